@@ -1,0 +1,200 @@
+//! Models as mounts of instances.
+
+use std::sync::Arc;
+
+use super::{Engine, EngineError};
+use crate::model::rig::Rig;
+use crate::model::{Model, Paint};
+use crate::mounts::{Appearance, Factory, GeometryAdapter, MountError};
+use crate::plan::Recorder;
+use crate::plan::residency::Lease;
+use crate::viewports::Read;
+use crate::{Bounds, Fault, Transform};
+
+slotmap::new_key_type! {
+    /// Names a model with its animation state. Several mounts may show one instance.
+    pub struct InstanceId;
+}
+
+pub(super) struct Instance {
+    model: Model,
+    pub clip: Option<usize>,
+    /// Holds the model throughout its clip.
+    pub reach: Option<Bounds>,
+    mounts: usize,
+}
+
+#[derive(Clone, Debug)]
+enum Subject {
+    New(Model),
+    Existing(InstanceId),
+}
+
+/// What to mount, and how it first appears.
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct Mount {
+    subject: Subject,
+    clip: Option<usize>,
+    appearance: Appearance,
+    terrain: bool,
+}
+
+impl Mount {
+    /// A new instance of the model, at rest at the origin.
+    pub fn new(model: Model) -> Self {
+        Self { subject: Subject::New(model), clip: None, appearance: Appearance::default(), terrain: false }
+    }
+
+    /// One more mount of an instance, which shares its policy, its marks and its sample.
+    pub fn of(instance: InstanceId) -> Self {
+        Self {
+            subject: Subject::Existing(instance),
+            clip: None,
+            appearance: Appearance::default(),
+            terrain: false,
+        }
+    }
+
+    /// Loops one of the model's clips, on the host's clock.
+    pub fn playing(self, clip: usize) -> Self {
+        Self { clip: Some(clip), ..self }
+    }
+
+    /// Places it.
+    pub fn at(self, transform: impl Into<Transform>) -> Self {
+        self.appearance(Appearance { transform: transform.into(), ..Appearance::default() })
+    }
+
+    /// Sets its place, its light and its hard switch.
+    pub fn appearance(self, appearance: Appearance) -> Self {
+        Self { appearance, ..self }
+    }
+
+    /// Treats each of its meshes as a chunk, which a view draws only within its render distance.
+    pub fn terrain(self) -> Self {
+        Self { terrain: true, ..self }
+    }
+}
+
+/// A mount's pre-render metadata.
+pub(super) struct Mounted {
+    pub instance: InstanceId,
+    pub rig: Rig,
+    pub terrain: bool,
+    /// The views that its materials show.
+    pub shows: Vec<Read<Arc<str>>>,
+}
+
+struct Flatten {
+    instance: InstanceId,
+    terrain: bool,
+}
+
+impl GeometryAdapter<Model> for Flatten {
+    type Geometry = Mounted;
+
+    fn convert(&self, model: &Model) -> Result<Mounted, Fault> {
+        let rig = Rig::new(model.clone()).map_err(Fault::new)?;
+        let shows = rig.parts.iter().filter_map(|part| shown_view(part.material.paint.as_ref()?)).collect();
+        Ok(Mounted { instance: self.instance, rig, terrain: self.terrain, shows })
+    }
+}
+
+pub(super) fn shown_view(paint: &Paint) -> Option<Read<Arc<str>>> {
+    match paint {
+        Paint::Texture(_) => None,
+        Paint::View(name) => Some(Read::Current(name.clone())),
+        Paint::PreviousView(name) => Some(Read::Previous(name.clone())),
+    }
+}
+
+/// Makes a mount's meshes and textures resident.
+pub(super) struct Resident;
+
+impl Factory for Resident {
+    type Geometry = Mounted;
+    type Services = Recorder;
+    type Resources = Lease;
+
+    fn create(&self, mounted: &Mounted, recorder: &mut Recorder) -> Result<Lease, Fault> {
+        Ok(Lease::take(&mounted.rig, recorder))
+    }
+
+    fn release(&self, lease: Lease, recorder: &mut Recorder) -> Result<(), Fault> {
+        lease.give_back(recorder);
+        Ok(())
+    }
+}
+
+impl Engine {
+    /// Mounts a model under `key`, in place of any that is there. Nothing is uploaded until a view draws it.
+    pub fn mount(&mut self, key: &str, mount: Mount) -> Result<InstanceId, EngineError> {
+        let Mount { subject, clip, appearance, terrain } = mount;
+        self.check_running()?;
+        appearance.transform.validate()?;
+        let model = match &subject {
+            Subject::New(model) => model.clone(),
+            Subject::Existing(id) => {
+                self.instances.get(*id).ok_or(EngineError::Stale("instance"))?.model.clone()
+            }
+        };
+        model.check_clip(clip)?;
+        let instance = match subject {
+            Subject::New(model) => {
+                self.instances.insert(Instance { model, clip: None, reach: None, mounts: 0 })
+            }
+            Subject::Existing(id) => id,
+        };
+        let replaced = self.instance(key);
+        self.instances[instance].mounts += 1;
+        if let Err(error) =
+            self.mounts.add(key.into(), &model, &Flatten { instance, terrain }, Resident, appearance)
+        {
+            self.drop_mount_of(instance);
+            return Err(error.into());
+        }
+        replaced.into_iter().for_each(|old| self.drop_mount_of(old));
+        self.play(key, clip.or(self.instances[instance].clip))?;
+        Ok(instance)
+    }
+
+    /// Removes a mount. An instance's last mount takes its policy and its marks with it.
+    pub fn unmount(&mut self, key: &str) -> Result<(), EngineError> {
+        self.drop_mount_of(self.instance(key).ok_or(MountError::Unknown)?);
+        Ok(self.mounts.remove(key)?)
+    }
+
+    /// The instance that is mounted under `key`.
+    pub fn instance(&self, key: &str) -> Option<InstanceId> {
+        self.mounts.get(key).map(|context| context.geometry().instance)
+    }
+
+    /// A mount's place, light and hard switch.
+    pub fn appearance(&self, key: &str) -> Option<Appearance> {
+        self.mounts.get(key).map(|context| *context.appearance())
+    }
+
+    /// Moves, lights or switches a mount, without rebuilding it.
+    pub fn set_appearance(&mut self, key: &str, appearance: Appearance) -> Result<(), EngineError> {
+        appearance.transform.validate()?;
+        Ok(self.mounts.set_appearance(key, appearance)?)
+    }
+
+    /// Loops another clip on the instance under `key`, or with `None` puts it at rest. No mount is rebuilt.
+    pub fn play(&mut self, key: &str, clip: Option<usize>) -> Result<(), EngineError> {
+        let Mounted { instance, rig, .. } = self.mounts.get(key).ok_or(MountError::Unknown)?.geometry();
+        rig.model.check_clip(clip)?;
+        let instance = &mut self.instances[*instance];
+        (instance.clip, instance.reach) = (clip, rig.reach(clip));
+        Ok(())
+    }
+
+    fn drop_mount_of(&mut self, instance: InstanceId) {
+        self.instances[instance].mounts -= 1;
+        if self.instances[instance].mounts == 0 {
+            self.instances.remove(instance);
+            self.scheduler.forget(&instance);
+        }
+    }
+}

@@ -1,0 +1,260 @@
+//! Views, their cameras and the targets that they share.
+
+use std::sync::Arc;
+
+use super::pictures::{ImageSlot, Pictures};
+use super::{Engine, EngineError, ViewSettings};
+use crate::camera::{Camera, CameraError, Kind, State};
+use crate::extraction::{ExtractedView, SceneCamera};
+use crate::fault::{Invalid, require};
+use crate::output::{CaptureCounters, FrameInfo, ReadbackCounters, ReadbackRing};
+use crate::plan::{Reason, Recorder};
+use crate::viewports::Viewport;
+use crate::{Fault, Size};
+
+slotmap::new_key_type! {
+    /// Names a view. It goes stale when a new view takes the name of a closed or failed one.
+    pub struct ViewId;
+    /// Names a render target that views can share.
+    pub struct TargetId;
+}
+
+/// What has been done for one view.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct ViewCounters {
+    /// Frames in which it drew.
+    pub draws: u64,
+    /// Times that new settings or a world switch dropped its state.
+    pub rebuilds: u64,
+    /// Its captures. They are forgotten when it closes.
+    pub capture: CaptureCounters,
+    /// Its readbacks.
+    pub readback: ReadbackCounters,
+}
+
+pub(super) struct View {
+    pub name: Arc<str>,
+    pub settings: ViewSettings,
+    pub camera: Camera,
+    pub extracted: ExtractedView,
+    /// Why its camera gives no picture in this frame.
+    pub blind: Option<Reason>,
+    pub pictures: Pictures,
+    pub readbacks: ReadbackRing<FrameInfo<ViewId>, Recorder>,
+    pub draws: u64,
+    rebuilds: u64,
+}
+
+impl View {
+    pub fn is_main(&self) -> bool {
+        self.camera.kind() == Kind::Player
+    }
+
+    pub fn is_on_screen(&self) -> bool {
+        self.settings.on_screen || self.is_main()
+    }
+
+    fn is_alive(&self) -> bool {
+        self.camera.check_alive().is_ok()
+    }
+
+    fn rebuild(&mut self, recorder: &mut Recorder) {
+        self.pictures.release(recorder);
+        self.rebuilds += 1;
+    }
+}
+
+impl Engine {
+    /// Adds a view, last in activation order. It replaces a closed or failed view of the same name.
+    pub fn add_view(
+        &mut self,
+        name: &str,
+        settings: ViewSettings,
+        camera: Camera,
+    ) -> Result<ViewId, EngineError> {
+        self.check_running()?;
+        self.check_settings(&settings)?;
+        self.check_camera(None, &camera)?;
+        if let Some(old) = self.view_named(name) {
+            require!(!self.views[old].is_alive(), "a view named {name:?} is already open");
+            self.views.remove(old);
+            self.graph.remove(old);
+        }
+        let (extracted, pictures, readbacks) = Default::default();
+        let view = View {
+            name: name.into(),
+            settings,
+            camera,
+            extracted,
+            blind: None,
+            pictures,
+            readbacks,
+            draws: 0,
+            rebuilds: 0,
+        };
+        let id = self.views.insert(view);
+        self.graph.set(id, Viewport { parent: settings.parent, ..Viewport::default() })?;
+        Ok(id)
+    }
+
+    /// The view with this name, open or not.
+    pub fn view_named(&self, name: &str) -> Option<ViewId> {
+        self.views.iter().find(|(_, view)| &*view.name == name).map(|(id, _)| id)
+    }
+
+    /// The view's settings. A draw turns `Once` into `Disabled`, and `NextFrame` into `Never`.
+    pub fn settings(&self, view: ViewId) -> Result<ViewSettings, EngineError> {
+        Ok(self.view(view)?.settings)
+    }
+
+    /// Changes the settings. A new size, target or render distance rebuilds the view; equal ones rebuild nothing.
+    pub fn configure(
+        &mut self,
+        id: ViewId,
+        change: impl FnOnce(&mut ViewSettings),
+    ) -> Result<(), EngineError> {
+        self.view(id)?.camera.check_alive()?;
+        let mut settings = self.views[id].settings;
+        change(&mut settings);
+        self.check_settings(&settings)?;
+        self.graph.set(id, Viewport { parent: settings.parent, ..Viewport::default() })?;
+        let view = &mut self.views[id];
+        if settings.rebuilds(&std::mem::replace(&mut view.settings, settings)) {
+            view.rebuild(self.mounts.services_mut());
+        }
+        Ok(())
+    }
+
+    /// The view's camera.
+    pub fn camera(&self, view: ViewId) -> Result<&Camera, EngineError> {
+        Ok(&self.view(view)?.camera)
+    }
+
+    /// Runs controls on the view's camera, all or none. If they close or fail it, the view releases everything.
+    pub fn control(
+        &mut self,
+        id: ViewId,
+        controls: impl FnOnce(&mut Camera) -> Result<(), CameraError>,
+    ) -> Result<(), EngineError> {
+        let mut camera = self.view(id)?.camera.clone();
+        camera.check_alive()?;
+        controls(&mut camera)?;
+        if matches!(camera.state(), State::Failed(_) | State::Closed) {
+            self.release_view(id);
+        } else {
+            self.check_camera(Some(id), &camera)?;
+        }
+        self.views[id].camera = camera;
+        Ok(())
+    }
+
+    /// Closes the view and its subscribers, and releases its images. Closing it again does nothing.
+    pub fn close_view(&mut self, id: ViewId) {
+        if let Some(view) = self.views.get_mut(id) {
+            view.camera.close();
+            self.release_view(id);
+        }
+    }
+
+    /// Moves the view in the activation order, which decides among views that do not need each other.
+    pub fn move_view(&mut self, view: ViewId, position: usize) -> Result<(), EngineError> {
+        self.view(view)?;
+        self.graph.move_to(view, position);
+        Ok(())
+    }
+
+    /// Makes a render target for views to share. It starts black.
+    pub fn add_target(&mut self, size: Size) -> TargetId {
+        self.targets.insert((size, ImageSlot::default()))
+    }
+
+    /// Releases a render target that no open view uses.
+    pub fn remove_target(&mut self, target: TargetId) -> Result<(), EngineError> {
+        let uses =
+            |view: &&View| view.is_alive() && view.settings.shared_target.is_some_and(|(id, _)| id == target);
+        if let Some(view) = self.views.values().find(uses) {
+            return Err(Invalid(format!("view {:?} still draws into that target", view.name)).into());
+        }
+        let (_, mut image) = self.targets.remove(target).ok_or(EngineError::Stale("target"))?;
+        image.release(self.mounts.services_mut());
+        Ok(())
+    }
+
+    /// Sets the cameras that stand in the scene, in walk order, for views that take one by rank.
+    pub fn set_scene_cameras(
+        &mut self,
+        cameras: impl IntoIterator<Item = SceneCamera>,
+    ) -> Result<(), EngineError> {
+        let cameras: Vec<SceneCamera> = cameras.into_iter().collect();
+        cameras.iter().try_for_each(|camera| camera.pose.validate())?;
+        self.scene_cameras = cameras;
+        Ok(())
+    }
+
+    /// Drops all that each view remembers of the old world. Views, cameras and subscribers stay.
+    pub fn switch_world(&mut self) {
+        let recorder = self.mounts.services_mut();
+        for view in self.views.values_mut() {
+            view.rebuild(recorder);
+            view.extracted = ExtractedView::default();
+        }
+        self.targets.values_mut().for_each(|(_, image)| image.release(recorder));
+    }
+
+    /// What has been done for the view.
+    pub fn view_counters(&self, id: ViewId) -> Result<ViewCounters, EngineError> {
+        let View { draws, rebuilds, readbacks, .. } = self.view(id)?;
+        Ok(ViewCounters {
+            draws: *draws,
+            rebuilds: *rebuilds,
+            capture: self.router.counters(id),
+            readback: readbacks.counters(),
+        })
+    }
+
+    pub(super) fn view(&self, id: ViewId) -> Result<&View, EngineError> {
+        self.views.get(id).ok_or(EngineError::Stale("view"))
+    }
+
+    pub(super) fn fail_view(&mut self, id: ViewId, cause: Fault) {
+        self.problems.push(super::Problem::ViewFailed(self.views[id].name.clone(), cause.clone()));
+        self.views[id].camera.fail(cause);
+        self.release_view(id);
+    }
+
+    fn release_view(&mut self, id: ViewId) {
+        let (view, recorder) = (&mut self.views[id], self.mounts.services_mut());
+        self.router.close_view(recorder, id);
+        // Its subscribers are gone, so there is nobody to tell.
+        view.readbacks.abandon(recorder, |_, _| {});
+        view.pictures.release(recorder);
+    }
+
+    fn check_settings(&self, settings: &ViewSettings) -> Result<(), EngineError> {
+        let background = settings.background;
+        let holds =
+            background.iter().all(|channel| channel.is_finite() && *channel >= 0.0) && background[3] <= 1.0;
+        require!(
+            holds,
+            "a background must be finite and not negative, with an alpha of at most 1, not {background:?}"
+        );
+        if let Some((target, _)) = settings.shared_target {
+            let (size, _) = self.targets.get(target).ok_or(EngineError::Stale("target"))?;
+            require!(
+                settings.rect().fits(*size),
+                "a view of {} does not fit its {size} target",
+                settings.rect()
+            );
+        }
+        Ok(())
+    }
+
+    fn check_camera(&self, owner: Option<ViewId>, camera: &Camera) -> Result<(), EngineError> {
+        camera.check_alive()?;
+        let taken =
+            self.views.iter().any(|(id, view)| Some(id) != owner && view.is_main() && view.is_alive());
+        require!(!(taken && camera.kind() == Kind::Player), "there is already a player's view");
+        Ok(())
+    }
+}

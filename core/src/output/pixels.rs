@@ -1,0 +1,164 @@
+//! Pixels in CPU memory, with their layout stated.
+
+use crate::fault::{Invalid, require};
+use crate::size::Size;
+
+/// The order of a pixel's four bytes.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum ChannelOrder {
+    /// Red first.
+    #[default]
+    Rgba,
+    /// Blue first, as most swap chains have it.
+    Bgra,
+}
+
+/// Which row comes first.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Origin {
+    /// The top row, as in a PNG.
+    #[default]
+    TopLeft,
+    /// The bottom row, as in OpenGL.
+    BottomLeft,
+}
+
+/// What a pixel's numbers mean.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum ColorSpace {
+    /// 8-bit sRGB.
+    Srgb,
+}
+
+/// Borrowed pixels of four bytes each.
+#[derive(Clone, Copy, Debug)]
+pub struct Pixels<'a> {
+    bytes: &'a [u8],
+    size: Size,
+    stride_bytes: usize,
+    order: ChannelOrder,
+    origin: Origin,
+}
+
+impl<'a> Pixels<'a> {
+    /// Packed RGBA, top row first.
+    pub fn new(bytes: &'a [u8], size: Size) -> Result<Self, Invalid> {
+        let needed = 4 * size.area();
+        require!(bytes.len() == needed, "{size} packed pixels take {needed} bytes, not {}", bytes.len());
+        Self::with_stride(bytes, size, 4 * size.width() as usize)
+    }
+
+    /// RGBA, top row first, with rows that start `stride_bytes` apart.
+    pub fn with_stride(bytes: &'a [u8], size: Size, stride_bytes: usize) -> Result<Self, Invalid> {
+        let row_bytes = 4 * size.width() as usize;
+        require!(size.area() > 0, "an image of {size} has no pixels");
+        require!(
+            stride_bytes >= row_bytes,
+            "a stride of {stride_bytes} bytes is less than a row of {row_bytes}"
+        );
+        let needed = stride_bytes.saturating_mul(size.height() as usize - 1).saturating_add(row_bytes);
+        require!(
+            bytes.len() >= needed,
+            "{size} pixels at that stride take {needed} bytes, not {}",
+            bytes.len()
+        );
+        Ok(Self { bytes, size, stride_bytes, order: ChannelOrder::Rgba, origin: Origin::TopLeft })
+    }
+
+    /// States the order that the bytes are in.
+    #[must_use]
+    pub fn in_order(self, order: ChannelOrder) -> Self {
+        Self { order, ..self }
+    }
+
+    /// States which row the bytes start with.
+    #[must_use]
+    pub fn starting_at(self, origin: Origin) -> Self {
+        Self { origin, ..self }
+    }
+
+    /// Pixels across and down.
+    pub fn size(&self) -> Size {
+        self.size
+    }
+
+    /// The order of each pixel's bytes in [`Pixels::rows`].
+    pub fn order(&self) -> ChannelOrder {
+        self.order
+    }
+
+    /// Which row comes first in memory.
+    pub fn origin(&self) -> Origin {
+        self.origin
+    }
+
+    /// What the numbers mean.
+    pub fn color_space(&self) -> ColorSpace {
+        ColorSpace::Srgb
+    }
+
+    /// The rows as they are stored, starting from the top or the bottom of the picture.
+    pub fn rows(&self, origin: Origin) -> impl Iterator<Item = &'a [u8]> + use<'a> {
+        let this = *self;
+        let height = this.size.height() as usize;
+        (0..height).map(move |step| {
+            let row = if origin == this.origin { step } else { height - 1 - step };
+            &this.bytes[row * this.stride_bytes..][..4 * this.size.width() as usize]
+        })
+    }
+
+    /// A packed RGBA copy, top row first.
+    pub fn to_picture(&self) -> Picture {
+        let mut pixels: Vec<[u8; 4]> = Vec::with_capacity(self.size.area());
+        self.rows(Origin::TopLeft).for_each(|row| pixels.extend_from_slice(row.as_chunks().0));
+        if self.order == ChannelOrder::Bgra {
+            pixels.iter_mut().for_each(|pixel| pixel.swap(0, 2));
+        }
+        Picture { size: self.size, pixels }
+    }
+}
+
+/// Owned sRGB pixels: packed RGBA, top row first.
+#[derive(Clone, PartialEq, Eq)]
+pub struct Picture {
+    size: Size,
+    pixels: Vec<[u8; 4]>,
+}
+
+impl std::fmt::Debug for Picture {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "Picture({})", self.size)
+    }
+}
+
+impl Picture {
+    /// A picture with the colour that `color_at` gives for each column and row.
+    pub fn from_fn(size: Size, mut color_at: impl FnMut(u32, u32) -> [u8; 4]) -> Self {
+        let positions = (0..size.height()).flat_map(|y| (0..size.width()).map(move |x| (x, y)));
+        Self { size, pixels: positions.map(|(x, y)| color_at(x, y)).collect() }
+    }
+
+    /// Pixels across and down.
+    pub fn size(&self) -> Size {
+        self.size
+    }
+
+    /// Every pixel, row by row.
+    pub fn pixels(&self) -> &[[u8; 4]] {
+        &self.pixels
+    }
+
+    /// The pixel in column `x` and row `y`, if the picture has one.
+    pub fn get(&self, x: u32, y: u32) -> Option<[u8; 4]> {
+        let index = y as usize * self.size.width() as usize + x as usize;
+        self.pixels.get(index).copied().filter(|_| x < self.size.width())
+    }
+
+    /// The same pixels, borrowed.
+    pub fn as_pixels(&self) -> Pixels<'_> {
+        let (bytes, stride_bytes) = (self.pixels.as_flattened(), 4 * self.size.width() as usize);
+        Pixels { bytes, size: self.size, stride_bytes, order: ChannelOrder::Rgba, origin: Origin::TopLeft }
+    }
+}

@@ -1,0 +1,120 @@
+//! Plans as text.
+
+use std::fmt::{self, Display, Formatter};
+
+use super::{Backdrop, Creation, Draw, FramePlan, ImageFormat, Omission, Pass, Reason, ScenePass, Source};
+use crate::output::ChannelOrder;
+use crate::viewports::Skip;
+
+impl Display for FramePlan {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        for creation in &self.creations {
+            writeln!(f, "create {creation}")?;
+        }
+        for writes in self.writes.chunk_by(|a, b| a.0 == b.0) {
+            let bytes: usize = writes.iter().map(|write| write.2.len()).sum();
+            writeln!(f, "write {}: {bytes} bytes in {}", writes[0].0, counted(writes.len(), "range"))?;
+        }
+        for pass in &self.passes {
+            match pass {
+                Pass::Scene(scene) => explain_scene(f, scene)?,
+                Pass::Copy(copy) => writeln!(f, "copy {} ({}) to {}", copy.from, copy.rect, copy.to)?,
+            }
+        }
+        for (image, buffer) in &self.readbacks {
+            writeln!(f, "read {image} into {buffer}")?;
+        }
+        for handle in &self.releases {
+            writeln!(f, "release {handle}")?;
+        }
+        self.omissions.iter().try_for_each(|omission| writeln!(f, "{omission}"))
+    }
+}
+
+fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+fn explain_scene(f: &mut Formatter<'_>, pass: &ScenePass) -> fmt::Result {
+    write!(f, "draw view {:?} into {} ({})", pass.view, pass.target, pass.rect)?;
+    if let Some(surfaces) = pass.surfaces {
+        write!(f, " and {surfaces}")?;
+    }
+    match pass.backdrop {
+        Backdrop::Color(color) => writeln!(f, ", over {color:?}")?,
+        Backdrop::Image(image) => writeln!(f, ", over {image}")?,
+    }
+    for draws in pass.draws.chunk_by(|a, b| a.model == b.model) {
+        let triangles =
+            |keep: fn(&&Draw) -> bool| draws.iter().filter(keep).map(|d| d.geometry.triangles as usize).sum();
+        write!(
+            f,
+            "  model {:?}: {} in {}",
+            draws[0].model,
+            counted(triangles(|_| true), "triangle"),
+            counted(draws.len(), "draw")
+        )?;
+        match triangles(|draw| draw.blended) {
+            0 => {}
+            blended => write!(f, ", {blended} blended")?,
+        }
+        for draw in draws {
+            if let Some(Source::View(image)) = draw.paint {
+                write!(f, ", showing {image}")?;
+            }
+        }
+        writeln!(f)?;
+    }
+    Ok(())
+}
+
+impl Display for Creation {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Mesh(id, mesh) => write!(f, "{id}: {}", counted(mesh.triangle_count(), "triangle")),
+            Self::Texture(id, texture) => write!(f, "{id}: {texture:?}"),
+            Self::Image(id, descriptor) => {
+                let format = match descriptor.format {
+                    ImageFormat::Color(ChannelOrder::Rgba) => "RGBA",
+                    ImageFormat::Color(ChannelOrder::Bgra) => "BGRA",
+                    ImageFormat::Sampled => "sampled",
+                    ImageFormat::Surfaces => "ids and depth",
+                };
+                write!(f, "{id}: {} {format}", descriptor.size)
+            }
+            Self::Buffer(id, size_bytes) => write!(f, "{id}: {size_bytes} bytes"),
+            Self::Readback(id, size) => write!(f, "{id}: {size}"),
+        }
+    }
+}
+
+impl Display for Omission {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        match &self.model {
+            Some(model) => write!(f, "skip model {model:?} in view {:?}: {}", self.view, self.reason),
+            None => write!(f, "skip view {:?}: {}", self.view, self.reason),
+        }
+    }
+}
+
+impl Display for Reason {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Viewport(Skip::Disabled) => "its update mode is disabled",
+            Self::Viewport(Skip::Hidden) => "it is hidden",
+            Self::Viewport(Skip::Empty) => "its width or height is zero",
+            Self::Viewport(Skip::Unused) => "nothing uses its picture",
+            Self::Viewport(Skip::ParentNotDrawn) => "its parent is not drawn",
+            Self::Paused => "its camera is paused",
+            Self::Closed => "its camera is closed",
+            Self::Failed(cause) => return write!(f, "it failed: {cause}"),
+            Self::TargetAbsent => "the target that it follows is absent",
+            Self::NoCamera => "no camera has its rank, so only its background is drawn",
+            Self::SwitchedOff => "it is switched off",
+            Self::NotVisible => "its manual flag is off",
+            Self::NotMarked => "the host did not mark it",
+            Self::TooFar => "it is past its distance limit",
+            Self::OutOfView => "it is out of view",
+        })
+    }
+}

@@ -1,0 +1,92 @@
+//! The one snapshot that holds all of a frame's changing data, for all views.
+
+use bytemuck::Pod;
+
+use super::{BufferId, Recorder, Span};
+use crate::upload::{TypedBuffer, Upload, UploadError, UploadRing};
+
+/// 256 bytes, which is the alignment that uniforms need on every device.
+type Block = [u32; 64];
+const BLOCK_BYTES: usize = size_of::<Block>();
+/// A copy costs about as much to start as this many blocks cost to move.
+const MERGE_GAP_BLOCKS: usize = 16;
+
+/// Each frame is written over the last, so what stays the same is never dirty.
+#[derive(Debug)]
+pub(crate) struct FrameData {
+    blocks: TypedBuffer<Block>,
+    capacity: usize,
+    used: usize,
+}
+
+impl Default for FrameData {
+    fn default() -> Self {
+        Self { blocks: TypedBuffer::new(0), capacity: 0, used: 0 }
+    }
+}
+
+impl FrameData {
+    pub fn restart(&mut self) {
+        self.used = 0;
+    }
+
+    pub fn push<T: Pod>(&mut self, values: &[T]) -> Span {
+        let (whole, rest) = bytemuck::cast_slice::<T, u32>(values).as_chunks();
+        let (start, end) = (self.used, self.used + whole.len() + usize::from(!rest.is_empty()));
+        if end > self.capacity {
+            self.resize(end.next_power_of_two());
+        }
+        self.write(start, whole);
+        if !rest.is_empty() {
+            let mut last: Block = [0; 64];
+            last[..rest.len()].copy_from_slice(rest);
+            self.write(end - 1, &[last]);
+        }
+        self.used = end;
+        Span { offset_bytes: (start * BLOCK_BYTES) as u32, count: values.len() as u32 }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.used == 0
+    }
+
+    /// Whether every span's offset still fits its 32 bits.
+    pub fn is_addressable(&self) -> bool {
+        u32::try_from(self.used * BLOCK_BYTES).is_ok()
+    }
+
+    pub fn bytes(&self) -> &[u8] {
+        self.blocks.bytes().expect("the buffer is open")
+    }
+
+    pub fn upload(
+        &mut self,
+        ring: &mut UploadRing<Recorder>,
+        recorder: &mut Recorder,
+    ) -> Result<BufferId, UploadError> {
+        if self.used <= self.capacity / 4 {
+            self.resize(self.used.next_power_of_two());
+        }
+        let upload = Upload::new(self.bytes(), self.blocks.dirty(), BLOCK_BYTES).merge_gap(MERGE_GAP_BLOCKS);
+        let uploaded = ring.upload(recorder, upload).copied();
+        // The ring has noted the changes, even if it failed.
+        self.blocks.mark_clean();
+        uploaded
+    }
+
+    pub fn close(&mut self) {
+        self.blocks.close();
+    }
+
+    fn write(&mut self, start: usize, blocks: &[Block]) {
+        self.blocks.update_range(start, blocks).expect("there is room in an open buffer");
+    }
+
+    fn resize(&mut self, capacity: usize) {
+        let old = std::mem::replace(&mut self.blocks, TypedBuffer::new(capacity));
+        self.capacity = capacity;
+        self.write(0, &old.elements().expect("the buffer is open")[..self.used]);
+        // Growing and shrinking may end at the length that the ring last saw.
+        self.blocks.mark_all_dirty();
+    }
+}

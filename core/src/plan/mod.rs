@@ -1,0 +1,169 @@
+//! One frame's work as plain data.
+//!
+//! A backend makes the plan's creations, applies its writes, runs its passes in order, starts its readbacks,
+//! and then makes its releases. It draws only from what plans have given it.
+
+mod explain;
+mod frame_data;
+mod handles;
+mod passes;
+mod record;
+mod recorder;
+pub(crate) mod residency;
+pub(crate) mod scene_builder;
+mod strokes;
+
+use std::ops::Range;
+use std::sync::Arc;
+
+pub(crate) use self::frame_data::FrameData;
+pub use self::handles::{BufferId, Handle, ImageId, MeshId, ReadbackId, Submission, TextureId};
+pub use self::passes::{
+    Backdrop, CopyPass, Draw, Geometry, Pass, Run, ScenePass, Source, Span, Transparency,
+};
+pub use self::record::DrawRecord;
+pub use self::recorder::Recorder;
+use crate::Size;
+use crate::model::{Mesh, Texture};
+use crate::output::ChannelOrder;
+use crate::viewports::Skip;
+
+/// What an image holds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum ImageFormat {
+    /// Premultiplied 8-bit sRGB, which passes write exactly.
+    Color(ChannelOrder),
+    /// The same in RGBA order, to be copied into and then sampled in linear light.
+    Sampled,
+    /// An id and a depth for each pixel.
+    Surfaces,
+}
+
+/// How to make an image.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct ImageDescriptor {
+    /// Never zero.
+    pub size: Size,
+    /// What it holds.
+    pub format: ImageFormat,
+    /// The RGBA colour that it starts with.
+    pub fill: [u8; 4],
+}
+
+/// A resource to make before the passes.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub enum Creation {
+    /// A mesh that stays resident.
+    Mesh(MeshId, Arc<Mesh>),
+    /// A texture that stays resident.
+    Texture(TextureId, Arc<Texture>),
+    /// An image for passes to read and write.
+    Image(ImageId, ImageDescriptor),
+    /// A slot of an upload ring, of this many bytes.
+    Buffer(BufferId, usize),
+    /// A slot of a readback ring, for an image of this size.
+    Readback(ReadbackId, Size),
+}
+
+/// Bytes for a buffer that no work in flight reads.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Write<'a> {
+    /// The buffer.
+    pub buffer: BufferId,
+    /// A multiple of 4.
+    pub offset_bytes: usize,
+    /// Their length is a multiple of 4.
+    pub bytes: &'a [u8],
+}
+
+/// Why a view or a model is not drawn.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum Reason {
+    /// The view's update rules skip it.
+    Viewport(Skip),
+    /// The view's camera is paused.
+    Paused,
+    /// The view's camera is closed.
+    Closed,
+    /// The view's camera, or the model's mount, has failed.
+    Failed(crate::Fault),
+    /// The view's camera follows a target that is absent.
+    TargetAbsent,
+    /// No camera has had the view's rank, so only its background is drawn.
+    NoCamera,
+    /// The model's hard switch is off.
+    SwitchedOff,
+    /// The model's manual flag is off.
+    NotVisible,
+    /// The host did not mark the model for this view.
+    NotMarked,
+    /// The model is past its distance limit.
+    TooFar,
+    /// The model is outside the view's frustum, or its render distance.
+    OutOfView,
+}
+
+/// A view that is left out, or a model that is left out of a view.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Omission {
+    /// The view's name.
+    pub view: Arc<str>,
+    /// The model's key, unless this is about the whole view.
+    pub model: Option<Arc<str>>,
+    /// Why.
+    pub reason: Reason,
+}
+
+/// Everything that one frame does. It prints readably.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct FramePlan {
+    /// What its [`Completed`](crate::backend::Event::Completed) event carries.
+    pub submission: Submission,
+    /// Resources to make.
+    pub creations: Vec<Creation>,
+    /// The buffer that every [`Span`] and record of this plan lies in.
+    pub frame_data: Option<BufferId>,
+    /// The work, in order.
+    pub passes: Vec<Pass>,
+    /// Colour images to bring to the CPU.
+    pub readbacks: Vec<(ImageId, ReadbackId)>,
+    /// Resources that no later plan uses.
+    pub releases: Vec<Handle>,
+    /// What was left out, and why.
+    pub omissions: Vec<Omission>,
+    writes: Vec<(BufferId, usize, Range<usize>)>,
+    written: Vec<u8>,
+}
+
+impl FramePlan {
+    /// The bytes to upload, in order.
+    pub fn writes(&self) -> impl Iterator<Item = Write<'_>> {
+        self.writes.iter().map(|(buffer, offset_bytes, range)| Write {
+            buffer: *buffer,
+            offset_bytes: *offset_bytes,
+            bytes: &self.written[range.clone()],
+        })
+    }
+
+    /// The passes that draw a view.
+    pub fn scene_passes(&self) -> impl Iterator<Item = &ScenePass> {
+        self.passes.iter().filter_map(|pass| if let Pass::Scene(scene) = pass { Some(scene) } else { None })
+    }
+
+    fn clear_all_but_releases(&mut self) {
+        self.creations.clear();
+        self.frame_data = None;
+        self.passes.clear();
+        self.readbacks.clear();
+        self.omissions.clear();
+        self.writes.clear();
+        self.written.clear();
+    }
+}

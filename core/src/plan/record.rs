@@ -1,0 +1,32 @@
+//! The numbers that one draw's shaders read.
+
+use bytemuck::{Pod, Zeroable};
+
+/// One draw's uniforms, laid out as WGSL lays them out.
+#[repr(C)]
+#[derive(Clone, Copy, Debug, PartialEq, Pod, Zeroable)]
+#[non_exhaustive]
+pub struct DrawRecord {
+    /// Columns.
+    pub clip_from_object: [[f32; 4]; 4],
+    /// Columns, each padded to four numbers. It gives world-space normals, of any length.
+    pub normal_from_object: [[f32; 4]; 3],
+    /// Linear, with straight alpha.
+    pub color: [f32; 4],
+    /// Linear.
+    pub emissive: [f32; 3],
+    /// For a masked draw.
+    pub alpha_cutoff: f32,
+    /// Towards the light, in world space, of length 1.
+    pub light_direction: [f32; 3],
+    /// The light that every surface gets.
+    pub ambient: f32,
+    /// The further light on a surface that faces the light.
+    pub diffuse: f32,
+    /// For the id plane.
+    pub instance: u32,
+    /// The id plane's number for the draw's first triangle.
+    pub first_triangle: u32,
+    /// Where the draw's streamed vertices start in the frame data, in words, for shaders that fetch their own.
+    pub first_vertex_word: u32,
+}

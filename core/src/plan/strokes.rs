@@ -1,0 +1,73 @@
+//! Turns lines and points into triangles, because drivers disagree on which pixels a line covers.
+
+use glam::{DMat4, DVec2, DVec4, Vec2, Vec3, Vec4};
+
+use crate::Size;
+use crate::model::{Mesh, Vertex};
+
+/// A vertex, with its position in clip space.
+type End = (Vertex, DVec4);
+
+/// Two triangles for each line or point, one pixel wide, with positions in view space.
+pub(super) fn expand(
+    mesh: &Mesh,
+    vertices: &[Vertex],
+    view_from_object: DMat4,
+    projection: DMat4,
+    size: Size,
+) -> Vec<Vertex> {
+    let (clip_from_object, view_from_clip) = (projection * view_from_object, projection.inverse());
+    let half_pixel = DVec2::new(size.width().into(), size.height().into()).recip();
+    let end = |index: u32| {
+        let vertex = vertices[index as usize];
+        (vertex, clip_from_object * Vec3::from(vertex.position).as_dvec3().extend(1.0))
+    };
+    let corner = |(vertex, clip): End, half_pixels: DVec2| {
+        let view = view_from_clip * (clip + (half_pixels * half_pixel * clip.w).extend(0.0).extend(0.0));
+        Vertex { position: (view.truncate() / view.w).as_vec3().to_array(), ..vertex }
+    };
+    let mut triangles = Vec::with_capacity(3 * mesh.triangle_count());
+    for shape in mesh.indices().chunks_exact(mesh.topology.corners()) {
+        let Some([from, to]) = clip_to_near(end(shape[0]), end(shape[shape.len() - 1])) else {
+            // Triangles with no area keep the numbers of the later ones.
+            triangles.extend([Vertex::at([0.0; 3]); 6]);
+            continue;
+        };
+        // Widening along the minor axis gives one pixel in each column, or in each row.
+        let run = (to.1 / to.1.w - from.1 / from.1.w).truncate().truncate() / half_pixel;
+        let major = if shape.len() == 1 || run.x.abs() >= run.y.abs() { DVec2::X } else { DVec2::Y };
+        // To the left of the run, so that the triangles face the eye.
+        let across = if run.dot(major) < 0.0 { -major.perp() } else { major.perp() };
+        let along = if shape.len() == 1 { DVec2::X } else { DVec2::ZERO };
+        let quad =
+            [(from, -across - along), (to, along - across), (to, across + along), (from, across - along)];
+        let quad = quad.map(|(end, offset)| corner(end, offset));
+        triangles.extend([0, 1, 2, 0, 2, 3].map(|index| quad[index]));
+    }
+    triangles
+}
+
+/// A width in pixels means nothing behind the eye.
+fn clip_to_near(from: End, to: End) -> Option<[End; 2]> {
+    let [start, stop] = [from, to].map(|(_, clip)| clip.w - clip.z);
+    let crossing = || {
+        let t = start / (start - stop);
+        (between(&from.0, &to.0, t as f32), from.1.lerp(to.1, t))
+    };
+    match (start >= 0.0, stop >= 0.0) {
+        (true, true) => Some([from, to]),
+        (true, false) => Some([from, crossing()]),
+        (false, true) => Some([crossing(), to]),
+        (false, false) => None,
+    }
+}
+
+fn between(from: &Vertex, to: &Vertex, t: f32) -> Vertex {
+    Vertex {
+        position: from.position,
+        normal: Vec3::from(from.normal).lerp(to.normal.into(), t).into(),
+        uv: Vec2::from(from.uv).lerp(to.uv.into(), t).into(),
+        emissive_uv: Vec2::from(from.emissive_uv).lerp(to.emissive_uv.into(), t).into(),
+        color: Vec4::from(from.color).lerp(to.color.into(), t).into(),
+    }
+}
