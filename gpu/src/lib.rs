@@ -1,1 +1,18 @@
-//! x
+//! Draws frame plans with wgpu, headless, on the caller's device or on one of its own.
+//!
+//! Meshes and textures stay resident, pipelines and bind groups are cached, and a plan is one submit.
+//! No optional wgpu feature is needed.
+
+mod adapter;
+mod backend;
+mod encode;
+mod layouts;
+mod pipelines;
+mod resources;
+mod scratch;
+mod transfer;
+
+pub use wgpu;
+
+pub use self::adapter::{OpenError, adapters};
+pub use self::backend::{Gpu, Textures};

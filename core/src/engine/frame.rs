@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::draw::{Candidate, Recorded};
 use super::outputs::EarlyEnd;
 use super::{ClearMode, Engine, EngineError, Host, ViewId};
-use crate::backend::Backend;
+use crate::backend::{Backend, BackendError};
 use crate::camera::{Sight, State};
 use crate::extraction::{Extractor, SceneCamera};
 use crate::fault::require;
@@ -290,9 +290,10 @@ impl Engine {
     }
 
     fn submit(&mut self, backend: &mut dyn Backend) -> Result<(), EngineError> {
-        let refusal = |cause: &dyn fmt::Display| crate::backend::BackendError::Refused(Fault::new(cause));
         if !self.frame_data.is_addressable() {
-            return Err(self.forget_device(refusal(&"the frame needs over 4 GiB of changing data")));
+            return Err(
+                self.forget_device(BackendError::refused("the frame needs over 4 GiB of changing data"))
+            );
         }
         while !self.frame_data.is_empty() {
             let recorder = self.mounts.services_mut();
@@ -302,13 +303,13 @@ impl Engine {
                     break;
                 }
                 Err(UploadError::BackPressure) => self.wait(backend)?,
-                Err(error) => return Err(self.forget_device(refusal(&error))),
+                Err(error) => return Err(self.forget_device(BackendError::refused(error))),
             }
         }
         let recorder = self.mounts.services_mut();
         let mut submitted = backend.submit(recorder.seal());
         if submitted.is_ok() && !self.frame_data.is_empty() {
-            submitted = self.uploads.mark_submitted(recorder).map_err(|error| refusal(&error));
+            submitted = self.uploads.mark_submitted(recorder).map_err(BackendError::refused);
         }
         submitted.map_err(|error| self.forget_device(error))
     }

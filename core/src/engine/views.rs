@@ -27,7 +27,7 @@ pub struct ViewCounters {
     pub draws: u64,
     /// Times that new settings or a world switch dropped its state.
     pub rebuilds: u64,
-    /// Its captures. They are forgotten when it closes.
+    /// Its captures.
     pub capture: CaptureCounters,
     /// Its readbacks.
     pub readback: ReadbackCounters,
@@ -44,6 +44,8 @@ pub(super) struct View {
     pub readbacks: ReadbackRing<FrameInfo<ViewId>, Recorder>,
     pub draws: u64,
     rebuilds: u64,
+    /// The router's counts from when the view ended, since the router then forgets it.
+    final_captures: Option<CaptureCounters>,
 }
 
 impl View {
@@ -92,6 +94,7 @@ impl Engine {
             readbacks,
             draws: 0,
             rebuilds: 0,
+            final_captures: None,
         };
         let id = self.views.insert(view);
         self.graph.set(id, Viewport { parent: settings.parent, ..Viewport::default() })?;
@@ -204,11 +207,11 @@ impl Engine {
 
     /// What has been done for the view.
     pub fn view_counters(&self, id: ViewId) -> Result<ViewCounters, EngineError> {
-        let View { draws, rebuilds, readbacks, .. } = self.view(id)?;
+        let View { draws, rebuilds, readbacks, final_captures, .. } = self.view(id)?;
         Ok(ViewCounters {
             draws: *draws,
             rebuilds: *rebuilds,
-            capture: self.router.counters(id),
+            capture: final_captures.unwrap_or_else(|| self.router.counters(id)),
             readback: readbacks.counters(),
         })
     }
@@ -225,6 +228,7 @@ impl Engine {
 
     fn release_view(&mut self, id: ViewId) {
         let (view, recorder) = (&mut self.views[id], self.mounts.services_mut());
+        view.final_captures.get_or_insert(CaptureCounters { storage_bytes: 0, ..self.router.counters(id) });
         self.router.close_view(recorder, id);
         // Its subscribers are gone, so there is nobody to tell.
         view.readbacks.abandon(recorder, |_, _| {});

@@ -1,0 +1,69 @@
+//! Finding an adapter and opening a device on it.
+
+use crate::Gpu;
+
+/// Why no device could be opened.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum OpenError {
+    /// No driver offers an adapter.
+    #[error("no wgpu adapter was found: install a GPU driver, or a software one such as Mesa's lavapipe")]
+    NoAdapter,
+    /// `WGPU_ADAPTER_NAME` matches none of the adapters.
+    #[error("WGPU_ADAPTER_NAME is {wanted:?}, but the adapters are {found:?}")]
+    NoSuchAdapter {
+        /// The variable's value.
+        wanted: String,
+        /// The adapters' names.
+        found: Vec<String>,
+    },
+    /// The adapter would not give a device that can draw plans.
+    #[error("the wgpu device could not be used: {0}")]
+    Unusable(String),
+}
+
+/// The adapters of the backends that `WGPU_BACKEND` allows, best first.
+pub fn adapters() -> Vec<wgpu::Adapter> {
+    let mut descriptor = wgpu::InstanceDescriptor::new_without_display_handle();
+    // A debug build would otherwise load the validation layers wherever they happen to be installed.
+    descriptor.flags = wgpu::InstanceFlags::empty();
+    let mut adapters = pollster::block_on(
+        wgpu::Instance::new(descriptor.with_env()).enumerate_adapters(wgpu::Backends::all()),
+    );
+    adapters.sort_by_key(|adapter| {
+        let info = adapter.get_info();
+        let kind = match info.device_type {
+            wgpu::DeviceType::DiscreteGpu => 0,
+            wgpu::DeviceType::IntegratedGpu => 1,
+            wgpu::DeviceType::Cpu => 3,
+            _ => 2,
+        };
+        (kind, info.backend == wgpu::Backend::Gl)
+    });
+    adapters
+}
+
+impl Gpu {
+    /// Opens the best adapter that `WGPU_BACKEND` and `WGPU_ADAPTER_NAME` allow.
+    pub fn open() -> Result<Self, OpenError> {
+        let adapters = adapters();
+        let found: Vec<String> = adapters.iter().map(|adapter| adapter.get_info().name).collect();
+        // wgpu's own helper for this variable panics when nothing matches.
+        let wanted = std::env::var("WGPU_ADAPTER_NAME").unwrap_or_default();
+        match found.iter().position(|name| name.to_lowercase().contains(&wanted.to_lowercase())) {
+            Some(index) => Self::on_adapter(&adapters[index]),
+            None if found.is_empty() => Err(OpenError::NoAdapter),
+            None => Err(OpenError::NoSuchAdapter { wanted, found }),
+        }
+    }
+
+    /// Opens a device of its own on the adapter, with the adapter's full limits.
+    pub fn on_adapter(adapter: &wgpu::Adapter) -> Result<Self, OpenError> {
+        let descriptor = wgpu::DeviceDescriptor { required_limits: adapter.limits(), ..Default::default() };
+        let opened = pollster::block_on(adapter.request_device(&descriptor));
+        let (device, queue) = opened.map_err(|error| OpenError::Unusable(error.to_string()))?;
+        let gpu = Self::on_device(device, queue)?;
+        gpu.watch_for_loss();
+        Ok(gpu)
+    }
+}

@@ -1,0 +1,209 @@
+//! wgpu as a [`Backend`].
+
+use std::collections::{HashMap, VecDeque};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+
+use viewproof_core::backend::{Backend, BackendError, Event, ImageData, Surface, Wait};
+use viewproof_core::plan::{Creation, FramePlan, Handle, ImageId, Pass};
+use viewproof_core::{Fault, Size};
+use wgpu::{ErrorFilter, PollType};
+
+use crate::OpenError;
+use crate::encode::Encoder;
+use crate::pipelines::{Pipelines, SURFACES};
+use crate::resources::Resources;
+use crate::scratch::ScratchPool;
+use crate::transfer::{InFlight, Readback};
+
+/// Looks up the wgpu texture behind an image. A subscriber keeps a clone, to borrow each frame's texture.
+#[derive(Clone, Debug, Default)]
+pub struct Textures(Arc<Mutex<HashMap<ImageId, wgpu::Texture>>>);
+
+impl Textures {
+    /// The texture, which may be copied from or bound. Later frames overwrite it, so submit that work at once.
+    pub fn get(&self, image: ImageId) -> Result<wgpu::Texture, BackendError> {
+        self.map().get(&image).cloned().ok_or(BackendError::StaleHandle(image.into()))
+    }
+
+    fn map(&self) -> MutexGuard<'_, HashMap<ImageId, wgpu::Texture>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+/// Draws plans on a wgpu device.
+pub struct Gpu {
+    resources: Resources,
+    pipelines: Pipelines,
+    scratch: ScratchPool,
+    in_flight: VecDeque<InFlight>,
+    textures: Textures,
+    lost: Arc<OnceLock<Fault>>,
+}
+
+/// Runs `work`, and returns the error that wgpu would otherwise panic with.
+fn catching<T>(
+    device: &wgpu::Device,
+    work: impl FnOnce() -> Result<T, BackendError>,
+) -> Result<T, BackendError> {
+    let scopes = [ErrorFilter::Internal, ErrorFilter::Validation, ErrorFilter::OutOfMemory]
+        .map(|filter| device.push_error_scope(filter));
+    let result = work();
+    let errors: Vec<_> =
+        scopes.into_iter().rev().filter_map(|scope| pollster::block_on(scope.pop())).collect();
+    errors.first().map_or(result, |error| Err(BackendError::refused(error)))
+}
+
+impl Gpu {
+    /// Uses the caller's device and queue. It sets no callback on them.
+    pub fn on_device(device: wgpu::Device, queue: wgpu::Queue) -> Result<Self, OpenError> {
+        let made = catching(&device, || {
+            let resources = Resources::new(device.clone(), queue);
+            let (scratch, in_flight, textures, lost) = Default::default();
+            Ok(Self {
+                pipelines: Pipelines::new(&device, &resources.layouts),
+                resources,
+                scratch,
+                in_flight,
+                textures,
+                lost,
+            })
+        });
+        made.map_err(|error| OpenError::Unusable(error.to_string()))
+    }
+
+    /// The device that it draws on.
+    pub fn device(&self) -> &wgpu::Device {
+        &self.resources.device
+    }
+
+    /// The queue that it submits to.
+    pub fn queue(&self) -> &wgpu::Queue {
+        &self.resources.queue
+    }
+
+    /// The way to the textures behind its images.
+    pub fn textures(&self) -> Textures {
+        self.textures.clone()
+    }
+
+    /// How many resources plans have made and not released.
+    pub fn live_resources(&self) -> usize {
+        self.resources.count()
+    }
+
+    pub(crate) fn watch_for_loss(&self) {
+        let lost = self.lost.clone();
+        self.device().set_device_lost_callback(move |reason, message| {
+            drop(lost.set(Fault::new(format!("{reason:?} {message}").trim())))
+        });
+    }
+
+    fn guarded<T>(
+        &mut self,
+        work: impl FnOnce(&mut Self) -> Result<T, BackendError>,
+    ) -> Result<T, BackendError> {
+        let result = match self.lost.get() {
+            Some(cause) => Err(BackendError::Lost(cause.clone())),
+            None => catching(&self.device().clone(), || work(self)),
+        };
+        match self.lost.get() {
+            Some(cause) => Err(BackendError::Lost(cause.clone())),
+            None => result,
+        }
+    }
+
+    fn start(&mut self, plan: &FramePlan) -> Result<InFlight, BackendError> {
+        for creation in &plan.creations {
+            self.resources.create(creation)?;
+            if let Creation::Image(id, _) = creation {
+                self.textures.map().insert(*id, self.resources.images.get(*id)?.texture().clone());
+            }
+        }
+        plan.scene_passes()
+            .flat_map(|pass| &pass.draws)
+            .try_for_each(|draw| self.resources.prepare_textures(draw))?;
+        let resources = &self.resources;
+        let mut commands = resources.device.create_command_encoder(&Default::default());
+        let mut in_flight = InFlight::begin(plan, resources, &mut commands)?;
+        let mut encoder = Encoder {
+            commands: &mut commands,
+            resources,
+            pipelines: &mut self.pipelines,
+            frame_data: plan.frame_data,
+        };
+        for pass in &plan.passes {
+            match pass {
+                Pass::Scene(scene) => {
+                    encoder.scene(scene, self.scratch.for_size(&resources.device, scene.rect.size))?
+                }
+                Pass::Copy(copy) => encoder.copy(copy)?,
+                other => {
+                    return Err(BackendError::refused(format_args!("the wgpu backend cannot run {other:?}")));
+                }
+            }
+        }
+        in_flight.submit(plan, resources, commands)?;
+        Ok(in_flight)
+    }
+
+    fn wait_for(&self, submission_index: Option<wgpu::SubmissionIndex>) -> Result<(), BackendError> {
+        self.device()
+            .poll(PollType::Wait { submission_index, timeout: None })
+            .map(drop)
+            .map_err(BackendError::refused)
+    }
+}
+
+impl Backend for Gpu {
+    fn submit(&mut self, plan: &FramePlan) -> Result<(), BackendError> {
+        let started = self.guarded(|this| this.start(plan));
+        for &handle in &plan.releases {
+            self.resources.release(handle);
+            if let Handle::Image(id) = handle {
+                self.textures.map().remove(&id);
+            }
+        }
+        self.scratch.end_plan();
+        if started.is_err() {
+            self.pipelines.forget();
+            self.scratch = ScratchPool::default();
+        }
+        started.map(|in_flight| self.in_flight.push_back(in_flight))
+    }
+
+    fn poll(&mut self, wait: Wait, on_event: &mut dyn FnMut(Event<'_>)) -> Result<(), BackendError> {
+        self.guarded(|this| match this.in_flight.front() {
+            Some(oldest) if wait == Wait::ForProgress => this.wait_for(oldest.index.clone()),
+            _ => this.device().poll(PollType::Poll).map(drop).map_err(BackendError::refused),
+        })?;
+        // Callbacks run outside the error scopes, so that a subscriber's own wgpu errors stay its own.
+        while let Some(ended) = self.in_flight.pop_front_if(|oldest| oldest.has_ended()) {
+            ended.report(on_event);
+        }
+        Ok(())
+    }
+
+    fn read_image(&mut self, image: ImageId) -> Result<ImageData, BackendError> {
+        self.guarded(|this| {
+            let Resources { device, queue, images, .. } = &this.resources;
+            let texture = images.get(image)?.texture();
+            let size = Size::new(texture.width(), texture.height()).map_err(BackendError::refused)?;
+            let is_surfaces = texture.format() == SURFACES;
+            let mut commands = device.create_command_encoder(&Default::default());
+            let reading =
+                Readback::new(device, size, if is_surfaces { 16 } else { 4 }).start(&mut commands, texture);
+            this.wait_for(queue.submit([commands.finish()]))?;
+            let data = reading.finish(|bytes| match is_surfaces {
+                true => Ok(ImageData::Surfaces(size, surfaces(bytes?, &reading.readback))),
+                false => Ok(ImageData::Color(reading.pixels(bytes?)?.to_picture())),
+            });
+            data.map_err(BackendError::Refused)
+        })
+    }
+}
+
+fn surfaces(bytes: &[u8], readback: &Readback) -> Vec<Surface> {
+    let rows = bytes.chunks(readback.stride_bytes as usize);
+    let texels = rows.flat_map(|row| row.chunks_exact(16).take(readback.size.width() as usize));
+    texels.map(|texel| bytemuck::pod_read_unaligned(&texel[..size_of::<Surface>()])).collect()
+}

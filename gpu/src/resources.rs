@@ -1,0 +1,331 @@
+//! The resources that plans have made.
+
+use std::cell::OnceCell;
+use std::collections::HashMap;
+
+use viewproof_core::backend::{BackendError, Table};
+use viewproof_core::model::{Filter, Sampler, Texture, Wrap};
+use viewproof_core::output::ChannelOrder;
+use viewproof_core::plan::{
+    BufferId, Creation, Draw, Handle, ImageDescriptor, ImageFormat, ImageId, MeshId, ReadbackId, Source,
+    TextureId,
+};
+use wgpu::util::{BufferInitDescriptor, DeviceExt};
+use wgpu::{
+    BindGroup, BindingResource, BufferUsages, Device, Queue, TextureFormat, TextureUsages, TextureView,
+};
+
+use crate::layouts::{Layouts, RECORD_SIZE, bind};
+use crate::pipelines::{COLOR, SURFACES};
+use crate::transfer::Readback;
+
+/// A texture that passes draw into and read.
+pub(crate) struct Image {
+    pub view: TextureView,
+    as_source: OnceCell<BindGroup>,
+}
+
+impl Image {
+    pub fn new(
+        device: &Device,
+        [width, height]: [u32; 2],
+        format: TextureFormat,
+        levels: u32,
+        usage: TextureUsages,
+    ) -> Self {
+        let texture = device.create_texture(&wgpu::TextureDescriptor {
+            label: None,
+            size: wgpu::Extent3d { width, height, depth_or_array_layers: 1 },
+            mip_level_count: levels,
+            sample_count: 1,
+            dimension: wgpu::TextureDimension::D2,
+            format,
+            usage: usage | TextureUsages::TEXTURE_BINDING,
+            view_formats: &[],
+            texture_binding_view_dimension: None,
+        });
+        Self { view: texture.create_view(&Default::default()), as_source: OnceCell::new() }
+    }
+
+    pub fn texture(&self) -> &wgpu::Texture {
+        self.view.texture()
+    }
+
+    /// The bind group that a full-screen pass reads it through.
+    pub fn as_source(&self, device: &Device, layouts: &Layouts) -> &BindGroup {
+        self.as_source
+            .get_or_init(|| bind(device, &layouts.source, [BindingResource::TextureView(&self.view)]))
+    }
+
+    fn write(&self, queue: &Queue, mip_level: u32, texels: &[[u8; 4]]) {
+        let size = self.texture().size().mip_level_size(mip_level, wgpu::TextureDimension::D2);
+        let layout =
+            wgpu::TexelCopyBufferLayout { bytes_per_row: Some(4 * size.width), ..Default::default() };
+        queue.write_texture(
+            wgpu::TexelCopyTextureInfo { mip_level, ..self.texture().as_image_copy() },
+            texels.as_flattened(),
+            layout,
+            size,
+        );
+    }
+}
+
+pub(crate) struct Mesh {
+    pub vertices: wgpu::Buffer,
+    pub indices: wgpu::Buffer,
+    /// Made only for a draw that fetches, since the limit on a storage binding is lower than that on a buffer.
+    as_words: OnceCell<BindGroup>,
+}
+
+impl Mesh {
+    fn new(device: &Device, vertices: &[u8], indices: &[u32]) -> Self {
+        let buffer = |contents, usage| {
+            device.create_buffer_init(&BufferInitDescriptor { label: None, contents, usage })
+        };
+        Self {
+            vertices: buffer(vertices, BufferUsages::VERTEX | BufferUsages::STORAGE),
+            indices: buffer(bytemuck::cast_slice(indices), BufferUsages::INDEX | BufferUsages::STORAGE),
+            as_words: OnceCell::new(),
+        }
+    }
+
+    pub fn as_words(&self, device: &Device, layouts: &Layouts) -> &BindGroup {
+        let buffers = || [self.vertices.as_entire_binding(), self.indices.as_entire_binding()];
+        self.as_words.get_or_init(|| bind(device, &layouts.mesh_words, buffers()))
+    }
+}
+
+/// A slot of the upload ring. Its staging half is mapped exactly while no work in flight copies from it.
+pub(crate) struct Slot {
+    pub staging: wgpu::Buffer,
+    pub buffer: wgpu::Buffer,
+    pub as_records: BindGroup,
+    as_words: OnceCell<BindGroup>,
+}
+
+impl Slot {
+    pub fn as_words(&self, device: &Device, layouts: &Layouts) -> &BindGroup {
+        self.as_words.get_or_init(|| bind(device, &layouts.frame_words, [self.buffer.as_entire_binding()]))
+    }
+}
+
+pub(crate) struct Resources {
+    pub device: Device,
+    pub queue: Queue,
+    pub layouts: Layouts,
+    pub meshes: Table<MeshId, Mesh>,
+    pub images: Table<ImageId, Image>,
+    pub slots: Table<BufferId, Slot>,
+    pub readbacks: Table<ReadbackId, Readback>,
+    /// Bound where a draw has no mesh.
+    pub no_mesh: Mesh,
+    no_texture: Image,
+    textures: Table<TextureId, (Image, Sampler)>,
+    samplers: HashMap<Sampler, wgpu::Sampler>,
+    texture_groups: HashMap<(Option<Source>, Option<TextureId>), BindGroup>,
+}
+
+impl Resources {
+    pub fn new(device: Device, queue: Queue) -> Self {
+        Self {
+            layouts: Layouts::new(&device),
+            meshes: Table::default(),
+            images: Table::default(),
+            slots: Table::default(),
+            readbacks: Table::default(),
+            no_mesh: Mesh::new(&device, &[0; 4], &[0]),
+            no_texture: Image::new(&device, [1, 1], COLOR, 1, TextureUsages::empty()),
+            textures: Table::default(),
+            samplers: HashMap::new(),
+            texture_groups: HashMap::new(),
+            device,
+            queue,
+        }
+    }
+
+    pub fn create(&mut self, creation: &Creation) -> Result<(), BackendError> {
+        match creation {
+            Creation::Mesh(id, mesh) => {
+                self.check_buffer_size(size_of_val(mesh.vertices()).max(size_of_val(mesh.indices())))?;
+                self.meshes
+                    .put(*id, Mesh::new(&self.device, bytemuck::cast_slice(mesh.vertices()), mesh.indices()));
+            }
+            Creation::Texture(id, texture) => {
+                self.textures.put(*id, (self.texture(texture), texture.sampler()))
+            }
+            Creation::Image(id, descriptor) => self.images.put(*id, self.image(descriptor)?),
+            Creation::Buffer(id, size_bytes) => {
+                self.check_buffer_size(*size_bytes)?;
+                self.slots.put(*id, self.slot(*size_bytes as u64));
+            }
+            Creation::Readback(id, size) => self.readbacks.put(*id, Readback::new(&self.device, *size, 4)),
+            other => {
+                return Err(BackendError::refused(format_args!("the wgpu backend cannot create {other}")));
+            }
+        }
+        Ok(())
+    }
+
+    pub fn release(&mut self, handle: Handle) {
+        match handle {
+            Handle::Mesh(id) => drop(self.meshes.take(id)),
+            Handle::Texture(id) => {
+                drop(self.textures.take(id));
+                self.texture_groups
+                    .retain(|(paint, glow), _| *paint != Some(Source::Texture(id)) && *glow != Some(id));
+            }
+            Handle::Image(id) => {
+                drop(self.images.take(id));
+                self.texture_groups.retain(|(paint, _), _| *paint != Some(Source::View(id)));
+            }
+            Handle::Buffer(id) => drop(self.slots.take(id)),
+            Handle::Readback(id) => drop(self.readbacks.take(id)),
+            _ => {}
+        }
+    }
+
+    pub fn count(&self) -> usize {
+        self.meshes.count()
+            + self.textures.count()
+            + self.images.count()
+            + self.slots.count()
+            + self.readbacks.count()
+    }
+
+    /// Makes the draw's bind group of textures, so that [`Resources::textures_of`] finds it.
+    pub fn prepare_textures(&mut self, draw: &Draw) -> Result<(), BackendError> {
+        let key = (draw.paint, draw.emissive_texture);
+        if self.texture_groups.contains_key(&key) {
+            return Ok(());
+        }
+        let mut pair = |source| {
+            let (image, sampler) = match source {
+                None => (&self.no_texture, Sampler::VIEW),
+                Some(Source::View(id)) => (self.images.get(id)?, Sampler::VIEW),
+                Some(Source::Texture(id)) => {
+                    self.textures.get(id).map(|(image, sampler)| (image, *sampler))?
+                }
+                Some(other) => {
+                    return Err(BackendError::refused(format_args!(
+                        "the wgpu backend cannot sample {other:?}"
+                    )));
+                }
+            };
+            Ok((
+                &image.view,
+                self.samplers.entry(sampler).or_insert_with(|| create_sampler(&self.device, sampler)).clone(),
+            ))
+        };
+        let (paint, glow) = (pair(key.0)?, pair(key.1.map(Source::Texture))?);
+        let (view, sampler) = (BindingResource::TextureView, BindingResource::Sampler);
+        let group = bind(
+            &self.device,
+            &self.layouts.textures,
+            [view(paint.0), sampler(&paint.1), view(glow.0), sampler(&glow.1)],
+        );
+        self.texture_groups.insert(key, group);
+        Ok(())
+    }
+
+    pub fn textures_of(&self, draw: &Draw) -> Option<&BindGroup> {
+        self.texture_groups.get(&(draw.paint, draw.emissive_texture))
+    }
+
+    /// wgpu's helper for filled buffers panics on one that could not be made.
+    fn check_buffer_size(&self, size_bytes: usize) -> Result<(), BackendError> {
+        match self.device.limits().max_buffer_size {
+            limit if size_bytes as u64 <= limit => Ok(()),
+            limit => Err(BackendError::refused(format_args!(
+                "a buffer of {size_bytes} bytes is past its limit of {limit}"
+            ))),
+        }
+    }
+
+    fn texture(&self, texture: &Texture) -> Image {
+        let (levels, format) = (texture.levels(), TextureFormat::Rgba8UnormSrgb);
+        let image = Image::new(
+            &self.device,
+            [levels[0].width, levels[0].height],
+            format,
+            levels.len() as u32,
+            TextureUsages::COPY_DST,
+        );
+        (0..).zip(levels).for_each(|(number, level)| image.write(&self.queue, number, &level.texels));
+        image
+    }
+
+    fn image(
+        &self,
+        &ImageDescriptor { size, format, mut fill, .. }: &ImageDescriptor,
+    ) -> Result<Image, BackendError> {
+        let format = match format {
+            ImageFormat::Color(ChannelOrder::Rgba) => COLOR,
+            ImageFormat::Color(ChannelOrder::Bgra) => {
+                fill.swap(0, 2);
+                TextureFormat::Bgra8Unorm
+            }
+            ImageFormat::Sampled => TextureFormat::Rgba8UnormSrgb,
+            ImageFormat::Surfaces => SURFACES,
+            other => {
+                return Err(BackendError::refused(format_args!(
+                    "the wgpu backend has no format for {other:?}"
+                )));
+            }
+        };
+        let usage = TextureUsages::RENDER_ATTACHMENT | TextureUsages::COPY_SRC | TextureUsages::COPY_DST;
+        let image = Image::new(&self.device, [size.width(), size.height()], format, 1, usage);
+        if fill != [0; 4] {
+            image.write(&self.queue, 0, &vec![fill; size.area()]);
+        }
+        Ok(image)
+    }
+
+    fn slot(&self, size: u64) -> Slot {
+        let buffer = |usage, mapped_at_creation| {
+            self.device.create_buffer(&wgpu::BufferDescriptor {
+                label: None,
+                size,
+                usage,
+                mapped_at_creation,
+            })
+        };
+        let staging = buffer(BufferUsages::MAP_WRITE | BufferUsages::COPY_SRC, true);
+        let buffer = buffer(
+            BufferUsages::COPY_DST | BufferUsages::UNIFORM | BufferUsages::VERTEX | BufferUsages::STORAGE,
+            false,
+        );
+        let record =
+            BindingResource::Buffer(wgpu::BufferBinding { buffer: &buffer, offset: 0, size: RECORD_SIZE });
+        Slot {
+            as_records: bind(&self.device, &self.layouts.record, [record]),
+            staging,
+            buffer,
+            as_words: OnceCell::new(),
+        }
+    }
+}
+
+fn create_sampler(device: &Device, sampler: Sampler) -> wgpu::Sampler {
+    let [address_mode_u, address_mode_v] = sampler.wrap.map(|wrap| match wrap {
+        Wrap::Repeat => wgpu::AddressMode::Repeat,
+        Wrap::Mirror => wgpu::AddressMode::MirrorRepeat,
+        Wrap::Clamp => wgpu::AddressMode::ClampToEdge,
+    });
+    let [mag_filter, min_filter] = [sampler.magnify, sampler.minify].map(|filter| match filter {
+        Filter::Nearest => wgpu::FilterMode::Nearest,
+        Filter::Linear => wgpu::FilterMode::Linear,
+    });
+    let mipmap_filter = match sampler.mip {
+        Some(Filter::Linear) => wgpu::MipmapFilterMode::Linear,
+        _ => wgpu::MipmapFilterMode::Nearest,
+    };
+    let descriptor = wgpu::SamplerDescriptor {
+        address_mode_u,
+        address_mode_v,
+        mag_filter,
+        min_filter,
+        mipmap_filter,
+        ..Default::default()
+    };
+    device.create_sampler(&descriptor)
+}

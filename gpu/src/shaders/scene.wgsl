@@ -1,0 +1,149 @@
+// Draws meshes. The reference's `shade.rs` says the same in Rust.
+
+override LIT: bool;
+override PAINTED: bool;
+override PREMULTIPLIED_PAINT: bool;
+override GLOWING: bool;
+override MASKED: bool;
+override BLENDED: bool;
+// For `fetch_vertex`: whether the vertices lie in the frame data, and whether the mesh's indices apply.
+override STREAMED: bool;
+override INDEXED: bool;
+
+struct DrawRecord {
+    clip_from_object: mat4x4f,
+    normal_from_object: mat3x3f,
+    color: vec4f,
+    emissive: vec3f,
+    alpha_cutoff: f32,
+    light_direction: vec3f,
+    ambient: f32,
+    diffuse: f32,
+    instance: u32,
+    first_triangle: u32,
+    first_vertex_word: u32,
+}
+
+@group(0) @binding(0) var<uniform> record: DrawRecord;
+@group(1) @binding(0) var paint: texture_2d<f32>;
+@group(1) @binding(1) var paint_sampler: sampler;
+@group(1) @binding(2) var glow: texture_2d<f32>;
+@group(1) @binding(3) var glow_sampler: sampler;
+@group(2) @binding(0) var<storage> frame_words: array<u32>;
+@group(3) @binding(0) var<storage> mesh_words: array<u32>;
+@group(3) @binding(1) var<storage> mesh_indices: array<u32>;
+
+const VERTEX_WORDS = 14u;
+
+struct Vertex {
+    @location(0) position: vec3f,
+    @location(1) normal: vec3f,
+    @location(2) uvs: vec4f,
+    @location(3) color: vec4f,
+}
+
+struct Varyings {
+    // Invariant, so that the id pass covers the same pixels as the colour pass.
+    @builtin(position) @invariant position: vec4f,
+    @location(0) normal: vec3f,
+    @location(1) uvs: vec4f,
+    @location(2) color: vec4f,
+    // All three corners carry it, because SwiftShader has no `primitive_index` and GL has no `flat, first`.
+    @location(3) @interpolate(flat, either) triangle: u32,
+}
+
+fn transform(vertex: Vertex, triangle: u32) -> Varyings {
+    let position = record.clip_from_object * vec4f(vertex.position, 1.0);
+    return Varyings(position, record.normal_from_object * vertex.normal, vertex.uvs, vertex.color, triangle);
+}
+
+@vertex
+fn bound_vertex(vertex: Vertex) -> Varyings {
+    return transform(vertex, 0u);
+}
+
+fn vertex_words(first: u32) -> vec4f {
+    if STREAMED {
+        let at = record.first_vertex_word + first;
+        return bitcast<vec4f>(vec4u(frame_words[at], frame_words[at + 1], frame_words[at + 2], frame_words[at + 3]));
+    }
+    return bitcast<vec4f>(vec4u(mesh_words[first], mesh_words[first + 1], mesh_words[first + 2], mesh_words[first + 3]));
+}
+
+// For draws that must know their triangle. A blended draw's vertex range runs over its list in the frame data.
+@vertex
+fn fetch_vertex(@builtin(vertex_index) position: u32) -> Varyings {
+    var triangle = position / 3;
+    if BLENDED {
+        triangle = frame_words[triangle];
+    }
+    var index = 3 * triangle + position % 3;
+    if INDEXED {
+        index = mesh_indices[index];
+    }
+    let at = index * VERTEX_WORDS;
+    let vertex = Vertex(vertex_words(at).xyz, vertex_words(at + 3).xyz, vertex_words(at + 6), vertex_words(at + 10));
+    return transform(vertex, triangle);
+}
+
+// A driver's own choice of level may be off by more than one. Both uv × q and q are linear on the screen,
+// so their differences give the exact derivative at this pixel.
+fn level_of_detail(uv: vec2f, q: f32, size: vec2u) -> f32 {
+    let across = (dpdx(uv * q) - uv * dpdx(q)) / q * vec2f(size);
+    let down = (dpdy(uv * q) - uv * dpdy(q)) / q * vec2f(size);
+    return 0.5 * log2(max(max(dot(across, across), dot(down, down)), 1e-12));
+}
+
+fn shade(in: Varyings, front: bool) -> vec4f {
+    var rgb = in.color.rgb * record.color.rgb;
+    let opacity = min(in.color.a * record.color.a, 1.0);
+    var alpha = opacity;
+    if PAINTED {
+        let level = level_of_detail(in.uvs.xy, in.position.w, textureDimensions(paint));
+        let texel = textureSampleLevel(paint, paint_sampler, in.uvs.xy, level);
+        rgb *= texel.rgb;
+        alpha *= texel.a;
+    }
+    var emissive = record.emissive;
+    if GLOWING {
+        let level = level_of_detail(in.uvs.zw, in.position.w, textureDimensions(glow));
+        emissive *= textureSampleLevel(glow, glow_sampler, in.uvs.zw, level).rgb;
+    }
+    if LIT {
+        let normal = select(-in.normal, in.normal, front);
+        let towards = dot(normal, record.light_direction) * inverseSqrt(max(dot(normal, normal), 1e-30));
+        rgb *= record.ambient + record.diffuse * saturate(towards);
+    }
+    rgb = saturate(rgb + emissive);
+    if BLENDED {
+        if alpha <= 0.0 {
+            discard;
+        }
+        return vec4f(rgb * select(alpha, opacity, PREMULTIPLIED_PAINT), alpha);
+    }
+    if MASKED {
+        if alpha < record.alpha_cutoff {
+            discard;
+        }
+    }
+    return vec4f(rgb, 1.0);
+}
+
+@fragment
+fn linear_color(in: Varyings, @builtin(front_facing) front: bool) -> @location(0) vec4f {
+    return shade(in, front);
+}
+
+@fragment
+fn encoded_color(in: Varyings, @builtin(front_facing) front: bool) -> @location(0) vec4f {
+    return encode_srgb(shade(in, front));
+}
+
+// Depth goes out as an integer, because GL cannot copy a depth texture.
+@fragment
+fn surface(in: Varyings, @builtin(front_facing) front: bool) -> @location(0) vec4u {
+    if MASKED || BLENDED {
+        _ = shade(in, front);
+    }
+    return vec4u(record.instance, record.first_triangle + in.triangle, bitcast<u32>(in.position.z), 0u);
+}

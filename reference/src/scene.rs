@@ -1,0 +1,234 @@
+//! A scene pass with its handles looked up and its ranges checked.
+
+use bytemuck::Pod;
+use viewproof_core::backend::{BackendError, Surface};
+use viewproof_core::model::Vertex;
+use viewproof_core::plan::{Backdrop, BufferId, Draw, DrawRecord, ImageId, ScenePass, Source, Transparency};
+use viewproof_core::{Size, srgb};
+
+use crate::setup::Triangle;
+use crate::store::{Store, StoredImage, Varies};
+use crate::texels::Texels;
+
+pub(crate) struct DrawState<'a> {
+    pub plan: &'a Draw,
+    pub record: DrawRecord,
+    pub vertices: &'a [Vertex],
+    /// With none, the vertices are used in order.
+    indices: Option<&'a [[u32; 3]]>,
+    pub paint: Option<&'a Texels>,
+    pub premultiplied_paint: bool,
+    pub glow: Option<&'a Texels>,
+    pub needs_normal: bool,
+    pub needs_uvs: bool,
+    pub varies: Varies,
+}
+
+impl DrawState<'_> {
+    #[inline(always)]
+    pub fn corners(&self, triangle: u32) -> [u32; 3] {
+        match self.indices {
+            Some(indices) => indices[triangle as usize],
+            None => [3 * triangle, 3 * triangle + 1, 3 * triangle + 2],
+        }
+    }
+
+    /// Whether each triangle has one colour all over.
+    #[inline(always)]
+    pub fn is_flat(&self) -> bool {
+        !(self.needs_uvs || self.varies.color || self.varies.normal)
+    }
+}
+
+/// Some triangles of one draw, in drawing order.
+#[derive(Clone, Copy)]
+pub(crate) struct Segment<'a> {
+    pub draw: u32,
+    /// With none, the numbers count up from `first`.
+    listed: Option<&'a [u32]>,
+    first: u32,
+    pub count: u32,
+}
+
+impl Segment<'_> {
+    #[inline(always)]
+    pub fn number(&self, position: u32) -> u32 {
+        match self.listed {
+            Some(listed) => listed[(self.first + position) as usize],
+            None => self.first + position,
+        }
+    }
+
+    pub fn split_at(self, count: u32) -> (Self, Self) {
+        (Self { count, ..self }, Self { first: self.first + count, count: self.count - count, ..self })
+    }
+}
+
+pub(crate) enum Behind<'a> {
+    Color([f32; 4]),
+    /// With the linear light of each level.
+    Image(&'a [[u8; 4]], Box<[f32; 256]>),
+}
+
+pub(crate) struct Scene<'a> {
+    pub size: Size,
+    pub behind: Behind<'a>,
+    pub draws: Vec<DrawState<'a>>,
+    /// The diffuse, alpha and fluid layers.
+    pub layers: [Vec<Segment<'a>>; 3],
+    pub layers_write_depth: bool,
+}
+
+/// Where a pass's pixels go.
+pub(crate) struct Canvas<'a> {
+    /// The target's rows that the view covers, whole.
+    pub color: &'a mut [[u8; 4]],
+    pub stride: usize,
+    pub left: usize,
+    pub surfaces: Option<&'a mut [Surface]>,
+}
+
+fn elements<T: Pod>(data: &[u32], offset_bytes: u32, count: u32) -> Result<&[T], BackendError> {
+    let words = data
+        .get(offset_bytes as usize / 4..)
+        .and_then(|rest| rest.get(..count as usize * size_of::<T>() / 4));
+    words
+        .map(bytemuck::cast_slice)
+        .ok_or_else(|| BackendError::refused("a draw reads past the end of the frame data"))
+}
+
+impl<'a> Scene<'a> {
+    /// `image` looks up the pass's inputs.
+    pub fn new(
+        pass: &'a ScenePass,
+        frame_data: Option<BufferId>,
+        store: &'a Store,
+        image: impl Fn(ImageId) -> Result<&'a StoredImage, BackendError>,
+    ) -> Result<Self, BackendError> {
+        let data =
+            frame_data.map(|buffer| store.buffers.get(buffer)).transpose()?.map_or(&[][..], |words| words);
+        let draws: Vec<_> =
+            pass.draws.iter().map(|draw| resolve(draw, data, store, &image)).collect::<Result<_, _>>()?;
+        let opaque = (0..).zip(&pass.draws).filter(|(_, draw)| !draw.blended);
+        let opaque = opaque.map(|(draw, plan)| Segment {
+            draw,
+            listed: None,
+            first: 0,
+            count: plan.geometry.triangles,
+        });
+        let mut layers = [opaque.collect(), Vec::new(), Vec::new()];
+        for (segments, runs) in layers[1..].iter_mut().zip(&pass.layers) {
+            for run in runs {
+                let listed: &[u32] = elements(data, run.triangles.offset_bytes, run.triangles.count)?;
+                let available = pass.draws.get(run.draw).map_or(0, |draw| draw.geometry.triangles);
+                if listed.iter().any(|&number| number >= available) {
+                    return Err(BackendError::refused("a run lists a triangle that its draw lacks"));
+                }
+                segments.push(Segment {
+                    draw: run.draw as u32,
+                    listed: Some(listed),
+                    first: 0,
+                    count: run.triangles.count,
+                });
+            }
+        }
+        let behind = match pass.backdrop {
+            Backdrop::Color(color) => Behind::Color(color),
+            Backdrop::Image(id) if image(id)?.color.size == pass.rect.size => {
+                Behind::Image(&image(id)?.color.pixels, Box::new(srgb::decoding_table()))
+            }
+            _ => return Err(BackendError::refused("the backdrop does not fit the view")),
+        };
+        Ok(Self {
+            size: pass.rect.size,
+            behind,
+            draws,
+            layers,
+            layers_write_depth: pass.transparency == Transparency::Layers,
+        })
+    }
+
+    /// Drops the shortcuts for attributes that do not vary, so that the plain rasterizer checks them.
+    pub fn interpolate_everything(&mut self) {
+        self.draws.iter_mut().for_each(|draw| draw.varies = Varies::ALL);
+    }
+
+    /// Makes every attribute available, for a shading function of the user's.
+    pub fn expose_attributes(&mut self) {
+        self.interpolate_everything();
+        self.draws.iter_mut().for_each(|draw| (draw.needs_normal, draw.needs_uvs) = (true, true));
+    }
+
+    /// Leaves out one model's triangles.
+    pub fn remove_instance(&mut self, instance: u32) {
+        let kept = |segment: &Segment<'_>| self.draws[segment.draw as usize].record.instance != instance;
+        self.layers.iter_mut().for_each(|segments| segments.retain(kept));
+    }
+
+    /// What shows at a pixel where nothing is drawn. Past the edge it repeats the last pixel.
+    #[inline(always)]
+    pub fn backdrop(&self, x: usize, y: usize) -> [f32; 4] {
+        match &self.behind {
+            Behind::Color(color) => *color,
+            Behind::Image(pixels, linear) => {
+                let [r, g, b, a] = pixels[(y * self.size.width() as usize + x).min(pixels.len() - 1)];
+                [linear[usize::from(r)], linear[usize::from(g)], linear[usize::from(b)], f32::from(a) / 255.0]
+            }
+        }
+    }
+
+    pub fn surface(&self, triangle: &Triangle<'_>, depth: f32) -> Surface {
+        let record = &self.draws[triangle.draw as usize].record;
+        Surface {
+            instance: record.instance,
+            triangle: record.first_triangle.wrapping_add(triangle.number),
+            depth,
+        }
+    }
+}
+
+fn resolve<'a>(
+    plan: &'a Draw,
+    data: &'a [u32],
+    store: &'a Store,
+    image: &impl Fn(ImageId) -> Result<&'a StoredImage, BackendError>,
+) -> Result<DrawState<'a>, BackendError> {
+    let mesh = plan.geometry.mesh.map(|id| store.meshes.get(id)).transpose()?;
+    let indices = mesh.map(|stored| stored.mesh.indices().as_chunks().0);
+    let resident = mesh.map_or(&[][..], |stored| stored.mesh.vertices());
+    let mut varies = mesh.map_or(Varies::ALL, |stored| stored.varies);
+    let vertices = match plan.geometry.vertices {
+        Some(span) => {
+            varies = Varies::ALL;
+            elements(data, span.offset_bytes, span.count)?
+        }
+        None => resident,
+    };
+    if vertices.len() < resident.len()
+        || plan.geometry.triangles as usize > indices.map_or(vertices.len() / 3, <[_]>::len)
+    {
+        return Err(BackendError::refused("a draw has too few vertices"));
+    }
+    varies.normal &= plan.lit;
+    let paint = match plan.paint {
+        None => None,
+        Some(Source::Texture(id)) => Some(store.textures.get(id)?),
+        Some(Source::View(id)) => Some(image(id)?.texels()),
+        Some(other) => {
+            return Err(BackendError::refused(format_args!("the reference cannot sample {other:?}")));
+        }
+    };
+    let glow = plan.emissive_texture.map(|id| store.textures.get(id)).transpose()?;
+    Ok(DrawState {
+        plan,
+        record: elements(data, plan.record_offset_bytes, 1)?[0],
+        vertices,
+        indices,
+        paint,
+        premultiplied_paint: matches!(plan.paint, Some(Source::View(_))),
+        glow,
+        needs_normal: plan.lit,
+        needs_uvs: paint.is_some() || glow.is_some(),
+        varies,
+    })
+}

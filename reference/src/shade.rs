@@ -1,0 +1,157 @@
+//! What colour a surface is, how colours blend, and how they are encoded. `scene.wgsl` says the same for GPUs.
+
+use crate::interpolate::{Interpolator, Weights};
+use crate::number::{Lanes, Number, each};
+use crate::scene::DrawState;
+use crate::texels::Texels;
+
+/// Linear light, premultiplied by alpha.
+pub(crate) type Color<N> = [N; 4];
+
+/// What varies over a triangle, at one pixel.
+pub(crate) struct Inputs<N> {
+    /// In object space, towards the side that is seen.
+    pub normal: [N; 3],
+    pub vertex_color: [N; 4],
+    pub paint: Option<[N; 4]>,
+    pub glow: Option<[N; 4]>,
+}
+
+#[inline(always)]
+pub(crate) fn world_normal<N: Number>(draw: &DrawState<'_>, normal: [N; 3]) -> [N; 3] {
+    let matrix = &draw.record.normal_from_object;
+    each!(row in 3 => normal[0].scale(matrix[0][row]) + normal[1].scale(matrix[1][row]) + normal[2].scale(matrix[2][row]))
+}
+
+#[inline(always)]
+fn light<N: Number>(draw: &DrawState<'_>, normal: [N; 3]) -> N {
+    let (record, [x, y, z]) = (&draw.record, world_normal(draw, normal));
+    let towards = x.scale(record.light_direction[0])
+        + y.scale(record.light_direction[1])
+        + z.scale(record.light_direction[2]);
+    let length = (x.square() + y.square() + z.square()).max(x.constant(1e-30)).sqrt();
+    towards.max(x.constant(0.0)).ratio(length).min(x.constant(1.0)).scale(record.diffuse)
+        + x.constant(record.ambient)
+}
+
+/// The surface's colour. Unless the draw blends, alpha is only for the mask, and the colour is not multiplied by it.
+#[inline(always)]
+pub(crate) fn surface<N: Number>(draw: &DrawState<'_>, inputs: &Inputs<N>) -> Color<N> {
+    let (record, one) = (&draw.record, inputs.vertex_color[0].constant(1.0));
+    let mut rgb = each!(c in 3 => inputs.vertex_color[c].scale(record.color[c]));
+    let opacity = inputs.vertex_color[3].scale(record.color[3]).min(one);
+    let mut alpha = opacity;
+    if let Some(paint) = &inputs.paint {
+        rgb = each!(c in 3 => rgb[c].modulate(paint[c]));
+        alpha = alpha.modulate(paint[3]);
+    }
+    if draw.plan.lit {
+        let light = light(draw, inputs.normal);
+        rgb = each!(c in 3 => rgb[c].modulate(light));
+    }
+    rgb = each!(c in 3 => match &inputs.glow {
+        Some(glow) => (rgb[c] + glow[c].scale(record.emissive[c])).min(one),
+        None => (rgb[c] + one.constant(record.emissive[c])).min(one),
+    });
+    if draw.plan.blended {
+        rgb = each!(c in 3 => rgb[c].modulate(if draw.premultiplied_paint { opacity } else { alpha }));
+    }
+    [rgb[0], rgb[1], rgb[2], alpha]
+}
+
+#[inline(always)]
+fn sampled<L: Lanes>(
+    texels: Option<&Texels>,
+    first: usize,
+    triangle: &Interpolator<L>,
+    at: &Weights<L>,
+) -> Option<[L; 4]> {
+    let (texels, uv) = (texels?, &triangle.uvs[first..]);
+    Some(texels.sample(each!(axis in 2 => uv[axis].at(at)), &each!(axis in 2 => uv[axis].slopes(at))))
+}
+
+/// The colour of a triangle at these pixels.
+#[inline(always)]
+pub(crate) fn fragment<L: Lanes>(
+    draw: &DrawState<'_>,
+    triangle: &Interpolator<L>,
+    pixel: [L; 2],
+) -> Color<L> {
+    let (at, Interpolator { normal, color, facing, .. }) = (triangle.weights(pixel), triangle);
+    let inputs = Inputs {
+        normal: each!(c in 3 => *facing * if draw.varies.normal { normal[c].at(&at) } else { normal[c].first }),
+        vertex_color: if draw.varies.color {
+            each!(c in 4 => color[c].at(&at))
+        } else {
+            each!(c in 4 => color[c].first)
+        },
+        paint: sampled(draw.paint, 0, triangle, &at),
+        glow: sampled(draw.glow, 2, triangle, &at),
+    };
+    surface(draw, &inputs)
+}
+
+/// Where a fragment with this alpha is not discarded.
+#[inline(always)]
+pub(crate) fn survives<L: Lanes>(draw: &DrawState<'_>, alpha: L) -> L::Mask {
+    if draw.plan.blended {
+        alpha.constant(0.0).below(alpha)
+    } else {
+        alpha.constant(draw.record.alpha_cutoff).at_most(alpha)
+    }
+}
+
+#[inline(always)]
+pub(crate) fn over<N: Number>(front: Color<N>, behind: Color<N>) -> Color<N> {
+    let through = front[3].constant(1.0) - front[3];
+    each!(c in 4 => front[c] + behind[c].modulate(through))
+}
+
+/// Lays the alpha and fluid layers over the diffuse one, far to near. In a tie the fluid is nearer.
+#[inline(always)]
+pub(crate) fn composite<L: Lanes>(diffuse: Color<L>, [alpha, fluid]: [(Color<L>, L); 2]) -> Color<L> {
+    let fluid_is_nearer = alpha.1.at_most(fluid.1);
+    let near = each!(c in 4 => L::select(fluid_is_nearer, fluid.0[c], alpha.0[c]));
+    let far = each!(c in 4 => L::select(fluid_is_nearer, alpha.0[c], fluid.0[c]));
+    over(near, over(far, diffuse))
+}
+
+/// The sRGB level of linear light, from 0 to 255, within 0.001.
+///
+/// A power function would differ by platform, so this is a rational function fitted over the square root.
+#[inline(always)]
+pub(crate) fn srgb_level<L: Lanes>(linear: L) -> L {
+    let linear = linear.clamp(0.0, 1.0);
+    let root = linear.sqrt();
+    let above = ((root.scale(4576.8345).offset(4551.6777) * root).offset(299.54703) * root).offset(-12.47913);
+    let below = ((root.scale(0.885_234_24).offset(20.5682) * root).offset(14.470535) * root).offset(1.0);
+    L::select(linear.at_most(linear.constant(0.003_130_8)), linear.scale(12.92 * 255.0), above / below)
+}
+
+/// Each channel's level plus a half, so that dropping the fraction gives the byte.
+#[inline(always)]
+pub(crate) fn encode<L: Lanes>(color: Color<L>) -> [L; 4] {
+    each!(c in 4 => if c < 3 { srgb_level(color[c]) } else { color[c].clamp(0.0, 1.0).scale(255.0) }.offset(0.5))
+}
+
+#[cfg(test)]
+mod tests {
+    use viewproof_core::srgb;
+
+    use super::*;
+
+    #[test]
+    fn the_srgb_fit_is_within_a_thousandth_of_a_level() {
+        for linear in (0..=100_000).map(|step| (step as f32 / 1e5).powi(2)) {
+            let error = f64::from(srgb_level(linear)) - 255.0 * srgb::from_linear(linear.into());
+            assert!(error.abs() < 0.001, "{linear} is off by {error}");
+        }
+    }
+
+    #[test]
+    fn the_logarithm_is_within_its_stated_error() {
+        for value in (1..100_000).map(|step| step as f32 * 0.003) {
+            assert!((f64::from(Lanes::log2(value)) - f64::from(value).log2()).abs() < 2e-4, "at {value}");
+        }
+    }
+}

@@ -1,0 +1,189 @@
+//! The resources that plans have made.
+
+use std::sync::{Arc, OnceLock};
+
+use viewproof_core::backend::{BackendError, Surface, Table};
+use viewproof_core::model::{Mesh, Sampler, Vertex};
+use viewproof_core::output::{ChannelOrder, Pixels};
+use viewproof_core::plan::{
+    BufferId, CopyPass, Creation, Handle, ImageFormat, ImageId, MeshId, ReadbackId, TextureId, Write,
+};
+use viewproof_core::{Fault, Rect, Size};
+
+use crate::texels::Texels;
+
+/// Which attributes differ between the corners of some triangle.
+#[derive(Clone, Copy)]
+pub(crate) struct Varies {
+    pub normal: bool,
+    pub color: bool,
+}
+
+impl Varies {
+    pub const ALL: Self = Self { normal: true, color: true };
+}
+
+pub(crate) struct StoredMesh {
+    pub mesh: Arc<Mesh>,
+    pub varies: Varies,
+}
+
+impl StoredMesh {
+    fn new(mesh: &Arc<Mesh>) -> Self {
+        let varies = |same: fn(&Vertex, &Vertex) -> bool| {
+            let corners = mesh
+                .indices()
+                .as_chunks::<3>()
+                .0
+                .iter()
+                .map(|triangle| triangle.map(|i| &mesh.vertices()[i as usize]));
+            !corners.into_iter().all(|[a, b, c]| same(a, b) && same(a, c))
+        };
+        let varies =
+            Varies { normal: varies(|a, b| a.normal == b.normal), color: varies(|a, b| a.color == b.color) };
+        Self { mesh: mesh.clone(), varies }
+    }
+}
+
+/// A whole copy shares its source's pixels until one of the two is written.
+#[derive(Clone)]
+pub(crate) struct ColorImage {
+    pub size: Size,
+    order: ChannelOrder,
+    pub pixels: Arc<Vec<[u8; 4]>>,
+}
+
+impl ColorImage {
+    pub fn new(size: Size, pixels: Vec<[u8; 4]>) -> Self {
+        Self { size, order: ChannelOrder::Rgba, pixels: Arc::new(pixels) }
+    }
+
+    pub fn as_pixels(&self) -> Result<Pixels<'_>, Fault> {
+        Ok(Pixels::new(self.pixels.as_flattened(), self.size).map_err(Fault::new)?.in_order(self.order))
+    }
+}
+
+pub(crate) struct StoredImage {
+    pub color: ColorImage,
+    /// Its earlier pixels, to draw into again once the copies have let go of them.
+    spare: Arc<Vec<[u8; 4]>>,
+    texels: OnceLock<Texels>,
+}
+
+impl StoredImage {
+    pub fn new(color: ColorImage) -> Self {
+        Self { color, spare: Arc::default(), texels: OnceLock::new() }
+    }
+
+    pub fn texels(&self) -> &Texels {
+        let ColorImage { size, pixels, .. } = &self.color;
+        self.texels.get_or_init(|| {
+            Texels::new([(size.width(), size.height(), &pixels[..])].into_iter(), Sampler::VIEW)
+        })
+    }
+
+    /// The pixels, for a pass that replaces all of `rect`.
+    pub fn pixels_for(&mut self, rect: Rect) -> &mut [[u8; 4]] {
+        self.texels.take();
+        let ColorImage { size, pixels, .. } = &mut self.color;
+        if rect.size == *size && Arc::strong_count(pixels) > 1 {
+            std::mem::swap(pixels, &mut self.spare);
+            if pixels.is_empty() || Arc::strong_count(pixels) > 1 {
+                *pixels = Arc::new(vec![[0; 4]; size.area()]);
+            }
+        }
+        Arc::make_mut(pixels).as_mut_slice()
+    }
+}
+
+#[derive(Default)]
+pub(crate) struct Store {
+    pub meshes: Table<MeshId, StoredMesh>,
+    pub textures: Table<TextureId, Texels>,
+    pub images: Table<ImageId, StoredImage>,
+    pub surfaces: Table<ImageId, (Size, Vec<Surface>)>,
+    pub buffers: Table<BufferId, Vec<u32>>,
+    pub readbacks: Table<ReadbackId, Size>,
+}
+
+impl Store {
+    pub fn create(&mut self, creation: &Creation) -> Result<(), BackendError> {
+        match creation {
+            Creation::Mesh(id, mesh) => self.meshes.put(*id, StoredMesh::new(mesh)),
+            Creation::Texture(id, texture) => {
+                let levels =
+                    texture.levels().iter().map(|level| (level.width, level.height, &level.texels[..]));
+                self.textures.put(*id, Texels::new(levels, texture.sampler()));
+            }
+            Creation::Image(id, image) if image.format == ImageFormat::Surfaces => {
+                self.surfaces.put(*id, (image.size, bytemuck::zeroed_vec(image.size.area())));
+            }
+            Creation::Image(id, image) => {
+                let order =
+                    if let ImageFormat::Color(order) = image.format { order } else { ChannelOrder::Rgba };
+                let pixels = Arc::new(vec![reordered(image.fill, order); image.size.area()]);
+                self.images.put(*id, StoredImage::new(ColorImage { size: image.size, order, pixels }));
+            }
+            Creation::Buffer(id, size_bytes) => self.buffers.put(*id, vec![0; size_bytes.div_ceil(4)]),
+            Creation::Readback(id, size) => self.readbacks.put(*id, *size),
+            other => return Err(BackendError::refused(format_args!("the reference cannot create {other}"))),
+        }
+        Ok(())
+    }
+
+    pub fn write(&mut self, write: Write<'_>) -> Result<(), BackendError> {
+        let bytes: &mut [u8] = bytemuck::cast_slice_mut(self.buffers.get_mut(write.buffer)?);
+        let range = bytes.get_mut(write.offset_bytes..).and_then(|rest| rest.get_mut(..write.bytes.len()));
+        range
+            .ok_or_else(|| BackendError::refused("a write runs past the end of its buffer"))?
+            .copy_from_slice(write.bytes);
+        Ok(())
+    }
+
+    pub fn copy(&mut self, pass: &CopyPass) -> Result<(), BackendError> {
+        let (from, to) = (self.images.get(pass.from)?.color.clone(), self.images.get_mut(pass.to)?);
+        let (Rect { x, y, size }, order) = (pass.rect, to.color.order);
+        if !pass.rect.fits(from.size) || size != to.color.size {
+            return Err(BackendError::refused("a copy does not fit its images"));
+        }
+        if size == from.size && order == from.order && !pass.force_opaque {
+            *to = StoredImage::new(from);
+            return Ok(());
+        }
+        let least_alpha = if pass.force_opaque { 255 } else { 0 };
+        let source_rows = from.pixels.chunks_exact(from.size.width() as usize).skip(y as usize);
+        for (row, source) in
+            to.pixels_for(Rect::whole(size)).chunks_exact_mut(size.width() as usize).zip(source_rows)
+        {
+            for (pixel, &[r, g, b, a]) in row.iter_mut().zip(&source[x as usize..]) {
+                *pixel = reordered([r, g, b, a.max(least_alpha)], order);
+            }
+        }
+        Ok(())
+    }
+
+    pub fn release(&mut self, handle: Handle) {
+        match handle {
+            Handle::Mesh(id) => drop(self.meshes.take(id)),
+            Handle::Texture(id) => drop(self.textures.take(id)),
+            Handle::Image(id) => drop((self.images.take(id), self.surfaces.take(id))),
+            Handle::Buffer(id) => drop(self.buffers.take(id)),
+            Handle::Readback(id) => drop(self.readbacks.take(id)),
+            _ => {}
+        }
+    }
+
+    pub fn count(&self) -> usize {
+        let Self { meshes, textures, images, surfaces, buffers, readbacks } = self;
+        meshes.count()
+            + textures.count()
+            + images.count()
+            + surfaces.count()
+            + buffers.count()
+            + readbacks.count()
+    }
+}
+
+fn reordered([r, g, b, a]: [u8; 4], order: ChannelOrder) -> [u8; 4] {
+    if order == ChannelOrder::Bgra { [b, g, r, a] } else { [r, g, b, a] }
+}

@@ -1,0 +1,180 @@
+//! How a view is divided: into tiles that threads share out, and blocks of 4×2 pixels that SIMD lanes share out.
+
+use fearless_simd::prelude::*;
+use fearless_simd::{i32x8, u32x4};
+use viewproof_core::Size;
+
+use crate::interpolate::{Row, Triangles};
+use crate::number::{Lanes, each};
+use crate::scene::{Behind, Scene};
+use crate::setup::Triangle;
+use crate::wide::{LANES, Wide};
+
+pub(crate) const TILE: [i32; 2] = [64, 32];
+pub(crate) const BLOCK: [i32; 2] = [4, 2];
+const BLOCKS_ACROSS: usize = (TILE[0] / BLOCK[0]) as usize;
+pub(crate) const BLOCKS: usize = BLOCKS_ACROSS * (TILE[1] / BLOCK[1]) as usize;
+/// Each lane's column and row in its block.
+pub(crate) const LANE_OFFSETS: [[i32; LANES]; 2] = [[0, 1, 2, 3, 0, 1, 2, 3], [0, 0, 0, 0, 1, 1, 1, 1]];
+
+/// One value for each pixel of a tile, block by block.
+pub(crate) type TilePlane<T> = [[T; LANES]; BLOCKS];
+
+pub(crate) fn tiles_across(size: Size) -> usize {
+    size.width().div_ceil(TILE[0] as u32) as usize
+}
+
+pub(crate) fn tile_count(size: Size) -> usize {
+    tiles_across(size) * size.height().div_ceil(TILE[1] as u32) as usize
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Tile {
+    pub index: usize,
+    /// Its first and last column, and its first and last row, within the view.
+    pub span: [[i32; 2]; 2],
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Block {
+    /// In its tile.
+    pub index: usize,
+    /// Its top left pixel.
+    pub origin: [i32; 2],
+}
+
+impl Tile {
+    /// The tiles of one row of tiles.
+    pub fn row(size: Size, row: usize) -> impl Iterator<Item = Self> {
+        let ends = [size.width() as i32, size.height() as i32];
+        (0..tiles_across(size)).map(move |column| {
+            let first = [column as i32 * TILE[0], row as i32 * TILE[1]];
+            let span = each!(axis in 2 => [first[axis], (first[axis] + TILE[axis]).min(ends[axis]) - 1]);
+            Self { index: row * tiles_across(size) + column, span }
+        })
+    }
+
+    /// The part of a box of pixels that is in the tile, with its start moved back to a block's.
+    #[inline(always)]
+    pub fn blocks_of(&self, pixels: [[i32; 2]; 2]) -> [[i32; 2]; 2] {
+        each!(axis in 2 => [pixels[axis][0].max(self.span[axis][0]) & -BLOCK[axis], pixels[axis][1].min(self.span[axis][1])])
+    }
+
+    #[inline(always)]
+    pub fn blocks(&self) -> impl Iterator<Item = Block> + use<> {
+        let [[left, right], [top, bottom]] = self.span;
+        let row = move |y| (left..right + 1).step_by(BLOCK[0] as usize).map(move |x| Block::at(x, y));
+        (top..bottom + 1).step_by(BLOCK[1] as usize).flat_map(row)
+    }
+}
+
+impl Block {
+    #[inline(always)]
+    pub fn at(x: i32, y: i32) -> Self {
+        let [column, row] =
+            each!(axis in 2 => ([x, y][axis] & (TILE[axis] - 1)) as usize / BLOCK[axis] as usize);
+        Self { index: row * BLOCKS_ACROSS + column, origin: [x, y] }
+    }
+
+    #[inline(always)]
+    pub fn centers<S: Simd>(self, simd: S) -> [Wide<S>; 2] {
+        each!(axis in 2 => Wide::load(simd, each!(lane in 8 => LANE_OFFSETS[axis][lane] as f32)).offset(self.origin[axis] as f32))
+    }
+
+    #[inline(always)]
+    pub fn pixel(self, lane: usize) -> [i32; 2] {
+        each!(axis in 2 => self.origin[axis] + LANE_OFFSETS[axis][lane])
+    }
+
+    /// The lanes that are in the view, each with its index in a row of tiles whose rows are `stride` apart.
+    #[inline(always)]
+    pub fn lanes_in(self, tile: &Tile, stride: usize) -> impl Iterator<Item = (usize, usize)> + use<> {
+        let [[_, right], [top, bottom]] = tile.span;
+        let inside = (0..LANES)
+            .map(move |lane| (lane, self.pixel(lane)))
+            .filter(move |(_, [x, y])| *x <= right && *y <= bottom);
+        inside.map(move |(lane, [x, y])| (lane, (y - top) as usize * stride + x as usize))
+    }
+
+    /// Writes the lanes that are in the view into a row of tiles.
+    #[inline(always)]
+    pub fn store<S: Simd>(self, tile: &Tile, pixels: i32x8<S>, rows: &mut [[u8; 4]], stride: usize) {
+        let ([x, y], [[_, right], [top, bottom]]) = (self.origin, tile.span);
+        if x + BLOCK[0] - 1 > right || y == bottom {
+            return self
+                .lanes_in(tile, stride)
+                .for_each(|(lane, index)| rows[index] = pixels[lane].to_le_bytes());
+        }
+        let (halves, first) = (pixels.cast_unsigned().split(), (y - top) as usize * stride + x as usize);
+        let bytes = |half: u32x4<S>| each!(lane in 4 => half[lane].to_le_bytes());
+        rows[first..first + 4].copy_from_slice(&bytes(halves.0));
+        rows[first + stride..first + stride + 4].copy_from_slice(&bytes(halves.1));
+    }
+
+    #[inline(always)]
+    pub fn backdrop<S: Simd>(self, simd: S, scene: &Scene<'_>) -> [Wide<S>; 4] {
+        if let Behind::Color(color) = &scene.behind {
+            return each!(c in 4 => Wide::splat(simd, color[c]));
+        }
+        let mut colors = [[0.0; 4]; LANES];
+        for (lane, color) in colors.iter_mut().enumerate() {
+            let [x, y] = self.pixel(lane);
+            *color = scene.backdrop(x as usize, y as usize);
+        }
+        Wide::gather(simd, colors)
+    }
+}
+
+/// Four levels from 0 to 255 as one RGBA pixel for each lane.
+#[inline(always)]
+pub(crate) fn pack<S: Simd>(levels: [Wide<S>; 4]) -> i32x8<S> {
+    levels[0].whole() | levels[1].whole() << 8 | levels[2].whole() << 16 | levels[3].whole() << 24
+}
+
+/// A triangle of its own in each lane.
+pub(crate) struct Mixed<'a, S>(pub [&'a Triangle<'a>; LANES], pub S);
+
+impl<S: Simd> Triangles<Wide<S>> for Mixed<'_, S> {
+    #[inline(always)]
+    fn load(&self, row: Row) -> [Wide<S>; 4] {
+        Wide::gather(self.1, each!(lane in 8 => self.0[lane].row(row)))
+    }
+}
+
+impl<'a, S: Simd> Mixed<'a, S> {
+    /// Takes from `lanes` the lowest one and all that share its draw. The other lanes repeat its triangle.
+    #[inline(always)]
+    pub fn take_draw(
+        simd: S,
+        triangles: &'a [Triangle<'a>],
+        indices: &[u32; LANES],
+        lanes: &mut u8,
+    ) -> (Self, u8) {
+        let first = indices[lanes.trailing_zeros() as usize % LANES];
+        let all = each!(lane in 8 => &triangles[if *lanes >> lane & 1 == 1 { indices[lane] } else { first } as usize]);
+        let draw = triangles[first as usize].draw;
+        let same = i32x8::simd_from(simd, each!(lane in 8 => all[lane].draw as i32)).simd_eq(draw as i32);
+        let taken = *lanes & same.to_bitmask() as u8;
+        *lanes &= !taken;
+        if same.all_true() {
+            return (Self(all, simd), taken);
+        }
+        (
+            Self(
+                each!(lane in 8 => if all[lane].draw == draw { all[lane] } else { &triangles[first as usize] }),
+                simd,
+            ),
+            taken,
+        )
+    }
+}
+
+/// The positions of the set bits.
+#[inline(always)]
+pub(crate) fn set_lanes(mut bits: u8) -> impl Iterator<Item = usize> {
+    std::iter::from_fn(move || {
+        let lane = (bits != 0).then_some(bits.trailing_zeros() as usize % LANES)?;
+        bits &= bits - 1;
+        Some(lane)
+    })
+}

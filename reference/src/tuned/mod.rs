@@ -1,0 +1,34 @@
+//! The rasterizer that everything uses: binned tiles, SIMD and threads. It gives the plain one's bytes.
+
+pub(crate) mod bin;
+pub(crate) mod grid;
+mod project;
+mod raster;
+mod tile;
+
+use fearless_simd::{Level, dispatch};
+use rayon::prelude::*;
+
+use self::bin::Bins;
+use self::grid::{TILE, Tile};
+use self::tile::TileBuffers;
+use crate::clip::Volume;
+use crate::scene::{Canvas, Scene};
+
+pub(crate) fn draw(level: Level, scene: &Scene<'_>, bins: &mut Bins, canvas: Canvas<'_>) {
+    bins.fill(level, scene, Volume { size: scene.size, depth_margin: 0.0 }, None);
+    let Canvas { color, stride, left, surfaces } = canvas;
+    let mut surfaces = surfaces.map(|all| all.chunks_mut(scene.size.width() as usize * TILE[1] as usize));
+    let bands = color.chunks_mut(stride * TILE[1] as usize);
+    let bands: Vec<_> = bands
+        .map(|color| Canvas { color, stride, left, surfaces: surfaces.as_mut().and_then(Iterator::next) })
+        .collect();
+    let bins = &*bins;
+    // Rows of tiles differ widely in cost, so each is a task of its own.
+    bands.into_par_iter().enumerate().with_max_len(1).for_each(|(row, mut band)| {
+        let mut buffers = TileBuffers::new();
+        for tile in Tile::row(scene.size, row) {
+            dispatch!(level, simd => buffers.draw(simd, scene, bins, &tile, &mut band));
+        }
+    });
+}

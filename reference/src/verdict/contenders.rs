@@ -1,0 +1,148 @@
+//! For each pixel of a tile, every triangle that may be the nearest.
+
+use fearless_simd::prelude::*;
+use fearless_simd::{mask32x8, u32x8};
+
+use super::outline::Coverage;
+use super::range::Range;
+use super::{Case, seams};
+use crate::number::{Lanes, Number};
+use crate::setup::Triangle;
+use crate::tuned::grid::{BLOCKS, Block, TilePlane, set_lanes};
+use crate::wide::{LANES, Wide};
+
+/// At most one contender for each lane of a block.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Stratum {
+    pub present: u8,
+    /// The contenders that would be sure to draw, if they covered the pixel.
+    on_an_edge: u8,
+    /// Indices into the tile's triangles.
+    pub triangles: [u32; LANES],
+    pub depth: [[f32; LANES]; 2],
+}
+
+pub(super) struct Contenders {
+    /// Something is sure to draw at least this near. It is negative where the backdrop may show.
+    floor: Box<TilePlane<f32>>,
+    strata: Vec<Vec<Stratum>>,
+}
+
+#[inline(always)]
+pub(super) fn mask<S: Simd>(simd: S, lanes: u8) -> mask32x8<S> {
+    mask32x8::from_bitmask(simd, lanes.into())
+}
+
+impl Contenders {
+    pub fn new() -> Self {
+        Self { floor: Box::new([[0.0; LANES]; BLOCKS]), strata: vec![Vec::new(); BLOCKS] }
+    }
+
+    pub fn clear(&mut self) {
+        self.floor.fill([-1.0; LANES]);
+        self.strata.iter_mut().for_each(Vec::clear);
+    }
+
+    #[inline(always)]
+    pub fn strata(&self, block: Block) -> &[Stratum] {
+        &self.strata[block.index]
+    }
+
+    /// The lanes in which nothing is sure to draw.
+    #[inline(always)]
+    pub fn open<S: Simd>(&self, simd: S, block: Block) -> mask32x8<S> {
+        Wide::load(simd, self.floor[block.index]).below(Wide::splat(simd, 0.0))
+    }
+
+    /// The lanes in which something this near could show.
+    #[inline(always)]
+    pub fn reachable<S: Simd>(&self, block: Block, depth: Wide<S>) -> u8 {
+        Wide::load(depth.0.token(), self.floor[block.index]).at_most(depth).to_bitmask() as u8
+    }
+
+    /// What the depth buffer may hold.
+    #[inline(always)]
+    pub fn depth<S: Simd>(&self, simd: S, block: Block) -> Range<Wide<S>> {
+        let mut depth = Range::exact(Wide::load(simd, self.floor[block.index]).max(Wide::splat(simd, 0.0)));
+        for stratum in self.strata(block) {
+            depth.high = Wide::select(
+                mask(simd, stratum.present),
+                depth.high.max(Wide::load(simd, stratum.depth[1])),
+                depth.high,
+            );
+        }
+        depth
+    }
+
+    /// `coverage.maybe` must be within the reachable lanes.
+    #[inline(always)]
+    pub fn insert<S: Simd>(&mut self, simd: S, block: Block, coverage: &Coverage<S>, triangle: u32) {
+        let Coverage { maybe, inside, solid, depth } = *coverage;
+        let floor = Wide::load(simd, self.floor[block.index]);
+        self.raise_floor(
+            block,
+            Wide::select(mask(simd, maybe & inside & solid), floor.max(depth.low), floor),
+        );
+        let (strata, mut homeless, mut index) = (&mut self.strata[block.index], maybe, 0);
+        while homeless != 0 {
+            if index == strata.len() {
+                strata.push(Stratum::default());
+            }
+            let stratum = &mut strata[index];
+            let placed = homeless & !stratum.present;
+            let lanes = mask(simd, placed);
+            stratum.present |= placed;
+            stratum.on_an_edge = stratum.on_an_edge & !placed | placed & solid & !inside;
+            stratum.triangles =
+                lanes.select(u32x8::splat(simd, triangle), u32x8::simd_from(simd, stratum.triangles)).into();
+            stratum.depth[0] = Wide::select(lanes, depth.low, Wide::load(simd, stratum.depth[0])).lanes();
+            stratum.depth[1] = Wide::select(lanes, depth.high, Wide::load(simd, stratum.depth[1])).lanes();
+            (homeless, index) = (homeless & !placed, index + 1);
+        }
+    }
+
+    #[inline(always)]
+    fn raise_floor<S: Simd>(&mut self, block: Block, floor: Wide<S>) {
+        self.floor[block.index] = floor.lanes();
+        for stratum in &mut self.strata[block.index] {
+            stratum.present &=
+                floor.at_most(Wide::load(floor.0.token(), stratum.depth[1])).to_bitmask() as u8;
+        }
+    }
+
+    /// Drops what lies behind triangles that cover a pixel between them.
+    #[inline(always)]
+    pub fn close_seams<S: Simd>(
+        &mut self,
+        simd: S,
+        case: &Case<'_>,
+        triangles: &[Triangle<'_>],
+        block: Block,
+    ) {
+        let (mut once, mut twice) = (0, 0);
+        for stratum in self.strata(block) {
+            twice |= once & stratum.present & stratum.on_an_edge;
+            once |= stratum.present & stratum.on_an_edge;
+        }
+        if twice == 0 {
+            return;
+        }
+        let mut floor = self.floor[block.index];
+        for lane in set_lanes(twice) {
+            let on_an_edge = || {
+                self.strata(block)
+                    .iter()
+                    .filter(|stratum| (stratum.present & stratum.on_an_edge) >> lane & 1 == 1)
+            };
+            let members: Vec<_> =
+                on_an_edge().map(|stratum| &triangles[stratum.triangles[lane] as usize]).collect();
+            for group in seams::groups(case, &members, block.pixel(lane)) {
+                let in_group =
+                    on_an_edge().enumerate().filter(|(member, _)| group.members >> member & 1 == 1);
+                floor[lane] = floor[lane]
+                    .max(in_group.map(|(_, stratum)| stratum.depth[0][lane]).fold(f32::MAX, f32::min));
+            }
+        }
+        self.raise_floor(block, Wide::load(simd, floor));
+    }
+}

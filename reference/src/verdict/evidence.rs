@@ -1,0 +1,89 @@
+//! What a renderer drew, as it is handed in for judging.
+
+use viewproof_core::Size;
+use viewproof_core::backend::Surface;
+use viewproof_core::output::Picture;
+use viewproof_core::plan::ImageId;
+
+use super::Shader;
+
+/// Any of a frame's planes, each with the top row first. Only those that are given are judged.
+#[derive(Clone, Default)]
+#[must_use]
+pub struct Evidence<'a> {
+    pub(super) color: Option<&'a Picture>,
+    surfaces: Option<&'a [Surface]>,
+    instances: Option<&'a [u32]>,
+    depths: Option<&'a [f32]>,
+    pub(super) inputs: Vec<(ImageId, &'a Picture)>,
+    pub(super) shader: Option<&'a Shader<'a>>,
+}
+
+pub(super) struct Observed {
+    pub instance: Option<u32>,
+    pub triangle: Option<u32>,
+    pub depth: Option<f32>,
+}
+
+impl<'a> Evidence<'a> {
+    /// The picture. Its alpha is not judged.
+    pub fn color(self, picture: &'a Picture) -> Self {
+        Self { color: Some(picture), ..self }
+    }
+
+    /// The model, triangle and depth at each pixel.
+    pub fn surfaces(self, surfaces: &'a [Surface]) -> Self {
+        Self { surfaces: Some(surfaces), ..self }
+    }
+
+    /// The model at each pixel, counted from 1, with 0 for none.
+    pub fn instances(self, instances: &'a [u32]) -> Self {
+        Self { instances: Some(instances), ..self }
+    }
+
+    /// The reversed depth at each pixel, with 0 where nothing drew.
+    pub fn depths(self, depths: &'a [f32]) -> Self {
+        Self { depths: Some(depths), ..self }
+    }
+
+    /// What one of the pass's input images held on the device. Judging against that, and not against the
+    /// reference's own, keeps the ranges from growing with each mirror and each frame.
+    pub fn input(mut self, image: ImageId, picture: &'a Picture) -> Self {
+        self.inputs.push((image, picture));
+        self
+    }
+
+    /// The renderer's own shading, in place of Viewproof's.
+    pub fn shaded_by(self, shader: &'a Shader<'a>) -> Self {
+        Self { shader: Some(shader), ..self }
+    }
+
+    #[inline(always)]
+    pub(super) fn has_planes(&self) -> bool {
+        self.surfaces.is_some() || self.instances.is_some() || self.depths.is_some()
+    }
+
+    #[inline(always)]
+    pub(super) fn observed(&self, index: usize) -> Observed {
+        let surface = self.surfaces.map(|surfaces| surfaces[index]);
+        Observed {
+            instance: self.instances.map(|all| all[index]).or(surface.map(|surface| surface.instance)),
+            triangle: surface.map(|surface| surface.triangle),
+            depth: self.depths.map(|all| all[index]).or(surface.map(|surface| surface.depth)),
+        }
+    }
+
+    pub(super) fn check(&self, size: Size) -> Result<(), String> {
+        let lengths =
+            [self.surfaces.map(<[_]>::len), self.instances.map(<[_]>::len), self.depths.map(<[_]>::len)];
+        match (
+            self.color.map(Picture::size),
+            lengths.into_iter().flatten().find(|length| *length != size.area()),
+        ) {
+            (None, _) if !self.has_planes() => Err("there is nothing to judge".into()),
+            (Some(found), _) if found != size => Err(format!("the image is {found}, but the view is {size}")),
+            (_, Some(length)) => Err(format!("a plane has {length} values, but the view is {size}")),
+            _ => Ok(()),
+        }
+    }
+}

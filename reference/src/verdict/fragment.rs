@@ -1,0 +1,196 @@
+//! The colours that a device may give one triangle at one pixel.
+
+use fearless_simd::prelude::*;
+
+use super::Case;
+use super::contenders::mask;
+use super::outline::SLIVER_EXTRAPOLATION;
+use super::profile::{Profile, ROUNDING};
+use super::range::Range;
+use super::sampling::{self, Lookup};
+use super::shader::{Fragment, Interval, Shader};
+use super::tolerance::Looseness;
+use crate::interpolate::{Attribute, Interpolator, Triangles, Weights};
+use crate::number::{Lanes, Number, each};
+use crate::scene::DrawState;
+use crate::shade::{self, Color, Inputs};
+use crate::texels::Texels;
+use crate::tuned::grid::{Block, set_lanes};
+use crate::wide::{LANES, Wide};
+
+/// Dividing by w, multiplying back and the plane's own sums cost a few roundings each, and WGSL allows 2.5 for a division.
+const ATTRIBUTE_ROUNDINGS: f32 = 16.0;
+
+/// A triangle for each lane, all of one draw, set up for shading.
+pub(super) struct Prepared<S: Simd> {
+    draw: usize,
+    interpolator: Interpolator<Wide<S>>,
+    looseness: Looseness<Wide<S>>,
+}
+
+/// How uncertain the interpolation is at a pixel.
+struct Spot<L: Lanes> {
+    weights: Weights<L>,
+    /// How far from the pixel, in each axis, the point may lie whose values the device takes.
+    reach: L,
+    /// The error of a value, as a share of it.
+    noise: L,
+    /// The error of a value, as a share of the differences between the corners.
+    extrapolation: L,
+    /// The share by which 1/w changes over one pixel.
+    perspective: L,
+}
+
+impl<L: Lanes> Spot<L> {
+    #[inline(always)]
+    fn range(&self, attribute: &Attribute<L>, varies: bool) -> Range<L> {
+        if !varies {
+            return Range::around(attribute.first, attribute.first.abs() * self.noise);
+        }
+        let (center, [across, down]) = (attribute.at(&self.weights), attribute.slopes(&self.weights));
+        let spread = attribute.steps[0].abs() + attribute.steps[1].abs();
+        Range::around(
+            center,
+            (across.abs() + down.abs()) * self.reach
+                + center.abs() * self.noise
+                + spread * self.extrapolation,
+        )
+    }
+}
+
+impl<S: Simd> Prepared<S> {
+    #[inline(always)]
+    pub fn new(case: &Case<'_>, draw: u32, triangles: &impl Triangles<Wide<S>>) -> Self {
+        let draw = draw as usize;
+        let looseness = Looseness::new(triangles, &case.tolerances[draw]);
+        Self { draw, interpolator: Interpolator::new(triangles, &case.scene.draws[draw]), looseness }
+    }
+
+    /// It is kept out of line, so that its code is there once for each instruction set.
+    #[inline(never)]
+    pub fn shade(&self, simd: S, case: &Case<'_>, block: Block, lanes: u8) -> Color<Range<Wide<S>>> {
+        simd.vectorize(
+            #[inline(always)]
+            || self.shade_inline(simd, case, block, lanes),
+        )
+    }
+
+    #[inline(always)]
+    fn shade_inline(&self, simd: S, case: &Case<'_>, block: Block, lanes: u8) -> Color<Range<Wide<S>>> {
+        let (draw, triangle) = (&case.scene.draws[self.draw], &self.interpolator);
+        let spot = self.spot(draw, case.tolerances[self.draw].evaluation, block.centers(simd));
+        let mut sampled = [None; 2];
+        for (index, texels) in [draw.paint, draw.glow].into_iter().enumerate() {
+            if let Some(texels) = texels {
+                let lookup =
+                    self.lookup(texels, &triangle.uvs[2 * index..], &spot, case.profile, mask(simd, lanes));
+                sampled[index] = Some(sampling::sample(texels, &lookup, case.profile));
+            }
+        }
+        let inputs = Inputs {
+            normal: each!(c in 3 => {
+                let Range { low, high } = spot.range(&triangle.normal[c], draw.varies.normal);
+                Range::exact(low * triangle.facing).hull(Range::exact(high * triangle.facing))
+            }),
+            vertex_color: each!(c in 4 => spot.range(&triangle.color[c], draw.varies.color).clamp(0.0, f32::MAX)),
+            paint: sampled[0],
+            glow: sampled[1],
+        };
+        match case.shader {
+            None => shade::surface(draw, &inputs),
+            Some(shader) => run_shader(
+                simd,
+                shader,
+                draw,
+                &inputs,
+                each!(axis in 2 => spot.range(&triangle.uvs[axis], true)),
+                lanes,
+            ),
+        }
+    }
+
+    #[inline(always)]
+    fn spot(&self, draw: &DrawState<'_>, evaluation: f32, pixel: [Wide<S>; 2]) -> Spot<Wide<S>> {
+        let (triangle, weights) = (&self.interpolator, self.interpolator.weights(pixel));
+        // A flat triangle takes its worst pixel's figures, so that one result serves for all of it.
+        let nearness = if draw.is_flat() { triangle.least_nearness } else { weights.nearness };
+        let perspective = (triangle.nearness_slopes[0].abs() + triangle.nearness_slopes[1].abs()) / nearness;
+        let moved = self.looseness.reach(nearness);
+        // Towards the horizon a step on the screen is ever longer on the surface.
+        let shrink = nearness.constant(1.0) - perspective * moved;
+        let unbounded = self.looseness.sliver | shrink.below(nearness.constant(0.25));
+        Spot {
+            weights,
+            reach: moved / shrink.max(nearness.constant(0.25)),
+            noise: perspective
+                .scale(evaluation)
+                .offset(ATTRIBUTE_ROUNDINGS * ROUNDING)
+                .min(nearness.constant(1.0)),
+            extrapolation: Wide::select(
+                unbounded,
+                nearness.constant(SLIVER_EXTRAPOLATION),
+                nearness.constant(4.0 * ROUNDING),
+            ),
+            perspective,
+        }
+    }
+
+    #[inline(always)]
+    fn lookup(
+        &self,
+        texels: &Texels,
+        uv: &[Attribute<Wide<S>>],
+        spot: &Spot<Wide<S>>,
+        profile: &Profile,
+        active: <Wide<S> as Lanes>::Mask,
+    ) -> Lookup<Wide<S>> {
+        let (ranges, size) = (each!(axis in 2 => spot.range(&uv[axis], true)), texels.full_size());
+        let footprint = texels.footprint_squared(&each!(axis in 2 => uv[axis].slopes(&spot.weights))).sqrt();
+        // A device that picks the level takes differences over a 2×2 quad, up to a pixel and a half away.
+        let away = spot.reach.offset(if profile.estimates_detail { 1.5 } else { 0.0 }) * spot.perspective;
+        // Slopes go with at most the third power of w.
+        let growth = away.constant(1.0) / (away.constant(1.0) - away).max(away.constant(1e-3));
+        let tilt = self.looseness.slope_error.scale(2.0 * std::f32::consts::SQRT_2) + spot.extrapolation;
+        let growth = growth * growth * growth;
+        // The differences lose what the coordinates themselves lose.
+        let magnitude = ranges[0].high.abs().scale(size[0]) + ranges[1].high.abs().scale(size[1]);
+        let scaled = Range { low: footprint / growth, high: footprint * growth };
+        Lookup {
+            uv: ranges,
+            footprint: scaled.widened(footprint * growth * tilt + magnitude * spot.noise.scale(2.0)),
+            active,
+        }
+    }
+}
+
+#[inline(never)]
+fn run_shader<S: Simd>(
+    simd: S,
+    shader: &Shader<'_>,
+    draw: &DrawState<'_>,
+    inputs: &Inputs<Range<Wide<S>>>,
+    uv: [Range<Wide<S>>; 2],
+    lanes: u8,
+) -> Color<Range<Wide<S>>> {
+    let world = shade::world_normal(draw, inputs.normal);
+    let length = (world[0].square() + world[1].square() + world[2].square()).sqrt();
+    let mut ends = [[[0.0; LANES]; 2]; 4];
+    for lane in set_lanes(lanes) {
+        let one = |range: Range<Wide<S>>| Interval::new(range.low.lanes()[lane], range.high.lanes()[lane]);
+        let color = shader(&Fragment {
+            model: &draw.plan.model,
+            material_color: draw.record.color,
+            normal: world.map(|component| (one(component) / one(length)).max(-1.0).min(1.0)),
+            uv: uv.map(one),
+            vertex_color: inputs.vertex_color.map(one),
+            texture: inputs.paint.map_or([1.0.into(); 4], |paint| paint.map(one)),
+        });
+        let color = color.map(|channel| channel.max(0.0).min(1.0));
+        for (channel, ends) in ends.iter_mut().enumerate() {
+            let value =
+                if channel < 3 && draw.plan.blended { color[channel] * color[3] } else { color[channel] };
+            (ends[0][lane], ends[1][lane]) = (value.low(), value.high());
+        }
+    }
+    ends.map(|[low, high]| Range { low: Wide::load(simd, low), high: Wide::load(simd, high) })
+}

@@ -1,0 +1,147 @@
+//! What a device may do differently from the reference. Each figure says where it comes from.
+
+use viewproof_core::Fault;
+
+/// How a device keeps depth.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum DepthStorage {
+    /// `f32`, with 1 at the near plane.
+    Reversed,
+    /// The same, but by way of OpenGL's −1 to 1, which costs the fine steps near 0.
+    Remapped,
+    /// With 1 at the far plane, in this many bits. `f32` has 24 there.
+    Forward(u8),
+}
+
+/// A way in which a driver breaks the rules. Each has a test that fails once the driver no longer needs it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Quirk {
+    /// It snaps a triangle's corners before it clips, and interpolates from those. On a floor that runs
+    /// behind the eye, a subpixel at a far corner is many pixels near by.
+    SnapsBeforeClipping,
+    /// It keeps a wrapped texture coordinate in 16 bits, whatever the texture's size.
+    SixteenBitCoordinates,
+}
+
+/// The precision that a device and its shaders are held to.
+#[derive(Clone, Debug, PartialEq)]
+#[must_use]
+pub struct Profile {
+    name: &'static str,
+    /// Vulkan's `subPixelPrecisionBits` is at least 4. Direct3D requires 8.
+    pub(super) subpixel_bits: u32,
+    /// Vulkan's `subTexelPrecisionBits` is at least 4. Direct3D requires 8.
+    pub(super) subtexel_bits: u32,
+    /// Vulkan's `mipmapPrecisionBits` is at least 4. A probe draw shows more on Mesa than it declares.
+    pub(super) mip_bits: u32,
+    /// Whether the device picks the mip level, which Vulkan lets it estimate. Our shaders compute it.
+    pub(super) estimates_detail: bool,
+    /// Whether colours are blended in an 8-bit sRGB target. Ours are blended in `f16` and encoded by a shader.
+    pub(super) hardware_srgb: bool,
+    pub(super) depth: DepthStorage,
+    quirks: Vec<Quirk>,
+}
+
+impl Profile {
+    /// Any renderer on a device with 8 subpixel bits: it may use `textureSample`, an sRGB target and forward depth.
+    pub fn any_renderer() -> Self {
+        Self {
+            name: "any renderer",
+            subpixel_bits: 8,
+            subtexel_bits: 8,
+            mip_bits: 4,
+            estimates_detail: true,
+            hardware_srgb: true,
+            depth: DepthStorage::Forward(24),
+            quirks: Vec::new(),
+        }
+    }
+
+    /// Viewproof's own wgpu backend, on the adapter with this name.
+    ///
+    /// wgpu does not report precision, so this is a table. An adapter that it lacks gets Vulkan's minimums.
+    pub fn for_adapter(adapter_name: &str, is_opengl: bool) -> Self {
+        let depth = if is_opengl { DepthStorage::Remapped } else { DepthStorage::Reversed };
+        let ours = Self { estimates_detail: false, hardware_srgb: false, depth, ..Self::any_renderer() };
+        let named = |names: &[&str]| names.iter().any(|name| adapter_name.to_lowercase().contains(name));
+        if named(&["llvmpipe"]) {
+            Self { name: "Mesa llvmpipe", mip_bits: 8, ..ours }
+        } else if named(&["swiftshader"]) {
+            let quirks = vec![Quirk::SnapsBeforeClipping, Quirk::SixteenBitCoordinates];
+            Self { name: "SwiftShader", subpixel_bits: 4, mip_bits: 8, quirks, ..ours }
+        } else if named(&["nvidia", "radeon", "amd ", "intel"]) {
+            Self { name: "Direct3D 11 class", ..ours }
+        } else {
+            Self { name: "Vulkan minimums", subpixel_bits: 4, subtexel_bits: 4, ..ours }
+        }
+    }
+
+    /// The same device, with shaders that are not Viewproof's: as [`Profile::any_renderer`] describes.
+    pub fn with_foreign_shaders(self) -> Self {
+        let Self { estimates_detail, hardware_srgb, depth, .. } = Self::any_renderer();
+        Self { estimates_detail, hardware_srgb, depth, ..self }
+    }
+
+    /// With this many subpixel bits, from 1 to 16.
+    pub fn with_subpixel_bits(self, subpixel_bits: u32) -> Result<Self, Fault> {
+        match subpixel_bits {
+            1..=16 => Ok(Self { subpixel_bits, ..self }),
+            other => Err(Fault::new(format_args!("subpixel bits must be from 1 to 16, not {other}"))),
+        }
+    }
+
+    /// With depth kept in another way.
+    pub fn with_depth(self, depth: DepthStorage) -> Self {
+        Self { depth, ..self }
+    }
+
+    /// Without an allowance, to see whether the driver still needs it.
+    pub fn without(mut self, quirk: Quirk) -> Self {
+        self.quirks.retain(|held| *held != quirk);
+        self
+    }
+
+    /// The name of its row in the table.
+    pub fn name(&self) -> &str {
+        self.name
+    }
+
+    /// The bits of a vertex's position within a pixel.
+    pub fn subpixel_bits(&self) -> u32 {
+        self.subpixel_bits
+    }
+
+    /// The bits of a bilinear filter's weights.
+    pub fn subtexel_bits(&self) -> u32 {
+        self.subtexel_bits
+    }
+
+    /// The bits of the weight between two mip levels.
+    pub fn mip_bits(&self) -> u32 {
+        self.mip_bits
+    }
+
+    /// The ways in which the driver breaks the rules.
+    pub fn quirks(&self) -> &[Quirk] {
+        &self.quirks
+    }
+}
+
+/// One step of a number with this many fractional bits.
+pub(super) fn step(bits: u32) -> f32 {
+    1.0 / (1u32 << bits.min(31)) as f32
+}
+
+/// The relative error of one `f32` rounding.
+pub(super) const ROUNDING: f32 = f32::EPSILON / 2.0;
+
+/// The relative error of a write to `f16`. Vulkan lets it round either way, so this is a whole step.
+pub(super) const HALF_STEP: f32 = 1.0 / 1024.0;
+
+/// Direct3D lets a conversion to 8 bits be this many levels from the exact value.
+pub(super) const UNORM_TOLERANCE_LEVELS: f32 = 0.6;
+
+/// Direct3D lets a decoded sRGB texel be this many levels from the stored one.
+pub(super) const SRGB_DECODE_LEVELS: f32 = 0.5;

@@ -1,0 +1,171 @@
+//! The values that a texture unit may return.
+//!
+//! A filtered value is bilinear between texel centres and linear between mip levels. Its extremes over a box
+//! therefore lie at the box's corners, at the texel centres inside it, and at the whole levels inside its range.
+
+use viewproof_core::model::Filter;
+
+use super::profile::{Profile, Quirk, SRGB_DECODE_LEVELS, step};
+use super::range::{Range, admit};
+use crate::number::{Lanes, Number, each};
+use crate::texels::{FULL, Texels, nearest};
+
+/// A box of more cells than this a side gets the extremes of the whole texture.
+const MOST_CELLS: f32 = 8.0;
+/// The error of our own logarithm, and of WGSL's, in levels.
+const LOGARITHM_ERROR: f32 = 0.0005;
+
+type Texel<L> = [Range<L>; 4];
+
+/// Where a texture may be read.
+pub(super) struct Lookup<L: Lanes> {
+    pub uv: [Range<L>; 2],
+    /// The step between pixels, in texels of the full-size level.
+    pub footprint: Range<L>,
+    /// The lanes that matter. The others must not lengthen the loops.
+    pub active: L::Mask,
+}
+
+#[inline(always)]
+pub(super) fn sample<L: Lanes>(texels: &Texels, lookup: &Lookup<L>, profile: &Profile) -> Texel<L> {
+    let (sampler, zero) = (texels.sampler, lookup.footprint.low.constant(0.0));
+    let detail = if texels.needs_detail() { detail(lookup.footprint, profile) } else { Range::exact(zero) };
+    let mut levels = detail.clamp(0.0, texels.last_level());
+    if sampler.mip == Some(Filter::Nearest) {
+        levels = Range { low: levels.low.offset(0.5).floor(), high: levels.high.offset(0.5).floor() };
+    }
+    // OpenGL goes on magnifying up to half a level, for this one pair of filters.
+    let late_switch =
+        sampler.mip.is_some() && (sampler.magnify, sampler.minify) == (Filter::Linear, Filter::Nearest);
+    let magnified = lookup.active & detail.low.at_most(zero.offset(if late_switch { 0.5 } else { 0.0 }));
+    let same_filter = sampler.magnify == sampler.minify;
+    let minified = if same_filter { lookup.active } else { lookup.active & zero.below(detail.high) };
+
+    let mut texel = [Range::empty(zero); 4];
+    let uses = [(sampler.minify, minified, levels), (sampler.magnify, magnified, Range::exact(zero))];
+    for &(filter, active, levels) in &uses[..if same_filter { 1 } else { 2 }] {
+        if L::any(active) {
+            admit(
+                &mut texel,
+                active,
+                over_levels(texels, &Lookup { active, ..*lookup }, filter, levels, profile),
+            );
+        }
+    }
+    each!(c in 4 => {
+        let stored = Range::select(lookup.active, texel[c], Range::exact(zero)).scale(1.0 / FULL);
+        // The slope of the sRGB curve is at most 2.3 × √linear. That is concave, so it holds after filtering too.
+        let decoded = if c < 3 { stored.high.sqrt().scale(2.3).max(zero.offset(1.0 / 12.92)) } else { zero };
+        // Filters may work in 16-bit fixed point, with a rounding at each of their steps.
+        stored.widened(decoded.scale(SRGB_DECODE_LEVELS / 255.0).offset(4.0 / FULL)).clamp(0.0, 1.0)
+    })
+}
+
+/// The level of detail, before it is clamped.
+#[inline(always)]
+fn detail<L: Lanes>(footprint: Range<L>, profile: &Profile) -> Range<L> {
+    let footprint = footprint.max(footprint.constant(1e-6));
+    let error = step(profile.mip_bits) + LOGARITHM_ERROR;
+    // Vulkan's "Scale Factor Operation" allows anything from the longer component to √2 × the sum of both.
+    let [below, above] = if profile.estimates_detail { [0.5, 1.0] } else { [0.0; 2] };
+    Range {
+        low: footprint.low.log2().offset(-below - error),
+        high: footprint.high.log2().offset(above + error),
+    }
+}
+
+#[inline(always)]
+fn over_levels<L: Lanes>(
+    texels: &Texels,
+    lookup: &Lookup<L>,
+    filter: Filter,
+    levels: Range<L>,
+    profile: &Profile,
+) -> Texel<L> {
+    let (mut level, mut active) = (levels.low.floor(), lookup.active);
+    let (mut texel, mut lower) = ([Range::empty(level); 4], None::<Texel<L>>);
+    loop {
+        let here = over_cells(
+            texels,
+            &Lookup { active, ..*lookup },
+            filter,
+            level.min(level.constant(texels.last_level())),
+            profile,
+        );
+        if let Some(lower) = lower {
+            let weights = (levels - Range::exact(level.offset(-1.0))).clamp(0.0, 1.0);
+            let mixed = each!(c in 4 => {
+                let [a, b] = each!(end in 2 => {
+                    let weight = [weights.low, weights.high][end];
+                    Range { low: lower[c].low.lerp(here[c].low, weight), high: lower[c].high.lerp(here[c].high, weight) }
+                });
+                a.hull(b)
+            });
+            admit(&mut texel, active, mixed);
+        } else {
+            admit(&mut texel, active & levels.high.at_most(level), here);
+        }
+        active = active & level.below(levels.high);
+        if !L::any(active) {
+            return texel;
+        }
+        (level, lower) = (level.offset(1.0), Some(here));
+    }
+}
+
+/// A cell is the square between four texel centres.
+#[inline(always)]
+fn over_cells<L: Lanes>(
+    texels: &Texels,
+    lookup: &Lookup<L>,
+    filter: Filter,
+    level: L,
+    profile: &Profile,
+) -> Texel<L> {
+    let layout = texels.layout(level);
+    let coordinate_step =
+        if profile.quirks().contains(&Quirk::SixteenBitCoordinates) { 2.0 * step(16) } else { 0.0 };
+    let span = each!(axis in 2 => {
+        let Range { low, high } = lookup.uv[axis];
+        let texels = Range { low: (low * layout[axis]).offset(-0.5), high: (high * layout[axis]).offset(-0.5) };
+        texels.widened(layout[axis].scale(coordinate_step).offset(step(profile.subtexel_bits)))
+    });
+    let first = each!(axis in 2 => span[axis].low.floor());
+    let further = each!(axis in 2 => span[axis].high.floor() - first[axis]);
+    let few = further[0].below(level.constant(MOST_CELLS)) & further[1].below(level.constant(MOST_CELLS));
+    let active = lookup.active & few;
+
+    let mut texel = [Range::empty(level); 4];
+    let mut row = 0.0;
+    while L::any(active & level.constant(row).at_most(further[1])) {
+        let mut column = 0.0;
+        while L::any(
+            active & level.constant(row).at_most(further[1]) & level.constant(column).at_most(further[0]),
+        ) {
+            // Lanes with fewer cells take their last one again.
+            let part = each!(axis in 2 => {
+                let cell = first[axis] + further[axis].min(level.constant([column, row][axis]));
+                Range { low: span[axis].low.max(cell), high: span[axis].high.min(cell.offset(1.0)) }
+            });
+            let quad = texels.quad(
+                &layout,
+                each!(axis in 2 => (part[axis].low + part[axis].high).scale(0.5).offset(0.5) / layout[axis]),
+            );
+            let [across, down] = each!(axis in 2 => {
+                let weights = Range::around(quad.fraction[axis], (part[axis].high - part[axis].low).scale(0.5)).clamp(0.0, 1.0);
+                if filter == Filter::Nearest { [nearest(weights.low), nearest(weights.high)] } else { [weights.low, weights.high] }
+            });
+            let corners = each!(corner in 4 => quad.blend([across[corner % 2], down[corner / 2]]));
+            texel = each!(c in 4 => {
+                let [a, b, d, e] = each!(corner in 4 => Range::exact(corners[corner][c]));
+                texel[c].hull(a.hull(b).hull(d.hull(e)))
+            });
+            column += 1.0;
+        }
+        row += 1.0;
+    }
+    each!(c in 4 => {
+        let anywhere = Range { low: level.constant(texels.extremes[0][c]), high: level.constant(texels.extremes[1][c]) };
+        Range::select(active, texel[c], anywhere)
+    })
+}

@@ -1,0 +1,137 @@
+//! Shading functions of the user's, written over ranges.
+
+use std::ops::{Add, Div, Mul, Neg, Sub};
+
+/// Every number from one end to the other. An operation gives every result that its operands could.
+///
+/// ```
+/// use viewproof_reference::verdict::Interval;
+///
+/// let light = Interval::new(-0.5, 1.0).max(0.0) * 0.5 + 0.25;
+/// assert_eq!((light.low(), light.high()), (0.25, 0.75));
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Interval {
+    low: f32,
+    high: f32,
+}
+
+impl From<f32> for Interval {
+    fn from(value: f32) -> Self {
+        Self::new(value, value)
+    }
+}
+
+impl Interval {
+    const ANYTHING: Self = Self { low: f32::MIN, high: f32::MAX };
+
+    /// From one end to the other, in either order. With a NaN it holds every number.
+    pub fn new(a: f32, b: f32) -> Self {
+        if a.is_nan() || b.is_nan() { Self::ANYTHING } else { Self { low: a.min(b), high: a.max(b) } }
+    }
+
+    /// The least value.
+    pub fn low(self) -> f32 {
+        self.low
+    }
+
+    /// The greatest value.
+    pub fn high(self) -> f32 {
+        self.high
+    }
+
+    /// Applies a function that only rises or only falls, such as a power, a root or a step.
+    #[must_use]
+    pub fn monotone(self, function: impl Fn(f32) -> f32) -> Self {
+        Self::new(function(self.low), function(self.high))
+    }
+
+    /// The greater of two.
+    #[must_use]
+    pub fn max(self, other: impl Into<Self>) -> Self {
+        let other = other.into();
+        Self::new(self.low.max(other.low), self.high.max(other.high))
+    }
+
+    /// The lesser of two.
+    #[must_use]
+    pub fn min(self, other: impl Into<Self>) -> Self {
+        -(-self).max(-other.into())
+    }
+
+    /// The magnitude.
+    #[must_use]
+    pub fn abs(self) -> Self {
+        self.max(-self).max(0.0)
+    }
+
+    /// The dot product with a constant vector.
+    pub fn dot(vector: [Self; 3], constant: [f32; 3]) -> Self {
+        vector[0] * constant[0] + vector[1] * constant[1] + vector[2] * constant[2]
+    }
+}
+
+impl Neg for Interval {
+    type Output = Self;
+    fn neg(self) -> Self {
+        Self::new(-self.high, -self.low)
+    }
+}
+
+impl<T: Into<Self>> Add<T> for Interval {
+    type Output = Self;
+    fn add(self, other: T) -> Self {
+        let other = other.into();
+        Self::new(self.low + other.low, self.high + other.high)
+    }
+}
+
+impl<T: Into<Self>> Sub<T> for Interval {
+    type Output = Self;
+    fn sub(self, other: T) -> Self {
+        let other = other.into();
+        Self::new(self.low - other.high, self.high - other.low)
+    }
+}
+
+impl<T: Into<Self>> Mul<T> for Interval {
+    type Output = Self;
+    fn mul(self, other: T) -> Self {
+        let other = other.into();
+        let [a, b] = [other.low, other.high].map(|factor| self.monotone(|value| value * factor));
+        Self::new(a.low.min(b.low), a.high.max(b.high))
+    }
+}
+
+impl<T: Into<Self>> Div<T> for Interval {
+    type Output = Self;
+    fn div(self, divisor: T) -> Self {
+        let divisor = divisor.into();
+        if divisor.low <= 0.0 && divisor.high >= 0.0 {
+            Self::ANYTHING
+        } else {
+            self.mul(divisor.monotone(f32::recip))
+        }
+    }
+}
+
+/// What a device may see at one pixel of one triangle.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Fragment<'a> {
+    /// The model's name.
+    pub model: &'a str,
+    /// The material's colour: linear, with straight alpha.
+    pub material_color: [f32; 4],
+    /// In world space, of length 1, on the side that is seen.
+    pub normal: [Interval; 3],
+    /// The base texture's coordinates.
+    pub uv: [Interval; 2],
+    /// Linear, with straight alpha.
+    pub vertex_color: [Interval; 4],
+    /// The filtered base texture in linear light, or white if there is none.
+    pub texture: [Interval; 4],
+}
+
+/// Gives a fragment's linear colour, with straight alpha. The material still decides whether it blends.
+pub type Shader<'a> = dyn Fn(&Fragment<'_>) -> [Interval; 4] + Sync + 'a;

@@ -1,0 +1,140 @@
+//! How far a device may put a triangle from where the reference puts it.
+//!
+//! Two things move it. Snapping moves each corner by up to a subpixel step. Rounding in the vertex shader and
+//! the clipper moves it in clip space, which on the screen grows with 1/w. A value that the device then
+//! interpolates at a pixel is the reference's own value at some point that near to the pixel.
+
+use viewproof_core::Size;
+
+use super::profile::{DepthStorage, Profile, Quirk, ROUNDING, step};
+use crate::interpolate::{Row, Triangles};
+use crate::number::{Lanes, each};
+use crate::scene::DrawState;
+use crate::setup::SUBPIXEL_BITS;
+use crate::tuned::bin::Slack;
+
+/// A matrix row is three products and three sums, which WGSL rounds correctly but in any order. They cost
+/// four roundings of the terms' total size, on the device and again in the reference.
+const TRANSFORM_ROUNDINGS: f32 = 8.0;
+/// Cutting an edge costs as many again, of the size of the whole edge.
+const CUT_ROUNDINGS: f32 = 2.0 * TRANSFORM_ROUNDINGS;
+/// A plane that is evaluated from a far origin loses this many roundings of the distance to it.
+const PLANE_ROUNDINGS: f32 = 8.0;
+/// When the corners can move by this share of a triangle's height, nothing is known of what it interpolates.
+const SLIVER_SHARE: f32 = 0.8;
+
+/// One draw's terms. A pair holds the term for a whole triangle, and that for one that a device may cut.
+#[derive(Clone, Copy)]
+pub(super) struct Tolerance {
+    pub edges: Slack,
+    /// The part of `edges.fixed` that comes from evaluating planes, in pixels.
+    pub evaluation: f32,
+    /// Like `edges.near`, but for what is interpolated across a triangle that crosses a depth plane or the guard band.
+    clipped_interior: f32,
+    /// The error in clip-space z.
+    z_error: [f32; 2],
+    /// The error in clip-space w.
+    w_error: [f32; 2],
+    /// The error in storing a depth.
+    pub depth_step: f32,
+    last_pixel: [f32; 2],
+}
+
+impl Tolerance {
+    pub fn new(draw: &DrawState<'_>, size: Size, profile: &Profile) -> Self {
+        let extent = draw.vertices.iter().fold(
+            [0.0f32; 3],
+            |most, vertex| each!(axis in 3 => most[axis].max(vertex.position[axis].abs())),
+        );
+        let matrix = &draw.record.clip_from_object;
+        let [x, y, z, w] = each!(row in 4 => (0..3).map(|axis| matrix[axis][row].abs() * extent[axis]).sum::<f32>() + matrix[3][row].abs());
+        let (width, height) = (size.width() as f32, size.height() as f32);
+        let errors = |magnitude: f32| {
+            [TRANSFORM_ROUNDINGS, CUT_ROUNDINGS].map(|roundings| roundings * ROUNDING * magnitude)
+        };
+        let near = errors(((x + w) * width).max((y + w) * height) / 2.0);
+        let evaluation = PLANE_ROUNDINGS * ROUNDING * (width + height);
+        let snap = step(profile.subpixel_bits);
+        // Where depth is kept near 1 or −1, z carries the rounding of a number the size of w.
+        let (z_error, depth_step) = match profile.depth {
+            DepthStorage::Reversed => (errors(z), 0.0),
+            DepthStorage::Remapped => ([errors(z)[0], errors(z + w)[1]], 4.0 * ROUNDING),
+            DepthStorage::Forward(bits) => (errors(z + w), step(bits.into()) + PLANE_ROUNDINGS * ROUNDING),
+        };
+        Self {
+            // The reference's own snapping adds half a step.
+            edges: Slack { fixed: snap + step(SUBPIXEL_BITS + 1) + evaluation, near },
+            evaluation,
+            clipped_interior: near[1]
+                + if profile.quirks().contains(&Quirk::SnapsBeforeClipping) { snap * w } else { 0.0 },
+            z_error,
+            w_error: errors(w),
+            depth_step,
+            last_pixel: [width - 1.0, height - 1.0],
+        }
+    }
+}
+
+/// One triangle's terms, for each lane. Those that are per nearness are multiplied by 1/w at a pixel.
+#[derive(Clone, Copy)]
+pub(super) struct Looseness<L: Lanes> {
+    fixed: f32,
+    edges_per_nearness: L,
+    pub interior_per_nearness: L,
+    /// The share by which moving its corners can change a slope.
+    pub slope_error: L,
+    /// Whether it is so thin that it may turn round, and may extrapolate to any value.
+    pub sliver: L::Mask,
+    pub z_error: L,
+    pub w_error: L,
+}
+
+impl<L: Lanes> Looseness<L> {
+    #[inline(always)]
+    pub fn new(triangles: &impl Triangles<L>, tolerance: &Tolerance) -> Self {
+        let [a, b, c] = each!(corner in 3 => triangles.load(Row::Corner(corner)));
+        let [inverse_area, _, clipped, _] = triangles.load(Row::Face);
+        let zero = clipped.constant(0.0);
+        let (least, most) =
+            (each!(i in 4 => a[i].min(b[i]).min(c[i])), each!(i in 2 => a[i].max(b[i]).max(c[i])));
+        // A device with no guard band cuts whatever leaves the viewport.
+        let leaves = each!(axis in 2 => least[axis].below(zero) | zero.offset(tolerance.last_pixel[axis]).below(most[axis]));
+        let (clipped, cut) = (zero.below(clipped), zero.below(clipped) | leaves[0] | leaves[1]);
+        let terms = [tolerance.edges.near, tolerance.z_error, tolerance.w_error];
+        let [near, z_error, w_error] =
+            each!(i in 3 => L::select(cut, zero.offset(terms[i][1]), zero.offset(terms[i][0])));
+        let interior_per_nearness = L::select(clipped, zero.offset(tolerance.clipped_interior), near);
+
+        let perimeter = (most[0] - least[0] + most[1] - least[1]).scale(2.0);
+        let share =
+            (interior_per_nearness * least[3]).offset(tolerance.edges.fixed) * perimeter * inverse_area;
+        let sliver = !share.below(zero.offset(SLIVER_SHARE));
+        let share = share.min(zero.offset(SLIVER_SHARE));
+        let slope_error = share / (zero.offset(1.0) - share);
+        Self {
+            fixed: tolerance.edges.fixed,
+            edges_per_nearness: near,
+            interior_per_nearness,
+            slope_error,
+            sliver,
+            z_error,
+            w_error,
+        }
+    }
+
+    /// How far an edge may move near a pixel, in each axis.
+    #[inline(always)]
+    pub fn edge_move<M: Lanes>(&self, nearness: M) -> M
+    where
+        L: Into<f32>,
+    {
+        nearness.scale(self.edges_per_nearness.into()).offset(self.fixed)
+    }
+
+    /// How far from a pixel the point may lie whose values the device takes for it, in each axis.
+    #[inline(always)]
+    pub fn reach(&self, nearness: L) -> L {
+        // Just outside a triangle, extrapolation magnifies the corners' moves.
+        (nearness * self.interior_per_nearness).offset(self.fixed) * self.slope_error.scale(2.0).offset(1.0)
+    }
+}
