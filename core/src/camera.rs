@@ -203,6 +203,11 @@ impl Camera {
         &self.state
     }
 
+    /// Whether it has neither failed nor closed.
+    pub fn is_alive(&self) -> bool {
+        matches!(self.state, State::Ready | State::Paused)
+    }
+
     /// Its projection.
     pub fn projection(&self) -> Projection {
         self.projection
@@ -226,6 +231,13 @@ impl Camera {
     /// Binds a fixed camera anew, and keeps its projection.
     pub fn follow(&mut self, follow: Follow) -> Result<(), CameraError> {
         self.set_aim(Kind::Fixed, Aim::Follow(follow))
+    }
+
+    /// Takes another camera's kind and aim, and keeps its own projection and state.
+    pub fn take_aim_of(&mut self, other: Self) -> Result<(), CameraError> {
+        self.check_alive()?;
+        (self.kind, self.aim, self.clock) = (other.kind, other.aim, None);
+        Ok(())
     }
 
     /// Changes the projection, and keeps the aim.
@@ -253,14 +265,14 @@ impl Camera {
 
     /// Stops it for good, unless it has already failed or closed.
     pub fn fail(&mut self, cause: Fault) {
-        if self.check_alive().is_ok() {
+        if self.is_alive() {
             self.state = State::Failed(cause);
         }
     }
 
     /// Stops it for good. A failed camera keeps its cause.
     pub fn close(&mut self) {
-        if self.check_alive().is_ok() {
+        if self.is_alive() {
             self.state = State::Closed;
         }
     }

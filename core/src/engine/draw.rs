@@ -218,7 +218,7 @@ impl Engine {
     }
 
     fn shown_image(&mut self, read: &Read<Arc<str>>) -> ImageId {
-        let alive = |read: &Read<ViewId>| self.views[read.producer()].camera.check_alive().is_ok();
+        let alive = |read: &Read<ViewId>| self.views[read.producer()].camera.is_alive();
         let Some(read) = self.resolve(read).filter(alive) else {
             return self.missing_view.get(
                 self.mounts.services_mut(),

@@ -57,10 +57,6 @@ impl View {
         self.settings.on_screen || self.is_main()
     }
 
-    fn is_alive(&self) -> bool {
-        self.camera.check_alive().is_ok()
-    }
-
     fn rebuild(&mut self, recorder: &mut Recorder) {
         self.pictures.release(recorder);
         self.rebuilds += 1;
@@ -68,7 +64,7 @@ impl View {
 }
 
 impl Engine {
-    /// Adds a view, last in activation order. It replaces a closed or failed view of the same name.
+    /// Adds a view, last in activation order. It replaces a closed or failed view of the same name, and adopts its children.
     pub fn add_view(
         &mut self,
         name: &str,
@@ -78,10 +74,12 @@ impl Engine {
         self.check_running()?;
         self.check_settings(&settings)?;
         self.check_camera(None, &camera)?;
+        let mut replaced = None;
         if let Some(old) = self.view_named(name) {
-            require!(!self.views[old].is_alive(), "a view named {name:?} is already open");
+            require!(!self.views[old].camera.is_alive(), "a view named {name:?} is already open");
             self.views.remove(old);
             self.graph.remove(old);
+            replaced = Some(old);
         }
         let (extracted, pictures, readbacks) = Default::default();
         let view = View {
@@ -97,6 +95,9 @@ impl Engine {
             final_captures: None,
         };
         let id = self.views.insert(view);
+        for (_, child) in self.views.iter_mut().filter(|(other, view)| *other != id && replaced.is_some() && view.settings.parent == replaced) {
+            child.settings.parent = Some(id);
+        }
         self.graph.set(id, Viewport { parent: settings.parent, ..Viewport::default() })?;
         Ok(id)
     }
@@ -175,7 +176,7 @@ impl Engine {
     /// Releases a render target that no open view uses.
     pub fn remove_target(&mut self, target: TargetId) -> Result<(), EngineError> {
         let uses =
-            |view: &&View| view.is_alive() && view.settings.shared_target.is_some_and(|(id, _)| id == target);
+            |view: &&View| view.camera.is_alive() && view.settings.shared_target.is_some_and(|(id, _)| id == target);
         if let Some(view) = self.views.values().find(uses) {
             return Err(Invalid(format!("view {:?} still draws into that target", view.name)).into());
         }
@@ -257,7 +258,7 @@ impl Engine {
     fn check_camera(&self, owner: Option<ViewId>, camera: &Camera) -> Result<(), EngineError> {
         camera.check_alive()?;
         let taken =
-            self.views.iter().any(|(id, view)| Some(id) != owner && view.is_main() && view.is_alive());
+            self.views.iter().any(|(id, view)| Some(id) != owner && view.is_main() && view.camera.is_alive());
         require!(!(taken && camera.kind() == Kind::Player), "there is already a player's view");
         Ok(())
     }

@@ -144,6 +144,11 @@ impl Clip {
         &self.name
     }
 
+    /// How long one loop takes.
+    pub fn duration_seconds(&self) -> f64 {
+        self.duration_seconds
+    }
+
     pub(crate) fn looped(&self, seconds: f64) -> f64 {
         if self.duration_seconds > 0.0 { seconds.rem_euclid(self.duration_seconds) } else { 0.0 }
     }

@@ -114,9 +114,9 @@ impl Material {
 /// Light is `ambient + diffuse × max(0, n·l)`.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Lighting {
-    pub(crate) direction: DVec3,
-    pub(crate) ambient: f32,
-    pub(crate) diffuse: f32,
+    direction: DVec3,
+    ambient: f32,
+    diffuse: f32,
 }
 
 impl Default for Lighting {
@@ -137,5 +137,20 @@ impl Lighting {
             "ambient ({ambient}) and diffuse ({diffuse}) must be finite and not negative"
         );
         Ok(Self { direction, ambient, diffuse })
+    }
+
+    /// Towards the light, of length 1.
+    pub fn direction(self) -> DVec3 {
+        self.direction
+    }
+
+    /// The light that every surface gets.
+    pub fn ambient(self) -> f32 {
+        self.ambient
+    }
+
+    /// The further light on a surface that faces the light.
+    pub fn diffuse(self) -> f32 {
+        self.diffuse
     }
 }

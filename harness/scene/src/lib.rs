@@ -1,1 +1,138 @@
-//! x
+//! Scene files and model loaders.
+//!
+//! A [`Scene`] is checked whole when it is opened, events included. A [`Playback`] then drives an engine with it.
+//!
+//! ```
+//! use viewproof_core::engine::Engine;
+//! use viewproof_scene::{Playback, Scene};
+//!
+//! let scene = Scene::from_toml("[[view]]\nname = 'main'\nposition = [0, 1, 5]", ".")?;
+//! let mut engine = Engine::new();
+//! let opened = Playback::new(&scene, &mut engine).advance(&mut engine)?;
+//! assert_eq!(engine.view_named("main"), Some(opened[0]));
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+mod assets;
+mod cue;
+mod error;
+mod expect;
+mod file;
+mod framing;
+mod gltf;
+mod playback;
+mod vox;
+
+use std::path::Path;
+
+use viewproof_core::Size;
+use viewproof_core::engine::Engine;
+use viewproof_core::model::Model;
+
+use self::cue::Cue;
+pub use self::error::SceneError;
+use self::error::{Result, ensure};
+pub use self::expect::Expectation;
+use self::file::Syntax;
+pub use self::playback::Playback;
+
+const DEFAULT_SIZE: [u32; 2] = [640, 360];
+const MOST_FRAMES: u32 = 10_000_000;
+/// The key that a scene's `[world]` is mounted under.
+const WORLD: &str = "[world]";
+
+/// What a path holds, by its extension.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum InputKind {
+    /// `.toml` or `.json`.
+    Scene,
+    /// `.gltf`, `.glb` or `.vox`.
+    Model,
+}
+
+impl InputKind {
+    /// `None` for any other extension.
+    pub fn of(path: &Path) -> Option<Self> {
+        match assets::extension(path).as_str() {
+            "toml" | "json" => Some(Self::Scene),
+            "gltf" | "glb" | "vox" => Some(Self::Model),
+            _ => None,
+        }
+    }
+}
+
+/// Changes to make to an input as it is opened.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Options {
+    /// The number of frames, in place of the scene's.
+    pub frames: Option<u32>,
+    /// The starting size of every view that has a target of its own.
+    pub size: Option<Size>,
+    /// For a model file, the name or index of an animation to play.
+    pub animation: Option<String>,
+}
+
+/// Models, views and events, with every file that they name loaded.
+#[derive(Clone, Debug)]
+pub struct Scene {
+    frames: u32,
+    fps: f64,
+    targets: Vec<(String, Size)>,
+    /// In order of frame.
+    cues: Vec<Cue>,
+    expectations: Vec<Expectation>,
+}
+
+impl Scene {
+    /// Opens a scene file, or a model file with a view that frames it.
+    pub fn open(path: impl AsRef<Path>) -> Result<Self, SceneError> {
+        Self::open_with(path, &Options::default())
+    }
+
+    /// Opens a scene file or a model file, with changes.
+    pub fn open_with(path: impl AsRef<Path>, options: &Options) -> Result<Self, SceneError> {
+        let path = path.as_ref();
+        let load = || match InputKind::of(path).ok_or("it must be a scene (.toml, .json) or a model (.gltf, .glb, .vox)")? {
+            InputKind::Scene => {
+                let text = String::from_utf8(assets::read(path)?).map_err(|_| "it is not UTF-8 text: save it as UTF-8")?;
+                let syntax = if assets::extension(path) == "json" { Syntax::Json } else { Syntax::Toml };
+                file::load(&text, syntax, path.parent().unwrap_or(path), options)
+            }
+            InputKind::Model => framing::scene_of(&path.file_stem().unwrap_or_default().to_string_lossy(), assets::read_model(path)?, options),
+        };
+        load().and_then(|scene| scene.checked(options)).map_err(|flaw| flaw.in_file(path))
+    }
+
+    /// Reads a scene from TOML text. Its paths are relative to `folder`.
+    pub fn from_toml(text: &str, folder: impl AsRef<Path>) -> Result<Self, SceneError> {
+        let options = Options::default();
+        let scene = file::load(text, Syntax::Toml, folder.as_ref(), &options).and_then(|scene| scene.checked(&options));
+        scene.map_err(|flaw| flaw.in_file("scene text".as_ref()))
+    }
+
+    /// How many frames it has.
+    pub fn frames(&self) -> u32 {
+        self.frames
+    }
+
+    /// What it says should happen.
+    pub fn expectations(&self) -> &[Expectation] {
+        &self.expectations
+    }
+
+    /// Plays every cue on an engine that draws nothing, so that a bad event is refused before the first frame.
+    fn checked(mut self, options: &Options) -> Result<Self> {
+        self.frames = options.frames.unwrap_or(self.frames);
+        ensure!((1..=MOST_FRAMES).contains(&self.frames), "`frames` must be from 1 to {MOST_FRAMES}, not {}", self.frames);
+        let mut engine = Engine::new();
+        Playback::new(&self, &mut engine).apply_through(u32::MAX, &mut engine)?;
+        Ok(self)
+    }
+}
+
+/// Loads a `.gltf`, `.glb` or `.vox` file, for a program that mounts models itself.
+pub fn load_model(path: impl AsRef<Path>) -> Result<Model, SceneError> {
+    assets::read_model(path.as_ref()).map(|file| file.model).map_err(|flaw| flaw.in_file(path.as_ref()))
+}

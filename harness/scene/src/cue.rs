@@ -1,0 +1,73 @@
+//! What a scene does to an engine, and in which frame.
+
+use viewproof_core::Projection;
+use viewproof_core::camera::Aim;
+use viewproof_core::engine::ViewSettings;
+use viewproof_core::extraction::SceneCamera;
+use viewproof_core::model::{Lighting, Model};
+use viewproof_core::mounts::Appearance;
+use viewproof_core::scheduler::Mode;
+
+#[derive(Clone, Debug)]
+pub(crate) enum Subject {
+    Model(Model),
+    InstanceOf(String),
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Policy {
+    pub mode: Mode,
+    pub visible: bool,
+    pub max_distance: f64,
+    /// The views whose hook marks it.
+    pub marked_by: Vec<String>,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct ModelState {
+    pub name: String,
+    pub subject: Subject,
+    pub clip: Option<usize>,
+    pub appearance: Appearance,
+    pub policy: Option<Policy>,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct ViewState {
+    pub name: String,
+    /// Less its parent and its target, which have no ids until the scene plays.
+    pub settings: ViewSettings,
+    pub aim: Aim,
+    pub projection: Projection,
+    pub parent: Option<String>,
+    pub target: Option<(String, [u32; 2])>,
+    pub stamp: bool,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum ViewEdit {
+    Open,
+    /// A path's clock, `once` and `next_frame` run on unless the change names them.
+    Set { aim: bool, update: bool, clear: bool },
+    Pause,
+    Resume,
+    Close,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) enum Change {
+    World(Model, Lighting),
+    Model { state: ModelState, remount: bool },
+    RemoveModel(String),
+    Cameras(Vec<SceneCamera>),
+    View(ViewState, ViewEdit),
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Cue {
+    /// It applies before this frame draws.
+    pub frame: u32,
+    /// Where in the file it comes from.
+    pub place: String,
+    pub change: Change,
+}

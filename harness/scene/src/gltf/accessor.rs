@@ -1,0 +1,94 @@
+//! Reads accessors of any component type: interleaved, sparse or all zeros.
+
+use gltf::json::accessor::{Accessor, ComponentType};
+use gltf::json::buffer::View;
+use gltf::json::Index;
+
+use super::document::{Document, valid};
+use crate::error::{At, Result, ensure};
+
+/// An accessor with no buffer view can state any count, so the file's size does not bound it.
+const MOST_NUMBERS: u64 = 1 << 27;
+
+fn component(bytes: &[u8], kind: ComponentType, normalized: bool) -> f64 {
+    let word = || [bytes[0], bytes[1], bytes[2], bytes[3]];
+    let (value, full) = match kind {
+        ComponentType::I8 => (f64::from(bytes[0] as i8), 127.0),
+        ComponentType::U8 => (f64::from(bytes[0]), 255.0),
+        ComponentType::I16 => (f64::from(i16::from_le_bytes([bytes[0], bytes[1]])), 32767.0),
+        ComponentType::U16 => (f64::from(u16::from_le_bytes([bytes[0], bytes[1]])), 65535.0),
+        ComponentType::U32 => (f64::from(u32::from_le_bytes(word())), f64::from(u32::MAX)),
+        ComponentType::F32 => return f64::from(f32::from_le_bytes(word())),
+    };
+    if normalized { (value / full).max(-1.0) } else { value }
+}
+
+/// Where some elements lie.
+struct Elements {
+    view: Index<View>,
+    offset_bytes: u64,
+    count: u64,
+    width: usize,
+    kind: ComponentType,
+    normalized: bool,
+}
+
+impl Document<'_> {
+    /// Every component in order, with the number of them in an element.
+    pub fn numbers(&self, index: Index<Accessor>) -> Result<(Vec<f32>, usize)> {
+        self.read(index, |value| value as f32).at(format_args!("accessor {index}"))
+    }
+
+    pub fn vectors<const N: usize>(&self, index: Index<Accessor>) -> Result<Vec<[f32; N]>> {
+        let (numbers, width) = self.numbers(index)?;
+        ensure!(width == N, "accessor {index} has {width} components in an element, where {N} are needed");
+        Ok(numbers.as_chunks().0.to_vec())
+    }
+
+    pub fn indices(&self, index: Index<Accessor>) -> Result<Vec<u32>> {
+        let (indices, width) = self.read(index, |value| value as u32).at(format_args!("accessor {index}"))?;
+        let kind = valid(&self.root.accessors[index.value()].component_type)?.0;
+        let unsigned = matches!(kind, ComponentType::U8 | ComponentType::U16 | ComponentType::U32);
+        ensure!(width == 1 && unsigned, "accessor {index} holds indices, so it must be of single unsigned integers");
+        Ok(indices)
+    }
+
+    fn read<T: Copy + Default>(&self, index: Index<Accessor>, convert: fn(f64) -> T) -> Result<(Vec<T>, usize)> {
+        let accessor = self.root.get(index).ok_or("it does not exist")?;
+        let (count, width) = (accessor.count.0, valid(&accessor.type_)?.multiplicity());
+        let (kind, normalized) = (valid(&accessor.component_type)?.0, accessor.normalized);
+        ensure!(count > 0, "its count is 0");
+        ensure!(count <= MOST_NUMBERS / width as u64, "it has {count} elements, and the limit is {MOST_NUMBERS} numbers");
+        let mut values = match accessor.buffer_view {
+            Some(view) => {
+                let offset_bytes = accessor.byte_offset.unwrap_or_default().0;
+                self.elements(&Elements { view, offset_bytes, count, width, kind, normalized }, convert)?
+            }
+            None => vec![T::default(); count as usize * width],
+        };
+        if let Some(sparse) = &accessor.sparse {
+            let (indices, count) = (&sparse.indices, sparse.count.0);
+            let (view, offset_bytes, index_kind) = (indices.buffer_view, indices.byte_offset.0, valid(&indices.component_type)?.0);
+            let places = self.elements(&Elements { view, offset_bytes, count, width: 1, kind: index_kind, normalized: false }, |value| value as usize)?;
+            let (view, offset_bytes) = (sparse.values.buffer_view, sparse.values.byte_offset.0);
+            let replacements = self.elements(&Elements { view, offset_bytes, count, width, kind, normalized }, convert)?;
+            for (place, replacement) in places.into_iter().zip(replacements.chunks_exact(width)) {
+                let element = values.chunks_exact_mut(width).nth(place);
+                element.ok_or_else(|| format!("its sparse index {place} is out of range"))?.copy_from_slice(replacement);
+            }
+        }
+        Ok((values, width))
+    }
+
+    fn elements<T>(&self, elements: &Elements, convert: fn(f64) -> T) -> Result<Vec<T>> {
+        let &Elements { view, offset_bytes, count, width, kind, normalized } = elements;
+        let ((bytes, stride), element_bytes) = (self.view(view)?, width * kind.size());
+        let stride = stride.unwrap_or(element_bytes);
+        ensure!(stride >= element_bytes, "buffer view {view} has a stride of {stride}, but an element takes {element_bytes} bytes");
+        let end = count.saturating_sub(1).saturating_mul(stride as u64).saturating_add(offset_bytes).saturating_add(element_bytes as u64);
+        ensure!(end <= bytes.len() as u64, "it needs {end} bytes, but buffer view {view} has {}", bytes.len());
+        let rows = bytes[offset_bytes as usize..].chunks(stride).take(count as usize);
+        let components = rows.flat_map(|row| row[..element_bytes].chunks_exact(kind.size()));
+        Ok(components.map(|bytes| convert(component(bytes, kind, normalized))).collect())
+    }
+}

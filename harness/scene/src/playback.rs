@@ -1,0 +1,154 @@
+//! Plays a scene's cues on an engine.
+
+use std::collections::BTreeMap;
+
+use viewproof_core::camera::Camera;
+use viewproof_core::engine::{Engine, EngineError, Host, InstanceId, Mount, TargetId, ViewHook, ViewId, ViewSettings};
+use viewproof_core::mounts::Appearance;
+use viewproof_core::{Fault, srgb};
+
+use crate::cue::{Change, ModelState, Subject, ViewEdit, ViewState};
+use crate::error::{At, Result};
+use crate::{Scene, WORLD};
+
+/// One run through a scene. Call [`Playback::advance`], and then draw a frame with this as the host.
+pub struct Playback<'a> {
+    scene: &'a Scene,
+    frame: u32,
+    next_cue: usize,
+    targets: BTreeMap<&'a str, TargetId>,
+    /// For each instance, the views that mark it.
+    marks: BTreeMap<InstanceId, &'a [String]>,
+    stamped: Vec<ViewId>,
+    opened: Vec<ViewId>,
+}
+
+impl<'a> Playback<'a> {
+    /// Starts before the first frame. The engine should be a new one.
+    pub fn new(scene: &'a Scene, engine: &mut Engine) -> Self {
+        let targets = scene.targets.iter().map(|(name, size)| (name.as_str(), engine.add_target(*size))).collect();
+        Self { scene, frame: 0, next_cue: 0, targets, marks: BTreeMap::new(), stamped: Vec::new(), opened: Vec::new() }
+    }
+
+    /// Applies the next frame's events. Returns the views that they opened, which nothing subscribes to yet.
+    pub fn advance(&mut self, engine: &mut Engine) -> Result<Vec<ViewId>, Fault> {
+        self.frame += 1;
+        self.apply_through(self.frame, engine).map_err(|flaw| Fault::new(flaw.0))?;
+        self.stamped.retain(|&view| is_open(engine, view));
+        let [r, g, b, _] = self.frame.to_le_bytes().map(|level| srgb::to_linear(f64::from(level) / 255.0) as f32);
+        for &view in &self.stamped {
+            engine.configure(view, |settings| settings.background = [r, g, b, 1.0]).map_err(Fault::new)?;
+        }
+        Ok(self.opened.drain(..).filter(|&view| is_open(engine, view)).collect())
+    }
+
+    /// The frame that was advanced to last, from 1.
+    pub fn frame(&self) -> u32 {
+        self.frame
+    }
+
+    /// That frame's time.
+    pub fn seconds(&self) -> f64 {
+        f64::from(self.frame.saturating_sub(1)) / self.scene.fps
+    }
+
+    pub(crate) fn apply_through(&mut self, frame: u32, engine: &mut Engine) -> Result<()> {
+        while let Some(cue) = self.scene.cues.get(self.next_cue).filter(|cue| cue.frame <= frame) {
+            self.next_cue += 1;
+            self.apply(&cue.change, engine).at(format_args!("{}", cue.place))?;
+        }
+        Ok(())
+    }
+
+    fn apply(&mut self, change: &'a Change, engine: &mut Engine) -> Result<()> {
+        match change {
+            Change::World(model, lighting) => {
+                if engine.instance(WORLD).is_some() {
+                    engine.switch_world();
+                }
+                let mut appearance = Appearance::default();
+                appearance.lighting = *lighting;
+                engine.mount(WORLD, Mount::new(model.clone()).terrain().appearance(appearance))?;
+            }
+            Change::Model { state, remount } => self.apply_model(state, *remount, engine)?,
+            Change::RemoveModel(name) => engine.unmount(name)?,
+            Change::Cameras(cameras) => engine.set_scene_cameras(cameras.iter().copied())?,
+            Change::View(state, edit) => self.apply_view(state, *edit, engine)?,
+        }
+        Ok(())
+    }
+
+    fn apply_model(&mut self, state: &'a ModelState, remount: bool, engine: &mut Engine) -> Result<()> {
+        let ModelState { name, subject, clip, appearance, policy } = state;
+        let instance = match engine.instance(name).filter(|_| !remount) {
+            Some(instance) => instance,
+            None => engine.mount(name, match subject {
+                Subject::Model(model) => Mount::new(model.clone()),
+                Subject::InstanceOf(other) => Mount::of(engine.instance(other).ok_or_else(|| format!("model {other:?} has been removed"))?),
+            })?,
+        };
+        engine.set_appearance(name, *appearance)?;
+        if matches!(subject, Subject::Model(_)) {
+            engine.play(name, *clip)?;
+        }
+        if let Some(policy) = policy {
+            engine.scheduler().set_visible(instance, policy.visible);
+            engine.scheduler().set_mode(instance, policy.mode);
+            engine.scheduler().set_max_distance(instance, policy.max_distance)?;
+            self.marks.insert(instance, &policy.marked_by);
+        }
+        Ok(())
+    }
+
+    fn apply_view(&mut self, state: &ViewState, edit: ViewEdit, engine: &mut Engine) -> Result<(), EngineError> {
+        let camera = || if state.name == "main" { Camera::player(state.aim.clone()) } else { Camera::aimed(state.aim.clone()) };
+        let mut settings: ViewSettings = state.settings;
+        settings.shared_target = state.target.as_ref().map(|(name, origin)| (self.targets[name.as_str()], *origin));
+        let named = engine.view_named(&state.name).ok_or(EngineError::Stale("view"));
+        match edit {
+            ViewEdit::Open => {
+                let view = engine.add_view(&state.name, settings, camera()?.with_projection(state.projection))?;
+                self.opened.push(view);
+                self.set_stamped(view, state.stamp);
+            }
+            ViewEdit::Set { aim, update, clear } => {
+                let view = named?;
+                settings.parent = state.parent.as_ref().and_then(|parent| engine.view_named(parent));
+                engine.configure(view, |held| {
+                    settings.update = if update { settings.update } else { held.update };
+                    settings.clear = if clear { settings.clear } else { held.clear };
+                    settings.surfaces = held.surfaces;
+                    *held = settings;
+                })?;
+                engine.control(view, |held| {
+                    if aim {
+                        held.take_aim_of(camera()?)?;
+                    }
+                    held.set_projection(state.projection)
+                })?;
+                self.set_stamped(view, state.stamp);
+            }
+            ViewEdit::Pause => engine.control(named?, Camera::pause)?,
+            ViewEdit::Resume => engine.control(named?, Camera::resume)?,
+            ViewEdit::Close => engine.close_view(named?),
+        }
+        Ok(())
+    }
+
+    fn set_stamped(&mut self, view: ViewId, stamp: bool) {
+        self.stamped.retain(|stamped| *stamped != view);
+        self.stamped.extend(stamp.then_some(view));
+    }
+}
+
+fn is_open(engine: &Engine, view: ViewId) -> bool {
+    engine.camera(view).is_ok_and(Camera::is_alive)
+}
+
+impl Host for Playback<'_> {
+    fn view(&mut self, view: &ViewHook<'_>) -> Result<(), Fault> {
+        let marked = self.marks.iter().filter(|(_, views)| views.iter().any(|name| name == view.name));
+        marked.for_each(|(instance, _)| view.scheduler.mark(*instance));
+        Ok(())
+    }
+}
