@@ -1,1 +1,47 @@
-//! x
+//! Checks every frame of many views against a CPU reference rasterizer, with no hand-picked tolerance.
+//!
+//! | To | Use |
+//! |---|---|
+//! | Judge your own renderer's frame | [`Judge`] |
+//! | Keep a picture as a snapshot | [`assert_picture_snapshot!`] |
+//! | Draw a scene file | [`Run`] |
+//! | Hold wgpu to the reference over a scene | [`check`] |
+//! | Embed the multi-view core | [`engine`], with [`Reference`] or [`Gpu`] |
+//!
+//! ```
+//! use viewproof::model::{Material, Mesh, Model};
+//! use viewproof::{Judge, Pose, Projection, Size, Still, glam::DAffine3};
+//!
+//! let triangle = Mesh::builder([[-1.0, -1.0, 0.0], [1.0, -1.0, 0.0], [0.0, 1.0, 0.0]]).build()?;
+//! let model = Model::from_mesh(triangle, Material::colored([1.0, 0.5, 0.0, 1.0]))?;
+//! let still = Still::new(Size::new(64, 64)?, Pose::at([0.0, 0.0, 3.0]), Projection::default())
+//!     .model("triangle", &model, DAffine3::IDENTITY);
+//! let mut judge = Judge::new(&still)?;
+//!
+//! let from_your_renderer = judge.reference_picture()?;
+//! judge.image(from_your_renderer.as_pixels())?.assert_passed();
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+pub mod check;
+mod error;
+pub mod files;
+pub mod generated;
+mod judge;
+pub mod probes;
+pub mod review;
+mod run;
+pub mod snapshots;
+mod verify;
+
+#[doc(hidden)]
+pub use insta;
+pub use viewproof_core::*;
+pub use viewproof_gpu::{Gpu, OpenError, Textures, adapters, wgpu};
+pub use viewproof_reference::{Rasterizer, Reference, verdict};
+pub use viewproof_scene::{self as scene, Scene};
+
+pub use self::error::Error;
+pub use self::judge::{ClipSpace, DepthRange, Judge, YAxis, profile_for};
+pub use self::run::{Run, SceneFrame, ViewFrame};
+pub use self::verify::verify;

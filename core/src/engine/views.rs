@@ -95,7 +95,11 @@ impl Engine {
             final_captures: None,
         };
         let id = self.views.insert(view);
-        for (_, child) in self.views.iter_mut().filter(|(other, view)| *other != id && replaced.is_some() && view.settings.parent == replaced) {
+        for (_, child) in self
+            .views
+            .iter_mut()
+            .filter(|(other, view)| *other != id && replaced.is_some() && view.settings.parent == replaced)
+        {
             child.settings.parent = Some(id);
         }
         self.graph.set(id, Viewport { parent: settings.parent, ..Viewport::default() })?;
@@ -175,8 +179,9 @@ impl Engine {
 
     /// Releases a render target that no open view uses.
     pub fn remove_target(&mut self, target: TargetId) -> Result<(), EngineError> {
-        let uses =
-            |view: &&View| view.camera.is_alive() && view.settings.shared_target.is_some_and(|(id, _)| id == target);
+        let uses = |view: &&View| {
+            view.camera.is_alive() && view.settings.shared_target.is_some_and(|(id, _)| id == target)
+        };
         if let Some(view) = self.views.values().find(uses) {
             return Err(Invalid(format!("view {:?} still draws into that target", view.name)).into());
         }

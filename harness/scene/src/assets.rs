@@ -47,7 +47,10 @@ pub(crate) fn read_model(path: &Path) -> Result<ModelFile> {
 pub(crate) fn decode_texture(bytes: &[u8], sampler: Sampler) -> Result<Arc<Texture>> {
     let reader = || image::ImageReader::new(Cursor::new(bytes)).with_guessed_format();
     let ((width, height), limit) = (reader()?.into_dimensions()?, Texture::MAX_SIDE);
-    ensure!(width.max(height) <= limit, "the image is {width}x{height}, and the limit is {limit} pixels a side");
+    ensure!(
+        width.max(height) <= limit,
+        "the image is {width}x{height}, and the limit is {limit} pixels a side"
+    );
     Ok(Arc::new(Texture::new(width, height, &reader()?.decode()?.into_rgba8(), sampler)?))
 }
 

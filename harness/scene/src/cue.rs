@@ -30,6 +30,7 @@ pub(crate) struct ModelState {
     pub clip: Option<usize>,
     pub appearance: Appearance,
     pub policy: Option<Policy>,
+    pub shows_a_view: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -48,7 +49,11 @@ pub(crate) struct ViewState {
 pub(crate) enum ViewEdit {
     Open,
     /// A path's clock, `once` and `next_frame` run on unless the change names them.
-    Set { aim: bool, update: bool, clear: bool },
+    Set {
+        aim: bool,
+        update: bool,
+        clear: bool,
+    },
     Pause,
     Resume,
     Close,

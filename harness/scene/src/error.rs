@@ -59,7 +59,8 @@ pub(crate) use ensure;
 
 /// Says that `wanted` is not among `known`, and names the nearest that is.
 pub(crate) fn unknown<'a>(kind: &str, wanted: &str, known: impl IntoIterator<Item = &'a str>) -> Flaw {
-    let likeness = |name: &&str| strsim::normalized_damerau_levenshtein(&wanted.to_lowercase(), &name.to_lowercase());
+    let likeness =
+        |name: &&str| strsim::normalized_damerau_levenshtein(&wanted.to_lowercase(), &name.to_lowercase());
     Flaw(match known.into_iter().min_by(|a, b| likeness(b).total_cmp(&likeness(a))) {
         Some(nearest) => format!("unknown {kind} `{wanted}`; did you mean `{nearest}`?"),
         None => format!("unknown {kind} `{wanted}`; there are none"),

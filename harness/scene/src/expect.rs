@@ -54,8 +54,12 @@ impl Expectation {
             (_, None) => Some("expected a picture, but the view gave none".into()),
             (Expected::Pixel([x, y], expected), Some(picture)) => match picture.get(x, y) {
                 Some([r, g, b, _]) if [r, g, b] == expected => None,
-                Some([r, g, b, _]) => Some(format!("expected {expected:?} at ({x}, {y}), found {:?}", [r, g, b])),
-                None => Some(format!("expected {expected:?} at ({x}, {y}), but the view is {}", picture.size())),
+                Some([r, g, b, _]) => {
+                    Some(format!("expected {expected:?} at ({x}, {y}), found {:?}", [r, g, b]))
+                }
+                None => {
+                    Some(format!("expected {expected:?} at ({x}, {y}), but the view is {}", picture.size()))
+                }
             },
             (Expected::Pixels(expected, color), Some(picture)) => {
                 let found = picture.pixels().iter().filter(|pixel| pixel[..3] == color).count() as u64;

@@ -26,19 +26,31 @@ fn frame(bounds: Bounds, size: Size) -> Result<(Pose, Projection)> {
     let slope_y = FILL * libm::tan(FOV_DEGREES.to_radians() / 2.0);
     let slope_x = slope_y * f64::from(size.width().max(1)) / f64::from(size.height().max(1));
     let needed = |corner: u8| {
-        let corner = DVec3::select(BVec3::new(corner & 1 != 0, corner & 2 != 0, corner & 4 != 0), bounds.max, bounds.min);
+        let corner = DVec3::select(
+            BVec3::new(corner & 1 != 0, corner & 2 != 0, corner & 4 != 0),
+            bounds.max,
+            bounds.min,
+        );
         let seen = pose.rotation().inverse() * (corner - pose.position);
         seen.z + (seen.x.abs() / slope_x).max(seen.y.abs() / slope_y)
     };
     let distance = (0..8).map(needed).fold(1.2 * radius, f64::max);
     let position = pose.position + pose.rotation() * DVec3::Z * distance;
-    Ok((Pose { position, ..pose }, Projection::perspective(FOV_DEGREES, (distance - radius) / 2.0, distance + 2.0 * radius)?))
+    Ok((
+        Pose { position, ..pose },
+        Projection::perspective(FOV_DEGREES, (distance - radius) / 2.0, distance + 2.0 * radius)?,
+    ))
 }
 
-pub(crate) fn scene_of(name: &str, ModelFile { model, cameras }: ModelFile, options: &Options) -> Result<Scene> {
+pub(crate) fn scene_of(
+    name: &str,
+    ModelFile { model, cameras }: ModelFile,
+    options: &Options,
+) -> Result<Scene> {
     let clip = options.animation.as_deref().map(|name| clip_named(&model, name)).transpose()?;
     let duration = clip.map_or(0.0, |clip| model.clips()[clip].duration_seconds());
-    let moments = (0..if clip.is_some() { MOMENTS } else { 1 }).map(|moment| duration * f64::from(moment) / f64::from(MOMENTS));
+    let moments = (0..if clip.is_some() { MOMENTS } else { 1 })
+        .map(|moment| duration * f64::from(moment) / f64::from(MOMENTS));
     let boxes = moments.map(|seconds| model.bounds(clip, seconds)).collect::<Result<Vec<_>, _>>()?;
     let bounds = Bounds::around(boxes.into_iter().flatten().flat_map(|bounds| [bounds.min, bounds.max]));
 
@@ -52,15 +64,27 @@ pub(crate) fn scene_of(name: &str, ModelFile { model, cameras }: ModelFile, opti
         }
         // A size that is asked for wins over the camera's own shape, which would otherwise stretch the picture.
         let aspect = camera.projection.aspect().filter(|_| options.size.is_none());
-        let width = aspect.map_or(size.width(), |aspect| ((f64::from(size.height()) * aspect).round() as u32).clamp(1, Size::MAX_SIDE));
+        let width = aspect.map_or(size.width(), |aspect| {
+            ((f64::from(size.height()) * aspect).round() as u32).clamp(1, Size::MAX_SIDE)
+        });
         let projection = camera.projection.with_aspect(aspect.unwrap_or(0.0));
         views.push((name, Size::new(width, size.height())?, Pose::from_matrix(camera.matrix), projection));
     }
 
-    let state = ModelState { name: name.into(), subject: Subject::Model(model), clip, appearance: Appearance::default(), policy: None };
+    let state = ModelState {
+        name: name.into(),
+        subject: Subject::Model(model),
+        clip,
+        appearance: Appearance::default(),
+        policy: None,
+        shows_a_view: false,
+    };
     let open = views.into_iter().map(|(name, size, pose, projection)| {
         let (settings, aim) = (ViewSettings::new(size), Aim::Pose(pose));
-        Change::View(ViewState { name, settings, aim, projection, parent: None, target: None, stamp: false }, ViewEdit::Open)
+        Change::View(
+            ViewState { name, settings, aim, projection, parent: None, target: None, stamp: false },
+            ViewEdit::Open,
+        )
     });
     let changes = [Change::Model { state, remount: true }].into_iter().chain(open);
     let cues = changes.map(|change| Cue { frame: 1, place: "the model".into(), change }).collect();

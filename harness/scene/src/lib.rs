@@ -26,10 +26,10 @@ mod vox;
 use std::path::Path;
 
 use viewproof_core::Size;
-use viewproof_core::engine::Engine;
+use viewproof_core::engine::{ClearMode, Engine};
 use viewproof_core::model::Model;
 
-use self::cue::Cue;
+use self::cue::{Change, Cue};
 pub use self::error::SceneError;
 use self::error::{Result, ensure};
 pub use self::expect::Expectation;
@@ -94,13 +94,20 @@ impl Scene {
     /// Opens a scene file or a model file, with changes.
     pub fn open_with(path: impl AsRef<Path>, options: &Options) -> Result<Self, SceneError> {
         let path = path.as_ref();
-        let load = || match InputKind::of(path).ok_or("it must be a scene (.toml, .json) or a model (.gltf, .glb, .vox)")? {
+        let load = || match InputKind::of(path)
+            .ok_or("it must be a scene (.toml, .json) or a model (.gltf, .glb, .vox)")?
+        {
             InputKind::Scene => {
-                let text = String::from_utf8(assets::read(path)?).map_err(|_| "it is not UTF-8 text: save it as UTF-8")?;
+                let text = String::from_utf8(assets::read(path)?)
+                    .map_err(|_| "it is not UTF-8 text: save it as UTF-8")?;
                 let syntax = if assets::extension(path) == "json" { Syntax::Json } else { Syntax::Toml };
                 file::load(&text, syntax, path.parent().unwrap_or(path), options)
             }
-            InputKind::Model => framing::scene_of(&path.file_stem().unwrap_or_default().to_string_lossy(), assets::read_model(path)?, options),
+            InputKind::Model => framing::scene_of(
+                &path.file_stem().unwrap_or_default().to_string_lossy(),
+                assets::read_model(path)?,
+                options,
+            ),
         };
         load().and_then(|scene| scene.checked(options)).map_err(|flaw| flaw.in_file(path))
     }
@@ -108,7 +115,8 @@ impl Scene {
     /// Reads a scene from TOML text. Its paths are relative to `folder`.
     pub fn from_toml(text: &str, folder: impl AsRef<Path>) -> Result<Self, SceneError> {
         let options = Options::default();
-        let scene = file::load(text, Syntax::Toml, folder.as_ref(), &options).and_then(|scene| scene.checked(&options));
+        let scene = file::load(text, Syntax::Toml, folder.as_ref(), &options)
+            .and_then(|scene| scene.checked(&options));
         scene.map_err(|flaw| flaw.in_file("scene text".as_ref()))
     }
 
@@ -122,10 +130,23 @@ impl Scene {
         &self.expectations
     }
 
+    /// Whether some picture is drawn from another: a model shows a view, or a view does not always clear.
+    pub fn reads_pictures(&self) -> bool {
+        self.cues.iter().any(|cue| match &cue.change {
+            Change::Model { state, .. } => state.shows_a_view,
+            Change::View(state, _) => state.settings.clear != ClearMode::Always,
+            _ => false,
+        })
+    }
+
     /// Plays every cue on an engine that draws nothing, so that a bad event is refused before the first frame.
     fn checked(mut self, options: &Options) -> Result<Self> {
         self.frames = options.frames.unwrap_or(self.frames);
-        ensure!((1..=MOST_FRAMES).contains(&self.frames), "`frames` must be from 1 to {MOST_FRAMES}, not {}", self.frames);
+        ensure!(
+            (1..=MOST_FRAMES).contains(&self.frames),
+            "`frames` must be from 1 to {MOST_FRAMES}, not {}",
+            self.frames
+        );
         let mut engine = Engine::new();
         Playback::new(&self, &mut engine).apply_through(u32::MAX, &mut engine)?;
         Ok(self)

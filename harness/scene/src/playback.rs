@@ -3,7 +3,9 @@
 use std::collections::BTreeMap;
 
 use viewproof_core::camera::Camera;
-use viewproof_core::engine::{Engine, EngineError, Host, InstanceId, Mount, TargetId, ViewHook, ViewId, ViewSettings};
+use viewproof_core::engine::{
+    Engine, EngineError, Host, InstanceId, Mount, TargetId, ViewHook, ViewId, ViewSettings,
+};
 use viewproof_core::mounts::Appearance;
 use viewproof_core::{Fault, srgb};
 
@@ -26,8 +28,17 @@ pub struct Playback<'a> {
 impl<'a> Playback<'a> {
     /// Starts before the first frame. The engine should be a new one.
     pub fn new(scene: &'a Scene, engine: &mut Engine) -> Self {
-        let targets = scene.targets.iter().map(|(name, size)| (name.as_str(), engine.add_target(*size))).collect();
-        Self { scene, frame: 0, next_cue: 0, targets, marks: BTreeMap::new(), stamped: Vec::new(), opened: Vec::new() }
+        let targets =
+            scene.targets.iter().map(|(name, size)| (name.as_str(), engine.add_target(*size))).collect();
+        Self {
+            scene,
+            frame: 0,
+            next_cue: 0,
+            targets,
+            marks: BTreeMap::new(),
+            stamped: Vec::new(),
+            opened: Vec::new(),
+        }
     }
 
     /// Applies the next frame's events. Returns the views that they opened, which nothing subscribes to yet.
@@ -35,7 +46,8 @@ impl<'a> Playback<'a> {
         self.frame += 1;
         self.apply_through(self.frame, engine).map_err(|flaw| Fault::new(flaw.0))?;
         self.stamped.retain(|&view| is_open(engine, view));
-        let [r, g, b, _] = self.frame.to_le_bytes().map(|level| srgb::to_linear(f64::from(level) / 255.0) as f32);
+        let [r, g, b, _] =
+            self.frame.to_le_bytes().map(|level| srgb::to_linear(f64::from(level) / 255.0) as f32);
         for &view in &self.stamped {
             engine.configure(view, |settings| settings.background = [r, g, b, 1.0]).map_err(Fault::new)?;
         }
@@ -79,13 +91,18 @@ impl<'a> Playback<'a> {
     }
 
     fn apply_model(&mut self, state: &'a ModelState, remount: bool, engine: &mut Engine) -> Result<()> {
-        let ModelState { name, subject, clip, appearance, policy } = state;
+        let ModelState { name, subject, clip, appearance, policy, .. } = state;
         let instance = match engine.instance(name).filter(|_| !remount) {
             Some(instance) => instance,
-            None => engine.mount(name, match subject {
-                Subject::Model(model) => Mount::new(model.clone()),
-                Subject::InstanceOf(other) => Mount::of(engine.instance(other).ok_or_else(|| format!("model {other:?} has been removed"))?),
-            })?,
+            None => engine.mount(
+                name,
+                match subject {
+                    Subject::Model(model) => Mount::new(model.clone()),
+                    Subject::InstanceOf(other) => Mount::of(
+                        engine.instance(other).ok_or_else(|| format!("model {other:?} has been removed"))?,
+                    ),
+                },
+            )?,
         };
         engine.set_appearance(name, *appearance)?;
         if matches!(subject, Subject::Model(_)) {
@@ -100,14 +117,27 @@ impl<'a> Playback<'a> {
         Ok(())
     }
 
-    fn apply_view(&mut self, state: &ViewState, edit: ViewEdit, engine: &mut Engine) -> Result<(), EngineError> {
-        let camera = || if state.name == "main" { Camera::player(state.aim.clone()) } else { Camera::aimed(state.aim.clone()) };
+    fn apply_view(
+        &mut self,
+        state: &ViewState,
+        edit: ViewEdit,
+        engine: &mut Engine,
+    ) -> Result<(), EngineError> {
+        let camera = || {
+            if state.name == "main" {
+                Camera::player(state.aim.clone())
+            } else {
+                Camera::aimed(state.aim.clone())
+            }
+        };
         let mut settings: ViewSettings = state.settings;
-        settings.shared_target = state.target.as_ref().map(|(name, origin)| (self.targets[name.as_str()], *origin));
+        settings.shared_target =
+            state.target.as_ref().map(|(name, origin)| (self.targets[name.as_str()], *origin));
         let named = engine.view_named(&state.name).ok_or(EngineError::Stale("view"));
         match edit {
             ViewEdit::Open => {
-                let view = engine.add_view(&state.name, settings, camera()?.with_projection(state.projection))?;
+                let view =
+                    engine.add_view(&state.name, settings, camera()?.with_projection(state.projection))?;
                 self.opened.push(view);
                 self.set_stamped(view, state.stamp);
             }

@@ -17,7 +17,8 @@ const LEAST_GLASS_ALPHA: f32 = 0.1;
 
 /// The file's voxels with Y up, and their lowest corner at the origin.
 pub(crate) fn load(bytes: &[u8]) -> Result<World> {
-    let file = dot_vox::load_bytes(bytes).map_err(|_| "the file is truncated, or is not a MagicaVoxel file")?;
+    let file =
+        dot_vox::load_bytes(bytes).map_err(|_| "the file is truncated, or is not a MagicaVoxel file")?;
     let shapes = shapes(&file)?;
     let count: usize = shapes.iter().map(|(model, _)| model.voxels.len()).sum();
     ensure!(count > 0, "the file has no visible voxels");
@@ -27,7 +28,8 @@ pub(crate) fn load(bytes: &[u8]) -> Result<World> {
         shapes.iter().flat_map(|(model, matrix)| {
             let pivot = IVec3::new(model.size.x as i32, model.size.y as i32, model.size.z as i32) / 2;
             model.voxels.iter().map(move |voxel| {
-                let center = DVec3::new(voxel.x.into(), voxel.y.into(), voxel.z.into()) + 0.5 - pivot.as_dvec3();
+                let center =
+                    DVec3::new(voxel.x.into(), voxel.y.into(), voxel.z.into()) + 0.5 - pivot.as_dvec3();
                 let z_up = matrix.transform_point3(center);
                 (DVec3::new(z_up.x, z_up.z, -z_up.y).floor(), voxel.i)
             })
@@ -35,12 +37,22 @@ pub(crate) fn load(bytes: &[u8]) -> Result<World> {
     };
     let lowest = voxels().fold(DVec3::MAX, |lowest, (position, _)| lowest.min(position));
     let mut world = World::default();
-    let blocks: Vec<_> = (0..file.palette.len()).map(|index| world.add_block(block(&file, index))).collect::<Result<_, _>>()?;
+    let blocks: Vec<_> = (0..file.palette.len())
+        .map(|index| world.add_block(block(&file, index)))
+        .collect::<Result<_, _>>()?;
     for (position, index) in voxels() {
-        let block = blocks.get(usize::from(index)).ok_or_else(|| format!("a voxel uses colour {index}, which the palette lacks"))?;
-        ensure!((position - lowest).max_element() < LONGEST_SIDE, "the voxels lie over {LONGEST_SIDE} apart, which is the limit");
+        let block = blocks
+            .get(usize::from(index))
+            .ok_or_else(|| format!("a voxel uses colour {index}, which the palette lacks"))?;
+        ensure!(
+            (position - lowest).max_element() < LONGEST_SIDE,
+            "the voxels lie over {LONGEST_SIDE} apart, which is the limit"
+        );
         world.set((position - lowest).as_ivec3(), Some(*block));
-        ensure!(world.section_count() <= MOST_SECTIONS, "the voxels fill over {MOST_SECTIONS} sections, which is the limit");
+        ensure!(
+            world.section_count() <= MOST_SECTIONS,
+            "the voxels fill over {MOST_SECTIONS} sections, which is the limit"
+        );
     }
     Ok(world)
 }
@@ -50,9 +62,15 @@ fn block(file: &DotVoxData, index: usize) -> Block {
     let [r, g, b] = [color.r, color.g, color.b].map(|level| srgb::to_linear(f64::from(level) / 255.0) as f32);
     let mut block = Block::solid([r, g, b]);
     // Materials count from 1, and the crate's colour indices from 0.
-    let Some(material) = file.materials.iter().find(|material| material.id as usize == index + 1) else { return block };
+    let Some(material) = file.materials.iter().find(|material| material.id as usize == index + 1) else {
+        return block;
+    };
     // Each generation of the editor has its own key for how clear glass is.
-    let clearness = material.transparency().or(material.opacity()).or(material.weight()).filter(|value| value.is_finite());
+    let clearness = material
+        .transparency()
+        .or(material.opacity())
+        .or(material.weight())
+        .filter(|value| value.is_finite());
     match (material.material_type(), clearness) {
         (Some("_glass"), _) | (Some("_blend"), Some(f32::MIN_POSITIVE..)) => {
             block = Block::glass([r, g, b, (1.0 - clearness.unwrap_or(0.5)).clamp(LEAST_GLASS_ALPHA, 1.0)]);
@@ -72,7 +90,10 @@ fn shapes(file: &DotVoxData) -> Result<Vec<(&dot_vox::Model, DAffine3)>> {
     let (mut shapes, mut waiting, mut visits) = (Vec::new(), vec![(0, DAffine3::IDENTITY)], 0);
     while let Some((index, matrix)) = waiting.pop() {
         visits += 1;
-        ensure!(visits + waiting.len() <= MOST_NODE_VISITS, "the scene graph has a cycle, or over {MOST_NODE_VISITS} nodes");
+        ensure!(
+            visits + waiting.len() <= MOST_NODE_VISITS,
+            "the scene graph has a cycle, or over {MOST_NODE_VISITS} nodes"
+        );
         match file.scenes.get(index as usize).ok_or_else(|| format!("node {index} is missing or corrupt"))? {
             SceneNode::Transform { attributes, frames, child, layer_id } => {
                 let layer_hidden = file.layers.get(*layer_id as usize).is_some_and(dot_vox::Layer::hidden);
@@ -81,15 +102,24 @@ fn shapes(file: &DotVoxData) -> Result<Vec<(&dot_vox::Model, DAffine3)>> {
                         waiting.push((*child, matrix));
                         continue;
                     };
-                    let moved = frame.position().map_or(DVec3::ZERO, |at| IVec3::new(at.x, at.y, at.z).as_dvec3());
-                    let turned = rotation(&frame.attributes).ok_or_else(|| Flaw(format!("node {index} has an invalid rotation")))?;
+                    let moved =
+                        frame.position().map_or(DVec3::ZERO, |at| IVec3::new(at.x, at.y, at.z).as_dvec3());
+                    let turned = rotation(&frame.attributes)
+                        .ok_or_else(|| Flaw(format!("node {index} has an invalid rotation")))?;
                     waiting.push((*child, matrix * DAffine3::from_mat3_translation(turned, moved)));
                 }
             }
-            SceneNode::Group { children, .. } => waiting.extend(children.iter().rev().map(|child| (*child, matrix))),
+            SceneNode::Group { children, .. } => {
+                waiting.extend(children.iter().rev().map(|child| (*child, matrix)))
+            }
             SceneNode::Shape { models, .. } => {
                 if let Some(id) = models.first().map(|model| model.model_id) {
-                    shapes.push((file.models.get(id as usize).ok_or_else(|| format!("model {id} is missing or corrupt"))?, matrix));
+                    shapes.push((
+                        file.models
+                            .get(id as usize)
+                            .ok_or_else(|| format!("model {id} is missing or corrupt"))?,
+                        matrix,
+                    ));
                 }
             }
         }
@@ -106,6 +136,9 @@ fn rotation(attributes: &Dict) -> Option<DMat3> {
     if first == second || first.max(second) > 2 {
         return None;
     }
-    let row = |row: usize| DVec3::AXES[[first, second, 3 - first - second][row]] * if byte >> (4 + row) & 1 == 1 { -1.0 } else { 1.0 };
+    let row = |row: usize| {
+        DVec3::AXES[[first, second, 3 - first - second][row]]
+            * if byte >> (4 + row) & 1 == 1 { -1.0 } else { 1.0 }
+    };
     Some(DMat3::from_cols(row(0), row(1), row(2)).transpose())
 }

@@ -66,7 +66,7 @@ pub(super) fn is_tight(low: [u8; 4], high: [u8; 4]) -> bool {
 impl Bounds {
     pub fn new(
         level: Level,
-        scene: &Scene<'_>,
+        (scene, brightest): (&Scene<'_>, Option<&Scene<'_>>),
         bins: &mut Bins,
         profile: &Profile,
         evidence: &Evidence<'_>,
@@ -76,7 +76,8 @@ impl Bounds {
             scene.draws.par_iter().map(|draw| Tolerance::new(draw, size, profile)).collect();
         let slack: Vec<_> = tolerances.iter().map(|tolerance| tolerance.edges).collect();
         bins.fill(level, scene, Volume { size, depth_margin: DEPTH_MARGIN }, Some(&slack));
-        let (case, bins) = (&Case { scene, profile, tolerances, evidence, shader: evidence.shader }, &*bins);
+        let (case, bins) =
+            (&Case { scene, brightest, profile, tolerances, evidence, shader: evidence.shader }, &*bins);
 
         let [mut low, mut high]: [Vec<[u8; 4]>; 2] = [(); 2].map(|()| bytemuck::zeroed_vec(size.area()));
         let band_pixels = size.width() as usize * TILE[1] as usize;

@@ -15,7 +15,7 @@ pub struct Evidence<'a> {
     surfaces: Option<&'a [Surface]>,
     instances: Option<&'a [u32]>,
     depths: Option<&'a [f32]>,
-    pub(super) inputs: Vec<(ImageId, &'a Picture)>,
+    pub(super) inputs: Vec<(ImageId, &'a Picture, Option<&'a Picture>)>,
     pub(super) shader: Option<&'a Shader<'a>>,
 }
 
@@ -49,7 +49,13 @@ impl<'a> Evidence<'a> {
     /// What one of the pass's input images held on the device. Judging against that, and not against the
     /// reference's own, keeps the ranges from growing with each mirror and each frame.
     pub fn input(mut self, image: ImageId, picture: &'a Picture) -> Self {
-        self.inputs.push((image, picture));
+        self.inputs.push((image, picture, None));
+        self
+    }
+
+    /// The least and the greatest that an input image may have held, for a device whose inputs cannot be read.
+    pub fn input_between(mut self, image: ImageId, [low, high]: &'a [Picture; 2]) -> Self {
+        self.inputs.push((image, low, Some(high)));
         self
     }
 

@@ -80,11 +80,17 @@ impl<S: Simd> Prepared<S> {
         let (draw, triangle) = (&case.scene.draws[self.draw], &self.interpolator);
         let spot = self.spot(draw, case.tolerances[self.draw].evaluation, block.centers(simd));
         let mut sampled = [None; 2];
-        for (index, texels) in [draw.paint, draw.glow].into_iter().enumerate() {
+        let brightest = case
+            .brightest
+            .and_then(|scene| scene.draws[self.draw].paint)
+            .filter(|_| draw.premultiplied_paint);
+        for (index, texels) in [(0, draw.paint), (0, brightest), (1, draw.glow)] {
             if let Some(texels) = texels {
                 let lookup =
                     self.lookup(texels, &triangle.uvs[2 * index..], &spot, case.profile, mask(simd, lanes));
-                sampled[index] = Some(sampling::sample(texels, &lookup, case.profile));
+                let texel = sampling::sample(texels, &lookup, case.profile);
+                let held = sampled[index].unwrap_or(texel);
+                sampled[index] = Some(each!(c in 4 => held[c].hull(texel[c])));
             }
         }
         let inputs = Inputs {

@@ -56,6 +56,8 @@ impl Marks {
 /// All that the stages of one verdict share.
 struct Case<'a> {
     scene: &'a Scene<'a>,
+    /// The same scene with its inputs at their greatest, where they are ranges and `scene` has their least.
+    brightest: Option<&'a Scene<'a>>,
     profile: &'a Profile,
     /// One for each draw.
     tolerances: Vec<Tolerance>,
@@ -102,6 +104,12 @@ impl Verdict {
     /// Whether every pixel is within its range.
     pub fn passed(&self) -> bool {
         self.wrong_pixels() == 0
+    }
+
+    /// Panics with the report unless it passed, for use in a test.
+    #[track_caller]
+    pub fn assert_passed(&self) {
+        assert!(self.passed(), "{self}");
     }
 
     /// How many pixels are outside their range, in any plane that was judged.
@@ -208,20 +216,24 @@ impl Reference {
         evidence.check(pass.rect.size).map_err(JudgeError::Evidence)?;
         let stored =
             |picture: &Picture| StoredImage::new(ColorImage::new(picture.size(), picture.pixels().to_vec()));
-        let inputs: Vec<_> = evidence.inputs.iter().map(|(id, picture)| (*id, stored(picture))).collect();
+        let inputs: Vec<_> =
+            evidence.inputs.iter().map(|&(id, low, high)| (id, stored(low), high.map(stored))).collect();
         self.on_workers(|this| {
             let (level, store, bins) = (this.level(), &this.store, &mut this.bins);
-            let image = |id| {
-                inputs
-                    .iter()
-                    .find(|input| input.0 == id)
-                    .map_or_else(|| store.images.get(id), |input| Ok(&input.1))
+            let scene = |brightest: bool| {
+                Scene::new(pass, plan.frame_data, store, |id| {
+                    match inputs.iter().find(|input| input.0 == id) {
+                        Some((_, low, high)) => Ok(high.as_ref().filter(|_| brightest).unwrap_or(low)),
+                        None => store.images.get(id),
+                    }
+                })
             };
-            let mut scene = Scene::new(pass, plan.frame_data, store, image)?;
+            let brightest = inputs.iter().any(|input| input.2.is_some()).then(|| scene(true)).transpose()?;
+            let mut scene = scene(false)?;
             if evidence.shader.is_some() {
                 scene.expose_attributes();
             }
-            let bounds = Bounds::new(level, &scene, bins, profile, evidence);
+            let bounds = Bounds::new(level, (&scene, brightest.as_ref()), bins, profile, evidence);
             if bounds.tally.wrong == 0 {
                 return Ok(Verdict { bounds, diagnosis: None });
             }
@@ -239,7 +251,7 @@ impl Reference {
             let diagnosis =
                 Inquest { bounds: &bounds, evidence, expected: &expected, names }.diagnose(|instance| {
                     scene.remove_instance(instance);
-                    Bounds::new(level, &scene, bins, profile, evidence)
+                    Bounds::new(level, (&scene, brightest.as_ref()), bins, profile, evidence)
                 });
             Ok(Verdict { bounds, diagnosis })
         })

@@ -1,7 +1,5 @@
 //! What a device may do differently from the reference. Each figure says where it comes from.
 
-use viewproof_core::Fault;
-
 /// How a device keeps depth.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -24,6 +22,8 @@ pub enum Quirk {
     /// It keeps a wrapped texture coordinate in 16 bits, whatever the texture's size.
     SixteenBitCoordinates,
 }
+
+const SWIFTSHADER_QUIRKS: [Quirk; 2] = [Quirk::SnapsBeforeClipping, Quirk::SixteenBitCoordinates];
 
 /// The precision that a device and its shaders are held to.
 #[derive(Clone, Debug, PartialEq)]
@@ -59,6 +59,19 @@ impl Profile {
         }
     }
 
+    /// Any renderer on a device of which only the subpixel bits are known.
+    ///
+    /// Fewer than 8 rule out Direct3D's guarantees, so it gets Vulkan's minimums, and the quirks of the one
+    /// such driver in common use.
+    pub fn for_subpixel_bits(subpixel_bits: u32) -> Self {
+        let any = Self { subpixel_bits, ..Self::any_renderer() };
+        if subpixel_bits < 8 {
+            Self { subtexel_bits: 4, quirks: SWIFTSHADER_QUIRKS.into(), ..any }
+        } else {
+            any
+        }
+    }
+
     /// Viewproof's own wgpu backend, on the adapter with this name.
     ///
     /// wgpu does not report precision, so this is a table. An adapter that it lacks gets Vulkan's minimums.
@@ -69,8 +82,13 @@ impl Profile {
         if named(&["llvmpipe"]) {
             Self { name: "Mesa llvmpipe", mip_bits: 8, ..ours }
         } else if named(&["swiftshader"]) {
-            let quirks = vec![Quirk::SnapsBeforeClipping, Quirk::SixteenBitCoordinates];
-            Self { name: "SwiftShader", subpixel_bits: 4, mip_bits: 8, quirks, ..ours }
+            Self {
+                name: "SwiftShader",
+                subpixel_bits: 4,
+                mip_bits: 8,
+                quirks: SWIFTSHADER_QUIRKS.into(),
+                ..ours
+            }
         } else if named(&["nvidia", "radeon", "amd ", "intel"]) {
             Self { name: "Direct3D 11 class", ..ours }
         } else {
@@ -84,12 +102,19 @@ impl Profile {
         Self { estimates_detail, hardware_srgb, depth, ..self }
     }
 
-    /// With this many subpixel bits, from 1 to 16.
-    pub fn with_subpixel_bits(self, subpixel_bits: u32) -> Result<Self, Fault> {
-        match subpixel_bits {
-            1..=16 => Ok(Self { subpixel_bits, ..self }),
-            other => Err(Fault::new(format_args!("subpixel bits must be from 1 to 16, not {other}"))),
-        }
+    /// With this many subpixel bits.
+    pub fn with_subpixel_bits(self, subpixel_bits: u32) -> Self {
+        Self { subpixel_bits, ..self }
+    }
+
+    /// With this many subtexel bits.
+    pub fn with_subtexel_bits(self, subtexel_bits: u32) -> Self {
+        Self { subtexel_bits, ..self }
+    }
+
+    /// With this many bits between two mip levels.
+    pub fn with_mip_bits(self, mip_bits: u32) -> Self {
+        Self { mip_bits, ..self }
     }
 
     /// With depth kept in another way.
@@ -121,6 +146,11 @@ impl Profile {
     /// The bits of the weight between two mip levels.
     pub fn mip_bits(&self) -> u32 {
         self.mip_bits
+    }
+
+    /// How depth is kept.
+    pub fn depth(&self) -> DepthStorage {
+        self.depth
     }
 
     /// The ways in which the driver breaks the rules.

@@ -135,8 +135,11 @@ impl<'a, S: Simd> TileJudge<'a, S> {
     fn shade_opaque(&self, block: Block, last: &mut Option<(u32, Prepared<S>)>) -> Color<Range<Wide<S>>> {
         let (simd, case) = (self.simd, self.case);
         let (backdrop, open) = (block.backdrop(simd, case.scene), self.contenders.open(simd, block));
-        let mut color =
-            each!(c in 4 => Range::select(open, Range::exact(backdrop[c]), Range::empty(backdrop[c])));
+        let brightest = match case.brightest {
+            Some(scene) => block.backdrop(simd, scene),
+            None => backdrop,
+        };
+        let mut color = each!(c in 4 => Range::select(open, Range { low: backdrop[c], high: brightest[c] }, Range::empty(backdrop[c])));
         for stratum in self.contenders.strata(block) {
             let mut waiting = stratum.present;
             while waiting != 0 {

@@ -12,7 +12,9 @@ impl TryFrom<f64> for Number {
     fn try_from(value: f64) -> Result<Self, String> {
         match value {
             _ if value.is_nan() => Err("NaN is not a number that a scene can use: it must be finite".into()),
-            _ if !(value as f32).is_finite() => Err(format!("{value:e} is too large: a number must be finite in 32 bits")),
+            _ if !(value as f32).is_finite() => {
+                Err(format!("{value:e} is too large: a number must be finite in 32 bits"))
+            }
             _ => Ok(Self(value)),
         }
     }
@@ -26,7 +28,10 @@ pub(super) struct Exactly<T, const N: usize>(pub [T; N]);
 impl<T, const N: usize> TryFrom<Vec<T>> for Exactly<T, N> {
     type Error = String;
     fn try_from(values: Vec<T>) -> Result<Self, String> {
-        values.try_into().map(Self).map_err(|values: Vec<T>| format!("expected {N} numbers, found {}", values.len()))
+        values
+            .try_into()
+            .map(Self)
+            .map_err(|values: Vec<T>| format!("expected {N} numbers, found {}", values.len()))
     }
 }
 
@@ -71,7 +76,11 @@ pub(super) struct Scale(pub [f64; 3]);
 impl TryFrom<toml::Value> for Scale {
     type Error = String;
     fn try_from(value: toml::Value) -> Result<Self, String> {
-        let scale = if value.is_array() { value.try_into().map(Triple::wide) } else { value.try_into().map(|Number(all)| [all; 3]) };
+        let scale = if value.is_array() {
+            value.try_into().map(Triple::wide)
+        } else {
+            value.try_into().map(|Number(all)| [all; 3])
+        };
         scale.map(Self).map_err(|error| error.message().to_owned())
     }
 }

@@ -9,7 +9,9 @@ use std::path::Path;
 
 use viewproof_core::Size;
 
-use self::format::{Action, CameraTable, EventTable, Exactly, ExpectTable, ModelTable, SceneFile, ViewTable, WorldTable};
+use self::format::{
+    Action, CameraTable, EventTable, Exactly, ExpectTable, ModelTable, SceneFile, ViewTable, WorldTable,
+};
 pub(crate) use self::models::clip_named;
 pub(crate) use self::parse::Syntax;
 use crate::assets::{Assets, extension};
@@ -28,7 +30,9 @@ struct Named<T> {
 
 impl<T> Named<T> {
     fn new(kind: &'static str, tables: impl IntoIterator<Item = (Option<String>, T)>) -> Result<Self> {
-        let name = |(index, (name, table)): (usize, (Option<String>, T))| (name.unwrap_or(format!("{kind}{}", index + 1)), table);
+        let name = |(index, (name, table)): (usize, (Option<String>, T))| {
+            (name.unwrap_or(format!("{kind}{}", index + 1)), table)
+        };
         let entries: Vec<_> = tables.into_iter().enumerate().map(name).collect();
         let mut seen = std::collections::HashSet::new();
         for (name, _) in &entries {
@@ -60,8 +64,15 @@ pub(crate) fn load(text: &str, syntax: Syntax, folder: &Path, options: &Options)
     let (frames, fps) = (file.frames.unwrap_or(1), file.fps.map_or(60.0, |fps| fps.0));
     ensure!(fps >= 1e-6, "`fps` must be above 0, not {fps}");
     ensure!(!file.view.is_empty(), "the scene has no [[view]], so there is nothing to draw");
-    ensure!(file.view.len() <= MOST_VIEWS, "the scene has {} views, and the limit is {MOST_VIEWS}", file.view.len());
-    ensure!(options.animation.is_none(), "a scene names its own animations, so one can only be chosen for a model file");
+    ensure!(
+        file.view.len() <= MOST_VIEWS,
+        "the scene has {} views, and the limit is {MOST_VIEWS}",
+        file.view.len()
+    );
+    ensure!(
+        options.animation.is_none(),
+        "a scene names its own animations, so one can only be chosen for a model file"
+    );
     if let [only] = &mut file.view[..] {
         only.name.get_or_insert("main".into());
     }
@@ -69,12 +80,21 @@ pub(crate) fn load(text: &str, syntax: Syntax, folder: &Path, options: &Options)
         view.size = options.size.map(|size| Exactly([size.width(), size.height()])).or(view.size);
     }
     let target = |table: &format::TargetTable| {
-        Ok((Some(table.name.clone()), Size::new(table.size.0[0], table.size.0[1]).at(format_args!("target {:?}", table.name))?))
+        Ok((
+            Some(table.name.clone()),
+            Size::new(table.size.0[0], table.size.0[1]).at(format_args!("target {:?}", table.name))?,
+        ))
     };
-    let (mut events, expects) = (std::mem::take(&mut file.event).into_iter().zip(1..).collect::<Vec<_>>(), std::mem::take(&mut file.expect));
+    let (mut events, expects) = (
+        std::mem::take(&mut file.event).into_iter().zip(1..).collect::<Vec<_>>(),
+        std::mem::take(&mut file.expect),
+    );
     let mut reader = Reader {
         assets: Assets::new(folder),
-        models: Named::new("model", file.model.drain(..).map(|table| (table.name.clone(), (table, None, true))))?,
+        models: Named::new(
+            "model",
+            file.model.drain(..).map(|table| (table.name.clone(), (table, None, true))),
+        )?,
         views: Named::new("view", file.view.drain(..).map(|table| (table.name.clone(), table)))?,
         cameras: Named::new("camera", file.camera.drain(..).map(|table| (table.name.clone(), table)))?,
         targets: Named::new("target", file.target.iter().map(target).collect::<Result<Vec<_>>>()?)?,
@@ -107,14 +127,18 @@ impl Reader {
             self.start_with("world".into(), |this| this.world(&world))?;
         }
         for index in 0..self.models.entries.len() {
-            self.start_with(format!("model {:?}", self.models.entries[index].0), |this| this.model(index, true))?;
+            self.start_with(format!("model {:?}", self.models.entries[index].0), |this| {
+                this.model(index, true)
+            })?;
         }
         let cameras = self.cameras()?;
         self.cues.push(Cue { frame: 1, place: "cameras".into(), change: cameras });
         // A parent may come later in the file, so all views open before any is configured.
         for edit in [ViewEdit::Open, ViewEdit::Set { aim: false, update: true, clear: true }] {
             for index in 0..self.views.entries.len() {
-                self.start_with(format!("view {:?}", self.views.entries[index].0), |this| this.view(index, edit))?;
+                self.start_with(format!("view {:?}", self.views.entries[index].0), |this| {
+                    this.view(index, edit)
+                })?;
             }
         }
         Ok(())
@@ -122,7 +146,10 @@ impl Reader {
 
     fn world(&mut self, table: &WorldTable) -> Result<Change> {
         ensure!(extension(table.path.as_ref()) == "vox", "a world must be a .vox file, not {}", table.path);
-        ensure!(self.models.index(WORLD).is_err(), "a model is named {WORLD:?}, which is the world's own name");
+        ensure!(
+            self.models.index(WORLD).is_err(),
+            "a model is named {WORLD:?}, which is the world's own name"
+        );
         Ok(Change::World(self.assets.model(&table.path)?, self.file.light.lighting()?))
     }
 
@@ -152,23 +179,37 @@ impl Reader {
     }
 
     fn cameras(&self) -> Result<Change> {
-        let cameras = self.cameras.entries.iter().map(|(name, table)| table.camera().at(format_args!("camera {name:?}")));
+        let cameras = self
+            .cameras
+            .entries
+            .iter()
+            .map(|(name, table)| table.camera().at(format_args!("camera {name:?}")));
         Ok(Change::Cameras(cameras.collect::<Result<_>>()?))
     }
 
     fn read_event(&mut self, event: EventTable) -> Result<Vec<Change>> {
         let EventTable { frame, view, model, camera, world, set, action } = event;
         ensure!(frame > 0, "frames are numbered from 1");
-        ensure!((set.is_some() || action.is_some()) != world.is_some(), "it needs `set` or `action`, or else only `world`");
+        ensure!(
+            (set.is_some() || action.is_some()) != world.is_some(),
+            "it needs `set` or `action`, or else only `world`"
+        );
         ensure!(!set.as_ref().is_some_and(|set| set.contains_key("name")), "a name cannot be changed");
         match (view, model, camera, world) {
-            (Some(name), None, None, None) => self.view_event(&name, set.map(parse::table).transpose()?, action),
-            (None, Some(name), None, None) => self.model_event(&name, set.map(parse::table).transpose()?, action),
+            (Some(name), None, None, None) => {
+                self.view_event(&name, set.map(parse::table).transpose()?, action)
+            }
+            (None, Some(name), None, None) => {
+                self.model_event(&name, set.map(parse::table).transpose()?, action)
+            }
             (None, None, Some(name), None) => {
                 let index = self.cameras.index(&name)?;
                 let table = &mut self.cameras.entries[index].1;
                 table.change(parse::table(set.unwrap_or_default())?);
-                ensure!(matches!(action, None | Some(Action::Pause | Action::Resume)), "a camera's actions are pause and resume");
+                ensure!(
+                    matches!(action, None | Some(Action::Pause | Action::Resume)),
+                    "a camera's actions are pause and resume"
+                );
                 table.paused = action.map(|action| action == Action::Pause).or(table.paused);
                 Ok(vec![self.cameras()?])
             }
@@ -177,16 +218,27 @@ impl Reader {
         }
     }
 
-    fn view_event(&mut self, name: &str, set: Option<ViewTable>, action: Option<Action>) -> Result<Vec<Change>> {
+    fn view_event(
+        &mut self,
+        name: &str,
+        set: Option<ViewTable>,
+        action: Option<Action>,
+    ) -> Result<Vec<Change>> {
         let index = self.views.index(name)?;
         let mut edits = Vec::new();
         if let Some(set) = set {
-            edits.push(ViewEdit::Set { aim: set.aims(), update: set.update.is_some(), clear: set.clear.is_some() });
+            edits.push(ViewEdit::Set {
+                aim: set.aims(),
+                update: set.update.is_some(),
+                clear: set.clear.is_some(),
+            });
             self.views.entries[index].1.change(set);
         }
         match action {
             None => {}
-            Some(Action::Open) => edits = vec![ViewEdit::Open, ViewEdit::Set { aim: false, update: true, clear: true }],
+            Some(Action::Open) => {
+                edits = vec![ViewEdit::Open, ViewEdit::Set { aim: false, update: true, clear: true }]
+            }
             Some(Action::Pause) => edits.push(ViewEdit::Pause),
             Some(Action::Resume) => edits.push(ViewEdit::Resume),
             Some(Action::Close) => edits.push(ViewEdit::Close),
@@ -195,7 +247,12 @@ impl Reader {
         edits.into_iter().map(|edit| self.view(index, edit)).collect()
     }
 
-    fn model_event(&mut self, name: &str, set: Option<ModelTable>, action: Option<Action>) -> Result<Vec<Change>> {
+    fn model_event(
+        &mut self,
+        name: &str,
+        set: Option<ModelTable>,
+        action: Option<Action>,
+    ) -> Result<Vec<Change>> {
         let index = self.models.index(name)?;
         let (table, _, mounted) = &mut self.models.entries[index].1;
         let replaces = set.as_ref().is_some_and(ModelTable::replaces);
@@ -210,7 +267,9 @@ impl Reader {
                 *mounted = false;
                 Ok(vec![Change::RemoveModel(name.into())])
             }
-            (None | Some(Action::Remove), false) => Err(format!("model {name:?} has been removed: bring it back with action = \"add\"").into()),
+            (None | Some(Action::Remove), false) => {
+                Err(format!("model {name:?} has been removed: bring it back with action = \"add\"").into())
+            }
             (Some(Action::Add), true) => Err(format!("model {name:?} is already there").into()),
             _ => Err("a model's actions are remove and add".into()),
         }
@@ -218,12 +277,26 @@ impl Reader {
 
     fn read_expect(&self, table: &ExpectTable, frames: u32) -> Result<Vec<Expectation>> {
         let frame = table.frame.unwrap_or(frames);
-        ensure!((1..=frames).contains(&frame), "frame {frame} is never drawn: the scene has frames 1 to {frames}");
+        ensure!(
+            (1..=frames).contains(&frame),
+            "frame {frame} is never drawn: the scene has frames 1 to {frames}"
+        );
         table.view.as_deref().map(|view| self.views.index(view)).transpose()?;
         let per_scene = table.samples.is_some() || table.uploads.is_some();
-        ensure!(!(per_scene && table.view.is_some()), "`samples` and `uploads` count the whole scene, so they take no `view`");
-        let counts = [(Counter::Draws, table.draws), (Counter::Samples, table.samples), (Counter::Uploads, table.uploads), (Counter::Captures, table.captures)];
-        let mut expected: Vec<_> = counts.into_iter().filter_map(|(counter, count)| Some(Expected::Count(counter, count?))).collect();
+        ensure!(
+            !(per_scene && table.view.is_some()),
+            "`samples` and `uploads` count the whole scene, so they take no `view`"
+        );
+        let counts = [
+            (Counter::Draws, table.draws),
+            (Counter::Samples, table.samples),
+            (Counter::Uploads, table.uploads),
+            (Counter::Captures, table.captures),
+        ];
+        let mut expected: Vec<_> = counts
+            .into_iter()
+            .filter_map(|(counter, count)| Some(Expected::Count(counter, count?)))
+            .collect();
         match (table.srgb, table.pixel, table.count, &table.view) {
             (None, None, None, _) => {}
             (Some(srgb), Some(pixel), None, Some(_)) => expected.push(Expected::Pixel(pixel.0, srgb.0)),
@@ -231,6 +304,9 @@ impl Reader {
             _ => return Err("a colour needs `view` and `srgb`, and one of `pixel` and `count`".into()),
         }
         ensure!(!expected.is_empty(), "it expects nothing");
-        Ok(expected.into_iter().map(|expected| Expectation { frame, view: table.view.clone(), expected }).collect())
+        Ok(expected
+            .into_iter()
+            .map(|expected| Expectation { frame, view: table.view.clone(), expected })
+            .collect())
     }
 }

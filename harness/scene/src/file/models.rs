@@ -32,24 +32,41 @@ impl LightTable {
 
 impl ModelTable {
     fn has_attributes(&self) -> bool {
-        self.indices.is_some() || self.normals.is_some() || self.uvs.is_some() || self.colors.is_some() || self.topology.is_some()
+        self.indices.is_some()
+            || self.normals.is_some()
+            || self.uvs.is_some()
+            || self.colors.is_some()
+            || self.topology.is_some()
     }
 
     fn has_material(&self) -> bool {
         let sampling = self.wrap.is_some() || self.filter.is_some() || self.mip.is_some();
         let switches = self.unlit.is_some() || self.double_sided.is_some() || self.layer.is_some();
-        sampling || switches || self.color.is_some() || self.emissive.is_some() || self.texture.is_some() || self.alpha_cutoff.is_some()
+        sampling
+            || switches
+            || self.color.is_some()
+            || self.emissive.is_some()
+            || self.texture.is_some()
+            || self.alpha_cutoff.is_some()
     }
 
     /// Whether, as a change, it replaces the model and does not just move or gate it.
     pub fn replaces(&self) -> bool {
-        self.path.is_some() || self.instance_of.is_some() || self.positions.is_some() || self.has_attributes() || self.has_material()
+        self.path.is_some()
+            || self.instance_of.is_some()
+            || self.positions.is_some()
+            || self.has_attributes()
+            || self.has_material()
     }
 
     pub fn change(&mut self, mut newer: Self) {
-        if newer.path.is_some() || newer.instance_of.is_some() || (newer.positions.is_some() && self.positions.is_none()) {
+        if newer.path.is_some()
+            || newer.instance_of.is_some()
+            || (newer.positions.is_some() && self.positions.is_none())
+        {
             (self.path, self.instance_of, self.positions, self.animation) = (None, None, None, None);
-            (self.indices, self.normals, self.uvs, self.colors, self.topology) = (None, None, None, None, None);
+            (self.indices, self.normals, self.uvs, self.colors, self.topology) =
+                (None, None, None, None, None);
         }
         if newer.visible.is_some() {
             self.schedule = None;
@@ -66,11 +83,22 @@ impl ModelTable {
             (Some(path), None, None) if !self.has_attributes() => assets.model(path)?,
             (None, Some(positions), None) => Model::from_mesh(self.mesh(positions)?, Material::default())?,
             (None, None, Some(other)) => {
-                let own = self.has_attributes() || self.has_material() || self.animation.is_some() || self.policy().is_some();
-                ensure!(!own, "with `instance_of`, the mesh, material, animation and schedule are those of {other:?}");
+                let own = self.has_attributes()
+                    || self.has_material()
+                    || self.animation.is_some()
+                    || self.policy().is_some();
+                ensure!(
+                    !own,
+                    "with `instance_of`, the mesh, material, animation and schedule are those of {other:?}"
+                );
                 return Ok(Subject::InstanceOf(other.clone()));
             }
-            _ => return Err("it needs exactly one of `path`, `instance_of`, or `positions` with their attributes".into()),
+            _ => {
+                return Err(
+                    "it needs exactly one of `path`, `instance_of`, or `positions` with their attributes"
+                        .into(),
+                );
+            }
         };
         if !self.has_material() {
             return Ok(Subject::Model(model));
@@ -79,7 +107,8 @@ impl ModelTable {
         Ok(Subject::Model(model.with_materials(|material| {
             let tint = self.color.map_or([1.0; 4], |color| color.0);
             material.color = [0, 1, 2, 3].map(|channel| material.color[channel] * tint[channel]);
-            material.emissive = self.emissive.map_or(material.emissive, |color| [color.0[0], color.0[1], color.0[2]]);
+            material.emissive =
+                self.emissive.map_or(material.emissive, |color| [color.0[0], color.0[1], color.0[2]]);
             material.paint = paint.clone().or(material.paint.take());
             material.layer = self.layer.map_or(material.layer, Layer::from);
             material.alpha_cutoff = self.alpha_cutoff.map(|cutoff| cutoff.0 as f32).or(material.alpha_cutoff);
@@ -120,15 +149,23 @@ impl ModelTable {
     fn paint(&self, texture: &str, assets: &mut Assets) -> Result<Paint> {
         if let Some(view) = self.shown_view() {
             let own_sampler = self.wrap.is_some() || self.filter.is_some() || self.mip.is_some();
-            ensure!(!own_sampler, "a view is always read clamped and bilinear, so `wrap`, `filter` and `mip` do not apply");
-            return Ok(if texture.starts_with("view:") { Paint::View(view.into()) } else { Paint::PreviousView(view.into()) });
+            ensure!(
+                !own_sampler,
+                "a view is always read clamped and bilinear, so `wrap`, `filter` and `mip` do not apply"
+            );
+            return Ok(if texture.starts_with("view:") {
+                Paint::View(view.into())
+            } else {
+                Paint::PreviousView(view.into())
+            });
         }
         let wrap = match self.wrap {
             None | Some(format::Wrap::Repeat) => Wrap::Repeat,
             Some(format::Wrap::Mirror) => Wrap::Mirror,
             Some(format::Wrap::Clamp) => Wrap::Clamp,
         };
-        let filter = if self.filter == Some(format::Filter::Nearest) { Filter::Nearest } else { Filter::Linear };
+        let filter =
+            if self.filter == Some(format::Filter::Nearest) { Filter::Nearest } else { Filter::Linear };
         let mip = match self.mip {
             None | Some(format::Mip::Linear) => Some(Filter::Linear),
             Some(format::Mip::Nearest) => Some(Filter::Nearest),
@@ -159,22 +196,38 @@ impl ModelTable {
         appearance.lighting = light.lighting()?;
         appearance.enabled = self.enabled.unwrap_or(true);
         let pose = Pose { position: vector(self.position), angles: vector(self.rotation) };
-        appearance.transform = Transform { pose, scale: self.scale.map_or(DVec3::ONE, |scale| scale.0.into()) };
+        appearance.transform =
+            Transform { pose, scale: self.scale.map_or(DVec3::ONE, |scale| scale.0.into()) };
         let clip = match (&subject, &self.animation) {
             (Subject::Model(_), Some(Animation::Index(index))) => Some(*index),
             (Subject::Model(model), Some(Animation::Name(name))) => Some(clip_named(model, name)?),
-            (_, Some(Animation::Switch(true))) => return Err("`animation` is a name or an index, or false for none".into()),
+            (_, Some(Animation::Switch(true))) => {
+                return Err("`animation` is a name or an index, or false for none".into());
+            }
             _ => None,
         };
-        Ok(ModelState { name: name.into(), subject, clip, appearance, policy: self.policy() })
+        Ok(ModelState {
+            name: name.into(),
+            subject,
+            clip,
+            appearance,
+            policy: self.policy(),
+            shows_a_view: self.shown_view().is_some(),
+        })
     }
 }
 
 pub(crate) fn clip_named(model: &Model, name: &str) -> Result<usize> {
     let names = || model.clips().iter().map(|clip| clip.name());
     let by_number = || name.parse().ok().filter(|index| *index < model.clips().len());
-    names().position(|known| known == name).or_else(by_number).ok_or_else(|| match names().all(str::is_empty) {
-        true => format!("no animation is named `{name}`: the model has {}, numbered from 0", model.clips().len()).into(),
-        false => unknown("animation", name, names()),
+    names().position(|known| known == name).or_else(by_number).ok_or_else(|| {
+        match names().all(str::is_empty) {
+            true => format!(
+                "no animation is named `{name}`: the model has {}, numbered from 0",
+                model.clips().len()
+            )
+            .into(),
+            false => unknown("animation", name, names()),
+        }
     })
 }

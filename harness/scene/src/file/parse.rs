@@ -56,9 +56,11 @@ fn parse<T: DeserializeOwned>(text: &str, syntax: Syntax) -> Result<T> {
 
 /// serde lists every known name after an unknown one. The nearest is more use.
 fn explained(message: &str) -> Flaw {
-    let misspelt = [("unknown field `", "key"), ("unknown variant `", "value")].into_iter().find_map(|(prefix, kind)| {
-        let (wanted, known) = message.strip_prefix(prefix)?.split_once("`, expected ")?;
-        Some(unknown(kind, wanted, known.split('`').skip(1).step_by(2)))
-    });
+    let misspelt = [("unknown field `", "key"), ("unknown variant `", "value")].into_iter().find_map(
+        |(prefix, kind)| {
+            let (wanted, known) = message.strip_prefix(prefix)?.split_once("`, expected ")?;
+            Some(unknown(kind, wanted, known.split('`').skip(1).step_by(2)))
+        },
+    );
     misspelt.unwrap_or_else(|| message.trim().into())
 }

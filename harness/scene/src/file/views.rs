@@ -17,7 +17,9 @@ fn pose(position: Option<Triple>, look_at: Option<Triple>, rotation: Option<Trip
     let at = Pose::at(position.map_or([0.0; 3], Triple::wide));
     match (look_at, rotation) {
         (Some(_), Some(_)) => Err("it has both `look_at` and `rotation`: keep one".into()),
-        (Some(target), None) if at.position == target.wide().into() => Err("`look_at` is its own position".into()),
+        (Some(target), None) if at.position == target.wide().into() => {
+            Err("`look_at` is its own position".into())
+        }
         (Some(target), None) => Ok(at.looking_at(target.wide())),
         (None, rotation) => Ok(Pose { angles: rotation.map_or([0.0; 3], Triple::wide).into(), ..at }),
     }
@@ -104,7 +106,9 @@ impl ViewTable {
                 let offset = self.offset.map_or([0.0; 3], Triple::wide);
                 let follow = Follow::new(target.as_str()).offset(offset);
                 Aim::Follow(match (self.rotation, self.absolute) {
-                    (None, None) if offset != [0.0; 3] => follow.absolute_angles(Pose::at(offset).looking_at([0.0; 3]).angles),
+                    (None, None) if offset != [0.0; 3] => {
+                        follow.absolute_angles(Pose::at(offset).looking_at([0.0; 3]).angles)
+                    }
                     (angles, Some(true)) => follow.absolute_angles(angles.map_or([0.0; 3], Triple::wide)),
                     (angles, _) => follow.added_angles(angles.map_or([0.0; 3], Triple::wide)),
                 })
@@ -112,7 +116,11 @@ impl ViewTable {
             (None, Some(keys), None) if !posed => Aim::Path(path(keys)?),
             (None, None, None) if posed => Aim::Pose(pose(self.position, self.look_at, self.rotation)?),
             (None, None, rank) if !posed => Aim::Rank(rank.unwrap_or(0)),
-            _ => return Err("it takes only one of a pose (`position`, `look_at`), `follow`, `path` and `rank`".into()),
+            _ => {
+                return Err(
+                    "it takes only one of a pose (`position`, `look_at`), `follow`, `path` and `rank`".into(),
+                );
+            }
         })
     }
 
@@ -122,8 +130,10 @@ impl ViewTable {
         ensure!(self.pixel_scale.unwrap_or(1) == 1, "`pixel_scale` is not supported: it must be 1");
         let [width, height] = self.size.map_or(DEFAULT_SIZE, |size| size.0);
         let mut settings = ViewSettings::new(Size::new(width, height)?);
-        settings.background = self.background.or(scene_background).map_or(settings.background, |color| color.0);
-        settings.render_distance = self.render_distance.map_or(Ok(settings.render_distance), RenderDistance::new)?;
+        settings.background =
+            self.background.or(scene_background).map_or(settings.background, |color| color.0);
+        settings.render_distance =
+            self.render_distance.map_or(Ok(settings.render_distance), RenderDistance::new)?;
         settings.hidden = self.hidden.unwrap_or(false);
         if let Some(layers) = &self.layers {
             settings.stages = layers.iter().copied().map(Layer::from).collect();

@@ -1,8 +1,8 @@
 //! Reads accessors of any component type: interleaved, sparse or all zeros.
 
+use gltf::json::Index;
 use gltf::json::accessor::{Accessor, ComponentType};
 use gltf::json::buffer::View;
-use gltf::json::Index;
 
 use super::document::{Document, valid};
 use crate::error::{At, Result, ensure};
@@ -49,16 +49,26 @@ impl Document<'_> {
         let (indices, width) = self.read(index, |value| value as u32).at(format_args!("accessor {index}"))?;
         let kind = valid(&self.root.accessors[index.value()].component_type)?.0;
         let unsigned = matches!(kind, ComponentType::U8 | ComponentType::U16 | ComponentType::U32);
-        ensure!(width == 1 && unsigned, "accessor {index} holds indices, so it must be of single unsigned integers");
+        ensure!(
+            width == 1 && unsigned,
+            "accessor {index} holds indices, so it must be of single unsigned integers"
+        );
         Ok(indices)
     }
 
-    fn read<T: Copy + Default>(&self, index: Index<Accessor>, convert: fn(f64) -> T) -> Result<(Vec<T>, usize)> {
+    fn read<T: Copy + Default>(
+        &self,
+        index: Index<Accessor>,
+        convert: fn(f64) -> T,
+    ) -> Result<(Vec<T>, usize)> {
         let accessor = self.root.get(index).ok_or("it does not exist")?;
         let (count, width) = (accessor.count.0, valid(&accessor.type_)?.multiplicity());
         let (kind, normalized) = (valid(&accessor.component_type)?.0, accessor.normalized);
         ensure!(count > 0, "its count is 0");
-        ensure!(count <= MOST_NUMBERS / width as u64, "it has {count} elements, and the limit is {MOST_NUMBERS} numbers");
+        ensure!(
+            count <= MOST_NUMBERS / width as u64,
+            "it has {count} elements, and the limit is {MOST_NUMBERS} numbers"
+        );
         let mut values = match accessor.buffer_view {
             Some(view) => {
                 let offset_bytes = accessor.byte_offset.unwrap_or_default().0;
@@ -68,13 +78,20 @@ impl Document<'_> {
         };
         if let Some(sparse) = &accessor.sparse {
             let (indices, count) = (&sparse.indices, sparse.count.0);
-            let (view, offset_bytes, index_kind) = (indices.buffer_view, indices.byte_offset.0, valid(&indices.component_type)?.0);
-            let places = self.elements(&Elements { view, offset_bytes, count, width: 1, kind: index_kind, normalized: false }, |value| value as usize)?;
+            let (view, offset_bytes, index_kind) =
+                (indices.buffer_view, indices.byte_offset.0, valid(&indices.component_type)?.0);
+            let places = self.elements(
+                &Elements { view, offset_bytes, count, width: 1, kind: index_kind, normalized: false },
+                |value| value as usize,
+            )?;
             let (view, offset_bytes) = (sparse.values.buffer_view, sparse.values.byte_offset.0);
-            let replacements = self.elements(&Elements { view, offset_bytes, count, width, kind, normalized }, convert)?;
+            let replacements =
+                self.elements(&Elements { view, offset_bytes, count, width, kind, normalized }, convert)?;
             for (place, replacement) in places.into_iter().zip(replacements.chunks_exact(width)) {
                 let element = values.chunks_exact_mut(width).nth(place);
-                element.ok_or_else(|| format!("its sparse index {place} is out of range"))?.copy_from_slice(replacement);
+                element
+                    .ok_or_else(|| format!("its sparse index {place} is out of range"))?
+                    .copy_from_slice(replacement);
             }
         }
         Ok((values, width))
@@ -84,9 +101,20 @@ impl Document<'_> {
         let &Elements { view, offset_bytes, count, width, kind, normalized } = elements;
         let ((bytes, stride), element_bytes) = (self.view(view)?, width * kind.size());
         let stride = stride.unwrap_or(element_bytes);
-        ensure!(stride >= element_bytes, "buffer view {view} has a stride of {stride}, but an element takes {element_bytes} bytes");
-        let end = count.saturating_sub(1).saturating_mul(stride as u64).saturating_add(offset_bytes).saturating_add(element_bytes as u64);
-        ensure!(end <= bytes.len() as u64, "it needs {end} bytes, but buffer view {view} has {}", bytes.len());
+        ensure!(
+            stride >= element_bytes,
+            "buffer view {view} has a stride of {stride}, but an element takes {element_bytes} bytes"
+        );
+        let end = count
+            .saturating_sub(1)
+            .saturating_mul(stride as u64)
+            .saturating_add(offset_bytes)
+            .saturating_add(element_bytes as u64);
+        ensure!(
+            end <= bytes.len() as u64,
+            "it needs {end} bytes, but buffer view {view} has {}",
+            bytes.len()
+        );
         let rows = bytes[offset_bytes as usize..].chunks(stride).take(count as usize);
         let components = rows.flat_map(|row| row[..element_bytes].chunks_exact(kind.size()));
         Ok(components.map(|bytes| convert(component(bytes, kind, normalized))).collect())

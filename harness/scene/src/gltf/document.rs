@@ -12,7 +12,12 @@ use gltf::json::{self, Root};
 use crate::assets::read;
 use crate::error::{At, Result, ensure};
 
-const EXTENSIONS: [&str; 4] = ["KHR_materials_emissive_strength", "KHR_materials_unlit", "KHR_mesh_quantization", "KHR_texture_transform"];
+const EXTENSIONS: [&str; 4] = [
+    "KHR_materials_emissive_strength",
+    "KHR_materials_unlit",
+    "KHR_mesh_quantization",
+    "KHR_texture_transform",
+];
 const GLB_HEADER_BYTES: usize = 12;
 
 pub(super) struct Document<'a> {
@@ -23,18 +28,31 @@ pub(super) struct Document<'a> {
 
 /// The value of an enumeration that the validator has passed.
 pub(super) fn valid<T: Copy>(checked: &Checked<T>) -> Result<T> {
-    if let Checked::Valid(value) = checked { Ok(*value) } else { Err("a value is not one that glTF allows".into()) }
+    if let Checked::Valid(value) = checked {
+        Ok(*value)
+    } else {
+        Err("a value is not one that glTF allows".into())
+    }
 }
 
 impl<'a> Document<'a> {
     pub fn parse(bytes: &[u8], folder: &'a Path) -> Result<Self> {
         if bytes.starts_with(b"glTF") {
-            let stated = bytes.get(8..GLB_HEADER_BYTES).map_or(GLB_HEADER_BYTES, |word| u32::from_le_bytes([word[0], word[1], word[2], word[3]]) as usize);
-            ensure!(stated <= bytes.len(), "the file is truncated: it has {} of its {stated} bytes", bytes.len());
+            let stated = bytes.get(8..GLB_HEADER_BYTES).map_or(GLB_HEADER_BYTES, |word| {
+                u32::from_le_bytes([word[0], word[1], word[2], word[3]]) as usize
+            });
+            ensure!(
+                stated <= bytes.len(),
+                "the file is truncated: it has {} of its {stated} bytes",
+                bytes.len()
+            );
             ensure!(stated >= GLB_HEADER_BYTES, "the file's header gives a length of {stated} bytes");
         }
-        let parsed = gltf::Gltf::from_slice_without_validation(bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes));
-        let gltf::Gltf { document, mut blob } = parsed.at(format_args!("the file is truncated, or is not glTF 2.0"))?;
+        let parsed = gltf::Gltf::from_slice_without_validation(
+            bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes),
+        );
+        let gltf::Gltf { document, mut blob } =
+            parsed.at(format_args!("the file is truncated, or is not glTF 2.0"))?;
         let mut this = Self { root: document.into_json(), folder, buffers: Vec::new() };
         this.check()?;
         for (index, buffer) in this.root.buffers.iter().enumerate() {
@@ -43,12 +61,27 @@ impl<'a> Document<'a> {
                 None => blob.take().ok_or_else(|| "it has no URI, and the file has no binary chunk".into()),
             };
             let (bytes, stated) = (bytes.at(format_args!("buffer {index}"))?, buffer.byte_length.0);
-            let name = buffer.uri.as_deref().filter(|uri| !uri.starts_with("data:")).map(|uri| format!(" ({uri})")).unwrap_or_default();
-            ensure!(bytes.len() as u64 >= stated, "buffer {index}{name} is truncated: it has {} of its {stated} bytes", bytes.len());
+            let name = buffer
+                .uri
+                .as_deref()
+                .filter(|uri| !uri.starts_with("data:"))
+                .map(|uri| format!(" ({uri})"))
+                .unwrap_or_default();
+            ensure!(
+                bytes.len() as u64 >= stated,
+                "buffer {index}{name} is truncated: it has {} of its {stated} bytes",
+                bytes.len()
+            );
             this.buffers.push(bytes);
         }
         // Most images are never decoded, but one that is missing means that the model is not whole.
-        for uri in this.root.images.iter().filter_map(|image| image.uri.as_deref()).filter(|uri| !uri.starts_with("data:")) {
+        for uri in this
+            .root
+            .images
+            .iter()
+            .filter_map(|image| image.uri.as_deref())
+            .filter(|uri| !uri.starts_with("data:"))
+        {
             let path = this.path_of(uri)?;
             std::fs::metadata(&path).at(format_args!("texture {}", path.display()))?;
         }
@@ -57,13 +90,21 @@ impl<'a> Document<'a> {
 
     fn check(&self) -> Result<()> {
         let root = &self.root;
-        ensure!(root.asset.version.starts_with("2."), "it is glTF {}, and only 2.0 is read", root.asset.version);
-        if let Some(name) = root.extensions_required.iter().find(|name| !EXTENSIONS.contains(&name.as_str())) {
+        ensure!(
+            root.asset.version.starts_with("2."),
+            "it is glTF {}, and only 2.0 is read",
+            root.asset.version
+        );
+        if let Some(name) = root.extensions_required.iter().find(|name| !EXTENSIONS.contains(&name.as_str()))
+        {
             return Err(format!("it requires the extension {name}, which is not supported").into());
         }
         for (index, mesh) in root.meshes.iter().enumerate() {
             let mut used = mesh.primitives.iter().flat_map(|primitive| primitive.attributes.values());
-            ensure!(used.all(|accessor| accessor.value() < root.accessors.len()), "mesh {index} uses an accessor that is out of range");
+            ensure!(
+                used.all(|accessor| accessor.value() < root.accessors.len()),
+                "mesh {index} uses an accessor that is out of range"
+            );
         }
         let mut first = None;
         root.validate(root, json::Path::new, &mut |path, error| {
@@ -71,7 +112,10 @@ impl<'a> Document<'a> {
             let tolerated = match error {
                 Error::Unsupported => true,
                 // An accessor with no view is all zeros, and a primitive with no positions is skipped.
-                Error::Missing => path.starts_with("accessors") && path.ends_with(".bufferView") || path.contains("POSITION"),
+                Error::Missing => {
+                    path.starts_with("accessors") && path.ends_with(".bufferView")
+                        || path.contains("POSITION")
+                }
                 // An application's own attributes are not read.
                 Error::Invalid => path.contains(".attributes"),
                 _ => false,
@@ -86,15 +130,21 @@ impl<'a> Document<'a> {
     pub fn fetch(&self, uri: &str) -> Result<Vec<u8>> {
         if let Some(data) = uri.strip_prefix("data:") {
             let (_, encoded) = data.split_once(";base64,").ok_or("its data URI is not base64")?;
-            return base64::engine::general_purpose::STANDARD.decode(encoded).at(format_args!("its data URI"));
+            return base64::engine::general_purpose::STANDARD
+                .decode(encoded)
+                .at(format_args!("its data URI"));
         }
         let path = self.path_of(uri)?;
         read(&path).at(format_args!("{}", path.display()))
     }
 
     fn path_of(&self, uri: &str) -> Result<PathBuf> {
-        ensure!(!uri.split('/').next().is_some_and(|first| first.contains(':')), "only relative paths and data URIs are followed, not {uri}");
-        let decoded = percent_encoding::percent_decode_str(uri).decode_utf8().at(format_args!("the URI {uri}"))?;
+        ensure!(
+            !uri.split('/').next().is_some_and(|first| first.contains(':')),
+            "only relative paths and data URIs are followed, not {uri}"
+        );
+        let decoded =
+            percent_encoding::percent_decode_str(uri).decode_utf8().at(format_args!("the URI {uri}"))?;
         Ok(self.folder.join(&*decoded))
     }
 
@@ -102,7 +152,12 @@ impl<'a> Document<'a> {
     pub fn view(&self, index: json::Index<json::buffer::View>) -> Result<(&[u8], Option<usize>)> {
         let view = self.root.get(index).ok_or_else(|| format!("buffer view {index} does not exist"))?;
         let start = view.byte_offset.unwrap_or_default().0 as usize;
-        let bytes = self.buffers[view.buffer.value()].get(start..).and_then(|rest| rest.get(..view.byte_length.0 as usize));
-        Ok((bytes.ok_or_else(|| format!("buffer view {index} runs past the end of its buffer"))?, view.byte_stride.map(|stride| stride.0)))
+        let bytes = self.buffers[view.buffer.value()]
+            .get(start..)
+            .and_then(|rest| rest.get(..view.byte_length.0 as usize));
+        Ok((
+            bytes.ok_or_else(|| format!("buffer view {index} runs past the end of its buffer"))?,
+            view.byte_stride.map(|stride| stride.0),
+        ))
     }
 }

@@ -34,14 +34,18 @@ impl<'a> Materials<'a> {
     }
 
     pub fn get(&mut self, index: Option<Index<json::Material>>) -> Result<Surface> {
-        let Some(source) = index.and_then(|index| self.document.root.get(index)) else { return Ok(Default::default()) };
-        let (base, extensions) = (&source.pbr_metallic_roughness, source.extensions.clone().unwrap_or_default());
+        let Some(source) = index.and_then(|index| self.document.root.get(index)) else {
+            return Ok(Default::default());
+        };
+        let (base, extensions) =
+            (&source.pbr_metallic_roughness, source.extensions.clone().unwrap_or_default());
         let mut material = Material::colored(base.base_color_factor.0);
         material.paint = self.texture(&base.base_color_texture)?.map(Paint::Texture);
         material.double_sided = source.double_sided;
         material.unlit = extensions.unlit.is_some();
         if !material.unlit && source.emissive_factor.0 != [0.0; 3] {
-            let strength = extensions.emissive_strength.map_or(1.0, |extension| extension.emissive_strength.0);
+            let strength =
+                extensions.emissive_strength.map_or(1.0, |extension| extension.emissive_strength.0);
             material.emissive = source.emissive_factor.0.map(|channel| channel * strength);
             material.emissive_texture = self.texture(&source.emissive_texture)?;
         }
@@ -50,7 +54,10 @@ impl<'a> Materials<'a> {
             AlphaMode::Mask => material.alpha_cutoff = Some(source.alpha_cutoff.unwrap_or_default().0),
             AlphaMode::Blend => material.layer = Layer::Alpha,
         }
-        Ok((material, [&base.base_color_texture, &source.emissive_texture].map(|info| info.as_ref().map(mapping))))
+        Ok((
+            material,
+            [&base.base_color_texture, &source.emissive_texture].map(|info| info.as_ref().map(mapping)),
+        ))
     }
 
     fn texture(&mut self, info: &Option<Info>) -> Result<Option<Arc<Texture>>> {
@@ -58,14 +65,23 @@ impl<'a> Materials<'a> {
         let Some(texture) = info.as_ref().and_then(|info| root.get(info.index)) else { return Ok(None) };
         // A texture may leave its image to an extension that we lack.
         let Some(image) = root.get(texture.source) else { return Ok(None) };
-        let key = (texture.source.value(), texture.sampler.and_then(|index| root.get(index)).map_or(Ok(Sampler::default()), sampler)?);
+        let key = (
+            texture.source.value(),
+            texture.sampler.and_then(|index| root.get(index)).map_or(Ok(Sampler::default()), sampler)?,
+        );
         if !self.textures.contains_key(&key) {
             let decoded = match (&image.uri, image.buffer_view) {
                 (Some(uri), _) => self.document.fetch(uri).and_then(|bytes| decode_texture(&bytes, key.1)),
-                (None, Some(view)) => self.document.view(view).and_then(|(bytes, _)| decode_texture(bytes, key.1)),
+                (None, Some(view)) => {
+                    self.document.view(view).and_then(|(bytes, _)| decode_texture(bytes, key.1))
+                }
                 (None, None) => Err("it has neither a URI nor a buffer view".into()),
             };
-            let name = image.uri.as_deref().filter(|uri| !uri.starts_with("data:")).map_or(key.0.to_string(), str::to_owned);
+            let name = image
+                .uri
+                .as_deref()
+                .filter(|uri| !uri.starts_with("data:"))
+                .map_or(key.0.to_string(), str::to_owned);
             self.textures.insert(key, decoded.at(format_args!("image {name}"))?);
         }
         Ok(self.textures.get(&key).cloned())
@@ -78,7 +94,11 @@ fn mapping(info: &Info) -> Mapping {
         // The angle is counter-clockwise in a space whose v runs down.
         Some(moved) => Mapping {
             set: moved.tex_coord.unwrap_or(info.tex_coord),
-            transform: Affine2::from_scale_angle_translation(Vec2::from(moved.scale.0), -moved.rotation.0, Vec2::from(moved.offset.0)),
+            transform: Affine2::from_scale_angle_translation(
+                Vec2::from(moved.scale.0),
+                -moved.rotation.0,
+                Vec2::from(moved.offset.0),
+            ),
         },
     }
 }

@@ -37,11 +37,17 @@ impl Walk {
         let children = |node: usize| root.nodes[node].children.iter().flatten().map(|child| child.value());
         let mut has_parent = vec![false; root.nodes.len()];
         for child in (0..root.nodes.len()).flat_map(children) {
-            ensure!(!std::mem::replace(&mut has_parent[child], true), "node {child} has two parents, or is in a cycle");
+            ensure!(
+                !std::mem::replace(&mut has_parent[child], true),
+                "node {child} has two parents, or is in a cycle"
+            );
         }
         let all_roots = || (0..root.nodes.len()).filter(|&node| !has_parent[node]);
         let scene = root.scene.and_then(|scene| root.get(scene)).or(root.scenes.first());
-        let shown: Vec<usize> = scene.map_or_else(|| all_roots().collect(), |scene| scene.nodes.iter().map(|node| node.value()).collect());
+        let shown: Vec<usize> = scene.map_or_else(
+            || all_roots().collect(),
+            |scene| scene.nodes.iter().map(|node| node.value()).collect(),
+        );
 
         let mut walk = Self { order: Vec::new(), in_scene: 0, places: vec![usize::MAX; root.nodes.len()] };
         // Nodes outside the scene draw nothing, but a skin may use them as joints.
@@ -75,23 +81,48 @@ pub(crate) fn load(bytes: &[u8], folder: &Path) -> Result<ModelFile> {
         node.parent = parent;
         if let Some(mesh) = source.mesh.filter(|_| place < walk.in_scene).map(|mesh| mesh.value()) {
             if meshes[mesh].is_none() {
-                meshes[mesh] = Some(surfaces(&document, &mut materials, &root.meshes[mesh]).at(format_args!("mesh {mesh}"))?);
+                meshes[mesh] = Some(
+                    surfaces(&document, &mut materials, &root.meshes[mesh])
+                        .at(format_args!("mesh {mesh}"))?,
+                );
             }
             node.surfaces = meshes[mesh].clone().unwrap_or_default();
-            node.weights = source.weights.iter().chain(&root.meshes[mesh].weights).next().into_iter().flatten().map(|&w| w.into()).collect();
+            node.weights = source
+                .weights
+                .iter()
+                .chain(&root.meshes[mesh].weights)
+                .next()
+                .into_iter()
+                .flatten()
+                .map(|&w| w.into())
+                .collect();
             indices += node.surfaces.iter().map(|(mesh, _)| mesh.indices().len()).sum::<usize>();
-            ensure!(indices <= MOST_INDICES, "it draws over {} triangles, which is the limit", MOST_INDICES / 3);
+            ensure!(
+                indices <= MOST_INDICES,
+                "it draws over {} triangles, which is the limit",
+                MOST_INDICES / 3
+            );
         }
         nodes.push(node);
     }
-    let clips = root.animations.iter().enumerate().map(|(index, source)| clip(&document, source, &walk).at(format_args!("animation {index}")));
+    let clips = root
+        .animations
+        .iter()
+        .enumerate()
+        .map(|(index, source)| clip(&document, source, &walk).at(format_args!("animation {index}")));
     let model = Model::new(nodes, clips.collect::<Result<_>>()?)?;
 
     let mut cameras = Vec::new();
     for (&(index, _), matrix) in walk.order[..walk.in_scene].iter().zip(model.rest_matrices()) {
-        if let Some((number, camera)) = root.nodes[index].camera.and_then(|number| Some((number, root.get(number)?))) {
+        if let Some((number, camera)) =
+            root.nodes[index].camera.and_then(|number| Some((number, root.get(number)?)))
+        {
             let name = camera.name.clone().or_else(|| root.nodes[index].name.clone());
-            cameras.push(ModelCamera { name, matrix, projection: projection(camera).at(format_args!("camera {number}"))? });
+            cameras.push(ModelCamera {
+                name,
+                matrix,
+                projection: projection(camera).at(format_args!("camera {number}"))?,
+            });
         }
     }
     Ok(ModelFile { model, cameras })
@@ -105,14 +136,20 @@ fn node(document: &Document<'_>, source: &json::Node, walk: &Walk) -> Result<Nod
     let mut node = Node::default();
     node.matrix = source.matrix.as_ref().map_or(DAffine3::IDENTITY, affine);
     node.translation = Vec3::from(source.translation.unwrap_or_default()).as_dvec3();
-    node.rotation = DQuat::from_vec4(Vec4::from(source.rotation.unwrap_or_default().0).as_dvec4().normalize_or(DVec4::W));
+    node.rotation =
+        DQuat::from_vec4(Vec4::from(source.rotation.unwrap_or_default().0).as_dvec4().normalize_or(DVec4::W));
     node.scale = Vec3::from(source.scale.unwrap_or([1.0; 3])).as_dvec3();
     if let Some(skin) = source.skin.and_then(|skin| document.root.get(skin)) {
         let binds = match skin.inverse_bind_matrices {
             Some(accessor) => document.vectors(accessor)?.iter().map(affine).collect(),
             None => vec![DAffine3::IDENTITY; skin.joints.len()],
         };
-        ensure!(binds.len() >= skin.joints.len(), "its skin has {} joints but {} matrices", skin.joints.len(), binds.len());
+        ensure!(
+            binds.len() >= skin.joints.len(),
+            "its skin has {} joints but {} matrices",
+            skin.joints.len(),
+            binds.len()
+        );
         node.joints = skin.joints.iter().map(|joint| walk.places[joint.value()]).zip(binds).collect();
     }
     Ok(node)
@@ -130,7 +167,8 @@ fn surfaces(document: &Document<'_>, materials: &mut Materials<'_>, mesh: &json:
 
 fn clip(document: &Document<'_>, source: &json::Animation, walk: &Walk) -> Result<Clip> {
     let channel = |channel: &animation::Channel| {
-        let sampler = source.samplers.get(channel.sampler.value()).ok_or("a channel's sampler is out of range")?;
+        let sampler =
+            source.samplers.get(channel.sampler.value()).ok_or("a channel's sampler is out of range")?;
         let node = *walk.places.get(channel.target.node.value()).ok_or("a channel's node is out of range")?;
         let property = match valid(&channel.target.path)? {
             animation::Property::Translation => Property::Translation,
@@ -143,19 +181,36 @@ fn clip(document: &Document<'_>, source: &json::Animation, walk: &Walk) -> Resul
             animation::Interpolation::Linear => Interpolation::Linear,
             animation::Interpolation::CubicSpline => Interpolation::CubicSpline,
         };
-        Ok(Channel::new(node, property, interpolation, document.numbers(sampler.input)?.0, document.numbers(sampler.output)?.0)?)
+        Ok(Channel::new(
+            node,
+            property,
+            interpolation,
+            document.numbers(sampler.input)?.0,
+            document.numbers(sampler.output)?.0,
+        )?)
     };
-    Ok(Clip::new(source.name.clone().unwrap_or_default(), source.channels.iter().map(channel).collect::<Result<_>>()?))
+    Ok(Clip::new(
+        source.name.clone().unwrap_or_default(),
+        source.channels.iter().map(channel).collect::<Result<_>>()?,
+    ))
 }
 
 fn projection(camera: &json::Camera) -> Result<Projection> {
     Ok(match (&camera.perspective, &camera.orthographic) {
         (Some(lens), _) => {
-            let projection = Projection::perspective(f64::from(lens.yfov).to_degrees(), lens.znear.into(), lens.zfar.unwrap_or(f32::INFINITY).into())?;
+            let projection = Projection::perspective(
+                f64::from(lens.yfov).to_degrees(),
+                lens.znear.into(),
+                lens.zfar.unwrap_or(f32::INFINITY).into(),
+            )?;
             projection.with_aspect(lens.aspect_ratio.unwrap_or(0.0).into())
         }
         (None, Some(lens)) => {
-            let projection = Projection::orthographic(2.0 * f64::from(lens.ymag.abs()), lens.znear.into(), lens.zfar.into())?;
+            let projection = Projection::orthographic(
+                2.0 * f64::from(lens.ymag.abs()),
+                lens.znear.into(),
+                lens.zfar.into(),
+            )?;
             projection.with_aspect((lens.xmag / lens.ymag).abs().into())
         }
         (None, None) => return Err("it has no projection".into()),

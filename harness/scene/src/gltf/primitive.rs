@@ -9,11 +9,19 @@ use super::material::Mapping;
 use crate::error::{Result, ensure};
 
 /// `None` if it draws nothing.
-pub(super) fn mesh(document: &Document<'_>, primitive: &Primitive, mappings: [Option<Mapping>; 2]) -> Result<Option<Mesh>> {
+pub(super) fn mesh(
+    document: &Document<'_>,
+    primitive: &Primitive,
+    mappings: [Option<Mapping>; 2],
+) -> Result<Option<Mesh>> {
     let attribute = |semantic| primitive.attributes.get(&Checked::Valid(semantic)).copied();
-    let Some(positions) = attribute(Semantic::Positions).map(|index| document.vectors(index)).transpose()? else { return Ok(None) };
+    let Some(positions) = attribute(Semantic::Positions).map(|index| document.vectors(index)).transpose()?
+    else {
+        return Ok(None);
+    };
     let count = positions.len();
-    let order = primitive.indices.map_or_else(|| Ok((0..count as u32).collect()), |index| document.indices(index))?;
+    let order =
+        primitive.indices.map_or_else(|| Ok((0..count as u32).collect()), |index| document.indices(index))?;
     let (topology, indices) = as_list(valid(&primitive.mode)?, order);
     if indices.is_empty() {
         return Ok(None);
@@ -26,23 +34,40 @@ pub(super) fn mesh(document: &Document<'_>, primitive: &Primitive, mappings: [Op
         // With no texture of the file's, the first set is kept for one that a scene may add.
         let Mapping { set, transform } = mapping.unwrap_or(Mapping { set: 0, transform: Default::default() });
         if let Some(index) = attribute(Semantic::TexCoords(set)).filter(|_| is_base || mapping.is_some()) {
-            let uvs: Vec<[f32; 2]> = document.vectors(index)?.into_iter().map(|uv| transform.transform_point2(uv.into()).into()).collect();
+            let uvs: Vec<[f32; 2]> = document
+                .vectors(index)?
+                .into_iter()
+                .map(|uv| transform.transform_point2(uv.into()).into())
+                .collect();
             mesh = if is_base { mesh.uvs(uvs) } else { mesh.emissive_uvs(uvs) };
         }
     }
     if let Some(index) = attribute(Semantic::Colors(0)) {
         let (numbers, width) = document.numbers(index)?;
-        ensure!(matches!(width, 3 | 4), "accessor {index} holds colours, so it needs 3 or 4 components, not {width}");
-        let colors = numbers.chunks_exact(width).map(|color| [color[0], color[1], color[2], color.get(3).copied().unwrap_or(1.0)]);
+        ensure!(
+            matches!(width, 3 | 4),
+            "accessor {index} holds colours, so it needs 3 or 4 components, not {width}"
+        );
+        let colors = numbers
+            .chunks_exact(width)
+            .map(|color| [color[0], color[1], color[2], color.get(3).copied().unwrap_or(1.0)]);
         mesh = mesh.colors(colors.collect::<Vec<_>>());
     }
-    for (joints, weights) in (0..).map_while(|set| attribute(Semantic::Joints(set)).zip(attribute(Semantic::Weights(set)))) {
+    for (joints, weights) in
+        (0..).map_while(|set| attribute(Semantic::Joints(set)).zip(attribute(Semantic::Weights(set))))
+    {
         let pairs = document.vectors::<4>(joints)?.into_iter().zip(document.vectors::<4>(weights)?);
-        mesh = mesh.influences(pairs.map(|(joints, weights)| [0, 1, 2, 3].map(|i| (joints[i] as u16, weights[i]))).collect::<Vec<_>>());
+        mesh = mesh.influences(
+            pairs
+                .map(|(joints, weights)| [0, 1, 2, 3].map(|i| (joints[i] as u16, weights[i])))
+                .collect::<Vec<_>>(),
+        );
     }
     for target in primitive.targets.iter().flatten() {
-        let positions = target.positions.map_or_else(|| Ok(vec![[0.0; 3]; count]), |index| document.vectors(index))?;
-        mesh = mesh.morph_target(positions, target.normals.map_or(Ok(Vec::new()), |index| document.vectors(index))?);
+        let positions =
+            target.positions.map_or_else(|| Ok(vec![[0.0; 3]; count]), |index| document.vectors(index))?;
+        mesh = mesh
+            .morph_target(positions, target.normals.map_or(Ok(Vec::new()), |index| document.vectors(index))?);
     }
     Ok(Some(mesh.build()?))
 }
@@ -58,9 +83,13 @@ fn as_list(mode: Mode, mut order: Vec<u32>) -> (Topology, Vec<u32>) {
         }
         // Every other triangle is turned, so that all face the same way.
         Mode::TriangleStrip => {
-            let triangles = order.windows(3).enumerate().flat_map(|(i, run)| [run[0], run[1 + i % 2], run[2 - i % 2]]);
+            let triangles =
+                order.windows(3).enumerate().flat_map(|(i, run)| [run[0], run[1 + i % 2], run[2 - i % 2]]);
             (Topology::Triangles, triangles.collect())
         }
-        Mode::TriangleFan => (Topology::Triangles, order.windows(2).skip(1).flat_map(|run| [run[0], run[1], order[0]]).collect()),
+        Mode::TriangleFan => (
+            Topology::Triangles,
+            order.windows(2).skip(1).flat_map(|run| [run[0], run[1], order[0]]).collect(),
+        ),
     }
 }

@@ -1,0 +1,57 @@
+//! `viewproof adapters`
+
+use serde_json::json;
+use viewproof::{Error, Gpu, OpenError, probes, profile_for};
+
+use crate::Status;
+use crate::console::Console;
+
+pub fn run(console: &Console) -> Result<Status, Error> {
+    let (mut status, mut listed) = (Status::Held, Vec::new());
+    for adapter in viewproof::adapters() {
+        let (info, measured) = (
+            adapter.get_info(),
+            Gpu::on_adapter(&adapter).map_err(Error::from).and_then(|gpu| probes::measure(&gpu)),
+        );
+        let profile = profile_for(&info);
+        let describe = |[subpixel, subtexel, mip]: [u32; 3]| {
+            format!("{subpixel} subpixel, {subtexel} subtexel and {mip} mip bits")
+        };
+        let declared = [profile.subpixel_bits(), profile.subtexel_bits(), profile.mip_bits()];
+        let probed =
+            measured.as_ref().map(|found| [found.subpixel_bits, found.subtexel_bits, found.mip_bits]);
+        let quirks: Vec<String> = profile.quirks().iter().map(|quirk| format!("{quirk:?}")).collect();
+        let holds = measured.as_ref().is_ok_and(|found| found.supports(&profile));
+        console.say(format_args!(
+            "{} ({:?}, {:?}) {}",
+            info.name, info.backend, info.device_type, info.driver_info
+        ));
+        console.say(format_args!("  profile  {}: {}", profile.name(), describe(declared)));
+        if !quirks.is_empty() {
+            console.say(format_args!("  quirks   {}", quirks.join(", ")));
+        }
+        console.say(match probed {
+            Ok(bits) if holds => format!("  probes   pass with {}", describe(bits)),
+            Ok(bits) => {
+                format!("  probes   pass only with {}, so `check` may raise false alarms", describe(bits))
+            }
+            Err(error) => format!("  probes   could not run: {error}"),
+        });
+        status = status.max(if holds { Status::Held } else { Status::Failed });
+        let bits = |[subpixel, subtexel, mip]: [u32; 3]| json!({ "subpixel": subpixel, "subtexel": subtexel, "mip": mip });
+        listed.push(json!({
+            "name": info.name,
+            "backend": info.backend.to_str(),
+            "driver": info.driver_info,
+            "profile": profile.name(),
+            "profile_bits": bits(declared),
+            "probed_bits": probed.ok().map(bits),
+            "quirks": quirks,
+        }));
+    }
+    if listed.is_empty() {
+        console.say(OpenError::NoAdapter);
+    }
+    console.json(&json!({ "adapters": listed }));
+    Ok(status)
+}

@@ -1,0 +1,212 @@
+//! `viewproof check`
+
+use std::path::{Path, PathBuf};
+
+use clap::builder::FalseyValueParser;
+use serde_json::json;
+use viewproof::check::{Checker, SceneOutcome, inputs_in};
+use viewproof::generated::{Generated, write_textures};
+use viewproof::{Error, Gpu, OpenError, files};
+
+use crate::Status;
+use crate::console::{Console, Progress, counted};
+
+/// Further failures of one scene are left to the report.
+const MOST_FAILURES_PRINTED: usize = 8;
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// Scenes, models, or folders of them [default: fixtures]
+    #[arg(value_name = "PATH")]
+    paths: Vec<PathBuf>,
+    /// Leave the snapshot step out
+    #[arg(long)]
+    no_snapshots: bool,
+    /// Exit with 3 if there is no adapter
+    #[arg(long, env = "VIEWPROOF_REQUIRE_GPU", value_parser = FalseyValueParser::new())]
+    require_gpu: bool,
+    /// Judge this many generated scenes. A mismatch is shrunk and saved in OUT
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
+    random: Option<u32>,
+    /// The seed of the first generated scene
+    #[arg(long, value_name = "N", default_value_t = 0, requires = "random")]
+    seed: u64,
+}
+
+pub fn run(arguments: &Arguments, out: &Path, console: &Console) -> Result<Status, Error> {
+    let default = [PathBuf::from("fixtures")];
+    let paths = if arguments.paths.is_empty() && arguments.random.is_none() {
+        &default[..]
+    } else {
+        &arguments.paths
+    };
+    if let Some(missing) = paths.iter().find(|path| !path.exists()) {
+        let hint = if arguments.paths.is_empty() {
+            ": name a scene, or make one with `viewproof new fixtures`"
+        } else {
+            ""
+        };
+        return Err(Error::in_input(missing, format_args!("there is no such file or folder{hint}")));
+    }
+    let mut inputs = paths.iter().map(|path| inputs_in(path)).collect::<Result<Vec<_>, _>>()?.concat();
+    let gpu = match Gpu::open() {
+        Err(OpenError::NoAdapter) if !arguments.require_gpu && arguments.random.is_none() => None,
+        opened => Some(opened?),
+    };
+    let adapter = gpu.as_ref().map(|gpu| gpu.device().adapter_info().name);
+    let mut checker = Checker::new(gpu);
+    if arguments.no_snapshots {
+        checker = checker.without_snapshots();
+    }
+    let report = out.join("report.html");
+    let mut totals =
+        Totals { status: Status::Held, failed: 0, pending: 0, views: Vec::new(), failures: Vec::new() };
+    let named = inputs.len();
+    if let Some(count) = arguments.random {
+        inputs.extend(judge_generated(&mut checker, arguments.seed, count, out, console)?);
+    }
+    for (index, path) in inputs.iter().enumerate() {
+        if index == named {
+            // The rest are shrunk mismatches, which are checked again only for the report.
+            (checker, totals.status) = (checker.without_snapshots(), totals.status.max(Status::Failed));
+        }
+        let mut progress = Progress::new(path.display());
+        let checked = checker.check(path, |done, total| progress.set(done, total));
+        drop(progress);
+        if let Ok(outcome) = &checked {
+            print_outcome(path, outcome, checker.report().gpu(), &report, console);
+        }
+        totals.add(path, checked, console);
+    }
+    files::write(&report, checker.report().html()?.as_bytes())?;
+
+    let Totals { status, failed, pending, views, failures } = totals;
+    if !inputs.is_empty() {
+        console.say(format_args!(
+            "\n{} passed, {failed} failed; the report is {}",
+            counted(inputs.len() - failed, "scene"),
+            report.display()
+        ));
+    }
+    match checker.report().gpu() {
+        Some(gpu) => console.say(format_args!("wgpu was judged on {gpu}")),
+        None => console.say("wgpu was not checked: no adapter was found, so only the reference drew. --require-gpu makes this an error"),
+    }
+    if pending > 0 {
+        let paths: String = arguments.paths.iter().map(|path| format!(" {:?}", path.display())).collect();
+        console.say(format_args!(
+            "{} to review: run `viewproof review{paths}`, or add --accept to take them all",
+            counted(pending, "snapshot")
+        ));
+    }
+    console.json(&json!({ "passed": status == Status::Held, "gpu": adapter, "views": views, "failures": failures, "pending": pending, "report": report.display().to_string() }));
+    Ok(status)
+}
+
+struct Totals {
+    status: Status,
+    failed: usize,
+    pending: usize,
+    views: Vec<serde_json::Value>,
+    failures: Vec<serde_json::Value>,
+}
+
+impl Totals {
+    fn add(&mut self, path: &Path, checked: Result<SceneOutcome, Error>, console: &Console) {
+        let scene = path.display().to_string();
+        let (status, failures) = match checked {
+            Ok(outcome) => {
+                self.pending += outcome.pending;
+                self.views.extend(outcome.views.iter().map(|view| {
+                    json!({
+                        "scene": scene,
+                        "view": &*view.view,
+                        "frame": view.frame,
+                        "wrong_pixels": view.wrong_pixels,
+                        "tight_fraction": view.tight_fraction,
+                        "drawn_pixels": view.drawn_pixels,
+                        "tight_drawn_pixels": view.tight_drawn_pixels,
+                        "failures": view.failures,
+                    })
+                }));
+                (if outcome.passed() { Status::Held } else { Status::Failed }, outcome.failures)
+            }
+            Err(error) => {
+                console.note(format_args!("error: {error}"));
+                (Status::from(&error), vec![error.to_string()])
+            }
+        };
+        self.failures.extend(failures.iter().map(|message| json!({ "scene": scene, "message": message })));
+        self.failed += usize::from(status != Status::Held);
+        self.status = self.status.max(status);
+    }
+}
+
+fn print_outcome(path: &Path, outcome: &SceneOutcome, gpu: Option<&str>, report: &Path, console: &Console) {
+    let (path, report) = (path.display(), report.display());
+    outcome.warnings.iter().for_each(|warning| console.note(format_args!("warning: {path}: {warning}")));
+    if outcome.passed() {
+        let tight = outcome.views.iter().map(|view| view.tight_fraction).fold(1.0, f64::min);
+        console.say(format_args!(
+            "ok    {path} · {} · at least {:.1}% tight",
+            counted(outcome.views.len(), "picture"),
+            (1000.0 * tight).floor() / 10.0
+        ));
+    }
+    let of_scene = outcome.failures.iter().map(|failure| format!("{path} · {failure}"));
+    let of_views = outcome.views.iter().filter(|view| !view.failures.is_empty()).map(|view| {
+        let gpu = gpu.filter(|_| view.wrong_pixels > 0).map(|gpu| format!(" · {gpu}")).unwrap_or_default();
+        let (failures, anchor) = (view.failures.join("\n"), view.anchor.as_deref().unwrap_or_default());
+        format!(
+            "{path} · view {:?} · frame {}{gpu}\n{failures}\nsee {report}#{anchor}",
+            view.view, view.frame
+        )
+    });
+    let failures: Vec<String> = of_scene.chain(of_views).collect();
+    failures
+        .iter()
+        .take(MOST_FAILURES_PRINTED)
+        .for_each(|failure| console.say(format_args!("FAIL  {}", failure.replace('\n', "\n      "))));
+    if failures.len() > MOST_FAILURES_PRINTED {
+        console.say(format_args!("      and {} more in {report}", failures.len() - MOST_FAILURES_PRINTED));
+    }
+}
+
+/// Returns the shrunk scene of each mismatch.
+fn judge_generated(
+    checker: &mut Checker,
+    first_seed: u64,
+    count: u32,
+    out: &Path,
+    console: &Console,
+) -> Result<Vec<PathBuf>, Error> {
+    let (folder, (backend, profile)) = (out.join("generated"), checker.backend());
+    write_textures(&folder)?;
+    let mut fails =
+        |scene: &Generated| scene.judge(&folder, backend, profile).map(|judged| !judged.verdict.passed());
+    let (mut progress, mut saved) = (Progress::new("generated scenes"), Vec::new());
+    for done in 0..count {
+        let seed = first_seed.wrapping_add(done.into());
+        let scene = Generated::random(seed);
+        if fails(&scene)? {
+            let (shrunk, path) = (scene.shrink(&mut fails)?, folder.join(format!("seed-{seed}.toml")));
+            shrunk.save(&path)?;
+            progress.above(|| {
+                console.say(format_args!(
+                    "seed {seed} shrank to {}: {}",
+                    counted(shrunk.triangle_count(), "triangle"),
+                    path.display()
+                ))
+            });
+            saved.push(path);
+        }
+        progress.set(done + 1, count);
+    }
+    drop(progress);
+    console.say(format_args!(
+        "{} of {} passed",
+        count as usize - saved.len(),
+        counted(count as usize, "generated scene")
+    ));
+    Ok(saved)
+}

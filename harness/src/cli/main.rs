@@ -1,0 +1,130 @@
+//! The `viewproof` command.
+
+mod adapters;
+mod check;
+mod console;
+mod new;
+mod render;
+mod review;
+mod verify;
+
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use clap::{Args, Parser, Subcommand};
+use serde_json::json;
+use viewproof::scene::Options;
+use viewproof::{Error, Scene, Size};
+
+use self::console::Console;
+
+/// Checks every frame of many views against a CPU reference rasterizer.
+#[derive(Parser)]
+#[command(name = "viewproof", version, after_help = EXIT_STATUS)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    /// Print one JSON object on stdout, and all messages on stderr
+    #[arg(long, global = true)]
+    json: bool,
+    /// Where to write pictures and reports
+    #[arg(long, global = true, value_name = "DIR", default_value = "viewproof-out")]
+    out: PathBuf,
+    /// How many threads the reference uses [default: all cores]
+    #[arg(long, global = true, value_name = "N")]
+    threads: Option<NonZeroUsize>,
+}
+
+const EXIT_STATUS: &str = "Exit status: 0 all held; 1 a check failed; 2 bad input or usage; 3 the machine lacks something, or a write failed.";
+const MOST_THREADS: usize = 1024;
+
+#[derive(Subcommand)]
+enum Command {
+    /// Compare scenes with their snapshots, judge wgpu's frames, and write report.html
+    Check(check::Arguments),
+    /// Write OUT/<view>/<frame>.png for each view of a scene or a model
+    Render(render::Arguments),
+    /// Judge a PNG from any renderer
+    Verify(verify::Arguments),
+    /// Compare, accept and reject pending snapshots in a browser
+    Review(review::Arguments),
+    /// Write a starter scene
+    New(new::Arguments),
+    /// List the wgpu adapters, with the profile that each is judged by
+    Adapters,
+}
+
+#[derive(Args)]
+struct Input {
+    /// A scene (.toml, .json) or a model (.gltf, .glb, .vox)
+    input: PathBuf,
+    /// The starting size of each view
+    #[arg(long, value_name = "WxH", value_parser = parse_size)]
+    size: Option<Size>,
+    /// For a model: the name or index of an animation to play
+    #[arg(long, value_name = "NAME")]
+    animation: Option<String>,
+}
+
+impl Input {
+    fn open(&self, frames: Option<u32>) -> Result<Scene, Error> {
+        let mut options = Options::default();
+        (options.frames, options.size, options.animation) = (frames, self.size, self.animation.clone());
+        Ok(Scene::open_with(&self.input, &options)?)
+    }
+}
+
+fn parse_size(text: &str) -> Result<Size, String> {
+    let sides = text
+        .split_once(['x', 'X', '×'])
+        .and_then(|(width, height)| Some((width.trim().parse().ok()?, height.trim().parse().ok()?)));
+    let (width, height) = sides
+        .filter(|&(width, height)| width > 0 && height > 0)
+        .ok_or("write it as 640x360, with both sides above 0")?;
+    Size::new(width, height).map_err(|error| error.to_string())
+}
+
+/// How a command that ran to its end went.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Status {
+    Held = 0,
+    Failed = 1,
+    BadInput = 2,
+    MachineLacks = 3,
+}
+
+impl From<&Error> for Status {
+    fn from(error: &Error) -> Self {
+        if matches!(error, Error::Input(_)) { Self::BadInput } else { Self::MachineLacks }
+    }
+}
+
+fn run(cli: Cli, console: &Console) -> Result<Status, Error> {
+    if let Some(threads) = cli.threads.map(NonZeroUsize::get) {
+        if threads > MOST_THREADS {
+            return Err(Error::Input(format!("--threads must be at most {MOST_THREADS}, not {threads}")));
+        }
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build_global();
+        pool.map_err(|cause| Error::Machine(format!("could not start {threads} threads: {cause}")))?;
+    }
+    match cli.command {
+        Command::Check(arguments) => check::run(&arguments, &cli.out, console),
+        Command::Render(arguments) => render::run(&arguments, &cli.out, console),
+        Command::Verify(arguments) => verify::run(&arguments, &cli.out, console),
+        Command::Review(arguments) => review::run(&arguments, console),
+        Command::New(arguments) => new::run(&arguments, console),
+        Command::Adapters => adapters::run(console),
+    }
+}
+
+fn main() -> ExitCode {
+    let cli = Cli::parse();
+    let console = Console::new(cli.json);
+    let status = run(cli, &console).unwrap_or_else(|error| {
+        console.note(format_args!("error: {error}"));
+        console.json(&json!({ "passed": false, "error": error.to_string() }));
+        Status::from(&error)
+    });
+    ExitCode::from(status as u8)
+}

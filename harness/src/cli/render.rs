@@ -1,0 +1,137 @@
+//! `viewproof render`
+
+use std::path::Path;
+
+use clap::ValueEnum;
+use rayon::prelude::*;
+use serde_json::json;
+use viewproof::backend::{Backend, Surface};
+use viewproof::{Error, Gpu, Reference, Run, SceneFrame, ViewFrame, files};
+
+use crate::console::{Console, Progress, counted};
+use crate::{Input, Status};
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+enum BackendName {
+    Reference,
+    Gpu,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+enum Plane {
+    Color,
+    Depth,
+    Id,
+}
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    #[command(flatten)]
+    input: Input,
+    /// What draws. `gpu` never falls back
+    #[arg(long, default_value = "reference")]
+    backend: BackendName,
+    /// How many frames to draw, in place of the scene's own number
+    #[arg(long, value_name = "N")]
+    frames: Option<u32>,
+    /// Which planes to write: 00001.png, 00001.depth.png, 00001.id.png
+    #[arg(long, value_delimiter = ',', default_value = "color")]
+    planes: Vec<Plane>,
+    /// Draw and read back, but write nothing
+    #[arg(long)]
+    discard: bool,
+    /// Print each frame's plan, with the reason for everything that was left out
+    #[arg(long)]
+    explain: bool,
+}
+
+pub fn run(arguments: &Arguments, out: &Path, console: &Console) -> Result<Status, Error> {
+    let scene = arguments.input.open(arguments.frames)?;
+    let (mut backend, name, adapter): (Box<dyn Backend>, _, _) = match arguments.backend {
+        BackendName::Reference => (Box::new(Reference::new()), "reference", None),
+        BackendName::Gpu => {
+            let gpu = Gpu::open()?;
+            let adapter = gpu.device().adapter_info().name;
+            (Box::new(gpu), "gpu", Some(adapter))
+        }
+    };
+    let mut run = Run::new(&scene);
+    if arguments.planes.iter().any(|plane| *plane != Plane::Color) {
+        run = run.with_surfaces();
+    }
+    if arguments.discard {
+        run = run.discarding();
+    }
+    let (mut progress, mut frame_ms) = (Progress::new(arguments.input.input.display()), Vec::new());
+    for number in 1..=scene.frames() {
+        let frame = run.next_frame(&mut *backend)?;
+        frame_ms.push(1000.0 * frame.elapsed.as_secs_f64());
+        frame
+            .problems
+            .iter()
+            .for_each(|problem| progress.above(|| console.note(format_args!("warning: {problem}"))));
+        if arguments.explain {
+            let plan = run.engine().last_plan().to_string();
+            progress.above(|| {
+                console.say(format_args!("frame {number}\n  {}", plan.trim_end().replace('\n', "\n  ")))
+            });
+        }
+        write_frame(&frame, &mut *backend, &arguments.planes, out)?;
+        progress.set(number, scene.frames());
+    }
+    drop(progress);
+
+    let counters = run.engine().counters();
+    let (pictures, on) =
+        (counted(counters.captures as usize, "picture"), adapter.as_deref().unwrap_or("the reference"));
+    let mean_ms = frame_ms.iter().sum::<f64>() / frame_ms.len() as f64;
+    let written = if arguments.discard || counters.captures == 0 {
+        "nothing was written".into()
+    } else {
+        format!("they are in {}", out.display())
+    };
+    console.say(format_args!(
+        "drew {pictures} in {} on {on}, at {mean_ms:.1} ms a frame; {written}",
+        counted(frame_ms.len(), "frame")
+    ));
+    console.json(&json!({
+        "backend": name,
+        "gpu": adapter,
+        "frame_ms": frame_ms,
+        "draws": counters.draws,
+        "samples": counters.samples,
+        "uploads": counters.upload.uploads,
+        "captures": counters.captures,
+    }));
+    Ok(Status::Held)
+}
+
+fn write_frame(
+    frame: &SceneFrame,
+    backend: &mut dyn Backend,
+    planes: &[Plane],
+    out: &Path,
+) -> Result<(), Error> {
+    let mut read = |view: &ViewFrame| -> Result<Vec<Surface>, Error> {
+        Ok(view
+            .surfaces
+            .map(|image| backend.read_image(image))
+            .transpose()?
+            .and_then(|data| data.into_surfaces())
+            .unwrap_or_default())
+    };
+    let surfaces = frame.views.iter().map(&mut read).collect::<Result<Vec<_>, _>>()?;
+    frame.views.par_iter().zip(surfaces).try_for_each(|(view, surfaces)| {
+        planes.iter().try_for_each(|plane| {
+            let (ending, png) = match plane {
+                Plane::Color => ("png", files::png(&view.picture)?),
+                Plane::Depth => ("depth.png", files::depth_png(view.picture.size(), &surfaces)?),
+                Plane::Id => ("id.png", files::id_png(view.picture.size(), &surfaces)?),
+            };
+            files::write(
+                &out.join(files::path_safe(&view.name)).join(format!("{:05}.{ending}", frame.number)),
+                &png,
+            )
+        })
+    })
+}

@@ -1,0 +1,53 @@
+//! Why something could not be done. A check that runs and fails is no error.
+
+use std::fmt::Display;
+use std::path::Path;
+
+use viewproof_core::Invalid;
+use viewproof_core::backend::BackendError;
+use viewproof_core::engine::EngineError;
+use viewproof_gpu::OpenError;
+use viewproof_reference::verdict::JudgeError;
+use viewproof_scene::SceneError;
+
+/// Why something could not be done.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// An input or an argument is wrong. The command exits with 2.
+    #[error("{0}")]
+    Input(String),
+    /// The machine lacks something, its device failed, or a write did. The command exits with 3.
+    #[error("{0}")]
+    Machine(String),
+}
+
+impl Error {
+    /// Something is wrong with the file at `path`.
+    pub fn in_input(path: &Path, cause: impl Display) -> Self {
+        Self::Input(format!("{}: {cause}", path.display()))
+    }
+
+    pub(crate) fn writing(path: &Path, cause: impl Display) -> Self {
+        Self::Machine(format!("could not write {}: {cause}", path.display()))
+    }
+}
+
+macro_rules! conversions {
+    ($($source:ty => $variant:ident,)*) => {$(
+        impl From<$source> for Error {
+            fn from(error: $source) -> Self {
+                Self::$variant(error.to_string())
+            }
+        }
+    )*};
+}
+
+conversions! {
+    SceneError => Input,
+    Invalid => Input,
+    JudgeError => Input,
+    BackendError => Machine,
+    EngineError => Machine,
+    OpenError => Machine,
+}

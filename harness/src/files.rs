@@ -1,0 +1,100 @@
+//! Pictures on disk, and names that stay names.
+
+use std::io::{Cursor, Write};
+use std::path::Path;
+
+use image::codecs::png::{CompressionType, FilterType, PngEncoder};
+use image::{ExtendedColorType, ImageEncoder, ImageReader};
+use viewproof_core::Size;
+use viewproof_core::backend::Surface;
+use viewproof_core::output::{Picture, Pixels};
+
+use crate::Error;
+
+/// Writes a file whole or not at all, and makes its folder first.
+pub fn write(path: &Path, bytes: &[u8]) -> Result<(), Error> {
+    let attempt = || {
+        let folder = path.parent().filter(|folder| *folder != Path::new("")).unwrap_or(Path::new("."));
+        std::fs::create_dir_all(folder)?;
+        // Opened in the usual way, so that the file gets the usual permissions and not a temporary file's.
+        let mut file = tempfile::Builder::new().make_in(folder, |path| std::fs::File::create_new(path))?;
+        file.write_all(bytes)?;
+        file.persist(path).map(drop).map_err(std::io::Error::from)
+    };
+    attempt().map_err(|cause| Error::writing(path, cause))
+}
+
+/// A name as one part of a path. What a file system would read as more than text is percent-encoded.
+pub fn path_safe(name: &str) -> String {
+    escaped(name, "")
+}
+
+pub(crate) fn escaped(name: &str, also: &str) -> String {
+    let escape = |(index, letter): (usize, char)| {
+        let at_an_end = index == 0 || index + 1 == name.len();
+        let special = letter.is_ascii_control() || r#"/\:*?"<>|%"#.contains(letter) || also.contains(letter);
+        if special || (at_an_end && ". ".contains(letter)) {
+            format!("%{:02X}", letter as u32)
+        } else {
+            letter.into()
+        }
+    };
+    name.char_indices().map(escape).collect()
+}
+
+fn encode(
+    bytes: &[u8],
+    size: Size,
+    color: ExtendedColorType,
+    compression: CompressionType,
+) -> Result<Vec<u8>, Error> {
+    let mut png = Vec::new();
+    let encoder = PngEncoder::new_with_quality(&mut png, compression, FilterType::Adaptive);
+    encoder
+        .write_image(bytes, size.width(), size.height(), color)
+        .map_err(|cause| Error::Input(format!("a {size} PNG: {cause}")))?;
+    Ok(png)
+}
+
+/// An RGBA PNG, encoded for speed.
+pub fn png(picture: &Picture) -> Result<Vec<u8>, Error> {
+    encode(picture.pixels().as_flattened(), picture.size(), ExtendedColorType::Rgba8, CompressionType::Fast)
+}
+
+/// An RGBA PNG, encoded for size, to be kept.
+pub fn small_png(picture: &Picture) -> Result<Vec<u8>, Error> {
+    encode(
+        picture.pixels().as_flattened(),
+        picture.size(),
+        ExtendedColorType::Rgba8,
+        CompressionType::Default,
+    )
+}
+
+/// Reversed depth as a 16-bit grey PNG.
+pub fn depth_png(size: Size, surfaces: &[Surface]) -> Result<Vec<u8>, Error> {
+    let levels = surfaces.iter().flat_map(|surface| ((surface.depth * 65535.0).round() as u16).to_ne_bytes());
+    encode(&levels.collect::<Vec<_>>(), size, ExtendedColorType::L16, CompressionType::Fast)
+}
+
+/// Ids as a 16-bit RGB PNG. Red is the instance, and green and blue are the triangle's high and low halves.
+pub fn id_png(size: Size, surfaces: &[Surface]) -> Result<Vec<u8>, Error> {
+    let levels = surfaces.iter().flat_map(|surface| {
+        [surface.instance.min(0xffff), surface.triangle >> 16, surface.triangle & 0xffff]
+    });
+    let bytes: Vec<u8> = levels.flat_map(|level| (level as u16).to_ne_bytes()).collect();
+    encode(&bytes, size, ExtendedColorType::Rgb16, CompressionType::Fast)
+}
+
+pub(crate) fn decode(bytes: &[u8]) -> Result<Picture, Box<dyn std::error::Error>> {
+    let reader = || ImageReader::new(Cursor::new(bytes)).with_guessed_format();
+    let (width, height) = reader()?.into_dimensions()?;
+    let size = Size::new(width, height)?;
+    Ok(Pixels::new(&reader()?.decode()?.into_rgba8(), size)?.to_picture())
+}
+
+/// Reads a PNG or a JPEG as 8-bit RGBA.
+pub fn read_picture(path: &Path) -> Result<Picture, Error> {
+    let bytes = std::fs::read(path).map_err(|cause| Error::in_input(path, cause))?;
+    decode(&bytes).map_err(|cause| Error::in_input(path, cause))
+}

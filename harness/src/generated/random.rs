@@ -1,0 +1,226 @@
+//! The generator. It aims at what is hard to get right: shared edges, slivers, ties, and floors through the near plane.
+
+use std::f32::consts::{PI, TAU};
+use std::path::Path;
+
+use fastrand::Rng;
+use toml::{Table, Value};
+use viewproof_core::Size;
+use viewproof_core::glam::{Quat, Vec3};
+use viewproof_core::output::Picture;
+
+use super::{Corner, Generated, GeneratedModel};
+use crate::{Error, files};
+
+const TEXTURES: [(&str, [u32; 2]); 4] =
+    [("checker.png", [64, 64]), ("waves.png", [128, 32]), ("noise.png", [37, 21]), ("dots.png", [32, 32])];
+
+/// Writes the textures that generated scenes name into `folder`.
+pub fn write_textures(folder: &Path) -> Result<(), Error> {
+    let mut noise = Rng::with_seed(1);
+    for (kind, (name, [width, height])) in TEXTURES.into_iter().enumerate() {
+        let saw = |at: u32, period: u32| (510 * (at % period).abs_diff(period / 2) / period) as u8;
+        let picture = Picture::from_fn(Size::new(width, height)?, |x, y| match kind {
+            0 if (x / 8 + y / 8) % 2 == 0 => [235, 220, 60 + 2 * x as u8, 255],
+            0 => [30, 40 + 2 * y as u8, 110, 255],
+            1 => [saw(x, 64), saw(y, 32), saw(x + 2 * y, 32), 128 + saw(x, 128) / 2],
+            2 => [noise.u8(..), noise.u8(..), noise.u8(..), 255],
+            _ => [
+                90 + 5 * x as u8,
+                200,
+                4 * y as u8,
+                (400 - 7 * ((x % 16).abs_diff(8).pow(2) + (y % 16).abs_diff(8).pow(2)) as i32).clamp(0, 255)
+                    as u8,
+            ],
+        });
+        files::write(&folder.join(name), &files::png(&picture)?)?;
+    }
+    Ok(())
+}
+
+struct Dice(Rng);
+
+impl Dice {
+    fn between(&mut self, least: f32, most: f32) -> f32 {
+        least + (most - least) * self.0.f32()
+    }
+
+    fn several<const N: usize>(&mut self, least: f32, most: f32) -> [f32; N] {
+        [(); N].map(|()| self.between(least, most))
+    }
+
+    fn chance(&mut self, share: f32) -> bool {
+        self.0.f32() < share
+    }
+
+    fn pick<T: Copy>(&mut self, options: &[T]) -> T {
+        options[self.0.usize(..options.len())]
+    }
+}
+
+/// Rounded, so that a saved scene is easy to read.
+fn number(value: f32) -> Value {
+    ((f64::from(value) * 1000.0).round() / 1000.0).into()
+}
+
+fn numbers<const N: usize>(values: [f32; N]) -> Value {
+    Value::Array(values.map(number).into())
+}
+
+fn table<const N: usize>(entries: [(&str, Value); N]) -> Table {
+    entries.into_iter().map(|(key, value)| (key.to_owned(), value)).collect()
+}
+
+/// A sheet of `cells` squares a side, whose neighbours share their corners exactly.
+fn sheet(cells: [u32; 2], corner: impl Fn(f32, f32) -> Corner) -> Vec<[Corner; 3]> {
+    let at = |x: u32, y: u32| corner(x as f32 / cells[0] as f32, y as f32 / cells[1] as f32);
+    let square =
+        |(x, y)| [[at(x, y), at(x + 1, y), at(x + 1, y + 1)], [at(x, y), at(x + 1, y + 1), at(x, y + 1)]];
+    (0..cells[1]).flat_map(|y| (0..cells[0]).map(move |x| (x, y))).flat_map(square).collect()
+}
+
+fn corner(position: Vec3, normal: Vec3, uv: [f32; 2]) -> Corner {
+    Corner { position: position.into(), normal: normal.normalize_or(Vec3::Y).into(), uv, color: [1.0; 4] }
+}
+
+impl Dice {
+    fn geometry(&mut self) -> Vec<[Corner; 3]> {
+        let (tiles, cells) = (self.pick(&[0.5, 1.0, 1.0, 3.0]), [self.0.u32(1..9), self.0.u32(1..9)]);
+        let mut triangles = match self.0.u32(0..4) {
+            0 => sheet([cells[0] + 4, cells[1] + 3], |u, v| {
+                let outward =
+                    Quat::from_rotation_y(TAU * u.fract()) * Quat::from_rotation_x(PI * (0.5 - v)) * Vec3::Z;
+                corner(outward, outward, [u * tiles, v * tiles])
+            }),
+            1 => {
+                let bend = self.between(-1.0, 1.0);
+                sheet(cells, |u, v| {
+                    let (x, y) = (2.0 * u - 1.0, 2.0 * v - 1.0);
+                    corner(
+                        Vec3::new(x, y, bend * x * y),
+                        Vec3::new(-bend * y, -bend * x, 1.0),
+                        [u * tiles - 0.25, v * tiles],
+                    )
+                })
+            }
+            2 => sheet([1, 1], |u, v| {
+                corner(Vec3::new(3.0 * u - 1.5, 3.0 * v - 1.5, 0.0), Vec3::Z, [u * tiles, v * tiles])
+            }),
+            _ => (0..self.0.u32(1..24)).map(|_| self.loose_triangle()).collect(),
+        };
+        if self.chance(0.3) {
+            let phase: [f32; 4] = self.several(0.0, 1.0);
+            for corner in triangles.iter_mut().flatten() {
+                corner.color = [0, 1, 2, 3]
+                    .map(|c| 0.4 + 0.6 * (corner.position[c % 3] * 0.3 + phase[c]).abs().min(1.0));
+            }
+        }
+        triangles
+    }
+
+    fn loose_triangle(&mut self) -> [Corner; 3] {
+        let (center, reach) = (Vec3::from(self.several(-1.0, 1.0)), self.pick(&[0.02, 0.3, 1.0, 1.0]));
+        let mut corners = [(); 3].map(|()| {
+            corner(
+                center + Vec3::from(self.several(-reach, reach)),
+                self.several(-1.0, 1.0).into(),
+                self.several(-0.5, 1.5),
+            )
+        });
+        if self.chance(0.15) {
+            corners[2].position =
+                (Vec3::from(corners[0].position).lerp(corners[1].position.into(), 0.4) + 0.002).into();
+        }
+        corners
+    }
+
+    fn material(&mut self, may_blend: bool) -> Table {
+        let [r, g, b] = self.several(0.15, 1.0);
+        let mut keys = table([
+            ("color", numbers([r, g, b, 1.0])),
+            ("double_sided", self.chance(0.6).into()),
+            ("unlit", self.chance(0.2).into()),
+        ]);
+        if self.chance(0.7) {
+            let (filter, mip) = (
+                self.pick(&["linear", "linear", "linear", "nearest"]),
+                self.pick(&["linear", "linear", "nearest", "none"]),
+            );
+            let wrap = self.pick(&["repeat", "repeat", "mirror", "clamp"]);
+            keys.extend(table([
+                ("texture", self.pick(&TEXTURES).0.into()),
+                ("wrap", wrap.into()),
+                ("filter", filter.into()),
+                ("mip", mip.into()),
+            ]));
+        }
+        if may_blend && self.chance(0.4) {
+            keys.extend(table([
+                ("layer", self.pick(&["alpha", "fluid"]).into()),
+                ("color", numbers([r, g, b, self.between(0.2, 0.95)])),
+            ]));
+        } else if self.chance(0.25) {
+            keys.insert("alpha_cutoff".into(), number(self.between(0.3, 0.8)));
+        }
+        if self.chance(0.15) {
+            keys.insert("emissive".into(), numbers(self.several::<3>(0.0, 0.2)));
+        }
+        keys
+    }
+
+    fn object(&mut self) -> GeneratedModel {
+        let (mut keys, mut scale) = (self.material(true), self.several::<3>(0.5, 1.6));
+        scale[0] *= if self.chance(0.15) { -1.0 } else { 1.0 };
+        keys.extend(table([
+            ("position", numbers(self.several::<3>(-1.6, 1.6))),
+            ("rotation", numbers(self.several::<3>(-70.0, 70.0))),
+            ("scale", numbers(scale)),
+        ]));
+        GeneratedModel { triangles: self.geometry(), keys }
+    }
+
+    fn floor(&mut self) -> GeneratedModel {
+        let (half, tile) = (self.pick(&[6.0, 50.0, 500.0]), self.pick(&[2.0, 8.0]));
+        let triangles = sheet([self.0.u32(1..4); 2], |u, v| {
+            let (x, z) = (half * (2.0 * u - 1.0), half * (1.0 - 2.0 * v));
+            corner(Vec3::new(x, -2.0, z), Vec3::Y, [x / tile, z / tile])
+        });
+        GeneratedModel { triangles, keys: self.material(false) }
+    }
+}
+
+impl Generated {
+    /// The scene of this seed.
+    pub fn random(seed: u64) -> Self {
+        let mut dice = Dice(Rng::with_seed(seed));
+        let mut models: Vec<GeneratedModel> = (0..dice.0.u32(3..8)).map(|_| dice.object()).collect();
+        models.extend(dice.chance(0.5).then(|| dice.floor()));
+        if dice.chance(0.1) {
+            // The same triangles again, so that every depth is a tie.
+            let mut twin = models[0].clone();
+            twin.keys.extend(table([("color", numbers(dice.several::<3>(0.0, 1.0)))]));
+            models.push(twin);
+        }
+        for (model, number) in models.iter_mut().zip(1..) {
+            model.keys.insert("name".into(), format!("model{number}").into());
+        }
+        let size = vec![dice.0.u32(96..257), dice.0.u32(64..193)];
+        let position = [dice.between(-2.5, 2.5), dice.between(-1.0, 2.5), dice.between(2.0, 6.0)];
+        let mut view = table([
+            ("size", size.into()),
+            ("position", numbers(position)),
+            ("look_at", numbers(dice.several::<3>(-0.5, 0.5))),
+        ]);
+        view.extend(table([
+            if dice.chance(0.1) {
+                ("ortho_height", number(dice.between(3.0, 7.0)))
+            } else {
+                ("fov", number(dice.between(35.0, 90.0)))
+            },
+            ("near", number(dice.pick(&[0.1, 0.1, 0.02, 1.5]))),
+            ("far", number(dice.pick(&[1000.0, 1000.0, 40.0, 7.0]))),
+            ("transparency", dice.pick(&["layers", "sorted"]).into()),
+        ]));
+        Self { keys: table([("background", numbers(dice.several::<3>(0.0, 0.6)))]), view, models }
+    }
+}

@@ -1,0 +1,132 @@
+//! Plays a scene on one backend, frame by frame.
+
+use std::cell::RefCell;
+use std::rc::Rc;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use viewproof_core::Fault;
+use viewproof_core::backend::Backend;
+use viewproof_core::engine::{Engine, Problem, Subscription, ViewId};
+use viewproof_core::output::{Picture, Readout, WhenFull};
+use viewproof_core::plan::ImageId;
+use viewproof_scene::{Playback, Scene};
+
+use crate::Error;
+
+/// One view's part of a frame.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct ViewFrame {
+    /// The view's name.
+    pub name: Arc<str>,
+    /// Its pixels.
+    pub picture: Picture,
+    /// Its id and depth planes, to read from the backend before the next frame.
+    pub surfaces: Option<ImageId>,
+}
+
+/// One frame of a scene.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct SceneFrame {
+    /// From 1.
+    pub number: u32,
+    /// The views that gave a picture, in drawing order.
+    pub views: Vec<ViewFrame>,
+    /// Warnings, such as a cycle of views.
+    pub problems: Vec<Problem>,
+    /// From planning until every view's pixels were in CPU memory.
+    pub elapsed: Duration,
+}
+
+impl SceneFrame {
+    /// The picture of the view with this name, if it gave one.
+    pub fn picture(&self, view: &str) -> Option<&Picture> {
+        self.views.iter().find(|frame| &*frame.name == view).map(|frame| &frame.picture)
+    }
+}
+
+/// A scene on an engine, with a subscriber on every view.
+///
+/// ```
+/// use viewproof::{Reference, Run, Scene};
+///
+/// let scene = Scene::from_toml("background = [0.5, 0, 0]\n[[view]]\nposition = [0, 0, 1]", ".")?;
+/// let frame = Run::new(&scene).next_frame(&mut Reference::new())?;
+/// assert_eq!(frame.picture("main").unwrap().get(0, 0), Some([188, 0, 0, 255]));
+/// # Ok::<(), viewproof::Error>(())
+/// ```
+pub struct Run<'a> {
+    engine: Engine,
+    playback: Playback<'a>,
+    with_surfaces: bool,
+    keeps_pixels: bool,
+    arrived: Rc<RefCell<Vec<(ViewId, Picture)>>>,
+}
+
+impl<'a> Run<'a> {
+    /// Starts before the first frame.
+    pub fn new(scene: &'a Scene) -> Self {
+        let mut engine = Engine::new();
+        let playback = Playback::new(scene, &mut engine);
+        Self { engine, playback, with_surfaces: false, keeps_pixels: true, arrived: Rc::default() }
+    }
+
+    /// Also draws each view's id and depth planes.
+    #[must_use]
+    pub fn with_surfaces(self) -> Self {
+        Self { with_surfaces: true, ..self }
+    }
+
+    /// Draws and reads back as usual, but keeps no picture.
+    #[must_use]
+    pub fn discarding(self) -> Self {
+        Self { keeps_pixels: false, ..self }
+    }
+
+    /// The engine, for its counters and its last plan.
+    pub fn engine(&self) -> &Engine {
+        &self.engine
+    }
+
+    /// Draws the next frame and waits for its pixels. Use the same backend each time.
+    pub fn next_frame(&mut self, backend: &mut dyn Backend) -> Result<SceneFrame, Error> {
+        for view in
+            self.playback.advance(&mut self.engine).map_err(|fault| Error::Input(fault.to_string()))?
+        {
+            self.engine.configure(view, |settings| settings.surfaces = self.with_surfaces)?;
+            self.engine.subscribe(view, self.subscription())?;
+        }
+        let (started, seconds) = (Instant::now(), self.playback.seconds());
+        let mut report = self.engine.frame(backend, &mut self.playback, seconds)?;
+        self.engine.finish(backend)?;
+        let elapsed = started.elapsed();
+        report.problems.extend(self.engine.take_problems());
+        if let Some(problem) = report.problems.iter().find(|problem| !matches!(problem, Problem::Cycle(_))) {
+            return Err(Error::Machine(format!("frame {}: {problem}", report.frame)));
+        }
+        let named = |(id, picture): (ViewId, Picture)| {
+            let view = report.views.iter().find(|view| view.id == id)?;
+            Some(ViewFrame { name: view.name.clone(), picture, surfaces: view.surfaces })
+        };
+        let views = self.arrived.take().into_iter().filter_map(named).collect();
+        Ok(SceneFrame { number: self.playback.frame(), views, problems: report.problems, elapsed })
+    }
+
+    /// Releases all that the run made on the backend, which can then serve another.
+    pub fn finish(mut self, backend: &mut dyn Backend) -> Result<(), Error> {
+        Ok(self.engine.shutdown(backend)?)
+    }
+
+    fn subscription(&self) -> Subscription {
+        let (arrived, keeps_pixels) = (self.arrived.clone(), self.keeps_pixels);
+        Subscription::default().on_pixels(WhenFull::Wait, move |info, readout, _| match readout {
+            Readout::Pixels(pixels) => {
+                arrived.borrow_mut().extend(keeps_pixels.then(|| (info.view, pixels.to_picture())));
+                Ok(())
+            }
+            other => Err(Fault::new(format_args!("its pixels never arrived: {other:?}"))),
+        })
+    }
+}

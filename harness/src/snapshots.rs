@@ -1,0 +1,214 @@
+//! Approved pictures, in insta's layout, so that `cargo test`, `viewproof` and `cargo insta` share one store.
+//!
+//! A snapshot is a header `NAME.snap` beside `NAME.snap.png`. One that awaits review is `NAME.snap.new` beside
+//! `NAME.snap.new.png`. insta cannot write these at run time, so this module does.
+
+use std::path::{Path, PathBuf};
+
+use insta::internals::SnapshotContents;
+use viewproof_core::output::Picture;
+
+use crate::{Error, files};
+
+const FOLDER: &str = "snapshots";
+const APPROVED: &str = ".snap";
+const PENDING: &str = ".snap.new";
+/// Marks an approved picture that its scene no longer draws.
+const GONE: &str = ".snap.gone";
+
+/// Asserts that a [`Picture`](crate::output::Picture) has the pixels of the snapshot with this name.
+///
+/// It is insta's binary snapshot with a comparator, so insta's settings and tools all apply.
+#[macro_export]
+macro_rules! assert_picture_snapshot {
+    ($name:expr, $picture:expr $(,)?) => {{
+        let png = $crate::files::small_png(&$picture).expect("a snapshot needs a picture with pixels");
+        let mut settings = $crate::insta::Settings::clone_current();
+        settings.set_comparator(Box::new($crate::snapshots::SamePixels));
+        settings.bind(|| {
+            $crate::insta::assert_binary_snapshot!(&format!("{}.png", $name), png, stringify!($picture))
+        });
+    }};
+}
+
+/// Compares PNG snapshots as decoded pixels, so that another encoder changes nothing.
+#[derive(Clone, Copy, Debug)]
+pub struct SamePixels;
+
+impl insta::Comparator for SamePixels {
+    fn matches(&self, approved: &insta::Snapshot, new: &insta::Snapshot) -> bool {
+        let [approved, new] = [approved, new].map(|snapshot| match snapshot.contents() {
+            SnapshotContents::Binary(Some(bytes)) => files::decode(bytes).ok(),
+            _ => None,
+        });
+        approved.is_some() && approved == new
+    }
+
+    fn dyn_clone(&self) -> Box<dyn insta::Comparator> {
+        Box::new(*self)
+    }
+}
+
+/// How a picture compares with its snapshot.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Comparison {
+    /// Every pixel is the same.
+    Same,
+    /// It differs from this approved picture.
+    Different(Picture),
+    /// None is approved, or the approved one cannot be read.
+    Missing,
+}
+
+/// One snapshot's files.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Snapshot {
+    folder: PathBuf,
+    name: String,
+}
+
+fn remove(path: &Path) -> Result<(), Error> {
+    match std::fs::remove_file(path) {
+        Err(cause) if cause.kind() != std::io::ErrorKind::NotFound => Err(Error::writing(path, cause)),
+        _ => Ok(()),
+    }
+}
+
+/// insta ends a name at its first dot, and the other two part a name's fields.
+fn field(text: &str) -> String {
+    files::escaped(text, ".@+")
+}
+
+/// The folder of a scene's snapshots, and how their names start.
+fn home(scene: &Path) -> (PathBuf, String) {
+    let stem = field(&scene.file_stem().unwrap_or_default().to_string_lossy());
+    let is_json = scene.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("json"));
+    (scene.with_file_name(FOLDER), format!("{stem}{}@", if is_json { "+json" } else { "" }))
+}
+
+fn listed(folder: &Path, depth: usize, suffixes: &[&str]) -> Vec<Snapshot> {
+    let walk = walkdir::WalkDir::new(folder).max_depth(depth).sort_by_file_name().into_iter();
+    let skipped = |entry: &walkdir::DirEntry| {
+        entry.depth() > 0
+            && ["target", ".git", "node_modules"].map(Some).contains(&entry.file_name().to_str())
+    };
+    let snapshot = |entry: walkdir::DirEntry| {
+        let name = suffixes.iter().find_map(|suffix| entry.file_name().to_str()?.strip_suffix(suffix))?;
+        Some(Snapshot { folder: entry.path().parent()?.into(), name: name.into() })
+    };
+    walk.filter_entry(|entry| !skipped(entry)).flatten().filter_map(snapshot).collect()
+}
+
+impl Snapshot {
+    /// The snapshot of one frame of one view of a scene file. It lies in `snapshots`, beside the scene.
+    pub fn of_frame(scene: &Path, view: &str, frame: u32) -> Self {
+        let (folder, start) = home(scene);
+        Self { folder, name: format!("{start}{}@{frame}", field(view)) }
+    }
+
+    /// Every snapshot of a scene file, approved or not.
+    pub(crate) fn all_of(scene: &Path) -> Vec<Self> {
+        let (folder, start) = home(scene);
+        let mut all = listed(&folder, 1, &[APPROVED, PENDING, GONE]);
+        all.retain(|snapshot| snapshot.name.starts_with(&start));
+        all.dedup();
+        all
+    }
+
+    /// The pictures that await review: those of a scene file, or all under a folder.
+    pub fn pending_in(path: &Path) -> Result<Vec<Self>, Error> {
+        let is_folder = std::fs::metadata(path).map_err(|cause| Error::in_input(path, cause))?.is_dir();
+        let mut all = if is_folder { listed(path, usize::MAX, &[PENDING, GONE]) } else { Self::all_of(path) };
+        all.retain(Self::is_pending);
+        Ok(all)
+    }
+
+    /// The folder that holds it.
+    pub fn folder(&self) -> &Path {
+        &self.folder
+    }
+
+    /// Its file names, less their endings.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    fn header(&self, suffix: &str) -> PathBuf {
+        self.folder.join(format!("{}{suffix}", self.name))
+    }
+
+    pub(crate) fn approved_png(&self) -> PathBuf {
+        self.header(".snap.png")
+    }
+
+    pub(crate) fn pending_png(&self) -> PathBuf {
+        self.header(".snap.new.png")
+    }
+
+    /// Text snapshots of the user's own tests have no picture, and are left to `cargo insta`.
+    pub(crate) fn is_pending(&self) -> bool {
+        self.header(GONE).exists() || (self.header(PENDING).exists() && self.pending_png().exists())
+    }
+
+    /// The scene file, view and frame that it is a picture of, if it is of one that still exists.
+    pub(crate) fn origin(&self) -> Option<(PathBuf, String, u32)> {
+        let [_, view, frame] = self.name.split('@').collect::<Vec<_>>()[..] else { return None };
+        let (view, frame) =
+            (percent_encoding::percent_decode_str(view).decode_utf8().ok()?, frame.parse().ok()?);
+        let mut beside = std::fs::read_dir(self.folder.join("..")).ok()?.flatten().map(|entry| entry.path());
+        let is_scene =
+            |path: &PathBuf| viewproof_scene::InputKind::of(path) == Some(viewproof_scene::InputKind::Scene);
+        Some((
+            beside.find(|scene| is_scene(scene) && Self::of_frame(scene, &view, frame).name == self.name)?,
+            view.into(),
+            frame,
+        ))
+    }
+
+    /// Compares, and leaves the picture for review unless it is the same. It never writes an approved file.
+    pub fn compare(&self, picture: &Picture) -> Result<Comparison, Error> {
+        let approved =
+            files::read_picture(&self.approved_png()).ok().filter(|_| self.header(APPROVED).exists());
+        if approved.as_ref() == Some(picture) {
+            self.reject()?;
+            return Ok(Comparison::Same);
+        }
+        remove(&self.header(GONE))?;
+        files::write(&self.pending_png(), &files::small_png(picture)?)?;
+        files::write(
+            &self.header(PENDING),
+            b"---\nsource: viewproof check\nextension: png\nsnapshot_kind: binary\n---\n",
+        )?;
+        Ok(approved.map_or(Comparison::Missing, Comparison::Different))
+    }
+
+    /// Says that the scene no longer draws this. Returns whether an approved picture now awaits removal.
+    pub(crate) fn mark_gone(&self) -> Result<bool, Error> {
+        self.reject()?;
+        let approved = self.header(APPROVED).exists();
+        if approved {
+            files::write(&self.header(GONE), b"")?;
+        }
+        Ok(approved)
+    }
+
+    /// Approves what is pending. The picture moves first, so a kill leaves the old pixels or the new ones.
+    pub fn accept(&self) -> Result<(), Error> {
+        if self.header(GONE).exists() {
+            return [self.header(APPROVED), self.approved_png(), self.header(GONE)]
+                .iter()
+                .try_for_each(|path| remove(path));
+        }
+        let moves =
+            [(self.pending_png(), self.approved_png()), (self.header(PENDING), self.header(APPROVED))];
+        moves
+            .iter()
+            .try_for_each(|(from, to)| std::fs::rename(from, to).map_err(|cause| Error::writing(to, cause)))
+    }
+
+    /// Throws away what is pending, and keeps what is approved.
+    pub fn reject(&self) -> Result<(), Error> {
+        [self.header(PENDING), self.pending_png(), self.header(GONE)].iter().try_for_each(|path| remove(path))
+    }
+}
