@@ -139,11 +139,11 @@ fn encoded_color(in: Varyings, @builtin(front_facing) front: bool) -> @location(
     return encode_srgb(shade(in, front));
 }
 
-// Depth goes out as an integer, because GL cannot copy a depth texture.
+// Depth goes out as an integer, because GL cannot copy a depth texture. It is clamped as a depth buffer clamps it.
 @fragment
 fn surface(in: Varyings, @builtin(front_facing) front: bool) -> @location(0) vec4u {
     if MASKED || BLENDED {
         _ = shade(in, front);
     }
-    return vec4u(record.instance, record.first_triangle + in.triangle, bitcast<u32>(in.position.z), 0u);
+    return vec4u(record.instance, record.first_triangle + in.triangle, bitcast<u32>(saturate(in.position.z)), 0u);
 }

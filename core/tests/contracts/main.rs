@@ -1,0 +1,12 @@
+//! Each part of the core against a model too plain to be wrong, with failures injected at every call.
+
+mod cameras;
+mod extraction;
+mod machine;
+mod mounts;
+mod readback;
+mod router;
+mod scheduler;
+mod typed_buffer;
+mod upload_ring;
+mod viewports;
