@@ -1,0 +1,104 @@
+//! Bad input exits with 2, and says where and why.
+
+use crate::support::project::Project;
+use crate::support::scenes::{event, square, view};
+use crate::support::{Outcome, always, fixtures};
+
+pub fn trials() -> Vec<libtest_mimic::Trial> {
+    always![
+        a_bad_scene_names_its_file_place_and_cause,
+        a_truncated_model_is_named,
+        a_model_that_lacks_something_says_what,
+        a_scene_may_be_saved_as_editors_save_it,
+        checking_nothing_is_no_pass,
+        a_name_stays_a_name,
+    ]
+}
+
+fn a_bad_scene_names_its_file_place_and_cause() -> Outcome {
+    let main = view("main", 0, "");
+    let cases: [(String, &[&str]); 12] = [
+        (square("wall", 0, "texture = 'gone.png'") + &main, &["wall", "gone.png"]),
+        (view("main", 0, "postion = [0, 0, 1]"), &["line 7", "postion", "`position`"]),
+        (view("main", 0, "near = nan"), &["line 7", "NaN"]),
+        (view("main", 0, "size = [100000, 100000]"), &["main", "100000x100000", "8192"]),
+        (view("main", 0, "size = [8, 8, 8]"), &["line 7", "expected 2 numbers"]),
+        (view("main", 0, "near = 60"), &["main", "near", "far"]),
+        (square("wall", 0, "texture = 'view:mian'") + &main, &["wall", "mian", "`main`"]),
+        (square("wall", 0, "").replace("2, 3]", "2, 4]") + &main, &["wall", "index 4"]),
+        (main.clone() + &main, &["two views", "main"]),
+        (main.clone() + &event(9, "view = 'main'\nset = { fvo = 3 }"), &["event 1", "fvo", "`fov`"]),
+        (format!("format = 99\nfuture = 1\n{main}"), &["format 99"]),
+        (String::new(), &["no [[view]]"]),
+    ];
+    for (text, phrases) in cases {
+        let project = Project::with_scene(&text);
+        for command in ["render scene.toml", "check scene.toml"] {
+            project.run_headless(command).exits(2, phrases).exits(2, &["scene.toml"]);
+        }
+    }
+    Ok(())
+}
+
+fn a_truncated_model_is_named() -> Outcome {
+    let project = Project::new();
+    for name in ["tentacle.glb", "island.vox"] {
+        let bytes = std::fs::read(fixtures().join("assets").join(name))?;
+        for kept in [0, 10, 40, bytes.len() / 2, bytes.len() - 4] {
+            project.write(name, &bytes[..kept]);
+            project.run(&format!("render {name}")).exits(2, &[name, "truncated"]);
+        }
+    }
+    Ok(())
+}
+
+fn a_model_that_lacks_something_says_what() -> Outcome {
+    let project = Project::new();
+    for (keys, phrase) in [
+        (r#""extensionsRequired": ["KHR_draco_mesh_compression"]"#, "KHR_draco_mesh_compression"),
+        (r#""images": [{ "uri": "skin.png" }]"#, "skin.png"),
+        (r#""buffers": [{ "uri": "mesh.bin", "byteLength": 4 }]"#, "mesh.bin"),
+        (r#""nodes": [{ "children": [1] }, { "children": [0] }]"#, "cycle"),
+        (r#""meshes": [{ "primitives": [{ "attributes": { "POSITION": 7 } }] }]"#, "out of range"),
+    ] {
+        project.write("model.gltf", format!(r#"{{ "asset": {{ "version": "2.0" }}, {keys} }}"#));
+        project.run("render model.gltf").exits(2, &["model.gltf", phrase]);
+    }
+    Ok(())
+}
+
+fn a_scene_may_be_saved_as_editors_save_it() -> Outcome {
+    let (project, clean) = (Project::new(), square("wall", 0, "color = [1, 0.5, 0]") + &view("main", 0, ""));
+    let json = serde_json::to_string_pretty(&clean.parse::<toml::Table>()?)?;
+    for (name, text) in [("a.toml", &clean), ("b.TOML", &clean), ("c.json", &json)] {
+        project.write(name, format!("\u{feff}{}", text.replace('\n', "\r\n")));
+        project.run(&format!("render {name}")).exits(0, &[]);
+        assert_eq!(project.png("viewproof-out/main/00001.png").get_pixel(0, 0).0, [255, 188, 0, 255]);
+        std::fs::remove_dir_all(project.path("viewproof-out"))?;
+    }
+    project.write(
+        "wide.toml",
+        format!("\u{feff}{clean}").encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>(),
+    );
+    project.run("render wide.toml").exits(2, &["wide.toml", "UTF-8"]);
+    Ok(())
+}
+
+fn checking_nothing_is_no_pass() -> Outcome {
+    let project = Project::new();
+    project.run_headless("check").exits(2, &["fixtures", "viewproof new"]);
+    project.run_headless("check .").exits(2, &["nothing to check"]);
+    project.write("off.toml", view("side", 0, "update = 'disabled'"));
+    project.run_headless("check off.toml").exits(1, &["nothing was checked"]);
+    Ok(())
+}
+
+fn a_name_stays_a_name() -> Outcome {
+    let project = Project::with_scene(&(view("../x", 0, "") + &view("<script>", 0, "")));
+    project.run("render scene.toml --out out/inner").exits(0, &[]);
+    assert_eq!(project.names("out"), ["inner/%2E.%2Fx/00001.png", "inner/%3Cscript%3E/00001.png"]);
+    project.run_headless("check scene.toml").exits(1, &[]);
+    let report = std::fs::read_to_string(project.path("viewproof-out/report.html"))?;
+    assert!(report.contains("&lt;script&gt;") && !report.contains("<script>"));
+    Ok(())
+}

@@ -1,0 +1,13 @@
+//! Kinds of fault that real engines have had, each as a small scenario on both backends.
+
+mod colors;
+mod order;
+mod targets;
+mod transfers;
+
+pub fn trials() -> Vec<libtest_mimic::Trial> {
+    [colors::trials(), order::trials(), targets::trials(), transfers::trials()]
+        .into_iter()
+        .flatten()
+        .collect()
+}

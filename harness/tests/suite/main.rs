@@ -1,0 +1,35 @@
+//! The whole product, through its library and its command.
+//!
+//! A test that needs an adapter or a program that the machine lacks is listed as ignored.
+
+mod bad_input;
+mod cases;
+mod commands;
+mod engine;
+mod from_scratch;
+mod review_page;
+mod scene_events;
+mod snapshots;
+mod support;
+mod verdict;
+mod wgpu_backend;
+
+fn main() -> std::process::ExitCode {
+    let trials = [
+        bad_input::trials(),
+        cases::trials(),
+        commands::trials(),
+        engine::trials(),
+        from_scratch::trials(),
+        review_page::trials(),
+        scene_events::trials(),
+        snapshots::trials(),
+        verdict::trials(),
+        wgpu_backend::trials(),
+    ];
+    if support::ADAPTER.is_none() {
+        eprintln!("no wgpu adapter was found, so the tests on wgpu are skipped");
+    }
+    libtest_mimic::run(&libtest_mimic::Arguments::from_args(), trials.into_iter().flatten().collect())
+        .exit_code()
+}

@@ -1,0 +1,96 @@
+//! Lists tests, and says what each needs.
+
+pub mod browser;
+pub mod late;
+pub mod project;
+pub mod scenes;
+pub mod stage;
+
+use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
+
+use libtest_mimic::Trial;
+use viewproof::verdict::Profile;
+use viewproof::{Gpu, wgpu};
+
+pub type Outcome = Result<(), Box<dyn std::error::Error>>;
+
+pub static ADAPTER: LazyLock<Option<wgpu::AdapterInfo>> =
+    LazyLock::new(|| Gpu::open().ok().map(|gpu| gpu.device().adapter_info()));
+
+/// Which backend a test draws on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum On {
+    Reference,
+    Gpu,
+}
+
+impl On {
+    pub fn name(self) -> &'static str {
+        if self == Self::Gpu { "gpu" } else { "reference" }
+    }
+
+    pub fn profile(self) -> Profile {
+        match (self, &*ADAPTER) {
+            (Self::Gpu, Some(adapter)) => viewproof::profile_for(adapter),
+            _ => Profile::for_adapter("llvmpipe", false),
+        }
+    }
+
+    /// A device's blending may round the other way.
+    #[track_caller]
+    pub fn assert_color(self, found: Option<[u8; 4]>, [r, g, b]: [u8; 3]) {
+        let near =
+            |found: [u8; 4]| (0..3).all(|c| found[c].abs_diff([r, g, b][c]) <= u8::from(self == Self::Gpu));
+        assert!(
+            found.is_some_and(|found| near(found) && found[3] == 255),
+            "{found:?} is not {:?}",
+            [r, g, b]
+        );
+    }
+}
+
+pub fn fixtures() -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("../fixtures")
+}
+
+pub fn skips_gpu() -> bool {
+    let required =
+        std::env::var("VIEWPROOF_REQUIRE_GPU").is_ok_and(|value| !["", "0", "false"].contains(&&*value));
+    ADAPTER.is_none() && !required
+}
+
+pub fn lacks(program: &str) -> bool {
+    !std::env::split_paths(&std::env::var_os("PATH").unwrap_or_default())
+        .any(|folder| folder.join(program).is_file())
+}
+
+pub fn trial(path: &str, skipped: bool, test: impl FnOnce() -> Outcome + Send + 'static) -> Trial {
+    Trial::test(path.trim_start_matches("suite::"), || Ok(test()?)).with_ignored_flag(skipped)
+}
+
+/// Tests that take no argument, and are skipped if the condition holds.
+macro_rules! unless {
+    ($skipped:expr; $($test:ident),* $(,)?) => {
+        vec![$($crate::support::trial(concat!(module_path!(), "::", stringify!($test)), $skipped, $test)),*]
+    };
+}
+
+macro_rules! always {
+    ($($test:ident),* $(,)?) => { $crate::support::unless!(false; $($test),*) };
+}
+
+/// Tests that take an [`On`], once for each backend.
+macro_rules! on_both {
+    ($($test:ident),* $(,)?) => {{
+        use $crate::support::{On, skips_gpu, trial};
+        let on = |on: On| [$(trial(
+            &format!("{}::{}::{}", module_path!(), stringify!($test), on.name()),
+            on == On::Gpu && skips_gpu(),
+            move || $test(on),
+        )),*];
+        [On::Reference, On::Gpu].into_iter().flat_map(on).collect::<Vec<_>>()
+    }};
+}
+
+pub(crate) use {always, on_both, unless};
