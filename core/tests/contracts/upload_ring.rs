@@ -126,8 +126,9 @@ struct Frame {
 
 impl Frame {
     fn edit(&self, snapshot: &mut Vec<u8>, stride: &mut usize) -> Vec<usize> {
-        let (count, new_stride) =
-            self.layout.unwrap_or(if *stride == 0 { (8, 4) } else { (snapshot.len() / *stride, *stride) });
+        let (count, new_stride) = self
+            .layout
+            .unwrap_or(snapshot.len().checked_div(*stride).map_or((8, 4), |length| (length, *stride)));
         *stride = new_stride;
         snapshot.resize(count * new_stride, 7);
         let change = |&(index, value): &(usize, u8)| {

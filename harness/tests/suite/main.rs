@@ -7,11 +7,13 @@ mod cases;
 mod commands;
 mod engine;
 mod from_scratch;
+mod gltf;
 mod review_page;
 mod scene_events;
 mod snapshots;
 mod support;
 mod verdict;
+mod vox;
 mod wgpu_backend;
 
 fn main() -> std::process::ExitCode {
@@ -21,7 +23,9 @@ fn main() -> std::process::ExitCode {
         commands::trials(),
         engine::trials(),
         from_scratch::trials(),
+        gltf::trials(),
         review_page::trials(),
+        vox::trials(),
         scene_events::trials(),
         snapshots::trials(),
         verdict::trials(),

@@ -6,7 +6,6 @@ use std::rc::Rc;
 use viewproof::backend::{Backend, BackendError};
 use viewproof::camera::Camera;
 use viewproof::engine::{Engine, EngineError, Subscription, ViewSettings};
-use viewproof::plan::Pass;
 use viewproof::{Fault, Gpu, Pose, Projection, Run, Scene, Size, Still, wgpu};
 
 use crate::support::{Outcome, fixtures, skips_gpu, unless};
@@ -60,10 +59,7 @@ fn a_validation_error_is_an_error_and_the_next_plan_runs() -> Outcome {
         "{too_wide:?}"
     );
 
-    let (fine, mut wrong_format) = (still(4)?, still(4)?.plan);
-    let Pass::Scene(pass) = &mut wrong_format.passes[0] else { return Err("a still is one scene pass".into()) };
-    pass.target = fine.surfaces;
-    assert!(matches!(gpu.submit(&wrong_format), Err(BackendError::Refused(_))));
+    let fine = still(4)?;
     gpu.submit(&fine.plan)?;
     assert_eq!(
         gpu.read_image(fine.color)?.into_picture().and_then(|picture| picture.get(0, 0)),

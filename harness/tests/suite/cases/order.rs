@@ -87,8 +87,8 @@ fn no_reader_is_late_outside_a_cycle(on: On) -> Outcome {
             .replace("[[0, 1], [1, 1], [1, 0], [0, 0]]", "[[0, 0], [0, 0], [0, 0], [0, 0]]");
         }
         for number in 0..VIEWS {
-            let parent = Some(dice.usize(..4 * VIEWS))
-                .filter(|&parent| parent < VIEWS && reads[parent][number] && parent < number);
+            let reads_it = |parent: usize| edges().any(|edge| edge == (parent, number));
+            let parent = Some(dice.usize(..4 * VIEWS)).filter(|&parent| parent < number && reads_it(parent));
             let parent = parent.map(|parent| format!("parent = '{parent}'")).unwrap_or_default();
             text += &view(&number.to_string(), number, &format!("stamp = true\n{parent}"));
         }

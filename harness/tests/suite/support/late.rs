@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 
 use viewproof::backend::{Backend, BackendError, Event, ImageData, Wait};
-use viewproof::plan::{FramePlan, ImageId, Submission};
+use viewproof::plan::{FramePlan, ImageId};
 use viewproof::{Error, Fault, Gpu, Reference};
 
 use super::On;
@@ -68,7 +68,7 @@ impl Backend for Late {
             return Err(BackendError::Lost(Fault::new("unplugged")));
         }
         let (mut now, mut later) = (plan.clone(), FramePlan::default());
-        later.submission = std::mem::replace(&mut now.submission, Submission::default());
+        later.submission = std::mem::take(&mut now.submission);
         later.frame_data = now.frame_data;
         later.passes.append(&mut now.passes);
         later.readbacks.append(&mut now.readbacks);

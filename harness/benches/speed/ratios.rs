@@ -1,0 +1,60 @@
+//! Criterion, with the medians of one run kept so that they can be compared.
+
+use std::time::{Duration, Instant};
+
+use criterion::{Criterion, SamplingMode};
+use viewproof::backend::Backend;
+use viewproof::{Gpu, Reference};
+
+pub struct Ratios {
+    criterion: Criterion,
+    /// Each case, way and median in seconds.
+    medians: Vec<(String, String, f64)>,
+}
+
+pub fn timed(work: impl FnOnce()) -> Duration {
+    let started = Instant::now();
+    work();
+    started.elapsed()
+}
+
+pub const BACKENDS: [&str; 2] = ["reference", "wgpu"];
+
+pub fn backend(name: &str) -> Option<Box<dyn Backend>> {
+    Some(if name == "wgpu" { Box::new(Gpu::open().ok()?) } else { Box::new(Reference::new()) })
+}
+
+impl Ratios {
+    pub fn from_args() -> Self {
+        let criterion = Criterion::default().sample_size(10).warm_up_time(Duration::from_millis(300));
+        Self {
+            criterion: criterion.measurement_time(Duration::from_secs(1)).configure_from_args(),
+            medians: Vec::new(),
+        }
+    }
+
+    /// `once` does the work one time, and returns how long the part that counts took.
+    pub fn measure(&mut self, case: &str, way: &str, mut once: impl FnMut() -> Duration) {
+        let mut times = Vec::new();
+        self.criterion.benchmark_group(case).sampling_mode(SamplingMode::Flat).bench_function(
+            way,
+            |bencher| {
+                bencher
+                    .iter_custom(|count| (0..count).map(|_| once()).inspect(|time| times.push(*time)).sum());
+            },
+        );
+        times.sort();
+        self.medians
+            .extend(times.get(times.len() / 2).map(|median| (case.into(), way.into(), median.as_secs_f64())));
+    }
+
+    pub fn print(&self) {
+        println!("\nMedian times, and each as a multiple of the first in its row");
+        for row in self.medians.chunk_by(|a, b| a.0 == b.0) {
+            let cell = |(_, way, seconds): &(_, String, f64)| {
+                format!("{way} {:.3} ms ({:.2})", 1e3 * seconds, seconds / row[0].2)
+            };
+            println!("{}: {}", row[0].0, row.iter().map(cell).collect::<Vec<_>>().join(", "));
+        }
+    }
+}
