@@ -201,10 +201,15 @@ fn a_mismatch_shrinks_to_a_scene_file_of_one_triangle() -> Outcome {
 }
 
 /// Stripes one texel wide, on a square of these corners.
-fn striped(width: u32, positions: [[f32; 3]; 4], [left, right]: [f32; 2]) -> Result<Model, Error> {
+fn striped(
+    width: u32,
+    filter: Filter,
+    positions: [[f32; 3]; 4],
+    [left, right]: [f32; 2],
+) -> Result<Model, Error> {
     let texels: Vec<u8> =
         (0..width).flat_map(|x| if x % 2 == 0 { [0, 0, 0, 255] } else { [255; 4] }).collect();
-    let texture = Texture::new(width, 1, &texels, Sampler::new(Wrap::Repeat, Filter::Linear, None))?;
+    let texture = Texture::new(width, 1, &texels, Sampler::new(Wrap::Repeat, filter, None))?;
     let mesh = Mesh::builder(positions)
         .uvs([left, right, right, left].map(|u| [u, 0.5]))
         .indices([0, 1, 2, 0, 2, 3]);
@@ -235,6 +240,7 @@ fn needs(quirk: Quirk, pose: Pose, model: &Model) -> Outcome {
 fn the_driver_still_snaps_before_clipping() -> Outcome {
     let floor = striped(
         2,
+        Filter::Linear,
         [[-500.0, 0.0, 500.0], [500.0, 0.0, 500.0], [500.0, 0.0, -500.0], [-500.0, 0.0, -500.0]],
         [-250.0, 250.0],
     )?;
@@ -243,9 +249,10 @@ fn the_driver_still_snaps_before_clipping() -> Outcome {
 
 fn the_driver_still_has_sixteen_bit_coordinates() -> Outcome {
     let wall = striped(
-        8192,
+        5000,
+        Filter::Nearest,
         [[-1.0, -1.0, -2.0], [1.0, -1.0, -2.0], [1.0, 1.0, -2.0], [-1.0, 1.0, -2.0]],
-        [0.0, 2.0 / 8192.0],
+        [0.0, 0.0005],
     )?;
     needs(Quirk::SixteenBitCoordinates, Pose::default(), &wall)
 }

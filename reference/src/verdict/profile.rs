@@ -19,7 +19,7 @@ pub enum Quirk {
     /// It snaps a triangle's corners before it clips, and interpolates from those. On a floor that runs
     /// behind the eye, a subpixel at a far corner is many pixels near by.
     SnapsBeforeClipping,
-    /// It keeps a wrapped texture coordinate in 16 bits, whatever the texture's size.
+    /// For the nearest texel it keeps a wrapped coordinate in 16 bits, whatever the texture's size.
     SixteenBitCoordinates,
 }
 

@@ -123,8 +123,8 @@ fn over_cells<L: Lanes>(
     profile: &Profile,
 ) -> Texel<L> {
     let layout = texels.layout(level);
-    let coordinate_step =
-        if profile.quirks().contains(&Quirk::SixteenBitCoordinates) { 2.0 * step(16) } else { 0.0 };
+    let coarse = filter == Filter::Nearest && profile.quirks().contains(&Quirk::SixteenBitCoordinates);
+    let coordinate_step = if coarse { 2.0 * step(16) } else { 0.0 };
     let span = each!(axis in 2 => {
         let Range { low, high } = lookup.uv[axis];
         let texels = Range { low: (low * layout[axis]).offset(-0.5), high: (high * layout[axis]).offset(-0.5) };
