@@ -13,12 +13,14 @@
 //! | [`mounts`] | When a model's resources are made and released |
 //! | [`upload`] | Which buffer takes this frame's data, and which bytes |
 //! | [`output`] | Who gets each finished frame |
+//! | [`stream`] | Which chunks and entities each remote camera gets |
 
 pub mod backend;
 pub mod camera;
 pub mod engine;
 pub mod extraction;
 mod fault;
+mod fog;
 pub mod model;
 pub mod mounts;
 pub mod output;
@@ -29,12 +31,14 @@ mod size;
 mod space;
 pub mod srgb;
 mod still;
+pub mod stream;
 pub mod upload;
 pub mod viewports;
 
 pub use glam;
 
 pub use self::fault::{Fault, Invalid};
+pub use self::fog::{Fluid, Fog, FogModel};
 pub use self::projection::{Frustum, Projection, ViewMatrices};
 pub use self::size::{Rect, Size};
 pub use self::space::{Bounds, Pose, Transform};

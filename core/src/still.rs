@@ -12,7 +12,7 @@ use crate::plan::residency::Lease;
 use crate::plan::scene_builder::{Item, Posed, SceneBuilder};
 use crate::plan::{Backdrop, FrameData, FramePlan, ImageFormat, ImageId, Pass, Recorder, Transparency};
 use crate::upload::UploadDevice;
-use crate::{Pose, Projection, Rect, Size, ViewMatrices};
+use crate::{Fog, Pose, Projection, Rect, Size, ViewMatrices};
 
 #[derive(Clone, Debug)]
 struct Placed {
@@ -32,6 +32,7 @@ pub struct Still {
     background: [f32; 3],
     transparency: Transparency,
     lighting: Lighting,
+    fog: Fog,
     models: Vec<Placed>,
 }
 
@@ -58,8 +59,8 @@ impl Still {
 
     /// An empty scene on black, seen through these matrices.
     pub fn with_matrices(size: Size, camera: ViewMatrices) -> Self {
-        let (transparency, lighting, models) = Default::default();
-        Self { size, camera, background: [0.0; 3], transparency, lighting, models }
+        let (transparency, lighting, fog, models) = Default::default();
+        Self { size, camera, background: [0.0; 3], transparency, lighting, fog, models }
     }
 
     /// In linear light.
@@ -75,6 +76,11 @@ impl Still {
     /// The light on every model.
     pub fn lighting(self, lighting: Lighting) -> Self {
         Self { lighting, ..self }
+    }
+
+    /// The fog over every model.
+    pub fn fog(self, fog: Fog) -> Self {
+        Self { fog, ..self }
     }
 
     /// Adds a model at rest. `matrix` takes it to world space.
@@ -116,7 +122,8 @@ impl Still {
         let [r, g, b] = self.background;
         let (target, backdrop) = ((color, Rect::whole(self.size)), Backdrop::Color([r, g, b, 1.0]));
         let mut builder =
-            SceneBuilder::new("still".into(), target, backdrop, Some(surfaces), self.transparency);
+            SceneBuilder::new("still".into(), target, backdrop, Some(surfaces), self.transparency)
+                .fog(self.fog);
         for (instance, Placed { name, model, matrix, clip, seconds }) in (1..).zip(&self.models) {
             model.check_clip(*clip)?;
             require!(

@@ -60,14 +60,14 @@ impl Encoder<'_> {
             Backdrop::Color(color) if whole && pass.layers.iter().all(Vec::is_empty) => {
                 let encoded = clear(srgb::encode(color).map(|level| f64::from(level) / 255.0));
                 let mut render = self.begin(Some((target, encoded)), Some((scratch.depth(), FARTHEST)));
-                self.draw(&mut render, Output::Encoded, opaque(pass))?;
+                self.draw(&mut render, pass, Output::Encoded, opaque(pass))?;
             }
             _ => self.layered(pass, scratch, target, whole)?,
         }
         if let Some(surfaces) = pass.surfaces {
             let surfaces = self.resources.images.get(surfaces)?;
             let mut render = self.begin(Some((surfaces, TRANSPARENT)), Some((scratch.depth(), FARTHEST)));
-            self.draw(&mut render, Output::Surfaces, opaque(pass).chain(blended(pass, &pass.layers)))?;
+            self.draw(&mut render, pass, Output::Surfaces, opaque(pass).chain(blended(pass, &pass.layers)))?;
         }
         Ok(())
     }
@@ -104,6 +104,7 @@ impl Encoder<'_> {
         let mut render = self.begin(Some((scratch.color(0), start)), Some((scratch.depth(), FARTHEST)));
         self.draw(
             &mut render,
+            pass,
             output,
             opaque(pass).chain(blended(pass, if both { &[] } else { &pass.layers })),
         )?;
@@ -115,7 +116,7 @@ impl Encoder<'_> {
             for (layer, depth) in [scratch.alpha_depth(), scratch.depth()].into_iter().enumerate() {
                 let mut render =
                     self.begin(Some((scratch.color(layer + 1), TRANSPARENT)), Some((depth, LoadOp::Load)));
-                self.draw(&mut render, output, blended(pass, &pass.layers[layer..=layer]))?;
+                self.draw(&mut render, pass, output, blended(pass, &pass.layers[layer..=layer]))?;
             }
         }
         let Rect { x, y, size } = pass.rect;
@@ -168,6 +169,7 @@ impl Encoder<'_> {
     fn draw<'p>(
         &mut self,
         render: &mut RenderPass<'_>,
+        pass: &ScenePass,
         output: Output,
         draws: impl Iterator<Item = (&'p Draw, Option<&'p Run>)>,
     ) -> Result<(), BackendError> {
@@ -177,10 +179,14 @@ impl Encoder<'_> {
                 self.frame_data
                     .ok_or_else(|| BackendError::refused("a plan that draws has no frame data"))?,
             )?;
-            let (key, geometry) = (MeshKey::new(draw, output), draw.geometry);
+            let (key, geometry) = (MeshKey::new(pass, draw, output), draw.geometry);
             let mesh = geometry.mesh.map(|id| meshes.get(id)).transpose()?;
             render.set_pipeline(self.pipelines.mesh(key));
-            render.set_bind_group(0, &slot.as_records, &[draw.record_offset_bytes]);
+            render.set_bind_group(
+                0,
+                &slot.as_records,
+                &[draw.record_offset_bytes, pass.record_offset_bytes.unwrap_or(0)],
+            );
             render.set_bind_group(1, self.resources.textures_of(draw), &[]);
             let (first, count) = run
                 .map_or((0, geometry.triangles), |run| (run.triangles.offset_bytes / 4, run.triangles.count));

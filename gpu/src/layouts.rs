@@ -1,12 +1,11 @@
 //! The bind group layouts that the shaders declare.
 
-use viewproof_core::plan::DrawRecord;
 use wgpu::{
     BindGroup, BindGroupLayout, BindingResource, BindingType, BufferBindingType, Device, ShaderStages,
 };
 
-pub(crate) const RECORD_SIZE: Option<wgpu::BufferSize> =
-    wgpu::BufferSize::new(size_of::<DrawRecord>() as u64);
+/// A draw's record and a view's each fill one block of the frame data.
+pub(crate) const RECORD_SIZE: Option<wgpu::BufferSize> = wgpu::BufferSize::new(256);
 
 pub(crate) struct Layouts {
     pub record: BindGroupLayout,
@@ -39,7 +38,7 @@ impl Layouts {
         let storage = BufferBindingType::Storage { read_only: true };
         let words = BindingType::Buffer { ty: storage, has_dynamic_offset: false, min_binding_size: None };
         Self {
-            record: layout(ShaderStages::VERTEX_FRAGMENT, &[record]),
+            record: layout(ShaderStages::VERTEX_FRAGMENT, &[record; 2]),
             textures: layout(ShaderStages::FRAGMENT, &[texture(true), sampler, texture(true), sampler]),
             frame_words: layout(ShaderStages::VERTEX, &[words]),
             mesh_words: layout(ShaderStages::VERTEX, &[words, words]),

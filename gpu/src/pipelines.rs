@@ -2,8 +2,9 @@
 
 use std::collections::HashMap;
 
+use viewproof_core::FogModel;
 use viewproof_core::model::Vertex;
-use viewproof_core::plan::{Draw, Source};
+use viewproof_core::plan::{Draw, ScenePass, Source};
 use wgpu::{
     BindGroupLayout, CompareFunction, Device, PipelineLayout, RenderPipeline, ShaderModule, TextureFormat,
 };
@@ -27,19 +28,20 @@ pub(crate) enum Output {
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) struct MeshKey {
     output: Output,
-    constants: [(&'static str, bool); 8],
+    constants: [(&'static str, bool); 10],
     blended: bool,
     double_sided: bool,
     mirrored: bool,
 }
 
 impl MeshKey {
-    pub fn new(draw: &Draw, output: Output) -> Self {
+    pub fn new(pass: &ScenePass, draw: &Draw, output: Output) -> Self {
         let output = match output {
             Output::Linear { .. } if !draw.blended => Output::Linear { blended_writes_depth: true },
             other => other,
         };
         let fetches = draw.blended || output == Output::Surfaces;
+        let fog = if output == Output::Surfaces { FogModel::None } else { pass.fog };
         let constants = [
             ("LIT", draw.lit),
             ("PAINTED", draw.paint.is_some()),
@@ -47,6 +49,8 @@ impl MeshKey {
             ("GLOWING", draw.emissive_texture.is_some()),
             ("MASKED", draw.masked),
             ("BLENDED", draw.blended),
+            ("LINEAR_FOG", fog == FogModel::Linear),
+            ("EXPONENTIAL_FOG", fog == FogModel::Exponential),
             ("STREAMED", fetches && draw.geometry.vertices.is_some()),
             ("INDEXED", fetches && draw.geometry.mesh.is_some()),
         ];

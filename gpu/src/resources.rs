@@ -297,7 +297,7 @@ impl Resources {
         let record =
             BindingResource::Buffer(wgpu::BufferBinding { buffer: &buffer, offset: 0, size: RECORD_SIZE });
         Slot {
-            as_records: bind(&self.device, &self.layouts.record, [record]),
+            as_records: bind(&self.device, &self.layouts.record, [record.clone(), record]),
             staging,
             buffer,
             as_words: OnceCell::new(),

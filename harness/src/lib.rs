@@ -7,6 +7,7 @@
 //! | Draw a scene file | [`Run`] |
 //! | Hold wgpu to the reference over a scene | [`check`] |
 //! | Embed the multi-view core | [`engine`], with [`Reference`] or [`Gpu`] |
+//! | Stream a voxel world to remote cameras | [`world`], on [`stream`] |
 //!
 //! ```
 //! use viewproof::model::{Material, Mesh, Model};
@@ -40,6 +41,7 @@ pub use viewproof_core::*;
 pub use viewproof_gpu::{Gpu, OpenError, Textures, adapters, wgpu};
 pub use viewproof_reference::{Rasterizer, Reference, verdict};
 pub use viewproof_scene::{self as scene, Scene};
+pub use viewproof_world as world;
 
 pub use self::error::Error;
 pub use self::judge::{ClipSpace, DepthRange, Judge, YAxis, profile_for};

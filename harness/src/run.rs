@@ -11,6 +11,7 @@ use viewproof_core::engine::{Engine, Problem, Subscription, ViewId};
 use viewproof_core::output::{Picture, Readout, WhenFull};
 use viewproof_core::plan::ImageId;
 use viewproof_scene::{Playback, Scene};
+use viewproof_world::RemoteViews;
 
 use crate::Error;
 
@@ -36,7 +37,7 @@ pub struct SceneFrame {
     pub views: Vec<ViewFrame>,
     /// Warnings, such as a cycle of views.
     pub problems: Vec<Problem>,
-    /// From planning until every view's pixels were in CPU memory.
+    /// From planning until every view's pixels were in CPU memory, less any wait for the world.
     pub elapsed: Duration,
 }
 
@@ -85,6 +86,17 @@ impl<'a> Run<'a> {
         Self { keeps_pixels: false, ..self }
     }
 
+    /// Streams the scene's world through these views, in place of its own server and threads.
+    #[must_use]
+    pub fn through(self, views: RemoteViews) -> Self {
+        Self { playback: self.playback.through(views), ..self }
+    }
+
+    /// The views' subscriptions, once a frame with a world has been drawn.
+    pub fn remote_views(&self) -> Option<&RemoteViews> {
+        self.playback.remote_views()
+    }
+
     /// The engine, for its counters and its last plan.
     pub fn engine(&self) -> &Engine {
         &self.engine
@@ -98,10 +110,11 @@ impl<'a> Run<'a> {
             self.engine.configure(view, |settings| settings.surfaces = self.with_surfaces)?;
             self.engine.subscribe(view, self.subscription())?;
         }
-        let (started, seconds) = (Instant::now(), self.playback.seconds());
+        let (started, seconds, loaded) =
+            (Instant::now(), self.playback.seconds(), self.playback.loading_time());
         let mut report = self.engine.frame(backend, &mut self.playback, seconds)?;
         self.engine.finish(backend)?;
-        let elapsed = started.elapsed();
+        let elapsed = started.elapsed().saturating_sub(self.playback.loading_time() - loaded);
         report.problems.extend(self.engine.take_problems());
         if let Some(problem) = report.problems.iter().find(|problem| !matches!(problem, Problem::Cycle(_))) {
             return Err(Error::Machine(format!("frame {}: {problem}", report.frame)));

@@ -11,6 +11,7 @@ pub(crate) enum Row {
     Corner(usize),
     /// The inverse area; −1 for a back face or else 1; and 1 if it was cut or else 0.
     Face,
+    Position(usize),
     Normal(usize),
     /// The base texture's coordinates, then the emissive texture's.
     Uvs(usize),
@@ -29,6 +30,7 @@ impl Triangle<'_> {
             Row::Face => {
                 [self.inverse_area, if self.back { -1.0 } else { 1.0 }, f32::from(self.clipped), 0.0]
             }
+            Row::Position(corner) => words(corner, 0),
             Row::Normal(corner) => words(corner, 3),
             Row::Uvs(corner) => words(corner, 6),
             Row::Color(corner) => words(corner, 10),
@@ -91,7 +93,8 @@ pub(crate) struct Interpolator<L> {
     pub nearness_slopes: [L; 2],
     /// −1 for a back face, or else 1.
     pub facing: L,
-    /// The fourth is unused.
+    /// The fourth of these two is unused.
+    pub position: [Attribute<L>; 4],
     pub normal: [Attribute<L>; 4],
     pub uvs: [Attribute<L>; 4],
     pub color: [Attribute<L>; 4],
@@ -123,6 +126,11 @@ impl<L: Lanes> Interpolator<L> {
             least_nearness: a[3].min(b[3]).min(c[3]),
             nearness_slopes: each!(axis in 2 => flat[0][axis] * (b[3] - a[3]) + flat[1][axis] * (c[3] - a[3])),
             facing,
+            position: if draw.needs_position() {
+                attributes(triangles, each!(i in 3 => Row::Position(i)), true)
+            } else {
+                unused
+            },
             normal: if draw.needs_normal {
                 attributes(triangles, each!(i in 3 => Row::Normal(i)), draw.varies.normal)
             } else {

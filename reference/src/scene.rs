@@ -3,8 +3,10 @@
 use bytemuck::Pod;
 use viewproof_core::backend::{BackendError, Surface};
 use viewproof_core::model::Vertex;
-use viewproof_core::plan::{Backdrop, BufferId, Draw, DrawRecord, ImageId, ScenePass, Source, Transparency};
-use viewproof_core::{Size, srgb};
+use viewproof_core::plan::{
+    Backdrop, BufferId, Draw, DrawRecord, ImageId, ScenePass, Source, Transparency, ViewRecord,
+};
+use viewproof_core::{FogModel, Size, srgb};
 
 use crate::setup::Triangle;
 use crate::store::{Store, StoredImage, Varies};
@@ -21,6 +23,8 @@ pub(crate) struct DrawState<'a> {
     pub glow: Option<&'a Texels>,
     pub needs_normal: bool,
     pub needs_uvs: bool,
+    pub fog: FogModel,
+    pub view: ViewRecord,
     pub varies: Varies,
 }
 
@@ -36,7 +40,12 @@ impl DrawState<'_> {
     /// Whether each triangle has one colour all over.
     #[inline(always)]
     pub fn is_flat(&self) -> bool {
-        !(self.needs_uvs || self.varies.color || self.varies.normal)
+        !(self.needs_uvs || self.varies.color || self.varies.normal || self.needs_position())
+    }
+
+    #[inline(always)]
+    pub fn needs_position(&self) -> bool {
+        self.fog != FogModel::None
     }
 }
 
@@ -107,8 +116,11 @@ impl<'a> Scene<'a> {
     ) -> Result<Self, BackendError> {
         let data =
             frame_data.map(|buffer| store.buffers.get(buffer)).transpose()?.map_or(&[][..], |words| words);
-        let draws: Vec<_> =
-            pass.draws.iter().map(|draw| resolve(draw, data, store, &image)).collect::<Result<_, _>>()?;
+        let draws: Vec<_> = pass
+            .draws
+            .iter()
+            .map(|draw| resolve(pass, draw, data, store, &image))
+            .collect::<Result<_, _>>()?;
         let opaque = (0..).zip(&pass.draws).filter(|(_, draw)| !draw.blended);
         let opaque = opaque.map(|(draw, plan)| Segment {
             draw,
@@ -188,6 +200,7 @@ impl<'a> Scene<'a> {
 }
 
 fn resolve<'a>(
+    pass: &ScenePass,
     plan: &'a Draw,
     data: &'a [u32],
     store: &'a Store,
@@ -229,6 +242,10 @@ fn resolve<'a>(
         glow,
         needs_normal: plan.lit,
         needs_uvs: paint.is_some() || glow.is_some(),
+        fog: pass.fog,
+        view: pass.record_offset_bytes.map_or(Ok(ViewRecord::default()), |offset| {
+            elements(data, offset, 1).map(|records| records[0])
+        })?,
         varies,
     })
 }

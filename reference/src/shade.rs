@@ -1,5 +1,7 @@
 //! What colour a surface is, how colours blend, and how they are encoded. `scene.wgsl` says the same for GPUs.
 
+use viewproof_core::FogModel;
+
 use crate::interpolate::{Interpolator, Weights};
 use crate::number::{Lanes, Number, each};
 use crate::scene::DrawState;
@@ -10,6 +12,8 @@ pub(crate) type Color<N> = [N; 4];
 
 /// What varies over a triangle, at one pixel.
 pub(crate) struct Inputs<N> {
+    /// In object space, if the draw needs it.
+    pub position: Option<[N; 3]>,
     /// In object space, towards the side that is seen.
     pub normal: [N; 3],
     pub vertex_color: [N; 4],
@@ -34,6 +38,24 @@ fn light<N: Number>(draw: &DrawState<'_>, normal: [N; 3]) -> N {
         + x.constant(record.ambient)
 }
 
+/// e to the power of −x, within 0.00001: a series at a sixteenth of x, squared four times.
+#[inline(always)]
+fn decay<N: Number>(x: N) -> N {
+    let (one, t) = (x.constant(1.0), x.scale(1.0 / 16.0).min(x.constant(2.0)));
+    let tail = one + t.scale(1.0 / 3.0).modulate(one + t.scale(0.25).modulate(one + t.scale(0.2)));
+    one.ratio(one + t.modulate(one + t.scale(0.5).modulate(tail))).square().square().square().square()
+}
+
+/// The share of a surface's own colour that comes through the fog.
+#[inline(always)]
+fn clearness<N: Number>(draw: &DrawState<'_>, [x, y, z]: [N; 3]) -> N {
+    let (rows, [scale, offset, ..]) = (&draw.record.view_from_object, draw.view.fog_ramp);
+    let seen = each!(row in 3 => x.scale(rows[row][0]) + y.scale(rows[row][1]) + z.scale(rows[row][2]) + x.constant(rows[row][3]));
+    let ramp =
+        (seen[0].square() + seen[1].square() + seen[2].square()).sqrt().scale(scale) + x.constant(offset);
+    if draw.fog == FogModel::Linear { x.constant(1.0) - ramp.clamp(0.0, 1.0) } else { decay(ramp.square()) }
+}
+
 /// The surface's colour. Unless the draw blends, alpha is only for the mask, and the colour is not multiplied by it.
 #[inline(always)]
 pub(crate) fn surface<N: Number>(draw: &DrawState<'_>, inputs: &Inputs<N>) -> Color<N> {
@@ -53,6 +75,14 @@ pub(crate) fn surface<N: Number>(draw: &DrawState<'_>, inputs: &Inputs<N>) -> Co
         Some(glow) => (rgb[c] + glow[c].scale(record.emissive[c])).min(one),
         None => (rgb[c] + one.constant(record.emissive[c])).min(one),
     });
+    if let Some(position) = inputs.position {
+        let (clear, fog) = (clearness(draw, position), &draw.view.fog_color);
+        let cover = inputs
+            .paint
+            .filter(|_| draw.premultiplied_paint && draw.plan.blended)
+            .map_or(one, |paint| paint[3]);
+        rgb = each!(c in 3 => rgb[c].modulate(clear) + cover.scale(fog[c]).modulate(one - clear));
+    }
     if draw.plan.blended {
         rgb = each!(c in 3 => rgb[c].modulate(if draw.premultiplied_paint { opacity } else { alpha }));
     }
@@ -79,6 +109,11 @@ pub(crate) fn fragment<L: Lanes>(
 ) -> Color<L> {
     let (at, Interpolator { normal, color, facing, .. }) = (triangle.weights(pixel), triangle);
     let inputs = Inputs {
+        position: if draw.needs_position() {
+            Some(each!(c in 3 => triangle.position[c].at(&at)))
+        } else {
+            None
+        },
         normal: each!(c in 3 => *facing * if draw.varies.normal { normal[c].at(&at) } else { normal[c].first }),
         vertex_color: if draw.varies.color {
             each!(c in 4 => color[c].at(&at))
@@ -145,6 +180,13 @@ mod tests {
         for linear in (0..=100_000).map(|step| (step as f32 / 1e5).powi(2)) {
             let error = f64::from(srgb_level(linear)) - 255.0 * srgb::from_linear(linear.into());
             assert!(error.abs() < 0.001, "{linear} is off by {error}");
+        }
+    }
+
+    #[test]
+    fn the_decay_is_within_its_stated_error() {
+        for x in (0..100_000).map(|step| step as f32 * 0.0005) {
+            assert!((decay(x) - (-x).exp()).abs() < 1e-5, "at {x}");
         }
     }
 

@@ -52,20 +52,19 @@ impl<S: Simd> Wide<S> {
 }
 
 /// Transposes the low halves and the high halves apart, which takes no shuffle across them.
+///
+/// Picking single lanes would do the same, but LLVM then spends many minutes on finding these shuffles.
 #[inline(always)]
 fn transpose_halves<S: Simd>(rows: [Wide<S>; 4]) -> [Wide<S>; 4] {
-    let simd = rows[0].0.token();
-    macro_rules! zip {
-        ($a:expr, $b:expr, $from:literal) => {{
-            let (a, b) = ($a.lanes(), $b.lanes());
-            Wide::load(simd, each!(lane in 8 => [a, b][lane % 2][lane / 4 * 4 + $from + lane % 4 / 2]))
-        }};
-    }
-    let (low, high) = (
-        [zip!(rows[0], rows[2], 0), zip!(rows[1], rows[3], 0)],
-        [zip!(rows[0], rows[2], 2), zip!(rows[1], rows[3], 2)],
-    );
-    [zip!(low[0], low[1], 0), zip!(low[0], low[1], 2), zip!(high[0], high[1], 0), zip!(high[0], high[1], 2)]
+    let ([a, b], [c, d]) = (zip_halves(rows[0], rows[2]), zip_halves(rows[1], rows[3]));
+    let ([x, y], [z, w]) = (zip_halves(a, c), zip_halves(b, d));
+    [x, y, z, w]
+}
+
+#[inline(always)]
+fn zip_halves<S: Simd>(a: Wide<S>, b: Wide<S>) -> [Wide<S>; 2] {
+    let (a, b) = (a.0.split(), b.0.split());
+    [Wide(a.0.zip_low(b.0).combine(a.1.zip_low(b.1))), Wide(a.0.zip_high(b.0).combine(a.1.zip_high(b.1)))]
 }
 
 macro_rules! operators {

@@ -4,20 +4,20 @@ use std::sync::Arc;
 
 use glam::{DAffine3, DVec3};
 
-use super::models::shown_view;
-use super::{ClearMode, Engine, Host, InstanceId, RenderDistance, ViewHook, ViewId};
+use super::models::{MountKey, shown_view};
+use super::{ClearMode, Engine, Host, InstanceId, ViewHook, ViewId};
 use crate::output::ChannelOrder;
 use crate::plan::scene_builder::{Item, Posed, SceneBuilder};
 use crate::plan::{Backdrop, ImageFormat, ImageId, Omission, Pass, Reason};
 use crate::scheduler::{Mode, Scheduler};
 use crate::viewports::Read;
-use crate::{Bounds, Fault, Frustum, Rect, Size, ViewMatrices, srgb};
+use crate::{Bounds, Fault, Fog, FogModel, Frustum, Rect, Size, ViewMatrices, srgb};
 
 const RGBA: ImageFormat = ImageFormat::Color(ChannelOrder::Rgba);
 
 /// A mount as every view of this frame sees it.
 pub(super) struct Candidate {
-    key: Arc<str>,
+    key: MountKey,
     pub instance: InstanceId,
     enabled: bool,
     world_from_model: DAffine3,
@@ -27,6 +27,10 @@ pub(super) struct Candidate {
 }
 
 impl Candidate {
+    pub fn is_for(&self, view: ViewId) -> bool {
+        self.key.0.is_none_or(|owner| owner == view)
+    }
+
     /// The first gate that stops it: the hard switch, policy, distance or the frustum.
     pub fn gate(&self, scheduler: &Scheduler<InstanceId>, eye: DVec3, frustum: &Frustum) -> Option<Reason> {
         let policy = scheduler.policy(&self.instance);
@@ -54,12 +58,6 @@ pub(super) struct Recorded {
     pub observed: Vec<Read<ViewId>>,
 }
 
-fn within(distance: RenderDistance, eye: DVec3, bounds: Bounds) -> bool {
-    let chunk = |point: DVec3| (point / f64::from(RenderDistance::CHUNK_SIDE)).floor();
-    let apart = (chunk(bounds.center()) - chunk(eye)).abs();
-    apart.x.max(apart.z) <= f64::from(distance.chunks())
-}
-
 impl Engine {
     pub(super) fn candidates(&self) -> Vec<Candidate> {
         let candidates = self.mounts.iter().map(|(key, context)| {
@@ -78,7 +76,12 @@ impl Engine {
                 shows: mounted.shows.iter().filter_map(|read| self.resolve(read)).collect(),
             }
         });
-        candidates.collect()
+        let mut candidates: Vec<_> = candidates.collect();
+        // A view's own models come first and by name, so that ids and ties do not hang on when each arrived.
+        candidates.sort_by_key(|candidate| {
+            (candidate.key.0.is_none(), candidate.key.0.map(|_| candidate.key.1.clone()))
+        });
+        candidates
     }
 
     fn resolve(&self, read: &Read<Arc<str>>) -> Option<Read<ViewId>> {
@@ -122,7 +125,18 @@ impl Engine {
     fn begin_pass(&mut self, id: ViewId) -> (SceneBuilder, Recorded) {
         let (view, recorder) = (&mut self.views[id], self.mounts.services_mut());
         let (settings, pictures) = (view.settings, &mut view.pictures);
-        let (rect, background) = (settings.rect(), settings.premultiplied_background());
+        let [r, g, b, _] = settings.background;
+        let target = Fog::new(
+            settings.fog,
+            settings.render_distance,
+            settings.fog_color.unwrap_or([r, g, b]),
+            view.fluid,
+        );
+        let fog = *view.fog.insert(view.fog.unwrap_or(target).eased_towards(target));
+        let (rect, mut background) = (settings.rect(), settings.premultiplied_background());
+        if view.fluid.is_some() && fog.model != FogModel::None {
+            background = [fog.color[0], fog.color[1], fog.color[2], 1.0];
+        }
         let image = match settings.shared_target {
             Some((target, _)) => {
                 let (size, image) = &mut self.targets[target];
@@ -146,7 +160,8 @@ impl Engine {
             .then(|| pictures.surfaces.get(recorder, rect.size, ImageFormat::Surfaces, [0; 4]));
         let opaque = matches!(backdrop, Backdrop::Color([.., 1.0]));
         let builder =
-            SceneBuilder::new(view.name.clone(), (image, rect), backdrop, surfaces, settings.transparency);
+            SceneBuilder::new(view.name.clone(), (image, rect), backdrop, surfaces, settings.transparency)
+                .fog(fog);
         (builder, Recorded { id, target: (image, rect), surfaces, opaque, observed: Vec::new() })
     }
 
@@ -158,8 +173,8 @@ impl Engine {
         candidates: &[Candidate],
         seconds: f64,
     ) {
-        let frustum = camera.frustum();
-        for (number, candidate) in (1..).zip(candidates) {
+        let (frustum, view) = (camera.frustum(), recorded.id);
+        for (number, candidate) in (1..).zip(candidates.iter().filter(|candidate| candidate.is_for(view))) {
             let stopped = candidate.gate(&self.scheduler, camera.eye, &frustum).or_else(|| {
                 if !candidate.shows.is_empty()
                     && self.scheduler.policy(&candidate.instance).mode == Mode::HostRenderer
@@ -169,7 +184,7 @@ impl Engine {
                 self.add_parts(builder, recorded.id, (camera, &frustum), (number, candidate), seconds).err()
             });
             if let Some(reason) = stopped {
-                self.omit(recorded.id, Some(&candidate.key), reason);
+                self.omit(recorded.id, Some(&candidate.key.1), reason);
             }
         }
     }
@@ -195,13 +210,12 @@ impl Engine {
         for (index, (part, &handles)) in rig.parts.iter().zip(&applied.resources.parts).enumerate() {
             let world_from_object = *world_from_model * posed.sample.parts[index].matrix;
             let bounds = posed.sample.parts[index].bounds.transformed(&world_from_object);
-            let in_range = !applied.geometry.terrain || within(settings.render_distance, camera.eye, bounds);
-            if in_range && settings.stages.contains(part.material.layer) && frustum.may_see(bounds) {
+            if settings.stages.contains(part.material.layer) && frustum.may_see(bounds) {
                 let read = part.material.paint.as_ref().and_then(shown_view);
                 let shown = shown.iter().find(|(_, of)| Some(of) == read.as_ref()).map(|(image, _)| *image);
                 let lighting = applied.appearance.lighting;
                 let item = Item {
-                    model: key,
+                    model: &key.1,
                     instance: number,
                     lighting,
                     index,

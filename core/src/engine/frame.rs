@@ -4,8 +4,9 @@ use std::fmt;
 use std::sync::Arc;
 
 use super::draw::{Candidate, Recorded};
+use super::models::shared;
 use super::outputs::EarlyEnd;
-use super::{ClearMode, Engine, EngineError, Host, ViewId};
+use super::{ClearMode, Engine, EngineError, Host, Scenery, ViewId};
 use crate::backend::{Backend, BackendError};
 use crate::camera::{Sight, State};
 use crate::extraction::{Extractor, SceneCamera};
@@ -121,6 +122,7 @@ impl Engine {
         }
 
         self.aim_cameras(host, seconds);
+        host.scenery(&mut Scenery(self), seconds);
         let candidates = self.candidates();
         let order = self.order_views(&candidates)?;
         let recorded = self.record_views(&order, &candidates, host, seconds);
@@ -177,7 +179,7 @@ impl Engine {
     fn aim_cameras(&mut self, host: &dyn Host, seconds: f64) {
         let elapsed = self.last_seconds.replace(seconds).map_or(0.0, |last| seconds - last);
         let target = |name: &str| {
-            host.target(name).or_else(|| Some(self.mounts.get(name)?.appearance().transform.pose))
+            host.target(name).or_else(|| Some(self.mounts.get(&shared(name))?.appearance().transform.pose))
         };
         let mut failed = Vec::new();
         for (id, view) in &mut self.views {
@@ -206,7 +208,6 @@ impl Engine {
                 Sight::TargetAbsent | Sight::Stopped => continue,
             };
             if let Err(error) = extracted {
-                view.blind = Some(Reason::Failed(Fault::new(&error)));
                 failed.push((id, Fault::new(error)));
             }
         }
@@ -231,7 +232,9 @@ impl Engine {
             self.graph.set(id, viewport)?;
             let seen = view.extracted.matrices().into_iter().flat_map(|camera| {
                 let (frustum, scheduler) = (camera.frustum(), &self.scheduler);
-                screens.iter().filter(move |screen| screen.gate(scheduler, camera.eye, &frustum).is_none())
+                screens.iter().filter(move |screen| {
+                    screen.is_for(id) && screen.gate(scheduler, camera.eye, &frustum).is_none()
+                })
             });
             self.graph.declare_reads(id, seen.flat_map(|screen| screen.shows.iter().copied()));
         }

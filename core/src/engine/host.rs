@@ -2,7 +2,7 @@
 
 use glam::DVec3;
 
-use super::{Engine, FrameReport, InstanceId, ViewId};
+use super::{Engine, FrameReport, InstanceId, Scenery, ViewId};
 use crate::scheduler::Scheduler;
 use crate::{Fault, Frustum, Pose, ViewMatrices};
 
@@ -38,6 +38,9 @@ pub trait Host {
     fn target(&self, _name: &str) -> Option<Pose> {
         None
     }
+
+    /// Once a frame, after the cameras are aimed: bring each view's own world up to date here.
+    fn scenery(&mut self, _scenery: &mut Scenery<'_>, _seconds: f64) {}
 
     /// Once for each view that draws with a camera. An error fails that view alone.
     fn view(&mut self, _view: &ViewHook<'_>) -> Result<(), Fault> {

@@ -9,6 +9,7 @@ mod host;
 mod models;
 mod outputs;
 mod pictures;
+mod scenery;
 mod settings;
 mod views;
 
@@ -18,10 +19,11 @@ use slotmap::SlotMap;
 
 pub use self::frame::{Counters, DrawnView, FrameReport, Problem};
 pub use self::host::{Host, ViewHook};
-use self::models::{Instance, Resident};
+use self::models::{Instance, MountKey, Resident};
 pub use self::models::{InstanceId, Mount};
 pub use self::outputs::{Change, EngineRouting, Requests, Subscription};
 use self::pictures::ImageSlot;
+pub use self::scenery::{Outlook, Scenery};
 pub use self::settings::{ClearMode, RenderDistance, Stages, ViewSettings};
 use self::views::View;
 pub use self::views::{TargetId, ViewCounters, ViewId};
@@ -73,7 +75,7 @@ pub enum EngineError {
 /// Plans and delivers frames for many views of one world. Use one backend with it.
 pub struct Engine {
     /// Its services are the plan that is being recorded.
-    mounts: Registry<Arc<str>, Resident>,
+    mounts: Registry<MountKey, Resident>,
     instances: SlotMap<InstanceId, Instance>,
     scheduler: Arc<Scheduler<InstanceId>>,
     samples: SampleCache<InstanceId, Posed>,

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Engine, EngineError};
+use super::{Engine, EngineError, ViewId};
 use crate::model::rig::Rig;
 use crate::model::{Model, Paint};
 use crate::mounts::{Appearance, Factory, GeometryAdapter, MountError};
@@ -14,6 +14,13 @@ use crate::{Bounds, Fault, Transform};
 slotmap::new_key_type! {
     /// Names a model with its animation state. Several mounts may show one instance.
     pub struct InstanceId;
+}
+
+/// The view that alone sees a mount, if one does, and its name.
+pub(super) type MountKey = (Option<ViewId>, Arc<str>);
+
+pub(super) fn shared(name: &str) -> MountKey {
+    (None, name.into())
 }
 
 pub(super) struct Instance {
@@ -37,23 +44,17 @@ pub struct Mount {
     subject: Subject,
     clip: Option<usize>,
     appearance: Appearance,
-    terrain: bool,
 }
 
 impl Mount {
     /// A new instance of the model, at rest at the origin.
     pub fn new(model: Model) -> Self {
-        Self { subject: Subject::New(model), clip: None, appearance: Appearance::default(), terrain: false }
+        Self { subject: Subject::New(model), clip: None, appearance: Appearance::default() }
     }
 
     /// One more mount of an instance, which shares its policy, its marks and its sample.
     pub fn of(instance: InstanceId) -> Self {
-        Self {
-            subject: Subject::Existing(instance),
-            clip: None,
-            appearance: Appearance::default(),
-            terrain: false,
-        }
+        Self { subject: Subject::Existing(instance), clip: None, appearance: Appearance::default() }
     }
 
     /// Loops one of the model's clips, on the host's clock.
@@ -70,25 +71,18 @@ impl Mount {
     pub fn appearance(self, appearance: Appearance) -> Self {
         Self { appearance, ..self }
     }
-
-    /// Treats each of its meshes as a chunk, which a view draws only within its render distance.
-    pub fn terrain(self) -> Self {
-        Self { terrain: true, ..self }
-    }
 }
 
 /// A mount's pre-render metadata.
 pub(super) struct Mounted {
     pub instance: InstanceId,
     pub rig: Rig,
-    pub terrain: bool,
     /// The views that its materials show.
     pub shows: Vec<Read<Arc<str>>>,
 }
 
 struct Flatten {
     instance: InstanceId,
-    terrain: bool,
 }
 
 impl GeometryAdapter<Model> for Flatten {
@@ -97,7 +91,7 @@ impl GeometryAdapter<Model> for Flatten {
     fn convert(&self, model: &Model) -> Result<Mounted, Fault> {
         let rig = Rig::new(model.clone()).map_err(Fault::new)?;
         let shows = rig.parts.iter().filter_map(|part| shown_view(part.material.paint.as_ref()?)).collect();
-        Ok(Mounted { instance: self.instance, rig, terrain: self.terrain, shows })
+        Ok(Mounted { instance: self.instance, rig, shows })
     }
 }
 
@@ -130,7 +124,11 @@ impl Factory for Resident {
 impl Engine {
     /// Mounts a model under `key`, in place of any that is there. Nothing is uploaded until a view draws it.
     pub fn mount(&mut self, key: &str, mount: Mount) -> Result<InstanceId, EngineError> {
-        let Mount { subject, clip, appearance, terrain } = mount;
+        self.mount_under(shared(key), mount)
+    }
+
+    pub(super) fn mount_under(&mut self, key: MountKey, mount: Mount) -> Result<InstanceId, EngineError> {
+        let Mount { subject, clip, appearance } = mount;
         self.check_running()?;
         appearance.transform.validate()?;
         let model = match &subject {
@@ -146,43 +144,54 @@ impl Engine {
             }
             Subject::Existing(id) => id,
         };
-        let replaced = self.instance(key);
+        let replaced = self.instance_under(&key);
         self.instances[instance].mounts += 1;
-        if let Err(error) =
-            self.mounts.add(key.into(), &model, &Flatten { instance, terrain }, Resident, appearance)
+        if let Err(error) = self.mounts.add(key.clone(), &model, &Flatten { instance }, Resident, appearance)
         {
             self.drop_mount_of(instance);
             return Err(error.into());
         }
         replaced.into_iter().for_each(|old| self.drop_mount_of(old));
-        self.play(key, clip.or(self.instances[instance].clip))?;
+        self.play_under(&key, clip.or(self.instances[instance].clip))?;
         Ok(instance)
     }
 
     /// Removes a mount. An instance's last mount takes its policy and its marks with it.
     pub fn unmount(&mut self, key: &str) -> Result<(), EngineError> {
-        self.drop_mount_of(self.instance(key).ok_or(MountError::Unknown)?);
+        self.unmount_key(&shared(key))
+    }
+
+    pub(super) fn unmount_key(&mut self, key: &MountKey) -> Result<(), EngineError> {
+        self.drop_mount_of(self.instance_under(key).ok_or(MountError::Unknown)?);
         Ok(self.mounts.remove(key)?)
     }
 
     /// The instance that is mounted under `key`.
     pub fn instance(&self, key: &str) -> Option<InstanceId> {
+        self.instance_under(&shared(key))
+    }
+
+    fn instance_under(&self, key: &MountKey) -> Option<InstanceId> {
         self.mounts.get(key).map(|context| context.geometry().instance)
     }
 
     /// A mount's place, light and hard switch.
     pub fn appearance(&self, key: &str) -> Option<Appearance> {
-        self.mounts.get(key).map(|context| *context.appearance())
+        self.mounts.get(&shared(key)).map(|context| *context.appearance())
     }
 
     /// Moves, lights or switches a mount, without rebuilding it.
     pub fn set_appearance(&mut self, key: &str, appearance: Appearance) -> Result<(), EngineError> {
         appearance.transform.validate()?;
-        Ok(self.mounts.set_appearance(key, appearance)?)
+        Ok(self.mounts.set_appearance(&shared(key), appearance)?)
     }
 
     /// Loops another clip on the instance under `key`, or with `None` puts it at rest. No mount is rebuilt.
     pub fn play(&mut self, key: &str, clip: Option<usize>) -> Result<(), EngineError> {
+        self.play_under(&shared(key), clip)
+    }
+
+    fn play_under(&mut self, key: &MountKey, clip: Option<usize>) -> Result<(), EngineError> {
         let Mounted { instance, rig, .. } = self.mounts.get(key).ok_or(MountError::Unknown)?.geometry();
         rig.model.check_clip(clip)?;
         let instance = &mut self.instances[*instance];

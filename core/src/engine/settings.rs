@@ -5,7 +5,7 @@ use crate::fault::{Invalid, require};
 use crate::model::Layer;
 use crate::plan::Transparency;
 use crate::viewports::UpdateMode;
-use crate::{Rect, Size};
+use crate::{FogModel, Rect, Size};
 
 /// How far a view draws terrain, in chunks of 16 units along X and Z.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -92,6 +92,10 @@ pub struct ViewSettings {
     pub transparency: Transparency,
     /// How far it draws terrain.
     pub render_distance: RenderDistance,
+    /// How fog grows, up to the render distance.
+    pub fog: FogModel,
+    /// Linear. With none, fog has the background's colour.
+    pub fog_color: Option<[f32; 3]>,
     /// Whether it also draws the id and depth planes.
     pub surfaces: bool,
 }
@@ -111,6 +115,8 @@ impl ViewSettings {
             stages: Stages::ALL,
             transparency: Transparency::default(),
             render_distance: RenderDistance::default(),
+            fog: FogModel::None,
+            fog_color: None,
             surfaces: false,
         }
     }

@@ -10,7 +10,7 @@ use crate::fault::{Invalid, require};
 use crate::output::{CaptureCounters, FrameInfo, ReadbackCounters, ReadbackRing};
 use crate::plan::{Reason, Recorder};
 use crate::viewports::Viewport;
-use crate::{Fault, Size};
+use crate::{Fault, Fluid, Fog, Size};
 
 slotmap::new_key_type! {
     /// Names a view. It goes stale when a new view takes the name of a closed or failed one.
@@ -41,6 +41,9 @@ pub(super) struct View {
     /// Why its camera gives no picture in this frame.
     pub blind: Option<Reason>,
     pub pictures: Pictures,
+    pub fluid: Option<Fluid>,
+    /// As it was last drawn.
+    pub fog: Option<Fog>,
     pub readbacks: ReadbackRing<FrameInfo<ViewId>, Recorder>,
     pub draws: u64,
     rebuilds: u64,
@@ -89,6 +92,8 @@ impl Engine {
             extracted,
             blind: None,
             pictures,
+            fluid: None,
+            fog: None,
             readbacks,
             draws: 0,
             rebuilds: 0,
@@ -206,7 +211,7 @@ impl Engine {
         let recorder = self.mounts.services_mut();
         for view in self.views.values_mut() {
             view.rebuild(recorder);
-            view.extracted = ExtractedView::default();
+            (view.extracted, view.fog, view.fluid) = Default::default();
         }
         self.targets.values_mut().for_each(|(_, image)| image.release(recorder));
     }
@@ -228,11 +233,15 @@ impl Engine {
 
     pub(super) fn fail_view(&mut self, id: ViewId, cause: Fault) {
         self.problems.push(super::Problem::ViewFailed(self.views[id].name.clone(), cause.clone()));
+        self.views[id].blind = Some(Reason::Failed(cause.clone()));
         self.views[id].camera.fail(cause);
         self.release_view(id);
     }
 
     fn release_view(&mut self, id: ViewId) {
+        let own: Vec<_> =
+            self.mounts.iter().map(|(key, _)| key).filter(|key| key.0 == Some(id)).cloned().collect();
+        own.iter().for_each(|key| self.unmount_key(key).expect("it is mounted, and recording never fails"));
         let (view, recorder) = (&mut self.views[id], self.mounts.services_mut());
         view.final_captures.get_or_insert(CaptureCounters { storage_bytes: 0, ..self.router.counters(id) });
         self.router.close_view(recorder, id);
@@ -249,6 +258,8 @@ impl Engine {
             holds,
             "a background must be finite and not negative, with an alpha of at most 1, not {background:?}"
         );
+        let fog_holds = settings.fog_color.iter().flatten().all(|channel| (0.0..=1.0).contains(channel));
+        require!(fog_holds, "a fog colour must be from 0 to 1, not {:?}", settings.fog_color);
         if let Some((target, _)) = settings.shared_target {
             let (size, _) = self.targets.get(target).ok_or(EngineError::Stale("target"))?;
             require!(

@@ -102,6 +102,13 @@ impl Texture {
         Ok(Self { levels, sampler })
     }
 
+    /// With at most this many mip levels below the full-size one.
+    #[must_use]
+    pub fn with_mip_levels(mut self, count: u32) -> Self {
+        self.levels.truncate(1 + count as usize);
+        self
+    }
+
     /// From full size down.
     pub fn levels(&self) -> &[TextureLevel] {
         &self.levels

@@ -21,7 +21,7 @@ pub use self::handles::{BufferId, Handle, ImageId, MeshId, ReadbackId, Submissio
 pub use self::passes::{
     Backdrop, CopyPass, Draw, Geometry, Pass, Run, ScenePass, Source, Span, Transparency,
 };
-pub use self::record::DrawRecord;
+pub use self::record::{DrawRecord, ViewRecord};
 pub use self::recorder::Recorder;
 use crate::Size;
 use crate::model::{Mesh, Texture};
@@ -104,7 +104,7 @@ pub enum Reason {
     NotMarked,
     /// The model is past its distance limit.
     TooFar,
-    /// The model is outside the view's frustum, or its render distance.
+    /// The model is outside the view's frustum.
     OutOfView,
 }
 

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::{ImageId, MeshId, TextureId};
-use crate::Rect;
+use crate::{FogModel, Rect};
 
 /// One step of a frame.
 #[derive(Clone, Debug)]
@@ -68,6 +68,10 @@ pub struct ScenePass {
     pub surfaces: Option<ImageId>,
     /// In scene order. Those that are not blended make the diffuse layer, with the depth test "greater".
     pub draws: Vec<Draw>,
+    /// Where its [`ViewRecord`](super::ViewRecord) lies in the frame data, unless no draw needs one.
+    pub record_offset_bytes: Option<u32>,
+    /// How fog grows with distance.
+    pub fog: FogModel,
     /// Whether the blended layers write depth.
     pub transparency: Transparency,
     /// The alpha layer and the fluid layer, each far to near, with the depth test "greater or equal".

@@ -29,4 +29,17 @@ pub struct DrawRecord {
     pub first_triangle: u32,
     /// Where the draw's streamed vertices start in the frame data, in words, for shaders that fetch their own.
     pub first_vertex_word: u32,
+    /// Rows. It gives a position relative to the eye.
+    pub view_from_object: [[f32; 4]; 3],
+}
+
+/// The uniforms that all of one pass's draws share.
+#[repr(C)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Pod, Zeroable)]
+#[non_exhaustive]
+pub struct ViewRecord {
+    /// Linear. The fourth number is unused.
+    pub fog_color: [f32; 4],
+    /// The scale and the offset that turn a distance into the fog model's argument, and two unused numbers.
+    pub fog_ramp: [f32; 4],
 }

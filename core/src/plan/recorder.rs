@@ -22,6 +22,7 @@ pub struct Recorder {
 impl Recorder {
     /// Ends the plan that is being recorded, and starts another.
     pub fn seal(&mut self) -> &FramePlan {
+        self.residency.release_unused(&mut self.open.releases);
         self.open.submission = Submission(self.sealed.submission.0 + 1);
         std::mem::swap(&mut self.open, &mut self.sealed);
         self.open.clear_all_but_releases();
@@ -45,6 +46,7 @@ impl Recorder {
 
     /// Gives up on all work, sealed or not. The sealed plan may not have made its releases, so they stay due.
     pub(crate) fn abandon_work(&mut self) {
+        self.residency.release_unused(&mut self.open.releases);
         self.open.clear_all_but_releases();
         self.open.releases.extend(&self.sealed.releases);
         self.completed = self.sealed.submission;

@@ -15,9 +15,24 @@ struct Resident {
     _creation: Creation,
 }
 
-/// By the address of the shared value. It is only looked up, so no order depends on an address.
 #[derive(Debug, Default)]
-pub(super) struct Residency(BTreeMap<usize, Resident>);
+pub(super) struct Residency {
+    /// By the address of the shared value. It is only looked up, so no order depends on an address.
+    residents: BTreeMap<usize, Resident>,
+    /// They stay until the plan is sealed, so a mount that replaces another takes over what they share.
+    unused: Vec<(usize, Handle)>,
+}
+
+impl Residency {
+    pub fn release_unused(&mut self, releases: &mut Vec<Handle>) {
+        for (address, handle) in self.unused.drain(..) {
+            if self.residents.get(&address).is_some_and(|resident| resident.users == 0) {
+                self.residents.remove(&address);
+                releases.push(handle);
+            }
+        }
+    }
+}
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct PartHandles {
@@ -42,11 +57,10 @@ impl Lease {
 
     pub fn give_back(self, recorder: &mut Recorder) {
         for (address, handle) in self.held {
-            let resident = recorder.residency.0.get_mut(&address).expect("a lease keeps it resident");
+            let resident = recorder.residency.residents.get_mut(&address).expect("a lease keeps it resident");
             resident.users -= 1;
             if resident.users == 0 {
-                recorder.residency.0.remove(&address);
-                recorder.release(handle);
+                recorder.residency.unused.push((address, handle));
             }
         }
     }
@@ -75,13 +89,13 @@ impl Lease {
         creation: fn(Id, Arc<T>) -> Creation,
     ) -> Id {
         let address = Arc::as_ptr(shared).addr();
-        if !recorder.residency.0.contains_key(&address) {
+        if !recorder.residency.residents.contains_key(&address) {
             let number = recorder.next_handle();
             let creation = creation(id(number), shared.clone());
             recorder.open.creations.push(creation.clone());
-            recorder.residency.0.insert(address, Resident { number, users: 0, _creation: creation });
+            recorder.residency.residents.insert(address, Resident { number, users: 0, _creation: creation });
         }
-        let resident = recorder.residency.0.get_mut(&address).expect("it was just made");
+        let resident = recorder.residency.residents.get_mut(&address).expect("it was just made");
         resident.users += 1;
         self.held.push((address, id(resident.number).into()));
         id(resident.number)

@@ -7,11 +7,11 @@ use glam::{DAffine3, DMat4, Vec3};
 use super::residency::PartHandles;
 use super::{
     Backdrop, Draw, DrawRecord, FrameData, Geometry, ImageId, Run, ScenePass, Source, Span, Transparency,
-    strokes,
+    ViewRecord, strokes,
 };
 use crate::model::rig::{Part, Sample, normal_matrix};
 use crate::model::{Layer, Lighting, Topology};
-use crate::{Rect, ViewMatrices};
+use crate::{Fog, FogModel, Rect, ViewMatrices};
 
 /// An instance's pose for one frame. Each deformed part is uploaded once, when a view first draws it.
 #[derive(Debug)]
@@ -59,6 +59,7 @@ struct Face {
 pub(crate) struct SceneBuilder {
     pass: ScenePass,
     faces: [Vec<Face>; 2],
+    fog: Fog,
 }
 
 impl SceneBuilder {
@@ -69,11 +70,28 @@ impl SceneBuilder {
         surfaces: Option<ImageId>,
         transparency: Transparency,
     ) -> Self {
-        let (draws, layers) = Default::default();
+        let (draws, layers, record_offset_bytes, fog) = Default::default();
         Self {
-            pass: ScenePass { view, target, rect, backdrop, surfaces, draws, transparency, layers },
+            pass: ScenePass {
+                view,
+                target,
+                rect,
+                backdrop,
+                surfaces,
+                draws,
+                record_offset_bytes,
+                fog,
+                transparency,
+                layers,
+            },
+            fog: Fog::default(),
             faces: Default::default(),
         }
+    }
+
+    pub fn fog(mut self, fog: Fog) -> Self {
+        (self.fog, self.pass.fog) = (fog, fog.model);
+        self
     }
 
     pub fn add(&mut self, camera: &ViewMatrices, item: &Item<'_>, posed: &mut Posed, data: &mut FrameData) {
@@ -110,6 +128,7 @@ impl SceneBuilder {
             instance: item.instance,
             first_triangle: *first_triangle,
             first_vertex_word: streamed.map_or(0, |span| span.offset_bytes / 4),
+            view_from_object: [0, 1, 2].map(|row| view_from_object.row(row).as_vec4().to_array()),
         };
         self.pass.draws.push(Draw {
             model: item.model.clone(),
@@ -147,6 +166,11 @@ impl SceneBuilder {
     }
 
     pub fn finish(mut self, data: &mut FrameData) -> ScenePass {
+        if self.fog.model != FogModel::None && !self.pass.draws.is_empty() {
+            let ([r, g, b], [scale, offset]) = (self.fog.color, self.fog.ramp());
+            let record = ViewRecord { fog_color: [r, g, b, 0.0], fog_ramp: [scale, offset, 0.0, 0.0] };
+            self.pass.record_offset_bytes = Some(data.push(&[record]).offset_bytes);
+        }
         for (mut faces, runs) in self.faces.into_iter().zip(&mut self.pass.layers) {
             // The sort is stable, so ties keep scene order.
             faces.sort_by(|a, b| a.z.total_cmp(&b.z));

@@ -2,11 +2,13 @@
 
 mod cameras;
 mod extraction;
+mod fog;
 mod machine;
 mod mounts;
 mod readback;
 mod router;
 mod scheduler;
+mod stream;
 mod typed_buffer;
 mod upload_ring;
 mod viewports;

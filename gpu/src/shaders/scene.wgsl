@@ -6,6 +6,8 @@ override PREMULTIPLIED_PAINT: bool;
 override GLOWING: bool;
 override MASKED: bool;
 override BLENDED: bool;
+override LINEAR_FOG: bool;
+override EXPONENTIAL_FOG: bool;
 // For `fetch_vertex`: whether the vertices lie in the frame data, and whether the mesh's indices apply.
 override STREAMED: bool;
 override INDEXED: bool;
@@ -22,9 +24,16 @@ struct DrawRecord {
     instance: u32,
     first_triangle: u32,
     first_vertex_word: u32,
+    view_from_object: mat3x4f,
+}
+
+struct ViewRecord {
+    fog_color: vec4f,
+    fog_ramp: vec4f,
 }
 
 @group(0) @binding(0) var<uniform> record: DrawRecord;
+@group(0) @binding(1) var<uniform> view: ViewRecord;
 @group(1) @binding(0) var paint: texture_2d<f32>;
 @group(1) @binding(1) var paint_sampler: sampler;
 @group(1) @binding(2) var glow: texture_2d<f32>;
@@ -50,11 +59,13 @@ struct Varyings {
     @location(2) color: vec4f,
     // All three corners carry it, because SwiftShader has no `primitive_index` and GL has no `flat, first`.
     @location(3) @interpolate(flat, either) triangle: u32,
+    @location(4) seen: vec3f,
 }
 
 fn transform(vertex: Vertex, triangle: u32) -> Varyings {
     let position = record.clip_from_object * vec4f(vertex.position, 1.0);
-    return Varyings(position, record.normal_from_object * vertex.normal, vertex.uvs, vertex.color, triangle);
+    let seen = select(vec3f(), vec4f(vertex.position, 1.0) * record.view_from_object, LINEAR_FOG || EXPONENTIAL_FOG);
+    return Varyings(position, record.normal_from_object * vertex.normal, vertex.uvs, vertex.color, triangle, seen);
 }
 
 @vertex
@@ -98,11 +109,13 @@ fn shade(in: Varyings, front: bool) -> vec4f {
     var rgb = in.color.rgb * record.color.rgb;
     let opacity = min(in.color.a * record.color.a, 1.0);
     var alpha = opacity;
+    var cover = 1.0;
     if PAINTED {
         let level = level_of_detail(in.uvs.xy, in.position.w, textureDimensions(paint));
         let texel = textureSampleLevel(paint, paint_sampler, in.uvs.xy, level);
         rgb *= texel.rgb;
         alpha *= texel.a;
+        cover = select(1.0, texel.a, PREMULTIPLIED_PAINT && BLENDED);
     }
     var emissive = record.emissive;
     if GLOWING {
@@ -115,6 +128,11 @@ fn shade(in: Varyings, front: bool) -> vec4f {
         rgb *= record.ambient + record.diffuse * saturate(towards);
     }
     rgb = saturate(rgb + emissive);
+    if LINEAR_FOG || EXPONENTIAL_FOG {
+        let ramp = length(in.seen) * view.fog_ramp.x + view.fog_ramp.y;
+        let clear = select(exp(-ramp * ramp), 1.0 - saturate(ramp), LINEAR_FOG);
+        rgb = mix(cover * view.fog_color.rgb, rgb, clear);
+    }
     if BLENDED {
         if alpha <= 0.0 {
             discard;

@@ -8,6 +8,7 @@ use std::sync::Arc;
 use viewproof_core::Projection;
 use viewproof_core::glam::DAffine3;
 use viewproof_core::model::{Model, Sampler, Texture};
+use viewproof_world::{Dimension, Pack};
 
 use crate::error::{At, Flaw, Result, ensure};
 use crate::{gltf, vox};
@@ -44,6 +45,11 @@ pub(crate) fn read_model(path: &Path) -> Result<ModelFile> {
     }
 }
 
+pub(crate) fn read_dimension(path: &Path) -> Result<Dimension> {
+    ensure!(extension(path) == "vox", "a world must be a .vox file");
+    Ok(Dimension::of_voxels(Arc::new(vox::load(&read(path)?)?))?)
+}
+
 pub(crate) fn decode_texture(bytes: &[u8], sampler: Sampler) -> Result<Arc<Texture>> {
     let reader = || image::ImageReader::new(Cursor::new(bytes)).with_guessed_format();
     let ((width, height), limit) = (reader()?.into_dimensions()?, Texture::MAX_SIDE);
@@ -59,27 +65,49 @@ pub(crate) struct Assets {
     folder: PathBuf,
     models: HashMap<PathBuf, Model>,
     textures: HashMap<(PathBuf, Sampler), Arc<Texture>>,
+    dimensions: HashMap<PathBuf, Dimension>,
+    packs: HashMap<PathBuf, Arc<Pack>>,
+}
+
+fn cached<K: Eq + std::hash::Hash, V: Clone>(
+    cache: &mut HashMap<K, V>,
+    key: K,
+    load: impl FnOnce(&K) -> Result<V>,
+) -> Result<V> {
+    if let Some(held) = cache.get(&key) {
+        return Ok(held.clone());
+    }
+    let loaded = load(&key)?;
+    Ok(cache.entry(key).or_insert(loaded).clone())
 }
 
 impl Assets {
     pub fn new(folder: &Path) -> Self {
-        Self { folder: folder.into(), models: HashMap::new(), textures: HashMap::new() }
+        let (models, textures, dimensions, packs) = Default::default();
+        Self { folder: folder.into(), models, textures, dimensions, packs }
     }
 
     pub fn model(&mut self, relative: &str) -> Result<Model> {
-        let path = self.folder.join(relative);
-        if !self.models.contains_key(&path) {
-            self.models.insert(path.clone(), read_model(&path).at(format_args!("{}", path.display()))?.model);
-        }
-        Ok(self.models[&path].clone())
+        cached(&mut self.models, self.folder.join(relative), |path| {
+            Ok(read_model(path).at(format_args!("{}", path.display()))?.model)
+        })
     }
 
     pub fn texture(&mut self, relative: &str, sampler: Sampler) -> Result<Arc<Texture>> {
-        let key = (self.folder.join(relative), sampler);
-        if !self.textures.contains_key(&key) {
-            let texture = read(&key.0).and_then(|bytes| decode_texture(&bytes, sampler));
-            self.textures.insert(key.clone(), texture.at(format_args!("texture {}", key.0.display()))?);
-        }
-        Ok(self.textures[&key].clone())
+        cached(&mut self.textures, (self.folder.join(relative), sampler), |(path, _)| {
+            read(path)
+                .and_then(|bytes| decode_texture(&bytes, sampler))
+                .at(format_args!("texture {}", path.display()))
+        })
+    }
+
+    pub fn dimension(&mut self, relative: &str) -> Result<Dimension> {
+        cached(&mut self.dimensions, self.folder.join(relative), |path| {
+            read_dimension(path).at(format_args!("{}", path.display()))
+        })
+    }
+
+    pub fn pack(&mut self, relative: &str) -> Result<Arc<Pack>> {
+        cached(&mut self.packs, self.folder.join(relative), |path| Ok(Arc::new(Pack::open(path)?)))
     }
 }

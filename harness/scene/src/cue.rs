@@ -1,12 +1,15 @@
 //! What a scene does to an engine, and in which frame.
 
+use std::sync::Arc;
+
 use viewproof_core::Projection;
 use viewproof_core::camera::Aim;
 use viewproof_core::engine::ViewSettings;
 use viewproof_core::extraction::SceneCamera;
-use viewproof_core::model::{Lighting, Model};
+use viewproof_core::model::Model;
 use viewproof_core::mounts::Appearance;
 use viewproof_core::scheduler::Mode;
+use viewproof_world::{Edit, ViewStyle};
 
 #[derive(Clone, Debug)]
 pub(crate) enum Subject {
@@ -43,6 +46,9 @@ pub(crate) struct ViewState {
     pub parent: Option<String>,
     pub target: Option<(String, [u32; 2])>,
     pub stamp: bool,
+    pub style: ViewStyle,
+    /// If not, it goes wherever the world's events send it.
+    pub names_dimension: bool,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -61,8 +67,13 @@ pub(crate) enum ViewEdit {
 
 #[derive(Clone, Debug)]
 pub(crate) enum Change {
-    World(Model, Lighting),
-    Model { state: ModelState, remount: bool },
+    /// Views that name no dimension go to this one.
+    Dimension(Arc<str>),
+    Edits(Vec<Edit>),
+    Model {
+        state: ModelState,
+        remount: bool,
+    },
     RemoveModel(String),
     Cameras(Vec<SceneCamera>),
     View(ViewState, ViewEdit),

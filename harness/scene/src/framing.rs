@@ -5,6 +5,7 @@ use viewproof_core::camera::Aim;
 use viewproof_core::engine::ViewSettings;
 use viewproof_core::mounts::Appearance;
 use viewproof_core::{Bounds, Pose, Projection, Size};
+use viewproof_world::ViewStyle;
 
 use crate::assets::ModelFile;
 use crate::cue::{Change, Cue, ModelState, Subject, ViewEdit, ViewState};
@@ -82,11 +83,21 @@ pub(crate) fn scene_of(
     let open = views.into_iter().map(|(name, size, pose, projection)| {
         let (settings, aim) = (ViewSettings::new(size), Aim::Pose(pose));
         Change::View(
-            ViewState { name, settings, aim, projection, parent: None, target: None, stamp: false },
+            ViewState {
+                name,
+                settings,
+                aim,
+                projection,
+                parent: None,
+                target: None,
+                stamp: false,
+                style: ViewStyle::default(),
+                names_dimension: false,
+            },
             ViewEdit::Open,
         )
     });
     let changes = [Change::Model { state, remount: true }].into_iter().chain(open);
     let cues = changes.map(|change| Cue { frame: 1, place: "the model".into(), change }).collect();
-    Ok(Scene { frames: 1, fps: 60.0, targets: Vec::new(), cues, expectations: Vec::new() })
+    Ok(Scene { frames: 1, fps: 60.0, targets: Vec::new(), cues, expectations: Vec::new(), world: None })
 }

@@ -21,13 +21,16 @@ mod file;
 mod framing;
 mod gltf;
 mod playback;
+mod streaming;
 mod vox;
 
 use std::path::Path;
+use std::time::Duration;
 
 use viewproof_core::Size;
 use viewproof_core::engine::{ClearMode, Engine};
 use viewproof_core::model::Model;
+use viewproof_world::{Dimension, Dimensions};
 
 use self::cue::{Change, Cue};
 pub use self::error::SceneError;
@@ -35,11 +38,12 @@ use self::error::{Result, ensure};
 pub use self::expect::Expectation;
 use self::file::Syntax;
 pub use self::playback::Playback;
+use self::streaming::SceneWorld;
 
 const DEFAULT_SIZE: [u32; 2] = [640, 360];
 const MOST_FRAMES: u32 = 10_000_000;
-/// The key that a scene's `[world]` is mounted under.
-const WORLD: &str = "[world]";
+const MOST_VIEWS: usize = 1024;
+const DEFAULT_TIMEOUT: Duration = Duration::from_secs(15);
 
 /// What a path holds, by its extension.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -72,6 +76,10 @@ pub struct Options {
     pub size: Option<Size>,
     /// For a model file, the name or index of an animation to play.
     pub animation: Option<String>,
+    /// The `host:port` of a server whose world takes the place of the scene's own.
+    pub server: Option<String>,
+    /// How long a view may get no nearer to having its world before it fails. The default is 15 seconds.
+    pub timeout: Option<Duration>,
 }
 
 /// Models, views and events, with every file that they name loaded.
@@ -83,6 +91,7 @@ pub struct Scene {
     /// In order of frame.
     cues: Vec<Cue>,
     expectations: Vec<Expectation>,
+    world: Option<SceneWorld>,
 }
 
 impl Scene {
@@ -97,11 +106,9 @@ impl Scene {
         let load = || match InputKind::of(path)
             .ok_or("it must be a scene (.toml, .json) or a model (.gltf, .glb, .vox)")?
         {
-            InputKind::Scene => {
-                let text = String::from_utf8(assets::read(path)?)
-                    .map_err(|_| "it is not UTF-8 text: save it as UTF-8")?;
-                let syntax = if assets::extension(path) == "json" { Syntax::Json } else { Syntax::Toml };
-                file::load(&text, syntax, path.parent().unwrap_or(path), options)
+            InputKind::Scene => read_scene(path, options),
+            InputKind::Model if options.server.is_some() => {
+                Err("a server's world needs a scene with a view, not a model".into())
             }
             InputKind::Model => framing::scene_of(
                 &path.file_stem().unwrap_or_default().to_string_lossy(),
@@ -130,6 +137,11 @@ impl Scene {
         &self.expectations
     }
 
+    /// Its world's dimensions, if it has a world.
+    pub fn dimensions(&self) -> Option<&Dimensions> {
+        self.world.as_ref().map(|world| &world.dimensions)
+    }
+
     /// Whether some picture is drawn from another: a model shows a view, or a view does not always clear.
     pub fn reads_pictures(&self) -> bool {
         self.cues.iter().any(|cue| match &cue.change {
@@ -141,6 +153,8 @@ impl Scene {
 
     /// Plays every cue on an engine that draws nothing, so that a bad event is refused before the first frame.
     fn checked(mut self, options: &Options) -> Result<Self> {
+        let has_view = self.cues.iter().any(|cue| matches!(cue.change, Change::View(..)));
+        ensure!(has_view, "the scene has no [[view]], so there is nothing to draw");
         self.frames = options.frames.unwrap_or(self.frames);
         ensure!(
             (1..=MOST_FRAMES).contains(&self.frames),
@@ -156,4 +170,26 @@ impl Scene {
 /// Loads a `.gltf`, `.glb` or `.vox` file, for a program that mounts models itself.
 pub fn load_model(path: impl AsRef<Path>) -> Result<Model, SceneError> {
     assets::read_model(path.as_ref()).map(|file| file.model).map_err(|flaw| flaw.in_file(path.as_ref()))
+}
+
+/// Loads a `.vox` file or a scene's `[world]`, for a server. The scene need not have a view.
+pub fn load_world(path: impl AsRef<Path>) -> Result<Dimensions, SceneError> {
+    let path = path.as_ref();
+    let load = || match InputKind::of(path) {
+        Some(InputKind::Scene) => {
+            Ok(read_scene(path, &Options::default())?.world.ok_or("the scene has no [world]")?.dimensions)
+        }
+        _ if assets::extension(path) == "vox" => {
+            Ok([(Dimension::DEFAULT_NAME.into(), assets::read_dimension(path)?)].into())
+        }
+        _ => Err("a world must be a .vox file, or a scene with a [world]".into()),
+    };
+    load().map_err(|flaw: error::Flaw| flaw.in_file(path))
+}
+
+fn read_scene(path: &Path, options: &Options) -> Result<Scene> {
+    let text =
+        String::from_utf8(assets::read(path)?).map_err(|_| "it is not UTF-8 text: save it as UTF-8")?;
+    let syntax = if assets::extension(path) == "json" { Syntax::Json } else { Syntax::Toml };
+    file::load(&text, syntax, path.parent().unwrap_or(path), options)
 }

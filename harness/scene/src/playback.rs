@@ -1,17 +1,19 @@
 //! Plays a scene's cues on an engine.
 
 use std::collections::BTreeMap;
+use std::time::Duration;
 
 use viewproof_core::camera::Camera;
 use viewproof_core::engine::{
-    Engine, EngineError, Host, InstanceId, Mount, TargetId, ViewHook, ViewId, ViewSettings,
+    Engine, EngineError, Host, InstanceId, Mount, Scenery, TargetId, ViewHook, ViewId, ViewSettings,
 };
-use viewproof_core::mounts::Appearance;
-use viewproof_core::{Fault, srgb};
+use viewproof_core::{Fault, Pose, srgb};
+use viewproof_world::RemoteViews;
 
+use crate::Scene;
 use crate::cue::{Change, ModelState, Subject, ViewEdit, ViewState};
 use crate::error::{At, Result};
-use crate::{Scene, WORLD};
+use crate::streaming::Streaming;
 
 /// One run through a scene. Call [`Playback::advance`], and then draw a frame with this as the host.
 pub struct Playback<'a> {
@@ -23,6 +25,7 @@ pub struct Playback<'a> {
     marks: BTreeMap<InstanceId, &'a [String]>,
     stamped: Vec<ViewId>,
     opened: Vec<ViewId>,
+    streaming: Streaming<'a>,
 }
 
 impl<'a> Playback<'a> {
@@ -38,13 +41,32 @@ impl<'a> Playback<'a> {
             marks: BTreeMap::new(),
             stamped: Vec::new(),
             opened: Vec::new(),
+            streaming: Streaming::new(),
         }
+    }
+
+    /// Streams the scene's world through these views, in place of its own server and threads.
+    #[must_use]
+    pub fn through(mut self, views: RemoteViews) -> Self {
+        self.streaming.views = Some(views);
+        self
+    }
+
+    /// The views' subscriptions, once a frame with a world has been drawn.
+    pub fn remote_views(&self) -> Option<&RemoteViews> {
+        self.streaming.views.as_ref()
+    }
+
+    /// How long its frames have spent on loading the world, in all.
+    pub fn loading_time(&self) -> Duration {
+        self.streaming.waited
     }
 
     /// Applies the next frame's events. Returns the views that they opened, which nothing subscribes to yet.
     pub fn advance(&mut self, engine: &mut Engine) -> Result<Vec<ViewId>, Fault> {
         self.frame += 1;
         self.apply_through(self.frame, engine).map_err(|flaw| Fault::new(flaw.0))?;
+        self.streaming.advance(self.seconds());
         self.stamped.retain(|&view| is_open(engine, view));
         let [r, g, b, _] =
             self.frame.to_le_bytes().map(|level| srgb::to_linear(f64::from(level) / 255.0) as f32);
@@ -74,14 +96,13 @@ impl<'a> Playback<'a> {
 
     fn apply(&mut self, change: &'a Change, engine: &mut Engine) -> Result<()> {
         match change {
-            Change::World(model, lighting) => {
-                if engine.instance(WORLD).is_some() {
+            Change::Dimension(name) => {
+                if self.frame > 1 {
                     engine.switch_world();
                 }
-                let mut appearance = Appearance::default();
-                appearance.lighting = *lighting;
-                engine.mount(WORLD, Mount::new(model.clone()).terrain().appearance(appearance))?;
+                self.streaming.dimension = name.clone();
             }
+            Change::Edits(edits) => self.streaming.edit(edits),
             Change::Model { state, remount } => self.apply_model(state, *remount, engine)?,
             Change::RemoveModel(name) => engine.unmount(name)?,
             Change::Cameras(cameras) => engine.set_scene_cameras(cameras.iter().copied())?,
@@ -119,7 +140,7 @@ impl<'a> Playback<'a> {
 
     fn apply_view(
         &mut self,
-        state: &ViewState,
+        state: &'a ViewState,
         edit: ViewEdit,
         engine: &mut Engine,
     ) -> Result<(), EngineError> {
@@ -130,6 +151,7 @@ impl<'a> Playback<'a> {
                 Camera::aimed(state.aim.clone())
             }
         };
+        self.streaming.states.insert(&state.name, state);
         let mut settings: ViewSettings = state.settings;
         settings.shared_target =
             state.target.as_ref().map(|(name, origin)| (self.targets[name.as_str()], *origin));
@@ -176,6 +198,14 @@ fn is_open(engine: &Engine, view: ViewId) -> bool {
 }
 
 impl Host for Playback<'_> {
+    fn target(&self, name: &str) -> Option<Pose> {
+        self.streaming.target(name)
+    }
+
+    fn scenery(&mut self, scenery: &mut Scenery<'_>, seconds: f64) {
+        self.scene.world.iter().for_each(|world| self.streaming.update(world, scenery, seconds));
+    }
+
     fn view(&mut self, view: &ViewHook<'_>) -> Result<(), Fault> {
         let marked = self.marks.iter().filter(|(_, views)| views.iter().any(|name| name == view.name));
         marked.for_each(|(instance, _)| view.scheduler.mark(*instance));

@@ -3,7 +3,7 @@
 use dot_vox::{Dict, DotVoxData, SceneNode};
 use glam::{DAffine3, DMat3, DVec3, IVec3};
 use viewproof_core::srgb;
-use viewproof_world::{Block, World};
+use viewproof_world::{Block, Voxels};
 
 use crate::error::{Flaw, Result, ensure};
 
@@ -16,7 +16,7 @@ const LONGEST_SIDE: f64 = 1_000_000.0;
 const LEAST_GLASS_ALPHA: f32 = 0.1;
 
 /// The file's voxels with Y up, and their lowest corner at the origin.
-pub(crate) fn load(bytes: &[u8]) -> Result<World> {
+pub(crate) fn load(bytes: &[u8]) -> Result<Voxels> {
     let file =
         dot_vox::load_bytes(bytes).map_err(|_| "the file is truncated, or is not a MagicaVoxel file")?;
     let shapes = shapes(&file)?;
@@ -36,19 +36,17 @@ pub(crate) fn load(bytes: &[u8]) -> Result<World> {
         })
     };
     let lowest = voxels().fold(DVec3::MAX, |lowest, (position, _)| lowest.min(position));
-    let mut world = World::default();
-    let blocks: Vec<_> = (0..file.palette.len())
-        .map(|index| world.add_block(block(&file, index)))
-        .collect::<Result<_, _>>()?;
+    let mut world = Voxels::new((0..file.palette.len()).map(|index| block(&file, index)).collect());
     for (position, index) in voxels() {
-        let block = blocks
-            .get(usize::from(index))
-            .ok_or_else(|| format!("a voxel uses colour {index}, which the palette lacks"))?;
+        ensure!(
+            usize::from(index) < file.palette.len(),
+            "a voxel uses colour {index}, which the palette lacks"
+        );
         ensure!(
             (position - lowest).max_element() < LONGEST_SIDE,
             "the voxels lie over {LONGEST_SIDE} apart, which is the limit"
         );
-        world.set((position - lowest).as_ivec3(), Some(*block));
+        world.set((position - lowest).as_ivec3(), index);
         ensure!(
             world.section_count() <= MOST_SECTIONS,
             "the voxels fill over {MOST_SECTIONS} sections, which is the limit"
@@ -75,7 +73,7 @@ fn block(file: &DotVoxData, index: usize) -> Block {
         (Some("_glass"), _) | (Some("_blend"), Some(f32::MIN_POSITIVE..)) => {
             block = Block::glass([r, g, b, (1.0 - clearness.unwrap_or(0.5)).clamp(LEAST_GLASS_ALPHA, 1.0)]);
         }
-        (Some("_emit"), _) => block.glows = true,
+        (Some("_emit"), _) => block = Block::glowing([r, g, b]),
         _ => {}
     }
     block

@@ -12,7 +12,7 @@ use viewproof_core::plan::Reason;
 use viewproof_gpu::Gpu;
 use viewproof_reference::Reference;
 use viewproof_reference::verdict::Profile;
-use viewproof_scene::{InputKind, Scene};
+use viewproof_scene::{InputKind, Options, Scene};
 
 pub use self::lockstep::{Judged, Lockstep};
 pub use self::report::Report;
@@ -94,6 +94,7 @@ pub struct Checker {
     backend: Box<dyn Backend>,
     profile: Profile,
     snapshots: bool,
+    options: Options,
     report: Report,
 }
 
@@ -104,13 +105,19 @@ impl Checker {
         let report = Report::new(info.as_ref().map(|info| format!("{} ({:?})", info.name, info.backend)));
         let profile = info.as_ref().map_or_else(Profile::any_renderer, profile_for);
         let backend = gpu.map_or_else(|| Box::new(Reference::new()) as Box<dyn Backend>, |gpu| Box::new(gpu));
-        Self { backend, profile, snapshots: true, report }
+        Self { backend, profile, snapshots: true, options: Options::default(), report }
     }
 
     /// Leaves the snapshot step out.
     #[must_use]
     pub fn without_snapshots(self) -> Self {
         Self { snapshots: false, ..self }
+    }
+
+    /// Opens each input with these options.
+    #[must_use]
+    pub fn with_options(self, options: Options) -> Self {
+        Self { options, ..self }
     }
 
     /// All that has been checked so far.
@@ -126,7 +133,7 @@ impl Checker {
     /// Checks a scene or a model file. `on_frame` hears each frame's number and the number of frames.
     pub fn check(&mut self, path: &Path, mut on_frame: impl FnMut(u32, u32)) -> Result<SceneOutcome, Error> {
         self.report.begin_scene(path);
-        let checked = Scene::open(path).map_err(Error::from).and_then(|scene| {
+        let checked = Scene::open_with(path, &self.options).map_err(Error::from).and_then(|scene| {
             let snapshots = self.snapshots && InputKind::of(path) == Some(InputKind::Scene);
             let mut job = Job {
                 path,

@@ -8,8 +8,8 @@ use viewproof::check::{Checker, SceneOutcome, inputs_in};
 use viewproof::generated::{Generated, write_textures};
 use viewproof::{Error, Gpu, OpenError, files};
 
-use crate::Status;
 use crate::console::{Console, Progress, counted};
+use crate::{Remote, Status};
 
 /// Further failures of one scene are left to the report.
 const MOST_FAILURES_PRINTED: usize = 8;
@@ -31,6 +31,8 @@ pub struct Arguments {
     /// The seed of the first generated scene
     #[arg(long, value_name = "N", default_value_t = 0, requires = "random")]
     seed: u64,
+    #[command(flatten)]
+    remote: Remote,
 }
 
 pub fn run(arguments: &Arguments, out: &Path, console: &Console) -> Result<Status, Error> {
@@ -54,7 +56,7 @@ pub fn run(arguments: &Arguments, out: &Path, console: &Console) -> Result<Statu
         opened => Some(opened?),
     };
     let adapter = gpu.as_ref().map(|gpu| gpu.device().adapter_info().name);
-    let mut checker = Checker::new(gpu);
+    let mut checker = Checker::new(gpu).with_options(arguments.remote.options());
     if arguments.no_snapshots {
         checker = checker.without_snapshots();
     }
@@ -68,7 +70,10 @@ pub fn run(arguments: &Arguments, out: &Path, console: &Console) -> Result<Statu
     for (index, path) in inputs.iter().enumerate() {
         if index == named {
             // The rest are shrunk mismatches, which are checked again only for the report.
-            (checker, totals.status) = (checker.without_snapshots(), totals.status.max(Status::Failed));
+            (checker, totals.status) = (
+                checker.without_snapshots().with_options(Default::default()),
+                totals.status.max(Status::Failed),
+            );
         }
         let mut progress = Progress::new(path.display());
         let checked = checker.check(path, |done, total| progress.set(done, total));

@@ -6,11 +6,13 @@ mod console;
 mod new;
 mod render;
 mod review;
+mod serve;
 mod verify;
 
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::process::ExitCode;
+use std::time::Duration;
 
 use clap::{Args, Parser, Subcommand};
 use serde_json::json;
@@ -49,6 +51,8 @@ enum Command {
     Verify(verify::Arguments),
     /// Compare, accept and reject pending snapshots in a browser
     Review(review::Arguments),
+    /// Serve a voxel world to remote cameras
+    Serve(serve::Arguments),
     /// Write a starter scene
     New(new::Arguments),
     /// List the wgpu adapters, with the profile that each is judged by
@@ -65,11 +69,31 @@ struct Input {
     /// For a model: the name or index of an animation to play
     #[arg(long, value_name = "NAME")]
     animation: Option<String>,
+    #[command(flatten)]
+    remote: Remote,
+}
+
+#[derive(Args)]
+struct Remote {
+    /// Take the world from `viewproof serve` at this address
+    #[arg(long, value_name = "ADDR", value_parser = parse_address)]
+    server: Option<String>,
+    /// How long a view may get no nearer to having its world before it fails [default: 15]
+    #[arg(long, value_name = "SECONDS", value_parser = parse_seconds)]
+    timeout: Option<Duration>,
+}
+
+impl Remote {
+    fn options(&self) -> Options {
+        let mut options = Options::default();
+        (options.server, options.timeout) = (self.server.clone(), self.timeout);
+        options
+    }
 }
 
 impl Input {
     fn open(&self, frames: Option<u32>) -> Result<Scene, Error> {
-        let mut options = Options::default();
+        let mut options = self.remote.options();
         (options.frames, options.size, options.animation) = (frames, self.size, self.animation.clone());
         Ok(Scene::open_with(&self.input, &options)?)
     }
@@ -83,6 +107,18 @@ fn parse_size(text: &str) -> Result<Size, String> {
         .filter(|&(width, height)| width > 0 && height > 0)
         .ok_or("write it as 640x360, with both sides above 0")?;
     Size::new(width, height).map_err(|error| error.to_string())
+}
+
+fn parse_address(text: &str) -> Result<String, &'static str> {
+    let has_port = text
+        .rsplit_once(':')
+        .is_some_and(|(host, port)| !host.is_empty() && !host.contains('/') && port.parse::<u16>().is_ok());
+    has_port.then(|| text.into()).ok_or("write it as HOST:PORT, such as 127.0.0.1:7000")
+}
+
+fn parse_seconds(text: &str) -> Result<Duration, &'static str> {
+    let seconds = text.parse().ok().filter(|seconds| (0.001..=1e6).contains(seconds));
+    seconds.map(Duration::from_secs_f64).ok_or("it must be from 0.001 to 1000000 seconds")
 }
 
 /// How a command that ran to its end went.
@@ -113,6 +149,7 @@ fn run(cli: Cli, console: &Console) -> Result<Status, Error> {
         Command::Render(arguments) => render::run(&arguments, &cli.out, console),
         Command::Verify(arguments) => verify::run(&arguments, &cli.out, console),
         Command::Review(arguments) => review::run(&arguments, console),
+        Command::Serve(arguments) => serve::run(&arguments, console),
         Command::New(arguments) => new::run(&arguments, console),
         Command::Adapters => adapters::run(console),
     }

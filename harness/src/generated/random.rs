@@ -221,6 +221,13 @@ impl Generated {
             ("far", number(dice.pick(&[1000.0, 1000.0, 40.0, 7.0]))),
             ("transparency", dice.pick(&["layers", "sorted"]).into()),
         ]));
-        Self { keys: table([("background", numbers(dice.several::<3>(0.0, 0.6)))]), view, models }
+        let keys = table([("background", numbers(dice.several::<3>(0.0, 0.6)))]);
+        if dice.chance(0.25) {
+            view.extend(table([
+                ("fog", dice.pick(&["linear", "exponential"]).into()),
+                ("render_distance", 2.into()),
+            ]));
+        }
+        Self { keys, view, models }
     }
 }

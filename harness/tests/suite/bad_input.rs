@@ -1,7 +1,7 @@
 //! Bad input exits with 2, and says where and why.
 
 use crate::support::project::Project;
-use crate::support::scenes::{event, square, view};
+use crate::support::scenes::{entity, event, square, view};
 use crate::support::{Outcome, always, fixtures};
 
 pub fn trials() -> Vec<libtest_mimic::Trial> {
@@ -17,7 +17,7 @@ pub fn trials() -> Vec<libtest_mimic::Trial> {
 
 fn a_bad_scene_names_its_file_place_and_cause() -> Outcome {
     let main = view("main", 0, "");
-    let cases: [(String, &[&str]); 12] = [
+    let cases: [(String, &[&str]); _] = [
         (square("wall", 0, "texture = 'gone.png'") + &main, &["wall", "gone.png"]),
         (view("main", 0, "postion = [0, 0, 1]"), &["line 7", "postion", "`position`"]),
         (view("main", 0, "near = nan"), &["line 7", "NaN"]),
@@ -26,9 +26,27 @@ fn a_bad_scene_names_its_file_place_and_cause() -> Outcome {
         (view("main", 0, "near = 60"), &["main", "near", "far"]),
         (square("wall", 0, "texture = 'view:mian'") + &main, &["wall", "mian", "`main`"]),
         (square("wall", 0, "").replace("2, 3]", "2, 4]") + &main, &["wall", "index 4"]),
-        (main.clone() + &main, &["two views", "main"]),
+        (main.clone() + &main, &["second view", "main"]),
         (main.clone() + &event(9, "view = 'main'\nset = { fvo = 3 }"), &["event 1", "fvo", "`fov`"]),
         (format!("format = 99\nfuture = 1\n{main}"), &["format 99"]),
+        (format!("[world]\nseed = 1\npath = 'a.vox'\n{main}"), &["world", "keep one"]),
+        (format!("[world]\npath = 'gone.vox'\n{main}"), &["world", "gone.vox"]),
+        (view("main", 0, "dimension = 'overwold'"), &["main", "`overworld`"]),
+        (view("main", 0, "packs = ['gone.zip']"), &["main", "gone.zip"]),
+        (view("main", 0, "mip_levels = 5"), &["main", "0 to 4"]),
+        (
+            main.clone() + &event(2, "blocks = [{ from = [0, 0, 0], block = 'ston' }]"),
+            &["event 1", "box 1", "`stone`"],
+        ),
+        (
+            main.clone() + &event(2, "blocks = [{ from = [0, -1, 0], block = 'air' }]"),
+            &["event 1", "0 to 4095"],
+        ),
+        (
+            main.clone() + &entity("a", "rides = 'b'") + &entity("b", "rides = 'a'"),
+            &["entity \"a\"", "circle"],
+        ),
+        (main.clone() + &entity("dog", "leash = 'dgo'"), &["entity \"dog\"", "dgo"]),
         (String::new(), &["no [[view]]"]),
     ];
     for (text, phrases) in cases {

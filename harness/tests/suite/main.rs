@@ -10,11 +10,13 @@ mod from_scratch;
 mod gltf;
 mod review_page;
 mod scene_events;
+mod serve;
 mod snapshots;
 mod support;
 mod verdict;
 mod vox;
 mod wgpu_backend;
+mod worlds;
 
 fn main() -> std::process::ExitCode {
     let trials = [
@@ -30,6 +32,8 @@ fn main() -> std::process::ExitCode {
         snapshots::trials(),
         verdict::trials(),
         wgpu_backend::trials(),
+        serve::trials(),
+        worlds::trials(),
     ];
     if support::ADAPTER.is_none() {
         eprintln!("no wgpu adapter was found, so the tests on wgpu are skipped");

@@ -1,90 +1,47 @@
-//! Blocks, and the columns of sections that hold them.
+//! A fixed set of voxels, as a file holds them.
 
 use std::collections::BTreeMap;
-use std::num::NonZeroU16;
 
 use glam::IVec3;
 use viewproof_core::Invalid;
-use viewproof_core::engine::RenderDistance;
-use viewproof_core::model::{Layer, Model, Node};
+use viewproof_core::model::{Model, Node};
 
-use crate::mesher::{Neighborhood, mesh_section};
+use crate::mesher::{Mesher, Style};
+use crate::volume::Volume;
+use crate::{Block, SIDE};
 
-pub(crate) const SIDE: i32 = RenderDistance::CHUNK_SIDE as i32;
-
-/// A kind of voxel.
-#[derive(Clone, Copy, Debug, PartialEq)]
-#[non_exhaustive]
-pub struct Block {
-    /// Linear, with straight alpha.
-    pub color: [f32; 4],
-    /// Only a diffuse block hides what is behind it.
-    pub layer: Layer,
-    /// Whether it shows its full colour, whatever the light.
-    pub glows: bool,
-}
-
-impl Block {
-    /// An opaque block.
-    pub fn solid([r, g, b]: [f32; 3]) -> Self {
-        Self { color: [r, g, b, 1.0], layer: Layer::Diffuse, glows: false }
-    }
-
-    /// A block in the alpha layer.
-    pub fn glass(color: [f32; 4]) -> Self {
-        Self { color, layer: Layer::Alpha, glows: false }
-    }
-}
-
-/// Names a block in one world's palette.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct BlockId(NonZeroU16);
-
-/// A palette holds at most 65,535 blocks.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("the world's palette is full")]
-pub struct PaletteFull;
-
-/// A cube of 16 voxels a side.
-#[derive(Clone, Debug)]
-pub(crate) struct Section(Box<[Option<BlockId>; (SIDE * SIDE * SIDE) as usize]>);
-
-impl Section {
-    fn index(position: IVec3) -> usize {
-        let local = position & (SIDE - 1);
-        ((local.y * SIDE + local.z) * SIDE + local.x) as usize
-    }
-
-    pub fn get(&self, position: IVec3) -> Option<BlockId> {
-        self.0[Self::index(position)]
-    }
-}
+/// Y runs fastest.
+type Section = Box<[Option<u8>; (SIDE * SIDE * SIDE) as usize]>;
 
 /// Voxels of one unit each. The one at a position fills the cube from there to one more in each axis.
-#[derive(Clone, Debug, Default)]
-pub struct World {
+#[derive(Clone, Debug)]
+pub struct Voxels {
     palette: Vec<Block>,
     /// By x, z and then y, so that each column's sections are together.
     sections: BTreeMap<[i32; 3], Section>,
+    top: i32,
 }
 
 fn key(position: IVec3) -> [i32; 3] {
     [position.x, position.z, position.y].map(|coordinate| coordinate.div_euclid(SIDE))
 }
 
-impl World {
-    /// Adds a kind of voxel to the palette.
-    pub fn add_block(&mut self, block: Block) -> Result<BlockId, PaletteFull> {
-        let number =
-            u16::try_from(self.palette.len() + 1).ok().and_then(NonZeroU16::new).ok_or(PaletteFull)?;
-        self.palette.push(block);
-        Ok(BlockId(number))
+fn index(position: IVec3) -> usize {
+    let local = position & (SIDE - 1);
+    ((local.x * SIDE + local.z) * SIDE + local.y) as usize
+}
+
+impl Voxels {
+    /// No voxels yet, and the blocks that they may be.
+    pub fn new(palette: Vec<Block>) -> Self {
+        Self { palette, sections: BTreeMap::new(), top: 0 }
     }
 
-    /// Places a block, or with `None` removes one.
-    pub fn set(&mut self, position: IVec3, block: Option<BlockId>) {
-        let section = self.sections.entry(key(position)).or_insert_with(|| Section(Box::new([None; _])));
-        section.0[Section::index(position)] = block;
+    /// Places the block with this index in the palette. One that the palette lacks is air.
+    pub fn set(&mut self, position: IVec3, block: u8) {
+        self.sections.entry(key(position)).or_insert_with(|| Box::new([None; _]))[index(position)] =
+            Some(block);
+        self.top = self.top.max(position.y.saturating_add(1));
     }
 
     /// How many sections of 16³ voxels it stores.
@@ -92,21 +49,51 @@ impl World {
         self.sections.len()
     }
 
-    /// Meshes every section. Mount the model as terrain, for render distance to apply.
+    /// Meshes all of it, as a model.
     pub fn to_model(&self) -> Result<Model, Invalid> {
-        let mut surfaces = Vec::new();
+        let (mut surfaces, style) = (Vec::new(), Style::default());
         for &[x, z, y] in self.sections.keys() {
-            let origin = IVec3::new(x, y, z) * SIDE;
-            surfaces.extend(mesh_section(
-                &Neighborhood::around(origin, |at| self.sections.get(&key(at))),
-                |id| self.block(id),
-            )?);
+            let mut volume = Volume::of_air(IVec3::new(x, y, z) * SIDE - 1, IVec3::splat(SIDE + 2));
+            self.paste_into(&mut volume);
+            surfaces.extend(Mesher::of_inside(&volume, &style).finish()?);
         }
         Model::new(vec![Node::drawing(surfaces)], Vec::new())
     }
 
-    /// `None` for an id of another world's.
-    fn block(&self, id: BlockId) -> Option<&Block> {
-        self.palette.get(usize::from(id.0.get()) - 1)
+    pub(crate) fn top(&self) -> i32 {
+        self.top
+    }
+
+    /// The height of the sections in the columns between two positions.
+    pub(crate) fn top_between(&self, from: IVec3, to: IVec3) -> i32 {
+        self.sections_between(from, to).map(|(origin, _)| origin.y + SIDE).max().unwrap_or(0).min(self.top)
+    }
+
+    pub(crate) fn paste_into(&self, volume: &mut Volume) {
+        let mut numbers = [None; 256];
+        for (origin, section) in self.sections_between(volume.min, volume.max()) {
+            let (from, to) = (origin.max(volume.min), (origin + SIDE - 1).min(volume.max()));
+            for mut at in (from.x..=to.x).flat_map(|x| (from.z..=to.z).map(move |z| IVec3::new(x, from.y, z)))
+            {
+                for run in section[index(at)..][..(to.y - from.y + 1) as usize].chunk_by(PartialEq::eq) {
+                    let next = at + run.len() as i32 * IVec3::Y;
+                    if let Some(block) = run[0].map(usize::from) {
+                        let number = *numbers[block]
+                            .get_or_insert_with(|| volume.number_of(self.palette.get(block).copied()));
+                        volume.fill(at, next - IVec3::Y, number);
+                    }
+                    at = next;
+                }
+            }
+        }
+    }
+
+    fn sections_between(&self, from: IVec3, to: IVec3) -> impl Iterator<Item = (IVec3, &Section)> {
+        let (from, to) = (key(from), key(to));
+        let columns = (from[0]..=to[0])
+            .flat_map(move |x| (from[1]..=to[1]).map(move |z| [x, z, from[2]]..=[x, z, to[2]]));
+        columns
+            .flat_map(|column| self.sections.range(column))
+            .map(|(&[x, z, y], section)| (IVec3::new(x, y, z) * SIDE, section))
     }
 }

@@ -94,6 +94,11 @@ impl<S: Simd> Prepared<S> {
             }
         }
         let inputs = Inputs {
+            position: if draw.needs_position() {
+                Some(each!(c in 3 => spot.range(&triangle.position[c], true)))
+            } else {
+                None
+            },
             normal: each!(c in 3 => {
                 let Range { low, high } = spot.range(&triangle.normal[c], draw.varies.normal);
                 Range::exact(low * triangle.facing).hull(Range::exact(high * triangle.facing))

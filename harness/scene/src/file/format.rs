@@ -1,5 +1,7 @@
 //! The shape of a scene file. `docs/scenes.md` says what each key means.
 
+use std::collections::BTreeMap;
+
 use serde::Deserialize;
 
 /// A finite number. TOML can spell NaN and infinity.
@@ -93,6 +95,13 @@ pub(super) enum Animation {
     Switch(bool),
 }
 
+#[derive(Clone, Debug, Deserialize)]
+#[serde(untagged, expecting = "it is an entity's name, or false for none")]
+pub(super) enum Tie {
+    To(String),
+    Switch(bool),
+}
+
 macro_rules! choices {
     ($($name:ident { $($variant:ident),* })*) => {$(
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
@@ -111,6 +120,9 @@ choices! {
     Transparency { Layers, Sorted }
     Clear { Always, Never, NextFrame }
     Update { Disabled, Once, WhenVisible, WhenParentVisible, Always }
+    Fog { None, Linear, Exponential }
+    Leaves { Fast, Fancy }
+    Terrain { Hills, Dunes, Caverns }
     Action { Pause, Resume, Close, Open, Remove, Add }
 }
 
@@ -184,6 +196,14 @@ tables! {
         near: Number,
         far: Number,
         render_distance: u32,
+        dimension: String,
+        packs: Vec<String>,
+        leaves: Leaves,
+        ambient_occlusion: bool,
+        voxel_light: bool,
+        mip_levels: u32,
+        fog: Fog,
+        fog_color: Color,
         transparency: Transparency,
         taa: bool,
         msaa: u32,
@@ -197,6 +217,19 @@ tables! {
         hidden: bool,
         target: String,
         origin: Pair,
+    }
+    EntityTable {
+        name: String,
+        path: String,
+        dimension: String,
+        position: Triple,
+        rotation: Triple,
+        head_rotation: Triple,
+        scale: Number,
+        animation: Animation,
+        equipment: BTreeMap<String, String>,
+        rides: Tie,
+        leash: Tie,
     }
     CameraTable {
         name: String,
@@ -222,10 +255,25 @@ pub(super) struct PathKey {
     pub rotation: Option<Triple>,
 }
 
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(super) struct WorldTable {
+    pub path: Option<String>,
+    pub seed: Option<i64>,
+    pub terrain: Option<Terrain>,
+    pub blocks: Vec<FillTable>,
+    pub dimension: Option<String>,
+    pub dimensions: BTreeMap<String, WorldTable>,
+}
+
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(super) struct WorldTable {
-    pub path: String,
+pub(super) struct FillTable {
+    pub from: Exactly<i32, 3>,
+    pub to: Option<Exactly<i32, 3>>,
+    pub block: Option<String>,
+    pub color: Option<Color>,
+    pub dimension: Option<String>,
 }
 
 #[derive(Debug, Deserialize)]
@@ -242,6 +290,8 @@ pub(super) struct EventTable {
     pub view: Option<String>,
     pub model: Option<String>,
     pub camera: Option<String>,
+    pub entity: Option<String>,
+    pub blocks: Option<Vec<FillTable>>,
     pub world: Option<WorldTable>,
     /// Its shape hangs on what the event is about.
     pub set: Option<toml::Table>,
@@ -274,6 +324,7 @@ pub(super) struct SceneFile {
     pub light: LightTable,
     pub world: Option<WorldTable>,
     pub model: Vec<ModelTable>,
+    pub entity: Vec<EntityTable>,
     pub target: Vec<TargetTable>,
     pub view: Vec<ViewTable>,
     pub camera: Vec<CameraTable>,

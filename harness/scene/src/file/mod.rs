@@ -1,52 +1,30 @@
 //! Scene files: from their tables and events to a list of cues.
 
+mod entities;
+mod expectations;
 mod format;
 mod models;
+mod named;
 mod parse;
 mod views;
+mod world;
 
 use std::path::Path;
 
 use viewproof_core::Size;
+use viewproof_world::Staging;
 
-use self::format::{
-    Action, CameraTable, EventTable, Exactly, ExpectTable, ModelTable, SceneFile, ViewTable, WorldTable,
-};
+use self::entities::EntityReader;
+use self::format::{Action, CameraTable, EventTable, Exactly, ModelTable, SceneFile, ViewTable};
 pub(crate) use self::models::clip_named;
+use self::named::Named;
 pub(crate) use self::parse::Syntax;
-use crate::assets::{Assets, extension};
+use self::world::WorldReader;
+use crate::assets::Assets;
 use crate::cue::{Change, Cue, Subject, ViewEdit};
-use crate::error::{At, Result, ensure, unknown};
-use crate::expect::{Counter, Expectation, Expected};
-use crate::{Options, Scene, WORLD};
-
-const MOST_VIEWS: usize = 1024;
-
-/// Tables by name, in file order, as the events so far have left them.
-struct Named<T> {
-    kind: &'static str,
-    entries: Vec<(String, T)>,
-}
-
-impl<T> Named<T> {
-    fn new(kind: &'static str, tables: impl IntoIterator<Item = (Option<String>, T)>) -> Result<Self> {
-        let name = |(index, (name, table)): (usize, (Option<String>, T))| {
-            (name.unwrap_or(format!("{kind}{}", index + 1)), table)
-        };
-        let entries: Vec<_> = tables.into_iter().enumerate().map(name).collect();
-        let mut seen = std::collections::HashSet::new();
-        for (name, _) in &entries {
-            ensure!(!name.is_empty(), "a {kind} has an empty name");
-            ensure!(seen.insert(name), "two {kind}s are named {name:?}");
-        }
-        Ok(Self { kind, entries })
-    }
-
-    fn index(&self, name: &str) -> Result<usize> {
-        let names = || self.entries.iter().map(|(name, _)| name.as_str());
-        names().position(|known| known == name).ok_or_else(|| unknown(self.kind, name, names()))
-    }
-}
+use crate::error::{At, Result, ensure};
+use crate::streaming::SceneWorld;
+use crate::{DEFAULT_TIMEOUT, MOST_VIEWS, Options, Scene};
 
 struct Reader {
     file: SceneFile,
@@ -56,6 +34,8 @@ struct Reader {
     views: Named<ViewTable>,
     cameras: Named<CameraTable>,
     targets: Named<Size>,
+    world: WorldReader,
+    entities: EntityReader,
     cues: Vec<Cue>,
 }
 
@@ -63,7 +43,6 @@ pub(crate) fn load(text: &str, syntax: Syntax, folder: &Path, options: &Options)
     let mut file = parse::scene_file(text, syntax)?;
     let (frames, fps) = (file.frames.unwrap_or(1), file.fps.map_or(60.0, |fps| fps.0));
     ensure!(fps >= 1e-6, "`fps` must be above 0, not {fps}");
-    ensure!(!file.view.is_empty(), "the scene has no [[view]], so there is nothing to draw");
     ensure!(
         file.view.len() <= MOST_VIEWS,
         "the scene has {} views, and the limit is {MOST_VIEWS}",
@@ -89,7 +68,11 @@ pub(crate) fn load(text: &str, syntax: Syntax, folder: &Path, options: &Options)
         std::mem::take(&mut file.event).into_iter().zip(1..).collect::<Vec<_>>(),
         std::mem::take(&mut file.expect),
     );
+    let changes_a_world = |(event, _): &(EventTable, _)| event.world.is_some() || event.blocks.is_some();
+    let has_world = file.world.is_some() || !file.entity.is_empty() || events.iter().any(changes_a_world);
     let mut reader = Reader {
+        world: WorldReader::new(options.server.is_some()),
+        entities: EntityReader::new(std::mem::take(&mut file.entity))?,
         assets: Assets::new(folder),
         models: Named::new(
             "model",
@@ -112,7 +95,16 @@ pub(crate) fn load(text: &str, syntax: Syntax, folder: &Path, options: &Options)
     for (table, number) in expects.iter().zip(1..) {
         expectations.extend(reader.read_expect(table, frames).at(format_args!("expect {number}"))?);
     }
-    Ok(Scene { frames, fps, targets: reader.targets.entries, cues: reader.cues, expectations })
+    let mut staging = Staging::default();
+    (staging.lighting, staging.models) = (reader.file.light.lighting()?, reader.entities.models);
+    let (server, timeout) = (options.server.clone(), options.timeout.unwrap_or(DEFAULT_TIMEOUT));
+    let world = (has_world || server.is_some()).then_some(SceneWorld {
+        dimensions: reader.world.dimensions,
+        staging,
+        server,
+        timeout,
+    });
+    Ok(Scene { frames, fps, targets: reader.targets.entries, cues: reader.cues, expectations, world })
 }
 
 impl Reader {
@@ -124,8 +116,16 @@ impl Reader {
 
     fn read_start(&mut self) -> Result<()> {
         if let Some(world) = self.file.world.take() {
-            self.start_with("world".into(), |this| this.world(&world))?;
+            self.start_with("world".into(), |this| {
+                this.world.read(&world, &mut this.assets)?;
+                Ok(Change::Dimension(this.world.current.clone()))
+            })?;
         }
+        for (name, _) in &self.entities.tables.entries {
+            ensure!(!self.models.has(name), "both a model and an entity are named {name:?}");
+        }
+        let spawned = Change::Edits(self.entities.edits(&self.world, &mut self.assets)?);
+        self.cues.push(Cue { frame: 1, place: "entities".into(), change: spawned });
         for index in 0..self.models.entries.len() {
             self.start_with(format!("model {:?}", self.models.entries[index].0), |this| {
                 this.model(index, true)
@@ -142,15 +142,6 @@ impl Reader {
             }
         }
         Ok(())
-    }
-
-    fn world(&mut self, table: &WorldTable) -> Result<Change> {
-        ensure!(extension(table.path.as_ref()) == "vox", "a world must be a .vox file, not {}", table.path);
-        ensure!(
-            self.models.index(WORLD).is_err(),
-            "a model is named {WORLD:?}, which is the world's own name"
-        );
-        Ok(Change::World(self.assets.model(&table.path)?, self.file.light.lighting()?))
     }
 
     fn model(&mut self, index: usize, remount: bool) -> Result<Change> {
@@ -170,12 +161,20 @@ impl Reader {
         Ok(Change::Model { state, remount })
     }
 
-    fn view(&self, index: usize, edit: ViewEdit) -> Result<Change> {
+    fn view(&mut self, index: usize, edit: ViewEdit) -> Result<Change> {
         let (name, table) = &self.views.entries[index];
-        table.follow.as_deref().map(|model| self.models.index(model)).transpose()?;
+        table
+            .follow
+            .as_deref()
+            .filter(|name| !self.entities.tables.has(name))
+            .map(|model| self.models.index(model))
+            .transpose()?;
         table.parent.as_deref().map(|view| self.views.index(view)).transpose()?;
         table.target.as_deref().map(|target| self.targets.index(target)).transpose()?;
-        Ok(Change::View(table.state(name, self.file.background)?, edit))
+        Ok(Change::View(
+            table.state(name, self.file.background, self.world.style(table, &mut self.assets)?)?,
+            edit,
+        ))
     }
 
     fn cameras(&self) -> Result<Change> {
@@ -188,34 +187,51 @@ impl Reader {
     }
 
     fn read_event(&mut self, event: EventTable) -> Result<Vec<Change>> {
-        let EventTable { frame, view, model, camera, world, set, action } = event;
+        let EventTable { frame, view, model, camera, entity, world, blocks, set, action } = event;
         ensure!(frame > 0, "frames are numbered from 1");
         ensure!(
-            (set.is_some() || action.is_some()) != world.is_some(),
-            "it needs `set` or `action`, or else only `world`"
+            (set.is_some() || action.is_some()) != (world.is_some() || blocks.is_some()),
+            "it needs `set` or `action`, or else only `world` or `blocks`"
         );
         ensure!(!set.as_ref().is_some_and(|set| set.contains_key("name")), "a name cannot be changed");
-        match (view, model, camera, world) {
-            (Some(name), None, None, None) => {
+        match (view, model, camera, entity, world, blocks) {
+            (Some(name), None, None, None, None, None) => {
                 self.view_event(&name, set.map(parse::table).transpose()?, action)
             }
-            (None, Some(name), None, None) => {
+            (None, Some(name), None, None, None, None) => {
                 self.model_event(&name, set.map(parse::table).transpose()?, action)
             }
-            (None, None, Some(name), None) => {
-                let index = self.cameras.index(&name)?;
-                let table = &mut self.cameras.entries[index].1;
-                table.change(parse::table(set.unwrap_or_default())?);
-                ensure!(
-                    matches!(action, None | Some(Action::Pause | Action::Resume)),
-                    "a camera's actions are pause and resume"
-                );
-                table.paused = action.map(|action| action == Action::Pause).or(table.paused);
-                Ok(vec![self.cameras()?])
+            (None, None, Some(name), None, None, None) => {
+                self.camera_event(&name, parse::table(set.unwrap_or_default())?, action)
             }
-            (None, None, None, Some(world)) => Ok(vec![self.world(&world)?]),
-            _ => Err("it needs exactly one of `view`, `model`, `camera` and `world`".into()),
+            (None, None, None, Some(name), None, None) => {
+                self.entities.change(&name, parse::table(set.unwrap_or_default())?, action)?;
+                Ok(vec![Change::Edits(self.entities.edits(&self.world, &mut self.assets)?)])
+            }
+            (None, None, None, None, Some(world), None) => {
+                self.world.switch(&world, &mut self.assets)?;
+                Ok(vec![Change::Dimension(self.world.current.clone())])
+            }
+            (None, None, None, None, None, Some(blocks)) => {
+                Ok(vec![Change::Edits(self.world.edits(&blocks)?)])
+            }
+            _ => {
+                Err("it needs exactly one of `view`, `model`, `camera`, `entity`, `world` and `blocks`"
+                    .into())
+            }
         }
+    }
+
+    fn camera_event(&mut self, name: &str, set: CameraTable, action: Option<Action>) -> Result<Vec<Change>> {
+        ensure!(
+            matches!(action, None | Some(Action::Pause | Action::Resume)),
+            "a camera's actions are pause and resume"
+        );
+        let index = self.cameras.index(name)?;
+        let table = &mut self.cameras.entries[index].1;
+        table.change(set);
+        table.paused = action.map(|action| action == Action::Pause).or(table.paused);
+        Ok(vec![self.cameras()?])
     }
 
     fn view_event(
@@ -273,40 +289,5 @@ impl Reader {
             (Some(Action::Add), true) => Err(format!("model {name:?} is already there").into()),
             _ => Err("a model's actions are remove and add".into()),
         }
-    }
-
-    fn read_expect(&self, table: &ExpectTable, frames: u32) -> Result<Vec<Expectation>> {
-        let frame = table.frame.unwrap_or(frames);
-        ensure!(
-            (1..=frames).contains(&frame),
-            "frame {frame} is never drawn: the scene has frames 1 to {frames}"
-        );
-        table.view.as_deref().map(|view| self.views.index(view)).transpose()?;
-        let per_scene = table.samples.is_some() || table.uploads.is_some();
-        ensure!(
-            !(per_scene && table.view.is_some()),
-            "`samples` and `uploads` count the whole scene, so they take no `view`"
-        );
-        let counts = [
-            (Counter::Draws, table.draws),
-            (Counter::Samples, table.samples),
-            (Counter::Uploads, table.uploads),
-            (Counter::Captures, table.captures),
-        ];
-        let mut expected: Vec<_> = counts
-            .into_iter()
-            .filter_map(|(counter, count)| Some(Expected::Count(counter, count?)))
-            .collect();
-        match (table.srgb, table.pixel, table.count, &table.view) {
-            (None, None, None, _) => {}
-            (Some(srgb), Some(pixel), None, Some(_)) => expected.push(Expected::Pixel(pixel.0, srgb.0)),
-            (Some(srgb), None, Some(count), Some(_)) => expected.push(Expected::Pixels(count, srgb.0)),
-            _ => return Err("a colour needs `view` and `srgb`, and one of `pixel` and `count`".into()),
-        }
-        ensure!(!expected.is_empty(), "it expects nothing");
-        Ok(expected
-            .into_iter()
-            .map(|expected| Expectation { frame, view: table.view.clone(), expected })
-            .collect())
     }
 }

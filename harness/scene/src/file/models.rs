@@ -199,11 +199,7 @@ impl ModelTable {
         appearance.transform =
             Transform { pose, scale: self.scale.map_or(DVec3::ONE, |scale| scale.0.into()) };
         let clip = match (&subject, &self.animation) {
-            (Subject::Model(_), Some(Animation::Index(index))) => Some(*index),
-            (Subject::Model(model), Some(Animation::Name(name))) => Some(clip_named(model, name)?),
-            (_, Some(Animation::Switch(true))) => {
-                return Err("`animation` is a name or an index, or false for none".into());
-            }
+            (Subject::Model(model), Some(animation)) => animation.clip_of(model)?,
             _ => None,
         };
         Ok(ModelState {
@@ -214,6 +210,19 @@ impl ModelTable {
             policy: self.policy(),
             shows_a_view: self.shown_view().is_some(),
         })
+    }
+}
+
+impl Animation {
+    pub fn clip_of(&self, model: &Model) -> Result<Option<usize>> {
+        let count = model.clips().len();
+        match self {
+            Self::Index(index) if *index < count => Ok(Some(*index)),
+            Self::Index(_) => Err(format!("the model has {count} animations, numbered from 0").into()),
+            Self::Name(name) => clip_named(model, name).map(Some),
+            Self::Switch(true) => Err("`animation` is a name or an index, or false for none".into()),
+            Self::Switch(false) => Ok(None),
+        }
     }
 }
 

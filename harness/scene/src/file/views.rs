@@ -6,7 +6,8 @@ use viewproof_core::extraction::SceneCamera;
 use viewproof_core::model::Layer;
 use viewproof_core::plan::Transparency;
 use viewproof_core::viewports::UpdateMode;
-use viewproof_core::{Pose, Projection, Size};
+use viewproof_core::{FogModel, Pose, Projection, Size};
+use viewproof_world::ViewStyle;
 
 use super::format::{self, CameraTable, Number, PathKey, Triple, ViewTable};
 use crate::DEFAULT_SIZE;
@@ -134,6 +135,12 @@ impl ViewTable {
             self.background.or(scene_background).map_or(settings.background, |color| color.0);
         settings.render_distance =
             self.render_distance.map_or(Ok(settings.render_distance), RenderDistance::new)?;
+        settings.fog = match self.fog {
+            None | Some(format::Fog::None) => FogModel::None,
+            Some(format::Fog::Linear) => FogModel::Linear,
+            Some(format::Fog::Exponential) => FogModel::Exponential,
+        };
+        settings.fog_color = self.fog_color.map(|format::Color([r, g, b, _])| [r, g, b]);
         settings.hidden = self.hidden.unwrap_or(false);
         if let Some(layers) = &self.layers {
             settings.stages = layers.iter().copied().map(Layer::from).collect();
@@ -156,7 +163,12 @@ impl ViewTable {
         Ok(settings)
     }
 
-    pub fn state(&self, name: &str, scene_background: Option<format::Color>) -> Result<ViewState> {
+    pub fn state(
+        &self,
+        name: &str,
+        scene_background: Option<format::Color>,
+        style: ViewStyle,
+    ) -> Result<ViewState> {
         ensure!(self.origin.is_none() || self.target.is_some(), "`origin` needs `target`");
         Ok(ViewState {
             name: name.into(),
@@ -166,6 +178,8 @@ impl ViewTable {
             parent: self.parent.clone(),
             target: self.target.clone().map(|target| (target, self.origin.map_or([0; 2], |origin| origin.0))),
             stamp: self.stamp.unwrap_or(false),
+            style,
+            names_dimension: self.dimension.is_some(),
         })
     }
 }

@@ -4,9 +4,10 @@ mod colors;
 mod order;
 mod targets;
 mod transfers;
+mod world;
 
 pub fn trials() -> Vec<libtest_mimic::Trial> {
-    [colors::trials(), order::trials(), targets::trials(), transfers::trials()]
+    [colors::trials(), order::trials(), targets::trials(), transfers::trials(), world::trials()]
         .into_iter()
         .flatten()
         .collect()

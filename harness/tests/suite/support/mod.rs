@@ -1,6 +1,7 @@
 //! Lists tests, and says what each needs.
 
 pub mod browser;
+pub mod lagging;
 pub mod late;
 pub mod project;
 pub mod scenes;

@@ -26,6 +26,25 @@ pub fn square(name: &str, booth: usize, keys: &str) -> String {
     )
 }
 
+/// A ring, of radius 1 around Z.
+pub fn entity(name: &str, keys: &str) -> String {
+    format!("[[entity]]\nname = '{name}'\npath = {:?}\n{keys}\n", super::fixtures().join("assets/ring.glb"))
+}
+
+/// A view from above of the two units each way around a point.
+pub fn map(name: &str, [x, z]: [i32; 2], keys: &str) -> String {
+    let distance = if keys.contains("render_distance") { "" } else { "render_distance = 2" };
+    let size = if keys.contains("size") { "" } else { "size = [8, 8]" };
+    format!(
+        "[[view]]\nname = '{name}'\nposition = [{x}, 70, {z}]\nrotation = [0, -90, 0]\northo_height = 4\n{size}\n{distance}\n{keys}\n"
+    )
+}
+
+/// An endless floor that shows its full colour.
+pub fn floor(color: [u8; 3]) -> String {
+    format!("{{ from = [-99999, 0, -99999], to = [99999, 0, 99999], block = 'lamp', color = {color:?} }}")
+}
+
 pub fn event(frame: u32, keys: &str) -> String {
     format!("[[event]]\nframe = {frame}\n{keys}\n")
 }

@@ -1,0 +1,235 @@
+//! Gives each view of an engine a world of its own, which it has only through its subscription.
+
+mod entities;
+mod view;
+
+use std::collections::BTreeMap;
+use std::rc::Rc;
+use std::sync::Arc;
+use std::sync::mpsc::{Receiver, Sender, channel};
+use std::time::{Duration, Instant};
+
+use viewproof_core::Fault;
+use viewproof_core::engine::{Scenery, ViewId};
+use viewproof_core::model::{Lighting, Model};
+use viewproof_core::stream::{Client, Role, Shared, ToClient, Update};
+
+use self::view::{Atlases, Meshed, RemoteView};
+use crate::mesher::mesh_chunk;
+use crate::{Column, Dimension, Edit, Executor, Link, Pack, Quality, Reply, Request};
+
+/// How long one turn of waiting may block, so that the link and the workers are both heard.
+const TURN: Duration = Duration::from_millis(20);
+
+/// Which world a view sees, and how it draws it.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct ViewStyle {
+    /// The name of its dimension.
+    pub dimension: Arc<str>,
+    /// Stacked over the base pack. Later ones win.
+    pub packs: Vec<Arc<Pack>>,
+    /// Leaves, shading and mip levels.
+    pub quality: Quality,
+}
+
+impl Default for ViewStyle {
+    fn default() -> Self {
+        Self { dimension: Dimension::DEFAULT_NAME.into(), packs: Vec::new(), quality: Quality::default() }
+    }
+}
+
+/// What all views share.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Staging {
+    /// The light on blocks and entities.
+    pub lighting: Lighting,
+    /// The model for each kind of entity and of equipment. Any other kind is a box.
+    pub models: BTreeMap<String, Model>,
+}
+
+/// One connection's cameras. Call [`RemoteViews::update`] from [`Host::scenery`](viewproof_core::engine::Host::scenery).
+pub struct RemoteViews {
+    client: Client<Arc<Column>>,
+    views: BTreeMap<ViewId, RemoteView>,
+    atlases: Atlases,
+    meshed: (Sender<Meshed>, Receiver<Meshed>),
+    unconfirmed_edits: usize,
+    patience: Option<Duration>,
+    link: Option<Box<dyn Link>>,
+    /// Last, so that jobs are cancelled before their threads are waited for.
+    executor: Rc<dyn Executor>,
+}
+
+impl RemoteViews {
+    /// Views that draw whatever has arrived. Chunks are meshed by `executor`.
+    pub fn new(link: Box<dyn Link>, executor: Rc<dyn Executor>) -> Self {
+        let (client, views, atlases) = (Client::new(), BTreeMap::new(), Shared::default());
+        Self {
+            client,
+            views,
+            atlases,
+            meshed: channel(),
+            unconfirmed_edits: 0,
+            patience: None,
+            link: Some(link),
+            executor,
+        }
+    }
+
+    /// Each update waits until every view is whole. A view fails if it gets no nearer to that for `patience`.
+    #[must_use]
+    pub fn waiting(self, patience: Duration) -> Self {
+        Self { patience: Some(patience), ..self }
+    }
+
+    /// Changes the world. No view is ready again until it shows the change.
+    pub fn edit(&mut self, edits: Vec<Edit>) {
+        if !edits.is_empty() && self.link.is_some() {
+            self.unconfirmed_edits += 1;
+            self.use_link(|link| link.send(Request::Edit(edits)));
+        }
+    }
+
+    /// Moves each view's subscription to its eye, and mounts what it holds. `style_of` takes a view's name.
+    pub fn update(
+        &mut self,
+        scenery: &mut Scenery<'_>,
+        seconds: f64,
+        staging: &Staging,
+        style_of: impl Fn(&str) -> ViewStyle,
+    ) {
+        let outlooks = scenery.outlooks();
+        let ended = self.views.extract_if(.., |id, _| outlooks.iter().all(|outlook| outlook.id != *id));
+        ended.for_each(|(_, view)| self.client.close(view.camera));
+        for outlook in &outlooks {
+            let role = if outlook.is_main { Role::Player } else { Role::Camera };
+            let view =
+                self.views.entry(outlook.id).or_insert_with(|| RemoteView::new(self.client.open(role)));
+            if let Err(cause) =
+                view.aim(outlook, style_of(&outlook.name), &mut self.client, &mut self.atlases)
+            {
+                self.fail(scenery, outlook.id, Fault::new(cause));
+            }
+        }
+        self.exchange(Duration::ZERO);
+        if let Some(patience) = self.patience {
+            self.wait(scenery, patience);
+        }
+        for id in self.views.keys().copied().collect::<Vec<_>>() {
+            let shown =
+                self.views.get_mut(&id).map(|view| view.show(id, scenery, &self.client, staging, seconds));
+            shown.and_then(Result::err).into_iter().for_each(|cause| self.fail(scenery, id, cause));
+        }
+    }
+
+    /// What a view is waiting for, as a phrase. `None` if it is ready, or has no subscription.
+    pub fn missing(&self, view: ViewId) -> Option<String> {
+        let view = self.views.get(&view).filter(|view| view.is_watching(&self.client))?;
+        match (self.client.missing(view.camera), view.meshes.pending()) {
+            (Some(missing), _) => Some(missing.to_string()),
+            _ if self.unconfirmed_edits > 0 => Some("the server's word that it has made the edits".into()),
+            (None, 0) => None,
+            (None, count) => Some(format!("the meshes of {count} chunks")),
+        }
+    }
+
+    /// How many atlases the views and their jobs hold.
+    pub fn loaded_atlases(&self) -> usize {
+        self.atlases.loaded()
+    }
+
+    fn fail(&mut self, scenery: &mut Scenery<'_>, id: ViewId, cause: Fault) {
+        self.views.remove(&id).into_iter().for_each(|view| self.client.close(view.camera));
+        scenery.fail(id, cause);
+    }
+
+    fn use_link<T: Default>(&mut self, call: impl FnOnce(&mut dyn Link) -> Result<T, Fault>) -> T {
+        let result = self.link.as_deref_mut().map_or(Ok(T::default()), |link| call(link));
+        result.unwrap_or_else(|cause| {
+            self.client.disconnect(cause);
+            (self.link, self.unconfirmed_edits) = (None, 0);
+            T::default()
+        })
+    }
+
+    /// One turn of talking and meshing. Returns how many chunks and meshes came.
+    fn exchange(&mut self, longest: Duration) -> usize {
+        while let Some(message) = self.client.poll_message() {
+            self.use_link(|link| link.send(Request::Camera(message)));
+        }
+        let (awaits_server, mut arrivals) = (self.awaits_server(), 0);
+        let [for_link, for_workers] =
+            if awaits_server { [longest, Duration::ZERO] } else { [Duration::ZERO, longest] };
+        for reply in self.use_link(|link| link.receive(for_link)) {
+            arrivals +=
+                usize::from(matches!(reply, Reply::Camera(ToClient { update: Update::Snapshot { .. }, .. })));
+            match reply {
+                Reply::Camera(message) => self.client.handle(message),
+                Reply::Ticked => self.client.tick(),
+                Reply::Edited => {
+                    self.unconfirmed_edits = self.unconfirmed_edits.saturating_sub(1);
+                    self.client.sync();
+                }
+                Reply::Dropped(reason) => self.use_link(|_| Err(Fault::new(reason))),
+            }
+        }
+        self.start_meshing();
+        for Meshed { view, job, surfaces } in
+            self.meshed.1.recv_timeout(for_workers).into_iter().chain(self.meshed.1.try_iter())
+        {
+            arrivals +=
+                usize::from(self.views.get_mut(&view).is_some_and(|view| view.meshes.finish(&job, surfaces)));
+        }
+        arrivals
+    }
+
+    fn start_meshing(&mut self) {
+        for (&id, view) in &mut self.views {
+            for job in view.plan(&mut self.client) {
+                let results = self.meshed.0.clone();
+                self.executor.spawn(Box::new(move || {
+                    if !job.is_cancelled() {
+                        let surfaces = mesh_chunk(job.position, &job.chunks, &job.resources);
+                        drop(results.send(Meshed { view: id, job, surfaces }));
+                    }
+                }));
+            }
+        }
+    }
+
+    fn awaits_server(&self) -> bool {
+        let lacks = |view: &RemoteView| view.is_watching(&self.client) && !self.client.is_ready(view.camera);
+        self.unconfirmed_edits > 0 || self.views.values().any(lacks)
+    }
+
+    fn wait(&mut self, scenery: &mut Scenery<'_>, patience: Duration) {
+        // A world that others never stop changing would otherwise count as progress for ever.
+        let mut credit: usize = self.views.values().map(|view| 16 * view.chunk_count()).sum();
+        let mut last_progress = Instant::now();
+        let awaits_meshes = |this: &Self| {
+            this.views.values().any(|view| view.is_watching(&this.client) && view.meshes.pending() > 0)
+        };
+        while self.awaits_server() || awaits_meshes(self) {
+            let arrivals = self.exchange(TURN).min(credit);
+            credit -= arrivals;
+            if arrivals > 0 {
+                last_progress = Instant::now();
+            } else if last_progress.elapsed() > patience {
+                let stuck: Vec<_> =
+                    self.views.keys().filter_map(|&id| Some((id, self.missing(id)?))).collect();
+                for (id, missing) in stuck {
+                    self.fail(
+                        scenery,
+                        id,
+                        Fault::new(format_args!(
+                            "it never became ready: after {patience:?} it still lacks {missing}"
+                        )),
+                    );
+                }
+                return;
+            }
+        }
+    }
+}
