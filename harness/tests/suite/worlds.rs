@@ -125,7 +125,7 @@ fn packs_stack_for_each_view_and_share_an_atlas(on: On) -> Outcome {
 
 fn chunk_borders_never_crack(on: On) -> Outcome {
     // The eye is inside a hollow box that spans chunks, so any background is a crack.
-    for x in [0i64, -520, 1_000_000_000] {
+    for x in [0, -520, 1_000_000_000] {
         let walls = format!(
             "{{ from = [{}, 1, -21], to = [{}, 40, 21], block = 'stone' }}, {{ from = [{}, 2, -20], to = [{}, 39, 20], block = 'air' }}",
             x - 21,
@@ -140,7 +140,7 @@ fn chunk_borders_never_crack(on: On) -> Outcome {
         text.extend((1..=8).map(|frame| {
             event(
                 frame,
-                &format!("view = 'main'\nset = {{ rotation = [{}, {}, 13] }}", 47 * frame, 19 * frame - 80),
+                &format!("view = 'main'\nset = {{ rotation = [{}, {}, 13] }}", 47 * frame, 19 * i64::from(frame) - 80),
             )
         }));
         let frames = play(on, &text)?;
