@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 
 use crate::output::{Picture, Pixels};
-use crate::plan::{FramePlan, Handle, ImageId, ReadbackId, Submission};
+use crate::plan::{FramePlan, Handle, ImageId, ProgramId, ReadbackId, Submission};
+use crate::shaders::ShaderError;
 use crate::{Fault, Size};
 
 /// Why a backend could not do what was asked.
@@ -73,6 +74,8 @@ pub enum Event<'a> {
     Completed(Submission),
     /// A readback has ended.
     ReadBack(ReadbackId, Result<Pixels<'a>, Fault>),
+    /// A user's shader could not be built. The last good one runs in its place, or with none the picture is copied.
+    ProgramFailed(ProgramId, ShaderError),
 }
 
 /// Whether a poll may block.
@@ -104,9 +107,24 @@ pub enum ImageData {
     Color(Picture),
     /// The id and depth planes, top row first.
     Surfaces(Size, Vec<Surface>),
+    /// Four numbers for each pixel, top row first.
+    Floats(Size, Vec<[f32; 4]>),
 }
 
 impl ImageData {
+    /// Pixels across and down.
+    pub fn size(&self) -> Size {
+        match self {
+            Self::Color(picture) => picture.size(),
+            Self::Surfaces(size, _) | Self::Floats(size, _) => *size,
+        }
+    }
+
+    /// The numbers, if this is an image of floats.
+    pub fn into_floats(self) -> Option<Vec<[f32; 4]>> {
+        if let Self::Floats(_, floats) = self { Some(floats) } else { None }
+    }
+
     /// The picture, if this is a colour image.
     pub fn into_picture(self) -> Option<Picture> {
         if let Self::Color(picture) = self { Some(picture) } else { None }

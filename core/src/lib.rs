@@ -13,20 +13,29 @@
 //! | [`mounts`] | When a model's resources are made and released |
 //! | [`upload`] | Which buffer takes this frame's data, and which bytes |
 //! | [`output`] | Who gets each finished frame |
+//! | [`buffers`] | Which intermediate buffers a view has, and when they are rebuilt |
+//! | [`shaders`] | When a program is rebuilt, and with which values |
 //! | [`stream`] | Which chunks and entities each remote camera gets |
 
 pub mod backend;
+pub mod buffers;
 pub mod camera;
+pub mod canvas;
 pub mod engine;
 pub mod extraction;
 mod fault;
 mod fog;
 pub mod model;
 pub mod mounts;
+mod outline;
 pub mod output;
+mod picking;
 pub mod plan;
 mod projection;
+mod scalars;
 pub mod scheduler;
+pub mod shaders;
+mod shadows;
 mod size;
 mod space;
 pub mod srgb;
@@ -34,12 +43,17 @@ mod still;
 pub mod stream;
 pub mod upload;
 pub mod viewports;
+pub mod xr;
 
 pub use glam;
 
 pub use self::fault::{Fault, Invalid};
 pub use self::fog::{Fluid, Fog, FogModel};
+pub use self::outline::Outline;
+pub use self::picking::{Pick, Ray};
 pub use self::projection::{Frustum, Projection, ViewMatrices};
+pub use self::scalars::CameraScalars;
+pub use self::shadows::{Cascade, SunShadows};
 pub use self::size::{Rect, Size};
 pub use self::space::{Bounds, Pose, Transform};
 pub use self::still::{Still, StillPlan};

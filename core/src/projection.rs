@@ -1,6 +1,6 @@
 //! From a camera's scalars to its matrices and frustum. Depth is reversed: near is 1 and far is 0.
 
-use glam::{DAffine3, DMat4, DVec3, DVec4};
+use glam::{DAffine3, DMat4, DVec2, DVec3, DVec4};
 
 use crate::fault::{Invalid, require};
 use crate::space::{Bounds, Pose};
@@ -8,12 +8,13 @@ use crate::space::{Bounds, Pose};
 /// How a camera maps what is in front of it to the picture.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Projection {
-    orthographic: bool,
+    pub(crate) orthographic: bool,
     /// Half the picture's height: in world units, or at a distance of 1 in perspective.
-    half_height: f64,
-    near: f64,
-    far: f64,
+    pub(crate) half_height: f64,
+    pub(crate) near: f64,
+    pub(crate) far: f64,
     aspect: f64,
+    pub(crate) shift: DVec2,
 }
 
 impl Default for Projection {
@@ -33,7 +34,7 @@ impl Projection {
         require!(near > 0.0, "near must be above 0, not {near}");
         require!(far > near, "far ({far}) must be beyond near ({near})");
         let half_height = libm::tan(fov_degrees.to_radians() / 2.0);
-        Ok(Self { orthographic: false, half_height, near, far, aspect: 0.0 })
+        Ok(Self { orthographic: false, half_height, near, far, aspect: 0.0, shift: DVec2::ZERO })
     }
 
     /// A parallel projection whose picture is `height` world units tall.
@@ -43,7 +44,7 @@ impl Projection {
             far > near && (far - near).is_finite(),
             "far ({far}) must be finite and beyond near ({near})"
         );
-        Ok(Self { orthographic: true, half_height: height / 2.0, near, far, aspect: 0.0 })
+        Ok(Self { orthographic: true, half_height: height / 2.0, near, far, aspect: 0.0, shift: DVec2::ZERO })
     }
 
     /// Gives the camera its own width over height. One that is not positive leaves it to the view.
@@ -63,6 +64,13 @@ impl Projection {
         Ok(Self { half_height: self.half_height / factor, ..self })
     }
 
+    /// Off centre, as a headset's lenses are: straight ahead lands this share of the way to the right and top edges.
+    pub fn shifted(self, shift: impl Into<DVec2>) -> Result<Self, Invalid> {
+        let shift = shift.into();
+        require!(shift.is_finite(), "a lens shift must be finite, not {shift}");
+        Ok(Self { shift, ..self })
+    }
+
     /// From view space to WebGPU's clip volume.
     pub fn matrix(self, aspect: f64) -> DMat4 {
         let Self { near, far, half_height, .. } = self;
@@ -72,8 +80,14 @@ impl Projection {
             let slope = near / (far - near);
             (DVec4::new(0.0, 0.0, slope, -1.0), DVec4::Z * (near + near * slope))
         };
-        DMat4::from_cols(DVec4::X / (half_height * aspect), DVec4::Y / half_height, z, w)
+        let centered = DMat4::from_cols(DVec4::X / (half_height * aspect), DVec4::Y / half_height, z, w);
+        shifted(centered, self.shift)
     }
+}
+
+/// Adds `shift` × w to clip x and y, which moves the picture alike at every depth.
+pub(crate) fn shifted(projection: DMat4, shift: DVec2) -> DMat4 {
+    DMat4::from_translation(shift.extend(0.0)) * projection
 }
 
 /// A view's matrices. They act on positions relative to the eye, so that a far-off scene keeps its precision.
@@ -94,9 +108,19 @@ impl ViewMatrices {
         Self { eye: pose.position, view: DMat4::from_quat(pose.rotation().inverse()), projection }
     }
 
+    /// From positions relative to the eye to clip space.
+    pub fn view_projection(&self) -> DMat4 {
+        self.projection * self.view
+    }
+
+    /// The place in the world that a pixel's position, from −1 to 1, and its depth stand for.
+    pub fn unproject(&self, position: DVec2, depth: f64) -> DVec3 {
+        self.eye + self.view_projection().inverse().project_point3(position.extend(depth))
+    }
+
     /// What the view can see.
     pub fn frustum(&self) -> Frustum {
-        let matrix = self.projection * self.view;
+        let matrix = self.view_projection();
         let [x, y, z, w] = [0, 1, 2, 3].map(|row| matrix.row(row));
         Frustum { eye: self.eye, planes: [w + x, w - x, w + y, w - y, z, w - z] }
     }

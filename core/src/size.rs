@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use glam::{DMat4, DVec2};
+
 use crate::fault::{Invalid, require};
 
 /// The size of a view or an image. Either side may be zero.
@@ -41,6 +43,21 @@ impl Size {
         self.width as usize * self.height as usize
     }
 
+    /// Each side changed by `side`, and at least 1.
+    pub(crate) fn map(self, side: impl Fn(u32) -> u32) -> Result<Self, Invalid> {
+        Self::new(side(self.width).max(1), side(self.height).max(1))
+    }
+
+    pub(crate) fn as_dvec2(self) -> DVec2 {
+        DVec2::new(self.width.into(), self.height.into())
+    }
+
+    /// From clip space to pixels from the top left corner. Depth and w stay.
+    pub(crate) fn pixels_from_clip(self) -> DMat4 {
+        let half = self.as_dvec2() / 2.0;
+        DMat4::from_translation(half.extend(0.0)) * DMat4::from_scale([half.x, -half.y, 1.0].into())
+    }
+
     pub(crate) fn aspect(self) -> f64 {
         f64::from(self.width) / f64::from(self.height)
     }
@@ -67,6 +84,12 @@ impl Rect {
     /// All of an image of this size.
     pub fn whole(size: Size) -> Self {
         Self { x: 0, y: 0, size }
+    }
+
+    /// One of `count` parts side by side.
+    pub(crate) fn column(self, index: u32, count: u32) -> Self {
+        let [left, right] = [index, index + 1].map(|edge| self.size.width * edge / count);
+        Self { x: self.x + left, size: Size { width: right - left, ..self.size }, ..self }
     }
 
     /// Whether it lies inside an image of this size.

@@ -10,9 +10,9 @@ use crate::model::{Lighting, Model, Paint};
 use crate::output::ChannelOrder;
 use crate::plan::residency::Lease;
 use crate::plan::scene_builder::{Item, Posed, SceneBuilder};
-use crate::plan::{Backdrop, FrameData, FramePlan, ImageFormat, ImageId, Pass, Recorder, Transparency};
+use crate::plan::{Backdrop, FrameData, FramePlan, ImageFormat, ImageId, Pass, Recorder, Step, Transparency};
 use crate::upload::UploadDevice;
-use crate::{Fog, Pose, Projection, Rect, Size, ViewMatrices};
+use crate::{Fog, Pose, Projection, Size, ViewMatrices};
 
 #[derive(Clone, Debug)]
 struct Placed {
@@ -120,35 +120,35 @@ impl Still {
         let color = recorder.create_image(self.size, ImageFormat::Color(ChannelOrder::Rgba), [0; 4]);
         let surfaces = recorder.create_image(self.size, ImageFormat::Surfaces, [0; 4]);
         let [r, g, b] = self.background;
-        let (target, backdrop) = ((color, Rect::whole(self.size)), Backdrop::Color([r, g, b, 1.0]));
-        let mut builder =
-            SceneBuilder::new("still".into(), target, backdrop, Some(surfaces), self.transparency)
-                .fog(self.fog);
+        let (step, backdrop) = (Step::new("still".into(), Step::SCENE), Backdrop::Color([r, g, b, 1.0]));
+        let mut builder = SceneBuilder::new(step, self.size, backdrop, self.transparency);
+        (builder.pass.target, builder.pass.surfaces) = (Some(color), Some(surfaces));
+        builder.set_fog(self.fog);
         for (instance, Placed { name, model, matrix, clip, seconds }) in (1..).zip(&self.models) {
             model.check_clip(*clip)?;
             require!(
                 matrix.is_finite() && seconds.is_finite(),
                 "model {name:?} has a matrix or time that is not finite"
             );
-            let rig = Rig::new(model.clone())?;
-            let (lease, mut posed) =
-                (Lease::take(&rig, &mut recorder), Posed::new(rig.sample(*clip, *seconds)));
+            let rig = Arc::new(Rig::new(model.clone())?);
+            let (lease, posed) = (Lease::take(&rig, &mut recorder), Posed::new(rig.sample(*clip, *seconds)));
             for (index, (part, &handles)) in rig.parts.iter().zip(&lease.parts).enumerate() {
                 let shows_view = matches!(part.material.paint, Some(Paint::View(_) | Paint::PreviousView(_)));
                 require!(!shows_view, "model {name:?} shows a view, and a still has none");
-                let (world_from_object, lighting) =
-                    (*matrix * posed.sample.parts[index].matrix, self.lighting);
                 let item = Item {
-                    model: name,
+                    model: name.clone(),
+                    identity: Default::default(),
                     instance,
-                    lighting,
+                    lighting: self.lighting,
+                    blocks: false,
+                    rig: rig.clone(),
+                    posed: posed.clone(),
                     index,
-                    part,
                     handles,
-                    world_from_object,
+                    world_from_object: *matrix * posed.sample.parts[index].matrix,
                     shown: None,
                 };
-                builder.add(&self.camera, &item, &mut posed, &mut data);
+                builder.add(&self.camera, &item, &mut data);
             }
         }
         recorder.open.passes.push(Pass::Scene(builder.finish(&mut data)));

@@ -45,6 +45,8 @@ pub struct Viewport<K> {
     pub mode: UpdateMode,
     /// On a screen it draws in any mode but `Disabled`.
     pub on_screen: bool,
+    /// A headset's is drawn as if it were on a screen.
+    pub xr: bool,
     /// A subscriber counts as use.
     pub subscribed: bool,
     /// A hidden viewport does not draw, and keeps its mode.
@@ -62,6 +64,7 @@ impl<K> Default for Viewport<K> {
             parent: None,
             mode,
             on_screen: false,
+            xr: false,
             subscribed: false,
             hidden: false,
             empty: false,
@@ -232,7 +235,7 @@ impl<K: Copy + Eq> ViewportGraph<K> {
             UpdateMode::Disabled => Some(Skip::Disabled),
             _ if viewport.hidden => Some(Skip::Hidden),
             _ if viewport.empty => Some(Skip::Empty),
-            _ if viewport.on_screen => None,
+            _ if viewport.on_screen || viewport.xr => None,
             UpdateMode::WhenVisible if !viewport.subscribed => Some(Skip::Unused),
             UpdateMode::WhenParentVisible => Some(Skip::ParentNotDrawn),
             _ => None,

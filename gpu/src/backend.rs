@@ -3,14 +3,15 @@
 use std::collections::{HashMap, VecDeque};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
-use viewproof_core::backend::{Backend, BackendError, Event, ImageData, Surface, Wait};
+use viewproof_core::backend::{Backend, BackendError, Event, ImageData, Wait};
 use viewproof_core::plan::{Creation, FramePlan, Handle, ImageId, Pass};
 use viewproof_core::{Fault, Size};
 use wgpu::{ErrorFilter, PollType};
 
 use crate::OpenError;
+use crate::effects::Effects;
 use crate::encode::Encoder;
-use crate::pipelines::{Pipelines, SURFACES};
+use crate::pipelines::{Pipelines, WORDS};
 use crate::resources::Resources;
 use crate::scratch::ScratchPool;
 use crate::transfer::{InFlight, Readback};
@@ -34,6 +35,7 @@ impl Textures {
 pub struct Gpu {
     resources: Resources,
     pipelines: Pipelines,
+    effects: Effects,
     scratch: ScratchPool,
     in_flight: VecDeque<InFlight>,
     textures: Textures,
@@ -41,7 +43,7 @@ pub struct Gpu {
 }
 
 /// Runs `work`, and returns the error that wgpu would otherwise panic with.
-fn catching<T>(
+pub(crate) fn catching<T>(
     device: &wgpu::Device,
     work: impl FnOnce() -> Result<T, BackendError>,
 ) -> Result<T, BackendError> {
@@ -61,6 +63,7 @@ impl Gpu {
             let (scratch, in_flight, textures, lost) = Default::default();
             Ok(Self {
                 pipelines: Pipelines::new(&device, &resources.layouts),
+                effects: Effects::new(&device, &resources.layouts),
                 resources,
                 scratch,
                 in_flight,
@@ -88,7 +91,12 @@ impl Gpu {
 
     /// How many resources plans have made and not released.
     pub fn live_resources(&self) -> usize {
-        self.resources.count()
+        self.resources.count() + self.effects.programs.count()
+    }
+
+    /// How many pipelines it has built, or tried to.
+    pub fn pipelines_built(&self) -> u64 {
+        self.pipelines.builds + self.effects.builds
     }
 
     pub(crate) fn watch_for_loss(&self) {
@@ -114,14 +122,17 @@ impl Gpu {
 
     fn start(&mut self, plan: &FramePlan) -> Result<InFlight, BackendError> {
         for creation in &plan.creations {
-            self.resources.create(creation)?;
+            match creation {
+                Creation::Program(id) => self.effects.programs.put(*id, None),
+                _ => self.resources.create(creation)?,
+            }
             if let Creation::Image(id, _) = creation {
                 self.textures.map().insert(*id, self.resources.images.get(*id)?.texture().clone());
             }
         }
-        plan.scene_passes()
-            .flat_map(|pass| &pass.draws)
-            .try_for_each(|draw| self.resources.prepare_textures(draw))?;
+        for pass in plan.scene_passes() {
+            pass.draws.iter().try_for_each(|draw| self.resources.prepare_textures(pass, draw))?;
+        }
         let resources = &self.resources;
         let mut commands = resources.device.create_command_encoder(&Default::default());
         let mut in_flight = InFlight::begin(plan, resources, &mut commands)?;
@@ -136,6 +147,7 @@ impl Gpu {
                 Pass::Scene(scene) => {
                     encoder.scene(scene, self.scratch.for_size(&resources.device, scene.rect.size))?
                 }
+                Pass::Effect(effect) => encoder.effect(effect, &mut self.effects)?,
                 Pass::Copy(copy) => encoder.copy(copy)?,
                 other => {
                     return Err(BackendError::refused(format_args!("the wgpu backend cannot run {other:?}")));
@@ -159,6 +171,7 @@ impl Backend for Gpu {
         let started = self.guarded(|this| this.start(plan));
         for &handle in &plan.releases {
             self.resources.release(handle);
+            self.effects.release(handle);
             if let Handle::Image(id) = handle {
                 self.textures.map().remove(&id);
             }
@@ -166,6 +179,7 @@ impl Backend for Gpu {
         self.scratch.end_plan();
         if started.is_err() {
             self.pipelines.forget();
+            self.effects.forget();
             self.scratch = ScratchPool::default();
         }
         started.map(|in_flight| self.in_flight.push_back(in_flight))
@@ -176,6 +190,10 @@ impl Backend for Gpu {
             Some(oldest) if wait == Wait::ForProgress => this.wait_for(oldest.index.clone()),
             _ => this.device().poll(PollType::Poll).map(drop).map_err(BackendError::refused),
         })?;
+        self.effects
+            .failures
+            .drain(..)
+            .for_each(|(program, error)| on_event(Event::ProgramFailed(program, error)));
         // Callbacks run outside the error scopes, so that a subscriber's own wgpu errors stay its own.
         while let Some(ended) = self.in_flight.pop_front_if(|oldest| oldest.has_ended()) {
             ended.report(on_event);
@@ -186,24 +204,27 @@ impl Backend for Gpu {
     fn read_image(&mut self, image: ImageId) -> Result<ImageData, BackendError> {
         self.guarded(|this| {
             let Resources { device, queue, images, .. } = &this.resources;
-            let texture = images.get(image)?.texture();
+            let (texture, holds_floats) =
+                images.get(image).map(|image| (image.texture(), image.holds_floats))?;
             let size = Size::new(texture.width(), texture.height()).map_err(BackendError::refused)?;
-            let is_surfaces = texture.format() == SURFACES;
+            let format = texture.format();
             let mut commands = device.create_command_encoder(&Default::default());
-            let reading =
-                Readback::new(device, size, if is_surfaces { 16 } else { 4 }).start(&mut commands, texture);
+            let reading = Readback::new(device, size, if format == WORDS { 16 } else { 4 })
+                .start(&mut commands, texture);
             this.wait_for(queue.submit([commands.finish()]))?;
-            let data = reading.finish(|bytes| match is_surfaces {
-                true => Ok(ImageData::Surfaces(size, surfaces(bytes?, &reading.readback))),
-                false => Ok(ImageData::Color(reading.pixels(bytes?)?.to_picture())),
+            let data = reading.finish(|bytes| match format {
+                WORDS if holds_floats => Ok(ImageData::Floats(size, wide_texels(bytes?, &reading.readback))),
+                WORDS => Ok(ImageData::Surfaces(size, wide_texels(bytes?, &reading.readback))),
+                _ => Ok(ImageData::Color(reading.pixels(bytes?)?.to_picture())),
             });
             data.map_err(BackendError::Refused)
         })
     }
 }
 
-fn surfaces(bytes: &[u8], readback: &Readback) -> Vec<Surface> {
+/// The start of each texel of 16 bytes.
+fn wide_texels<T: bytemuck::Pod>(bytes: &[u8], readback: &Readback) -> Vec<T> {
     let rows = bytes.chunks(readback.stride_bytes as usize);
     let texels = rows.flat_map(|row| row.chunks_exact(16).take(readback.size.width() as usize));
-    texels.map(|texel| bytemuck::pod_read_unaligned(&texel[..size_of::<Surface>()])).collect()
+    texels.map(|texel| bytemuck::pod_read_unaligned(&texel[..size_of::<T>()])).collect()
 }

@@ -2,12 +2,13 @@
 
 use viewproof_core::backend::BackendError;
 use viewproof_core::model::Vertex;
-use viewproof_core::plan::{Backdrop, BufferId, CopyPass, Draw, Run, ScenePass, Transparency};
+use viewproof_core::plan::{Backdrop, BufferId, CopyPass, Draw, EffectPass, Run, ScenePass, Transparency};
 use viewproof_core::{Rect, srgb};
 use wgpu::{BindGroup, CommandEncoder, LoadOp, RenderPass};
 
+use crate::effects::Effects;
 use crate::pipelines::{MeshKey, Output, Pipelines, Screen};
-use crate::resources::{Image, Resources};
+use crate::resources::{Image, Resources, Slot};
 use crate::scratch::Scratch;
 
 type Attachment<'a, V> = Option<(&'a Image, LoadOp<V>)>;
@@ -26,7 +27,7 @@ fn clear([r, g, b, a]: [f64; 4]) -> LoadOp<wgpu::Color> {
     LoadOp::Clear(wgpu::Color { r, g, b, a })
 }
 
-impl Encoder<'_> {
+impl<'a> Encoder<'a> {
     pub fn copy(&mut self, pass: &CopyPass) -> Result<(), BackendError> {
         let Resources { images, device, layouts, .. } = self.resources;
         let (from, to, Rect { x, y, size }) = (images.get(pass.from)?, images.get(pass.to)?, pass.rect);
@@ -51,18 +52,33 @@ impl Encoder<'_> {
         Ok(())
     }
 
+    pub fn effect(&mut self, pass: &EffectPass, effects: &mut Effects) -> Result<(), BackendError> {
+        let Resources { images, device, layouts, .. } = self.resources;
+        let ((pipeline, inputs), slot) = (effects.prepare(pass, self.resources)?, self.slot()?);
+        let mut render = self.begin_over(images.get(pass.target)?, pass.rect);
+        render.set_pipeline(&pipeline);
+        render.set_bind_group(0, &slot.as_records, &[pass.record_offset_bytes, 0]);
+        render.set_bind_group(1, &inputs, &[]);
+        render.set_bind_group(2, slot.as_words(device, layouts), &[]);
+        draw_cover(&mut render, [-(pass.rect.x as i32), -(pass.rect.y as i32)]);
+        Ok(())
+    }
+
     pub fn scene(&mut self, pass: &ScenePass, scratch: &Scratch) -> Result<(), BackendError> {
-        let target = self.resources.images.get(pass.target)?;
-        let whole = [target.texture().width(), target.texture().height()]
-            == [pass.rect.size.width(), pass.rect.size.height()];
-        match pass.backdrop {
+        match (pass.target.map(|target| self.resources.images.get(target)).transpose()?, pass.backdrop) {
+            (None, _) => {}
+            (Some(target), Backdrop::Color(color)) if pass.multisampled => {
+                self.multisampled(pass, scratch, target, color)?
+            }
             // With nothing to blend, the target is all that a view needs.
-            Backdrop::Color(color) if whole && pass.layers.iter().all(Vec::is_empty) => {
+            (Some(target), Backdrop::Color(color))
+                if is_whole(target, pass.rect) && pass.layers.iter().all(Vec::is_empty) =>
+            {
                 let encoded = clear(srgb::encode(color).map(|level| f64::from(level) / 255.0));
                 let mut render = self.begin(Some((target, encoded)), Some((scratch.depth(), FARTHEST)));
                 self.draw(&mut render, pass, Output::Encoded, opaque(pass))?;
             }
-            _ => self.layered(pass, scratch, target, whole)?,
+            (Some(target), _) => self.layered(pass, scratch, target)?,
         }
         if let Some(surfaces) = pass.surfaces {
             let surfaces = self.resources.images.get(surfaces)?;
@@ -72,13 +88,32 @@ impl Encoder<'_> {
         Ok(())
     }
 
-    fn layered(
+    fn multisampled(
         &mut self,
         pass: &ScenePass,
         scratch: &Scratch,
         target: &Image,
-        whole: bool,
+        color: [f32; 4],
     ) -> Result<(), BackendError> {
+        let ([samples, depth], resolved) = (scratch.multisampled(), scratch.color(0));
+        let output = Output::Linear { blended_writes_depth: pass.transparency == Transparency::Layers };
+        let mut render = self.begin_resolving(
+            Some((samples, clear(color.map(f64::from)))),
+            Some((depth, FARTHEST)),
+            Some(resolved),
+        );
+        self.draw(&mut render, pass, output, opaque(pass).chain(blended(pass, &pass.layers)))?;
+        drop(render);
+        self.finish_into(
+            target,
+            pass.rect,
+            Screen::Encode,
+            resolved.as_source(&self.resources.device, &self.resources.layouts),
+        );
+        Ok(())
+    }
+
+    fn layered(&mut self, pass: &ScenePass, scratch: &Scratch, target: &Image) -> Result<(), BackendError> {
         let Resources { images, device, layouts, .. } = self.resources;
         let output = Output::Linear { blended_writes_depth: pass.transparency == Transparency::Layers };
         let start = match pass.backdrop {
@@ -119,15 +154,25 @@ impl Encoder<'_> {
                 self.draw(&mut render, pass, output, blended(pass, &pass.layers[layer..=layer]))?;
             }
         }
-        let Rect { x, y, size } = pass.rect;
-        let mut render = self.begin(Some((target, if whole { TRANSPARENT } else { LoadOp::Load })), None);
-        render.set_scissor_rect(x, y, size.width(), size.height());
         let (screen, source) = match both {
             true => (Screen::Composite, scratch.as_layers(layouts)),
             false => (Screen::Encode, scratch.color(0).as_source(device, layouts)),
         };
-        self.cover(&mut render, screen, source, [-(x as i32), -(y as i32)]);
+        self.finish_into(target, pass.rect, screen, source);
         Ok(())
+    }
+
+    fn finish_into(&mut self, target: &Image, rect: Rect, screen: Screen, source: &BindGroup) {
+        let mut render = self.begin_over(target, rect);
+        self.cover(&mut render, screen, source, [-(rect.x as i32), -(rect.y as i32)]);
+    }
+
+    /// For a pass that replaces all of `rect`, and nothing else.
+    fn begin_over(&mut self, target: &Image, rect: Rect) -> RenderPass<'static> {
+        let mut render =
+            self.begin(Some((target, if is_whole(target, rect) { TRANSPARENT } else { LoadOp::Load })), None);
+        render.set_scissor_rect(rect.x, rect.y, rect.size.width(), rect.size.height());
+        render
     }
 
     fn begin(
@@ -135,13 +180,22 @@ impl Encoder<'_> {
         color: Attachment<'_, wgpu::Color>,
         depth: Attachment<'_, f32>,
     ) -> RenderPass<'static> {
+        self.begin_resolving(color, depth, None)
+    }
+
+    fn begin_resolving(
+        &mut self,
+        color: Attachment<'_, wgpu::Color>,
+        depth: Attachment<'_, f32>,
+        resolved: Option<&Image>,
+    ) -> RenderPass<'static> {
         let store = wgpu::StoreOp::Store;
         let color = color.map(|(image, load)| {
             let ops = wgpu::Operations { load, store };
             Some(wgpu::RenderPassColorAttachment {
                 view: &image.view,
                 depth_slice: None,
-                resolve_target: None,
+                resolve_target: resolved.map(|image| &image.view),
                 ops,
             })
         });
@@ -157,13 +211,16 @@ impl Encoder<'_> {
         self.commands.begin_render_pass(&descriptor).forget_lifetime()
     }
 
-    /// Each pixel reads the source's pixel that is `shift` further on.
     fn cover(&mut self, render: &mut RenderPass<'_>, screen: Screen, source: &BindGroup, shift: [i32; 2]) {
-        let [x, y] = shift.map(|pixels| (pixels + 0x4000) as u32);
-        let packed = x | y << 15;
         render.set_pipeline(self.pipelines.screen(screen));
         render.set_bind_group(0, source, &[]);
-        render.draw(0..3, packed..packed + 1);
+        draw_cover(render, shift);
+    }
+
+    fn slot(&self) -> Result<&'a Slot, BackendError> {
+        self.resources.slots.get(
+            self.frame_data.ok_or_else(|| BackendError::refused("a plan that draws has no frame data"))?,
+        )
     }
 
     fn draw<'p>(
@@ -173,12 +230,9 @@ impl Encoder<'_> {
         output: Output,
         draws: impl Iterator<Item = (&'p Draw, Option<&'p Run>)>,
     ) -> Result<(), BackendError> {
-        let Resources { device, layouts, slots, meshes, no_mesh, .. } = self.resources;
+        let Resources { device, layouts, meshes, no_mesh, .. } = self.resources;
         for (draw, run) in draws {
-            let slot = slots.get(
-                self.frame_data
-                    .ok_or_else(|| BackendError::refused("a plan that draws has no frame data"))?,
-            )?;
+            let slot = self.slot()?;
             let (key, geometry) = (MeshKey::new(pass, draw, output), draw.geometry);
             let mesh = geometry.mesh.map(|id| meshes.get(id)).transpose()?;
             render.set_pipeline(self.pipelines.mesh(key));
@@ -187,7 +241,7 @@ impl Encoder<'_> {
                 &slot.as_records,
                 &[draw.record_offset_bytes, pass.record_offset_bytes.unwrap_or(0)],
             );
-            render.set_bind_group(1, self.resources.textures_of(draw), &[]);
+            render.set_bind_group(1, self.resources.textures_of(pass, draw), &[]);
             let (first, count) = run
                 .map_or((0, geometry.triangles), |run| (run.triangles.offset_bytes / 4, run.triangles.count));
             let corners = 3 * first..3 * (first + count);
@@ -212,6 +266,17 @@ impl Encoder<'_> {
         }
         Ok(())
     }
+}
+
+/// Each pixel reads the source's pixel that is `shift` further on.
+fn draw_cover(render: &mut RenderPass<'_>, shift: [i32; 2]) {
+    let [x, y] = shift.map(|pixels| (pixels + 0x4000) as u32);
+    let packed = x | y << 15;
+    render.draw(0..3, packed..packed + 1);
+}
+
+fn is_whole(target: &Image, rect: Rect) -> bool {
+    [target.texture().width(), target.texture().height()] == [rect.size.width(), rect.size.height()]
 }
 
 fn opaque(pass: &ScenePass) -> impl Iterator<Item = (&Draw, Option<&Run>)> {

@@ -5,11 +5,13 @@
 
 mod adapter;
 mod backend;
+mod effects;
 mod encode;
 mod layouts;
 mod pipelines;
 mod resources;
 mod scratch;
+mod shaders;
 mod transfer;
 
 pub use wgpu;

@@ -7,8 +7,8 @@ use viewproof_core::backend::{BackendError, Table};
 use viewproof_core::model::{Filter, Sampler, Texture, Wrap};
 use viewproof_core::output::ChannelOrder;
 use viewproof_core::plan::{
-    BufferId, Creation, Draw, Handle, ImageDescriptor, ImageFormat, ImageId, MeshId, ReadbackId, Source,
-    TextureId,
+    BufferId, Creation, Draw, Handle, ImageDescriptor, ImageFormat, ImageId, MeshId, ReadbackId, ScenePass,
+    Source, TextureId,
 };
 use wgpu::util::{BufferInitDescriptor, DeviceExt};
 use wgpu::{
@@ -16,12 +16,14 @@ use wgpu::{
 };
 
 use crate::layouts::{Layouts, RECORD_SIZE, bind};
-use crate::pipelines::{COLOR, SURFACES};
+use crate::pipelines::{COLOR, MeshKey, WORDS};
 use crate::transfer::Readback;
 
 /// A texture that passes draw into and read.
 pub(crate) struct Image {
     pub view: TextureView,
+    /// Whether its words are floats, and not surfaces.
+    pub holds_floats: bool,
     as_source: OnceCell<BindGroup>,
 }
 
@@ -30,21 +32,26 @@ impl Image {
         device: &Device,
         [width, height]: [u32; 2],
         format: TextureFormat,
-        levels: u32,
+        [levels, samples]: [u32; 2],
         usage: TextureUsages,
     ) -> Self {
         let texture = device.create_texture(&wgpu::TextureDescriptor {
             label: None,
             size: wgpu::Extent3d { width, height, depth_or_array_layers: 1 },
             mip_level_count: levels,
-            sample_count: 1,
+            sample_count: samples,
             dimension: wgpu::TextureDimension::D2,
             format,
-            usage: usage | TextureUsages::TEXTURE_BINDING,
+            // On GL a bound multisampled texture silently reads zeros.
+            usage: if samples == 1 { usage | TextureUsages::TEXTURE_BINDING } else { usage },
             view_formats: &[],
             texture_binding_view_dimension: None,
         });
-        Self { view: texture.create_view(&Default::default()), as_source: OnceCell::new() }
+        Self {
+            view: texture.create_view(&Default::default()),
+            holds_floats: false,
+            as_source: OnceCell::new(),
+        }
     }
 
     pub fn texture(&self) -> &wgpu::Texture {
@@ -119,10 +126,19 @@ pub(crate) struct Resources {
     pub readbacks: Table<ReadbackId, Readback>,
     /// Bound where a draw has no mesh.
     pub no_mesh: Mesh,
-    no_texture: Image,
+    pub no_texture: Image,
+    pub no_words: Image,
     textures: Table<TextureId, (Image, Sampler)>,
     samplers: HashMap<Sampler, wgpu::Sampler>,
-    texture_groups: HashMap<(Option<Source>, Option<TextureId>), BindGroup>,
+    texture_groups: HashMap<TexturesKey, BindGroup>,
+}
+
+/// A draw's paint, its emissive texture and its shadow maps.
+type TexturesKey = (Option<Source>, Option<TextureId>, [Option<ImageId>; 4]);
+
+fn textures_key(pass: &ScenePass, draw: &Draw) -> TexturesKey {
+    let map = |index| pass.shadow_maps.get(index).copied().filter(|_| MeshKey::is_shadowed(pass, draw));
+    (draw.paint, draw.emissive_texture, std::array::from_fn(map))
 }
 
 impl Resources {
@@ -134,7 +150,8 @@ impl Resources {
             slots: Table::default(),
             readbacks: Table::default(),
             no_mesh: Mesh::new(&device, &[0; 4], &[0]),
-            no_texture: Image::new(&device, [1, 1], COLOR, 1, TextureUsages::empty()),
+            no_texture: Image::new(&device, [1, 1], COLOR, [1, 1], TextureUsages::empty()),
+            no_words: Image::new(&device, [1, 1], WORDS, [1, 1], TextureUsages::empty()),
             textures: Table::default(),
             samplers: HashMap::new(),
             texture_groups: HashMap::new(),
@@ -172,11 +189,14 @@ impl Resources {
             Handle::Texture(id) => {
                 drop(self.textures.take(id));
                 self.texture_groups
-                    .retain(|(paint, glow), _| *paint != Some(Source::Texture(id)) && *glow != Some(id));
+                    .retain(|(paint, glow, _), _| *paint != Some(Source::Texture(id)) && *glow != Some(id));
             }
             Handle::Image(id) => {
                 drop(self.images.take(id));
-                self.texture_groups.retain(|(paint, _), _| *paint != Some(Source::View(id)));
+                self.texture_groups.retain(|(paint, _, maps), _| {
+                    !matches!(paint, Some(Source::View(shown, _)) if *shown == id)
+                        && !maps.contains(&Some(id))
+                });
             }
             Handle::Buffer(id) => drop(self.slots.take(id)),
             Handle::Readback(id) => drop(self.readbacks.take(id)),
@@ -193,15 +213,15 @@ impl Resources {
     }
 
     /// Makes the draw's bind group of textures, so that [`Resources::textures_of`] finds it.
-    pub fn prepare_textures(&mut self, draw: &Draw) -> Result<(), BackendError> {
-        let key = (draw.paint, draw.emissive_texture);
+    pub fn prepare_textures(&mut self, pass: &ScenePass, draw: &Draw) -> Result<(), BackendError> {
+        let key = textures_key(pass, draw);
         if self.texture_groups.contains_key(&key) {
             return Ok(());
         }
         let mut pair = |source| {
             let (image, sampler) = match source {
-                None => (&self.no_texture, Sampler::VIEW),
-                Some(Source::View(id)) => (self.images.get(id)?, Sampler::VIEW),
+                None => (&self.no_texture, Sampler::default()),
+                Some(Source::View(id, filter)) => (self.images.get(id)?, Sampler::for_view(filter)),
                 Some(Source::Texture(id)) => {
                     self.textures.get(id).map(|(image, sampler)| (image, *sampler))?
                 }
@@ -218,17 +238,21 @@ impl Resources {
         };
         let (paint, glow) = (pair(key.0)?, pair(key.1.map(Source::Texture))?);
         let (view, sampler) = (BindingResource::TextureView, BindingResource::Sampler);
-        let group = bind(
-            &self.device,
-            &self.layouts.textures,
-            [view(paint.0), sampler(&paint.1), view(glow.0), sampler(&glow.1)],
-        );
+        let (mut layout, mut bound) =
+            (&self.layouts.textures, vec![view(paint.0), sampler(&paint.1), view(glow.0), sampler(&glow.1)]);
+        if key.2[0].is_some() {
+            layout = &self.layouts.shadowed_textures;
+            for map in key.2 {
+                bound.push(view(&map.map_or(Ok(&self.no_words), |id| self.images.get(id))?.view));
+            }
+        }
+        let group = bind(&self.device, layout, bound);
         self.texture_groups.insert(key, group);
         Ok(())
     }
 
-    pub fn textures_of(&self, draw: &Draw) -> Option<&BindGroup> {
-        self.texture_groups.get(&(draw.paint, draw.emissive_texture))
+    pub fn textures_of(&self, pass: &ScenePass, draw: &Draw) -> Option<&BindGroup> {
+        self.texture_groups.get(&textures_key(pass, draw))
     }
 
     /// wgpu's helper for filled buffers panics on one that could not be made.
@@ -247,7 +271,7 @@ impl Resources {
             &self.device,
             [levels[0].width, levels[0].height],
             format,
-            levels.len() as u32,
+            [levels.len() as u32, 1],
             TextureUsages::COPY_DST,
         );
         (0..).zip(levels).for_each(|(number, level)| image.write(&self.queue, number, &level.texels));
@@ -258,6 +282,7 @@ impl Resources {
         &self,
         &ImageDescriptor { size, format, mut fill, .. }: &ImageDescriptor,
     ) -> Result<Image, BackendError> {
+        let holds_floats = format == ImageFormat::Floats;
         let format = match format {
             ImageFormat::Color(ChannelOrder::Rgba) => COLOR,
             ImageFormat::Color(ChannelOrder::Bgra) => {
@@ -265,7 +290,7 @@ impl Resources {
                 TextureFormat::Bgra8Unorm
             }
             ImageFormat::Sampled => TextureFormat::Rgba8UnormSrgb,
-            ImageFormat::Surfaces => SURFACES,
+            ImageFormat::Surfaces | ImageFormat::Floats => WORDS,
             other => {
                 return Err(BackendError::refused(format_args!(
                     "the wgpu backend has no format for {other:?}"
@@ -273,11 +298,11 @@ impl Resources {
             }
         };
         let usage = TextureUsages::RENDER_ATTACHMENT | TextureUsages::COPY_SRC | TextureUsages::COPY_DST;
-        let image = Image::new(&self.device, [size.width(), size.height()], format, 1, usage);
+        let image = Image::new(&self.device, [size.width(), size.height()], format, [1, 1], usage);
         if fill != [0; 4] {
             image.write(&self.queue, 0, &vec![fill; size.area()]);
         }
-        Ok(image)
+        Ok(Image { holds_floats, ..image })
     }
 
     fn slot(&self, size: u64) -> Slot {

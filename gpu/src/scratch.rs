@@ -6,7 +6,7 @@ use viewproof_core::Size;
 use wgpu::{BindGroup, BindingResource, Device, TextureUsages};
 
 use crate::layouts::{Layouts, bind};
-use crate::pipelines::{DEPTH, LAYER};
+use crate::pipelines::{DEPTH, LAYER, SAMPLES};
 use crate::resources::Image;
 
 /// Long enough for a view that draws now and then, and short enough that resizing hoards nothing.
@@ -22,12 +22,21 @@ pub(crate) struct Scratch {
     /// The diffuse layer's, which the last blended layer takes over, and a copy of it.
     depths: [OnceCell<Image>; 2],
     as_layers: OnceCell<BindGroup>,
+    multisampled: OnceCell<[Image; 2]>,
 }
 
 impl Scratch {
     fn image<'a>(&self, cell: &'a OnceCell<Image>, format: wgpu::TextureFormat) -> &'a Image {
         let size = [self.size.width(), self.size.height()];
-        cell.get_or_init(|| Image::new(&self.device, size, format, 1, TextureUsages::RENDER_ATTACHMENT))
+        cell.get_or_init(|| Image::new(&self.device, size, format, [1, 1], TextureUsages::RENDER_ATTACHMENT))
+    }
+
+    /// Colour and depth.
+    pub fn multisampled(&self) -> &[Image; 2] {
+        let size = [self.size.width(), self.size.height()];
+        let image =
+            |format| Image::new(&self.device, size, format, [1, SAMPLES], TextureUsages::RENDER_ATTACHMENT);
+        self.multisampled.get_or_init(|| [LAYER, DEPTH].map(image))
     }
 
     pub fn color(&self, layer: usize) -> &Image {
@@ -56,8 +65,16 @@ pub(crate) struct ScratchPool(Vec<Scratch>);
 impl ScratchPool {
     pub fn for_size(&mut self, device: &Device, size: Size) -> &Scratch {
         let index = self.0.iter().position(|scratch| scratch.size == size).unwrap_or_else(|| {
-            let (colors, depths, as_layers) = Default::default();
-            self.0.push(Scratch { device: device.clone(), size, plans_unused: 0, colors, depths, as_layers });
+            let (colors, depths, as_layers, multisampled) = Default::default();
+            self.0.push(Scratch {
+                device: device.clone(),
+                size,
+                plans_unused: 0,
+                colors,
+                depths,
+                as_layers,
+                multisampled,
+            });
             self.0.len() - 1
         });
         self.0[index].plans_unused = 0;

@@ -86,6 +86,20 @@ pub fn id_png(size: Size, surfaces: &[Surface]) -> Result<Vec<u8>, Error> {
     encode(&bytes, size, ExtendedColorType::Rgb16, CompressionType::Fast)
 }
 
+/// The first two numbers of each pixel as a 16-bit RGB PNG, in sixteenths from 32768.
+pub fn floats_png(size: Size, floats: &[[f32; 4]]) -> Result<Vec<u8>, Error> {
+    let levels = floats
+        .iter()
+        .flat_map(|&[x, y, ..]| [x, y, 0.0])
+        .map(|number| (32768.0 + 16.0 * number).round() as u16);
+    encode(
+        &levels.flat_map(u16::to_ne_bytes).collect::<Vec<_>>(),
+        size,
+        ExtendedColorType::Rgb16,
+        CompressionType::Fast,
+    )
+}
+
 pub(crate) fn decode(bytes: &[u8]) -> Result<Picture, Box<dyn std::error::Error>> {
     let reader = || ImageReader::new(Cursor::new(bytes)).with_guessed_format();
     let (width, height) = reader()?.into_dimensions()?;

@@ -144,7 +144,7 @@ impl<'a> Judge<'a> {
 
     fn judge(&mut self, profile: &Profile, evidence: Evidence<'_>) -> Result<Verdict, Error> {
         let plan = &self.still.plan;
-        let pass = plan.scene_passes().next().ok_or_else(|| Error::Input("the still has no pass".into()))?;
+        let pass = plan.passes.first().ok_or_else(|| Error::Input("the still has no pass".into()))?;
         let evidence = self.shader.into_iter().fold(evidence, |evidence, shader| evidence.shaded_by(shader));
         Ok(self.reference.judge(plan, pass, profile, &evidence)?)
     }

@@ -29,6 +29,7 @@ mod error;
 pub mod files;
 pub mod generated;
 mod judge;
+mod passes;
 pub mod probes;
 pub mod review;
 mod run;

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use viewproof_core::Fault;
 use viewproof_core::backend::Backend;
-use viewproof_core::engine::{Engine, Problem, Subscription, ViewId};
+use viewproof_core::engine::{DrawnView, Engine, Problem, Subscription, ViewId};
 use viewproof_core::output::{Picture, Readout, WhenFull};
 use viewproof_core::plan::ImageId;
 use viewproof_scene::{Playback, Scene};
@@ -15,7 +15,7 @@ use viewproof_world::RemoteViews;
 
 use crate::Error;
 
-/// One view's part of a frame.
+/// One view's part of a frame, or one window's.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct ViewFrame {
@@ -25,6 +25,10 @@ pub struct ViewFrame {
     pub picture: Picture,
     /// Its id and depth planes, to read from the backend before the next frame.
     pub surfaces: Option<ImageId>,
+    /// Its velocity plane, likewise.
+    pub velocity: Option<ImageId>,
+    /// Its distance field, likewise.
+    pub distance_field: Option<ImageId>,
 }
 
 /// One frame of a scene.
@@ -33,7 +37,7 @@ pub struct ViewFrame {
 pub struct SceneFrame {
     /// From 1.
     pub number: u32,
-    /// The views that gave a picture, in drawing order.
+    /// The views that gave a picture, in drawing order, and then the windows.
     pub views: Vec<ViewFrame>,
     /// Warnings, such as a cycle of views.
     pub problems: Vec<Problem>,
@@ -62,6 +66,9 @@ pub struct Run<'a> {
     engine: Engine,
     playback: Playback<'a>,
     with_surfaces: bool,
+    with_velocity: bool,
+    with_distance_fields: bool,
+    views: Vec<ViewId>,
     keeps_pixels: bool,
     arrived: Rc<RefCell<Vec<(ViewId, Picture)>>>,
 }
@@ -71,13 +78,34 @@ impl<'a> Run<'a> {
     pub fn new(scene: &'a Scene) -> Self {
         let mut engine = Engine::new();
         let playback = Playback::new(scene, &mut engine);
-        Self { engine, playback, with_surfaces: false, keeps_pixels: true, arrived: Rc::default() }
+        Self {
+            engine,
+            playback,
+            with_surfaces: false,
+            with_velocity: false,
+            with_distance_fields: false,
+            views: Vec::new(),
+            keeps_pixels: true,
+            arrived: Rc::default(),
+        }
     }
 
     /// Also draws each view's id and depth planes.
     #[must_use]
     pub fn with_surfaces(self) -> Self {
         Self { with_surfaces: true, ..self }
+    }
+
+    /// Also draws each view's velocity plane.
+    #[must_use]
+    pub fn with_velocity(self) -> Self {
+        Self { with_velocity: true, ..self }
+    }
+
+    /// Also draws each view's distance field.
+    #[must_use]
+    pub fn with_distance_fields(self) -> Self {
+        Self { with_distance_fields: true, ..self }
     }
 
     /// Draws and reads back as usual, but keeps no picture.
@@ -104,32 +132,60 @@ impl<'a> Run<'a> {
 
     /// Draws the next frame and waits for its pixels. Use the same backend each time.
     pub fn next_frame(&mut self, backend: &mut dyn Backend) -> Result<SceneFrame, Error> {
-        for view in
-            self.playback.advance(&mut self.engine).map_err(|fault| Error::Input(fault.to_string()))?
-        {
-            self.engine.configure(view, |settings| settings.surfaces = self.with_surfaces)?;
-            self.engine.subscribe(view, self.subscription())?;
-        }
+        self.advance()?;
         let (started, seconds, loaded) =
             (Instant::now(), self.playback.seconds(), self.playback.loading_time());
         let mut report = self.engine.frame(backend, &mut self.playback, seconds)?;
         self.engine.finish(backend)?;
         let elapsed = started.elapsed().saturating_sub(self.playback.loading_time() - loaded);
         report.problems.extend(self.engine.take_problems());
-        if let Some(problem) = report.problems.iter().find(|problem| !matches!(problem, Problem::Cycle(_))) {
-            return Err(Error::Machine(format!("frame {}: {problem}", report.frame)));
+        for problem in &report.problems {
+            match problem {
+                Problem::Cycle(_) => {}
+                Problem::ShaderFailed(..) => return Err(Error::Input(problem.to_string())),
+                _ => return Err(Error::Machine(format!("frame {}: {problem}", report.frame))),
+            }
         }
         let named = |(id, picture): (ViewId, Picture)| {
-            let view = report.views.iter().find(|view| view.id == id)?;
-            Some(ViewFrame { name: view.name.clone(), picture, surfaces: view.surfaces })
+            let DrawnView { name, surfaces, velocity, distance_field, .. } =
+                report.views.iter().find(|view| view.id == id)?.clone();
+            Some(ViewFrame { name, picture, surfaces, velocity, distance_field })
         };
-        let views = self.arrived.take().into_iter().filter_map(named).collect();
+        let mut views: Vec<_> = self.arrived.take().into_iter().filter_map(named).collect();
+        for window in report.windows.iter().filter(|_| self.keeps_pixels) {
+            let shown = |picture| ViewFrame {
+                name: window.name.clone(),
+                picture,
+                surfaces: None,
+                velocity: None,
+                distance_field: None,
+            };
+            views.extend(backend.read_image(window.image)?.into_picture().map(shown));
+        }
         Ok(SceneFrame { number: self.playback.frame(), views, problems: report.problems, elapsed })
     }
 
     /// Releases all that the run made on the backend, which can then serve another.
     pub fn finish(mut self, backend: &mut dyn Backend) -> Result<(), Error> {
         Ok(self.engine.shutdown(backend)?)
+    }
+
+    fn advance(&mut self) -> Result<(), Error> {
+        for view in
+            self.playback.advance(&mut self.engine).map_err(|fault| Error::Input(fault.to_string()))?
+        {
+            self.engine.subscribe(view, self.subscription())?;
+            self.views.push(view);
+        }
+        self.views.retain(|view| self.engine.camera(*view).is_ok_and(|camera| camera.is_alive()));
+        for &view in &self.views {
+            self.engine.configure(view, |settings| {
+                settings.surfaces |= self.with_surfaces;
+                settings.velocity |= self.with_velocity;
+                settings.distance_field |= self.with_distance_fields;
+            })?;
+        }
+        Ok(())
     }
 
     fn subscription(&self) -> Subscription {

@@ -3,13 +3,14 @@
 use std::collections::HashMap;
 
 use viewproof_core::Rect;
-use viewproof_core::backend::Backend;
+use viewproof_core::backend::{Backend, ImageData};
 use viewproof_core::output::Picture;
-use viewproof_core::plan::{FramePlan, ImageId, Pass, ScenePass};
+use viewproof_core::plan::{Effect, FramePlan, ImageId, Pass};
 use viewproof_reference::Reference;
 use viewproof_reference::verdict::{Evidence, Profile, Verdict};
 use viewproof_scene::Scene;
 
+use crate::passes::{ViewPasses, cropped};
 use crate::{Error, Run};
 
 /// Judges `picture` as one frame of one view. With no name, the view is `main`, or else the only one.
@@ -26,108 +27,127 @@ pub fn verify(
             scene.frames()
         )));
     }
-    let (mut run, mut chain) = (
-        Run::new(scene).discarding(),
-        Chain { reference: Reference::new(), profile, ranges: HashMap::new() },
-    );
-    let mut previous = None;
+    let (mut run, mut previous) = (Run::new(scene).discarding(), None);
+    let mut chain = Chain {
+        reference: Reference::new(),
+        profile,
+        ranges: HashMap::new(),
+        follows_all: scene.reads_pictures(),
+    };
     for number in 1..=frame {
         run.next_frame(&mut chain.reference)?;
         let plan = run.engine().last_plan();
-        if scene.reads_pictures() {
-            chain.follow(plan)?;
+        if chain.follows_all {
+            plan.passes.iter().try_for_each(|pass| chain.follow(plan, pass))?;
         }
         if number == frame {
-            let mut verdict = chain.judge(plan, pass_of(plan, view, number)?, picture)?;
+            let mut verdict = chain.judge_view(plan, &passes_of(plan, view, number)?, picture)?;
             previous.iter().for_each(|previous| verdict.compare_with_previous(previous, picture));
             return Ok(verdict);
         } else if number + 1 == frame {
-            previous = pass_of(plan, view, number).and_then(|pass| chain.judge(plan, pass, picture)).ok();
+            previous = passes_of(plan, view, number)
+                .and_then(|passes| chain.judge_view(plan, &passes, picture))
+                .ok();
         }
     }
     unreachable!("the last frame returns")
 }
 
-fn pass_of<'a>(plan: &'a FramePlan, view: Option<&str>, frame: u32) -> Result<&'a ScenePass, Error> {
-    let names: Vec<&str> = plan.scene_passes().map(|pass| &*pass.view).collect();
+fn passes_of<'a>(plan: &'a FramePlan, view: Option<&str>, frame: u32) -> Result<ViewPasses<'a>, Error> {
+    let mut names: Vec<&str> = plan.passes.iter().filter_map(|pass| Some(&*pass.step()?.view)).collect();
+    names.dedup();
     let wanted = view.unwrap_or(if let [only] = names[..] { only } else { "main" });
+    if plan.passes_of(wanted).any(is_custom) {
+        return Err(Error::Input(format!(
+            "view {wanted:?} has a WGSL shader of its own, so its picture cannot be judged"
+        )));
+    }
     let missing =
         || Error::Input(format!("frame {frame} draws no view named {wanted:?}: it draws {names:?}"));
-    plan.scene_passes().find(|pass| &*pass.view == wanted).ok_or_else(missing)
+    ViewPasses::of(plan, wanted).ok_or_else(missing)
 }
 
-/// The other renderer's mirrors and backdrops cannot be read, so each image is followed as a range.
+fn is_custom(pass: &Pass) -> bool {
+    matches!(pass, Pass::Effect(pass) if matches!(pass.effect, Effect::Custom(_)))
+}
+
+/// The other renderer's buffers cannot be read, so each image is followed as a range.
 struct Chain<'a> {
     reference: Reference,
     profile: &'a Profile,
-    ranges: HashMap<ImageId, [Picture; 2]>,
+    ranges: HashMap<ImageId, [ImageData; 2]>,
+    /// If not, a view's picture hangs only on its own passes of one frame.
+    follows_all: bool,
 }
 
 impl Chain<'_> {
-    fn judge(&mut self, plan: &FramePlan, pass: &ScenePass, picture: &Picture) -> Result<Verdict, Error> {
-        let known = pass.inputs().filter_map(|image| Some((image, self.ranges.get(&image)?)));
-        let evidence = known.fold(Evidence::default().color(picture), |evidence, (image, range)| {
-            evidence.input_between(image, range)
-        });
+    fn judge_view(
+        &mut self,
+        plan: &FramePlan,
+        passes: &ViewPasses<'_>,
+        picture: &Picture,
+    ) -> Result<Verdict, Error> {
+        let (eyes, mut whole) = (passes.split(picture)?, None::<Verdict>);
+        if !self.follows_all {
+            passes.earlier.iter().try_for_each(|pass| self.follow(plan, pass))?;
+        }
+        for ((pass, _), eye) in passes.last.iter().zip(&eyes) {
+            let verdict = self.judge(plan, pass, Evidence::default().color(eye))?;
+            whole = whole.and_then(|left| left.beside(&verdict)).or(Some(verdict));
+        }
+        whole.ok_or_else(|| Error::Machine("the view has no pass".into()))
+    }
+
+    fn judge(&mut self, plan: &FramePlan, pass: &Pass, evidence: Evidence<'_>) -> Result<Verdict, Error> {
+        let known = pass.inputs().into_iter().filter_map(|image| Some((image, self.ranges.get(&image)?)));
+        let evidence = known.fold(evidence, |evidence, (image, range)| evidence.input_between(image, range));
         Ok(self.reference.judge(plan, pass, self.profile, &evidence)?)
     }
 
-    fn follow(&mut self, plan: &FramePlan) -> Result<(), Error> {
-        for pass in &plan.passes {
-            match pass {
-                Pass::Scene(scene) => self.follow_scene(plan, scene)?,
-                Pass::Copy(copy) => {
-                    let range = self.range_of(copy.from)?.map(|end| cropped(&end, copy.rect));
-                    self.ranges.insert(copy.to, range);
-                }
-                _ => {}
+    fn follow(&mut self, plan: &FramePlan, pass: &Pass) -> Result<(), Error> {
+        let colors = match (pass, pass.output()) {
+            (Pass::Copy(copy), _) => Some(self.colors_of(copy.from)?.map(|end| cropped(&end, copy.rect))),
+            (_, Some((_, rect))) if is_custom(pass) => {
+                Some([0, 255].map(|level| Picture::from_fn(rect.size, |_, _| [level; 4])))
             }
-        }
-        Ok(())
-    }
-
-    fn follow_scene(&mut self, plan: &FramePlan, pass: &ScenePass) -> Result<(), Error> {
-        let own = cropped(&self.read(pass.target)?, pass.rect);
-        let [low, high] = self.judge(plan, pass, &own)?.allowed_pictures();
-        let translucent = own.pixels().iter().any(|pixel| pixel[3] < 255);
-        let end = |end: usize, x: u32, y: u32| {
-            let (x, y) = (x.checked_sub(pass.rect.x)?, y.checked_sub(pass.rect.y)?);
-            let ([r, g, b, _], alpha) = ([&low, &high][end].get(x, y)?, own.get(x, y)?[3]);
-            // Alpha has no bounds of its own. It is the reference's, unless a neighbour's differs and an edge may have moved.
-            let around = [(x.wrapping_sub(1), y), (x + 1, y), (x, y.wrapping_sub(1)), (x, y + 1)]
-                .map(|(x, y)| own.get(x, y).map_or(alpha, |pixel| pixel[3]));
-            let (least, most) =
-                (around.into_iter().fold(alpha, u8::min), around.into_iter().fold(alpha, u8::max));
-            Some([
-                r,
-                g,
-                b,
-                if translucent { [least.saturating_sub(1), most.saturating_add(1)][end] } else { alpha },
-            ])
+            _ => self.bound(plan, pass)?,
         };
-        let held = self.range_of(pass.target)?;
-        let range = [0, 1].map(|i| {
-            Picture::from_fn(held[i].size(), |x, y| end(i, x, y).or(held[i].get(x, y)).unwrap_or_default())
-        });
-        self.ranges.insert(pass.target, range);
+        if let Some((ends, (target, rect))) = colors.zip(pass.output()) {
+            let held = self.colors_of(target)?;
+            self.ranges
+                .insert(target, [0, 1].map(|end| ImageData::Color(pasted(&held[end], &ends[end], rect))));
+        }
         Ok(())
     }
 
-    fn range_of(&mut self, image: ImageId) -> Result<[Picture; 2], Error> {
-        match self.ranges.get(&image) {
-            Some(range) => Ok(range.clone()),
-            None => self.read(image).map(|exact| [exact.clone(), exact]),
+    /// Keeps the range of the pass's planes or floats, and returns that of its colours.
+    fn bound(&mut self, plan: &FramePlan, pass: &Pass) -> Result<Option<[Picture; 2]>, Error> {
+        // The reference's own images stand in as the evidence, since only the ranges are wanted.
+        let surfaces = pass.surfaces().map(|image| self.reference.read_image(image)).transpose()?;
+        let mut output = pass.output().map(|(image, _)| self.reference.read_image(image)).transpose()?;
+        if let (Some(ImageData::Color(picture)), Some((_, rect))) = (&mut output, pass.output()) {
+            *picture = cropped(picture, rect);
         }
+        let evidence = surfaces
+            .iter()
+            .fold(Evidence::default(), |evidence, planes| evidence.image(planes).keeping_plane_ranges());
+        let verdict = self.judge(plan, pass, output.iter().fold(evidence, Evidence::image))?;
+        let planes = pass.surfaces().or(pass.output().map(|(image, _)| image));
+        self.ranges.extend(planes.zip(verdict.allowed_planes().cloned()));
+        Ok(matches!(output, Some(ImageData::Color(_))).then(|| verdict.allowed_pictures()))
     }
 
-    fn read(&mut self, image: ImageId) -> Result<Picture, Error> {
-        self.reference
-            .read_image(image)?
-            .into_picture()
-            .ok_or_else(|| Error::Machine(format!("{image} holds no colour")))
+    fn colors_of(&mut self, image: ImageId) -> Result<[Picture; 2], Error> {
+        let ends = match self.ranges.get(&image) {
+            Some(range) => range.clone(),
+            None => self.reference.read_image(image).map(|exact| [exact.clone(), exact])?,
+        };
+        let [low, high] = ends.map(ImageData::into_picture);
+        low.zip(high).map(Into::into).ok_or_else(|| Error::Machine(format!("{image} holds no colour")))
     }
 }
 
-fn cropped(picture: &Picture, rect: Rect) -> Picture {
-    Picture::from_fn(rect.size, |x, y| picture.get(rect.x + x, rect.y + y).unwrap_or_default())
+fn pasted(under: &Picture, part: &Picture, rect: Rect) -> Picture {
+    let in_part = |x: u32, y: u32| part.get(x.checked_sub(rect.x)?, y.checked_sub(rect.y)?);
+    Picture::from_fn(under.size(), |x, y| in_part(x, y).or(under.get(x, y)).unwrap_or_default())
 }

@@ -25,6 +25,8 @@ pub(crate) struct Volume {
     pub size: Size,
     /// How far past depths 0 and 1 triangles are kept.
     pub depth_margin: f32,
+    /// The place in each pixel, from its centre, that is put on whole numbers. It lies on the subpixel grid.
+    pub sample: [f32; 2],
 }
 
 impl Volume {
@@ -43,7 +45,7 @@ impl Volume {
         // The clamp undoes rounding in the clipper, and keeps NaN away from the integers.
         let [x, y] = each!(axis in 2 => {
             let pixels = ndc[axis].clamp(-GUARD_BAND, GUARD_BAND).scale(half[axis]).offset(half[axis] - 0.5);
-            pixels.offset(SNAP).offset(-SNAP)
+            pixels.offset(SNAP).offset(-SNAP - self.sample[axis])
         });
         [x, y, z * q, q]
     }

@@ -9,12 +9,16 @@ use fearless_simd::{Level, Simd};
 use rayon::{ThreadPool, ThreadPoolBuilder};
 use viewproof_core::Fault;
 use viewproof_core::backend::{Backend, BackendError, Event, ImageData, Wait};
-use viewproof_core::plan::{BufferId, FramePlan, ImageId, Pass, ReadbackId, ScenePass, Submission};
+use viewproof_core::plan::{
+    BufferId, EffectPass, FramePlan, ImageId, Pass, ReadbackId, ScenePass, Submission,
+};
 
+use crate::effects::Job;
+use crate::images::{ColorImage, Image};
 use crate::scene::{Canvas, Scene};
-use crate::store::{ColorImage, Store};
+use crate::store::Store;
 use crate::tuned::bin::Bins;
-use crate::{scalar, tuned};
+use crate::{multisample, scalar, tuned};
 
 /// Which code draws. All give the same bytes.
 #[derive(Clone, Copy)]
@@ -114,42 +118,74 @@ impl Reference {
     fn run_passes(&mut self, plan: &FramePlan) -> Result<(), BackendError> {
         plan.passes.iter().try_for_each(|pass| match pass {
             Pass::Scene(scene) => self.draw(scene, plan.frame_data),
+            Pass::Effect(effect) => self.compute(effect, plan.frame_data),
             Pass::Copy(copy) => self.store.copy(copy),
             other => Err(BackendError::refused(format_args!("the reference cannot run {other:?}"))),
         })
     }
 
-    fn draw(&mut self, pass: &ScenePass, frame_data: Option<BufferId>) -> Result<(), BackendError> {
-        let (rect, store) = (pass.rect, &mut self.store);
-        let planes_fit = pass
-            .surfaces
-            .map(|id| store.surfaces.get(id))
-            .transpose()?
-            .is_none_or(|planes| planes.0 == rect.size);
-        if !rect.fits(store.images.get(pass.target)?.color.size) || rect.size.area() == 0 || !planes_fit {
-            return Err(BackendError::refused("a view does not fit its images"));
-        }
-        // The outputs leave the store while the pass borrows the rest of it.
-        let mut target = store.images.take(pass.target)?;
-        let mut surfaces = pass.surfaces.map(|id| store.surfaces.take(id)).transpose()?;
-        let drawn = Scene::new(pass, frame_data, store, |id| store.images.get(id)).map(|mut scene| {
-            let stride = target.color.size.width() as usize;
-            let color = &mut target.pixels_for(rect)[rect.y as usize * stride..]
-                [..rect.size.height() as usize * stride];
-            let surfaces = surfaces.as_mut().map(|(_, surfaces)| &mut surfaces[..]);
-            let canvas = Canvas { color, stride, left: rect.x as usize, surfaces };
-            match self.rasterizer.level {
-                Some(level) => tuned::draw(level, &scene, &mut self.bins, canvas),
-                None => {
-                    scene.interpolate_everything();
-                    scalar::draw(&scene, canvas);
-                }
-            }
-        });
-        store.images.put(pass.target, target);
-        pass.surfaces.zip(surfaces).into_iter().for_each(|(id, surfaces)| store.surfaces.put(id, surfaces));
-        drawn
+    /// Takes a pass's outputs from the store, so that it can borrow the rest.
+    fn writing<const N: usize>(
+        &mut self,
+        outputs: [Option<ImageId>; N],
+        pass: impl FnOnce(&mut Self, &mut [Option<Image>; N]) -> Result<(), BackendError>,
+    ) -> Result<(), BackendError> {
+        outputs.iter().flatten().try_for_each(|id| self.store.images.get(*id).map(drop))?;
+        let mut images = outputs.map(|id| self.store.images.take(id?).ok());
+        let done = pass(self, &mut images);
+        outputs
+            .into_iter()
+            .zip(images)
+            .filter_map(|(id, image)| id.zip(image))
+            .for_each(|(id, image)| self.store.images.put(id, image));
+        done
     }
+
+    fn compute(&mut self, pass: &EffectPass, frame_data: Option<BufferId>) -> Result<(), BackendError> {
+        self.writing([Some(pass.target)], |Self { store, .. }, [target]| {
+            let target =
+                target.as_mut().filter(|target| pass.rect.fits(target.size()) && pass.rect.size.area() > 0);
+            Job::new(pass, store.frame_data(frame_data)?, |id| store.input(id))?
+                .run(target.ok_or_else(misfit)?, pass.rect)
+        })
+    }
+
+    fn draw(&mut self, pass: &ScenePass, frame_data: Option<BufferId>) -> Result<(), BackendError> {
+        self.writing(
+            [pass.target, pass.surfaces],
+            |Self { store, bins, rasterizer, .. }, [target, surfaces]| {
+                let (rect, size) = (pass.rect, target.as_ref().map_or(pass.rect.size, Image::size));
+                let surfaces = match surfaces {
+                    _ if !rect.fits(size) || rect.size.area() == 0 => return Err(misfit()),
+                    Some(Image::Surfaces(size, surfaces)) if *size == rect.size => Some(&mut surfaces[..]),
+                    Some(_) => return Err(misfit()),
+                    None => None,
+                };
+                let mut scene = Scene::new(pass, store.frame_data(frame_data)?, store, |id| store.input(id))?;
+                let (stride, target) =
+                    (size.width() as usize, target.as_mut().map(Image::color_mut).transpose()?);
+                let color = target.map(|target| {
+                    &mut target.pixels_for(rect)[rect.y as usize * stride..]
+                        [..rect.size.height() as usize * stride]
+                });
+                let canvas = Canvas { color, stride, left: rect.x as usize, surfaces };
+                match rasterizer.level {
+                    Some(level) => multisample::draw(&mut scene, canvas, |scene, canvas| {
+                        tuned::draw(level, scene, bins, canvas)
+                    }),
+                    None => {
+                        scene.interpolate_everything();
+                        multisample::draw(&mut scene, canvas, scalar::draw);
+                    }
+                }
+                Ok(())
+            },
+        )
+    }
+}
+
+fn misfit() -> BackendError {
+    BackendError::refused("a pass does not fit its images")
 }
 
 impl Backend for Reference {
@@ -160,7 +196,7 @@ impl Backend for Reference {
             self.on_workers(|this| this.run_passes(plan))?;
         }
         for &(image, buffer) in &plan.readbacks {
-            let image = &self.store.images.get(image)?.color;
+            let image = &self.store.images.get(image)?.color()?.color;
             if *self.store.readbacks.get(buffer)? != image.size {
                 return Err(BackendError::refused("a readback does not fit its image"));
             }
@@ -182,10 +218,6 @@ impl Backend for Reference {
     }
 
     fn read_image(&mut self, image: ImageId) -> Result<ImageData, BackendError> {
-        if let Ok((size, surfaces)) = self.store.surfaces.get(image) {
-            return Ok(ImageData::Surfaces(*size, surfaces.clone()));
-        }
-        let pixels = self.store.images.get(image)?.color.as_pixels().map_err(BackendError::Refused)?;
-        Ok(ImageData::Color(pixels.to_picture()))
+        self.store.images.get(image)?.to_data()
     }
 }

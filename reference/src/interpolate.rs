@@ -120,7 +120,8 @@ impl<L: Lanes> Interpolator<L> {
         let flat = each!(share in 2 => each!(axis in 2 => flat[share][axis] * inverse_area));
         let unused = [Attribute { first: facing, steps: [facing; 2] }; 4];
         Self {
-            origin: [a[0], a[1]],
+            // Corners are moved to put the sample on the pixel's centre, but shading stays at the true centre.
+            origin: each!(axis in 2 => a[axis].offset(draw.sample[axis])),
             share_slopes: each!(share in 2 => each!(axis in 2 => flat[share][axis] * [b[3], c[3]][share])),
             first_nearness: a[3],
             least_nearness: a[3].min(b[3]).min(c[3]),

@@ -17,13 +17,18 @@
 
 mod clip;
 mod device;
+mod effects;
+mod images;
 mod interpolate;
+mod multisample;
 mod number;
+mod real;
 mod scalar;
 mod scene;
 mod setup;
 mod shade;
 mod store;
+mod sunlight;
 mod texels;
 mod tuned;
 pub mod verdict;

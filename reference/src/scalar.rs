@@ -2,7 +2,6 @@
 
 use viewproof_core::backend::Surface;
 
-use crate::clip::Volume;
 use crate::interpolate::{Alone, Interpolator};
 use crate::scene::{Canvas, Scene};
 use crate::setup::{Triangle, doubled_area, inverse_area, orient, pixel_box, subpixels};
@@ -18,7 +17,7 @@ struct Pixel {
 pub(crate) fn draw(scene: &Scene<'_>, mut canvas: Canvas<'_>) {
     let width = scene.size.width() as usize;
     let blank = |index: usize| Pixel {
-        layers: [(scene.backdrop(index % width, index / width), 0.0), ([0.0; 4], 0.0), ([0.0; 4], 0.0)],
+        layers: [(scene.backdrop(0, index % width, index / width), 0.0), ([0.0; 4], 0.0), ([0.0; 4], 0.0)],
         nearest: Surface::default(),
     };
     let mut pixels: Vec<Pixel> = (0..scene.size.area()).map(blank).collect();
@@ -34,7 +33,9 @@ pub(crate) fn draw(scene: &Scene<'_>, mut canvas: Canvas<'_>) {
     }
     for (index, Pixel { layers: [diffuse, alpha, fluid], nearest }) in pixels.into_iter().enumerate() {
         let color = shade::encode(shade::composite(diffuse.0, [alpha, fluid])).map(|level| level as u8);
-        canvas.color[index / width * canvas.stride + canvas.left + index % width] = color;
+        if let Some(pixels) = &mut canvas.color {
+            pixels[index / width * canvas.stride + canvas.left + index % width] = color;
+        }
         if let Some(surfaces) = &mut canvas.surfaces {
             surfaces[index] = nearest;
         }
@@ -45,11 +46,7 @@ pub(crate) fn draw(scene: &Scene<'_>, mut canvas: Canvas<'_>) {
 fn for_each_piece(scene: &Scene<'_>, draw: u32, number: u32, mut visit: impl FnMut(&Triangle<'_>)) {
     let (state, mut polygon) = (&scene.draws[draw as usize], Vec::new());
     let vertices = state.corners(number).map(|index| &state.vertices[index as usize]);
-    Volume { size: scene.size, depth_margin: 0.0 }.clip(
-        &state.record.clip_from_object,
-        vertices,
-        &mut polygon,
-    );
+    scene.volume(0.0).clip(&state.record.clip_from_object, vertices, &mut polygon);
     for last in 2..polygon.len() {
         let piece = [&polygon[0], &polygon[last - 1], &polygon[last]];
         let area = doubled_area(piece.map(|corner| subpixels(&corner.0)));
@@ -86,7 +83,7 @@ fn fill(scene: &Scene<'_>, triangle: &Triangle<'_>, layer: usize, pixels: &mut [
             if (draw.plan.blended || draw.plan.masked) && !shade::survives(draw, color[3]) {
                 continue;
             }
-            *held = if layer == 0 { [color[0], color[1], color[2], 1.0] } else { shade::over(color, *held) };
+            *held = if layer == 0 { shade::opaque(draw, 0.0, || color) } else { shade::over(color, *held) };
             if layer == 0 || scene.layers_write_depth {
                 *held_depth = depth;
             }

@@ -1,15 +1,21 @@
 //! A scene pass with its handles looked up and its ranges checked.
 
+use std::sync::Arc;
+
 use bytemuck::Pod;
 use viewproof_core::backend::{BackendError, Surface};
 use viewproof_core::model::Vertex;
 use viewproof_core::plan::{
-    Backdrop, BufferId, Draw, DrawRecord, ImageId, ScenePass, Source, Transparency, ViewRecord,
+    Backdrop, Draw, DrawRecord, ImageId, ScenePass, Source, Transparency, ViewRecord,
 };
-use viewproof_core::{FogModel, Size, srgb};
+use viewproof_core::{FogModel, Size};
 
+use crate::clip::Volume;
+use crate::images::Input;
 use crate::setup::Triangle;
-use crate::store::{Store, StoredImage, Varies};
+use crate::shade;
+use crate::store::{Store, Varies};
+use crate::sunlight::Sunlight;
 use crate::texels::Texels;
 
 pub(crate) struct DrawState<'a> {
@@ -19,12 +25,18 @@ pub(crate) struct DrawState<'a> {
     /// With none, the vertices are used in order.
     indices: Option<&'a [[u32; 3]]>,
     pub paint: Option<&'a Texels>,
+    /// The greatest that the paint may hold, if that is a range and `paint` has its least.
+    pub brightest_paint: Option<&'a Texels>,
     pub premultiplied_paint: bool,
     pub glow: Option<&'a Texels>,
     pub needs_normal: bool,
     pub needs_uvs: bool,
     pub fog: FogModel,
-    pub view: ViewRecord,
+    pub fog_color: [f32; 4],
+    pub fog_ramp: [f32; 4],
+    pub sunlight: Option<Arc<Sunlight<'a>>>,
+    /// As [`Volume::sample`].
+    pub sample: [f32; 2],
     pub varies: Varies,
 }
 
@@ -45,7 +57,7 @@ impl DrawState<'_> {
 
     #[inline(always)]
     pub fn needs_position(&self) -> bool {
-        self.fog != FogModel::None
+        self.fog != FogModel::None || self.sunlight.is_some()
     }
 }
 
@@ -75,8 +87,8 @@ impl Segment<'_> {
 
 pub(crate) enum Behind<'a> {
     Color([f32; 4]),
-    /// With the linear light of each level.
-    Image(&'a [[u8; 4]], Box<[f32; 256]>),
+    /// At least and at most.
+    Image([&'a [[u8; 4]]; 2]),
 }
 
 pub(crate) struct Scene<'a> {
@@ -86,18 +98,20 @@ pub(crate) struct Scene<'a> {
     /// The diffuse, alpha and fluid layers.
     pub layers: [Vec<Segment<'a>>; 3],
     pub layers_write_depth: bool,
+    pub multisampled: bool,
+    sample: [f32; 2],
 }
 
 /// Where a pass's pixels go.
 pub(crate) struct Canvas<'a> {
     /// The target's rows that the view covers, whole.
-    pub color: &'a mut [[u8; 4]],
+    pub color: Option<&'a mut [[u8; 4]]>,
     pub stride: usize,
     pub left: usize,
     pub surfaces: Option<&'a mut [Surface]>,
 }
 
-fn elements<T: Pod>(data: &[u32], offset_bytes: u32, count: u32) -> Result<&[T], BackendError> {
+pub(crate) fn elements<T: Pod>(data: &[u32], offset_bytes: u32, count: u32) -> Result<&[T], BackendError> {
     let words = data
         .get(offset_bytes as usize / 4..)
         .and_then(|rest| rest.get(..count as usize * size_of::<T>() / 4));
@@ -110,17 +124,17 @@ impl<'a> Scene<'a> {
     /// `image` looks up the pass's inputs.
     pub fn new(
         pass: &'a ScenePass,
-        frame_data: Option<BufferId>,
+        data: &'a [u32],
         store: &'a Store,
-        image: impl Fn(ImageId) -> Result<&'a StoredImage, BackendError>,
+        image: impl Fn(ImageId) -> Result<Input<'a>, BackendError>,
     ) -> Result<Self, BackendError> {
-        let data =
-            frame_data.map(|buffer| store.buffers.get(buffer)).transpose()?.map_or(&[][..], |words| words);
-        let draws: Vec<_> = pass
-            .draws
-            .iter()
-            .map(|draw| resolve(pass, draw, data, store, &image))
-            .collect::<Result<_, _>>()?;
+        let record: ViewRecord = pass.record_offset_bytes.map_or(Ok(ViewRecord::default()), |offset| {
+            elements(data, offset, 1).map(|records| records[0])
+        })?;
+        let maps = pass.shadow_maps.iter().take(record.cascade_ends.len()).map(|map| image(*map));
+        let view = Arc::new(Sunlight { maps: maps.collect::<Result<_, _>>()?, record });
+        let draws = pass.draws.iter().map(|draw| resolve((pass.fog, &view), draw, data, store, &image));
+        let draws: Vec<_> = draws.collect::<Result<_, _>>()?;
         let opaque = (0..).zip(&pass.draws).filter(|(_, draw)| !draw.blended);
         let opaque = opaque.map(|(draw, plan)| Segment {
             draw,
@@ -146,8 +160,8 @@ impl<'a> Scene<'a> {
         }
         let behind = match pass.backdrop {
             Backdrop::Color(color) => Behind::Color(color),
-            Backdrop::Image(id) if image(id)?.color.size == pass.rect.size => {
-                Behind::Image(&image(id)?.color.pixels, Box::new(srgb::decoding_table()))
+            Backdrop::Image(id) if image(id)?.size == pass.rect.size => {
+                Behind::Image(image(id)?.colors()?.map(|end| &end.color.pixels[..]))
             }
             _ => return Err(BackendError::refused("the backdrop does not fit the view")),
         };
@@ -157,7 +171,18 @@ impl<'a> Scene<'a> {
             draws,
             layers,
             layers_write_depth: pass.transparency == Transparency::Layers,
+            multisampled: pass.multisampled,
+            sample: [0.0; 2],
         })
+    }
+
+    pub fn set_sample(&mut self, sample: [f32; 2]) {
+        self.sample = sample;
+        self.draws.iter_mut().for_each(|draw| draw.sample = sample);
+    }
+
+    pub fn volume(&self, depth_margin: f32) -> Volume {
+        Volume { size: self.size, depth_margin, sample: self.sample }
     }
 
     /// Drops the shortcuts for attributes that do not vary, so that the plain rasterizer checks them.
@@ -177,14 +202,13 @@ impl<'a> Scene<'a> {
         self.layers.iter_mut().for_each(|segments| segments.retain(kept));
     }
 
-    /// What shows at a pixel where nothing is drawn. Past the edge it repeats the last pixel.
+    /// What shows at a pixel where nothing is drawn, at its least or for `end` 1 its most. Past the edge it repeats the last pixel.
     #[inline(always)]
-    pub fn backdrop(&self, x: usize, y: usize) -> [f32; 4] {
+    pub fn backdrop(&self, end: usize, x: usize, y: usize) -> [f32; 4] {
         match &self.behind {
             Behind::Color(color) => *color,
-            Behind::Image(pixels, linear) => {
-                let [r, g, b, a] = pixels[(y * self.size.width() as usize + x).min(pixels.len() - 1)];
-                [linear[usize::from(r)], linear[usize::from(g)], linear[usize::from(b)], f32::from(a) / 255.0]
+            Behind::Image(ends) => {
+                shade::decode(ends[end][(y * self.size.width() as usize + x).min(ends[end].len() - 1)])
             }
         }
     }
@@ -200,11 +224,11 @@ impl<'a> Scene<'a> {
 }
 
 fn resolve<'a>(
-    pass: &ScenePass,
+    (fog, view): (FogModel, &Arc<Sunlight<'a>>),
     plan: &'a Draw,
     data: &'a [u32],
     store: &'a Store,
-    image: &impl Fn(ImageId) -> Result<&'a StoredImage, BackendError>,
+    image: &impl Fn(ImageId) -> Result<Input<'a>, BackendError>,
 ) -> Result<DrawState<'a>, BackendError> {
     let mesh = plan.geometry.mesh.map(|id| store.meshes.get(id)).transpose()?;
     let indices = mesh.map(|stored| stored.mesh.indices().as_chunks().0);
@@ -223,10 +247,13 @@ fn resolve<'a>(
         return Err(BackendError::refused("a draw has too few vertices"));
     }
     varies.normal &= plan.lit;
-    let paint = match plan.paint {
-        None => None,
-        Some(Source::Texture(id)) => Some(store.textures.get(id)?),
-        Some(Source::View(id)) => Some(image(id)?.texels()),
+    let [paint, brightest_paint] = match plan.paint {
+        None => [None; 2],
+        Some(Source::Texture(id)) => [Some(store.textures.get(id)?), None],
+        Some(Source::View(id, filter)) => {
+            let [low, high] = image(id)?.colors()?;
+            [Some(low.texels(filter)), (!std::ptr::eq(low, high)).then(|| high.texels(filter))]
+        }
         Some(other) => {
             return Err(BackendError::refused(format_args!("the reference cannot sample {other:?}")));
         }
@@ -238,14 +265,16 @@ fn resolve<'a>(
         vertices,
         indices,
         paint,
-        premultiplied_paint: matches!(plan.paint, Some(Source::View(_))),
+        brightest_paint,
+        premultiplied_paint: matches!(plan.paint, Some(Source::View(..))),
         glow,
         needs_normal: plan.lit,
         needs_uvs: paint.is_some() || glow.is_some(),
-        fog: pass.fog,
-        view: pass.record_offset_bytes.map_or(Ok(ViewRecord::default()), |offset| {
-            elements(data, offset, 1).map(|records| records[0])
-        })?,
+        fog,
+        fog_color: view.record.fog_color,
+        fog_ramp: view.record.fog_ramp,
+        sunlight: (plan.lit && !view.maps.is_empty()).then(|| view.clone()),
+        sample: [0.0; 2],
         varies,
     })
 }

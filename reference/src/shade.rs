@@ -1,10 +1,13 @@
 //! What colour a surface is, how colours blend, and how they are encoded. `scene.wgsl` says the same for GPUs.
 
-use viewproof_core::FogModel;
+use std::sync::LazyLock;
+
+use viewproof_core::{FogModel, srgb};
 
 use crate::interpolate::{Interpolator, Weights};
 use crate::number::{Lanes, Number, each};
 use crate::scene::DrawState;
+use crate::sunlight::Shadowed;
 use crate::texels::Texels;
 
 /// Linear light, premultiplied by alpha.
@@ -28,14 +31,17 @@ pub(crate) fn world_normal<N: Number>(draw: &DrawState<'_>, normal: [N; 3]) -> [
 }
 
 #[inline(always)]
-fn light<N: Number>(draw: &DrawState<'_>, normal: [N; 3]) -> N {
+fn light<N: Shadowed>(draw: &DrawState<'_>, normal: [N; 3], seen: Option<[N; 3]>) -> N {
     let (record, [x, y, z]) = (&draw.record, world_normal(draw, normal));
     let towards = x.scale(record.light_direction[0])
         + y.scale(record.light_direction[1])
         + z.scale(record.light_direction[2]);
     let length = (x.square() + y.square() + z.square()).max(x.constant(1e-30)).sqrt();
-    towards.max(x.constant(0.0)).ratio(length).min(x.constant(1.0)).scale(record.diffuse)
-        + x.constant(record.ambient)
+    let mut facing = towards.max(x.constant(0.0)).ratio(length).min(x.constant(1.0));
+    if let (Some(sunlight), Some([x, y, z])) = (&draw.sunlight, seen) {
+        facing = facing.modulate(N::sunlit(sunlight, [x, y, z, facing]));
+    }
+    facing.scale(record.diffuse) + x.constant(record.ambient)
 }
 
 /// e to the power of −x, within 0.00001: a series at a sixteenth of x, squared four times.
@@ -49,34 +55,40 @@ fn decay<N: Number>(x: N) -> N {
 /// The share of a surface's own colour that comes through the fog.
 #[inline(always)]
 fn clearness<N: Number>(draw: &DrawState<'_>, [x, y, z]: [N; 3]) -> N {
-    let (rows, [scale, offset, ..]) = (&draw.record.view_from_object, draw.view.fog_ramp);
-    let seen = each!(row in 3 => x.scale(rows[row][0]) + y.scale(rows[row][1]) + z.scale(rows[row][2]) + x.constant(rows[row][3]));
-    let ramp =
-        (seen[0].square() + seen[1].square() + seen[2].square()).sqrt().scale(scale) + x.constant(offset);
+    let [scale, offset, ..] = draw.fog_ramp;
+    let ramp = (x.square() + y.square() + z.square()).sqrt().scale(scale) + x.constant(offset);
     if draw.fog == FogModel::Linear { x.constant(1.0) - ramp.clamp(0.0, 1.0) } else { decay(ramp.square()) }
+}
+
+#[inline(always)]
+fn in_view<N: Number>(draw: &DrawState<'_>, position: Option<[N; 3]>) -> Option<[N; 3]> {
+    let (rows, [x, y, z]) = (&draw.record.view_from_object, position?);
+    Some(
+        each!(row in 3 => x.scale(rows[row][0]) + y.scale(rows[row][1]) + z.scale(rows[row][2]) + x.constant(rows[row][3])),
+    )
 }
 
 /// The surface's colour. Unless the draw blends, alpha is only for the mask, and the colour is not multiplied by it.
 #[inline(always)]
-pub(crate) fn surface<N: Number>(draw: &DrawState<'_>, inputs: &Inputs<N>) -> Color<N> {
+pub(crate) fn surface<N: Shadowed>(draw: &DrawState<'_>, inputs: &Inputs<N>) -> Color<N> {
     let (record, one) = (&draw.record, inputs.vertex_color[0].constant(1.0));
     let mut rgb = each!(c in 3 => inputs.vertex_color[c].scale(record.color[c]));
     let opacity = inputs.vertex_color[3].scale(record.color[3]).min(one);
-    let mut alpha = opacity;
+    let (mut alpha, seen) = (opacity, in_view(draw, inputs.position));
     if let Some(paint) = &inputs.paint {
         rgb = each!(c in 3 => rgb[c].modulate(paint[c]));
         alpha = alpha.modulate(paint[3]);
     }
     if draw.plan.lit {
-        let light = light(draw, inputs.normal);
+        let light = light(draw, inputs.normal, seen);
         rgb = each!(c in 3 => rgb[c].modulate(light));
     }
     rgb = each!(c in 3 => match &inputs.glow {
         Some(glow) => (rgb[c] + glow[c].scale(record.emissive[c])).min(one),
         None => (rgb[c] + one.constant(record.emissive[c])).min(one),
     });
-    if let Some(position) = inputs.position {
-        let (clear, fog) = (clearness(draw, position), &draw.view.fog_color);
+    if let (Some(seen), true) = (seen, draw.fog != FogModel::None) {
+        let (clear, fog) = (clearness(draw, seen), &draw.fog_color);
         let cover = inputs
             .paint
             .filter(|_| draw.premultiplied_paint && draw.plan.blended)
@@ -102,7 +114,7 @@ fn sampled<L: Lanes>(
 
 /// The colour of a triangle at these pixels.
 #[inline(always)]
-pub(crate) fn fragment<L: Lanes>(
+pub(crate) fn fragment<L: Lanes + Shadowed>(
     draw: &DrawState<'_>,
     triangle: &Interpolator<L>,
     pixel: [L; 2],
@@ -116,7 +128,8 @@ pub(crate) fn fragment<L: Lanes>(
         },
         normal: each!(c in 3 => *facing * if draw.varies.normal { normal[c].at(&at) } else { normal[c].first }),
         vertex_color: if draw.varies.color {
-            each!(c in 4 => color[c].at(&at))
+            // With MSAA a pixel's centre may lie outside the triangle.
+            each!(c in 4 => color[c].at(&at).max(facing.constant(0.0)))
         } else {
             each!(c in 4 => color[c].first)
         },
@@ -124,6 +137,16 @@ pub(crate) fn fragment<L: Lanes>(
         glow: sampled(draw.glow, 2, triangle, &at),
     };
     surface(draw, &inputs)
+}
+
+/// What an opaque draw leaves in the diffuse layer.
+#[inline(always)]
+pub(crate) fn opaque<N: Number>(draw: &DrawState<'_>, like: N, shade: impl FnOnce() -> Color<N>) -> Color<N> {
+    if draw.plan.holdout {
+        return [like.constant(0.0); 4];
+    }
+    let [r, g, b, _] = shade();
+    [r, g, b, like.constant(1.0)]
 }
 
 /// Where a fragment with this alpha is not discarded.
@@ -163,6 +186,14 @@ pub(crate) fn srgb_level<L: Lanes>(linear: L) -> L {
     L::select(linear.at_most(linear.constant(0.003_130_8)), linear.scale(12.92 * 255.0), above / below)
 }
 
+/// A stored pixel in linear light.
+#[inline(always)]
+pub(crate) fn decode([r, g, b, a]: [u8; 4]) -> Color<f32> {
+    static LINEAR: LazyLock<[f32; 256]> = LazyLock::new(srgb::decoding_table);
+    let linear = &*LINEAR;
+    [linear[usize::from(r)], linear[usize::from(g)], linear[usize::from(b)], f32::from(a) / 255.0]
+}
+
 /// Each channel's level plus a half, so that dropping the fraction gives the byte.
 #[inline(always)]
 pub(crate) fn encode<L: Lanes>(color: Color<L>) -> [L; 4] {
@@ -171,8 +202,6 @@ pub(crate) fn encode<L: Lanes>(color: Color<L>) -> [L; 4] {
 
 #[cfg(test)]
 mod tests {
-    use viewproof_core::srgb;
-
     use super::*;
 
     #[test]

@@ -1,15 +1,17 @@
 //! The resources that plans have made.
 
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
-use viewproof_core::backend::{BackendError, Surface, Table};
-use viewproof_core::model::{Mesh, Sampler, Vertex};
-use viewproof_core::output::{ChannelOrder, Pixels};
+use viewproof_core::backend::{BackendError, Table};
+use viewproof_core::model::{Mesh, Vertex};
+use viewproof_core::output::ChannelOrder;
 use viewproof_core::plan::{
-    BufferId, CopyPass, Creation, Handle, ImageFormat, ImageId, MeshId, ReadbackId, TextureId, Write,
+    BufferId, CopyPass, Creation, Handle, ImageFormat, ImageId, MeshId, ProgramId, ReadbackId, TextureId,
+    Write,
 };
-use viewproof_core::{Fault, Rect, Size};
+use viewproof_core::{Rect, Size};
 
+use crate::images::{ColorImage, Image, Input, StoredImage};
 use crate::texels::Texels;
 
 /// Which attributes differ between the corners of some triangle.
@@ -45,63 +47,12 @@ impl StoredMesh {
     }
 }
 
-/// A whole copy shares its source's pixels until one of the two is written.
-#[derive(Clone)]
-pub(crate) struct ColorImage {
-    pub size: Size,
-    order: ChannelOrder,
-    pub pixels: Arc<Vec<[u8; 4]>>,
-}
-
-impl ColorImage {
-    pub fn new(size: Size, pixels: Vec<[u8; 4]>) -> Self {
-        Self { size, order: ChannelOrder::Rgba, pixels: Arc::new(pixels) }
-    }
-
-    pub fn as_pixels(&self) -> Result<Pixels<'_>, Fault> {
-        Ok(Pixels::new(self.pixels.as_flattened(), self.size).map_err(Fault::new)?.in_order(self.order))
-    }
-}
-
-pub(crate) struct StoredImage {
-    pub color: ColorImage,
-    /// Its earlier pixels, to draw into again once the copies have let go of them.
-    spare: Arc<Vec<[u8; 4]>>,
-    texels: OnceLock<Texels>,
-}
-
-impl StoredImage {
-    pub fn new(color: ColorImage) -> Self {
-        Self { color, spare: Arc::default(), texels: OnceLock::new() }
-    }
-
-    pub fn texels(&self) -> &Texels {
-        let ColorImage { size, pixels, .. } = &self.color;
-        self.texels.get_or_init(|| {
-            Texels::new([(size.width(), size.height(), &pixels[..])].into_iter(), Sampler::VIEW)
-        })
-    }
-
-    /// The pixels, for a pass that replaces all of `rect`.
-    pub fn pixels_for(&mut self, rect: Rect) -> &mut [[u8; 4]] {
-        self.texels.take();
-        let ColorImage { size, pixels, .. } = &mut self.color;
-        if rect.size == *size && Arc::strong_count(pixels) > 1 {
-            std::mem::swap(pixels, &mut self.spare);
-            if pixels.is_empty() || Arc::strong_count(pixels) > 1 {
-                *pixels = Arc::new(vec![[0; 4]; size.area()]);
-            }
-        }
-        Arc::make_mut(pixels).as_mut_slice()
-    }
-}
-
 #[derive(Default)]
 pub(crate) struct Store {
     pub meshes: Table<MeshId, StoredMesh>,
     pub textures: Table<TextureId, Texels>,
-    pub images: Table<ImageId, StoredImage>,
-    pub surfaces: Table<ImageId, (Size, Vec<Surface>)>,
+    pub images: Table<ImageId, Image>,
+    programs: Table<ProgramId, ()>,
     pub buffers: Table<BufferId, Vec<u32>>,
     pub readbacks: Table<ReadbackId, Size>,
 }
@@ -116,19 +67,31 @@ impl Store {
                 self.textures.put(*id, Texels::new(levels, texture.sampler()));
             }
             Creation::Image(id, image) if image.format == ImageFormat::Surfaces => {
-                self.surfaces.put(*id, (image.size, bytemuck::zeroed_vec(image.size.area())));
+                self.images.put(*id, Image::Surfaces(image.size, bytemuck::zeroed_vec(image.size.area())));
             }
+            Creation::Image(id, image) if image.format == ImageFormat::Floats => {
+                self.images.put(*id, Image::Floats(image.size, bytemuck::zeroed_vec(image.size.area())));
+            }
+            Creation::Program(id) => self.programs.put(*id, ()),
             Creation::Image(id, image) => {
                 let order =
                     if let ImageFormat::Color(order) = image.format { order } else { ChannelOrder::Rgba };
                 let pixels = Arc::new(vec![reordered(image.fill, order); image.size.area()]);
-                self.images.put(*id, StoredImage::new(ColorImage { size: image.size, order, pixels }));
+                self.images.put(*id, ColorImage { size: image.size, order, pixels }.into());
             }
             Creation::Buffer(id, size_bytes) => self.buffers.put(*id, vec![0; size_bytes.div_ceil(4)]),
             Creation::Readback(id, size) => self.readbacks.put(*id, *size),
             other => return Err(BackendError::refused(format_args!("the reference cannot create {other}"))),
         }
         Ok(())
+    }
+
+    pub fn input(&self, id: ImageId) -> Result<Input<'_>, BackendError> {
+        self.images.get(id).and_then(|image| Input::between(image, image))
+    }
+
+    pub fn frame_data(&self, buffer: Option<BufferId>) -> Result<&[u32], BackendError> {
+        buffer.map_or(Ok(&[]), |buffer| self.buffers.get(buffer).map(Vec::as_slice))
     }
 
     pub fn write(&mut self, write: Write<'_>) -> Result<(), BackendError> {
@@ -141,7 +104,8 @@ impl Store {
     }
 
     pub fn copy(&mut self, pass: &CopyPass) -> Result<(), BackendError> {
-        let (from, to) = (self.images.get(pass.from)?.color.clone(), self.images.get_mut(pass.to)?);
+        let (from, to) =
+            (self.images.get(pass.from)?.color()?.color.clone(), self.images.get_mut(pass.to)?.color_mut()?);
         let (Rect { x, y, size }, order) = (pass.rect, to.color.order);
         if !pass.rect.fits(from.size) || size != to.color.size {
             return Err(BackendError::refused("a copy does not fit its images"));
@@ -166,7 +130,8 @@ impl Store {
         match handle {
             Handle::Mesh(id) => drop(self.meshes.take(id)),
             Handle::Texture(id) => drop(self.textures.take(id)),
-            Handle::Image(id) => drop((self.images.take(id), self.surfaces.take(id))),
+            Handle::Image(id) => drop(self.images.take(id)),
+            Handle::Program(id) => drop(self.programs.take(id)),
             Handle::Buffer(id) => drop(self.buffers.take(id)),
             Handle::Readback(id) => drop(self.readbacks.take(id)),
             _ => {}
@@ -174,11 +139,11 @@ impl Store {
     }
 
     pub fn count(&self) -> usize {
-        let Self { meshes, textures, images, surfaces, buffers, readbacks } = self;
+        let Self { meshes, textures, images, programs, buffers, readbacks } = self;
         meshes.count()
             + textures.count()
             + images.count()
-            + surfaces.count()
+            + programs.count()
             + buffers.count()
             + readbacks.count()
     }

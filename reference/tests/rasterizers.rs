@@ -133,7 +133,7 @@ proptest! {
         let (mut reference, plan) = (Reference::new(), still.plan().unwrap().plan);
         let (picture, surfaces) = draw(&mut reference, &still);
         let (evidence, profile) = (Evidence::default().color(&picture).surfaces(&surfaces), Profile::for_adapter("llvmpipe", false));
-        reference.judge(&plan, plan.scene_passes().next().unwrap(), &profile, &evidence).unwrap().assert_passed();
+        reference.judge(&plan, &plan.passes[0], &profile, &evidence).unwrap().assert_passed();
     }
 
     #[test]

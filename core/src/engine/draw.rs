@@ -1,102 +1,43 @@
-//! One view's part of a frame: the gates, and then its passes.
+//! One view's part of a frame: its hook, what each eye sees, and the order of its passes.
 
-use std::sync::Arc;
-
-use glam::{DAffine3, DVec3};
-
-use super::models::{MountKey, shown_view};
-use super::{ClearMode, Engine, Host, InstanceId, ViewHook, ViewId};
-use crate::output::ChannelOrder;
-use crate::plan::scene_builder::{Item, Posed, SceneBuilder};
-use crate::plan::{Backdrop, ImageFormat, ImageId, Omission, Pass, Reason};
-use crate::scheduler::{Mode, Scheduler};
+use super::chain::{Buffer, Chain, Picture, Planned};
+use super::gates::{Candidate, Lookout};
+use super::scene_2d::Scene2d;
+use super::scene_3d::{Planes, Scene3d, Sights};
+use super::targets::RGBA;
+use super::{ClearMode, Engine, Host, TargetKind, ViewHook, ViewId};
+use crate::buffers::{BufferConfig, Descriptor};
+use crate::model::Filter;
+use crate::plan::{CustomEffect, Effect, ImageId, Reason};
 use crate::viewports::Read;
-use crate::{Bounds, Fault, Fog, FogModel, Frustum, Rect, Size, ViewMatrices, srgb};
-
-const RGBA: ImageFormat = ImageFormat::Color(ChannelOrder::Rgba);
-
-/// A mount as every view of this frame sees it.
-pub(super) struct Candidate {
-    key: MountKey,
-    pub instance: InstanceId,
-    enabled: bool,
-    world_from_model: DAffine3,
-    center: DVec3,
-    reach: Option<Bounds>,
-    pub shows: Vec<Read<ViewId>>,
-}
-
-impl Candidate {
-    pub fn is_for(&self, view: ViewId) -> bool {
-        self.key.0.is_none_or(|owner| owner == view)
-    }
-
-    /// The first gate that stops it: the hard switch, policy, distance or the frustum.
-    pub fn gate(&self, scheduler: &Scheduler<InstanceId>, eye: DVec3, frustum: &Frustum) -> Option<Reason> {
-        let policy = scheduler.policy(&self.instance);
-        if !self.enabled {
-            Some(Reason::SwitchedOff)
-        } else if policy.mode != Mode::Always && !scheduler.should_render(&self.instance) {
-            Some(if policy.mode == Mode::Manual { Reason::NotVisible } else { Reason::NotMarked })
-        } else if !policy.reaches(eye.distance(self.center)) {
-            Some(Reason::TooFar)
-        } else if !self.reach.is_some_and(|reach| frustum.may_see(reach)) {
-            Some(Reason::OutOfView)
-        } else {
-            None
-        }
-    }
-}
+use crate::xr::EyeImages;
+use crate::{Fault, Fog, FogModel, Outline, Pick, Rect, srgb};
 
 /// A view whose passes are in the plan.
 pub(super) struct Recorded {
     pub id: ViewId,
     pub target: (ImageId, Rect),
-    pub surfaces: Option<ImageId>,
+    /// The first eye's.
+    pub planes: Planes,
+    pub distance_field: Option<ImageId>,
     pub opaque: bool,
     /// The reads that could not be declared, because they hang on the host's marks.
     pub observed: Vec<Read<ViewId>>,
+    /// What a headset lent to each eye.
+    pub lent: Vec<EyeImages<ImageId>>,
+}
+
+/// What all of a view's eyes share in one frame.
+struct Setup {
+    config: BufferConfig,
+    fog: Fog,
+    /// With none, the view draws over what its target holds.
+    background: Option<[f32; 4]>,
+    canvases: Scene2d,
 }
 
 impl Engine {
-    pub(super) fn candidates(&self) -> Vec<Candidate> {
-        let candidates = self.mounts.iter().map(|(key, context)| {
-            let (mounted, appearance) = (context.geometry(), context.appearance());
-            let world_from_model = appearance.transform.matrix();
-            Candidate {
-                key: key.clone(),
-                instance: mounted.instance,
-                enabled: appearance.enabled,
-                world_from_model,
-                center: world_from_model
-                    .transform_point3(mounted.rig.bounds_at_rest.map_or(DVec3::ZERO, Bounds::center)),
-                reach: self.instances[mounted.instance]
-                    .reach
-                    .map(|reach| reach.transformed(&world_from_model)),
-                shows: mounted.shows.iter().filter_map(|read| self.resolve(read)).collect(),
-            }
-        });
-        let mut candidates: Vec<_> = candidates.collect();
-        // A view's own models come first and by name, so that ids and ties do not hang on when each arrived.
-        candidates.sort_by_key(|candidate| {
-            (candidate.key.0.is_none(), candidate.key.0.map(|_| candidate.key.1.clone()))
-        });
-        candidates
-    }
-
-    fn resolve(&self, read: &Read<Arc<str>>) -> Option<Read<ViewId>> {
-        match read {
-            Read::Current(name) => self.view_named(name).map(Read::Current),
-            Read::Previous(name) => self.view_named(name).map(Read::Previous),
-        }
-    }
-
-    pub(super) fn omit(&mut self, view: ViewId, model: Option<&Arc<str>>, reason: Reason) {
-        let omission = Omission { view: self.views[view].name.clone(), model: model.cloned(), reason };
-        self.mounts.services_mut().open.omissions.push(omission);
-    }
-
-    /// Records the view's passes. If the host's hook fails, it records nothing.
+    /// Records the view's passes. If it fails, it records none.
     pub(super) fn draw_view(
         &mut self,
         id: ViewId,
@@ -104,147 +45,228 @@ impl Engine {
         host: &mut dyn Host,
         seconds: f64,
     ) -> Result<Recorded, Fault> {
-        let camera = self.views[id].extracted.matrices().copied();
-        if let Some(matrices) = camera {
-            let (view, scheduler, frustum) = (&self.views[id], &*self.scheduler, matrices.frustum());
-            let (name, is_main, motion) = (&*view.name, view.is_main(), view.extracted.motion());
-            scheduler.clear_marks();
-            host.view(&ViewHook { id, name, is_main, frustum, matrices, motion, scheduler })?;
-            scheduler.flip();
+        self.run_hook(id, host)?;
+        let view = &self.views[id];
+        let (config, eyes) =
+            (view.settings.buffer_config(view.eye_count).map_err(Fault::new)?, view.eye_count);
+        let lent = (0..eyes).map(|eye| self.borrow_targets(id, eye, config)).collect::<Result<_, _>>()?;
+        let (setup, target) = self.set_up(id, config);
+        let opaque = matches!(setup.background, Some([.., 1.0])) && self.views[id].pack.shader.is_none();
+        let (planes, distance_field, observed) = Default::default();
+        let mut recorded = Recorded { id, target, planes, distance_field, opaque, observed, lent };
+        let passes_before = self.mounts.services().open.passes.len();
+        for eye in 0..eyes {
+            let sights = self.look(&mut recorded, eye, candidates, seconds);
+            if let Err(error) = self.draw_eye(&mut recorded, eye, &setup, sights.as_ref()) {
+                self.mounts.services_mut().open.passes.truncate(passes_before);
+                return Err(Fault::new(error));
+            }
         }
-        let (mut builder, mut recorded) = self.begin_pass(id);
-        match camera {
-            Some(camera) => self.add_models(&mut builder, &mut recorded, &camera, candidates, seconds),
-            None => self.omit(id, None, Reason::NoCamera),
-        }
-        self.mounts.services_mut().open.passes.push(Pass::Scene(builder.finish(&mut self.frame_data)));
-        self.views[id].pictures.drawn = Some(recorded.target);
+        let (view, recorder) = (&mut self.views[id], self.mounts.services_mut());
+        view.pictures.drawn = Some(target);
+        view.buffers.end_frame();
+        view.buffers.take_retired().into_iter().for_each(|image| recorder.release(image));
         Ok(recorded)
     }
 
-    fn begin_pass(&mut self, id: ViewId) -> (SceneBuilder, Recorded) {
-        let (view, recorder) = (&mut self.views[id], self.mounts.services_mut());
-        let (settings, pictures) = (view.settings, &mut view.pictures);
-        let [r, g, b, _] = settings.background;
-        let target = Fog::new(
-            settings.fog,
-            settings.render_distance,
-            settings.fog_color.unwrap_or([r, g, b]),
-            view.fluid,
+    fn run_hook(&self, id: ViewId, host: &mut dyn Host) -> Result<(), Fault> {
+        let (view, scheduler) = (&self.views[id], &*self.scheduler);
+        let eyes: &Vec<_> = &view.eyes.iter().map(|eye| eye.aimed).collect();
+        if let Some(&matrices) = view.cameras().next() {
+            let (name, is_main, motion) = (&*view.name, view.is_main(), view.head.motion());
+            scheduler.clear_marks();
+            host.view(&ViewHook {
+                id,
+                name,
+                is_main,
+                frustum: matrices.frustum(),
+                matrices,
+                eyes,
+                motion,
+                scheduler,
+            })?;
+            scheduler.flip();
+        }
+        Ok(())
+    }
+
+    fn borrow_targets(
+        &mut self,
+        id: ViewId,
+        eye: u32,
+        config: BufferConfig,
+    ) -> Result<EyeImages<ImageId>, Fault> {
+        let view = &mut self.views[id];
+        let (eye_size, offered) = (
+            view.settings.eye_size(view.eye_count),
+            view.xr.as_mut().map(|xr| xr.targets(eye)).unwrap_or_default(),
         );
-        let fog = *view.fog.insert(view.fog.unwrap_or(target).eased_towards(target));
-        let (rect, mut background) = (settings.rect(), settings.premultiplied_background());
+        let mut borrow = |target: Option<_>, kind, name, needed| {
+            let Some(target) = target else { return Ok::<_, Fault>(None) };
+            let [found, needed] = [self.target_size(target, kind).map_err(Fault::new)?, needed]
+                .map(|size| Descriptor { eye, ..Descriptor::new(size) });
+            found.check(name, needed).map_err(Fault::new)?;
+            Ok(Some(self.targets[target].image(self.mounts.services_mut())))
+        };
+        Ok(EyeImages {
+            color: borrow(offered.color, TargetKind::Color, "headset's colour", eye_size)?,
+            depth: borrow(offered.depth, TargetKind::Depth, "headset's depth", config.internal_size())?,
+            velocity: borrow(
+                offered.velocity,
+                TargetKind::Velocity,
+                "headset's velocity",
+                config.internal_size(),
+            )?,
+        })
+    }
+
+    fn set_up(&mut self, id: ViewId, config: BufferConfig) -> (Setup, (ImageId, Rect)) {
+        let (view, recorder) = (&mut self.views[id], self.mounts.services_mut());
+        let (settings, [r, g, b, _]) = (view.settings, view.settings.background);
+        let model = view.pack.fog.unwrap_or(settings.fog);
+        let settled =
+            Fog::new(model, settings.render_distance, settings.fog_color.unwrap_or([r, g, b]), view.fluid);
+        let fog = *view.fog.insert(view.fog.unwrap_or(settled).eased_towards(settled));
+        let mut background = settings.premultiplied_background();
         if view.fluid.is_some() && fog.model != FogModel::None {
             background = [fog.color[0], fog.color[1], fog.color[2], 1.0];
         }
         let image = match settings.shared_target {
-            Some((target, _)) => {
-                let (size, image) = &mut self.targets[target];
-                image.get(recorder, *size, RGBA, [0, 0, 0, 255])
-            }
-            None => pictures.target.get(recorder, rect.size, RGBA, srgb::encode(background)),
+            Some((target, _)) => self.targets[target].image(recorder),
+            None => view.pictures.target.get(recorder, settings.size, RGBA, srgb::encode(background)),
         };
-        let backdrop = if settings.clear == ClearMode::Never {
-            let copy = pictures.backdrop.get(recorder, rect.size, RGBA, [0; 4]);
-            recorder.copy(image, rect, copy, false);
-            Backdrop::Image(copy)
-        } else {
-            pictures.backdrop.release(recorder);
-            Backdrop::Color(background)
-        };
-        if !settings.surfaces {
-            pictures.surfaces.release(recorder);
+        if settings.draw_2d && view.eye_count > 1 && !view.canvases.is_empty() {
+            self.omit(id, None, Reason::SeveralEyes);
         }
-        let surfaces = settings
-            .surfaces
-            .then(|| pictures.surfaces.get(recorder, rect.size, ImageFormat::Surfaces, [0; 4]));
-        let opaque = matches!(backdrop, Backdrop::Color([.., 1.0]));
-        let builder =
-            SceneBuilder::new(view.name.clone(), (image, rect), backdrop, surfaces, settings.transparency)
-                .fog(fog);
-        (builder, Recorded { id, target: (image, rect), surfaces, opaque, observed: Vec::new() })
+        let background = (settings.clear != ClearMode::Never).then_some(background);
+        (
+            Setup { config, fog, background, canvases: self.scene_2d(id, config.size()) },
+            (image, settings.rect()),
+        )
     }
 
-    fn add_models(
+    /// What an eye sees, if it draws 3D. The first eye also picks, and says what it left out.
+    fn look(
         &mut self,
-        builder: &mut SceneBuilder,
         recorded: &mut Recorded,
-        camera: &ViewMatrices,
+        eye: u32,
         candidates: &[Candidate],
         seconds: f64,
-    ) {
-        let (frustum, view) = (camera.frustum(), recorded.id);
-        for (number, candidate) in (1..).zip(candidates.iter().filter(|candidate| candidate.is_for(view))) {
-            let stopped = candidate.gate(&self.scheduler, camera.eye, &frustum).or_else(|| {
-                if !candidate.shows.is_empty()
-                    && self.scheduler.policy(&candidate.instance).mode == Mode::HostRenderer
-                {
-                    recorded.observed.extend(&candidate.shows);
-                }
-                self.add_parts(builder, recorded.id, (camera, &frustum), (number, candidate), seconds).err()
-            });
-            if let Some(reason) = stopped {
-                self.omit(recorded.id, Some(&candidate.key.1), reason);
+    ) -> Option<Sights> {
+        let (id, view) = (recorded.id, &mut self.views[recorded.id]);
+        let (settings, aimed, eye_size) =
+            (view.settings, view.eyes[eye as usize].aimed, view.settings.eye_size(view.eye_count));
+        view.picked.take_if(|_| eye == 0);
+        let Some((&camera, &scalars)) = aimed.matrices().zip(aimed.scalars()).filter(|_| settings.draw_3d)
+        else {
+            if settings.draw_3d && eye == 0 {
+                self.omit(id, None, Reason::NoCamera);
             }
-        }
-    }
-
-    fn add_parts(
-        &mut self,
-        builder: &mut SceneBuilder,
-        view: ViewId,
-        (camera, frustum): (&ViewMatrices, &Frustum),
-        (number, candidate): (u32, &Candidate),
-        seconds: f64,
-    ) -> Result<(), Reason> {
-        let Candidate { key, instance, world_from_model, .. } = candidate;
-        let reads = self.mounts.get(key).map(|context| context.geometry().shows.clone()).unwrap_or_default();
-        let shown: Vec<_> = reads.into_iter().map(|read| (self.shown_image(&read), read)).collect();
-        let applied = self.mounts.apply(key).map_err(|error| Reason::Failed(Fault::new(error)))?;
-        let (rig, settings, clip) =
-            (&applied.geometry.rig, &self.views[view].settings, self.instances[*instance].clip);
-        let posed = self
-            .samples
-            .get_or_sample(self.counters.frames, *instance, || Posed::new(rig.sample(clip, seconds)));
-        let mut outcome = Err(Reason::OutOfView);
-        for (index, (part, &handles)) in rig.parts.iter().zip(&applied.resources.parts).enumerate() {
-            let world_from_object = *world_from_model * posed.sample.parts[index].matrix;
-            let bounds = posed.sample.parts[index].bounds.transformed(&world_from_object);
-            if settings.stages.contains(part.material.layer) && frustum.may_see(bounds) {
-                let read = part.material.paint.as_ref().and_then(shown_view);
-                let shown = shown.iter().find(|(_, of)| Some(of) == read.as_ref()).map(|(image, _)| *image);
-                let lighting = applied.appearance.lighting;
-                let item = Item {
-                    model: &key.1,
-                    instance: number,
-                    lighting,
-                    index,
-                    part,
-                    handles,
-                    world_from_object,
-                    shown,
-                };
-                builder.add(camera, &item, posed, &mut self.frame_data);
-                outcome = Ok(());
-            }
-        }
-        outcome
-    }
-
-    fn shown_image(&mut self, read: &Read<Arc<str>>) -> ImageId {
-        let alive = |read: &Read<ViewId>| self.views[read.producer()].camera.is_alive();
-        let Some(read) = self.resolve(read).filter(alive) else {
-            return self.missing_view.get(
-                self.mounts.services_mut(),
-                Size::ONE_PIXEL,
-                ImageFormat::Sampled,
-                [0; 4],
-            );
+            return None;
         };
-        let view = &mut self.views[read.producer()];
-        let shown = &mut view.pictures.shown;
-        let picture = if matches!(read, Read::Current(_)) { shown.current } else { shown.at_frame_start };
-        let clear_color = || srgb::encode(view.settings.premultiplied_background());
-        picture.unwrap_or_else(|| shown.blank(self.mounts.services_mut(), clear_color()))
+        let lookout = Lookout {
+            view: id,
+            eye: camera.eye,
+            frustum: camera.frustum(),
+            candidates,
+            seconds,
+            casts: false,
+        };
+        let gathered = self.gather(&lookout);
+        recorded.observed.extend(gathered.observed);
+        if eye == 0 {
+            gathered.omitted.into_iter().for_each(|(model, reason)| self.omit(id, Some(&model), reason));
+            self.views[id].picked =
+                settings.pick.and_then(|pixel| scalars.ray(pixel.into(), eye_size).pick(&gathered.items));
+        }
+        let view = &self.views[id];
+        let picked = view
+            .picked
+            .as_ref()
+            .zip(settings.pick_outline)
+            .map(|(Pick { bounds, .. }, color)| Outline::around(*bounds, color));
+        let outlines = view.outlines.iter().cloned().chain(picked).collect();
+        let cascades = view.pack.shadows.map_or(Vec::new(), |shadows| shadows.fit(&scalars));
+        let casters = |cascade: crate::Cascade| {
+            (
+                cascade,
+                self.gather(&Lookout { frustum: cascade.matrices.frustum(), casts: true, ..lookout }).items,
+            )
+        };
+        let cascades = cascades.into_iter().map(casters).collect();
+        Some(Sights { scalars, camera, items: gathered.items, cascades, outlines, models: gathered.models })
     }
+
+    fn draw_eye(
+        &mut self,
+        recorded: &mut Recorded,
+        eye: u32,
+        setup: &Setup,
+        sights: Option<&Sights>,
+    ) -> Planned<()> {
+        let (view, recorder) = (&mut self.views[recorded.id], self.mounts.services_mut());
+        let custom = view.pack.shader.clone().map(|source| {
+            let values = source.variants().map(|(index, name)| (index, view.pack.value(name))).collect();
+            let program = *view.program.get_or_insert_with(|| recorder.create_program());
+            (Effect::Custom(CustomEffect { program, source, values }), view.clock.unwrap_or(0.0) as f32)
+        });
+        let chain = &mut Chain {
+            view: view.name.clone(),
+            eye,
+            recorder,
+            data: &mut self.frame_data,
+            buffers: &mut view.buffers,
+        };
+        let (settings, memory, lent) =
+            (&view.settings, &mut view.eyes[eye as usize], recorded.lent[eye as usize]);
+        let (target, rect, size) =
+            (recorded.target.0, recorded.target.1.column(eye, view.eye_count), setup.config.size());
+
+        let base = match setup.background {
+            Some(color) => Picture::Flat(color),
+            None => held_by(chain, target, rect)?,
+        };
+        // What the target held stays at full size, under the enlarged picture.
+        let (mut picture, under) = match base {
+            Picture::Drawn(_) if size != rect.size => (Picture::Flat([0.0; 4]), Some(base)),
+            _ => (base, None),
+        };
+        let is_behind = |layer| settings.canvas_background.is_some_and(|last| layer <= last);
+        picture = setup.canvases.draw(chain, picture, is_behind)?;
+        if let Some(sights) = sights {
+            let internal_size = setup.config.internal_size();
+            let scene =
+                Scene3d { sights, settings, pack: &view.pack, fog: setup.fog, internal_size, custom, lent };
+            let (drawn, planes) = scene.draw(chain, memory, picture, size)?;
+            (picture, recorded.planes) = (drawn, if eye == 0 { planes } else { recorded.planes });
+            memory.drawn = memory.aimed;
+        } else {
+            *memory = Default::default();
+        }
+        picture = setup.canvases.draw(chain, picture, |layer| !is_behind(layer))?;
+        if settings.distance_field && settings.draw_2d && view.eye_count == 1 {
+            recorded.distance_field = Some(setup.canvases.distance_field(chain)?);
+        }
+        if size != rect.size {
+            picture = chain.place(("enlargement", Filter::Nearest), (picture, size), under, rect.size)?;
+        }
+        if let Some(color) = lent.color {
+            chain.draw_into(picture, color, Rect::whole(rect.size))?;
+            picture = chain.place(
+                ("eye", Filter::Nearest),
+                (Picture::Drawn(Buffer::Lent(color)), rect.size),
+                None,
+                rect.size,
+            )?;
+        }
+        chain.draw_into(picture, target, rect)
+    }
+}
+
+/// A copy of what a target holds, since no pass may read the image that it writes.
+fn held_by(chain: &mut Chain<'_>, target: ImageId, rect: Rect) -> Planned<Picture> {
+    let copy = chain.buffer("backdrop", 0, rect.size, RGBA);
+    let image = chain.image(copy, rect.size)?;
+    chain.recorder.copy(target, rect, image, false);
+    Ok(Picture::Drawn(copy))
 }

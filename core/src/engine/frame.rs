@@ -1,104 +1,17 @@
 //! The steps of a frame, in order.
 
-use std::fmt;
-use std::sync::Arc;
-
-use super::draw::{Candidate, Recorded};
-use super::models::shared;
+use super::draw::Recorded;
+use super::gates::Candidate;
 use super::outputs::EarlyEnd;
-use super::{ClearMode, Engine, EngineError, Host, Scenery, ViewId};
+use super::{
+    ClearMode, Counters, DrawnView, Engine, EngineError, FrameReport, Host, Problem, Scenery, ViewId,
+};
 use crate::backend::{Backend, BackendError};
-use crate::camera::{Sight, State};
-use crate::extraction::{Extractor, SceneCamera};
+use crate::camera::State;
 use crate::fault::require;
-use crate::output::SubscriberId;
-use crate::plan::{ImageId, Reason};
-use crate::upload::{UploadCounters, UploadError};
+use crate::plan::Reason;
+use crate::upload::UploadError;
 use crate::viewports::{Skip, Viewport};
-use crate::{Fault, Rect};
-
-/// What an engine has done so far.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Counters {
-    /// Frames begun.
-    pub frames: u64,
-    /// Times that a view drew.
-    pub draws: u64,
-    /// Times that an instance was posed.
-    pub samples: u64,
-    /// Captures, of all views.
-    pub captures: u64,
-    /// Times that it blocked on the backend.
-    pub waits: u64,
-    /// The upload ring's.
-    pub upload: UploadCounters,
-    /// What the upload ring holds now.
-    pub upload_retained_bytes: usize,
-}
-
-/// A view that drew in this frame.
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct DrawnView {
-    /// The view.
-    pub id: ViewId,
-    /// Its name.
-    pub name: Arc<str>,
-    /// The image that it drew into.
-    pub target: ImageId,
-    /// Its part of that image.
-    pub rect: Rect,
-    /// Its id and depth planes, if its settings ask for them.
-    pub surfaces: Option<ImageId>,
-    /// Whether the host should blit it to its screen.
-    pub present: bool,
-}
-
-/// Something that went wrong without stopping the frame.
-#[derive(Clone, Debug, PartialEq)]
-#[non_exhaustive]
-pub enum Problem {
-    /// The named view failed, and released everything.
-    ViewFailed(Arc<str>, Fault),
-    /// A callback failed, and its subscriber was closed.
-    SubscriberFailed(SubscriberId, Fault),
-    /// A view's capture image failed.
-    CaptureFailed(ViewId, Fault),
-    /// A change that a callback deferred was refused.
-    ChangeRefused(EngineError),
-    /// Views show each other. Each pair is a reader and the view whose picture it gets a frame late.
-    Cycle(Vec<(Arc<str>, Arc<str>)>),
-}
-
-impl fmt::Display for Problem {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::ViewFailed(name, cause) => write!(f, "view {name:?} failed: {cause}"),
-            Self::SubscriberFailed(_, cause) => write!(f, "a subscriber failed and was closed: {cause}"),
-            Self::CaptureFailed(_, cause) => write!(f, "a capture failed: {cause}"),
-            Self::ChangeRefused(error) => write!(f, "a callback's change was refused: {error}"),
-            Self::Cycle(lagging) => {
-                f.write_str("views show each other in a cycle")?;
-                lagging.iter().try_for_each(|(reader, producer)| {
-                    write!(f, "; {reader:?} shows {producer:?} a frame late")
-                })
-            }
-        }
-    }
-}
-
-/// What one frame did.
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct FrameReport {
-    /// Counts the engine's frames, from 1.
-    pub frame: u64,
-    /// In drawing order.
-    pub views: Vec<DrawnView>,
-    /// Everything that went wrong since the last report.
-    pub problems: Vec<Problem>,
-}
 
 impl Engine {
     /// Plans one frame at the host's time, submits it and delivers it. Pixels follow in later polls.
@@ -126,10 +39,23 @@ impl Engine {
         let candidates = self.candidates();
         let order = self.order_views(&candidates)?;
         let recorded = self.record_views(&order, &candidates, host, seconds);
+        let blits = self
+            .blits(recorded.iter().map(|(view, _)| view.id).filter(|&id| !self.router.keeps_off_screen(id)));
+        let mut windows = self.draw_windows(blits.clone());
         self.submit(backend)?;
-        let views = recorded.into_iter().filter_map(|(view, early)| self.deliver(view, early)).collect();
+        let views: Vec<_> =
+            recorded.into_iter().filter_map(|(view, early)| self.deliver(view, early)).collect();
+        // A callback may have closed the subscriber that kept its view off the screen.
+        let due = self.blits(views.iter().filter(|view| view.present).map(|view| view.id));
+        if due.iter().flat_map(|(_, due)| due).any(|blit| blits.iter().all(|(_, made)| !made.contains(blit)))
+        {
+            self.frame_data.restart();
+            windows = self.draw_windows(due);
+            self.submit(backend)?;
+        }
 
-        let report = FrameReport { frame: self.counters.frames, views, problems: self.take_problems() };
+        let report =
+            FrameReport { frame: self.counters.frames, views, windows, problems: self.take_problems() };
         host.after_frame(self, &report);
         Ok(report)
     }
@@ -159,7 +85,8 @@ impl Engine {
         let recorder = self.mounts.services_mut();
         self.router.close(recorder);
         self.uploads.close(recorder);
-        self.targets.drain().for_each(|(_, (_, mut image))| image.release(recorder));
+        self.targets.drain().for_each(|(_, mut target)| target.image.release(recorder));
+        self.windows.drain().for_each(|(_, mut window)| window.image.release(recorder));
         self.missing_view.release(recorder);
         let released = backend.submit(recorder.seal());
         finished?;
@@ -175,45 +102,6 @@ impl Engine {
         }
     }
 
-    /// Runs after the host's tick, so that no pose lags a frame.
-    fn aim_cameras(&mut self, host: &dyn Host, seconds: f64) {
-        let elapsed = self.last_seconds.replace(seconds).map_or(0.0, |last| seconds - last);
-        let target = |name: &str| {
-            host.target(name).or_else(|| Some(self.mounts.get(&shared(name))?.appearance().transform.pose))
-        };
-        let mut failed = Vec::new();
-        for (id, view) in &mut self.views {
-            let sight = view.camera.step(elapsed, target);
-            view.blind = match (sight, view.camera.state()) {
-                (Sight::TargetAbsent, _) => Some(Reason::TargetAbsent),
-                (Sight::Stopped, State::Failed(cause)) => Some(Reason::Failed(cause.clone())),
-                (Sight::Stopped, State::Closed) => Some(Reason::Closed),
-                (Sight::Stopped, _) => Some(Reason::Paused),
-                _ => None,
-            };
-            let size = view.settings.size;
-            if view.blind.is_some() || size.area() == 0 {
-                continue;
-            }
-            let whole = view.settings.shared_target.map_or(size, |(target, _)| self.targets[target].0);
-            let share = |part: u32, all: u32| f64::from(part) / f64::from(all);
-            let extractor = |rank| {
-                let extractor = Extractor::new(rank).aspect(whole.aspect());
-                extractor.viewport(share(size.width(), whole.width()), share(size.height(), whole.height()))
-            };
-            let extracted = match sight {
-                Sight::Pose(pose) => extractor(0)
-                    .extract([&SceneCamera::new(pose, view.camera.projection())], &mut view.extracted),
-                Sight::Rank(rank) => extractor(rank).extract(&self.scene_cameras, &mut view.extracted),
-                Sight::TargetAbsent | Sight::Stopped => continue,
-            };
-            if let Err(error) = extracted {
-                failed.push((id, Fault::new(error)));
-            }
-        }
-        failed.into_iter().for_each(|(id, cause)| self.fail_view(id, cause));
-    }
-
     fn order_views(&mut self, candidates: &[Candidate]) -> Result<Vec<ViewId>, EngineError> {
         // With no marks, the gates stop just those models whose reads only a draw can tell.
         self.scheduler.clear_marks();
@@ -224,19 +112,22 @@ impl Engine {
                 parent: view.settings.parent,
                 mode: view.settings.update,
                 on_screen: view.is_on_screen(),
+                xr: view.xr.is_some(),
                 subscribed: self.router.subscribers(id).next().is_some(),
                 hidden: view.settings.hidden || view.blind.is_some(),
                 empty: view.settings.size.area() == 0,
                 main: view.is_main(),
             };
             self.graph.set(id, viewport)?;
-            let seen = view.extracted.matrices().into_iter().flat_map(|camera| {
+            let seen = view.cameras().flat_map(|camera| {
                 let (frustum, scheduler) = (camera.frustum(), &self.scheduler);
                 screens.iter().filter(move |screen| {
                     screen.is_for(id) && screen.gate(scheduler, camera.eye, &frustum).is_none()
                 })
             });
-            self.graph.declare_reads(id, seen.flat_map(|screen| screen.shows.iter().copied()));
+            let on_canvases: Vec<_> = view.canvas_reads().filter_map(|read| self.resolve(&read)).collect();
+            self.graph
+                .declare_reads(id, seen.flat_map(|screen| screen.shows.iter().copied()).chain(on_canvases));
         }
         let schedule = self.graph.schedule();
         for (id, skip) in schedule.skipped {
@@ -258,8 +149,12 @@ impl Engine {
         host: &mut dyn Host,
         seconds: f64,
     ) -> Vec<(Recorded, Option<EarlyEnd>)> {
-        let shown: Vec<ViewId> =
-            candidates.iter().flat_map(|mount| &mount.shows).map(|read| read.producer()).collect();
+        let on_canvases =
+            self.views.values().flat_map(|view| view.canvas_reads()).filter_map(|read| self.resolve(&read));
+        let reads = candidates.iter().flat_map(|mount| &mount.shows).copied().chain(on_canvases);
+        let on_windows =
+            self.views.iter().filter(|(_, view)| view.settings.window.is_some()).map(|(id, _)| id);
+        let shown: Vec<ViewId> = reads.map(|read| read.producer()).chain(on_windows).collect();
         for (id, view) in &mut self.views {
             let (pictures, recorder) = (&mut view.pictures, self.mounts.services_mut());
             match pictures.drawn {
@@ -318,11 +213,12 @@ impl Engine {
     }
 
     fn deliver(&mut self, recorded: Recorded, early: Option<EarlyEnd>) -> Option<DrawnView> {
-        let Recorded { id, target: (target, rect), surfaces, observed, .. } = recorded;
+        let Recorded { id, target: (target, rect), planes, distance_field, observed, lent, .. } = recorded;
         self.graph.mark_drawn(id, observed);
         self.counters.draws += 1;
         let view = &mut self.views[id];
         view.draws += 1;
+        view.xr.iter_mut().for_each(|xr| xr.submit(&lent));
         view.settings.update = self.graph.get(id)?.mode;
         if view.settings.clear == ClearMode::NextFrame {
             view.settings.clear = ClearMode::Never;
@@ -334,6 +230,15 @@ impl Engine {
         }
         let name = view.name.clone();
         self.heed_notices();
-        Some(DrawnView { id, name, target, rect, surfaces, present })
+        Some(DrawnView {
+            id,
+            name,
+            target,
+            rect,
+            surfaces: planes.surfaces,
+            velocity: planes.velocity,
+            distance_field,
+            present,
+        })
     }
 }

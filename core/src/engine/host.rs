@@ -3,6 +3,7 @@
 use glam::DVec3;
 
 use super::{Engine, FrameReport, InstanceId, Scenery, ViewId};
+use crate::extraction::ExtractedView;
 use crate::scheduler::Scheduler;
 use crate::{Fault, Frustum, Pose, ViewMatrices};
 
@@ -16,10 +17,12 @@ pub struct ViewHook<'a> {
     pub name: &'a str,
     /// Whether it is the player's.
     pub is_main: bool,
-    /// What it can see.
+    /// What its first eye can see.
     pub frustum: Frustum,
-    /// Its matrices.
+    /// Its first eye's matrices, with jitter.
     pub matrices: ViewMatrices,
+    /// Each eye's camera, with its scalars and its plain matrices.
+    pub eyes: &'a [ExtractedView],
     /// How far its eye moved since the last frame.
     pub motion: DVec3,
     /// With no marks yet. Mark the instances that this view should draw.

@@ -3,30 +3,45 @@
 //! A frame goes: the host's hooks, cameras, view order, each view's gates and draws, one upload, one submit,
 //! and then delivery.
 
+mod aiming;
+mod chain;
 mod draw;
+mod dressing;
 mod frame;
+mod gates;
 mod host;
 mod models;
 mod outputs;
 mod pictures;
+mod report;
+mod scene_2d;
+mod scene_3d;
 mod scenery;
 mod settings;
+mod targets;
 mod views;
+mod windows;
 
+use std::rc::Rc;
 use std::sync::Arc;
 
 use slotmap::SlotMap;
 
-pub use self::frame::{Counters, DrawnView, FrameReport, Problem};
 pub use self::host::{Host, ViewHook};
 use self::models::{Instance, MountKey, Resident};
 pub use self::models::{InstanceId, Mount};
 pub use self::outputs::{Change, EngineRouting, Requests, Subscription};
 use self::pictures::ImageSlot;
+pub use self::report::{Counters, DrawnView, FrameReport, Problem};
 pub use self::scenery::{Outlook, Scenery};
 pub use self::settings::{ClearMode, RenderDistance, Stages, ViewSettings};
+use self::targets::Target;
+pub use self::targets::{TargetId, TargetKind};
 use self::views::View;
-pub use self::views::{TargetId, ViewCounters, ViewId};
+pub use self::views::{ViewCounters, ViewId};
+use self::windows::Window;
+pub use self::windows::{Blit, PresentedWindow, WindowId};
+use crate::Invalid;
 use crate::backend::BackendError;
 use crate::camera::CameraError;
 use crate::extraction::SceneCamera;
@@ -37,7 +52,6 @@ use crate::plan::{FrameData, FramePlan, Recorder};
 use crate::scheduler::{SampleCache, Scheduler};
 use crate::upload::UploadRing;
 use crate::viewports::ViewportGraph;
-use crate::{Invalid, Size};
 
 /// Frames in flight may hold this much changing data before a new frame waits for the device.
 const UPLOAD_BUDGET_BYTES: usize = 256 << 20;
@@ -49,7 +63,7 @@ pub enum EngineError {
     /// An argument is wrong, and nothing changed.
     #[error(transparent)]
     Invalid(#[from] Invalid),
-    /// The id names a view, a target or an instance that is gone.
+    /// The id names a view, a target, a window or an instance that is gone.
     #[error("that {0} no longer exists")]
     Stale(&'static str),
     /// A camera refused a control.
@@ -78,10 +92,11 @@ pub struct Engine {
     mounts: Registry<MountKey, Resident>,
     instances: SlotMap<InstanceId, Instance>,
     scheduler: Arc<Scheduler<InstanceId>>,
-    samples: SampleCache<InstanceId, Posed>,
+    samples: SampleCache<InstanceId, Rc<Posed>>,
     scene_cameras: Vec<SceneCamera>,
     views: SlotMap<ViewId, View>,
-    targets: SlotMap<TargetId, (Size, ImageSlot)>,
+    targets: SlotMap<TargetId, Target>,
+    windows: SlotMap<WindowId, Window>,
     graph: ViewportGraph<ViewId>,
     /// What a model shows in place of a view that does not exist.
     missing_view: ImageSlot,
@@ -112,6 +127,7 @@ impl Engine {
             scene_cameras: Vec::new(),
             views: SlotMap::with_key(),
             targets: SlotMap::with_key(),
+            windows: SlotMap::with_key(),
             graph: ViewportGraph::new(),
             missing_view: ImageSlot::default(),
             frame_data: FrameData::default(),

@@ -28,6 +28,7 @@ pub(super) struct Instance {
     pub clip: Option<usize>,
     /// Holds the model throughout its clip.
     pub reach: Option<Bounds>,
+    pub blocks: bool,
     mounts: usize,
 }
 
@@ -43,23 +44,34 @@ enum Subject {
 pub struct Mount {
     subject: Subject,
     clip: Option<usize>,
+    blocks: bool,
     appearance: Appearance,
 }
 
 impl Mount {
     /// A new instance of the model, at rest at the origin.
     pub fn new(model: Model) -> Self {
-        Self { subject: Subject::New(model), clip: None, appearance: Appearance::default() }
+        Self { subject: Subject::New(model), clip: None, blocks: false, appearance: Appearance::default() }
     }
 
     /// One more mount of an instance, which shares its policy, its marks and its sample.
     pub fn of(instance: InstanceId) -> Self {
-        Self { subject: Subject::Existing(instance), clip: None, appearance: Appearance::default() }
+        Self {
+            subject: Subject::Existing(instance),
+            clip: None,
+            blocks: false,
+            appearance: Appearance::default(),
+        }
     }
 
     /// Loops one of the model's clips, on the host's clock.
     pub fn playing(self, clip: usize) -> Self {
         Self { clip: Some(clip), ..self }
+    }
+
+    /// Says that a new instance is made of unit blocks on the world's grid, so that a pick names the block.
+    pub fn of_blocks(self) -> Self {
+        Self { blocks: true, ..self }
     }
 
     /// Places it.
@@ -76,7 +88,7 @@ impl Mount {
 /// A mount's pre-render metadata.
 pub(super) struct Mounted {
     pub instance: InstanceId,
-    pub rig: Rig,
+    pub rig: Arc<Rig>,
     /// The views that its materials show.
     pub shows: Vec<Read<Arc<str>>>,
 }
@@ -89,7 +101,7 @@ impl GeometryAdapter<Model> for Flatten {
     type Geometry = Mounted;
 
     fn convert(&self, model: &Model) -> Result<Mounted, Fault> {
-        let rig = Rig::new(model.clone()).map_err(Fault::new)?;
+        let rig = Arc::new(Rig::new(model.clone()).map_err(Fault::new)?);
         let shows = rig.parts.iter().filter_map(|part| shown_view(part.material.paint.as_ref()?)).collect();
         Ok(Mounted { instance: self.instance, rig, shows })
     }
@@ -128,7 +140,7 @@ impl Engine {
     }
 
     pub(super) fn mount_under(&mut self, key: MountKey, mount: Mount) -> Result<InstanceId, EngineError> {
-        let Mount { subject, clip, appearance } = mount;
+        let Mount { subject, clip, blocks, appearance } = mount;
         self.check_running()?;
         appearance.transform.validate()?;
         let model = match &subject {
@@ -140,7 +152,7 @@ impl Engine {
         model.check_clip(clip)?;
         let instance = match subject {
             Subject::New(model) => {
-                self.instances.insert(Instance { model, clip: None, reach: None, mounts: 0 })
+                self.instances.insert(Instance { model, clip: None, reach: None, blocks, mounts: 0 })
             }
             Subject::Existing(id) => id,
         };

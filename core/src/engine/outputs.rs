@@ -111,6 +111,10 @@ impl Engine {
             let (recorder, router) = (self.mounts.services_mut(), &mut self.router);
             match event {
                 Event::Completed(submission) => recorder.complete(submission),
+                Event::ProgramFailed(program, error) => {
+                    let owner = self.views.values().find(|view| view.program == Some(program));
+                    self.problems.extend(owner.map(|view| Problem::ShaderFailed(view.name.clone(), error)));
+                }
                 Event::ReadBack(buffer, result) => {
                     self.views.values_mut().any(|view| {
                         let deliver =
@@ -128,16 +132,14 @@ impl Engine {
     pub(super) fn forget_device(&mut self, error: BackendError) -> EngineError {
         self.mounts.evict_all();
         let (recorder, router) = (self.mounts.services_mut(), &mut self.router);
+        self.views.values_mut().for_each(|view| view.release(recorder));
         recorder.abandon_work();
         self.uploads.release_all(recorder);
         router.release_images(recorder);
-        self.targets
-            .values_mut()
-            .map(|(_, image)| image)
-            .chain([&mut self.missing_view])
-            .for_each(|slot| slot.release(recorder));
+        let targets = self.targets.values_mut().map(|target| &mut target.image);
+        let windows = self.windows.values_mut().map(|window| &mut window.image);
+        targets.chain(windows).chain([&mut self.missing_view]).for_each(|slot| slot.release(recorder));
         for view in self.views.values_mut() {
-            view.pictures.release(recorder);
             let mut lost = Vec::new();
             view.readbacks.abandon(recorder, |info, _| lost.push(info));
             lost.iter().for_each(|info| router.deliver_pixels(recorder, info, &Readout::Lost));

@@ -64,9 +64,6 @@ impl Shown {
 pub(super) struct Pictures {
     /// Unused while the view shares a target.
     pub target: ImageSlot,
-    /// A copy of what the target held, for a view that does not clear.
-    pub backdrop: ImageSlot,
-    pub surfaces: ImageSlot,
     pub shown: Shown,
     /// Where the view last drew.
     pub drawn: Option<(ImageId, Rect)>,
@@ -74,9 +71,7 @@ pub(super) struct Pictures {
 
 impl Pictures {
     pub fn release(&mut self, recorder: &mut Recorder) {
-        [&mut self.target, &mut self.backdrop, &mut self.surfaces]
-            .into_iter()
-            .for_each(|slot| slot.release(recorder));
+        self.target.release(recorder);
         self.shown.release(recorder);
         self.drawn = None;
     }

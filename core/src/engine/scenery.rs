@@ -19,7 +19,7 @@ pub struct Outlook {
     pub name: Arc<str>,
     /// Whether it is the player's.
     pub is_main: bool,
-    /// Where it looks from in this frame. `None` while it is paused, disabled, hidden or without its target.
+    /// Where it looks from in this frame. `None` while it is paused, disabled, hidden, 2D alone or without its target.
     pub eye: Option<DVec3>,
     /// How far it draws terrain.
     pub render_distance: RenderDistance,
@@ -36,9 +36,10 @@ impl Scenery<'_> {
             let settings = &view.settings;
             let idle = view.blind.is_some()
                 || settings.hidden
+                || !settings.draw_3d
                 || settings.update == UpdateMode::Disabled
                 || settings.size.area() == 0;
-            let eye = view.extracted.matrices().filter(|_| !idle).map(|matrices| matrices.eye);
+            let eye = view.head.matrices().filter(|_| !idle).map(|matrices| matrices.eye);
             Outlook {
                 id,
                 name: view.name.clone(),

@@ -1,6 +1,8 @@
 //! What a view is, apart from its camera.
 
-use super::{TargetId, ViewId};
+use super::{TargetId, ViewId, WindowId};
+use crate::buffers::BufferConfig;
+use crate::extraction::Extractor;
 use crate::fault::{Invalid, require};
 use crate::model::Layer;
 use crate::plan::Transparency;
@@ -98,9 +100,42 @@ pub struct ViewSettings {
     pub fog_color: Option<[f32; 3]>,
     /// Whether it also draws the id and depth planes.
     pub surfaces: bool,
+    /// Whether it also draws the velocity plane.
+    pub velocity: bool,
+    /// Whether it also draws the distance field of its canvases' occluders.
+    pub distance_field: bool,
+    /// A window, and the part of it that the view is blitted into. That puts it on a screen.
+    pub window: Option<(WindowId, Rect)>,
+    /// Whether it draws the 3D scene, which also needs a camera.
+    pub draw_3d: bool,
+    /// Whether it draws its canvases, which also needs a single eye.
+    pub draw_2d: bool,
+    /// Canvases of this layer or lower lie behind the 3D scene.
+    pub canvas_background: Option<i32>,
+    /// Everything is drawn at the size divided by this, rounded down, and enlarged by nearest neighbour.
+    pub pixel_scale: u32,
+    /// The 3D scene is drawn at that size times this, from 0.1 to 2, and stretched with a bilinear filter.
+    pub scale: f64,
+    /// 1, or 4 for MSAA.
+    pub samples: u32,
+    /// Whether the camera is jittered, and frames are blended over time.
+    pub taa: bool,
+    /// After how many frames the jitter repeats.
+    pub jitter_period: u32,
+    /// The shutter, as a share of a frame. [`ViewSettings::SHUTTER`] is the usual one.
+    pub motion_blur: Option<f32>,
+    /// Whether a crosshair marks its middle.
+    pub crosshair: bool,
+    /// A place to pick at in each frame, in pixels from the first eye's top left corner.
+    pub pick: Option<[f64; 2]>,
+    /// The linear colour of an outline around what is picked.
+    pub pick_outline: Option<[f32; 3]>,
 }
 
 impl ViewSettings {
+    /// The usual shutter for motion blur.
+    pub const SHUTTER: f32 = 0.5;
+
     /// A view with its own target, on black, that draws when something uses it.
     pub fn new(size: Size) -> Self {
         Self {
@@ -118,7 +153,57 @@ impl ViewSettings {
             fog: FogModel::None,
             fog_color: None,
             surfaces: false,
+            velocity: false,
+            distance_field: false,
+            window: None,
+            draw_3d: true,
+            draw_2d: true,
+            canvas_background: None,
+            pixel_scale: 1,
+            scale: 1.0,
+            samples: 1,
+            taa: false,
+            jitter_period: Extractor::JITTER_PERIOD,
+            motion_blur: None,
+            crosshair: false,
+            pick: None,
+            pick_outline: None,
         }
+    }
+
+    /// All that can be checked without the engine.
+    pub(super) fn validate(&self, eyes: u32) -> Result<(), Invalid> {
+        let Self { background, pixel_scale, jitter_period, .. } = *self;
+        require!(
+            background.iter().all(|channel| channel.is_finite() && *channel >= 0.0) && background[3] <= 1.0,
+            "a background must be finite and not negative, with an alpha of at most 1, not {background:?}"
+        );
+        for color in self.fog_color.into_iter().chain(self.pick_outline) {
+            require!(
+                color.iter().all(|channel| (0.0..=1.0).contains(channel)),
+                "a colour must be from 0 to 1, not {color:?}"
+            );
+        }
+        require!(pixel_scale > 0, "the pixel scale must be a whole number from 1, not {pixel_scale}");
+        require!(jitter_period > 0, "the jitter period must be at least 1 frame, not {jitter_period}");
+        let shutter = self.motion_blur.unwrap_or(0.0);
+        require!((0.0..=1.0).contains(&shutter), "the shutter must be from 0 to 1, not {shutter}");
+        require!(self.pick.iter().flatten().all(|at| at.is_finite()), "the place to pick at must be finite");
+        self.buffer_config(eyes).map(drop)
+    }
+
+    /// One eye's share of the size.
+    pub(super) fn eye_size(&self, eyes: u32) -> Size {
+        self.rect().column(0, eyes).size
+    }
+
+    pub(super) fn buffer_config(&self, eyes: u32) -> Result<BufferConfig, Invalid> {
+        BufferConfig::new(
+            self.eye_size(eyes).map(|side| side / self.pixel_scale)?,
+            eyes,
+            self.scale,
+            self.samples,
+        )
     }
 
     pub(super) fn rect(&self) -> Rect {

@@ -2,21 +2,26 @@
 
 use std::sync::Arc;
 
-use super::pictures::{ImageSlot, Pictures};
-use super::{Engine, EngineError, ViewSettings};
+use super::aiming::Eye;
+use super::models::shown_view;
+use super::pictures::Pictures;
+use super::{Engine, EngineError, TargetKind, ViewSettings};
+use crate::buffers::RenderBuffers;
 use crate::camera::{Camera, CameraError, Kind, State};
+use crate::canvas::Canvas;
 use crate::extraction::{ExtractedView, SceneCamera};
-use crate::fault::{Invalid, require};
+use crate::fault::require;
 use crate::output::{CaptureCounters, FrameInfo, ReadbackCounters, ReadbackRing};
-use crate::plan::{Reason, Recorder};
-use crate::viewports::Viewport;
-use crate::{Fault, Fluid, Fog, Size};
+use crate::plan::residency::Lease;
+use crate::plan::{ImageId, ProgramId, Reason, Recorder};
+use crate::shaders::ShaderPack;
+use crate::viewports::{Read, Viewport};
+use crate::xr::XrInterface;
+use crate::{Fault, Fluid, Fog, Outline, Pick, ViewMatrices};
 
 slotmap::new_key_type! {
     /// Names a view. It goes stale when a new view takes the name of a closed or failed one.
     pub struct ViewId;
-    /// Names a render target that views can share.
-    pub struct TargetId;
 }
 
 /// What has been done for one view.
@@ -37,7 +42,22 @@ pub(super) struct View {
     pub name: Arc<str>,
     pub settings: ViewSettings,
     pub camera: Camera,
-    pub extracted: ExtractedView,
+    /// Its camera, before eyes and jitter.
+    pub head: ExtractedView,
+    pub eye_count: u32,
+    /// Empty until it is aimed.
+    pub eyes: Vec<Eye>,
+    pub buffers: RenderBuffers<ImageId>,
+    /// By layer.
+    pub canvases: Vec<Arc<Canvas>>,
+    pub canvas_textures: Lease,
+    pub outlines: Vec<Outline>,
+    pub picked: Option<Pick>,
+    pub pack: ShaderPack,
+    pub program: Option<ProgramId>,
+    pub xr: Option<Box<dyn XrInterface>>,
+    /// Seconds that its camera has run, for effects.
+    pub clock: Option<f64>,
     /// Why its camera gives no picture in this frame.
     pub blind: Option<Reason>,
     pub pictures: Pictures,
@@ -46,7 +66,7 @@ pub(super) struct View {
     pub fog: Option<Fog>,
     pub readbacks: ReadbackRing<FrameInfo<ViewId>, Recorder>,
     pub draws: u64,
-    rebuilds: u64,
+    pub rebuilds: u64,
     /// The router's counts from when the view ended, since the router then forgets it.
     final_captures: Option<CaptureCounters>,
 }
@@ -57,10 +77,39 @@ impl View {
     }
 
     pub fn is_on_screen(&self) -> bool {
-        self.settings.on_screen || self.is_main()
+        self.settings.on_screen || self.settings.window.is_some() || self.is_main()
+    }
+
+    /// Each eye's matrices, if it draws 3D.
+    pub fn cameras(&self) -> impl Iterator<Item = &ViewMatrices> {
+        self.eyes.iter().filter_map(|eye| eye.aimed.matrices()).filter(|_| self.settings.draw_3d)
+    }
+
+    pub fn drawn_canvases(&self) -> &[Arc<Canvas>] {
+        if self.settings.draw_2d && self.eye_count == 1 { &self.canvases } else { &[] }
+    }
+
+    pub fn canvas_reads(&self) -> impl Iterator<Item = Read<Arc<str>>> {
+        let items = self.drawn_canvases().iter().flat_map(|canvas| &canvas.items);
+        items.filter_map(|item| shown_view(item.paint.as_ref()?))
+    }
+
+    pub fn forget_history(&mut self, recorder: &mut Recorder) {
+        self.eyes.clear();
+        self.buffers.clear();
+        self.buffers.take_retired().into_iter().for_each(|image| recorder.release(image));
+    }
+
+    /// All that it has on the backend, apart from its readbacks.
+    pub fn release(&mut self, recorder: &mut Recorder) {
+        self.forget_history(recorder);
+        self.pictures.release(recorder);
+        std::mem::take(&mut self.canvas_textures).give_back(recorder);
+        self.program.take().into_iter().for_each(|program| recorder.release(program));
     }
 
     fn rebuild(&mut self, recorder: &mut Recorder) {
+        self.forget_history(recorder);
         self.pictures.release(recorder);
         self.rebuilds += 1;
     }
@@ -75,7 +124,7 @@ impl Engine {
         camera: Camera,
     ) -> Result<ViewId, EngineError> {
         self.check_running()?;
-        self.check_settings(&settings)?;
+        self.check_settings(&settings, 1)?;
         self.check_camera(None, &camera)?;
         let mut replaced = None;
         if let Some(old) = self.view_named(name) {
@@ -84,12 +133,24 @@ impl Engine {
             self.graph.remove(old);
             replaced = Some(old);
         }
-        let (extracted, pictures, readbacks) = Default::default();
+        let (head, eyes, buffers, canvases, canvas_textures, outlines, pack, pictures, readbacks) =
+            Default::default();
         let view = View {
             name: name.into(),
             settings,
             camera,
-            extracted,
+            head,
+            eye_count: 1,
+            eyes,
+            buffers,
+            canvases,
+            canvas_textures,
+            outlines,
+            picked: None,
+            pack,
+            program: None,
+            xr: None,
+            clock: None,
             blind: None,
             pictures,
             fluid: None,
@@ -121,7 +182,7 @@ impl Engine {
         Ok(self.view(view)?.settings)
     }
 
-    /// Changes the settings. A new size, target or render distance rebuilds the view; equal ones rebuild nothing.
+    /// Changes the settings. A new size, target, scale, sample count or render distance rebuilds the view.
     pub fn configure(
         &mut self,
         id: ViewId,
@@ -130,13 +191,25 @@ impl Engine {
         self.view(id)?.camera.check_alive()?;
         let mut settings = self.views[id].settings;
         change(&mut settings);
-        self.check_settings(&settings)?;
+        if self.views[id].xr.is_some() {
+            settings.size = self.views[id].settings.size;
+        }
+        self.apply_settings(id, settings)
+    }
+
+    pub(super) fn apply_settings(&mut self, id: ViewId, settings: ViewSettings) -> Result<(), EngineError> {
+        self.check_settings(&settings, self.views[id].eye_count)?;
         self.graph.set(id, Viewport { parent: settings.parent, ..Viewport::default() })?;
         let view = &mut self.views[id];
         if settings.rebuilds(&std::mem::replace(&mut view.settings, settings)) {
             view.rebuild(self.mounts.services_mut());
         }
         Ok(())
+    }
+
+    /// What lay at the view's place to pick at, when it last drew.
+    pub fn picked(&self, view: ViewId) -> Result<Option<&Pick>, EngineError> {
+        Ok(self.view(view)?.picked.as_ref())
     }
 
     /// The view's camera.
@@ -177,24 +250,6 @@ impl Engine {
         Ok(())
     }
 
-    /// Makes a render target for views to share. It starts black.
-    pub fn add_target(&mut self, size: Size) -> TargetId {
-        self.targets.insert((size, ImageSlot::default()))
-    }
-
-    /// Releases a render target that no open view uses.
-    pub fn remove_target(&mut self, target: TargetId) -> Result<(), EngineError> {
-        let uses = |view: &&View| {
-            view.camera.is_alive() && view.settings.shared_target.is_some_and(|(id, _)| id == target)
-        };
-        if let Some(view) = self.views.values().find(uses) {
-            return Err(Invalid(format!("view {:?} still draws into that target", view.name)).into());
-        }
-        let (_, mut image) = self.targets.remove(target).ok_or(EngineError::Stale("target"))?;
-        image.release(self.mounts.services_mut());
-        Ok(())
-    }
-
     /// Sets the cameras that stand in the scene, in walk order, for views that take one by rank.
     pub fn set_scene_cameras(
         &mut self,
@@ -211,9 +266,9 @@ impl Engine {
         let recorder = self.mounts.services_mut();
         for view in self.views.values_mut() {
             view.rebuild(recorder);
-            (view.extracted, view.fog, view.fluid) = Default::default();
+            (view.head, view.fog, view.fluid, view.picked) = Default::default();
         }
-        self.targets.values_mut().for_each(|(_, image)| image.release(recorder));
+        self.targets.values_mut().for_each(|target| target.image.release(recorder));
     }
 
     /// What has been done for the view.
@@ -247,23 +302,21 @@ impl Engine {
         self.router.close_view(recorder, id);
         // Its subscribers are gone, so there is nobody to tell.
         view.readbacks.abandon(recorder, |_, _| {});
-        view.pictures.release(recorder);
+        view.release(recorder);
+        (view.canvases, view.outlines, view.picked) = Default::default();
+        self.replace_xr(id, None);
     }
 
-    fn check_settings(&self, settings: &ViewSettings) -> Result<(), EngineError> {
-        let background = settings.background;
-        let holds =
-            background.iter().all(|channel| channel.is_finite() && *channel >= 0.0) && background[3] <= 1.0;
-        require!(
-            holds,
-            "a background must be finite and not negative, with an alpha of at most 1, not {background:?}"
-        );
-        let fog_holds = settings.fog_color.iter().flatten().all(|channel| (0.0..=1.0).contains(channel));
-        require!(fog_holds, "a fog colour must be from 0 to 1, not {:?}", settings.fog_color);
+    fn check_settings(&self, settings: &ViewSettings, eyes: u32) -> Result<(), EngineError> {
+        settings.validate(eyes)?;
+        settings
+            .window
+            .map(|(window, _)| self.windows.get(window).ok_or(EngineError::Stale("window")))
+            .transpose()?;
         if let Some((target, _)) = settings.shared_target {
-            let (size, _) = self.targets.get(target).ok_or(EngineError::Stale("target"))?;
+            let size = self.target_size(target, TargetKind::Color)?;
             require!(
-                settings.rect().fits(*size),
+                settings.rect().fits(size),
                 "a view of {} does not fit its {size} target",
                 settings.rect()
             );

@@ -48,8 +48,10 @@ impl Default for Sampler {
 }
 
 impl Sampler {
-    /// How a view is read when a model shows it.
-    pub const VIEW: Self = Self::new(Wrap::Clamp, Filter::Linear, None);
+    /// How a view's picture is read.
+    pub const fn for_view(filter: Filter) -> Self {
+        Self::new(Wrap::Clamp, filter, None)
+    }
 
     /// One wrap mode for both axes, and one filter for both magnifying and minifying.
     pub const fn new(wrap: Wrap, filter: Filter, mip: Option<Filter>) -> Self {

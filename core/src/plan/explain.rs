@@ -2,7 +2,10 @@
 
 use std::fmt::{self, Display, Formatter};
 
-use super::{Backdrop, Creation, Draw, FramePlan, ImageFormat, Omission, Pass, Reason, ScenePass, Source};
+use super::{
+    Backdrop, Creation, Draw, EffectPass, FramePlan, ImageFormat, Omission, Pass, Reason, ScenePass, Source,
+    Step,
+};
 use crate::output::ChannelOrder;
 use crate::viewports::Skip;
 
@@ -18,11 +21,15 @@ impl Display for FramePlan {
         for pass in &self.passes {
             match pass {
                 Pass::Scene(scene) => explain_scene(f, scene)?,
+                Pass::Effect(effect) => explain_effect(f, effect)?,
                 Pass::Copy(copy) => writeln!(f, "copy {} ({}) to {}", copy.from, copy.rect, copy.to)?,
             }
         }
         for (image, buffer) in &self.readbacks {
             writeln!(f, "read {image} into {buffer}")?;
+        }
+        for (window, image) in &self.presents {
+            writeln!(f, "present {image} on window {window:?}")?;
         }
         for handle in &self.releases {
             writeln!(f, "release {handle}")?;
@@ -35,11 +42,30 @@ fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
-fn explain_scene(f: &mut Formatter<'_>, pass: &ScenePass) -> fmt::Result {
-    write!(f, "draw view {:?} into {} ({})", pass.view, pass.target, pass.rect)?;
-    if let Some(surfaces) = pass.surfaces {
-        write!(f, " and {surfaces}")?;
+fn named(step: &Step) -> String {
+    match step {
+        Step { name: Step::SCENE, eye: 0, view, .. } => format!("view {view:?}"),
+        _ => format!("{step} of {:?}", step.view),
     }
+}
+
+fn explain_effect(f: &mut Formatter<'_>, pass: &EffectPass) -> fmt::Result {
+    write!(f, "compute {} into {} ({})", named(&pass.step), pass.target, pass.rect)?;
+    for (image, place) in pass.inputs.iter().zip(0..) {
+        write!(f, ", {}{image}", if place == 0 { "from " } else { "" })?;
+    }
+    writeln!(f)
+}
+
+fn explain_scene(f: &mut Formatter<'_>, pass: &ScenePass) -> fmt::Result {
+    let target = pass.target.map(|target| format!("{target} ({})", pass.rect));
+    let outputs: Vec<_> =
+        target.into_iter().chain(pass.surfaces.map(|surfaces| surfaces.to_string())).collect();
+    write!(f, "draw {} into {}", named(&pass.step), outputs.join(" and "))?;
+    if pass.multisampled {
+        f.write_str(", with 4 samples")?;
+    }
+    pass.shadow_maps.iter().try_for_each(|map| write!(f, ", shadowed by {map}"))?;
     match pass.backdrop {
         Backdrop::Color(color) => writeln!(f, ", over {color:?}")?,
         Backdrop::Image(image) => writeln!(f, ", over {image}")?,
@@ -59,7 +85,7 @@ fn explain_scene(f: &mut Formatter<'_>, pass: &ScenePass) -> fmt::Result {
             blended => write!(f, ", {blended} blended")?,
         }
         for draw in draws {
-            if let Some(Source::View(image)) = draw.paint {
+            if let Some(Source::View(image, _)) = draw.paint {
                 write!(f, ", showing {image}")?;
             }
         }
@@ -79,10 +105,12 @@ impl Display for Creation {
                     ImageFormat::Color(ChannelOrder::Bgra) => "BGRA",
                     ImageFormat::Sampled => "sampled",
                     ImageFormat::Surfaces => "ids and depth",
+                    ImageFormat::Floats => "floats",
                 };
                 write!(f, "{id}: {} {format}", descriptor.size)
             }
             Self::Buffer(id, size_bytes) => write!(f, "{id}: {size_bytes} bytes"),
+            Self::Program(id) => id.fmt(f),
             Self::Readback(id, size) => write!(f, "{id}: {size}"),
         }
     }
@@ -110,6 +138,7 @@ impl Display for Reason {
             Self::Failed(cause) => return write!(f, "it failed: {cause}"),
             Self::TargetAbsent => "the target that it follows is absent",
             Self::NoCamera => "no camera has its rank, so only its background is drawn",
+            Self::SeveralEyes => "it has several eyes, so its canvases are not drawn",
             Self::SwitchedOff => "it is switched off",
             Self::NotVisible => "its manual flag is off",
             Self::NotMarked => "the host did not mark it",

@@ -45,6 +45,7 @@ handles! {
     Image(ImageId) "image",
     Buffer(BufferId) "buffer",
     Readback(ReadbackId) "readback",
+    Program(ProgramId) "program",
 }
 
 /// A plan's place among those of one [`Recorder`](super::Recorder).

@@ -3,9 +3,12 @@
 //! A backend makes the plan's creations, applies its writes, runs its passes in order, starts its readbacks,
 //! and then makes its releases. It draws only from what plans have given it.
 
+mod effects;
 mod explain;
 mod frame_data;
 mod handles;
+pub(crate) mod motion;
+mod overlays;
 mod passes;
 mod record;
 mod recorder;
@@ -16,12 +19,14 @@ mod strokes;
 use std::ops::Range;
 use std::sync::Arc;
 
+pub use self::effects::{CustomEffect, Effect, EffectPass};
 pub(crate) use self::frame_data::FrameData;
-pub use self::handles::{BufferId, Handle, ImageId, MeshId, ReadbackId, Submission, TextureId};
+pub use self::handles::{BufferId, Handle, ImageId, MeshId, ProgramId, ReadbackId, Submission, TextureId};
+pub(crate) use self::overlays::Quad;
 pub use self::passes::{
-    Backdrop, CopyPass, Draw, Geometry, Pass, Run, ScenePass, Source, Span, Transparency,
+    Backdrop, CopyPass, Draw, Geometry, Pass, Run, ScenePass, Source, Span, Step, Transparency,
 };
-pub use self::record::{DrawRecord, ViewRecord};
+pub use self::record::{DrawRecord, EffectRecord, ViewRecord};
 pub use self::recorder::Recorder;
 use crate::Size;
 use crate::model::{Mesh, Texture};
@@ -38,6 +43,8 @@ pub enum ImageFormat {
     Sampled,
     /// An id and a depth for each pixel.
     Surfaces,
+    /// Four `f32` for each pixel, which start as zeros.
+    Floats,
 }
 
 /// How to make an image.
@@ -66,6 +73,8 @@ pub enum Creation {
     Buffer(BufferId, usize),
     /// A slot of a readback ring, for an image of this size.
     Readback(ReadbackId, Size),
+    /// A place for a user's shader, which is built when a pass first needs it.
+    Program(ProgramId),
 }
 
 /// Bytes for a buffer that no work in flight reads.
@@ -96,6 +105,8 @@ pub enum Reason {
     TargetAbsent,
     /// No camera has had the view's rank, so only its background is drawn.
     NoCamera,
+    /// The view has more than one eye, so its canvases are not drawn.
+    SeveralEyes,
     /// The model's hard switch is off.
     SwitchedOff,
     /// The model's manual flag is off.
@@ -134,6 +145,8 @@ pub struct FramePlan {
     pub passes: Vec<Pass>,
     /// Colour images to bring to the CPU.
     pub readbacks: Vec<(ImageId, ReadbackId)>,
+    /// Each window that is presented, with its image.
+    pub presents: Vec<(Arc<str>, ImageId)>,
     /// Resources that no later plan uses.
     pub releases: Vec<Handle>,
     /// What was left out, and why.
@@ -152,7 +165,12 @@ impl FramePlan {
         })
     }
 
-    /// The passes that draw a view.
+    /// The passes that draw the view or the window of this name, in order.
+    pub fn passes_of(&self, view: &str) -> impl Iterator<Item = &Pass> {
+        self.passes.iter().filter(move |pass| pass.step().is_some_and(|step| &*step.view == view))
+    }
+
+    /// The passes that draw triangles.
     pub fn scene_passes(&self) -> impl Iterator<Item = &ScenePass> {
         self.passes.iter().filter_map(|pass| if let Pass::Scene(scene) = pass { Some(scene) } else { None })
     }
@@ -162,6 +180,7 @@ impl FramePlan {
         self.frame_data = None;
         self.passes.clear();
         self.readbacks.clear();
+        self.presents.clear();
         self.omissions.clear();
         self.writes.clear();
         self.written.clear();

@@ -1,18 +1,90 @@
 //! The kinds of pass. Each declares the images that it reads and writes.
 
+use std::fmt;
 use std::sync::Arc;
 
-use super::{ImageId, MeshId, TextureId};
+use super::{EffectPass, ImageId, MeshId, TextureId};
+use crate::model::Filter;
 use crate::{FogModel, Rect};
 
 /// One step of a frame.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub enum Pass {
-    /// Draws a view.
+    /// Draws triangles.
     Scene(ScenePass),
+    /// Works out each pixel from other images.
+    Effect(EffectPass),
     /// Copies a rectangle.
     Copy(CopyPass),
+}
+
+impl Pass {
+    /// Which step of which view it is, unless it is a copy.
+    pub fn step(&self) -> Option<&Step> {
+        match self {
+            Self::Scene(ScenePass { step, .. }) | Self::Effect(EffectPass { step, .. }) => Some(step),
+            Self::Copy(_) => None,
+        }
+    }
+
+    /// The images that it reads.
+    pub fn inputs(&self) -> Vec<ImageId> {
+        match self {
+            Self::Scene(scene) => scene.inputs().collect(),
+            Self::Effect(effect) => effect.inputs.clone(),
+            Self::Copy(copy) => vec![copy.from],
+        }
+    }
+
+    /// The image and the part of it that it writes, apart from any id and depth planes.
+    pub fn output(&self) -> Option<(ImageId, Rect)> {
+        match self {
+            Self::Scene(scene) => Some((scene.target?, scene.rect)),
+            Self::Effect(effect) => Some((effect.target, effect.rect)),
+            Self::Copy(copy) => Some((copy.to, Rect::whole(copy.rect.size))),
+        }
+    }
+
+    /// The id and depth planes that it writes.
+    pub fn surfaces(&self) -> Option<ImageId> {
+        if let Self::Scene(scene) = self { scene.surfaces } else { None }
+    }
+}
+
+/// Names a pass. No two of one plan have the same.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Step {
+    /// The view's name, or the window's.
+    pub view: Arc<str>,
+    /// From 0.
+    pub eye: u32,
+    /// What it draws.
+    pub name: &'static str,
+    /// Its place among the view's passes of that name, such as shadow cascades.
+    pub layer: u32,
+}
+
+impl Step {
+    /// The name of a pass that draws a view's 3D scene.
+    pub const SCENE: &str = "scene";
+
+    pub(crate) fn new(view: Arc<str>, name: &'static str) -> Self {
+        Self { view, eye: 0, name, layer: 0 }
+    }
+}
+
+/// Its name, with its layer and its eye unless they are the first.
+impl fmt::Display for Step {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.name)?;
+        let numbers = [(" ", self.layer), (" of eye ", self.eye)];
+        numbers
+            .iter()
+            .filter(|(_, index)| *index > 0)
+            .try_for_each(|(words, index)| write!(f, "{words}{}", index + 1))
+    }
 }
 
 /// Copies a rectangle of one colour image into the whole of another.
@@ -56,10 +128,10 @@ pub enum Transparency {
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct ScenePass {
-    /// The view's name.
-    pub view: Arc<str>,
-    /// An RGBA colour image.
-    pub target: ImageId,
+    /// Which pass of which view it is.
+    pub step: Step,
+    /// An RGBA colour image. With none, only the id and depth planes are drawn.
+    pub target: Option<ImageId>,
     /// The part of the target to write. Every pixel of it is replaced.
     pub rect: Rect,
     /// What shows where nothing opaque is drawn.
@@ -72,6 +144,11 @@ pub struct ScenePass {
     pub record_offset_bytes: Option<u32>,
     /// How fog grows with distance.
     pub fog: FogModel,
+    /// The id and depth planes of each shadow cascade, near to far. They take the directional light from lit draws.
+    pub shadow_maps: Vec<ImageId>,
+    /// Whether coverage and depth are found at the four standard sample positions, with one colour for each pixel
+    /// of a triangle. The backdrop is then a colour, and at most one layer is blended. Ids and depth stay the centre's.
+    pub multisampled: bool,
     /// Whether the blended layers write depth.
     pub transparency: Transparency,
     /// The alpha layer and the fluid layer, each far to near, with the depth test "greater or equal".
@@ -82,8 +159,12 @@ impl ScenePass {
     /// The images that it reads.
     pub fn inputs(&self) -> impl Iterator<Item = ImageId> {
         let backdrop = if let Backdrop::Image(image) = self.backdrop { Some(image) } else { None };
-        let shown = |draw: &Draw| if let Some(Source::View(image)) = draw.paint { Some(image) } else { None };
-        backdrop.into_iter().chain(self.draws.iter().filter_map(shown))
+        let shown =
+            |draw: &Draw| if let Some(Source::View(image, _)) = draw.paint { Some(image) } else { None };
+        backdrop
+            .into_iter()
+            .chain(self.draws.iter().filter_map(shown))
+            .chain(self.shadow_maps.iter().copied())
     }
 }
 
@@ -115,8 +196,8 @@ pub struct Geometry {
 pub enum Source {
     /// A texture, with straight alpha.
     Texture(TextureId),
-    /// A view's picture, with premultiplied alpha, read with [`Sampler::VIEW`](crate::model::Sampler::VIEW).
-    View(ImageId),
+    /// A view's picture, with premultiplied alpha, read with [`Sampler::for_view`](crate::model::Sampler::for_view).
+    View(ImageId, Filter),
 }
 
 /// One mesh with one material, in one view.
@@ -137,6 +218,8 @@ pub struct Draw {
     pub blended: bool,
     /// Whether a pixel with less alpha than the record's cutoff is discarded.
     pub masked: bool,
+    /// Whether an opaque draw only hides what is behind it, and leaves transparent black.
+    pub holdout: bool,
     /// Whether light applies.
     pub lit: bool,
     /// Whether back faces are drawn.

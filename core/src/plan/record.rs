@@ -1,4 +1,4 @@
-//! The numbers that one draw's shaders read.
+//! The numbers that shaders read.
 
 use bytemuck::{Pod, Zeroable};
 
@@ -42,4 +42,25 @@ pub struct ViewRecord {
     pub fog_color: [f32; 4],
     /// The scale and the offset that turn a distance into the fog model's argument, and two unused numbers.
     pub fog_ramp: [f32; 4],
+    /// How far ahead each shadow cascade ends.
+    pub cascade_ends: [f32; 4],
+    /// The side of each cascade's texels, in its own units of depth.
+    pub texel_depths: [f32; 4],
+    /// For each cascade, the rows that take view space to its texels, with centres on whole numbers, and its depth.
+    pub map_from_view: [[[f32; 4]; 3]; 4],
+}
+
+/// One effect's uniforms. Its [`Effect`](super::Effect) says what they mean.
+#[repr(C)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Pod, Zeroable)]
+#[non_exhaustive]
+pub struct EffectRecord {
+    /// The width and height that it writes.
+    pub size: [u32; 2],
+    /// Where its list starts in the frame data, in rows of four words.
+    pub first_row: u32,
+    /// How many rows its list has.
+    pub rows: u32,
+    /// Its own numbers.
+    pub values: [[f32; 4]; 3],
 }

@@ -2,8 +2,8 @@
 
 use super::residency::Residency;
 use super::{
-    BufferId, CopyPass, Creation, FramePlan, Handle, ImageDescriptor, ImageFormat, ImageId, Pass, ReadbackId,
-    Submission,
+    BufferId, CopyPass, Creation, FramePlan, Handle, ImageDescriptor, ImageFormat, ImageId, Pass, ProgramId,
+    ReadbackId, Submission,
 };
 use crate::output::ReadbackDevice;
 use crate::upload::UploadDevice;
@@ -61,6 +61,12 @@ impl Recorder {
         let image = ImageId(self.next_handle());
         self.open.creations.push(Creation::Image(image, ImageDescriptor { size, format, fill }));
         image
+    }
+
+    pub(crate) fn create_program(&mut self) -> ProgramId {
+        let program = ProgramId(self.next_handle());
+        self.open.creations.push(Creation::Program(program));
+        program
     }
 
     pub(crate) fn copy(&mut self, from: ImageId, rect: Rect, to: ImageId, force_opaque: bool) {

@@ -41,7 +41,7 @@ pub(crate) struct PartHandles {
     pub emissive_texture: Option<TextureId>,
 }
 
-/// A model's share in the resident meshes and textures.
+/// A model's or a canvas's share in the resident meshes and textures.
 #[derive(Debug, Default)]
 pub(crate) struct Lease {
     pub parts: Vec<PartHandles>,
@@ -53,6 +53,10 @@ impl Lease {
         let mut lease = Self::default();
         lease.parts = rig.parts.iter().map(|part| lease.hold_part(part, recorder)).collect();
         lease
+    }
+
+    pub fn hold_texture(&mut self, texture: &Arc<Texture>, recorder: &mut Recorder) -> TextureId {
+        self.hold(recorder, texture, TextureId, Creation::Texture)
     }
 
     pub fn give_back(self, recorder: &mut Recorder) {
@@ -69,7 +73,7 @@ impl Lease {
         // Lines and points become new triangles for each view, so nothing of theirs is resident.
         let triangles = part.mesh.topology == Topology::Triangles;
         let mesh = triangles.then(|| self.hold(recorder, &part.mesh, MeshId, Creation::Mesh));
-        let mut texture = |texture: &Arc<Texture>| self.hold(recorder, texture, TextureId, Creation::Texture);
+        let mut texture = |texture: &Arc<Texture>| self.hold_texture(texture, recorder);
         PartHandles {
             mesh,
             texture: if let Some(Paint::Texture(paint)) = &part.material.paint {

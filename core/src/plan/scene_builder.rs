@@ -1,52 +1,82 @@
 //! Turns posed models into one view's draws, and puts the blended triangles in order.
 
+use std::cell::RefCell;
+use std::rc::Rc;
 use std::sync::Arc;
 
-use glam::{DAffine3, DMat4, Vec3};
+use glam::{DAffine3, DMat4, DVec3, Vec3};
 
 use super::residency::PartHandles;
 use super::{
-    Backdrop, Draw, DrawRecord, FrameData, Geometry, ImageId, Run, ScenePass, Source, Span, Transparency,
-    ViewRecord, strokes,
+    Backdrop, Draw, DrawRecord, FrameData, Geometry, ImageId, Run, ScenePass, Source, Span, Step,
+    Transparency, ViewRecord, strokes,
 };
-use crate::model::rig::{Part, Sample, normal_matrix};
-use crate::model::{Layer, Lighting, Topology};
-use crate::{Fog, FogModel, Rect, ViewMatrices};
+use crate::engine::InstanceId;
+use crate::model::rig::{Part, PlacedPart, Rig, Sample, normal_matrix};
+use crate::model::{Filter, Layer, Lighting, Topology, Vertex};
+use crate::{Cascade, Fog, FogModel, Rect, Size, ViewMatrices};
 
 /// An instance's pose for one frame. Each deformed part is uploaded once, when a view first draws it.
 #[derive(Debug)]
 pub(crate) struct Posed {
     pub sample: Arc<Sample>,
-    streamed: Vec<(usize, Span)>,
+    streamed: RefCell<Vec<(usize, Span)>>,
 }
 
 impl Posed {
-    pub fn new(sample: Arc<Sample>) -> Self {
-        Self { sample, streamed: Vec::new() }
+    pub fn new(sample: Arc<Sample>) -> Rc<Self> {
+        Rc::new(Self { sample, streamed: RefCell::default() })
     }
 
-    fn stream(&mut self, part: usize, data: &mut FrameData) -> Option<Span> {
-        let vertices = self.sample.parts[part].deformed.as_ref()?;
-        let position =
-            self.streamed.binary_search_by_key(&part, |entry| entry.0).unwrap_or_else(|position| {
-                self.streamed.insert(position, (part, data.push(vertices)));
-                position
-            });
-        Some(self.streamed[position].1)
+    fn stream(&self, part: usize, data: &mut FrameData) -> Option<Span> {
+        let (vertices, mut streamed) =
+            (self.sample.parts[part].deformed.as_ref()?, self.streamed.borrow_mut());
+        let position = streamed.binary_search_by_key(&part, |entry| entry.0).unwrap_or_else(|position| {
+            streamed.insert(position, (part, data.push(vertices)));
+            position
+        });
+        Some(streamed[position].1)
     }
 }
 
 /// One part of one model, as a view is to draw it.
-pub(crate) struct Item<'a> {
-    pub model: &'a Arc<str>,
+#[derive(Clone)]
+pub(crate) struct Item {
+    pub model: Arc<str>,
+    pub identity: InstanceId,
+    /// For the id plane.
     pub instance: u32,
     pub lighting: Lighting,
+    /// Whether the model is made of unit blocks.
+    pub blocks: bool,
+    pub rig: Arc<Rig>,
+    pub posed: Rc<Posed>,
+    /// Which of the rig's parts it is.
     pub index: usize,
-    pub part: &'a Part,
     pub handles: PartHandles,
     pub world_from_object: DAffine3,
     /// The picture of the view that its material shows.
     pub shown: Option<ImageId>,
+}
+
+impl Item {
+    pub fn part(&self) -> &Part {
+        &self.rig.parts[self.index]
+    }
+
+    pub fn placed(&self) -> &PlacedPart {
+        &self.posed.sample.parts[self.index]
+    }
+
+    fn vertices(&self) -> &[Vertex] {
+        self.placed().deformed.as_deref().unwrap_or(self.part().mesh.vertices())
+    }
+
+    /// In object space.
+    pub fn corners(&self, triangle: usize) -> [DVec3; 3] {
+        let indices = &self.part().mesh.indices()[3 * triangle..];
+        [0, 1, 2].map(|corner| Vec3::from(self.vertices()[indices[corner] as usize].position).as_dvec3())
+    }
 }
 
 struct Face {
@@ -57,23 +87,26 @@ struct Face {
 }
 
 pub(crate) struct SceneBuilder {
-    pass: ScenePass,
+    pub pass: ScenePass,
+    /// Whether the opaque draws that are added from now on only hide what is behind them.
+    pub holdout: bool,
+    pub with_light: bool,
+    pub with_textures: bool,
+    /// Draws that are no model's are numbered on from this.
+    pub last_instance: u32,
     faces: [Vec<Face>; 2],
-    fog: Fog,
+    record: ViewRecord,
 }
 
 impl SceneBuilder {
-    pub fn new(
-        view: Arc<str>,
-        (target, rect): (ImageId, Rect),
-        backdrop: Backdrop,
-        surfaces: Option<ImageId>,
-        transparency: Transparency,
-    ) -> Self {
-        let (draws, layers, record_offset_bytes, fog) = Default::default();
+    /// A pass with no target yet.
+    pub fn new(step: Step, size: Size, backdrop: Backdrop, transparency: Transparency) -> Self {
+        let (target, surfaces, draws, layers, record_offset_bytes, fog, shadow_maps, multisampled) =
+            Default::default();
+        let rect = Rect::whole(size);
         Self {
             pass: ScenePass {
-                view,
+                step,
                 target,
                 rect,
                 backdrop,
@@ -81,23 +114,37 @@ impl SceneBuilder {
                 draws,
                 record_offset_bytes,
                 fog,
+                shadow_maps,
+                multisampled,
                 transparency,
                 layers,
             },
-            fog: Fog::default(),
+            holdout: false,
+            with_light: true,
+            with_textures: true,
+            last_instance: 0,
             faces: Default::default(),
+            record: ViewRecord::default(),
         }
     }
 
-    pub fn fog(mut self, fog: Fog) -> Self {
-        (self.fog, self.pass.fog) = (fog, fog.model);
-        self
+    pub fn set_fog(&mut self, fog: Fog) {
+        let ([r, g, b], [scale, offset]) = (fog.color, fog.ramp());
+        (self.pass.fog, self.record.fog_color, self.record.fog_ramp) =
+            (fog.model, [r, g, b, 0.0], [scale, offset, 0.0, 0.0]);
     }
 
-    pub fn add(&mut self, camera: &ViewMatrices, item: &Item<'_>, posed: &mut Posed, data: &mut FrameData) {
-        let Part { mesh, material, first_triangle, .. } = item.part;
-        let sample = posed.sample.clone();
-        let vertices = sample.parts[item.index].deformed.as_deref().unwrap_or(mesh.vertices());
+    /// Adds the next cascade outwards.
+    pub fn add_shadow_map(&mut self, camera: &ViewMatrices, cascade: &Cascade, map: ImageId) {
+        let (index, matrix) = (self.pass.shadow_maps.len(), cascade.map_from(camera).as_mat4());
+        self.record.cascade_ends[index..].fill(cascade.farthest as f32);
+        self.record.texel_depths[index] = cascade.texel_depth as f32;
+        self.record.map_from_view[index] = [0, 1, 2].map(|row| matrix.row(row).to_array());
+        self.pass.shadow_maps.push(map);
+    }
+
+    pub fn add(&mut self, camera: &ViewMatrices, item: &Item, data: &mut FrameData) {
+        let (Part { mesh, material, first_triangle, .. }, vertices) = (item.part(), item.vertices());
         let mut view_from_object = camera.view_from(&item.world_from_object);
         let triangles = mesh.triangle_count() as u32;
         let stroked = mesh.topology != Topology::Triangles;
@@ -111,7 +158,7 @@ impl SceneBuilder {
         } else {
             let position = |corner: usize| vertices[mesh.indices()[corner] as usize].position;
             self.add_faces(material.layer, triangles, view_from_object, position);
-            posed.stream(item.index, data)
+            item.posed.stream(item.index, data)
         };
 
         let blended = material.layer != Layer::Diffuse;
@@ -130,21 +177,24 @@ impl SceneBuilder {
             first_vertex_word: streamed.map_or(0, |span| span.offset_bytes / 4),
             view_from_object: [0, 1, 2].map(|row| view_from_object.row(row).as_vec4().to_array()),
         };
+        let shown = item.shown.map(|image| Source::View(image, Filter::Linear));
+        self.last_instance = self.last_instance.max(item.instance);
         self.pass.draws.push(Draw {
             model: item.model.clone(),
             geometry: Geometry { mesh: item.handles.mesh, vertices: streamed, triangles },
             record_offset_bytes: data.push(&[record]).offset_bytes,
-            paint: item.shown.map(Source::View).or(item.handles.texture.map(Source::Texture)),
-            emissive_texture: item.handles.emissive_texture,
+            paint: shown.or(item.handles.texture.map(Source::Texture)).filter(|_| self.with_textures),
+            emissive_texture: item.handles.emissive_texture.filter(|_| self.with_textures),
             blended,
             masked: !blended && material.alpha_cutoff.is_some(),
-            lit: !material.unlit && (mesh.has_normals || !stroked),
+            holdout: self.holdout && !blended,
+            lit: self.with_light && !material.unlit && (mesh.has_normals || !stroked),
             double_sided: material.double_sided && !stroked,
             mirrored: !stroked && item.world_from_object.matrix3.determinant() < 0.0,
         });
     }
 
-    fn add_faces(
+    pub(super) fn add_faces(
         &mut self,
         layer: Layer,
         triangles: u32,
@@ -166,10 +216,9 @@ impl SceneBuilder {
     }
 
     pub fn finish(mut self, data: &mut FrameData) -> ScenePass {
-        if self.fog.model != FogModel::None && !self.pass.draws.is_empty() {
-            let ([r, g, b], [scale, offset]) = (self.fog.color, self.fog.ramp());
-            let record = ViewRecord { fog_color: [r, g, b, 0.0], fog_ramp: [scale, offset, 0.0, 0.0] };
-            self.pass.record_offset_bytes = Some(data.push(&[record]).offset_bytes);
+        let has_record = self.pass.fog != FogModel::None || !self.pass.shadow_maps.is_empty();
+        if has_record && !self.pass.draws.is_empty() {
+            self.pass.record_offset_bytes = Some(data.push(&[self.record]).offset_bytes);
         }
         for (mut faces, runs) in self.faces.into_iter().zip(&mut self.pass.layers) {
             // The sort is stable, so ties keep scene order.

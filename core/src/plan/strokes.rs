@@ -5,6 +5,9 @@ use glam::{DMat4, DVec2, DVec4, Vec2, Vec3, Vec4};
 use crate::Size;
 use crate::model::{Mesh, Vertex};
 
+/// Lines are cut at this multiple of the viewport, which is at least half a pixel outside it.
+const GUARD_BAND: f64 = 2.0;
+
 /// A vertex, with its position in clip space.
 type End = (Vertex, DVec4);
 
@@ -28,7 +31,7 @@ pub(super) fn expand(
     };
     let mut triangles = Vec::with_capacity(3 * mesh.triangle_count());
     for shape in mesh.indices().chunks_exact(mesh.topology.corners()) {
-        let Some([from, to]) = clip_to_near(end(shape[0]), end(shape[shape.len() - 1])) else {
+        let Some([from, to]) = clip(end(shape[0]), end(shape[shape.len() - 1])) else {
             // Triangles with no area keep the numbers of the later ones.
             triangles.extend([Vertex::at([0.0; 3]); 6]);
             continue;
@@ -47,9 +50,14 @@ pub(super) fn expand(
     triangles
 }
 
-/// A width in pixels means nothing behind the eye.
-fn clip_to_near(from: End, to: End) -> Option<[End; 2]> {
-    let [start, stop] = [from, to].map(|(_, clip)| clip.w - clip.z);
+/// A width in pixels means nothing behind the eye, and a line that runs far off the screen is too thin to draw well.
+fn clip(from: End, to: End) -> Option<[End; 2]> {
+    let sides = [DVec4::X, DVec4::NEG_X, DVec4::Y, DVec4::NEG_Y].map(|inward| inward + GUARD_BAND * DVec4::W);
+    [DVec4::W - DVec4::Z].into_iter().chain(sides).try_fold([from, to], clip_to_plane)
+}
+
+fn clip_to_plane([from, to]: [End; 2], plane: DVec4) -> Option<[End; 2]> {
+    let [start, stop] = [from, to].map(|(_, clip)| plane.dot(clip));
     let crossing = || {
         let t = start / (start - stop);
         (between(&from.0, &to.0, t as f32), from.1.lerp(to.1, t))

@@ -1,13 +1,16 @@
 //! Each part of the core against a model too plain to be wrong, with failures injected at every call.
 
+mod buffers;
 mod cameras;
 mod extraction;
 mod fog;
+mod jitter;
 mod machine;
 mod mounts;
 mod readback;
 mod router;
 mod scheduler;
+mod shaders;
 mod stream;
 mod typed_buffer;
 mod upload_ring;

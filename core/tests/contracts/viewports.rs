@@ -55,7 +55,7 @@ impl Plain {
                 viewport.mode != UpdateMode::Disabled
                     && !viewport.hidden
                     && !viewport.empty
-                    && (viewport.on_screen || wanted)
+                    && (viewport.on_screen || viewport.xr || wanted)
             };
             self.activation.iter().copied().filter(draws).collect()
         })
@@ -106,12 +106,18 @@ impl Model for Plain {
             Always,
             Always,
         ]);
-        let viewport = (prop::option::weighted(0.3, 0..COUNT), modes, prop::array::uniform5(rarely()))
+        let viewport = (prop::option::weighted(0.3, 0..COUNT), modes, prop::array::uniform6(rarely()))
             .prop_map(|(parent, mode, flags)| {
                 let mut viewport = Viewport::default();
                 (viewport.parent, viewport.mode) = (parent, mode);
-                [viewport.on_screen, viewport.subscribed, viewport.hidden, viewport.empty, viewport.main] =
-                    flags;
+                [
+                    viewport.on_screen,
+                    viewport.xr,
+                    viewport.subscribed,
+                    viewport.hidden,
+                    viewport.empty,
+                    viewport.main,
+                ] = flags;
                 viewport
             });
         let reads = || {

@@ -1,16 +1,16 @@
 // Draws meshes. The reference's `shade.rs` says the same in Rust.
 
-override LIT: bool;
-override PAINTED: bool;
-override PREMULTIPLIED_PAINT: bool;
-override GLOWING: bool;
-override MASKED: bool;
-override BLENDED: bool;
-override LINEAR_FOG: bool;
-override EXPONENTIAL_FOG: bool;
-// For `fetch_vertex`: whether the vertices lie in the frame data, and whether the mesh's indices apply.
-override STREAMED: bool;
-override INDEXED: bool;
+#pragma variant 0 LIT
+#pragma variant 1 PAINTED
+#pragma variant 2 PREMULTIPLIED_PAINT
+#pragma variant 3 GLOWING
+#pragma variant 4 MASKED
+#pragma variant 5 BLENDED
+#pragma variant 6 HOLDOUT
+#pragma variant 7 FOG // 1 is linear, and 2 exponential.
+#pragma variant 8 CASCADES
+#pragma variant 9 STREAMED // For `fetch_vertex`: whether the vertices lie in the frame data,
+#pragma variant 10 INDEXED // and whether the mesh's indices apply.
 
 struct DrawRecord {
     clip_from_object: mat4x4f,
@@ -30,6 +30,9 @@ struct DrawRecord {
 struct ViewRecord {
     fog_color: vec4f,
     fog_ramp: vec4f,
+    cascade_ends: vec4f,
+    texel_depths: vec4f,
+    map_from_view: array<mat3x4f, 4>,
 }
 
 @group(0) @binding(0) var<uniform> record: DrawRecord;
@@ -64,7 +67,7 @@ struct Varyings {
 
 fn transform(vertex: Vertex, triangle: u32) -> Varyings {
     let position = record.clip_from_object * vec4f(vertex.position, 1.0);
-    let seen = select(vec3f(), vec4f(vertex.position, 1.0) * record.view_from_object, LINEAR_FOG || EXPONENTIAL_FOG);
+    let seen = select(vec3f(), vec4f(vertex.position, 1.0) * record.view_from_object, FOG + CASCADES != 0);
     return Varyings(position, record.normal_from_object * vertex.normal, vertex.uvs, vertex.color, triangle, seen);
 }
 
@@ -74,7 +77,7 @@ fn bound_vertex(vertex: Vertex) -> Varyings {
 }
 
 fn vertex_words(first: u32) -> vec4f {
-    if STREAMED {
+    if STREAMED != 0 {
         let at = record.first_vertex_word + first;
         return bitcast<vec4f>(vec4u(frame_words[at], frame_words[at + 1], frame_words[at + 2], frame_words[at + 3]));
     }
@@ -85,11 +88,11 @@ fn vertex_words(first: u32) -> vec4f {
 @vertex
 fn fetch_vertex(@builtin(vertex_index) position: u32) -> Varyings {
     var triangle = position / 3;
-    if BLENDED {
+    if BLENDED != 0 {
         triangle = frame_words[triangle];
     }
     var index = 3 * triangle + position % 3;
-    if INDEXED {
+    if INDEXED != 0 {
         index = mesh_indices[index];
     }
     let at = index * VERTEX_WORDS;
@@ -106,45 +109,47 @@ fn level_of_detail(uv: vec2f, q: f32, size: vec2u) -> f32 {
 }
 
 fn shade(in: Varyings, front: bool) -> vec4f {
-    var rgb = in.color.rgb * record.color.rgb;
-    let opacity = min(in.color.a * record.color.a, 1.0);
+    // With MSAA a pixel's centre may lie outside the triangle.
+    let color = max(in.color, vec4f()) * record.color;
+    var rgb = color.rgb;
+    let opacity = min(color.a, 1.0);
     var alpha = opacity;
     var cover = 1.0;
-    if PAINTED {
+    if PAINTED != 0 {
         let level = level_of_detail(in.uvs.xy, in.position.w, textureDimensions(paint));
         let texel = textureSampleLevel(paint, paint_sampler, in.uvs.xy, level);
         rgb *= texel.rgb;
         alpha *= texel.a;
-        cover = select(1.0, texel.a, PREMULTIPLIED_PAINT && BLENDED);
+        cover = select(1.0, texel.a, PREMULTIPLIED_PAINT * BLENDED != 0);
     }
     var emissive = record.emissive;
-    if GLOWING {
+    if GLOWING != 0 {
         let level = level_of_detail(in.uvs.zw, in.position.w, textureDimensions(glow));
         emissive *= textureSampleLevel(glow, glow_sampler, in.uvs.zw, level).rgb;
     }
-    if LIT {
+    if LIT != 0 {
         let normal = select(-in.normal, in.normal, front);
         let towards = dot(normal, record.light_direction) * inverseSqrt(max(dot(normal, normal), 1e-30));
-        rgb *= record.ambient + record.diffuse * saturate(towards);
+        rgb *= record.ambient + record.diffuse * saturate(towards) * sunlit(in.seen, saturate(towards));
     }
     rgb = saturate(rgb + emissive);
-    if LINEAR_FOG || EXPONENTIAL_FOG {
+    if FOG != 0 {
         let ramp = length(in.seen) * view.fog_ramp.x + view.fog_ramp.y;
-        let clear = select(exp(-ramp * ramp), 1.0 - saturate(ramp), LINEAR_FOG);
+        let clear = select(exp(-ramp * ramp), 1.0 - saturate(ramp), FOG == 1);
         rgb = mix(cover * view.fog_color.rgb, rgb, clear);
     }
-    if BLENDED {
+    if BLENDED != 0 {
         if alpha <= 0.0 {
             discard;
         }
-        return vec4f(rgb * select(alpha, opacity, PREMULTIPLIED_PAINT), alpha);
+        return vec4f(rgb * select(alpha, opacity, PREMULTIPLIED_PAINT != 0), alpha);
     }
-    if MASKED {
+    if MASKED != 0 {
         if alpha < record.alpha_cutoff {
             discard;
         }
     }
-    return vec4f(rgb, 1.0);
+    return select(vec4f(rgb, 1.0), vec4f(), HOLDOUT != 0);
 }
 
 @fragment
@@ -160,7 +165,7 @@ fn encoded_color(in: Varyings, @builtin(front_facing) front: bool) -> @location(
 // Depth goes out as an integer, because GL cannot copy a depth texture. It is clamped as a depth buffer clamps it.
 @fragment
 fn surface(in: Varyings, @builtin(front_facing) front: bool) -> @location(0) vec4u {
-    if MASKED || BLENDED {
+    if MASKED + BLENDED != 0 {
         _ = shade(in, front);
     }
     return vec4u(record.instance, record.first_triangle + in.triangle, bitcast<u32>(saturate(in.position.z)), 0u);

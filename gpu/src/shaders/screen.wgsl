@@ -7,51 +7,35 @@
 @group(0) @binding(3) var fluid_color: texture_2d<f32>;
 @group(0) @binding(4) var fluid_depth: texture_2d<f32>;
 
-struct Pixel {
-    @builtin(position) position: vec4f,
-    @location(0) @interpolate(flat, either) shift: vec2i,
-}
-
-// The instance index carries how far the source is shifted from the target, as two biased 15-bit numbers.
-@vertex
-fn cover(@builtin(vertex_index) corner: u32, @builtin(instance_index) packed: u32) -> Pixel {
-    let position = vec2f(vec2u(corner & 1u, corner >> 1u)) * 4.0 - 1.0;
-    return Pixel(vec4f(position, 0.0, 1.0), vec2i(vec2u(packed & 0x7fffu, packed >> 15u)) - 0x4000);
-}
-
-fn texel(pixel: Pixel) -> vec2i {
-    return vec2i(pixel.position.xy) + pixel.shift;
-}
-
 fn over(front: vec4f, behind: vec4f) -> vec4f {
     return front + behind * (1.0 - front.a);
 }
 
 @fragment
-fn capture(pixel: Pixel) -> @location(0) vec4f {
-    return vec4f(textureLoad(source, texel(pixel), 0).rgb, 1.0);
+fn capture(pixel: CoveredPixel) -> @location(0) vec4f {
+    return vec4f(textureLoad(source, covered_texel(pixel), 0).rgb, 1.0);
 }
 
 @fragment
-fn decode(pixel: Pixel) -> @location(0) vec4f {
-    return decode_srgb(textureLoad(source, texel(pixel), 0));
+fn decode(pixel: CoveredPixel) -> @location(0) vec4f {
+    return decode_srgb(textureLoad(source, covered_texel(pixel), 0));
 }
 
 @fragment
-fn encode(pixel: Pixel) -> @location(0) vec4f {
-    return encode_srgb(textureLoad(source, texel(pixel), 0));
+fn encode(pixel: CoveredPixel) -> @location(0) vec4f {
+    return encode_srgb(textureLoad(source, covered_texel(pixel), 0));
 }
 
 // Copying a depth texture silently gives zeros on GL.
 @fragment
-fn copy_depth(pixel: Pixel) -> @builtin(frag_depth) f32 {
-    return textureLoad(source, texel(pixel), 0).r;
+fn copy_depth(pixel: CoveredPixel) -> @builtin(frag_depth) f32 {
+    return textureLoad(source, covered_texel(pixel), 0).r;
 }
 
 // Both blended layers start from the diffuse depth, so the diffuse layer is always the farthest.
 @fragment
-fn composite(pixel: Pixel) -> @location(0) vec4f {
-    let at = texel(pixel);
+fn composite(pixel: CoveredPixel) -> @location(0) vec4f {
+    let at = covered_texel(pixel);
     let alpha = textureLoad(alpha_color, at, 0);
     let fluid = textureLoad(fluid_color, at, 0);
     let fluid_is_nearer = textureLoad(fluid_depth, at, 0).r >= textureLoad(alpha_depth, at, 0).r;

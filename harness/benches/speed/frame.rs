@@ -49,9 +49,12 @@ fn mean_verdict(scene: &Scene, with_planes: bool) -> Result<Duration, Error> {
     for _ in 0..later_frames(scene) {
         let (frame, plan) = (run.next_frame(&mut reference)?, run.engine().last_plan());
         for view in &frame.views {
-            let pass = plan.scene_passes().find(|pass| pass.view == view.name).expect("it was drawn");
-            let planes =
-                view.surfaces.filter(|_| with_planes).map(|image| reference.read_image(image)).transpose()?;
+            let pass = plan.passes_of(&view.name).last().expect("it was drawn");
+            let planes = pass
+                .surfaces()
+                .filter(|_| with_planes)
+                .map(|image| reference.read_image(image))
+                .transpose()?;
             let planes = planes.and_then(|planes| planes.into_surfaces());
             let evidence = planes
                 .iter()

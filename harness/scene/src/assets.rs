@@ -8,9 +8,11 @@ use std::sync::Arc;
 use viewproof_core::Projection;
 use viewproof_core::glam::DAffine3;
 use viewproof_core::model::{Model, Sampler, Texture};
+use viewproof_core::shaders::ShaderSource;
 use viewproof_world::{Dimension, Pack};
 
 use crate::error::{At, Flaw, Result, ensure};
+use crate::vector::Font;
 use crate::{gltf, vox};
 
 /// A camera that a model file defines.
@@ -35,6 +37,10 @@ pub(crate) fn read(path: &Path) -> Result<Vec<u8>> {
     // A device or a pipe could be read for ever.
     ensure!(std::fs::metadata(path)?.is_file(), "it is not a file");
     Ok(std::fs::read(path)?)
+}
+
+pub(crate) fn read_text(path: &Path) -> Result<String> {
+    Ok(String::from_utf8(read(path)?).map_err(|_| "it is not UTF-8 text: save it as UTF-8")?)
 }
 
 pub(crate) fn read_model(path: &Path) -> Result<ModelFile> {
@@ -67,6 +73,8 @@ pub(crate) struct Assets {
     textures: HashMap<(PathBuf, Sampler), Arc<Texture>>,
     dimensions: HashMap<PathBuf, Dimension>,
     packs: HashMap<PathBuf, Arc<Pack>>,
+    fonts: HashMap<PathBuf, Arc<Font>>,
+    shaders: HashMap<PathBuf, Arc<ShaderSource>>,
 }
 
 fn cached<K: Eq + std::hash::Hash, V: Clone>(
@@ -83,8 +91,8 @@ fn cached<K: Eq + std::hash::Hash, V: Clone>(
 
 impl Assets {
     pub fn new(folder: &Path) -> Self {
-        let (models, textures, dimensions, packs) = Default::default();
-        Self { folder: folder.into(), models, textures, dimensions, packs }
+        let (models, textures, dimensions, packs, fonts, shaders) = Default::default();
+        Self { folder: folder.into(), models, textures, dimensions, packs, fonts, shaders }
     }
 
     pub fn model(&mut self, relative: &str) -> Result<Model> {
@@ -104,6 +112,21 @@ impl Assets {
     pub fn dimension(&mut self, relative: &str) -> Result<Dimension> {
         cached(&mut self.dimensions, self.folder.join(relative), |path| {
             read_dimension(path).at(format_args!("{}", path.display()))
+        })
+    }
+
+    pub fn font(&mut self, relative: &str) -> Result<Arc<Font>> {
+        cached(&mut self.fonts, self.folder.join(relative), |path| {
+            read(path)
+                .and_then(|bytes| Ok(Font::new(bytes)?.into()))
+                .at(format_args!("font {}", path.display()))
+        })
+    }
+
+    pub fn shader(&mut self, relative: &str) -> Result<Arc<ShaderSource>> {
+        cached(&mut self.shaders, self.folder.join(relative), |path| {
+            let file = path.display().to_string();
+            Ok(ShaderSource::parse(&file, &read_text(path).at(format_args!("{file}"))?)?.into())
         })
     }
 

@@ -2,13 +2,16 @@
 
 use std::sync::Arc;
 
-use viewproof_core::Projection;
 use viewproof_core::camera::Aim;
+use viewproof_core::canvas::Canvas;
 use viewproof_core::engine::ViewSettings;
 use viewproof_core::extraction::SceneCamera;
 use viewproof_core::model::Model;
 use viewproof_core::mounts::Appearance;
 use viewproof_core::scheduler::Mode;
+use viewproof_core::shaders::ShaderPack;
+use viewproof_core::xr::Mirror;
+use viewproof_core::{Outline, Projection, Rect, Size};
 use viewproof_world::{Edit, ViewStyle};
 
 #[derive(Clone, Debug)]
@@ -36,15 +39,33 @@ pub(crate) struct ModelState {
     pub shows_a_view: bool,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Headset {
+    pub eye_size: Size,
+    pub eye_distance: f64,
+    pub mirror: Mirror,
+}
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Dressing {
+    pub canvases: Vec<Arc<Canvas>>,
+    pub outlines: Vec<Outline>,
+    pub pack: ShaderPack,
+    pub headset: Option<Headset>,
+}
+
 #[derive(Clone, Debug)]
 pub(crate) struct ViewState {
     pub name: String,
-    /// Less its parent and its target, which have no ids until the scene plays.
+    /// Less its parent, its target and its window, which have no ids until the scene plays.
     pub settings: ViewSettings,
     pub aim: Aim,
     pub projection: Projection,
     pub parent: Option<String>,
     pub target: Option<(String, [u32; 2])>,
+    /// With no rectangle it fills the window.
+    pub window: Option<(String, Option<Rect>)>,
+    pub dressing: Dressing,
     pub stamp: bool,
     pub style: ViewStyle,
     /// If not, it goes wherever the world's events send it.
@@ -60,6 +81,8 @@ pub(crate) enum ViewEdit {
         update: bool,
         clear: bool,
     },
+    /// Changes only its dressing, and only if it is open.
+    Dress,
     Pause,
     Resume,
     Close,
@@ -76,7 +99,7 @@ pub(crate) enum Change {
     },
     RemoveModel(String),
     Cameras(Vec<SceneCamera>),
-    View(ViewState, ViewEdit),
+    View(Box<ViewState>, ViewEdit),
 }
 
 #[derive(Clone, Debug)]

@@ -11,13 +11,16 @@ pub(crate) enum Counter {
     Captures,
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Debug)]
 pub(crate) enum Expected {
     /// From the first frame through this one.
     Count(Counter, u64),
     Pixel([u32; 2], [u8; 3]),
     /// How many pixels have this colour.
     Pixels(u64, [u8; 3]),
+    /// The model that is picked, or none.
+    Picked(Option<String>),
+    Block([i32; 3]),
 }
 
 /// One thing that should hold after one frame.
@@ -41,12 +44,24 @@ impl Expectation {
 
     /// Whether it is about colours, and not about counts.
     pub fn is_about_pixels(&self) -> bool {
-        !matches!(self.expected, Expected::Count(..))
+        matches!(self.expected, Expected::Pixel(..) | Expected::Pixels(..))
     }
 
     /// Says what is wrong, if it does not hold. `picture` is the view's, if the view gave one in that frame.
     pub fn violation(&self, engine: &Engine, picture: Option<&Picture>) -> Option<String> {
-        match (self.expected, picture) {
+        let pick = self.view().and_then(|name| engine.picked(engine.view_named(name)?).ok()?);
+        match (self.expected.clone(), picture) {
+            (Expected::Picked(expected), _) => {
+                let [expected, found] = [expected.as_deref(), pick.map(|pick| &*pick.model)];
+                let named = |model: Option<&str>| model.map_or("nothing".into(), |name| format!("{name:?}"));
+                (found != expected)
+                    .then(|| format!("expected to pick {}, but picked {}", named(expected), named(found)))
+            }
+            (Expected::Block(expected), _) => match pick.and_then(|pick| pick.block) {
+                Some(found) if found == expected => None,
+                Some(found) => Some(format!("expected to pick block {expected:?}, but picked {found:?}")),
+                None => Some(format!("expected to pick block {expected:?}, but picked no block")),
+            },
             (Expected::Count(counter, expected), _) => {
                 let (noun, found) = self.count(engine, counter);
                 (found != expected).then(|| format!("expected {expected} {noun} so far, found {found}"))

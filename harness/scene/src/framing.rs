@@ -83,7 +83,7 @@ pub(crate) fn scene_of(
     let open = views.into_iter().map(|(name, size, pose, projection)| {
         let (settings, aim) = (ViewSettings::new(size), Aim::Pose(pose));
         Change::View(
-            ViewState {
+            Box::new(ViewState {
                 name,
                 settings,
                 aim,
@@ -93,11 +93,21 @@ pub(crate) fn scene_of(
                 stamp: false,
                 style: ViewStyle::default(),
                 names_dimension: false,
-            },
+                window: None,
+                dressing: Default::default(),
+            }),
             ViewEdit::Open,
         )
     });
     let changes = [Change::Model { state, remount: true }].into_iter().chain(open);
     let cues = changes.map(|change| Cue { frame: 1, place: "the model".into(), change }).collect();
-    Ok(Scene { frames: 1, fps: 60.0, targets: Vec::new(), cues, expectations: Vec::new(), world: None })
+    Ok(Scene {
+        frames: 1,
+        fps: 60.0,
+        targets: Vec::new(),
+        windows: Vec::new(),
+        cues,
+        expectations: Vec::new(),
+        world: None,
+    })
 }

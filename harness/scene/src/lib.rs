@@ -22,14 +22,16 @@ mod framing;
 mod gltf;
 mod playback;
 mod streaming;
+pub mod vector;
 mod vox;
 
+use std::collections::BTreeSet;
 use std::path::Path;
 use std::time::Duration;
 
 use viewproof_core::Size;
 use viewproof_core::engine::{ClearMode, Engine};
-use viewproof_core::model::Model;
+use viewproof_core::model::{Model, Paint};
 use viewproof_world::{Dimension, Dimensions};
 
 use self::cue::{Change, Cue};
@@ -88,6 +90,7 @@ pub struct Scene {
     frames: u32,
     fps: f64,
     targets: Vec<(String, Size)>,
+    windows: Vec<(String, Size)>,
     /// In order of frame.
     cues: Vec<Cue>,
     expectations: Vec<Expectation>,
@@ -142,13 +145,30 @@ impl Scene {
         self.world.as_ref().map(|world| &world.dimensions)
     }
 
-    /// Whether some picture is drawn from another: a model shows a view, or a view does not always clear.
+    /// Whether some picture is drawn from another view's or another frame's.
     pub fn reads_pictures(&self) -> bool {
         self.cues.iter().any(|cue| match &cue.change {
             Change::Model { state, .. } => state.shows_a_view,
-            Change::View(state, _) => state.settings.clear != ClearMode::Always,
+            Change::View(state, _) => {
+                let mut items = state.dressing.canvases.iter().flat_map(|canvas| &canvas.items);
+                let shows_a_view =
+                    items.any(|item| matches!(item.paint, Some(Paint::View(_) | Paint::PreviousView(_))));
+                shows_a_view
+                    || state.window.is_some()
+                    || state.settings.taa
+                    || state.settings.clear != ClearMode::Always
+            }
             _ => false,
         })
+    }
+
+    /// The files of the WGSL shaders that its views use, which only wgpu can run.
+    pub fn custom_shaders(&self) -> BTreeSet<&str> {
+        let shaders = self.cues.iter().filter_map(|cue| match &cue.change {
+            Change::View(state, _) => state.dressing.pack.shader.as_ref(),
+            _ => None,
+        });
+        shaders.map(|shader| shader.file()).collect()
     }
 
     /// Plays every cue on an engine that draws nothing, so that a bad event is refused before the first frame.
@@ -188,8 +208,7 @@ pub fn load_world(path: impl AsRef<Path>) -> Result<Dimensions, SceneError> {
 }
 
 fn read_scene(path: &Path, options: &Options) -> Result<Scene> {
-    let text =
-        String::from_utf8(assets::read(path)?).map_err(|_| "it is not UTF-8 text: save it as UTF-8")?;
+    let text = assets::read_text(path)?;
     let syntax = if assets::extension(path) == "json" { Syntax::Json } else { Syntax::Toml };
     file::load(&text, syntax, path.parent().unwrap_or(path), options)
 }

@@ -5,13 +5,14 @@ use std::time::Duration;
 
 use viewproof_core::camera::Camera;
 use viewproof_core::engine::{
-    Engine, EngineError, Host, InstanceId, Mount, Scenery, TargetId, ViewHook, ViewId, ViewSettings,
+    Engine, EngineError, Host, InstanceId, Mount, Scenery, TargetId, ViewHook, ViewId, ViewSettings, WindowId,
 };
-use viewproof_core::{Fault, Pose, srgb};
+use viewproof_core::xr::{SimulatedHeadset, XrInterface};
+use viewproof_core::{Fault, Pose, Rect, Size, srgb};
 use viewproof_world::RemoteViews;
 
 use crate::Scene;
-use crate::cue::{Change, ModelState, Subject, ViewEdit, ViewState};
+use crate::cue::{Change, Dressing, Headset, ModelState, Subject, ViewEdit, ViewState};
 use crate::error::{At, Result};
 use crate::streaming::Streaming;
 
@@ -21,6 +22,8 @@ pub struct Playback<'a> {
     frame: u32,
     next_cue: usize,
     targets: BTreeMap<&'a str, TargetId>,
+    windows: BTreeMap<&'a str, (WindowId, Size)>,
+    headsets: BTreeMap<ViewId, Option<Headset>>,
     /// For each instance, the views that mark it.
     marks: BTreeMap<InstanceId, &'a [String]>,
     stamped: Vec<ViewId>,
@@ -33,8 +36,12 @@ impl<'a> Playback<'a> {
     pub fn new(scene: &'a Scene, engine: &mut Engine) -> Self {
         let targets =
             scene.targets.iter().map(|(name, size)| (name.as_str(), engine.add_target(*size))).collect();
+        let windows =
+            scene.windows.iter().map(|(name, size)| (name.as_str(), (engine.add_window(name, *size), *size)));
         Self {
             scene,
+            windows: windows.collect(),
+            headsets: BTreeMap::new(),
             frame: 0,
             next_cue: 0,
             targets,
@@ -155,21 +162,26 @@ impl<'a> Playback<'a> {
         let mut settings: ViewSettings = state.settings;
         settings.shared_target =
             state.target.as_ref().map(|(name, origin)| (self.targets[name.as_str()], *origin));
+        settings.window = state.window.as_ref().map(|(name, rect)| {
+            let (window, size) = self.windows[name.as_str()];
+            (window, rect.unwrap_or(Rect::whole(size)))
+        });
         let named = engine.view_named(&state.name).ok_or(EngineError::Stale("view"));
         match edit {
             ViewEdit::Open => {
                 let view =
                     engine.add_view(&state.name, settings, camera()?.with_projection(state.projection))?;
                 self.opened.push(view);
+                self.dress(view, &state.dressing, engine)?;
                 self.set_stamped(view, state.stamp);
             }
             ViewEdit::Set { aim, update, clear } => {
                 let view = named?;
+                self.dress(view, &state.dressing, engine)?;
                 settings.parent = state.parent.as_ref().and_then(|parent| engine.view_named(parent));
                 engine.configure(view, |held| {
                     settings.update = if update { settings.update } else { held.update };
                     settings.clear = if clear { settings.clear } else { held.clear };
-                    settings.surfaces = held.surfaces;
                     *held = settings;
                 })?;
                 engine.control(view, |held| {
@@ -180,9 +192,27 @@ impl<'a> Playback<'a> {
                 })?;
                 self.set_stamped(view, state.stamp);
             }
+            ViewEdit::Dress => self.dress(named?, &state.dressing, engine)?,
             ViewEdit::Pause => engine.control(named?, Camera::pause)?,
             ViewEdit::Resume => engine.control(named?, Camera::resume)?,
             ViewEdit::Close => engine.close_view(named?),
+        }
+        Ok(())
+    }
+
+    fn dress(&mut self, view: ViewId, dressing: &Dressing, engine: &mut Engine) -> Result<(), EngineError> {
+        if !is_open(engine, view) {
+            return Ok(());
+        }
+        engine.set_canvases(view, dressing.canvases.iter().cloned())?;
+        engine.set_outlines(view, dressing.outlines.clone())?;
+        engine.set_shader_pack(view, dressing.pack.clone())?;
+        if self.headsets.insert(view, dressing.headset).flatten() != dressing.headset {
+            let simulate = |Headset { eye_size, eye_distance, mirror }| {
+                SimulatedHeadset::new(engine, eye_size, eye_distance, mirror)
+            };
+            let headset = dressing.headset.map(simulate).transpose()?;
+            engine.set_xr(view, headset.map(|headset| Box::new(headset) as Box<dyn XrInterface>))?;
         }
         Ok(())
     }

@@ -1,19 +1,21 @@
 //! Plays a scene on the reference and on another backend at once, and judges each frame.
 
 use std::collections::HashMap;
+use std::collections::hash_map::Entry;
 use std::sync::Arc;
 
-use viewproof_core::backend::Backend;
+use viewproof_core::backend::{Backend, ImageData};
 use viewproof_core::engine::Engine;
 use viewproof_core::output::Picture;
-use viewproof_core::plan::{FramePlan, ImageId, ScenePass};
+use viewproof_core::plan::{FramePlan, ImageId, Pass, Step};
 use viewproof_reference::Reference;
-use viewproof_reference::verdict::{Evidence, Profile, Verdict};
+use viewproof_reference::verdict::{Evidence, JudgeError, Profile, Verdict};
 use viewproof_scene::Scene;
 
+use crate::passes::ViewPasses;
 use crate::{Error, Run, SceneFrame, ViewFrame};
 
-/// One view's frame on the backend that is judged.
+/// One view's frame on the backend that is judged. Each pass is held to what that backend's own inputs allow.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Judged {
@@ -21,8 +23,57 @@ pub struct Judged {
     pub view: Arc<str>,
     /// What that backend drew.
     pub picture: Picture,
-    /// On its colours, ids and depths.
+    /// On the first pass that failed, or else on the last that could be judged.
     pub verdict: Verdict,
+    /// The pass that the verdict is on.
+    pub step: Step,
+    /// Pixels outside their range, in all passes.
+    pub wrong_pixels: usize,
+    /// The share of tight pixels in the loosest pass that draws colours.
+    pub tight_fraction: f64,
+    /// Pixels that some triangle may reach, in all passes that draw colours.
+    pub drawn_pixels: usize,
+    /// How many of those are tight.
+    pub tight_drawn_pixels: usize,
+}
+
+impl Judged {
+    fn new(view: Arc<str>, picture: Picture, mut verdicts: Vec<(&Pass, Verdict)>) -> Option<Self> {
+        let of_colors = || {
+            verdicts
+                .iter()
+                .filter(|(pass, verdict)| pass.output().is_some() && verdict.allowed_planes().is_none())
+        };
+        let of_triangles =
+            || of_colors().filter(|(pass, _)| matches!(pass, Pass::Scene(_))).map(|(_, verdict)| verdict);
+        let wrong_pixels = verdicts.iter().map(|(_, verdict)| verdict.wrong_pixels()).sum();
+        let tight_fraction = of_colors().map(|(_, verdict)| verdict.tight_fraction()).fold(1.0, f64::min);
+        let [drawn_pixels, tight_drawn_pixels] =
+            [Verdict::drawn_pixels, Verdict::tight_drawn_pixels].map(|count| of_triangles().map(count).sum());
+        let shown =
+            verdicts.iter().position(|(_, verdict)| !verdict.passed()).or(verdicts.len().checked_sub(1))?;
+        let (pass, verdict) = verdicts.swap_remove(shown);
+        Some(Self {
+            view,
+            picture,
+            verdict,
+            step: pass.step()?.clone(),
+            wrong_pixels,
+            tight_fraction,
+            drawn_pixels,
+            tight_drawn_pixels,
+        })
+    }
+
+    /// What is wrong, if a pass failed.
+    pub fn failure(&self) -> Option<String> {
+        let (diagnosis, step) = (self.verdict.diagnosis()?, self.step.to_string());
+        Some(if step == Step::SCENE {
+            diagnosis.to_string()
+        } else {
+            format!("in the pass {step:?}: {diagnosis}")
+        })
+    }
 }
 
 /// A scene on the reference and on a backend that is judged.
@@ -67,33 +118,70 @@ impl<'a> Lockstep<'a> {
         self.actual.finish(self.backend)
     }
 
-    fn judge(&mut self, ViewFrame { name, picture, surfaces }: ViewFrame) -> Result<Judged, Error> {
+    fn judge(&mut self, ViewFrame { name, picture, .. }: ViewFrame) -> Result<Judged, Error> {
         let plans = [self.expected.engine().last_plan(), self.actual.engine().last_plan()];
-        let [Some(pass), Some(theirs)] = plans.map(|plan| pass_named(plan, &name)) else {
-            return Err(Error::Machine(format!("view {name:?} was delivered, but not drawn")));
-        };
-        let mut inputs: Vec<(ImageId, Picture)> = Vec::new();
-        for (ours, theirs) in pass.inputs().zip(theirs.inputs()) {
-            if inputs.iter().all(|(image, _)| *image != ours) {
-                inputs.extend(self.backend.read_image(theirs)?.into_picture().map(|picture| (ours, picture)));
-            }
+        let undrawn = || Error::Machine(format!("view {name:?} was delivered, but not drawn"));
+        let [ours, theirs] = plans.map(|plan| ViewPasses::of(plan, &name));
+        let (ours, theirs) = ours.zip(theirs).ok_or_else(undrawn)?;
+        let (reference, backend) = (&mut self.reference, &mut *self.backend);
+        let mut trial =
+            Trial { reference, backend, profile: &self.profile, plan: plans[0], images: HashMap::new() };
+
+        let mut verdicts = Vec::new();
+        for (ours, theirs) in ours.earlier.iter().zip(&theirs.earlier) {
+            verdicts.extend(trial.judge([ours, theirs], None)?.map(|verdict| (*ours, verdict)));
         }
-        let surfaces = surfaces
-            .map(|image| self.backend.read_image(image))
-            .transpose()?
-            .and_then(|data| data.into_surfaces());
-        let surfaces = surfaces.ok_or_else(|| Error::Machine(format!("view {name:?} has no id plane")))?;
-        let evidence = Evidence::default().color(&picture).surfaces(&surfaces);
-        let evidence =
-            inputs.iter().fold(evidence, |evidence, (image, picture)| evidence.input(*image, picture));
-        let mut verdict = self.reference.judge(plans[0], pass, &self.profile, &evidence)?;
-        if let Some(previous) = self.previous.insert(name.clone(), verdict.clone()) {
+        // A later view may have drawn over a shared target, so the last passes answer for the captured picture.
+        let mut whole: Option<(&Pass, Verdict)> = None;
+        for (((ours, _), (theirs, _)), eye) in ours.last.iter().zip(&theirs.last).zip(ours.split(&picture)?) {
+            let Some(verdict) = trial.judge([ours, theirs], Some(&eye))? else { continue };
+            whole =
+                whole.and_then(|(pass, left)| Some((pass, left.beside(&verdict)?))).or(Some((ours, verdict)));
+        }
+        if let Some((_, verdict)) = &mut whole
+            && let Some(previous) = self.previous.insert(name.clone(), verdict.clone())
+        {
             verdict.compare_with_previous(&previous, &picture);
         }
-        Ok(Judged { view: name, picture, verdict })
+        verdicts.extend(whole);
+        Judged::new(name.clone(), picture, verdicts).ok_or_else(undrawn)
     }
 }
 
-fn pass_named<'a>(plan: &'a FramePlan, view: &str) -> Option<&'a ScenePass> {
-    plan.scene_passes().find(|pass| &*pass.view == view)
+/// Judges the passes of one view, and reads each of the backend's images once.
+struct Trial<'a> {
+    reference: &'a mut Reference,
+    backend: &'a mut dyn Backend,
+    profile: &'a Profile,
+    plan: &'a FramePlan,
+    images: HashMap<ImageId, ImageData>,
+}
+
+impl Trial<'_> {
+    /// `None` for a user's own shader. With no picture, the pass's output is read from the backend.
+    fn judge(
+        &mut self,
+        [ours, theirs]: [&Pass; 2],
+        picture: Option<&Picture>,
+    ) -> Result<Option<Verdict>, Error> {
+        let output = theirs.output().filter(|_| picture.is_none()).map(|(image, _)| image);
+        let outputs = || output.into_iter().chain(theirs.surfaces());
+        let mut inputs: Vec<_> = ours.inputs().into_iter().zip(theirs.inputs()).collect();
+        inputs.sort();
+        inputs.dedup();
+        for image in outputs().chain(inputs.iter().map(|(_, theirs)| *theirs)) {
+            if let Entry::Vacant(place) = self.images.entry(image) {
+                place.insert(self.backend.read_image(image)?);
+            }
+        }
+        let evidence = picture.into_iter().fold(Evidence::default(), Evidence::color);
+        let evidence = outputs().fold(evidence, |evidence, image| evidence.image(&self.images[&image]));
+        let evidence = inputs
+            .iter()
+            .fold(evidence, |evidence, (ours, theirs)| evidence.input(*ours, &self.images[theirs]));
+        match self.reference.judge(self.plan, ours, self.profile, &evidence) {
+            Err(JudgeError::Unknowable) => Ok(None),
+            verdict => Ok(Some(verdict?)),
+        }
+    }
 }

@@ -29,7 +29,7 @@ pub struct ViewOutcome {
     pub frame: u32,
     /// Pixels outside their range.
     pub wrong_pixels: usize,
-    /// The share of all pixels that are tightly bounded.
+    /// The share of all pixels that are tightly bounded, in its loosest pass.
     pub tight_fraction: f64,
     /// Pixels that some triangle may reach.
     pub drawn_pixels: usize,
@@ -192,7 +192,7 @@ impl Job<'_> {
     }
 
     fn check_view(&mut self, frame: &SceneFrame, view: &ViewFrame, judged: &Judged) -> Result<(), Error> {
-        let (verdict, mut failures, mut approved) = (&judged.verdict, Vec::new(), None);
+        let (mut failures, mut approved) = (Vec::new(), None);
         if let Some(compared) = &mut self.compared {
             let snapshot = Snapshot::of_frame(self.path, &view.name, frame.number);
             match snapshot.compare(&view.picture)? {
@@ -217,14 +217,14 @@ impl Job<'_> {
             self.outcome.pending += failures.len();
             compared.insert(snapshot);
         }
-        failures.extend(verdict.diagnosis().map(ToString::to_string));
+        failures.extend(judged.failure());
         let mut outcome = ViewOutcome {
             view: view.name.clone(),
             frame: frame.number,
-            wrong_pixels: verdict.wrong_pixels(),
-            tight_fraction: verdict.tight_fraction(),
-            drawn_pixels: verdict.drawn_pixels(),
-            tight_drawn_pixels: verdict.tight_drawn_pixels(),
+            wrong_pixels: judged.wrong_pixels,
+            tight_fraction: judged.tight_fraction,
+            drawn_pixels: judged.drawn_pixels,
+            tight_drawn_pixels: judged.tight_drawn_pixels,
             failures,
             anchor: None,
         };
@@ -234,6 +234,9 @@ impl Job<'_> {
     }
 
     fn finish(mut self) -> Result<SceneOutcome, Error> {
+        let unjudged =
+            |file| format!("{file} runs on wgpu alone, so its pass is not judged and no snapshot shows it");
+        self.outcome.warnings.extend(self.scene.custom_shaders().into_iter().map(unjudged));
         if let Some(compared) = &self.compared {
             for snapshot in Snapshot::all_of(self.path).iter().filter(|snapshot| !compared.contains(snapshot))
             {

@@ -31,6 +31,9 @@ pub struct Arguments {
     /// The seed of the first generated scene
     #[arg(long, value_name = "N", default_value_t = 0, requires = "random")]
     seed: u64,
+    /// Give the generated scenes motion, MSAA, TAA, shadows, canvases and the other effects
+    #[arg(long, requires = "random")]
+    effects: bool,
     #[command(flatten)]
     remote: Remote,
 }
@@ -65,7 +68,7 @@ pub fn run(arguments: &Arguments, out: &Path, console: &Console) -> Result<Statu
         Totals { status: Status::Held, failed: 0, pending: 0, views: Vec::new(), failures: Vec::new() };
     let named = inputs.len();
     if let Some(count) = arguments.random {
-        inputs.extend(judge_generated(&mut checker, arguments.seed, count, out, console)?);
+        inputs.extend(judge_generated(&mut checker, arguments, count, out, console)?);
     }
     for (index, path) in inputs.iter().enumerate() {
         if index == named {
@@ -180,7 +183,7 @@ fn print_outcome(path: &Path, outcome: &SceneOutcome, gpu: Option<&str>, report:
 /// Returns the shrunk scene of each mismatch.
 fn judge_generated(
     checker: &mut Checker,
-    first_seed: u64,
+    arguments: &Arguments,
     count: u32,
     out: &Path,
     console: &Console,
@@ -191,8 +194,9 @@ fn judge_generated(
         |scene: &Generated| scene.judge(&folder, backend, profile).map(|judged| !judged.verdict.passed());
     let (mut progress, mut saved) = (Progress::new("generated scenes"), Vec::new());
     for done in 0..count {
-        let seed = first_seed.wrapping_add(done.into());
-        let scene = Generated::random(seed);
+        let seed = arguments.seed.wrapping_add(done.into());
+        let scene =
+            if arguments.effects { Generated::random_with_effects(seed) } else { Generated::random(seed) };
         if fails(&scene)? {
             let (shrunk, path) = (scene.shrink(&mut fails)?, folder.join(format!("seed-{seed}.toml")));
             shrunk.save(&path)?;

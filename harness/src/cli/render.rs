@@ -5,8 +5,8 @@ use std::path::Path;
 use clap::ValueEnum;
 use rayon::prelude::*;
 use serde_json::json;
-use viewproof::backend::{Backend, Surface};
-use viewproof::{Error, Gpu, Reference, Run, SceneFrame, ViewFrame, files};
+use viewproof::backend::{Backend, ImageData};
+use viewproof::{Error, Gpu, Reference, Run, SceneFrame, files};
 
 use crate::console::{Console, Progress, counted};
 use crate::{Input, Status};
@@ -22,6 +22,8 @@ enum Plane {
     Color,
     Depth,
     Id,
+    Velocity,
+    Distance,
 }
 
 #[derive(clap::Args)]
@@ -34,7 +36,7 @@ pub struct Arguments {
     /// How many frames to draw, in place of the scene's own number
     #[arg(long, value_name = "N")]
     frames: Option<u32>,
-    /// Which planes to write: 00001.png, 00001.depth.png, 00001.id.png
+    /// Which planes to write: 00001.png, 00001.depth.png and so on
     #[arg(long, value_delimiter = ',', default_value = "color")]
     planes: Vec<Plane>,
     /// Draw and read back, but write nothing
@@ -55,9 +57,14 @@ pub fn run(arguments: &Arguments, out: &Path, console: &Console) -> Result<Statu
             (Box::new(gpu), "gpu", Some(adapter))
         }
     };
-    let mut run = Run::new(&scene);
-    if arguments.planes.iter().any(|plane| *plane != Plane::Color) {
-        run = run.with_surfaces();
+    let mut run = arguments.planes.iter().fold(Run::new(&scene), |run, plane| match plane {
+        Plane::Color => run,
+        Plane::Depth | Plane::Id => run.with_surfaces(),
+        Plane::Velocity => run.with_velocity(),
+        Plane::Distance => run.with_distance_fields(),
+    });
+    for file in scene.custom_shaders().into_iter().filter(|_| adapter.is_none()) {
+        console.note(format_args!("warning: {file} runs on wgpu alone, so these pictures lack it"));
     }
     if arguments.discard {
         run = run.discarding();
@@ -112,26 +119,27 @@ fn write_frame(
     planes: &[Plane],
     out: &Path,
 ) -> Result<(), Error> {
-    let mut read = |view: &ViewFrame| -> Result<Vec<Surface>, Error> {
-        Ok(view
-            .surfaces
-            .map(|image| backend.read_image(image))
-            .transpose()?
-            .and_then(|data| data.into_surfaces())
-            .unwrap_or_default())
-    };
-    let surfaces = frame.views.iter().map(&mut read).collect::<Result<Vec<_>, _>>()?;
-    frame.views.par_iter().zip(surfaces).try_for_each(|(view, surfaces)| {
-        planes.iter().try_for_each(|plane| {
-            let (ending, png) = match plane {
-                Plane::Color => ("png", files::png(&view.picture)?),
-                Plane::Depth => ("depth.png", files::depth_png(view.picture.size(), &surfaces)?),
-                Plane::Id => ("id.png", files::id_png(view.picture.size(), &surfaces)?),
-            };
-            files::write(
-                &out.join(files::path_safe(&view.name)).join(format!("{:05}.{ending}", frame.number)),
-                &png,
-            )
-        })
+    let mut images = Vec::new();
+    for (view, &plane) in frame.views.iter().flat_map(|view| planes.iter().map(move |plane| (view, plane))) {
+        let (ending, image) = match plane {
+            Plane::Color => ("png", None),
+            Plane::Depth => ("depth.png", view.surfaces),
+            Plane::Id => ("id.png", view.surfaces),
+            Plane::Velocity => ("velocity.png", view.velocity),
+            Plane::Distance => ("distance.png", view.distance_field),
+        };
+        let path = out.join(files::path_safe(&view.name)).join(format!("{:05}.{ending}", frame.number));
+        images.push((path, view, plane, image.map(|image| backend.read_image(image)).transpose()?));
+    }
+    images.into_par_iter().try_for_each(|(path, view, plane, data)| {
+        let png = match (plane, data) {
+            (Plane::Color, _) => files::png(&view.picture),
+            (Plane::Depth, Some(ImageData::Surfaces(size, surfaces))) => files::depth_png(size, &surfaces),
+            (Plane::Id, Some(ImageData::Surfaces(size, surfaces))) => files::id_png(size, &surfaces),
+            (_, Some(ImageData::Floats(size, floats))) => files::floats_png(size, &floats),
+            // A window, or a view with no 3D, has no such plane.
+            _ => return Ok(()),
+        };
+        files::write(&path, &png?)
     })
 }

@@ -2,6 +2,8 @@
 //!
 //! A scene is always played from its own TOML, so the file that is saved is the very one that failed.
 
+mod dice;
+mod effects;
 mod random;
 mod shrink;
 
@@ -63,7 +65,17 @@ impl Generated {
         let lines = |table: &toml::Table| {
             table.iter().map(|(key, value)| format!("{key} = {value}\n")).collect::<String>()
         };
-        let mut text = format!("format = 1\n{}\n[[view]]\n{}", lines(&self.keys), lines(&self.view));
+        // An event goes with the model that it is about.
+        let is_there = |name: &toml::Value| {
+            self.models
+                .iter()
+                .any(|model| model.keys.get("name") == Some(name) && !model.triangles.is_empty())
+        };
+        let mut keys = self.keys.clone();
+        if let Some(toml::Value::Array(events)) = keys.get_mut("event") {
+            events.retain(|event| event.get("model").is_none_or(is_there));
+        }
+        let mut text = format!("format = 1\n{}\n[[view]]\n{}", lines(&keys), lines(&self.view));
         for model in self.models.iter().filter(|model| !model.triangles.is_empty()) {
             let corners = || model.triangles.iter().flatten();
             let [positions, normals]: [Vec<_>; 2] =
@@ -81,7 +93,7 @@ impl Generated {
         Ok(Scene::from_toml(&self.to_toml(), textures)?)
     }
 
-    /// Draws it on `backend`, and judges the frame.
+    /// Draws it on `backend`, and judges each frame. Returns the first that fails, or else the last.
     pub fn judge(
         &self,
         textures: &Path,
@@ -90,7 +102,15 @@ impl Generated {
     ) -> Result<Judged, Error> {
         let scene = self.to_scene(textures)?;
         let mut lockstep = Lockstep::new(&scene, backend, profile.clone());
-        let judged = lockstep.next_frame().map(|(_, judged)| judged.into_iter().next());
+        let mut judged = Ok(None);
+        for _ in 0..scene.frames() {
+            if judged
+                .as_ref()
+                .is_ok_and(|last: &Option<Judged>| last.as_ref().is_none_or(|last| last.verdict.passed()))
+            {
+                judged = lockstep.next_frame().map(|(_, judged)| judged.into_iter().next());
+            }
+        }
         lockstep.finish()?;
         judged?.ok_or_else(|| Error::Input("the generated scene draws no view".into()))
     }

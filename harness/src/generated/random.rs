@@ -4,11 +4,12 @@ use std::f32::consts::{PI, TAU};
 use std::path::Path;
 
 use fastrand::Rng;
-use toml::{Table, Value};
+use toml::Table;
 use viewproof_core::Size;
 use viewproof_core::glam::{Quat, Vec3};
 use viewproof_core::output::Picture;
 
+use super::dice::{Dice, number, numbers, table};
 use super::{Corner, Generated, GeneratedModel};
 use crate::{Error, files};
 
@@ -36,39 +37,6 @@ pub fn write_textures(folder: &Path) -> Result<(), Error> {
         files::write(&folder.join(name), &files::png(&picture)?)?;
     }
     Ok(())
-}
-
-struct Dice(Rng);
-
-impl Dice {
-    fn between(&mut self, least: f32, most: f32) -> f32 {
-        least + (most - least) * self.0.f32()
-    }
-
-    fn several<const N: usize>(&mut self, least: f32, most: f32) -> [f32; N] {
-        [(); N].map(|()| self.between(least, most))
-    }
-
-    fn chance(&mut self, share: f32) -> bool {
-        self.0.f32() < share
-    }
-
-    fn pick<T: Copy>(&mut self, options: &[T]) -> T {
-        options[self.0.usize(..options.len())]
-    }
-}
-
-/// Rounded, so that a saved scene is easy to read.
-fn number(value: f32) -> Value {
-    ((f64::from(value) * 1000.0).round() / 1000.0).into()
-}
-
-fn numbers<const N: usize>(values: [f32; N]) -> Value {
-    Value::Array(values.map(number).into())
-}
-
-fn table<const N: usize>(entries: [(&str, Value); N]) -> Table {
-    entries.into_iter().map(|(key, value)| (key.to_owned(), value)).collect()
 }
 
 /// A sheet of `cells` squares a side, whose neighbours share their corners exactly.

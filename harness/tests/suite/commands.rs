@@ -4,7 +4,7 @@ use serde_json::json;
 
 use crate::support::project::{Project, Ran};
 use crate::support::scenes::{event, square, view};
-use crate::support::{ADAPTER, Outcome, always, fixtures, skips_gpu, unless};
+use crate::support::{ADAPTER, On, Outcome, always, fixtures, skips_gpu, unless};
 
 pub fn trials() -> Vec<libtest_mimic::Trial> {
     let mut trials = always![
@@ -179,12 +179,11 @@ fn the_fixtures_pass_on_the_adapter() -> Outcome {
             .json();
     assert_eq!(printed["gpu"].as_str(), ADAPTER.as_ref().map(|adapter| &*adapter.name));
     let views = printed["views"].as_array().ok_or("it lists views")?;
-    assert!(
-        views.len() > 20
-            && views
-                .iter()
-                .all(|view| view["wrong_pixels"] == 0 && view["tight_fraction"].as_f64() > Some(0.5))
-    );
+    assert!(views.len() > 20 && views.iter().all(|view| view["wrong_pixels"] == 0));
+    let total = |key: &str| views.iter().filter_map(|view| view[key].as_f64()).sum::<f64>();
+    let (tight, on_mesa) =
+        (total("tight_drawn_pixels") / total("drawn_pixels"), On::Gpu.profile().name().contains("Mesa"));
+    assert!(tight >= if on_mesa { 0.95 } else { 0.5 }, "only {tight} of the drawn pixels are tight");
     Ok(())
 }
 

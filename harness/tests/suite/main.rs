@@ -3,17 +3,22 @@
 //! A test that needs an adapter or a program that the machine lacks is listed as ignored.
 
 mod bad_input;
+mod canvases;
 mod cases;
 mod commands;
+mod effects;
 mod engine;
 mod from_scratch;
 mod gltf;
 mod review_page;
 mod scene_events;
+mod screens;
 mod serve;
+mod shaders;
 mod snapshots;
 mod support;
 mod verdict;
+mod verdict_passes;
 mod vox;
 mod wgpu_backend;
 mod worlds;
@@ -34,6 +39,11 @@ fn main() -> std::process::ExitCode {
         wgpu_backend::trials(),
         serve::trials(),
         worlds::trials(),
+        verdict_passes::trials(),
+        shaders::trials(),
+        screens::trials(),
+        effects::trials(),
+        canvases::trials(),
     ];
     if support::ADAPTER.is_none() {
         eprintln!("no wgpu adapter was found, so the tests on wgpu are skipped");

@@ -140,7 +140,11 @@ fn chunk_borders_never_crack(on: On) -> Outcome {
         text.extend((1..=8).map(|frame| {
             event(
                 frame,
-                &format!("view = 'main'\nset = {{ rotation = [{}, {}, 13] }}", 47 * frame, 19 * i64::from(frame) - 80),
+                &format!(
+                    "view = 'main'\nset = {{ rotation = [{}, {}, 13] }}",
+                    47 * frame,
+                    19 * i64::from(frame) - 80
+                ),
             )
         }));
         let frames = play(on, &text)?;

@@ -112,14 +112,14 @@ impl Block {
     }
 
     #[inline(always)]
-    pub fn backdrop<S: Simd>(self, simd: S, scene: &Scene<'_>) -> [Wide<S>; 4] {
+    pub fn backdrop<S: Simd>(self, simd: S, scene: &Scene<'_>, end: usize) -> [Wide<S>; 4] {
         if let Behind::Color(color) = &scene.behind {
             return each!(c in 4 => Wide::splat(simd, color[c]));
         }
         let mut colors = [[0.0; 4]; LANES];
         for (lane, color) in colors.iter_mut().enumerate() {
             let [x, y] = self.pixel(lane);
-            *color = scene.backdrop(x as usize, y as usize);
+            *color = scene.backdrop(end, x as usize, y as usize);
         }
         Wide::gather(simd, colors)
     }

@@ -104,7 +104,9 @@ impl<'a> TileBuffers<'a> {
         if has_layers {
             self.draw_layers(simd, scene, bins, tile, canvas.surfaces.is_some());
         }
-        self.resolve(simd, scene, tile, has_layers, canvas);
+        if let Some(color) = &mut canvas.color {
+            self.resolve(simd, scene, tile, has_layers, (&mut color[canvas.left..], canvas.stride));
+        }
         if let Some(surfaces) = &mut canvas.surfaces {
             let nearest =
                 self.blended.as_ref().filter(|_| has_layers).map_or(&*self.opaque, |blended| &blended.0);
@@ -229,17 +231,17 @@ impl<'a> TileBuffers<'a> {
         scene: &Scene<'_>,
         tile: &Tile,
         has_layers: bool,
-        canvas: &mut Canvas<'_>,
+        (rows, stride): (&mut [[u8; 4]], usize),
     ) {
         let layers = self.blended.as_ref().filter(|_| has_layers).map(|blended| &blended.1);
         let plain = layers.is_none() && matches!(scene.behind, Behind::Color(_));
-        let empty = pack(shade::encode(Block::at(0, 0).backdrop(simd, scene)));
-        let (rows, mut last) = (&mut canvas.color[canvas.left..], None);
+        let empty = pack(shade::encode(Block::at(0, 0).backdrop(simd, scene, 0)));
+        let mut last = None;
         for block in tile.blocks() {
             let drawn =
                 u32x8::simd_from(simd, self.opaque.triangle[block.index]).simd_ne(NOTHING).to_bitmask() as u8;
             if drawn == 0 && plain {
-                block.store(tile, empty, rows, canvas.stride);
+                block.store(tile, empty, rows, stride);
                 continue;
             }
             let mut color = self.diffuse(simd, scene, block, drawn, &mut last);
@@ -252,7 +254,7 @@ impl<'a> TileBuffers<'a> {
                     }),
                 );
             }
-            block.store(tile, pack(shade::encode(color)), rows, canvas.stride);
+            block.store(tile, pack(shade::encode(color)), rows, stride);
         }
     }
 
@@ -274,16 +276,16 @@ impl<'a> TileBuffers<'a> {
                 Some(last) if last.0 == indices[0] => last,
                 _ => last.insert((indices[0], set_up(simd, triangle, draw))),
             };
-            let [r, g, b, _] = shade_block(simd, draw, interpolator, block);
-            return [r, g, b, one];
+            return shade::opaque(draw, one, || shade_block(simd, draw, interpolator, block));
         }
-        let mut color = block.backdrop(simd, scene);
+        let mut color = block.backdrop(simd, scene, 0);
         while drawn != 0 {
             let (triangles, lanes) = Mixed::take_draw(simd, &self.triangles, indices, &mut drawn);
             let draw = &scene.draws[triangles.0[0].draw as usize];
-            let [r, g, b, _] = shade_block(simd, draw, &Interpolator::new(&triangles, draw), block);
+            let interpolator = Interpolator::new(&triangles, draw);
+            let shaded = shade::opaque(draw, one, || shade_block(simd, draw, &interpolator, block));
             let lanes = mask32x8::from_bitmask(simd, lanes.into());
-            color = each!(c in 4 => Wide::select(lanes, [r, g, b, one][c], color[c]));
+            color = each!(c in 4 => Wide::select(lanes, shaded[c], color[c]));
         }
         color
     }

@@ -5,14 +5,16 @@ use std::ops::RangeInclusive;
 use fearless_simd::{Level, Simd, dispatch};
 use rayon::prelude::*;
 use viewproof_core::Size;
+use viewproof_core::backend::ImageData;
 use viewproof_core::output::Picture;
 
 use super::tile::{Band, TileJudge};
 use super::tolerance::Tolerance;
 use super::{Case, Evidence, Marks, Profile};
-use crate::clip::Volume;
-use crate::number::each;
+use crate::multisample::SAMPLES;
+use crate::number::{Lanes, each};
 use crate::scene::Scene;
+use crate::shade;
 use crate::tuned::bin::Bins;
 use crate::tuned::grid::{TILE, Tile};
 
@@ -20,6 +22,7 @@ use crate::tuned::grid::{TILE, Tile};
 const DEPTH_MARGIN: f32 = 1.0 / 64.0;
 /// A pixel is tight when, in each channel, its greatest level is at most this far above its least.
 const TIGHT_LEVELS: u8 = 4;
+const PIXELS_PER_TASK: usize = 1 << 15;
 
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Tally {
@@ -31,7 +34,7 @@ pub(super) struct Tally {
 }
 
 impl Tally {
-    fn plus(self, other: Self) -> Self {
+    pub fn plus(self, other: Self) -> Self {
         Self {
             wrong: self.wrong + other.wrong,
             tight: self.tight + other.tight,
@@ -45,16 +48,30 @@ impl Tally {
 #[derive(Clone)]
 pub(super) struct Bounds {
     pub size: Size,
-    /// With each pixel's [`Marks`] in place of alpha.
     pub low: Vec<[u8; 4]>,
     pub high: Vec<[u8; 4]>,
+    /// Each pixel's [`Marks`].
+    pub marks: Vec<u8>,
+    /// The least and the most of an image of floats, or of the id and depth planes if they were asked for.
+    pub planes: Option<[ImageData; 2]>,
     pub tally: Tally,
 }
 
+/// The least and the most levels that a colour in this range may be written as. Dropping the fraction gives the byte.
 #[inline(always)]
-fn within(color: [u8; 4], low: [u8; 4], high: [u8; 4]) -> bool {
-    let [r, g, b] = each!(c in 3 => (low[c] <= color[c]) & (color[c] <= high[c]));
-    r & g & b
+pub(super) fn levels_between<L: Lanes>(low: [L; 4], high: [L; 4], tolerance: L) -> [[L; 4]; 2] {
+    let ends = [low, high];
+    let [low, high] = each!(end in 2 => each!(c in 4 => if c < 3 { shade::srgb_level(ends[end][c]) } else { ends[end][c].clamp(0.0, 1.0).scale(255.0) }));
+    [
+        each!(c in 4 => (tolerance - low[c]).floor().scale(-1.0).clamp(0.0, 255.0)),
+        each!(c in 4 => (high[c] + tolerance).min(tolerance.constant(255.0))),
+    ]
+}
+
+#[inline(always)]
+fn within(color: [u8; 4], low: [u8; 4], high: [u8; 4], with_alpha: bool) -> bool {
+    let [r, g, b, a] = each!(c in 4 => (low[c] <= color[c]) & (color[c] <= high[c]));
+    r & g & b & (a | !with_alpha)
 }
 
 #[inline(always)]
@@ -64,9 +81,37 @@ pub(super) fn is_tight(low: [u8; 4], high: [u8; 4]) -> bool {
 }
 
 impl Bounds {
-    pub fn new(
+    pub fn new(size: Size, [low, high]: [Vec<[u8; 4]>; 2], marks: Vec<u8>) -> Self {
+        Self { size, low, high, marks, planes: None, tally: Tally::default() }
+    }
+
+    /// The bounds of a scene pass, with the evidence held to them.
+    pub fn of_scene(
         level: Level,
-        (scene, brightest): (&Scene<'_>, Option<&Scene<'_>>),
+        scene: &mut Scene<'_>,
+        bins: &mut Bins,
+        profile: &Profile,
+        evidence: &Evidence<'_>,
+    ) -> Self {
+        let multisampled = scene.multisampled;
+        let mut at = |sample, evidence: &Evidence<'_>| {
+            scene.set_sample(sample);
+            Self::at_one_sample(level, scene, bins, profile, evidence)
+        };
+        let colors_alone = Evidence { shader: evidence.shader, ..Evidence::default() };
+        let samples = multisampled.then(|| SAMPLES.map(|sample| at(sample, &colors_alone)));
+        let mut bounds = match &samples {
+            Some([first, ..]) if !evidence.has_planes() => first.clone(),
+            _ => at([0.0; 2], evidence),
+        };
+        samples.iter().for_each(|samples| bounds.resolve(samples, profile));
+        scene.set_sample([0.0; 2]);
+        bounds.holding(level, evidence)
+    }
+
+    fn at_one_sample(
+        level: Level,
+        scene: &Scene<'_>,
         bins: &mut Bins,
         profile: &Profile,
         evidence: &Evidence<'_>,
@@ -75,24 +120,66 @@ impl Bounds {
         let tolerances: Vec<_> =
             scene.draws.par_iter().map(|draw| Tolerance::new(draw, size, profile)).collect();
         let slack: Vec<_> = tolerances.iter().map(|tolerance| tolerance.edges).collect();
-        bins.fill(level, scene, Volume { size, depth_margin: DEPTH_MARGIN }, Some(&slack));
-        let (case, bins) =
-            (&Case { scene, brightest, profile, tolerances, evidence, shader: evidence.shader }, &*bins);
+        bins.fill(level, scene, scene.volume(DEPTH_MARGIN), Some(&slack));
+        let (case, bins) = (&Case { scene, profile, tolerances, evidence, shader: evidence.shader }, &*bins);
 
-        let [mut low, mut high]: [Vec<[u8; 4]>; 2] = [(); 2].map(|()| bytemuck::zeroed_vec(size.area()));
+        let mut bounds =
+            Self::new(size, [(); 2].map(|()| bytemuck::zeroed_vec(size.area())), vec![0; size.area()]);
+        let mut planes = bytemuck::zeroed_vec(if evidence.keeps_plane_ranges { size.area() } else { 0 });
         let band_pixels = size.width() as usize * TILE[1] as usize;
-        let bands =
-            low.par_chunks_mut(band_pixels).zip(high.par_chunks_mut(band_pixels)).enumerate().with_max_len(1);
-        let tallies = bands.map(|(row, (low, high))| {
-            let mut band = Band { low, high, start: row * band_pixels };
-            dispatch!(level, simd => judge_band(simd, case, bins, row, &mut band))
+        let mut plane_bands = planes.chunks_mut(band_pixels);
+        let colors = bounds.low.chunks_mut(band_pixels).zip(bounds.high.chunks_mut(band_pixels));
+        let bands = colors.zip(bounds.marks.chunks_mut(band_pixels)).zip((0..).step_by(band_pixels));
+        let bands: Vec<_> = bands
+            .map(|(((low, high), marks), start)| Band { low, high, marks, planes: plane_bands.next(), start })
+            .collect();
+        bands.into_par_iter().enumerate().with_max_len(1).for_each(|(row, mut band)| {
+            dispatch!(level, simd => judge_band(simd, case, bins, row, &mut band));
         });
-        let tally = tallies.reduce(Tally::default, Tally::plus);
-        Self { size, low, high, tally }
+        let end = |end: usize| ImageData::Surfaces(size, planes.iter().map(|ends| ends[end]).collect());
+        Self { planes: evidence.keeps_plane_ranges.then(|| [end(0), end(1)]), ..bounds }
+    }
+
+    /// Marks the colours and floats that are out of range, and counts everything.
+    pub fn holding(mut self, level: Level, evidence: &Evidence<'_>) -> Self {
+        if let (Some(seen), Some([ImageData::Floats(_, low), ImageData::Floats(_, high)])) =
+            (evidence.floats, &self.planes)
+        {
+            let holds =
+                |index: usize| (0..4).all(|c| (low[index][c]..=high[index][c]).contains(&seen[index][c]));
+            (0..seen.len())
+                .filter(|index| !holds(*index))
+                .for_each(|index| self.marks[index] |= Marks::WRONG_NUMBER);
+        }
+        let chunks = self.marks.par_chunks_mut(PIXELS_PER_TASK).enumerate().map(|(chunk, marks)| {
+            let span = chunk * PIXELS_PER_TASK..chunk * PIXELS_PER_TASK + marks.len();
+            let (ends, seen) = (
+                [&self.low[span.clone()], &self.high[span.clone()]],
+                evidence.color.map(|picture| &picture.pixels()[span]),
+            );
+            dispatch!(level, _simd => count(marks, ends, seen, evidence.with_alpha))
+        });
+        self.tally = chunks.reduce(Tally::default, Tally::plus);
+        self
+    }
+
+    /// The two side by side. They are equally tall.
+    pub fn beside(&self, right: &Self) -> Option<Self> {
+        fn join<T: Copy>([left, right]: [&[T]; 2], height: u32) -> Vec<T> {
+            let [left, right] = [left, right].map(|half| half.chunks(half.len() / height as usize));
+            left.zip(right).flat_map(|(left, right)| [left, right]).flatten().copied().collect()
+        }
+        let height = Some(self.size.height()).filter(|height| *height == right.size.height())?;
+        let size = Size::new(self.size.width() + right.size.width(), height).ok()?;
+        let ends = [join([&self.low, &right.low], height), join([&self.high, &right.high], height)];
+        Some(Self {
+            tally: self.tally.plus(right.tally),
+            ..Self::new(size, ends, join([&self.marks, &right.marks], height))
+        })
     }
 
     pub fn allows(&self, index: usize, color: [u8; 4]) -> bool {
-        within(color, self.low[index], self.high[index])
+        within(color, self.low[index], self.high[index], false)
     }
 
     pub fn allowed(&self, index: usize) -> RangeInclusive<[u8; 3]> {
@@ -100,7 +187,7 @@ impl Bounds {
     }
 
     pub fn marks(&self, index: usize) -> u8 {
-        self.low[index][3]
+        self.marks[index]
     }
 
     pub fn wrong(&self) -> impl Iterator<Item = usize> {
@@ -117,22 +204,28 @@ impl Bounds {
 }
 
 #[inline(always)]
-fn judge_band<S: Simd>(simd: S, case: &Case<'_>, bins: &Bins, row: usize, band: &mut Band<'_>) -> Tally {
+fn judge_band<S: Simd>(simd: S, case: &Case<'_>, bins: &Bins, row: usize, band: &mut Band<'_>) {
     let mut judge = TileJudge::new(simd, case, bins);
     for tile in Tile::row(case.scene.size, row) {
         judge.judge(&tile, band);
     }
-    if let Some(picture) = case.evidence.color {
-        for ((low, high), color) in band.low.iter_mut().zip(&*band.high).zip(&picture.pixels()[band.start..])
-        {
-            low[3] |= if within(*color, *low, *high) { 0 } else { Marks::WRONG_COLOR };
-        }
+}
+
+#[inline(always)]
+fn count(
+    marks: &mut [u8],
+    [low, high]: [&[[u8; 4]]; 2],
+    seen: Option<&[[u8; 4]]>,
+    with_alpha: bool,
+) -> Tally {
+    for (((marks, low), high), color) in marks.iter_mut().zip(low).zip(high).zip(seen.unwrap_or_default()) {
+        *marks |= if within(*color, *low, *high, with_alpha) { 0 } else { Marks::WRONG_COLOR };
     }
     let mut counts = [0u32; 5];
-    for (low, high) in band.low.iter().zip(&*band.high) {
+    for ((marks, low), high) in marks.iter().zip(low).zip(high) {
         let (tight, [wrong, drawn, undecided]) = (
             is_tight(*low, *high),
-            each!(i in 3 => low[3] & [Marks::WRONG, Marks::DRAWN, Marks::UNDECIDED][i] != 0),
+            each!(i in 3 => marks & [Marks::WRONG, Marks::DRAWN, Marks::UNDECIDED][i] != 0),
         );
         for (count, holds) in counts.iter_mut().zip([wrong, tight, drawn, drawn & tight, undecided]) {
             *count += u32::from(holds);

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::Arc;
 
-use viewproof_core::backend::Surface;
+use viewproof_core::backend::{ImageData, Surface};
 use viewproof_core::output::Picture;
 use viewproof_core::srgb;
 
@@ -73,27 +73,30 @@ pub struct Diagnosis {
     pub expected: Option<(Arc<str>, u32)>,
     /// The mistake, if it is one of the usual ones.
     pub cause: Option<Cause>,
-    count: usize,
+    pub(super) count: usize,
     seen: String,
+    /// Whether the pass draws triangles.
+    of_scene: bool,
 }
 
 impl fmt::Display for Diagnosis {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self { first: [x, y], count, seen, .. } = self;
-        writeln!(
+        write!(
             f,
             "{count} pixel{} out of range; first at ({x}, {y}): {seen}",
             if *count == 1 { "" } else { "s" }
         )?;
         match &self.expected {
-            Some((model, triangle)) => write!(f, "expected model {model:?}, triangle {triangle}")?,
-            None => f.write_str("expected the background")?,
+            Some((model, triangle)) => write!(f, "\nexpected model {model:?}, triangle {triangle}")?,
+            None if self.of_scene => f.write_str("\nexpected the background")?,
+            None => {}
         }
         self.cause.as_ref().map_or(Ok(()), |cause| write!(f, "; {cause}"))
     }
 }
 
-/// A frame that failed, with the reference's own id plane.
+/// A frame that failed, with the reference's own id plane unless the pass is an effect.
 pub(super) struct Inquest<'a> {
     pub bounds: &'a Bounds,
     pub evidence: &'a Evidence<'a>,
@@ -112,9 +115,9 @@ fn explains(wrong: usize, mut still_wrong: impl Iterator<Item = bool>) -> bool {
 
 impl Inquest<'_> {
     /// `without` judges the same evidence against the scene less one model.
-    pub fn diagnose(&self, without: impl FnOnce(u32) -> Bounds) -> Option<Diagnosis> {
+    pub fn diagnose(&self, without: impl FnOnce(u32) -> Option<Bounds>) -> Option<Diagnosis> {
         let first = self.bounds.wrong().next()?;
-        let Surface { instance, triangle, .. } = self.expected[first];
+        let Surface { instance, triangle, .. } = self.expected.get(first).copied().unwrap_or_default();
         Some(Diagnosis {
             first: self.bounds.position(first),
             expected: self.names.get(&instance).map(|name| (name.clone(), triangle)),
@@ -125,12 +128,25 @@ impl Inquest<'_> {
                 .or_else(|| self.model_cause(without)),
             count: self.bounds.tally.wrong,
             seen: self.seen(first),
+            of_scene: !self.expected.is_empty(),
         })
     }
 
     fn seen(&self, index: usize) -> String {
         let (marks, observed) = (self.bounds.marks(index), self.evidence.observed(index));
+        if let (Some(seen), Some([ImageData::Floats(_, low), ImageData::Floats(_, high)])) =
+            (self.evidence.floats, &self.bounds.planes)
+        {
+            return format!("got {:?}, allowed {:?}..{:?}", seen[index], low[index], high[index]);
+        }
         match (self.evidence.color, observed.instance, observed.depth) {
+            (Some(picture), ..)
+                if marks & Marks::WRONG_COLOR != 0 && self.bounds.allows(index, picture.pixels()[index]) =>
+            {
+                let [seen, low, high] =
+                    [picture.pixels(), &self.bounds.low, &self.bounds.high].map(|pixels| pixels[index][3]);
+                format!("got alpha {seen}, allowed {low}..{high}")
+            }
             (Some(picture), ..) if marks & Marks::WRONG_COLOR != 0 => {
                 let allowed = self.bounds.allowed(index);
                 format!(
@@ -159,7 +175,7 @@ impl Inquest<'_> {
 
     fn whole_picture_cause(&self, picture: &Picture) -> Option<Cause> {
         let (bounds, pixels) = (self.bounds, picture.pixels());
-        let wrong = bounds.wrong().filter(|&index| bounds.marks(index) & Marks::WRONG_COLOR != 0).count();
+        let wrong = bounds.wrong().filter(|&index| !bounds.allows(index, pixels[index])).count();
         let (width, height) = (bounds.size.width() as i32, bounds.size.height() as i32);
         let fits = |allowed: &dyn Fn(usize) -> bool| {
             wrong > 0 && explains(wrong, (0..pixels.len()).map(|index| !allowed(index)))
@@ -202,12 +218,13 @@ impl Inquest<'_> {
         }
     }
 
-    fn model_cause(&self, without: impl FnOnce(u32) -> Bounds) -> Option<Cause> {
+    fn model_cause(&self, without: impl FnOnce(u32) -> Option<Bounds>) -> Option<Cause> {
         let mut counts: BTreeMap<u32, usize> = BTreeMap::new();
-        self.bounds.wrong().for_each(|index| *counts.entry(self.expected[index].instance).or_default() += 1);
+        let expected = self.bounds.wrong().filter_map(|index| self.expected.get(index));
+        expected.for_each(|surface| *counts.entry(surface.instance).or_default() += 1);
         let (instance, wrong) = counts.into_iter().max_by_key(|(_, count)| *count)?;
         let name = self.names.get(&instance)?.clone();
-        let behind = without(instance);
+        let behind = without(instance)?;
         if !explains(
             self.bounds.tally.wrong,
             self.bounds.wrong().map(|index| behind.marks(index) & Marks::WRONG != 0),

@@ -1,21 +1,24 @@
 //! What a renderer drew, as it is handed in for judging.
 
 use viewproof_core::Size;
-use viewproof_core::backend::Surface;
+use viewproof_core::backend::{ImageData, Surface};
 use viewproof_core::output::Picture;
 use viewproof_core::plan::ImageId;
 
-use super::Shader;
+use super::{JudgeError, Shader};
 
 /// Any of a frame's planes, each with the top row first. Only those that are given are judged.
 #[derive(Clone, Default)]
 #[must_use]
 pub struct Evidence<'a> {
     pub(super) color: Option<&'a Picture>,
-    surfaces: Option<&'a [Surface]>,
-    instances: Option<&'a [u32]>,
-    depths: Option<&'a [f32]>,
-    pub(super) inputs: Vec<(ImageId, &'a Picture, Option<&'a Picture>)>,
+    pub(super) surfaces: Option<&'a [Surface]>,
+    pub(super) instances: Option<&'a [u32]>,
+    pub(super) depths: Option<&'a [f32]>,
+    pub(super) floats: Option<&'a [[f32; 4]]>,
+    pub(super) with_alpha: bool,
+    pub(super) keeps_plane_ranges: bool,
+    pub(super) inputs: Vec<(ImageId, &'a ImageData, Option<&'a ImageData>)>,
     pub(super) shader: Option<&'a Shader<'a>>,
 }
 
@@ -29,6 +32,21 @@ impl<'a> Evidence<'a> {
     /// The picture. Its alpha is not judged.
     pub fn color(self, picture: &'a Picture) -> Self {
         Self { color: Some(picture), ..self }
+    }
+
+    /// An image as a backend gives it back. A colour image's alpha is judged too.
+    pub fn image(self, image: &'a ImageData) -> Self {
+        match image {
+            ImageData::Color(picture) => Self { with_alpha: true, ..self.color(picture) },
+            ImageData::Surfaces(_, surfaces) => self.surfaces(surfaces),
+            ImageData::Floats(_, floats) => Self { floats: Some(floats), ..self },
+            _ => self,
+        }
+    }
+
+    /// Has the verdict keep the ranges of the id and depth planes, for [`Verdict::allowed_planes`](super::Verdict::allowed_planes).
+    pub fn keeping_plane_ranges(self) -> Self {
+        Self { keeps_plane_ranges: true, ..self }
     }
 
     /// The model, triangle and depth at each pixel.
@@ -48,13 +66,13 @@ impl<'a> Evidence<'a> {
 
     /// What one of the pass's input images held on the device. Judging against that, and not against the
     /// reference's own, keeps the ranges from growing with each mirror and each frame.
-    pub fn input(mut self, image: ImageId, picture: &'a Picture) -> Self {
-        self.inputs.push((image, picture, None));
+    pub fn input(mut self, image: ImageId, held: &'a ImageData) -> Self {
+        self.inputs.push((image, held, None));
         self
     }
 
     /// The least and the greatest that an input image may have held, for a device whose inputs cannot be read.
-    pub fn input_between(mut self, image: ImageId, [low, high]: &'a [Picture; 2]) -> Self {
+    pub fn input_between(mut self, image: ImageId, [low, high]: &'a [ImageData; 2]) -> Self {
         self.inputs.push((image, low, Some(high)));
         self
     }
@@ -79,17 +97,29 @@ impl<'a> Evidence<'a> {
         }
     }
 
-    pub(super) fn check(&self, size: Size) -> Result<(), String> {
-        let lengths =
-            [self.surfaces.map(<[_]>::len), self.instances.map(<[_]>::len), self.depths.map(<[_]>::len)];
+    /// `drawn` says whether the pass writes colours, ids and depth, and floats.
+    pub(super) fn check(&self, size: Size, drawn: [bool; 3]) -> Result<(), JudgeError> {
+        let given = [self.color.is_some(), self.has_planes(), self.floats.is_some()];
+        if given.into_iter().zip(drawn).any(|(given, drawn)| given && !drawn) {
+            return Err(JudgeError::Evidence("the evidence has a plane that the pass does not draw".into()));
+        }
+        let lengths = [
+            self.surfaces.map(<[_]>::len),
+            self.instances.map(<[_]>::len),
+            self.depths.map(<[_]>::len),
+            self.floats.map(<[_]>::len),
+        ];
         match (
             self.color.map(Picture::size),
             lengths.into_iter().flatten().find(|length| *length != size.area()),
         ) {
-            (None, _) if !self.has_planes() => Err("there is nothing to judge".into()),
+            (None, _) if !self.has_planes() && self.floats.is_none() => {
+                Err("there is nothing to judge".into())
+            }
             (Some(found), _) if found != size => Err(format!("the image is {found}, but the view is {size}")),
             (_, Some(length)) => Err(format!("a plane has {length} values, but the view is {size}")),
             _ => Ok(()),
         }
+        .map_err(JudgeError::Evidence)
     }
 }

@@ -1,5 +1,7 @@
 //! The colours that a device may give one triangle at one pixel.
 
+use std::f32::consts::SQRT_2;
+
 use fearless_simd::prelude::*;
 
 use super::Case;
@@ -80,11 +82,7 @@ impl<S: Simd> Prepared<S> {
         let (draw, triangle) = (&case.scene.draws[self.draw], &self.interpolator);
         let spot = self.spot(draw, case.tolerances[self.draw].evaluation, block.centers(simd));
         let mut sampled = [None; 2];
-        let brightest = case
-            .brightest
-            .and_then(|scene| scene.draws[self.draw].paint)
-            .filter(|_| draw.premultiplied_paint);
-        for (index, texels) in [(0, draw.paint), (0, brightest), (1, draw.glow)] {
+        for (index, texels) in [(0, draw.paint), (0, draw.brightest_paint), (1, draw.glow)] {
             if let Some(texels) = texels {
                 let lookup =
                     self.lookup(texels, &triangle.uvs[2 * index..], &spot, case.profile, mask(simd, lanes));
@@ -126,9 +124,11 @@ impl<S: Simd> Prepared<S> {
         // A flat triangle takes its worst pixel's figures, so that one result serves for all of it.
         let nearness = if draw.is_flat() { triangle.least_nearness } else { weights.nearness };
         let perspective = (triangle.nearness_slopes[0].abs() + triangle.nearness_slopes[1].abs()) / nearness;
-        let moved = self.looseness.reach(nearness);
+        // A pixel's centre may lie outside the triangle that covers its sample, and a tilt then adds to the error.
+        let outside = draw.sample[0].abs().max(draw.sample[1].abs());
+        let moved = self.looseness.reach(nearness) + self.looseness.slope_error.scale(2.0 * SQRT_2 * outside);
         // Towards the horizon a step on the screen is ever longer on the surface.
-        let shrink = nearness.constant(1.0) - perspective * moved;
+        let shrink = nearness.constant(1.0) - perspective * moved.offset(outside);
         let unbounded = self.looseness.sliver | shrink.below(nearness.constant(0.25));
         Spot {
             weights,
@@ -161,7 +161,7 @@ impl<S: Simd> Prepared<S> {
         let away = spot.reach.offset(if profile.estimates_detail { 1.5 } else { 0.0 }) * spot.perspective;
         // Slopes go with at most the third power of w.
         let growth = away.constant(1.0) / (away.constant(1.0) - away).max(away.constant(1e-3));
-        let tilt = self.looseness.slope_error.scale(2.0 * std::f32::consts::SQRT_2) + spot.extrapolation;
+        let tilt = self.looseness.slope_error.scale(2.0 * SQRT_2) + spot.extrapolation;
         let growth = growth * growth * growth;
         // The differences lose what the coordinates themselves lose.
         let magnitude = ranges[0].high.abs().scale(size[0]) + ranges[1].high.abs().scale(size[1]);

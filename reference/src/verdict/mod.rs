@@ -3,17 +3,21 @@
 //! For each pixel the reference computes the range that a conforming device may produce, from a [`Profile`].
 //! One pixel outside its range fails the frame. The stages are: `tolerance` (how far a triangle may move),
 //! `outline` (what it may cover), `contenders` and `seams` (which may be nearest), `fragment` and `sampling`
-//! (its colour), and `blending`.
+//! (its colour), and `blending`. `samples` resolves MSAA, and `effects` bounds the passes that draw no triangles.
 
 mod blending;
 mod bounds;
 mod contenders;
 mod diagnosis;
+mod effects;
 mod evidence;
 mod fragment;
+mod judge;
 mod outline;
 mod profile;
 mod range;
+mod rounded;
+mod samples;
 mod sampling;
 mod seams;
 mod shader;
@@ -23,12 +27,10 @@ mod tolerance;
 use std::fmt;
 use std::ops::RangeInclusive;
 
-use viewproof_core::backend::BackendError;
+use viewproof_core::backend::{BackendError, ImageData};
 use viewproof_core::output::Picture;
-use viewproof_core::plan::{FramePlan, ScenePass};
 
 use self::bounds::Bounds;
-use self::diagnosis::Inquest;
 pub use self::diagnosis::{Cause, Diagnosis};
 pub use self::evidence::Evidence;
 use self::evidence::Observed;
@@ -36,10 +38,8 @@ use self::outline::Outline;
 pub use self::profile::{DepthStorage, Profile, Quirk};
 pub use self::shader::{Fragment, Interval, Shader};
 use self::tolerance::Tolerance;
-use crate::scene::{Canvas, DrawState, Scene};
+use crate::scene::{DrawState, Scene};
 use crate::setup::Triangle;
-use crate::store::{ColorImage, StoredImage};
-use crate::{Reference, tuned};
 
 /// What is known of a pixel, as bits.
 struct Marks;
@@ -50,14 +50,13 @@ impl Marks {
     const WRONG_COLOR: u8 = 4;
     const WRONG_ID: u8 = 8;
     const WRONG_DEPTH: u8 = 16;
-    const WRONG: u8 = Self::WRONG_COLOR | Self::WRONG_ID | Self::WRONG_DEPTH;
+    const WRONG_NUMBER: u8 = 32;
+    const WRONG: u8 = Self::WRONG_COLOR | Self::WRONG_ID | Self::WRONG_DEPTH | Self::WRONG_NUMBER;
 }
 
 /// All that the stages of one verdict share.
 struct Case<'a> {
     scene: &'a Scene<'a>,
-    /// The same scene with its inputs at their greatest, where they are ranges and `scene` has their least.
-    brightest: Option<&'a Scene<'a>>,
     profile: &'a Profile,
     /// One for each draw.
     tolerances: Vec<Tolerance>,
@@ -88,6 +87,9 @@ pub enum JudgeError {
     /// The evidence does not fit the view.
     #[error("{0}")]
     Evidence(String),
+    /// The pass is a copy, or a user's own shader, which the reference cannot run.
+    #[error("the reference cannot say what this pass should draw")]
+    Unknowable,
     /// The reference has not run the plan.
     #[error(transparent)]
     Plan(#[from] BackendError),
@@ -148,10 +150,23 @@ impl Verdict {
         (x < size.width() && y < size.height()).then(|| self.bounds.allowed((y * size.width() + x) as usize))
     }
 
-    /// The least and the greatest allowed colours, as two pictures.
+    /// The least and the greatest allowed colours and alphas, as two pictures.
     pub fn allowed_pictures(&self) -> [Picture; 2] {
-        [&self.bounds.low, &self.bounds.high]
-            .map(|end| self.bounds.picture(|i| [end[i][0], end[i][1], end[i][2], 255]))
+        [&self.bounds.low, &self.bounds.high].map(|end| self.bounds.picture(|index| end[index]))
+    }
+
+    /// The least and the greatest of an effect's floats, or of the id and depth planes if the evidence kept them.
+    pub fn allowed_planes(&self) -> Option<&[ImageData; 2]> {
+        self.bounds.planes.as_ref()
+    }
+
+    /// The verdict on this picture with another to its right, as a headset's eyes are. `None` unless they are equally tall.
+    pub fn beside(&self, right: &Self) -> Option<Self> {
+        let (bounds, mut moved) = (self.bounds.beside(&right.bounds)?, right.diagnosis.clone());
+        moved.iter_mut().for_each(|diagnosis| diagnosis.first[0] += self.bounds.size.width());
+        let mut diagnosis = self.diagnosis.clone().or(moved);
+        diagnosis.iter_mut().for_each(|diagnosis| diagnosis.count = bounds.tally.wrong);
+        Some(Self { bounds, diagnosis })
     }
 
     /// Wrong pixels in red and loosely bounded ones in blue, over a dim copy of the scene.
@@ -201,59 +216,5 @@ impl fmt::Display for Verdict {
 impl fmt::Debug for Verdict {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         fmt::Display::fmt(self, f)
-    }
-}
-
-impl Reference {
-    /// Judges what a device drew for one pass of `plan`, which must be the last plan that this reference ran.
-    pub fn judge(
-        &mut self,
-        plan: &FramePlan,
-        pass: &ScenePass,
-        profile: &Profile,
-        evidence: &Evidence<'_>,
-    ) -> Result<Verdict, JudgeError> {
-        evidence.check(pass.rect.size).map_err(JudgeError::Evidence)?;
-        let stored =
-            |picture: &Picture| StoredImage::new(ColorImage::new(picture.size(), picture.pixels().to_vec()));
-        let inputs: Vec<_> =
-            evidence.inputs.iter().map(|&(id, low, high)| (id, stored(low), high.map(stored))).collect();
-        self.on_workers(|this| {
-            let (level, store, bins) = (this.level(), &this.store, &mut this.bins);
-            let scene = |brightest: bool| {
-                Scene::new(pass, plan.frame_data, store, |id| {
-                    match inputs.iter().find(|input| input.0 == id) {
-                        Some((_, low, high)) => Ok(high.as_ref().filter(|_| brightest).unwrap_or(low)),
-                        None => store.images.get(id),
-                    }
-                })
-            };
-            let brightest = inputs.iter().any(|input| input.2.is_some()).then(|| scene(true)).transpose()?;
-            let mut scene = scene(false)?;
-            if evidence.shader.is_some() {
-                scene.expose_attributes();
-            }
-            let bounds = Bounds::new(level, (&scene, brightest.as_ref()), bins, profile, evidence);
-            if bounds.tally.wrong == 0 {
-                return Ok(Verdict { bounds, diagnosis: None });
-            }
-            let (mut color, mut expected) =
-                (bytemuck::zeroed_vec(scene.size.area()), bytemuck::zeroed_vec(scene.size.area()));
-            let canvas = Canvas {
-                color: &mut color,
-                stride: scene.size.width() as usize,
-                left: 0,
-                surfaces: Some(&mut expected),
-            };
-            tuned::draw(level, &scene, bins, canvas);
-            let names =
-                scene.draws.iter().map(|draw| (draw.record.instance, draw.plan.model.clone())).collect();
-            let diagnosis =
-                Inquest { bounds: &bounds, evidence, expected: &expected, names }.diagnose(|instance| {
-                    scene.remove_instance(instance);
-                    Bounds::new(level, (&scene, brightest.as_ref()), bins, profile, evidence)
-                });
-            Ok(Verdict { bounds, diagnosis })
-        })
     }
 }

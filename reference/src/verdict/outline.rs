@@ -30,7 +30,8 @@ pub(super) struct Outline {
     extent: [[f32; 4]; 2],
     nearness: Plane,
     depth: Plane,
-    depth_step: f32,
+    /// The error in depth that is the same all over it.
+    depth_error: f32,
     pub looseness: Looseness<f32>,
     /// Whether it shows only if it turns round.
     culled: bool,
@@ -51,7 +52,7 @@ impl Outline {
             ],
             nearness: triangle.nearness(),
             depth: triangle.depth(),
-            depth_step: tolerance.depth_step,
+            depth_error: tolerance.depth_step + tolerance.depth_shift * triangle.depth().slope[0].abs(),
             looseness: Looseness::new(&Alone(triangle, 0.0), tolerance),
             culled: triangle.back && !double_sided,
         }
@@ -130,7 +131,7 @@ impl Outline {
         let (at_infinity, per_nearness) = (loose.reach(0.0), loose.reach(1.0) - loose.reach(0.0));
         let moved = nearness.scale(per_nearness).offset(at_infinity).scale(steepness);
         let transformed = depth.abs().scale(loose.w_error).offset(loose.z_error) * nearness;
-        let rounded = 8.0 * ROUNDING * most[2].abs() + self.depth_step;
+        let rounded = 8.0 * ROUNDING * most[2].abs() + self.depth_error;
         let extrapolated = if loose.sliver { SLIVER_EXTRAPOLATION * (most[2] - least[2]) } else { 0.0 };
         Range::around(depth, (moved + transformed).offset(rounded + extrapolated))
     }

@@ -21,9 +21,12 @@ pub enum Quirk {
     SnapsBeforeClipping,
     /// For the nearest texel it keeps a wrapped coordinate in 16 bits, whatever the texture's size.
     SixteenBitCoordinates,
+    /// With MSAA, it takes each sample's depth from the other side of the pixel's centre, left for right.
+    MirrorsSampleDepth,
 }
 
-const SWIFTSHADER_QUIRKS: [Quirk; 2] = [Quirk::SnapsBeforeClipping, Quirk::SixteenBitCoordinates];
+const SWIFTSHADER_QUIRKS: [Quirk; 3] =
+    [Quirk::SnapsBeforeClipping, Quirk::SixteenBitCoordinates, Quirk::MirrorsSampleDepth];
 
 /// The precision that a device and its shaders are held to.
 #[derive(Clone, Debug, PartialEq)]

@@ -2,13 +2,16 @@
 
 use fearless_simd::prelude::*;
 use fearless_simd::u32x8;
+use viewproof_core::backend::Surface;
 
 use super::blending::{Blended, Layer};
+use super::bounds::levels_between;
 use super::contenders::{Contenders, mask};
 use super::fragment::Prepared;
 use super::outline::Coverage;
 use super::profile::{HALF_STEP, UNORM_TOLERANCE_LEVELS, step};
 use super::range::{Range, admit};
+use super::samples::RESOLVE_ROUNDINGS;
 use super::{Case, Marks, Observed};
 use crate::interpolate::Alone;
 use crate::number::{Lanes, Number, each};
@@ -21,9 +24,11 @@ use crate::wide::Wide;
 
 /// One row of tiles of a verdict.
 pub(super) struct Band<'a> {
-    /// The least colour of each pixel, with its [`Marks`] in place of alpha.
     pub low: &'a mut [[u8; 4]],
     pub high: &'a mut [[u8; 4]],
+    pub marks: &'a mut [u8],
+    /// The least and the most of each pixel's ids and depth, if they are kept.
+    pub planes: Option<&'a mut [[Surface; 2]]>,
     /// The index of its first pixel in the view.
     pub start: usize,
 }
@@ -134,11 +139,8 @@ impl<'a, S: Simd> TileJudge<'a, S> {
     #[inline(always)]
     fn shade_opaque(&self, block: Block, last: &mut Option<(u32, Prepared<S>)>) -> Color<Range<Wide<S>>> {
         let (simd, case) = (self.simd, self.case);
-        let (backdrop, open) = (block.backdrop(simd, case.scene), self.contenders.open(simd, block));
-        let brightest = match case.brightest {
-            Some(scene) => block.backdrop(simd, scene),
-            None => backdrop,
-        };
+        let (open, like) = (self.contenders.open(simd, block), Range::exact(Wide::splat(simd, 0.0)));
+        let [backdrop, brightest] = each!(end in 2 => block.backdrop(simd, case.scene, end));
         let mut color = each!(c in 4 => Range::select(open, Range { low: backdrop[c], high: brightest[c] }, Range::empty(backdrop[c])));
         for stratum in self.contenders.strata(block) {
             let mut waiting = stratum.present;
@@ -147,19 +149,23 @@ impl<'a, S: Simd> TileJudge<'a, S> {
                 let alone = waiting
                     & !u32x8::simd_from(simd, stratum.triangles).simd_eq(first).to_bitmask() as u8
                     == 0;
+                let draw = case.draw(&self.triangles[first as usize]);
                 let (shaded, lanes) = if alone {
-                    let (_, prepared) = match &mut *last {
-                        Some(last) if last.0 == first => last,
-                        last => last.insert((first, prepare(simd, case, &self.triangles[first as usize]))),
+                    let shade = || {
+                        let (_, prepared) = match &mut *last {
+                            Some(last) if last.0 == first => last,
+                            last => {
+                                last.insert((first, prepare(simd, case, &self.triangles[first as usize])))
+                            }
+                        };
+                        prepared.shade(simd, case, block, waiting)
                     };
-                    (prepared.shade(simd, case, block, waiting), std::mem::take(&mut waiting))
+                    (shade::opaque(draw, like, shade), std::mem::take(&mut waiting))
                 } else {
                     let (triangles, lanes) =
                         Mixed::take_draw(simd, &self.triangles, &stratum.triangles, &mut waiting);
-                    (
-                        Prepared::new(case, triangles.0[0].draw, &triangles).shade(simd, case, block, lanes),
-                        lanes,
-                    )
+                    let prepared = Prepared::new(case, triangles.0[0].draw, &triangles);
+                    (shade::opaque(draw, like, || prepared.shade(simd, case, block, lanes)), lanes)
                 };
                 admit(&mut color, mask(simd, lanes), shaded);
             }
@@ -260,30 +266,39 @@ impl<'a, S: Simd> TileJudge<'a, S> {
             None => (diffuse, zero),
         };
         // Each write rounds the running total. The diffuse layer and the fragments' own conversion add one each.
+        let resolve = if self.case.scene.multisampled { RESOLVE_ROUNDINGS } else { 0.0 };
         let (share, levels) = match self.case.profile.hardware_srgb {
-            false => (writes.offset(2.0).scale(HALF_STEP), zero.offset(UNORM_TOLERANCE_LEVELS)),
+            false => (writes.offset(2.0 + resolve).scale(HALF_STEP), zero.offset(UNORM_TOLERANCE_LEVELS)),
             // Mesa's encoder gives 187 for 0.5, where 187.52 is exact: a level is allowed for each write.
             true => (zero, writes.offset(1.0 + UNORM_TOLERANCE_LEVELS)),
         };
-        let low = each!(c in 3 => (levels - shade::srgb_level(color[c].low - color[c].low * share)).floor().scale(-1.0).max(zero));
-        let high = each!(c in 3 => (shade::srgb_level(color[c].high + color[c].high * share) + levels).min(zero.offset(255.0)));
+        let (low, high) = (
+            each!(c in 4 => color[c].low - color[c].low * share),
+            each!(c in 4 => color[c].high + color[c].high * share),
+        );
+        let ([low, high], stride) =
+            (levels_between(low, high, levels), self.case.scene.size.width() as usize);
+        block.store(tile, pack(low), band.low, stride);
+        block.store(tile, pack(high), band.high, stride);
         let drawn = self.contenders.strata(block).iter().fold(0, |lanes, stratum| lanes | stratum.present);
-        let marks = Wide::select(mask(self.simd, drawn), zero.offset(Marks::DRAWN.into()), zero);
-        let stride = self.case.scene.size.width() as usize;
-        block.store(tile, pack([low[0], low[1], low[2], marks]), band.low, stride);
-        block.store(tile, pack([high[0], high[1], high[2], zero.offset(255.0)]), band.high, stride);
+        if drawn != 0 {
+            block
+                .lanes_in(tile, stride)
+                .for_each(|(lane, index)| band.marks[index] = (drawn >> lane & 1) * Marks::DRAWN);
+        }
     }
 
     #[inline(always)]
     fn judge_planes(&self, tile: &Tile, block: Block, band: &mut Band<'_>) {
         let (scene, open) = (self.case.scene, self.contenders.open(self.simd, block).to_bitmask());
-        let floor = self.contenders.depth(self.simd, block).low.lanes();
+        let Range { low: floor, high: ceiling } = self.contenders.depth(self.simd, block);
+        let (floor, ceiling) = (floor.lanes(), ceiling.lanes());
         for (lane, index) in block.lanes_in(tile, scene.size.width() as usize) {
             let Observed { instance, triangle, depth } = self.case.evidence.observed(band.start + index);
             let open = open >> lane & 1 == 1;
             let mut id_holds = open && instance.is_none_or(|instance| instance == 0);
             let mut both_hold = id_holds && depth.is_none_or(|depth| depth == 0.0);
-            let mut choices = u32::from(open);
+            let (mut choices, mut only) = (u32::from(open), Surface::default());
             for stratum in
                 self.contenders.strata(block).iter().filter(|stratum| stratum.present >> lane & 1 == 1)
             {
@@ -293,9 +308,15 @@ impl<'a, S: Simd> TileJudge<'a, S> {
                 let allowed = stratum.depth[0][lane].max(floor[lane])..=stratum.depth[1][lane];
                 id_holds |= same;
                 both_hold |= same && depth.is_none_or(|depth| allowed.contains(&depth));
-                choices += 1;
+                (choices, only) = (choices + 1, expected);
             }
-            band.low[index][3] |= match (id_holds, both_hold) {
+            if let Some(planes) = &mut band.planes {
+                let any = |id| Surface { instance: id, triangle: id, depth: 0.0 };
+                let [low, high] = if choices > 1 { [any(0), any(u32::MAX)] } else { [only; 2] };
+                planes[index] =
+                    [Surface { depth: floor[lane], ..low }, Surface { depth: ceiling[lane], ..high }];
+            }
+            band.marks[index] |= match (id_holds, both_hold) {
                 (false, _) => Marks::WRONG_ID,
                 (true, false) => Marks::WRONG_DEPTH,
                 (true, true) => 0,

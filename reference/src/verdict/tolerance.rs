@@ -37,6 +37,8 @@ pub(super) struct Tolerance {
     w_error: [f32; 2],
     /// The error in storing a depth.
     pub depth_step: f32,
+    /// How far across from a sample its depth may be taken, in pixels.
+    pub depth_shift: f32,
     last_pixel: [f32; 2],
 }
 
@@ -70,6 +72,11 @@ impl Tolerance {
             z_error,
             w_error: errors(w),
             depth_step,
+            depth_shift: if profile.quirks().contains(&Quirk::MirrorsSampleDepth) {
+                2.0 * draw.sample[0].abs()
+            } else {
+                0.0
+            },
             last_pixel: [width - 1.0, height - 1.0],
         }
     }

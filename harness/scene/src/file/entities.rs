@@ -6,8 +6,9 @@ use viewproof_core::model::Model;
 use viewproof_core::stream::{Entities, Entity};
 use viewproof_world::Edit;
 
-use super::format::{Action, EntityTable, Tie, Triple};
+use super::format::{Action, Tie, Triple};
 use super::named::Named;
+use super::tables::EntityTable;
 use super::world::WorldReader;
 use crate::assets::Assets;
 use crate::error::{At, Result, ensure};

@@ -1,8 +1,7 @@
-//! The shape of a scene file. `docs/scenes.md` says what each key means.
-
-use std::collections::BTreeMap;
+//! The values in a scene file.
 
 use serde::Deserialize;
+use serde::de::DeserializeOwned;
 
 /// A finite number. TOML can spell NaN and infinity.
 #[derive(Clone, Copy, Debug, Deserialize)]
@@ -49,11 +48,18 @@ impl<const N: usize> Exactly<Number, N> {
 
 pub(super) type Triple = Exactly<Number, 3>;
 pub(super) type Pair = Exactly<u32, 2>;
+pub(super) type Point = Exactly<Number, 2>;
 
 /// Linear, with an alpha of 1 unless it is given.
 #[derive(Clone, Copy, Debug, Deserialize)]
 #[serde(try_from = "Vec<Number>")]
 pub(super) struct Color(pub [f32; 4]);
+
+impl Color {
+    pub fn rgb(self) -> [f32; 3] {
+        [self.0[0], self.0[1], self.0[2]]
+    }
+}
 
 impl TryFrom<Vec<Number>> for Color {
     type Error = String;
@@ -102,6 +108,34 @@ pub(super) enum Tie {
     Switch(bool),
 }
 
+/// A value, or `true` for the usual one, or `false` for none.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(try_from = "toml::Value", bound = "T: DeserializeOwned")]
+pub(super) enum Optional<T> {
+    Off,
+    Usual,
+    Given(T),
+}
+
+impl<T: DeserializeOwned> TryFrom<toml::Value> for Optional<T> {
+    type Error = String;
+    fn try_from(value: toml::Value) -> Result<Self, String> {
+        match value.as_bool() {
+            Some(on) => Ok(if on { Self::Usual } else { Self::Off }),
+            None => value.try_into().map(Self::Given).map_err(|error| error.message().to_owned()),
+        }
+    }
+}
+
+/// The value of a key, unless it is absent or `false`.
+pub(super) fn switched<T: Clone>(key: &Option<Optional<T>>, usual: T) -> Option<T> {
+    match key.as_ref()? {
+        Optional::Off => None,
+        Optional::Usual => Some(usual),
+        Optional::Given(value) => Some(value.clone()),
+    }
+}
+
 macro_rules! choices {
     ($($name:ident { $($variant:ident),* })*) => {$(
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
@@ -123,211 +157,7 @@ choices! {
     Fog { None, Linear, Exponential }
     Leaves { Fast, Fancy }
     Terrain { Hills, Dunes, Caverns }
+    Align { Left, Center, Right }
+    Mirror { Left, Right, Both }
     Action { Pause, Resume, Close, Open, Remove, Add }
-}
-
-/// A table whose keys are all optional, so that an event's `set` has the same shape.
-macro_rules! tables {
-    ($($name:ident { $($key:ident: $kind:ty,)* })*) => {$(
-        #[derive(Clone, Debug, Default, Deserialize)]
-        #[serde(deny_unknown_fields)]
-        pub(super) struct $name { $(pub $key: Option<$kind>,)* }
-
-        impl $name {
-            /// Takes each key that `newer` has.
-            pub fn overlay(&mut self, newer: Self) {
-                $(self.$key = newer.$key.or(self.$key.take());)*
-            }
-        }
-    )*};
-}
-
-tables! {
-    LightTable {
-        direction: Triple,
-        ambient: Number,
-        diffuse: Number,
-    }
-    ModelTable {
-        name: String,
-        path: String,
-        instance_of: String,
-        positions: Vec<Triple>,
-        indices: Vec<u32>,
-        normals: Vec<Triple>,
-        uvs: Vec<Exactly<Number, 2>>,
-        colors: Vec<Color>,
-        topology: Topology,
-        color: Color,
-        emissive: Color,
-        texture: String,
-        wrap: Wrap,
-        filter: Filter,
-        mip: Mip,
-        layer: Layer,
-        alpha_cutoff: Number,
-        unlit: bool,
-        double_sided: bool,
-        position: Triple,
-        rotation: Triple,
-        scale: Scale,
-        animation: Animation,
-        light: LightTable,
-        enabled: bool,
-        schedule: Schedule,
-        visible: bool,
-        marked_by: Vec<String>,
-        max_distance: Number,
-    }
-    ViewTable {
-        name: String,
-        size: Pair,
-        position: Triple,
-        look_at: Triple,
-        rotation: Triple,
-        follow: String,
-        offset: Triple,
-        absolute: bool,
-        path: Vec<PathKey>,
-        rank: usize,
-        fov: Number,
-        ortho_height: Number,
-        aspect: Number,
-        near: Number,
-        far: Number,
-        render_distance: u32,
-        dimension: String,
-        packs: Vec<String>,
-        leaves: Leaves,
-        ambient_occlusion: bool,
-        voxel_light: bool,
-        mip_levels: u32,
-        fog: Fog,
-        fog_color: Color,
-        transparency: Transparency,
-        taa: bool,
-        msaa: u32,
-        pixel_scale: u32,
-        background: Color,
-        stamp: bool,
-        layers: Vec<Layer>,
-        clear: Clear,
-        update: Update,
-        parent: String,
-        hidden: bool,
-        target: String,
-        origin: Pair,
-    }
-    EntityTable {
-        name: String,
-        path: String,
-        dimension: String,
-        position: Triple,
-        rotation: Triple,
-        head_rotation: Triple,
-        scale: Number,
-        animation: Animation,
-        equipment: BTreeMap<String, String>,
-        rides: Tie,
-        leash: Tie,
-    }
-    CameraTable {
-        name: String,
-        order: i32,
-        paused: bool,
-        position: Triple,
-        look_at: Triple,
-        rotation: Triple,
-        fov: Number,
-        ortho_height: Number,
-        aspect: Number,
-        near: Number,
-        far: Number,
-    }
-}
-
-#[derive(Clone, Debug, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub(super) struct PathKey {
-    pub time: Number,
-    pub position: Triple,
-    pub look_at: Option<Triple>,
-    pub rotation: Option<Triple>,
-}
-
-#[derive(Debug, Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub(super) struct WorldTable {
-    pub path: Option<String>,
-    pub seed: Option<i64>,
-    pub terrain: Option<Terrain>,
-    pub blocks: Vec<FillTable>,
-    pub dimension: Option<String>,
-    pub dimensions: BTreeMap<String, WorldTable>,
-}
-
-#[derive(Debug, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub(super) struct FillTable {
-    pub from: Exactly<i32, 3>,
-    pub to: Option<Exactly<i32, 3>>,
-    pub block: Option<String>,
-    pub color: Option<Color>,
-    pub dimension: Option<String>,
-}
-
-#[derive(Debug, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub(super) struct TargetTable {
-    pub name: String,
-    pub size: Pair,
-}
-
-#[derive(Debug, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub(super) struct EventTable {
-    pub frame: u32,
-    pub view: Option<String>,
-    pub model: Option<String>,
-    pub camera: Option<String>,
-    pub entity: Option<String>,
-    pub blocks: Option<Vec<FillTable>>,
-    pub world: Option<WorldTable>,
-    /// Its shape hangs on what the event is about.
-    pub set: Option<toml::Table>,
-    pub action: Option<Action>,
-}
-
-#[derive(Debug, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub(super) struct ExpectTable {
-    pub frame: Option<u32>,
-    pub view: Option<String>,
-    pub pixel: Option<Pair>,
-    pub srgb: Option<Exactly<u8, 3>>,
-    pub count: Option<u64>,
-    pub draws: Option<u64>,
-    pub samples: Option<u64>,
-    pub uploads: Option<u64>,
-    pub captures: Option<u64>,
-}
-
-#[derive(Debug, Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub(super) struct SceneFile {
-    /// Read on its own, before the rest.
-    #[serde(rename = "format")]
-    _format: Option<u32>,
-    pub frames: Option<u32>,
-    pub fps: Option<Number>,
-    pub background: Option<Color>,
-    pub light: LightTable,
-    pub world: Option<WorldTable>,
-    pub model: Vec<ModelTable>,
-    pub entity: Vec<EntityTable>,
-    pub target: Vec<TargetTable>,
-    pub view: Vec<ViewTable>,
-    pub camera: Vec<CameraTable>,
-    pub event: Vec<EventTable>,
-    pub expect: Vec<ExpectTable>,
 }

@@ -1,11 +1,15 @@
 //! Scene files: from their tables and events to a list of cues.
 
+mod canvases;
+mod dressing;
 mod entities;
+mod events;
 mod expectations;
 mod format;
 mod models;
 mod named;
 mod parse;
+mod tables;
 mod views;
 mod world;
 
@@ -14,11 +18,13 @@ use std::path::Path;
 use viewproof_core::Size;
 use viewproof_world::Staging;
 
+use self::canvases::CanvasReader;
 use self::entities::EntityReader;
-use self::format::{Action, CameraTable, EventTable, Exactly, ModelTable, SceneFile, ViewTable};
+use self::format::Exactly;
 pub(crate) use self::models::clip_named;
 use self::named::Named;
 pub(crate) use self::parse::Syntax;
+use self::tables::{CameraTable, EventTable, ModelTable, SceneFile, ShaderPackTable, TargetTable, ViewTable};
 use self::world::WorldReader;
 use crate::assets::Assets;
 use crate::cue::{Change, Cue, Subject, ViewEdit};
@@ -34,6 +40,9 @@ struct Reader {
     views: Named<ViewTable>,
     cameras: Named<CameraTable>,
     targets: Named<Size>,
+    windows: Named<Size>,
+    canvases: Named<CanvasReader>,
+    packs: Named<ShaderPackTable>,
     world: WorldReader,
     entities: EntityReader,
     cues: Vec<Cue>,
@@ -58,12 +67,6 @@ pub(crate) fn load(text: &str, syntax: Syntax, folder: &Path, options: &Options)
     for view in file.view.iter_mut().filter(|view| view.target.is_none()) {
         view.size = options.size.map(|size| Exactly([size.width(), size.height()])).or(view.size);
     }
-    let target = |table: &format::TargetTable| {
-        Ok((
-            Some(table.name.clone()),
-            Size::new(table.size.0[0], table.size.0[1]).at(format_args!("target {:?}", table.name))?,
-        ))
-    };
     let (mut events, expects) = (
         std::mem::take(&mut file.event).into_iter().zip(1..).collect::<Vec<_>>(),
         std::mem::take(&mut file.expect),
@@ -80,7 +83,16 @@ pub(crate) fn load(text: &str, syntax: Syntax, folder: &Path, options: &Options)
         )?,
         views: Named::new("view", file.view.drain(..).map(|table| (table.name.clone(), table)))?,
         cameras: Named::new("camera", file.camera.drain(..).map(|table| (table.name.clone(), table)))?,
-        targets: Named::new("target", file.target.iter().map(target).collect::<Result<Vec<_>>>()?)?,
+        targets: sizes("target", &file.target)?,
+        windows: sizes("window", &file.window)?,
+        canvases: Named::new(
+            "canvas",
+            file.canvas.drain(..).map(|table| (table.name.clone(), CanvasReader::new(table))),
+        )?,
+        packs: Named::new(
+            "shader pack",
+            file.shader_pack.drain(..).map(|table| (table.name.clone(), table)),
+        )?,
         cues: Vec::new(),
         file,
     };
@@ -104,7 +116,15 @@ pub(crate) fn load(text: &str, syntax: Syntax, folder: &Path, options: &Options)
         server,
         timeout,
     });
-    Ok(Scene { frames, fps, targets: reader.targets.entries, cues: reader.cues, expectations, world })
+    let (targets, windows) = (reader.targets.entries, reader.windows.entries);
+    Ok(Scene { frames, fps, targets, windows, cues: reader.cues, expectations, world })
+}
+
+fn sizes(kind: &'static str, tables: &[TargetTable]) -> Result<Named<Size>> {
+    let sized = |TargetTable { name, size: Exactly([width, height]) }: &TargetTable| {
+        Ok((Some(name.clone()), Size::new(*width, *height).at(format_args!("{kind} {name:?}"))?))
+    };
+    Named::new(kind, tables.iter().map(sized).collect::<Result<Vec<_>>>()?)
 }
 
 impl Reader {
@@ -124,6 +144,13 @@ impl Reader {
         for (name, _) in &self.entities.tables.entries {
             ensure!(!self.models.has(name), "both a model and an entity are named {name:?}");
         }
+        for (name, _) in &self.windows.entries {
+            ensure!(!self.views.has(name), "both a view and a window are named {name:?}");
+        }
+        for (name, canvas) in &self.canvases.entries {
+            self.views.index(canvas.view()).at(format_args!("canvas {name:?}"))?;
+        }
+        (0..self.packs.entries.len()).try_for_each(|index| self.shader_pack(index).map(drop))?;
         let spawned = Change::Edits(self.entities.edits(&self.world, &mut self.assets)?);
         self.cues.push(Cue { frame: 1, place: "entities".into(), change: spawned });
         for index in 0..self.models.entries.len() {
@@ -171,10 +198,11 @@ impl Reader {
             .transpose()?;
         table.parent.as_deref().map(|view| self.views.index(view)).transpose()?;
         table.target.as_deref().map(|target| self.targets.index(target)).transpose()?;
-        Ok(Change::View(
-            table.state(name, self.file.background, self.world.style(table, &mut self.assets)?)?,
-            edit,
-        ))
+        let mut state =
+            table.state(name, self.file.background, self.world.style(table, &mut self.assets)?)?;
+        state.window.as_ref().map(|(window, _)| self.windows.index(window)).transpose()?;
+        state.dressing = self.dressing(index, state.settings.size)?;
+        Ok(Change::View(state.into(), edit))
     }
 
     fn cameras(&self) -> Result<Change> {
@@ -184,110 +212,5 @@ impl Reader {
             .iter()
             .map(|(name, table)| table.camera().at(format_args!("camera {name:?}")));
         Ok(Change::Cameras(cameras.collect::<Result<_>>()?))
-    }
-
-    fn read_event(&mut self, event: EventTable) -> Result<Vec<Change>> {
-        let EventTable { frame, view, model, camera, entity, world, blocks, set, action } = event;
-        ensure!(frame > 0, "frames are numbered from 1");
-        ensure!(
-            (set.is_some() || action.is_some()) != (world.is_some() || blocks.is_some()),
-            "it needs `set` or `action`, or else only `world` or `blocks`"
-        );
-        ensure!(!set.as_ref().is_some_and(|set| set.contains_key("name")), "a name cannot be changed");
-        match (view, model, camera, entity, world, blocks) {
-            (Some(name), None, None, None, None, None) => {
-                self.view_event(&name, set.map(parse::table).transpose()?, action)
-            }
-            (None, Some(name), None, None, None, None) => {
-                self.model_event(&name, set.map(parse::table).transpose()?, action)
-            }
-            (None, None, Some(name), None, None, None) => {
-                self.camera_event(&name, parse::table(set.unwrap_or_default())?, action)
-            }
-            (None, None, None, Some(name), None, None) => {
-                self.entities.change(&name, parse::table(set.unwrap_or_default())?, action)?;
-                Ok(vec![Change::Edits(self.entities.edits(&self.world, &mut self.assets)?)])
-            }
-            (None, None, None, None, Some(world), None) => {
-                self.world.switch(&world, &mut self.assets)?;
-                Ok(vec![Change::Dimension(self.world.current.clone())])
-            }
-            (None, None, None, None, None, Some(blocks)) => {
-                Ok(vec![Change::Edits(self.world.edits(&blocks)?)])
-            }
-            _ => {
-                Err("it needs exactly one of `view`, `model`, `camera`, `entity`, `world` and `blocks`"
-                    .into())
-            }
-        }
-    }
-
-    fn camera_event(&mut self, name: &str, set: CameraTable, action: Option<Action>) -> Result<Vec<Change>> {
-        ensure!(
-            matches!(action, None | Some(Action::Pause | Action::Resume)),
-            "a camera's actions are pause and resume"
-        );
-        let index = self.cameras.index(name)?;
-        let table = &mut self.cameras.entries[index].1;
-        table.change(set);
-        table.paused = action.map(|action| action == Action::Pause).or(table.paused);
-        Ok(vec![self.cameras()?])
-    }
-
-    fn view_event(
-        &mut self,
-        name: &str,
-        set: Option<ViewTable>,
-        action: Option<Action>,
-    ) -> Result<Vec<Change>> {
-        let index = self.views.index(name)?;
-        let mut edits = Vec::new();
-        if let Some(set) = set {
-            edits.push(ViewEdit::Set {
-                aim: set.aims(),
-                update: set.update.is_some(),
-                clear: set.clear.is_some(),
-            });
-            self.views.entries[index].1.change(set);
-        }
-        match action {
-            None => {}
-            Some(Action::Open) => {
-                edits = vec![ViewEdit::Open, ViewEdit::Set { aim: false, update: true, clear: true }]
-            }
-            Some(Action::Pause) => edits.push(ViewEdit::Pause),
-            Some(Action::Resume) => edits.push(ViewEdit::Resume),
-            Some(Action::Close) => edits.push(ViewEdit::Close),
-            Some(_) => return Err("a view's actions are pause, resume, close and open".into()),
-        }
-        edits.into_iter().map(|edit| self.view(index, edit)).collect()
-    }
-
-    fn model_event(
-        &mut self,
-        name: &str,
-        set: Option<ModelTable>,
-        action: Option<Action>,
-    ) -> Result<Vec<Change>> {
-        let index = self.models.index(name)?;
-        let (table, _, mounted) = &mut self.models.entries[index].1;
-        let replaces = set.as_ref().is_some_and(ModelTable::replaces);
-        table.change(set.unwrap_or_default());
-        match (action, *mounted) {
-            (None, true) => Ok(vec![self.model(index, replaces)?]),
-            (Some(Action::Add), false) => {
-                *mounted = true;
-                Ok(vec![self.model(index, true)?])
-            }
-            (Some(Action::Remove), true) => {
-                *mounted = false;
-                Ok(vec![Change::RemoveModel(name.into())])
-            }
-            (None | Some(Action::Remove), false) => {
-                Err(format!("model {name:?} has been removed: bring it back with action = \"add\"").into())
-            }
-            (Some(Action::Add), true) => Err(format!("model {name:?} is already there").into()),
-            _ => Err("a model's actions are remove and add".into()),
-        }
     }
 }

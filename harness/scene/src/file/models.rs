@@ -6,7 +6,8 @@ use viewproof_core::mounts::Appearance;
 use viewproof_core::scheduler::Mode;
 use viewproof_core::{Pose, Transform};
 
-use super::format::{self, Animation, LightTable, ModelTable, Triple};
+use super::format::{self, Animation, Triple};
+use super::tables::{LightTable, ModelTable};
 use crate::assets::Assets;
 use crate::cue::{ModelState, Policy, Subject};
 use crate::error::{Result, ensure, unknown};
@@ -19,6 +20,12 @@ impl From<format::Layer> for Layer {
             format::Layer::Fluid => Self::Fluid,
         }
     }
+}
+
+/// The view that a `texture` names, if it names one, and the paint that shows it.
+pub(super) fn view_paint(texture: &str) -> Option<(&str, Paint)> {
+    let current = texture.strip_prefix("view:").map(|view| (view, Paint::View(view.into())));
+    current.or_else(|| texture.strip_prefix("previous:").map(|view| (view, Paint::PreviousView(view.into()))))
 }
 
 impl LightTable {
@@ -107,8 +114,7 @@ impl ModelTable {
         Ok(Subject::Model(model.with_materials(|material| {
             let tint = self.color.map_or([1.0; 4], |color| color.0);
             material.color = [0, 1, 2, 3].map(|channel| material.color[channel] * tint[channel]);
-            material.emissive =
-                self.emissive.map_or(material.emissive, |color| [color.0[0], color.0[1], color.0[2]]);
+            material.emissive = self.emissive.map_or(material.emissive, format::Color::rgb);
             material.paint = paint.clone().or(material.paint.take());
             material.layer = self.layer.map_or(material.layer, Layer::from);
             material.alpha_cutoff = self.alpha_cutoff.map(|cutoff| cutoff.0 as f32).or(material.alpha_cutoff);
@@ -142,22 +148,17 @@ impl ModelTable {
 
     /// The name of the view that it shows, if it shows one.
     pub fn shown_view(&self) -> Option<&str> {
-        let texture = self.texture.as_deref()?;
-        texture.strip_prefix("view:").or(texture.strip_prefix("previous:"))
+        view_paint(self.texture.as_deref()?).map(|(view, _)| view)
     }
 
     fn paint(&self, texture: &str, assets: &mut Assets) -> Result<Paint> {
-        if let Some(view) = self.shown_view() {
+        if let Some((_, paint)) = view_paint(texture) {
             let own_sampler = self.wrap.is_some() || self.filter.is_some() || self.mip.is_some();
             ensure!(
                 !own_sampler,
                 "a view is always read clamped and bilinear, so `wrap`, `filter` and `mip` do not apply"
             );
-            return Ok(if texture.starts_with("view:") {
-                Paint::View(view.into())
-            } else {
-                Paint::PreviousView(view.into())
-            });
+            return Ok(paint);
         }
         let wrap = match self.wrap {
             None | Some(format::Wrap::Repeat) => Wrap::Repeat,

@@ -3,7 +3,7 @@
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
-use super::format::SceneFile;
+use super::tables::SceneFile;
 use crate::error::{Flaw, Result, ensure, unknown};
 
 const FORMAT: u32 = 1;

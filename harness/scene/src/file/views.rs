@@ -6,13 +6,25 @@ use viewproof_core::extraction::SceneCamera;
 use viewproof_core::model::Layer;
 use viewproof_core::plan::Transparency;
 use viewproof_core::viewports::UpdateMode;
-use viewproof_core::{FogModel, Pose, Projection, Size};
+use viewproof_core::{FogModel, Pose, Projection, Rect, Size};
 use viewproof_world::ViewStyle;
 
-use super::format::{self, CameraTable, Number, PathKey, Triple, ViewTable};
+use super::dressing::name_in;
+use super::format::{self, Exactly, Number, Point, Triple, switched};
+use super::tables::{CameraTable, PathKey, ViewTable};
 use crate::DEFAULT_SIZE;
 use crate::cue::ViewState;
 use crate::error::{Result, ensure};
+
+impl From<format::Fog> for FogModel {
+    fn from(fog: format::Fog) -> Self {
+        match fog {
+            format::Fog::None => Self::None,
+            format::Fog::Linear => Self::Linear,
+            format::Fog::Exponential => Self::Exponential,
+        }
+    }
+}
 
 fn pose(position: Option<Triple>, look_at: Option<Triple>, rotation: Option<Triple>) -> Result<Pose> {
     let at = Pose::at(position.map_or([0.0; 3], Triple::wide));
@@ -26,14 +38,19 @@ fn pose(position: Option<Triple>, look_at: Option<Triple>, rotation: Option<Trip
     }
 }
 
-fn projection([fov, ortho_height, aspect, near, far]: [Option<Number>; 5]) -> Result<Projection> {
+fn projection(
+    [fov, ortho_height, aspect, near, far]: [Option<Number>; 5],
+    shift: Option<Point>,
+) -> Result<Projection> {
     let (near, far) = (near.map_or(0.1, |near| near.0), far.map_or(1000.0, |far| far.0));
     let projection = match (fov, ortho_height) {
         (Some(_), Some(_)) => return Err("it has both `fov` and `ortho_height`: keep one".into()),
         (None, Some(height)) => Projection::orthographic(height.0, near, far)?,
         (fov, None) => Projection::perspective(fov.map_or(60.0, |fov| fov.0), near, far)?,
     };
-    Ok(projection.with_aspect(aspect.map_or(0.0, |aspect| aspect.0)))
+    Ok(projection
+        .with_aspect(aspect.map_or(0.0, |aspect| aspect.0))
+        .shifted(shift.map_or([0.0; 2], Point::wide))?)
 }
 
 fn path(keys: &[PathKey]) -> Result<Path> {
@@ -64,7 +81,8 @@ impl CameraTable {
     }
 
     pub fn camera(&self) -> Result<SceneCamera> {
-        let projection = projection([self.fov, self.ortho_height, self.aspect, self.near, self.far])?;
+        let projection =
+            projection([self.fov, self.ortho_height, self.aspect, self.near, self.far], self.shift)?;
         let mut camera = SceneCamera::new(pose(self.position, self.look_at, self.rotation)?, projection);
         (camera.order, camera.paused) = (self.order.unwrap_or(0), self.paused.unwrap_or(false));
         Ok(camera)
@@ -126,21 +144,15 @@ impl ViewTable {
     }
 
     fn settings(&self, scene_background: Option<format::Color>) -> Result<ViewSettings> {
-        ensure!(self.taa != Some(true), "`taa` is not supported: it must be false");
-        ensure!(self.msaa.unwrap_or(1) == 1, "`msaa` is not supported: it must be 1");
-        ensure!(self.pixel_scale.unwrap_or(1) == 1, "`pixel_scale` is not supported: it must be 1");
         let [width, height] = self.size.map_or(DEFAULT_SIZE, |size| size.0);
         let mut settings = ViewSettings::new(Size::new(width, height)?);
         settings.background =
             self.background.or(scene_background).map_or(settings.background, |color| color.0);
         settings.render_distance =
             self.render_distance.map_or(Ok(settings.render_distance), RenderDistance::new)?;
-        settings.fog = match self.fog {
-            None | Some(format::Fog::None) => FogModel::None,
-            Some(format::Fog::Linear) => FogModel::Linear,
-            Some(format::Fog::Exponential) => FogModel::Exponential,
-        };
-        settings.fog_color = self.fog_color.map(|format::Color([r, g, b, _])| [r, g, b]);
+        settings.fog = self.fog.map_or(FogModel::None, Into::into);
+        settings.fog_color = self.fog_color.map(format::Color::rgb);
+        self.set_effects(&mut settings)?;
         settings.hidden = self.hidden.unwrap_or(false);
         if let Some(layers) = &self.layers {
             settings.stages = layers.iter().copied().map(Layer::from).collect();
@@ -163,6 +175,25 @@ impl ViewTable {
         Ok(settings)
     }
 
+    fn set_effects(&self, settings: &mut ViewSettings) -> Result<()> {
+        let on = |key: Option<bool>| key == Some(true);
+        (settings.taa, settings.velocity) = (on(self.taa), on(self.velocity));
+        (settings.crosshair, settings.distance_field) = (on(self.crosshair), on(self.distance_field));
+        (settings.draw_3d, settings.draw_2d) = (self.draw_3d != Some(false), self.draw_2d != Some(false));
+        (settings.samples, settings.pixel_scale) = (self.msaa.unwrap_or(1), self.pixel_scale.unwrap_or(1));
+        settings.scale = self.scale.map_or(1.0, |scale| scale.0);
+        settings.jitter_period = self.jitter_period.unwrap_or(settings.jitter_period);
+        settings.motion_blur =
+            switched(&self.motion_blur, Number(ViewSettings::SHUTTER.into())).map(|shutter| shutter.0 as f32);
+        settings.canvas_background = switched(&self.canvas_background, -1);
+        let middle =
+            [settings.size.width(), settings.size.height()].map(|side| Number(f64::from(side) / 2.0));
+        settings.pick = switched(&self.pick, Exactly(middle)).map(Exactly::wide);
+        settings.pick_outline = switched(&self.pick_outline, format::Color([0.0; 4])).map(format::Color::rgb);
+        ensure!(settings.pick_outline.is_none() || self.pick.is_some(), "`pick_outline` needs `pick`");
+        Ok(())
+    }
+
     pub fn state(
         &self,
         name: &str,
@@ -170,11 +201,21 @@ impl ViewTable {
         style: ViewStyle,
     ) -> Result<ViewState> {
         ensure!(self.origin.is_none() || self.target.is_some(), "`origin` needs `target`");
+        ensure!(self.window_rect.is_none() || self.window.is_some(), "`window_rect` needs `window`");
+        let rect = self
+            .window_rect
+            .map(|Exactly([x, y, width, height])| Size::new(width, height).map(|size| Rect { x, y, size }));
+        let rect = rect.transpose()?;
         Ok(ViewState {
+            window: name_in("window", &self.window)?.map(|window| (window.to_owned(), rect)),
+            dressing: Default::default(),
             name: name.into(),
             settings: self.settings(scene_background)?,
             aim: self.aim()?,
-            projection: projection([self.fov, self.ortho_height, self.aspect, self.near, self.far])?,
+            projection: projection(
+                [self.fov, self.ortho_height, self.aspect, self.near, self.far],
+                self.shift,
+            )?,
             parent: self.parent.clone(),
             target: self.target.clone().map(|target| (target, self.origin.map_or([0; 2], |origin| origin.0))),
             stamp: self.stamp.unwrap_or(false),

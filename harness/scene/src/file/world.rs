@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use viewproof_world::{Block, Dimension, Dimensions, Edit, Fill, Kind, Leaves, Quality, Terrain, ViewStyle};
 
-use super::format::{self, FillTable, ViewTable, WorldTable};
+use super::format::{self};
+use super::tables::{FillTable, ViewTable, WorldTable};
 use crate::assets::Assets;
 use crate::error::{At, Result, ensure, unknown};
 

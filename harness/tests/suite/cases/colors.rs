@@ -116,9 +116,16 @@ fn only_sorted_interleaves_glass_and_water(on: On) -> Outcome {
     let panes = panes.map(|(depth, (color, layer))| {
         square(color, 0, &format!("color = [{color}, 0.5]\nlayer = '{layer}'\nposition = [0, 0, -{depth}]"))
     });
-    let views = ["sorted", "layers"].map(|mode| view(mode, 0, &format!("transparency = '{mode}'")));
-    let frames = play(on, &panes.chain(views).collect::<String>())?;
-    on.assert_color(middle(&frames[0], "sorted"), [188, 99, 137]);
-    on.assert_color(middle(&frames[0], "layers"), [188, 137, 99]);
+    let panes: String = panes.collect();
+    for keys in ["", "msaa = 4", "taa = true\nscale = 2"] {
+        let views =
+            ["sorted", "layers"].map(|mode| view(mode, 0, &format!("transparency = '{mode}'\n{keys}")));
+        let frames = play(on, &(panes.clone() + &views.concat()))?;
+        on.assert_color(middle(&frames[0], "sorted"), [188, 99, 137]);
+        match keys {
+            "msaa = 4" => On::assert_rounded(middle(&frames[0], "layers"), [188, 137, 99]),
+            _ => on.assert_color(middle(&frames[0], "layers"), [188, 137, 99]),
+        }
+    }
     Ok(())
 }

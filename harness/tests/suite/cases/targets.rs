@@ -1,12 +1,12 @@
 //! Shared, resized and recreated render targets.
 
-use viewproof::Size;
 use viewproof::backend::{Backend, BackendError};
 use viewproof::engine::{Engine, Mount, Subscription};
 use viewproof::model::{Layer, Material, Paint};
 use viewproof::output::{Picture, WhenFull};
+use viewproof::{Pose, Size, Transform};
 
-use crate::support::scenes::{play, square, story, view};
+use crate::support::scenes::{count, play, square, story, view};
 use crate::support::stage::{self, Stage, booth};
 use crate::support::{On, Outcome, on_both};
 
@@ -18,10 +18,6 @@ pub fn trials() -> Vec<libtest_mimic::Trial> {
         resizing_keeps_old_readbacks_whole,
         a_screen_follows_a_view_that_is_resized_and_recreated,
     ]
-}
-
-fn count(picture: Option<&Picture>, color: [u8; 4]) -> usize {
-    picture.into_iter().flat_map(Picture::pixels).filter(|pixel| **pixel == color).count()
 }
 
 fn a_view_clears_only_its_own_rectangle(on: On) -> Outcome {
@@ -41,11 +37,18 @@ fn a_view_clears_only_its_own_rectangle(on: On) -> Outcome {
 }
 
 fn every_camera_adds_to_a_shared_target(on: On) -> Outcome {
+    [1, 4].into_iter().try_for_each(|samples| cameras_add_squares(on, samples))
+}
+
+fn cameras_add_squares(on: On, samples: u32) -> Outcome {
     let mut text = String::from("[[target]]\nname = 't'\nsize = [64, 64]\n");
     for camera in 0..5 {
         let (clear, x) = (if camera == 0 { "always" } else { "never" }, 100.25 * camera as f64 - 0.5);
-        text +=
-            &view(&camera.to_string(), camera, &format!("target = 't'\nsize = [64, 64]\nclear = '{clear}'"));
+        text += &view(
+            &camera.to_string(),
+            camera,
+            &format!("target = 't'\nsize = [64, 64]\nclear = '{clear}'\nmsaa = {samples}"),
+        );
         text += &square(
             &camera.to_string(),
             camera,
@@ -65,6 +68,12 @@ fn each_view_has_its_own_uniforms(on: On) -> Outcome {
 }
 
 fn resizing_keeps_old_readbacks_whole(on: On) -> Outcome {
+    [(false, 1), (true, 1), (true, 4)]
+        .into_iter()
+        .try_for_each(|antialiasing| resize_in_flight(on, antialiasing))
+}
+
+fn resize_in_flight(on: On, antialiasing: (bool, u32)) -> Outcome {
     let mut stage = Stage::new(on, 2)?;
     let layers = [
         ([0.0, 0.0, 1.0, 1.0], Layer::Diffuse),
@@ -75,13 +84,17 @@ fn resizing_keeps_old_readbacks_whole(on: On) -> Outcome {
         let model = stage::square(Material::colored(color).in_layer(layer));
         stage.engine.mount(
             &index.to_string(),
-            Mount::new(model).at(viewproof::Pose::at([0.0, 0.0, index as f64 - 2.0])),
+            Mount::new(model).at(Transform {
+                pose: Pose::at([0.0, 0.0, index as f64 - 2.0]),
+                scale: [3.0, 3.0, 1.0].into(),
+            }),
         )?;
     }
     let (view, sizes) = (
         stage.view("view", booth(0))?,
         [(64, 64), (100, 37), (1, 1), (64, 64)].map(|(w, h)| Size::new(w, h).unwrap()),
     );
+    stage.engine.configure(view, |settings| (settings.taa, settings.samples) = antialiasing)?;
     let log = stage.watch(view, WhenFull::Wait)?;
     let resizer = Subscription::default().on_frame(move |frame, requests| {
         if frame.info.number == 2 {
@@ -101,10 +114,10 @@ fn resizing_keeps_old_readbacks_whole(on: On) -> Outcome {
     stage.finish()?;
     let pictures = log.pictures();
     assert_eq!(pictures.iter().map(Picture::size).collect::<Vec<_>>(), sizes);
-    pictures
-        .iter()
-        .flat_map(Picture::pixels)
-        .for_each(|pixel| on.assert_color(Some(*pixel), [188, 137, 137]));
+    pictures.iter().flat_map(Picture::pixels).for_each(|pixel| match antialiasing {
+        (_, 1) => on.assert_color(Some(*pixel), [188, 137, 137]),
+        _ => On::assert_rounded(Some(*pixel), [188, 137, 137]),
+    });
     stage.end()
 }
 

@@ -38,6 +38,12 @@ impl On {
         }
     }
 
+    /// A translucent picture's alpha is rounded to 8 bits between two passes, on any backend.
+    #[track_caller]
+    pub fn assert_rounded(found: Option<[u8; 4]>, color: [u8; 3]) {
+        Self::Gpu.assert_color(found, color);
+    }
+
     /// A device's blending may round the other way.
     #[track_caller]
     pub fn assert_color(self, found: Option<[u8; 4]>, [r, g, b]: [u8; 3]) {

@@ -2,6 +2,8 @@
 
 use std::path::Path;
 
+use viewproof::backend::Backend;
+use viewproof::output::Picture;
 use viewproof::{Error, Run, Scene, SceneFrame};
 
 use super::On;
@@ -68,6 +70,26 @@ pub fn play_in(on: On, folder: &Path, text: &str) -> Result<Vec<SceneFrame>, Err
 
 pub fn play(on: On, text: &str) -> Result<Vec<SceneFrame>, Error> {
     play_in(on, &super::fixtures(), text)
+}
+
+pub fn count(picture: Option<&Picture>, color: [u8; 4]) -> usize {
+    picture.into_iter().flat_map(Picture::pixels).filter(|pixel| **pixel == color).count()
+}
+
+pub fn pixel(frame: &SceneFrame, view: &str, [x, y]: [u32; 2]) -> Option<[u8; 4]> {
+    frame.picture(view)?.get(x, y)
+}
+
+/// For each frame, the first view's velocity or distance field, row by row.
+pub fn floats(on: On, text: &str) -> Result<Vec<Vec<[f32; 4]>>, Error> {
+    let (scene, mut backend) = (Scene::from_toml(text, super::fixtures())?, Late::new(on, 0)?);
+    let mut run = Run::new(&scene);
+    let next = |_| {
+        let view = run.next_frame(&mut backend)?.views.remove(0);
+        let image = view.velocity.or(view.distance_field).expect("the view draws floats");
+        Ok(backend.read_image(image)?.into_floats().expect("they are floats"))
+    };
+    (0..scene.frames()).map(next).collect()
 }
 
 pub fn middle(frame: &SceneFrame, view: &str) -> Option<[u8; 4]> {

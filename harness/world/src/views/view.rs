@@ -112,7 +112,7 @@ impl RemoteView {
                 let surfaces = meshes.cloned().collect::<Result<Vec<_>, _>>().map_err(Fault::new)?;
                 let model =
                     Model::new(vec![Node::drawing(surfaces.concat())], Vec::new()).map_err(Fault::new)?;
-                scenery.mount(id, WORLD, Mount::new(model).appearance(appearance))
+                scenery.mount(id, WORLD, Mount::new(model).of_blocks().appearance(appearance))
             }
             None => scenery.set_appearance(id, WORLD, appearance),
         };

@@ -1,0 +1,186 @@
+//! One eye's passes, each drawing into a named buffer for the next to read.
+
+use std::sync::Arc;
+
+use super::targets::RGBA;
+use crate::buffers::{BufferError, BufferHandle, Descriptor, RenderBuffers};
+use crate::model::Filter;
+use crate::plan::scene_builder::SceneBuilder;
+use crate::plan::{
+    Backdrop, Effect, EffectPass, EffectRecord, FrameData, ImageFormat, ImageId, Pass, Recorder, ScenePass,
+    Step, Transparency,
+};
+use crate::{Rect, Size};
+
+pub(super) type Planned<T> = Result<T, BufferError>;
+
+/// An image that passes can read.
+#[derive(Clone, Copy)]
+pub(super) enum Buffer {
+    Own(BufferHandle, u32),
+    /// A headset's target, which was checked when it was lent.
+    Lent(ImageId),
+}
+
+/// The picture so far. Its last pass gets an image only when it is known whether that is the view's target.
+pub(super) enum Picture {
+    /// Linear and premultiplied.
+    Flat([f32; 4]),
+    Drawn(Buffer),
+    Scene(ScenePass),
+    Effect(PlannedEffect),
+}
+
+pub(super) struct PlannedEffect {
+    step: Step,
+    effect: Effect,
+    inputs: Vec<ImageId>,
+    size: Size,
+    record_offset_bytes: u32,
+}
+
+/// An effect with its record's values and its list.
+pub(super) struct Recipe<'a> {
+    pub effect: Effect,
+    pub values: [[f32; 4]; 3],
+    pub rows: &'a [[u32; 4]],
+}
+
+impl Recipe<'_> {
+    pub fn of(effect: Effect, first_values: [f32; 4]) -> Self {
+        Self { effect, values: [first_values, [0.0; 4], [0.0; 4]], rows: &[] }
+    }
+}
+
+pub(super) struct Chain<'a> {
+    pub view: Arc<str>,
+    pub eye: u32,
+    pub recorder: &'a mut Recorder,
+    pub data: &'a mut FrameData,
+    pub buffers: &'a mut RenderBuffers<ImageId>,
+}
+
+impl Chain<'_> {
+    pub fn step(&self, name: &'static str, layer: u32) -> Step {
+        Step { view: self.view.clone(), eye: self.eye, name, layer }
+    }
+
+    pub fn buffer(&mut self, name: &'static str, layer: u32, size: Size, format: ImageFormat) -> Buffer {
+        let descriptor = Descriptor { eye: self.eye, layer, ..Descriptor::new(size) };
+        Buffer::Own(
+            self.buffers.named(name, descriptor, || self.recorder.create_image(size, format, [0; 4])),
+            layer,
+        )
+    }
+
+    /// The buffer's image, for a pass that needs it to be this eye's and of this size.
+    pub fn image(&self, buffer: Buffer, size: Size) -> Planned<ImageId> {
+        match buffer {
+            Buffer::Own(handle, layer) => self
+                .buffers
+                .input(handle, Descriptor { eye: self.eye, layer, ..Descriptor::new(size) })
+                .copied(),
+            Buffer::Lent(image) => Ok(image),
+        }
+    }
+
+    /// Gives the picture's last pass a buffer of its own name.
+    pub fn settle(&mut self, picture: Picture, size: Size) -> Planned<Buffer> {
+        let (name, layer) = match &picture {
+            Picture::Drawn(buffer) => return Ok(*buffer),
+            Picture::Flat(color) => return self.settle(self.blank("background", *color, size), size),
+            Picture::Scene(ScenePass { step, .. }) | Picture::Effect(PlannedEffect { step, .. }) => {
+                (step.name, step.layer)
+            }
+        };
+        let buffer = self.buffer(name, layer, size, RGBA);
+        self.draw_into(picture, self.image(buffer, size)?, Rect::whole(size)).map(|()| buffer)
+    }
+
+    pub fn backdrop(&mut self, picture: Picture, size: Size) -> Planned<Backdrop> {
+        match picture {
+            Picture::Flat(color) => Ok(Backdrop::Color(color)),
+            other => {
+                self.settle(other, size).and_then(|buffer| self.image(buffer, size)).map(Backdrop::Image)
+            }
+        }
+    }
+
+    /// Records the picture's last pass.
+    pub fn draw_into(&mut self, picture: Picture, target: ImageId, rect: Rect) -> Planned<()> {
+        let needed = Descriptor::new(rect.size);
+        let pass = match picture {
+            Picture::Flat(color) => {
+                return self.draw_into(self.blank(Step::SCENE, color, rect.size), target, rect);
+            }
+            Picture::Drawn(_) => {
+                let copied = self.place(("copy", Filter::Nearest), (picture, rect.size), None, rect.size)?;
+                return self.draw_into(copied, target, rect);
+            }
+            Picture::Scene(pass) => {
+                Descriptor::new(pass.rect.size).check(pass.step.name, needed)?;
+                Pass::Scene(ScenePass { target: Some(target), rect, ..pass })
+            }
+            Picture::Effect(PlannedEffect { step, effect, inputs, size, record_offset_bytes }) => {
+                Descriptor::new(size).check(step.name, needed)?;
+                Pass::Effect(EffectPass { step, effect, inputs, target, rect, record_offset_bytes })
+            }
+        };
+        self.recorder.open.passes.push(pass);
+        Ok(())
+    }
+
+    /// An effect whose inputs all have its own size.
+    pub fn effect(
+        &mut self,
+        step: Step,
+        recipe: Recipe<'_>,
+        inputs: &[Buffer],
+        size: Size,
+    ) -> Planned<Picture> {
+        let inputs = inputs.iter().map(|buffer| self.image(*buffer, size)).collect::<Planned<_>>()?;
+        Ok(self.planned(step, recipe, inputs, size))
+    }
+
+    /// Stretches a picture to `size`, over another of that size.
+    pub fn place(
+        &mut self,
+        (name, filter): (&'static str, Filter),
+        (front, front_size): (Picture, Size),
+        behind: Option<Picture>,
+        size: Size,
+    ) -> Planned<Picture> {
+        let mut inputs = Vec::new();
+        for (picture, size) in [(front, front_size)].into_iter().chain(behind.map(|behind| (behind, size))) {
+            let buffer = self.settle(picture, size)?;
+            inputs.push(self.image(buffer, size)?);
+        }
+        let [across, down] = (front_size.as_dvec2() / size.as_dvec2()).as_vec2().into();
+        let effect = Effect::Place(if front_size == size { Filter::Nearest } else { filter });
+        Ok(self.planned(self.step(name, 0), Recipe::of(effect, [across, down, 0.0, 0.0]), inputs, size))
+    }
+
+    fn planned(
+        &mut self,
+        step: Step,
+        Recipe { effect, values, rows }: Recipe<'_>,
+        inputs: Vec<ImageId>,
+        size: Size,
+    ) -> Picture {
+        let list = self.data.push(rows);
+        let record = EffectRecord {
+            size: [size.width(), size.height()],
+            first_row: list.offset_bytes / 16,
+            rows: list.count,
+            values,
+        };
+        let record_offset_bytes = self.data.push(&[record]).offset_bytes;
+        Picture::Effect(PlannedEffect { step, effect, inputs, size, record_offset_bytes })
+    }
+
+    fn blank(&self, name: &'static str, color: [f32; 4], size: Size) -> Picture {
+        Picture::Scene(
+            SceneBuilder::new(self.step(name, 0), size, Backdrop::Color(color), Transparency::default()).pass,
+        )
+    }
+}

@@ -1,0 +1,41 @@
+//! Bounds on an effect's output, from the reference's own code run on ranges.
+
+use rayon::prelude::*;
+use viewproof_core::Size;
+use viewproof_core::backend::ImageData;
+
+use super::bounds::{Bounds, levels_between};
+use super::profile::UNORM_TOLERANCE_LEVELS;
+use super::rounded::Rounded;
+use super::{Marks, Profile};
+use crate::effects::Job;
+use crate::real::{Real, zip};
+
+impl Bounds {
+    pub fn of_effect(job: &Job<'_>, size: Size, writes_floats: bool, profile: &Profile) -> Self {
+        let ends = |index: usize| {
+            let ranges = job.at::<Rounded>(
+                [index % size.width() as usize, index / size.width() as usize].map(|axis| axis as i32),
+            );
+            (ranges.map(|range| range.ends()[0]), ranges.map(|range| range.ends()[1]))
+        };
+        let (pixels, marks) = ((0..size.area()).into_par_iter().map(ends), vec![Marks::DRAWN; size.area()]);
+        if !writes_floats {
+            let levels = UNORM_TOLERANCE_LEVELS + f32::from(profile.hardware_srgb);
+            let (low, high) = pixels
+                .map(|(low, high)| {
+                    levels_between(low, high, levels).map(|end| end.map(|level| level as u8)).into()
+                })
+                .unzip::<[u8; 4], [u8; 4], _, _>();
+            return Self::new(size, [low, high], marks);
+        }
+        // Numbers have no levels, so their tightness is their range's width, in 255ths.
+        let (low, high): (Vec<_>, Vec<_>) = pixels.unzip();
+        let widths = low
+            .iter()
+            .zip(&high)
+            .map(|(low, high)| zip(*low, *high, |low, high| (255.0 * (high - low)) as u8));
+        let bounds = Self::new(size, [vec![[0; 4]; size.area()], widths.collect()], marks);
+        Self { planes: Some([low, high].map(|end| ImageData::Floats(size, end))), ..bounds }
+    }
+}

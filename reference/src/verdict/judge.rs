@@ -1,0 +1,101 @@
+//! From a pass and the evidence to a verdict.
+
+use fearless_simd::Level;
+use viewproof_core::backend::BackendError;
+use viewproof_core::plan::{Effect, FramePlan, ImageId, Pass};
+
+use super::bounds::Bounds;
+use super::diagnosis::Inquest;
+use super::{Evidence, JudgeError, Profile, Verdict};
+use crate::effects::Job;
+use crate::images::{Image, Input};
+use crate::scene::{Canvas, Scene};
+use crate::tuned::bin::Bins;
+use crate::{Reference, tuned};
+
+impl Reference {
+    /// Judges what a device drew for one pass of `plan`, which must be the last plan that this reference ran.
+    pub fn judge(
+        &mut self,
+        plan: &FramePlan,
+        pass: &Pass,
+        profile: &Profile,
+        evidence: &Evidence<'_>,
+    ) -> Result<Verdict, JudgeError> {
+        let stored = |data| {
+            Image::from_data(data)
+                .ok_or_else(|| JudgeError::Evidence("an input does not fit its size".into()))
+        };
+        let inputs = evidence
+            .inputs
+            .iter()
+            .map(|&(id, low, high)| Ok((id, stored(low)?, high.map(stored).transpose()?)));
+        let inputs = inputs.collect::<Result<Vec<_>, JudgeError>>()?;
+        self.on_workers(|this| {
+            let (level, store, data) = (this.level(), &this.store, this.store.frame_data(plan.frame_data)?);
+            let input = |id: ImageId| -> Result<Input<'_>, BackendError> {
+                match inputs.iter().find(|input| input.0 == id) {
+                    Some((_, low, high)) => Input::between(low, high.as_ref().unwrap_or(low)),
+                    None => store.input(id),
+                }
+            };
+            match pass {
+                Pass::Scene(pass) => {
+                    evidence.check(pass.rect.size, [pass.target.is_some(), true, false])?;
+                    Ok(judge_scene(
+                        level,
+                        Scene::new(pass, data, store, input)?,
+                        &mut this.bins,
+                        profile,
+                        evidence,
+                    ))
+                }
+                Pass::Effect(pass) if !matches!(pass.effect, Effect::Custom(_)) => {
+                    let writes_floats = matches!(store.images.get(pass.target), Ok(Image::Floats(..)));
+                    evidence.check(pass.rect.size, [!writes_floats, false, writes_floats])?;
+                    let bounds = Bounds::of_effect(
+                        &Job::new(pass, data, input)?,
+                        pass.rect.size,
+                        writes_floats,
+                        profile,
+                    )
+                    .holding(level, evidence);
+                    let diagnosis =
+                        Inquest { bounds: &bounds, evidence, expected: &[], names: Default::default() }
+                            .diagnose(|_| None);
+                    Ok(Verdict { bounds, diagnosis })
+                }
+                _ => Err(JudgeError::Unknowable),
+            }
+        })
+    }
+}
+
+fn judge_scene(
+    level: Level,
+    mut scene: Scene<'_>,
+    bins: &mut Bins,
+    profile: &Profile,
+    evidence: &Evidence<'_>,
+) -> Verdict {
+    if evidence.shader.is_some() {
+        scene.expose_attributes();
+    }
+    let bounds = Bounds::of_scene(level, &mut scene, bins, profile, evidence);
+    if bounds.tally.wrong == 0 {
+        return Verdict { bounds, diagnosis: None };
+    }
+    let mut expected = bytemuck::zeroed_vec(scene.size.area());
+    tuned::draw(
+        level,
+        &scene,
+        bins,
+        Canvas { color: None, stride: 0, left: 0, surfaces: Some(&mut expected) },
+    );
+    let names = scene.draws.iter().map(|draw| (draw.record.instance, draw.plan.model.clone())).collect();
+    let diagnosis = Inquest { bounds: &bounds, evidence, expected: &expected, names }.diagnose(|instance| {
+        scene.remove_instance(instance);
+        Some(Bounds::of_scene(level, &mut scene, bins, profile, evidence))
+    });
+    Verdict { bounds, diagnosis }
+}
