@@ -94,7 +94,7 @@ pub(crate) enum Change {
     Dimension(Arc<str>),
     Edits(Vec<Edit>),
     Model {
-        state: ModelState,
+        state: Box<ModelState>,
         remount: bool,
     },
     RemoveModel(String),

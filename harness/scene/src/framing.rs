@@ -99,7 +99,7 @@ pub(crate) fn scene_of(
             ViewEdit::Open,
         )
     });
-    let changes = [Change::Model { state, remount: true }].into_iter().chain(open);
+    let changes = [Change::Model { state: state.into(), remount: true }].into_iter().chain(open);
     let cues = changes.map(|change| Cue { frame: 1, place: "the model".into(), change }).collect();
     Ok(Scene {
         frames: 1,

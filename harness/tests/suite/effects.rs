@@ -161,7 +161,8 @@ fn a_new_configuration_rebuilds_the_buffers(on: On) -> Outcome {
     let mut stage = Stage::new(on, 0)?;
     let view = stage.view("view", booth(0))?;
     stage.engine.configure(view, |settings| (settings.on_screen, settings.taa) = (true, true))?;
-    let changes: [(fn(&mut ViewSettings), bool, bool); _] = [
+    type Change = fn(&mut ViewSettings);
+    let changes: [(Change, bool, bool); _] = [
         (|settings| settings.background = [1.0; 4], false, false),
         (|settings| settings.scale = 0.5, true, false),
         (|settings| settings.samples = 4, true, false),

@@ -5,17 +5,14 @@ use viewproof_core::stream::*;
 use super::{Chunk, Net, area, at};
 
 /// A mesh is the sum of its neighbourhood's revisions.
-type Cache = MeshCache<u64, &'static str>;
+type Pack = &'static str;
+type Cache = MeshCache<u64, Pack>;
 
-fn plan(
-    net: &mut Net,
-    cache: &mut Cache,
-    resources: &Arc<&'static str>,
-) -> Vec<MeshJob<Chunk, &'static str>> {
+fn plan(net: &mut Net, cache: &mut Cache, resources: &Arc<Pack>) -> Vec<MeshJob<Chunk, Pack>> {
     cache.plan(net.client.replica_mut(net.camera).unwrap(), resources)
 }
 
-fn finish(cache: &mut Cache, jobs: &[MeshJob<Chunk, &'static str>]) -> usize {
+fn finish(cache: &mut Cache, jobs: &[MeshJob<Chunk, Pack>]) -> usize {
     jobs.iter().filter(|job| cache.finish(job, job.chunks.iter().map(|chunk| chunk.1).sum())).count()
 }
 

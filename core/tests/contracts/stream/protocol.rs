@@ -236,7 +236,7 @@ fn refusals_and_failures_fail_the_camera_with_the_reason() {
 enum Op {
     Watch(Option<Area>),
     Change(ChunkPos),
-    Entity(u8, Option<Entity>),
+    Entity(u8, Option<Box<Entity>>),
     Ticks(u64),
 }
 
@@ -248,7 +248,7 @@ fn ops() -> impl Strategy<Value = Op> {
     prop_oneof![
         4 => prop::option::weighted(0.85, place).prop_map(Op::Watch),
         3 => (-3..4, -1..2).prop_map(|(x, z)| Op::Change(at(x, z))),
-        3 => (0..3u8, prop::option::weighted(0.8, placed)).prop_map(|(name, entity)| Op::Entity(name, entity)),
+        3 => (0..3u8, prop::option::weighted(0.8, placed)).prop_map(|(name, entity)| Op::Entity(name, entity.map(Box::new))),
         6 => (1..12u64).prop_map(Op::Ticks),
         1 => Just(Op::Ticks(410)),
     ]
@@ -268,7 +268,7 @@ proptest! {
             match op {
                 Op::Watch(area) => wanted = area,
                 Op::Change(position) => net.change(position),
-                Op::Entity(name, Some(entity)) => drop(net.land().entities.insert(name.to_string(), entity)),
+                Op::Entity(name, Some(entity)) => drop(net.land().entities.insert(name.to_string(), *entity)),
                 Op::Entity(name, None) => drop(net.land().entities.remove(&name.to_string())),
                 Op::Ticks(count) => drop(net.run(count)),
             }

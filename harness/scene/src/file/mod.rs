@@ -185,7 +185,7 @@ impl Reader {
         };
         let state = table.state(name, subject.clone(), &self.file.light)?;
         self.models.entries[index].1.1 = Some(subject);
-        Ok(Change::Model { state, remount })
+        Ok(Change::Model { state: state.into(), remount })
     }
 
     fn view(&mut self, index: usize, edit: ViewEdit) -> Result<Change> {

@@ -146,8 +146,8 @@ impl RemoteViews {
     }
 
     fn use_link<T: Default>(&mut self, call: impl FnOnce(&mut dyn Link) -> Result<T, Fault>) -> T {
-        let result = self.link.as_deref_mut().map_or(Ok(T::default()), |link| call(link));
-        result.unwrap_or_else(|cause| {
+        let Some(link) = self.link.as_deref_mut() else { return T::default() };
+        call(link).unwrap_or_else(|cause| {
             self.client.disconnect(cause);
             (self.link, self.unconfirmed_edits) = (None, 0);
             T::default()

@@ -43,7 +43,8 @@ fn a_zip_made_as_people_make_them_equals_its_folder() {
 #[test]
 fn a_bad_pack_names_the_entry_and_the_cause() {
     let (good, bomb) = (png(8, 8), vec![0; 5 << 20]);
-    let cases: [(&[(&str, &[u8])], &str); _] = [
+    type Entry<'a> = (&'a str, &'a [u8]);
+    let cases: [(&[Entry<'_>], &str); _] = [
         (&[("stone.png", &good)], "no blocks/NAME.png"),
         (&[("blocks/sand.png", &png(8, 16))], "blocks/sand.png: it is 8x16"),
         (&[("blocks/sand.png", &png(257, 257))], "at most 256"),
