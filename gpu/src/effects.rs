@@ -14,6 +14,9 @@ use crate::pipelines::{COLOR, WORDS};
 use crate::resources::{Image, Resources};
 use crate::shaders::{self, COVER, CUSTOM, EFFECTS, cover_pipeline};
 
+const INCOMPLETE: &str =
+    "it must define `fn effect(pixel: vec2i) -> vec4f`, close every brace, and use no name that is taken";
+
 /// The entry point, the format that it writes, and how many inputs are colours.
 type Key = (&'static str, TextureFormat, usize);
 
@@ -125,12 +128,13 @@ fn build(
         Ok(cover_pipeline(device, layout, (&module, "custom_main"), Some(COLOR)))
     });
     built.map_err(|error| {
-        match messages.iter().find(|message| message.message_type == wgpu::CompilationMessageType::Error) {
-            Some(first) => (
-                first.location.map(|location| location.line_number as usize),
-                first.message.trim().to_owned(),
-            ),
-            None => (None, error.to_string()),
+        let first =
+            messages.iter().find(|message| message.message_type == wgpu::CompilationMessageType::Error);
+        let Some(first) = first else { return (None, error.to_string()) };
+        match first.location.map(|location| location.line_number as usize) {
+            // Past the user's last line, the message would quote code that the user never wrote.
+            Some(line) if line > text.lines().count() => (None, INCOMPLETE.into()),
+            line => (line, first.message.trim().trim_start_matches("Shader '' ").to_owned()),
         }
     })
 }

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use viewproof_core::Rect;
 use viewproof_core::backend::{Backend, ImageData};
 use viewproof_core::output::Picture;
-use viewproof_core::plan::{Effect, FramePlan, ImageId, Pass};
+use viewproof_core::plan::{Creation, Effect, FramePlan, ImageFormat, ImageId, Pass};
 use viewproof_reference::Reference;
 use viewproof_reference::verdict::{Evidence, Profile, Verdict};
 use viewproof_scene::Scene;
@@ -32,16 +32,24 @@ pub fn verify(
         reference: Reference::new(),
         profile,
         ranges: HashMap::new(),
+        shaded: Vec::new(),
         follows_all: scene.reads_pictures(),
     };
     for number in 1..=frame {
         run.next_frame(&mut chain.reference)?;
         let plan = run.engine().last_plan();
         if chain.follows_all {
+            plan.creations.iter().for_each(|creation| chain.start(creation));
             plan.passes.iter().try_for_each(|pass| chain.follow(plan, pass))?;
         }
         if number == frame {
-            let mut verdict = chain.judge_view(plan, &passes_of(plan, view, number)?, picture)?;
+            let passes = passes_of(plan, view, number)?;
+            if passes.last.iter().any(|(pass, _)| chain.shows_a_users_shader(pass)) {
+                let cause =
+                    "it shows a view that has a WGSL shader of its own, so its picture cannot be judged";
+                return Err(Error::Input(cause.into()));
+            }
+            let mut verdict = chain.judge_view(plan, &passes, picture)?;
             previous.iter().for_each(|previous| verdict.compare_with_previous(previous, picture));
             return Ok(verdict);
         } else if number + 1 == frame {
@@ -76,11 +84,30 @@ struct Chain<'a> {
     reference: Reference,
     profile: &'a Profile,
     ranges: HashMap<ImageId, [ImageData; 2]>,
+    /// The parts of images whose colours have been through a user's shader.
+    shaded: Vec<(ImageId, Rect)>,
     /// If not, a view's picture hangs only on its own passes of one frame.
     follows_all: bool,
 }
 
 impl Chain<'_> {
+    /// The reference has drawn over a new image by now, so its first colour comes from the plan.
+    fn start(&mut self, creation: &Creation) {
+        if let Creation::Image(id, image) = creation
+            && matches!(image.format, ImageFormat::Color(_) | ImageFormat::Sampled)
+        {
+            let filled = ImageData::Color(Picture::from_fn(image.size, |_, _| image.fill));
+            self.ranges.insert(*id, [filled.clone(), filled]);
+        }
+    }
+
+    fn shows_a_users_shader(&self, pass: &Pass) -> bool {
+        match pass {
+            Pass::Copy(copy) => self.shaded.contains(&(copy.from, copy.rect)),
+            _ => is_custom(pass) || self.shaded.iter().any(|(image, _)| pass.inputs().contains(image)),
+        }
+    }
+
     fn judge_view(
         &mut self,
         plan: &FramePlan,
@@ -105,6 +132,9 @@ impl Chain<'_> {
     }
 
     fn follow(&mut self, plan: &FramePlan, pass: &Pass) -> Result<(), Error> {
+        let shaded = pass.output().filter(|_| self.shows_a_users_shader(pass));
+        self.shaded.retain(|part| Some(*part) != pass.output());
+        self.shaded.extend(shaded);
         let colors = match (pass, pass.output()) {
             (Pass::Copy(copy), _) => Some(self.colors_of(copy.from)?.map(|end| cropped(&end, copy.rect))),
             (_, Some((_, rect))) if is_custom(pass) => {

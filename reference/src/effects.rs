@@ -203,7 +203,8 @@ impl<'a> Job<'a> {
 
     fn motion_blur<R: Real>(&self, pixel: Pixel) -> [R; 4] {
         let velocity = self.inputs[1].load::<R>(pixel);
-        let reach = [0, 1].map(|axis| velocity[axis] * self.record.values[0][0].into());
+        let values = self.record.values[0].map(R::from);
+        let reach = [0, 1].map(|axis| (velocity[axis] - values[axis]) * values[2]);
         let radius = length(reach);
         let smeared = || {
             let per_tap = R::from(MOST_BLUR / BLUR_TAPS as f32) / radius.greater(MOST_BLUR.into());

@@ -201,13 +201,13 @@ impl Scene3d<'_> {
         velocity: Buffer,
     ) -> Planned<Picture> {
         let (size, mut picture) = (self.internal_size, Picture::Drawn(color));
+        let change = eye.aimed.jitter_change().as_vec2();
         if self.settings.taa {
             // The two buffers take turns.
             let [old, new] = [0, 1].map(|age| {
                 chain.buffer("history", ((eye.blended_frames + age) % 2) as u32, size, ImageFormat::Floats)
             });
-            let (change, weight) =
-                (eye.aimed.jitter_change().as_vec2(), 1.0 / (eye.blended_frames + 1) as f32);
+            let weight = 1.0 / (eye.blended_frames + 1) as f32;
             let recipe = Recipe::of(Effect::Taa, [change.x, change.y, weight.max(LEAST_NEW_WEIGHT), 0.0]);
             let blended = chain.effect(chain.step("TAA", 0), recipe, &[color, old, velocity], size)?;
             chain.draw_into(blended, chain.image(new, size)?, Rect::whole(size))?;
@@ -217,7 +217,7 @@ impl Scene3d<'_> {
             let inputs = [chain.settle(picture, size)?, velocity];
             picture = chain.effect(
                 chain.step("motion blur", 0),
-                Recipe::of(Effect::MotionBlur, [shutter; 4]),
+                Recipe::of(Effect::MotionBlur, [change.x, change.y, shutter, 0.0]),
                 &inputs,
                 size,
             )?;

@@ -125,13 +125,15 @@ impl Engine {
     ) -> Result<ViewId, EngineError> {
         self.check_running()?;
         self.check_settings(&settings, 1)?;
+        let replaced = self.view_named(name);
+        require!(
+            replaced.is_none_or(|old| !self.views[old].camera.is_alive()),
+            "a view named {name:?} is already open"
+        );
         self.check_camera(None, &camera)?;
-        let mut replaced = None;
-        if let Some(old) = self.view_named(name) {
-            require!(!self.views[old].camera.is_alive(), "a view named {name:?} is already open");
+        if let Some(old) = replaced {
             self.views.remove(old);
             self.graph.remove(old);
-            replaced = Some(old);
         }
         let (head, eyes, buffers, canvases, canvas_textures, outlines, pack, pictures, readbacks) =
             Default::default();

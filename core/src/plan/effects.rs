@@ -26,7 +26,7 @@ pub enum Effect {
     /// Blends the colour with the history, which the third input's velocity moves and the colour's neighbours bound.
     /// `values[0]` is the change in jitter, and then the new colour's weight.
     Taa,
-    /// Smears the colour along the second input's velocity. `values[0][0]` is the shutter.
+    /// Smears the colour along the second input's velocity. `values[0]` is the change in jitter, and then the shutter.
     MotionBlur,
     /// `values` holds the weights for red, green and blue.
     Grade,

@@ -140,7 +140,7 @@ fn taa(covered: CoveredPixel) -> @location(0) vec4u {
 @fragment
 fn motion_blur(covered: CoveredPixel) -> @location(0) vec4f {
     let pixel = covered_texel(covered);
-    let reach = floats(words_0, pixel).xy * record.values[0].x;
+    let reach = (floats(words_0, pixel).xy - record.values[0].xy) * record.values[0].z;
     if length(reach) < LEAST_BLUR {
         return encode_srgb(load(color_0, pixel));
     }

@@ -114,7 +114,7 @@ impl Shape {
         let mut pen =
             Pen { path: PathBuilder::new(), at: [0.0, (scale * f32::from(face.ascender())).round()], scale };
         let advance = |glyph| scale * f32::from(face.glyph_hor_advance(glyph).unwrap_or(0));
-        for line in text.lines() {
+        for line in text.replace('\t', "    ").lines() {
             let glyphs = || line.chars().map(|letter| face.glyph_index(letter).unwrap_or_default());
             pen.at[0] = -anchor * glyphs().map(advance).sum::<f32>();
             for glyph in glyphs() {

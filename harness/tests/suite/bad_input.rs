@@ -53,6 +53,17 @@ fn a_bad_scene_names_its_file_place_and_cause() -> Outcome {
         (view("main", 0, "pixel_scale = 0"), &["main", "pixel scale"]),
         (view("main", 0, "headset = { mirrror = 'left' }"), &["line 7", "`mirror`"]),
         (view("main", 0, "headset = true\nsize = [5000, 8]"), &["main", "8192"]),
+        (
+            view("main", 0, "headset = true\ntarget = 'one'") + "[[target]]\nname = 'one'\nsize = [8, 8]",
+            &["main", "two eyes", "8x8"],
+        ),
+        (view("main", 0, "msaa = -1"), &["line 7", "expected a whole number from 0"]),
+        (main.clone() + &event(2, "view = 'main'\naction = 'open'"), &["event 1", "already open"]),
+        (main.clone() + "[[expect]]\nview = 'main'\npicked = false", &["expect 1", "has `pick`"]),
+        (
+            main.clone() + "[[canvas]]\nitem = [{ name = 'a', text = 'a' }, { name = 'a', text = 'b' }]",
+            &["canvas1", "second item"],
+        ),
         (view("main", 0, "window = 'desk'"), &["main", "desk"]),
         (view("main", 0, "outlines = [{ points = [[0, 0, 0]] }]"), &["main", "2 points"]),
         (view("side", 0, "") + "[[canvas]]", &["canvas1", "`main`"]),

@@ -125,7 +125,7 @@ fn motion_blur_smears_only_what_moves(on: On) -> Outcome {
             ),
         )
     };
-    let (sharp, blurred) = (scene("taa = true")?, scene("taa = true\nmotion_blur = true")?);
+    let (sharp, blurred) = (scene("taa = true")?, scene("taa = true\nmotion_blur = 1")?);
     assert!((0..8).all(|frame| sharp[frame].picture("main") == blurred[frame].picture("main")));
     // It moves 8 pixels to columns 20 to 27, so 9 taps lie a pixel apart, and at its edge 5 of them are on it.
     let last = scene("motion_blur = true")?.remove(8);

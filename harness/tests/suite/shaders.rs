@@ -131,6 +131,15 @@ fn the_reference_says_that_it_leaves_a_users_shader_out() -> Outcome {
     project.run_headless("render scene.toml --out out").exits(0, &["tint.wgsl runs on wgpu alone"]);
     assert_eq!(project.png("out/main/00002.png")[(4, 4)].0, [0, 0, 0, 255]);
     project.run_headless("verify scene.toml out/main/00001.png").exits(2, &["cannot be judged"]);
+    let inset = "[[canvas]]\nview = 'wall'\nitem = [{ size = [4, 4], texture = 'view:main' }]";
+    let scene = std::fs::read_to_string(project.path("scene.toml"))?;
+    project.write("wall.toml", format!("{scene}{}{inset}", view("wall", 0, "")));
+    project
+        .run_headless("verify wall.toml out/main/00001.png --view wall")
+        .exits(2, &["shows a view that has"]);
+    project
+        .write("drop.toml", scene + "[[event]]\nframe = 2\nshader_pack = 'tint'\nset = { shader = false }");
+    project.run_headless("verify drop.toml out/main/00002.png --frame 2").exits(0, &[]);
     Ok(())
 }
 
@@ -141,5 +150,10 @@ fn a_users_shader_runs_from_a_scene_file() -> Outcome {
     project.run("check scene.toml --no-snapshots").exits(0, &["its pass is not judged"]);
     project.write("tint.wgsl", TINT.replace("0.0);", "0.0)"));
     project.run("render scene.toml --backend gpu").exits(2, &["tint.wgsl, line 4"]);
+    for broken in [TINT.replace('}', ""), TINT.replace("fn effect", "fn tint")] {
+        project.write("tint.wgsl", broken);
+        let ran = project.run("render scene.toml --backend gpu").exits(2, &["must define `fn effect("]);
+        assert!(!ran.stderr.contains("custom_") && !ran.stderr.contains("Shader '"), "{}", ran.stderr);
+    }
     Ok(())
 }

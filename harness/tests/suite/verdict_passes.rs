@@ -15,7 +15,11 @@ use crate::support::scenes::{play, square, view};
 use crate::support::{On, Outcome, always, fixtures, on_both, unless};
 
 pub fn trials() -> Vec<libtest_mimic::Trial> {
-    let mut trials = on_both![random_effects_raise_no_alarm, a_picture_alone_is_judged_through_every_pass];
+    let mut trials = on_both![
+        verify_follows_a_view_that_never_clears,
+        random_effects_raise_no_alarm,
+        a_picture_alone_is_judged_through_every_pass
+    ];
     trials.extend(always![a_fault_in_any_pass_fails_and_names_it]);
     trials.extend(unless![!On::Gpu.profile().quirks().contains(&Quirk::MirrorsSampleDepth); the_driver_still_mirrors_sample_depth]);
     trials
@@ -165,6 +169,18 @@ fn a_picture_alone_is_judged_through_every_pass(on: On) -> Outcome {
                 "the ring has moved since"
             );
         }
+    }
+    Ok(())
+}
+
+fn verify_follows_a_view_that_never_clears(on: On) -> Outcome {
+    let text = "frames = 2\nview = [{ size = [8, 8], draw_3d = false, clear = 'never' }]
+        canvas = [{ item = [{ size = [8, 8], color = [1, 1, 1, 0.1] }] }]";
+    let (scene, frames) = (Scene::from_toml(text, ".")?, play(on, text)?);
+    for (drawn, judged) in [(1, 1), (2, 2), (2, 1), (1, 2)] {
+        let verdict =
+            verify(&scene, None, judged, &frames[drawn as usize - 1].views[0].picture, &on.profile())?;
+        assert_eq!(verdict.passed(), drawn == judged, "frame {drawn} as frame {judged}");
     }
     Ok(())
 }

@@ -43,8 +43,12 @@ fn part_named<T>(
     name: fn(&T) -> &Option<String>,
 ) -> Result<usize> {
     let names = || parts.iter().flatten().map(|part| name(part).as_deref());
-    ensure!(names().filter(|name| *name == Some(wanted)).count() < 2, "a second {kind} is named {wanted:?}");
     names().position(|name| name == Some(wanted)).ok_or_else(|| unknown(kind, wanted, names().flatten()))
+}
+
+fn check_names<T>(kind: &'static str, parts: &Option<Vec<T>>, name: fn(&T) -> &Option<String>) -> Result<()> {
+    Named::new(kind, parts.iter().flatten().filter_map(|part| Some((Some(name(part).clone()?), ()))))
+        .map(drop)
 }
 
 impl CanvasReader {
@@ -92,6 +96,9 @@ impl CanvasReader {
             return Ok(built.clone());
         }
         let (table, items) = (&self.table, self.table.item.as_deref().unwrap_or_default());
+        check_names("item", &table.item, |item| &item.name)?;
+        check_names("light", &table.light, |light| &light.name)?;
+        check_names("occluder", &table.occluder, |occluder| &occluder.name)?;
         let mut canvas = Canvas::new(name, table.layer.unwrap_or(0));
         canvas.offset = point(table.offset);
         canvas.ambient = table.ambient.map_or(canvas.ambient, format::Color::rgb);
@@ -125,6 +132,7 @@ impl CanvasLightTable {
                 let towards = point(self.direction).try_normalize().ok_or("its `direction` is zero")?;
                 LightSource::Directional(towards * number(length, SHADOW_LENGTH))
             }
+            (Some(_), Some(_), None, Some(_)) => return Err("`shadow_length` needs `direction`".into()),
             _ => return Err("it needs `position` and `radius`, or else `direction`".into()),
         };
         let [first, last] = self.layers.map_or([own_layer; 2], |layers| layers.0);

@@ -25,10 +25,10 @@ pub(super) fn name_in<'a>(key: &str, value: &'a Option<Optional<String>>) -> Res
 }
 
 impl ShaderPackTable {
-    pub fn change(&mut self, mut newer: Self) {
-        if let (Some(held), Some(changes)) = (&mut self.variants, &mut newer.variants) {
-            held.append(changes);
-            newer.variants = None;
+    /// Another shader has other variants, so the old one's values go with it.
+    pub fn change(&mut self, newer: Self) {
+        if let Some(held) = self.variants.as_mut().filter(|_| newer.shader.is_some()) {
+            held.retain(|name, _| ShaderPack::BUILT_IN_VARIANTS.contains(&name.as_str()));
         }
         self.overlay(newer);
     }

@@ -44,6 +44,11 @@ impl Reader {
         }
         if table.picked.is_some() || table.block.is_some() {
             ensure!(table.view.is_some(), "`picked` and `block` need `view`");
+            let view = self.views.index(table.view.as_deref().unwrap_or_default())?;
+            ensure!(
+                self.views.entries[view].1.pick.is_some(),
+                "`picked` and `block` need a view that has `pick`"
+            );
             let model = name_in("picked", &table.picked)?.map(str::to_owned);
             expected.extend(table.picked.is_some().then_some(Expected::Picked(model)));
             expected.extend(table.block.map(|block| Expected::Block(block.0)));

@@ -202,6 +202,14 @@ impl Reader {
             table.state(name, self.file.background, self.world.style(table, &mut self.assets)?)?;
         state.window.as_ref().map(|(window, _)| self.windows.index(window)).transpose()?;
         state.dressing = self.dressing(index, state.settings.size)?;
+        if let Some((_, (target, [x, _]))) = state.dressing.headset.zip(state.target.as_ref()) {
+            let (eye, room) =
+                (state.settings.size.width(), self.targets.entries[self.targets.index(target)?].1);
+            ensure!(
+                x.saturating_add(2 * eye) <= room.width(),
+                "its headset's two eyes, each {eye} wide, do not fit side by side in the {room} target {target:?}"
+            );
+        }
         Ok(Change::View(state.into(), edit))
     }
 

@@ -7,6 +7,16 @@ use super::tables::SceneFile;
 use crate::error::{Flaw, Result, ensure, unknown};
 
 const FORMAT: u32 = 1;
+const PLAIN_TYPES: [(&str, &str); 8] = [
+    ("u8", "a whole number from 0 to 255"),
+    ("u32", "a whole number from 0"),
+    ("u64", "a whole number from 0"),
+    ("usize", "a whole number from 0"),
+    ("i32", "a whole number"),
+    ("i64", "a whole number"),
+    ("f64", "a number"),
+    ("a sequence", "a list"),
+];
 
 #[derive(Clone, Copy)]
 pub(crate) enum Syntax {
@@ -62,5 +72,8 @@ fn explained(message: &str) -> Flaw {
             Some(unknown(kind, wanted, known.split('`').skip(1).step_by(2)))
         },
     );
-    misspelt.unwrap_or_else(|| message.trim().into())
+    let plain = |message: String, (rust, plain)| {
+        message.replace(&format!("expected {rust}"), &format!("expected {plain}"))
+    };
+    misspelt.unwrap_or_else(|| PLAIN_TYPES.into_iter().fold(message.trim().to_owned(), plain).into())
 }
