@@ -73,10 +73,6 @@ impl WorldReader {
             self.current = self.named(table.dimension.as_deref())?;
             return Ok(());
         }
-        ensure!(
-            !self.is_remote,
-            "a server's world takes no new dimension: name one of its own with `dimension`"
-        );
         let unused = (2..)
             .map(|number| format!("world {number}"))
             .find(|name| !self.dimensions.contains_key(name.as_str()));
