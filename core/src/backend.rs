@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use crate::output::{Picture, Pixels};
 use crate::plan::{FramePlan, Handle, ImageId, ProgramId, ReadbackId, Submission};
+pub use crate::reopening::Reopening;
 use crate::shaders::ShaderError;
 use crate::{Fault, Size};
 

@@ -32,6 +32,7 @@ pub mod output;
 mod picking;
 pub mod plan;
 mod projection;
+mod reopening;
 mod scalars;
 pub mod scheduler;
 pub mod shaders;

@@ -1,5 +1,8 @@
 //! Finding an adapter and opening a device on it.
 
+use viewproof_core::Fault;
+use viewproof_core::backend::Reopening;
+
 use crate::Gpu;
 
 /// Why no device could be opened.
@@ -55,6 +58,11 @@ impl Gpu {
             None if found.is_empty() => Err(OpenError::NoAdapter),
             None => Err(OpenError::NoSuchAdapter { wanted, found }),
         }
+    }
+
+    /// This backend, and after each device loss another from [`Gpu::open`].
+    pub fn reopening(self) -> Reopening<Self> {
+        Reopening::new(self, || Self::open().map_err(Fault::new))
     }
 
     /// Opens a device of its own on the adapter, with the adapter's full limits.

@@ -6,6 +6,7 @@
 //! | Keep a picture as a snapshot | [`assert_picture_snapshot!`] |
 //! | Draw a scene file | [`Run`] |
 //! | Hold wgpu to the reference over a scene | [`check`] |
+//! | Break your own ring, queue, router or sorter | [`sim::kit`] |
 //! | Embed the multi-view core | [`engine`], with [`Reference`] or [`Gpu`] |
 //! | Stream a voxel world to remote cameras | [`world`], on [`stream`] |
 //!
@@ -42,6 +43,7 @@ pub use viewproof_core::*;
 pub use viewproof_gpu::{Gpu, OpenError, Textures, adapters, wgpu};
 pub use viewproof_reference::{Rasterizer, Reference, verdict};
 pub use viewproof_scene::{self as scene, Scene};
+pub use viewproof_sim as sim;
 pub use viewproof_world as world;
 
 pub use self::error::Error;

@@ -6,14 +6,17 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use viewproof_core::Fault;
-use viewproof_core::backend::Backend;
-use viewproof_core::engine::{DrawnView, Engine, Problem, Subscription, ViewId};
+use viewproof_core::backend::{Backend, BackendError};
+use viewproof_core::engine::{DrawnView, Engine, EngineError, Problem, Subscription, ViewId};
 use viewproof_core::output::{Picture, Readout, WhenFull};
 use viewproof_core::plan::ImageId;
 use viewproof_scene::{Playback, Scene};
 use viewproof_world::RemoteViews;
 
 use crate::Error;
+
+/// A frame that loses every device that it is drawn on is given up.
+const MOST_LOSSES_IN_A_FRAME: usize = 4;
 
 /// One view's part of a frame, or one window's.
 #[derive(Clone, Debug)]
@@ -131,21 +134,39 @@ impl<'a> Run<'a> {
     }
 
     /// Draws the next frame and waits for its pixels. Use the same backend each time.
+    /// After a device loss it draws the frame again, which works on a [`Reopening`](viewproof_core::backend::Reopening) backend.
     pub fn next_frame(&mut self, backend: &mut dyn Backend) -> Result<SceneFrame, Error> {
         self.advance()?;
+        let mut losses = Vec::new();
+        let mut frame = loop {
+            self.arrived.take();
+            match self.draw(backend) {
+                Err(EngineError::Backend(BackendError::Lost(cause)))
+                    if losses.len() < MOST_LOSSES_IN_A_FRAME =>
+                {
+                    losses.push(Problem::DeviceLost(cause))
+                }
+                drawn => break drawn?,
+            }
+        };
+        for problem in &frame.problems {
+            match problem {
+                Problem::Cycle(_) => {}
+                Problem::ShaderFailed(..) => return Err(Error::Input(problem.to_string())),
+                _ => return Err(Error::Machine(format!("frame {}: {problem}", frame.number))),
+            }
+        }
+        frame.problems.extend(losses);
+        Ok(frame)
+    }
+
+    fn draw(&mut self, backend: &mut dyn Backend) -> Result<SceneFrame, EngineError> {
         let (started, seconds, loaded) =
             (Instant::now(), self.playback.seconds(), self.playback.loading_time());
         let mut report = self.engine.frame(backend, &mut self.playback, seconds)?;
         self.engine.finish(backend)?;
         let elapsed = started.elapsed().saturating_sub(self.playback.loading_time() - loaded);
         report.problems.extend(self.engine.take_problems());
-        for problem in &report.problems {
-            match problem {
-                Problem::Cycle(_) => {}
-                Problem::ShaderFailed(..) => return Err(Error::Input(problem.to_string())),
-                _ => return Err(Error::Machine(format!("frame {}: {problem}", report.frame))),
-            }
-        }
         let named = |(id, picture): (ViewId, Picture)| {
             let DrawnView { name, surfaces, velocity, distance_field, .. } =
                 report.views.iter().find(|view| view.id == id)?.clone();
@@ -195,6 +216,8 @@ impl<'a> Run<'a> {
                 arrived.borrow_mut().extend(keeps_pixels.then(|| (info.view, pixels.to_picture())));
                 Ok(())
             }
+            // The frame is drawn again.
+            Readout::Lost => Ok(()),
             other => Err(Fault::new(format_args!("its pixels never arrived: {other:?}"))),
         })
     }

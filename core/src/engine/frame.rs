@@ -11,7 +11,7 @@ use crate::camera::State;
 use crate::fault::require;
 use crate::plan::Reason;
 use crate::upload::UploadError;
-use crate::viewports::{Skip, Viewport};
+use crate::viewports::{Skip, UpdateMode, Viewport};
 
 impl Engine {
     /// Plans one frame at the host's time, submits it and delivers it. Pixels follow in later polls.
@@ -42,7 +42,14 @@ impl Engine {
         let blits = self
             .blits(recorded.iter().map(|(view, _)| view.id).filter(|&id| !self.router.keeps_off_screen(id)));
         let mut windows = self.draw_windows(blits.clone());
-        self.submit(backend)?;
+        if let Err(error) = self.submit(backend) {
+            // These never entered a ring, so the failure did not end them.
+            for (info, readout) in recorded.into_iter().filter_map(|(_, early)| early) {
+                self.router.deliver_pixels(self.mounts.services_mut(), &info, &readout);
+            }
+            self.heed_notices();
+            return Err(error);
+        }
         let views: Vec<_> =
             recorded.into_iter().filter_map(|(view, early)| self.deliver(view, early)).collect();
         // A callback may have closed the subscriber that kept its view off the screen.
@@ -219,6 +226,7 @@ impl Engine {
         let view = &mut self.views[id];
         view.draws += 1;
         view.xr.iter_mut().for_each(|xr| xr.submit(&lent));
+        view.drew_once = view.settings.update == UpdateMode::Once;
         view.settings.update = self.graph.get(id)?.mode;
         if view.settings.clear == ClearMode::NextFrame {
             view.settings.clear = ClearMode::Never;

@@ -6,6 +6,7 @@ use crate::output::{
     self, CaptureDevice, ChannelOrder, FrameInfo, Notice, Readout, Requested, Routing, SubscriberId, WhenFull,
 };
 use crate::plan::{ImageFormat, ImageId, Recorder};
+use crate::viewports::UpdateMode;
 use crate::{Fault, Rect, Size};
 
 /// A change that a callback defers to the start of the next frame.
@@ -140,6 +141,9 @@ impl Engine {
         let windows = self.windows.values_mut().map(|window| &mut window.image);
         targets.chain(windows).chain([&mut self.missing_view]).for_each(|slot| slot.release(recorder));
         for view in self.views.values_mut() {
+            if std::mem::take(&mut view.drew_once) {
+                view.settings.update = UpdateMode::Once;
+            }
             let mut lost = Vec::new();
             view.readbacks.abandon(recorder, |info, _| lost.push(info));
             lost.iter().for_each(|info| router.deliver_pixels(recorder, info, &Readout::Lost));

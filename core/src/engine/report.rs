@@ -64,6 +64,8 @@ pub enum Problem {
     CaptureFailed(ViewId, Fault),
     /// The named view's shader could not be built, so the last good one runs.
     ShaderFailed(Arc<str>, ShaderError),
+    /// The device was lost, and the frame was drawn again on another.
+    DeviceLost(Fault),
     /// A change that a callback deferred was refused.
     ChangeRefused(EngineError),
     /// Views show each other. Each pair is a reader and the view whose picture it gets a frame late.
@@ -78,6 +80,9 @@ impl fmt::Display for Problem {
             Self::CaptureFailed(_, cause) => write!(f, "a capture failed: {cause}"),
             Self::ShaderFailed(name, error) => {
                 write!(f, "the shader of view {name:?} could not be built: {error}")
+            }
+            Self::DeviceLost(cause) => {
+                write!(f, "the device was lost, and the frame was drawn again: {cause}")
             }
             Self::ChangeRefused(error) => write!(f, "a callback's change was refused: {error}"),
             Self::Cycle(lagging) => {

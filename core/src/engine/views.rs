@@ -65,6 +65,8 @@ pub(super) struct View {
     /// As it was last drawn.
     pub fog: Option<Fog>,
     pub readbacks: ReadbackRing<FrameInfo<ViewId>, Recorder>,
+    /// Whether it is disabled because it has drawn once. It then draws again if the device loses that picture.
+    pub drew_once: bool,
     pub draws: u64,
     pub rebuilds: u64,
     /// The router's counts from when the view ended, since the router then forgets it.
@@ -158,6 +160,7 @@ impl Engine {
             fluid: None,
             fog: None,
             readbacks,
+            drew_once: false,
             draws: 0,
             rebuilds: 0,
             final_captures: None,
@@ -203,6 +206,7 @@ impl Engine {
         self.check_settings(&settings, self.views[id].eye_count)?;
         self.graph.set(id, Viewport { parent: settings.parent, ..Viewport::default() })?;
         let view = &mut self.views[id];
+        view.drew_once &= settings.update == view.settings.update;
         if settings.rebuilds(&std::mem::replace(&mut view.settings, settings)) {
             view.rebuild(self.mounts.services_mut());
         }

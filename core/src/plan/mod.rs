@@ -77,6 +77,20 @@ pub enum Creation {
     Program(ProgramId),
 }
 
+impl Creation {
+    /// What it makes.
+    pub fn handle(&self) -> Handle {
+        match *self {
+            Self::Mesh(id, _) => id.into(),
+            Self::Texture(id, _) => id.into(),
+            Self::Image(id, _) => id.into(),
+            Self::Buffer(id, _) => id.into(),
+            Self::Readback(id, _) => id.into(),
+            Self::Program(id) => id.into(),
+        }
+    }
+}
+
 /// Bytes for a buffer that no work in flight reads.
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]

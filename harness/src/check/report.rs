@@ -45,6 +45,7 @@ struct ScenePart {
 /// What a [`Checker`](super::Checker) has seen.
 #[derive(Serialize)]
 pub struct Report {
+    style: &'static str,
     gpu: Option<String>,
     scenes: Vec<ScenePart>,
     #[serde(skip)]
@@ -65,7 +66,7 @@ fn difference(a: &Picture, b: &Picture) -> Picture {
 
 impl Report {
     pub(super) fn new(gpu: Option<String>) -> Self {
-        Self { gpu, scenes: Vec::new(), picture_bytes: 0 }
+        Self { style: include_str!("report.css"), gpu, scenes: Vec::new(), picture_bytes: 0 }
     }
 
     /// The adapter that was judged, with its backend.

@@ -7,6 +7,8 @@ mod new;
 mod render;
 mod review;
 mod serve;
+mod sim;
+mod sim_report;
 mod verify;
 
 use std::num::NonZeroUsize;
@@ -33,7 +35,7 @@ struct Cli {
     /// Where to write pictures and reports
     #[arg(long, global = true, value_name = "DIR", default_value = "viewproof-out")]
     out: PathBuf,
-    /// How many threads the reference uses [default: all cores]
+    /// How many threads the reference and the simulator use [default: all cores]
     #[arg(long, global = true, value_name = "N")]
     threads: Option<NonZeroUsize>,
 }
@@ -51,6 +53,10 @@ enum Command {
     Verify(verify::Arguments),
     /// Compare, accept and reject pending snapshots in a browser
     Review(review::Arguments),
+    /// Simulate the whole product from seeds, with faults, and shrink what fails
+    Sim(sim::Arguments),
+    /// Run a trace again
+    Replay(sim::ReplayArguments),
     /// Serve a voxel world to remote cameras
     Serve(serve::Arguments),
     /// Write a starter scene
@@ -149,6 +155,8 @@ fn run(cli: Cli, console: &Console) -> Result<Status, Error> {
         Command::Render(arguments) => render::run(&arguments, &cli.out, console),
         Command::Verify(arguments) => verify::run(&arguments, &cli.out, console),
         Command::Review(arguments) => review::run(&arguments, console),
+        Command::Sim(arguments) => sim::run(&arguments, &cli.out, console),
+        Command::Replay(arguments) => sim::replay(&arguments, &cli.out, console),
         Command::Serve(arguments) => serve::run(&arguments, console),
         Command::New(arguments) => new::run(&arguments, console),
         Command::Adapters => adapters::run(console),

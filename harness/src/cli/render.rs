@@ -12,7 +12,7 @@ use crate::console::{Console, Progress, counted};
 use crate::{Input, Status};
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
-enum BackendName {
+pub enum BackendName {
     Reference,
     Gpu,
 }
@@ -54,7 +54,7 @@ pub fn run(arguments: &Arguments, out: &Path, console: &Console) -> Result<Statu
         BackendName::Gpu => {
             let gpu = Gpu::open()?;
             let adapter = gpu.device().adapter_info().name;
-            (Box::new(gpu), "gpu", Some(adapter))
+            (Box::new(gpu.reopening()), "gpu", Some(adapter))
         }
     };
     let mut run = arguments.planes.iter().fold(Run::new(&scene), |run, plane| match plane {

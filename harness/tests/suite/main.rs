@@ -10,11 +10,13 @@ mod effects;
 mod engine;
 mod from_scratch;
 mod gltf;
+mod recovery;
 mod review_page;
 mod scene_events;
 mod screens;
 mod serve;
 mod shaders;
+mod simulation;
 mod snapshots;
 mod support;
 mod verdict;
@@ -44,6 +46,8 @@ fn main() -> std::process::ExitCode {
         screens::trials(),
         effects::trials(),
         canvases::trials(),
+        simulation::trials(),
+        recovery::trials(),
     ];
     if support::ADAPTER.is_none() {
         eprintln!("no wgpu adapter was found, so the tests on wgpu are skipped");

@@ -1,6 +1,7 @@
 //! Gives each view of an engine a world of its own, which it has only through its subscription.
 
 mod entities;
+mod from_scratch;
 mod view;
 
 use std::collections::BTreeMap;

@@ -39,7 +39,7 @@ pub(super) struct RemoteView {
     cast: Cast,
 }
 
-fn anchor_near(ChunkPos { x, z }: ChunkPos) -> IVec3 {
+pub(super) fn anchor_near(ChunkPos { x, z }: ChunkPos) -> IVec3 {
     let [x, z] = [x, z].map(|at| (at + ANCHOR_SPACING / 2).div_euclid(ANCHOR_SPACING) * ANCHOR_SPACING);
     origin_of(ChunkPos { x, z })
 }

@@ -1,0 +1,116 @@
+//! Bugs that wrap the device.
+
+use std::collections::BTreeSet;
+
+use viewproof_core::backend::{Backend, BackendError, Event, ImageData, Wait};
+use viewproof_core::output::Picture;
+use viewproof_core::plan::{Creation, FramePlan, ImageId, Submission};
+
+pub(super) type Device = Box<dyn Backend>;
+type Sink<'a> = &'a mut dyn FnMut(Event<'_>);
+
+/// Each hook passes things on unchanged, unless the bug is in it.
+pub(super) trait Bug: 'static {
+    fn submit(&mut self, plan: &FramePlan, device: &mut dyn Backend) -> Result<(), BackendError> {
+        device.submit(plan)
+    }
+
+    fn before_poll(&mut self, _: Sink<'_>) {}
+
+    fn event(&mut self, event: Event<'_>, sink: Sink<'_>) {
+        sink(event);
+    }
+
+    fn lost(&mut self) {}
+}
+
+struct Wrapped<B>(B, Device);
+
+pub(super) fn wrap(device: Device, bug: impl Bug) -> Device {
+    Box::new(Wrapped(bug, device))
+}
+
+impl<B: Bug> Wrapped<B> {
+    fn watch(&mut self, result: Result<(), BackendError>) -> Result<(), BackendError> {
+        if matches!(result, Err(BackendError::Lost(_))) {
+            self.0.lost();
+        }
+        result
+    }
+}
+
+impl<B: Bug> Backend for Wrapped<B> {
+    fn submit(&mut self, plan: &FramePlan) -> Result<(), BackendError> {
+        let result = self.0.submit(plan, &mut *self.1);
+        self.watch(result)
+    }
+
+    fn poll(&mut self, wait: Wait, on_event: Sink<'_>) -> Result<(), BackendError> {
+        self.0.before_poll(on_event);
+        let result = self.1.poll(wait, &mut |event| self.0.event(event, on_event));
+        self.watch(result)
+    }
+
+    fn read_image(&mut self, image: ImageId) -> Result<ImageData, BackendError> {
+        self.1.read_image(image)
+    }
+}
+
+pub(super) fn signals_early(device: Device) -> Device {
+    struct Early(Option<Submission>);
+    impl Bug for Early {
+        fn submit(&mut self, plan: &FramePlan, device: &mut dyn Backend) -> Result<(), BackendError> {
+            self.0 = Some(plan.submission).filter(|_| plan.frame_data.is_some());
+            device.submit(plan)
+        }
+
+        fn before_poll(&mut self, sink: Sink<'_>) {
+            self.0.take().map(Event::Completed).into_iter().for_each(sink);
+        }
+    }
+    wrap(device, Early(None))
+}
+
+pub(super) fn repeats_pixels(device: Device) -> Device {
+    struct Repeating(Option<Picture>);
+    impl Bug for Repeating {
+        fn event(&mut self, event: Event<'_>, sink: Sink<'_>) {
+            let Event::ReadBack(buffer, Ok(pixels)) = event else { return sink(event) };
+            let old = self.0.replace(pixels.to_picture()).filter(|old| old.size() == pixels.size());
+            sink(Event::ReadBack(buffer, Ok(old.as_ref().map_or(pixels, Picture::as_pixels))));
+        }
+    }
+    wrap(device, Repeating(None))
+}
+
+pub(super) fn swallows_failed_readbacks(device: Device) -> Device {
+    struct Swallowing;
+    impl Bug for Swallowing {
+        fn event(&mut self, event: Event<'_>, sink: Sink<'_>) {
+            if !matches!(event, Event::ReadBack(_, Err(_))) {
+                sink(event);
+            }
+        }
+    }
+    wrap(device, Swallowing)
+}
+
+pub(super) fn forgets_meshes_after_a_loss(device: Device) -> Device {
+    /// Whether a device was lost, and the index counts of the meshes from before that.
+    struct Forgetful(bool, BTreeSet<usize>);
+    impl Bug for Forgetful {
+        fn submit(&mut self, plan: &FramePlan, device: &mut dyn Backend) -> Result<(), BackendError> {
+            let mut plan = plan.clone();
+            plan.creations.retain(|creation| match creation {
+                Creation::Mesh(_, mesh) => self.1.insert(mesh.indices().len()) || !self.0,
+                _ => true,
+            });
+            device.submit(&plan)
+        }
+
+        fn lost(&mut self) {
+            self.0 = true;
+        }
+    }
+    wrap(device, Forgetful(false, BTreeSet::new()))
+}

@@ -1,0 +1,35 @@
+//! Once faults stop, every live view becomes whole within a bound, and its pixels say so.
+
+use viewproof_core::stream::HEARTBEAT_TICKS;
+
+use super::pixels::GLIDE_FRAMES;
+use crate::broken::{Checked, check};
+use crate::marks::Mark;
+use crate::product::Simulation;
+
+/// A heartbeat takes a recent snapshot to be still on its way, so a lost one needs a second. The third is for the refill.
+const BOUND_TICKS: u64 = 3 * HEARTBEAT_TICKS;
+
+pub(crate) fn check(simulation: &mut Simulation) -> Checked {
+    let drained = simulation.world.drained_tick();
+    loop {
+        simulation.frame()?;
+        let Some((name, missing)) = first_unready(simulation) else { break };
+        let waited = simulation.log.now().saturating_sub(drained);
+        simulation.log.reach_if(waited > HEARTBEAT_TICKS, Mark::HealedByHeartbeat);
+        check!(
+            waited <= BOUND_TICKS,
+            "views-converge",
+            "{waited} ticks after the last fault, view {name} still lacks {missing}"
+        );
+    }
+    if simulation.world.client.is_some() {
+        (0..GLIDE_FRAMES).try_for_each(|_| simulation.frame())?;
+    }
+    simulation.finish()
+}
+
+fn first_unready(simulation: &Simulation) -> Option<(&'static str, String)> {
+    let (client, books) = (simulation.world.client.as_ref()?, simulation.books.borrow());
+    books.facts.views.iter().find_map(|(slot, view)| Some((slot.name(), client.missing(view.id)?)))
+}

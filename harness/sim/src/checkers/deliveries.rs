@@ -1,0 +1,200 @@
+//! Each subscriber gets each frame that is due to it, once, in order, and nothing else.
+
+use std::collections::{BTreeMap, VecDeque};
+use std::rc::Rc;
+
+use viewproof_core::Size;
+use viewproof_core::engine::{FrameReport, ViewId};
+use viewproof_core::output::{FrameInfo, Readout, SubscriberId};
+
+use super::pixels::Expected;
+use crate::broken::{Broken, Checked, check};
+use crate::log::Log;
+use crate::marks::Mark;
+use crate::product::consumers::Consumer;
+use crate::product::props::Slot;
+
+const ENDS_ONCE: &str = "each-request-ends-once";
+
+struct Due {
+    number: u64,
+    host_frame: u64,
+    size: Size,
+    may_drop: bool,
+    expected: Expected,
+}
+
+struct Subscriber {
+    slot: Slot,
+    consumer: Consumer,
+    due: VecDeque<Due>,
+}
+
+pub(crate) struct Deliveries {
+    open: BTreeMap<SubscriberId, Subscriber>,
+    /// Each view's last number and size.
+    captured: BTreeMap<Slot, (u64, Size)>,
+    /// Those that should take the main view off the screen in this frame.
+    offscreen: Vec<SubscriberId>,
+    /// This frame's borrowers, in the order of their calls.
+    borrowers: Vec<(ViewId, SubscriberId)>,
+    has_lost: bool,
+    log: Rc<Log>,
+}
+
+impl Deliveries {
+    pub fn new(log: Rc<Log>) -> Self {
+        let (open, captured, offscreen, borrowers) = Default::default();
+        Self { open, captured, offscreen, borrowers, has_lost: false, log }
+    }
+
+    pub fn open(&mut self, id: SubscriberId, slot: Slot, consumer: Consumer) {
+        self.open.insert(id, Subscriber { slot, consumer, due: VecDeque::new() });
+    }
+
+    pub fn close(&mut self, id: SubscriberId) {
+        self.open.remove(&id);
+    }
+
+    pub fn close_view(&mut self, slot: Slot) {
+        self.open.retain(|_, subscriber| subscriber.slot != slot);
+        self.captured.remove(&slot);
+    }
+
+    pub fn subscribers(&self, slot: Slot) -> impl Iterator<Item = SubscriberId> {
+        self.open.iter().filter(move |(_, subscriber)| subscriber.slot == slot).map(|(id, _)| *id)
+    }
+
+    pub fn capture(&mut self, slot: Slot, host_frame: u64, size: Size, expected: &Expected) {
+        let may_drop = self.subscribers(slot).all(|id| self.open[&id].consumer != Consumer::Patient);
+        let number = self.captured.get(&slot).map_or(1, |(last, _)| last + 1);
+        for (id, subscriber) in self.open.iter_mut().filter(|(_, subscriber)| subscriber.slot == slot) {
+            self.captured.insert(slot, (number, size));
+            subscriber.due.push_back(Due { number, host_frame, size, may_drop, expected: expected.clone() });
+            self.offscreen
+                .extend((slot == Slot::Main && subscriber.consumer == Consumer::Offscreen).then_some(*id));
+        }
+    }
+
+    /// A dropped frame is told at once, so it overtakes those in flight.
+    fn take(&mut self, id: SubscriberId, info: &FrameInfo<ViewId>, overtakes: bool) -> Checked<(Slot, Due)> {
+        let number = info.number;
+        self.log.digest_numbers([self.log.now(), number, info.host_frame]);
+        let closed = || {
+            Broken::new(
+                "closed-subscribers-get-nothing",
+                format_args!("a closed subscriber got frame {number}"),
+            )
+        };
+        let Subscriber { slot, due, .. } = self.open.get_mut(&id).ok_or_else(closed)?;
+        let name = slot.name();
+        let next = if overtakes { due.pop_back() } else { due.pop_front() };
+        let next = next.ok_or_else(|| {
+            Broken::new(ENDS_ONCE, format_args!("view {name} delivered frame {number}, and none is due"))
+        })?;
+        check!(
+            (number, info.host_frame, info.size) == (next.number, next.host_frame, next.size),
+            "frames-arrive-in-order",
+            "view {name} delivered frame {number} at {}, and frame {} at {} is due",
+            info.size,
+            next.number,
+            next.size
+        );
+        Ok((*slot, next))
+    }
+
+    pub fn borrowed(&mut self, id: SubscriberId, info: &FrameInfo<ViewId>) -> Checked {
+        self.borrowers.push((info.view, id));
+        self.take(id, info, false).map(drop)
+    }
+
+    pub fn read(&mut self, id: SubscriberId, info: &FrameInfo<ViewId>, readout: &Readout<'_>) -> Checked {
+        let (slot, due) = self.take(id, info, matches!(readout, Readout::Dropped))?;
+        let frame = format_args!("frame {} of view {}", due.number, slot.name());
+        let mark = match readout {
+            Readout::Pixels(pixels) => {
+                self.log.reach_if(self.captured[&slot].1 != due.size, Mark::ReadbackOfOldSize);
+                check!(
+                    pixels.size() == due.size,
+                    "frames-arrive-in-order",
+                    "{frame} has pixels of another size"
+                );
+                return due.expected.check(pixels, frame, &self.log);
+            }
+            Readout::Dropped => {
+                check!(due.may_drop, "patient-consumers-miss-nothing", "{frame} was dropped");
+                Mark::FrameDropped
+            }
+            Readout::Lost => {
+                self.has_lost = true;
+                Mark::ReadbackLost
+            }
+            _ => Mark::ReadbackFailed,
+        };
+        self.log.digest_numbers([mark as u64]);
+        self.log.reach(mark);
+        Ok(())
+    }
+
+    pub fn check_frame(&mut self, report: &FrameReport) -> Checked {
+        let frame = report.frame;
+        check!(
+            !self.has_lost,
+            ENDS_ONCE,
+            "in frame {frame} a readback ended as lost, and the device is fine"
+        );
+        let has_missed =
+            |subscriber: &Subscriber| !subscriber.consumer.reads_pixels() && !subscriber.due.is_empty();
+        check!(
+            !self.open.values().any(has_missed),
+            "every-subscriber-is-called",
+            "a borrower missed frame {frame}"
+        );
+        let place = |(view, id)| (report.views.iter().position(|drawn| drawn.id == view), id);
+        check!(
+            self.borrowers.drain(..).map(place).is_sorted(),
+            "frames-arrive-in-order",
+            "frame {frame} was not lent in drawing order and then in registration order"
+        );
+        let takers = std::mem::take(&mut self.offscreen);
+        for view in &report.views {
+            let is_main = &*view.name == Slot::Main.name();
+            let is_taken = takers.iter().any(|id| self.open.contains_key(id));
+            self.log.reach_if(is_main && !view.present, Mark::KeptOffScreen);
+            // A taker that has closed may have done so before or after the blit was decided.
+            let is_right = if view.present { is_main && !is_taken } else { !is_main || !takers.is_empty() };
+            check!(
+                is_right,
+                "only-takers-skip-the-blit",
+                "in frame {frame} the blit of view {} is {}",
+                view.name,
+                view.present
+            );
+        }
+        Ok(())
+    }
+
+    /// A frame that was never submitted is lent to nobody, and every readback has ended.
+    pub fn device_failed(&mut self) -> Checked {
+        (self.has_lost, self.offscreen, self.borrowers) = Default::default();
+        self.open
+            .values_mut()
+            .filter(|subscriber| !subscriber.consumer.reads_pixels())
+            .for_each(|lent| lent.due.clear());
+        self.check_all_ended("the device has failed")
+    }
+
+    pub fn check_all_ended(&self, when: &str) -> Checked {
+        match self
+            .open
+            .values()
+            .find_map(|subscriber| Some((subscriber.slot.name(), subscriber.due.front()?.number)))
+        {
+            Some((name, number)) => Err(Broken::new(
+                ENDS_ONCE,
+                format_args!("{when}, and frame {number} of view {name} has not ended"),
+            )),
+            None => Ok(()),
+        }
+    }
+}

@@ -1,0 +1,64 @@
+//! Just the views that are due draw, each after the view that it shows.
+
+use viewproof_core::engine::{FrameReport, ViewId};
+
+use super::deliveries::Deliveries;
+use crate::broken::{Checked, check};
+use crate::log::Log;
+use crate::marks::Mark;
+use crate::product::facts::Facts;
+use crate::product::props::Slot;
+use crate::product::steps::Update;
+
+pub(crate) struct Drawn {
+    pub slot: Slot,
+    pub id: ViewId,
+    pub rank: i64,
+    pub reads: Option<Slot>,
+}
+
+/// Producers come first, since a view shows only an earlier slot.
+pub(crate) fn due(facts: &Facts, deliveries: &Deliveries, log: &Log) -> Vec<Slot> {
+    let mut due: Vec<Slot> = Vec::new();
+    for (&slot, view) in facts.views.iter().rev() {
+        let (is_main, has_eye) = (slot == Slot::Main, facts.eye(view).is_some());
+        let is_able =
+            has_eye && view.size.area() > 0 && view.update != Update::Disabled && (is_main || !view.paused);
+        let is_wanted =
+            is_main || view.update != Update::WhenVisible || deliveries.subscribers(slot).next().is_some();
+        let is_read = due.iter().any(|reader| facts.views[reader].inset == Some(slot));
+        log.reach_if(!has_eye, Mark::TargetAbsent);
+        log.reach_if(is_able && is_read && !is_wanted, Mark::WokenByReader);
+        if is_able && (is_wanted || is_read) {
+            due.insert(0, slot);
+        }
+    }
+    due
+}
+
+pub(crate) fn check_order(due: &[Drawn], report: &FrameReport) -> Checked {
+    let place = |view: &Drawn| report.views.iter().position(|drawn| drawn.id == view.id);
+    let names = || report.views.iter().map(|view| &*view.name).collect::<Vec<_>>();
+    check!(
+        due.len() == report.views.len() && due.iter().all(|view| place(view).is_some()),
+        "due-views-draw",
+        "frame {} drew {:?}, not {:?}",
+        report.frame,
+        names(),
+        due.iter().map(|view| view.slot.name()).collect::<Vec<_>>()
+    );
+    for (first, second) in due.iter().flat_map(|first| due.iter().map(move |second| (first, second))) {
+        let is_free = first.slot != Slot::Main && due.iter().all(|other| Some(other.slot) != first.reads);
+        let must_lead = second.reads == Some(first.slot)
+            || second.slot == Slot::Main
+            || (is_free && first.rank < second.rank);
+        check!(
+            !must_lead || place(first) <= place(second),
+            "views-draw-in-order",
+            "frame {} drew {:?}",
+            report.frame,
+            names()
+        );
+    }
+    Ok(())
+}

@@ -1,0 +1,160 @@
+//! Subscribers, some of which misbehave inside their callbacks.
+
+use std::cell::{Cell, RefCell};
+use std::rc::Rc;
+
+use serde::{Deserialize, Serialize};
+use viewproof_core::engine::{Requests, Subscription, ViewId};
+use viewproof_core::output::{ChannelOrder, FrameInfo, WhenFull};
+use viewproof_core::{Fault, Size};
+
+use super::books::Books;
+use super::props::Slot;
+use crate::marks::Mark;
+
+const DAWDLE_TICKS: u32 = 3;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Consumer {
+    /// Reads every frame's pixels.
+    #[default]
+    Patient,
+    /// Reads pixels as BGRA, and lets a full ring drop them.
+    Hasty,
+    /// Borrows the image.
+    Borrower,
+    /// Borrows the image, in place of the screen.
+    Offscreen,
+}
+
+impl Consumer {
+    pub const ALL: [Self; 5] = [Self::Patient, Self::Hasty, Self::Hasty, Self::Borrower, Self::Offscreen];
+
+    pub fn reads_pixels(self) -> bool {
+        matches!(self, Self::Patient | Self::Hasty)
+    }
+}
+
+/// What a callback does, once.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Reaction {
+    #[default]
+    None,
+    Fail,
+    Dawdle,
+    CloseItself,
+    ClosePeers,
+    CloseView,
+    ResizeView,
+    Subscribe,
+}
+
+impl Reaction {
+    pub const ALL: [Self; 7] = [
+        Self::Fail,
+        Self::Dawdle,
+        Self::CloseItself,
+        Self::ClosePeers,
+        Self::CloseView,
+        Self::ResizeView,
+        Self::Subscribe,
+    ];
+}
+
+pub(super) struct Listener {
+    books: Rc<RefCell<Books>>,
+    slot: Slot,
+    reaction: Reaction,
+    calls_left: Cell<i64>,
+}
+
+impl Listener {
+    pub fn new(books: &Rc<RefCell<Books>>, slot: Slot, reaction: Reaction, after_calls: u8) -> Self {
+        Self { books: books.clone(), slot, reaction, calls_left: Cell::new(after_calls.into()) }
+    }
+
+    pub fn subscribing_as(self, consumer: Consumer) -> Subscription {
+        let (plain, when_full) = match consumer {
+            Consumer::Hasty => (Subscription::new(ChannelOrder::Bgra), WhenFull::Drop),
+            Consumer::Offscreen => (Subscription::default().offscreen_only(), WhenFull::Wait),
+            _ => (Subscription::default(), WhenFull::Wait),
+        };
+        if consumer.reads_pixels() {
+            plain.on_pixels(when_full, move |info, readout, requests| {
+                let checked = self.books.borrow_mut().deliveries.read(requests.caller(), info, readout);
+                self.books.borrow().log.note(checked);
+                self.react(info, requests)
+            })
+        } else {
+            plain.on_frame(move |frame, requests| {
+                let checked = self.books.borrow_mut().deliveries.borrowed(requests.caller(), &frame.info);
+                self.books.borrow().log.note(checked);
+                self.react(&frame.info, requests)
+            })
+        }
+    }
+
+    fn react(&self, info: &FrameInfo<ViewId>, requests: &mut Requests) -> Result<(), Fault> {
+        if self.calls_left.replace(self.calls_left.get() - 1) != 0 {
+            return Ok(());
+        }
+        let (books, caller, slot, view) =
+            (&mut *self.books.borrow_mut(), requests.caller(), self.slot, info.view);
+        let mark = match self.reaction {
+            Reaction::None => return Ok(()),
+            Reaction::Fail => {
+                books.deliveries.close(caller);
+                books.unreported_failures += 1;
+                books.log.reach(Mark::ConsumerFailed);
+                return Err(Fault::new("the simulator failed the callback"));
+            }
+            Reaction::Dawdle => {
+                (0..DAWDLE_TICKS).for_each(|_| books.log.tick());
+                Mark::ConsumerDawdled
+            }
+            Reaction::CloseItself => {
+                requests.close(caller);
+                books.deliveries.close(caller);
+                Mark::ClosedItself
+            }
+            Reaction::ClosePeers => {
+                for peer in books.deliveries.subscribers(slot).filter(|id| *id != caller).collect::<Vec<_>>()
+                {
+                    requests.close(peer);
+                    books.deliveries.close(peer);
+                    books.log.reach(Mark::ClosedPeers);
+                }
+                return Ok(());
+            }
+            Reaction::CloseView => {
+                requests.close_view(view);
+                books.close(slot);
+                Mark::ClosedView
+            }
+            Reaction::ResizeView => {
+                let (shared, size) = (
+                    self.books.clone(),
+                    Size::new(info.size.height() + 1, info.size.width()).map_err(Fault::new)?,
+                );
+                books.deferred += 1;
+                requests.defer(Box::new(move |engine| {
+                    shared.borrow_mut().deferred -= 1;
+                    engine
+                        .configure(view, |settings| settings.size = size)
+                        .map(|()| shared.borrow_mut().resize(slot, size))
+                }));
+                Mark::ResizedView
+            }
+            Reaction::Subscribe => {
+                let newcomer =
+                    Self::new(&self.books, slot, Reaction::None, 0).subscribing_as(Consumer::Patient);
+                books.deliveries.open(requests.subscribe(view, newcomer), slot, Consumer::Patient);
+                Mark::Subscribed
+            }
+        };
+        books.log.reach(mark);
+        Ok(())
+    }
+}

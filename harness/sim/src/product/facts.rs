@@ -1,0 +1,97 @@
+//! What the steps have said so far, as plain data. The checkers work from this, and never ask the engine.
+
+use std::collections::BTreeMap;
+
+use viewproof_core::engine::{InstanceId, ViewId};
+use viewproof_core::{Pose, Size, Transform};
+use viewproof_world::Fill;
+
+use super::props::{CAMERA_OFFSET, Hue, Look, Shape, Slot};
+use super::steps::{Gate, Update};
+
+pub(crate) struct Placed {
+    pub key: u8,
+    /// A new one for each mount.
+    pub serial: u64,
+    pub instance: InstanceId,
+    pub shape: Shape,
+    pub pose: Pose,
+    pub gate: Gate,
+}
+
+impl Placed {
+    pub fn is_drawn_in(&self, view: Slot, eye: Pose) -> bool {
+        match self.gate {
+            Gate::None | Gate::Within(0) => true,
+            Gate::SwitchedOff | Gate::Hidden => false,
+            Gate::MarkedBy(marker) => marker == view,
+            Gate::Within(limit) => {
+                let center =
+                    self.shape.model().bounds(None, 0.0).ok().flatten().expect("it has vertices").center();
+                Transform::from(self.pose).matrix().transform_point3(center).distance(eye.position)
+                    <= limit.into()
+            }
+        }
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum Stand {
+    At(Pose),
+    Behind(u8),
+}
+
+/// A view that is open.
+pub(crate) struct View {
+    pub id: ViewId,
+    pub look: Look,
+    pub size: Size,
+    pub stand: Stand,
+    /// Its place in the activation order.
+    pub rank: i64,
+    pub paused: bool,
+    pub update: Update,
+    pub drew_once: bool,
+    pub inset: Option<Slot>,
+    pub hook_fails: bool,
+    pub dimension: Hue,
+    /// In how many frames it has drawn a whole world since it last did not.
+    pub ready_frames: u32,
+}
+
+/// One connection's edits.
+#[derive(Default)]
+pub(crate) struct Land {
+    pub serial: u64,
+    pub fills: Vec<(Hue, Fill)>,
+    pub entities: BTreeMap<String, (Hue, Pose)>,
+}
+
+#[derive(Default)]
+pub(crate) struct Facts {
+    /// In mount order.
+    pub placed: Vec<Placed>,
+    pub views: BTreeMap<Slot, View>,
+    pub land: Option<Land>,
+    last_serial: u64,
+}
+
+impl Facts {
+    pub fn next_serial(&mut self) -> u64 {
+        self.last_serial += 1;
+        self.last_serial
+    }
+
+    pub fn model(&mut self, key: u8) -> Option<&mut Placed> {
+        self.placed.iter_mut().find(|placed| placed.key == key)
+    }
+
+    /// `None` while the model that it follows is absent.
+    pub fn eye(&self, view: &View) -> Option<Pose> {
+        let pose = match view.stand {
+            Stand::At(pose) => pose,
+            Stand::Behind(key) => self.placed.iter().find(|placed| placed.key == key)?.pose,
+        };
+        Some(Pose { position: pose.position + CAMERA_OFFSET, ..pose })
+    }
+}

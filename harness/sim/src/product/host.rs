@@ -1,0 +1,66 @@
+//! The simulator's part in a frame.
+
+use std::cell::RefCell;
+
+use viewproof_core::Fault;
+use viewproof_core::engine::{Engine, Host, Scenery, ViewHook};
+
+use super::books::Books;
+use super::steps::Gate;
+use super::world::World;
+use crate::marks::Mark;
+
+pub(super) struct Hooks<'a> {
+    pub books: &'a RefCell<Books>,
+    pub world: &'a mut World,
+    /// How many frames have begun.
+    pub frames: &'a mut u64,
+}
+
+impl Host for Hooks<'_> {
+    fn before_frame(&mut self, _: &mut Engine) {
+        *self.frames += 1;
+    }
+
+    fn scenery(&mut self, scenery: &mut Scenery<'_>, seconds: f64) {
+        let (books, World { client, staging, network, .. }) =
+            (&mut *self.books.borrow_mut(), &mut *self.world);
+        if let Some(client) = client {
+            let named = |name: &str| books.facts.views.iter().find(|(slot, _)| slot.name() == name);
+            client.update(scenery, seconds, staging, |name| {
+                named(name).map(|(_, view)| view.dimension).unwrap_or_default().style()
+            });
+        }
+        if client.take_if(|_| network.is_cut.get()).is_some() {
+            books.log.reach_if(!books.facts.views.is_empty(), Mark::Disconnected);
+            books.facts.land = None;
+            books
+                .facts
+                .views
+                .keys()
+                .copied()
+                .collect::<Vec<_>>()
+                .into_iter()
+                .for_each(|slot| books.close(slot));
+        }
+        let planned = books.plan(*self.frames, seconds, |id| {
+            client.as_ref().is_some_and(|client| client.missing(id).is_none())
+        });
+        books.log.note(planned);
+    }
+
+    fn view(&mut self, hook: &ViewHook<'_>) -> Result<(), Fault> {
+        let books = self.books.borrow();
+        let marked = books
+            .facts
+            .placed
+            .iter()
+            .filter(|placed| matches!(placed.gate, Gate::MarkedBy(slot) if slot.name() == hook.name));
+        marked.for_each(|placed| hook.scheduler.mark(placed.instance));
+        if books.failing.contains(&hook.id) {
+            Err(Fault::new("the simulator failed the hook"))
+        } else {
+            Ok(())
+        }
+    }
+}

@@ -1,0 +1,210 @@
+//! What can happen to the product, and which of it a seed picks.
+
+use fastrand::Rng;
+use serde::{Deserialize, Serialize};
+
+use super::consumers::{Consumer, Reaction};
+use super::props::{Hue, Look, Shape, Slot, Spot};
+use crate::device::Work;
+use crate::network::Quality;
+use crate::script::{Maker, any_of, steps, swarm};
+
+/// What keeps a model out of a view.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Gate {
+    #[default]
+    None,
+    SwitchedOff,
+    Hidden,
+    /// A distance limit, in world units.
+    Within(u8),
+    MarkedBy(Slot),
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Update {
+    #[default]
+    WhenVisible,
+    Always,
+    Once,
+    Disabled,
+}
+
+steps! {
+    Frames { count: u8 },
+
+    Mount { model: u8, shape: Shape, at: Spot },
+    Unmount { model: u8 },
+    Move { model: u8, to: Spot },
+    Gate { model: u8, by: Gate },
+
+    /// With one patient subscriber.
+    Open { view: Slot, look: Look, at: Spot },
+    Close { view: Slot },
+    Pause { view: Slot },
+    Resume { view: Slot },
+    Resize { view: Slot, width: u8, height: u8 },
+    Aim { view: Slot, from: Spot },
+    Follow { view: Slot, model: u8 },
+    Update { view: Slot, mode: Update },
+    /// Only an earlier slot can be shown, so there are no cycles.
+    Inset { view: Slot, shows: Slot },
+    ToFront { view: Slot },
+    FailHook { view: Slot },
+    SwitchWorld {},
+
+    Subscribe { view: Slot, consumer: Consumer, reaction: Reaction, after_calls: u8 },
+    /// Closes the view's oldest subscriber.
+    Unsubscribe { view: Slot },
+
+    Connect {},
+    Fill { dimension: Hue, at: Spot, with_air: bool },
+    Spawn { entity: u8, dimension: Hue, at: Spot },
+    Despawn { entity: u8 },
+    Travel { view: Slot, to: Hue },
+
+    DelayDevice { ticks: u8 },
+    ShuffleReadbacks { ticks: u8 },
+    StickFences { ticks: u8 },
+    Refuse { work: Work },
+    LoseDevice { after_calls: u8 },
+    Network { quality: Quality },
+    Partition { ticks: u16 },
+    DelayJobs { ticks: u8 },
+    Disconnect {},
+}
+
+fn slot(dice: &mut Rng) -> Slot {
+    any_of(dice, &[Slot::A, Slot::A, Slot::B, Slot::B, Slot::C, Slot::Main])
+}
+
+fn hue(dice: &mut Rng) -> Hue {
+    any_of(dice, &[Hue::Red, Hue::Blue])
+}
+
+fn model(dice: &mut Rng) -> u8 {
+    dice.u8(..4)
+}
+
+fn spot(dice: &mut Rng) -> Spot {
+    Spot([dice.i8(-3..=3), dice.i8(-2..=2), dice.i8(-3..=3), dice.i8(-30..=30)])
+}
+
+fn mount(dice: &mut Rng) -> Step {
+    Step::Mount { model: model(dice), shape: any_of(dice, &Shape::ALL), at: spot(dice) }
+}
+
+fn open(dice: &mut Rng, looks: &[Look]) -> Step {
+    Step::Open { view: slot(dice), look: any_of(dice, looks), at: spot(dice) }
+}
+
+fn subscribe(dice: &mut Rng, reactions: &[Reaction]) -> Step {
+    let (consumer, reaction) = (any_of(dice, &Consumer::ALL), any_of(dice, reactions));
+    Step::Subscribe { view: slot(dice), consumer, reaction, after_calls: dice.u8(..4) }
+}
+
+fn quality(dice: &mut Rng) -> Quality {
+    let mut maybe = |most| if dice.bool() { dice.u8(..=most) } else { 0 };
+    Quality {
+        delay_ticks: maybe(6),
+        jitter_ticks: maybe(8),
+        repeat_percent: maybe(30),
+        loss_percent: maybe(20),
+    }
+}
+
+const ALWAYS: &[(u32, Maker<Step>)] = &[
+    (20, |dice| Step::Frames { count: dice.u8(1..=6) }),
+    (4, mount),
+    (3, |dice| open(dice, &[Look::Plain, Look::Sorted])),
+];
+
+/// A run has each with even odds.
+const OPTIONAL: &[(u32, Maker<Step>)] =
+    &[
+        (2, |dice| Step::Unmount { model: model(dice) }),
+        (4, |dice| Step::Move { model: model(dice), to: spot(dice) }),
+        (3, |dice| {
+            let gates = [
+                Gate::None,
+                Gate::SwitchedOff,
+                Gate::Hidden,
+                Gate::Within(dice.u8(3..8)),
+                Gate::MarkedBy(slot(dice)),
+            ];
+            Step::Gate { model: model(dice), by: any_of(dice, &gates) }
+        }),
+        (2, |dice| Step::Close { view: slot(dice) }),
+        (3, |dice| {
+            if dice.u8(..3) == 0 {
+                Step::Pause { view: slot(dice) }
+            } else {
+                Step::Resume { view: slot(dice) }
+            }
+        }),
+        (2, |dice| Step::Resize {
+            view: slot(dice),
+            width: any_of(dice, &[0, 17, 32, 32, 45]),
+            height: dice.u8(20..44),
+        }),
+        (4, |dice| Step::Aim { view: slot(dice), from: spot(dice) }),
+        (1, |dice| Step::Follow { view: slot(dice), model: model(dice) }),
+        (2, |dice| {
+            let modes = [Update::WhenVisible, Update::Always, Update::Once, Update::Disabled];
+            Step::Update { view: slot(dice), mode: any_of(dice, &modes) }
+        }),
+        (3, |dice| Step::Inset { view: slot(dice), shows: slot(dice) }),
+        (1, |dice| Step::ToFront { view: slot(dice) }),
+        (1, |dice| Step::FailHook { view: slot(dice) }),
+        (1, |_| Step::SwitchWorld {}),
+        (3, |dice| subscribe(dice, &[Reaction::None])),
+        (3, |dice| subscribe(dice, &Reaction::ALL)),
+        (3, |dice| Step::Unsubscribe { view: slot(dice) }),
+        (3, |dice| Step::DelayDevice { ticks: dice.u8(..8) }),
+        (1, |dice| Step::ShuffleReadbacks { ticks: dice.u8(..5) }),
+        (1, |dice| Step::StickFences { ticks: dice.u8(1..16) }),
+        (2, |dice| Step::Refuse {
+            work: any_of(dice, &[Work::Allocation, Work::Write, Work::Release, Work::Readback]),
+        }),
+        (2, |dice| Step::LoseDevice { after_calls: dice.u8(..6) }),
+    ];
+
+const OPTIONAL_IN_A_WORLD: &[(u32, Maker<Step>)] = &[
+    (3, |dice| Step::Fill { dimension: hue(dice), at: spot(dice), with_air: dice.u8(..3) == 0 }),
+    (2, |dice| match dice.u8(..4) {
+        0 => Step::Despawn { entity: dice.u8(..2) },
+        _ => Step::Spawn { entity: dice.u8(..2), dimension: hue(dice), at: spot(dice) },
+    }),
+    (4, |dice| Step::Travel { view: slot(dice), to: hue(dice) }),
+    (2, |dice| Step::Aim { view: slot(dice), from: Spot([dice.i8(-50..=50), 0, dice.i8(-60..=40), 0]) }),
+    (3, |dice| Step::Network { quality: quality(dice) }),
+    (1, |dice| Step::Partition { ticks: if dice.u8(..12) == 0 { 450 } else { dice.u16(1..30) } }),
+    (1, |dice| Step::DelayJobs { ticks: dice.u8(..8) }),
+    (1, |dice| if dice.u8(..3) == 0 { Step::Disconnect {} } else { Step::Connect {} }),
+];
+
+pub(super) fn generate(dice: &mut Rng) -> Vec<Step> {
+    let has_world = dice.u8(..4) == 0;
+    // Effects cost several passes, so few runs have them. Those that do often have two views with one effect.
+    let look = any_of(dice, &[Look::Plain, Look::Plain, Look::Sorted, Look::Taa, Look::Msaa, Look::Shadows]);
+    let mut steps = vec![mount(dice), mount(dice), open(dice, &[look]), open(dice, &[look, Look::Plain])];
+    if has_world {
+        steps.extend([Step::Network { quality: quality(dice) }, Step::Connect {}]);
+    }
+    let optional = [OPTIONAL, if has_world { OPTIONAL_IN_A_WORLD } else { &[] }].concat();
+    steps.extend(swarm(dice, ALWAYS, &optional, 40..120));
+    steps
+}
+
+impl Step {
+    /// How many frames it asks for, at once or when the run settles.
+    pub fn frames(&self) -> u64 {
+        match *self {
+            Self::Frames { count } => count.into(),
+            Self::Partition { ticks } => ticks.into(),
+            _ => 0,
+        }
+    }
+}

@@ -1,0 +1,175 @@
+//! `viewproof sim` and `viewproof replay`
+
+use std::num::NonZeroU32;
+use std::path::{Path, PathBuf};
+
+use serde_json::json;
+use viewproof::sim::{Campaign, Canary, Trace};
+use viewproof::{Error, Fault, Gpu, files};
+
+use crate::Status;
+use crate::console::{Console, Progress, counted};
+use crate::render::BackendName;
+use crate::sim_report::{Case, html, junit};
+
+/// Far above a trace's own limit, which then gives the message.
+const MOST_TRACE_BYTES: u64 = 16 << 20;
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// The first seed
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    seed: u64,
+    /// How many seeds to run
+    #[arg(long, value_name = "N", default_value_t = 1000, value_parser = clap::value_parser!(u32).range(1..))]
+    runs: u32,
+    /// Run only the Ith of N equal shares of the seeds, from 1/N to N/N
+    #[arg(long, value_name = "I/N", value_parser = parse_shard)]
+    shard: Option<(u32, NonZeroU32)>,
+    /// Plant a bug. The run should then fail
+    #[arg(long, value_name = "NAME", value_parser = parse_canary)]
+    canary: Option<&'static Canary>,
+    /// Print the name of each canary, and run nothing
+    #[arg(long)]
+    list_canaries: bool,
+    /// Draw nothing, and check all but the pixels
+    #[arg(long)]
+    no_pixels: bool,
+    /// Fail unless every mark is reached
+    #[arg(long, conflicts_with_all = ["canary", "no_pixels"])]
+    require_marks: bool,
+}
+
+#[derive(clap::Args)]
+pub struct ReplayArguments {
+    /// A trace that `sim` wrote
+    trace: PathBuf,
+    /// What draws the frames
+    #[arg(long, value_enum, default_value_t = BackendName::Reference)]
+    backend: BackendName,
+    /// Leave out the canary that the trace plants
+    #[arg(long)]
+    no_canary: bool,
+}
+
+fn parse_shard(text: &str) -> Result<(u32, NonZeroU32), &'static str> {
+    let numbers = text
+        .split_once('/')
+        .and_then(|(index, count)| Some((index.trim().parse().ok()?, count.trim().parse().ok()?)));
+    numbers
+        .filter(|(index, count): &(u32, NonZeroU32)| (1..=count.get()).contains(index))
+        .ok_or("write it as 2/8, with the first number from 1 to the second")
+}
+
+fn parse_canary(name: &str) -> Result<&'static Canary, &'static str> {
+    Canary::named(name).ok_or("there is no such canary: `viewproof sim --list-canaries` names them")
+}
+
+pub fn run(arguments: &Arguments, out: &Path, console: &Console) -> Result<Status, Error> {
+    if arguments.list_canaries {
+        Canary::ALL.iter().for_each(|canary| console.say(canary.name()));
+        console.json(&json!({ "canaries": Canary::ALL.iter().map(Canary::name).collect::<Vec<_>>() }));
+        return Ok(Status::Held);
+    }
+    let mut campaign = Campaign::new(arguments.seed, arguments.runs);
+    campaign = arguments.shard.map_or(campaign, |(index, count)| campaign.shard(index - 1, count));
+    campaign = arguments.canary.map_or(campaign, |canary| campaign.with_canary(canary));
+    campaign = if arguments.no_pixels { campaign.without_pixels() } else { campaign };
+    let (total, mut progress) = (campaign.seeds().len(), Progress::new("seeds"));
+    if total == 0 {
+        return Err(Error::Input(format!(
+            "that shard of {} has no seeds",
+            counted(arguments.runs as usize, "run")
+        )));
+    }
+    let summary = campaign.run(|done| progress.set(done as u32, total as u32));
+    drop(progress);
+
+    let (mut cases, mut failures) = (Vec::new(), Vec::new());
+    for failure in &summary.failures {
+        let (seed, steps) = (failure.trace.seed(), failure.trace.steps().len());
+        let path = out.join(format!("{}-{seed}.trace.json", arguments.canary.map_or("seed", Canary::name)));
+        files::write(&path, failure.trace.to_json().as_bytes())?;
+        console.say(format_args!(
+            "FAIL  {}\n      viewproof replay {:?}",
+            failure.to_string().replace('\n', "\n   "),
+            path.display()
+        ));
+        let (rule, message) = (failure.broken.rule, &failure.broken.message);
+        failures.push(json!({ "seed": seed, "rule": rule, "message": message, "trace": path.display().to_string(), "steps": steps }));
+        cases.push(Case::new(&path, &failure.trace, &failure.broken)?);
+    }
+    let (report, runs) = (out.join("sim.html"), summary.seeds.len());
+    files::write(&report, html(runs, &cases, &summary.unreached)?.as_bytes())?;
+    let results =
+        arguments.shard.map_or("junit.xml".into(), |(index, count)| format!("junit-{index}-of-{count}.xml"));
+    files::write(&out.join(results), junit(&summary.seeds, &cases)?.as_bytes())?;
+
+    let digest = format!("{:016x}", summary.digest);
+    console.say(format_args!(
+        "{} passed, {} failed · {} steps · {:.0} simulated seconds · digest {digest}; the report is {}",
+        counted(runs - cases.len(), "run"),
+        cases.len(),
+        summary.steps,
+        summary.simulated_seconds,
+        report.display()
+    ));
+    if runs < total && arguments.canary.is_none() {
+        console.say(format_args!("it stopped there, with {} not run", counted(total - runs, "seed")));
+    }
+    match (arguments.canary, cases.is_empty()) {
+        (Some(canary), true) => console.say(format_args!("the canary {} was not found", canary.name())),
+        (None, true) if !summary.unreached.is_empty() => {
+            console.say(format_args!("never reached: {}", summary.unreached.join(", ")))
+        }
+        _ => {}
+    }
+    let passed = cases.is_empty() && (summary.unreached.is_empty() || !arguments.require_marks);
+    console.json(&json!({
+        "passed": passed,
+        "runs": runs,
+        "steps": summary.steps,
+        "simulated_seconds": summary.simulated_seconds,
+        "digest": digest,
+        "unreached": summary.unreached,
+        "failures": failures,
+        "report": report.display().to_string(),
+    }));
+    Ok(if passed { Status::Held } else { Status::Failed })
+}
+
+fn read_trace(path: &Path) -> Result<Trace, Box<dyn std::error::Error>> {
+    Ok(Trace::parse(&std::io::read_to_string(std::io::Read::take(
+        std::fs::File::open(path)?,
+        MOST_TRACE_BYTES,
+    ))?)?)
+}
+
+pub fn replay(arguments: &ReplayArguments, out: &Path, console: &Console) -> Result<Status, Error> {
+    let path = &arguments.trace;
+    let trace = read_trace(path).map_err(|cause| Error::in_input(path, cause))?;
+    let trace = if arguments.no_canary { trace.with_canary(None) } else { trace };
+    let (backend, replayed) = match arguments.backend {
+        BackendName::Reference => ("the reference".into(), trace.replay()),
+        BackendName::Gpu => {
+            (Gpu::open()?.device().adapter_info().name, trace.replay_on(|| Gpu::open().map_err(Fault::new)))
+        }
+    };
+    let steps = trace.steps().len();
+    let Err(broken) = replayed else {
+        console.say(format_args!(
+            "ok    {} · {} · no rule is broken on {backend}",
+            path.display(),
+            counted(steps, "step")
+        ));
+        console.json(&json!({ "passed": true, "steps": steps }));
+        return Ok(Status::Held);
+    };
+    let report = out.join("sim.html");
+    files::write(&report, html(1, &[Case::new(path, &trace, &broken)?], &[])?.as_bytes())?;
+    console.say(format_args!("FAIL  {} · {backend} · {broken}", path.display()));
+    trace.steps().zip(1..).for_each(|(step, number)| console.say(format_args!("{number:7}. {step}")));
+    console.say(format_args!("      see {}", report.display()));
+    console.json(&json!({ "passed": false, "steps": steps, "rule": broken.rule, "message": broken.message, "report": report.display().to_string() }));
+    Ok(Status::Failed)
+}
