@@ -14,7 +14,8 @@ pub(crate) struct Drawn {
     pub slot: Slot,
     pub id: ViewId,
     pub rank: i64,
-    pub reads: Option<Slot>,
+    /// A producer that is due, even if its hook then fails.
+    pub waits_for: Option<Slot>,
 }
 
 /// Producers come first, since a view shows only an earlier slot.
@@ -48,8 +49,8 @@ pub(crate) fn check_order(due: &[Drawn], report: &FrameReport) -> Checked {
         due.iter().map(|view| view.slot.name()).collect::<Vec<_>>()
     );
     for (first, second) in due.iter().flat_map(|first| due.iter().map(move |second| (first, second))) {
-        let is_free = first.slot != Slot::Main && due.iter().all(|other| Some(other.slot) != first.reads);
-        let must_lead = second.reads == Some(first.slot)
+        let is_free = first.slot != Slot::Main && first.waits_for.is_none();
+        let must_lead = second.waits_for == Some(first.slot)
             || second.slot == Slot::Main
             || (is_free && first.rank < second.rank);
         check!(

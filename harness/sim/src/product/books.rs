@@ -66,7 +66,8 @@ impl Books {
             "frame {host_frame} lacks a callback's change"
         );
         self.drawn.clear();
-        for slot in schedule::due(&self.facts, &self.deliveries, &self.log) {
+        let due = schedule::due(&self.facts, &self.deliveries, &self.log);
+        for &slot in &due {
             let view = self.facts.views.get_mut(&slot).expect("a view that is due is open");
             if view.hook_fails {
                 self.log.reach(Mark::HookFailed);
@@ -80,7 +81,8 @@ impl Books {
                 view.update = Update::Disabled;
             }
             let (size, films) = (view.size, !view.paused);
-            self.drawn.push(Drawn { slot, id: view.id, rank: view.rank, reads: view.inset });
+            let waits_for = view.inset.filter(|producer| due.contains(producer));
+            self.drawn.push(Drawn { slot, id: view.id, rank: view.rank, waits_for });
             let expected = self.pixels.expect(slot, &self.facts, seconds)?;
             if films {
                 self.deliveries.capture(slot, host_frame, size, &expected);
