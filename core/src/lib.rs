@@ -43,6 +43,7 @@ pub mod srgb;
 mod still;
 pub mod stream;
 pub mod upload;
+mod video_mode;
 pub mod viewports;
 pub mod xr;
 
@@ -58,3 +59,4 @@ pub use self::shadows::{Cascade, SunShadows};
 pub use self::size::{Rect, Size};
 pub use self::space::{Bounds, Pose, Transform};
 pub use self::still::{Still, StillPlan};
+pub use self::video_mode::VideoMode;

@@ -10,7 +10,6 @@ use viewproof_core::plan::{
     BufferId, Creation, Draw, Handle, ImageDescriptor, ImageFormat, ImageId, MeshId, ReadbackId, ScenePass,
     Source, TextureId,
 };
-use wgpu::util::{BufferInitDescriptor, DeviceExt};
 use wgpu::{
     BindGroup, BindingResource, BufferUsages, Device, Queue, TextureFormat, TextureUsages, TextureView,
 };
@@ -85,9 +84,18 @@ pub(crate) struct Mesh {
 }
 
 impl Mesh {
-    fn new(device: &Device, vertices: &[u8], indices: &[u32]) -> Self {
-        let buffer = |contents, usage| {
-            device.create_buffer_init(&BufferInitDescriptor { label: None, contents, usage })
+    fn new(device: &Device, queue: &Queue, vertices: &[u8], indices: &[u32]) -> Self {
+        // `create_buffer_init` panics if the device is lost or out of memory.
+        let buffer = |contents: &[u8], usage| {
+            let (size, usage) = (contents.len() as u64, usage | BufferUsages::COPY_DST);
+            let buffer = device.create_buffer(&wgpu::BufferDescriptor {
+                label: None,
+                size,
+                usage,
+                mapped_at_creation: false,
+            });
+            queue.write_buffer(&buffer, 0, contents);
+            buffer
         };
         Self {
             vertices: buffer(vertices, BufferUsages::VERTEX | BufferUsages::STORAGE),
@@ -149,7 +157,7 @@ impl Resources {
             images: Table::default(),
             slots: Table::default(),
             readbacks: Table::default(),
-            no_mesh: Mesh::new(&device, &[0; 4], &[0]),
+            no_mesh: Mesh::new(&device, &queue, &[0; 4], &[0]),
             no_texture: Image::new(&device, [1, 1], COLOR, [1, 1], TextureUsages::empty()),
             no_words: Image::new(&device, [1, 1], WORDS, [1, 1], TextureUsages::empty()),
             textures: Table::default(),
@@ -164,8 +172,15 @@ impl Resources {
         match creation {
             Creation::Mesh(id, mesh) => {
                 self.check_buffer_size(size_of_val(mesh.vertices()).max(size_of_val(mesh.indices())))?;
-                self.meshes
-                    .put(*id, Mesh::new(&self.device, bytemuck::cast_slice(mesh.vertices()), mesh.indices()));
+                self.meshes.put(
+                    *id,
+                    Mesh::new(
+                        &self.device,
+                        &self.queue,
+                        bytemuck::cast_slice(mesh.vertices()),
+                        mesh.indices(),
+                    ),
+                );
             }
             Creation::Texture(id, texture) => {
                 self.textures.put(*id, (self.texture(texture), texture.sampler()))

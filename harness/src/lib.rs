@@ -7,6 +7,7 @@
 //! | Draw a scene file | [`Run`] |
 //! | Hold wgpu to the reference over a scene | [`check`] |
 //! | Break your own ring, queue, router or sorter | [`sim::kit`] |
+//! | Record views as PNGs or video | [`record`] |
 //! | Embed the multi-view core | [`engine`], with [`Reference`] or [`Gpu`] |
 //! | Stream a voxel world to remote cameras | [`world`], on [`stream`] |
 //!
@@ -32,10 +33,13 @@ pub mod generated;
 mod judge;
 mod passes;
 pub mod probes;
+pub mod record;
 pub mod review;
 mod run;
 pub mod snapshots;
 mod verify;
+#[cfg(feature = "windows")]
+pub mod viewer;
 
 #[doc(hidden)]
 pub use insta;

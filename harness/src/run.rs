@@ -137,6 +137,16 @@ impl<'a> Run<'a> {
     /// After a device loss it draws the frame again, which works on a [`Reopening`](viewproof_core::backend::Reopening) backend.
     pub fn next_frame(&mut self, backend: &mut dyn Backend) -> Result<SceneFrame, Error> {
         self.advance()?;
+        self.draw_whole(backend)
+    }
+
+    #[cfg(feature = "windows")]
+    pub(crate) fn engine_mut(&mut self) -> &mut Engine {
+        &mut self.engine
+    }
+
+    /// Draws the current frame, as often as losses make it.
+    pub(crate) fn draw_whole(&mut self, backend: &mut dyn Backend) -> Result<SceneFrame, Error> {
         let mut losses = Vec::new();
         let mut frame = loop {
             self.arrived.take();
@@ -191,7 +201,7 @@ impl<'a> Run<'a> {
         Ok(self.engine.shutdown(backend)?)
     }
 
-    fn advance(&mut self) -> Result<(), Error> {
+    pub(crate) fn advance(&mut self) -> Result<(), Error> {
         for view in
             self.playback.advance(&mut self.engine).map_err(|fault| Error::Input(fault.to_string()))?
         {

@@ -17,7 +17,7 @@ use crate::plan::{ImageId, ProgramId, Reason, Recorder};
 use crate::shaders::ShaderPack;
 use crate::viewports::{Read, Viewport};
 use crate::xr::XrInterface;
-use crate::{Fault, Fluid, Fog, Outline, Pick, ViewMatrices};
+use crate::{Fault, Fluid, Fog, Outline, Pick, Pose, ViewMatrices};
 
 slotmap::new_key_type! {
     /// Names a view. It goes stale when a new view takes the name of a closed or failed one.
@@ -216,6 +216,11 @@ impl Engine {
     /// What lay at the view's place to pick at, when it last drew.
     pub fn picked(&self, view: ViewId) -> Result<Option<&Pick>, EngineError> {
         Ok(self.view(view)?.picked.as_ref())
+    }
+
+    /// Where the view looked from in the last frame that found it a camera.
+    pub fn eye(&self, view: ViewId) -> Result<Option<Pose>, EngineError> {
+        Ok(self.view(view)?.head.scalars().map(|scalars| scalars.pose))
     }
 
     /// The view's camera.

@@ -14,4 +14,5 @@ mod shaders;
 mod stream;
 mod typed_buffer;
 mod upload_ring;
+mod video_mode;
 mod viewports;

@@ -34,7 +34,7 @@ use viewproof_core::engine::{ClearMode, Engine};
 use viewproof_core::model::{Model, Paint};
 use viewproof_world::{Dimension, Dimensions};
 
-use self::cue::{Change, Cue};
+use self::cue::{Change, Cue, ViewEdit};
 pub use self::error::SceneError;
 use self::error::{Result, ensure};
 pub use self::expect::Expectation;
@@ -133,6 +133,19 @@ impl Scene {
     /// How many frames it has.
     pub fn frames(&self) -> u32 {
         self.frames
+    }
+
+    /// Frames in a second.
+    pub fn fps(&self) -> f64 {
+        self.fps
+    }
+
+    /// Each view that it opens, with its first size.
+    pub fn views(&self) -> impl Iterator<Item = (&str, Size)> {
+        self.cues.iter().filter_map(|cue| match &cue.change {
+            Change::View(state, ViewEdit::Open) => Some((&*state.name, state.settings.size)),
+            _ => None,
+        })
     }
 
     /// What it says should happen.

@@ -118,34 +118,43 @@ impl<'a> Lockstep<'a> {
         self.actual.finish(self.backend)
     }
 
-    fn judge(&mut self, ViewFrame { name, picture, .. }: ViewFrame) -> Result<Judged, Error> {
-        let plans = [self.expected.engine().last_plan(), self.actual.engine().last_plan()];
-        let undrawn = || Error::Machine(format!("view {name:?} was delivered, but not drawn"));
-        let [ours, theirs] = plans.map(|plan| ViewPasses::of(plan, &name));
-        let (ours, theirs) = ours.zip(theirs).ok_or_else(undrawn)?;
-        let (reference, backend) = (&mut self.reference, &mut *self.backend);
-        let mut trial =
-            Trial { reference, backend, profile: &self.profile, plan: plans[0], images: HashMap::new() };
-
-        let mut verdicts = Vec::new();
-        for (ours, theirs) in ours.earlier.iter().zip(&theirs.earlier) {
-            verdicts.extend(trial.judge([ours, theirs], None)?.map(|verdict| (*ours, verdict)));
-        }
-        // A later view may have drawn over a shared target, so the last passes answer for the captured picture.
-        let mut whole: Option<(&Pass, Verdict)> = None;
-        for (((ours, _), (theirs, _)), eye) in ours.last.iter().zip(&theirs.last).zip(ours.split(&picture)?) {
-            let Some(verdict) = trial.judge([ours, theirs], Some(&eye))? else { continue };
-            whole =
-                whole.and_then(|(pass, left)| Some((pass, left.beside(&verdict)?))).or(Some((ours, verdict)));
-        }
-        if let Some((_, verdict)) = &mut whole
-            && let Some(previous) = self.previous.insert(name.clone(), verdict.clone())
-        {
-            verdict.compare_with_previous(&previous, &picture);
-        }
-        verdicts.extend(whole);
-        Judged::new(name.clone(), picture, verdicts).ok_or_else(undrawn)
+    fn judge(&mut self, view: ViewFrame) -> Result<Judged, Error> {
+        let (plans, name) =
+            ([self.expected.engine().last_plan(), self.actual.engine().last_plan()], view.name.clone());
+        judge_view((&mut self.reference, self.backend), &self.profile, plans, view, |verdict, picture| {
+            if let Some(previous) = self.previous.insert(name.clone(), verdict.clone()) {
+                verdict.compare_with_previous(&previous, picture);
+            }
+        })
     }
+}
+
+/// Each backend has just run its own plan. `on_whole` gets the verdict on the view's finished picture.
+pub(crate) fn judge_view(
+    (reference, backend): (&mut Reference, &mut dyn Backend),
+    profile: &Profile,
+    plans: [&FramePlan; 2],
+    ViewFrame { name, picture, .. }: ViewFrame,
+    mut on_whole: impl FnMut(&mut Verdict, &Picture),
+) -> Result<Judged, Error> {
+    let undrawn = || Error::Machine(format!("view {name:?} was delivered, but not drawn"));
+    let [ours, theirs] = plans.map(|plan| ViewPasses::of(plan, &name));
+    let (ours, theirs) = ours.zip(theirs).ok_or_else(undrawn)?;
+    let mut trial = Trial { reference, backend, profile, plan: plans[0], images: HashMap::new() };
+
+    let mut verdicts = Vec::new();
+    for (ours, theirs) in ours.earlier.iter().zip(&theirs.earlier) {
+        verdicts.extend(trial.judge([ours, theirs], None)?.map(|verdict| (*ours, verdict)));
+    }
+    // A later view may have drawn over a shared target, so the last passes answer for the captured picture.
+    let mut whole: Option<(&Pass, Verdict)> = None;
+    for (((ours, _), (theirs, _)), eye) in ours.last.iter().zip(&theirs.last).zip(ours.split(&picture)?) {
+        let Some(verdict) = trial.judge([ours, theirs], Some(&eye))? else { continue };
+        whole = whole.and_then(|(pass, left)| Some((pass, left.beside(&verdict)?))).or(Some((ours, verdict)));
+    }
+    whole.iter_mut().for_each(|(_, verdict)| on_whole(verdict, &picture));
+    verdicts.extend(whole);
+    Judged::new(name.clone(), picture, verdicts).ok_or_else(undrawn)
 }
 
 /// Judges the passes of one view, and reads each of the backend's images once.

@@ -14,6 +14,8 @@ use viewproof_reference::Reference;
 use viewproof_reference::verdict::Profile;
 use viewproof_scene::{InputKind, Options, Scene};
 
+#[cfg(feature = "windows")]
+pub(crate) use self::lockstep::judge_view;
 pub use self::lockstep::{Judged, Lockstep};
 pub use self::report::Report;
 use crate::snapshots::{Comparison, Snapshot};

@@ -10,6 +10,8 @@ mod serve;
 mod sim;
 mod sim_report;
 mod verify;
+#[cfg(feature = "windows")]
+mod view;
 
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
@@ -47,8 +49,11 @@ const MOST_THREADS: usize = 1024;
 enum Command {
     /// Compare scenes with their snapshots, judge wgpu's frames, and write report.html
     Check(check::Arguments),
-    /// Write OUT/<view>/<frame>.png for each view of a scene or a model
+    /// Write OUT/<view>/<frame>.png, or OUT/<view>.mp4, for each view of a scene or a model
     Render(render::Arguments),
+    /// Show a scene or a model in windows
+    #[cfg(feature = "windows")]
+    View(view::Arguments),
     /// Judge a PNG from any renderer
     Verify(verify::Arguments),
     /// Compare, accept and reject pending snapshots in a browser
@@ -84,7 +89,7 @@ struct Remote {
     /// Take the world from `viewproof serve` at this address
     #[arg(long, value_name = "ADDR", value_parser = parse_address)]
     server: Option<String>,
-    /// How long a view may get no nearer to having its world before it fails [default: 15]
+    /// How long a view's world, or the video encoder, may make no progress [default: 15]
     #[arg(long, value_name = "SECONDS", value_parser = parse_seconds)]
     timeout: Option<Duration>,
 }
@@ -98,10 +103,14 @@ impl Remote {
 }
 
 impl Input {
-    fn open(&self, frames: Option<u32>) -> Result<Scene, Error> {
+    fn options(&self, frames: Option<u32>) -> Options {
         let mut options = self.remote.options();
         (options.frames, options.size, options.animation) = (frames, self.size, self.animation.clone());
-        Ok(Scene::open_with(&self.input, &options)?)
+        options
+    }
+
+    fn open(&self, frames: Option<u32>) -> Result<Scene, Error> {
+        Ok(Scene::open_with(&self.input, &self.options(frames))?)
     }
 }
 
@@ -134,6 +143,7 @@ enum Status {
     Failed = 1,
     BadInput = 2,
     MachineLacks = 3,
+    Interrupted = 130,
 }
 
 impl From<&Error> for Status {
@@ -153,6 +163,8 @@ fn run(cli: Cli, console: &Console) -> Result<Status, Error> {
     match cli.command {
         Command::Check(arguments) => check::run(&arguments, &cli.out, console),
         Command::Render(arguments) => render::run(&arguments, &cli.out, console),
+        #[cfg(feature = "windows")]
+        Command::View(arguments) => view::run(arguments),
         Command::Verify(arguments) => verify::run(&arguments, &cli.out, console),
         Command::Review(arguments) => review::run(&arguments, console),
         Command::Sim(arguments) => sim::run(&arguments, &cli.out, console),

@@ -1,12 +1,17 @@
 //! `viewproof render`
 
+use std::collections::HashMap;
 use std::path::Path;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use clap::ValueEnum;
 use rayon::prelude::*;
 use serde_json::json;
 use viewproof::backend::{Backend, ImageData};
-use viewproof::{Error, Gpu, Reference, Run, SceneFrame, files};
+use viewproof::output::WhenFull;
+use viewproof::record::{PngSequence, Recording, Track, Video};
+use viewproof::{Error, Gpu, Reference, Run, SceneFrame, ViewFrame, files};
 
 use crate::console::{Console, Progress, counted};
 use crate::{Input, Status};
@@ -39,6 +44,9 @@ pub struct Arguments {
     /// Which planes to write: 00001.png, 00001.depth.png and so on
     #[arg(long, value_delimiter = ',', default_value = "color")]
     planes: Vec<Plane>,
+    /// Write each view's colours as OUT/<view>.mp4, through ffmpeg, in place of PNGs
+    #[arg(long, conflicts_with = "discard")]
+    video: bool,
     /// Draw and read back, but write nothing
     #[arg(long)]
     discard: bool,
@@ -69,29 +77,51 @@ pub fn run(arguments: &Arguments, out: &Path, console: &Console) -> Result<Statu
     if arguments.discard {
         run = run.discarding();
     }
+    let mut shoot = Shoot {
+        arguments,
+        out,
+        fps: scene.fps(),
+        recording: Recording::new(scene.fps()),
+        tracks: HashMap::new(),
+    };
     let (mut progress, mut frame_ms) = (Progress::new(arguments.input.input.display()), Vec::new());
-    for number in 1..=scene.frames() {
-        let frame = run.next_frame(&mut *backend)?;
-        frame_ms.push(1000.0 * frame.elapsed.as_secs_f64());
-        frame
-            .problems
-            .iter()
-            .for_each(|problem| progress.above(|| console.note(format_args!("warning: {problem}"))));
-        if arguments.explain {
-            let plan = run.engine().last_plan().to_string();
-            progress.above(|| {
-                console.say(format_args!("frame {number}\n  {}", plan.trim_end().replace('\n', "\n  ")))
-            });
+    let interrupted = watch_for_interrupts()?;
+    let mut draw_all = || {
+        for number in (1..=scene.frames()).take_while(|_| !interrupted.load(Ordering::Relaxed)) {
+            let frame = run.next_frame(&mut *backend)?;
+            frame_ms.push(1000.0 * frame.elapsed.as_secs_f64());
+            frame
+                .problems
+                .iter()
+                .for_each(|problem| progress.above(|| console.note(format_args!("warning: {problem}"))));
+            if arguments.explain {
+                let plan = run.engine().last_plan().to_string();
+                progress.above(|| {
+                    console.say(format_args!("frame {number}\n  {}", plan.trim_end().replace('\n', "\n  ")))
+                });
+            }
+            write_planes(&frame, &mut *backend, &arguments.planes, out)?;
+            if !shoot.record(frame)? {
+                break;
+            }
+            progress.set(number, scene.frames());
         }
-        write_frame(&frame, &mut *backend, &arguments.planes, out)?;
-        progress.set(number, scene.frames());
-    }
+        Ok::<(), Error>(())
+    };
+    let drawn = draw_all();
+    let manifest = shoot.recording.finish();
     drop(progress);
+    let listed = if manifest.views.is_empty() { Ok(()) } else { manifest.write(&out.join("manifest.json")) };
+    manifest.check().and(drawn).and(listed)?;
+    let is_whole = frame_ms.len() == scene.frames() as usize;
+    if !is_whole {
+        console.note(format_args!("interrupted: the last good frame is {}", frame_ms.len()));
+    }
 
     let counters = run.engine().counters();
     let (pictures, on) =
         (counted(counters.captures as usize, "picture"), adapter.as_deref().unwrap_or("the reference"));
-    let mean_ms = frame_ms.iter().sum::<f64>() / frame_ms.len() as f64;
+    let mean_ms = frame_ms.iter().sum::<f64>() / frame_ms.len().max(1) as f64;
     let written = if arguments.discard || counters.captures == 0 {
         "nothing was written".into()
     } else {
@@ -110,10 +140,61 @@ pub fn run(arguments: &Arguments, out: &Path, console: &Console) -> Result<Statu
         "uploads": counters.upload.uploads,
         "captures": counters.captures,
     }));
-    Ok(Status::Held)
+    Ok(if is_whole { Status::Held } else { Status::Interrupted })
 }
 
-fn write_frame(
+/// The first Ctrl-C lets the files be finished, and the second does not wait.
+fn watch_for_interrupts() -> Result<&'static AtomicBool, Error> {
+    static INTERRUPTED: AtomicBool = AtomicBool::new(false);
+    let watching = ctrlc::set_handler(|| {
+        if INTERRUPTED.swap(true, Ordering::Relaxed) {
+            std::process::exit(Status::Interrupted as i32);
+        }
+    });
+    watching
+        .map(|()| &INTERRUPTED)
+        .map_err(|cause| Error::Machine(format!("could not listen for Ctrl-C: {cause}")))
+}
+
+/// A track for each view's colours, from its first picture.
+struct Shoot<'a> {
+    arguments: &'a Arguments,
+    out: &'a Path,
+    fps: f64,
+    recording: Recording,
+    tracks: HashMap<Arc<str>, Track>,
+}
+
+impl Shoot<'_> {
+    /// Returns false once a sink has stopped.
+    fn record(&mut self, frame: SceneFrame) -> Result<bool, Error> {
+        let Arguments { video, planes, input, .. } = self.arguments;
+        let mut goes_on = true;
+        for ViewFrame { name, picture, .. } in
+            frame.views.into_iter().filter(|_| *video || planes.contains(&Plane::Color))
+        {
+            if !self.tracks.contains_key(&name) {
+                let path = self.out.join(files::path_safe(&name));
+                let track = if *video {
+                    let sink = Video::new(path.with_added_extension("mp4"), self.fps);
+                    self.recording.track(
+                        &name,
+                        input.remote.timeout.into_iter().fold(sink, Video::with_patience),
+                        WhenFull::Wait,
+                    )
+                } else {
+                    self.recording.track(&name, PngSequence::new(path), WhenFull::Wait)
+                };
+                self.tracks.insert(name.clone(), track?);
+            }
+            goes_on &= self.tracks[&name].push(frame.number.into(), picture);
+        }
+        Ok(goes_on)
+    }
+}
+
+/// All but the colours, which must be read before the next frame.
+fn write_planes(
     frame: &SceneFrame,
     backend: &mut dyn Backend,
     planes: &[Plane],
@@ -122,18 +203,17 @@ fn write_frame(
     let mut images = Vec::new();
     for (view, &plane) in frame.views.iter().flat_map(|view| planes.iter().map(move |plane| (view, plane))) {
         let (ending, image) = match plane {
-            Plane::Color => ("png", None),
+            Plane::Color => continue,
             Plane::Depth => ("depth.png", view.surfaces),
             Plane::Id => ("id.png", view.surfaces),
             Plane::Velocity => ("velocity.png", view.velocity),
             Plane::Distance => ("distance.png", view.distance_field),
         };
         let path = out.join(files::path_safe(&view.name)).join(format!("{:05}.{ending}", frame.number));
-        images.push((path, view, plane, image.map(|image| backend.read_image(image)).transpose()?));
+        images.push((path, plane, image.map(|image| backend.read_image(image)).transpose()?));
     }
-    images.into_par_iter().try_for_each(|(path, view, plane, data)| {
+    images.into_par_iter().try_for_each(|(path, plane, data)| {
         let png = match (plane, data) {
-            (Plane::Color, _) => files::png(&view.picture),
             (Plane::Depth, Some(ImageData::Surfaces(size, surfaces))) => files::depth_png(size, &surfaces),
             (Plane::Id, Some(ImageData::Surfaces(size, surfaces))) => files::id_png(size, &surfaces),
             (_, Some(ImageData::Floats(size, floats))) => files::floats_png(size, &floats),

@@ -142,7 +142,10 @@ fn checking_nothing_is_no_pass() -> Outcome {
 fn a_name_stays_a_name() -> Outcome {
     let project = Project::with_scene(&(view("../x", 0, "") + &view("<script>", 0, "")));
     project.run("render scene.toml --out out/inner").exits(0, &[]);
-    assert_eq!(project.names("out"), ["inner/%2E.%2Fx/00001.png", "inner/%3Cscript%3E/00001.png"]);
+    assert_eq!(
+        project.names("out"),
+        ["inner/%2E.%2Fx/00001.png", "inner/%3Cscript%3E/00001.png", "inner/manifest.json"]
+    );
     project.run_headless("check scene.toml").exits(1, &[]);
     let report = std::fs::read_to_string(project.path("viewproof-out/report.html"))?;
     assert!(report.contains("&lt;script&gt;") && !report.contains("<script>"));

@@ -70,7 +70,7 @@ fn render_writes_each_plane_and_leaves_gaps() -> Outcome {
     );
     let expected =
         [1, 3].map(|frame| ["depth.png", "id.png", "png"].map(|ending| format!("main/0000{frame}.{ending}")));
-    assert_eq!(project.names("viewproof-out"), expected.concat());
+    assert_eq!(project.names("viewproof-out"), [expected.concat(), vec!["manifest.json".into()]].concat());
     let ids = image::open(project.path("viewproof-out/main/00003.id.png"))?.into_rgb16();
     assert_eq!(
         [(0, 0), (10, 10), (5, 5)].map(|(x, y)| ids.get_pixel(x, y).0),

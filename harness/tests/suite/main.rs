@@ -10,6 +10,7 @@ mod effects;
 mod engine;
 mod from_scratch;
 mod gltf;
+mod recording;
 mod recovery;
 mod review_page;
 mod scene_events;
@@ -21,6 +22,8 @@ mod snapshots;
 mod support;
 mod verdict;
 mod verdict_passes;
+#[cfg(all(target_os = "linux", feature = "windows"))]
+mod viewer;
 mod vox;
 mod wgpu_backend;
 mod worlds;
@@ -48,6 +51,9 @@ fn main() -> std::process::ExitCode {
         canvases::trials(),
         simulation::trials(),
         recovery::trials(),
+        recording::trials(),
+        #[cfg(all(target_os = "linux", feature = "windows"))]
+        viewer::trials(),
     ];
     if support::ADAPTER.is_none() {
         eprintln!("no wgpu adapter was found, so the tests on wgpu are skipped");

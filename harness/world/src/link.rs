@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use viewproof_core::Fault;
-use viewproof_core::stream::ConnectionId;
+use viewproof_core::stream::{ChunkKey, ConnectionId, Holder, Ledger};
 
 use crate::{Reply, Request, WorldServer};
 
@@ -13,6 +13,10 @@ pub trait Link {
     fn send(&mut self, request: Request) -> Result<(), Fault>;
     /// What has arrived. If nothing has, it may wait as long as `longest` for something.
     fn receive(&mut self, longest: Duration) -> Result<Vec<Reply>, Fault>;
+    /// Who holds each chunk, if the server is in this process.
+    fn ledger(&self) -> Option<&Ledger<ChunkKey, Holder>> {
+        None
+    }
 }
 
 /// A server of its own, which ticks once at each call of [`Link::receive`].
@@ -35,6 +39,10 @@ impl InProcess {
 }
 
 impl Link for InProcess {
+    fn ledger(&self) -> Option<&Ledger<ChunkKey, Holder>> {
+        Some(self.server.ledger())
+    }
+
     fn send(&mut self, request: Request) -> Result<(), Fault> {
         self.server.handle(self.connection, request)
     }

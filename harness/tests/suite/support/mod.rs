@@ -1,6 +1,8 @@
 //! Lists tests, and says what each needs.
 
 pub mod browser;
+#[cfg(all(target_os = "linux", feature = "windows"))]
+pub mod desktop;
 pub mod lagging;
 pub mod late;
 pub mod project;

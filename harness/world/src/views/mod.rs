@@ -13,7 +13,7 @@ use std::time::{Duration, Instant};
 use viewproof_core::Fault;
 use viewproof_core::engine::{Scenery, ViewId};
 use viewproof_core::model::{Lighting, Model};
-use viewproof_core::stream::{Client, Role, Shared, ToClient, Update};
+use viewproof_core::stream::{CameraId, ChunkKey, Client, Holder, Ledger, Role, Shared, ToClient, Update};
 
 use self::view::{Atlases, Meshed, RemoteView};
 use crate::mesher::mesh_chunk;
@@ -134,6 +134,16 @@ impl RemoteViews {
             (None, 0) => None,
             (None, count) => Some(format!("the meshes of {count} chunks")),
         }
+    }
+
+    /// Who holds each chunk, if the server is in this process.
+    pub fn ledger(&self) -> Option<&Ledger<ChunkKey, Holder>> {
+        self.link.as_ref()?.ledger()
+    }
+
+    /// The camera that holds a view's tickets.
+    pub fn camera(&self, view: ViewId) -> Option<CameraId> {
+        self.views.get(&view).map(|view| view.camera)
     }
 
     /// How many atlases the views and their jobs hold.
