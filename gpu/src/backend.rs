@@ -114,6 +114,10 @@ impl Gpu {
             Some(cause) => Err(BackendError::Lost(cause.clone())),
             None => catching(&self.device().clone(), || work(self)),
         };
+        if result.is_err() {
+            // A destroyed device refuses work at once, but is only reported lost when its queue is empty.
+            drop(catching(self.device(), || self.wait_for(None)));
+        }
         match self.lost.get() {
             Some(cause) => Err(BackendError::Lost(cause.clone())),
             None => result,
