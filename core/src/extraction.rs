@@ -15,6 +15,8 @@
 
 use glam::{DVec2, DVec3};
 
+use smallvec::SmallVec;
+
 use crate::fault::{Invalid, require};
 use crate::projection::shifted;
 use crate::{CameraScalars, Pose, Projection, Size, ViewMatrices};
@@ -163,7 +165,7 @@ impl Extractor {
         cameras: impl IntoIterator<Item = &'a SceneCamera>,
         view: &mut ExtractedView,
     ) -> Result<Extraction, Invalid> {
-        let mut ranked: Vec<_> =
+        let mut ranked: SmallVec<[_; 8]> =
             cameras.into_iter().enumerate().filter(|(_, camera)| !camera.paused).collect();
         ranked.sort_by_key(|(_, camera)| camera.order);
         let Some(&(chosen, camera)) = ranked.get(self.rank) else {

@@ -39,6 +39,7 @@
 
 use std::hash::Hash;
 
+use foldhash::fast::FixedState;
 use indexmap::{Equivalent, IndexMap};
 
 use crate::model::Lighting;
@@ -179,7 +180,7 @@ impl<F: Factory> Context<F> {
 
 /// Mounts by the caller's key, in the order in which the keys were first added.
 pub struct Registry<K, F: Factory> {
-    mounts: IndexMap<K, Context<F>>,
+    mounts: IndexMap<K, Context<F>, FixedState>,
     services: F::Services,
     shut_down: bool,
 }
@@ -187,7 +188,7 @@ pub struct Registry<K, F: Factory> {
 impl<K: Hash + Eq, F: Factory> Registry<K, F> {
     /// An empty registry that owns `services`.
     pub fn new(services: F::Services) -> Self {
-        Self { mounts: IndexMap::new(), services, shut_down: false }
+        Self { mounts: IndexMap::default(), services, shut_down: false }
     }
 
     /// Mounts `source`. A mount under the same key is replaced in its place, and then closed.

@@ -13,7 +13,11 @@
 //! ```
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::hash::Hash;
 use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use foldhash::fast::FixedState;
+use indexmap::IndexMap;
 
 use crate::fault::{Invalid, require};
 
@@ -168,20 +172,20 @@ impl<K: Ord> Scheduler<K> {
 #[derive(Debug)]
 pub struct SampleCache<K, V> {
     token: u64,
-    samples: BTreeMap<K, V>,
+    samples: IndexMap<K, V, FixedState>,
     taken: u64,
 }
 
-impl<K: Ord, V> Default for SampleCache<K, V> {
+impl<K: Hash + Eq, V> Default for SampleCache<K, V> {
     fn default() -> Self {
         Self::new()
     }
 }
 
-impl<K: Ord, V> SampleCache<K, V> {
+impl<K: Hash + Eq, V> SampleCache<K, V> {
     /// An empty cache.
     pub fn new() -> Self {
-        Self { token: 0, samples: BTreeMap::new(), taken: 0 }
+        Self { token: 0, samples: IndexMap::default(), taken: 0 }
     }
 
     /// The instance's sample under this frame token. Only a change of token empties the cache.

@@ -121,7 +121,8 @@ impl Still {
         let surfaces = recorder.create_image(self.size, ImageFormat::Surfaces, [0; 4]);
         let [r, g, b] = self.background;
         let (step, backdrop) = (Step::new("still".into(), Step::SCENE), Backdrop::Color([r, g, b, 1.0]));
-        let mut builder = SceneBuilder::new(step, self.size, backdrop, self.transparency);
+        let mut builder =
+            SceneBuilder::new(step, self.size, backdrop, self.transparency, &mut recorder.spare);
         (builder.pass.target, builder.pass.surfaces) = (Some(color), Some(surfaces));
         builder.set_fog(self.fog);
         for (instance, Placed { name, model, matrix, clip, seconds }) in (1..).zip(&self.models) {
@@ -151,7 +152,7 @@ impl Still {
                 builder.add(&self.camera, &item, &mut data);
             }
         }
-        recorder.open.passes.push(Pass::Scene(builder.finish(&mut data)));
+        recorder.open.passes.push(Pass::Scene(builder.finish(&mut data, &mut recorder.spare)));
         require!(data.is_addressable(), "the scene needs over 4 GiB of changing data");
         if !data.is_empty() {
             let buffer = recorder.create_buffer(data.bytes().len()).expect("recording never fails");

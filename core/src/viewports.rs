@@ -129,7 +129,7 @@ pub struct Schedule<K> {
     pub warnings: Vec<Cycle<K>>,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 struct Node<K> {
     key: K,
     viewport: Viewport<K>,
@@ -142,6 +142,8 @@ struct Node<K> {
 pub struct ViewportGraph<K> {
     nodes: Vec<Node<K>>,
     warned: Vec<Vec<K>>,
+    /// The last schedule, which holds while the nodes stay as they were.
+    last: Option<(Vec<Node<K>>, Schedule<K>)>,
 }
 
 impl<K: Copy + Eq> Default for ViewportGraph<K> {
@@ -153,7 +155,7 @@ impl<K: Copy + Eq> Default for ViewportGraph<K> {
 impl<K: Copy + Eq> ViewportGraph<K> {
     /// A graph with no viewports.
     pub fn new() -> Self {
-        Self { nodes: Vec::new(), warned: Vec::new() }
+        Self { nodes: Vec::new(), warned: Vec::new(), last: None }
     }
 
     /// Changes a viewport, or activates a new one after all the others.
@@ -176,6 +178,7 @@ impl<K: Copy + Eq> ViewportGraph<K> {
     pub fn remove(&mut self, key: K) {
         self.nodes.retain(|node| node.key != key);
         self.warned.retain(|members| !members.contains(&key));
+        self.last = None;
     }
 
     /// Moves a viewport in the activation order. A position past the end is the end.
@@ -189,14 +192,16 @@ impl<K: Copy + Eq> ViewportGraph<K> {
     /// Replaces what the reader says it will read. This holds from the next schedule.
     pub fn declare_reads(&mut self, reader: K, reads: impl IntoIterator<Item = Read<K>>) {
         if let Some(node) = self.node_mut(reader) {
-            node.declared = reads.into_iter().collect();
+            node.declared.clear();
+            node.declared.extend(reads);
         }
     }
 
     /// Says that a viewport has really drawn, and what it was seen to read. `Once` becomes `Disabled`.
     pub fn mark_drawn(&mut self, key: K, observed: impl IntoIterator<Item = Read<K>>) {
         if let Some(node) = self.node_mut(key) {
-            node.observed = observed.into_iter().collect();
+            node.observed.clear();
+            node.observed.extend(observed);
             if node.viewport.mode == UpdateMode::Once {
                 node.viewport.mode = UpdateMode::Disabled;
             }
@@ -204,7 +209,15 @@ impl<K: Copy + Eq> ViewportGraph<K> {
     }
 
     /// Decides one frame.
-    pub fn schedule(&mut self) -> Schedule<K> {
+    pub fn schedule(&mut self) -> &Schedule<K> {
+        let last = match self.last.take().filter(|(nodes, _)| *nodes == self.nodes) {
+            Some((nodes, schedule)) => (nodes, Schedule { warnings: Vec::new(), ..schedule }),
+            None => (self.nodes.clone(), self.decide()),
+        };
+        &self.last.insert(last).1
+    }
+
+    fn decide(&mut self) -> Schedule<K> {
         let skips = self.skips();
         let needs = self.needs(&skips);
         let reach = transitive_closure(needs.clone());

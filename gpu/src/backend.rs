@@ -15,6 +15,7 @@ use crate::pipelines::{Pipelines, WORDS};
 use crate::resources::Resources;
 use crate::scratch::ScratchPool;
 use crate::transfer::{InFlight, Readback};
+use crate::upload::Uploader;
 
 /// Looks up the wgpu texture behind an image. A subscriber keeps a clone, to borrow each frame's texture.
 #[derive(Clone, Debug, Default)]
@@ -36,6 +37,7 @@ pub struct Gpu {
     resources: Resources,
     pipelines: Pipelines,
     effects: Effects,
+    uploader: Uploader,
     scratch: ScratchPool,
     in_flight: VecDeque<InFlight>,
     textures: Textures,
@@ -60,11 +62,12 @@ impl Gpu {
     pub fn on_device(device: wgpu::Device, queue: wgpu::Queue) -> Result<Self, OpenError> {
         let made = catching(&device, || {
             let resources = Resources::new(device.clone(), queue);
-            let (scratch, in_flight, textures, lost) = Default::default();
+            let (uploader, scratch, in_flight, textures, lost) = Default::default();
             Ok(Self {
                 pipelines: Pipelines::new(&device, &resources.layouts),
                 effects: Effects::new(&device, &resources.layouts),
                 resources,
+                uploader,
                 scratch,
                 in_flight,
                 textures,
@@ -96,7 +99,7 @@ impl Gpu {
 
     /// How many pipelines it has built, or tried to.
     pub fn pipelines_built(&self) -> u64 {
-        self.pipelines.builds + self.effects.builds
+        self.pipelines.builds + self.effects.builds + self.uploader.builds
     }
 
     pub(crate) fn watch_for_loss(&self) {
@@ -139,7 +142,7 @@ impl Gpu {
         }
         let resources = &self.resources;
         let mut commands = resources.device.create_command_encoder(&Default::default());
-        let mut in_flight = InFlight::begin(plan, resources, &mut commands)?;
+        let mut in_flight = InFlight::begin(plan, resources, &mut self.uploader, &mut commands)?;
         let mut encoder = Encoder {
             commands: &mut commands,
             resources,
@@ -184,6 +187,7 @@ impl Backend for Gpu {
         if started.is_err() {
             self.pipelines.forget();
             self.effects.forget();
+            self.uploader.forget();
             self.scratch = ScratchPool::default();
         }
         started.map(|in_flight| self.in_flight.push_back(in_flight))

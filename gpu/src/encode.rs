@@ -75,7 +75,8 @@ impl<'a> Encoder<'a> {
                 if is_whole(target, pass.rect) && pass.layers.iter().all(Vec::is_empty) =>
             {
                 let encoded = clear(srgb::encode(color).map(|level| f64::from(level) / 255.0));
-                let mut render = self.begin(Some((target, encoded)), Some((scratch.depth(), FARTHEST)));
+                let depth = (!pass.draws.is_empty()).then(|| (scratch.depth(), FARTHEST));
+                let mut render = self.begin(Some((target, encoded)), depth);
                 self.draw(&mut render, pass, Output::Encoded, opaque(pass))?;
             }
             (Some(target), _) => self.layered(pass, scratch, target)?,

@@ -13,6 +13,7 @@ mod resources;
 mod scratch;
 mod shaders;
 mod transfer;
+mod upload;
 
 pub use wgpu;
 

@@ -17,6 +17,7 @@ use wgpu::{
 use crate::layouts::{Layouts, RECORD_SIZE, bind};
 use crate::pipelines::{COLOR, MeshKey, WORDS};
 use crate::transfer::Readback;
+use crate::upload::Packets;
 
 /// A texture that passes draw into and read.
 pub(crate) struct Image {
@@ -115,6 +116,7 @@ pub(crate) struct Slot {
     pub staging: wgpu::Buffer,
     pub buffer: wgpu::Buffer,
     pub as_records: BindGroup,
+    pub packets: Packets,
     as_words: OnceCell<BindGroup>,
 }
 
@@ -270,7 +272,6 @@ impl Resources {
         self.texture_groups.get(&textures_key(pass, draw))
     }
 
-    /// wgpu's helper for filled buffers panics on one that could not be made.
     fn check_buffer_size(&self, size_bytes: usize) -> Result<(), BackendError> {
         match self.device.limits().max_buffer_size {
             limit if size_bytes as u64 <= limit => Ok(()),
@@ -340,6 +341,7 @@ impl Resources {
             as_records: bind(&self.device, &self.layouts.record, [record.clone(), record]),
             staging,
             buffer,
+            packets: Packets::default(),
             as_words: OnceCell::new(),
         }
     }

@@ -10,6 +10,7 @@ use crate::pipelines::depth_state;
 const SRGB: &str = include_str!("shaders/srgb.wgsl");
 pub(crate) const COVER: &str = include_str!("shaders/cover.wgsl");
 pub(crate) const SCREEN: &str = include_str!("shaders/screen.wgsl");
+pub(crate) const SCATTER: &str = include_str!("shaders/scatter.wgsl");
 pub(crate) const CUSTOM: &str = include_str!("shaders/custom.wgsl");
 pub(crate) const SUNLIGHT: &str = include_str!("shaders/sunlight.wgsl");
 /// A shader that names the shadow maps needs them bound, even in a branch that it never takes.

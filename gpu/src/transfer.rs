@@ -9,6 +9,7 @@ use viewproof_core::{Fault, Size};
 use wgpu::{BufferUsages, CommandEncoder, MapMode};
 
 use crate::resources::Resources;
+use crate::upload::Uploader;
 
 /// A mappable buffer for one image, with the row padding that copies need.
 #[derive(Clone)]
@@ -96,10 +97,11 @@ pub(crate) struct InFlight {
 }
 
 impl InFlight {
-    /// Puts the plan's bytes into staging memory, and records their copies.
+    /// Records the plan's writes.
     pub fn begin(
         plan: &FramePlan,
         resources: &Resources,
+        uploader: &mut Uploader,
         encoder: &mut CommandEncoder,
     ) -> Result<Self, BackendError> {
         let mut writes: Vec<Write<'_>> = plan.writes().collect();
@@ -107,25 +109,7 @@ impl InFlight {
         let mut staging = Vec::new();
         for writes in writes.chunk_by(|a, b| a.buffer == b.buffer) {
             let slot = resources.slots.get(writes[0].buffer)?;
-            let busy = |error| {
-                BackendError::refused(format_args!("{} cannot be written now: {error}", writes[0].buffer))
-            };
-            let mut mapped = slot.staging.get_mapped_range_mut(..).map_err(busy)?;
-            for &Write { offset_bytes, bytes, .. } in writes {
-                if offset_bytes + bytes.len() > mapped.len() {
-                    return Err(BackendError::refused("a write runs past the end of its buffer"));
-                }
-                mapped.slice(offset_bytes..offset_bytes + bytes.len()).copy_from_slice(bytes);
-                encoder.copy_buffer_to_buffer(
-                    &slot.staging,
-                    offset_bytes as u64,
-                    &slot.buffer,
-                    offset_bytes as u64,
-                    bytes.len() as u64,
-                );
-            }
-            drop(mapped);
-            slot.staging.unmap();
+            uploader.write(resources, encoder, slot, writes)?;
             staging.push(map_on_submit(encoder, &slot.staging, MapMode::Write));
         }
         Ok(Self {

@@ -1,16 +1,13 @@
-//! Peak memory while three 720p cameras are recorded, at 200 frames and at 2,000. It reads `/proc`, so it needs Linux.
+//! Peak memory while three 720p cameras are recorded, at 200 frames and at 2,000.
+
+#[path = "support/peak.rs"]
+mod peak;
 
 use std::error::Error;
 use std::path::Path;
-use std::process::{Command, ExitCode, Stdio};
-use std::time::Duration;
+use std::process::{Command, ExitCode};
 
 const MOST_GROWTH: f64 = 1.1;
-
-fn peak_kilobytes(process: &str) -> Option<u64> {
-    let status = std::fs::read_to_string(format!("/proc/{process}/status")).ok()?;
-    status.split_once("VmHWM:")?.1.split_whitespace().next()?.parse().ok()
-}
 
 /// The command's own peak, and the sum of its encoders'.
 fn record(scene: &Path, flags: &[&str], frames: u32) -> Result<[u64; 2], Box<dyn Error>> {
@@ -21,22 +18,7 @@ fn record(scene: &Path, flags: &[&str], frames: u32) -> Result<[u64; 2], Box<dyn
         .args(flags)
         .args(["--frames", &frames.to_string(), "--out"])
         .arg(out.path());
-    let (mut child, mut peaks) = (command.stdout(Stdio::null()).stderr(Stdio::null()).spawn()?, [0; 2]);
-    loop {
-        if let Some(status) = child.try_wait()? {
-            return if status.success() {
-                Ok(peaks)
-            } else {
-                Err(format!("render ended with {status}").into())
-            };
-        }
-        let threads = std::fs::read_dir(format!("/proc/{}/task", child.id()))?.flatten();
-        let children: String =
-            threads.flat_map(|thread| std::fs::read_to_string(thread.path().join("children"))).collect();
-        peaks[0] = peaks[0].max(peak_kilobytes(&child.id().to_string()).unwrap_or(0));
-        peaks[1] = peaks[1].max(children.split_whitespace().filter_map(peak_kilobytes).sum());
-        std::thread::sleep(Duration::from_millis(10));
-    }
+    peak::peaks_of(&mut command)
 }
 
 fn main() -> Result<ExitCode, Box<dyn Error>> {

@@ -173,10 +173,10 @@ impl<'a> Run<'a> {
     fn draw(&mut self, backend: &mut dyn Backend) -> Result<SceneFrame, EngineError> {
         let (started, seconds, loaded) =
             (Instant::now(), self.playback.seconds(), self.playback.loading_time());
-        let mut report = self.engine.frame(backend, &mut self.playback, seconds)?;
+        let report = self.engine.frame(backend, &mut self.playback, seconds)?;
         self.engine.finish(backend)?;
         let elapsed = started.elapsed().saturating_sub(self.playback.loading_time() - loaded);
-        report.problems.extend(self.engine.take_problems());
+        let problems = [report.problems.clone(), self.engine.take_problems()].concat();
         let named = |(id, picture): (ViewId, Picture)| {
             let DrawnView { name, surfaces, velocity, distance_field, .. } =
                 report.views.iter().find(|view| view.id == id)?.clone();
@@ -193,7 +193,7 @@ impl<'a> Run<'a> {
             };
             views.extend(backend.read_image(window.image)?.into_picture().map(shown));
         }
-        Ok(SceneFrame { number: self.playback.frame(), views, problems: report.problems, elapsed })
+        Ok(SceneFrame { number: self.playback.frame(), views, problems, elapsed })
     }
 
     /// Releases all that the run made on the backend, which can then serve another.

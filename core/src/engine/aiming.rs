@@ -1,6 +1,6 @@
 //! Where each view, and each of its eyes, looks from in this frame.
 
-use super::models::shared;
+use super::models::SharedName;
 use super::{Engine, EngineError, Host, ViewId};
 use crate::camera::{Sight, State};
 use crate::extraction::{ExtractedView, Extractor, SceneCamera};
@@ -23,10 +23,12 @@ impl Engine {
     /// Runs after the host's tick, so that no pose lags a frame.
     pub(super) fn aim_cameras(&mut self, host: &dyn Host, seconds: f64) {
         let elapsed = self.last_seconds.replace(seconds).map_or(0.0, |last| seconds - last);
-        for id in self.views.keys().collect::<Vec<_>>() {
+        let mut ids = std::mem::take(&mut self.lists.views);
+        ids.extend(self.views.keys());
+        for id in ids.drain(..) {
             let target = |name: &str| {
                 host.target(name)
-                    .or_else(|| Some(self.mounts.get(&shared(name))?.appearance().transform.pose))
+                    .or_else(|| Some(self.mounts.get(&SharedName(name))?.appearance().transform.pose))
             };
             let view = &mut self.views[id];
             let sight = view.camera.step(elapsed, target);
@@ -44,6 +46,7 @@ impl Engine {
                 }
             }
         }
+        self.lists.views = ids;
     }
 
     fn follow_headset(&mut self, id: ViewId) -> Result<(), EngineError> {

@@ -88,7 +88,10 @@ impl Chain<'_> {
     pub fn settle(&mut self, picture: Picture, size: Size) -> Planned<Buffer> {
         let (name, layer) = match &picture {
             Picture::Drawn(buffer) => return Ok(*buffer),
-            Picture::Flat(color) => return self.settle(self.blank("background", *color, size), size),
+            Picture::Flat(color) => {
+                let blank = self.blank("background", *color, size);
+                return self.settle(blank, size);
+            }
             Picture::Scene(ScenePass { step, .. }) | Picture::Effect(PlannedEffect { step, .. }) => {
                 (step.name, step.layer)
             }
@@ -111,7 +114,8 @@ impl Chain<'_> {
         let needed = Descriptor::new(rect.size);
         let pass = match picture {
             Picture::Flat(color) => {
-                return self.draw_into(self.blank(Step::SCENE, color, rect.size), target, rect);
+                let blank = self.blank(Step::SCENE, color, rect.size);
+                return self.draw_into(blank, target, rect);
             }
             Picture::Drawn(_) => {
                 let copied = self.place(("copy", Filter::Nearest), (picture, rect.size), None, rect.size)?;
@@ -178,9 +182,23 @@ impl Chain<'_> {
         Picture::Effect(PlannedEffect { step, effect, inputs, size, record_offset_bytes })
     }
 
-    fn blank(&self, name: &'static str, color: [f32; 4], size: Size) -> Picture {
-        Picture::Scene(
-            SceneBuilder::new(self.step(name, 0), size, Backdrop::Color(color), Transparency::default()).pass,
-        )
+    pub fn begin_scene(
+        &mut self,
+        step: Step,
+        size: Size,
+        backdrop: Backdrop,
+        transparency: Transparency,
+    ) -> SceneBuilder {
+        SceneBuilder::new(step, size, backdrop, transparency, &mut self.recorder.spare)
+    }
+
+    pub fn end_scene(&mut self, builder: SceneBuilder) -> ScenePass {
+        builder.finish(self.data, &mut self.recorder.spare)
+    }
+
+    fn blank(&mut self, name: &'static str, color: [f32; 4], size: Size) -> Picture {
+        let builder =
+            self.begin_scene(self.step(name, 0), size, Backdrop::Color(color), Transparency::default());
+        Picture::Scene(self.end_scene(builder))
     }
 }

@@ -1,5 +1,7 @@
 //! One view's part of a frame: its hook, what each eye sees, and the order of its passes.
 
+use smallvec::SmallVec;
+
 use super::chain::{Buffer, Chain, Picture, Planned};
 use super::gates::{Candidate, Lookout};
 use super::scene_2d::Scene2d;
@@ -24,7 +26,7 @@ pub(super) struct Recorded {
     /// The reads that could not be declared, because they hang on the host's marks.
     pub observed: Vec<Read<ViewId>>,
     /// What a headset lent to each eye.
-    pub lent: Vec<EyeImages<ImageId>>,
+    pub lent: SmallVec<[EyeImages<ImageId>; 2]>,
 }
 
 /// What all of a view's eyes share in one frame.
@@ -61,6 +63,10 @@ impl Engine {
                 self.mounts.services_mut().open.passes.truncate(passes_before);
                 return Err(Fault::new(error));
             }
+            if let Some(Sights { mut items, .. }) = sights {
+                items.clear();
+                self.lists.items = items;
+            }
         }
         let (view, recorder) = (&mut self.views[id], self.mounts.services_mut());
         view.pictures.drawn = Some(target);
@@ -71,7 +77,7 @@ impl Engine {
 
     fn run_hook(&self, id: ViewId, host: &mut dyn Host) -> Result<(), Fault> {
         let (view, scheduler) = (&self.views[id], &*self.scheduler);
-        let eyes: &Vec<_> = &view.eyes.iter().map(|eye| eye.aimed).collect();
+        let eyes: &SmallVec<[_; 2]> = &view.eyes.iter().map(|eye| eye.aimed).collect();
         if let Some(&matrices) = view.cameras().next() {
             let (name, is_main, motion) = (&*view.name, view.is_main(), view.head.motion());
             scheduler.clear_marks();
@@ -171,11 +177,11 @@ impl Engine {
             candidates,
             seconds,
             casts: false,
+            explains: eye == 0,
         };
         let gathered = self.gather(&lookout);
         recorded.observed.extend(gathered.observed);
         if eye == 0 {
-            gathered.omitted.into_iter().for_each(|(model, reason)| self.omit(id, Some(&model), reason));
             self.views[id].picked =
                 settings.pick.and_then(|pixel| scalars.ray(pixel.into(), eye_size).pick(&gathered.items));
         }
@@ -190,7 +196,13 @@ impl Engine {
         let casters = |cascade: crate::Cascade| {
             (
                 cascade,
-                self.gather(&Lookout { frustum: cascade.matrices.frustum(), casts: true, ..lookout }).items,
+                self.gather(&Lookout {
+                    frustum: cascade.matrices.frustum(),
+                    casts: true,
+                    explains: false,
+                    ..lookout
+                })
+                .items,
             )
         };
         let cascades = cascades.into_iter().map(casters).collect();

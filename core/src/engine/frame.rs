@@ -1,5 +1,7 @@
 //! The steps of a frame, in order.
 
+use std::sync::Arc;
+
 use super::draw::Recorded;
 use super::gates::Candidate;
 use super::outputs::EarlyEnd;
@@ -9,7 +11,7 @@ use super::{
 use crate::backend::{Backend, BackendError};
 use crate::camera::State;
 use crate::fault::require;
-use crate::plan::Reason;
+use crate::plan::{Omission, Reason};
 use crate::upload::UploadError;
 use crate::viewports::{Skip, UpdateMode, Viewport};
 
@@ -20,7 +22,7 @@ impl Engine {
         backend: &mut dyn Backend,
         host: &mut dyn Host,
         seconds: f64,
-    ) -> Result<FrameReport, EngineError> {
+    ) -> Result<Arc<FrameReport>, EngineError> {
         self.check_running()?;
         require!(seconds.is_finite(), "the time must be finite, not {seconds}");
         self.poll(backend)?;
@@ -36,9 +38,7 @@ impl Engine {
 
         self.aim_cameras(host, seconds);
         host.scenery(&mut Scenery(self), seconds);
-        let candidates = self.candidates();
-        let order = self.order_views(&candidates)?;
-        let recorded = self.record_views(&order, &candidates, host, seconds);
+        let mut recorded = self.record(host, seconds)?;
         let blits = self
             .blits(recorded.iter().map(|(view, _)| view.id).filter(|&id| !self.router.keeps_off_screen(id)));
         let mut windows = self.draw_windows(blits.clone());
@@ -50,19 +50,23 @@ impl Engine {
             self.heed_notices();
             return Err(error);
         }
-        let views: Vec<_> =
-            recorded.into_iter().filter_map(|(view, early)| self.deliver(view, early)).collect();
+        let mut views =
+            Arc::get_mut(&mut self.report).map_or_else(Vec::new, |last| std::mem::take(&mut last.views));
+        views.clear();
+        views.extend(recorded.drain(..).filter_map(|(view, early)| self.deliver(view, early)));
+        self.lists.recorded = recorded;
         // A callback may have closed the subscriber that kept its view off the screen.
         let due = self.blits(views.iter().filter(|view| view.present).map(|view| view.id));
         if due.iter().flat_map(|(_, due)| due).any(|blit| blits.iter().all(|(_, made)| !made.contains(blit)))
         {
-            self.frame_data.restart();
+            self.frame_data.restart(self.mounts.services_mut());
             windows = self.draw_windows(due);
             self.submit(backend)?;
         }
 
-        let report =
+        *Arc::make_mut(&mut self.report) =
             FrameReport { frame: self.counters.frames, views, windows, problems: self.take_problems() };
+        let report = self.report.clone();
         host.after_frame(self, &report);
         Ok(report)
     }
@@ -109,6 +113,20 @@ impl Engine {
         }
     }
 
+    fn record(
+        &mut self,
+        host: &mut dyn Host,
+        seconds: f64,
+    ) -> Result<Vec<(Recorded, Option<EarlyEnd>)>, EngineError> {
+        let mut candidates = self.candidates();
+        let mut order = self.order_views(&candidates)?;
+        let recorded = self.record_views(&order, &candidates, host, seconds);
+        candidates.clear();
+        order.clear();
+        (self.lists.candidates, self.lists.views) = (candidates, order);
+        Ok(recorded)
+    }
+
     fn order_views(&mut self, candidates: &[Candidate]) -> Result<Vec<ViewId>, EngineError> {
         // With no marks, the gates stop just those models whose reads only a draw can tell.
         self.scheduler.clear_marks();
@@ -137,16 +155,17 @@ impl Engine {
                 .declare_reads(id, seen.flat_map(|screen| screen.shows.iter().copied()).chain(on_canvases));
         }
         let schedule = self.graph.schedule();
-        for (id, skip) in schedule.skipped {
-            let blind = self.views[id].blind.clone().filter(|_| skip == Skip::Hidden);
-            self.omit(id, None, blind.unwrap_or(Reason::Viewport(skip)));
-        }
         let name = |id: ViewId| self.views[id].name.clone();
-        for cycle in schedule.warnings {
+        self.mounts.services_mut().open.omissions.extend(schedule.skipped.iter().map(|&(id, skip)| {
+            let blind = self.views[id].blind.clone().filter(|_| skip == Skip::Hidden);
+            Omission { view: name(id), model: None, reason: blind.unwrap_or(Reason::Viewport(skip)) }
+        }));
+        for cycle in &schedule.warnings {
             self.problems
                 .push(Problem::Cycle(cycle.lagging.iter().map(|&(a, b)| (name(a), name(b))).collect()));
         }
-        Ok(schedule.order)
+        self.lists.views.extend(&schedule.order);
+        Ok(std::mem::take(&mut self.lists.views))
     }
 
     fn record_views(
@@ -171,8 +190,8 @@ impl Engine {
             }
             pictures.shown.at_frame_start = pictures.shown.current;
         }
-        self.frame_data.restart();
-        let mut recorded = Vec::with_capacity(order.len());
+        self.frame_data.restart(self.mounts.services_mut());
+        let mut recorded = std::mem::take(&mut self.lists.recorded);
         for &id in order {
             match self.draw_view(id, candidates, host, seconds) {
                 Ok(view) => {
@@ -181,8 +200,7 @@ impl Engine {
                     }
                     // A paused player's view still draws, for the screen.
                     let filming = *self.views[id].camera.state() == State::Ready;
-                    let early =
-                        filming.then(|| self.capture(id, (view.target.0, view.target.1, view.opaque)));
+                    let early = filming.then(|| self.capture(id, view.target, view.opaque));
                     recorded.push((view, early.flatten()));
                 }
                 Err(cause) => {

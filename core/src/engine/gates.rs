@@ -7,7 +7,7 @@ use glam::{DAffine3, DVec3};
 use super::models::{MountKey, shown_view};
 use super::{Engine, InstanceId, ViewId};
 use crate::model::{Layer, Topology};
-use crate::plan::scene_builder::{Item, Posed};
+use crate::plan::scene_builder::Item;
 use crate::plan::{ImageFormat, ImageId, Omission, Reason};
 use crate::scheduler::{Mode, Scheduler};
 use crate::viewports::Read;
@@ -21,10 +21,19 @@ pub(super) struct Candidate {
     world_from_model: DAffine3,
     center: DVec3,
     reach: Option<Bounds>,
+    /// Its place among the mounts.
+    position: usize,
+    /// Whether it asks for any view, even one that does not exist.
+    is_screen: bool,
     pub shows: Vec<Read<ViewId>>,
 }
 
 impl Candidate {
+    /// A view's own models come first and by name, so that ids and ties do not hang on when each arrived.
+    fn rank(&self) -> impl Ord {
+        (self.key.0.is_none(), self.key.0.map(|_| &*self.key.1), self.position)
+    }
+
     pub fn is_for(&self, view: ViewId) -> bool {
         self.key.0.is_none_or(|owner| owner == view)
     }
@@ -57,6 +66,8 @@ pub(super) struct Lookout<'a> {
     pub seconds: f64,
     /// Whether it draws a shadow map, which takes only solid triangles and shows no views.
     pub casts: bool,
+    /// Whether the plan says what it left out.
+    pub explains: bool,
 }
 
 /// What passed the gates.
@@ -65,14 +76,14 @@ pub(super) struct Gathered {
     pub items: Vec<Item>,
     /// The reads that could not be declared, because they hang on the host's marks.
     pub observed: Vec<Read<ViewId>>,
-    pub omitted: Vec<(Arc<str>, Reason)>,
     /// How many models the view has, drawn or not.
     pub models: u32,
 }
 
 impl Engine {
-    pub(super) fn candidates(&self) -> Vec<Candidate> {
-        let candidates = self.mounts.iter().map(|(key, context)| {
+    pub(super) fn candidates(&mut self) -> Vec<Candidate> {
+        let mut candidates = std::mem::take(&mut self.lists.candidates);
+        candidates.extend(self.mounts.iter().enumerate().map(|(position, (key, context))| {
             let (mounted, appearance) = (context.geometry(), context.appearance());
             let world_from_model = appearance.transform.matrix();
             Candidate {
@@ -85,14 +96,12 @@ impl Engine {
                 reach: self.instances[mounted.instance]
                     .reach
                     .map(|reach| reach.transformed(&world_from_model)),
+                position,
+                is_screen: !mounted.shows.is_empty(),
                 shows: mounted.shows.iter().filter_map(|read| self.resolve(read)).collect(),
             }
-        });
-        let mut candidates: Vec<_> = candidates.collect();
-        // A view's own models come first and by name, so that ids and ties do not hang on when each arrived.
-        candidates.sort_by_key(|candidate| {
-            (candidate.key.0.is_none(), candidate.key.0.map(|_| candidate.key.1.clone()))
-        });
+        }));
+        candidates.sort_unstable_by(|a, b| a.rank().cmp(&b.rank()));
         candidates
     }
 
@@ -109,7 +118,7 @@ impl Engine {
     }
 
     pub(super) fn gather(&mut self, lookout: &Lookout<'_>) -> Gathered {
-        let mut gathered = Gathered::default();
+        let mut gathered = Gathered { items: std::mem::take(&mut self.lists.items), ..Gathered::default() };
         for candidate in lookout.candidates.iter().filter(|candidate| candidate.is_for(lookout.view)) {
             gathered.models += 1;
             let stopped = candidate.gate(&self.scheduler, lookout.eye, &lookout.frustum).or_else(|| {
@@ -120,7 +129,9 @@ impl Engine {
                 }
                 self.gather_parts(lookout, candidate, &mut gathered).err()
             });
-            gathered.omitted.extend(stopped.map(|reason| (candidate.key.1.clone(), reason)));
+            if let Some(reason) = stopped.filter(|_| lookout.explains) {
+                self.omit(lookout.view, Some(&candidate.key.1), reason);
+            }
         }
         gathered
     }
@@ -132,14 +143,14 @@ impl Engine {
         gathered: &mut Gathered,
     ) -> Result<(), Reason> {
         let Candidate { key, instance, world_from_model, .. } = candidate;
-        let reads =
-            self.mounts.get(key).filter(|_| !lookout.casts).map(|context| context.geometry().shows.clone());
+        let reads = (candidate.is_screen && !lookout.casts)
+            .then(|| Some(self.mounts.get(key)?.geometry().shows.clone()));
         let shown: Vec<_> =
-            reads.into_iter().flatten().map(|read| (self.shown_image(&read).0, read)).collect();
+            reads.flatten().into_iter().flatten().map(|read| (self.shown_image(&read).0, read)).collect();
         let applied = self.mounts.apply(key).map_err(|error| Reason::Failed(Fault::new(error)))?;
         let (rig, stages, state) =
             (&applied.geometry.rig, self.views[lookout.view].settings.stages, &self.instances[*instance]);
-        let sample = || Posed::new(rig.sample(state.clip, lookout.seconds));
+        let sample = || state.pose(rig, lookout.seconds);
         let (posed, before) =
             (self.samples.get_or_sample(self.counters.frames, *instance, sample), gathered.items.len());
         for (index, (part, &handles)) in rig.parts.iter().zip(&applied.resources.parts).enumerate() {

@@ -47,7 +47,7 @@ use crate::camera::CameraError;
 use crate::extraction::SceneCamera;
 use crate::mounts::{MountError, Registry};
 use crate::output::{Router, RouterClosed};
-use crate::plan::scene_builder::Posed;
+use crate::plan::scene_builder::{Item, Posed};
 use crate::plan::{FrameData, FramePlan, Recorder};
 use crate::scheduler::{SampleCache, Scheduler};
 use crate::upload::UploadRing;
@@ -108,6 +108,18 @@ pub struct Engine {
     counters: Counters,
     last_seconds: Option<f64>,
     shut_down: bool,
+    lists: Lists,
+    /// The next frame fills it again, if the host has let go of it.
+    report: Arc<FrameReport>,
+}
+
+/// What a frame works in, kept empty between frames for its memory.
+#[derive(Default)]
+struct Lists {
+    views: Vec<ViewId>,
+    candidates: Vec<gates::Candidate>,
+    items: Vec<Item>,
+    recorded: Vec<(draw::Recorded, Option<outputs::EarlyEnd>)>,
 }
 
 impl Default for Engine {
@@ -138,6 +150,8 @@ impl Engine {
             counters: Counters::default(),
             last_seconds: None,
             shut_down: false,
+            lists: Lists::default(),
+            report: Arc::default(),
         }
     }
 

@@ -1,6 +1,11 @@
 //! Models as mounts of instances.
 
+use std::cell::OnceCell;
+use std::hash::{Hash, Hasher};
+use std::rc::Rc;
 use std::sync::Arc;
+
+use indexmap::Equivalent;
 
 use super::{Engine, EngineError, ViewId};
 use crate::model::rig::Rig;
@@ -8,6 +13,7 @@ use crate::model::{Model, Paint};
 use crate::mounts::{Appearance, Factory, GeometryAdapter, MountError};
 use crate::plan::Recorder;
 use crate::plan::residency::Lease;
+use crate::plan::scene_builder::Posed;
 use crate::viewports::Read;
 use crate::{Bounds, Fault, Transform};
 
@@ -23,6 +29,21 @@ pub(super) fn shared(name: &str) -> MountKey {
     (None, name.into())
 }
 
+/// Finds the key that [`shared`] makes, without allocating it.
+pub(super) struct SharedName<'a>(pub &'a str);
+
+impl Hash for SharedName<'_> {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        (None::<ViewId>, self.0).hash(state);
+    }
+}
+
+impl Equivalent<MountKey> for SharedName<'_> {
+    fn equivalent(&self, (owner, name): &MountKey) -> bool {
+        owner.is_none() && **name == *self.0
+    }
+}
+
 pub(super) struct Instance {
     model: Model,
     pub clip: Option<usize>,
@@ -30,6 +51,14 @@ pub(super) struct Instance {
     pub reach: Option<Bounds>,
     pub blocks: bool,
     mounts: usize,
+    at_rest: OnceCell<Rc<Posed>>,
+}
+
+impl Instance {
+    pub fn pose(&self, rig: &Rig, seconds: f64) -> Rc<Posed> {
+        let sample = || Posed::new(rig.sample(self.clip, seconds));
+        if self.clip.is_some() { sample() } else { self.at_rest.get_or_init(sample).again() }
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -151,9 +180,14 @@ impl Engine {
         };
         model.check_clip(clip)?;
         let instance = match subject {
-            Subject::New(model) => {
-                self.instances.insert(Instance { model, clip: None, reach: None, blocks, mounts: 0 })
-            }
+            Subject::New(model) => self.instances.insert(Instance {
+                model,
+                clip: None,
+                reach: None,
+                blocks,
+                mounts: 0,
+                at_rest: OnceCell::new(),
+            }),
             Subject::Existing(id) => id,
         };
         let replaced = self.instance_under(&key);
@@ -180,22 +214,22 @@ impl Engine {
 
     /// The instance that is mounted under `key`.
     pub fn instance(&self, key: &str) -> Option<InstanceId> {
-        self.instance_under(&shared(key))
+        self.instance_under(&SharedName(key))
     }
 
-    fn instance_under(&self, key: &MountKey) -> Option<InstanceId> {
+    fn instance_under(&self, key: &(impl Hash + Equivalent<MountKey>)) -> Option<InstanceId> {
         self.mounts.get(key).map(|context| context.geometry().instance)
     }
 
     /// A mount's place, light and hard switch.
     pub fn appearance(&self, key: &str) -> Option<Appearance> {
-        self.mounts.get(&shared(key)).map(|context| *context.appearance())
+        self.mounts.get(&SharedName(key)).map(|context| *context.appearance())
     }
 
     /// Moves, lights or switches a mount, without rebuilding it.
     pub fn set_appearance(&mut self, key: &str, appearance: Appearance) -> Result<(), EngineError> {
         appearance.transform.validate()?;
-        Ok(self.mounts.set_appearance(&shared(key), appearance)?)
+        Ok(self.mounts.set_appearance(&SharedName(key), appearance)?)
     }
 
     /// Loops another clip on the instance under `key`, or with `None` puts it at rest. No mount is rebuilt.

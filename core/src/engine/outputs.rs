@@ -28,15 +28,15 @@ impl Routing for EngineRouting {
 }
 
 impl CaptureDevice<EngineRouting> for Recorder {
-    /// The target, the view's part of it, and whether all of that is opaque.
-    type Source = (ImageId, Rect, bool);
+    /// The target, the view's part of it, and whether all of that is opaque. With none, nobody needs the copy.
+    type Source = Option<(ImageId, Rect, bool)>;
 
     fn create_capture(&mut self, order: &ChannelOrder, size: Size) -> Result<ImageId, Fault> {
         Ok(self.create_image(size, ImageFormat::Color(*order), [0, 0, 0, 255]))
     }
 
-    fn capture(&mut self, &(target, rect, opaque): &Self::Source, image: &ImageId) -> Result<(), Fault> {
-        self.copy(target, rect, *image, !opaque);
+    fn capture(&mut self, source: &Self::Source, image: &ImageId) -> Result<(), Fault> {
+        source.iter().for_each(|&(target, rect, opaque)| self.copy(target, rect, *image, !opaque));
         Ok(())
     }
 
@@ -93,11 +93,22 @@ impl Engine {
         })
     }
 
-    pub(super) fn capture(&mut self, id: ViewId, source: (ImageId, Rect, bool)) -> Option<EarlyEnd> {
+    pub(super) fn capture(
+        &mut self,
+        id: ViewId,
+        (target, rect): (ImageId, Rect),
+        opaque: bool,
+    ) -> Option<EarlyEnd> {
         let (recorder, policy) = (self.mounts.services_mut(), self.router.readback_policy(id));
-        let frame = self.router.capture(recorder, id, &source, source.1.size, self.counters.frames)?;
+        // The copy would equal the target, and no subscriber would borrow it.
+        let reads_target = opaque
+            && self.views[id].settings.shared_target.is_none()
+            && self.router.unborrowed_factory(id) == Some(&ChannelOrder::Rgba);
+        let source = (!reads_target).then_some((target, rect, opaque));
+        let frame = self.router.capture(recorder, id, &source, rect.size, self.counters.frames)?;
+        let image = if reads_target { &target } else { frame.image };
         self.counters.captures += 1;
-        match self.views[id].readbacks.request(recorder, frame.image, frame.info.size, frame.info, policy?) {
+        match self.views[id].readbacks.request(recorder, image, frame.info.size, frame.info, policy?) {
             Requested::Started => None,
             Requested::Ended(readout) => Some((frame.info, readout)),
             // Only a subscriber that a callback added since the frame's wait can ask for this.

@@ -96,7 +96,7 @@ impl fmt::Display for Problem {
 }
 
 /// What one frame did.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct FrameReport {
     /// Counts the engine's frames, from 1.

@@ -10,7 +10,6 @@ use super::{Engine, ViewId};
 use crate::canvas::{Canvas, LightSource};
 use crate::model::Paint;
 use crate::plan::residency::Lease;
-use crate::plan::scene_builder::SceneBuilder;
 use crate::plan::{Backdrop, Effect, ImageFormat, ImageId, Quad, Source, Transparency};
 use crate::{Rect, Size};
 
@@ -74,12 +73,12 @@ impl Scene2d {
                 false => (chain.backdrop(picture, self.size)?, None),
             };
             let mut builder =
-                SceneBuilder::new(chain.step("canvas", index), self.size, backdrop, Transparency::Sorted);
+                chain.begin_scene(chain.step("canvas", index), self.size, backdrop, Transparency::Sorted);
             group
                 .iter()
                 .flat_map(|((_, quads), _)| quads)
                 .for_each(|quad| builder.add_quad(quad, self.extent, chain.data));
-            picture = Picture::Scene(builder.finish(chain.data));
+            picture = Picture::Scene(chain.end_scene(builder));
             if let Some(behind) = behind {
                 let (inputs, lights) = ([chain.settle(picture, self.size)?, behind], self.lights_on(first));
                 let ([r, g, b], rows) = (first.ambient, &[lights.as_flattened(), &self.edges()].concat());

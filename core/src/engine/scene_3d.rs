@@ -92,8 +92,8 @@ impl Scene3d<'_> {
         self.settings.taa || self.settings.motion_blur.is_some()
     }
 
-    fn builder(&self, step: Step, size: Size, backdrop: Backdrop) -> SceneBuilder {
-        let mut builder = SceneBuilder::new(step, size, backdrop, self.settings.transparency);
+    fn builder(&self, chain: &mut Chain<'_>, step: Step, size: Size, backdrop: Backdrop) -> SceneBuilder {
+        let mut builder = chain.begin_scene(step, size, backdrop, self.settings.transparency);
         [builder.with_light, builder.with_textures] =
             ShaderPack::BUILT_IN_VARIANTS.map(|name| self.pack.value(name) == 0);
         builder.last_instance = self.sights.models;
@@ -103,13 +103,14 @@ impl Scene3d<'_> {
     fn draw_shadow_maps(&self, chain: &mut Chain<'_>) -> Planned<Vec<ImageId>> {
         let draw = |((cascade, casters), index): (&(Cascade, Vec<Item>), u32)| {
             let map = chain.buffer("shadow map", index, cascade.size, ImageFormat::Surfaces);
-            let mut builder = self.builder(chain.step("shadow map", index), cascade.size, CLEAR);
+            let mut builder = self.builder(chain, chain.step("shadow map", index), cascade.size, CLEAR);
             let map = *builder.pass.surfaces.insert(chain.image(map, cascade.size)?);
             builder.holdout = true;
             casters.iter().for_each(|item| builder.add(&cascade.matrices, item, chain.data));
             // A single face casts a shadow whichever side the sun is on.
             builder.pass.draws.iter_mut().for_each(|draw| draw.double_sided = true);
-            chain.recorder.open.passes.push(Pass::Scene(builder.finish(chain.data)));
+            let pass = chain.end_scene(builder);
+            chain.recorder.open.passes.push(Pass::Scene(pass));
             Ok(map)
         };
         self.sights.cascades.iter().zip(0..).map(draw).collect()
@@ -125,7 +126,7 @@ impl Scene3d<'_> {
         let maps = self.draw_shadow_maps(chain)?;
         // With `only`, the other blended layer is left out, and for a blended layer opaque things are holdouts.
         let pass = |chain: &mut Chain<'_>, name, backdrop, only: Option<Layer>, surfaces| {
-            let mut builder = self.builder(chain.step(name, 0), size, backdrop);
+            let mut builder = self.builder(chain, chain.step(name, 0), size, backdrop);
             builder.set_fog(self.fog);
             cascades
                 .iter()
@@ -140,7 +141,7 @@ impl Scene3d<'_> {
             if !self.is_temporal() {
                 self.add_overlays(chain, &mut builder, camera);
             }
-            builder.finish(chain.data)
+            chain.end_scene(builder)
         };
         let has = |layer| items.iter().any(|item| item.part().material.layer == layer);
         let has_two_layers =
@@ -231,14 +232,14 @@ impl Scene3d<'_> {
     /// The scene's depth is drawn again with the plain matrix, since the jittered one would make the outlines tremble.
     fn overlay(&self, chain: &mut Chain<'_>, picture: Picture) -> Planned<Picture> {
         let (camera, size) = (self.sights.scalars.plain_matrices(), self.internal_size);
-        let mut builder = self.builder(chain.step("overlay", 0), size, CLEAR);
+        let mut builder = self.builder(chain, chain.step("overlay", 0), size, CLEAR);
         (builder.holdout, builder.pass.multisampled) = (true, self.settings.samples > 1);
         let hides =
             |item: &&Item| item.part().material.layer == Layer::Diffuse && !self.sights.outlines.is_empty();
         self.sights.items.iter().filter(hides).for_each(|item| builder.add(&camera, item, chain.data));
         builder.holdout = false;
         self.add_overlays(chain, &mut builder, &camera);
-        let overlay = Picture::Scene(builder.finish(chain.data));
+        let overlay = Picture::Scene(chain.end_scene(builder));
         chain.place(("overlay blend", Filter::Nearest), (overlay, size), Some(picture), size)
     }
 

@@ -102,7 +102,9 @@ impl Engine {
         let present = |(id, blits): (WindowId, Vec<Blit>)| {
             let Window { name, size, image } = &mut self.windows[id];
             let (step, black) = (Step::new(name.clone(), "blits"), Backdrop::Color([0.0, 0.0, 0.0, 1.0]));
-            let mut builder = SceneBuilder::new(step, *size, black, Transparency::Sorted);
+            let recorder = self.mounts.services_mut();
+            let mut builder =
+                SceneBuilder::new(step, *size, black, Transparency::Sorted, &mut recorder.spare);
             for &Blit { view, eye, rect } in &blits {
                 let (view, corner) = (&self.views[view], DVec2::new(rect.x.into(), rect.y.into()));
                 let transform =
@@ -113,9 +115,8 @@ impl Engine {
                 let quad = Quad { name: view.name.clone(), transform, color: [1.0; 4], paint, across };
                 builder.add_quad(&quad, *size, &mut self.frame_data);
             }
-            let recorder = self.mounts.services_mut();
             let image = *builder.pass.target.insert(image.get(recorder, *size, RGBA, [0; 4]));
-            recorder.open.passes.push(Pass::Scene(builder.finish(&mut self.frame_data)));
+            recorder.open.passes.push(Pass::Scene(builder.finish(&mut self.frame_data, &mut recorder.spare)));
             recorder.open.presents.push((name.clone(), image));
             PresentedWindow { id, name: name.clone(), image, blits }
         };

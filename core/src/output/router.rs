@@ -167,6 +167,14 @@ impl<R: Routing> Router<R> {
             .max()
     }
 
+    /// The view's factory, if its subscribers want only pixels.
+    pub(crate) fn unborrowed_factory(&self, view: R::View) -> Option<&R::Factory> {
+        let Channel { subscribers, factory, .. } = self.channel(view)?;
+        factory
+            .as_ref()
+            .filter(|_| subscribers.iter().all(|(_, subscription)| subscription.on_frame.is_none()))
+    }
+
     /// Whether an offscreen-only subscriber is about to get a captured frame, so that the screen blit is likely skipped.
     pub fn keeps_off_screen(&self, view: R::View) -> bool {
         let captured = self.channel(view).filter(|channel| channel.undelivered.is_some());

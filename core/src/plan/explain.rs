@@ -14,9 +14,9 @@ impl Display for FramePlan {
         for creation in &self.creations {
             writeln!(f, "create {creation}")?;
         }
-        for writes in self.writes.chunk_by(|a, b| a.0 == b.0) {
-            let bytes: usize = writes.iter().map(|write| write.2.len()).sum();
-            writeln!(f, "write {}: {bytes} bytes in {}", writes[0].0, counted(writes.len(), "range"))?;
+        for writes in Vec::from_iter(self.writes()).chunk_by(|a, b| a.buffer == b.buffer) {
+            let bytes: usize = writes.iter().map(|write| write.bytes.len()).sum();
+            writeln!(f, "write {}: {bytes} bytes in {}", writes[0].buffer, counted(writes.len(), "range"))?;
         }
         for pass in &self.passes {
             match pass {

@@ -3,13 +3,11 @@
 use bytemuck::Pod;
 
 use super::{BufferId, Recorder, Span};
-use crate::upload::{TypedBuffer, Upload, UploadError, UploadRing};
+use crate::upload::{TypedBuffer, UploadError, UploadRing};
 
 /// 256 bytes, which is the alignment that uniforms need on every device.
 type Block = [u32; 64];
 const BLOCK_BYTES: usize = size_of::<Block>();
-/// A copy costs about as much to start as this many blocks cost to move.
-const MERGE_GAP_BLOCKS: usize = 16;
 
 /// Each frame is written over the last, so what stays the same is never dirty.
 #[derive(Debug)]
@@ -26,7 +24,8 @@ impl Default for FrameData {
 }
 
 impl FrameData {
-    pub fn restart(&mut self) {
+    pub fn restart(&mut self, recorder: &mut Recorder) {
+        recorder.forget_writes();
         self.used = 0;
     }
 
@@ -67,11 +66,7 @@ impl FrameData {
         if self.used <= self.capacity / 4 {
             self.resize(self.used.next_power_of_two());
         }
-        let upload = Upload::new(self.bytes(), self.blocks.dirty(), BLOCK_BYTES).merge_gap(MERGE_GAP_BLOCKS);
-        let uploaded = ring.upload(recorder, upload).copied();
-        // The ring has noted the changes, even if it failed.
-        self.blocks.mark_clean();
-        uploaded
+        recorder.upload(ring, &mut self.blocks)
     }
 
     pub fn close(&mut self) {

@@ -15,8 +15,8 @@ mod recorder;
 pub(crate) mod residency;
 pub(crate) mod scene_builder;
 mod strokes;
+mod writes;
 
-use std::ops::Range;
 use std::sync::Arc;
 
 pub use self::effects::{CustomEffect, Effect, EffectPass};
@@ -28,6 +28,8 @@ pub use self::passes::{
 };
 pub use self::record::{DrawRecord, EffectRecord, ViewRecord};
 pub use self::recorder::Recorder;
+pub use self::writes::Write;
+use self::writes::Writes;
 use crate::Size;
 use crate::model::{Mesh, Texture};
 use crate::output::ChannelOrder;
@@ -89,18 +91,6 @@ impl Creation {
             Self::Program(id) => id.into(),
         }
     }
-}
-
-/// Bytes for a buffer that no work in flight reads.
-#[derive(Clone, Copy, Debug)]
-#[non_exhaustive]
-pub struct Write<'a> {
-    /// The buffer.
-    pub buffer: BufferId,
-    /// A multiple of 4.
-    pub offset_bytes: usize,
-    /// Their length is a multiple of 4.
-    pub bytes: &'a [u8],
 }
 
 /// Why a view or a model is not drawn.
@@ -165,18 +155,13 @@ pub struct FramePlan {
     pub releases: Vec<Handle>,
     /// What was left out, and why.
     pub omissions: Vec<Omission>,
-    writes: Vec<(BufferId, usize, Range<usize>)>,
-    written: Vec<u8>,
+    writes: Writes,
 }
 
 impl FramePlan {
     /// The bytes to upload, in order.
     pub fn writes(&self) -> impl Iterator<Item = Write<'_>> {
-        self.writes.iter().map(|(buffer, offset_bytes, range)| Write {
-            buffer: *buffer,
-            offset_bytes: *offset_bytes,
-            bytes: &self.written[range.clone()],
-        })
+        self.writes.iter()
     }
 
     /// The passes that draw the view or the window of this name, in order.
@@ -197,6 +182,5 @@ impl FramePlan {
         self.presents.clear();
         self.omissions.clear();
         self.writes.clear();
-        self.written.clear();
     }
 }

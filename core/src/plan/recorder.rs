@@ -1,13 +1,22 @@
 //! A device that does nothing but write down what it is asked.
 
+use bytemuck::Pod;
+
 use super::residency::Residency;
+use super::scene_builder::SpareLists;
 use super::{
     BufferId, CopyPass, Creation, FramePlan, Handle, ImageDescriptor, ImageFormat, ImageId, Pass, ProgramId,
     ReadbackId, Submission,
 };
 use crate::output::ReadbackDevice;
-use crate::upload::UploadDevice;
+use crate::upload::{TypedBuffer, Upload, UploadDevice, UploadError, UploadRing};
 use crate::{Fault, Rect, Size};
+
+/// A write costs about as much to start as this many bytes cost to move.
+const MERGE_GAP_BYTES: usize = 256;
+/// From one dirty element in this many, finding the runs costs more than moving what lies between them.
+const DENSE_FROM_ONE_IN: usize = 16;
+const DENSE_MERGE_GAP_BYTES: usize = 8192;
 
 /// Turns the calls of the upload and readback rings into a [`FramePlan`], and allocates every handle.
 #[derive(Debug, Default)]
@@ -17,14 +26,38 @@ pub struct Recorder {
     last_handle: u64,
     completed: Submission,
     pub(super) residency: Residency,
+    pub(crate) spare: SpareLists,
 }
 
 impl Recorder {
+    /// Uploads the buffer's changes through the ring, and marks it clean. The plan shares its bytes.
+    pub fn upload<T: Pod + Send + Sync>(
+        &mut self,
+        ring: &mut UploadRing<Self>,
+        buffer: &mut TypedBuffer<T>,
+    ) -> Result<BufferId, UploadError> {
+        let (elements, stride_bytes) = (buffer.shared().map_err(|_| UploadError::Closed)?, size_of::<T>());
+        let is_dense = buffer.dirty().count() >= elements.len() / DENSE_FROM_ONE_IN;
+        let gap_bytes = if is_dense { DENSE_MERGE_GAP_BYTES } else { MERGE_GAP_BYTES };
+        self.open.writes.share(elements.clone());
+        let upload = Upload::new(bytemuck::cast_slice(elements), buffer.dirty(), stride_bytes);
+        let uploaded = ring.upload(self, upload.merge_gap(gap_bytes / stride_bytes.max(1))).copied();
+        // The ring has noted the changes, even if it failed.
+        buffer.mark_clean();
+        uploaded
+    }
+
+    /// Drops the sealed plan's writes. Until then, a change to a buffer that it shares copies all of that buffer.
+    pub fn forget_writes(&mut self) {
+        self.sealed.writes.clear();
+    }
+
     /// Ends the plan that is being recorded, and starts another.
     pub fn seal(&mut self) -> &FramePlan {
         self.residency.release_unused(&mut self.open.releases);
         self.open.submission = Submission(self.sealed.submission.0 + 1);
         std::mem::swap(&mut self.open, &mut self.sealed);
+        self.spare.take_back(self.open.passes.drain(..));
         self.open.clear_all_but_releases();
         self.open.releases.clear();
         &self.sealed
@@ -89,9 +122,7 @@ impl UploadDevice for Recorder {
     }
 
     fn write(&mut self, buffer: &BufferId, offset_bytes: usize, bytes: &[u8]) -> Result<(), Fault> {
-        let start = self.open.written.len();
-        self.open.written.extend_from_slice(bytes);
-        self.open.writes.push((*buffer, offset_bytes, start..start + bytes.len()));
+        self.open.writes.push(*buffer, offset_bytes, bytes);
         Ok(())
     }
 

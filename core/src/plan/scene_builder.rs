@@ -1,6 +1,7 @@
 //! Turns posed models into one view's draws, and puts the blended triangles in order.
 
 use std::cell::RefCell;
+use std::collections::VecDeque;
 use std::rc::Rc;
 use std::sync::Arc;
 
@@ -8,7 +9,7 @@ use glam::{DAffine3, DMat4, DVec3, Vec3};
 
 use super::residency::PartHandles;
 use super::{
-    Backdrop, Draw, DrawRecord, FrameData, Geometry, ImageId, Run, ScenePass, Source, Span, Step,
+    Backdrop, Draw, DrawRecord, FrameData, Geometry, ImageId, Pass, Run, ScenePass, Source, Span, Step,
     Transparency, ViewRecord, strokes,
 };
 use crate::engine::InstanceId;
@@ -26,6 +27,12 @@ pub(crate) struct Posed {
 impl Posed {
     pub fn new(sample: Arc<Sample>) -> Rc<Self> {
         Rc::new(Self { sample, streamed: RefCell::default() })
+    }
+
+    /// The same pose for another frame, whose data does not hold it yet.
+    pub fn again(self: &Rc<Self>) -> Rc<Self> {
+        self.streamed.borrow_mut().clear();
+        self.clone()
     }
 
     fn stream(&self, part: usize, data: &mut FrameData) -> Option<Span> {
@@ -79,11 +86,34 @@ impl Item {
     }
 }
 
+#[derive(Debug)]
 struct Face {
     /// Along the view's Z axis, so the farthest is the least.
     z: f64,
     draw: usize,
     triangle: u32,
+}
+
+/// Empty lists that kept their memory, so that a frame like the last allocates none.
+#[derive(Debug, Default)]
+pub(crate) struct SpareLists {
+    /// In the order of their passes, so that each pass finds lists of its own size.
+    of_passes: VecDeque<(Vec<Draw>, [Vec<Run>; 2])>,
+    faces: [Vec<Face>; 2],
+    triangles: Vec<u32>,
+}
+
+impl SpareLists {
+    pub fn take_back(&mut self, passes: impl Iterator<Item = Pass>) {
+        self.of_passes.clear();
+        for pass in passes {
+            if let Pass::Scene(ScenePass { mut draws, mut layers, .. }) = pass {
+                draws.clear();
+                layers.iter_mut().for_each(Vec::clear);
+                self.of_passes.push_back((draws, layers));
+            }
+        }
+    }
 }
 
 pub(crate) struct SceneBuilder {
@@ -100,9 +130,15 @@ pub(crate) struct SceneBuilder {
 
 impl SceneBuilder {
     /// A pass with no target yet.
-    pub fn new(step: Step, size: Size, backdrop: Backdrop, transparency: Transparency) -> Self {
-        let (target, surfaces, draws, layers, record_offset_bytes, fog, shadow_maps, multisampled) =
-            Default::default();
+    pub fn new(
+        step: Step,
+        size: Size,
+        backdrop: Backdrop,
+        transparency: Transparency,
+        spare: &mut SpareLists,
+    ) -> Self {
+        let (target, surfaces, record_offset_bytes, fog, shadow_maps, multisampled) = Default::default();
+        let (draws, layers) = spare.of_passes.pop_front().unwrap_or_default();
         let rect = Rect::whole(size);
         Self {
             pass: ScenePass {
@@ -123,7 +159,7 @@ impl SceneBuilder {
             with_light: true,
             with_textures: true,
             last_instance: 0,
-            faces: Default::default(),
+            faces: std::mem::take(&mut spare.faces),
             record: ViewRecord::default(),
         }
     }
@@ -215,16 +251,19 @@ impl SceneBuilder {
         }));
     }
 
-    pub fn finish(mut self, data: &mut FrameData) -> ScenePass {
+    pub fn finish(mut self, data: &mut FrameData, spare: &mut SpareLists) -> ScenePass {
         let has_record = self.pass.fog != FogModel::None || !self.pass.shadow_maps.is_empty();
         if has_record && !self.pass.draws.is_empty() {
             self.pass.record_offset_bytes = Some(data.push(&[self.record]).offset_bytes);
         }
-        for (mut faces, runs) in self.faces.into_iter().zip(&mut self.pass.layers) {
-            // The sort is stable, so ties keep scene order.
-            faces.sort_by(|a, b| a.z.total_cmp(&b.z));
-            let mut offset_bytes =
-                data.push(&faces.iter().map(|face| face.triangle).collect::<Vec<_>>()).offset_bytes;
+        for (faces, runs) in self.faces.iter_mut().zip(&mut self.pass.layers) {
+            // Ties keep scene order.
+            faces.sort_unstable_by(|a, b| {
+                a.z.total_cmp(&b.z).then((a.draw, a.triangle).cmp(&(b.draw, b.triangle)))
+            });
+            spare.triangles.clear();
+            spare.triangles.extend(faces.iter().map(|face| face.triangle));
+            let mut offset_bytes = data.push(&spare.triangles).offset_bytes;
             for run in faces.chunk_by(|a, b| a.draw == b.draw) {
                 runs.push(Run {
                     draw: run[0].draw,
@@ -232,7 +271,9 @@ impl SceneBuilder {
                 });
                 offset_bytes = offset_bytes.wrapping_add(4 * run.len() as u32);
             }
+            faces.clear();
         }
+        spare.faces = self.faces;
         self.pass
     }
 }

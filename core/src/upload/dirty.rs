@@ -2,7 +2,9 @@
 
 use std::ops::Range;
 
-use fixedbitset::FixedBitSet;
+use fixedbitset::{Block, FixedBitSet};
+
+const WORD_BITS: usize = Block::BITS as usize;
 
 /// The indices of the elements that changed. It takes a bit for each element up to the highest.
 #[derive(Clone, Debug, Default)]
@@ -32,15 +34,21 @@ impl DirtySet {
 
     /// The dirty elements as ranges, joined where at most `merge_gap` clean elements lie between.
     pub fn runs(&self, merge_gap: usize) -> impl Iterator<Item = Range<usize>> {
-        let mut ones = self.0.ones().peekable();
+        let (words, mut end) = (self.0.as_slice(), 0);
         std::iter::from_fn(move || {
-            let start = ones.next()?;
-            let mut end = start + 1;
-            while let Some(next) = ones.next_if(|next| next - end <= merge_gap) {
-                end = next + 1;
+            let start = next_one(words, end)?;
+            end = start;
+            while let Some(next) = next_one(words, end).filter(|next| next - end <= merge_gap) {
+                let rest = words[next / WORD_BITS] >> (next % WORD_BITS);
+                let spans_word = merge_gap >= WORD_BITS;
+                end = next + if spans_word { rest.ilog2() + 1 } else { rest.trailing_ones() } as usize;
             }
             Some(start..end)
         })
+    }
+
+    pub(crate) fn count(&self) -> usize {
+        self.0.count_ones(..)
     }
 
     pub(super) fn highest(&self) -> Option<usize> {
@@ -50,6 +58,17 @@ impl DirtySet {
     pub(super) fn add_all(&mut self, other: &Self) {
         self.0.union_with(&other.0);
     }
+}
+
+fn next_one(words: &[Block], from: usize) -> Option<usize> {
+    let (index, bit) = (from / WORD_BITS, from % WORD_BITS);
+    let first = words.get(index)? >> bit << bit;
+    let (word, index) = [first]
+        .into_iter()
+        .chain(words[index + 1..].iter().copied())
+        .zip(index..)
+        .find(|(word, _)| *word != 0)?;
+    Some(index * WORD_BITS + word.trailing_zeros() as usize)
 }
 
 impl FromIterator<usize> for DirtySet {

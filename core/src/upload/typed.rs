@@ -1,5 +1,7 @@
 //! A buffer of elements on the CPU that knows which of them changed.
 
+use std::sync::Arc;
+
 use bytemuck::Pod;
 
 use super::DirtySet;
@@ -35,19 +37,24 @@ pub enum BufferError {
 /// ```
 #[derive(Clone, Debug)]
 pub struct TypedBuffer<T> {
-    elements: Option<Vec<T>>,
+    /// A plan may share them, so that it needs no copy.
+    elements: Option<Arc<Vec<T>>>,
     dirty: DirtySet,
 }
 
 impl<T: Pod> TypedBuffer<T> {
     /// A buffer of `capacity` zeroed elements, none of them dirty.
     pub fn new(capacity: usize) -> Self {
-        Self { elements: Some(vec![T::zeroed(); capacity]), dirty: DirtySet::default() }
+        Self { elements: Some(Arc::new(vec![T::zeroed(); capacity])), dirty: DirtySet::default() }
     }
 
     /// The elements.
     pub fn elements(&self) -> Result<&[T], BufferError> {
-        self.elements.as_deref().ok_or(BufferError::Closed)
+        self.shared().map(|elements| &elements[..])
+    }
+
+    pub(crate) fn shared(&self) -> Result<&Arc<Vec<T>>, BufferError> {
+        self.elements.as_ref().ok_or(BufferError::Closed)
     }
 
     /// The elements, packed with no padding between them.
@@ -62,7 +69,7 @@ impl<T: Pod> TypedBuffer<T> {
 
     /// Replaces the elements from `start`. Only those whose bytes differ become dirty.
     pub fn update_range(&mut self, start: usize, values: &[T]) -> Result<(), BufferError> {
-        let elements = self.elements.as_mut().ok_or(BufferError::Closed)?;
+        let elements = Arc::make_mut(self.elements.as_mut().ok_or(BufferError::Closed)?);
         let error = BufferError::OutOfRange { start, count: values.len(), capacity: elements.len() };
         let range = elements.get_mut(start..).and_then(|rest| rest.get_mut(..values.len())).ok_or(error)?;
         for (index, (element, value)) in (start..).zip(range.iter_mut().zip(values)) {
@@ -86,7 +93,7 @@ impl<T: Pod> TypedBuffer<T> {
 
     /// Makes every element dirty.
     pub fn mark_all_dirty(&mut self) {
-        self.dirty.insert_range(0..self.elements.as_ref().map_or(0, Vec::len));
+        self.dirty.insert_range(0..self.elements().map_or(0, <[T]>::len));
     }
 
     /// Frees the elements. Closing again does nothing, and any access fails.

@@ -56,9 +56,12 @@ impl<M: Model> StateMachineTest for Machine<M> {
     }
 }
 
+pub fn seeded() -> Config {
+    Config { cases: 512, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() }
+}
+
 pub fn check<M: Model>() {
-    let config =
-        Config { cases: 512, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() };
+    let config = seeded();
     let outcome = TestRunner::new(config.clone()).run(
         &Machine::<M>::sequential_strategy(1..60),
         |(start, ops, seen)| {

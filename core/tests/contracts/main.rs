@@ -7,6 +7,7 @@ mod fog;
 mod jitter;
 mod machine;
 mod mounts;
+mod planning;
 mod readback;
 mod router;
 mod scheduler;

@@ -179,7 +179,7 @@ impl Model for Plain {
             Op::MoveTo(key, position) => graph.move_to(key, position),
             Op::Declare(key, reads) => graph.declare_reads(key, reads),
             Op::Frame(reader, reads) => {
-                let schedule = graph.schedule();
+                let schedule = graph.schedule().clone();
                 schedule
                     .order
                     .iter()

@@ -1,26 +1,51 @@
 //! Whole frames of scene files, and the verdict on them.
 //!
-//! `VIEWPROOF_BENCH_SCENES` names a folder to use in place of the fixtures.
+//! `VIEWPROOF_BENCH_SCENES` names a folder to use in place of the generated scenes.
 
 use std::cell::LazyCell;
-use std::path::{Path, PathBuf};
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
 use std::time::Duration;
 
 use viewproof::backend::Backend;
 use viewproof::verdict::{Evidence, Profile};
-use viewproof::{Error, Reference, Run, Scene};
+use viewproof::{Error, Rasterizer, Reference, Run, Scene};
 
-use crate::ratios::{BACKENDS, Ratios, backend, timed};
+use crate::bare::Bare;
+use crate::ratios::{Ratios, adapters, open, timed};
 
 pub fn run(ratios: &mut Ratios) {
-    let fixtures = Path::new(env!("CARGO_MANIFEST_DIR")).join("../fixtures");
-    let folder = std::env::var_os("VIEWPROOF_BENCH_SCENES").map_or(fixtures, PathBuf::from);
+    let scratch = tempfile::tempdir().expect("there is a temporary folder");
+    let folder = std::env::var_os("VIEWPROOF_BENCH_SCENES").map_or_else(
+        || {
+            crate::scenes::write_five_kinds(scratch.path())
+                .map(|()| scratch.path().into())
+                .expect("it can be written")
+        },
+        PathBuf::from,
+    );
     for path in viewproof::check::inputs_in(&folder).expect("the folder has scenes") {
         let case = format!("frame/{}", path.file_stem().unwrap_or_default().display());
-        let scene = LazyCell::new(|| Scene::open(&path).expect("the scene opens"));
-        for name in BACKENDS {
-            let Some(mut backend) = backend(name) else { continue };
-            ratios.measure(&case, name, || mean_frame(&scene, &mut *backend).expect("the scene plays"));
+        let scene = Scene::open(&path).expect("the scene opens");
+        let mut first = Run::new(&scene);
+        first.next_frame(&mut Reference::new()).expect("the scene plays");
+        let is_opaque = Bare::can_draw(first.engine().last_plan());
+        let mut measure = |way: &str, open: &dyn Fn() -> Box<dyn Backend>| {
+            let mut backend = LazyCell::new(open);
+            ratios.measure(&case, way, || mean_frame(&scene, &mut **backend).expect("the scene plays"));
+        };
+        measure("reference", &|| Box::new(Reference::new()));
+        for avx2 in Rasterizer::tuned().into_iter().skip(1).filter(|level| format!("{level:?}") == "AVX2") {
+            measure("reference, AVX2", &|| Box::new(Reference::new().with_rasterizer(avx2)));
+        }
+        measure("reference, 1 thread", &|| {
+            Box::new(Reference::new().with_threads(NonZeroUsize::MIN).expect("a thread starts"))
+        });
+        for (name, adapter) in adapters() {
+            measure(&name, &|| Box::new(open(&adapter)));
+            if is_opaque {
+                measure(&format!("{name}, bare"), &|| Box::new(Bare::new(&open(&adapter))));
+            }
         }
         for (way, with_planes) in [("verdict", false), ("verdict with ids and depth", true)] {
             ratios.measure(&case, way, || mean_verdict(&scene, with_planes).expect("the scene plays"));

@@ -1,19 +1,19 @@
-//! Times the frame, verdict, upload and capture paths, and prints each beside its rivals as a ratio.
+//! Times the frame, verdict, planning, upload and capture paths, and prints each beside its rivals as a ratio.
 
+mod bare;
 mod capture;
 mod frame;
+#[path = "../support/generated.rs"]
+mod generated;
+mod planning;
 mod ratios;
+mod scenes;
 mod upload;
 
-use viewproof::Gpu;
-
 fn main() {
-    match Gpu::open() {
-        Ok(gpu) => println!("wgpu runs on {}", gpu.device().adapter_info().name),
-        Err(error) => println!("the wgpu rows are skipped: {error}"),
-    }
     let mut ratios = ratios::Ratios::from_args();
     frame::run(&mut ratios);
+    planning::run(&mut ratios);
     upload::run(&mut ratios);
     capture::run(&mut ratios);
     ratios.print();

@@ -3,8 +3,7 @@
 use std::time::{Duration, Instant};
 
 use criterion::{Criterion, SamplingMode};
-use viewproof::backend::Backend;
-use viewproof::{Gpu, Reference};
+use viewproof::{Gpu, wgpu};
 
 pub struct Ratios {
     criterion: Criterion,
@@ -18,10 +17,18 @@ pub fn timed(work: impl FnOnce()) -> Duration {
     started.elapsed()
 }
 
-pub const BACKENDS: [&str; 2] = ["reference", "wgpu"];
+/// Every adapter that the drivers offer, by the name of its driver.
+pub fn adapters() -> Vec<(String, wgpu::Adapter)> {
+    let named = |adapter: wgpu::Adapter| {
+        let info = adapter.get_info();
+        let short = |text: &str| text.split(" (").next().unwrap_or_default().to_owned();
+        (format!("{} {}", short(&info.name), short(&info.driver_info)), adapter)
+    };
+    viewproof::adapters().into_iter().map(named).collect()
+}
 
-pub fn backend(name: &str) -> Option<Box<dyn Backend>> {
-    Some(if name == "wgpu" { Box::new(Gpu::open().ok()?) } else { Box::new(Reference::new()) })
+pub fn open(adapter: &wgpu::Adapter) -> Gpu {
+    Gpu::on_adapter(adapter).expect("the adapter opens")
 }
 
 impl Ratios {
@@ -49,12 +56,15 @@ impl Ratios {
     }
 
     pub fn print(&self) {
-        println!("\nMedian times, and each as a multiple of the first in its row");
+        if adapters().is_empty() {
+            println!("The wgpu rows were skipped: there is no adapter.");
+        }
+        println!("\nMedian times, and each as a multiple of the first in its group");
         for row in self.medians.chunk_by(|a, b| a.0 == b.0) {
             let cell = |(_, way, seconds): &(_, String, f64)| {
-                format!("{way} {:.3} ms ({:.2})", 1e3 * seconds, seconds / row[0].2)
+                format!("  {way:<40} {:>9.3} ms {:>7.2}", 1e3 * seconds, seconds / row[0].2)
             };
-            println!("{}: {}", row[0].0, row.iter().map(cell).collect::<Vec<_>>().join(", "));
+            println!("{}\n{}", row[0].0, row.iter().map(cell).collect::<Vec<_>>().join("\n"));
         }
     }
 }

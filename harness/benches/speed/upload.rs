@@ -1,102 +1,128 @@
 //! One frame's changes to 8 MiB of 64-byte elements, until the device has them.
 
+use std::cell::LazyCell;
 use std::hint::black_box;
 use std::ops::Range;
+use std::time::Duration;
 
 use viewproof::backend::{Backend, Event, Wait};
 use viewproof::plan::Recorder;
-use viewproof::upload::{DirtySet, Upload, UploadRing};
-use viewproof::{Gpu, wgpu};
+use viewproof::upload::{DirtySet, TypedBuffer, UploadRing};
+use viewproof::{Gpu, Reference, wgpu};
 
-use crate::ratios::{BACKENDS, Ratios, backend, timed};
+use crate::bare;
+use crate::ratios::{Ratios, adapters, open, timed};
 
 const BYTES: usize = 8 << 20;
 const STRIDE_BYTES: usize = 64;
 const ELEMENTS: usize = BYTES / STRIDE_BYTES;
-/// A copy costs about as much to start as this many elements cost to move.
-const MERGE_GAP: usize = 64;
+
+/// The host's data. Every way changes it before each upload, so that all find the caches alike.
+struct Data {
+    buffer: TypedBuffer<[u8; STRIDE_BYTES]>,
+    changing: Vec<usize>,
+    value: u8,
+}
+
+impl Data {
+    fn new(percent: usize, scattered: bool) -> Self {
+        let mut changing = Vec::from_iter(0..ELEMENTS);
+        if scattered {
+            fastrand::Rng::with_seed(1).shuffle(&mut changing);
+        }
+        changing.truncate(ELEMENTS * percent / 100);
+        changing.sort_unstable();
+        let mut buffer = TypedBuffer::new(ELEMENTS);
+        buffer.update_all(&vec![[u8::MAX; STRIDE_BYTES]; ELEMENTS]).expect("it fits");
+        Self { buffer, changing, value: 0 }
+    }
+
+    fn change(&mut self) -> &mut TypedBuffer<[u8; STRIDE_BYTES]> {
+        self.value = self.value.wrapping_add(1);
+        self.buffer.mark_clean();
+        for &index in &self.changing {
+            self.buffer.update_range(index, &[[self.value; STRIDE_BYTES]]).expect("it fits");
+        }
+        &mut self.buffer
+    }
+
+    fn time(&mut self, upload: impl FnOnce(&[u8], &DirtySet)) -> Duration {
+        let buffer = self.change();
+        timed(|| upload(buffer.bytes().expect("it is open"), buffer.dirty()))
+    }
+}
 
 pub fn run(ratios: &mut Ratios) {
-    let data = vec![7u8; BYTES];
-    for (percent, scattered) in [(0, false), (1, true), (1, false), (10, true), (10, false), (100, false)] {
-        let (mut indices, mut dirty) = (Vec::from_iter(0..ELEMENTS), DirtySet::default());
-        if scattered {
-            fastrand::Rng::with_seed(1).shuffle(&mut indices);
-        }
-        indices[..ELEMENTS * percent / 100].iter().for_each(|&index| dirty.insert(index));
-        for name in BACKENDS {
-            let Some(mut backend) = backend(name) else { continue };
-            let case =
-                format!("upload/{name}/{percent}% {}", if scattered { "scattered" } else { "contiguous" });
-            let (mut ring, mut recorder) = (UploadRing::new(), Recorder::default());
-            let upload = || Upload::new(&data, &dirty, STRIDE_BYTES).merge_gap(MERGE_GAP);
-            ratios.measure(&case, "ring", || {
-                timed(|| through_ring(&mut ring, &mut recorder, &mut *backend, upload()))
-            });
-            if name == "wgpu" {
-                rivals(ratios, &case, &data, &dirty);
-            } else {
-                let mut copy = data.clone();
-                ratios.measure(&case, "whole copy", || timed(|| black_box(&mut copy).copy_from_slice(&data)));
-            }
+    let shares =
+        [(0, false), (1, false), (10, false), (100, false), (1, true), (4, true), (10, true), (50, true)];
+    for (percent, scattered) in shares {
+        let share = format!("{percent}% {}", if scattered { "scattered" } else { "contiguous" });
+        let (data, case) = (&mut Data::new(percent, scattered), format!("upload/reference/{share}"));
+        through_ring(ratios, &case, data, || Box::new(Reference::new()));
+        let mut copy = vec![1; BYTES];
+        ratios.measure(&case, "whole copy", || {
+            data.time(|bytes, _| black_box(&mut copy).copy_from_slice(bytes))
+        });
+        for (name, adapter) in adapters() {
+            let case = format!("upload/{name}/{share}");
+            through_ring(ratios, &case, data, || Box::new(open(&adapter)));
+            rivals(ratios, &case, data, &open(&adapter));
         }
     }
 }
 
-fn through_ring(
-    ring: &mut UploadRing<Recorder>,
-    recorder: &mut Recorder,
-    backend: &mut dyn Backend,
-    upload: Upload<'_>,
-) {
-    ring.upload(recorder, upload).expect("the upload is valid");
-    backend.submit(recorder.seal()).expect("the device takes it");
-    ring.mark_submitted(recorder).expect("recording never fails");
-    while !recorder.is_idle() {
-        let mut on_event = |event: Event<'_>| {
-            if let Event::Completed(submission) = event {
-                recorder.complete(submission);
+fn through_ring(ratios: &mut Ratios, case: &str, data: &mut Data, open: impl FnOnce() -> Box<dyn Backend>) {
+    let (mut ring, mut recorder, mut backend) = (UploadRing::new(), Recorder::default(), LazyCell::new(open));
+    ratios.measure(case, "ring", || {
+        let buffer = data.change();
+        timed(|| {
+            recorder.upload(&mut ring, buffer).expect("the upload is valid");
+            backend.submit(recorder.seal()).expect("the device takes it");
+            ring.mark_submitted(&mut recorder).expect("recording never fails");
+            recorder.forget_writes();
+            while !recorder.is_idle() {
+                let mut on_event = |event: Event<'_>| {
+                    if let Event::Completed(submission) = event {
+                        recorder.complete(submission);
+                    }
+                };
+                backend.poll(Wait::ForProgress, &mut on_event).expect("the device works");
             }
-        };
-        backend.poll(Wait::ForProgress, &mut on_event).expect("the device works");
-    }
-}
-
-fn rivals(ratios: &mut Ratios, case: &str, data: &[u8], dirty: &DirtySet) {
-    let gpu = Gpu::open().expect("it opened before");
-    let (device, queue) = (gpu.device(), gpu.queue());
-    let usage = wgpu::BufferUsages::COPY_DST | wgpu::BufferUsages::STORAGE;
-    let buffer = device.create_buffer(&wgpu::BufferDescriptor {
-        label: None,
-        size: BYTES as u64,
-        usage,
-        mapped_at_creation: false,
+        })
     });
-    let ranges = || dirty.runs(0).map(|run: Range<usize>| run.start * STRIDE_BYTES..run.end * STRIDE_BYTES);
+}
+
+fn rivals(ratios: &mut Ratios, case: &str, data: &mut Data, gpu: &Gpu) {
+    let (device, queue) = (gpu.device(), gpu.queue());
+    let buffer = bare::buffer(device, BYTES as u64, wgpu::BufferUsages::STORAGE);
+    let in_bytes = |run: Range<usize>| run.start * STRIDE_BYTES..run.end * STRIDE_BYTES;
     let finish = |commands: Option<wgpu::CommandBuffer>| {
-        let submission_index = queue.submit(commands);
-        device.poll(wgpu::PollType::Wait { submission_index, timeout: None }).expect("the device works");
+        queue.submit(commands);
+        bare::wait(device);
     };
     ratios.measure(case, "whole write_buffer", || {
-        timed(|| {
-            queue.write_buffer(&buffer, 0, data);
+        data.time(|bytes, _| {
+            queue.write_buffer(&buffer, 0, bytes);
             finish(None);
         })
     });
     ratios.measure(case, "write_buffer by range", || {
-        timed(|| {
-            ranges().for_each(|range| queue.write_buffer(&buffer, range.start as u64, &data[range]));
+        data.time(|bytes, dirty| {
+            dirty
+                .runs(0)
+                .map(in_bytes)
+                .for_each(|range| queue.write_buffer(&buffer, range.start as u64, &bytes[range]));
             finish(None);
         })
     });
     let mut belt = wgpu::util::StagingBelt::new(device.clone(), BYTES as u64);
     ratios.measure(case, "StagingBelt", || {
-        timed(|| {
+        data.time(|bytes, dirty| {
             let mut encoder = device.create_command_encoder(&Default::default());
-            for range in ranges() {
+            for range in dirty.runs(0).map(in_bytes) {
                 let size = wgpu::BufferSize::new(range.len() as u64).expect("a run is not empty");
                 belt.write_buffer(&mut encoder, &buffer, range.start as u64, size)
-                    .copy_from_slice(&data[range]);
+                    .copy_from_slice(&bytes[range]);
             }
             belt.finish_and_recall_on_submit(&encoder);
             finish(Some(encoder.finish()));

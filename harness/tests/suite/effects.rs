@@ -169,11 +169,11 @@ fn a_new_configuration_rebuilds_the_buffers(on: On) -> Outcome {
         (|settings| settings.samples = 4, false, false),
         (|settings| settings.size = Size::new(9, 9).unwrap(), true, true),
     ];
-    let mut old = stage.frame()?.views.remove(0);
+    let mut old = stage.frame()?.views[0].clone();
     for (change, new_buffers, new_target) in changes {
         let rebuilds = stage.engine.view_counters(view)?.rebuilds;
         stage.engine.configure(view, change)?;
-        let new = stage.frame()?.views.remove(0);
+        let new = stage.frame()?.views[0].clone();
         stage.finish()?;
         let velocity = old.velocity.ok_or("TAA draws velocity")?;
         assert_eq!(

@@ -338,12 +338,16 @@ fn sixteen_subscribers_share_one_capture(on: On) -> Outcome {
         });
         stage.engine.subscribe(view, subscription)?;
     }
-    for _ in 0..10 {
+    for frame in 0..10 {
+        // Until a subscriber borrows the capture image, the pixels come straight from the target.
+        if frame == 5 {
+            stage.engine.subscribe(view, Subscription::default().on_frame(|_, _| Ok(())))?;
+        }
         stage.frame()?;
         let plan = stage.engine.last_plan();
         assert_eq!(
             (plan.passes.iter().filter(|pass| matches!(pass, Pass::Copy(_))).count(), plan.readbacks.len()),
-            (1, 1)
+            (usize::from(frame >= 5), 1)
         );
     }
     stage.finish()?;

@@ -70,7 +70,7 @@ fn an_offscreen_subscriber_stops_the_blit_while_it_is_open(on: On) -> Outcome {
         let report = stage.frame()?;
         stage.finish()?;
         assert_eq!([report.windows.len(), stage.engine.last_plan().presents.len()], [presents; 2]);
-        for window in report.windows {
+        for window in &report.windows {
             assert_eq!(
                 stage.backend.read_image(window.image)?.into_picture().and_then(|picture| picture.get(4, 4)),
                 Some([number, 0, 0, 255])

@@ -5,7 +5,9 @@ use std::rc::Rc;
 
 use viewproof::backend::{Backend, BackendError};
 use viewproof::camera::Camera;
-use viewproof::engine::{Engine, EngineError, Subscription, ViewSettings};
+use viewproof::engine::{Engine, EngineError, Mount, Subscription, ViewSettings};
+use viewproof::model::{Material, Mesh, Model};
+use viewproof::viewports::UpdateMode;
 use viewproof::{Fault, Gpu, Pose, Projection, Run, Scene, Size, Still, wgpu};
 
 use crate::support::{Outcome, fixtures, skips_gpu, unless};
@@ -15,6 +17,7 @@ pub fn trials() -> Vec<libtest_mimic::Trial> {
         it_draws_on_the_caller_s_device_with_default_limits,
         a_validation_error_is_an_error_and_the_next_plan_runs,
         a_destroyed_device_is_a_typed_loss,
+        scattered_and_merged_writes_reach_the_pixels,
     ]
 }
 
@@ -79,5 +82,43 @@ fn a_destroyed_device_is_a_typed_loss() -> Outcome {
     let lost = engine.frame(&mut gpu, &mut (), 0.1);
     assert!(matches!(lost, Err(EngineError::Backend(BackendError::Lost(_)))), "{lost:?}");
     assert_eq!(engine.frame(&mut Gpu::open()?, &mut (), 0.2)?.views.len(), 1);
+    Ok(())
+}
+
+/// Each model has one pixel, and its draw's record puts it there or in the row above.
+fn scattered_and_merged_writes_reach_the_pixels() -> Outcome {
+    let (mut gpu, mut engine, side) = (Gpu::open()?, Engine::new(), 80u32);
+    let mesh = Mesh::builder([[-0.4, -0.4, 0.0], [0.4, -0.4, 0.0], [0.0, 0.4, 0.0]]).build()?;
+    let dot = Model::from_mesh(mesh, Material::colored([1.0; 4]).unlit())?;
+    let place = |index: u32, raised: bool| {
+        let (x, y) = (f64::from(index % side), f64::from(index / side * 2 + u32::from(raised)));
+        Pose::at([x + 0.5 - f64::from(side) / 2.0, y + 0.5 - f64::from(side), -1.0])
+    };
+    for index in 0..side * side {
+        engine.mount(&index.to_string(), Mount::new(dot.clone()).at(place(index, false)))?;
+    }
+    let mut settings = ViewSettings::new(Size::new(side, 2 * side)?);
+    settings.update = UpdateMode::Always;
+    let camera = Camera::free(Pose::default())?.with_projection(Projection::orthographic(160.0, 0.1, 9.0)?);
+    engine.add_view("view", settings, camera)?;
+
+    let (mut raised, mut pipelines) = (vec![false; (side * side) as usize], Vec::new());
+    // Three frames fill the ring's slots. Close writes are then merged, far ones scattered, and close ones merged again.
+    for apart in [[20; 4], [300; 4], [20; 4]].concat() {
+        for index in (apart / 7..side * side).step_by(apart as usize) {
+            raised[index as usize] ^= true;
+            let mut appearance = engine.appearance(&index.to_string()).ok_or("it is mounted")?;
+            appearance.transform = place(index, raised[index as usize]).into();
+            engine.set_appearance(&index.to_string(), appearance)?;
+        }
+        let target = engine.frame(&mut gpu, &mut (), 0.0)?.views[0].target;
+        let picture = gpu.read_image(target)?.into_picture().ok_or("it has colours")?;
+        for (index, &raised) in (0..).zip(&raised) {
+            let row = 2 * side - 1 - index / side * 2 - u32::from(raised);
+            assert_eq!(picture.get(index % side, row), Some([255; 4]), "model {index}");
+        }
+        pipelines.push(gpu.pipelines_built());
+    }
+    assert_eq!([pipelines[3], pipelines[7]], [1, 2], "only far writes need the scatter's pipeline");
     Ok(())
 }

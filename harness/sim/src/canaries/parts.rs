@@ -149,8 +149,10 @@ pub(super) fn blanks_lost_frames(copier: Copier) -> Box<dyn ReadbackQueue> {
     Box::new(FaultyQueue { queue: Queue::on(copier), size: Size::default(), reorders: false })
 }
 
-/// Its function takes a subscriber, the image and the subscriber's reaction, and gives the one that the router sees.
-struct FaultyRouter(Routes, Rc<RefCell<dyn FnMut(u32, u64, Reaction) -> Reaction>>);
+/// Takes a subscriber, the image and the subscriber's reaction, and gives the one that the router sees.
+type RouterBug = dyn FnMut(u32, u64, Reaction) -> Reaction;
+
+struct FaultyRouter(Routes, Rc<RefCell<RouterBug>>);
 
 impl OutputRouter for FaultyRouter {
     fn subscribe(&mut self, view: u32, subscriber: u32, mut callback: Callback) {

@@ -195,7 +195,7 @@ impl ViewportSorter for ViewportGraph<u32> {
     }
 
     fn frame(&mut self) -> Vec<u32> {
-        let order = self.schedule().order;
+        let order = self.schedule().order.clone();
         order.iter().for_each(|key| self.mark_drawn(*key, []));
         order
     }

@@ -2,6 +2,7 @@
 
 use std::cell::RefCell;
 use std::rc::Rc;
+use std::sync::Arc;
 
 use viewproof::camera::Camera;
 use viewproof::engine::{Engine, EngineError, FrameReport, Host, Subscription, ViewId, ViewSettings};
@@ -92,11 +93,11 @@ impl Stage {
         self.engine.configure(view, |settings| settings.background = color)
     }
 
-    pub fn frame(&mut self) -> Result<FrameReport, EngineError> {
+    pub fn frame(&mut self) -> Result<Arc<FrameReport>, EngineError> {
         self.frame_with(&mut ())
     }
 
-    pub fn frame_with(&mut self, host: &mut dyn Host) -> Result<FrameReport, EngineError> {
+    pub fn frame_with(&mut self, host: &mut dyn Host) -> Result<Arc<FrameReport>, EngineError> {
         let seconds = self.engine.counters().frames as f64 / FPS;
         self.engine.frame(&mut self.backend, host, seconds)
     }
@@ -113,6 +114,6 @@ impl Stage {
     }
 }
 
-pub fn drawn(report: &FrameReport) -> Vec<&str> {
+pub fn drawn(report: &Arc<FrameReport>) -> Vec<&str> {
     report.views.iter().map(|view| &*view.name).collect()
 }

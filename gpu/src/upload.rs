@@ -1,0 +1,167 @@
+//! Gets a plan's writes into their slots, by copies or by a scatter on the device, whichever costs less.
+//!
+//! Every write goes to its own place in the slot's staging memory, which therefore mirrors the slot. So one copy may
+//! span the clean bytes between two writes.
+
+use std::cell::RefCell;
+use std::ops::Range;
+
+use viewproof_core::backend::BackendError;
+use viewproof_core::plan::Write;
+use wgpu::{BindGroup, BufferUsages, CommandEncoder, ComputePipeline, Device};
+
+use crate::layouts::bind;
+use crate::resources::{Resources, Slot};
+use crate::shaders;
+
+/// Costs are counted in the bytes that a plain copy moves in the same time, as measured on lavapipe.
+const COST_OF_A_COPY: usize = 32 << 10;
+const COST_OF_A_SCATTER: usize = 1 << 20;
+const COST_OF_A_SCATTERED_BYTE: usize = 16;
+
+type Row = [u8; 16];
+const ROW_BYTES: usize = size_of::<Row>();
+const ROWS_PER_PACKET: usize = 4;
+const ROWS_PER_WORKGROUP: usize = 64 * ROWS_PER_PACKET;
+
+/// A slot's buffer for packets, with its bind group.
+pub(crate) type Packets = RefCell<Option<(wgpu::Buffer, BindGroup)>>;
+
+#[derive(Default)]
+pub(crate) struct Uploader {
+    scatter: Option<ComputePipeline>,
+    copies: Vec<Range<usize>>,
+    packed: Vec<Row>,
+    pub builds: u64,
+}
+
+impl Uploader {
+    /// A pipeline whose build failed stays invalid, so it is not kept after an error.
+    pub fn forget(&mut self) {
+        self.scatter = None;
+    }
+
+    /// Leaves the slot's staging memory unmapped.
+    pub fn write(
+        &mut self,
+        resources: &Resources,
+        commands: &mut CommandEncoder,
+        slot: &Slot,
+        writes: &[Write<'_>],
+    ) -> Result<(), BackendError> {
+        self.stage(slot, writes)?;
+        let bytes: usize = writes.iter().map(|write| write.bytes.len()).sum();
+        let copying: usize = self.copies.iter().map(|copy| COST_OF_A_COPY + copy.len()).sum();
+        let scattering = COST_OF_A_SCATTER + COST_OF_A_SCATTERED_BYTE * bytes;
+        if scattering < copying && can_scatter(&resources.device, slot, writes, bytes) {
+            self.pack(writes);
+            self.scatter(resources, commands, slot);
+            return Ok(());
+        }
+        for copy in &self.copies {
+            let start = copy.start as u64;
+            commands.copy_buffer_to_buffer(&slot.staging, start, &slot.buffer, start, copy.len() as u64);
+        }
+        Ok(())
+    }
+
+    fn stage(&mut self, slot: &Slot, writes: &[Write<'_>]) -> Result<(), BackendError> {
+        let busy = |error| {
+            BackendError::refused(format_args!("{} cannot be written now: {error}", writes[0].buffer))
+        };
+        let mut mapped = slot.staging.get_mapped_range_mut(..).map_err(busy)?;
+        self.copies.clear();
+        for write in writes {
+            let range = range_of(write);
+            if range.end > mapped.len() {
+                return Err(BackendError::refused("a write runs past the end of its buffer"));
+            }
+            mapped.slice(range.clone()).copy_from_slice(write.bytes);
+            match self.copies.last_mut() {
+                Some(last) if (last.end..last.end + COST_OF_A_COPY).contains(&range.start) => {
+                    last.end = range.end
+                }
+                _ => self.copies.push(range),
+            }
+        }
+        drop(mapped);
+        slot.staging.unmap();
+        Ok(())
+    }
+
+    /// A packet is a row of places and then their rows. The last row is repeated to fill the last workgroup.
+    fn pack(&mut self, writes: &[Write<'_>]) {
+        self.packed.clear();
+        let (mut count, mut last) = (0, None);
+        let mut push = |(row, place): (&Row, u32)| {
+            let lane = count % ROWS_PER_PACKET;
+            if lane == 0 {
+                self.packed.push([0; ROW_BYTES]);
+            }
+            let places = self.packed.len() - 1 - lane;
+            self.packed[places][4 * lane..][..4].copy_from_slice(&place.to_le_bytes());
+            self.packed.push(*row);
+            count += 1;
+            count
+        };
+        for write in writes {
+            for row in write.bytes.as_chunks().0.iter().zip((write.offset_bytes / ROW_BYTES) as u32..) {
+                last = Some((row, push(row)));
+            }
+        }
+        if let Some((row, count)) = last {
+            (count..count.next_multiple_of(ROWS_PER_WORKGROUP)).for_each(|_| _ = push(row));
+        }
+    }
+
+    fn scatter(
+        &mut self,
+        Resources { device, queue, .. }: &Resources,
+        commands: &mut CommandEncoder,
+        slot: &Slot,
+    ) {
+        let pipeline = self.scatter.get_or_insert_with(|| {
+            self.builds += 1;
+            device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
+                label: Some("scatter"),
+                layout: None,
+                module: &shaders::module(device, &[shaders::SCATTER]),
+                entry_point: None,
+                compilation_options: Default::default(),
+                cache: None,
+            })
+        });
+        let (bytes, mut packets) = (self.packed.as_flattened(), slot.packets.borrow_mut());
+        packets.take_if(|(buffer, _)| buffer.size() < bytes.len() as u64);
+        let (buffer, group) = packets.get_or_insert_with(|| {
+            let buffer = device.create_buffer(&wgpu::BufferDescriptor {
+                label: None,
+                size: bytes.len().next_power_of_two() as u64,
+                usage: BufferUsages::COPY_DST | BufferUsages::STORAGE,
+                mapped_at_creation: false,
+            });
+            let bound = [buffer.as_entire_binding(), slot.buffer.as_entire_binding()];
+            let group = bind(device, &pipeline.get_bind_group_layout(0), bound);
+            (buffer, group)
+        });
+        queue.write_buffer(buffer, 0, bytes);
+        let mut pass = commands.begin_compute_pass(&Default::default());
+        pass.set_pipeline(pipeline);
+        pass.set_bind_group(0, &*group, &[]);
+        let packets = self.packed.len() / (1 + ROWS_PER_PACKET);
+        pass.dispatch_workgroups((packets * ROWS_PER_PACKET / ROWS_PER_WORKGROUP) as u32, 1, 1);
+    }
+}
+
+fn range_of(write: &Write<'_>) -> Range<usize> {
+    write.offset_bytes..write.offset_bytes + write.bytes.len()
+}
+
+/// A device with no compute shaders allows no workgroups. Writes that overlap would race.
+fn can_scatter(device: &Device, slot: &Slot, writes: &[Write<'_>], bytes: usize) -> bool {
+    let limits = device.limits();
+    bytes.div_ceil(ROW_BYTES * ROWS_PER_WORKGROUP) <= limits.max_compute_workgroups_per_dimension as usize
+        && slot.buffer.size() <= limits.max_storage_buffer_binding_size
+        && writes.iter().all(|write| (write.offset_bytes | write.bytes.len()).is_multiple_of(ROW_BYTES))
+        && writes.is_sorted_by(|a, b| range_of(a).end <= b.offset_bytes)
+}

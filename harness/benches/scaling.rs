@@ -1,0 +1,65 @@
+//! How time and peak memory grow with ten times the triangles, pixels, views and frames.
+
+#[path = "support/generated.rs"]
+mod generated;
+#[path = "support/peak.rs"]
+mod peak;
+
+use std::error::Error;
+use std::path::Path;
+use std::process::Command;
+use std::time::Instant;
+
+use viewproof::backend::Backend;
+use viewproof::{Gpu, Reference, Run, Scene};
+
+/// The benchmark runs itself with this variable, so that each scene has a process of its own.
+const SCENE_TO_PLAY: &str = "VIEWPROOF_BENCH_PLAY";
+
+fn play(scene: &Path) -> Result<(), Box<dyn Error>> {
+    let on_wgpu = std::env::args().any(|argument| argument == "wgpu");
+    let mut backend: Box<dyn Backend> =
+        if on_wgpu { Box::new(Gpu::open()?) } else { Box::new(Reference::new()) };
+    let scene = Scene::open(scene)?;
+    let mut run = Run::new(&scene).discarding();
+    (0..scene.frames()).try_for_each(|_| run.next_frame(&mut *backend).map(drop))?;
+    Ok(())
+}
+
+fn main() -> Result<(), Box<dyn Error>> {
+    if let Some(scene) = std::env::var_os(SCENE_TO_PLAY) {
+        return play(scene.as_ref());
+    }
+    let folder = tempfile::tempdir()?;
+    generated::write_ball(folder.path(), "some", 158)?;
+    generated::write_ball(folder.path(), "more", 500)?;
+    for backend in ["reference", "wgpu"] {
+        if let ("wgpu", Err(error)) = (backend, Gpu::open()) {
+            println!("The wgpu rows were skipped: {error}");
+            continue;
+        }
+        let mut first = None;
+        for (name, ball, size, views, frames) in [
+            ("the base", "some", [960, 540], 1, 50),
+            ("10 × triangles", "more", [960, 540], 1, 50),
+            ("10 × pixels", "some", [3036, 1708], 1, 50),
+            ("10 × views", "some", [960, 540], 10, 50),
+            ("10 × frames", "some", [960, 540], 1, 500),
+        ] {
+            let (scene, views) = (folder.path().join("scene.toml"), generated::views(views, size, 2.0));
+            std::fs::write(&scene, format!("frames = {frames}\n[[model]]\npath = '{ball}.gltf'\n{views}"))?;
+            let started = Instant::now();
+            let [peak, _] = peak::peaks_of(
+                Command::new(std::env::current_exe()?).arg(backend).env(SCENE_TO_PLAY, scene),
+            )?;
+            let (seconds, megabytes) = (started.elapsed().as_secs_f64(), peak as f64 / 1000.0);
+            let base = first.get_or_insert((seconds, megabytes));
+            println!(
+                "{backend}, {name}: {seconds:.2} s ({:.1}), {megabytes:.0} MB ({:.2})",
+                seconds / base.0,
+                megabytes / base.1
+            );
+        }
+    }
+    Ok(())
+}

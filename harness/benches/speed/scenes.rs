@@ -1,0 +1,41 @@
+//! Five kinds of scene, each of which loads another part of a rasterizer.
+
+use std::error::Error;
+use std::path::Path;
+
+use crate::generated::{views, write_ball};
+
+pub fn write_five_kinds(folder: &Path) -> Result<(), Box<dyn Error>> {
+    let assets = folder.join("assets");
+    std::fs::create_dir(&assets)?;
+    write_ball(&assets, "coarse", 32)?;
+    write_ball(&assets, "fine", 170)?;
+    let ball = |name, position: [i32; 3]| {
+        format!("[[model]]\npath = 'assets/{name}.gltf'\nposition = {position:?}\n")
+    };
+    let pane = |index: usize| {
+        let (z, layer) = (index as f32 / -10.0, ["alpha", "fluid"][index % 2]);
+        format!(
+            "[[model]]\npositions = [[-4, -2.2, {z}], [4, -2.2, {z}], [4, 2.2, {z}], [-4, 2.2, {z}]]\n\
+            indices = [0, 1, 2, 0, 2, 3]\ncolor = [1, 0.2, 0.2, 0.2]\nlayer = '{layer}'\n"
+        )
+    };
+    let skinned = Path::new(env!("CARGO_MANIFEST_DIR")).join("../fixtures/assets/tentacle.glb");
+    let skinned = format!("[[model]]\npath = {skinned:?}\nanimation = 0\nposition = [1, -1, 0]\n");
+    let whole = |distance| views(1, [1920, 1080], distance);
+    let world = "[world]\nseed = 1\n[[view]]\nsize = [1920, 1080]\nposition = [0, 70, 0]\nrotation = [30, -25, 0]\nrender_distance = 6\n";
+    for (name, text) in [
+        (
+            "dense",
+            (0..6).map(|index| ball("fine", [index % 3 * 2 - 2, index / 3 * 2 - 1, 0])).collect::<String>()
+                + &whole(4.5),
+        ),
+        ("layers", ball("coarse", [0, 0, -2]) + &(0..6).map(pane).collect::<String>() + &whole(4.0)),
+        ("textured", ball("coarse", [0; 3]) + &whole(1.6)),
+        ("views", ball("coarse", [-1, 0, 0]) + &skinned + &views(16, [320, 180], 4.0)),
+        ("voxels", world.into()),
+    ] {
+        std::fs::write(folder.join(format!("{name}.toml")), format!("frames = 12\n{text}"))?;
+    }
+    Ok(())
+}
