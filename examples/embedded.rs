@@ -88,7 +88,7 @@ fn main() -> Result<(), Box<dyn Error>> {
 
     let mut problems = Vec::new();
     for frame in 0..FRAMES {
-        problems.extend(engine.frame(&mut gpu, &mut Game, frame as f64 / 60.0)?.problems);
+        problems.extend(engine.frame(&mut gpu, &mut Game, frame as f64 / 60.0)?.problems.iter().cloned());
     }
     engine.shutdown(&mut gpu)?;
     if let Some(problem) = problems.into_iter().chain(engine.take_problems()).next() {

@@ -32,6 +32,7 @@ impl BackendError {
 
 /// What a backend holds for one kind of handle. Looking up one that it lacks is a typed error.
 #[derive(Debug)]
+#[doc(hidden)]
 pub struct Table<Id, T>(BTreeMap<Id, T>);
 
 impl<Id, T> Default for Table<Id, T> {

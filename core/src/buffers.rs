@@ -2,7 +2,7 @@
 //!
 //! ```
 //! use viewproof_core::Size;
-//! use viewproof_core::buffers::{BufferConfig, BufferError, Descriptor, RenderBuffers};
+//! use viewproof_core::buffers::{BufferConfig, RenderBufferError, Descriptor, RenderBuffers};
 //!
 //! let mut buffers = RenderBuffers::new();
 //! let config = BufferConfig::new(Size::new(101, 50)?, 1, 0.5, 1)?;
@@ -12,7 +12,7 @@
 //! assert!(buffers.input(history, half).is_ok());
 //!
 //! buffers.configure(BufferConfig::new(Size::new(101, 50)?, 1, 1.0, 1)?);
-//! assert_eq!(buffers.input(history, half), Err(BufferError::Stale));
+//! assert_eq!(buffers.input(history, half), Err(RenderBufferError::Stale));
 //! assert_eq!(buffers.take_retired(), ["a texture of 50x25"]);
 //! # Ok::<(), viewproof_core::Invalid>(())
 //! ```
@@ -26,7 +26,7 @@ use crate::fault::{Invalid, require};
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct BufferConfig {
     size: Size,
-    view_count: u32,
+    eye_count: u32,
     scale: f64,
     samples: u32,
     internal_size: Size,
@@ -34,15 +34,15 @@ pub struct BufferConfig {
 
 impl BufferConfig {
     /// `size` is one eye's. The scale is from 0.1 to 2, and there are 1 or 4 samples.
-    pub fn new(size: Size, view_count: u32, scale: f64, samples: u32) -> Result<Self, Invalid> {
-        require!((1..=4).contains(&view_count), "there must be 1 to 4 eyes, not {view_count}");
+    pub fn new(size: Size, eye_count: u32, scale: f64, samples: u32) -> Result<Self, Invalid> {
+        require!((1..=4).contains(&eye_count), "there must be 1 to 4 eyes, not {eye_count}");
         require!((0.1..=2.0).contains(&scale), "the scale must be from 0.1 to 2, not {scale}");
         require!(matches!(samples, 1 | 4), "MSAA takes 1 or 4 samples, not {samples}");
         // A decimal scale such as 0.7 is stored a hair short, which must not cost a pixel.
         let internal_size = size.map(|side| (f64::from(side) * scale + 1e-9) as u32);
         let internal_size =
             internal_size.map_err(|error| Invalid(format!("at a scale of {scale}, {error}")))?;
-        Ok(Self { size, view_count, scale, samples, internal_size })
+        Ok(Self { size, eye_count, scale, samples, internal_size })
     }
 
     /// One eye's size before scaling.
@@ -79,8 +79,8 @@ impl Descriptor {
     }
 
     /// Holds the buffer of this name to what a pass needs.
-    pub fn check(self, name: &'static str, needed: Self) -> Result<(), BufferError> {
-        if self == needed { Ok(()) } else { Err(BufferError::Mismatch { name, found: self, needed }) }
+    pub fn check(self, name: &'static str, needed: Self) -> Result<(), RenderBufferError> {
+        if self == needed { Ok(()) } else { Err(RenderBufferError::Mismatch { name, found: self, needed }) }
     }
 }
 
@@ -94,7 +94,7 @@ impl fmt::Display for Descriptor {
 /// Why a pass may not use a buffer.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
-pub enum BufferError {
+pub enum RenderBufferError {
     /// The buffer has been retired.
     #[error("the buffer is stale: it has been rebuilt or released")]
     Stale,
@@ -172,8 +172,9 @@ impl<T> RenderBuffers<T> {
     }
 
     /// The buffer, if it is what the pass needs.
-    pub fn input(&self, handle: BufferHandle, needed: Descriptor) -> Result<&T, BufferError> {
-        let entry = self.entries.iter().find(|entry| entry.handle == handle).ok_or(BufferError::Stale)?;
+    pub fn input(&self, handle: BufferHandle, needed: Descriptor) -> Result<&T, RenderBufferError> {
+        let entry =
+            self.entries.iter().find(|entry| entry.handle == handle).ok_or(RenderBufferError::Stale)?;
         entry.descriptor.check(entry.name, needed).map(|()| &entry.resource)
     }
 

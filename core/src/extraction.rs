@@ -126,7 +126,7 @@ pub struct Extractor {
 
 impl Extractor {
     /// After how many frames jitter repeats, unless another period is set.
-    pub const JITTER_PERIOD: u32 = 8;
+    pub(crate) const JITTER_PERIOD: u32 = 8;
 
     /// Takes the camera at `rank`, counted from 0.
     pub fn new(rank: usize) -> Self {

@@ -3,7 +3,7 @@
 use std::fmt::Display;
 use std::sync::Arc;
 
-/// A failure reported by the host's own code: a device, a factory or a callback.
+/// A failure that is known only by its message: of a device, a factory, a callback, a peer or some content.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{0}")]
 pub struct Fault(Arc<str>);

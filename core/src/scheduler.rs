@@ -201,7 +201,7 @@ impl<K: Hash + Eq, V> SampleCache<K, V> {
     }
 
     /// How many samples have been taken, in all frames.
-    pub fn samples_taken(&self) -> u64 {
+    pub(crate) fn samples_taken(&self) -> u64 {
         self.taken
     }
 }

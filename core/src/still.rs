@@ -51,14 +51,14 @@ pub struct StillPlan {
 impl Still {
     /// An empty scene on black, seen from `pose`.
     pub fn new(size: Size, pose: Pose, projection: Projection) -> Self {
-        Self::with_matrices(
+        Self::from_matrices(
             size,
             ViewMatrices::new(pose, projection.matrix(projection.aspect().unwrap_or(size.aspect()))),
         )
     }
 
     /// An empty scene on black, seen through these matrices.
-    pub fn with_matrices(size: Size, camera: ViewMatrices) -> Self {
+    pub fn from_matrices(size: Size, camera: ViewMatrices) -> Self {
         let (transparency, lighting, fog, models) = Default::default();
         Self { size, camera, background: [0.0; 3], transparency, lighting, fog, models }
     }

@@ -32,7 +32,7 @@ pub trait XrInterface {
     fn eye_size(&self) -> Size;
 
     /// How many eyes there are, from 1 to 4.
-    fn view_count(&self) -> u32;
+    fn eye_count(&self) -> u32;
 
     /// One eye's camera, for a head that is where the view's camera is.
     fn eye(&self, eye: u32, head: SceneCamera) -> SceneCamera;
@@ -101,7 +101,7 @@ impl XrInterface for SimulatedHeadset {
         self.eye_size
     }
 
-    fn view_count(&self) -> u32 {
+    fn eye_count(&self) -> u32 {
         2
     }
 

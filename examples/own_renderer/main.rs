@@ -20,7 +20,7 @@ use self::renderer::{Frame, Renderer, World};
 fn still(world: &World) -> Result<Still, Error> {
     let clip_space = ClipSpace { depth: DepthRange::ZeroToOne, y: YAxis::Up };
     let camera = clip_space.matrices(world.view.to_cols_array(), world.projection.to_cols_array());
-    let mut still = Still::with_matrices(Size::new(world.size[0], world.size[1])?, camera);
+    let mut still = Still::from_matrices(Size::new(world.size[0], world.size[1])?, camera);
     let (side, texels) = &world.texture;
     let texture =
         Arc::new(Texture::new(*side, *side, texels, Sampler::new(Wrap::Clamp, Filter::Linear, None))?);

@@ -47,14 +47,19 @@ pub fn adapters() -> Vec<wgpu::Adapter> {
 }
 
 impl Gpu {
-    /// Opens the best adapter that `WGPU_BACKEND` and `WGPU_ADAPTER_NAME` allow.
+    /// Opens the best usable adapter that `WGPU_BACKEND` and `WGPU_ADAPTER_NAME` allow.
     pub fn open() -> Result<Self, OpenError> {
         let adapters = adapters();
         let found: Vec<String> = adapters.iter().map(|adapter| adapter.get_info().name).collect();
         // wgpu's own helper for this variable panics when nothing matches.
         let wanted = std::env::var("WGPU_ADAPTER_NAME").unwrap_or_default();
-        match found.iter().position(|name| name.to_lowercase().contains(&wanted.to_lowercase())) {
-            Some(index) => Self::on_adapter(&adapters[index]),
+        let named = adapters
+            .iter()
+            .zip(&found)
+            .filter(|(_, name)| name.to_lowercase().contains(&wanted.to_lowercase()));
+        let mut attempts = named.map(|(adapter, _)| Self::on_adapter(adapter));
+        match attempts.next() {
+            Some(best) => best.or_else(|error| attempts.find_map(Result::ok).ok_or(error)),
             None if found.is_empty() => Err(OpenError::NoAdapter),
             None => Err(OpenError::NoSuchAdapter { wanted, found }),
         }

@@ -1,6 +1,7 @@
 //! wgpu as a [`Backend`].
 
 use std::collections::{HashMap, VecDeque};
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
 use viewproof_core::backend::{Backend, BackendError, Event, ImageData, Wait};
@@ -93,11 +94,13 @@ impl Gpu {
     }
 
     /// How many resources plans have made and not released.
+    #[doc(hidden)]
     pub fn live_resources(&self) -> usize {
         self.resources.count() + self.effects.programs.count()
     }
 
     /// How many pipelines it has built, or tried to.
+    #[doc(hidden)]
     pub fn pipelines_built(&self) -> u64 {
         self.pipelines.builds + self.effects.builds + self.uploader.builds
     }
@@ -117,9 +120,8 @@ impl Gpu {
             Some(cause) => Err(BackendError::Lost(cause.clone())),
             None => catching(&self.device().clone(), || work(self)),
         };
-        if result.is_err() {
-            // A destroyed device refuses work at once, but is only reported lost when its queue is empty.
-            drop(catching(self.device(), || self.wait_for(None)));
+        if result.is_err() && self.lost.get().is_none() {
+            drop(catching(self.device(), || self.look_for_loss()));
         }
         match self.lost.get() {
             Some(cause) => Err(BackendError::Lost(cause.clone())),
@@ -165,11 +167,27 @@ impl Gpu {
         Ok(in_flight)
     }
 
+    /// A destroyed device refuses work at once, but its callback waits for an empty queue, and a caller's has none of ours.
+    fn look_for_loss(&self) -> Result<(), BackendError> {
+        let waited = self.wait_for(None);
+        if self.queue().submit([]).is_none() {
+            self.lost.get_or_init(|| Fault::new("it takes no more work"));
+        }
+        waited
+    }
+
     fn wait_for(&self, submission_index: Option<wgpu::SubmissionIndex>) -> Result<(), BackendError> {
-        self.device()
-            .poll(PollType::Wait { submission_index, timeout: None })
-            .map(drop)
-            .map_err(BackendError::refused)
+        self.poll_device(PollType::Wait { submission_index, timeout: None })
+    }
+
+    /// wgpu panics, whatever the error scopes, if the driver fails while it polls.
+    fn poll_device(&self, how: PollType) -> Result<(), BackendError> {
+        match catch_unwind(AssertUnwindSafe(|| self.device().poll(how))) {
+            Ok(polled) => polled.map(drop).map_err(BackendError::refused),
+            Err(_) => {
+                Err(BackendError::Lost(self.lost.get_or_init(|| Fault::new("its driver failed")).clone()))
+            }
+        }
     }
 }
 
@@ -196,7 +214,7 @@ impl Backend for Gpu {
     fn poll(&mut self, wait: Wait, on_event: &mut dyn FnMut(Event<'_>)) -> Result<(), BackendError> {
         self.guarded(|this| match this.in_flight.front() {
             Some(oldest) if wait == Wait::ForProgress => this.wait_for(oldest.index.clone()),
-            _ => this.device().poll(PollType::Poll).map(drop).map_err(BackendError::refused),
+            _ => this.poll_device(PollType::Poll),
         })?;
         self.effects
             .failures

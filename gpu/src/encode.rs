@@ -2,7 +2,9 @@
 
 use viewproof_core::backend::BackendError;
 use viewproof_core::model::Vertex;
-use viewproof_core::plan::{Backdrop, BufferId, CopyPass, Draw, EffectPass, Run, ScenePass, Transparency};
+use viewproof_core::plan::{
+    Backdrop, BlendedRun, BufferId, CopyPass, Draw, EffectPass, ScenePass, Transparency,
+};
 use viewproof_core::{Rect, srgb};
 use wgpu::{BindGroup, CommandEncoder, LoadOp, RenderPass};
 
@@ -229,7 +231,7 @@ impl<'a> Encoder<'a> {
         render: &mut RenderPass<'_>,
         pass: &ScenePass,
         output: Output,
-        draws: impl Iterator<Item = (&'p Draw, Option<&'p Run>)>,
+        draws: impl Iterator<Item = (&'p Draw, Option<&'p BlendedRun>)>,
     ) -> Result<(), BackendError> {
         let Resources { device, layouts, meshes, no_mesh, .. } = self.resources;
         for (draw, run) in draws {
@@ -280,13 +282,13 @@ fn is_whole(target: &Image, rect: Rect) -> bool {
     [target.texture().width(), target.texture().height()] == [rect.size.width(), rect.size.height()]
 }
 
-fn opaque(pass: &ScenePass) -> impl Iterator<Item = (&Draw, Option<&Run>)> {
+fn opaque(pass: &ScenePass) -> impl Iterator<Item = (&Draw, Option<&BlendedRun>)> {
     pass.draws.iter().filter(|draw| !draw.blended).map(|draw| (draw, None))
 }
 
 fn blended<'p>(
     pass: &'p ScenePass,
-    layers: &'p [Vec<Run>],
-) -> impl Iterator<Item = (&'p Draw, Option<&'p Run>)> {
+    layers: &'p [Vec<BlendedRun>],
+) -> impl Iterator<Item = (&'p Draw, Option<&'p BlendedRun>)> {
     layers.iter().flatten().filter_map(|run| Some((pass.draws.get(run.draw)?, Some(run))))
 }

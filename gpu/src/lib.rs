@@ -1,7 +1,8 @@
 //! Draws frame plans with wgpu, headless, on the caller's device or on one of its own.
 //!
 //! Meshes and textures stay resident, pipelines and bind groups are cached, and a plan is one submit.
-//! No optional wgpu feature is needed.
+//! No optional wgpu feature is needed, but the device must have `Limits::downlevel_defaults` and storage buffers in
+//! vertex shaders.
 
 mod adapter;
 mod backend;

@@ -137,7 +137,7 @@ impl InFlight {
         let work_done = self.work_done.clone();
         encoder.on_submitted_work_done(move || *work_done.get_or_init(|| ()));
         self.index = resources.queue.submit([encoder.finish()]);
-        Ok(())
+        self.index.as_ref().map(drop).ok_or_else(|| BackendError::refused("the queue did not take it"))
     }
 
     /// A slot is only free once its staging memory is mapped again.

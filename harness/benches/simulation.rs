@@ -4,7 +4,8 @@ use std::error::Error;
 use std::process::ExitCode;
 use std::time::Instant;
 
-use viewproof::sim::{Campaign, Canary, TICKS_PER_SECOND};
+use viewproof::sim::{Campaign, Canary};
+use viewproof::stream::TICKS_PER_SECOND;
 
 const RUNS: u32 = 1000;
 const MOST_SECONDS_TO_FIND: f64 = 10.0;

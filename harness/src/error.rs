@@ -24,6 +24,7 @@ pub enum Error {
 
 impl Error {
     /// Something is wrong with the file at `path`.
+    #[doc(hidden)]
     pub fn in_input(path: &Path, cause: impl Display) -> Self {
         Self::Input(format!("{}: {cause}", path.display()))
     }
@@ -48,6 +49,13 @@ conversions! {
     Invalid => Input,
     JudgeError => Input,
     BackendError => Machine,
-    EngineError => Machine,
     OpenError => Machine,
+}
+
+impl From<EngineError> for Error {
+    fn from(error: EngineError) -> Self {
+        let is_the_caller_s =
+            matches!(error, EngineError::Invalid(_) | EngineError::Stale(_) | EngineError::Camera(_));
+        if is_the_caller_s { Self::Input(error.to_string()) } else { Self::Machine(error.to_string()) }
+    }
 }

@@ -6,7 +6,6 @@ use std::path::Path;
 use image::codecs::png::{CompressionType, FilterType, PngEncoder};
 use image::{ExtendedColorType, ImageEncoder, ImageReader};
 use viewproof_core::Size;
-use viewproof_core::backend::Surface;
 use viewproof_core::output::{Picture, Pixels};
 
 use crate::Error;
@@ -25,6 +24,7 @@ pub fn write(path: &Path, bytes: &[u8]) -> Result<(), Error> {
 }
 
 /// A name as one part of a path. What a file system would read as more than text is percent-encoded.
+#[doc(hidden)]
 pub fn path_safe(name: &str) -> String {
     escaped(name, "")
 }
@@ -42,7 +42,8 @@ pub(crate) fn escaped(name: &str, also: &str) -> String {
     name.char_indices().map(escape).collect()
 }
 
-fn encode(
+#[doc(hidden)]
+pub fn encode(
     bytes: &[u8],
     size: Size,
     color: ExtendedColorType,
@@ -62,41 +63,13 @@ pub fn png(picture: &Picture) -> Result<Vec<u8>, Error> {
 }
 
 /// An RGBA PNG, encoded for size, to be kept.
+#[doc(hidden)]
 pub fn small_png(picture: &Picture) -> Result<Vec<u8>, Error> {
     encode(
         picture.pixels().as_flattened(),
         picture.size(),
         ExtendedColorType::Rgba8,
         CompressionType::Default,
-    )
-}
-
-/// Reversed depth as a 16-bit grey PNG.
-pub fn depth_png(size: Size, surfaces: &[Surface]) -> Result<Vec<u8>, Error> {
-    let levels = surfaces.iter().flat_map(|surface| ((surface.depth * 65535.0).round() as u16).to_ne_bytes());
-    encode(&levels.collect::<Vec<_>>(), size, ExtendedColorType::L16, CompressionType::Fast)
-}
-
-/// Ids as a 16-bit RGB PNG. Red is the instance, and green and blue are the triangle's high and low halves.
-pub fn id_png(size: Size, surfaces: &[Surface]) -> Result<Vec<u8>, Error> {
-    let levels = surfaces.iter().flat_map(|surface| {
-        [surface.instance.min(0xffff), surface.triangle >> 16, surface.triangle & 0xffff]
-    });
-    let bytes: Vec<u8> = levels.flat_map(|level| (level as u16).to_ne_bytes()).collect();
-    encode(&bytes, size, ExtendedColorType::Rgb16, CompressionType::Fast)
-}
-
-/// The first two numbers of each pixel as a 16-bit RGB PNG, in sixteenths from 32768.
-pub fn floats_png(size: Size, floats: &[[f32; 4]]) -> Result<Vec<u8>, Error> {
-    let levels = floats
-        .iter()
-        .flat_map(|&[x, y, ..]| [x, y, 0.0])
-        .map(|number| (32768.0 + 16.0 * number).round() as u16);
-    encode(
-        &levels.flat_map(u16::to_ne_bytes).collect::<Vec<_>>(),
-        size,
-        ExtendedColorType::Rgb16,
-        CompressionType::Fast,
     )
 }
 

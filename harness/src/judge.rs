@@ -127,12 +127,12 @@ impl<'a> Judge<'a> {
                 profile = profile.with_depth(DepthStorage::Forward(24));
             }
         }
-        self.judge(&profile, Evidence::default().depths(&depths))
+        self.judge(&profile, Evidence::default().depth(&depths))
     }
 
     /// Judges an id buffer alone: packed, with each model's place in the still from 1, and 0 for none.
     pub fn ids(&mut self, ids: &[u32], origin: Origin) -> Result<Verdict, Error> {
-        self.judge(&self.profile.clone(), Evidence::default().instances(&self.top_first(ids, origin)))
+        self.judge(&self.profile.clone(), Evidence::default().ids(&self.top_first(ids, origin)))
     }
 
     fn top_first<T: Copy>(&self, plane: &[T], origin: Origin) -> Vec<T> {

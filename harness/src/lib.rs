@@ -11,6 +11,8 @@
 //! | Embed the multi-view core | [`engine`], with [`Reference`] or [`Gpu`] |
 //! | Stream a voxel world to remote cameras | [`world`], on [`stream`] |
 //!
+//! What this reference does not show is for the command and the tests, and may change in any release.
+//!
 //! ```
 //! use viewproof::model::{Material, Mesh, Model};
 //! use viewproof::{Judge, Pose, Projection, Size, Still, glam::DAffine3};
@@ -26,31 +28,43 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod assertion;
 pub mod check;
 mod error;
 pub mod files;
+#[doc(hidden)]
 pub mod generated;
 mod judge;
 mod passes;
+#[doc(hidden)]
 pub mod probes;
 pub mod record;
+#[doc(hidden)]
 pub mod review;
 mod run;
+#[doc(hidden)]
 pub mod snapshots;
 mod verify;
 #[cfg(feature = "windows")]
+#[doc(hidden)]
 pub mod viewer;
 
 #[doc(hidden)]
 pub use insta;
 pub use viewproof_core::*;
 pub use viewproof_gpu::{Gpu, OpenError, Textures, adapters, wgpu};
-pub use viewproof_reference::{Rasterizer, Reference, verdict};
+#[doc(hidden)]
+pub use viewproof_reference::Rasterizer;
+pub use viewproof_reference::{Reference, verdict};
 pub use viewproof_scene::{self as scene, Scene};
 pub use viewproof_sim as sim;
 pub use viewproof_world as world;
 
+#[doc(hidden)]
+pub use self::assertion::SamePixels;
 pub use self::error::Error;
-pub use self::judge::{ClipSpace, DepthRange, Judge, YAxis, profile_for};
+#[doc(hidden)]
+pub use self::judge::profile_for;
+pub use self::judge::{ClipSpace, DepthRange, Judge, YAxis};
 pub use self::run::{Run, SceneFrame, ViewFrame};
 pub use self::verify::verify;

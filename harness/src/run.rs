@@ -174,7 +174,7 @@ impl<'a> Run<'a> {
         let (started, seconds, loaded) =
             (Instant::now(), self.playback.seconds(), self.playback.loading_time());
         let report = self.engine.frame(backend, &mut self.playback, seconds)?;
-        self.engine.finish(backend)?;
+        self.engine.flush(backend)?;
         let elapsed = started.elapsed().saturating_sub(self.playback.loading_time() - loaded);
         let problems = [report.problems.clone(), self.engine.take_problems()].concat();
         let named = |(id, picture): (ViewId, Picture)| {

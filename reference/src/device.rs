@@ -22,6 +22,7 @@ use crate::{multisample, scalar, tuned};
 
 /// Which code draws. All give the same bytes.
 #[derive(Clone, Copy)]
+#[doc(hidden)]
 pub struct Rasterizer {
     name: &'static str,
     /// `None` for the plain one.
@@ -94,11 +95,13 @@ impl Reference {
 
     /// With another rasterizer.
     #[must_use]
+    #[doc(hidden)]
     pub fn with_rasterizer(self, rasterizer: Rasterizer) -> Self {
         Self { rasterizer, ..self }
     }
 
     /// How many resources plans have made and not released.
+    #[doc(hidden)]
     pub fn live_resources(&self) -> usize {
         self.store.count()
     }

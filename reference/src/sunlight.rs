@@ -1,4 +1,4 @@
-//! How much of the sun reaches a point. `scene.wgsl` says the same for GPUs.
+//! How much of the sun reaches a point. `sunlight.wgsl` says the same for GPUs.
 
 use fearless_simd::prelude::*;
 use viewproof_core::plan::ViewRecord;

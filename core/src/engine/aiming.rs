@@ -51,7 +51,7 @@ impl Engine {
 
     fn follow_headset(&mut self, id: ViewId) -> Result<(), EngineError> {
         let view = &mut self.views[id];
-        let Some((eye, count)) = view.xr.as_ref().map(|xr| (xr.eye_size(), xr.view_count())) else {
+        let Some((eye, count)) = view.xr.as_ref().map(|xr| (xr.eye_size(), xr.eye_count())) else {
             view.eye_count = 1;
             return Ok(());
         };

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::targets::RGBA;
-use crate::buffers::{BufferError, BufferHandle, Descriptor, RenderBuffers};
+use crate::buffers::{BufferHandle, Descriptor, RenderBufferError, RenderBuffers};
 use crate::model::Filter;
 use crate::plan::scene_builder::SceneBuilder;
 use crate::plan::{
@@ -12,7 +12,7 @@ use crate::plan::{
 };
 use crate::{Rect, Size};
 
-pub(super) type Planned<T> = Result<T, BufferError>;
+pub(super) type Planned<T> = Result<T, RenderBufferError>;
 
 /// An image that passes can read.
 #[derive(Clone, Copy)]

@@ -77,7 +77,7 @@ impl Engine {
         Counters { samples: self.samples.samples_taken(), upload, upload_retained_bytes, ..self.counters }
     }
 
-    /// What has gone wrong since the last frame's report, as in a callback during [`Engine::finish`].
+    /// What has gone wrong since the last frame's report, as in a callback during [`Engine::flush`].
     pub fn take_problems(&mut self) -> Vec<Problem> {
         std::mem::take(&mut self.problems)
     }
@@ -87,7 +87,7 @@ impl Engine {
         if std::mem::replace(&mut self.shut_down, true) {
             return Ok(());
         }
-        let finished = self.finish(backend);
+        let finished = self.flush(backend);
         self.views.keys().collect::<Vec<_>>().into_iter().for_each(|id| self.close_view(id));
         self.mounts.shutdown();
         self.instances.clear();
@@ -102,7 +102,7 @@ impl Engine {
         let released = backend.submit(recorder.seal());
         finished?;
         released?;
-        self.finish(backend)
+        self.flush(backend)
     }
 
     fn apply_deferred(&mut self) {

@@ -92,7 +92,7 @@ impl Engine {
                 enabled: appearance.enabled,
                 world_from_model,
                 center: world_from_model
-                    .transform_point3(mounted.rig.bounds_at_rest.map_or(DVec3::ZERO, Bounds::center)),
+                    .transform_point3(mounted.shape.rig.bounds_at_rest.map_or(DVec3::ZERO, Bounds::center)),
                 reach: self.instances[mounted.instance]
                     .reach
                     .map(|reach| reach.transformed(&world_from_model)),
@@ -147,10 +147,16 @@ impl Engine {
             .then(|| Some(self.mounts.get(key)?.geometry().shows.clone()));
         let shown: Vec<_> =
             reads.flatten().into_iter().flatten().map(|read| (self.shown_image(&read).0, read)).collect();
-        let applied = self.mounts.apply(key).map_err(|error| Reason::Failed(Fault::new(error)))?;
-        let (rig, stages, state) =
-            (&applied.geometry.rig, self.views[lookout.view].settings.stages, &self.instances[*instance]);
-        let sample = || state.pose(rig, lookout.seconds);
+        let applied = self
+            .mounts
+            .apply_near(candidate.position, key)
+            .map_err(|error| Reason::Failed(Fault::new(error)))?;
+        let (rig, layers, state) = (
+            &applied.geometry.shape.rig,
+            self.views[lookout.view].settings.layers,
+            &self.instances[*instance],
+        );
+        let sample = || applied.geometry.shape.pose(state.clip, lookout.seconds);
         let (posed, before) =
             (self.samples.get_or_sample(self.counters.frames, *instance, sample), gathered.items.len());
         for (index, (part, &handles)) in rig.parts.iter().zip(&applied.resources.parts).enumerate() {
@@ -158,7 +164,7 @@ impl Engine {
                 (*world_from_model * posed.sample.parts[index].matrix, part.material.layer);
             let bounds = posed.sample.parts[index].bounds.transformed(&world_from_object);
             let solid = layer == Layer::Diffuse && part.mesh.topology == Topology::Triangles;
-            if stages.contains(layer) && (solid || !lookout.casts) && lookout.frustum.may_see(bounds) {
+            if layers.contains(layer) && (solid || !lookout.casts) && lookout.frustum.may_see(bounds) {
                 let read = part.material.paint.as_ref().and_then(shown_view);
                 gathered.items.push(Item {
                     model: key.1.clone(),

@@ -18,6 +18,7 @@ mod scene_2d;
 mod scene_3d;
 mod scenery;
 mod settings;
+mod shapes;
 mod targets;
 mod views;
 mod windows;
@@ -34,7 +35,7 @@ pub use self::outputs::{Change, EngineRouting, Requests, Subscription};
 use self::pictures::ImageSlot;
 pub use self::report::{Counters, DrawnView, FrameReport, Problem};
 pub use self::scenery::{Outlook, Scenery};
-pub use self::settings::{ClearMode, RenderDistance, Stages, ViewSettings};
+pub use self::settings::{ClearMode, Layers, RenderDistance, ViewSettings};
 use self::targets::Target;
 pub use self::targets::{TargetId, TargetKind};
 use self::views::View;
@@ -91,6 +92,7 @@ pub struct Engine {
     /// Its services are the plan that is being recorded.
     mounts: Registry<MountKey, Resident>,
     instances: SlotMap<InstanceId, Instance>,
+    shapes: shapes::Shapes,
     scheduler: Arc<Scheduler<InstanceId>>,
     samples: SampleCache<InstanceId, Rc<Posed>>,
     scene_cameras: Vec<SceneCamera>,
@@ -134,6 +136,7 @@ impl Engine {
         Self {
             mounts: Registry::new(Recorder::default()),
             instances: SlotMap::with_key(),
+            shapes: Default::default(),
             scheduler: Arc::default(),
             samples: SampleCache::new(),
             scene_cameras: Vec::new(),

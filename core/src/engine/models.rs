@@ -1,19 +1,17 @@
 //! Models as mounts of instances.
 
-use std::cell::OnceCell;
 use std::hash::{Hash, Hasher};
 use std::rc::Rc;
 use std::sync::Arc;
 
 use indexmap::Equivalent;
 
+use super::shapes::{Shape, Shapes};
 use super::{Engine, EngineError, ViewId};
-use crate::model::rig::Rig;
 use crate::model::{Model, Paint};
 use crate::mounts::{Appearance, Factory, GeometryAdapter, MountError};
 use crate::plan::Recorder;
 use crate::plan::residency::Lease;
-use crate::plan::scene_builder::Posed;
 use crate::viewports::Read;
 use crate::{Bounds, Fault, Transform};
 
@@ -51,14 +49,6 @@ pub(super) struct Instance {
     pub reach: Option<Bounds>,
     pub blocks: bool,
     mounts: usize,
-    at_rest: OnceCell<Rc<Posed>>,
-}
-
-impl Instance {
-    pub fn pose(&self, rig: &Rig, seconds: f64) -> Rc<Posed> {
-        let sample = || Posed::new(rig.sample(self.clip, seconds));
-        if self.clip.is_some() { sample() } else { self.at_rest.get_or_init(sample).again() }
-    }
 }
 
 #[derive(Clone, Debug)]
@@ -117,22 +107,24 @@ impl Mount {
 /// A mount's pre-render metadata.
 pub(super) struct Mounted {
     pub instance: InstanceId,
-    pub rig: Arc<Rig>,
+    pub shape: Rc<Shape>,
     /// The views that its materials show.
     pub shows: Vec<Read<Arc<str>>>,
 }
 
-struct Flatten {
+struct Flatten<'a> {
+    shapes: &'a Shapes,
     instance: InstanceId,
 }
 
-impl GeometryAdapter<Model> for Flatten {
+impl GeometryAdapter<Model> for Flatten<'_> {
     type Geometry = Mounted;
 
     fn convert(&self, model: &Model) -> Result<Mounted, Fault> {
-        let rig = Arc::new(Rig::new(model.clone()).map_err(Fault::new)?);
-        let shows = rig.parts.iter().filter_map(|part| shown_view(part.material.paint.as_ref()?)).collect();
-        Ok(Mounted { instance: self.instance, rig, shows })
+        let shape = self.shapes.of(model).map_err(Fault::new)?;
+        let shows =
+            shape.rig.parts.iter().filter_map(|part| shown_view(part.material.paint.as_ref()?)).collect();
+        Ok(Mounted { instance: self.instance, shape, shows })
     }
 }
 
@@ -153,7 +145,7 @@ impl Factory for Resident {
     type Resources = Lease;
 
     fn create(&self, mounted: &Mounted, recorder: &mut Recorder) -> Result<Lease, Fault> {
-        Ok(Lease::take(&mounted.rig, recorder))
+        Ok(Lease::take(&mounted.shape.rig, recorder))
     }
 
     fn release(&self, lease: Lease, recorder: &mut Recorder) -> Result<(), Fault> {
@@ -180,20 +172,20 @@ impl Engine {
         };
         model.check_clip(clip)?;
         let instance = match subject {
-            Subject::New(model) => self.instances.insert(Instance {
-                model,
-                clip: None,
-                reach: None,
-                blocks,
-                mounts: 0,
-                at_rest: OnceCell::new(),
-            }),
+            Subject::New(model) => {
+                self.instances.insert(Instance { model, clip: None, reach: None, blocks, mounts: 0 })
+            }
             Subject::Existing(id) => id,
         };
         let replaced = self.instance_under(&key);
         self.instances[instance].mounts += 1;
-        if let Err(error) = self.mounts.add(key.clone(), &model, &Flatten { instance }, Resident, appearance)
-        {
+        if let Err(error) = self.mounts.add(
+            key.clone(),
+            &model,
+            &Flatten { shapes: &self.shapes, instance },
+            Resident,
+            appearance,
+        ) {
             self.drop_mount_of(instance);
             return Err(error.into());
         }
@@ -238,10 +230,10 @@ impl Engine {
     }
 
     fn play_under(&mut self, key: &MountKey, clip: Option<usize>) -> Result<(), EngineError> {
-        let Mounted { instance, rig, .. } = self.mounts.get(key).ok_or(MountError::Unknown)?.geometry();
-        rig.model.check_clip(clip)?;
+        let Mounted { instance, shape, .. } = self.mounts.get(key).ok_or(MountError::Unknown)?.geometry();
+        shape.rig.model.check_clip(clip)?;
         let instance = &mut self.instances[*instance];
-        (instance.clip, instance.reach) = (clip, rig.reach(clip));
+        (instance.clip, instance.reach) = (clip, shape.rig.reach(clip));
         Ok(())
     }
 

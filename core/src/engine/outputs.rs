@@ -72,7 +72,7 @@ impl Engine {
     }
 
     /// Waits until all work has ended and all pixels are delivered.
-    pub fn finish(&mut self, backend: &mut dyn Backend) -> Result<(), EngineError> {
+    pub fn flush(&mut self, backend: &mut dyn Backend) -> Result<(), EngineError> {
         while !self.mounts.services().is_idle()
             || self.views.values().any(|view| view.readbacks.in_flight() > 0)
         {

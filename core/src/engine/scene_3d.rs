@@ -59,7 +59,7 @@ impl Scene3d<'_> {
         // Effects must not touch what lies behind, and samples cannot start from an image.
         let (backdrop, behind) = match behind {
             Picture::Flat(color) => (Backdrop::Color(color), None),
-            _ if has_effects || internal != size || settings.samples > 1 => (CLEAR, Some(behind)),
+            _ if has_effects || internal != size || settings.msaa > 1 => (CLEAR, Some(behind)),
             _ => (chain.backdrop(behind, size)?, None),
         };
         let mut plane = |lent: Option<ImageId>, wanted: bool, name, format| {
@@ -132,7 +132,7 @@ impl Scene3d<'_> {
                 .iter()
                 .zip(&maps)
                 .for_each(|((cascade, _), map)| builder.add_shadow_map(camera, cascade, *map));
-            (builder.pass.surfaces, builder.pass.multisampled) = (surfaces, self.settings.samples > 1);
+            (builder.pass.surfaces, builder.pass.multisampled) = (surfaces, self.settings.msaa > 1);
             builder.holdout = only.is_some_and(|layer| layer != Layer::Diffuse);
             let wanted = |item: &&Item| {
                 only.is_none_or(|only| [Layer::Diffuse, only].contains(&item.part().material.layer))
@@ -146,7 +146,7 @@ impl Scene3d<'_> {
         let has = |layer| items.iter().any(|item| item.part().material.layer == layer);
         let has_two_layers =
             self.settings.transparency == Transparency::Layers && has(Layer::Alpha) && has(Layer::Fluid);
-        if self.settings.samples == 1 || !has_two_layers {
+        if self.settings.msaa == 1 || !has_two_layers {
             return Ok(Picture::Scene(pass(chain, Step::SCENE, backdrop, None, surfaces)));
         }
 
@@ -233,7 +233,7 @@ impl Scene3d<'_> {
     fn overlay(&self, chain: &mut Chain<'_>, picture: Picture) -> Planned<Picture> {
         let (camera, size) = (self.sights.scalars.plain_matrices(), self.internal_size);
         let mut builder = self.builder(chain, chain.step("overlay", 0), size, CLEAR);
-        (builder.holdout, builder.pass.multisampled) = (true, self.settings.samples > 1);
+        (builder.holdout, builder.pass.multisampled) = (true, self.settings.msaa > 1);
         let hides =
             |item: &&Item| item.part().material.layer == Layer::Diffuse && !self.sights.outlines.is_empty();
         self.sights.items.iter().filter(hides).for_each(|item| builder.add(&camera, item, chain.data));

@@ -50,9 +50,9 @@ pub enum ClearMode {
 
 /// Which layers a view draws.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Stages(u8);
+pub struct Layers(u8);
 
-impl Stages {
+impl Layers {
     /// Every layer.
     pub const ALL: Self = Self(u8::MAX);
 
@@ -62,7 +62,7 @@ impl Stages {
     }
 }
 
-impl FromIterator<Layer> for Stages {
+impl FromIterator<Layer> for Layers {
     fn from_iter<I: IntoIterator<Item = Layer>>(layers: I) -> Self {
         Self(layers.into_iter().fold(0, |bits, layer| bits | 1 << layer as u8))
     }
@@ -89,7 +89,7 @@ pub struct ViewSettings {
     /// A hidden view does not draw, and keeps its update mode.
     pub hidden: bool,
     /// Which layers it draws.
-    pub stages: Stages,
+    pub layers: Layers,
     /// How blended surfaces are put in order.
     pub transparency: Transparency,
     /// How far it draws terrain.
@@ -117,7 +117,7 @@ pub struct ViewSettings {
     /// The 3D scene is drawn at that size times this, from 0.1 to 2, and stretched with a bilinear filter.
     pub scale: f64,
     /// 1, or 4 for MSAA.
-    pub samples: u32,
+    pub msaa: u32,
     /// Whether the camera is jittered, and frames are blended over time.
     pub taa: bool,
     /// After how many frames the jitter repeats.
@@ -147,7 +147,7 @@ impl ViewSettings {
             parent: None,
             on_screen: false,
             hidden: false,
-            stages: Stages::ALL,
+            layers: Layers::ALL,
             transparency: Transparency::default(),
             render_distance: RenderDistance::default(),
             fog: FogModel::None,
@@ -161,7 +161,7 @@ impl ViewSettings {
             canvas_background: None,
             pixel_scale: 1,
             scale: 1.0,
-            samples: 1,
+            msaa: 1,
             taa: false,
             jitter_period: Extractor::JITTER_PERIOD,
             motion_blur: None,
@@ -202,7 +202,7 @@ impl ViewSettings {
             self.eye_size(eyes).map(|side| side / self.pixel_scale)?,
             eyes,
             self.scale,
-            self.samples,
+            self.msaa,
         )
     }
 

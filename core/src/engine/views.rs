@@ -1,4 +1,4 @@
-//! Views, their cameras and the targets that they share.
+//! Views and their cameras.
 
 use std::sync::Arc;
 

@@ -74,6 +74,11 @@ pub struct Model {
 }
 
 impl Model {
+    /// The same for clones, and for no other model while this one lives.
+    pub(crate) fn address(&self) -> usize {
+        self.nodes.as_ptr().addr()
+    }
+
     /// Checks that every reference is in range and every number is finite.
     pub fn new(nodes: Vec<Node>, clips: Vec<Clip>) -> Result<Self, Invalid> {
         for (index, node) in nodes.iter().enumerate() {
@@ -124,6 +129,7 @@ impl Model {
     }
 
     /// Each node's matrix in model space, at rest.
+    #[doc(hidden)]
     pub fn rest_matrices(&self) -> Vec<DAffine3> {
         rig::model_matrices(&self.nodes, self.nodes.iter().map(Node::local_matrix))
     }

@@ -119,8 +119,15 @@ fn pose(nodes: &[Node], parts: &[Part], playing: Option<(&Clip, f64)>) -> Sample
     let matrices = model_matrices(nodes, locals);
     let place = |part: &Part| {
         let mut deformed = morph(&part.mesh, &weights[part.node]);
+        let mut matrix = matrices[part.node];
         if part.skinned {
-            let joints = nodes[part.node].joints.iter().map(|&(joint, bind)| matrices[joint] * bind);
+            // A skin ignores its node's transform, but for the winding. So a mirror is put in both and cancels.
+            matrix = DAffine3::from_scale(DVec3::new(
+                if matrix.matrix3.determinant() < 0.0 { -1.0 } else { 1.0 },
+                1.0,
+                1.0,
+            ));
+            let joints = nodes[part.node].joints.iter().map(|&(joint, bind)| matrix * matrices[joint] * bind);
             skin(&part.mesh, joints, deformed.get_or_insert_with(|| part.mesh.vertices().to_vec()));
         }
         if let Some(vertices) = deformed.as_mut().filter(|_| part.mesh.is_flat_shaded()) {
@@ -128,11 +135,7 @@ fn pose(nodes: &[Node], parts: &[Part], playing: Option<(&Clip, f64)>) -> Sample
         }
         let moved = deformed.iter().flatten().map(|vertex| Vec3::from(vertex.position).as_dvec3());
         let bounds = Bounds::around(moved).unwrap_or(part.mesh.bounds);
-        PlacedPart {
-            matrix: if part.skinned { DAffine3::IDENTITY } else { matrices[part.node] },
-            deformed,
-            bounds,
-        }
+        PlacedPart { matrix, deformed, bounds }
     };
     Sample { parts: parts.iter().map(place).collect() }
 }

@@ -176,7 +176,7 @@ impl<R: Routing> Router<R> {
     }
 
     /// Whether an offscreen-only subscriber is about to get a captured frame, so that the screen blit is likely skipped.
-    pub fn keeps_off_screen(&self, view: R::View) -> bool {
+    pub(crate) fn keeps_off_screen(&self, view: R::View) -> bool {
         let captured = self.channel(view).filter(|channel| channel.undelivered.is_some());
         captured.is_some_and(|channel| {
             channel.subscribers.iter().any(|(_, subscription)| subscription.offscreen_only)

@@ -48,6 +48,6 @@ handles! {
     Program(ProgramId) "program",
 }
 
-/// A plan's place among those of one [`Recorder`](super::Recorder).
+/// A plan's place among those of one engine.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Submission(pub(super) u64);

@@ -24,7 +24,7 @@ pub(crate) use self::frame_data::FrameData;
 pub use self::handles::{BufferId, Handle, ImageId, MeshId, ProgramId, ReadbackId, Submission, TextureId};
 pub(crate) use self::overlays::Quad;
 pub use self::passes::{
-    Backdrop, CopyPass, Draw, Geometry, Pass, Run, ScenePass, Source, Span, Step, Transparency,
+    Backdrop, BlendedRun, CopyPass, Draw, Geometry, Pass, ScenePass, Source, Span, Step, Transparency,
 };
 pub use self::record::{DrawRecord, EffectRecord, ViewRecord};
 pub use self::recorder::Recorder;

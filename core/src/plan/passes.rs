@@ -152,7 +152,7 @@ pub struct ScenePass {
     /// Whether the blended layers write depth.
     pub transparency: Transparency,
     /// The alpha layer and the fluid layer, each far to near, with the depth test "greater or equal".
-    pub layers: [Vec<Run>; 2],
+    pub layers: [Vec<BlendedRun>; 2],
 }
 
 impl ScenePass {
@@ -214,7 +214,7 @@ pub struct Draw {
     pub paint: Option<Source>,
     /// Multiplies the emissive light.
     pub emissive_texture: Option<TextureId>,
-    /// Whether it is drawn through [`Run`]s. A pixel with no alpha is then discarded.
+    /// Whether it is drawn through [`BlendedRun`]s. A pixel with no alpha is then discarded.
     pub blended: bool,
     /// Whether a pixel with less alpha than the record's cutoff is discarded.
     pub masked: bool,
@@ -231,7 +231,7 @@ pub struct Draw {
 /// Blended triangles of one draw that follow each other in a layer.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
-pub struct Run {
+pub struct BlendedRun {
     /// An index into the pass's draws.
     pub draw: usize,
     /// The triangles' numbers in that draw, as `u32`.

@@ -6,6 +6,7 @@ use bytemuck::{Pod, Zeroable};
 #[repr(C)]
 #[derive(Clone, Copy, Debug, PartialEq, Pod, Zeroable)]
 #[non_exhaustive]
+#[doc(hidden)]
 pub struct DrawRecord {
     /// Columns.
     pub clip_from_object: [[f32; 4]; 4],
@@ -37,6 +38,7 @@ pub struct DrawRecord {
 #[repr(C)]
 #[derive(Clone, Copy, Debug, Default, PartialEq, Pod, Zeroable)]
 #[non_exhaustive]
+#[doc(hidden)]
 pub struct ViewRecord {
     /// Linear. The fourth number is unused.
     pub fog_color: [f32; 4],
@@ -54,6 +56,7 @@ pub struct ViewRecord {
 #[repr(C)]
 #[derive(Clone, Copy, Debug, Default, PartialEq, Pod, Zeroable)]
 #[non_exhaustive]
+#[doc(hidden)]
 pub struct EffectRecord {
     /// The width and height that it writes.
     pub size: [u32; 2],

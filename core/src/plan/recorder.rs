@@ -20,6 +20,7 @@ const DENSE_MERGE_GAP_BYTES: usize = 8192;
 
 /// Turns the calls of the upload and readback rings into a [`FramePlan`], and allocates every handle.
 #[derive(Debug, Default)]
+#[doc(hidden)]
 pub struct Recorder {
     pub(crate) open: FramePlan,
     sealed: FramePlan,

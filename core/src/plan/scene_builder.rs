@@ -9,8 +9,8 @@ use glam::{DAffine3, DMat4, DVec3, Vec3};
 
 use super::residency::PartHandles;
 use super::{
-    Backdrop, Draw, DrawRecord, FrameData, Geometry, ImageId, Pass, Run, ScenePass, Source, Span, Step,
-    Transparency, ViewRecord, strokes,
+    Backdrop, BlendedRun, Draw, DrawRecord, FrameData, Geometry, ImageId, Pass, ScenePass, Source, Span,
+    Step, Transparency, ViewRecord, strokes,
 };
 use crate::engine::InstanceId;
 use crate::model::rig::{Part, PlacedPart, Rig, Sample, normal_matrix};
@@ -29,7 +29,7 @@ impl Posed {
         Rc::new(Self { sample, streamed: RefCell::default() })
     }
 
-    /// The same pose for another frame, whose data does not hold it yet.
+    /// The same pose, for a frame whose data may not hold it yet.
     pub fn again(self: &Rc<Self>) -> Rc<Self> {
         self.streamed.borrow_mut().clear();
         self.clone()
@@ -98,7 +98,7 @@ struct Face {
 #[derive(Debug, Default)]
 pub(crate) struct SpareLists {
     /// In the order of their passes, so that each pass finds lists of its own size.
-    of_passes: VecDeque<(Vec<Draw>, [Vec<Run>; 2])>,
+    of_passes: VecDeque<(Vec<Draw>, [Vec<BlendedRun>; 2])>,
     faces: [Vec<Face>; 2],
     triangles: Vec<u32>,
 }
@@ -265,7 +265,7 @@ impl SceneBuilder {
             spare.triangles.extend(faces.iter().map(|face| face.triangle));
             let mut offset_bytes = data.push(&spare.triangles).offset_bytes;
             for run in faces.chunk_by(|a, b| a.draw == b.draw) {
-                runs.push(Run {
+                runs.push(BlendedRun {
                     draw: run[0].draw,
                     triangles: Span { offset_bytes, count: run.len() as u32 },
                 });

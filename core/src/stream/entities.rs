@@ -7,8 +7,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::Pose;
 
-/// A copy glides to each new pose over the interval between two updates, at 20 ticks a second.
-const GLIDE_SECONDS: f64 = super::ENTITY_INTERVAL_TICKS as f64 / 20.0;
+/// A copy glides to each new pose over the interval between two updates.
+const GLIDE_SECONDS: f64 = super::ENTITY_INTERVAL_TICKS as f64 / super::TICKS_PER_SECOND as f64;
 
 /// Entities by name.
 pub type Entities = BTreeMap<String, Entity>;

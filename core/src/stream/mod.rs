@@ -56,6 +56,8 @@ pub use self::protocol::{CameraId, Greeting, Role, Subscribe, ToClient, ToServer
 pub use self::replica::{Missing, Replica};
 pub use self::server::{ConnectionId, Holder, Policy, Revision, Server, World};
 
+/// The rate that the other numbers here are chosen for.
+pub const TICKS_PER_SECOND: u32 = 20;
 /// New tickets for each subscription in each tick.
 pub const TICKETS_PER_TICK: usize = 8;
 /// Snapshots for each subscription in each tick.

@@ -40,7 +40,7 @@ mod typed;
 
 pub use self::dirty::DirtySet;
 pub use self::ring::{UploadCounters, UploadRing};
-pub use self::typed::{BufferError, TypedBuffer};
+pub use self::typed::{TypedBuffer, TypedBufferError};
 use crate::fault::{Fault, Invalid, require};
 
 /// What an [`UploadRing`] asks of a device. No call may block.

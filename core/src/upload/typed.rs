@@ -9,7 +9,7 @@ use super::DirtySet;
 /// Why an access to a [`TypedBuffer`] failed. The buffer is unchanged.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
-pub enum BufferError {
+pub enum TypedBufferError {
     /// The update runs past the last element.
     #[error("{count} elements from index {start} do not fit in a buffer of {capacity}")]
     OutOfRange {
@@ -49,28 +49,28 @@ impl<T: Pod> TypedBuffer<T> {
     }
 
     /// The elements.
-    pub fn elements(&self) -> Result<&[T], BufferError> {
+    pub fn elements(&self) -> Result<&[T], TypedBufferError> {
         self.shared().map(|elements| &elements[..])
     }
 
-    pub(crate) fn shared(&self) -> Result<&Arc<Vec<T>>, BufferError> {
-        self.elements.as_ref().ok_or(BufferError::Closed)
+    pub(crate) fn shared(&self) -> Result<&Arc<Vec<T>>, TypedBufferError> {
+        self.elements.as_ref().ok_or(TypedBufferError::Closed)
     }
 
     /// The elements, packed with no padding between them.
-    pub fn bytes(&self) -> Result<&[u8], BufferError> {
+    pub fn bytes(&self) -> Result<&[u8], TypedBufferError> {
         self.elements().map(bytemuck::cast_slice)
     }
 
     /// Replaces the first `values.len()` elements.
-    pub fn update_all(&mut self, values: &[T]) -> Result<(), BufferError> {
+    pub fn update_all(&mut self, values: &[T]) -> Result<(), TypedBufferError> {
         self.update_range(0, values)
     }
 
     /// Replaces the elements from `start`. Only those whose bytes differ become dirty.
-    pub fn update_range(&mut self, start: usize, values: &[T]) -> Result<(), BufferError> {
-        let elements = Arc::make_mut(self.elements.as_mut().ok_or(BufferError::Closed)?);
-        let error = BufferError::OutOfRange { start, count: values.len(), capacity: elements.len() };
+    pub fn update_range(&mut self, start: usize, values: &[T]) -> Result<(), TypedBufferError> {
+        let elements = Arc::make_mut(self.elements.as_mut().ok_or(TypedBufferError::Closed)?);
+        let error = TypedBufferError::OutOfRange { start, count: values.len(), capacity: elements.len() };
         let range = elements.get_mut(start..).and_then(|rest| rest.get_mut(..values.len())).ok_or(error)?;
         for (index, (element, value)) in (start..).zip(range.iter_mut().zip(values)) {
             if bytemuck::bytes_of(element) != bytemuck::bytes_of(value) {

@@ -1,6 +1,6 @@
 use proptest::prelude::*;
 use viewproof_core::Size;
-use viewproof_core::buffers::{BufferConfig, BufferError, BufferHandle, Descriptor, RenderBuffers};
+use viewproof_core::buffers::{BufferConfig, BufferHandle, Descriptor, RenderBufferError, RenderBuffers};
 
 use crate::machine::{Model, check, rarely};
 
@@ -116,7 +116,7 @@ impl Model for Plain {
                 {
                     None => answer,
                     Some(Ok(index)) => index.to_string(),
-                    Some(Err(BufferError::Mismatch { name, .. })) => format!("mismatch in {name}"),
+                    Some(Err(RenderBufferError::Mismatch { name, .. })) => format!("mismatch in {name}"),
                     Some(Err(_)) => "stale".into(),
                 }
             }

@@ -52,7 +52,7 @@ fn through_engine(ratios: &mut Ratios, case: &str, size: [u32; 2], backend: &mut
                 assert_eq!(engine.counters().waits, waits, "a frame must not wait for its pixels");
                 (0..blocking)
                     .for_each(|_| drop(black_box(backend.read_image(target).expect("the device works"))));
-                engine.finish(backend).expect("the device works");
+                engine.flush(backend).expect("the device works");
             })
         });
         engine.shutdown(backend).expect("the device works");
@@ -65,7 +65,7 @@ fn bare_copy(ratios: &mut Ratios, case: &str, size: [u32; 2], gpu: &mut Gpu) {
     let buffer = bare::readback_buffer(gpu.device(), size[0], size[1]);
     ratios.measure(case, "bare copy and map", || {
         let target = engine.frame(gpu, &mut (), 0.0).expect("the device works").views[0].target;
-        engine.finish(gpu).expect("the device works");
+        engine.flush(gpu).expect("the device works");
         let texture = gpu.textures().get(target).expect("it was drawn");
         timed(|| {
             let mut commands = gpu.device().create_command_encoder(&Default::default());

@@ -15,6 +15,9 @@ use crate::error::{At, Flaw, Result, ensure};
 use crate::vector::Font;
 use crate::{gltf, vox};
 
+const LARGEST_FILE_BYTES: u64 = 4 << 30;
+const LARGEST_TEXT_BYTES: u64 = 64 << 20;
+
 /// A camera that a model file defines.
 #[derive(Clone, Debug)]
 pub(crate) struct ModelCamera {
@@ -33,14 +36,21 @@ pub(crate) fn extension(path: &Path) -> String {
     path.extension().unwrap_or_default().to_string_lossy().to_lowercase()
 }
 
-pub(crate) fn read(path: &Path) -> Result<Vec<u8>> {
+fn read_within(path: &Path, limit_bytes: u64) -> Result<Vec<u8>> {
+    let found = std::fs::metadata(path)?;
     // A device or a pipe could be read for ever.
-    ensure!(std::fs::metadata(path)?.is_file(), "it is not a file");
+    ensure!(found.is_file(), "it is not a file");
+    ensure!(found.len() <= limit_bytes, "it has {} bytes, and the limit is {limit_bytes}", found.len());
     Ok(std::fs::read(path)?)
 }
 
+pub(crate) fn read(path: &Path) -> Result<Vec<u8>> {
+    read_within(path, LARGEST_FILE_BYTES)
+}
+
 pub(crate) fn read_text(path: &Path) -> Result<String> {
-    Ok(String::from_utf8(read(path)?).map_err(|_| "it is not UTF-8 text: save it as UTF-8")?)
+    let bytes = read_within(path, LARGEST_TEXT_BYTES)?;
+    Ok(String::from_utf8(bytes).map_err(|_| "it is not UTF-8 text: save it as UTF-8")?)
 }
 
 pub(crate) fn read_model(path: &Path) -> Result<ModelFile> {
@@ -56,14 +66,21 @@ pub(crate) fn read_dimension(path: &Path) -> Result<Dimension> {
     Ok(Dimension::of_voxels(Arc::new(vox::load(&read(path)?)?))?)
 }
 
-pub(crate) fn decode_texture(bytes: &[u8], sampler: Sampler) -> Result<Arc<Texture>> {
-    let reader = || image::ImageReader::new(Cursor::new(bytes)).with_guessed_format();
-    let ((width, height), limit) = (reader()?.into_dimensions()?, Texture::MAX_SIDE);
+/// From the header alone.
+pub(crate) fn texture_size(bytes: &[u8]) -> Result<[u32; 2]> {
+    let (width, height) =
+        image::ImageReader::new(Cursor::new(bytes)).with_guessed_format()?.into_dimensions()?;
+    let limit = Texture::MAX_SIDE;
     ensure!(
         width.max(height) <= limit,
         "the image is {width}x{height}, and the limit is {limit} pixels a side"
     );
-    Ok(Arc::new(Texture::new(width, height, &reader()?.decode()?.into_rgba8(), sampler)?))
+    Ok([width, height])
+}
+
+pub(crate) fn decode_texture(bytes: &[u8], sampler: Sampler) -> Result<Arc<Texture>> {
+    let [width, height] = texture_size(bytes)?;
+    Ok(Arc::new(Texture::new(width, height, &image::load_from_memory(bytes)?.into_rgba8(), sampler)?))
 }
 
 /// The files under one scene's folder.

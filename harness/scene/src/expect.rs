@@ -42,11 +42,6 @@ impl Expectation {
         self.view.as_deref()
     }
 
-    /// Whether it is about colours, and not about counts.
-    pub fn is_about_pixels(&self) -> bool {
-        matches!(self.expected, Expected::Pixel(..) | Expected::Pixels(..))
-    }
-
     /// Says what is wrong, if it does not hold. `picture` is the view's, if the view gave one in that frame.
     pub fn violation(&self, engine: &Engine, picture: Option<&Picture>) -> Option<String> {
         let pick = self.view().and_then(|name| engine.picked(engine.view_named(name)?).ok()?);

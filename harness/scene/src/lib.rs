@@ -25,7 +25,7 @@ mod streaming;
 pub mod vector;
 mod vox;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 use std::time::Duration;
 
@@ -39,17 +39,20 @@ pub use self::error::SceneError;
 use self::error::{Result, ensure};
 pub use self::expect::Expectation;
 use self::file::Syntax;
+pub use self::file::json_schema;
 pub use self::playback::Playback;
 use self::streaming::SceneWorld;
 
 const DEFAULT_SIZE: [u32; 2] = [640, 360];
 const MOST_FRAMES: u32 = 10_000_000;
 const MOST_VIEWS: usize = 1024;
+const MOST_PIXELS: usize = 1 << 28;
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(15);
 
 /// What a path holds, by its extension.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
+#[doc(hidden)]
 pub enum InputKind {
     /// `.toml` or `.json`.
     Scene,
@@ -159,6 +162,7 @@ impl Scene {
     }
 
     /// Whether some picture is drawn from another view's or another frame's.
+    #[doc(hidden)]
     pub fn reads_pictures(&self) -> bool {
         self.cues.iter().any(|cue| match &cue.change {
             Change::Model { state, .. } => state.shows_a_view,
@@ -176,12 +180,25 @@ impl Scene {
     }
 
     /// The files of the WGSL shaders that its views use, which only wgpu can run.
+    #[doc(hidden)]
     pub fn custom_shaders(&self) -> BTreeSet<&str> {
         let shaders = self.cues.iter().filter_map(|cue| match &cue.change {
             Change::View(state, _) => state.dressing.pack.shader.as_ref(),
             _ => None,
         });
         shaders.map(|shader| shader.file()).collect()
+    }
+
+    /// With each view at its largest.
+    fn pixels(&self) -> usize {
+        let mut views = BTreeMap::new();
+        for cue in &self.cues {
+            if let Change::View(state, _) = &cue.change {
+                let largest = views.entry(&state.name).or_insert(0);
+                *largest = state.settings.size.area().max(*largest);
+            }
+        }
+        self.targets.iter().chain(&self.windows).map(|(_, size)| size.area()).chain(views.into_values()).sum()
     }
 
     /// Plays every cue on an engine that draws nothing, so that a bad event is refused before the first frame.
@@ -193,6 +210,11 @@ impl Scene {
             (1..=MOST_FRAMES).contains(&self.frames),
             "`frames` must be from 1 to {MOST_FRAMES}, not {}",
             self.frames
+        );
+        let pixels = self.pixels();
+        ensure!(
+            pixels <= MOST_PIXELS,
+            "its views, targets and windows have {pixels} pixels together, and the limit is {MOST_PIXELS}"
         );
         let mut engine = Engine::new();
         Playback::new(&self, &mut engine).apply_through(u32::MAX, &mut engine)?;

@@ -65,6 +65,7 @@ impl<'a> Playback<'a> {
     }
 
     /// How long its frames have spent on loading the world, in all.
+    #[doc(hidden)]
     pub fn loading_time(&self) -> Duration {
         self.streaming.waited
     }

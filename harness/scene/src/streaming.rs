@@ -10,7 +10,7 @@ use viewproof_core::stream::{Entities, EntityCopy, Policy};
 use viewproof_core::{Fault, Pose};
 use viewproof_world::tcp::TcpLink;
 use viewproof_world::{
-    Dimension, Dimensions, Edit, InProcess, Link, RemoteViews, Staging, ViewStyle, Workers, WorldServer,
+    Dimension, Dimensions, Edit, InProcess, Link, RemoteViews, SharedStyle, ViewStyle, Workers, WorldServer,
 };
 
 use crate::MOST_VIEWS;
@@ -22,7 +22,7 @@ const MOST_CHUNKS: usize = 1 << 17;
 #[derive(Clone, Debug)]
 pub(crate) struct SceneWorld {
     pub dimensions: Dimensions,
-    pub staging: Staging,
+    pub shared_style: SharedStyle,
     /// The address of a server to use in place of `dimensions`.
     pub server: Option<String>,
     pub timeout: Duration,
@@ -38,7 +38,7 @@ impl SceneWorld {
             Some(address) => Box::new(TcpLink::connect(address, self.timeout)?),
             None => Box::new(InProcess::new(own())?),
         };
-        Ok(RemoteViews::new(link, workers).waiting(self.timeout))
+        Ok(RemoteViews::new(link, workers).with_timeout(self.timeout))
     }
 }
 
@@ -100,7 +100,7 @@ impl Streaming<'_> {
             }
         };
         views.edit(std::mem::take(&mut self.unsent));
-        views.update(scenery, seconds, &world.staging, |name| {
+        views.update(scenery, seconds, &world.shared_style, |name| {
             let state = self.states.get(name);
             let mut style: ViewStyle = state.map(|state| state.style.clone()).unwrap_or_default();
             if !state.is_some_and(|state| state.names_dimension) {

@@ -4,6 +4,7 @@ use std::num::NonZeroU32;
 use std::rc::Rc;
 
 use rayon::prelude::*;
+use viewproof_core::stream::TICKS_PER_SECOND;
 use xxhash_rust::xxh64::xxh64;
 
 use crate::broken::Checked;
@@ -11,7 +12,7 @@ use crate::log::Log;
 use crate::marks::Mark;
 use crate::product::Drawing;
 use crate::script::{Script, Subject, logged, shrunk, with_step_of};
-use crate::{Canary, Failure, TICKS_PER_SECOND};
+use crate::{Canary, Failure};
 
 /// One bug often fails thousands of seeds, and each failure takes time to shrink.
 const MOST_FAILURES: usize = 10;

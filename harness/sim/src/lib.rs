@@ -33,6 +33,3 @@ pub use self::broken::{Broken, Failure};
 pub use self::campaign::{Campaign, Summary};
 pub use self::canaries::Canary;
 pub use self::trace::{Trace, TraceError};
-
-/// Ticks, and frames, in a simulated second.
-pub const TICKS_PER_SECOND: u32 = 20;

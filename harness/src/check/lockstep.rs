@@ -18,6 +18,7 @@ use crate::{Error, Run, SceneFrame, ViewFrame};
 /// One view's frame on the backend that is judged. Each pass is held to what that backend's own inputs allow.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
+#[doc(hidden)]
 pub struct Judged {
     /// The view's name.
     pub view: Arc<str>,
@@ -77,6 +78,7 @@ impl Judged {
 }
 
 /// A scene on the reference and on a backend that is judged.
+#[doc(hidden)]
 pub struct Lockstep<'a> {
     reference: Reference,
     expected: Run<'a>,

@@ -1,10 +1,11 @@
 //! The main job: a scene against its snapshots, its expectations, and a GPU.
 
+mod inputs;
 mod lockstep;
 mod report;
 
 use std::collections::BTreeSet;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 
 use viewproof_core::backend::Backend;
@@ -14,6 +15,8 @@ use viewproof_reference::Reference;
 use viewproof_reference::verdict::Profile;
 use viewproof_scene::{InputKind, Options, Scene};
 
+#[doc(hidden)]
+pub use self::inputs::inputs_in;
 #[cfg(feature = "windows")]
 pub(crate) use self::lockstep::judge_view;
 pub use self::lockstep::{Judged, Lockstep};
@@ -64,32 +67,6 @@ impl SceneOutcome {
     }
 }
 
-/// The inputs that a path stands for: itself, or a folder's scenes, or else every scene and model below it.
-pub fn inputs_in(path: &Path) -> Result<Vec<PathBuf>, Error> {
-    if !path.is_dir() {
-        return Ok(vec![path.into()]);
-    }
-    let found = |depth: usize, kinds: &[InputKind]| {
-        let walk = walkdir::WalkDir::new(path).min_depth(1).max_depth(depth).sort_by_file_name().into_iter();
-        let visible =
-            walk.filter_entry(|entry| !entry.file_name().to_string_lossy().starts_with('.')).flatten();
-        let paths = visible.map(walkdir::DirEntry::into_path);
-        Some(
-            paths
-                .filter(|path| {
-                    InputKind::of(path).is_some_and(|kind| kinds.contains(&kind)) && path.is_file()
-                })
-                .collect::<Vec<_>>(),
-        )
-        .filter(|paths| !paths.is_empty())
-    };
-    let inputs =
-        found(1, &[InputKind::Scene]).or_else(|| found(usize::MAX, &[InputKind::Scene, InputKind::Model]));
-    inputs.ok_or_else(|| {
-        Error::in_input(path, "the folder holds no scene or model, so there is nothing to check")
-    })
-}
-
 /// Checks scenes one after another, and gathers a report.
 pub struct Checker {
     /// With no GPU, a second reference is judged in its place.
@@ -128,6 +105,7 @@ impl Checker {
     }
 
     /// The backend that is judged, and the profile that it is held to.
+    #[doc(hidden)]
     pub fn backend(&mut self) -> (&mut dyn Backend, &Profile) {
         (&mut *self.backend, &self.profile)
     }

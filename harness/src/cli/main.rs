@@ -4,6 +4,7 @@ mod adapters;
 mod check;
 mod console;
 mod new;
+mod planes;
 mod render;
 mod review;
 mod serve;
@@ -13,12 +14,13 @@ mod verify;
 #[cfg(feature = "windows")]
 mod view;
 
+use std::io::{ErrorKind, Write};
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Duration;
 
-use clap::{Args, Parser, Subcommand};
+use clap::{Args, CommandFactory, Parser, Subcommand};
 use serde_json::json;
 use viewproof::scene::Options;
 use viewproof::{Error, Scene, Size};
@@ -68,6 +70,13 @@ enum Command {
     New(new::Arguments),
     /// List the wgpu adapters, with the profile that each is judged by
     Adapters,
+    /// Print the JSON Schema of scene files, for an editor
+    Schema,
+    /// Print a script that completes this command in a shell
+    Completions {
+        /// The shell
+        shell: clap_complete::Shell,
+    },
 }
 
 #[derive(Args)]
@@ -152,6 +161,15 @@ impl From<&Error> for Status {
     }
 }
 
+fn print_whole(bytes: &[u8]) -> Result<Status, Error> {
+    match std::io::stdout().write_all(bytes) {
+        Err(cause) if cause.kind() != ErrorKind::BrokenPipe => {
+            Err(Error::Machine(format!("could not write to stdout: {cause}")))
+        }
+        _ => Ok(Status::Held),
+    }
+}
+
 fn run(cli: Cli, console: &Console) -> Result<Status, Error> {
     if let Some(threads) = cli.threads.map(NonZeroUsize::get) {
         if threads > MOST_THREADS {
@@ -172,6 +190,12 @@ fn run(cli: Cli, console: &Console) -> Result<Status, Error> {
         Command::Serve(arguments) => serve::run(&arguments, console),
         Command::New(arguments) => new::run(&arguments, console),
         Command::Adapters => adapters::run(console),
+        Command::Schema => print_whole(viewproof::scene::json_schema().as_bytes()),
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "viewproof", &mut script);
+            print_whole(&script)
+        }
     }
 }
 

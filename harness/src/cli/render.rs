@@ -179,7 +179,7 @@ impl Shoot<'_> {
                     let sink = Video::new(path.with_added_extension("mp4"), self.fps);
                     self.recording.track(
                         &name,
-                        input.remote.timeout.into_iter().fold(sink, Video::with_patience),
+                        input.remote.timeout.into_iter().fold(sink, Video::with_timeout),
                         WhenFull::Wait,
                     )
                 } else {
@@ -214,9 +214,11 @@ fn write_planes(
     }
     images.into_par_iter().try_for_each(|(path, plane, data)| {
         let png = match (plane, data) {
-            (Plane::Depth, Some(ImageData::Surfaces(size, surfaces))) => files::depth_png(size, &surfaces),
-            (Plane::Id, Some(ImageData::Surfaces(size, surfaces))) => files::id_png(size, &surfaces),
-            (_, Some(ImageData::Floats(size, floats))) => files::floats_png(size, &floats),
+            (Plane::Depth, Some(ImageData::Surfaces(size, surfaces))) => {
+                crate::planes::depth_png(size, &surfaces)
+            }
+            (Plane::Id, Some(ImageData::Surfaces(size, surfaces))) => crate::planes::id_png(size, &surfaces),
+            (_, Some(ImageData::Floats(size, floats))) => crate::planes::floats_png(size, &floats),
             // A window, or a view with no 3D, has no such plane.
             _ => return Ok(()),
         };

@@ -22,7 +22,7 @@ pub struct Arguments {
     #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:0", value_parser = parse_address)]
     listen: String,
     /// Ticks a second. Each subscription gets four chunks a tick
-    #[arg(long, value_name = "N", default_value_t = 20, value_parser = clap::value_parser!(u32).range(1..=1000))]
+    #[arg(long, value_name = "N", default_value_t = viewproof::stream::TICKS_PER_SECOND, value_parser = clap::value_parser!(u32).range(1..=1000))]
     tick_rate: u32,
     /// How many subscriptions a connection may have. 0 turns remote cameras off
     #[arg(long, value_name = "N", default_value_t = Policy::default().subscriptions)]

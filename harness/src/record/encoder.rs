@@ -32,7 +32,7 @@ pub(super) struct Encoder {
     child: Child,
     pictures: Option<Sender<Arc<Picture>>>,
     reports: Receiver<Report>,
-    patience: Duration,
+    timeout: Duration,
     file: PartialFile,
     fed_frames: u64,
     complaints: Vec<String>,
@@ -91,7 +91,7 @@ fn attend(child: &mut Child, report: &SyncSender<Report>) -> Result<Sender<Arc<P
 }
 
 impl Encoder {
-    pub fn start(path: &Path, size: Size, fps: f64, patience: Duration) -> Result<Self, Error> {
+    pub fn start(path: &Path, size: Size, fps: f64, timeout: Duration) -> Result<Self, Error> {
         let missing = |cause| {
             Error::Machine(format!("could not start {PROGRAM}, which video needs on the PATH: {cause}"))
         };
@@ -101,7 +101,7 @@ impl Encoder {
             child,
             pictures,
             reports,
-            patience,
+            timeout,
             file,
             fed_frames: 0,
             complaints: Vec::new(),
@@ -139,7 +139,7 @@ impl Encoder {
     fn listen(&mut self) -> Result<bool, Error> {
         self.has_failed = true;
         let is_taken = loop {
-            match self.reports.recv_timeout(self.patience) {
+            match self.reports.recv_timeout(self.timeout) {
                 Ok(Report::Fed(is_taken)) => break is_taken,
                 Ok(Report::Encoded(bytes, is_a_frame)) => self.file.append(&bytes, is_a_frame)?,
                 Ok(Report::Complained(line)) => {
@@ -149,7 +149,7 @@ impl Encoder {
                 Err(RecvTimeoutError::Timeout) => {
                     return Err(Error::Machine(format!(
                         "{PROGRAM} did nothing for {:?}, and was stopped",
-                        self.patience
+                        self.timeout
                     )));
                 }
             }

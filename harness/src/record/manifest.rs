@@ -29,7 +29,7 @@ pub enum DropCause {
 /// One view's part of a recording.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
-pub struct ViewRecord {
+pub struct RecordedView {
     /// The view's name.
     pub name: String,
     /// The files or folders that hold its frames.
@@ -42,7 +42,7 @@ pub struct ViewRecord {
     pub error: Option<Error>,
 }
 
-impl ViewRecord {
+impl RecordedView {
     pub(super) fn new(name: &str) -> Self {
         Self { name: name.into(), paths: Vec::new(), frames: Vec::new(), drops: Vec::new(), error: None }
     }
@@ -75,7 +75,7 @@ pub struct Manifest {
     /// Frames in a second.
     pub fps: f64,
     /// In the order of their tracks.
-    pub views: Vec<ViewRecord>,
+    pub views: Vec<RecordedView>,
 }
 
 impl Manifest {

@@ -15,7 +15,7 @@
 //! for frame in 0..10 {
 //!     engine.frame(&mut backend, &mut (), f64::from(frame) / 30.0)?;
 //! }
-//! engine.finish(&mut backend)?;
+//! engine.flush(&mut backend)?;
 //! assert_eq!(recording.finish().views[0].last_good_frame(), Some(10));
 //! assert!(folder.path().join("00010.png").is_file());
 //! # Ok::<(), Box<dyn std::error::Error>>(())
@@ -36,7 +36,7 @@ use viewproof_core::Fault;
 use viewproof_core::engine::Subscription;
 use viewproof_core::output::{Picture, Readout, WhenFull};
 
-pub use self::manifest::{DropCause, Manifest, ViewRecord};
+pub use self::manifest::{DropCause, Manifest, RecordedView};
 pub use self::sinks::{PngSequence, Video};
 use crate::Error;
 
@@ -67,7 +67,7 @@ type Queued = Option<(u64, Picture)>;
 pub struct Track {
     queue: SyncSender<Queued>,
     when_full: WhenFull,
-    record: Rc<RefCell<ViewRecord>>,
+    record: Rc<RefCell<RecordedView>>,
 }
 
 impl Track {
@@ -133,7 +133,7 @@ impl Recording {
             let drained = drain(&mut *sink, queued);
             (sink, drained)
         })?;
-        let track = Track { queue, when_full, record: Rc::new(ViewRecord::new(name).into()) };
+        let track = Track { queue, when_full, record: Rc::new(RecordedView::new(name).into()) };
         self.tracks.push((track.clone(), worker));
         Ok(track)
     }

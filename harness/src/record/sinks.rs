@@ -55,7 +55,7 @@ struct Segment {
 pub struct Video {
     path: PathBuf,
     fps: f64,
-    patience: Duration,
+    timeout: Duration,
     segment: Option<Segment>,
     paths: Vec<PathBuf>,
     last_saved: Option<u64>,
@@ -67,7 +67,7 @@ impl Video {
         Self {
             path: path.into(),
             fps,
-            patience: Duration::from_secs(15),
+            timeout: Duration::from_secs(15),
             segment: None,
             paths: Vec::new(),
             last_saved: None,
@@ -76,8 +76,8 @@ impl Video {
 
     /// How long the encoder may make no progress before it is given up. The default is 15 seconds.
     #[must_use]
-    pub fn with_patience(self, patience: Duration) -> Self {
-        Self { patience, ..self }
+    pub fn with_timeout(self, timeout: Duration) -> Self {
+        Self { timeout, ..self }
     }
 
     fn path_from(&self, frame: u64) -> PathBuf {
@@ -100,7 +100,7 @@ impl Sink for Video {
             self.finish()?;
         }
         let path = self.path_from(frame);
-        let encoder = Encoder::start(&path, picture.size(), self.fps, self.patience)?;
+        let encoder = Encoder::start(&path, picture.size(), self.fps, self.timeout)?;
         let segment =
             self.segment.insert(Segment { encoder, path, first_frame: frame, last: (frame, picture) });
         segment.encoder.feed(&segment.last.1)

@@ -1,6 +1,7 @@
 //! Gets a frame onto a window: by a wgpu surface, which has vsync, or with no adapter by the window system alone.
 
 use std::num::NonZeroU32;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
 use viewproof_gpu::wgpu::{self, CurrentSurfaceTexture, PresentMode, TextureFormat, TextureUsages};
@@ -15,6 +16,7 @@ struct Swapchain {
     device: wgpu::Device,
     queue: wgpu::Queue,
     config: wgpu::SurfaceConfiguration,
+    is_suboptimal: bool,
 }
 
 impl Swapchain {
@@ -40,7 +42,7 @@ impl Swapchain {
         let (device, queue) = pollster::block_on(adapter.request_device(&Default::default())).ok()?;
         // An error shows as a texture that cannot be had, and must not panic.
         device.on_uncaptured_error(Arc::new(drop));
-        Some(Self { surface, device, queue, config })
+        Some(Self { surface, device, queue, config, is_suboptimal: false })
     }
 
     /// `None` if the surface or its device is lost.
@@ -52,11 +54,16 @@ impl Swapchain {
             present_mode,
             ..self.config.clone()
         };
-        for is_outdated in [self.surface.get_configuration().as_ref() != Some(&config), true] {
+        for is_outdated in
+            [self.is_suboptimal || self.surface.get_configuration().as_ref() != Some(&config), true]
+        {
             if is_outdated {
                 self.surface.configure(&self.device, &config);
             }
-            match self.surface.get_current_texture() {
+            // wgpu panics if the surface could not be configured.
+            let current = catch_unwind(AssertUnwindSafe(|| self.surface.get_current_texture())).ok()?;
+            self.is_suboptimal = matches!(current, CurrentSurfaceTexture::Suboptimal(_));
+            match current {
                 CurrentSurfaceTexture::Success(next) | CurrentSurfaceTexture::Suboptimal(next) => {
                     let layout = wgpu::TexelCopyBufferLayout {
                         bytes_per_row: Some(4 * config.width),

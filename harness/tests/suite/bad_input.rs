@@ -104,6 +104,9 @@ fn a_model_that_lacks_something_says_what() -> Outcome {
         (r#""extensionsRequired": ["KHR_draco_mesh_compression"]"#, "KHR_draco_mesh_compression"),
         (r#""images": [{ "uri": "skin.png" }]"#, "skin.png"),
         (r#""buffers": [{ "uri": "mesh.bin", "byteLength": 4 }]"#, "mesh.bin"),
+        (r#""buffers": [{ "uri": "%2Fmesh.bin", "byteLength": 4 }]"#, "only relative paths"),
+        (r#""asset": { "version": "2.1", "minVersion": "2.1" }"#, "a reader of glTF 2.1"),
+        (r#""nodes": [{ "scale": [1, 1] }]"#, "nodes[0].scale"),
         (r#""nodes": [{ "children": [1] }, { "children": [0] }]"#, "cycle"),
         (r#""meshes": [{ "primitives": [{ "attributes": { "POSITION": 7 } }] }]"#, "out of range"),
     ] {

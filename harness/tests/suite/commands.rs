@@ -15,6 +15,7 @@ pub fn trials() -> Vec<libtest_mimic::Trial> {
         explain_gives_a_reason_for_everything_left_out,
         a_broken_expectation_fails_the_check,
         verify_judges_a_png,
+        an_editor_s_schema_may_lie_beside_the_scenes,
         a_failed_write_exits_with_3,
     ];
     trials.extend(
@@ -191,5 +192,22 @@ fn the_probes_support_the_adapter_s_profile() -> Outcome {
     Project::new()
         .run("adapters")
         .exits(0, &[&ADAPTER.as_ref().ok_or("no adapter")?.name, "probes   pass with"]);
+    Ok(())
+}
+
+fn an_editor_s_schema_may_lie_beside_the_scenes() -> Outcome {
+    let project = Project::new();
+    let printed = project.run("schema").exits(0, &[]);
+    let view = &printed.json()["definitions"]["ViewTable"];
+    assert_eq!(
+        (&view["additionalProperties"], &view["properties"]["size"]["maxItems"]),
+        (&false.into(), &2.into())
+    );
+    project.write("scene.schema.json", printed.stdout);
+    project.write(
+        "a.json",
+        r#"{ "$schema": "./scene.schema.json", "view": [{ "size": [2, 2], "position": [0, 0, 1] }] }"#,
+    );
+    project.run_headless("check . --no-snapshots").exits(0, &[]);
     Ok(())
 }

@@ -165,8 +165,8 @@ fn a_new_configuration_rebuilds_the_buffers(on: On) -> Outcome {
     let changes: [(Change, bool, bool); _] = [
         (|settings| settings.background = [1.0; 4], false, false),
         (|settings| settings.scale = 0.5, true, false),
-        (|settings| settings.samples = 4, true, false),
-        (|settings| settings.samples = 4, false, false),
+        (|settings| settings.msaa = 4, true, false),
+        (|settings| settings.msaa = 4, false, false),
         (|settings| settings.size = Size::new(9, 9).unwrap(), true, true),
     ];
     let mut old = stage.frame()?.views[0].clone();
@@ -174,7 +174,7 @@ fn a_new_configuration_rebuilds_the_buffers(on: On) -> Outcome {
         let rebuilds = stage.engine.view_counters(view)?.rebuilds;
         stage.engine.configure(view, change)?;
         let new = stage.frame()?.views[0].clone();
-        stage.finish()?;
+        stage.flush()?;
         let velocity = old.velocity.ok_or("TAA draws velocity")?;
         assert_eq!(
             stage.backend.read_image(velocity).err(),

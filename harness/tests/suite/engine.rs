@@ -209,7 +209,7 @@ fn hooks_run_once_a_frame_and_the_main_view_is_last() -> Outcome {
         |number: u64| format!("before, tick, side false at {}, main true at 100, after {number}", number - 1);
     assert_eq!(diary.0.join(", "), [frame(1), frame(2)].join(", "));
     assert!(paused.views[1].present, "a paused player still sees the screen");
-    stage.finish()?;
+    stage.flush()?;
     assert_eq!(logs.map(|log| log.pictures().len()), [1, 2]);
     stage.end()
 }
@@ -227,7 +227,7 @@ fn only_new_settings_rebuild_and_a_world_switch_keeps_subscribers() -> Outcome {
     stage.engine.switch_world();
     assert!(second != first && stage.frame()?.views[0].target != second);
     assert_eq!(stage.engine.view_counters(view)?.rebuilds, 2);
-    stage.finish()?;
+    stage.flush()?;
     assert_eq!(log.pictures().len(), 4);
     stage.end()
 }
@@ -244,7 +244,7 @@ fn a_change_from_a_callback_applies_from_the_next_frame() -> Outcome {
     stage.engine.subscribe(first, whiten)?;
     let log = stage.watch(second, WhenFull::Wait)?;
     (0..2).try_for_each(|_| stage.frame().map(drop))?;
-    stage.finish()?;
+    stage.flush()?;
     assert_eq!(log.pictures().iter().map(|picture| picture.pixels()[0][0]).collect::<Vec<_>>(), [0, 255]);
     stage.end()
 }
@@ -277,7 +277,7 @@ fn a_failing_view_releases_everything_and_fails_alone() -> Outcome {
             assert_eq!(stage.engine.camera(doomed)?.state(), &State::Failed(Fault::new("no shader")));
             assert!(stage.engine.control(doomed, Camera::resume).is_err());
         }
-        stage.finish()?;
+        stage.flush()?;
         resources.push(stage.backend.live_resources());
     }
     assert_eq!(resources[0], resources[1]);
@@ -310,7 +310,7 @@ fn an_unused_view_draws_and_allocates_nothing() -> Outcome {
     assert_eq!((stage.frame()?.views.len(), stage.backend.live_resources()), (0, 0));
     stage.engine.configure(empty, |settings| settings.size = Size::new(1, 1).expect("it is small"))?;
     stage.frame()?;
-    stage.finish()?;
+    stage.flush()?;
     assert_eq!(
         log.take().iter().map(|(info, _)| (info.number, info.host_frame)).collect::<Vec<_>>(),
         [(1, 2)]
@@ -350,7 +350,7 @@ fn sixteen_subscribers_share_one_capture(on: On) -> Outcome {
             (usize::from(frame >= 5), 1)
         );
     }
-    stage.finish()?;
+    stage.flush()?;
     let capture = stage.engine.view_counters(view)?.capture;
     assert_eq!(
         (capture.images, capture.captures, capture.storage_bytes, calls.get()),

@@ -259,7 +259,7 @@ fn run(on: On, ops: &[Op]) -> Result<usize, Box<dyn std::error::Error>> {
         pictures_with_models: 0,
     };
     ops.iter().try_for_each(|op| trial.apply(op))?;
-    trial.stage.finish()?;
+    trial.stage.flush()?;
     trial.compare(false)?;
     assert!(trial.watchers.values().all(|watcher| watcher.due.is_empty()), "a frame never came");
     trial.stage.end().map(|()| trial.pictures_with_models)

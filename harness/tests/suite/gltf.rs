@@ -17,6 +17,8 @@ pub fn trials() -> Vec<libtest_mimic::Trial> {
         all_three_interpolations_move_a_node,
         skins_and_morphs_deform,
         each_camera_is_a_view,
+        rare_forms_that_the_specification_allows_are_read,
+        bad_numbers_and_indices_are_named,
     ]
 }
 
@@ -238,6 +240,9 @@ fn skins_and_morphs_deform(on: On) -> Outcome {
     let moves = file.floats("VEC3", &[[0.0f32; 3], [1.0, 0.0, 0.0]]);
     file.animate(2, "translation", "LINEAR", moves);
     assert_eq!(file.row(on, 3)?, widening);
+
+    file.push("nodes", json!({ "children": [0, 1], "scale": [-1, 1, 1] }));
+    assert_eq!(file.row(on, 3)?, "......## .....### ....#### ...#####", "a mirror turns the winding too");
     Ok(())
 }
 
@@ -254,6 +259,54 @@ fn each_camera_is_a_view(on: On) -> Outcome {
     for (view, lit) in [("flat", vec![0, 1]), ("deep", vec![2])] {
         let picture = project.png(&format!("viewproof-out/{view}/00001.png"));
         assert_eq!((0..8).filter(|&x| picture.get_pixel(x, 3)[0] == 255).collect::<Vec<_>>(), lit, "{view}");
+    }
+    Ok(())
+}
+
+fn rare_forms_that_the_specification_allows_are_read(on: On) -> Outcome {
+    let mut file = File::bar();
+    (file.json["scene"], file.json["scenes"]) = (json!(1), json!([{}, { "nodes": [0] }]));
+    (file.json["accessors"][0]["count"], file.json["nodes"][0]["extras"]) = (json!(4.0), json!(["anything"]));
+    let still = file.row(on, 4)?;
+
+    let (project, text) = (file.save(), format!("{:4096}", file.json.to_string()));
+    let chunk = |kind: &str, body: &str| {
+        [&(body.len() as u32).to_le_bytes(), kind.as_bytes(), body.as_bytes()].concat()
+    };
+    let chunks = [chunk("JSON", &text), chunk("NOTE", "mine")].concat();
+    project.write(
+        "model.glb",
+        [&b"glTF\x02\0\0\0"[..], &(12 + chunks.len() as u32).to_le_bytes(), &chunks].concat(),
+    );
+    viewproof::scene::load_model(project.path("model.glb"))?;
+
+    let output = file.floats("VEC3", &[[9.0f32; 3]; 2]);
+    file.animate(0, "translation", "LINEAR", output);
+    file.json["animations"][0]["channels"][0]["target"] = json!({ "path": "pointer" });
+    assert!(still.contains('#') && file.row(on, 4)?.matches(&still).count() == 4);
+    Ok(())
+}
+
+fn bad_numbers_and_indices_are_named(on: On) -> Outcome {
+    let mut past_the_end = File::bar();
+    let view = past_the_end.view(&[0, 1, 4]);
+    past_the_end.primitive()["indices"] = past_the_end.push(
+        "accessors",
+        json!({ "bufferView": view, "componentType": BYTE, "type": "SCALAR", "count": 3 }),
+    );
+    let mut too_long = File::bar();
+    too_long.json["accessors"][0]["count"] = json!(5);
+    let mut endless = File::bar();
+    let output = endless.floats("VEC3", &[[f32::INFINITY; 3]; 2]);
+    endless.animate(0, "scale", "LINEAR", output);
+    for (mut file, phrases) in [
+        (File::new(4, &[[f32::NAN; 3]; 3]), ["mesh 0", "finite"]),
+        (past_the_end, ["mesh 0", "index 4"]),
+        (too_long, ["accessor 0", "60 bytes"]),
+        (endless, ["animation 0", "finite"]),
+    ] {
+        let error = file.frames(on).err().ok_or("it drew")?.to_string();
+        assert!(phrases.iter().all(|phrase| error.contains(phrase)), "{error}");
     }
     Ok(())
 }

@@ -6,10 +6,14 @@ mod bad_input;
 mod canvases;
 mod cases;
 mod commands;
+mod compatibility;
 mod effects;
 mod engine;
 mod from_scratch;
 mod gltf;
+mod kills;
+mod limits;
+mod manual;
 mod recording;
 mod recovery;
 mod review_page;
@@ -52,6 +56,10 @@ fn main() -> std::process::ExitCode {
         simulation::trials(),
         recovery::trials(),
         recording::trials(),
+        limits::trials(),
+        kills::trials(),
+        compatibility::trials(),
+        manual::trials(),
         #[cfg(all(target_os = "linux", feature = "windows"))]
         viewer::trials(),
     ];

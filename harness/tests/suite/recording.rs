@@ -25,7 +25,7 @@ pub fn trials() -> Vec<libtest_mimic::Trial> {
         ctrl_c_finishes_the_files,
     ];
     let others = [
-        unless![lacks("ffmpeg"); a_pause_holds_the_picture_and_a_resize_starts_a_file],
+        unless![lacks("ffmpeg"); a_pause_holds_the_picture_and_a_resize_starts_a_file, a_name_is_never_an_argument_or_a_path],
         always![a_missing_encoder_is_named, a_full_queue_drops_and_lists_frames],
         on_both![a_recording_carries_on_after_a_device_loss],
     ];
@@ -243,5 +243,16 @@ fn a_full_queue_drops_and_lists_frames() -> Outcome {
     let door = recording.finish().views.remove(0);
     assert!((2..=3).contains(&door.frames.len()) && door.frames.len() + door.drops.len() == 50, "{door:?}");
     assert!(door.drops.iter().all(|(_, cause)| *cause == DropCause::QueueFull));
+    Ok(())
+}
+
+fn a_name_is_never_an_argument_or_a_path() -> Outcome {
+    let project = Project::with_scene(
+        &(counting_scene(1) + &["-i", "../x", "pipe:1"].map(|name| view(name, 0, "")).concat()),
+    );
+    project.run("render scene.toml --video").exits(0, &[]);
+    let videos = ["%2E.%2Fx.mp4", "-i.mp4", "pipe%3A1.mp4"];
+    assert_eq!(project.names("viewproof-out"), [videos[0], videos[1], "manifest.json", videos[2]]);
+    videos.iter().for_each(|name| assert_frames(&decoded(&project, name, [8, 8]), &[1]));
     Ok(())
 }

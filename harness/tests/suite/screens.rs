@@ -68,7 +68,7 @@ fn an_offscreen_subscriber_stops_the_blit_while_it_is_open(on: On) -> Outcome {
     for (number, presents) in [(1, 0), (2, 1), (3, 1)] {
         stage.stamp(view)?;
         let report = stage.frame()?;
-        stage.finish()?;
+        stage.flush()?;
         assert_eq!([report.windows.len(), stage.engine.last_plan().presents.len()], [presents; 2]);
         for window in &report.windows {
             assert_eq!(
@@ -77,6 +77,10 @@ fn an_offscreen_subscriber_stops_the_blit_while_it_is_open(on: On) -> Outcome {
             );
         }
     }
+    stage.engine.resize_window(window, Size::new(12, 8)?)?;
+    let image = stage.frame()?.windows[0].image;
+    let wider = stage.backend.read_image(image)?.into_picture().ok_or("it has colours")?;
+    assert_eq!([wider.get(7, 4), wider.get(11, 4)], [Some([3, 0, 0, 255]), Some([0, 0, 0, 255])]);
     stage.engine.remove_window(window)?;
     assert!(stage.frame()?.views.is_empty(), "nothing uses the view now");
     stage.end()
@@ -124,7 +128,7 @@ impl XrInterface for Monocle {
     fn eye_size(&self) -> Size {
         self.0.borrow().size
     }
-    fn view_count(&self) -> u32 {
+    fn eye_count(&self) -> u32 {
         1
     }
     fn eye(&self, _: u32, head: SceneCamera) -> SceneCamera {
@@ -152,7 +156,7 @@ fn a_headset_lends_targets_and_is_always_submitted(on: On) -> Outcome {
     stage.engine.set_xr(view, Some(Box::new(headset.clone())))?;
 
     assert_eq!(stage.frame()?.views[0].rect.size, size, "it draws though nothing uses it");
-    stage.finish()?;
+    stage.flush()?;
     let images = headset.0.borrow().submitted[0];
     let [color, depth, velocity] = [images.color, images.depth, images.velocity]
         .map(|image| stage.backend.read_image(image.expect("it was lent")));
@@ -168,7 +172,7 @@ fn a_headset_lends_targets_and_is_always_submitted(on: On) -> Outcome {
     stage.engine.configure(view, |settings| {
         (settings.update, settings.scale) = (UpdateMode::WhenParentVisible, 0.5)
     })?;
-    let problems = stage.frame()?.problems;
+    let problems = stage.frame()?.problems.clone();
     let names_the_misfit = |cause: &Fault| {
         ["depth buffer is 6x4", "needs 3x2"].iter().all(|phrase| cause.to_string().contains(phrase))
     };

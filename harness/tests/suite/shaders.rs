@@ -107,7 +107,7 @@ fn a_failed_build_keeps_the_last_good_program() -> Outcome {
             (Some(ShaderSource::parse("tint.wgsl", text)?.into()), [("GREEN".into(), green)].into());
         stage.engine.set_shader_pack(view, pack)?;
         stage.frame()?;
-        stage.finish()?;
+        stage.flush()?;
         let problems: Vec<String> = stage.engine.take_problems().iter().map(Problem::to_string).collect();
         assert_eq!(problems.len(), usize::from(fails), "{problems:?}");
         assert!(

@@ -144,6 +144,15 @@ fn settings_last_until_the_next_start() -> Outcome {
     });
     desktop.window("main");
 
+    let stored = std::fs::read_to_string(crate::compatibility::stored("settings.toml"))?;
+    std::fs::write(&path, format!("\u{feff}{}", stored.replace('\n', "\r\n")))?;
+    let _viewer = desktop.view("--vsync on")?;
+    let changed = stored.replace("false", "true");
+    eventually("the first format is read whole", || {
+        std::fs::read_to_string(&path).ok().filter(|text| *text == changed)
+    });
+    std::fs::write(&path, saved)?;
+
     let refuses = |flags: &str, phrases| {
         drop(Ran::of(&mut desktop.command(&format!("view scene.toml {flags}"))).exits(2, phrases))
     };

@@ -72,12 +72,18 @@ fn a_validation_error_is_an_error_and_the_next_plan_runs() -> Outcome {
 }
 
 fn a_destroyed_device_is_a_typed_loss() -> Outcome {
-    let (mut gpu, mut engine) = (Gpu::open()?, Engine::new());
+    [Gpu::open()?, caller_s_device(wgpu::Limits::downlevel_defaults())?]
+        .into_iter()
+        .try_for_each(loses_its_device)
+}
+
+fn loses_its_device(mut gpu: Gpu) -> Outcome {
+    let mut engine = Engine::new();
     let view =
         engine.add_view("view", ViewSettings::new(Size::new(4, 4)?), Camera::free(Pose::default())?)?;
     engine.subscribe(view, Subscription::default().on_frame(|_, _| Ok(())))?;
     engine.frame(&mut gpu, &mut (), 0.0)?;
-    engine.finish(&mut gpu)?;
+    engine.flush(&mut gpu)?;
     gpu.device().destroy();
     let lost = engine.frame(&mut gpu, &mut (), 0.1);
     assert!(matches!(lost, Err(EngineError::Backend(BackendError::Lost(_)))), "{lost:?}");

@@ -62,7 +62,7 @@ fn frames_are_the_same_at_any_latency() -> Outcome {
     let (scene, expected) = (Scene::from_toml(&text, ".")?, pictures(&play(On::Reference, &text)?, "main"));
     for ticks in [0, 1, 7, 40] {
         let (views, mut backend) =
-            (Lagging::serving(&scene, ticks)?.1.waiting(Duration::from_secs(60)), Reference::new());
+            (Lagging::serving(&scene, ticks)?.1.with_timeout(Duration::from_secs(60)), Reference::new());
         let mut run = Run::new(&scene).through(views);
         let frames = (0..6).map(|_| run.next_frame(&mut backend)).collect::<Result<Vec<_>, _>>()?;
         assert!(pictures(&frames, "main") == expected, "at a latency of {ticks} ticks");
@@ -75,7 +75,7 @@ fn a_view_that_is_never_ready_names_what_it_lacks() -> Outcome {
     let (lagging, views) = Lagging::serving(&scene, 0)?;
     lagging.loses.set(|reply| matches!(reply, Reply::Camera(message) if matches!(message.update, Update::Snapshot { position, .. } if (position.x, position.z) == (2, -1))));
     let error = Run::new(&scene)
-        .through(views.waiting(Duration::from_millis(500)))
+        .through(views.with_timeout(Duration::from_millis(500)))
         .next_frame(&mut Reference::new())
         .unwrap_err()
         .to_string();

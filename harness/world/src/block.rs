@@ -33,6 +33,7 @@ pub enum Kind {
 
 impl Kind {
     /// Every kind, with its name in scene files.
+    #[doc(hidden)]
     pub const NAMED: &[(&str, Self)] = &[
         ("stone", Self::Stone),
         ("dirt", Self::Dirt),

@@ -43,7 +43,7 @@ pub use self::mesher::{Leaves, Quality};
 pub use self::pack::Pack;
 pub use self::server::{Reply, Request, WorldServer};
 pub use self::terrain::Terrain;
-pub use self::views::{RemoteViews, Staging, ViewStyle};
+pub use self::views::{RemoteViews, SharedStyle, ViewStyle};
 pub use self::voxels::Voxels;
 pub use self::workers::{Executor, Job, Workers};
 

@@ -45,6 +45,7 @@ impl Voxels {
     }
 
     /// How many sections of 16³ voxels it stores.
+    #[doc(hidden)]
     pub fn section_count(&self) -> usize {
         self.sections.len()
     }

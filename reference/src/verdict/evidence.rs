@@ -45,6 +45,7 @@ impl<'a> Evidence<'a> {
     }
 
     /// Has the verdict keep the ranges of the id and depth planes, for [`Verdict::allowed_planes`](super::Verdict::allowed_planes).
+    #[doc(hidden)]
     pub fn keeping_plane_ranges(self) -> Self {
         Self { keeps_plane_ranges: true, ..self }
     }
@@ -55,12 +56,12 @@ impl<'a> Evidence<'a> {
     }
 
     /// The model at each pixel, counted from 1, with 0 for none.
-    pub fn instances(self, instances: &'a [u32]) -> Self {
+    pub fn ids(self, instances: &'a [u32]) -> Self {
         Self { instances: Some(instances), ..self }
     }
 
     /// The reversed depth at each pixel, with 0 where nothing drew.
-    pub fn depths(self, depths: &'a [f32]) -> Self {
+    pub fn depth(self, depths: &'a [f32]) -> Self {
         Self { depths: Some(depths), ..self }
     }
 
@@ -72,6 +73,7 @@ impl<'a> Evidence<'a> {
     }
 
     /// The least and the greatest that an input image may have held, for a device whose inputs cannot be read.
+    #[doc(hidden)]
     pub fn input_between(mut self, image: ImageId, [low, high]: &'a [ImageData; 2]) -> Self {
         self.inputs.push((image, low, Some(high)));
         self

@@ -140,6 +140,7 @@ impl Verdict {
     }
 
     /// In how many pixels more than one triangle may win. It is 0 unless ids or depth were judged.
+    #[doc(hidden)]
     pub fn undecided_pixels(&self) -> usize {
         self.bounds.tally.undecided
     }
@@ -156,11 +157,13 @@ impl Verdict {
     }
 
     /// The least and the greatest of an effect's floats, or of the id and depth planes if the evidence kept them.
+    #[doc(hidden)]
     pub fn allowed_planes(&self) -> Option<&[ImageData; 2]> {
         self.bounds.planes.as_ref()
     }
 
     /// The verdict on this picture with another to its right, as a headset's eyes are. `None` unless they are equally tall.
+    #[doc(hidden)]
     pub fn beside(&self, right: &Self) -> Option<Self> {
         let (bounds, mut moved) = (self.bounds.beside(&right.bounds)?, right.diagnosis.clone());
         moved.iter_mut().for_each(|diagnosis| diagnosis.first[0] += self.bounds.size.width());
@@ -188,6 +191,7 @@ impl Verdict {
     }
 
     /// Names a late frame as the cause, if `picture` would have passed the view's previous verdict.
+    #[doc(hidden)]
     pub fn compare_with_previous(&mut self, previous: &Self, picture: &Picture) {
         let fits = || {
             picture.pixels().iter().enumerate().all(|(index, color)| previous.bounds.allows(index, *color))

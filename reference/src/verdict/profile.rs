@@ -126,6 +126,7 @@ impl Profile {
     }
 
     /// Without an allowance, to see whether the driver still needs it.
+    #[doc(hidden)]
     pub fn without(mut self, quirk: Quirk) -> Self {
         self.quirks.retain(|held| *held != quirk);
         self

@@ -1,5 +1,6 @@
 //! The values in a scene file.
 
+use schemars::JsonSchema;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
@@ -93,7 +94,7 @@ impl TryFrom<toml::Value> for Scale {
     }
 }
 
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(untagged, expecting = "an animation is a name, an index from 0, or false for none")]
 pub(super) enum Animation {
     Index(usize),
@@ -101,7 +102,7 @@ pub(super) enum Animation {
     Switch(bool),
 }
 
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(untagged, expecting = "it is an entity's name, or false for none")]
 pub(super) enum Tie {
     To(String),
@@ -138,7 +139,7 @@ pub(super) fn switched<T: Clone>(key: &Option<Optional<T>>, usual: T) -> Option<
 
 macro_rules! choices {
     ($($name:ident { $($variant:ident),* })*) => {$(
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
         #[serde(rename_all = "snake_case")]
         pub(super) enum $name { $($variant),* }
     )*};

@@ -9,6 +9,7 @@ mod format;
 mod models;
 mod named;
 mod parse;
+mod schema;
 mod tables;
 mod views;
 mod world;
@@ -16,7 +17,7 @@ mod world;
 use std::path::Path;
 
 use viewproof_core::Size;
-use viewproof_world::Staging;
+use viewproof_world::SharedStyle;
 
 use self::canvases::CanvasReader;
 use self::entities::EntityReader;
@@ -24,6 +25,7 @@ use self::format::Exactly;
 pub(crate) use self::models::clip_named;
 use self::named::Named;
 pub(crate) use self::parse::Syntax;
+pub use self::schema::json_schema;
 use self::tables::{CameraTable, EventTable, ModelTable, SceneFile, ShaderPackTable, TargetTable, ViewTable};
 use self::world::WorldReader;
 use crate::assets::Assets;
@@ -107,12 +109,12 @@ pub(crate) fn load(text: &str, syntax: Syntax, folder: &Path, options: &Options)
     for (table, number) in expects.iter().zip(1..) {
         expectations.extend(reader.read_expect(table, frames).at(format_args!("expect {number}"))?);
     }
-    let mut staging = Staging::default();
-    (staging.lighting, staging.models) = (reader.file.light.lighting()?, reader.entities.models);
+    let mut shared_style = SharedStyle::default();
+    (shared_style.lighting, shared_style.models) = (reader.file.light.lighting()?, reader.entities.models);
     let (server, timeout) = (options.server.clone(), options.timeout.unwrap_or(DEFAULT_TIMEOUT));
     let world = (has_world || server.is_some()).then_some(SceneWorld {
         dimensions: reader.world.dimensions,
-        staging,
+        shared_style,
         server,
         timeout,
     });

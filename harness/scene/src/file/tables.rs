@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::format::*;
@@ -9,7 +10,7 @@ use super::format::*;
 /// A table whose keys are all optional, so that an event's `set` has the same shape.
 macro_rules! tables {
     ($($name:ident { $($key:ident: $kind:ty,)* })*) => {$(
-        #[derive(Clone, Debug, Default, Deserialize)]
+        #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
         #[serde(deny_unknown_fields)]
         pub(super) struct $name { $(pub $key: Option<$kind>,)* }
 
@@ -196,7 +197,7 @@ tables! {
     }
 }
 
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct ShadowTable {
     pub distance: Option<Number>,
@@ -204,7 +205,7 @@ pub(super) struct ShadowTable {
     pub resolution: Option<u32>,
 }
 
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct GradeTable {
     pub saturation: Option<Number>,
@@ -212,14 +213,14 @@ pub(super) struct GradeTable {
     pub lift: Option<Scale>,
 }
 
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct HeadsetTable {
     pub eye_distance: Option<Number>,
     pub mirror: Option<Mirror>,
 }
 
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct OutlineTable {
     pub from: Option<Triple>,
@@ -228,7 +229,7 @@ pub(super) struct OutlineTable {
     pub color: Option<Color>,
 }
 
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct PathKey {
     pub time: Number,
@@ -237,7 +238,7 @@ pub(super) struct PathKey {
     pub rotation: Option<Triple>,
 }
 
-#[derive(Debug, Default, Deserialize)]
+#[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub(super) struct WorldTable {
     pub path: Option<String>,
@@ -248,7 +249,7 @@ pub(super) struct WorldTable {
     pub dimensions: BTreeMap<String, WorldTable>,
 }
 
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct FillTable {
     pub from: Exactly<i32, 3>,
@@ -258,14 +259,14 @@ pub(super) struct FillTable {
     pub dimension: Option<String>,
 }
 
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct TargetTable {
     pub name: String,
     pub size: Pair,
 }
 
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct EventTable {
     pub frame: u32,
@@ -274,7 +275,7 @@ pub(super) struct EventTable {
     pub camera: Option<String>,
     pub entity: Option<String>,
     pub canvas: Option<String>,
-    /// These three narrow an event to one part of its canvas.
+    // These three narrow an event to one part of its canvas.
     pub item: Option<String>,
     pub light: Option<String>,
     pub occluder: Option<String>,
@@ -282,11 +283,12 @@ pub(super) struct EventTable {
     pub blocks: Option<Vec<FillTable>>,
     pub world: Option<WorldTable>,
     /// Its shape hangs on what the event is about.
+    #[schemars(default, schema_with = "super::schema::of_set")]
     pub set: Option<toml::Table>,
     pub action: Option<Action>,
 }
 
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct ExpectTable {
     pub frame: Option<u32>,
@@ -302,10 +304,13 @@ pub(super) struct ExpectTable {
     pub block: Option<Exactly<i32, 3>>,
 }
 
-#[derive(Debug, Default, Deserialize)]
+#[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub(super) struct SceneFile {
-    /// Read on its own, before the rest.
+    /// Where an editor finds this schema.
+    #[serde(rename = "$schema")]
+    _schema: Option<String>,
+    /// The version of this format, which is read before the rest.
     #[serde(rename = "format")]
     _format: Option<u32>,
     pub frames: Option<u32>,

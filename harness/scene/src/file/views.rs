@@ -155,7 +155,7 @@ impl ViewTable {
         self.set_effects(&mut settings)?;
         settings.hidden = self.hidden.unwrap_or(false);
         if let Some(layers) = &self.layers {
-            settings.stages = layers.iter().copied().map(Layer::from).collect();
+            settings.layers = layers.iter().copied().map(Layer::from).collect();
         }
         if self.transparency == Some(format::Transparency::Sorted) {
             settings.transparency = Transparency::Sorted;
@@ -180,7 +180,7 @@ impl ViewTable {
         (settings.taa, settings.velocity) = (on(self.taa), on(self.velocity));
         (settings.crosshair, settings.distance_field) = (on(self.crosshair), on(self.distance_field));
         (settings.draw_3d, settings.draw_2d) = (self.draw_3d != Some(false), self.draw_2d != Some(false));
-        (settings.samples, settings.pixel_scale) = (self.msaa.unwrap_or(1), self.pixel_scale.unwrap_or(1));
+        (settings.msaa, settings.pixel_scale) = (self.msaa.unwrap_or(1), self.pixel_scale.unwrap_or(1));
         settings.scale = self.scale.map_or(1.0, |scale| scale.0);
         settings.jitter_period = self.jitter_period.unwrap_or(settings.jitter_period);
         settings.motion_blur =

@@ -7,9 +7,6 @@ use gltf::json::buffer::View;
 use super::document::{Document, valid};
 use crate::error::{At, Result, ensure};
 
-/// An accessor with no buffer view can state any count, so the file's size does not bound it.
-const MOST_NUMBERS: u64 = 1 << 27;
-
 fn component(bytes: &[u8], kind: ComponentType, normalized: bool) -> f64 {
     let word = || [bytes[0], bytes[1], bytes[2], bytes[3]];
     let (value, full) = match kind {
@@ -65,10 +62,6 @@ impl Document<'_> {
         let (count, width) = (accessor.count.0, valid(&accessor.type_)?.multiplicity());
         let (kind, normalized) = (valid(&accessor.component_type)?.0, accessor.normalized);
         ensure!(count > 0, "its count is 0");
-        ensure!(
-            count <= MOST_NUMBERS / width as u64,
-            "it has {count} elements, and the limit is {MOST_NUMBERS} numbers"
-        );
         let mut values = match accessor.buffer_view {
             Some(view) => {
                 let offset_bytes = accessor.byte_offset.unwrap_or_default().0;
@@ -77,6 +70,7 @@ impl Document<'_> {
             None => vec![T::default(); count as usize * width],
         };
         if let Some(sparse) = &accessor.sparse {
+            ensure!(sparse.count.0 <= count, "it has more sparse elements than elements");
             let (indices, count) = (&sparse.indices, sparse.count.0);
             let (view, offset_bytes, index_kind) =
                 (indices.buffer_view, indices.byte_offset.0, valid(&indices.component_type)?.0);

@@ -70,13 +70,7 @@ impl<'a> Materials<'a> {
             texture.sampler.and_then(|index| root.get(index)).map_or(Ok(Sampler::default()), sampler)?,
         );
         if !self.textures.contains_key(&key) {
-            let decoded = match (&image.uri, image.buffer_view) {
-                (Some(uri), _) => self.document.fetch(uri).and_then(|bytes| decode_texture(&bytes, key.1)),
-                (None, Some(view)) => {
-                    self.document.view(view).and_then(|(bytes, _)| decode_texture(bytes, key.1))
-                }
-                (None, None) => Err("it has neither a URI nor a buffer view".into()),
-            };
+            let decoded = self.document.image(image).and_then(|bytes| decode_texture(&bytes, key.1));
             let name = image
                 .uri
                 .as_deref()

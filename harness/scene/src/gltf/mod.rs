@@ -2,6 +2,7 @@
 
 mod accessor;
 mod document;
+mod limits;
 mod material;
 mod primitive;
 
@@ -17,9 +18,6 @@ use self::document::{Document, valid};
 use self::material::Materials;
 use crate::assets::{ModelCamera, ModelFile};
 use crate::error::{At, Result, ensure};
-
-/// Nodes can draw one mesh any number of times, so the file's size does not bound this.
-const MOST_INDICES: usize = 3 * 50_000_000;
 
 type Surfaces = Vec<(Arc<Mesh>, Material)>;
 
@@ -72,9 +70,10 @@ impl Walk {
 
 pub(crate) fn load(bytes: &[u8], folder: &Path) -> Result<ModelFile> {
     let document = Document::parse(bytes, folder)?;
+    limits::check(&document)?;
     let (root, walk) = (&document.root, Walk::new(&document.root)?);
     let (mut materials, mut meshes) = (Materials::new(&document), vec![None; root.meshes.len()]);
-    let (mut nodes, mut indices) = (Vec::new(), 0);
+    let mut nodes = Vec::new();
     for (place, &(index, parent)) in walk.order.iter().enumerate() {
         let source = &root.nodes[index];
         let mut node = node(&document, source, &walk).at(format_args!("node {index}"))?;
@@ -96,12 +95,6 @@ pub(crate) fn load(bytes: &[u8], folder: &Path) -> Result<ModelFile> {
                 .flatten()
                 .map(|&w| w.into())
                 .collect();
-            indices += node.surfaces.iter().map(|(mesh, _)| mesh.indices().len()).sum::<usize>();
-            ensure!(
-                indices <= MOST_INDICES,
-                "it draws over {} triangles, which is the limit",
-                MOST_INDICES / 3
-            );
         }
         nodes.push(node);
     }

@@ -125,7 +125,7 @@ impl Alone {
             engine.set_canvases(self.view, inset(Paint::Texture(Arc::new(texture))))?;
         }
         let report = engine.frame(backend, &mut (), shot.seconds)?;
-        engine.finish(backend)?;
+        engine.flush(backend)?;
         picture_in(backend, report.views.first().ok_or("the view alone did not draw")?.target)
     }
 }

@@ -16,12 +16,14 @@ use fastrand::Rng;
 use viewproof_core::Fault;
 use viewproof_core::backend::{Backend, Reopening};
 use viewproof_core::engine::{Engine, EngineError};
+use viewproof_core::stream::TICKS_PER_SECOND;
 use viewproof_reference::Reference;
 
 use self::books::Books;
 use self::host::Hooks;
 pub(crate) use self::steps::Step;
 use self::world::World;
+use crate::Canary;
 use crate::broken::{Checked, Valid, check};
 use crate::canaries::Plant;
 use crate::checkers::handles::{Handles, Watched};
@@ -30,7 +32,6 @@ use crate::device::{Blank, Device, Weather};
 use crate::log::Log;
 use crate::marks::Mark;
 use crate::script::{Script, Subject};
-use crate::{Canary, TICKS_PER_SECOND};
 
 pub(crate) type Opener = Rc<dyn Fn() -> Result<Box<dyn Backend>, Fault>>;
 
@@ -155,7 +156,7 @@ impl Simulation {
 
     /// Waits for the device.
     pub fn finish(&mut self) -> Checked {
-        let finished = self.engine.finish(&mut *self.backend);
+        let finished = self.engine.flush(&mut *self.backend);
         self.log.verdict()?;
         self.books.borrow().deliveries.check_all_ended("the device is idle")?;
         finished.valid()

@@ -82,7 +82,7 @@ impl Look {
     ) -> Result<ViewId, EngineError> {
         let (mut settings, [r, g, b]) = (ViewSettings::new(size), slot.background());
         (settings.background, settings.transparency) = ([r, g, b, 1.0], self.transparency());
-        (settings.taa, settings.samples) = (self == Self::Taa, if self == Self::Msaa { 4 } else { 1 });
+        (settings.taa, settings.msaa) = (self == Self::Taa, if self == Self::Msaa { 4 } else { 1 });
         settings.render_distance = RenderDistance::new(RADIUS_CHUNKS)?;
         let (view, mut pack) = (engine.add_view(slot.name(), settings, camera)?, ShaderPack::default());
         pack.shadows =

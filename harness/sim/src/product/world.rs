@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use viewproof_core::stream::{ConnectionId, Policy};
-use viewproof_world::{Link, RemoteViews, Staging, WorldServer};
+use viewproof_world::{Link, RemoteViews, SharedStyle, WorldServer};
 
 use super::props::{Hue, Shape};
 use crate::Canary;
@@ -21,7 +21,7 @@ pub(crate) struct World {
     pub workers: Rc<Workers>,
     /// It outlives its connection by a frame, in which its views fail.
     pub client: Option<RemoteViews>,
-    pub staging: Staging,
+    pub staging: SharedStyle,
     connection: Option<(ConnectionId, Tickets, Tamper)>,
     canary: Option<&'static Canary>,
     log: Rc<Log>,
@@ -29,7 +29,7 @@ pub(crate) struct World {
 
 impl World {
     pub fn new(canary: Option<&'static Canary>, log: Rc<Log>) -> Self {
-        let (workers, mut staging) = (Rc::new(Workers::new(log.clone())), Staging::default());
+        let (workers, mut staging) = (Rc::new(Workers::new(log.clone())), SharedStyle::default());
         staging.models.insert(ENTITY_KIND.into(), Shape::Rock.model().clone());
         let dimensions = [Hue::Red, Hue::Blue].map(|hue| (hue.name().into(), hue.dimension()));
         let server = WorldServer::new(dimensions.into(), Policy::default(), workers.clone());

@@ -65,7 +65,7 @@ fn red_and_blue_keep_their_places(on: On) -> Outcome {
         stage.engine.subscribe(view, raw)?;
         stage.engine.subscribe(view, log.record(Subscription::default(), WhenFull::Wait))?;
         stage.frame()?;
-        stage.finish()?;
+        stage.flush()?;
         assert_eq!(stage.engine.take_problems(), []);
         let (picture, project) = (log.pictures().remove(0), Project::new());
         assert_eq!(picture.get(0, 0), Some([255, 128, 0, 255]));

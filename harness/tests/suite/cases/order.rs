@@ -137,7 +137,7 @@ fn update_once_draws_at_once_and_only_once(on: On) -> Outcome {
         }
         (0..frames).try_for_each(|_| stage.frame().map(drop))?;
     }
-    stage.finish()?;
+    stage.flush()?;
     let greens: Vec<u8> = log.pictures().iter().map(|picture| picture.pixels()[0][1]).collect();
     assert_eq!(greens, [0, 0, 0, 255, 255, 255, 255]);
     assert_eq!(stage.engine.view_counters(held)?.draws, 2);

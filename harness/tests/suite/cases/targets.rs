@@ -94,7 +94,7 @@ fn resize_in_flight(on: On, antialiasing: (bool, u32)) -> Outcome {
         stage.view("view", booth(0))?,
         [(64, 64), (100, 37), (1, 1), (64, 64)].map(|(w, h)| Size::new(w, h).unwrap()),
     );
-    stage.engine.configure(view, |settings| (settings.taa, settings.samples) = antialiasing)?;
+    stage.engine.configure(view, |settings| (settings.taa, settings.msaa) = antialiasing)?;
     let log = stage.watch(view, WhenFull::Wait)?;
     let resizer = Subscription::default().on_frame(move |frame, requests| {
         if frame.info.number == 2 {
@@ -111,7 +111,7 @@ fn resize_in_flight(on: On, antialiasing: (bool, u32)) -> Outcome {
         }
         assert_eq!(stage.frame()?.views[0].rect.size, size);
     }
-    stage.finish()?;
+    stage.flush()?;
     let pictures = log.pictures();
     assert_eq!(pictures.iter().map(Picture::size).collect::<Vec<_>>(), sizes);
     pictures.iter().flat_map(Picture::pixels).for_each(|pixel| match antialiasing {
@@ -139,7 +139,7 @@ fn a_screen_follows_a_view_that_is_resized_and_recreated(on: On) -> Outcome {
         }
         stage.stamp(shown)?;
         targets.push(stage.frame()?.views[0].target);
-        stage.finish()?;
+        stage.flush()?;
         assert_eq!(log.pictures()[0].get(4, 4), Some([number, 0, 0, 255]));
         resources.push(stage.backend.live_resources());
     }

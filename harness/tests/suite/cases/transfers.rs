@@ -51,7 +51,7 @@ fn readback_never_stalls_and_drops_are_counted(on: On) -> Outcome {
             stage.frame()?;
         }
         assert_eq!(stage.engine.counters().waits, 0);
-        stage.finish()?;
+        stage.flush()?;
         let (numbers, counted) = (numbers(&log), stage.engine.view_counters(view)?.readback);
         assert!(numbers.is_sorted() && numbers.len() as u64 == counted.delivered);
         assert_eq!((counted.delivered + counted.dropped, counted.dropped > 0), (100, latency == 10));
@@ -70,7 +70,7 @@ fn pixels_belong_to_their_frame_number(on: On) -> Outcome {
         stage.frame()?;
     }
     assert!(stage.engine.counters().waits > 0, "the ring filled");
-    stage.finish()?;
+    stage.flush()?;
     logs.iter().for_each(|log| assert_eq!(numbers(log), Vec::from_iter(1..=120)));
     stage.end()
 }
@@ -95,7 +95,7 @@ fn a_buffer_is_not_reused_in_flight(on: On) -> Outcome {
         "the second camera redraws unchanged data"
     );
     assert!(counters.upload.orphans > 0, "every slot was busy");
-    stage.finish()?;
+    stage.flush()?;
     logs.iter().for_each(|log| assert_eq!(numbers(log), Vec::from_iter(1..=30)));
     stage.end()
 }
@@ -116,7 +116,7 @@ fn uploads_do_not_pile_up_while_views_are_paused(on: On) -> Outcome {
     assert_eq!(stage.engine.counters().upload_retained_bytes, before.upload_retained_bytes);
     stage.engine.control(view, Camera::resume)?;
     stage.frame()?;
-    stage.finish()?;
+    stage.flush()?;
     assert!(stage.engine.counters().upload.bytes <= 2 * 4096);
     assert_eq!(log.pictures()[1].get(4, 4), Some([(10_000 % 256) as u8, 0, 0, 255]));
     stage.end()
@@ -132,7 +132,7 @@ fn a_loss_ends_each_readback_once_and_the_next_frame_is_whole(on: On) -> Outcome
     assert_eq!(endings, [1, 2, 3].map(|number| (number, Err("Lost".into()))));
     assert!(stage.engine.camera(view)?.is_alive());
     stage.frame()?;
-    stage.finish()?;
+    stage.flush()?;
     assert_eq!(numbers(&log), [4]);
     stage.end()
 }

@@ -116,7 +116,7 @@ fn a_camera_never_unloads_the_player(on: On) -> Outcome {
         (Scene::from_toml(&(alone.clone() + &cameras.concat()), ".")?, Late::new(on, 0)?);
     let (lagging, views) = Lagging::serving(&scene, 0)?;
     let (mut run, expected) =
-        (Run::new(&scene).through(views.waiting(std::time::Duration::from_secs(60))), play(on, &alone)?);
+        (Run::new(&scene).through(views.with_timeout(std::time::Duration::from_secs(60))), play(on, &alone)?);
     for (expected, loaded) in expected.iter().zip([105, 56, 49, 49]) {
         assert_eq!(run.next_frame(&mut backend)?.picture("main"), expected.picture("main"));
         assert_eq!((lagging.held().len(), lagging.server().ticking_chunks()), (loaded, 49));

@@ -2,21 +2,12 @@
 
 use std::io::{BufRead, BufReader};
 use std::path::Path;
-use std::process::{Child, Command, Stdio};
+use std::process::{Command, Stdio};
 
 use image::RgbaImage;
 
 use super::On;
-use super::project::{Project, eventually};
-
-pub struct Running(pub Child);
-
-impl Drop for Running {
-    fn drop(&mut self) {
-        // Unlike a kill, this lets the X server remove its socket.
-        drop((Command::new("kill").arg(self.0.id().to_string()).output(), self.0.wait()));
-    }
-}
+use super::project::{Project, Running, eventually};
 
 pub struct Desktop {
     display: String,

@@ -2,12 +2,22 @@
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
-use std::process::Command;
+use std::process::{Child, Command};
 use std::time::{Duration, Instant, SystemTime};
 
 use tempfile::TempDir;
 
 pub struct Project(TempDir);
+
+/// A process that ends with this.
+pub struct Running(pub Child);
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        // Unlike a kill, this lets the X server remove its socket.
+        drop((Command::new("kill").arg(self.0.id().to_string()).output(), self.0.wait()));
+    }
+}
 
 #[derive(Debug)]
 pub struct Ran {

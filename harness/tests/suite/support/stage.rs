@@ -102,8 +102,8 @@ impl Stage {
         self.engine.frame(&mut self.backend, host, seconds)
     }
 
-    pub fn finish(&mut self) -> Result<(), EngineError> {
-        self.engine.finish(&mut self.backend)
+    pub fn flush(&mut self) -> Result<(), EngineError> {
+        self.engine.flush(&mut self.backend)
     }
 
     /// Shuts down, and asserts that nothing is left on the backend.

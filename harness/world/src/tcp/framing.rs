@@ -47,14 +47,15 @@ pub(super) fn write(stream: &mut impl Write, message: &impl Serialize) -> Result
     stream.write_all(&[&(length as u32).to_le_bytes()[..], &body].concat()).map_err(writing)
 }
 
-pub(super) fn read_greeting(stream: &mut impl BufRead) -> Result<(), Fault> {
+/// Reads the other end's greeting, and checks it.
+pub fn read_greeting(stream: &mut impl BufRead) -> Result<(), Fault> {
     ensure!(has_bytes(stream)?, "it sent no greeting in time");
     let greeting = read_within::<Greeting>(stream, LARGEST_GREETING_BYTES);
     greeting.map_err(|cause| Fault::new(format_args!("it did not greet as Viewproof does: {cause}")))?.check()
 }
 
 /// Waits for the next message for as long as it takes. Only a stall inside one is an error.
-pub(super) fn read<T: DeserializeOwned>(stream: &mut impl BufRead) -> Result<T, Fault> {
+pub fn read<T: DeserializeOwned>(stream: &mut impl BufRead) -> Result<T, Fault> {
     while !has_bytes(stream)? {}
     read_within(stream, LARGEST_MESSAGE_BYTES)
 }

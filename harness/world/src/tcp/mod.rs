@@ -7,6 +7,8 @@ mod framing;
 mod server;
 
 pub use self::client::TcpLink;
+#[cfg(fuzzing)]
+pub use self::framing::{read, read_greeting};
 pub use self::server::TcpServer;
 
 /// How many replies may await a client, at each end.

@@ -9,7 +9,7 @@ use viewproof_core::mounts::Appearance;
 use viewproof_core::stream::{Entities, Entity, EntityCopy};
 use viewproof_core::{Bounds, Invalid, Pose, Transform};
 
-use super::Staging;
+use super::SharedStyle;
 use crate::{Block, Voxels};
 
 const LEASH_COLOR: [f32; 4] = [0.25, 0.14, 0.06, 1.0];
@@ -79,11 +79,11 @@ impl Cast {
         view: ViewId,
         scenery: &mut Scenery<'_>,
         entities: &Entities,
-        staging: &Staging,
+        shared_style: &SharedStyle,
         seconds: f64,
     ) -> Result<(), EngineError> {
         self.motion.advance(entities, seconds);
-        self.load_models(entities, staging)?;
+        self.load_models(entities, shared_style)?;
         let wanted = self.arrange(entities);
         for (name, _) in self.mounted.extract_if(.., |name, _| !wanted.contains_key(name)) {
             scenery.unmount(view, &name)?;
@@ -99,19 +99,19 @@ impl Cast {
                 scenery.mount(view, &name, mount)?;
             }
             let mut appearance = Appearance::default();
-            (appearance.lighting, appearance.transform) = (staging.lighting, transform);
+            (appearance.lighting, appearance.transform) = (shared_style.lighting, transform);
             scenery.set_appearance(view, &name, appearance)?;
             self.mounted.insert(name, subject);
         }
         Ok(())
     }
 
-    fn load_models(&mut self, entities: &Entities, staging: &Staging) -> Result<(), Invalid> {
+    fn load_models(&mut self, entities: &Entities, shared_style: &SharedStyle) -> Result<(), Invalid> {
         let mut held = std::mem::take(&mut self.models);
         for kind in entities.values().flat_map(|entity| entity.equipment.values().chain([&entity.kind])) {
             self.models.extend(held.remove_entry(kind));
             if !self.models.contains_key(kind) {
-                let model = staging.models.get(kind).cloned().map_or_else(plain_box, Ok)?;
+                let model = shared_style.models.get(kind).cloned().map_or_else(plain_box, Ok)?;
                 let bounds = model.bounds(None, 0.0)?.unwrap_or(Bounds { min: DVec3::ZERO, max: DVec3::ONE });
                 self.models.insert(kind.clone(), (model, bounds));
             }

@@ -15,6 +15,7 @@ use crate::{Dimension, Quality};
 
 impl Dimension {
     /// What a view that watches `area` draws of it once it is ready, and where that model stands.
+    #[doc(hidden)]
     pub fn to_model(&self, area: &Area, style: &ViewStyle) -> Result<(Model, Pose), Invalid> {
         let columns: BTreeMap<ChunkPos, _> = area.rings().map(|at| (at, Arc::new(self.column(at)))).collect();
         let atlas = Atlas::new(&style.packs, style.quality.mip_levels.min(Quality::MOST_MIP_LEVELS));

@@ -43,7 +43,7 @@ impl Default for ViewStyle {
 /// What all views share.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
-pub struct Staging {
+pub struct SharedStyle {
     /// The light on blocks and entities.
     pub lighting: Lighting,
     /// The model for each kind of entity and of equipment. Any other kind is a box.
@@ -57,7 +57,7 @@ pub struct RemoteViews {
     atlases: Atlases,
     meshed: (Sender<Meshed>, Receiver<Meshed>),
     unconfirmed_edits: usize,
-    patience: Option<Duration>,
+    timeout: Option<Duration>,
     link: Option<Box<dyn Link>>,
     /// Last, so that jobs are cancelled before their threads are waited for.
     executor: Rc<dyn Executor>,
@@ -73,16 +73,16 @@ impl RemoteViews {
             atlases,
             meshed: channel(),
             unconfirmed_edits: 0,
-            patience: None,
+            timeout: None,
             link: Some(link),
             executor,
         }
     }
 
-    /// Each update waits until every view is whole. A view fails if it gets no nearer to that for `patience`.
+    /// Each update waits until every view is whole. A view fails if it gets no nearer to that for `timeout`.
     #[must_use]
-    pub fn waiting(self, patience: Duration) -> Self {
-        Self { patience: Some(patience), ..self }
+    pub fn with_timeout(self, timeout: Duration) -> Self {
+        Self { timeout: Some(timeout), ..self }
     }
 
     /// Changes the world. No view is ready again until it shows the change.
@@ -98,7 +98,7 @@ impl RemoteViews {
         &mut self,
         scenery: &mut Scenery<'_>,
         seconds: f64,
-        staging: &Staging,
+        shared_style: &SharedStyle,
         style_of: impl Fn(&str) -> ViewStyle,
     ) {
         let outlooks = scenery.outlooks();
@@ -115,12 +115,14 @@ impl RemoteViews {
             }
         }
         self.exchange(Duration::ZERO);
-        if let Some(patience) = self.patience {
-            self.wait(scenery, patience);
+        if let Some(timeout) = self.timeout {
+            self.wait(scenery, timeout);
         }
         for id in self.views.keys().copied().collect::<Vec<_>>() {
-            let shown =
-                self.views.get_mut(&id).map(|view| view.show(id, scenery, &self.client, staging, seconds));
+            let shown = self
+                .views
+                .get_mut(&id)
+                .map(|view| view.show(id, scenery, &self.client, shared_style, seconds));
             shown.and_then(Result::err).into_iter().for_each(|cause| self.fail(scenery, id, cause));
         }
     }
@@ -147,6 +149,7 @@ impl RemoteViews {
     }
 
     /// How many atlases the views and their jobs hold.
+    #[doc(hidden)]
     pub fn loaded_atlases(&self) -> usize {
         self.atlases.loaded()
     }
@@ -215,7 +218,7 @@ impl RemoteViews {
         self.unconfirmed_edits > 0 || self.views.values().any(lacks)
     }
 
-    fn wait(&mut self, scenery: &mut Scenery<'_>, patience: Duration) {
+    fn wait(&mut self, scenery: &mut Scenery<'_>, timeout: Duration) {
         // A world that others never stop changing would otherwise count as progress for ever.
         let mut credit: usize = self.views.values().map(|view| 16 * view.chunk_count()).sum();
         let mut last_progress = Instant::now();
@@ -227,7 +230,7 @@ impl RemoteViews {
             credit -= arrivals;
             if arrivals > 0 {
                 last_progress = Instant::now();
-            } else if last_progress.elapsed() > patience {
+            } else if last_progress.elapsed() > timeout {
                 let stuck: Vec<_> =
                     self.views.keys().filter_map(|&id| Some((id, self.missing(id)?))).collect();
                 for (id, missing) in stuck {
@@ -235,7 +238,7 @@ impl RemoteViews {
                         scenery,
                         id,
                         Fault::new(format_args!(
-                            "it never became ready: after {patience:?} it still lacks {missing}"
+                            "it never became ready: after {timeout:?} it still lacks {missing}"
                         )),
                     );
                 }

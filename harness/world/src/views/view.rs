@@ -10,7 +10,7 @@ use viewproof_core::stream::{Area, CameraId, ChunkPos, Client, MeshCache, MeshJo
 use viewproof_core::{Fault, Invalid, Pose};
 
 use super::entities::Cast;
-use super::{Staging, ViewStyle};
+use super::{SharedStyle, ViewStyle};
 use crate::atlas::Atlas;
 use crate::column::origin_of;
 use crate::mesher::{Style, Surfaces};
@@ -95,7 +95,7 @@ impl RemoteView {
         id: ViewId,
         scenery: &mut Scenery<'_>,
         client: &Chunks,
-        staging: &Staging,
+        shared_style: &SharedStyle,
         seconds: f64,
     ) -> Result<(), Fault> {
         client.failure(self.camera).cloned().map_or(Ok(()), Err)?;
@@ -106,7 +106,7 @@ impl RemoteView {
         };
         let mut appearance = Appearance::default();
         (appearance.lighting, appearance.transform) =
-            (staging.lighting, Pose::at(style.anchor.as_dvec3()).into());
+            (shared_style.lighting, Pose::at(style.anchor.as_dvec3()).into());
         let mounted = match self.meshes.take_if_changed() {
             Some(meshes) => {
                 let surfaces = meshes.cloned().collect::<Result<Vec<_>, _>>().map_err(Fault::new)?;
@@ -120,6 +120,6 @@ impl RemoteView {
         let around_eye =
             replica.chunk(ChunkPos::holding(*eye)).and_then(|column| column.block(eye.floor().as_ivec3()));
         scenery.set_fluid(id, around_eye.and_then(Block::fluid));
-        self.cast.show(id, scenery, replica.entities(), staging, seconds).map_err(Fault::new)
+        self.cast.show(id, scenery, replica.entities(), shared_style, seconds).map_err(Fault::new)
     }
 }

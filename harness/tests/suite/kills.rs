@@ -1,0 +1,64 @@
+//! A kill leaves each file old or new.
+
+use std::io::{BufRead, BufReader};
+use std::process::Stdio;
+
+use crate::support::project::{Project, eventually};
+use crate::support::scenes::view;
+use crate::support::{Outcome, always};
+
+pub fn trials() -> Vec<libtest_mimic::Trial> {
+    always![a_killed_render_leaves_whole_pictures, a_killed_accept_leaves_old_or_new_snapshots]
+}
+
+const RED: [u8; 4] = [255, 0, 0, 255];
+const BLUE: [u8; 4] = [0, 0, 255, 255];
+
+fn scene(frames: u32, side: u32, color: &str) -> String {
+    format!(
+        "frames = {frames}\n{}",
+        view("main", 0, &format!("size = [{side}, {side}]\nbackground = [{color}]"))
+    )
+}
+
+/// The colour of each picture with this ending. One that is cut short does not decode.
+fn colors(project: &Project, folder: &str, ending: &str) -> Vec<[u8; 4]> {
+    let names = project.names(folder).into_iter().filter(|name| name.ends_with(ending));
+    names.map(|name| project.png(&format!("{folder}/{name}")).get_pixel(0, 0).0).collect()
+}
+
+fn a_killed_render_leaves_whole_pictures() -> Outcome {
+    let project = Project::with_scene(&scene(30, 300, "1, 0, 0"));
+    project.run("render scene.toml").exits(0, &[]);
+    project.write("scene.toml", scene(1_000_000, 300, "0, 0, 1"));
+    let mut child = project.command("render scene.toml").stdout(Stdio::null()).spawn()?;
+    // Reading while it writes sees what a kill at that moment would leave.
+    eventually("a new picture", || {
+        (project.png("viewproof-out/main/00005.png").get_pixel(0, 0).0 == BLUE).then_some(())
+    });
+    child.kill().and_then(|()| child.wait())?;
+    let found = colors(&project, "viewproof-out/main", ".png");
+    assert!(found.len() >= 30 && found.iter().all(|color| [RED, BLUE].contains(color)));
+    serde_json::from_slice::<serde_json::Value>(&std::fs::read(
+        project.path("viewproof-out/manifest.json"),
+    )?)?;
+    Ok(())
+}
+
+fn a_killed_accept_leaves_old_or_new_snapshots() -> Outcome {
+    let project = Project::with_scene(&scene(300, 2, "1, 0, 0"));
+    project.run_headless("check scene.toml").exits(1, &[]);
+    project.run("review --accept").exits(0, &[]);
+    project.write("scene.toml", scene(300, 2, "0, 0, 1"));
+    project.run_headless("check scene.toml").exits(1, &[]);
+    let mut child = project.command("review --accept").stdout(Stdio::piped()).spawn()?;
+    BufReader::new(child.stdout.as_mut().ok_or("it is piped")?).read_line(&mut String::new())?;
+    child.kill().and_then(|()| child.wait())?;
+    let found = colors(&project, "snapshots", ".snap.png");
+    assert!(
+        found.len() == 300 && found.contains(&BLUE) && found.iter().all(|color| [RED, BLUE].contains(color))
+    );
+    project.run("review --accept").exits(0, &[]);
+    project.run_headless("check scene.toml").exits(0, &[]);
+    Ok(())
+}
