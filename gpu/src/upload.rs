@@ -8,16 +8,20 @@ use std::ops::Range;
 
 use viewproof_core::backend::BackendError;
 use viewproof_core::plan::Write;
-use wgpu::{BindGroup, BufferUsages, CommandEncoder, ComputePipeline, Device};
+use wgpu::{BindGroup, BufferUsages, CommandEncoder, ComputePipeline, Device, WriteOnly};
 
 use crate::layouts::bind;
 use crate::resources::{Resources, Slot};
 use crate::shaders;
 
 /// Costs are counted in the bytes that a plain copy moves in the same time, as measured on lavapipe.
+const COST_OF_A_WRITE: usize = 512;
 const COST_OF_A_COPY: usize = 32 << 10;
 const COST_OF_A_SCATTER: usize = 1 << 20;
 const COST_OF_A_SCATTERED_BYTE: usize = 16;
+const LEAST_WORK_FOR_A_THREAD: usize = 1 << 20;
+/// More would only wait for memory.
+const MOST_THREADS: usize = 4;
 
 type Row = [u8; 16];
 const ROW_BYTES: usize = size_of::<Row>();
@@ -76,7 +80,6 @@ impl Uploader {
             if range.end > mapped.len() {
                 return Err(BackendError::refused("a write runs past the end of its buffer"));
             }
-            mapped.slice(range.clone()).copy_from_slice(write.bytes);
             match self.copies.last_mut() {
                 Some(last) if (last.end..last.end + COST_OF_A_COPY).contains(&range.start) => {
                     last.end = range.end
@@ -84,6 +87,11 @@ impl Uploader {
                 _ => self.copies.push(range),
             }
         }
+        let span = self.copies.iter().cloned().reduce(|a, b| a.start.min(b.start)..a.end.max(b.end));
+        let (span, work) =
+            (span.unwrap_or_default(), writes.iter().map(|write| COST_OF_A_WRITE + write.bytes.len()));
+        let threads = (work.sum::<usize>() / LEAST_WORK_FOR_A_THREAD).clamp(1, MOST_THREADS);
+        fill(mapped.slice(span.clone()), span.start, writes, threads);
         drop(mapped);
         slot.staging.unmap();
         Ok(())
@@ -150,6 +158,27 @@ impl Uploader {
         pass.set_bind_group(0, &*group, &[]);
         let packets = self.packed.len() / (1 + ROWS_PER_PACKET);
         pass.dispatch_workgroups((packets * ROWS_PER_PACKET / ROWS_PER_WORKGROUP) as u32, 1, 1);
+    }
+}
+
+/// Copies what falls in `memory`, which starts at `start` in the slot.
+fn fill(mut memory: WriteOnly<'_, [u8]>, start: usize, writes: &[Write<'_>], threads: usize) {
+    if threads > 1 {
+        let middle = memory.len() / 2;
+        let (first, second) = memory.split_at(middle);
+        rayon::join(
+            || fill(first, start, writes, threads / 2),
+            || fill(second, start + middle, writes, threads / 2),
+        );
+        return;
+    }
+    for write in writes {
+        let (from, to) = (write.offset_bytes.max(start), range_of(write).end.min(start + memory.len()));
+        if from < to {
+            memory
+                .slice(from - start..to - start)
+                .copy_from_slice(&write.bytes[from - write.offset_bytes..to - write.offset_bytes]);
+        }
     }
 }
 

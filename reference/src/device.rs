@@ -1,11 +1,11 @@
 //! The reference as a [`Backend`].
 
-use std::collections::VecDeque;
-use std::fmt;
+use std::collections::{BTreeSet, VecDeque};
 use std::num::NonZeroUsize;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 
-use fearless_simd::{Level, Simd};
+use fearless_simd::Level;
+use rayon::prelude::*;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 use viewproof_core::Fault;
 use viewproof_core::backend::{Backend, BackendError, Event, ImageData, Wait};
@@ -14,50 +14,14 @@ use viewproof_core::plan::{
 };
 
 use crate::effects::Job;
-use crate::images::{ColorImage, Image};
-use crate::scene::{Canvas, Scene};
+use crate::images::{ColorImage, Image, misfit};
+use crate::rasterizer::Rasterizer;
 use crate::store::Store;
 use crate::tuned::bin::Bins;
-use crate::{multisample, scalar, tuned};
 
-/// Which code draws. All give the same bytes.
-#[derive(Clone, Copy)]
-#[doc(hidden)]
-pub struct Rasterizer {
-    name: &'static str,
-    /// `None` for the plain one.
-    level: Option<Level>,
-}
-
-impl fmt::Debug for Rasterizer {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(self.name)
-    }
-}
-
-impl Rasterizer {
-    /// The plain one, which reads like the rules and uses one thread.
-    pub const SCALAR: Self = Self { name: "scalar", level: None };
-
-    /// The tuned one at each SIMD level that this CPU has, best first.
-    pub fn tuned() -> Vec<Self> {
-        let best = Level::new();
-        #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
-        let levels = [
-            ("AVX-512", best.as_avx512().map(Simd::level)),
-            ("AVX2", best.as_avx2().map(Simd::level)),
-            ("SSE4.2", best.as_sse4_2().map(Simd::level)),
-            ("baseline", Some(Level::baseline())),
-        ];
-        #[cfg(not(any(target_arch = "x86", target_arch = "x86_64")))]
-        let levels = [("baseline", Some(fearless_simd::dispatch!(best, simd => Simd::level(simd))))];
-        levels
-            .into_iter()
-            .filter(|(_, level)| level.is_some())
-            .map(|(name, level)| Self { name, level })
-            .collect()
-    }
-}
+const SMALL_PASS_PIXELS: usize = 1 << 19;
+/// It also bounds the memory of each thread's bins.
+const SMALL_PASS_TRIANGLES: u64 = 1 << 18;
 
 enum Finished {
     Plan(Submission),
@@ -68,6 +32,8 @@ enum Finished {
 pub struct Reference {
     pub(crate) store: Store,
     pub(crate) bins: Bins,
+    /// For passes that are drawn at the same time.
+    spare_bins: Mutex<Vec<Bins>>,
     rasterizer: Rasterizer,
     /// With none, rayon's global pool is used.
     pool: Option<Arc<ThreadPool>>,
@@ -83,8 +49,8 @@ impl Default for Reference {
 impl Reference {
     /// The tuned rasterizer at the best SIMD level, on all cores.
     pub fn new() -> Self {
-        let (store, bins, finished) = Default::default();
-        Self { store, bins, rasterizer: Rasterizer::tuned()[0], pool: None, finished }
+        let (store, bins, spare_bins, finished) = Default::default();
+        Self { store, bins, spare_bins, rasterizer: Rasterizer::tuned()[0], pool: None, finished }
     }
 
     /// With threads of its own.
@@ -119,76 +85,95 @@ impl Reference {
     }
 
     fn run_passes(&mut self, plan: &FramePlan) -> Result<(), BackendError> {
-        plan.passes.iter().try_for_each(|pass| match pass {
-            Pass::Scene(scene) => self.draw(scene, plan.frame_data),
-            Pass::Effect(effect) => self.compute(effect, plan.frame_data),
-            Pass::Copy(copy) => self.store.copy(copy),
-            other => Err(BackendError::refused(format_args!("the reference cannot run {other:?}"))),
-        })
+        let mut rest = &plan.passes[..];
+        while let Some(first) = rest.first() {
+            let together = small_and_independent(rest);
+            match first {
+                Pass::Scene(_) if together.len() > 1 => self.draw_together(&together, plan.frame_data)?,
+                Pass::Scene(scene) => self.draw(scene, plan.frame_data)?,
+                Pass::Effect(effect) => self.compute(effect, plan.frame_data)?,
+                Pass::Copy(copy) => self.store.copy(copy)?,
+                other => {
+                    return Err(BackendError::refused(format_args!("the reference cannot run {other:?}")));
+                }
+            }
+            rest = &rest[together.len().max(1)..];
+        }
+        Ok(())
     }
 
-    /// Takes a pass's outputs from the store, so that it can borrow the rest.
+    /// Takes the outputs of some passes from the store, so that they can borrow the rest.
     fn writing<const N: usize>(
         &mut self,
-        outputs: [Option<ImageId>; N],
-        pass: impl FnOnce(&mut Self, &mut [Option<Image>; N]) -> Result<(), BackendError>,
+        outputs: &[[Option<ImageId>; N]],
+        passes: impl FnOnce(&mut Self, &mut [[Option<Image>; N]]) -> Result<(), BackendError>,
     ) -> Result<(), BackendError> {
-        outputs.iter().flatten().try_for_each(|id| self.store.images.get(*id).map(drop))?;
-        let mut images = outputs.map(|id| self.store.images.take(id?).ok());
-        let done = pass(self, &mut images);
-        outputs
-            .into_iter()
-            .zip(images)
+        outputs.iter().flatten().flatten().try_for_each(|id| self.store.images.get(*id).map(drop))?;
+        let mut images: Vec<_> =
+            outputs.iter().map(|ids| ids.map(|id| self.store.images.take(id?).ok())).collect();
+        let done = passes(self, &mut images);
+        let taken = outputs.iter().flatten().zip(images.into_iter().flatten());
+        taken
             .filter_map(|(id, image)| id.zip(image))
             .for_each(|(id, image)| self.store.images.put(id, image));
         done
     }
 
     fn compute(&mut self, pass: &EffectPass, frame_data: Option<BufferId>) -> Result<(), BackendError> {
-        self.writing([Some(pass.target)], |Self { store, .. }, [target]| {
-            let target =
-                target.as_mut().filter(|target| pass.rect.fits(target.size()) && pass.rect.size.area() > 0);
+        self.writing(&[[Some(pass.target)]], |Self { store, .. }, images| {
+            let target = images[0][0]
+                .as_mut()
+                .filter(|target| pass.rect.fits(target.size()) && pass.rect.size.area() > 0);
             Job::new(pass, store.frame_data(frame_data)?, |id| store.input(id))?
                 .run(target.ok_or_else(misfit)?, pass.rect)
         })
     }
 
     fn draw(&mut self, pass: &ScenePass, frame_data: Option<BufferId>) -> Result<(), BackendError> {
-        self.writing(
-            [pass.target, pass.surfaces],
-            |Self { store, bins, rasterizer, .. }, [target, surfaces]| {
-                let (rect, size) = (pass.rect, target.as_ref().map_or(pass.rect.size, Image::size));
-                let surfaces = match surfaces {
-                    _ if !rect.fits(size) || rect.size.area() == 0 => return Err(misfit()),
-                    Some(Image::Surfaces(size, surfaces)) if *size == rect.size => Some(&mut surfaces[..]),
-                    Some(_) => return Err(misfit()),
-                    None => None,
-                };
-                let mut scene = Scene::new(pass, store.frame_data(frame_data)?, store, |id| store.input(id))?;
-                let (stride, target) =
-                    (size.width() as usize, target.as_mut().map(Image::color_mut).transpose()?);
-                let color = target.map(|target| {
-                    &mut target.pixels_for(rect)[rect.y as usize * stride..]
-                        [..rect.size.height() as usize * stride]
-                });
-                let canvas = Canvas { color, stride, left: rect.x as usize, surfaces };
-                match rasterizer.level {
-                    Some(level) => multisample::draw(&mut scene, canvas, |scene, canvas| {
-                        tuned::draw(level, scene, bins, canvas)
-                    }),
-                    None => {
-                        scene.interpolate_everything();
-                        multisample::draw(&mut scene, canvas, scalar::draw);
-                    }
-                }
-                Ok(())
-            },
-        )
+        self.writing(&[outputs(pass)], |Self { store, bins, rasterizer, .. }, images| {
+            rasterizer.draw(pass, (store, frame_data), bins, &mut images[0])
+        })
+    }
+
+    fn draw_together(
+        &mut self,
+        passes: &[&ScenePass],
+        frame_data: Option<BufferId>,
+    ) -> Result<(), BackendError> {
+        let outputs: Vec<_> = passes.iter().map(|pass| outputs(pass)).collect();
+        self.writing(&outputs, |Self { store, spare_bins, rasterizer, .. }, images| {
+            let spare_bins = &*spare_bins;
+            let spare = || spare_bins.lock().unwrap_or_else(PoisonError::into_inner);
+            let drawn = passes.par_iter().zip(images).with_max_len(1).map(|(pass, images)| {
+                let mut bins = spare().pop().unwrap_or_default();
+                let drawn = rasterizer.draw(pass, (store, frame_data), &mut bins, images);
+                spare().push(bins);
+                drawn
+            });
+            // The first error in the plan's order, whichever thread found it.
+            drawn.collect::<Vec<_>>().into_iter().collect()
+        })
     }
 }
 
-fn misfit() -> BackendError {
-    BackendError::refused("a pass does not fit its images")
+fn outputs(pass: &ScenePass) -> [Option<ImageId>; 2] {
+    [pass.target, pass.surfaces]
+}
+
+/// The first passes, if each is too small to keep the threads busy and none touches what another writes.
+fn small_and_independent(passes: &[Pass]) -> Vec<&ScenePass> {
+    let (mut read, mut written) = (BTreeSet::new(), BTreeSet::new());
+    let joining = passes.iter().map_while(|pass| {
+        let Pass::Scene(scene) = pass else { return None };
+        let triangles: u64 = scene.draws.iter().map(|draw| u64::from(draw.geometry.triangles)).sum();
+        let joins = scene.rect.size.area() <= SMALL_PASS_PIXELS
+            && triangles <= SMALL_PASS_TRIANGLES
+            && scene.inputs().all(|id| !written.contains(&id))
+            && outputs(scene).into_iter().flatten().all(|id| !read.contains(&id) && written.insert(id));
+        read.extend(scene.inputs());
+        joins.then_some(scene)
+    });
+    joining.collect()
 }
 
 impl Backend for Reference {

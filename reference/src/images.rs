@@ -72,6 +72,10 @@ pub(crate) enum Image {
     Floats(Size, Vec<[f32; 4]>),
 }
 
+pub(crate) fn misfit() -> BackendError {
+    BackendError::refused("a pass does not fit its images")
+}
+
 fn holds_no_color() -> BackendError {
     BackendError::refused("an image that holds no colour is used as one that does")
 }

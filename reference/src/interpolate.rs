@@ -84,7 +84,8 @@ impl<L: Lanes> Attribute<L> {
     }
 }
 
-pub(crate) struct Interpolator<L> {
+/// What gives a pixel's weights.
+pub(crate) struct Planes<L> {
     origin: [L; 2],
     /// The slopes of the second and third corners' shares, each over w.
     share_slopes: [[L; 2]; 2],
@@ -93,32 +94,30 @@ pub(crate) struct Interpolator<L> {
     pub nearness_slopes: [L; 2],
     /// −1 for a back face, or else 1.
     pub facing: L,
-    /// The fourth of these two is unused.
-    pub position: [Attribute<L>; 4],
-    pub normal: [Attribute<L>; 4],
-    pub uvs: [Attribute<L>; 4],
-    pub color: [Attribute<L>; 4],
 }
 
 /// Loads only the first corner when the others are known to equal it.
 #[inline(always)]
-fn attributes<L: Lanes>(triangles: &impl Triangles<L>, rows: [Row; 3], varies: bool) -> [Attribute<L>; 4] {
-    let first = triangles.load(rows[0]);
+pub(crate) fn attributes<L: Lanes>(
+    triangles: &impl Triangles<L>,
+    row: impl Fn(usize) -> Row,
+    varies: bool,
+) -> [Attribute<L>; 4] {
+    let first = triangles.load(row(0));
     if !varies {
         return each!(c in 4 => Attribute { first: first[c], steps: [first[c].constant(0.0); 2] });
     }
-    let others = [triangles.load(rows[1]), triangles.load(rows[2])];
+    let others = [triangles.load(row(1)), triangles.load(row(2))];
     each!(c in 4 => Attribute { first: first[c], steps: [others[0][c] - first[c], others[1][c] - first[c]] })
 }
 
-impl<L: Lanes> Interpolator<L> {
+impl<L: Lanes> Planes<L> {
     #[inline(always)]
     pub fn new(triangles: &impl Triangles<L>, draw: &DrawState<'_>) -> Self {
         let [a, b, c] = each!(corner in 3 => triangles.load(Row::Corner(corner)));
         let [inverse_area, facing, ..] = triangles.load(Row::Face);
         let flat = [[c[1] - a[1], a[0] - c[0]], [a[1] - b[1], b[0] - a[0]]];
         let flat = each!(share in 2 => each!(axis in 2 => flat[share][axis] * inverse_area));
-        let unused = [Attribute { first: facing, steps: [facing; 2] }; 4];
         Self {
             // Corners are moved to put the sample on the pixel's centre, but shading stays at the true centre.
             origin: each!(axis in 2 => a[axis].offset(draw.sample[axis])),
@@ -127,22 +126,6 @@ impl<L: Lanes> Interpolator<L> {
             least_nearness: a[3].min(b[3]).min(c[3]),
             nearness_slopes: each!(axis in 2 => flat[0][axis] * (b[3] - a[3]) + flat[1][axis] * (c[3] - a[3])),
             facing,
-            position: if draw.needs_position() {
-                attributes(triangles, each!(i in 3 => Row::Position(i)), true)
-            } else {
-                unused
-            },
-            normal: if draw.needs_normal {
-                attributes(triangles, each!(i in 3 => Row::Normal(i)), draw.varies.normal)
-            } else {
-                unused
-            },
-            uvs: if draw.needs_uvs {
-                attributes(triangles, each!(i in 3 => Row::Uvs(i)), true)
-            } else {
-                unused
-            },
-            color: attributes(triangles, each!(i in 3 => Row::Color(i)), draw.varies.color),
         }
     }
 

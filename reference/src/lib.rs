@@ -22,6 +22,7 @@ mod images;
 mod interpolate;
 mod multisample;
 mod number;
+mod rasterizer;
 mod real;
 mod scalar;
 mod scene;
@@ -34,4 +35,5 @@ mod tuned;
 pub mod verdict;
 mod wide;
 
-pub use self::device::{Rasterizer, Reference};
+pub use self::device::Reference;
+pub use self::rasterizer::Rasterizer;

@@ -10,7 +10,7 @@ macro_rules! each {
     ($index:ident in 2 => $element:expr) => { each!(@ $index [0 1] $element) };
     ($index:ident in 3 => $element:expr) => { each!(@ $index [0 1 2] $element) };
     ($index:ident in 4 => $element:expr) => { each!(@ $index [0 1 2 3] $element) };
-    ($index:ident in 8 => $element:expr) => { each!(@ $index [0 1 2 3 4 5 6 7] $element) };
+    ($index:ident in 16 => $element:expr) => { each!(@ $index [0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15] $element) };
     (@ $index:ident [$($value:literal)*] $element:expr) => { [$({ let $index: usize = $value; $element }),*] };
 }
 pub(crate) use each;
@@ -93,14 +93,6 @@ macro_rules! exact_arithmetic {
         fn square(self) -> Self {
             self * self
         }
-        #[inline(always)]
-        fn max(self, other: Self) -> Self {
-            Self::select(other.below(self), self, other)
-        }
-        #[inline(always)]
-        fn min(self, other: Self) -> Self {
-            Self::select(self.below(other), self, other)
-        }
     };
 }
 pub(crate) use exact_arithmetic;
@@ -115,6 +107,14 @@ impl Number for f32 {
     #[inline(always)]
     fn sqrt(self) -> Self {
         self.sqrt()
+    }
+    #[inline(always)]
+    fn max(self, other: Self) -> Self {
+        if other < self { self } else { other }
+    }
+    #[inline(always)]
+    fn min(self, other: Self) -> Self {
+        if self < other { self } else { other }
     }
 }
 

@@ -2,7 +2,7 @@
 
 use viewproof_core::backend::Surface;
 
-use crate::interpolate::{Alone, Interpolator};
+use crate::interpolate::Alone;
 use crate::scene::{Canvas, Scene};
 use crate::setup::{Triangle, doubled_area, inverse_area, orient, pixel_box, subpixels};
 use crate::shade::{self, Color};
@@ -68,7 +68,7 @@ fn for_each_piece(scene: &Scene<'_>, draw: u32, number: u32, mut visit: impl FnM
 
 fn fill(scene: &Scene<'_>, triangle: &Triangle<'_>, layer: usize, pixels: &mut [Pixel]) {
     let draw = &scene.draws[triangle.draw as usize];
-    let (interpolator, plane) = (Interpolator::new(&Alone(triangle, 0.0), draw), triangle.depth());
+    let plane = triangle.depth();
     let (width, height) = (scene.size.width() as i32, scene.size.height() as i32);
     let [[left, right], [top, bottom]] = pixel_box(triangle.subpixels(), 0);
     for y in top.max(0)..=bottom.min(height - 1) {
@@ -79,7 +79,7 @@ fn fill(scene: &Scene<'_>, triangle: &Triangle<'_>, layer: usize, pixels: &mut [
             if !(depth > *held_depth || (layer > 0 && depth == *held_depth)) {
                 continue;
             }
-            let color = shade::fragment(draw, &interpolator, center);
+            let color = shade::fragment(draw, &Alone(triangle, 0.0), center);
             if (draw.plan.blended || draw.plan.masked) && !shade::survives(draw, color[3]) {
                 continue;
             }

@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use viewproof_core::{FogModel, srgb};
 
-use crate::interpolate::{Interpolator, Weights};
+use crate::interpolate::{Attribute, Planes, Row, Triangles, Weights, attributes};
 use crate::number::{Lanes, Number, each};
 use crate::scene::DrawState;
 use crate::sunlight::Shadowed;
@@ -102,40 +102,55 @@ pub(crate) fn surface<N: Shadowed>(draw: &DrawState<'_>, inputs: &Inputs<N>) -> 
 }
 
 #[inline(always)]
-fn sampled<L: Lanes>(
-    texels: Option<&Texels>,
-    first: usize,
-    triangle: &Interpolator<L>,
-    at: &Weights<L>,
-) -> Option<[L; 4]> {
-    let (texels, uv) = (texels?, &triangle.uvs[first..]);
-    Some(texels.sample(each!(axis in 2 => uv[axis].at(at)), &each!(axis in 2 => uv[axis].slopes(at))))
+fn sampled<L: Lanes>(texels: Option<&Texels>, uv: &[Attribute<L>], at: &Weights<L>) -> Option<[L; 4]> {
+    Some(texels?.sample(each!(axis in 2 => uv[axis].at(at)), &each!(axis in 2 => uv[axis].slopes(at))))
 }
 
-/// The colour of a triangle at these pixels.
+#[inline(always)]
+fn interpolated<L: Lanes>(
+    triangles: &impl Triangles<L>,
+    row: impl Fn(usize) -> Row,
+    at: Option<&Weights<L>>,
+) -> [L; 4] {
+    let Some(at) = at else { return triangles.load(row(0)) };
+    let attributes = attributes(triangles, row, true);
+    each!(c in 4 => attributes[c].at(at))
+}
+
+/// The colour of each lane's triangle at its pixel. Each attribute is loaded where it is used, so few are held at once.
 #[inline(always)]
 pub(crate) fn fragment<L: Lanes + Shadowed>(
     draw: &DrawState<'_>,
-    triangle: &Interpolator<L>,
+    triangles: &impl Triangles<L>,
     pixel: [L; 2],
 ) -> Color<L> {
-    let (at, Interpolator { normal, color, facing, .. }) = (triangle.weights(pixel), triangle);
-    let inputs = Inputs {
-        position: if draw.needs_position() {
-            Some(each!(c in 3 => triangle.position[c].at(&at)))
-        } else {
-            None
-        },
-        normal: each!(c in 3 => *facing * if draw.varies.normal { normal[c].at(&at) } else { normal[c].first }),
-        vertex_color: if draw.varies.color {
-            // With MSAA a pixel's centre may lie outside the triangle.
-            each!(c in 4 => color[c].at(&at).max(facing.constant(0.0)))
-        } else {
-            each!(c in 4 => color[c].first)
-        },
-        paint: sampled(draw.paint, 0, triangle, &at),
-        glow: sampled(draw.glow, 2, triangle, &at),
+    let zero = pixel[0].constant(0.0);
+    let mut inputs =
+        Inputs { position: None, normal: [zero; 3], vertex_color: [zero; 4], paint: None, glow: None };
+    let (weights, facing) = if draw.is_flat() {
+        (None, triangles.load(Row::Face)[1])
+    } else {
+        let planes = Planes::new(triangles, draw);
+        (Some(planes.weights(pixel)), planes.facing)
     };
+    let at = weights.as_ref();
+    if let Some(at) = at.filter(|_| draw.needs_uvs) {
+        let uvs = attributes(triangles, Row::Uvs, true);
+        (inputs.paint, inputs.glow) = (sampled(draw.paint, &uvs[..2], at), sampled(draw.glow, &uvs[2..], at));
+    }
+    if draw.needs_position() {
+        let [x, y, z, _] = interpolated(triangles, Row::Position, at);
+        inputs.position = Some([x, y, z]);
+    }
+    if draw.needs_normal {
+        let normal = interpolated(triangles, Row::Normal, at.filter(|_| draw.varies.normal));
+        inputs.normal = each!(c in 3 => facing * normal[c]);
+    }
+    inputs.vertex_color = interpolated(triangles, Row::Color, at.filter(|_| draw.varies.color));
+    if draw.varies.color {
+        // With MSAA a pixel's centre may lie outside the triangle.
+        inputs.vertex_color = each!(c in 4 => inputs.vertex_color[c].max(zero));
+    }
     surface(draw, &inputs)
 }
 

@@ -79,6 +79,7 @@ fn an_offscreen_subscriber_stops_the_blit_while_it_is_open(on: On) -> Outcome {
     }
     stage.engine.resize_window(window, Size::new(12, 8)?)?;
     let image = stage.frame()?.windows[0].image;
+    stage.flush()?;
     let wider = stage.backend.read_image(image)?.into_picture().ok_or("it has colours")?;
     assert_eq!([wider.get(7, 4), wider.get(11, 4)], [Some([3, 0, 0, 255]), Some([0, 0, 0, 255])]);
     stage.engine.remove_window(window)?;

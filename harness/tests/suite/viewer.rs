@@ -192,22 +192,28 @@ fn the_camera_flies_orbits_and_returns() -> Outcome {
         fresh(&desktop, "--frames 1", "main/00001"),
     );
     desktop.act(&format!("windowfocus --sync {main} mousemove 100 100"));
-    let drag = |button| {
-        format!(
-            "mousemove 100 100 mousedown {button} sleep 0.3 mousemove 130 100 sleep 0.3 mousemove 160 100 sleep 0.3 mouseup {button}"
-        )
+    let returns = || {
+        desktop.shows(&main, "returned", |found| {
+            desktop.act("key r");
+            *found == first
+        })
     };
-    for (name, [start, end]) in [
-        ("orbited", [&*drag(1), "sleep 0"]),
-        ("turned", [&*drag(3), "sleep 0"]),
-        ("flown", ["keydown w", "keyup w"]),
-        ("zoomed", ["click 4", "sleep 1"]),
+    // A busy machine may see a short gesture in one frame, so each goes on until it shows.
+    for (name, [start, more, end]) in [
+        ("orbited", ["mousemove 20 100 mousedown 1", "mousemove_relative 4 0", "mouseup 1"]),
+        ("turned", ["mousemove 20 100 mousedown 3", "mousemove_relative 4 0", "mouseup 3"]),
+        ("flown", ["keydown w", "sleep 0", "keyup w"]),
+        ("zoomed", ["mousemove 100 100", "click 4", "sleep 1"]),
     ] {
-        desktop.shows(&main, "returned", |found| *found == first);
+        returns();
         desktop.act(start);
-        desktop.shows(&main, name, |found| *found != first);
-        desktop.act(&format!("{end} key r"));
+        desktop.shows(&main, name, |found| {
+            desktop.act(more);
+            *found != first
+        });
+        desktop.act(end);
     }
+    returns();
     desktop.act("key space");
     desktop.shows(&main, "playing", |found| *found != first);
     Ok(())

@@ -110,7 +110,7 @@ fn scattered_and_merged_writes_reach_the_pixels() -> Outcome {
 
     let (mut raised, mut pipelines) = (vec![false; (side * side) as usize], Vec::new());
     // Three frames fill the ring's slots. Close writes are then merged, far ones scattered, and close ones merged again.
-    for apart in [[20; 4], [300; 4], [20; 4]].concat() {
+    for apart in [[20; 4], [130; 4], [20; 4]].concat() {
         for index in (apart / 7..side * side).step_by(apart as usize) {
             raised[index as usize] ^= true;
             let mut appearance = engine.appearance(&index.to_string()).ok_or("it is mounted")?;

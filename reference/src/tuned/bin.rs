@@ -11,7 +11,7 @@ use crate::clip::{PLANES, Screen, Volume};
 use crate::number::{Lanes, Number, each};
 use crate::scene::{DrawState, Scene, Segment};
 use crate::setup::{Edge, SUBPIXEL_BITS, Triangle, doubled_area, inverse_area, orient, pixel_box, subpixels};
-use crate::wide::{LANES, Wide};
+use crate::wide::{LANES, LaneSet, Wide};
 
 const LEAST_TRIANGLES_PER_BATCH: usize = 2048;
 /// Every tile visits every batch, so their number must not grow with the scene.
@@ -163,7 +163,7 @@ fn share_out<'a>(segments: &[Segment<'a>], shares: &mut Vec<Vec<Segment<'a>>>) {
 
 /// The lanes that surely draw nothing, found without integers: most small triangles end here.
 #[inline(always)]
-fn surely_unseen<S: Simd>(job: &Job<'_>, [a, b, c]: [[Wide<S>; 4]; 3]) -> u8 {
+fn surely_unseen<S: Simd>(job: &Job<'_>, [a, b, c]: [[Wide<S>; 4]; 3]) -> LaneSet {
     let (zero, size) = (a[0].constant(0.0), [job.volume.size.width(), job.volume.size.height()]);
     let margin = match job.slack {
         Some(slack) => a[3].max(b[3]).max(c[3]).scale(slack.near[1]).offset(slack.fixed + 1.0 / 128.0),
@@ -179,7 +179,7 @@ fn surely_unseen<S: Simd>(job: &Job<'_>, [a, b, c]: [[Wide<S>; 4]; 3]) -> u8 {
         let (clockwise, counter) = ((b[0] - a[0]) * (c[1] - a[1]), (b[1] - a[1]) * (c[0] - a[0]));
         unseen |= if job.draw.plan.mirrored { clockwise.below(counter) } else { counter.below(clockwise) };
     }
-    (unseen & zero.below(a[3].min(b[3]).min(c[3]))).to_bitmask() as u8
+    (unseen & zero.below(a[3].min(b[3]).min(c[3]))).to_bitmask() as LaneSet
 }
 
 impl Batch {
@@ -198,10 +198,10 @@ impl Batch {
     fn add_segment<S: Simd>(&mut self, simd: S, job: &Job<'_>, segment: Segment<'_>) {
         for first in (0..segment.count).step_by(LANES) {
             let count = (segment.count - first).min(LANES as u32);
-            let numbers = each!(lane in 8 => segment.number(first + (lane as u32).min(count - 1)));
-            let indices = each!(lane in 8 => job.draw.corners(numbers[lane]));
-            let corners = each!(corner in 3 => Wide::gather(simd, each!(lane in 8 => job.screen[indices[lane][corner] as usize])));
-            for lane in set_lanes(!surely_unseen(job, corners) & (u8::MAX >> (LANES as u32 - count))) {
+            let numbers = each!(lane in 16 => segment.number(first + (lane as u32).min(count - 1)));
+            let indices = each!(lane in 16 => job.draw.corners(numbers[lane]));
+            let corners = each!(corner in 3 => Wide::gather(simd, each!(lane in 16 => job.screen[indices[lane][corner] as usize])));
+            for lane in set_lanes(!surely_unseen(job, corners) & (LaneSet::MAX >> (LANES as u32 - count))) {
                 let screen = each!(corner in 3 => &job.screen[indices[lane][corner] as usize]);
                 if screen[0][3] > 0.0 && screen[1][3] > 0.0 && screen[2][3] > 0.0 {
                     self.add(job, numbers[lane], screen, indices[lane], false);

@@ -1,21 +1,22 @@
-//! How a view is divided: into tiles that threads share out, and blocks of 4×2 pixels that SIMD lanes share out.
+//! How a view is divided: into tiles that threads share out, and blocks of 4×4 pixels that SIMD lanes share out.
 
+use fearless_simd::i32x16;
 use fearless_simd::prelude::*;
-use fearless_simd::{i32x8, u32x4};
 use viewproof_core::Size;
 
 use crate::interpolate::{Row, Triangles};
 use crate::number::{Lanes, each};
 use crate::scene::{Behind, Scene};
 use crate::setup::Triangle;
-use crate::wide::{LANES, Wide};
+use crate::wide::{LANES, LaneSet, Wide};
 
 pub(crate) const TILE: [i32; 2] = [64, 32];
-pub(crate) const BLOCK: [i32; 2] = [4, 2];
+pub(crate) const BLOCK: [i32; 2] = [4, 4];
 const BLOCKS_ACROSS: usize = (TILE[0] / BLOCK[0]) as usize;
 pub(crate) const BLOCKS: usize = BLOCKS_ACROSS * (TILE[1] / BLOCK[1]) as usize;
 /// Each lane's column and row in its block.
-pub(crate) const LANE_OFFSETS: [[i32; LANES]; 2] = [[0, 1, 2, 3, 0, 1, 2, 3], [0, 0, 0, 0, 1, 1, 1, 1]];
+pub(crate) const LANE_OFFSETS: [[i32; LANES]; 2] =
+    [each!(lane in 16 => lane as i32 % BLOCK[0]), each!(lane in 16 => lane as i32 / BLOCK[0])];
 
 /// One value for each pixel of a tile, block by block.
 pub(crate) type TilePlane<T> = [[T; LANES]; BLOCKS];
@@ -78,7 +79,7 @@ impl Block {
 
     #[inline(always)]
     pub fn centers<S: Simd>(self, simd: S) -> [Wide<S>; 2] {
-        each!(axis in 2 => Wide::load(simd, each!(lane in 8 => LANE_OFFSETS[axis][lane] as f32)).offset(self.origin[axis] as f32))
+        each!(axis in 2 => Wide::load(simd, each!(lane in 16 => LANE_OFFSETS[axis][lane] as f32)).offset(self.origin[axis] as f32))
     }
 
     #[inline(always)]
@@ -98,17 +99,17 @@ impl Block {
 
     /// Writes the lanes that are in the view into a row of tiles.
     #[inline(always)]
-    pub fn store<S: Simd>(self, tile: &Tile, pixels: i32x8<S>, rows: &mut [[u8; 4]], stride: usize) {
+    pub fn store<S: Simd>(self, tile: &Tile, pixels: i32x16<S>, rows: &mut [[u8; 4]], stride: usize) {
         let ([x, y], [[_, right], [top, bottom]]) = (self.origin, tile.span);
-        if x + BLOCK[0] - 1 > right || y == bottom {
+        if x + BLOCK[0] - 1 > right || y + BLOCK[1] - 1 > bottom {
             return self
                 .lanes_in(tile, stride)
                 .for_each(|(lane, index)| rows[index] = pixels[lane].to_le_bytes());
         }
-        let (halves, first) = (pixels.cast_unsigned().split(), (y - top) as usize * stride + x as usize);
-        let bytes = |half: u32x4<S>| each!(lane in 4 => half[lane].to_le_bytes());
-        rows[first..first + 4].copy_from_slice(&bytes(halves.0));
-        rows[first + stride..first + stride + 4].copy_from_slice(&bytes(halves.1));
+        let (pixels, first): ([i32; LANES], _) = (pixels.into(), (y - top) as usize * stride + x as usize);
+        each!(row in 4 => {
+            rows[first + row * stride..][..4].copy_from_slice(&each!(lane in 4 => pixels[4 * row + lane].to_le_bytes()))
+        });
     }
 
     #[inline(always)]
@@ -127,7 +128,7 @@ impl Block {
 
 /// Four levels from 0 to 255 as one RGBA pixel for each lane.
 #[inline(always)]
-pub(crate) fn pack<S: Simd>(levels: [Wide<S>; 4]) -> i32x8<S> {
+pub(crate) fn pack<S: Simd>(levels: [Wide<S>; 4]) -> i32x16<S> {
     levels[0].whole() | levels[1].whole() << 8 | levels[2].whole() << 16 | levels[3].whole() << 24
 }
 
@@ -137,7 +138,7 @@ pub(crate) struct Mixed<'a, S>(pub [&'a Triangle<'a>; LANES], pub S);
 impl<S: Simd> Triangles<Wide<S>> for Mixed<'_, S> {
     #[inline(always)]
     fn load(&self, row: Row) -> [Wide<S>; 4] {
-        Wide::gather(self.1, each!(lane in 8 => self.0[lane].row(row)))
+        Wide::gather(self.1, each!(lane in 16 => self.0[lane].row(row)))
     }
 }
 
@@ -148,20 +149,20 @@ impl<'a, S: Simd> Mixed<'a, S> {
         simd: S,
         triangles: &'a [Triangle<'a>],
         indices: &[u32; LANES],
-        lanes: &mut u8,
-    ) -> (Self, u8) {
+        lanes: &mut LaneSet,
+    ) -> (Self, LaneSet) {
         let first = indices[lanes.trailing_zeros() as usize % LANES];
-        let all = each!(lane in 8 => &triangles[if *lanes >> lane & 1 == 1 { indices[lane] } else { first } as usize]);
+        let all = each!(lane in 16 => &triangles[if *lanes >> lane & 1 == 1 { indices[lane] } else { first } as usize]);
         let draw = triangles[first as usize].draw;
-        let same = i32x8::simd_from(simd, each!(lane in 8 => all[lane].draw as i32)).simd_eq(draw as i32);
-        let taken = *lanes & same.to_bitmask() as u8;
+        let same = i32x16::simd_from(simd, each!(lane in 16 => all[lane].draw as i32)).simd_eq(draw as i32);
+        let taken = *lanes & same.to_bitmask() as LaneSet;
         *lanes &= !taken;
         if same.all_true() {
             return (Self(all, simd), taken);
         }
         (
             Self(
-                each!(lane in 8 => if all[lane].draw == draw { all[lane] } else { &triangles[first as usize] }),
+                each!(lane in 16 => if all[lane].draw == draw { all[lane] } else { &triangles[first as usize] }),
                 simd,
             ),
             taken,
@@ -171,7 +172,7 @@ impl<'a, S: Simd> Mixed<'a, S> {
 
 /// The positions of the set bits.
 #[inline(always)]
-pub(crate) fn set_lanes(mut bits: u8) -> impl Iterator<Item = usize> {
+pub(crate) fn set_lanes(mut bits: LaneSet) -> impl Iterator<Item = usize> {
     std::iter::from_fn(move || {
         let lane = (bits != 0).then_some(bits.trailing_zeros() as usize % LANES)?;
         bits &= bits - 1;

@@ -65,7 +65,7 @@ fn project<S: Simd>(
 ) {
     let vertices: &[[f32; 14]] = bytemuck::cast_slice(vertices);
     for (group, out) in vertices.chunks(LANES).zip(screen.as_chunks_mut().0) {
-        let rows = each!(lane in 8 => each!(word in 4 => group[lane.min(group.len() - 1)][word]));
+        let rows = each!(lane in 16 => each!(word in 4 => group[lane.min(group.len() - 1)][word]));
         let [x, y, z, _] = Wide::gather(simd, rows);
         let clip = to_clip(matrix, [x, y, z]);
         let (mut projected, zero) = (volume.project(clip), x.constant(0.0));

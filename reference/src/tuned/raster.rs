@@ -1,7 +1,7 @@
 //! Finds the pixels of one tile that one triangle covers, a block at a time.
 
 use fearless_simd::prelude::*;
-use fearless_simd::{i32x8, mask32x8};
+use fearless_simd::{i32x16, mask32x16};
 
 use super::grid::{BLOCK, Block, LANE_OFFSETS, Tile};
 use crate::number::each;
@@ -16,18 +16,18 @@ pub(super) fn for_each_block<S: Simd>(
     simd: S,
     triangle: &Triangle<'_>,
     tile: &Tile,
-    mut visit: impl FnMut(Block, mask32x8<S>),
+    mut visit: impl FnMut(Block, mask32x16<S>),
 ) {
     let points = triangle.subpixels();
     let [[left, right], [top, bottom]] = tile.blocks_of(pixel_box(points, 0));
     let edges = Edge::around(points);
-    let offsets = each!(axis in 2 => i32x8::simd_from(simd, LANE_OFFSETS[axis]));
+    let offsets = each!(axis in 2 => i32x16::simd_from(simd, LANE_OFFSETS[axis]));
     // Pixels lie a whole pixel apart, so the subpixel bits of the value never change its sign.
     let mut row = each!(i in 3 => {
         let start = (edges[i].inside(left, top) >> SUBPIXEL_BITS).clamp(-DECISIVE, DECISIVE) as i32;
         offsets[0] * edges[i].slope[0] + offsets[1] * edges[i].slope[1] + start
     });
-    let steps = each!(axis in 2 => each!(i in 3 => i32x8::splat(simd, edges[i].slope[axis] * BLOCK[axis])));
+    let steps = each!(axis in 2 => each!(i in 3 => i32x16::splat(simd, edges[i].slope[axis] * BLOCK[axis])));
     let mut y = top;
     while y <= bottom {
         let (mut values, mut x) = (row, left);

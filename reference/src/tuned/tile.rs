@@ -1,18 +1,18 @@
 //! Draws one tile: visibility first, then the blended layers, and then each opaque pixel is shaded once.
 
 use fearless_simd::prelude::*;
-use fearless_simd::{mask32x8, u32x8};
+use fearless_simd::{mask32x16, u32x16};
 use viewproof_core::backend::Surface;
 
 use super::bin::Bins;
 use super::grid::{BLOCKS, Block, Mixed, Tile, TilePlane, pack};
 use super::raster::for_each_block;
-use crate::interpolate::{Alone, Interpolator};
+use crate::interpolate::{Alone, Triangles};
 use crate::number::{Lanes, each};
 use crate::scene::{Behind, Canvas, DrawState, Scene};
 use crate::setup::Triangle;
 use crate::shade::{self, Color};
-use crate::wide::{LANES, Wide};
+use crate::wide::{LANES, LaneSet, Wide};
 
 const NOTHING: u32 = u32::MAX;
 
@@ -44,33 +44,25 @@ impl Nearest {
     const EMPTY: Self = Self { depth: [[0.0; LANES]; BLOCKS], triangle: [[NOTHING; LANES]; BLOCKS] };
 
     #[inline(always)]
-    fn write<S: Simd>(&mut self, block: Block, lanes: mask32x8<S>, depth: Wide<S>, triangle: u32) {
+    fn write<S: Simd>(&mut self, block: Block, lanes: mask32x16<S>, depth: Wide<S>, triangle: u32) {
         let (simd, index) = (lanes.token(), block.index);
         self.depth[index] = Wide::select(lanes, depth, Wide::load(simd, self.depth[index])).lanes();
         self.triangle[index] =
-            lanes.select(u32x8::splat(simd, triangle), u32x8::simd_from(simd, self.triangle[index])).into();
+            lanes.select(u32x16::splat(simd, triangle), u32x16::simd_from(simd, self.triangle[index])).into();
     }
 }
 
-/// Shading is kept out of line, so that its code is there once for each instruction set.
-#[inline(never)]
-fn set_up<S: Simd>(simd: S, triangle: &Triangle<'_>, draw: &DrawState<'_>) -> Interpolator<Wide<S>> {
-    simd.vectorize(
-        #[inline(always)]
-        || Interpolator::new(&Alone(triangle, Wide::splat(simd, 0.0)), draw),
-    )
-}
-
+/// Shading is kept out of line, so that its code is not repeated at each use.
 #[inline(never)]
 fn shade_block<S: Simd>(
     simd: S,
     draw: &DrawState<'_>,
-    triangle: &Interpolator<Wide<S>>,
+    triangles: &impl Triangles<Wide<S>>,
     block: Block,
 ) -> Color<Wide<S>> {
     simd.vectorize(
         #[inline(always)]
-        || shade::fragment(draw, triangle, block.centers(simd)),
+        || shade::fragment(draw, triangles, block.centers(simd)),
     )
 }
 
@@ -118,9 +110,9 @@ impl<'a> TileBuffers<'a> {
     fn draw_opaque<S: Simd>(&mut self, simd: S, scene: &Scene<'_>, triangle: &Triangle<'a>, tile: &Tile) {
         let (draw, plane) = (&scene.draws[triangle.draw as usize], triangle.depth());
         let (index, opaque, mut drew) =
-            (self.triangles.len() as u32, &mut *self.opaque, mask32x8::splat(simd, false));
+            (self.triangles.len() as u32, &mut *self.opaque, mask32x16::splat(simd, false));
         if draw.plan.masked {
-            let interpolator = set_up(simd, triangle, draw);
+            let alone = Alone(triangle, Wide::splat(simd, 0.0));
             for_each_block(
                 simd,
                 triangle,
@@ -130,7 +122,7 @@ impl<'a> TileBuffers<'a> {
                     let depth = plane.at(block.centers(simd));
                     let mut lanes = covered & Wide::load(simd, opaque.depth[block.index]).below(depth);
                     if lanes.any_true() {
-                        lanes &= shade::survives(draw, shade_block(simd, draw, &interpolator, block)[3]);
+                        lanes &= shade::survives(draw, shade_block(simd, draw, &alone, block)[3]);
                         opaque.write(block, lanes, depth, index);
                         drew |= lanes;
                     }
@@ -182,7 +174,7 @@ impl<'a> TileBuffers<'a> {
                     let (draw, plane, index) =
                         (&scene.draws[triangle.draw as usize], triangle.depth(), self.triangles.len() as u32);
                     self.triangles.extend(with_surfaces.then_some(*triangle));
-                    let interpolator = set_up(simd, triangle, draw);
+                    let alone = Alone(triangle, Wide::splat(simd, 0.0));
                     let mut flat_color = None;
                     for_each_block(
                         simd,
@@ -198,7 +190,7 @@ impl<'a> TileBuffers<'a> {
                             }
                             let color = match flat_color {
                                 Some(color) => color,
-                                None => shade_block(simd, draw, &interpolator, block),
+                                None => shade_block(simd, draw, &alone, block),
                             };
                             flat_color = draw.is_flat().then_some(color);
                             lanes &= shade::survives(draw, color[3]);
@@ -236,15 +228,15 @@ impl<'a> TileBuffers<'a> {
         let layers = self.blended.as_ref().filter(|_| has_layers).map(|blended| &blended.1);
         let plain = layers.is_none() && matches!(scene.behind, Behind::Color(_));
         let empty = pack(shade::encode(Block::at(0, 0).backdrop(simd, scene, 0)));
-        let mut last = None;
         for block in tile.blocks() {
-            let drawn =
-                u32x8::simd_from(simd, self.opaque.triangle[block.index]).simd_ne(NOTHING).to_bitmask() as u8;
+            let drawn = u32x16::simd_from(simd, self.opaque.triangle[block.index])
+                .simd_ne(NOTHING)
+                .to_bitmask() as LaneSet;
             if drawn == 0 && plain {
                 block.store(tile, empty, rows, stride);
                 continue;
             }
-            let mut color = self.diffuse(simd, scene, block, drawn, &mut last);
+            let mut color = self.diffuse(simd, scene, block, drawn);
             if let Some(layers) = layers {
                 color = shade::composite(
                     color,
@@ -258,33 +250,26 @@ impl<'a> TileBuffers<'a> {
         }
     }
 
-    /// `last` keeps the set-up of the last triangle that had a block to itself.
     #[inline(always)]
     fn diffuse<S: Simd>(
         &self,
         simd: S,
         scene: &Scene<'_>,
         block: Block,
-        mut drawn: u8,
-        last: &mut Option<(u32, Interpolator<Wide<S>>)>,
+        mut drawn: LaneSet,
     ) -> Color<Wide<S>> {
         let (indices, one) = (&self.opaque.triangle[block.index], Wide::splat(simd, 1.0));
-        if drawn != 0 && u32x8::simd_from(simd, *indices).simd_eq(indices[0]).all_true() {
+        if drawn != 0 && u32x16::simd_from(simd, *indices).simd_eq(indices[0]).all_true() {
             let triangle = &self.triangles[indices[0] as usize];
             let draw = &scene.draws[triangle.draw as usize];
-            let (_, interpolator) = match last {
-                Some(last) if last.0 == indices[0] => last,
-                _ => last.insert((indices[0], set_up(simd, triangle, draw))),
-            };
-            return shade::opaque(draw, one, || shade_block(simd, draw, interpolator, block));
+            return shade::opaque(draw, one, || shade_block(simd, draw, &Alone(triangle, one), block));
         }
         let mut color = block.backdrop(simd, scene, 0);
         while drawn != 0 {
             let (triangles, lanes) = Mixed::take_draw(simd, &self.triangles, indices, &mut drawn);
             let draw = &scene.draws[triangles.0[0].draw as usize];
-            let interpolator = Interpolator::new(&triangles, draw);
-            let shaded = shade::opaque(draw, one, || shade_block(simd, draw, &interpolator, block));
-            let lanes = mask32x8::from_bitmask(simd, lanes.into());
+            let shaded = shade::opaque(draw, one, || shade_block(simd, draw, &triangles, block));
+            let lanes = mask32x16::from_bitmask(simd, lanes.into());
             color = each!(c in 4 => Wide::select(lanes, shaded[c], color[c]));
         }
         color

@@ -10,7 +10,7 @@ use crate::number::{Lanes, Number, each};
 use crate::setup::Triangle;
 use crate::shade::{self, Color};
 use crate::tuned::grid::{BLOCKS, Block, set_lanes};
-use crate::wide::{LANES, Wide};
+use crate::wide::{LANES, LaneSet, Wide};
 
 /// Past this many ways to pick one triangle from each seam, the rest count as merely uncertain.
 const MOST_CHOICES: u32 = 64;
@@ -77,7 +77,7 @@ struct Deferred {
 /// One blended layer of one tile.
 pub(super) struct Layer<S: Simd> {
     pub blocks: Vec<Blended<Wide<S>>>,
-    deferring: [u8; BLOCKS],
+    deferring: [LaneSet; BLOCKS],
     deferred: Vec<Deferred>,
 }
 

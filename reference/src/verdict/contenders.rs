@@ -1,7 +1,7 @@
 //! For each pixel of a tile, every triangle that may be the nearest.
 
 use fearless_simd::prelude::*;
-use fearless_simd::{mask32x8, u32x8};
+use fearless_simd::{mask32x16, u32x16};
 
 use super::outline::Coverage;
 use super::range::Range;
@@ -9,14 +9,14 @@ use super::{Case, seams};
 use crate::number::{Lanes, Number};
 use crate::setup::Triangle;
 use crate::tuned::grid::{BLOCKS, Block, TilePlane, set_lanes};
-use crate::wide::{LANES, Wide};
+use crate::wide::{LANES, LaneSet, Wide};
 
 /// At most one contender for each lane of a block.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Stratum {
-    pub present: u8,
+    pub present: LaneSet,
     /// The contenders that would be sure to draw, if they covered the pixel.
-    on_an_edge: u8,
+    on_an_edge: LaneSet,
     /// Indices into the tile's triangles.
     pub triangles: [u32; LANES],
     pub depth: [[f32; LANES]; 2],
@@ -29,8 +29,8 @@ pub(super) struct Contenders {
 }
 
 #[inline(always)]
-pub(super) fn mask<S: Simd>(simd: S, lanes: u8) -> mask32x8<S> {
-    mask32x8::from_bitmask(simd, lanes.into())
+pub(super) fn mask<S: Simd>(simd: S, lanes: LaneSet) -> mask32x16<S> {
+    mask32x16::from_bitmask(simd, lanes.into())
 }
 
 impl Contenders {
@@ -50,14 +50,14 @@ impl Contenders {
 
     /// The lanes in which nothing is sure to draw.
     #[inline(always)]
-    pub fn open<S: Simd>(&self, simd: S, block: Block) -> mask32x8<S> {
+    pub fn open<S: Simd>(&self, simd: S, block: Block) -> mask32x16<S> {
         Wide::load(simd, self.floor[block.index]).below(Wide::splat(simd, 0.0))
     }
 
     /// The lanes in which something this near could show.
     #[inline(always)]
-    pub fn reachable<S: Simd>(&self, block: Block, depth: Wide<S>) -> u8 {
-        Wide::load(depth.0.token(), self.floor[block.index]).at_most(depth).to_bitmask() as u8
+    pub fn reachable<S: Simd>(&self, block: Block, depth: Wide<S>) -> LaneSet {
+        Wide::load(depth.0.token(), self.floor[block.index]).at_most(depth).to_bitmask() as LaneSet
     }
 
     /// What the depth buffer may hold.
@@ -93,8 +93,9 @@ impl Contenders {
             let lanes = mask(simd, placed);
             stratum.present |= placed;
             stratum.on_an_edge = stratum.on_an_edge & !placed | placed & solid & !inside;
-            stratum.triangles =
-                lanes.select(u32x8::splat(simd, triangle), u32x8::simd_from(simd, stratum.triangles)).into();
+            stratum.triangles = lanes
+                .select(u32x16::splat(simd, triangle), u32x16::simd_from(simd, stratum.triangles))
+                .into();
             stratum.depth[0] = Wide::select(lanes, depth.low, Wide::load(simd, stratum.depth[0])).lanes();
             stratum.depth[1] = Wide::select(lanes, depth.high, Wide::load(simd, stratum.depth[1])).lanes();
             (homeless, index) = (homeless & !placed, index + 1);
@@ -106,7 +107,7 @@ impl Contenders {
         self.floor[block.index] = floor.lanes();
         for stratum in &mut self.strata[block.index] {
             stratum.present &=
-                floor.at_most(Wide::load(floor.0.token(), stratum.depth[1])).to_bitmask() as u8;
+                floor.at_most(Wide::load(floor.0.token(), stratum.depth[1])).to_bitmask() as LaneSet;
         }
     }
 

@@ -12,13 +12,13 @@ use super::range::Range;
 use super::sampling::{self, Lookup};
 use super::shader::{Fragment, Interval, Shader};
 use super::tolerance::Looseness;
-use crate::interpolate::{Attribute, Interpolator, Triangles, Weights};
+use crate::interpolate::{Attribute, Planes, Row, Triangles, Weights, attributes};
 use crate::number::{Lanes, Number, each};
 use crate::scene::DrawState;
 use crate::shade::{self, Color, Inputs};
 use crate::texels::Texels;
 use crate::tuned::grid::{Block, set_lanes};
-use crate::wide::{LANES, Wide};
+use crate::wide::{LANES, LaneSet, Wide};
 
 /// Dividing by w, multiplying back and the plane's own sums cost a few roundings each, and WGSL allows 2.5 for a division.
 const ATTRIBUTE_ROUNDINGS: f32 = 16.0;
@@ -26,7 +26,12 @@ const ATTRIBUTE_ROUNDINGS: f32 = 16.0;
 /// A triangle for each lane, all of one draw, set up for shading.
 pub(super) struct Prepared<S: Simd> {
     draw: usize,
-    interpolator: Interpolator<Wide<S>>,
+    planes: Planes<Wide<S>>,
+    /// The fourth of these two is unused.
+    position: [Attribute<Wide<S>>; 4],
+    normal: [Attribute<Wide<S>>; 4],
+    uvs: [Attribute<Wide<S>>; 4],
+    color: [Attribute<Wide<S>>; 4],
     looseness: Looseness<Wide<S>>,
 }
 
@@ -63,14 +68,31 @@ impl<L: Lanes> Spot<L> {
 impl<S: Simd> Prepared<S> {
     #[inline(always)]
     pub fn new(case: &Case<'_>, draw: u32, triangles: &impl Triangles<Wide<S>>) -> Self {
-        let draw = draw as usize;
-        let looseness = Looseness::new(triangles, &case.tolerances[draw]);
-        Self { draw, interpolator: Interpolator::new(triangles, &case.scene.draws[draw]), looseness }
+        let (state, draw) = (&case.scene.draws[draw as usize], draw as usize);
+        let planes = Planes::new(triangles, state);
+        let unused = [Attribute { first: planes.facing, steps: [planes.facing; 2] }; 4];
+        Self {
+            draw,
+            planes,
+            position: if state.needs_position() {
+                attributes(triangles, Row::Position, true)
+            } else {
+                unused
+            },
+            normal: if state.needs_normal {
+                attributes(triangles, Row::Normal, state.varies.normal)
+            } else {
+                unused
+            },
+            uvs: if state.needs_uvs { attributes(triangles, Row::Uvs, true) } else { unused },
+            color: attributes(triangles, Row::Color, state.varies.color),
+            looseness: Looseness::new(triangles, &case.tolerances[draw]),
+        }
     }
 
     /// It is kept out of line, so that its code is there once for each instruction set.
     #[inline(never)]
-    pub fn shade(&self, simd: S, case: &Case<'_>, block: Block, lanes: u8) -> Color<Range<Wide<S>>> {
+    pub fn shade(&self, simd: S, case: &Case<'_>, block: Block, lanes: LaneSet) -> Color<Range<Wide<S>>> {
         simd.vectorize(
             #[inline(always)]
             || self.shade_inline(simd, case, block, lanes),
@@ -78,14 +100,14 @@ impl<S: Simd> Prepared<S> {
     }
 
     #[inline(always)]
-    fn shade_inline(&self, simd: S, case: &Case<'_>, block: Block, lanes: u8) -> Color<Range<Wide<S>>> {
-        let (draw, triangle) = (&case.scene.draws[self.draw], &self.interpolator);
+    fn shade_inline(&self, simd: S, case: &Case<'_>, block: Block, lanes: LaneSet) -> Color<Range<Wide<S>>> {
+        let (draw, facing) = (&case.scene.draws[self.draw], self.planes.facing);
         let spot = self.spot(draw, case.tolerances[self.draw].evaluation, block.centers(simd));
         let mut sampled = [None; 2];
         for (index, texels) in [(0, draw.paint), (0, draw.brightest_paint), (1, draw.glow)] {
             if let Some(texels) = texels {
                 let lookup =
-                    self.lookup(texels, &triangle.uvs[2 * index..], &spot, case.profile, mask(simd, lanes));
+                    self.lookup(texels, &self.uvs[2 * index..], &spot, case.profile, mask(simd, lanes));
                 let texel = sampling::sample(texels, &lookup, case.profile);
                 let held = sampled[index].unwrap_or(texel);
                 sampled[index] = Some(each!(c in 4 => held[c].hull(texel[c])));
@@ -93,15 +115,15 @@ impl<S: Simd> Prepared<S> {
         }
         let inputs = Inputs {
             position: if draw.needs_position() {
-                Some(each!(c in 3 => spot.range(&triangle.position[c], true)))
+                Some(each!(c in 3 => spot.range(&self.position[c], true)))
             } else {
                 None
             },
             normal: each!(c in 3 => {
-                let Range { low, high } = spot.range(&triangle.normal[c], draw.varies.normal);
-                Range::exact(low * triangle.facing).hull(Range::exact(high * triangle.facing))
+                let Range { low, high } = spot.range(&self.normal[c], draw.varies.normal);
+                Range::exact(low * facing).hull(Range::exact(high * facing))
             }),
-            vertex_color: each!(c in 4 => spot.range(&triangle.color[c], draw.varies.color).clamp(0.0, f32::MAX)),
+            vertex_color: each!(c in 4 => spot.range(&self.color[c], draw.varies.color).clamp(0.0, f32::MAX)),
             paint: sampled[0],
             glow: sampled[1],
         };
@@ -112,7 +134,7 @@ impl<S: Simd> Prepared<S> {
                 shader,
                 draw,
                 &inputs,
-                each!(axis in 2 => spot.range(&triangle.uvs[axis], true)),
+                each!(axis in 2 => spot.range(&self.uvs[axis], true)),
                 lanes,
             ),
         }
@@ -120,7 +142,7 @@ impl<S: Simd> Prepared<S> {
 
     #[inline(always)]
     fn spot(&self, draw: &DrawState<'_>, evaluation: f32, pixel: [Wide<S>; 2]) -> Spot<Wide<S>> {
-        let (triangle, weights) = (&self.interpolator, self.interpolator.weights(pixel));
+        let (triangle, weights) = (&self.planes, self.planes.weights(pixel));
         // A flat triangle takes its worst pixel's figures, so that one result serves for all of it.
         let nearness = if draw.is_flat() { triangle.least_nearness } else { weights.nearness };
         let perspective = (triangle.nearness_slopes[0].abs() + triangle.nearness_slopes[1].abs()) / nearness;
@@ -181,7 +203,7 @@ fn run_shader<S: Simd>(
     draw: &DrawState<'_>,
     inputs: &Inputs<Range<Wide<S>>>,
     uv: [Range<Wide<S>>; 2],
-    lanes: u8,
+    lanes: LaneSet,
 ) -> Color<Range<Wide<S>>> {
     let world = shade::world_normal(draw, inputs.normal);
     let length = (world[0].square() + world[1].square() + world[2].square()).sqrt();

@@ -9,17 +9,17 @@ use crate::interpolate::Alone;
 use crate::number::{Lanes, Number, each};
 use crate::setup::{Edge, Plane, Triangle};
 use crate::tuned::grid::{BLOCK, Block, Tile};
-use crate::wide::Wide;
+use crate::wide::{LaneSet, Wide};
 
 /// One block of one triangle. The masks have a bit for each lane.
 #[derive(Clone, Copy)]
 pub(super) struct Coverage<S: Simd> {
     /// Where the triangle may draw.
-    pub maybe: u8,
+    pub maybe: LaneSet,
     /// Where it is certain to cover the pixel.
-    pub inside: u8,
+    pub inside: LaneSet,
     /// Where nothing but coverage could keep it from the depth test.
-    pub solid: u8,
+    pub solid: LaneSet,
     pub depth: Range<Wide<S>>,
 }
 
@@ -119,7 +119,7 @@ impl Outline {
         }
         let solid = zero.below(depth.low) & depth.high.below(one);
         let [maybe, inside, solid] =
-            [maybe.to_bitmask() as u8, inside.to_bitmask() as u8, solid.to_bitmask() as u8];
+            [maybe.to_bitmask() as LaneSet, inside.to_bitmask() as LaneSet, solid.to_bitmask() as LaneSet];
         (maybe != 0).then_some(Coverage { maybe, inside, solid, depth })
     }
 

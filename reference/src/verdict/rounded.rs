@@ -108,7 +108,7 @@ impl<S: Simd> Shadowed for Range<Wide<S>> {
         let shares =
             zip(low, high, |low, high| sunlight.share(zip(low, high, Rounded::between)).within(0.0, 1.0));
         let [low, high] =
-            each!(end in 2 => Wide::load(at[0].low.0.token(), each!(lane in 8 => shares[lane].0[end])));
+            each!(end in 2 => Wide::load(at[0].low.0.token(), each!(lane in 16 => shares[lane].0[end])));
         Self { low, high }
     }
 }

@@ -1,7 +1,7 @@
 //! Bounds one tile, and holds the evidence to those bounds.
 
 use fearless_simd::prelude::*;
-use fearless_simd::u32x8;
+use fearless_simd::u32x16;
 use viewproof_core::backend::Surface;
 
 use super::blending::{Blended, Layer};
@@ -20,7 +20,7 @@ use crate::setup::Triangle;
 use crate::shade::{self, Color};
 use crate::tuned::bin::Bins;
 use crate::tuned::grid::{Block, Mixed, Tile, pack};
-use crate::wide::Wide;
+use crate::wide::{LaneSet, Wide};
 
 /// One row of tiles of a verdict.
 pub(super) struct Band<'a> {
@@ -55,8 +55,8 @@ fn prepare<S: Simd>(simd: S, case: &Case<'_>, triangle: &Triangle<'_>) -> Prepar
 impl<S: Simd> Coverage<S> {
     #[inline(always)]
     fn discard(&mut self, draw: &DrawState<'_>, alpha: Range<Wide<S>>) {
-        self.maybe &= shade::survives(draw, alpha.high).to_bitmask() as u8;
-        self.solid &= shade::survives(draw, alpha.low).to_bitmask() as u8;
+        self.maybe &= shade::survives(draw, alpha.high).to_bitmask() as LaneSet;
+        self.solid &= shade::survives(draw, alpha.low).to_bitmask() as LaneSet;
     }
 }
 
@@ -147,7 +147,7 @@ impl<'a, S: Simd> TileJudge<'a, S> {
             while waiting != 0 {
                 let first = stratum.triangles[waiting.trailing_zeros() as usize];
                 let alone = waiting
-                    & !u32x8::simd_from(simd, stratum.triangles).simd_eq(first).to_bitmask() as u8
+                    & !u32x16::simd_from(simd, stratum.triangles).simd_eq(first).to_bitmask() as LaneSet
                     == 0;
                 let draw = case.draw(&self.triangles[first as usize]);
                 let (shaded, lanes) = if alone {
@@ -201,7 +201,7 @@ impl<'a, S: Simd> TileJudge<'a, S> {
                         |block, mut coverage| {
                             coverage.maybe &=
                                 layer.blocks[block.index].depth.low.at_most(coverage.depth.high).to_bitmask()
-                                    as u8;
+                                    as LaneSet;
                             if coverage.maybe == 0 {
                                 return;
                             }
@@ -282,9 +282,9 @@ impl<'a, S: Simd> TileJudge<'a, S> {
         block.store(tile, pack(high), band.high, stride);
         let drawn = self.contenders.strata(block).iter().fold(0, |lanes, stratum| lanes | stratum.present);
         if drawn != 0 {
-            block
-                .lanes_in(tile, stride)
-                .for_each(|(lane, index)| band.marks[index] = (drawn >> lane & 1) * Marks::DRAWN);
+            block.lanes_in(tile, stride).for_each(|(lane, index)| {
+                band.marks[index] = u8::from(drawn >> lane & 1 == 1) * Marks::DRAWN
+            });
         }
     }
 
