@@ -220,14 +220,6 @@ impl<K: Hash + Eq, F: Factory> Registry<K, F> {
         self.mounts.get_mut(key).ok_or(MountError::Unknown)?.apply(&mut self.services)
     }
 
-    /// Like [`Registry::apply`], with no search while the mount is still at this place in the order.
-    pub(crate) fn apply_near(&mut self, position: usize, key: &K) -> Result<Applied<'_, F>, MountError> {
-        match self.mounts.get_index(position) {
-            Some((found, _)) if found == key => self.mounts[position].apply(&mut self.services),
-            _ => self.apply(key),
-        }
-    }
-
     /// Changes what the host says about a mount, and keeps its resources.
     pub fn set_appearance(
         &mut self,

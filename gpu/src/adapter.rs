@@ -72,7 +72,10 @@ impl Gpu {
 
     /// Opens a device of its own on the adapter, with the adapter's full limits.
     pub fn on_adapter(adapter: &wgpu::Adapter) -> Result<Self, OpenError> {
-        let descriptor = wgpu::DeviceDescriptor { required_limits: adapter.limits(), ..Default::default() };
+        let mut descriptor =
+            wgpu::DeviceDescriptor { required_limits: adapter.limits(), ..Default::default() };
+        let maps_slots = crate::resources::maps_slots(&adapter.get_info(), adapter.features());
+        descriptor.required_features.set(wgpu::Features::MAPPABLE_PRIMARY_BUFFERS, maps_slots);
         let opened = pollster::block_on(adapter.request_device(&descriptor));
         let (device, queue) = opened.map_err(|error| OpenError::Unusable(error.to_string()))?;
         let gpu = Self::on_device(device, queue)?;

@@ -111,7 +111,7 @@ impl Mesh {
     }
 }
 
-/// A slot of the upload ring. Its staging half is mapped exactly while no work in flight copies from it.
+/// A slot of the upload ring. Its staging half is mapped exactly while no work in flight reads it.
 pub(crate) struct Slot {
     pub staging: wgpu::Buffer,
     pub buffer: wgpu::Buffer,
@@ -120,7 +120,17 @@ pub(crate) struct Slot {
     as_words: OnceCell<BindGroup>,
 }
 
+/// A software driver has one memory, so staging would only add a copy.
+pub(crate) fn maps_slots(adapter: &wgpu::AdapterInfo, features: wgpu::Features) -> bool {
+    adapter.device_type == wgpu::DeviceType::Cpu
+        && features.contains(wgpu::Features::MAPPABLE_PRIMARY_BUFFERS)
+}
+
 impl Slot {
+    pub fn is_its_own_staging(&self) -> bool {
+        self.staging == self.buffer
+    }
+
     pub fn as_words(&self, device: &Device, layouts: &Layouts) -> &BindGroup {
         self.as_words.get_or_init(|| bind(device, &layouts.frame_words, [self.buffer.as_entire_binding()]))
     }
@@ -330,11 +340,16 @@ impl Resources {
                 mapped_at_creation,
             })
         };
-        let staging = buffer(BufferUsages::MAP_WRITE | BufferUsages::COPY_SRC, true);
-        let buffer = buffer(
-            BufferUsages::COPY_DST | BufferUsages::UNIFORM | BufferUsages::VERTEX | BufferUsages::STORAGE,
-            false,
-        );
+        let used = BufferUsages::UNIFORM | BufferUsages::VERTEX | BufferUsages::STORAGE;
+        let (staging, buffer) = if maps_slots(&self.device.adapter_info(), self.device.features()) {
+            let both = buffer(used | BufferUsages::MAP_WRITE, true);
+            (both.clone(), both)
+        } else {
+            (
+                buffer(BufferUsages::MAP_WRITE | BufferUsages::COPY_SRC, true),
+                buffer(used | BufferUsages::COPY_DST, false),
+            )
+        };
         let record =
             BindingResource::Buffer(wgpu::BufferBinding { buffer: &buffer, offset: 0, size: RECORD_SIZE });
         Slot {

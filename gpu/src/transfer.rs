@@ -112,6 +112,14 @@ impl InFlight {
             uploader.write(resources, encoder, slot, writes)?;
             staging.push(map_on_submit(encoder, &slot.staging, MapMode::Write));
         }
+        let unwritten = plan.frame_data.filter(|id| writes.iter().all(|write| write.buffer != *id));
+        if let Some(slot) =
+            unwritten.map(|id| resources.slots.get(id)).transpose()?.filter(|slot| slot.is_its_own_staging())
+        {
+            // This also ends a mapping that an earlier plan still waits for.
+            slot.staging.unmap();
+            staging.push(map_on_submit(encoder, &slot.staging, MapMode::Write));
+        }
         Ok(Self {
             submission: plan.submission,
             index: None,

@@ -54,6 +54,9 @@ impl Uploader {
         writes: &[Write<'_>],
     ) -> Result<(), BackendError> {
         self.stage(slot, writes)?;
+        if slot.is_its_own_staging() {
+            return Ok(());
+        }
         let bytes: usize = writes.iter().map(|write| write.bytes.len()).sum();
         let copying: usize = self.copies.iter().map(|copy| COST_OF_A_COPY + copy.len()).sum();
         let scattering = COST_OF_A_SCATTER + COST_OF_A_SCATTERED_BYTE * bytes;

@@ -123,6 +123,7 @@ impl Engine {
         let recorded = self.record_views(&order, &candidates, host, seconds);
         candidates.clear();
         order.clear();
+        self.lists.parts.clear();
         (self.lists.candidates, self.lists.views) = (candidates, order);
         Ok(recorded)
     }

@@ -1,11 +1,13 @@
 //! Which parts of which models one camera draws.
 
+use std::cell::Cell;
 use std::sync::Arc;
 
 use glam::{DAffine3, DVec3};
 
 use super::models::{MountKey, shown_view};
 use super::{Engine, InstanceId, ViewId};
+use crate::model::rig::Part;
 use crate::model::{Layer, Topology};
 use crate::plan::scene_builder::Item;
 use crate::plan::{ImageFormat, ImageId, Omission, Reason};
@@ -26,6 +28,8 @@ pub(super) struct Candidate {
     /// Whether it asks for any view, even one that does not exist.
     is_screen: bool,
     pub shows: Vec<Read<ViewId>>,
+    /// Where its parts start and end among this frame's, once a view has needed them.
+    parts: Cell<Option<(usize, usize)>>,
 }
 
 impl Candidate {
@@ -97,6 +101,7 @@ impl Engine {
                     .reach
                     .map(|reach| reach.transformed(&world_from_model)),
                 position,
+                parts: Cell::default(),
                 is_screen: !mounted.shows.is_empty(),
                 shows: mounted.shows.iter().filter_map(|read| self.resolve(read)).collect(),
             }
@@ -142,46 +147,54 @@ impl Engine {
         candidate: &Candidate,
         gathered: &mut Gathered,
     ) -> Result<(), Reason> {
-        let Candidate { key, instance, world_from_model, .. } = candidate;
         let reads = (candidate.is_screen && !lookout.casts)
-            .then(|| Some(self.mounts.get(key)?.geometry().shows.clone()));
+            .then(|| Some(self.mounts.get(&candidate.key)?.geometry().shows.clone()));
         let shown: Vec<_> =
             reads.flatten().into_iter().flatten().map(|read| (self.shown_image(&read).0, read)).collect();
-        let applied = self
-            .mounts
-            .apply_near(candidate.position, key)
-            .map_err(|error| Reason::Failed(Fault::new(error)))?;
-        let (rig, layers, state) = (
-            &applied.geometry.shape.rig,
-            self.views[lookout.view].settings.layers,
-            &self.instances[*instance],
-        );
-        let sample = || applied.geometry.shape.pose(state.clip, lookout.seconds);
-        let (posed, before) =
-            (self.samples.get_or_sample(self.counters.frames, *instance, sample), gathered.items.len());
-        for (index, (part, &handles)) in rig.parts.iter().zip(&applied.resources.parts).enumerate() {
-            let (world_from_object, layer) =
-                (*world_from_model * posed.sample.parts[index].matrix, part.material.layer);
-            let bounds = posed.sample.parts[index].bounds.transformed(&world_from_object);
-            let solid = layer == Layer::Diffuse && part.mesh.topology == Topology::Triangles;
-            if layers.contains(layer) && (solid || !lookout.casts) && lookout.frustum.may_see(bounds) {
-                let read = part.material.paint.as_ref().and_then(shown_view);
-                gathered.items.push(Item {
-                    model: key.1.clone(),
-                    identity: *instance,
-                    instance: gathered.models,
-                    lighting: applied.appearance.lighting,
-                    blocks: state.blocks,
-                    rig: rig.clone(),
-                    posed: posed.clone(),
-                    index,
-                    handles,
-                    world_from_object,
-                    shown: shown.iter().find(|(_, of)| Some(of) == read.as_ref()).map(|(image, _)| *image),
-                });
+        let parts = candidate.parts.get().map_or_else(|| self.place_parts(candidate, lookout.seconds), Ok)?;
+        let (layers, before) = (self.views[lookout.view].settings.layers, gathered.items.len());
+        for (bounds, item) in &self.lists.parts[parts.0..parts.1] {
+            let Part { material, mesh, .. } = item.part();
+            let solid = material.layer == Layer::Diffuse && mesh.topology == Topology::Triangles;
+            if layers.contains(material.layer)
+                && (solid || !lookout.casts)
+                && lookout.frustum.may_see(*bounds)
+            {
+                let read = material.paint.as_ref().and_then(shown_view);
+                let shown = shown.iter().find(|(_, of)| Some(of) == read.as_ref()).map(|(image, _)| *image);
+                gathered.items.push(Item { instance: gathered.models, shown, ..item.clone() });
             }
         }
         if gathered.items.len() > before { Ok(()) } else { Err(Reason::OutOfView) }
+    }
+
+    /// Readies and poses a mount, when the first view of a frame needs it.
+    fn place_parts(&mut self, candidate: &Candidate, seconds: f64) -> Result<(usize, usize), Reason> {
+        let Candidate { key, instance, world_from_model, .. } = candidate;
+        let applied = self.mounts.apply(key).map_err(|error| Reason::Failed(Fault::new(error)))?;
+        let (shape, state, first) =
+            (&applied.geometry.shape, &self.instances[*instance], self.lists.parts.len());
+        let posed =
+            self.samples.get_or_sample(self.counters.frames, *instance, || shape.pose(state.clip, seconds));
+        for (index, (placed, &handles)) in posed.sample.parts.iter().zip(&applied.resources.parts).enumerate()
+        {
+            let item = Item {
+                model: key.1.clone(),
+                identity: *instance,
+                instance: 0,
+                lighting: applied.appearance.lighting,
+                blocks: state.blocks,
+                rig: shape.rig.clone(),
+                posed: posed.clone(),
+                index,
+                handles,
+                world_from_object: *world_from_model * placed.matrix,
+                shown: None,
+            };
+            self.lists.parts.push((placed.bounds.transformed(&item.world_from_object), item));
+        }
+        candidate.parts.set(Some((first, self.lists.parts.len())));
+        Ok((first, self.lists.parts.len()))
     }
 
     /// The picture that a read gets, and its size.

@@ -120,6 +120,8 @@ pub struct Engine {
 struct Lists {
     views: Vec<ViewId>,
     candidates: Vec<gates::Candidate>,
+    /// Each with its bounds in the world.
+    parts: Vec<(crate::Bounds, Item)>,
     items: Vec<Item>,
     recorded: Vec<(draw::Recorded, Option<outputs::EarlyEnd>)>,
 }

@@ -13,8 +13,8 @@ mod upload;
 fn main() {
     let mut ratios = ratios::Ratios::from_args();
     frame::run(&mut ratios);
-    planning::run(&mut ratios);
-    upload::run(&mut ratios);
-    capture::run(&mut ratios);
+    for group in [planning::run, upload::run, capture::run] {
+        ratios.in_rounds(group);
+    }
     ratios.print();
 }

@@ -5,8 +5,12 @@ use std::time::{Duration, Instant};
 use criterion::{Criterion, SamplingMode};
 use viewproof::{Gpu, wgpu};
 
+/// A shared machine is slow for seconds at a time, so each group is timed again, and each way's best median counts.
+const ROUNDS: u32 = 3;
+
 pub struct Ratios {
     criterion: Criterion,
+    round: u32,
     /// Each case, way and median in seconds.
     medians: Vec<(String, String, f64)>,
 }
@@ -33,26 +37,39 @@ pub fn open(adapter: &wgpu::Adapter) -> Gpu {
 
 impl Ratios {
     pub fn from_args() -> Self {
-        let criterion = Criterion::default().sample_size(10).warm_up_time(Duration::from_millis(300));
+        let criterion =
+            Criterion::default().nresamples(2000).sample_size(10).warm_up_time(Duration::from_millis(100));
         Self {
-            criterion: criterion.measurement_time(Duration::from_secs(1)).configure_from_args(),
+            criterion: criterion.measurement_time(Duration::from_millis(250)).configure_from_args(),
+            round: 0,
             medians: Vec::new(),
+        }
+    }
+
+    pub fn in_rounds(&mut self, mut group: impl FnMut(&mut Self)) {
+        for round in 1..=ROUNDS {
+            self.round = round;
+            group(self);
         }
     }
 
     /// `once` does the work one time, and returns how long the part that counts took.
     pub fn measure(&mut self, case: &str, way: &str, mut once: impl FnMut() -> Duration) {
-        let mut times = Vec::new();
-        self.criterion.benchmark_group(case).sampling_mode(SamplingMode::Flat).bench_function(
-            way,
-            |bencher| {
-                bencher
-                    .iter_custom(|count| (0..count).map(|_| once()).inspect(|time| times.push(*time)).sum());
-            },
-        );
+        let (mut times, mut is_warm) = (Vec::new(), false);
+        let mut group = self.criterion.benchmark_group(case);
+        group.sampling_mode(SamplingMode::Flat).bench_function(format!("{way}/{}", self.round), |bencher| {
+            // What is loaded at first use must not count towards criterion's estimate.
+            if !std::mem::replace(&mut is_warm, true) {
+                once();
+            }
+            bencher.iter_custom(|count| (0..count).map(|_| once()).inspect(|time| times.push(*time)).sum());
+        });
         times.sort();
-        self.medians
-            .extend(times.get(times.len() / 2).map(|median| (case.into(), way.into(), median.as_secs_f64())));
+        let Some(median) = times.get(times.len() / 2).map(Duration::as_secs_f64) else { return };
+        match self.medians.iter_mut().find(|earlier| (&*earlier.0, &*earlier.1) == (case, way)) {
+            Some((_, _, best)) => *best = best.min(median),
+            None => self.medians.push((case.into(), way.into(), median)),
+        }
     }
 
     pub fn print(&self) {

@@ -35,7 +35,7 @@ pub fn write_five_kinds(folder: &Path) -> Result<(), Box<dyn Error>> {
         ("views", ball("coarse", [-1, 0, 0]) + &skinned + &views(16, [320, 180], 4.0)),
         ("voxels", world.into()),
     ] {
-        std::fs::write(folder.join(format!("{name}.toml")), format!("frames = 12\n{text}"))?;
+        std::fs::write(folder.join(format!("{name}.toml")), text)?;
     }
     Ok(())
 }

@@ -58,22 +58,36 @@ pub fn run(ratios: &mut Ratios) {
     for (percent, scattered) in shares {
         let share = format!("{percent}% {}", if scattered { "scattered" } else { "contiguous" });
         let (data, case) = (&mut Data::new(percent, scattered), format!("upload/reference/{share}"));
-        through_ring(ratios, &case, data, || Box::new(Reference::new()));
+        through_ring(ratios, &case, "ring", data, || Box::new(Reference::new()));
         let mut copy = vec![1; BYTES];
         ratios.measure(&case, "whole copy", || {
             data.time(|bytes, _| black_box(&mut copy).copy_from_slice(bytes))
         });
         for (name, adapter) in adapters() {
             let case = format!("upload/{name}/{share}");
-            through_ring(ratios, &case, data, || Box::new(open(&adapter)));
+            through_ring(ratios, &case, "ring", data, || Box::new(open(&adapter)));
+            through_ring(ratios, &case, "ring, staged", data, || Box::new(with_no_features(&adapter)));
             rivals(ratios, &case, data, &open(&adapter));
         }
     }
 }
 
-fn through_ring(ratios: &mut Ratios, case: &str, data: &mut Data, open: impl FnOnce() -> Box<dyn Backend>) {
+/// Its uploads take the path of a graphics card, even on a software driver.
+fn with_no_features(adapter: &wgpu::Adapter) -> Gpu {
+    let (device, queue) =
+        pollster::block_on(adapter.request_device(&Default::default())).expect("the adapter opens");
+    Gpu::on_device(device, queue).expect("the device works")
+}
+
+fn through_ring(
+    ratios: &mut Ratios,
+    case: &str,
+    way: &str,
+    data: &mut Data,
+    open: impl FnOnce() -> Box<dyn Backend>,
+) {
     let (mut ring, mut recorder, mut backend) = (UploadRing::new(), Recorder::default(), LazyCell::new(open));
-    ratios.measure(case, "ring", || {
+    ratios.measure(case, way, || {
         let buffer = data.change();
         timed(|| {
             recorder.upload(&mut ring, buffer).expect("the upload is valid");

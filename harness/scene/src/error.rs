@@ -62,7 +62,9 @@ pub(crate) fn unknown<'a>(kind: &str, wanted: &str, known: impl IntoIterator<Ite
     let likeness =
         |name: &&str| strsim::normalized_damerau_levenshtein(&wanted.to_lowercase(), &name.to_lowercase());
     Flaw(match known.into_iter().min_by(|a, b| likeness(b).total_cmp(&likeness(a))) {
-        Some(nearest) => format!("unknown {kind} `{wanted}`; did you mean `{nearest}`?"),
-        None => format!("unknown {kind} `{wanted}`; there are none"),
+        Some(nearest) => {
+            format!("unknown {kind} `{}`; did you mean `{}`?", wanted.escape_debug(), nearest.escape_debug())
+        }
+        None => format!("unknown {kind} `{}`; there are none", wanted.escape_debug()),
     })
 }

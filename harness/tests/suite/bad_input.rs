@@ -23,6 +23,7 @@ fn a_bad_scene_names_its_file_place_and_cause() -> Outcome {
         (view("main", 0, "near = nan"), &["line 7", "NaN"]),
         (view("main", 0, "size = [100000, 100000]"), &["main", "100000x100000", "8192"]),
         (view("main", 0, "size = [8, 8, 8]"), &["line 7", "expected 2 numbers"]),
+        (view("main", 0, "size = [8.0, 8.5]"), &["line 7", "8.5", "a whole number"]),
         (view("main", 0, "near = 60"), &["main", "near", "far"]),
         (square("wall", 0, "texture = 'view:mian'") + &main, &["wall", "mian", "`main`"]),
         (square("wall", 0, "").replace("2, 3]", "2, 4]") + &main, &["wall", "index 4"]),
@@ -117,7 +118,8 @@ fn a_model_that_lacks_something_says_what() -> Outcome {
 }
 
 fn a_scene_may_be_saved_as_editors_save_it() -> Outcome {
-    let (project, clean) = (Project::new(), square("wall", 0, "color = [1, 0.5, 0]") + &view("main", 0, ""));
+    let main = view("main", 0, "size = [8.0, 8.00]");
+    let (project, clean) = (Project::new(), square("wall", 0, "color = [1, 0.5, 0]") + &main);
     let json = serde_json::to_string_pretty(&clean.parse::<toml::Table>()?)?;
     for (name, text) in [("a.toml", &clean), ("b.TOML", &clean), ("c.json", &json)] {
         project.write(name, format!("\u{feff}{}", text.replace('\n', "\r\n")));

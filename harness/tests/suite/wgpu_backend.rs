@@ -7,10 +7,12 @@ use viewproof::backend::{Backend, BackendError};
 use viewproof::camera::Camera;
 use viewproof::engine::{Engine, EngineError, Mount, Subscription, ViewSettings};
 use viewproof::model::{Material, Mesh, Model};
+use viewproof::output::WhenFull;
 use viewproof::viewports::UpdateMode;
 use viewproof::{Fault, Gpu, Pose, Projection, Run, Scene, Size, Still, wgpu};
 
-use crate::support::{Outcome, fixtures, skips_gpu, unless};
+use crate::support::stage::{Log, square, stamp};
+use crate::support::{Outcome, caller_s_device, fixtures, skips_gpu, unless};
 
 pub fn trials() -> Vec<libtest_mimic::Trial> {
     unless![skips_gpu();
@@ -18,14 +20,8 @@ pub fn trials() -> Vec<libtest_mimic::Trial> {
         a_validation_error_is_an_error_and_the_next_plan_runs,
         a_destroyed_device_is_a_typed_loss,
         scattered_and_merged_writes_reach_the_pixels,
+        frames_in_flight_may_share_a_slot,
     ]
-}
-
-fn caller_s_device(limits: wgpu::Limits) -> Result<Gpu, Box<dyn std::error::Error>> {
-    let adapter = viewproof::adapters().into_iter().next().ok_or("no adapter")?;
-    let descriptor = wgpu::DeviceDescriptor { required_limits: limits, ..Default::default() };
-    let (device, queue) = pollster::block_on(adapter.request_device(&descriptor))?;
-    Ok(Gpu::on_device(device, queue)?)
 }
 
 fn it_draws_on_the_caller_s_device_with_default_limits() -> Outcome {
@@ -93,7 +89,15 @@ fn loses_its_device(mut gpu: Gpu) -> Outcome {
 
 /// Each model has one pixel, and its draw's record puts it there or in the row above.
 fn scattered_and_merged_writes_reach_the_pixels() -> Outcome {
-    let (mut gpu, mut engine, side) = (Gpu::open()?, Engine::new(), 80u32);
+    moving_dots(Gpu::open()?)?;
+    let pipelines = moving_dots(caller_s_device(wgpu::Limits::downlevel_defaults())?)?;
+    assert_eq!([pipelines[3], pipelines[7]], [1, 2], "only far writes need the scatter's pipeline");
+    Ok(())
+}
+
+/// Returns how many pipelines were built by each frame.
+fn moving_dots(mut gpu: Gpu) -> Result<Vec<u64>, Box<dyn std::error::Error>> {
+    let (mut engine, side) = (Engine::new(), 80u32);
     let mesh = Mesh::builder([[-0.4, -0.4, 0.0], [0.4, -0.4, 0.0], [0.0, 0.4, 0.0]]).build()?;
     let dot = Model::from_mesh(mesh, Material::colored([1.0; 4]).unlit())?;
     let place = |index: u32, raised: bool| {
@@ -125,6 +129,20 @@ fn scattered_and_merged_writes_reach_the_pixels() -> Outcome {
         }
         pipelines.push(gpu.pipelines_built());
     }
-    assert_eq!([pipelines[3], pipelines[7]], [1, 2], "only far writes need the scatter's pipeline");
+    Ok(pipelines)
+}
+
+fn frames_in_flight_may_share_a_slot() -> Outcome {
+    let (mut gpu, mut engine, log) = (Gpu::open()?, Engine::new(), Log::default());
+    let view =
+        engine.add_view("view", ViewSettings::new(Size::new(256, 256)?), Camera::free(Pose::default())?)?;
+    engine.subscribe(view, log.record(Subscription::default(), WhenFull::Wait))?;
+    for frame in 0..40 {
+        engine.mount("wall", Mount::new(square(Material::colored(stamp(frame / 4)))))?;
+        engine.frame(&mut gpu, &mut (), 0.0)?;
+    }
+    engine.flush(&mut gpu)?;
+    let reds: Vec<_> = log.pictures().iter().filter_map(|picture| Some(picture.get(128, 128)?[0])).collect();
+    assert_eq!((reds, engine.counters().upload.uploads), ((0..40).map(|frame| frame / 4).collect(), 10));
     Ok(())
 }

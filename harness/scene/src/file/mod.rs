@@ -12,6 +12,7 @@ mod parse;
 mod schema;
 mod tables;
 mod views;
+mod whole;
 mod world;
 
 use std::path::Path;

@@ -4,6 +4,7 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
 use super::tables::SceneFile;
+use super::whole;
 use crate::error::{Flaw, Result, ensure, unknown};
 
 const FORMAT: u32 = 1;
@@ -41,9 +42,15 @@ pub(super) fn table<T: DeserializeOwned>(table: toml::Table) -> Result<T> {
     table.try_into().map_err(|error: toml::de::Error| explained(error.message()))
 }
 
+fn from_toml<T: DeserializeOwned>(text: &str) -> Result<T, toml::de::Error> {
+    let mut root = toml::de::DeTable::parse(text)?;
+    root.get_mut().iter_mut().for_each(|(_, value)| whole::in_toml(text, value));
+    T::deserialize(toml::de::Deserializer::from(root))
+}
+
 fn parse<T: DeserializeOwned>(text: &str, syntax: Syntax) -> Result<T> {
     let (message, line, column) = match syntax {
-        Syntax::Toml => match toml::from_str(text) {
+        Syntax::Toml => match from_toml(text) {
             Ok(value) => return Ok(value),
             Err(error) => {
                 let before = text.get(..error.span().map_or(0, |span| span.start)).unwrap_or_default();
@@ -51,7 +58,7 @@ fn parse<T: DeserializeOwned>(text: &str, syntax: Syntax) -> Result<T> {
                 (error.message().to_owned(), before.matches('\n').count() + 1, last_line.chars().count() + 1)
             }
         },
-        Syntax::Json => match serde_json::from_str(text) {
+        Syntax::Json => match serde_json::from_str(&whole::in_json(text)) {
             Ok(value) => return Ok(value),
             Err(error) => {
                 let place = format!(" at line {} column {}", error.line(), error.column());

@@ -27,7 +27,7 @@ impl Late {
     pub fn new(on: On, latency: usize) -> Result<Self, Error> {
         let device = match on {
             On::Reference => Device::Reference(Box::default()),
-            On::Gpu => Device::Gpu(Box::new(Gpu::open()?)),
+            On::Gpu => Device::Gpu(Box::new(super::caller_s_device(Default::default())?)),
         };
         Ok(Self { device, waiting: VecDeque::new(), latency, lose_next: false })
     }

@@ -14,7 +14,7 @@ use std::sync::LazyLock;
 
 use libtest_mimic::Trial;
 use viewproof::verdict::Profile;
-use viewproof::{Gpu, wgpu};
+use viewproof::{Error, Gpu, OpenError, wgpu};
 
 pub type Outcome = Result<(), Box<dyn std::error::Error>>;
 
@@ -57,6 +57,15 @@ impl On {
             [r, g, b]
         );
     }
+}
+
+/// It has no optional feature, so its uploads are staged on any driver, as on a graphics card.
+pub fn caller_s_device(limits: wgpu::Limits) -> Result<Gpu, Error> {
+    let adapter = viewproof::adapters().into_iter().next().ok_or(OpenError::NoAdapter)?;
+    let descriptor = wgpu::DeviceDescriptor { required_limits: limits, ..Default::default() };
+    let opened = pollster::block_on(adapter.request_device(&descriptor));
+    let (device, queue) = opened.map_err(|error| OpenError::Unusable(error.to_string()))?;
+    Ok(Gpu::on_device(device, queue)?)
 }
 
 pub fn fixtures() -> PathBuf {

@@ -1,0 +1,51 @@
+//! Scripts write whole numbers as `640.0`. These make them integers, and keep every value in its place for errors.
+
+use toml::Spanned;
+use toml::de::DeValue;
+
+/// Where a number's point is, if only zeros follow it. Negative zero is no integer.
+fn idle_point(number: &str) -> Option<usize> {
+    let (whole, fraction) = number.split_once('.')?;
+    let is_idle = whole != "-0" && whole.parse::<i32>().is_ok() && !fraction.is_empty();
+    (is_idle && fraction.bytes().all(|digit| digit == b'0')).then_some(whole.len())
+}
+
+pub(super) fn in_toml<'a>(text: &'a str, value: &mut Spanned<DeValue<'a>>) {
+    let written = &text[value.span()];
+    match value.get_mut() {
+        DeValue::Table(table) => table.iter_mut().for_each(|(_, value)| in_toml(text, value)),
+        DeValue::Array(items) => items.iter_mut().for_each(|item| in_toml(text, item)),
+        number @ DeValue::Float(_) => {
+            if let Some(Ok(whole)) = idle_point(written).map(|point| DeValue::parse(&written[..point])) {
+                *number = whole.into_inner();
+            }
+        }
+        _ => {}
+    }
+}
+
+pub(super) fn in_json(text: &str) -> String {
+    let (mut changed, mut is_quoted, mut is_escaped) = (String::with_capacity(text.len()), false, false);
+    for piece in text.split_inclusive(['"', '\\', ',', ':', '[', ']', '}', ' ', '\t', '\r', '\n']) {
+        let number = piece.trim_end_matches(|letter: char| !letter.is_ascii_alphanumeric() && letter != '.');
+        match idle_point(number).filter(|_| !is_quoted) {
+            Some(point) => {
+                changed.extend([&piece[..point], &" ".repeat(number.len() - point), &piece[number.len()..]])
+            }
+            None => changed.push_str(piece),
+        }
+        let ends_freely = !is_escaped || piece.len() > 1;
+        is_quoted ^= ends_freely && piece.ends_with('"');
+        is_escaped = ends_freely && piece.ends_with('\\');
+    }
+    changed
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn only_numbers_outside_strings_change() {
+        let text = r#"{"a\" 1.0 \\":[2.00,-0.0, 3.5,4.0e1,-5.0],"\n":"6.0","b":7.0}"#;
+        assert_eq!(super::in_json(text), r#"{"a\" 1.0 \\":[2   ,-0.0, 3.5,4.0e1,-5  ],"\n":"6.0","b":7  }"#);
+    }
+}
