@@ -41,3 +41,19 @@ impl Outline {
         Ok(())
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_box_has_each_of_its_twelve_edges_once_from_low_to_high() {
+        let bounds = Bounds { min: DVec3::ONE, max: DVec3::new(2.0, 3.0, 4.0) };
+        let Outline { mut segments, .. } = Outline::around(bounds, [1.0; 3]);
+        segments.dedup();
+        for step in [DVec3::X, 2.0 * DVec3::Y, 3.0 * DVec3::Z] {
+            assert_eq!(segments.iter().filter(|[from, to]| *to - *from == step).count(), 4);
+        }
+        assert_eq!((segments.len(), Bounds::around(segments.concat())), (12, Some(bounds)));
+    }
+}

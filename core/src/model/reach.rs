@@ -126,3 +126,55 @@ pub(super) fn over_clip(nodes: &[Node], parts: &[Part], clip: &Clip) -> Option<B
     }
     whole.map(|ball| Bounds::centered(ball.center, DVec3::splat(ball.radius)))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::rig::Rig;
+    use crate::model::{Channel, Interpolation, Material, Mesh, Model};
+
+    fn ball(x: f64, radius: f64) -> Ball {
+        Ball { center: DVec3::X * x, radius }
+    }
+
+    #[test]
+    fn two_balls_join_into_the_least_that_holds_both() {
+        for (a, b, both) in [
+            ((1.0, 9.0), (4.0, 5.0), (1.0, 9.0)),
+            ((0.0, 3.0), (9.0, 5.0), (5.5, 8.5)),
+            ((0.0, 3.0), (0.5, 3.0), (0.25, 3.25)),
+            ((0.0, 1.0), (4.0, 0.25), (1.625, 2.625)),
+        ] {
+            for (first, second) in [(a, b), (b, a)] {
+                let mut total = Some(ball(first.0, first.1));
+                ball(second.0, second.1).add_to(&mut total);
+                let Ball { center, radius } = total.unwrap();
+                assert!(
+                    center.abs_diff_eq(DVec3::X * both.0, 1e-12) && radius == both.1,
+                    "{first:?} and {second:?}"
+                );
+            }
+        }
+    }
+
+    #[test]
+    fn each_kind_of_channel_widens_the_reach_by_its_own_extent() {
+        let line = [[2.0, 0.0, 0.0], [4.0, 0.0, 0.0], [8.0, 0.0, 0.0]];
+        for (property, values, center, radius) in [
+            (Property::Translation, vec![1.0, 0.0, 0.0, 7.0, 0.0, 0.0], 19.0, 12.0),
+            (Property::Rotation, vec![0.0, 0.0, 0.0, 1.0, 0.0, 1.0, 0.0, 0.0], 0.0, 24.0),
+            (Property::Scale, vec![1.0, 1.0, 1.0, 2.0, -5.0, 1.0], 0.0, 40.0),
+            (Property::Weights, vec![0.0, -3.0], 15.0, 3.0 * (81.0 + 36.0 + 36.0f64).sqrt()),
+        ] {
+            let mesh =
+                Mesh::builder(line).morph_target(vec![[0.0, 2.0, 0.0]; 3], Vec::new()).build().unwrap();
+            let node =
+                Node { scale: DVec3::splat(3.0), ..Node::drawing([(mesh.into(), Material::default())]) };
+            let channel = Channel::new(0, property, Interpolation::Linear, vec![0.0, 1.0], values).unwrap();
+            let rig = Rig::new(Model::new(vec![node], vec![Clip::new("", vec![channel])]).unwrap()).unwrap();
+            let reach = rig.reach(Some(0)).unwrap();
+            let (found, expected) = ([reach.center().x, reach.half_extent().y, 0.0], [center, radius, 0.0]);
+            assert!(DVec3::from(found).abs_diff_eq(expected.into(), 1e-9), "{property:?}: {found:?}");
+        }
+    }
+}

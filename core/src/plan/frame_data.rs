@@ -85,3 +85,14 @@ impl FrameData {
         self.blocks.mark_all_dirty();
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn four_gibibytes_are_not_addressable() {
+        let with = |used| FrameData { used, ..FrameData::default() }.is_addressable();
+        assert!(with((1 << 24) - 1) && !with(1 << 24));
+    }
+}

@@ -79,3 +79,45 @@ fn between(from: &Vertex, to: &Vertex, t: f32) -> Vertex {
         color: Vec4::from(from.color).lerp(to.color.into(), t).into(),
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Projection;
+    use crate::model::Topology;
+
+    /// Each corner in pixels from the middle of a view of 40×20, with its red.
+    fn on_screen(topology: Topology, ends: &[[f32; 3]]) -> Vec<[f64; 3]> {
+        let colors = [[0.0; 4], [1.0; 4]][..ends.len()].to_vec();
+        let mesh = Mesh::builder(ends).topology(topology).colors(colors).build().unwrap();
+        let (lens, size) =
+            (Projection::perspective(90.0, 1.0, 50.0).unwrap().matrix(2.0), Size::new(40, 20).unwrap());
+        let corners =
+            expand(&mesh, mesh.vertices(), DMat4::from_translation([0.0, 0.0, -1.0].into()), lens, size);
+        let place = |vertex: &Vertex| {
+            let at = lens.project_point3(Vec3::from(vertex.position).as_dvec3());
+            [20.0 * at.x, 10.0 * at.y, vertex.color[0].into()].map(|number| (number * 100.0).round() / 100.0)
+        };
+        [0, 1, 2, 5].iter().map(|&index| place(&corners[index])).collect()
+    }
+
+    #[test]
+    fn a_point_is_one_pixel_at_any_depth() {
+        let square = [[4.5, -3.0, 0.0], [5.5, -3.0, 0.0], [5.5, -2.0, 0.0], [4.5, -2.0, 0.0]];
+        assert_eq!(on_screen(Topology::Points, &[[2.0, -1.0, -3.0]]), square);
+    }
+
+    #[test]
+    fn a_line_is_one_pixel_across_its_longer_axis_on_the_screen() {
+        let steep = [[5.5, 0.0, 0.0], [7.5, 3.0, 1.0], [6.5, 3.0, 1.0], [4.5, 0.0, 0.0]];
+        assert_eq!(on_screen(Topology::Lines, &[[1.0, 0.0, -1.0], [7.0, 3.0, -9.0]]), steep);
+        let leftwards = [[7.0, 2.5, 0.0], [4.0, 0.5, 1.0], [4.0, -0.5, 1.0], [7.0, 1.5, 0.0]];
+        assert_eq!(on_screen(Topology::Lines, &[[7.0, 2.0, -9.0], [0.8, 0.0, -1.0]]), leftwards);
+    }
+
+    #[test]
+    fn a_line_is_cut_at_the_near_plane_and_at_the_guard_band() {
+        assert_eq!(on_screen(Topology::Lines, &[[1.0, 0.0, 1.0], [1.0, 0.0, -3.0]])[0], [10.0, 0.5, 0.25]);
+        assert_eq!(on_screen(Topology::Lines, &[[0.0, 0.0, -1.0], [16.0, 0.0, -1.0]])[1], [40.0, -0.5, 0.5]);
+    }
+}

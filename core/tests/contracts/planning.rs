@@ -1,37 +1,15 @@
 //! What a frame costs the host once it is warm.
 
 use proptest::prelude::*;
-use viewproof_core::backend::{Backend, BackendError, Event, ImageData, Wait};
 use viewproof_core::camera::{Camera, Follow};
 use viewproof_core::engine::{Engine, Mount, Subscription, ViewSettings};
 use viewproof_core::model::{Layer, Material, Mesh, Model};
-use viewproof_core::plan::{FramePlan, ImageId, Recorder, Submission};
+use viewproof_core::plan::Recorder;
 use viewproof_core::upload::{DirtySet, TypedBuffer, UploadRing};
 use viewproof_core::{Pose, Size};
 
+use crate::idle::{Idle, Outcome};
 use crate::machine::seeded;
-
-type Outcome = Result<(), Box<dyn std::error::Error>>;
-
-/// Ends each plan at once, and draws nothing.
-#[derive(Default)]
-struct Idle(Option<Submission>);
-
-impl Backend for Idle {
-    fn submit(&mut self, plan: &FramePlan) -> Result<(), BackendError> {
-        self.0 = Some(plan.submission);
-        Ok(())
-    }
-
-    fn poll(&mut self, _: Wait, on_event: &mut dyn FnMut(Event<'_>)) -> Result<(), BackendError> {
-        self.0.take().into_iter().map(Event::Completed).for_each(on_event);
-        Ok(())
-    }
-
-    fn read_image(&mut self, image: ImageId) -> Result<ImageData, BackendError> {
-        Err(BackendError::StaleHandle(image.into()))
-    }
-}
 
 #[test]
 fn a_warm_frame_of_moving_models_allocates_nothing() -> Outcome {
@@ -72,6 +50,24 @@ fn a_plan_shares_the_bytes_that_it_uploads_and_keeps_them_as_they_were() -> Outc
     buffer.update_all(&[[9; 3]])?;
     let writes: Vec<_> = plan.writes().map(|write| (write.offset_bytes, write.bytes)).collect();
     assert_eq!(writes, [(0, &[1, 1, 1, 2][..]), (4, &[2, 2, 0, 0])]);
+    Ok(())
+}
+
+#[test]
+fn writes_merge_over_a_short_gap_and_over_a_long_one_when_much_changed() -> Outcome {
+    for (changed, writes) in [
+        (vec![0, 5, 11], 2),
+        ((0..64).chain([192, 322]).collect(), 2),
+        ((0..61).chain([99, 199]).collect(), 3),
+    ] {
+        let (mut recorder, mut buffer) = (Recorder::default(), TypedBuffer::<[u8; 64]>::new(1024));
+        let mut ring = UploadRing::with_slots(std::num::NonZeroUsize::MIN);
+        recorder.upload(&mut ring, &mut buffer)?;
+        recorder.seal();
+        changed.iter().try_for_each(|index| buffer.update_range(*index, &[[1; 64]]))?;
+        recorder.upload(&mut ring, &mut buffer)?;
+        assert_eq!(recorder.seal().writes().count(), writes, "{changed:?}");
+    }
     Ok(())
 }
 

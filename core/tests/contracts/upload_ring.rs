@@ -252,6 +252,19 @@ fn past_its_budget_it_pushes_back_and_loses_nothing() {
 }
 
 #[test]
+fn a_budget_of_one_slot_reuses_that_slot() {
+    for fresh in [false, true] {
+        let mut rig = Rig { ring: UploadRing::new().with_budget(256), ..Rig::of(16, 4) };
+        rig.device.fresh = fresh;
+        rig.frames(1, &[0], false);
+        assert_eq!(rig.upload(&[0], 0), Err(UploadError::BackPressure));
+        rig.device.finished = rig.device.submitted;
+        rig.frames(1, &[0], true);
+        assert_eq!(rig.ring.counters().allocations, 1 + u64::from(fresh));
+    }
+}
+
+#[test]
 fn staging_shrinks_with_the_data() {
     let mut rig = Rig::of(0, 64);
     for elements in (1..=1000).chain([1; 3]) {

@@ -130,8 +130,10 @@ impl Model for Plain {
         let owner = |holder: &Holder| {
             (connections.iter().position(|id| *id == holder.connection).unwrap(), holder.camera.0)
         };
-        let ledger =
-            server.ledger().iter().map(|(key, holders)| (ticket(key), holders.iter().map(owner).collect()));
+        let ledger = server
+            .ledger()
+            .iter()
+            .map(|(key, _)| (ticket(key), server.ledger().holders(key).iter().map(owner).collect()));
         (ledger.collect(), server.ticking_chunks().map(ticket).collect())
     }
 }
