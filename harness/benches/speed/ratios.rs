@@ -26,7 +26,7 @@ pub fn adapters() -> Vec<(String, wgpu::Adapter)> {
     let named = |adapter: wgpu::Adapter| {
         let info = adapter.get_info();
         let short = |text: &str| text.split(" (").next().unwrap_or_default().to_owned();
-        (format!("{} {}", short(&info.name), short(&info.driver_info)), adapter)
+        (format!("{} {}", short(&info.name), short(&info.driver_info)).trim().into(), adapter)
     };
     viewproof::adapters().into_iter().map(named).collect()
 }
@@ -55,20 +55,31 @@ impl Ratios {
 
     /// `once` does the work one time, and returns how long the part that counts took.
     pub fn measure(&mut self, case: &str, way: &str, mut once: impl FnMut() -> Duration) {
-        let (mut times, mut is_warm) = (Vec::new(), false);
-        let mut group = self.criterion.benchmark_group(case);
-        group.sampling_mode(SamplingMode::Flat).bench_function(format!("{way}/{}", self.round), |bencher| {
+        self.measure_in_turn(case, &[way], |_| once());
+    }
+
+    /// For ways so close that a drift would hide their difference. Criterion reports their sum.
+    pub fn measure_in_turn(&mut self, case: &str, ways: &[&str], mut once: impl FnMut(usize) -> Duration) {
+        let (mut times, mut is_warm) = (vec![Vec::new(); ways.len()], false);
+        let (mut group, name) =
+            (self.criterion.benchmark_group(case), format!("{}/{}", ways.join(" + "), self.round));
+        group.sampling_mode(SamplingMode::Flat).bench_function(name, |bencher| {
             // What is loaded at first use must not count towards criterion's estimate.
             if !std::mem::replace(&mut is_warm, true) {
-                once();
+                (0..ways.len()).for_each(|way| _ = once(way));
             }
-            bencher.iter_custom(|count| (0..count).map(|_| once()).inspect(|time| times.push(*time)).sum());
+            bencher.iter_custom(|count| {
+                let turns = (0..count).flat_map(|_| 0..ways.len());
+                turns.map(|way| *times[way].push_mut(once(way))).sum()
+            });
         });
-        times.sort();
-        let Some(median) = times.get(times.len() / 2).map(Duration::as_secs_f64) else { return };
-        match self.medians.iter_mut().find(|earlier| (&*earlier.0, &*earlier.1) == (case, way)) {
-            Some((_, _, best)) => *best = best.min(median),
-            None => self.medians.push((case.into(), way.into(), median)),
+        for (&way, mut times) in ways.iter().zip(times) {
+            times.sort();
+            let Some(median) = times.get(times.len() / 2).map(Duration::as_secs_f64) else { return };
+            match self.medians.iter_mut().find(|earlier| (&*earlier.0, &*earlier.1) == (case, way)) {
+                Some((_, _, best)) => *best = best.min(median),
+                None => self.medians.push((case.into(), way.into(), median)),
+            }
         }
     }
 
