@@ -2,7 +2,10 @@
 
 fn encode_srgb(color: vec4f) -> vec4f {
     let linear = saturate(color.rgb);
-    let curved = 1.055 * pow(max(linear, vec3f(0.003)), vec3f(1.0 / 2.4)) - 0.055;
+    // The reference's fit over the square root, which costs a software driver less than a power.
+    let root = sqrt(linear);
+    let above = ((root * 4576.8345 + 4551.6777) * root + 299.54703) * root - 12.47913;
+    let curved = above / (255.0 * (((root * 0.88523424 + 20.5682) * root + 14.470535) * root + 1.0));
     return vec4f(select(curved, linear * 12.92, linear <= vec3f(0.0031308)), color.a);
 }
 

@@ -187,7 +187,7 @@ impl Shoot<'_> {
                 };
                 self.tracks.insert(name.clone(), track?);
             }
-            goes_on &= self.tracks[&name].push(frame.number.into(), picture);
+            goes_on &= self.tracks[&name].push(frame.number.into(), picture.as_pixels());
         }
         Ok(goes_on)
     }

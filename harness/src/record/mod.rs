@@ -29,24 +29,24 @@ mod sinks;
 use std::cell::RefCell;
 use std::path::PathBuf;
 use std::rc::Rc;
-use std::sync::mpsc::{Receiver, SyncSender, TrySendError, sync_channel};
+use std::sync::mpsc::{Receiver, Sender, TryRecvError, channel};
 use std::thread::JoinHandle;
 
-use viewproof_core::Fault;
 use viewproof_core::engine::Subscription;
-use viewproof_core::output::{Picture, Readout, WhenFull};
+use viewproof_core::output::{ChannelOrder, Origin, Pixels, Readout, WhenFull};
+use viewproof_core::{Fault, Size};
 
 pub use self::manifest::{DropCause, Manifest, RecordedView};
 pub use self::sinks::{PngSequence, Video};
 use crate::Error;
 
-/// How many pictures may wait for one sink.
-const QUEUE_PICTURES: usize = 2;
+/// How many pictures a sink has, being written or waiting. They take turns, so a stall takes no more memory.
+const PICTURES_PER_TRACK: usize = 3;
 
 /// Where one view's frames go. It runs on a thread of its own.
 pub trait Sink: Send + 'static {
     /// Takes a frame. Numbers rise, and may have gaps. After an error only `finish` is called.
-    fn write(&mut self, frame: u64, picture: Picture) -> Result<(), Error>;
+    fn write(&mut self, frame: u64, pixels: Pixels<'_>) -> Result<(), Error>;
     /// Saves what is still on its way.
     fn finish(&mut self) -> Result<(), Error> {
         Ok(())
@@ -59,32 +59,42 @@ pub trait Sink: Send + 'static {
     }
 }
 
-/// `None` ends the worker, since a subscription may keep a sender for ever.
-type Queued = Option<(u64, Picture)>;
+/// One frame's rows, packed and top first.
+struct Queued {
+    frame: u64,
+    size: Size,
+    order: ChannelOrder,
+    bytes: Vec<u8>,
+}
 
 /// The way into one sink.
 #[derive(Clone)]
 pub struct Track {
-    queue: SyncSender<Queued>,
+    /// `None` ends the worker, since a subscription may keep a sender for ever.
+    queue: Sender<Option<Queued>>,
+    free: Rc<Receiver<Vec<u8>>>,
     when_full: WhenFull,
     record: Rc<RefCell<RecordedView>>,
 }
 
 impl Track {
-    /// Queues a frame. Returns false if the sink has stopped, and the manifest then says why.
+    /// Queues a copy of a frame. Returns false if the sink has stopped, and the manifest then says why.
     #[must_use]
-    pub fn push(&self, frame: u64, picture: Picture) -> bool {
-        let sent = match self.when_full {
-            WhenFull::Drop => self.queue.try_send(Some((frame, picture))),
-            _ => {
-                self.queue.send(Some((frame, picture))).map_err(|unsent| TrySendError::Disconnected(unsent.0))
-            }
+    pub fn push(&self, frame: u64, pixels: Pixels<'_>) -> bool {
+        let free = match self.when_full {
+            WhenFull::Drop => self.free.try_recv(),
+            _ => self.free.recv().map_err(Into::into),
         };
-        match sent {
-            Err(TrySendError::Full(_)) => self.record.borrow_mut().drops.push((frame, DropCause::QueueFull)),
-            _ => self.record.borrow_mut().frames.push(frame),
+        if free == Err(TryRecvError::Empty) {
+            self.record.borrow_mut().drops.push((frame, DropCause::QueueFull));
+            return true;
         }
-        !matches!(sent, Err(TrySendError::Disconnected(_)))
+        self.record.borrow_mut().frames.push(frame);
+        let Ok(mut bytes) = free else { return false };
+        bytes.clear();
+        bytes.reserve_exact(4 * pixels.size().area());
+        pixels.rows(Origin::TopLeft).for_each(|row| bytes.extend_from_slice(row));
+        self.queue.send(Some(Queued { frame, size: pixels.size(), order: pixels.order(), bytes })).is_ok()
     }
 
     /// A subscriber that pushes each readback, under the engine's frame number. It fails when the sink stops.
@@ -92,7 +102,7 @@ impl Track {
         let track = self.clone();
         Subscription::default().on_pixels(self.when_full, move |info, readout, _| {
             let cause = match readout {
-                Readout::Pixels(pixels) if track.push(info.host_frame, pixels.to_picture()) => return Ok(()),
+                Readout::Pixels(pixels) if track.push(info.host_frame, *pixels) => return Ok(()),
                 Readout::Pixels(_) => return Err(Fault::new("its recording has stopped")),
                 Readout::Dropped => DropCause::RingFull,
                 Readout::Lost => DropCause::DeviceLost,
@@ -112,11 +122,14 @@ pub struct Recording {
     tracks: Vec<(Track, Worker)>,
 }
 
-fn drain(sink: &mut dyn Sink, queue: Receiver<Queued>) -> Result<(), Error> {
-    let written = queue
-        .into_iter()
-        .map_while(|queued| queued)
-        .try_for_each(|(frame, picture)| sink.write(frame, picture));
+fn drain(sink: &mut dyn Sink, queue: Receiver<Option<Queued>>, free: Sender<Vec<u8>>) -> Result<(), Error> {
+    let written =
+        queue.into_iter().map_while(|queued| queued).try_for_each(|Queued { frame, size, order, bytes }| {
+            sink.write(frame, Pixels::new(&bytes, size)?.in_order(order))?;
+            drop(free.send(bytes));
+            Ok(())
+        });
+    drop(free);
     written.and(sink.finish())
 }
 
@@ -128,12 +141,15 @@ impl Recording {
 
     /// Starts a worker for a view. `when_full` holds for its queue, and for its subscription's readback ring.
     pub fn track(&mut self, name: &str, sink: impl Sink, when_full: WhenFull) -> Result<Track, Error> {
-        let ((queue, queued), mut sink) = (sync_channel(QUEUE_PICTURES), Box::new(sink) as Box<dyn Sink>);
+        let ((queue, queued), (freed, free), mut sink) =
+            (channel(), channel(), Box::new(sink) as Box<dyn Sink>);
+        (0..PICTURES_PER_TRACK).for_each(|_| drop(freed.send(Vec::new())));
         let worker = spawn(move || {
-            let drained = drain(&mut *sink, queued);
+            let drained = drain(&mut *sink, queued, freed);
             (sink, drained)
         })?;
-        let track = Track { queue, when_full, record: Rc::new(RecordedView::new(name).into()) };
+        let track =
+            Track { queue, free: free.into(), when_full, record: Rc::new(RecordedView::new(name).into()) };
         self.tracks.push((track.clone(), worker));
         Ok(track)
     }

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
-use viewproof_core::output::Picture;
+use viewproof_core::output::{Picture, Pixels};
 
 use super::Sink;
 use super::encoder::Encoder;
@@ -25,8 +25,8 @@ impl PngSequence {
 }
 
 impl Sink for PngSequence {
-    fn write(&mut self, frame: u64, picture: Picture) -> Result<(), Error> {
-        files::write(&self.folder.join(format!("{frame:05}.png")), &files::png(&picture)?)?;
+    fn write(&mut self, frame: u64, pixels: Pixels<'_>) -> Result<(), Error> {
+        files::write(&self.folder.join(format!("{frame:05}.png")), &files::png(&pixels.to_picture())?)?;
         self.last_saved = Some(frame);
         Ok(())
     }
@@ -89,7 +89,8 @@ impl Video {
 }
 
 impl Sink for Video {
-    fn write(&mut self, frame: u64, picture: Picture) -> Result<(), Error> {
+    fn write(&mut self, frame: u64, pixels: Pixels<'_>) -> Result<(), Error> {
+        let picture = pixels.to_picture();
         let picture = Arc::new(picture);
         if let Some(Segment { encoder, last: (last_frame, last_picture), .. }) = &mut self.segment {
             (*last_frame + 1..frame).try_for_each(|_| encoder.feed(last_picture))?;

@@ -4,7 +4,7 @@ use std::process::{Command, Stdio};
 use std::sync::mpsc::{Receiver, channel};
 
 use serde_json::{Value, json};
-use viewproof::output::{Picture, WhenFull};
+use viewproof::output::{Picture, Pixels, WhenFull};
 use viewproof::record::{DropCause, PngSequence, Recording, Sink};
 use viewproof::{Error, Size, srgb};
 
@@ -227,7 +227,7 @@ fn a_full_queue_drops_and_lists_frames() -> Outcome {
     /// It saves nothing until its gate is dropped.
     struct Stuck(Receiver<()>, Option<u64>);
     impl Sink for Stuck {
-        fn write(&mut self, frame: u64, _: Picture) -> Result<(), Error> {
+        fn write(&mut self, frame: u64, _: Pixels<'_>) -> Result<(), Error> {
             self.1 = self.0.recv().is_err().then_some(frame);
             Ok(())
         }
@@ -238,10 +238,10 @@ fn a_full_queue_drops_and_lists_frames() -> Outcome {
     }
     let ((gate, waiting), mut recording, size) = (channel(), Recording::new(10.0), Size::new(1, 1)?);
     let track = recording.track("door", Stuck(waiting, None), WhenFull::Drop)?;
-    assert!((1..=50).all(|frame| track.push(frame, Picture::from_fn(size, |_, _| [0; 4]))));
+    assert!((1..=50).all(|frame| track.push(frame, Picture::from_fn(size, |_, _| [0; 4]).as_pixels())));
     drop(gate);
     let door = recording.finish().views.remove(0);
-    assert!((2..=3).contains(&door.frames.len()) && door.frames.len() + door.drops.len() == 50, "{door:?}");
+    assert!(door.frames == [1, 2, 3] && door.drops.len() == 47, "{door:?}");
     assert!(door.drops.iter().all(|(_, cause)| *cause == DropCause::QueueFull));
     Ok(())
 }
