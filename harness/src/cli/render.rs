@@ -118,6 +118,21 @@ pub fn run(arguments: &Arguments, out: &Path, console: &Console) -> Result<Statu
         console.note(format_args!("interrupted: the last good frame is {}", frame_ms.len()));
     }
 
+    for view in manifest.views.iter().filter(|_| !arguments.video) {
+        let folder = out.join(files::path_safe(&view.name));
+        let stale = other_frames_in(&folder, &view.frames);
+        if stale > 0 {
+            console.note(format_args!(
+                "warning: {} also holds {} of an earlier run",
+                folder.display(),
+                counted(stale, "frame")
+            ));
+        }
+    }
+    if arguments.video && scene.frames() == 1 {
+        console.note("warning: the video has one frame: add --frames, or set the scene's `frames`");
+    }
+
     let counters = run.engine().counters();
     let (pictures, on) =
         (counted(counters.captures as usize, "picture"), adapter.as_deref().unwrap_or("the reference"));
@@ -154,6 +169,13 @@ fn watch_for_interrupts() -> Result<&'static AtomicBool, Error> {
     watching
         .map(|()| &INTERRUPTED)
         .map_err(|cause| Error::Machine(format!("could not listen for Ctrl-C: {cause}")))
+}
+
+/// `frames` are in order.
+fn other_frames_in(folder: &Path, frames: &[u64]) -> usize {
+    let files = std::fs::read_dir(folder).into_iter().flatten().flatten();
+    let numbers = files.filter_map(|file| file.file_name().to_str()?.strip_suffix(".png")?.parse().ok());
+    numbers.filter(|number| frames.binary_search(number).is_err()).count()
 }
 
 /// A track for each view's colours, from its first picture.

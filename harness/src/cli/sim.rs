@@ -118,7 +118,9 @@ pub fn run(arguments: &Arguments, out: &Path, console: &Console) -> Result<Statu
         console.say(format_args!("it stopped there, with {} not run", counted(total - runs, "seed")));
     }
     match (arguments.canary, cases.is_empty()) {
-        (Some(canary), true) => console.say(format_args!("the canary {} was not found", canary.name())),
+        (Some(canary), true) => {
+            console.say(format_args!("no run caught the canary {}: raise --runs", canary.name()))
+        }
         (None, true) if !summary.unreached.is_empty() => {
             console.say(format_args!("never reached: {}", summary.unreached.join(", ")))
         }
@@ -165,7 +167,7 @@ pub fn replay(arguments: &ReplayArguments, out: &Path, console: &Console) -> Res
         console.json(&json!({ "passed": true, "steps": steps }));
         return Ok(Status::Held);
     };
-    let report = out.join("sim.html");
+    let report = out.join("replay.html");
     files::write(&report, html(1, &[Case::new(path, &trace, &broken)?], &[])?.as_bytes())?;
     console.say(format_args!("FAIL  {} · {backend} · {broken}", path.display()));
     trace.steps().zip(1..).for_each(|(step, number)| console.say(format_args!("{number:7}. {step}")));

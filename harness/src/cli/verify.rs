@@ -44,12 +44,13 @@ pub fn run(arguments: &Arguments, out: &Path, console: &Console) -> Result<Statu
     })?;
     let (image, text) = (arguments.image.display(), verdict.to_string());
     if verdict.passed() {
-        console.say(format_args!("ok    {image} · {text}"));
+        console.say(format_args!("ok    {image} · {} · {text}", profile.name()));
     } else {
         let map = out.join("verify.png");
         files::write(&map, &files::png(&verdict.map())?)?;
         console.say(format_args!(
-            "FAIL  {image}\n      {}\n      the wrong pixels are red in {}",
+            "FAIL  {image} · {}\n      {}\n      the wrong pixels are red in {}",
+            profile.name(),
             text.replace('\n', "\n      "),
             map.display()
         ));
@@ -58,6 +59,7 @@ pub fn run(arguments: &Arguments, out: &Path, console: &Console) -> Result<Statu
         "passed": verdict.passed(),
         "wrong_pixels": verdict.wrong_pixels(),
         "tight_fraction": verdict.tight_fraction(),
+        "profile": profile.name(),
         "diagnosis": text,
     }));
     Ok(if verdict.passed() { Status::Held } else { Status::Failed })

@@ -30,6 +30,7 @@ fn colors(project: &Project, folder: &str, ending: &str) -> Vec<[u8; 4]> {
 fn a_killed_render_leaves_whole_pictures() -> Outcome {
     let project = Project::with_scene(&scene(30, 300, "1, 0, 0"));
     project.run("render scene.toml").exits(0, &[]);
+    project.run("render scene.toml --frames 1").exits(0, &["also holds 29 frames of an earlier run"]);
     project.write("scene.toml", scene(1_000_000, 300, "0, 0, 1"));
     let mut child = project.command("render scene.toml").stdout(Stdio::null()).spawn()?;
     // Reading while it writes sees what a kill at that moment would leave.

@@ -250,7 +250,7 @@ fn a_name_is_never_an_argument_or_a_path() -> Outcome {
     let project = Project::with_scene(
         &(counting_scene(1) + &["-i", "../x", "pipe:1"].map(|name| view(name, 0, "")).concat()),
     );
-    project.run("render scene.toml --video").exits(0, &[]);
+    project.run("render scene.toml --video").exits(0, &["has one frame"]);
     let videos = ["%2E.%2Fx.mp4", "-i.mp4", "pipe%3A1.mp4"];
     assert_eq!(project.names("viewproof-out"), [videos[0], videos[1], "manifest.json", videos[2]]);
     videos.iter().for_each(|name| assert_frames(&decoded(&project, name, [8, 8]), &[1]));

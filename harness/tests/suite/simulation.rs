@@ -78,7 +78,7 @@ fn a_failure_is_shrunk_reported_and_replayed(on: On) -> Outcome {
         assert!(phrases.iter().all(|phrase| text.contains(phrase)) && !text.contains("<b>"), "{text}");
     }
     let replay = format!("replay {} --backend {}", failure["trace"].as_str().ok_or("no trace")?, on.name());
-    project.run(&replay).exits(1, &["pixels-match-the-view-alone"]);
+    project.run(&replay).exits(1, &["pixels-match-the-view-alone", "replay.html"]);
     project.run(&format!("{replay} --no-canary")).exits(0, &["no rule is broken"]);
     project.run_headless(&replay).exits(if on == On::Gpu { 3 } else { 1 }, &[]);
     Ok(())
