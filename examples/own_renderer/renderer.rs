@@ -58,7 +58,10 @@ fn describe(
 
 impl Renderer {
     pub fn new() -> Option<Self> {
-        let instance = wgpu::Instance::new(wgpu::InstanceDescriptor::new_without_display_handle().with_env());
+        let mut descriptor = wgpu::InstanceDescriptor::new_without_display_handle();
+        // Debug builds name WGSL as the source language, which older validation layers refuse.
+        descriptor.flags.remove(wgpu::InstanceFlags::DEBUG);
+        let instance = wgpu::Instance::new(descriptor.with_env());
         let adapter = pollster::block_on(instance.request_adapter(&Default::default())).ok()?;
         let descriptor = wgpu::DeviceDescriptor { required_limits: adapter.limits(), ..Default::default() };
         pollster::block_on(adapter.request_device(&descriptor))
