@@ -10,7 +10,7 @@ use viewproof::stream::Greeting;
 use viewproof::world::{Reply, Request};
 
 use crate::support::project::Project;
-use crate::support::{Outcome, always, fixtures};
+use crate::support::{Outcome, always, fixtures, read_json};
 
 pub fn trials() -> Vec<libtest_mimic::Trial> {
     always![
@@ -47,8 +47,7 @@ fn stored_scenes_match_their_stored_snapshots() -> Outcome {
 fn a_manifest_has_the_stored_keys_and_values() -> Outcome {
     let project = copy_of_the_scenes()?;
     project.run("render scene.toml").exits(0, &[]);
-    let read = |path| Ok::<Value, Box<dyn std::error::Error>>(serde_json::from_slice(&std::fs::read(path)?)?);
-    assert_eq!(read(project.path("viewproof-out/manifest.json"))?, read(stored("manifest.json"))?);
+    assert_eq!(read_json(project.path("viewproof-out/manifest.json"))?, read_json(stored("manifest.json"))?);
     Ok(())
 }
 
@@ -85,9 +84,6 @@ fn messages<T: Serialize + DeserializeOwned>(name: &str) -> Result<Vec<Value>, B
 fn stored_messages_mean_what_they_did() -> Outcome {
     let found =
         Value::from(vec![messages::<Request>("wire/requests.bin")?, messages::<Reply>("wire/replies.bin")?]);
-    assert!(
-        found == serde_json::from_slice::<Value>(&std::fs::read(stored("wire/messages.json"))?)?,
-        "{found}"
-    );
+    assert!(found == read_json(stored("wire/messages.json"))?, "{found}");
     Ok(())
 }

@@ -1,11 +1,10 @@
 //! A kill leaves each file old or new.
 
-use std::io::{BufRead, BufReader};
 use std::process::Stdio;
 
-use crate::support::project::{Project, eventually};
+use crate::support::project::{Project, Running, eventually};
 use crate::support::scenes::view;
-use crate::support::{Outcome, always};
+use crate::support::{Outcome, always, read_json};
 
 pub fn trials() -> Vec<libtest_mimic::Trial> {
     always![a_killed_render_leaves_whole_pictures, a_killed_accept_leaves_old_or_new_snapshots]
@@ -32,17 +31,15 @@ fn a_killed_render_leaves_whole_pictures() -> Outcome {
     project.run("render scene.toml").exits(0, &[]);
     project.run("render scene.toml --frames 1").exits(0, &["also holds 29 frames of an earlier run"]);
     project.write("scene.toml", scene(1_000_000, 300, "0, 0, 1"));
-    let mut child = project.command("render scene.toml").stdout(Stdio::null()).spawn()?;
+    let rendering = Running(project.command("render scene.toml").stdout(Stdio::null()).spawn()?);
     // Reading while it writes sees what a kill at that moment would leave.
     eventually("a new picture", || {
         (project.png("viewproof-out/main/00005.png").get_pixel(0, 0).0 == BLUE).then_some(())
     });
-    child.kill().and_then(|()| child.wait())?;
+    drop(rendering);
     let found = colors(&project, "viewproof-out/main", ".png");
     assert!(found.len() >= 30 && found.iter().all(|color| [RED, BLUE].contains(color)));
-    serde_json::from_slice::<serde_json::Value>(&std::fs::read(
-        project.path("viewproof-out/manifest.json"),
-    )?)?;
+    read_json(project.path("viewproof-out/manifest.json"))?;
     Ok(())
 }
 
@@ -52,9 +49,8 @@ fn a_killed_accept_leaves_old_or_new_snapshots() -> Outcome {
     project.run("review --accept").exits(0, &[]);
     project.write("scene.toml", scene(300, 2, "0, 0, 1"));
     project.run_headless("check scene.toml").exits(1, &[]);
-    let mut child = project.command("review --accept").stdout(Stdio::piped()).spawn()?;
-    BufReader::new(child.stdout.as_mut().ok_or("it is piped")?).read_line(&mut String::new())?;
-    child.kill().and_then(|()| child.wait())?;
+    let (accepting, _) = Running::until_it_prints(&mut project.command("review --accept"))?;
+    drop(accepting);
     let found = colors(&project, "snapshots", ".snap.png");
     assert!(
         found.len() == 300 && found.contains(&BLUE) && found.iter().all(|color| [RED, BLUE].contains(color))

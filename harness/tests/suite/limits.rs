@@ -1,7 +1,5 @@
 //! Input past a stated limit is refused within 2 GiB of memory, and odd input within the limits draws.
 
-use std::process::Command;
-
 use serde_json::{Value, json};
 
 use crate::support::project::{Project, Ran};
@@ -21,12 +19,7 @@ pub fn trials() -> Vec<libtest_mimic::Trial> {
 }
 
 fn render_capped(project: &Project, input: &str) -> Ran {
-    let script = "ulimit -v 2097152; exec \"$0\" render \"$1\" --threads 2";
-    Ran::of(
-        Command::new("sh")
-            .args(["-c", script, env!("CARGO_BIN_EXE_viewproof"), input])
-            .current_dir(project.path("")),
-    )
+    project.run_script(&format!("ulimit -v 2097152; exec \"$0\" render {input} --threads 2"))
 }
 
 /// Its one accessor has no data, so it is all zeros.

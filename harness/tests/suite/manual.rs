@@ -2,13 +2,12 @@
 //!
 //! Its Rust is run by `examples/manual.rs`, and its `cargo` commands by `.ci/release`.
 
-use std::io::{BufRead, BufReader};
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::Stdio;
 
 use viewproof::sim::Trace;
 
-use crate::support::project::{Project, Ran, Running};
+use crate::support::project::{Project, Running};
 use crate::support::scenes::view;
 use crate::support::{Outcome, fixtures, lacks, skips_gpu, trial};
 
@@ -133,10 +132,8 @@ fn commands_run<'a>(project: &Project, lines: impl Iterator<Item = &'a str>) -> 
         let words = words.trim_end_matches([' ', '&']).replace("127.0.0.1:7000", &address);
         match words.split(' ').next() {
             Some("serve" | "review") => {
-                let mut server =
-                    Running(project.command(&words).stdout(Stdio::piped()).stderr(Stdio::null()).spawn()?);
-                let mut ready = String::new();
-                BufReader::new(server.0.stdout.as_mut().ok_or("it is piped")?).read_line(&mut ready)?;
+                let (server, ready) =
+                    Running::until_it_prints(project.command(&words).stderr(Stdio::null()))?;
                 address = ready
                     .split_whitespace()
                     .last()
@@ -153,9 +150,9 @@ fn commands_run<'a>(project: &Project, lines: impl Iterator<Item = &'a str>) -> 
                 desktop.window("main");
             }
             _ => {
-                let mut shell = Command::new("sh");
-                shell.args(["-c", &format!("exec \"$0\" {words}"), env!("CARGO_BIN_EXE_viewproof")]);
-                Ran::of(shell.current_dir(project.path(""))).exits(comment.contains("fails").into(), &[]);
+                project
+                    .run_script(&format!("exec \"$0\" {words}"))
+                    .exits(comment.contains("fails").into(), &[]);
             }
         }
     }

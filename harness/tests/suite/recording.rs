@@ -11,14 +11,10 @@ use viewproof::{Error, Size, srgb};
 use crate::support::project::{Project, Ran, eventually};
 use crate::support::scenes::{event, square, view};
 use crate::support::stage::{Stage, booth};
-use crate::support::{On, Outcome, always, lacks, on_both, unless};
+use crate::support::{On, Outcome, always, lacks, on_both, read_json, unless};
 
 pub fn trials() -> Vec<libtest_mimic::Trial> {
-    let on_each = on_both![a_video_has_every_frame_in_order_and_in_colour];
-    let on_each = on_each
-        .into_iter()
-        .map(|trial| if lacks("ffmpeg") { trial.with_ignored_flag(true) } else { trial })
-        .collect();
+    let on_each = on_both![lacks("ffmpeg"); a_video_has_every_frame_in_order_and_in_colour];
     let with_a_shell = unless![lacks("ffmpeg") || lacks("sh");
         an_encoder_that_dies_or_hangs_leaves_a_video_that_plays,
         a_full_disk_leaves_a_video_that_plays,
@@ -50,7 +46,7 @@ fn counting_scene(frames: usize) -> String {
 }
 
 fn manifest(project: &Project) -> Result<Value, Box<dyn std::error::Error>> {
-    Ok(serde_json::from_slice(&std::fs::read(project.path("viewproof-out/manifest.json"))?)?)
+    read_json(project.path("viewproof-out/manifest.json"))
 }
 
 /// The middle pixel of each frame, as a player would show it. Any complaint of the decoder's fails.
@@ -162,12 +158,8 @@ fn an_encoder_that_dies_or_hangs_leaves_a_video_that_plays() -> Outcome {
 fn a_full_disk_leaves_a_video_that_plays() -> Outcome {
     let project = endless();
     let limited = |flags: &str, blocks: u32| {
-        let script = format!("trap '' XFSZ; ulimit -f {blocks}; exec \"$0\" render scene.toml {flags}");
-        Ran::of(
-            Command::new("sh")
-                .args(["-c", &script, env!("CARGO_BIN_EXE_viewproof")])
-                .current_dir(project.path("")),
-        )
+        project
+            .run_script(&format!("trap '' XFSZ; ulimit -f {blocks}; exec \"$0\" render scene.toml {flags}"))
     };
     assert_plays_up_to_the_last_good_frame(
         &project,

@@ -1,11 +1,11 @@
 //! The review page and the report, in a real browser.
 
-use std::io::{BufRead, BufReader, Read, Write};
+use std::io::{Read, Write};
 use std::net::TcpStream;
-use std::process::{Child, Stdio};
+use std::process::Stdio;
 
 use crate::support::browser::Browser;
-use crate::support::project::Project;
+use crate::support::project::{Project, Running};
 use crate::support::scenes::{square, view};
 use crate::support::{Outcome, always, lacks, unless};
 
@@ -31,24 +31,14 @@ fn changed_project() -> Result<Project, Box<dyn std::error::Error>> {
 }
 
 struct Server {
-    child: Child,
+    process: Running,
     url: String,
 }
 
 impl Server {
     fn start(project: &Project) -> Result<Self, Box<dyn std::error::Error>> {
-        let mut child = project.command("review").stdout(Stdio::piped()).stderr(Stdio::null()).spawn()?;
-        let line = BufReader::new(child.stdout.as_mut().ok_or("it is piped")?)
-            .lines()
-            .next()
-            .ok_or("it prints its address")??;
-        Ok(Self { child, url: line.rsplit(' ').next().unwrap_or_default().into() })
-    }
-}
-
-impl Drop for Server {
-    fn drop(&mut self) {
-        drop(self.child.kill().and_then(|()| self.child.wait()));
+        let (process, line) = Running::until_it_prints(project.command("review").stderr(Stdio::null()))?;
+        Ok(Self { process, url: line.rsplit(' ').next().unwrap_or_default().into() })
     }
 }
 
@@ -121,7 +111,7 @@ fn snapshots_are_compared_and_decided_by_keyboard() -> Outcome {
     page.type_keys("R");
     page.wait_for_text("#title", "Nothing is left");
     page.eval("done.click()");
-    assert!(server.child.wait()?.success());
+    assert!(server.process.0.wait()?.success());
 
     let after = project.files("snapshots");
     assert_eq!(after.len(), 8, "{:?}", after.keys());

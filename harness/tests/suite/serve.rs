@@ -2,14 +2,14 @@
 
 use std::io::{BufRead, BufReader, Lines, Read, Write};
 use std::net::{TcpListener, TcpStream};
-use std::process::{Child, ChildStderr, Stdio};
+use std::process::{ChildStderr, Stdio};
 use std::time::Duration;
 
 use viewproof::stream::{Area, ChunkPos, Client, Role};
 use viewproof::world::tcp::TcpLink;
 use viewproof::world::{Link, Request};
 
-use crate::support::project::{Project, Ran};
+use crate::support::project::{Project, Ran, Running};
 use crate::support::scenes::{entity, event, map};
 use crate::support::{Outcome, always, fixtures};
 
@@ -26,36 +26,23 @@ pub fn trials() -> Vec<libtest_mimic::Trial> {
 const GREETING: [u8; 6] = [2, 0, 0, 0, 1, 1];
 
 struct Served {
-    child: Child,
+    _server: Running,
     address: String,
     log: Lines<BufReader<ChildStderr>>,
 }
 
 impl Served {
     fn start(project: &Project, words: &str) -> Result<Self, Box<dyn std::error::Error>> {
-        let mut child = project
-            .headless(&format!("serve {words}"))
-            .stdout(Stdio::piped())
-            .stderr(Stdio::piped())
-            .spawn()?;
-        let line = BufReader::new(child.stdout.take().ok_or("no stdout")?)
-            .lines()
-            .next()
-            .ok_or("it printed nothing")??;
-        let log = BufReader::new(child.stderr.take().ok_or("no stderr")?).lines();
-        Ok(Self { child, address: line.strip_prefix("listening on ").ok_or(&*line)?.into(), log })
+        let (mut server, line) =
+            Running::until_it_prints(project.headless(&format!("serve {words}")).stderr(Stdio::piped()))?;
+        let log = BufReader::new(server.0.stderr.take().ok_or("no stderr")?).lines();
+        Ok(Self { _server: server, address: line.strip_prefix("listening on ").ok_or(&*line)?.into(), log })
     }
 
     #[track_caller]
     fn logs(&mut self, phrase: &str) {
         let line = self.log.next().and_then(Result::ok).unwrap_or_default();
         assert!(line.contains(phrase), "{phrase:?} is not in {line:?}");
-    }
-}
-
-impl Drop for Served {
-    fn drop(&mut self) {
-        drop((self.child.kill(), self.child.wait()));
     }
 }
 

@@ -8,14 +8,10 @@ use crate::support::{On, Outcome, always, fixtures, lacks, on_both, unless};
 
 pub fn trials() -> Vec<libtest_mimic::Trial> {
     let lacks_tools = ["Xvfb", "xdotool", "ffmpeg"].into_iter().any(lacks);
-    let on_each = on_both![
+    let on_each = on_both![lacks_tools;
         two_windows_show_fresh_frames_through_resizes_and_device_losses,
         the_panel_opens_windows_and_rebuilds_the_device
     ];
-    let on_each = on_each
-        .into_iter()
-        .map(|trial| if lacks_tools { trial.with_ignored_flag(true) } else { trial })
-        .collect();
     let on_one = unless![lacks_tools; settings_last_until_the_next_start, a_saved_scene_reloads_and_a_broken_one_leaves_the_picture, the_camera_flies_orbits_and_returns];
     [on_each, on_one, always![with_no_display_it_points_to_render]].into_iter().flatten().collect()
 }

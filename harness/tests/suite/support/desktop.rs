@@ -1,6 +1,5 @@
 //! An X server with no window manager, and the viewer on it.
 
-use std::io::{BufRead, BufReader};
 use std::path::Path;
 use std::process::{Command, Stdio};
 
@@ -13,20 +12,25 @@ pub struct Desktop {
     display: String,
     pub project: Project,
     pub on: On,
-    _server: Running,
+    server: Running,
+}
+
+impl Drop for Desktop {
+    fn drop(&mut self) {
+        // Asked to end, the X server removes its socket.
+        let Running(server) = &mut self.server;
+        if Command::new("kill").arg(server.id().to_string()).status().is_ok_and(|status| status.success()) {
+            drop(server.wait());
+        }
+    }
 }
 
 impl Desktop {
     pub fn new(on: On, project: Project) -> Result<Self, Box<dyn std::error::Error>> {
         let arguments = "-displayfd 1 -noreset -nolisten tcp -screen 0 1280x800x24".split(' ');
-        let mut server = Running(
-            Command::new("Xvfb").args(arguments).stdout(Stdio::piped()).stderr(Stdio::null()).spawn()?,
-        );
-        let number = BufReader::new(server.0.stdout.take().ok_or("no stdout")?)
-            .lines()
-            .next()
-            .ok_or("Xvfb did not start")??;
-        Ok(Self { display: format!(":{number}"), project, on, _server: server })
+        let (server, number) =
+            Running::until_it_prints(Command::new("Xvfb").args(arguments).stderr(Stdio::null()))?;
+        Ok(Self { display: format!(":{number}"), project, on, server })
     }
 
     /// The reference runs with no driver, so its windows have no wgpu surface either.

@@ -72,6 +72,10 @@ pub fn fixtures() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("../fixtures")
 }
 
+pub fn read_json(path: PathBuf) -> Result<serde_json::Value, Box<dyn std::error::Error>> {
+    Ok(serde_json::from_slice(&std::fs::read(path)?)?)
+}
+
 pub fn skips_gpu() -> bool {
     let required =
         std::env::var("VIEWPROOF_REQUIRE_GPU").is_ok_and(|value| !["", "0", "false"].contains(&&*value));
@@ -98,13 +102,14 @@ macro_rules! always {
     ($($test:ident),* $(,)?) => { $crate::support::unless!(false; $($test),*) };
 }
 
-/// Tests that take an [`On`], once for each backend.
+/// Tests that take an [`On`], once for each backend. A condition may come first, as in [`unless`].
 macro_rules! on_both {
-    ($($test:ident),* $(,)?) => {{
+    ($($test:ident),* $(,)?) => { $crate::support::on_both!(false; $($test),*) };
+    ($skipped:expr; $($test:ident),* $(,)?) => {{
         use $crate::support::{On, skips_gpu, trial};
         let on = |on: On| [$(trial(
             &format!("{}::{}::{}", module_path!(), stringify!($test), on.name()),
-            on == On::Gpu && skips_gpu(),
+            $skipped || (on == On::Gpu && skips_gpu()),
             move || $test(on),
         )),*];
         [On::Reference, On::Gpu].into_iter().flat_map(on).collect::<Vec<_>>()

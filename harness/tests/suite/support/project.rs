@@ -1,21 +1,31 @@
 //! A temporary folder in which the real command runs.
 
 use std::collections::BTreeMap;
+use std::io::{BufRead, BufReader};
 use std::path::PathBuf;
-use std::process::{Child, Command};
+use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant, SystemTime};
 
 use tempfile::TempDir;
 
 pub struct Project(TempDir);
 
-/// A process that ends with this.
+/// A process that is killed when this is dropped.
 pub struct Running(pub Child);
+
+impl Running {
+    /// Starts the command, and waits for the first line that it prints.
+    pub fn until_it_prints(command: &mut Command) -> Result<(Self, String), Box<dyn std::error::Error>> {
+        let mut running = Self(command.stdout(Stdio::piped()).spawn()?);
+        let stdout = BufReader::new(running.0.stdout.as_mut().ok_or("it is piped")?);
+        let line = stdout.lines().next().ok_or("it printed nothing")??;
+        Ok((running, line))
+    }
+}
 
 impl Drop for Running {
     fn drop(&mut self) {
-        // Unlike a kill, this lets the X server remove its socket.
-        drop((Command::new("kill").arg(self.0.id().to_string()).output(), self.0.wait()));
+        drop((self.0.kill(), self.0.wait()));
     }
 }
 
@@ -107,6 +117,15 @@ impl Project {
 
     pub fn run_headless(&self, words: &str) -> Ran {
         Ran::of(&mut self.headless(words))
+    }
+
+    /// Runs a shell script, in which `$0` is the command.
+    pub fn run_script(&self, script: &str) -> Ran {
+        Ran::of(
+            Command::new("sh")
+                .args(["-c", script, env!("CARGO_BIN_EXE_viewproof")])
+                .current_dir(self.0.path()),
+        )
     }
 
     /// Decoded by the `image` crate, and not by the product.
