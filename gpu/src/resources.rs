@@ -88,13 +88,7 @@ impl Mesh {
     fn new(device: &Device, queue: &Queue, vertices: &[u8], indices: &[u32]) -> Self {
         // `create_buffer_init` panics if the device is lost or out of memory.
         let buffer = |contents: &[u8], usage| {
-            let (size, usage) = (contents.len() as u64, usage | BufferUsages::COPY_DST);
-            let buffer = device.create_buffer(&wgpu::BufferDescriptor {
-                label: None,
-                size,
-                usage,
-                mapped_at_creation: false,
-            });
+            let buffer = fillable_buffer(device, contents.len() as u64, usage);
             queue.write_buffer(&buffer, 0, contents);
             buffer
         };
@@ -332,23 +326,21 @@ impl Resources {
     }
 
     fn slot(&self, size: u64) -> Slot {
-        let buffer = |usage, mapped_at_creation| {
+        let mapped = |usage| {
+            let usage = usage | BufferUsages::MAP_WRITE;
             self.device.create_buffer(&wgpu::BufferDescriptor {
                 label: None,
                 size,
                 usage,
-                mapped_at_creation,
+                mapped_at_creation: true,
             })
         };
         let used = BufferUsages::UNIFORM | BufferUsages::VERTEX | BufferUsages::STORAGE;
         let (staging, buffer) = if maps_slots(&self.device.adapter_info(), self.device.features()) {
-            let both = buffer(used | BufferUsages::MAP_WRITE, true);
+            let both = mapped(used);
             (both.clone(), both)
         } else {
-            (
-                buffer(BufferUsages::MAP_WRITE | BufferUsages::COPY_SRC, true),
-                buffer(used | BufferUsages::COPY_DST, false),
-            )
+            (mapped(BufferUsages::COPY_SRC), fillable_buffer(&self.device, size, used))
         };
         let record =
             BindingResource::Buffer(wgpu::BufferBinding { buffer: &buffer, offset: 0, size: RECORD_SIZE });
@@ -360,6 +352,12 @@ impl Resources {
             as_words: OnceCell::new(),
         }
     }
+}
+
+/// An empty buffer that copies can fill.
+pub(crate) fn fillable_buffer(device: &Device, size: u64, usage: BufferUsages) -> wgpu::Buffer {
+    let usage = usage | BufferUsages::COPY_DST;
+    device.create_buffer(&wgpu::BufferDescriptor { label: None, size, usage, mapped_at_creation: false })
 }
 
 fn create_sampler(device: &Device, sampler: Sampler) -> wgpu::Sampler {

@@ -8,7 +8,7 @@ use viewproof_core::plan::{FramePlan, ReadbackId, Submission, Write};
 use viewproof_core::{Fault, Size};
 use wgpu::{BufferUsages, CommandEncoder, MapMode};
 
-use crate::resources::Resources;
+use crate::resources::{Resources, fillable_buffer};
 use crate::upload::Uploader;
 
 /// A mappable buffer for one image, with the row padding that copies need.
@@ -39,12 +39,8 @@ impl Readback {
     pub fn new(device: &wgpu::Device, size: Size, bytes_per_pixel: u32) -> Self {
         let stride_bytes =
             (size.width() * bytes_per_pixel).next_multiple_of(wgpu::COPY_BYTES_PER_ROW_ALIGNMENT);
-        let buffer = device.create_buffer(&wgpu::BufferDescriptor {
-            label: None,
-            size: u64::from(stride_bytes) * u64::from(size.height()),
-            usage: BufferUsages::MAP_READ | BufferUsages::COPY_DST,
-            mapped_at_creation: false,
-        });
+        let size_bytes = u64::from(stride_bytes) * u64::from(size.height());
+        let buffer = fillable_buffer(device, size_bytes, BufferUsages::MAP_READ);
         Self { buffer, size, stride_bytes }
     }
 

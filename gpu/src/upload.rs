@@ -11,7 +11,7 @@ use viewproof_core::plan::Write;
 use wgpu::{BindGroup, BufferUsages, CommandEncoder, ComputePipeline, Device, WriteOnly};
 
 use crate::layouts::bind;
-use crate::resources::{Resources, Slot};
+use crate::resources::{Resources, Slot, fillable_buffer};
 use crate::shaders;
 
 /// Costs are counted in the bytes that a plain copy moves in the same time, as measured on lavapipe.
@@ -145,12 +145,8 @@ impl Uploader {
         let (bytes, mut packets) = (self.packed.as_flattened(), slot.packets.borrow_mut());
         packets.take_if(|(buffer, _)| buffer.size() < bytes.len() as u64);
         let (buffer, group) = packets.get_or_insert_with(|| {
-            let buffer = device.create_buffer(&wgpu::BufferDescriptor {
-                label: None,
-                size: bytes.len().next_power_of_two() as u64,
-                usage: BufferUsages::COPY_DST | BufferUsages::STORAGE,
-                mapped_at_creation: false,
-            });
+            let buffer =
+                fillable_buffer(device, bytes.len().next_power_of_two() as u64, BufferUsages::STORAGE);
             let bound = [buffer.as_entire_binding(), slot.buffer.as_entire_binding()];
             let group = bind(device, &pipeline.get_bind_group_layout(0), bound);
             (buffer, group)

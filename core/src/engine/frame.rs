@@ -64,8 +64,12 @@ impl Engine {
             self.submit(backend)?;
         }
 
-        *Arc::make_mut(&mut self.report) =
+        let report =
             FrameReport { frame: self.counters.frames, views, windows, problems: self.take_problems() };
+        match Arc::get_mut(&mut self.report) {
+            Some(last) => *last = report,
+            None => self.report = Arc::new(report),
+        }
         let report = self.report.clone();
         host.after_frame(self, &report);
         Ok(report)

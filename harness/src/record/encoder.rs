@@ -30,13 +30,13 @@ enum Report {
 
 pub(super) struct Encoder {
     child: Child,
+    /// `None` once it has finished or failed.
     pictures: Option<Sender<Arc<Picture>>>,
     reports: Receiver<Report>,
     timeout: Duration,
     file: PartialFile,
     fed_frames: u64,
     complaints: Vec<String>,
-    has_failed: bool,
 }
 
 fn command(size: Size, fps: f64) -> Command {
@@ -97,28 +97,19 @@ impl Encoder {
         };
         let (mut child, (report, reports)) = (command(size, fps).spawn().map_err(missing)?, sync_channel(16));
         let (pictures, file) = (Some(attend(&mut child, &report)?), PartialFile::create(path)?);
-        Ok(Self {
-            child,
-            pictures,
-            reports,
-            timeout,
-            file,
-            fed_frames: 0,
-            complaints: Vec::new(),
-            has_failed: false,
-        })
+        Ok(Self { child, pictures, reports, timeout, file, fed_frames: 0, complaints: Vec::new() })
     }
 
     pub fn feed(&mut self, picture: &Arc<Picture>) -> Result<(), Error> {
         self.fed_frames += 1;
         self.pictures.iter().for_each(|pictures| drop(pictures.send(picture.clone())));
         // If it has closed its input, what it saved and said is still to be heard.
-        if self.listen()? { Ok(()) } else { self.finish() }
+        if self.listen().inspect_err(|_| self.pictures = None)? { Ok(()) } else { self.finish() }
     }
 
     /// After an error has been returned, this does nothing.
     pub fn finish(&mut self) -> Result<(), Error> {
-        if self.pictures.take().is_none() || self.has_failed {
+        if self.pictures.take().is_none() {
             return Ok(());
         }
         self.listen()?;
@@ -137,15 +128,14 @@ impl Encoder {
 
     /// Saves what comes, until a picture has been taken or refused, or the pipes have closed.
     fn listen(&mut self) -> Result<bool, Error> {
-        self.has_failed = true;
-        let is_taken = loop {
+        loop {
             match self.reports.recv_timeout(self.timeout) {
-                Ok(Report::Fed(is_taken)) => break is_taken,
+                Ok(Report::Fed(is_taken)) => return Ok(is_taken),
                 Ok(Report::Encoded(bytes, is_a_frame)) => self.file.append(&bytes, is_a_frame)?,
                 Ok(Report::Complained(line)) => {
                     self.complaints.extend((self.complaints.len() < MOST_COMPLAINTS).then_some(line))
                 }
-                Err(RecvTimeoutError::Disconnected) => break false,
+                Err(RecvTimeoutError::Disconnected) => return Ok(false),
                 Err(RecvTimeoutError::Timeout) => {
                     return Err(Error::Machine(format!(
                         "{PROGRAM} did nothing for {:?}, and was stopped",
@@ -153,9 +143,7 @@ impl Encoder {
                     )));
                 }
             }
-        };
-        self.has_failed = false;
-        Ok(is_taken)
+        }
     }
 }
 

@@ -90,8 +90,7 @@ impl Video {
 
 impl Sink for Video {
     fn write(&mut self, frame: u64, pixels: Pixels<'_>) -> Result<(), Error> {
-        let picture = pixels.to_picture();
-        let picture = Arc::new(picture);
+        let picture = Arc::new(pixels.to_picture());
         if let Some(Segment { encoder, last: (last_frame, last_picture), .. }) = &mut self.segment {
             (*last_frame + 1..frame).try_for_each(|_| encoder.feed(last_picture))?;
             if last_picture.size() == picture.size() {

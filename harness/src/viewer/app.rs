@@ -219,7 +219,9 @@ impl ApplicationHandler for App {
     }
 
     fn user_event(&mut self, _: &ActiveEventLoop, (): ()) {
-        self.sighting = self.shared.take_sighting().unwrap_or_else(|| self.sighting.clone());
+        if let Some(sighting) = self.shared.take_sighting() {
+            self.sighting = sighting;
+        }
         for Screen { window, view, ui, .. } in &mut self.screens {
             // A scene that was opened again may have another main view.
             if ui.is_some() && !self.sighting.main.is_empty() {

@@ -71,7 +71,7 @@ pub(super) struct Device {
 }
 
 impl Device {
-    /// It opens at its first call.
+    /// One that cannot be opened now counts as lost, so the first frame tries again.
     pub fn new(drawer: Drawer) -> Self {
         let (parts, drawer) = (Shared::default(), Rc::new(Cell::new(drawer)));
         let (shared, wanted) = (parts.clone(), drawer.clone());

@@ -23,11 +23,11 @@ impl Host for Hooks<'_> {
     }
 
     fn scenery(&mut self, scenery: &mut Scenery<'_>, seconds: f64) {
-        let (books, World { client, staging, network, .. }) =
+        let (books, World { client, shared_style, network, .. }) =
             (&mut *self.books.borrow_mut(), &mut *self.world);
         if let Some(client) = client {
             let named = |name: &str| books.facts.views.iter().find(|(slot, _)| slot.name() == name);
-            client.update(scenery, seconds, staging, |name| {
+            client.update(scenery, seconds, shared_style, |name| {
                 named(name).map(|(_, view)| view.dimension).unwrap_or_default().style()
             });
         }

@@ -21,7 +21,7 @@ pub(crate) struct World {
     pub workers: Rc<Workers>,
     /// It outlives its connection by a frame, in which its views fail.
     pub client: Option<RemoteViews>,
-    pub staging: SharedStyle,
+    pub shared_style: SharedStyle,
     connection: Option<(ConnectionId, Tickets, Tamper)>,
     canary: Option<&'static Canary>,
     log: Rc<Log>,
@@ -29,11 +29,20 @@ pub(crate) struct World {
 
 impl World {
     pub fn new(canary: Option<&'static Canary>, log: Rc<Log>) -> Self {
-        let (workers, mut staging) = (Rc::new(Workers::new(log.clone())), SharedStyle::default());
-        staging.models.insert(ENTITY_KIND.into(), Shape::Rock.model().clone());
+        let (workers, mut shared_style) = (Rc::new(Workers::new(log.clone())), SharedStyle::default());
+        shared_style.models.insert(ENTITY_KIND.into(), Shape::Rock.model().clone());
         let dimensions = [Hue::Red, Hue::Blue].map(|hue| (hue.name().into(), hue.dimension()));
         let server = WorldServer::new(dimensions.into(), Policy::default(), workers.clone());
-        Self { server, network: Rc::default(), workers, client: None, staging, connection: None, canary, log }
+        Self {
+            server,
+            network: Rc::default(),
+            workers,
+            client: None,
+            shared_style,
+            connection: None,
+            canary,
+            log,
+        }
     }
 
     pub fn connect(&mut self) {
