@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use crate::memory::Shortage;
 use crate::output::{Picture, Pixels};
 use crate::plan::{FramePlan, Handle, ImageId, ProgramId, ReadbackId, Submission};
 pub use crate::reopening::Reopening;
@@ -27,6 +28,12 @@ impl BackendError {
     /// The device refused the work, for this cause.
     pub fn refused(cause: impl std::fmt::Display) -> Self {
         Self::Refused(Fault::new(cause))
+    }
+}
+
+impl From<Shortage> for BackendError {
+    fn from(shortage: Shortage) -> Self {
+        Self::refused(shortage)
     }
 }
 

@@ -20,7 +20,7 @@ use crate::{Pose, Projection};
 
 /// Poses over time, joined by straight lines in position and in each angle. It holds its last pose.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Path(Vec<(f64, Pose)>);
+pub struct Path(Arc<[(f64, Pose)]>);
 
 impl Path {
     /// Each key is a time in seconds from the path's start, with a pose. Times must rise.
@@ -29,7 +29,7 @@ impl Path {
         let rising = keys.is_sorted_by(|a, b| a.0 < b.0) && keys.iter().all(|key| key.0.is_finite());
         require!(rising, "a path's times must be finite, and each later than the last");
         keys.iter().try_for_each(|key| key.1.validate())?;
-        Ok(Self(keys))
+        Ok(Self(keys.into()))
     }
 
     fn at(&self, seconds: f64) -> Pose {

@@ -8,9 +8,6 @@ use glam::{DAffine2, DVec2};
 use crate::fault::{Invalid, require};
 use crate::model::Paint;
 
-/// Far beyond any view, and small enough that products of two coordinates stay exact to a pixel's area.
-const FARTHEST: f64 = 1e6;
-
 /// A coloured parallelogram, which may show a texture or a view.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
@@ -89,6 +86,9 @@ pub struct Canvas {
 }
 
 impl Canvas {
+    /// The most that a position or a size may be: far beyond any view, and small enough that products of two
+    /// coordinates stay exact to a pixel's area.
+    pub const FARTHEST: f64 = 1e6;
     /// The most lights on one view's canvases.
     pub const MOST_LIGHTS: usize = 16;
     /// The most corners of occluders on one view's canvases.
@@ -100,7 +100,9 @@ impl Canvas {
         Self { name: name.into(), layer, offset: DVec2::ZERO, ambient: [1.0; 3], items, lights, occluders }
     }
 
-    pub(crate) fn validate(&self) -> Result<(), Invalid> {
+    /// Holds its numbers to their ranges.
+    #[doc(hidden)]
+    pub fn validate(&self) -> Result<(), Invalid> {
         let sources = self.lights.iter().map(|light| match light.source {
             LightSource::Point(position, radius) => [position, DVec2::splat(radius)],
             LightSource::Directional(towards) => [towards; 2],
@@ -109,8 +111,9 @@ impl Canvas {
         let mut points = items.chain(sources.flatten()).chain(self.occluders.concat()).chain([self.offset]);
         let name = &self.name;
         require!(
-            points.all(|point| point.abs().cmple(DVec2::splat(FARTHEST)).all()),
-            "canvas {name:?}: every position and size must be within {FARTHEST} pixels"
+            points.all(|point| point.abs().cmple(DVec2::splat(Self::FARTHEST)).all()),
+            "canvas {name:?}: every position and size must be within {} pixels",
+            Self::FARTHEST
         );
         let lights = self.lights.iter().flat_map(|light| light.color).chain(self.ambient);
         let mut colors = self.items.iter().flat_map(|item| item.color).chain(lights);
@@ -125,6 +128,16 @@ impl Canvas {
             self.occluders.iter().all(|corners| corners.len() >= 2),
             "canvas {name:?}: an occluder needs at least 2 points"
         );
+        Ok(())
+    }
+
+    /// Holds the totals of one view's canvases to their limits.
+    #[doc(hidden)]
+    pub fn check_totals(lights: usize, occluder_corners: usize) -> Result<(), Invalid> {
+        let most = Self::MOST_LIGHTS;
+        require!(lights <= most, "the view's canvases have {lights} lights, and the limit is {most}");
+        let (corners, most) = (occluder_corners, Self::MOST_OCCLUDER_CORNERS);
+        require!(corners <= most, "the view's occluders have {corners} points, and the limit is {most}");
         Ok(())
     }
 

@@ -25,6 +25,8 @@ pub mod engine;
 pub mod extraction;
 mod fault;
 mod fog;
+#[doc(hidden)]
+pub mod memory;
 pub mod model;
 pub mod mounts;
 mod outline;
@@ -33,6 +35,8 @@ mod picking;
 pub mod plan;
 mod projection;
 mod reopening;
+#[doc(hidden)]
+pub mod rotation;
 mod scalars;
 pub mod scheduler;
 pub mod shaders;
@@ -49,6 +53,8 @@ pub mod xr;
 
 pub use glam;
 
+#[doc(hidden)]
+pub use self::fault::in_plain_words;
 pub use self::fault::{Fault, Invalid};
 pub use self::fog::{Fluid, Fog, FogModel};
 pub use self::outline::Outline;

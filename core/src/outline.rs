@@ -1,5 +1,7 @@
 //! Wireframe boxes and lines in the world.
 
+use std::sync::Arc;
+
 use glam::{BVec3, DVec3};
 
 use crate::Bounds;
@@ -8,7 +10,7 @@ use crate::fault::{Invalid, require};
 /// Lines one pixel wide. They are depth-tested, and neither lit nor fogged.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Outline {
-    pub(crate) segments: Vec<[DVec3; 2]>,
+    pub(crate) segments: Arc<[[DVec3; 2]]>,
     pub(crate) color: [f32; 3],
 }
 
@@ -49,7 +51,7 @@ mod tests {
     #[test]
     fn a_box_has_each_of_its_twelve_edges_once_from_low_to_high() {
         let bounds = Bounds { min: DVec3::ONE, max: DVec3::new(2.0, 3.0, 4.0) };
-        let Outline { mut segments, .. } = Outline::around(bounds, [1.0; 3]);
+        let mut segments = Outline::around(bounds, [1.0; 3]).segments.to_vec();
         segments.dedup();
         for step in [DVec3::X, 2.0 * DVec3::Y, 3.0 * DVec3::Z] {
             assert_eq!(segments.iter().filter(|[from, to]| *to - *from == step).count(), 4);

@@ -1,8 +1,9 @@
 //! Where things are. Space is right-handed with +Y up, and positions are `f64`.
 
-use glam::{DAffine3, DMat3, DQuat, DVec3, EulerRot};
+use glam::{DAffine3, DMat3, DQuat, DVec3};
 
 use crate::fault::{Invalid, require};
+use crate::rotation;
 
 /// A position and a direction. With zero angles a camera looks down −Z.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -32,14 +33,13 @@ impl Pose {
     pub fn from_matrix(matrix: DAffine3) -> Self {
         let back = matrix.z_axis.normalize_or(DVec3::Z);
         let right = matrix.y_axis.cross(back).normalize_or(back.any_orthonormal_vector());
-        let (yaw, pitch, roll) = DMat3::from_cols(right, back.cross(right), back).to_euler(EulerRot::YXZ);
-        Self { position: matrix.translation, angles: DVec3::new(yaw, pitch, roll).map(f64::to_degrees) }
+        let radians = rotation::to_yaw_pitch_roll(DMat3::from_cols(right, back.cross(right), back));
+        Self { position: matrix.translation, angles: radians.map(f64::to_degrees) }
     }
 
     /// The angles as a rotation.
     pub fn rotation(self) -> DQuat {
-        let radians = self.angles.map(f64::to_radians);
-        DQuat::from_euler(EulerRot::YXZ, radians.x, radians.y, radians.z)
+        rotation::from_yaw_pitch_roll(self.angles.map(f64::to_radians))
     }
 
     pub(crate) fn validate(self) -> Result<(), Invalid> {

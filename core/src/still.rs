@@ -153,7 +153,7 @@ impl Still {
             }
         }
         recorder.open.passes.push(Pass::Scene(builder.finish(&mut data, &mut recorder.spare)));
-        require!(data.is_addressable(), "the scene needs over 4 GiB of changing data");
+        data.check()?;
         if !data.is_empty() {
             let buffer = recorder.create_buffer(data.bytes().len()).expect("recording never fails");
             recorder.write(&buffer, 0, data.bytes()).expect("recording never fails");

@@ -5,11 +5,11 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
 use viewproof_core::backend::{Backend, BackendError, Event, ImageData, Wait};
+use viewproof_core::memory::{self, Step};
 use viewproof_core::plan::{Creation, FramePlan, Handle, ImageId, Pass};
 use viewproof_core::{Fault, Size};
 use wgpu::{ErrorFilter, PollType};
 
-use crate::OpenError;
 use crate::effects::Effects;
 use crate::encode::Encoder;
 use crate::pipelines::{Pipelines, WORDS};
@@ -17,6 +17,7 @@ use crate::resources::Resources;
 use crate::scratch::ScratchPool;
 use crate::transfer::{InFlight, Readback};
 use crate::upload::Uploader;
+use crate::{OpenError, needs};
 
 /// Looks up the wgpu texture behind an image. A subscriber keeps a clone, to borrow each frame's texture.
 #[derive(Clone, Debug, Default)]
@@ -43,6 +44,7 @@ pub struct Gpu {
     in_flight: VecDeque<InFlight>,
     textures: Textures,
     lost: Arc<OnceLock<Fault>>,
+    is_software: bool,
 }
 
 /// Runs `work`, and returns the error that wgpu would otherwise panic with.
@@ -73,6 +75,7 @@ impl Gpu {
                 in_flight,
                 textures,
                 lost,
+                is_software: device.adapter_info().device_type == wgpu::DeviceType::Cpu,
             })
         });
         made.map_err(|error| OpenError::Unusable(error.to_string()))
@@ -130,6 +133,7 @@ impl Gpu {
     }
 
     fn start(&mut self, plan: &FramePlan) -> Result<InFlight, BackendError> {
+        memory::ensure(Step::Drawing, needs::of_plan(plan, &self.scratch, self.is_software))?;
         for creation in &plan.creations {
             match creation {
                 Creation::Program(id) => self.effects.programs.put(*id, None),
@@ -234,9 +238,10 @@ impl Backend for Gpu {
                 images.get(image).map(|image| (image.texture(), image.holds_floats))?;
             let size = Size::new(texture.width(), texture.height()).map_err(BackendError::refused)?;
             let format = texture.format();
+            let texel_bytes = if format == WORDS { 16 } else { 4 };
+            memory::ensure(Step::Saving, 2 * u64::from(texel_bytes) * size.area() as u64)?;
             let mut commands = device.create_command_encoder(&Default::default());
-            let reading = Readback::new(device, size, if format == WORDS { 16 } else { 4 })
-                .start(&mut commands, texture);
+            let reading = Readback::new(device, size, texel_bytes).start(&mut commands, texture);
             this.wait_for(queue.submit([commands.finish()]))?;
             let data = reading.finish(|bytes| match format {
                 WORDS if holds_floats => Ok(ImageData::Floats(size, wide_texels(bytes?, &reading.readback))),
@@ -252,5 +257,7 @@ impl Backend for Gpu {
 fn wide_texels<T: bytemuck::Pod>(bytes: &[u8], readback: &Readback) -> Vec<T> {
     let rows = bytes.chunks(readback.stride_bytes as usize);
     let texels = rows.flat_map(|row| row.chunks_exact(16).take(readback.size.width() as usize));
-    texels.map(|texel| bytemuck::pod_read_unaligned(&texel[..size_of::<T>()])).collect()
+    let mut all = Vec::with_capacity(readback.size.area());
+    all.extend(texels.map(|texel| bytemuck::pod_read_unaligned::<T>(&texel[..size_of::<T>()])));
+    all
 }

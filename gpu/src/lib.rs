@@ -9,6 +9,7 @@ mod backend;
 mod effects;
 mod encode;
 mod layouts;
+mod needs;
 mod pipelines;
 mod resources;
 mod scratch;

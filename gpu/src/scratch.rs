@@ -63,6 +63,10 @@ impl Scratch {
 pub(crate) struct ScratchPool(Vec<Scratch>);
 
 impl ScratchPool {
+    pub fn has(&self, size: Size) -> bool {
+        self.0.iter().any(|scratch| scratch.size == size)
+    }
+
     pub fn for_size(&mut self, device: &Device, size: Size) -> &Scratch {
         let index = self.0.iter().position(|scratch| scratch.size == size).unwrap_or_else(|| {
             let (colors, depths, as_layers, multisampled) = Default::default();

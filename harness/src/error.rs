@@ -6,6 +6,7 @@ use std::path::Path;
 use viewproof_core::Invalid;
 use viewproof_core::backend::BackendError;
 use viewproof_core::engine::EngineError;
+use viewproof_core::memory::Shortage;
 use viewproof_gpu::OpenError;
 use viewproof_reference::verdict::JudgeError;
 use viewproof_scene::SceneError;
@@ -29,6 +30,19 @@ impl Error {
         Self::Input(format!("{}: {cause}", path.display()))
     }
 
+    /// Names the input that was being worked on, unless the message starts with it.
+    #[doc(hidden)]
+    pub fn about(self, path: &Path) -> Self {
+        let named = |message: String| match message.starts_with(&path.display().to_string()) {
+            true => message,
+            false => format!("{}: {message}", path.display()),
+        };
+        match self {
+            Self::Input(message) => Self::Input(named(message)),
+            Self::Machine(message) => Self::Machine(named(message)),
+        }
+    }
+
     pub(crate) fn writing(path: &Path, cause: impl Display) -> Self {
         Self::Machine(format!("could not write {}: {cause}", path.display()))
     }
@@ -47,9 +61,18 @@ macro_rules! conversions {
 conversions! {
     SceneError => Input,
     Invalid => Input,
-    JudgeError => Input,
     BackendError => Machine,
     OpenError => Machine,
+    Shortage => Machine,
+}
+
+impl From<JudgeError> for Error {
+    fn from(error: JudgeError) -> Self {
+        match error {
+            JudgeError::Plan(cause @ BackendError::Refused(_)) => cause.into(),
+            _ => Self::Input(error.to_string()),
+        }
+    }
 }
 
 impl From<EngineError> for Error {

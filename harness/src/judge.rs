@@ -3,16 +3,23 @@
 use viewproof_core::backend::Backend;
 use viewproof_core::glam::{DMat4, DVec3, DVec4, Mat4};
 use viewproof_core::output::{Origin, Picture, Pixels};
-use viewproof_core::{Pose, Still, StillPlan, ViewMatrices};
+use viewproof_core::{Pose, Size, Still, StillPlan, ViewMatrices};
 use viewproof_gpu::wgpu;
 use viewproof_reference::Reference;
-use viewproof_reference::verdict::{DepthStorage, Evidence, Profile, Shader, Verdict};
+use viewproof_reference::verdict::{Api, DepthStorage, Evidence, Profile, Shader, Verdict};
 
 use crate::Error;
 
 /// The profile that Viewproof's own backend is held to on this adapter.
 pub fn profile_for(adapter: &wgpu::AdapterInfo) -> Profile {
-    Profile::for_adapter(&adapter.name, adapter.backend == wgpu::Backend::Gl)
+    let api = match adapter.backend {
+        wgpu::Backend::Vulkan => Some(Api::Vulkan),
+        wgpu::Backend::Metal => Some(Api::Metal),
+        wgpu::Backend::Dx12 => Some(Api::Direct3d),
+        wgpu::Backend::Gl => Some(Api::OpenGl),
+        _ => None,
+    };
+    Profile::for_device(&adapter.name, adapter.vendor, api)
 }
 
 /// What z / w is at the near plane and at the far plane.
@@ -72,9 +79,10 @@ impl ClipSpace {
 pub struct Judge<'a> {
     reference: Reference,
     still: StillPlan,
-    width: usize,
+    size: Size,
     profile: Profile,
     shader: Option<&'a Shader<'a>>,
+    left_out: Option<Vec<bool>>,
 }
 
 impl<'a> Judge<'a> {
@@ -85,9 +93,10 @@ impl<'a> Judge<'a> {
         Ok(Self {
             reference,
             still: plan,
-            width: still.size().width() as usize,
+            size: still.size(),
             profile: Profile::any_renderer(),
             shader: None,
+            left_out: None,
         })
     }
 
@@ -104,6 +113,14 @@ impl<'a> Judge<'a> {
     /// Expects the renderer's own shading, in place of Viewproof's.
     pub fn shaded_by(self, shader: &'a Shader<'a>) -> Self {
         Self { shader: Some(shader), ..self }
+    }
+
+    /// Leaves out each pixel for which this is true, given its column and its row from the top.
+    ///
+    /// It is for what the judge cannot model, such as a user interface. The verdict counts them as not judged.
+    pub fn leaving_out(self, mut is_left_out: impl FnMut(u32, u32) -> bool) -> Self {
+        let places = (0..self.size.height()).flat_map(|y| (0..self.size.width()).map(move |x| (x, y)));
+        Self { left_out: Some(places.map(|(x, y)| is_left_out(x, y)).collect()), ..self }
     }
 
     /// What the reference draws, with Viewproof's shading.
@@ -138,7 +155,7 @@ impl<'a> Judge<'a> {
     fn top_first<T: Copy>(&self, plane: &[T], origin: Origin) -> Vec<T> {
         match origin {
             Origin::TopLeft => plane.to_vec(),
-            Origin::BottomLeft => plane.chunks(self.width).rev().flatten().copied().collect(),
+            Origin::BottomLeft => plane.chunks(self.size.width() as usize).rev().flatten().copied().collect(),
         }
     }
 
@@ -146,6 +163,7 @@ impl<'a> Judge<'a> {
         let plan = &self.still.plan;
         let pass = plan.passes.first().ok_or_else(|| Error::Input("the still has no pass".into()))?;
         let evidence = self.shader.into_iter().fold(evidence, |evidence, shader| evidence.shaded_by(shader));
+        let evidence = self.left_out.iter().fold(evidence, |evidence, mask| evidence.leaving_out(mask));
         Ok(self.reference.judge(plan, pass, profile, &evidence)?)
     }
 }

@@ -1,4 +1,4 @@
-//! Checks every frame of many views against a CPU reference rasterizer, with no hand-picked tolerance.
+//! Checks every frame of many views against a CPU reference rasterizer, with no tolerance in any test.
 //!
 //! | To | Use |
 //! |---|---|

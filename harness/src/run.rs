@@ -10,10 +10,11 @@ use viewproof_core::backend::{Backend, BackendError};
 use viewproof_core::engine::{DrawnView, Engine, EngineError, Problem, Subscription, ViewId};
 use viewproof_core::output::{Picture, Readout, WhenFull};
 use viewproof_core::plan::ImageId;
+use viewproof_core::stream::Area;
 use viewproof_scene::{Playback, Scene};
 use viewproof_world::RemoteViews;
 
-use crate::Error;
+use crate::{Error, files};
 
 /// A frame that loses every device that it is drawn on is given up.
 const MOST_LOSSES_IN_A_FRAME: usize = 4;
@@ -73,6 +74,9 @@ pub struct Run<'a> {
     with_distance_fields: bool,
     views: Vec<ViewId>,
     keeps_pixels: bool,
+    /// With none, all are wanted.
+    wanted: Vec<String>,
+    views_stand_alone: bool,
     arrived: Rc<RefCell<Vec<(ViewId, Picture)>>>,
 }
 
@@ -89,6 +93,8 @@ impl<'a> Run<'a> {
             with_distance_fields: false,
             views: Vec::new(),
             keeps_pixels: true,
+            wanted: Vec::new(),
+            views_stand_alone: scene.views_stand_alone(),
             arrived: Rc::default(),
         }
     }
@@ -115,6 +121,18 @@ impl<'a> Run<'a> {
     #[must_use]
     pub fn discarding(self) -> Self {
         Self { keeps_pixels: false, ..self }
+    }
+
+    /// Gives the picture of this view or window, and of any other that is so named, and no more.
+    /// The rest are still drawn if one picture could hang on another.
+    #[must_use]
+    pub fn with_view(mut self, name: &str) -> Self {
+        self.wanted.push(name.into());
+        self
+    }
+
+    fn wants(&self, name: &str) -> bool {
+        self.wanted.is_empty() || self.wanted.iter().any(|wanted| wanted == name)
     }
 
     /// Streams the scene's world through these views, in place of its own server and threads.
@@ -163,6 +181,9 @@ impl<'a> Run<'a> {
             match problem {
                 Problem::Cycle(_) => {}
                 Problem::ShaderFailed(..) => return Err(Error::Input(problem.to_string())),
+                Problem::ViewFailed(_, cause) if cause.to_string().ends_with(&Area::too_far()) => {
+                    return Err(Error::Input(format!("frame {}: {problem}", frame.number)));
+                }
                 _ => return Err(Error::Machine(format!("frame {}: {problem}", frame.number))),
             }
         }
@@ -183,7 +204,8 @@ impl<'a> Run<'a> {
             Some(ViewFrame { name, picture, surfaces, velocity, distance_field })
         };
         let mut views: Vec<_> = self.arrived.take().into_iter().filter_map(named).collect();
-        for window in report.windows.iter().filter(|_| self.keeps_pixels) {
+        views.retain(|view| self.wants(&view.name));
+        for window in report.windows.iter().filter(|window| self.keeps_pixels && self.wants(&window.name)) {
             let shown = |picture| ViewFrame {
                 name: window.name.clone(),
                 picture,
@@ -205,8 +227,11 @@ impl<'a> Run<'a> {
         for view in
             self.playback.advance(&mut self.engine).map_err(|fault| Error::Input(fault.to_string()))?
         {
-            self.engine.subscribe(view, self.subscription())?;
-            self.views.push(view);
+            let is_wanted = self.wanted.iter().any(|name| self.engine.view_named(name) == Some(view));
+            if self.wanted.is_empty() || is_wanted || !self.views_stand_alone {
+                self.engine.subscribe(view, self.subscription())?;
+                self.views.push(view);
+            }
         }
         self.views.retain(|view| self.engine.camera(*view).is_ok_and(|camera| camera.is_alive()));
         for &view in &self.views {
@@ -222,10 +247,11 @@ impl<'a> Run<'a> {
     fn subscription(&self) -> Subscription {
         let (arrived, keeps_pixels) = (self.arrived.clone(), self.keeps_pixels);
         Subscription::default().on_pixels(WhenFull::Wait, move |info, readout, _| match readout {
-            Readout::Pixels(pixels) => {
-                arrived.borrow_mut().extend(keeps_pixels.then(|| (info.view, pixels.to_picture())));
+            Readout::Pixels(pixels) if keeps_pixels => {
+                arrived.borrow_mut().push((info.view, files::copy_of(pixels).map_err(Fault::new)?));
                 Ok(())
             }
+            Readout::Pixels(_) => Ok(()),
             // The frame is drawn again.
             Readout::Lost => Ok(()),
             other => Err(Fault::new(format_args!("its pixels never arrived: {other:?}"))),

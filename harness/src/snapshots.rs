@@ -5,15 +5,19 @@
 
 use std::path::{Path, PathBuf};
 
+use viewproof_core::memory::{self, Step};
 use viewproof_core::output::Picture;
 
-use crate::{Error, files};
+use crate::Error;
+use crate::files::{self, remove};
 
 const FOLDER: &str = "snapshots";
 const APPROVED: &str = ".snap";
 const PENDING: &str = ".snap.new";
 /// Marks an approved picture that its scene no longer draws.
 const GONE: &str = ".snap.gone";
+/// insta ends a name at its first dot, and the other two part a name's fields.
+const SEPARATORS: &str = ".@+";
 
 /// How a picture compares with its snapshot.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -34,21 +38,9 @@ pub struct Snapshot {
     name: String,
 }
 
-fn remove(path: &Path) -> Result<(), Error> {
-    match std::fs::remove_file(path) {
-        Err(cause) if cause.kind() != std::io::ErrorKind::NotFound => Err(Error::writing(path, cause)),
-        _ => Ok(()),
-    }
-}
-
-/// insta ends a name at its first dot, and the other two part a name's fields.
-fn field(text: &str) -> String {
-    files::escaped(text, ".@+")
-}
-
 /// The folder of a scene's snapshots, and how their names start.
 fn home(scene: &Path) -> (PathBuf, String) {
-    let stem = field(&scene.file_stem().unwrap_or_default().to_string_lossy());
+    let stem = files::escaped(&scene.file_stem().unwrap_or_default().to_string_lossy(), SEPARATORS);
     let is_json = scene.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("json"));
     (scene.with_file_name(FOLDER), format!("{stem}{}@", if is_json { "+json" } else { "" }))
 }
@@ -70,7 +62,13 @@ impl Snapshot {
     /// The snapshot of one frame of one view of a scene file. It lies in `snapshots`, beside the scene.
     pub fn of_frame(scene: &Path, view: &str, frame: u32) -> Self {
         let (folder, start) = home(scene);
-        Self { folder, name: format!("{start}{}@{frame}", field(view)) }
+        Self { folder, name: format!("{start}{}@{frame}", files::escaped(view, SEPARATORS)) }
+    }
+
+    /// The same, for a view whose name some file system takes for another view's.
+    pub(crate) fn of_colliding_frame(scene: &Path, view: &str, frame: u32) -> Self {
+        let (folder, start) = home(scene);
+        Self { folder, name: format!("{start}{}@{frame}", files::distinct(view, SEPARATORS)) }
     }
 
     /// Every snapshot of a scene file, approved or not.
@@ -126,7 +124,7 @@ impl Snapshot {
         let is_scene =
             |path: &PathBuf| viewproof_scene::InputKind::of(path) == Some(viewproof_scene::InputKind::Scene);
         Some((
-            beside.find(|scene| is_scene(scene) && Self::of_frame(scene, &view, frame).name == self.name)?,
+            beside.find(|scene| is_scene(scene) && self.name.starts_with(&home(scene).1))?,
             view.into(),
             frame,
         ))
@@ -134,6 +132,8 @@ impl Snapshot {
 
     /// Compares, and leaves the picture for review unless it is the same. It never writes an approved file.
     pub fn compare(&self, picture: &Picture) -> Result<Comparison, Error> {
+        // A shortage must not pass for a missing snapshot.
+        memory::ensure(Step::Saving, 12 * picture.size().area() as u64)?;
         let approved =
             files::read_picture(&self.approved_png()).ok().filter(|_| self.header(APPROVED).exists());
         if approved.as_ref() == Some(picture) {

@@ -9,12 +9,14 @@ use rayon::prelude::*;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 use viewproof_core::Fault;
 use viewproof_core::backend::{Backend, BackendError, Event, ImageData, Wait};
+use viewproof_core::memory::{self, Step};
 use viewproof_core::plan::{
     BufferId, EffectPass, FramePlan, ImageId, Pass, ReadbackId, ScenePass, Submission,
 };
 
 use crate::effects::Job;
 use crate::images::{ColorImage, Image, misfit};
+use crate::needs;
 use crate::rasterizer::Rasterizer;
 use crate::store::Store;
 use crate::tuned::bin::Bins;
@@ -88,6 +90,8 @@ impl Reference {
         let mut rest = &plan.passes[..];
         while let Some(first) = rest.first() {
             let together = small_and_independent(rest);
+            let passes = &rest[..together.len().max(1)];
+            memory::ensure(Step::Drawing, passes.iter().map(|pass| needs::to_draw(pass, &self.store)).sum())?;
             match first {
                 Pass::Scene(_) if together.len() > 1 => self.draw_together(&together, plan.frame_data)?,
                 Pass::Scene(scene) => self.draw(scene, plan.frame_data)?,
@@ -97,7 +101,7 @@ impl Reference {
                     return Err(BackendError::refused(format_args!("the reference cannot run {other:?}")));
                 }
             }
-            rest = &rest[together.len().max(1)..];
+            rest = &rest[passes.len()..];
         }
         Ok(())
     }
@@ -178,6 +182,7 @@ fn small_and_independent(passes: &[Pass]) -> Vec<&ScenePass> {
 
 impl Backend for Reference {
     fn submit(&mut self, plan: &FramePlan) -> Result<(), BackendError> {
+        memory::ensure(Step::Drawing, needs::to_create(plan))?;
         plan.creations.iter().try_for_each(|creation| self.store.create(creation))?;
         plan.writes().try_for_each(|write| self.store.write(write))?;
         if !plan.passes.is_empty() {
@@ -206,6 +211,8 @@ impl Backend for Reference {
     }
 
     fn read_image(&mut self, image: ImageId) -> Result<ImageData, BackendError> {
-        self.store.images.get(image)?.to_data()
+        let image = self.store.images.get(image)?;
+        memory::ensure(Step::Saving, needs::to_read(image))?;
+        image.to_data()
     }
 }

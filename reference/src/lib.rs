@@ -21,6 +21,7 @@ mod effects;
 mod images;
 mod interpolate;
 mod multisample;
+mod needs;
 mod number;
 mod rasterizer;
 mod real;

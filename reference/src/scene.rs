@@ -4,11 +4,12 @@ use std::sync::Arc;
 
 use bytemuck::Pod;
 use viewproof_core::backend::{BackendError, Surface};
-use viewproof_core::model::Vertex;
+use viewproof_core::glam::DMat4;
+use viewproof_core::model::{Topology, Vertex};
 use viewproof_core::plan::{
     Backdrop, Draw, DrawRecord, ImageId, ScenePass, Source, Transparency, ViewRecord,
 };
-use viewproof_core::{FogModel, Size};
+use viewproof_core::{FogModel, Size, ViewMatrices};
 
 use crate::clip::Volume;
 use crate::images::Input;
@@ -31,6 +32,8 @@ pub(crate) struct DrawState<'a> {
     pub glow: Option<&'a Texels>,
     pub needs_normal: bool,
     pub needs_uvs: bool,
+    /// Whether a user's shading may ask for the position.
+    exposes_position: bool,
     pub fog: FogModel,
     pub fog_color: [f32; 4],
     pub fog_ramp: [f32; 4],
@@ -57,7 +60,7 @@ impl DrawState<'_> {
 
     #[inline(always)]
     pub fn needs_position(&self) -> bool {
-        self.fog != FogModel::None || self.sunlight.is_some()
+        self.fog != FogModel::None || self.sunlight.is_some() || self.exposes_position
     }
 }
 
@@ -99,6 +102,8 @@ pub(crate) struct Scene<'a> {
     pub layers: [Vec<Segment<'a>>; 3],
     pub layers_write_depth: bool,
     pub multisampled: bool,
+    /// The identity, until the attributes are exposed.
+    pub world_from_view: DMat4,
     sample: [f32; 2],
 }
 
@@ -172,6 +177,7 @@ impl<'a> Scene<'a> {
             layers,
             layers_write_depth: pass.transparency == Transparency::Layers,
             multisampled: pass.multisampled,
+            world_from_view: DMat4::IDENTITY,
             sample: [0.0; 2],
         })
     }
@@ -191,9 +197,15 @@ impl<'a> Scene<'a> {
     }
 
     /// Makes every attribute available, for a shading function of the user's.
-    pub fn expose_attributes(&mut self) {
+    pub fn expose_attributes(&mut self, camera: Option<ViewMatrices>) {
+        if let Some(ViewMatrices { eye, view, .. }) = camera.filter(|camera| camera.view.determinant() != 0.0)
+        {
+            self.world_from_view = DMat4::from_translation(eye) * view.inverse();
+        }
         self.interpolate_everything();
-        self.draws.iter_mut().for_each(|draw| (draw.needs_normal, draw.needs_uvs) = (true, true));
+        self.draws
+            .iter_mut()
+            .for_each(|draw| [draw.needs_normal, draw.needs_uvs, draw.exposes_position] = [true; 3]);
     }
 
     /// Leaves out one model's triangles.
@@ -211,6 +223,19 @@ impl<'a> Scene<'a> {
                 shade::decode(ends[end][(y * self.size.width() as usize + x).min(ends[end].len() - 1)])
             }
         }
+    }
+
+    /// What a surface is part of: a triangle by its number in its model, or a line or a point by that in its mesh.
+    pub fn primitive(&self, Surface { instance, triangle, .. }: Surface) -> Option<(Topology, u32)> {
+        let number = |draw: &DrawState<'_>| triangle.wrapping_sub(draw.record.first_triangle);
+        let holds = |draw: &&DrawState<'_>| {
+            draw.record.instance == instance && number(draw) < draw.plan.geometry.triangles
+        };
+        let draw = self.draws.iter().find(holds)?;
+        Some((
+            draw.plan.topology,
+            if draw.plan.topology == Topology::Triangles { triangle } else { number(draw) / 2 },
+        ))
     }
 
     pub fn surface(&self, triangle: &Triangle<'_>, depth: f32) -> Surface {
@@ -269,6 +294,7 @@ fn resolve<'a>(
         premultiplied_paint: matches!(plan.paint, Some(Source::View(..))),
         glow,
         needs_normal: plan.lit,
+        exposes_position: false,
         needs_uvs: paint.is_some() || glow.is_some(),
         fog,
         fog_color: view.record.fog_color,

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use viewproof_core::backend::{BackendError, Table};
+use viewproof_core::memory::{self, Step};
 use viewproof_core::model::{Mesh, Vertex};
 use viewproof_core::output::ChannelOrder;
 use viewproof_core::plan::{
@@ -67,19 +68,26 @@ impl Store {
                 self.textures.put(*id, Texels::new(levels, texture.sampler()));
             }
             Creation::Image(id, image) if image.format == ImageFormat::Surfaces => {
-                self.images.put(*id, Image::Surfaces(image.size, bytemuck::zeroed_vec(image.size.area())));
+                self.images
+                    .put(*id, Image::Surfaces(image.size, memory::zeroed(Step::Drawing, image.size.area())?));
             }
             Creation::Image(id, image) if image.format == ImageFormat::Floats => {
-                self.images.put(*id, Image::Floats(image.size, bytemuck::zeroed_vec(image.size.area())));
+                self.images
+                    .put(*id, Image::Floats(image.size, memory::zeroed(Step::Drawing, image.size.area())?));
             }
             Creation::Program(id) => self.programs.put(*id, ()),
             Creation::Image(id, image) => {
                 let order =
                     if let ImageFormat::Color(order) = image.format { order } else { ChannelOrder::Rgba };
-                let pixels = Arc::new(vec![reordered(image.fill, order); image.size.area()]);
-                self.images.put(*id, ColorImage { size: image.size, order, pixels }.into());
+                let mut pixels = memory::zeroed(Step::Drawing, image.size.area())?;
+                if image.fill != [0; 4] {
+                    pixels.fill(reordered(image.fill, order));
+                }
+                self.images.put(*id, ColorImage { size: image.size, order, pixels: pixels.into() }.into());
             }
-            Creation::Buffer(id, size_bytes) => self.buffers.put(*id, vec![0; size_bytes.div_ceil(4)]),
+            Creation::Buffer(id, size_bytes) => {
+                self.buffers.put(*id, memory::zeroed(Step::Drawing, size_bytes.div_ceil(4))?)
+            }
             Creation::Readback(id, size) => self.readbacks.put(*id, *size),
             other => return Err(BackendError::refused(format_args!("the reference cannot create {other}"))),
         }

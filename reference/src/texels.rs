@@ -42,12 +42,18 @@ pub(crate) fn nearest<L: Lanes>(fraction: L) -> L {
 
 impl Texels {
     /// Each level is its width, its height and its sRGB texels.
-    pub fn new<'a>(levels: impl Iterator<Item = (u32, u32, &'a [[u8; 4]])>, sampler: Sampler) -> Self {
+    pub fn new<'a>(
+        levels: impl Iterator<Item = (u32, u32, &'a [[u8; 4]])> + Clone,
+        sampler: Sampler,
+    ) -> Self {
         let color = srgb::decoding_table().map(|linear| (linear * FULL + 0.5) as u16);
         let alpha: [u16; 256] = std::array::from_fn(|level| (level as f32 / 255.0 * FULL + 0.5) as u16);
         let decode =
             |texel: &[u8; 4]| each!(c in 4 => if c < 3 { &color } else { &alpha }[usize::from(texel[c])]);
         let mut this = Self { texels: Vec::new(), levels: Vec::new(), sampler, extremes: [[0.0; 4]; 2] };
+        this.texels.reserve_exact(
+            levels.clone().map(|(width, height, _)| ((width + 2) * (height + 2)) as usize).sum(),
+        );
         for (width, height, source) in levels {
             this.levels.push([
                 width as f32,
@@ -60,7 +66,6 @@ impl Texels {
                 |wrap, count: usize| if wrap == Wrap::Repeat { [count - 1, 0] } else { [0, count - 1] };
             let ([left, right], [top, bottom]) =
                 (borders(sampler.wrap[0], width), borders(sampler.wrap[1], height));
-            this.texels.reserve((width + 2) * (height + 2));
             for y in [top].into_iter().chain(0..height).chain([bottom]) {
                 let row = &source[y * width..][..width];
                 this.texels.extend([&row[left]].into_iter().chain(row).chain([&row[right]]).map(decode));

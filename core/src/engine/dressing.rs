@@ -5,7 +5,6 @@ use std::sync::Arc;
 use super::{Engine, EngineError, ViewId};
 use crate::Outline;
 use crate::canvas::Canvas;
-use crate::fault::require;
 use crate::shaders::ShaderPack;
 use crate::xr::XrInterface;
 
@@ -19,12 +18,10 @@ impl Engine {
         self.view(id)?.camera.check_alive()?;
         let mut canvases: Vec<Arc<Canvas>> = canvases.into_iter().map(Into::into).collect();
         canvases.iter().try_for_each(|canvas| canvas.validate())?;
-        let (lights, most) =
-            (canvases.iter().map(|canvas| canvas.lights.len()).sum::<usize>(), Canvas::MOST_LIGHTS);
-        require!(lights <= most, "the view's canvases have {lights} lights, and the limit is {most}");
-        let (corners, most) =
-            (canvases.iter().flat_map(|canvas| canvas.edges()).count(), Canvas::MOST_OCCLUDER_CORNERS);
-        require!(corners <= most, "the view's occluders have {corners} points, and the limit is {most}");
+        Canvas::check_totals(
+            canvases.iter().map(|canvas| canvas.lights.len()).sum(),
+            canvases.iter().flat_map(|canvas| canvas.edges()).count(),
+        )?;
         canvases.sort_by_key(|canvas| canvas.layer);
         self.views[id].canvases = canvases;
         Ok(())

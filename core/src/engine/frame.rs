@@ -218,10 +218,8 @@ impl Engine {
     }
 
     fn submit(&mut self, backend: &mut dyn Backend) -> Result<(), EngineError> {
-        if !self.frame_data.is_addressable() {
-            return Err(
-                self.forget_device(BackendError::refused("the frame needs over 4 GiB of changing data"))
-            );
+        if let Err(cause) = self.frame_data.check() {
+            return Err(self.forget_device(BackendError::refused(cause)));
         }
         while !self.frame_data.is_empty() {
             let recorder = self.mounts.services_mut();

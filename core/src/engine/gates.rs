@@ -153,6 +153,9 @@ impl Engine {
             reads.flatten().into_iter().flatten().map(|read| (self.shown_image(&read).0, read)).collect();
         let parts = candidate.parts.get().map_or_else(|| self.place_parts(candidate, lookout.seconds), Ok)?;
         let (layers, before) = (self.views[lookout.view].settings.layers, gathered.items.len());
+        if !self.frame_data.has_room(2 * (parts.1 - parts.0) * size_of::<Item>()) {
+            return Ok(());
+        }
         for (bounds, item) in &self.lists.parts[parts.0..parts.1] {
             let Part { material, mesh, .. } = item.part();
             let solid = material.layer == Layer::Diffuse && mesh.topology == Topology::Triangles;

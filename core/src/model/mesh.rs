@@ -4,6 +4,7 @@ use bytemuck::{Pod, Zeroable};
 use glam::Vec3;
 
 use crate::fault::{Invalid, require};
+use crate::memory::{self, Step};
 use crate::space::Bounds;
 
 /// A vertex as backends read it.
@@ -200,6 +201,11 @@ impl MeshBuilder {
         );
         let highest = indices.iter().max().map_or(0, |&index| index as usize);
         require!(highest < count, "index {highest} is out of range: the mesh has {count} positions");
+
+        // Flat shading gives each corner a vertex of its own, with its joints and morph targets.
+        let split = if self.normals.is_none() && self.topology == Topology::Triangles { found } else { 0 };
+        let moving = self.influence_sets.len() * size_of::<Influences>() + self.morph_targets.len() * 12;
+        memory::ensure(Step::Loading, ((count + split) * size_of::<Vertex>() + split * (4 + moving)) as u64)?;
 
         let mut vertices: Vec<Vertex> = self.positions.iter().copied().map(Vertex::at).collect();
         fill(&mut vertices, "normals", &self.normals, |vertex| &mut vertex.normal)?;

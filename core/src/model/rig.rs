@@ -8,6 +8,7 @@ use super::animation::{Property, unit_rotation};
 use super::mesh::set_face_normals;
 use super::{Clip, Material, Mesh, Model, Node, Vertex, reach};
 use crate::fault::{Invalid, require};
+use crate::memory::{self, Step};
 use crate::space::Bounds;
 
 /// One mesh at one node.
@@ -58,6 +59,11 @@ impl Rig {
             }
         }
         require!(u32::try_from(triangles).is_ok(), "the model has {triangles} triangles, too many to number");
+
+        // A pose is held at rest, for this frame and for the last.
+        let deforms = |part: &&Part| part.skinned || !part.mesh.morph_targets.is_empty();
+        let moving: usize = parts.iter().filter(deforms).map(|part| size_of_val(part.mesh.vertices())).sum();
+        memory::ensure(Step::Planning, 3 * (moving + parts.len() * size_of::<PlacedPart>()) as u64)?;
 
         let rest = Arc::new(pose(&model.nodes, &parts, None));
         let bounds_at_rest =

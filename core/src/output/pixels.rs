@@ -137,7 +137,9 @@ impl Picture {
     /// A picture with the colour that `color_at` gives for each column and row.
     pub fn from_fn(size: Size, mut color_at: impl FnMut(u32, u32) -> [u8; 4]) -> Self {
         let positions = (0..size.height()).flat_map(|y| (0..size.width()).map(move |x| (x, y)));
-        Self { size, pixels: positions.map(|(x, y)| color_at(x, y)).collect() }
+        let mut pixels = Vec::with_capacity(size.area());
+        pixels.extend(positions.map(|(x, y)| color_at(x, y)));
+        Self { size, pixels }
     }
 
     /// Pixels across and down.

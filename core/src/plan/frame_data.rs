@@ -3,11 +3,15 @@
 use bytemuck::Pod;
 
 use super::{BufferId, Recorder, Span};
+use crate::fault::{Invalid, require};
+use crate::memory::{self, Shortage, Step};
 use crate::upload::{TypedBuffer, UploadError, UploadRing};
 
 /// 256 bytes, which is the alignment that uniforms need on every device.
 type Block = [u32; 64];
 const BLOCK_BYTES: usize = size_of::<Block>();
+/// Planning asks for memory each time that it has come to need this much more.
+const BYTES_BETWEEN_ASKS: usize = 32 << 20;
 
 /// Each frame is written over the last, so what stays the same is never dirty.
 #[derive(Debug)]
@@ -15,24 +19,46 @@ pub(crate) struct FrameData {
     blocks: TypedBuffer<Block>,
     capacity: usize,
     used: usize,
+    /// What planning has taken beside the blocks since it last asked for memory.
+    unasked_bytes: usize,
+    /// Once memory is short nothing more is stored, and the frame is not submitted.
+    shortage: Option<Shortage>,
 }
 
 impl Default for FrameData {
     fn default() -> Self {
-        Self { blocks: TypedBuffer::new(0), capacity: 0, used: 0 }
+        Self { blocks: TypedBuffer::new(0), capacity: 0, used: 0, unasked_bytes: 0, shortage: None }
     }
 }
 
 impl FrameData {
     pub fn restart(&mut self, recorder: &mut Recorder) {
         recorder.forget_writes();
-        self.used = 0;
+        (self.used, self.unasked_bytes, self.shortage) = (0, 0, None);
+    }
+
+    /// Whether planning may take this many bytes more for its own lists.
+    pub fn has_room(&mut self, bytes: usize) -> bool {
+        self.unasked_bytes += bytes;
+        if self.unasked_bytes >= BYTES_BETWEEN_ASKS {
+            let wanted = std::mem::take(&mut self.unasked_bytes);
+            self.ask_for(wanted);
+        }
+        self.shortage.is_none()
+    }
+
+    fn ask_for(&mut self, bytes: usize) {
+        self.shortage = self.shortage.or_else(|| memory::ensure(Step::Planning, bytes as u64).err());
     }
 
     pub fn push<T: Pod>(&mut self, values: &[T]) -> Span {
         let (whole, rest) = bytemuck::cast_slice::<T, u32>(values).as_chunks();
         let (start, end) = (self.used, self.used + whole.len() + usize::from(!rest.is_empty()));
         if end > self.capacity {
+            self.ask_for(end.next_power_of_two() * BLOCK_BYTES);
+            if self.shortage.is_some() {
+                return Span { offset_bytes: 0, count: 0 };
+            }
             self.resize(end.next_power_of_two());
         }
         self.write(start, whole);
@@ -49,9 +75,14 @@ impl FrameData {
         self.used == 0
     }
 
-    /// Whether every span's offset still fits its 32 bits.
-    pub fn is_addressable(&self) -> bool {
-        u32::try_from(self.used * BLOCK_BYTES).is_ok()
+    /// Fails if something was not stored, or if a span's offset no longer fits its 32 bits.
+    pub fn check(&self) -> Result<(), Invalid> {
+        self.shortage.map_or(Ok(()), Err)?;
+        require!(
+            u32::try_from(self.used * BLOCK_BYTES).is_ok(),
+            "the frame needs over 4 GiB of changing data"
+        );
+        Ok(())
     }
 
     pub fn bytes(&self) -> &[u8] {
@@ -92,7 +123,7 @@ mod tests {
 
     #[test]
     fn four_gibibytes_are_not_addressable() {
-        let with = |used| FrameData { used, ..FrameData::default() }.is_addressable();
+        let with = |used| FrameData { used, ..FrameData::default() }.check().is_ok();
         assert!(with((1 << 24) - 1) && !with(1 << 24));
     }
 }

@@ -3,6 +3,7 @@
 //! A backend makes the plan's creations, applies its writes, runs its passes in order, starts its readbacks,
 //! and then makes its releases. It draws only from what plans have given it.
 
+mod clip_scale;
 mod effects;
 mod explain;
 mod frame_data;

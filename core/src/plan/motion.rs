@@ -55,17 +55,22 @@ impl Motion {
             if part.mesh.topology == Topology::Triangles && old.placed().deformed != item.placed().deformed {
                 for triangle in 0..part.mesh.triangle_count() {
                     let [was, is] = [old, item].map(|item| place(item) * frame_of(item, triangle));
-                    list.push(id(triangle), was * is.inverse());
+                    list.push(id(triangle), moved_back(was, is));
                 }
             } else if old.world_from_object == item.world_from_object {
                 list.push(id(0), DAffine3::IDENTITY);
             } else {
-                list.push(id(0), place(old) * place(item).inverse());
+                list.push(id(0), moved_back(place(old), place(item)));
             }
         }
         self.0 = items.iter().map(|item| (key(item), item.clone())).collect();
         list.rows
     }
+}
+
+/// What has been flattened has no inverse, and stands still. Asking glam for one would fail its `glam-assert`.
+fn moved_back(was: DAffine3, is: DAffine3) -> DAffine3 {
+    if is.matrix3.determinant() == 0.0 { DAffine3::IDENTITY } else { was * is.inverse() }
 }
 
 /// Takes the unit triangle to this one, and the Z axis to its normal.

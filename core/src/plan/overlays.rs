@@ -5,6 +5,7 @@ use std::sync::Arc;
 use bytemuck::Zeroable;
 use glam::{DAffine2, DMat4, DVec2, DVec3};
 
+use super::clip_scale::clip_scale;
 use super::scene_builder::SceneBuilder;
 use super::{Draw, DrawRecord, FrameData, Geometry, Source, strokes};
 use crate::model::{Filter, Mesh, Topology, Vertex};
@@ -53,6 +54,7 @@ struct Flat<'a> {
     color: [f32; 4],
     paint: Option<Source>,
     blended: bool,
+    topology: Topology,
 }
 
 impl SceneBuilder {
@@ -61,7 +63,18 @@ impl SceneBuilder {
         let (vertices, clip_from_object) = (&quad.vertices(), extent.pixels_from_clip().inverse());
         let Quad { ref name, color, paint, .. } = *quad;
         self.add_faces(crate::model::Layer::Alpha, 2, DMat4::ZERO, |_| [0.0; 3]);
-        self.add_flat(&Flat { name, vertices, clip_from_object, color, paint, blended: true }, data);
+        self.add_flat(
+            &Flat {
+                name,
+                vertices,
+                clip_from_object,
+                color,
+                paint,
+                blended: true,
+                topology: Topology::Triangles,
+            },
+            data,
+        );
     }
 
     pub fn add_crosshair(&mut self, data: &mut FrameData) {
@@ -77,7 +90,15 @@ impl SceneBuilder {
         });
         let (vertices, clip_from_object) = (bars.as_flattened(), size.pixels_from_clip().inverse());
         self.add_flat(
-            &Flat { name: &name, vertices, clip_from_object, color: [1.0; 4], paint: None, blended: false },
+            &Flat {
+                name: &name,
+                vertices,
+                clip_from_object,
+                color: [1.0; 4],
+                paint: None,
+                blended: false,
+                topology: Topology::Triangles,
+            },
             data,
         );
     }
@@ -102,11 +123,24 @@ impl SceneBuilder {
             outline.segments.as_flattened().iter().map(|end| lifted(end).as_vec3().to_array()).collect();
         // It fails only for a line beyond the range of `f32`, which no view can see.
         let Ok(mesh) = Mesh::builder(ends).topology(Topology::Lines).build() else { return };
+        if !data.has_room(strokes::bytes_for(&mesh)) {
+            return;
+        }
         let vertices = &strokes::expand(&mesh, mesh.vertices(), DMat4::IDENTITY, camera.projection, size);
         let ([r, g, b], name) = (outline.color, &"[outline]".into());
         let color = [r, g, b, 1.0];
+        let clip_from_object =
+            camera.projection * clip_scale(&camera.projection, &DMat4::IDENTITY, mesh.bounds);
         self.add_flat(
-            &Flat { name, vertices, clip_from_object: camera.projection, color, paint: None, blended: false },
+            &Flat {
+                name,
+                vertices,
+                clip_from_object,
+                color,
+                paint: None,
+                blended: false,
+                topology: Topology::Lines,
+            },
             data,
         );
     }
@@ -134,6 +168,7 @@ impl SceneBuilder {
             lit: false,
             double_sided: true,
             mirrored: false,
+            topology: flat.topology,
         });
     }
 }

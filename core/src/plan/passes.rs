@@ -4,8 +4,8 @@ use std::fmt;
 use std::sync::Arc;
 
 use super::{EffectPass, ImageId, MeshId, TextureId};
-use crate::model::Filter;
-use crate::{FogModel, Rect};
+use crate::model::{Filter, Topology};
+use crate::{FogModel, Rect, ViewMatrices};
 
 /// One step of a frame.
 #[derive(Clone, Debug)]
@@ -153,6 +153,8 @@ pub struct ScenePass {
     pub transparency: Transparency,
     /// The alpha layer and the fluid layer, each far to near, with the depth test "greater or equal".
     pub layers: [Vec<BlendedRun>; 2],
+    /// What its models are seen through, if it has any. The records already hold all that drawing needs of it.
+    pub camera: Option<ViewMatrices>,
 }
 
 impl ScenePass {
@@ -226,6 +228,8 @@ pub struct Draw {
     pub double_sided: bool,
     /// Whether clockwise is the front, as it is under a negative scale.
     pub mirrored: bool,
+    /// What its triangles stand for. A line or a point has become two.
+    pub topology: Topology,
 }
 
 /// Blended triangles of one draw that follow each other in a layer.

@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use glam::{DAffine3, DMat4, DVec3, Vec3};
 
+use super::clip_scale::clip_scale;
 use super::residency::PartHandles;
 use super::{
     Backdrop, BlendedRun, Draw, DrawRecord, FrameData, Geometry, ImageId, Pass, ScenePass, Source, Span,
@@ -154,6 +155,7 @@ impl SceneBuilder {
                 multisampled,
                 transparency,
                 layers,
+                camera: None,
             },
             holdout: false,
             with_light: true,
@@ -183,7 +185,15 @@ impl SceneBuilder {
         let (Part { mesh, material, first_triangle, .. }, vertices) = (item.part(), item.vertices());
         let mut view_from_object = camera.view_from(&item.world_from_object);
         let triangles = mesh.triangle_count() as u32;
-        let stroked = mesh.topology != Topology::Triangles;
+        let (stroked, blended) = (mesh.topology != Topology::Triangles, material.layer != Layer::Diffuse);
+        // A growing list is held twice while it moves.
+        let listed =
+            2 * size_of::<Draw>() + usize::from(blended) * 2 * size_of::<Face>() * triangles as usize;
+        if !data.has_room(listed + if stroked { strokes::bytes_for(mesh) } else { 0 }) {
+            return;
+        }
+        let scale = clip_scale(&camera.projection, &view_from_object, item.placed().bounds);
+        self.pass.camera.get_or_insert(*camera);
 
         let streamed = if stroked {
             let expanded =
@@ -197,10 +207,9 @@ impl SceneBuilder {
             item.posed.stream(item.index, data)
         };
 
-        let blended = material.layer != Layer::Diffuse;
         let normals = normal_matrix(item.world_from_object.matrix3);
         let record = DrawRecord {
-            clip_from_object: (camera.projection * view_from_object).as_mat4().to_cols_array_2d(),
+            clip_from_object: (camera.projection * view_from_object * scale).as_mat4().to_cols_array_2d(),
             normal_from_object: [0, 1, 2].map(|column| normals.col(column).extend(0.0).to_array()),
             color: material.color,
             emissive: material.emissive,
@@ -227,6 +236,7 @@ impl SceneBuilder {
             lit: self.with_light && !material.unlit && (mesh.has_normals || !stroked),
             double_sided: material.double_sided && !stroked,
             mirrored: !stroked && item.world_from_object.matrix3.determinant() < 0.0,
+            topology: mesh.topology,
         });
     }
 

@@ -1,6 +1,6 @@
 //! Turns lines and points into triangles, because drivers disagree on which pixels a line covers.
 
-use glam::{DMat4, DVec2, DVec4, Vec2, Vec3, Vec4};
+use glam::{DMat4, DVec2, DVec4, Vec2, Vec3};
 
 use crate::Size;
 use crate::model::{Mesh, Vertex};
@@ -10,6 +10,11 @@ const GUARD_BAND: f64 = 2.0;
 
 /// A vertex, with its position in clip space.
 type End = (Vertex, DVec4);
+
+/// What [`expand`] gives.
+pub(super) fn bytes_for(mesh: &Mesh) -> usize {
+    3 * mesh.triangle_count() * size_of::<Vertex>()
+}
 
 /// Two triangles for each line or point, one pixel wide, with positions in view space.
 pub(super) fn expand(
@@ -76,7 +81,8 @@ fn between(from: &Vertex, to: &Vertex, t: f32) -> Vertex {
         normal: Vec3::from(from.normal).lerp(to.normal.into(), t).into(),
         uv: Vec2::from(from.uv).lerp(to.uv.into(), t).into(),
         emissive_uv: Vec2::from(from.emissive_uv).lerp(to.emissive_uv.into(), t).into(),
-        color: Vec4::from(from.color).lerp(to.color.into(), t).into(),
+        // `Vec4` has SIMD paths, which a build's flags may fuse.
+        color: [0, 1, 2, 3].map(|channel| from.color[channel] * (1.0 - t) + to.color[channel] * t),
     }
 }
 

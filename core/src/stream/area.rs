@@ -65,12 +65,15 @@ impl Area {
 
     /// The radius is from 2 to 32.
     pub fn new(dimension: impl Into<Arc<str>>, center: ChunkPos, radius: u32) -> Result<Self, Invalid> {
-        let (distance, limit) = (center.distance(ChunkPos::default()), Self::FARTHEST);
-        require!(
-            distance <= limit,
-            "the camera is {distance} chunks from the origin, and the limit is {limit}"
-        );
+        require!(center.distance(ChunkPos::default()) <= Self::FARTHEST, "{}", Self::too_far());
         Ok(Self(dimension.into(), center, RenderDistance::new(radius)?.chunks()))
+    }
+
+    /// Why no area can be centred past [`Area::FARTHEST`].
+    #[doc(hidden)]
+    pub fn too_far() -> String {
+        let blocks = u64::from(Self::FARTHEST) * u64::from(RenderDistance::CHUNK_SIDE);
+        format!("the camera is too far from the origin: the limit is {blocks} blocks")
     }
 
     /// The dimension's name.

@@ -3,20 +3,48 @@
 use std::sync::Arc;
 
 use viewproof_core::camera::Aim;
-use viewproof_core::canvas::Canvas;
 use viewproof_core::engine::ViewSettings;
 use viewproof_core::extraction::SceneCamera;
-use viewproof_core::model::Model;
+use viewproof_core::glam::DVec3;
+use viewproof_core::model::{Layer, Model, Paint};
 use viewproof_core::mounts::Appearance;
 use viewproof_core::scheduler::Mode;
 use viewproof_core::shaders::ShaderPack;
 use viewproof_core::xr::Mirror;
-use viewproof_core::{Outline, Projection, Rect, Size};
+use viewproof_core::{Invalid, Outline, Projection, Rect, Size};
 use viewproof_world::{Edit, ViewStyle};
+
+use crate::canvases::CanvasEdit;
+
+#[derive(Clone, Debug)]
+pub(crate) struct MaterialKeys {
+    pub tint: [f32; 4],
+    pub emissive: Option<[f32; 3]>,
+    pub paint: Option<Paint>,
+    pub layer: Option<Layer>,
+    pub alpha_cutoff: Option<f32>,
+    pub unlit: bool,
+    pub double_sided: bool,
+}
+
+impl MaterialKeys {
+    pub fn apply(&self, model: &Model) -> Result<Model, Invalid> {
+        model.with_materials(|material| {
+            material.color = [0, 1, 2, 3].map(|channel| material.color[channel] * self.tint[channel]);
+            material.emissive = self.emissive.unwrap_or(material.emissive);
+            material.paint = self.paint.clone().or(material.paint.take());
+            material.layer = self.layer.unwrap_or(material.layer);
+            material.alpha_cutoff = self.alpha_cutoff.or(material.alpha_cutoff);
+            material.unlit |= self.unlit;
+            material.double_sided |= self.double_sided;
+        })
+    }
+}
 
 #[derive(Clone, Debug)]
 pub(crate) enum Subject {
-    Model(Model),
+    /// The keys apply when it is mounted, so that a model's events all share its meshes and its nodes.
+    Model(Model, Option<MaterialKeys>),
     InstanceOf(String),
 }
 
@@ -48,8 +76,7 @@ pub(crate) struct Headset {
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Dressing {
-    pub canvases: Vec<Arc<Canvas>>,
-    pub outlines: Vec<Outline>,
+    pub outlines: Arc<[Outline]>,
     pub pack: ShaderPack,
     pub headset: Option<Headset>,
 }
@@ -60,6 +87,8 @@ pub(crate) struct ViewState {
     /// Less its parent, its target and its window, which have no ids until the scene plays.
     pub settings: ViewSettings,
     pub aim: Aim,
+    /// The point that it looks at, if it stands still and names one.
+    pub pivot: Option<DVec3>,
     pub projection: Projection,
     pub parent: Option<String>,
     pub target: Option<(String, [u32; 2])>,
@@ -98,7 +127,10 @@ pub(crate) enum Change {
         remount: bool,
     },
     RemoveModel(String),
-    Cameras(Vec<SceneCamera>),
+    /// The camera at this place in the file.
+    Camera(usize, SceneCamera),
+    /// The canvas at this place in the file.
+    Canvas(usize, Box<CanvasEdit>),
     View(Box<ViewState>, ViewEdit),
 }
 

@@ -21,21 +21,25 @@ const FILL: f64 = 0.92;
 /// How many moments of an animation its framing looks at.
 const MOMENTS: u32 = 16;
 
-fn frame(bounds: Bounds, size: Size) -> Result<(Pose, Projection)> {
+/// With `turns` it fits from every side.
+fn frame(bounds: Bounds, size: Size, turns: bool) -> Result<(Pose, Projection)> {
     let pose = Pose { position: bounds.center(), angles: ANGLES };
     let radius = Some(bounds.half_extent().length()).filter(|radius| *radius > 0.0).unwrap_or(1.0);
     let slope_y = FILL * libm::tan(FOV_DEGREES.to_radians() / 2.0);
     let slope_x = slope_y * f64::from(size.width().max(1)) / f64::from(size.height().max(1));
-    let needed = |corner: u8| {
+    let needed = |(yaw, corner): (u16, u8)| {
         let corner = DVec3::select(
             BVec3::new(corner & 1 != 0, corner & 2 != 0, corner & 4 != 0),
             bounds.max,
             bounds.min,
         );
-        let seen = pose.rotation().inverse() * (corner - pose.position);
+        let turned = Pose { angles: ANGLES + DVec3::X * f64::from(yaw), ..pose };
+        let seen = turned.rotation().inverse() * (corner - pose.position);
         seen.z + (seen.x.abs() / slope_x).max(seen.y.abs() / slope_y)
     };
-    let distance = (0..8).map(needed).fold(1.2 * radius, f64::max);
+    let yaws = (0..if turns { 360 } else { 1 }).step_by(5);
+    let distance =
+        yaws.flat_map(|yaw| (0..8).map(move |corner| (yaw, corner))).map(needed).fold(1.2 * radius, f64::max);
     let position = pose.position + pose.rotation() * DVec3::Z * distance;
     Ok((
         Pose { position, ..pose },
@@ -45,7 +49,7 @@ fn frame(bounds: Bounds, size: Size) -> Result<(Pose, Projection)> {
 
 pub(crate) fn scene_of(
     name: &str,
-    ModelFile { model, cameras }: ModelFile,
+    ModelFile { model, cameras, warnings }: ModelFile,
     options: &Options,
 ) -> Result<Scene> {
     let clip = options.animation.as_deref().map(|name| clip_named(&model, name)).transpose()?;
@@ -56,7 +60,8 @@ pub(crate) fn scene_of(
     let bounds = Bounds::around(boxes.into_iter().flatten().flat_map(|bounds| [bounds.min, bounds.max]));
 
     let size = options.size.map_or(Size::new(DEFAULT_SIZE[0], DEFAULT_SIZE[1]), Ok)?;
-    let (pose, projection) = frame(bounds.ok_or("the model has nothing to draw")?, size)?;
+    let bounds = bounds.ok_or("the model has nothing to draw")?;
+    let (pose, projection) = frame(bounds, size, options.turntable)?;
     let mut views = vec![("main".to_owned(), size, pose, projection)];
     for (number, camera) in cameras.into_iter().enumerate() {
         let mut name = camera.name.filter(|name| !name.is_empty()).unwrap_or(format!("camera{number}"));
@@ -74,7 +79,7 @@ pub(crate) fn scene_of(
 
     let state = ModelState {
         name: name.into(),
-        subject: Subject::Model(model),
+        subject: Subject::Model(model, None),
         clip,
         appearance: Appearance::default(),
         policy: None,
@@ -84,6 +89,7 @@ pub(crate) fn scene_of(
         let (settings, aim) = (ViewSettings::new(size), Aim::Pose(pose));
         Change::View(
             Box::new(ViewState {
+                pivot: (name == "main").then(|| bounds.center()),
                 name,
                 settings,
                 aim,
@@ -101,13 +107,5 @@ pub(crate) fn scene_of(
     });
     let changes = [Change::Model { state: state.into(), remount: true }].into_iter().chain(open);
     let cues = changes.map(|change| Cue { frame: 1, place: "the model".into(), change }).collect();
-    Ok(Scene {
-        frames: 1,
-        fps: 60.0,
-        targets: Vec::new(),
-        windows: Vec::new(),
-        cues,
-        expectations: Vec::new(),
-        world: None,
-    })
+    Ok(Scene { cues, warnings, ..Scene::empty() })
 }

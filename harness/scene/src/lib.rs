@@ -14,6 +14,7 @@
 //! ```
 
 mod assets;
+mod canvases;
 mod cue;
 mod error;
 mod expect;
@@ -22,11 +23,12 @@ mod framing;
 mod gltf;
 mod playback;
 mod streaming;
+mod textures;
 pub mod vector;
 mod vox;
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use viewproof_core::Size;
@@ -34,6 +36,9 @@ use viewproof_core::engine::{ClearMode, Engine};
 use viewproof_core::model::{Model, Paint};
 use viewproof_world::{Dimension, Dimensions};
 
+#[doc(hidden)]
+pub use self::assets::LFS_POINTER;
+use self::canvases::{CanvasEdit, Drawing};
 use self::cue::{Change, Cue, ViewEdit};
 pub use self::error::SceneError;
 use self::error::{Result, ensure};
@@ -44,6 +49,7 @@ pub use self::playback::Playback;
 use self::streaming::SceneWorld;
 
 const DEFAULT_SIZE: [u32; 2] = [640, 360];
+const TURNTABLE_FRAMES: u32 = 120;
 const MOST_FRAMES: u32 = 10_000_000;
 const MOST_VIEWS: usize = 1024;
 const MOST_PIXELS: usize = 1 << 28;
@@ -56,7 +62,7 @@ const DEFAULT_TIMEOUT: Duration = Duration::from_secs(15);
 pub enum InputKind {
     /// `.toml` or `.json`.
     Scene,
-    /// `.gltf`, `.glb` or `.vox`.
+    /// `.gltf`, `.glb`, `.vrm` or `.vox`.
     Model,
 }
 
@@ -65,7 +71,7 @@ impl InputKind {
     pub fn of(path: &Path) -> Option<Self> {
         match assets::extension(path).as_str() {
             "toml" | "json" => Some(Self::Scene),
-            "gltf" | "glb" | "vox" => Some(Self::Model),
+            "gltf" | "glb" | "vrm" | "vox" => Some(Self::Model),
             _ => None,
         }
     }
@@ -85,6 +91,9 @@ pub struct Options {
     pub server: Option<String>,
     /// How long a view may get no nearer to having its world before it fails. The default is 15 seconds.
     pub timeout: Option<Duration>,
+    /// Carries each view that has `look_at`, or a model's `main`, once around that point in the course of the frames.
+    /// An input of one frame then has 120.
+    pub turntable: bool,
 }
 
 /// Models, views and events, with every file that they name loaded.
@@ -98,9 +107,28 @@ pub struct Scene {
     cues: Vec<Cue>,
     expectations: Vec<Expectation>,
     world: Option<SceneWorld>,
+    warnings: Vec<String>,
+    turntable: bool,
+    /// For messages.
+    file: PathBuf,
 }
 
 impl Scene {
+    fn empty() -> Self {
+        Self {
+            frames: 1,
+            fps: 60.0,
+            targets: Vec::new(),
+            windows: Vec::new(),
+            cues: Vec::new(),
+            expectations: Vec::new(),
+            world: None,
+            warnings: Vec::new(),
+            turntable: false,
+            file: "scene text".into(),
+        }
+    }
+
     /// Opens a scene file, or a model file with a view that frames it.
     pub fn open(path: impl AsRef<Path>) -> Result<Self, SceneError> {
         Self::open_with(path, &Options::default())
@@ -110,7 +138,7 @@ impl Scene {
     pub fn open_with(path: impl AsRef<Path>, options: &Options) -> Result<Self, SceneError> {
         let path = path.as_ref();
         let load = || match InputKind::of(path)
-            .ok_or("it must be a scene (.toml, .json) or a model (.gltf, .glb, .vox)")?
+            .ok_or("it must be a scene (.toml, .json) or a model (.gltf, .glb, .vrm, .vox)")?
         {
             InputKind::Scene => read_scene(path, options),
             InputKind::Model if options.server.is_some() => {
@@ -122,7 +150,9 @@ impl Scene {
                 options,
             ),
         };
-        load().and_then(|scene| scene.checked(options)).map_err(|flaw| flaw.in_file(path))
+        load()
+            .and_then(|scene| Self { file: path.into(), ..scene }.checked(options))
+            .map_err(|flaw| flaw.in_file(path))
     }
 
     /// Reads a scene from TOML text. Its paths are relative to `folder`.
@@ -151,6 +181,17 @@ impl Scene {
         })
     }
 
+    /// The name of each view and window, once.
+    #[doc(hidden)]
+    pub fn picture_names(&self) -> BTreeSet<&str> {
+        self.views().map(|(name, _)| name).chain(self.windows.iter().map(|(name, _)| &**name)).collect()
+    }
+
+    /// What its files have that its pictures lack, such as an extension of glTF or a glyph.
+    pub fn warnings(&self) -> &[String] {
+        &self.warnings
+    }
+
     /// What it says should happen.
     pub fn expectations(&self) -> &[Expectation] {
         &self.expectations
@@ -164,19 +205,26 @@ impl Scene {
     /// Whether some picture is drawn from another view's or another frame's.
     #[doc(hidden)]
     pub fn reads_pictures(&self) -> bool {
+        let shows_a_view = |drawing: &Drawing| matches!(drawing, Drawing::Rectangle(item) if matches!(item.paint, Some(Paint::View(_) | Paint::PreviousView(_))));
         self.cues.iter().any(|cue| match &cue.change {
             Change::Model { state, .. } => state.shows_a_view,
+            Change::Canvas(_, edit) => match &**edit {
+                CanvasEdit::Items(drawings) => drawings.iter().any(shows_a_view),
+                CanvasEdit::Item(_, drawing) => shows_a_view(drawing),
+                _ => false,
+            },
             Change::View(state, _) => {
-                let mut items = state.dressing.canvases.iter().flat_map(|canvas| &canvas.items);
-                let shows_a_view =
-                    items.any(|item| matches!(item.paint, Some(Paint::View(_) | Paint::PreviousView(_))));
-                shows_a_view
-                    || state.window.is_some()
-                    || state.settings.taa
-                    || state.settings.clear != ClearMode::Always
+                state.window.is_some() || state.settings.taa || state.settings.clear != ClearMode::Always
             }
             _ => false,
         })
+    }
+
+    /// Whether each view gives the same picture when no other is drawn.
+    #[doc(hidden)]
+    pub fn views_stand_alone(&self) -> bool {
+        let is_tied = |cue: &Cue| matches!(&cue.change, Change::View(state, _) if state.parent.is_some() || state.target.is_some());
+        !self.reads_pictures() && !self.cues.iter().any(is_tied)
     }
 
     /// The files of the WGSL shaders that its views use, which only wgpu can run.
@@ -205,7 +253,17 @@ impl Scene {
     fn checked(mut self, options: &Options) -> Result<Self> {
         let has_view = self.cues.iter().any(|cue| matches!(cue.change, Change::View(..)));
         ensure!(has_view, "the scene has no [[view]], so there is nothing to draw");
-        self.frames = options.frames.unwrap_or(self.frames);
+        let has_pivot = |cue: &Cue| matches!(&cue.change, Change::View(state, _) if state.pivot.is_some());
+        self.turntable = options.turntable;
+        ensure!(
+            !self.turntable || self.cues.iter().any(has_pivot),
+            "a turntable goes around what a view looks at: give a view `look_at`"
+        );
+        self.frames = options.frames.unwrap_or(if self.turntable && self.frames == 1 {
+            TURNTABLE_FRAMES
+        } else {
+            self.frames
+        });
         ensure!(
             (1..=MOST_FRAMES).contains(&self.frames),
             "`frames` must be from 1 to {MOST_FRAMES}, not {}",
@@ -222,9 +280,15 @@ impl Scene {
     }
 }
 
-/// Loads a `.gltf`, `.glb` or `.vox` file, for a program that mounts models itself.
+/// Loads a model file, for a program that mounts models itself. It drops the warnings of [`load_model_with_warnings`].
 pub fn load_model(path: impl AsRef<Path>) -> Result<Model, SceneError> {
-    assets::read_model(path.as_ref()).map(|file| file.model).map_err(|flaw| flaw.in_file(path.as_ref()))
+    load_model_with_warnings(path).map(|(model, _)| model)
+}
+
+/// Loads a `.gltf`, `.glb`, `.vrm` or `.vox` file, and says what it has that its picture will lack.
+pub fn load_model_with_warnings(path: impl AsRef<Path>) -> Result<(Model, Vec<String>), SceneError> {
+    let file = assets::read_model(path.as_ref()).map_err(|flaw| flaw.in_file(path.as_ref()))?;
+    Ok((file.model, file.warnings))
 }
 
 /// Loads a `.vox` file or a scene's `[world]`, for a server. The scene need not have a view.

@@ -3,15 +3,18 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use viewproof_core::camera::Camera;
+use viewproof_core::camera::{Aim, Camera};
 use viewproof_core::engine::{
     Engine, EngineError, Host, InstanceId, Mount, Scenery, TargetId, ViewHook, ViewId, ViewSettings, WindowId,
 };
+use viewproof_core::extraction::SceneCamera;
+use viewproof_core::glam::DVec3;
 use viewproof_core::xr::{SimulatedHeadset, XrInterface};
-use viewproof_core::{Fault, Pose, Rect, Size, srgb};
+use viewproof_core::{Fault, Invalid, Pose, Rect, Size, srgb};
 use viewproof_world::RemoteViews;
 
 use crate::Scene;
+use crate::canvases::Canvases;
 use crate::cue::{Change, Dressing, Headset, ModelState, Subject, ViewEdit, ViewState};
 use crate::error::{At, Result};
 use crate::streaming::Streaming;
@@ -26,6 +29,8 @@ pub struct Playback<'a> {
     headsets: BTreeMap<ViewId, Option<Headset>>,
     /// For each instance, the views that mark it.
     marks: BTreeMap<InstanceId, &'a [String]>,
+    cameras: Vec<SceneCamera>,
+    canvases: Canvases<'a>,
     stamped: Vec<ViewId>,
     opened: Vec<ViewId>,
     streaming: Streaming<'a>,
@@ -46,6 +51,8 @@ impl<'a> Playback<'a> {
             next_cue: 0,
             targets,
             marks: BTreeMap::new(),
+            cameras: Vec::new(),
+            canvases: Canvases::default(),
             stamped: Vec::new(),
             opened: Vec::new(),
             streaming: Streaming::new(),
@@ -73,7 +80,10 @@ impl<'a> Playback<'a> {
     /// Applies the next frame's events. Returns the views that they opened, which nothing subscribes to yet.
     pub fn advance(&mut self, engine: &mut Engine) -> Result<Vec<ViewId>, Fault> {
         self.frame += 1;
-        self.apply_through(self.frame, engine).map_err(|flaw| Fault::new(flaw.0))?;
+        self.apply_through(self.frame, engine)
+            .and_then(|()| self.update_canvases(engine))
+            .and_then(|()| self.turn_views(engine))
+            .map_err(|flaw| Fault::new(flaw.in_file(&self.scene.file)))?;
         self.streaming.advance(self.seconds());
         self.stamped.retain(|&view| is_open(engine, view));
         let [r, g, b, _] =
@@ -102,6 +112,29 @@ impl<'a> Playback<'a> {
         Ok(())
     }
 
+    fn update_canvases(&mut self, engine: &mut Engine) -> Result<()> {
+        for name in std::mem::take(&mut self.canvases.outdated) {
+            if let Some(view) = engine.view_named(name).filter(|view| is_open(engine, *view)) {
+                engine.set_canvases(view, self.canvases.of_view(name)?)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// On a turntable, carries each view that has a pivot about the upright axis through it.
+    fn turn_views(&self, engine: &mut Engine) -> Result<()> {
+        let turn = DVec3::X * 360.0 * f64::from(self.frame - 1) / f64::from(self.scene.frames);
+        for state in self.streaming.states.values().filter(|_| self.scene.turntable) {
+            let view = engine.view_named(&state.name).filter(|view| is_open(engine, *view));
+            if let (Some(view), Some(pivot), Aim::Pose(pose)) = (view, state.pivot, &state.aim) {
+                let position = pivot + Pose { angles: turn, ..*pose }.rotation() * (pose.position - pivot);
+                let turned = camera(&state.name, Aim::Pose(Pose { position, angles: pose.angles + turn }))?;
+                engine.control(view, |held| held.take_aim_of(turned))?;
+            }
+        }
+        Ok(())
+    }
+
     fn apply(&mut self, change: &'a Change, engine: &mut Engine) -> Result<()> {
         match change {
             Change::Dimension(name) => {
@@ -113,7 +146,12 @@ impl<'a> Playback<'a> {
             Change::Edits(edits) => self.streaming.edit(edits),
             Change::Model { state, remount } => self.apply_model(state, *remount, engine)?,
             Change::RemoveModel(name) => engine.unmount(name)?,
-            Change::Cameras(cameras) => engine.set_scene_cameras(cameras.iter().copied())?,
+            Change::Camera(index, camera) => {
+                self.cameras.resize(self.cameras.len().max(index + 1), *camera);
+                self.cameras[*index] = *camera;
+                engine.set_scene_cameras(self.cameras.iter().copied())?;
+            }
+            Change::Canvas(index, edit) => self.canvases.apply(*index, edit),
             Change::View(state, edit) => self.apply_view(state, *edit, engine)?,
         }
         Ok(())
@@ -126,7 +164,8 @@ impl<'a> Playback<'a> {
             None => engine.mount(
                 name,
                 match subject {
-                    Subject::Model(model) => Mount::new(model.clone()),
+                    Subject::Model(model, None) => Mount::new(model.clone()),
+                    Subject::Model(model, Some(keys)) => Mount::new(keys.apply(model)?),
                     Subject::InstanceOf(other) => Mount::of(
                         engine.instance(other).ok_or_else(|| format!("model {other:?} has been removed"))?,
                     ),
@@ -134,7 +173,7 @@ impl<'a> Playback<'a> {
             )?,
         };
         engine.set_appearance(name, *appearance)?;
-        if matches!(subject, Subject::Model(_)) {
+        if matches!(subject, Subject::Model(..)) {
             engine.play(name, *clip)?;
         }
         if let Some(policy) = policy {
@@ -152,13 +191,7 @@ impl<'a> Playback<'a> {
         edit: ViewEdit,
         engine: &mut Engine,
     ) -> Result<(), EngineError> {
-        let camera = || {
-            if state.name == "main" {
-                Camera::player(state.aim.clone())
-            } else {
-                Camera::aimed(state.aim.clone())
-            }
-        };
+        let camera = || camera(&state.name, state.aim.clone());
         self.streaming.states.insert(&state.name, state);
         let mut settings: ViewSettings = state.settings;
         settings.shared_target =
@@ -173,6 +206,7 @@ impl<'a> Playback<'a> {
                 let view =
                     engine.add_view(&state.name, settings, camera()?.with_projection(state.projection))?;
                 self.opened.push(view);
+                self.canvases.outdated.insert(&state.name);
                 self.dress(view, &state.dressing, engine)?;
                 self.set_stamped(view, state.stamp);
             }
@@ -205,8 +239,7 @@ impl<'a> Playback<'a> {
         if !is_open(engine, view) {
             return Ok(());
         }
-        engine.set_canvases(view, dressing.canvases.iter().cloned())?;
-        engine.set_outlines(view, dressing.outlines.clone())?;
+        engine.set_outlines(view, dressing.outlines.to_vec())?;
         engine.set_shader_pack(view, dressing.pack.clone())?;
         if self.headsets.insert(view, dressing.headset).flatten() != dressing.headset {
             let simulate = |Headset { eye_size, eye_distance, mirror }| {
@@ -222,6 +255,10 @@ impl<'a> Playback<'a> {
         self.stamped.retain(|stamped| *stamped != view);
         self.stamped.extend(stamp.then_some(view));
     }
+}
+
+fn camera(view: &str, aim: Aim) -> Result<Camera, Invalid> {
+    if view == "main" { Camera::player(aim) } else { Camera::aimed(aim) }
 }
 
 fn is_open(engine: &Engine, view: ViewId) -> bool {

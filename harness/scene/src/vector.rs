@@ -18,12 +18,15 @@ use std::borrow::Cow;
 use glam::{DAffine2, DVec2};
 use svgtypes::SimplePathSegment;
 use tiny_skia::{FillRule, LineCap, LineJoin, Mask, PathBuilder, Stroke, Transform};
+use ttf_parser::Face;
+use unicode_normalization::UnicodeNormalization;
 use viewproof_core::Fault;
 use viewproof_core::canvas::Item;
+use viewproof_core::memory::{self, Step};
 use viewproof_core::model::{Filter, Paint, Sampler, Texture, Wrap};
 
 /// The longest side of a rasterized shape, in pixels.
-const MOST_SIDE: f32 = 4096.0;
+pub(crate) const MOST_SIDE: f32 = 4096.0;
 
 /// A TrueType or OpenType font. The default is Hack, which is monospaced.
 #[derive(Clone, Debug)]
@@ -38,10 +41,63 @@ impl Default for Font {
 impl Font {
     /// From a font file's bytes.
     pub fn new(bytes: Vec<u8>) -> Result<Self, Fault> {
-        ttf_parser::Face::parse(&bytes, 0)
+        Face::parse(&bytes, 0)
             .map_err(|cause| Fault::new(format_args!("it is no TrueType or OpenType font: {cause}")))?;
         Ok(Self(bytes.into()))
     }
+
+    /// The letters of a text that it has no glyph for, in order. Each is drawn as the font's box.
+    pub fn lacking(&self, text: &str) -> Vec<char> {
+        let Some(face) = self.face() else { return Vec::new() };
+        spelled(&face, text)
+            .into_iter()
+            .flatten()
+            .filter(|letter| face.glyph_index(*letter).is_none())
+            .collect()
+    }
+
+    /// At most how far a text of this size reaches from its origin in either axis, found with no outline.
+    pub(crate) fn reach(&self, text: &str, size: f32) -> f32 {
+        let Some(face) = self.face() else { return 0.0 };
+        let (lines, bounds) = (spelled(&face, text), face.global_bounding_box());
+        let widths = lines.iter().map(|line| line.iter().map(|letter| advance(&face, *letter)).sum::<f32>());
+        let height = (lines.len() as f32) * line_height(&face).abs() + f32::from(face.ascender()).abs();
+        let glyph =
+            [bounds.x_min, bounds.x_max, bounds.y_min, bounds.y_max].map(|side| f32::from(side).abs());
+        let units = widths.fold(height, f32::max) + glyph.into_iter().fold(0.0, f32::max);
+        // Each line's place is rounded.
+        units * size / f32::from(face.units_per_em()) + lines.len() as f32
+    }
+
+    fn face(&self) -> Option<Face<'_>> {
+        Face::parse(&self.0, 0).ok()
+    }
+}
+
+/// Each line's letters. An accented one is composed, however it was typed, unless the font has only its parts.
+fn spelled(face: &Face<'_>, text: &str) -> Vec<Vec<char>> {
+    let has = |letter: char| face.glyph_index(letter).is_some();
+    let spell = |line: &str| {
+        let mut letters = Vec::new();
+        for letter in line.nfc() {
+            match !has(letter) && letter.nfd().all(has) {
+                true => letters.extend(letter.nfd()),
+                false => letters.push(letter),
+            }
+        }
+        letters
+    };
+    text.replace('\t', "    ").lines().map(spell).collect()
+}
+
+/// In the font's units.
+fn advance(face: &Face<'_>, letter: char) -> f32 {
+    face.glyph_hor_advance(face.glyph_index(letter).unwrap_or_default()).unwrap_or(0).into()
+}
+
+/// In the font's units.
+fn line_height(face: &Face<'_>) -> f32 {
+    f32::from(face.ascender()) - f32::from(face.descender()) + f32::from(face.line_gap())
 }
 
 /// An outline in pixels, with +y down. It may be empty.
@@ -109,21 +165,17 @@ impl Shape {
     ///
     /// `anchor` is the share of each line's width that lies left of the origin: 0.5 centres it.
     pub fn text(text: &str, font: &Font, size: f32, anchor: f32) -> Self {
-        let Ok(face) = ttf_parser::Face::parse(&font.0, 0) else { return Self(None) };
+        let Some(face) = font.face() else { return Self(None) };
         let scale = size / f32::from(face.units_per_em());
         let mut pen =
             Pen { path: PathBuilder::new(), at: [0.0, (scale * f32::from(face.ascender())).round()], scale };
-        let advance = |glyph| scale * f32::from(face.glyph_hor_advance(glyph).unwrap_or(0));
-        for line in text.replace('\t', "    ").lines() {
-            let glyphs = || line.chars().map(|letter| face.glyph_index(letter).unwrap_or_default());
-            pen.at[0] = -anchor * glyphs().map(advance).sum::<f32>();
-            for glyph in glyphs() {
-                face.outline_glyph(glyph, &mut pen);
-                pen.at[0] += advance(glyph);
+        for line in spelled(&face, text) {
+            pen.at[0] = -anchor * line.iter().map(|letter| scale * advance(&face, *letter)).sum::<f32>();
+            for letter in line {
+                face.outline_glyph(face.glyph_index(letter).unwrap_or_default(), &mut pen);
+                pen.at[0] += scale * advance(&face, letter);
             }
-            pen.at[1] += (scale
-                * (f32::from(face.ascender()) - f32::from(face.descender()) + f32::from(face.line_gap())))
-            .round();
+            pen.at[1] += (scale * line_height(&face)).round();
         }
         Self(pen.path.finish())
     }
@@ -138,8 +190,23 @@ impl Shape {
 
     /// An antialiased item in a linear colour, unless the shape is empty. It is rasterized where `transform` puts it.
     pub fn fill(&self, transform: DAffine2, color: [f32; 4]) -> Result<Option<Item>, Fault> {
+        self.placed(transform)?.map_or(Ok(None), |placed| placed.fill(color))
+    }
+
+    /// How far it reaches from its origin, in either axis.
+    pub(crate) fn reach(&self) -> f32 {
+        let sides = self
+            .0
+            .iter()
+            .map(tiny_skia::Path::bounds)
+            .flat_map(|of| [of.left(), of.right(), of.top(), of.bottom()]);
+        sides.map(f32::abs).fold(0.0, f32::max)
+    }
+
+    /// `None` if it is empty.
+    pub(crate) fn placed(&self, transform: DAffine2) -> Result<Option<Placed>, Fault> {
         let Some(path) = &self.0 else { return Ok(None) };
-        let [xx, xy, yx, yy, x, y] = transform.as_affine2().to_cols_array();
+        let [xx, xy, yx, yy, x, y] = transform.to_cols_array().map(|number| number as f32);
         let path = path
             .clone()
             .transform(Transform::from_row(xx, xy, yx, yy, x, y))
@@ -151,16 +218,40 @@ impl Shape {
                 "it is {width}x{height} pixels, and the limit is {MOST_SIDE} a side"
             )));
         }
-        let Some(mut mask) = Mask::new(width as u32, height as u32) else { return Ok(None) };
-        mask.fill_path(&path, FillRule::Winding, true, Transform::from_translate(-corner[0], -corner[1]));
-        let texels: Vec<u8> = mask.data().iter().flat_map(|&coverage| [255, 255, 255, coverage]).collect();
+        Ok(Some(Placed { path, corner, size: [width as u32, height as u32] }))
+    }
+}
+
+/// An outline in its place on a canvas, with the pixels around it.
+pub(crate) struct Placed {
+    path: tiny_skia::Path,
+    corner: [f32; 2],
+    size: [u32; 2],
+}
+
+impl Placed {
+    pub fn texture_bytes(&self) -> u64 {
+        4 * u64::from(self.size[0] * self.size[1])
+    }
+
+    /// Its item, with no texture yet.
+    pub fn rectangle(&self, color: [f32; 4]) -> Item {
+        Item::rectangle(self.corner.map(f64::from), DVec2::from(self.size.map(f64::from)), color)
+    }
+
+    pub fn fill(&self, color: [f32; 4]) -> Result<Option<Item>, Fault> {
+        // The mask, its texels, and the texture's own copy of those.
+        memory::ensure(Step::Rasterizing, self.texture_bytes() * 9 / 4).map_err(Fault::new)?;
+        let ([width, height], [left, top]) = (self.size, self.corner);
+        let Some(mut mask) = Mask::new(width, height) else { return Ok(None) };
+        mask.fill_path(&self.path, FillRule::Winding, true, Transform::from_translate(-left, -top));
+        let texels: Vec<[u8; 4]> = mask.data().iter().map(|&coverage| [255, 255, 255, coverage]).collect();
         let texture = Texture::new(
-            mask.width(),
-            mask.height(),
-            &texels,
+            width,
+            height,
+            texels.as_flattened(),
             Sampler::new(Wrap::Clamp, Filter::Nearest, None),
         );
-        let item = Item::rectangle(corner.map(f64::from), DVec2::new(width.into(), height.into()), color);
-        Ok(Some(item.painted(Paint::Texture(texture.map_err(Fault::new)?.into()))))
+        Ok(Some(self.rectangle(color).painted(Paint::Texture(texture.map_err(Fault::new)?.into()))))
     }
 }

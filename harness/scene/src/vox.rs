@@ -1,7 +1,10 @@
 //! MagicaVoxel files.
 
+use std::collections::HashMap;
+
 use dot_vox::{Dict, DotVoxData, SceneNode};
 use glam::{DAffine3, DMat3, DVec3, IVec3};
+use viewproof_core::memory::{self, Step};
 use viewproof_core::srgb;
 use viewproof_world::{Block, Voxels};
 
@@ -11,15 +14,18 @@ const MOST_VOXELS: usize = 1 << 27;
 const MOST_SECTIONS: usize = 1 << 16;
 /// A graph can name one node many times, so visits are counted. A cycle runs into this too.
 const MOST_NODE_VISITS: usize = 1 << 20;
+const SECTION_BYTES: usize = 2 * 16 * 16 * 16;
 const LONGEST_SIDE: f64 = 1_000_000.0;
 /// Glass has no reflections here, so the clearest would otherwise vanish.
 const LEAST_GLASS_ALPHA: f32 = 0.1;
 
 /// The file's voxels with Y up, and their lowest corner at the origin.
 pub(crate) fn load(bytes: &[u8]) -> Result<Voxels> {
+    // The crate's lists grow by doubling, and it copies each chunk that it cannot read.
+    memory::ensure(Step::Loading, 3 * bytes.len() as u64)?;
     let file =
         dot_vox::load_bytes(bytes).map_err(|_| "the file is truncated, or is not a MagicaVoxel file")?;
-    let shapes = shapes(&file)?;
+    let shapes = shapes(&file, &Places::in_file(bytes, &file)?)?;
     let count: usize = shapes.iter().map(|(model, _)| model.voxels.len()).sum();
     ensure!(count > 0, "the file has no visible voxels");
     ensure!(count <= MOST_VOXELS, "the file has {count} voxels, and the limit is {MOST_VOXELS}");
@@ -36,6 +42,12 @@ pub(crate) fn load(bytes: &[u8]) -> Result<Voxels> {
         })
     };
     let lowest = voxels().fold(DVec3::MAX, |lowest, (position, _)| lowest.min(position));
+    let reached = |model: &dot_vox::Model| {
+        let sections = [model.size.x, model.size.y, model.size.z].map(|side| side.min(256) as usize / 16 + 2);
+        sections.into_iter().product::<usize>().min(model.voxels.len())
+    };
+    let sections = shapes.iter().map(|(model, _)| reached(model)).sum::<usize>().min(MOST_SECTIONS);
+    memory::ensure(Step::Loading, (sections * SECTION_BYTES) as u64)?;
     let mut world = Voxels::new((0..file.palette.len()).map(|index| block(&file, index)).collect());
     for (position, index) in voxels() {
         ensure!(
@@ -79,8 +91,50 @@ fn block(file: &DotVoxData, index: usize) -> Block {
     block
 }
 
-/// Each visible model, with its matrix. The crate drops corrupt chunks silently, so every reference is checked.
-fn shapes(file: &DotVoxData) -> Result<Vec<(&dot_vox::Model, DAffine3)>> {
+/// Where the node or layer of each id is in the crate's lists, which keep the file's order and drop the ids.
+struct Places {
+    nodes: HashMap<u32, usize>,
+    layers: HashMap<u32, usize>,
+}
+
+impl Places {
+    fn in_file(bytes: &[u8], file: &DotVoxData) -> Result<Self> {
+        let word = |at: usize| Some(u32::from_le_bytes(*bytes.get(at..)?.first_chunk()?));
+        let (mut nodes, mut layers, mut models) = (Vec::new(), Vec::new(), 0);
+        // A chunk is its name, the sizes of its content and of its children, and then those. `MAIN` holds the rest.
+        let mut at = 20 + word(12).unwrap_or(0) as usize;
+        let end = at.saturating_add(word(16).unwrap_or(0) as usize);
+        while let Some((content, children)) = word(at + 4).zip(word(at + 8)).filter(|_| at < end) {
+            match &bytes[at..at + 4] {
+                b"nTRN" | b"nGRP" | b"nSHP" => nodes.extend(word(at + 12)),
+                b"LAYR" => layers.extend(word(at + 12)),
+                b"XYZI" => models += 1,
+                b"TDCZ" => {
+                    let way_on = "save it from MagicaVoxel, or without Teardown's compression";
+                    return Err(format!(
+                        "its voxels are in a compressed TDCZ chunk, which is not read: {way_on}"
+                    )
+                    .into());
+                }
+                _ => {}
+            }
+            at += 12 + content as usize + children as usize;
+        }
+        // The crate drops a corrupt chunk silently, which would move every later one up a place.
+        for (kind, found, read) in [
+            ("node", nodes.len(), file.scenes.len()),
+            ("layer", layers.len(), file.layers.len()),
+            ("model", models, file.models.len()),
+        ] {
+            ensure!(found == read, "a {kind} is corrupt: open the file in MagicaVoxel, and save it again");
+        }
+        let [nodes, layers] = [nodes, layers].map(|ids| ids.into_iter().zip(0..).collect());
+        Ok(Self { nodes, layers })
+    }
+}
+
+/// Each visible model, with its matrix.
+fn shapes<'a>(file: &'a DotVoxData, places: &Places) -> Result<Vec<(&'a dot_vox::Model, DAffine3)>> {
     if file.scenes.is_empty() {
         // Without a graph, further models are the frames of an animation.
         return Ok(file.models.first().map(|model| (model, DAffine3::IDENTITY)).into_iter().collect());
@@ -92,9 +146,12 @@ fn shapes(file: &DotVoxData) -> Result<Vec<(&dot_vox::Model, DAffine3)>> {
             visits + waiting.len() <= MOST_NODE_VISITS,
             "the scene graph has a cycle, or over {MOST_NODE_VISITS} nodes"
         );
-        match file.scenes.get(index as usize).ok_or_else(|| format!("node {index} is missing or corrupt"))? {
+        match &file.scenes
+            [*places.nodes.get(&index).ok_or_else(|| format!("node {index} is missing or corrupt"))?]
+        {
             SceneNode::Transform { attributes, frames, child, layer_id } => {
-                let layer_hidden = file.layers.get(*layer_id as usize).is_some_and(dot_vox::Layer::hidden);
+                let layer_hidden =
+                    places.layers.get(layer_id).is_some_and(|place| file.layers[*place].hidden());
                 if !layer_hidden && attributes.get("_hidden").is_none_or(|hidden| hidden != "1") {
                     let Some(frame) = frames.first() else {
                         waiting.push((*child, matrix));

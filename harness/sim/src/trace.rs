@@ -2,8 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use viewproof_core::Fault;
 use viewproof_core::backend::Backend;
+use viewproof_core::{Fault, in_plain_words};
 
 use crate::broken::Valid;
 use crate::product::Drawing;
@@ -66,8 +66,9 @@ impl Trace {
         if text.len() > MOST_BYTES {
             return refuse(format!("it has {} bytes, and a trace's limit is {MOST_BYTES}", text.len()));
         }
-        let (text, unreadable) =
-            (text.trim_start_matches('\u{feff}'), |error| TraceError(format!("it is no trace: {error}")));
+        let (text, unreadable) = (text.trim_start_matches('\u{feff}'), |error: serde_json::Error| {
+            TraceError(format!("it is no trace: {}", in_plain_words(&error.to_string())))
+        });
         let Version { format } = serde_json::from_str(text).map_err(unreadable)?;
         if format != FORMAT {
             return refuse(format!(
@@ -135,7 +136,12 @@ impl Trace {
 
     fn typed<S: Script>(&self) -> Result<Vec<S>, TraceError> {
         let typed = |(step, number)| {
-            S::deserialize(step).map_err(|error| TraceError(format!("step {number}: {error}")))
+            serde_path_to_error::deserialize(step).map_err(|error| {
+                TraceError(format!(
+                    "step {number}: {}",
+                    in_plain_words(error.to_string().trim_start_matches(".: "))
+                ))
+            })
         };
         self.0.steps.iter().zip(1..).map(typed).collect()
     }
@@ -145,6 +151,9 @@ fn words(value: &Value) -> String {
     match value {
         Value::String(word) => word.replace('_', " "),
         Value::Object(keys) => {
+            // A map's own order hangs on a feature of serde_json. What a step is about comes first.
+            let mut keys = Vec::from_iter(keys);
+            keys.sort_by_key(|(key, _)| (!["view", "model"].contains(&key.as_str()), *key));
             let pairs = keys.iter().map(|(key, value)| format!("{} {}", key.replace('_', " "), words(value)));
             pairs.collect::<Vec<_>>().join(", ").trim_end().into()
         }

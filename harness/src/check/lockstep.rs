@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use viewproof_core::backend::{Backend, ImageData};
 use viewproof_core::engine::Engine;
+use viewproof_core::memory;
 use viewproof_core::output::Picture;
 use viewproof_core::plan::{FramePlan, ImageId, Pass, Step};
 use viewproof_reference::Reference;
@@ -36,10 +37,18 @@ pub struct Judged {
     pub drawn_pixels: usize,
     /// How many of those are tight.
     pub tight_drawn_pixels: usize,
+    /// Their share of the drawn pixels, or the loosest effect's share if that is less. `None` if nothing is drawn.
+    pub tight_drawn_fraction: Option<f64>,
+    /// The passes that run a user's own shader.
+    pub unjudged_passes: Vec<String>,
 }
 
 impl Judged {
-    fn new(view: Arc<str>, picture: Picture, mut verdicts: Vec<(&Pass, Verdict)>) -> Option<Self> {
+    fn new(view: Arc<str>, picture: Picture, passes: Vec<(&Pass, Option<Verdict>)>) -> Option<Self> {
+        let unjudged = passes.iter().filter(|(_, verdict)| verdict.is_none());
+        let unjudged_passes = unjudged.filter_map(|(pass, _)| Some(pass.step()?.to_string())).collect();
+        let mut verdicts: Vec<_> =
+            passes.into_iter().filter_map(|(pass, verdict)| Some((pass, verdict?))).collect();
         let of_colors = || {
             verdicts
                 .iter()
@@ -49,8 +58,13 @@ impl Judged {
             || of_colors().filter(|(pass, _)| matches!(pass, Pass::Scene(_))).map(|(_, verdict)| verdict);
         let wrong_pixels = verdicts.iter().map(|(_, verdict)| verdict.wrong_pixels()).sum();
         let tight_fraction = of_colors().map(|(_, verdict)| verdict.tight_fraction()).fold(1.0, f64::min);
-        let [drawn_pixels, tight_drawn_pixels] =
+        let [drawn_pixels, tight_drawn_pixels]: [usize; 2] =
             [Verdict::drawn_pixels, Verdict::tight_drawn_pixels].map(|count| of_triangles().map(count).sum());
+        let of_effects = of_colors().filter(|(pass, _)| matches!(pass, Pass::Effect(_)));
+        let tight_drawn_fraction = (drawn_pixels > 0).then(|| {
+            let shares = of_effects.map(|(_, verdict)| verdict.tight_fraction());
+            shares.fold(tight_drawn_pixels as f64 / drawn_pixels as f64, f64::min)
+        });
         let shown =
             verdicts.iter().position(|(_, verdict)| !verdict.passed()).or(verdicts.len().checked_sub(1))?;
         let (pass, verdict) = verdicts.swap_remove(shown);
@@ -63,6 +77,8 @@ impl Judged {
             tight_fraction,
             drawn_pixels,
             tight_drawn_pixels,
+            tight_drawn_fraction,
+            unjudged_passes,
         })
     }
 
@@ -123,8 +139,16 @@ impl<'a> Lockstep<'a> {
     fn judge(&mut self, view: ViewFrame) -> Result<Judged, Error> {
         let (plans, name) =
             ([self.expected.engine().last_plan(), self.actual.engine().last_plan()], view.name.clone());
+        memory::ensure(memory::Step::Judging, 4 * view.picture.size().area() as u64)?;
         judge_view((&mut self.reference, self.backend), &self.profile, plans, view, |verdict, picture| {
-            if let Some(previous) = self.previous.insert(name.clone(), verdict.clone()) {
+            let has_room = memory::ensure(memory::Step::Judging, 12 * picture.size().area() as u64).is_ok();
+            // It only names a cause, so it can be done without.
+            let previous = if has_room {
+                self.previous.insert(name.clone(), verdict.clone())
+            } else {
+                self.previous.remove(&name)
+            };
+            if let Some(previous) = previous {
                 verdict.compare_with_previous(&previous, picture);
             }
         })
@@ -146,16 +170,19 @@ pub(crate) fn judge_view(
 
     let mut verdicts = Vec::new();
     for (ours, theirs) in ours.earlier.iter().zip(&theirs.earlier) {
-        verdicts.extend(trial.judge([ours, theirs], None)?.map(|verdict| (*ours, verdict)));
+        verdicts.push((*ours, trial.judge([ours, theirs], None)?));
     }
     // A later view may have drawn over a shared target, so the last passes answer for the captured picture.
     let mut whole: Option<(&Pass, Verdict)> = None;
     for (((ours, _), (theirs, _)), eye) in ours.last.iter().zip(&theirs.last).zip(ours.split(&picture)?) {
-        let Some(verdict) = trial.judge([ours, theirs], Some(&eye))? else { continue };
+        let Some(verdict) = trial.judge([ours, theirs], Some(&eye))? else {
+            verdicts.push((ours, None));
+            continue;
+        };
         whole = whole.and_then(|(pass, left)| Some((pass, left.beside(&verdict)?))).or(Some((ours, verdict)));
     }
     whole.iter_mut().for_each(|(_, verdict)| on_whole(verdict, &picture));
-    verdicts.extend(whole);
+    verdicts.extend(whole.map(|(pass, verdict)| (pass, Some(verdict))));
     Judged::new(name.clone(), picture, verdicts).ok_or_else(undrawn)
 }
 

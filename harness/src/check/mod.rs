@@ -1,6 +1,7 @@
 //! The main job: a scene against its snapshots, its expectations, and a GPU.
 
 mod inputs;
+mod job;
 mod lockstep;
 mod report;
 
@@ -9,7 +10,6 @@ use std::path::Path;
 use std::sync::Arc;
 
 use viewproof_core::backend::Backend;
-use viewproof_core::plan::Reason;
 use viewproof_gpu::Gpu;
 use viewproof_reference::Reference;
 use viewproof_reference::verdict::Profile;
@@ -17,12 +17,12 @@ use viewproof_scene::{InputKind, Options, Scene};
 
 #[doc(hidden)]
 pub use self::inputs::inputs_in;
+use self::job::Job;
 #[cfg(feature = "windows")]
 pub(crate) use self::lockstep::judge_view;
 pub use self::lockstep::{Judged, Lockstep};
 pub use self::report::Report;
-use crate::snapshots::{Comparison, Snapshot};
-use crate::{Error, SceneFrame, ViewFrame, profile_for};
+use crate::{Error, profile_for};
 
 /// One frame of one view.
 #[derive(Clone, Debug)]
@@ -40,10 +40,55 @@ pub struct ViewOutcome {
     pub drawn_pixels: usize,
     /// How many of those are tightly bounded.
     pub tight_drawn_pixels: usize,
+    /// Whether an adapter drew it and was judged. If not, the figures above are the reference's against itself.
+    pub judged: bool,
+    /// What a pass is worth: the share of drawn pixels that are tight. `None` if none was drawn, or no adapter judged.
+    pub tight_drawn_fraction: Option<f64>,
+    /// The passes that run a user's own shader, which is not judged.
+    pub unjudged_passes: Vec<String>,
     /// Each thing that did not hold.
     pub failures: Vec<String>,
     /// The id of its section in the report, if it has one.
     pub anchor: Option<String>,
+}
+
+impl ViewOutcome {
+    /// Why it is not known to reach a floor on tightness.
+    fn shortfall(&self, least_share: f64) -> Option<String> {
+        let floor = format!("at least {} of the drawn pixels should be tight", percent(least_share));
+        match (self.judged, self.unjudged_passes.first(), self.tight_drawn_fraction) {
+            (false, ..) => Some(format!("{floor}, but there is no adapter to judge")),
+            (_, Some(pass), _) => Some(format!("{floor}, but the pass {pass:?} is not judged")),
+            (.., share) => share
+                .filter(|share| *share < least_share)
+                .map(|share| format!("{floor}, but {} are", percent(share))),
+        }
+    }
+}
+
+/// Rounded down, so that 100% is all.
+#[doc(hidden)]
+pub fn percent(share: f64) -> String {
+    format!("{:.1}%", (1000.0 * share + 1e-9).floor() / 10.0)
+}
+
+/// What was judged of these pictures, and how tightly, in a few words.
+#[doc(hidden)]
+pub fn worth(views: &[ViewOutcome]) -> String {
+    if !views.iter().any(|view| view.judged) {
+        return "wgpu not judged".into();
+    }
+    let least = views.iter().filter_map(|view| view.tight_drawn_fraction).min_by(f64::total_cmp);
+    let tightness = match (least, views.len()) {
+        (None, _) => "nothing is drawn, so only the background was judged".into(),
+        (Some(share), 1) => format!("{} of drawn pixels tight", percent(share)),
+        (Some(share), _) => format!("at least {} of drawn pixels tight", percent(share)),
+    };
+    match views.iter().map(|view| view.unjudged_passes.len()).sum() {
+        0usize => tightness,
+        1 => format!("1 pass not judged; in the others, {tightness}"),
+        count => format!("{count} passes not judged; in the others, {tightness}"),
+    }
 }
 
 /// One scene.
@@ -73,6 +118,7 @@ pub struct Checker {
     backend: Box<dyn Backend>,
     profile: Profile,
     snapshots: bool,
+    least_tight: Option<f64>,
     options: Options,
     report: Report,
 }
@@ -84,13 +130,19 @@ impl Checker {
         let report = Report::new(info.as_ref().map(|info| format!("{} ({:?})", info.name, info.backend)));
         let profile = info.as_ref().map_or_else(Profile::any_renderer, profile_for);
         let backend = gpu.map_or_else(|| Box::new(Reference::new()) as Box<dyn Backend>, |gpu| Box::new(gpu));
-        Self { backend, profile, snapshots: true, options: Options::default(), report }
+        Self { backend, profile, snapshots: true, least_tight: None, options: Options::default(), report }
     }
 
     /// Leaves the snapshot step out.
     #[must_use]
     pub fn without_snapshots(self) -> Self {
         Self { snapshots: false, ..self }
+    }
+
+    /// Fails a picture unless all its passes were judged, with at least this share of its drawn pixels tight.
+    #[must_use]
+    pub fn with_least_tight(self, share: f64) -> Self {
+        Self { least_tight: Some(share), ..self }
     }
 
     /// Opens each input with these options.
@@ -115,123 +167,16 @@ impl Checker {
         self.report.begin_scene(path);
         let checked = Scene::open_with(path, &self.options).map_err(Error::from).and_then(|scene| {
             let snapshots = self.snapshots && InputKind::of(path) == Some(InputKind::Scene);
-            let mut job = Job {
-                path,
-                scene: &scene,
-                report: &mut self.report,
-                compared: snapshots.then(BTreeSet::new),
-                outcome: SceneOutcome::default(),
-            };
+            let mut job = Job::new(path, &scene, &mut self.report, snapshots, self.least_tight);
             let mut lockstep = Lockstep::new(&scene, &mut *self.backend, self.profile.clone());
             let played = (1..=scene.frames()).try_for_each(|number| {
                 job.check_frame(&mut lockstep)?;
                 on_frame(number, scene.frames());
                 Ok(())
             });
-            played.and(lockstep.finish()).and_then(|()| job.finish())
+            played.and(lockstep.finish()).and_then(|()| job.finish()).map_err(|error| error.about(path))
         });
         self.report.end_scene(&checked);
         checked
-    }
-}
-
-struct Job<'a> {
-    path: &'a Path,
-    scene: &'a Scene,
-    report: &'a mut Report,
-    /// The snapshots so far, unless that step is left out.
-    compared: Option<BTreeSet<Snapshot>>,
-    outcome: SceneOutcome,
-}
-
-impl Job<'_> {
-    fn check_frame(&mut self, lockstep: &mut Lockstep<'_>) -> Result<(), Error> {
-        let (frame, judged) = lockstep.next_frame()?;
-        let engines = lockstep.engines();
-        let blind =
-            engines[0].last_plan().omissions.iter().filter(|omission| omission.reason == Reason::NoCamera);
-        self.outcome
-            .warnings
-            .extend(blind.map(|omission| format!("view {:?}: {}", omission.view, omission.reason)));
-        self.outcome.warnings.extend(frame.problems.iter().map(ToString::to_string));
-        for (view, judged) in frame.views.iter().zip(&judged) {
-            self.check_view(&frame, view, judged)?;
-        }
-        for expectation in
-            self.scene.expectations().iter().filter(|expectation| expectation.frame() == frame.number)
-        {
-            // The GPU's colours answer to the verdict, which needs no tolerance.
-            let picture = expectation.view().and_then(|view| frame.picture(view));
-            if let Some(violation) = engines.iter().find_map(|engine| expectation.violation(engine, picture))
-            {
-                let view = expectation.view().map(|view| format!("view {view:?}, ")).unwrap_or_default();
-                self.outcome.failures.push(format!("{view}frame {}: {violation}", frame.number));
-            }
-        }
-        Ok(())
-    }
-
-    fn check_view(&mut self, frame: &SceneFrame, view: &ViewFrame, judged: &Judged) -> Result<(), Error> {
-        let (mut failures, mut approved) = (Vec::new(), None);
-        if let Some(compared) = &mut self.compared {
-            let snapshot = Snapshot::of_frame(self.path, &view.name, frame.number);
-            match snapshot.compare(&view.picture)? {
-                Comparison::Same => {}
-                Comparison::Missing => failures.push("no snapshot is approved".to_owned()),
-                Comparison::Different(old) => {
-                    let changed = old
-                        .pixels()
-                        .iter()
-                        .zip(view.picture.pixels())
-                        .filter(|(old, new)| old != new)
-                        .count();
-                    failures.push(match (old.size(), view.picture.size()) {
-                        (was, is) if was != is => {
-                            format!("the approved snapshot is {was}, but the view is {is}")
-                        }
-                        _ => format!("{changed} pixels differ from the approved snapshot"),
-                    });
-                    approved = Some(old);
-                }
-            }
-            self.outcome.pending += failures.len();
-            compared.insert(snapshot);
-        }
-        failures.extend(judged.failure());
-        let mut outcome = ViewOutcome {
-            view: view.name.clone(),
-            frame: frame.number,
-            wrong_pixels: judged.wrong_pixels,
-            tight_fraction: judged.tight_fraction,
-            drawn_pixels: judged.drawn_pixels,
-            tight_drawn_pixels: judged.tight_drawn_pixels,
-            failures,
-            anchor: None,
-        };
-        outcome.anchor = self.report.add_view(&outcome, &view.picture, approved.as_ref(), judged)?;
-        self.outcome.views.push(outcome);
-        Ok(())
-    }
-
-    fn finish(mut self) -> Result<SceneOutcome, Error> {
-        let unjudged =
-            |file| format!("{file} runs on wgpu alone, so its pass is not judged and no snapshot shows it");
-        self.outcome.warnings.extend(self.scene.custom_shaders().into_iter().map(unjudged));
-        if let Some(compared) = &self.compared {
-            for snapshot in Snapshot::all_of(self.path).iter().filter(|snapshot| !compared.contains(snapshot))
-            {
-                if snapshot.mark_gone()? {
-                    self.outcome.pending += 1;
-                    self.outcome.failures.push(format!(
-                        "the snapshot {} is approved, but the scene no longer draws it",
-                        snapshot.name()
-                    ));
-                }
-            }
-        }
-        if self.outcome.views.is_empty() && self.scene.expectations().is_empty() {
-            self.outcome.failures.push("no view gave a picture, so nothing was checked".into());
-        }
-        Ok(self.outcome)
     }
 }

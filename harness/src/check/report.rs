@@ -1,12 +1,14 @@
 //! One self-contained page with every failure, and a frame of each view that passed.
 
+use std::collections::{HashMap, HashSet};
 use std::path::Path;
 
 use base64::Engine;
 use serde::Serialize;
+use viewproof_core::memory::{self, Step};
 use viewproof_core::output::Picture;
 
-use super::{Judged, SceneOutcome, ViewOutcome};
+use super::{Judged, SceneOutcome, ViewOutcome, worth};
 use crate::{Error, files};
 
 /// Past this, sections have no pictures, so that a browser can still open the page. Passes stop at half.
@@ -25,7 +27,7 @@ struct Section {
     view: String,
     frame: u32,
     size: String,
-    tight_percent: String,
+    worth: String,
     failures: Vec<String>,
     figures: Vec<Figure>,
 }
@@ -35,6 +37,8 @@ struct ScenePart {
     path: String,
     #[serde(skip)]
     slug: String,
+    #[serde(skip)]
+    shown_views: HashSet<String>,
     passed: bool,
     frames_checked: usize,
     failures: Vec<String>,
@@ -50,6 +54,9 @@ pub struct Report {
     scenes: Vec<ScenePart>,
     #[serde(skip)]
     picture_bytes: usize,
+    /// How many sections have wanted each anchor.
+    #[serde(skip)]
+    anchors: HashMap<String, usize>,
 }
 
 fn slug(text: &str) -> String {
@@ -66,7 +73,13 @@ fn difference(a: &Picture, b: &Picture) -> Picture {
 
 impl Report {
     pub(super) fn new(gpu: Option<String>) -> Self {
-        Self { style: include_str!("report.css"), gpu, scenes: Vec::new(), picture_bytes: 0 }
+        Self {
+            style: include_str!("report.css"),
+            gpu,
+            scenes: Vec::new(),
+            picture_bytes: 0,
+            anchors: HashMap::new(),
+        }
     }
 
     /// The adapter that was judged, with its backend.
@@ -76,6 +89,8 @@ impl Report {
 
     /// The page.
     pub fn html(&self) -> Result<String, Error> {
+        // The page grows by doubling, beside a copy of each picture.
+        memory::ensure(Step::Saving, 3 * self.picture_bytes as u64)?;
         // The name turns escaping on.
         let page = minijinja::Environment::new().render_named_str(
             "report.html",
@@ -111,9 +126,9 @@ impl Report {
         approved: Option<&Picture>,
         judged: &Judged,
     ) -> Result<Option<String>, Error> {
-        let Some((scene, earlier)) = self.scenes.split_last_mut() else { return Ok(None) };
+        let Some(scene) = self.scenes.last_mut() else { return Ok(None) };
         let passed = outcome.failures.is_empty();
-        if passed && scene.sections.iter().any(|section| section.view == *outcome.view) {
+        if !scene.shown_views.insert(outcome.view.to_string()) && passed {
             return Ok(None);
         }
         let mut figures = Vec::new();
@@ -125,6 +140,8 @@ impl Report {
             Ok::<(), Error>(())
         };
         if self.picture_bytes < MOST_PICTURE_BYTES / if passed { 2 } else { 1 } {
+            // One more picture at a time, and its PNG as text.
+            memory::ensure(Step::Saving, 16 * reference.size().area() as u64)?;
             add("Reference", reference)?;
             if self.gpu.is_some() {
                 add("GPU", &judged.picture)?;
@@ -138,20 +155,15 @@ impl Report {
         }
         self.picture_bytes += figures.iter().map(|figure| figure.png_base64.len()).sum::<usize>();
         let mut anchor = format!("{}-{}-{}", scene.slug, slug(&outcome.view), outcome.frame);
-        while earlier
-            .iter()
-            .chain([&*scene])
-            .flat_map(|scene| &scene.sections)
-            .any(|section| section.anchor == anchor)
-        {
-            anchor.push('_');
-        }
+        let earlier = self.anchors.entry(anchor.clone()).or_default();
+        anchor.push_str(&"_".repeat(*earlier));
+        *earlier += 1;
         scene.sections.push(Section {
             anchor: anchor.clone(),
             view: outcome.view.to_string(),
             frame: outcome.frame,
             size: reference.size().to_string(),
-            tight_percent: format!("{:.1}", 100.0 * outcome.tight_fraction),
+            worth: worth(std::slice::from_ref(outcome)),
             failures: outcome.failures.clone(),
             figures,
         });

@@ -14,9 +14,12 @@ pub fn run(console: &Console) -> Result<Status, Error> {
             Gpu::on_adapter(&adapter).map_err(Error::from).and_then(|gpu| probes::measure(&gpu)),
         );
         let profile = profile_for(&info);
-        let describe = |[subpixel, subtexel, mip]: [u32; 3]| {
-            format!("{subpixel} subpixel, {subtexel} subtexel and {mip} mip bits")
+        let describe = |[subpixel, subtexel, mip]: [u32; 3], output: f32| {
+            format!(
+                "{subpixel} subpixel, {subtexel} subtexel and {mip} mip bits, and output within {output} of a level"
+            )
         };
+        let output_error = measured.as_ref().ok().map(|found| found.output_error());
         let declared = [profile.subpixel_bits(), profile.subtexel_bits(), profile.mip_bits()];
         let probed =
             measured.as_ref().map(|found| [found.subpixel_bits, found.subtexel_bits, found.mip_bits]);
@@ -26,19 +29,29 @@ pub fn run(console: &Console) -> Result<Status, Error> {
             "{} ({:?}, {:?}) {}",
             info.name, info.backend, info.device_type, info.driver_info
         ));
-        console.say(format_args!("  profile  {}: {}", profile.name(), describe(declared)));
+        console.say(format_args!(
+            "  profile  {}: {}",
+            profile.name(),
+            describe(declared, profile.output_error())
+        ));
         if !quirks.is_empty() {
             console.say(format_args!("  quirks   {}", quirks.join(", ")));
         }
         console.say(match probed {
-            Ok(bits) if holds => format!("  probes   pass with {}", describe(bits)),
+            Ok(bits) if holds => {
+                format!("  probes   pass with {}", describe(bits, output_error.unwrap_or_default()))
+            }
             Ok(bits) => {
-                format!("  probes   pass only with {}, so `check` may raise false alarms", describe(bits))
+                format!(
+                    "  probes   pass only with {}, so `check` may raise false alarms",
+                    describe(bits, output_error.unwrap_or_default())
+                )
             }
             Err(error) => format!("  probes   could not run: {error}"),
         });
         status = status.max(if holds { Status::Held } else { Status::Failed });
         let bits = |[subpixel, subtexel, mip]: [u32; 3]| json!({ "subpixel": subpixel, "subtexel": subtexel, "mip": mip });
+        let thousandths = |levels: f32| (1000.0 * f64::from(levels)).round() / 1000.0;
         listed.push(json!({
             "name": info.name,
             "backend": info.backend.to_str(),
@@ -46,6 +59,8 @@ pub fn run(console: &Console) -> Result<Status, Error> {
             "profile": profile.name(),
             "profile_bits": bits(declared),
             "probed_bits": probed.ok().map(bits),
+            "profile_output_error": thousandths(profile.output_error()),
+            "probed_output_error": output_error.map(thousandths),
             "quirks": quirks,
         }));
     }

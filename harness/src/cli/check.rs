@@ -4,12 +4,12 @@ use std::path::{Path, PathBuf};
 
 use clap::builder::FalseyValueParser;
 use serde_json::json;
-use viewproof::check::{Checker, SceneOutcome, inputs_in};
+use viewproof::check::{Checker, SceneOutcome, inputs_in, worth};
 use viewproof::generated::{Generated, write_textures};
 use viewproof::{Error, Gpu, OpenError, files};
 
 use crate::console::{Console, Progress, counted};
-use crate::{Remote, Status};
+use crate::{Remote, Status, parse_percent};
 
 /// Further failures of one scene are left to the report.
 const MOST_FAILURES_PRINTED: usize = 8;
@@ -25,13 +25,16 @@ pub struct Arguments {
     /// Exit with 3 if there is no adapter
     #[arg(long, env = "VIEWPROOF_REQUIRE_GPU", value_parser = FalseyValueParser::new())]
     require_gpu: bool,
+    /// Fail a picture unless all its passes are judged, with at least this share of its drawn pixels tight
+    #[arg(long, value_name = "PERCENT", value_parser = parse_percent, conflicts_with = "random")]
+    min_tight: Option<f64>,
     /// Judge this many generated scenes. A mismatch is shrunk and saved in OUT
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
     random: Option<u32>,
     /// The seed of the first generated scene
     #[arg(long, value_name = "N", default_value_t = 0, requires = "random")]
     seed: u64,
-    /// Give the generated scenes motion, MSAA, TAA, shadows, canvases and the other effects
+    /// Give the generated scenes motion, effects, canvases, worlds, more views and all else that a scene can have
     #[arg(long, requires = "random")]
     effects: bool,
     #[command(flatten)]
@@ -54,12 +57,14 @@ pub fn run(arguments: &Arguments, out: &Path, console: &Console) -> Result<Statu
         return Err(Error::in_input(missing, format_args!("there is no such file or folder{hint}")));
     }
     let mut inputs = paths.iter().map(|path| inputs_in(path)).collect::<Result<Vec<_>, _>>()?.concat();
+    let needs_gpu = arguments.require_gpu || arguments.random.is_some() || arguments.min_tight.is_some();
     let gpu = match Gpu::open() {
-        Err(OpenError::NoAdapter) if !arguments.require_gpu && arguments.random.is_none() => None,
+        Err(OpenError::NoAdapter) if !needs_gpu => None,
         opened => Some(opened?),
     };
     let adapter = gpu.as_ref().map(|gpu| gpu.device().adapter_info().name);
     let mut checker = Checker::new(gpu).with_options(arguments.remote.options());
+    checker = arguments.min_tight.into_iter().fold(checker, Checker::with_least_tight);
     if arguments.no_snapshots {
         checker = checker.without_snapshots();
     }
@@ -134,6 +139,9 @@ impl Totals {
                         "tight_fraction": view.tight_fraction,
                         "drawn_pixels": view.drawn_pixels,
                         "tight_drawn_pixels": view.tight_drawn_pixels,
+                        "judged": view.judged,
+                        "tight_drawn_fraction": view.tight_drawn_fraction,
+                        "unjudged_passes": view.unjudged_passes,
                         "failures": view.failures,
                     })
                 }));
@@ -151,14 +159,13 @@ impl Totals {
 }
 
 fn print_outcome(path: &Path, outcome: &SceneOutcome, gpu: Option<&str>, report: &Path, console: &Console) {
+    console.warn_of(path, &outcome.warnings);
     let (path, report) = (path.display(), report.display());
-    outcome.warnings.iter().for_each(|warning| console.note(format_args!("warning: {path}: {warning}")));
     if outcome.passed() {
-        let tight = outcome.views.iter().map(|view| view.tight_fraction).fold(1.0, f64::min);
         console.say(format_args!(
-            "ok    {path} · {} · at least {:.1}% tight",
+            "ok    {path} · {} · {}",
             counted(outcome.views.len(), "picture"),
-            (1000.0 * tight).floor() / 10.0
+            worth(&outcome.views)
         ));
     }
     let of_scene = outcome.failures.iter().map(|failure| format!("{path} · {failure}"));

@@ -1,27 +1,31 @@
 //! Where results, messages and progress go.
 
 use std::fmt::Display;
-use std::io::{Write, stderr, stdout};
+use std::io::{ErrorKind, Write, stderr, stdout};
+use std::path::Path;
+use std::sync::OnceLock;
 use std::time::{Duration, Instant};
 
 use indicatif::{ProgressBar, ProgressStyle};
+use viewproof::Error;
 
 /// How often progress is printed where no bar can be drawn, as in a CI log.
 const PROGRESS_INTERVAL: Duration = Duration::from_secs(5);
 
-/// Write errors are dropped: a reader that has closed its pipe wants no more.
 pub struct Console {
     json: bool,
+    /// The first write to stdout that failed.
+    failure: OnceLock<Error>,
 }
 
 impl Console {
     pub fn new(json: bool) -> Self {
-        Self { json }
+        Self { json, failure: OnceLock::new() }
     }
 
     /// A result for people. It goes to stdout, unless JSON does.
     pub fn say(&self, text: impl Display) {
-        if self.json { self.note(text) } else { drop(writeln!(stdout(), "{text}")) }
+        if self.json { self.note(text) } else { self.print(format!("{text}\n").as_bytes()) }
     }
 
     pub fn note(&self, text: impl Display) {
@@ -30,8 +34,26 @@ impl Console {
 
     pub fn json(&self, object: &serde_json::Value) {
         if self.json {
-            drop(writeln!(stdout(), "{object}"));
+            self.print(format!("{object}\n").as_bytes());
         }
+    }
+
+    /// A reader that has closed its pipe wants no more, so that is no failure.
+    pub fn print(&self, bytes: &[u8]) {
+        let written = stdout().write_all(bytes).and_then(|()| stdout().flush());
+        if let Some(cause) = written.err().filter(|cause| cause.kind() != ErrorKind::BrokenPipe) {
+            self.failure.get_or_init(|| Error::Machine(format!("could not write to stdout: {cause}")));
+        }
+    }
+
+    pub fn failure(&self) -> Option<&Error> {
+        self.failure.get()
+    }
+
+    pub fn warn_of(&self, path: &Path, warnings: impl IntoIterator<Item = impl Display>) {
+        warnings
+            .into_iter()
+            .for_each(|warning| self.note(format_args!("warning: {}: {warning}", path.display())));
     }
 }
 

@@ -14,7 +14,6 @@ mod verify;
 #[cfg(feature = "windows")]
 mod view;
 
-use std::io::{ErrorKind, Write};
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -81,7 +80,7 @@ enum Command {
 
 #[derive(Args)]
 struct Input {
-    /// A scene (.toml, .json) or a model (.gltf, .glb, .vox)
+    /// A scene (.toml, .json) or a model (.gltf, .glb, .vrm, .vox)
     input: PathBuf,
     /// The starting size of each view
     #[arg(long, value_name = "WxH", value_parser = parse_size)]
@@ -118,8 +117,10 @@ impl Input {
         options
     }
 
-    fn open(&self, frames: Option<u32>) -> Result<Scene, Error> {
-        Ok(Scene::open_with(&self.input, &self.options(frames))?)
+    fn open(&self, options: &Options, console: &Console) -> Result<Scene, Error> {
+        let scene = Scene::open_with(&self.input, options)?;
+        console.warn_of(&self.input, scene.warnings());
+        Ok(scene)
     }
 }
 
@@ -131,6 +132,22 @@ fn parse_size(text: &str) -> Result<Size, String> {
         .filter(|&(width, height)| width > 0 && height > 0)
         .ok_or("write it as 640x360, with both sides above 0")?;
     Size::new(width, height).map_err(|error| error.to_string())
+}
+
+/// As a share from 0 to 1.
+fn parse_percent(text: &str) -> Result<f64, String> {
+    let percent = text
+        .trim_end_matches('%')
+        .trim()
+        .parse::<f64>()
+        .ok()
+        .filter(|percent| (0.0..=100.0).contains(percent));
+    match percent.ok_or("it must be a percentage from 0 to 100")? {
+        small if small > 0.0 && small <= 1.0 && !text.ends_with('%') => {
+            Err(format!("write {}% or {small}%, whichever is meant", (1000.0 * small as f32).round() / 10.0))
+        }
+        percent => Ok(percent / 100.0),
+    }
 }
 
 fn parse_address(text: &str) -> Result<String, &'static str> {
@@ -161,15 +178,6 @@ impl From<&Error> for Status {
     }
 }
 
-fn print_whole(bytes: &[u8]) -> Result<Status, Error> {
-    match std::io::stdout().write_all(bytes) {
-        Err(cause) if cause.kind() != ErrorKind::BrokenPipe => {
-            Err(Error::Machine(format!("could not write to stdout: {cause}")))
-        }
-        _ => Ok(Status::Held),
-    }
-}
-
 fn run(cli: Cli, console: &Console) -> Result<Status, Error> {
     if let Some(threads) = cli.threads.map(NonZeroUsize::get) {
         if threads > MOST_THREADS {
@@ -190,11 +198,15 @@ fn run(cli: Cli, console: &Console) -> Result<Status, Error> {
         Command::Serve(arguments) => serve::run(&arguments, console),
         Command::New(arguments) => new::run(&arguments, console),
         Command::Adapters => adapters::run(console),
-        Command::Schema => print_whole(viewproof::scene::json_schema().as_bytes()),
+        Command::Schema => {
+            console.print(viewproof::scene::json_schema().as_bytes());
+            Ok(Status::Held)
+        }
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), "viewproof", &mut script);
-            print_whole(&script)
+            console.print(&script);
+            Ok(Status::Held)
         }
     }
 }
@@ -207,5 +219,6 @@ fn main() -> ExitCode {
         console.json(&json!({ "passed": false, "error": error.to_string() }));
         Status::from(&error)
     });
-    ExitCode::from(status as u8)
+    let unwritten = console.failure().inspect(|error| console.note(format_args!("error: {error}")));
+    ExitCode::from(status.max(unwritten.map_or(Status::Held, Status::from)) as u8)
 }

@@ -1,20 +1,26 @@
 //! `viewproof render`
 
 use std::collections::HashMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use clap::ValueEnum;
 use rayon::prelude::*;
 use serde_json::json;
+use signal_hook::consts::{SIGINT, SIGTERM};
+use signal_hook::flag;
 use viewproof::backend::{Backend, ImageData};
+use viewproof::files::FileNames;
+use viewproof::memory::{self, Step};
 use viewproof::output::WhenFull;
 use viewproof::record::{PngSequence, Recording, Track, Video};
 use viewproof::{Error, Gpu, Reference, Run, SceneFrame, ViewFrame, files};
 
 use crate::console::{Console, Progress, counted};
 use crate::{Input, Status};
+
+const MANIFEST: &str = "manifest.json";
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
 pub enum BackendName {
@@ -41,6 +47,12 @@ pub struct Arguments {
     /// How many frames to draw, in place of the scene's own number
     #[arg(long, value_name = "N")]
     frames: Option<u32>,
+    /// Write only this view or window. It may be given more than once
+    #[arg(long = "view", value_name = "NAME")]
+    views: Vec<String>,
+    /// Carry each view once around what it looks at. An input of one frame then has 120
+    #[arg(long)]
+    turntable: bool,
     /// Which planes to write: 00001.png, 00001.depth.png and so on
     #[arg(long, value_delimiter = ',', default_value = "color")]
     planes: Vec<Plane>,
@@ -56,7 +68,17 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: &Arguments, out: &Path, console: &Console) -> Result<Status, Error> {
-    let scene = arguments.input.open(arguments.frames)?;
+    let (path, mut options) = (&arguments.input.input, arguments.input.options(arguments.frames));
+    options.turntable = arguments.turntable;
+    let scene = arguments.input.open(&options, console)?;
+    let known = scene.picture_names();
+    if let Some(unknown) = arguments.views.iter().find(|name| !known.contains(name.as_str())) {
+        return Err(Error::in_input(
+            path,
+            format_args!("there is no view named {unknown:?}, only {:?}", Vec::from_iter(known)),
+        ));
+    }
+    let folders = Folders { out, names: FileNames::new(known) };
     let (mut backend, name, adapter): (Box<dyn Backend>, _, _) = match arguments.backend {
         BackendName::Reference => (Box::new(Reference::new()), "reference", None),
         BackendName::Gpu => {
@@ -65,7 +87,8 @@ pub fn run(arguments: &Arguments, out: &Path, console: &Console) -> Result<Statu
             (Box::new(gpu.reopening()), "gpu", Some(adapter))
         }
     };
-    let mut run = arguments.planes.iter().fold(Run::new(&scene), |run, plane| match plane {
+    let run = arguments.views.iter().fold(Run::new(&scene), |run, name| run.with_view(name));
+    let mut run = arguments.planes.iter().fold(run, |run, plane| match plane {
         Plane::Color => run,
         Plane::Depth | Plane::Id => run.with_surfaces(),
         Plane::Velocity => run.with_velocity(),
@@ -79,16 +102,16 @@ pub fn run(arguments: &Arguments, out: &Path, console: &Console) -> Result<Statu
     }
     let mut shoot = Shoot {
         arguments,
-        out,
+        folders: &folders,
         fps: scene.fps(),
         recording: Recording::new(scene.fps()),
         tracks: HashMap::new(),
     };
-    let (mut progress, mut frame_ms) = (Progress::new(arguments.input.input.display()), Vec::new());
+    let (mut progress, mut frame_ms) = (Progress::new(path.display()), Vec::new());
     let interrupted = watch_for_interrupts()?;
     let mut draw_all = || {
         for number in (1..=scene.frames()).take_while(|_| !interrupted.load(Ordering::Relaxed)) {
-            let frame = run.next_frame(&mut *backend)?;
+            let frame = run.next_frame(&mut *backend).map_err(|error| error.about(path))?;
             frame_ms.push(1000.0 * frame.elapsed.as_secs_f64());
             frame
                 .problems
@@ -100,7 +123,11 @@ pub fn run(arguments: &Arguments, out: &Path, console: &Console) -> Result<Statu
                     console.say(format_args!("frame {number}\n  {}", plan.trim_end().replace('\n', "\n  ")))
                 });
             }
-            write_planes(&frame, &mut *backend, &arguments.planes, out)?;
+            if number == 1 && !arguments.discard {
+                // If this run is killed, an earlier one's manifest must not speak for its frames.
+                files::remove(&out.join(MANIFEST))?;
+            }
+            write_planes(&frame, &mut *backend, &arguments.planes, &folders)?;
             if !shoot.record(frame)? {
                 break;
             }
@@ -111,7 +138,7 @@ pub fn run(arguments: &Arguments, out: &Path, console: &Console) -> Result<Statu
     let drawn = draw_all();
     let manifest = shoot.recording.finish();
     drop(progress);
-    let listed = if manifest.views.is_empty() { Ok(()) } else { manifest.write(&out.join("manifest.json")) };
+    let listed = if manifest.views.is_empty() { Ok(()) } else { manifest.write(&out.join(MANIFEST)) };
     manifest.check().and(drawn).and(listed)?;
     let is_whole = frame_ms.len() == scene.frames() as usize;
     if !is_whole {
@@ -119,7 +146,7 @@ pub fn run(arguments: &Arguments, out: &Path, console: &Console) -> Result<Statu
     }
 
     for view in manifest.views.iter().filter(|_| !arguments.video) {
-        let folder = out.join(files::path_safe(&view.name));
+        let folder = folders.of(&view.name);
         let stale = other_frames_in(&folder, &view.frames);
         if stale > 0 {
             console.note(format_args!(
@@ -158,17 +185,19 @@ pub fn run(arguments: &Arguments, out: &Path, console: &Console) -> Result<Statu
     Ok(if is_whole { Status::Held } else { Status::Interrupted })
 }
 
-/// The first Ctrl-C lets the files be finished, and the second does not wait.
-fn watch_for_interrupts() -> Result<&'static AtomicBool, Error> {
-    static INTERRUPTED: AtomicBool = AtomicBool::new(false);
-    let watching = ctrlc::set_handler(|| {
-        if INTERRUPTED.swap(true, Ordering::Relaxed) {
-            std::process::exit(Status::Interrupted as i32);
-        }
-    });
-    watching
-        .map(|()| &INTERRUPTED)
-        .map_err(|cause| Error::Machine(format!("could not listen for Ctrl-C: {cause}")))
+/// The first Ctrl-C or SIGTERM lets the files be finished, and the second does not wait.
+fn watch_for_interrupts() -> Result<Arc<AtomicBool>, Error> {
+    let interrupted = Arc::new(AtomicBool::new(false));
+    #[cfg(unix)]
+    let signals = [SIGINT, SIGTERM, signal_hook::consts::SIGHUP];
+    #[cfg(not(unix))]
+    let signals = [SIGINT, SIGTERM];
+    for signal in signals {
+        flag::register_conditional_shutdown(signal, Status::Interrupted as i32, interrupted.clone())
+            .and_then(|_| flag::register(signal, interrupted.clone()))
+            .map_err(|cause| Error::Machine(format!("could not listen for Ctrl-C: {cause}")))?;
+    }
+    Ok(interrupted)
 }
 
 /// `frames` are in order.
@@ -178,10 +207,22 @@ fn other_frames_in(folder: &Path, frames: &[u64]) -> usize {
     numbers.filter(|number| frames.binary_search(number).is_err()).count()
 }
 
+/// Where each view's files go.
+struct Folders<'a> {
+    out: &'a Path,
+    names: FileNames,
+}
+
+impl Folders<'_> {
+    fn of(&self, view: &str) -> PathBuf {
+        self.out.join(self.names.of(view))
+    }
+}
+
 /// A track for each view's colours, from its first picture.
 struct Shoot<'a> {
     arguments: &'a Arguments,
-    out: &'a Path,
+    folders: &'a Folders<'a>,
     fps: f64,
     recording: Recording,
     tracks: HashMap<Arc<str>, Track>,
@@ -191,12 +232,16 @@ impl Shoot<'_> {
     /// Returns false once a sink has stopped.
     fn record(&mut self, frame: SceneFrame) -> Result<bool, Error> {
         let Arguments { video, planes, input, .. } = self.arguments;
+        // The sinks work side by side. Each has a queued copy, a packed one, and its PNG.
+        let pixels: usize = frame.views.iter().map(|view| view.picture.size().area()).sum();
+        memory::ensure(Step::Saving, 12 * pixels as u64)
+            .map_err(|cause| Error::from(cause).about(&input.input))?;
         let mut goes_on = true;
         for ViewFrame { name, picture, .. } in
             frame.views.into_iter().filter(|_| *video || planes.contains(&Plane::Color))
         {
             if !self.tracks.contains_key(&name) {
-                let path = self.out.join(files::path_safe(&name));
+                let path = self.folders.of(&name);
                 let track = if *video {
                     let sink = Video::new(path.with_added_extension("mp4"), self.fps);
                     self.recording.track(
@@ -220,7 +265,7 @@ fn write_planes(
     frame: &SceneFrame,
     backend: &mut dyn Backend,
     planes: &[Plane],
-    out: &Path,
+    folders: &Folders<'_>,
 ) -> Result<(), Error> {
     let mut images = Vec::new();
     for (view, &plane) in frame.views.iter().flat_map(|view| planes.iter().map(move |plane| (view, plane))) {
@@ -231,9 +276,12 @@ fn write_planes(
             Plane::Velocity => ("velocity.png", view.velocity),
             Plane::Distance => ("distance.png", view.distance_field),
         };
-        let path = out.join(files::path_safe(&view.name)).join(format!("{:05}.{ending}", frame.number));
+        let path = folders.of(&view.name).join(format!("{:05}.{ending}", frame.number));
         images.push((path, plane, image.map(|image| backend.read_image(image)).transpose()?));
     }
+    // Each plane's 16-bit levels and its PNG, side by side.
+    let pixels = frame.views.iter().map(|view| view.picture.size().area() as u64).sum::<u64>();
+    memory::ensure(Step::Saving, 18 * pixels * (images.len() / frame.views.len().max(1)) as u64)?;
     images.into_par_iter().try_for_each(|(path, plane, data)| {
         let png = match (plane, data) {
             (Plane::Depth, Some(ImageData::Surfaces(size, surfaces))) => {

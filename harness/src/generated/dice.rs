@@ -21,6 +21,31 @@ impl Dice {
     pub fn pick<T: Copy>(&mut self, options: &[T]) -> T {
         options[self.0.usize(..options.len())]
     }
+
+    /// Each entry with this chance. They are thrown for in the order given, since a table's own hangs on a feature.
+    pub fn some_of<const N: usize>(&mut self, share: f32, entries: [(&str, Value); N]) -> Table {
+        entries
+            .into_iter()
+            .filter(|_| self.chance(share))
+            .map(|(key, value)| (key.to_owned(), value))
+            .collect()
+    }
+
+    /// A place within this distance of the origin, along each axis.
+    pub fn place(&mut self, reach: f32) -> Value {
+        numbers(self.several::<3>(-reach, reach))
+    }
+
+    pub fn color(&mut self) -> Value {
+        numbers(self.several::<3>(0.0, 1.0))
+    }
+
+    /// An event in the second or the third frame.
+    pub fn event<const N: usize>(&mut self, entries: [(&str, Value); N]) -> Table {
+        let mut event = table(entries);
+        event.insert("frame".into(), self.0.i32(2..4).into());
+        event
+    }
 }
 
 /// Rounded, so that a saved scene is easy to read.

@@ -1,43 +1,16 @@
-//! The generator. It aims at what is hard to get right: shared edges, slivers, ties, and floors through the near plane.
+//! The generator. It aims at what is hard to get right: shared edges, slivers, ties, and floors and lines
+//! through the near plane.
 
-use std::f32::consts::{PI, TAU};
-use std::path::Path;
+use std::f64::consts::{PI, TAU};
 
 use fastrand::Rng;
 use toml::Table;
-use viewproof_core::Size;
-use viewproof_core::glam::{Quat, Vec3};
-use viewproof_core::output::Picture;
+use viewproof_core::glam::{DVec3, Vec3};
+use viewproof_core::rotation;
 
+use super::assets::TEXTURES;
 use super::dice::{Dice, number, numbers, table};
 use super::{Corner, Generated, GeneratedModel};
-use crate::{Error, files};
-
-const TEXTURES: [(&str, [u32; 2]); 4] =
-    [("checker.png", [64, 64]), ("waves.png", [128, 32]), ("noise.png", [37, 21]), ("dots.png", [32, 32])];
-
-/// Writes the textures that generated scenes name into `folder`.
-pub fn write_textures(folder: &Path) -> Result<(), Error> {
-    let mut noise = Rng::with_seed(1);
-    for (kind, (name, [width, height])) in TEXTURES.into_iter().enumerate() {
-        let saw = |at: u32, period: u32| (510 * (at % period).abs_diff(period / 2) / period) as u8;
-        let picture = Picture::from_fn(Size::new(width, height)?, |x, y| match kind {
-            0 if (x / 8 + y / 8) % 2 == 0 => [235, 220, 60 + 2 * x as u8, 255],
-            0 => [30, 40 + 2 * y as u8, 110, 255],
-            1 => [saw(x, 64), saw(y, 32), saw(x + 2 * y, 32), 128 + saw(x, 128) / 2],
-            2 => [noise.u8(..), noise.u8(..), noise.u8(..), 255],
-            _ => [
-                90 + 5 * x as u8,
-                200,
-                4 * y as u8,
-                (400 - 7 * ((x % 16).abs_diff(8).pow(2) + (y % 16).abs_diff(8).pow(2)) as i32).clamp(0, 255)
-                    as u8,
-            ],
-        });
-        files::write(&folder.join(name), &files::png(&picture)?)?;
-    }
-    Ok(())
-}
 
 /// A sheet of `cells` squares a side, whose neighbours share their corners exactly.
 fn sheet(cells: [u32; 2], corner: impl Fn(f32, f32) -> Corner) -> Vec<[Corner; 3]> {
@@ -56,8 +29,8 @@ impl Dice {
         let (tiles, cells) = (self.pick(&[0.5, 1.0, 1.0, 3.0]), [self.0.u32(1..9), self.0.u32(1..9)]);
         let mut triangles = match self.0.u32(0..4) {
             0 => sheet([cells[0] + 4, cells[1] + 3], |u, v| {
-                let outward =
-                    Quat::from_rotation_y(TAU * u.fract()) * Quat::from_rotation_x(PI * (0.5 - v)) * Vec3::Z;
+                let angles = DVec3::new(TAU * f64::from(u.fract()), PI * f64::from(0.5 - v), 0.0);
+                let outward = (rotation::from_yaw_pitch_roll(angles) * DVec3::Z).as_vec3();
                 corner(outward, outward, [u * tiles, v * tiles])
             }),
             1 => {
@@ -128,7 +101,10 @@ impl Dice {
                 ("color", numbers([r, g, b, self.between(0.2, 0.95)])),
             ]));
         } else if self.chance(0.25) {
-            keys.insert("alpha_cutoff".into(), number(self.between(0.3, 0.8)));
+            keys.extend(table([
+                ("layer", "diffuse".into()),
+                ("alpha_cutoff", number(self.between(0.3, 0.8))),
+            ]));
         }
         if self.chance(0.15) {
             keys.insert("emissive".into(), numbers(self.several::<3>(0.0, 0.2)));
@@ -144,7 +120,16 @@ impl Dice {
             ("rotation", numbers(self.several::<3>(-70.0, 70.0))),
             ("scale", numbers(scale)),
         ]));
+        keys.extend(self.some_of(0.1, [("topology", "triangles".into())]));
         GeneratedModel { triangles: self.geometry(), keys }
+    }
+
+    /// The edges or the corners of an object or of a floor. A floor's run out of the view, and behind the eye.
+    fn wires(&mut self) -> GeneratedModel {
+        let mut model = if self.chance(0.5) { self.floor() } else { self.object() };
+        model.triangles.truncate(24);
+        model.keys.insert("topology".into(), self.pick(&["lines", "lines", "points"]).into());
+        model
     }
 
     fn floor(&mut self) -> GeneratedModel {
@@ -163,6 +148,7 @@ impl Generated {
         let mut dice = Dice(Rng::with_seed(seed));
         let mut models: Vec<GeneratedModel> = (0..dice.0.u32(3..8)).map(|_| dice.object()).collect();
         models.extend(dice.chance(0.5).then(|| dice.floor()));
+        models.extend(dice.chance(0.3).then(|| dice.wires()));
         if dice.chance(0.1) {
             // The same triangles again, so that every depth is a tie.
             let mut twin = models[0].clone();
@@ -192,10 +178,10 @@ impl Generated {
         let keys = table([("background", numbers(dice.several::<3>(0.0, 0.6)))]);
         if dice.chance(0.25) {
             view.extend(table([
-                ("fog", dice.pick(&["linear", "exponential"]).into()),
+                ("fog", dice.pick(&["linear", "linear", "exponential", "exponential", "none"]).into()),
                 ("render_distance", 2.into()),
             ]));
         }
-        Self { keys, view, models }
+        Self { keys, view, models, props: Vec::new(), other_views: Vec::new() }
     }
 }

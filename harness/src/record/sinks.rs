@@ -26,7 +26,7 @@ impl PngSequence {
 
 impl Sink for PngSequence {
     fn write(&mut self, frame: u64, pixels: Pixels<'_>) -> Result<(), Error> {
-        files::write(&self.folder.join(format!("{frame:05}.png")), &files::png(&pixels.to_picture())?)?;
+        files::write(&self.folder.join(format!("{frame:05}.png")), &files::png(&files::copy_of(&pixels)?)?)?;
         self.last_saved = Some(frame);
         Ok(())
     }
@@ -90,7 +90,7 @@ impl Video {
 
 impl Sink for Video {
     fn write(&mut self, frame: u64, pixels: Pixels<'_>) -> Result<(), Error> {
-        let picture = Arc::new(pixels.to_picture());
+        let picture = Arc::new(files::copy_of(&pixels)?);
         if let Some(Segment { encoder, last: (last_frame, last_picture), .. }) = &mut self.segment {
             (*last_frame + 1..frame).try_for_each(|_| encoder.feed(last_picture))?;
             if last_picture.size() == picture.size() {

@@ -105,7 +105,7 @@ impl App {
         }
         let Screen { window, ui, .. } = &mut self.screens[0];
         let state = egui_winit::State::new(
-            egui::Context::default(),
+            super::panel::context(),
             egui::ViewportId::ROOT,
             window,
             Some(window.scale_factor() as f32),

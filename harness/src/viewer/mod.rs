@@ -13,6 +13,7 @@ mod present;
 mod settings;
 mod sighting;
 
+use std::io::Write;
 use std::path::PathBuf;
 
 use viewproof_core::{Size, VideoMode};
@@ -61,6 +62,9 @@ impl Viewer {
                 &self.input,
                 format_args!("there is no view named {unknown:?}, only {names:?}"),
             ));
+        }
+        for warning in scene.warnings() {
+            drop(writeln!(std::io::stderr(), "warning: {}: {warning}", self.input.display()));
         }
         let settings = Settings::load()?;
         // winit panics if a library of the window system is missing.

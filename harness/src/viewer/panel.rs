@@ -208,3 +208,17 @@ fn tickets(ui: &mut Ui, sighting: &Sighting) {
         ui.label(format!("{name} holds {held}, and shares {shared} of them"));
     }
 }
+
+/// egui's own fonts come with a feature that would change a user's build, so the panel names its own.
+pub(super) fn context() -> egui::Context {
+    let (context, mut fonts) = (egui::Context::default(), egui::FontDefinitions::empty());
+    for (family, name, bytes) in [
+        (egui::FontFamily::Proportional, "Ubuntu", epaint_default_fonts::UBUNTU_LIGHT),
+        (egui::FontFamily::Monospace, "Hack", epaint_default_fonts::HACK_REGULAR),
+    ] {
+        fonts.font_data.insert(name.into(), egui::FontData::from_static(bytes).into());
+        fonts.families.insert(family, vec![name.into(), "Hack".into()]);
+    }
+    context.set_fonts(fonts);
+    context
+}

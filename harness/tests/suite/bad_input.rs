@@ -102,7 +102,7 @@ fn a_truncated_model_is_named() -> Outcome {
 fn a_model_that_lacks_something_says_what() -> Outcome {
     let project = Project::new();
     for (keys, phrase) in [
-        (r#""extensionsRequired": ["KHR_draco_mesh_compression"]"#, "KHR_draco_mesh_compression"),
+        (r#""extensionsRequired": ["ACME_splats"]"#, "ACME_splats, which is not supported: export"),
         (r#""images": [{ "uri": "skin.png" }]"#, "skin.png"),
         (r#""buffers": [{ "uri": "mesh.bin", "byteLength": 4 }]"#, "mesh.bin"),
         (r#""buffers": [{ "uri": "%2Fmesh.bin", "byteLength": 4 }]"#, "only relative paths"),

@@ -4,7 +4,7 @@ use std::process::Stdio;
 
 use crate::support::project::{Project, Running, eventually};
 use crate::support::scenes::view;
-use crate::support::{Outcome, always, read_json};
+use crate::support::{Outcome, always};
 
 pub fn trials() -> Vec<libtest_mimic::Trial> {
     always![a_killed_render_leaves_whole_pictures, a_killed_accept_leaves_old_or_new_snapshots]
@@ -39,7 +39,7 @@ fn a_killed_render_leaves_whole_pictures() -> Outcome {
     drop(rendering);
     let found = colors(&project, "viewproof-out/main", ".png");
     assert!(found.len() >= 30 && found.iter().all(|color| [RED, BLUE].contains(color)));
-    read_json(project.path("viewproof-out/manifest.json"))?;
+    assert!(!project.path("viewproof-out/manifest.json").exists(), "it would speak for the new frames");
     Ok(())
 }
 

@@ -92,7 +92,7 @@ fn a_bad_trace_or_flag_names_its_cause() -> Outcome {
         (r#"{"format": 2, "later": 0}"#.into(), &["format 2"]),
         (r#"{"format": 1, "canary": "dodo", "steps": []}"#.into(), &["dodo"]),
         (with_steps(r#"{"frames": {}}, {"mont": {}}"#), &["step 2", "mont"]),
-        (with_steps(r#"{"frames": {"count": 256}}"#), &["step 1", "256"]),
+        (with_steps(r#"{"frames": {"count": 256}}"#), &["step 1", "256", "from 0 to 255"]),
         (with_steps(&[r#"{"frames": {"count": 255}}"#; 400].join(",")), &["limit is 100000"]),
     ] {
         project.write("t.json", text);

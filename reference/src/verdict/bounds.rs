@@ -31,6 +31,7 @@ pub(super) struct Tally {
     pub drawn: usize,
     pub drawn_and_tight: usize,
     pub undecided: usize,
+    pub left_out: usize,
 }
 
 impl Tally {
@@ -41,6 +42,7 @@ impl Tally {
             drawn: self.drawn + other.drawn,
             drawn_and_tight: self.drawn_and_tight + other.drawn_and_tight,
             undecided: self.undecided + other.undecided,
+            left_out: self.left_out + other.left_out,
         }
     }
 }
@@ -151,6 +153,11 @@ impl Bounds {
                 .filter(|index| !holds(*index))
                 .for_each(|index| self.marks[index] |= Marks::WRONG_NUMBER);
         }
+        for (marks, _) in
+            self.marks.iter_mut().zip(evidence.left_out.unwrap_or_default()).filter(|(_, out)| **out)
+        {
+            *marks = Marks::LEFT_OUT;
+        }
         let chunks = self.marks.par_chunks_mut(PIXELS_PER_TASK).enumerate().map(|(chunk, marks)| {
             let span = chunk * PIXELS_PER_TASK..chunk * PIXELS_PER_TASK + marks.len();
             let (ends, seen) = (
@@ -161,6 +168,17 @@ impl Bounds {
         });
         self.tally = chunks.reduce(Tally::default, Tally::plus);
         self
+    }
+
+    /// Marks as drawn just the pixels that `is_drawn` names by their column and row.
+    pub fn redraw(&mut self, is_drawn: impl Fn([u32; 2]) -> bool) {
+        (self.tally.drawn, self.tally.drawn_and_tight) = (0, 0);
+        for index in 0..self.marks.len() {
+            let drawn = self.marks[index] != Marks::LEFT_OUT && is_drawn(self.position(index));
+            self.marks[index] = (self.marks[index] & !Marks::DRAWN) | (u8::from(drawn) * Marks::DRAWN);
+            self.tally.drawn += usize::from(drawn);
+            self.tally.drawn_and_tight += usize::from(drawn && is_tight(self.low[index], self.high[index]));
+        }
     }
 
     /// The two side by side. They are equally tall.
@@ -179,7 +197,7 @@ impl Bounds {
     }
 
     pub fn allows(&self, index: usize, color: [u8; 4]) -> bool {
-        within(color, self.low[index], self.high[index], false)
+        self.marks[index] == Marks::LEFT_OUT || within(color, self.low[index], self.high[index], false)
     }
 
     pub fn allowed(&self, index: usize) -> RangeInclusive<[u8; 3]> {
@@ -219,18 +237,22 @@ fn count(
     with_alpha: bool,
 ) -> Tally {
     for (((marks, low), high), color) in marks.iter_mut().zip(low).zip(high).zip(seen.unwrap_or_default()) {
-        *marks |= if within(*color, *low, *high, with_alpha) { 0 } else { Marks::WRONG_COLOR };
+        *marks |= if within(*color, *low, *high, with_alpha) | (*marks == Marks::LEFT_OUT) {
+            0
+        } else {
+            Marks::WRONG_COLOR
+        };
     }
-    let mut counts = [0u32; 5];
+    let mut counts = [0u32; 6];
     for ((marks, low), high) in marks.iter().zip(low).zip(high) {
-        let (tight, [wrong, drawn, undecided]) = (
-            is_tight(*low, *high),
-            each!(i in 3 => marks & [Marks::WRONG, Marks::DRAWN, Marks::UNDECIDED][i] != 0),
-        );
-        for (count, holds) in counts.iter_mut().zip([wrong, tight, drawn, drawn & tight, undecided]) {
+        let [wrong, drawn, undecided, left_out] =
+            each!(i in 4 => marks & [Marks::WRONG, Marks::DRAWN, Marks::UNDECIDED, Marks::LEFT_OUT][i] != 0);
+        let tight = is_tight(*low, *high) & !left_out;
+        for (count, holds) in counts.iter_mut().zip([wrong, tight, drawn, drawn & tight, undecided, left_out])
+        {
             *count += u32::from(holds);
         }
     }
-    let [wrong, tight, drawn, drawn_and_tight, undecided] = counts.map(|count| count as usize);
-    Tally { wrong, tight, drawn, drawn_and_tight, undecided }
+    let [wrong, tight, drawn, drawn_and_tight, undecided, left_out] = counts.map(|count| count as usize);
+    Tally { wrong, tight, drawn, drawn_and_tight, undecided, left_out }
 }

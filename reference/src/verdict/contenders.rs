@@ -11,6 +11,10 @@ use crate::setup::Triangle;
 use crate::tuned::grid::{BLOCKS, Block, TilePlane, set_lanes};
 use crate::wide::{LANES, LaneSet, Wide};
 
+/// A new contender looks for a place in only this many of the last strata, and clears only those of what it hides.
+/// A stack of coplanar triangles, which all contend, would otherwise take quadratic time.
+const STRATA_SEARCHED: usize = 8;
+
 /// At most one contender for each lane of a block.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Stratum {
@@ -79,11 +83,13 @@ impl Contenders {
     pub fn insert<S: Simd>(&mut self, simd: S, block: Block, coverage: &Coverage<S>, triangle: u32) {
         let Coverage { maybe, inside, solid, depth } = *coverage;
         let floor = Wide::load(simd, self.floor[block.index]);
+        let mut index = self.strata(block).len().saturating_sub(STRATA_SEARCHED);
         self.raise_floor(
             block,
+            index,
             Wide::select(mask(simd, maybe & inside & solid), floor.max(depth.low), floor),
         );
-        let (strata, mut homeless, mut index) = (&mut self.strata[block.index], maybe, 0);
+        let (strata, mut homeless) = (&mut self.strata[block.index], maybe);
         while homeless != 0 {
             if index == strata.len() {
                 strata.push(Stratum::default());
@@ -103,15 +109,15 @@ impl Contenders {
     }
 
     #[inline(always)]
-    fn raise_floor<S: Simd>(&mut self, block: Block, floor: Wide<S>) {
+    fn raise_floor<S: Simd>(&mut self, block: Block, first_stratum: usize, floor: Wide<S>) {
         self.floor[block.index] = floor.lanes();
-        for stratum in &mut self.strata[block.index] {
+        for stratum in &mut self.strata[block.index][first_stratum..] {
             stratum.present &=
                 floor.at_most(Wide::load(floor.0.token(), stratum.depth[1])).to_bitmask() as LaneSet;
         }
     }
 
-    /// Drops what lies behind triangles that cover a pixel between them.
+    /// Drops all that is hidden, and then what lies behind triangles that cover a pixel between them.
     #[inline(always)]
     pub fn close_seams<S: Simd>(
         &mut self,
@@ -120,6 +126,9 @@ impl Contenders {
         triangles: &[Triangle<'_>],
         block: Block,
     ) {
+        if self.strata(block).len() > STRATA_SEARCHED {
+            self.raise_floor(block, 0, Wide::load(simd, self.floor[block.index]));
+        }
         let (mut once, mut twice) = (0, 0);
         for stratum in self.strata(block) {
             twice |= once & stratum.present & stratum.on_an_edge;
@@ -144,6 +153,6 @@ impl Contenders {
                     .max(in_group.map(|(_, stratum)| stratum.depth[0][lane]).fold(f32::MAX, f32::min));
             }
         }
-        self.raise_floor(block, Wide::load(simd, floor));
+        self.raise_floor(block, 0, Wide::load(simd, floor));
     }
 }

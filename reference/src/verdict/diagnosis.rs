@@ -5,6 +5,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use viewproof_core::backend::{ImageData, Surface};
+use viewproof_core::model::Topology;
 use viewproof_core::output::Picture;
 use viewproof_core::srgb;
 
@@ -13,6 +14,7 @@ use super::{Evidence, Marks};
 
 /// How far a shifted picture is looked for, in pixels.
 const MOST_SHIFT: i32 = 3;
+const MOST_MODELS_PRINTED: usize = 6;
 
 /// A mistake that explains nearly all of a frame's wrong pixels.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -63,6 +65,25 @@ impl fmt::Display for Cause {
     }
 }
 
+/// How much of one model is wrong.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct ModelTally {
+    /// Its name, or `None` for the background.
+    pub model: Option<Arc<str>>,
+    /// The pixels in which the reference has it nearest.
+    pub pixels: usize,
+    /// How many of those are wrong.
+    pub wrong_pixels: usize,
+}
+
+impl fmt::Display for ModelTally {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let name = self.model.as_ref().map_or("the background".into(), |name| format!("{name:?}"));
+        write!(f, "{name} {} of {}", self.wrong_pixels, self.pixels)
+    }
+}
+
 /// What is wrong with a frame that failed. It prints as a short report.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
@@ -73,6 +94,9 @@ pub struct Diagnosis {
     pub expected: Option<(Arc<str>, u32)>,
     /// The mistake, if it is one of the usual ones.
     pub cause: Option<Cause>,
+    /// Each model that has wrong pixels, with the most first.
+    pub by_model: Vec<ModelTally>,
+    primitive: Option<(Topology, u32)>,
     pub(super) count: usize,
     seen: String,
     /// Whether the pass draws triangles.
@@ -87,10 +111,25 @@ impl fmt::Display for Diagnosis {
             "{count} pixel{} out of range; first at ({x}, {y}): {seen}",
             if *count == 1 { "" } else { "s" }
         )?;
-        match &self.expected {
-            Some((model, triangle)) => write!(f, "\nexpected model {model:?}, triangle {triangle}")?,
+        match self.expected.as_ref().zip(self.primitive) {
+            Some(((model, _), (Topology::Lines, number))) => {
+                write!(f, "\nexpected model {model:?}, line {number}")?
+            }
+            Some(((model, _), (Topology::Points, number))) => {
+                write!(f, "\nexpected model {model:?}, point {number}")?
+            }
+            Some(((model, triangle), _)) => write!(f, "\nexpected model {model:?}, triangle {triangle}")?,
             None if self.of_scene => f.write_str("\nexpected the background")?,
             None => {}
+        }
+        // The first wrong pixel is merely the topmost, which says little where the fault is in more than one model.
+        if self.by_model.len() > 1 {
+            let printed: Vec<_> =
+                self.by_model.iter().take(MOST_MODELS_PRINTED).map(ToString::to_string).collect();
+            write!(f, " there\nwrong pixels by model: {}", printed.join(", "))?;
+            if self.by_model.len() > printed.len() {
+                write!(f, " and {} more", self.by_model.len() - printed.len())?;
+            }
         }
         self.cause.as_ref().map_or(Ok(()), |cause| write!(f, "; {cause}"))
     }
@@ -102,6 +141,8 @@ pub(super) struct Inquest<'a> {
     pub evidence: &'a Evidence<'a>,
     pub expected: &'a [Surface],
     pub names: BTreeMap<u32, Arc<str>>,
+    /// What the reference draws at the first wrong pixel.
+    pub first: Option<(Topology, u32)>,
 }
 
 fn hex(color: &[u8]) -> String {
@@ -118,6 +159,7 @@ impl Inquest<'_> {
     pub fn diagnose(&self, without: impl FnOnce(u32) -> Option<Bounds>) -> Option<Diagnosis> {
         let first = self.bounds.wrong().next()?;
         let Surface { instance, triangle, .. } = self.expected.get(first).copied().unwrap_or_default();
+        let tallies = self.tallies();
         Some(Diagnosis {
             first: self.bounds.position(first),
             expected: self.names.get(&instance).map(|name| (name.clone(), triangle)),
@@ -125,11 +167,32 @@ impl Inquest<'_> {
                 .evidence
                 .color
                 .and_then(|picture| self.whole_picture_cause(picture))
-                .or_else(|| self.model_cause(without)),
+                .or_else(|| self.model_cause(tallies.first()?, without)),
+            by_model: tallies.into_iter().map(|(_, tally)| tally).collect(),
+            primitive: self.first,
             count: self.bounds.tally.wrong,
             seen: self.seen(first),
             of_scene: !self.expected.is_empty(),
         })
+    }
+
+    /// Each instance that has wrong pixels, with the most first.
+    fn tallies(&self) -> Vec<(u32, ModelTally)> {
+        let mut counts: BTreeMap<u32, [usize; 2]> = BTreeMap::new();
+        for (surface, marks) in
+            self.expected.iter().zip(&self.bounds.marks).filter(|(_, marks)| **marks != Marks::LEFT_OUT)
+        {
+            let [pixels, wrong] = counts.entry(surface.instance).or_default();
+            (*pixels, *wrong) = (*pixels + 1, *wrong + usize::from(marks & Marks::WRONG != 0));
+        }
+        let tally = |(instance, [pixels, wrong_pixels]): (u32, [usize; 2])| {
+            (wrong_pixels > 0).then(|| {
+                (instance, ModelTally { model: self.names.get(&instance).cloned(), pixels, wrong_pixels })
+            })
+        };
+        let mut tallies: Vec<_> = counts.into_iter().filter_map(tally).collect();
+        tallies.sort_by_key(|(_, tally)| std::cmp::Reverse(tally.wrong_pixels));
+        tallies
     }
 
     fn seen(&self, index: usize) -> String {
@@ -218,12 +281,12 @@ impl Inquest<'_> {
         }
     }
 
-    fn model_cause(&self, without: impl FnOnce(u32) -> Option<Bounds>) -> Option<Cause> {
-        let mut counts: BTreeMap<u32, usize> = BTreeMap::new();
-        let expected = self.bounds.wrong().filter_map(|index| self.expected.get(index));
-        expected.for_each(|surface| *counts.entry(surface.instance).or_default() += 1);
-        let (instance, wrong) = counts.into_iter().max_by_key(|(_, count)| *count)?;
-        let name = self.names.get(&instance)?.clone();
+    fn model_cause(
+        &self,
+        worst: &(u32, ModelTally),
+        without: impl FnOnce(u32) -> Option<Bounds>,
+    ) -> Option<Cause> {
+        let (instance, name, wrong) = (worst.0, worst.1.model.clone()?, worst.1.wrong_pixels);
         let behind = without(instance)?;
         if !explains(
             self.bounds.tally.wrong,

@@ -5,7 +5,6 @@ use viewproof_core::Size;
 use viewproof_core::backend::ImageData;
 
 use super::bounds::{Bounds, levels_between};
-use super::profile::UNORM_TOLERANCE_LEVELS;
 use super::rounded::Rounded;
 use super::{Marks, Profile};
 use crate::effects::Job;
@@ -21,7 +20,7 @@ impl Bounds {
         };
         let (pixels, marks) = ((0..size.area()).into_par_iter().map(ends), vec![Marks::DRAWN; size.area()]);
         if !writes_floats {
-            let levels = UNORM_TOLERANCE_LEVELS + f32::from(profile.hardware_srgb);
+            let levels = profile.output_error + f32::from(profile.hardware_srgb);
             let (low, high) = pixels
                 .map(|(low, high)| {
                     levels_between(low, high, levels).map(|end| end.map(|level| level as u8)).into()

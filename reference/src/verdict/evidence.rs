@@ -16,6 +16,7 @@ pub struct Evidence<'a> {
     pub(super) instances: Option<&'a [u32]>,
     pub(super) depths: Option<&'a [f32]>,
     pub(super) floats: Option<&'a [[f32; 4]]>,
+    pub(super) left_out: Option<&'a [bool]>,
     pub(super) with_alpha: bool,
     pub(super) keeps_plane_ranges: bool,
     pub(super) inputs: Vec<(ImageId, &'a ImageData, Option<&'a ImageData>)>,
@@ -79,6 +80,11 @@ impl<'a> Evidence<'a> {
         self
     }
 
+    /// Leaves out each pixel that is true here, such as those under a user interface. They are counted as not judged.
+    pub fn leaving_out(self, mask: &'a [bool]) -> Self {
+        Self { left_out: Some(mask), ..self }
+    }
+
     /// The renderer's own shading, in place of Viewproof's.
     pub fn shaded_by(self, shader: &'a Shader<'a>) -> Self {
         Self { shader: Some(shader), ..self }
@@ -110,6 +116,7 @@ impl<'a> Evidence<'a> {
             self.instances.map(<[_]>::len),
             self.depths.map(<[_]>::len),
             self.floats.map(<[_]>::len),
+            self.left_out.map(<[_]>::len),
         ];
         match (
             self.color.map(Picture::size),
@@ -120,6 +127,9 @@ impl<'a> Evidence<'a> {
             }
             (Some(found), _) if found != size => Err(format!("the image is {found}, but the view is {size}")),
             (_, Some(length)) => Err(format!("a plane has {length} values, but the view is {size}")),
+            _ if self.left_out.is_some_and(|mask| !mask.contains(&false)) => {
+                Err("every pixel is left out, so there is nothing to judge".into())
+            }
             _ => Ok(()),
         }
         .map_err(JudgeError::Evidence)

@@ -3,6 +3,7 @@
 use std::f32::consts::SQRT_2;
 
 use fearless_simd::prelude::*;
+use viewproof_core::glam::{DMat4, DVec4};
 
 use super::Case;
 use super::contenders::mask;
@@ -132,7 +133,8 @@ impl<S: Simd> Prepared<S> {
             Some(shader) => run_shader(
                 simd,
                 shader,
-                draw,
+                (draw, case.scene.world_from_view),
+                block,
                 &inputs,
                 each!(axis in 2 => spot.range(&self.uvs[axis], true)),
                 lanes,
@@ -162,7 +164,7 @@ impl<S: Simd> Prepared<S> {
             extrapolation: Wide::select(
                 unbounded,
                 nearness.constant(SLIVER_EXTRAPOLATION),
-                nearness.constant(4.0 * ROUNDING),
+                self.looseness.setup_error.offset(4.0 * ROUNDING),
             ),
             perspective,
         }
@@ -200,17 +202,36 @@ impl<S: Simd> Prepared<S> {
 fn run_shader<S: Simd>(
     simd: S,
     shader: &Shader<'_>,
-    draw: &DrawState<'_>,
+    (draw, world_from_view): (&DrawState<'_>, DMat4),
+    block: Block,
     inputs: &Inputs<Range<Wide<S>>>,
     uv: [Range<Wide<S>>; 2],
     lanes: LaneSet,
 ) -> Color<Range<Wide<S>>> {
     let world = shade::world_normal(draw, inputs.normal);
     let length = (world[0].square() + world[1].square() + world[2].square()).sqrt();
+    // One matrix, since a range grows with each that it goes through.
+    let view_from_object = draw.record.view_from_object.map(|row| DVec4::from(row.map(f64::from)));
+    let view_from_object =
+        DMat4::from_cols(view_from_object[0], view_from_object[1], view_from_object[2], DVec4::W).transpose();
+    let rows = each!(row in 3 => (world_from_view * view_from_object).row(row).to_array().map(|number| number as f32));
+    let eye = world_from_view.w_axis.truncate().as_vec3().to_array();
     let mut ends = [[[0.0; LANES]; 2]; 4];
     for lane in set_lanes(lanes) {
         let one = |range: Range<Wide<S>>| Interval::new(range.low.lanes()[lane], range.high.lanes()[lane]);
+        let in_object = inputs.position.map_or([0.0.into(); 3], |position| position.map(one));
+        let in_world = |axis: usize| {
+            let [x, y, z, shift] = rows[axis];
+            let size = Interval::dot(in_object.map(Interval::abs), [x, y, z].map(f32::abs)).high()
+                + shift.abs()
+                + eye[axis].abs();
+            let error = ATTRIBUTE_ROUNDINGS * ROUNDING * size;
+            Interval::dot(in_object, [x, y, z]) + shift + Interval::new(-error, error)
+        };
         let color = shader(&Fragment {
+            pixel: block.pixel(lane).map(|at| at as u32),
+            position: each!(axis in 3 => in_world(axis)),
+            eye,
             model: &draw.plan.model,
             material_color: draw.record.color,
             normal: world.map(|component| (one(component) / one(length)).max(-1.0).min(1.0)),

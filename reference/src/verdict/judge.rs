@@ -2,6 +2,7 @@
 
 use fearless_simd::Level;
 use viewproof_core::backend::BackendError;
+use viewproof_core::memory::{self, Step};
 use viewproof_core::plan::{Effect, FramePlan, ImageId, Pass};
 
 use super::bounds::Bounds;
@@ -11,7 +12,7 @@ use crate::effects::Job;
 use crate::images::{Image, Input};
 use crate::scene::{Canvas, Scene};
 use crate::tuned::bin::Bins;
-use crate::{Reference, tuned};
+use crate::{Reference, needs, tuned};
 
 impl Reference {
     /// Judges what a device drew for one pass of `plan`, which must be the last plan that this reference ran.
@@ -22,6 +23,13 @@ impl Reference {
         profile: &Profile,
         evidence: &Evidence<'_>,
     ) -> Result<Verdict, JudgeError> {
+        let copied = evidence.inputs.iter().flat_map(|&(_, low, high)| [Some(low), high]).flatten();
+        memory::ensure(
+            Step::Judging,
+            copied.map(needs::of_input).sum::<u64>()
+                + needs::to_judge(pass, evidence.keeps_plane_ranges, &self.store),
+        )
+        .map_err(BackendError::from)?;
         let stored = |data| {
             Image::from_data(data)
                 .ok_or_else(|| JudgeError::Evidence("an input does not fit its size".into()))
@@ -42,13 +50,11 @@ impl Reference {
             match pass {
                 Pass::Scene(pass) => {
                     evidence.check(pass.rect.size, [pass.target.is_some(), true, false])?;
-                    Ok(judge_scene(
-                        level,
-                        Scene::new(pass, data, store, input)?,
-                        &mut this.bins,
-                        profile,
-                        evidence,
-                    ))
+                    let mut scene = Scene::new(pass, data, store, input)?;
+                    if evidence.shader.is_some() {
+                        scene.expose_attributes(pass.camera);
+                    }
+                    Ok(judge_scene(level, scene, &mut this.bins, profile, evidence))
                 }
                 Pass::Effect(pass) if !matches!(pass.effect, Effect::Custom(_)) => {
                     let writes_floats = matches!(store.images.get(pass.target), Ok(Image::Floats(..)));
@@ -60,10 +66,15 @@ impl Reference {
                         profile,
                     )
                     .holding(level, evidence);
-                    let diagnosis =
-                        Inquest { bounds: &bounds, evidence, expected: &[], names: Default::default() }
-                            .diagnose(|_| None);
-                    Ok(Verdict { bounds, diagnosis })
+                    let diagnosis = Inquest {
+                        bounds: &bounds,
+                        evidence,
+                        expected: &[],
+                        names: Default::default(),
+                        first: None,
+                    }
+                    .diagnose(|_| None);
+                    Ok(Verdict { bounds, diagnosis, judged_values: true })
                 }
                 _ => Err(JudgeError::Unknowable),
             }
@@ -78,12 +89,10 @@ fn judge_scene(
     profile: &Profile,
     evidence: &Evidence<'_>,
 ) -> Verdict {
-    if evidence.shader.is_some() {
-        scene.expose_attributes();
-    }
+    let judged_values = evidence.color.is_some();
     let bounds = Bounds::of_scene(level, &mut scene, bins, profile, evidence);
     if bounds.tally.wrong == 0 {
-        return Verdict { bounds, diagnosis: None };
+        return Verdict { bounds, diagnosis: None, judged_values };
     }
     let mut expected = bytemuck::zeroed_vec(scene.size.area());
     tuned::draw(
@@ -93,9 +102,11 @@ fn judge_scene(
         Canvas { color: None, stride: 0, left: 0, surfaces: Some(&mut expected) },
     );
     let names = scene.draws.iter().map(|draw| (draw.record.instance, draw.plan.model.clone())).collect();
-    let diagnosis = Inquest { bounds: &bounds, evidence, expected: &expected, names }.diagnose(|instance| {
-        scene.remove_instance(instance);
-        Some(Bounds::of_scene(level, &mut scene, bins, profile, evidence))
-    });
-    Verdict { bounds, diagnosis }
+    let first = bounds.wrong().next().and_then(|index| scene.primitive(expected[index]));
+    let diagnosis =
+        Inquest { bounds: &bounds, evidence, expected: &expected, names, first }.diagnose(|instance| {
+            scene.remove_instance(instance);
+            Some(Bounds::of_scene(level, &mut scene, bins, profile, evidence))
+        });
+    Verdict { bounds, diagnosis, judged_values }
 }

@@ -1,4 +1,4 @@
-//! Judges a renderer's frame with no hand-picked tolerance.
+//! Judges a renderer's frame with no tolerance in any test.
 //!
 //! For each pixel the reference computes the range that a conforming device may produce, from a [`Profile`].
 //! One pixel outside its range fails the frame. The stages are: `tolerance` (how far a triangle may move),
@@ -13,6 +13,7 @@ mod effects;
 mod evidence;
 mod fragment;
 mod judge;
+mod maker;
 mod outline;
 mod profile;
 mod range;
@@ -30,10 +31,11 @@ use std::ops::RangeInclusive;
 use viewproof_core::backend::{BackendError, ImageData};
 use viewproof_core::output::Picture;
 
-use self::bounds::Bounds;
-pub use self::diagnosis::{Cause, Diagnosis};
+use self::bounds::{Bounds, Tally};
+pub use self::diagnosis::{Cause, Diagnosis, ModelTally};
 pub use self::evidence::Evidence;
 use self::evidence::Observed;
+pub use self::maker::Api;
 use self::outline::Outline;
 pub use self::profile::{DepthStorage, Profile, Quirk};
 pub use self::shader::{Fragment, Interval, Shader};
@@ -51,6 +53,8 @@ impl Marks {
     const WRONG_ID: u8 = 8;
     const WRONG_DEPTH: u8 = 16;
     const WRONG_NUMBER: u8 = 32;
+    /// It has no other mark.
+    const LEFT_OUT: u8 = 64;
     const WRONG: u8 = Self::WRONG_COLOR | Self::WRONG_ID | Self::WRONG_DEPTH | Self::WRONG_NUMBER;
 }
 
@@ -100,6 +104,8 @@ pub enum JudgeError {
 pub struct Verdict {
     bounds: Bounds,
     diagnosis: Option<Diagnosis>,
+    /// If not, only ids or depth were handed in, and the colours' ranges say nothing of its worth.
+    judged_values: bool,
 }
 
 impl Verdict {
@@ -114,6 +120,18 @@ impl Verdict {
         assert!(self.passed(), "{self}");
     }
 
+    /// Panics unless it passed with at least this share of its drawn pixels tight, so that a loose pass is no pass.
+    #[track_caller]
+    pub fn assert_tight(&self, least_share: f64) {
+        self.assert_passed();
+        let is_enough = self.tight_drawn_fraction().is_some_and(|share| share >= least_share);
+        assert!(
+            is_enough,
+            "at least {}% of the drawn pixels should be tight, but {self}",
+            100.0 * least_share
+        );
+    }
+
     /// How many pixels are outside their range, in any plane that was judged.
     pub fn wrong_pixels(&self) -> usize {
         self.bounds.tally.wrong
@@ -124,7 +142,33 @@ impl Verdict {
         self.bounds.wrong().map(|index| self.bounds.position(index))
     }
 
-    /// The share of all pixels whose range spans at most 4 levels in every channel.
+    /// What a pass is worth: the share of drawn pixels that are tight, or `None` if nothing was drawn.
+    ///
+    /// Where only ids or depth were judged, a pixel is tight if just one triangle may be the nearest.
+    pub fn tight_drawn_fraction(&self) -> Option<f64> {
+        let Tally { drawn, drawn_and_tight, undecided, .. } = self.bounds.tally;
+        let tight = if self.judged_values { drawn_and_tight } else { drawn - undecided };
+        (drawn > 0).then(|| tight as f64 / drawn as f64)
+    }
+
+    /// How many pixels a mask kept from being judged.
+    pub fn left_out_pixels(&self) -> usize {
+        self.bounds.tally.left_out
+    }
+
+    /// Whether some triangle may reach each pixel, row by row.
+    #[doc(hidden)]
+    pub fn drawn_mask(&self) -> Vec<bool> {
+        self.bounds.marks.iter().map(|marks| marks & Marks::DRAWN != 0).collect()
+    }
+
+    /// Says which pixels count as drawn, for a pass that only works on what earlier ones drew.
+    #[doc(hidden)]
+    pub fn set_drawn(&mut self, is_drawn: impl Fn([u32; 2]) -> bool) {
+        self.bounds.redraw(is_drawn);
+    }
+
+    /// The share of all pixels, the background's too, whose range spans at most 4 levels in every channel.
     pub fn tight_fraction(&self) -> f64 {
         self.bounds.tally.tight as f64 / self.bounds.size.area() as f64
     }
@@ -169,7 +213,7 @@ impl Verdict {
         moved.iter_mut().for_each(|diagnosis| diagnosis.first[0] += self.bounds.size.width());
         let mut diagnosis = self.diagnosis.clone().or(moved);
         diagnosis.iter_mut().for_each(|diagnosis| diagnosis.count = bounds.tally.wrong);
-        Some(Self { bounds, diagnosis })
+        Some(Self { bounds, diagnosis, judged_values: self.judged_values })
     }
 
     /// Wrong pixels in red and loosely bounded ones in blue, over a dim copy of the scene.
@@ -206,14 +250,27 @@ impl Verdict {
 
 impl fmt::Display for Verdict {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match &self.diagnosis {
-            Some(diagnosis) => diagnosis.fmt(f),
-            None => write!(
-                f,
-                "every pixel is in range, and {:.1}% are tightly bounded",
-                100.0 * self.tight_fraction()
-            ),
+        if let Some(diagnosis) = &self.diagnosis {
+            return diagnosis.fmt(f);
         }
+        let (drawn, left_out) = (self.drawn_pixels(), self.left_out_pixels());
+        f.write_str(if left_out == 0 {
+            "every pixel is in range"
+        } else {
+            "every judged pixel is in range"
+        })?;
+        // Rounded down, so that 100% is all.
+        match self.tight_drawn_fraction().map(|share| (1000.0 * share).floor() / 10.0) {
+            None => f.write_str(", but none is drawn: only the background was judged")?,
+            Some(percent) if self.judged_values => {
+                write!(f, ", and {percent:.1}% of the {drawn} drawn pixels are tight")?
+            }
+            Some(percent) => write!(
+                f,
+                ", and {percent:.1}% of the {drawn} drawn pixels can show only one triangle; colours were not judged"
+            )?,
+        }
+        if left_out > 0 { write!(f, "; {left_out} pixels were left out") } else { Ok(()) }
     }
 }
 

@@ -132,7 +132,8 @@ impl Outline {
         let moved = nearness.scale(per_nearness).offset(at_infinity).scale(steepness);
         let transformed = depth.abs().scale(loose.w_error).offset(loose.z_error) * nearness;
         let rounded = 8.0 * ROUNDING * most[2].abs() + self.depth_error;
-        let extrapolated = if loose.sliver { SLIVER_EXTRAPOLATION * (most[2] - least[2]) } else { 0.0 };
+        let extrapolated =
+            if loose.sliver { SLIVER_EXTRAPOLATION } else { loose.setup_error } * (most[2] - least[2]);
         Range::around(depth, (moved + transformed).offset(rounded + extrapolated))
     }
 }

@@ -1,5 +1,7 @@
 //! What a device may do differently from the reference. Each figure says where it comes from.
 
+use super::maker::{Api, Maker};
+
 /// How a device keeps depth.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -43,6 +45,12 @@ pub struct Profile {
     pub(super) estimates_detail: bool,
     /// Whether colours are blended in an 8-bit sRGB target. Ours are blended in `f16` and encoded by a shader.
     pub(super) hardware_srgb: bool,
+    /// How many levels a conversion to 8 bits may be from the exact value.
+    pub(super) output_error: f32,
+    /// How often one blend rounds to the target's format. Vulkan lets its two products do so, as well as their sum.
+    pub(super) blend_roundings: f32,
+    /// Direct3D 11.3, 7.18.16.2, holds a filter only to the precision of the texture's format.
+    pub(super) filters_at_format_precision: bool,
     pub(super) depth: DepthStorage,
     quirks: Vec<Quirk>,
 }
@@ -57,6 +65,9 @@ impl Profile {
             mip_bits: 4,
             estimates_detail: true,
             hardware_srgb: true,
+            output_error: TRUNCATED_OUTPUT_ERROR,
+            blend_roundings: 1.0,
+            filters_at_format_precision: true,
             depth: DepthStorage::Forward(24),
             quirks: Vec::new(),
         }
@@ -69,34 +80,52 @@ impl Profile {
     pub fn for_subpixel_bits(subpixel_bits: u32) -> Self {
         let any = Self { subpixel_bits, ..Self::any_renderer() };
         if subpixel_bits < 8 {
-            Self { subtexel_bits: 4, quirks: SWIFTSHADER_QUIRKS.into(), ..any }
+            Self { quirks: SWIFTSHADER_QUIRKS.into(), ..any }.at_vulkan_minimums()
         } else {
             any
         }
     }
 
-    /// Viewproof's own wgpu backend, on the adapter with this name.
-    ///
-    /// wgpu does not report precision, so this is a table. An adapter that it lacks gets Vulkan's minimums.
+    /// Viewproof's own wgpu backend, on the adapter with this name. [`Profile::for_device`] is surer.
     pub fn for_adapter(adapter_name: &str, is_opengl: bool) -> Self {
-        let depth = if is_opengl { DepthStorage::Remapped } else { DepthStorage::Reversed };
-        let ours = Self { estimates_detail: false, hardware_srgb: false, depth, ..Self::any_renderer() };
-        let named = |names: &[&str]| names.iter().any(|name| adapter_name.to_lowercase().contains(name));
-        if named(&["llvmpipe"]) {
-            Self { name: "Mesa llvmpipe", mip_bits: 8, ..ours }
-        } else if named(&["swiftshader"]) {
-            Self {
-                name: "SwiftShader",
-                subpixel_bits: 4,
-                mip_bits: 8,
-                quirks: SWIFTSHADER_QUIRKS.into(),
-                ..ours
+        Self::for_device(adapter_name, 0, is_opengl.then_some(Api::OpenGl))
+    }
+
+    /// Viewproof's own wgpu backend, on a device with this name and PCI vendor id.
+    ///
+    /// wgpu does not report precision, so this is a table. The name counts where the id is 0, as it is on Metal and
+    /// OpenGL. A device that the table lacks gets Vulkan's minimums.
+    pub fn for_device(adapter_name: &str, vendor_id: u32, api: Option<Api>) -> Self {
+        let depth = if api == Some(Api::OpenGl) { DepthStorage::Remapped } else { DepthStorage::Reversed };
+        let card = Self {
+            estimates_detail: false,
+            hardware_srgb: false,
+            depth,
+            output_error: DIRECT3D_OUTPUT_ERROR,
+            ..Self::any_renderer()
+        };
+        let software = Self { mip_bits: 8, filters_at_format_precision: false, ..card.clone() };
+        match (Maker::of(adapter_name, vendor_id), api) {
+            (Maker::Llvmpipe, _) => Self { name: "Mesa llvmpipe", ..software },
+            (Maker::SwiftShader, _) => {
+                Self { name: "SwiftShader", subpixel_bits: 4, quirks: SWIFTSHADER_QUIRKS.into(), ..software }
             }
-        } else if named(&["nvidia", "radeon", "amd ", "intel"]) {
-            Self { name: "Direct3D 11 class", ..ours }
-        } else {
-            Self { name: "Vulkan minimums", subpixel_bits: 4, subtexel_bits: 4, ..ours }
+            // The WebGPU conformance tests found its weights between mip levels off by 0.094.
+            (Maker::Amd, Some(Api::Metal) | None) => {
+                Self { name: "AMD on Metal", mip_bits: 3, output_error: TRUNCATED_OUTPUT_ERROR, ..card }
+            }
+            (Maker::Amd, _) => Self { name: "AMD", output_error: TRUNCATED_OUTPUT_ERROR, ..card },
+            (Maker::OtherDirect3d11, _) | (_, Some(Api::Direct3d)) => {
+                Self { name: "Direct3D 11 class", ..card }
+            }
+            (Maker::Unknown, _) => {
+                Self { name: "Vulkan minimums", subpixel_bits: 4, ..card }.at_vulkan_minimums()
+            }
         }
+    }
+
+    fn at_vulkan_minimums(self) -> Self {
+        Self { subtexel_bits: 4, output_error: VULKAN_OUTPUT_ERROR, blend_roundings: 3.0, ..self }
     }
 
     /// The same device, with shaders that are not Viewproof's: as [`Profile::any_renderer`] describes.
@@ -118,6 +147,11 @@ impl Profile {
     /// With this many bits between two mip levels.
     pub fn with_mip_bits(self, mip_bits: u32) -> Self {
         Self { mip_bits, ..self }
+    }
+
+    /// With a conversion to 8 bits that may be this many levels from the exact value. Rounding to nearest is 0.5.
+    pub fn with_output_error(self, levels: f32) -> Self {
+        Self { output_error: levels, ..self }
     }
 
     /// With depth kept in another way.
@@ -152,6 +186,11 @@ impl Profile {
         self.mip_bits
     }
 
+    /// How many levels a conversion to 8 bits may be from the exact value.
+    pub fn output_error(&self) -> f32 {
+        self.output_error
+    }
+
     /// How depth is kept.
     pub fn depth(&self) -> DepthStorage {
         self.depth
@@ -175,7 +214,14 @@ pub(super) const ROUNDING: f32 = f32::EPSILON / 2.0;
 pub(super) const HALF_STEP: f32 = 1.0 / 1024.0;
 
 /// Direct3D lets a conversion to 8 bits be this many levels from the exact value.
-pub(super) const UNORM_TOLERANCE_LEVELS: f32 = 0.6;
+pub(super) const DIRECT3D_OUTPUT_ERROR: f32 = 0.6;
+
+/// AMD truncates a colour to `f16` before it rounds it to 8 bits. From 0.5 up a step of `f16` is 2⁻¹¹, or 0.1245 of a
+/// level, and the rounding adds a half. The rest is for the shader's own last roundings.
+const TRUNCATED_OUTPUT_ERROR: f32 = 0.63;
+
+/// Vulkan allows either neighbouring level, so all but a whole one.
+const VULKAN_OUTPUT_ERROR: f32 = 0.999;
 
 /// Direct3D lets a decoded sRGB texel be this many levels from the stored one.
 pub(super) const SRGB_DECODE_LEVELS: f32 = 0.5;

@@ -4,7 +4,7 @@ use rayon::prelude::*;
 use viewproof_core::srgb;
 
 use super::bounds::{Bounds, levels_between};
-use super::profile::{HALF_STEP, UNORM_TOLERANCE_LEVELS};
+use super::profile::HALF_STEP;
 use super::{Marks, Profile};
 use crate::multisample::mean;
 use crate::real::zip;
@@ -23,7 +23,7 @@ impl Bounds {
                     .map(|light| light as f32 * (1.0 + 2.0 * outwards as f32 * RESOLVE_ROUNDINGS * HALF_STEP))
             })
         });
-        let levels = UNORM_TOLERANCE_LEVELS + f32::from(profile.hardware_srgb);
+        let levels = profile.output_error + f32::from(profile.hardware_srgb);
         let pixels = self.low.par_iter_mut().zip(&mut self.high).zip(&mut self.marks).enumerate();
         pixels.for_each(|(index, ((low, high), marks))| {
             let ends = [

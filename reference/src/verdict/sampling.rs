@@ -5,7 +5,7 @@
 
 use viewproof_core::model::Filter;
 
-use super::profile::{Profile, Quirk, SRGB_DECODE_LEVELS, step};
+use super::profile::{DIRECT3D_OUTPUT_ERROR, Profile, Quirk, SRGB_DECODE_LEVELS, step};
 use super::range::{Range, admit};
 use crate::number::{Lanes, Number, each};
 use crate::texels::{FULL, Texels, nearest};
@@ -52,12 +52,18 @@ pub(super) fn sample<L: Lanes>(texels: &Texels, lookup: &Lookup<L>, profile: &Pr
             );
         }
     }
+    // The nearest texel is not worked on, so it loses nothing.
+    let filters =
+        [sampler.magnify, sampler.minify, sampler.mip.unwrap_or(Filter::Nearest)].contains(&Filter::Linear);
+    let filter_levels =
+        if filters && profile.filters_at_format_precision { DIRECT3D_OUTPUT_ERROR } else { 0.0 };
     each!(c in 4 => {
         let stored = Range::select(lookup.active, texel[c], Range::exact(zero)).scale(1.0 / FULL);
         // The slope of the sRGB curve is at most 2.3 × √linear. That is concave, so it holds after filtering too.
-        let decoded = if c < 3 { stored.high.sqrt().scale(2.3).max(zero.offset(1.0 / 12.92)) } else { zero };
+        let slope = if c < 3 { stored.high.sqrt().scale(2.3).max(zero.offset(1.0 / 12.92)) } else { zero.offset(1.0) };
+        let levels = filter_levels + if c < 3 { SRGB_DECODE_LEVELS } else { 0.0 };
         // Filters may work in 16-bit fixed point, with a rounding at each of their steps.
-        stored.widened(decoded.scale(SRGB_DECODE_LEVELS / 255.0).offset(4.0 / FULL)).clamp(0.0, 1.0)
+        stored.widened(slope.scale(levels / 255.0).offset(4.0 / FULL)).clamp(0.0, 1.0)
     })
 }
 

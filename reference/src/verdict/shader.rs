@@ -65,6 +65,29 @@ impl Interval {
         self.max(-self).max(0.0)
     }
 
+    /// The square, which is never negative, as a product with itself could be.
+    #[must_use]
+    pub fn square(self) -> Self {
+        self.abs().monotone(|value| value * value)
+    }
+
+    /// The square root of the part that is not negative.
+    #[must_use]
+    pub fn sqrt(self) -> Self {
+        self.max(0.0).monotone(f32::sqrt)
+    }
+
+    /// The dot product of two vectors that both vary.
+    pub fn dot_of(a: [Self; 3], b: [Self; 3]) -> Self {
+        a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
+    }
+
+    /// The vector at a length of 1.
+    pub fn normalize(vector: [Self; 3]) -> [Self; 3] {
+        let length = (vector[0].square() + vector[1].square() + vector[2].square()).sqrt();
+        vector.map(|component| (component / length).max(-1.0).min(1.0))
+    }
+
     /// The dot product with a constant vector.
     pub fn dot(vector: [Self; 3], constant: [f32; 3]) -> Self {
         vector[0] * constant[0] + vector[1] * constant[1] + vector[2] * constant[2]
@@ -123,6 +146,12 @@ pub struct Fragment<'a> {
     pub model: &'a str,
     /// The material's colour: linear, with straight alpha.
     pub material_color: [f32; 4],
+    /// The pixel's column and row, from the top left. Its centre lies half a pixel further on.
+    pub pixel: [u32; 2],
+    /// The point on the surface, in world space.
+    pub position: [Interval; 3],
+    /// The camera's place, in world space.
+    pub eye: [f32; 3],
     /// In world space, of length 1, on the side that is seen.
     pub normal: [Interval; 3],
     /// The base texture's coordinates.

@@ -9,7 +9,7 @@ use super::bounds::levels_between;
 use super::contenders::{Contenders, mask};
 use super::fragment::Prepared;
 use super::outline::Coverage;
-use super::profile::{HALF_STEP, UNORM_TOLERANCE_LEVELS, step};
+use super::profile::{HALF_STEP, step};
 use super::range::{Range, admit};
 use super::samples::RESOLVE_ROUNDINGS;
 use super::{Case, Marks, Observed};
@@ -243,7 +243,7 @@ impl<'a, S: Simd> TileJudge<'a, S> {
         // Kept apart, each layer stores its own alpha, and rounds it at each write.
         let [a, f] = each!(i in 2 => {
             let Blended { color: [r, g, b, a], writes, .. } = *[alpha, fluid][i];
-            [r, g, b, a.widened(writes.scale(HALF_STEP / 2.0)).clamp(0.0, 1.0)]
+            [r, g, b, a.widened(writes.scale(self.case.profile.blend_roundings * HALF_STEP / 2.0)).clamp(0.0, 1.0)]
         });
         let mut color = [Range::empty(writes); 4];
         admit(&mut color, alpha.depth.low.at_most(fluid.depth.high), shade::over(f, shade::over(a, diffuse)));
@@ -267,10 +267,11 @@ impl<'a, S: Simd> TileJudge<'a, S> {
         };
         // Each write rounds the running total. The diffuse layer and the fragments' own conversion add one each.
         let resolve = if self.case.scene.multisampled { RESOLVE_ROUNDINGS } else { 0.0 };
-        let (share, levels) = match self.case.profile.hardware_srgb {
-            false => (writes.offset(2.0 + resolve).scale(HALF_STEP), zero.offset(UNORM_TOLERANCE_LEVELS)),
+        let (profile, roundings) = (self.case.profile, writes.scale(self.case.profile.blend_roundings));
+        let (share, levels) = match profile.hardware_srgb {
+            false => (roundings.offset(2.0 + resolve).scale(HALF_STEP), zero.offset(profile.output_error)),
             // Mesa's encoder gives 187 for 0.5, where 187.52 is exact: a level is allowed for each write.
-            true => (zero, writes.offset(1.0 + UNORM_TOLERANCE_LEVELS)),
+            true => (zero, roundings.offset(1.0 + profile.output_error)),
         };
         let (low, high) = (
             each!(c in 4 => color[c].low - color[c].low * share),

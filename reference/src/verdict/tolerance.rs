@@ -20,6 +20,10 @@ const TRANSFORM_ROUNDINGS: f32 = 8.0;
 const CUT_ROUNDINGS: f32 = 2.0 * TRANSFORM_ROUNDINGS;
 /// A plane that is evaluated from a far origin loses this many roundings of the distance to it.
 const PLANE_ROUNDINGS: f32 = 8.0;
+/// A plane's slopes are differences of products, over the area, which is such a difference too. Each product is as large
+/// as the triangle's box, so a long thin triangle that lies aslant, as a line does, loses most of their digits. The
+/// slopes cost 8 roundings of that size and the area 6 on the device, and the slopes 8 again in the reference.
+const SETUP_ROUNDINGS: f32 = 22.0;
 /// When the corners can move by this share of a triangle's height, nothing is known of what it interpolates.
 const SLIVER_SHARE: f32 = 0.8;
 
@@ -90,6 +94,8 @@ pub(super) struct Looseness<L: Lanes> {
     pub interior_per_nearness: L,
     /// The share by which moving its corners can change a slope.
     pub slope_error: L,
+    /// The error in setting up a plane, as a share of the differences between the corners' values.
+    pub setup_error: L,
     /// Whether it is so thin that it may turn round, and may extrapolate to any value.
     pub sliver: L::Mask,
     pub z_error: L,
@@ -118,7 +124,10 @@ impl<L: Lanes> Looseness<L> {
         let sliver = !share.below(zero.offset(SLIVER_SHARE));
         let share = share.min(zero.offset(SLIVER_SHARE));
         let slope_error = share / (zero.offset(1.0) - share);
+        // A triangle that fills half of its box has a thinness of 1, which `evaluation` allows for.
+        let thinness = (most[0] - least[0]) * (most[1] - least[1]) * inverse_area;
         Self {
+            setup_error: thinness.offset(-1.0).max(zero).scale(SETUP_ROUNDINGS * ROUNDING),
             fixed: tolerance.edges.fixed,
             edges_per_nearness: near,
             interior_per_nearness,

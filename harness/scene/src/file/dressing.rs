@@ -1,4 +1,4 @@
-//! A view's shader pack, outlines, headset and canvases.
+//! A view's shader pack, outlines and headset.
 
 use viewproof_core::model::Lighting;
 use viewproof_core::shaders::{Grade, ShaderPack};
@@ -103,14 +103,11 @@ impl Reader {
         let pack = name_in("shader_pack", &self.views.entries[index].1.shader_pack)?
             .map(|name| self.packs.index(name));
         let pack = pack.map(|index| self.shader_pack(index?)).transpose()?.unwrap_or_default();
-        let ((view, table), mut canvases) = (&self.views.entries[index], Vec::new());
-        for (name, reader) in self.canvases.entries.iter_mut().filter(|(_, reader)| reader.view() == view) {
-            let canvas =
-                reader.canvas(name, &mut self.assets, &self.views).at(format_args!("canvas {name:?}"))?;
-            canvases.extend((reader.table.hidden != Some(true)).then_some(canvas));
-        }
-        let outlines = table.outlines.iter().flatten().map(OutlineTable::outline).collect::<Result<_>>()?;
+        let (table, shared) = (&self.views.entries[index].1, &mut self.shared[index].outlines);
+        let read = || table.outlines.iter().flatten().map(OutlineTable::outline).collect::<Result<_>>();
+        let outlines = shared.take().map_or_else(read, Ok)?;
+        let outlines = shared.insert(outlines).clone();
         let headset = switched(&table.headset, HeadsetTable::default()).map(|table| table.headset(size));
-        Ok(Dressing { canvases, outlines, pack, headset })
+        Ok(Dressing { outlines, pack, headset })
     }
 }

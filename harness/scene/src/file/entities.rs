@@ -30,12 +30,20 @@ impl EntityReader {
         Ok(Self { tables, models: BTreeMap::new(), sent: Entities::new() })
     }
 
-    pub fn change(&mut self, name: &str, set: EntityTable, action: Option<Action>) -> Result<()> {
+    pub fn change(
+        &mut self,
+        name: &str,
+        set: EntityTable,
+        action: Option<Action>,
+        world: &WorldReader,
+        assets: &mut Assets,
+    ) -> Result<Vec<Edit>> {
         let index = self.tables.index(name)?;
         let (table, is_present) = &mut self.tables.entries[index].1;
         if set.path.is_some() {
             table.animation = None;
         }
+        let keeps_its_ties = action.is_none() && set.rides.is_none() && set.leash.is_none();
         table.overlay(set);
         match (action, *is_present) {
             (None, true) => {}
@@ -48,7 +56,18 @@ impl EntityReader {
             (Some(Action::Add), true) => return Err(format!("entity {name:?} is already there").into()),
             _ => return Err("an entity's actions are remove and add".into()),
         }
-        Ok(())
+        // One that neither rides nor carries changes alone, so that an event does not cost a pass over all.
+        let rides = matches!(table.rides, Some(Tie::To(_)));
+        let Some(sent) =
+            self.sent.get_mut(name).filter(|sent| keeps_its_ties && !rides && sent.passengers.is_empty())
+        else {
+            return self.edits(world, assets);
+        };
+        let mut changed =
+            entity(table, world, assets, &mut self.models).at(format_args!("entity {name:?}"))?;
+        changed.leash = sent.leash.clone();
+        let old = std::mem::replace(sent, changed);
+        Ok((old != *sent).then(|| edit(name, sent)).transpose()?.into_iter().collect())
     }
 
     /// What has changed since this was last asked. An entity stays in the dimension in which it was first placed.
@@ -97,13 +116,17 @@ impl EntityReader {
             .map(|name| Edit::Entity(name.clone(), None));
         let mut edits: Vec<Edit> = removed.collect();
         for (name, entity) in entities.iter().filter(|(name, entity)| self.sent.get(*name) != Some(entity)) {
-            let edit = Edit::Entity(name.clone(), Some(Box::new(entity.clone())));
-            edit.check().at(format_args!("entity {name:?}"))?;
-            edits.push(edit);
+            edits.push(edit(name, entity)?);
         }
         self.sent = entities;
         Ok(edits)
     }
+}
+
+fn edit(name: &str, entity: &Entity) -> Result<Edit> {
+    let edit = Edit::Entity(name.into(), Some(Box::new(entity.clone())));
+    edit.check().at(format_args!("entity {name:?}"))?;
+    Ok(edit)
 }
 
 fn entity(

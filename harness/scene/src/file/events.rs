@@ -2,7 +2,7 @@
 
 use super::format::{Action, Optional};
 use super::tables::{CameraTable, EventTable, ModelTable, ViewTable};
-use super::{Reader, parse};
+use super::{ModelReader, Reader, parse};
 use crate::cue::{Change, ViewEdit};
 use crate::error::{Result, ensure};
 
@@ -35,8 +35,8 @@ impl Reader {
         } else if let Some(name) = camera {
             self.camera_event(name, parse::table(set.unwrap_or_default())?, action)
         } else if let Some(name) = entity {
-            self.entities.change(name, parse::table(set.unwrap_or_default())?, action)?;
-            Ok(vec![Change::Edits(self.entities.edits(&self.world, &mut self.assets)?)])
+            let set = parse::table(set.unwrap_or_default())?;
+            Ok(vec![Change::Edits(self.entities.change(name, set, action, &self.world, &mut self.assets)?)])
         } else if let Some(name) = canvas {
             self.canvas_event(name, &event, set.unwrap_or_default())
         } else if let Some(name) = shader_pack {
@@ -51,12 +51,8 @@ impl Reader {
 
     fn canvas_event(&mut self, name: &str, event: &EventTable, set: toml::Table) -> Result<Vec<Change>> {
         let index = self.canvases.index(name)?;
-        let canvas = &mut self.canvases.entries[index].1;
-        let mut views = vec![self.views.index(canvas.view())?];
-        canvas.change(event, set)?;
-        views.push(self.views.index(canvas.view())?);
-        views.dedup();
-        views.into_iter().map(|view| self.view(view, ViewEdit::Dress)).collect()
+        let view = self.views.index(self.canvases.entries[index].1.view())?;
+        self.canvas(index, Some(view), |canvas, around| canvas.change(event, set, around))
     }
 
     fn pack_event(&mut self, name: &str, set: toml::Table) -> Result<Vec<Change>> {
@@ -77,7 +73,7 @@ impl Reader {
         let table = &mut self.cameras.entries[index].1;
         table.change(set);
         table.paused = action.map(|action| action == Action::Pause).or(table.paused);
-        Ok(vec![self.cameras()?])
+        Ok(vec![self.camera(index)?])
     }
 
     fn view_event(
@@ -94,6 +90,8 @@ impl Reader {
                 update: set.update.is_some(),
                 clear: set.clear.is_some(),
             });
+            self.shared[index].aim.take_if(|_| set.aims());
+            self.shared[index].outlines.take_if(|_| set.outlines.is_some());
             self.views.entries[index].1.change(set);
         }
         match action {
@@ -116,8 +114,9 @@ impl Reader {
         action: Option<Action>,
     ) -> Result<Vec<Change>> {
         let index = self.models.index(name)?;
-        let (table, _, mounted) = &mut self.models.entries[index].1;
+        let ModelReader { table, inline, is_mounted: mounted } = &mut self.models.entries[index].1;
         let replaces = set.as_ref().is_some_and(ModelTable::replaces);
+        inline.take_if(|_| set.as_ref().is_some_and(ModelTable::reshapes));
         table.change(set.unwrap_or_default());
         match (action, *mounted) {
             (None, true) => Ok(vec![self.model(index, replaces)?]),

@@ -1,8 +1,12 @@
 //! The values in a scene file.
 
+use glam::DVec2;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
+
+pub(super) use super::color::{Color, Levels};
+use super::whole;
 
 /// A finite number. TOML can spell NaN and infinity.
 #[derive(Clone, Copy, Debug, Deserialize)]
@@ -51,30 +55,12 @@ pub(super) type Triple = Exactly<Number, 3>;
 pub(super) type Pair = Exactly<u32, 2>;
 pub(super) type Point = Exactly<Number, 2>;
 
-/// Linear, with an alpha of 1 unless it is given.
-#[derive(Clone, Copy, Debug, Deserialize)]
-#[serde(try_from = "Vec<Number>")]
-pub(super) struct Color(pub [f32; 4]);
-
-impl Color {
-    pub fn rgb(self) -> [f32; 3] {
-        [self.0[0], self.0[1], self.0[2]]
-    }
+pub(super) fn point(key: Option<Point>) -> DVec2 {
+    key.map_or(DVec2::ZERO, |point| point.wide().into())
 }
 
-impl TryFrom<Vec<Number>> for Color {
-    type Error = String;
-    fn try_from(numbers: Vec<Number>) -> Result<Self, String> {
-        let color = match numbers[..] {
-            [r, g, b] => [r.0, g.0, b.0, 1.0],
-            [r, g, b, a] => [r.0, g.0, b.0, a.0],
-            _ => return Err(format!("a colour is 3 or 4 numbers, not {}", numbers.len())),
-        };
-        match color.iter().find(|channel| !(0.0..=1.0).contains(*channel)) {
-            Some(channel) => Err(format!("a colour's numbers are linear light from 0 to 1, not {channel}")),
-            None => Ok(Self(color.map(|channel| channel as f32))),
-        }
-    }
+pub(super) fn number(key: Option<Number>, usual: f64) -> f64 {
+    key.map_or(usual, |number| number.0)
 }
 
 /// One number for all axes, or one for each.
@@ -84,7 +70,8 @@ pub(super) struct Scale(pub [f64; 3]);
 
 impl TryFrom<toml::Value> for Scale {
     type Error = String;
-    fn try_from(value: toml::Value) -> Result<Self, String> {
+    fn try_from(mut value: toml::Value) -> Result<Self, String> {
+        whole::restore_numbers(&mut value);
         let scale = if value.is_array() {
             value.try_into().map(Triple::wide)
         } else {
@@ -120,7 +107,8 @@ pub(super) enum Optional<T> {
 
 impl<T: DeserializeOwned> TryFrom<toml::Value> for Optional<T> {
     type Error = String;
-    fn try_from(value: toml::Value) -> Result<Self, String> {
+    fn try_from(mut value: toml::Value) -> Result<Self, String> {
+        whole::restore_numbers(&mut value);
         match value.as_bool() {
             Some(on) => Ok(if on { Self::Usual } else { Self::Off }),
             None => value.try_into().map(Self::Given).map_err(|error| error.message().to_owned()),

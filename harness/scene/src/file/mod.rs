@@ -1,11 +1,13 @@
 //! Scene files: from their tables and events to a list of cues.
 
 mod canvases;
+mod color;
 mod dressing;
 mod entities;
 mod events;
 mod expectations;
 mod format;
+mod items;
 mod models;
 mod named;
 mod parse;
@@ -16,11 +18,15 @@ mod whole;
 mod world;
 
 use std::path::Path;
+use std::sync::Arc;
 
-use viewproof_core::Size;
+use viewproof_core::camera::Aim;
+use viewproof_core::canvas::Canvas;
+use viewproof_core::model::Model;
+use viewproof_core::{Outline, Size};
 use viewproof_world::SharedStyle;
 
-use self::canvases::CanvasReader;
+use self::canvases::{CanvasReader, Surroundings};
 use self::entities::EntityReader;
 use self::format::Exactly;
 pub(crate) use self::models::clip_named;
@@ -30,17 +36,35 @@ pub use self::schema::json_schema;
 use self::tables::{CameraTable, EventTable, ModelTable, SceneFile, ShaderPackTable, TargetTable, ViewTable};
 use self::world::WorldReader;
 use crate::assets::Assets;
-use crate::cue::{Change, Cue, Subject, ViewEdit};
+use crate::canvases::CanvasEdit;
+use crate::cue::{Change, Cue, ViewEdit};
 use crate::error::{At, Result, ensure};
 use crate::streaming::SceneWorld;
 use crate::{DEFAULT_TIMEOUT, MOST_VIEWS, Options, Scene};
 
+/// A model as the events so far have left it.
+struct ModelReader {
+    table: ModelTable,
+    inline: Option<Model>,
+    is_mounted: bool,
+}
+
+/// What a view's events share until one of them changes it, since either may be long.
+#[derive(Clone, Default)]
+struct SharedByEvents {
+    aim: Option<Aim>,
+    outlines: Option<Arc<[Outline]>>,
+}
+
 struct Reader {
     file: SceneFile,
     assets: Assets,
-    /// With what each is made of, and whether it is mounted.
-    models: Named<(ModelTable, Option<Subject>, bool)>,
+    models: Named<ModelReader>,
     views: Named<ViewTable>,
+    /// For each view.
+    shared: Vec<SharedByEvents>,
+    /// For each view, the lights and the corners of occluders on its canvases.
+    canvas_totals: Vec<[usize; 2]>,
     cameras: Named<CameraTable>,
     targets: Named<Size>,
     windows: Named<Size>,
@@ -82,15 +106,19 @@ pub(crate) fn load(text: &str, syntax: Syntax, folder: &Path, options: &Options)
         assets: Assets::new(folder),
         models: Named::new(
             "model",
-            file.model.drain(..).map(|table| (table.name.clone(), (table, None, true))),
+            file.model
+                .drain(..)
+                .map(|table| (table.name.clone(), ModelReader { table, inline: None, is_mounted: true })),
         )?,
+        shared: vec![SharedByEvents::default(); file.view.len()],
+        canvas_totals: vec![[0; 2]; file.view.len()],
         views: Named::new("view", file.view.drain(..).map(|table| (table.name.clone(), table)))?,
         cameras: Named::new("camera", file.camera.drain(..).map(|table| (table.name.clone(), table)))?,
         targets: sizes("target", &file.target)?,
         windows: sizes("window", &file.window)?,
         canvases: Named::new(
             "canvas",
-            file.canvas.drain(..).map(|table| (table.name.clone(), CanvasReader::new(table))),
+            file.canvas.iter().map(|table| (table.name.clone(), CanvasReader::default())),
         )?,
         packs: Named::new(
             "shader pack",
@@ -120,7 +148,18 @@ pub(crate) fn load(text: &str, syntax: Syntax, folder: &Path, options: &Options)
         timeout,
     });
     let (targets, windows) = (reader.targets.entries, reader.windows.entries);
-    Ok(Scene { frames, fps, targets, windows, cues: reader.cues, expectations, world })
+    let warnings = reader.assets.into_warnings();
+    Ok(Scene {
+        frames,
+        fps,
+        targets,
+        windows,
+        cues: reader.cues,
+        expectations,
+        world,
+        warnings,
+        ..Scene::empty()
+    })
 }
 
 fn sizes(kind: &'static str, tables: &[TargetTable]) -> Result<Named<Size>> {
@@ -150,8 +189,13 @@ impl Reader {
         for (name, _) in &self.windows.entries {
             ensure!(!self.views.has(name), "both a view and a window are named {name:?}");
         }
-        for (name, canvas) in &self.canvases.entries {
-            self.views.index(canvas.view()).at(format_args!("canvas {name:?}"))?;
+        for (index, table) in std::mem::take(&mut self.file.canvas).into_iter().enumerate() {
+            let changes = self.canvas(index, None, |canvas, around| canvas.overlay(table, around))?;
+            self.cues.extend(changes.into_iter().map(|change| Cue {
+                frame: 1,
+                place: "canvases".into(),
+                change,
+            }));
         }
         (0..self.packs.entries.len()).try_for_each(|index| self.shader_pack(index).map(drop))?;
         let spawned = Change::Edits(self.entities.edits(&self.world, &mut self.assets)?);
@@ -161,8 +205,9 @@ impl Reader {
                 this.model(index, true)
             })?;
         }
-        let cameras = self.cameras()?;
-        self.cues.push(Cue { frame: 1, place: "cameras".into(), change: cameras });
+        for index in 0..self.cameras.entries.len() {
+            self.cues.push(Cue { frame: 1, place: "cameras".into(), change: self.camera(index)? });
+        }
         // A parent may come later in the file, so all views open before any is configured.
         for edit in [ViewEdit::Open, ViewEdit::Set { aim: false, update: true, clear: true }] {
             for index in 0..self.views.entries.len() {
@@ -175,19 +220,15 @@ impl Reader {
     }
 
     fn model(&mut self, index: usize, remount: bool) -> Result<Change> {
-        let (name, (table, held, _)) = &self.models.entries[index];
+        let (_, ModelReader { table, .. }) = &self.models.entries[index];
         for view in table.marked_by.iter().flatten().map(String::as_str).chain(table.shown_view()) {
             self.views.index(view)?;
         }
         if let Some(other) = &table.instance_of {
             ensure!(self.models.index(other)? < index, "`instance_of` must name an earlier model");
         }
-        let subject = match held {
-            Some(subject) if !remount => subject.clone(),
-            _ => table.subject(&mut self.assets)?,
-        };
-        let state = table.state(name, subject.clone(), &self.file.light)?;
-        self.models.entries[index].1.1 = Some(subject);
+        let (name, ModelReader { table, inline, .. }) = &mut self.models.entries[index];
+        let state = table.state(name, table.subject(inline, &mut self.assets)?, &self.file.light)?;
         Ok(Change::Model { state: state.into(), remount })
     }
 
@@ -201,8 +242,10 @@ impl Reader {
             .transpose()?;
         table.parent.as_deref().map(|view| self.views.index(view)).transpose()?;
         table.target.as_deref().map(|target| self.targets.index(target)).transpose()?;
+        let aim = self.shared[index].aim.take().map_or_else(|| table.aim(), Ok)?;
+        self.shared[index].aim = Some(aim.clone());
         let mut state =
-            table.state(name, self.file.background, self.world.style(table, &mut self.assets)?)?;
+            table.state(name, aim, self.file.background, self.world.style(table, &mut self.assets)?)?;
         state.window.as_ref().map(|(window, _)| self.windows.index(window)).transpose()?;
         state.dressing = self.dressing(index, state.settings.size)?;
         if let Some((_, (target, [x, _]))) = state.dressing.headset.zip(state.target.as_ref()) {
@@ -216,12 +259,27 @@ impl Reader {
         Ok(Change::View(state.into(), edit))
     }
 
-    fn cameras(&self) -> Result<Change> {
-        let cameras = self
-            .cameras
-            .entries
-            .iter()
-            .map(|(name, table)| table.camera().at(format_args!("camera {name:?}")));
-        Ok(Change::Cameras(cameras.collect::<Result<_>>()?))
+    fn camera(&self, index: usize) -> Result<Change> {
+        let (name, table) = &self.cameras.entries[index];
+        Ok(Change::Camera(index, table.camera().at(format_args!("camera {name:?}"))?))
+    }
+
+    /// Changes a canvas, which until now has counted towards the limits of the view `counted_in`.
+    fn canvas(
+        &mut self,
+        index: usize,
+        counted_in: Option<usize>,
+        change: impl FnOnce(&mut CanvasReader, &mut Surroundings<'_>) -> Result<Vec<CanvasEdit>>,
+    ) -> Result<Vec<Change>> {
+        let (name, canvas) = &mut self.canvases.entries[index];
+        if let Some(totals) = counted_in.map(|view| &mut self.canvas_totals[view]) {
+            totals.iter_mut().zip(canvas.totals()).for_each(|(total, own)| *total -= own);
+        }
+        let mut around = Surroundings { name, assets: &mut self.assets, views: &self.views };
+        let edits = change(canvas, &mut around).at(format_args!("canvas {name:?}"))?;
+        let totals = &mut self.canvas_totals[self.views.index(canvas.view())?];
+        totals.iter_mut().zip(canvas.totals()).for_each(|(total, own)| *total += own);
+        Canvas::check_totals(totals[0], totals[1]).at(format_args!("view {:?}", canvas.view()))?;
+        Ok(edits.into_iter().map(|edit| Change::Canvas(index, edit.into())).collect())
     }
 }

@@ -9,7 +9,7 @@ use viewproof_core::{Pose, Transform};
 use super::format::{self, Animation, Triple};
 use super::tables::{LightTable, ModelTable};
 use crate::assets::Assets;
-use crate::cue::{ModelState, Policy, Subject};
+use crate::cue::{MaterialKeys, ModelState, Policy, Subject};
 use crate::error::{Result, ensure, unknown};
 
 impl From<format::Layer> for Layer {
@@ -59,11 +59,7 @@ impl ModelTable {
 
     /// Whether, as a change, it replaces the model and does not just move or gate it.
     pub fn replaces(&self) -> bool {
-        self.path.is_some()
-            || self.instance_of.is_some()
-            || self.positions.is_some()
-            || self.has_attributes()
-            || self.has_material()
+        self.reshapes() || self.has_material()
     }
 
     pub fn change(&mut self, mut newer: Self) {
@@ -85,10 +81,27 @@ impl ModelTable {
         self.overlay(newer);
     }
 
-    pub fn subject(&self, assets: &mut Assets) -> Result<Subject> {
+    /// Whether, as a change, it gives the model another mesh.
+    pub fn reshapes(&self) -> bool {
+        self.path.is_some() || self.instance_of.is_some() || self.positions.is_some() || self.has_attributes()
+    }
+
+    /// `inline` is the model of the table's own `positions`, which is made if it is needed and missing.
+    pub fn subject(&self, inline: &mut Option<Model>, assets: &mut Assets) -> Result<Subject> {
         let model = match (&self.path, &self.positions, &self.instance_of) {
             (Some(path), None, None) if !self.has_attributes() => assets.model(path)?,
-            (None, Some(positions), None) => Model::from_mesh(self.mesh(positions)?, Material::default())?,
+            (None, Some(positions), None) => {
+                ensure!(
+                    self.texture.is_none() || self.uvs.is_some(),
+                    "it has a `texture`, so it needs `uvs`"
+                );
+                match inline {
+                    Some(model) => model.clone(),
+                    None => {
+                        inline.insert(Model::from_mesh(self.mesh(positions)?, Material::default())?).clone()
+                    }
+                }
+            }
             (None, None, Some(other)) => {
                 let own = self.has_attributes()
                     || self.has_material()
@@ -107,20 +120,16 @@ impl ModelTable {
                 );
             }
         };
-        if !self.has_material() {
-            return Ok(Subject::Model(model));
-        }
-        let paint = self.texture.as_deref().map(|texture| self.paint(texture, assets)).transpose()?;
-        Ok(Subject::Model(model.with_materials(|material| {
-            let tint = self.color.map_or([1.0; 4], |color| color.0);
-            material.color = [0, 1, 2, 3].map(|channel| material.color[channel] * tint[channel]);
-            material.emissive = self.emissive.map_or(material.emissive, format::Color::rgb);
-            material.paint = paint.clone().or(material.paint.take());
-            material.layer = self.layer.map_or(material.layer, Layer::from);
-            material.alpha_cutoff = self.alpha_cutoff.map(|cutoff| cutoff.0 as f32).or(material.alpha_cutoff);
-            material.unlit |= self.unlit == Some(true);
-            material.double_sided |= self.double_sided == Some(true);
-        })?))
+        let keys = MaterialKeys {
+            tint: self.color.map_or([1.0; 4], |color| color.0),
+            emissive: self.emissive.map(format::Color::rgb),
+            paint: self.texture.as_deref().map(|texture| self.paint(texture, assets)).transpose()?,
+            layer: self.layer.map(Layer::from),
+            alpha_cutoff: self.alpha_cutoff.map(|cutoff| cutoff.0 as f32),
+            unlit: self.unlit == Some(true),
+            double_sided: self.double_sided == Some(true),
+        };
+        Ok(Subject::Model(model, self.has_material().then_some(keys)))
     }
 
     fn mesh(&self, positions: &[Triple]) -> Result<Mesh> {
@@ -130,7 +139,6 @@ impl ModelTable {
             Some(format::Topology::Lines) => Topology::Lines,
             Some(format::Topology::Points) => Topology::Points,
         });
-        ensure!(self.texture.is_none() || self.uvs.is_some(), "it has a `texture`, so it needs `uvs`");
         if let Some(indices) = &self.indices {
             mesh = mesh.indices(indices.clone());
         }
@@ -200,7 +208,7 @@ impl ModelTable {
         appearance.transform =
             Transform { pose, scale: self.scale.map_or(DVec3::ONE, |scale| scale.0.into()) };
         let clip = match (&subject, &self.animation) {
-            (Subject::Model(model), Some(animation)) => animation.clip_of(model)?,
+            (Subject::Model(model, _), Some(animation)) => animation.clip_of(model)?,
             _ => None,
         };
         Ok(ModelState {

@@ -2,22 +2,15 @@
 
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
+use viewproof_core::in_plain_words;
+use viewproof_core::memory::{self, Step};
 
 use super::tables::SceneFile;
 use super::whole;
+use crate::assets::count_of;
 use crate::error::{Flaw, Result, ensure, unknown};
 
 const FORMAT: u32 = 1;
-const PLAIN_TYPES: [(&str, &str); 8] = [
-    ("u8", "a whole number from 0 to 255"),
-    ("u32", "a whole number from 0"),
-    ("u64", "a whole number from 0"),
-    ("usize", "a whole number from 0"),
-    ("i32", "a whole number"),
-    ("i64", "a whole number"),
-    ("f64", "a number"),
-    ("a sequence", "a list"),
-];
 
 #[derive(Clone, Copy)]
 pub(crate) enum Syntax {
@@ -31,14 +24,33 @@ pub(super) fn scene_file(text: &str, syntax: Syntax) -> Result<SceneFile> {
         format: Option<u32>,
     }
     let text = text.trim_start_matches('\u{feff}');
+    memory::ensure(Step::Loading, bytes_to_read(text, syntax))?;
     // A newer file would otherwise be refused for its first unknown key.
     let format = parse::<Version>(text, syntax)?.format.unwrap_or(FORMAT);
     ensure!(format == FORMAT, "the scene has format {format}, and this Viewproof reads format {FORMAT}");
     parse(text, syntax)
 }
 
+/// At most what reading takes. A table becomes a struct with every key, and then cues. TOML's parser also keeps a
+/// token, an event and a node for each value.
+fn bytes_to_read(text: &str, syntax: Syntax) -> u64 {
+    let count = |mark| count_of(mark, text.as_bytes());
+    let (tables, per_value) = match syntax {
+        Syntax::Toml => (
+            count(b'{') + text.lines().filter(|line| line.trim_start().starts_with("[[")).count() as u64,
+            320,
+        ),
+        Syntax::Json => (count(b'{'), 64),
+    };
+    4000 * tables
+        + per_value * (count(b',') + count(b'[') + count(b'=') + count(b'\n'))
+        + 3 * text.len() as u64
+}
+
 /// The keys of an event's `set`.
 pub(super) fn table<T: DeserializeOwned>(table: toml::Table) -> Result<T> {
+    let mut table = toml::Value::Table(table);
+    whole::restore_numbers(&mut table);
     table.try_into().map_err(|error: toml::de::Error| explained(error.message()))
 }
 
@@ -79,8 +91,12 @@ fn explained(message: &str) -> Flaw {
             Some(unknown(kind, wanted, known.split('`').skip(1).step_by(2)))
         },
     );
-    let plain = |message: String, (rust, plain)| {
-        message.replace(&format!("expected {rust}"), &format!("expected {plain}"))
-    };
-    misspelt.unwrap_or_else(|| PLAIN_TYPES.into_iter().fold(message.trim().to_owned(), plain).into())
+    misspelt.unwrap_or_else(|| {
+        let hint = if message.contains("escape") {
+            "; a backslash starts an escape, so write a path with `/`"
+        } else {
+            ""
+        };
+        Flaw(in_plain_words(message) + hint)
+    })
 }

@@ -5,8 +5,10 @@ use std::borrow::Cow;
 use schemars::generate::SchemaSettings;
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 
-use super::format::{Color, Exactly, Number, Optional, Scale, Triple};
+use super::format::{Color, Exactly, Levels, Number, Optional, Scale, Triple};
 use super::tables::*;
+
+const HEX: &str = "^#([0-9a-fA-F]{3,4}|[0-9a-fA-F]{6}|[0-9a-fA-F]{8})$";
 
 /// The JSON Schema that editors check and complete scene files by, in TOML too.
 pub fn json_schema() -> String {
@@ -50,7 +52,8 @@ macro_rules! inline_schemas {
 
 inline_schemas! {
     [] Number: |_| { "type": "number" }
-    [] Color: |_| { "type": "array", "items": { "type": "number", "minimum": 0, "maximum": 1 }, "minItems": 3, "maxItems": 4 }
+    [] Color: |_| { "type": ["array", "string"], "pattern": HEX, "items": { "type": "number", "minimum": 0, "maximum": 1 }, "minItems": 3, "maxItems": 4 }
+    [] Levels: |generator| { "anyOf": [generator.subschema_for::<Exactly<u8, 3>>(), { "type": "string", "pattern": HEX }] }
     [] Scale: |generator| { "anyOf": [{ "type": "number" }, generator.subschema_for::<Triple>()] }
     [T: JsonSchema] Optional<T>: |generator| { "anyOf": [{ "type": "boolean" }, generator.subschema_for::<T>()] }
     [T: JsonSchema, const N: usize] Exactly<T, N>: |generator| { "type": "array", "items": generator.subschema_for::<T>(), "minItems": N, "maxItems": N }

@@ -16,6 +16,7 @@ macro_rules! tables {
 
         impl $name {
             /// Takes each key that `newer` has.
+            #[allow(dead_code, reason = "an occluder's keys are applied one by one")]
             pub fn overlay(&mut self, newer: Self) {
                 $(self.$key = newer.$key.or(self.$key.take());)*
             }
@@ -294,7 +295,7 @@ pub(super) struct ExpectTable {
     pub frame: Option<u32>,
     pub view: Option<String>,
     pub pixel: Option<Pair>,
-    pub srgb: Option<Exactly<u8, 3>>,
+    pub srgb: Option<Levels>,
     pub count: Option<u64>,
     pub draws: Option<u64>,
     pub samples: Option<u64>,

@@ -116,7 +116,7 @@ impl ViewTable {
         self.overlay(newer);
     }
 
-    fn aim(&self) -> Result<Aim> {
+    pub fn aim(&self) -> Result<Aim> {
         let stray = self.follow.is_none() && (self.offset.is_some() || self.absolute.is_some());
         ensure!(!stray, "`offset` and `absolute` need `follow`");
         let posed = self.stands() || self.rotation.is_some();
@@ -197,6 +197,7 @@ impl ViewTable {
     pub fn state(
         &self,
         name: &str,
+        aim: Aim,
         scene_background: Option<format::Color>,
         style: ViewStyle,
     ) -> Result<ViewState> {
@@ -211,7 +212,8 @@ impl ViewTable {
             dressing: Default::default(),
             name: name.into(),
             settings: self.settings(scene_background)?,
-            aim: self.aim()?,
+            aim,
+            pivot: self.look_at.map(|target| target.wide().into()),
             projection: projection(
                 [self.fov, self.ortho_height, self.aspect, self.near, self.far],
                 self.shift,

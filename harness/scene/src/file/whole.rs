@@ -24,6 +24,19 @@ pub(super) fn in_toml<'a>(text: &'a str, value: &mut Spanned<DeValue<'a>>) {
     }
 }
 
+/// If a user's build gives serde_json `arbitrary_precision`, a JSON fraction arrives as a table that holds its text.
+pub(super) fn restore_numbers(value: &mut toml::Value) {
+    let text = value.get("$serde_json::private::Number").and_then(toml::Value::as_str);
+    if let Some(number) = text.and_then(|text| text.parse::<f64>().ok()) {
+        *value = number.into();
+    }
+    match value {
+        toml::Value::Table(table) => table.iter_mut().for_each(|(_, value)| restore_numbers(value)),
+        toml::Value::Array(items) => items.iter_mut().for_each(restore_numbers),
+        _ => {}
+    }
+}
+
 pub(super) fn in_json(text: &str) -> String {
     let (mut changed, mut is_quoted, mut is_escaped) = (String::with_capacity(text.len()), false, false);
     for piece in text.split_inclusive(['"', '\\', ',', ':', '[', ']', '}', ' ', '\t', '\r', '\n']) {

@@ -1,23 +1,37 @@
 //! Reads accessors of any component type: interleaved, sparse or all zeros.
 
-use gltf::json::Index;
-use gltf::json::accessor::{Accessor, ComponentType};
-use gltf::json::buffer::View;
+use gltf_json::Index;
+use gltf_json::accessor::{Accessor, ComponentType};
+use gltf_json::buffer::View;
+use viewproof_core::memory::{self, Step};
 
 use super::document::{Document, valid};
 use crate::error::{At, Result, ensure};
 
-fn component(bytes: &[u8], kind: ComponentType, normalized: bool) -> f64 {
-    let word = || [bytes[0], bytes[1], bytes[2], bytes[3]];
-    let (value, full) = match kind {
-        ComponentType::I8 => (f64::from(bytes[0] as i8), 127.0),
-        ComponentType::U8 => (f64::from(bytes[0]), 255.0),
-        ComponentType::I16 => (f64::from(i16::from_le_bytes([bytes[0], bytes[1]])), 32767.0),
-        ComponentType::U16 => (f64::from(u16::from_le_bytes([bytes[0], bytes[1]])), 65535.0),
-        ComponentType::U32 => (f64::from(u32::from_le_bytes(word())), f64::from(u32::MAX)),
-        ComponentType::F32 => return f64::from(f32::from_le_bytes(word())),
+/// What an integer stands for in a normalized accessor.
+pub(super) fn normalized(value: f64, kind: ComponentType) -> f64 {
+    let full = match kind {
+        ComponentType::I8 => 127.0,
+        ComponentType::U8 => 255.0,
+        ComponentType::I16 => 32767.0,
+        ComponentType::U16 => 65535.0,
+        ComponentType::U32 => f64::from(u32::MAX),
+        ComponentType::F32 => return value,
     };
-    if normalized { (value / full).max(-1.0) } else { value }
+    (value / full).max(-1.0)
+}
+
+fn component(bytes: &[u8], kind: ComponentType, is_normalized: bool) -> f64 {
+    let word = || [bytes[0], bytes[1], bytes[2], bytes[3]];
+    let value = match kind {
+        ComponentType::I8 => f64::from(bytes[0] as i8),
+        ComponentType::U8 => f64::from(bytes[0]),
+        ComponentType::I16 => f64::from(i16::from_le_bytes([bytes[0], bytes[1]])),
+        ComponentType::U16 => f64::from(u16::from_le_bytes([bytes[0], bytes[1]])),
+        ComponentType::U32 => f64::from(u32::from_le_bytes(word())),
+        ComponentType::F32 => f64::from(f32::from_le_bytes(word())),
+    };
+    if is_normalized { normalized(value, kind) } else { value }
 }
 
 /// Where some elements lie.
@@ -62,6 +76,8 @@ impl Document<'_> {
         let (count, width) = (accessor.count.0, valid(&accessor.type_)?.multiplicity());
         let (kind, normalized) = (valid(&accessor.component_type)?.0, accessor.normalized);
         ensure!(count > 0, "its count is 0");
+        // The values grow by doubling, and their reader makes a copy in its own shape.
+        memory::ensure(Step::Loading, count.saturating_mul(3 * (width * size_of::<T>()) as u64))?;
         let mut values = match accessor.buffer_view {
             Some(view) => {
                 let offset_bytes = accessor.byte_offset.unwrap_or_default().0;

@@ -4,28 +4,27 @@
 //! valid files. So only its parser and its validator are used, and the rest works on the parsed document.
 
 use std::borrow::Cow;
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use base64::Engine;
-use gltf::json::validation::{Checked, Error, Validate};
-use gltf::json::{self, Root};
+use gltf_json::validation::{Checked, Error, Validate};
+use gltf_json::{self as json, Root};
 use serde_json::Value;
+use viewproof_core::memory::{self, Step};
 
-use crate::assets::read;
+use super::extensions::Extended;
+use crate::assets::{count_of, path_in, read};
 use crate::error::{At, Result, ensure};
 
-const EXTENSIONS: [&str; 4] = [
-    "KHR_materials_emissive_strength",
-    "KHR_materials_unlit",
-    "KHR_mesh_quantization",
-    "KHR_texture_transform",
-];
 const GLB_HEADER_BYTES: usize = 12;
 
 pub(super) struct Document<'a> {
     pub root: Root,
+    pub extended: Extended,
     folder: &'a Path,
-    buffers: Vec<Vec<u8>>,
+    /// `None` for one that only stands for what compressed views unpack to.
+    pub buffers: Vec<Option<Vec<u8>>>,
 }
 
 /// The value of an enumeration that the validator has passed.
@@ -37,14 +36,28 @@ pub(super) fn valid<T: Copy>(checked: &Checked<T>) -> Result<T> {
     }
 }
 
-/// The document, and a GLB's binary chunk.
-fn split(bytes: &[u8]) -> Result<(Root, Option<Vec<u8>>)> {
-    let (text, blob) = match bytes.starts_with(b"glTF") {
-        true => chunks(bytes)?,
-        false => (bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes), None),
-    };
+/// The JSON, and a GLB's binary chunk.
+fn split(bytes: &[u8]) -> Result<(&[u8], Option<&[u8]>)> {
+    match bytes.starts_with(b"glTF") {
+        true => chunks(bytes),
+        false => Ok((bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes), None)),
+    }
+}
+
+/// At most what parsing takes: each object, key and value has a fixed cost, and strings are held twice.
+fn bytes_to_parse(text: &[u8]) -> u64 {
+    700 * count_of(b'{', text)
+        + 400 * count_of(b':', text)
+        + 80 * count_of(b',', text)
+        + 2 * text.len() as u64
+}
+
+fn parse_json(text: &[u8]) -> Result<(Root, Extended)> {
     let mut document: Value = serde_json::from_slice(text)?;
-    simplify(&mut document);
+    // The crate takes no `3.0` for an integer. What it makes of the two keys hangs on the user's cargo features.
+    simplify(&mut document, "extras");
+    let extended = serde_path_to_error::deserialize(&document)?;
+    simplify(&mut document, "extensions");
     // The crate needs these two keys, which the specification lets a file leave out.
     for scene in items(&mut document, "scenes").filter_map(Value::as_object_mut) {
         scene.entry("nodes").or_insert(Value::Array(Vec::new()));
@@ -54,7 +67,7 @@ fn split(bytes: &[u8]) -> Result<(Root, Option<Vec<u8>>)> {
     {
         channels.retain(|channel| channel.pointer("/target/node").is_some());
     }
-    Ok((serde_path_to_error::deserialize(document)?, blob.map(<[u8]>::to_vec)))
+    Ok((serde_path_to_error::deserialize(document)?, extended))
 }
 
 /// A GLB's JSON and binary chunks. The crate's reader refuses the other chunks that a file may have.
@@ -71,14 +84,14 @@ fn chunks(bytes: &[u8]) -> Result<(&[u8], Option<&[u8]>)> {
     Ok((text, chunk(GLB_HEADER_BYTES + 8 + text.len(), b"BIN\0")))
 }
 
-/// A file may write an integer as `3.0`, and put anything in `extras`. The crate takes neither.
-fn simplify(value: &mut Value) {
+/// Makes whole numbers integers, and drops a key from every object.
+fn simplify(value: &mut Value, dropped: &str) {
     match value {
         Value::Object(keys) => {
-            keys.shift_remove("extras");
-            keys.values_mut().for_each(simplify);
+            keys.remove(dropped);
+            keys.values_mut().for_each(|value| simplify(value, dropped));
         }
-        Value::Array(items) => items.iter_mut().for_each(simplify),
+        Value::Array(items) => items.iter_mut().for_each(|item| simplify(item, dropped)),
         _ => {
             if let Some(whole) =
                 value.as_f64().filter(|number| f64::from(*number as u32).to_bits() == number.to_bits())
@@ -95,13 +108,28 @@ fn items<'a>(object: &'a mut Value, key: &str) -> impl Iterator<Item = &'a mut V
 
 impl<'a> Document<'a> {
     pub fn parse(bytes: &[u8], folder: &'a Path) -> Result<Self> {
-        let (root, mut blob) = split(bytes).at(format_args!("the file is truncated, or is not glTF 2.0"))?;
-        let mut this = Self { root, folder, buffers: Vec::new() };
+        let unreadable = format_args!("the file is truncated, or is not glTF 2.0");
+        let (text, mut blob) = split(bytes).at(unreadable)?;
+        memory::ensure(Step::Loading, bytes_to_parse(text) + blob.map_or(0, <[u8]>::len) as u64)?;
+        let (root, extended) = parse_json(text).at(unreadable)?;
+        let mut this = Self { root, extended, folder, buffers: Vec::new() };
         this.check()?;
+        let views = this.root.buffer_views.iter().zip(&this.extended.buffer_views);
+        let unpacked_into: BTreeSet<usize> = views
+            .filter(|(_, more)| more.extensions.meshopt.is_some())
+            .map(|(view, _)| view.buffer.value())
+            .collect();
         for (index, buffer) in this.root.buffers.iter().enumerate() {
             let bytes = match &buffer.uri {
                 Some(uri) => this.fetch(uri),
-                None => blob.take().ok_or_else(|| "it has no URI, and the file has no binary chunk".into()),
+                None if unpacked_into.contains(&index) && (index > 0 || blob.is_none()) => {
+                    this.buffers.push(None);
+                    continue;
+                }
+                None => blob
+                    .take()
+                    .map(Vec::from)
+                    .ok_or_else(|| "it has no URI, and the file has no binary chunk".into()),
             };
             let (bytes, stated) = (bytes.at(format_args!("buffer {index}"))?, buffer.byte_length.0);
             let name = buffer
@@ -115,7 +143,7 @@ impl<'a> Document<'a> {
                 "buffer {index}{name} is truncated: it has {} of its {stated} bytes",
                 bytes.len()
             );
-            this.buffers.push(bytes);
+            this.buffers.push(Some(bytes));
         }
         // Most images are never decoded, but one that is missing means that the model is not whole.
         for uri in this
@@ -135,15 +163,11 @@ impl<'a> Document<'a> {
         let root = &self.root;
         ensure!(
             root.asset.version.starts_with("2."),
-            "it is glTF {}, and only 2.0 is read",
+            "it is glTF {}, and only 2.0 is read: export it again as glTF 2.0",
             root.asset.version
         );
         if let Some(least) = root.asset.min_version.as_ref().filter(|least| *least != "2.0") {
             return Err(format!("it needs a reader of glTF {least}, and only 2.0 is read").into());
-        }
-        if let Some(name) = root.extensions_required.iter().find(|name| !EXTENSIONS.contains(&name.as_str()))
-        {
-            return Err(format!("it requires the extension {name}, which is not supported").into());
         }
         for (index, mesh) in root.meshes.iter().enumerate() {
             let mut used = mesh.primitives.iter().flat_map(|primitive| primitive.attributes.values());
@@ -157,10 +181,12 @@ impl<'a> Document<'a> {
             let path = path().to_string();
             let tolerated = match error {
                 Error::Unsupported => true,
-                // An accessor with no view is all zeros, and a primitive with no positions is skipped.
+                // An accessor with no view is all zeros, a primitive with no positions is skipped, and a texture may
+                // leave its image to an extension.
                 Error::Missing => {
                     path.starts_with("accessors") && path.ends_with(".bufferView")
                         || path.contains("POSITION")
+                        || path.starts_with("textures") && path.ends_with(".source")
                 }
                 // An application's own attributes are not read.
                 Error::Invalid => path.contains(".attributes"),
@@ -171,6 +197,15 @@ impl<'a> Document<'a> {
             }
         });
         first.map_or(Ok(()), |flaw| Err(flaw.into()))
+    }
+
+    /// A texture's own image, or else the one that an extension gives it.
+    pub fn source_of(&self, texture: json::Index<json::Texture>) -> Option<(usize, &json::Image)> {
+        let (own, more) =
+            (self.root.get(texture)?.source, &self.extended.textures[texture.value()].extensions);
+        let others = [&more.webp, &more.basisu, &more.avif, &more.dds].into_iter().flatten();
+        let mut sources = [own].into_iter().chain(others.filter_map(|other| other.source));
+        sources.find_map(|index| Some((index.value(), self.root.get(index)?)))
     }
 
     pub fn image(&self, image: &json::Image) -> Result<Cow<'_, [u8]>> {
@@ -198,9 +233,9 @@ impl<'a> Document<'a> {
         let has_scheme = uri.split('/').next().is_some_and(|first| first.contains(':'));
         ensure!(
             !has_scheme && !Path::new(&*decoded).has_root(),
-            "only relative paths and data URIs are followed, not {uri}"
+            "only relative paths and data URIs are followed, not {uri}: put the file beside the model, and name it so"
         );
-        Ok(self.folder.join(&*decoded))
+        path_in(self.folder, &decoded)
     }
 
     /// A buffer view's bytes, with its stride if it has one.
@@ -208,6 +243,8 @@ impl<'a> Document<'a> {
         let view = self.root.get(index).ok_or_else(|| format!("buffer view {index} does not exist"))?;
         let start = view.byte_offset.unwrap_or_default().0 as usize;
         let bytes = self.buffers[view.buffer.value()]
+            .as_deref()
+            .unwrap_or_default()
             .get(start..)
             .and_then(|rest| rest.get(..view.byte_length.0 as usize));
         Ok((

@@ -2,15 +2,17 @@
 //!
 //! A file's size bounds none of this: an accessor needs no data, and nodes, primitives and textures share what they name.
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 
-use gltf::json::mesh::{Mode, Primitive, Semantic};
-use gltf::json::validation::Checked;
-use gltf::json::{Accessor, Index, Root};
+use gltf_json::mesh::{Mode, Primitive, Semantic};
+use gltf_json::validation::Checked;
+use gltf_json::{Accessor, Index, Root};
+use viewproof_core::memory::{self, Step};
+use viewproof_core::model::{Material, Node};
 
 use super::document::{Document, valid};
-use crate::assets::texture_size;
 use crate::error::{Result, ensure};
+use crate::textures::texture_size;
 
 const MOST_NODES: u64 = 1_000_000;
 const MOST_TRIANGLES: u64 = 50_000_000;
@@ -24,16 +26,34 @@ pub(super) fn check(document: &Document<'_>) -> Result<()> {
         .iter()
         .map(|mesh| total(mesh.primitives.iter().map(|primitive| triangles(root, primitive))))
         .collect();
-    let meshes = root.nodes.iter().filter_map(|node| node.mesh);
+    let instances = || {
+        document.extended.nodes.iter().map(|node| {
+            let accessors =
+                node.extensions.instancing.iter().flat_map(|instancing| instancing.attributes.values());
+            accessors.map(|accessor| count(root, Some(*accessor))).max()
+        })
+    };
+    let of_nodes = |of_mesh: &dyn Fn(usize) -> u64| {
+        let copies = root.nodes.iter().zip(instances());
+        total(copies.filter_map(|(node, copies)| {
+            Some(of_mesh(node.mesh?.value()).saturating_mul(copies.unwrap_or(1)))
+        }))
+    };
+    let nodes = total(instances().flatten().chain([root.nodes.len() as u64]));
+    let (numbers, texels) = (numbers(root), texels(document));
     for (count, what, limit) in [
-        (root.nodes.len() as u64, "nodes", MOST_NODES),
-        (total(meshes.map(|mesh| drawn[mesh.value()])), "triangles", MOST_TRIANGLES),
-        (numbers(root), "numbers of vertices, skins and animations", MOST_NUMBERS),
-        (texels(document), "pixels in its textures", MOST_TEXELS),
+        (nodes, "nodes and instances", MOST_NODES),
+        (of_nodes(&|mesh| drawn[mesh]), "triangles", MOST_TRIANGLES),
+        (numbers, "numbers of vertices, skins and animations", MOST_NUMBERS),
+        (texels, "pixels in its textures", MOST_TEXELS),
     ] {
-        ensure!(count <= limit, "it has {count} {what}, and the limit is {limit}");
+        ensure!(count <= limit, "it has {count} {what}, and the limit is {limit}: simplify it, or split it");
     }
-    Ok(())
+    // What the model will hold. Each accessor, mesh and texture asks again for the room that it takes to make.
+    let parts = of_nodes(&|mesh| root.meshes[mesh].primitives.len() as u64);
+    let tree =
+        2 * nodes * size_of::<Node>() as u64 + parts.saturating_mul(size_of::<(usize, Material)>() as u64);
+    Ok(memory::ensure(Step::Loading, tree.saturating_add(4 * numbers + 16 * texels / 3))?)
 }
 
 fn total(counts: impl Iterator<Item = u64>) -> u64 {
@@ -86,14 +106,16 @@ fn numbers(root: &Root) -> u64 {
 
 /// An image that cannot be read is reported if a primitive needs it.
 fn texels(document: &Document<'_>) -> u64 {
-    let root = &document.root;
-    let used = root.materials.iter().flat_map(|material| {
-        [&material.pbr_metallic_roughness.base_color_texture, &material.emissive_texture]
-    });
-    let textures = used.flatten().filter_map(|info| root.get(info.index));
-    let distinct: BTreeSet<_> = textures.map(|texture| (texture.source, texture.sampler)).collect();
-    let sizes = distinct
-        .into_iter()
-        .filter_map(|(image, _)| texture_size(&document.image(root.get(image)?).ok()?).ok());
+    let materials = document.extended.materials.iter();
+    let used =
+        materials.flat_map(|material| [material.base_color_texture(), material.emissive_texture.as_ref()]);
+    let distinct: BTreeMap<_, _> = used
+        .flatten()
+        .filter_map(|used| {
+            let (number, image) = document.source_of(used.index)?;
+            Some(((number, document.root.get(used.index)?.sampler), image))
+        })
+        .collect();
+    let sizes = distinct.into_values().filter_map(|image| texture_size(&document.image(image).ok()?).ok());
     total(sizes.map(|[width, height]| u64::from(width * height)))
 }

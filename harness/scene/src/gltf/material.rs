@@ -3,21 +3,41 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use glam::{Affine2, Vec2};
-use gltf::json::material::AlphaMode;
-use gltf::json::texture::{Info, MagFilter, MinFilter, WrappingMode};
-use gltf::json::{self, Index};
+use glam::Vec2;
+use gltf_json::material::AlphaMode;
+use gltf_json::texture::{MagFilter, MinFilter, WrappingMode};
+use gltf_json::{self as json, Index};
 use viewproof_core::model::{Filter, Layer, Material, Paint, Sampler, Texture, Wrap};
 
 use super::document::{Document, valid};
-use crate::assets::decode_texture;
+use super::extensions::TextureUse;
 use crate::error::{At, Result};
+use crate::textures::decode_texture;
 
 /// Which of a primitive's coordinates a texture reads, and how they are transformed first.
 #[derive(Clone, Copy)]
 pub(super) struct Mapping {
     pub set: u32,
-    pub transform: Affine2,
+    /// The columns of an affine matrix. glam's own has SIMD paths, which a build's flags may fuse.
+    transform: [Vec2; 3],
+}
+
+impl Mapping {
+    pub const FIRST_SET: Self = Self { set: 0, transform: [Vec2::X, Vec2::Y, Vec2::ZERO] };
+
+    fn of(used: &TextureUse) -> Self {
+        let moved = &used.extensions.transform;
+        // The angle is counter-clockwise in a space whose v runs down.
+        let ((sin, cos), [across, down]) = (libm::sincosf(-moved.rotation), moved.scale.unwrap_or([1.0; 2]));
+        Self {
+            set: moved.tex_coord.unwrap_or(used.tex_coord),
+            transform: [Vec2::new(cos, sin) * across, Vec2::new(-sin, cos) * down, moved.offset.into()],
+        }
+    }
+
+    pub fn apply(self, [u, v]: [f32; 2]) -> [f32; 2] {
+        (self.transform[0] * u + self.transform[1] * v + self.transform[2]).into()
+    }
 }
 
 /// A material, with the mappings of its base and emissive textures.
@@ -26,28 +46,28 @@ pub(super) type Surface = (Material, [Option<Mapping>; 2]);
 pub(super) struct Materials<'a> {
     document: &'a Document<'a>,
     textures: HashMap<(usize, Sampler), Arc<Texture>>,
+    pub warnings: Vec<String>,
 }
 
 impl<'a> Materials<'a> {
     pub fn new(document: &'a Document<'a>) -> Self {
-        Self { document, textures: HashMap::new() }
+        Self { document, textures: HashMap::new(), warnings: Vec::new() }
     }
 
     pub fn get(&mut self, index: Option<Index<json::Material>>) -> Result<Surface> {
-        let Some(source) = index.and_then(|index| self.document.root.get(index)) else {
-            return Ok(Default::default());
-        };
-        let (base, extensions) =
-            (&source.pbr_metallic_roughness, source.extensions.clone().unwrap_or_default());
-        let mut material = Material::colored(base.base_color_factor.0);
-        material.paint = self.texture(&base.base_color_texture)?.map(Paint::Texture);
+        let Some(index) = index.map(|index| index.value()) else { return Ok(Default::default()) };
+        let (source, more) = (&self.document.root.materials[index], &self.document.extended.materials[index]);
+        let mut material = Material::colored(match &more.extensions.specular_glossiness {
+            Some(glossy) => glossy.diffuse_factor.unwrap_or([1.0; 4]),
+            None => source.pbr_metallic_roughness.base_color_factor.0,
+        });
+        material.paint = self.texture(more.base_color_texture())?.map(Paint::Texture);
         material.double_sided = source.double_sided;
-        material.unlit = extensions.unlit.is_some();
+        material.unlit = more.extensions.unlit.is_some();
         if !material.unlit && source.emissive_factor.0 != [0.0; 3] {
-            let strength =
-                extensions.emissive_strength.map_or(1.0, |extension| extension.emissive_strength.0);
+            let strength = more.extensions.emission.emissive_strength.unwrap_or(1.0);
             material.emissive = source.emissive_factor.0.map(|channel| channel * strength);
-            material.emissive_texture = self.texture(&source.emissive_texture)?;
+            material.emissive_texture = self.texture(more.emissive_texture.as_ref())?;
         }
         match valid(&source.alpha_mode)? {
             AlphaMode::Opaque => {}
@@ -56,17 +76,19 @@ impl<'a> Materials<'a> {
         }
         Ok((
             material,
-            [&base.base_color_texture, &source.emissive_texture].map(|info| info.as_ref().map(mapping)),
+            [more.base_color_texture(), more.emissive_texture.as_ref()].map(|used| used.map(Mapping::of)),
         ))
     }
 
-    fn texture(&mut self, info: &Option<Info>) -> Result<Option<Arc<Texture>>> {
-        let root = &self.document.root;
-        let Some(texture) = info.as_ref().and_then(|info| root.get(info.index)) else { return Ok(None) };
-        // A texture may leave its image to an extension that we lack.
-        let Some(image) = root.get(texture.source) else { return Ok(None) };
+    fn texture(&mut self, used: Option<&TextureUse>) -> Result<Option<Arc<Texture>>> {
+        let (root, Some(TextureUse { index, .. })) = (&self.document.root, used) else { return Ok(None) };
+        let texture = root.get(*index).ok_or_else(|| format!("texture {index} does not exist"))?;
+        let Some((number, image)) = self.document.source_of(*index) else {
+            self.warnings.push(format!("texture {index} has no image that can be read, so it is left out"));
+            return Ok(None);
+        };
         let key = (
-            texture.source.value(),
+            number,
             texture.sampler.and_then(|index| root.get(index)).map_or(Ok(Sampler::default()), sampler)?,
         );
         if !self.textures.contains_key(&key) {
@@ -79,21 +101,6 @@ impl<'a> Materials<'a> {
             self.textures.insert(key, decoded.at(format_args!("image {name}"))?);
         }
         Ok(self.textures.get(&key).cloned())
-    }
-}
-
-fn mapping(info: &Info) -> Mapping {
-    match info.extensions.as_ref().and_then(|extensions| extensions.texture_transform.as_ref()) {
-        None => Mapping { set: info.tex_coord, transform: Affine2::IDENTITY },
-        // The angle is counter-clockwise in a space whose v runs down.
-        Some(moved) => Mapping {
-            set: moved.tex_coord.unwrap_or(info.tex_coord),
-            transform: Affine2::from_scale_angle_translation(
-                Vec2::from(moved.scale.0),
-                -moved.rotation.0,
-                Vec2::from(moved.offset.0),
-            ),
-        },
     }
 }
 

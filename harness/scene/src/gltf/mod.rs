@@ -1,17 +1,24 @@
 //! glTF 2.0 and GLB files: the node tree, skins, cameras and animations.
 
 mod accessor;
+mod compression;
 mod document;
+mod extensions;
+mod instancing;
 mod limits;
 mod material;
 mod primitive;
+mod support;
 
+use std::collections::BTreeMap;
+use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
 
-use glam::{DAffine3, DQuat, DVec4, Mat4, Vec3, Vec4};
-use gltf::json::{self, animation};
+use glam::{DAffine3, DMat4, DQuat, DVec4, Vec3};
+use gltf_json::{self as json, animation};
 use viewproof_core::Projection;
+use viewproof_core::memory::{self, Step};
 use viewproof_core::model::{Channel, Clip, Interpolation, Material, Mesh, Model, Node, Property};
 
 use self::document::{Document, valid};
@@ -69,16 +76,23 @@ impl Walk {
 }
 
 pub(crate) fn load(bytes: &[u8], folder: &Path) -> Result<ModelFile> {
-    let document = Document::parse(bytes, folder)?;
+    let mut document = Document::parse(bytes, folder)?;
+    let mut warnings = support::warnings(&document.root)?;
     limits::check(&document)?;
+    document.decompress()?;
     let (root, walk) = (&document.root, Walk::new(&document.root)?);
     let (mut materials, mut meshes) = (Materials::new(&document), vec![None; root.meshes.len()]);
-    let mut nodes = Vec::new();
+    let (mut nodes, mut shown) = (Vec::new(), Vec::<bool>::new());
+    // Instances follow the file's own nodes.
+    let (mut instances, mut instances_of) = (Vec::new(), BTreeMap::new());
     for (place, &(index, parent)) in walk.order.iter().enumerate() {
         let source = &root.nodes[index];
         let mut node = node(&document, source, &walk).at(format_args!("node {index}"))?;
         node.parent = parent;
-        if let Some(mesh) = source.mesh.filter(|_| place < walk.in_scene).map(|mesh| mesh.value()) {
+        let more = &document.extended.nodes[index].extensions;
+        let is_visible = more.visibility.as_ref().is_none_or(|visibility| visibility.visible != Some(false));
+        shown.push(is_visible && parent.map_or(place < walk.in_scene, |parent| shown[parent]));
+        if let Some(mesh) = source.mesh.filter(|_| shown[place]).map(|mesh| mesh.value()) {
             if meshes[mesh].is_none() {
                 meshes[mesh] = Some(
                     surfaces(&document, &mut materials, &root.meshes[mesh])
@@ -95,14 +109,20 @@ pub(crate) fn load(bytes: &[u8], folder: &Path) -> Result<ModelFile> {
                 .flatten()
                 .map(|&w| w.into())
                 .collect();
+            if let Some(instancing) = &more.instancing {
+                let first = walk.order.len() + instances.len();
+                let made = instancing::instances(&document, instancing, &mut node, place);
+                instances.extend(made.at(format_args!("node {index}: its instances"))?);
+                instances_of.insert(place, first..walk.order.len() + instances.len());
+            }
         }
         nodes.push(node);
     }
-    let clips = root
-        .animations
-        .iter()
-        .enumerate()
-        .map(|(index, source)| clip(&document, source, &walk).at(format_args!("animation {index}")));
+    nodes.append(&mut instances);
+    warnings.append(&mut materials.warnings);
+    let clips = root.animations.iter().enumerate().map(|(index, source)| {
+        clip(&document, index, source, &walk, &instances_of).at(format_args!("animation {index}"))
+    });
     let model = Model::new(nodes, clips.collect::<Result<_>>()?)?;
 
     let mut cameras = Vec::new();
@@ -110,7 +130,10 @@ pub(crate) fn load(bytes: &[u8], folder: &Path) -> Result<ModelFile> {
         if let Some((number, camera)) =
             root.nodes[index].camera.and_then(|number| Some((number, root.get(number)?)))
         {
-            let name = camera.name.clone().or_else(|| root.nodes[index].name.clone());
+            let name = document.extended.cameras[number.value()]
+                .name
+                .clone()
+                .or_else(|| document.extended.nodes[index].name.clone());
             cameras.push(ModelCamera {
                 name,
                 matrix,
@@ -118,19 +141,22 @@ pub(crate) fn load(bytes: &[u8], folder: &Path) -> Result<ModelFile> {
             });
         }
     }
-    Ok(ModelFile { model, cameras })
+    Ok(ModelFile { model, cameras, warnings })
 }
 
 fn affine(columns: &[f32; 16]) -> DAffine3 {
-    DAffine3::from_mat4(Mat4::from_cols_array(columns).as_dmat4())
+    DAffine3::from_mat4(DMat4::from_cols_array(&columns.map(f64::from)))
+}
+
+fn unit_rotation(components: [f32; 4]) -> DQuat {
+    DQuat::from_vec4(DVec4::from(components.map(f64::from)).normalize_or(DVec4::W))
 }
 
 fn node(document: &Document<'_>, source: &json::Node, walk: &Walk) -> Result<Node> {
     let mut node = Node::default();
     node.matrix = source.matrix.as_ref().map_or(DAffine3::IDENTITY, affine);
     node.translation = Vec3::from(source.translation.unwrap_or_default()).as_dvec3();
-    node.rotation =
-        DQuat::from_vec4(Vec4::from(source.rotation.unwrap_or_default().0).as_dvec4().normalize_or(DVec4::W));
+    node.rotation = unit_rotation(source.rotation.unwrap_or_default().0);
     node.scale = Vec3::from(source.scale.unwrap_or([1.0; 3])).as_dvec3();
     if let Some(skin) = source.skin.and_then(|skin| document.root.get(skin)) {
         let binds = match skin.inverse_bind_matrices {
@@ -158,8 +184,15 @@ fn surfaces(document: &Document<'_>, materials: &mut Materials<'_>, mesh: &json:
     Ok(surfaces)
 }
 
-fn clip(document: &Document<'_>, source: &json::Animation, walk: &Walk) -> Result<Clip> {
-    let channel = |channel: &animation::Channel| {
+fn clip(
+    document: &Document<'_>,
+    index: usize,
+    source: &json::Animation,
+    walk: &Walk,
+    instances_of: &BTreeMap<usize, Range<usize>>,
+) -> Result<Clip> {
+    let mut channels = Vec::new();
+    for channel in &source.channels {
         let sampler =
             source.samplers.get(channel.sampler.value()).ok_or("a channel's sampler is out of range")?;
         let node = *walk.places.get(channel.target.node.value()).ok_or("a channel's node is out of range")?;
@@ -174,18 +207,16 @@ fn clip(document: &Document<'_>, source: &json::Animation, walk: &Walk) -> Resul
             animation::Interpolation::Linear => Interpolation::Linear,
             animation::Interpolation::CubicSpline => Interpolation::CubicSpline,
         };
-        Ok(Channel::new(
-            node,
-            property,
-            interpolation,
-            document.numbers(sampler.input)?.0,
-            document.numbers(sampler.output)?.0,
-        )?)
-    };
-    Ok(Clip::new(
-        source.name.clone().unwrap_or_default(),
-        source.channels.iter().map(channel).collect::<Result<_>>()?,
-    ))
+        let (times, values) = (document.numbers(sampler.input)?.0, document.numbers(sampler.output)?.0);
+        // Morph weights are no part of a transform, so instances do not inherit them.
+        let moved = instances_of.get(&node).filter(|_| property == Property::Weights).cloned();
+        let moved = moved.unwrap_or(node..node + 1);
+        memory::ensure(Step::Loading, (4 * (times.len() + values.len()) * moved.len()) as u64)?;
+        for node in moved {
+            channels.push(Channel::new(node, property, interpolation, times.clone(), values.clone())?);
+        }
+    }
+    Ok(Clip::new(document.extended.animations[index].name.clone().unwrap_or_default(), channels))
 }
 
 fn projection(camera: &json::Camera) -> Result<Projection> {

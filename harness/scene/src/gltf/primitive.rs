@@ -1,7 +1,8 @@
 //! Primitives of every mode, as lists of triangles, lines or points.
 
-use gltf::json::mesh::{Mode, Primitive, Semantic};
-use gltf::json::validation::Checked;
+use gltf_json::mesh::{Mode, Primitive, Semantic};
+use gltf_json::validation::Checked;
+use viewproof_core::memory::{self, Step};
 use viewproof_core::model::{Mesh, Topology};
 
 use super::document::{Document, valid};
@@ -20,6 +21,13 @@ pub(super) fn mesh(
         return Ok(None);
     };
     let count = positions.len();
+    // A strip or a fan becomes three indices for each that it has, and a morph target may have no accessor.
+    let corners =
+        primitive.indices.and_then(|index| document.root.get(index)).map_or(count as u64, |of| of.count.0);
+    memory::ensure(
+        Step::Loading,
+        20 * corners + (12 * count * primitive.targets.iter().flatten().count()) as u64,
+    )?;
     let order =
         primitive.indices.map_or_else(|| Ok((0..count as u32).collect()), |index| document.indices(index))?;
     let (topology, indices) = as_list(valid(&primitive.mode)?, order);
@@ -32,13 +40,10 @@ pub(super) fn mesh(
     }
     for (is_base, mapping) in [true, false].into_iter().zip(mappings) {
         // With no texture of the file's, the first set is kept for one that a scene may add.
-        let Mapping { set, transform } = mapping.unwrap_or(Mapping { set: 0, transform: Default::default() });
-        if let Some(index) = attribute(Semantic::TexCoords(set)).filter(|_| is_base || mapping.is_some()) {
-            let uvs: Vec<[f32; 2]> = document
-                .vectors(index)?
-                .into_iter()
-                .map(|uv| transform.transform_point2(uv.into()).into())
-                .collect();
+        let used = mapping.unwrap_or(Mapping::FIRST_SET);
+        if let Some(index) = attribute(Semantic::TexCoords(used.set)).filter(|_| is_base || mapping.is_some())
+        {
+            let uvs: Vec<[f32; 2]> = document.vectors(index)?.into_iter().map(|uv| used.apply(uv)).collect();
             mesh = if is_base { mesh.uvs(uvs) } else { mesh.emissive_uvs(uvs) };
         }
     }

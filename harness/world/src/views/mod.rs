@@ -12,6 +12,7 @@ use std::time::{Duration, Instant};
 
 use viewproof_core::Fault;
 use viewproof_core::engine::{Scenery, ViewId};
+use viewproof_core::memory::{self, Step};
 use viewproof_core::model::{Lighting, Model};
 use viewproof_core::stream::{CameraId, ChunkKey, Client, Holder, Ledger, Role, Shared, ToClient, Update};
 
@@ -21,6 +22,8 @@ use crate::{Column, Dimension, Edit, Executor, Link, Pack, Quality, Reply, Reque
 
 /// How long one turn of waiting may block, so that the link and the workers are both heard.
 const TURN: Duration = Duration::from_millis(20);
+/// More than the workers allocate in one turn. What a chunk takes is not known until it has been made.
+const BYTES_FOR_A_TURN: u64 = 128 << 20;
 
 /// Which world a view sees, and how it draws it.
 #[derive(Clone, Debug, PartialEq)]
@@ -228,22 +231,22 @@ impl RemoteViews {
         while self.awaits_server() || awaits_meshes(self) {
             let arrivals = self.exchange(TURN).min(credit);
             credit -= arrivals;
+            if let Err(shortage) = memory::ensure(Step::Streaming, BYTES_FOR_A_TURN) {
+                return self.give_up(scenery, |missing| format!("it still lacks {missing}, and {shortage}"));
+            }
             if arrivals > 0 {
                 last_progress = Instant::now();
             } else if last_progress.elapsed() > timeout {
-                let stuck: Vec<_> =
-                    self.views.keys().filter_map(|&id| Some((id, self.missing(id)?))).collect();
-                for (id, missing) in stuck {
-                    self.fail(
-                        scenery,
-                        id,
-                        Fault::new(format_args!(
-                            "it never became ready: after {timeout:?} it still lacks {missing}"
-                        )),
-                    );
-                }
-                return;
+                let cause =
+                    |missing| format!("it never became ready: after {timeout:?} it still lacks {missing}");
+                return self.give_up(scenery, cause);
             }
         }
+    }
+
+    /// Fails each view that is not whole. `cause` is given what it lacks.
+    fn give_up(&mut self, scenery: &mut Scenery<'_>, cause: impl Fn(String) -> String) {
+        let stuck: Vec<_> = self.views.keys().filter_map(|&id| Some((id, self.missing(id)?))).collect();
+        stuck.into_iter().for_each(|(id, missing)| self.fail(scenery, id, Fault::new(cause(missing))));
     }
 }

@@ -2,6 +2,8 @@
 //!
 //! Each draws a picture in which one kind of rounding is magnified, and finds the most bits at which it still passes.
 
+pub mod output;
+
 use std::sync::Arc;
 
 use viewproof_core::backend::Backend;
@@ -29,6 +31,8 @@ pub struct Measured {
     pub subtexel_bits: u32,
     /// Of the weight between two mip levels.
     pub mip_bits: u32,
+    /// In thousandths of a level, the farthest that a conversion to 8 bits was from the exact value.
+    pub output_error_thousandths: u32,
 }
 
 impl Measured {
@@ -37,6 +41,12 @@ impl Measured {
         self.subpixel_bits >= profile.subpixel_bits()
             && self.subtexel_bits >= profile.subtexel_bits()
             && self.mip_bits >= profile.mip_bits()
+            && self.output_error() <= profile.output_error()
+    }
+
+    /// In levels.
+    pub fn output_error(self) -> f32 {
+        self.output_error_thousandths as f32 / 1000.0
     }
 }
 
@@ -91,7 +101,7 @@ fn most_bits(gpu: &Gpu, still: &Still, with_bits: fn(Profile, u32) -> Profile) -
     Ok(0)
 }
 
-/// Runs the three probes.
+/// Runs the four probes.
 pub fn measure(gpu: &Gpu) -> Result<Measured, Error> {
     // Edges from half a pixel to a 4,096th past a column's centre.
     let edges = strips(Material::default(), |share| (0.5 + (-1.0 - 11.0 * share).exp2(), [0.0; 2]))?;
@@ -106,5 +116,6 @@ pub fn measure(gpu: &Gpu) -> Result<Measured, Error> {
         subpixel_bits: most_bits(gpu, &edges, Profile::with_subpixel_bits)?,
         subtexel_bits,
         mip_bits: most_bits(gpu, &levels, |profile, bits| profile.with_subtexel_bits(8).with_mip_bits(bits))?,
+        output_error_thousandths: (1000.0 * output::error(&output::draw(gpu)?)).ceil() as u32,
     })
 }

@@ -1,13 +1,22 @@
 //! Pictures on disk, and names that stay names.
 
-use std::io::{Cursor, Write};
+mod frame;
+mod names;
+
+use std::io::{Cursor, ErrorKind, Write};
 use std::path::Path;
 
 use image::codecs::png::{CompressionType, FilterType, PngEncoder};
 use image::{ExtendedColorType, ImageEncoder, ImageReader};
 use viewproof_core::Size;
+use viewproof_core::memory::{self, Shortage, Step};
 use viewproof_core::output::{Picture, Pixels};
 
+#[doc(hidden)]
+pub use self::frame::{ForeignFrame, read_frame};
+#[doc(hidden)]
+pub use self::names::{FileNames, path_safe};
+pub(crate) use self::names::{distinct, escaped};
 use crate::Error;
 
 /// Writes a file whole or not at all, and makes its folder first.
@@ -23,23 +32,13 @@ pub fn write(path: &Path, bytes: &[u8]) -> Result<(), Error> {
     attempt().map_err(|cause| Error::writing(path, cause))
 }
 
-/// A name as one part of a path. What a file system would read as more than text is percent-encoded.
+/// Removes a file, if it is there.
 #[doc(hidden)]
-pub fn path_safe(name: &str) -> String {
-    escaped(name, "")
-}
-
-pub(crate) fn escaped(name: &str, also: &str) -> String {
-    let escape = |(index, letter): (usize, char)| {
-        let at_an_end = index == 0 || index + 1 == name.len();
-        let special = letter.is_ascii_control() || r#"/\:*?"<>|%"#.contains(letter) || also.contains(letter);
-        if special || (at_an_end && ". ".contains(letter)) {
-            format!("%{:02X}", letter as u32)
-        } else {
-            letter.into()
-        }
-    };
-    name.char_indices().map(escape).collect()
+pub fn remove(path: &Path) -> Result<(), Error> {
+    match std::fs::remove_file(path) {
+        Err(cause) if cause.kind() != ErrorKind::NotFound => Err(Error::writing(path, cause)),
+        _ => Ok(()),
+    }
 }
 
 #[doc(hidden)]
@@ -49,6 +48,8 @@ pub fn encode(
     color: ExtendedColorType,
     compression: CompressionType,
 ) -> Result<Vec<u8>, Error> {
+    // Noise does not compress, and is held twice while it is written.
+    memory::ensure(Step::Saving, 2 * bytes.len() as u64)?;
     let mut png = Vec::new();
     let encoder = PngEncoder::new_with_quality(&mut png, compression, FilterType::Adaptive);
     encoder
@@ -73,10 +74,17 @@ pub fn small_png(picture: &Picture) -> Result<Vec<u8>, Error> {
     )
 }
 
+/// A packed copy, unless there is no memory for one.
+pub(crate) fn copy_of(pixels: &Pixels<'_>) -> Result<Picture, Shortage> {
+    memory::ensure(Step::Saving, 4 * pixels.size().area() as u64).map(|()| pixels.to_picture())
+}
+
 pub(crate) fn decode(bytes: &[u8]) -> Result<Picture, Box<dyn std::error::Error>> {
     let reader = || ImageReader::new(Cursor::new(bytes)).with_guessed_format();
     let (width, height) = reader()?.into_dimensions()?;
     let size = Size::new(width, height)?;
+    // The decoded pixels, of up to 8 bytes, and then two copies.
+    memory::ensure(Step::Loading, 12 * size.area() as u64)?;
     Ok(Pixels::new(&reader()?.decode()?.into_rgba8(), size)?.to_picture())
 }
 

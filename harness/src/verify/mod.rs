@@ -1,15 +1,19 @@
 //! The verdict on a picture of a scene file, from a renderer that nothing else is known of.
 
+mod drawn;
+
 use std::collections::HashMap;
 
 use viewproof_core::Rect;
 use viewproof_core::backend::{Backend, ImageData};
+use viewproof_core::memory::{self, Step};
 use viewproof_core::output::Picture;
 use viewproof_core::plan::{Creation, Effect, FramePlan, ImageFormat, ImageId, Pass};
 use viewproof_reference::Reference;
 use viewproof_reference::verdict::{Evidence, Profile, Verdict};
 use viewproof_scene::Scene;
 
+use self::drawn::Drawn;
 use crate::passes::{ViewPasses, cropped};
 use crate::{Error, Run};
 
@@ -33,13 +37,14 @@ pub fn verify(
         profile,
         ranges: HashMap::new(),
         shaded: Vec::new(),
+        drawn: Drawn::default(),
         follows_all: scene.reads_pictures(),
     };
     for number in 1..=frame {
         run.next_frame(&mut chain.reference)?;
         let plan = run.engine().last_plan();
         if chain.follows_all {
-            plan.creations.iter().for_each(|creation| chain.start(creation));
+            plan.creations.iter().try_for_each(|creation| chain.start(creation))?;
             plan.passes.iter().try_for_each(|pass| chain.follow(plan, pass))?;
         }
         if number == frame {
@@ -86,19 +91,22 @@ struct Chain<'a> {
     ranges: HashMap<ImageId, [ImageData; 2]>,
     /// The parts of images whose colours have been through a user's shader.
     shaded: Vec<(ImageId, Rect)>,
+    drawn: Drawn,
     /// If not, a view's picture hangs only on its own passes of one frame.
     follows_all: bool,
 }
 
 impl Chain<'_> {
     /// The reference has drawn over a new image by now, so its first colour comes from the plan.
-    fn start(&mut self, creation: &Creation) {
+    fn start(&mut self, creation: &Creation) -> Result<(), Error> {
         if let Creation::Image(id, image) = creation
             && matches!(image.format, ImageFormat::Color(_) | ImageFormat::Sampled)
         {
+            memory::ensure(Step::Judging, 8 * image.size.area() as u64)?;
             let filled = ImageData::Color(Picture::from_fn(image.size, |_, _| image.fill));
             self.ranges.insert(*id, [filled.clone(), filled]);
         }
+        Ok(())
     }
 
     fn shows_a_users_shader(&self, pass: &Pass) -> bool {
@@ -128,7 +136,9 @@ impl Chain<'_> {
     fn judge(&mut self, plan: &FramePlan, pass: &Pass, evidence: Evidence<'_>) -> Result<Verdict, Error> {
         let known = pass.inputs().into_iter().filter_map(|image| Some((image, self.ranges.get(&image)?)));
         let evidence = known.fold(evidence, |evidence, (image, range)| evidence.input_between(image, range));
-        Ok(self.reference.judge(plan, pass, self.profile, &evidence)?)
+        let mut verdict = self.reference.judge(plan, pass, self.profile, &evidence)?;
+        self.drawn.carry(pass, &mut verdict);
+        Ok(verdict)
     }
 
     fn follow(&mut self, plan: &FramePlan, pass: &Pass) -> Result<(), Error> {
@@ -136,7 +146,10 @@ impl Chain<'_> {
         self.shaded.retain(|part| Some(*part) != pass.output());
         self.shaded.extend(shaded);
         let colors = match (pass, pass.output()) {
-            (Pass::Copy(copy), _) => Some(self.colors_of(copy.from)?.map(|end| cropped(&end, copy.rect))),
+            (Pass::Copy(copy), _) => {
+                self.drawn.copy(copy);
+                Some(self.colors_of(copy.from)?.map(|end| cropped(&end, copy.rect)))
+            }
             (_, Some((_, rect))) if is_custom(pass) => {
                 Some([0, 255].map(|level| Picture::from_fn(rect.size, |_, _| [level; 4])))
             }
@@ -162,6 +175,9 @@ impl Chain<'_> {
             .iter()
             .fold(Evidence::default(), |evidence, planes| evidence.image(planes).keeping_plane_ranges());
         let verdict = self.judge(plan, pass, output.iter().fold(evidence, Evidence::image))?;
+        // Two ends, of planes at 16 bytes a pixel and of colours at 4.
+        let pixels = pass.output().map_or(0, |(_, rect)| rect.size.area() as u64);
+        memory::ensure(Step::Judging, 40 * pixels)?;
         let planes = pass.surfaces().or(pass.output().map(|(image, _)| image));
         self.ranges.extend(planes.zip(verdict.allowed_planes().cloned()));
         Ok(matches!(output, Some(ImageData::Color(_))).then(|| verdict.allowed_pictures()))
@@ -169,6 +185,11 @@ impl Chain<'_> {
 
     fn colors_of(&mut self, image: ImageId) -> Result<[Picture; 2], Error> {
         let ends = match self.ranges.get(&image) {
+            Some(range @ [ImageData::Color(end), _]) => {
+                // A copy of both ends, and what the caller makes of it.
+                memory::ensure(Step::Judging, 16 * end.size().area() as u64)?;
+                range.clone()
+            }
             Some(range) => range.clone(),
             None => self.reference.read_image(image).map(|exact| [exact.clone(), exact])?,
         };
