@@ -127,7 +127,8 @@ pub fn run(arguments: &Arguments, out: &Path, console: &Console) -> Result<Statu
                 // If this run is killed, an earlier one's manifest must not speak for its frames.
                 files::remove(&out.join(MANIFEST))?;
             }
-            write_planes(&frame, &mut *backend, &arguments.planes, &folders)?;
+            write_planes(&frame, &mut *backend, &arguments.planes, &folders)
+                .map_err(|error| error.about(path))?;
             if !shoot.record(frame)? {
                 break;
             }

@@ -31,7 +31,7 @@ impl Generated {
 impl Dice {
     fn point(&mut self) -> Value {
         let whole = self.chance(0.4);
-        numbers(self.several::<2>(-20.0, 140.0).map(|at| if whole { at.round() } else { at }))
+        numbers(self.several::<2>(-15.0, 90.0).map(|at| if whole { at.round() } else { at }))
     }
 
     fn parts(&mut self, count: u32, make: fn(&mut Self) -> Table) -> Value {
@@ -63,7 +63,7 @@ impl Dice {
     }
 
     fn item(&mut self) -> Table {
-        let ([r, g, b], size) = (self.several(0.1, 1.0), numbers(self.several::<2>(4.0, 90.0)));
+        let ([r, g, b], size) = (self.several(0.1, 1.0), numbers(self.several::<2>(4.0, 60.0)));
         let mut item =
             table([("position", self.point()), ("color", numbers([r, g, b, self.pick(&[1.0, 0.8, 0.3])]))]);
         item.extend(match self.0.u32(0..6) {

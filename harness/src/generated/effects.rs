@@ -34,7 +34,7 @@ impl Generated {
         self.view.extend(dice.some_of(0.08, rare));
         self.view.extend(table([
             ("shader_pack", "pack".into()),
-            ("pick", if dice.chance(0.5) { true.into() } else { numbers(dice.several::<2>(10.0, 60.0)) }),
+            ("pick", if dice.chance(0.5) { true.into() } else { numbers(dice.several::<2>(5.0, 30.0)) }),
             ("pick_outline", if dice.chance(0.2) { dice.color() } else { false.into() }),
         ]));
         self.add("shader_pack", [dice.shader_pack()]);
@@ -66,7 +66,7 @@ impl Dice {
         let shadows = [
             ("distance", number(self.pick(&[5.0, 12.0, 60.0]))),
             ("cascades", self.0.i32(1..5).into()),
-            ("resolution", self.pick(&[64, 200]).into()),
+            ("resolution", self.pick(&[48, 100]).into()),
         ];
         let grade = [
             ("saturation", number(self.between(0.0, 1.5))),

@@ -68,6 +68,8 @@ impl Generated {
         let (mut scene, mut dice) = (Self::random(seed), dice::Dice(fastrand::Rng::with_seed(!seed)));
         scene.keys.insert("frames".into(), 3.into());
         scene.view.insert("name".into(), "main".into());
+        // It has many passes, and more scenes find more than more pixels do.
+        scene.view.insert("size".into(), vec![dice.0.u32(48..129), dice.0.u32(32..97)].into());
         scene.add_effects(&mut dice);
         scene.add_canvases(&mut dice);
         scene.add_staging(&mut dice);

@@ -102,10 +102,9 @@ impl Generated {
                 ]));
             }
             _ => {
-                self.add("window", [table([("name", "screen".into()), ("size", vec![160, 100].into())])]);
+                self.add("window", [table([("name", "screen".into()), ("size", vec![80, 60].into())])]);
                 self.view.insert("window".into(), "screen".into());
-                let rect =
-                    vec![dice.0.u32(0..60), dice.0.u32(0..40), dice.0.u32(20..100), dice.0.u32(20..60)];
+                let rect = vec![dice.0.u32(0..30), dice.0.u32(0..20), dice.0.u32(10..50), dice.0.u32(10..40)];
                 view.extend(table([("window", "screen".into()), ("window_rect", rect.into())]));
             }
         }

@@ -17,7 +17,11 @@ pub fn trials() -> Vec<libtest_mimic::Trial> {
         verify_judges_a_png,
         an_editor_s_schema_may_lie_beside_the_scenes,
         a_failed_write_exits_with_3,
+        render_writes_only_the_views_that_are_named,
+        a_turntable_goes_once_around,
+        a_camera_past_the_limit_is_bad_input,
     ];
+    trials.extend(unless![!std::path::Path::new("/dev/full").exists(); a_full_stdout_exits_with_3]);
     trials.extend(
         unless![skips_gpu(); the_fixtures_pass_on_the_adapter, the_probes_support_the_adapter_s_profile],
     );
@@ -170,6 +174,67 @@ fn a_failed_write_exits_with_3() -> Outcome {
     Project::with_scene(&orange())
         .run("render scene.toml --out scene.toml/out")
         .exits(3, &["could not write"]);
+    Ok(())
+}
+
+fn a_full_stdout_exits_with_3() -> Outcome {
+    let project = Project::with_scene(&orange());
+    for command in ["render scene.toml --json", "render scene.toml", "schema", "sim --runs 1 --json"] {
+        project
+            .run_script(&format!("exec \"$0\" {command} >/dev/full"))
+            .exits(3, &["could not write to stdout"]);
+    }
+    Ok(())
+}
+
+fn render_writes_only_the_views_that_are_named() -> Outcome {
+    let views = view("door", 0, "background = [1, 0, 0]") + &view("hall", 1, "") + &view("yard", 2, "");
+    let project = Project::with_scene(&views);
+    let drawn = project.run("render scene.toml --view hall --view yard --json").exits(0, &[]).json();
+    assert_eq!(project.names("viewproof-out"), ["hall/00001.png", "manifest.json", "yard/00001.png"]);
+    assert_eq!(drawn["draws"], 2);
+    project.run("render scene.toml --view attic").exits(2, &["attic", "door"]);
+
+    project.write("scene.toml", views + &square("monitor", 1, "texture = 'view:door'"));
+    project.run("render scene.toml --view hall --out alone").exits(0, &[]);
+    assert_eq!(project.names("alone"), ["hall/00001.png", "manifest.json"]);
+    assert_eq!(project.png("alone/hall/00001.png").get_pixel(4, 4).0, [255, 0, 0, 255]);
+    Ok(())
+}
+
+fn a_turntable_goes_once_around() -> Outcome {
+    // Four walls face outwards, and the camera meets them in turn.
+    let wall = |(index, color): (usize, &str)| {
+        square(
+            &index.to_string(),
+            0,
+            &format!(
+                "color = [{color}]\nrotation = [{}, 0, 0]\nscale = [1, 1, -1]\ndouble_sided = true",
+                90 * index
+            ),
+        )
+    };
+    let walls: String =
+        ["1, 0, 0", "0, 1, 0", "0, 0, 1", "1, 1, 0"].into_iter().enumerate().map(wall).collect();
+    let project =
+        Project::with_scene(&(walls + "[[view]]\nsize = [8, 8]\nposition = [0, 0, 3]\nlook_at = [0, 0, 0]"));
+    project.run("render scene.toml --turntable").exits(0, &["120 frames"]);
+    let seen = [1, 31, 61, 91]
+        .map(|frame| project.png(&format!("viewproof-out/main/{frame:05}.png")).get_pixel(4, 4).0);
+    assert_eq!(seen, [[255, 0, 0, 255], [0, 255, 0, 255], [0, 0, 255, 255], [255, 255, 0, 255]]);
+
+    std::fs::copy(fixtures().join("assets/ring.glb"), project.path("ring.glb"))?;
+    project.run("render ring.glb --turntable --frames 4 --size 32x32 --out ring").exits(0, &[]);
+    assert_ne!(project.png("ring/main/00001.png"), project.png("ring/main/00002.png"));
+    Project::with_scene(&orange()).run("render scene.toml --turntable").exits(2, &["look_at"]);
+    Ok(())
+}
+
+fn a_camera_past_the_limit_is_bad_input() -> Outcome {
+    let project = Project::with_scene("[world]\nseed = 1\n[[view]]\nsize = [8, 8]\nposition = [2e9, 60, 0]");
+    for command in ["render", "check"] {
+        project.run(&format!("{command} scene.toml")).exits(2, &["scene.toml", "1073741824 blocks"]);
+    }
     Ok(())
 }
 

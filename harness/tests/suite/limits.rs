@@ -19,7 +19,7 @@ pub fn trials() -> Vec<libtest_mimic::Trial> {
 }
 
 fn render_capped(project: &Project, input: &str) -> Ran {
-    project.run_script(&format!("ulimit -v 2097152; exec \"$0\" render {input} --threads 2"))
+    project.run_capped(2048, &format!("render {input}"))
 }
 
 /// Its one accessor has no data, so it is all zeros.

@@ -7,13 +7,18 @@ mod canvases;
 mod cases;
 mod commands;
 mod compatibility;
+mod cost;
 mod effects;
 mod engine;
 mod from_scratch;
+mod generated;
 mod gltf;
+mod judge;
 mod kills;
 mod limits;
 mod manual;
+mod real_cards;
+mod real_files;
 mod recording;
 mod recovery;
 mod review_page;
@@ -24,6 +29,7 @@ mod shaders;
 mod simulation;
 mod snapshots;
 mod support;
+mod tightness;
 mod verdict;
 mod verdict_passes;
 #[cfg(all(target_os = "linux", feature = "windows"))]
@@ -40,6 +46,12 @@ fn main() -> std::process::ExitCode {
         engine::trials(),
         from_scratch::trials(),
         gltf::trials(),
+        real_files::trials(),
+        real_cards::trials(),
+        generated::trials(),
+        judge::trials(),
+        tightness::trials(),
+        cost::trials(),
         review_page::trials(),
         vox::trials(),
         scene_events::trials(),

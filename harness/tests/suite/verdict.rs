@@ -22,9 +22,12 @@ pub fn trials() -> Vec<libtest_mimic::Trial> {
     let mut trials = on_both![
         faults_that_thresholds_hide_fail,
         the_usual_mistakes_are_named,
-        random_scenes_raise_no_alarm
+        random_scenes_raise_no_alarm,
+        lines_that_leave_the_view_raise_no_alarm,
+        a_scene_of_any_scale_raises_no_alarm,
+        many_coplanar_quads_raise_no_alarm,
     ];
-    trials.extend(always![a_mismatch_shrinks_to_a_scene_file_of_one_triangle]);
+    trials.extend(always![a_mismatch_shrinks_to_a_scene_file_of_one_triangle, a_line_is_called_a_line]);
     trials.extend(unless![lacks(Quirk::SnapsBeforeClipping); the_driver_still_snaps_before_clipping]);
     trials.extend(unless![lacks(Quirk::SixteenBitCoordinates); the_driver_still_has_sixteen_bit_coordinates]);
     trials
@@ -151,11 +154,67 @@ fn the_usual_mistakes_are_named(on: On) -> Outcome {
 fn random_scenes_raise_no_alarm(on: On) -> Outcome {
     let (project, mut backend) = (Project::new(), Late::new(on, 0)?);
     write_textures(&project.path(""))?;
-    // In the last three a depth at the far plane rounds below zero.
-    for seed in (0..20).chain([31, 240, 289]) {
-        let verdict = Generated::random(seed).judge(&project.path(""), &mut backend, &on.profile())?.verdict;
+    for seed in 0..24 {
+        let mut scene = Generated::random(seed);
+        // A near far plane makes depths that round below zero.
+        scene.view.extend((seed % 4 == 0).then(|| ("far".into(), 7.into())));
+        let verdict = scene.judge(&project.path(""), &mut backend, &on.profile())?.verdict;
         assert!(verdict.passed() && verdict.drawn_pixels() > 0, "seed {seed}: {verdict}");
     }
+    Ok(())
+}
+
+fn first_verdict(on: On, scene: &Scene) -> Result<Verdict, Error> {
+    Ok(Lockstep::new(scene, &mut Late::new(on, 0)?, on.profile()).next_frame()?.1.remove(0).verdict)
+}
+
+fn lines_that_leave_the_view_raise_no_alarm(on: On) -> Outcome {
+    let project = Project::with_files();
+    for file in ["line.json", "outlines.json", "lines-gl.json"] {
+        first_verdict(on, &Scene::open(project.path(file))?)?.assert_tight(0.5);
+    }
+    Ok(())
+}
+
+fn a_line_is_called_a_line() -> Outcome {
+    let text = "model = [{ name = 'wire', topology = 'lines', positions = [[9, 9, 0], [9, 8, 0], [-1, 0, 0], [1, 0.1, 0]] }]
+        view = [{ size = [32, 32], position = [0, 0, 2] }]";
+    let blank = Picture::from_fn(Size::new(32, 32)?, |_, _| [0, 0, 0, 255]);
+    let verdict = verify(&Scene::from_toml(text, ".")?, None, 1, &blank, &Profile::any_renderer())?;
+    assert!(verdict.to_string().contains(r#"model "wire", line 1"#), "{verdict}");
+    Ok(())
+}
+
+fn a_scene_of_any_scale_raises_no_alarm(on: On) -> Outcome {
+    for unit in [1e-25, 1e-15, 1e-8, 1e8, 1e12, 1e25] {
+        let text = format!(
+            "view = [{{ size = [160, 90], position = {:?}, look_at = [0, 0, 0], near = {:?}, far = {:?} }}]
+            [[model]]
+            path = 'assets/ring.glb'
+            scale = {unit:?}
+            [[model]]
+            positions = [[-5, -0.5, 5], [5, -0.5, 5], [0, -0.5, -5]]
+            uvs = [[0, 0], [1, 0], [0, 1]]
+            texture = 'assets/tiles.png'
+            scale = {unit:?}",
+            [0.6, 1.1, 3.2].map(|at| at * unit),
+            0.1 * unit,
+            100.0 * unit,
+        );
+        let verdict = first_verdict(on, &Scene::from_toml(&text, fixtures())?)?;
+        assert!(verdict.passed() && verdict.tight_drawn_pixels() > 500, "at {unit:e}: {verdict}");
+    }
+    Ok(())
+}
+
+/// Each may be the nearest in every pixel. `benches/scaling.rs` shows that the time is linear.
+fn many_coplanar_quads_raise_no_alarm(on: On) -> Outcome {
+    let quad = "[-1, -1, 0], [1, -1, 0], [1, 1, 0], [-1, -1, 0], [1, 1, 0], [-1, 1, 0], ";
+    let text = format!(
+        "view = [{{ size = [64, 36], position = [0.3, 0, 2] }}]\nmodel = [{{ positions = [{}] }}]",
+        quad.repeat(3000)
+    );
+    first_verdict(on, &Scene::from_toml(&text, ".")?)?.assert_tight(0.9);
     Ok(())
 }
 

@@ -2,10 +2,12 @@
 
 use crate::support::project::Project;
 use crate::support::scenes::play_in;
-use crate::support::{On, Outcome, on_both};
+use crate::support::{On, Outcome, always, on_both};
 
 pub fn trials() -> Vec<libtest_mimic::Trial> {
-    on_both![the_graph_turns_and_moves_models_and_z_becomes_up, glass_is_blended]
+    let mut trials = on_both![the_graph_turns_and_moves_models_and_z_becomes_up, glass_is_blended];
+    trials.extend(always![nodes_and_layers_are_found_by_id, a_compressed_chunk_is_named]);
+    trials
 }
 
 fn words(numbers: &[i32]) -> Vec<u8> {
@@ -80,5 +82,31 @@ fn glass_is_blended(on: On) -> Outcome {
     (12..)
         .zip([[255, 0, 0], [188, 255, 188], [0, 0, 255]])
         .for_each(|(index, color)| on.assert_color(Some(pixels[index]), color));
+    Ok(())
+}
+
+fn nodes_and_layers_are_found_by_id() -> Outcome {
+    let in_layer =
+        |id, layer, place| chunk("nTRN", &[words(&[id, 0, 30, -1, layer, 1]), dictionary(&[("_t", place)])]);
+    let layer = |id, hidden| chunk("LAYR", &[words(&[id]), dictionary(&[("_hidden", hidden)]), words(&[-1])]);
+    let shuffled = [
+        chunk("nSHP", &[words(&[30, 0, 1, 0, 0])]),
+        in_layer(7, 0, "0 0 1"),
+        in_layer(5, 1, "0 0 0"),
+        in_layer(6, 1, "0 0 2"),
+        chunk("nGRP", &[words(&[1, 0, 3, 5, 6, 7])]),
+        transform(0, 1, &[]),
+        layer(1, "0"),
+        layer(0, "1"),
+    ];
+    let pixels = seen(On::Reference, &project(&shuffled))?;
+    assert_eq!([0, 4, 8, 12].map(|row| pixels[row] == [255, 0, 0, 255]), [false, true, false, true]);
+    Ok(())
+}
+
+fn a_compressed_chunk_is_named() -> Outcome {
+    project(&[chunk("TDCZ", &[words(&[1, 1, 1, 0])])])
+        .run("render model.vox")
+        .exits(2, &["model.vox", "TDCZ", "save it"]);
     Ok(())
 }

@@ -85,6 +85,20 @@ impl Project {
         project
     }
 
+    /// With a copy of `tests/files`, which other programs' writers made.
+    pub fn with_files() -> Self {
+        let project = Self::new();
+        for file in std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/files"))
+            .into_iter()
+            .flatten()
+            .flatten()
+        {
+            std::fs::copy(file.path(), project.0.path().join(file.file_name()))
+                .expect("the folder is writable");
+        }
+        project
+    }
+
     pub fn path(&self, name: &str) -> PathBuf {
         self.0.path().join(name)
     }
@@ -126,6 +140,14 @@ impl Project {
                 .args(["-c", script, env!("CARGO_BIN_EXE_viewproof")])
                 .current_dir(self.0.path()),
         )
+    }
+
+    /// Within this many MiB of address space. Each thread takes some, so there are two.
+    pub fn run_capped(&self, mebibytes: u32, words: &str) -> Ran {
+        self.run_script(&format!(
+            "ulimit -v {}; LP_NUM_THREADS=2 exec \"$0\" {words} --threads 2",
+            1024 * mebibytes
+        ))
     }
 
     /// Decoded by the `image` crate, and not by the product.

@@ -1,0 +1,103 @@
+//! What graphics cards do that no software driver does, acted out on the CPU.
+
+use viewproof::output::Picture;
+use viewproof::probes::output;
+use viewproof::verdict::{Api, Evidence, Profile};
+use viewproof::{Reference, Run, Scene, srgb};
+
+use crate::support::project::Project;
+use crate::support::{Outcome, always, skips_gpu, unless};
+
+pub fn trials() -> Vec<libtest_mimic::Trial> {
+    let mut trials = always![
+        a_profile_is_chosen_by_vendor_and_backend,
+        each_way_of_rounding_output_passes_only_the_profiles_that_allow_it,
+        the_output_probe_tells_the_ways_of_rounding_apart,
+    ];
+    trials.extend(unless![skips_gpu(); the_adapter_rounds_output_as_its_profile_says]);
+    trials
+}
+
+const AMD: u32 = 0x1002;
+const NVIDIA: u32 = 0x10de;
+const MICROSOFT: u32 = 0x1414;
+
+fn a_profile_is_chosen_by_vendor_and_backend() -> Outcome {
+    for (name, vendor, api, row) in [
+        ("Tesla T4", NVIDIA, Api::Vulkan, "Direct3D 11 class"),
+        ("Quadro P2000/PCIe/SSE2", 0, Api::OpenGl, "Direct3D 11 class"),
+        ("Microsoft Basic Render Driver", MICROSOFT, Api::Direct3d, "Direct3D 11 class"),
+        ("A card of tomorrow", 0x7777, Api::Direct3d, "Direct3D 11 class"),
+        ("Apple M2", 0, Api::Metal, "Vulkan minimums"),
+        ("RADV NAVI21", AMD, Api::Vulkan, "AMD"),
+        ("AMD Radeon Pro 5500M", 0, Api::Metal, "AMD on Metal"),
+        ("A card of tomorrow", 0x7777, Api::Vulkan, "Vulkan minimums"),
+    ] {
+        assert_eq!(Profile::for_device(name, vendor, Some(api)).name(), row, "{name}");
+    }
+    let on_metal = Profile::for_device("AMD Radeon Pro 5500M", 0, Some(Api::Metal));
+    assert!(
+        0.5f32.powi(on_metal.mip_bits() as i32) > 0.094,
+        "its weights between mip levels are that far off"
+    );
+    Ok(())
+}
+
+fn to_nearest(value: f64) -> u8 {
+    (255.0 * value).round() as u8
+}
+
+/// `f16` has 13 bits fewer than `f32`.
+fn by_way_of_a_truncated_half(value: f64) -> u8 {
+    to_nearest(f32::from_bits((value as f32).to_bits() & !0x1fff).into())
+}
+
+/// Vulkan asks only for one of the two neighbouring levels.
+fn nearly_always_down(value: f64) -> u8 {
+    (255.0 * value + 0.01) as u8
+}
+
+const WAYS: [fn(f64) -> u8; 3] = [to_nearest, by_way_of_a_truncated_half, nearly_always_down];
+
+fn each_way_of_rounding_output_passes_only_the_profiles_that_allow_it() -> Outcome {
+    let profiles = [NVIDIA, AMD, 0x7777].map(|vendor| Profile::for_device("", vendor, Some(Api::Vulkan)));
+    let mut always_passes = [[true; 3]; 3];
+    // The last pass grades white, so only its rounding differs. A truncation can take 0.615 below a half.
+    for level in (128..255).map(|level| f64::from(level) + 0.615).chain([200.95]) {
+        let exact = level / 255.0;
+        let text = format!(
+            "background = [1, 1, 1]
+            shader_pack = [{{ name = 'p', grade = {{ gain = {} }} }}]
+            view = [{{ size = [1, 1], position = [0, 0, 1], shader_pack = 'p' }}]",
+            srgb::to_linear(exact)
+        );
+        let scene = Scene::from_toml(&text, ".")?;
+        let (mut run, mut reference) = (Run::new(&scene), Reference::new());
+        let size = run.next_frame(&mut reference)?.views[0].picture.size();
+        let plan = run.engine().last_plan();
+        let grade = plan.passes_of("main").last().ok_or("it has passes")?;
+        for (round, row) in WAYS.iter().zip(&mut always_passes) {
+            let picture = Picture::from_fn(size, |_, _| [round(exact), round(exact), round(exact), 255]);
+            for (profile, passes) in profiles.iter().zip(row) {
+                *passes &=
+                    reference.judge(plan, grade, profile, &Evidence::default().color(&picture))?.passed();
+            }
+        }
+    }
+    assert_eq!(always_passes, [[true, true, true], [false, true, true], [false, false, true]]);
+    Ok(())
+}
+
+fn the_output_probe_tells_the_ways_of_rounding_apart() -> Outcome {
+    let errors = WAYS.map(|round| output::error(&output::ramp().map(round).collect::<Vec<_>>()));
+    assert_eq!(errors.map(|error| (100.0 * error).round()), [50.0, 62.0, 99.0]);
+    Ok(())
+}
+
+fn the_adapter_rounds_output_as_its_profile_says() -> Outcome {
+    let listed = Project::new().run("adapters --json").exits(0, &["output within"]).json();
+    let [probed, allowed] =
+        ["probed_output_error", "profile_output_error"].map(|key| listed["adapters"][0][key].as_f64());
+    assert!(Some(0.5) <= probed && probed <= allowed, "{listed}");
+    Ok(())
+}
