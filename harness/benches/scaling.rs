@@ -10,7 +10,9 @@ use std::path::Path;
 use std::process::Command;
 use std::time::Instant;
 
+use serde_json::{Value, json};
 use viewproof::backend::Backend;
+use viewproof::check::Checker;
 use viewproof::{Gpu, Reference, Run, Scene};
 
 /// The benchmark runs itself with this variable, so that each scene has a process of its own.
@@ -26,11 +28,43 @@ fn play(scene: &Path) -> Result<(), Box<dyn Error>> {
     Ok(())
 }
 
+/// Scenes whose cost could grow with the square of a count. Each is opened, drawn and judged.
+fn ten_times_the_count(folder: &Path) -> Result<(), Box<dyn Error>> {
+    let each = |count: usize, make: &dyn Fn(usize) -> Value| Vec::from_iter((0..count).map(make));
+    let moved_items = |count| {
+        json!({
+            "frames": 2,
+            "canvas": [{ "name": "c", "item": each(count, &|index| json!({ "name": index.to_string(), "size": [2, 2] })) }],
+            "event": each(count, &|index| json!({ "frame": 2, "canvas": "c", "item": index.to_string(), "set": { "position": [3, 3] } })),
+        })
+    };
+    let coplanar_quads = |count| {
+        let corners = [[-1, -1, 0], [1, -1, 0], [1, 1, 0], [-1, -1, 0], [1, 1, 0], [-1, 1, 0]];
+        json!({ "model": [{ "positions": corners.repeat(count) }] })
+    };
+    let cases: [(&str, &dyn Fn(usize) -> Value, usize); 2] =
+        [("moved canvas items", &moved_items, 400), ("coplanar quads", &coplanar_quads, 300)];
+    for (name, make, count) in cases {
+        let seconds = |count| {
+            let (mut scene, path) = (make(count), folder.join("counted.json"));
+            scene["view"] = json!([{ "size": [64, 36], "position": [0, 0, 2] }]);
+            std::fs::write(&path, scene.to_string())?;
+            let started = Instant::now();
+            Checker::new(None).without_snapshots().check(&path, |_, _| {})?;
+            Ok::<_, Box<dyn Error>>(started.elapsed().as_secs_f64())
+        };
+        let (few, many) = (seconds(count)?, seconds(10 * count)?);
+        println!("{count} {name}: {few:.3} s; ten times as many: {many:.3} s ({:.1})", many / few);
+    }
+    Ok(())
+}
+
 fn main() -> Result<(), Box<dyn Error>> {
     if let Some(scene) = std::env::var_os(SCENE_TO_PLAY) {
         return play(scene.as_ref());
     }
     let folder = tempfile::tempdir()?;
+    ten_times_the_count(folder.path())?;
     generated::write_ball(folder.path(), "some", 158)?;
     generated::write_ball(folder.path(), "more", 500)?;
     for backend in ["reference", "wgpu"] {

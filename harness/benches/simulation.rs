@@ -20,7 +20,10 @@ fn speed(name: &str, campaign: Campaign, target: f64) -> bool {
     let summary = campaign.run(|_| {});
     let ratio = summary.simulated_seconds / started.elapsed().as_secs_f64();
     let views = summary.draws as f64 / (summary.simulated_seconds * f64::from(TICKS_PER_SECOND));
-    let figure = format!("{ratio:.0} times real time, with {views:.2} views a frame");
+    let exact = 100.0 * summary.exact_pictures as f64 / summary.pictures as f64;
+    let figure = format!(
+        "{ratio:.0} times real time, with {views:.2} views a frame, and {exact:.1}% of pictures compared exactly"
+    );
     report(name, figure, format!("{target}"), ratio >= target && summary.failures.is_empty())
 }
 
@@ -47,7 +50,7 @@ fn main() -> Result<ExitCode, Box<dyn Error>> {
         let campaign = Campaign::new(0, RUNS);
         let speeds = [
             speed("without pixels", campaign.without_pixels(), 1000.0),
-            speed("every picture checked", campaign, 30.0),
+            speed("with 32×32 pictures", campaign, 30.0),
         ];
         speeds.into_iter().chain(Canary::ALL.iter().map(finding)).collect()
     });

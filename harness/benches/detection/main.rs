@@ -1,36 +1,42 @@
 //! Measures the verdict on the selected adapter: false alarms, planted faults caught, and tightness.
 //!
 //! Each method sees the same colour image. None is given ids or depth, except where a line says `check`.
+//! The rivals get a golden picture from the reference, from this adapter, and from each other that the drivers offer.
 
 mod faults;
-mod methods;
+mod rivals;
+mod tables;
 
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use clap::Parser;
+use viewproof::backend::Backend;
 use viewproof::check::{Checker, inputs_in};
 use viewproof::generated::{Generated, write_textures};
 use viewproof::output::Picture;
 use viewproof::verdict::Profile;
-use viewproof::{Error, Gpu, Reference, Run, Scene, profile_for, verify};
+use viewproof::{Error, Gpu, Reference, Run, Scene, profile_for, verify, wgpu};
 
 use self::faults::{FAULTS, Fault};
-use self::methods::{METHODS, alarms, largest_change};
+use self::tables::Rating;
 
-/// A planted fault counts once it moves some channel of some pixel by more than this.
-const VISIBLE_LEVELS: u8 = 8;
+type Outcome<T> = Result<T, Box<dyn std::error::Error>>;
 
 #[derive(Parser)]
 struct Arguments {
     /// Folders of further scenes and models, on which no alarm may be raised
     inputs: Vec<PathBuf>,
     /// How many random scenes are drawn with no fault
-    #[arg(long, default_value_t = 2000)]
+    #[arg(long, default_value_t = 1000)]
     clean: u64,
     /// In how many random scenes each kind of fault is planted
-    #[arg(long, default_value_t = 100)]
+    #[arg(long, default_value_t = 60)]
     faulty: u64,
+    /// The first seed. No test draws the default's scenes, and no bug has been looked for in them
+    #[arg(long, default_value_t = 90_000_000)]
+    seed: u64,
     /// Print each fault that the verdict misses
     #[arg(long)]
     misses: bool,
@@ -41,80 +47,80 @@ struct Arguments {
 
 struct Bench {
     gpu: Gpu,
+    /// What draws the golden pictures.
+    sources: Vec<(String, Box<dyn Backend>)>,
+    ratings: Vec<Rating>,
     profile: Profile,
     textures: tempfile::TempDir,
 }
 
-fn first_picture(scene: &Scene, backend: &mut dyn viewproof::backend::Backend) -> Result<Picture, Error> {
+fn first_picture(scene: &Scene, backend: &mut dyn Backend) -> Result<Picture, Error> {
     let mut run = Run::new(scene);
     let picture = run.next_frame(backend)?.views.remove(0).picture;
     run.finish(backend).map(|()| picture)
 }
 
-fn add(totals: &mut [usize; METHODS.len()], alarms: [bool; METHODS.len()]) {
-    totals.iter_mut().zip(alarms).for_each(|(total, alarm)| *total += usize::from(alarm));
-}
-
-fn print_row(name: &str, images: usize, alarms: [usize; METHODS.len()]) {
-    let cells = alarms.map(|count| format!("{count} ({:.1}%)", 100.0 * count as f64 / images.max(1) as f64));
-    println!("| {name} | {images} | {} |", cells.join(" | "));
-}
-
 impl Bench {
+    fn goldens(&mut self, scene: &Scene) -> Result<Vec<Picture>, Error> {
+        self.sources.iter_mut().map(|(_, backend)| first_picture(scene, &mut **backend)).collect()
+    }
+
+    fn rate(&self, scene: &Scene, goldens: &[Picture], actual: &Picture) -> Outcome<Rating> {
+        let fails = |profile| verify(scene, None, 1, actual, &profile).map(|verdict| !verdict.passed());
+        let exact = || self.profile.clone();
+        Ok(Rating {
+            fault: None,
+            alarms: [
+                fails(exact())?,
+                fails(exact().with_subpixel_bits(4))?,
+                fails(exact().with_foreign_shaders())?,
+            ],
+            scores: goldens.iter().map(|golden| rivals::scores(golden, actual)).collect::<Result<_, _>>()?,
+        })
+    }
+
     /// Returns how many false alarms `check` raises.
-    fn clean(&mut self, count: u64) -> Result<usize, Error> {
-        let (mut totals, mut failed) = ([0; METHODS.len()], Vec::new());
-        for seed in 0..count {
+    fn clean(&mut self, seeds: Range<u64>) -> Outcome<usize> {
+        let mut failed = Vec::new();
+        for seed in seeds {
             let generated = Generated::random(seed);
             let judged = generated.judge(self.textures.path(), &mut self.gpu, &self.profile)?;
             failed.extend((!judged.verdict.passed()).then_some(seed));
             let scene = generated.to_scene(self.textures.path())?;
-            add(
-                &mut totals,
-                alarms(
-                    &scene,
-                    &first_picture(&scene, &mut Reference::new())?,
-                    &judged.picture,
-                    &self.profile,
-                )?,
-            );
+            let goldens = self.goldens(&scene)?;
+            self.ratings.push(self.rate(&scene, &goldens, &judged.picture)?);
         }
-        print_row("No fault", count as usize, totals);
-        println!("| No fault, by `check` with ids and depth too | {count} | {} {failed:?} |", failed.len());
+        println!(
+            "With no fault, `check` has ids and depth too, and raises {} false alarms {failed:?}\n",
+            failed.len()
+        );
         Ok(failed.len())
     }
 
-    fn faulty(&mut self, count: u64, print_misses: bool) -> Result<(), Error> {
-        let (mut rows, textures) = (vec![(0, [0; METHODS.len()]); FAULTS.len()], self.textures.path());
-        for seed in 0..count {
+    fn faulty(&mut self, seeds: Range<u64>, print_misses: bool) -> Outcome<()> {
+        for seed in seeds {
             let (generated, mut dice) = (Generated::random(seed), fastrand::Rng::with_seed(seed));
-            let scene = generated.to_scene(textures)?;
-            let (expected, clean) =
-                (first_picture(&scene, &mut Reference::new())?, first_picture(&scene, &mut self.gpu)?);
-            for ((name, fault), (images, totals)) in FAULTS.iter().zip(&mut rows) {
+            let scene = generated.to_scene(self.textures.path())?;
+            let (goldens, clean) = (self.goldens(&scene)?, first_picture(&scene, &mut self.gpu)?);
+            for (name, fault) in &FAULTS {
                 let faulty = match fault {
                     Fault::InPicture(plant) => plant(&clean, &mut dice),
                     Fault::InScene(plant) => {
                         let mut changed = generated.clone();
                         plant(&mut changed, &mut dice);
-                        first_picture(&changed.to_scene(textures)?, &mut self.gpu)?
+                        first_picture(&changed.to_scene(self.textures.path())?, &mut self.gpu)?
                     }
                 };
-                if largest_change(&clean, &faulty) > VISIBLE_LEVELS {
-                    let raised = alarms(&scene, &expected, &faulty, &self.profile)?;
-                    if print_misses && !raised[0] {
-                        let changed =
-                            clean.pixels().iter().zip(faulty.pixels()).filter(|(a, b)| a != b).count();
-                        eprintln!("missed in seed {seed}: {name}, which changes {changed} pixels");
-                    }
-                    *images += 1;
-                    add(totals, raised);
+                let Some(levels) = rivals::changes(&clean, &faulty).max().filter(|levels| *levels > 0) else {
+                    continue;
+                };
+                let rating = Rating { fault: Some((name, levels)), ..self.rate(&scene, &goldens, &faulty)? };
+                if print_misses && !rating.alarms[0] {
+                    eprintln!("missed in seed {seed}: {name}, which moves a channel by {levels}");
                 }
+                self.ratings.push(rating);
             }
         }
-        FAULTS.iter().zip(&rows).for_each(|((name, _), (images, totals))| print_row(name, *images, *totals));
-        let all = std::array::from_fn(|method| rows.iter().map(|(_, totals)| totals[method]).sum());
-        print_row(&format!("All {} kinds", FAULTS.len()), rows.iter().map(|(images, _)| images).sum(), all);
         Ok(())
     }
 
@@ -157,21 +163,32 @@ fn check(name: &str, folder: &Path) -> Result<usize, Error> {
     Ok(failed)
 }
 
-fn main() -> Result<ExitCode, Box<dyn std::error::Error>> {
+fn describe(adapter: &wgpu::AdapterInfo) -> String {
+    format!("{} ({:?}) {}", adapter.name, adapter.backend, adapter.driver_info).trim().into()
+}
+
+fn main() -> Outcome<ExitCode> {
     let (arguments, gpu) = (Arguments::parse(), Gpu::open()?);
     let adapter = gpu.device().adapter_info();
-    let mut bench = Bench { gpu, profile: profile_for(&adapter), textures: tempfile::tempdir()? };
+    let mut sources: Vec<(String, Box<dyn Backend>)> = vec![
+        ("The reference".into(), Box::new(Reference::new())),
+        ("The same driver".into(), Box::new(Gpu::open()?)),
+    ];
+    for other in viewproof::adapters().iter().filter(|other| other.get_info() != adapter) {
+        sources.push((describe(&other.get_info()), Box::new(Gpu::on_adapter(other)?)));
+    }
+    let mut bench = Bench {
+        gpu,
+        sources,
+        ratings: Vec::new(),
+        profile: profile_for(&adapter),
+        textures: tempfile::tempdir()?,
+    };
     write_textures(bench.textures.path())?;
-    println!(
-        "{} ({:?}) {}, at {} subpixel bits\n",
-        adapter.name,
-        adapter.backend,
-        adapter.driver_info,
-        bench.profile.subpixel_bits()
-    );
-    println!("| Alarms | Images | {} |\n{}|", METHODS.join(" | "), "|---".repeat(METHODS.len() + 2));
-    let mut false_alarms = bench.clean(arguments.clean)?;
-    bench.faulty(arguments.faulty, arguments.misses)?;
+    println!("{}, at {} subpixel bits\n", describe(&adapter), bench.profile.subpixel_bits());
+    let mut false_alarms = bench.clean(arguments.seed..arguments.seed + arguments.clean)?;
+    bench.faulty(arguments.seed..arguments.seed + arguments.faulty, arguments.misses)?;
+    tables::print(&bench.ratings, &Vec::from_iter(bench.sources.iter().map(|(name, _)| name.clone())));
     println!();
     let fixtures = Path::new(env!("CARGO_MANIFEST_DIR")).join("../fixtures");
     false_alarms += check("The fixtures", &fixtures)?;

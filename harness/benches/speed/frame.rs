@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use viewproof::backend::Backend;
 use viewproof::verdict::{Evidence, Profile};
-use viewproof::{Error, Rasterizer, Reference, Run, Scene};
+use viewproof::{Error, Rasterizer, Reference, Run, Scene, profile_for, verify, wgpu};
 
 use crate::bare::Bare;
 use crate::ratios::{Ratios, adapters, open, timed};
@@ -30,7 +30,7 @@ pub fn run(ratios: &mut Ratios) {
         let scene = Scene::open(&path).expect("the scene opens");
         let mut first = Run::new(&scene);
         first.next_frame(&mut Reference::new()).expect("the scene plays");
-        let (mut ways, is_opaque) = (Vec::new(), Bare::can_draw(first.engine().last_plan()));
+        let (mut ways, is_simple) = (Vec::new(), Bare::can_draw(first.engine().last_plan()));
         ways.push(frames(&scene, "reference", Reference::new));
         for avx2 in Rasterizer::tuned().into_iter().skip(1).filter(|level| format!("{level:?}") == "AVX2") {
             ways.push(frames(&scene, "reference, AVX2", move || Reference::new().with_rasterizer(avx2)));
@@ -38,10 +38,16 @@ pub fn run(ratios: &mut Ratios) {
         let alone = || Reference::new().with_threads(NonZeroUsize::MIN).expect("a thread starts");
         ways.push(frames(&scene, "reference, 1 thread", alone));
         for (name, adapter) in &adapters {
+            match is_simple.then(|| fault_of_bare(&scene, adapter).expect("the scene plays")) {
+                Some(None) => {
+                    ways.push(frames(&scene, &format!("{name}, bare"), || Bare::new(&open(adapter))))
+                }
+                Some(Some(fault)) => {
+                    println!("{case} has no bare row on {name}, since its picture is wrong: {fault}")
+                }
+                None => println!("{case} has no bare row, since it needs more than one pass a view"),
+            }
             ways.push(frames(&scene, name, || open(adapter)));
-            ways.extend(
-                is_opaque.then(|| frames(&scene, &format!("{name}, bare"), || Bare::new(&open(adapter)))),
-            );
         }
         ways.extend([
             verdicts(&scene, "verdict", false),
@@ -49,6 +55,18 @@ pub fn run(ratios: &mut Ratios) {
         ]);
         ratios.in_rounds(|ratios| ways.iter_mut().for_each(|(way, once)| ratios.measure(&case, way, once)));
     }
+}
+
+/// A rival that drew less would be faster, so its first frame is judged as any foreign renderer's is.
+fn fault_of_bare(scene: &Scene, adapter: &wgpu::Adapter) -> Result<Option<String>, Error> {
+    let profile = profile_for(&adapter.get_info()).with_foreign_shaders();
+    for view in Run::new(scene).next_frame(&mut Bare::new(&open(adapter)))?.views {
+        let verdict = verify(scene, Some(&view.name), 1, &view.picture, &profile)?;
+        if !verdict.passed() {
+            return Ok(Some(verdict.to_string()));
+        }
+    }
+    Ok(None)
 }
 
 /// A name, and what times the scene's next frame. The scene plays on past its last one.

@@ -22,6 +22,8 @@ pub fn write_five_kinds(folder: &Path) -> Result<(), Box<dyn Error>> {
     };
     let skinned = Path::new(env!("CARGO_MANIFEST_DIR")).join("../fixtures/assets/tentacle.glb");
     let skinned = format!("[[model]]\npath = {skinned:?}\nanimation = 0\nposition = [1, -1, 0]\n");
+    // The usual way to blend, which a bare program can do in one pass.
+    let sorted = "transparency = 'sorted'\n";
     let whole = |distance| views(1, [1920, 1080], distance);
     let world = "[world]\nseed = 1\n[[view]]\nsize = [1920, 1080]\nposition = [0, 70, 0]\nrotation = [30, -25, 0]\nrender_distance = 6\n";
     for (name, text) in [
@@ -30,10 +32,10 @@ pub fn write_five_kinds(folder: &Path) -> Result<(), Box<dyn Error>> {
             (0..6).map(|index| ball("fine", [index % 3 * 2 - 2, index / 3 * 2 - 1, 0])).collect::<String>()
                 + &whole(4.5),
         ),
-        ("layers", ball("coarse", [0, 0, -2]) + &(0..6).map(pane).collect::<String>() + &whole(4.0)),
+        ("layers", ball("coarse", [0, 0, -2]) + &(0..6).map(pane).collect::<String>() + &whole(4.0) + sorted),
         ("textured", ball("coarse", [0; 3]) + &whole(1.6)),
         ("views", ball("coarse", [-1, 0, 0]) + &skinned + &views(16, [320, 180], 4.0)),
-        ("voxels", world.into()),
+        ("voxels", format!("{world}{sorted}")),
     ] {
         std::fs::write(folder.join(format!("{name}.toml")), text)?;
     }

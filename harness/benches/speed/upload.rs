@@ -16,6 +16,9 @@ use crate::ratios::{Ratios, adapters, open, timed};
 const BYTES: usize = 8 << 20;
 const STRIDE_BYTES: usize = 64;
 const ELEMENTS: usize = BYTES / STRIDE_BYTES;
+/// These two are the ring's own.
+const MERGED_GAP_BYTES: usize = 32 << 10;
+const MOST_THREADS: usize = 4;
 
 /// The host's data. Every way changes it before each upload, so that all find the caches alike.
 struct Data {
@@ -59,15 +62,15 @@ pub fn run(ratios: &mut Ratios) {
         let share = format!("{percent}% {}", if scattered { "scattered" } else { "contiguous" });
         let (data, case) = (&mut Data::new(percent, scattered), format!("upload/reference/{share}"));
         through_ring(ratios, &case, "ring", data, || Box::new(Reference::new()));
-        let mut copy = vec![1; BYTES];
+        let mut target = vec![1; BYTES];
         ratios.measure(&case, "whole copy", || {
-            data.time(|bytes, _| black_box(&mut copy).copy_from_slice(bytes))
+            data.time(|bytes, _| copy(wgpu::WriteOnly::from_mut(&mut black_box(&mut target)[..]), bytes))
         });
         for (name, adapter) in adapters() {
             let case = format!("upload/{name}/{share}");
-            through_ring(ratios, &case, "ring", data, || Box::new(open(&adapter)));
             through_ring(ratios, &case, "ring, staged", data, || Box::new(with_no_features(&adapter)));
             rivals(ratios, &case, data, &open(&adapter));
+            through_ring(ratios, &case, "ring, in place", data, || Box::new(open(&adapter)));
         }
     }
 }
@@ -114,32 +117,48 @@ fn rivals(ratios: &mut Ratios, case: &str, data: &mut Data, gpu: &Gpu) {
         queue.submit(commands);
         bare::wait(device);
     };
-    ratios.measure(case, "whole write_buffer", || {
+    let write = |range: Range<usize>, bytes: &[u8]| {
+        let size = wgpu::BufferSize::new(range.len() as u64).expect("a run is not empty");
+        let mut staging = queue.write_buffer_with(&buffer, range.start as u64, size).expect("it fits");
+        copy(staging.slice(..), &bytes[range]);
+    };
+    ratios.measure(case, "write_buffer, whole", || {
         data.time(|bytes, _| {
-            queue.write_buffer(&buffer, 0, bytes);
-            finish(None);
-        })
-    });
-    ratios.measure(case, "write_buffer by range", || {
-        data.time(|bytes, dirty| {
-            dirty
-                .runs(0)
-                .map(in_bytes)
-                .for_each(|range| queue.write_buffer(&buffer, range.start as u64, &bytes[range]));
+            write(0..BYTES, bytes);
             finish(None);
         })
     });
     let mut belt = wgpu::util::StagingBelt::new(device.clone(), BYTES as u64);
-    ratios.measure(case, "StagingBelt", || {
-        data.time(|bytes, dirty| {
-            let mut encoder = device.create_command_encoder(&Default::default());
-            for range in dirty.runs(0).map(in_bytes) {
-                let size = wgpu::BufferSize::new(range.len() as u64).expect("a run is not empty");
-                belt.write_buffer(&mut encoder, &buffer, range.start as u64, size)
-                    .copy_from_slice(&bytes[range]);
-            }
-            belt.finish_and_recall_on_submit(&encoder);
-            finish(Some(encoder.finish()));
-        })
-    });
+    for (name, gap) in [("by range", 0), ("gaps merged", MERGED_GAP_BYTES / STRIDE_BYTES)] {
+        ratios.measure(case, &format!("write_buffer, {name}"), || {
+            data.time(|bytes, dirty| {
+                dirty.runs(gap).for_each(|run| write(in_bytes(run), bytes));
+                finish(None);
+            })
+        });
+        ratios.measure(case, &format!("StagingBelt, {name}"), || {
+            data.time(|bytes, dirty| {
+                let mut encoder = device.create_command_encoder(&Default::default());
+                for range in dirty.runs(gap).map(in_bytes) {
+                    let size = wgpu::BufferSize::new(range.len() as u64).expect("a run is not empty");
+                    copy(
+                        belt.write_buffer(&mut encoder, &buffer, range.start as u64, size).slice(..),
+                        &bytes[range],
+                    );
+                }
+                belt.finish_and_recall_on_submit(&encoder);
+                finish(Some(encoder.finish()));
+            })
+        });
+    }
+}
+
+/// On as many threads as the ring would take.
+fn copy(mut to: wgpu::WriteOnly<'_, [u8]>, from: &[u8]) {
+    if from.len() < 2 * BYTES / MOST_THREADS {
+        return to.copy_from_slice(from);
+    }
+    let middle = from.len() / 2;
+    let ((first, second), (front, back)) = (to.split_at(middle), from.split_at(middle));
+    rayon::join(|| copy(first, front), || copy(second, back));
 }

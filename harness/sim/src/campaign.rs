@@ -30,6 +30,10 @@ pub struct Summary {
     pub simulated_seconds: f64,
     /// How many times a view drew.
     pub draws: u64,
+    /// How many pictures reached a subscriber.
+    pub pictures: u64,
+    /// How many of those were compared, pixel for pixel, with the view drawn alone.
+    pub exact_pictures: u64,
     /// Of every plan, message, delivery and pixel.
     pub digest: u64,
     /// The names of the situations that no run met.
@@ -113,6 +117,8 @@ impl Campaign {
                     (summary.steps, ticks, reached) =
                         (summary.steps + steps, ticks + totals.ticks, reached | totals.marks);
                     summary.draws += totals.draws;
+                    summary.pictures += totals.pictures;
+                    summary.exact_pictures += totals.exact_pictures;
                     failed.extend(result.err().map(|broken| (seed, broken)));
                 }
             }

@@ -14,6 +14,8 @@ pub(crate) struct Log {
     rolls: Cell<u64>,
     marks: Cell<u64>,
     draws: Cell<u64>,
+    pictures: Cell<u64>,
+    exact_pictures: Cell<u64>,
     digest: RefCell<Xxh64>,
     broken: RefCell<Option<Box<Broken>>>,
 }
@@ -22,6 +24,8 @@ pub(crate) struct Totals {
     pub ticks: u64,
     pub marks: u64,
     pub draws: u64,
+    pub pictures: u64,
+    pub exact_pictures: u64,
     pub digest: u64,
 }
 
@@ -60,6 +64,11 @@ impl Log {
         self.draws.update(|draws| draws + views as u64);
     }
 
+    pub fn count_picture(&self, is_exact: bool) {
+        self.pictures.update(|pictures| pictures + 1);
+        self.exact_pictures.update(|pictures| pictures + u64::from(is_exact));
+    }
+
     pub fn digest(&self, bytes: &[u8]) {
         self.digest.borrow_mut().update(bytes);
     }
@@ -84,6 +93,8 @@ impl Log {
             ticks: self.now(),
             marks: self.marks.get(),
             draws: self.draws.get(),
+            pictures: self.pictures.get(),
+            exact_pictures: self.exact_pictures.get(),
             digest: self.digest.borrow().digest(),
         }
     }

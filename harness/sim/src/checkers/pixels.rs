@@ -1,4 +1,4 @@
-//! Every delivered picture equals that view alone, drawn from the facts.
+//! A delivered picture equals that view alone, drawn from the facts, unless it hangs on a world that was loading.
 
 use std::collections::BTreeMap;
 use std::fmt::Arguments;
@@ -32,6 +32,7 @@ pub(crate) enum Expected {
 
 impl Expected {
     pub fn check(&self, pixels: &output::Pixels<'_>, frame: Arguments<'_>, log: &Log) -> Checked {
+        log.count_picture(matches!(self, Self::Exactly(..)));
         let (actual, expected, mark) = match self {
             Self::Unknown => return Ok(()),
             Self::Loading(_) => (pixels.to_picture(), None, Some(Mark::LoadingChecked)),

@@ -35,5 +35,5 @@ fn painted(in: Varyings) -> @location(0) vec4f {
 }
 
 fn lit(in: Varyings) -> vec4f {
-    return vec4f(in.color.rgb * (record.ambient + record.diffuse * saturate(dot(normalize(in.normal), record.light_direction))), 1.0);
+    return vec4f(in.color.rgb * (record.ambient + record.diffuse * saturate(dot(normalize(in.normal), record.light_direction))), in.color.a);
 }

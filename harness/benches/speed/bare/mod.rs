@@ -1,27 +1,39 @@
-//! The least wgpu program that draws a plan's opaque meshes: one pass for each view, and no error handling.
+//! The least wgpu program that draws a plan's meshes: one pass for each view, and no error handling.
+//!
+//! It blends in the sRGB target, from an index buffer of sorted triangles.
+
+mod pipelines;
 
 use std::collections::HashMap;
+use std::ops::Range;
+use std::sync::Arc;
 
 use viewproof::Gpu;
 use viewproof::backend::{Backend, BackendError, Event, ImageData, Wait};
-use viewproof::model::{Filter, Vertex};
+use viewproof::model::{Filter, Mesh, Wrap};
 use viewproof::output::Pixels;
 use viewproof::plan::{
-    Creation, FramePlan, Handle, ImageId, Pass, ReadbackId, ScenePass, Source, Submission,
+    Backdrop, Creation, Draw, FramePlan, Handle, ImageId, Pass, ReadbackId, ScenePass, Source, Submission,
 };
 use viewproof::wgpu::util::DeviceExt;
 use viewproof::wgpu::{self, BufferUsages, TextureFormat, TextureUsages};
 
+use self::pipelines::{Kind, pipeline};
+
+const SORTED_BYTES: u64 = 16 << 20;
 const COLOR: TextureFormat = TextureFormat::Rgba8UnormSrgb;
 
 pub struct Bare {
     device: wgpu::Device,
     queue: wgpu::Queue,
     layout: wgpu::BindGroupLayout,
-    /// By whether it is painted, and then by whether it is double-sided.
-    pipelines: [[wgpu::RenderPipeline; 2]; 2],
+    pipelines: HashMap<Kind, wgpu::RenderPipeline>,
+    /// The indices of a frame's blended triangles.
+    sorted: (Vec<u32>, wgpu::Buffer),
+    /// A copy of each buffer of frame data, which holds their order.
+    frame_data: HashMap<Handle, Vec<u32>>,
     no_paint: (wgpu::TextureView, wgpu::Sampler),
-    meshes: HashMap<Handle, [wgpu::Buffer; 2]>,
+    meshes: HashMap<Handle, (Arc<Mesh>, [wgpu::Buffer; 2])>,
     textures: HashMap<Handle, (wgpu::TextureView, wgpu::Sampler)>,
     /// Colour and depth.
     images: HashMap<Handle, [wgpu::TextureView; 2]>,
@@ -83,8 +95,7 @@ fn described(
 impl Bare {
     pub fn can_draw(plan: &FramePlan) -> bool {
         let is_simple = |scene: &ScenePass| {
-            scene.inputs().next().is_none()
-                && scene.draws.iter().all(|draw| !draw.blended && draw.geometry.mesh.is_some())
+            scene.inputs().next().is_none() && scene.draws.iter().all(|draw| draw.geometry.mesh.is_some())
         };
         plan.passes
             .iter()
@@ -115,18 +126,19 @@ impl Bare {
         });
         let layout =
             device.create_bind_group_layout(&wgpu::BindGroupLayoutDescriptor { label: None, entries });
-        let pipelines = ["plain", "painted"].map(|entry| {
-            [Some(wgpu::Face::Back), None].map(|culled| pipeline(&device, &layout, entry, culled))
-        });
+        let sorted = (Vec::new(), buffer(&device, SORTED_BYTES, BufferUsages::INDEX));
         let no_paint = device.create_texture(&described(1, 1, 1, COLOR, TextureUsages::TEXTURE_BINDING));
         let no_paint =
             (no_paint.create_view(&Default::default()), device.create_sampler(&Default::default()));
-        let (meshes, textures, images, buffers, groups, in_flight) = Default::default();
+        let (pipelines, frame_data, meshes, textures, images, buffers, groups, in_flight) =
+            Default::default();
         Self {
             device,
             queue: gpu.queue().clone(),
             layout,
             pipelines,
+            sorted,
+            frame_data,
             no_paint,
             meshes,
             textures,
@@ -151,7 +163,10 @@ impl Bare {
                 let vertices = filled(bytemuck::cast_slice(mesh.vertices()), BufferUsages::VERTEX);
                 self.meshes.insert(
                     handle,
-                    [vertices, filled(bytemuck::cast_slice(mesh.indices()), BufferUsages::INDEX)],
+                    (
+                        mesh.clone(),
+                        [vertices, filled(bytemuck::cast_slice(mesh.indices()), BufferUsages::INDEX)],
+                    ),
                 );
             }
             Creation::Texture(_, texture) => {
@@ -174,9 +189,14 @@ impl Bare {
                         wgpu::FilterMode::Nearest
                     }
                 };
+                let [address_mode_u, address_mode_v] = sampler.wrap.map(|wrap| match wrap {
+                    Wrap::Clamp => wgpu::AddressMode::ClampToEdge,
+                    Wrap::Mirror => wgpu::AddressMode::MirrorRepeat,
+                    _ => wgpu::AddressMode::Repeat,
+                });
                 let sampler = device.create_sampler(&wgpu::SamplerDescriptor {
-                    address_mode_u: wgpu::AddressMode::Repeat,
-                    address_mode_v: wgpu::AddressMode::Repeat,
+                    address_mode_u,
+                    address_mode_v,
                     mag_filter: filter(sampler.magnify),
                     min_filter: filter(sampler.minify),
                     mipmap_filter: if sampler.mip == Some(Filter::Linear) {
@@ -198,6 +218,7 @@ impl Bare {
                 self.images.insert(handle, [COLOR, TextureFormat::Depth32Float].map(view));
             }
             Creation::Buffer(_, size) => {
+                self.frame_data.insert(handle, vec![0; size.div_ceil(4)]);
                 drop(self.buffers.insert(
                     handle,
                     buffer(device, *size as u64, BufferUsages::UNIFORM | BufferUsages::VERTEX),
@@ -210,7 +231,26 @@ impl Bare {
         }
     }
 
+    /// Each draw in order, with its indices: the mesh's own, or those in the sorted buffer if it blends.
+    fn order<'a>(&mut self, scene: &'a ScenePass, frame_data: Handle) -> Vec<(&'a Draw, Range<u32>)> {
+        let opaque = scene.draws.iter().filter(|draw| !draw.blended);
+        let mut order = Vec::from_iter(opaque.map(|draw| (draw, 0..3 * draw.geometry.triangles)));
+        for run in scene.layers.iter().flatten() {
+            let (draw, sorted) = (&scene.draws[run.draw], &mut self.sorted.0);
+            let (indices, start) =
+                (self.meshes[&draw.geometry.mesh.expect("it has one").into()].0.indices(), sorted.len());
+            let numbers = &self.frame_data[&frame_data][run.triangles.offset_bytes as usize / 4..]
+                [..run.triangles.count as usize];
+            sorted.extend(numbers.iter().flat_map(|number| &indices[3 * *number as usize..][..3]));
+            order.push((draw, start as u32..sorted.len() as u32));
+        }
+        order
+    }
+
     fn draw(&mut self, commands: &mut wgpu::CommandEncoder, scene: &ScenePass, frame_data: Handle) {
+        let order = self.order(scene, frame_data);
+        let [r, g, b, a] =
+            if let Backdrop::Color(color) = scene.backdrop { color.map(f64::from) } else { [0.0; 4] };
         let ([color, depth], data) =
             (&self.images[&scene.target.expect("it has one").into()], &self.buffers[&frame_data]);
         let mut pass = commands.begin_render_pass(&wgpu::RenderPassDescriptor {
@@ -218,7 +258,10 @@ impl Bare {
                 view: color,
                 depth_slice: None,
                 resolve_target: None,
-                ops: Default::default(),
+                ops: wgpu::Operations {
+                    load: wgpu::LoadOp::Clear(wgpu::Color { r, g, b, a }),
+                    ..Default::default()
+                },
             })],
             depth_stencil_attachment: Some(wgpu::RenderPassDepthStencilAttachment {
                 view: depth,
@@ -227,7 +270,7 @@ impl Bare {
             }),
             ..Default::default()
         });
-        for draw in &scene.draws {
+        for (draw, range) in order {
             let group = self.groups.entry((frame_data, draw.paint)).or_insert_with(|| {
                 let (view, sampler) = if let Some(Source::Texture(id)) = draw.paint {
                     &self.textures[&id.into()]
@@ -252,9 +295,10 @@ impl Bare {
                     entries,
                 })
             });
-            let [vertices, indices] = &self.meshes[&draw.geometry.mesh.expect("it has one").into()];
+            let (_, [vertices, indices]) = &self.meshes[&draw.geometry.mesh.expect("it has one").into()];
+            let kind = Kind::of(scene, draw);
             pass.set_pipeline(
-                &self.pipelines[usize::from(draw.paint.is_some())][usize::from(draw.double_sided)],
+                self.pipelines.entry(kind).or_insert_with(|| pipeline(&self.device, &self.layout, kind)),
             );
             pass.set_bind_group(0, &*group, &[draw.record_offset_bytes]);
             pass.set_vertex_buffer(
@@ -263,61 +307,24 @@ impl Bare {
                     .vertices
                     .map_or(vertices.slice(..), |span| data.slice(u64::from(span.offset_bytes)..)),
             );
-            pass.set_index_buffer(indices.slice(..), wgpu::IndexFormat::Uint32);
-            pass.draw_indexed(0..3 * draw.geometry.triangles, 0, 0..1);
+            pass.set_index_buffer(
+                if draw.blended { &self.sorted.1 } else { indices }.slice(..),
+                wgpu::IndexFormat::Uint32,
+            );
+            pass.draw_indexed(range, 0, 0..1);
         }
     }
-}
-
-fn pipeline(
-    device: &wgpu::Device,
-    layout: &wgpu::BindGroupLayout,
-    entry: &str,
-    cull_mode: Option<wgpu::Face>,
-) -> wgpu::RenderPipeline {
-    let module = &device.create_shader_module(wgpu::include_wgsl!("bare.wgsl"));
-    let layout = device.create_pipeline_layout(&wgpu::PipelineLayoutDescriptor {
-        bind_group_layouts: &[Some(layout)],
-        ..Default::default()
-    });
-    let buffers = &[Some(wgpu::VertexBufferLayout {
-        array_stride: size_of::<Vertex>() as u64,
-        step_mode: wgpu::VertexStepMode::Vertex,
-        attributes: &wgpu::vertex_attr_array![0 => Float32x3, 1 => Float32x3, 2 => Float32x4, 3 => Float32x4],
-    })];
-    device.create_render_pipeline(&wgpu::RenderPipelineDescriptor {
-        label: None,
-        layout: Some(&layout),
-        vertex: wgpu::VertexState {
-            module,
-            entry_point: None,
-            compilation_options: Default::default(),
-            buffers,
-        },
-        primitive: wgpu::PrimitiveState { cull_mode, ..Default::default() },
-        depth_stencil: Some(wgpu::DepthStencilState {
-            format: TextureFormat::Depth32Float,
-            depth_write_enabled: Some(true),
-            depth_compare: Some(wgpu::CompareFunction::Greater),
-            stencil: Default::default(),
-            bias: Default::default(),
-        }),
-        multisample: Default::default(),
-        fragment: Some(wgpu::FragmentState {
-            module,
-            entry_point: Some(entry),
-            compilation_options: Default::default(),
-            targets: &[Some(COLOR.into())],
-        }),
-        multiview_mask: None,
-        cache: None,
-    })
 }
 
 impl Backend for Bare {
     fn submit(&mut self, plan: &FramePlan) -> Result<(), BackendError> {
         plan.creations.iter().for_each(|creation| self.create(creation));
+        let blends = plan.scene_passes().any(|scene| scene.layers.iter().any(|runs| !runs.is_empty()));
         for write in plan.writes() {
+            if let Some(copy) = self.frame_data.get_mut(&write.buffer.into()).filter(|_| blends) {
+                bytemuck::cast_slice_mut(copy)[write.offset_bytes..][..write.bytes.len()]
+                    .copy_from_slice(write.bytes);
+            }
             self.queue.write_buffer(
                 &self.buffers[&write.buffer.into()],
                 write.offset_bytes as u64,
@@ -335,6 +342,8 @@ impl Backend for Bare {
                 &self.buffers[&buffer.into()],
             );
         }
+        self.queue.write_buffer(&self.sorted.1, 0, bytemuck::cast_slice(&self.sorted.0));
+        self.sorted.0.clear();
         self.queue.submit([commands.finish()]);
         self.in_flight = Some((plan.submission, plan.readbacks.clone()));
         Ok(())
