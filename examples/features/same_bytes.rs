@@ -13,7 +13,12 @@ use viewproof_scene::{Playback, Scene};
 fn compare(path: &Path) -> Result<usize, Box<dyn Error>> {
     let (scene, mut engine, mut reference) = (Scene::open(path)?, Engine::new(), Reference::new());
     let (mut playback, (sender, pictures), mut count) = (Playback::new(&scene, &mut engine), channel(), 0);
-    let stem = path.file_name().ok_or("it is a file")?.to_string_lossy().replace(".toml", "").replace(".json", "+json");
+    let stem = path
+        .file_name()
+        .ok_or("it is a file")?
+        .to_string_lossy()
+        .replace(".toml", "")
+        .replace(".json", "+json");
     for frame in 1..=scene.frames() {
         for view in playback.advance(&mut engine)? {
             let sender = sender.clone();
@@ -31,7 +36,10 @@ fn compare(path: &Path) -> Result<usize, Box<dyn Error>> {
         for (id, picture) in pictures.try_iter() {
             let view = report.views.iter().find(|view| view.id == id).ok_or("it was drawn")?;
             let snapshot = path.with_file_name(format!("snapshots/{stem}@{}@{frame}.snap.png", view.name));
-            assert!(image::open(&snapshot)?.into_rgba8().as_raw() == picture.pixels().as_flattened(), "{snapshot:?} differs");
+            assert!(
+                image::open(&snapshot)?.into_rgba8().as_raw() == picture.pixels().as_flattened(),
+                "{snapshot:?} differs"
+            );
             count += 1;
         }
     }

@@ -9,6 +9,8 @@ use super::COLOR;
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Kind {
     painted: bool,
+    masked: bool,
+    lit: bool,
     double_sided: bool,
     blended: bool,
     writes_depth: bool,
@@ -19,6 +21,8 @@ impl Kind {
         let writes_depth = !draw.blended || scene.transparency == Transparency::Layers;
         Self {
             painted: draw.paint.is_some(),
+            masked: draw.masked,
+            lit: draw.lit,
             double_sided: draw.double_sided,
             blended: draw.blended,
             writes_depth,
@@ -65,7 +69,10 @@ pub fn pipeline(device: &wgpu::Device, layout: &wgpu::BindGroupLayout, kind: Kin
         fragment: Some(wgpu::FragmentState {
             module,
             entry_point: Some(if kind.painted { "painted" } else { "plain" }),
-            compilation_options: Default::default(),
+            compilation_options: wgpu::PipelineCompilationOptions {
+                constants: &[("MASKED", f64::from(kind.masked)), ("LIT", f64::from(kind.lit))],
+                ..Default::default()
+            },
             targets: &[Some(wgpu::ColorTargetState {
                 blend: kind.blended.then_some(wgpu::BlendState::ALPHA_BLENDING),
                 ..COLOR.into()

@@ -2,11 +2,15 @@ struct Record {
     clip_from_object: mat4x4f,
     normal_from_object: mat3x3f,
     color: vec4f,
-    emissive: vec4f,
+    emissive: vec3f,
+    alpha_cutoff: f32,
     light_direction: vec3f,
     ambient: f32,
     diffuse: f32,
 }
+
+override MASKED = false;
+override LIT = true;
 
 @group(0) @binding(0) var<uniform> record: Record;
 @group(0) @binding(1) var paint: texture_2d<f32>;
@@ -31,9 +35,16 @@ fn plain(in: Varyings) -> @location(0) vec4f {
 
 @fragment
 fn painted(in: Varyings) -> @location(0) vec4f {
-    return lit(in) * textureSample(paint, paint_sampler, in.uv);
+    let color = lit(in) * textureSample(paint, paint_sampler, in.uv);
+    if MASKED && color.a < record.alpha_cutoff {
+        discard;
+    }
+    return color;
 }
 
 fn lit(in: Varyings) -> vec4f {
+    if !LIT {
+        return in.color;
+    }
     return vec4f(in.color.rgb * (record.ambient + record.diffuse * saturate(dot(normalize(in.normal), record.light_direction))), in.color.a);
 }
