@@ -40,6 +40,11 @@ pub fn in_plain_words(message: &str) -> String {
     })
 }
 
+/// As in "1 pixel" and "2 pixels".
+pub fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
 /// Returns [`Invalid`], with a formatted message, unless the condition holds.
 macro_rules! require {
     ($condition:expr, $($message:tt)+) => {

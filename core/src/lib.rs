@@ -53,9 +53,9 @@ pub mod xr;
 
 pub use glam;
 
-#[doc(hidden)]
-pub use self::fault::in_plain_words;
 pub use self::fault::{Fault, Invalid};
+#[doc(hidden)]
+pub use self::fault::{counted, in_plain_words};
 pub use self::fog::{Fluid, Fog, FogModel};
 pub use self::outline::Outline;
 pub use self::picking::{Pick, Ray};

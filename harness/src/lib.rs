@@ -28,13 +28,16 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
-mod assertion;
 pub mod check;
+#[doc(hidden)]
+pub mod difference;
 mod error;
 pub mod files;
 #[doc(hidden)]
 pub mod generated;
 mod judge;
+#[doc(hidden)]
+pub mod page;
 mod passes;
 #[doc(hidden)]
 pub mod probes;
@@ -60,11 +63,10 @@ pub use viewproof_scene::{self as scene, Scene};
 pub use viewproof_sim as sim;
 pub use viewproof_world as world;
 
-#[doc(hidden)]
-pub use self::assertion::SamePixels;
 pub use self::error::Error;
 #[doc(hidden)]
 pub use self::judge::profile_for;
 pub use self::judge::{ClipSpace, DepthRange, Judge, YAxis};
 pub use self::run::{Run, SceneFrame, ViewFrame};
+pub use self::snapshots::assertion::Allowance;
 pub use self::verify::verify;

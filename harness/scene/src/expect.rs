@@ -1,5 +1,6 @@
 //! What a scene says should happen, so that a bug report is one file.
 
+use viewproof_core::counted;
 use viewproof_core::engine::Engine;
 use viewproof_core::output::Picture;
 
@@ -42,6 +43,12 @@ impl Expectation {
         self.view.as_deref()
     }
 
+    /// The one pixel that it is about, if it is about one.
+    #[doc(hidden)]
+    pub fn pixel(&self) -> Option<[u32; 2]> {
+        if let Expected::Pixel(position, _) = self.expected { Some(position) } else { None }
+    }
+
     /// Says what is wrong, if it does not hold. `picture` is the view's, if the view gave one in that frame.
     pub fn violation(&self, engine: &Engine, picture: Option<&Picture>) -> Option<String> {
         let pick = self.view().and_then(|name| engine.picked(engine.view_named(name)?).ok()?);
@@ -73,7 +80,9 @@ impl Expectation {
             },
             (Expected::Pixels(expected, color), Some(picture)) => {
                 let found = picture.pixels().iter().filter(|pixel| pixel[..3] == color).count() as u64;
-                (found != expected).then(|| format!("expected {expected} pixels of {color:?}, found {found}"))
+                (found != expected).then(|| {
+                    format!("expected {} of {color:?}, found {found}", counted(expected as usize, "pixel"))
+                })
             }
         }
     }

@@ -2,9 +2,11 @@
 
 use std::fmt;
 
+use viewproof_core::counted;
 use viewproof_core::output::Picture;
 
 use crate::Trace;
+use crate::rules;
 
 /// A rule that a run broke.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -18,13 +20,43 @@ pub struct Broken {
     pub expected: Option<Picture>,
     /// The wrong frame.
     pub actual: Option<Picture>,
+    /// The column and row of each of its pixels that is wrong.
+    pub wrong_pixels: Vec<[u32; 2]>,
 }
 
 pub(crate) type Checked<T = ()> = Result<T, Box<Broken>>;
 
 impl Broken {
     pub(crate) fn new(rule: &'static str, message: impl fmt::Display) -> Box<Self> {
-        Box::new(Self { rule, message: message.to_string(), expected: None, actual: None })
+        Box::new(Self {
+            rule,
+            message: message.to_string(),
+            expected: None,
+            actual: None,
+            wrong_pixels: Vec::new(),
+        })
+    }
+
+    /// Names the frame's wrong pixels, unless it has none.
+    pub(crate) fn in_pixels(
+        rule: &'static str,
+        frame: impl fmt::Display,
+        (actual, expected): (Picture, Option<&Picture>),
+        is_wrong: impl Fn([u32; 2], [u8; 4]) -> bool,
+    ) -> Checked {
+        let width = actual.size().width();
+        let pixels = (0..).map(|index| [index % width, index / width]).zip(actual.pixels());
+        let wrong = pixels.take(actual.size().area()).filter(|(at, pixel)| is_wrong(*at, **pixel));
+        let wrong_pixels = Vec::from_iter(wrong.map(|(at, _)| at));
+        let Some([x, y]) = wrong_pixels.first() else { return Ok(()) };
+        let message =
+            format!("{frame} has {}, the first at ({x}, {y})", counted(wrong_pixels.len(), "wrong pixel"));
+        Err(Box::new(Self { rule, message, expected: expected.cloned(), actual: Some(actual), wrong_pixels }))
+    }
+
+    /// What the rule asks for, in a sentence.
+    pub fn meaning(&self) -> &'static str {
+        rules::meaning(self.rule).unwrap_or(self.rule)
     }
 }
 
@@ -54,7 +86,7 @@ pub(crate) trait Valid<T> {
 
 impl<T, E: fmt::Display> Valid<T> for Result<T, E> {
     fn valid(self) -> Checked<T> {
-        self.map_err(|error| Broken::new("valid-calls-succeed", error))
+        self.map_err(|error| Broken::new(rules::VALID_CALLS_SUCCEED, error))
     }
 }
 

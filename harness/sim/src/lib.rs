@@ -25,6 +25,7 @@ mod log;
 mod marks;
 mod network;
 mod product;
+mod rules;
 mod script;
 mod shrink;
 mod trace;

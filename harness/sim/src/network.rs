@@ -26,6 +26,17 @@ pub(crate) struct Quality {
     pub loss_percent: u8,
 }
 
+impl std::fmt::Display for Quality {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let Self { delay_ticks, jitter_ticks, repeat_percent, loss_percent } = *self;
+        let most = u16::from(delay_ticks) + u16::from(jitter_ticks);
+        write!(
+            f,
+            "delay messages by {delay_ticks} to {most} ticks, repeat {repeat_percent}% and lose {loss_percent}%"
+        )
+    }
+}
+
 /// Things that are due at some tick, in the order in which they were added.
 struct Timeline<T> {
     due: BTreeMap<(u64, u64), T>,

@@ -11,6 +11,7 @@ use serde::{Deserialize, Serialize};
 use crate::broken::Checked;
 use crate::log::Log;
 use crate::product::Drawing;
+use crate::rules;
 use crate::{Broken, Canary, Failure, Trace, shrink};
 
 /// What a trace's steps drive.
@@ -45,17 +46,37 @@ macro_rules! with_step_of {
 }
 pub(crate) use with_step_of;
 
-/// Declares a `Step` whose every field has a default, so that the shrinker can drop it.
+/// Declares a `Step` whose every field has a default, so that the shrinker can drop it, and that prints in words.
 macro_rules! steps {
-    ($($(#[$doc:meta])* $variant:ident { $($field:ident: $kind:ty),* },)*) => {
+    ($($(#[$doc:meta])* $variant:ident { $($field:ident: $kind:ty),* } => $words:expr,)*) => {
         #[derive(Clone, Copy, Debug, serde::Serialize, serde::Deserialize)]
         #[serde(rename_all = "snake_case", deny_unknown_fields)]
         pub(crate) enum Step {
             $($(#[$doc])* $variant { $(#[serde(default)] $field: $kind),* },)*
         }
+
+        impl std::fmt::Display for Step {
+            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                match *self {
+                    $(Self::$variant { $($field),* } => f.write_str(&$words),)*
+                }
+            }
+        }
     };
 }
 pub(crate) use steps;
+
+/// A variant's name as lower-case words.
+pub(crate) fn spelt(variant: impl std::fmt::Debug) -> String {
+    let name = format!("{variant:?}");
+    let spaced =
+        name.chars().flat_map(|letter| letter.is_uppercase().then_some(' ').into_iter().chain([letter]));
+    spaced.collect::<String>().trim().to_lowercase()
+}
+
+pub(crate) fn counted(count: impl Into<usize>, noun: &str) -> String {
+    viewproof_core::counted(count.into(), noun)
+}
 
 /// One kind of step. Any list of them is a valid run: a step whose subject is missing does nothing.
 pub(crate) trait Script: Serialize + DeserializeOwned {
@@ -77,7 +98,7 @@ pub(crate) fn logged(run: impl FnOnce(&Rc<Log>) -> Checked) -> (Rc<Log>, Checked
     let log = Rc::default();
     let result = catch_unwind(AssertUnwindSafe(|| run(&log))).unwrap_or_else(|panic| {
         let text = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref().copied());
-        Err(Broken::new("nothing-panics", text.unwrap_or("it panicked")))
+        Err(Broken::new(rules::NOTHING_PANICS, text.unwrap_or("it panicked")))
     });
     // What a device noted came first, and an error that follows is its effect.
     let result = log.verdict().and(result);

@@ -117,7 +117,10 @@ impl Trace {
 
     /// Each step in words.
     pub fn steps(&self) -> impl ExactSizeIterator<Item = String> {
-        self.0.steps.iter().map(words)
+        let steps = with_step_of!(self.0.subject, Step => self.typed().map(|steps: Vec<Step>| {
+            Vec::from_iter(steps.iter().map(Step::to_string))
+        }));
+        steps.expect("a trace's steps were checked when it was made").into_iter()
     }
 
     /// Runs it on the reference.
@@ -144,20 +147,5 @@ impl Trace {
             })
         };
         self.0.steps.iter().zip(1..).map(typed).collect()
-    }
-}
-
-fn words(value: &Value) -> String {
-    match value {
-        Value::String(word) => word.replace('_', " "),
-        Value::Object(keys) => {
-            // A map's own order hangs on a feature of serde_json. What a step is about comes first.
-            let mut keys = Vec::from_iter(keys);
-            keys.sort_by_key(|(key, _)| (!["view", "model"].contains(&key.as_str()), *key));
-            let pairs = keys.iter().map(|(key, value)| format!("{} {}", key.replace('_', " "), words(value)));
-            pairs.collect::<Vec<_>>().join(", ").trim_end().into()
-        }
-        Value::Null => "none".into(),
-        other => other.to_string(),
     }
 }

@@ -6,10 +6,12 @@ use std::path::Path;
 use viewproof_core::plan::Reason;
 use viewproof_scene::{Expectation, Scene};
 
+use super::report::{Changed, Exhibits};
 use super::{Judged, Lockstep, Report, SceneOutcome, ViewOutcome};
+use crate::difference::Difference;
 use crate::files::FileNames;
 use crate::snapshots::{Comparison, Snapshot};
-use crate::{Error, SceneFrame, ViewFrame};
+use crate::{Error, ViewFrame};
 
 pub(super) struct Job<'a> {
     path: &'a Path,
@@ -62,56 +64,62 @@ impl<'a> Job<'a> {
             .warnings
             .extend(blind.map(|omission| format!("view {:?}: {}", omission.view, omission.reason)));
         self.outcome.warnings.extend(frame.problems.iter().map(ToString::to_string));
-        for (view, judged) in frame.views.iter().zip(&judged) {
-            self.check_view(&frame, view, judged)?;
-        }
+        let mut unmet = Vec::new();
         for expectation in self.expectations.remove(&frame.number).unwrap_or_default() {
             // The GPU's colours answer to the verdict, which needs no tolerance.
             let picture = expectation.view().and_then(|view| frame.picture(view));
             if let Some(violation) = engines.iter().find_map(|engine| expectation.violation(engine, picture))
             {
                 let view = expectation.view().map(|view| format!("view {view:?}, ")).unwrap_or_default();
-                self.outcome.failures.push(format!("{view}frame {}: {violation}", frame.number));
+                let failure = format!("{view}frame {}: {violation}", frame.number);
+                self.outcome.failures.push(failure.clone());
+                unmet.push((expectation, failure));
             }
+        }
+        for (view, judged) in frame.views.iter().zip(&judged) {
+            let about_it = unmet.iter().filter(|(expectation, _)| expectation.view() == Some(&view.name));
+            self.check_view(frame.number, view, judged, &Vec::from_iter(about_it.cloned()))?;
         }
         Ok(())
     }
 
-    fn check_view(&mut self, frame: &SceneFrame, view: &ViewFrame, judged: &Judged) -> Result<(), Error> {
-        let (mut failures, mut approved) = (Vec::new(), None);
-        if let Some(compared) = &mut self.compared {
-            let mut snapshot = Snapshot::of_frame(self.path, &view.name, frame.number);
-            // One that is stored under exactly its plain name keeps that name.
-            if self.names.collides(&view.name) && !self.stored.contains(&snapshot) {
-                snapshot = Snapshot::of_colliding_frame(self.path, &view.name, frame.number);
-            }
-            match snapshot.compare(&view.picture)? {
-                Comparison::Same => {}
-                Comparison::Missing => failures.push("no snapshot is approved".to_owned()),
-                Comparison::Different(old) => {
-                    let changed = old
-                        .pixels()
-                        .iter()
-                        .zip(view.picture.pixels())
-                        .filter(|(old, new)| old != new)
-                        .count();
-                    failures.push(match (old.size(), view.picture.size()) {
-                        (was, is) if was != is => {
-                            format!("the approved snapshot is {was}, but the view is {is}")
-                        }
-                        _ => format!("{changed} pixels differ from the approved snapshot"),
-                    });
-                    approved = Some(old);
-                }
-            }
-            self.outcome.pending += failures.len();
-            compared.insert(snapshot);
+    /// Returns what is wrong, and the approved picture with how the view differs from it.
+    fn compare(&mut self, frame: u32, view: &ViewFrame) -> Result<(Option<String>, Option<Changed>), Error> {
+        let Some(compared) = &mut self.compared else { return Ok((None, None)) };
+        let mut snapshot = Snapshot::of_frame(self.path, &view.name, frame);
+        // One that is stored under exactly its plain name keeps that name.
+        if self.names.collides(&view.name) && !self.stored.contains(&snapshot) {
+            snapshot = Snapshot::of_colliding_frame(self.path, &view.name, frame);
         }
-        failures.extend(judged.failure());
+        let comparison = snapshot.compare(&view.picture)?;
+        self.outcome.pending += usize::from(comparison.is_pending());
+        self.outcome.at_risk += usize::from(snapshot.is_at_risk());
+        compared.insert(snapshot);
+        Ok(match comparison {
+            Comparison::Same => (None, None),
+            Comparison::Missing => (Some("no snapshot is approved".into()), None),
+            Comparison::Damaged(cause) | Comparison::NotFetched(cause) => {
+                (Some(format!("the approved snapshot cannot be read: {cause}")), None)
+            }
+            Comparison::Different(approved) => {
+                let difference = Difference::between(&approved, &view.picture, 0);
+                (Some(difference.to_string()), Some(Changed { approved, difference }))
+            }
+        })
+    }
+
+    fn check_view(
+        &mut self,
+        frame: u32,
+        view: &ViewFrame,
+        judged: &Judged,
+        unmet: &[(&Expectation, String)],
+    ) -> Result<(), Error> {
+        let (failure, changed) = self.compare(frame, view)?;
         let has_adapter = self.report.gpu().is_some();
         let mut outcome = ViewOutcome {
             view: view.name.clone(),
-            frame: frame.number,
+            frame,
             wrong_pixels: judged.wrong_pixels,
             tight_fraction: judged.tight_fraction,
             drawn_pixels: judged.drawn_pixels,
@@ -119,11 +127,12 @@ impl<'a> Job<'a> {
             judged: has_adapter,
             tight_drawn_fraction: judged.tight_drawn_fraction.filter(|_| has_adapter),
             unjudged_passes: judged.unjudged_passes.clone(),
-            failures,
+            failures: failure.into_iter().chain(judged.failure()).collect(),
             anchor: None,
         };
         outcome.failures.extend(self.least_tight.and_then(|share| outcome.shortfall(share)));
-        outcome.anchor = self.report.add_view(&outcome, &view.picture, approved.as_ref(), judged)?;
+        let exhibits = Exhibits { reference: &view.picture, changed, judged, unmet };
+        outcome.anchor = self.report.add_view(&outcome, &exhibits)?;
         self.outcome.views.push(outcome);
         Ok(())
     }

@@ -72,6 +72,17 @@ pub fn percent(share: f64) -> String {
     format!("{:.1}%", (1000.0 * share + 1e-9).floor() / 10.0)
 }
 
+/// A command that reviews the snapshots of just these paths, as a shell would take it.
+#[doc(hidden)]
+pub fn review_command<'a>(paths: impl IntoIterator<Item = &'a Path>) -> String {
+    let quoted = |path: &Path| {
+        let text = path.display().to_string();
+        let text = if text.starts_with('-') { format!("./{text}") } else { text };
+        shlex::try_quote(&text).map_or_else(|_| format!("{text:?}"), String::from)
+    };
+    paths.into_iter().map(quoted).fold("viewproof review".into(), |command, path| format!("{command} {path}"))
+}
+
 /// What was judged of these pictures, and how tightly, in a few words.
 #[doc(hidden)]
 pub fn worth(views: &[ViewOutcome]) -> String {
@@ -103,6 +114,9 @@ pub struct SceneOutcome {
     pub warnings: BTreeSet<String>,
     /// How many snapshots now await review.
     pub pending: usize,
+    /// How many approved snapshots have a header that `viewproof review --upgrade` should rewrite.
+    #[doc(hidden)]
+    pub at_risk: usize,
 }
 
 impl SceneOutcome {
@@ -145,6 +159,13 @@ impl Checker {
         Self { least_tight: Some(share), ..self }
     }
 
+    /// Holds the backend to this profile, in place of its adapter's own.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn with_profile(self, profile: Profile) -> Self {
+        Self { profile, ..self }
+    }
+
     /// Opens each input with these options.
     #[must_use]
     pub fn with_options(self, options: Options) -> Self {
@@ -176,7 +197,7 @@ impl Checker {
             });
             played.and(lockstep.finish()).and_then(|()| job.finish()).map_err(|error| error.about(path))
         });
-        self.report.end_scene(&checked);
+        self.report.end_scene(path, &checked);
         checked
     }
 }

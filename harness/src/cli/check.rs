@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use clap::builder::FalseyValueParser;
 use serde_json::json;
-use viewproof::check::{Checker, SceneOutcome, inputs_in, worth};
+use viewproof::check::{Checker, SceneOutcome, inputs_in, review_command, worth};
 use viewproof::generated::{Generated, write_textures};
 use viewproof::{Error, Gpu, OpenError, files};
 
@@ -69,8 +69,14 @@ pub fn run(arguments: &Arguments, out: &Path, console: &Console) -> Result<Statu
         checker = checker.without_snapshots();
     }
     let report = out.join("report.html");
-    let mut totals =
-        Totals { status: Status::Held, failed: 0, pending: 0, views: Vec::new(), failures: Vec::new() };
+    let mut totals = Totals {
+        status: Status::Held,
+        failed: 0,
+        pending: 0,
+        at_risk: 0,
+        views: Vec::new(),
+        failures: Vec::new(),
+    };
     let named = inputs.len();
     if let Some(count) = arguments.random {
         inputs.extend(judge_generated(&mut checker, arguments, count, out, console)?);
@@ -93,7 +99,7 @@ pub fn run(arguments: &Arguments, out: &Path, console: &Console) -> Result<Statu
     }
     files::write(&report, checker.report().html()?.as_bytes())?;
 
-    let Totals { status, failed, pending, views, failures } = totals;
+    let Totals { status, failed, pending, at_risk, views, failures } = totals;
     if !inputs.is_empty() {
         console.say(format_args!(
             "\n{} passed, {failed} failed; the report is {}",
@@ -105,12 +111,16 @@ pub fn run(arguments: &Arguments, out: &Path, console: &Console) -> Result<Statu
         Some(gpu) => console.say(format_args!("wgpu was judged on {gpu}")),
         None => console.say("wgpu was not checked: no adapter was found, so only the reference drew. --require-gpu makes this an error"),
     }
-    if pending > 0 {
-        let paths: String = arguments.paths.iter().map(|path| format!(" {:?}", path.display())).collect();
-        console.say(format_args!(
-            "{} to review: run `viewproof review{paths}`, or add --accept to take them all",
-            counted(pending, "snapshot")
+    let review = review_command(paths.iter().map(PathBuf::as_path));
+    if at_risk > 0 {
+        console.note(format_args!(
+            "warning: `cargo insta test --unreferenced=delete` would delete {}: run `{review} --upgrade` once",
+            counted(at_risk, "approved snapshot")
         ));
+    }
+    if pending > 0 {
+        let pending = counted(pending, "snapshot");
+        console.say(format_args!("{pending} to review: run `{review}`, or add --accept to take them all"));
     }
     console.json(&json!({ "passed": status == Status::Held, "gpu": adapter, "views": views, "failures": failures, "pending": pending, "report": report.display().to_string() }));
     Ok(status)
@@ -120,6 +130,7 @@ struct Totals {
     status: Status,
     failed: usize,
     pending: usize,
+    at_risk: usize,
     views: Vec<serde_json::Value>,
     failures: Vec<serde_json::Value>,
 }
@@ -130,6 +141,7 @@ impl Totals {
         let (status, failures) = match checked {
             Ok(outcome) => {
                 self.pending += outcome.pending;
+                self.at_risk += outcome.at_risk;
                 self.views.extend(outcome.views.iter().map(|view| {
                     json!({
                         "scene": scene,

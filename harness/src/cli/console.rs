@@ -8,6 +8,7 @@ use std::time::{Duration, Instant};
 
 use indicatif::{ProgressBar, ProgressStyle};
 use viewproof::Error;
+pub use viewproof::counted;
 
 /// How often progress is printed where no bar can be drawn, as in a CI log.
 const PROGRESS_INTERVAL: Duration = Duration::from_secs(5);
@@ -55,10 +56,6 @@ impl Console {
             .into_iter()
             .for_each(|warning| self.note(format_args!("warning: {}: {warning}", path.display())));
     }
-}
-
-pub fn counted(count: usize, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
 pub struct Progress {

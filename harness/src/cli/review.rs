@@ -1,11 +1,10 @@
 //! `viewproof review`
 
-use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use serde_json::json;
 use viewproof::Error;
-use viewproof::review::Review;
+use viewproof::review::{Review, Reviewed};
 use viewproof::snapshots::Snapshot;
 
 use crate::Status;
@@ -19,39 +18,42 @@ pub struct Arguments {
     /// Accept everything that is pending, with no page
     #[arg(long)]
     accept: bool,
+    /// Bring the first release's approved snapshots up to date, and decide nothing. No picture changes
+    #[arg(long, conflicts_with = "accept")]
+    upgrade: bool,
     /// The loopback port to serve on [default: any free one]
     #[arg(long, value_name = "N", default_value_t = 0, hide_default_value = true)]
     port: u16,
 }
 
 pub fn run(arguments: &Arguments, console: &Console) -> Result<Status, Error> {
-    let mut seen = BTreeSet::new();
-    let mut snapshots = arguments
-        .paths
-        .iter()
-        .map(|path| Snapshot::pending_in(path))
-        .collect::<Result<Vec<_>, _>>()?
-        .concat();
-    // Two paths may lead to one snapshot.
-    snapshots.retain(|snapshot| {
-        seen.insert(snapshot.folder().canonicalize().unwrap_or_default().join(snapshot.name()))
-    });
-    let count = snapshots.len();
-    let left = if count == 0 {
+    if arguments.upgrade {
+        let upgraded = Snapshot::upgrade_all_in(&arguments.paths)?;
+        upgraded.iter().for_each(|snapshot| console.say(format_args!("upgraded {snapshot}")));
+        console.say(format_args!("{} needed it", counted(upgraded.len(), "snapshot")));
+        console.json(&json!({ "upgraded": upgraded.len() }));
+        return Ok(Status::Held);
+    }
+    let snapshots = Snapshot::pending_in(&arguments.paths)?;
+    let (mut reviewed, mut status) = (Reviewed { decided: 0, pending: 0 }, Status::Held);
+    if snapshots.is_empty() {
         console.say("no snapshot is pending");
-        0
     } else if arguments.accept {
         for snapshot in &snapshots {
-            snapshot.accept()?;
-            console.say(format_args!("accepted {}", snapshot.folder().join(snapshot.name()).display()));
+            if let Err(error) = snapshot.accept() {
+                console.note(format_args!("error: {snapshot} was not accepted: {error}"));
+                (reviewed.pending, status) = (reviewed.pending + 1, status.max(Status::from(&error)));
+                continue;
+            }
+            reviewed.decided += 1;
+            console.say(format_args!("accepted {snapshot}"));
         }
-        0
     } else {
-        let review = Review::listen(snapshots, arguments.port)?;
-        console.say(format_args!("{} to review at {}", counted(count, "snapshot"), review.url()));
+        let review = Review::listen(&arguments.paths, arguments.port)?;
+        console.say(format_args!("{} to review at {}", counted(snapshots.len(), "snapshot"), review.url()));
         console.note("each decision is saved at once; press Done there, or Ctrl-C here, to stop");
-        review.serve()?
-    };
-    console.json(&json!({ "reviewed": count - left, "pending": left }));
-    Ok(Status::Held)
+        reviewed = review.serve()?;
+    }
+    console.json(&json!({ "reviewed": reviewed.decided, "pending": reviewed.pending }));
+    Ok(status)
 }

@@ -10,7 +10,7 @@ use viewproof::{Error, Fault, Gpu, files};
 use crate::Status;
 use crate::console::{Console, Progress, counted};
 use crate::render::BackendName;
-use crate::sim_report::{Case, html, junit};
+use crate::sim_report::{Case, Page, junit};
 
 /// Far above a trace's own limit, which then gives the message.
 const MOST_TRACE_BYTES: u64 = 16 << 20;
@@ -100,7 +100,9 @@ pub fn run(arguments: &Arguments, out: &Path, console: &Console) -> Result<Statu
         cases.push(Case::new(&path, &failure.trace, &failure.broken)?);
     }
     let (report, runs) = (out.join("sim.html"), summary.seeds.len());
-    files::write(&report, html(runs, &cases, &summary.unreached)?.as_bytes())?;
+    let passed = cases.is_empty() && (summary.unreached.is_empty() || !arguments.require_marks);
+    let missed_canary = arguments.canary.filter(|_| cases.is_empty()).map(Canary::name);
+    Page { runs, passed, cases: &cases, unreached: &summary.unreached, missed_canary }.write(&report)?;
     let results =
         arguments.shard.map_or("junit.xml".into(), |(index, count)| format!("junit-{index}-of-{count}.xml"));
     files::write(&out.join(results), junit(&summary.seeds, &cases)?.as_bytes())?;
@@ -126,7 +128,6 @@ pub fn run(arguments: &Arguments, out: &Path, console: &Console) -> Result<Statu
         }
         _ => {}
     }
-    let passed = cases.is_empty() && (summary.unreached.is_empty() || !arguments.require_marks);
     console.json(&json!({
         "passed": passed,
         "runs": runs,
@@ -168,7 +169,7 @@ pub fn replay(arguments: &ReplayArguments, out: &Path, console: &Console) -> Res
         return Ok(Status::Held);
     };
     let report = out.join("replay.html");
-    files::write(&report, html(1, &[Case::new(path, &trace, &broken)?], &[])?.as_bytes())?;
+    Page { runs: 1, cases: &[Case::new(path, &trace, &broken)?], ..Page::default() }.write(&report)?;
     console.say(format_args!("FAIL  {} · {backend} · {broken}", path.display()));
     trace.steps().zip(1..).for_each(|(step, number)| console.say(format_args!("{number:7}. {step}")));
     console.say(format_args!("      see {}", report.display()));

@@ -1,12 +1,13 @@
 //! A simulation's failures as a page, and its seeds as JUnit.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 
-use base64::Engine;
-use minijinja::value::Serde;
 use serde::Serialize;
 use serde_json::json;
+use viewproof::difference::{CHANGED, Region};
 use viewproof::output::Picture;
+use viewproof::page::{self, Figure};
 use viewproof::sim::{Broken, Canary, Trace};
 use viewproof::{Error, files};
 
@@ -16,52 +17,53 @@ pub struct Case {
     seed: String,
     canary: Option<&'static str>,
     rule: &'static str,
+    meaning: &'static str,
     message: String,
     trace: String,
     steps: Vec<String>,
-    /// Each caption, with a PNG in base 64.
-    figures: Vec<(&'static str, String)>,
+    figures: Vec<Figure>,
 }
 
 impl Case {
     pub fn new(path: &Path, trace: &Trace, broken: &Broken) -> Result<Self, Error> {
-        let wrong = broken.expected.as_ref().zip(broken.actual.as_ref()).map(|(expected, actual)| {
-            Picture::from_fn(actual.size(), |x, y| {
-                if expected.get(x, y) == actual.get(x, y) { [0, 0, 0, 255] } else { [255, 0, 0, 255] }
-            })
-        });
-        let pictures = [("Expected", &broken.expected), ("Actual", &broken.actual), ("Wrong pixels", &wrong)];
-        let figures = pictures.into_iter().filter_map(|(caption, picture)| {
-            Some(
-                files::png(picture.as_ref()?)
-                    .map(|png| (caption, base64::engine::general_purpose::STANDARD.encode(png))),
-            )
-        });
+        let mut figures = Vec::new();
+        if let Some(actual) = &broken.actual {
+            let wrong = BTreeSet::from_iter(broken.wrong_pixels.iter().copied());
+            let in_red = |x, y| if wrong.contains(&[x, y]) { CHANGED } else { [0, 0, 0, 255] };
+            let regions = Region::around(wrong.iter().copied());
+            figures.push(Figure::new("Wrong pixels", &Picture::from_fn(actual.size(), in_red))?);
+            figures.push(Figure::new("Actual", actual)?.marked(regions));
+        }
+        figures
+            .extend(broken.expected.as_ref().map(|expected| Figure::new("Expected", expected)).transpose()?);
         Ok(Self {
             seed: trace.seed().to_string(),
             canary: trace.canary().map(Canary::name),
             rule: broken.rule,
+            meaning: broken.meaning(),
             message: broken.message.clone(),
             trace: path.display().to_string(),
             steps: trace.steps().collect(),
-            figures: figures.collect::<Result<_, _>>()?,
+            figures,
         })
     }
 }
 
-/// The name's ending turns escaping on.
-fn render(name: &str, template: &str, values: serde_json::Value) -> Result<String, Error> {
-    let text = minijinja::Environment::new().render_named_str(name, template, Serde(values));
-    text.map_err(|cause| Error::Machine(format!("{name} could not be made: {cause}")))
+/// What `sim.html` shows.
+#[derive(Default, Serialize)]
+pub struct Page<'a> {
+    pub runs: usize,
+    pub passed: bool,
+    pub cases: &'a [Case],
+    pub unreached: &'a [&'a str],
+    /// A bug that was planted, and that no run found.
+    pub missed_canary: Option<&'a str>,
 }
 
-pub fn html(runs: usize, cases: &[Case], unreached: &[&str]) -> Result<String, Error> {
-    let style = include_str!("../check/report.css");
-    render(
-        "sim.html",
-        include_str!("sim.html"),
-        json!({ "style": style, "runs": runs, "cases": cases, "unreached": unreached }),
-    )
+impl Page<'_> {
+    pub fn write(&self, path: &Path) -> Result<(), Error> {
+        files::write(path, page::render("sim.html", include_str!("sim.html"), self)?.as_bytes())
+    }
 }
 
 pub fn junit(seeds: &[u64], cases: &[Case]) -> Result<String, Error> {
@@ -70,5 +72,5 @@ pub fn junit(seeds: &[u64], cases: &[Case]) -> Result<String, Error> {
         .map(u64::to_string)
         .map(|seed| (cases.iter().find(|case| case.seed == seed), seed))
         .collect();
-    render("junit.xml", include_str!("junit.xml"), json!({ "runs": runs, "failures": cases.len() }))
+    page::render("junit.xml", include_str!("junit.xml"), &json!({ "runs": runs, "failures": cases.len() }))
 }

@@ -79,7 +79,19 @@ pub(crate) fn copy_of(pixels: &Pixels<'_>) -> Result<Picture, Shortage> {
     memory::ensure(Step::Saving, 4 * pixels.size().area() as u64).map(|()| pixels.to_picture())
 }
 
+/// What a checkout holds in place of a file that Git LFS has not fetched.
+#[derive(Debug, thiserror::Error)]
+#[error("it is a Git LFS pointer, and not the picture: run `git lfs pull`")]
+pub(crate) struct LfsPointer;
+
+impl LfsPointer {
+    pub fn refuse(bytes: &[u8]) -> Result<(), Self> {
+        if bytes.starts_with(viewproof_scene::LFS_POINTER) { Err(Self) } else { Ok(()) }
+    }
+}
+
 pub(crate) fn decode(bytes: &[u8]) -> Result<Picture, Box<dyn std::error::Error>> {
+    LfsPointer::refuse(bytes)?;
     let reader = || ImageReader::new(Cursor::new(bytes)).with_guessed_format();
     let (width, height) = reader()?.into_dimensions()?;
     let size = Size::new(width, height)?;

@@ -1,227 +1,262 @@
+// Follows the disk, and turns each gesture into at most one decision, on a picture that has been seen.
+
+import { counted, drawList, inOrder, keyOf, kindOf, matches } from "./list.js";
+import { MODES, load, setMode, show, viewer } from "./picture.js";
+import { Refused, describe, getJson, post } from "./server.js";
+
 const $ = (selector) => document.querySelector(selector);
-const MODES = ["beside", "swipe", "flicker"];
-const FLICKER_MS = 450;
+const POLL_MS = 1000;
+/** Nobody has seen a picture that has been up for less, so a second click or key by then was meant for the last one. */
+const SEEING_MS = 300;
+const CHANGED_ON_DISK = 409;
 
-const state = { pending: [], current: null, pictures: null, mode: "beside", zoom: null, flickerShowsNew: false };
-
-const shown = () => {
-  const wanted = $("#filter").value.toLowerCase();
-  return state.pending.filter((item) => `${item.folder}/${item.name} ${kind(item)}`.toLowerCase().includes(wanted));
+const state = {
+  pending: [],
+  current: null,
+  /** The server's account of the current item, once its pictures are up. */
+  change: null,
+  /** Whether they have been up for long enough. */
+  isSeen: false,
+  /** Whether the disk, and not the reader, put it in place of another. */
+  isUnasked: false,
+  isSaving: false,
+  isOver: false,
+  /** The decision that Undo takes back, in words. */
+  undoable: null,
+  /** What the open question would decide. */
+  proposal: null,
 };
-const kind = (item) => (!item.old ? "new" : !item.new ? "no longer drawn" : "changed");
+const seenIndices = new Set();
+/** The filter, the mode and the item, so that a reload keeps them. */
+const place = new URLSearchParams(location.hash.slice(1));
+let refreshes = 0;
 
-async function fetchPicture(path) {
-  const response = await fetch(path);
-  if (!response.ok) return null;
-  // The values must be the file's own, with no colour management.
-  const bitmap = await createImageBitmap(await response.blob(), { colorSpaceConversion: "none" }).catch(() => null);
-  if (!bitmap) return null;
-  const context = new OffscreenCanvas(bitmap.width, bitmap.height).getContext("2d");
-  context.drawImage(bitmap, 0, 0);
-  return context.getImageData(0, 0, bitmap.width, bitmap.height);
-}
+const listed = () => state.pending.filter((item) => matches(item, $("#filter").value));
+const position = () => listed().findIndex((item) => item.index === state.current?.index);
+const say = (text) => ($("#message").textContent = text);
 
-function pixel(picture, x, y) {
-  if (!picture || x < 0 || y < 0 || x >= picture.width || y >= picture.height) return null;
-  const start = 4 * (y * picture.width + x);
-  return picture.data.subarray(start, start + 3);
-}
-
-// The range picture holds the least colours above the greatest.
-function allowed(x, y) {
-  const { range } = state.pictures;
-  return range && y < range.height / 2 && x < range.width ? [pixel(range, x, y), pixel(range, x, y + range.height / 2)] : null;
-}
-
-function compare() {
-  const { old, fresh, width, height } = state.pictures;
-  const picture = new ImageData(width, height);
-  let changed = 0;
-  let beyond = 0;
-  for (let y = 0; y < height; y++) {
-    for (let x = 0; x < width; x++) {
-      const [before, after] = [pixel(old, x, y), pixel(fresh, x, y)];
-      let color;
-      if (before && after && before.every((level, c) => level === after[c])) {
-        color = Array(3).fill((after[0] + after[1] + after[2]) / 10);
-      } else {
-        const ends = before && allowed(x, y);
-        const within = ends && before.every((level, c) => ends[0][c] <= level && level <= ends[1][c]);
-        color = within ? [255, 190, 40] : [255, 40, 40];
-        changed += 1;
-        beyond += within ? 0 : 1;
-      }
-      picture.data.set([...color, 255], 4 * (y * width + x));
-    }
-  }
-  Object.assign(state.pictures, { difference: picture, changed, beyond });
-}
-
-function paint(name, picture) {
-  const canvas = $(`#${name} canvas`);
-  [canvas.width, canvas.height] = [state.pictures.width, state.pictures.height];
-  if (picture) canvas.getContext("2d").putImageData(picture, 0, 0);
-  return canvas.getContext("2d");
-}
-
-function paintOverlay() {
-  const { old, fresh, width, height } = state.pictures;
-  if (state.mode === "flicker") {
-    paint("overlay", state.flickerShowsNew ? fresh : old);
-    $("#overlay figcaption").textContent = state.flickerShowsNew ? "New" : "Old";
-    return;
-  }
-  const context = paint("overlay", old);
-  const split = Math.round((width * $("#swipe").value) / 100);
-  context.clearRect(split, 0, width, height);
-  if (fresh) context.putImageData(fresh, 0, 0, split, 0, width, height);
-  context.fillStyle = "#8ab8ff";
-  context.fillRect(split, 0, Math.max(1, Math.round(1 / zoom())), height);
-  $("#overlay figcaption").textContent = "Old on the left, new on the right";
-}
-
-function zoom() {
-  const frame = $("figure:not([hidden]) .frame");
-  return state.zoom ?? Math.min(frame.clientWidth / state.pictures.width, frame.clientHeight / state.pictures.height);
+function remember(key, value) {
+  place.set(key, value);
+  history.replaceState(null, "", `#${place}`);
 }
 
 function draw() {
-  const { pictures, mode, current } = state;
-  for (const id of ["#tools", "#stage", "#inspector", "#accept", "#reject"]) $(id).hidden = !pictures;
-  $("#title").textContent = current?.name ?? (state.pending.length ? "Nothing matches the filter" : "Nothing is left to review");
-  $("#summary").textContent = "";
-  if (!pictures) return;
-  const outside = pictures.range ? `, ${pictures.beyond} of them outside the allowed range` : "";
-  $("#summary").textContent = kind(current) === "changed" ? `${pictures.changed} pixels changed${outside}` : kind(current);
-  for (const figure of document.querySelectorAll("figure")) figure.hidden = (figure.id === "overlay") === (mode === "beside");
-  for (const button of document.querySelectorAll("[data-mode]")) button.ariaPressed = button.dataset.mode === mode;
-  $("#swipe").hidden = mode !== "swipe";
-  paint("old", pictures.old);
-  paint("new", pictures.fresh);
-  paint("difference", pictures.old && pictures.fresh && pictures.difference);
-  paintOverlay();
-  const scale = zoom();
-  for (const canvas of document.querySelectorAll("figure canvas")) canvas.style.width = `${Math.floor(pictures.width * scale)}px`;
-  $("#zoom").textContent = `${Math.round(100 * scale)}%`;
+  const { pending, current, change, isSeen, isUnasked, isSaving, undoable } = state;
+  const removes = current && kindOf(current) === "removed";
+  $("#count").textContent = `${pending.length} pending`;
+  $("#title").textContent = current?.name ?? (pending.length ? "Nothing matches the filter" : "Nothing is left to review");
+  $("#accept span").textContent = removes ? "Accept and delete" : "Accept";
+  $("#accept").hidden = $("#reject").hidden = !current;
+  $("#accept").disabled = isSaving || !isSeen || !change?.can_accept;
+  $("#reject").disabled = isSaving || !isSeen;
+  $("#accept-all").disabled = $("#reject-all").disabled = isSaving || !current;
+  $("#undo").disabled = isSaving || !undoable;
+  $("#undo").title = undoable ? `You ${undoable}` : "";
+  const warnings = [
+    isUnasked && "The files changed on disk, and this is not the picture that you were looking at.",
+    removes && `Accepting deletes its approved files from ${current.folder}.`,
+    ...(change?.problems ?? []),
+  ];
+  $("#warning").textContent = warnings.filter(Boolean).join("\n");
 }
 
-function drawList() {
-  $("#count").textContent = `${state.pending.length} pending`;
-  $("#list").replaceChildren(...shown().map((item) => {
-    const [row, note] = [document.createElement("li"), document.createElement("small")];
-    note.textContent = `${kind(item)} · ${item.folder}`;
-    row.append(item.name, note);
-    row.ariaCurrent = item.index === state.current?.index ? "true" : null;
-    row.onclick = () => select(item);
-    return row;
-  }));
-  $("li[aria-current]")?.scrollIntoView({ block: "nearest" });
-}
-
-async function select(item) {
-  Object.assign(state, { current: item ?? null, pictures: null });
-  drawList();
+function drawAll() {
+  drawList($("#list"), listed(), state.current, choose);
   draw();
+}
+
+async function select(item, { isUnasked = false } = {}) {
+  if (item?.index === state.current?.index) return drawAll();
+  Object.assign(state, { current: item ?? null, change: null, isSeen: false, isUnasked: isUnasked && Boolean(item) });
+  show(null);
+  drawAll();
   if (!item) return;
-  const [old, fresh] = await Promise.all(["old", "new"].map((side) => (item[side] ? fetchPicture(`${side}/${item.index}`) : null)));
+  remember("item", keyOf(item));
+  let pictures;
+  try {
+    pictures = await load(item);
+  } catch (error) {
+    // It is selected afresh when the list next comes.
+    if (state.current === item) state.current = { ...item, index: null };
+    if (error instanceof Refused && error.status === CHANGED_ON_DISK) return;
+    throw error;
+  }
   if (state.current !== item) return;
-  const [width, height] = ["width", "height"].map((side) => Math.max(old?.[side] ?? 1, fresh?.[side] ?? 1));
-  state.pictures = { old, fresh, width, height, range: null };
-  compare();
+  state.change = pictures.change;
+  show(pictures);
   draw();
-  // The range takes a render, so the pictures do not wait for it.
-  const range = fresh && (await fetchPicture(`range/${item.index}`));
-  if (state.current !== item || !range) return;
-  state.pictures.range = range;
-  compare();
+  const next = listed()[position() + 1];
+  if (next) load(next);
+  // A tab that is out of sight draws no frames.
+  requestAnimationFrame(() => setTimeout(() => markSeen(item), SEEING_MS));
+}
+
+function markSeen(item) {
+  if (state.current !== item) return;
+  state.isSeen = true;
+  seenIndices.add(item.index);
   draw();
 }
 
-async function refresh(position) {
-  state.pending = await (await fetch("pending")).json();
-  await select(shown()[Math.max(0, Math.min(position, shown().length - 1))]);
+/** The reader's own choice. */
+function choose(item) {
+  say("");
+  state.isUnasked = false;
+  return select(item);
 }
 
-const position = () => shown().findIndex((item) => item.index === state.current?.index);
+/** Reads the list again. `prefer` picks the item to show, or else the current one stays if it can. */
+async function refresh(prefer = null) {
+  const [turn, from] = [++refreshes, Math.max(0, position())];
+  const [pending, undoable] = await Promise.all([getJson("pending"), getJson("undoable")]);
+  const indices = (items) => items.map((item) => item.index).sort().join();
+  const isSame = indices(pending) === indices(state.pending) && undoable === state.undoable && state.current?.index !== null;
+  if (turn !== refreshes || (isSame && !prefer)) return;
+  const before = state.pending;
+  Object.assign(state, { pending: inOrder(pending), undoable });
+  const [items, { current }] = [listed(), state];
+  const item = prefer?.(items, before) ?? items.find((item) => current && keyOf(item) === keyOf(current)) ?? items[from] ?? items.at(-1);
+  await select(item, { isUnasked: !prefer && Boolean(current) });
+}
 
-async function decide(action, items) {
-  const from = position();
-  // Nothing can be decided twice, or unseen, while the list is out of date.
-  Object.assign(state, { current: null, pictures: null });
-  $("#message").textContent = "";
-  for (const item of items) {
-    const response = await fetch(`${action}/${item.index}`, { method: "POST" });
-    if (!response.ok) $("#message").textContent = `${item.name}: ${await response.text()}`;
+async function follow() {
+  try {
+    if (!state.isSaving && !document.hidden) {
+      await refresh(refreshes ? null : (items) => items.find((item) => keyOf(item) === place.get("item")));
+      $("#connection").textContent = "";
+    }
+  } catch (error) {
+    if (!state.isOver) $("#connection").textContent = describe(error);
   }
-  await refresh(from);
+  if (!state.isOver) setTimeout(follow, POLL_MS);
 }
 
-function inspect(event) {
-  if (!state.pictures) return;
-  const { target } = event;
-  const [x, y] = [event.offsetX, event.offsetY].map((offset) => Math.floor((offset * target.width) / target.clientWidth));
-  const loupe = $("#loupe").getContext("2d");
-  loupe.clearRect(0, 0, 11, 11);
-  loupe.drawImage(target, 5 - x, 5 - y);
-  const show = (color) => (color ? Array.from(color, (level) => String(level).padStart(3)).join(" ") : "none");
-  const ends = allowed(x, y);
-  $("#values").textContent = [
-    `pixel    (${x}, ${y})`,
-    `old      ${show(pixel(state.pictures.old, x, y))}`,
-    `new      ${show(pixel(state.pictures.fresh, x, y))}`,
-    `allowed  ${ends ? `${show(ends[0])}  to  ${show(ends[1])}` : "known only for a scene file that still draws this picture"}`,
-  ].join("\n");
+/** `what` says what did not happen, if the server is not there to say so. */
+async function save(route, what, prefer = () => null) {
+  refreshes += 1;
+  state.isSaving = true;
+  say("");
+  draw();
+  try {
+    await post(route).catch((error) => say(error instanceof Refused && error.status !== 403 ? error.message : `${what}. ${describe(error)}`));
+    // If the server has gone, the message above stands, and `follow` goes on trying.
+    await refresh(prefer).catch(() => {});
+  } finally {
+    state.isSaving = false;
+    draw();
+  }
 }
 
-function change(changes) {
-  Object.assign(state, changes);
+function decide(action, items) {
+  const what = items.length === 1 ? `${items[0].name} was` : `${items.length} snapshots were`;
+  return save(`${action}/${items.map((item) => item.index)}`, `${what} not ${action}ed`);
+}
+
+function decideCurrent(action) {
+  if (!state.isUnasked) return decide(action, [state.current]);
+  state.isUnasked = false;
+  say(`${state.current.name} was not ${action}ed, since it changed on disk while you were looking. Look again, and then decide.`);
   draw();
 }
 
-const zoomBy = (factor) => state.pictures && change({ zoom: Math.min(64, Math.max(1 / 16, 2 ** Math.round(Math.log2(zoom() * factor)))) });
-const step = (by) => shown()[position() + by] && select(shown()[position() + by]);
-const actions = {
-  accept: () => state.pictures && decide("accept", [state.current]),
-  reject: () => state.pictures && decide("reject", [state.current]),
-  "accept-all": () => state.current && decide("accept", shown()),
-  "reject-all": () => state.current && decide("reject", shown()),
-  "zoom-in": () => zoomBy(2),
-  "zoom-out": () => zoomBy(1 / 2),
-  "zoom-fit": () => change({ zoom: null }),
-  done: async () => {
-    await fetch("done", { method: "POST" });
-    document.body.textContent = "The review is over. You can close this page.";
-  },
-};
-const keys = {
-  a: actions.accept, r: actions.reject, A: actions["accept-all"], R: actions["reject-all"],
-  "+": actions["zoom-in"], "=": actions["zoom-in"], "-": actions["zoom-out"], 0: actions["zoom-fit"],
-  j: () => step(1), ArrowDown: () => step(1), k: () => step(-1), ArrowUp: () => step(-1),
-  "/": () => $("#filter").focus(),
-  ...Object.fromEntries(MODES.map((mode, index) => [index + 1, () => change({ mode })])),
-};
-
-for (const [id, action] of Object.entries(actions)) $(`#${id}`).onclick = action;
-for (const button of document.querySelectorAll("[data-mode]")) button.onclick = () => change({ mode: button.dataset.mode });
-for (const frame of document.querySelectorAll(".frame")) {
-  frame.firstElementChild.onmousemove = inspect;
-  frame.onscroll = () => document.querySelectorAll(".frame").forEach((other) => other.scrollTo(frame.scrollLeft, frame.scrollTop));
+function propose(action) {
+  const [items, verb] = [listed(), action === "accept" ? "Accept" : "Reject"];
+  const count = (kind) => items.filter((item) => kindOf(item) === kind).length;
+  const unseen = items.filter((item) => !seenIndices.has(item.index)).length;
+  const lines = [
+    ["changed", "new", "removed"].filter(count).map((kind) => `${count(kind)} ${kind}`).join(", ") + ".",
+    action === "accept" && count("removed") && `This deletes ${counted(count("removed"), "approved picture")}.`,
+    unseen && `You have not looked at ${unseen} of them.`,
+  ];
+  state.proposal = { action, items };
+  $("#question h2").textContent = `${verb} ${counted(items.length, "snapshot")}?`;
+  $("#question p").textContent = lines.filter(Boolean).join("\n");
+  $("#confirm span").textContent = `${verb} ${items.length}`;
+  $("#confirm").className = `${action}s`;
+  $("#question").showModal();
 }
-$("#filter").oninput = () => select(shown()[0]);
-$("#swipe").oninput = paintOverlay;
-addEventListener("resize", () => $("#stage") && draw());
-addEventListener("unhandledrejection", () => ($("#message").textContent = "The server cannot be reached. Run viewproof review again."));
-addEventListener("keydown", (event) => {
+
+function confirmProposal() {
+  $("#question").close();
+  return decide(state.proposal.action, state.proposal.items);
+}
+
+async function finish() {
+  await post("done");
+  state.isOver = true;
+  const left = state.pending.length;
+  for (const part of [$("nav"), ...$("main").children]) part.hidden = true;
+  document.body.style.display = "block";
+  $("main").append(`The review is over${left ? `, with ${left} still pending` : ""}. You can close this page.`);
+}
+
+function chooseMode(mode) {
+  remember("mode", mode);
+  setMode(mode);
+}
+
+/** By their buttons' ids. A key presses the button, so one that is disabled or hidden holds for both. */
+const DECISIONS = {
+  accept: ["a", () => decideCurrent("accept")],
+  reject: ["r", () => decideCurrent("reject")],
+  "accept-all": ["A", () => propose("accept")],
+  "reject-all": ["R", () => propose("reject")],
+  undo: ["u", () => save("undo", "Nothing was undone", (items, before) => items.find((item) => !before.some((old) => old.index === item.index)))],
+  confirm: ["y", confirmProposal],
+  cancel: ["Escape", () => $("#question").close()],
+  done: [null, finish],
+};
+const LOOKS = {
+  "zoom-in": ["+=", () => viewer.zoomStep(1)],
+  "zoom-out": ["-", () => viewer.zoomStep(-1)],
+  "zoom-fit": ["0", () => viewer.fit()],
+  marks: ["m", () => viewer.toggleMarks()],
+  "next-region": ["n", () => viewer.jump(1)],
+  "previous-region": ["p", () => viewer.jump(-1)],
+};
+const step = (by) => listed()[position() + by] && choose(listed()[position() + by]);
+const keys = new Map([
+  ...["j", "ArrowDown"].map((key) => [key, () => step(1)]),
+  ...["k", "ArrowUp"].map((key) => [key, () => step(-1)]),
+  ["/", () => $("#filter").select()],
+  ...MODES.map((mode, index) => [String(index + 1), () => chooseMode(mode)]),
+  ...Object.values(LOOKS).flatMap(([letters, action]) => [...letters].map((key) => [key, action])),
+]);
+
+function press(event) {
+  const [id] = Object.entries(DECISIONS).find(([, [key]]) => key === event.key) ?? [];
+  const isAsking = $("#question").open;
+  if (event.ctrlKey || event.metaKey || event.altKey || state.isOver) return;
   if (event.target === $("#filter")) {
-    if (event.key === "Escape" || event.key === "Enter") event.target.blur();
-  } else if (keys[event.key] && $("#stage") && !(event.ctrlKey || event.metaKey || event.altKey)) {
+    if (event.key === "Escape" || event.key === "Enter") {
+      event.preventDefault();
+      event.target.blur();
+    }
+  } else if (event.repeat && (id || event.key === "Enter")) {
+    // A held Enter would press the focused button again and again.
     event.preventDefault();
-    keys[event.key]();
+  } else if (id && $(`#${id}`).checkVisibility() && $("#question").contains($(`#${id}`)) === isAsking) {
+    event.preventDefault();
+    $(`#${id}`).click();
+  } else if (keys.has(event.key) && !isAsking) {
+    event.preventDefault();
+    keys.get(event.key)();
   }
-});
-setInterval(() => {
-  state.flickerShowsNew = !state.flickerShowsNew;
-  if (state.mode === "flicker" && state.pictures && $("#stage")) paintOverlay();
-}, FLICKER_MS);
+}
 
-refresh(0);
+// The later clicks of a double click count from 2.
+for (const [id, [, action]] of Object.entries(DECISIONS)) $(`#${id}`).onclick = (event) => void (event.detail > 1 || action());
+for (const [id, [, action]] of Object.entries(LOOKS)) $(`#${id}`).onclick = action;
+for (const button of document.querySelectorAll("[data-mode]")) button.onclick = () => chooseMode(button.dataset.mode);
+$("#filter").oninput = () => {
+  remember("filter", $("#filter").value);
+  choose(listed()[Math.max(0, position())]);
+};
+addEventListener("keydown", press);
+addEventListener("unhandledrejection", ({ reason }) => say(describe(reason)));
+addEventListener("error", ({ error }) => error && say(describe(error)));
+
+$("#filter").value = place.get("filter") ?? "";
+setMode(place.get("mode"));
+show(null);
+follow();

@@ -1,35 +1,120 @@
 //! Pictures as insta snapshots, in a user's tests.
 
-use insta::internals::SnapshotContents;
+use std::path::PathBuf;
 
-use crate::files;
+use insta::internals::SnapshotContents;
+use viewproof_core::counted;
+
+use crate::difference::Difference;
+use crate::files::{self, LfsPointer};
 
 /// Asserts that a [`Picture`](crate::output::Picture) has the pixels of the snapshot with this name.
 ///
-/// It is insta's binary snapshot with a comparator, so insta's settings and tools all apply.
+/// The comparison is exact, unless an [`Allowance`](crate::Allowance) follows the picture. A failure says how many
+/// pixels differ, by how much and where. It is insta's binary snapshot, so insta's settings and tools all apply.
 #[macro_export]
 macro_rules! assert_picture_snapshot {
-    ($name:expr, $picture:expr $(,)?) => {{
+    ($name:expr, $picture:expr $(,)?) => {
+        $crate::assert_picture_snapshot!($name, $picture, $crate::Allowance::NONE)
+    };
+    ($name:expr, $picture:expr, $allowance:expr $(,)?) => {{
         let png = $crate::files::small_png(&$picture).expect("a snapshot needs a picture with pixels");
-        let mut settings = $crate::insta::Settings::clone_current();
-        settings.set_comparator(Box::new($crate::SamePixels));
-        settings.bind(|| {
-            $crate::insta::assert_binary_snapshot!(&format!("{}.png", $name), png, stringify!($picture))
+        let name = $crate::snapshots::assertion::insta_name(&format!("{}", $name), module_path!(), || {
+            $crate::insta::_get_workspace_root!().join(file!())
         });
+        let mut settings = $crate::insta::Settings::clone_current();
+        settings.set_comparator(Box::new($crate::snapshots::assertion::Within($allowance)));
+        settings.bind(|| $crate::insta::assert_binary_snapshot!(&name, png, stringify!($picture)));
     }};
+}
+
+/// How far a picture may be from its snapshot. The reference needs none, but real drivers differ from each other.
+///
+/// ```
+/// // Each channel may be off by 2 levels, and 10 pixels by any amount.
+/// let allowance = viewproof::Allowance::NONE.with_levels(2).with_outliers(10);
+/// ```
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Allowance {
+    levels: u8,
+    outliers: usize,
+}
+
+impl Allowance {
+    /// Every pixel must be the same.
+    pub const NONE: Self = Self { levels: 0, outliers: 0 };
+
+    /// Each channel of each pixel may be off by this many levels, of 255.
+    #[must_use]
+    pub const fn with_levels(self, levels: u8) -> Self {
+        Self { levels, ..self }
+    }
+
+    /// This many pixels may be off by more.
+    #[must_use]
+    pub const fn with_outliers(self, outliers: usize) -> Self {
+        Self { outliers, ..self }
+    }
+}
+
+/// insta ends a name at its first dot.
+pub(super) fn without_dots(name: &str) -> String {
+    name.replace('.', "%2E")
+}
+
+/// The name and extension for insta. A picture that is stored under a name cut at its dot keeps that name.
+pub fn insta_name(name: &str, module: &str, test_file: impl FnOnce() -> PathBuf) -> String {
+    let is_stored_cut = name.split_once('.').is_some_and(|(start, rest)| {
+        let (settings, test_file) = (insta::Settings::clone_current(), test_file());
+        let module =
+            if settings.prepend_module_to_snapshot() { format!("{module}::") } else { String::new() };
+        let folder = test_file.with_file_name("").join(settings.snapshot_path());
+        let stored =
+            |file: &str| folder.join(module.replace("::", "__") + &file.replace(['/', '\\'], "__")).exists();
+        stored(&format!("{start}.snap.{rest}.png")) && !stored(&format!("{}.snap", without_dots(name)))
+    });
+    if is_stored_cut { format!("{name}.png") } else { format!("{}.png", without_dots(name)) }
 }
 
 /// Compares PNG snapshots as decoded pixels, so that another encoder changes nothing.
 #[derive(Clone, Copy, Debug)]
-pub struct SamePixels;
+pub struct Within(pub Allowance);
 
-impl insta::Comparator for SamePixels {
+impl Within {
+    /// What is wrong, if anything.
+    fn fault(self, approved: &[u8], new: &[u8]) -> Option<String> {
+        let Allowance { levels, outliers } = self.0;
+        let difference = match (files::decode(approved), files::decode(new)) {
+            (Ok(approved), Ok(new)) => Difference::between(&approved, &new, levels),
+            (Err(cause), _) => return Some(format!("the approved snapshot cannot be read: {cause}")),
+            (_, Err(cause)) => return Some(format!("the new picture cannot be read: {cause}")),
+        };
+        match difference.pixels {
+            _ if difference.is_resized() => Some(difference.to_string()),
+            pixels if pixels <= outliers => None,
+            _ if self.0 == Allowance::NONE => Some(difference.to_string()),
+            _ => Some(format!(
+                "{difference}; those are off by more than {}, which the test allows for {}",
+                counted(levels.into(), "level"),
+                counted(outliers, "pixel")
+            )),
+        }
+    }
+}
+
+impl insta::Comparator for Within {
     fn matches(&self, approved: &insta::Snapshot, new: &insta::Snapshot) -> bool {
-        let [approved, new] = [approved, new].map(|snapshot| match snapshot.contents() {
-            SnapshotContents::Binary(Some(bytes)) => files::decode(bytes).ok(),
-            _ => None,
-        });
-        approved.is_some() && approved == new
+        let name = new.snapshot_name().unwrap_or_default().replace("%2E", ".");
+        let (SnapshotContents::Binary(Some(approved)), SnapshotContents::Binary(Some(new))) =
+            (approved.contents(), new.contents())
+        else {
+            return false;
+        };
+        // Before insta can leave a picture to be accepted over one that nobody has compared it with.
+        if let Err(cause) = LfsPointer::refuse(approved) {
+            panic!("the approved snapshot {name:?} cannot be compared: {cause}");
+        }
+        self.fault(approved, new).inspect(|fault| eprintln!("snapshot {name:?}: {fault}")).is_none()
     }
 
     fn dyn_clone(&self) -> Box<dyn insta::Comparator> {

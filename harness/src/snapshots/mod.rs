@@ -3,19 +3,28 @@
 //! A snapshot is a header `NAME.snap` beside `NAME.snap.png`. One that awaits review is `NAME.snap.new` beside
 //! `NAME.snap.new.png`. insta cannot write these at run time, so this module does.
 
+pub mod assertion;
+mod contents;
+mod upgrade;
+
+use std::collections::BTreeSet;
+use std::fmt;
 use std::path::{Path, PathBuf};
 
 use viewproof_core::memory::{self, Step};
 use viewproof_core::output::Picture;
 
+pub(crate) use self::contents::Contents;
 use crate::Error;
-use crate::files::{self, remove};
+use crate::files::{self, LfsPointer, remove};
 
 const FOLDER: &str = "snapshots";
 const APPROVED: &str = ".snap";
 const PENDING: &str = ".snap.new";
 /// Marks an approved picture that its scene no longer draws.
 const GONE: &str = ".snap.gone";
+/// It has no `source`. `cargo insta test --unreferenced=delete` removes a snapshot that has one and that no test names.
+const HEADER: &str = "---\nextension: png\nsnapshot_kind: binary\n---\n";
 /// insta ends a name at its first dot, and the other two part a name's fields.
 const SEPARATORS: &str = ".@+";
 
@@ -27,12 +36,23 @@ pub enum Comparison {
     Same,
     /// It differs from this approved picture.
     Different(Picture),
-    /// None is approved, or the approved one cannot be read.
+    /// None is approved.
     Missing,
+    /// The approved one cannot be read, for this cause. Accepting replaces it.
+    Damaged(String),
+    /// Git LFS has not fetched the approved one. Nothing is left for review, since it may well be the same.
+    NotFetched(String),
+}
+
+impl Comparison {
+    /// Whether the picture now awaits review.
+    pub fn is_pending(&self) -> bool {
+        !matches!(self, Self::Same | Self::NotFetched(_))
+    }
 }
 
 /// One snapshot's files.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Snapshot {
     folder: PathBuf,
     name: String,
@@ -80,12 +100,22 @@ impl Snapshot {
         all
     }
 
-    /// The pictures that await review: those of a scene file, or all under a folder.
-    pub fn pending_in(path: &Path) -> Result<Vec<Self>, Error> {
-        let is_folder = std::fs::metadata(path).map_err(|cause| Error::in_input(path, cause))?.is_dir();
-        let mut all = if is_folder { listed(path, usize::MAX, &[PENDING, GONE]) } else { Self::all_of(path) };
-        all.retain(Self::is_pending);
+    /// Those of each scene file, and all under each folder, that have a file with one of these endings.
+    fn found_in(paths: &[PathBuf], suffixes: &[&str]) -> Result<Vec<Self>, Error> {
+        let mut all = Vec::new();
+        for path in paths {
+            let is_folder = std::fs::metadata(path).map_err(|cause| Error::in_input(path, cause))?.is_dir();
+            all.extend(if is_folder { listed(path, usize::MAX, suffixes) } else { Self::all_of(path) });
+        }
+        // Two paths may lead to one snapshot.
+        let mut seen = BTreeSet::new();
+        all.retain(|found| seen.insert(found.folder.canonicalize().unwrap_or_default().join(&found.name)));
         Ok(all)
+    }
+
+    /// The pictures that await review: those of each scene file, and all under each folder.
+    pub fn pending_in(paths: &[PathBuf]) -> Result<Vec<Self>, Error> {
+        Ok(Self::found_in(paths, &[PENDING, GONE])?.into_iter().filter(Self::is_pending).collect())
     }
 
     /// The folder that holds it.
@@ -102,16 +132,16 @@ impl Snapshot {
         self.folder.join(format!("{}{suffix}", self.name))
     }
 
-    pub(crate) fn approved_png(&self) -> PathBuf {
+    fn approved_png(&self) -> PathBuf {
         self.header(".snap.png")
     }
 
-    pub(crate) fn pending_png(&self) -> PathBuf {
+    fn pending_png(&self) -> PathBuf {
         self.header(".snap.new.png")
     }
 
     /// Text snapshots of the user's own tests have no picture, and are left to `cargo insta`.
-    pub(crate) fn is_pending(&self) -> bool {
+    fn is_pending(&self) -> bool {
         self.header(GONE).exists() || (self.header(PENDING).exists() && self.pending_png().exists())
     }
 
@@ -134,24 +164,30 @@ impl Snapshot {
     pub fn compare(&self, picture: &Picture) -> Result<Comparison, Error> {
         // A shortage must not pass for a missing snapshot.
         memory::ensure(Step::Saving, 12 * picture.size().area() as u64)?;
-        let approved =
-            files::read_picture(&self.approved_png()).ok().filter(|_| self.header(APPROVED).exists());
-        if approved.as_ref() == Some(picture) {
-            self.reject()?;
-            return Ok(Comparison::Same);
+        let path = self.approved_png();
+        let approved = std::fs::read(&path).ok().filter(|_| self.header(APPROVED).exists());
+        let comparison = match approved.map(|png| files::decode(&png)) {
+            None => Comparison::Missing,
+            Some(Ok(approved)) if approved == *picture => Comparison::Same,
+            Some(Ok(approved)) => Comparison::Different(approved),
+            Some(Err(cause)) if cause.is::<LfsPointer>() => {
+                Comparison::NotFetched(format!("{}: {cause}", path.display()))
+            }
+            Some(Err(cause)) => Comparison::Damaged(format!("{}: {cause}", path.display())),
+        };
+        if comparison.is_pending() {
+            remove(&self.header(GONE))?;
+            files::write(&self.pending_png(), &files::small_png(picture)?)?;
+            files::write(&self.header(PENDING), HEADER.as_bytes())?;
+        } else {
+            self.clear_pending()?;
         }
-        remove(&self.header(GONE))?;
-        files::write(&self.pending_png(), &files::small_png(picture)?)?;
-        files::write(
-            &self.header(PENDING),
-            b"---\nsource: viewproof check\nextension: png\nsnapshot_kind: binary\n---\n",
-        )?;
-        Ok(approved.map_or(Comparison::Missing, Comparison::Different))
+        Ok(comparison)
     }
 
     /// Says that the scene no longer draws this. Returns whether an approved picture now awaits removal.
     pub(crate) fn mark_gone(&self) -> Result<bool, Error> {
-        self.reject()?;
+        self.clear_pending()?;
         let approved = self.header(APPROVED).exists();
         if approved {
             files::write(&self.header(GONE), b"")?;
@@ -159,22 +195,19 @@ impl Snapshot {
         Ok(approved)
     }
 
-    /// Approves what is pending. The picture moves first, so a kill leaves the old pixels or the new ones.
+    /// Approves what is pending now, unseen.
     pub fn accept(&self) -> Result<(), Error> {
-        if self.header(GONE).exists() {
-            return [self.header(APPROVED), self.approved_png(), self.header(GONE)]
-                .iter()
-                .try_for_each(|path| remove(path));
-        }
-        let moves =
-            [(self.pending_png(), self.approved_png()), (self.header(PENDING), self.header(APPROVED))];
-        moves
-            .iter()
-            .try_for_each(|(from, to)| std::fs::rename(from, to).map_err(|cause| Error::writing(to, cause)))
+        let contents = Contents::of(self)?;
+        contents.replace(self, &contents.accepted()?)
     }
 
-    /// Throws away what is pending, and keeps what is approved.
-    pub fn reject(&self) -> Result<(), Error> {
+    fn clear_pending(&self) -> Result<(), Error> {
         [self.header(PENDING), self.pending_png(), self.header(GONE)].iter().try_for_each(|path| remove(path))
+    }
+}
+
+impl fmt::Display for Snapshot {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.folder.join(&self.name).display().fmt(f)
     }
 }

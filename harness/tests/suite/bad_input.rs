@@ -153,6 +153,6 @@ fn a_name_stays_a_name() -> Outcome {
     );
     project.run_headless("check scene.toml").exits(1, &[]);
     let report = std::fs::read_to_string(project.path("viewproof-out/report.html"))?;
-    assert!(report.contains("&lt;script&gt;") && !report.contains("<script>"));
+    assert!(report.contains("&lt;script&gt;") && report.matches("<script>").count() == 1);
     Ok(())
 }

@@ -2,6 +2,7 @@
 //!
 //! A test that needs an adapter or a program that the machine lacks is listed as ignored.
 
+mod assertions;
 mod bad_input;
 mod canvases;
 mod cases;
@@ -21,6 +22,8 @@ mod real_cards;
 mod real_files;
 mod recording;
 mod recovery;
+mod reports;
+mod review_decisions;
 mod review_page;
 mod scene_events;
 mod screens;
@@ -39,7 +42,11 @@ mod wgpu_backend;
 mod worlds;
 
 fn main() -> std::process::ExitCode {
+    if assertions::run_as_users_test() {
+        return std::process::ExitCode::SUCCESS;
+    }
     let trials = [
+        assertions::trials(),
         bad_input::trials(),
         cases::trials(),
         commands::trials(),
@@ -53,6 +60,8 @@ fn main() -> std::process::ExitCode {
         tightness::trials(),
         cost::trials(),
         review_page::trials(),
+        review_decisions::trials(),
+        reports::trials(),
         vox::trials(),
         scene_events::trials(),
         snapshots::trials(),

@@ -1,140 +1,171 @@
-//! The review page and the report, in a real browser.
+//! The review page shows what changed, in a real browser.
 
-use std::io::{Read, Write};
-use std::net::TcpStream;
-use std::process::Stdio;
+use serde_json::json;
 
 use crate::support::browser::Browser;
-use crate::support::project::{Project, Running};
+use crate::support::project::Project;
+use crate::support::review::{BLUE, GREEN, Server, changed_from, check, flat, wait_until_seen};
 use crate::support::scenes::{square, view};
-use crate::support::{Outcome, always, lacks, unless};
+use crate::support::{Outcome, lacks, unless};
 
 pub fn trials() -> Vec<libtest_mimic::Trial> {
-    let mut trials = always![the_server_answers_only_its_own_page];
-    trials.extend(
-        unless![lacks("chromium"); snapshots_are_compared_and_decided_by_keyboard, the_report_stands_alone],
-    );
-    trials
+    unless![lacks("chromium");
+        the_readout_gives_the_files_values_and_the_range,
+        one_pixel_of_a_large_picture_is_marked_and_can_be_jumped_to,
+        panes_and_modes_share_one_view_that_follows_the_pointer,
+        the_list_is_grouped_and_its_filter_survives_a_reload,
+        a_new_picture_has_the_whole_width_and_a_narrow_window_has_the_readout,
+    ]
 }
 
 /// The starter scene with its four snapshots changed, and a new view.
-fn changed_project() -> Result<Project, Box<dyn std::error::Error>> {
-    let project = Project::new();
-    project.run("new .").exits(0, &[]);
-    project.run_headless("check .").exits(1, &[]);
-    project.run("review --accept").exits(0, &[]);
-    let text =
-        std::fs::read_to_string(project.path("scene.toml"))?.replace("[1, 0.4, 0.05]", "[0.2, 0.8, 0.1]");
-    project.write("scene.toml", text + &view("<b>new", 1, "") + &square("wall", 1, "color = [1, 0.5, 0]"));
-    project.run("check .").exits(1, &[]);
-    Ok(project)
+fn changed_starter() -> Result<Project, Box<dyn std::error::Error>> {
+    let starter = Project::new();
+    starter.run("new .").exits(0, &[]);
+    let text = std::fs::read_to_string(starter.path("scene.toml"))?;
+    let more = view("<b>new", 1, "") + &square("wall", 1, "color = [1, 0.5, 0]");
+    Ok(changed_from(&text, &(text.replace("[1, 0.4, 0.05]", "[0.2, 0.8, 0.1]") + &more)))
 }
 
-struct Server {
-    process: Running,
-    url: String,
+/// All the numbers in the readout, once it is about this point.
+fn readout(page: &mut Browser, selector: &str, point: [f64; 2]) -> Vec<u32> {
+    page.eval("values.textContent = ''");
+    page.point_at(selector, point);
+    page.wait_for_text("#values", "pixel  ");
+    page.text("#values").split(|letter: char| !letter.is_ascii_digit()).flat_map(str::parse).collect()
 }
 
-impl Server {
-    fn start(project: &Project) -> Result<Self, Box<dyn std::error::Error>> {
-        let (process, line) = Running::until_it_prints(project.command("review").stderr(Stdio::null()))?;
-        Ok(Self { process, url: line.rsplit(' ').next().unwrap_or_default().into() })
-    }
+/// How many of a pane's pixels have the colour of a mark.
+fn marked(page: &mut Browser, pane: &str) -> u64 {
+    let script = format!(
+        "(c => new Uint32Array(c.getContext('2d').getImageData(0, 0, c.width, c.height).data.buffer)
+            .filter(pixel => pixel == 0xffffe13d).length)(document.querySelector('#{pane} canvas'))"
+    );
+    page.eval(&script).as_u64().expect("there is such a pane")
 }
 
-fn the_server_answers_only_its_own_page() -> Outcome {
-    let project = changed_project()?;
-    let (server, before) = (Server::start(&project)?, project.files("snapshots"));
-    let (own, token) =
-        server.url.trim_start_matches("http://").split_once('/').ok_or("the address has a token")?;
-    assert!(own.starts_with("127.0.0.1:"));
-    let status = |request: String, host: &str, origin: Option<&str>| -> std::io::Result<String> {
-        let origin = origin.map(|origin| format!("Origin: http://{origin}\r\n")).unwrap_or_default();
-        let (mut stream, mut reply) = (TcpStream::connect(own)?, [0; 12]);
-        write!(
-            stream,
-            "{request} HTTP/1.1\r\nHost: {host}\r\n{origin}Content-Length: 0\r\nConnection: close\r\n\r\n"
-        )?;
-        stream.read_exact(&mut reply)?;
-        Ok(String::from_utf8_lossy(&reply[9..]).into())
-    };
-    let accept = || format!("POST /{token}accept/0");
-    assert_eq!(status("POST /accept/0".into(), own, Some(own))?, "403");
-    assert_eq!(status(accept(), own, None)?, "403");
-    assert_eq!(status(accept(), own, Some("other.example"))?, "403");
-    assert_eq!(status(accept(), "other.example", Some("other.example"))?, "403");
-    assert_eq!(status(format!("GET /{token}accept/0"), own, None)?, "404");
-    assert_eq!(status(format!("GET /{token}old/../../scene.toml"), own, None)?, "404");
-    assert!(project.files("snapshots") == before);
-    assert_eq!([status(accept(), own, Some(own))?, status(accept(), own, Some(own))?], ["200", "409"]);
-    Ok(())
-}
-
-fn snapshots_are_compared_and_decided_by_keyboard() -> Outcome {
-    let project = changed_project()?;
-    let (mut server, before) = (Server::start(&project)?, project.files("snapshots"));
-    let mut page = Browser::open(&server.url)?;
-    page.wait_for_text("#count", "6 pending");
-    page.wait_for_text("#title", "scene@<b>new@1");
-
+fn the_readout_gives_the_files_values_and_the_range() -> Outcome {
+    let project = changed_starter()?;
+    let server = Server::start(&project)?;
+    let mut page = server.open()?;
+    assert_eq!(page.text("#title"), "scene@<b>new@1");
     page.type_keys("/main\r");
     page.wait_for_text("#summary", "outside the allowed range");
-    assert_eq!(page.eval("document.querySelectorAll('li').length"), 2);
-    page.point_at("#new canvas", [0.5, 0.4]);
-    page.wait_for_text("#values", "  to  ");
-    let values = page.eval("document.querySelector('#values').innerText");
-    let numbers = values.as_str().unwrap_or_default().split(|letter: char| !letter.is_ascii_digit());
-    let numbers: Vec<u32> = numbers.filter_map(|digits| digits.parse().ok()).collect();
-    for (first, file) in [(2, "scene@main@1.snap.png"), (5, "scene@main@1.snap.new.png")] {
+    let numbers = readout(&mut page, "#new canvas", [0.5, 0.4]);
+    for (first, file) in [(2, "scene@main@1.snap.png"), (6, "scene@main@1.snap.new.png")] {
         let stored = project.png(&format!("snapshots/{file}")).get_pixel(numbers[0], numbers[1]).0;
-        assert_eq!(numbers[first..first + 3], stored.map(u32::from)[..3]);
+        assert_eq!(numbers[first..first + 4], stored.map(u32::from));
     }
-    assert!((5..8).all(|new| (numbers[new + 3]..=numbers[new + 6]).contains(&numbers[new])), "{values}");
+    assert!((6..10).all(|new| (numbers[new + 4]..=numbers[new + 8]).contains(&numbers[new])), "{numbers:?}");
     page.screenshot("review-beside.png")?;
-
-    page.type_keys("2");
-    page.wait_for_text("#overlay", "Old on the left");
-    page.screenshot("review-swipe.png")?;
-    page.type_keys("3++");
-    page.wait_for_text("#zoom", "800%");
-    ["New", "Old", "New"].into_iter().for_each(|side| page.wait_for_text("#overlay figcaption", side));
-
-    for (key, left) in [("a", "5 pending"), ("r", "4 pending")] {
-        page.wait_for_text("#summary", "pixels changed");
-        page.type_keys(key);
-        page.wait_for_text("#count", left);
-    }
-    page.eval("filter.value = 'chase'; filter.oninput()");
-    page.type_keys("A");
-    page.wait_for_text("#count", "2 pending");
-    page.eval("filter.value = ''; filter.oninput()");
-    page.type_keys("R");
-    page.wait_for_text("#title", "Nothing is left");
-    page.eval("done.click()");
-    assert!(server.process.0.wait()?.success());
-
-    let after = project.files("snapshots");
-    assert_eq!(after.len(), 8, "{:?}", after.keys());
-    for (name, taken) in [("main@1", ".new"), ("main@2", ""), ("chase@1", ".new"), ("chase@2", ".new")] {
-        assert!(
-            after[&format!("scene@{name}.snap.png")] == before[&format!("scene@{name}.snap{taken}.png")],
-            "{name}"
-        );
-    }
+    page.type_keys("3");
+    ["New", "Approved", "New"].into_iter().for_each(|side| page.wait_for_text("#overlay figcaption", side));
+    page.type_keys("j");
+    wait_until_seen(&mut page, "scene@main@2");
+    assert!(page.text("#values").starts_with("Point at") && page.text("#message").is_empty());
     Ok(())
 }
 
-fn the_report_stands_alone() -> Outcome {
-    let (project, elsewhere) = (changed_project()?, tempfile::tempdir()?);
-    let moved = elsewhere.path().join("report.html");
-    std::fs::copy(project.path("viewproof-out/report.html"), &moved)?;
-    drop(project);
-    let mut page = Browser::open(&format!("file://{}", moved.display()))?;
-    page.wait_for_text("body", "pixels differ from the approved snapshot");
-    page.wait_for_text("body", "<b>new");
-    page.eval("for (const image of document.images) image.loading = 'eager'");
-    page.wait_until(
-        "document.images.length >= 12 && [...document.images].every(image => image.naturalWidth > 0)",
+fn one_pixel_of_a_large_picture_is_marked_and_can_be_jumped_to() -> Outcome {
+    let project = Project::new();
+    check(&project, &view("main", 0, "size = [1920, 1080]"));
+    project.run("review --accept").exits(0, &[]);
+    let (path, mut approved) = ("snapshots/scene@main@1.snap.png", None);
+    for (x, y, words) in [(1500, 200, "1 pixel differs"), (77, 900, "2 pixels differ")] {
+        let picture = approved.get_or_insert_with(|| project.png(path));
+        picture[(x, y)][3] -= 1;
+        picture.save(project.path(path))?;
+        project.run_headless("check .").exits(1, &[words, "by up to 1 level,"]);
+    }
+    let server = Server::start(&project)?;
+    let mut page = server.open()?;
+    assert!(["old", "new", "difference"].iter().all(|pane| marked(&mut page, pane) > 40));
+    page.screenshot("review-marks.png")?;
+    for (key, place, pixel) in
+        [("n", "1 of 2", [1500, 200]), ("n", "2 of 2", [77, 900]), ("p", "1 of 2", [1500, 200])]
+    {
+        page.type_keys(key);
+        assert_eq!(page.text("#region"), place);
+        let numbers = readout(&mut page, "#difference canvas", [0.5; 2]);
+        assert_eq!((&numbers[..2], numbers[5], numbers[9]), (&pixel[..], 254, 255));
+    }
+    page.screenshot("review-region.png")?;
+    page.type_keys("0m");
+    assert_eq!(marked(&mut page, "new"), 0);
+    Ok(())
+}
+
+fn panes_and_modes_share_one_view_that_follows_the_pointer() -> Outcome {
+    let project = changed_starter()?;
+    let server = Server::start(&project)?;
+    let mut page = server.open()?;
+    page.type_keys("/main\r");
+    page.wait_for_text("#summary", "outside the allowed range");
+    let at = |page: &mut Browser, pane: &str, point| {
+        readout(page, &format!("#{pane} canvas"), point)[..2].to_vec()
+    };
+    let (point, fitted) = ([0.3, 0.6], page.text("#zoom"));
+    let before = at(&mut page, "new", point);
+    page.mouse("#new canvas", point, json!({ "type": "mouseWheel", "deltaX": 0, "deltaY": -400 }));
+    page.wait_until(&format!("zoom.innerText != {fitted:?}"));
+    page.type_keys("+");
+    assert_eq!([at(&mut page, "new", point), at(&mut page, "old", point)], [before.clone(), before.clone()]);
+    page.drag("#old canvas", point, [0.5; 2]);
+    assert_eq!(at(&mut page, "difference", [0.5; 2]), before);
+    page.type_keys("2");
+    assert_eq!(at(&mut page, "overlay", [0.5; 2]), before);
+
+    let line_is_at = |share: f64| {
+        format!(
+            "(c => c.getContext('2d').getImageData({share} * c.width, 2, 1, 1).data.join() == '138,184,255,255')(overlay.lastChild)"
+        )
+    };
+    page.wait_until(&line_is_at(0.5));
+    page.drag("#overlay canvas", [0.5, 0.2], [0.25, 0.2]);
+    page.wait_until(&line_is_at(0.25));
+    assert_eq!(at(&mut page, "overlay", [0.5; 2]), before);
+    page.type_keys("0");
+    page.screenshot("review-swipe.png")
+}
+
+fn the_list_is_grouped_and_its_filter_survives_a_reload() -> Outcome {
+    let project = Project::new();
+    ["layers.toml", "four-players.toml"]
+        .iter()
+        .for_each(|name| project.write(name, flat(&[("a", GREEN), ("b", BLUE)])));
+    project.run_headless("check .").exits(1, &[]);
+    let server = Server::start(&project)?;
+    let mut page = server.open()?;
+    let headings =
+        |page: &mut Browser| page.eval("[...document.querySelectorAll('#list h3')].map(h => h.innerText)");
+    assert_eq!(headings(&mut page), json!(["four-players", "layers"]));
+    page.type_keys("/layers\rj");
+    wait_until_seen(&mut page, "layers@b@1");
+    page.reload();
+    wait_until_seen(&mut page, "layers@b@1");
+    assert_eq!(headings(&mut page), json!(["layers"]));
+    page.type_keys("/([*\\");
+    page.wait_for_text("#title", "Nothing matches");
+    assert_eq!(page.text("#message") + &page.text("#connection"), "");
+    Ok(())
+}
+
+fn a_new_picture_has_the_whole_width_and_a_narrow_window_has_the_readout() -> Outcome {
+    let sized = |name, size: &str| view(name, 0, &format!("size = [{size}]")) + &square(name, 1, "");
+    let project = changed_from(&sized("b", "64, 48"), &(sized("a", "64, 48") + &sized("b", "48, 64")));
+    let server = Server::start(&project)?;
+    let mut page = server.open()?;
+    assert_eq!(
+        page.eval("[...stage.children].map(pane => pane.clientWidth == stage.clientWidth)"),
+        json!([true])
     );
-    page.screenshot("report.png")
+    page.screenshot("review-new.png")?;
+    page.resize(683, 768);
+    page.type_keys("j");
+    page.wait_for_text("#summary", "the approved snapshot is 64x48, and the new picture is 48x64");
+    readout(&mut page, "#new canvas", [0.5; 2]);
+    let is_whole =
+        "(b => b.right <= innerWidth && b.bottom <= innerHeight && values.scrollWidth <= values.clientWidth)";
+    assert_eq!(page.eval(&format!("{is_whole}(values.getBoundingClientRect())")), true);
+    page.screenshot("review-narrow.png")
 }

@@ -14,8 +14,11 @@ pub fn trials() -> Vec<libtest_mimic::Trial> {
         the_fixtures_match_their_snapshots,
         accepting_changes_only_what_differs_or_is_missing,
         a_snapshot_that_is_no_longer_drawn_fails_until_it_is_accepted,
+        the_hint_names_what_was_checked,
+        the_first_release_s_headers_open_and_can_be_made_safe,
+        a_damaged_snapshot_is_named_and_can_be_replaced,
     ];
-    trials.extend(unless![lacks("cargo-insta"); cargo_insta_accepts_what_check_leaves]);
+    trials.extend(unless![lacks("cargo-insta"); cargo_insta_accepts_what_check_leaves, cargo_insta_deletes_no_scene_s_snapshot]);
     trials
 }
 
@@ -74,15 +77,7 @@ fn accepting_changes_only_what_differs_or_is_missing() -> Outcome {
     let accepted = project.files("snapshots");
     let changed: Vec<_> =
         accepted.keys().filter(|name| before.get(*name) != accepted.get(*name)).map(String::as_str).collect();
-    assert_eq!(
-        changed,
-        [
-            "scene@different@1.snap",
-            "scene@different@1.snap.png",
-            "scene@missing@1.snap",
-            "scene@missing@1.snap.png"
-        ]
-    );
+    assert_eq!(changed, ["scene@different@1.snap.png", "scene@missing@1.snap", "scene@missing@1.snap.png"]);
 
     project.run("review --accept").exits(0, &["no snapshot is pending"]);
     project.run_headless("check scene.toml").exits(0, &[]);
@@ -99,7 +94,48 @@ fn a_snapshot_that_is_no_longer_drawn_fails_until_it_is_accepted() -> Outcome {
     Ok(())
 }
 
-fn cargo_insta_accepts_what_check_leaves() -> Outcome {
+fn the_hint_names_what_was_checked() -> Outcome {
+    let project = Project::new();
+    ["fixtures/a.toml", "it's$HOME/b.toml"].iter().for_each(|path| project.write(path, flat("a", "1, 0, 0")));
+    project.run_headless("check").exits(1, &["run `viewproof review fixtures`"]);
+    let printed = project.run_headless("check it's$HOME").exits(1, &[]).stdout;
+    let hint = printed.split('`').nth(1).ok_or("there is a hint")?.replacen("viewproof", "\"$0\"", 1);
+    project.run_script(&format!("{hint} --accept")).exits(0, &["b@a@1"]);
+    assert!(project.path("fixtures/snapshots/a@a@1.snap.new").exists());
+    Ok(())
+}
+
+const FIRST_HEADER: &str =
+    "---\r\nsource: viewproof check\r\nextension: png\r\nsnapshot_kind: binary\r\n---\r\n";
+
+fn the_first_release_s_headers_open_and_can_be_made_safe() -> Outcome {
+    let project = changed_project();
+    project.run_headless("check scene.toml").exits(1, &[]);
+    project.run("review --accept").exits(0, &[]);
+    project.write("snapshots/scene@equal@1.snap", FIRST_HEADER);
+    let mut before = project.files("snapshots");
+    project
+        .run_headless("check scene.toml")
+        .exits(0, &["would delete 1 approved snapshot", "scene.toml --upgrade"]);
+    assert_eq!(project.run("review scene.toml --upgrade --json").exits(0, &[]).json()["upgraded"], 1);
+    assert!(!project.run_headless("check scene.toml").exits(0, &[]).stderr.contains("--upgrade"));
+    let after = project.files("snapshots");
+    before.retain(|name, file| after[name] != *file);
+    assert_eq!(Vec::from_iter(before.keys()), ["scene@equal@1.snap"]);
+    Ok(())
+}
+
+fn a_damaged_snapshot_is_named_and_can_be_replaced() -> Outcome {
+    let project = changed_project();
+    project.write("snapshots/scene@equal@1.snap.png", "<<<<<<< HEAD");
+    project.run_headless("check scene.toml").exits(1, &["cannot be read", "scene@equal@1.snap.png"]);
+    project.run("review --accept").exits(0, &["scene@equal@1"]);
+    project.run_headless("check scene.toml").exits(0, &[]);
+    Ok(())
+}
+
+/// `changed_project` as a package, and a way to run cargo-insta in it.
+fn in_a_package() -> (Project, impl Fn(&str) -> Ran) {
     let project = changed_project();
     project.write(
         "Cargo.toml",
@@ -107,9 +143,33 @@ fn cargo_insta_accepts_what_check_leaves() -> Outcome {
     );
     project.write("lib.rs", "");
     project.run_headless("check scene.toml").exits(1, &[]);
-    Ran::of(Command::new("cargo").args(["insta", "accept"]).current_dir(project.path("")))
-        .exits(0, &["scene@missing@1"]);
+    let folder = project.path("");
+    let insta = move |words: &str| {
+        // In CI it would only report what it finds unreferenced.
+        Ran::of(
+            Command::new("cargo").arg("insta").args(words.split(' ')).env_remove("CI").current_dir(&folder),
+        )
+    };
+    (project, insta)
+}
+
+fn cargo_insta_accepts_what_check_leaves() -> Outcome {
+    let (project, insta) = in_a_package();
+    insta("accept").exits(0, &["scene@missing@1"]);
     project.run_headless("check scene.toml").exits(0, &[]);
     assert_eq!(project.png("snapshots/scene@different@1.snap.png").get_pixel(0, 0).0, [0, 0, 255, 255]);
+    Ok(())
+}
+
+fn cargo_insta_deletes_no_scene_s_snapshot() -> Outcome {
+    let (project, insta) = in_a_package();
+    insta("accept").exits(0, &[]);
+    project.write("snapshots/scene@equal@1.snap", FIRST_HEADER);
+    project.run("review --upgrade").exits(0, &[]);
+    let before = project.names("snapshots");
+    // It must go, or nothing shows that deleting was tried.
+    project.write("snapshots/stale.snap", "---\nsource: lib.rs\n---\n1\n");
+    insta("test --unreferenced=delete").exits(0, &["stale.snap"]);
+    assert_eq!(project.names("snapshots"), before);
     Ok(())
 }

@@ -29,6 +29,7 @@ use std::fmt;
 use std::ops::RangeInclusive;
 
 use viewproof_core::backend::{BackendError, ImageData};
+use viewproof_core::counted;
 use viewproof_core::output::Picture;
 
 use self::bounds::{Bounds, Tally};
@@ -270,7 +271,16 @@ impl fmt::Display for Verdict {
                 ", and {percent:.1}% of the {drawn} drawn pixels can show only one triangle; colours were not judged"
             )?,
         }
-        if left_out > 0 { write!(f, "; {left_out} pixels were left out") } else { Ok(()) }
+        if left_out > 0 {
+            write!(
+                f,
+                "; {} {} left out",
+                counted(left_out, "pixel"),
+                if left_out == 1 { "was" } else { "were" }
+            )
+        } else {
+            Ok(())
+        }
     }
 }
 

@@ -6,6 +6,7 @@ use super::pixels::GLIDE_FRAMES;
 use crate::broken::{Checked, check};
 use crate::marks::Mark;
 use crate::product::Simulation;
+use crate::rules;
 
 /// A heartbeat takes a recent snapshot to be still on its way, so a lost one needs a second. The third is for the refill.
 const BOUND_TICKS: u64 = 3 * HEARTBEAT_TICKS;
@@ -19,7 +20,7 @@ pub(crate) fn check(simulation: &mut Simulation) -> Checked {
         simulation.log.reach_if(waited > HEARTBEAT_TICKS, Mark::HealedByHeartbeat);
         check!(
             waited <= BOUND_TICKS,
-            "views-converge",
+            rules::VIEWS_CONVERGE,
             "{waited} ticks after the last fault, view {name} still lacks {missing}"
         );
     }

@@ -13,8 +13,7 @@ use crate::log::Log;
 use crate::marks::Mark;
 use crate::product::consumers::Consumer;
 use crate::product::props::Slot;
-
-const ENDS_ONCE: &str = "each-request-ends-once";
+use crate::rules;
 
 struct Due {
     number: u64,
@@ -82,7 +81,7 @@ impl Deliveries {
         self.log.digest_numbers([self.log.now(), number, info.host_frame]);
         let closed = || {
             Broken::new(
-                "closed-subscribers-get-nothing",
+                rules::CLOSED_SUBSCRIBERS_GET_NOTHING,
                 format_args!("a closed subscriber got frame {number}"),
             )
         };
@@ -90,11 +89,14 @@ impl Deliveries {
         let name = slot.name();
         let next = if overtakes { due.pop_back() } else { due.pop_front() };
         let next = next.ok_or_else(|| {
-            Broken::new(ENDS_ONCE, format_args!("view {name} delivered frame {number}, and none is due"))
+            Broken::new(
+                rules::EACH_REQUEST_ENDS_ONCE,
+                format_args!("view {name} delivered frame {number}, and none is due"),
+            )
         })?;
         check!(
             (number, info.host_frame, info.size) == (next.number, next.host_frame, next.size),
-            "frames-arrive-in-order",
+            rules::FRAMES_ARRIVE_IN_ORDER,
             "view {name} delivered frame {number} at {}, and frame {} at {} is due",
             info.size,
             next.number,
@@ -116,13 +118,13 @@ impl Deliveries {
                 self.log.reach_if(self.captured[&slot].1 != due.size, Mark::ReadbackOfOldSize);
                 check!(
                     pixels.size() == due.size,
-                    "frames-arrive-in-order",
+                    rules::FRAMES_ARRIVE_IN_ORDER,
                     "{frame} has pixels of another size"
                 );
                 return due.expected.check(pixels, frame, &self.log);
             }
             Readout::Dropped => {
-                check!(due.may_drop, "patient-consumers-miss-nothing", "{frame} was dropped");
+                check!(due.may_drop, rules::PATIENT_CONSUMERS_MISS_NOTHING, "{frame} was dropped");
                 Mark::FrameDropped
             }
             Readout::Lost => {
@@ -140,20 +142,20 @@ impl Deliveries {
         let frame = report.frame;
         check!(
             !self.has_lost,
-            ENDS_ONCE,
+            rules::EACH_REQUEST_ENDS_ONCE,
             "in frame {frame} a readback ended as lost, and the device is fine"
         );
         let has_missed =
             |subscriber: &Subscriber| !subscriber.consumer.reads_pixels() && !subscriber.due.is_empty();
         check!(
             !self.open.values().any(has_missed),
-            "every-subscriber-is-called",
+            rules::EVERY_SUBSCRIBER_IS_CALLED,
             "a borrower missed frame {frame}"
         );
         let place = |(view, id)| (report.views.iter().position(|drawn| drawn.id == view), id);
         check!(
             self.borrowers.drain(..).map(place).is_sorted(),
-            "frames-arrive-in-order",
+            rules::FRAMES_ARRIVE_IN_ORDER,
             "frame {frame} was not lent in drawing order and then in registration order"
         );
         let takers = std::mem::take(&mut self.offscreen);
@@ -165,7 +167,7 @@ impl Deliveries {
             let is_right = if view.present { is_main && !is_taken } else { !is_main || !takers.is_empty() };
             check!(
                 is_right,
-                "only-takers-skip-the-blit",
+                rules::ONLY_TAKERS_SKIP_THE_BLIT,
                 "in frame {frame} the blit of view {} is {}",
                 view.name,
                 view.present
@@ -191,7 +193,7 @@ impl Deliveries {
             .find_map(|subscriber| Some((subscriber.slot.name(), subscriber.due.front()?.number)))
         {
             Some((name, number)) => Err(Broken::new(
-                ENDS_ONCE,
+                rules::EACH_REQUEST_ENDS_ONCE,
                 format_args!("{when}, and frame {number} of view {name} has not ended"),
             )),
             None => Ok(()),

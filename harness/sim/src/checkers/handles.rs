@@ -9,6 +9,7 @@ use viewproof_core::plan::{FramePlan, Handle, ImageId, Source};
 
 use crate::broken::{Broken, Checked, check};
 use crate::log::Log;
+use crate::rules;
 
 /// What the current device holds.
 pub(crate) type Handles = Rc<RefCell<BTreeSet<Handle>>>;
@@ -29,12 +30,12 @@ impl Watched {
     fn check(&self, plan: &FramePlan) -> Checked {
         let live = &mut *self.live.borrow_mut();
         for made in plan.creations.iter().map(|creation| creation.handle()) {
-            check!(live.insert(made), "handles-are-live", "{made} is made twice");
+            check!(live.insert(made), rules::HANDLES_ARE_LIVE, "{made} is made twice");
         }
         let exists = |handle: Handle| {
             check!(
                 live.contains(&handle),
-                "handles-are-live",
+                rules::HANDLES_ARE_LIVE,
                 "a plan uses {handle}, which the device does not hold"
             );
             Ok(())
@@ -63,7 +64,7 @@ impl Watched {
     }
 
     fn blame(&self, result: Result<(), BackendError>) -> Result<(), BackendError> {
-        result.inspect_err(|error| self.log.note(Err(Broken::new("the-device-takes-every-plan", error))))
+        result.inspect_err(|error| self.log.note(Err(Broken::new(rules::THE_DEVICE_TAKES_EVERY_PLAN, error))))
     }
 }
 

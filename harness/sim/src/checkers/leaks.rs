@@ -5,8 +5,7 @@ use viewproof_core::stream::TIMEOUT_TICKS;
 use crate::broken::{Checked, check};
 use crate::product::props::Slot;
 use crate::product::{Simulation, Step};
-
-const RULE: &str = "nothing-leaks";
+use crate::rules;
 
 pub(crate) fn check(simulation: &mut Simulation) -> Checked {
     if simulation.world.client.is_some() {
@@ -21,11 +20,16 @@ pub(crate) fn check(simulation: &mut Simulation) -> Checked {
         }
     }
     let atlases = simulation.world.client.as_ref().map_or(0, |client| client.loaded_atlases());
-    check!(atlases == 0, RULE, "{atlases} atlases outlive their views");
+    check!(atlases == 0, rules::NOTHING_LEAKS, "{atlases} atlases outlive their views");
     let chunks = simulation.world.server.loaded_chunks();
-    check!(chunks == 0, RULE, "the server keeps {chunks} chunks for no camera");
+    check!(chunks == 0, rules::NOTHING_LEAKS, "the server keeps {chunks} chunks for no camera");
     simulation.shutdown()?;
     let left: Vec<String> = simulation.handles.borrow().iter().map(ToString::to_string).collect();
-    check!(left.is_empty(), RULE, "after shutdown the device still holds {}", left.join(", "));
+    check!(
+        left.is_empty(),
+        rules::NOTHING_LEAKS,
+        "after shutdown the device still holds {}",
+        left.join(", ")
+    );
     Ok(())
 }

@@ -17,6 +17,7 @@ use crate::marks::Mark;
 use crate::product::facts::{Facts, Land, View};
 use crate::product::props::{Hue, Look, RADIUS_CHUNKS, Shape, Slot};
 use crate::product::{Drawing, Opener};
+use crate::rules;
 
 /// After this many frames of a whole world, every entity has glided to where the server has it.
 pub(crate) const GLIDE_FRAMES: u32 = ENTITY_INTERVAL_TICKS as u32 + 2;
@@ -40,17 +41,15 @@ impl Expected {
         };
         mark.into_iter().for_each(|mark| log.reach(mark));
         log.digest(actual.pixels().as_flattened());
-        let is_wrong = |(index, pixel): &(usize, &[u8; 4])| match self {
-            Self::Loading(hue) => !hue.allows(**pixel),
-            _ => expected.is_some_and(|expected| expected.pixels()[*index] != **pixel),
+        let rule = if expected.is_some() {
+            rules::PIXELS_MATCH_THE_VIEW_ALONE
+        } else {
+            rules::DIMENSIONS_STAY_APART
         };
-        let mut wrong = actual.pixels().iter().enumerate().filter(is_wrong);
-        let Some((first, _)) = wrong.next() else { return Ok(()) };
-        let (count, width) = (1 + wrong.count(), actual.size().width() as usize);
-        let rule = if expected.is_some() { "pixels-match-the-view-alone" } else { "dimensions-stay-apart" };
-        let message =
-            format!("{frame} has {count} wrong pixels, the first at ({}, {})", first % width, first / width);
-        Err(Box::new(Broken { rule, message, expected: expected.cloned(), actual: Some(actual) }))
+        Broken::in_pixels(rule, frame, (actual, expected), |[x, y], pixel| match self {
+            Self::Loading(hue) => !hue.allows(pixel),
+            _ => expected.is_some_and(|expected| expected.get(x, y) != Some(pixel)),
+        })
     }
 }
 

@@ -9,6 +9,7 @@ use crate::marks::Mark;
 use crate::product::facts::Facts;
 use crate::product::props::Slot;
 use crate::product::steps::Update;
+use crate::rules;
 
 pub(crate) struct Drawn {
     pub slot: Slot,
@@ -42,7 +43,7 @@ pub(crate) fn check_order(due: &[Drawn], report: &FrameReport) -> Checked {
     let names = || report.views.iter().map(|view| &*view.name).collect::<Vec<_>>();
     check!(
         due.len() == report.views.len() && due.iter().all(|view| place(view).is_some()),
-        "due-views-draw",
+        rules::DUE_VIEWS_DRAW,
         "frame {} drew {:?}, not {:?}",
         report.frame,
         names(),
@@ -55,7 +56,7 @@ pub(crate) fn check_order(due: &[Drawn], report: &FrameReport) -> Checked {
             || (is_free && first.rank < second.rank);
         check!(
             !must_lead || place(first) <= place(second),
-            "views-draw-in-order",
+            rules::VIEWS_DRAW_IN_ORDER,
             "frame {} drew {:?}",
             report.frame,
             names()

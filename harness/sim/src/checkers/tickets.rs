@@ -10,9 +10,7 @@ use viewproof_world::{Reply, Request, WorldServer};
 use crate::broken::{Checked, check};
 use crate::log::Log;
 use crate::marks::Mark;
-
-const FOLLOW: &str = "tickets-follow-subscriptions";
-const BUDGETS: &str = "budgets-are-kept";
+use crate::rules;
 
 #[derive(Default)]
 struct Camera {
@@ -67,16 +65,20 @@ impl Tickets {
             let least = area.chunk_count().min(TICKETS_PER_TICK * (self.now - camera.opened_tick) as usize);
             check!(
                 tickets >= least,
-                FOLLOW,
+                rules::TICKETS_FOLLOW_SUBSCRIPTIONS,
                 "camera {number} holds {tickets} chunks, and should hold {least} by now"
             );
             let new = tickets.saturating_sub(std::mem::replace(&mut camera.tickets, tickets));
-            check!(new <= TICKETS_PER_TICK, BUDGETS, "camera {number} got {new} tickets in a tick");
+            check!(
+                new <= TICKETS_PER_TICK,
+                rules::BUDGETS_ARE_KEPT,
+                "camera {number} got {new} tickets in a tick"
+            );
             let is_snapshot = |(_, reply): &&(_, Reply)| matches!(reply, Reply::Camera(ToClient { camera, update: Update::Snapshot { .. }, .. }) if *camera == id);
             let snapshots = replies.iter().filter(is_snapshot).count();
             check!(
                 snapshots <= SNAPSHOTS_PER_TICK,
-                BUDGETS,
+                rules::BUDGETS_ARE_KEPT,
                 "camera {number} got {snapshots} snapshots in a tick"
             );
             held += tickets;
@@ -88,11 +90,15 @@ impl Tickets {
         log.reach_if(granted > chunks, Mark::ChunkShared);
         check!(
             granted == held,
-            FOLLOW,
+            rules::TICKETS_FOLLOW_SUBSCRIPTIONS,
             "the server has {} tickets that no subscription covers",
             granted - held
         );
-        check!(loaded == chunks, FOLLOW, "{loaded} chunks are loaded, and {chunks} have tickets");
+        check!(
+            loaded == chunks,
+            rules::TICKETS_FOLLOW_SUBSCRIPTIONS,
+            "{loaded} chunks are loaded, and {chunks} have tickets"
+        );
         Ok(())
     }
 }

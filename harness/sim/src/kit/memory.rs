@@ -11,8 +11,8 @@ use super::Placement;
 use super::resources::{Call, Resources};
 use crate::broken::{Checked, Valid, check};
 use crate::log::Log;
+use crate::rules;
 
-const TAKES: &str = "the-device-takes-every-call";
 const LARGEST_BUFFER_BYTES: usize = 64 << 20;
 /// No snapshot has this byte, so storage that was never written shows.
 const UNWRITTEN: u8 = 0;
@@ -49,7 +49,9 @@ impl State {
     fn bytes(&mut self, buffer: u64) -> Result<Bytes, Fault> {
         match self.resources.get(buffer)? {
             Resource::Buffer(bytes) => Ok(bytes.clone()),
-            Resource::Fence(_) => Err(self.resources.misuse(TAKES, "a fence is used as a buffer")),
+            Resource::Fence(_) => {
+                Err(self.resources.misuse(rules::THE_DEVICE_TAKES_EVERY_CALL, "a fence is used as a buffer"))
+            }
         }
     }
 
@@ -69,7 +71,7 @@ impl State {
             let wrong = (0..snapshot.len()).find(|&index| found.get(index) != Some(&snapshot[index]));
             check!(
                 wrong.is_none(),
-                "draws-read-their-snapshot",
+                rules::DRAWS_READ_THEIR_SNAPSHOT,
                 "draw {} found another value in byte {} of {}",
                 self.finished_draws,
                 wrong.unwrap_or(0),
@@ -107,8 +109,10 @@ impl UploadDevice for Memory {
     fn create_buffer(&mut self, size_bytes: usize) -> Result<u64, Fault> {
         let resources = &mut self.0.borrow_mut().resources;
         if size_bytes > LARGEST_BUFFER_BYTES {
-            return Err(resources
-                .misuse("memory-is-bounded", format_args!("it asks for a buffer of {size_bytes} bytes")));
+            return Err(resources.misuse(
+                rules::MEMORY_IS_BOUNDED,
+                format_args!("it asks for a buffer of {size_bytes} bytes"),
+            ));
         }
         resources.create(Call::Allocation, Resource::Buffer(Rc::new(vec![UNWRITTEN; size_bytes].into())))
     }
@@ -122,7 +126,7 @@ impl UploadDevice for Memory {
             let message = format_args!(
                 "a write of {length} bytes at {offset_bytes} is past the end, or not aligned to 4"
             );
-            return Err(state.resources.misuse(TAKES, message));
+            return Err(state.resources.misuse(rules::THE_DEVICE_TAKES_EVERY_CALL, message));
         };
         state.resources.attempt(Call::Write).map(|()| range.copy_from_slice(bytes))
     }
@@ -138,7 +142,9 @@ impl UploadDevice for Memory {
         let State { resources, finished_draws, .. } = &mut *self.0.borrow_mut();
         match *resources.get(*fence)? {
             Resource::Fence(draws) => resources.attempt(Call::Poll).map(|()| draws <= *finished_draws),
-            Resource::Buffer(_) => Err(resources.misuse(TAKES, "a buffer is used as a fence")),
+            Resource::Buffer(_) => {
+                Err(resources.misuse(rules::THE_DEVICE_TAKES_EVERY_CALL, "a buffer is used as a fence"))
+            }
         }
     }
 

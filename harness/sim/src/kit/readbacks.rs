@@ -14,9 +14,9 @@ use crate::Canary;
 use crate::broken::{Broken, Checked, Valid, check};
 use crate::log::Log;
 use crate::product::Drawing;
-use crate::script::{Maker, Script, Subject, any_of, steps, swarm};
+use crate::rules;
+use crate::script::{Maker, Script, Subject, any_of, counted, spelt, steps, swarm};
 
-const ENDS_ONCE: &str = "each-request-ends-once";
 const MOST_BUFFERS: usize = 64;
 
 /// Takes a frame's number, and how its request ended.
@@ -60,7 +60,7 @@ impl ReadbackDevice for Copier {
         let State { resources, latency_ticks, jitter_ticks } = &mut *self.0.borrow_mut();
         if resources.get(*buffer)?.copy.is_some() {
             return Err(resources.misuse(
-                "the-device-takes-every-call",
+                rules::THE_DEVICE_TAKES_EVERY_CALL,
                 format_args!("frame {frame} is copied into a busy buffer"),
             ));
         }
@@ -76,16 +76,18 @@ impl ReadbackDevice for Copier {
 }
 
 steps! {
-    Frames { count: u8 },
-    Resize { last_column: u8 },
+    Frames { count: u8 } => format!("read back {}", counted(count, "frame")),
+    Resize { last_column: u8 } =>
+        format!("make the picture {} wide", counted(usize::from(last_column) + 1, "pixel")),
     /// Whether the consumer lets a full queue drop frames.
-    Hurry { drops: bool },
-    DelayDevice { ticks: u8 },
-    ShuffleReadbacks { ticks: u8 },
-    StickFences { ticks: u8 },
+    Hurry { drops: bool } => if drops { "let a full queue drop frames" } else { "let a full queue wait" },
+    DelayDevice { ticks: u8 } => format!("let the device run its work {} late", counted(ticks, "tick")),
+    ShuffleReadbacks { ticks: u8 } =>
+        format!("let each readback come up to {} later, in any order", counted(ticks, "tick")),
+    StickFences { ticks: u8 } => format!("let no fence signal for {}", counted(ticks, "tick")),
     /// A write is the start of a copy.
-    Refuse { call: Call },
-    LoseDevice {},
+    Refuse { call: Call } => format!("let the device's next {} fail", spelt(call)),
+    LoseDevice {} => "lose the device",
 }
 
 impl Script for Step {
@@ -130,22 +132,27 @@ struct Requests {
 
 impl Requests {
     fn end(&mut self, frame: u64, readout: &Readout<'_>, faults: u64) -> Checked {
-        let unknown = || Broken::new(ENDS_ONCE, format_args!("frame {frame} ended, and is not waiting"));
+        let unknown = || {
+            Broken::new(
+                rules::EACH_REQUEST_ENDS_ONCE,
+                format_args!("frame {frame} ended, and is not waiting"),
+            )
+        };
         let (size, may_drop) = self.open.remove(&frame).ok_or_else(unknown)?;
         let has_cause = match readout {
             Readout::Pixels(pixels) => {
                 let last = std::mem::replace(&mut self.last_delivered, frame);
-                check!(last < frame, "frames-arrive-in-order", "frame {frame} came after frame {last}");
+                check!(last < frame, rules::FRAMES_ARRIVE_IN_ORDER, "frame {frame} came after frame {last}");
                 let (expected, actual) = (picture_of(frame, size), pixels.to_picture());
-                if actual != expected {
-                    let message = format!("frame {frame} came with other pixels, or in another size");
-                    return Err(Box::new(Broken {
-                        rule: "frames-have-their-own-pixels",
-                        message,
-                        expected: Some(expected),
-                        actual: Some(actual),
-                    }));
-                }
+                let rule = rules::FRAMES_HAVE_THEIR_OWN_PIXELS;
+                check!(
+                    actual.size() == size,
+                    rule,
+                    "frame {frame} came as {}, and was {size}",
+                    actual.size()
+                );
+                let is_wrong = |[x, y]: [u32; 2], pixel| expected.get(x, y) != Some(pixel);
+                Broken::in_pixels(rule, format_args!("frame {frame}"), (actual, Some(&expected)), is_wrong)?;
                 true
             }
             Readout::Dropped => may_drop && !self.open.is_empty(),
@@ -155,7 +162,7 @@ impl Requests {
                 self.failures <= faults
             }
         };
-        check!(has_cause, "frames-are-missed-only-with-cause", "frame {frame} ended as {readout:?}");
+        check!(has_cause, rules::FRAMES_ARE_MISSED_ONLY_WITH_CAUSE, "frame {frame} ended as {readout:?}");
         Ok(())
     }
 }
@@ -201,7 +208,7 @@ impl Run<'_> {
     fn check_ended(&self, when: &str) -> Checked {
         let first = self.requests.open.keys().next();
         first.map_or(Ok(()), |frame| {
-            Err(Broken::new(ENDS_ONCE, format_args!("{when}, and frame {frame} has not")))
+            Err(Broken::new(rules::EACH_REQUEST_ENDS_ONCE, format_args!("{when}, and frame {frame} has not")))
         })
     }
 
@@ -256,10 +263,10 @@ impl Run<'_> {
             let may_wait = self.requests.open.remove(&frame).is_some()
                 && when_full == WhenFull::Wait
                 && !self.requests.open.is_empty();
-            check!(may_wait, "frames-are-missed-only-with-cause", "frame {frame} was told to wait");
+            check!(may_wait, rules::FRAMES_ARE_MISSED_ONLY_WITH_CAUSE, "frame {frame} was told to wait");
         }
         let buffers = self.copier.0.borrow().resources.live.len();
-        check!(buffers <= MOST_BUFFERS, "memory-is-bounded", "it holds {buffers} buffers");
+        check!(buffers <= MOST_BUFFERS, rules::MEMORY_IS_BOUNDED, "it holds {buffers} buffers");
         Ok(())
     }
 }

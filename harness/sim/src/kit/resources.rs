@@ -8,6 +8,7 @@ use viewproof_core::Fault;
 
 use crate::broken::{Broken, Checked, check};
 use crate::log::Log;
+use crate::rules;
 
 /// A kind of device call. Each device has some of them.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -61,7 +62,7 @@ impl<T> Resources<T> {
     pub fn get(&mut self, id: u64) -> Result<&mut T, Fault> {
         if !self.live.contains_key(&id) {
             return Err(
-                self.misuse("handles-are-live", format_args!("resource {id} is used after its release"))
+                self.misuse(rules::HANDLES_ARE_LIVE, format_args!("resource {id} is used after its release"))
             );
         }
         Ok(self.live.get_mut(&id).expect("it is live"))
@@ -70,9 +71,8 @@ impl<T> Resources<T> {
     /// The resource is gone even if the call fails.
     pub fn release(&mut self, id: u64) -> Result<(), Fault> {
         if self.live.remove(&id).is_none() {
-            return Err(
-                self.misuse("each-release-is-tried-once", format_args!("resource {id} is released again"))
-            );
+            return Err(self
+                .misuse(rules::EACH_RELEASE_IS_TRIED_ONCE, format_args!("resource {id} is released again")));
         }
         self.attempt(Call::Release)
     }
@@ -80,7 +80,7 @@ impl<T> Resources<T> {
     pub fn check_empty(&self) -> Checked {
         check!(
             self.live.is_empty(),
-            "nothing-leaks",
+            rules::NOTHING_LEAKS,
             "after close the device still holds {} resources",
             self.live.len()
         );

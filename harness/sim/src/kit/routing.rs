@@ -14,9 +14,8 @@ use crate::Canary;
 use crate::broken::{Broken, Checked, Valid, check};
 use crate::log::Log;
 use crate::product::Drawing;
-use crate::script::{Maker, Script, Subject, any_of, steps, swarm};
-
-const CALLED: &str = "open-subscribers-are-called-in-order";
+use crate::rules;
+use crate::script::{Maker, Script, Subject, any_of, counted, spelt, steps, swarm};
 
 /// A subscriber. It takes the frame's number, which counts its view's captures from 1, and the image.
 pub type Callback = Box<dyn FnMut(u64, u64) -> Reaction>;
@@ -136,24 +135,28 @@ impl State {
         self.resources.log.digest_numbers([id.into(), number]);
         let next = self.waiting.pop_front().filter(|_| !self.has_failed);
         let turn = next.map_or("none".into(), |next| format!("subscriber {next}"));
-        check!(next == Some(id), CALLED, "subscriber {id} was called, and {turn} is due");
+        check!(
+            next == Some(id),
+            rules::OPEN_SUBSCRIBERS_ARE_CALLED_IN_ORDER,
+            "subscriber {id} was called, and {turn} is due"
+        );
         let (view, now) = (self.open[&id], self.resources.log.now());
         check!(
             number == self.numbers[&view],
-            "frames-are-numbered",
+            rules::FRAMES_ARE_NUMBERED,
             "frame {} of view {view} came as {number}",
             self.numbers[&view]
         );
         let freed = || {
             Broken::new(
-                "images-outlive-their-delivery",
+                rules::IMAGES_OUTLIVE_THEIR_DELIVERY,
                 format_args!("subscriber {id} got an image that is freed"),
             )
         };
         let Image { size, holds } = *self.resources.live.get(&image).ok_or_else(freed)?;
         check!(
             (size, holds) == (self.size, Some((view, now))),
-            "frames-have-their-own-pixels",
+            rules::FRAMES_HAVE_THEIR_OWN_PIXELS,
             "subscriber {id} got another frame's image"
         );
         Ok(())
@@ -173,12 +176,27 @@ pub(crate) enum Habit {
     Subscribe,
 }
 
+impl Habit {
+    fn words(self, after_calls: u8) -> String {
+        let deed = match self {
+            Self::None => return String::new(),
+            Self::Fail => "fails",
+            Self::CloseItself => "closes itself",
+            Self::CloseNext => "closes the next subscriber",
+            Self::ClosePrevious => "closes the previous subscriber",
+            Self::Subscribe => "adds a subscriber",
+        };
+        format!(", with a callback that {deed} in call {}", usize::from(after_calls) + 1)
+    }
+}
+
 steps! {
-    Subscribe { view: u8, habit: Habit, after_calls: u8 },
+    Subscribe { view: u8, habit: Habit, after_calls: u8 } =>
+        format!("subscribe to view {view}{}", habit.words(after_calls)),
     /// Closes the view's oldest subscriber.
-    Unsubscribe { view: u8 },
-    Publish { view: u8, width: u8 },
-    Refuse { call: Call },
+    Unsubscribe { view: u8 } => format!("close the oldest subscriber of view {view}"),
+    Publish { view: u8, width: u8 } => format!("publish a frame of view {view}, {} wide", counted(width, "pixel")),
+    Refuse { call: Call } => format!("let the device's next {} fail", spelt(call)),
 }
 
 impl Script for Step {
@@ -262,7 +280,7 @@ pub(super) fn run(
         let idle = holders.find(|view| !state.open.values().any(|open| open == view));
         check!(
             idle.is_none(),
-            "storage-goes-with-the-last-subscriber",
+            rules::STORAGE_GOES_WITH_THE_LAST_SUBSCRIBER,
             "view {} has an image and no subscriber",
             idle.unwrap_or(0)
         );
@@ -291,10 +309,15 @@ fn publish(
         state.open.retain(|_, of| *of != view);
         state.waiting.clear();
     }
-    check!(state.waiting.is_empty(), CALLED, "subscriber {} missed a frame", state.waiting[0]);
+    check!(
+        state.waiting.is_empty(),
+        rules::OPEN_SUBSCRIBERS_ARE_CALLED_IN_ORDER,
+        "subscriber {} missed a frame",
+        state.waiting[0]
+    );
     check!(
         state.captures <= is_due.into(),
-        "subscribers-share-one-capture",
+        rules::SUBSCRIBERS_SHARE_ONE_CAPTURE,
         "one frame of view {view} made {} captures",
         state.captures
     );

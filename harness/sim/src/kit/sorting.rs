@@ -12,7 +12,8 @@ use crate::Canary;
 use crate::broken::{Checked, check};
 use crate::log::Log;
 use crate::product::Drawing;
-use crate::script::{Maker, Script, Subject, any_of, steps, swarm};
+use crate::rules;
+use crate::script::{Maker, Script, Subject, any_of, spelt, steps, swarm};
 
 /// Keys are taken modulo this, which keeps the plain model quick.
 const KEYS: u8 = 8;
@@ -54,13 +55,19 @@ pub(crate) enum Mode {
     Disabled,
 }
 
+fn child_of(parent: Option<u8>) -> String {
+    parent.map(|parent| format!(", as a child of {parent}")).unwrap_or_default()
+}
+
 steps! {
     /// A parent counts only if its key is lower, so no viewport is its own ancestor.
-    Set { viewport: u8, role: Role, mode: Mode, parent: Option<u8> },
-    Remove { viewport: u8 },
-    Read { reader: u8, producer: u8, previous_frame: bool },
-    StopReading { reader: u8 },
-    Frame {},
+    Set { viewport: u8, role: Role, mode: Mode, parent: Option<u8> } =>
+        format!("set viewport {viewport}: {}, to update {}{}", spelt(role), spelt(mode), child_of(parent)),
+    Remove { viewport: u8 } => format!("remove viewport {viewport}"),
+    Read { reader: u8, producer: u8, previous_frame: bool } =>
+        format!("let viewport {reader} show {}viewport {producer}", if previous_frame { "the previous frame of " } else { "" }),
+    StopReading { reader: u8 } => format!("let viewport {reader} show no other"),
+    Frame {} => "draw a frame",
 }
 
 fn key(dice: &mut Rng) -> u8 {
@@ -205,7 +212,7 @@ fn check_frame(all: &[Active], order: &[u32]) -> Checked {
     let keys: Vec<u32> = due.iter().map(|active| active.key).collect();
     check!(
         keys.len() == order.len() && keys.iter().all(|key| order.contains(key)),
-        "due-views-draw",
+        rules::DUE_VIEWS_DRAW,
         "it drew {order:?}, and {keys:?} are due"
     );
 
@@ -249,7 +256,7 @@ fn check_frame(all: &[Active], order: &[u32]) -> Checked {
         let follower = older + newer - leader;
         check!(
             place(leader) < place(follower),
-            "views-draw-in-order",
+            rules::VIEWS_DRAW_IN_ORDER,
             "it drew {order:?}, and {leader} must precede {follower}: {why}"
         );
     }

@@ -12,7 +12,8 @@ use crate::Canary;
 use crate::broken::{Checked, Valid, check};
 use crate::log::Log;
 use crate::product::Drawing;
-use crate::script::{Maker, Script, Subject, any_of, steps, swarm};
+use crate::rules;
+use crate::script::{Maker, Script, Subject, any_of, counted, spelt, steps, swarm};
 
 const CALM_FRAMES: u32 = 32;
 
@@ -48,13 +49,15 @@ pub trait Uploader {
 
 steps! {
     /// With `changing`, each frame changes one element.
-    Frames { count: u8, changing: bool },
-    Change { first: u8, count: u8 },
+    Frames { count: u8, changing: bool } =>
+        format!("draw {}{}", counted(count, "frame"), if changing { ", and change an element in each" } else { "" }),
+    Change { first: u8, count: u8 } => format!("change {}, from number {first}", counted(count, "element")),
     /// Both count from 0, for one element of one byte.
-    Reshape { last_element: u8, last_byte: u8 },
-    DelayDevice { ticks: u8 },
-    StickFences { ticks: u8 },
-    Refuse { call: Call },
+    Reshape { last_element: u8, last_byte: u8 } =>
+        format!("make it {} of {}", counted(usize::from(last_element) + 1, "element"), counted(usize::from(last_byte) + 1, "byte")),
+    DelayDevice { ticks: u8 } => format!("let the device run its work {} late", counted(ticks, "tick")),
+    StickFences { ticks: u8 } => format!("let no fence signal for {}", counted(ticks, "tick")),
+    Refuse { call: Call } => format!("let the device's next {} fail", spelt(call)),
 }
 
 impl Script for Step {
@@ -191,7 +194,7 @@ impl Run<'_> {
         let (earlier, later) = (peak()?, peak()?);
         check!(
             later <= earlier,
-            "memory-is-bounded",
+            rules::MEMORY_IS_BOUNDED,
             "on a prompt device it grew from {earlier} to {later} bytes in {CALM_FRAMES} frames"
         );
         self.memory.0.borrow_mut().resources.refusals = refusals;

@@ -15,6 +15,7 @@ use crate::checkers::pixels::Pixels;
 use crate::checkers::schedule::{self, Drawn};
 use crate::log::Log;
 use crate::marks::Mark;
+use crate::rules;
 
 pub(crate) struct Books {
     pub facts: Facts,
@@ -62,7 +63,7 @@ impl Books {
     pub fn plan(&mut self, host_frame: u64, seconds: f64, is_ready: impl Fn(ViewId) -> bool) -> Checked {
         check!(
             self.deferred == 0,
-            "changes-apply-from-the-next-frame",
+            rules::CHANGES_APPLY_FROM_THE_NEXT_FRAME,
             "frame {host_frame} lacks a callback's change"
         );
         self.drawn.clear();
@@ -102,13 +103,13 @@ impl Books {
                 // A callback may resize a view that has closed since.
                 Problem::ViewFailed(..) | Problem::ChangeRefused(_) => {}
                 other => {
-                    check!(false, "failures-are-reported", "nothing caused this: {other}");
+                    check!(false, rules::FAILURES_ARE_REPORTED, "nothing caused this: {other}");
                 }
             }
         }
         check!(
             self.unreported_failures == 0,
-            "failures-are-reported",
+            rules::FAILURES_ARE_REPORTED,
             "a callback failed, and the report is silent"
         );
         for slot in Slot::ALL {
@@ -117,7 +118,7 @@ impl Books {
                 (camera.is_some_and(|camera| camera.is_alive()), self.facts.views.contains_key(&slot));
             check!(
                 is == should,
-                "views-end-only-with-cause",
+                rules::VIEWS_END_ONLY_WITH_CAUSE,
                 "view {} is {}",
                 slot.name(),
                 if is { "still open" } else { "closed" }

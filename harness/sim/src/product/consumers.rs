@@ -31,6 +31,15 @@ pub(crate) enum Consumer {
 impl Consumer {
     pub const ALL: [Self; 5] = [Self::Patient, Self::Hasty, Self::Hasty, Self::Borrower, Self::Offscreen];
 
+    pub fn words(self) -> &'static str {
+        match self {
+            Self::Patient => "for every frame's pixels",
+            Self::Hasty => "for pixels that may be dropped",
+            Self::Borrower => "to borrow its image",
+            Self::Offscreen => "to take its image in place of the screen",
+        }
+    }
+
     pub fn reads_pixels(self) -> bool {
         matches!(self, Self::Patient | Self::Hasty)
     }
@@ -61,6 +70,20 @@ impl Reaction {
         Self::ResizeView,
         Self::Subscribe,
     ];
+
+    pub fn words(self, after_calls: u8) -> String {
+        let deed = match self {
+            Self::None => return String::new(),
+            Self::Fail => "fails",
+            Self::Dawdle => "is slow",
+            Self::CloseItself => "closes itself",
+            Self::ClosePeers => "closes the other subscribers",
+            Self::CloseView => "closes the view",
+            Self::ResizeView => "resizes the view",
+            Self::Subscribe => "adds a subscriber",
+        };
+        format!(", with a callback that {deed} in call {}", usize::from(after_calls) + 1)
+    }
 }
 
 pub(super) struct Listener {

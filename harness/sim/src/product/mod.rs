@@ -31,6 +31,7 @@ use crate::checkers::{convergence, leaks};
 use crate::device::{Blank, Device, Weather};
 use crate::log::Log;
 use crate::marks::Mark;
+use crate::rules;
 use crate::script::{Script, Subject};
 
 pub(crate) type Opener = Rc<dyn Fn() -> Result<Box<dyn Backend>, Fault>>;
@@ -138,7 +139,7 @@ impl Simulation {
                 self.log.reach(Mark::FrameStalled);
                 check!(
                     is_stuck,
-                    "each-request-ends-once",
+                    rules::EACH_REQUEST_ENDS_ONCE,
                     "a frame waits for a readback that will never end"
                 );
                 Ok(())

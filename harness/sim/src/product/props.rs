@@ -2,6 +2,7 @@
 //!
 //! All but the blocks have as much red as blue. So a pixel's hue tells which dimension is in it.
 
+use std::fmt;
 use std::sync::{Arc, LazyLock};
 
 use serde::{Deserialize, Serialize};
@@ -33,6 +34,14 @@ impl Spot {
     }
 }
 
+impl fmt::Display for Spot {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (DVec3 { x, y, z }, yaw) = (self.pose().position, self.0[3]);
+        write!(f, "({x}, {y}, {z})")?;
+        if yaw == 0 { Ok(()) } else { write!(f, " turned {yaw}°") }
+    }
+}
+
 /// A view's name.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -43,6 +52,12 @@ pub(crate) enum Slot {
     C,
     /// The player's.
     Main,
+}
+
+impl fmt::Display for Slot {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{:?}", self.name())
+    }
 }
 
 impl Slot {
@@ -69,6 +84,16 @@ pub(crate) enum Look {
 }
 
 impl Look {
+    pub fn words(self) -> &'static str {
+        match self {
+            Self::Plain => "with no effect",
+            Self::Sorted => "with sorted transparency",
+            Self::Taa => "with TAA",
+            Self::Msaa => "with MSAA",
+            Self::Shadows => "with shadows",
+        }
+    }
+
     pub fn transparency(self) -> Transparency {
         if self == Self::Sorted { Transparency::Sorted } else { Transparency::Layers }
     }

@@ -7,7 +7,7 @@ use super::consumers::{Consumer, Reaction};
 use super::props::{Hue, Look, Shape, Slot, Spot};
 use crate::device::Work;
 use crate::network::Quality;
-use crate::script::{Maker, any_of, steps, swarm};
+use crate::script::{Maker, any_of, counted, spelt, steps, swarm};
 
 /// What keeps a model out of a view.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -22,6 +22,18 @@ pub(crate) enum Gate {
     MarkedBy(Slot),
 }
 
+impl Gate {
+    fn words(self, model: u8) -> String {
+        match self {
+            Self::None => format!("show model {model} in every view"),
+            Self::SwitchedOff => format!("switch model {model} off"),
+            Self::Hidden => format!("hide model {model}"),
+            Self::Within(limit) => format!("show model {model} only within {}", counted(limit, "unit")),
+            Self::MarkedBy(view) => format!("show model {model} only in view {view}, whose host marks it"),
+        }
+    }
+}
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Update {
@@ -33,47 +45,51 @@ pub(crate) enum Update {
 }
 
 steps! {
-    Frames { count: u8 },
+    Frames { count: u8 } => format!("draw {}", counted(count, "frame")),
 
-    Mount { model: u8, shape: Shape, at: Spot },
-    Unmount { model: u8 },
-    Move { model: u8, to: Spot },
-    Gate { model: u8, by: Gate },
+    Mount { model: u8, shape: Shape, at: Spot } => format!("mount model {model}, the {}, at {at}", spelt(shape)),
+    Unmount { model: u8 } => format!("unmount model {model}"),
+    Move { model: u8, to: Spot } => format!("move model {model} to {to}"),
+    Gate { model: u8, by: Gate } => by.words(model),
 
     /// With one patient subscriber.
-    Open { view: Slot, look: Look, at: Spot },
-    Close { view: Slot },
-    Pause { view: Slot },
-    Resume { view: Slot },
-    Resize { view: Slot, width: u8, height: u8 },
-    Aim { view: Slot, from: Spot },
-    Follow { view: Slot, model: u8 },
-    Update { view: Slot, mode: Update },
+    Open { view: Slot, look: Look, at: Spot } => format!("open view {view} at {at}, {}", look.words()),
+    Close { view: Slot } => format!("close view {view}"),
+    Pause { view: Slot } => format!("pause view {view}"),
+    Resume { view: Slot } => format!("resume view {view}"),
+    Resize { view: Slot, width: u8, height: u8 } => format!("resize view {view} to {width}x{height}"),
+    Aim { view: Slot, from: Spot } => format!("move the camera of view {view} to {from}"),
+    Follow { view: Slot, model: u8 } => format!("let view {view} follow model {model}"),
+    Update { view: Slot, mode: Update } => format!("set view {view} to update: {}", spelt(mode)),
     /// Only an earlier slot can be shown, so there are no cycles.
-    Inset { view: Slot, shows: Slot },
-    ToFront { view: Slot },
-    FailHook { view: Slot },
-    SwitchWorld {},
+    Inset { view: Slot, shows: Slot } => format!("show view {shows} inside view {view}"),
+    ToFront { view: Slot } => format!("bring view {view} to the front"),
+    FailHook { view: Slot } => format!("let the hook of view {view} fail"),
+    SwitchWorld {} => "switch to another world",
 
-    Subscribe { view: Slot, consumer: Consumer, reaction: Reaction, after_calls: u8 },
+    Subscribe { view: Slot, consumer: Consumer, reaction: Reaction, after_calls: u8 } =>
+        format!("subscribe to view {view}, {}{}", consumer.words(), reaction.words(after_calls)),
     /// Closes the view's oldest subscriber.
-    Unsubscribe { view: Slot },
+    Unsubscribe { view: Slot } => format!("close the oldest subscriber of view {view}"),
 
-    Connect {},
-    Fill { dimension: Hue, at: Spot, with_air: bool },
-    Spawn { entity: u8, dimension: Hue, at: Spot },
-    Despawn { entity: u8 },
-    Travel { view: Slot, to: Hue },
+    Connect {} => "connect to the world's server",
+    Fill { dimension: Hue, at: Spot, with_air: bool } =>
+        format!("{} blocks at {at} in the {} dimension", if with_air { "clear" } else { "place" }, dimension.name()),
+    Spawn { entity: u8, dimension: Hue, at: Spot } =>
+        format!("put entity {entity} at {at} in the {} dimension", dimension.name()),
+    Despawn { entity: u8 } => format!("remove entity {entity}"),
+    Travel { view: Slot, to: Hue } => format!("send view {view} to the {} dimension", to.name()),
 
-    DelayDevice { ticks: u8 },
-    ShuffleReadbacks { ticks: u8 },
-    StickFences { ticks: u8 },
-    Refuse { work: Work },
-    LoseDevice { after_calls: u8 },
-    Network { quality: Quality },
-    Partition { ticks: u16 },
-    DelayJobs { ticks: u8 },
-    Disconnect {},
+    DelayDevice { ticks: u8 } => format!("let the device run its work {} late", counted(ticks, "tick")),
+    ShuffleReadbacks { ticks: u8 } =>
+        format!("let each readback come up to {} later, in any order", counted(ticks, "tick")),
+    StickFences { ticks: u8 } => format!("let no fence signal for {}", counted(ticks, "tick")),
+    Refuse { work: Work } => format!("let the device's next {} fail", spelt(work)),
+    LoseDevice { after_calls: u8 } => format!("lose the device after {}", counted(after_calls, "more call")),
+    Network { quality: Quality } => format!("let the network {quality}"),
+    Partition { ticks: u16 } => format!("cut the network for {}", counted(ticks, "tick")),
+    DelayJobs { ticks: u8 } => format!("let workers finish up to {} late", counted(ticks, "tick")),
+    Disconnect {} => "disconnect from the world's server",
 }
 
 fn slot(dice: &mut Rng) -> Slot {

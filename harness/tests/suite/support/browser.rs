@@ -8,7 +8,7 @@ use base64::Engine;
 use serde_json::{Value, json};
 
 /// Only a page that is broken takes this long.
-const PATIENCE: Duration = Duration::from_secs(120);
+const PATIENCE: Duration = Duration::from_secs(60);
 /// Chromium reads descriptor 3 and writes 4, and will not run as root with its sandbox.
 const LAUNCH: &str =
     r#"[ "$(id -u)" = 0 ] && set -- --no-sandbox "$@"; exec chromium "$@" 3<&0 4>&1 </dev/null >/dev/null"#;
@@ -88,22 +88,67 @@ impl Browser {
         ));
     }
 
+    pub fn text(&mut self, selector: &str) -> String {
+        let text = self.eval(&format!("document.querySelector({}).innerText", json!(selector)));
+        text.as_str().unwrap_or_default().into()
+    }
+
     pub fn type_keys(&mut self, keys: &str) {
         for letter in keys.chars() {
-            let key = if letter == '\r' { "Enter".into() } else { letter.to_string() };
-            self.call("Input.dispatchKeyEvent", json!({ "type": "keyDown", "key": key, "text": letter }));
-            self.call("Input.dispatchKeyEvent", json!({ "type": "keyUp", "key": key }));
+            self.key_down(letter, false);
+            self.call("Input.dispatchKeyEvent", json!({ "type": "keyUp", "key": letter }));
         }
     }
 
-    /// Moves the mouse to a point of an element, given as shares of its width and height.
-    pub fn point_at(&mut self, selector: &str, [across, down]: [f64; 2]) {
+    /// With `is_repeat`, as the keyboard sends it again while it is held.
+    pub fn key_down(&mut self, letter: char, is_repeat: bool) {
+        let (key, code) = match letter {
+            '\r' => ("Enter".into(), 13),
+            '\x1b' => ("Escape".into(), 27),
+            _ => (letter.to_string(), 0),
+        };
+        let event = json!({
+            "type": "keyDown", "key": key, "text": letter, "windowsVirtualKeyCode": code, "autoRepeat": is_repeat,
+        });
+        self.call("Input.dispatchKeyEvent", event);
+    }
+
+    /// `event` has the protocol's keys. The point is given as shares of the element's width and height.
+    pub fn mouse(&mut self, selector: &str, [across, down]: [f64; 2], mut event: Value) {
         let script = format!(
             "(b => [b.x + {across} * b.width, b.y + {down} * b.height])(document.querySelector({}).getBoundingClientRect())",
             json!(selector)
         );
         let at = self.eval(&script);
-        self.call("Input.dispatchMouseEvent", json!({ "type": "mouseMoved", "x": at[0], "y": at[1] }));
+        (event["x"], event["y"]) = (at[0].clone(), at[1].clone());
+        self.call("Input.dispatchMouseEvent", event);
+    }
+
+    pub fn point_at(&mut self, selector: &str, point: [f64; 2]) {
+        self.mouse(selector, point, json!({ "type": "mouseMoved" }));
+    }
+
+    /// The second click of a double click has the count 2.
+    pub fn click(&mut self, selector: &str, count: u32) {
+        for kind in ["mousePressed", "mouseReleased"] {
+            self.mouse(selector, [0.5; 2], json!({ "type": kind, "button": "left", "clickCount": count }));
+        }
+    }
+
+    pub fn drag(&mut self, selector: &str, from: [f64; 2], to: [f64; 2]) {
+        for (kind, point) in [("mousePressed", from), ("mouseMoved", to), ("mouseReleased", to)] {
+            self.mouse(selector, point, json!({ "type": kind, "button": "left", "clickCount": 1 }));
+        }
+    }
+
+    pub fn resize(&mut self, width: u32, height: u32) {
+        let metrics = json!({ "width": width, "height": height, "deviceScaleFactor": 1, "mobile": false });
+        self.call("Emulation.setDeviceMetricsOverride", metrics);
+    }
+
+    pub fn reload(&mut self) {
+        self.eval("window.isOld = true; location.reload()");
+        self.wait_until("!window.isOld && document.readyState == 'complete'");
     }
 
     /// Leaves a picture in cargo's folder for temporary test files, to be looked at.

@@ -6,6 +6,7 @@ pub mod desktop;
 pub mod lagging;
 pub mod late;
 pub mod project;
+pub mod review;
 pub mod scenes;
 pub mod stage;
 

@@ -1,0 +1,210 @@
+//! How two pictures differ: in how many pixels, by how much, and where.
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+use serde::Serialize;
+use viewproof_core::output::Picture;
+use viewproof_core::{Size, counted};
+
+/// Pixels in squares of this side that touch are one region.
+const CELL_SIDE: u32 = 16;
+/// More would hide the picture, so past this the squares grow.
+const MOST_REGIONS: usize = 100;
+/// The colour of a pixel that differs.
+pub const CHANGED: [u8; 4] = [255, 40, 40, 255];
+
+/// The box around some pixels that lie together.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+pub struct Region {
+    left: u32,
+    top: u32,
+    /// Past the last column.
+    right: u32,
+    /// Past the last row.
+    bottom: u32,
+}
+
+impl Region {
+    fn joined(self, other: Self) -> Self {
+        Self {
+            left: self.left.min(other.left),
+            top: self.top.min(other.top),
+            right: self.right.max(other.right),
+            bottom: self.bottom.max(other.bottom),
+        }
+    }
+
+    /// Groups pixels, from the top of the picture down.
+    pub fn around(pixels: impl IntoIterator<Item = [u32; 2]>) -> Vec<Self> {
+        let boxes = pixels.into_iter().map(|[x, y]| Self { left: x, top: y, right: x + 1, bottom: y + 1 });
+        let mut side = CELL_SIDE;
+        let mut cells = Self::in_cells(boxes, side);
+        loop {
+            let regions = Self::connected(cells.clone());
+            if regions.len() <= MOST_REGIONS {
+                return regions;
+            }
+            side *= 2;
+            cells = Self::in_cells(cells.into_values(), side);
+        }
+    }
+
+    /// By each cell's row and column.
+    fn in_cells(boxes: impl Iterator<Item = Self>, side: u32) -> BTreeMap<[u32; 2], Self> {
+        let mut cells = BTreeMap::<_, Self>::new();
+        for one in boxes {
+            let cell = cells.entry([one.top / side, one.left / side]).or_insert(one);
+            *cell = cell.joined(one);
+        }
+        cells
+    }
+
+    /// A flood fill over each cell's eight neighbours.
+    fn connected(mut cells: BTreeMap<[u32; 2], Self>) -> Vec<Self> {
+        let mut regions = Vec::new();
+        while let Some((first, mut region)) = cells.pop_first() {
+            let mut frontier = vec![first];
+            while let Some(cell) = frontier.pop() {
+                let [rows, columns] = cell.map(|at| at.saturating_sub(1)..=at + 1);
+                for neighbour in rows.flat_map(|row| columns.clone().map(move |column| [row, column])) {
+                    if let Some(more) = cells.remove(&neighbour) {
+                        region = region.joined(more);
+                        frontier.push(neighbour);
+                    }
+                }
+            }
+            regions.push(region);
+        }
+        regions
+    }
+}
+
+impl fmt::Display for Region {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (first, last) = ((self.left, self.top), (self.right - 1, self.bottom - 1));
+        if first == last { write!(f, "at {first:?}") } else { write!(f, "from {first:?} to {last:?}") }
+    }
+}
+
+/// How a picture differs from the approved one. Both start at the top left.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Difference {
+    /// The approved picture's, and the new one's.
+    sizes: [Size; 2],
+    /// How many pixels differ. One that only one picture has is among them.
+    pub pixels: usize,
+    /// The most by which any channel differs.
+    pub levels: u8,
+    /// Where the pixels are.
+    pub regions: Vec<Region>,
+}
+
+fn levels_apart(old: Option<[u8; 4]>, new: Option<[u8; 4]>) -> u8 {
+    match (old, new) {
+        (Some(old), Some(new)) => (0..4).map(|channel| old[channel].abs_diff(new[channel])).fold(0, u8::max),
+        (None, None) => 0,
+        _ => u8::MAX,
+    }
+}
+
+fn size_of_both(old: &Picture, new: &Picture) -> Size {
+    let [old, new] = [old.size(), new.size()];
+    Size::new(old.width().max(new.width()), old.height().max(new.height())).expect("each side is a picture's")
+}
+
+impl Difference {
+    /// Counts the pixels with a channel that differs by more than `allowed_levels`.
+    pub fn between(old: &Picture, new: &Picture, allowed_levels: u8) -> Self {
+        let (size, mut pixels, mut levels) = (size_of_both(old, new), 0, 0);
+        let positions = (0..size.height()).flat_map(|y| (0..size.width()).map(move |x| [x, y]));
+        let regions = Region::around(positions.filter(|&[x, y]| {
+            let apart = levels_apart(old.get(x, y), new.get(x, y));
+            levels = levels.max(apart);
+            pixels += usize::from(apart > allowed_levels);
+            apart > allowed_levels
+        }));
+        Self { sizes: [old.size(), new.size()], pixels, levels, regions }
+    }
+
+    /// Whether the two have different sizes.
+    pub fn is_resized(&self) -> bool {
+        self.sizes[0] != self.sizes[1]
+    }
+
+    /// The new picture in dim grey, with each changed pixel in the colour that `mark` gives its position.
+    pub fn picture(old: &Picture, new: &Picture, mark: impl Fn(u32, u32) -> [u8; 4]) -> Picture {
+        Picture::from_fn(size_of_both(old, new), |x, y| match new.get(x, y) {
+            pixel if pixel != old.get(x, y) => mark(x, y),
+            pixel => {
+                let [red, green, blue, _] = pixel.unwrap_or_default();
+                let grey = 24 + red / 8 + green / 4 + blue / 16;
+                [grey, grey, grey, 255]
+            }
+        })
+    }
+}
+
+impl fmt::Display for Difference {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.is_resized() {
+            let [old, new] = self.sizes;
+            return write!(
+                f,
+                "the size has changed: the approved snapshot is {old}, and the new picture is {new}"
+            );
+        }
+        let Some(whole) = self.regions.iter().copied().reduce(Region::joined) else {
+            return f.write_str("no pixel differs from the approved snapshot");
+        };
+        write!(
+            f,
+            "{} {} from the approved snapshot, by up to {}, ",
+            counted(self.pixels, "pixel"),
+            if self.pixels == 1 { "differs" } else { "differ" },
+            counted(self.levels.into(), "level"),
+        )?;
+        match self.regions.len() {
+            1 => whole.fmt(f),
+            count => write!(f, "in {count} regions {whole}"),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn black_but(size: [u32; 2], spots: &[([u32; 2], [u8; 4])]) -> Picture {
+        let at = |x, y| spots.iter().find(|(at, _)| *at == [x, y]).map_or([0, 0, 0, 255], |spot| spot.1);
+        Picture::from_fn(Size::new(size[0], size[1]).expect("it is small"), at)
+    }
+
+    #[test]
+    fn a_difference_says_how_many_how_much_and_where() {
+        let said = |size, spots: &[_], allowed| {
+            Difference::between(&black_but([100, 80], &[]), &black_but(size, spots), allowed).to_string()
+        };
+        let (faint, beside, far) =
+            (([15, 3], [0, 0, 0, 254]), ([16, 4], [0, 9, 0, 255]), ([90, 70], [5, 0, 0, 255]));
+        assert_eq!(
+            said([100, 80], &[faint], 0),
+            "1 pixel differs from the approved snapshot, by up to 1 level, at (15, 3)"
+        );
+        assert!(said([100, 80], &[faint, beside], 0).ends_with("by up to 9 levels, from (15, 3) to (16, 4)"));
+        assert!(said([100, 80], &[faint, beside, far], 1).ends_with("in 2 regions from (16, 4) to (90, 70)"));
+        assert!(said([100, 80], &[faint, far], 5).starts_with("no pixel"));
+        assert!(said([80, 100], &[], 0).ends_with("is 100x80, and the new picture is 80x100"));
+    }
+
+    #[test]
+    fn scattered_pixels_all_lie_in_a_bounded_number_of_regions() {
+        let pixels = Vec::from_iter((0..900).map(|index| [index % 30 * 40, index / 30 * 40]));
+        let regions = Region::around(pixels.iter().copied());
+        let holds = |region: &Region, [x, y]: [u32; 2]| {
+            (region.left..region.right).contains(&x) && (region.top..region.bottom).contains(&y)
+        };
+        assert!(regions.len() <= MOST_REGIONS);
+        assert!(pixels.iter().all(|pixel| regions.iter().any(|region| holds(region, *pixel))));
+    }
+}

@@ -1,0 +1,166 @@
+//! Serves one page on loopback.
+//!
+//! Any site that the user has open can send requests to loopback. So every path starts with a random token,
+//! the `Host` must be the server's own address, and a change must come with the page's own `Origin`.
+
+use std::fmt::Display;
+use std::net::{Ipv4Addr, SocketAddr};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use tiny_http::{Header, Method, Request, Response};
+
+use crate::Error;
+
+const POLICY: &str = "default-src 'self'; img-src 'self' data:; frame-ancestors 'none'";
+/// The files that every page may load.
+const SHARED: [(&str, &str); 3] = [
+    ("live.css", include_str!("live.css")),
+    ("server.js", include_str!("server.js")),
+    ("viewer.js", include_str!("viewer.js")),
+];
+
+pub(crate) struct Reply {
+    status: u16,
+    content_type: &'static str,
+    body: Vec<u8>,
+}
+
+impl Reply {
+    pub fn text(status: u16, message: impl Display) -> Self {
+        Self { status, content_type: "text/plain; charset=utf-8", body: message.to_string().into() }
+    }
+
+    pub fn json(value: serde_json::Value) -> Self {
+        Self { status: 200, content_type: "application/json", body: value.to_string().into() }
+    }
+
+    pub fn png(body: Vec<u8>) -> Self {
+        Self { status: 200, content_type: "image/png", body }
+    }
+
+    pub fn not_found() -> Self {
+        Self::text(404, "there is no such page")
+    }
+
+    pub fn saying(self, message: impl Display) -> Self {
+        Self::text(self.status, message)
+    }
+
+    fn file(name: &str, text: &str) -> Self {
+        let content_type = match name.rsplit_once('.') {
+            Some((_, "css")) => "text/css; charset=utf-8",
+            Some((_, "js")) => "text/javascript; charset=utf-8",
+            _ => "text/html; charset=utf-8",
+        };
+        Self { status: 200, content_type, body: text.into() }
+    }
+}
+
+impl From<Error> for Reply {
+    fn from(error: Error) -> Self {
+        Self::text(500, error)
+    }
+}
+
+/// A page's files and routes. A route is the parts of the path after the token.
+pub(crate) trait Site: Send + Sync + 'static {
+    /// The page itself has an empty name.
+    const FILES: &[(&str, &str)];
+
+    fn get(&self, route: &[&str]) -> Result<Reply, Reply>;
+
+    fn post(&self, route: &[&str]) -> Result<Reply, Reply>;
+}
+
+pub(crate) struct Server {
+    http: tiny_http::Server,
+    address: SocketAddr,
+    token: String,
+    is_done: AtomicBool,
+}
+
+impl Server {
+    /// With port 0 the system picks one.
+    pub fn listen(port: u16) -> Result<Self, Error> {
+        let failed =
+            |cause: &dyn Display| Error::Machine(format!("could not listen on 127.0.0.1:{port}: {cause}"));
+        let http = tiny_http::Server::http((Ipv4Addr::LOCALHOST, port)).map_err(|cause| failed(&cause))?;
+        let address = http.server_addr().to_ip().ok_or_else(|| failed(&"it has no address"))?;
+        let mut random = [0; 16];
+        getrandom::fill(&mut random).map_err(|cause| failed(&cause))?;
+        Ok(Self {
+            http,
+            address,
+            token: format!("{:032x}", u128::from_ne_bytes(random)),
+            is_done: false.into(),
+        })
+    }
+
+    /// The page's address, with its token.
+    pub fn url(&self) -> String {
+        format!("http://{}/{}/", self.address, self.token)
+    }
+
+    /// Answers until the page posts `done`. Each request has a thread, so that a slow one holds up no other.
+    pub fn serve(self, site: &Arc<impl Site>) -> Result<(), Error> {
+        let failed = |cause| Error::Machine(format!("the page's server failed: {cause}"));
+        let server = Arc::new(self);
+        loop {
+            let request = server.http.recv();
+            if server.is_done.load(Ordering::SeqCst) {
+                return Ok(());
+            }
+            let (request, server, site) = (request.map_err(failed)?, server.clone(), site.clone());
+            std::thread::Builder::new().spawn(move || server.respond(request, &*site)).map_err(failed)?;
+        }
+    }
+
+    fn respond<S: Site>(&self, request: Request, site: &S) {
+        let (path, is_post) = (self.trusted_path(&request), *request.method() == Method::Post);
+        let ends = is_post && path == Some("done");
+        let reply = match path {
+            None => Reply::text(
+                403,
+                "Only its own page may ask this server. Open the address that the command printed.",
+            ),
+            Some(_) if ends => Reply::text(200, ""),
+            Some(path) => {
+                let route = Vec::from_iter(path.split('/'));
+                match S::FILES.iter().chain(&SHARED).find(|(name, _)| *name == path) {
+                    _ if is_post => site.post(&route),
+                    Some((name, text)) => Ok(Reply::file(name, text)),
+                    None => site.get(&route),
+                }
+                .unwrap_or_else(|refusal| refusal)
+            }
+        };
+        let headers = [
+            ("Content-Type", reply.content_type),
+            ("Content-Security-Policy", POLICY),
+            ("Cache-Control", "no-store"),
+            ("X-Content-Type-Options", "nosniff"),
+        ];
+        let headers = headers.into_iter().filter_map(|(name, value)| Header::from_bytes(name, value).ok());
+        let response = Response::from_data(reply.body).with_status_code(reply.status);
+        // A browser that hangs up has lost nothing that it still wants.
+        drop(request.respond(headers.fold(response, Response::with_header)));
+        if ends {
+            self.is_done.store(true, Ordering::SeqCst);
+            self.http.unblock();
+        }
+    }
+
+    /// The path after the token, if the request is the page's own.
+    fn trusted_path<'a>(&self, request: &'a Request) -> Option<&'a str> {
+        let header =
+            |name| Some(request.headers().iter().find(|header| header.field.equiv(name))?.value.as_str());
+        // A forwarded port has another number, so only the name is held to loopback.
+        let host = header("Host")?;
+        let is_loopback =
+            ["127.0.0.1", "localhost"].contains(&host.rsplit_once(':').map_or(host, |(name, _)| name));
+        let is_own = header("Origin")
+            .map_or(*request.method() == Method::Get, |origin| origin == format!("http://{host}"));
+        request.url().strip_prefix(&format!("/{}/", self.token)).filter(|_| is_loopback && is_own)
+    }
+}

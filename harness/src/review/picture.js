@@ -1,0 +1,131 @@
+// One snapshot's pictures: loading them, the ways to compare them, and the values under the pointer.
+
+import { counted } from "./list.js";
+import { getJson, getPicture } from "./server.js";
+import { Viewer } from "./viewer.js";
+
+const $ = (selector) => document.querySelector(selector);
+const FLICKER_MS = 450;
+/** Someone who is only passing by does not start a render. */
+const RANGE_DELAY_MS = 400;
+const MOST_KEPT = 4;
+export const MODES = ["beside", "swipe", "flicker", "difference"];
+
+/** By index, which stands for the same pictures for ever. */
+const loaded = new Map();
+let shown = null;
+let mode = MODES[0];
+let flickerShowsNew = false;
+let pointed = null;
+
+export const viewer = new Viewer($("#stage"), $("#loupe"), {
+  onPoint: readOut,
+  onView({ scale, region, regions, showsMarks }) {
+    $("#zoom").textContent = `${Math.round(100 * scale)}%`;
+    $("#region").textContent = region === null ? counted(regions, "region") : `${region + 1} of ${regions}`;
+    $("#marks").ariaPressed = showsMarks;
+  },
+});
+
+async function fetchAll(index) {
+  const change = await getJson(`change/${index}`);
+  const routes = ["old", "new", "difference"];
+  const [old, fresh, difference] = await Promise.all(routes.map((route) => change[route] && getPicture(`${route}/${index}`)));
+  return { index, change, old, fresh, difference };
+}
+
+export function load({ index }) {
+  const loading = loaded.get(index) ?? fetchAll(index);
+  loaded.delete(index);
+  loaded.set(index, loading);
+  if (loaded.size > MOST_KEPT) loaded.delete(loaded.keys().next().value);
+  loading.catch(() => loaded.delete(index));
+  return loading;
+}
+
+/** Takes what `load` gave, or null. */
+export function show(pictures) {
+  shown = pictures;
+  const any = pictures?.difference ?? pictures?.fresh ?? pictures?.old;
+  for (const id of ["#tools", "#readout"]) $(id).hidden = !any;
+  $("#comparing").hidden = !pictures?.difference;
+  if (any) viewer.open({ width: any.width, height: any.height }, pictures.change.difference?.regions ?? []);
+  draw();
+  if (pictures?.difference && !pictures.isJudged) setTimeout(() => shown === pictures && addRange(pictures), RANGE_DELAY_MS);
+}
+
+async function addRange(pictures) {
+  try {
+    const change = await getJson(`judged/${pictures.index}`);
+    if (shown !== pictures) return;
+    if (change.difference.outside_range !== null) pictures.difference = await getPicture(`difference/${pictures.index}`);
+    Object.assign(pictures, { change, isJudged: true });
+  } catch {
+    // The range only adds to what is shown, and the list's own requests report a server that has gone.
+    return;
+  }
+  if (shown !== pictures) return;
+  draw();
+  readOut(pointed);
+}
+
+export function setMode(wanted) {
+  mode = MODES.includes(wanted) ? wanted : mode;
+  for (const button of document.querySelectorAll("[data-mode]")) button.ariaPressed = button.dataset.mode === mode;
+  draw();
+}
+
+function panes({ old, fresh, difference, change }) {
+  const amber = Number.isInteger(change.difference?.outside_range) ? ", and amber is within range" : "";
+  const [before, after, changes] = [
+    { id: "old", caption: "Approved", picture: old },
+    { id: "new", caption: "New", picture: fresh },
+    { id: "difference", caption: `Changes in red${amber}`, picture: difference },
+  ];
+  if (!difference) return [before, after].filter((pane) => pane.picture);
+  return {
+    beside: [before, after, changes],
+    swipe: [{ id: "overlay", caption: "Approved on the left, new on the right. Drag the line.", picture: fresh, under: old }],
+    flicker: [{ ...(flickerShowsNew ? after : before), id: "overlay" }],
+    difference: [changes],
+  }[mode];
+}
+
+function summary({ old, new: fresh, difference, problems }) {
+  if (!difference) {
+    const { width, height } = fresh ?? old ?? {};
+    if (problems.length || !width) return "";
+    return fresh ? `A new picture of ${width}x${height}. None is approved yet.` : "The scene no longer draws this picture.";
+  }
+  const { words, outside_range: outside } = difference;
+  const range = outside === null ? "" : ` ${outside || "None"} ${outside > 1 ? "were" : "was"} outside the allowed range.`;
+  return `${words[0].toUpperCase()}${words.slice(1)}.${range}`;
+}
+
+function draw() {
+  $("#summary").textContent = shown ? summary(shown.change) : "";
+  viewer.show(shown ? panes(shown) : []);
+}
+
+async function readOut(point) {
+  pointed = point;
+  if (!point) {
+    $("#values").textContent = "Point at a pixel for its values. Scroll to zoom, and drag to pan.";
+    return;
+  }
+  const values = await getJson(`pixel/${shown.index}/${point.x}/${point.y}`).catch(() => null);
+  if (pointed !== point || !values) return;
+  const levels = (color) => color.map((level) => String(level).padStart(3)).join(" ");
+  const lines = [
+    ["pixel", `(${point.x}, ${point.y})`],
+    ["approved", values.old && levels(values.old)],
+    ["new", values.new && levels(values.new)],
+    ["allowed", values.allowed?.map(levels).join("  to  ")],
+  ];
+  $("#values").textContent = lines.filter(([, text]) => text).map(([name, text]) => name.padEnd(10) + text).join("\n");
+}
+
+setInterval(() => {
+  flickerShowsNew = !flickerShowsNew;
+  if (mode === "flicker" && shown) viewer.show(panes(shown));
+}, FLICKER_MS);

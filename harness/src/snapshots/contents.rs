@@ -1,0 +1,113 @@
+//! What a snapshot's files held at one moment. A decision maps that to what they should hold.
+
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::io::ErrorKind;
+use std::path::PathBuf;
+use std::time::SystemTime;
+
+use super::{APPROVED, GONE, PENDING, Snapshot};
+use crate::Error;
+use crate::files::{self, LfsPointer};
+
+/// `None` if there is no such file.
+type File = Option<Vec<u8>>;
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub(crate) struct Contents {
+    approved_png: File,
+    approved_header: File,
+    pending_png: File,
+    pending_header: File,
+    gone: File,
+}
+
+impl Snapshot {
+    /// In the order of [`Contents`]' fields.
+    fn paths(&self) -> [PathBuf; 5] {
+        [
+            self.approved_png(),
+            self.header(APPROVED),
+            self.pending_png(),
+            self.header(PENDING),
+            self.header(GONE),
+        ]
+    }
+
+    /// Changes when a file is written, and is cheaper than reading them.
+    pub(crate) fn stamps(&self) -> Vec<Option<(u64, SystemTime)>> {
+        let stamp = |path| std::fs::metadata(path).and_then(|file| Ok((file.len(), file.modified()?))).ok();
+        self.paths().map(stamp).into()
+    }
+}
+
+impl Contents {
+    pub fn of(snapshot: &Snapshot) -> Result<Self, Error> {
+        let [approved_png, approved_header, pending_png, pending_header, gone] =
+            snapshot.paths().map(|path| match std::fs::read(&path) {
+                Err(cause) if cause.kind() == ErrorKind::NotFound => Ok(None),
+                read => read.map(Some).map_err(|cause| Error::in_input(&path, cause)),
+            });
+        Ok(Self {
+            approved_png: approved_png?,
+            approved_header: approved_header?,
+            pending_png: pending_png?,
+            pending_header: pending_header?,
+            gone: gone?,
+        })
+    }
+
+    fn files(&self) -> [&File; 5] {
+        [&self.approved_png, &self.approved_header, &self.pending_png, &self.pending_header, &self.gone]
+    }
+
+    pub fn digest(&self) -> u64 {
+        let mut hasher = DefaultHasher::new();
+        self.hash(&mut hasher);
+        hasher.finish()
+    }
+
+    pub fn approved_png(&self) -> Option<&[u8]> {
+        self.approved_png.as_deref()
+    }
+
+    /// `None` if the scene no longer draws it.
+    pub fn pending_png(&self) -> Option<&[u8]> {
+        self.pending_png.as_deref().filter(|_| self.gone.is_none())
+    }
+
+    pub fn accepted(&self) -> Result<Self, Error> {
+        let refuse = |cause: String| Err(Error::Input(cause));
+        if self.gone.is_some() {
+            return Ok(Self::default());
+        }
+        if let Err(cause) = self.approved_png().map_or(Ok(()), LfsPointer::refuse) {
+            return refuse(format!("the approved picture cannot be compared: {cause}"));
+        }
+        match self.pending_png().map(files::decode) {
+            None => refuse("no picture is pending".into()),
+            Some(Err(cause)) => refuse(format!("the new picture cannot be read: {cause}")),
+            Some(Ok(_)) => Ok(Self {
+                approved_png: self.pending_png.clone(),
+                approved_header: self.pending_header.clone(),
+                ..Self::default()
+            }),
+        }
+    }
+
+    pub fn rejected(&self) -> Self {
+        Self { pending_png: None, pending_header: None, gone: None, ..self.clone() }
+    }
+
+    /// Makes the files, which hold `self`, hold `new`.
+    ///
+    /// All writes come before any removal, so a kill or a full disk loses no picture. A header never lacks its picture.
+    pub fn replace(&self, snapshot: &Snapshot, new: &Self) -> Result<(), Error> {
+        let pairs = snapshot.paths().into_iter().zip(self.files().into_iter().zip(new.files()));
+        let changes =
+            Vec::from_iter(pairs.filter(|(_, (old, new))| old != new).map(|(path, (_, new))| (path, new)));
+        for (path, new) in &changes {
+            new.iter().try_for_each(|bytes| files::write(path, bytes))?;
+        }
+        changes.iter().rev().filter(|(_, new)| new.is_none()).try_for_each(|(path, _)| files::remove(path))
+    }
+}

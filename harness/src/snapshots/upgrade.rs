@@ -1,0 +1,50 @@
+//! Approved snapshots in the first release's two forms that other tools mishandle. Both still open as they are.
+//!
+//! A scene's header had a `source`, so `cargo insta test --unreferenced=delete` would remove it. A test's name was cut
+//! at its first dot, and the rest became part of the picture's extension.
+
+use std::path::PathBuf;
+
+use super::assertion::without_dots;
+use super::{APPROVED, HEADER, Snapshot};
+use crate::{Error, files};
+
+impl Snapshot {
+    fn approved_header(&self) -> String {
+        std::fs::read_to_string(self.header(APPROVED)).unwrap_or_default()
+    }
+
+    /// Whether cargo-insta takes it for the snapshot of a test that is gone.
+    pub(crate) fn is_at_risk(&self) -> bool {
+        self.approved_header().lines().nth(1) == Some("source: viewproof check")
+    }
+
+    /// Rewrites those of each scene file, and all under each folder, and returns them. No picture's bytes change.
+    pub fn upgrade_all_in(paths: &[PathBuf]) -> Result<Vec<Self>, Error> {
+        let upgraded = Self::found_in(paths, &[APPROVED])?.into_iter().map(Self::upgrade);
+        upgraded.filter_map(Result::transpose).collect()
+    }
+
+    fn upgrade(self) -> Result<Option<Self>, Error> {
+        if self.is_at_risk() {
+            files::write(&self.header(APPROVED), HEADER.as_bytes())?;
+            return Ok(Some(self));
+        }
+        let header = self.approved_header();
+        let fields = || header.lines().skip(1).take_while(|line| *line != "---");
+        let Some(line) = fields().find(|line| line.starts_with("extension: ")) else { return Ok(None) };
+        let Some(rest) = line["extension: ".len()..].trim_matches('"').strip_suffix(".png") else {
+            return Ok(None);
+        };
+        let name = format!("{}{}", self.name, without_dots(&format!(".{rest}")));
+        let (whole, cut_png) = (Self { name, ..self.clone() }, self.header(&format!(".snap.{rest}.png")));
+        if whole.header(APPROVED).exists() {
+            return Ok(None);
+        }
+        let png = std::fs::read(&cut_png).map_err(|cause| Error::in_input(&cut_png, cause))?;
+        files::write(&whole.approved_png(), &png)?;
+        files::write(&whole.header(APPROVED), header.replacen(line, "extension: png", 1).as_bytes())?;
+        [self.header(APPROVED), cut_png].iter().try_for_each(|path| files::remove(path))?;
+        Ok(Some(whole))
+    }
+}
