@@ -14,12 +14,12 @@ use viewproof_core::plan::{
     BufferId, EffectPass, FramePlan, ImageId, Pass, ReadbackId, ScenePass, Submission,
 };
 
-use crate::effects::Job;
-use crate::images::{ColorImage, Image, misfit};
-use crate::needs;
-use crate::rasterizer::Rasterizer;
-use crate::store::Store;
-use crate::tuned::bin::Bins;
+use crate::commands::{ScenePrograms, Store, needs};
+use crate::output::Attachments;
+use crate::pipeline::Rasterizer;
+use crate::program::builtin::EffectProgram;
+use crate::raster::Bins;
+use crate::texture::{ColorImage, Image, misfit};
 
 const SMALL_PASS_PIXELS: usize = 1 << 19;
 /// It also bounds the memory of each thread's bins.
@@ -128,14 +128,14 @@ impl Reference {
             let target = images[0][0]
                 .as_mut()
                 .filter(|target| pass.rect.fits(target.size()) && pass.rect.size.area() > 0);
-            Job::new(pass, store.frame_data(frame_data)?, |id| store.input(id))?
+            EffectProgram::new(pass, store.frame_data(frame_data)?, |id| store.input(id))?
                 .run(target.ok_or_else(misfit)?, pass.rect)
         })
     }
 
     fn draw(&mut self, pass: &ScenePass, frame_data: Option<BufferId>) -> Result<(), BackendError> {
         self.writing(&[outputs(pass)], |Self { store, bins, rasterizer, .. }, images| {
-            rasterizer.draw(pass, (store, frame_data), bins, &mut images[0])
+            draw_scene(*rasterizer, pass, (store, frame_data), bins, &mut images[0])
         })
     }
 
@@ -150,7 +150,7 @@ impl Reference {
             let spare = || spare_bins.lock().unwrap_or_else(PoisonError::into_inner);
             let drawn = passes.par_iter().zip(images).with_max_len(1).map(|(pass, images)| {
                 let mut bins = spare().pop().unwrap_or_default();
-                let drawn = rasterizer.draw(pass, (store, frame_data), &mut bins, images);
+                let drawn = draw_scene(*rasterizer, pass, (store, frame_data), &mut bins, images);
                 spare().push(bins);
                 drawn
             });
@@ -158,6 +158,32 @@ impl Reference {
             drawn.collect::<Vec<_>>().into_iter().collect()
         })
     }
+}
+
+fn draw_scene(
+    rasterizer: Rasterizer,
+    pass: &ScenePass,
+    (store, frame_data): (&Store, Option<BufferId>),
+    bins: &mut Bins,
+    [target, surfaces]: &mut [Option<Image>; 2],
+) -> Result<(), BackendError> {
+    let (rect, size) = (pass.rect, target.as_ref().map_or(pass.rect.size, Image::size));
+    let surfaces = match surfaces {
+        _ if !rect.fits(size) || rect.size.area() == 0 => return Err(misfit()),
+        Some(Image::Surfaces(size, surfaces)) if *size == rect.size => Some(&mut surfaces[..]),
+        Some(_) => return Err(misfit()),
+        None => None,
+    };
+    let mut scene = ScenePrograms::new(pass, store.frame_data(frame_data)?, store, |id| store.input(id))?;
+    let (stride, target) = (size.width() as usize, target.as_mut().map(Image::color_mut).transpose()?);
+    let color = target.map(|target| {
+        &mut target.pixels_for(rect)[rect.y as usize * stride..][..rect.size.height() as usize * stride]
+    });
+    if rasterizer.level.is_none() {
+        scene.interpolate_everything();
+    }
+    rasterizer.draw(&mut scene, bins, Attachments { color, stride, left: rect.x as usize, surfaces });
+    Ok(())
 }
 
 fn outputs(pass: &ScenePass) -> [Option<ImageId>; 2] {

@@ -15,26 +15,15 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
-mod clip;
+mod commands;
 mod device;
-mod effects;
-mod images;
-mod interpolate;
-mod multisample;
-mod needs;
 mod number;
-mod rasterizer;
-mod real;
-mod scalar;
-mod scene;
-mod setup;
-mod shade;
-mod store;
-mod sunlight;
-mod texels;
-mod tuned;
+mod output;
+mod pipeline;
+mod program;
+mod raster;
+mod texture;
 pub mod verdict;
-mod wide;
 
 pub use self::device::Reference;
-pub use self::rasterizer::Rasterizer;
+pub use self::pipeline::Rasterizer;

@@ -62,6 +62,7 @@ export class Viewer {
   fit() {
     [this.#view, this.#chosenRegion] = [null, null];
     this.#draw();
+    this.#point();
   }
 
   /** To the next power of two. */
@@ -83,8 +84,8 @@ export class Viewer {
     const { clientWidth, clientHeight } = this.#panes[0].canvas;
     const room = REGION_SHARE * Math.min(clientWidth / (right - left), clientHeight / (bottom - top));
     const scale = Math.max(this.#fitted().scale, Math.min(16, 2 ** Math.floor(Math.log2(room))));
-    this.#view = { scale, x: (left + right) / 2, y: (top + bottom) / 2 };
-    this.#draw();
+    this.#moveTo(scale, (left + right) / 2, (top + bottom) / 2);
+    this.#point();
   }
 
   #fitted() {

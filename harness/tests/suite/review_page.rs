@@ -29,6 +29,9 @@ fn changed_starter() -> Result<Project, Box<dyn std::error::Error>> {
 
 /// All the numbers in the readout, once it is about this point.
 fn readout(page: &mut Browser, selector: &str, point: [f64; 2]) -> Vec<u32> {
+    // After a change of layout the browser moves the pointer once by itself.
+    page.eval("window.isSettled = false; requestAnimationFrame(() => requestAnimationFrame(() => isSettled = true))");
+    page.wait_until("isSettled");
     page.eval("values.textContent = ''");
     page.point_at(selector, point);
     page.wait_for_text("#values", "pixel  ");

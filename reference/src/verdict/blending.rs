@@ -1,55 +1,77 @@
 //! What a blended layer may hold, when it is not certain which fragments reach it.
+//!
+//! Blending keeps every fragment, in order, so a list of contenders will not do. Each pixel keeps a range of colours and
+//! of depths instead. A fragment that is sure to pass is blended onto that range. One that only may pass gives the hull
+//! of the range with it and the range without.
+//!
+//! That is too loose on a [seam](super::seams). The two triangles of a pane of glass each may pass, so the hull would
+//! allow no glass there, which is a crack, and two layers of it, which is a dark line. So once an edge is in doubt at a
+//! pixel, that fragment and all later ones there are put aside. When the layer is complete, its seams are known. The
+//! pixel is then blended once for each way to pick one triangle from each seam, and gets the hull of those results.
 
 use fearless_simd::prelude::*;
 
-use super::contenders::mask;
-use super::outline::Coverage;
-use super::range::Range;
-use super::{Case, seams};
-use crate::number::{Lanes, Number, each};
-use crate::setup::Triangle;
-use crate::shade::{self, Color};
-use crate::tuned::grid::{BLOCKS, Block, set_lanes};
-use crate::wide::{LANES, LaneSet, Wide};
+use super::case::{Bounded, Case};
+use super::coverage::Coverage;
+use super::cuts::Candidate;
+use super::seams::{self, Group};
+use crate::number::{
+    Color, Interval, LANES, LaneSet, Lanes, NonNegative, Number, Signed, Wide, each, lanes_of, set_lanes,
+};
+use crate::output;
+use crate::raster::{BLOCKS, Block};
 
-/// Past this many ways to pick one triangle from each seam, the rest count as merely uncertain.
+/// Past this many ways to pick, further seams count as merely uncertain. Six panes' diagonals may cross at one pixel.
 const MOST_CHOICES: u32 = 64;
 
+/// What a layer may hold at each lane's pixel.
 #[derive(Clone, Copy)]
 pub(super) struct Blended<L> {
-    pub color: Color<Range<L>>,
-    pub depth: Range<L>,
-    /// At most how many fragments were blended.
+    pub color: Color<NonNegative<L>>,
+    pub depth: Interval<L>,
+    /// At most how many fragments were blended. Each rounds the target once more.
     pub writes: L,
+}
+
+/// Where a fragment reaches the depth test.
+struct Arrival<L: Lanes> {
+    maybe: L::Mask,
+    surely: L::Mask,
 }
 
 impl<L: Lanes> Blended<L> {
     #[inline(always)]
-    pub fn starting_at(depth: Range<L>) -> Self {
-        Self { color: [depth.constant(0.0); 4], depth, writes: depth.low.constant(0.0) }
+    pub fn starting_at(depth: Interval<L>) -> Self {
+        Self { color: [depth.constant(0.0).positive_part(); 4], depth, writes: depth.low.constant(0.0) }
     }
 
-    /// `maybe` and `sure` say where the fragment reaches the depth test.
     #[inline(always)]
     fn blend(
         &mut self,
-        color: &Color<Range<L>>,
-        depth: Range<L>,
-        [maybe, sure]: [L::Mask; 2],
+        color: &Color<NonNegative<L>>,
+        depth: Interval<L>,
+        arrival: Arrival<L>,
         writes_depth: bool,
     ) {
-        let (may_pass, passes) =
-            (maybe & self.depth.low.at_most(depth.high), sure & self.depth.high.at_most(depth.low));
-        let mut over = shade::over(*color, self.color);
-        over[3] = over[3].min(depth.constant(1.0));
-        self.color = each!(c in 4 => Range::select(passes, over[c], Range::select(may_pass, over[c].hull(self.color[c]), self.color[c])));
+        let may_pass = arrival.maybe & self.depth.low.at_most(depth.high);
+        let passes = arrival.surely & self.depth.high.at_most(depth.low);
+        let mut over = output::over(*color, self.color);
+        // Alpha is on both sides of its own blend, so its range would grow past 1, where its value cannot.
+        over[3] = over[3].min(over[3].constant(1.0));
+        self.color = if L::any(!passes) {
+            each!(c in 4 => {
+                let either = NonNegative::select(may_pass, over[c].hull(self.color[c]), self.color[c]);
+                NonNegative::select(passes, over[c], either)
+            })
+        } else {
+            over
+        };
         self.writes = L::select(may_pass, self.writes.offset(1.0), self.writes);
         if writes_depth {
+            // Whether it passes or fails, the buffer ends up with the nearer of the two.
             let nearer = self.depth.max(depth);
-            self.depth = Range {
-                low: L::select(sure, nearer.low, self.depth.low),
-                high: L::select(may_pass, nearer.high, self.depth.high),
-            };
+            let low = L::select(arrival.surely, nearer.low, self.depth.low);
+            self.depth = Interval::new(low, L::select(may_pass, nearer.high, self.depth.high));
         }
     }
 
@@ -59,121 +81,127 @@ impl<L: Lanes> Blended<L> {
     }
 }
 
-fn lane_of<S: Simd>(range: Range<Wide<S>>, lane: usize) -> Range<f32> {
-    Range { low: range.low.0[lane], high: range.high.0[lane] }
+impl<S: Simd> Blended<Wide<S>> {
+    fn lane(&self, lane: usize) -> Blended<f32> {
+        let color = self.color.map(|channel| channel.lane(lane).positive_part());
+        Blended { color, depth: self.depth.lane(lane), writes: self.writes.0[lane] }
+    }
+
+    fn set_lane(&mut self, lane: usize, one: Blended<f32>) {
+        let with = |mut all: Interval<Wide<S>>, one: Interval<f32>| {
+            (all.low.0[lane], all.high.0[lane]) = (one.low, one.high);
+            all
+        };
+        self.color = each!(c in 4 => with(*self.color[c], *one.color[c]).positive_part());
+        (self.depth, self.writes.0[lane]) = (with(self.depth, one.depth), one.writes);
+    }
 }
 
-/// A fragment at a pixel where some edge is in doubt. Such pixels are settled one at a time, at the end.
+/// A fragment that has been put aside.
 struct Deferred {
     block: Block,
     lane: usize,
     triangle: u32,
-    color: Color<Range<f32>>,
-    depth: Range<f32>,
+    color: Color<NonNegative<f32>>,
+    depth: Interval<f32>,
+    /// As in [`Coverage`].
     inside: bool,
     solid: bool,
 }
 
 /// One blended layer of one tile.
-pub(super) struct Layer<S: Simd> {
+pub(super) struct LayerBounds<S: Simd> {
     pub blocks: Vec<Blended<Wide<S>>>,
+    /// The pixels whose fragments are being put aside.
     deferring: [LaneSet; BLOCKS],
     deferred: Vec<Deferred>,
 }
 
-impl<S: Simd> Layer<S> {
+impl<S: Simd> LayerBounds<S> {
     pub fn new(simd: S) -> Self {
-        let blank = Blended::starting_at(Range::exact(Wide::splat(simd, 0.0)));
+        let blank = Blended::starting_at(Interval::exact(Wide::splat(simd, 0.0)));
         Self { blocks: vec![blank; BLOCKS], deferring: [0; BLOCKS], deferred: Vec::new() }
     }
 
     #[inline(always)]
     pub fn add(
         &mut self,
-        case: &Case<'_>,
         block: Block,
         coverage: &Coverage<S>,
-        color: &Color<Range<Wide<S>>>,
+        color: &Color<NonNegative<Wide<S>>>,
         triangle: u32,
+        writes_depth: bool,
     ) {
         let (Coverage { maybe, inside, solid, depth }, simd) = (*coverage, coverage.depth.low.0.token());
         let deferring = &mut self.deferring[block.index];
         *deferring |= maybe & !inside;
         let now = maybe & !*deferring;
-        self.blocks[block.index].blend(
-            color,
-            depth,
-            [mask(simd, now), mask(simd, now & solid)],
-            case.scene.layers_write_depth,
-        );
+        let arrival = Arrival { maybe: lanes_of(simd, now), surely: lanes_of(simd, now & solid) };
+        self.blocks[block.index].blend(color, depth, arrival, writes_depth);
         for lane in set_lanes(maybe & *deferring) {
-            let (color, depth) = (each!(c in 4 => lane_of(color[c], lane)), lane_of(depth, lane));
+            let (color, depth) = (each!(c in 4 => color[c].lane(lane).positive_part()), depth.lane(lane));
             let (inside, solid) = (inside >> lane & 1 == 1, solid >> lane & 1 == 1);
             self.deferred.push(Deferred { block, lane, triangle, color, depth, inside, solid });
         }
     }
 
+    /// Blends what was put aside.
     #[inline(never)]
-    pub fn settle(&mut self, case: &Case<'_>, triangles: &[Triangle<'_>]) {
+    pub fn settle<P: Bounded>(&mut self, case: &Case<'_, P>, triangles: &[Candidate<'_, P>]) {
+        // The sort is stable, so each pixel's fragments stay in drawing order.
         self.deferred.sort_by_key(|fragment| fragment.block.index * LANES + fragment.lane);
         for fragments in self.deferred.chunk_by(|a, b| (a.block.index, a.lane) == (b.block.index, b.lane)) {
-            let (held, lane) = (&mut self.blocks[fragments[0].block.index], fragments[0].lane);
-            let color = held.color.map(|channel| lane_of(channel, lane));
-            let start = Blended { color, depth: lane_of(held.depth, lane), writes: held.writes.0[lane] };
-            let end = settle_pixel(case, triangles, fragments, start);
-            for (wide, one) in
-                held.color.iter_mut().chain([&mut held.depth]).zip(end.color.into_iter().chain([end.depth]))
-            {
-                (wide.low.0[lane], wide.high.0[lane]) = (one.low, one.high);
-            }
-            held.writes.0[lane] = end.writes;
+            let Deferred { block, lane, .. } = fragments[0];
+            let on_an_edge = fragments.iter().filter(|fragment| !fragment.inside);
+            let members: Vec<_> = on_an_edge.map(|fragment| &triangles[fragment.triangle as usize]).collect();
+            let (seams, held) =
+                (seams::groups(case, &members, block.pixel(lane)), &mut self.blocks[block.index]);
+            held.set_lane(
+                lane,
+                try_each_choice(held.lane(lane), fragments, seams, case.pass.layers_write_depth),
+            );
         }
         self.deferred.clear();
         self.deferring = [0; BLOCKS];
     }
 }
 
-/// On a seam exactly one triangle blends: none would be a crack, and two a dark line. It tries each in turn.
-fn settle_pixel(
-    case: &Case<'_>,
-    triangles: &[Triangle<'_>],
-    fragments: &[Deferred],
+/// The seams' members count the fragments that are on an edge.
+fn try_each_choice(
     start: Blended<f32>,
+    fragments: &[Deferred],
+    mut seams: Vec<Group>,
+    writes_depth: bool,
 ) -> Blended<f32> {
-    let on_an_edge = fragments.iter().filter(|fragment| !fragment.inside);
-    let members: Vec<_> = on_an_edge.map(|fragment| &triangles[fragment.triangle as usize]).collect();
-    let mut groups = seams::groups(case, &members, fragments[0].block.pixel(fragments[0].lane));
     let mut choices = 1;
-    groups.retain(|group| {
-        let kept = group.exactly_one && choices * group.members.count_ones() <= MOST_CHOICES;
-        choices *= if kept { group.members.count_ones() } else { 1 };
-        kept
+    seams.retain(|seam| {
+        let is_kept = seam.exactly_one && choices * seam.members.count_ones() <= MOST_CHOICES;
+        choices *= if is_kept { seam.members.count_ones() } else { 1 };
+        is_kept
     });
-    let grouped = groups.iter().fold(0, |all, group| all | group.members);
-    let outcome = |mut choice: u32| {
-        let mut chosen = 0u32;
-        for group in &groups {
-            let count = group.members.count_ones();
-            chosen |= 1
-                << (0..32)
-                    .filter(|bit| group.members >> bit & 1 == 1)
-                    .nth((choice % count) as usize)
-                    .unwrap_or(0);
-            choice /= count;
-        }
-        let (mut layer, mut member) = (start, 1u32);
+    let on_a_seam = seams.iter().fold(0, |all, seam| all | seam.members);
+    let outcome = |choice: u32| {
+        let (mut layer, mut member, picked) = (start, 1u32, pick(&seams, choice));
         for fragment in fragments {
-            let covers = fragment.inside || chosen & member != 0;
-            let maybe = covers || grouped & member == 0;
-            layer.blend(
-                &fragment.color,
-                fragment.depth,
-                [maybe, covers && fragment.solid],
-                case.scene.layers_write_depth,
-            );
+            // One that is on a seam and not picked is left out. One that is on no seam stays uncertain.
+            let covers = fragment.inside || picked & member != 0;
+            let arrival =
+                Arrival { maybe: covers || on_a_seam & member == 0, surely: covers && fragment.solid };
+            layer.blend(&fragment.color, fragment.depth, arrival, writes_depth);
             member <<= u32::from(!fragment.inside);
         }
         layer
     };
     (1..choices).map(&outcome).fold(outcome(0), Blended::hull)
+}
+
+/// One member of each seam. `choice` is read as a number with a digit for each, whose base is that seam's size.
+fn pick(seams: &[Group], mut choice: u32) -> u32 {
+    seams.iter().fold(0, |picked, seam| {
+        let (count, mut members) =
+            (seam.members.count_ones(), (0..32).filter(|bit| seam.members >> bit & 1 == 1));
+        let digit = choice % count;
+        choice /= count;
+        picked | 1 << members.nth(digit as usize).unwrap_or(0)
+    })
 }

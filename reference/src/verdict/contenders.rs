@@ -1,15 +1,17 @@
 //! For each pixel of a tile, every triangle that may be the nearest.
+//!
+//! This is a depth buffer for ranges. A triangle that is sure to draw raises the pixel's *floor* to its least depth. Any
+//! other contends if its greatest depth reaches the floor. The pixel may have the colour of any contender.
 
 use fearless_simd::prelude::*;
 use fearless_simd::{mask32x16, u32x16};
 
-use super::outline::Coverage;
-use super::range::Range;
-use super::{Case, seams};
-use crate::number::{Lanes, Number};
-use crate::setup::Triangle;
-use crate::tuned::grid::{BLOCKS, Block, TilePlane, set_lanes};
-use crate::wide::{LANES, LaneSet, Wide};
+use super::case::{Bounded, Case};
+use super::coverage::Coverage;
+use super::cuts::Candidate;
+use super::seams;
+use crate::number::{Interval, LANES, LaneSet, Lanes, Number, Wide, lanes_of, set_lanes};
+use crate::raster::{BLOCKS, Block, TilePlane};
 
 /// A new contender looks for a place in only this many of the last strata, and clears only those of what it hides.
 /// A stack of coplanar triangles, which all contend, would otherwise take quadratic time.
@@ -30,11 +32,6 @@ pub(super) struct Contenders {
     /// Something is sure to draw at least this near. It is negative where the backdrop may show.
     floor: Box<TilePlane<f32>>,
     strata: Vec<Vec<Stratum>>,
-}
-
-#[inline(always)]
-pub(super) fn mask<S: Simd>(simd: S, lanes: LaneSet) -> mask32x16<S> {
-    mask32x16::from_bitmask(simd, lanes.into())
 }
 
 impl Contenders {
@@ -66,11 +63,12 @@ impl Contenders {
 
     /// What the depth buffer may hold.
     #[inline(always)]
-    pub fn depth<S: Simd>(&self, simd: S, block: Block) -> Range<Wide<S>> {
-        let mut depth = Range::exact(Wide::load(simd, self.floor[block.index]).max(Wide::splat(simd, 0.0)));
+    pub fn depth<S: Simd>(&self, simd: S, block: Block) -> Interval<Wide<S>> {
+        let mut depth =
+            Interval::exact(Wide::load(simd, self.floor[block.index]).max(Wide::splat(simd, 0.0)));
         for stratum in self.strata(block) {
             depth.high = Wide::select(
-                mask(simd, stratum.present),
+                lanes_of(simd, stratum.present),
                 depth.high.max(Wide::load(simd, stratum.depth[1])),
                 depth.high,
             );
@@ -87,7 +85,7 @@ impl Contenders {
         self.raise_floor(
             block,
             index,
-            Wide::select(mask(simd, maybe & inside & solid), floor.max(depth.low), floor),
+            Wide::select(lanes_of(simd, maybe & inside & solid), floor.max(depth.low), floor),
         );
         let (strata, mut homeless) = (&mut self.strata[block.index], maybe);
         while homeless != 0 {
@@ -96,7 +94,7 @@ impl Contenders {
             }
             let stratum = &mut strata[index];
             let placed = homeless & !stratum.present;
-            let lanes = mask(simd, placed);
+            let lanes = lanes_of(simd, placed);
             stratum.present |= placed;
             stratum.on_an_edge = stratum.on_an_edge & !placed | placed & solid & !inside;
             stratum.triangles = lanes
@@ -119,11 +117,11 @@ impl Contenders {
 
     /// Drops all that is hidden, and then what lies behind triangles that cover a pixel between them.
     #[inline(always)]
-    pub fn close_seams<S: Simd>(
+    pub fn close_seams<S: Simd, P: Bounded>(
         &mut self,
         simd: S,
-        case: &Case<'_>,
-        triangles: &[Triangle<'_>],
+        case: &Case<'_, P>,
+        triangles: &[Candidate<'_, P>],
         block: Block,
     ) {
         if self.strata(block).len() > STRATA_SEARCHED {

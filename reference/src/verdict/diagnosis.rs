@@ -9,8 +9,9 @@ use viewproof_core::model::Topology;
 use viewproof_core::output::Picture;
 use viewproof_core::srgb;
 
-use super::bounds::Bounds;
-use super::{Evidence, Marks};
+use super::evidence::Evidence;
+use super::marks::Marks;
+use super::ranges::Ranges;
 
 /// How far a shifted picture is looked for, in pixels.
 const MOST_SHIFT: i32 = 3;
@@ -136,8 +137,8 @@ impl fmt::Display for Diagnosis {
 }
 
 /// A frame that failed, with the reference's own id plane unless the pass is an effect.
-pub(super) struct Inquest<'a> {
-    pub bounds: &'a Bounds,
+pub(super) struct Diagnostician<'a> {
+    pub ranges: &'a Ranges,
     pub evidence: &'a Evidence<'a>,
     pub expected: &'a [Surface],
     pub names: BTreeMap<u32, Arc<str>>,
@@ -154,14 +155,14 @@ fn explains(wrong: usize, mut still_wrong: impl Iterator<Item = bool>) -> bool {
     still_wrong.by_ref().filter(|wrong| *wrong).nth(wrong / 10).is_none()
 }
 
-impl Inquest<'_> {
+impl Diagnostician<'_> {
     /// `without` judges the same evidence against the scene less one model.
-    pub fn diagnose(&self, without: impl FnOnce(u32) -> Option<Bounds>) -> Option<Diagnosis> {
-        let first = self.bounds.wrong().next()?;
+    pub fn diagnose(&self, without: impl FnOnce(u32) -> Option<Ranges>) -> Option<Diagnosis> {
+        let first = self.ranges.wrong().next()?;
         let Surface { instance, triangle, .. } = self.expected.get(first).copied().unwrap_or_default();
         let tallies = self.tallies();
         Some(Diagnosis {
-            first: self.bounds.position(first),
+            first: self.ranges.position(first),
             expected: self.names.get(&instance).map(|name| (name.clone(), triangle)),
             cause: self
                 .evidence
@@ -170,7 +171,7 @@ impl Inquest<'_> {
                 .or_else(|| self.model_cause(tallies.first()?, without)),
             by_model: tallies.into_iter().map(|(_, tally)| tally).collect(),
             primitive: self.first,
-            count: self.bounds.tally.wrong,
+            count: self.ranges.tally.wrong,
             seen: self.seen(first),
             of_scene: !self.expected.is_empty(),
         })
@@ -180,7 +181,7 @@ impl Inquest<'_> {
     fn tallies(&self) -> Vec<(u32, ModelTally)> {
         let mut counts: BTreeMap<u32, [usize; 2]> = BTreeMap::new();
         for (surface, marks) in
-            self.expected.iter().zip(&self.bounds.marks).filter(|(_, marks)| **marks != Marks::LEFT_OUT)
+            self.expected.iter().zip(&self.ranges.marks).filter(|(_, marks)| **marks != Marks::LEFT_OUT)
         {
             let [pixels, wrong] = counts.entry(surface.instance).or_default();
             (*pixels, *wrong) = (*pixels + 1, *wrong + usize::from(marks & Marks::WRONG != 0));
@@ -196,22 +197,22 @@ impl Inquest<'_> {
     }
 
     fn seen(&self, index: usize) -> String {
-        let (marks, observed) = (self.bounds.marks(index), self.evidence.observed(index));
+        let (marks, observed) = (self.ranges.marks(index), self.evidence.observed(index));
         if let (Some(seen), Some([ImageData::Floats(_, low), ImageData::Floats(_, high)])) =
-            (self.evidence.floats, &self.bounds.planes)
+            (self.evidence.floats, &self.ranges.planes)
         {
             return format!("got {:?}, allowed {:?}..{:?}", seen[index], low[index], high[index]);
         }
         match (self.evidence.color, observed.instance, observed.depth) {
             (Some(picture), ..)
-                if marks & Marks::WRONG_COLOR != 0 && self.bounds.allows(index, picture.pixels()[index]) =>
+                if marks & Marks::WRONG_COLOR != 0 && self.ranges.allows(index, picture.pixels()[index]) =>
             {
                 let [seen, low, high] =
-                    [picture.pixels(), &self.bounds.low, &self.bounds.high].map(|pixels| pixels[index][3]);
+                    [picture.pixels(), &self.ranges.low, &self.ranges.high].map(|pixels| pixels[index][3]);
                 format!("got alpha {seen}, allowed {low}..{high}")
             }
             (Some(picture), ..) if marks & Marks::WRONG_COLOR != 0 => {
-                let allowed = self.bounds.allowed(index);
+                let allowed = self.ranges.allowed(index);
                 format!(
                     "got {}, allowed {}..{}",
                     hex(&picture.pixels()[index]),
@@ -237,16 +238,16 @@ impl Inquest<'_> {
     }
 
     fn whole_picture_cause(&self, picture: &Picture) -> Option<Cause> {
-        let (bounds, pixels) = (self.bounds, picture.pixels());
-        let wrong = bounds.wrong().filter(|&index| !bounds.allows(index, pixels[index])).count();
-        let (width, height) = (bounds.size.width() as i32, bounds.size.height() as i32);
+        let (ranges, pixels) = (self.ranges, picture.pixels());
+        let wrong = ranges.wrong().filter(|&index| !ranges.allows(index, pixels[index])).count();
+        let (width, height) = (ranges.size.width() as i32, ranges.size.height() as i32);
         let fits = |allowed: &dyn Fn(usize) -> bool| {
             wrong > 0 && explains(wrong, (0..pixels.len()).map(|index| !allowed(index)))
         };
         let moved = |source: &dyn Fn(i32, i32) -> [i32; 2]| {
             fits(&|index| {
                 let [x, y] = source(index as i32 % width, index as i32 / width);
-                picture.get(x as u32, y as u32).is_none_or(|color| bounds.allows(index, color))
+                picture.get(x as u32, y as u32).is_none_or(|color| ranges.allows(index, color))
             })
         };
         // The mistake is applied to the range, since undoing it on 8 bits would lose the dark levels.
@@ -256,12 +257,12 @@ impl Inquest<'_> {
                 |level: u8, step: i8| table[usize::from(level.saturating_add_signed(step))] + f64::from(step);
             fits(&|i| {
                 (0..3).all(|c| {
-                    (end(bounds.low[i][c], -1)..=end(bounds.high[i][c], 1)).contains(&pixels[i][c].into())
+                    (end(ranges.low[i][c], -1)..=end(ranges.high[i][c], 1)).contains(&pixels[i][c].into())
                 })
             })
         };
         // A few stray pixels fit a gamma's wider range too, so it must have changed a good part of what is drawn.
-        let widespread = 10 * wrong >= bounds.tally.drawn;
+        let widespread = 10 * wrong >= ranges.tally.drawn;
         let mut shifts: Vec<[i32; 2]> = (-MOST_SHIFT..=MOST_SHIFT)
             .flat_map(|y| (-MOST_SHIFT..=MOST_SHIFT).map(move |x| [x, y]))
             .collect();
@@ -270,7 +271,7 @@ impl Inquest<'_> {
             Some(Cause::UpsideDown)
         } else if moved(&|x, y| [width - 1 - x, y]) {
             Some(Cause::Mirrored)
-        } else if fits(&|index| bounds.allows(index, [2, 1, 0, 3].map(|c| pixels[index][c]))) {
+        } else if fits(&|index| ranges.allows(index, [2, 1, 0, 3].map(|c| pixels[index][c]))) {
             Some(Cause::ChannelsSwapped)
         } else if widespread && curved(srgb::to_linear) {
             Some(Cause::GammaMissing)
@@ -284,18 +285,18 @@ impl Inquest<'_> {
     fn model_cause(
         &self,
         worst: &(u32, ModelTally),
-        without: impl FnOnce(u32) -> Option<Bounds>,
+        without: impl FnOnce(u32) -> Option<Ranges>,
     ) -> Option<Cause> {
         let (instance, name, wrong) = (worst.0, worst.1.model.clone()?, worst.1.wrong_pixels);
         let behind = without(instance)?;
         if !explains(
-            self.bounds.tally.wrong,
-            self.bounds.wrong().map(|index| behind.marks(index) & Marks::WRONG != 0),
+            self.ranges.tally.wrong,
+            self.ranges.wrong().map(|index| behind.marks(index) & Marks::WRONG != 0),
         ) {
             return None;
         }
         let own = || (0..self.expected.len()).filter(|&index| self.expected[index].instance == instance);
-        let width = self.bounds.size.width() as usize;
+        let width = self.ranges.size.width() as usize;
         let by_a_seam = |index: &usize| {
             let beside = [index.wrapping_sub(1), index + 1, index.wrapping_sub(width), index + width];
             let mut neighbors = beside.into_iter().filter_map(|other| self.expected.get(other));
@@ -304,12 +305,12 @@ impl Inquest<'_> {
         };
         let in_a_line = |index: &usize| {
             let right =
-                |other: usize| other < self.expected.len() && self.bounds.marks(other) & Marks::WRONG == 0;
+                |other: usize| other < self.expected.len() && self.ranges.marks(other) & Marks::WRONG == 0;
             [1, width].into_iter().any(|step| right(index.wrapping_sub(step)) || right(index + step))
         };
         Some(if explains(own().count(), own().map(|index| behind.marks(index) & Marks::WRONG != 0)) {
             Cause::MissingObject(name)
-        } else if 2 * self.bounds.wrong().filter(by_a_seam).filter(in_a_line).count() > wrong {
+        } else if 2 * self.ranges.wrong().filter(by_a_seam).filter(in_a_line).count() > wrong {
             Cause::Crack(name)
         } else {
             Cause::Hole(name)

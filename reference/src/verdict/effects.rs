@@ -1,22 +1,22 @@
-//! Bounds on an effect's output, from the reference's own code run on ranges.
+//! Bounds on an effect's output, from the reference's own code run on intervals.
 
 use rayon::prelude::*;
 use viewproof_core::Size;
 use viewproof_core::backend::ImageData;
 
-use super::bounds::{Bounds, levels_between};
-use super::rounded::Rounded;
-use super::{Marks, Profile};
-use crate::effects::Job;
-use crate::real::{Real, zip};
+use super::marks::Marks;
+use super::profile::{Profile, levels_between};
+use super::ranges::Ranges;
+use crate::number::{Interval, zip};
+use crate::program::builtin::EffectProgram;
 
-impl Bounds {
-    pub fn of_effect(job: &Job<'_>, size: Size, writes_floats: bool, profile: &Profile) -> Self {
+impl Ranges {
+    pub fn of_effect(effect: &EffectProgram<'_>, size: Size, writes_floats: bool, profile: &Profile) -> Self {
         let ends = |index: usize| {
-            let ranges = job.at::<Rounded>(
+            let ranges = effect.at::<Interval<f32>>(
                 [index % size.width() as usize, index / size.width() as usize].map(|axis| axis as i32),
             );
-            (ranges.map(|range| range.ends()[0]), ranges.map(|range| range.ends()[1]))
+            (ranges.map(|range| range.low), ranges.map(|range| range.high))
         };
         let (pixels, marks) = ((0..size.area()).into_par_iter().map(ends), vec![Marks::DRAWN; size.area()]);
         if !writes_floats {
@@ -34,7 +34,7 @@ impl Bounds {
             .iter()
             .zip(&high)
             .map(|(low, high)| zip(*low, *high, |low, high| (255.0 * (high - low)) as u8));
-        let bounds = Self::new(size, [vec![[0; 4]; size.area()], widths.collect()], marks);
-        Self { planes: Some([low, high].map(|end| ImageData::Floats(size, end))), ..bounds }
+        let ranges = Self::new(size, [vec![[0; 4]; size.area()], widths.collect()], marks);
+        Self { planes: Some([low, high].map(|end| ImageData::Floats(size, end))), ..ranges }
     }
 }

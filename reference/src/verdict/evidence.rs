@@ -5,7 +5,7 @@ use viewproof_core::backend::{ImageData, Surface};
 use viewproof_core::output::Picture;
 use viewproof_core::plan::ImageId;
 
-use super::{JudgeError, Shader};
+use super::Shader;
 
 /// Any of a frame's planes, each with the top row first. Only those that are given are judged.
 #[derive(Clone, Default)]
@@ -21,6 +21,13 @@ pub struct Evidence<'a> {
     pub(super) keeps_plane_ranges: bool,
     pub(super) inputs: Vec<(ImageId, &'a ImageData, Option<&'a ImageData>)>,
     pub(super) shader: Option<&'a Shader<'a>>,
+}
+
+/// What a pass writes, and so what can be judged of it.
+pub(super) struct DrawnPlanes {
+    pub color: bool,
+    pub surfaces: bool,
+    pub floats: bool,
 }
 
 pub(super) struct Observed {
@@ -106,10 +113,14 @@ impl<'a> Evidence<'a> {
     }
 
     /// `drawn` says whether the pass writes colours, ids and depth, and floats.
-    pub(super) fn check(&self, size: Size, drawn: [bool; 3]) -> Result<(), JudgeError> {
-        let given = [self.color.is_some(), self.has_planes(), self.floats.is_some()];
-        if given.into_iter().zip(drawn).any(|(given, drawn)| given && !drawn) {
-            return Err(JudgeError::Evidence("the evidence has a plane that the pass does not draw".into()));
+    pub(super) fn check(&self, size: Size, drawn: DrawnPlanes) -> Result<(), String> {
+        let pairs = [
+            (self.color.is_some(), drawn.color),
+            (self.has_planes(), drawn.surfaces),
+            (self.floats.is_some(), drawn.floats),
+        ];
+        if pairs.iter().any(|(is_given, is_drawn)| *is_given && !is_drawn) {
+            return Err("the evidence has a plane that the pass does not draw".into());
         }
         let lengths = [
             self.surfaces.map(<[_]>::len),
@@ -132,6 +143,5 @@ impl<'a> Evidence<'a> {
             }
             _ => Ok(()),
         }
-        .map_err(JudgeError::Evidence)
     }
 }

@@ -5,14 +5,16 @@ use viewproof_core::backend::BackendError;
 use viewproof_core::memory::{self, Step};
 use viewproof_core::plan::{Effect, FramePlan, ImageId, Pass};
 
-use super::bounds::Bounds;
-use super::diagnosis::Inquest;
+use super::diagnosis::Diagnostician;
+use super::evidence::DrawnPlanes;
+use super::ranges::Ranges;
 use super::{Evidence, JudgeError, Profile, Verdict};
-use crate::effects::Job;
-use crate::images::{Image, Input};
-use crate::scene::{Canvas, Scene};
-use crate::tuned::bin::Bins;
-use crate::{Reference, needs, tuned};
+use crate::commands::{ScenePrograms, needs};
+use crate::output::Attachments;
+use crate::program::builtin::EffectProgram;
+use crate::raster::Bins;
+use crate::texture::{Image, Input};
+use crate::{Rasterizer, Reference};
 
 impl Reference {
     /// Judges what a device drew for one pass of `plan`, which must be the last plan that this reference ran.
@@ -49,8 +51,9 @@ impl Reference {
             };
             match pass {
                 Pass::Scene(pass) => {
-                    evidence.check(pass.rect.size, [pass.target.is_some(), true, false])?;
-                    let mut scene = Scene::new(pass, data, store, input)?;
+                    let drawn = DrawnPlanes { color: pass.target.is_some(), surfaces: true, floats: false };
+                    evidence.check(pass.rect.size, drawn).map_err(JudgeError::Evidence)?;
+                    let mut scene = ScenePrograms::new(pass, data, store, input)?;
                     if evidence.shader.is_some() {
                         scene.expose_attributes(pass.camera);
                     }
@@ -58,23 +61,24 @@ impl Reference {
                 }
                 Pass::Effect(pass) if !matches!(pass.effect, Effect::Custom(_)) => {
                     let writes_floats = matches!(store.images.get(pass.target), Ok(Image::Floats(..)));
-                    evidence.check(pass.rect.size, [!writes_floats, false, writes_floats])?;
-                    let bounds = Bounds::of_effect(
-                        &Job::new(pass, data, input)?,
+                    let drawn = DrawnPlanes { color: !writes_floats, surfaces: false, floats: writes_floats };
+                    evidence.check(pass.rect.size, drawn).map_err(JudgeError::Evidence)?;
+                    let ranges = Ranges::of_effect(
+                        &EffectProgram::new(pass, data, input)?,
                         pass.rect.size,
                         writes_floats,
                         profile,
                     )
                     .holding(level, evidence);
-                    let diagnosis = Inquest {
-                        bounds: &bounds,
+                    let diagnosis = Diagnostician {
+                        ranges: &ranges,
                         evidence,
                         expected: &[],
                         names: Default::default(),
                         first: None,
                     }
                     .diagnose(|_| None);
-                    Ok(Verdict { bounds, diagnosis, judged_values: true })
+                    Ok(Verdict { ranges, diagnosis, judged_values: true })
                 }
                 _ => Err(JudgeError::Unknowable),
             }
@@ -84,29 +88,25 @@ impl Reference {
 
 fn judge_scene(
     level: Level,
-    mut scene: Scene<'_>,
+    mut scene: ScenePrograms<'_>,
     bins: &mut Bins,
     profile: &Profile,
     evidence: &Evidence<'_>,
 ) -> Verdict {
     let judged_values = evidence.color.is_some();
-    let bounds = Bounds::of_scene(level, &mut scene, bins, profile, evidence);
-    if bounds.tally.wrong == 0 {
-        return Verdict { bounds, diagnosis: None, judged_values };
+    let ranges = Ranges::of_pass(level, &mut scene, bins, profile, evidence);
+    if ranges.tally.wrong == 0 {
+        return Verdict { ranges, diagnosis: None, judged_values };
     }
-    let mut expected = bytemuck::zeroed_vec(scene.size.area());
-    tuned::draw(
-        level,
-        &scene,
-        bins,
-        Canvas { color: None, stride: 0, left: 0, surfaces: Some(&mut expected) },
-    );
+    let mut expected = bytemuck::zeroed_vec(scene.size().area());
+    let target = Attachments { color: None, stride: 0, left: 0, surfaces: Some(&mut expected) };
+    Rasterizer::tuned()[0].draw(&mut scene, bins, target);
     let names = scene.draws.iter().map(|draw| (draw.record.instance, draw.plan.model.clone())).collect();
-    let first = bounds.wrong().next().and_then(|index| scene.primitive(expected[index]));
+    let first = ranges.wrong().next().and_then(|index| scene.primitive(expected[index]));
     let diagnosis =
-        Inquest { bounds: &bounds, evidence, expected: &expected, names, first }.diagnose(|instance| {
+        Diagnostician { ranges: &ranges, evidence, expected: &expected, names, first }.diagnose(|instance| {
             scene.remove_instance(instance);
-            Some(Bounds::of_scene(level, &mut scene, bins, profile, evidence))
+            Some(Ranges::of_pass(level, &mut scene, bins, profile, evidence))
         });
-    Verdict { bounds, diagnosis, judged_values }
+    Verdict { ranges, diagnosis, judged_values }
 }

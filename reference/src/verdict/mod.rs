@@ -1,29 +1,38 @@
 //! Judges a renderer's frame with no tolerance in any test.
 //!
 //! For each pixel the reference computes the range that a conforming device may produce, from a [`Profile`].
-//! One pixel outside its range fails the frame. The stages are: `tolerance` (how far a triangle may move),
-//! `outline` (what it may cover), `contenders` and `seams` (which may be nearest), `fragment` and `sampling`
-//! (its colour), and `blending`. `samples` resolves MSAA, and `effects` bounds the passes that draw no triangles.
+//! One pixel outside its range fails the frame.
 
+// The stages, in order, for any `Bounded` program:
+//
+// - `errors`: how far a triangle may move. `cuts`: where a device's clipper may leave it a thin piece.
+// - `coverage`: which pixels it may cover and which it must, and at what depth.
+// - `contenders` and `seams`: which triangles may be the nearest.
+// - `fragment` and `sampling`: what it may interpolate and sample. `builtin` shades with those.
+// - `blending`, and `samples` for MSAA.
+//
+// `tile` runs them, `ranges` holds the result, and `effects` bounds the passes that draw no triangles.
 mod blending;
-mod bounds;
+mod builtin;
+mod case;
 mod contenders;
+mod coverage;
+mod cuts;
 mod diagnosis;
 mod effects;
+mod errors;
 mod evidence;
 mod fragment;
 mod judge;
 mod maker;
-mod outline;
+mod marks;
 mod profile;
-mod range;
-mod rounded;
+mod ranges;
 mod samples;
 mod sampling;
 mod seams;
 mod shader;
 mod tile;
-mod tolerance;
 
 use std::fmt;
 use std::ops::RangeInclusive;
@@ -32,58 +41,13 @@ use viewproof_core::backend::{BackendError, ImageData};
 use viewproof_core::counted;
 use viewproof_core::output::Picture;
 
-use self::bounds::{Bounds, Tally};
 pub use self::diagnosis::{Cause, Diagnosis, ModelTally};
 pub use self::evidence::Evidence;
-use self::evidence::Observed;
 pub use self::maker::Api;
-use self::outline::Outline;
+use self::marks::Marks;
 pub use self::profile::{DepthStorage, Profile, Quirk};
+use self::ranges::{Ranges, Tally};
 pub use self::shader::{Fragment, Interval, Shader};
-use self::tolerance::Tolerance;
-use crate::scene::{DrawState, Scene};
-use crate::setup::Triangle;
-
-/// What is known of a pixel, as bits.
-struct Marks;
-
-impl Marks {
-    const DRAWN: u8 = 1;
-    const UNDECIDED: u8 = 2;
-    const WRONG_COLOR: u8 = 4;
-    const WRONG_ID: u8 = 8;
-    const WRONG_DEPTH: u8 = 16;
-    const WRONG_NUMBER: u8 = 32;
-    /// It has no other mark.
-    const LEFT_OUT: u8 = 64;
-    const WRONG: u8 = Self::WRONG_COLOR | Self::WRONG_ID | Self::WRONG_DEPTH | Self::WRONG_NUMBER;
-}
-
-/// All that the stages of one verdict share.
-struct Case<'a> {
-    scene: &'a Scene<'a>,
-    profile: &'a Profile,
-    /// One for each draw.
-    tolerances: Vec<Tolerance>,
-    evidence: &'a Evidence<'a>,
-    shader: Option<&'a Shader<'a>>,
-}
-
-impl Case<'_> {
-    #[inline(always)]
-    fn draw(&self, triangle: &Triangle<'_>) -> &DrawState<'_> {
-        &self.scene.draws[triangle.draw as usize]
-    }
-
-    #[inline(always)]
-    fn outline(&self, triangle: &Triangle<'_>) -> Outline {
-        Outline::new(
-            triangle,
-            self.draw(triangle).plan.double_sided,
-            &self.tolerances[triangle.draw as usize],
-        )
-    }
-}
 
 /// Why a frame could not be judged.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -103,7 +67,7 @@ pub enum JudgeError {
 /// What a device was allowed to draw, and whether it did. It prints as a short report.
 #[derive(Clone)]
 pub struct Verdict {
-    bounds: Bounds,
+    ranges: Ranges,
     diagnosis: Option<Diagnosis>,
     /// If not, only ids or depth were handed in, and the colours' ranges say nothing of its worth.
     judged_values: bool,
@@ -135,95 +99,95 @@ impl Verdict {
 
     /// How many pixels are outside their range, in any plane that was judged.
     pub fn wrong_pixels(&self) -> usize {
-        self.bounds.tally.wrong
+        self.ranges.tally.wrong
     }
 
     /// The column and row of each wrong pixel, row by row.
     pub fn wrong_positions(&self) -> impl Iterator<Item = [u32; 2]> {
-        self.bounds.wrong().map(|index| self.bounds.position(index))
+        self.ranges.wrong().map(|index| self.ranges.position(index))
     }
 
     /// What a pass is worth: the share of drawn pixels that are tight, or `None` if nothing was drawn.
     ///
     /// Where only ids or depth were judged, a pixel is tight if just one triangle may be the nearest.
     pub fn tight_drawn_fraction(&self) -> Option<f64> {
-        let Tally { drawn, drawn_and_tight, undecided, .. } = self.bounds.tally;
+        let Tally { drawn, drawn_and_tight, undecided, .. } = self.ranges.tally;
         let tight = if self.judged_values { drawn_and_tight } else { drawn - undecided };
         (drawn > 0).then(|| tight as f64 / drawn as f64)
     }
 
     /// How many pixels a mask kept from being judged.
     pub fn left_out_pixels(&self) -> usize {
-        self.bounds.tally.left_out
+        self.ranges.tally.left_out
     }
 
     /// Whether some triangle may reach each pixel, row by row.
     #[doc(hidden)]
     pub fn drawn_mask(&self) -> Vec<bool> {
-        self.bounds.marks.iter().map(|marks| marks & Marks::DRAWN != 0).collect()
+        self.ranges.marks.iter().map(|marks| marks & Marks::DRAWN != 0).collect()
     }
 
     /// Says which pixels count as drawn, for a pass that only works on what earlier ones drew.
     #[doc(hidden)]
     pub fn set_drawn(&mut self, is_drawn: impl Fn([u32; 2]) -> bool) {
-        self.bounds.redraw(is_drawn);
+        self.ranges.redraw(is_drawn);
     }
 
     /// The share of all pixels, the background's too, whose range spans at most 4 levels in every channel.
     pub fn tight_fraction(&self) -> f64 {
-        self.bounds.tally.tight as f64 / self.bounds.size.area() as f64
+        self.ranges.tally.tight as f64 / self.ranges.size.area() as f64
     }
 
     /// How many pixels some triangle may reach.
     pub fn drawn_pixels(&self) -> usize {
-        self.bounds.tally.drawn
+        self.ranges.tally.drawn
     }
 
     /// How many of the drawn pixels are tight.
     pub fn tight_drawn_pixels(&self) -> usize {
-        self.bounds.tally.drawn_and_tight
+        self.ranges.tally.drawn_and_tight
     }
 
     /// In how many pixels more than one triangle may win. It is 0 unless ids or depth were judged.
     #[doc(hidden)]
     pub fn undecided_pixels(&self) -> usize {
-        self.bounds.tally.undecided
+        self.ranges.tally.undecided
     }
 
     /// The least and the greatest red, green and blue that a pixel may have.
     pub fn allowed(&self, x: u32, y: u32) -> Option<RangeInclusive<[u8; 3]>> {
-        let size = self.bounds.size;
-        (x < size.width() && y < size.height()).then(|| self.bounds.allowed((y * size.width() + x) as usize))
+        let size = self.ranges.size;
+        (x < size.width() && y < size.height()).then(|| self.ranges.allowed((y * size.width() + x) as usize))
     }
 
     /// The least and the greatest allowed colours and alphas, as two pictures.
     pub fn allowed_pictures(&self) -> [Picture; 2] {
-        [&self.bounds.low, &self.bounds.high].map(|end| self.bounds.picture(|index| end[index]))
+        [&self.ranges.low, &self.ranges.high].map(|end| self.ranges.picture(|index| end[index]))
     }
 
     /// The least and the greatest of an effect's floats, or of the id and depth planes if the evidence kept them.
     #[doc(hidden)]
     pub fn allowed_planes(&self) -> Option<&[ImageData; 2]> {
-        self.bounds.planes.as_ref()
+        self.ranges.planes.as_ref()
     }
 
     /// The verdict on this picture with another to its right, as a headset's eyes are. `None` unless they are equally tall.
     #[doc(hidden)]
     pub fn beside(&self, right: &Self) -> Option<Self> {
-        let (bounds, mut moved) = (self.bounds.beside(&right.bounds)?, right.diagnosis.clone());
-        moved.iter_mut().for_each(|diagnosis| diagnosis.first[0] += self.bounds.size.width());
+        let (ranges, mut moved) = (self.ranges.beside(&right.ranges)?, right.diagnosis.clone());
+        moved.iter_mut().for_each(|diagnosis| diagnosis.first[0] += self.ranges.size.width());
         let mut diagnosis = self.diagnosis.clone().or(moved);
-        diagnosis.iter_mut().for_each(|diagnosis| diagnosis.count = bounds.tally.wrong);
-        Some(Self { bounds, diagnosis, judged_values: self.judged_values })
+        diagnosis.iter_mut().for_each(|diagnosis| diagnosis.count = ranges.tally.wrong);
+        Some(Self { ranges, diagnosis, judged_values: self.judged_values })
     }
 
     /// Wrong pixels in red and loosely bounded ones in blue, over a dim copy of the scene.
     pub fn map(&self) -> Picture {
-        self.bounds.picture(|index| {
-            let (low, high) = (self.bounds.low[index], self.bounds.high[index]);
+        self.ranges.picture(|index| {
+            let (low, high) = (self.ranges.low[index], self.ranges.high[index]);
             let dim = low[0] / 12 + low[1] / 6 + low[2] / 24;
-            match self.bounds.marks(index) & Marks::WRONG {
-                0 if bounds::is_tight(low, high) => [dim, dim, dim, 255],
+            match self.ranges.marks(index) & Marks::WRONG {
+                0 if ranges::is_tight(low, high) => [dim, dim, dim, 255],
                 0 => [dim, dim + 40, dim + 130, 255],
                 _ => [255, 32, 32, 255],
             }
@@ -239,10 +203,10 @@ impl Verdict {
     #[doc(hidden)]
     pub fn compare_with_previous(&mut self, previous: &Self, picture: &Picture) {
         let fits = || {
-            picture.pixels().iter().enumerate().all(|(index, color)| previous.bounds.allows(index, *color))
+            picture.pixels().iter().enumerate().all(|(index, color)| previous.ranges.allows(index, *color))
         };
         if let Some(diagnosis) =
-            self.diagnosis.as_mut().filter(|_| previous.bounds.size == picture.size() && fits())
+            self.diagnosis.as_mut().filter(|_| previous.ranges.size == picture.size() && fits())
         {
             diagnosis.cause = Some(Cause::OneFrameLate);
         }

@@ -1,6 +1,8 @@
 //! What a device may do differently from the reference. Each figure says where it comes from.
 
 use super::maker::{Api, Maker};
+use crate::number::{Lanes, each};
+use crate::texture::srgb;
 
 /// How a device keeps depth.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -42,7 +44,7 @@ pub struct Profile {
     /// Vulkan's `mipmapPrecisionBits` is at least 4. A probe draw shows more on Mesa than it declares.
     pub(super) mip_bits: u32,
     /// Whether the device picks the mip level, which Vulkan lets it estimate. Our shaders compute it.
-    pub(super) estimates_detail: bool,
+    pub(super) estimates_lod: bool,
     /// Whether colours are blended in an 8-bit sRGB target. Ours are blended in `f16` and encoded by a shader.
     pub(super) hardware_srgb: bool,
     /// How many levels a conversion to 8 bits may be from the exact value.
@@ -63,7 +65,7 @@ impl Profile {
             subpixel_bits: 8,
             subtexel_bits: 8,
             mip_bits: 4,
-            estimates_detail: true,
+            estimates_lod: true,
             hardware_srgb: true,
             output_error: TRUNCATED_OUTPUT_ERROR,
             blend_roundings: 1.0,
@@ -98,7 +100,7 @@ impl Profile {
     pub fn for_device(adapter_name: &str, vendor_id: u32, api: Option<Api>) -> Self {
         let depth = if api == Some(Api::OpenGl) { DepthStorage::Remapped } else { DepthStorage::Reversed };
         let card = Self {
-            estimates_detail: false,
+            estimates_lod: false,
             hardware_srgb: false,
             depth,
             output_error: DIRECT3D_OUTPUT_ERROR,
@@ -130,8 +132,8 @@ impl Profile {
 
     /// The same device, with shaders that are not Viewproof's: as [`Profile::any_renderer`] describes.
     pub fn with_foreign_shaders(self) -> Self {
-        let Self { estimates_detail, hardware_srgb, depth, .. } = Self::any_renderer();
-        Self { estimates_detail, hardware_srgb, depth, ..self }
+        let Self { estimates_lod, hardware_srgb, depth, .. } = Self::any_renderer();
+        Self { estimates_lod, hardware_srgb, depth, ..self }
     }
 
     /// With this many subpixel bits.
@@ -225,3 +227,17 @@ const VULKAN_OUTPUT_ERROR: f32 = 0.999;
 
 /// Direct3D lets a decoded sRGB texel be this many levels from the stored one.
 pub(super) const SRGB_DECODE_LEVELS: f32 = 0.5;
+
+/// The resolve's three sums and its write may each round in `f16`.
+pub(super) const RESOLVE_ROUNDINGS: f32 = 4.0;
+
+/// The least and the most levels that a colour in this range may be written as. Dropping the fraction gives the byte.
+#[inline(always)]
+pub(super) fn levels_between<L: Lanes>(low: [L; 4], high: [L; 4], tolerance: L) -> [[L; 4]; 2] {
+    let ends = [low, high];
+    let [low, high] = each!(end in 2 => each!(c in 4 => if c < 3 { srgb::level(ends[end][c]) } else { ends[end][c].clamp(0.0, 1.0).scale(255.0) }));
+    [
+        each!(c in 4 => (tolerance - low[c]).floor().scale(-1.0).clamp(0.0, 255.0)),
+        each!(c in 4 => (high[c] + tolerance).min(tolerance.constant(255.0))),
+    ]
+}

@@ -1,18 +1,15 @@
-//! Bounds on a multisampled pass, from the bounds at each sample position.
+//! The ranges of a multisampled pass, from those at each sample position.
 
 use rayon::prelude::*;
 use viewproof_core::srgb;
 
-use super::bounds::{Bounds, levels_between};
-use super::profile::HALF_STEP;
-use super::{Marks, Profile};
-use crate::multisample::mean;
-use crate::real::zip;
+use super::marks::Marks;
+use super::profile::{HALF_STEP, Profile, RESOLVE_ROUNDINGS, levels_between};
+use super::ranges::Ranges;
+use crate::number::zip;
+use crate::output;
 
-/// The resolve's three sums and its write may each round in `f16`.
-pub(super) const RESOLVE_ROUNDINGS: f32 = 4.0;
-
-impl Bounds {
+impl Ranges {
     /// Replaces the colours, and keeps what is known of the id and depth planes.
     pub fn resolve(&mut self, samples: &[Self; 4], profile: &Profile) {
         // A range of levels was rounded inwards, so the light behind it may lie half a level further out.
@@ -31,7 +28,9 @@ impl Bounds {
                 samples.each_ref().map(|sample| sample.high[index]),
             ];
             let light = |end: usize| {
-                mean(ends[end].map(|pixel| [0, 1, 2, 3].map(|c| tables[end][usize::from(pixel[c])][c / 3])))
+                output::resolve(
+                    ends[end].map(|pixel| [0, 1, 2, 3].map(|c| tables[end][usize::from(pixel[c])][c / 3])),
+                )
             };
             let [least, most] = levels_between(light(0), light(1), levels);
             // A mean also lies between its samples, which is the closer bound where they agree.

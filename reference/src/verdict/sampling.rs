@@ -6,46 +6,49 @@
 use viewproof_core::model::Filter;
 
 use super::profile::{DIRECT3D_OUTPUT_ERROR, Profile, Quirk, SRGB_DECODE_LEVELS, step};
-use super::range::{Range, admit};
-use crate::number::{Lanes, Number, each};
-use crate::texels::{FULL, Texels, nearest};
+use crate::number::{Interval, Lanes, NonNegative, Number, Signed, each};
+use crate::texture::{FULL, Texels, nearest};
 
 /// A box of more cells than this a side gets the extremes of the whole texture.
 const MOST_CELLS: f32 = 8.0;
 /// The error of our own logarithm, and of WGSL's, in levels.
 const LOGARITHM_ERROR: f32 = 0.0005;
 
-type Texel<L> = [Range<L>; 4];
+type Texel<L> = [Interval<L>; 4];
 
 /// Where a texture may be read.
 pub(super) struct Lookup<L: Lanes> {
-    pub uv: [Range<L>; 2],
+    pub uv: [Interval<L>; 2],
     /// The step between pixels, in texels of the full-size level.
-    pub footprint: Range<L>,
+    pub footprint: Interval<L>,
     /// The lanes that matter. The others must not lengthen the loops.
     pub active: L::Mask,
 }
 
 #[inline(always)]
-pub(super) fn sample<L: Lanes>(texels: &Texels, lookup: &Lookup<L>, profile: &Profile) -> Texel<L> {
+pub(super) fn sample<L: Lanes>(
+    texels: &Texels,
+    lookup: &Lookup<L>,
+    profile: &Profile,
+) -> [NonNegative<L>; 4] {
     let (sampler, zero) = (texels.sampler, lookup.footprint.low.constant(0.0));
-    let detail = if texels.needs_detail() { detail(lookup.footprint, profile) } else { Range::exact(zero) };
-    let mut levels = detail.clamp(0.0, texels.last_level());
+    let lod = if texels.needs_lod() { lod(lookup.footprint, profile) } else { Interval::exact(zero) };
+    let mut levels = lod.clamp(0.0, texels.last_level());
     if sampler.mip == Some(Filter::Nearest) {
-        levels = Range { low: levels.low.offset(0.5).floor(), high: levels.high.offset(0.5).floor() };
+        levels = Interval::new(levels.low.offset(0.5).floor(), levels.high.offset(0.5).floor());
     }
     // OpenGL goes on magnifying up to half a level, for this one pair of filters.
     let late_switch =
         sampler.mip.is_some() && (sampler.magnify, sampler.minify) == (Filter::Linear, Filter::Nearest);
-    let magnified = lookup.active & detail.low.at_most(zero.offset(if late_switch { 0.5 } else { 0.0 }));
+    let magnified = lookup.active & lod.low.at_most(zero.offset(if late_switch { 0.5 } else { 0.0 }));
     let same_filter = sampler.magnify == sampler.minify;
-    let minified = if same_filter { lookup.active } else { lookup.active & zero.below(detail.high) };
+    let minified = if same_filter { lookup.active } else { lookup.active & zero.below(lod.high) };
 
-    let mut texel = [Range::empty(zero); 4];
-    let uses = [(sampler.minify, minified, levels), (sampler.magnify, magnified, Range::exact(zero))];
+    let mut texel = [Interval::empty(zero); 4];
+    let uses = [(sampler.minify, minified, levels), (sampler.magnify, magnified, Interval::exact(zero))];
     for &(filter, active, levels) in &uses[..if same_filter { 1 } else { 2 }] {
         if L::any(active) {
-            admit(
+            Interval::admit(
                 &mut texel,
                 active,
                 over_levels(texels, &Lookup { active, ..*lookup }, filter, levels, profile),
@@ -58,26 +61,26 @@ pub(super) fn sample<L: Lanes>(texels: &Texels, lookup: &Lookup<L>, profile: &Pr
     let filter_levels =
         if filters && profile.filters_at_format_precision { DIRECT3D_OUTPUT_ERROR } else { 0.0 };
     each!(c in 4 => {
-        let stored = Range::select(lookup.active, texel[c], Range::exact(zero)).scale(1.0 / FULL);
-        // The slope of the sRGB curve is at most 2.3 × √linear. That is concave, so it holds after filtering too.
+        // A power of two, so nothing is rounded.
+        let Interval { low, high, .. } = Interval::select(lookup.active, texel[c], Interval::exact(zero));
+        let stored = Interval::<L>::new(low.scale(1.0 / FULL), high.scale(1.0 / FULL));
+        // sRGB decodes as ((s + 0.055) / 1.055)^2.4, whose slope is 2.275 × linear^0.58, so under 2.3 × √linear.
+        // That is concave, so it holds after filtering too.
         let slope = if c < 3 { stored.high.sqrt().scale(2.3).max(zero.offset(1.0 / 12.92)) } else { zero.offset(1.0) };
         let levels = filter_levels + if c < 3 { SRGB_DECODE_LEVELS } else { 0.0 };
         // Filters may work in 16-bit fixed point, with a rounding at each of their steps.
-        stored.widened(slope.scale(levels / 255.0).offset(4.0 / FULL)).clamp(0.0, 1.0)
+        stored.widened(slope.scale(levels / 255.0).offset(4.0 / FULL)).min(stored.constant(1.0)).positive_part()
     })
 }
 
 /// The level of detail, before it is clamped.
 #[inline(always)]
-fn detail<L: Lanes>(footprint: Range<L>, profile: &Profile) -> Range<L> {
+fn lod<L: Lanes>(footprint: Interval<L>, profile: &Profile) -> Interval<L> {
     let footprint = footprint.max(footprint.constant(1e-6));
     let error = step(profile.mip_bits) + LOGARITHM_ERROR;
     // Vulkan's "Scale Factor Operation" allows anything from the longer component to √2 × the sum of both.
-    let [below, above] = if profile.estimates_detail { [0.5, 1.0] } else { [0.0; 2] };
-    Range {
-        low: footprint.low.log2().offset(-below - error),
-        high: footprint.high.log2().offset(above + error),
-    }
+    let [below, above] = if profile.estimates_lod { [0.5, 1.0] } else { [0.0; 2] };
+    Interval::new(footprint.low.log2().offset(-below - error), footprint.high.log2().offset(above + error))
 }
 
 #[inline(always)]
@@ -85,11 +88,11 @@ fn over_levels<L: Lanes>(
     texels: &Texels,
     lookup: &Lookup<L>,
     filter: Filter,
-    levels: Range<L>,
+    levels: Interval<L>,
     profile: &Profile,
 ) -> Texel<L> {
     let (mut level, mut active) = (levels.low.floor(), lookup.active);
-    let (mut texel, mut lower) = ([Range::empty(level); 4], None::<Texel<L>>);
+    let (mut texel, mut lower) = ([Interval::empty(level); 4], None::<Texel<L>>);
     loop {
         let here = over_cells(
             texels,
@@ -99,17 +102,19 @@ fn over_levels<L: Lanes>(
             profile,
         );
         if let Some(lower) = lower {
-            let weights = (levels - Range::exact(level.offset(-1.0))).clamp(0.0, 1.0);
+            let weights =
+                Interval::<L>::new(levels.low - level.offset(-1.0), levels.high - level.offset(-1.0))
+                    .clamp(0.0, 1.0);
             let mixed = each!(c in 4 => {
                 let [a, b] = each!(end in 2 => {
                     let weight = [weights.low, weights.high][end];
-                    Range { low: lower[c].low.lerp(here[c].low, weight), high: lower[c].high.lerp(here[c].high, weight) }
+                    Interval::<L>::new(lower[c].low.lerp(here[c].low, weight), lower[c].high.lerp(here[c].high, weight))
                 });
                 a.hull(b)
             });
-            admit(&mut texel, active, mixed);
+            Interval::admit(&mut texel, active, mixed);
         } else {
-            admit(&mut texel, active & levels.high.at_most(level), here);
+            Interval::admit(&mut texel, active & levels.high.at_most(level), here);
         }
         active = active & level.below(levels.high);
         if !L::any(active) {
@@ -132,8 +137,8 @@ fn over_cells<L: Lanes>(
     let coarse = filter == Filter::Nearest && profile.quirks().contains(&Quirk::SixteenBitCoordinates);
     let coordinate_step = if coarse { 2.0 * step(16) } else { 0.0 };
     let span = each!(axis in 2 => {
-        let Range { low, high } = lookup.uv[axis];
-        let texels = Range { low: (low * layout[axis]).offset(-0.5), high: (high * layout[axis]).offset(-0.5) };
+        let Interval { low, high, .. } = lookup.uv[axis];
+        let texels = Interval::<L>::new((low * layout[axis]).offset(-0.5), (high * layout[axis]).offset(-0.5));
         texels.widened(layout[axis].scale(coordinate_step).offset(step(profile.subtexel_bits)))
     });
     let first = each!(axis in 2 => span[axis].low.floor());
@@ -141,7 +146,7 @@ fn over_cells<L: Lanes>(
     let few = further[0].below(level.constant(MOST_CELLS)) & further[1].below(level.constant(MOST_CELLS));
     let active = lookup.active & few;
 
-    let mut texel = [Range::empty(level); 4];
+    let mut texel = [Interval::empty(level); 4];
     let mut row = 0.0;
     while L::any(active & level.constant(row).at_most(further[1])) {
         let mut column = 0.0;
@@ -151,19 +156,19 @@ fn over_cells<L: Lanes>(
             // Lanes with fewer cells take their last one again.
             let part = each!(axis in 2 => {
                 let cell = first[axis] + further[axis].min(level.constant([column, row][axis]));
-                Range { low: span[axis].low.max(cell), high: span[axis].high.min(cell.offset(1.0)) }
+                Interval::<L>::new(span[axis].low.max(cell), span[axis].high.min(cell.offset(1.0)))
             });
             let quad = texels.quad(
                 &layout,
                 each!(axis in 2 => (part[axis].low + part[axis].high).scale(0.5).offset(0.5) / layout[axis]),
             );
             let [across, down] = each!(axis in 2 => {
-                let weights = Range::around(quad.fraction[axis], (part[axis].high - part[axis].low).scale(0.5)).clamp(0.0, 1.0);
+                let weights = Interval::<L>::around(quad.fraction[axis], (part[axis].high - part[axis].low).scale(0.5)).clamp(0.0, 1.0);
                 if filter == Filter::Nearest { [nearest(weights.low), nearest(weights.high)] } else { [weights.low, weights.high] }
             });
             let corners = each!(corner in 4 => quad.blend([across[corner % 2], down[corner / 2]]));
             texel = each!(c in 4 => {
-                let [a, b, d, e] = each!(corner in 4 => Range::exact(corners[corner][c]));
+                let [a, b, d, e] = each!(corner in 4 => Interval::<L>::exact(corners[corner][c]));
                 texel[c].hull(a.hull(b).hull(d.hull(e)))
             });
             column += 1.0;
@@ -171,7 +176,7 @@ fn over_cells<L: Lanes>(
         row += 1.0;
     }
     each!(c in 4 => {
-        let anywhere = Range { low: level.constant(texels.extremes[0][c]), high: level.constant(texels.extremes[1][c]) };
-        Range::select(active, texel[c], anywhere)
+        let anywhere = Interval::new(level.constant(texels.extremes[0][c]), level.constant(texels.extremes[1][c]));
+        Interval::select(active, texel[c], anywhere)
     })
 }

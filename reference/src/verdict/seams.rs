@@ -1,14 +1,39 @@
-//! Finds the triangles that must cover a pixel between them, though no one of them must.
+//! The crack rule: some triangles must cover a pixel between them, though no one of them must.
 //!
-//! Vulkan and Direct3D promise that a pixel on an edge that two triangles share goes to exactly one. So when
-//! every edge that may pass a pixel is shared within a group, moving the corners cannot change how many times
-//! the group covers it. The reference's own exact count then holds for any device. This is what makes a crack fail.
+//! # The problem
+//!
+//! Take a pixel on the edge between two triangles of a wall. The edge may move a little, so each triangle may cover the
+//! pixel or miss it. Judged one at a time, both may miss, and the sky would be allowed there. That is just what a crack
+//! looks like, so no crack would ever fail.
+//!
+//! # The idea
+//!
+//! The two cannot miss together. They share the edge, so it moves for both at once, and Vulkan and Direct3D promise that
+//! a pixel on a shared edge goes to exactly one side. When the edge crosses the pixel, one triangle loses it and the
+//! other gains it.
+//!
+//! Count the triangles that cover the pixel, with +1 for a front face and −1 for a back face. That is the winding number,
+//! and it changes only when an edge crosses the pixel: by +1 or −1, according to the edge's direction. A shared edge runs
+//! one way in one triangle and the other way in its neighbour, so their two changes cancel. So if *every* edge that could
+//! cross the pixel is cancelled within a group, the group's winding number is the same on every device. The reference
+//! knows it exactly. If it is positive, some front face covers the pixel, and what lies behind cannot show.
+//!
+//! # The steps
+//!
+//! 1. List the *doubtful* edges: those near enough to cross the pixel.
+//! 2. Drop each triangle with a doubtful edge that nothing cancels, as on a silhouette. That may leave a neighbour's edge
+//!    uncancelled, so repeat.
+//! 3. Split the rest into groups that shared edges join.
+//! 4. Keep each group whose winding number says that something is drawn.
+//!
+//! Two edges are the same only if both ends have the same inputs, through the same transform. A T-junction is not shared,
+//! and may really crack. Dropping a triangle only ever allows more, so it is always safe.
 
-use super::Case;
-use super::outline::Outline;
-use crate::setup::Triangle;
+use super::case::{Bounded, Case};
+use super::coverage::CoverageBounds;
+use super::cuts::Candidate;
 
-/// More triangles than this at one pixel are left ungrouped, which only allows more.
+/// More triangles than this at one pixel are left ungrouped. A set of them is the bits of a `u32`.
 const MOST_TRIANGLES: usize = 32;
 
 /// Triangles that cover a pixel together.
@@ -19,72 +44,86 @@ pub(super) struct Group {
     pub exactly_one: bool,
 }
 
-/// An edge by its ends in object space, as seen from the front.
-struct Doubt<'a> {
+/// An edge that may pass on either side of the pixel, with its ends in the order that the front face has them.
+struct DoubtfulEdge<'a, P> {
+    /// Its triangle's place among those given.
     member: usize,
-    matrix: &'a [[f32; 4]; 4],
-    ends: [&'a [f32; 3]; 2],
+    program: &'a P,
+    ends: [&'a [f32]; 2],
 }
 
-impl Doubt<'_> {
+impl<P: Bounded> DoubtfulEdge<'_, P> {
     /// 1 for the same edge, −1 for that edge run backwards, and 0 for another.
     fn along(&self, other: &Self) -> i32 {
         let direction =
             i32::from(self.ends == other.ends) - i32::from(self.ends == [other.ends[1], other.ends[0]]);
-        // Only the same numbers through the same matrix are sure to land on the same point.
-        if direction != 0 && self.matrix == other.matrix { direction } else { 0 }
+        if direction != 0 && self.program.transforms_as(other.program) { direction } else { 0 }
+    }
+
+    fn is_in(&self, members: u32) -> bool {
+        members >> self.member & 1 == 1
     }
 }
 
 #[inline(never)]
-pub(super) fn groups(case: &Case<'_>, triangles: &[&Triangle<'_>], pixel: [i32; 2]) -> Vec<Group> {
-    if triangles.len() > MOST_TRIANGLES {
+pub(super) fn groups<P: Bounded>(
+    case: &Case<'_, P>,
+    candidates: &[&Candidate<'_, P>],
+    pixel: [i32; 2],
+) -> Vec<Group> {
+    if candidates.len() > MOST_TRIANGLES {
         return Vec::new();
     }
-    let (mut doubts, mut slivers) = (Vec::with_capacity(3 * triangles.len()), 0);
-    for (member, triangle) in triangles.iter().enumerate() {
-        let outline: Outline = case.outline(triangle);
-        slivers |= u32::from(outline.looseness.sliver) << member;
-        let matrix = &case.draw(triangle).record.clip_from_object;
-        for (edge, doubtful) in outline.doubtful_edges(pixel.map(|at| at as f32)).into_iter().enumerate() {
+    let (mut edges, mut slivers) = (Vec::with_capacity(3 * candidates.len()), 0);
+    for (member, candidate) in candidates.iter().enumerate() {
+        let (bounds, triangle) = (CoverageBounds::new(case, candidate), &candidate.triangle);
+        slivers |= u32::from(bounds.error.sliver) << member;
+        let program = case.pass.program_of(triangle);
+        for (edge, is_doubtful) in bounds.doubtful_edges(pixel.map(|at| at as f32)).into_iter().enumerate() {
+            // Set-up has made every triangle clockwise, which turned a back face's edges round.
             let ends = if triangle.back { [(edge + 1) % 3, edge] } else { [edge, (edge + 1) % 3] };
-            doubts.extend(doubtful.then(|| Doubt {
-                member,
-                matrix,
-                ends: ends.map(|end| &triangle.vertices[end].position),
-            }));
+            let ends = ends.map(|end| program.position_inputs(triangle.vertices[end]));
+            edges.extend(is_doubtful.then_some(DoubtfulEdge { member, program, ends }));
         }
     }
-    while let Some(open) =
-        doubts.iter().find(|doubt| doubts.iter().map(|other| doubt.along(other)).sum::<i32>() != 0)
-    {
-        let member = open.member;
-        doubts.retain(|doubt| doubt.member != member);
-    }
+    drop_uncancelled(&mut edges);
 
     let mut groups = Vec::new();
-    while let Some(first) = doubts.first() {
-        let mut members = 1u32 << first.member;
-        let holds = |members: u32, doubt: &Doubt<'_>| members >> doubt.member & 1 == 1;
-        while let Some(joined) = doubts.iter().find(|doubt| {
-            !holds(members, doubt) && doubts.iter().any(|held| holds(members, held) && doubt.along(held) != 0)
-        }) {
-            members |= 1 << joined.member;
-        }
-        doubts.retain(|doubt| !holds(members, doubt));
-        let group = || {
-            triangles
-                .iter()
-                .enumerate()
-                .filter(|(member, _)| members >> member & 1 == 1)
-                .map(|(_, triangle)| *triangle)
-        };
-        let covering = group().filter(|triangle| triangle.covers(pixel[0], pixel[1]));
+    while let Some(members) = take_joined(&mut edges) {
+        let in_group = (0..candidates.len()).filter(|member| members >> member & 1 == 1);
+        let triangles = in_group.map(|member| &candidates[member].triangle);
+        let covering = triangles.clone().filter(|triangle| triangle.covers(pixel[0], pixel[1]));
         let winding: i32 = covering.map(|triangle| if triangle.back { -1 } else { 1 }).sum();
-        if winding > 0 || (winding < 0 && group().all(|triangle| case.draw(triangle).plan.double_sided)) {
-            let unfolded = members & slivers == 0 && group().all(|triangle| triangle.back == (winding < 0));
-            groups.push(Group { members, exactly_one: unfolded && winding.abs() == 1 });
+        let draws_backs =
+            || triangles.clone().all(|triangle| !case.pass.program_of(triangle).faces().culls_back);
+        if winding > 0 || (winding < 0 && draws_backs()) {
+            // Where the surface folds, or a sliver may turn round, 1 could be two fronts and a back.
+            let is_flat =
+                members & slivers == 0 && triangles.clone().all(|triangle| triangle.back == (winding < 0));
+            groups.push(Group { members, exactly_one: is_flat && winding.abs() == 1 });
         }
     }
     groups
+}
+
+/// Step 2. An edge is cancelled when as many run one way along it as the other, itself included.
+fn drop_uncancelled<P: Bounded>(edges: &mut Vec<DoubtfulEdge<'_, P>>) {
+    while let Some(open) =
+        edges.iter().find(|edge| edges.iter().map(|other| edge.along(other)).sum::<i32>() != 0)
+    {
+        let member = open.member;
+        edges.retain(|edge| edge.member != member);
+    }
+}
+
+/// Step 3. Removes the edges of the first triangle and of all that are joined to it, and returns those triangles.
+fn take_joined<P: Bounded>(edges: &mut Vec<DoubtfulEdge<'_, P>>) -> Option<u32> {
+    let mut members = 1 << edges.first()?.member;
+    while let Some(joined) = edges.iter().find(|edge| {
+        !edge.is_in(members) && edges.iter().any(|held| held.is_in(members) && edge.along(held) != 0)
+    }) {
+        members |= 1 << joined.member;
+    }
+    edges.retain(|edge| !edge.is_in(members));
+    Some(members)
 }

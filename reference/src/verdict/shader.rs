@@ -1,8 +1,12 @@
-//! Shading functions of the user's, written over ranges.
+//! Shading functions of the user's, written over intervals.
 
 use std::ops::{Add, Div, Mul, Neg, Sub};
 
+use crate::number::{self, Tightest};
+
 /// Every number from one end to the other. An operation gives every result that its operands could.
+///
+/// An end that is not exact is rounded outward. A result that could be NaN runs from −∞ to ∞.
 ///
 /// ```
 /// use viewproof_reference::verdict::Interval;
@@ -10,10 +14,14 @@ use std::ops::{Add, Div, Mul, Neg, Sub};
 /// let light = Interval::new(-0.5, 1.0).max(0.0) * 0.5 + 0.25;
 /// assert_eq!((light.low(), light.high()), (0.25, 0.75));
 /// ```
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Interval {
-    low: f32,
-    high: f32,
+#[derive(Clone, Copy, PartialEq)]
+#[doc(alias = "range")]
+pub struct Interval(number::Interval<f32, Tightest>);
+
+impl std::fmt::Debug for Interval {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Interval").field("low", &self.low()).field("high", &self.high()).finish()
+    }
 }
 
 impl From<f32> for Interval {
@@ -23,40 +31,39 @@ impl From<f32> for Interval {
 }
 
 impl Interval {
-    const ANYTHING: Self = Self { low: f32::MIN, high: f32::MAX };
-
     /// From one end to the other, in either order. With a NaN it holds every number.
     pub fn new(a: f32, b: f32) -> Self {
-        if a.is_nan() || b.is_nan() { Self::ANYTHING } else { Self { low: a.min(b), high: a.max(b) } }
+        let [low, high] =
+            if a.is_nan() || b.is_nan() { [f32::NEG_INFINITY, f32::INFINITY] } else { [a.min(b), a.max(b)] };
+        Self(number::Interval::new(low, high))
     }
 
     /// The least value.
     pub fn low(self) -> f32 {
-        self.low
+        self.0.low
     }
 
     /// The greatest value.
     pub fn high(self) -> f32 {
-        self.high
+        self.0.high
     }
 
-    /// Applies a function that only rises or only falls, such as a power, a root or a step.
+    /// Applies a function that only rises or only falls, such as a power, a root or a step. It rounds as that does.
     #[must_use]
     pub fn monotone(self, function: impl Fn(f32) -> f32) -> Self {
-        Self::new(function(self.low), function(self.high))
+        Self::new(function(self.low()), function(self.high()))
     }
 
     /// The greater of two.
     #[must_use]
     pub fn max(self, other: impl Into<Self>) -> Self {
-        let other = other.into();
-        Self::new(self.low.max(other.low), self.high.max(other.high))
+        Self(self.0.max(other.into().0))
     }
 
     /// The lesser of two.
     #[must_use]
     pub fn min(self, other: impl Into<Self>) -> Self {
-        -(-self).max(-other.into())
+        Self(self.0.min(other.into().0))
     }
 
     /// The magnitude.
@@ -68,13 +75,13 @@ impl Interval {
     /// The square, which is never negative, as a product with itself could be.
     #[must_use]
     pub fn square(self) -> Self {
-        self.abs().monotone(|value| value * value)
+        (self.abs() * self.abs()).max(0.0)
     }
 
     /// The square root of the part that is not negative.
     #[must_use]
     pub fn sqrt(self) -> Self {
-        self.max(0.0).monotone(f32::sqrt)
+        Self(self.max(0.0).0.sqrt())
     }
 
     /// The dot product of two vectors that both vary.
@@ -97,46 +104,21 @@ impl Interval {
 impl Neg for Interval {
     type Output = Self;
     fn neg(self) -> Self {
-        Self::new(-self.high, -self.low)
+        Self(-self.0)
     }
 }
 
-impl<T: Into<Self>> Add<T> for Interval {
-    type Output = Self;
-    fn add(self, other: T) -> Self {
-        let other = other.into();
-        Self::new(self.low + other.low, self.high + other.high)
-    }
-}
-
-impl<T: Into<Self>> Sub<T> for Interval {
-    type Output = Self;
-    fn sub(self, other: T) -> Self {
-        let other = other.into();
-        Self::new(self.low - other.high, self.high - other.low)
-    }
-}
-
-impl<T: Into<Self>> Mul<T> for Interval {
-    type Output = Self;
-    fn mul(self, other: T) -> Self {
-        let other = other.into();
-        let [a, b] = [other.low, other.high].map(|factor| self.monotone(|value| value * factor));
-        Self::new(a.low.min(b.low), a.high.max(b.high))
-    }
-}
-
-impl<T: Into<Self>> Div<T> for Interval {
-    type Output = Self;
-    fn div(self, divisor: T) -> Self {
-        let divisor = divisor.into();
-        if divisor.low <= 0.0 && divisor.high >= 0.0 {
-            Self::ANYTHING
-        } else {
-            self.mul(divisor.monotone(f32::recip))
+macro_rules! operators {
+    ($($name:ident $method:ident),*) => {$(
+        impl<T: Into<Self>> $name<T> for Interval {
+            type Output = Self;
+            fn $method(self, other: T) -> Self {
+                Self(self.0.$method(other.into().0))
+            }
         }
-    }
+    )*};
 }
+operators!(Add add, Sub sub, Mul mul, Div div);
 
 /// What a device may see at one pixel of one triangle.
 #[derive(Clone, Copy, Debug)]

@@ -1,29 +1,38 @@
 //! Bounds one tile, and holds the evidence to those bounds.
+//!
+//! It follows the tiled pipeline, with a range in place of each value:
+//!
+//! 1. Visibility. Each opaque triangle joins the [contenders](super::contenders) of the pixels that it may cover.
+//! 2. [Seams](super::seams) are closed, which drops what lies behind a shared edge.
+//! 3. Each remaining contender is shaded, and the pixel gets the hull of their colours.
+//! 4. The [blended](super::blending) layers are drawn over that.
+//! 5. The range is widened by the target's rounding, and turned into levels.
+//!
+//! Shading costs most, so it comes after visibility, where most pixels have one contender left.
 
 use fearless_simd::prelude::*;
 use fearless_simd::u32x16;
 use viewproof_core::backend::Surface;
 
-use super::blending::{Blended, Layer};
-use super::bounds::levels_between;
-use super::contenders::{Contenders, mask};
-use super::fragment::Prepared;
-use super::outline::Coverage;
-use super::profile::{HALF_STEP, step};
-use super::range::{Range, admit};
-use super::samples::RESOLVE_ROUNDINGS;
-use super::{Case, Marks, Observed};
-use crate::interpolate::Alone;
-use crate::number::{Lanes, Number, each};
-use crate::scene::DrawState;
-use crate::setup::Triangle;
-use crate::shade::{self, Color};
-use crate::tuned::bin::Bins;
-use crate::tuned::grid::{Block, Mixed, Tile, pack};
-use crate::wide::{LaneSet, Wide};
+use super::blending::{Blended, LayerBounds};
+use super::case::{Bounded, Case};
+use super::contenders::Contenders;
+use super::coverage::{Coverage, CoverageBounds, Part};
+use super::cuts::{Candidate, Cuts};
+use super::evidence::Observed;
+use super::fragment::FragmentSetup;
+use super::marks::Marks;
+use super::profile::{HALF_STEP, RESOLVE_ROUNDINGS, levels_between, step};
+use crate::commands::End;
+use crate::number::{Color, Interval, LaneSet, Lanes, NonNegative, Number, Signed, Wide, each, lanes_of};
+use crate::output::{self, Layer};
+use crate::program::Program;
+use crate::raster::{Alone, Bins, Block, Mixed, Tile, Triangles, pack};
+
+type Colors<S> = Color<NonNegative<Wide<S>>>;
 
 /// One row of tiles of a verdict.
-pub(super) struct Band<'a> {
+pub(super) struct Strip<'a> {
     pub low: &'a mut [[u8; 4]],
     pub high: &'a mut [[u8; 4]],
     pub marks: &'a mut [u8],
@@ -33,70 +42,142 @@ pub(super) struct Band<'a> {
     pub start: usize,
 }
 
-pub(super) struct TileJudge<'a, S: Simd> {
-    simd: S,
-    case: &'a Case<'a>,
-    bins: &'a Bins,
-    triangles: Vec<Triangle<'a>>,
-    contenders: Contenders,
-    /// The diffuse layer, kept while the blended ones are drawn.
-    diffuse: Vec<Color<Range<Wide<S>>>>,
-    layers: Option<[Layer<S>; 2]>,
+/// A triangle for each lane, all of one draw, set up for shading.
+struct Prepared<'a, S: Simd, P: Bounded> {
+    program: &'a P,
+    setup: FragmentSetup<Wide<S>>,
+    varyings: P::Varyings<S>,
 }
 
-#[inline(never)]
-fn prepare<S: Simd>(simd: S, case: &Case<'_>, triangle: &Triangle<'_>) -> Prepared<S> {
-    simd.vectorize(
-        #[inline(always)]
-        || Prepared::new(case, triangle.draw, &Alone(triangle, Wide::splat(simd, 0.0))),
-    )
+impl<'a, S: Simd, P: Bounded> Prepared<'a, S, P> {
+    #[inline(always)]
+    fn new(case: &Case<'a, P>, draw: u32, triangles: &impl Triangles<Wide<S>>) -> Self {
+        let program = &case.pass.draws[draw as usize];
+        let setup = FragmentSetup::new(triangles, &case.errors[draw as usize], case.pass.volume.sample);
+        Self { program, setup, varyings: program.varyings(triangles) }
+    }
+
+    /// This and `shade` are kept out of line, so that their code is there once for each instruction set.
+    #[inline(never)]
+    fn alone(simd: S, case: &Case<'a, P>, candidate: &Candidate<'_, P>) -> Self {
+        simd.vectorize(
+            #[inline(always)]
+            || Self::new(case, candidate.triangle.draw, &Alone(candidate, Wide::splat(simd, 0.0))),
+        )
+    }
+
+    #[inline(never)]
+    fn shade(&self, simd: S, case: &Case<'_, P>, block: Block, lanes: LaneSet) -> Colors<S> {
+        simd.vectorize(
+            #[inline(always)]
+            || {
+                let error = self.setup.error_at(block.centers(simd), self.program.is_flat());
+                self.program.bound(&self.varyings, &error, (block, lanes), (case.profile, case.evidence))
+            },
+        )
+    }
 }
 
 impl<S: Simd> Coverage<S> {
     #[inline(always)]
-    fn discard(&mut self, draw: &DrawState<'_>, alpha: Range<Wide<S>>) {
-        self.maybe &= shade::survives(draw, alpha.high).to_bitmask() as LaneSet;
-        self.solid &= shade::survives(draw, alpha.low).to_bitmask() as LaneSet;
+    fn discard(&mut self, program: &impl Program, alpha: NonNegative<Wide<S>>) {
+        self.maybe &= program.survives(alpha.high).to_bitmask() as LaneSet;
+        self.solid &= program.survives(alpha.low).to_bitmask() as LaneSet;
     }
 }
 
-impl<'a, S: Simd> TileJudge<'a, S> {
-    pub fn new(simd: S, case: &'a Case<'a>, bins: &'a Bins) -> Self {
+#[inline(always)]
+fn widened_alpha<L: Lanes>(alpha: NonNegative<L>, allowance: L) -> NonNegative<L> {
+    alpha.widened(allowance).min(Interval::exact(allowance.constant(1.0))).positive_part()
+}
+
+/// Visits each triangle of a layer once for each [thin piece](super::cuts) that it may have here, and once for the rest.
+#[inline(always)]
+fn for_each_candidate<'a, P: Bounded>(
+    (case, bins): (&'a Case<'a, P>, &'a Bins),
+    (layer, tile): (Layer, &Tile),
+    cuts: &mut Cuts,
+    mut visit: impl FnMut(Candidate<'a, P>, &CoverageBounds, Part<'_>),
+) {
+    case.pass.for_each_triangle(
+        bins,
+        layer,
+        tile,
+        #[inline(always)]
+        |triangle| {
+            let (mut band, mut index) = (None, 0);
+            cuts.bands.clear();
+            loop {
+                let candidate = Candidate::new(triangle, band.as_ref());
+                let bounds = CoverageBounds::new(case, &candidate);
+                if band.is_none() && bounds.error.cut {
+                    cuts.find(
+                        (case.pass.program_of(triangle), triangle),
+                        &bounds.error,
+                        case.pass.volume,
+                        tile,
+                    );
+                }
+                let outside = if band.is_some() { &cuts.bands[..index - 1] } else { &cuts.bands[..] };
+                visit(candidate, &bounds, Part { outside, inside: band.as_ref() });
+                let Some(next) = cuts.bands.get(index) else { break };
+                (band, index) = (Some(*next), index + 1);
+            }
+        },
+    );
+}
+
+pub(super) struct TileJudge<'a, S: Simd, P: Bounded> {
+    simd: S,
+    case: &'a Case<'a, P>,
+    bins: &'a Bins,
+    triangles: Vec<Candidate<'a, P>>,
+    cuts: Cuts,
+    contenders: Contenders,
+    /// The opaque layer, kept while the blended ones are drawn.
+    opaque: Vec<Colors<S>>,
+    layers: Option<[LayerBounds<S>; 2]>,
+}
+
+impl<'a, S: Simd, P: Bounded> TileJudge<'a, S, P> {
+    pub fn new(simd: S, case: &'a Case<'a, P>, bins: &'a Bins) -> Self {
+        let (triangles, opaque) = (Vec::new(), Vec::new());
         Self {
             simd,
             case,
             bins,
-            triangles: Vec::new(),
+            triangles,
+            cuts: Cuts::default(),
             contenders: Contenders::new(),
-            diffuse: Vec::new(),
+            opaque,
             layers: None,
         }
     }
 
     #[inline(always)]
-    pub fn judge(&mut self, tile: &Tile, band: &mut Band<'_>) {
+    pub fn judge(&mut self, tile: &Tile, strip: &mut Strip<'_>) {
         self.triangles.clear();
-        self.diffuse.clear();
+        self.opaque.clear();
         self.contenders.clear();
         self.add_opaque(tile);
         let mut last = None;
         for block in tile.blocks() {
             self.contenders.close_seams(self.simd, self.case, &self.triangles, block);
-            self.diffuse.push(self.shade_opaque(block, &mut last));
+            self.opaque.push(self.shade_opaque(block, &mut last));
         }
-        let has_layers = !(self.bins.is_empty(1, tile) && self.bins.is_empty(2, tile));
+        let has_layers = self.case.pass.blends_in(self.bins, tile);
         if has_layers {
             self.add_layers(tile);
         }
-        for (block, diffuse) in tile.blocks().zip(&self.diffuse) {
-            self.write_bounds(tile, block, *diffuse, has_layers, band);
+        for (block, opaque) in tile.blocks().zip(&self.opaque) {
+            self.write_bounds(tile, block, *opaque, has_layers, strip);
         }
         if self.case.evidence.has_planes() {
             for block in tile.blocks() {
                 if has_layers {
                     self.contenders.close_seams(self.simd, self.case, &self.triangles, block);
                 }
-                self.judge_planes(tile, block, band);
+                self.judge_planes(tile, block, strip);
             }
         }
     }
@@ -104,23 +185,25 @@ impl<'a, S: Simd> TileJudge<'a, S> {
     #[inline(always)]
     fn add_opaque(&mut self, tile: &Tile) {
         let (simd, case) = (self.simd, self.case);
-        self.bins.for_each(
-            case.scene,
-            0,
-            tile,
+        for_each_candidate(
+            (case, self.bins),
+            (Layer::Opaque, tile),
+            &mut self.cuts,
             #[inline(always)]
-            |triangle| {
-                let (draw, index, mut contends) = (case.draw(triangle), self.triangles.len() as u32, false);
-                let masked =
-                    if draw.plan.masked { Some(Box::new(prepare(simd, case, triangle))) } else { None };
-                case.outline(triangle).for_each_block(
+            |candidate, bounds, part| {
+                let (program, index) =
+                    (case.pass.program_of(&candidate.triangle), self.triangles.len() as u32);
+                let masked = program.may_discard().then(|| Box::new(Prepared::alone(simd, case, &candidate)));
+                let mut contends = false;
+                bounds.for_each_block(
                     simd,
                     tile,
+                    part,
                     #[inline(always)]
                     |block, mut coverage| {
                         coverage.maybe &= self.contenders.reachable(block, coverage.depth.high);
                         if let Some(prepared) = masked.as_ref().filter(|_| coverage.maybe != 0) {
-                            coverage.discard(draw, prepared.shade(simd, case, block, coverage.maybe)[3]);
+                            coverage.discard(program, prepared.shade(simd, case, block, coverage.maybe)[3]);
                         }
                         if coverage.maybe != 0 {
                             self.contenders.insert(simd, block, &coverage, index);
@@ -129,7 +212,7 @@ impl<'a, S: Simd> TileJudge<'a, S> {
                     },
                 );
                 if contends {
-                    self.triangles.push(*triangle);
+                    self.triangles.push(candidate);
                 }
             },
         );
@@ -137,71 +220,72 @@ impl<'a, S: Simd> TileJudge<'a, S> {
 
     /// `last` keeps the set-up of the last triangle that had a stratum to itself.
     #[inline(always)]
-    fn shade_opaque(&self, block: Block, last: &mut Option<(u32, Prepared<S>)>) -> Color<Range<Wide<S>>> {
-        let (simd, case) = (self.simd, self.case);
-        let (open, like) = (self.contenders.open(simd, block), Range::exact(Wide::splat(simd, 0.0)));
-        let [backdrop, brightest] = each!(end in 2 => block.backdrop(simd, case.scene, end));
-        let mut color = each!(c in 4 => Range::select(open, Range { low: backdrop[c], high: brightest[c] }, Range::empty(backdrop[c])));
+    fn shade_opaque(&self, block: Block, last: &mut Option<(u32, Prepared<'a, S, P>)>) -> Colors<S> {
+        let (simd, case, zero) = (self.simd, self.case, Wide::splat(self.simd, 0.0));
+        let (open, like) = (self.contenders.open(simd, block), NonNegative::between(zero, zero));
+        let [least, most] =
+            each!(end in 2 => case.pass.background_of(simd, [End::Least, End::Most][end], block));
+        let mut color =
+            each!(c in 4 => Interval::select(open, Interval::new(least[c], most[c]), Interval::empty(zero)));
         for stratum in self.contenders.strata(block) {
             let mut waiting = stratum.present;
             while waiting != 0 {
                 let first = stratum.triangles[waiting.trailing_zeros() as usize];
-                let alone = waiting
-                    & !u32x16::simd_from(simd, stratum.triangles).simd_eq(first).to_bitmask() as LaneSet
-                    == 0;
-                let draw = case.draw(&self.triangles[first as usize]);
-                let (shaded, lanes) = if alone {
+                let same = u32x16::simd_from(simd, stratum.triangles).simd_eq(first).to_bitmask() as LaneSet;
+                let candidate = &self.triangles[first as usize];
+                let program = case.pass.program_of(&candidate.triangle);
+                let (shaded, lanes) = if waiting & !same == 0 {
                     let shade = || {
                         let (_, prepared) = match &mut *last {
                             Some(last) if last.0 == first => last,
-                            last => {
-                                last.insert((first, prepare(simd, case, &self.triangles[first as usize])))
-                            }
+                            last => last.insert((first, Prepared::alone(simd, case, candidate))),
                         };
                         prepared.shade(simd, case, block, waiting)
                     };
-                    (shade::opaque(draw, like, shade), std::mem::take(&mut waiting))
+                    (program.opaque(like, shade), std::mem::take(&mut waiting))
                 } else {
                     let (triangles, lanes) =
                         Mixed::take_draw(simd, &self.triangles, &stratum.triangles, &mut waiting);
-                    let prepared = Prepared::new(case, triangles.0[0].draw, &triangles);
-                    (shade::opaque(draw, like, || prepared.shade(simd, case, block, lanes)), lanes)
+                    let prepared = Prepared::new(case, candidate.triangle.draw, &triangles);
+                    (program.opaque(like, || prepared.shade(simd, case, block, lanes)), lanes)
                 };
-                admit(&mut color, mask(simd, lanes), shaded);
+                Interval::admit(&mut color, lanes_of(simd, lanes), each!(c in 4 => *shaded[c]));
             }
         }
-        color
+        each!(c in 4 => color[c].positive_part())
     }
 
     #[inline(always)]
     fn add_layers(&mut self, tile: &Tile) {
         let (simd, case) = (self.simd, self.case);
-        let layers = self.layers.get_or_insert_with(|| [Layer::new(simd), Layer::new(simd)]);
+        let layers = self.layers.get_or_insert_with(|| [LayerBounds::new(simd), LayerBounds::new(simd)]);
         for block in tile.blocks() {
             let start = Blended::starting_at(self.contenders.depth(simd, block));
             (layers[0].blocks[block.index], layers[1].blocks[block.index]) = (start, start);
         }
-        // Vulkan lets a fragment be converted to the target's format before it is blended.
+        // Vulkan lets a fragment be converted to the target's format before it is blended: half a level, or half a step.
         let alpha_step =
             Wide::splat(simd, if case.profile.hardware_srgb { step(9) } else { HALF_STEP / 2.0 });
-        for (number, layer) in (1..).zip(layers) {
-            self.bins.for_each(
-                case.scene,
-                number,
-                tile,
+        for (which, layer) in Layer::BLENDED.into_iter().zip(layers) {
+            for_each_candidate(
+                (case, self.bins),
+                (which, tile),
+                &mut self.cuts,
                 #[inline(always)]
-                |triangle| {
-                    let (draw, index) = (case.draw(triangle), self.triangles.len() as u32);
-                    let (prepared, mut flat_color) = (prepare(simd, case, triangle), None);
-                    self.triangles.push(*triangle);
-                    case.outline(triangle).for_each_block(
+                |candidate, bounds, part| {
+                    let (program, index) =
+                        (case.pass.program_of(&candidate.triangle), self.triangles.len() as u32);
+                    let (prepared, mut flat_color) = (Prepared::alone(simd, case, &candidate), None);
+                    self.triangles.push(candidate);
+                    bounds.for_each_block(
                         simd,
                         tile,
+                        part,
                         #[inline(always)]
                         |block, mut coverage| {
-                            coverage.maybe &=
-                                layer.blocks[block.index].depth.low.at_most(coverage.depth.high).to_bitmask()
-                                    as LaneSet;
+                            let may_pass = which
+                                .passes_depth_test(coverage.depth.high, layer.blocks[block.index].depth.low);
+                            coverage.maybe &= may_pass.to_bitmask() as LaneSet;
                             if coverage.maybe == 0 {
                                 return;
                             }
@@ -209,10 +293,11 @@ impl<'a, S: Simd> TileJudge<'a, S> {
                                 Some(color) => color,
                                 None => prepared.shade(simd, case, block, coverage.maybe),
                             };
-                            flat_color = draw.is_flat().then_some(color);
-                            coverage.discard(draw, color[3]);
-                            color[3] = color[3].widened(alpha_step).clamp(0.0, 1.0);
-                            layer.add(case, block, &coverage, &color, index);
+                            flat_color = program.is_flat().then_some(color);
+                            coverage.discard(program, color[3]);
+                            color[3] = widened_alpha(color[3], alpha_step);
+                            layer.add(block, &coverage, &color, index, case.pass.layers_write_depth);
+                            // The id and depth planes show the nearest surface of any layer.
                             coverage.maybe &= self.contenders.reachable(block, coverage.depth.high);
                             self.contenders.insert(simd, block, &coverage, index);
                         },
@@ -225,48 +310,50 @@ impl<'a, S: Simd> TileJudge<'a, S> {
 
     /// The colour with the blended layers over it, and at most how many fragments were blended.
     #[inline(always)]
-    fn composite(
-        &self,
-        diffuse: Color<Range<Wide<S>>>,
-        [alpha, fluid]: [&Blended<Wide<S>>; 2],
-    ) -> (Color<Range<Wide<S>>>, Wide<S>) {
+    fn composite(&self, opaque: Colors<S>, [alpha, fluid]: [&Blended<Wide<S>>; 2]) -> (Colors<S>, Wide<S>) {
         let writes = alpha.writes + fluid.writes;
-        if self.case.scene.layers[1].is_empty() || self.case.scene.layers[2].is_empty() {
-            return (
-                shade::over(
-                    if self.case.scene.layers[2].is_empty() { alpha.color } else { fluid.color },
-                    diffuse,
-                ),
-                writes,
-            );
+        let [has_alpha, has_fluid] = Layer::BLENDED.map(|layer| !self.case.pass.segments(layer).is_empty());
+        if !(has_alpha && has_fluid) {
+            return (output::over(if has_fluid { fluid.color } else { alpha.color }, opaque), writes);
         }
         // Kept apart, each layer stores its own alpha, and rounds it at each write.
         let [a, f] = each!(i in 2 => {
             let Blended { color: [r, g, b, a], writes, .. } = *[alpha, fluid][i];
-            [r, g, b, a.widened(writes.scale(self.case.profile.blend_roundings * HALF_STEP / 2.0)).clamp(0.0, 1.0)]
+            [r, g, b, widened_alpha(a, writes.scale(self.case.profile.blend_roundings * HALF_STEP / 2.0))]
         });
-        let mut color = [Range::empty(writes); 4];
-        admit(&mut color, alpha.depth.low.at_most(fluid.depth.high), shade::over(f, shade::over(a, diffuse)));
-        admit(&mut color, fluid.depth.low.at_most(alpha.depth.high), shade::over(a, shade::over(f, diffuse)));
-        (color, writes)
+        // Where the two depths overlap, either order is allowed.
+        let mut color = [Interval::empty(writes); 4];
+        let orders = [
+            (alpha.depth.low.at_most(fluid.depth.high), f, a),
+            (fluid.depth.low.at_most(alpha.depth.high), a, f),
+        ];
+        for (is_possible, near, far) in orders {
+            let layered = output::over(near, output::over(far, opaque));
+            Interval::admit(&mut color, is_possible, each!(c in 4 => *layered[c]));
+        }
+        (each!(c in 4 => color[c].positive_part()), writes)
     }
 
+    /// Widens a range of light by what storing it may round away, and writes it as levels.
+    ///
+    /// Our own backend keeps light in `f16`, whose error is a share of the value, and encodes it once. A target in 8-bit
+    /// sRGB loses up to a level at each write instead.
     #[inline(always)]
     fn write_bounds(
         &self,
         tile: &Tile,
         block: Block,
-        diffuse: Color<Range<Wide<S>>>,
+        opaque: Colors<S>,
         has_layers: bool,
-        band: &mut Band<'_>,
+        strip: &mut Strip<'_>,
     ) {
         let zero = Wide::splat(self.simd, 0.0);
         let (color, writes) = match self.layers.as_ref().filter(|_| has_layers) {
-            Some(layers) => self.composite(diffuse, each!(i in 2 => &layers[i].blocks[block.index])),
-            None => (diffuse, zero),
+            Some(layers) => self.composite(opaque, each!(i in 2 => &layers[i].blocks[block.index])),
+            None => (opaque, zero),
         };
-        // Each write rounds the running total. The diffuse layer and the fragments' own conversion add one each.
-        let resolve = if self.case.scene.multisampled { RESOLVE_ROUNDINGS } else { 0.0 };
+        // Each write rounds the running total. The opaque layer and the fragments' own conversion add one each.
+        let resolve = if self.case.pass.multisampled { RESOLVE_ROUNDINGS } else { 0.0 };
         let (profile, roundings) = (self.case.profile, writes.scale(self.case.profile.blend_roundings));
         let (share, levels) = match profile.hardware_srgb {
             false => (roundings.offset(2.0 + resolve).scale(HALF_STEP), zero.offset(profile.output_error)),
@@ -278,24 +365,25 @@ impl<'a, S: Simd> TileJudge<'a, S> {
             each!(c in 4 => color[c].high + color[c].high * share),
         );
         let ([low, high], stride) =
-            (levels_between(low, high, levels), self.case.scene.size.width() as usize);
-        block.store(tile, pack(low), band.low, stride);
-        block.store(tile, pack(high), band.high, stride);
+            (levels_between(low, high, levels), self.case.pass.size().width() as usize);
+        block.store(tile, pack(low), strip.low, stride);
+        block.store(tile, pack(high), strip.high, stride);
         let drawn = self.contenders.strata(block).iter().fold(0, |lanes, stratum| lanes | stratum.present);
         if drawn != 0 {
             block.lanes_in(tile, stride).for_each(|(lane, index)| {
-                band.marks[index] = u8::from(drawn >> lane & 1 == 1) * Marks::DRAWN
+                strip.marks[index] = u8::from(drawn >> lane & 1 == 1) * Marks::DRAWN
             });
         }
     }
 
+    /// A pixel's ids and depth must be those of one contender, or the background's where nothing is sure to draw.
     #[inline(always)]
-    fn judge_planes(&self, tile: &Tile, block: Block, band: &mut Band<'_>) {
-        let (scene, open) = (self.case.scene, self.contenders.open(self.simd, block).to_bitmask());
-        let Range { low: floor, high: ceiling } = self.contenders.depth(self.simd, block);
+    fn judge_planes(&self, tile: &Tile, block: Block, strip: &mut Strip<'_>) {
+        let (pass, open) = (self.case.pass, self.contenders.open(self.simd, block).to_bitmask());
+        let Interval { low: floor, high: ceiling, .. } = self.contenders.depth(self.simd, block);
         let (floor, ceiling) = (floor.lanes(), ceiling.lanes());
-        for (lane, index) in block.lanes_in(tile, scene.size.width() as usize) {
-            let Observed { instance, triangle, depth } = self.case.evidence.observed(band.start + index);
+        for (lane, index) in block.lanes_in(tile, pass.size().width() as usize) {
+            let Observed { instance, triangle, depth } = self.case.evidence.observed(strip.start + index);
             let open = open >> lane & 1 == 1;
             let mut id_holds = open && instance.is_none_or(|instance| instance == 0);
             let mut both_hold = id_holds && depth.is_none_or(|depth| depth == 0.0);
@@ -303,7 +391,8 @@ impl<'a, S: Simd> TileJudge<'a, S> {
             for stratum in
                 self.contenders.strata(block).iter().filter(|stratum| stratum.present >> lane & 1 == 1)
             {
-                let expected = scene.surface(&self.triangles[stratum.triangles[lane] as usize], 0.0);
+                let contender = &self.triangles[stratum.triangles[lane] as usize].triangle;
+                let expected = pass.program_of(contender).surface(contender.number, 0.0);
                 let same = instance.is_none_or(|seen| seen == expected.instance)
                     && triangle.is_none_or(|seen| seen == expected.triangle);
                 let allowed = stratum.depth[0][lane].max(floor[lane])..=stratum.depth[1][lane];
@@ -311,13 +400,13 @@ impl<'a, S: Simd> TileJudge<'a, S> {
                 both_hold |= same && depth.is_none_or(|depth| allowed.contains(&depth));
                 (choices, only) = (choices + 1, expected);
             }
-            if let Some(planes) = &mut band.planes {
+            if let Some(planes) = &mut strip.planes {
                 let any = |id| Surface { instance: id, triangle: id, depth: 0.0 };
                 let [low, high] = if choices > 1 { [any(0), any(u32::MAX)] } else { [only; 2] };
                 planes[index] =
                     [Surface { depth: floor[lane], ..low }, Surface { depth: ceiling[lane], ..high }];
             }
-            band.marks[index] |= match (id_holds, both_hold) {
+            strip.marks[index] |= match (id_holds, both_hold) {
                 (false, _) => Marks::WRONG_ID,
                 (true, false) => Marks::WRONG_DEPTH,
                 (true, true) => 0,

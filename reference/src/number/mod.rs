@@ -1,0 +1,106 @@
+//! The numbers that shading is written over, so that one piece of code both draws a pixel and bounds it.
+//!
+//! | Trait | Adds | For |
+//! |---|---|---|
+//! | [`Number`] | Arithmetic that never makes a negative | Colours and alphas |
+//! | [`Signed`] | Differences | Positions and normals |
+//! | [`Lanes`] | Exact comparisons, as masks | `f32`, and [`Wide`]'s sixteen |
+//! | [`Scalar`] | Comparisons that may be undecided, to branch on | `f32`, and one [`Interval`] |
+//!
+//! Exact numbers use only operations that IEEE 754 defines exactly, so all give the same bits. Functions are inlined by
+//! force, because SIMD instructions are only emitted inside the function that was dispatched.
+
+mod interval;
+mod lanes;
+mod non_negative;
+mod rounding;
+mod scalar;
+mod wide;
+
+use std::ops::{Add, Div, Mul, Neg, Sub};
+
+pub(crate) use self::interval::Interval;
+pub(crate) use self::lanes::Lanes;
+pub(crate) use self::non_negative::NonNegative;
+pub(crate) use self::rounding::Tightest;
+pub(crate) use self::scalar::{Scalar, Truth, dot, length};
+pub(crate) use self::wide::{LANES, LaneSet, Wide, lanes_of, set_lanes};
+
+/// An array with one element for each index. Unlike `array::map`, it is certain to be inlined.
+macro_rules! each {
+    ($index:ident in 2 => $element:expr) => { each!(@ $index [0 1] $element) };
+    ($index:ident in 3 => $element:expr) => { each!(@ $index [0 1 2] $element) };
+    ($index:ident in 4 => $element:expr) => { each!(@ $index [0 1 2 3] $element) };
+    ($index:ident in 16 => $element:expr) => { each!(@ $index [0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15] $element) };
+    (@ $index:ident [$($value:literal)*] $element:expr) => { [$({ let $index: usize = $value; $element }),*] };
+}
+pub(crate) use each;
+
+#[inline]
+pub(crate) fn zip<A: Copy, B: Copy, C, const N: usize>(
+    a: [A; N],
+    b: [B; N],
+    join: impl Fn(A, B) -> C,
+) -> [C; N] {
+    std::array::from_fn(|index| join(a[index], b[index]))
+}
+
+/// Linear RGBA, premultiplied by alpha.
+pub(crate) type Color<N> = [N; 4];
+
+pub(crate) trait Number: Copy + Add<Output = Self> + Mul<Output = Self> + Div<Output = Self> {
+    /// A constant. It is made from a value because SIMD lanes carry proof of their instruction set.
+    fn constant(self, value: f32) -> Self;
+    fn sqrt(self) -> Self;
+    /// `other` if `self` is NaN.
+    fn max(self, other: Self) -> Self;
+    /// `other` if `self` is NaN.
+    fn min(self, other: Self) -> Self;
+    /// One less a number that is at most 1.
+    fn complement(self) -> Self;
+
+    #[inline(always)]
+    fn square(self) -> Self {
+        self * self
+    }
+
+    #[inline(always)]
+    fn scale(self, factor: f32) -> Self {
+        self * self.constant(factor)
+    }
+
+    #[inline(always)]
+    fn offset(self, amount: f32) -> Self {
+        self + self.constant(amount)
+    }
+
+    /// `self + a × b`, with both roundings.
+    #[inline(always)]
+    fn add_product(self, a: Self, b: Self) -> Self {
+        self + a * b
+    }
+
+    #[inline(always)]
+    fn clamp(self, least: f32, most: f32) -> Self {
+        self.max(self.constant(least)).min(self.constant(most))
+    }
+}
+
+pub(crate) trait Signed: Number + Sub<Output = Self> + Neg<Output = Self> {
+    /// The same kind of number, known not to be negative. Intervals multiply much faster then.
+    type NonNegative: Number + Into<Self>;
+    /// One pixel of it.
+    type Lane: Scalar;
+
+    fn abs(self) -> Self::NonNegative;
+    /// The greater of it and 0.
+    fn positive_part(self) -> Self::NonNegative;
+    /// For work that branches, and so must take a pixel at a time.
+    fn map_lanes(arguments: [Self; 4], function: impl Fn([Self::Lane; 4]) -> Self::Lane) -> Self;
+
+    /// From left to right.
+    #[inline(always)]
+    fn weighted_sum([x, y, z]: [Self; 3], weights: [f32; 3]) -> Self {
+        x.scale(weights[0]) + y.scale(weights[1]) + z.scale(weights[2])
+    }
+}

@@ -1,0 +1,66 @@
+//! What becomes of a fragment: the depth test, blending, and the resolve of samples.
+//!
+//! Drawing and the verdict both call these, on exact numbers and on intervals.
+
+use viewproof_core::backend::Surface;
+
+use crate::number::{Color, Lanes, Number, each};
+
+/// The standard pattern of four samples, in pixels from the centre.
+pub(crate) const SAMPLES: [[f32; 2]; 4] =
+    [[-0.125, -0.375], [0.375, -0.125], [-0.375, 0.125], [0.125, 0.375]];
+
+/// A pass draws these in order. Each blended one has a colour and a depth of its own, and starts from the opaque depth.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Layer {
+    Opaque,
+    Alpha,
+    Fluid,
+}
+
+impl Layer {
+    pub const ALL: [Self; 3] = [Self::Opaque, Self::Alpha, Self::Fluid];
+    pub const BLENDED: [Self; 2] = [Self::Alpha, Self::Fluid];
+
+    /// Depth is reversed, so nearer is greater. A blended fragment passes in a tie, and an opaque one does not.
+    #[inline(always)]
+    pub fn passes_depth_test<L: Lanes>(self, depth: L, held: L) -> L::Mask {
+        if self == Self::Opaque { held.below(depth) } else { held.at_most(depth) }
+    }
+}
+
+/// What one layer holds at a pixel.
+#[derive(Clone, Copy)]
+pub(crate) struct Sample<L> {
+    pub color: Color<L>,
+    pub depth: L,
+}
+
+/// Where a pass's pixels go.
+pub(crate) struct Attachments<'a> {
+    /// The target's rows that the view covers, whole.
+    pub color: Option<&'a mut [[u8; 4]]>,
+    pub stride: usize,
+    pub left: usize,
+    pub surfaces: Option<&'a mut [Surface]>,
+}
+
+/// The one blend mode.
+#[inline(always)]
+pub(crate) fn over<N: Number>(front: Color<N>, behind: Color<N>) -> Color<N> {
+    let through = front[3].complement();
+    each!(c in 4 => front[c].add_product(behind[c], through))
+}
+
+/// Lays the alpha and fluid layers over the opaque one, far to near. In a tie the fluid is nearer.
+#[inline(always)]
+pub(crate) fn composite<L: Lanes>(opaque: Color<L>, [alpha, fluid]: [Sample<L>; 2]) -> Color<L> {
+    let fluid_is_nearer = alpha.depth.at_most(fluid.depth);
+    let near = each!(c in 4 => L::select(fluid_is_nearer, fluid.color[c], alpha.color[c]));
+    let far = each!(c in 4 => L::select(fluid_is_nearer, alpha.color[c], fluid.color[c]));
+    over(near, over(far, opaque))
+}
+
+pub(crate) fn resolve(samples: [[f32; 4]; 4]) -> [f32; 4] {
+    [0, 1, 2, 3].map(|c| (samples[0][c] + samples[1][c] + samples[2][c] + samples[3][c]) / 4.0)
+}

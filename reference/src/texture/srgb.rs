@@ -1,0 +1,47 @@
+//! Between linear light and 8-bit sRGB.
+
+use std::sync::LazyLock;
+
+use viewproof_core::srgb;
+
+use crate::number::{Color, Lanes, each};
+
+/// The sRGB level of linear light, from 0 to 255, within 0.001, which a test holds.
+///
+/// A power function would differ by platform. The curve is x^(1/2.4), which is nearly a straight line in √x, so a
+/// ratio of two cubics in √x fits it closely. The seven constants are that fit's coefficients.
+#[inline(always)]
+pub(crate) fn level<L: Lanes>(linear: L) -> L {
+    let linear = linear.clamp(0.0, 1.0);
+    let root = linear.sqrt();
+    let above = ((root.scale(4576.8345).offset(4551.6777) * root).offset(299.54703) * root).offset(-12.47913);
+    let below = ((root.scale(0.885_234_24).offset(20.5682) * root).offset(14.470535) * root).offset(1.0);
+    L::select(linear.at_most(linear.constant(0.003_130_8)), linear.scale(12.92 * 255.0), above / below)
+}
+
+/// A stored pixel in linear light.
+#[inline(always)]
+pub(crate) fn decode([r, g, b, a]: [u8; 4]) -> Color<f32> {
+    static LINEAR: LazyLock<[f32; 256]> = LazyLock::new(srgb::decoding_table);
+    let linear = &*LINEAR;
+    [linear[usize::from(r)], linear[usize::from(g)], linear[usize::from(b)], f32::from(a) / 255.0]
+}
+
+/// Each channel's level plus a half, so that dropping the fraction gives the byte.
+#[inline(always)]
+pub(crate) fn encode<L: Lanes>(color: Color<L>) -> [L; 4] {
+    each!(c in 4 => if c < 3 { level(color[c]) } else { color[c].clamp(0.0, 1.0).scale(255.0) }.offset(0.5))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_srgb_fit_is_within_a_thousandth_of_a_level() {
+        for linear in (0..=100_000).map(|step| (step as f32 / 1e5).powi(2)) {
+            let error = f64::from(level(linear)) - 255.0 * srgb::from_linear(linear.into());
+            assert!(error.abs() < 0.001, "{linear} is off by {error}");
+        }
+    }
+}
