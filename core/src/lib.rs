@@ -18,51 +18,44 @@
 //! | [`stream`] | Which chunks and entities each remote camera gets |
 
 pub mod backend;
-pub mod buffers;
-pub mod camera;
-pub mod canvas;
+mod content;
 pub mod engine;
-pub mod extraction;
 mod fault;
-mod fog;
-#[doc(hidden)]
-pub mod memory;
+mod ids;
+mod instances;
+mod math;
 pub mod model;
-pub mod mounts;
-mod outline;
 pub mod output;
-mod picking;
 pub mod plan;
-mod projection;
-mod reopening;
 #[doc(hidden)]
-pub mod rotation;
-mod scalars;
-pub mod scheduler;
+pub mod private;
 pub mod shaders;
-mod shadows;
-mod size;
-mod space;
-pub mod srgb;
-mod still;
 pub mod stream;
 pub mod upload;
-mod video_mode;
-pub mod viewports;
-pub mod xr;
+mod view;
+
+/// Headsets. No OpenXR runtime is bound: implement [`XrInterface`](xr::XrInterface) over your own, or use the
+/// [`SimulatedHeadset`](xr::SimulatedHeadset).
+pub mod xr {
+    pub use crate::engine::headset::{Mirror, SimulatedHeadset};
+    pub use crate::view::xr::{EyeImages, XrInterface};
+}
 
 pub use glam;
 
+pub use self::content::canvas;
+pub use self::content::fog::{Fluid, Fog, FogModel};
+pub use self::content::outline::Outline;
+pub use self::content::picking::Pick;
+pub use self::content::shadows::{Cascade, SunShadows};
+pub use self::engine::still::{Still, StillPlan};
 pub use self::fault::{Fault, Invalid};
-#[doc(hidden)]
-pub use self::fault::{counted, in_plain_words};
-pub use self::fog::{Fluid, Fog, FogModel};
-pub use self::outline::Outline;
-pub use self::picking::{Pick, Ray};
-pub use self::projection::{Frustum, Projection, ViewMatrices};
-pub use self::scalars::CameraScalars;
-pub use self::shadows::{Cascade, SunShadows};
-pub use self::size::{Rect, Size};
-pub use self::space::{Bounds, Pose, Transform};
-pub use self::still::{Still, StillPlan};
-pub use self::video_mode::VideoMode;
+pub use self::instances::{mounts, scheduler};
+pub use self::math::projection::{Frustum, Projection, ViewMatrices};
+pub use self::math::ray::Ray;
+pub use self::math::size::{Rect, Size};
+pub use self::math::space::{Bounds, Pose, Transform};
+pub use self::math::srgb;
+pub use self::view::scalars::CameraScalars;
+pub use self::view::video_mode::VideoMode;
+pub use self::view::{buffers, camera, extraction, viewports};

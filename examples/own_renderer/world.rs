@@ -1,4 +1,5 @@
 //! What the renderer draws: a floor that runs behind the eye, and two balls that cut into each other.
+#![allow(clippy::disallowed_methods, reason = "a user's renderer need not give the same bytes everywhere")]
 
 use std::f32::consts::{PI, TAU};
 

@@ -3,27 +3,7 @@
 use viewproof_core::Fault;
 use viewproof_core::backend::Reopening;
 
-use crate::Gpu;
-
-/// Why no device could be opened.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[non_exhaustive]
-pub enum OpenError {
-    /// No driver offers an adapter.
-    #[error("no wgpu adapter was found: install a GPU driver, or a software one such as Mesa's lavapipe")]
-    NoAdapter,
-    /// `WGPU_ADAPTER_NAME` matches none of the adapters.
-    #[error("WGPU_ADAPTER_NAME is {wanted:?}, but the adapters are {found:?}")]
-    NoSuchAdapter {
-        /// The variable's value.
-        wanted: String,
-        /// The adapters' names.
-        found: Vec<String>,
-    },
-    /// The adapter would not give a device that can draw plans.
-    #[error("the wgpu device could not be used: {0}")]
-    Unusable(String),
-}
+use crate::{Gpu, OpenError};
 
 /// The adapters of the backends that `WGPU_BACKEND` allows, best first.
 pub fn adapters() -> Vec<wgpu::Adapter> {

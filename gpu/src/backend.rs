@@ -5,18 +5,21 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
 use viewproof_core::backend::{Backend, BackendError, Event, ImageData, Wait};
-use viewproof_core::memory::{self, Step};
 use viewproof_core::plan::{Creation, FramePlan, Handle, ImageId, Pass};
+use viewproof_core::private::memory::{self, Activity};
 use viewproof_core::{Fault, Size};
-use wgpu::{ErrorFilter, PollType};
+use wgpu::PollType;
 
 use crate::effects::Effects;
 use crate::encode::Encoder;
-use crate::pipelines::{Pipelines, WORDS};
+use crate::errors::catching;
+use crate::formats::WORDS;
+use crate::pipelines::Pipelines;
+use crate::readback::Readback;
 use crate::resources::Resources;
 use crate::scratch::ScratchPool;
-use crate::transfer::{InFlight, Readback};
-use crate::upload::Uploader;
+use crate::transfer::InFlight;
+use crate::upload::SlotUploader;
 use crate::{OpenError, needs};
 
 /// Looks up the wgpu texture behind an image. A subscriber keeps a clone, to borrow each frame's texture.
@@ -39,7 +42,7 @@ pub struct Gpu {
     resources: Resources,
     pipelines: Pipelines,
     effects: Effects,
-    uploader: Uploader,
+    uploader: SlotUploader,
     scratch: ScratchPool,
     in_flight: VecDeque<InFlight>,
     textures: Textures,
@@ -47,34 +50,20 @@ pub struct Gpu {
     is_software: bool,
 }
 
-/// Runs `work`, and returns the error that wgpu would otherwise panic with.
-pub(crate) fn catching<T>(
-    device: &wgpu::Device,
-    work: impl FnOnce() -> Result<T, BackendError>,
-) -> Result<T, BackendError> {
-    let scopes = [ErrorFilter::Internal, ErrorFilter::Validation, ErrorFilter::OutOfMemory]
-        .map(|filter| device.push_error_scope(filter));
-    let result = work();
-    let errors: Vec<_> =
-        scopes.into_iter().rev().filter_map(|scope| pollster::block_on(scope.pop())).collect();
-    errors.first().map_or(result, |error| Err(BackendError::refused(error)))
-}
-
 impl Gpu {
     /// Uses the caller's device and queue. It sets no callback on them.
     pub fn on_device(device: wgpu::Device, queue: wgpu::Queue) -> Result<Self, OpenError> {
         let made = catching(&device, || {
             let resources = Resources::new(device.clone(), queue);
-            let (uploader, scratch, in_flight, textures, lost) = Default::default();
             Ok(Self {
                 pipelines: Pipelines::new(&device, &resources.layouts),
                 effects: Effects::new(&device, &resources.layouts),
                 resources,
-                uploader,
-                scratch,
-                in_flight,
-                textures,
-                lost,
+                uploader: Default::default(),
+                scratch: Default::default(),
+                in_flight: Default::default(),
+                textures: Default::default(),
+                lost: Default::default(),
                 is_software: device.adapter_info().device_type == wgpu::DeviceType::Cpu,
             })
         });
@@ -133,7 +122,7 @@ impl Gpu {
     }
 
     fn start(&mut self, plan: &FramePlan) -> Result<InFlight, BackendError> {
-        memory::ensure(Step::Drawing, needs::of_plan(plan, &self.scratch, self.is_software))?;
+        memory::ensure(Activity::Drawing, needs::of_plan(plan, &self.scratch, self.is_software))?;
         for creation in &plan.creations {
             match creation {
                 Creation::Program(id) => self.effects.programs.put(*id, None),
@@ -239,7 +228,7 @@ impl Backend for Gpu {
             let size = Size::new(texture.width(), texture.height()).map_err(BackendError::refused)?;
             let format = texture.format();
             let texel_bytes = if format == WORDS { 16 } else { 4 };
-            memory::ensure(Step::Saving, 2 * u64::from(texel_bytes) * size.area() as u64)?;
+            memory::ensure(Activity::Saving, 2 * u64::from(texel_bytes) * size.area() as u64)?;
             let mut commands = device.create_command_encoder(&Default::default());
             let reading = Readback::new(device, size, texel_bytes).start(&mut commands, texture);
             this.wait_for(queue.submit([commands.finish()]))?;

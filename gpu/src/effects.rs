@@ -2,16 +2,17 @@
 
 use std::collections::HashMap;
 
-use viewproof_core::backend::{BackendError, Table};
+use viewproof_core::backend::BackendError;
 use viewproof_core::model::Filter;
 use viewproof_core::plan::{CustomEffect, Effect, EffectPass, Handle, ImageId, ProgramId};
+use viewproof_core::private::Table;
 use viewproof_core::shaders::{Program, ShaderError};
 use wgpu::{BindGroup, BindingResource, Device, PipelineLayout, RenderPipeline, TextureFormat};
 
-use crate::backend::catching;
+use crate::errors::catching;
+use crate::formats::{COLOR, WORDS};
 use crate::layouts::{Layouts, bind, pipeline_layout};
-use crate::pipelines::{COLOR, WORDS};
-use crate::resources::{Image, Resources};
+use crate::resources::{GpuImage, Resources};
 use crate::shaders::{self, COVER, CUSTOM, EFFECTS, cover_pipeline};
 
 const INCOMPLETE: &str =
@@ -36,8 +37,15 @@ impl Effects {
     pub fn new(device: &Device, layouts: &Layouts) -> Self {
         let layout =
             pipeline_layout(device, &[&layouts.record, &layouts.effect_inputs, &layouts.frame_words]);
-        let (pipelines, inputs, programs, failures) = Default::default();
-        Self { device: device.clone(), layout, pipelines, inputs, programs, failures, builds: 0 }
+        Self {
+            device: device.clone(),
+            layout,
+            pipelines: Default::default(),
+            inputs: Default::default(),
+            programs: Default::default(),
+            failures: Default::default(),
+            builds: 0,
+        }
     }
 
     pub fn release(&mut self, handle: Handle) {
@@ -60,7 +68,7 @@ impl Effects {
         resources: &Resources,
     ) -> Result<(RenderPipeline, BindGroup), BackendError> {
         let inputs = pass.inputs.iter().map(|id| resources.images.get(*id)).collect::<Result<Vec<_>, _>>()?;
-        let (words, colors): (Vec<&Image>, Vec<&Image>) =
+        let (words, colors): (Vec<&GpuImage>, Vec<&GpuImage>) =
             inputs.into_iter().partition(|image| image.texture().format() == WORDS);
         let group = self.inputs.entry(pass.inputs.clone()).or_insert_with(|| {
             let color = |index: usize| colors.get(index).copied().unwrap_or(&resources.no_texture);

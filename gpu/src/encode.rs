@@ -9,11 +9,11 @@ use viewproof_core::{Rect, srgb};
 use wgpu::{BindGroup, CommandEncoder, LoadOp, RenderPass};
 
 use crate::effects::Effects;
-use crate::pipelines::{MeshKey, Output, Pipelines, Screen};
-use crate::resources::{Image, Resources, Slot};
+use crate::pipelines::{MeshKey, Output, Pipelines, ScreenPass};
+use crate::resources::{GpuImage, GpuSlot, Resources};
 use crate::scratch::Scratch;
 
-type Attachment<'a, V> = Option<(&'a Image, LoadOp<V>)>;
+type Attachment<'a, V> = Option<(&'a GpuImage, LoadOp<V>)>;
 
 const TRANSPARENT: LoadOp<wgpu::Color> = LoadOp::Clear(wgpu::Color::TRANSPARENT);
 const FARTHEST: LoadOp<f32> = LoadOp::Clear(0.0);
@@ -38,7 +38,7 @@ impl<'a> Encoder<'a> {
             let mut render = self.begin(Some((to, TRANSPARENT)), None);
             self.cover(
                 &mut render,
-                Screen::Capture(format),
+                ScreenPass::Capture(format),
                 from.as_source(device, layouts),
                 [x as i32, y as i32],
             );
@@ -95,7 +95,7 @@ impl<'a> Encoder<'a> {
         &mut self,
         pass: &ScenePass,
         scratch: &Scratch,
-        target: &Image,
+        target: &GpuImage,
         color: [f32; 4],
     ) -> Result<(), BackendError> {
         let ([samples, depth], resolved) = (scratch.multisampled(), scratch.color(0));
@@ -110,13 +110,18 @@ impl<'a> Encoder<'a> {
         self.finish_into(
             target,
             pass.rect,
-            Screen::Encode,
+            ScreenPass::Encode,
             resolved.as_source(&self.resources.device, &self.resources.layouts),
         );
         Ok(())
     }
 
-    fn layered(&mut self, pass: &ScenePass, scratch: &Scratch, target: &Image) -> Result<(), BackendError> {
+    fn layered(
+        &mut self,
+        pass: &ScenePass,
+        scratch: &Scratch,
+        target: &GpuImage,
+    ) -> Result<(), BackendError> {
         let Resources { images, device, layouts, .. } = self.resources;
         let output = Output::Linear { blended_writes_depth: pass.transparency == Transparency::Layers };
         let start = match pass.backdrop {
@@ -125,7 +130,7 @@ impl<'a> Encoder<'a> {
                 let mut render = self.begin(Some((scratch.color(0), TRANSPARENT)), None);
                 self.cover(
                     &mut render,
-                    Screen::Decode,
+                    ScreenPass::Decode,
                     images.get(image)?.as_source(device, layouts),
                     [0; 2],
                 );
@@ -149,7 +154,12 @@ impl<'a> Encoder<'a> {
         drop(render);
         if both {
             let mut render = self.begin(None, Some((scratch.alpha_depth(), FARTHEST)));
-            self.cover(&mut render, Screen::CopyDepth, scratch.depth().as_source(device, layouts), [0; 2]);
+            self.cover(
+                &mut render,
+                ScreenPass::CopyDepth,
+                scratch.depth().as_source(device, layouts),
+                [0; 2],
+            );
             drop(render);
             for (layer, depth) in [scratch.alpha_depth(), scratch.depth()].into_iter().enumerate() {
                 let mut render =
@@ -158,20 +168,20 @@ impl<'a> Encoder<'a> {
             }
         }
         let (screen, source) = match both {
-            true => (Screen::Composite, scratch.as_layers(layouts)),
-            false => (Screen::Encode, scratch.color(0).as_source(device, layouts)),
+            true => (ScreenPass::Composite, scratch.as_layers(layouts)),
+            false => (ScreenPass::Encode, scratch.color(0).as_source(device, layouts)),
         };
         self.finish_into(target, pass.rect, screen, source);
         Ok(())
     }
 
-    fn finish_into(&mut self, target: &Image, rect: Rect, screen: Screen, source: &BindGroup) {
+    fn finish_into(&mut self, target: &GpuImage, rect: Rect, screen: ScreenPass, source: &BindGroup) {
         let mut render = self.begin_over(target, rect);
         self.cover(&mut render, screen, source, [-(rect.x as i32), -(rect.y as i32)]);
     }
 
     /// For a pass that replaces all of `rect`, and nothing else.
-    fn begin_over(&mut self, target: &Image, rect: Rect) -> RenderPass<'static> {
+    fn begin_over(&mut self, target: &GpuImage, rect: Rect) -> RenderPass<'static> {
         let mut render =
             self.begin(Some((target, if is_whole(target, rect) { TRANSPARENT } else { LoadOp::Load })), None);
         render.set_scissor_rect(rect.x, rect.y, rect.size.width(), rect.size.height());
@@ -190,7 +200,7 @@ impl<'a> Encoder<'a> {
         &mut self,
         color: Attachment<'_, wgpu::Color>,
         depth: Attachment<'_, f32>,
-        resolved: Option<&Image>,
+        resolved: Option<&GpuImage>,
     ) -> RenderPass<'static> {
         let store = wgpu::StoreOp::Store;
         let color = color.map(|(image, load)| {
@@ -214,13 +224,19 @@ impl<'a> Encoder<'a> {
         self.commands.begin_render_pass(&descriptor).forget_lifetime()
     }
 
-    fn cover(&mut self, render: &mut RenderPass<'_>, screen: Screen, source: &BindGroup, shift: [i32; 2]) {
+    fn cover(
+        &mut self,
+        render: &mut RenderPass<'_>,
+        screen: ScreenPass,
+        source: &BindGroup,
+        shift: [i32; 2],
+    ) {
         render.set_pipeline(self.pipelines.screen(screen));
         render.set_bind_group(0, source, &[]);
         draw_cover(render, shift);
     }
 
-    fn slot(&self) -> Result<&'a Slot, BackendError> {
+    fn slot(&self) -> Result<&'a GpuSlot, BackendError> {
         self.resources.slots.get(
             self.frame_data.ok_or_else(|| BackendError::refused("a plan that draws has no frame data"))?,
         )
@@ -278,7 +294,7 @@ fn draw_cover(render: &mut RenderPass<'_>, shift: [i32; 2]) {
     render.draw(0..3, packed..packed + 1);
 }
 
-fn is_whole(target: &Image, rect: Rect) -> bool {
+fn is_whole(target: &GpuImage, rect: Rect) -> bool {
     [target.texture().width(), target.texture().height()] == [rect.size.width(), rect.size.height()]
 }
 

@@ -76,3 +76,9 @@ pub(crate) fn pipeline_layout(device: &Device, groups: &[&BindGroupLayout]) -> w
         ..Default::default()
     })
 }
+
+/// An empty buffer that copies can fill.
+pub(crate) fn fillable_buffer(device: &Device, size: u64, usage: wgpu::BufferUsages) -> wgpu::Buffer {
+    let usage = usage | wgpu::BufferUsages::COPY_DST;
+    device.create_buffer(&wgpu::BufferDescriptor { label: None, size, usage, mapped_at_creation: false })
+}

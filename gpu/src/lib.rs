@@ -8,9 +8,12 @@ mod adapter;
 mod backend;
 mod effects;
 mod encode;
+mod errors;
+mod formats;
 mod layouts;
 mod needs;
 mod pipelines;
+mod readback;
 mod resources;
 mod scratch;
 mod shaders;
@@ -19,5 +22,6 @@ mod upload;
 
 pub use wgpu;
 
-pub use self::adapter::{OpenError, adapters};
+pub use self::adapter::adapters;
 pub use self::backend::{Gpu, Textures};
+pub use self::errors::OpenError;

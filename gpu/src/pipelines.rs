@@ -7,16 +7,9 @@ use viewproof_core::model::Vertex;
 use viewproof_core::plan::{Draw, ScenePass, Source};
 use wgpu::{CompareFunction, Device, PipelineLayout, RenderPipeline, ShaderModule, TextureFormat};
 
+use crate::formats::{COLOR, LAYER, SAMPLES, WORDS, depth_state};
 use crate::layouts::{Layouts, pipeline_layout};
 use crate::shaders::{self, COVER, NO_SHADOWS, SCENE, SCREEN, SUNLIGHT, cover_pipeline};
-
-pub(crate) const COLOR: TextureFormat = TextureFormat::Rgba8Unorm;
-/// Blending in 8-bit sRGB drifts by two levels over four layers. In this format it stays under one.
-pub(crate) const LAYER: TextureFormat = TextureFormat::Rgba16Float;
-pub(crate) const DEPTH: TextureFormat = TextureFormat::Depth32Float;
-/// For surfaces, and for floats by their bits, since GL may not draw into 32-bit floats.
-pub(crate) const WORDS: TextureFormat = TextureFormat::Rgba32Uint;
-pub(crate) const SAMPLES: u32 = 4;
 
 /// What a mesh pipeline writes.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -52,9 +45,9 @@ impl MeshKey {
         };
         let variants = [
             ("LIT", draw.lit.into()),
-            ("PAINTED", draw.paint.is_some().into()),
-            ("PREMULTIPLIED_PAINT", matches!(draw.paint, Some(Source::View(..))).into()),
-            ("GLOWING", draw.emissive_texture.is_some().into()),
+            ("TEXTURED", draw.paint.is_some().into()),
+            ("PREMULTIPLIED", matches!(draw.paint, Some(Source::View(..))).into()),
+            ("EMISSIVE_MAP", draw.emissive_texture.is_some().into()),
             ("MASKED", draw.masked.into()),
             ("BLENDED", draw.blended.into()),
             ("HOLDOUT", (draw.holdout && colored).into()),
@@ -86,7 +79,7 @@ impl MeshKey {
 
 /// A pass of one full-screen triangle.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub(crate) enum Screen {
+pub(crate) enum ScreenPass {
     Capture(TextureFormat),
     Decode,
     Encode,
@@ -102,19 +95,8 @@ pub(crate) struct Pipelines {
     source_layout: PipelineLayout,
     composite_layout: PipelineLayout,
     meshes: HashMap<MeshKey, RenderPipeline>,
-    screens: HashMap<Screen, RenderPipeline>,
+    screens: HashMap<ScreenPass, RenderPipeline>,
     pub builds: u64,
-}
-
-pub(crate) fn depth_state(write: bool, compare: CompareFunction) -> wgpu::DepthStencilState {
-    let (stencil, bias) = Default::default();
-    wgpu::DepthStencilState {
-        format: DEPTH,
-        depth_write_enabled: Some(write),
-        depth_compare: Some(compare),
-        stencil,
-        bias,
-    }
 }
 
 impl Pipelines {
@@ -153,18 +135,18 @@ impl Pipelines {
         })
     }
 
-    pub fn screen(&mut self, screen: Screen) -> &RenderPipeline {
+    pub fn screen(&mut self, screen: ScreenPass) -> &RenderPipeline {
         self.screens.entry(screen).or_insert_with(|| {
             let (entry, format) = match screen {
-                Screen::Capture(format) => ("capture", Some(format)),
-                Screen::Decode => ("decode", Some(LAYER)),
-                Screen::Encode => ("encode", Some(COLOR)),
-                Screen::CopyDepth => ("copy_depth", None),
-                Screen::Composite => ("composite", Some(COLOR)),
+                ScreenPass::Capture(format) => ("capture", Some(format)),
+                ScreenPass::Decode => ("decode", Some(LAYER)),
+                ScreenPass::Encode => ("encode", Some(COLOR)),
+                ScreenPass::CopyDepth => ("copy_depth", None),
+                ScreenPass::Composite => ("composite", Some(COLOR)),
             };
             self.builds += 1;
             let layout =
-                if screen == Screen::Composite { &self.composite_layout } else { &self.source_layout };
+                if screen == ScreenPass::Composite { &self.composite_layout } else { &self.source_layout };
             cover_pipeline(&self.device, layout, (&self.screen_shader, entry), format)
         })
     }

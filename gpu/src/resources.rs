@@ -3,31 +3,35 @@
 use std::cell::OnceCell;
 use std::collections::HashMap;
 
-use viewproof_core::backend::{BackendError, Table};
+use viewproof_core::backend::BackendError;
 use viewproof_core::model::{Filter, Sampler, Texture, Wrap};
 use viewproof_core::output::ChannelOrder;
 use viewproof_core::plan::{
     BufferId, Creation, Draw, Handle, ImageDescriptor, ImageFormat, ImageId, MeshId, ReadbackId, ScenePass,
     Source, TextureId,
 };
+use viewproof_core::private::Table;
 use wgpu::{
     BindGroup, BindingResource, BufferUsages, Device, Queue, TextureFormat, TextureUsages, TextureView,
 };
 
-use crate::layouts::{Layouts, RECORD_SIZE, bind};
-use crate::pipelines::{COLOR, MeshKey, WORDS};
-use crate::transfer::Readback;
-use crate::upload::Packets;
+use crate::formats::{COLOR, WORDS};
+use crate::layouts::{Layouts, RECORD_SIZE, bind, fillable_buffer};
+use crate::pipelines::MeshKey;
+use crate::readback::Readback;
+
+/// A slot's buffer for packets, with its bind group.
+pub(crate) type Packets = std::cell::RefCell<Option<(wgpu::Buffer, BindGroup)>>;
 
 /// A texture that passes draw into and read.
-pub(crate) struct Image {
+pub(crate) struct GpuImage {
     pub view: TextureView,
     /// Whether its words are floats, and not surfaces.
     pub holds_floats: bool,
     as_source: OnceCell<BindGroup>,
 }
 
-impl Image {
+impl GpuImage {
     pub fn new(
         device: &Device,
         [width, height]: [u32; 2],
@@ -77,14 +81,14 @@ impl Image {
     }
 }
 
-pub(crate) struct Mesh {
+pub(crate) struct GpuMesh {
     pub vertices: wgpu::Buffer,
     pub indices: wgpu::Buffer,
     /// Made only for a draw that fetches, since the limit on a storage binding is lower than that on a buffer.
     as_words: OnceCell<BindGroup>,
 }
 
-impl Mesh {
+impl GpuMesh {
     fn new(device: &Device, queue: &Queue, vertices: &[u8], indices: &[u32]) -> Self {
         // `create_buffer_init` panics if the device is lost or out of memory.
         let buffer = |contents: &[u8], usage| {
@@ -106,7 +110,7 @@ impl Mesh {
 }
 
 /// A slot of the upload ring. Its staging half is mapped exactly while no work in flight reads it.
-pub(crate) struct Slot {
+pub(crate) struct GpuSlot {
     pub staging: wgpu::Buffer,
     pub buffer: wgpu::Buffer,
     pub as_records: BindGroup,
@@ -120,7 +124,7 @@ pub(crate) fn maps_slots(adapter: &wgpu::AdapterInfo, features: wgpu::Features) 
         && features.contains(wgpu::Features::MAPPABLE_PRIMARY_BUFFERS)
 }
 
-impl Slot {
+impl GpuSlot {
     pub fn is_its_own_staging(&self) -> bool {
         self.staging == self.buffer
     }
@@ -134,20 +138,20 @@ pub(crate) struct Resources {
     pub device: Device,
     pub queue: Queue,
     pub layouts: Layouts,
-    pub meshes: Table<MeshId, Mesh>,
-    pub images: Table<ImageId, Image>,
-    pub slots: Table<BufferId, Slot>,
+    pub meshes: Table<MeshId, GpuMesh>,
+    pub images: Table<ImageId, GpuImage>,
+    pub slots: Table<BufferId, GpuSlot>,
     pub readbacks: Table<ReadbackId, Readback>,
     /// Bound where a draw has no mesh.
-    pub no_mesh: Mesh,
-    pub no_texture: Image,
-    pub no_words: Image,
-    textures: Table<TextureId, (Image, Sampler)>,
+    pub no_mesh: GpuMesh,
+    pub no_texture: GpuImage,
+    pub no_words: GpuImage,
+    textures: Table<TextureId, (GpuImage, Sampler)>,
     samplers: HashMap<Sampler, wgpu::Sampler>,
     texture_groups: HashMap<TexturesKey, BindGroup>,
 }
 
-/// A draw's paint, its emissive texture and its shadow maps.
+/// A draw's base_color_texture, its emissive texture and its shadow maps.
 type TexturesKey = (Option<Source>, Option<TextureId>, [Option<ImageId>; 4]);
 
 fn textures_key(pass: &ScenePass, draw: &Draw) -> TexturesKey {
@@ -163,9 +167,9 @@ impl Resources {
             images: Table::default(),
             slots: Table::default(),
             readbacks: Table::default(),
-            no_mesh: Mesh::new(&device, &queue, &[0; 4], &[0]),
-            no_texture: Image::new(&device, [1, 1], COLOR, [1, 1], TextureUsages::empty()),
-            no_words: Image::new(&device, [1, 1], WORDS, [1, 1], TextureUsages::empty()),
+            no_mesh: GpuMesh::new(&device, &queue, &[0; 4], &[0]),
+            no_texture: GpuImage::new(&device, [1, 1], COLOR, [1, 1], TextureUsages::empty()),
+            no_words: GpuImage::new(&device, [1, 1], WORDS, [1, 1], TextureUsages::empty()),
             textures: Table::default(),
             samplers: HashMap::new(),
             texture_groups: HashMap::new(),
@@ -180,7 +184,7 @@ impl Resources {
                 self.check_buffer_size(size_of_val(mesh.vertices()).max(size_of_val(mesh.indices())))?;
                 self.meshes.put(
                     *id,
-                    Mesh::new(
+                    GpuMesh::new(
                         &self.device,
                         &self.queue,
                         bytemuck::cast_slice(mesh.vertices()),
@@ -209,13 +213,14 @@ impl Resources {
             Handle::Mesh(id) => drop(self.meshes.take(id)),
             Handle::Texture(id) => {
                 drop(self.textures.take(id));
-                self.texture_groups
-                    .retain(|(paint, glow, _), _| *paint != Some(Source::Texture(id)) && *glow != Some(id));
+                self.texture_groups.retain(|(base_color_texture, emissive_texture, _), _| {
+                    *base_color_texture != Some(Source::Texture(id)) && *emissive_texture != Some(id)
+                });
             }
             Handle::Image(id) => {
                 drop(self.images.take(id));
-                self.texture_groups.retain(|(paint, _, maps), _| {
-                    !matches!(paint, Some(Source::View(shown, _)) if *shown == id)
+                self.texture_groups.retain(|(base_color_texture, _, maps), _| {
+                    !matches!(base_color_texture, Some(Source::View(shown, _)) if *shown == id)
                         && !maps.contains(&Some(id))
                 });
             }
@@ -257,10 +262,17 @@ impl Resources {
                 self.samplers.entry(sampler).or_insert_with(|| create_sampler(&self.device, sampler)).clone(),
             ))
         };
-        let (paint, glow) = (pair(key.0)?, pair(key.1.map(Source::Texture))?);
+        let (base_color_texture, emissive_texture) = (pair(key.0)?, pair(key.1.map(Source::Texture))?);
         let (view, sampler) = (BindingResource::TextureView, BindingResource::Sampler);
-        let (mut layout, mut bound) =
-            (&self.layouts.textures, vec![view(paint.0), sampler(&paint.1), view(glow.0), sampler(&glow.1)]);
+        let (mut layout, mut bound) = (
+            &self.layouts.textures,
+            vec![
+                view(base_color_texture.0),
+                sampler(&base_color_texture.1),
+                view(emissive_texture.0),
+                sampler(&emissive_texture.1),
+            ],
+        );
         if key.2[0].is_some() {
             layout = &self.layouts.shadowed_textures;
             for map in key.2 {
@@ -285,9 +297,9 @@ impl Resources {
         }
     }
 
-    fn texture(&self, texture: &Texture) -> Image {
+    fn texture(&self, texture: &Texture) -> GpuImage {
         let (levels, format) = (texture.levels(), TextureFormat::Rgba8UnormSrgb);
-        let image = Image::new(
+        let image = GpuImage::new(
             &self.device,
             [levels[0].width, levels[0].height],
             format,
@@ -301,7 +313,7 @@ impl Resources {
     fn image(
         &self,
         &ImageDescriptor { size, format, mut fill, .. }: &ImageDescriptor,
-    ) -> Result<Image, BackendError> {
+    ) -> Result<GpuImage, BackendError> {
         let holds_floats = format == ImageFormat::Floats;
         let format = match format {
             ImageFormat::Color(ChannelOrder::Rgba) => COLOR,
@@ -318,14 +330,14 @@ impl Resources {
             }
         };
         let usage = TextureUsages::RENDER_ATTACHMENT | TextureUsages::COPY_SRC | TextureUsages::COPY_DST;
-        let image = Image::new(&self.device, [size.width(), size.height()], format, [1, 1], usage);
+        let image = GpuImage::new(&self.device, [size.width(), size.height()], format, [1, 1], usage);
         if fill != [0; 4] {
             image.write(&self.queue, 0, &vec![fill; size.area()]);
         }
-        Ok(Image { holds_floats, ..image })
+        Ok(GpuImage { holds_floats, ..image })
     }
 
-    fn slot(&self, size: u64) -> Slot {
+    fn slot(&self, size: u64) -> GpuSlot {
         let mapped = |usage| {
             let usage = usage | BufferUsages::MAP_WRITE;
             self.device.create_buffer(&wgpu::BufferDescriptor {
@@ -344,7 +356,7 @@ impl Resources {
         };
         let record =
             BindingResource::Buffer(wgpu::BufferBinding { buffer: &buffer, offset: 0, size: RECORD_SIZE });
-        Slot {
+        GpuSlot {
             as_records: bind(&self.device, &self.layouts.record, [record.clone(), record]),
             staging,
             buffer,
@@ -352,12 +364,6 @@ impl Resources {
             as_words: OnceCell::new(),
         }
     }
-}
-
-/// An empty buffer that copies can fill.
-pub(crate) fn fillable_buffer(device: &Device, size: u64, usage: BufferUsages) -> wgpu::Buffer {
-    let usage = usage | BufferUsages::COPY_DST;
-    device.create_buffer(&wgpu::BufferDescriptor { label: None, size, usage, mapped_at_creation: false })
 }
 
 fn create_sampler(device: &Device, sampler: Sampler) -> wgpu::Sampler {

@@ -5,9 +5,9 @@ use std::cell::OnceCell;
 use viewproof_core::Size;
 use wgpu::{BindGroup, BindingResource, Device, TextureUsages};
 
+use crate::formats::{DEPTH, LAYER, SAMPLES};
 use crate::layouts::{Layouts, bind};
-use crate::pipelines::{DEPTH, LAYER, SAMPLES};
-use crate::resources::Image;
+use crate::resources::GpuImage;
 
 /// Long enough for a view that draws now and then, and short enough that resizing hoards nothing.
 const PLANS_KEPT_UNUSED: u32 = 8;
@@ -18,36 +18,39 @@ pub(crate) struct Scratch {
     size: Size,
     plans_unused: u32,
     /// Diffuse, alpha and fluid.
-    colors: [OnceCell<Image>; 3],
+    colors: [OnceCell<GpuImage>; 3],
     /// The diffuse layer's, which the last blended layer takes over, and a copy of it.
-    depths: [OnceCell<Image>; 2],
+    depths: [OnceCell<GpuImage>; 2],
     as_layers: OnceCell<BindGroup>,
-    multisampled: OnceCell<[Image; 2]>,
+    multisampled: OnceCell<[GpuImage; 2]>,
 }
 
 impl Scratch {
-    fn image<'a>(&self, cell: &'a OnceCell<Image>, format: wgpu::TextureFormat) -> &'a Image {
+    fn image<'a>(&self, cell: &'a OnceCell<GpuImage>, format: wgpu::TextureFormat) -> &'a GpuImage {
         let size = [self.size.width(), self.size.height()];
-        cell.get_or_init(|| Image::new(&self.device, size, format, [1, 1], TextureUsages::RENDER_ATTACHMENT))
+        cell.get_or_init(|| {
+            GpuImage::new(&self.device, size, format, [1, 1], TextureUsages::RENDER_ATTACHMENT)
+        })
     }
 
     /// Colour and depth.
-    pub fn multisampled(&self) -> &[Image; 2] {
+    pub fn multisampled(&self) -> &[GpuImage; 2] {
         let size = [self.size.width(), self.size.height()];
-        let image =
-            |format| Image::new(&self.device, size, format, [1, SAMPLES], TextureUsages::RENDER_ATTACHMENT);
+        let image = |format| {
+            GpuImage::new(&self.device, size, format, [1, SAMPLES], TextureUsages::RENDER_ATTACHMENT)
+        };
         self.multisampled.get_or_init(|| [LAYER, DEPTH].map(image))
     }
 
-    pub fn color(&self, layer: usize) -> &Image {
+    pub fn color(&self, layer: usize) -> &GpuImage {
         self.image(&self.colors[layer], LAYER)
     }
 
-    pub fn depth(&self) -> &Image {
+    pub fn depth(&self) -> &GpuImage {
         self.image(&self.depths[0], DEPTH)
     }
 
-    pub fn alpha_depth(&self) -> &Image {
+    pub fn alpha_depth(&self) -> &GpuImage {
         self.image(&self.depths[1], DEPTH)
     }
 
@@ -69,15 +72,14 @@ impl ScratchPool {
 
     pub fn for_size(&mut self, device: &Device, size: Size) -> &Scratch {
         let index = self.0.iter().position(|scratch| scratch.size == size).unwrap_or_else(|| {
-            let (colors, depths, as_layers, multisampled) = Default::default();
             self.0.push(Scratch {
                 device: device.clone(),
                 size,
                 plans_unused: 0,
-                colors,
-                depths,
-                as_layers,
-                multisampled,
+                colors: Default::default(),
+                depths: Default::default(),
+                as_layers: Default::default(),
+                multisampled: Default::default(),
             });
             self.0.len() - 1
         });

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use viewproof_core::shaders::ShaderSource;
 use wgpu::{Device, PipelineLayout, RenderPipeline, ShaderModule, TextureFormat};
 
-use crate::pipelines::depth_state;
+use crate::formats::depth_state;
 
 const SRGB: &str = include_str!("shaders/srgb.wgsl");
 pub(crate) const COVER: &str = include_str!("shaders/cover.wgsl");

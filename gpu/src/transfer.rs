@@ -1,87 +1,14 @@
-//! Bytes on their way to and from the device, and the work in flight that holds them.
+//! A plan that is in flight, with the uploads and readbacks that it holds.
 
 use std::sync::{Arc, OnceLock};
 
 use viewproof_core::backend::{BackendError, Event};
-use viewproof_core::output::{ChannelOrder, Pixels};
 use viewproof_core::plan::{FramePlan, ReadbackId, Submission, Write};
-use viewproof_core::{Fault, Size};
-use wgpu::{BufferUsages, CommandEncoder, MapMode};
+use wgpu::{CommandEncoder, MapMode};
 
-use crate::resources::{Resources, fillable_buffer};
-use crate::upload::Uploader;
-
-/// A mappable buffer for one image, with the row padding that copies need.
-#[derive(Clone)]
-pub(crate) struct Readback {
-    buffer: wgpu::Buffer,
-    pub size: Size,
-    pub stride_bytes: u32,
-}
-
-/// A readback whose copy has been recorded.
-pub(crate) struct Reading {
-    pub readback: Readback,
-    order: ChannelOrder,
-    mapped: Mapping,
-}
-
-type Mapping = Arc<OnceLock<Result<(), wgpu::BufferAsyncError>>>;
-
-fn map_on_submit(encoder: &CommandEncoder, buffer: &wgpu::Buffer, mode: MapMode) -> Mapping {
-    let mapping = Mapping::default();
-    let shared = mapping.clone();
-    encoder.map_buffer_on_submit(buffer, mode, .., move |result| drop(shared.set(result)));
-    mapping
-}
-
-impl Readback {
-    pub fn new(device: &wgpu::Device, size: Size, bytes_per_pixel: u32) -> Self {
-        let stride_bytes =
-            (size.width() * bytes_per_pixel).next_multiple_of(wgpu::COPY_BYTES_PER_ROW_ALIGNMENT);
-        let size_bytes = u64::from(stride_bytes) * u64::from(size.height());
-        let buffer = fillable_buffer(device, size_bytes, BufferUsages::MAP_READ);
-        Self { buffer, size, stride_bytes }
-    }
-
-    pub fn start(&self, encoder: &mut CommandEncoder, texture: &wgpu::Texture) -> Reading {
-        let layout =
-            wgpu::TexelCopyBufferLayout { bytes_per_row: Some(self.stride_bytes), ..Default::default() };
-        encoder.copy_texture_to_buffer(
-            texture.as_image_copy(),
-            wgpu::TexelCopyBufferInfo { buffer: &self.buffer, layout },
-            texture.size(),
-        );
-        let order = if texture.format() == wgpu::TextureFormat::Bgra8Unorm {
-            ChannelOrder::Bgra
-        } else {
-            ChannelOrder::Rgba
-        };
-        Reading { readback: self.clone(), order, mapped: map_on_submit(encoder, &self.buffer, MapMode::Read) }
-    }
-}
-
-impl Reading {
-    /// Lends the mapped bytes, and then unmaps them for the next copy.
-    pub fn finish<T>(&self, take: impl FnOnce(Result<&[u8], Fault>) -> T) -> T {
-        let buffer = &self.readback.buffer;
-        let view = match self.mapped.get() {
-            Some(Ok(())) => buffer.get_mapped_range(..).map_err(Fault::new),
-            Some(Err(error)) => Err(Fault::new(error)),
-            None => Err(Fault::new("the copy never ended")),
-        };
-        let taken = take(view.as_deref().map_err(Fault::clone));
-        if view.map(drop).is_ok() {
-            buffer.unmap();
-        }
-        taken
-    }
-
-    pub fn pixels<'a>(&self, bytes: &'a [u8]) -> Result<Pixels<'a>, Fault> {
-        let pixels = Pixels::with_stride(bytes, self.readback.size, self.readback.stride_bytes as usize);
-        Ok(pixels.map_err(Fault::new)?.in_order(self.order))
-    }
-}
+use crate::readback::{Mapping, Reading, map_on_submit};
+use crate::resources::Resources;
+use crate::upload::SlotUploader;
 
 /// A submitted plan that has not been reported yet.
 pub(crate) struct InFlight {
@@ -97,7 +24,7 @@ impl InFlight {
     pub fn begin(
         plan: &FramePlan,
         resources: &Resources,
-        uploader: &mut Uploader,
+        uploader: &mut SlotUploader,
         encoder: &mut CommandEncoder,
     ) -> Result<Self, BackendError> {
         let mut writes: Vec<Write<'_>> = plan.writes().collect();

@@ -3,15 +3,14 @@
 //! Every write goes to its own place in the slot's staging memory, which therefore mirrors the slot. So one copy may
 //! span the clean bytes between two writes.
 
-use std::cell::RefCell;
 use std::ops::Range;
 
 use viewproof_core::backend::BackendError;
 use viewproof_core::plan::Write;
-use wgpu::{BindGroup, BufferUsages, CommandEncoder, ComputePipeline, Device, WriteOnly};
+use wgpu::{BufferUsages, CommandEncoder, ComputePipeline, Device, WriteOnly};
 
-use crate::layouts::bind;
-use crate::resources::{Resources, Slot, fillable_buffer};
+use crate::layouts::{bind, fillable_buffer};
+use crate::resources::{GpuSlot, Resources};
 use crate::shaders;
 
 /// Costs are counted in the bytes that a plain copy moves in the same time, as measured on lavapipe.
@@ -23,23 +22,20 @@ const LEAST_WORK_FOR_A_THREAD: usize = 1 << 20;
 /// More would only wait for memory.
 const MOST_THREADS: usize = 4;
 
-type Row = [u8; 16];
-const ROW_BYTES: usize = size_of::<Row>();
+type PacketRow = [u8; 16];
+const ROW_BYTES: usize = size_of::<PacketRow>();
 const ROWS_PER_PACKET: usize = 4;
 const ROWS_PER_WORKGROUP: usize = 64 * ROWS_PER_PACKET;
 
-/// A slot's buffer for packets, with its bind group.
-pub(crate) type Packets = RefCell<Option<(wgpu::Buffer, BindGroup)>>;
-
 #[derive(Default)]
-pub(crate) struct Uploader {
+pub(crate) struct SlotUploader {
     scatter: Option<ComputePipeline>,
     copies: Vec<Range<usize>>,
-    packed: Vec<Row>,
+    packed: Vec<PacketRow>,
     pub builds: u64,
 }
 
-impl Uploader {
+impl SlotUploader {
     /// A pipeline whose build failed stays invalid, so it is not kept after an error.
     pub fn forget(&mut self) {
         self.scatter = None;
@@ -50,7 +46,7 @@ impl Uploader {
         &mut self,
         resources: &Resources,
         commands: &mut CommandEncoder,
-        slot: &Slot,
+        slot: &GpuSlot,
         writes: &[Write<'_>],
     ) -> Result<(), BackendError> {
         self.stage(slot, writes)?;
@@ -72,7 +68,7 @@ impl Uploader {
         Ok(())
     }
 
-    fn stage(&mut self, slot: &Slot, writes: &[Write<'_>]) -> Result<(), BackendError> {
+    fn stage(&mut self, slot: &GpuSlot, writes: &[Write<'_>]) -> Result<(), BackendError> {
         let busy = |error| {
             BackendError::refused(format_args!("{} cannot be written now: {error}", writes[0].buffer))
         };
@@ -104,7 +100,7 @@ impl Uploader {
     fn pack(&mut self, writes: &[Write<'_>]) {
         self.packed.clear();
         let (mut count, mut last) = (0, None);
-        let mut push = |(row, place): (&Row, u32)| {
+        let mut push = |(row, place): (&PacketRow, u32)| {
             let lane = count % ROWS_PER_PACKET;
             if lane == 0 {
                 self.packed.push([0; ROW_BYTES]);
@@ -129,7 +125,7 @@ impl Uploader {
         &mut self,
         Resources { device, queue, .. }: &Resources,
         commands: &mut CommandEncoder,
-        slot: &Slot,
+        slot: &GpuSlot,
     ) {
         let pipeline = self.scatter.get_or_insert_with(|| {
             self.builds += 1;
@@ -186,7 +182,7 @@ fn range_of(write: &Write<'_>) -> Range<usize> {
 }
 
 /// A device with no compute shaders allows no workgroups. Writes that overlap would race.
-fn can_scatter(device: &Device, slot: &Slot, writes: &[Write<'_>], bytes: usize) -> bool {
+fn can_scatter(device: &Device, slot: &GpuSlot, writes: &[Write<'_>], bytes: usize) -> bool {
     let limits = device.limits();
     bytes.div_ceil(ROW_BYTES * ROWS_PER_WORKGROUP) <= limits.max_compute_workgroups_per_dimension as usize
         && slot.buffer.size() <= limits.max_storage_buffer_binding_size

@@ -18,6 +18,9 @@ use viewproof::{Gpu, Reference, Run, Scene};
 /// The benchmark runs itself with this variable, so that each scene has a process of its own.
 const SCENE_TO_PLAY: &str = "VIEWPROOF_BENCH_PLAY";
 
+/// A scene with this many of something.
+type SceneOf<'a> = dyn Fn(usize) -> Value + 'a;
+
 fn play(scene: &Path) -> Result<(), Box<dyn Error>> {
     let on_wgpu = std::env::args().any(|argument| argument == "wgpu");
     let mut backend: Box<dyn Backend> =
@@ -42,7 +45,7 @@ fn ten_times_the_count(folder: &Path) -> Result<(), Box<dyn Error>> {
         let corners = [[-1, -1, 0], [1, -1, 0], [1, 1, 0], [-1, -1, 0], [1, 1, 0], [-1, 1, 0]];
         json!({ "model": [{ "positions": corners.repeat(count) }] })
     };
-    let cases: [(&str, &dyn Fn(usize) -> Value, usize); 2] =
+    let cases: [(&str, &SceneOf, usize); 2] =
         [("moved canvas items", &moved_items, 400), ("coplanar quads", &coplanar_quads, 300)];
     for (name, make, count) in cases {
         let seconds = |count| {

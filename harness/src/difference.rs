@@ -4,8 +4,9 @@ use std::collections::BTreeMap;
 use std::fmt;
 
 use serde::Serialize;
+use viewproof_core::Size;
 use viewproof_core::output::Picture;
-use viewproof_core::{Size, counted};
+use viewproof_core::private::counted;
 
 /// Pixels in squares of this side that touch are one region.
 const CELL_SIDE: u32 = 16;

@@ -63,7 +63,7 @@ pub use viewproof_scene::{self as scene, Scene};
 pub use viewproof_sim as sim;
 pub use viewproof_world as world;
 
-pub use self::error::Error;
+pub use self::error::{Error, ErrorKind};
 #[doc(hidden)]
 pub use self::judge::profile_for;
 pub use self::judge::{ClipSpace, DepthRange, Judge, YAxis};

@@ -9,10 +9,10 @@ use rayon::prelude::*;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 use viewproof_core::Fault;
 use viewproof_core::backend::{Backend, BackendError, Event, ImageData, Wait};
-use viewproof_core::memory::{self, Step};
 use viewproof_core::plan::{
     BufferId, EffectPass, FramePlan, ImageId, Pass, ReadbackId, ScenePass, Submission,
 };
+use viewproof_core::private::memory::{self, Activity};
 
 use crate::commands::{ScenePrograms, Store, needs};
 use crate::output::Attachments;
@@ -51,8 +51,14 @@ impl Default for Reference {
 impl Reference {
     /// The tuned rasterizer at the best SIMD level, on all cores.
     pub fn new() -> Self {
-        let (store, bins, spare_bins, finished) = Default::default();
-        Self { store, bins, spare_bins, rasterizer: Rasterizer::tuned()[0], pool: None, finished }
+        Self {
+            store: Default::default(),
+            bins: Default::default(),
+            spare_bins: Default::default(),
+            rasterizer: Rasterizer::tuned()[0],
+            pool: None,
+            finished: Default::default(),
+        }
     }
 
     /// With threads of its own.
@@ -91,7 +97,10 @@ impl Reference {
         while let Some(first) = rest.first() {
             let together = small_and_independent(rest);
             let passes = &rest[..together.len().max(1)];
-            memory::ensure(Step::Drawing, passes.iter().map(|pass| needs::to_draw(pass, &self.store)).sum())?;
+            memory::ensure(
+                Activity::Drawing,
+                passes.iter().map(|pass| needs::to_draw(pass, &self.store)).sum(),
+            )?;
             match first {
                 Pass::Scene(_) if together.len() > 1 => self.draw_together(&together, plan.frame_data)?,
                 Pass::Scene(scene) => self.draw(scene, plan.frame_data)?,
@@ -208,7 +217,7 @@ fn small_and_independent(passes: &[Pass]) -> Vec<&ScenePass> {
 
 impl Backend for Reference {
     fn submit(&mut self, plan: &FramePlan) -> Result<(), BackendError> {
-        memory::ensure(Step::Drawing, needs::to_create(plan))?;
+        memory::ensure(Activity::Drawing, needs::to_create(plan))?;
         plan.creations.iter().try_for_each(|creation| self.store.create(creation))?;
         plan.writes().try_for_each(|write| self.store.write(write))?;
         if !plan.passes.is_empty() {
@@ -238,7 +247,7 @@ impl Backend for Reference {
 
     fn read_image(&mut self, image: ImageId) -> Result<ImageData, BackendError> {
         let image = self.store.images.get(image)?;
-        memory::ensure(Step::Saving, needs::to_read(image))?;
+        memory::ensure(Activity::Saving, needs::to_read(image))?;
         image.to_data()
     }
 }

@@ -59,7 +59,7 @@ fn models() -> impl Strategy<Value = Model> {
             indices,
             layer,
             topology,
-            [paint, glow],
+            [base_color, emissive],
             [smooth, colored, unlit, double_sided, masked],
         )| {
             let (positions, extras): (Vec<_>, Vec<_>) = vertices.into_iter().unzip();
@@ -71,7 +71,7 @@ fn models() -> impl Strategy<Value = Model> {
             mesh = if colored { mesh.colors(extras) } else { mesh };
             let mut material = Material::colored([0.9, 0.7, 0.8, 0.7]).in_layer(layer);
             (material.paint, material.emissive_texture, material.emissive) =
-                (paint.map(Paint::Texture), glow, [0.1, 0.0, 0.05]);
+                (base_color.map(Paint::Texture), emissive, [0.1, 0.0, 0.05]);
             (material.unlit, material.double_sided, material.alpha_cutoff) =
                 (unlit, double_sided, masked.then_some(0.3));
             Model::from_mesh(mesh.build().unwrap(), material).unwrap()

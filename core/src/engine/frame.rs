@@ -2,18 +2,19 @@
 
 use std::sync::Arc;
 
-use super::draw::Recorded;
-use super::gates::Candidate;
-use super::outputs::EarlyEnd;
+use smallvec::SmallVec;
+
+use super::recording::{Frame, ViewRecorder};
 use super::{
-    ClearMode, Counters, DrawnView, Engine, EngineError, FrameReport, Host, Problem, Scenery, ViewId,
+    DrawnView, Engine, EngineError, FrameReport, Host, PresentedWindow, Problem, Scenery, TargetKind,
+    ViewHook,
 };
-use crate::backend::{Backend, BackendError};
-use crate::camera::State;
+use crate::Fault;
+use crate::backend::Backend;
+use crate::camera::{Sight, State};
 use crate::fault::require;
+use crate::ids::ViewId;
 use crate::plan::{Omission, Reason};
-use crate::upload::UploadError;
-use crate::viewports::{Skip, UpdateMode, Viewport};
 
 impl Engine {
     /// Plans one frame at the host's time, submits it and delivers it. Pixels follow in later polls.
@@ -25,44 +26,17 @@ impl Engine {
     ) -> Result<Arc<FrameReport>, EngineError> {
         self.check_running()?;
         require!(seconds.is_finite(), "the time must be finite, not {seconds}");
-        self.poll(backend)?;
-        self.apply_deferred();
-        self.counters.frames += 1;
-        host.before_frame(self);
-        host.tick(self, seconds);
-        self.check_running()?;
-        while self.must_wait() {
-            self.wait(backend)?;
-            self.apply_deferred();
-        }
+        self.let_the_host_act(backend, host, seconds)?;
 
-        self.aim_cameras(host, seconds);
+        let mut frame = Frame::begin(self.counters.frames, seconds, std::mem::take(&mut self.spare));
+        self.aim_cameras(&mut frame, host);
         host.scenery(&mut Scenery(self), seconds);
-        let mut recorded = self.record(host, seconds)?;
-        let blits = self
-            .blits(recorded.iter().map(|(view, _)| view.id).filter(|&id| !self.router.keeps_off_screen(id)));
-        let mut windows = self.draw_windows(blits.clone());
-        if let Err(error) = self.submit(backend) {
-            // These never entered a ring, so the failure did not end them.
-            for (info, readout) in recorded.into_iter().filter_map(|(_, early)| early) {
-                self.router.deliver_pixels(self.mounts.services_mut(), &info, &readout);
-            }
-            self.heed_notices();
-            return Err(error);
-        }
-        let mut views =
-            Arc::get_mut(&mut self.report).map_or_else(Vec::new, |last| std::mem::take(&mut last.views));
-        views.clear();
-        views.extend(recorded.drain(..).filter_map(|(view, early)| self.deliver(view, early)));
-        self.lists.recorded = recorded;
-        // A callback may have closed the subscriber that kept its view off the screen.
-        let due = self.blits(views.iter().filter(|view| view.present).map(|view| view.id));
-        if due.iter().flat_map(|(_, due)| due).any(|blit| blits.iter().all(|(_, made)| !made.contains(blit)))
-        {
-            self.frame_data.restart(self.mounts.services_mut());
-            windows = self.draw_windows(due);
-            self.submit(backend)?;
-        }
+        self.order_views(&mut frame)?;
+        self.record_views(&mut frame, host);
+        let windows = self.upload_and_submit(&mut frame, backend)?;
+        let views = self.deliver(&mut frame);
+        let windows = self.present_late_views(&frame, &views, backend)?.unwrap_or(windows);
+        self.spare = frame.end();
 
         let report =
             FrameReport { frame: self.counters.frames, views, windows, problems: self.take_problems() };
@@ -75,199 +49,191 @@ impl Engine {
         Ok(report)
     }
 
-    /// What it has done so far.
-    pub fn counters(&self) -> Counters {
-        let (upload, upload_retained_bytes) = (self.uploads.counters(), self.uploads.retained_bytes());
-        Counters { samples: self.samples.samples_taken(), upload, upload_retained_bytes, ..self.counters }
-    }
-
-    /// What has gone wrong since the last frame's report, as in a callback during [`Engine::flush`].
-    pub fn take_problems(&mut self) -> Vec<Problem> {
-        std::mem::take(&mut self.problems)
-    }
-
-    /// Delivers what is in flight, closes everything, and releases all that it made on the backend.
-    pub fn shutdown(&mut self, backend: &mut dyn Backend) -> Result<(), EngineError> {
-        if std::mem::replace(&mut self.shut_down, true) {
-            return Ok(());
+    /// Earlier frames' pixels, what their callbacks deferred, the host's own changes, and any wait for room.
+    fn let_the_host_act(
+        &mut self,
+        backend: &mut dyn Backend,
+        host: &mut dyn Host,
+        seconds: f64,
+    ) -> Result<(), EngineError> {
+        self.poll(backend)?;
+        self.apply_deferred();
+        self.counters.frames += 1;
+        host.before_frame(self);
+        host.tick(self, seconds);
+        self.check_running()?;
+        while self.outputs.must_wait() {
+            self.wait(backend)?;
+            self.apply_deferred();
         }
-        let finished = self.flush(backend);
-        self.views.keys().collect::<Vec<_>>().into_iter().for_each(|id| self.close_view(id));
-        self.mounts.shutdown();
-        self.instances.clear();
-        self.scheduler.reset();
-        self.frame_data.close();
-        let recorder = self.mounts.services_mut();
-        self.router.close(recorder);
-        self.uploads.close(recorder);
-        self.targets.drain().for_each(|(_, mut target)| target.image.release(recorder));
-        self.windows.drain().for_each(|(_, mut window)| window.image.release(recorder));
-        self.missing_view.release(recorder);
-        let released = backend.submit(recorder.seal());
-        finished?;
-        released?;
-        self.flush(backend)
+        Ok(())
     }
 
     fn apply_deferred(&mut self) {
-        for change in std::mem::take(&mut self.deferred) {
+        for change in std::mem::take(&mut self.outputs.deferred) {
             if let Err(error) = change(self) {
                 self.problems.push(Problem::ChangeRefused(error));
             }
         }
     }
 
-    fn record(
-        &mut self,
-        host: &mut dyn Host,
-        seconds: f64,
-    ) -> Result<Vec<(Recorded, Option<EarlyEnd>)>, EngineError> {
-        let mut candidates = self.candidates();
-        let mut order = self.order_views(&candidates)?;
-        let recorded = self.record_views(&order, &candidates, host, seconds);
-        candidates.clear();
-        order.clear();
-        self.lists.parts.clear();
-        (self.lists.candidates, self.lists.views) = (candidates, order);
-        Ok(recorded)
-    }
-
-    fn order_views(&mut self, candidates: &[Candidate]) -> Result<Vec<ViewId>, EngineError> {
-        // With no marks, the gates stop just those models whose reads only a draw can tell.
-        self.scheduler.clear_marks();
-        let screens: Vec<&Candidate> =
-            candidates.iter().filter(|candidate| !candidate.shows.is_empty()).collect();
-        for (id, view) in &self.views {
-            let viewport = Viewport {
-                parent: view.settings.parent,
-                mode: view.settings.update,
-                on_screen: view.is_on_screen(),
-                xr: view.xr.is_some(),
-                subscribed: self.router.subscribers(id).next().is_some(),
-                hidden: view.settings.hidden || view.blind.is_some(),
-                empty: view.settings.size.area() == 0,
-                main: view.is_main(),
-            };
-            self.graph.set(id, viewport)?;
-            let seen = view.cameras().flat_map(|camera| {
-                let (frustum, scheduler) = (camera.frustum(), &self.scheduler);
-                screens.iter().filter(move |screen| {
-                    screen.is_for(id) && screen.gate(scheduler, camera.eye, &frustum).is_none()
-                })
-            });
-            let on_canvases: Vec<_> = view.canvas_reads().filter_map(|read| self.resolve(&read)).collect();
-            self.graph
-                .declare_reads(id, seen.flat_map(|screen| screen.shows.iter().copied()).chain(on_canvases));
-        }
-        let schedule = self.graph.schedule();
-        let name = |id: ViewId| self.views[id].name.clone();
-        self.mounts.services_mut().open.omissions.extend(schedule.skipped.iter().map(|&(id, skip)| {
-            let blind = self.views[id].blind.clone().filter(|_| skip == Skip::Hidden);
-            Omission { view: name(id), model: None, reason: blind.unwrap_or(Reason::Viewport(skip)) }
-        }));
-        for cycle in &schedule.warnings {
-            self.problems
-                .push(Problem::Cycle(cycle.lagging.iter().map(|&(a, b)| (name(a), name(b))).collect()));
-        }
-        self.lists.views.extend(&schedule.order);
-        Ok(std::mem::take(&mut self.lists.views))
-    }
-
-    fn record_views(
-        &mut self,
-        order: &[ViewId],
-        candidates: &[Candidate],
-        host: &mut dyn Host,
-        seconds: f64,
-    ) -> Vec<(Recorded, Option<EarlyEnd>)> {
-        let on_canvases =
-            self.views.values().flat_map(|view| view.canvas_reads()).filter_map(|read| self.resolve(&read));
-        let reads = candidates.iter().flat_map(|mount| &mount.shows).copied().chain(on_canvases);
-        let on_windows =
-            self.views.iter().filter(|(_, view)| view.settings.window.is_some()).map(|(id, _)| id);
-        let shown: Vec<ViewId> = reads.map(|read| read.producer()).chain(on_windows).collect();
-        for (id, view) in &mut self.views {
-            let (pictures, recorder) = (&mut view.pictures, self.mounts.services_mut());
-            match pictures.drawn {
-                _ if !shown.contains(&id) => pictures.shown.release(recorder),
-                Some(drawn) if pictures.shown.current.is_none() => pictures.shown.refresh(recorder, drawn),
-                _ => {}
+    /// Runs after the host's tick, so that no pose lags a frame.
+    fn aim_cameras(&mut self, frame: &mut Frame, host: &dyn Host) {
+        let elapsed = self.views.advance_clock(frame.seconds);
+        frame.views.extend(self.views.iter().map(|(id, _)| id));
+        for &id in &frame.views {
+            let target =
+                |name: &str| host.target(name).or_else(|| Some(self.models.appearance(name)?.transform.pose));
+            if let Some(Err(error)) =
+                self.views[id].step_camera(elapsed, target).map(|sight| self.aim(id, sight))
+            {
+                self.fail_view(id, Fault::new(error));
             }
-            pictures.shown.at_frame_start = pictures.shown.current;
         }
-        self.frame_data.restart(self.mounts.services_mut());
-        let mut recorded = std::mem::take(&mut self.lists.recorded);
-        for &id in order {
-            match self.draw_view(id, candidates, host, seconds) {
-                Ok(view) => {
+    }
+
+    fn aim(&mut self, id: ViewId, sight: Sight) -> Result<(), EngineError> {
+        if let Some(settings) = self.views[id].follow_headset()? {
+            self.apply_settings(id, settings)?;
+        }
+        let shared = self.views[id].settings.shared_target;
+        let shared_size =
+            shared.map(|(target, _)| self.targets.size(target, TargetKind::Color)).transpose()?;
+        self.views.aim(id, sight, shared_size)
+    }
+
+    /// A view draws after the views that it shows, so this needs to know which screens each can see.
+    fn order_views(&mut self, frame: &mut Frame) -> Result<(), EngineError> {
+        frame.list_mounts(&self.models, &self.views);
+        // With no marks, the gates stop just those models whose reads only a draw can tell.
+        self.models.scheduler().clear_marks();
+        for &id in &frame.views {
+            let reads = frame.reads_of(id, &self.views, self.models.scheduler());
+            self.views.declare(id, self.outputs.has_subscribers(id), &reads)?;
+        }
+        frame.order.extend(self.views.schedule(&mut self.recorder, &mut self.problems));
+        Ok(())
+    }
+
+    /// Each view in turn: its hook, its gates and passes, and the copies for those who show it or subscribe to it.
+    fn record_views(&mut self, frame: &mut Frame, host: &mut dyn Host) {
+        let shown = frame.shown_views(&self.views);
+        self.views.keep_pictures_of(&shown, &mut self.recorder);
+        self.uploads.data.restart(&mut self.recorder);
+        for position in 0..frame.order.len() {
+            let id = frame.order[position];
+            let drawn = self.run_hook(id, host).and_then(|()| {
+                let Self { views, models, targets, recorder, uploads, .. } = self;
+                ViewRecorder { frame, views, models, targets, recorder, data: &mut uploads.data }
+                    .draw_view(id)
+            });
+            match drawn {
+                Ok(mut recorded) => {
+                    let (view, picture) = (&mut self.views[id], recorded.picture);
                     if shown.contains(&id) {
-                        self.views[id].pictures.shown.refresh(self.mounts.services_mut(), view.target);
+                        view.pictures.shown.refresh(&mut self.recorder, (picture.target, picture.rect));
                     }
                     // A paused player's view still draws, for the screen.
-                    let filming = *self.views[id].camera.state() == State::Ready;
-                    let early = filming.then(|| self.capture(id, view.target, view.opaque));
-                    recorded.push((view, early.flatten()));
+                    if *view.camera.state() == State::Ready {
+                        recorded.early_end =
+                            self.outputs.capture(id, picture, frame.number, &mut self.recorder);
+                    }
+                    frame.recorded.push(recorded);
                 }
                 Err(cause) => {
-                    self.omit(id, None, Reason::Failed(cause.clone()));
+                    let (view, reason) = (self.views[id].name.clone(), Reason::Failed(cause.clone()));
+                    self.recorder.open.omissions.push(Omission { view, model: None, reason });
                     self.fail_view(id, cause);
                 }
             }
         }
-        recorded
     }
 
-    fn submit(&mut self, backend: &mut dyn Backend) -> Result<(), EngineError> {
-        if let Err(cause) = self.frame_data.check() {
-            return Err(self.forget_device(BackendError::refused(cause)));
+    fn run_hook(&self, id: ViewId, host: &mut dyn Host) -> Result<(), Fault> {
+        let (view, scheduler) = (&self.views[id], &**self.models.scheduler());
+        let eyes: &SmallVec<[_; 2]> = &view.eyes.iter().map(|eye| eye.aimed).collect();
+        if let Some(&matrices) = view.cameras().next() {
+            let (name, is_main, motion) = (&*view.name, view.is_main(), view.head.motion());
+            scheduler.clear_marks();
+            host.view(&ViewHook {
+                id,
+                name,
+                is_main,
+                frustum: matrices.frustum(),
+                matrices,
+                eyes,
+                motion,
+                scheduler,
+            })?;
+            scheduler.flip();
         }
-        while !self.frame_data.is_empty() {
-            let recorder = self.mounts.services_mut();
-            match self.frame_data.upload(&mut self.uploads, recorder) {
-                Ok(buffer) => {
-                    recorder.open.frame_data = Some(buffer);
-                    break;
-                }
-                Err(UploadError::BackPressure) => self.wait(backend)?,
-                Err(error) => return Err(self.forget_device(BackendError::refused(error))),
+        Ok(())
+    }
+
+    /// Draws the windows last, since they show the views.
+    fn upload_and_submit(
+        &mut self,
+        frame: &mut Frame,
+        backend: &mut dyn Backend,
+    ) -> Result<Vec<PresentedWindow>, EngineError> {
+        let on_screens =
+            frame.recorded.iter().map(|view| view.id).filter(|&id| !self.outputs.keeps_off_screen(id));
+        frame.blits = self.windows.blits(&self.views, on_screens);
+        let windows =
+            self.windows.draw(frame.blits.clone(), &self.views, &mut self.uploads.data, &mut self.recorder);
+        if let Err(error) = self.submit(backend) {
+            // These never entered a ring, so the failure did not end them.
+            for view in frame.recorded.drain(..) {
+                self.outputs.deliver_early_end(view.early_end, &mut self.recorder);
             }
+            self.heed_notices();
+            return Err(error);
         }
-        let recorder = self.mounts.services_mut();
-        let mut submitted = backend.submit(recorder.seal());
-        if submitted.is_ok() && !self.frame_data.is_empty() {
-            submitted = self.uploads.mark_submitted(recorder).map_err(BackendError::refused);
-        }
-        submitted.map_err(|error| self.forget_device(error))
+        Ok(windows)
     }
 
-    fn deliver(&mut self, recorded: Recorded, early: Option<EarlyEnd>) -> Option<DrawnView> {
-        let Recorded { id, target: (target, rect), planes, distance_field, observed, lent, .. } = recorded;
-        self.graph.mark_drawn(id, observed);
-        self.counters.draws += 1;
-        let view = &mut self.views[id];
-        view.draws += 1;
-        view.xr.iter_mut().for_each(|xr| xr.submit(&lent));
-        view.drew_once = view.settings.update == UpdateMode::Once;
-        view.settings.update = self.graph.get(id)?.mode;
-        if view.settings.clear == ClearMode::NextFrame {
-            view.settings.clear = ClearMode::Never;
+    fn deliver(&mut self, frame: &mut Frame) -> Vec<DrawnView> {
+        let mut drawn =
+            Arc::get_mut(&mut self.report).map_or_else(Vec::new, |last| std::mem::take(&mut last.views));
+        drawn.clear();
+        for recorded in frame.recorded.drain(..) {
+            let (id, picture, planes) = (recorded.id, recorded.picture, recorded.planes);
+            self.counters.draws += 1;
+            self.views.mark_drawn(id, recorded.observed);
+            let view = &mut self.views[id];
+            view.xr.iter_mut().for_each(|xr| xr.submit(&recorded.lent));
+            let present = self.outputs.deliver(id, &mut self.recorder) && view.is_on_screen();
+            self.outputs.deliver_early_end(recorded.early_end, &mut self.recorder);
+            drawn.push(DrawnView {
+                id,
+                name: view.name.clone(),
+                target: picture.target,
+                rect: picture.rect,
+                surfaces: planes.surfaces,
+                velocity: planes.velocity,
+                distance_field: recorded.distance_field,
+                present,
+            });
+            self.heed_notices();
         }
-        let recorder = self.mounts.services_mut();
-        let present = self.router.deliver(recorder, id) && view.is_on_screen();
-        if let Some((info, readout)) = early {
-            self.router.deliver_pixels(recorder, &info, &readout);
+        drawn
+    }
+
+    /// A callback may have closed the subscriber that kept its view off the screen. The windows are then drawn again.
+    fn present_late_views(
+        &mut self,
+        frame: &Frame,
+        views: &[DrawnView],
+        backend: &mut dyn Backend,
+    ) -> Result<Option<Vec<PresentedWindow>>, EngineError> {
+        let due =
+            self.windows.blits(&self.views, views.iter().filter(|view| view.present).map(|view| view.id));
+        let was_made = |blit| frame.blits.iter().any(|(_, made)| made.contains(blit));
+        if due.iter().flat_map(|(_, blits)| blits).all(was_made) {
+            return Ok(None);
         }
-        let name = view.name.clone();
-        self.heed_notices();
-        Some(DrawnView {
-            id,
-            name,
-            target,
-            rect,
-            surfaces: planes.surfaces,
-            velocity: planes.velocity,
-            distance_field,
-            present,
-        })
+        self.uploads.data.restart(&mut self.recorder);
+        let windows = self.windows.draw(due, &self.views, &mut self.uploads.data, &mut self.recorder);
+        self.submit(backend).map(|()| Some(windows))
     }
 }

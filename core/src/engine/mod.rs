@@ -3,174 +3,88 @@
 //! A frame goes: the host's hooks, cameras, view order, each view's gates and draws, one upload, one submit,
 //! and then delivery.
 
-mod aiming;
-mod chain;
-mod draw;
-mod dressing;
+// `Engine` holds owners, and passes work between them. An owner never calls the engine.
+//
+// - `views` (each a `view`), `models`, `targets`, `windows`, `outputs` and `uploads` are the owners.
+// - `recording` turns what they hold into passes, in a `Frame` that lives for one frame.
+// - The engine's methods are in three files: `calls` has the host's changes, `frame` the steps of a frame, and
+//   `device` what it hears from a backend.
+mod calls;
+mod device;
+mod error;
 mod frame;
-mod gates;
+pub(crate) mod headset;
 mod host;
 mod models;
+mod mount;
 mod outputs;
 mod pictures;
+mod recording;
 mod report;
-mod scene_2d;
-mod scene_3d;
 mod scenery;
 mod settings;
 mod shapes;
+pub(crate) mod still;
 mod targets;
+mod uploads;
+mod view;
 mod views;
 mod windows;
 
-use std::rc::Rc;
 use std::sync::Arc;
 
-use slotmap::SlotMap;
-
+pub use self::error::EngineError;
 pub use self::host::{Host, ViewHook};
-use self::models::{Instance, MountKey, Resident};
-pub use self::models::{InstanceId, Mount};
-pub use self::outputs::{Change, EngineRouting, Requests, Subscription};
-use self::pictures::ImageSlot;
-pub use self::report::{Counters, DrawnView, FrameReport, Problem};
+use self::models::Models;
+pub use self::mount::Mount;
+use self::outputs::Outputs;
+use self::recording::SpareFrame;
+pub use self::report::{Blit, Counters, DrawnView, FrameReport, PresentedWindow, Problem, ViewCounters};
 pub use self::scenery::{Outlook, Scenery};
-pub use self::settings::{ClearMode, Layers, RenderDistance, ViewSettings};
-use self::targets::Target;
-pub use self::targets::{TargetId, TargetKind};
-use self::views::View;
-pub use self::views::{ViewCounters, ViewId};
-use self::windows::Window;
-pub use self::windows::{Blit, PresentedWindow, WindowId};
-use crate::Invalid;
-use crate::backend::BackendError;
-use crate::camera::CameraError;
-use crate::extraction::SceneCamera;
-use crate::mounts::{MountError, Registry};
-use crate::output::{Router, RouterClosed};
-use crate::plan::scene_builder::{Item, Posed};
-use crate::plan::{FrameData, FramePlan, Recorder};
-use crate::scheduler::{SampleCache, Scheduler};
-use crate::upload::UploadRing;
-use crate::viewports::ViewportGraph;
+pub use self::settings::{ClearMode, Layers, ViewSettings};
+pub use self::targets::TargetKind;
+use self::targets::Targets;
+use self::uploads::Uploads;
+use self::views::Views;
+use self::windows::Windows;
+pub use crate::ids::{InstanceId, TargetId, ViewId, WindowId};
+use crate::output::{self, ChannelOrder, Routing};
+use crate::plan::{ImageId, Recorder};
+pub use crate::view::render_distance::RenderDistance;
 
-/// Frames in flight may hold this much changing data before a new frame waits for the device.
-const UPLOAD_BUDGET_BYTES: usize = 256 << 20;
+/// A change that a callback defers to the start of the next frame.
+pub type Change = Box<dyn FnOnce(&mut Engine) -> Result<(), EngineError>>;
+/// A consumer of one of an engine's views. Its factory is the capture image's channel order.
+pub type Subscription = output::Subscription<EngineRouting>;
+/// What a callback of an engine's subscriber may ask for.
+pub type Requests = output::Requests<EngineRouting>;
 
-/// Why a call on an [`Engine`] failed.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[non_exhaustive]
-pub enum EngineError {
-    /// An argument is wrong, and nothing changed.
-    #[error(transparent)]
-    Invalid(#[from] Invalid),
-    /// The id names a view, a target, a window or an instance that is gone.
-    #[error("that {0} no longer exists")]
-    Stale(&'static str),
-    /// A camera refused a control.
-    #[error(transparent)]
-    Camera(#[from] CameraError),
-    /// A call on a mount failed.
-    #[error(transparent)]
-    Mount(#[from] MountError),
-    /// A callback has closed the router.
-    #[error(transparent)]
-    Router(#[from] RouterClosed),
-    /// The backend failed. Readbacks in flight ended as lost, and the next frame makes every resource anew.
-    #[error(transparent)]
-    Backend(#[from] BackendError),
-    /// The engine had to wait for the backend, which said that nothing is in flight.
-    #[error("the backend never finished work that it was given")]
-    Stalled,
-    /// The engine has shut down.
-    #[error("the engine has shut down")]
-    ShutDown,
+/// The types that an [`Engine`] routes frames with.
+#[derive(Debug)]
+pub enum EngineRouting {}
+
+impl Routing for EngineRouting {
+    type View = ViewId;
+    type Image = ImageId;
+    type Factory = ChannelOrder;
+    type Change = Change;
 }
 
 /// Plans and delivers frames for many views of one world. Use one backend with it.
+#[derive(Default)]
 pub struct Engine {
-    /// Its services are the plan that is being recorded.
-    mounts: Registry<MountKey, Resident>,
-    instances: SlotMap<InstanceId, Instance>,
-    shapes: shapes::Shapes,
-    scheduler: Arc<Scheduler<InstanceId>>,
-    samples: SampleCache<InstanceId, Rc<Posed>>,
-    scene_cameras: Vec<SceneCamera>,
-    views: SlotMap<ViewId, View>,
-    targets: SlotMap<TargetId, Target>,
-    windows: SlotMap<WindowId, Window>,
-    graph: ViewportGraph<ViewId>,
-    /// What a model shows in place of a view that does not exist.
-    missing_view: ImageSlot,
-    frame_data: FrameData,
-    uploads: UploadRing<Recorder>,
-    router: Router<EngineRouting>,
-    deferred: Vec<Change>,
+    models: Models,
+    views: Views,
+    targets: Targets,
+    windows: Windows,
+    outputs: Outputs<EngineRouting>,
+    uploads: Uploads,
+    /// The plan that is being recorded. An owner is handed it for whatever it makes or releases.
+    recorder: Recorder,
     problems: Vec<Problem>,
     counters: Counters,
-    last_seconds: Option<f64>,
-    shut_down: bool,
-    lists: Lists,
+    is_shut_down: bool,
+    spare: SpareFrame,
     /// The next frame fills it again, if the host has let go of it.
     report: Arc<FrameReport>,
-}
-
-/// What a frame works in, kept empty between frames for its memory.
-#[derive(Default)]
-struct Lists {
-    views: Vec<ViewId>,
-    candidates: Vec<gates::Candidate>,
-    /// Each with its bounds in the world.
-    parts: Vec<(crate::Bounds, Item)>,
-    items: Vec<Item>,
-    recorded: Vec<(draw::Recorded, Option<outputs::EarlyEnd>)>,
-}
-
-impl Default for Engine {
-    fn default() -> Self {
-        Self::new()
-    }
-}
-
-impl Engine {
-    /// An engine with no models and no views.
-    pub fn new() -> Self {
-        Self {
-            mounts: Registry::new(Recorder::default()),
-            instances: SlotMap::with_key(),
-            shapes: Default::default(),
-            scheduler: Arc::default(),
-            samples: SampleCache::new(),
-            scene_cameras: Vec::new(),
-            views: SlotMap::with_key(),
-            targets: SlotMap::with_key(),
-            windows: SlotMap::with_key(),
-            graph: ViewportGraph::new(),
-            missing_view: ImageSlot::default(),
-            frame_data: FrameData::default(),
-            uploads: UploadRing::new().with_budget(UPLOAD_BUDGET_BYTES),
-            router: Router::new(),
-            deferred: Vec::new(),
-            problems: Vec::new(),
-            counters: Counters::default(),
-            last_seconds: None,
-            shut_down: false,
-            lists: Lists::default(),
-            report: Arc::default(),
-        }
-    }
-
-    /// Decides which instances are drawn. A tick thread may hold a clone.
-    pub fn scheduler(&self) -> &Arc<Scheduler<InstanceId>> {
-        &self.scheduler
-    }
-
-    /// The plan that was submitted last.
-    pub fn last_plan(&self) -> &FramePlan {
-        self.mounts.services().last_plan()
-    }
-
-    fn check_running(&self) -> Result<(), EngineError> {
-        if self.shut_down { Err(EngineError::ShutDown) } else { Ok(()) }
-    }
 }

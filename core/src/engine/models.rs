@@ -1,24 +1,23 @@
-//! Models as mounts of instances.
+//! The owner of models: mounts, the instances that they show, and the poses of those.
 
 use std::hash::{Hash, Hasher};
 use std::rc::Rc;
 use std::sync::Arc;
 
 use indexmap::Equivalent;
+use slotmap::SlotMap;
 
-use super::shapes::{Shape, Shapes};
-use super::{Engine, EngineError, ViewId};
+use super::EngineError;
+use super::mount::{Mount, MountSource};
+use super::shapes::{Shapes, SharedRig};
+use crate::ids::{InstanceId, ViewId};
 use crate::model::{Model, Paint};
-use crate::mounts::{Appearance, Factory, GeometryAdapter, MountError};
-use crate::plan::Recorder;
-use crate::plan::residency::Lease;
+use crate::mounts::{Appearance, Factory, GeometryAdapter, MountError, MountTable};
+use crate::plan::scene_builder::{DrawItem, Posed};
+use crate::plan::{Lease, Recorder};
+use crate::scheduler::{SampleCache, Scheduler};
 use crate::viewports::Read;
-use crate::{Bounds, Fault, Transform};
-
-slotmap::new_key_type! {
-    /// Names a model with its animation state. Several mounts may show one instance.
-    pub struct InstanceId;
-}
+use crate::{Bounds, Fault};
 
 /// The view that alone sees a mount, if one does, and its name.
 pub(super) type MountKey = (Option<ViewId>, Arc<str>);
@@ -42,72 +41,19 @@ impl Equivalent<MountKey> for SharedName<'_> {
     }
 }
 
-pub(super) struct Instance {
+struct Instance {
     model: Model,
-    pub clip: Option<usize>,
-    /// Holds the model throughout its clip.
-    pub reach: Option<Bounds>,
-    pub blocks: bool,
-    mounts: usize,
-}
-
-#[derive(Clone, Debug)]
-enum Subject {
-    New(Model),
-    Existing(InstanceId),
-}
-
-/// What to mount, and how it first appears.
-#[derive(Clone, Debug)]
-#[must_use]
-pub struct Mount {
-    subject: Subject,
     clip: Option<usize>,
+    /// Holds the model throughout its clip.
+    reach: Option<Bounds>,
     blocks: bool,
-    appearance: Appearance,
-}
-
-impl Mount {
-    /// A new instance of the model, at rest at the origin.
-    pub fn new(model: Model) -> Self {
-        Self { subject: Subject::New(model), clip: None, blocks: false, appearance: Appearance::default() }
-    }
-
-    /// One more mount of an instance, which shares its policy, its marks and its sample.
-    pub fn of(instance: InstanceId) -> Self {
-        Self {
-            subject: Subject::Existing(instance),
-            clip: None,
-            blocks: false,
-            appearance: Appearance::default(),
-        }
-    }
-
-    /// Loops one of the model's clips, on the host's clock.
-    pub fn playing(self, clip: usize) -> Self {
-        Self { clip: Some(clip), ..self }
-    }
-
-    /// Says that a new instance is made of unit blocks on the world's grid, so that a pick names the block.
-    pub fn of_blocks(self) -> Self {
-        Self { blocks: true, ..self }
-    }
-
-    /// Places it.
-    pub fn at(self, transform: impl Into<Transform>) -> Self {
-        self.appearance(Appearance { transform: transform.into(), ..Appearance::default() })
-    }
-
-    /// Sets its place, its light and its hard switch.
-    pub fn appearance(self, appearance: Appearance) -> Self {
-        Self { appearance, ..self }
-    }
+    mounts: usize,
 }
 
 /// A mount's pre-render metadata.
 pub(super) struct Mounted {
     pub instance: InstanceId,
-    pub shape: Rc<Shape>,
+    pub shape: Rc<SharedRig>,
     /// The views that its materials show.
     pub shows: Vec<Read<Arc<str>>>,
 }
@@ -136,10 +82,10 @@ pub(super) fn shown_view(paint: &Paint) -> Option<Read<Arc<str>>> {
     }
 }
 
-/// Makes a mount's meshes and textures resident.
-pub(super) struct Resident;
+/// Puts a mount's meshes and textures on the backend.
+struct MakeResident;
 
-impl Factory for Resident {
+impl Factory for MakeResident {
     type Geometry = Mounted;
     type Services = Recorder;
     type Resources = Lease;
@@ -154,87 +100,150 @@ impl Factory for Resident {
     }
 }
 
-impl Engine {
-    /// Mounts a model under `key`, in place of any that is there. Nothing is uploaded until a view draws it.
-    pub fn mount(&mut self, key: &str, mount: Mount) -> Result<InstanceId, EngineError> {
-        self.mount_under(shared(key), mount)
+#[derive(Default)]
+pub(super) struct Models {
+    mounts: MountTable<MountKey, MakeResident>,
+    instances: SlotMap<InstanceId, Instance>,
+    shapes: Shapes,
+    samples: SampleCache<InstanceId, Rc<Posed>>,
+    scheduler: Arc<Scheduler<InstanceId>>,
+}
+
+impl Models {
+    pub fn scheduler(&self) -> &Arc<Scheduler<InstanceId>> {
+        &self.scheduler
     }
 
-    pub(super) fn mount_under(&mut self, key: MountKey, mount: Mount) -> Result<InstanceId, EngineError> {
-        let Mount { subject, clip, blocks, appearance } = mount;
-        self.check_running()?;
+    pub fn samples_taken(&self) -> u64 {
+        self.samples.samples_taken()
+    }
+
+    pub fn mount(
+        &mut self,
+        key: MountKey,
+        mount: Mount,
+        recorder: &mut Recorder,
+    ) -> Result<InstanceId, EngineError> {
+        let Mount { source, clip, blocks, appearance } = mount;
         appearance.transform.validate()?;
-        let model = match &subject {
-            Subject::New(model) => model.clone(),
-            Subject::Existing(id) => {
+        let model = match &source {
+            MountSource::New(model) => model.clone(),
+            MountSource::Existing(id) => {
                 self.instances.get(*id).ok_or(EngineError::Stale("instance"))?.model.clone()
             }
         };
         model.check_clip(clip)?;
-        let instance = match subject {
-            Subject::New(model) => {
+        let instance = match source {
+            MountSource::New(model) => {
                 self.instances.insert(Instance { model, clip: None, reach: None, blocks, mounts: 0 })
             }
-            Subject::Existing(id) => id,
+            MountSource::Existing(id) => id,
         };
-        let replaced = self.instance_under(&key);
+        let replaced = self.instance(&key);
         self.instances[instance].mounts += 1;
-        if let Err(error) = self.mounts.add(
-            key.clone(),
-            &model,
-            &Flatten { shapes: &self.shapes, instance },
-            Resident,
-            appearance,
-        ) {
+        let adapter = Flatten { shapes: &self.shapes, instance };
+        if let Err(error) =
+            self.mounts.add(key.clone(), (&model, &adapter), MakeResident, appearance, recorder)
+        {
             self.drop_mount_of(instance);
             return Err(error.into());
         }
         replaced.into_iter().for_each(|old| self.drop_mount_of(old));
-        self.play_under(&key, clip.or(self.instances[instance].clip))?;
+        self.play(&key, clip.or(self.instances[instance].clip))?;
         Ok(instance)
     }
 
-    /// Removes a mount. An instance's last mount takes its policy and its marks with it.
-    pub fn unmount(&mut self, key: &str) -> Result<(), EngineError> {
-        self.unmount_key(&shared(key))
+    pub fn unmount(&mut self, key: &MountKey, recorder: &mut Recorder) -> Result<(), EngineError> {
+        self.drop_mount_of(self.instance(key).ok_or(MountError::Unknown)?);
+        Ok(self.mounts.remove(key, recorder)?)
     }
 
-    pub(super) fn unmount_key(&mut self, key: &MountKey) -> Result<(), EngineError> {
-        self.drop_mount_of(self.instance_under(key).ok_or(MountError::Unknown)?);
-        Ok(self.mounts.remove(key)?)
+    /// Unmounts all that only this view sees.
+    pub fn unmount_those_of(&mut self, view: ViewId, recorder: &mut Recorder) {
+        let own: Vec<_> =
+            self.mounts.iter().map(|(key, _)| key).filter(|key| key.0 == Some(view)).cloned().collect();
+        own.iter()
+            .for_each(|key| self.unmount(key, recorder).expect("it is mounted, and recording never fails"));
     }
 
-    /// The instance that is mounted under `key`.
-    pub fn instance(&self, key: &str) -> Option<InstanceId> {
-        self.instance_under(&SharedName(key))
-    }
-
-    fn instance_under(&self, key: &(impl Hash + Equivalent<MountKey>)) -> Option<InstanceId> {
+    pub fn instance(&self, key: &(impl Hash + Equivalent<MountKey>)) -> Option<InstanceId> {
         self.mounts.get(key).map(|context| context.geometry().instance)
     }
 
-    /// A mount's place, light and hard switch.
-    pub fn appearance(&self, key: &str) -> Option<Appearance> {
-        self.mounts.get(&SharedName(key)).map(|context| *context.appearance())
+    pub fn appearance(&self, name: &str) -> Option<Appearance> {
+        self.mounts.get(&SharedName(name)).map(|context| *context.appearance())
     }
 
-    /// Moves, lights or switches a mount, without rebuilding it.
-    pub fn set_appearance(&mut self, key: &str, appearance: Appearance) -> Result<(), EngineError> {
+    pub fn set_appearance(
+        &mut self,
+        key: &(impl Hash + Equivalent<MountKey>),
+        appearance: Appearance,
+    ) -> Result<(), EngineError> {
         appearance.transform.validate()?;
-        Ok(self.mounts.set_appearance(&SharedName(key), appearance)?)
+        Ok(self.mounts.set_appearance(key, appearance)?)
     }
 
-    /// Loops another clip on the instance under `key`, or with `None` puts it at rest. No mount is rebuilt.
-    pub fn play(&mut self, key: &str, clip: Option<usize>) -> Result<(), EngineError> {
-        self.play_under(&shared(key), clip)
-    }
-
-    fn play_under(&mut self, key: &MountKey, clip: Option<usize>) -> Result<(), EngineError> {
+    pub fn play(&mut self, key: &MountKey, clip: Option<usize>) -> Result<(), EngineError> {
         let Mounted { instance, shape, .. } = self.mounts.get(key).ok_or(MountError::Unknown)?.geometry();
         shape.rig.model.check_clip(clip)?;
         let instance = &mut self.instances[*instance];
         (instance.clip, instance.reach) = (clip, shape.rig.reach(clip));
         Ok(())
+    }
+
+    /// Each mount in order, with the bounds that hold it throughout its clip.
+    pub fn iter(&self) -> impl Iterator<Item = (&MountKey, &Mounted, &Appearance, Option<Bounds>)> {
+        self.mounts.iter().map(|(key, context)| {
+            (key, context.geometry(), context.appearance(), self.instances[context.geometry().instance].reach)
+        })
+    }
+
+    /// The views that a mount's materials ask for.
+    pub fn shown_by(&self, key: &MountKey) -> &[Read<Arc<str>>] {
+        self.mounts.get(key).map_or(&[], |context| &context.geometry().shows)
+    }
+
+    /// Readies a mount, poses it once for this frame, and adds its parts with their bounds in the world.
+    pub fn place(
+        &mut self,
+        (key, world_from_model): (&MountKey, &glam::DAffine3),
+        (frame, seconds): (u64, f64),
+        parts: &mut Vec<(Bounds, DrawItem)>,
+        recorder: &mut Recorder,
+    ) -> Result<(), MountError> {
+        let applied = self.mounts.apply(key, recorder)?;
+        let Mounted { instance, shape, .. } = applied.geometry;
+        let state = &self.instances[*instance];
+        let posed = self.samples.get_or_sample(frame, *instance, || shape.pose(state.clip, seconds));
+        for (index, (placed, &handles)) in posed.sample.parts.iter().zip(&applied.resources.parts).enumerate()
+        {
+            let item = DrawItem {
+                model: key.1.clone(),
+                identity: *instance,
+                instance: 0,
+                lighting: applied.appearance.lighting,
+                blocks: state.blocks,
+                rig: shape.rig.clone(),
+                posed: posed.clone(),
+                index,
+                handles,
+                world_from_object: *world_from_model * placed.matrix,
+                shown: None,
+            };
+            parts.push((placed.bounds.transformed(&item.world_from_object), item));
+        }
+        Ok(())
+    }
+
+    /// Releases all that is on the backend. The mounts stay, and make it again when they are next drawn.
+    pub fn evict_all(&mut self, recorder: &mut Recorder) {
+        self.mounts.evict_all(recorder);
+    }
+
+    pub fn shut_down(&mut self, recorder: &mut Recorder) {
+        self.mounts.shutdown(recorder);
+        self.instances.clear();
+        self.scheduler.reset();
     }
 
     fn drop_mount_of(&mut self, instance: InstanceId) {

@@ -1,42 +1,43 @@
-//! Connects the router and the readback rings to the plan and to the backend's events.
+//! The owner of what leaves the engine: the router, and a readback ring for each view.
 
-use super::{Engine, EngineError, Problem, ViewId};
-use crate::backend::{Backend, BackendError, Event, Wait};
+use slotmap::SecondaryMap;
+
+use super::Problem;
+use crate::ids::ViewId;
 use crate::output::{
-    self, CaptureDevice, ChannelOrder, FrameInfo, Notice, Readout, Requested, Routing, SubscriberId, WhenFull,
+    CaptureCounters, CaptureDevice, ChannelOrder, FrameInfo, Notice, Pixels, ReadbackCounters, ReadbackRing,
+    Readout, Requested, Router, RouterClosed, Routing, SubscriberId, Subscription, WhenFull,
 };
-use crate::plan::{ImageFormat, ImageId, Recorder};
-use crate::viewports::UpdateMode;
+use crate::plan::{Alpha, ImageFormat, ImageId, ReadbackId, Recorder};
 use crate::{Fault, Rect, Size};
 
-/// A change that a callback defers to the start of the next frame.
-pub type Change = Box<dyn FnOnce(&mut Engine) -> Result<(), EngineError>>;
-/// A consumer of one of an engine's views. Its factory is the capture image's channel order.
-pub type Subscription = output::Subscription<EngineRouting>;
-/// What a callback of an engine's subscriber may ask for.
-pub type Requests = output::Requests<EngineRouting>;
+/// A routing of an engine's views and images. The changes that callbacks defer are only passed on here.
+pub(super) trait ViewRouting: Routing<View = ViewId, Image = ImageId, Factory = ChannelOrder> {}
 
-/// The types that an [`Engine`] routes frames with.
-#[derive(Debug)]
-pub enum EngineRouting {}
+impl<R: Routing<View = ViewId, Image = ImageId, Factory = ChannelOrder>> ViewRouting for R {}
 
-impl Routing for EngineRouting {
-    type View = ViewId;
-    type Image = ImageId;
-    type Factory = ChannelOrder;
-    type Change = Change;
+/// A view's finished picture.
+#[derive(Clone, Copy)]
+pub struct ViewPicture {
+    pub(super) target: ImageId,
+    pub(super) rect: Rect,
+    pub(super) is_opaque: bool,
+    /// Whether other views draw into its target too.
+    pub(super) is_shared: bool,
 }
 
-impl CaptureDevice<EngineRouting> for Recorder {
-    /// The target, the view's part of it, and whether all of that is opaque. With none, nobody needs the copy.
-    type Source = Option<(ImageId, Rect, bool)>;
+impl<R: ViewRouting> CaptureDevice<R> for Recorder {
+    /// With none, nobody needs the copy.
+    type Source = Option<ViewPicture>;
 
     fn create_capture(&mut self, order: &ChannelOrder, size: Size) -> Result<ImageId, Fault> {
         Ok(self.create_image(size, ImageFormat::Color(*order), [0, 0, 0, 255]))
     }
 
-    fn capture(&mut self, source: &Self::Source, image: &ImageId) -> Result<(), Fault> {
-        source.iter().for_each(|&(target, rect, opaque)| self.copy(target, rect, *image, !opaque));
+    fn capture(&mut self, source: &Option<ViewPicture>, image: &ImageId) -> Result<(), Fault> {
+        if let Some(ViewPicture { target, rect, is_opaque, .. }) = *source {
+            self.copy(target, rect, *image, if is_opaque { Alpha::Keep } else { Alpha::MakeOpaque });
+        }
         Ok(())
     }
 
@@ -49,65 +50,94 @@ impl CaptureDevice<EngineRouting> for Recorder {
 /// A readback that ended as soon as it was asked for. Its subscribers hear of it at delivery.
 pub(super) type EarlyEnd = (FrameInfo<ViewId>, Readout<'static>);
 
-impl Engine {
-    /// Adds a subscriber, which starts with the view's next frame and counts as a use of the view.
+#[derive(Default)]
+struct ViewOutput {
+    readbacks: ReadbackRing<FrameInfo<ViewId>, Recorder>,
+    /// The router's counts from when the view ended, since the router then forgets it.
+    final_captures: Option<CaptureCounters>,
+}
+
+pub(super) struct Outputs<R: ViewRouting> {
+    router: Router<R>,
+    views: SecondaryMap<ViewId, ViewOutput>,
+    /// What callbacks have asked for, to be done at the start of the next frame.
+    pub deferred: Vec<R::Change>,
+    pub captures: u64,
+}
+
+impl<R: ViewRouting> Default for Outputs<R> {
+    fn default() -> Self {
+        Self { router: Router::new(), views: SecondaryMap::new(), deferred: Vec::new(), captures: 0 }
+    }
+}
+
+impl<R: ViewRouting> Outputs<R> {
+    pub fn open_view(&mut self, id: ViewId, replaced: Option<ViewId>) {
+        replaced.into_iter().for_each(|old| drop(self.views.remove(old)));
+        self.views.insert(id, ViewOutput::default());
+    }
+
+    pub fn close_view(&mut self, id: ViewId, recorder: &mut Recorder) {
+        let view = &mut self.views[id];
+        view.final_captures.get_or_insert(CaptureCounters { storage_bytes: 0, ..self.router.counters(id) });
+        self.router.close_view(recorder, id);
+        // Its subscribers are gone, so there is nobody to tell.
+        view.readbacks.abandon(recorder, |_, _| {});
+    }
+
     pub fn subscribe(
         &mut self,
         view: ViewId,
-        subscription: Subscription,
-    ) -> Result<SubscriberId, EngineError> {
-        self.view(view)?.camera.check_alive()?;
-        Ok(self.router.subscribe(view, subscription)?)
+        subscription: Subscription<R>,
+    ) -> Result<SubscriberId, RouterClosed> {
+        self.router.subscribe(view, subscription)
     }
 
-    /// Closes a subscriber, if it is open. Frames that are still in flight never reach it.
-    pub fn unsubscribe(&mut self, subscriber: SubscriberId) {
-        self.router.unsubscribe(self.mounts.services_mut(), subscriber);
-        self.heed_notices();
+    pub fn unsubscribe(&mut self, subscriber: SubscriberId, recorder: &mut Recorder) {
+        self.router.unsubscribe(recorder, subscriber);
     }
 
-    /// Delivers the pixels that have arrived, without blocking. Each frame does this too.
-    pub fn poll(&mut self, backend: &mut dyn Backend) -> Result<(), EngineError> {
-        self.take_events(backend, Wait::No).map(drop)
+    pub fn has_subscribers(&self, id: ViewId) -> bool {
+        self.router.subscribers(id).next().is_some()
     }
 
-    /// Waits until all work has ended and all pixels are delivered.
-    pub fn flush(&mut self, backend: &mut dyn Backend) -> Result<(), EngineError> {
-        while !self.mounts.services().is_idle()
-            || self.views.values().any(|view| view.readbacks.in_flight() > 0)
-        {
-            self.wait(backend)?;
-        }
-        Ok(())
+    pub fn keeps_off_screen(&self, id: ViewId) -> bool {
+        self.router.keeps_off_screen(id)
     }
 
-    pub(super) fn wait(&mut self, backend: &mut dyn Backend) -> Result<(), EngineError> {
-        self.counters.waits += 1;
-        if self.take_events(backend, Wait::ForProgress)? == 0 { Err(EngineError::Stalled) } else { Ok(()) }
+    pub fn counters(&self, id: ViewId) -> (CaptureCounters, ReadbackCounters) {
+        let ViewOutput { readbacks, final_captures } = &self.views[id];
+        (final_captures.unwrap_or_else(|| self.router.counters(id)), readbacks.counters())
+    }
+
+    pub fn awaits_pixels(&self) -> bool {
+        self.views.values().any(|view| view.readbacks.in_flight() > 0)
     }
 
     /// Whether a subscriber that drops no frames has no room for another.
-    pub(super) fn must_wait(&self) -> bool {
+    pub fn must_wait(&self) -> bool {
         self.views.iter().any(|(id, view)| {
             view.readbacks.is_full() && self.router.readback_policy(id) == Some(WhenFull::Wait)
         })
     }
 
-    pub(super) fn capture(
+    /// Records the copy and the readback that the view's subscribers need.
+    pub fn capture(
         &mut self,
         id: ViewId,
-        (target, rect): (ImageId, Rect),
-        opaque: bool,
+        picture: ViewPicture,
+        frame: u64,
+        recorder: &mut Recorder,
     ) -> Option<EarlyEnd> {
-        let (recorder, policy) = (self.mounts.services_mut(), self.router.readback_policy(id));
+        let policy = self.router.readback_policy(id);
         // The copy would equal the target, and no subscriber would borrow it.
-        let reads_target = opaque
-            && self.views[id].settings.shared_target.is_none()
+        let reads_target = picture.is_opaque
+            && !picture.is_shared
             && self.router.unborrowed_factory(id) == Some(&ChannelOrder::Rgba);
-        let source = (!reads_target).then_some((target, rect, opaque));
-        let frame = self.router.capture(recorder, id, &source, rect.size, self.counters.frames)?;
-        let image = if reads_target { &target } else { frame.image };
-        self.counters.captures += 1;
+        let source = (!reads_target).then_some(picture);
+        let frame = self.router.capture(recorder, id, &source, picture.rect.size, frame)?;
+        let image = if reads_target { &picture.target } else { frame.image };
+        self.captures += 1;
         match self.views[id].readbacks.request(recorder, image, frame.info.size, frame.info, policy?) {
             Requested::Started => None,
             Requested::Ended(readout) => Some((frame.info, readout)),
@@ -116,70 +146,66 @@ impl Engine {
         }
     }
 
-    fn take_events(&mut self, backend: &mut dyn Backend, wait: Wait) -> Result<usize, EngineError> {
-        let mut count = 0;
-        let polled = backend.poll(wait, &mut |event| {
-            count += 1;
-            let (recorder, router) = (self.mounts.services_mut(), &mut self.router);
-            match event {
-                Event::Completed(submission) => recorder.complete(submission),
-                Event::ProgramFailed(program, error) => {
-                    let owner = self.views.values().find(|view| view.program == Some(program));
-                    self.problems.extend(owner.map(|view| Problem::ShaderFailed(view.name.clone(), error)));
-                }
-                Event::ReadBack(buffer, result) => {
-                    self.views.values_mut().any(|view| {
-                        let deliver =
-                            |info, readout: Readout<'_>| router.deliver_pixels(recorder, &info, &readout);
-                        view.readbacks.complete(&buffer, result.clone(), deliver)
-                    });
-                }
-            }
+    /// Calls the subscribers of a frame that was submitted. Returns whether the view still goes to its screen.
+    pub fn deliver(&mut self, id: ViewId, recorder: &mut Recorder) -> bool {
+        self.router.deliver(recorder, id)
+    }
+
+    pub fn deliver_early_end(&mut self, early: Option<EarlyEnd>, recorder: &mut Recorder) {
+        early.iter().for_each(|(info, readout)| self.router.deliver_pixels(recorder, info, readout));
+    }
+
+    pub fn deliver_pixels(
+        &mut self,
+        buffer: ReadbackId,
+        result: Result<Pixels<'_>, Fault>,
+        recorder: &mut Recorder,
+    ) {
+        self.views.values_mut().any(|view| {
+            let deliver = |info, readout: Readout<'_>| self.router.deliver_pixels(recorder, &info, &readout);
+            view.readbacks.complete(&buffer, result.clone(), deliver)
         });
-        self.heed_notices();
-        polled.map(|()| count).map_err(|error| self.forget_device(error))
     }
 
-    /// After a failure nothing on the backend can be trusted, so every handle goes and is made again when needed.
-    pub(super) fn forget_device(&mut self, error: BackendError) -> EngineError {
-        self.mounts.evict_all();
-        let (recorder, router) = (self.mounts.services_mut(), &mut self.router);
-        self.views.values_mut().for_each(|view| view.release(recorder));
-        recorder.abandon_work();
-        self.uploads.release_all(recorder);
-        router.release_images(recorder);
-        let targets = self.targets.values_mut().map(|target| &mut target.image);
-        let windows = self.windows.values_mut().map(|window| &mut window.image);
-        targets.chain(windows).chain([&mut self.missing_view]).for_each(|slot| slot.release(recorder));
-        for view in self.views.values_mut() {
-            if std::mem::take(&mut view.drew_once) {
-                view.settings.update = UpdateMode::Once;
-            }
-            let mut lost = Vec::new();
-            view.readbacks.abandon(recorder, |info, _| lost.push(info));
-            lost.iter().for_each(|info| router.deliver_pixels(recorder, info, &Readout::Lost));
-        }
-        self.heed_notices();
-        error.into()
-    }
-
-    pub(super) fn heed_notices(&mut self) {
+    /// Notes what has happened in callbacks, and returns the views that they have closed.
+    pub fn heed_notices(&mut self, problems: &mut Vec<Problem>) -> Vec<ViewId> {
+        let mut closed = Vec::new();
         for notice in self.router.take_notices() {
             match notice {
-                Notice::SubscriberFailed(_, id, cause) => {
-                    self.problems.push(Problem::SubscriberFailed(id, cause))
-                }
+                Notice::SubscriberFailed(_, id, cause) => problems.push(Problem::SubscriberFailed(id, cause)),
                 Notice::CaptureFailed(id, cause) | Notice::ReleaseFailed(id, cause) => {
-                    self.problems.push(Problem::CaptureFailed(id, cause));
+                    problems.push(Problem::CaptureFailed(id, cause));
                 }
-                Notice::ViewClosed(id) => self.close_view(id),
+                Notice::ViewClosed(id) => closed.push(id),
                 Notice::Deferred(change) => self.deferred.push(change),
             }
         }
+        closed
+    }
+
+    /// Releases the rings that no subscriber reads from any more.
+    pub fn release_idle_rings(&mut self, recorder: &mut Recorder) {
         for (id, view) in &mut self.views {
             if view.readbacks.in_flight() == 0 && self.router.readback_policy(id).is_none() {
-                view.readbacks.abandon(self.mounts.services_mut(), |_, _| {});
+                view.readbacks.abandon(recorder, |_, _| {});
             }
         }
+    }
+
+    pub fn release_images(&mut self, recorder: &mut Recorder) {
+        self.router.release_images(recorder);
+    }
+
+    /// Ends every readback in flight as lost.
+    pub fn lose_readbacks(&mut self, recorder: &mut Recorder) {
+        for view in self.views.values_mut() {
+            let mut lost = Vec::new();
+            view.readbacks.abandon(recorder, |info, _| lost.push(info));
+            lost.iter().for_each(|info| self.router.deliver_pixels(recorder, info, &Readout::Lost));
+        }
+    }
+
+    pub fn close(&mut self, recorder: &mut Recorder) {
+        self.router.close(recorder);
     }
 }

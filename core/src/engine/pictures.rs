@@ -1,7 +1,10 @@
 //! The images that belong to one view.
 
-use crate::plan::{ImageFormat, ImageId, Recorder};
+use crate::output::ChannelOrder;
+use crate::plan::{Alpha, ImageFormat, ImageId, Recorder};
 use crate::{Rect, Size};
+
+pub(super) const RGBA: ImageFormat = ImageFormat::Color(ChannelOrder::Rgba);
 
 /// An image that is made when it is first needed.
 #[derive(Debug, Default)]
@@ -42,7 +45,7 @@ impl Shown {
     pub fn refresh(&mut self, recorder: &mut Recorder, (from, rect): (ImageId, Rect)) {
         self.turn ^= 1;
         let copy = self.copies[self.turn].get(recorder, rect.size, ImageFormat::Sampled, [0; 4]);
-        recorder.copy(from, rect, copy, false);
+        recorder.copy(from, rect, copy, Alpha::Keep);
         self.current = Some(copy);
     }
 

@@ -3,8 +3,9 @@
 use std::fmt;
 use std::sync::Arc;
 
-use super::{EngineError, PresentedWindow, ViewId};
-use crate::output::SubscriberId;
+use super::EngineError;
+use crate::ids::{ViewId, WindowId};
+use crate::output::{CaptureCounters, ReadbackCounters, SubscriberId};
 use crate::plan::ImageId;
 use crate::shaders::ShaderError;
 use crate::upload::UploadCounters;
@@ -30,6 +31,20 @@ pub struct Counters {
     pub upload_retained_bytes: usize,
 }
 
+/// What has been done for one view.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct ViewCounters {
+    /// Frames in which it drew.
+    pub draws: u64,
+    /// Times that new settings or a world switch dropped its state.
+    pub rebuilds: u64,
+    /// Its captures.
+    pub capture: CaptureCounters,
+    /// Its readbacks.
+    pub readback: ReadbackCounters,
+}
+
 /// A view that drew in this frame.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
@@ -50,6 +65,32 @@ pub struct DrawnView {
     pub distance_field: Option<ImageId>,
     /// Whether it goes to its screen: to its window, or else by a blit of the host's.
     pub present: bool,
+}
+
+/// One eye of one view, stretched over part of a window.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Blit {
+    /// The view.
+    pub view: ViewId,
+    /// From 0.
+    pub eye: u32,
+    /// Where it goes. What lies outside the window is cut off.
+    pub rect: Rect,
+}
+
+/// A window whose image is ready for the host to present.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct PresentedWindow {
+    /// The window.
+    pub id: WindowId,
+    /// Its name.
+    pub name: Arc<str>,
+    /// This frame's blits, over black.
+    pub image: ImageId,
+    /// In drawing order.
+    pub blits: Vec<Blit>,
 }
 
 /// Something that went wrong without stopping the frame.

@@ -12,6 +12,7 @@ use crate::{Fault, Fluid};
 /// A view that is open, as its own world needs to know it.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
+#[doc(alias("ViewInfo", "ViewState", "viewpoint"))]
 pub struct Outlook {
     /// The view.
     pub id: ViewId,
@@ -26,6 +27,7 @@ pub struct Outlook {
 }
 
 /// What a host may change once the cameras are aimed: each view's own models, and whether it goes on.
+#[doc(alias = "per-view")]
 pub struct Scenery<'a>(pub(super) &'a mut Engine);
 
 impl Scenery<'_> {
@@ -53,8 +55,9 @@ impl Scenery<'_> {
 
     /// Mounts a model that only this view sees, and that goes when the view does. `name` is the view's own.
     pub fn mount(&mut self, view: ViewId, name: &str, mount: Mount) -> Result<(), EngineError> {
-        self.0.view(view)?.camera.check_alive()?;
-        self.0.mount_under((Some(view), name.into()), mount).map(drop)
+        self.0.views.alive(view)?;
+        self.0.check_running()?;
+        self.0.models.mount((Some(view), name.into()), mount, &mut self.0.recorder).map(drop)
     }
 
     /// Moves, lights or switches one of the view's own models.
@@ -64,18 +67,19 @@ impl Scenery<'_> {
         name: &str,
         appearance: Appearance,
     ) -> Result<(), EngineError> {
-        appearance.transform.validate()?;
-        Ok(self.0.mounts.set_appearance(&(Some(view), Arc::from(name)), appearance)?)
+        self.0.models.set_appearance(&(Some(view), Arc::from(name)), appearance)
     }
 
     /// Removes one of the view's own models.
     pub fn unmount(&mut self, view: ViewId, name: &str) -> Result<(), EngineError> {
-        self.0.unmount_key(&(Some(view), name.into()))
+        self.0.models.unmount(&(Some(view), name.into()), &mut self.0.recorder)
     }
 
     /// Says what the view's eye is under, which its fog then eases towards.
     pub fn set_fluid(&mut self, view: ViewId, fluid: Option<Fluid>) {
-        self.0.views.get_mut(view).into_iter().for_each(|view| view.fluid = fluid);
+        if self.0.views.get(view).is_ok() {
+            self.0.views[view].fluid = fluid;
+        }
     }
 
     /// Fails the view. It releases everything, and does not draw in this frame.

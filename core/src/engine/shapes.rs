@@ -12,12 +12,12 @@ use crate::model::Model;
 use crate::model::rig::Rig;
 use crate::plan::scene_builder::Posed;
 
-pub(super) struct Shape {
+pub(super) struct SharedRig {
     pub rig: Arc<Rig>,
     at_rest: Rc<Posed>,
 }
 
-impl Shape {
+impl SharedRig {
     pub fn pose(&self, clip: Option<usize>, seconds: f64) -> Rc<Posed> {
         if clip.is_some() { Posed::new(self.rig.sample(clip, seconds)) } else { self.at_rest.again() }
     }
@@ -25,10 +25,10 @@ impl Shape {
 
 /// By the model's address. It is only looked up, so no order depends on an address.
 #[derive(Default)]
-pub(super) struct Shapes(RefCell<HashMap<usize, Weak<Shape>, FixedState>>);
+pub(super) struct Shapes(RefCell<HashMap<usize, Weak<SharedRig>, FixedState>>);
 
 impl Shapes {
-    pub fn of(&self, model: &Model) -> Result<Rc<Shape>, Invalid> {
+    pub fn of(&self, model: &Model) -> Result<Rc<SharedRig>, Invalid> {
         let mut known = self.0.borrow_mut();
         if let Some(shape) = known.get(&model.address()).and_then(Weak::upgrade) {
             return Ok(shape);
@@ -37,7 +37,7 @@ impl Shapes {
             known.retain(|_, shape| shape.strong_count() > 0);
         }
         let rig = Arc::new(Rig::new(model.clone())?);
-        let shape = Rc::new(Shape { at_rest: Posed::new(rig.sample(None, 0.0)), rig });
+        let shape = Rc::new(SharedRig { at_rest: Posed::new(rig.sample(None, 0.0)), rig });
         known.insert(model.address(), Rc::downgrade(&shape));
         Ok(shape)
     }

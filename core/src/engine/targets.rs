@@ -1,17 +1,12 @@
-//! Images that outlive any one view: those that views share, and those of a headset.
+//! The owner of images that outlive any one view: those that views share, and those of a headset.
 
-use super::pictures::ImageSlot;
-use super::{Engine, EngineError};
-use crate::output::ChannelOrder;
+use slotmap::SlotMap;
+
+use super::EngineError;
+use super::pictures::{ImageSlot, RGBA};
+use crate::ids::TargetId;
 use crate::plan::{ImageFormat, ImageId, Recorder};
 use crate::{Invalid, Size};
-
-pub(super) const RGBA: ImageFormat = ImageFormat::Color(ChannelOrder::Rgba);
-
-slotmap::new_key_type! {
-    /// Names a render target.
-    pub struct TargetId;
-}
 
 /// What a render target holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -25,56 +20,48 @@ pub enum TargetKind {
     Velocity,
 }
 
-pub(super) struct Target {
-    pub kind: TargetKind,
-    pub size: Size,
-    pub image: ImageSlot,
+struct Target {
+    kind: TargetKind,
+    size: Size,
+    image: ImageSlot,
 }
 
-impl Target {
-    pub fn image(&mut self, recorder: &mut Recorder) -> ImageId {
-        let (format, fill) = match self.kind {
-            TargetKind::Color => (RGBA, [0, 0, 0, 255]),
-            TargetKind::Depth => (ImageFormat::Surfaces, [0; 4]),
-            TargetKind::Velocity => (ImageFormat::Floats, [0; 4]),
-        };
-        self.image.get(recorder, self.size, format, fill)
-    }
-}
+#[derive(Default)]
+pub(super) struct Targets(SlotMap<TargetId, Target>);
 
-impl Engine {
-    /// Makes a render target for views to share. It starts black.
-    pub fn add_target(&mut self, size: Size) -> TargetId {
-        self.add_target_of(TargetKind::Color, size)
+impl Targets {
+    pub fn add(&mut self, kind: TargetKind, size: Size) -> TargetId {
+        self.0.insert(Target { kind, size, image: ImageSlot::default() })
     }
 
-    /// Makes a render target of any kind, for an [`XrInterface`](crate::xr::XrInterface) to lend.
-    pub fn add_target_of(&mut self, kind: TargetKind, size: Size) -> TargetId {
-        self.targets.insert(Target { kind, size, image: ImageSlot::default() })
-    }
-
-    /// Releases a render target that no open view shares.
-    pub fn remove_target(&mut self, target: TargetId) -> Result<(), EngineError> {
-        let mut open = self.views.values().filter(|view| view.camera.is_alive());
-        if let Some(view) = open.find(|view| view.settings.shared_target.is_some_and(|(id, _)| id == target))
-        {
-            return Err(Invalid(format!("view {:?} still draws into that target", view.name)).into());
-        }
-        self.targets
-            .remove(target)
-            .ok_or(EngineError::Stale("target"))?
-            .image
-            .release(self.mounts.services_mut());
+    pub fn remove(&mut self, id: TargetId, recorder: &mut Recorder) -> Result<(), EngineError> {
+        self.0.remove(id).ok_or(EngineError::Stale("target"))?.image.release(recorder);
         Ok(())
     }
 
     /// The target's size, if it is of this kind.
-    pub(super) fn target_size(&self, id: TargetId, kind: TargetKind) -> Result<Size, EngineError> {
-        match self.targets.get(id).ok_or(EngineError::Stale("target"))? {
+    pub fn size(&self, id: TargetId, kind: TargetKind) -> Result<Size, EngineError> {
+        match self.0.get(id).ok_or(EngineError::Stale("target"))? {
             target if target.kind == kind => Ok(target.size),
             target => {
                 Err(Invalid(format!("a {:?} target cannot serve as a {kind:?} one", target.kind)).into())
             }
         }
+    }
+
+    /// Of a target that [`Targets::size`] has found.
+    pub fn image(&mut self, id: TargetId, recorder: &mut Recorder) -> ImageId {
+        let Target { kind, size, image } = &mut self.0[id];
+        let (format, fill) = match kind {
+            TargetKind::Color => (RGBA, [0, 0, 0, 255]),
+            TargetKind::Depth => (ImageFormat::Surfaces, [0; 4]),
+            TargetKind::Velocity => (ImageFormat::Floats, [0; 4]),
+        };
+        image.get(recorder, *size, format, fill)
+    }
+
+    /// Each is made again, blank, when it is next needed.
+    pub fn release_images(&mut self, recorder: &mut Recorder) {
+        self.0.values_mut().for_each(|target| target.image.release(recorder));
     }
 }

@@ -101,7 +101,9 @@ impl Channel {
             Interpolation::Step => controls.map(|c| c[0]).collect(),
             Interpolation::Linear if self.property == Property::Rotation => {
                 let (from, to): (Vec<f64>, Vec<f64>) = controls.map(|c| (c[0], c[3])).unzip();
-                crate::rotation::slerp(unit_rotation(&from), unit_rotation(&to), t).to_array().to_vec()
+                crate::private::rotation::slerp(unit_rotation(&from), unit_rotation(&to), t)
+                    .to_array()
+                    .to_vec()
             }
             Interpolation::Linear => controls.map(|c| c[0] + (c[3] - c[0]) * t).collect(),
             Interpolation::CubicSpline => controls

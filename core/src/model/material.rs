@@ -23,6 +23,7 @@ pub enum Layer {
 /// What a surface's colour is multiplied by.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
+#[doc(alias("BaseColorTexture", "albedo", "diffuse map"))]
 pub enum Paint {
     /// An image.
     Texture(Arc<Texture>),
@@ -39,6 +40,7 @@ pub struct Material {
     /// Linear, with straight alpha.
     pub color: [f32; 4],
     /// The base texture.
+    #[doc(alias("base_color_texture", "albedo"))]
     pub paint: Option<Paint>,
     /// Linear light that is added after lighting.
     pub emissive: [f32; 3],

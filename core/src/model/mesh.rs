@@ -4,8 +4,8 @@ use bytemuck::{Pod, Zeroable};
 use glam::Vec3;
 
 use crate::fault::{Invalid, require};
-use crate::memory::{self, Step};
-use crate::space::Bounds;
+use crate::math::space::Bounds;
+use crate::private::memory::{self, Activity};
 
 /// A vertex as backends read it.
 #[repr(C)]
@@ -205,7 +205,10 @@ impl MeshBuilder {
         // Flat shading gives each corner a vertex of its own, with its joints and morph targets.
         let split = if self.normals.is_none() && self.topology == Topology::Triangles { found } else { 0 };
         let moving = self.influence_sets.len() * size_of::<Influences>() + self.morph_targets.len() * 12;
-        memory::ensure(Step::Loading, ((count + split) * size_of::<Vertex>() + split * (4 + moving)) as u64)?;
+        memory::ensure(
+            Activity::Loading,
+            ((count + split) * size_of::<Vertex>() + split * (4 + moving)) as u64,
+        )?;
 
         let mut vertices: Vec<Vertex> = self.positions.iter().copied().map(Vertex::at).collect();
         fill(&mut vertices, "normals", &self.normals, |vertex| &mut vertex.normal)?;

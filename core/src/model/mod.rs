@@ -16,8 +16,8 @@ pub use self::material::{Layer, Lighting, Material, Paint};
 pub use self::mesh::{Mesh, MeshBuilder, Topology, Vertex};
 pub use self::texture::{Filter, Sampler, Texture, TextureLevel, Wrap};
 use crate::fault::{Invalid, require};
-use crate::memory::{self, Step};
-use crate::space::Bounds;
+use crate::math::space::Bounds;
+use crate::private::memory::{self, Activity};
 
 /// A place in a model's tree. Its transform is `matrix × translation × rotation × scale`.
 #[derive(Clone, Debug)]
@@ -118,7 +118,7 @@ impl Model {
     pub fn with_materials(&self, mut change: impl FnMut(&mut Material)) -> Result<Self, Invalid> {
         // The list is held twice while it becomes shared.
         let surfaces: usize = self.nodes.iter().map(|node| size_of_val(&node.surfaces[..])).sum();
-        memory::ensure(Step::Loading, (2 * size_of_val(&*self.nodes) + surfaces) as u64)?;
+        memory::ensure(Activity::Loading, (2 * size_of_val(&*self.nodes) + surfaces) as u64)?;
         let mut nodes = self.nodes.to_vec();
         for (_, material) in nodes.iter_mut().flat_map(|node| &mut node.surfaces) {
             change(material);

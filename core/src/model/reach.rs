@@ -8,7 +8,7 @@ use glam::{DAffine3, DVec3, Vec3};
 use super::animation::Property;
 use super::rig::Part;
 use super::{Clip, Node};
-use crate::space::Bounds;
+use crate::math::space::Bounds;
 
 #[derive(Clone, Copy)]
 struct Ball {
@@ -48,15 +48,15 @@ impl Ball {
 
 /// The extremes of each property that the clip moves on one node.
 #[derive(Clone, Default)]
-struct Motion {
+struct NodeMotion {
     translation: Option<Bounds>,
     rotates: bool,
     stretch: Option<f64>,
     weights: Option<Vec<f64>>,
 }
 
-fn motions(nodes: &[Node], clip: &Clip) -> Vec<Motion> {
-    let mut motions = vec![Motion::default(); nodes.len()];
+fn motions(nodes: &[Node], clip: &Clip) -> Vec<NodeMotion> {
+    let mut motions = vec![NodeMotion::default(); nodes.len()];
     for channel in &clip.channels {
         let (motion, extremes) = (&mut motions[channel.node], channel.extremes());
         let magnitudes = extremes.iter().map(|[least, most]| least.abs().max(most.abs()));

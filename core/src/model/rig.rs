@@ -8,8 +8,8 @@ use super::animation::{Property, unit_rotation};
 use super::mesh::set_face_normals;
 use super::{Clip, Material, Mesh, Model, Node, Vertex, reach};
 use crate::fault::{Invalid, require};
-use crate::memory::{self, Step};
-use crate::space::Bounds;
+use crate::math::space::Bounds;
+use crate::private::memory::{self, Activity};
 
 /// One mesh at one node.
 #[derive(Debug)]
@@ -63,7 +63,7 @@ impl Rig {
         // A pose is held at rest, for this frame and for the last.
         let deforms = |part: &&Part| part.skinned || !part.mesh.morph_targets.is_empty();
         let moving: usize = parts.iter().filter(deforms).map(|part| size_of_val(part.mesh.vertices())).sum();
-        memory::ensure(Step::Planning, 3 * (moving + parts.len() * size_of::<PlacedPart>()) as u64)?;
+        memory::ensure(Activity::Planning, 3 * (moving + parts.len() * size_of::<PlacedPart>()) as u64)?;
 
         let rest = Arc::new(pose(&model.nodes, &parts, None));
         let bounds_at_rest =

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use crate::fault::{Invalid, require};
-use crate::memory::{self, Step};
+use crate::private::memory::{self, Activity};
 use crate::srgb;
 
 /// What a coordinate outside 0 to 1 reads.
@@ -98,7 +98,7 @@ impl Texture {
         );
         let needed = 4 * width as usize * height as usize;
         require!(rgba.len() == needed, "a {width}x{height} texture takes {needed} bytes, not {}", rgba.len());
-        memory::ensure(Step::Loading, (needed + needed / 3) as u64)?;
+        memory::ensure(Activity::Loading, (needed + needed / 3) as u64)?;
         let mut levels = vec![TextureLevel { width, height, texels: bytemuck::cast_slice(rgba).to_vec() }];
         while let Some(last) = levels.last().filter(|last| sampler.mip.is_some() && last.texels.len() > 1) {
             levels.push(halve(last));

@@ -1,7 +1,7 @@
 //! Pixels in CPU memory, with their layout stated.
 
 use crate::fault::{Invalid, require};
-use crate::size::Size;
+use crate::math::size::Size;
 
 /// The order of a pixel's four bytes.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

@@ -72,7 +72,7 @@ pub struct ReadbackCounters {
     pub failed: u64,
 }
 
-struct Request<T, B> {
+struct PendingReadback<T, B> {
     tag: T,
     buffer: B,
     size: Size,
@@ -108,7 +108,7 @@ struct Request<T, B> {
 /// ```
 pub struct ReadbackRing<T, D: ReadbackDevice> {
     slots: usize,
-    in_flight: VecDeque<Request<T, D::Buffer>>,
+    in_flight: VecDeque<PendingReadback<T, D::Buffer>>,
     idle: Vec<(D::Buffer, Size)>,
     counters: ReadbackCounters,
 }
@@ -164,7 +164,7 @@ impl<T, D: ReadbackDevice> ReadbackRing<T, D> {
             (true, WhenFull::Drop) => Readout::Dropped,
             (false, _) => match self.start(device, image, size) {
                 Ok(buffer) => {
-                    self.in_flight.push_back(Request { tag, buffer, size, early: None });
+                    self.in_flight.push_back(PendingReadback { tag, buffer, size, early: None });
                     return Requested::Started;
                 }
                 Err(fault) => Readout::Failed(fault),

@@ -1,6 +1,6 @@
 //! Shares one capture of a view among all its subscribers.
 
-use super::subscription::Request;
+use super::subscription::CallbackRequest;
 use super::{Frame, FrameInfo, Readout, Requests, Routing, SubscriberId, Subscription, WhenFull};
 use crate::{Fault, Size};
 
@@ -51,7 +51,7 @@ pub struct CaptureCounters {
     pub storage_bytes: usize,
 }
 
-struct Channel<R: Routing> {
+struct ViewChannel<R: Routing> {
     view: R::View,
     /// In registration order, which is also the order of their ids.
     subscribers: Vec<(SubscriberId, Subscription<R>)>,
@@ -95,7 +95,7 @@ struct Channel<R: Routing> {
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 pub struct Router<R: Routing> {
-    channels: Vec<Channel<R>>,
+    channels: Vec<ViewChannel<R>>,
     next_id: u64,
     closed: bool,
     notices: Vec<Notice<R>>,
@@ -130,7 +130,7 @@ impl<R: Routing> Router<R> {
 
     /// Closes a subscriber, if it is open. The view's last one takes the capture image with it.
     pub fn unsubscribe(&mut self, device: &mut impl CaptureDevice<R>, subscriber: SubscriberId) {
-        self.carry_out(Request::Close(subscriber));
+        self.carry_out(CallbackRequest::Close(subscriber));
         self.sweep(device);
     }
 
@@ -142,7 +142,7 @@ impl<R: Routing> Router<R> {
 
     /// Closes every subscriber, and refuses new ones.
     pub fn close(&mut self, device: &mut impl CaptureDevice<R>) {
-        self.carry_out(Request::CloseRouter);
+        self.carry_out(CallbackRequest::CloseRouter);
         self.sweep(device);
     }
 
@@ -169,7 +169,7 @@ impl<R: Routing> Router<R> {
 
     /// The view's factory, if its subscribers want only pixels.
     pub(crate) fn unborrowed_factory(&self, view: R::View) -> Option<&R::Factory> {
-        let Channel { subscribers, factory, .. } = self.channel(view)?;
+        let ViewChannel { subscribers, factory, .. } = self.channel(view)?;
         factory
             .as_ref()
             .filter(|_| subscribers.iter().all(|(_, subscription)| subscription.on_frame.is_none()))
@@ -267,7 +267,7 @@ impl<R: Routing> Router<R> {
         let Some(index) = self.index(info.view) else { return };
         let mut called = None;
         loop {
-            let Channel { subscribers, image, counters, .. } = &mut self.channels[index];
+            let ViewChannel { subscribers, image, counters, .. } = &mut self.channels[index];
             let next =
                 subscribers.iter_mut().find(|(id, _)| Some(*id) > called && *id < info.first_latecomer);
             let Some((id, subscription)) = next else { return };
@@ -283,23 +283,23 @@ impl<R: Routing> Router<R> {
         }
     }
 
-    fn carry_out(&mut self, request: Request<R>) {
+    fn carry_out(&mut self, request: CallbackRequest<R>) {
         match request {
-            Request::Close(closing) => {
+            CallbackRequest::Close(closing) => {
                 self.channels
                     .iter_mut()
                     .for_each(|channel| channel.subscribers.retain(|(id, _)| *id != closing));
             }
-            Request::CloseView(view) => {
+            CallbackRequest::CloseView(view) => {
                 self.shut(view);
                 self.notices.push(Notice::ViewClosed(view));
             }
-            Request::CloseRouter => {
+            CallbackRequest::CloseRouter => {
                 self.closed = true;
                 self.channels.iter_mut().for_each(|channel| channel.subscribers.clear());
             }
-            Request::Subscribe(id, view, subscription) => self.register(id, view, subscription),
-            Request::Defer(change) => self.notices.push(Notice::Deferred(change)),
+            CallbackRequest::Subscribe(id, view, subscription) => self.register(id, view, subscription),
+            CallbackRequest::Defer(change) => self.notices.push(Notice::Deferred(change)),
         }
     }
 
@@ -312,7 +312,7 @@ impl<R: Routing> Router<R> {
 
     fn register(&mut self, id: SubscriberId, view: R::View, subscription: Subscription<R>) {
         let index = self.index(view).unwrap_or_else(|| {
-            self.channels.push(Channel::new(view));
+            self.channels.push(ViewChannel::new(view));
             self.channels.len() - 1
         });
         let channel = &mut self.channels[index];
@@ -335,12 +335,12 @@ impl<R: Routing> Router<R> {
         self.channels.iter().position(|channel| channel.view == view)
     }
 
-    fn channel(&self, view: R::View) -> Option<&Channel<R>> {
+    fn channel(&self, view: R::View) -> Option<&ViewChannel<R>> {
         self.index(view).map(|index| &self.channels[index])
     }
 }
 
-impl<R: Routing> Channel<R> {
+impl<R: Routing> ViewChannel<R> {
     fn new(view: R::View) -> Self {
         Self {
             view,

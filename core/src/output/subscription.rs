@@ -104,7 +104,7 @@ impl<R: Routing> Subscription<R> {
     }
 }
 
-pub(super) enum Request<R: Routing> {
+pub(super) enum CallbackRequest<R: Routing> {
     Close(SubscriberId),
     CloseView(R::View),
     CloseRouter,
@@ -116,7 +116,7 @@ pub(super) enum Request<R: Routing> {
 pub struct Requests<R: Routing> {
     pub(super) caller: SubscriberId,
     pub(super) next_id: u64,
-    pub(super) queue: Vec<Request<R>>,
+    pub(super) queue: Vec<CallbackRequest<R>>,
 }
 
 impl<R: Routing> Requests<R> {
@@ -127,29 +127,29 @@ impl<R: Routing> Requests<R> {
 
     /// Closes a subscriber: this one or a peer.
     pub fn close(&mut self, subscriber: SubscriberId) {
-        self.queue.push(Request::Close(subscriber));
+        self.queue.push(CallbackRequest::Close(subscriber));
     }
 
     /// Closes a view with all its subscribers.
     pub fn close_view(&mut self, view: R::View) {
-        self.queue.push(Request::CloseView(view));
+        self.queue.push(CallbackRequest::CloseView(view));
     }
 
     /// Closes every subscriber, and refuses new ones.
     pub fn close_router(&mut self) {
-        self.queue.push(Request::CloseRouter);
+        self.queue.push(CallbackRequest::CloseRouter);
     }
 
     /// Adds a subscriber, which starts with the next frame.
     pub fn subscribe(&mut self, view: R::View, subscription: Subscription<R>) -> SubscriberId {
         let id = SubscriberId(self.next_id);
         self.next_id += 1;
-        self.queue.push(Request::Subscribe(id, view, subscription));
+        self.queue.push(CallbackRequest::Subscribe(id, view, subscription));
         id
     }
 
     /// Asks the host for a change, which applies from the next frame.
     pub fn defer(&mut self, change: R::Change) {
-        self.queue.push(Request::Defer(change));
+        self.queue.push(CallbackRequest::Defer(change));
     }
 }

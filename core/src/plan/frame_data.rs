@@ -4,19 +4,19 @@ use bytemuck::Pod;
 
 use super::{BufferId, Recorder, Span};
 use crate::fault::{Invalid, require};
-use crate::memory::{self, Shortage, Step};
+use crate::private::memory::{self, Activity, Shortage};
 use crate::upload::{TypedBuffer, UploadError, UploadRing};
 
 /// 256 bytes, which is the alignment that uniforms need on every device.
-type Block = [u32; 64];
-const BLOCK_BYTES: usize = size_of::<Block>();
+type AlignedBlock = [u32; 64];
+const BLOCK_BYTES: usize = size_of::<AlignedBlock>();
 /// Planning asks for memory each time that it has come to need this much more.
 const BYTES_BETWEEN_ASKS: usize = 32 << 20;
 
 /// Each frame is written over the last, so what stays the same is never dirty.
 #[derive(Debug)]
 pub(crate) struct FrameData {
-    blocks: TypedBuffer<Block>,
+    blocks: TypedBuffer<AlignedBlock>,
     capacity: usize,
     used: usize,
     /// What planning has taken beside the blocks since it last asked for memory.
@@ -48,7 +48,7 @@ impl FrameData {
     }
 
     fn ask_for(&mut self, bytes: usize) {
-        self.shortage = self.shortage.or_else(|| memory::ensure(Step::Planning, bytes as u64).err());
+        self.shortage = self.shortage.or_else(|| memory::ensure(Activity::Planning, bytes as u64).err());
     }
 
     pub fn push<T: Pod>(&mut self, values: &[T]) -> Span {
@@ -63,7 +63,7 @@ impl FrameData {
         }
         self.write(start, whole);
         if !rest.is_empty() {
-            let mut last: Block = [0; 64];
+            let mut last: AlignedBlock = [0; 64];
             last[..rest.len()].copy_from_slice(rest);
             self.write(end - 1, &[last]);
         }
@@ -104,7 +104,7 @@ impl FrameData {
         self.blocks.close();
     }
 
-    fn write(&mut self, start: usize, blocks: &[Block]) {
+    fn write(&mut self, start: usize, blocks: &[AlignedBlock]) {
         self.blocks.update_range(start, blocks).expect("there is room in an open buffer");
     }
 

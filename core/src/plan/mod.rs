@@ -2,19 +2,41 @@
 //!
 //! A backend makes the plan's creations, applies its writes, runs its passes in order, starts its readbacks,
 //! and then makes its releases. It draws only from what plans have given it.
+//!
+//! # Writing a backend
+//!
+//! Implement [`Backend`](crate::backend::Backend), and keep a resource for each [`Creation`] until it is released.
+//!
+//! All that changes from frame to frame lies in one buffer, [`FramePlan::frame_data`], which the plan's
+//! [`writes`](FramePlan::writes) bring up to date. Passes give byte offsets into it:
+//!
+//! | Offset | Leads to |
+//! |---|---|
+//! | [`Draw::record_offset_bytes`] | A [`DrawRecord`]: the draw's matrices, material and light |
+//! | [`ScenePass::record_offset_bytes`] | A [`ViewRecord`]: the pass's fog and shadow cascades |
+//! | [`EffectPass::record_offset_bytes`] | An [`EffectRecord`]: the effect's numbers |
+//! | [`Geometry::vertices`] | [`Vertex`](crate::model::Vertex) values that were skinned or expanded for this frame |
+//! | [`BlendedRun::triangles`] | The numbers of blended triangles, as `u32`, far to near |
+//!
+//! Each record is `bytemuck::Pod`, has WGSL's layout and starts at a multiple of 256, so it can be cast or bound as it is.
+//! The engine writes to that buffer again only after you report the plan that read it as
+//! [`Completed`](crate::backend::Event::Completed).
 
 mod clip_scale;
 mod effects;
 mod explain;
 mod frame_data;
 mod handles;
+mod lease;
 pub(crate) mod motion;
 mod overlays;
 mod passes;
 mod record;
-mod recorder;
-pub(crate) mod residency;
+pub(crate) mod recorder;
+mod residency;
 pub(crate) mod scene_builder;
+mod spare;
+mod step;
 mod strokes;
 mod writes;
 
@@ -23,12 +45,14 @@ use std::sync::Arc;
 pub use self::effects::{CustomEffect, Effect, EffectPass};
 pub(crate) use self::frame_data::FrameData;
 pub use self::handles::{BufferId, Handle, ImageId, MeshId, ProgramId, ReadbackId, Submission, TextureId};
+pub(crate) use self::lease::Lease;
 pub(crate) use self::overlays::Quad;
 pub use self::passes::{
-    Backdrop, BlendedRun, CopyPass, Draw, Geometry, Pass, ScenePass, Source, Span, Step, Transparency,
+    Backdrop, BlendedRun, CopyPass, Draw, Geometry, Pass, ScenePass, Source, Span, Transparency,
 };
 pub use self::record::{DrawRecord, EffectRecord, ViewRecord};
-pub use self::recorder::Recorder;
+pub(crate) use self::recorder::{Alpha, Recorder};
+pub use self::step::Step;
 pub use self::writes::Write;
 use self::writes::Writes;
 use crate::Size;

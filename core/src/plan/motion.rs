@@ -5,14 +5,14 @@ use std::sync::Arc;
 
 use glam::{DAffine3, DMat4};
 
-use super::scene_builder::Item;
-use crate::engine::InstanceId;
+use super::scene_builder::DrawItem;
+use crate::ids::InstanceId;
 use crate::model::Topology;
 use crate::{Size, ViewMatrices};
 
 /// What one eye drew in its last frame.
 #[derive(Default)]
-pub(crate) struct Motion(BTreeMap<(InstanceId, Arc<str>, usize), Item>);
+pub(crate) struct Motion(BTreeMap<(InstanceId, Arc<str>, usize), DrawItem>);
 
 struct List {
     rows: Vec<[u32; 4]>,
@@ -39,7 +39,7 @@ impl Motion {
     /// Returns the list for these items, and remembers them. One that was not drawn last time stands still.
     pub fn advance(
         &mut self,
-        items: &[Item],
+        items: &[DrawItem],
         [before, now]: [&ViewMatrices; 2],
         size: Size,
     ) -> Vec<[u32; 4]> {
@@ -47,8 +47,8 @@ impl Motion {
         let reproject = to_pixels(before) * DMat4::from_translation(now.eye - before.eye);
         let mut list = List { rows: Vec::new(), unproject: to_pixels(now).inverse(), reproject };
         list.push([0, 0], DAffine3::IDENTITY);
-        let key = |item: &Item| (item.identity, item.model.clone(), item.index);
-        let place = |item: &Item| DAffine3::from_translation(-now.eye) * item.world_from_object;
+        let key = |item: &DrawItem| (item.identity, item.model.clone(), item.index);
+        let place = |item: &DrawItem| DAffine3::from_translation(-now.eye) * item.world_from_object;
         for item in items {
             let (old, part) = (self.0.get(&key(item)).unwrap_or(item), item.part());
             let id = |triangle: usize| [item.instance, part.first_triangle + triangle as u32];
@@ -74,7 +74,7 @@ fn moved_back(was: DAffine3, is: DAffine3) -> DAffine3 {
 }
 
 /// Takes the unit triangle to this one, and the Z axis to its normal.
-fn frame_of(item: &Item, triangle: usize) -> DAffine3 {
+fn frame_of(item: &DrawItem, triangle: usize) -> DAffine3 {
     let [a, b, c] = item.corners(triangle);
     DAffine3::from_cols(b - a, c - a, (b - a).cross(c - a).normalize_or_zero(), a)
 }

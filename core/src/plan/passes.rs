@@ -1,15 +1,18 @@
 //! The kinds of pass. Each declares the images that it reads and writes.
 
-use std::fmt;
 use std::sync::Arc;
 
-use super::{EffectPass, ImageId, MeshId, TextureId};
+use super::{EffectPass, ImageId, MeshId, Step, TextureId};
 use crate::model::{Filter, Topology};
 use crate::{FogModel, Rect, ViewMatrices};
 
 /// One step of a frame.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
+#[expect(
+    clippy::large_enum_variant,
+    reason = "most passes are scene passes, and a box would allocate in every frame"
+)]
 pub enum Pass {
     /// Draws triangles.
     Scene(ScenePass),
@@ -49,41 +52,6 @@ impl Pass {
     /// The id and depth planes that it writes.
     pub fn surfaces(&self) -> Option<ImageId> {
         if let Self::Scene(scene) = self { scene.surfaces } else { None }
-    }
-}
-
-/// Names a pass. No two of one plan have the same.
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Step {
-    /// The view's name, or the window's.
-    pub view: Arc<str>,
-    /// From 0.
-    pub eye: u32,
-    /// What it draws.
-    pub name: &'static str,
-    /// Its place among the view's passes of that name, such as shadow cascades.
-    pub layer: u32,
-}
-
-impl Step {
-    /// The name of a pass that draws a view's 3D scene.
-    pub const SCENE: &str = "scene";
-
-    pub(crate) fn new(view: Arc<str>, name: &'static str) -> Self {
-        Self { view, eye: 0, name, layer: 0 }
-    }
-}
-
-/// Its name, with its layer and its eye unless they are the first.
-impl fmt::Display for Step {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(self.name)?;
-        let numbers = [(" ", self.layer), (" of eye ", self.eye)];
-        numbers
-            .iter()
-            .filter(|(_, index)| *index > 0)
-            .try_for_each(|(words, index)| write!(f, "{words}{}", index + 1))
     }
 }
 
@@ -213,6 +181,7 @@ pub struct Draw {
     /// Where its [`DrawRecord`](super::DrawRecord) lies in the frame data. A multiple of 256.
     pub record_offset_bytes: u32,
     /// Multiplies the colour.
+    #[doc(alias("base_color_texture", "albedo"))]
     pub paint: Option<Source>,
     /// Multiplies the emissive light.
     pub emissive_texture: Option<TextureId>,

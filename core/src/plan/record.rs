@@ -3,10 +3,13 @@
 use bytemuck::{Pod, Zeroable};
 
 /// One draw's uniforms, laid out as WGSL lays them out.
+///
+/// A pixel's colour is `color` × vertex colour × base texture. If the draw is lit, that is multiplied by
+/// `ambient + diffuse × max(0, n · light_direction)`. Then `emissive` × the emissive texture is added, the sum is clamped
+/// to 1, and fog is mixed in.
 #[repr(C)]
 #[derive(Clone, Copy, Debug, PartialEq, Pod, Zeroable)]
 #[non_exhaustive]
-#[doc(hidden)]
 pub struct DrawRecord {
     /// Columns.
     pub clip_from_object: [[f32; 4]; 4],
@@ -38,11 +41,11 @@ pub struct DrawRecord {
 #[repr(C)]
 #[derive(Clone, Copy, Debug, Default, PartialEq, Pod, Zeroable)]
 #[non_exhaustive]
-#[doc(hidden)]
 pub struct ViewRecord {
     /// Linear. The fourth number is unused.
     pub fog_color: [f32; 4],
-    /// The scale and the offset that turn a distance into the fog model's argument, and two unused numbers.
+    /// The scale and the offset that turn a distance into a number r, and two unused numbers. The share of a surface's own
+    /// colour that is left is `1 − clamp(r, 0, 1)` in linear fog, and `exp(−r²)` in exponential fog.
     pub fog_ramp: [f32; 4],
     /// How far ahead each shadow cascade ends.
     pub cascade_ends: [f32; 4],
@@ -56,7 +59,6 @@ pub struct ViewRecord {
 #[repr(C)]
 #[derive(Clone, Copy, Debug, Default, PartialEq, Pod, Zeroable)]
 #[non_exhaustive]
-#[doc(hidden)]
 pub struct EffectRecord {
     /// The width and height that it writes.
     pub size: [u32; 2],

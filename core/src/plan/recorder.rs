@@ -3,7 +3,7 @@
 use bytemuck::Pod;
 
 use super::residency::Residency;
-use super::scene_builder::SpareLists;
+use super::spare::SpareLists;
 use super::{
     BufferId, CopyPass, Creation, FramePlan, Handle, ImageDescriptor, ImageFormat, ImageId, Pass, ProgramId,
     ReadbackId, Submission,
@@ -18,9 +18,15 @@ const MERGE_GAP_BYTES: usize = 256;
 const DENSE_FROM_ONE_IN: usize = 16;
 const DENSE_MERGE_GAP_BYTES: usize = 8192;
 
+/// What a copy does with alpha.
+#[derive(Clone, Copy)]
+pub(crate) enum Alpha {
+    Keep,
+    MakeOpaque,
+}
+
 /// Turns the calls of the upload and readback rings into a [`FramePlan`], and allocates every handle.
 #[derive(Debug, Default)]
-#[doc(hidden)]
 pub struct Recorder {
     pub(crate) open: FramePlan,
     sealed: FramePlan,
@@ -103,7 +109,8 @@ impl Recorder {
         program
     }
 
-    pub(crate) fn copy(&mut self, from: ImageId, rect: Rect, to: ImageId, force_opaque: bool) {
+    pub(crate) fn copy(&mut self, from: ImageId, rect: Rect, to: ImageId, alpha: Alpha) {
+        let force_opaque = matches!(alpha, Alpha::MakeOpaque);
         self.open.passes.push(Pass::Copy(CopyPass { from, rect, to, force_opaque }));
     }
 

@@ -1,19 +1,19 @@
 //! Turns posed models into one view's draws, and puts the blended triangles in order.
 
 use std::cell::RefCell;
-use std::collections::VecDeque;
 use std::rc::Rc;
 use std::sync::Arc;
 
 use glam::{DAffine3, DMat4, DVec3, Vec3};
 
 use super::clip_scale::clip_scale;
-use super::residency::PartHandles;
+use super::lease::PartHandles;
+use super::spare::{Face, SpareLists};
 use super::{
-    Backdrop, BlendedRun, Draw, DrawRecord, FrameData, Geometry, ImageId, Pass, ScenePass, Source, Span,
-    Step, Transparency, ViewRecord, strokes,
+    Backdrop, BlendedRun, Draw, DrawRecord, FrameData, Geometry, ImageId, ScenePass, Source, Span, Step,
+    Transparency, ViewRecord, strokes,
 };
-use crate::engine::InstanceId;
+use crate::ids::InstanceId;
 use crate::model::rig::{Part, PlacedPart, Rig, Sample, normal_matrix};
 use crate::model::{Filter, Layer, Lighting, Topology, Vertex};
 use crate::{Cascade, Fog, FogModel, Rect, Size, ViewMatrices};
@@ -49,7 +49,7 @@ impl Posed {
 
 /// One part of one model, as a view is to draw it.
 #[derive(Clone)]
-pub(crate) struct Item {
+pub(crate) struct DrawItem {
     pub model: Arc<str>,
     pub identity: InstanceId,
     /// For the id plane.
@@ -67,7 +67,7 @@ pub(crate) struct Item {
     pub shown: Option<ImageId>,
 }
 
-impl Item {
+impl DrawItem {
     pub fn part(&self) -> &Part {
         &self.rig.parts[self.index]
     }
@@ -84,36 +84,6 @@ impl Item {
     pub fn corners(&self, triangle: usize) -> [DVec3; 3] {
         let indices = &self.part().mesh.indices()[3 * triangle..];
         [0, 1, 2].map(|corner| Vec3::from(self.vertices()[indices[corner] as usize].position).as_dvec3())
-    }
-}
-
-#[derive(Debug)]
-struct Face {
-    /// Along the view's Z axis, so the farthest is the least.
-    z: f64,
-    draw: usize,
-    triangle: u32,
-}
-
-/// Empty lists that kept their memory, so that a frame like the last allocates none.
-#[derive(Debug, Default)]
-pub(crate) struct SpareLists {
-    /// In the order of their passes, so that each pass finds lists of its own size.
-    of_passes: VecDeque<(Vec<Draw>, [Vec<BlendedRun>; 2])>,
-    faces: [Vec<Face>; 2],
-    triangles: Vec<u32>,
-}
-
-impl SpareLists {
-    pub fn take_back(&mut self, passes: impl Iterator<Item = Pass>) {
-        self.of_passes.clear();
-        for pass in passes {
-            if let Pass::Scene(ScenePass { mut draws, mut layers, .. }) = pass {
-                draws.clear();
-                layers.iter_mut().for_each(Vec::clear);
-                self.of_passes.push_back((draws, layers));
-            }
-        }
     }
 }
 
@@ -138,21 +108,20 @@ impl SceneBuilder {
         transparency: Transparency,
         spare: &mut SpareLists,
     ) -> Self {
-        let (target, surfaces, record_offset_bytes, fog, shadow_maps, multisampled) = Default::default();
         let (draws, layers) = spare.of_passes.pop_front().unwrap_or_default();
         let rect = Rect::whole(size);
         Self {
             pass: ScenePass {
                 step,
-                target,
+                target: Default::default(),
                 rect,
                 backdrop,
-                surfaces,
+                surfaces: Default::default(),
                 draws,
-                record_offset_bytes,
-                fog,
-                shadow_maps,
-                multisampled,
+                record_offset_bytes: Default::default(),
+                fog: Default::default(),
+                shadow_maps: Default::default(),
+                multisampled: Default::default(),
                 transparency,
                 layers,
                 camera: None,
@@ -181,7 +150,7 @@ impl SceneBuilder {
         self.pass.shadow_maps.push(map);
     }
 
-    pub fn add(&mut self, camera: &ViewMatrices, item: &Item, data: &mut FrameData) {
+    pub fn add(&mut self, camera: &ViewMatrices, item: &DrawItem, data: &mut FrameData) {
         let (Part { mesh, material, first_triangle, .. }, vertices) = (item.part(), item.vertices());
         let mut view_from_object = camera.view_from(&item.world_from_object);
         let triangles = mesh.triangle_count() as u32;
@@ -247,10 +216,11 @@ impl SceneBuilder {
         view_from_object: DMat4,
         position: impl Fn(usize) -> [f32; 3],
     ) {
+        let [alpha, fluid] = &mut self.faces;
         let faces = match (layer, self.pass.transparency) {
             (Layer::Diffuse, _) => return,
-            (Layer::Fluid, Transparency::Layers) => &mut self.faces[1],
-            _ => &mut self.faces[0],
+            (Layer::Fluid, Transparency::Layers) => fluid,
+            _ => alpha,
         };
         let (draw, z_row) = (self.pass.draws.len(), view_from_object.row(2));
         faces.extend((0..triangles).map(|triangle| {

@@ -9,7 +9,7 @@ use crate::model::{Mesh, Vertex};
 const GUARD_BAND: f64 = 2.0;
 
 /// A vertex, with its position in clip space.
-type End = (Vertex, DVec4);
+type LineEnd = (Vertex, DVec4);
 
 /// What [`expand`] gives.
 pub(super) fn bytes_for(mesh: &Mesh) -> usize {
@@ -30,7 +30,7 @@ pub(super) fn expand(
         let vertex = vertices[index as usize];
         (vertex, clip_from_object * Vec3::from(vertex.position).as_dvec3().extend(1.0))
     };
-    let corner = |(vertex, clip): End, half_pixels: DVec2| {
+    let corner = |(vertex, clip): LineEnd, half_pixels: DVec2| {
         let view = view_from_clip * (clip + (half_pixels * half_pixel * clip.w).extend(0.0).extend(0.0));
         Vertex { position: (view.truncate() / view.w).as_vec3().to_array(), ..vertex }
     };
@@ -56,12 +56,12 @@ pub(super) fn expand(
 }
 
 /// A width in pixels means nothing behind the eye, and a line that runs far off the screen is too thin to draw well.
-fn clip(from: End, to: End) -> Option<[End; 2]> {
+fn clip(from: LineEnd, to: LineEnd) -> Option<[LineEnd; 2]> {
     let sides = [DVec4::X, DVec4::NEG_X, DVec4::Y, DVec4::NEG_Y].map(|inward| inward + GUARD_BAND * DVec4::W);
     [DVec4::W - DVec4::Z].into_iter().chain(sides).try_fold([from, to], clip_to_plane)
 }
 
-fn clip_to_plane([from, to]: [End; 2], plane: DVec4) -> Option<[End; 2]> {
+fn clip_to_plane([from, to]: [LineEnd; 2], plane: DVec4) -> Option<[LineEnd; 2]> {
     let [start, stop] = [from, to].map(|(_, clip)| plane.dot(clip));
     let crossing = || {
         let t = start / (start - stop);

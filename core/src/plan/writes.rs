@@ -20,24 +20,24 @@ pub struct Write<'a> {
     pub bytes: &'a [u8],
 }
 
-pub(super) trait Snapshot: Send + Sync {
+pub(super) trait SharedBytes: Send + Sync {
     fn bytes(&self) -> &[u8];
 }
 
-impl<T: Pod + Send + Sync> Snapshot for Vec<T> {
+impl<T: Pod + Send + Sync> SharedBytes for Vec<T> {
     fn bytes(&self) -> &[u8] {
         bytemuck::cast_slice(self)
     }
 }
 
-impl fmt::Debug for dyn Snapshot {
+impl fmt::Debug for dyn SharedBytes {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{} bytes", self.bytes().len())
     }
 }
 
 #[derive(Clone, Debug)]
-struct Entry {
+struct RecordedWrite {
     buffer: BufferId,
     offset_bytes: usize,
     /// With none, the bytes are among the copied ones.
@@ -47,20 +47,20 @@ struct Entry {
 
 #[derive(Clone, Debug, Default)]
 pub(super) struct Writes {
-    entries: Vec<Entry>,
-    snapshots: Vec<Arc<dyn Snapshot>>,
+    entries: Vec<RecordedWrite>,
+    snapshots: Vec<Arc<dyn SharedBytes>>,
     copied: Vec<u8>,
 }
 
 impl Writes {
     /// Later writes of its bytes are kept as ranges of it.
-    pub fn share(&mut self, snapshot: Arc<dyn Snapshot>) {
+    pub fn share(&mut self, snapshot: Arc<dyn SharedBytes>) {
         self.snapshots.push(snapshot);
     }
 
     pub fn push(&mut self, buffer: BufferId, offset_bytes: usize, bytes: &[u8]) {
         let mut range = offset_bytes..offset_bytes + bytes.len();
-        let holds = |snapshot: &Arc<dyn Snapshot>| {
+        let holds = |snapshot: &Arc<dyn SharedBytes>| {
             snapshot.bytes().get(range.clone()).is_some_and(|held| std::ptr::eq(held, bytes))
         };
         let snapshot = self.snapshots.iter().rposition(holds);
@@ -68,11 +68,11 @@ impl Writes {
             range = self.copied.len()..self.copied.len() + bytes.len();
             self.copied.extend_from_slice(bytes);
         }
-        self.entries.push(Entry { buffer, offset_bytes, snapshot, range });
+        self.entries.push(RecordedWrite { buffer, offset_bytes, snapshot, range });
     }
 
     pub fn iter(&self) -> impl Iterator<Item = Write<'_>> {
-        self.entries.iter().map(|&Entry { buffer, offset_bytes, snapshot, ref range }| {
+        self.entries.iter().map(|&RecordedWrite { buffer, offset_bytes, snapshot, ref range }| {
             let source = snapshot.map_or(&self.copied[..], |index| self.snapshots[index].bytes());
             Write { buffer, offset_bytes, bytes: &source[range.clone()] }
         })

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, VecDeque};
 use super::{Area, CameraId, HEARTBEAT_TICKS, Missing, Replica, Role, Subscribe, ToClient, ToServer, Update};
 use crate::Fault;
 
-struct Camera<C> {
+struct RemoteCamera<C> {
     role: Role,
     epoch: u64,
     /// `None` while it is paused. It runs ahead of the replica's area while a move is held back.
@@ -19,7 +19,7 @@ struct Camera<C> {
 
 /// The subscriptions of one connection.
 pub struct Client<C> {
-    cameras: BTreeMap<CameraId, Camera<C>>,
+    cameras: BTreeMap<CameraId, RemoteCamera<C>>,
     next_camera: u32,
     now: u64,
     sync: u64,
@@ -33,7 +33,7 @@ impl<C> Default for Client<C> {
     }
 }
 
-impl<C> Camera<C> {
+impl<C> RemoteCamera<C> {
     /// A move makes all that is in flight stale, so a camera that moved at every step could get nothing.
     /// A step therefore waits until answers have flowed for as long as the first took to come.
     fn may_move(&self, area: &Area, now: u64) -> bool {
@@ -63,7 +63,7 @@ impl<C> Client<C> {
     pub fn open(&mut self, role: Role) -> CameraId {
         let (id, failure) = (CameraId(self.next_camera), self.failure.clone());
         self.next_camera += 1;
-        let camera = Camera {
+        let camera = RemoteCamera {
             role,
             epoch: 0,
             wanted: None,

@@ -26,7 +26,7 @@ impl<C, R> MeshJob<C, R> {
 }
 
 #[derive(Debug)]
-struct Entry<M> {
+struct CachedMesh<M> {
     /// Of the neighbourhood, when the last job was made.
     revisions: [u64; 9],
     awaited: Option<Arc<()>>,
@@ -37,7 +37,7 @@ struct Entry<M> {
 /// One view's meshes. A chunk is meshed only with all its neighbours at hand, so borders never crack.
 #[derive(Debug)]
 pub struct MeshCache<M, R> {
-    entries: BTreeMap<ChunkPos, Entry<M>>,
+    entries: BTreeMap<ChunkPos, CachedMesh<M>>,
     made_for: Option<(Area, Arc<R>)>,
     changed: bool,
 }
@@ -73,7 +73,7 @@ impl<M, R> MeshCache<M, R> {
             let (awaited, mesh) = (Arc::new(()), self.entries.remove(&position).and_then(|entry| entry.mesh));
             let job =
                 MeshJob { position, chunks, resources: resources.clone(), awaited: Arc::downgrade(&awaited) };
-            self.entries.insert(position, Entry { revisions, awaited: Some(awaited), mesh });
+            self.entries.insert(position, CachedMesh { revisions, awaited: Some(awaited), mesh });
             Some(job)
         };
         suspects.into_iter().filter(|position| area.shows(*position)).filter_map(job).collect()
@@ -81,7 +81,7 @@ impl<M, R> MeshCache<M, R> {
 
     /// Takes a job's result, unless it is stale or another cache's. Returns whether it was taken.
     pub fn finish<C>(&mut self, job: &MeshJob<C, R>, mesh: M) -> bool {
-        let awaits = |entry: &&mut Entry<M>| {
+        let awaits = |entry: &&mut CachedMesh<M>| {
             entry.awaited.as_ref().is_some_and(|awaited| Arc::as_ptr(awaited) == job.awaited.as_ptr())
         };
         let Some(entry) = self.entries.get_mut(&job.position).filter(awaits) else { return false };

@@ -31,7 +31,7 @@ impl fmt::Display for Missing {
 }
 
 #[derive(Clone, Copy, Debug, Default)]
-struct Report {
+struct ReplicaReport {
     tick: u64,
     sync: u64,
     digest: u64,
@@ -48,7 +48,7 @@ pub struct Replica<C> {
     pub(super) arrivals: BTreeSet<ChunkPos>,
     entities: Entities,
     pub(super) entities_tick: Option<u64>,
-    report: Option<Report>,
+    report: Option<ReplicaReport>,
 }
 
 impl<C> Replica<C> {
@@ -92,8 +92,9 @@ impl<C> Replica<C> {
 
     /// Whether it holds just what the server had at some time after hearing `sync`.
     pub(super) fn is_caught_up(&self, sync: u64) -> bool {
-        let holds =
-            |report: Report| (report.digest, Some(report.entities_tick)) == (self.digest, self.entities_tick);
+        let holds = |report: ReplicaReport| {
+            (report.digest, Some(report.entities_tick)) == (self.digest, self.entities_tick)
+        };
         self.report.is_some_and(|report| report.sync >= sync && holds(report))
     }
 
@@ -128,7 +129,7 @@ impl<C> Replica<C> {
             Update::CaughtUp { tick, sync, digest, entities_tick }
                 if self.report.is_none_or(|held| held.tick < tick) =>
             {
-                self.report = Some(Report { tick, sync, digest, entities_tick });
+                self.report = Some(ReplicaReport { tick, sync, digest, entities_tick });
             }
             _ => {}
         }

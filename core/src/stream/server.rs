@@ -112,8 +112,14 @@ pub struct Server<W: World> {
 impl<W: World> Server<W> {
     /// A server with no connections.
     pub fn new(world: W, policy: Policy) -> Self {
-        let (ledger, connections, outbox) = Default::default();
-        Self { tickets: Tickets { world, ledger }, policy, connections, last_connection: 0, now: 0, outbox }
+        Self {
+            tickets: Tickets { world, ledger: Default::default() },
+            policy,
+            connections: Default::default(),
+            last_connection: 0,
+            now: 0,
+            outbox: Default::default(),
+        }
     }
 
     /// The world.

@@ -16,7 +16,7 @@ pub(super) struct Tickets<W> {
     pub ledger: Ledger<ChunkKey, Holder>,
 }
 
-struct Slot {
+struct ChunkSlot {
     key: ChunkKey,
     has_ticket: bool,
     /// The revision that the client has or is about to get, and the tick since which that is so.
@@ -29,7 +29,7 @@ pub(super) struct Watch {
     pub area: Area,
     pub heard_tick: u64,
     /// In rings outward.
-    slots: Vec<Slot>,
+    slots: Vec<ChunkSlot>,
     sync: u64,
     /// What was last sent, and when.
     entities: Option<(u64, Entities)>,
@@ -51,7 +51,7 @@ impl Watch {
     ) -> Self {
         let Subscribe { area, held, entities_tick, sync, .. } = wanted;
         let (held, mut kept) = (BTreeMap::from_iter(held), BTreeMap::new());
-        let slots = area.rings().map(|position| Slot {
+        let slots = area.rings().map(|position| ChunkSlot {
             key: area.key(position),
             has_ticket: false,
             sent: held.get(&position).map(|&revision| (revision, 0)),
@@ -93,7 +93,7 @@ impl Watch {
     }
 
     pub fn revoke(self, tickets: &mut Tickets<impl World>) {
-        for Slot { key, .. } in self.slots.iter().filter(|slot| slot.has_ticket) {
+        for ChunkSlot { key, .. } in self.slots.iter().filter(|slot| slot.has_ticket) {
             if tickets.ledger.revoke(key, &self.holder) {
                 tickets.world.unload(key);
             }

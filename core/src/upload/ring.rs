@@ -59,7 +59,7 @@ impl<D: UploadDevice> Storage<D> {
     }
 }
 
-struct Slot<D: UploadDevice> {
+struct RingSlot<D: UploadDevice> {
     storage: Option<Storage<D>>,
     /// What changed since it was last written, or `None` if it needs a whole write.
     missed: Option<DirtySet>,
@@ -67,7 +67,7 @@ struct Slot<D: UploadDevice> {
 
 /// Rotates snapshots through a few buffers, and never writes one that the device may still read.
 pub struct UploadRing<D: UploadDevice> {
-    slots: Vec<Slot<D>>,
+    slots: Vec<RingSlot<D>>,
     /// The slot of the last upload that succeeded.
     current: Option<usize>,
     /// Storage that no slot uses any more, kept until its work ends.
@@ -93,7 +93,7 @@ impl<D: UploadDevice> UploadRing<D> {
     /// A ring with no byte budget.
     pub fn with_slots(slots: NonZeroUsize) -> Self {
         Self {
-            slots: (0..slots.get()).map(|_| Slot { storage: None, missed: None }).collect(),
+            slots: (0..slots.get()).map(|_| RingSlot { storage: None, missed: None }).collect(),
             current: None,
             retired: Vec::new(),
             layout: (0, 0),
@@ -249,7 +249,7 @@ impl<D: UploadDevice> UploadRing<D> {
     }
 
     fn catch_up(&mut self, device: &mut D, index: usize, upload: Upload<'_>) -> Result<(), Fault> {
-        let Slot { storage, missed } = &mut self.slots[index];
+        let RingSlot { storage, missed } = &mut self.slots[index];
         let buffer = &storage.as_ref().expect("a free slot has storage").buffer;
         let mut write = |start: usize, end: usize| {
             self.counters.bytes += write_aligned(device, buffer, upload.snapshot, start, end)? as u64;

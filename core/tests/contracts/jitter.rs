@@ -90,6 +90,7 @@ proptest! {
     }
 
     #[test]
+    #[expect(deprecated, reason = "a deprecated function must keep working")]
     fn scalars_give_cells_scale_and_cascades(camera in cameras(), x in 0.01..63.99, y in 0.01..31.99, distance in 0.2..49.9) {
         let mut view = ExtractedView::default();
         jittering().extract([&camera], &mut view).unwrap();

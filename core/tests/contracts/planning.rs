@@ -4,7 +4,7 @@ use proptest::prelude::*;
 use viewproof_core::camera::{Camera, Follow};
 use viewproof_core::engine::{Engine, Mount, Subscription, ViewSettings};
 use viewproof_core::model::{Layer, Material, Mesh, Model};
-use viewproof_core::plan::Recorder;
+use viewproof_core::private::Recorder;
 use viewproof_core::upload::{DirtySet, TypedBuffer, UploadRing};
 use viewproof_core::{Pose, Size};
 

@@ -183,8 +183,8 @@ fn light(covered: CoveredPixel) -> @location(0) vec4f {
         var strength = 1.0;
         if source.z > 0.0 {
             towards -= here;
-            let nearness = max(1.0 - length(towards) / source.z, 0.0);
-            strength = nearness * nearness;
+            let falloff = max(1.0 - length(towards) / source.z, 0.0);
+            strength = falloff * falloff;
         }
         if !(shine.a > 0.0 && strength > 0.0 && is_blocked(here, towards, first_edge)) {
             total += strength * shine.rgb;

@@ -1,9 +1,9 @@
 // Draws meshes. The reference's `shade.rs` says the same in Rust.
 
 #pragma variant 0 LIT
-#pragma variant 1 PAINTED
-#pragma variant 2 PREMULTIPLIED_PAINT
-#pragma variant 3 GLOWING
+#pragma variant 1 TEXTURED
+#pragma variant 2 PREMULTIPLIED
+#pragma variant 3 EMISSIVE_MAP
 #pragma variant 4 MASKED
 #pragma variant 5 BLENDED
 #pragma variant 6 HOLDOUT
@@ -37,10 +37,10 @@ struct ViewRecord {
 
 @group(0) @binding(0) var<uniform> record: DrawRecord;
 @group(0) @binding(1) var<uniform> view: ViewRecord;
-@group(1) @binding(0) var paint: texture_2d<f32>;
-@group(1) @binding(1) var paint_sampler: sampler;
-@group(1) @binding(2) var glow: texture_2d<f32>;
-@group(1) @binding(3) var glow_sampler: sampler;
+@group(1) @binding(0) var base_color_texture: texture_2d<f32>;
+@group(1) @binding(1) var base_color_sampler: sampler;
+@group(1) @binding(2) var emissive_texture: texture_2d<f32>;
+@group(1) @binding(3) var emissive_sampler: sampler;
 @group(2) @binding(0) var<storage> frame_words: array<u32>;
 @group(3) @binding(0) var<storage> mesh_words: array<u32>;
 @group(3) @binding(1) var<storage> mesh_indices: array<u32>;
@@ -115,17 +115,17 @@ fn shade(in: Varyings, front: bool) -> vec4f {
     let opacity = min(color.a, 1.0);
     var alpha = opacity;
     var cover = 1.0;
-    if PAINTED != 0 {
-        let level = level_of_detail(in.uvs.xy, in.position.w, textureDimensions(paint));
-        let texel = textureSampleLevel(paint, paint_sampler, in.uvs.xy, level);
+    if TEXTURED != 0 {
+        let level = level_of_detail(in.uvs.xy, in.position.w, textureDimensions(base_color_texture));
+        let texel = textureSampleLevel(base_color_texture, base_color_sampler, in.uvs.xy, level);
         rgb *= texel.rgb;
         alpha *= texel.a;
-        cover = select(1.0, texel.a, PREMULTIPLIED_PAINT * BLENDED != 0);
+        cover = select(1.0, texel.a, PREMULTIPLIED * BLENDED != 0);
     }
     var emissive = record.emissive;
-    if GLOWING != 0 {
-        let level = level_of_detail(in.uvs.zw, in.position.w, textureDimensions(glow));
-        emissive *= textureSampleLevel(glow, glow_sampler, in.uvs.zw, level).rgb;
+    if EMISSIVE_MAP != 0 {
+        let level = level_of_detail(in.uvs.zw, in.position.w, textureDimensions(emissive_texture));
+        emissive *= textureSampleLevel(emissive_texture, emissive_sampler, in.uvs.zw, level).rgb;
     }
     if LIT != 0 {
         let normal = select(-in.normal, in.normal, front);
@@ -142,7 +142,7 @@ fn shade(in: Varyings, front: bool) -> vec4f {
         if alpha <= 0.0 {
             discard;
         }
-        return vec4f(rgb * select(alpha, opacity, PREMULTIPLIED_PAINT != 0), alpha);
+        return vec4f(rgb * select(alpha, opacity, PREMULTIPLIED != 0), alpha);
     }
     if MASKED != 0 {
         if alpha < record.alpha_cutoff {

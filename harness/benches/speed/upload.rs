@@ -6,7 +6,7 @@ use std::ops::Range;
 use std::time::Duration;
 
 use viewproof::backend::{Backend, Event, Wait};
-use viewproof::plan::Recorder;
+use viewproof::private::Recorder;
 use viewproof::upload::{DirtySet, TypedBuffer, UploadRing};
 use viewproof::{Gpu, Reference, wgpu};
 

@@ -4,85 +4,18 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use viewproof_core::Projection;
-use viewproof_core::glam::DAffine3;
-use viewproof_core::memory::{self, Step};
 use viewproof_core::model::{Model, Sampler, Texture};
 use viewproof_core::shaders::ShaderSource;
 use viewproof_world::{Dimension, Pack};
 
 use crate::error::{At, Flaw, Result, ensure};
+use crate::model_file::ModelFile;
+use crate::reading::{extension, path_in, read, read_text};
 use crate::textures::decode_texture;
 use crate::vector::Font;
 use crate::{gltf, vox};
 
-const LARGEST_FILE_BYTES: u64 = 4 << 30;
-const LARGEST_TEXT_BYTES: u64 = 64 << 20;
 const MOST_LETTERS_NAMED: usize = 8;
-/// How a file starts that Git LFS has not fetched.
-pub const LFS_POINTER: &[u8] = b"version https://git-lfs.";
-
-/// A camera that a model file defines.
-#[derive(Clone, Debug)]
-pub(crate) struct ModelCamera {
-    pub name: Option<String>,
-    pub matrix: DAffine3,
-    pub projection: Projection,
-}
-
-#[derive(Clone, Debug)]
-pub(crate) struct ModelFile {
-    pub model: Model,
-    pub cameras: Vec<ModelCamera>,
-    /// What the file has that its picture lacks.
-    pub warnings: Vec<String>,
-}
-
-pub(crate) fn extension(path: &Path) -> String {
-    path.extension().unwrap_or_default().to_string_lossy().to_lowercase()
-}
-
-/// A path that a file in `folder` names. One that was written on Windows leads to the same place.
-pub(crate) fn path_in(folder: &Path, written: &str) -> Result<PathBuf> {
-    let as_written = folder.join(written);
-    if as_written.exists() {
-        return Ok(as_written);
-    }
-    ensure!(
-        !written.contains(char::is_control),
-        "the path {written:?} has a backslash that was read as an escape: write it with `/`"
-    );
-    ensure!(
-        cfg!(windows) || !matches!(written.as_bytes(), [_, b':', b'\\' | b'/', ..] | [b'\\', b'\\', ..]),
-        "the path {written} is a place on a Windows machine: write it relative to this file"
-    );
-    Ok(folder.join(written.replace('\\', "/")))
-}
-
-/// How often a text has a mark, from which the memory to parse it is worked out.
-pub(crate) fn count_of(mark: u8, text: &[u8]) -> u64 {
-    text.iter().filter(|byte| **byte == mark).count() as u64
-}
-
-fn read_within(path: &Path, limit_bytes: u64) -> Result<Vec<u8>> {
-    let found = std::fs::metadata(path)?;
-    // A device or a pipe could be read for ever.
-    ensure!(found.is_file(), "it is not a file");
-    ensure!(found.len() <= limit_bytes, "it has {} bytes, and the limit is {limit_bytes}", found.len());
-    memory::ensure(Step::Loading, found.len())?;
-    let bytes = std::fs::read(path)?;
-    ensure!(!bytes.starts_with(LFS_POINTER), "it is a Git LFS pointer, and not the file: run `git lfs pull`");
-    Ok(bytes)
-}
-
-pub(crate) fn read(path: &Path) -> Result<Vec<u8>> {
-    read_within(path, LARGEST_FILE_BYTES)
-}
-
-pub(crate) fn read_text(path: &Path) -> Result<String> {
-    let bytes = read_within(path, LARGEST_TEXT_BYTES)?;
-    Ok(String::from_utf8(bytes).map_err(|_| "it is not UTF-8 text: save it as UTF-8")?)
-}
 
 pub(crate) fn read_model(path: &Path) -> Result<ModelFile> {
     match extension(path).as_str() {

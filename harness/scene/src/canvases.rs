@@ -8,10 +8,10 @@ use std::sync::Arc;
 
 use glam::{DAffine2, DVec2};
 use viewproof_core::canvas::{Canvas, Item, Light};
-use viewproof_core::memory::{self, Step};
+use viewproof_core::private::memory::{self, Activity};
 
 use crate::error::{At, Result};
-use crate::vector::{Font, Placed, Shape};
+use crate::vector::{Font, PlacedPixels, Shape};
 
 /// What a path or a text looks like, wherever it is put.
 #[derive(Debug)]
@@ -22,7 +22,7 @@ pub(crate) enum Contour {
 
 /// A path or a text in its place.
 #[derive(Clone, Debug)]
-pub(crate) struct Figure {
+pub(crate) struct CanvasFigure {
     pub contour: Arc<Contour>,
     pub place: DAffine2,
     pub fill: Option<[f32; 4]>,
@@ -30,7 +30,7 @@ pub(crate) struct Figure {
     pub stroke: Option<([f32; 4], f32)>,
 }
 
-impl Figure {
+impl CanvasFigure {
     /// At most how far it reaches from its position, in pixels.
     pub fn reach(&self) -> f64 {
         let own = match &*self.contour {
@@ -42,7 +42,7 @@ impl Figure {
     }
 
     /// Its fill and its stroke, in drawing order.
-    pub fn layers(&self) -> Result<Vec<(Placed, [f32; 4])>> {
+    pub fn layers(&self) -> Result<Vec<(PlacedPixels, [f32; 4])>> {
         let shape = match &*self.contour {
             Contour::Path(shape) => shape.clone(),
             Contour::Text { text, font, size, anchor } => Shape::text(text, font, *size, *anchor),
@@ -63,9 +63,9 @@ impl Figure {
 
 /// What one item's table draws.
 #[derive(Clone, Debug)]
-pub(crate) enum Drawing {
+pub(crate) enum CanvasDrawing {
     Rectangle(Item),
-    Figure(Figure),
+    Figure(CanvasFigure),
 }
 
 #[derive(Clone, Debug)]
@@ -92,8 +92,8 @@ pub(crate) struct CanvasKeys {
 pub(crate) enum CanvasEdit {
     /// The first edit of a canvas is this one.
     Keys(CanvasKeys),
-    Items(Vec<Drawing>),
-    Item(usize, Drawing),
+    Items(Vec<CanvasDrawing>),
+    Item(usize, CanvasDrawing),
     Lights(Vec<Light>),
     Occluders(Vec<Occluder>),
     Occluder(usize, Occluder),
@@ -102,7 +102,7 @@ pub(crate) enum CanvasEdit {
 struct Playing<'a> {
     keys: &'a CanvasKeys,
     /// Each with what it has been rasterized to.
-    drawings: Vec<(&'a Drawing, Option<Vec<Item>>)>,
+    drawings: Vec<(&'a CanvasDrawing, Option<Vec<Item>>)>,
     lights: &'a [Light],
     occluders: Vec<&'a Occluder>,
     built: Option<Arc<Canvas>>,
@@ -163,12 +163,12 @@ impl Playing<'_> {
         let mut due = Vec::new();
         for (drawing, items) in self.drawings.iter_mut().filter(|(_, items)| items.is_none()) {
             match drawing {
-                Drawing::Rectangle(item) => *items = Some(vec![item.clone()]),
-                Drawing::Figure(figure) => due.push((figure.layers()?, items)),
+                CanvasDrawing::Rectangle(item) => *items = Some(vec![item.clone()]),
+                CanvasDrawing::Figure(figure) => due.push((figure.layers()?, items)),
             }
         }
         let layers = due.iter().flat_map(|(layers, _)| layers);
-        memory::ensure(Step::Rasterizing, layers.map(|(placed, _)| placed.texture_bytes()).sum())?;
+        memory::ensure(Activity::Rasterizing, layers.map(|(placed, _)| placed.texture_bytes()).sum())?;
         for (layers, items) in due {
             let filled = layers.iter().filter_map(|(placed, color)| placed.fill(*color).transpose());
             *items = Some(filled.collect::<Result<_, _>>()?);

@@ -42,14 +42,14 @@ impl MaterialKeys {
 }
 
 #[derive(Clone, Debug)]
-pub(crate) enum Subject {
+pub(crate) enum ModelSource {
     /// The keys apply when it is mounted, so that a model's events all share its meshes and its nodes.
     Model(Model, Option<MaterialKeys>),
     InstanceOf(String),
 }
 
 #[derive(Clone, Debug)]
-pub(crate) struct Policy {
+pub(crate) struct Scheduling {
     pub mode: Mode,
     pub visible: bool,
     pub max_distance: f64,
@@ -60,10 +60,10 @@ pub(crate) struct Policy {
 #[derive(Clone, Debug)]
 pub(crate) struct ModelState {
     pub name: String,
-    pub subject: Subject,
+    pub subject: ModelSource,
     pub clip: Option<usize>,
     pub appearance: Appearance,
-    pub policy: Option<Policy>,
+    pub policy: Option<Scheduling>,
     pub shows_a_view: bool,
 }
 
@@ -75,7 +75,7 @@ pub(crate) struct Headset {
 }
 
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Dressing {
+pub(crate) struct ViewEffects {
     pub outlines: Arc<[Outline]>,
     pub pack: ShaderPack,
     pub headset: Option<Headset>,
@@ -94,7 +94,7 @@ pub(crate) struct ViewState {
     pub target: Option<(String, [u32; 2])>,
     /// With no rectangle it fills the window.
     pub window: Option<(String, Option<Rect>)>,
-    pub dressing: Dressing,
+    pub effects: ViewEffects,
     pub stamp: bool,
     pub style: ViewStyle,
     /// If not, it goes wherever the world's events send it.
@@ -110,15 +110,15 @@ pub(crate) enum ViewEdit {
         update: bool,
         clear: bool,
     },
-    /// Changes only its dressing, and only if it is open.
-    Dress,
+    /// Changes only its effects, and only if it is open.
+    Effects,
     Pause,
     Resume,
     Close,
 }
 
 #[derive(Clone, Debug)]
-pub(crate) enum Change {
+pub(crate) enum CueChange {
     /// Views that name no dimension go to this one.
     Dimension(Arc<str>),
     Edits(Vec<Edit>),
@@ -140,5 +140,5 @@ pub(crate) struct Cue {
     pub frame: u32,
     /// Where in the file it comes from.
     pub place: String,
-    pub change: Change,
+    pub change: CueChange,
 }

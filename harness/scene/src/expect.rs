@@ -1,8 +1,8 @@
 //! What a scene says should happen, so that a bug report is one file.
 
-use viewproof_core::counted;
 use viewproof_core::engine::Engine;
 use viewproof_core::output::Picture;
+use viewproof_core::private::counted;
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Counter {

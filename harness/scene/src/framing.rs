@@ -7,10 +7,10 @@ use viewproof_core::mounts::Appearance;
 use viewproof_core::{Bounds, Pose, Projection, Size};
 use viewproof_world::ViewStyle;
 
-use crate::assets::ModelFile;
-use crate::cue::{Change, Cue, ModelState, Subject, ViewEdit, ViewState};
+use crate::cue::{Cue, CueChange, ModelSource, ModelState, ViewEdit, ViewState};
 use crate::error::Result;
 use crate::file::clip_named;
+use crate::model_file::ModelFile;
 use crate::{DEFAULT_SIZE, Options, Scene};
 
 const FOV_DEGREES: f64 = 40.0;
@@ -79,7 +79,7 @@ pub(crate) fn scene_of(
 
     let state = ModelState {
         name: name.into(),
-        subject: Subject::Model(model, None),
+        subject: ModelSource::Model(model, None),
         clip,
         appearance: Appearance::default(),
         policy: None,
@@ -87,7 +87,7 @@ pub(crate) fn scene_of(
     };
     let open = views.into_iter().map(|(name, size, pose, projection)| {
         let (settings, aim) = (ViewSettings::new(size), Aim::Pose(pose));
-        Change::View(
+        CueChange::View(
             Box::new(ViewState {
                 pivot: (name == "main").then(|| bounds.center()),
                 name,
@@ -100,12 +100,12 @@ pub(crate) fn scene_of(
                 style: ViewStyle::default(),
                 names_dimension: false,
                 window: None,
-                dressing: Default::default(),
+                effects: Default::default(),
             }),
             ViewEdit::Open,
         )
     });
-    let changes = [Change::Model { state: state.into(), remount: true }].into_iter().chain(open);
+    let changes = [CueChange::Model { state: state.into(), remount: true }].into_iter().chain(open);
     let cues = changes.map(|change| Cue { frame: 1, place: "the model".into(), change }).collect();
     Ok(Scene { cues, warnings, ..Scene::empty() })
 }

@@ -21,7 +21,9 @@ mod expect;
 mod file;
 mod framing;
 mod gltf;
+mod model_file;
 mod playback;
+mod reading;
 mod streaming;
 mod textures;
 pub mod vector;
@@ -36,16 +38,16 @@ use viewproof_core::engine::{ClearMode, Engine};
 use viewproof_core::model::{Model, Paint};
 use viewproof_world::{Dimension, Dimensions};
 
-#[doc(hidden)]
-pub use self::assets::LFS_POINTER;
-use self::canvases::{CanvasEdit, Drawing};
-use self::cue::{Change, Cue, ViewEdit};
+use self::canvases::{CanvasDrawing, CanvasEdit};
+use self::cue::{Cue, CueChange, ViewEdit};
 pub use self::error::SceneError;
 use self::error::{Result, ensure};
 pub use self::expect::Expectation;
 use self::file::Syntax;
 pub use self::file::json_schema;
 pub use self::playback::Playback;
+#[doc(hidden)]
+pub use self::reading::LFS_POINTER;
 use self::streaming::SceneWorld;
 
 const DEFAULT_SIZE: [u32; 2] = [640, 360];
@@ -69,7 +71,7 @@ pub enum InputKind {
 impl InputKind {
     /// `None` for any other extension.
     pub fn of(path: &Path) -> Option<Self> {
-        match assets::extension(path).as_str() {
+        match reading::extension(path).as_str() {
             "toml" | "json" => Some(Self::Scene),
             "gltf" | "glb" | "vrm" | "vox" => Some(Self::Model),
             _ => None,
@@ -176,7 +178,7 @@ impl Scene {
     /// Each view that it opens, with its first size.
     pub fn views(&self) -> impl Iterator<Item = (&str, Size)> {
         self.cues.iter().filter_map(|cue| match &cue.change {
-            Change::View(state, ViewEdit::Open) => Some((&*state.name, state.settings.size)),
+            CueChange::View(state, ViewEdit::Open) => Some((&*state.name, state.settings.size)),
             _ => None,
         })
     }
@@ -205,15 +207,15 @@ impl Scene {
     /// Whether some picture is drawn from another view's or another frame's.
     #[doc(hidden)]
     pub fn reads_pictures(&self) -> bool {
-        let shows_a_view = |drawing: &Drawing| matches!(drawing, Drawing::Rectangle(item) if matches!(item.paint, Some(Paint::View(_) | Paint::PreviousView(_))));
+        let shows_a_view = |drawing: &CanvasDrawing| matches!(drawing, CanvasDrawing::Rectangle(item) if matches!(item.paint, Some(Paint::View(_) | Paint::PreviousView(_))));
         self.cues.iter().any(|cue| match &cue.change {
-            Change::Model { state, .. } => state.shows_a_view,
-            Change::Canvas(_, edit) => match &**edit {
+            CueChange::Model { state, .. } => state.shows_a_view,
+            CueChange::Canvas(_, edit) => match &**edit {
                 CanvasEdit::Items(drawings) => drawings.iter().any(shows_a_view),
                 CanvasEdit::Item(_, drawing) => shows_a_view(drawing),
                 _ => false,
             },
-            Change::View(state, _) => {
+            CueChange::View(state, _) => {
                 state.window.is_some() || state.settings.taa || state.settings.clear != ClearMode::Always
             }
             _ => false,
@@ -223,7 +225,7 @@ impl Scene {
     /// Whether each view gives the same picture when no other is drawn.
     #[doc(hidden)]
     pub fn views_stand_alone(&self) -> bool {
-        let is_tied = |cue: &Cue| matches!(&cue.change, Change::View(state, _) if state.parent.is_some() || state.target.is_some());
+        let is_tied = |cue: &Cue| matches!(&cue.change, CueChange::View(state, _) if state.parent.is_some() || state.target.is_some());
         !self.reads_pictures() && !self.cues.iter().any(is_tied)
     }
 
@@ -231,7 +233,7 @@ impl Scene {
     #[doc(hidden)]
     pub fn custom_shaders(&self) -> BTreeSet<&str> {
         let shaders = self.cues.iter().filter_map(|cue| match &cue.change {
-            Change::View(state, _) => state.dressing.pack.shader.as_ref(),
+            CueChange::View(state, _) => state.effects.pack.shader.as_ref(),
             _ => None,
         });
         shaders.map(|shader| shader.file()).collect()
@@ -241,7 +243,7 @@ impl Scene {
     fn pixels(&self) -> usize {
         let mut views = BTreeMap::new();
         for cue in &self.cues {
-            if let Change::View(state, _) = &cue.change {
+            if let CueChange::View(state, _) = &cue.change {
                 let largest = views.entry(&state.name).or_insert(0);
                 *largest = state.settings.size.area().max(*largest);
             }
@@ -251,9 +253,9 @@ impl Scene {
 
     /// Plays every cue on an engine that draws nothing, so that a bad event is refused before the first frame.
     fn checked(mut self, options: &Options) -> Result<Self> {
-        let has_view = self.cues.iter().any(|cue| matches!(cue.change, Change::View(..)));
+        let has_view = self.cues.iter().any(|cue| matches!(cue.change, CueChange::View(..)));
         ensure!(has_view, "the scene has no [[view]], so there is nothing to draw");
-        let has_pivot = |cue: &Cue| matches!(&cue.change, Change::View(state, _) if state.pivot.is_some());
+        let has_pivot = |cue: &Cue| matches!(&cue.change, CueChange::View(state, _) if state.pivot.is_some());
         self.turntable = options.turntable;
         ensure!(
             !self.turntable || self.cues.iter().any(has_pivot),
@@ -298,7 +300,7 @@ pub fn load_world(path: impl AsRef<Path>) -> Result<Dimensions, SceneError> {
         Some(InputKind::Scene) => {
             Ok(read_scene(path, &Options::default())?.world.ok_or("the scene has no [world]")?.dimensions)
         }
-        _ if assets::extension(path) == "vox" => {
+        _ if reading::extension(path) == "vox" => {
             Ok([(Dimension::DEFAULT_NAME.into(), assets::read_dimension(path)?)].into())
         }
         _ => Err("a world must be a .vox file, or a scene with a [world]".into()),
@@ -307,7 +309,7 @@ pub fn load_world(path: impl AsRef<Path>) -> Result<Dimensions, SceneError> {
 }
 
 fn read_scene(path: &Path, options: &Options) -> Result<Scene> {
-    let text = assets::read_text(path)?;
-    let syntax = if assets::extension(path) == "json" { Syntax::Json } else { Syntax::Toml };
+    let text = reading::read_text(path)?;
+    let syntax = if reading::extension(path) == "json" { Syntax::Json } else { Syntax::Toml };
     file::load(&text, syntax, path.parent().unwrap_or(path), options)
 }

@@ -15,7 +15,7 @@ use viewproof_world::RemoteViews;
 
 use crate::Scene;
 use crate::canvases::Canvases;
-use crate::cue::{Change, Dressing, Headset, ModelState, Subject, ViewEdit, ViewState};
+use crate::cue::{CueChange, Headset, ModelSource, ModelState, ViewEdit, ViewEffects, ViewState};
 use crate::error::{At, Result};
 use crate::streaming::Streaming;
 
@@ -135,24 +135,24 @@ impl<'a> Playback<'a> {
         Ok(())
     }
 
-    fn apply(&mut self, change: &'a Change, engine: &mut Engine) -> Result<()> {
+    fn apply(&mut self, change: &'a CueChange, engine: &mut Engine) -> Result<()> {
         match change {
-            Change::Dimension(name) => {
+            CueChange::Dimension(name) => {
                 if self.frame > 1 {
                     engine.switch_world();
                 }
                 self.streaming.dimension = name.clone();
             }
-            Change::Edits(edits) => self.streaming.edit(edits),
-            Change::Model { state, remount } => self.apply_model(state, *remount, engine)?,
-            Change::RemoveModel(name) => engine.unmount(name)?,
-            Change::Camera(index, camera) => {
+            CueChange::Edits(edits) => self.streaming.edit(edits),
+            CueChange::Model { state, remount } => self.apply_model(state, *remount, engine)?,
+            CueChange::RemoveModel(name) => engine.unmount(name)?,
+            CueChange::Camera(index, camera) => {
                 self.cameras.resize(self.cameras.len().max(index + 1), *camera);
                 self.cameras[*index] = *camera;
                 engine.set_scene_cameras(self.cameras.iter().copied())?;
             }
-            Change::Canvas(index, edit) => self.canvases.apply(*index, edit),
-            Change::View(state, edit) => self.apply_view(state, *edit, engine)?,
+            CueChange::Canvas(index, edit) => self.canvases.apply(*index, edit),
+            CueChange::View(state, edit) => self.apply_view(state, *edit, engine)?,
         }
         Ok(())
     }
@@ -164,16 +164,16 @@ impl<'a> Playback<'a> {
             None => engine.mount(
                 name,
                 match subject {
-                    Subject::Model(model, None) => Mount::new(model.clone()),
-                    Subject::Model(model, Some(keys)) => Mount::new(keys.apply(model)?),
-                    Subject::InstanceOf(other) => Mount::of(
+                    ModelSource::Model(model, None) => Mount::new(model.clone()),
+                    ModelSource::Model(model, Some(keys)) => Mount::new(keys.apply(model)?),
+                    ModelSource::InstanceOf(other) => Mount::of(
                         engine.instance(other).ok_or_else(|| format!("model {other:?} has been removed"))?,
                     ),
                 },
             )?,
         };
         engine.set_appearance(name, *appearance)?;
-        if matches!(subject, Subject::Model(..)) {
+        if matches!(subject, ModelSource::Model(..)) {
             engine.play(name, *clip)?;
         }
         if let Some(policy) = policy {
@@ -207,12 +207,12 @@ impl<'a> Playback<'a> {
                     engine.add_view(&state.name, settings, camera()?.with_projection(state.projection))?;
                 self.opened.push(view);
                 self.canvases.outdated.insert(&state.name);
-                self.dress(view, &state.dressing, engine)?;
+                self.set_effects(view, &state.effects, engine)?;
                 self.set_stamped(view, state.stamp);
             }
             ViewEdit::Set { aim, update, clear } => {
                 let view = named?;
-                self.dress(view, &state.dressing, engine)?;
+                self.set_effects(view, &state.effects, engine)?;
                 settings.parent = state.parent.as_ref().and_then(|parent| engine.view_named(parent));
                 engine.configure(view, |held| {
                     settings.update = if update { settings.update } else { held.update };
@@ -227,7 +227,7 @@ impl<'a> Playback<'a> {
                 })?;
                 self.set_stamped(view, state.stamp);
             }
-            ViewEdit::Dress => self.dress(named?, &state.dressing, engine)?,
+            ViewEdit::Effects => self.set_effects(named?, &state.effects, engine)?,
             ViewEdit::Pause => engine.control(named?, Camera::pause)?,
             ViewEdit::Resume => engine.control(named?, Camera::resume)?,
             ViewEdit::Close => engine.close_view(named?),
@@ -235,17 +235,22 @@ impl<'a> Playback<'a> {
         Ok(())
     }
 
-    fn dress(&mut self, view: ViewId, dressing: &Dressing, engine: &mut Engine) -> Result<(), EngineError> {
+    fn set_effects(
+        &mut self,
+        view: ViewId,
+        effects: &ViewEffects,
+        engine: &mut Engine,
+    ) -> Result<(), EngineError> {
         if !is_open(engine, view) {
             return Ok(());
         }
-        engine.set_outlines(view, dressing.outlines.to_vec())?;
-        engine.set_shader_pack(view, dressing.pack.clone())?;
-        if self.headsets.insert(view, dressing.headset).flatten() != dressing.headset {
+        engine.set_outlines(view, effects.outlines.to_vec())?;
+        engine.set_shader_pack(view, effects.pack.clone())?;
+        if self.headsets.insert(view, effects.headset).flatten() != effects.headset {
             let simulate = |Headset { eye_size, eye_distance, mirror }| {
                 SimulatedHeadset::new(engine, eye_size, eye_distance, mirror)
             };
-            let headset = dressing.headset.map(simulate).transpose()?;
+            let headset = effects.headset.map(simulate).transpose()?;
             engine.set_xr(view, headset.map(|headset| Box::new(headset) as Box<dyn XrInterface>))?;
         }
         Ok(())

@@ -57,15 +57,14 @@ pub(crate) struct Streaming<'a> {
 
 impl Streaming<'_> {
     pub fn new() -> Self {
-        let (states, waited, unsent, entities, motion) = Default::default();
         Self {
             views: None,
             dimension: Dimension::DEFAULT_NAME.into(),
-            states,
-            waited,
-            unsent,
-            entities,
-            motion,
+            states: Default::default(),
+            waited: Default::default(),
+            unsent: Default::default(),
+            entities: Default::default(),
+            motion: Default::default(),
         }
     }
 

@@ -4,8 +4,8 @@ use std::io::Cursor;
 use std::sync::Arc;
 
 use image::{ImageDecoder, ImageFormat, ImageReader};
-use viewproof_core::memory::{self, Step};
 use viewproof_core::model::{Sampler, Texture};
+use viewproof_core::private::memory::{self, Activity};
 
 use crate::error::{Result, ensure};
 
@@ -40,7 +40,7 @@ pub(crate) fn decode_texture(bytes: &[u8], sampler: Sampler) -> Result<Arc<Textu
     let decoder = decoder(bytes)?;
     let (width, height) = decoder.dimensions();
     // A progressive JPEG holds all its coefficients beside its pixels, and then comes the copy as RGBA.
-    memory::ensure(Step::Loading, 2 * decoder.total_bytes() + 4 * u64::from(width * height))?;
+    memory::ensure(Activity::Loading, 2 * decoder.total_bytes() + 4 * u64::from(width * height))?;
     let texels = image::DynamicImage::from_decoder(decoder)?.into_rgba8();
     Ok(Arc::new(Texture::new(width, height, &texels, sampler)?))
 }

@@ -22,8 +22,8 @@ use ttf_parser::Face;
 use unicode_normalization::UnicodeNormalization;
 use viewproof_core::Fault;
 use viewproof_core::canvas::Item;
-use viewproof_core::memory::{self, Step};
 use viewproof_core::model::{Filter, Paint, Sampler, Texture, Wrap};
+use viewproof_core::private::memory::{self, Activity};
 
 /// The longest side of a rasterized shape, in pixels.
 pub(crate) const MOST_SIDE: f32 = 4096.0;
@@ -204,7 +204,7 @@ impl Shape {
     }
 
     /// `None` if it is empty.
-    pub(crate) fn placed(&self, transform: DAffine2) -> Result<Option<Placed>, Fault> {
+    pub(crate) fn placed(&self, transform: DAffine2) -> Result<Option<PlacedPixels>, Fault> {
         let Some(path) = &self.0 else { return Ok(None) };
         let [xx, xy, yx, yy, x, y] = transform.to_cols_array().map(|number| number as f32);
         let path = path
@@ -218,18 +218,18 @@ impl Shape {
                 "it is {width}x{height} pixels, and the limit is {MOST_SIDE} a side"
             )));
         }
-        Ok(Some(Placed { path, corner, size: [width as u32, height as u32] }))
+        Ok(Some(PlacedPixels { path, corner, size: [width as u32, height as u32] }))
     }
 }
 
 /// An outline in its place on a canvas, with the pixels around it.
-pub(crate) struct Placed {
+pub(crate) struct PlacedPixels {
     path: tiny_skia::Path,
     corner: [f32; 2],
     size: [u32; 2],
 }
 
-impl Placed {
+impl PlacedPixels {
     pub fn texture_bytes(&self) -> u64 {
         4 * u64::from(self.size[0] * self.size[1])
     }
@@ -241,7 +241,7 @@ impl Placed {
 
     pub fn fill(&self, color: [f32; 4]) -> Result<Option<Item>, Fault> {
         // The mask, its texels, and the texture's own copy of those.
-        memory::ensure(Step::Rasterizing, self.texture_bytes() * 9 / 4).map_err(Fault::new)?;
+        memory::ensure(Activity::Rasterizing, self.texture_bytes() * 9 / 4).map_err(Fault::new)?;
         let ([width, height], [left, top]) = (self.size, self.corner);
         let Some(mut mask) = Mask::new(width, height) else { return Ok(None) };
         mask.fill_path(&self.path, FillRule::Winding, true, Transform::from_translate(-left, -top));

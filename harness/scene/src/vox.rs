@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use dot_vox::{Dict, DotVoxData, SceneNode};
 use glam::{DAffine3, DMat3, DVec3, IVec3};
-use viewproof_core::memory::{self, Step};
+use viewproof_core::private::memory::{self, Activity};
 use viewproof_core::srgb;
 use viewproof_world::{Block, Voxels};
 
@@ -22,7 +22,7 @@ const LEAST_GLASS_ALPHA: f32 = 0.1;
 /// The file's voxels with Y up, and their lowest corner at the origin.
 pub(crate) fn load(bytes: &[u8]) -> Result<Voxels> {
     // The crate's lists grow by doubling, and it copies each chunk that it cannot read.
-    memory::ensure(Step::Loading, 3 * bytes.len() as u64)?;
+    memory::ensure(Activity::Loading, 3 * bytes.len() as u64)?;
     let file =
         dot_vox::load_bytes(bytes).map_err(|_| "the file is truncated, or is not a MagicaVoxel file")?;
     let shapes = shapes(&file, &Places::in_file(bytes, &file)?)?;
@@ -47,7 +47,7 @@ pub(crate) fn load(bytes: &[u8]) -> Result<Voxels> {
         sections.into_iter().product::<usize>().min(model.voxels.len())
     };
     let sections = shapes.iter().map(|(model, _)| reached(model)).sum::<usize>().min(MOST_SECTIONS);
-    memory::ensure(Step::Loading, (sections * SECTION_BYTES) as u64)?;
+    memory::ensure(Activity::Loading, (sections * SECTION_BYTES) as u64)?;
     let mut world = Voxels::new((0..file.palette.len()).map(|index| block(&file, index)).collect());
     for (position, index) in voxels() {
         ensure!(

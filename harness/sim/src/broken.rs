@@ -2,8 +2,8 @@
 
 use std::fmt;
 
-use viewproof_core::counted;
 use viewproof_core::output::Picture;
+use viewproof_core::private::counted;
 
 use crate::Trace;
 use crate::rules;

@@ -57,7 +57,7 @@ impl Weather {
     }
 }
 
-pub(crate) struct Device {
+pub(crate) struct SimulatedDevice {
     inner: Box<dyn Backend>,
     weather: Rc<RefCell<Weather>>,
     log: Rc<Log>,
@@ -66,7 +66,7 @@ pub(crate) struct Device {
     late_readbacks: Vec<(u64, ReadbackId, Picture)>,
 }
 
-impl Device {
+impl SimulatedDevice {
     pub fn new(inner: Box<dyn Backend>, weather: Rc<RefCell<Weather>>, log: Rc<Log>) -> Self {
         Self { inner, weather, log, queue: VecDeque::new(), late_readbacks: Vec::new() }
     }
@@ -108,7 +108,7 @@ impl Device {
     }
 }
 
-impl Backend for Device {
+impl Backend for SimulatedDevice {
     fn submit(&mut self, plan: &FramePlan) -> Result<(), BackendError> {
         self.weather.borrow_mut().call(&self.log, Mark::LostInSubmit).map_err(BackendError::Lost)?;
         let (mut now, mut later, refusal) = (plan.clone(), FramePlan::default(), self.refusal(plan));

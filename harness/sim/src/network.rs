@@ -18,7 +18,7 @@ use crate::marks::Mark;
 /// How badly the network carries datagrams.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub(crate) struct Quality {
+pub(crate) struct NetworkQuality {
     pub delay_ticks: u8,
     /// Each is later by up to this much more, which reorders them.
     pub jitter_ticks: u8,
@@ -26,7 +26,7 @@ pub(crate) struct Quality {
     pub loss_percent: u8,
 }
 
-impl std::fmt::Display for Quality {
+impl std::fmt::Display for NetworkQuality {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         let Self { delay_ticks, jitter_ticks, repeat_percent, loss_percent } = *self;
         let most = u16::from(delay_ticks) + u16::from(jitter_ticks);
@@ -78,7 +78,7 @@ impl<T> Default for Wire<T> {
 
 #[derive(Default)]
 pub(crate) struct Network {
-    pub quality: Cell<Quality>,
+    pub quality: Cell<NetworkQuality>,
     pub parted_until: Cell<u64>,
     pub is_cut: Cell<bool>,
     requests: RefCell<Wire<Request>>,
@@ -173,13 +173,13 @@ impl Link for SimulatedLink {
 }
 
 /// Runs each job on the simulator's thread, some ticks after it was given.
-pub(crate) struct Workers {
+pub(crate) struct SimulatedWorkers {
     pub most_delay_ticks: Cell<u8>,
     jobs: RefCell<Timeline<Job>>,
     log: Rc<Log>,
 }
 
-impl Workers {
+impl SimulatedWorkers {
     pub fn new(log: Rc<Log>) -> Self {
         Self { most_delay_ticks: Cell::new(0), jobs: RefCell::default(), log }
     }
@@ -193,7 +193,7 @@ impl Workers {
     }
 }
 
-impl Executor for Workers {
+impl Executor for SimulatedWorkers {
     fn spawn(&self, job: Job) {
         let due = self.log.now() + self.log.roll(self.most_delay_ticks.get());
         self.log.reach_if(due < self.drained_tick(), Mark::JobOvertook);

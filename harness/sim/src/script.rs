@@ -75,7 +75,7 @@ pub(crate) fn spelt(variant: impl std::fmt::Debug) -> String {
 }
 
 pub(crate) fn counted(count: impl Into<usize>, noun: &str) -> String {
-    viewproof_core::counted(count.into(), noun)
+    viewproof_core::private::counted(count.into(), noun)
 }
 
 /// One kind of step. Any list of them is a valid run: a step whose subject is missing does nothing.
@@ -127,12 +127,12 @@ pub(crate) fn shrunk<S: Script>(
 /// A run that leaves some out goes deeper with the rest than one that mixes everything.
 pub(crate) fn swarm<S>(
     dice: &mut Rng,
-    usual: &[(u32, Maker<S>)],
-    optional: &[(u32, Maker<S>)],
+    usual: &[(u32, StepMaker<S>)],
+    optional: &[(u32, StepMaker<S>)],
     length: Range<u32>,
 ) -> Vec<S> {
     let chosen = usual.iter().chain(optional.iter().filter(|_| dice.bool()));
-    let makers: Vec<Maker<S>> =
+    let makers: Vec<StepMaker<S>> =
         chosen.flat_map(|&(weight, maker)| std::iter::repeat_n(maker, weight as usize)).collect();
     (0..dice.u32(length)).map(|_| any_of(dice, &makers)(dice)).collect()
 }
@@ -142,4 +142,4 @@ pub(crate) fn any_of<T: Copy>(dice: &mut Rng, choices: &[T]) -> T {
 }
 
 /// Makes one random step.
-pub(crate) type Maker<S> = fn(&mut Rng) -> S;
+pub(crate) type StepMaker<S> = fn(&mut Rng) -> S;

@@ -2,8 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use viewproof_core::Fault;
 use viewproof_core::backend::Backend;
-use viewproof_core::{Fault, in_plain_words};
+use viewproof_core::private::in_plain_words;
 
 use crate::broken::Valid;
 use crate::product::Drawing;

@@ -13,7 +13,7 @@ use crate::files::FileNames;
 use crate::snapshots::{Comparison, Snapshot};
 use crate::{Error, ViewFrame};
 
-pub(super) struct Job<'a> {
+pub(super) struct SceneCheck<'a> {
     path: &'a Path,
     scene: &'a Scene,
     report: &'a mut Report,
@@ -27,7 +27,7 @@ pub(super) struct Job<'a> {
     outcome: SceneOutcome,
 }
 
-impl<'a> Job<'a> {
+impl<'a> SceneCheck<'a> {
     pub fn new(
         path: &'a Path,
         scene: &'a Scene,

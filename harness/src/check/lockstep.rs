@@ -6,9 +6,9 @@ use std::sync::Arc;
 
 use viewproof_core::backend::{Backend, ImageData};
 use viewproof_core::engine::Engine;
-use viewproof_core::memory;
 use viewproof_core::output::Picture;
 use viewproof_core::plan::{FramePlan, ImageId, Pass, Step};
+use viewproof_core::private::memory;
 use viewproof_reference::Reference;
 use viewproof_reference::verdict::{Evidence, JudgeError, Profile, Verdict};
 use viewproof_scene::Scene;
@@ -139,9 +139,10 @@ impl<'a> Lockstep<'a> {
     fn judge(&mut self, view: ViewFrame) -> Result<Judged, Error> {
         let (plans, name) =
             ([self.expected.engine().last_plan(), self.actual.engine().last_plan()], view.name.clone());
-        memory::ensure(memory::Step::Judging, 4 * view.picture.size().area() as u64)?;
+        memory::ensure(memory::Activity::Judging, 4 * view.picture.size().area() as u64)?;
         judge_view((&mut self.reference, self.backend), &self.profile, plans, view, |verdict, picture| {
-            let has_room = memory::ensure(memory::Step::Judging, 12 * picture.size().area() as u64).is_ok();
+            let has_room =
+                memory::ensure(memory::Activity::Judging, 12 * picture.size().area() as u64).is_ok();
             // It only names a cause, so it can be done without.
             let previous = if has_room {
                 self.previous.insert(name.clone(), verdict.clone())

@@ -17,7 +17,7 @@ use viewproof_scene::{InputKind, Options, Scene};
 
 #[doc(hidden)]
 pub use self::inputs::inputs_in;
-use self::job::Job;
+use self::job::SceneCheck;
 #[cfg(feature = "windows")]
 pub(crate) use self::lockstep::judge_view;
 pub use self::lockstep::{Judged, Lockstep};
@@ -188,7 +188,7 @@ impl Checker {
         self.report.begin_scene(path);
         let checked = Scene::open_with(path, &self.options).map_err(Error::from).and_then(|scene| {
             let snapshots = self.snapshots && InputKind::of(path) == Some(InputKind::Scene);
-            let mut job = Job::new(path, &scene, &mut self.report, snapshots, self.least_tight);
+            let mut job = SceneCheck::new(path, &scene, &mut self.report, snapshots, self.least_tight);
             let mut lockstep = Lockstep::new(&scene, &mut *self.backend, self.profile.clone());
             let played = (1..=scene.frames()).try_for_each(|number| {
                 job.check_frame(&mut lockstep)?;

@@ -4,8 +4,8 @@ use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use serde::Serialize;
-use viewproof_core::memory::{self, Step};
 use viewproof_core::output::Picture;
+use viewproof_core::private::memory::{self, Activity};
 use viewproof_scene::Expectation;
 
 use super::{Judged, SceneOutcome, ViewOutcome, review_command, worth};
@@ -58,7 +58,7 @@ impl Exhibits<'_> {
 }
 
 #[derive(Serialize)]
-struct Section {
+struct ReportSection {
     anchor: String,
     view: String,
     frame: u32,
@@ -82,7 +82,7 @@ struct ScenePart {
     frames_checked: usize,
     failures: Vec<String>,
     warnings: Vec<String>,
-    sections: Vec<Section>,
+    sections: Vec<ReportSection>,
 }
 
 /// What a [`Checker`](super::Checker) has seen.
@@ -133,7 +133,7 @@ impl Report {
     /// The page.
     pub fn html(&self) -> Result<String, Error> {
         // The page grows by doubling, beside a copy of each picture.
-        memory::ensure(Step::Saving, 3 * self.picture_bytes as u64)?;
+        memory::ensure(Activity::Saving, 3 * self.picture_bytes as u64)?;
         page::render("report.html", include_str!("report.html"), self)
     }
 
@@ -184,7 +184,7 @@ impl Report {
         let mut figures = Vec::new();
         if self.picture_bytes < MOST_PICTURE_BYTES / if passed { 2 } else { 1 } {
             // One more picture at a time, and its PNG as text.
-            memory::ensure(Step::Saving, 16 * exhibits.reference.size().area() as u64)?;
+            memory::ensure(Activity::Saving, 16 * exhibits.reference.size().area() as u64)?;
             figures = exhibits.figures(passed, self.gpu.is_some())?;
         }
         self.picture_bytes += figures.iter().map(Figure::bytes).sum::<usize>();
@@ -192,7 +192,7 @@ impl Report {
         let earlier = self.anchors.entry(anchor.clone()).or_default();
         anchor.push_str(&"_".repeat(*earlier));
         *earlier += 1;
-        scene.sections.push(Section {
+        scene.sections.push(ReportSection {
             anchor: anchor.clone(),
             view: outcome.view.to_string(),
             frame: outcome.frame,

@@ -69,7 +69,7 @@ pub fn run(arguments: &Arguments, out: &Path, console: &Console) -> Result<Statu
         checker = checker.without_snapshots();
     }
     let report = out.join("report.html");
-    let mut totals = Totals {
+    let mut totals = CheckTotals {
         status: Status::Held,
         failed: 0,
         pending: 0,
@@ -99,7 +99,7 @@ pub fn run(arguments: &Arguments, out: &Path, console: &Console) -> Result<Statu
     }
     files::write(&report, checker.report().html()?.as_bytes())?;
 
-    let Totals { status, failed, pending, at_risk, views, failures } = totals;
+    let CheckTotals { status, failed, pending, at_risk, views, failures } = totals;
     if !inputs.is_empty() {
         console.say(format_args!(
             "\n{} passed, {failed} failed; the report is {}",
@@ -126,7 +126,7 @@ pub fn run(arguments: &Arguments, out: &Path, console: &Console) -> Result<Statu
     Ok(status)
 }
 
-struct Totals {
+struct CheckTotals {
     status: Status,
     failed: usize,
     pending: usize,
@@ -135,7 +135,7 @@ struct Totals {
     failures: Vec<serde_json::Value>,
 }
 
-impl Totals {
+impl CheckTotals {
     fn add(&mut self, path: &Path, checked: Result<SceneOutcome, Error>, console: &Console) {
         let scene = path.display().to_string();
         let (status, failures) = match checked {

@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 
 use indicatif::{ProgressBar, ProgressStyle};
 use viewproof::Error;
-pub use viewproof::counted;
+pub use viewproof::private::counted;
 
 /// How often progress is printed where no bar can be drawn, as in a CI log.
 const PROGRESS_INTERVAL: Duration = Duration::from_secs(5);

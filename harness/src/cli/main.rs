@@ -79,7 +79,7 @@ enum Command {
 }
 
 #[derive(Args)]
-struct Input {
+struct InputArguments {
     /// A scene (.toml, .json) or a model (.gltf, .glb, .vrm, .vox)
     input: PathBuf,
     /// The starting size of each view
@@ -110,7 +110,7 @@ impl Remote {
     }
 }
 
-impl Input {
+impl InputArguments {
     fn options(&self, frames: Option<u32>) -> Options {
         let mut options = self.remote.options();
         (options.frames, options.size, options.animation) = (frames, self.size, self.animation.clone());

@@ -12,13 +12,13 @@ use signal_hook::consts::{SIGINT, SIGTERM};
 use signal_hook::flag;
 use viewproof::backend::{Backend, ImageData};
 use viewproof::files::FileNames;
-use viewproof::memory::{self, Step};
 use viewproof::output::WhenFull;
+use viewproof::private::memory::{self, Activity};
 use viewproof::record::{PngSequence, Recording, Track, Video};
 use viewproof::{Error, Gpu, Reference, Run, SceneFrame, ViewFrame, files};
 
 use crate::console::{Console, Progress, counted};
-use crate::{Input, Status};
+use crate::{InputArguments, Status};
 
 const MANIFEST: &str = "manifest.json";
 
@@ -29,7 +29,7 @@ pub enum BackendName {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
-enum Plane {
+enum PlaneName {
     Color,
     Depth,
     Id,
@@ -40,7 +40,7 @@ enum Plane {
 #[derive(clap::Args)]
 pub struct Arguments {
     #[command(flatten)]
-    input: Input,
+    input: InputArguments,
     /// What draws. `gpu` never falls back
     #[arg(long, default_value = "reference")]
     backend: BackendName,
@@ -55,7 +55,7 @@ pub struct Arguments {
     turntable: bool,
     /// Which planes to write: 00001.png, 00001.depth.png and so on
     #[arg(long, value_delimiter = ',', default_value = "color")]
-    planes: Vec<Plane>,
+    planes: Vec<PlaneName>,
     /// Write each view's colours as OUT/<view>.mp4, through ffmpeg, in place of PNGs
     #[arg(long, conflicts_with = "discard")]
     video: bool,
@@ -89,10 +89,10 @@ pub fn run(arguments: &Arguments, out: &Path, console: &Console) -> Result<Statu
     };
     let run = arguments.views.iter().fold(Run::new(&scene), |run, name| run.with_view(name));
     let mut run = arguments.planes.iter().fold(run, |run, plane| match plane {
-        Plane::Color => run,
-        Plane::Depth | Plane::Id => run.with_surfaces(),
-        Plane::Velocity => run.with_velocity(),
-        Plane::Distance => run.with_distance_fields(),
+        PlaneName::Color => run,
+        PlaneName::Depth | PlaneName::Id => run.with_surfaces(),
+        PlaneName::Velocity => run.with_velocity(),
+        PlaneName::Distance => run.with_distance_fields(),
     });
     for file in scene.custom_shaders().into_iter().filter(|_| adapter.is_none()) {
         console.note(format_args!("warning: {file} runs on wgpu alone, so these pictures lack it"));
@@ -235,11 +235,11 @@ impl Shoot<'_> {
         let Arguments { video, planes, input, .. } = self.arguments;
         // The sinks work side by side. Each has a queued copy, a packed one, and its PNG.
         let pixels: usize = frame.views.iter().map(|view| view.picture.size().area()).sum();
-        memory::ensure(Step::Saving, 12 * pixels as u64)
+        memory::ensure(Activity::Saving, 12 * pixels as u64)
             .map_err(|cause| Error::from(cause).about(&input.input))?;
         let mut goes_on = true;
         for ViewFrame { name, picture, .. } in
-            frame.views.into_iter().filter(|_| *video || planes.contains(&Plane::Color))
+            frame.views.into_iter().filter(|_| *video || planes.contains(&PlaneName::Color))
         {
             if !self.tracks.contains_key(&name) {
                 let path = self.folders.of(&name);
@@ -265,30 +265,32 @@ impl Shoot<'_> {
 fn write_planes(
     frame: &SceneFrame,
     backend: &mut dyn Backend,
-    planes: &[Plane],
+    planes: &[PlaneName],
     folders: &Folders<'_>,
 ) -> Result<(), Error> {
     let mut images = Vec::new();
     for (view, &plane) in frame.views.iter().flat_map(|view| planes.iter().map(move |plane| (view, plane))) {
         let (ending, image) = match plane {
-            Plane::Color => continue,
-            Plane::Depth => ("depth.png", view.surfaces),
-            Plane::Id => ("id.png", view.surfaces),
-            Plane::Velocity => ("velocity.png", view.velocity),
-            Plane::Distance => ("distance.png", view.distance_field),
+            PlaneName::Color => continue,
+            PlaneName::Depth => ("depth.png", view.surfaces),
+            PlaneName::Id => ("id.png", view.surfaces),
+            PlaneName::Velocity => ("velocity.png", view.velocity),
+            PlaneName::Distance => ("distance.png", view.distance_field),
         };
         let path = folders.of(&view.name).join(format!("{:05}.{ending}", frame.number));
         images.push((path, plane, image.map(|image| backend.read_image(image)).transpose()?));
     }
     // Each plane's 16-bit levels and its PNG, side by side.
     let pixels = frame.views.iter().map(|view| view.picture.size().area() as u64).sum::<u64>();
-    memory::ensure(Step::Saving, 18 * pixels * (images.len() / frame.views.len().max(1)) as u64)?;
+    memory::ensure(Activity::Saving, 18 * pixels * (images.len() / frame.views.len().max(1)) as u64)?;
     images.into_par_iter().try_for_each(|(path, plane, data)| {
         let png = match (plane, data) {
-            (Plane::Depth, Some(ImageData::Surfaces(size, surfaces))) => {
+            (PlaneName::Depth, Some(ImageData::Surfaces(size, surfaces))) => {
                 crate::planes::depth_png(size, &surfaces)
             }
-            (Plane::Id, Some(ImageData::Surfaces(size, surfaces))) => crate::planes::id_png(size, &surfaces),
+            (PlaneName::Id, Some(ImageData::Surfaces(size, surfaces))) => {
+                crate::planes::id_png(size, &surfaces)
+            }
             (_, Some(ImageData::Floats(size, floats))) => crate::planes::floats_png(size, &floats),
             // A window, or a view with no 3D, has no such plane.
             _ => return Ok(()),

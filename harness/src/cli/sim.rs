@@ -10,7 +10,7 @@ use viewproof::{Error, Fault, Gpu, files};
 use crate::Status;
 use crate::console::{Console, Progress, counted};
 use crate::render::BackendName;
-use crate::sim_report::{Case, Page, junit};
+use crate::sim_report::{FailedRun, Page, junit};
 
 /// Far above a trace's own limit, which then gives the message.
 const MOST_TRACE_BYTES: u64 = 16 << 20;
@@ -97,7 +97,7 @@ pub fn run(arguments: &Arguments, out: &Path, console: &Console) -> Result<Statu
         ));
         let (rule, message) = (failure.broken.rule, &failure.broken.message);
         failures.push(json!({ "seed": seed, "rule": rule, "message": message, "trace": path.display().to_string(), "steps": steps }));
-        cases.push(Case::new(&path, &failure.trace, &failure.broken)?);
+        cases.push(FailedRun::new(&path, &failure.trace, &failure.broken)?);
     }
     let (report, runs) = (out.join("sim.html"), summary.seeds.len());
     let passed = cases.is_empty() && (summary.unreached.is_empty() || !arguments.require_marks);
@@ -169,7 +169,7 @@ pub fn replay(arguments: &ReplayArguments, out: &Path, console: &Console) -> Res
         return Ok(Status::Held);
     };
     let report = out.join("replay.html");
-    Page { runs: 1, cases: &[Case::new(path, &trace, &broken)?], ..Page::default() }.write(&report)?;
+    Page { runs: 1, cases: &[FailedRun::new(path, &trace, &broken)?], ..Page::default() }.write(&report)?;
     console.say(format_args!("FAIL  {} · {backend} · {broken}", path.display()));
     trace.steps().zip(1..).for_each(|(step, number)| console.say(format_args!("{number:7}. {step}")));
     console.say(format_args!("      see {}", report.display()));

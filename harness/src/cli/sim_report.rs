@@ -12,7 +12,7 @@ use viewproof::sim::{Broken, Canary, Trace};
 use viewproof::{Error, files};
 
 #[derive(Serialize)]
-pub struct Case {
+pub struct FailedRun {
     /// Text, since a template's numbers are not 64 bits wide everywhere.
     seed: String,
     canary: Option<&'static str>,
@@ -24,7 +24,7 @@ pub struct Case {
     figures: Vec<Figure>,
 }
 
-impl Case {
+impl FailedRun {
     pub fn new(path: &Path, trace: &Trace, broken: &Broken) -> Result<Self, Error> {
         let mut figures = Vec::new();
         if let Some(actual) = &broken.actual {
@@ -54,7 +54,7 @@ impl Case {
 pub struct Page<'a> {
     pub runs: usize,
     pub passed: bool,
-    pub cases: &'a [Case],
+    pub cases: &'a [FailedRun],
     pub unreached: &'a [&'a str],
     /// A bug that was planted, and that no run found.
     pub missed_canary: Option<&'a str>,
@@ -66,7 +66,7 @@ impl Page<'_> {
     }
 }
 
-pub fn junit(seeds: &[u64], cases: &[Case]) -> Result<String, Error> {
+pub fn junit(seeds: &[u64], cases: &[FailedRun]) -> Result<String, Error> {
     let runs: Vec<_> = seeds
         .iter()
         .map(u64::to_string)

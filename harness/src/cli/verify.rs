@@ -9,12 +9,12 @@ use viewproof::verdict::Profile;
 use viewproof::{Error, files};
 
 use crate::console::Console;
-use crate::{Input, Status, parse_percent};
+use crate::{InputArguments, Status, parse_percent};
 
 #[derive(clap::Args)]
 pub struct Arguments {
     #[command(flatten)]
-    input: Input,
+    input: InputArguments,
     /// The PNG to judge: sRGB, with the top row first
     image: PathBuf,
     /// The view that it shows [default: main, or the only one]

@@ -4,12 +4,12 @@ use clap::builder::BoolishValueParser;
 use viewproof::viewer::{Drawer, Viewer};
 use viewproof::{Error, VideoMode};
 
-use crate::{Input, Status};
+use crate::{InputArguments, Status};
 
 #[derive(clap::Args)]
 pub struct Arguments {
     #[command(flatten)]
-    input: Input,
+    input: InputArguments,
     /// What draws at first
     #[arg(long, default_value = "reference")]
     backend: Drawer,

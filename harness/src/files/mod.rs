@@ -9,8 +9,8 @@ use std::path::Path;
 use image::codecs::png::{CompressionType, FilterType, PngEncoder};
 use image::{ExtendedColorType, ImageEncoder, ImageReader};
 use viewproof_core::Size;
-use viewproof_core::memory::{self, Shortage, Step};
 use viewproof_core::output::{Picture, Pixels};
+use viewproof_core::private::memory::{self, Activity, Shortage};
 
 #[doc(hidden)]
 pub use self::frame::{ForeignFrame, read_frame};
@@ -49,7 +49,7 @@ pub fn encode(
     compression: CompressionType,
 ) -> Result<Vec<u8>, Error> {
     // Noise does not compress, and is held twice while it is written.
-    memory::ensure(Step::Saving, 2 * bytes.len() as u64)?;
+    memory::ensure(Activity::Saving, 2 * bytes.len() as u64)?;
     let mut png = Vec::new();
     let encoder = PngEncoder::new_with_quality(&mut png, compression, FilterType::Adaptive);
     encoder
@@ -76,7 +76,7 @@ pub fn small_png(picture: &Picture) -> Result<Vec<u8>, Error> {
 
 /// A packed copy, unless there is no memory for one.
 pub(crate) fn copy_of(pixels: &Pixels<'_>) -> Result<Picture, Shortage> {
-    memory::ensure(Step::Saving, 4 * pixels.size().area() as u64).map(|()| pixels.to_picture())
+    memory::ensure(Activity::Saving, 4 * pixels.size().area() as u64).map(|()| pixels.to_picture())
 }
 
 /// What a checkout holds in place of a file that Git LFS has not fetched.
@@ -96,7 +96,7 @@ pub(crate) fn decode(bytes: &[u8]) -> Result<Picture, Box<dyn std::error::Error>
     let (width, height) = reader()?.into_dimensions()?;
     let size = Size::new(width, height)?;
     // The decoded pixels, of up to 8 bytes, and then two copies.
-    memory::ensure(Step::Loading, 12 * size.area() as u64)?;
+    memory::ensure(Activity::Loading, 12 * size.area() as u64)?;
     Ok(Pixels::new(&reader()?.decode()?.into_rgba8(), size)?.to_picture())
 }
 

@@ -6,7 +6,7 @@ use std::f64::consts::{PI, TAU};
 use fastrand::Rng;
 use toml::Table;
 use viewproof_core::glam::{DVec3, Vec3};
-use viewproof_core::rotation;
+use viewproof_core::private::rotation;
 
 use super::assets::TEXTURES;
 use super::dice::{Dice, number, numbers, table};

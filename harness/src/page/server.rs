@@ -20,13 +20,13 @@ const SHARED: [(&str, &str); 3] = [
     ("viewer.js", include_str!("viewer.js")),
 ];
 
-pub(crate) struct Reply {
+pub(crate) struct HttpReply {
     status: u16,
     content_type: &'static str,
     body: Vec<u8>,
 }
 
-impl Reply {
+impl HttpReply {
     pub fn text(status: u16, message: impl Display) -> Self {
         Self { status, content_type: "text/plain; charset=utf-8", body: message.to_string().into() }
     }
@@ -57,30 +57,30 @@ impl Reply {
     }
 }
 
-impl From<Error> for Reply {
+impl From<Error> for HttpReply {
     fn from(error: Error) -> Self {
         Self::text(500, error)
     }
 }
 
 /// A page's files and routes. A route is the parts of the path after the token.
-pub(crate) trait Site: Send + Sync + 'static {
+pub(crate) trait Website: Send + Sync + 'static {
     /// The page itself has an empty name.
     const FILES: &[(&str, &str)];
 
-    fn get(&self, route: &[&str]) -> Result<Reply, Reply>;
+    fn get(&self, route: &[&str]) -> Result<HttpReply, HttpReply>;
 
-    fn post(&self, route: &[&str]) -> Result<Reply, Reply>;
+    fn post(&self, route: &[&str]) -> Result<HttpReply, HttpReply>;
 }
 
-pub(crate) struct Server {
+pub(crate) struct PageServer {
     http: tiny_http::Server,
     address: SocketAddr,
     token: String,
     is_done: AtomicBool,
 }
 
-impl Server {
+impl PageServer {
     /// With port 0 the system picks one.
     pub fn listen(port: u16) -> Result<Self, Error> {
         let failed =
@@ -103,7 +103,7 @@ impl Server {
     }
 
     /// Answers until the page posts `done`. Each request has a thread, so that a slow one holds up no other.
-    pub fn serve(self, site: &Arc<impl Site>) -> Result<(), Error> {
+    pub fn serve(self, site: &Arc<impl Website>) -> Result<(), Error> {
         let failed = |cause| Error::Machine(format!("the page's server failed: {cause}"));
         let server = Arc::new(self);
         loop {
@@ -116,20 +116,20 @@ impl Server {
         }
     }
 
-    fn respond<S: Site>(&self, request: Request, site: &S) {
+    fn respond<S: Website>(&self, request: Request, site: &S) {
         let (path, is_post) = (self.trusted_path(&request), *request.method() == Method::Post);
         let ends = is_post && path == Some("done");
         let reply = match path {
-            None => Reply::text(
+            None => HttpReply::text(
                 403,
                 "Only its own page may ask this server. Open the address that the command printed.",
             ),
-            Some(_) if ends => Reply::text(200, ""),
+            Some(_) if ends => HttpReply::text(200, ""),
             Some(path) => {
                 let route = Vec::from_iter(path.split('/'));
                 match S::FILES.iter().chain(&SHARED).find(|(name, _)| *name == path) {
                     _ if is_post => site.post(&route),
-                    Some((name, text)) => Ok(Reply::file(name, text)),
+                    Some((name, text)) => Ok(HttpReply::file(name, text)),
                     None => site.get(&route),
                 }
                 .unwrap_or_else(|refusal| refusal)

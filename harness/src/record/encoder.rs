@@ -20,7 +20,7 @@ use crate::Error;
 const PROGRAM: &str = "ffmpeg";
 const MOST_COMPLAINTS: usize = 3;
 
-enum Report {
+enum EncoderReport {
     /// Whether it took the picture.
     Fed(bool),
     /// Whole boxes, and whether they end in a frame.
@@ -28,11 +28,11 @@ enum Report {
     Complained(String),
 }
 
-pub(super) struct Encoder {
+pub(super) struct VideoEncoder {
     child: Child,
     /// `None` once it has finished or failed.
     pictures: Option<Sender<Arc<Picture>>>,
-    reports: Receiver<Report>,
+    reports: Receiver<EncoderReport>,
     timeout: Duration,
     file: PartialFile,
     fed_frames: u64,
@@ -60,28 +60,28 @@ fn command(size: Size, fps: f64) -> Command {
 }
 
 /// Returns the way to send pictures. The reports end when that is dropped and the program has closed its pipes.
-fn attend(child: &mut Child, report: &SyncSender<Report>) -> Result<Sender<Arc<Picture>>, Error> {
+fn attend(child: &mut Child, report: &SyncSender<EncoderReport>) -> Result<Sender<Arc<Picture>>, Error> {
     let pipes = child.stdin.take().zip(child.stdout.take()).zip(child.stderr.take());
     let ((mut stdin, mut stdout), stderr) = pipes.expect("all three are piped");
     let ((pictures, to_feed), [fed, encoded, complained]) =
         (channel::<Arc<Picture>>(), [(); 3].map(|()| report.clone()));
     spawn(move || {
         to_feed.iter().try_for_each(|picture| {
-            fed.send(Report::Fed(stdin.write_all(picture.pixels().as_flattened()).is_ok()))
+            fed.send(EncoderReport::Fed(stdin.write_all(picture.pixels().as_flattened()).is_ok()))
         })
     })?;
     spawn(move || {
         BufReader::new(stderr)
             .lines()
             .map_while(Result::ok)
-            .try_for_each(|line| complained.send(Report::Complained(line)))
+            .try_for_each(|line| complained.send(EncoderReport::Complained(line)))
     })?;
     spawn(move || {
         let mut bytes = Vec::new();
         while let Some(kind) = read_box(&mut stdout, &mut bytes) {
             // A fragment's header is saved only with its data.
             if &kind != b"moof"
-                && encoded.send(Report::Encoded(std::mem::take(&mut bytes), &kind == b"mdat")).is_err()
+                && encoded.send(EncoderReport::Encoded(std::mem::take(&mut bytes), &kind == b"mdat")).is_err()
             {
                 return;
             }
@@ -90,7 +90,7 @@ fn attend(child: &mut Child, report: &SyncSender<Report>) -> Result<Sender<Arc<P
     Ok(pictures)
 }
 
-impl Encoder {
+impl VideoEncoder {
     pub fn start(path: &Path, size: Size, fps: f64, timeout: Duration) -> Result<Self, Error> {
         let missing = |cause| {
             Error::Machine(format!("could not start {PROGRAM}, which video needs on the PATH: {cause}"))
@@ -130,9 +130,9 @@ impl Encoder {
     fn listen(&mut self) -> Result<bool, Error> {
         loop {
             match self.reports.recv_timeout(self.timeout) {
-                Ok(Report::Fed(is_taken)) => return Ok(is_taken),
-                Ok(Report::Encoded(bytes, is_a_frame)) => self.file.append(&bytes, is_a_frame)?,
-                Ok(Report::Complained(line)) => {
+                Ok(EncoderReport::Fed(is_taken)) => return Ok(is_taken),
+                Ok(EncoderReport::Encoded(bytes, is_a_frame)) => self.file.append(&bytes, is_a_frame)?,
+                Ok(EncoderReport::Complained(line)) => {
                     self.complaints.extend((self.complaints.len() < MOST_COMPLAINTS).then_some(line))
                 }
                 Err(RecvTimeoutError::Disconnected) => return Ok(false),
@@ -147,7 +147,7 @@ impl Encoder {
     }
 }
 
-impl Drop for Encoder {
+impl Drop for VideoEncoder {
     fn drop(&mut self) {
         drop((self.child.kill(), self.child.wait()));
     }

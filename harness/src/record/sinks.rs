@@ -7,7 +7,7 @@ use std::time::Duration;
 use viewproof_core::output::{Picture, Pixels};
 
 use super::Sink;
-use super::encoder::Encoder;
+use super::encoder::VideoEncoder;
 use crate::{Error, files};
 
 /// Writes `00001.png` and onwards into a folder, each whole or not at all.
@@ -42,7 +42,7 @@ impl Sink for PngSequence {
 
 /// One stretch of frames of one size.
 struct Segment {
-    encoder: Encoder,
+    encoder: VideoEncoder,
     path: PathBuf,
     first_frame: u64,
     last: (u64, Arc<Picture>),
@@ -100,7 +100,7 @@ impl Sink for Video {
             self.finish()?;
         }
         let path = self.path_from(frame);
-        let encoder = Encoder::start(&path, picture.size(), self.fps, self.timeout)?;
+        let encoder = VideoEncoder::start(&path, picture.size(), self.fps, self.timeout)?;
         let segment =
             self.segment.insert(Segment { encoder, path, first_frame: frame, last: (frame, picture) });
         segment.encoder.feed(&segment.last.1)

@@ -21,7 +21,7 @@ const MOST_KEPT: usize = 4;
 /// A pixel that has changed, but whose old value a conforming device could still draw.
 const WITHIN_RANGE: [u8; 4] = [255, 190, 40, 255];
 
-pub(super) struct Change {
+pub(super) struct PendingChange {
     snapshot: Snapshot,
     pub contents: Contents,
     old: Option<Picture>,
@@ -33,7 +33,7 @@ pub(super) struct Change {
     range: OnceLock<Option<[Picture; 2]>>,
 }
 
-impl Change {
+impl PendingChange {
     fn new(snapshot: Snapshot, contents: Contents) -> Self {
         let mut problems = Vec::new();
         let [old, new] =
@@ -111,7 +111,7 @@ impl Change {
 /// The latest few, by their indices.
 #[derive(Default)]
 pub(super) struct Changes {
-    kept: Mutex<VecDeque<(usize, Arc<Change>)>>,
+    kept: Mutex<VecDeque<(usize, Arc<PendingChange>)>>,
     drawing: Mutex<()>,
     ranges_asked: AtomicUsize,
 }
@@ -121,11 +121,11 @@ impl Changes {
         &self,
         index: usize,
         read: impl FnOnce() -> Result<(Snapshot, Contents), Refusal>,
-    ) -> Result<Arc<Change>, Refusal> {
+    ) -> Result<Arc<PendingChange>, Refusal> {
         if let Some((_, change)) = locked(&self.kept).iter().find(|(kept, _)| *kept == index) {
             return Ok(change.clone());
         }
-        let change = read().map(|(snapshot, contents)| Arc::new(Change::new(snapshot, contents)))?;
+        let change = read().map(|(snapshot, contents)| Arc::new(PendingChange::new(snapshot, contents)))?;
         let mut kept = locked(&self.kept);
         kept.push_front((index, change.clone()));
         kept.truncate(MOST_KEPT);
@@ -133,7 +133,7 @@ impl Changes {
     }
 
     /// One range is drawn at a time. Of those that wait only the newest is, since the reader has left the others.
-    pub fn with_range(&self, change: Arc<Change>) -> Arc<Change> {
+    pub fn with_range(&self, change: Arc<PendingChange>) -> Arc<PendingChange> {
         let turn = self.ranges_asked.fetch_add(1, Ordering::SeqCst) + 1;
         let _alone = locked(&self.drawing);
         if self.ranges_asked.load(Ordering::SeqCst) == turn {

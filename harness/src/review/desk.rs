@@ -2,12 +2,11 @@
 
 use std::collections::HashMap;
 use std::path::PathBuf;
-use std::time::SystemTime;
 
 use serde::Serialize;
 
 use crate::Error;
-use crate::snapshots::{Contents, Snapshot};
+use crate::snapshots::{Contents, Snapshot, Stamps};
 
 #[derive(Clone, Copy, Debug)]
 pub(super) enum Decision {
@@ -36,7 +35,7 @@ pub(super) enum Refusal {
 
 /// One line of the page's list.
 #[derive(Clone, Serialize)]
-pub(super) struct Entry {
+pub(super) struct ListEntry {
     index: usize,
     name: String,
     folder: String,
@@ -62,7 +61,7 @@ pub(super) struct Desk {
     versions: Vec<Version>,
     indices: HashMap<Version, usize>,
     /// Saves reading every picture each time that the page asks. A decision never relies on it.
-    listed: HashMap<Snapshot, (Vec<Option<(u64, SystemTime)>>, Entry)>,
+    listed: HashMap<Snapshot, (Stamps, ListEntry)>,
     /// One for each gesture.
     history: Vec<(Decision, Vec<Undo>)>,
 }
@@ -77,11 +76,11 @@ impl Desk {
     }
 
     /// Looks at the disk again.
-    pub fn pending(&mut self) -> Result<Vec<Entry>, Error> {
+    pub fn pending(&mut self) -> Result<Vec<ListEntry>, Error> {
         Snapshot::pending_in(&self.paths)?.into_iter().map(|snapshot| self.entry(snapshot)).collect()
     }
 
-    fn entry(&mut self, snapshot: Snapshot) -> Result<Entry, Error> {
+    fn entry(&mut self, snapshot: Snapshot) -> Result<ListEntry, Error> {
         let stamps = snapshot.stamps();
         if let Some((_, entry)) = self.listed.get(&snapshot).filter(|(known, _)| *known == stamps) {
             return Ok(entry.clone());
@@ -92,7 +91,7 @@ impl Desk {
                 self.versions.push(version.clone());
                 self.versions.len() - 1
             });
-        let entry = Entry {
+        let entry = ListEntry {
             index,
             name: name_of(&snapshot),
             folder: snapshot.folder().display().to_string(),

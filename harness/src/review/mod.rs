@@ -11,15 +11,15 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use serde_json::json;
 
-use self::change::{Change, Changes};
+use self::change::{Changes, PendingChange};
 use self::desk::{Decision, Desk, Refusal};
-use crate::page::server::{Reply, Server, Site};
+use crate::page::server::{HttpReply, PageServer, Website};
 use crate::{Error, files};
 
 /// The review page's server.
 pub struct Review {
-    server: Server,
-    routes: Arc<Routes>,
+    server: PageServer,
+    routes: Arc<ReviewRoutes>,
 }
 
 /// How a review ended.
@@ -36,8 +36,8 @@ impl Review {
     pub fn listen(paths: &[PathBuf], port: u16) -> Result<Self, Error> {
         let mut desk = Desk::new(paths);
         desk.pending()?;
-        let routes = Arc::new(Routes { desk: desk.into(), changes: Changes::default() });
-        Ok(Self { server: Server::listen(port)?, routes })
+        let routes = Arc::new(ReviewRoutes { desk: desk.into(), changes: Changes::default() });
+        Ok(Self { server: PageServer::listen(port)?, routes })
     }
 
     /// The page's address, with its token.
@@ -58,12 +58,12 @@ fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-struct Routes {
+struct ReviewRoutes {
     desk: Mutex<Desk>,
     changes: Changes,
 }
 
-impl From<Refusal> for Reply {
+impl From<Refusal> for HttpReply {
     fn from(refusal: Refusal) -> Self {
         let status = match refusal {
             Refusal::Unknown => 404,
@@ -74,33 +74,33 @@ impl From<Refusal> for Reply {
     }
 }
 
-fn number<T: std::str::FromStr>(text: &str) -> Result<T, Reply> {
-    text.parse().map_err(|_| Reply::not_found())
+fn number<T: std::str::FromStr>(text: &str) -> Result<T, HttpReply> {
+    text.parse().map_err(|_| HttpReply::not_found())
 }
 
-impl Routes {
-    fn change(&self, index: &str) -> Result<Arc<Change>, Reply> {
+impl ReviewRoutes {
+    fn change(&self, index: &str) -> Result<Arc<PendingChange>, HttpReply> {
         let index = number(index)?;
         Ok(self.changes.get_or_load(index, || locked(&self.desk).contents(index))?)
     }
 
-    fn decide(&self, decision: Decision, indices: &str) -> Result<Reply, Reply> {
+    fn decide(&self, decision: Decision, indices: &str) -> Result<HttpReply, HttpReply> {
         let indices = indices.split(',').map(number).collect::<Result<Vec<usize>, _>>()?;
         Self::all_or_say_which(locked(&self.desk).decide(decision, &indices), decision.past_tense())
     }
 
-    fn all_or_say_which(refusals: Vec<(String, Refusal)>, done: &str) -> Result<Reply, Reply> {
+    fn all_or_say_which(refusals: Vec<(String, Refusal)>, done: &str) -> Result<HttpReply, HttpReply> {
         let lines = Vec::from_iter(
             refusals.iter().map(|(name, refusal)| format!("{name} was not {done}: {refusal}")),
         );
         match refusals.into_iter().next() {
-            None => Ok(Reply::text(200, "")),
-            Some((_, first)) => Err(Reply::from(first).saying(lines.join("\n"))),
+            None => Ok(HttpReply::text(200, "")),
+            Some((_, first)) => Err(HttpReply::from(first).saying(lines.join("\n"))),
         }
     }
 }
 
-impl Site for Routes {
+impl Website for ReviewRoutes {
     const FILES: &[(&str, &str)] = &[
         ("", include_str!("page.html")),
         ("page.js", include_str!("page.js")),
@@ -108,37 +108,38 @@ impl Site for Routes {
         ("picture.js", include_str!("picture.js")),
     ];
 
-    fn get(&self, route: &[&str]) -> Result<Reply, Reply> {
-        let png =
-            |png: Option<Vec<u8>>| png.map(Reply::png).ok_or(Reply::text(404, "there is no such picture"));
+    fn get(&self, route: &[&str]) -> Result<HttpReply, HttpReply> {
+        let png = |png: Option<Vec<u8>>| {
+            png.map(HttpReply::png).ok_or(HttpReply::text(404, "there is no such picture"))
+        };
         match *route {
-            ["pending"] => Ok(Reply::json(json!(locked(&self.desk).pending()?))),
-            ["undoable"] => Ok(Reply::json(json!(locked(&self.desk).last_decision()))),
+            ["pending"] => Ok(HttpReply::json(json!(locked(&self.desk).pending()?))),
+            ["undoable"] => Ok(HttpReply::json(json!(locked(&self.desk).last_decision()))),
             ["old", index] => png(self.change(index)?.contents.approved_png().map(Vec::from)),
             ["new", index] => png(self.change(index)?.contents.pending_png().map(Vec::from)),
-            ["change", index] => Ok(Reply::json(self.change(index)?.summary())),
+            ["change", index] => Ok(HttpReply::json(self.change(index)?.summary())),
             ["difference", index] => {
                 png(self.change(index)?.difference().map(|it| files::png(&it)).transpose()?)
             }
-            ["pixel", index, x, y] => Ok(Reply::json(self.change(index)?.pixel(number(x)?, number(y)?))),
+            ["pixel", index, x, y] => Ok(HttpReply::json(self.change(index)?.pixel(number(x)?, number(y)?))),
             // These two draw the scene again, which can take seconds.
-            ["judged", index] => Ok(Reply::json(self.changes.with_range(self.change(index)?).summary())),
+            ["judged", index] => Ok(HttpReply::json(self.changes.with_range(self.change(index)?).summary())),
             ["range", index] => png(self
                 .changes
                 .with_range(self.change(index)?)
                 .range()
                 .map(|it| files::png(&it))
                 .transpose()?),
-            _ => Err(Reply::not_found()),
+            _ => Err(HttpReply::not_found()),
         }
     }
 
-    fn post(&self, route: &[&str]) -> Result<Reply, Reply> {
+    fn post(&self, route: &[&str]) -> Result<HttpReply, HttpReply> {
         match *route {
             ["accept", indices] => self.decide(Decision::Accept, indices),
             ["reject", indices] => self.decide(Decision::Reject, indices),
             ["undo"] => Self::all_or_say_which(locked(&self.desk).undo(), "put back"),
-            _ => Err(Reply::not_found()),
+            _ => Err(HttpReply::not_found()),
         }
     }
 }

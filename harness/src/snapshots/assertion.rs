@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use insta::internals::SnapshotContents;
-use viewproof_core::counted;
+use viewproof_core::private::counted;
 
 use crate::difference::Difference;
 use crate::files::{self, LfsPointer};

@@ -9,6 +9,8 @@ use super::{APPROVED, GONE, PENDING, Snapshot};
 use crate::Error;
 use crate::files::{self, LfsPointer};
 
+/// The length of each file, and when it was written.
+pub(crate) type Stamps = Vec<Option<(u64, SystemTime)>>;
 /// `None` if there is no such file.
 type File = Option<Vec<u8>>;
 
@@ -34,7 +36,7 @@ impl Snapshot {
     }
 
     /// Changes when a file is written, and is cheaper than reading them.
-    pub(crate) fn stamps(&self) -> Vec<Option<(u64, SystemTime)>> {
+    pub(crate) fn stamps(&self) -> Stamps {
         let stamp = |path| std::fs::metadata(path).and_then(|file| Ok((file.len(), file.modified()?))).ok();
         self.paths().map(stamp).into()
     }

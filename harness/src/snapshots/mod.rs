@@ -11,10 +11,10 @@ use std::collections::BTreeSet;
 use std::fmt;
 use std::path::{Path, PathBuf};
 
-use viewproof_core::memory::{self, Step};
 use viewproof_core::output::Picture;
+use viewproof_core::private::memory::{self, Activity};
 
-pub(crate) use self::contents::Contents;
+pub(crate) use self::contents::{Contents, Stamps};
 use crate::Error;
 use crate::files::{self, LfsPointer, remove};
 
@@ -163,7 +163,7 @@ impl Snapshot {
     /// Compares, and leaves the picture for review unless it is the same. It never writes an approved file.
     pub fn compare(&self, picture: &Picture) -> Result<Comparison, Error> {
         // A shortage must not pass for a missing snapshot.
-        memory::ensure(Step::Saving, 12 * picture.size().area() as u64)?;
+        memory::ensure(Activity::Saving, 12 * picture.size().area() as u64)?;
         let path = self.approved_png();
         let approved = std::fs::read(&path).ok().filter(|_| self.header(APPROVED).exists());
         let comparison = match approved.map(|png| files::decode(&png)) {

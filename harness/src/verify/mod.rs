@@ -6,9 +6,9 @@ use std::collections::HashMap;
 
 use viewproof_core::Rect;
 use viewproof_core::backend::{Backend, ImageData};
-use viewproof_core::memory::{self, Step};
 use viewproof_core::output::Picture;
 use viewproof_core::plan::{Creation, Effect, FramePlan, ImageFormat, ImageId, Pass};
+use viewproof_core::private::memory::{self, Activity};
 use viewproof_reference::Reference;
 use viewproof_reference::verdict::{Evidence, Profile, Verdict};
 use viewproof_scene::Scene;
@@ -32,7 +32,7 @@ pub fn verify(
         )));
     }
     let (mut run, mut previous) = (Run::new(scene).discarding(), None);
-    let mut chain = Chain {
+    let mut chain = PassRanges {
         reference: Reference::new(),
         profile,
         ranges: HashMap::new(),
@@ -85,7 +85,7 @@ fn is_custom(pass: &Pass) -> bool {
 }
 
 /// The other renderer's buffers cannot be read, so each image is followed as a range.
-struct Chain<'a> {
+struct PassRanges<'a> {
     reference: Reference,
     profile: &'a Profile,
     ranges: HashMap<ImageId, [ImageData; 2]>,
@@ -96,13 +96,13 @@ struct Chain<'a> {
     follows_all: bool,
 }
 
-impl Chain<'_> {
+impl PassRanges<'_> {
     /// The reference has drawn over a new image by now, so its first colour comes from the plan.
     fn start(&mut self, creation: &Creation) -> Result<(), Error> {
         if let Creation::Image(id, image) = creation
             && matches!(image.format, ImageFormat::Color(_) | ImageFormat::Sampled)
         {
-            memory::ensure(Step::Judging, 8 * image.size.area() as u64)?;
+            memory::ensure(Activity::Judging, 8 * image.size.area() as u64)?;
             let filled = ImageData::Color(Picture::from_fn(image.size, |_, _| image.fill));
             self.ranges.insert(*id, [filled.clone(), filled]);
         }
@@ -177,7 +177,7 @@ impl Chain<'_> {
         let verdict = self.judge(plan, pass, output.iter().fold(evidence, Evidence::image))?;
         // Two ends, of planes at 16 bytes a pixel and of colours at 4.
         let pixels = pass.output().map_or(0, |(_, rect)| rect.size.area() as u64);
-        memory::ensure(Step::Judging, 40 * pixels)?;
+        memory::ensure(Activity::Judging, 40 * pixels)?;
         let planes = pass.surfaces().or(pass.output().map(|(image, _)| image));
         self.ranges.extend(planes.zip(verdict.allowed_planes().cloned()));
         Ok(matches!(output, Some(ImageData::Color(_))).then(|| verdict.allowed_pictures()))
@@ -187,7 +187,7 @@ impl Chain<'_> {
         let ends = match self.ranges.get(&image) {
             Some(range @ [ImageData::Color(end), _]) => {
                 // A copy of both ends, and what the caller makes of it.
-                memory::ensure(Step::Judging, 16 * end.size().area() as u64)?;
+                memory::ensure(Activity::Judging, 16 * end.size().area() as u64)?;
                 range.clone()
             }
             Some(range) => range.clone(),

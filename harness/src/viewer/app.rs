@@ -14,15 +14,15 @@ use winit::window::{Fullscreen, Window, WindowId};
 
 use super::Viewer;
 use super::controls::Controls;
-use super::paint::{Frame, Painter};
+use super::paint::{Painter, PanelFrame};
 use super::panel::Panel;
-use super::player::{Shared, Wishes, main_view};
+use super::player::{SharedFrames, Wishes, main_view};
 use super::present::Presenter;
 use super::settings::{PRIMARY, Settings};
 use super::sighting::Sighting;
 use crate::Error;
 
-struct Screen {
+struct ViewerWindow {
     presenter: Presenter,
     window: Arc<Window>,
     view: Arc<str>,
@@ -31,12 +31,12 @@ struct Screen {
 }
 
 pub(super) struct App {
-    pub shared: Arc<Shared>,
+    pub shared: Arc<SharedFrames>,
     pub outcome: Result<(), Error>,
     viewer: Viewer,
     /// The views that get windows at the start, with the main one first.
     starting: Vec<(Arc<str>, Size)>,
-    screens: Vec<Screen>,
+    screens: Vec<ViewerWindow>,
     settings: Settings,
     wishes: Wishes,
     sighting: Sighting,
@@ -103,7 +103,7 @@ impl App {
         for (view, size) in std::mem::take(&mut self.starting) {
             self.open(events, view, size)?;
         }
-        let Screen { window, ui, .. } = &mut self.screens[0];
+        let ViewerWindow { window, ui, .. } = &mut self.screens[0];
         let state = egui_winit::State::new(
             super::panel::context(),
             egui::ViewportId::ROOT,
@@ -129,7 +129,12 @@ impl App {
         let window = events
             .create_window(attributes)
             .map_err(|cause| Error::Machine(format!("a window could not be opened: {cause}")))?;
-        self.screens.push(Screen { presenter: Presenter::default(), window: window.into(), view, ui: None });
+        self.screens.push(ViewerWindow {
+            presenter: Presenter::default(),
+            window: window.into(),
+            view,
+            ui: None,
+        });
         Ok(())
     }
 
@@ -160,14 +165,14 @@ impl App {
     }
 
     fn redraw(&mut self, events: &ActiveEventLoop, index: usize) -> Result<(), Error> {
-        let Screen { presenter, window, view, ui } = &mut self.screens[index];
+        let ViewerWindow { presenter, window, view, ui } = &mut self.screens[index];
         let [width, height] = <[u32; 2]>::from(window.inner_size()).map(|side| side.min(Size::MAX_SIDE));
         let size = Size::new(width, height)?;
         if size.area() == 0 {
             return Ok(());
         }
         let mut frame =
-            Frame::showing(self.sighting.views.get(view).and_then(|row| row.picture.as_deref()), size);
+            PanelFrame::showing(self.sighting.views.get(view).and_then(|row| row.picture.as_deref()), size);
         // Only the main window waits for the monitor, or each window would slow the others.
         let Some((state, painter)) = ui else { return presenter.present(window, &frame, false) };
 
@@ -222,7 +227,7 @@ impl ApplicationHandler for App {
         if let Some(sighting) = self.shared.take_sighting() {
             self.sighting = sighting;
         }
-        for Screen { window, view, ui, .. } in &mut self.screens {
+        for ViewerWindow { window, view, ui, .. } in &mut self.screens {
             // A scene that was opened again may have another main view.
             if ui.is_some() && !self.sighting.main.is_empty() {
                 *view = self.sighting.main.clone();
@@ -233,7 +238,7 @@ impl ApplicationHandler for App {
 
     fn window_event(&mut self, events: &ActiveEventLoop, id: WindowId, event: WindowEvent) {
         let Some(index) = self.screens.iter().position(|screen| screen.window.id() == id) else { return };
-        let Screen { window, ui, .. } = &mut self.screens[index];
+        let ViewerWindow { window, ui, .. } = &mut self.screens[index];
         let mut result = Ok(());
         match event {
             WindowEvent::RedrawRequested => result = self.redraw(events, index),

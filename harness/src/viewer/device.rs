@@ -32,9 +32,9 @@ struct Parts {
 
 /// `None` once it has been dropped on purpose.
 #[derive(Clone, Default)]
-struct Shared(Rc<RefCell<Option<Parts>>>);
+struct SharedDevice(Rc<RefCell<Option<Parts>>>);
 
-impl Shared {
+impl SharedDevice {
     fn with<T>(
         &self,
         call: impl FnOnce(&mut dyn Backend, Option<&mut Reference>) -> Result<T, BackendError>,
@@ -47,7 +47,7 @@ impl Shared {
     }
 }
 
-impl Backend for Shared {
+impl Backend for SharedDevice {
     fn submit(&mut self, plan: &FramePlan) -> Result<(), BackendError> {
         self.with(|first, second| {
             first.submit(plan)?;
@@ -64,16 +64,16 @@ impl Backend for Shared {
     }
 }
 
-pub(super) struct Device {
-    backend: Reopening<Shared>,
-    parts: Shared,
+pub(super) struct ViewerDevice {
+    backend: Reopening<SharedDevice>,
+    parts: SharedDevice,
     drawer: Rc<Cell<Drawer>>,
 }
 
-impl Device {
+impl ViewerDevice {
     /// One that cannot be opened now counts as lost, so the first frame tries again.
     pub fn new(drawer: Drawer) -> Self {
-        let (parts, drawer) = (Shared::default(), Rc::new(Cell::new(drawer)));
+        let (parts, drawer) = (SharedDevice::default(), Rc::new(Cell::new(drawer)));
         let (shared, wanted) = (parts.clone(), drawer.clone());
         let open = move || {
             shared.0.take();

@@ -10,7 +10,7 @@ use viewproof_core::Size;
 use viewproof_core::output::Picture;
 
 /// Each pixel is `0xAARRGGBB`, top row first.
-pub(super) struct Frame {
+pub(super) struct PanelFrame {
     pub size: Size,
     pub pixels: Vec<u32>,
 }
@@ -19,7 +19,7 @@ fn packed([r, g, b]: [u8; 3]) -> u32 {
     u32::from_be_bytes([255, r, g, b])
 }
 
-impl Frame {
+impl PanelFrame {
     /// The picture is centred on black, as large as fits, by nearest neighbour.
     pub fn showing(picture: Option<&Picture>, size: Size) -> Self {
         let mut pixels = vec![packed([0; 3]); size.area()];
@@ -91,7 +91,7 @@ pub(super) struct Painter(HashMap<TextureId, ColorImage>);
 impl Painter {
     pub fn paint(
         &mut self,
-        frame: &mut Frame,
+        frame: &mut PanelFrame,
         mut changes: TexturesDelta,
         primitives: &[ClippedPrimitive],
         pixels_per_point: f32,

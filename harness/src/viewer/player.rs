@@ -10,7 +10,7 @@ use viewproof_core::{Pose, Size};
 use viewproof_scene::Scene;
 
 use super::Viewer;
-use super::device::{Device, Drawer};
+use super::device::{Drawer, ViewerDevice};
 use super::sighting::Sighting;
 use crate::Run;
 
@@ -34,7 +34,7 @@ pub(super) struct Wishes {
 }
 
 #[derive(Default)]
-pub(super) struct Shared {
+pub(super) struct SharedFrames {
     wishes: Mutex<Wishes>,
     wished: Condvar,
     /// Only the newest, so that a slow window queues nothing.
@@ -45,7 +45,7 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-impl Shared {
+impl SharedFrames {
     pub fn wish(&self, wishes: Wishes) {
         *lock(&self.wishes) = wishes;
         self.wished.notify_one();
@@ -78,7 +78,7 @@ pub(super) fn play(
     viewer: &Viewer,
     scene: Scene,
     modified: Modified,
-    shared: &Shared,
+    shared: &SharedFrames,
     wake: &dyn Fn() -> bool,
 ) {
     let mut player = Player { viewer, shared, wake, modified, wishes: Wishes::default() };
@@ -90,7 +90,7 @@ pub(super) fn play(
 
 struct Player<'a> {
     viewer: &'a Viewer,
-    shared: &'a Shared,
+    shared: &'a SharedFrames,
     wake: &'a dyn Fn() -> bool,
     modified: Modified,
     /// Those that have been carried out.
@@ -126,7 +126,7 @@ impl Player<'_> {
                 continue;
             }
 
-            let device = device.get_or_insert_with(|| Device::new(wishes.drawer));
+            let device = device.get_or_insert_with(|| ViewerDevice::new(wishes.drawer));
             device.switch_to(wishes.drawer);
             if wishes.destructions != known.destructions {
                 device.destroy();

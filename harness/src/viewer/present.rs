@@ -7,7 +7,7 @@ use std::sync::Arc;
 use viewproof_gpu::wgpu::{self, CurrentSurfaceTexture, PresentMode, TextureFormat, TextureUsages};
 use winit::window::Window;
 
-use super::paint::Frame;
+use super::paint::PanelFrame;
 use crate::Error;
 
 /// It has a device of its own, so no window waits for the scene's work or for another window's.
@@ -46,7 +46,7 @@ impl Swapchain {
     }
 
     /// `None` if the surface or its device is lost.
-    fn present(&mut self, frame: &Frame, vsync: bool) -> Option<()> {
+    fn present(&mut self, frame: &PanelFrame, vsync: bool) -> Option<()> {
         let present_mode = if vsync { PresentMode::AutoVsync } else { PresentMode::AutoNoVsync };
         let config = wgpu::SurfaceConfiguration {
             width: frame.size.width(),
@@ -98,7 +98,7 @@ enum Way {
 pub(super) struct Presenter(Option<Way>);
 
 impl Presenter {
-    pub fn present(&mut self, window: &Arc<Window>, frame: &Frame, vsync: bool) -> Result<(), Error> {
+    pub fn present(&mut self, window: &Arc<Window>, frame: &PanelFrame, vsync: bool) -> Result<(), Error> {
         let Some((width, height)) =
             NonZeroU32::new(frame.size.width()).zip(NonZeroU32::new(frame.size.height()))
         else {

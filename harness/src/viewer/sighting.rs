@@ -8,7 +8,7 @@ use viewproof_core::engine::{Counters, ViewCounters};
 use viewproof_core::output::Picture;
 use viewproof_core::{Pick, Pose};
 
-use super::device::Device;
+use super::device::ViewerDevice;
 use crate::{Error, Run, SceneFrame};
 
 #[derive(Clone, Default)]
@@ -41,7 +41,7 @@ pub(super) struct Sighting {
 }
 
 impl Sighting {
-    pub fn update(&mut self, run: &Run<'_>, frame: SceneFrame, device: &Device) -> Result<(), Error> {
+    pub fn update(&mut self, run: &Run<'_>, frame: SceneFrame, device: &ViewerDevice) -> Result<(), Error> {
         let (engine, plan) = (run.engine(), run.engine().last_plan());
         (self.frame, self.milliseconds) = (frame.number, 1000.0 * frame.elapsed.as_secs_f64());
         (self.device, self.counters) = (device.name(), engine.counters());

@@ -62,15 +62,15 @@ impl Kind {
 /// Linear with straight alpha, kept as bits so that blocks can be hashed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(try_from = "[f32; 4]", into = "[f32; 4]")]
-pub(crate) struct Color([u32; 4]);
+pub(crate) struct BlockColor([u32; 4]);
 
-impl Color {
+impl BlockColor {
     fn clamped(color: [f32; 4]) -> Self {
         Self(color.map(|channel| if channel > 0.0 { channel.min(1.0).to_bits() } else { 0 }))
     }
 }
 
-impl TryFrom<[f32; 4]> for Color {
+impl TryFrom<[f32; 4]> for BlockColor {
     type Error = Fault;
     fn try_from(color: [f32; 4]) -> Result<Self, Fault> {
         ensure!(color.iter().all(|channel| (0.0..=1.0).contains(channel)), "{color:?} is not a colour");
@@ -78,8 +78,8 @@ impl TryFrom<[f32; 4]> for Color {
     }
 }
 
-impl From<Color> for [f32; 4] {
-    fn from(color: Color) -> Self {
+impl From<BlockColor> for [f32; 4] {
+    fn from(color: BlockColor) -> Self {
         color.0.map(f32::from_bits)
     }
 }
@@ -87,11 +87,11 @@ impl From<Color> for [f32; 4] {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(crate) enum Form {
     Textured(Kind),
-    Solid(Color),
-    Glass(Color),
-    Glowing(Color),
+    Solid(BlockColor),
+    Glass(BlockColor),
+    Glowing(BlockColor),
     /// A block entity. It is no cube, so a column lists it apart from its cells.
-    Banner(Color),
+    Banner(BlockColor),
 }
 
 /// What fills one voxel. Colours are linear, and are clamped to between 0 and 1.
@@ -107,22 +107,22 @@ impl From<Kind> for Block {
 impl Block {
     /// An opaque block of one colour.
     pub fn solid([r, g, b]: [f32; 3]) -> Self {
-        Self(Form::Solid(Color::clamped([r, g, b, 1.0])))
+        Self(Form::Solid(BlockColor::clamped([r, g, b, 1.0])))
     }
 
     /// A block of one colour in the alpha layer.
     pub fn glass(color: [f32; 4]) -> Self {
-        Self(Form::Glass(Color::clamped(color)))
+        Self(Form::Glass(BlockColor::clamped(color)))
     }
 
     /// An opaque block that shows its full colour, and gives block light.
     pub fn glowing([r, g, b]: [f32; 3]) -> Self {
-        Self(Form::Glowing(Color::clamped([r, g, b, 1.0])))
+        Self(Form::Glowing(BlockColor::clamped([r, g, b, 1.0])))
     }
 
     /// A flag on a pole, which is a block entity.
     pub fn banner([r, g, b]: [f32; 3]) -> Self {
-        Self(Form::Banner(Color::clamped([r, g, b, 1.0])))
+        Self(Form::Banner(BlockColor::clamped([r, g, b, 1.0])))
     }
 
     /// Its layer with fancy leaves. `None` if it is no cube.

@@ -5,8 +5,8 @@ use serde::{Deserialize, Serialize};
 use viewproof_core::Fault;
 use viewproof_core::stream::ChunkPos;
 
-use crate::block::{Block, Color, Form};
-use crate::volume::{Cell, Light, Volume};
+use crate::block::{Block, BlockColor, Form};
+use crate::volume::{BlockVolume, Cell, LightLevels};
 use crate::{HEIGHT, SIDE, ensure};
 
 const SECTION_CELLS: usize = (SIDE * SIDE * SIDE) as usize;
@@ -14,32 +14,33 @@ const SECTION_CELLS: usize = (SIDE * SIDE * SIDE) as usize;
 const LARGEST_PALETTE: usize = 1 << 20;
 
 /// 16³ cells as runs, with Y fastest and X slowest. One that is all open air has none.
-type Section = Vec<(u16, Cell)>;
+type ColumnSection = Vec<(u16, Cell)>;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-struct Contents {
+struct ColumnContents {
     palette: Vec<Option<Block>>,
     /// From the bottom up.
-    sections: Vec<Section>,
+    sections: Vec<ColumnSection>,
     /// For each pillar, the height just above its highest block.
     heights: Vec<u16>,
     /// Each one's place in the column.
-    banners: Vec<([u16; 3], Color)>,
+    banners: Vec<([u16; 3], BlockColor)>,
     /// Whether solid ground goes on below it, so that its underside is never drawn.
     is_grounded: bool,
 }
 
 /// One chunk, complete and lit. Positions are taken modulo 16 along X and Z.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(try_from = "Contents")]
-pub struct Column(Contents);
+#[serde(try_from = "ColumnContents")]
+pub struct Column(ColumnContents);
 
-impl TryFrom<Contents> for Column {
+impl TryFrom<ColumnContents> for Column {
     type Error = Fault;
-    fn try_from(contents: Contents) -> Result<Self, Fault> {
-        let Contents { palette, sections, heights, .. } = &contents;
-        let is_whole =
-            |section: &Section| section.iter().map(|run| usize::from(run.0)).sum::<usize>() == SECTION_CELLS;
+    fn try_from(contents: ColumnContents) -> Result<Self, Fault> {
+        let ColumnContents { palette, sections, heights, .. } = &contents;
+        let is_whole = |section: &ColumnSection| {
+            section.iter().map(|run| usize::from(run.0)).sum::<usize>() == SECTION_CELLS
+        };
         let holds = (1..=LARGEST_PALETTE).contains(&palette.len())
             && sections.len() as i32 <= HEIGHT / SIDE + 1
             && sections.iter().all(|section| section.is_empty() || is_whole(section))
@@ -61,7 +62,7 @@ fn pillar_offsets() -> impl Iterator<Item = IVec3> {
 
 impl Column {
     /// Packs one chunk of a lit volume, which starts at height 0 and is a whole number of sections high.
-    pub(crate) fn cut_from(volume: &Volume, position: ChunkPos, is_grounded: bool) -> Self {
+    pub(crate) fn cut_from(volume: &BlockVolume, position: ChunkPos, is_grounded: bool) -> Self {
         let pillars = pillar_offsets().map(|offset| {
             &volume.cells[volume.index(origin_of(position) + offset)..][..volume.size.y as usize]
         });
@@ -69,12 +70,17 @@ impl Column {
         let height =
             |pillar: &&[Cell]| pillar.iter().rposition(|cell| cell.number() != 0).map_or(0, |y| y as u16 + 1);
         let heights = pillars.iter().map(height).collect();
-        let mut contents =
-            Contents { palette: vec![None], sections: Vec::new(), heights, banners: Vec::new(), is_grounded };
+        let mut contents = ColumnContents {
+            palette: vec![None],
+            sections: Vec::new(),
+            heights,
+            banners: Vec::new(),
+            is_grounded,
+        };
         // Numbering blocks as they appear makes equal chunks equal, whatever lay around them.
         let mut numbers = vec![None; volume.palette.len()];
         for bottom in (0..volume.size.y as usize).step_by(SIDE as usize) {
-            let mut section = Section::new();
+            let mut section = ColumnSection::new();
             for (pillar, offset) in pillars.iter().zip(pillar_offsets()) {
                 let mut y = bottom as u16;
                 for run in pillar[bottom..][..SIDE as usize].chunk_by(Cell::eq) {
@@ -100,7 +106,7 @@ impl Column {
                 }
             }
             contents.sections.push(if matches!(section[..], [(_, Cell::OPEN_AIR)]) {
-                Section::new()
+                ColumnSection::new()
             } else {
                 section[..].into()
             });
@@ -110,7 +116,7 @@ impl Column {
     }
 
     /// Unpacks whatever of it lies inside `volume`.
-    pub(crate) fn paste_into(&self, volume: &mut Volume, position: ChunkPos) {
+    pub(crate) fn paste_into(&self, volume: &mut BlockVolume, position: ChunkPos) {
         let numbers: Vec<usize> = self.0.palette.iter().map(|block| volume.number_of(*block)).collect();
         let (origin, mut cells) = (origin_of(position), Vec::with_capacity(SECTION_CELLS));
         for (bottom, section) in (0..=volume.max().y).step_by(SIDE as usize).zip(&self.0.sections) {
@@ -145,7 +151,7 @@ impl Column {
 
     /// Sky light and block light, each from 0 to 15. Block light is kept only up to the highest block near by.
     pub fn light(&self, position: IVec3) -> [u8; 2] {
-        [Light::Sky, Light::Block].map(|light| self.cell(position).light(light))
+        [LightLevels::Sky, LightLevels::Block].map(|light| self.cell(position).light(light))
     }
 
     pub(crate) fn banners(&self) -> impl Iterator<Item = (IVec3, [f32; 4])> {

@@ -10,7 +10,7 @@ use viewproof_core::stream::ChunkPos;
 
 use crate::column::origin_of;
 use crate::light::{REACH, light};
-use crate::volume::Volume;
+use crate::volume::BlockVolume;
 use crate::{Block, Column, HEIGHT, SIDE, Terrain, Voxels, ensure, terrain};
 
 const FARTHEST: i32 = 1 << 30;
@@ -61,7 +61,7 @@ impl Fill {
 }
 
 #[derive(Clone, Debug, Default)]
-enum Source {
+enum BlockSource {
     #[default]
     Empty,
     Voxels(Arc<Voxels>),
@@ -71,7 +71,7 @@ enum Source {
 /// An endless space of blocks. The default is empty.
 #[derive(Clone, Debug, Default)]
 pub struct Dimension {
-    source: Source,
+    source: BlockSource,
     fills: Arc<[Fill]>,
 }
 
@@ -81,7 +81,7 @@ impl Dimension {
 
     /// Land from a seed.
     pub fn generated(terrain: Terrain, seed: u64) -> Self {
-        Self { source: Source::Generated(terrain, seed), ..Self::default() }
+        Self { source: BlockSource::Generated(terrain, seed), ..Self::default() }
     }
 
     /// These voxels, with air around them. Any below height 0 are left out.
@@ -91,7 +91,7 @@ impl Dimension {
             "the voxels are {} high, and a world's limit is {HEIGHT}",
             voxels.top()
         );
-        Ok(Self { source: Source::Voxels(voxels), ..Self::default() })
+        Ok(Self { source: BlockSource::Voxels(voxels), ..Self::default() })
     }
 
     /// With these boxes filled, in order.
@@ -114,24 +114,26 @@ impl Dimension {
             self.fills.iter().chain(edits).filter(|fill| fill.reaches(position)).collect();
         let (min, side) = (origin_of(position) - IVec3::new(REACH, 0, REACH), SIDE + 2 * REACH);
         let source_top = match &self.source {
-            Source::Empty => 0,
-            Source::Voxels(voxels) => voxels.top_between(min, min + IVec3::new(side - 1, HEIGHT, side - 1)),
-            Source::Generated(..) => terrain::TOP,
+            BlockSource::Empty => 0,
+            BlockSource::Voxels(voxels) => {
+                voxels.top_between(min, min + IVec3::new(side - 1, HEIGHT, side - 1))
+            }
+            BlockSource::Generated(..) => terrain::TOP,
         };
         let top =
             fills.iter().filter(|fill| fill.2.is_some()).map(|fill| fill.1[1] + 1).fold(source_top, i32::max);
         // The air just above the top block has light too.
-        let mut volume = Volume::of_air(min, IVec3::new(side, (top / SIDE + 1) * SIDE, side));
+        let mut volume = BlockVolume::of_air(min, IVec3::new(side, (top / SIDE + 1) * SIDE, side));
         match &self.source {
-            Source::Empty => {}
-            Source::Voxels(voxels) => voxels.paste_into(&mut volume),
-            Source::Generated(terrain, seed) => terrain::generate(*terrain, *seed, &mut volume),
+            BlockSource::Empty => {}
+            BlockSource::Voxels(voxels) => voxels.paste_into(&mut volume),
+            BlockSource::Generated(terrain, seed) => terrain::generate(*terrain, *seed, &mut volume),
         }
         for &Fill(from, to, block) in fills {
             let number = volume.number_of(block);
             volume.fill(from.into(), to.into(), number);
         }
         light(&mut volume);
-        Column::cut_from(&volume, position, matches!(self.source, Source::Generated(..)))
+        Column::cut_from(&volume, position, matches!(self.source, BlockSource::Generated(..)))
     }
 }

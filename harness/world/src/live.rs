@@ -90,16 +90,15 @@ pub(crate) struct LiveWorld {
 
 impl LiveWorld {
     pub fn new(dimensions: Dimensions, executor: Rc<dyn Executor>) -> Self {
-        let (histories, fill_counts, entities, entity_owners, chunks, outdated) = Default::default();
         Self {
             dimensions,
-            histories,
-            fill_counts,
+            histories: Default::default(),
+            fill_counts: Default::default(),
             serial: 0,
-            entities,
-            entity_owners,
-            chunks,
-            outdated,
+            entities: Default::default(),
+            entity_owners: Default::default(),
+            chunks: Default::default(),
+            outdated: Default::default(),
             results: channel(),
             executor,
         }

@@ -13,7 +13,7 @@ use viewproof_core::stream::ChunkPos;
 use crate::atlas::Atlas;
 use crate::block::{FULL_LIGHT, Form};
 use crate::column::origin_of;
-use crate::volume::{Cell, Light, Volume};
+use crate::volume::{BlockVolume, Cell, LightLevels};
 use crate::{Block, Column, Kind, SIDE};
 
 const NORMALS: [IVec3; 6] = [IVec3::X, IVec3::Y, IVec3::Z, IVec3::NEG_X, IVec3::NEG_Y, IVec3::NEG_Z];
@@ -153,7 +153,7 @@ pub(crate) fn mesh_chunk(
     style: &Style,
 ) -> Result<Surfaces, Invalid> {
     let (origin, middle) = (origin_of(position), &columns[4]);
-    let mut volume = Volume::of_air(origin - 1, IVec3::new(SIDE, middle.top(), SIDE) + 2);
+    let mut volume = BlockVolume::of_air(origin - 1, IVec3::new(SIDE, middle.top(), SIDE) + 2);
     if middle.top() > 0 {
         columns
             .iter()
@@ -184,7 +184,7 @@ fn shaded([r, g, b, a]: [f32; 4], light: Vec3) -> [f32; 4] {
 
 impl<'a> Mesher<'a> {
     /// Meshes all of a volume but its outermost cells, which only say what hides and shades the rest.
-    pub fn of_inside(volume: &Volume, style: &'a Style) -> Self {
+    pub fn of_inside(volume: &BlockVolume, style: &'a Style) -> Self {
         let mut mesher = Self { style, groups: Vec::new() };
         let looks: Vec<Option<Look>> =
             volume.palette.iter().map(|block| Look::of((*block)?, style)).collect();
@@ -235,7 +235,7 @@ impl<'a> Mesher<'a> {
 
     fn add_face(
         &mut self,
-        volume: &Volume,
+        volume: &BlockVolume,
         looks: &[Option<Look>],
         (voxel, side): (IVec3, usize),
         look: &Look,
@@ -257,7 +257,8 @@ impl<'a> Mesher<'a> {
         if corners[0].1 + corners[2].1 > corners[1].1 + corners[3].1 {
             corners.rotate_left(1);
         }
-        let light = self.brightness([Light::Sky, Light::Block].map(|light| cell(outside).light(light)));
+        let light =
+            self.brightness([LightLevels::Sky, LightLevels::Block].map(|light| cell(outside).light(light)));
         let (foot, faces) = (voxel - self.style.anchor, self.faces(look.finish));
         for (corner, crowding) in corners {
             let place = texture_place(side, corner);

@@ -3,7 +3,7 @@
 use glam::IVec3;
 
 use crate::noise::Noise;
-use crate::volume::Volume;
+use crate::volume::BlockVolume;
 use crate::{Block, Kind};
 
 /// Nothing is generated at or above this height.
@@ -30,12 +30,12 @@ pub enum Terrain {
 struct Site<'a> {
     terrain: Terrain,
     noise: Noise,
-    volume: &'a mut Volume,
+    volume: &'a mut BlockVolume,
     /// By kind.
     numbers: Vec<usize>,
 }
 
-pub(crate) fn generate(terrain: Terrain, seed: u64, volume: &mut Volume) {
+pub(crate) fn generate(terrain: Terrain, seed: u64, volume: &mut BlockVolume) {
     let numbers = Kind::NAMED.iter().map(|&(_, kind)| volume.number_of(Some(kind.into()))).collect();
     let (min, max) = (volume.min, volume.max());
     let mut site = Site { terrain, noise: Noise(seed), volume, numbers };

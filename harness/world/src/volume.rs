@@ -12,13 +12,13 @@ use crate::block::{Block, FULL_LIGHT};
 pub(crate) struct Cell(u32);
 
 #[derive(Clone, Copy)]
-pub(crate) enum Light {
+pub(crate) enum LightLevels {
     Sky = 4,
     Block = 0,
 }
 
 impl Cell {
-    pub const OPEN_AIR: Self = Self((FULL_LIGHT as u32) << Light::Sky as u32);
+    pub const OPEN_AIR: Self = Self((FULL_LIGHT as u32) << LightLevels::Sky as u32);
 
     pub fn number(self) -> usize {
         self.0 as usize >> 8
@@ -28,16 +28,16 @@ impl Cell {
         Self((number as u32) << 8 | self.0 & 0xff)
     }
 
-    pub fn light(self, light: Light) -> u8 {
+    pub fn light(self, light: LightLevels) -> u8 {
         self.0 as u8 >> light as u8 & FULL_LIGHT
     }
 
-    pub fn set_light(&mut self, light: Light, level: u8) {
+    pub fn set_light(&mut self, light: LightLevels, level: u8) {
         self.0 = self.0 & !(u32::from(FULL_LIGHT) << light as u32) | u32::from(level) << light as u32;
     }
 }
 
-pub(crate) struct Volume {
+pub(crate) struct BlockVolume {
     pub min: IVec3,
     pub size: IVec3,
     pub palette: Vec<Option<Block>>,
@@ -48,7 +48,7 @@ pub(crate) struct Volume {
     pub tops: Vec<i32>,
 }
 
-impl Volume {
+impl BlockVolume {
     pub fn of_air(min: IVec3, size: IVec3) -> Self {
         let pillars = (size.x * size.z) as usize;
         let (cells, tops) = (vec![Cell::OPEN_AIR; pillars * size.y as usize], vec![0; pillars]);

@@ -7,7 +7,7 @@ use viewproof_core::Invalid;
 use viewproof_core::model::{Model, Node};
 
 use crate::mesher::{Mesher, Style};
-use crate::volume::Volume;
+use crate::volume::BlockVolume;
 use crate::{Block, SIDE};
 
 /// Y runs fastest.
@@ -54,7 +54,7 @@ impl Voxels {
     pub fn to_model(&self) -> Result<Model, Invalid> {
         let (mut surfaces, style) = (Vec::new(), Style::default());
         for &[x, z, y] in self.sections.keys() {
-            let mut volume = Volume::of_air(IVec3::new(x, y, z) * SIDE - 1, IVec3::splat(SIDE + 2));
+            let mut volume = BlockVolume::of_air(IVec3::new(x, y, z) * SIDE - 1, IVec3::splat(SIDE + 2));
             self.paste_into(&mut volume);
             surfaces.extend(Mesher::of_inside(&volume, &style).finish()?);
         }
@@ -70,7 +70,7 @@ impl Voxels {
         self.sections_between(from, to).map(|(origin, _)| origin.y + SIDE).max().unwrap_or(0).min(self.top)
     }
 
-    pub(crate) fn paste_into(&self, volume: &mut Volume) {
+    pub(crate) fn paste_into(&self, volume: &mut BlockVolume) {
         let mut numbers = [None; 256];
         for (origin, section) in self.sections_between(volume.min, volume.max()) {
             let (from, to) = (origin.max(volume.min), (origin + SIDE - 1).min(volume.max()));

@@ -9,10 +9,10 @@ use viewproof_core::Size;
 
 pub(crate) use self::scene::ScenePrograms;
 pub(crate) use self::store::Store;
-use crate::number::{Color, LANES, Wide, each};
-use crate::output::Layer;
-use crate::program::Program;
-use crate::raster::{Bins, Block, Dilation, Segment, Tile, Triangle, Volume};
+use crate::number::{LANES, Rgba, Wide, each};
+use crate::output::PassLayer;
+use crate::program::DrawProgram;
+use crate::raster::{Bins, Dilation, PixelBlock, Tile, Triangle, TriangleRun, Volume};
 use crate::texture::srgb;
 
 /// What shows where nothing opaque is drawn.
@@ -34,13 +34,13 @@ pub(crate) struct RenderPass<'a, P> {
     pub volume: Volume,
     pub background: Background<'a>,
     pub draws: Vec<P>,
-    /// By [`Layer`].
-    pub layers: [Vec<Segment<'a>>; 3],
+    /// By [`PassLayer`].
+    pub layers: [Vec<TriangleRun<'a>>; 3],
     pub layers_write_depth: bool,
     pub multisampled: bool,
 }
 
-impl<P: Program> RenderPass<'_, P> {
+impl<P: DrawProgram> RenderPass<'_, P> {
     #[inline(always)]
     pub fn size(&self) -> Size {
         self.volume.size
@@ -51,7 +51,7 @@ impl<P: Program> RenderPass<'_, P> {
         &self.draws[triangle.draw as usize]
     }
 
-    pub fn segments(&self, layer: Layer) -> &[Segment<'_>] {
+    pub fn segments(&self, layer: PassLayer) -> &[TriangleRun<'_>] {
         &self.layers[layer as usize]
     }
 
@@ -60,14 +60,14 @@ impl<P: Program> RenderPass<'_, P> {
     }
 
     pub fn blends_in(&self, bins: &Bins, tile: &Tile) -> bool {
-        Layer::BLENDED.iter().any(|layer| !bins.is_empty(*layer as usize, tile))
+        PassLayer::BLENDED.iter().any(|layer| !bins.is_empty(*layer as usize, tile))
     }
 
     #[inline(always)]
     pub fn for_each_triangle<'a>(
         &'a self,
         bins: &'a Bins,
-        layer: Layer,
+        layer: PassLayer,
         tile: &Tile,
         visit: impl FnMut(&Triangle<'a, P>),
     ) {
@@ -76,7 +76,7 @@ impl<P: Program> RenderPass<'_, P> {
 
     /// Past the edge it repeats the last pixel.
     #[inline(always)]
-    pub fn background_at(&self, end: End, x: usize, y: usize) -> Color<f32> {
+    pub fn background_at(&self, end: End, x: usize, y: usize) -> Rgba<f32> {
         match &self.background {
             Background::Color(color) => *color,
             Background::Image(ends) => {
@@ -87,7 +87,7 @@ impl<P: Program> RenderPass<'_, P> {
     }
 
     #[inline(always)]
-    pub fn background_of<S: Simd>(&self, simd: S, end: End, block: Block) -> Color<Wide<S>> {
+    pub fn background_of<S: Simd>(&self, simd: S, end: End, block: PixelBlock) -> Rgba<Wide<S>> {
         if let Background::Color(color) = &self.background {
             return each!(c in 4 => Wide::splat(simd, color[c]));
         }

@@ -12,7 +12,7 @@ use viewproof_core::plan::{
 
 use super::{Background, RenderPass, Store};
 use crate::program::builtin::{BuiltIn, PassUniforms, Varies, elements};
-use crate::raster::{Segment, Volume};
+use crate::raster::{TriangleRun, Volume};
 use crate::texture::Input;
 
 pub(crate) type ScenePrograms<'a> = RenderPass<'a, BuiltIn<'a>>;
@@ -34,7 +34,7 @@ impl<'a> ScenePrograms<'a> {
         let draws = pass.draws.iter().map(|draw| resolve(draw, &uniforms, data, store, &image));
         let draws = draws.collect::<Result<_, _>>()?;
         let opaque = (0..).zip(&pass.draws).filter(|(_, draw)| !draw.blended);
-        let opaque = opaque.map(|(index, draw)| Segment::whole(index, draw.geometry.triangles)).collect();
+        let opaque = opaque.map(|(index, draw)| TriangleRun::whole(index, draw.geometry.triangles)).collect();
         let [alpha, fluid] = pass
             .layers
             .each_ref()
@@ -75,7 +75,7 @@ impl<'a> ScenePrograms<'a> {
 
     /// Leaves out one model's triangles.
     pub fn remove_instance(&mut self, instance: u32) {
-        let kept = |segment: &Segment<'_>| self.draws[segment.draw as usize].record.instance != instance;
+        let kept = |segment: &TriangleRun<'_>| self.draws[segment.draw as usize].record.instance != instance;
         self.layers.iter_mut().for_each(|segments| segments.retain(kept));
     }
 
@@ -93,13 +93,17 @@ impl<'a> ScenePrograms<'a> {
     }
 }
 
-fn segment_of<'a>(run: &BlendedRun, draws: &[Draw], data: &'a [u32]) -> Result<Segment<'a>, BackendError> {
+fn segment_of<'a>(
+    run: &BlendedRun,
+    draws: &[Draw],
+    data: &'a [u32],
+) -> Result<TriangleRun<'a>, BackendError> {
     let listed: &[u32] = elements(data, run.triangles.offset_bytes, run.triangles.count)?;
     let available = draws.get(run.draw).map_or(0, |draw| draw.geometry.triangles);
     if listed.iter().any(|&number| number >= available) {
         return Err(BackendError::refused("a run lists a triangle that its draw lacks"));
     }
-    Ok(Segment::listing(run.draw as u32, listed))
+    Ok(TriangleRun::listing(run.draw as u32, listed))
 }
 
 fn resolve<'a>(

@@ -2,14 +2,15 @@
 
 use std::sync::Arc;
 
-use viewproof_core::backend::{BackendError, Table};
-use viewproof_core::memory::{self, Step};
+use viewproof_core::backend::BackendError;
 use viewproof_core::model::Mesh;
 use viewproof_core::output::ChannelOrder;
 use viewproof_core::plan::{
     BufferId, CopyPass, Creation, Handle, ImageFormat, ImageId, MeshId, ProgramId, ReadbackId, TextureId,
     Write,
 };
+use viewproof_core::private::Table;
+use viewproof_core::private::memory::{self, Activity};
 use viewproof_core::{Rect, Size};
 
 use crate::program::builtin::Varies;
@@ -42,25 +43,29 @@ impl Store {
                 self.textures.put(*id, Texels::new(levels, texture.sampler()));
             }
             Creation::Image(id, image) if image.format == ImageFormat::Surfaces => {
-                self.images
-                    .put(*id, Image::Surfaces(image.size, memory::zeroed(Step::Drawing, image.size.area())?));
+                self.images.put(
+                    *id,
+                    Image::Surfaces(image.size, memory::zeroed(Activity::Drawing, image.size.area())?),
+                );
             }
             Creation::Image(id, image) if image.format == ImageFormat::Floats => {
-                self.images
-                    .put(*id, Image::Floats(image.size, memory::zeroed(Step::Drawing, image.size.area())?));
+                self.images.put(
+                    *id,
+                    Image::Floats(image.size, memory::zeroed(Activity::Drawing, image.size.area())?),
+                );
             }
             Creation::Program(id) => self.programs.put(*id, ()),
             Creation::Image(id, image) => {
                 let order =
                     if let ImageFormat::Color(order) = image.format { order } else { ChannelOrder::Rgba };
-                let mut pixels = memory::zeroed(Step::Drawing, image.size.area())?;
+                let mut pixels = memory::zeroed(Activity::Drawing, image.size.area())?;
                 if image.fill != [0; 4] {
                     pixels.fill(reordered(image.fill, order));
                 }
                 self.images.put(*id, ColorImage { size: image.size, order, pixels: pixels.into() }.into());
             }
             Creation::Buffer(id, size_bytes) => {
-                self.buffers.put(*id, memory::zeroed(Step::Drawing, size_bytes.div_ceil(4))?)
+                self.buffers.put(*id, memory::zeroed(Activity::Drawing, size_bytes.div_ceil(4))?)
             }
             Creation::Readback(id, size) => self.readbacks.put(*id, *size),
             other => return Err(BackendError::refused(format_args!("the reference cannot create {other}"))),

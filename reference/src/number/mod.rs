@@ -46,7 +46,7 @@ pub(crate) fn zip<A: Copy, B: Copy, C, const N: usize>(
 }
 
 /// Linear RGBA, premultiplied by alpha.
-pub(crate) type Color<N> = [N; 4];
+pub(crate) type Rgba<N> = [N; 4];
 
 pub(crate) trait Number: Copy + Add<Output = Self> + Mul<Output = Self> + Div<Output = Self> {
     /// A constant. It is made from a value because SIMD lanes carry proof of their instruction set.

@@ -4,7 +4,7 @@
 
 use viewproof_core::backend::Surface;
 
-use crate::number::{Color, Lanes, Number, each};
+use crate::number::{Lanes, Number, Rgba, each};
 
 /// The standard pattern of four samples, in pixels from the centre.
 pub(crate) const SAMPLES: [[f32; 2]; 4] =
@@ -12,13 +12,13 @@ pub(crate) const SAMPLES: [[f32; 2]; 4] =
 
 /// A pass draws these in order. Each blended one has a colour and a depth of its own, and starts from the opaque depth.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Layer {
+pub(crate) enum PassLayer {
     Opaque,
     Alpha,
     Fluid,
 }
 
-impl Layer {
+impl PassLayer {
     pub const ALL: [Self; 3] = [Self::Opaque, Self::Alpha, Self::Fluid];
     pub const BLENDED: [Self; 2] = [Self::Alpha, Self::Fluid];
 
@@ -31,8 +31,8 @@ impl Layer {
 
 /// What one layer holds at a pixel.
 #[derive(Clone, Copy)]
-pub(crate) struct Sample<L> {
-    pub color: Color<L>,
+pub(crate) struct LayerSample<L> {
+    pub color: Rgba<L>,
     pub depth: L,
 }
 
@@ -47,14 +47,14 @@ pub(crate) struct Attachments<'a> {
 
 /// The one blend mode.
 #[inline(always)]
-pub(crate) fn over<N: Number>(front: Color<N>, behind: Color<N>) -> Color<N> {
+pub(crate) fn over<N: Number>(front: Rgba<N>, behind: Rgba<N>) -> Rgba<N> {
     let through = front[3].complement();
     each!(c in 4 => front[c].add_product(behind[c], through))
 }
 
 /// Lays the alpha and fluid layers over the opaque one, far to near. In a tie the fluid is nearer.
 #[inline(always)]
-pub(crate) fn composite<L: Lanes>(opaque: Color<L>, [alpha, fluid]: [Sample<L>; 2]) -> Color<L> {
+pub(crate) fn composite<L: Lanes>(opaque: Rgba<L>, [alpha, fluid]: [LayerSample<L>; 2]) -> Rgba<L> {
     let fluid_is_nearer = alpha.depth.at_most(fluid.depth);
     let near = each!(c in 4 => L::select(fluid_is_nearer, fluid.color[c], alpha.color[c]));
     let far = each!(c in 4 => L::select(fluid_is_nearer, alpha.color[c], fluid.color[c]));

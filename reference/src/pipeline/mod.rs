@@ -15,7 +15,7 @@ use fearless_simd::{Level, Simd};
 
 use crate::commands::RenderPass;
 use crate::output::Attachments;
-use crate::program::Program;
+use crate::program::DrawProgram;
 use crate::raster::Bins;
 
 /// Which code draws. All give the same bytes.
@@ -58,7 +58,7 @@ impl Rasterizer {
 
     pub(crate) fn draw(
         self,
-        pass: &mut RenderPass<'_, impl Program>,
+        pass: &mut RenderPass<'_, impl DrawProgram>,
         bins: &mut Bins,
         target: Attachments<'_>,
     ) {

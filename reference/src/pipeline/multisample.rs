@@ -4,11 +4,11 @@ use rayon::prelude::*;
 
 use crate::commands::RenderPass;
 use crate::output::{Attachments, SAMPLES, resolve};
-use crate::program::Program;
+use crate::program::DrawProgram;
 use crate::texture::srgb;
 
 /// Draws a pass with `rasterize`, once or for each sample.
-pub(super) fn draw<P: Program>(
+pub(super) fn draw<P: DrawProgram>(
     pass: &mut RenderPass<'_, P>,
     target: Attachments<'_>,
     mut rasterize: impl FnMut(&RenderPass<'_, P>, Attachments<'_>),

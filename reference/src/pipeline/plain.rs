@@ -3,32 +3,32 @@
 use viewproof_core::backend::Surface;
 
 use crate::commands::{End, RenderPass};
-use crate::output::{self, Attachments, Layer, Sample};
-use crate::program::Program;
+use crate::output::{self, Attachments, LayerSample, PassLayer};
+use crate::program::DrawProgram;
 use crate::raster::{Alone, Polygon, Triangle, pixel_box};
 use crate::texture::srgb;
 
 #[derive(Clone, Copy)]
-struct Pixel {
-    /// By [`Layer`].
-    layers: [Sample<f32>; 3],
+struct PixelState {
+    /// By [`PassLayer`].
+    layers: [LayerSample<f32>; 3],
     nearest: Surface,
 }
 
-pub(super) fn draw<P: Program>(pass: &RenderPass<'_, P>, mut target: Attachments<'_>) {
-    let (width, clear) = (pass.size().width() as usize, Sample { color: [0.0; 4], depth: 0.0 });
-    let blank = |index: usize| Pixel {
+pub(super) fn draw<P: DrawProgram>(pass: &RenderPass<'_, P>, mut target: Attachments<'_>) {
+    let (width, clear) = (pass.size().width() as usize, LayerSample { color: [0.0; 4], depth: 0.0 });
+    let blank = |index: usize| PixelState {
         layers: [
-            Sample { color: pass.background_at(End::Least, index % width, index / width), ..clear },
+            LayerSample { color: pass.background_at(End::Least, index % width, index / width), ..clear },
             clear,
             clear,
         ],
         nearest: Surface::default(),
     };
-    let mut pixels: Vec<Pixel> = (0..pass.size().area()).map(blank).collect();
-    for layer in Layer::ALL {
-        for Pixel { layers, .. } in &mut pixels {
-            layers[layer as usize].depth = layers[Layer::Opaque as usize].depth;
+    let mut pixels: Vec<PixelState> = (0..pass.size().area()).map(blank).collect();
+    for layer in PassLayer::ALL {
+        for PixelState { layers, .. } in &mut pixels {
+            layers[layer as usize].depth = layers[PassLayer::Opaque as usize].depth;
         }
         for segment in pass.segments(layer) {
             for number in (0..segment.count).map(|position| segment.number(position)) {
@@ -36,7 +36,7 @@ pub(super) fn draw<P: Program>(pass: &RenderPass<'_, P>, mut target: Attachments
             }
         }
     }
-    for (index, Pixel { layers: [opaque, alpha, fluid], nearest }) in pixels.into_iter().enumerate() {
+    for (index, PixelState { layers: [opaque, alpha, fluid], nearest }) in pixels.into_iter().enumerate() {
         let color = srgb::encode(output::composite(opaque.color, [alpha, fluid])).map(|level| level as u8);
         if let Some(pixels) = &mut target.color {
             pixels[index / width * target.stride + target.left + index % width] = color;
@@ -48,7 +48,7 @@ pub(super) fn draw<P: Program>(pass: &RenderPass<'_, P>, mut target: Attachments
 }
 
 /// Clips a triangle, and visits each piece that has an area and is not culled.
-fn for_each_piece<P: Program>(
+fn for_each_piece<P: DrawProgram>(
     pass: &RenderPass<'_, P>,
     draw: u32,
     number: u32,
@@ -63,18 +63,18 @@ fn for_each_piece<P: Program>(
     }
 }
 
-fn fill<P: Program>(
+fn fill<P: DrawProgram>(
     pass: &RenderPass<'_, P>,
     triangle: &Triangle<'_, P>,
-    layer: Layer,
-    pixels: &mut [Pixel],
+    layer: PassLayer,
+    pixels: &mut [PixelState],
 ) {
     let (program, plane) = (pass.program_of(triangle), triangle.depth());
     let (width, height) = (pass.size().width() as i32, pass.size().height() as i32);
     let [[left, right], [top, bottom]] = pixel_box(triangle.subpixels(), 0);
     for y in top.max(0)..=bottom.min(height - 1) {
         for x in (left.max(0)..=right.min(width - 1)).filter(|&x| triangle.covers(x, y)) {
-            let Pixel { layers, nearest } = &mut pixels[(y * width + x) as usize];
+            let PixelState { layers, nearest } = &mut pixels[(y * width + x) as usize];
             let (held, center) = (&mut layers[layer as usize], [x as f32, y as f32]);
             let depth = plane.at(center);
             if !layer.passes_depth_test(depth, held.depth) {
@@ -84,12 +84,12 @@ fn fill<P: Program>(
             if program.may_discard() && !program.survives(color[3]) {
                 continue;
             }
-            held.color = if layer == Layer::Opaque {
+            held.color = if layer == PassLayer::Opaque {
                 program.opaque(0.0, || color)
             } else {
                 output::over(color, held.color)
             };
-            if layer == Layer::Opaque || pass.layers_write_depth {
+            if layer == PassLayer::Opaque || pass.layers_write_depth {
                 held.depth = depth;
             }
             if depth >= nearest.depth {

@@ -5,10 +5,10 @@ use viewproof_core::backend::Surface;
 
 use super::Rasterizer;
 use crate::commands::{Background, RenderPass};
-use crate::number::{Color, Lanes, Number, each};
+use crate::number::{Lanes, Number, Rgba, each};
 use crate::output::Attachments;
-use crate::program::Program;
-use crate::raster::{Bins, Faces, Geometry, Gradients, Segment, Triangles, Volume};
+use crate::program::DrawProgram;
+use crate::raster::{Bins, Culling, Gradients, TriangleRun, Triangles, VertexSource, Volume};
 
 /// Its colour is its last four varyings.
 struct LastFour {
@@ -16,7 +16,7 @@ struct LastFour {
     stride: usize,
 }
 
-impl Geometry for LastFour {
+impl VertexSource for LastFour {
     type Vertex = [f32];
 
     fn vertices(&self) -> &[f32] {
@@ -37,13 +37,13 @@ impl Geometry for LastFour {
     fn position_inputs<'a>(&self, vertex: &'a [f32]) -> &'a [f32] {
         &vertex[..4]
     }
-    fn faces(&self) -> Faces {
-        Faces { front_is_clockwise: false, culls_back: true }
+    fn faces(&self) -> Culling {
+        Culling { front_is_clockwise: false, culls_back: true }
     }
 }
 
-impl Program for LastFour {
-    fn fragment<L: Lanes>(&self, triangles: &impl Triangles<L>, pixel: [L; 2], sample: [f32; 2]) -> Color<L> {
+impl DrawProgram for LastFour {
+    fn fragment<L: Lanes>(&self, triangles: &impl Triangles<L>, pixel: [L; 2], sample: [f32; 2]) -> Rgba<L> {
         let (varyings, at) =
             (triangles.varyings(self.stride - 4, true), Gradients::new(triangles, sample).weights(pixel));
         each!(c in 4 => varyings[c].at(&at))
@@ -57,7 +57,7 @@ impl Program for LastFour {
     fn survives<L: Lanes>(&self, alpha: L) -> L::Mask {
         alpha.at_most(alpha)
     }
-    fn opaque<N: Number>(&self, _: N, shade: impl FnOnce() -> Color<N>) -> Color<N> {
+    fn opaque<N: Number>(&self, _: N, shade: impl FnOnce() -> Rgba<N>) -> Rgba<N> {
         shade()
     }
     fn surface(&self, triangle: u32, depth: f32) -> Surface {
@@ -75,7 +75,7 @@ fn alphas(rasterizer: Rasterizer, unused_varyings: usize) -> Vec<u8> {
         volume: Volume::new(Size::new(5, 1).expect("it is small"), [0.0; 2]),
         background: Background::Color([0.0; 4]),
         draws: vec![LastFour { floats, stride: 8 + unused_varyings }],
-        layers: [vec![Segment::whole(0, 1)], Vec::new(), Vec::new()],
+        layers: [vec![TriangleRun::whole(0, 1)], Vec::new(), Vec::new()],
         layers_write_depth: false,
         multisampled: false,
     };

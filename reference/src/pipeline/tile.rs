@@ -5,11 +5,11 @@ use fearless_simd::{mask32x16, u32x16};
 use viewproof_core::backend::Surface;
 
 use crate::commands::{Background, End, RenderPass};
-use crate::number::{Color, LANES, LaneSet, Lanes, Wide, each, lanes_of};
-use crate::output::{self, Attachments, Layer, Sample};
-use crate::program::Program;
+use crate::number::{LANES, LaneSet, Lanes, Rgba, Wide, each, lanes_of};
+use crate::output::{self, Attachments, LayerSample, PassLayer};
+use crate::program::DrawProgram;
 use crate::raster::{
-    Alone, BLOCKS, Bins, Block, Mixed, Tile, TilePlane, Triangle, Triangles, for_each_block, pack,
+    Alone, BLOCKS, Bins, Mixed, PixelBlock, Tile, TilePlane, Triangle, Triangles, for_each_block, pack,
 };
 use crate::texture::srgb;
 
@@ -31,7 +31,7 @@ struct BlendedLayer {
 }
 
 /// One thread's working memory, which stays in its cache from tile to tile.
-pub(super) struct TileBuffers<'a, P: Program> {
+pub(super) struct TileBuffers<'a, P: DrawProgram> {
     /// The triangles that have drawn in this tile.
     triangles: Vec<Triangle<'a, P>>,
     opaque: Box<Nearest>,
@@ -43,7 +43,7 @@ impl Nearest {
     const EMPTY: Self = Self { depth: [[0.0; LANES]; BLOCKS], triangle: [[NOTHING; LANES]; BLOCKS] };
 
     #[inline(always)]
-    fn write<S: Simd>(&mut self, block: Block, lanes: mask32x16<S>, depth: Wide<S>, triangle: u32) {
+    fn write<S: Simd>(&mut self, block: PixelBlock, lanes: mask32x16<S>, depth: Wide<S>, triangle: u32) {
         let (simd, index) = (lanes.token(), block.index);
         self.depth[index] = Wide::select(lanes, depth, Wide::load(simd, self.depth[index])).lanes();
         self.triangle[index] =
@@ -55,17 +55,17 @@ impl Nearest {
 #[inline(never)]
 fn shade_block<S: Simd>(
     simd: S,
-    (draw, sample): (&impl Program, [f32; 2]),
+    (draw, sample): (&impl DrawProgram, [f32; 2]),
     triangles: &impl Triangles<Wide<S>>,
-    block: Block,
-) -> Color<Wide<S>> {
+    block: PixelBlock,
+) -> Rgba<Wide<S>> {
     simd.vectorize(
         #[inline(always)]
         || draw.fragment(triangles, block.centers(simd), sample),
     )
 }
 
-impl<'a, P: Program> TileBuffers<'a, P> {
+impl<'a, P: DrawProgram> TileBuffers<'a, P> {
     pub fn new() -> Self {
         Self { triangles: Vec::new(), opaque: Box::new(Nearest::EMPTY), blended: None }
     }
@@ -85,7 +85,7 @@ impl<'a, P: Program> TileBuffers<'a, P> {
         self.opaque.triangle.fill([NOTHING; LANES]);
         pass.for_each_triangle(
             bins,
-            Layer::Opaque,
+            PassLayer::Opaque,
             tile,
             #[inline(always)]
             |triangle| self.draw_opaque(simd, pass, triangle, tile),
@@ -126,7 +126,8 @@ impl<'a, P: Program> TileBuffers<'a, P> {
                 |block, covered| {
                     let depth = plane.at(block.centers(simd));
                     let mut lanes = covered
-                        & Layer::Opaque.passes_depth_test(depth, Wide::load(simd, opaque.depth[block.index]));
+                        & PassLayer::Opaque
+                            .passes_depth_test(depth, Wide::load(simd, opaque.depth[block.index]));
                     if lanes.any_true() {
                         lanes &=
                             draw.survives(shade_block(simd, (draw, pass.volume.sample), &alone, block)[3]);
@@ -144,7 +145,8 @@ impl<'a, P: Program> TileBuffers<'a, P> {
                 |block, covered| {
                     let depth = plane.at(block.centers(simd));
                     let lanes = covered
-                        & Layer::Opaque.passes_depth_test(depth, Wide::load(simd, opaque.depth[block.index]));
+                        & PassLayer::Opaque
+                            .passes_depth_test(depth, Wide::load(simd, opaque.depth[block.index]));
                     opaque.write(block, lanes, depth, index);
                     drew |= lanes;
                 },
@@ -170,7 +172,7 @@ impl<'a, P: Program> TileBuffers<'a, P> {
         if with_surfaces {
             nearest.clone_from(&self.opaque);
         }
-        for (which, layer) in Layer::BLENDED.into_iter().zip(layers) {
+        for (which, layer) in PassLayer::BLENDED.into_iter().zip(layers) {
             layer.color.fill([[0.0; LANES]; 4]);
             layer.depth = self.opaque.depth;
             pass.for_each_triangle(
@@ -235,7 +237,7 @@ impl<'a, P: Program> TileBuffers<'a, P> {
     ) {
         let layers = self.blended.as_ref().filter(|_| has_layers).map(|blended| &blended.1);
         let plain = layers.is_none() && matches!(pass.background, Background::Color(_));
-        let empty = pack(srgb::encode(pass.background_of(simd, End::Least, Block::at(0, 0))));
+        let empty = pack(srgb::encode(pass.background_of(simd, End::Least, PixelBlock::at(0, 0))));
         for block in tile.blocks() {
             let drawn = u32x16::simd_from(simd, self.opaque.triangle[block.index])
                 .simd_ne(NOTHING)
@@ -250,7 +252,7 @@ impl<'a, P: Program> TileBuffers<'a, P> {
                     color,
                     each!(i in 2 => {
                         let (color, depth) = (&layers[i].color[block.index], layers[i].depth[block.index]);
-                        Sample { color: each!(c in 4 => Wide::load(simd, color[c])), depth: Wide::load(simd, depth) }
+                        LayerSample { color: each!(c in 4 => Wide::load(simd, color[c])), depth: Wide::load(simd, depth) }
                     }),
                 );
             }
@@ -263,9 +265,9 @@ impl<'a, P: Program> TileBuffers<'a, P> {
         &self,
         simd: S,
         pass: &RenderPass<'_, P>,
-        block: Block,
+        block: PixelBlock,
         mut drawn: LaneSet,
-    ) -> Color<Wide<S>> {
+    ) -> Rgba<Wide<S>> {
         let (indices, one) = (&self.opaque.triangle[block.index], Wide::splat(simd, 1.0));
         if drawn != 0 && u32x16::simd_from(simd, *indices).simd_eq(indices[0]).all_true() {
             let triangle = &self.triangles[indices[0] as usize];

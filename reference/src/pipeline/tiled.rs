@@ -6,10 +6,10 @@ use rayon::prelude::*;
 use super::tile::TileBuffers;
 use crate::commands::RenderPass;
 use crate::output::Attachments;
-use crate::program::Program;
+use crate::program::DrawProgram;
 use crate::raster::{Bins, TILE, Tile};
 
-pub(super) fn draw<P: Program>(
+pub(super) fn draw<P: DrawProgram>(
     level: Level,
     pass: &RenderPass<'_, P>,
     bins: &mut Bins,

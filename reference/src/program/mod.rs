@@ -4,13 +4,13 @@ pub(crate) mod builtin;
 
 use viewproof_core::backend::Surface;
 
-use crate::number::{Color, Lanes, Number};
-use crate::raster::{Geometry, Triangles};
+use crate::number::{Lanes, Number, Rgba};
+use crate::raster::{Triangles, VertexSource};
 
 /// One draw, with its shaders and all that they read.
-pub(crate) trait Program: Geometry {
+pub(crate) trait DrawProgram: VertexSource {
     /// The colour of each lane's triangle at its pixel. `sample` is that of the [`Volume`](crate::raster::Volume).
-    fn fragment<L: Lanes>(&self, triangles: &impl Triangles<L>, pixel: [L; 2], sample: [f32; 2]) -> Color<L>;
+    fn fragment<L: Lanes>(&self, triangles: &impl Triangles<L>, pixel: [L; 2], sample: [f32; 2]) -> Rgba<L>;
 
     /// Whether each triangle has one colour all over, so that it need be shaded only once.
     fn is_flat(&self) -> bool;
@@ -22,7 +22,7 @@ pub(crate) trait Program: Geometry {
     fn survives<L: Lanes>(&self, alpha: L) -> L::Mask;
 
     /// What it leaves in the opaque layer. It calls `shade` for the fragment's colour, if it needs that.
-    fn opaque<N: Number>(&self, like: N, shade: impl FnOnce() -> Color<N>) -> Color<N>;
+    fn opaque<N: Number>(&self, like: N, shade: impl FnOnce() -> Rgba<N>) -> Rgba<N>;
 
     /// What it writes to the id and depth planes.
     fn surface(&self, triangle: u32, depth: f32) -> Surface;

@@ -8,7 +8,7 @@ use super::clip::{PLANES, Polygon, Screen, Volume};
 use super::grid::{TILE, Tile, tile_count, tiles_across};
 use super::project::{Projected, outcode};
 use super::setup::{inverse_area, orient};
-use super::{Edge, Geometry, SUBPIXEL_BITS, Segment, Triangle, doubled_area, pixel_box, subpixels};
+use super::{Edge, SUBPIXEL_BITS, Triangle, TriangleRun, VertexSource, doubled_area, pixel_box, subpixels};
 use crate::number::{LANES, LaneSet, Lanes, Number, Wide, each, set_lanes};
 
 const LEAST_TRIANGLES_PER_BATCH: usize = 2048;
@@ -81,10 +81,10 @@ struct Binning<'a, G> {
 impl Bins {
     /// Each list is binned apart. With `dilations`, one for each draw, it keeps every triangle that could reach a pixel
     /// if its corners moved.
-    pub fn fill<G: Geometry>(
+    pub fn fill<G: VertexSource>(
         &mut self,
         level: Level,
-        (draws, lists): (&[G], &[Vec<Segment<'_>>]),
+        (draws, lists): (&[G], &[Vec<TriangleRun<'_>>]),
         volume: Volume,
         dilations: Option<&[Dilation]>,
     ) {
@@ -116,7 +116,7 @@ impl Bins {
 
     /// Visits the triangles of one list that touch the tile, in drawing order.
     #[inline(always)]
-    pub fn for_each<'a, G: Geometry>(
+    pub fn for_each<'a, G: VertexSource>(
         &'a self,
         draws: &'a [G],
         list: usize,
@@ -149,7 +149,7 @@ impl Bins {
     }
 }
 
-fn share_out<'a>(segments: &[Segment<'a>], shares: &mut Vec<Vec<Segment<'a>>>) {
+fn share_out<'a>(segments: &[TriangleRun<'a>], shares: &mut Vec<Vec<TriangleRun<'a>>>) {
     let total: usize = segments.iter().map(|segment| segment.count as usize).sum();
     let per_batch = total.div_ceil(MOST_BATCHES_PER_LIST).max(LEAST_TRIANGLES_PER_BATCH) as u32;
     let mut room = 0;
@@ -169,7 +169,7 @@ fn share_out<'a>(segments: &[Segment<'a>], shares: &mut Vec<Vec<Segment<'a>>>) {
 
 /// The lanes that surely draw nothing, found without integers: most small triangles end here.
 #[inline(always)]
-fn surely_unseen<S: Simd>(job: &Binning<'_, impl Geometry>, [a, b, c]: [[Wide<S>; 4]; 3]) -> LaneSet {
+fn surely_unseen<S: Simd>(job: &Binning<'_, impl VertexSource>, [a, b, c]: [[Wide<S>; 4]; 3]) -> LaneSet {
     let (zero, size) = (a[0].constant(0.0), [job.volume.size.width(), job.volume.size.height()]);
     let margin = match job.dilation {
         Some(dilation) => {
@@ -208,7 +208,12 @@ impl Batch {
     }
 
     #[inline(always)]
-    fn add_segment<S: Simd>(&mut self, simd: S, job: &Binning<'_, impl Geometry>, segment: Segment<'_>) {
+    fn add_segment<S: Simd>(
+        &mut self,
+        simd: S,
+        job: &Binning<'_, impl VertexSource>,
+        segment: TriangleRun<'_>,
+    ) {
         for first in (0..segment.count).step_by(LANES) {
             let count = (segment.count - first).min(LANES as u32);
             let numbers = each!(lane in 16 => segment.number(first + (lane as u32).min(count - 1)));
@@ -228,7 +233,7 @@ impl Batch {
     }
 
     #[inline(never)]
-    fn add_clipped(&mut self, job: &Binning<'_, impl Geometry>, number: u32, indices: [u32; 3]) {
+    fn add_clipped(&mut self, job: &Binning<'_, impl VertexSource>, number: u32, indices: [u32; 3]) {
         job.volume.clip(job.draw, indices, &mut self.polygon);
         let first = self.cut.len() as u32;
         for (screen, vertex) in self.polygon.corners() {
@@ -244,7 +249,7 @@ impl Batch {
     #[inline(always)]
     fn add(
         &mut self,
-        job: &Binning<'_, impl Geometry>,
+        job: &Binning<'_, impl VertexSource>,
         number: u32,
         screen: [&Screen; 3],
         indices: [u32; 3],
@@ -310,7 +315,7 @@ impl Batch {
     }
 }
 
-fn has_two_alike(draw: &impl Geometry, indices: [u32; 3]) -> bool {
+fn has_two_alike(draw: &impl VertexSource, indices: [u32; 3]) -> bool {
     let [a, b, c] = indices.map(|index| draw.position_inputs(draw.vertex(index)));
     a == b || b == c || a == c
 }

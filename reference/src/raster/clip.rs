@@ -2,7 +2,7 @@
 
 use viewproof_core::Size;
 
-use super::Geometry;
+use super::VertexSource;
 use crate::number::{Lanes, each};
 
 /// Sideways, triangles are cut only at this multiple of the viewport. It keeps edge functions within 32 bits.
@@ -67,7 +67,7 @@ impl Volume {
     }
 
     /// Sutherland and Hodgman's method: the polygon is cut by one plane after another.
-    pub fn clip(self, draw: &impl Geometry, indices: [u32; 3], polygon: &mut Polygon) {
+    pub fn clip(self, draw: &impl VertexSource, indices: [u32; 3], polygon: &mut Polygon) {
         let (Polygon { corners, floats }, stride) = (polygon, draw.stride());
         corners.clear();
         floats.clear();

@@ -3,8 +3,8 @@
 use fearless_simd::prelude::*;
 use fearless_simd::{i32x16, mask32x16};
 
-use super::grid::{BLOCK, Block, LANE_OFFSETS, Tile};
-use super::{Edge, Geometry, SUBPIXEL_BITS, Triangle, pixel_box};
+use super::grid::{BLOCK, LANE_OFFSETS, PixelBlock, Tile};
+use super::{Edge, SUBPIXEL_BITS, Triangle, VertexSource, pixel_box};
 use crate::number::each;
 
 /// An edge changes by less than this across a tile, so a greater value says no more than this one does.
@@ -14,9 +14,9 @@ const DECISIVE: i64 = 1 << 30;
 #[inline(always)]
 pub(crate) fn for_each_block<S: Simd>(
     simd: S,
-    triangle: &Triangle<'_, impl Geometry>,
+    triangle: &Triangle<'_, impl VertexSource>,
     tile: &Tile,
-    mut visit: impl FnMut(Block, mask32x16<S>),
+    mut visit: impl FnMut(PixelBlock, mask32x16<S>),
 ) {
     let points = triangle.subpixels();
     let [[left, right], [top, bottom]] = tile.blocks_of(pixel_box(points, 0));
@@ -34,7 +34,7 @@ pub(crate) fn for_each_block<S: Simd>(
         while x <= right {
             let covered = (values[0] | values[1] | values[2]).simd_gt(-1);
             if covered.any_true() {
-                visit(Block::at(x, y), covered);
+                visit(PixelBlock::at(x, y), covered);
             }
             values = each!(i in 3 => values[i] + steps[0][i]);
             x += BLOCK[0];

@@ -33,7 +33,7 @@ pub(crate) struct Tile {
 }
 
 #[derive(Clone, Copy)]
-pub(crate) struct Block {
+pub(crate) struct PixelBlock {
     /// In its tile.
     pub index: usize,
     /// Its top left pixel.
@@ -58,14 +58,14 @@ impl Tile {
     }
 
     #[inline(always)]
-    pub fn blocks(&self) -> impl Iterator<Item = Block> + use<> {
+    pub fn blocks(&self) -> impl Iterator<Item = PixelBlock> + use<> {
         let [[left, right], [top, bottom]] = self.span;
-        let row = move |y| (left..right + 1).step_by(BLOCK[0] as usize).map(move |x| Block::at(x, y));
+        let row = move |y| (left..right + 1).step_by(BLOCK[0] as usize).map(move |x| PixelBlock::at(x, y));
         (top..bottom + 1).step_by(BLOCK[1] as usize).flat_map(row)
     }
 }
 
-impl Block {
+impl PixelBlock {
     #[inline(always)]
     pub fn at(x: i32, y: i32) -> Self {
         let [column, row] =

@@ -6,7 +6,7 @@
 use fearless_simd::i32x16;
 use fearless_simd::prelude::*;
 
-use super::{Geometry, Triangle};
+use super::{Triangle, VertexSource};
 use crate::number::{LANES, LaneSet, Lanes, Wide, each};
 
 /// Four numbers of a triangle that are loaded together.
@@ -26,7 +26,7 @@ pub(crate) trait Rows {
     fn draw(&self) -> u32;
 }
 
-impl<G: Geometry> Rows for Triangle<'_, G> {
+impl<G: VertexSource> Rows for Triangle<'_, G> {
     #[inline(always)]
     fn row(&self, row: Row) -> [f32; 4] {
         match row {

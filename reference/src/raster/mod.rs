@@ -1,6 +1,6 @@
 //! From vertices to the pixels that each triangle covers, for any program. Drawing and the verdict both use it.
 //!
-//! A vertex is a row of floats, of any length. The rasterizer asks a [`Geometry`] for its clip position, and otherwise
+//! A vertex is a row of floats, of any length. The rasterizer asks a [`VertexSource`] for its clip position, and otherwise
 //! only interpolates it. The steps are `project`, `clip`, `setup`, `bin`, and then for each tile `coverage` and
 //! `interpolate`.
 
@@ -15,13 +15,13 @@ mod setup;
 pub(crate) use self::bin::{Bins, Dilation};
 pub(crate) use self::clip::{Polygon, Volume};
 pub(crate) use self::coverage::for_each_block;
-pub(crate) use self::grid::{BLOCK, BLOCKS, Block, TILE, Tile, TilePlane, pack};
+pub(crate) use self::grid::{BLOCK, BLOCKS, PixelBlock, TILE, Tile, TilePlane, pack};
 pub(crate) use self::interpolate::{Alone, Gradients, Mixed, Row, Rows, Triangles, Varying, Weights};
 pub(crate) use self::setup::{Edge, Plane, SUBPIXEL_BITS, Triangle, doubled_area, pixel_box, subpixels};
 use crate::number::Lanes;
 
 /// One draw's triangles.
-pub(crate) trait Geometry: Sync {
+pub(crate) trait VertexSource: Sync {
     /// At least four floats: `[f32]`, or an array where the length is fixed, which spares bounds checks.
     type Vertex: AsRef<[f32]> + Sync + ?Sized;
 
@@ -37,7 +37,7 @@ pub(crate) trait Geometry: Sync {
     fn clip_position<L: Lanes>(&self, start: [L; 4]) -> [L; 4];
     /// All that decides a vertex's position, so that two with the same land on the same point on any device.
     fn position_inputs<'a>(&self, vertex: &'a Self::Vertex) -> &'a [f32];
-    fn faces(&self) -> Faces;
+    fn faces(&self) -> Culling;
 
     #[inline(always)]
     fn vertex(&self, index: u32) -> &Self::Vertex {
@@ -47,14 +47,14 @@ pub(crate) trait Geometry: Sync {
 
 /// Which side of a triangle is its front, and whether the other is drawn.
 #[derive(Clone, Copy)]
-pub(crate) struct Faces {
+pub(crate) struct Culling {
     pub front_is_clockwise: bool,
     pub culls_back: bool,
 }
 
 /// Some triangles of one draw, in drawing order.
 #[derive(Clone, Copy)]
-pub(crate) struct Segment<'a> {
+pub(crate) struct TriangleRun<'a> {
     pub draw: u32,
     /// With none, the numbers count up from `first`.
     listed: Option<&'a [u32]>,
@@ -62,7 +62,7 @@ pub(crate) struct Segment<'a> {
     pub count: u32,
 }
 
-impl<'a> Segment<'a> {
+impl<'a> TriangleRun<'a> {
     /// The first `count`, in their own order.
     pub fn whole(draw: u32, count: u32) -> Self {
         Self { draw, listed: None, first: 0, count }

@@ -3,7 +3,7 @@
 use fearless_simd::{Level, Simd, dispatch};
 use rayon::prelude::*;
 
-use super::Geometry;
+use super::VertexSource;
 use super::clip::{PLANES, Screen, Volume, is_drawable};
 use crate::number::{LANES, Lanes, Number, Wide, each};
 
@@ -30,7 +30,7 @@ impl Projected {
         &self.screen[self.starts[draw as usize]..]
     }
 
-    pub fn fill<G: Geometry>(&mut self, level: Level, draws: &[G], volume: Volume) {
+    pub fn fill<G: VertexSource>(&mut self, level: Level, draws: &[G], volume: Volume) {
         let room = |draw: &G, floats: &[f32]| (floats.len() / draw.stride()).next_multiple_of(LANES);
         self.starts.clear();
         let mut total = 0;
@@ -53,7 +53,13 @@ impl Projected {
 }
 
 #[inline(always)]
-fn project<S: Simd>(simd: S, volume: Volume, draw: &impl Geometry, floats: &[f32], screen: &mut [Screen]) {
+fn project<S: Simd>(
+    simd: S,
+    volume: Volume,
+    draw: &impl VertexSource,
+    floats: &[f32],
+    screen: &mut [Screen],
+) {
     let stride = draw.stride();
     for (group, out) in floats.chunks(LANES * stride).zip(screen.as_chunks_mut().0) {
         // Lanes past the end repeat the last vertex.

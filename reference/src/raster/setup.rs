@@ -1,7 +1,7 @@
 //! A snapped triangle's facing, edges and depth plane. Coverage is exact, in integers.
 
 use super::clip::{SNAP, Screen};
-use super::{Faces, Geometry};
+use super::{Culling, VertexSource};
 use crate::number::{Lanes, each};
 
 pub(crate) const SUBPIXEL_BITS: u32 = 8;
@@ -68,7 +68,7 @@ impl Edge {
 }
 
 /// A triangle that is ready to rasterize. Its corners run clockwise.
-pub(crate) struct Triangle<'a, G: Geometry> {
+pub(crate) struct Triangle<'a, G: VertexSource> {
     pub corners: [Screen; 3],
     pub vertices: [&'a G::Vertex; 3],
     /// One over twice the area in square pixels.
@@ -81,18 +81,18 @@ pub(crate) struct Triangle<'a, G: Geometry> {
     pub number: u32,
 }
 
-impl<G: Geometry> Clone for Triangle<'_, G> {
+impl<G: VertexSource> Clone for Triangle<'_, G> {
     #[inline(always)]
     fn clone(&self) -> Self {
         *self
     }
 }
 
-impl<G: Geometry> Copy for Triangle<'_, G> {}
+impl<G: VertexSource> Copy for Triangle<'_, G> {}
 
 /// The order that makes corners run clockwise, and whether they show their back.
 #[inline(always)]
-pub(super) fn orient(doubled_area: i64, faces: Faces) -> ([usize; 3], bool) {
+pub(super) fn orient(doubled_area: i64, faces: Culling) -> ([usize; 3], bool) {
     let clockwise = doubled_area > 0;
     (if clockwise { [0, 1, 2] } else { [0, 2, 1] }, clockwise != faces.front_is_clockwise)
 }
@@ -119,7 +119,7 @@ impl Plane {
     }
 }
 
-impl<'a, G: Geometry> Triangle<'a, G> {
+impl<'a, G: VertexSource> Triangle<'a, G> {
     /// Triangle `number` of a draw, or a piece of it, unless it has no area or is culled.
     pub fn set_up(geometry: &G, [draw, number]: [u32; 2], piece: [(Screen, &'a [f32]); 3]) -> Option<Self> {
         let area = doubled_area(piece.map(|(corner, _)| subpixels(&corner)));

@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use viewproof_core::srgb;
 
-use crate::number::{Color, Lanes, each};
+use crate::number::{Lanes, Rgba, each};
 
 /// The sRGB level of linear light, from 0 to 255, within 0.001, which a test holds.
 ///
@@ -21,7 +21,7 @@ pub(crate) fn level<L: Lanes>(linear: L) -> L {
 
 /// A stored pixel in linear light.
 #[inline(always)]
-pub(crate) fn decode([r, g, b, a]: [u8; 4]) -> Color<f32> {
+pub(crate) fn decode([r, g, b, a]: [u8; 4]) -> Rgba<f32> {
     static LINEAR: LazyLock<[f32; 256]> = LazyLock::new(srgb::decoding_table);
     let linear = &*LINEAR;
     [linear[usize::from(r)], linear[usize::from(g)], linear[usize::from(b)], f32::from(a) / 255.0]
@@ -29,7 +29,7 @@ pub(crate) fn decode([r, g, b, a]: [u8; 4]) -> Color<f32> {
 
 /// Each channel's level plus a half, so that dropping the fraction gives the byte.
 #[inline(always)]
-pub(crate) fn encode<L: Lanes>(color: Color<L>) -> [L; 4] {
+pub(crate) fn encode<L: Lanes>(color: Rgba<L>) -> [L; 4] {
     each!(c in 4 => if c < 3 { level(color[c]) } else { color[c].clamp(0.0, 1.0).scale(255.0) }.offset(0.5))
 }
 

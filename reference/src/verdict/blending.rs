@@ -16,10 +16,10 @@ use super::coverage::Coverage;
 use super::cuts::Candidate;
 use super::seams::{self, Group};
 use crate::number::{
-    Color, Interval, LANES, LaneSet, Lanes, NonNegative, Number, Signed, Wide, each, lanes_of, set_lanes,
+    Interval, LANES, LaneSet, Lanes, NonNegative, Number, Rgba, Signed, Wide, each, lanes_of, set_lanes,
 };
 use crate::output;
-use crate::raster::{BLOCKS, Block};
+use crate::raster::{BLOCKS, PixelBlock};
 
 /// Past this many ways to pick, further seams count as merely uncertain. Six panes' diagonals may cross at one pixel.
 const MOST_CHOICES: u32 = 64;
@@ -27,7 +27,7 @@ const MOST_CHOICES: u32 = 64;
 /// What a layer may hold at each lane's pixel.
 #[derive(Clone, Copy)]
 pub(super) struct Blended<L> {
-    pub color: Color<NonNegative<L>>,
+    pub color: Rgba<NonNegative<L>>,
     pub depth: Interval<L>,
     /// At most how many fragments were blended. Each rounds the target once more.
     pub writes: L,
@@ -48,7 +48,7 @@ impl<L: Lanes> Blended<L> {
     #[inline(always)]
     fn blend(
         &mut self,
-        color: &Color<NonNegative<L>>,
+        color: &Rgba<NonNegative<L>>,
         depth: Interval<L>,
         arrival: Arrival<L>,
         writes_depth: bool,
@@ -99,10 +99,10 @@ impl<S: Simd> Blended<Wide<S>> {
 
 /// A fragment that has been put aside.
 struct Deferred {
-    block: Block,
+    block: PixelBlock,
     lane: usize,
     triangle: u32,
-    color: Color<NonNegative<f32>>,
+    color: Rgba<NonNegative<f32>>,
     depth: Interval<f32>,
     /// As in [`Coverage`].
     inside: bool,
@@ -126,9 +126,9 @@ impl<S: Simd> LayerBounds<S> {
     #[inline(always)]
     pub fn add(
         &mut self,
-        block: Block,
+        block: PixelBlock,
         coverage: &Coverage<S>,
-        color: &Color<NonNegative<Wide<S>>>,
+        color: &Rgba<NonNegative<Wide<S>>>,
         triangle: u32,
         writes_depth: bool,
     ) {

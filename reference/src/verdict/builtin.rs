@@ -10,11 +10,11 @@ use super::profile::{Profile, ROUNDING};
 use super::sampling;
 use super::shader::{self, Fragment, Shader};
 use crate::number::{
-    Color, Interval, LANES, LaneSet, NonNegative, Number, Signed, Wide, each, lanes_of, set_lanes,
+    Interval, LANES, LaneSet, NonNegative, Number, Rgba, Signed, Wide, each, lanes_of, set_lanes,
 };
 use crate::program::builtin::shade::{self, SurfaceInputs};
 use crate::program::builtin::{BuiltIn, COLOR, NORMAL, POSITION, UVS};
-use crate::raster::{Block, Triangles, Varying};
+use crate::raster::{PixelBlock, Triangles, Varying};
 
 /// Those that the draw does not need hold its colour. The fourth of a position and of a normal is unused.
 pub(super) struct Attributes<S: Simd> {
@@ -55,9 +55,9 @@ impl Bounded for BuiltIn<'_> {
         &self,
         Attributes { position, normal, uvs, color }: &Attributes<S>,
         error: &InterpolationError<Wide<S>>,
-        (block, lanes): (Block, LaneSet),
+        (block, lanes): (PixelBlock, LaneSet),
         (profile, evidence): (&Profile, &Evidence<'_>),
-    ) -> Color<NonNegative<Wide<S>>> {
+    ) -> Rgba<NonNegative<Wide<S>>> {
         let (mut sampled, active) = ([None; 2], lanes_of(error.facing.0.token(), lanes));
         // One loop, so that the sampler's code is there once.
         for (slot, texels) in
@@ -106,8 +106,8 @@ fn run_shader<S: Simd>(
     (shader, world_from_view): (&Shader<'_>, &DMat4),
     inputs: &SurfaceInputs<Interval<Wide<S>>>,
     uv: [Interval<Wide<S>>; 2],
-    (block, lanes): (Block, LaneSet),
-) -> Color<NonNegative<Wide<S>>> {
+    (block, lanes): (PixelBlock, LaneSet),
+) -> Rgba<NonNegative<Wide<S>>> {
     let (simd, world) = (uv[0].low.0.token(), shade::world_normal(draw, inputs.normal));
     let length = *Number::sqrt(shade::length_squared(world));
     // One matrix, since a range grows with each that it goes through.
@@ -119,7 +119,7 @@ fn run_shader<S: Simd>(
     let mut ends = [[[0.0; LANES]; 2]; 4];
     for lane in set_lanes(lanes) {
         let one = |all: Interval<Wide<S>>| shader::Interval::new(all.low.0[lane], all.high.0[lane]);
-        let color_of = |color: Color<NonNegative<Wide<S>>>| color.map(|channel| one(*channel));
+        let color_of = |color: Rgba<NonNegative<Wide<S>>>| color.map(|channel| one(*channel));
         let in_object = inputs.position.map_or([0.0.into(); 3], |position| position.map(one));
         let in_world = |axis: usize| {
             let [x, y, z, shift] = rows[axis];

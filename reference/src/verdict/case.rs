@@ -7,19 +7,19 @@ use super::evidence::Evidence;
 use super::fragment::InterpolationError;
 use super::profile::Profile;
 use crate::commands::RenderPass;
-use crate::number::{Color, LaneSet, NonNegative, Wide};
-use crate::program::Program;
-use crate::raster::{Block, Triangles};
+use crate::number::{LaneSet, NonNegative, Rgba, Wide};
+use crate::program::DrawProgram;
+use crate::raster::{PixelBlock, Triangles};
 
 /// A program whose results on any conforming device can be bounded.
-pub(super) trait Bounded: Program {
+pub(super) trait Bounded: DrawProgram {
     /// The varyings that it reads, for a triangle in each lane.
     type Varyings<S: Simd>;
 
     /// For each clip coordinate, the greatest sum of the magnitudes of its terms, to which rounding is in proportion.
     fn clip_magnitudes(&self) -> [f32; 4];
 
-    /// Whether equal [position inputs](crate::raster::Geometry::position_inputs) land on one point in both draws.
+    /// Whether equal [position inputs](crate::raster::VertexSource::position_inputs) land on one point in both draws.
     fn transforms_as(&self, other: &Self) -> bool;
 
     fn varyings<S: Simd>(&self, triangles: &impl Triangles<Wide<S>>) -> Self::Varyings<S>;
@@ -29,9 +29,9 @@ pub(super) trait Bounded: Program {
         &self,
         varyings: &Self::Varyings<S>,
         error: &InterpolationError<Wide<S>>,
-        place: (Block, LaneSet),
+        place: (PixelBlock, LaneSet),
         given: (&Profile, &Evidence<'_>),
-    ) -> Color<NonNegative<Wide<S>>>;
+    ) -> Rgba<NonNegative<Wide<S>>>;
 }
 
 pub(super) struct Case<'a, P> {

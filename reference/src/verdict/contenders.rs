@@ -11,7 +11,7 @@ use super::coverage::Coverage;
 use super::cuts::Candidate;
 use super::seams;
 use crate::number::{Interval, LANES, LaneSet, Lanes, Number, Wide, lanes_of, set_lanes};
-use crate::raster::{BLOCKS, Block, TilePlane};
+use crate::raster::{BLOCKS, PixelBlock, TilePlane};
 
 /// A new contender looks for a place in only this many of the last strata, and clears only those of what it hides.
 /// A stack of coplanar triangles, which all contend, would otherwise take quadratic time.
@@ -45,25 +45,25 @@ impl Contenders {
     }
 
     #[inline(always)]
-    pub fn strata(&self, block: Block) -> &[Stratum] {
+    pub fn strata(&self, block: PixelBlock) -> &[Stratum] {
         &self.strata[block.index]
     }
 
     /// The lanes in which nothing is sure to draw.
     #[inline(always)]
-    pub fn open<S: Simd>(&self, simd: S, block: Block) -> mask32x16<S> {
+    pub fn open<S: Simd>(&self, simd: S, block: PixelBlock) -> mask32x16<S> {
         Wide::load(simd, self.floor[block.index]).below(Wide::splat(simd, 0.0))
     }
 
     /// The lanes in which something this near could show.
     #[inline(always)]
-    pub fn reachable<S: Simd>(&self, block: Block, depth: Wide<S>) -> LaneSet {
+    pub fn reachable<S: Simd>(&self, block: PixelBlock, depth: Wide<S>) -> LaneSet {
         Wide::load(depth.0.token(), self.floor[block.index]).at_most(depth).to_bitmask() as LaneSet
     }
 
     /// What the depth buffer may hold.
     #[inline(always)]
-    pub fn depth<S: Simd>(&self, simd: S, block: Block) -> Interval<Wide<S>> {
+    pub fn depth<S: Simd>(&self, simd: S, block: PixelBlock) -> Interval<Wide<S>> {
         let mut depth =
             Interval::exact(Wide::load(simd, self.floor[block.index]).max(Wide::splat(simd, 0.0)));
         for stratum in self.strata(block) {
@@ -78,7 +78,7 @@ impl Contenders {
 
     /// `coverage.maybe` must be within the reachable lanes.
     #[inline(always)]
-    pub fn insert<S: Simd>(&mut self, simd: S, block: Block, coverage: &Coverage<S>, triangle: u32) {
+    pub fn insert<S: Simd>(&mut self, simd: S, block: PixelBlock, coverage: &Coverage<S>, triangle: u32) {
         let Coverage { maybe, inside, solid, depth } = *coverage;
         let floor = Wide::load(simd, self.floor[block.index]);
         let mut index = self.strata(block).len().saturating_sub(STRATA_SEARCHED);
@@ -107,7 +107,7 @@ impl Contenders {
     }
 
     #[inline(always)]
-    fn raise_floor<S: Simd>(&mut self, block: Block, first_stratum: usize, floor: Wide<S>) {
+    fn raise_floor<S: Simd>(&mut self, block: PixelBlock, first_stratum: usize, floor: Wide<S>) {
         self.floor[block.index] = floor.lanes();
         for stratum in &mut self.strata[block.index][first_stratum..] {
             stratum.present &=
@@ -122,7 +122,7 @@ impl Contenders {
         simd: S,
         case: &Case<'_, P>,
         triangles: &[Candidate<'_, P>],
-        block: Block,
+        block: PixelBlock,
     ) {
         if self.strata(block).len() > STRATA_SEARCHED {
             self.raise_floor(block, 0, Wide::load(simd, self.floor[block.index]));

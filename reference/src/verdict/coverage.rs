@@ -12,14 +12,14 @@ use super::cuts::{Band, Candidate};
 use super::errors::{SLIVER_EXTRAPOLATION, TriangleError};
 use super::profile::ROUNDING;
 use crate::number::{Interval, LaneSet, Lanes, Number, Wide, each};
-use crate::raster::{Alone, BLOCK, Block, Edge, Plane, Tile};
+use crate::raster::{Alone, BLOCK, Edge, PixelBlock, Plane, Tile};
 
 /// The divide, and the plane's two products and two sums, on the device and again in the reference.
 const DEPTH_ROUNDINGS: f32 = 8.0;
 
 /// Some of a triangle's pixels, by the [bands](super::cuts) that they lie in.
 #[derive(Clone, Copy)]
-pub(super) struct Part<'a> {
+pub(super) struct BandFilter<'a> {
     pub outside: &'a [Band],
     pub inside: Option<&'a Band>,
 }
@@ -99,8 +99,8 @@ impl CoverageBounds {
         &self,
         simd: S,
         tile: &Tile,
-        part: Part<'_>,
-        mut visit: impl FnMut(Block, Coverage<S>),
+        part: BandFilter<'_>,
+        mut visit: impl FnMut(PixelBlock, Coverage<S>),
     ) {
         let [least, most] = self.extent;
         let margin = self.error.edge_move(most[3]);
@@ -110,7 +110,7 @@ impl CoverageBounds {
         while y <= bottom {
             let mut x = left;
             while x <= right {
-                let block = Block::at(x, y);
+                let block = PixelBlock::at(x, y);
                 if let Some(coverage) = self.cover(block.centers(simd), part) {
                     visit(block, coverage);
                 }
@@ -121,7 +121,7 @@ impl CoverageBounds {
     }
 
     #[inline(always)]
-    fn cover<S: Simd>(&self, pixel: [Wide<S>; 2], part: Part<'_>) -> Option<Coverage<S>> {
+    fn cover<S: Simd>(&self, pixel: [Wide<S>; 2], part: BandFilter<'_>) -> Option<Coverage<S>> {
         let (inv_w, [a, b, c], [least, most]) = (self.inv_w_at(pixel), self.distances(pixel), self.extent);
         let (moved, inward) = (self.error.edge_move(inv_w), a.min(b).min(c));
         // The box cuts off what the moved edges' lines would add beyond a sharp corner.

@@ -11,7 +11,7 @@
 use super::errors::TriangleError;
 use crate::number::{Lanes, each};
 use crate::raster::{
-    Geometry, Polygon, Row, Rows, SUBPIXEL_BITS, Tile, Triangle, Volume, doubled_area, subpixels,
+    Polygon, Row, Rows, SUBPIXEL_BITS, Tile, Triangle, VertexSource, Volume, doubled_area, subpixels,
 };
 
 /// A piece is thin if its height is under this share of the triangle's own. The terms have room for a lesser gap.
@@ -49,20 +49,20 @@ impl Band {
 }
 
 /// A triangle as it may be drawn at some of its pixels: whole, or through one thin piece.
-pub(super) struct Candidate<'a, G: Geometry> {
+pub(super) struct Candidate<'a, G: VertexSource> {
     pub triangle: Triangle<'a, G>,
     /// One over the piece's height in pixels, or 0.
     piece_steepness: f32,
 }
 
-impl<'a, G: Geometry> Candidate<'a, G> {
+impl<'a, G: VertexSource> Candidate<'a, G> {
     #[inline(always)]
     pub fn new(triangle: &Triangle<'a, G>, band: Option<&Band>) -> Self {
         Self { triangle: *triangle, piece_steepness: band.map_or(0.0, |band| 1.0 / band.height) }
     }
 }
 
-impl<G: Geometry> Rows for Candidate<'_, G> {
+impl<G: VertexSource> Rows for Candidate<'_, G> {
     #[inline(always)]
     fn row(&self, row: Row) -> [f32; 4] {
         let [a, b, c, d] = self.triangle.row(row);
@@ -101,7 +101,7 @@ pub(super) struct Cuts {
 impl Cuts {
     /// Finds the bands that cross the tile, for a triangle that a device may cut.
     #[inline(never)]
-    pub fn find<G: Geometry>(
+    pub fn find<G: VertexSource>(
         &mut self,
         (draw, triangle): (&G, &Triangle<'_, G>),
         error: &TriangleError<f32>,

@@ -2,8 +2,8 @@
 
 use fearless_simd::Level;
 use viewproof_core::backend::BackendError;
-use viewproof_core::memory::{self, Step};
 use viewproof_core::plan::{Effect, FramePlan, ImageId, Pass};
+use viewproof_core::private::memory::{self, Activity};
 
 use super::diagnosis::Diagnostician;
 use super::evidence::DrawnPlanes;
@@ -27,7 +27,7 @@ impl Reference {
     ) -> Result<Verdict, JudgeError> {
         let copied = evidence.inputs.iter().flat_map(|&(_, low, high)| [Some(low), high]).flatten();
         memory::ensure(
-            Step::Judging,
+            Activity::Judging,
             copied.map(needs::of_input).sum::<u64>()
                 + needs::to_judge(pass, evidence.keeps_plane_ranges, &self.store),
         )

@@ -38,8 +38,8 @@ use std::fmt;
 use std::ops::RangeInclusive;
 
 use viewproof_core::backend::{BackendError, ImageData};
-use viewproof_core::counted;
 use viewproof_core::output::Picture;
+use viewproof_core::private::counted;
 
 pub use self::diagnosis::{Cause, Diagnosis, ModelTally};
 pub use self::evidence::Evidence;

@@ -17,19 +17,19 @@ use viewproof_core::backend::Surface;
 use super::blending::{Blended, LayerBounds};
 use super::case::{Bounded, Case};
 use super::contenders::Contenders;
-use super::coverage::{Coverage, CoverageBounds, Part};
+use super::coverage::{BandFilter, Coverage, CoverageBounds};
 use super::cuts::{Candidate, Cuts};
 use super::evidence::Observed;
 use super::fragment::FragmentSetup;
 use super::marks::Marks;
 use super::profile::{HALF_STEP, RESOLVE_ROUNDINGS, levels_between, step};
 use crate::commands::End;
-use crate::number::{Color, Interval, LaneSet, Lanes, NonNegative, Number, Signed, Wide, each, lanes_of};
-use crate::output::{self, Layer};
-use crate::program::Program;
-use crate::raster::{Alone, Bins, Block, Mixed, Tile, Triangles, pack};
+use crate::number::{Interval, LaneSet, Lanes, NonNegative, Number, Rgba, Signed, Wide, each, lanes_of};
+use crate::output::{self, PassLayer};
+use crate::program::DrawProgram;
+use crate::raster::{Alone, Bins, Mixed, PixelBlock, Tile, Triangles, pack};
 
-type Colors<S> = Color<NonNegative<Wide<S>>>;
+type Colors<S> = Rgba<NonNegative<Wide<S>>>;
 
 /// One row of tiles of a verdict.
 pub(super) struct Strip<'a> {
@@ -67,7 +67,7 @@ impl<'a, S: Simd, P: Bounded> Prepared<'a, S, P> {
     }
 
     #[inline(never)]
-    fn shade(&self, simd: S, case: &Case<'_, P>, block: Block, lanes: LaneSet) -> Colors<S> {
+    fn shade(&self, simd: S, case: &Case<'_, P>, block: PixelBlock, lanes: LaneSet) -> Colors<S> {
         simd.vectorize(
             #[inline(always)]
             || {
@@ -80,7 +80,7 @@ impl<'a, S: Simd, P: Bounded> Prepared<'a, S, P> {
 
 impl<S: Simd> Coverage<S> {
     #[inline(always)]
-    fn discard(&mut self, program: &impl Program, alpha: NonNegative<Wide<S>>) {
+    fn discard(&mut self, program: &impl DrawProgram, alpha: NonNegative<Wide<S>>) {
         self.maybe &= program.survives(alpha.high).to_bitmask() as LaneSet;
         self.solid &= program.survives(alpha.low).to_bitmask() as LaneSet;
     }
@@ -95,9 +95,9 @@ fn widened_alpha<L: Lanes>(alpha: NonNegative<L>, allowance: L) -> NonNegative<L
 #[inline(always)]
 fn for_each_candidate<'a, P: Bounded>(
     (case, bins): (&'a Case<'a, P>, &'a Bins),
-    (layer, tile): (Layer, &Tile),
+    (layer, tile): (PassLayer, &Tile),
     cuts: &mut Cuts,
-    mut visit: impl FnMut(Candidate<'a, P>, &CoverageBounds, Part<'_>),
+    mut visit: impl FnMut(Candidate<'a, P>, &CoverageBounds, BandFilter<'_>),
 ) {
     case.pass.for_each_triangle(
         bins,
@@ -119,7 +119,7 @@ fn for_each_candidate<'a, P: Bounded>(
                     );
                 }
                 let outside = if band.is_some() { &cuts.bands[..index - 1] } else { &cuts.bands[..] };
-                visit(candidate, &bounds, Part { outside, inside: band.as_ref() });
+                visit(candidate, &bounds, BandFilter { outside, inside: band.as_ref() });
                 let Some(next) = cuts.bands.get(index) else { break };
                 (band, index) = (Some(*next), index + 1);
             }
@@ -187,7 +187,7 @@ impl<'a, S: Simd, P: Bounded> TileJudge<'a, S, P> {
         let (simd, case) = (self.simd, self.case);
         for_each_candidate(
             (case, self.bins),
-            (Layer::Opaque, tile),
+            (PassLayer::Opaque, tile),
             &mut self.cuts,
             #[inline(always)]
             |candidate, bounds, part| {
@@ -220,7 +220,7 @@ impl<'a, S: Simd, P: Bounded> TileJudge<'a, S, P> {
 
     /// `last` keeps the set-up of the last triangle that had a stratum to itself.
     #[inline(always)]
-    fn shade_opaque(&self, block: Block, last: &mut Option<(u32, Prepared<'a, S, P>)>) -> Colors<S> {
+    fn shade_opaque(&self, block: PixelBlock, last: &mut Option<(u32, Prepared<'a, S, P>)>) -> Colors<S> {
         let (simd, case, zero) = (self.simd, self.case, Wide::splat(self.simd, 0.0));
         let (open, like) = (self.contenders.open(simd, block), NonNegative::between(zero, zero));
         let [least, most] =
@@ -266,7 +266,7 @@ impl<'a, S: Simd, P: Bounded> TileJudge<'a, S, P> {
         // Vulkan lets a fragment be converted to the target's format before it is blended: half a level, or half a step.
         let alpha_step =
             Wide::splat(simd, if case.profile.hardware_srgb { step(9) } else { HALF_STEP / 2.0 });
-        for (which, layer) in Layer::BLENDED.into_iter().zip(layers) {
+        for (which, layer) in PassLayer::BLENDED.into_iter().zip(layers) {
             for_each_candidate(
                 (case, self.bins),
                 (which, tile),
@@ -312,7 +312,8 @@ impl<'a, S: Simd, P: Bounded> TileJudge<'a, S, P> {
     #[inline(always)]
     fn composite(&self, opaque: Colors<S>, [alpha, fluid]: [&Blended<Wide<S>>; 2]) -> (Colors<S>, Wide<S>) {
         let writes = alpha.writes + fluid.writes;
-        let [has_alpha, has_fluid] = Layer::BLENDED.map(|layer| !self.case.pass.segments(layer).is_empty());
+        let [has_alpha, has_fluid] =
+            PassLayer::BLENDED.map(|layer| !self.case.pass.segments(layer).is_empty());
         if !(has_alpha && has_fluid) {
             return (output::over(if has_fluid { fluid.color } else { alpha.color }, opaque), writes);
         }
@@ -342,7 +343,7 @@ impl<'a, S: Simd, P: Bounded> TileJudge<'a, S, P> {
     fn write_bounds(
         &self,
         tile: &Tile,
-        block: Block,
+        block: PixelBlock,
         opaque: Colors<S>,
         has_layers: bool,
         strip: &mut Strip<'_>,
@@ -378,7 +379,7 @@ impl<'a, S: Simd, P: Bounded> TileJudge<'a, S, P> {
 
     /// A pixel's ids and depth must be those of one contender, or the background's where nothing is sure to draw.
     #[inline(always)]
-    fn judge_planes(&self, tile: &Tile, block: Block, strip: &mut Strip<'_>) {
+    fn judge_planes(&self, tile: &Tile, block: PixelBlock, strip: &mut Strip<'_>) {
         let (pass, open) = (self.case.pass, self.contenders.open(self.simd, block).to_bitmask());
         let Interval { low: floor, high: ceiling, .. } = self.contenders.depth(self.simd, block);
         let (floor, ceiling) = (floor.lanes(), ceiling.lanes());

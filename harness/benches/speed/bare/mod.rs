@@ -130,22 +130,20 @@ impl Bare {
         let no_paint = device.create_texture(&described(1, 1, 1, COLOR, TextureUsages::TEXTURE_BINDING));
         let no_paint =
             (no_paint.create_view(&Default::default()), device.create_sampler(&Default::default()));
-        let (pipelines, frame_data, meshes, textures, images, buffers, groups, in_flight) =
-            Default::default();
         Self {
             device,
             queue: gpu.queue().clone(),
             layout,
-            pipelines,
+            pipelines: Default::default(),
             sorted,
-            frame_data,
+            frame_data: Default::default(),
             no_paint,
-            meshes,
-            textures,
-            images,
-            buffers,
-            groups,
-            in_flight,
+            meshes: Default::default(),
+            textures: Default::default(),
+            images: Default::default(),
+            buffers: Default::default(),
+            groups: Default::default(),
+            in_flight: Default::default(),
         }
     }
 

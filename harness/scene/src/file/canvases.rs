@@ -11,7 +11,7 @@ use super::named::Named;
 use super::parse;
 use super::tables::{CanvasLightTable, CanvasTable, EventTable, ItemTable, OccluderTable, ViewTable};
 use crate::assets::Assets;
-use crate::canvases::{CanvasEdit, CanvasKeys, Contour, Drawing, Occluder};
+use crate::canvases::{CanvasDrawing, CanvasEdit, CanvasKeys, Contour, Occluder};
 use crate::error::{At, Result, ensure, unknown};
 
 const SHADOW_LENGTH: f64 = 16384.0;
@@ -149,7 +149,7 @@ impl CanvasReader {
         Ok(edits)
     }
 
-    fn drawing(&mut self, index: usize, around: &mut Surroundings<'_>) -> Result<Drawing> {
+    fn drawing(&mut self, index: usize, around: &mut Surroundings<'_>) -> Result<CanvasDrawing> {
         let table = &self.table.item.get_or_insert_default()[index];
         table.drawing(&mut self.contours[index], around).at(format_args!("item {}", index + 1))
     }

@@ -15,7 +15,7 @@ fn hex_levels(text: &str) -> Result<[u8; 4], String> {
         .trim()
         .strip_prefix('#')
         .and_then(|digits| digits.chars().map(|digit| digit.to_digit(16)).collect());
-    let levels: Vec<u32> = match digits.unwrap_or(Vec::new()) {
+    let levels: Vec<u32> = match digits.unwrap_or_default() {
         digits if matches!(digits.len(), 3 | 4) => digits.iter().map(|digit| 17 * digit).collect(),
         digits if matches!(digits.len(), 6 | 8) => {
             digits.chunks(2).map(|pair| 16 * pair[0] + pair[1]).collect()

@@ -3,11 +3,11 @@
 use super::format::{Action, Optional};
 use super::tables::{CameraTable, EventTable, ModelTable, ViewTable};
 use super::{ModelReader, Reader, parse};
-use crate::cue::{Change, ViewEdit};
+use crate::cue::{CueChange, ViewEdit};
 use crate::error::{Result, ensure};
 
 impl Reader {
-    pub(super) fn read_event(&mut self, mut event: EventTable) -> Result<Vec<Change>> {
+    pub(super) fn read_event(&mut self, mut event: EventTable) -> Result<Vec<CueChange>> {
         let (set, action) = (event.set.take(), event.action);
         let EventTable { frame, view, model, camera, entity, canvas, shader_pack, world, blocks, .. } =
             &event;
@@ -36,35 +36,46 @@ impl Reader {
             self.camera_event(name, parse::table(set.unwrap_or_default())?, action)
         } else if let Some(name) = entity {
             let set = parse::table(set.unwrap_or_default())?;
-            Ok(vec![Change::Edits(self.entities.change(name, set, action, &self.world, &mut self.assets)?)])
+            Ok(vec![CueChange::Edits(self.entities.change(
+                name,
+                set,
+                action,
+                &self.world,
+                &mut self.assets,
+            )?)])
         } else if let Some(name) = canvas {
             self.canvas_event(name, &event, set.unwrap_or_default())
         } else if let Some(name) = shader_pack {
             self.pack_event(name, set.unwrap_or_default())
         } else if let Some(world) = world {
             self.world.switch(world, &mut self.assets)?;
-            Ok(vec![Change::Dimension(self.world.current.clone())])
+            Ok(vec![CueChange::Dimension(self.world.current.clone())])
         } else {
-            Ok(vec![Change::Edits(self.world.edits(blocks.as_deref().unwrap_or_default())?)])
+            Ok(vec![CueChange::Edits(self.world.edits(blocks.as_deref().unwrap_or_default())?)])
         }
     }
 
-    fn canvas_event(&mut self, name: &str, event: &EventTable, set: toml::Table) -> Result<Vec<Change>> {
+    fn canvas_event(&mut self, name: &str, event: &EventTable, set: toml::Table) -> Result<Vec<CueChange>> {
         let index = self.canvases.index(name)?;
         let view = self.views.index(self.canvases.entries[index].1.view())?;
         self.canvas(index, Some(view), |canvas, around| canvas.change(event, set, around))
     }
 
-    fn pack_event(&mut self, name: &str, set: toml::Table) -> Result<Vec<Change>> {
+    fn pack_event(&mut self, name: &str, set: toml::Table) -> Result<Vec<CueChange>> {
         let index = self.packs.index(name)?;
         self.packs.entries[index].1.change(parse::table(set)?);
         self.shader_pack(index)?;
         let uses_it = |view: &usize| matches!(&self.views.entries[*view].1.shader_pack, Some(Optional::Given(pack)) if pack == name);
         let views: Vec<usize> = (0..self.views.entries.len()).filter(uses_it).collect();
-        views.into_iter().map(|view| self.view(view, ViewEdit::Dress)).collect()
+        views.into_iter().map(|view| self.view(view, ViewEdit::Effects)).collect()
     }
 
-    fn camera_event(&mut self, name: &str, set: CameraTable, action: Option<Action>) -> Result<Vec<Change>> {
+    fn camera_event(
+        &mut self,
+        name: &str,
+        set: CameraTable,
+        action: Option<Action>,
+    ) -> Result<Vec<CueChange>> {
         ensure!(
             matches!(action, None | Some(Action::Pause | Action::Resume)),
             "a camera's actions are pause and resume"
@@ -81,7 +92,7 @@ impl Reader {
         name: &str,
         set: Option<ViewTable>,
         action: Option<Action>,
-    ) -> Result<Vec<Change>> {
+    ) -> Result<Vec<CueChange>> {
         let index = self.views.index(name)?;
         let mut edits = Vec::new();
         if let Some(set) = set {
@@ -112,7 +123,7 @@ impl Reader {
         name: &str,
         set: Option<ModelTable>,
         action: Option<Action>,
-    ) -> Result<Vec<Change>> {
+    ) -> Result<Vec<CueChange>> {
         let index = self.models.index(name)?;
         let ModelReader { table, inline, is_mounted: mounted } = &mut self.models.entries[index].1;
         let replaces = set.as_ref().is_some_and(ModelTable::replaces);
@@ -126,7 +137,7 @@ impl Reader {
             }
             (Some(Action::Remove), true) => {
                 *mounted = false;
-                Ok(vec![Change::RemoveModel(name.into())])
+                Ok(vec![CueChange::RemoveModel(name.into())])
             }
             (None | Some(Action::Remove), false) => {
                 Err(format!("model {name:?} has been removed: bring it back with action = \"add\"").into())

@@ -1,8 +1,8 @@
 //! From `[[expect]]` tables to expectations.
 
 use super::Reader;
-use super::dressing::name_in;
 use super::tables::ExpectTable;
+use super::view_effects::name_in;
 use crate::error::{Result, ensure};
 use crate::expect::{Counter, Expectation, Expected};
 

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use glam::{DAffine2, DVec2};
 use viewproof_core::canvas::{Canvas, Item};
 use viewproof_core::model::{Filter, Paint, Sampler, Wrap};
-use viewproof_core::rotation;
+use viewproof_core::private::rotation;
 
 use super::canvases::Surroundings;
 use super::format::{self, Align, number, point};
@@ -14,7 +14,7 @@ use super::named::Named;
 use super::tables::{ItemTable, ViewTable};
 use crate::DEFAULT_SIZE;
 use crate::assets::Assets;
-use crate::canvases::{Contour, Drawing, Figure};
+use crate::canvases::{CanvasDrawing, CanvasFigure, Contour};
 use crate::error::{Result, ensure};
 use crate::vector::{MOST_SIDE, Shape};
 
@@ -32,7 +32,7 @@ impl ItemTable {
         &self,
         contour: &mut Option<Arc<Contour>>,
         around: &mut Surroundings<'_>,
-    ) -> Result<Drawing> {
+    ) -> Result<CanvasDrawing> {
         let (scale, angle) = (DVec2::splat(number(self.scale, 1.0)), number(self.rotation, 0.0).to_radians());
         let place = rotation::in_plane(scale, angle, point(self.position));
         let is_shape = self.path.is_some() || self.text.is_some();
@@ -56,7 +56,7 @@ impl ItemTable {
             _ => {
                 let item = self.rectangle(place, around.assets, around.views)?;
                 around.check(|canvas| canvas.items.push(item.clone()))?;
-                return Ok(Drawing::Rectangle(item));
+                return Ok(CanvasDrawing::Rectangle(item));
             }
         };
         // A path with a stroke and no colour is only a line.
@@ -70,7 +70,7 @@ impl ItemTable {
             "`stroke_width` must be above 0 and at most 1024, not {width}"
         );
         let figure =
-            Figure { contour, place, fill, stroke: self.stroke.map(|color| (color.0, width as f32)) };
+            CanvasFigure { contour, place, fill, stroke: self.stroke.map(|color| (color.0, width as f32)) };
         // Tracing outlines is most of the cost of an event, so it is done only for a figure that may pass a limit.
         let reach = figure.reach() + 1.0;
         let is_safe = 2.0 * reach < MOST_SIDE.into()
@@ -81,7 +81,7 @@ impl ItemTable {
                 canvas.items.extend(layers.iter().map(|(placed, color)| placed.rectangle(*color)))
             })?;
         }
-        Ok(Drawing::Figure(figure))
+        Ok(CanvasDrawing::Figure(figure))
     }
 
     fn lettering(&self, text: &str, around: &mut Surroundings<'_>) -> Result<Contour> {

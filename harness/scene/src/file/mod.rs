@@ -2,7 +2,6 @@
 
 mod canvases;
 mod color;
-mod dressing;
 mod entities;
 mod events;
 mod expectations;
@@ -13,6 +12,7 @@ mod named;
 mod parse;
 mod schema;
 mod tables;
+mod view_effects;
 mod views;
 mod whole;
 mod world;
@@ -37,7 +37,7 @@ use self::tables::{CameraTable, EventTable, ModelTable, SceneFile, ShaderPackTab
 use self::world::WorldReader;
 use crate::assets::Assets;
 use crate::canvases::CanvasEdit;
-use crate::cue::{Change, Cue, ViewEdit};
+use crate::cue::{Cue, CueChange, ViewEdit};
 use crate::error::{At, Result, ensure};
 use crate::streaming::SceneWorld;
 use crate::{DEFAULT_TIMEOUT, MOST_VIEWS, Options, Scene};
@@ -170,7 +170,11 @@ fn sizes(kind: &'static str, tables: &[TargetTable]) -> Result<Named<Size>> {
 }
 
 impl Reader {
-    fn start_with(&mut self, place: String, change: impl FnOnce(&mut Self) -> Result<Change>) -> Result<()> {
+    fn start_with(
+        &mut self,
+        place: String,
+        change: impl FnOnce(&mut Self) -> Result<CueChange>,
+    ) -> Result<()> {
         let change = change(self).at(format_args!("{place}"))?;
         self.cues.push(Cue { frame: 1, place, change });
         Ok(())
@@ -180,7 +184,7 @@ impl Reader {
         if let Some(world) = self.file.world.take() {
             self.start_with("world".into(), |this| {
                 this.world.read(&world, &mut this.assets)?;
-                Ok(Change::Dimension(this.world.current.clone()))
+                Ok(CueChange::Dimension(this.world.current.clone()))
             })?;
         }
         for (name, _) in &self.entities.tables.entries {
@@ -198,7 +202,7 @@ impl Reader {
             }));
         }
         (0..self.packs.entries.len()).try_for_each(|index| self.shader_pack(index).map(drop))?;
-        let spawned = Change::Edits(self.entities.edits(&self.world, &mut self.assets)?);
+        let spawned = CueChange::Edits(self.entities.edits(&self.world, &mut self.assets)?);
         self.cues.push(Cue { frame: 1, place: "entities".into(), change: spawned });
         for index in 0..self.models.entries.len() {
             self.start_with(format!("model {:?}", self.models.entries[index].0), |this| {
@@ -219,7 +223,7 @@ impl Reader {
         Ok(())
     }
 
-    fn model(&mut self, index: usize, remount: bool) -> Result<Change> {
+    fn model(&mut self, index: usize, remount: bool) -> Result<CueChange> {
         let (_, ModelReader { table, .. }) = &self.models.entries[index];
         for view in table.marked_by.iter().flatten().map(String::as_str).chain(table.shown_view()) {
             self.views.index(view)?;
@@ -229,10 +233,10 @@ impl Reader {
         }
         let (name, ModelReader { table, inline, .. }) = &mut self.models.entries[index];
         let state = table.state(name, table.subject(inline, &mut self.assets)?, &self.file.light)?;
-        Ok(Change::Model { state: state.into(), remount })
+        Ok(CueChange::Model { state: state.into(), remount })
     }
 
-    fn view(&mut self, index: usize, edit: ViewEdit) -> Result<Change> {
+    fn view(&mut self, index: usize, edit: ViewEdit) -> Result<CueChange> {
         let (name, table) = &self.views.entries[index];
         table
             .follow
@@ -247,8 +251,8 @@ impl Reader {
         let mut state =
             table.state(name, aim, self.file.background, self.world.style(table, &mut self.assets)?)?;
         state.window.as_ref().map(|(window, _)| self.windows.index(window)).transpose()?;
-        state.dressing = self.dressing(index, state.settings.size)?;
-        if let Some((_, (target, [x, _]))) = state.dressing.headset.zip(state.target.as_ref()) {
+        state.effects = self.effects(index, state.settings.size)?;
+        if let Some((_, (target, [x, _]))) = state.effects.headset.zip(state.target.as_ref()) {
             let (eye, room) =
                 (state.settings.size.width(), self.targets.entries[self.targets.index(target)?].1);
             ensure!(
@@ -256,12 +260,12 @@ impl Reader {
                 "its headset's two eyes, each {eye} wide, do not fit side by side in the {room} target {target:?}"
             );
         }
-        Ok(Change::View(state.into(), edit))
+        Ok(CueChange::View(state.into(), edit))
     }
 
-    fn camera(&self, index: usize) -> Result<Change> {
+    fn camera(&self, index: usize) -> Result<CueChange> {
         let (name, table) = &self.cameras.entries[index];
-        Ok(Change::Camera(index, table.camera().at(format_args!("camera {name:?}"))?))
+        Ok(CueChange::Camera(index, table.camera().at(format_args!("camera {name:?}"))?))
     }
 
     /// Changes a canvas, which until now has counted towards the limits of the view `counted_in`.
@@ -270,7 +274,7 @@ impl Reader {
         index: usize,
         counted_in: Option<usize>,
         change: impl FnOnce(&mut CanvasReader, &mut Surroundings<'_>) -> Result<Vec<CanvasEdit>>,
-    ) -> Result<Vec<Change>> {
+    ) -> Result<Vec<CueChange>> {
         let (name, canvas) = &mut self.canvases.entries[index];
         if let Some(totals) = counted_in.map(|view| &mut self.canvas_totals[view]) {
             totals.iter_mut().zip(canvas.totals()).for_each(|(total, own)| *total -= own);
@@ -280,6 +284,6 @@ impl Reader {
         let totals = &mut self.canvas_totals[self.views.index(canvas.view())?];
         totals.iter_mut().zip(canvas.totals()).for_each(|(total, own)| *total += own);
         Canvas::check_totals(totals[0], totals[1]).at(format_args!("view {:?}", canvas.view()))?;
-        Ok(edits.into_iter().map(|edit| Change::Canvas(index, edit.into())).collect())
+        Ok(edits.into_iter().map(|edit| CueChange::Canvas(index, edit.into())).collect())
     }
 }

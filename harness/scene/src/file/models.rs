@@ -9,7 +9,7 @@ use viewproof_core::{Pose, Transform};
 use super::format::{self, Animation, Triple};
 use super::tables::{LightTable, ModelTable};
 use crate::assets::Assets;
-use crate::cue::{MaterialKeys, ModelState, Policy, Subject};
+use crate::cue::{MaterialKeys, ModelSource, ModelState, Scheduling};
 use crate::error::{Result, ensure, unknown};
 
 impl From<format::Layer> for Layer {
@@ -87,7 +87,7 @@ impl ModelTable {
     }
 
     /// `inline` is the model of the table's own `positions`, which is made if it is needed and missing.
-    pub fn subject(&self, inline: &mut Option<Model>, assets: &mut Assets) -> Result<Subject> {
+    pub fn subject(&self, inline: &mut Option<Model>, assets: &mut Assets) -> Result<ModelSource> {
         let model = match (&self.path, &self.positions, &self.instance_of) {
             (Some(path), None, None) if !self.has_attributes() => assets.model(path)?,
             (None, Some(positions), None) => {
@@ -111,7 +111,7 @@ impl ModelTable {
                     !own,
                     "with `instance_of`, the mesh, material, animation and schedule are those of {other:?}"
                 );
-                return Ok(Subject::InstanceOf(other.clone()));
+                return Ok(ModelSource::InstanceOf(other.clone()));
             }
             _ => {
                 return Err(
@@ -129,7 +129,7 @@ impl ModelTable {
             unlit: self.unlit == Some(true),
             double_sided: self.double_sided == Some(true),
         };
-        Ok(Subject::Model(model, self.has_material().then_some(keys)))
+        Ok(ModelSource::Model(model, self.has_material().then_some(keys)))
     }
 
     fn mesh(&self, positions: &[Triple]) -> Result<Mesh> {
@@ -183,14 +183,14 @@ impl ModelTable {
         Ok(Paint::Texture(assets.texture(texture, Sampler::new(wrap, filter, mip))?))
     }
 
-    fn policy(&self) -> Option<Policy> {
+    fn policy(&self) -> Option<Scheduling> {
         let mode = match (self.schedule, self.visible, &self.marked_by) {
             (Some(format::Schedule::Always), ..) => Mode::Always,
             (Some(format::Schedule::Manual), ..) | (None, Some(_), _) => Mode::Manual,
             (Some(format::Schedule::Host), ..) | (None, None, Some(_)) => Mode::HostRenderer,
             (None, None, None) => self.max_distance.map(|_| Mode::Always)?,
         };
-        Some(Policy {
+        Some(Scheduling {
             mode,
             visible: self.visible.unwrap_or(true),
             max_distance: self.max_distance.map_or(0.0, |distance| distance.0),
@@ -198,7 +198,7 @@ impl ModelTable {
         })
     }
 
-    pub fn state(&self, name: &str, subject: Subject, scene_light: &LightTable) -> Result<ModelState> {
+    pub fn state(&self, name: &str, subject: ModelSource, scene_light: &LightTable) -> Result<ModelState> {
         let vector = |triple: Option<Triple>| triple.map_or(DVec3::ZERO, |triple| triple.wide().into());
         let (mut appearance, mut light) = (Appearance::default(), scene_light.clone());
         light.overlay(self.light.clone().unwrap_or_default());
@@ -208,7 +208,7 @@ impl ModelTable {
         appearance.transform =
             Transform { pose, scale: self.scale.map_or(DVec3::ONE, |scale| scale.0.into()) };
         let clip = match (&subject, &self.animation) {
-            (Subject::Model(model, _), Some(animation)) => animation.clip_of(model)?,
+            (ModelSource::Model(model, _), Some(animation)) => animation.clip_of(model)?,
             _ => None,
         };
         Ok(ModelState {

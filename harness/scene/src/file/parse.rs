@@ -2,13 +2,13 @@
 
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
-use viewproof_core::in_plain_words;
-use viewproof_core::memory::{self, Step};
+use viewproof_core::private::in_plain_words;
+use viewproof_core::private::memory::{self, Activity};
 
 use super::tables::SceneFile;
 use super::whole;
-use crate::assets::count_of;
 use crate::error::{Flaw, Result, ensure, unknown};
+use crate::reading::count_of;
 
 const FORMAT: u32 = 1;
 
@@ -24,7 +24,7 @@ pub(super) fn scene_file(text: &str, syntax: Syntax) -> Result<SceneFile> {
         format: Option<u32>,
     }
     let text = text.trim_start_matches('\u{feff}');
-    memory::ensure(Step::Loading, bytes_to_read(text, syntax))?;
+    memory::ensure(Activity::Loading, bytes_to_read(text, syntax))?;
     // A newer file would otherwise be refused for its first unknown key.
     let format = parse::<Version>(text, syntax)?.format.unwrap_or(FORMAT);
     ensure!(format == FORMAT, "the scene has format {format}, and this Viewproof reads format {FORMAT}");

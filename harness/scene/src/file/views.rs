@@ -9,9 +9,9 @@ use viewproof_core::viewports::UpdateMode;
 use viewproof_core::{FogModel, Pose, Projection, Rect, Size};
 use viewproof_world::ViewStyle;
 
-use super::dressing::name_in;
 use super::format::{self, Exactly, Number, Point, Triple, switched};
 use super::tables::{CameraTable, PathKey, ViewTable};
+use super::view_effects::name_in;
 use crate::DEFAULT_SIZE;
 use crate::cue::ViewState;
 use crate::error::{Result, ensure};
@@ -209,7 +209,7 @@ impl ViewTable {
         let rect = rect.transpose()?;
         Ok(ViewState {
             window: name_in("window", &self.window)?.map(|window| (window.to_owned(), rect)),
-            dressing: Default::default(),
+            effects: Default::default(),
             name: name.into(),
             settings: self.settings(scene_background)?,
             aim,

@@ -3,7 +3,7 @@
 use gltf_json::Index;
 use gltf_json::accessor::{Accessor, ComponentType};
 use gltf_json::buffer::View;
-use viewproof_core::memory::{self, Step};
+use viewproof_core::private::memory::{self, Activity};
 
 use super::document::{Document, valid};
 use crate::error::{At, Result, ensure};
@@ -77,7 +77,7 @@ impl Document<'_> {
         let (kind, normalized) = (valid(&accessor.component_type)?.0, accessor.normalized);
         ensure!(count > 0, "its count is 0");
         // The values grow by doubling, and their reader makes a copy in its own shape.
-        memory::ensure(Step::Loading, count.saturating_mul(3 * (width * size_of::<T>()) as u64))?;
+        memory::ensure(Activity::Loading, count.saturating_mul(3 * (width * size_of::<T>()) as u64))?;
         let mut values = match accessor.buffer_view {
             Some(view) => {
                 let offset_bytes = accessor.byte_offset.unwrap_or_default().0;

@@ -6,7 +6,7 @@ use gltf_json::mesh::{Mode, Primitive};
 use gltf_json::validation::Checked;
 use gltf_json::{Accessor, Index};
 use meshoptimizer_rs::{Limits, Workspace, codec};
-use viewproof_core::memory::{self, Step};
+use viewproof_core::private::memory::{self, Activity};
 
 use super::accessor::normalized;
 use super::document::{Document, valid};
@@ -48,7 +48,7 @@ impl Document<'_> {
         let source =
             self.buffers.get(buffer).and_then(|bytes| bytes.as_ref()?.get(byte_offset..)?.get(..byte_length));
         let source = source.ok_or("its meshopt data runs past the end of its buffer")?;
-        memory::ensure(Step::Loading, (count as u64).saturating_mul(stride as u64))?;
+        memory::ensure(Activity::Loading, (count as u64).saturating_mul(stride as u64))?;
         let mut workspace = Workspace::new(Limits { max_bytes: usize::MAX, max_work: u64::MAX });
         let mut unpack = || {
             let mut bytes = match codec::Mode::parse(&packed.mode)? {
@@ -82,7 +82,7 @@ impl Document<'_> {
         );
         // The file's counts have been held to the limits, so the stream may not pass them by much.
         let corners = 3 * accessors().map(|accessor| accessor.count.0).max().unwrap_or(0);
-        memory::ensure(Step::Loading, corners / 3 * DRACO_BYTES_PER_CORNER)?;
+        memory::ensure(Activity::Loading, corners / 3 * DRACO_BYTES_PER_CORNER)?;
         let limits = DecodeLimits::default()
             .with_max_faces(corners / 3)
             .with_max_points(corners)

@@ -11,11 +11,11 @@ use base64::Engine;
 use gltf_json::validation::{Checked, Error, Validate};
 use gltf_json::{self as json, Root};
 use serde_json::Value;
-use viewproof_core::memory::{self, Step};
+use viewproof_core::private::memory::{self, Activity};
 
 use super::extensions::Extended;
-use crate::assets::{count_of, path_in, read};
 use crate::error::{At, Result, ensure};
+use crate::reading::{count_of, path_in, read};
 
 const GLB_HEADER_BYTES: usize = 12;
 
@@ -110,7 +110,7 @@ impl<'a> Document<'a> {
     pub fn parse(bytes: &[u8], folder: &'a Path) -> Result<Self> {
         let unreadable = format_args!("the file is truncated, or is not glTF 2.0");
         let (text, mut blob) = split(bytes).at(unreadable)?;
-        memory::ensure(Step::Loading, bytes_to_parse(text) + blob.map_or(0, <[u8]>::len) as u64)?;
+        memory::ensure(Activity::Loading, bytes_to_parse(text) + blob.map_or(0, <[u8]>::len) as u64)?;
         let (root, extended) = parse_json(text).at(unreadable)?;
         let mut this = Self { root, extended, folder, buffers: Vec::new() };
         this.check()?;

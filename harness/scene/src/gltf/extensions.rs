@@ -14,8 +14,8 @@ pub(super) struct Extended {
     pub animations: Vec<Object<IgnoredAny>>,
     pub buffer_views: Vec<Object<ViewExtensions>>,
     pub cameras: Vec<Object<IgnoredAny>>,
-    pub materials: Vec<Material>,
-    pub meshes: Vec<Mesh>,
+    pub materials: Vec<ExtendedMaterial>,
+    pub meshes: Vec<ExtendedMesh>,
     pub nodes: Vec<Object<NodeExtensions>>,
     pub textures: Vec<Object<TextureExtensions>>,
 }
@@ -48,7 +48,7 @@ pub(super) struct Meshopt {
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-pub(super) struct Mesh {
+pub(super) struct ExtendedMesh {
     pub primitives: Vec<Object<PrimitiveExtensions>>,
 }
 
@@ -87,30 +87,30 @@ pub(super) struct Visibility {
 #[derive(Default, Deserialize)]
 pub(super) struct TextureExtensions {
     #[serde(rename = "EXT_texture_webp")]
-    pub webp: Option<Source>,
+    pub webp: Option<ImageSource>,
     // These three are read only so that a refusal can name their format.
     #[serde(rename = "KHR_texture_basisu")]
-    pub basisu: Option<Source>,
+    pub basisu: Option<ImageSource>,
     #[serde(rename = "EXT_texture_avif")]
-    pub avif: Option<Source>,
+    pub avif: Option<ImageSource>,
     #[serde(rename = "MSFT_texture_dds")]
-    pub dds: Option<Source>,
+    pub dds: Option<ImageSource>,
 }
 
 #[derive(Deserialize)]
-pub(super) struct Source {
+pub(super) struct ImageSource {
     pub source: Option<Index<Image>>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-pub(super) struct Material {
+pub(super) struct ExtendedMaterial {
     pbr_metallic_roughness: MetallicRoughness,
     pub emissive_texture: Option<TextureUse>,
     pub extensions: MaterialExtensions,
 }
 
-impl Material {
+impl ExtendedMaterial {
     pub fn base_color_texture(&self) -> Option<&TextureUse> {
         match &self.extensions.specular_glossiness {
             Some(glossy) => glossy.diffuse_texture.as_ref(),

@@ -7,8 +7,8 @@ use std::collections::BTreeMap;
 use gltf_json::mesh::{Mode, Primitive, Semantic};
 use gltf_json::validation::Checked;
 use gltf_json::{Accessor, Index, Root};
-use viewproof_core::memory::{self, Step};
 use viewproof_core::model::{Material, Node};
+use viewproof_core::private::memory::{self, Activity};
 
 use super::document::{Document, valid};
 use crate::error::{Result, ensure};
@@ -53,7 +53,7 @@ pub(super) fn check(document: &Document<'_>) -> Result<()> {
     let parts = of_nodes(&|mesh| root.meshes[mesh].primitives.len() as u64);
     let tree =
         2 * nodes * size_of::<Node>() as u64 + parts.saturating_mul(size_of::<(usize, Material)>() as u64);
-    Ok(memory::ensure(Step::Loading, tree.saturating_add(4 * numbers + 16 * texels / 3))?)
+    Ok(memory::ensure(Activity::Loading, tree.saturating_add(4 * numbers + 16 * texels / 3))?)
 }
 
 fn total(counts: impl Iterator<Item = u64>) -> u64 {

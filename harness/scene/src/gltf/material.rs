@@ -16,13 +16,13 @@ use crate::textures::decode_texture;
 
 /// Which of a primitive's coordinates a texture reads, and how they are transformed first.
 #[derive(Clone, Copy)]
-pub(super) struct Mapping {
+pub(super) struct UvMapping {
     pub set: u32,
     /// The columns of an affine matrix. glam's own has SIMD paths, which a build's flags may fuse.
     transform: [Vec2; 3],
 }
 
-impl Mapping {
+impl UvMapping {
     pub const FIRST_SET: Self = Self { set: 0, transform: [Vec2::X, Vec2::Y, Vec2::ZERO] };
 
     fn of(used: &TextureUse) -> Self {
@@ -41,7 +41,7 @@ impl Mapping {
 }
 
 /// A material, with the mappings of its base and emissive textures.
-pub(super) type Surface = (Material, [Option<Mapping>; 2]);
+pub(super) type LoadedMaterial = (Material, [Option<UvMapping>; 2]);
 
 pub(super) struct Materials<'a> {
     document: &'a Document<'a>,
@@ -54,7 +54,7 @@ impl<'a> Materials<'a> {
         Self { document, textures: HashMap::new(), warnings: Vec::new() }
     }
 
-    pub fn get(&mut self, index: Option<Index<json::Material>>) -> Result<Surface> {
+    pub fn get(&mut self, index: Option<Index<json::Material>>) -> Result<LoadedMaterial> {
         let Some(index) = index.map(|index| index.value()) else { return Ok(Default::default()) };
         let (source, more) = (&self.document.root.materials[index], &self.document.extended.materials[index]);
         let mut material = Material::colored(match &more.extensions.specular_glossiness {
@@ -76,7 +76,7 @@ impl<'a> Materials<'a> {
         }
         Ok((
             material,
-            [more.base_color_texture(), more.emissive_texture.as_ref()].map(|used| used.map(Mapping::of)),
+            [more.base_color_texture(), more.emissive_texture.as_ref()].map(|used| used.map(UvMapping::of)),
         ))
     }
 

@@ -18,15 +18,15 @@ use std::sync::Arc;
 use glam::{DAffine3, DMat4, DQuat, DVec4, Vec3};
 use gltf_json::{self as json, animation};
 use viewproof_core::Projection;
-use viewproof_core::memory::{self, Step};
 use viewproof_core::model::{Channel, Clip, Interpolation, Material, Mesh, Model, Node, Property};
+use viewproof_core::private::memory::{self, Activity};
 
 use self::document::{Document, valid};
 use self::material::Materials;
-use crate::assets::{ModelCamera, ModelFile};
 use crate::error::{At, Result, ensure};
+use crate::model_file::{ModelCamera, ModelFile};
 
-type Surfaces = Vec<(Arc<Mesh>, Material)>;
+type LoadedSurfaces = Vec<(Arc<Mesh>, Material)>;
 
 /// The file's nodes with each parent before its children, and those of its scene first.
 struct Walk {
@@ -174,7 +174,11 @@ fn node(document: &Document<'_>, source: &json::Node, walk: &Walk) -> Result<Nod
     Ok(node)
 }
 
-fn surfaces(document: &Document<'_>, materials: &mut Materials<'_>, mesh: &json::Mesh) -> Result<Surfaces> {
+fn surfaces(
+    document: &Document<'_>,
+    materials: &mut Materials<'_>,
+    mesh: &json::Mesh,
+) -> Result<LoadedSurfaces> {
     let mut surfaces = Vec::new();
     for (index, source) in mesh.primitives.iter().enumerate() {
         let (material, mappings) = materials.get(source.material)?;
@@ -211,7 +215,7 @@ fn clip(
         // Morph weights are no part of a transform, so instances do not inherit them.
         let moved = instances_of.get(&node).filter(|_| property == Property::Weights).cloned();
         let moved = moved.unwrap_or(node..node + 1);
-        memory::ensure(Step::Loading, (4 * (times.len() + values.len()) * moved.len()) as u64)?;
+        memory::ensure(Activity::Loading, (4 * (times.len() + values.len()) * moved.len()) as u64)?;
         for node in moved {
             channels.push(Channel::new(node, property, interpolation, times.clone(), values.clone())?);
         }

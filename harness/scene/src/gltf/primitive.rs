@@ -2,18 +2,18 @@
 
 use gltf_json::mesh::{Mode, Primitive, Semantic};
 use gltf_json::validation::Checked;
-use viewproof_core::memory::{self, Step};
 use viewproof_core::model::{Mesh, Topology};
+use viewproof_core::private::memory::{self, Activity};
 
 use super::document::{Document, valid};
-use super::material::Mapping;
+use super::material::UvMapping;
 use crate::error::{Result, ensure};
 
 /// `None` if it draws nothing.
 pub(super) fn mesh(
     document: &Document<'_>,
     primitive: &Primitive,
-    mappings: [Option<Mapping>; 2],
+    mappings: [Option<UvMapping>; 2],
 ) -> Result<Option<Mesh>> {
     let attribute = |semantic| primitive.attributes.get(&Checked::Valid(semantic)).copied();
     let Some(positions) = attribute(Semantic::Positions).map(|index| document.vectors(index)).transpose()?
@@ -25,7 +25,7 @@ pub(super) fn mesh(
     let corners =
         primitive.indices.and_then(|index| document.root.get(index)).map_or(count as u64, |of| of.count.0);
     memory::ensure(
-        Step::Loading,
+        Activity::Loading,
         20 * corners + (12 * count * primitive.targets.iter().flatten().count()) as u64,
     )?;
     let order =
@@ -40,7 +40,7 @@ pub(super) fn mesh(
     }
     for (is_base, mapping) in [true, false].into_iter().zip(mappings) {
         // With no texture of the file's, the first set is kept for one that a scene may add.
-        let used = mapping.unwrap_or(Mapping::FIRST_SET);
+        let used = mapping.unwrap_or(UvMapping::FIRST_SET);
         if let Some(index) = attribute(Semantic::TexCoords(used.set)).filter(|_| is_base || mapping.is_some())
         {
             let uvs: Vec<[f32; 2]> = document.vectors(index)?.into_iter().map(|uv| used.apply(uv)).collect();

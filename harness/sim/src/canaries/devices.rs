@@ -6,8 +6,8 @@ use viewproof_core::backend::{Backend, BackendError, Event, ImageData, Wait};
 use viewproof_core::output::Picture;
 use viewproof_core::plan::{Creation, FramePlan, ImageId, Submission};
 
-pub(super) type Device = Box<dyn Backend>;
-type Sink<'a> = &'a mut dyn FnMut(Event<'_>);
+pub(super) type FaultyDevice = Box<dyn Backend>;
+type EventSink<'a> = &'a mut dyn FnMut(Event<'_>);
 
 /// Each hook passes things on unchanged, unless the bug is in it.
 pub(super) trait Bug: 'static {
@@ -15,18 +15,18 @@ pub(super) trait Bug: 'static {
         device.submit(plan)
     }
 
-    fn before_poll(&mut self, _: Sink<'_>) {}
+    fn before_poll(&mut self, _: EventSink<'_>) {}
 
-    fn event(&mut self, event: Event<'_>, sink: Sink<'_>) {
+    fn event(&mut self, event: Event<'_>, sink: EventSink<'_>) {
         sink(event);
     }
 
     fn lost(&mut self) {}
 }
 
-struct Wrapped<B>(B, Device);
+struct Wrapped<B>(B, FaultyDevice);
 
-pub(super) fn wrap(device: Device, bug: impl Bug) -> Device {
+pub(super) fn wrap(device: FaultyDevice, bug: impl Bug) -> FaultyDevice {
     Box::new(Wrapped(bug, device))
 }
 
@@ -45,7 +45,7 @@ impl<B: Bug> Backend for Wrapped<B> {
         self.watch(result)
     }
 
-    fn poll(&mut self, wait: Wait, on_event: Sink<'_>) -> Result<(), BackendError> {
+    fn poll(&mut self, wait: Wait, on_event: EventSink<'_>) -> Result<(), BackendError> {
         self.0.before_poll(on_event);
         let result = self.1.poll(wait, &mut |event| self.0.event(event, on_event));
         self.watch(result)
@@ -56,7 +56,7 @@ impl<B: Bug> Backend for Wrapped<B> {
     }
 }
 
-pub(super) fn signals_early(device: Device) -> Device {
+pub(super) fn signals_early(device: FaultyDevice) -> FaultyDevice {
     struct Early(Option<Submission>);
     impl Bug for Early {
         fn submit(&mut self, plan: &FramePlan, device: &mut dyn Backend) -> Result<(), BackendError> {
@@ -64,17 +64,17 @@ pub(super) fn signals_early(device: Device) -> Device {
             device.submit(plan)
         }
 
-        fn before_poll(&mut self, sink: Sink<'_>) {
+        fn before_poll(&mut self, sink: EventSink<'_>) {
             self.0.take().map(Event::Completed).into_iter().for_each(sink);
         }
     }
     wrap(device, Early(None))
 }
 
-pub(super) fn repeats_pixels(device: Device) -> Device {
+pub(super) fn repeats_pixels(device: FaultyDevice) -> FaultyDevice {
     struct Repeating(Option<Picture>);
     impl Bug for Repeating {
-        fn event(&mut self, event: Event<'_>, sink: Sink<'_>) {
+        fn event(&mut self, event: Event<'_>, sink: EventSink<'_>) {
             let Event::ReadBack(buffer, Ok(pixels)) = event else { return sink(event) };
             let old = self.0.replace(pixels.to_picture()).filter(|old| old.size() == pixels.size());
             sink(Event::ReadBack(buffer, Ok(old.as_ref().map_or(pixels, Picture::as_pixels))));
@@ -83,10 +83,10 @@ pub(super) fn repeats_pixels(device: Device) -> Device {
     wrap(device, Repeating(None))
 }
 
-pub(super) fn swallows_failed_readbacks(device: Device) -> Device {
+pub(super) fn swallows_failed_readbacks(device: FaultyDevice) -> FaultyDevice {
     struct Swallowing;
     impl Bug for Swallowing {
-        fn event(&mut self, event: Event<'_>, sink: Sink<'_>) {
+        fn event(&mut self, event: Event<'_>, sink: EventSink<'_>) {
             if !matches!(event, Event::ReadBack(_, Err(_))) {
                 sink(event);
             }
@@ -95,7 +95,7 @@ pub(super) fn swallows_failed_readbacks(device: Device) -> Device {
     wrap(device, Swallowing)
 }
 
-pub(super) fn forgets_meshes_after_a_loss(device: Device) -> Device {
+pub(super) fn forgets_meshes_after_a_loss(device: FaultyDevice) -> FaultyDevice {
     /// Whether a device was lost, and the index counts of the meshes from before that.
     struct Forgetful(bool, BTreeSet<usize>);
     impl Bug for Forgetful {

@@ -10,9 +10,13 @@ use viewproof_world::{Link, Reply, Request};
 use super::Tamper;
 
 /// Its function takes each reply with its camera's epoch, and says whether the client gets it.
-struct Rewriting(Box<dyn Link>, BTreeMap<CameraId, u64>, fn(&mut Reply, &BTreeMap<CameraId, u64>) -> bool);
+struct RewritingLink(
+    Box<dyn Link>,
+    BTreeMap<CameraId, u64>,
+    fn(&mut Reply, &BTreeMap<CameraId, u64>) -> bool,
+);
 
-impl Link for Rewriting {
+impl Link for RewritingLink {
     fn send(&mut self, request: Request) -> Result<(), Fault> {
         if let Request::Camera(message) = &request {
             self.1.insert(message.camera, message.epoch);
@@ -28,7 +32,7 @@ impl Link for Rewriting {
 }
 
 pub(super) fn accepts_stale_epochs(link: Box<dyn Link>) -> Box<dyn Link> {
-    Box::new(Rewriting(link, BTreeMap::new(), |reply, epochs| {
+    Box::new(RewritingLink(link, BTreeMap::new(), |reply, epochs| {
         if let Reply::Camera(message) = reply {
             message.epoch = epochs[&message.camera];
         }
@@ -37,7 +41,7 @@ pub(super) fn accepts_stale_epochs(link: Box<dyn Link>) -> Box<dyn Link> {
 }
 
 pub(super) fn drops_changes(link: Box<dyn Link>) -> Box<dyn Link> {
-    Box::new(Rewriting(link, BTreeMap::new(), |reply, _| {
+    Box::new(RewritingLink(link, BTreeMap::new(), |reply, _| {
         !matches!(reply, Reply::Camera(ToClient { update: Update::Snapshot { revision: 1.., .. }, .. }))
     }))
 }

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use viewproof_core::backend::{Backend, BackendError};
 use viewproof_core::plan::{Effect, EffectPass, FramePlan, Handle, Pass, Reason, ScenePass, Step};
 
-use super::devices::{Bug, Device, wrap};
+use super::devices::{Bug, FaultyDevice, wrap};
 
 struct Rewriting<F>(F);
 
@@ -17,7 +17,7 @@ impl<F: FnMut(&mut FramePlan) + 'static> Bug for Rewriting<F> {
     }
 }
 
-fn rewriting(device: Device, change: impl FnMut(&mut FramePlan) + 'static) -> Device {
+fn rewriting(device: FaultyDevice, change: impl FnMut(&mut FramePlan) + 'static) -> FaultyDevice {
     wrap(device, Rewriting(change))
 }
 
@@ -29,7 +29,7 @@ fn scenes(passes: &mut [Pass]) -> impl Iterator<Item = &mut ScenePass> {
 }
 
 /// What one view leaves out for this reason, all do.
-fn gate_shared(device: Device, reason: Reason) -> Device {
+fn gate_shared(device: FaultyDevice, reason: Reason) -> FaultyDevice {
     rewriting(device, move |plan| {
         let gated: Vec<_> = plan
             .omissions
@@ -45,19 +45,19 @@ fn gate_shared(device: Device, reason: Reason) -> Device {
     })
 }
 
-pub(super) fn marks_shared(device: Device) -> Device {
+pub(super) fn marks_shared(device: FaultyDevice) -> FaultyDevice {
     gate_shared(device, Reason::NotMarked)
 }
 
-pub(super) fn distance_shared(device: Device) -> Device {
+pub(super) fn distance_shared(device: FaultyDevice) -> FaultyDevice {
     gate_shared(device, Reason::TooFar)
 }
 
-pub(super) fn meshes_leak(device: Device) -> Device {
+pub(super) fn meshes_leak(device: FaultyDevice) -> FaultyDevice {
     rewriting(device, |plan| plan.releases.retain(|handle| !matches!(handle, Handle::Mesh(_))))
 }
 
-pub(super) fn images_leak(device: Device) -> Device {
+pub(super) fn images_leak(device: FaultyDevice) -> FaultyDevice {
     let mut targets = BTreeSet::new();
     rewriting(device, move |plan| {
         targets.extend(scenes(&mut plan.passes).flat_map(|scene| scene.target).map(Handle::from));
@@ -65,7 +65,7 @@ pub(super) fn images_leak(device: Device) -> Device {
     })
 }
 
-pub(super) fn shared_mesh_freed(device: Device) -> Device {
+pub(super) fn shared_mesh_freed(device: FaultyDevice) -> FaultyDevice {
     let mut meshes = BTreeMap::new();
     rewriting(device, move |plan| {
         let draws = plan.scene_passes().flat_map(|scene| &scene.draws);
@@ -81,7 +81,7 @@ pub(super) fn shared_mesh_freed(device: Device) -> Device {
     })
 }
 
-pub(super) fn capture_shared(device: Device) -> Device {
+pub(super) fn capture_shared(device: FaultyDevice) -> FaultyDevice {
     rewriting(device, |plan| {
         let size_of = |image| {
             plan.passes
@@ -99,7 +99,7 @@ pub(super) fn capture_shared(device: Device) -> Device {
     })
 }
 
-pub(super) fn camera_shared(device: Device) -> Device {
+pub(super) fn camera_shared(device: FaultyDevice) -> FaultyDevice {
     rewriting(device, |plan| {
         let draws = scenes(&mut plan.passes).flat_map(|scene| &scene.draws);
         let last: BTreeMap<_, _> = draws.map(|draw| (draw.model.clone(), draw.record_offset_bytes)).collect();
@@ -109,7 +109,7 @@ pub(super) fn camera_shared(device: Device) -> Device {
     })
 }
 
-pub(super) fn history_shared(device: Device) -> Device {
+pub(super) fn history_shared(device: FaultyDevice) -> FaultyDevice {
     rewriting(device, |plan| {
         let mut by_size = BTreeMap::new();
         for pass in &mut plan.passes {
@@ -121,7 +121,7 @@ pub(super) fn history_shared(device: Device) -> Device {
 }
 
 /// While a frame has the last one's draws, it takes the last one's data.
-pub(super) fn poses_lag(device: Device) -> Device {
+pub(super) fn poses_lag(device: FaultyDevice) -> FaultyDevice {
     let mut last = (Vec::new(), None);
     rewriting(device, move |plan| {
         let draws = plan.scene_passes().flat_map(|scene| &scene.draws);
@@ -133,7 +133,7 @@ pub(super) fn poses_lag(device: Device) -> Device {
     })
 }
 
-pub(super) fn velocity_is_stale(device: Device) -> Device {
+pub(super) fn velocity_is_stale(device: FaultyDevice) -> FaultyDevice {
     let mut written = BTreeSet::new();
     rewriting(device, move |plan| {
         plan.passes.retain(|pass| match pass {
@@ -144,14 +144,14 @@ pub(super) fn velocity_is_stale(device: Device) -> Device {
 }
 
 /// The copy that a reader samples is made after the reader has drawn.
-pub(super) fn reader_is_early(device: Device) -> Device {
+pub(super) fn reader_is_early(device: FaultyDevice) -> FaultyDevice {
     rewriting(device, |plan| {
         let sampled: Vec<_> = plan.scene_passes().flat_map(ScenePass::inputs).collect();
         plan.passes.sort_by_key(|pass| matches!(pass, Pass::Copy(copy) if sampled.contains(&copy.to)));
     })
 }
 
-pub(super) fn translucent_reversed(device: Device) -> Device {
+pub(super) fn translucent_reversed(device: FaultyDevice) -> FaultyDevice {
     rewriting(device, |plan| {
         scenes(&mut plan.passes).flat_map(|scene| &mut scene.layers).for_each(|runs| runs.reverse())
     })

@@ -7,12 +7,12 @@ use viewproof_core::Size;
 use viewproof_core::engine::{FrameReport, ViewId};
 use viewproof_core::output::{FrameInfo, Readout, SubscriberId};
 
-use super::pixels::Expected;
+use super::pixels::ExpectedPicture;
 use crate::broken::{Broken, Checked, check};
 use crate::log::Log;
 use crate::marks::Mark;
 use crate::product::consumers::Consumer;
-use crate::product::props::Slot;
+use crate::product::props::ViewSlot;
 use crate::rules;
 
 struct Due {
@@ -20,11 +20,11 @@ struct Due {
     host_frame: u64,
     size: Size,
     may_drop: bool,
-    expected: Expected,
+    expected: ExpectedPicture,
 }
 
 struct Subscriber {
-    slot: Slot,
+    slot: ViewSlot,
     consumer: Consumer,
     due: VecDeque<Due>,
 }
@@ -32,7 +32,7 @@ struct Subscriber {
 pub(crate) struct Deliveries {
     open: BTreeMap<SubscriberId, Subscriber>,
     /// Each view's last number and size.
-    captured: BTreeMap<Slot, (u64, Size)>,
+    captured: BTreeMap<ViewSlot, (u64, Size)>,
     /// Those that should take the main view off the screen in this frame.
     offscreen: Vec<SubscriberId>,
     /// This frame's borrowers, in the order of their calls.
@@ -43,11 +43,17 @@ pub(crate) struct Deliveries {
 
 impl Deliveries {
     pub fn new(log: Rc<Log>) -> Self {
-        let (open, captured, offscreen, borrowers) = Default::default();
-        Self { open, captured, offscreen, borrowers, has_lost: false, log }
+        Self {
+            open: Default::default(),
+            captured: Default::default(),
+            offscreen: Default::default(),
+            borrowers: Default::default(),
+            has_lost: false,
+            log,
+        }
     }
 
-    pub fn open(&mut self, id: SubscriberId, slot: Slot, consumer: Consumer) {
+    pub fn open(&mut self, id: SubscriberId, slot: ViewSlot, consumer: Consumer) {
         self.open.insert(id, Subscriber { slot, consumer, due: VecDeque::new() });
     }
 
@@ -55,28 +61,34 @@ impl Deliveries {
         self.open.remove(&id);
     }
 
-    pub fn close_view(&mut self, slot: Slot) {
+    pub fn close_view(&mut self, slot: ViewSlot) {
         self.open.retain(|_, subscriber| subscriber.slot != slot);
         self.captured.remove(&slot);
     }
 
-    pub fn subscribers(&self, slot: Slot) -> impl Iterator<Item = SubscriberId> {
+    pub fn subscribers(&self, slot: ViewSlot) -> impl Iterator<Item = SubscriberId> {
         self.open.iter().filter(move |(_, subscriber)| subscriber.slot == slot).map(|(id, _)| *id)
     }
 
-    pub fn capture(&mut self, slot: Slot, host_frame: u64, size: Size, expected: &Expected) {
+    pub fn capture(&mut self, slot: ViewSlot, host_frame: u64, size: Size, expected: &ExpectedPicture) {
         let may_drop = self.subscribers(slot).all(|id| self.open[&id].consumer != Consumer::Patient);
         let number = self.captured.get(&slot).map_or(1, |(last, _)| last + 1);
         for (id, subscriber) in self.open.iter_mut().filter(|(_, subscriber)| subscriber.slot == slot) {
             self.captured.insert(slot, (number, size));
             subscriber.due.push_back(Due { number, host_frame, size, may_drop, expected: expected.clone() });
-            self.offscreen
-                .extend((slot == Slot::Main && subscriber.consumer == Consumer::Offscreen).then_some(*id));
+            self.offscreen.extend(
+                (slot == ViewSlot::Main && subscriber.consumer == Consumer::Offscreen).then_some(*id),
+            );
         }
     }
 
     /// A dropped frame is told at once, so it overtakes those in flight.
-    fn take(&mut self, id: SubscriberId, info: &FrameInfo<ViewId>, overtakes: bool) -> Checked<(Slot, Due)> {
+    fn take(
+        &mut self,
+        id: SubscriberId,
+        info: &FrameInfo<ViewId>,
+        overtakes: bool,
+    ) -> Checked<(ViewSlot, Due)> {
         let number = info.number;
         self.log.digest_numbers([self.log.now(), number, info.host_frame]);
         let closed = || {
@@ -160,7 +172,7 @@ impl Deliveries {
         );
         let takers = std::mem::take(&mut self.offscreen);
         for view in &report.views {
-            let is_main = &*view.name == Slot::Main.name();
+            let is_main = &*view.name == ViewSlot::Main.name();
             let is_taken = takers.iter().any(|id| self.open.contains_key(id));
             self.log.reach_if(is_main && !view.present, Mark::KeptOffScreen);
             // A taker that has closed may have done so before or after the blit was decided.

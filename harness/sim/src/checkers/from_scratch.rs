@@ -17,7 +17,7 @@ use viewproof_core::plan::{Creation, FramePlan, ImageId};
 use viewproof_core::stream::ChunkPos;
 use viewproof_core::{Pose, Projection, Size, Still, Transform};
 
-use crate::product::props::{Hue, Look, Slot, inset, mount_of};
+use crate::product::props::{Hue, ViewEffect, ViewSlot, inset, mount_of};
 
 type Drew<T> = Result<T, Box<dyn Error>>;
 
@@ -28,14 +28,14 @@ pub(super) enum Identity {
     Mount(u64),
 }
 
-pub(super) struct Figure {
+pub(super) struct Actor {
     pub identity: Identity,
     pub model: Model,
     pub pose: Pose,
     pub is_drawn: bool,
 }
 
-impl PartialEq for Figure {
+impl PartialEq for Actor {
     fn eq(&self, other: &Self) -> bool {
         (&self.identity, self.pose, self.is_drawn) == (&other.identity, other.pose, other.is_drawn)
     }
@@ -43,12 +43,12 @@ impl PartialEq for Figure {
 
 /// All that a picture hangs on, apart from history.
 #[derive(PartialEq)]
-pub(super) struct Shot {
-    pub slot: Slot,
-    pub look: Look,
+pub(super) struct Take {
+    pub slot: ViewSlot,
+    pub look: ViewEffect,
     pub size: Size,
     pub eye: Pose,
-    pub figures: Vec<Figure>,
+    pub figures: Vec<Actor>,
     pub seconds: f64,
     pub inset: Option<Rc<Picture>>,
 }
@@ -57,18 +57,18 @@ fn picture_in(backend: &mut dyn Backend, image: ImageId) -> Drew<Picture> {
     Ok(backend.read_image(image)?.into_picture().ok_or("a target holds no colours")?)
 }
 
-impl Shot {
+impl Take {
     /// Leaves nothing on the backend.
     pub fn draw(&self, backend: &mut dyn Backend) -> Drew<Picture> {
-        if self.inset.is_some() || !matches!(self.look, Look::Plain | Look::Sorted) {
-            let mut alone = Alone::new(self)?;
+        if self.inset.is_some() || !matches!(self.look, ViewEffect::Plain | ViewEffect::Sorted) {
+            let mut alone = ViewAlone::new(self)?;
             let picture = alone.draw(self, backend)?;
             return Ok(alone.engine.shutdown(backend).map(|()| picture)?);
         }
         let mut still = Still::new(self.size, self.eye, Projection::default())
             .background(self.slot.background())
             .transparency(self.look.transparency());
-        for Figure { model, pose, .. } in self.figures.iter().filter(|figure| figure.is_drawn) {
+        for Actor { model, pose, .. } in self.figures.iter().filter(|figure| figure.is_drawn) {
             still = still.model("figure", model, Transform::from(*pose).matrix());
             still = if model.clips().is_empty() { still } else { still.animated(0, self.seconds) };
         }
@@ -86,25 +86,25 @@ impl Shot {
     }
 }
 
-struct Alone {
+struct ViewAlone {
     engine: Engine,
     view: ViewId,
     keys: Vec<String>,
 }
 
-impl Alone {
-    fn new(shot: &Shot) -> Drew<Self> {
+impl ViewAlone {
+    fn new(shot: &Take) -> Drew<Self> {
         let mut engine = Engine::new();
         let view = shot.look.open(&mut engine, shot.slot, shot.size, Camera::free(shot.eye)?)?;
         engine.configure(view, |settings| settings.on_screen = true)?;
         Ok(Self { engine, view, keys: Vec::new() })
     }
 
-    fn draw(&mut self, shot: &Shot, backend: &mut dyn Backend) -> Drew<Picture> {
+    fn draw(&mut self, shot: &Take, backend: &mut dyn Backend) -> Drew<Picture> {
         let keys = shot.figures.iter().map(|figure| format!("{:?}", figure.identity)).collect();
         let (engine, before) = (&mut self.engine, std::mem::replace(&mut self.keys, keys));
         before.iter().filter(|key| !self.keys.contains(key)).try_for_each(|key| engine.unmount(key))?;
-        for (key, Figure { model, pose, is_drawn, .. }) in self.keys.iter().zip(&shot.figures) {
+        for (key, Actor { model, pose, is_drawn, .. }) in self.keys.iter().zip(&shot.figures) {
             let mut appearance = Appearance::default();
             (appearance.enabled, appearance.transform) = (*is_drawn, (*pose).into());
             let Some(instance) = engine.instance(key) else {
@@ -131,14 +131,14 @@ impl Alone {
 }
 
 /// An engine that lasts, for a view with a history.
-pub(super) struct Solo(Alone, Box<dyn Backend>);
+pub(super) struct Solo(ViewAlone, Box<dyn Backend>);
 
 impl Solo {
-    pub fn new(shot: &Shot, backend: Box<dyn Backend>) -> Drew<Self> {
-        Ok(Self(Alone::new(shot)?, backend))
+    pub fn new(shot: &Take, backend: Box<dyn Backend>) -> Drew<Self> {
+        Ok(Self(ViewAlone::new(shot)?, backend))
     }
 
-    pub fn draw(&mut self, shot: &Shot) -> Drew<Picture> {
+    pub fn draw(&mut self, shot: &Take) -> Drew<Picture> {
         self.0.draw(shot, &mut *self.1)
     }
 }

@@ -3,13 +3,13 @@
 use viewproof_core::stream::TIMEOUT_TICKS;
 
 use crate::broken::{Checked, check};
-use crate::product::props::Slot;
+use crate::product::props::ViewSlot;
 use crate::product::{Simulation, Step};
 use crate::rules;
 
 pub(crate) fn check(simulation: &mut Simulation) -> Checked {
     if simulation.world.client.is_some() {
-        Slot::ALL.into_iter().try_for_each(|view| simulation.apply(Step::Close { view }))?;
+        ViewSlot::ALL.into_iter().try_for_each(|view| simulation.apply(Step::Close { view }))?;
         // A close that the network lost is made good by the timeout.
         let drained = simulation.world.drained_tick() + 1;
         while simulation.log.now() <= drained

@@ -10,12 +10,12 @@ use viewproof_core::output::{self, Picture};
 use viewproof_core::stream::{Area, ChunkPos, ENTITY_INTERVAL_TICKS};
 use viewproof_core::{Pose, Size, srgb};
 
-use super::from_scratch::{Figure, Identity, Shot, Solo};
+use super::from_scratch::{Actor, Identity, Solo, Take};
 use crate::broken::{Broken, Checked, Valid};
 use crate::log::Log;
 use crate::marks::Mark;
-use crate::product::facts::{Facts, Land, View};
-use crate::product::props::{Hue, Look, RADIUS_CHUNKS, Shape, Slot};
+use crate::product::facts::{Facts, Land, ViewFacts};
+use crate::product::props::{Hue, PropShape, RADIUS_CHUNKS, ViewEffect, ViewSlot};
 use crate::product::{Drawing, Opener};
 use crate::rules;
 
@@ -23,7 +23,7 @@ use crate::rules;
 pub(crate) const GLIDE_FRAMES: u32 = ENTITY_INTERVAL_TICKS as u32 + 2;
 
 #[derive(Clone)]
-pub(crate) enum Expected {
+pub(crate) enum ExpectedPicture {
     /// Nothing is drawn, or the picture hangs on earlier ones of a world that was still loading.
     Unknown,
     /// Any part of this dimension may have come, and nothing of the other.
@@ -31,7 +31,7 @@ pub(crate) enum Expected {
     Exactly(Rc<Picture>, Option<Mark>),
 }
 
-impl Expected {
+impl ExpectedPicture {
     pub fn check(&self, pixels: &output::Pixels<'_>, frame: Arguments<'_>, log: &Log) -> Checked {
         log.count_picture(matches!(self, Self::Exactly(..)));
         let (actual, expected, mark) = match self {
@@ -54,9 +54,9 @@ impl Expected {
 }
 
 /// What a view last drew.
-struct Memory {
-    shot: Option<Shot>,
-    expected: Expected,
+struct LastDrawn {
+    shot: Option<Take>,
+    expected: ExpectedPicture,
     /// It has drawn every frame that the view's history holds.
     twin: Option<Solo>,
 }
@@ -69,20 +69,20 @@ struct Studio {
     lands: BTreeMap<(Hue, ChunkPos, u64, usize), (Model, Pose)>,
 }
 
-pub(crate) struct Pixels {
+pub(crate) struct PixelChecker {
     studio: Option<Studio>,
-    views: BTreeMap<Slot, Memory>,
+    views: BTreeMap<ViewSlot, LastDrawn>,
     log: Rc<Log>,
 }
 
-impl Pixels {
+impl PixelChecker {
     pub fn new(drawing: &Drawing, log: Rc<Log>) -> Checked<Self> {
         let studio = |open: Opener| open().map(|scratch| Studio { open, scratch, lands: BTreeMap::new() });
         Ok(Self { studio: drawing.0.clone().map(studio).transpose().valid()?, views: BTreeMap::new(), log })
     }
 
     /// The view has no picture and no history any more.
-    pub fn forget(&mut self, slot: Slot) {
+    pub fn forget(&mut self, slot: ViewSlot) {
         self.views.remove(&slot);
     }
 
@@ -91,36 +91,45 @@ impl Pixels {
     }
 
     /// What the view draws now. A view that it shows has been asked first.
-    pub fn expect(&mut self, slot: Slot, facts: &Facts, seconds: f64) -> Checked<Expected> {
+    pub fn expect(&mut self, slot: ViewSlot, facts: &Facts, seconds: f64) -> Checked<ExpectedPicture> {
         let view = &facts.views[&slot];
         let inset = view.inset.filter(|_| self.studio.is_some()).map(|producer| self.shown(producer, facts));
-        let Some(studio) = &mut self.studio else { return Ok(Expected::Unknown) };
-        let memory =
-            self.views.entry(slot).or_insert(Memory { shot: None, expected: Expected::Unknown, twin: None });
+        let Some(studio) = &mut self.studio else { return Ok(ExpectedPicture::Unknown) };
+        let memory = self.views.entry(slot).or_insert(LastDrawn {
+            shot: None,
+            expected: ExpectedPicture::Unknown,
+            twin: None,
+        });
         let (eye, mut figures) = (facts.eye(view).expect("a view that draws has an eye"), Vec::new());
         if let Some(land) = &facts.land {
             let needed = if land.entities.is_empty() { 1 } else { GLIDE_FRAMES };
-            if view.look == Look::Taa || view.ready_frames < needed {
-                let is_plain = view.look != Look::Taa && view.inset.is_none();
-                (memory.shot, memory.expected) =
-                    (None, if is_plain { Expected::Loading(view.dimension) } else { Expected::Unknown });
+            if view.look == ViewEffect::Taa || view.ready_frames < needed {
+                let is_plain = view.look != ViewEffect::Taa && view.inset.is_none();
+                (memory.shot, memory.expected) = (
+                    None,
+                    if is_plain {
+                        ExpectedPicture::Loading(view.dimension)
+                    } else {
+                        ExpectedPicture::Unknown
+                    },
+                );
                 return Ok(memory.expected.clone());
             }
             figures = studio.figures_of(land, view, eye)?;
         }
         for placed in &facts.placed {
             let is_drawn = placed.is_drawn_in(slot, eye);
-            let is_drawn_elsewhere = || Slot::ALL.iter().any(|other| placed.is_drawn_in(*other, eye));
+            let is_drawn_elsewhere = || ViewSlot::ALL.iter().any(|other| placed.is_drawn_in(*other, eye));
             self.log.reach_if(!is_drawn && is_drawn_elsewhere(), Mark::ModelGated);
             let (identity, model) = (Identity::Mount(placed.serial), placed.shape.model().clone());
-            figures.push(Figure { identity, model, pose: placed.pose, is_drawn });
+            figures.push(Actor { identity, model, pose: placed.pose, is_drawn });
         }
         let moves = figures.iter().any(|figure| figure.is_drawn && !figure.model.clips().is_empty());
         let (is_known, seconds) = (!matches!(inset, Some(None)), if moves { seconds } else { 0.0 });
         let shot =
-            Shot { slot, look: view.look, size: view.size, eye, figures, seconds, inset: inset.flatten() };
+            Take { slot, look: view.look, size: view.size, eye, figures, seconds, inset: inset.flatten() };
         let (picture, mark) = match &mut memory.twin {
-            twin if view.look == Look::Taa => {
+            twin if view.look == ViewEffect::Taa => {
                 let solo =
                     twin.take().map_or_else(|| Solo::new(&shot, (studio.open)().valid()?).valid(), Ok)?;
                 (twin.insert(solo).draw(&shot).valid()?, Some(Mark::HistoryChecked))
@@ -128,17 +137,18 @@ impl Pixels {
             _ if is_known && memory.shot.as_ref() == Some(&shot) => return Ok(memory.expected.clone()),
             _ => (shot.draw(&mut *studio.scratch).valid()?, facts.land.as_ref().map(|_| Mark::WorldChecked)),
         };
-        memory.expected = if is_known { Expected::Exactly(picture.into(), mark) } else { Expected::Unknown };
+        memory.expected =
+            if is_known { ExpectedPicture::Exactly(picture.into(), mark) } else { ExpectedPicture::Unknown };
         memory.shot = is_known.then_some(shot);
         Ok(memory.expected.clone())
     }
 
     /// What a reader gets of a view, if that is known.
-    fn shown(&self, producer: Slot, facts: &Facts) -> Option<Rc<Picture>> {
+    fn shown(&self, producer: ViewSlot, facts: &Facts) -> Option<Rc<Picture>> {
         let flat = |color| Some(Picture::from_fn(Size::new(1, 1).ok()?, |_, _| color).into());
         let [r, g, b] = producer.background();
         match self.views.get(&producer).map(|memory| &memory.expected) {
-            Some(Expected::Exactly(picture, _)) => Some(picture.clone()),
+            Some(ExpectedPicture::Exactly(picture, _)) => Some(picture.clone()),
             Some(_) => None,
             None if facts.views.contains_key(&producer) => {
                 self.log.reach(Mark::ReadUndrawn);
@@ -151,7 +161,7 @@ impl Pixels {
 
 impl Studio {
     /// The blocks and entities in range, made with no server, subscription or mesh cache.
-    fn figures_of(&mut self, land: &Land, view: &View, eye: Pose) -> Checked<Vec<Figure>> {
+    fn figures_of(&mut self, land: &Land, view: &ViewFacts, eye: Pose) -> Checked<Vec<Actor>> {
         let (hue, center) = (view.dimension, ChunkPos::holding(eye.position));
         let area = Area::new(hue.name(), center, RADIUS_CHUNKS).valid()?;
         let fills = || land.fills.iter().filter(|(of, _)| *of == hue).map(|(_, fill)| *fill);
@@ -167,13 +177,13 @@ impl Studio {
             .entities
             .iter()
             .filter(|(_, (of, pose))| *of == hue && area.shows(ChunkPos::holding(pose.position)));
-        let entities = near.map(|(name, &(_, pose))| Figure {
+        let entities = near.map(|(name, &(_, pose))| Actor {
             identity: Identity::Entity(name.clone()),
-            model: Shape::Rock.model().clone(),
+            model: PropShape::Rock.model().clone(),
             pose,
             is_drawn: true,
         });
-        Ok([Figure { identity: Identity::Land(key), model, pose, is_drawn: true }]
+        Ok([Actor { identity: Identity::Land(key), model, pose, is_drawn: true }]
             .into_iter()
             .chain(entities)
             .collect())

@@ -13,7 +13,7 @@ use crate::marks::Mark;
 use crate::rules;
 
 #[derive(Default)]
-struct Camera {
+struct WatchedCamera {
     epoch: u64,
     /// `None` once it is closed or has timed out.
     area: Option<Area>,
@@ -23,12 +23,12 @@ struct Camera {
 }
 
 #[derive(Default)]
-pub(crate) struct Tickets {
-    cameras: BTreeMap<CameraId, Camera>,
+pub(crate) struct TicketChecker {
+    cameras: BTreeMap<CameraId, WatchedCamera>,
     now: u64,
 }
 
-impl Tickets {
+impl TicketChecker {
     pub fn hear(&mut self, request: &Request, log: &Log) {
         let Request::Camera(message) = request else { return };
         let camera = self.cameras.entry(message.camera).or_default();

@@ -8,7 +8,7 @@ use viewproof_core::Fault;
 use viewproof_core::upload::UploadDevice;
 
 use super::Placement;
-use super::resources::{Call, Resources};
+use super::resources::{Call, SimulatedResources};
 use crate::broken::{Checked, Valid, check};
 use crate::log::Log;
 use crate::rules;
@@ -25,16 +25,16 @@ pub(super) enum Resource {
     Fence(u64),
 }
 
-struct Draw {
+struct QueuedDraw {
     due_tick: u64,
     bytes: Bytes,
     offset_bytes: usize,
     snapshot: Vec<u8>,
 }
 
-pub(super) struct State {
-    pub resources: Resources<Resource>,
-    in_flight: VecDeque<Draw>,
+pub(super) struct MemoryState {
+    pub resources: SimulatedResources<Resource>,
+    in_flight: VecDeque<QueuedDraw>,
     finished_draws: u64,
 }
 
@@ -43,9 +43,9 @@ pub(super) struct State {
 /// A write lands at once, as in mapped memory. A draw reads its buffer when it runs, some frames later, and keeps
 /// a released buffer alive until then.
 #[derive(Clone)]
-pub struct Memory(pub(super) Rc<RefCell<State>>);
+pub struct Memory(pub(super) Rc<RefCell<MemoryState>>);
 
-impl State {
+impl MemoryState {
     fn bytes(&mut self, buffer: u64) -> Result<Bytes, Fault> {
         match self.resources.get(buffer)? {
             Resource::Buffer(bytes) => Ok(bytes.clone()),
@@ -57,12 +57,12 @@ impl State {
 
     pub fn draw(&mut self, placement: Placement, snapshot: &[u8], due_tick: u64) -> Checked {
         let (bytes, offset_bytes) = (self.bytes(placement.buffer).valid()?, placement.offset_bytes);
-        self.in_flight.push_back(Draw { due_tick, bytes, offset_bytes, snapshot: snapshot.into() });
+        self.in_flight.push_back(QueuedDraw { due_tick, bytes, offset_bytes, snapshot: snapshot.into() });
         Ok(())
     }
 
     pub fn run_until(&mut self, tick: u64) -> Checked {
-        while let Some(Draw { bytes, offset_bytes, snapshot, .. }) =
+        while let Some(QueuedDraw { bytes, offset_bytes, snapshot, .. }) =
             self.in_flight.pop_front_if(|draw| draw.due_tick <= tick)
         {
             self.finished_draws += 1;
@@ -97,7 +97,12 @@ impl State {
 impl Memory {
     pub(super) fn new(log: &Rc<Log>) -> Self {
         Self(Rc::new(
-            State { resources: Resources::new(log), in_flight: VecDeque::new(), finished_draws: 0 }.into(),
+            MemoryState {
+                resources: SimulatedResources::new(log),
+                in_flight: VecDeque::new(),
+                finished_draws: 0,
+            }
+            .into(),
         ))
     }
 }
@@ -139,7 +144,7 @@ impl UploadDevice for Memory {
     }
 
     fn is_signalled(&mut self, fence: &u64) -> Result<bool, Fault> {
-        let State { resources, finished_draws, .. } = &mut *self.0.borrow_mut();
+        let MemoryState { resources, finished_draws, .. } = &mut *self.0.borrow_mut();
         match *resources.get(*fence)? {
             Resource::Fence(draws) => resources.attempt(Call::Poll).map(|()| draws <= *finished_draws),
             Resource::Buffer(_) => {

@@ -9,13 +9,13 @@ use viewproof_core::output::{Picture, Pixels, ReadbackDevice, Readout, WhenFull}
 use viewproof_core::{Fault, Size};
 
 use super::ours;
-use super::resources::{Call, Resources};
+use super::resources::{Call, SimulatedResources};
 use crate::Canary;
 use crate::broken::{Broken, Checked, Valid, check};
 use crate::log::Log;
 use crate::product::Drawing;
 use crate::rules;
-use crate::script::{Maker, Script, Subject, any_of, counted, spelt, steps, swarm};
+use crate::script::{Script, StepMaker, Subject, any_of, counted, spelt, steps, swarm};
 
 const MOST_BUFFERS: usize = 64;
 
@@ -32,32 +32,32 @@ pub trait ReadbackQueue {
     fn abandon(&mut self, end: Ending<'_>);
 }
 
-struct Buffer {
+struct StagingBuffer {
     size: Size,
     /// The frame, and the tick when its copy ends.
     copy: Option<(u64, u64)>,
 }
 
-struct State {
-    resources: Resources<Buffer>,
+struct CopierState {
+    resources: SimulatedResources<StagingBuffer>,
     latency_ticks: u8,
     jitter_ticks: u8,
 }
 
 /// The device for a [`ReadbackQueue`]. Its clones are the same device.
 #[derive(Clone)]
-pub struct Copier(Rc<RefCell<State>>);
+pub struct Copier(Rc<RefCell<CopierState>>);
 
 impl ReadbackDevice for Copier {
     type Image = u64;
     type Buffer = u64;
 
     fn create_readback(&mut self, size: Size) -> Result<u64, Fault> {
-        self.0.borrow_mut().resources.create(Call::Allocation, Buffer { size, copy: None })
+        self.0.borrow_mut().resources.create(Call::Allocation, StagingBuffer { size, copy: None })
     }
 
     fn start_readback(&mut self, frame: &u64, buffer: &u64) -> Result<(), Fault> {
-        let State { resources, latency_ticks, jitter_ticks } = &mut *self.0.borrow_mut();
+        let CopierState { resources, latency_ticks, jitter_ticks } = &mut *self.0.borrow_mut();
         if resources.get(*buffer)?.copy.is_some() {
             return Err(resources.misuse(
                 rules::THE_DEVICE_TAKES_EVERY_CALL,
@@ -94,11 +94,11 @@ impl Script for Step {
     const SUBJECT: Subject = Subject::ReadbackQueue;
 
     fn generate(dice: &mut Rng) -> Vec<Self> {
-        let usual: [(u32, Maker<Self>); 2] = [
+        let usual: [(u32, StepMaker<Self>); 2] = [
             (8, |dice| Self::Frames { count: if dice.u8(..30) == 0 { 100 } else { dice.u8(1..6) } }),
             (2, |dice| Self::DelayDevice { ticks: dice.u8(..7) }),
         ];
-        let optional: [(u32, Maker<Self>); 6] = [
+        let optional: [(u32, StepMaker<Self>); 6] = [
             (2, |dice| Self::Resize { last_column: dice.u8(..4) }),
             (2, |dice| Self::Hurry { drops: dice.bool() }),
             (2, |dice| Self::ShuffleReadbacks { ticks: dice.u8(..5) }),
@@ -122,7 +122,7 @@ fn picture_of(frame: u64, size: Size) -> Picture {
 
 /// What the consumer waits for.
 #[derive(Default)]
-struct Requests {
+struct RequestLog {
     /// Each with its size, and whether it may be dropped.
     open: BTreeMap<u64, (Size, bool)>,
     last_delivered: u64,
@@ -130,7 +130,7 @@ struct Requests {
     is_abandoning: bool,
 }
 
-impl Requests {
+impl RequestLog {
     fn end(&mut self, frame: u64, readout: &Readout<'_>, faults: u64) -> Checked {
         let unknown = || {
             Broken::new(
@@ -167,10 +167,10 @@ impl Requests {
     }
 }
 
-struct Run<'a> {
+struct ReadbackRun<'a> {
     queue: Box<dyn ReadbackQueue>,
     copier: Copier,
-    requests: Requests,
+    requests: RequestLog,
     size: Size,
     when_full: WhenFull,
     stuck_until: u64,
@@ -178,13 +178,14 @@ struct Run<'a> {
 }
 
 pub(super) fn run(steps: &[Step], make: impl Fn(Copier) -> Box<dyn ReadbackQueue>, log: &Rc<Log>) -> Checked {
-    let copier =
-        Copier(Rc::new(State { resources: Resources::new(log), latency_ticks: 0, jitter_ticks: 0 }.into()));
+    let copier = Copier(Rc::new(
+        CopierState { resources: SimulatedResources::new(log), latency_ticks: 0, jitter_ticks: 0 }.into(),
+    ));
     let (queue, size) = (make(copier.clone()), Size::new(1, 1).valid()?);
-    let mut run = Run {
+    let mut run = ReadbackRun {
         queue,
         copier,
-        requests: Requests::default(),
+        requests: RequestLog::default(),
         size,
         when_full: WhenFull::Wait,
         stuck_until: 0,
@@ -196,7 +197,7 @@ pub(super) fn run(steps: &[Step], make: impl Fn(Copier) -> Box<dyn ReadbackQueue
     run.apply(Step::LoseDevice {})
 }
 
-impl Run<'_> {
+impl ReadbackRun<'_> {
     fn calling<T>(&mut self, call: impl FnOnce(&mut dyn ReadbackQueue, Ending<'_>) -> T) -> Checked<T> {
         let result = call(&mut *self.queue, &mut |frame, readout| {
             self.log.digest_numbers([frame]);

@@ -23,7 +23,7 @@ pub(crate) enum Call {
     Release,
 }
 
-pub(super) struct Resources<T> {
+pub(super) struct SimulatedResources<T> {
     pub live: BTreeMap<u64, T>,
     made: u64,
     /// The next of each kind fails.
@@ -33,7 +33,7 @@ pub(super) struct Resources<T> {
     pub log: Rc<Log>,
 }
 
-impl<T> Resources<T> {
+impl<T> SimulatedResources<T> {
     pub fn new(log: &Rc<Log>) -> Self {
         Self { live: BTreeMap::new(), made: 0, refusals: Vec::new(), faults: 0, log: log.clone() }
     }

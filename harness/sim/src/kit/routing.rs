@@ -9,13 +9,13 @@ use serde::{Deserialize, Serialize};
 use viewproof_core::{Fault, Size};
 
 use super::ours;
-use super::resources::{Call, Resources};
+use super::resources::{Call, SimulatedResources};
 use crate::Canary;
 use crate::broken::{Broken, Checked, Valid, check};
 use crate::log::Log;
 use crate::product::Drawing;
 use crate::rules;
-use crate::script::{Maker, Script, Subject, any_of, counted, spelt, steps, swarm};
+use crate::script::{Script, StepMaker, Subject, any_of, counted, spelt, steps, swarm};
 
 /// A subscriber. It takes the frame's number, which counts its view's captures from 1, and the image.
 pub type Callback = Box<dyn FnMut(u64, u64) -> Reaction>;
@@ -45,14 +45,14 @@ pub trait OutputRouter {
     fn close(&mut self);
 }
 
-struct Image {
+struct CaptureImage {
     size: Size,
     /// The view and the tick of its last capture.
     holds: Option<(u32, u64)>,
 }
 
-struct State {
-    resources: Resources<Image>,
+struct CapturesState {
+    resources: SimulatedResources<CaptureImage>,
     /// Each open subscriber's view. Ids rise in registration order.
     open: BTreeMap<u32, u32>,
     last_id: u32,
@@ -66,7 +66,7 @@ struct State {
 
 /// The device for an [`OutputRouter`]. Its clones are the same device.
 #[derive(Clone)]
-pub struct Captures(Rc<RefCell<State>>);
+pub struct Captures(Rc<RefCell<CapturesState>>);
 
 impl Captures {
     /// Makes an image.
@@ -74,7 +74,7 @@ impl Captures {
         let state = &mut *self.0.borrow_mut();
         state
             .resources
-            .create(Call::Allocation, Image { size, holds: None })
+            .create(Call::Allocation, CaptureImage { size, holds: None })
             .inspect_err(|_| state.has_failed = true)
     }
 
@@ -125,7 +125,7 @@ impl Captures {
     }
 }
 
-impl State {
+impl CapturesState {
     fn close(&mut self, id: u32) {
         self.open.remove(&id);
         self.waiting.retain(|waiting| *waiting != id);
@@ -153,7 +153,7 @@ impl State {
                 format_args!("subscriber {id} got an image that is freed"),
             )
         };
-        let Image { size, holds } = *self.resources.live.get(&image).ok_or_else(freed)?;
+        let CaptureImage { size, holds } = *self.resources.live.get(&image).ok_or_else(freed)?;
         check!(
             (size, holds) == (self.size, Some((view, now))),
             rules::FRAMES_HAVE_THEIR_OWN_PIXELS,
@@ -203,11 +203,11 @@ impl Script for Step {
     const SUBJECT: Subject = Subject::OutputRouter;
 
     fn generate(dice: &mut Rng) -> Vec<Self> {
-        let usual: [(u32, Maker<Self>); 2] = [
+        let usual: [(u32, StepMaker<Self>); 2] = [
             (8, |dice| Self::Publish { view: dice.u8(..2), width: 4 }),
             (2, |dice| Self::Subscribe { view: dice.u8(..2), habit: Habit::None, after_calls: 0 }),
         ];
-        let optional: [(u32, Maker<Self>); 4] = [
+        let optional: [(u32, StepMaker<Self>); 4] = [
             (2, |dice| Self::Publish { view: dice.u8(..3), width: dice.u8(..3) }),
             (4, |dice| {
                 let habit = any_of(
@@ -238,9 +238,16 @@ pub(super) fn run(
     make: impl Fn(Captures) -> Box<dyn OutputRouter>,
     log: &Rc<Log>,
 ) -> Checked {
-    let (open, last_id, numbers, size, waiting, captures, has_failed) = Default::default();
-    let state =
-        State { resources: Resources::new(log), open, last_id, numbers, size, waiting, captures, has_failed };
+    let state = CapturesState {
+        resources: SimulatedResources::new(log),
+        open: Default::default(),
+        last_id: Default::default(),
+        numbers: Default::default(),
+        size: Default::default(),
+        waiting: Default::default(),
+        captures: Default::default(),
+        has_failed: Default::default(),
+    };
     let device = Captures(Rc::new(state.into()));
     let mut router = make(device.clone());
     let subscribers_of = |view: u8| {

@@ -13,7 +13,7 @@ use crate::broken::{Checked, check};
 use crate::log::Log;
 use crate::product::Drawing;
 use crate::rules;
-use crate::script::{Maker, Script, Subject, any_of, spelt, steps, swarm};
+use crate::script::{Script, StepMaker, Subject, any_of, spelt, steps, swarm};
 
 /// Keys are taken modulo this, which keeps the plain model quick.
 const KEYS: u8 = 8;
@@ -32,7 +32,7 @@ pub trait ViewportSorter {
 
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub(crate) enum Role {
+pub(crate) enum ViewportRole {
     #[default]
     OnScreen,
     /// Only viewport 0 can be.
@@ -46,7 +46,7 @@ pub(crate) enum Role {
 
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub(crate) enum Mode {
+pub(crate) enum StepMode {
     #[default]
     WhenVisible,
     WhenParentVisible,
@@ -61,7 +61,7 @@ fn child_of(parent: Option<u8>) -> String {
 
 steps! {
     /// A parent counts only if its key is lower, so no viewport is its own ancestor.
-    Set { viewport: u8, role: Role, mode: Mode, parent: Option<u8> } =>
+    Set { viewport: u8, role: ViewportRole, mode: StepMode, parent: Option<u8> } =>
         format!("set viewport {viewport}: {}, to update {}{}", spelt(role), spelt(mode), child_of(parent)),
     Remove { viewport: u8 } => format!("remove viewport {viewport}"),
     Read { reader: u8, producer: u8, previous_frame: bool } =>
@@ -75,15 +75,34 @@ fn key(dice: &mut Rng) -> u8 {
 }
 
 fn set(dice: &mut Rng, parent: Option<u8>) -> Step {
-    let (on, off) = (Role::OnScreen, Role::Offscreen);
+    let (on, off) = (ViewportRole::OnScreen, ViewportRole::Offscreen);
     let role = any_of(
         dice,
-        &[on, on, off, off, off, Role::Main, Role::Headset, Role::Subscribed, Role::Hidden, Role::Empty],
+        &[
+            on,
+            on,
+            off,
+            off,
+            off,
+            ViewportRole::Main,
+            ViewportRole::Headset,
+            ViewportRole::Subscribed,
+            ViewportRole::Hidden,
+            ViewportRole::Empty,
+        ],
     );
-    let usual = Mode::WhenVisible;
+    let usual = StepMode::WhenVisible;
     let mode = any_of(
         dice,
-        &[usual, usual, usual, Mode::WhenParentVisible, Mode::Always, Mode::Once, Mode::Disabled],
+        &[
+            usual,
+            usual,
+            usual,
+            StepMode::WhenParentVisible,
+            StepMode::Always,
+            StepMode::Once,
+            StepMode::Disabled,
+        ],
     );
     Step::Set { viewport: key(dice), role, mode, parent }
 }
@@ -92,8 +111,8 @@ impl Script for Step {
     const SUBJECT: Subject = Subject::ViewportSorter;
 
     fn generate(dice: &mut Rng) -> Vec<Self> {
-        let usual: [(u32, Maker<Self>); 2] = [(4, |_| Self::Frame {}), (4, |dice| set(dice, None))];
-        let optional: [(u32, Maker<Self>); 4] = [
+        let usual: [(u32, StepMaker<Self>); 2] = [(4, |_| Self::Frame {}), (4, |dice| set(dice, None))];
+        let optional: [(u32, StepMaker<Self>); 4] = [
             (3, |dice| {
                 let parent = dice.u8(..4);
                 set(dice, Some(parent))
@@ -120,7 +139,7 @@ struct Active {
     reads: Vec<Read<u32>>,
 }
 
-fn viewport_of(key: u32, role: Role, mode: Mode, parent: Option<u8>) -> Viewport<u32> {
+fn viewport_of(key: u32, role: ViewportRole, mode: StepMode, parent: Option<u8>) -> Viewport<u32> {
     let mut viewport = Viewport::default();
     viewport.parent = parent.map(u32::from).filter(|parent| *parent < key);
     let modes = [
@@ -132,13 +151,13 @@ fn viewport_of(key: u32, role: Role, mode: Mode, parent: Option<u8>) -> Viewport
     ];
     viewport.mode = modes[mode as usize];
     match role {
-        Role::OnScreen => viewport.on_screen = true,
-        Role::Main => (viewport.on_screen, viewport.main) = (true, key == 0),
-        Role::Headset => viewport.xr = true,
-        Role::Subscribed => viewport.subscribed = true,
-        Role::Offscreen => {}
-        Role::Hidden => (viewport.on_screen, viewport.hidden) = (true, true),
-        Role::Empty => (viewport.on_screen, viewport.empty) = (true, true),
+        ViewportRole::OnScreen => viewport.on_screen = true,
+        ViewportRole::Main => (viewport.on_screen, viewport.main) = (true, key == 0),
+        ViewportRole::Headset => viewport.xr = true,
+        ViewportRole::Subscribed => viewport.subscribed = true,
+        ViewportRole::Offscreen => {}
+        ViewportRole::Hidden => (viewport.on_screen, viewport.hidden) = (true, true),
+        ViewportRole::Empty => (viewport.on_screen, viewport.empty) = (true, true),
     }
     viewport
 }

@@ -13,7 +13,7 @@ use crate::broken::{Checked, Valid, check};
 use crate::log::Log;
 use crate::product::Drawing;
 use crate::rules;
-use crate::script::{Maker, Script, Subject, any_of, counted, spelt, steps, swarm};
+use crate::script::{Script, StepMaker, Subject, any_of, counted, spelt, steps, swarm};
 
 const CALM_FRAMES: u32 = 32;
 
@@ -64,11 +64,11 @@ impl Script for Step {
     const SUBJECT: Subject = Subject::Uploader;
 
     fn generate(dice: &mut Rng) -> Vec<Self> {
-        let usual: [(u32, Maker<Self>); 2] = [
+        let usual: [(u32, StepMaker<Self>); 2] = [
             (8, |dice| Self::Frames { count: dice.u8(1..6), changing: dice.bool() }),
             (2, |dice| Self::DelayDevice { ticks: dice.u8(..7) }),
         ];
-        let optional: [(u32, Maker<Self>); 4] = [
+        let optional: [(u32, StepMaker<Self>); 4] = [
             (4, |dice| Self::Change { first: dice.u8(..), count: dice.u8(1..20) }),
             (1, |dice| Self::Reshape {
                 last_element: dice.u8(..),
@@ -87,7 +87,7 @@ impl Script for Step {
     }
 }
 
-struct Run<'a> {
+struct UploadRun<'a> {
     uploader: Box<dyn Uploader>,
     memory: Memory,
     snapshot: Vec<u8>,
@@ -101,7 +101,7 @@ struct Run<'a> {
 pub(super) fn run(steps: &[Step], make: impl Fn(Memory) -> Box<dyn Uploader>, log: &Rc<Log>) -> Checked {
     let (memory, (dirty, latency_ticks, stuck_until)) = (Memory::new(log), Default::default());
     let uploader = make(memory.clone());
-    let mut run = Run {
+    let mut run = UploadRun {
         uploader,
         memory,
         snapshot: vec![1; 64],
@@ -115,7 +115,7 @@ pub(super) fn run(steps: &[Step], make: impl Fn(Memory) -> Box<dyn Uploader>, lo
     run.end()
 }
 
-impl Run<'_> {
+impl UploadRun<'_> {
     fn apply(&mut self, step: Step) -> Checked {
         match step {
             Step::Frames { count, changing } => return (0..count).try_for_each(|_| self.frame(changing)),

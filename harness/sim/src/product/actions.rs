@@ -12,10 +12,10 @@ use viewproof_core::{Invalid, Pose};
 use viewproof_world::Edit;
 
 use super::Simulation;
-use super::consumers::{Consumer, Listener, Reaction};
-use super::facts::{Land, Placed, Stand, View};
-use super::props::{CAMERA_OFFSET, Hue, Look, Slot, VIEW_SIDE, inset, mount_of};
-use super::steps::{Gate, Step, Update};
+use super::consumers::{CallbackDeed, Consumer, Listener};
+use super::facts::{Land, Placed, Stand, ViewFacts};
+use super::props::{CAMERA_OFFSET, Hue, VIEW_SIDE, ViewEffect, ViewSlot, inset, mount_of};
+use super::steps::{Gate, Step, UpdateRule};
 use super::world::ENTITY_KIND;
 use crate::broken::{Checked, Valid};
 
@@ -25,14 +25,14 @@ fn key_of(model: u8) -> String {
     format!("model {model}")
 }
 
-fn camera(slot: Slot, stand: Stand) -> Result<Camera, Invalid> {
+fn camera(slot: ViewSlot, stand: Stand) -> Result<Camera, Invalid> {
     let aim = match stand {
         Stand::At(pose) => Aim::Pose(Pose { position: pose.position + CAMERA_OFFSET, ..pose }),
         Stand::Behind(model) => {
             Aim::Follow(Follow::new(key_of(model)).offset(CAMERA_OFFSET).added_angles([0.0; 3]))
         }
     };
-    if slot == Slot::Main { Camera::player(aim) } else { Camera::aimed(aim) }
+    if slot == ViewSlot::Main { Camera::player(aim) } else { Camera::aimed(aim) }
 }
 
 impl Simulation {
@@ -140,20 +140,20 @@ impl Simulation {
         self.engine.set_appearance(&name, appearance)
     }
 
-    fn open(&mut self, slot: Slot, look: Look, stand: Stand) -> Done {
+    fn open(&mut self, slot: ViewSlot, look: ViewEffect, stand: Stand) -> Done {
         let mut books = self.books.borrow_mut();
         if books.facts.views.contains_key(&slot) {
             return Ok(());
         }
         let size = Size::new(VIEW_SIDE.into(), VIEW_SIDE.into())?;
-        let view = View {
+        let view = ViewFacts {
             id: look.open(&mut self.engine, slot, size, camera(slot, stand)?)?,
             look,
             size,
             stand,
             rank: books.facts.next_serial() as i64,
             paused: false,
-            update: Update::WhenVisible,
+            update: UpdateRule::WhenVisible,
             drew_once: false,
             inset: None,
             hook_fails: false,
@@ -162,10 +162,10 @@ impl Simulation {
         };
         books.facts.views.insert(slot, view);
         drop(books);
-        self.subscribe(slot, Consumer::Patient, Reaction::None, 0)
+        self.subscribe(slot, Consumer::Patient, CallbackDeed::None, 0)
     }
 
-    fn change_view(&mut self, slot: Slot, step: Step) -> Done {
+    fn change_view(&mut self, slot: ViewSlot, step: Step) -> Done {
         let (books, engine) = (&mut *self.books.borrow_mut(), &mut self.engine);
         let front = -(books.facts.next_serial() as i64);
         let Some(view) = books.facts.views.get_mut(&slot) else { return Ok(()) };
@@ -207,7 +207,13 @@ impl Simulation {
         }
     }
 
-    fn subscribe(&mut self, slot: Slot, consumer: Consumer, reaction: Reaction, after_calls: u8) -> Done {
+    fn subscribe(
+        &mut self,
+        slot: ViewSlot,
+        consumer: Consumer,
+        reaction: CallbackDeed,
+        after_calls: u8,
+    ) -> Done {
         let books = &mut *self.books.borrow_mut();
         if let Some(view) = books.facts.views.get(&slot) {
             let subscription =

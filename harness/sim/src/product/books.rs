@@ -7,12 +7,12 @@ use viewproof_core::engine::{Engine, FrameReport, Problem, ViewId};
 
 use super::Drawing;
 use super::facts::Facts;
-use super::props::Slot;
-use super::steps::Update;
+use super::props::ViewSlot;
+use super::steps::UpdateRule;
 use crate::broken::{Checked, check};
 use crate::checkers::deliveries::Deliveries;
-use crate::checkers::pixels::Pixels;
-use crate::checkers::schedule::{self, Drawn};
+use crate::checkers::pixels::PixelChecker;
+use crate::checkers::schedule::{self, DueView};
 use crate::log::Log;
 use crate::marks::Mark;
 use crate::rules;
@@ -20,9 +20,9 @@ use crate::rules;
 pub(crate) struct Books {
     pub facts: Facts,
     pub deliveries: Deliveries,
-    pub pixels: Pixels,
+    pub pixels: PixelChecker,
     /// The views that this frame should draw.
-    drawn: Vec<Drawn>,
+    drawn: Vec<DueView>,
     /// The views whose hook fails in this frame.
     pub failing: Vec<ViewId>,
     /// Changes that callbacks have asked for, and the engine has yet to make.
@@ -37,7 +37,7 @@ impl Books {
         Ok(Self {
             facts: Facts::default(),
             deliveries: Deliveries::new(log.clone()),
-            pixels: Pixels::new(drawing, log.clone())?,
+            pixels: PixelChecker::new(drawing, log.clone())?,
             drawn: Vec::new(),
             failing: Vec::new(),
             deferred: 0,
@@ -46,13 +46,13 @@ impl Books {
         })
     }
 
-    pub fn close(&mut self, slot: Slot) {
+    pub fn close(&mut self, slot: ViewSlot) {
         self.facts.views.remove(&slot);
         self.deliveries.close_view(slot);
         self.pixels.forget(slot);
     }
 
-    pub fn resize(&mut self, slot: Slot, size: Size) {
+    pub fn resize(&mut self, slot: ViewSlot, size: Size) {
         if self.facts.views.get_mut(&slot).is_some_and(|view| std::mem::replace(&mut view.size, size) != size)
         {
             self.pixels.forget(slot);
@@ -77,13 +77,13 @@ impl Books {
                 continue;
             }
             view.ready_frames = if is_ready(view.id) { view.ready_frames + 1 } else { 0 };
-            view.drew_once = view.update == Update::Once;
+            view.drew_once = view.update == UpdateRule::Once;
             if view.drew_once {
-                view.update = Update::Disabled;
+                view.update = UpdateRule::Disabled;
             }
             let (size, films) = (view.size, !view.paused);
             let waits_for = view.inset.filter(|producer| due.contains(producer));
-            self.drawn.push(Drawn { slot, id: view.id, rank: view.rank, waits_for });
+            self.drawn.push(DueView { slot, id: view.id, rank: view.rank, waits_for });
             let expected = self.pixels.expect(slot, &self.facts, seconds)?;
             if films {
                 self.deliveries.capture(slot, host_frame, size, &expected);
@@ -112,7 +112,7 @@ impl Books {
             rules::FAILURES_ARE_REPORTED,
             "a callback failed, and the report is silent"
         );
-        for slot in Slot::ALL {
+        for slot in ViewSlot::ALL {
             let camera = engine.view_named(slot.name()).and_then(|id| engine.camera(id).ok());
             let (is, should) =
                 (camera.is_some_and(|camera| camera.is_alive()), self.facts.views.contains_key(&slot));
@@ -132,7 +132,7 @@ impl Books {
         self.pixels.forget_all();
         for view in self.facts.views.values_mut().filter(|view| view.drew_once) {
             self.log.reach(Mark::OnceRedrawn);
-            (view.update, view.drew_once) = (Update::Once, false);
+            (view.update, view.drew_once) = (UpdateRule::Once, false);
         }
         self.deliveries.device_failed()
     }

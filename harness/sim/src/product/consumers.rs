@@ -9,7 +9,7 @@ use viewproof_core::output::{ChannelOrder, FrameInfo, WhenFull};
 use viewproof_core::{Fault, Size};
 
 use super::books::Books;
-use super::props::Slot;
+use super::props::ViewSlot;
 use crate::marks::Mark;
 
 const DAWDLE_TICKS: u32 = 3;
@@ -48,7 +48,7 @@ impl Consumer {
 /// What a callback does, once.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub(crate) enum Reaction {
+pub(crate) enum CallbackDeed {
     #[default]
     None,
     Fail,
@@ -60,7 +60,7 @@ pub(crate) enum Reaction {
     Subscribe,
 }
 
-impl Reaction {
+impl CallbackDeed {
     pub const ALL: [Self; 7] = [
         Self::Fail,
         Self::Dawdle,
@@ -88,13 +88,13 @@ impl Reaction {
 
 pub(super) struct Listener {
     books: Rc<RefCell<Books>>,
-    slot: Slot,
-    reaction: Reaction,
+    slot: ViewSlot,
+    reaction: CallbackDeed,
     calls_left: Cell<i64>,
 }
 
 impl Listener {
-    pub fn new(books: &Rc<RefCell<Books>>, slot: Slot, reaction: Reaction, after_calls: u8) -> Self {
+    pub fn new(books: &Rc<RefCell<Books>>, slot: ViewSlot, reaction: CallbackDeed, after_calls: u8) -> Self {
         Self { books: books.clone(), slot, reaction, calls_left: Cell::new(after_calls.into()) }
     }
 
@@ -126,23 +126,23 @@ impl Listener {
         let (books, caller, slot, view) =
             (&mut *self.books.borrow_mut(), requests.caller(), self.slot, info.view);
         let mark = match self.reaction {
-            Reaction::None => return Ok(()),
-            Reaction::Fail => {
+            CallbackDeed::None => return Ok(()),
+            CallbackDeed::Fail => {
                 books.deliveries.close(caller);
                 books.unreported_failures += 1;
                 books.log.reach(Mark::ConsumerFailed);
                 return Err(Fault::new("the simulator failed the callback"));
             }
-            Reaction::Dawdle => {
+            CallbackDeed::Dawdle => {
                 (0..DAWDLE_TICKS).for_each(|_| books.log.tick());
                 Mark::ConsumerDawdled
             }
-            Reaction::CloseItself => {
+            CallbackDeed::CloseItself => {
                 requests.close(caller);
                 books.deliveries.close(caller);
                 Mark::ClosedItself
             }
-            Reaction::ClosePeers => {
+            CallbackDeed::ClosePeers => {
                 for peer in books.deliveries.subscribers(slot).filter(|id| *id != caller).collect::<Vec<_>>()
                 {
                     requests.close(peer);
@@ -151,12 +151,12 @@ impl Listener {
                 }
                 return Ok(());
             }
-            Reaction::CloseView => {
+            CallbackDeed::CloseView => {
                 requests.close_view(view);
                 books.close(slot);
                 Mark::ClosedView
             }
-            Reaction::ResizeView => {
+            CallbackDeed::ResizeView => {
                 let (shared, size) = (
                     self.books.clone(),
                     Size::new(info.size.height() + 1, info.size.width()).map_err(Fault::new)?,
@@ -170,9 +170,9 @@ impl Listener {
                 }));
                 Mark::ResizedView
             }
-            Reaction::Subscribe => {
+            CallbackDeed::Subscribe => {
                 let newcomer =
-                    Self::new(&self.books, slot, Reaction::None, 0).subscribing_as(Consumer::Patient);
+                    Self::new(&self.books, slot, CallbackDeed::None, 0).subscribing_as(Consumer::Patient);
                 books.deliveries.open(requests.subscribe(view, newcomer), slot, Consumer::Patient);
                 Mark::Subscribed
             }

@@ -6,21 +6,21 @@ use viewproof_core::engine::{InstanceId, ViewId};
 use viewproof_core::{Pose, Size, Transform};
 use viewproof_world::Fill;
 
-use super::props::{CAMERA_OFFSET, Hue, Look, Shape, Slot};
-use super::steps::{Gate, Update};
+use super::props::{CAMERA_OFFSET, Hue, PropShape, ViewEffect, ViewSlot};
+use super::steps::{Gate, UpdateRule};
 
 pub(crate) struct Placed {
     pub key: u8,
     /// A new one for each mount.
     pub serial: u64,
     pub instance: InstanceId,
-    pub shape: Shape,
+    pub shape: PropShape,
     pub pose: Pose,
     pub gate: Gate,
 }
 
 impl Placed {
-    pub fn is_drawn_in(&self, view: Slot, eye: Pose) -> bool {
+    pub fn is_drawn_in(&self, view: ViewSlot, eye: Pose) -> bool {
         match self.gate {
             Gate::None | Gate::Within(0) => true,
             Gate::SwitchedOff | Gate::Hidden => false,
@@ -42,17 +42,17 @@ pub(crate) enum Stand {
 }
 
 /// A view that is open.
-pub(crate) struct View {
+pub(crate) struct ViewFacts {
     pub id: ViewId,
-    pub look: Look,
+    pub look: ViewEffect,
     pub size: Size,
     pub stand: Stand,
     /// Its place in the activation order.
     pub rank: i64,
     pub paused: bool,
-    pub update: Update,
+    pub update: UpdateRule,
     pub drew_once: bool,
-    pub inset: Option<Slot>,
+    pub inset: Option<ViewSlot>,
     pub hook_fails: bool,
     pub dimension: Hue,
     /// In how many frames it has drawn a whole world since it last did not.
@@ -71,7 +71,7 @@ pub(crate) struct Land {
 pub(crate) struct Facts {
     /// In mount order.
     pub placed: Vec<Placed>,
-    pub views: BTreeMap<Slot, View>,
+    pub views: BTreeMap<ViewSlot, ViewFacts>,
     pub land: Option<Land>,
     last_serial: u64,
 }
@@ -87,7 +87,7 @@ impl Facts {
     }
 
     /// `None` while the model that it follows is absent.
-    pub fn eye(&self, view: &View) -> Option<Pose> {
+    pub fn eye(&self, view: &ViewFacts) -> Option<Pose> {
         let pose = match view.stand {
             Stand::At(pose) => pose,
             Stand::Behind(key) => self.placed.iter().find(|placed| placed.key == key)?.pose,

@@ -7,12 +7,12 @@ use viewproof_core::engine::{Engine, Host, Scenery, ViewHook};
 
 use super::books::Books;
 use super::steps::Gate;
-use super::world::World;
+use super::world::SimulatedWorld;
 use crate::marks::Mark;
 
 pub(super) struct Hooks<'a> {
     pub books: &'a RefCell<Books>,
-    pub world: &'a mut World,
+    pub world: &'a mut SimulatedWorld,
     /// How many frames have begun.
     pub frames: &'a mut u64,
 }
@@ -23,7 +23,7 @@ impl Host for Hooks<'_> {
     }
 
     fn scenery(&mut self, scenery: &mut Scenery<'_>, seconds: f64) {
-        let (books, World { client, shared_style, network, .. }) =
+        let (books, SimulatedWorld { client, shared_style, network, .. }) =
             (&mut *self.books.borrow_mut(), &mut *self.world);
         if let Some(client) = client {
             let named = |name: &str| books.facts.views.iter().find(|(slot, _)| slot.name() == name);

@@ -22,13 +22,13 @@ use viewproof_reference::Reference;
 use self::books::Books;
 use self::host::Hooks;
 pub(crate) use self::steps::Step;
-use self::world::World;
+use self::world::SimulatedWorld;
 use crate::Canary;
 use crate::broken::{Checked, Valid, check};
 use crate::canaries::Plant;
 use crate::checkers::handles::{Handles, Watched};
 use crate::checkers::{convergence, leaks};
-use crate::device::{Blank, Device, Weather};
+use crate::device::{Blank, SimulatedDevice, Weather};
 use crate::log::Log;
 use crate::marks::Mark;
 use crate::rules;
@@ -57,7 +57,7 @@ pub(crate) struct Simulation {
     backend: Box<dyn Backend>,
     weather: Rc<RefCell<Weather>>,
     pub handles: Handles,
-    pub world: World,
+    pub world: SimulatedWorld,
     pub books: Rc<RefCell<Books>>,
     frames: u64,
     pub log: Rc<Log>,
@@ -94,7 +94,7 @@ impl Simulation {
                 weather.borrow_mut().call(&log, Mark::LostInOpen)?;
                 let inner =
                     drawing.0.as_ref().map_or_else(|| Ok(Box::<Blank>::default() as _), |open| open())?;
-                Ok(Device::new(
+                Ok(SimulatedDevice::new(
                     Box::new(Watched::new(inner, &handles, log.clone())),
                     weather.clone(),
                     log.clone(),
@@ -110,7 +110,7 @@ impl Simulation {
             backend,
             weather,
             handles,
-            world: World::new(canary, log.clone()),
+            world: SimulatedWorld::new(canary, log.clone()),
             books: Rc::new(RefCell::new(Books::new(drawing, log.clone())?)),
             frames: 0,
             log: log.clone(),

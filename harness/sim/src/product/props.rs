@@ -45,7 +45,7 @@ impl fmt::Display for Spot {
 /// A view's name.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub(crate) enum Slot {
+pub(crate) enum ViewSlot {
     #[default]
     A,
     B,
@@ -54,13 +54,13 @@ pub(crate) enum Slot {
     Main,
 }
 
-impl fmt::Display for Slot {
+impl fmt::Display for ViewSlot {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{:?}", self.name())
     }
 }
 
-impl Slot {
+impl ViewSlot {
     pub const ALL: [Self; 4] = [Self::A, Self::B, Self::C, Self::Main];
 
     pub fn name(self) -> &'static str {
@@ -74,7 +74,7 @@ impl Slot {
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub(crate) enum Look {
+pub(crate) enum ViewEffect {
     #[default]
     Plain,
     Sorted,
@@ -83,7 +83,7 @@ pub(crate) enum Look {
     Shadows,
 }
 
-impl Look {
+impl ViewEffect {
     pub fn words(self) -> &'static str {
         match self {
             Self::Plain => "with no effect",
@@ -101,7 +101,7 @@ impl Look {
     pub fn open(
         self,
         engine: &mut Engine,
-        slot: Slot,
+        slot: ViewSlot,
         size: Size,
         camera: Camera,
     ) -> Result<ViewId, EngineError> {
@@ -125,7 +125,7 @@ pub(crate) fn inset(paint: Paint) -> [Canvas; 1] {
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub(crate) enum Shape {
+pub(crate) enum PropShape {
     /// Lit and opaque.
     #[default]
     Rock,
@@ -139,9 +139,9 @@ pub(crate) enum Shape {
 }
 
 static MODELS: LazyLock<[Model; 6]> =
-    LazyLock::new(|| Shape::ALL.map(|shape| shape.build().expect("it is valid")));
+    LazyLock::new(|| PropShape::ALL.map(|shape| shape.build().expect("it is valid")));
 
-impl Shape {
+impl PropShape {
     pub const ALL: [Self; 6] = [Self::Rock, Self::Sign, Self::Flag, Self::Glass, Self::Smoke, Self::Water];
 
     pub fn model(self) -> &'static Model {

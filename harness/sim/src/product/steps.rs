@@ -3,11 +3,11 @@
 use fastrand::Rng;
 use serde::{Deserialize, Serialize};
 
-use super::consumers::{Consumer, Reaction};
-use super::props::{Hue, Look, Shape, Slot, Spot};
+use super::consumers::{CallbackDeed, Consumer};
+use super::props::{Hue, PropShape, Spot, ViewEffect, ViewSlot};
 use crate::device::Work;
-use crate::network::Quality;
-use crate::script::{Maker, any_of, counted, spelt, steps, swarm};
+use crate::network::NetworkQuality;
+use crate::script::{StepMaker, any_of, counted, spelt, steps, swarm};
 
 /// What keeps a model out of a view.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -19,7 +19,7 @@ pub(crate) enum Gate {
     Hidden,
     /// A distance limit, in world units.
     Within(u8),
-    MarkedBy(Slot),
+    MarkedBy(ViewSlot),
 }
 
 impl Gate {
@@ -36,7 +36,7 @@ impl Gate {
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub(crate) enum Update {
+pub(crate) enum UpdateRule {
     #[default]
     WhenVisible,
     Always,
@@ -47,30 +47,30 @@ pub(crate) enum Update {
 steps! {
     Frames { count: u8 } => format!("draw {}", counted(count, "frame")),
 
-    Mount { model: u8, shape: Shape, at: Spot } => format!("mount model {model}, the {}, at {at}", spelt(shape)),
+    Mount { model: u8, shape: PropShape, at: Spot } => format!("mount model {model}, the {}, at {at}", spelt(shape)),
     Unmount { model: u8 } => format!("unmount model {model}"),
     Move { model: u8, to: Spot } => format!("move model {model} to {to}"),
     Gate { model: u8, by: Gate } => by.words(model),
 
     /// With one patient subscriber.
-    Open { view: Slot, look: Look, at: Spot } => format!("open view {view} at {at}, {}", look.words()),
-    Close { view: Slot } => format!("close view {view}"),
-    Pause { view: Slot } => format!("pause view {view}"),
-    Resume { view: Slot } => format!("resume view {view}"),
-    Resize { view: Slot, width: u8, height: u8 } => format!("resize view {view} to {width}x{height}"),
-    Aim { view: Slot, from: Spot } => format!("move the camera of view {view} to {from}"),
-    Follow { view: Slot, model: u8 } => format!("let view {view} follow model {model}"),
-    Update { view: Slot, mode: Update } => format!("set view {view} to update: {}", spelt(mode)),
+    Open { view: ViewSlot, look: ViewEffect, at: Spot } => format!("open view {view} at {at}, {}", look.words()),
+    Close { view: ViewSlot } => format!("close view {view}"),
+    Pause { view: ViewSlot } => format!("pause view {view}"),
+    Resume { view: ViewSlot } => format!("resume view {view}"),
+    Resize { view: ViewSlot, width: u8, height: u8 } => format!("resize view {view} to {width}x{height}"),
+    Aim { view: ViewSlot, from: Spot } => format!("move the camera of view {view} to {from}"),
+    Follow { view: ViewSlot, model: u8 } => format!("let view {view} follow model {model}"),
+    Update { view: ViewSlot, mode: UpdateRule } => format!("set view {view} to update: {}", spelt(mode)),
     /// Only an earlier slot can be shown, so there are no cycles.
-    Inset { view: Slot, shows: Slot } => format!("show view {shows} inside view {view}"),
-    ToFront { view: Slot } => format!("bring view {view} to the front"),
-    FailHook { view: Slot } => format!("let the hook of view {view} fail"),
+    Inset { view: ViewSlot, shows: ViewSlot } => format!("show view {shows} inside view {view}"),
+    ToFront { view: ViewSlot } => format!("bring view {view} to the front"),
+    FailHook { view: ViewSlot } => format!("let the hook of view {view} fail"),
     SwitchWorld {} => "switch to another world",
 
-    Subscribe { view: Slot, consumer: Consumer, reaction: Reaction, after_calls: u8 } =>
+    Subscribe { view: ViewSlot, consumer: Consumer, reaction: CallbackDeed, after_calls: u8 } =>
         format!("subscribe to view {view}, {}{}", consumer.words(), reaction.words(after_calls)),
     /// Closes the view's oldest subscriber.
-    Unsubscribe { view: Slot } => format!("close the oldest subscriber of view {view}"),
+    Unsubscribe { view: ViewSlot } => format!("close the oldest subscriber of view {view}"),
 
     Connect {} => "connect to the world's server",
     Fill { dimension: Hue, at: Spot, with_air: bool } =>
@@ -78,7 +78,7 @@ steps! {
     Spawn { entity: u8, dimension: Hue, at: Spot } =>
         format!("put entity {entity} at {at} in the {} dimension", dimension.name()),
     Despawn { entity: u8 } => format!("remove entity {entity}"),
-    Travel { view: Slot, to: Hue } => format!("send view {view} to the {} dimension", to.name()),
+    Travel { view: ViewSlot, to: Hue } => format!("send view {view} to the {} dimension", to.name()),
 
     DelayDevice { ticks: u8 } => format!("let the device run its work {} late", counted(ticks, "tick")),
     ShuffleReadbacks { ticks: u8 } =>
@@ -86,14 +86,14 @@ steps! {
     StickFences { ticks: u8 } => format!("let no fence signal for {}", counted(ticks, "tick")),
     Refuse { work: Work } => format!("let the device's next {} fail", spelt(work)),
     LoseDevice { after_calls: u8 } => format!("lose the device after {}", counted(after_calls, "more call")),
-    Network { quality: Quality } => format!("let the network {quality}"),
+    Network { quality: NetworkQuality } => format!("let the network {quality}"),
     Partition { ticks: u16 } => format!("cut the network for {}", counted(ticks, "tick")),
     DelayJobs { ticks: u8 } => format!("let workers finish up to {} late", counted(ticks, "tick")),
     Disconnect {} => "disconnect from the world's server",
 }
 
-fn slot(dice: &mut Rng) -> Slot {
-    any_of(dice, &[Slot::A, Slot::A, Slot::B, Slot::B, Slot::C, Slot::Main])
+fn slot(dice: &mut Rng) -> ViewSlot {
+    any_of(dice, &[ViewSlot::A, ViewSlot::A, ViewSlot::B, ViewSlot::B, ViewSlot::C, ViewSlot::Main])
 }
 
 fn hue(dice: &mut Rng) -> Hue {
@@ -109,21 +109,21 @@ fn spot(dice: &mut Rng) -> Spot {
 }
 
 fn mount(dice: &mut Rng) -> Step {
-    Step::Mount { model: model(dice), shape: any_of(dice, &Shape::ALL), at: spot(dice) }
+    Step::Mount { model: model(dice), shape: any_of(dice, &PropShape::ALL), at: spot(dice) }
 }
 
-fn open(dice: &mut Rng, looks: &[Look]) -> Step {
+fn open(dice: &mut Rng, looks: &[ViewEffect]) -> Step {
     Step::Open { view: slot(dice), look: any_of(dice, looks), at: spot(dice) }
 }
 
-fn subscribe(dice: &mut Rng, reactions: &[Reaction]) -> Step {
+fn subscribe(dice: &mut Rng, reactions: &[CallbackDeed]) -> Step {
     let (consumer, reaction) = (any_of(dice, &Consumer::ALL), any_of(dice, reactions));
     Step::Subscribe { view: slot(dice), consumer, reaction, after_calls: dice.u8(..4) }
 }
 
-fn quality(dice: &mut Rng) -> Quality {
+fn quality(dice: &mut Rng) -> NetworkQuality {
     let mut maybe = |most| if dice.bool() { dice.u8(..=most) } else { 0 };
-    Quality {
+    NetworkQuality {
         delay_ticks: maybe(6),
         jitter_ticks: maybe(8),
         repeat_percent: maybe(30),
@@ -131,14 +131,14 @@ fn quality(dice: &mut Rng) -> Quality {
     }
 }
 
-const ALWAYS: &[(u32, Maker<Step>)] = &[
+const ALWAYS: &[(u32, StepMaker<Step>)] = &[
     (20, |dice| Step::Frames { count: dice.u8(1..=6) }),
     (4, mount),
-    (3, |dice| open(dice, &[Look::Plain, Look::Sorted])),
+    (3, |dice| open(dice, &[ViewEffect::Plain, ViewEffect::Sorted])),
 ];
 
 /// A run has each with even odds.
-const OPTIONAL: &[(u32, Maker<Step>)] =
+const OPTIONAL: &[(u32, StepMaker<Step>)] =
     &[
         (2, |dice| Step::Unmount { model: model(dice) }),
         (4, |dice| Step::Move { model: model(dice), to: spot(dice) }),
@@ -168,15 +168,15 @@ const OPTIONAL: &[(u32, Maker<Step>)] =
         (4, |dice| Step::Aim { view: slot(dice), from: spot(dice) }),
         (1, |dice| Step::Follow { view: slot(dice), model: model(dice) }),
         (2, |dice| {
-            let modes = [Update::WhenVisible, Update::Always, Update::Once, Update::Disabled];
+            let modes = [UpdateRule::WhenVisible, UpdateRule::Always, UpdateRule::Once, UpdateRule::Disabled];
             Step::Update { view: slot(dice), mode: any_of(dice, &modes) }
         }),
         (3, |dice| Step::Inset { view: slot(dice), shows: slot(dice) }),
         (1, |dice| Step::ToFront { view: slot(dice) }),
         (1, |dice| Step::FailHook { view: slot(dice) }),
         (1, |_| Step::SwitchWorld {}),
-        (3, |dice| subscribe(dice, &[Reaction::None])),
-        (3, |dice| subscribe(dice, &Reaction::ALL)),
+        (3, |dice| subscribe(dice, &[CallbackDeed::None])),
+        (3, |dice| subscribe(dice, &CallbackDeed::ALL)),
         (3, |dice| Step::Unsubscribe { view: slot(dice) }),
         (3, |dice| Step::DelayDevice { ticks: dice.u8(..8) }),
         (1, |dice| Step::ShuffleReadbacks { ticks: dice.u8(..5) }),
@@ -187,7 +187,7 @@ const OPTIONAL: &[(u32, Maker<Step>)] =
         (2, |dice| Step::LoseDevice { after_calls: dice.u8(..6) }),
     ];
 
-const OPTIONAL_IN_A_WORLD: &[(u32, Maker<Step>)] = &[
+const OPTIONAL_IN_A_WORLD: &[(u32, StepMaker<Step>)] = &[
     (3, |dice| Step::Fill { dimension: hue(dice), at: spot(dice), with_air: dice.u8(..3) == 0 }),
     (2, |dice| match dice.u8(..4) {
         0 => Step::Despawn { entity: dice.u8(..2) },
@@ -204,8 +204,19 @@ const OPTIONAL_IN_A_WORLD: &[(u32, Maker<Step>)] = &[
 pub(super) fn generate(dice: &mut Rng) -> Vec<Step> {
     let has_world = dice.u8(..4) == 0;
     // Effects cost several passes, so few runs have them. Those that do often have two views with one effect.
-    let look = any_of(dice, &[Look::Plain, Look::Plain, Look::Sorted, Look::Taa, Look::Msaa, Look::Shadows]);
-    let mut steps = vec![mount(dice), mount(dice), open(dice, &[look]), open(dice, &[look, Look::Plain])];
+    let look = any_of(
+        dice,
+        &[
+            ViewEffect::Plain,
+            ViewEffect::Plain,
+            ViewEffect::Sorted,
+            ViewEffect::Taa,
+            ViewEffect::Msaa,
+            ViewEffect::Shadows,
+        ],
+    );
+    let mut steps =
+        vec![mount(dice), mount(dice), open(dice, &[look]), open(dice, &[look, ViewEffect::Plain])];
     if has_world {
         steps.extend([Step::Network { quality: quality(dice) }, Step::Connect {}]);
     }

@@ -5,32 +5,33 @@ use std::rc::Rc;
 use viewproof_core::stream::{ConnectionId, Policy};
 use viewproof_world::{Link, RemoteViews, SharedStyle, WorldServer};
 
-use super::props::{Hue, Shape};
+use super::props::{Hue, PropShape};
 use crate::Canary;
 use crate::broken::{Checked, Valid};
 use crate::canaries::{Plant, Tamper};
-use crate::checkers::tickets::Tickets;
+use crate::checkers::tickets::TicketChecker;
 use crate::log::Log;
-use crate::network::{Network, SimulatedLink, Workers};
+use crate::network::{Network, SimulatedLink, SimulatedWorkers};
 
 pub(crate) const ENTITY_KIND: &str = "rock";
 
-pub(crate) struct World {
+pub(crate) struct SimulatedWorld {
     pub server: WorldServer,
     pub network: Rc<Network>,
-    pub workers: Rc<Workers>,
+    pub workers: Rc<SimulatedWorkers>,
     /// It outlives its connection by a frame, in which its views fail.
     pub client: Option<RemoteViews>,
     pub shared_style: SharedStyle,
-    connection: Option<(ConnectionId, Tickets, Tamper)>,
+    connection: Option<(ConnectionId, TicketChecker, Tamper)>,
     canary: Option<&'static Canary>,
     log: Rc<Log>,
 }
 
-impl World {
+impl SimulatedWorld {
     pub fn new(canary: Option<&'static Canary>, log: Rc<Log>) -> Self {
-        let (workers, mut shared_style) = (Rc::new(Workers::new(log.clone())), SharedStyle::default());
-        shared_style.models.insert(ENTITY_KIND.into(), Shape::Rock.model().clone());
+        let (workers, mut shared_style) =
+            (Rc::new(SimulatedWorkers::new(log.clone())), SharedStyle::default());
+        shared_style.models.insert(ENTITY_KIND.into(), PropShape::Rock.model().clone());
         let dimensions = [Hue::Red, Hue::Blue].map(|hue| (hue.name().into(), hue.dimension()));
         let server = WorldServer::new(dimensions.into(), Policy::default(), workers.clone());
         Self {
@@ -54,7 +55,7 @@ impl World {
             Some(Plant::Server(make)) => tamper = make(),
             _ => {}
         }
-        self.connection = Some((self.server.connect(), Tickets::default(), tamper));
+        self.connection = Some((self.server.connect(), TicketChecker::default(), tamper));
         self.client = Some(RemoteViews::new(link, self.workers.clone()));
     }
 

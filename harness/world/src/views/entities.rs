@@ -21,7 +21,7 @@ const EQUIPMENT_SHARE: f64 = 0.4;
 
 /// What a mount was made from. While that is the same, the mount only moves.
 #[derive(Clone, PartialEq)]
-enum Subject {
+enum EntityModel {
     Kind(String, Option<usize>),
     /// From one end to the other.
     Leash(DVec3),
@@ -46,7 +46,7 @@ impl Body {
 #[derive(Default)]
 pub(super) struct Cast {
     motion: EntityCopy,
-    mounted: BTreeMap<String, Subject>,
+    mounted: BTreeMap<String, EntityModel>,
     /// Each kind in view, with its box.
     models: BTreeMap<String, (Model, Bounds)>,
 }
@@ -91,10 +91,10 @@ impl Cast {
         for (name, (subject, transform)) in wanted {
             if self.mounted.get(&name) != Some(&subject) {
                 let mount = match &subject {
-                    Subject::Kind(kind, clip) => clip
+                    EntityModel::Kind(kind, clip) => clip
                         .iter()
                         .fold(Mount::new(self.models[kind].0.clone()), |mount, &clip| mount.playing(clip)),
-                    Subject::Leash(span) => Mount::new(leash(*span)?),
+                    EntityModel::Leash(span) => Mount::new(leash(*span)?),
                 };
                 scenery.mount(view, &name, mount)?;
             }
@@ -153,7 +153,7 @@ impl Cast {
         bodies
     }
 
-    fn arrange(&self, entities: &Entities) -> BTreeMap<String, (Subject, Transform)> {
+    fn arrange(&self, entities: &Entities) -> BTreeMap<String, (EntityModel, Transform)> {
         let (bodies, mut wanted) = (self.bodies(entities), BTreeMap::new());
         for (&name, body) in &bodies {
             let Entity { kind, metadata, equipment, leash, .. } = &entities[name];
@@ -161,16 +161,19 @@ impl Cast {
                 .get("animation")
                 .and_then(|index| index.parse().ok())
                 .filter(|clip| *clip < self.models[kind].0.clips().len());
-            wanted.insert(format!("entity {name}"), (Subject::Kind(kind.clone(), clip), body.transform));
+            wanted.insert(format!("entity {name}"), (EntityModel::Kind(kind.clone(), clip), body.transform));
             for (slot, item) in equipment {
                 wanted.insert(
                     format!("equipment {slot} of {name}"),
-                    (Subject::Kind(item.clone(), None), worn(body, slot, self.models[item].1)),
+                    (EntityModel::Kind(item.clone(), None), worn(body, slot, self.models[item].1)),
                 );
             }
             if let Some(holder) = leash.as_deref().and_then(|holder| bodies.get(holder)) {
                 let [from, to] = [body, holder].map(|body| body.point(DVec3::Y / 2.0));
-                wanted.insert(format!("leash of {name}"), (Subject::Leash(to - from), Pose::at(from).into()));
+                wanted.insert(
+                    format!("leash of {name}"),
+                    (EntityModel::Leash(to - from), Pose::at(from).into()),
+                );
             }
         }
         wanted

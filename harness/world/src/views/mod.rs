@@ -12,8 +12,8 @@ use std::time::{Duration, Instant};
 
 use viewproof_core::Fault;
 use viewproof_core::engine::{Scenery, ViewId};
-use viewproof_core::memory::{self, Step};
 use viewproof_core::model::{Lighting, Model};
+use viewproof_core::private::memory::{self, Activity};
 use viewproof_core::stream::{CameraId, ChunkKey, Client, Holder, Ledger, Role, Shared, ToClient, Update};
 
 use self::view::{Atlases, Meshed, RemoteView};
@@ -231,7 +231,7 @@ impl RemoteViews {
         while self.awaits_server() || awaits_meshes(self) {
             let arrivals = self.exchange(TURN).min(credit);
             credit -= arrivals;
-            if let Err(shortage) = memory::ensure(Step::Streaming, BYTES_FOR_A_TURN) {
+            if let Err(shortage) = memory::ensure(Activity::Streaming, BYTES_FOR_A_TURN) {
                 return self.give_up(scenery, |missing| format!("it still lacks {missing}, and {shortage}"));
             }
             if arrivals > 0 {

@@ -15,9 +15,9 @@ use viewproof_core::plan::{Draw, DrawRecord, ViewRecord};
 
 pub(crate) use self::effects::EffectProgram;
 use self::shade::SurfaceInputs;
-use super::Program;
-use crate::number::{Color, Lanes, Number, each};
-use crate::raster::{Faces, Geometry, Gradients, Row, Triangles, Varying, Weights};
+use super::DrawProgram;
+use crate::number::{Lanes, Number, Rgba, each};
+use crate::raster::{Culling, Gradients, Row, Triangles, Varying, VertexSource, Weights};
 use crate::texture::{Input, Texels};
 
 const VERTEX_FLOATS: usize = size_of::<Vertex>() / 4;
@@ -107,7 +107,7 @@ impl BuiltIn<'_> {
     }
 }
 
-impl Geometry for BuiltIn<'_> {
+impl VertexSource for BuiltIn<'_> {
     type Vertex = [f32; VERTEX_FLOATS];
 
     #[inline(always)]
@@ -139,8 +139,8 @@ impl Geometry for BuiltIn<'_> {
         &vertex[POSITION..POSITION + 3]
     }
     #[inline(always)]
-    fn faces(&self) -> Faces {
-        Faces { front_is_clockwise: self.plan.mirrored, culls_back: !self.plan.double_sided }
+    fn faces(&self) -> Culling {
+        Culling { front_is_clockwise: self.plan.mirrored, culls_back: !self.plan.double_sided }
     }
 }
 
@@ -157,10 +157,10 @@ fn interpolated<L: Lanes>(triangles: &impl Triangles<L>, first: usize, at: Optio
     each!(c in 4 => varyings[c].at(at))
 }
 
-impl Program for BuiltIn<'_> {
+impl DrawProgram for BuiltIn<'_> {
     /// Each attribute is loaded where it is used, so few are held at once.
     #[inline(always)]
-    fn fragment<L: Lanes>(&self, triangles: &impl Triangles<L>, pixel: [L; 2], sample: [f32; 2]) -> Color<L> {
+    fn fragment<L: Lanes>(&self, triangles: &impl Triangles<L>, pixel: [L; 2], sample: [f32; 2]) -> Rgba<L> {
         let zero = pixel[0].constant(0.0);
         let mut inputs = SurfaceInputs {
             position: None,
@@ -217,7 +217,7 @@ impl Program for BuiltIn<'_> {
     }
 
     #[inline(always)]
-    fn opaque<N: Number>(&self, like: N, shade: impl FnOnce() -> Color<N>) -> Color<N> {
+    fn opaque<N: Number>(&self, like: N, shade: impl FnOnce() -> Rgba<N>) -> Rgba<N> {
         if self.plan.holdout {
             return [like.constant(0.0); 4];
         }

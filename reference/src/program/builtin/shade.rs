@@ -3,7 +3,7 @@
 use viewproof_core::FogModel;
 
 use super::BuiltIn;
-use crate::number::{Color, Number, Signed, each};
+use crate::number::{Number, Rgba, Signed, each};
 
 /// What varies over a triangle, at one pixel.
 pub(crate) struct SurfaceInputs<N: Signed> {
@@ -73,7 +73,7 @@ fn in_view<N: Signed>(draw: &BuiltIn<'_>, position: Option<[N; 3]>) -> Option<[N
 
 /// The surface's colour. Unless the draw blends, alpha is only for the mask, and the colour is not multiplied by it.
 #[inline(always)]
-pub(crate) fn surface<N: Signed>(draw: &BuiltIn<'_>, inputs: &SurfaceInputs<N>) -> Color<N::NonNegative> {
+pub(crate) fn surface<N: Signed>(draw: &BuiltIn<'_>, inputs: &SurfaceInputs<N>) -> Rgba<N::NonNegative> {
     let (record, one) = (&draw.record, inputs.vertex_color[0].constant(1.0));
     let mut rgb = each!(c in 3 => inputs.vertex_color[c].scale(record.color[c]));
     let opacity = inputs.vertex_color[3].scale(record.color[3]).min(one);
