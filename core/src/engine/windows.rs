@@ -11,7 +11,7 @@ use super::{Blit, EngineError, PresentedWindow};
 use crate::Size;
 use crate::ids::{ViewId, WindowId};
 use crate::plan::scene_builder::SceneBuilder;
-use crate::plan::{Backdrop, FrameData, ImageId, Pass, Quad, Recorder, Source, Step, Transparency};
+use crate::plan::{Backdrop, FrameData, Pass, Quad, Recorder, Source, Step, Transparency};
 
 struct Window {
     name: Arc<str>,

@@ -24,6 +24,7 @@ pub fn trials() -> Vec<libtest_mimic::Trial> {
         the_usual_mistakes_are_named,
         random_scenes_raise_no_alarm,
         lines_that_leave_the_view_raise_no_alarm,
+        the_slivers_of_clipping_raise_no_alarm,
         a_scene_of_any_scale_raises_no_alarm,
         many_coplanar_quads_raise_no_alarm,
     ];
@@ -172,6 +173,29 @@ fn lines_that_leave_the_view_raise_no_alarm(on: On) -> Outcome {
     let project = Project::with_files();
     for file in ["line.json", "outlines.json", "lines-gl.json"] {
         first_verdict(on, &Scene::open(project.path(file))?)?.assert_tight(0.5);
+    }
+    Ok(())
+}
+
+fn the_slivers_of_clipping_raise_no_alarm(on: On) -> Outcome {
+    // One corner lies a thirtieth of a pixel above the view, so lavapipe draws the left edge as a piece that thin.
+    let thin_piece =
+        "view = [{ size = [210, 186], position = [0, 0, 0], ortho_height = 186, near = 1, far = 1000 }]
+        [[model]]
+        positions = [[-25.254, 6.176, -900], [-77.441, 93.031, -100], [31.809, 16.566, -600]]
+        double_sided = true";
+    // Before it is cut, all its corners lie within a subpixel of one line, and SwiftShader snaps them then.
+    let far_corners = "[[view]]
+        size = [13, 9]
+        position = [-1.268, -0.647, 3.598]
+        look_at = [-0.361, -0.16, -0.286]
+        fov = 69.105
+        near = 0.02
+        far = 1000
+        [[model]]
+        positions = [[-500, -2, 500], [500, -2, 500], [500, -2, -500]]";
+    for text in [thin_piece, far_corners] {
+        first_verdict(on, &Scene::from_toml(text, ".")?)?.assert_passed();
     }
     Ok(())
 }

@@ -7,11 +7,11 @@ use serde::de::{self, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 use viewproof_core::srgb;
 
-use super::format::{Exactly, Number};
+use super::format::{Exactly, Finite};
 
 /// The sRGB levels and the alpha of `#rgb`, `#rgba`, `#rrggbb` or `#rrggbbaa`.
 fn hex_levels(text: &str) -> Result<[u8; 4], String> {
-    let digits = text
+    let digits: Option<Vec<u32>> = text
         .trim()
         .strip_prefix('#')
         .and_then(|digits| digits.chars().map(|digit| digit.to_digit(16)).collect());
@@ -72,7 +72,7 @@ impl TryFrom<Written<u8>> for Levels {
 
 /// Linear, with an alpha of 1 unless it is given.
 #[derive(Clone, Copy, Debug, Deserialize)]
-#[serde(try_from = "Written<Number>")]
+#[serde(try_from = "Written<Finite>")]
 pub(super) struct Color(pub [f32; 4]);
 
 impl Color {
@@ -81,14 +81,14 @@ impl Color {
     }
 }
 
-impl TryFrom<Written<Number>> for Color {
+impl TryFrom<Written<Finite>> for Color {
     type Error = String;
-    fn try_from(written: Written<Number>) -> Result<Self, String> {
+    fn try_from(written: Written<Finite>) -> Result<Self, String> {
         let numbers = match written {
             Written::List(numbers) => numbers,
             Written::Hex(levels) => {
                 let [r, g, b, a] = levels.map(|level| f64::from(level) / 255.0);
-                [srgb::to_linear(r), srgb::to_linear(g), srgb::to_linear(b), a].map(Number).into()
+                [srgb::to_linear(r), srgb::to_linear(g), srgb::to_linear(b), a].map(Finite).into()
             }
         };
         let color = match numbers[..] {

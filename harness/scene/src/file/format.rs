@@ -11,9 +11,9 @@ use super::whole;
 /// A finite number. TOML can spell NaN and infinity.
 #[derive(Clone, Copy, Debug, Deserialize)]
 #[serde(try_from = "f64")]
-pub(super) struct Number(pub f64);
+pub(super) struct Finite(pub f64);
 
-impl TryFrom<f64> for Number {
+impl TryFrom<f64> for Finite {
     type Error = String;
     fn try_from(value: f64) -> Result<Self, String> {
         match value {
@@ -41,7 +41,7 @@ impl<T, const N: usize> TryFrom<Vec<T>> for Exactly<T, N> {
     }
 }
 
-impl<const N: usize> Exactly<Number, N> {
+impl<const N: usize> Exactly<Finite, N> {
     pub fn wide(self) -> [f64; N] {
         self.0.map(|number| number.0)
     }
@@ -51,15 +51,15 @@ impl<const N: usize> Exactly<Number, N> {
     }
 }
 
-pub(super) type Triple = Exactly<Number, 3>;
+pub(super) type Triple = Exactly<Finite, 3>;
 pub(super) type Pair = Exactly<u32, 2>;
-pub(super) type Point = Exactly<Number, 2>;
+pub(super) type Point = Exactly<Finite, 2>;
 
 pub(super) fn point(key: Option<Point>) -> DVec2 {
     key.map_or(DVec2::ZERO, |point| point.wide().into())
 }
 
-pub(super) fn number(key: Option<Number>, usual: f64) -> f64 {
+pub(super) fn number(key: Option<Finite>, usual: f64) -> f64 {
     key.map_or(usual, |number| number.0)
 }
 
@@ -75,7 +75,7 @@ impl TryFrom<toml::Value> for Scale {
         let scale = if value.is_array() {
             value.try_into().map(Triple::wide)
         } else {
-            value.try_into().map(|Number(all)| [all; 3])
+            value.try_into().map(|Finite(all)| [all; 3])
         };
         scale.map(Self).map_err(|error| error.message().to_owned())
     }

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use schemars::generate::SchemaSettings;
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 
-use super::format::{Color, Exactly, Levels, Number, Optional, Scale, Triple};
+use super::format::{Color, Exactly, Finite, Levels, Optional, Scale, Triple};
 use super::tables::*;
 
 const HEX: &str = "^#([0-9a-fA-F]{3,4}|[0-9a-fA-F]{6}|[0-9a-fA-F]{8})$";
@@ -51,7 +51,7 @@ macro_rules! inline_schemas {
 }
 
 inline_schemas! {
-    [] Number: |_| { "type": "number" }
+    [] Finite: |_| { "type": "number" }
     [] Color: |_| { "type": ["array", "string"], "pattern": HEX, "items": { "type": "number", "minimum": 0, "maximum": 1 }, "minItems": 3, "maxItems": 4 }
     [] Levels: |generator| { "anyOf": [generator.subschema_for::<Exactly<u8, 3>>(), { "type": "string", "pattern": HEX }] }
     [] Scale: |generator| { "anyOf": [{ "type": "number" }, generator.subschema_for::<Triple>()] }

@@ -27,8 +27,8 @@ macro_rules! tables {
 tables! {
     LightTable {
         direction: Triple,
-        ambient: Number,
-        diffuse: Number,
+        ambient: Finite,
+        diffuse: Finite,
     }
     ModelTable {
         name: String,
@@ -37,7 +37,7 @@ tables! {
         positions: Vec<Triple>,
         indices: Vec<u32>,
         normals: Vec<Triple>,
-        uvs: Vec<Exactly<Number, 2>>,
+        uvs: Vec<Exactly<Finite, 2>>,
         colors: Vec<Color>,
         topology: Topology,
         color: Color,
@@ -47,7 +47,7 @@ tables! {
         filter: Filter,
         mip: Mip,
         layer: Layer,
-        alpha_cutoff: Number,
+        alpha_cutoff: Finite,
         unlit: bool,
         double_sided: bool,
         position: Triple,
@@ -59,7 +59,7 @@ tables! {
         schedule: Schedule,
         visible: bool,
         marked_by: Vec<String>,
-        max_distance: Number,
+        max_distance: Finite,
     }
     ViewTable {
         name: String,
@@ -72,12 +72,12 @@ tables! {
         absolute: bool,
         path: Vec<PathKey>,
         rank: usize,
-        fov: Number,
-        ortho_height: Number,
-        aspect: Number,
+        fov: Finite,
+        ortho_height: Finite,
+        aspect: Finite,
         shift: Point,
-        near: Number,
-        far: Number,
+        near: Finite,
+        far: Finite,
         render_distance: u32,
         dimension: String,
         packs: Vec<String>,
@@ -91,9 +91,9 @@ tables! {
         taa: bool,
         msaa: u32,
         pixel_scale: u32,
-        scale: Number,
+        scale: Finite,
         jitter_period: u32,
-        motion_blur: Optional<Number>,
+        motion_blur: Optional<Finite>,
         velocity: bool,
         draw_3d: bool,
         draw_2d: bool,
@@ -124,7 +124,7 @@ tables! {
         position: Triple,
         rotation: Triple,
         head_rotation: Triple,
-        scale: Number,
+        scale: Finite,
         animation: Animation,
         equipment: BTreeMap<String, String>,
         rides: Tie,
@@ -145,27 +145,27 @@ tables! {
         name: String,
         position: Point,
         size: Point,
-        rotation: Number,
-        scale: Number,
+        rotation: Finite,
+        scale: Finite,
         color: Color,
         texture: String,
         filter: Filter,
         path: String,
         stroke: Color,
-        stroke_width: Number,
+        stroke_width: Finite,
         text: String,
         font: String,
-        font_size: Number,
+        font_size: Finite,
         align: Align,
     }
     CanvasLightTable {
         name: String,
         position: Point,
-        radius: Number,
+        radius: Finite,
         direction: Point,
-        shadow_length: Number,
+        shadow_length: Finite,
         color: Color,
-        energy: Number,
+        energy: Finite,
         layers: Exactly<i32, 2>,
         shadows: bool,
     }
@@ -189,19 +189,19 @@ tables! {
         position: Triple,
         look_at: Triple,
         rotation: Triple,
-        fov: Number,
-        ortho_height: Number,
-        aspect: Number,
+        fov: Finite,
+        ortho_height: Finite,
+        aspect: Finite,
         shift: Point,
-        near: Number,
-        far: Number,
+        near: Finite,
+        far: Finite,
     }
 }
 
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct ShadowTable {
-    pub distance: Option<Number>,
+    pub distance: Option<Finite>,
     pub cascades: Option<u32>,
     pub resolution: Option<u32>,
 }
@@ -209,7 +209,7 @@ pub(super) struct ShadowTable {
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct GradeTable {
-    pub saturation: Option<Number>,
+    pub saturation: Option<Finite>,
     pub gain: Option<Scale>,
     pub lift: Option<Scale>,
 }
@@ -217,7 +217,7 @@ pub(super) struct GradeTable {
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct HeadsetTable {
-    pub eye_distance: Option<Number>,
+    pub eye_distance: Option<Finite>,
     pub mirror: Option<Mirror>,
 }
 
@@ -233,7 +233,7 @@ pub(super) struct OutlineTable {
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct PathKey {
-    pub time: Number,
+    pub time: Finite,
     pub position: Triple,
     pub look_at: Option<Triple>,
     pub rotation: Option<Triple>,
@@ -315,7 +315,7 @@ pub(super) struct SceneFile {
     #[serde(rename = "format")]
     _format: Option<u32>,
     pub frames: Option<u32>,
-    pub fps: Option<Number>,
+    pub fps: Option<Finite>,
     pub background: Option<Color>,
     pub light: LightTable,
     pub world: Option<WorldTable>,

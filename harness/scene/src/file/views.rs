@@ -9,7 +9,7 @@ use viewproof_core::viewports::UpdateMode;
 use viewproof_core::{FogModel, Pose, Projection, Rect, Size};
 use viewproof_world::ViewStyle;
 
-use super::format::{self, Exactly, Number, Point, Triple, switched};
+use super::format::{self, Exactly, Finite, Point, Triple, switched};
 use super::tables::{CameraTable, PathKey, ViewTable};
 use super::view_effects::name_in;
 use crate::DEFAULT_SIZE;
@@ -39,7 +39,7 @@ fn pose(position: Option<Triple>, look_at: Option<Triple>, rotation: Option<Trip
 }
 
 fn projection(
-    [fov, ortho_height, aspect, near, far]: [Option<Number>; 5],
+    [fov, ortho_height, aspect, near, far]: [Option<Finite>; 5],
     shift: Option<Point>,
 ) -> Result<Projection> {
     let (near, far) = (near.map_or(0.1, |near| near.0), far.map_or(1000.0, |far| far.0));
@@ -184,10 +184,10 @@ impl ViewTable {
         settings.scale = self.scale.map_or(1.0, |scale| scale.0);
         settings.jitter_period = self.jitter_period.unwrap_or(settings.jitter_period);
         settings.motion_blur =
-            switched(&self.motion_blur, Number(ViewSettings::SHUTTER.into())).map(|shutter| shutter.0 as f32);
+            switched(&self.motion_blur, Finite(ViewSettings::SHUTTER.into())).map(|shutter| shutter.0 as f32);
         settings.canvas_background = switched(&self.canvas_background, -1);
         let middle =
-            [settings.size.width(), settings.size.height()].map(|side| Number(f64::from(side) / 2.0));
+            [settings.size.width(), settings.size.height()].map(|side| Finite(f64::from(side) / 2.0));
         settings.pick = switched(&self.pick, Exactly(middle)).map(Exactly::wide);
         settings.pick_outline = switched(&self.pick_outline, format::Color([0.0; 4])).map(format::Color::rgb);
         ensure!(settings.pick_outline.is_none() || self.pick.is_some(), "`pick_outline` needs `pick`");
