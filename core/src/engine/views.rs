@@ -76,6 +76,11 @@ impl Views {
             "a view named {name:?} is already open"
         );
         self.check_camera(None, &camera)?;
+        let ancestors = std::iter::successors(settings.parent, |id| self.all.get(*id)?.settings.parent);
+        require!(
+            !ancestors.skip(1).any(|id| Some(id) == replaced),
+            "view {name:?} would adopt the children of the view that it replaces, so none can be its parent"
+        );
         if let Some(old) = replaced {
             self.all.remove(old);
             self.graph.remove(old);

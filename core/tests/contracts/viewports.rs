@@ -195,3 +195,24 @@ impl Model for Plain {
 fn modes_order_and_cycles_match_the_model() {
     check::<Plain>();
 }
+
+#[test]
+fn a_view_cannot_have_a_child_that_it_adopts_for_its_parent()
+-> Result<(), viewproof_core::engine::EngineError> {
+    use viewproof_core::camera::{Aim, Camera};
+    use viewproof_core::engine::{Engine, ViewSettings};
+
+    let (mut engine, camera) = (Engine::new(), Camera::aimed(Aim::Pose(Default::default()))?);
+    let add = |engine: &mut Engine, name, parent| {
+        let mut settings = ViewSettings::new(Default::default());
+        settings.parent = parent;
+        engine.add_view(name, settings, camera.clone())
+    };
+    let first = add(&mut engine, "a", None)?;
+    let child = add(&mut engine, "b", Some(first))?;
+    engine.close_view(first);
+    assert!(add(&mut engine, "a", Some(child)).is_err());
+    let second = add(&mut engine, "a", None)?;
+    assert_eq!(engine.settings(child)?.parent, Some(second));
+    Ok(())
+}

@@ -16,7 +16,7 @@ use crate::difference::{CHANGED, Difference};
 use crate::snapshots::{Contents, Snapshot};
 use crate::{files, verify};
 
-/// The one that is shown, and those on either side.
+/// Enough for the one that is shown, the next, and two that were just left.
 const MOST_KEPT: usize = 4;
 /// A pixel that has changed, but whose old value a conforming device could still draw.
 const WITHIN_RANGE: [u8; 4] = [255, 190, 40, 255];
@@ -122,11 +122,12 @@ impl Changes {
         index: usize,
         read: impl FnOnce() -> Result<(Snapshot, Contents), Refusal>,
     ) -> Result<Arc<PendingChange>, Refusal> {
-        if let Some((_, change)) = locked(&self.kept).iter().find(|(kept, _)| *kept == index) {
-            return Ok(change.clone());
-        }
-        let change = read().map(|(snapshot, contents)| Arc::new(PendingChange::new(snapshot, contents)))?;
+        let found =
+            locked(&self.kept).iter().find(|(kept, _)| *kept == index).map(|(_, change)| change.clone());
+        let load = || read().map(|(snapshot, contents)| Arc::new(PendingChange::new(snapshot, contents)));
+        let change = found.map_or_else(load, Ok)?;
         let mut kept = locked(&self.kept);
+        kept.retain(|(kept, _)| *kept != index);
         kept.push_front((index, change.clone()));
         kept.truncate(MOST_KEPT);
         Ok(change)

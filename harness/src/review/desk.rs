@@ -143,7 +143,10 @@ impl Desk {
             Decision::Accept => before.accepted()?,
             Decision::Reject => before.rejected(),
         };
-        before.replace(&snapshot, &after)?;
+        before.replace(&snapshot, &after).inspect_err(|_| {
+            // The reader is told that it was not saved, so no part of it should be. The first error is the one to tell.
+            drop(Contents::of(&snapshot).and_then(|now| now.replace(&snapshot, &before)));
+        })?;
         Ok(Undo { snapshot, before, digest_after: after.digest() })
     }
 

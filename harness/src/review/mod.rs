@@ -122,7 +122,8 @@ impl Website for ReviewRoutes {
                 png(self.change(index)?.difference().map(|it| files::png(&it)).transpose()?)
             }
             ["pixel", index, x, y] => Ok(HttpReply::json(self.change(index)?.pixel(number(x)?, number(y)?))),
-            // These two draw the scene again, which can take seconds.
+            // These two draw the scene again, which can take seconds. The page needs only the first, and the second
+            // is a released route.
             ["judged", index] => Ok(HttpReply::json(self.changes.with_range(self.change(index)?).summary())),
             ["range", index] => png(self
                 .changes

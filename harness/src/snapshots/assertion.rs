@@ -73,7 +73,13 @@ pub fn insta_name(name: &str, module: &str, test_file: impl FnOnce() -> PathBuf)
             |file: &str| folder.join(module.replace("::", "__") + &file.replace(['/', '\\'], "__")).exists();
         stored(&format!("{start}.snap.{rest}.png")) && !stored(&format!("{}.snap", without_dots(name)))
     });
-    if is_stored_cut { format!("{name}.png") } else { format!("{}.png", without_dots(name)) }
+    if !is_stored_cut {
+        return format!("{}.png", without_dots(name));
+    }
+    eprintln!(
+        "snapshot {name:?} has a name that `viewproof review` cannot list: run `viewproof review --upgrade` once"
+    );
+    format!("{name}.png")
 }
 
 /// Compares PNG snapshots as decoded pixels, so that another encoder changes nothing.

@@ -16,22 +16,22 @@ type File = Option<Vec<u8>>;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub(crate) struct Contents {
-    approved_png: File,
-    approved_header: File,
     pending_png: File,
     pending_header: File,
     gone: File,
+    approved_png: File,
+    approved_header: File,
 }
 
 impl Snapshot {
     /// In the order of [`Contents`]' fields.
     fn paths(&self) -> [PathBuf; 5] {
         [
-            self.approved_png(),
-            self.header(APPROVED),
             self.pending_png(),
             self.header(PENDING),
             self.header(GONE),
+            self.approved_png(),
+            self.header(APPROVED),
         ]
     }
 
@@ -42,9 +42,15 @@ impl Snapshot {
     }
 }
 
+/// insta notes the assertion's line in a pending header, and drops it on accepting, since it would change with each edit.
+fn without_line_number(header: &[u8]) -> Vec<u8> {
+    let lines = header.split_inclusive(|byte| *byte == b'\n');
+    lines.filter(|line| !line.starts_with(b"assertion_line:")).flatten().copied().collect()
+}
+
 impl Contents {
     pub fn of(snapshot: &Snapshot) -> Result<Self, Error> {
-        let [approved_png, approved_header, pending_png, pending_header, gone] =
+        let [pending_png, pending_header, gone, approved_png, approved_header] =
             snapshot.paths().map(|path| match std::fs::read(&path) {
                 Err(cause) if cause.kind() == ErrorKind::NotFound => Ok(None),
                 read => read.map(Some).map_err(|cause| Error::in_input(&path, cause)),
@@ -59,7 +65,7 @@ impl Contents {
     }
 
     fn files(&self) -> [&File; 5] {
-        [&self.approved_png, &self.approved_header, &self.pending_png, &self.pending_header, &self.gone]
+        [&self.pending_png, &self.pending_header, &self.gone, &self.approved_png, &self.approved_header]
     }
 
     pub fn digest(&self) -> u64 {
@@ -85,12 +91,12 @@ impl Contents {
         if let Err(cause) = self.approved_png().map_or(Ok(()), LfsPointer::refuse) {
             return refuse(format!("the approved picture cannot be compared: {cause}"));
         }
-        match self.pending_png().map(files::decode) {
+        match self.pending_png().map(files::decode).zip(self.pending_header.as_deref()) {
             None => refuse("no picture is pending".into()),
-            Some(Err(cause)) => refuse(format!("the new picture cannot be read: {cause}")),
-            Some(Ok(_)) => Ok(Self {
+            Some((Err(cause), _)) => refuse(format!("the new picture cannot be read: {cause}")),
+            Some((Ok(_), header)) => Ok(Self {
                 approved_png: self.pending_png.clone(),
-                approved_header: self.pending_header.clone(),
+                approved_header: Some(without_line_number(header)),
                 ..Self::default()
             }),
         }
@@ -102,7 +108,8 @@ impl Contents {
 
     /// Makes the files, which hold `self`, hold `new`.
     ///
-    /// All writes come before any removal, so a kill or a full disk loses no picture. A header never lacks its picture.
+    /// All writes come before any removal, and a pending picture is put back before the approved one is overwritten. So a
+    /// kill or a full disk never loses the newer picture, and a header never lacks its picture.
     pub fn replace(&self, snapshot: &Snapshot, new: &Self) -> Result<(), Error> {
         let pairs = snapshot.paths().into_iter().zip(self.files().into_iter().zip(new.files()));
         let changes =

@@ -165,7 +165,11 @@ impl Snapshot {
         // A shortage must not pass for a missing snapshot.
         memory::ensure(Activity::Saving, 12 * picture.size().area() as u64)?;
         let path = self.approved_png();
-        let approved = std::fs::read(&path).ok().filter(|_| self.header(APPROVED).exists());
+        let is_approved = self.header(APPROVED).exists() && path.exists();
+        let approved = is_approved
+            .then(|| std::fs::read(&path))
+            .transpose()
+            .map_err(|cause| Error::in_input(&path, cause))?;
         let comparison = match approved.map(|png| files::decode(&png)) {
             None => Comparison::Missing,
             Some(Ok(approved)) if approved == *picture => Comparison::Same,

@@ -1,6 +1,6 @@
 //! What becomes of a fragment: the depth test, blending, and the resolve of samples.
 //!
-//! Drawing and the verdict both call these, on exact numbers and on intervals.
+//! `over` serves exact numbers and intervals alike. The verdict has its own `composite`, since an order may be in doubt.
 
 use viewproof_core::backend::Surface;
 

@@ -93,13 +93,13 @@ impl CoverageBounds {
         self.distances(pixel).map(|distance| distance <= moved)
     }
 
-    /// Visits each block in which the triangle may draw, with just the pixels that belong to `part`.
+    /// Visits each block in which the triangle may draw, with just the pixels that pass `filter`.
     #[inline(always)]
     pub fn for_each_block<S: Simd>(
         &self,
         simd: S,
         tile: &Tile,
-        part: BandFilter<'_>,
+        filter: BandFilter<'_>,
         mut visit: impl FnMut(PixelBlock, Coverage<S>),
     ) {
         let [least, most] = self.extent;
@@ -111,7 +111,7 @@ impl CoverageBounds {
             let mut x = left;
             while x <= right {
                 let block = PixelBlock::at(x, y);
-                if let Some(coverage) = self.cover(block.centers(simd), part) {
+                if let Some(coverage) = self.cover(block.centers(simd), filter) {
                     visit(block, coverage);
                 }
                 x += BLOCK[0];
@@ -121,16 +121,16 @@ impl CoverageBounds {
     }
 
     #[inline(always)]
-    fn cover<S: Simd>(&self, pixel: [Wide<S>; 2], part: BandFilter<'_>) -> Option<Coverage<S>> {
+    fn cover<S: Simd>(&self, pixel: [Wide<S>; 2], filter: BandFilter<'_>) -> Option<Coverage<S>> {
         let (inv_w, [a, b, c], [least, most]) = (self.inv_w_at(pixel), self.distances(pixel), self.extent);
         let (moved, inward) = (self.error.edge_move(inv_w), a.min(b).min(c));
         // The box cuts off what the moved edges' lines would add beyond a sharp corner.
         let in_box = each!(axis in 2 => pixel[axis].offset(-least[axis]).min(moved.constant(most[axis]) - pixel[axis]));
         let mut maybe = moved.scale(-1.0).at_most(inward.min(in_box[0]).min(in_box[1]));
-        for band in part.outside {
+        for band in filter.outside {
             maybe &= !band.holds(pixel);
         }
-        if let Some(band) = part.inside {
+        if let Some(band) = filter.inside {
             maybe &= band.holds(pixel);
         }
         if !maybe.any_true() {

@@ -109,8 +109,8 @@ impl Cuts {
         tile: &Tile,
     ) {
         let (.., own_height) = shape(triangle.corners);
-        // A device may have a guard band or none. With one, it cuts only what the reference cuts.
-        let guard_bands = [Some(1.0), triangle.clipped.then_some(volume.guard_band)];
+        // A device may have a guard band or none. With one, it still cuts at the depth planes.
+        let guard_bands = [Some(1.0), error.clipped.then_some(volume.guard_band)];
         for guard_band in guard_bands.into_iter().flatten() {
             Volume { guard_band, ..volume }.clip(draw, draw.indices(triangle.number), &mut self.polygon);
             self.corners.clear();

@@ -56,7 +56,7 @@ impl DrawError {
         let errors = |magnitude: f32| {
             [TRANSFORM_ROUNDINGS, CUT_ROUNDINGS].map(|roundings| roundings * ROUNDING * magnitude)
         };
-        let near = errors(((x + w) * width).max((y + w) * height) / 2.0);
+        let per_inv_w = errors(((x + w) * width).max((y + w) * height) / 2.0);
         let evaluation = PLANE_ROUNDINGS * ROUNDING * (width + height);
         let snap = step(profile.subpixel_bits);
         // Where depth is kept near 1 or −1, z carries the rounding of a number the size of w.
@@ -68,9 +68,9 @@ impl DrawError {
         Self {
             // The reference's own snapping adds half a step.
             fixed: snap + step(SUBPIXEL_BITS + 1) + evaluation,
-            per_inv_w: near,
+            per_inv_w,
             evaluation,
-            clipped_interior: near[1]
+            clipped_interior: per_inv_w[1]
                 + if profile.quirks().contains(&Quirk::SnapsBeforeClipping) { snap * w } else { 0.0 },
             z_error,
             w_error: errors(w),
@@ -104,6 +104,8 @@ pub(super) struct TriangleError<L: Lanes> {
     pub sliver: L::Mask,
     /// Whether a device may cut it.
     pub cut: L::Mask,
+    /// Whether even a device with a guard band does.
+    pub clipped: L::Mask,
     pub z_error: L,
     pub w_error: L,
 }
@@ -115,19 +117,22 @@ impl<L: Lanes> TriangleError<L> {
         let [inverse_area, _, clipped, piece_steepness] = triangles.load(Row::Face);
         let zero = clipped.constant(0.0);
         let (least, most) =
-            (each!(i in 4 => a[i].min(b[i]).min(c[i])), each!(i in 2 => a[i].max(b[i]).max(c[i])));
+            (each!(i in 4 => a[i].min(b[i]).min(c[i])), each!(i in 3 => a[i].max(b[i]).max(c[i])));
         // A device with no guard band cuts whatever leaves the viewport.
         let leaves = each!(axis in 2 => least[axis].below(zero) | zero.offset(draw.last_pixel[axis]).below(most[axis]));
-        let (clipped, cut) = (zero.below(clipped), zero.below(clipped) | leaves[0] | leaves[1]);
+        // The verdict keeps triangles a little past the depth planes, where a device has already cut them.
+        let clipped = zero.below(clipped) | least[2].below(zero) | zero.offset(1.0).below(most[2]);
+        let cut = clipped | leaves[0] | leaves[1];
         let terms = [draw.per_inv_w, draw.z_error, draw.w_error];
-        let [near, z_error, w_error] =
+        let [edges_per_inv_w, z_error, w_error] =
             each!(i in 3 => L::select(cut, zero.offset(terms[i][1]), zero.offset(terms[i][0])));
-        let interior_per_inv_w = L::select(clipped, zero.offset(draw.clipped_interior), near);
+        let interior_per_inv_w = L::select(clipped, zero.offset(draw.clipped_interior), edges_per_inv_w);
 
         // Moving the corners changes the doubled area by at most the move times the box's perimeter, and each slope by
         // the same share. For a piece, that perimeter is at most 2√2 lengths, and the doubled area is length × height.
         let (width, height) = (most[0] - least[0], most[1] - least[1]);
         let per_move = ((width + height).scale(2.0) * inverse_area).max(piece_steepness.scale(2.0 * SQRT_2));
+        // A move in clip space grows with 1/w, which `reach` follows from pixel to pixel. Only its least part is a tilt.
         let mut share = (interior_per_inv_w * least[3]).offset(draw.fixed) * per_move;
         if L::any(clipped) {
             // The whole triangle may be a sliver though this piece is not, as a floor's is when all its corners lie near
@@ -148,11 +153,12 @@ impl<L: Lanes> TriangleError<L> {
         Self {
             setup_error: thinness.offset(-1.0).max(zero).scale(SETUP_ROUNDINGS * ROUNDING),
             fixed: draw.fixed,
-            edges_per_inv_w: near,
+            edges_per_inv_w,
             interior_per_inv_w,
             slope_error,
             sliver,
             cut,
+            clipped,
             z_error,
             w_error,
         }

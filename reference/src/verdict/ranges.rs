@@ -146,8 +146,12 @@ impl Ranges {
         if let (Some(seen), Some([ImageData::Floats(_, low), ImageData::Floats(_, high)])) =
             (evidence.floats, &self.planes)
         {
+            // A range with no bounds stands for NaN too.
+            let is_within = |seen: f32, low: f32, high: f32| {
+                (low..=high).contains(&seen) || (low == f32::NEG_INFINITY && high == f32::INFINITY)
+            };
             let holds =
-                |index: usize| (0..4).all(|c| (low[index][c]..=high[index][c]).contains(&seen[index][c]));
+                |index: usize| (0..4).all(|c| is_within(seen[index][c], low[index][c], high[index][c]));
             (0..seen.len())
                 .filter(|index| !holds(*index))
                 .for_each(|index| self.marks[index] |= Marks::WRONG_NUMBER);

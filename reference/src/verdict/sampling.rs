@@ -67,9 +67,9 @@ pub(super) fn sample<L: Lanes>(
         // sRGB decodes as ((s + 0.055) / 1.055)^2.4, whose slope is 2.275 × linear^0.58, so under 2.3 × √linear.
         // That is concave, so it holds after filtering too.
         let slope = if c < 3 { stored.high.sqrt().scale(2.3).max(zero.offset(1.0 / 12.92)) } else { zero.offset(1.0) };
-        let levels = filter_levels + if c < 3 { SRGB_DECODE_LEVELS } else { 0.0 };
+        let error_levels = filter_levels + if c < 3 { SRGB_DECODE_LEVELS } else { 0.0 };
         // Filters may work in 16-bit fixed point, with a rounding at each of their steps.
-        stored.widened(slope.scale(levels / 255.0).offset(4.0 / FULL)).min(stored.constant(1.0)).positive_part()
+        stored.widened(slope.scale(error_levels / 255.0).offset(4.0 / FULL)).min(stored.constant(1.0)).positive_part()
     })
 }
 

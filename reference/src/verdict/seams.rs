@@ -16,9 +16,16 @@
 //! and it changes only when an edge crosses the pixel: by +1 or −1, according to the edge's direction. A shared edge runs
 //! one way in one triangle and the other way in its neighbour, so their two changes cancel. So if *every* edge that could
 //! cross the pixel is cancelled within a group, the group's winding number is the same on every device. The reference
-//! knows it exactly. If it is positive, some front face covers the pixel, and what lies behind cannot show.
+//! knows it exactly. If it is positive, some front face covers the pixel, and what lies behind cannot show. If it is
+//! negative some back face does, which counts unless back faces are culled.
+//!
+//! For an opaque surface that is enough. Glass must also not be blended twice, so `blending` asks whether *exactly one*
+//! covers the pixel. That holds if the number is ±1 and all face one way, unless one is a sliver: so thin that moving its
+//! corners may turn it round.
 //!
 //! # The steps
+//!
+//! It is given only the triangles that may cover the pixel and may miss it.
 //!
 //! 1. List the *doubtful* edges: those near enough to cross the pixel.
 //! 2. Drop each triangle with a doubtful edge that nothing cancels, as on a silhouette. That may leave a neighbour's edge
@@ -98,9 +105,9 @@ pub(super) fn groups<P: Bounded>(
             || triangles.clone().all(|triangle| !case.pass.program_of(triangle).faces().culls_back);
         if winding > 0 || (winding < 0 && draws_backs()) {
             // Where the surface folds, or a sliver may turn round, 1 could be two fronts and a back.
-            let is_flat =
+            let is_unfolded =
                 members & slivers == 0 && triangles.clone().all(|triangle| triangle.back == (winding < 0));
-            groups.push(Group { members, exactly_one: is_flat && winding.abs() == 1 });
+            groups.push(Group { members, exactly_one: is_unfolded && winding.abs() == 1 });
         }
     }
     groups

@@ -27,7 +27,7 @@ use crate::commands::End;
 use crate::number::{Interval, LaneSet, Lanes, NonNegative, Number, Rgba, Signed, Wide, each, lanes_of};
 use crate::output::{self, PassLayer};
 use crate::program::DrawProgram;
-use crate::raster::{Alone, Bins, Mixed, PixelBlock, Tile, Triangles, pack};
+use crate::raster::{Alone, BLOCKS, Bins, Mixed, PixelBlock, Tile, Triangles, pack};
 
 type Colors<S> = Rgba<NonNegative<Wide<S>>>;
 
@@ -137,6 +137,8 @@ pub(super) struct TileJudge<'a, S: Simd, P: Bounded> {
     /// The opaque layer, kept while the blended ones are drawn.
     opaque: Vec<Colors<S>>,
     layers: Option<[LayerBounds<S>; 2]>,
+    /// The pixels that a blended triangle may reach.
+    blended: [LaneSet; BLOCKS],
 }
 
 impl<'a, S: Simd, P: Bounded> TileJudge<'a, S, P> {
@@ -151,6 +153,7 @@ impl<'a, S: Simd, P: Bounded> TileJudge<'a, S, P> {
             contenders: Contenders::new(),
             opaque,
             layers: None,
+            blended: [0; BLOCKS],
         }
     }
 
@@ -159,6 +162,7 @@ impl<'a, S: Simd, P: Bounded> TileJudge<'a, S, P> {
         self.triangles.clear();
         self.opaque.clear();
         self.contenders.clear();
+        self.blended = [0; BLOCKS];
         self.add_opaque(tile);
         let mut last = None;
         for block in tile.blocks() {
@@ -190,7 +194,7 @@ impl<'a, S: Simd, P: Bounded> TileJudge<'a, S, P> {
             (PassLayer::Opaque, tile),
             &mut self.cuts,
             #[inline(always)]
-            |candidate, bounds, part| {
+            |candidate, bounds, filter| {
                 let (program, index) =
                     (case.pass.program_of(&candidate.triangle), self.triangles.len() as u32);
                 let masked = program.may_discard().then(|| Box::new(Prepared::alone(simd, case, &candidate)));
@@ -198,7 +202,7 @@ impl<'a, S: Simd, P: Bounded> TileJudge<'a, S, P> {
                 bounds.for_each_block(
                     simd,
                     tile,
-                    part,
+                    filter,
                     #[inline(always)]
                     |block, mut coverage| {
                         coverage.maybe &= self.contenders.reachable(block, coverage.depth.high);
@@ -257,7 +261,7 @@ impl<'a, S: Simd, P: Bounded> TileJudge<'a, S, P> {
 
     #[inline(always)]
     fn add_layers(&mut self, tile: &Tile) {
-        let (simd, case) = (self.simd, self.case);
+        let (simd, case, has_planes) = (self.simd, self.case, self.case.evidence.has_planes());
         let layers = self.layers.get_or_insert_with(|| [LayerBounds::new(simd), LayerBounds::new(simd)]);
         for block in tile.blocks() {
             let start = Blended::starting_at(self.contenders.depth(simd, block));
@@ -272,7 +276,7 @@ impl<'a, S: Simd, P: Bounded> TileJudge<'a, S, P> {
                 (which, tile),
                 &mut self.cuts,
                 #[inline(always)]
-                |candidate, bounds, part| {
+                |candidate, bounds, filter| {
                     let (program, index) =
                         (case.pass.program_of(&candidate.triangle), self.triangles.len() as u32);
                     let (prepared, mut flat_color) = (Prepared::alone(simd, case, &candidate), None);
@@ -280,7 +284,7 @@ impl<'a, S: Simd, P: Bounded> TileJudge<'a, S, P> {
                     bounds.for_each_block(
                         simd,
                         tile,
-                        part,
+                        filter,
                         #[inline(always)]
                         |block, mut coverage| {
                             let may_pass = which
@@ -297,9 +301,12 @@ impl<'a, S: Simd, P: Bounded> TileJudge<'a, S, P> {
                             coverage.discard(program, color[3]);
                             color[3] = widened_alpha(color[3], alpha_step);
                             layer.add(block, &coverage, &color, index, case.pass.layers_write_depth);
-                            // The id and depth planes show the nearest surface of any layer.
-                            coverage.maybe &= self.contenders.reachable(block, coverage.depth.high);
-                            self.contenders.insert(simd, block, &coverage, index);
+                            self.blended[block.index] |= coverage.maybe;
+                            if has_planes {
+                                // They show the nearest surface of any layer.
+                                coverage.maybe &= self.contenders.reachable(block, coverage.depth.high);
+                                self.contenders.insert(simd, block, &coverage, index);
+                            }
                         },
                     );
                 },
@@ -337,7 +344,7 @@ impl<'a, S: Simd, P: Bounded> TileJudge<'a, S, P> {
 
     /// Widens a range of light by what storing it may round away, and writes it as levels.
     ///
-    /// Our own backend keeps light in `f16`, whose error is a share of the value, and encodes it once. A target in 8-bit
+    /// Our wgpu backend keeps light in `f16`, whose error is a share of the value, and encodes it once. A target in 8-bit
     /// sRGB loses up to a level at each write instead.
     #[inline(always)]
     fn write_bounds(
@@ -369,7 +376,11 @@ impl<'a, S: Simd, P: Bounded> TileJudge<'a, S, P> {
             (levels_between(low, high, levels), self.case.pass.size().width() as usize);
         block.store(tile, pack(low), strip.low, stride);
         block.store(tile, pack(high), strip.high, stride);
-        let drawn = self.contenders.strata(block).iter().fold(0, |lanes, stratum| lanes | stratum.present);
+        let drawn = self
+            .contenders
+            .strata(block)
+            .iter()
+            .fold(self.blended[block.index], |lanes, stratum| lanes | stratum.present);
         if drawn != 0 {
             block.lanes_in(tile, stride).for_each(|(lane, index)| {
                 strip.marks[index] = u8::from(drawn >> lane & 1 == 1) * Marks::DRAWN
