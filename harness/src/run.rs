@@ -10,7 +10,7 @@ use viewproof_core::backend::{Backend, BackendError};
 use viewproof_core::engine::{DrawnView, Engine, EngineError, Problem, Subscription, ViewId};
 use viewproof_core::output::{Picture, Readout, WhenFull};
 use viewproof_core::plan::ImageId;
-use viewproof_core::stream::Area;
+use viewproof_core::private::loading;
 use viewproof_scene::{Playback, Scene};
 use viewproof_world::RemoteViews;
 
@@ -181,7 +181,7 @@ impl<'a> Run<'a> {
             match problem {
                 Problem::Cycle(_) => {}
                 Problem::ShaderFailed(..) => return Err(Error::Input(problem.to_string())),
-                Problem::ViewFailed(_, cause) if cause.to_string().ends_with(&Area::too_far()) => {
+                Problem::ViewFailed(_, cause) if cause.to_string().ends_with(&loading::too_far()) => {
                     return Err(Error::Input(format!("frame {}: {problem}", frame.number)));
                 }
                 _ => return Err(Error::Machine(format!("frame {}: {problem}", frame.number))),

@@ -109,8 +109,7 @@ impl Canvas {
     }
 
     /// Holds its numbers to their ranges.
-    #[doc(hidden)]
-    pub fn validate(&self) -> Result<(), Invalid> {
+    pub(crate) fn validate(&self) -> Result<(), Invalid> {
         let sources = self.lights.iter().map(|light| match light.source {
             LightSource::Point(position, radius) => [position, DVec2::splat(radius)],
             LightSource::Directional(towards) => [towards; 2],
@@ -140,8 +139,7 @@ impl Canvas {
     }
 
     /// Holds the totals of one view's canvases to their limits.
-    #[doc(hidden)]
-    pub fn check_totals(lights: usize, occluder_corners: usize) -> Result<(), Invalid> {
+    pub(crate) fn check_totals(lights: usize, occluder_corners: usize) -> Result<(), Invalid> {
         let most = Self::MOST_LIGHTS;
         require!(lights <= most, "the view's canvases have {lights} lights, and the limit is {most}");
         let (corners, most) = (occluder_corners, Self::MOST_OCCLUDER_CORNERS);

@@ -133,8 +133,7 @@ impl Model {
     }
 
     /// Each node's matrix in model space, at rest.
-    #[doc(hidden)]
-    pub fn rest_matrices(&self) -> Vec<DAffine3> {
+    pub(crate) fn rest_matrices(&self) -> Vec<DAffine3> {
         rig::model_matrices(&self.nodes, self.nodes.iter().map(Node::local_matrix))
     }
 

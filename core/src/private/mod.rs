@@ -1,5 +1,6 @@
 //! What Viewproof's own crates share. It is no part of the API, and may change in any release.
 
+pub mod loading;
 pub mod memory;
 pub mod rotation;
 mod table;

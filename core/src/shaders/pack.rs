@@ -59,8 +59,7 @@ pub struct ShaderPack {
 
 impl ShaderPack {
     /// Unless they are 0, these leave out light and textures, on every backend.
-    #[doc(hidden)]
-    pub const BUILT_IN_VARIANTS: [&str; 2] = ["NO_LIGHT", "NO_TEXTURES"];
+    pub(crate) const BUILT_IN_VARIANTS: [&str; 2] = ["NO_LIGHT", "NO_TEXTURES"];
 
     pub(crate) fn value(&self, variant: &str) -> i32 {
         self.variants.get(variant).copied().unwrap_or(0)

@@ -70,8 +70,7 @@ impl Area {
     }
 
     /// Why no area can be centred past [`Area::FARTHEST`].
-    #[doc(hidden)]
-    pub fn too_far() -> String {
+    pub(crate) fn too_far() -> String {
         let blocks = u64::from(Self::FARTHEST) * u64::from(RenderDistance::CHUNK_SIDE);
         format!("the camera is too far from the origin: the limit is {blocks} blocks")
     }

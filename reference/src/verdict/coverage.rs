@@ -8,11 +8,13 @@
 use fearless_simd::prelude::*;
 
 use super::case::{Bounded, Case};
-use super::cuts::{Band, Candidate};
+use super::cuts::{Band, Candidate, Cuts};
 use super::errors::{SLIVER_EXTRAPOLATION, TriangleError};
 use super::profile::ROUNDING;
-use crate::number::{Interval, LaneSet, Lanes, Number, Wide, each};
-use crate::raster::{Alone, BLOCK, Edge, PixelBlock, Plane, Tile};
+use crate::number::{Interval, LaneSet, Lanes, NonNegative, Number, Wide, each};
+use crate::output::PassLayer;
+use crate::program::DrawProgram;
+use crate::raster::{Alone, BLOCK, Bins, Edge, PixelBlock, Plane, Tile};
 
 /// The divide, and the plane's two products and two sums, on the device and again in the reference.
 const DEPTH_ROUNDINGS: f32 = 8.0;
@@ -34,6 +36,14 @@ pub(super) struct Coverage<S: Simd> {
     /// Where nothing but coverage could keep it from the depth test.
     pub solid: LaneSet,
     pub depth: Interval<Wide<S>>,
+}
+
+impl<S: Simd> Coverage<S> {
+    #[inline(always)]
+    pub fn discard(&mut self, program: &impl DrawProgram, alpha: NonNegative<Wide<S>>) {
+        self.maybe &= program.survives(alpha.high).to_bitmask() as LaneSet;
+        self.solid &= program.survives(alpha.low).to_bitmask() as LaneSet;
+    }
 }
 
 /// One triangle, set up to be tested against blocks.
@@ -164,4 +174,40 @@ impl CoverageBounds {
             if error.sliver { SLIVER_EXTRAPOLATION } else { error.setup_error } * (most[2] - least[2]);
         Interval::around(depth, (moved + transformed).offset(rounded + extrapolated))
     }
+}
+
+/// Visits each triangle of a layer once for each [thin piece](super::cuts) that it may have here, and once for the rest.
+#[inline(always)]
+pub(super) fn for_each_candidate<'a, P: Bounded>(
+    (case, bins): (&'a Case<'a, P>, &'a Bins),
+    (layer, tile): (PassLayer, &Tile),
+    cuts: &mut Cuts,
+    mut visit: impl FnMut(Candidate<'a, P>, &CoverageBounds, BandFilter<'_>),
+) {
+    case.pass.for_each_triangle(
+        bins,
+        layer,
+        tile,
+        #[inline(always)]
+        |triangle| {
+            let (mut band, mut index) = (None, 0);
+            cuts.bands.clear();
+            loop {
+                let candidate = Candidate::new(triangle, band.as_ref());
+                let bounds = CoverageBounds::new(case, &candidate);
+                if band.is_none() && bounds.error.cut {
+                    cuts.find(
+                        (case.pass.program_of(triangle), triangle),
+                        &bounds.error,
+                        case.pass.volume,
+                        tile,
+                    );
+                }
+                let outside = if band.is_some() { &cuts.bands[..index - 1] } else { &cuts.bands[..] };
+                visit(candidate, &bounds, BandFilter { outside, inside: band.as_ref() });
+                let Some(next) = cuts.bands.get(index) else { break };
+                (band, index) = (Some(*next), index + 1);
+            }
+        },
+    );
 }

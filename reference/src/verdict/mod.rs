@@ -26,6 +26,7 @@ mod fragment;
 mod judge;
 mod maker;
 mod marks;
+mod prepared;
 mod profile;
 mod ranges;
 mod samples;

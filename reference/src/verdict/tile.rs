@@ -17,19 +17,16 @@ use viewproof_core::backend::Surface;
 use super::blending::{Blended, LayerBounds};
 use super::case::{Bounded, Case};
 use super::contenders::Contenders;
-use super::coverage::{BandFilter, Coverage, CoverageBounds};
+use super::coverage::for_each_candidate;
 use super::cuts::{Candidate, Cuts};
 use super::evidence::Observed;
-use super::fragment::FragmentSetup;
 use super::marks::Marks;
+use super::prepared::{Colors, Prepared};
 use super::profile::{HALF_STEP, RESOLVE_ROUNDINGS, levels_between, step};
 use crate::commands::End;
-use crate::number::{Interval, LaneSet, Lanes, NonNegative, Number, Rgba, Signed, Wide, each, lanes_of};
+use crate::number::{Interval, LaneSet, Lanes, NonNegative, Number, Signed, Wide, each, lanes_of};
 use crate::output::{self, PassLayer};
-use crate::program::DrawProgram;
-use crate::raster::{Alone, BLOCKS, Bins, Mixed, PixelBlock, Tile, Triangles, pack};
-
-type Colors<S> = Rgba<NonNegative<Wide<S>>>;
+use crate::raster::{BLOCKS, Bins, Mixed, PixelBlock, Tile, pack};
 
 /// One row of tiles of a verdict.
 pub(super) struct Strip<'a> {
@@ -42,89 +39,9 @@ pub(super) struct Strip<'a> {
     pub start: usize,
 }
 
-/// A triangle for each lane, all of one draw, set up for shading.
-struct Prepared<'a, S: Simd, P: Bounded> {
-    program: &'a P,
-    setup: FragmentSetup<Wide<S>>,
-    varyings: P::Varyings<S>,
-}
-
-impl<'a, S: Simd, P: Bounded> Prepared<'a, S, P> {
-    #[inline(always)]
-    fn new(case: &Case<'a, P>, draw: u32, triangles: &impl Triangles<Wide<S>>) -> Self {
-        let program = &case.pass.draws[draw as usize];
-        let setup = FragmentSetup::new(triangles, &case.errors[draw as usize], case.pass.volume.sample);
-        Self { program, setup, varyings: program.varyings(triangles) }
-    }
-
-    /// This and `shade` are kept out of line, so that their code is there once for each instruction set.
-    #[inline(never)]
-    fn alone(simd: S, case: &Case<'a, P>, candidate: &Candidate<'_, P>) -> Self {
-        simd.vectorize(
-            #[inline(always)]
-            || Self::new(case, candidate.triangle.draw, &Alone(candidate, Wide::splat(simd, 0.0))),
-        )
-    }
-
-    #[inline(never)]
-    fn shade(&self, simd: S, case: &Case<'_, P>, block: PixelBlock, lanes: LaneSet) -> Colors<S> {
-        simd.vectorize(
-            #[inline(always)]
-            || {
-                let error = self.setup.error_at(block.centers(simd), self.program.is_flat());
-                self.program.bound(&self.varyings, &error, (block, lanes), (case.profile, case.evidence))
-            },
-        )
-    }
-}
-
-impl<S: Simd> Coverage<S> {
-    #[inline(always)]
-    fn discard(&mut self, program: &impl DrawProgram, alpha: NonNegative<Wide<S>>) {
-        self.maybe &= program.survives(alpha.high).to_bitmask() as LaneSet;
-        self.solid &= program.survives(alpha.low).to_bitmask() as LaneSet;
-    }
-}
-
 #[inline(always)]
 fn widened_alpha<L: Lanes>(alpha: NonNegative<L>, allowance: L) -> NonNegative<L> {
     alpha.widened(allowance).min(Interval::exact(allowance.constant(1.0))).positive_part()
-}
-
-/// Visits each triangle of a layer once for each [thin piece](super::cuts) that it may have here, and once for the rest.
-#[inline(always)]
-fn for_each_candidate<'a, P: Bounded>(
-    (case, bins): (&'a Case<'a, P>, &'a Bins),
-    (layer, tile): (PassLayer, &Tile),
-    cuts: &mut Cuts,
-    mut visit: impl FnMut(Candidate<'a, P>, &CoverageBounds, BandFilter<'_>),
-) {
-    case.pass.for_each_triangle(
-        bins,
-        layer,
-        tile,
-        #[inline(always)]
-        |triangle| {
-            let (mut band, mut index) = (None, 0);
-            cuts.bands.clear();
-            loop {
-                let candidate = Candidate::new(triangle, band.as_ref());
-                let bounds = CoverageBounds::new(case, &candidate);
-                if band.is_none() && bounds.error.cut {
-                    cuts.find(
-                        (case.pass.program_of(triangle), triangle),
-                        &bounds.error,
-                        case.pass.volume,
-                        tile,
-                    );
-                }
-                let outside = if band.is_some() { &cuts.bands[..index - 1] } else { &cuts.bands[..] };
-                visit(candidate, &bounds, BandFilter { outside, inside: band.as_ref() });
-                let Some(next) = cuts.bands.get(index) else { break };
-                (band, index) = (Some(*next), index + 1);
-            }
-        },
-    );
 }
 
 pub(super) struct TileJudge<'a, S: Simd, P: Bounded> {

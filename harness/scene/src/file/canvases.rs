@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use glam::DVec2;
 use viewproof_core::canvas::{Canvas, Light, LightSource};
+use viewproof_core::private::loading;
 
 use super::format::{self, number, point};
 use super::named::Named;
@@ -65,7 +66,8 @@ impl Surroundings<'_> {
         fill(&mut canvas);
         // The caller names the canvas.
         let named = format!("canvas {:?}: ", self.name);
-        Ok(canvas.validate().map_err(|cause| cause.to_string().trim_start_matches(&named).to_owned())?)
+        Ok(loading::check_canvas(&canvas)
+            .map_err(|cause| cause.to_string().trim_start_matches(&named).to_owned())?)
     }
 }
 

@@ -21,8 +21,8 @@ use std::path::Path;
 use std::sync::Arc;
 
 use viewproof_core::camera::Aim;
-use viewproof_core::canvas::Canvas;
 use viewproof_core::model::Model;
+use viewproof_core::private::loading;
 use viewproof_core::{Outline, Size};
 use viewproof_world::SharedStyle;
 
@@ -283,7 +283,7 @@ impl Reader {
         let edits = change(canvas, &mut around).at(format_args!("canvas {name:?}"))?;
         let totals = &mut self.canvas_totals[self.views.index(canvas.view())?];
         totals.iter_mut().zip(canvas.totals()).for_each(|(total, own)| *total += own);
-        Canvas::check_totals(totals[0], totals[1]).at(format_args!("view {:?}", canvas.view()))?;
+        loading::check_canvas_totals(totals[0], totals[1]).at(format_args!("view {:?}", canvas.view()))?;
         Ok(edits.into_iter().map(|edit| CueChange::Canvas(index, edit.into())).collect())
     }
 }

@@ -1,6 +1,7 @@
 //! A view's shader pack, outlines and headset.
 
 use viewproof_core::model::Lighting;
+use viewproof_core::private::loading;
 use viewproof_core::shaders::{Grade, ShaderPack};
 use viewproof_core::xr::Mirror;
 use viewproof_core::{Bounds, Outline, Size, SunShadows};
@@ -28,7 +29,7 @@ impl ShaderPackTable {
     /// Another shader has other variants, so the old one's values go with it.
     pub fn change(&mut self, newer: Self) {
         if let Some(held) = self.variants.as_mut().filter(|_| newer.shader.is_some()) {
-            held.retain(|name, _| ShaderPack::BUILT_IN_VARIANTS.contains(&name.as_str()));
+            held.retain(|name, _| loading::BUILT_IN_VARIANTS.contains(&name.as_str()));
         }
         self.overlay(newer);
     }

@@ -19,6 +19,7 @@ use glam::{DAffine3, DMat4, DQuat, DVec4, Vec3};
 use gltf_json::{self as json, animation};
 use viewproof_core::Projection;
 use viewproof_core::model::{Channel, Clip, Interpolation, Material, Mesh, Model, Node, Property};
+use viewproof_core::private::loading;
 use viewproof_core::private::memory::{self, Activity};
 
 use self::document::{Document, valid};
@@ -126,7 +127,7 @@ pub(crate) fn load(bytes: &[u8], folder: &Path) -> Result<ModelFile> {
     let model = Model::new(nodes, clips.collect::<Result<_>>()?)?;
 
     let mut cameras = Vec::new();
-    for (&(index, _), matrix) in walk.order[..walk.in_scene].iter().zip(model.rest_matrices()) {
+    for (&(index, _), matrix) in walk.order[..walk.in_scene].iter().zip(loading::rest_matrices(&model)) {
         if let Some((number, camera)) =
             root.nodes[index].camera.and_then(|number| Some((number, root.get(number)?)))
         {

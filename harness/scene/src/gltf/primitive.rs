@@ -38,14 +38,21 @@ pub(super) fn mesh(
     if let Some(normals) = attribute(Semantic::Normals) {
         mesh = mesh.normals(document.vectors(normals)?);
     }
-    for (is_base, mapping) in [true, false].into_iter().zip(mappings) {
-        // With no texture of the file's, the first set is kept for one that a scene may add.
-        let used = mapping.unwrap_or(UvMapping::FIRST_SET);
-        if let Some(index) = attribute(Semantic::TexCoords(used.set)).filter(|_| is_base || mapping.is_some())
-        {
-            let uvs: Vec<[f32; 2]> = document.vectors(index)?.into_iter().map(|uv| used.apply(uv)).collect();
-            mesh = if is_base { mesh.uvs(uvs) } else { mesh.emissive_uvs(uvs) };
-        }
+    let uvs_by = |mapping: Option<UvMapping>| -> Result<Option<Vec<[f32; 2]>>> {
+        let Some((mapping, index)) =
+            mapping.and_then(|it| Some((it, attribute(Semantic::TexCoords(it.set))?)))
+        else {
+            return Ok(None);
+        };
+        Ok(Some(document.vectors(index)?.into_iter().map(|uv| mapping.apply(uv)).collect()))
+    };
+    let [base, emissive] = mappings;
+    // With no texture of the file's, the first set is kept for one that a scene may add.
+    if let Some(uvs) = uvs_by(base.or(Some(UvMapping::FIRST_SET)))? {
+        mesh = mesh.uvs(uvs);
+    }
+    if let Some(uvs) = uvs_by(emissive)? {
+        mesh = mesh.emissive_uvs(uvs);
     }
     if let Some(index) = attribute(Semantic::Colors(0)) {
         let (numbers, width) = document.numbers(index)?;
