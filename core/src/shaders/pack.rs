@@ -53,7 +53,7 @@ pub struct ShaderPack {
     pub grade: Option<Grade>,
     /// WGSL that defines `fn effect(pixel: vec2i) -> vec4f`. It runs last, and on wgpu alone.
     pub shader: Option<Arc<ShaderSource>>,
-    /// Values for [`ShaderPack::BUILT_IN_VARIANTS`] and for the shader's own. An unset one is 0.
+    /// Values for `NO_LIGHT` and `NO_TEXTURES` and for the shader's own. An unset one is 0.
     pub variants: BTreeMap<String, i32>,
 }
 

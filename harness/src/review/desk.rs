@@ -51,7 +51,7 @@ type Version = (Snapshot, u64);
 struct Undo {
     snapshot: Snapshot,
     before: Contents,
-    digest_after: u64,
+    after: Contents,
 }
 
 #[derive(Default)]
@@ -105,16 +105,12 @@ impl Desk {
     /// What the files held when they got this index, if they still do.
     pub fn contents(&mut self, index: usize) -> Result<(Snapshot, Contents), Refusal> {
         let (snapshot, digest) = self.versions.get(index).cloned().ok_or(Refusal::Unknown)?;
-        Ok((snapshot.clone(), self.unchanged(&snapshot, digest)?))
-    }
-
-    fn unchanged(&mut self, snapshot: &Snapshot, digest: u64) -> Result<Contents, Refusal> {
-        let contents = Contents::of(snapshot)?;
+        let contents = Contents::of(&snapshot)?;
         if contents.digest() != digest {
-            self.listed.remove(snapshot);
+            self.listed.remove(&snapshot);
             return Err(Refusal::Changed);
         }
-        Ok(contents)
+        Ok((snapshot, contents))
     }
 
     /// Returns the name of each that was refused. The others are saved all the same.
@@ -147,16 +143,17 @@ impl Desk {
             // The reader is told that it was not saved, so no part of it should be. The first error is the one to tell.
             drop(Contents::of(&snapshot).and_then(|now| now.replace(&snapshot, &before)));
         })?;
-        Ok(Undo { snapshot, before, digest_after: after.digest() })
+        Ok(Undo { snapshot, before, after })
     }
 
-    /// Takes the last gesture back, but for snapshots that have changed since. A failed write can be tried again.
+    /// Takes the last gesture back, but for what has been decided otherwise since. A failed write can be tried again.
     pub fn undo(&mut self) -> Vec<(String, Refusal)> {
         let Some((decision, mut undos)) = self.history.pop() else { return Vec::new() };
         let mut refusals = Vec::new();
-        undos.retain(|Undo { snapshot, before, digest_after }| {
-            let undone =
-                self.unchanged(snapshot, *digest_after).and_then(|now| Ok(now.replace(snapshot, before)?));
+        undos.retain(|Undo { snapshot, before, after }| {
+            let undone = Contents::of(snapshot).map_err(Refusal::from).and_then(|now| {
+                Ok(now.replace(snapshot, &now.undone(before, after).ok_or(Refusal::Changed)?)?)
+            });
             let may_retry = matches!(undone, Err(Refusal::Failed(_)));
             refusals.extend(undone.err().map(|refusal| (name_of(snapshot), refusal)));
             may_retry

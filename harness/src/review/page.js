@@ -45,6 +45,7 @@ function draw() {
   const removes = current && kindOf(current) === "removed";
   $("#count").textContent = `${pending.length} pending`;
   $("#title").textContent = current?.name ?? (pending.length ? "Nothing matches the filter" : "Nothing is left to review");
+  $("#folder").textContent = current ? `in ${current.folder}` : "";
   $("#accept span").textContent = removes ? "Accept and delete" : "Accept";
   $("#accept").hidden = $("#reject").hidden = !current;
   $("#accept").disabled = isSaving || !isSeen || !change?.can_accept;
@@ -155,7 +156,7 @@ function decide(action, items) {
 function decideCurrent(action) {
   if (!state.isUnasked) return decide(action, [state.current]);
   state.isUnasked = false;
-  say(`${state.current.name} was not ${action}ed, since it changed on disk while you were looking. Look again, and then decide.`);
+  say(`${state.current.name} was not ${action}ed, since it has only just taken the place of another picture. Look at it, and then decide.`);
   draw();
 }
 
@@ -253,6 +254,7 @@ $("#filter").oninput = () => {
   choose(listed()[Math.max(0, position())]);
 };
 addEventListener("keydown", press);
+addEventListener("resize", drawAll);
 addEventListener("unhandledrejection", ({ reason }) => say(describe(reason)));
 addEventListener("error", ({ error }) => error && say(describe(error)));
 

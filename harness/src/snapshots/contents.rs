@@ -106,6 +106,22 @@ impl Contents {
         Self { pending_png: None, pending_header: None, gone: None, ..self.clone() }
     }
 
+    /// With a decision taken back, unless it has been overtaken. A picture that a later check has left stays pending.
+    pub fn undone(&self, before: &Self, after: &Self) -> Option<Self> {
+        let approved = |contents: &Self| (contents.approved_png.clone(), contents.approved_header.clone());
+        if self == after {
+            return Some(before.clone());
+        }
+        let (approved_png, approved_header) = approved(before);
+        let gone = self.gone.clone().filter(|_| approved_png.is_some());
+        (approved(self) == approved(after) && approved(before) != approved(after)).then(|| Self {
+            approved_png,
+            approved_header,
+            gone,
+            ..self.clone()
+        })
+    }
+
     /// Makes the files, which hold `self`, hold `new`.
     ///
     /// All writes come before any removal, and a pending picture is put back before the approved one is overwritten. So a

@@ -8,7 +8,7 @@ pub fn trials() -> Vec<libtest_mimic::Trial> {
     let mut trials = always![
         the_server_answers_only_its_own_page,
         a_decision_is_refused_once_its_files_have_changed,
-        undo_puts_back_every_byte_but_never_over_a_later_change,
+        undo_puts_back_every_byte_but_never_over_a_later_decision,
     ];
     trials.extend(unless![lacks("chromium");
         the_page_follows_the_disk_and_takes_no_decision_on_what_it_swapped_in,
@@ -73,7 +73,7 @@ fn a_decision_is_refused_once_its_files_have_changed() -> Outcome {
     Ok(())
 }
 
-fn undo_puts_back_every_byte_but_never_over_a_later_change() -> Outcome {
+fn undo_puts_back_every_byte_but_never_over_a_later_decision() -> Outcome {
     let project =
         changed_from(&flat(&[("a", GREEN), ("gone", GREEN)]), &flat(&[("a", ORANGE), ("new", BLUE)]));
     let (server, before) = (Server::start(&project)?, bytes(&project));
@@ -85,6 +85,14 @@ fn undo_puts_back_every_byte_but_never_over_a_later_change() -> Outcome {
     }
     server.ask("POST", "accept/0")?;
     check(&project, &flat(&[("a", BLUE)]));
+    assert_eq!(server.ask("POST", "undo")?.0, "200");
+    assert_eq!(approved_color(&project, "a"), [0, 255, 0, 255]);
+    assert_eq!(project.png("snapshots/scene@a@1.snap.new.png").get_pixel(0, 0).0, [0, 0, 255, 255]);
+
+    check(&project, &flat(&[("a", ORANGE)]));
+    assert_eq!(server.ask("POST", "accept/0")?.0, "200");
+    check(&project, &flat(&[("a", BLUE)]));
+    project.run("review --accept").exits(0, &[]);
     let later = bytes(&project);
     assert_eq!(server.ask("POST", "undo")?.0, "409");
     assert!(bytes(&project) == later);
