@@ -172,7 +172,8 @@ fn first_verdict(on: On, scene: &Scene) -> Result<Verdict, Error> {
 fn lines_that_leave_the_view_raise_no_alarm(on: On) -> Outcome {
     let project = Project::with_files();
     for file in ["line.json", "outlines.json", "lines-gl.json"] {
-        first_verdict(on, &Scene::open(project.path(file))?)?.assert_tight(0.5);
+        // With the 4 subpixel bits of SwiftShader, much of a line one pixel wide is in doubt.
+        first_verdict(on, &Scene::open(project.path(file))?)?.assert_tight(1.0 / 3.0);
     }
     Ok(())
 }
