@@ -6,6 +6,7 @@ use viewproof_core::backend::BackendError;
 use viewproof_core::model::Filter;
 use viewproof_core::plan::{CustomEffect, Effect, EffectPass, Handle, ImageId, ProgramId};
 use viewproof_core::private::Table;
+use viewproof_core::private::wgsl::{self, COVER, CUSTOM};
 use viewproof_core::shaders::{Program, ShaderError};
 use wgpu::{BindGroup, BindingResource, Device, PipelineLayout, RenderPipeline, TextureFormat};
 
@@ -13,10 +14,7 @@ use crate::errors::catching;
 use crate::formats::{COLOR, WORDS};
 use crate::layouts::{Layouts, bind, pipeline_layout};
 use crate::resources::{GpuImage, Resources};
-use crate::shaders::{self, COVER, CUSTOM, EFFECTS, cover_pipeline};
-
-const INCOMPLETE: &str =
-    "it must define `fn effect(pixel: vec2i) -> vec4f`, close every brace, and use no name that is taken";
+use crate::shaders::{self, EFFECTS, cover_pipeline};
 
 /// The entry point, the format that it writes, and how many inputs are colours.
 type Key = (&'static str, TextureFormat, usize);
@@ -111,24 +109,17 @@ impl Effects {
 
     /// The last good build, if there has been one.
     fn custom(&mut self, custom: &CustomEffect) -> Result<Option<RenderPipeline>, BackendError> {
-        let program =
-            self.programs.get_mut(custom.program)?.get_or_insert_with(|| Program::new(custom.source.clone()));
-        program.set_source(custom.source.clone());
-        custom.values.iter().for_each(|&(index, value)| program.set(index, value));
-        let built = program.refresh(|text| {
+        let program = self.programs.get_mut(custom.program)?;
+        let built = wgsl::refresh(program, custom, |text| {
             self.builds += 1;
             build(&self.device, &self.layout, text)
         });
         self.failures.extend(built.err().map(|error| (custom.program, error)));
-        Ok(program.current().cloned())
+        Ok(program.as_ref().and_then(Program::current).cloned())
     }
 }
 
-fn build(
-    device: &Device,
-    layout: &PipelineLayout,
-    text: &str,
-) -> Result<RenderPipeline, (Option<usize>, String)> {
+fn build(device: &Device, layout: &PipelineLayout, text: &str) -> Result<RenderPipeline, wgsl::Failure> {
     let mut messages = Vec::new();
     let built = catching(device, || {
         let module = shaders::module(device, &[text, CUSTOM, COVER]);
@@ -139,10 +130,7 @@ fn build(
         let first =
             messages.iter().find(|message| message.message_type == wgpu::CompilationMessageType::Error);
         let Some(first) = first else { return (None, error.to_string()) };
-        match first.location.map(|location| location.line_number as usize) {
-            // Past the user's last line, the message would quote code that the user never wrote.
-            Some(line) if line > text.lines().count() => (None, INCOMPLETE.into()),
-            line => (line, first.message.trim().trim_start_matches("Shader '' ").to_owned()),
-        }
+        let line = first.location.map(|location| location.line_number as usize);
+        (line, first.message.trim().trim_start_matches("Shader '' ").to_owned())
     })
 }

@@ -5,11 +5,12 @@ use std::collections::HashMap;
 use viewproof_core::FogModel;
 use viewproof_core::model::Vertex;
 use viewproof_core::plan::{Draw, ScenePass, Source};
+use viewproof_core::private::wgsl::COVER;
 use wgpu::{CompareFunction, Device, PipelineLayout, RenderPipeline, ShaderModule, TextureFormat};
 
 use crate::formats::{COLOR, LAYER, SAMPLES, WORDS, depth_state};
 use crate::layouts::{Layouts, pipeline_layout};
-use crate::shaders::{self, COVER, NO_SHADOWS, SCENE, SCREEN, SUNLIGHT, cover_pipeline};
+use crate::shaders::{self, NO_SHADOWS, SCENE, SCREEN, SUNLIGHT, cover_pipeline};
 
 /// What a mesh pipeline writes.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]

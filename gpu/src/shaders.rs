@@ -2,16 +2,14 @@
 
 use std::sync::LazyLock;
 
+use viewproof_core::private::wgsl::SRGB;
 use viewproof_core::shaders::ShaderSource;
 use wgpu::{Device, PipelineLayout, RenderPipeline, ShaderModule, TextureFormat};
 
 use crate::formats::depth_state;
 
-const SRGB: &str = include_str!("shaders/srgb.wgsl");
-pub(crate) const COVER: &str = include_str!("shaders/cover.wgsl");
 pub(crate) const SCREEN: &str = include_str!("shaders/screen.wgsl");
 pub(crate) const SCATTER: &str = include_str!("shaders/scatter.wgsl");
-pub(crate) const CUSTOM: &str = include_str!("shaders/custom.wgsl");
 pub(crate) const SUNLIGHT: &str = include_str!("shaders/sunlight.wgsl");
 /// A shader that names the shadow maps needs them bound, even in a branch that it never takes.
 pub(crate) const NO_SHADOWS: &str = "fn sunlit(seen: vec3f, facing: f32) -> f32 { return 1.0; }";

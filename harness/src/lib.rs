@@ -2,6 +2,7 @@
 //!
 //! | To | Use |
 //! |---|---|
+//! | Run your wgpu program with no driver | [`device::TestGpu`] |
 //! | Judge your own renderer's frame | [`Judge`] |
 //! | Keep a picture as a snapshot | [`assert_picture_snapshot!`] |
 //! | Draw a scene file | [`Run`] |
@@ -29,8 +30,6 @@
 //! ```
 
 pub mod check;
-#[doc(hidden)]
-pub mod difference;
 mod error;
 pub mod files;
 #[doc(hidden)]
@@ -55,6 +54,9 @@ pub mod viewer;
 #[doc(hidden)]
 pub use insta;
 pub use viewproof_core::*;
+#[doc(hidden)]
+pub use viewproof_device::snapshot::difference;
+pub use viewproof_device::{self as device, Allowance};
 pub use viewproof_gpu::{Gpu, OpenError, Textures, adapters, wgpu};
 #[doc(hidden)]
 pub use viewproof_reference::Rasterizer;
@@ -68,5 +70,12 @@ pub use self::error::{Error, ErrorKind};
 pub use self::judge::profile_for;
 pub use self::judge::{ClipSpace, DepthRange, Judge, YAxis};
 pub use self::run::{Run, SceneFrame, ViewFrame};
-pub use self::snapshots::assertion::Allowance;
 pub use self::verify::verify;
+
+/// Asserts that a [`Picture`](output::Picture) has the pixels of the snapshot with this name.
+///
+/// It is [`device::assert_picture_snapshot!`], which says more.
+#[macro_export]
+macro_rules! assert_picture_snapshot {
+    ($($arguments:tt)*) => { $crate::device::assert_picture_snapshot!($($arguments)*) };
+}

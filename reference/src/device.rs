@@ -10,14 +10,17 @@ use rayon::{ThreadPool, ThreadPoolBuilder};
 use viewproof_core::Fault;
 use viewproof_core::backend::{Backend, BackendError, Event, ImageData, Wait};
 use viewproof_core::plan::{
-    BufferId, EffectPass, FramePlan, ImageId, Pass, ReadbackId, ScenePass, Submission,
+    BufferId, Effect, EffectPass, FramePlan, ImageId, Pass, ProgramId, ReadbackId, ScenePass, Submission,
 };
 use viewproof_core::private::memory::{self, Activity};
+use viewproof_core::private::wgsl;
+use viewproof_core::shaders::ShaderError;
 
 use crate::commands::{ScenePrograms, Store, needs};
 use crate::output::Attachments;
-use crate::pipeline::Rasterizer;
+use crate::pipeline::{Rasterizer, draw_custom};
 use crate::program::builtin::EffectProgram;
+use crate::program::custom::CustomProgram;
 use crate::raster::Bins;
 use crate::texture::{ColorImage, Image, misfit};
 
@@ -28,6 +31,7 @@ const SMALL_PASS_TRIANGLES: u64 = 1 << 18;
 enum Finished {
     Plan(Submission),
     Readback(ReadbackId, ColorImage),
+    FailedProgram(ProgramId, ShaderError),
 }
 
 /// Draws plans on the CPU, with the same bytes on every machine. A plan is done when `submit` returns.
@@ -133,12 +137,28 @@ impl Reference {
     }
 
     fn compute(&mut self, pass: &EffectPass, frame_data: Option<BufferId>) -> Result<(), BackendError> {
-        self.writing(&[[Some(pass.target)]], |Self { store, .. }, images| {
+        if let Effect::Custom(custom) = &pass.effect {
+            let built =
+                wgsl::refresh(self.store.programs.get_mut(custom.program)?, custom, CustomProgram::build);
+            self.finished.extend(built.err().map(|error| Finished::FailedProgram(custom.program, error)));
+        }
+        self.writing(&[[Some(pass.target)]], |Self { store, rasterizer, finished, .. }, images| {
             let target = images[0][0]
                 .as_mut()
-                .filter(|target| pass.rect.fits(target.size()) && pass.rect.size.area() > 0);
-            EffectProgram::new(pass, store.frame_data(frame_data)?, |id| store.input(id))?
-                .run(target.ok_or_else(misfit)?, pass.rect)
+                .filter(|target| pass.rect.fits(target.size()) && pass.rect.size.area() > 0)
+                .ok_or_else(misfit)?;
+            let effect = EffectProgram::new(pass, store.frame_data(frame_data)?, |id| store.input(id))?;
+            if let (Effect::Custom(custom), Some(program)) = (&pass.effect, store.custom_program(pass)) {
+                let (input, output) =
+                    (&effect.inputs[0].colors()?[0].color, (target.color_mut()?, pass.rect));
+                let Err(obstacle) = draw_custom(*rasterizer, (program, &effect.record), input, output) else {
+                    return Ok(());
+                };
+                let error =
+                    wgsl::error_in(custom, (obstacle.line.map(|line| line as usize), obstacle.message));
+                finished.push_back(Finished::FailedProgram(custom.program, error));
+            }
+            effect.run(target, pass.rect)
         })
     }
 
@@ -240,6 +260,7 @@ impl Backend for Reference {
             match finished {
                 Finished::Plan(submission) => on_event(Event::Completed(submission)),
                 Finished::Readback(buffer, image) => on_event(Event::ReadBack(buffer, image.as_pixels())),
+                Finished::FailedProgram(program, error) => on_event(Event::ProgramFailed(program, error)),
             }
         }
         Ok(())

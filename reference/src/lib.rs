@@ -15,9 +15,11 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod buffer;
 mod commands;
 mod device;
 mod number;
+mod obstacle;
 mod output;
 mod pipeline;
 mod program;
@@ -27,3 +29,19 @@ pub mod verdict;
 
 pub use self::device::Reference;
 pub use self::pipeline::Rasterizer;
+
+/// The WebGPU engine under `viewproof-device`. It is no part of the API, and may change in any release.
+#[doc(hidden)]
+pub mod private {
+    pub use {naga, wgpu_types};
+
+    pub use crate::buffer::{Buffer, BufferRange};
+    pub use crate::commands::webgpu::*;
+    pub use crate::obstacle::{Obstacle, ObstacleKind};
+    pub use crate::pipeline::webgpu::Executor;
+    pub use crate::program::wgsl::{Module, Resource, SUBGROUP_SIZE, Shader, Stage};
+    pub use crate::texture::{Sampler, Texture, TextureShape, TextureView, ViewShape};
+
+    /// Whether this crate was built with any optimisation.
+    pub const IS_OPTIMIZED: bool = !matches!(env!("OPT_LEVEL").as_bytes(), b"0");
+}

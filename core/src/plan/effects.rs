@@ -36,7 +36,7 @@ pub enum Effect {
     Light,
     /// The distance to the nearest edge in the list, negative inside clockwise ones. `values[1]` is as for `Light`.
     DistanceField,
-    /// A user's WGSL, with the view's clock in `values[0][0]`. Other backends than wgpu copy the input.
+    /// A user's WGSL, with the view's clock in `values[0][0]`. Until it builds, the pass copies the input.
     Custom(CustomEffect),
 }
 

@@ -4,8 +4,17 @@ pub mod loading;
 pub mod memory;
 pub mod rotation;
 mod table;
+pub mod wgsl;
 mod words;
 
 pub use self::table::Table;
 pub use self::words::{counted, in_plain_words};
 pub use crate::plan::recorder::Recorder;
+
+/// How a file starts that Git LFS has not fetched.
+pub const LFS_POINTER: &[u8] = b"version https://git-lfs.";
+
+/// An error with this message.
+pub fn invalid(message: impl Into<String>) -> crate::Invalid {
+    crate::Invalid(message.into())
+}

@@ -46,8 +46,6 @@ pub use self::expect::Expectation;
 use self::file::Syntax;
 pub use self::file::json_schema;
 pub use self::playback::Playback;
-#[doc(hidden)]
-pub use self::reading::LFS_POINTER;
 use self::streaming::SceneWorld;
 
 const DEFAULT_SIZE: [u32; 2] = [640, 360];
@@ -227,16 +225,6 @@ impl Scene {
     pub fn views_stand_alone(&self) -> bool {
         let is_tied = |cue: &Cue| matches!(&cue.change, CueChange::View(state, _) if state.parent.is_some() || state.target.is_some());
         !self.reads_pictures() && !self.cues.iter().any(is_tied)
-    }
-
-    /// The files of the WGSL shaders that its views use, which only wgpu can run.
-    #[doc(hidden)]
-    pub fn custom_shaders(&self) -> BTreeSet<&str> {
-        let shaders = self.cues.iter().filter_map(|cue| match &cue.change {
-            CueChange::View(state, _) => state.effects.pack.shader.as_ref(),
-            _ => None,
-        });
-        shaders.map(|shader| shader.file()).collect()
     }
 
     /// With each view at its largest.

@@ -2,14 +2,13 @@
 
 use std::path::{Path, PathBuf};
 
+use viewproof_core::private::LFS_POINTER;
 use viewproof_core::private::memory::{self, Activity};
 
 use crate::error::{Result, ensure};
 
 const LARGEST_FILE_BYTES: u64 = 4 << 30;
 const LARGEST_TEXT_BYTES: u64 = 64 << 20;
-/// How a file starts that Git LFS has not fetched.
-pub const LFS_POINTER: &[u8] = b"version https://git-lfs.";
 
 pub(crate) fn extension(path: &Path) -> String {
     path.extension().unwrap_or_default().to_string_lossy().to_lowercase()

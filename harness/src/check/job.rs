@@ -116,6 +116,10 @@ impl<'a> SceneCheck<'a> {
         unmet: &[(&Expectation, String)],
     ) -> Result<(), Error> {
         let (failure, changed) = self.compare(frame, view)?;
+        let unjudged = judged.unjudged_passes.iter();
+        self.outcome
+            .warnings
+            .extend(unjudged.map(|pass| format!("the pass {pass:?} takes derivatives, so it is not judged")));
         let has_adapter = self.report.gpu().is_some();
         let mut outcome = ViewOutcome {
             view: view.name.clone(),
@@ -138,9 +142,6 @@ impl<'a> SceneCheck<'a> {
     }
 
     pub fn finish(mut self) -> Result<SceneOutcome, Error> {
-        let unjudged =
-            |file| format!("{file} runs on wgpu alone, so its pass is not judged and no snapshot shows it");
-        self.outcome.warnings.extend(self.scene.custom_shaders().into_iter().map(unjudged));
         if let Some(compared) = &self.compared {
             for snapshot in Snapshot::all_of(self.path).iter().filter(|snapshot| !compared.contains(snapshot))
             {

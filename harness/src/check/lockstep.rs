@@ -39,7 +39,7 @@ pub struct Judged {
     pub tight_drawn_pixels: usize,
     /// Their share of the drawn pixels, or the loosest effect's share if that is less. `None` if nothing is drawn.
     pub tight_drawn_fraction: Option<f64>,
-    /// The passes that run a user's own shader.
+    /// The passes whose WGSL cannot be bounded.
     pub unjudged_passes: Vec<String>,
 }
 
@@ -197,7 +197,7 @@ struct Trial<'a> {
 }
 
 impl Trial<'_> {
-    /// `None` for a user's own shader. With no picture, the pass's output is read from the backend.
+    /// `None` for WGSL that cannot be bounded. With no picture, the pass's output is read from the backend.
     fn judge(
         &mut self,
         [ours, theirs]: [&Pass; 2],

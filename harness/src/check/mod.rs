@@ -10,8 +10,8 @@ use std::path::Path;
 use std::sync::Arc;
 
 use viewproof_core::backend::Backend;
+use viewproof_device::TestGpu;
 use viewproof_gpu::Gpu;
-use viewproof_reference::Reference;
 use viewproof_reference::verdict::Profile;
 use viewproof_scene::{InputKind, Options, Scene};
 
@@ -40,11 +40,11 @@ pub struct ViewOutcome {
     pub drawn_pixels: usize,
     /// How many of those are tightly bounded.
     pub tight_drawn_pixels: usize,
-    /// Whether an adapter drew it and was judged. If not, the figures above are the reference's against itself.
+    /// Whether an adapter drew it and was judged. If not, the figures above are those of the test device.
     pub judged: bool,
     /// What a pass is worth: the share of drawn pixels that are tight. `None` if none was drawn, or no adapter judged.
     pub tight_drawn_fraction: Option<f64>,
-    /// The passes that run a user's own shader, which is not judged.
+    /// The passes that are not judged, since a user's WGSL takes derivatives in them.
     pub unjudged_passes: Vec<String>,
     /// Each thing that did not hold.
     pub failures: Vec<String>,
@@ -87,7 +87,7 @@ pub fn review_command<'a>(paths: impl IntoIterator<Item = &'a Path>) -> String {
 #[doc(hidden)]
 pub fn worth(views: &[ViewOutcome]) -> String {
     if !views.iter().any(|view| view.judged) {
-        return "wgpu not judged".into();
+        return "wgpu not judged on an adapter".into();
     }
     let least = views.iter().filter_map(|view| view.tight_drawn_fraction).min_by(f64::total_cmp);
     let tightness = match (least, views.len()) {
@@ -128,8 +128,8 @@ impl SceneOutcome {
 
 /// Checks scenes one after another, and gathers a report.
 pub struct Checker {
-    /// With no GPU, a second reference is judged in its place.
-    backend: Box<dyn Backend>,
+    /// With no adapter, it draws on the test device.
+    backend: Gpu,
     profile: Profile,
     snapshots: bool,
     least_tight: Option<f64>,
@@ -138,12 +138,15 @@ pub struct Checker {
 }
 
 impl Checker {
-    /// Compares with snapshots, and judges `gpu` if there is one.
+    /// Compares with snapshots, and judges `gpu`. With none, the wgpu backend draws on the test device.
     pub fn new(gpu: Option<Gpu>) -> Self {
         let info = gpu.as_ref().map(|gpu| gpu.device().adapter_info());
         let report = Report::new(info.as_ref().map(|info| format!("{} ({:?})", info.name, info.backend)));
-        let profile = info.as_ref().map_or_else(Profile::any_renderer, profile_for);
-        let backend = gpu.map_or_else(|| Box::new(Reference::new()) as Box<dyn Backend>, |gpu| Box::new(gpu));
+        let gpu = gpu.unwrap_or_else(|| {
+            Gpu::on_adapter(&TestGpu::reference().adapter())
+                .expect("the test device has all that the backend needs")
+        });
+        let (profile, backend) = (profile_for(&gpu.device().adapter_info()), gpu);
         Self { backend, profile, snapshots: true, least_tight: None, options: Options::default(), report }
     }
 
@@ -180,7 +183,7 @@ impl Checker {
     /// The backend that is judged, and the profile that it is held to.
     #[doc(hidden)]
     pub fn backend(&mut self) -> (&mut dyn Backend, &Profile) {
-        (&mut *self.backend, &self.profile)
+        (&mut self.backend, &self.profile)
     }
 
     /// Checks a scene or a model file. `on_frame` hears each frame's number and the number of frames.
@@ -189,7 +192,7 @@ impl Checker {
         let checked = Scene::open_with(path, &self.options).map_err(Error::from).and_then(|scene| {
             let snapshots = self.snapshots && InputKind::of(path) == Some(InputKind::Scene);
             let mut job = SceneCheck::new(path, &scene, &mut self.report, snapshots, self.least_tight);
-            let mut lockstep = Lockstep::new(&scene, &mut *self.backend, self.profile.clone());
+            let mut lockstep = Lockstep::new(&scene, &mut self.backend, self.profile.clone());
             let played = (1..=scene.frames()).try_for_each(|number| {
                 job.check_frame(&mut lockstep)?;
                 on_frame(number, scene.frames());

@@ -109,7 +109,7 @@ pub fn run(arguments: &Arguments, out: &Path, console: &Console) -> Result<Statu
     }
     match checker.report().gpu() {
         Some(gpu) => console.say(format_args!("wgpu was judged on {gpu}")),
-        None => console.say("wgpu was not checked: no adapter was found, so only the reference drew. --require-gpu makes this an error"),
+        None => console.say("wgpu was not checked on an adapter: none was found, so it drew on the test device. --require-gpu makes this an error"),
     }
     let review = review_command(paths.iter().map(PathBuf::as_path));
     if at_risk > 0 {

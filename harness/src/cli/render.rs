@@ -94,9 +94,6 @@ pub fn run(arguments: &Arguments, out: &Path, console: &Console) -> Result<Statu
         PlaneName::Velocity => run.with_velocity(),
         PlaneName::Distance => run.with_distance_fields(),
     });
-    for file in scene.custom_shaders().into_iter().filter(|_| adapter.is_none()) {
-        console.note(format_args!("warning: {file} runs on wgpu alone, so these pictures lack it"));
-    }
     if arguments.discard {
         run = run.discarding();
     }

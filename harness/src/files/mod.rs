@@ -11,6 +11,7 @@ use image::{ExtendedColorType, ImageEncoder, ImageReader};
 use viewproof_core::Size;
 use viewproof_core::output::{Picture, Pixels};
 use viewproof_core::private::memory::{self, Activity, Shortage};
+pub(crate) use viewproof_device::snapshot::png::LfsPointer;
 
 #[doc(hidden)]
 pub use self::frame::{ForeignFrame, read_frame};
@@ -77,17 +78,6 @@ pub fn small_png(picture: &Picture) -> Result<Vec<u8>, Error> {
 /// A packed copy, unless there is no memory for one.
 pub(crate) fn copy_of(pixels: &Pixels<'_>) -> Result<Picture, Shortage> {
     memory::ensure(Activity::Saving, 4 * pixels.size().area() as u64).map(|()| pixels.to_picture())
-}
-
-/// What a checkout holds in place of a file that Git LFS has not fetched.
-#[derive(Debug, thiserror::Error)]
-#[error("it is a Git LFS pointer, and not the picture: run `git lfs pull`")]
-pub(crate) struct LfsPointer;
-
-impl LfsPointer {
-    pub fn refuse(bytes: &[u8]) -> Result<(), Self> {
-        if bytes.starts_with(viewproof_scene::LFS_POINTER) { Err(Self) } else { Ok(()) }
-    }
 }
 
 pub(crate) fn decode(bytes: &[u8]) -> Result<Picture, Box<dyn std::error::Error>> {

@@ -3,7 +3,6 @@
 //! A snapshot is a header `NAME.snap` beside `NAME.snap.png`. One that awaits review is `NAME.snap.new` beside
 //! `NAME.snap.new.png`. insta cannot write these at run time, so this module does.
 
-pub mod assertion;
 mod contents;
 mod upgrade;
 

@@ -5,9 +5,9 @@
 
 use std::path::PathBuf;
 
-use super::assertion::without_dots;
 use super::{APPROVED, HEADER, Snapshot};
 use crate::{Error, files};
+use viewproof_device::snapshot::without_dots;
 
 impl Snapshot {
     fn approved_header(&self) -> String {

@@ -7,7 +7,7 @@ use std::collections::HashMap;
 use viewproof_core::Rect;
 use viewproof_core::backend::{Backend, ImageData};
 use viewproof_core::output::Picture;
-use viewproof_core::plan::{Creation, Effect, FramePlan, ImageFormat, ImageId, Pass};
+use viewproof_core::plan::{Creation, FramePlan, ImageFormat, ImageId, Pass};
 use viewproof_core::private::memory::{self, Activity};
 use viewproof_reference::Reference;
 use viewproof_reference::verdict::{Evidence, Profile, Verdict};
@@ -49,9 +49,13 @@ pub fn verify(
         }
         if number == frame {
             let passes = passes_of(plan, view, number)?;
-            if passes.last.iter().any(|(pass, _)| chain.shows_a_users_shader(pass)) {
-                let cause =
-                    "it shows a view that has a WGSL shader of its own, so its picture cannot be judged";
+            if passes
+                .earlier
+                .iter()
+                .chain(passes.last.iter().map(|(pass, _)| pass))
+                .any(|pass| chain.shows_unbounded(pass))
+            {
+                let cause = "its picture has been through a WGSL effect that takes derivatives, so it cannot be judged";
                 return Err(Error::Input(cause.into()));
             }
             let mut verdict = chain.judge_view(plan, &passes, picture)?;
@@ -70,18 +74,9 @@ fn passes_of<'a>(plan: &'a FramePlan, view: Option<&str>, frame: u32) -> Result<
     let mut names: Vec<&str> = plan.passes.iter().filter_map(|pass| Some(&*pass.step()?.view)).collect();
     names.dedup();
     let wanted = view.unwrap_or(if let [only] = names[..] { only } else { "main" });
-    if plan.passes_of(wanted).any(is_custom) {
-        return Err(Error::Input(format!(
-            "view {wanted:?} has a WGSL shader of its own, so its picture cannot be judged"
-        )));
-    }
     let missing =
         || Error::Input(format!("frame {frame} draws no view named {wanted:?}: it draws {names:?}"));
     ViewPasses::of(plan, wanted).ok_or_else(missing)
-}
-
-fn is_custom(pass: &Pass) -> bool {
-    matches!(pass, Pass::Effect(pass) if matches!(pass.effect, Effect::Custom(_)))
 }
 
 /// The other renderer's buffers cannot be read, so each image is followed as a range.
@@ -89,7 +84,7 @@ struct PassRanges<'a> {
     reference: Reference,
     profile: &'a Profile,
     ranges: HashMap<ImageId, [ImageData; 2]>,
-    /// The parts of images whose colours have been through a user's shader.
+    /// The parts of images whose colours have been through a user's shader that cannot be bounded.
     shaded: Vec<(ImageId, Rect)>,
     drawn: Drawn,
     /// If not, a view's picture hangs only on its own passes of one frame.
@@ -109,10 +104,16 @@ impl PassRanges<'_> {
         Ok(())
     }
 
-    fn shows_a_users_shader(&self, pass: &Pass) -> bool {
+    fn is_unbounded(&self, pass: &Pass) -> bool {
+        matches!(pass, Pass::Effect(pass) if !self.reference.can_bound(pass))
+    }
+
+    fn shows_unbounded(&self, pass: &Pass) -> bool {
         match pass {
             Pass::Copy(copy) => self.shaded.contains(&(copy.from, copy.rect)),
-            _ => is_custom(pass) || self.shaded.iter().any(|(image, _)| pass.inputs().contains(image)),
+            _ => {
+                self.is_unbounded(pass) || self.shaded.iter().any(|(image, _)| pass.inputs().contains(image))
+            }
         }
     }
 
@@ -142,7 +143,7 @@ impl PassRanges<'_> {
     }
 
     fn follow(&mut self, plan: &FramePlan, pass: &Pass) -> Result<(), Error> {
-        let shaded = pass.output().filter(|_| self.shows_a_users_shader(pass));
+        let shaded = pass.output().filter(|_| self.shows_unbounded(pass));
         self.shaded.retain(|part| Some(*part) != pass.output());
         self.shaded.extend(shaded);
         let colors = match (pass, pass.output()) {
@@ -150,7 +151,7 @@ impl PassRanges<'_> {
                 self.drawn.copy(copy);
                 Some(self.colors_of(copy.from)?.map(|end| cropped(&end, copy.rect)))
             }
-            (_, Some((_, rect))) if is_custom(pass) => {
+            (_, Some((_, rect))) if self.is_unbounded(pass) => {
                 Some([0, 255].map(|level| Picture::from_fn(rect.size, |_, _| [level; 4])))
             }
             _ => self.bound(plan, pass)?,

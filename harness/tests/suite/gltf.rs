@@ -9,17 +9,18 @@ use crate::support::scenes::{play_in, view};
 use crate::support::{On, Outcome, on_both};
 
 pub fn trials() -> Vec<libtest_mimic::Trial> {
-    on_both![
+    let mut trials = on_both![
         every_primitive_mode_draws,
         sparse_interleaved_and_normalized_accessors_are_read,
         samplers_and_texture_transforms_apply,
         alpha_modes_sides_and_mirrored_nodes_apply,
         all_three_interpolations_move_a_node,
         skins_and_morphs_deform,
-        each_camera_is_a_view,
         rare_forms_that_the_specification_allows_are_read,
         bad_numbers_and_indices_are_named,
-    ]
+    ];
+    trials.extend(on_both![false; each_camera_is_a_view]);
+    trials
 }
 
 const FLOAT: u32 = 5126;

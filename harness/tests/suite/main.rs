@@ -85,7 +85,9 @@ fn main() -> std::process::ExitCode {
         viewer::trials(),
     ];
     if support::ADAPTER.is_none() {
-        eprintln!("no wgpu adapter was found, so the tests on wgpu are skipped");
+        eprintln!(
+            "no wgpu adapter was found, so wgpu draws on the test device, and tests of the command on wgpu are skipped"
+        );
     }
     libtest_mimic::run(&libtest_mimic::Arguments::from_args(), trials.into_iter().flatten().collect())
         .exit_code()

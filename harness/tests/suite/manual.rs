@@ -28,7 +28,6 @@ pub fn trials() -> Vec<libtest_mimic::Trial> {
         let needs = [
             ("--video", lacks("ffmpeg")),
             ("--require-gpu", skips_gpu()),
-            ("#pragma", skips_gpu()),
             (
                 "viewproof view",
                 !cfg!(all(target_os = "linux", feature = "windows")) || lacks("Xvfb") || lacks("xdotool"),
@@ -109,7 +108,7 @@ fn samples_run(page: &str) -> Outcome {
                 project.write("sample.wgsl", body);
                 let pack = "[[shader_pack]]\nname = 'pack'\nshader = 'sample.wgsl'\n";
                 project.write("shaded.toml", view("main", 0, "shader_pack = 'pack'") + pack);
-                project.run("render shaded.toml --backend gpu").exits(0, &[]);
+                project.run("check shaded.toml --no-snapshots").exits(0, &[]);
             }
             "json" => Trace::parse(body)?.replay()?,
             "rust" => {
@@ -117,6 +116,17 @@ fn samples_run(page: &str) -> Outcome {
                 let is_listed =
                     |name: &str| name.starts_with("../") && read(&root().join("examples").join(name)) == page;
                 assert!(listed.split('"').any(is_listed), "examples/manual.rs does not run this page");
+            }
+            // It is quoted from an example that runs.
+            "rust,ignore" => {
+                let files = walkdir::WalkDir::new(root().join("examples")).max_depth(2).into_iter().flatten();
+                let mut sources =
+                    files.filter(|file| file.path().extension().is_some_and(|ending| ending == "rs"));
+                let squeezed = |text: &str| String::from_iter(text.split_whitespace());
+                assert!(
+                    sources.any(|file| squeezed(&read(file.path())).contains(&squeezed(body))),
+                    "no example has:\n{body}"
+                );
             }
             _ => assert_eq!(language, "text", "nothing runs this block"),
         }

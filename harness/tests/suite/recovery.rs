@@ -8,11 +8,11 @@ use viewproof::engine::Problem;
 use viewproof::output::Picture;
 use viewproof::plan::{FramePlan, ImageId};
 use viewproof::sim::Trace;
-use viewproof::{Error, Fault, Gpu, Reference, Run, Scene, wgpu};
+use viewproof::{Error, Fault, Reference, Run, Scene, wgpu};
 
 use crate::support::project::Project;
 use crate::support::scenes::event;
-use crate::support::{On, Outcome, always, fixtures, on_both};
+use crate::support::{On, Outcome, always, fixtures, on_both, open_gpu};
 
 pub fn trials() -> Vec<libtest_mimic::Trial> {
     let mut trials = on_both![each_frame_is_whole_whichever_call_loses_the_device];
@@ -36,7 +36,7 @@ impl Mortal {
         let calls = Cell::new(0);
         let is_fatal = Rc::new(move || is_fatal(calls.replace(calls.get() + 1)));
         let open = move || {
-            let gpu = (on == On::Gpu).then(Gpu::open).transpose().map_err(Fault::new)?;
+            let gpu = (on == On::Gpu).then(open_gpu).transpose().map_err(Fault::new)?;
             let device = gpu.as_ref().map(|gpu| gpu.device().clone());
             let inner =
                 gpu.map_or_else(|| Box::new(Reference::new()) as Box<dyn Backend>, |gpu| Box::new(gpu));

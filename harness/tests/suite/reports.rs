@@ -1,7 +1,6 @@
 //! `report.html` and `sim.html`, in a real browser.
 
 use serde_json::json;
-use viewproof::Gpu;
 use viewproof::check::Checker;
 use viewproof::verdict::Profile;
 
@@ -9,7 +8,7 @@ use crate::support::browser::Browser;
 use crate::support::project::Project;
 use crate::support::review::{GREEN, ORANGE, changed_from, flat};
 use crate::support::scenes::{square, view};
-use crate::support::{Outcome, fixtures, lacks, skips_gpu, unless};
+use crate::support::{Outcome, fixtures, lacks, open_gpu, skips_gpu, unless};
 
 pub fn trials() -> Vec<libtest_mimic::Trial> {
     let mut trials = unless![lacks("chromium");
@@ -93,7 +92,7 @@ fn a_failed_expectation_shows_its_frame() -> Outcome {
 fn a_mismatch_of_the_gpu_is_shown_first_and_marked() -> Outcome {
     let exact = Profile::for_adapter("llvmpipe", false).with_output_error(0.1);
     let (project, mut checker) =
-        (Project::new(), Checker::new(Some(Gpu::open()?)).without_snapshots().with_profile(exact));
+        (Project::new(), Checker::new(Some(open_gpu()?)).without_snapshots().with_profile(exact));
     assert!(!checker.check(&fixtures().join("gallery.toml"), |_, _| {})?.passed());
     project.write("viewproof-out/report.html", checker.report().html()?);
     let (mut page, _folder) = open(&project, "report.html")?;

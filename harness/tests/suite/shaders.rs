@@ -1,23 +1,29 @@
 //! Shader packs, shadows, and users' own WGSL.
 
+use viewproof::check::Lockstep;
 use viewproof::engine::Problem;
 use viewproof::output::WhenFull;
 use viewproof::shaders::{ShaderPack, ShaderSource};
-use viewproof::{Gpu, Run, Scene};
+use viewproof::{Run, Scene};
 
+use crate::support::late::Late;
 use crate::support::project::Project;
 use crate::support::scenes::{event, middle, pixel, play, square, view};
 use crate::support::stage::{Stage, booth};
-use crate::support::{On, Outcome, always, on_both, skips_gpu, unless};
+use crate::support::{On, Outcome, always, on_both, open_gpu};
 
 pub fn trials() -> Vec<libtest_mimic::Trial> {
-    let mut trials =
-        on_both![a_pack_shades_its_own_view_and_not_its_hud, the_sun_casts_shadows_in_every_cascade];
-    trials.extend(always![the_reference_says_that_it_leaves_a_users_shader_out]);
-    trials.extend(unless![skips_gpu();
-        setting_the_same_fog_builds_one_pipeline,
+    let mut trials = on_both![
+        a_pack_shades_its_own_view_and_not_its_hud,
+        the_sun_casts_shadows_in_every_cascade,
         a_failed_build_keeps_the_last_good_program,
-        a_users_shader_runs_from_a_scene_file,
+        a_users_shader_is_judged,
+    ];
+    trials.extend(on_both![false; a_users_shader_runs_from_a_scene_file]);
+    trials.extend(always![
+        setting_the_same_fog_builds_one_pipeline,
+        verify_holds_a_picture_to_a_users_shader,
+        an_effect_that_never_ends_names_its_line,
     ]);
     trials
 }
@@ -80,7 +86,7 @@ fn setting_the_same_fog_builds_one_pipeline() -> Outcome {
     text.extend((2..=1001).map(|frame| event(frame, "view = 'main'\nset = { fog = 'linear' }")));
     let (scene, mut gpu) = (
         Scene::from_toml(&(text + &event(1002, "view = 'main'\nset = { fog = 'exponential' }")), ".")?,
-        Gpu::open()?,
+        open_gpu()?,
     );
     let (mut run, mut built) = (Run::new(&scene).discarding(), Vec::new());
     for _ in 0..scene.frames() {
@@ -91,8 +97,8 @@ fn setting_the_same_fog_builds_one_pipeline() -> Outcome {
     Ok(())
 }
 
-fn a_failed_build_keeps_the_last_good_program() -> Outcome {
-    let mut stage = Stage::new(On::Gpu, 0)?;
+fn a_failed_build_keeps_the_last_good_program(on: On) -> Outcome {
+    let mut stage = Stage::new(on, 0)?;
     let view = stage.view("view", booth(0))?;
     let (log, broken) = (stage.watch(view, WhenFull::Wait)?, TINT.replace("source(", "sauce("));
     for (text, green, expected, fails) in [
@@ -126,33 +132,77 @@ fn tinted() -> Project {
     project
 }
 
-fn the_reference_says_that_it_leaves_a_users_shader_out() -> Outcome {
+fn verify_holds_a_picture_to_a_users_shader() -> Outcome {
     let project = tinted();
-    project.run_headless("render scene.toml --out out").exits(0, &["tint.wgsl runs on wgpu alone"]);
-    assert_eq!(project.png("out/main/00002.png")[(4, 4)].0, [0, 0, 0, 255]);
-    project.run_headless("verify scene.toml out/main/00001.png").exits(2, &["cannot be judged"]);
+    project.run_headless("render scene.toml --out out").exits(0, &[]);
+    project.run_headless("verify scene.toml out/main/00002.png --frame 2").exits(0, &[]);
+    project.run_headless("verify scene.toml out/main/00001.png --frame 2").exits(1, &[]);
+
+    project.write("tint.wgsl", TINT.replace("GREEN,", "dpdx(f32(pixel.x)),"));
+    project.run_headless("verify scene.toml out/main/00001.png").exits(2, &["takes derivatives"]);
     let inset = "[[canvas]]\nview = 'wall'\nitem = [{ size = [4, 4], texture = 'view:main' }]";
     let scene = std::fs::read_to_string(project.path("scene.toml"))?;
     project.write("wall.toml", format!("{scene}{}{inset}", view("wall", 0, "")));
-    project
-        .run_headless("verify wall.toml out/main/00001.png --view wall")
-        .exits(2, &["shows a view that has"]);
+    project.run_headless("verify wall.toml out/main/00001.png --view wall").exits(2, &["takes derivatives"]);
     project
         .write("drop.toml", scene + "[[event]]\nframe = 2\nshader_pack = 'tint'\nset = { shader = false }");
+    project.run_headless("render drop.toml --out out").exits(0, &[]);
     project.run_headless("verify drop.toml out/main/00002.png --frame 2").exits(0, &[]);
     Ok(())
 }
 
-fn a_users_shader_runs_from_a_scene_file() -> Outcome {
+/// Each operation that the verdict bounds, over a picture with an edge in it.
+fn a_users_shader_is_judged(on: On) -> Outcome {
+    let project = Project::new();
+    let pack = "size = [64, 48]\nshader_pack = 'own'\n[[shader_pack]]\nname = 'own'\nshader = 'own.wgsl'";
+    let scene =
+        square("wall", 0, "color = [0.9, 0.4, 0.1]\nposition = [0.7, 0.5, 0]") + &view("main", 0, pack);
+    for color in [
+        "here.rgb * (1 - length(uv - 0.5))",
+        "vec3(sin(9 * uv.x), cos(5 * uv.y), tan(uv.x)) / 2 + 0.5",
+        "pow(vec3(uv, here.r), vec3(2.2)) + exp(-3 * uv.x) * log(1 + uv.y)",
+        "mix(here.rgb, source(pixel + vec2(2, 1)).gbr, smoothstep(0.2, 0.8, uv.x))",
+        "vec3(atan2(uv.y - 0.5, uv.x - 0.5) / 7 + 0.5, asin(uv.x) / 2, tanh(uv.y))",
+        "vec3(fract(3.3 * uv.x), uv.y % 0.3, step(0.41, uv.x)) * inverseSqrt(1 + uv.x)",
+        "blurred(pixel)",
+    ] {
+        let text = format!(
+            "fn blurred(at: vec2i) -> vec3f {{
+                var sum = vec3f();
+                for (var n = -2; n <= 2; n++) {{ if (at.y + n) % 3 != 0 {{ sum += source(at + n).rgb; }} }}
+                return sum / 5;
+            }}
+            fn effect(pixel: vec2i) -> vec4f {{
+                let uv = (vec2f(pixel) + 0.5) / vec2f(size());
+                let here = source(pixel);
+                return vec4({color}, 1);
+            }}"
+        );
+        project.write("own.wgsl", text);
+        let (scene, mut backend) = (Scene::from_toml(&scene, project.path(""))?, Late::new(on, 0)?);
+        let judged = Lockstep::new(&scene, &mut backend, on.profile()).next_frame()?.1.remove(0);
+        assert_eq!((judged.failure(), &judged.unjudged_passes[..]), (None, &[][..]), "{color}");
+        assert!(judged.verdict.tight_fraction() > 0.9, "{color}: {}", judged.verdict);
+    }
+    Ok(())
+}
+
+fn an_effect_that_never_ends_names_its_line() -> Outcome {
     let project = tinted();
-    project.run("render scene.toml --backend gpu --out out").exits(0, &[]);
-    On::Gpu.assert_color(Some(project.png("out/main/00002.png")[(4, 4)].0), [0, 255, 188]);
-    project.run("check scene.toml --no-snapshots").exits(0, &["its pass is not judged"]);
+    project.write("tint.wgsl", TINT.replace("    return", "    while pixel.x >= 0 {}\n    return"));
+    project.run_headless("render scene.toml").exits(2, &["tint.wgsl, line 3", "had not ended"]);
+    Ok(())
+}
+
+fn a_users_shader_runs_from_a_scene_file(on: On) -> Outcome {
+    let (project, render) = (tinted(), format!("render scene.toml --backend {} --out out", on.name()));
+    project.run(&render).exits(0, &[]);
+    on.assert_color(Some(project.png("out/main/00002.png")[(4, 4)].0), [0, 255, 188]);
     project.write("tint.wgsl", TINT.replace("0.0);", "0.0)"));
-    project.run("render scene.toml --backend gpu").exits(2, &["tint.wgsl, line 4"]);
+    project.run(&render).exits(2, &["tint.wgsl, line 4"]);
     for broken in [TINT.replace('}', ""), TINT.replace("fn effect", "fn tint")] {
         project.write("tint.wgsl", broken);
-        let ran = project.run("render scene.toml --backend gpu").exits(2, &["must define `fn effect("]);
+        let ran = project.run(&render).exits(2, &["must define `fn effect("]);
         assert!(!ran.stderr.contains("custom_") && !ran.stderr.contains("Shader '"), "{}", ran.stderr);
     }
     Ok(())

@@ -1,10 +1,10 @@
 //! `viewproof sim`, `viewproof replay`, and the saved traces.
 
+use viewproof::Fault;
 use viewproof::sim::{Canary, Trace};
-use viewproof::{Fault, Gpu};
 
 use crate::support::project::Project;
-use crate::support::{On, Outcome, always, fixtures, on_both, skips_gpu, trial};
+use crate::support::{On, Outcome, always, fixtures, on_both, open_gpu, trial};
 
 pub fn trials() -> Vec<libtest_mimic::Trial> {
     let mut trials = always![
@@ -14,15 +14,15 @@ pub fn trials() -> Vec<libtest_mimic::Trial> {
         a_bad_trace_or_flag_names_its_cause,
         a_slot_that_is_overwritten_in_flight_draws_a_wrong_picture,
     ];
-    trials.extend(on_both![a_failure_is_shrunk_reported_and_replayed]);
+    trials.extend(on_both![false; a_failure_is_shrunk_reported_and_replayed]);
     for entry in std::fs::read_dir(fixtures().join("traces")).expect("the folder is there").flatten() {
         trials.extend([On::Reference, On::Gpu].map(|on| {
             let (name, path) =
                 (format!("simulation::traces::{}::{}", entry.file_name().display(), on.name()), entry.path());
-            trial(&name, on == On::Gpu && skips_gpu(), move || {
+            trial(&name, false, move || {
                 let trace = Trace::parse(&std::fs::read_to_string(path)?)?;
                 Ok(if on == On::Gpu {
-                    trace.replay_on(|| Gpu::open().map_err(Fault::new))
+                    trace.replay_on(|| open_gpu().map_err(Fault::new))
                 } else {
                     trace.replay()
                 }?)

@@ -61,7 +61,8 @@ fn verify_counts_drawn_pixels_through_effects() -> Outcome {
 fn a_users_shader_is_said_to_be_unjudged() -> Outcome {
     let pack = "shader_pack = 'p'\n[[shader_pack]]\nname = 'p'\nshader = 'own.wgsl'";
     let project = Project::with_scene(&(square("wall", 0, "") + &view("main", 0, pack)));
-    project.write("own.wgsl", "fn effect(pixel: vec2i) -> vec4f { return vec4f(1, 0, 1, 1); }");
+    project
+        .write("own.wgsl", "fn effect(pixel: vec2i) -> vec4f { return vec4f(dpdx(f32(pixel.x)), 0, 1, 1); }");
     let found = project.run("check scene.toml --no-snapshots --json").exits(0, &["1 pass not judged"]).json();
     assert_eq!(found["views"][0]["unjudged_passes"].as_array().map(Vec::len), Some(1));
     project.run("check scene.toml --no-snapshots --min-tight 10").exits(1, &["is not judged"]);

@@ -10,12 +10,12 @@ use viewproof::model::{Filter, Material, Mesh, Model, Paint, Sampler, Texture, W
 use viewproof::output::Picture;
 use viewproof::plan::{FramePlan, ImageId, Pass};
 use viewproof::verdict::{Cause, Profile, Quirk, Verdict};
-use viewproof::{Error, Gpu, Judge, Pose, Projection, Reference, Scene, Size, Still, srgb, verify};
+use viewproof::{Error, Judge, Pose, Projection, Reference, Scene, Size, Still, srgb, verify};
 
 use crate::support::late::Late;
 use crate::support::project::Project;
 use crate::support::scenes::play;
-use crate::support::{On, Outcome, always, fixtures, on_both, unless};
+use crate::support::{On, Outcome, always, fixtures, on_both, open_gpu, unless};
 
 pub fn trials() -> Vec<libtest_mimic::Trial> {
     let lacks = |quirk| !On::Gpu.profile().quirks().contains(&quirk);
@@ -309,7 +309,7 @@ fn needs(quirk: Quirk, pose: Pose, model: &Model) -> Outcome {
         model,
         DAffine3::IDENTITY,
     );
-    let (mut gpu, planned) = (Gpu::open()?, still.plan()?);
+    let (mut gpu, planned) = (open_gpu()?, still.plan()?);
     gpu.submit(&planned.plan)?;
     let picture = gpu.read_image(planned.color)?.into_picture().ok_or("it is a colour image")?;
     let judge = |profile: Profile| Judge::new(&still)?.profile(profile).image(picture.as_pixels());

@@ -12,10 +12,10 @@ use viewproof::viewports::UpdateMode;
 use viewproof::{Fault, Gpu, Pose, Projection, Run, Scene, Size, Still, wgpu};
 
 use crate::support::stage::{Log, square, stamp};
-use crate::support::{Outcome, caller_s_device, fixtures, skips_gpu, unless};
+use crate::support::{Outcome, always, caller_s_device, fixtures, open_gpu};
 
 pub fn trials() -> Vec<libtest_mimic::Trial> {
-    unless![skips_gpu();
+    always![
         it_draws_on_the_caller_s_device_with_default_limits,
         a_validation_error_is_an_error_and_the_next_plan_runs,
         a_destroyed_device_is_a_typed_loss,
@@ -29,7 +29,7 @@ fn it_draws_on_the_caller_s_device_with_default_limits() -> Outcome {
         (Scene::open(fixtures().join("gallery.toml"))?, caller_s_device(wgpu::Limits::downlevel_defaults())?);
     assert_eq!(
         Run::new(&scene).next_frame(&mut gpu)?.picture("main"),
-        Run::new(&scene).next_frame(&mut Gpu::open()?)?.picture("main")
+        Run::new(&scene).next_frame(&mut open_gpu()?)?.picture("main")
     );
 
     let mut gpu = Gpu::on_device(gpu.device().clone(), gpu.queue().clone())?;
@@ -68,7 +68,7 @@ fn a_validation_error_is_an_error_and_the_next_plan_runs() -> Outcome {
 }
 
 fn a_destroyed_device_is_a_typed_loss() -> Outcome {
-    [Gpu::open()?, caller_s_device(wgpu::Limits::downlevel_defaults())?]
+    [open_gpu()?, caller_s_device(wgpu::Limits::downlevel_defaults())?]
         .into_iter()
         .try_for_each(loses_its_device)
 }
@@ -83,13 +83,13 @@ fn loses_its_device(mut gpu: Gpu) -> Outcome {
     gpu.device().destroy();
     let lost = engine.frame(&mut gpu, &mut (), 0.1);
     assert!(matches!(lost, Err(EngineError::Backend(BackendError::Lost(_)))), "{lost:?}");
-    assert_eq!(engine.frame(&mut Gpu::open()?, &mut (), 0.2)?.views.len(), 1);
+    assert_eq!(engine.frame(&mut open_gpu()?, &mut (), 0.2)?.views.len(), 1);
     Ok(())
 }
 
 /// Each model has one pixel, and its draw's record puts it there or in the row above.
 fn scattered_and_merged_writes_reach_the_pixels() -> Outcome {
-    moving_dots(Gpu::open()?)?;
+    moving_dots(open_gpu()?)?;
     let pipelines = moving_dots(caller_s_device(wgpu::Limits::downlevel_defaults())?)?;
     assert_eq!([pipelines[3], pipelines[7]], [1, 2], "only far writes need the scatter's pipeline");
     Ok(())
@@ -133,7 +133,7 @@ fn moving_dots(mut gpu: Gpu) -> Result<Vec<u64>, Box<dyn std::error::Error>> {
 }
 
 fn frames_in_flight_may_share_a_slot() -> Outcome {
-    let (mut gpu, mut engine, log) = (Gpu::open()?, Engine::new(), Log::default());
+    let (mut gpu, mut engine, log) = (open_gpu()?, Engine::new(), Log::default());
     let view =
         engine.add_view("view", ViewSettings::new(Size::new(256, 256)?), Camera::free(Pose::default())?)?;
     engine.subscribe(view, log.record(Subscription::default(), WhenFull::Wait))?;

@@ -3,6 +3,7 @@
 pub(crate) mod needs;
 mod scene;
 mod store;
+pub(crate) mod webgpu;
 
 use fearless_simd::{Level, Simd};
 use viewproof_core::Size;

@@ -6,14 +6,16 @@ use viewproof_core::backend::BackendError;
 use viewproof_core::model::Mesh;
 use viewproof_core::output::ChannelOrder;
 use viewproof_core::plan::{
-    BufferId, CopyPass, Creation, Handle, ImageFormat, ImageId, MeshId, ProgramId, ReadbackId, TextureId,
-    Write,
+    BufferId, CopyPass, Creation, Effect, EffectPass, Handle, ImageFormat, ImageId, MeshId, ProgramId,
+    ReadbackId, TextureId, Write,
 };
 use viewproof_core::private::Table;
 use viewproof_core::private::memory::{self, Activity};
+use viewproof_core::shaders::Program;
 use viewproof_core::{Rect, Size};
 
 use crate::program::builtin::Varies;
+use crate::program::custom::CustomProgram;
 use crate::texture::{ColorImage, Image, Input, StoredImage, Texels};
 
 pub(crate) struct StoredMesh {
@@ -26,7 +28,8 @@ pub(crate) struct Store {
     pub meshes: Table<MeshId, StoredMesh>,
     pub textures: Table<TextureId, Texels>,
     pub images: Table<ImageId, Image>,
-    programs: Table<ProgramId, ()>,
+    /// Each is `None` until a pass first uses it.
+    pub programs: Table<ProgramId, Option<Program<CustomProgram>>>,
     pub buffers: Table<BufferId, Vec<u32>>,
     pub readbacks: Table<ReadbackId, Size>,
 }
@@ -54,7 +57,7 @@ impl Store {
                     Image::Floats(image.size, memory::zeroed(Activity::Drawing, image.size.area())?),
                 );
             }
-            Creation::Program(id) => self.programs.put(*id, ()),
+            Creation::Program(id) => self.programs.put(*id, None),
             Creation::Image(id, image) => {
                 let order =
                     if let ImageFormat::Color(order) = image.format { order } else { ChannelOrder::Rgba };
@@ -75,6 +78,12 @@ impl Store {
 
     pub fn input(&self, id: ImageId) -> Result<Input<'_>, BackendError> {
         self.images.get(id).and_then(|image| Input::between(image, image))
+    }
+
+    /// The last good build of a pass's own WGSL, if it has one.
+    pub fn custom_program(&self, pass: &EffectPass) -> Option<&CustomProgram> {
+        let Effect::Custom(custom) = &pass.effect else { return None };
+        self.programs.get(custom.program).ok()?.as_ref()?.current()
     }
 
     pub fn frame_data(&self, buffer: Option<BufferId>) -> Result<&[u32], BackendError> {

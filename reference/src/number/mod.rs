@@ -10,12 +10,14 @@
 //! Exact numbers use only operations that IEEE 754 defines exactly, so all give the same bits. Functions are inlined by
 //! force, because SIMD instructions are only emitted inside the function that was dispatched.
 
+pub(crate) mod elementary;
 mod interval;
 mod lanes;
 mod non_negative;
 mod rounding;
 mod scalar;
 mod wide;
+mod word;
 
 use std::ops::{Add, Div, Mul, Neg, Sub};
 
@@ -25,6 +27,7 @@ pub(crate) use self::non_negative::NonNegative;
 pub(crate) use self::rounding::Tightest;
 pub(crate) use self::scalar::{Scalar, Truth, dot, length};
 pub(crate) use self::wide::{LANES, LaneSet, Wide, lanes_of, set_lanes};
+pub(crate) use self::word::Word;
 
 /// An array with one element for each index. Unlike `array::map`, it is certain to be inlined.
 macro_rules! each {

@@ -2,6 +2,8 @@
 //!
 //! `over` serves exact numbers and intervals alike. The verdict has its own `composite`, since an order may be in doubt.
 
+pub(crate) mod merger;
+
 use viewproof_core::backend::Surface;
 
 use crate::number::{Lanes, Number, Rgba, each};

@@ -1,16 +1,20 @@
 //! Draws a render pass: rasterizes it, runs its programs, and merges their fragments.
 //!
-//! `plain` reads like the rules. `tiled` is what runs, and a test holds it to the same bytes.
+//! `plain` reads like the rules. `tiled` is what runs, and a test holds it to the same bytes. Both draw a
+//! plan's passes, whose state is fixed. `webgpu` has any state, and any shader.
 
+mod custom;
 mod multisample;
 mod plain;
 #[cfg(test)]
 mod tests;
 mod tile;
 mod tiled;
+pub(crate) mod webgpu;
 
 use std::fmt;
 
+pub(crate) use self::custom::draw_custom;
 use fearless_simd::{Level, Simd};
 
 use crate::commands::RenderPass;

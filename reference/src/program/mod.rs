@@ -1,6 +1,8 @@
 //! What a draw computes: where its vertices go, and what colour its fragments have.
 
 pub(crate) mod builtin;
+pub(crate) mod custom;
+pub(crate) mod wgsl;
 
 use viewproof_core::backend::Surface;
 

@@ -1,8 +1,20 @@
 //! How pixels are stored, and how they are sampled.
+//!
+//! `image` and `sampling` are the built-in program's, which has one format. The rest is any WebGPU texture.
 
+mod codec;
+mod compressed;
+mod cube;
 mod image;
+mod sampler;
 mod sampling;
 pub(crate) mod srgb;
+mod storage;
 
+pub(crate) use self::codec::{Codec, Encoding};
 pub(crate) use self::image::{ColorImage, Image, Input, StoredImage, bilinear, misfit};
+pub use self::sampler::Sampler;
+pub(crate) use self::sampler::{LevelOfDetail, Lookup, passes};
 pub(crate) use self::sampling::{FULL, Texels, nearest};
+pub(crate) use self::storage::TexelGrid;
+pub use self::storage::{Texture, TextureShape, TextureView, ViewShape};

@@ -8,14 +8,17 @@ use super::marks::Marks;
 use super::profile::{Profile, levels_between};
 use super::ranges::Ranges;
 use crate::number::{Interval, zip};
-use crate::program::builtin::EffectProgram;
 
 impl Ranges {
-    pub fn of_effect(effect: &EffectProgram<'_>, size: Size, writes_floats: bool, profile: &Profile) -> Self {
+    pub fn of_effect(
+        at: impl Fn([i32; 2]) -> [Interval<f32>; 4] + Sync,
+        size: Size,
+        writes_floats: bool,
+        profile: &Profile,
+    ) -> Self {
         let ends = |index: usize| {
-            let ranges = effect.at::<Interval<f32>>(
-                [index % size.width() as usize, index / size.width() as usize].map(|axis| axis as i32),
-            );
+            let ranges =
+                at([index % size.width() as usize, index / size.width() as usize].map(|axis| axis as i32));
             (ranges.map(|range| range.low), ranges.map(|range| range.high))
         };
         let (pixels, marks) = ((0..size.area()).into_par_iter().map(ends), vec![Marks::DRAWN; size.area()]);

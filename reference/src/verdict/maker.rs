@@ -13,6 +13,7 @@ pub enum Api {
 
 #[derive(Clone, Copy)]
 pub(super) enum Maker {
+    Viewproof,
     Llvmpipe,
     SwiftShader,
     Amd,
@@ -22,7 +23,8 @@ pub(super) enum Maker {
 }
 
 /// Each with its PCI vendor ids, and words that its adapters' names have. Software drivers have no id of their own.
-const MAKERS: [(Maker, &[u32], &[&str]); 4] = [
+const MAKERS: [(Maker, &[u32], &[&str]); 5] = [
+    (Maker::Viewproof, &[], &["viewproof"]),
     (Maker::Llvmpipe, &[], &["llvmpipe", "lavapipe"]),
     (Maker::SwiftShader, &[], &["swiftshader"]),
     (Maker::Amd, &[0x1002, 0x1022], &["amd", "ati", "radeon", "radv", "firepro"]),

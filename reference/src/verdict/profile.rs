@@ -108,6 +108,7 @@ impl Profile {
         };
         let software = Self { mip_bits: 8, filters_at_format_precision: false, ..card.clone() };
         match (Maker::of(adapter_name, vendor_id), api) {
+            (Maker::Viewproof, _) => Self { name: "Viewproof reference", ..software },
             (Maker::Llvmpipe, _) => Self { name: "Mesa llvmpipe", ..software },
             (Maker::SwiftShader, _) => {
                 Self { name: "SwiftShader", subpixel_bits: 4, quirks: SWIFTSHADER_QUIRKS.into(), ..software }

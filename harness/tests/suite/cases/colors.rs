@@ -12,13 +12,14 @@ use crate::support::stage::{Log, Stage, booth};
 use crate::support::{On, Outcome, on_both};
 
 pub fn trials() -> Vec<libtest_mimic::Trial> {
-    on_both![
-        the_first_pixel_is_the_top_left,
+    let mut trials = on_both![
         red_and_blue_keep_their_places,
         light_is_encoded_once_however_often_it_is_copied,
         alpha_is_applied_once,
         only_sorted_interleaves_glass_and_water,
-    ]
+    ];
+    trials.extend(on_both![false; the_first_pixel_is_the_top_left]);
+    trials
 }
 
 fn the_first_pixel_is_the_top_left(on: On) -> Outcome {

@@ -11,15 +11,16 @@ use crate::support::stage::{self, Stage, booth, drawn};
 use crate::support::{On, Outcome, on_both};
 
 pub fn trials() -> Vec<libtest_mimic::Trial> {
-    on_both![
+    let mut trials = on_both![
         siblings_draw_in_activation_order,
         every_reader_shows_this_frame_in_any_creation_order,
         no_reader_is_late_outside_a_cycle,
         a_cycle_draws_each_view_once_and_warns_once,
         update_once_draws_at_once_and_only_once,
         hiding_a_parent_changes_no_mode,
-        output_is_the_same_at_every_launch,
-    ]
+    ];
+    trials.extend(on_both![false; output_is_the_same_at_every_launch]);
+    trials
 }
 
 fn siblings_draw_in_activation_order(on: On) -> Outcome {

@@ -14,6 +14,7 @@ use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 use libtest_mimic::Trial;
+use viewproof::device::TestGpu;
 use viewproof::verdict::Profile;
 use viewproof::{Error, Gpu, OpenError, wgpu};
 
@@ -21,6 +22,20 @@ pub type Outcome = Result<(), Box<dyn std::error::Error>>;
 
 pub static ADAPTER: LazyLock<Option<wgpu::AdapterInfo>> =
     LazyLock::new(|| Gpu::open().ok().map(|gpu| gpu.device().adapter_info()));
+
+/// With no adapter, tests in this process draw wgpu on the test device. The command's `--backend gpu` never does.
+pub fn adapter() -> Result<wgpu::Adapter, OpenError> {
+    if skips_gpu() {
+        return Ok(TestGpu::reference().adapter());
+    }
+    let is_chosen =
+        |adapter: &wgpu::Adapter| ADAPTER.as_ref().is_some_and(|info| info.name == adapter.get_info().name);
+    viewproof::adapters().into_iter().find(is_chosen).ok_or(OpenError::NoAdapter)
+}
+
+pub fn open_gpu() -> Result<Gpu, OpenError> {
+    Gpu::on_adapter(&adapter()?)
+}
 
 /// Which backend a test draws on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -37,6 +52,7 @@ impl On {
     pub fn profile(self) -> Profile {
         match (self, &*ADAPTER) {
             (Self::Gpu, Some(adapter)) => viewproof::profile_for(adapter),
+            (Self::Gpu, None) => viewproof::profile_for(&TestGpu::reference().adapter().get_info()),
             _ => Profile::for_adapter("llvmpipe", false),
         }
     }
@@ -62,7 +78,7 @@ impl On {
 
 /// It has no optional feature, so its uploads are staged on any driver, as on a graphics card.
 pub fn caller_s_device(limits: wgpu::Limits) -> Result<Gpu, Error> {
-    let adapter = viewproof::adapters().into_iter().next().ok_or(OpenError::NoAdapter)?;
+    let adapter = adapter()?;
     let descriptor = wgpu::DeviceDescriptor { required_limits: limits, ..Default::default() };
     let opened = pollster::block_on(adapter.request_device(&descriptor));
     let (device, queue) = opened.map_err(|error| OpenError::Unusable(error.to_string()))?;
@@ -103,18 +119,23 @@ macro_rules! always {
     ($($test:ident),* $(,)?) => { $crate::support::unless!(false; $($test),*) };
 }
 
-/// Tests that take an [`On`], once for each backend. A condition may come first, as in [`unless`].
+/// Tests that take an [`On`], once for each backend.
+///
+/// Those that run the command need a real adapter. For them a condition comes first, as in [`unless`].
 macro_rules! on_both {
-    ($($test:ident),* $(,)?) => { $crate::support::on_both!(false; $($test),*) };
-    ($skipped:expr; $($test:ident),* $(,)?) => {{
-        use $crate::support::{On, skips_gpu, trial};
+    ($($test:ident),* $(,)?) => { $crate::support::on_both!(@ |_| false; $($test),*) };
+    (@ $is_skipped:expr; $($test:ident),*) => {{
+        use $crate::support::{On, trial};
         let on = |on: On| [$(trial(
             &format!("{}::{}::{}", module_path!(), stringify!($test), on.name()),
-            $skipped || (on == On::Gpu && skips_gpu()),
+            ($is_skipped)(on),
             move || $test(on),
         )),*];
         [On::Reference, On::Gpu].into_iter().flat_map(on).collect::<Vec<_>>()
     }};
+    ($skipped:expr; $($test:ident),* $(,)?) => {
+        $crate::support::on_both!(@ |on| $skipped || (on == $crate::support::On::Gpu && $crate::support::skips_gpu()); $($test),*)
+    };
 }
 
 pub(crate) use {always, on_both, unless};

@@ -26,9 +26,9 @@ type Pixel = [i32; 2];
 /// An effect with its handles looked up.
 pub(crate) struct EffectProgram<'a> {
     effect: &'a Effect,
-    record: EffectRecord,
+    pub record: EffectRecord,
     rows: &'a [[u32; 4]],
-    inputs: Vec<Input<'a>>,
+    pub inputs: Vec<Input<'a>>,
 }
 
 fn cross<N: Scalar>(a: [N; 2], b: [N; 2]) -> N {

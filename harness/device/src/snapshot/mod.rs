@@ -1,14 +1,17 @@
 //! Pictures as insta snapshots, in a user's tests.
 
+pub mod difference;
+pub mod png;
+
 use std::path::PathBuf;
 
 use insta::internals::SnapshotContents;
 use viewproof_core::private::counted;
 
-use crate::difference::Difference;
-use crate::files::{self, LfsPointer};
+use self::difference::Difference;
+use self::png::LfsPointer;
 
-/// Asserts that a [`Picture`](crate::output::Picture) has the pixels of the snapshot with this name.
+/// Asserts that a [`Picture`](crate::Picture) has the pixels of the snapshot with this name.
 ///
 /// The comparison is exact, unless an [`Allowance`](crate::Allowance) follows the picture. A failure says how many
 /// pixels differ, by how much and where. It is insta's binary snapshot, so insta's settings and tools all apply.
@@ -18,12 +21,12 @@ macro_rules! assert_picture_snapshot {
         $crate::assert_picture_snapshot!($name, $picture, $crate::Allowance::NONE)
     };
     ($name:expr, $picture:expr, $allowance:expr $(,)?) => {{
-        let png = $crate::files::small_png(&$picture).expect("a snapshot needs a picture with pixels");
-        let name = $crate::snapshots::assertion::insta_name(&format!("{}", $name), module_path!(), || {
+        let png = $crate::snapshot::png::encode(&$picture).expect("a snapshot needs a picture with pixels");
+        let name = $crate::snapshot::insta_name(&format!("{}", $name), module_path!(), || {
             $crate::insta::_get_workspace_root!().join(file!())
         });
         let mut settings = $crate::insta::Settings::clone_current();
-        settings.set_comparator(Box::new($crate::snapshots::assertion::Within($allowance)));
+        settings.set_comparator(Box::new($crate::snapshot::Within($allowance)));
         settings.bind(|| $crate::insta::assert_binary_snapshot!(&name, png, stringify!($picture)));
     }};
 }
@@ -32,7 +35,7 @@ macro_rules! assert_picture_snapshot {
 ///
 /// ```
 /// // Each channel may be off by 2 levels, and 10 pixels by any amount.
-/// let allowance = viewproof::Allowance::NONE.with_levels(2).with_outliers(10);
+/// let allowance = viewproof_device::Allowance::NONE.with_levels(2).with_outliers(10);
 /// ```
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Allowance {
@@ -58,7 +61,7 @@ impl Allowance {
 }
 
 /// insta ends a name at its first dot.
-pub(super) fn without_dots(name: &str) -> String {
+pub fn without_dots(name: &str) -> String {
     name.replace('.', "%2E")
 }
 
@@ -90,7 +93,7 @@ impl Within {
     /// What is wrong, if anything.
     fn fault(self, approved: &[u8], new: &[u8]) -> Option<String> {
         let Allowance { levels, outliers } = self.0;
-        let difference = match (files::decode(approved), files::decode(new)) {
+        let difference = match (png::decode(approved), png::decode(new)) {
             (Ok(approved), Ok(new)) => Difference::between(&approved, &new, levels),
             (Err(cause), _) => return Some(format!("the approved snapshot cannot be read: {cause}")),
             (_, Err(cause)) => return Some(format!("the new picture cannot be read: {cause}")),

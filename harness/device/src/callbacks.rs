@@ -1,0 +1,67 @@
+//! Holds back a user's callbacks while their thread has a queue locked.
+//!
+//! wgpu calls them from inside a submit or a poll. They may use the device again, and they must see the work that this
+//! submit has yet to run.
+
+use std::cell::{Cell, RefCell};
+use std::collections::BTreeSet;
+use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
+use std::sync::{Condvar, Mutex};
+
+use crate::machine::lock;
+
+type Callback = Box<dyn FnOnce()>;
+
+thread_local! {
+    static HELD: RefCell<Option<Vec<Callback>>> = const { RefCell::new(None) };
+    /// How many [`Turn`]s this thread is within.
+    static DEPTH: Cell<u32> = const { Cell::new(0) };
+}
+
+/// Runs it now, or when this thread's [`Callbacks::held_back`] ends.
+pub(crate) fn call(callback: impl FnOnce() + 'static) {
+    let mut callback: Option<Callback> = Some(Box::new(callback));
+    // A device may be dropped along with its thread's other locals.
+    _ = HELD.try_with(|held| held.borrow_mut().iter_mut().for_each(|held| held.extend(callback.take())));
+    callback.into_iter().for_each(|callback| callback());
+}
+
+/// The threads that may be holding one device's callbacks.
+#[derive(Default)]
+pub(crate) struct Callbacks {
+    turns_begun: AtomicU64,
+    open_turns: Mutex<BTreeSet<u64>>,
+    turn_ended: Condvar,
+}
+
+/// One thread's work and the callbacks after it. It also ends on a panic.
+struct Turn<'a>(&'a Callbacks, u64);
+
+impl Drop for Turn<'_> {
+    fn drop(&mut self) {
+        HELD.take();
+        DEPTH.set(DEPTH.get() - 1);
+        lock(&self.0.open_turns).remove(&self.1);
+        self.0.turn_ended.notify_all();
+    }
+}
+
+impl Callbacks {
+    pub fn held_back<T>(&self, work: impl FnOnce() -> T) -> T {
+        let turn = Turn(self, self.turns_begun.fetch_add(1, SeqCst));
+        lock(&self.open_turns).insert(turn.1);
+        DEPTH.set(DEPTH.get() + 1);
+        HELD.set(Some(Vec::new()));
+        let result = work();
+        HELD.take().into_iter().flatten().for_each(|callback| callback());
+        result
+    }
+
+    /// Returns once other threads have run the callbacks that they hold now. A callback would be waiting for itself.
+    pub fn wait(&self) {
+        let begun = self.turns_begun.load(SeqCst);
+        let is_held =
+            |open: &mut BTreeSet<u64>| DEPTH.get() == 0 && open.first().is_some_and(|&turn| turn < begun);
+        drop(self.turn_ended.wait_while(lock(&self.open_turns), is_held));
+    }
+}

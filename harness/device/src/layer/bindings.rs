@@ -1,0 +1,141 @@
+//! Bind groups and layouts.
+
+use std::sync::Arc;
+
+use super::buffer::Buffer;
+use super::context::Context;
+use super::texture::{Sampler, TextureView};
+use super::wgpu::custom::*;
+use super::{Twinned, engine, ours, wgpu};
+
+#[derive(Debug)]
+pub(super) struct BindGroupLayout {
+    twin: wgpu::BindGroupLayout,
+    /// The bindings that have a dynamic offset, in order.
+    dynamic: Vec<u32>,
+}
+
+#[derive(Debug)]
+pub(super) struct PipelineLayout(pub wgpu::PipelineLayout, pub DynamicBindings);
+
+pub(super) type BindGroup = Twinned<wgpu::BindGroup, Arc<engine::BindGroup>>;
+
+impl BindGroupLayoutInterface for BindGroupLayout {}
+impl PipelineLayoutInterface for PipelineLayout {}
+impl BindGroupInterface for BindGroup {}
+
+/// The bindings of each group that have a dynamic offset.
+pub(super) type DynamicBindings = Vec<Vec<u32>>;
+
+/// The twins of one entry's resources, and the resources themselves.
+#[derive(Default)]
+struct Entry<'a> {
+    buffers: Vec<wgpu::BufferBinding<'a>>,
+    samplers: Vec<&'a wgpu::Sampler>,
+    views: Vec<&'a wgpu::TextureView>,
+    own: Vec<engine::Resource>,
+}
+
+impl<'a> Entry<'a> {
+    fn new(resource: &'a wgpu::BindingResource<'a>) -> Self {
+        use std::slice::from_ref;
+
+        use wgpu::BindingResource as R;
+        let (buffers, samplers, views): (&[_], &[_], &[_]) = match resource {
+            R::Buffer(one) => (from_ref(one), &[], &[]),
+            R::BufferArray(all) => (all, &[], &[]),
+            R::Sampler(one) => (&[], from_ref(one), &[]),
+            R::SamplerArray(all) => (&[], all, &[]),
+            R::TextureView(one) => (&[], &[], from_ref(one)),
+            R::TextureViewArray(all) => (&[], &[], all),
+            _ => (&[], &[], &[]),
+        };
+        let mut entry = Self::default();
+        for binding in buffers {
+            let buffer: &Buffer = ours(binding.buffer.as_custom());
+            entry.buffers.push(wgpu::BufferBinding { buffer: &buffer.twin, ..binding.clone() });
+            entry.own.extend(
+                buffer.range(binding.offset, binding.size.map(u64::from)).map(engine::Resource::Buffer),
+            );
+        }
+        for sampler in samplers.iter().map(|sampler| ours(sampler.as_custom::<Sampler>())) {
+            entry.samplers.push(&sampler.twin);
+            entry.own.extend(sampler.own.map(engine::Resource::Sampler));
+        }
+        for view in views.iter().map(|view| ours(view.as_custom::<TextureView>())) {
+            entry.views.push(&view.twin);
+            entry.own.extend(view.own.clone().map(engine::Resource::Texture));
+        }
+        entry
+    }
+
+    /// What the adapter does not offer becomes an empty array, which no layout accepts.
+    fn twin(&self, resource: &wgpu::BindingResource<'_>) -> wgpu::BindingResource<'_> {
+        use wgpu::BindingResource as R;
+        match resource {
+            R::Buffer(_) => R::Buffer(self.buffers[0].clone()),
+            R::BufferArray(_) => R::BufferArray(&self.buffers),
+            R::Sampler(_) => R::Sampler(self.samplers[0]),
+            R::SamplerArray(_) => R::SamplerArray(&self.samplers),
+            R::TextureView(_) => R::TextureView(self.views[0]),
+            _ => R::TextureViewArray(&self.views),
+        }
+    }
+}
+
+impl BindGroupLayout {
+    /// One that a pipeline gives.
+    pub fn of_pipeline(twin: wgpu::BindGroupLayout, dynamic: Option<&Vec<u32>>) -> DispatchBindGroupLayout {
+        DispatchBindGroupLayout::custom(Self { twin, dynamic: dynamic.cloned().unwrap_or_default() })
+    }
+}
+
+impl Context {
+    pub(super) fn bind_group_layout(
+        &self,
+        descriptor: &wgpu::BindGroupLayoutDescriptor<'_>,
+    ) -> BindGroupLayout {
+        let is_dynamic = |ty| matches!(ty, wgpu::BindingType::Buffer { has_dynamic_offset: true, .. });
+        let mut dynamic =
+            Vec::from_iter(descriptor.entries.iter().filter(|one| is_dynamic(one.ty)).map(|one| one.binding));
+        dynamic.sort_unstable();
+        BindGroupLayout { twin: self.device.create_bind_group_layout(descriptor), dynamic }
+    }
+
+    pub(super) fn pipeline_layout(&self, descriptor: &wgpu::PipelineLayoutDescriptor<'_>) -> PipelineLayout {
+        let groups = descriptor
+            .bind_group_layouts
+            .iter()
+            .map(|group| group.map(|one| ours(one.as_custom::<BindGroupLayout>())));
+        let twins = Vec::from_iter(groups.clone().map(|group| Some(&group?.twin)));
+        let twin = self.device.create_pipeline_layout(&wgpu::PipelineLayoutDescriptor {
+            bind_group_layouts: &twins,
+            ..descriptor.clone()
+        });
+        PipelineLayout(
+            twin,
+            groups.map(|group| group.map(|group| group.dynamic.clone()).unwrap_or_default()).collect(),
+        )
+    }
+
+    pub(super) fn bind_group(&self, descriptor: &wgpu::BindGroupDescriptor<'_>) -> BindGroup {
+        let layout: &BindGroupLayout = ours(descriptor.layout.as_custom());
+        let entries =
+            Vec::from_iter(descriptor.entries.iter().map(|given| (given, Entry::new(&given.resource))));
+        let twins = entries.iter().map(|(given, entry)| wgpu::BindGroupEntry {
+            binding: given.binding,
+            resource: entry.twin(&given.resource),
+        });
+        let twin = wgpu::BindGroupDescriptor {
+            label: descriptor.label,
+            layout: &layout.twin,
+            entries: &Vec::from_iter(twins),
+        };
+        let (twin, is_valid) = self.checked(|| self.device.create_bind_group(&twin));
+        let entries = entries.into_iter().map(|(given, entry)| (given.binding, entry.own.into())).collect();
+        BindGroup {
+            twin,
+            own: is_valid.then(|| Arc::new(engine::BindGroup { entries, dynamic: layout.dynamic.clone() })),
+        }
+    }
+}

@@ -1,0 +1,157 @@
+//! Buffers. The twin keeps the state of a map, and a mapped range is a copy that is written back when it is dropped.
+
+use std::ops::Range;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+use viewproof_core::private::memory::{self, Activity};
+
+use super::context::Context;
+use super::wgpu::custom::*;
+use super::{engine, ours, wgpu};
+use crate::callbacks;
+
+#[derive(Debug)]
+pub(super) struct Buffer {
+    pub twin: wgpu::Buffer,
+    pub own: Option<Arc<engine::Buffer>>,
+    is_mapped_to_write: AtomicBool,
+}
+
+impl Buffer {
+    pub fn new(context: &Context, descriptor: &wgpu::BufferDescriptor<'_>) -> Self {
+        // The twin holds the bytes too, and for a moment twice. Its allocation would abort the process.
+        let is_allowed = descriptor.size <= context.device.limits().max_buffer_size;
+        let size = if is_allowed { descriptor.size } else { 0 };
+        let own = memory::ensure(Activity::Drawing, 3 * size).and_then(|()| engine::Buffer::new(size));
+        let (twin, own) = match own {
+            Ok(own) => {
+                let (twin, is_valid) = context.checked(|| context.device.create_buffer(descriptor));
+                (twin, is_valid.then(|| Arc::new(own)))
+            }
+            Err(shortage) => {
+                context.raise_out_of_memory(shortage);
+                let invalid = wgpu::BufferDescriptor {
+                    usage: wgpu::BufferUsages::empty(),
+                    mapped_at_creation: false,
+                    ..descriptor.clone()
+                };
+                (context.quietly(|| context.device.create_buffer(&invalid)), None)
+            }
+        };
+        Self { twin, own, is_mapped_to_write: descriptor.mapped_at_creation.into() }
+    }
+
+    pub fn of(buffer: &DispatchBuffer) -> &Self {
+        ours(buffer.as_custom())
+    }
+
+    pub fn range(&self, offset: u64, size: Option<u64>) -> Option<engine::BufferRange> {
+        Some(engine::BufferRange::new(self.own.clone()?, offset, size))
+    }
+}
+
+impl BufferInterface for Buffer {
+    fn map_async(&self, mode: wgpu::MapMode, range: Range<u64>, callback: BufferMapCallback) {
+        self.is_mapped_to_write.store(mode == wgpu::MapMode::Write, Relaxed);
+        self.twin.map_async(mode, range, |outcome| callbacks::call(|| callback(outcome)));
+    }
+
+    fn get_mapped_range(&self, range: Range<u64>) -> Result<DispatchBufferMappedRange, wgpu::MapRangeError> {
+        if self.is_mapped_to_write.load(Relaxed) {
+            self.twin.get_mapped_range_mut(range.clone())?;
+        } else {
+            self.twin.get_mapped_range(range.clone())?;
+        }
+        let (offset, mut bytes) = (range.start as usize, Bytes::zeroed((range.end - range.start) as usize));
+        self.own.iter().for_each(|own| own.read(offset, bytes.get_mut()));
+        Ok(DispatchBufferMappedRange::custom(MappedRange {
+            bytes,
+            buffer: self.own.clone(),
+            offset,
+            is_written: false,
+        }))
+    }
+
+    fn unmap(&self) {
+        self.twin.unmap();
+    }
+
+    fn destroy(&self) {
+        self.twin.destroy();
+    }
+
+    since_31! {
+        fn size(&self) -> u64 {
+            self.twin.size()
+        }
+
+        fn usage(&self) -> wgpu::BufferUsages {
+            self.twin.usage()
+        }
+    }
+}
+
+/// Aligned for any vector type that a program may cast them to.
+#[derive(Debug)]
+pub(super) struct Bytes {
+    storage: Vec<u128>,
+    length: usize,
+}
+
+impl Bytes {
+    pub fn zeroed(length: usize) -> Self {
+        Self { storage: vec![0; length.div_ceil(size_of::<u128>())], length }
+    }
+
+    pub fn get(&self) -> &[u8] {
+        &bytemuck::cast_slice(&self.storage)[..self.length]
+    }
+
+    fn get_mut(&mut self) -> &mut [u8] {
+        &mut bytemuck::cast_slice_mut(&mut self.storage)[..self.length]
+    }
+}
+
+impl QueueWriteBufferInterface for Bytes {
+    fn len(&self) -> usize {
+        self.length
+    }
+
+    unsafe fn write_slice(&mut self) -> wgpu::WriteOnly<'_, [u8]> {
+        wgpu::WriteOnly::from_mut(self.get_mut())
+    }
+}
+
+#[derive(Debug)]
+struct MappedRange {
+    bytes: Bytes,
+    buffer: Option<Arc<engine::Buffer>>,
+    offset: usize,
+    is_written: bool,
+}
+
+impl BufferMappedRangeInterface for MappedRange {
+    unsafe fn read_slice(&self) -> &[u8] {
+        self.bytes.get()
+    }
+
+    unsafe fn write_slice(&mut self) -> wgpu::WriteOnly<'_, [u8]> {
+        self.is_written = true;
+        wgpu::WriteOnly::from_mut(self.bytes.get_mut())
+    }
+
+    until_30! {
+        fn len(&self) -> usize {
+            self.bytes.length
+        }
+    }
+}
+
+impl Drop for MappedRange {
+    fn drop(&mut self) {
+        if let Some(buffer) = self.buffer.as_ref().filter(|_| self.is_written) {
+            buffer.write(self.offset, self.bytes.get());
+        }
+    }
+}

@@ -1,0 +1,79 @@
+//! Render bundles.
+
+use std::num::NonZeroU32;
+use std::ops::Range;
+use std::sync::Arc;
+
+use super::context::Context;
+use super::draws::{self, Call, TwinCall};
+use super::engine::{DrawCall, PassCommand};
+use super::wgpu::custom::*;
+use super::{SliceSize, Twinned, wgpu};
+
+pub(super) type Bundle = Twinned<wgpu::RenderBundle, Arc<[PassCommand]>>;
+
+impl RenderBundleInterface for Bundle {}
+
+#[derive(Debug)]
+pub(super) struct BundleEncoder {
+    context: Arc<Context>,
+    features: wgpu::Features,
+    label: Option<String>,
+    color_formats: Vec<Option<wgpu::TextureFormat>>,
+    depth_stencil: Option<wgpu::RenderBundleDepthStencil>,
+    sample_count: u32,
+    multiview: Option<NonZeroU32>,
+    twin_calls: Vec<TwinCall>,
+    commands: Vec<PassCommand>,
+}
+
+impl BundleEncoder {
+    pub fn new(context: &Arc<Context>, descriptor: &wgpu::RenderBundleEncoderDescriptor<'_>) -> Self {
+        Self {
+            context: context.clone(),
+            features: context.device.features(),
+            label: descriptor.label.map(String::from),
+            color_formats: descriptor.color_formats.into(),
+            depth_stencil: descriptor.depth_stencil,
+            sample_count: descriptor.sample_count,
+            multiview: descriptor.multiview,
+            twin_calls: Vec::new(),
+            commands: Vec::new(),
+        }
+    }
+
+    fn record(&mut self, (twin, own): Call) {
+        self.twin_calls.push(twin);
+        self.commands.extend(own);
+    }
+}
+
+impl RenderBundleEncoderInterface for BundleEncoder {
+    draws::shared_methods!();
+
+    fn finish(self, descriptor: &wgpu::RenderBundleDescriptor<'_>) -> DispatchRenderBundle {
+        let mut twin =
+            self.context.device.create_render_bundle_encoder(&wgpu::RenderBundleEncoderDescriptor {
+                label: self.label.as_deref(),
+                color_formats: &self.color_formats,
+                depth_stencil: self.depth_stencil,
+                sample_count: self.sample_count,
+                multiview: self.multiview,
+            });
+        self.twin_calls.iter().for_each(|call| call.apply_to_bundle(&mut twin));
+        DispatchRenderBundle::custom(Bundle {
+            twin: twin.finish(descriptor),
+            own: Some(self.commands.into()),
+        })
+    }
+
+    fn finish_boxed(self: Box<Self>, descriptor: &wgpu::RenderBundleDescriptor<'_>) -> DispatchRenderBundle {
+        (*self).finish(descriptor)
+    }
+
+    since_31! {
+        fn insert_debug_marker(&mut self, _: &str) {}
+        fn push_debug_group(&mut self, _: &str) {}
+        fn pop_debug_group(&mut self) {}
+    }
+}

@@ -1,0 +1,83 @@
+//! What the adapter offers.
+
+use super::wgpu::{Features, Limits};
+
+pub(super) fn features() -> Features {
+    let webgpu = Features::DEPTH_CLIP_CONTROL
+        | Features::DEPTH32FLOAT_STENCIL8
+        | Features::TEXTURE_COMPRESSION_BC
+        | Features::TEXTURE_COMPRESSION_BC_SLICED_3D
+        | Features::TEXTURE_COMPRESSION_ETC2
+        | Features::TEXTURE_COMPRESSION_ASTC
+        | Features::TIMESTAMP_QUERY
+        | Features::INDIRECT_FIRST_INSTANCE
+        | Features::SHADER_F16
+        | Features::RG11B10UFLOAT_RENDERABLE
+        | Features::BGRA8UNORM_STORAGE
+        | Features::FLOAT32_FILTERABLE
+        | Features::FLOAT32_BLENDABLE
+        | Features::DUAL_SOURCE_BLENDING
+        | Features::IMMEDIATES
+        | Features::PRIMITIVE_INDEX;
+    let binding_arrays = Features::TEXTURE_BINDING_ARRAY
+        | Features::BUFFER_BINDING_ARRAY
+        | Features::STORAGE_RESOURCE_BINDING_ARRAY
+        | Features::SAMPLED_TEXTURE_AND_STORAGE_BUFFER_ARRAY_NON_UNIFORM_INDEXING
+        | Features::STORAGE_TEXTURE_ARRAY_NON_UNIFORM_INDEXING
+        | Features::PARTIALLY_BOUND_BINDING_ARRAY;
+    let native = Features::SUBGROUP
+        | Features::SUBGROUP_BARRIER
+        | Features::TEXTURE_FORMAT_16BIT_NORM
+        | Features::TEXTURE_ATOMIC
+        | Features::TIMESTAMP_QUERY_INSIDE_ENCODERS
+        | Features::TIMESTAMP_QUERY_INSIDE_PASSES
+        | Features::MAPPABLE_PRIMARY_BUFFERS
+        | Features::MULTI_DRAW_INDIRECT_COUNT
+        | Features::ADDRESS_MODE_CLAMP_TO_ZERO
+        | Features::ADDRESS_MODE_CLAMP_TO_BORDER
+        | Features::CLEAR_TEXTURE;
+    let all = webgpu | binding_arrays | native;
+    since_31! { let all = all | Features::CORE_FEATURES_AND_LIMITS; }
+    all
+}
+
+/// Textures stay at WebGPU's 8,192 a side, which is the most that the rasterizer's fixed point holds.
+pub(super) fn limits() -> Limits {
+    let limits = Limits {
+        max_texture_array_layers: 2048,
+        max_bind_groups: 8,
+        max_bind_groups_plus_vertex_buffers: 24,
+        max_vertex_buffers: 16,
+        max_vertex_attributes: 32,
+        max_inter_stage_shader_variables: 31,
+        max_color_attachment_bytes_per_sample: 128,
+        max_dynamic_uniform_buffers_per_pipeline_layout: 16,
+        max_dynamic_storage_buffers_per_pipeline_layout: 16,
+        max_sampled_textures_per_shader_stage: 128,
+        max_samplers_per_shader_stage: 32,
+        max_storage_buffers_per_shader_stage: 32,
+        max_storage_textures_per_shader_stage: 32,
+        max_uniform_buffers_per_shader_stage: 32,
+        max_buffers_and_acceleration_structures_per_shader_stage: 80,
+        max_binding_array_elements_per_shader_stage: 500_000,
+        max_binding_array_sampler_elements_per_shader_stage: 4096,
+        max_storage_buffer_binding_size: 1 << 30,
+        max_buffer_size: 1 << 30,
+        max_compute_workgroup_storage_size: 32 << 10,
+        max_compute_invocations_per_workgroup: 1024,
+        max_compute_workgroup_size_x: 1024,
+        max_compute_workgroup_size_y: 1024,
+        max_immediate_size: 256,
+        ..Limits::default()
+    };
+    since_31! {
+        let limits = Limits {
+            max_storage_buffers_in_vertex_stage: 32,
+            max_storage_buffers_in_fragment_stage: 32,
+            max_storage_textures_in_vertex_stage: 32,
+            max_storage_textures_in_fragment_stage: 32,
+            ..limits
+        };
+    }
+    limits
+}

@@ -1,0 +1,146 @@
+//! What a device's objects share: its twin, its errors and its queue's lock.
+//!
+//! Error scopes are kept here and not on the twin. That way the layer sees each error, and so knows that a call failed.
+
+use std::cell::Cell;
+use std::collections::HashMap;
+use std::fmt;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+use std::sync::{Arc, Mutex};
+use std::thread::{self, ThreadId};
+
+use super::{engine, wgpu};
+use crate::callbacks::{self, Callbacks};
+use crate::machine::{Machine, lock};
+
+thread_local! {
+    /// How many errors the twins have raised on this thread.
+    static RAISED: Cell<u64> = const { Cell::new(0) };
+    /// Whether they are dropped.
+    static IS_QUIET: Cell<bool> = const { Cell::new(false) };
+}
+
+#[derive(Default)]
+pub(super) struct Errors {
+    /// Each thread's open scopes, with the first error of each.
+    scopes: HashMap<ThreadId, Vec<(wgpu::ErrorFilter, Option<wgpu::Error>)>>,
+    pub handler: Option<Arc<dyn wgpu::UncapturedErrorHandler>>,
+}
+
+pub(super) struct Context {
+    pub device: wgpu::Device,
+    pub queue: wgpu::Queue,
+    pub machine: Arc<Machine>,
+    pub errors: Arc<Mutex<Errors>>,
+    executor: Mutex<engine::Executor>,
+    callbacks: Callbacks,
+    /// A lost device raises no errors, so nothing that it is given can be trusted.
+    pub is_lost: AtomicBool,
+    pub last_submission: AtomicU64,
+}
+
+impl fmt::Debug for Context {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("a test device")
+    }
+}
+
+impl Errors {
+    pub fn push_scope(&mut self, filter: wgpu::ErrorFilter) -> u32 {
+        let scopes = self.scopes.entry(thread::current().id()).or_default();
+        scopes.push((filter, None));
+        scopes.len() as u32 - 1
+    }
+
+    pub fn pop_scope(&mut self, index: u32) -> Option<wgpu::Error> {
+        let scopes = self.scopes.entry(thread::current().id()).or_default();
+        let is_in_order = scopes.len() == index as usize + 1;
+        assert!(
+            is_in_order || thread::panicking(),
+            "error scopes must be popped in the reverse order of their pushes"
+        );
+        scopes.pop()?.1
+    }
+}
+
+/// To the innermost scope that wants it, or else the handler. With neither it is a panic, as on any wgpu device.
+fn raise(errors: &Mutex<Errors>, error: wgpu::Error) {
+    let kind = match error {
+        wgpu::Error::OutOfMemory { .. } => wgpu::ErrorFilter::OutOfMemory,
+        wgpu::Error::Validation { .. } => wgpu::ErrorFilter::Validation,
+        wgpu::Error::Internal { .. } => wgpu::ErrorFilter::Internal,
+    };
+    let mut errors = lock(errors);
+    let scopes = errors.scopes.get_mut(&thread::current().id());
+    if let Some((_, first)) = scopes.and_then(|scopes| scopes.iter_mut().rfind(|(filter, _)| *filter == kind))
+    {
+        first.get_or_insert(error);
+        return;
+    }
+    let handler = errors.handler.clone();
+    drop(errors);
+    callbacks::call(move || match handler {
+        Some(handler) => handler(error),
+        None => panic!("wgpu error: {error}\n"),
+    });
+}
+
+impl Context {
+    pub fn new(device: wgpu::Device, queue: wgpu::Queue, machine: Arc<Machine>) -> Self {
+        let errors = Arc::<Mutex<Errors>>::default();
+        let sink = errors.clone();
+        device.on_uncaptured_error(Arc::new(move |error| {
+            RAISED.set(RAISED.get() + 1);
+            if !IS_QUIET.get() {
+                raise(&sink, error);
+            }
+        }));
+        let executor = Mutex::new(machine.executor());
+        Self {
+            device,
+            queue,
+            machine,
+            errors,
+            executor,
+            callbacks: Callbacks::default(),
+            is_lost: false.into(),
+            last_submission: 0.into(),
+        }
+    }
+
+    /// Calls the twin, and says whether it accepted the call.
+    pub fn checked<T>(&self, call: impl FnOnce() -> T) -> (T, bool) {
+        let before = RAISED.get();
+        let result = call();
+        (result, RAISED.get() == before && !self.is_lost.load(Relaxed))
+    }
+
+    /// For making a twin that is invalid on purpose.
+    pub fn quietly<T>(&self, call: impl FnOnce() -> T) -> T {
+        IS_QUIET.set(true);
+        let result = call();
+        IS_QUIET.set(false);
+        result
+    }
+
+    pub fn raise_invalid(&self, description: String) {
+        raise(&self.errors, wgpu::Error::Validation { source: description.clone().into(), description });
+    }
+
+    pub fn raise_out_of_memory(&self, cause: impl std::error::Error + Send + Sync + 'static) {
+        raise(&self.errors, wgpu::Error::OutOfMemory { source: Box::new(cause) });
+    }
+
+    /// Runs it when no other thread is submitting, and its callbacks afterwards.
+    pub fn exclusively<T>(&self, work: impl FnOnce(&mut engine::Executor) -> T) -> T {
+        self.callbacks.held_back(|| work(&mut lock(&self.executor)))
+    }
+
+    pub fn poll(&self, poll: wgpu::PollType) -> Result<wgpu::PollStatus, wgpu::PollError> {
+        let (waits, status) = (poll.is_wait(), self.exclusively(|_| self.device.poll(poll)));
+        if waits {
+            self.callbacks.wait();
+        }
+        status
+    }
+}

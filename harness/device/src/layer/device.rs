@@ -1,0 +1,208 @@
+//! The device. Each kind of object is made in its own file.
+
+use std::future::ready;
+use std::pin::Pin;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, Mutex};
+
+use super::absent::Absent;
+use super::buffer::Buffer;
+use super::bundle::BundleEncoder;
+use super::context::Context;
+use super::encoder::{Encoder, QuerySet};
+use super::texture::Texture;
+use super::wgpu::custom::*;
+use super::{adapter, engine, wgpu};
+use crate::callbacks;
+use crate::machine::lock;
+
+#[derive(Debug)]
+pub(super) struct Device(pub Arc<Context>);
+
+impl DeviceInterface for Device {
+    fn features(&self) -> wgpu::Features {
+        self.0.device.features()
+    }
+
+    fn limits(&self) -> wgpu::Limits {
+        self.0.device.limits()
+    }
+
+    fn adapter_info(&self) -> wgpu::AdapterInfo {
+        adapter::info_from(self.0.device.adapter_info())
+    }
+
+    fn create_shader_module(
+        &self,
+        descriptor: wgpu::ShaderModuleDescriptor<'_>,
+        _: wgpu::ShaderRuntimeChecks,
+    ) -> DispatchShaderModule {
+        DispatchShaderModule::custom(self.0.shader_module(descriptor))
+    }
+
+    fn create_bind_group_layout(
+        &self,
+        descriptor: &wgpu::BindGroupLayoutDescriptor<'_>,
+    ) -> DispatchBindGroupLayout {
+        DispatchBindGroupLayout::custom(self.0.bind_group_layout(descriptor))
+    }
+
+    fn create_bind_group(&self, descriptor: &wgpu::BindGroupDescriptor<'_>) -> DispatchBindGroup {
+        DispatchBindGroup::custom(self.0.bind_group(descriptor))
+    }
+
+    fn create_pipeline_layout(
+        &self,
+        descriptor: &wgpu::PipelineLayoutDescriptor<'_>,
+    ) -> DispatchPipelineLayout {
+        DispatchPipelineLayout::custom(self.0.pipeline_layout(descriptor))
+    }
+
+    fn create_render_pipeline(
+        &self,
+        descriptor: &wgpu::RenderPipelineDescriptor<'_>,
+    ) -> DispatchRenderPipeline {
+        DispatchRenderPipeline::custom(self.0.render_pipeline(descriptor))
+    }
+
+    fn create_compute_pipeline(
+        &self,
+        descriptor: &wgpu::ComputePipelineDescriptor<'_>,
+    ) -> DispatchComputePipeline {
+        DispatchComputePipeline::custom(self.0.compute_pipeline(descriptor))
+    }
+
+    fn create_buffer(&self, descriptor: &wgpu::BufferDescriptor<'_>) -> DispatchBuffer {
+        DispatchBuffer::custom(Buffer::new(&self.0, descriptor))
+    }
+
+    fn create_texture(&self, descriptor: &wgpu::TextureDescriptor<'_>) -> DispatchTexture {
+        DispatchTexture::custom(Texture::new(&self.0, descriptor))
+    }
+
+    fn create_sampler(&self, descriptor: &wgpu::SamplerDescriptor<'_>) -> DispatchSampler {
+        DispatchSampler::custom(self.0.sampler(descriptor))
+    }
+
+    fn create_query_set(&self, descriptor: &wgpu::QuerySetDescriptor<'_>) -> DispatchQuerySet {
+        let (twin, is_valid) = self.0.checked(|| self.0.device.create_query_set(descriptor));
+        DispatchQuerySet::custom(QuerySet {
+            twin,
+            own: is_valid.then(|| engine::QuerySet::new(descriptor.count).into()),
+        })
+    }
+
+    fn create_command_encoder(
+        &self,
+        descriptor: &wgpu::CommandEncoderDescriptor<'_>,
+    ) -> DispatchCommandEncoder {
+        DispatchCommandEncoder::custom(Encoder::new(&self.0, descriptor))
+    }
+
+    fn create_render_bundle_encoder(
+        &self,
+        descriptor: &wgpu::RenderBundleEncoderDescriptor<'_>,
+    ) -> DispatchRenderBundleEncoder {
+        DispatchRenderBundleEncoder::custom(BundleEncoder::new(&self.0, descriptor))
+    }
+
+    fn set_device_lost_callback(&self, callback: BoxDeviceLostCallback) {
+        let callback = Mutex::new(Some(callback));
+        self.0.device.set_device_lost_callback(move |reason, message| {
+            if let Some(callback) = lock(&callback).take() {
+                callbacks::call(move || callback(reason, message));
+            }
+        });
+    }
+
+    fn on_uncaptured_error(&self, handler: Arc<dyn wgpu::UncapturedErrorHandler>) {
+        lock(&self.0.errors).handler = Some(handler);
+    }
+
+    fn push_error_scope(&self, filter: wgpu::ErrorFilter) -> u32 {
+        lock(&self.0.errors).push_scope(filter)
+    }
+
+    fn pop_error_scope(&self, index: u32) -> Pin<Box<dyn PopErrorScopeFuture>> {
+        Box::pin(ready(lock(&self.0.errors).pop_scope(index)))
+    }
+
+    fn poll(&self, poll: wgpu::wgt::PollType<u64>) -> Result<wgpu::PollStatus, wgpu::PollError> {
+        let last = self.0.last_submission.load(Relaxed);
+        match poll {
+            wgpu::wgt::PollType::Poll => self.0.poll(wgpu::PollType::Poll),
+            wgpu::wgt::PollType::Wait { submission_index: Some(index), .. } if index > last => {
+                Err(wgpu::PollError::WrongSubmissionIndex(index, last))
+            }
+            wgpu::wgt::PollType::Wait { .. } => self.0.poll(wgpu::PollType::wait_indefinitely()),
+        }
+    }
+
+    fn destroy(&self) {
+        self.0.is_lost.store(true, Relaxed);
+        self.0.device.destroy();
+    }
+
+    fn get_internal_counters(&self) -> wgpu::InternalCounters {
+        self.0.device.get_internal_counters()
+    }
+
+    fn generate_allocator_report(&self) -> Option<wgpu::AllocatorReport> {
+        None
+    }
+
+    unsafe fn start_graphics_debugger_capture(&self) {}
+
+    unsafe fn stop_graphics_debugger_capture(&self) {}
+
+    unsafe fn create_shader_module_passthrough(
+        &self,
+        _: &wgpu::ShaderModuleDescriptorPassthrough<'_>,
+    ) -> DispatchShaderModule {
+        Absent::refused(&self.0, "PASSTHROUGH_SHADERS");
+        DispatchShaderModule::custom(self.0.invalid_shader_module())
+    }
+
+    fn create_mesh_pipeline(&self, _: &wgpu::MeshPipelineDescriptor<'_>) -> DispatchRenderPipeline {
+        Absent::refused(&self.0, "EXPERIMENTAL_MESH_SHADER");
+        DispatchRenderPipeline::custom(self.0.invalid_render_pipeline())
+    }
+
+    unsafe fn create_pipeline_cache(&self, _: &wgpu::PipelineCacheDescriptor<'_>) -> DispatchPipelineCache {
+        DispatchPipelineCache::custom(Absent::refused(&self.0, "PIPELINE_CACHE"))
+    }
+
+    fn create_external_texture(
+        &self,
+        _: &wgpu::ExternalTextureDescriptor<'_>,
+        _: &[&wgpu::TextureView],
+    ) -> DispatchExternalTexture {
+        DispatchExternalTexture::custom(Absent::refused(&self.0, "EXTERNAL_TEXTURE"))
+    }
+
+    fn create_blas(
+        &self,
+        _: &wgpu::CreateBlasDescriptor<'_>,
+        _: wgpu::BlasGeometrySizeDescriptors,
+    ) -> (Option<u64>, DispatchBlas) {
+        (None, DispatchBlas::custom(Absent::refused(&self.0, "EXPERIMENTAL_RAY_QUERY")))
+    }
+
+    fn create_tlas(&self, _: &wgpu::CreateTlasDescriptor<'_>) -> DispatchTlas {
+        DispatchTlas::custom(Absent::refused(&self.0, "EXPERIMENTAL_RAY_QUERY"))
+    }
+
+    since_31! {
+        fn create_ray_tracing_pipeline(&self, _: &wgpu::RayTracingPipelineDescriptor<'_>) -> DispatchRayTracingPipeline {
+            DispatchRayTracingPipeline::custom(Absent::refused(&self.0, "EXPERIMENTAL_RAY_TRACING_PIPELINES"))
+        }
+
+        fn is_surface_supported(&self, surface: &DispatchSurface) -> bool {
+            surface.as_custom::<super::surface::Surface>().is_some()
+        }
+
+        fn queue(&self) -> DispatchQueue {
+            DispatchQueue::custom(super::queue::Queue(self.0.clone()))
+        }
+    }
+}

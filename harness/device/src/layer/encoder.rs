@@ -1,0 +1,234 @@
+//! Command encoders. A command that names an invalid object is left out, and the twin then refuses the submit.
+
+use std::sync::{Arc, Mutex};
+
+use super::absent::Absent;
+use super::buffer::Buffer;
+use super::context::Context;
+use super::engine::{self, Command};
+use super::passes::{ComputePass, RenderPass};
+use super::texture::Texture;
+use super::wgpu::custom::*;
+use super::{Twinned, convert, ours, wgpu};
+use crate::machine::lock;
+
+pub(super) type QuerySet = Twinned<wgpu::QuerySet, Arc<engine::QuerySet>>;
+
+impl QuerySet {
+    pub fn of(set: &DispatchQuerySet) -> &Self {
+        ours(set.as_custom())
+    }
+}
+
+impl QuerySetInterface for QuerySet {
+    fn destroy(&self) {
+        self.twin.destroy();
+    }
+
+    since_31! {
+        fn ty(&self) -> wgpu::QueryType {
+            self.twin.ty()
+        }
+
+        fn count(&self) -> u32 {
+            self.twin.count()
+        }
+    }
+}
+
+#[derive(Debug)]
+pub(super) struct CommandBuffer {
+    pub twin: Mutex<Option<wgpu::CommandBuffer>>,
+    pub commands: Vec<Command>,
+}
+
+impl CommandBufferInterface for CommandBuffer {}
+
+#[derive(Debug)]
+pub(super) struct Encoder {
+    pub context: Arc<Context>,
+    /// None once it is finished.
+    twin: Mutex<Option<wgpu::CommandEncoder>>,
+    /// A pass adds itself when it ends.
+    pub commands: Arc<Mutex<Vec<Command>>>,
+}
+
+impl Encoder {
+    pub fn new(context: &Arc<Context>, descriptor: &wgpu::CommandEncoderDescriptor<'_>) -> Self {
+        let twin = Mutex::new(Some(context.device.create_command_encoder(descriptor)));
+        Self { context: context.clone(), twin, commands: Arc::default() }
+    }
+
+    pub fn with_twin<T>(&self, call: impl FnOnce(&mut wgpu::CommandEncoder) -> T) -> T {
+        call(lock(&self.twin).as_mut().expect("finishing takes the encoder"))
+    }
+
+    fn record(&self, command: impl FnOnce() -> Option<Command>) {
+        lock(&self.commands).extend(command());
+    }
+}
+
+fn buffer_end(
+    place: wgpu::TexelCopyBufferInfo<'_>,
+) -> (wgpu::TexelCopyBufferInfo<'_>, Option<Arc<engine::Buffer>>) {
+    let buffer: &Buffer = ours(place.buffer.as_custom());
+    (wgpu::TexelCopyBufferInfo { buffer: &buffer.twin, ..place }, buffer.own.clone())
+}
+
+impl CommandEncoderInterface for Encoder {
+    fn copy_buffer_to_buffer(
+        &self,
+        from: &DispatchBuffer,
+        from_offset: u64,
+        to: &DispatchBuffer,
+        to_offset: u64,
+        size: Option<u64>,
+    ) {
+        let (from, to) = (Buffer::of(from), Buffer::of(to));
+        self.with_twin(|twin| twin.copy_buffer_to_buffer(&from.twin, from_offset, &to.twin, to_offset, size));
+        self.record(|| {
+            Some(Command::CopyBuffer { from: from.range(from_offset, size)?, to: to.range(to_offset, size)? })
+        });
+    }
+
+    fn copy_buffer_to_texture(
+        &self,
+        from: wgpu::TexelCopyBufferInfo<'_>,
+        to: wgpu::TexelCopyTextureInfo<'_>,
+        size: wgpu::Extent3d,
+    ) {
+        let (layout, (source, from), (target, to)) =
+            (convert(from.layout), buffer_end(from), Texture::part(to, size));
+        self.with_twin(|twin| twin.copy_buffer_to_texture(source, target, size));
+        self.record(|| Some(Command::BufferToTexture { from: from?, layout, to: to? }));
+    }
+
+    fn copy_texture_to_buffer(
+        &self,
+        from: wgpu::TexelCopyTextureInfo<'_>,
+        to: wgpu::TexelCopyBufferInfo<'_>,
+        size: wgpu::Extent3d,
+    ) {
+        let (layout, (source, from), (target, to)) =
+            (convert(to.layout), Texture::part(from, size), buffer_end(to));
+        self.with_twin(|twin| twin.copy_texture_to_buffer(source, target, size));
+        self.record(|| Some(Command::TextureToBuffer { from: from?, to: to?, layout }));
+    }
+
+    fn copy_texture_to_texture(
+        &self,
+        from: wgpu::TexelCopyTextureInfo<'_>,
+        to: wgpu::TexelCopyTextureInfo<'_>,
+        size: wgpu::Extent3d,
+    ) {
+        let ((source, from), (target, to)) = (Texture::part(from, size), Texture::part(to, size));
+        self.with_twin(|twin| twin.copy_texture_to_texture(source, target, size));
+        self.record(|| Some(Command::CopyTexture { from: from?, to: to? }));
+    }
+
+    fn clear_texture(&self, texture: &DispatchTexture, range: &wgpu::ImageSubresourceRange) {
+        let texture: &Texture = ours(texture.as_custom());
+        self.with_twin(|twin| twin.clear_texture(&texture.twin, range));
+        let wgpu::ImageSubresourceRange {
+            base_mip_level,
+            mip_level_count,
+            base_array_layer,
+            array_layer_count,
+            ..
+        } = *range;
+        let (aspect, format, dimension) = (convert(range.aspect), None, None);
+        let range = engine::ViewShape {
+            format,
+            dimension,
+            aspect,
+            base_mip_level,
+            mip_level_count,
+            base_array_layer,
+            array_layer_count,
+        };
+        self.record(|| Some(Command::ClearTexture(texture.own.clone()?, range)));
+    }
+
+    fn clear_buffer(&self, buffer: &DispatchBuffer, offset: u64, size: Option<u64>) {
+        self.with_twin(|twin| twin.clear_buffer(&Buffer::of(buffer).twin, offset, size));
+        self.record(|| Buffer::of(buffer).range(offset, size).map(Command::ClearBuffer));
+    }
+
+    fn write_timestamp(&self, set: &DispatchQuerySet, query: u32) {
+        self.with_twin(|twin| twin.write_timestamp(&QuerySet::of(set).twin, query));
+        self.record(|| Some(Command::Timestamp(QuerySet::of(set).own.clone()?, query)));
+    }
+
+    fn resolve_query_set(
+        &self,
+        set: &DispatchQuerySet,
+        first: u32,
+        count: u32,
+        to: &DispatchBuffer,
+        offset: u64,
+    ) {
+        let (set, queries, to) = (QuerySet::of(set), first..first.wrapping_add(count), Buffer::of(to));
+        self.with_twin(|twin| twin.resolve_query_set(&set.twin, queries.clone(), &to.twin, offset));
+        self.record(|| {
+            Some(Command::ResolveQueries { from: set.own.clone()?, queries, to: to.range(offset, None)? })
+        });
+    }
+
+    fn begin_compute_pass(&self, descriptor: &wgpu::ComputePassDescriptor<'_>) -> DispatchComputePass {
+        DispatchComputePass::custom(ComputePass::new(self, descriptor))
+    }
+
+    fn begin_render_pass(&self, descriptor: &wgpu::RenderPassDescriptor<'_>) -> DispatchRenderPass {
+        DispatchRenderPass::custom(RenderPass::new(self, descriptor))
+    }
+
+    fn finish(&mut self) -> DispatchCommandBuffer {
+        let twin = Mutex::new(lock(&self.twin).take().map(wgpu::CommandEncoder::finish));
+        DispatchCommandBuffer::custom(CommandBuffer {
+            twin,
+            commands: std::mem::take(&mut lock(&self.commands)),
+        })
+    }
+
+    fn insert_debug_marker(&self, label: &str) {
+        self.with_twin(|twin| twin.insert_debug_marker(label));
+    }
+
+    fn push_debug_group(&self, label: &str) {
+        self.with_twin(|twin| twin.push_debug_group(label));
+    }
+
+    fn pop_debug_group(&self) {
+        self.with_twin(wgpu::CommandEncoder::pop_debug_group);
+    }
+
+    /// Transitions are hints for a driver.
+    fn transition_resources<'a>(
+        &mut self,
+        _: &mut dyn Iterator<Item = wgpu::BufferTransition<&'a DispatchBuffer>>,
+        _: &mut dyn Iterator<Item = wgpu::TextureTransition<&'a DispatchTexture>>,
+    ) {
+    }
+
+    fn mark_acceleration_structures_built<'a>(
+        &self,
+        _: &mut dyn Iterator<Item = &'a wgpu::Blas>,
+        _: &mut dyn Iterator<Item = &'a wgpu::Tlas>,
+    ) {
+        Absent::refused(&self.context, "EXPERIMENTAL_RAY_QUERY");
+    }
+
+    fn build_acceleration_structures<'a>(
+        &self,
+        _: &mut dyn Iterator<Item = &'a wgpu::BlasBuildEntry<'a>>,
+        _: &mut dyn Iterator<Item = &'a wgpu::Tlas>,
+    ) {
+        Absent::refused(&self.context, "EXPERIMENTAL_RAY_QUERY");
+    }
+
+    since_31! {
+        fn begin_ray_tracing_pass(&self, _: &wgpu::RayTracingPassDescriptor<'_>) -> DispatchRayTracingPass {
+            DispatchRayTracingPass::custom(Absent::refused(&self.context, "EXPERIMENTAL_RAY_TRACING_PIPELINES"))
+        }
+    }
+}

@@ -1,0 +1,40 @@
+//! wgpu's `custom` traits, over the reference. It is compiled once for each version of wgpu.
+//!
+//! Each object has a *twin* on a `noop` device, which gets every call first, with the program's own descriptor. So
+//! errors are wgpu's own, and the reference is given only what wgpu has accepted. Work runs inside `submit`.
+#![allow(unsafe_code, reason = "wgpu's traits have `unsafe fn`s")]
+
+mod absent;
+mod adapter;
+mod bindings;
+mod buffer;
+mod bundle;
+mod capabilities;
+mod context;
+mod device;
+mod draws;
+mod encoder;
+mod gpu;
+mod passes;
+mod pipelines;
+mod queue;
+mod surface;
+mod texture;
+
+use viewproof_reference::private as engine;
+
+pub use self::gpu::TestGpu;
+use super::{SliceSize, convert, wgpu};
+
+/// An object of the test device, from `as_custom`.
+#[track_caller]
+fn ours<T>(found: Option<&T>) -> &T {
+    found.expect("an object of another wgpu instance was given to the test device")
+}
+
+/// A twin, and what the reference holds for it. It holds nothing for an object that is invalid.
+#[derive(Clone, Debug)]
+struct Twinned<Twin, Own> {
+    twin: Twin,
+    own: Option<Own>,
+}

@@ -1,0 +1,212 @@
+//! Shader modules and pipelines.
+
+use std::pin::Pin;
+use std::sync::Arc;
+
+use naga::ShaderStage;
+
+use super::super::module_from_ir;
+use super::bindings::{BindGroupLayout, DynamicBindings, PipelineLayout};
+use super::context::Context;
+use super::engine::{self, Compiled, Obstacle};
+use super::wgpu::custom::*;
+use super::{Twinned, convert, ours, wgpu};
+
+pub(super) type ShaderModule = Twinned<wgpu::ShaderModule, Result<engine::Module, Obstacle>>;
+
+#[derive(Debug)]
+pub(super) struct Pipeline<Twin, Own> {
+    pub twin: Twin,
+    pub own: Option<Compiled<Own>>,
+    dynamic: DynamicBindings,
+}
+
+pub(super) type RenderPipeline = Pipeline<wgpu::RenderPipeline, engine::RenderPipeline>;
+pub(super) type ComputePipeline = Pipeline<wgpu::ComputePipeline, engine::Shader>;
+
+impl ShaderModuleInterface for ShaderModule {
+    fn get_compilation_info(&self) -> Pin<Box<dyn ShaderCompilationInfoFuture>> {
+        Box::pin(std::future::ready(pollster::block_on(self.twin.get_compilation_info())))
+    }
+}
+
+impl RenderPipelineInterface for RenderPipeline {
+    fn get_bind_group_layout(&self, index: u32) -> DispatchBindGroupLayout {
+        BindGroupLayout::of_pipeline(self.twin.get_bind_group_layout(index), self.dynamic.get(index as usize))
+    }
+}
+
+impl ComputePipelineInterface for ComputePipeline {
+    fn get_bind_group_layout(&self, index: u32) -> DispatchBindGroupLayout {
+        BindGroupLayout::of_pipeline(self.twin.get_bind_group_layout(index), self.dynamic.get(index as usize))
+    }
+
+    since_31! {
+        fn get_subgroup_size(&self) -> Option<u32> {
+            self.twin.get_subgroup_size()
+        }
+    }
+}
+
+/// wgpu keeps its own parse to itself.
+fn parse(source: &wgpu::ShaderSource<'_>) -> Result<engine::Module, Obstacle> {
+    let refusal = |error: &dyn std::error::Error| Obstacle::unsupported(error.to_string());
+    match source {
+        wgpu::ShaderSource::Wgsl(text) => engine::Module::from_wgsl(text),
+        wgpu::ShaderSource::Naga(ir) => module_from_ir(ir),
+        wgpu::ShaderSource::Glsl { shader, stage, defines } => {
+            let stage = match stage {
+                wgpu::naga::ShaderStage::Vertex => ShaderStage::Vertex,
+                wgpu::naga::ShaderStage::Fragment => ShaderStage::Fragment,
+                _ => ShaderStage::Compute,
+            };
+            let defines = defines.iter().map(|&(name, value)| (name.into(), value.into())).collect();
+            let ir = naga::front::glsl::Frontend::default()
+                .parse(&naga::front::glsl::Options { stage, defines }, shader);
+            engine::Module::from_ir(ir.map_err(|error| refusal(&error))?, shader)
+        }
+        wgpu::ShaderSource::SpirV(words) => {
+            let options = naga::front::spv::Options { adjust_coordinate_space: false, ..Default::default() };
+            let ir = naga::front::spv::Frontend::new(words.iter().copied(), &options).parse();
+            engine::Module::from_ir(ir.map_err(|error| refusal(&error))?, "")
+        }
+        _ => Err(Obstacle::unsupported("the reference cannot read this kind of shader")),
+    }
+}
+
+impl ShaderModule {
+    fn of(module: &wgpu::ShaderModule) -> &Self {
+        ours(module.as_custom())
+    }
+
+    fn compile(
+        &self,
+        stage: ShaderStage,
+        entry_point: Option<&str>,
+        options: &wgpu::PipelineCompilationOptions<'_>,
+    ) -> Compiled<engine::Shader> {
+        let module =
+            self.own.as_ref().ok_or_else(|| Obstacle::unsupported("the shader module is invalid"))?;
+        let module = module.as_ref().map_err(Obstacle::clone)?;
+        module.compile(engine::Stage { stage, entry_point, constants: options.constants }).map(Arc::new)
+    }
+}
+
+fn layout_of(layout: Option<&wgpu::PipelineLayout>) -> (Option<&wgpu::PipelineLayout>, DynamicBindings) {
+    let layout = layout.map(|layout| ours(layout.as_custom::<PipelineLayout>()));
+    (layout.map(|layout| &layout.0), layout.map(|layout| layout.1.clone()).unwrap_or_default())
+}
+
+fn compile_render(descriptor: &wgpu::RenderPipelineDescriptor<'_>) -> Compiled<engine::RenderPipeline> {
+    let (vertex, fragment) = (&descriptor.vertex, descriptor.fragment.as_ref());
+    let layout = |layout: &wgpu::VertexBufferLayout<'_>| engine::VertexLayout {
+        stride: layout.array_stride,
+        is_per_instance: layout.step_mode == wgpu::VertexStepMode::Instance,
+        attributes: convert(layout.attributes.to_vec()),
+    };
+    // A float that is not finite cannot be converted, so the bias goes by hand.
+    let depth_stencil = |state: &wgpu::DepthStencilState| {
+        let wgpu::DepthBiasState { constant, slope_scale, clamp } = state.bias;
+        let rest: wgpu_types::DepthStencilState =
+            convert(wgpu::DepthStencilState { bias: Default::default(), ..state.clone() });
+        wgpu_types::DepthStencilState {
+            bias: wgpu_types::DepthBiasState { constant, slope_scale, clamp },
+            ..rest
+        }
+    };
+    Ok(Arc::new(engine::RenderPipeline {
+        vertex: ShaderModule::of(vertex.module).compile(
+            ShaderStage::Vertex,
+            vertex.entry_point,
+            &vertex.compilation_options,
+        )?,
+        buffers: vertex.buffers.iter().map(|slot| slot.as_ref().map(layout)).collect(),
+        primitive: convert(descriptor.primitive),
+        depth_stencil: descriptor.depth_stencil.as_ref().map(depth_stencil),
+        multisample: convert(descriptor.multisample),
+        fragment: fragment
+            .map(|one| {
+                ShaderModule::of(one.module).compile(
+                    ShaderStage::Fragment,
+                    one.entry_point,
+                    &one.compilation_options,
+                )
+            })
+            .transpose()?,
+        targets: convert(fragment.map_or(Vec::new(), |fragment| fragment.targets.to_vec())),
+    }))
+}
+
+impl Context {
+    pub(super) fn shader_module(&self, descriptor: wgpu::ShaderModuleDescriptor<'_>) -> ShaderModule {
+        let (twin, is_valid) = self.checked(|| self.device.create_shader_module(descriptor.clone()));
+        ShaderModule { twin, own: is_valid.then(|| parse(&descriptor.source)) }
+    }
+
+    pub(super) fn render_pipeline(&self, descriptor: &wgpu::RenderPipelineDescriptor<'_>) -> RenderPipeline {
+        let (layout, dynamic) = layout_of(descriptor.layout);
+        let mut twin = wgpu::RenderPipelineDescriptor { layout, cache: None, ..descriptor.clone() };
+        twin.vertex.module = &ShaderModule::of(twin.vertex.module).twin;
+        twin.fragment
+            .iter_mut()
+            .for_each(|fragment| fragment.module = &ShaderModule::of(fragment.module).twin);
+        let (twin, is_valid) = self.checked(|| self.device.create_render_pipeline(&twin));
+        Pipeline { twin, own: is_valid.then(|| self.raising(compile_render(descriptor))), dynamic }
+    }
+
+    pub(super) fn compute_pipeline(
+        &self,
+        descriptor: &wgpu::ComputePipelineDescriptor<'_>,
+    ) -> ComputePipeline {
+        let ((layout, dynamic), module) = (layout_of(descriptor.layout), ShaderModule::of(descriptor.module));
+        let twin = wgpu::ComputePipelineDescriptor {
+            layout,
+            module: &module.twin,
+            cache: None,
+            ..descriptor.clone()
+        };
+        let (twin, is_valid) = self.checked(|| self.device.create_compute_pipeline(&twin));
+        let compile =
+            || module.compile(ShaderStage::Compute, descriptor.entry_point, &descriptor.compilation_options);
+        Pipeline { twin, own: is_valid.then(|| self.raising(compile())), dynamic }
+    }
+
+    /// wgpu 30 leaves overrides to a driver's backend, so its twin does not check them.
+    fn raising<T>(&self, compiled: Compiled<T>) -> Compiled<T> {
+        compiled.inspect_err(|obstacle| {
+            if obstacle.kind == engine::ObstacleKind::InvalidOverrides {
+                self.raise_invalid(format!("Pipeline constant error: {obstacle}"));
+            }
+        })
+    }
+
+    pub(super) fn invalid_shader_module(&self) -> ShaderModule {
+        let source = wgpu::ShaderSource::Wgsl("invalid".into());
+        self.quietly(|| self.shader_module(wgpu::ShaderModuleDescriptor { label: None, source }))
+    }
+
+    pub(super) fn invalid_render_pipeline(&self) -> RenderPipeline {
+        let module = &self.invalid_shader_module().twin;
+        let descriptor = wgpu::RenderPipelineDescriptor {
+            label: None,
+            layout: None,
+            vertex: wgpu::VertexState {
+                module,
+                entry_point: None,
+                compilation_options: Default::default(),
+                buffers: &[],
+            },
+            primitive: Default::default(),
+            depth_stencil: None,
+            multisample: Default::default(),
+            fragment: None,
+            multiview_mask: None,
+            cache: None,
+        };
+        Pipeline {
+            twin: self.quietly(|| self.device.create_render_pipeline(&descriptor)),
+            own: None,
+            dynamic: Vec::new(),
+        }
+    }
+}

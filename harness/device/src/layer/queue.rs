@@ -1,0 +1,109 @@
+//! The queue. All earlier work is done by the time it is called, so a write takes effect at once.
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+
+use super::absent::Absent;
+use super::buffer::{Buffer, Bytes};
+use super::context::Context;
+use super::encoder::CommandBuffer;
+use super::surface::Frame;
+use super::texture::Texture;
+use super::wgpu::custom::*;
+use super::{convert, engine, ours, wgpu};
+use crate::callbacks;
+use crate::machine::lock;
+
+#[derive(Debug)]
+pub(super) struct Queue(pub Arc<Context>);
+
+impl Queue {
+    /// It gives the submission's index, unless wgpu refused it.
+    fn run(&self, buffers: Vec<DispatchCommandBuffer>) -> Option<u64> {
+        let buffers = Vec::from_iter(buffers.iter().map(|buffer| ours(buffer.as_custom::<CommandBuffer>())));
+        self.0.exclusively(|executor| {
+            let twins = buffers.iter().filter_map(|buffer| lock(&buffer.twin).take());
+            self.0.checked(|| self.0.queue.submit(twins)).1.then(|| {
+                self.0
+                    .machine
+                    .run(executor, &Vec::from_iter(buffers.iter().flat_map(|buffer| &buffer.commands)));
+                self.0.last_submission.fetch_add(1, Relaxed) + 1
+            })
+        })
+    }
+}
+
+impl QueueInterface for Queue {
+    fn write_buffer(&self, buffer: &DispatchBuffer, offset: u64, bytes: &[u8]) {
+        let buffer = Buffer::of(buffer);
+        self.0.exclusively(|_| {
+            let (_, is_valid) = self.0.checked(|| self.0.queue.write_buffer(&buffer.twin, offset, bytes));
+            buffer.own.iter().filter(|_| is_valid).for_each(|own| own.write(offset as usize, bytes));
+        });
+    }
+
+    fn validate_write_buffer(
+        &self,
+        buffer: &DispatchBuffer,
+        offset: u64,
+        size: wgpu::BufferSize,
+    ) -> Option<()> {
+        self.0.queue.write_buffer_with(&Buffer::of(buffer).twin, offset, size).map(drop)
+    }
+
+    fn create_staging_buffer(&self, size: wgpu::BufferSize) -> Option<DispatchQueueWriteBuffer> {
+        Some(DispatchQueueWriteBuffer::custom(Bytes::zeroed(size.get() as usize)))
+    }
+
+    fn write_texture(
+        &self,
+        to: wgpu::TexelCopyTextureInfo<'_>,
+        bytes: &[u8],
+        layout: wgpu::TexelCopyBufferLayout,
+        size: wgpu::Extent3d,
+    ) {
+        let (twin, own) = Texture::part(to, size);
+        self.0.exclusively(|_| {
+            let (_, is_valid) = self.0.checked(|| self.0.queue.write_texture(twin, bytes, layout, size));
+            own.iter()
+                .filter(|_| is_valid)
+                .for_each(|own| engine::Executor::write_texture(bytes, convert(layout), own));
+        });
+    }
+
+    fn get_timestamp_period(&self) -> f32 {
+        1.0
+    }
+
+    fn on_submitted_work_done(&self, callback: BoxSubmittedWorkDoneCallback) {
+        self.0.exclusively(|_| self.0.queue.on_submitted_work_done(|| callbacks::call(callback)));
+    }
+
+    fn present(&self, frame: &DispatchSurfaceOutputDetail) {
+        ours(frame.as_custom::<Frame>()).present();
+    }
+
+    fn compact_blas(&self, _: &DispatchBlas) -> (Option<u64>, DispatchBlas) {
+        (None, DispatchBlas::custom(Absent::refused(&self.0, "EXPERIMENTAL_RAY_QUERY")))
+    }
+
+    since_31! {
+        fn submit(&self, buffers: &mut dyn Iterator<Item = DispatchCommandBuffer>) -> Option<u64> {
+            self.run(buffers.collect())
+        }
+
+        fn write_staging_buffer(&self, buffer: &DispatchBuffer, offset: u64, staging: DispatchQueueWriteBuffer) {
+            self.write_buffer(buffer, offset, ours(staging.as_custom::<Bytes>()).get());
+        }
+    }
+
+    until_30! {
+        fn submit(&self, buffers: &mut dyn Iterator<Item = DispatchCommandBuffer>) -> u64 {
+            self.run(buffers.collect()).unwrap_or_else(|| self.0.last_submission.load(Relaxed))
+        }
+
+        fn write_staging_buffer(&self, buffer: &DispatchBuffer, offset: u64, staging: &DispatchQueueWriteBuffer) {
+            self.write_buffer(buffer, offset, ours(staging.as_custom::<Bytes>()).get());
+        }
+    }
+}

@@ -1,0 +1,122 @@
+//! A surface with no window. Each frame is a new texture, and the last one presented is kept.
+
+use std::sync::{Arc, Mutex, OnceLock};
+
+use viewproof_core::private::invalid;
+
+use super::context::Context;
+use super::device::Device;
+use super::texture::Texture;
+use super::wgpu::TextureFormat::{Bgra8Unorm, Bgra8UnormSrgb, Rgba8Unorm, Rgba8UnormSrgb};
+use super::wgpu::custom::*;
+use super::{ours, wgpu};
+use crate::machine::lock;
+use crate::{Invalid, Picture};
+
+/// Desktops prefer the first.
+const FORMATS: [wgpu::TextureFormat; 4] = [Bgra8UnormSrgb, Bgra8Unorm, Rgba8UnormSrgb, Rgba8Unorm];
+const USAGES: wgpu::TextureUsages = wgpu::TextureUsages::RENDER_ATTACHMENT
+    .union(wgpu::TextureUsages::TEXTURE_BINDING)
+    .union(wgpu::TextureUsages::COPY_SRC)
+    .union(wgpu::TextureUsages::COPY_DST);
+
+#[derive(Debug, Default)]
+pub(super) struct Surface {
+    /// It is not known for a surface that a program made from its own window.
+    pub window_size: OnceLock<[u32; 2]>,
+    configured: Mutex<Option<(Arc<Context>, wgpu::SurfaceConfiguration)>>,
+    presented: Arc<Mutex<Option<Texture>>>,
+}
+
+#[derive(Debug)]
+pub(super) struct Frame {
+    texture: Option<Texture>,
+    presented: Arc<Mutex<Option<Texture>>>,
+}
+
+impl Surface {
+    pub fn picture(&self) -> Result<Picture, Invalid> {
+        let presented = lock(&self.presented).clone();
+        presented.ok_or_else(|| invalid("no frame has been presented"))?.picture()
+    }
+
+    fn next_frame(&self) -> (Option<DispatchTexture>, wgpu::SurfaceStatus, DispatchSurfaceOutputDetail) {
+        let (configured, mut status) = (lock(&self.configured).clone(), wgpu::SurfaceStatus::Validation);
+        let texture = configured.map(|(context, config)| {
+            let size = [config.width, config.height];
+            let fits = self.window_size.get().is_none_or(|window| *window == size);
+            status = if fits { wgpu::SurfaceStatus::Good } else { wgpu::SurfaceStatus::Suboptimal };
+            let descriptor = Texture::flat("surface", size, config.format, config.usage);
+            Texture::new(
+                &context,
+                &wgpu::TextureDescriptor { view_formats: &config.view_formats, ..descriptor },
+            )
+        });
+        let frame = Frame { texture: texture.clone(), presented: self.presented.clone() };
+        (texture.map(DispatchTexture::custom), status, DispatchSurfaceOutputDetail::custom(frame))
+    }
+}
+
+impl SurfaceInterface for Surface {
+    fn get_capabilities(&self, _: &DispatchAdapter) -> wgpu::SurfaceCapabilities {
+        let in_srgb =
+            |format| wgpu::SurfaceFormatCapabilities { format, color_spaces: wgpu::SurfaceColorSpaces::SRGB };
+        wgpu::SurfaceCapabilities {
+            formats: FORMATS.into(),
+            format_capabilities: FORMATS.map(in_srgb).into(),
+            present_modes: vec![
+                wgpu::PresentMode::Fifo,
+                wgpu::PresentMode::Mailbox,
+                wgpu::PresentMode::Immediate,
+            ],
+            alpha_modes: vec![wgpu::CompositeAlphaMode::Opaque],
+            usages: USAGES,
+        }
+    }
+
+    fn configure(&self, device: &DispatchDevice, config: &wgpu::SurfaceConfiguration) {
+        let Device(context) = ours(device.as_custom());
+        let fault = match config {
+            _ if config.width == 0 || config.height == 0 => "its width and height must not be zero".into(),
+            _ if !FORMATS.contains(&config.format) => {
+                format!("{:?} is not one of {FORMATS:?}", config.format)
+            }
+            _ if !USAGES.contains(config.usage) => format!("{:?} is not within {USAGES:?}", config.usage),
+            _ => return *lock(&self.configured) = Some((context.clone(), config.clone())),
+        };
+        context.raise_invalid(format!("The surface cannot be configured: {fault}"));
+    }
+
+    since_31! {
+        fn get_current_texture(
+            &self,
+            _: Option<wgpu::TextureDescriptor<'static>>,
+        ) -> (Option<DispatchTexture>, wgpu::SurfaceStatus, DispatchSurfaceOutputDetail) {
+            self.next_frame()
+        }
+    }
+
+    until_30! {
+        fn get_current_texture(&self) -> (Option<DispatchTexture>, wgpu::SurfaceStatus, DispatchSurfaceOutputDetail) {
+            self.next_frame()
+        }
+    }
+}
+
+impl Frame {
+    pub fn present(&self) {
+        self.texture_release();
+        lock(&self.presented).clone_from(&self.texture);
+    }
+}
+
+/// Once a frame is given back, drawing into it is an error.
+impl SurfaceOutputDetailInterface for Frame {
+    fn texture_discard(&self) {
+        self.texture_release();
+    }
+
+    fn texture_release(&self) {
+        self.texture.iter().for_each(|texture| texture.twin.destroy());
+    }
+}

@@ -1,0 +1,165 @@
+//! Textures, their views, and samplers.
+
+use std::sync::Arc;
+
+use viewproof_core::private::invalid;
+
+use super::context::Context;
+use super::wgpu::custom::*;
+use super::{Twinned, convert, engine, ours, wgpu};
+use crate::{Invalid, Picture};
+
+#[derive(Clone, Debug)]
+pub(super) struct Texture {
+    pub twin: wgpu::Texture,
+    pub own: Option<Arc<engine::Texture>>,
+    context: Arc<Context>,
+}
+
+pub(super) type TextureView = Twinned<wgpu::TextureView, Arc<engine::TextureView>>;
+pub(super) type Sampler = Twinned<wgpu::Sampler, engine::Sampler>;
+
+impl TextureViewInterface for TextureView {}
+impl SamplerInterface for Sampler {}
+
+impl Texture {
+    pub fn new(context: &Arc<Context>, descriptor: &wgpu::TextureDescriptor<'_>) -> Self {
+        let (twin, is_valid) = context.checked(|| context.device.create_texture(descriptor));
+        let own = is_valid.then(|| {
+            engine::Texture::new(engine::TextureShape {
+                size: convert(descriptor.size),
+                mip_level_count: descriptor.mip_level_count,
+                sample_count: descriptor.sample_count,
+                dimension: convert(descriptor.dimension),
+                format: convert(descriptor.format),
+            })
+        });
+        let own = own.transpose().unwrap_or_else(|obstacle| {
+            // Then any use of it is an error too.
+            twin.destroy();
+            context.raise_out_of_memory(obstacle);
+            None
+        });
+        Self { twin, own: own.map(Arc::new), context: context.clone() }
+    }
+
+    /// With one level, layer and sample.
+    pub fn flat(
+        label: &'static str,
+        [width, height]: [u32; 2],
+        format: wgpu::TextureFormat,
+        usage: wgpu::TextureUsages,
+    ) -> wgpu::TextureDescriptor<'static> {
+        let (label, size) = (Some(label), wgpu::Extent3d { width, height, depth_or_array_layers: 1 });
+        let (mip_level_count, sample_count, dimension) = (1, 1, wgpu::TextureDimension::D2);
+        until_30! {
+            let descriptor = wgpu::TextureDescriptor {
+                label, size, mip_level_count, sample_count, dimension, format, usage, view_formats: &[],
+            };
+        }
+        since_31! {
+            let descriptor = wgpu::TextureDescriptor {
+                label, size, mip_level_count, sample_count, dimension, format, usage, view_formats: &[],
+                texture_binding_view_dimension: None,
+            };
+        }
+        descriptor
+    }
+
+    /// One end of a copy, for the twin and for the reference.
+    pub fn part<'a>(
+        place: wgpu::TexelCopyTextureInfo<'a>,
+        size: wgpu::Extent3d,
+    ) -> (wgpu::TexelCopyTextureInfo<'a>, Option<engine::TextureBox>) {
+        let (this, mip_level) = (ours(place.texture.as_custom::<Self>()), place.mip_level);
+        let (aspect, origin, size) = (convert(place.aspect), convert(place.origin), convert(size));
+        let own =
+            this.own.clone().map(|texture| engine::TextureBox { texture, mip_level, aspect, origin, size });
+        (wgpu::TexelCopyTextureInfo { texture: &this.twin, ..place }, own)
+    }
+
+    pub fn picture(&self) -> Result<Picture, Invalid> {
+        let own = self.own.clone().ok_or_else(|| invalid("the texture is invalid"))?;
+        let view = engine::TextureView::new(own, Default::default())
+            .map_err(|obstacle| invalid(obstacle.message))?;
+        self.context.exclusively(|_| view.picture())
+    }
+}
+
+impl TextureInterface for Texture {
+    fn create_view(&self, descriptor: &wgpu::TextureViewDescriptor<'_>) -> DispatchTextureView {
+        let (twin, is_valid) = self.context.checked(|| self.twin.create_view(descriptor));
+        let own = self.own.clone().filter(|_| is_valid).and_then(|texture| {
+            let shape = engine::ViewShape {
+                format: convert(descriptor.format),
+                dimension: convert(descriptor.dimension),
+                aspect: convert(descriptor.aspect),
+                base_mip_level: descriptor.base_mip_level,
+                mip_level_count: descriptor.mip_level_count,
+                base_array_layer: descriptor.base_array_layer,
+                array_layer_count: descriptor.array_layer_count,
+            };
+            engine::TextureView::new(texture, shape).ok()
+        });
+        DispatchTextureView::custom(TextureView { twin, own: own.map(Arc::new) })
+    }
+
+    fn destroy(&self) {
+        self.twin.destroy();
+    }
+
+    since_31! {
+        fn size(&self) -> wgpu::Extent3d {
+            self.twin.size()
+        }
+
+        fn mip_level_count(&self) -> u32 {
+            self.twin.mip_level_count()
+        }
+
+        fn sample_count(&self) -> u32 {
+            self.twin.sample_count()
+        }
+
+        fn dimension(&self) -> wgpu::TextureDimension {
+            self.twin.dimension()
+        }
+
+        fn format(&self) -> wgpu::TextureFormat {
+            self.twin.format()
+        }
+
+        fn usage(&self) -> wgpu::TextureUsages {
+            self.twin.usage()
+        }
+
+        fn texture_binding_view_dimension(&self) -> Option<wgpu::TextureViewDimension> {
+            self.twin.texture_binding_view_dimension()
+        }
+    }
+}
+
+impl Context {
+    pub(super) fn sampler(&self, descriptor: &wgpu::SamplerDescriptor<'_>) -> Sampler {
+        let (twin, is_valid) = self.checked(|| self.device.create_sampler(descriptor));
+        let own = engine::Sampler {
+            address_modes: convert([
+                descriptor.address_mode_u,
+                descriptor.address_mode_v,
+                descriptor.address_mode_w,
+            ]),
+            magnifies_linearly: descriptor.mag_filter == wgpu::FilterMode::Linear,
+            minifies_linearly: descriptor.min_filter == wgpu::FilterMode::Linear,
+            mixes_levels: descriptor.mipmap_filter == wgpu::MipmapFilterMode::Linear,
+            lod_clamp: [descriptor.lod_min_clamp, descriptor.lod_max_clamp],
+            compare: convert(descriptor.compare),
+            anisotropy: descriptor.anisotropy_clamp.min(16),
+            border: match descriptor.border_color {
+                Some(wgpu::SamplerBorderColor::OpaqueWhite) => [1.0; 4],
+                Some(wgpu::SamplerBorderColor::OpaqueBlack) => [0.0, 0.0, 0.0, 1.0],
+                _ => [0.0; 4],
+            },
+        };
+        Sampler { twin, own: is_valid.then_some(own) }
+    }
+}

@@ -1,0 +1,42 @@
+//! A wgpu device that needs no driver, and gives the same bytes on every machine.
+//!
+//! A program changes only the line where it gets its adapter. [`TestGpu`] is for wgpu 31. For wgpu 30, turn on the
+//! feature `wgpu30`, and use `wgpu30::TestGpu`.
+//!
+//! ```
+//! use viewproof_device::{TestGpu, wgpu};
+//!
+//! let gpu = TestGpu::reference();
+//! let (device, queue) = gpu.open();
+//! let target = gpu.target(&device, [2, 2], wgpu::TextureFormat::Rgba8UnormSrgb);
+//! queue.write_texture(
+//!     target.as_image_copy(),
+//!     &[255; 16],
+//!     wgpu::TexelCopyBufferLayout { bytes_per_row: Some(8), ..Default::default() },
+//!     target.size(),
+//! );
+//! assert_eq!(gpu.picture(&target)?.get(1, 1), Some([255; 4]));
+//! gpu.report().assert_clean();
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+#![cfg_attr(not(any(feature = "wgpu31", feature = "wgpu30")), allow(dead_code))]
+
+mod callbacks;
+mod machine;
+mod report;
+#[doc(hidden)]
+pub mod snapshot;
+#[cfg(feature = "wgpu30")]
+pub mod wgpu30;
+#[cfg(feature = "wgpu31")]
+mod wgpu31;
+
+#[doc(hidden)]
+pub use insta;
+pub use viewproof_core::output::Picture;
+pub use viewproof_core::{Invalid, Size};
+
+pub use self::report::{Finding, FindingKind, Report};
+pub use self::snapshot::Allowance;
+#[cfg(feature = "wgpu31")]
+pub use self::wgpu31::{TestGpu, wgpu};

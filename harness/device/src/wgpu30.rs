@@ -1,0 +1,46 @@
+//! The test device for wgpu 30.
+
+pub use ::wgpu30 as wgpu;
+use naga30::back::wgsl::{WriterFlags, write_string};
+use naga30::valid::{Capabilities, ValidationFlags, Validator};
+use viewproof_reference::private::{Module, Obstacle};
+
+pub use self::layer::TestGpu;
+
+macro_rules! since_31 {
+    ($($code:tt)*) => {};
+}
+macro_rules! until_30 { ($($code:tt)*) => { $($code)* }; }
+
+#[allow(clippy::duplicate_mod, reason = "one layer serves both versions")]
+#[path = "layer/mod.rs"]
+mod layer;
+
+type SliceSize = wgpu::BufferSize;
+
+/// To the type of wgpu 31 with the same name. Both are written down in WebGPU's own words.
+fn convert<T: serde::de::DeserializeOwned>(value: impl serde::Serialize) -> T {
+    serde_json::to_value(value).and_then(serde_json::from_value).expect("wgpu 31 has each value of wgpu 30")
+}
+
+/// The two versions of naga's IR differ, so it goes by way of WGSL.
+fn module_from_ir(ir: &naga30::Module) -> Result<Module, Obstacle> {
+    let info = Validator::new(ValidationFlags::all(), Capabilities::all()).validate(ir);
+    let info = info.map_err(|error| Obstacle::unsupported(error.to_string()))?;
+    let text = write_string(ir, &info, WriterFlags::empty())
+        .map_err(|error| Obstacle::unsupported(error.to_string()))?;
+    let mut parsed =
+        naga::front::wgsl::parse_str(&text).map_err(|error| Obstacle::unsupported(error.message()))?;
+    // The writer changes a name that ends in a digit or is taken, and pipelines ask for these by name.
+    parsed
+        .entry_points
+        .iter_mut()
+        .zip(&ir.entry_points)
+        .for_each(|(new, old)| new.name.clone_from(&old.name));
+    parsed
+        .overrides
+        .iter_mut()
+        .zip(ir.overrides.iter())
+        .for_each(|((_, new), (_, old))| new.name.clone_from(&old.name));
+    Module::from_ir(parsed, "")
+}

@@ -1,0 +1,24 @@
+//! The layer for wgpu 31, whose types are the engine's own.
+
+use viewproof_reference::private::{Module, Obstacle};
+pub use wgpu;
+
+pub use self::layer::TestGpu;
+
+macro_rules! since_31 { ($($code:tt)*) => { $($code)* }; }
+macro_rules! until_30 {
+    ($($code:tt)*) => {};
+}
+
+#[path = "layer/mod.rs"]
+mod layer;
+
+type SliceSize = wgpu::BufferAddress;
+
+fn convert<T>(value: T) -> T {
+    value
+}
+
+fn module_from_ir(ir: &naga::Module) -> Result<Module, Obstacle> {
+    Module::from_ir(ir.clone(), "")
+}

@@ -1,0 +1,41 @@
+//! The test device is WebGPU: it gives the specification's values, and so do the drivers.
+//!
+//! A test on the driver is listed as ignored if there is none, or if it lacks a feature.
+
+mod bad_input;
+mod builtins;
+mod commands;
+mod corpus;
+mod digest;
+mod formats;
+mod language;
+mod output;
+mod random_shaders;
+mod random_states;
+mod raster;
+mod samplers;
+mod support;
+mod vertices;
+
+fn main() -> std::process::ExitCode {
+    if bad_input::run_under_the_cap() {
+        return std::process::ExitCode::SUCCESS;
+    }
+    let trials = [
+        bad_input::trials(),
+        builtins::trials(),
+        commands::trials(),
+        corpus::trials(),
+        digest::trials(),
+        formats::trials(),
+        language::trials(),
+        output::trials(),
+        random_shaders::trials(),
+        random_states::trials(),
+        raster::trials(),
+        samplers::trials(),
+        vertices::trials(),
+    ];
+    libtest_mimic::run(&libtest_mimic::Arguments::from_args(), trials.into_iter().flatten().collect())
+        .exit_code()
+}

@@ -1,0 +1,134 @@
+//! Memory that shaders share.
+//!
+//! It is held as atomic words, so that tiles on many threads and bindings that overlap need no lock. Relaxed loads and
+//! stores are the CPU's plain ones. Results never depend on timing, since no two threads touch one word unless both only
+//! read it.
+
+use std::ops::Range;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+
+use viewproof_core::private::memory::{self, Activity, Shortage};
+
+#[inline(always)]
+pub(crate) fn load(word: &AtomicU32) -> u32 {
+    word.load(Relaxed)
+}
+
+#[inline(always)]
+pub(crate) fn store(word: &AtomicU32, value: u32) {
+    word.store(value, Relaxed);
+}
+
+/// Changes only the bits of `mask`.
+#[inline(always)]
+pub(crate) fn store_bits(word: &AtomicU32, value: u32, mask: u32) {
+    store(word, load(word) & !mask | value & mask);
+}
+
+/// Bytes that start as zeros.
+pub struct Buffer {
+    words: Vec<AtomicU32>,
+    size: usize,
+}
+
+impl std::fmt::Debug for Buffer {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "Buffer of {} bytes", self.size)
+    }
+}
+
+impl Buffer {
+    /// Its pages cost nothing until they are written.
+    pub fn new(size: u64) -> Result<Self, Shortage> {
+        memory::ensure(Activity::Drawing, size)?;
+        Ok(Self { words: memory::zeroed(Activity::Drawing, size.div_ceil(4) as usize)?, size: size as usize })
+    }
+
+    /// A small one with these bytes.
+    pub fn holding(bytes: &[u8]) -> Self {
+        let words = (0..bytes.len().div_ceil(4)).map(|_| AtomicU32::new(0)).collect();
+        let buffer = Self { words, size: bytes.len() };
+        buffer.write(0, bytes);
+        buffer
+    }
+
+    #[inline(always)]
+    pub(crate) fn words(&self) -> &[AtomicU32] {
+        &self.words
+    }
+
+    /// Fills `bytes` from this offset on.
+    pub fn read(&self, offset: usize, bytes: &mut [u8]) {
+        let (head, rest) = bytes.split_at_mut(unaligned(offset, bytes.len()));
+        let (whole, tail) = rest.as_chunks_mut::<4>();
+        let first = (offset + head.len()) / 4;
+        for (bytes, word) in whole.iter_mut().zip(&self.words[first..]) {
+            *bytes = load(word).to_le_bytes();
+        }
+        let loose = (offset..).zip(head).chain((4 * (first + whole.len())..).zip(tail));
+        loose.for_each(|(place, byte)| *byte = load(&self.words[place / 4]).to_le_bytes()[place % 4]);
+    }
+
+    /// Writes `bytes` from this offset on.
+    pub fn write(&self, offset: usize, bytes: &[u8]) {
+        let (head, rest) = bytes.split_at(unaligned(offset, bytes.len()));
+        let (whole, tail) = rest.as_chunks::<4>();
+        let first = (offset + head.len()) / 4;
+        for (bytes, word) in whole.iter().zip(&self.words[first..]) {
+            store(word, u32::from_le_bytes(*bytes));
+        }
+        for (place, &byte) in (offset..).zip(head).chain((4 * (first + whole.len())..).zip(tail)) {
+            let shift = 8 * (place % 4);
+            store_bits(&self.words[place / 4], u32::from(byte) << shift, 0xff << shift);
+        }
+    }
+}
+
+/// How many of these bytes come before the first whole word.
+fn unaligned(offset: usize, length: usize) -> usize {
+    (offset.next_multiple_of(4) - offset).min(length)
+}
+
+/// Some bytes of a buffer.
+#[derive(Clone, Debug)]
+pub struct BufferRange {
+    pub(crate) buffer: Arc<Buffer>,
+    pub(crate) bytes: Range<usize>,
+}
+
+impl BufferRange {
+    /// With no size, it runs to the buffer's end. It never runs past that.
+    pub fn new(buffer: Arc<Buffer>, offset: u64, size: Option<u64>) -> Self {
+        let end = offset.saturating_add(size.unwrap_or(u64::MAX)).min(buffer.size as u64);
+        Self { bytes: offset.min(end) as usize..end as usize, buffer }
+    }
+
+    pub(crate) fn whole(buffer: Buffer) -> Self {
+        Self::new(Arc::new(buffer), 0, None)
+    }
+
+    /// Moved on by a dynamic offset.
+    pub(crate) fn moved(&self, offset: u32) -> Self {
+        let start = self.bytes.start as u64 + u64::from(offset);
+        Self::new(self.buffer.clone(), start, Some(self.bytes.len() as u64))
+    }
+
+    /// For a range that starts at a whole word.
+    #[inline(always)]
+    pub(crate) fn words(&self) -> &[AtomicU32] {
+        &self.buffer.words[self.bytes.start / 4..self.bytes.end.div_ceil(4)]
+    }
+
+    /// 0 past its end.
+    pub(crate) fn word(&self, index: usize) -> u32 {
+        self.words().get(index).map_or(0, load)
+    }
+
+    /// It leaves `bytes` as they are if they would run past the range's end.
+    pub(crate) fn read(&self, offset: u64, bytes: &mut [u8]) {
+        if offset + bytes.len() as u64 <= self.bytes.len() as u64 {
+            self.buffer.read(self.bytes.start + offset as usize, bytes);
+        }
+    }
+}

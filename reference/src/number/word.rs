@@ -1,0 +1,55 @@
+//! A shader's scalars as 32-bit words.
+
+/// CPUs make NaNs with different bits, so every NaN that arithmetic gives becomes this one.
+const NAN: u32 = 0x7fc0_0000;
+
+pub(crate) trait Word: Copy {
+    fn from_word(word: u32) -> Self;
+    fn to_word(self) -> u32;
+}
+
+impl Word for u32 {
+    #[inline(always)]
+    fn from_word(word: u32) -> Self {
+        word
+    }
+    #[inline(always)]
+    fn to_word(self) -> u32 {
+        self
+    }
+}
+
+impl Word for i32 {
+    #[inline(always)]
+    fn from_word(word: u32) -> Self {
+        word as i32
+    }
+    #[inline(always)]
+    fn to_word(self) -> u32 {
+        self as u32
+    }
+}
+
+impl Word for bool {
+    #[inline(always)]
+    fn from_word(word: u32) -> Self {
+        word != 0
+    }
+    #[inline(always)]
+    fn to_word(self) -> u32 {
+        self.into()
+    }
+}
+
+impl Word for f32 {
+    #[inline(always)]
+    fn from_word(word: u32) -> Self {
+        Self::from_bits(word)
+    }
+    /// The test is on the bits, since the compiler may take one NaN for another.
+    #[inline(always)]
+    fn to_word(self) -> u32 {
+        let bits = self.to_bits();
+        if bits << 1 > Self::INFINITY.to_bits() << 1 { NAN } else { bits }
+    }
+}

@@ -1,0 +1,47 @@
+//! Why the reference could not do some work.
+
+use viewproof_core::private::memory::Shortage;
+
+/// Why the reference could not run a draw or a dispatch.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{message}")]
+pub struct Obstacle {
+    /// Of what sort it is.
+    pub kind: ObstacleKind,
+    /// In the shader's source, from 1.
+    pub line: Option<u32>,
+    /// The cause, in words.
+    pub message: String,
+}
+
+/// The sorts of [`Obstacle`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ObstacleKind {
+    /// The reference does not know such work.
+    Unsupported,
+    /// The work is too large.
+    Budget,
+    /// The values of a pipeline's overrides make its shader invalid.
+    InvalidOverrides,
+}
+
+impl Obstacle {
+    /// The work is of a kind that the reference does not know.
+    pub fn unsupported(message: impl Into<String>) -> Self {
+        Self { kind: ObstacleKind::Unsupported, line: None, message: message.into() }
+    }
+
+    pub(crate) fn over_budget(message: impl Into<String>) -> Self {
+        Self { kind: ObstacleKind::Budget, ..Self::unsupported(message) }
+    }
+
+    pub(crate) fn at(self, line: Option<u32>) -> Self {
+        Self { line, ..self }
+    }
+}
+
+impl From<Shortage> for Obstacle {
+    fn from(shortage: Shortage) -> Self {
+        Self::over_budget(shortage.to_string())
+    }
+}

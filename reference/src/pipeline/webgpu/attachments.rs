@@ -1,0 +1,122 @@
+//! A render pass's attachments: clearing them, finding a sample in them, and ending the pass.
+
+use std::sync::atomic::AtomicU32;
+
+use rayon::prelude::*;
+use viewproof_core::Size;
+
+use crate::commands::webgpu::{Operations, RenderTargets};
+use crate::number::Word;
+use crate::obstacle::Obstacle;
+use crate::output::merger::DepthStencilSample;
+use crate::output::resolve;
+use crate::texture::{Codec, Encoding, TexelGrid, TextureView};
+
+/// One layer of one aspect.
+#[derive(Clone, Copy)]
+pub(super) struct Attached<'a> {
+    grid: &'a TexelGrid,
+    layer: u32,
+    pub codec: Codec,
+    /// With the clear value as it is stored.
+    operations: Operations<[u32; 4]>,
+}
+
+pub(super) struct Framebuffer<'a> {
+    pub colors: Vec<Option<Attached<'a>>>,
+    pub depth: Option<Attached<'a>>,
+    stencil: Option<Attached<'a>>,
+    /// Each multisampled attachment, and its target.
+    resolves: Vec<[Attached<'a>; 2]>,
+    pub size: Size,
+    pub samples: u32,
+}
+
+impl<'a> Attached<'a> {
+    fn new<V>(
+        (view, grid): (&TextureView, Option<&'a TexelGrid>),
+        slice: u32,
+        Operations { clear, discards }: Operations<V>,
+        encode: impl Fn(V) -> [u32; 4],
+    ) -> Option<Self> {
+        let operations = Operations { clear: clear.map(encode), discards };
+        Some(Self { grid: grid?, layer: view.layers.start + slice, codec: view.codec, operations })
+    }
+
+    fn color(view: &'a TextureView, slice: u32, operations: Operations<[f64; 4]>) -> Option<Self> {
+        let scalar = |value: f64| match view.codec.encoding {
+            Encoding::Uint => value as u32,
+            Encoding::Sint => (value as i32).to_word(),
+            _ => (value as f32).to_word(),
+        };
+        Self::new((view, view.texels(0)), slice, operations, |color| view.codec.encode(color.map(scalar)))
+    }
+
+    #[inline(always)]
+    pub fn sample(&self, [x, y]: [i32; 2], sample: usize) -> &'a [AtomicU32] {
+        self.grid.texel([x as u32, y as u32, self.layer], sample as u32)
+    }
+}
+
+impl<'a> Framebuffer<'a> {
+    pub fn new(targets: &'a RenderTargets) -> Result<Self, Obstacle> {
+        let (mut colors, mut resolves, mut depth, mut stencil) = (Vec::new(), Vec::new(), None, None);
+        for slot in &targets.colors {
+            let color =
+                slot.as_ref().and_then(|one| Attached::color(&one.view, one.depth_slice, one.operations));
+            let target = slot
+                .as_ref()
+                .and_then(|one| Attached::color(one.resolve_target.as_ref()?, 0, Operations::default()));
+            resolves.extend(color.zip(target).map(<[_; 2]>::from));
+            colors.push(color);
+        }
+        if let Some(both) = &targets.depth_stencil {
+            let view = &*both.view;
+            depth = Attached::new((view, view.texels(0)), 0, both.depth, |depth| {
+                view.codec.encode([depth.to_word(), 0, 0, 0])
+            });
+            stencil =
+                Attached::new((view, view.stencil(0)), 0, both.stencil, |value| [value & 0xff, 0, 0, 0]);
+        }
+        let any = colors.iter().chain([&depth, &stencil]).flatten().next();
+        let grid = any.ok_or_else(|| Obstacle::unsupported("a render pass has no attachment"))?.grid;
+        let size = Size::new(grid.size[0], grid.size[1])
+            .map_err(|cause| Obstacle::over_budget(cause.to_string()))?;
+        Ok(Self { colors, depth, stencil, resolves, size, samples: grid.samples })
+    }
+
+    fn fill(&self, words: impl Fn(Operations<[u32; 4]>) -> Option<[u32; 4]>) {
+        for attached in self.colors.iter().chain([&self.depth, &self.stencil]).flatten() {
+            if let Some(words) = words(attached.operations) {
+                attached.grid.fill(attached.layer, words);
+            }
+        }
+    }
+
+    pub fn begin(&self) {
+        self.fill(|operations| operations.clear);
+    }
+
+    /// What is discarded reads as zeros, as wgpu promises.
+    pub fn end(&self) {
+        for [from, to] in &self.resolves {
+            (0..self.size.height() as i32).into_par_iter().for_each(|y| {
+                for x in 0..self.size.width() as i32 {
+                    let mean = resolve(std::array::from_fn(|sample| {
+                        from.codec.read_floats(from.sample([x, y], sample))
+                    }));
+                    to.codec.write(to.sample([x, y], 0), mean.map(Word::to_word));
+                }
+            });
+        }
+        self.fill(|operations| operations.discards.then_some([0; 4]));
+    }
+
+    #[inline(always)]
+    pub fn depth_stencil(&self, pixel: [i32; 2], sample: usize) -> DepthStencilSample<'_> {
+        DepthStencilSample {
+            depth: self.depth.as_ref().map(|depth| (&depth.codec, &depth.sample(pixel, sample)[0])),
+            stencil: self.stencil.as_ref().map(|stencil| &stencil.sample(pixel, sample)[0]),
+        }
+    }
+}

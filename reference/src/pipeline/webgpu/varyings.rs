@@ -1,0 +1,173 @@
+//! A fragment shader's inputs.
+//!
+//! The rasterizer interpolates with perspective. For a linear varying v the vertex stage stores v·w, whose
+//! interpolation is the linear one of v times the pixel's w. That also holds across a cut, as v alone would not.
+
+use fearless_simd::Simd;
+use naga::{BuiltIn, Interpolation, Sampling};
+
+use super::fragments::{QUADS, Shading};
+use super::quads::{Primitive, sample_offset};
+use crate::number::{Lanes, Wide, Word, each};
+use crate::program::wgsl::{Port, Shader, Signal, Wave};
+use crate::raster::{Alone, Gradients, Mixed, Triangles, VertexSource};
+
+/// A vertex's row is its clip position, and then these.
+pub(super) struct VaryingLayout {
+    pub ports: Vec<Port>,
+    /// It is a multiple of four, since the rasterizer loads that many at a time.
+    pub stride: usize,
+}
+
+impl VaryingLayout {
+    pub fn new(fragment: Option<&Shader>) -> Self {
+        let inputs = fragment.iter().flat_map(|shader| &shader.inputs);
+        let ports = Vec::from_iter(inputs.filter(|port| matches!(port.signal, Signal::Location(_))).copied());
+        Self { stride: 4 + ports.len().next_multiple_of(4), ports }
+    }
+}
+
+/// Up to sixteen quads of one draw.
+pub(super) struct Inputs<'a, 'b> {
+    pub shader: &'b Shader,
+    pub primitives: &'b [Primitive<'a>],
+    pub quads: &'b [Shading],
+    pub samples: u32,
+}
+
+impl<'a> Inputs<'a, '_> {
+    /// Spare lanes repeat the last quad.
+    #[inline(always)]
+    fn at(&self, lane: usize) -> (&Primitive<'a>, &Shading) {
+        let shading = &self.quads[(lane / 4).min(self.quads.len() - 1)];
+        (&self.primitives[shading.primitive], shading)
+    }
+
+    /// Where a lane is interpolated. A centroid is the centre if every sample is covered, and else the first that is.
+    #[inline(always)]
+    fn point(&self, lane: usize, sampling: Sampling) -> [f32; 2] {
+        let (_, shading) = self.at(lane);
+        let covered = shading.rasterized[lane % 4];
+        let sample = match sampling {
+            Sampling::Sample => shading.sample,
+            Sampling::Centroid if covered != 0 && covered != 0xf => Some(covered.trailing_zeros() as usize),
+            _ => None,
+        };
+        let (pixel, offset) = (
+            shading.quad.pixel(lane % 4),
+            sample.map_or([0.0; 2], |sample| sample_offset(self.samples, sample)),
+        );
+        each!(axis in 2 => pixel[axis] as f32 + offset[axis])
+    }
+
+    #[inline(always)]
+    pub fn write<S: Simd>(&self, simd: S, wave: &mut Wave) {
+        self.write_uninterpolated(wave);
+        for first in (0..4 * QUADS).step_by(16) {
+            let (primitive, shading) = self.at(first);
+            if shading.primitive == self.at(first + 15).1.primitive {
+                self.interpolate(simd, &Alone(&primitive.triangle, Wide::splat(simd, 0.0)), first, wave);
+            } else {
+                self.interpolate(
+                    simd,
+                    &Mixed(each!(lane in 16 => &self.at(first + lane).0.triangle), simd),
+                    first,
+                    wave,
+                );
+            }
+        }
+    }
+
+    /// For sixteen lanes.
+    #[inline(always)]
+    fn interpolate<S: Simd>(
+        &self,
+        simd: S,
+        triangles: &impl Triangles<Wide<S>>,
+        first: usize,
+        wave: &mut Wave,
+    ) {
+        let (gradients, ports) = (Gradients::new(triangles, [0.0; 2]), &self.primitives[0].draw.layout.ports);
+        let inv_w =
+            self.shader.inputs.iter().find(|port| port.signal == Signal::Position && port.component == 3);
+        for sampling in [Sampling::Center, Sampling::Centroid, Sampling::Sample] {
+            let is_wanted =
+                |port: &Port| port.sampling == sampling && port.interpolation != Interpolation::Flat;
+            let inv_w = inv_w.filter(|_| sampling == Sampling::Sample);
+            if inv_w.is_none() && !ports.iter().any(is_wanted) {
+                continue;
+            }
+            let points = each!(lane in 16 => self.point(first + lane, sampling));
+            let weights = gradients
+                .weights(each!(axis in 2 => Wide::load(simd, each!(lane in 16 => points[lane][axis]))));
+            let mut set = |port: &Port, values: [f32; 16]| {
+                wave.input(port.register)[first..first + 16]
+                    .copy_from_slice(&each!(lane in 16 => values[lane].to_word()));
+            };
+            if let Some(port) = inv_w {
+                set(port, weights.inv_w.lanes());
+            }
+            for (row, ports) in ports.chunks(4).enumerate().filter(|(_, ports)| ports.iter().any(is_wanted)) {
+                for (port, varying) in ports.iter().zip(triangles.varyings(4 + 4 * row, true)) {
+                    let value = varying.at(&weights);
+                    if is_wanted(port) {
+                        set(
+                            port,
+                            if port.interpolation == Interpolation::Linear {
+                                value * weights.inv_w
+                            } else {
+                                value
+                            }
+                            .lanes(),
+                        );
+                    }
+                }
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn write_uninterpolated(&self, wave: &mut Wave) {
+        let draw = self.primitives[0].draw;
+        let flat = draw
+            .layout
+            .ports
+            .iter()
+            .enumerate()
+            .filter(|(_, port)| port.interpolation == Interpolation::Flat);
+        for (column, port) in flat {
+            for (quad, lanes) in wave.input(port.register).as_chunks_mut::<4>().0.iter_mut().enumerate() {
+                let [provoking, ..] = draw.indices(self.at(4 * quad).0.triangle.number);
+                *lanes = [draw.vertex(provoking)[4 + column].to_bits(); 4];
+            }
+        }
+        for port in &self.shader.inputs {
+            let position = |lane| self.point(lane, Sampling::Sample);
+            let each_lane = |value: &dyn Fn(&Primitive<'a>, &Shading, usize) -> u32| {
+                std::array::from_fn(|lane| value(self.at(lane).0, self.at(lane).1, lane % 4))
+            };
+            *wave.input(port.register) = match (port.signal, port.component as usize) {
+                (Signal::Position, axis @ 0..2) => {
+                    std::array::from_fn(|lane| (position(lane)[axis] + 0.5).to_bits())
+                }
+                (Signal::Position, 2) => {
+                    std::array::from_fn(|lane| self.at(lane).0.depth_at(position(lane)).to_bits())
+                }
+                (Signal::Position | Signal::Location(_), _) => continue,
+                (Signal::BuiltIn(BuiltIn::FrontFacing), _) => {
+                    each_lane(&|primitive, _, _| u32::from(!primitive.is_back))
+                }
+                (Signal::BuiltIn(BuiltIn::PrimitiveIndex), _) => {
+                    each_lane(&|one, _, _| draw.primitive_index(one.triangle.number))
+                }
+                (Signal::BuiltIn(BuiltIn::SampleIndex), _) => {
+                    each_lane(&|_, shading, _| shading.sample.unwrap_or(0) as u32)
+                }
+                (Signal::BuiltIn(BuiltIn::SampleMask), _) => {
+                    each_lane(&|_, shading, pixel| (shading.rasterized[pixel] & shading.own_samples()).into())
+                }
+                (other, _) => other.in_any_stage(),
+            };
+        }
+    }
+}

@@ -1,0 +1,169 @@
+//! Flat code: what a shader is once its calls are inlined and its vectors are split into 32-bit scalars.
+//!
+//! A register holds one word for each invocation. Most are written once. A *variable* is one that is assigned again.
+//! A `bool` is 0 or 1, and an `f16` is held as the `f32` of the same value.
+
+use naga::{CollectiveOperation, Span};
+use smallvec::SmallVec;
+
+use super::ops::Op;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Register(pub u32);
+
+impl Register {
+    pub fn index(self) -> usize {
+        self.0 as usize
+    }
+}
+
+pub(super) type Registers = SmallVec<[Register; 4]>;
+
+/// A place in the code. It is a number while the code is built, and then the index of its [`Control::Label`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) struct Label(pub u32);
+
+/// A resource's place in [`Shader::slots`](super::Shader).
+pub(super) type Slot = u16;
+
+#[derive(Clone, Debug)]
+pub(super) struct Instruction {
+    pub kind: Kind,
+    pub results: Registers,
+    pub operands: Registers,
+    pub span: Span,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) enum Kind {
+    Constant(u32),
+    Op(Op),
+    /// Reads a variable, or gives it its first value.
+    Copy,
+    /// Changes a variable, for the invocations that get here.
+    Assign,
+    /// The first operand is an index into the others.
+    Pick,
+    /// The first operand is an index into the results, and that one is assigned the second.
+    AssignAt,
+    Access(Access),
+    Collective(Collective),
+    Control(Control),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) enum Memory {
+    Buffer(Slot),
+    Workgroup,
+}
+
+/// A scalar in memory, at a fixed number of bytes past an address that is an operand.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) struct Cell {
+    pub memory: Memory,
+    pub offset: u32,
+    /// Whether it has 16 bits.
+    pub is_half: bool,
+}
+
+/// What one invocation does to a resource. The first operand is always an index into a binding array, or 0.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) enum Access {
+    /// Then the address.
+    Load(Cell),
+    /// Then the address and the value.
+    Store(Cell),
+    /// Then the address, the value and the value to compare with. It gives what was there.
+    Atomic(Cell, Update),
+    /// In bytes.
+    BufferSize(Slot),
+    /// Then the level. It gives the width, height, depth or layers, levels and samples.
+    TextureSize(Slot),
+    /// Then x, y, z or the layer, the level and the sample.
+    LoadTexel(Slot),
+    /// Then x, y, z or the layer, and four channels.
+    StoreTexel(Slot),
+    /// Then x, y, z or the layer, and the value.
+    AtomicTexel(Slot, Update),
+    /// Then the sampler's index, three coordinates, the layer, the depth reference, the level or bias, three offsets,
+    /// and three derivatives across and three down.
+    Sample(Sampling),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) enum Update {
+    Combine(Op),
+    Exchange,
+    CompareExchange,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) struct Sampling {
+    pub texture: Slot,
+    pub sampler: Slot,
+    pub has_derivatives: bool,
+    pub compares: bool,
+    /// The channel that `textureGather` takes.
+    pub gather: Option<u8>,
+}
+
+/// What needs the values of other invocations.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) enum Collective {
+    Derivative {
+        is_vertical: bool,
+        is_fine: bool,
+    },
+    /// The invocation's number in its subgroup.
+    Lane,
+    Ballot,
+    /// The first operand, from the invocation that the second names.
+    Shuffle,
+    /// Combines the first operand over the subgroup. The second is the operation's identity.
+    Combine(Op, CollectiveOperation),
+}
+
+/// Every jump goes forwards but [`Control::Repeat`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) enum Control {
+    Label(Label),
+    Jump(Label),
+    JumpUnless(Label),
+    /// Ends a loop. The next instruction is the label that a `break` goes to.
+    Repeat(Label),
+    Discard,
+    WorkgroupBarrier,
+    SubgroupBarrier,
+}
+
+impl Access {
+    pub const MOST_OPERANDS: usize = 17;
+    pub const MOST_RESULTS: usize = 5;
+
+    pub fn writes(self) -> bool {
+        matches!(self, Self::Store(_) | Self::Atomic(..) | Self::StoreTexel(_) | Self::AtomicTexel(..))
+    }
+
+    /// The buffer or storage texture whose contents it reads or writes.
+    pub fn slot(self) -> Option<Slot> {
+        match self {
+            Self::Load(cell) | Self::Store(cell) | Self::Atomic(cell, _) => match cell.memory {
+                Memory::Buffer(slot) => Some(slot),
+                Memory::Workgroup => None,
+            },
+            Self::LoadTexel(slot) | Self::StoreTexel(slot) | Self::AtomicTexel(slot, _) => Some(slot),
+            Self::BufferSize(_) | Self::TextureSize(_) | Self::Sample(_) => None,
+        }
+    }
+}
+
+impl Kind {
+    /// Whether it must run even if nothing uses its results.
+    pub fn has_effect(self) -> bool {
+        match self {
+            Self::Control(_) => true,
+            Self::Access(access) => access.writes(),
+            _ => false,
+        }
+    }
+}

@@ -1,0 +1,83 @@
+//! Derivatives and subgroup operations. Four lanes in a row are a quad, in reading order.
+
+use naga::CollectiveOperation;
+
+use super::code::Collective;
+use super::ops::{Op, Words};
+use super::{LANES, LaneMask, lanes_in};
+use crate::number::Word;
+
+/// That of most cards. A wave is two subgroups.
+pub const SUBGROUP_SIZE: usize = 32;
+
+impl Collective {
+    #[inline(always)]
+    pub(super) fn apply<'a>(self, active: LaneMask, operand: impl Fn(usize) -> &'a Words) -> Words {
+        let first_of = |lane: usize| lane - lane % SUBGROUP_SIZE;
+        Words(match self {
+            Self::Derivative { is_vertical, is_fine } => derivative(&operand(0).0, is_vertical, is_fine),
+            Self::Lane => std::array::from_fn(|lane| (lane % SUBGROUP_SIZE) as u32),
+            Self::Ballot => {
+                let votes = active & operand(0).true_lanes();
+                std::array::from_fn(|lane| (votes >> first_of(lane)) as u32)
+            }
+            Self::Shuffle => std::array::from_fn(|lane| {
+                let source = first_of(lane) + operand(1).0[lane] as usize % SUBGROUP_SIZE;
+                if active >> source & 1 == 1 { operand(0).0[source] } else { 0 }
+            }),
+            Self::Combine(op, how) => combine(op, how, active, [operand(0), operand(1)]),
+        })
+    }
+}
+
+impl Words {
+    #[inline(always)]
+    pub(super) fn true_lanes(&self) -> LaneMask {
+        let mut mask = 0;
+        for (lane, &word) in self.0.iter().enumerate() {
+            mask |= LaneMask::from(word != 0) << lane;
+        }
+        mask
+    }
+}
+
+/// A coarse one is that of the quad's first row or column.
+#[inline(always)]
+fn derivative(values: &[u32; LANES], is_vertical: bool, is_fine: bool) -> [u32; LANES] {
+    let mut results = [0; LANES];
+    for (quad, results) in values.as_chunks::<4>().0.iter().zip(results.as_chunks_mut::<4>().0) {
+        let difference =
+            |to: usize, from: usize| (f32::from_word(quad[to]) - f32::from_word(quad[from])).to_word();
+        let (top, bottom, left, right) =
+            (difference(1, 0), difference(3, 2), difference(2, 0), difference(3, 1));
+        *results = match (is_vertical, is_fine) {
+            (false, true) => [top, top, bottom, bottom],
+            (true, true) => [left, right, left, right],
+            (false, false) => [top; 4],
+            (true, false) => [left; 4],
+        };
+    }
+    results
+}
+
+fn combine(
+    op: Op,
+    how: CollectiveOperation,
+    active: LaneMask,
+    [values, identity]: [&Words; 2],
+) -> [u32; LANES] {
+    let mut results = [0; LANES];
+    for first in (0..LANES).step_by(SUBGROUP_SIZE) {
+        let members = || lanes_in(active & LaneMask::from(u32::MAX) << first);
+        let mut total = None;
+        for lane in members() {
+            let before = total.unwrap_or(identity.0[lane]);
+            let after = *total.insert(op.apply(&[before, values.0[lane]]));
+            results[lane] = if how == CollectiveOperation::ExclusiveScan { before } else { after };
+        }
+        if let (CollectiveOperation::Reduce, Some(total)) = (how, total) {
+            members().for_each(|lane| results[lane] = total);
+        }
+    }
+    results
+}

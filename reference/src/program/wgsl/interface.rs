@@ -1,0 +1,89 @@
+//! What an entry point takes and gives.
+
+use naga::{Binding, BuiltIn, Interpolation, Sampling};
+
+use super::code::Register;
+use super::{LANES, SUBGROUP_SIZE};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Signal {
+    Location(u32),
+    /// The output with `@blend_src(1)`.
+    SecondSource,
+    Position,
+    /// Any other.
+    BuiltIn(BuiltIn),
+}
+
+impl Signal {
+    /// The lanes of an input that does not depend on the stage. Any other gives zeros.
+    pub fn in_any_stage(self) -> [u32; LANES] {
+        match self {
+            Self::BuiltIn(BuiltIn::SubgroupSize) => [SUBGROUP_SIZE as u32; LANES],
+            Self::BuiltIn(BuiltIn::SubgroupInvocationId) => {
+                std::array::from_fn(|lane| (lane % SUBGROUP_SIZE) as u32)
+            }
+            _ => [0; LANES],
+        }
+    }
+}
+
+/// One scalar of an input or an output.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Port {
+    pub signal: Signal,
+    pub component: u32,
+    pub interpolation: Interpolation,
+    pub sampling: Sampling,
+    pub register: Register,
+}
+
+impl Port {
+    pub(super) fn new(binding: &Binding, component: u32, register: Register) -> Self {
+        let (signal, interpolation, sampling) = match *binding {
+            Binding::BuiltIn(BuiltIn::Position { .. }) => (Signal::Position, None, None),
+            Binding::BuiltIn(other) => (Signal::BuiltIn(other), None, None),
+            Binding::Location { blend_src: Some(1), .. } => (Signal::SecondSource, None, None),
+            Binding::Location { location, interpolation, sampling, .. } => {
+                (Signal::Location(location), interpolation, sampling)
+            }
+        };
+        let interpolation = interpolation.unwrap_or(Interpolation::Flat);
+        Self { signal, component, interpolation, sampling: sampling.unwrap_or(Sampling::Center), register }
+    }
+
+    pub(super) fn is_per_sample(&self) -> bool {
+        self.sampling == Sampling::Sample || self.signal == Signal::BuiltIn(BuiltIn::SampleIndex)
+    }
+}
+
+pub(super) fn is_supported(binding: &Binding) -> bool {
+    use BuiltIn::*;
+    match binding {
+        Binding::Location { interpolation, per_primitive, .. } => {
+            !per_primitive && *interpolation != Some(Interpolation::PerVertex)
+        }
+        Binding::BuiltIn(built_in) => matches!(
+            built_in,
+            Position { .. }
+                | VertexIndex
+                | InstanceIndex
+                | PointSize
+                | FrontFacing
+                | FragDepth
+                | PrimitiveIndex
+                | SampleIndex
+                | SampleMask
+                | GlobalInvocationId
+                | LocalInvocationId
+                | LocalInvocationIndex
+                | WorkGroupId
+                | WorkGroupSize
+                | NumWorkGroups
+                | NumSubgroups
+                | SubgroupId
+                | SubgroupSize
+                | SubgroupInvocationId
+        ),
+    }
+}

@@ -1,0 +1,157 @@
+//! Any shader that naga reads, compiled to flat code and interpreted.
+//!
+//! | Step | In |
+//! |---|---|
+//! | naga's IR becomes flat code | `lower/`, through `builder.rs`, and then `registers.rs` |
+//! | What the instructions are | `code.rs` |
+//! | What they do | `ops.rs`, `access.rs` and `collective.rs` |
+//! | Running 64 invocations side by side | `wave.rs`, which a test holds equal to `plain.rs` |
+//! | Running one on intervals | `bounds.rs` |
+
+mod access;
+mod bindings;
+mod bounds;
+mod builder;
+mod code;
+mod collective;
+mod interface;
+mod lower;
+mod module;
+mod ops;
+mod plain;
+mod registers;
+mod wave;
+
+use std::sync::Arc;
+
+use naga::ResourceBinding;
+
+pub(crate) use self::access::Memories;
+pub(crate) use self::bindings::BoundShader;
+pub use self::bindings::Resource;
+pub(crate) use self::bounds::{Bound, Bounder};
+pub(crate) use self::code::Register;
+use self::code::{Access, Control, Instruction, Kind};
+pub use self::collective::SUBGROUP_SIZE;
+pub(crate) use self::interface::{Port, Signal};
+use self::lower::Lowered;
+pub use self::module::{Module, Stage};
+use self::registers::Allocation;
+pub(crate) use self::wave::{Stop, Wave};
+
+/// The invocations in a [`Wave`]. Fewer would spend more time decoding instructions, and more would leave the cache.
+pub(crate) const LANES: usize = 64;
+
+/// One bit for each invocation of a wave.
+pub(crate) type LaneMask = u64;
+
+pub(crate) fn lanes_in(mut mask: LaneMask) -> impl Iterator<Item = usize> {
+    std::iter::from_fn(move || {
+        let lane = (mask != 0).then(|| mask.trailing_zeros() as usize % LANES);
+        mask &= mask.wrapping_sub(1);
+        lane
+    })
+}
+
+/// The first `count` lanes.
+pub(crate) fn first_lanes(count: usize) -> LaneMask {
+    !LaneMask::MAX.unbounded_shl(count as u32)
+}
+
+/// Immediates are taken for a buffer in this group.
+pub(crate) const IMMEDIATES_GROUP: u32 = u32::MAX;
+
+/// One entry point, with its overrides set.
+#[derive(Debug)]
+pub struct Shader {
+    /// It computes what is the same for all invocations, in registers of its own.
+    prologue: Vec<Instruction>,
+    prologue_registers: usize,
+    /// Each register of the prologue that the body reads, and the body's register for it.
+    uniforms: Vec<(Register, Register)>,
+    body: Vec<Instruction>,
+    registers: usize,
+    /// The source, for line numbers.
+    text: Arc<str>,
+    pub(crate) slots: Vec<ResourceBinding>,
+    /// Only those that it uses.
+    pub(crate) inputs: Vec<Port>,
+    pub(crate) outputs: Vec<Port>,
+    pub(crate) is_per_sample: bool,
+    pub(crate) workgroup_size: [u32; 3],
+    workgroup_words: usize,
+}
+
+impl Shader {
+    fn new(lowered: Lowered, text: Arc<str>) -> Self {
+        let Lowered { code, slots, mut inputs, mut outputs, workgroup_size, workgroup_words } = lowered;
+        let (count, mut prologue, mut body) = (code.register_count(), code.prologue, code.body);
+        let registers_of = |ports: &[Port]| Vec::from_iter(ports.iter().map(|port| port.register));
+        let (results, is_per_sample) = (registers_of(&outputs), inputs.iter().any(Port::is_per_sample));
+        let is_used = registers::drop_dead_code([&mut prologue, &mut body], results.iter().copied(), count);
+        inputs.retain(|input| is_used[input.register.index()]);
+        registers::resolve_labels(&mut body);
+
+        let mut is_read = vec![false; count];
+        let read = body.iter().flat_map(|instruction| &instruction.operands).chain(&results);
+        read.for_each(|register| is_read[register.index()] = true);
+        let hoisted = prologue.iter().flat_map(|instruction| instruction.results.iter().copied());
+        let uniforms = Vec::from_iter(hoisted.filter(|register| is_read[register.index()]));
+
+        let early = Allocation::new(&mut prologue, count, [&[], &uniforms, &[]]);
+        let late = Allocation::new(&mut body, count, [&registers_of(&inputs), &uniforms, &results]);
+        inputs.iter_mut().chain(&mut outputs).for_each(|port| port.register = late.of(port.register));
+        Self {
+            prologue,
+            prologue_registers: early.count as usize,
+            uniforms: uniforms.iter().map(|&uniform| (early.of(uniform), late.of(uniform))).collect(),
+            body,
+            registers: late.count as usize,
+            text,
+            slots,
+            inputs,
+            outputs,
+            is_per_sample,
+            workgroup_size,
+            workgroup_words,
+        }
+    }
+
+    pub(crate) fn output(&self, signal: Signal, component: u32) -> Option<Register> {
+        let port = self.outputs.iter().find(|port| port.signal == signal && port.component == component);
+        port.map(|port| port.register)
+    }
+
+    pub(crate) fn discards(&self) -> bool {
+        self.body.iter().any(|instruction| instruction.kind == Kind::Control(Control::Discard))
+    }
+
+    /// Whether an invocation needs the values of others.
+    pub(crate) fn has_collectives(&self) -> bool {
+        self.body.iter().any(|instruction| matches!(instruction.kind, Kind::Collective(_)))
+    }
+
+    /// The bytes of one wave's registers.
+    pub(crate) fn wave_bytes(&self) -> u64 {
+        (self.registers * size_of::<ops::Words>()) as u64
+    }
+
+    fn accesses(&self) -> impl Iterator<Item = Access> {
+        self.body.iter().filter_map(|instruction| match instruction.kind {
+            Kind::Access(access) if access.slot().is_some() => Some(access),
+            _ => None,
+        })
+    }
+
+    /// Whether it writes a buffer or a texture.
+    pub(crate) fn has_side_effects(&self) -> bool {
+        self.accesses().any(Access::writes)
+    }
+
+    /// Whether it reads a resource that it also writes.
+    pub(crate) fn reads_its_writes(&self) -> bool {
+        let written = Vec::from_iter(self.accesses().filter(|access| access.writes()).map(Access::slot));
+        let reads = |access: &Access| !matches!(access, Access::Store(_) | Access::StoreTexel(_));
+        self.accesses().filter(reads).any(|access| written.contains(&access.slot()))
+    }
+}

@@ -1,0 +1,180 @@
+//! Each scalar operation, defined once. Where WGSL leaves a result open, this is the reference's choice.
+
+use half::f16;
+
+use super::LANES;
+use crate::number::{Word, elementary};
+
+/// One register of a wave.
+#[derive(Clone, Copy)]
+#[repr(align(64))]
+pub(super) struct Words(pub [u32; LANES]);
+
+macro_rules! operations {
+    ($($(#[$doc:meta])* $name:ident($($argument:ident: $type:ty),+) => $result:expr;)+) => {
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+        pub(super) enum Op {
+            $($(#[$doc])* $name,)+
+        }
+
+        impl Op {
+            pub fn apply(self, operands: &[u32]) -> u32 {
+                match self {$(
+                    Self::$name => {
+                        let &[$($argument),+] = operands else { unreachable!("{self:?} has other operands") };
+                        $(let $argument = <$type>::from_word($argument);)+
+                        $result.to_word()
+                    }
+                )+}
+            }
+
+            /// A loop for each operation, so that the compiler turns it into SIMD instructions.
+            #[inline(always)]
+            pub fn apply_to_lanes<'a>(self, mut next_operand: impl FnMut() -> &'a Words) -> Words {
+                let mut results = [0; LANES];
+                match self {$(
+                    Self::$name => {
+                        $(let $argument = next_operand();)+
+                        for (lane, result) in results.iter_mut().enumerate() {
+                            $(let $argument = <$type>::from_word($argument.0[lane]);)+
+                            *result = $result.to_word();
+                        }
+                    }
+                )+}
+                Words(results)
+            }
+        }
+    };
+}
+
+operations! {
+    Select(condition: bool, yes: u32, no: u32) => if condition { yes } else { no };
+
+    Add(a: f32, b: f32) => a + b;
+    Subtract(a: f32, b: f32) => a - b;
+    Multiply(a: f32, b: f32) => a * b;
+    Divide(a: f32, b: f32) => a / b;
+    Remainder(a: f32, b: f32) => a - b * (a / b).trunc();
+    Negate(bits: u32) => bits ^ SIGN;
+    Abs(bits: u32) => bits & !SIGN;
+    Sign(x: f32) => f32::from(x > 0.0) - f32::from(x < 0.0);
+    Min(a: f32, b: f32) => min(a, b);
+    Max(a: f32, b: f32) => max(a, b);
+    Clamp(x: f32, low: f32, high: f32) => min(max(x, low), high);
+    Mix(a: f32, b: f32, t: f32) => a * (1.0 - t) + b * t;
+    SmoothStep(low: f32, high: f32, x: f32) => smooth_step((x - low) / (high - low));
+    Floor(x: f32) => x.floor();
+    Ceil(x: f32) => x.ceil();
+    Round(x: f32) => x.round_ties_even();
+    Trunc(x: f32) => x.trunc();
+    Fract(x: f32) => x - x.floor();
+    Equal(a: f32, b: f32) => a == b;
+    NotEqual(a: f32, b: f32) => a != b;
+    Less(a: f32, b: f32) => a < b;
+    LessEqual(a: f32, b: f32) => a <= b;
+
+    Sqrt(x: f32) => x.sqrt();
+    InverseSqrt(x: f32) => 1.0 / x.sqrt();
+    Exp(x: f32) => elementary::exp(x);
+    Exp2(x: f32) => elementary::exp2(x);
+    Log(x: f32) => elementary::log(x);
+    Log2(x: f32) => elementary::log2(x);
+    Pow(x: f32, y: f32) => elementary::pow(x, y);
+    Sin(x: f32) => elementary::sin(x);
+    Cos(x: f32) => elementary::cos(x);
+    Tan(x: f32) => elementary::sin(x) / elementary::cos(x);
+    Asin(x: f32) => libm::asinf(x);
+    Acos(x: f32) => libm::acosf(x);
+    Atan(x: f32) => libm::atanf(x);
+    Atan2(y: f32, x: f32) => libm::atan2f(y, x);
+    Sinh(x: f32) => libm::sinhf(x);
+    Cosh(x: f32) => libm::coshf(x);
+    Tanh(x: f32) => libm::tanhf(x);
+    Asinh(x: f32) => libm::asinhf(x);
+    Acosh(x: f32) => libm::acoshf(x);
+    Atanh(x: f32) => libm::atanhf(x);
+    Ldexp(x: f32, exponent: i32) => libm::ldexpf(x, exponent);
+    FrexpFraction(x: f32) => libm::frexpf(x).0;
+    FrexpExponent(x: f32) => libm::frexpf(x).1;
+
+    AddInt(a: u32, b: u32) => a.wrapping_add(b);
+    SubtractInt(a: u32, b: u32) => a.wrapping_sub(b);
+    MultiplyInt(a: u32, b: u32) => a.wrapping_mul(b);
+    DivideSigned(a: i32, b: i32) => a.checked_div(b).unwrap_or(a);
+    DivideUnsigned(a: u32, b: u32) => a.checked_div(b).unwrap_or(a);
+    RemainderSigned(a: i32, b: i32) => a.checked_rem(b).unwrap_or(0);
+    RemainderUnsigned(a: u32, b: u32) => a.checked_rem(b).unwrap_or(0);
+    AbsSigned(x: i32) => x.wrapping_abs();
+    SignSigned(x: i32) => x.signum();
+    MinSigned(a: i32, b: i32) => a.min(b);
+    MinUnsigned(a: u32, b: u32) => a.min(b);
+    MaxSigned(a: i32, b: i32) => a.max(b);
+    MaxUnsigned(a: u32, b: u32) => a.max(b);
+    /// An index past the end gives the last element.
+    BoundIndex(index: u32, last: u32) => index.min(last);
+    EqualInt(a: u32, b: u32) => a == b;
+    NotEqualInt(a: u32, b: u32) => a != b;
+    LessSigned(a: i32, b: i32) => a < b;
+    LessUnsigned(a: u32, b: u32) => a < b;
+    LessEqualSigned(a: i32, b: i32) => a <= b;
+    LessEqualUnsigned(a: u32, b: u32) => a <= b;
+
+    And(a: u32, b: u32) => a & b;
+    Or(a: u32, b: u32) => a | b;
+    Xor(a: u32, b: u32) => a ^ b;
+    ShiftLeft(x: u32, by: u32) => x.wrapping_shl(by);
+    ShiftRightSigned(x: i32, by: u32) => x.wrapping_shr(by);
+    ShiftRightUnsigned(x: u32, by: u32) => x.wrapping_shr(by);
+    CountLeadingZeros(x: u32) => x.leading_zeros();
+    CountTrailingZeros(x: u32) => x.trailing_zeros();
+    CountOneBits(x: u32) => x.count_ones();
+    ReverseBits(x: u32) => x.reverse_bits();
+    FirstTrailingBit(x: u32) => if x == 0 { u32::MAX } else { x.trailing_zeros() };
+    FirstLeadingBitSigned(x: i32) => 31 - (x ^ (x >> 31)).leading_zeros() as i32;
+    FirstLeadingBitUnsigned(x: u32) => 31 - x.leading_zeros() as i32;
+    /// Ones in the field, as far as it lies within the word.
+    FieldMask(offset: u32, count: u32) => field_mask(offset, count);
+    ExtractBitsUnsigned(x: u32, offset: u32, count: u32) => (x & field_mask(offset, count)).wrapping_shr(offset);
+    ExtractBitsSigned(x: u32, offset: u32, count: u32) => extract_signed(x, offset, count);
+
+    /// WGSL stops at the last integer that is also an `f32`.
+    ToSigned(x: f32) => (x as i32).min(2_147_483_520);
+    ToUnsigned(x: f32) => (x as u32).min(4_294_967_040);
+    FromSigned(x: i32) => x as f32;
+    FromUnsigned(x: u32) => x as f32;
+    RoundToHalf(x: f32) => f16::from_f32(x).to_f32();
+    ToHalfBits(x: f32) => u32::from(f16::from_f32(x).to_bits());
+    /// From the low 16 bits. A NaN keeps its bits, so that a `bitcast` loses nothing.
+    FromHalfBits(bits: u32) => f16::from_bits(bits as u16).to_f32().to_bits();
+}
+
+const SIGN: u32 = 1 << 31;
+
+/// If one is a NaN, the other. `f32::min` would leave the sign of a zero to the platform.
+#[inline(always)]
+fn min(a: f32, b: f32) -> f32 {
+    if b < a || a.is_nan() { b } else { a }
+}
+
+#[inline(always)]
+fn max(a: f32, b: f32) -> f32 {
+    if a < b || a.is_nan() { b } else { a }
+}
+
+#[inline(always)]
+fn smooth_step(share: f32) -> f32 {
+    let t = min(max(share, 0.0), 1.0);
+    t * t * (3.0 - 2.0 * t)
+}
+
+#[inline(always)]
+fn field_mask(offset: u32, count: u32) -> u32 {
+    (!u32::MAX.unbounded_shl(count)).unbounded_shl(offset)
+}
+
+#[inline(always)]
+fn extract_signed(x: u32, offset: u32, count: u32) -> i32 {
+    let mask = field_mask(offset, count);
+    // The field goes to the top of the word, and comes down with its sign.
+    ((x & mask).wrapping_shl(mask.leading_zeros()) as i32).wrapping_shr(mask.count_zeros())
+}

@@ -1,0 +1,226 @@
+//! The interpreter: 64 invocations run each instruction together.
+//!
+//! Those at the current instruction are *active*. One that jumps ahead waits at its label, and rejoins when the rest
+//! get there. If none is left active, those that wait at the earliest label go on. So branches always meet again.
+//!
+//! An operation is done for every lane, active or not, since it can harm nothing. Only assignments and accesses heed
+//! the mask. No lane ever holds what an earlier wave left, so a derivative where a quad has parted is repeatable too.
+
+use fearless_simd::{Level, dispatch};
+use smallvec::SmallVec;
+
+use super::code::{Access, Control, Instruction, Kind, Label, Register};
+use super::module::line_of;
+use super::ops::Words;
+use super::{BoundShader, LANES, LaneMask, Memories, Shader, lanes_in, plain};
+use crate::obstacle::Obstacle;
+
+/// The instructions that one wave may pass in its loops.
+const MOST_STEPS: i64 = 1 << 26;
+/// The first lane of each quad.
+const QUAD_STARTS: LaneMask = LaneMask::MAX / 0xf;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Stop {
+    /// It goes on when it is run again.
+    AtBarrier,
+    Finished,
+}
+
+#[derive(Default)]
+pub(crate) struct Wave {
+    pub(super) registers: Vec<Words>,
+    pub(super) next: usize,
+    pub(super) active: LaneMask,
+    /// Places, and the lanes that wait at them. The earliest is last.
+    waiting: Vec<(usize, LaneMask)>,
+    /// Lanes that run only for their neighbours' derivatives, and write nothing.
+    pub(super) helpers: LaneMask,
+    pub discarded: LaneMask,
+    steps: i64,
+}
+
+impl Wave {
+    /// Makes it ready for any number of runs of this shader.
+    pub fn bind(&mut self, bound: &BoundShader) {
+        self.registers.resize(bound.shader.registers.max(self.registers.len()), Words([0; LANES]));
+        for &(early, late) in &bound.shader.uniforms {
+            self.registers[late.index()] = Words([bound.uniforms[early.index()]; LANES]);
+        }
+    }
+
+    #[inline(always)]
+    pub fn read(&self, register: Register) -> &[u32; LANES] {
+        &self.registers[register.index()].0
+    }
+
+    /// Every lane of each input must be set before a run.
+    #[inline(always)]
+    pub fn input(&mut self, register: Register) -> &mut [u32; LANES] {
+        &mut self.registers[register.index()].0
+    }
+
+    pub fn start(&mut self, lanes: LaneMask, helpers: LaneMask) {
+        (self.next, self.active, self.helpers, self.discarded, self.steps) = (0, lanes, helpers, 0, 0);
+        self.waiting.clear();
+    }
+
+    /// With no level, the plain evaluator runs it.
+    #[inline(never)]
+    pub fn run(&mut self, level: Option<Level>, memories: &mut Memories<'_>) -> Result<Stop, Obstacle> {
+        match level {
+            Some(level) => dispatch!(level, _ => self.run_together(memories)),
+            None => plain::run(self, memories),
+        }
+    }
+
+    #[inline(always)]
+    fn run_together(&mut self, memories: &mut Memories<'_>) -> Result<Stop, Obstacle> {
+        let shader = &*memories.bound.shader;
+        while let Some(instruction) = shader.body.get(self.next) {
+            self.next += 1;
+            let Instruction { kind, results, operands, .. } = instruction;
+            let operand = |index: usize| &self.registers[operands[index].index()];
+            match *kind {
+                Kind::Op(op) => {
+                    let mut operands = operands.iter();
+                    let words = op.apply_to_lanes(
+                        #[inline(always)]
+                        || &self.registers[operands.next().map_or(0, |operand| operand.index())],
+                    );
+                    self.registers[results[0].index()] = words;
+                }
+                Kind::Copy => self.registers[results[0].index()] = *operand(0),
+                Kind::Assign => {
+                    let (values, active) = (*operand(0), self.active);
+                    for (lane, held) in self.input(results[0]).iter_mut().enumerate() {
+                        *held = if active & 1 << lane != 0 { values.0[lane] } else { *held };
+                    }
+                }
+                Kind::Pick => {
+                    let picked = std::array::from_fn(|lane| operand(1 + operand(0).0[lane] as usize).0[lane]);
+                    self.registers[results[0].index()] = Words(picked);
+                }
+                Kind::AssignAt => {
+                    let (indices, values) = (*operand(0), *operand(1));
+                    for lane in lanes_in(self.active) {
+                        self.input(results[indices.0[lane] as usize])[lane] = values.0[lane];
+                    }
+                }
+                Kind::Access(Access::Load(cell)) if is_uniform(operand(0)) => {
+                    let (words, addresses) = (memories.words(cell.memory, operand(0).0[0]), operand(1));
+                    self.registers[results[0].index()] = Words(if is_uniform(addresses) {
+                        [cell.load(words, addresses.0[0]); LANES]
+                    } else {
+                        std::array::from_fn(|lane| cell.load(words, addresses.0[lane]))
+                    });
+                }
+                Kind::Access(Access::Store(cell)) => {
+                    let (elements, addresses, values) = (operand(0), operand(1), operand(2));
+                    for lane in lanes_in(self.active & !self.helpers) {
+                        memories.store(cell, elements.0[lane], addresses.0[lane], values.0[lane]);
+                    }
+                }
+                Kind::Access(access) => self.access_in_each(access, instruction, memories),
+                Kind::Constant(word) => self.registers[results[0].index()] = Words([word; LANES]),
+                Kind::Control(Control::Label(_)) => {
+                    let here = self.next - 1;
+                    self.active |=
+                        self.waiting.pop_if(|(place, _)| *place == here).map_or(0, |(_, lanes)| lanes);
+                }
+                Kind::Control(Control::Jump(label)) => self.leave(self.active, label),
+                Kind::Control(Control::JumpUnless(label)) => self.leave(!operand(0).true_lanes(), label),
+                Kind::Control(Control::Discard) => self.discard(self.active),
+                Kind::Collective(_) | Kind::Control(_) => {
+                    if self.meet(instruction, shader)? {
+                        return Ok(Stop::AtBarrier);
+                    }
+                }
+            }
+            if self.active == 0 {
+                let here = self.next;
+                if !self.resume() {
+                    break;
+                }
+                // A loop is charged its whole length, less what all lanes skip.
+                self.steps -= self.next.saturating_sub(here) as i64;
+            }
+        }
+        Ok(Stop::Finished)
+    }
+
+    fn access_in_each(&mut self, access: Access, instruction: &Instruction, memories: &mut Memories<'_>) {
+        let Instruction { operands, results, .. } = instruction;
+        let columns: SmallVec<[_; Access::MOST_OPERANDS]> =
+            operands.iter().map(|&one| self.read(one)).collect();
+        let (mut given, mut found) = ([0; Access::MOST_OPERANDS], [[0; Access::MOST_RESULTS]; LANES]);
+        for lane in lanes_in(if access.writes() { self.active & !self.helpers } else { self.active }) {
+            given.iter_mut().zip(&columns).for_each(|(word, column)| *word = column[lane]);
+            memories.access(access, &given[..columns.len()], &mut found[lane][..results.len()]);
+        }
+        drop(columns);
+        for (index, &result) in results.iter().enumerate() {
+            *self.input(result) = std::array::from_fn(|lane| found[lane][index]);
+        }
+    }
+
+    /// Runs an instruction that the active lanes do as one. It says whether they must wait for other waves.
+    #[inline(always)]
+    pub(super) fn meet(&mut self, instruction: &Instruction, shader: &Shader) -> Result<bool, Obstacle> {
+        match instruction.kind {
+            Kind::Collective(collective) => {
+                let operand = |index: usize| &self.registers[instruction.operands[index].index()];
+                self.registers[instruction.results[0].index()] = collective.apply(self.active, operand);
+            }
+            Kind::Control(Control::Repeat(start)) => {
+                self.steps += (self.next - start.0 as usize) as i64;
+                if self.steps > MOST_STEPS {
+                    let message = format!("a loop had not ended after {MOST_STEPS} steps");
+                    return Err(Obstacle::over_budget(message).at(line_of(instruction.span, &shader.text)));
+                }
+                // A loop may count on `discard` to end it, so a discarded lane stays only as long as its quad.
+                self.leave(
+                    self.discarded & !whole_quads(self.active & !self.discarded),
+                    Label(self.next as u32),
+                );
+                self.next = start.0 as usize;
+            }
+            _ => {}
+        }
+        Ok(instruction.kind == Kind::Control(Control::WorkgroupBarrier))
+    }
+
+    pub(super) fn discard(&mut self, lanes: LaneMask) {
+        self.discarded |= lanes;
+        self.helpers |= lanes;
+    }
+
+    /// Those of these lanes that are active go to wait at a label.
+    #[inline(always)]
+    pub(super) fn leave(&mut self, lanes: LaneMask, label: Label) {
+        let (lanes, place) = (lanes & self.active, label.0 as usize);
+        if lanes != 0 {
+            self.active &= !lanes;
+            match self.waiting.binary_search_by(|(other, _)| place.cmp(other)) {
+                Ok(index) => self.waiting[index].1 |= lanes,
+                Err(index) => self.waiting.insert(index, (place, lanes)),
+            }
+        }
+    }
+
+    /// Goes on with the lanes that wait earliest, if there are any.
+    #[inline(always)]
+    pub(super) fn resume(&mut self) -> bool {
+        self.waiting.pop().map(|earliest| (self.next, self.active) = earliest).is_some()
+    }
+}
+
+#[inline(always)]
+fn is_uniform(words: &Words) -> bool {
+    words.0.iter().fold(0, |differences, word| differences | word ^ words.0[0]) == 0
+}
+
+/// Every lane of each quad that has one of these.
+fn whole_quads(lanes: LaneMask) -> LaneMask {
+    ((lanes | lanes >> 1 | lanes >> 2 | lanes >> 3) & QUAD_STARTS) * 0xf
+}

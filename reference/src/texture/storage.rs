@@ -1,0 +1,314 @@
+//! A WebGPU texture's memory, and views of it.
+
+use std::ops::Range;
+use std::sync::Arc;
+use std::sync::atomic::AtomicU32;
+
+use viewproof_core::Size;
+use viewproof_core::output::Picture;
+use wgpu_types::{Extent3d, TextureAspect, TextureDimension, TextureFormat, TextureViewDimension};
+
+use super::codec::{Codec, Encoding};
+use super::compressed;
+use crate::buffer::{Buffer, load, store};
+use crate::obstacle::Obstacle;
+
+/// One aspect of one mip level. Each texel has whole words, so that two threads never share one.
+#[derive(Debug)]
+pub(crate) struct TexelGrid {
+    memory: Buffer,
+    /// Width, height, and depth or layers.
+    pub size: [u32; 3],
+    pub samples: u32,
+    /// Of one sample.
+    pub bytes: usize,
+}
+
+#[derive(Debug)]
+struct MipLevel {
+    /// Colour or depth.
+    texels: Option<TexelGrid>,
+    stencil: Option<TexelGrid>,
+    /// A compressed format's blocks, which copies move.
+    blocks: Option<TexelGrid>,
+}
+
+/// What a texture is made with.
+#[derive(Clone, Copy, Debug)]
+#[expect(missing_docs, reason = "as in wgpu's descriptor")]
+pub struct TextureShape {
+    pub size: Extent3d,
+    pub mip_level_count: u32,
+    pub sample_count: u32,
+    pub dimension: TextureDimension,
+    pub format: TextureFormat,
+}
+
+/// Texels that start as zeros.
+#[derive(Debug)]
+pub struct Texture {
+    pub(crate) shape: TextureShape,
+    levels: Vec<MipLevel>,
+}
+
+/// The part of a texture that a view or a clear takes.
+#[derive(Clone, Copy, Debug, Default)]
+#[expect(missing_docs, reason = "as in wgpu's descriptor")]
+pub struct ViewShape {
+    pub format: Option<TextureFormat>,
+    pub dimension: Option<TextureViewDimension>,
+    pub aspect: TextureAspect,
+    pub base_mip_level: u32,
+    pub mip_level_count: Option<u32>,
+    pub base_array_layer: u32,
+    pub array_layer_count: Option<u32>,
+}
+
+/// Some levels and layers of a texture, in some format.
+#[derive(Debug)]
+pub struct TextureView {
+    pub(crate) texture: Arc<Texture>,
+    pub(crate) codec: Codec,
+    pub(crate) dimension: TextureViewDimension,
+    aspect: TextureAspect,
+    pub(crate) levels: Range<u32>,
+    pub(crate) layers: Range<u32>,
+}
+
+fn codec_of(format: TextureFormat, aspect: TextureAspect) -> Result<Codec, Obstacle> {
+    let is_both = aspect == TextureAspect::All && format.is_combined_depth_stencil_format();
+    let one_aspect = format.aspect_specific_format(if is_both { TextureAspect::DepthOnly } else { aspect });
+    let codec = one_aspect.and_then(compressed::decoded_format).and_then(Codec::of_texture);
+    codec.ok_or_else(|| Obstacle::unsupported(format!("the reference has no {format:?} textures")))
+}
+
+impl TexelGrid {
+    fn new(size: [u32; 3], samples: u32, bytes: usize) -> Result<Self, Obstacle> {
+        let count = size.iter().chain([&samples]).map(|&side| u64::from(side)).product::<u64>();
+        Ok(Self { memory: Buffer::new(count * bytes.next_multiple_of(4) as u64)?, size, samples, bytes })
+    }
+
+    /// The words of `count` samples in a row, from this one on. It must be in the grid.
+    #[inline(always)]
+    pub fn run(&self, [x, y, z]: [u32; 3], sample: u32, count: u32) -> &[AtomicU32] {
+        let texel = (z as usize * self.size[1] as usize + y as usize) * self.size[0] as usize + x as usize;
+        let words = self.bytes.div_ceil(4);
+        &self.memory.words()[(texel * self.samples as usize + sample as usize) * words..]
+            [..count as usize * words]
+    }
+
+    #[inline(always)]
+    pub fn texel(&self, position: [u32; 3], sample: u32) -> &[AtomicU32] {
+        self.run(position, sample, 1)
+    }
+
+    /// Fills `bytes` from this texel on, packed as in a buffer.
+    pub fn read_row(&self, start: [u32; 3], bytes: &mut [u8]) {
+        let words = self.run(start, 0, (bytes.len() / self.bytes) as u32);
+        match self.bytes {
+            4.. => bytes
+                .as_chunks_mut()
+                .0
+                .iter_mut()
+                .zip(words)
+                .for_each(|(to, word)| *to = load(word).to_le_bytes()),
+            used => (bytes.chunks_mut(used).zip(words))
+                .for_each(|(to, word)| to.copy_from_slice(&load(word).to_le_bytes()[..used])),
+        }
+    }
+
+    fn write_row(&self, start: [u32; 3], bytes: &[u8]) {
+        let words = self.run(start, 0, (bytes.len() / self.bytes) as u32);
+        let word_of = |bytes: &[u8]| bytes.iter().rev().fold(0, |word, &byte| word << 8 | u32::from(byte));
+        match self.bytes {
+            4.. => bytes
+                .as_chunks()
+                .0
+                .iter()
+                .zip(words)
+                .for_each(|(from, word)| store(word, u32::from_le_bytes(*from))),
+            used => bytes.chunks(used).zip(words).for_each(|(from, word)| store(word, word_of(from))),
+        }
+    }
+
+    /// Gives every sample of one layer these words.
+    pub fn fill(&self, z: u32, words: [u32; 4]) {
+        let layer = self.run([0, 0, z], 0, self.size[0] * self.size[1] * self.samples);
+        match self.bytes.div_ceil(4) {
+            1 => layer.iter().for_each(|word| store(word, words[0])),
+            count => {
+                layer.iter().enumerate().for_each(|(index, word)| store(word, words[index & (count - 1)]))
+            }
+        }
+    }
+}
+
+impl Texture {
+    /// The shape must be one that wgpu accepts.
+    pub fn new(shape: TextureShape) -> Result<Self, Obstacle> {
+        let TextureShape { format, sample_count, .. } = shape;
+        let (bytes, (across, down)) =
+            (codec_of(format, TextureAspect::All)?.bytes(), format.block_dimensions());
+        let level = |level: u32| {
+            let Extent3d { width, height, depth_or_array_layers: depth } =
+                shape.size.mip_level_size(level, shape.dimension);
+            let (size, in_blocks) =
+                ([width, height, depth], [width.div_ceil(across), height.div_ceil(down), depth]);
+            let grid = |is_held: bool, size, bytes| {
+                is_held.then(|| TexelGrid::new(size, sample_count, bytes)).transpose()
+            };
+            Ok(MipLevel {
+                texels: grid(format != TextureFormat::Stencil8, size, bytes)?,
+                stencil: grid(format.has_stencil_aspect(), size, 1)?,
+                blocks: grid(
+                    format.is_compressed(),
+                    in_blocks,
+                    format.block_copy_size(None).unwrap_or(0) as usize,
+                )?,
+            })
+        };
+        let levels: Vec<_> = (0..shape.mip_level_count).map(level).collect::<Result<_, Obstacle>>()?;
+        if let Some(blocks) = &levels[0].blocks {
+            // A block of zeros need not decode to zeros, but all its texels are the same.
+            let texel = compressed::decode(format, &[0; 16][..blocks.bytes]);
+            for grid in levels.iter().flat_map(|level| &level.texels) {
+                (0..grid.size[2]).for_each(|z| grid.fill(z, [texel[0], texel[1], 0, 0]));
+            }
+        }
+        Ok(Self { levels, shape })
+    }
+
+    /// The grids that a copy or a clear of this aspect touches.
+    pub(crate) fn stored(&self, level: u32, aspect: TextureAspect) -> impl Iterator<Item = &TexelGrid> {
+        let MipLevel { texels, stencil, blocks } = &self.levels[level as usize];
+        let main = blocks.as_ref().or(texels.as_ref()).filter(|_| aspect != TextureAspect::StencilOnly);
+        main.into_iter().chain(stencil.as_ref().filter(|_| aspect != TextureAspect::DepthOnly))
+    }
+
+    /// Writes a row of texels or blocks into one of [`stored`](Self::stored).
+    pub(crate) fn write_row(&self, level: u32, grid: &TexelGrid, [column, row, z]: [u32; 3], bytes: &[u8]) {
+        grid.write_row([column, row, z], bytes);
+        let MipLevel { texels: Some(texels), blocks: Some(_), .. } = &self.levels[level as usize] else {
+            return;
+        };
+        let (across, down) = self.shape.format.block_dimensions();
+        for (x, block) in (column * across..).step_by(across as usize).zip(bytes.chunks(grid.bytes)) {
+            let decoded = compressed::decode(self.shape.format, block);
+            // A block may hang over the edge of a small level.
+            for (y, values) in (row * down..texels.size[1]).zip(decoded.chunks(decoded.len() / down as usize))
+            {
+                let words = texels.run([x, y, z], 0, across.min(texels.size[0] - x));
+                words.iter().zip(values).for_each(|(word, &value)| store(word, value));
+            }
+        }
+    }
+}
+
+impl TextureView {
+    /// The shape must be one that wgpu accepts for this texture.
+    pub fn new(texture: Arc<Texture>, shape: ViewShape) -> Result<Self, Obstacle> {
+        use TextureViewDimension::{Cube, D1, D2, D2Array, D3};
+        let whole = texture.shape;
+        let depth = whole.size.depth_or_array_layers;
+        let dimension = shape.dimension.unwrap_or(match whole.dimension {
+            TextureDimension::D1 => D1,
+            TextureDimension::D2 if depth == 1 => D2,
+            TextureDimension::D2 => D2Array,
+            TextureDimension::D3 => D3,
+        });
+        let layers = shape.array_layer_count.unwrap_or(match dimension {
+            D1 | D2 | D3 => 1,
+            Cube => 6,
+            _ => depth - shape.base_array_layer,
+        });
+        let levels = shape.mip_level_count.unwrap_or(whole.mip_level_count - shape.base_mip_level);
+        let format = shape.format.filter(|_| !whole.format.is_depth_stencil_format()).unwrap_or(whole.format);
+        Ok(Self {
+            codec: codec_of(format, shape.aspect)?,
+            dimension,
+            aspect: shape.aspect,
+            levels: shape.base_mip_level..shape.base_mip_level + levels,
+            layers: shape.base_array_layer..shape.base_array_layer + layers,
+            texture,
+        })
+    }
+
+    /// Of a new `Rgba8Unorm` texture, which starts with these bytes.
+    pub(crate) fn holding(size: Size, bytes: &[u8]) -> Result<Self, Obstacle> {
+        let texture = Texture::new(TextureShape {
+            size: Extent3d { width: size.width(), height: size.height(), depth_or_array_layers: 1 },
+            mip_level_count: 1,
+            sample_count: 1,
+            dimension: TextureDimension::D2,
+            format: TextureFormat::Rgba8Unorm,
+        })?;
+        texture.stored(0, TextureAspect::All).for_each(|grid| grid.write_row([0; 3], bytes));
+        Self::new(Arc::new(texture), ViewShape::default())
+    }
+
+    /// The colour or depth of a level, counted from the view's first.
+    #[inline(always)]
+    pub(crate) fn texels(&self, level: u32) -> Option<&TexelGrid> {
+        self.level(level)?.texels.as_ref().filter(|_| self.aspect != TextureAspect::StencilOnly)
+    }
+
+    pub(crate) fn stencil(&self, level: u32) -> Option<&TexelGrid> {
+        self.level(level)?.stencil.as_ref()
+    }
+
+    /// What a shader reads.
+    #[inline(always)]
+    pub(crate) fn grid(&self, level: u32) -> Option<&TexelGrid> {
+        self.texels(level).or_else(|| self.stencil(level))
+    }
+
+    #[inline(always)]
+    fn level(&self, level: u32) -> Option<&MipLevel> {
+        self.texture.levels[self.levels.start as usize..self.levels.end as usize].get(level as usize)
+    }
+
+    /// Its depth at this level, or its layers.
+    #[inline(always)]
+    pub(crate) fn depth(&self, grid: &TexelGrid) -> u32 {
+        if self.dimension == TextureViewDimension::D3 { grid.size[2] } else { self.layers.len() as u32 }
+    }
+
+    /// None outside the view.
+    pub(crate) fn texel(&self, [x, y, z]: [u32; 3], level: u32, sample: u32) -> Option<&[AtomicU32]> {
+        let grid = self.grid(level)?;
+        let is_inside = x < grid.size[0] && y < grid.size[1] && z < self.depth(grid) && sample < grid.samples;
+        is_inside.then(|| grid.texel([x, y, self.layers.start + z], sample))
+    }
+
+    /// Its width, height, depth or layers or cubes, levels and samples.
+    pub(crate) fn counts(&self, level: u32) -> [u32; 5] {
+        let Some(grid) = self.grid(level) else { return [0; 5] };
+        let faces = if self.dimension == TextureViewDimension::CubeArray { 6 } else { 1 };
+        [grid.size[0], grid.size[1], self.depth(grid) / faces, self.levels.len() as u32, grid.samples]
+    }
+
+    /// Its first level, layer and sample.
+    ///
+    /// Normalized formats keep their levels, floats are taken as linear light, and integers stop at 0 and 255. Depth and
+    /// other single channels are grey.
+    pub fn picture(&self) -> Result<Picture, viewproof_core::Invalid> {
+        let ([width, height, ..], format) = (self.counts(0), self.texture.shape.format);
+        let shown_as = match self.codec.encoding {
+            Encoding::Uint | Encoding::Sint => TextureFormat::Rgba8Uint,
+            Encoding::Unorm | Encoding::Snorm => TextureFormat::Rgba8Unorm,
+            _ if format.has_depth_aspect() => TextureFormat::Rgba8Unorm,
+            _ => TextureFormat::Rgba8UnormSrgb,
+        };
+        let (shown, channels) = (Codec::of_texture(shown_as), format.components());
+        let is_grey = channels == 1 || format.is_depth_stencil_format();
+        let color_at = |x, y| {
+            let mut scalars = self.codec.read(self.texel([x, y, 0], 0, 0)?);
+            if self.codec.encoding == Encoding::Sint {
+                scalars = scalars.map(|word| (word as i32).max(0) as u32);
+            }
+            let [r, g, b, a] = shown?.encode(scalars)[0].to_le_bytes();
+            Some(if is_grey { [r, r, r, 255] } else { [r, g, b, if channels == 4 { a } else { 255 }] })
+        };
+        Ok(Picture::from_fn(Size::new(width, height)?, |x, y| color_at(x, y).unwrap_or_default()))
+    }
+}
