@@ -5,6 +5,7 @@ use std::rc::Rc;
 
 use viewproof::backend::{Backend, BackendError};
 use viewproof::camera::Camera;
+use viewproof::device::TestGpu;
 use viewproof::engine::{Engine, EngineError, Mount, Subscription, ViewSettings};
 use viewproof::model::{Material, Mesh, Model};
 use viewproof::output::WhenFull;
@@ -21,6 +22,7 @@ pub fn trials() -> Vec<libtest_mimic::Trial> {
         a_destroyed_device_is_a_typed_loss,
         scattered_and_merged_writes_reach_the_pixels,
         frames_in_flight_may_share_a_slot,
+        on_the_test_device_each_fixture_has_an_exact_snapshot,
     ]
 }
 
@@ -144,5 +146,21 @@ fn frames_in_flight_may_share_a_slot() -> Outcome {
     engine.flush(&mut gpu)?;
     let reds: Vec<_> = log.pictures().iter().filter_map(|picture| Some(picture.get(128, 128)?[0])).collect();
     assert_eq!((reds, engine.counters().upload.uploads), ((0..40).map(|frame| frame / 4).collect(), 10));
+    Ok(())
+}
+
+/// Of the last view that it draws. `check` holds every view to the verdict, on this device and on the drivers.
+fn on_the_test_device_each_fixture_has_an_exact_snapshot() -> Outcome {
+    let mut gpu = Gpu::on_adapter(&TestGpu::reference().adapter())?;
+    for path in viewproof::check::inputs_in(&fixtures())? {
+        let scene = Scene::open(&path)?;
+        let (mut run, mut last) = (Run::new(&scene), None);
+        for _ in 0..scene.frames() {
+            last = run.next_frame(&mut gpu)?.views.pop().or(last);
+        }
+        run.finish(&mut gpu)?;
+        let (name, view) = (path.file_stem().ok_or("it is a file")?.display(), last.ok_or("it has a view")?);
+        viewproof::assert_picture_snapshot!(name, view.picture);
+    }
     Ok(())
 }
