@@ -5,6 +5,9 @@ use half::f16;
 use texture2ddecoder as etc;
 use wgpu_types::{AstcChannel, TextureFormat};
 
+/// ASTC's colour for an illegal block.
+const MAGENTA: u32 = 0xffff_00ff;
+
 /// The format that holds a compressed one's texels, and any other format itself.
 pub(super) fn decoded_format(format: TextureFormat) -> Option<TextureFormat> {
     use TextureFormat::*;
@@ -31,7 +34,7 @@ pub(super) fn decode(format: TextureFormat, block: &[u8]) -> Vec<u32> {
     let etc = |decoder: fn(&[u8], &mut [u32])| {
         let mut texels = [0; 16];
         decoder(block, &mut texels);
-        texels.map(u32::to_le_bytes).map(|[b, g, r, a]| u32::from_le_bytes([r, g, b, a])).to_vec()
+        texels.map(red_first).to_vec()
     };
     // A block of two channels is two blocks of one.
     let by_channel = |decoder: fn(&[u8], bool) -> [f32; 16]| {
@@ -63,14 +66,26 @@ pub(super) fn decode(format: TextureFormat, block: &[u8]) -> Vec<u32> {
             .collect(),
         Etc2Rgba8Unorm => etc(etc::decode_etc2_rgba8_block),
         EacR11Unorm | EacR11Snorm | EacRg11Unorm | EacRg11Snorm => by_channel(eac),
-        _ => {
-            let (width, height) = format.block_dimensions();
-            let mut texels = vec![0; (width * height) as usize];
-            let put = |x: u32, y: u32, color| texels[(y * width + x) as usize] = u32::from_le_bytes(color);
-            astc_decode_block(block.try_into().unwrap_or(&[0; 16]), Footprint::new(width, height), put);
-            texels
-        }
+        _ => astc(block, format.block_dimensions()),
     }
+}
+
+fn red_first(texel: u32) -> u32 {
+    let [b, g, r, a] = texel.to_le_bytes();
+    u32::from_le_bytes([r, g, b, a])
+}
+
+/// One crate tells an illegal block, but gets partitions with different endpoint modes wrong. The other gets those
+/// right, but takes every block for legal.
+fn astc(block: &[u8], (width, height): (u32, u32)) -> Vec<u32> {
+    let mut texels = vec![MAGENTA; (width * height) as usize];
+    if block
+        .try_into()
+        .is_ok_and(|block| astc_decode_block(block, Footprint::new(width, height), |_, _, _| {}))
+    {
+        texture2ddecoder::decode_astc_block(block, width as usize, height as usize, &mut texels);
+    }
+    texels.into_iter().map(red_first).collect()
 }
 
 fn bc4(block: &[u8], is_signed: bool) -> [f32; 16] {

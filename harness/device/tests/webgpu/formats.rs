@@ -195,20 +195,20 @@ fn depth_and_stencil_are_read(bench: &Bench, format: TextureFormat) {
     }
 }
 
-/// The texels of 16 × 16 blocks of seeded bits.
+/// The texels of 32 × 32 blocks of seeded bits.
 fn random_blocks(bench: &Bench, format: TextureFormat) -> Vec<f32> {
     let ((across, down), mut dice) = (format.block_dimensions(), fastrand::Rng::with_seed(1));
-    let mut bytes = Vec::from_iter((0..256 * format.block_copy_size(None).unwrap_or(0)).map(|_| dice.u8(..)));
+    let mut bytes = Vec::from_iter((0..1024 * format.block_copy_size(None).unwrap_or(0)).map(|_| dice.u8(..)));
     if format == TextureFormat::Bc7RgbaUnorm {
         // A block with no mode is reserved.
         bytes.iter_mut().step_by(16).for_each(|mode| *mode |= 0x80);
     }
     let view = bench
-        .texture(&bench.shape(format, [16 * across, 16 * down, 1]), &bytes)
+        .texture(&bench.shape(format, [32 * across, 32 * down, 1]), &bytes)
         .create_view(&Default::default());
     let binding = ("texels: texture_2d<f32>", BindingResource::TextureView(&view));
     let texels: Vec<f32> = bytemuck::cast_vec(bench.shade(
-        [16 * across, 16 * down],
+        [32 * across, 32 * down],
         "textureLoad(texels, vec2u(at.xy), 0)",
         &[binding],
     ));
@@ -218,12 +218,15 @@ fn random_blocks(bench: &Bench, format: TextureFormat) -> Vec<f32> {
 
 /// Decoders may keep as little as 8 bits between their steps.
 fn random_blocks_agree(driver: &Bench, format: TextureFormat) {
-    for (index, (ours, theirs)) in
-        random_blocks(&FAST, format).into_iter().zip(random_blocks(driver, format)).enumerate()
-    {
-        assert!(
-            (ours - theirs).abs() <= 0.02 * ours.abs().max(1.0),
-            "channel {index} is {ours}, and on the driver {theirs}"
-        );
+    let [ours, theirs] = [&FAST, driver].map(|bench| random_blocks(bench, format));
+    // Most random ASTC is illegal or HDR, and so magenta on the driver.
+    let is_illegal =
+        |texel: &[f32]| matches!(format, TextureFormat::Astc { .. }) && texel == [1.0, 0.0, 1.0, 1.0];
+    let legal =
+        Vec::from_iter(ours.chunks(4).zip(theirs.chunks(4)).filter(|(_, theirs)| !is_illegal(theirs)));
+    assert!(legal.len() > 50);
+    for (ours, theirs) in legal {
+        let is_near = |c: usize| (ours[c] - theirs[c]).abs() <= 0.02 * ours[c].abs().max(1.0);
+        assert!((0..4).all(is_near), "a texel is {ours:?}, and on the driver {theirs:?}");
     }
 }
