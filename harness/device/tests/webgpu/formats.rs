@@ -198,7 +198,8 @@ fn depth_and_stencil_are_read(bench: &Bench, format: TextureFormat) {
 /// The texels of 32 × 32 blocks of seeded bits.
 fn random_blocks(bench: &Bench, format: TextureFormat) -> Vec<f32> {
     let ((across, down), mut dice) = (format.block_dimensions(), fastrand::Rng::with_seed(1));
-    let mut bytes = Vec::from_iter((0..1024 * format.block_copy_size(None).unwrap_or(0)).map(|_| dice.u8(..)));
+    let mut bytes =
+        Vec::from_iter((0..1024 * format.block_copy_size(None).unwrap_or(0)).map(|_| dice.u8(..)));
     if format == TextureFormat::Bc7RgbaUnorm {
         // A block with no mode is reserved.
         bytes.iter_mut().step_by(16).for_each(|mode| *mode |= 0x80);
