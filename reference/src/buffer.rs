@@ -6,7 +6,7 @@
 
 use std::ops::Range;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+use std::sync::atomic::{AtomicU32, AtomicU64, Ordering::Relaxed};
 
 use viewproof_core::private::memory::{self, Activity, Shortage};
 
@@ -30,6 +30,7 @@ pub(crate) fn store_bits(word: &AtomicU32, value: u32, mask: u32) {
 pub struct Buffer {
     words: Vec<AtomicU32>,
     size: usize,
+    writes: AtomicU64,
 }
 
 impl std::fmt::Debug for Buffer {
@@ -42,13 +43,17 @@ impl Buffer {
     /// Its pages cost nothing until they are written.
     pub fn new(size: u64) -> Result<Self, Shortage> {
         memory::ensure(Activity::Drawing, size)?;
-        Ok(Self { words: memory::zeroed(Activity::Drawing, size.div_ceil(4) as usize)?, size: size as usize })
+        Ok(Self {
+            words: memory::zeroed(Activity::Drawing, size.div_ceil(4) as usize)?,
+            size: size as usize,
+            writes: 0.into(),
+        })
     }
 
     /// A small one with these bytes.
     pub fn holding(bytes: &[u8]) -> Self {
         let words = (0..bytes.len().div_ceil(4)).map(|_| AtomicU32::new(0)).collect();
-        let buffer = Self { words, size: bytes.len() };
+        let buffer = Self { words, size: bytes.len(), writes: 0.into() };
         buffer.write(0, bytes);
         buffer
     }
@@ -56,6 +61,16 @@ impl Buffer {
     #[inline(always)]
     pub(crate) fn words(&self) -> &[AtomicU32] {
         &self.words
+    }
+
+    /// In bytes.
+    pub fn size(&self) -> usize {
+        self.size
+    }
+
+    /// How often [`write`](Self::write) has been called, so that a copy elsewhere can tell when it is stale.
+    pub fn writes(&self) -> u64 {
+        self.writes.load(Relaxed)
     }
 
     /// Fills `bytes` from this offset on.
@@ -72,6 +87,7 @@ impl Buffer {
 
     /// Writes `bytes` from this offset on.
     pub fn write(&self, offset: usize, bytes: &[u8]) {
+        self.writes.fetch_add(1, Relaxed);
         let (head, rest) = bytes.split_at(unaligned(offset, bytes.len()));
         let (whole, tail) = rest.as_chunks::<4>();
         let first = (offset + head.len()) / 4;
@@ -93,8 +109,10 @@ fn unaligned(offset: usize, length: usize) -> usize {
 /// Some bytes of a buffer.
 #[derive(Clone, Debug)]
 pub struct BufferRange {
-    pub(crate) buffer: Arc<Buffer>,
-    pub(crate) bytes: Range<usize>,
+    /// The whole.
+    pub buffer: Arc<Buffer>,
+    /// The part.
+    pub bytes: Range<usize>,
 }
 
 impl BufferRange {

@@ -17,6 +17,7 @@ use viewproof_core::private::wgsl;
 use viewproof_core::shaders::ShaderError;
 
 use crate::commands::{ScenePrograms, Store, needs};
+use crate::finding::Finding;
 use crate::output::Attachments;
 use crate::pipeline::{Rasterizer, draw_custom};
 use crate::program::builtin::EffectProgram;
@@ -44,6 +45,8 @@ pub struct Reference {
     /// With none, rayon's global pool is used.
     pool: Option<Arc<ThreadPool>>,
     finished: VecDeque<Finished>,
+    /// Those in a scene's own WGSL, if they are looked for.
+    findings: Option<Vec<Finding>>,
 }
 
 impl Default for Reference {
@@ -62,6 +65,7 @@ impl Reference {
             rasterizer: Rasterizer::tuned()[0],
             pool: None,
             finished: Default::default(),
+            findings: None,
         }
     }
 
@@ -76,6 +80,19 @@ impl Reference {
     #[doc(hidden)]
     pub fn with_rasterizer(self, rasterizer: Rasterizer) -> Self {
         Self { rasterizer, ..self }
+    }
+
+    /// It also looks for results that WGSL leaves open, in a scene's own shaders.
+    #[must_use]
+    #[doc(hidden)]
+    pub fn checking_portability(self) -> Self {
+        Self { findings: Some(Vec::new()), ..self }
+    }
+
+    /// What that has found since the last call.
+    #[doc(hidden)]
+    pub fn take_findings(&mut self) -> Vec<Finding> {
+        self.findings.as_mut().map(std::mem::take).unwrap_or_default()
     }
 
     /// How many resources plans have made and not released.
@@ -142,23 +159,38 @@ impl Reference {
                 wgsl::refresh(self.store.programs.get_mut(custom.program)?, custom, CustomProgram::build);
             self.finished.extend(built.err().map(|error| Finished::FailedProgram(custom.program, error)));
         }
-        self.writing(&[[Some(pass.target)]], |Self { store, rasterizer, finished, .. }, images| {
+        self.writing(&[[Some(pass.target)]], |this, images| {
             let target = images[0][0]
                 .as_mut()
                 .filter(|target| pass.rect.fits(target.size()) && pass.rect.size.area() > 0)
                 .ok_or_else(misfit)?;
-            let effect = EffectProgram::new(pass, store.frame_data(frame_data)?, |id| store.input(id))?;
-            if let (Effect::Custom(custom), Some(program)) = (&pass.effect, store.custom_program(pass)) {
-                let (input, output) =
-                    (&effect.inputs[0].colors()?[0].color, (target.color_mut()?, pass.rect));
-                let Err(obstacle) = draw_custom(*rasterizer, (program, &effect.record), input, output) else {
-                    return Ok(());
-                };
-                let error =
-                    wgsl::error_in(custom, (obstacle.line.map(|line| line as usize), obstacle.message));
-                finished.push_back(Finished::FailedProgram(custom.program, error));
+            let effect =
+                EffectProgram::new(pass, this.store.frame_data(frame_data)?, |id| this.store.input(id))?;
+            let (Effect::Custom(custom), Some(program)) = (&pass.effect, this.store.custom_program(pass))
+            else {
+                return effect.run(target, pass.rect);
+            };
+            let (input, output) = (&effect.inputs[0].colors()?[0].color, (target.color_mut()?, pass.rect));
+            let drawn = draw_custom(
+                (this.rasterizer, this.findings.is_some()),
+                (program, &effect.record),
+                input,
+                output,
+            );
+            let findings = drawn.unwrap_or_else(|obstacle| vec![obstacle.into()]);
+            if let Some(Finding { line, message, .. }) = findings.iter().find(|finding| finding.is_obstacle())
+            {
+                let error = custom.source.error(line.map(|line| line as usize), message);
+                this.finished.push_back(Finished::FailedProgram(custom.program, error));
+                return effect.run(target, pass.rect);
             }
-            effect.run(target, pass.rect)
+            let placed = findings
+                .into_iter()
+                .map(|finding| finding.placed(&pass.step.to_string(), custom.source.file()));
+            if let Some(all) = &mut this.findings {
+                all.extend(placed);
+            }
+            Ok(())
         })
     }
 

@@ -18,6 +18,8 @@
 mod buffer;
 mod commands;
 mod device;
+mod finding;
+mod freedoms;
 mod number;
 mod obstacle;
 mod output;
@@ -37,10 +39,15 @@ pub mod private {
 
     pub use crate::buffer::{Buffer, BufferRange};
     pub use crate::commands::webgpu::*;
+    pub use crate::finding::{Finding, FindingKind, pass_named};
+    pub use crate::freedoms::Freedoms;
     pub use crate::obstacle::{Obstacle, ObstacleKind};
     pub use crate::pipeline::webgpu::Executor;
-    pub use crate::program::wgsl::{Module, Resource, SUBGROUP_SIZE, Shader, Stage};
+    pub use crate::program::wgsl::{
+        EntryPoint, IMMEDIATES_GROUP, Module, Resource, SUBGROUP_SIZE, Shader, Stage,
+    };
     pub use crate::texture::{Sampler, Texture, TextureShape, TextureView, ViewShape};
+    pub use crate::verdict::webgpu::{PassVerdict, Probe, judge};
 
     /// Whether this crate was built with any optimisation.
     pub const IS_OPTIMIZED: bool = !matches!(env!("OPT_LEVEL").as_bytes(), b"0");

@@ -24,7 +24,7 @@ use std::ops::{Add, Div, Mul, Neg, Sub};
 pub(crate) use self::interval::Interval;
 pub(crate) use self::lanes::Lanes;
 pub(crate) use self::non_negative::NonNegative;
-pub(crate) use self::rounding::Tightest;
+pub(crate) use self::rounding::{EachEnd, Tightest};
 pub(crate) use self::scalar::{Scalar, Truth, dot, length};
 pub(crate) use self::wide::{LANES, LaneSet, Wide, lanes_of, set_lanes};
 pub(crate) use self::word::Word;

@@ -64,6 +64,53 @@ impl<L: Lanes> Rounding<L> for AsDevices {
     }
 }
 
+/// By what a device may round away at each end. So a sign is kept, which a root or a power of the result may need.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum EachEnd {}
+
+/// Whether its mantissa ends in this many zeros.
+#[inline(always)]
+fn ends_in_zeros(value: f32, bits: u32) -> bool {
+    value.to_bits() << (32 - bits) == 0
+}
+
+impl Rounding<f32> for EachEnd {
+    /// An exact sum of short numbers, such as a pixel's coordinates, stays exact however it is grouped.
+    #[inline(always)]
+    fn sum(a: [f32; 2], b: [f32; 2]) -> [f32; 2] {
+        each!(end in 2 => {
+            let (a, b) = (a[end], b[end]);
+            let is_short = ends_in_zeros(a, 8) & ends_in_zeros(b, 8) & (a + b - a == b) & (a + b - b == a);
+            let steps = if is_short | (a == 0.0) | (b == 0.0) { 0.0 } else { [-SUM_STEPS, SUM_STEPS][end] };
+            a + b + steps * f32::EPSILON * (a.abs() + b.abs())
+        })
+    }
+    #[inline(always)]
+    fn product(a: [f32; 2], b: [f32; 2]) -> [f32; 2] {
+        let corners = each!(i in 4 => {
+            let (a, b) = (a[i / 2], b[i % 2]);
+            let is_exact = ends_in_zeros(a, 23) | ends_in_zeros(b, 23) | ends_in_zeros(a, 12) & ends_in_zeros(b, 12);
+            let error = if is_exact { 0.0 } else { SUM_STEPS * f32::EPSILON * (a * b).abs() };
+            [a * b - error, a * b + error]
+        });
+        // An overflow makes one end of its corner NaN, and the other infinite.
+        each!(end in 2 => extremes(each!(i in 4 => corners[i][end]))[end])
+    }
+    #[inline(always)]
+    fn quotient(a: [f32; 2], b: [f32; 2]) -> [f32; 2] {
+        by_steps(extremes(each!(i in 4 => a[i / 2] / b[i % 2])), QUOTIENT_STEPS)
+    }
+    #[inline(always)]
+    fn root(a: [f32; 2]) -> [f32; 2] {
+        by_steps([a[0].sqrt(), a[1].sqrt()], QUOTIENT_STEPS)
+    }
+}
+
+#[inline(always)]
+fn by_steps([low, high]: [f32; 2], steps: f32) -> [f32; 2] {
+    [low - steps * f32::EPSILON * low.abs(), high + steps * f32::EPSILON * high.abs()]
+}
+
 /// To the next `f32`, and only where the result is not one already.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Tightest {}

@@ -51,7 +51,7 @@ impl DepthStencilSample<'_> {
     }
 }
 
-fn stencil_after(operation: StencilOperation, held: u32, reference: u32) -> u32 {
+pub(crate) fn stencil_after(operation: StencilOperation, held: u32, reference: u32) -> u32 {
     match operation {
         StencilOperation::Keep => held,
         StencilOperation::Zero => 0,

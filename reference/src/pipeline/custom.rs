@@ -11,6 +11,7 @@ use super::webgpu::Executor;
 use crate::commands::webgpu::{
     BindGroup, ColorAttachment, Command, DrawCall, PassCommand, RenderPipeline, RenderTargets,
 };
+use crate::finding::Finding;
 use crate::obstacle::Obstacle;
 use crate::program::custom::CustomProgram;
 use crate::texture::{ColorImage, StoredImage, TextureView};
@@ -18,21 +19,15 @@ use crate::texture::{ColorImage, StoredImage, TextureView};
 /// `cover` takes this instance as no shift from the target to the source.
 const UNSHIFTED: u32 = 0x4000 << 15 | 0x4000;
 
+/// It draws nothing if it gives a finding that is an obstacle.
 pub(crate) fn draw_custom(
-    rasterizer: Rasterizer,
+    (rasterizer, checks_portability): (Rasterizer, bool),
     (program, record): (&CustomProgram, &EffectRecord),
     input: &ColorImage,
     (target, rect): (&mut StoredImage, Rect),
-) -> Result<(), Obstacle> {
-    let pipeline = RenderPipeline {
-        vertex: program.vertex.clone(),
-        buffers: Vec::new(),
-        primitive: Default::default(),
-        depth_stencil: None,
-        multisample: Default::default(),
-        fragment: Some(program.fragment.clone()),
-        targets: vec![Some(TextureFormat::Rgba8Unorm.into())],
-    };
+) -> Result<Vec<Finding>, Obstacle> {
+    let shaders = RenderPipeline::new(program.vertex.clone(), Some(program.fragment.clone()));
+    let pipeline = RenderPipeline { targets: vec![Some(TextureFormat::Rgba8Unorm.into())], ..shaders };
     let mut commands = vec![PassCommand::SetRenderPipeline(Ok(Arc::new(pipeline)))];
     for (index, resources) in (0..).zip(CustomProgram::resources(record, input)?) {
         let group = BindGroup { entries: [(0, resources)].into(), dynamic: Vec::new() };
@@ -54,13 +49,16 @@ pub(crate) fn draw_custom(
     let targets =
         Some(RenderTargets { colors: vec![Some(color)], depth_stencil: None, occlusion_queries: None });
     let pass = Command::Pass { label: String::new(), targets, commands };
-    if let Some((_, obstacle)) = Executor::new(rasterizer).run([&pass]).pop() {
-        return Err(obstacle);
+    let mut executor = Executor::new(rasterizer, Default::default());
+    executor.checks_portability = checks_portability;
+    let findings = executor.run(&pass);
+    if findings.iter().any(Finding::is_obstacle) {
+        return Ok(findings);
     }
     let (stride, grid) = (target.color.size.width() as usize, view.texels(0).expect("it holds colours"));
     let rows = target.pixels_for(rect).chunks_mut(stride).skip(rect.y as usize);
     for (y, row) in (0..rect.size.height()).zip(rows) {
         grid.read_row([0, y, 0], row[rect.x as usize..][..rect.size.width() as usize].as_flattened_mut());
     }
-    Ok(())
+    Ok(findings)
 }

@@ -3,12 +3,14 @@
 use viewproof_core::Size;
 
 use super::VertexSource;
+use crate::freedoms::Snapping;
 use crate::number::{Lanes, each};
 
 /// Sideways, triangles are cut only at this multiple of the viewport. It keeps edge functions within 32 bits.
 const GUARD_BAND: f32 = 2.0;
 /// Adding this rounds a number below 16,384 to a multiple of 1/256, the subpixel grid.
 pub(crate) const SNAP: f32 = 49152.0;
+const UNDER_HALF_A_STEP: f32 = 7.0 / 4096.0;
 pub(crate) const PLANES: usize = 6;
 
 /// X and y in pixels, with pixel centres on whole numbers; then depth; then 1/w.
@@ -24,6 +26,7 @@ pub(crate) struct Volume {
     pub depth_margin: f32,
     /// The place in each pixel, from its centre, that is put on whole numbers. It lies on the subpixel grid.
     pub sample: [f32; 2],
+    pub snapping: Snapping,
 }
 
 /// The part of a triangle that is inside a volume. It is convex, and has no corners or at least three.
@@ -43,7 +46,7 @@ impl Polygon {
 
 impl Volume {
     pub fn new(size: Size, sample: [f32; 2]) -> Self {
-        Self { size, guard_band: GUARD_BAND, depth_margin: 0.0, sample }
+        Self { size, guard_band: GUARD_BAND, depth_margin: 0.0, sample, snapping: Snapping::Nearest }
     }
 
     /// How far inside each plane a point is.
@@ -58,10 +61,16 @@ impl Volume {
         let q = w.constant(1.0) / w;
         let half = [self.size.width() as f32 / 2.0, self.size.height() as f32 / 2.0];
         let ndc = [x * q, (y * q).scale(-1.0)];
+        let (push, snap) = match self.snapping {
+            Snapping::Nearest => (0.0, SNAP),
+            Snapping::Down => (-UNDER_HALF_A_STEP, SNAP),
+            Snapping::Up => (UNDER_HALF_A_STEP, SNAP),
+            Snapping::FourBits => (0.0, 16.0 * SNAP),
+        };
         // The clamp undoes rounding in the clipper, and keeps NaN away from the integers.
         let [x, y] = each!(axis in 2 => {
-            let pixels = ndc[axis].clamp(-GUARD_BAND, GUARD_BAND).scale(half[axis]).offset(half[axis] - 0.5);
-            pixels.offset(SNAP).offset(-SNAP - self.sample[axis])
+            let pixels = ndc[axis].clamp(-GUARD_BAND, GUARD_BAND).scale(half[axis]).offset(half[axis] - 0.5 + push);
+            pixels.offset(snap).offset(-snap - self.sample[axis])
         });
         [x, y, z * q, q]
     }

@@ -119,7 +119,7 @@ pub(crate) struct Varying<L> {
 /// Where a pixel lies in its triangle.
 pub(crate) struct Weights<L> {
     /// The shares of the second and third corners.
-    shares: [L; 2],
+    pub shares: [L; 2],
     /// For each share, its change per pixel across and down.
     slopes: [[L; 2]; 2],
     pub inv_w: L,

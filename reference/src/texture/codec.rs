@@ -121,6 +121,44 @@ impl Codec {
         Some(Self::even(encoding, format.size(), (format.size() / channel_bytes) as usize))
     }
 
+    /// 0 for a channel that it lacks.
+    pub fn bits(self, channel: usize) -> u8 {
+        self.fields[channel].1
+    }
+
+    /// The greatest finite value of a float channel.
+    pub fn most(self, channel: usize) -> Option<f32> {
+        Some(match (self.encoding, self.bits(channel)) {
+            (Encoding::Float, 32) => f32::MAX,
+            (Encoding::Float, 16) => 65504.0,
+            (Encoding::Float, 11) => 65024.0,
+            (Encoding::Float, 10) => 64512.0,
+            _ => return None,
+        })
+    }
+
+    /// One channel for a message: its level if it is normalized, and else its value.
+    pub fn show_channel(self, channel: usize, word: u32) -> String {
+        let value = f32::from_bits(word);
+        match self.encoding {
+            Encoding::Uint => word.to_string(),
+            Encoding::Sint => (word as i32).to_string(),
+            Encoding::Srgb if channel < 3 => srgb::level(value).round().to_string(),
+            Encoding::Srgb | Encoding::Unorm => (value * ones(self.bits(channel)) as f32).round().to_string(),
+            _ => format!("{value:?}"),
+        }
+    }
+
+    /// The channels that it has, for a message.
+    pub fn show(self, scalars: [u32; 4]) -> String {
+        let channels = (0..4).filter(|&c| self.bits(c) > 0).map(|c| self.show_channel(c, scalars[c]));
+        format!("({})", Vec::from_iter(channels).join(", "))
+    }
+
+    pub fn is_integer(self) -> bool {
+        matches!(self.encoding, Encoding::Uint | Encoding::Sint)
+    }
+
     pub fn bytes(self) -> usize {
         self.fields.iter().map(|&(_, bits)| usize::from(bits)).sum::<usize>() / 8
     }

@@ -4,7 +4,7 @@
 
 mod codec;
 mod compressed;
-mod cube;
+pub(crate) mod cube;
 mod image;
 mod sampler;
 mod sampling;
@@ -14,7 +14,7 @@ mod storage;
 pub(crate) use self::codec::{Codec, Encoding};
 pub(crate) use self::image::{ColorImage, Image, Input, StoredImage, bilinear, misfit};
 pub use self::sampler::Sampler;
-pub(crate) use self::sampler::{LevelOfDetail, Lookup, passes};
+pub(crate) use self::sampler::{LevelOfDetail, Lookup, passes, wrap};
 pub(crate) use self::sampling::{FULL, Texels, nearest};
-pub(crate) use self::storage::TexelGrid;
+pub(crate) use self::storage::{TexelGrid, codec_of};
 pub use self::storage::{Texture, TextureShape, TextureView, ViewShape};

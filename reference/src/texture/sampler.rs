@@ -5,6 +5,7 @@ use wgpu_types::{AddressMode, CompareFunction, TextureViewDimension};
 use super::codec::Encoding;
 use super::cube;
 use super::storage::{TexelGrid, TextureView};
+use crate::freedoms::{Filtering, rounded_to};
 use crate::number::{Word, each, elementary};
 
 /// How a texture is read between and beyond its texels.
@@ -29,6 +30,7 @@ pub(crate) struct Lookup {
     /// In texels.
     pub offset: [i32; 3],
     pub reference: Option<f32>,
+    pub filtering: Filtering,
 }
 
 pub(crate) enum LevelOfDetail {
@@ -92,7 +94,11 @@ impl<'a> Reading<'a> {
             .map(|side| self.face.map_or(side, |face| cube::derivative(face, self.lookup.coordinates, side)));
         let lengths = sides.map(|side| {
             let [u, v, w] = each!(axis in 3 => side[axis] * grid.size[axis] as f32);
-            (u * u + v * v + w * w).sqrt()
+            if self.lookup.filtering.estimates_footprint {
+                u.abs().max(v.abs()).max(w.abs())
+            } else {
+                (u * u + v * v + w * w).sqrt()
+            }
         });
         let long = usize::from(lengths[1] > lengths[0]);
         let ratio = (lengths[long] / lengths[1 - long].max(1.0)).max(1.0).min(self.sampler.anisotropy.into());
@@ -111,7 +117,7 @@ impl<'a> Reading<'a> {
 
     fn at_level(&self, coordinates: [f32; 3], lod: f32) -> [f32; 4] {
         let Sampler { lod_clamp: [least, most], magnifies_linearly, minifies_linearly, .. } = *self.sampler;
-        let lod = lod.max(least).min(most);
+        let lod = rounded_to(self.lookup.filtering.level_bits, lod).max(least).min(most);
         let is_linear = if lod > 0.0 { minifies_linearly } else { magnifies_linearly };
         let lod = lod.min(self.view.levels.len() as f32 - 1.0);
         let (floor, fraction) = (lod as u32, lod - lod as u32 as f32);
@@ -137,7 +143,7 @@ impl<'a> Reading<'a> {
             each!(axis in 3 => place[axis] as i32 - i32::from(place[axis] < place[axis] as i32 as f32));
         (
             each!(axis in 3 => first[axis] + self.lookup.offset[axis]),
-            each!(axis in 3 => place[axis] - first[axis] as f32),
+            each!(axis in 3 => rounded_to(self.lookup.filtering.weight_bits, place[axis] - first[axis] as f32)),
         )
     }
 
@@ -240,7 +246,7 @@ fn mix(share: f32, value: impl Fn(i32) -> [f32; 4]) -> [f32; 4] {
 
 /// None for the border.
 #[inline(always)]
-fn wrap(mode: AddressMode, index: i32, size: i32) -> Option<u32> {
+pub(crate) fn wrap(mode: AddressMode, index: i32, size: i32) -> Option<u32> {
     Some(match mode {
         _ if (0..size).contains(&index) => index,
         AddressMode::ClampToEdge => index.clamp(0, size - 1),

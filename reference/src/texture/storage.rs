@@ -1,12 +1,14 @@
 //! A WebGPU texture's memory, and views of it.
 
 use std::ops::Range;
-use std::sync::Arc;
-use std::sync::atomic::AtomicU32;
+use std::sync::atomic::{AtomicBool, AtomicU32};
+use std::sync::{Arc, OnceLock};
 
 use viewproof_core::Size;
 use viewproof_core::output::Picture;
-use wgpu_types::{Extent3d, TextureAspect, TextureDimension, TextureFormat, TextureViewDimension};
+use wgpu_types::{
+    Extent3d, TextureAspect, TextureDimension, TextureFormat, TextureUsages, TextureViewDimension,
+};
 
 use super::codec::{Codec, Encoding};
 use super::compressed;
@@ -22,6 +24,10 @@ pub(crate) struct TexelGrid {
     pub samples: u32,
     /// Of one sample.
     pub bytes: usize,
+    /// A word for each sample, in which the check of portability says what last wrote it.
+    notes: OnceLock<Buffer>,
+    /// Whether a judged device has written it, and cannot give it back.
+    pub is_unknown: AtomicBool,
 }
 
 #[derive(Debug)]
@@ -34,20 +40,42 @@ struct MipLevel {
 }
 
 /// What a texture is made with.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Debug)]
 #[expect(missing_docs, reason = "as in wgpu's descriptor")]
 pub struct TextureShape {
+    pub label: String,
     pub size: Extent3d,
     pub mip_level_count: u32,
     pub sample_count: u32,
     pub dimension: TextureDimension,
     pub format: TextureFormat,
+    pub usage: TextureUsages,
+    pub view_formats: Vec<TextureFormat>,
+    pub binding_dimension: Option<TextureViewDimension>,
+}
+
+impl TextureShape {
+    /// With one level, layer and sample, to be drawn into and sampled.
+    pub(crate) fn flat([width, height]: [u32; 2], format: TextureFormat) -> Self {
+        Self {
+            label: String::new(),
+            size: Extent3d { width, height, depth_or_array_layers: 1 },
+            mip_level_count: 1,
+            sample_count: 1,
+            dimension: TextureDimension::D2,
+            format,
+            usage: TextureUsages::RENDER_ATTACHMENT | TextureUsages::TEXTURE_BINDING,
+            view_formats: Vec::new(),
+            binding_dimension: None,
+        }
+    }
 }
 
 /// Texels that start as zeros.
 #[derive(Debug)]
 pub struct Texture {
-    pub(crate) shape: TextureShape,
+    /// What it was made with.
+    pub shape: TextureShape,
     levels: Vec<MipLevel>,
 }
 
@@ -57,6 +85,7 @@ pub struct Texture {
 pub struct ViewShape {
     pub format: Option<TextureFormat>,
     pub dimension: Option<TextureViewDimension>,
+    pub usage: Option<TextureUsages>,
     pub aspect: TextureAspect,
     pub base_mip_level: u32,
     pub mip_level_count: Option<u32>,
@@ -67,15 +96,17 @@ pub struct ViewShape {
 /// Some levels and layers of a texture, in some format.
 #[derive(Debug)]
 pub struct TextureView {
-    pub(crate) texture: Arc<Texture>,
+    /// What it is a view of.
+    pub texture: Arc<Texture>,
+    /// What it was made with.
+    pub shape: ViewShape,
     pub(crate) codec: Codec,
     pub(crate) dimension: TextureViewDimension,
-    aspect: TextureAspect,
     pub(crate) levels: Range<u32>,
     pub(crate) layers: Range<u32>,
 }
 
-fn codec_of(format: TextureFormat, aspect: TextureAspect) -> Result<Codec, Obstacle> {
+pub(crate) fn codec_of(format: TextureFormat, aspect: TextureAspect) -> Result<Codec, Obstacle> {
     let is_both = aspect == TextureAspect::All && format.is_combined_depth_stencil_format();
     let one_aspect = format.aspect_specific_format(if is_both { TextureAspect::DepthOnly } else { aspect });
     let codec = one_aspect.and_then(compressed::decoded_format).and_then(Codec::of_texture);
@@ -85,7 +116,22 @@ fn codec_of(format: TextureFormat, aspect: TextureAspect) -> Result<Codec, Obsta
 impl TexelGrid {
     fn new(size: [u32; 3], samples: u32, bytes: usize) -> Result<Self, Obstacle> {
         let count = size.iter().chain([&samples]).map(|&side| u64::from(side)).product::<u64>();
-        Ok(Self { memory: Buffer::new(count * bytes.next_multiple_of(4) as u64)?, size, samples, bytes })
+        let memory = Buffer::new(count * bytes.next_multiple_of(4) as u64)?;
+        Ok(Self { memory, size, samples, bytes, notes: OnceLock::new(), is_unknown: false.into() })
+    }
+
+    /// The note of each of these samples, which are a [`run`](Self::run). There are none until they are started.
+    pub fn notes(&self, run: &[AtomicU32]) -> &[AtomicU32] {
+        let first = (run.as_ptr().addr() - self.memory.words().as_ptr().addr()) / 4;
+        let words = self.bytes.div_ceil(4);
+        self.notes.get().map_or(&[], |notes| &notes.words()[first / words..][..run.len() / words])
+    }
+
+    pub fn start_notes(&self) -> Result<(), Obstacle> {
+        if self.notes.get().is_none() {
+            _ = self.notes.set(Buffer::new(4 * (self.memory.words().len() / self.bytes.div_ceil(4)) as u64)?);
+        }
+        Ok(())
     }
 
     /// The words of `count` samples in a row, from this one on. It must be in the grid.
@@ -208,7 +254,7 @@ impl TextureView {
     /// The shape must be one that wgpu accepts for this texture.
     pub fn new(texture: Arc<Texture>, shape: ViewShape) -> Result<Self, Obstacle> {
         use TextureViewDimension::{Cube, D1, D2, D2Array, D3};
-        let whole = texture.shape;
+        let whole = &texture.shape;
         let depth = whole.size.depth_or_array_layers;
         let dimension = shape.dimension.unwrap_or(match whole.dimension {
             TextureDimension::D1 => D1,
@@ -226,7 +272,7 @@ impl TextureView {
         Ok(Self {
             codec: codec_of(format, shape.aspect)?,
             dimension,
-            aspect: shape.aspect,
+            shape,
             levels: shape.base_mip_level..shape.base_mip_level + levels,
             layers: shape.base_array_layer..shape.base_array_layer + layers,
             texture,
@@ -235,13 +281,8 @@ impl TextureView {
 
     /// Of a new `Rgba8Unorm` texture, which starts with these bytes.
     pub(crate) fn holding(size: Size, bytes: &[u8]) -> Result<Self, Obstacle> {
-        let texture = Texture::new(TextureShape {
-            size: Extent3d { width: size.width(), height: size.height(), depth_or_array_layers: 1 },
-            mip_level_count: 1,
-            sample_count: 1,
-            dimension: TextureDimension::D2,
-            format: TextureFormat::Rgba8Unorm,
-        })?;
+        let texture =
+            Texture::new(TextureShape::flat([size.width(), size.height()], TextureFormat::Rgba8Unorm))?;
         texture.stored(0, TextureAspect::All).for_each(|grid| grid.write_row([0; 3], bytes));
         Self::new(Arc::new(texture), ViewShape::default())
     }
@@ -249,7 +290,7 @@ impl TextureView {
     /// The colour or depth of a level, counted from the view's first.
     #[inline(always)]
     pub(crate) fn texels(&self, level: u32) -> Option<&TexelGrid> {
-        self.level(level)?.texels.as_ref().filter(|_| self.aspect != TextureAspect::StencilOnly)
+        self.level(level)?.texels.as_ref().filter(|_| self.shape.aspect != TextureAspect::StencilOnly)
     }
 
     pub(crate) fn stencil(&self, level: u32) -> Option<&TexelGrid> {

@@ -9,12 +9,12 @@ use fearless_simd::prelude::*;
 
 use super::case::{Bounded, Case};
 use super::cuts::{Band, Candidate, Cuts};
-use super::errors::{SLIVER_EXTRAPOLATION, TriangleError};
+use super::errors::{DrawError, SLIVER_EXTRAPOLATION, TriangleError};
 use super::profile::ROUNDING;
 use crate::number::{Interval, LaneSet, Lanes, NonNegative, Number, Wide, each};
 use crate::output::PassLayer;
 use crate::program::DrawProgram;
-use crate::raster::{Alone, BLOCK, Bins, Edge, PixelBlock, Plane, Tile};
+use crate::raster::{Alone, BLOCK, Bins, Edge, PixelBlock, Plane, Tile, Triangle, VertexSource, Volume};
 
 /// The divide, and the plane's two products and two sums, on the device and again in the reference.
 const DEPTH_ROUNDINGS: f32 = 8.0;
@@ -47,24 +47,36 @@ impl<S: Simd> Coverage<S> {
 }
 
 /// One triangle, set up to be tested against blocks.
+#[derive(Clone, Copy)]
 pub(super) struct CoverageBounds {
     /// For each edge, its start, and slopes that give the distance inside it as a move in each axis.
     edges: [[[f32; 2]; 2]; 3],
     /// The least and greatest x, y, depth and 1/w of its corners.
     extent: [[f32; 4]; 2],
     inv_w: Plane,
-    depth: Plane,
+    pub depth: Plane,
     /// The error in depth that is the same all over it.
     depth_error: f32,
     pub error: TriangleError<f32>,
     /// Whether it shows only if it turns round.
     culled: bool,
+    /// Whether it ends at the depths 0 and 1.
+    pub clips_depth: bool,
 }
 
 impl CoverageBounds {
     #[inline(always)]
     pub fn new<P: Bounded>(case: &Case<'_, P>, candidate: &Candidate<'_, P>) -> Self {
-        let (triangle, draw) = (&candidate.triangle, &case.errors[candidate.triangle.draw as usize]);
+        Self::of(
+            case.pass.program_of(&candidate.triangle),
+            &case.errors[candidate.triangle.draw as usize],
+            candidate,
+        )
+    }
+
+    #[inline(always)]
+    pub fn of<G: VertexSource>(geometry: &G, draw: &DrawError, candidate: &Candidate<'_, G>) -> Self {
+        let triangle = &candidate.triangle;
         let ([a, b, c], edges) = (&triangle.corners, Edge::around(triangle.subpixels()));
         Self {
             edges: each!(i in 3 => {
@@ -79,12 +91,13 @@ impl CoverageBounds {
             depth: triangle.depth(),
             depth_error: draw.depth_step + draw.depth_shift * triangle.depth().slope[0].abs(),
             error: TriangleError::new(&Alone(candidate, 0.0), draw),
-            culled: triangle.back && case.pass.program_of(triangle).faces().culls_back,
+            culled: triangle.back && geometry.faces().culls_back,
+            clips_depth: true,
         }
     }
 
     #[inline(always)]
-    fn inv_w_at<L: Lanes>(&self, pixel: [L; 2]) -> L {
+    pub fn inv_w_at<L: Lanes>(&self, pixel: [L; 2]) -> L {
         // A sliver's plane says nothing, so it gets its nearest corner's.
         self.inv_w.at(pixel).clamp(self.extent[usize::from(self.error.sliver)][3], self.extent[1][3])
     }
@@ -110,18 +123,32 @@ impl CoverageBounds {
         simd: S,
         tile: &Tile,
         filter: BandFilter<'_>,
+        visit: impl FnMut(PixelBlock, Coverage<S>),
+    ) {
+        self.for_each_block_at(simd, (tile, [0.0; 2]), filter, visit);
+    }
+
+    /// The same, for the sample that lies this far from each pixel's centre.
+    #[inline(always)]
+    pub fn for_each_block_at<S: Simd>(
+        &self,
+        simd: S,
+        (tile, sample): (&Tile, [f32; 2]),
+        filter: BandFilter<'_>,
         mut visit: impl FnMut(PixelBlock, Coverage<S>),
     ) {
         let [least, most] = self.extent;
         let margin = self.error.edge_move(most[3]);
-        let pixels =
-            each!(axis in 2 => [(least[axis] - margin).ceil() as i32, (most[axis] + margin).floor() as i32]);
+        let pixels = each!(axis in 2 => [(least[axis] - margin - sample[axis]).ceil() as i32, (most[axis] + margin - sample[axis]).floor() as i32]);
         let [[left, right], [mut y, bottom]] = tile.blocks_of(pixels);
         while y <= bottom {
             let mut x = left;
             while x <= right {
                 let block = PixelBlock::at(x, y);
-                if let Some(coverage) = self.cover(block.centers(simd), filter) {
+                let centers = block.centers(simd);
+                if let Some(coverage) =
+                    self.cover(each!(axis in 2 => centers[axis].offset(sample[axis])), filter)
+                {
                     visit(block, coverage);
                 }
                 x += BLOCK[0];
@@ -148,7 +175,9 @@ impl CoverageBounds {
         }
         let (depth, inside) = (self.depth_at(pixel, inv_w), moved.below(inward));
         let (zero, one) = (moved.constant(0.0), moved.constant(1.0));
-        maybe &= zero.at_most(depth.high) & depth.low.at_most(one);
+        if self.clips_depth {
+            maybe &= zero.at_most(depth.high) & depth.low.at_most(one);
+        }
         if self.culled {
             // A triangle that surely holds a pixel cannot turn round.
             maybe &= !inside;
@@ -162,7 +191,7 @@ impl CoverageBounds {
     /// The device's depth is the plane's at some point within reach of the pixel, from corners whose z and w were rounded,
     /// through a plane that was rounded in its set-up and in its evaluation. The four terms are those four.
     #[inline(always)]
-    fn depth_at<L: Lanes>(&self, pixel: [L; 2], inv_w: L) -> Interval<L> {
+    pub fn depth_at<L: Lanes>(&self, pixel: [L; 2], inv_w: L) -> Interval<L> {
         let (error, [least, most]) = (&self.error, self.extent);
         let depth = self.depth.at(pixel);
         let steepness = self.depth.slope[0].abs() + self.depth.slope[1].abs();
@@ -190,24 +219,32 @@ pub(super) fn for_each_candidate<'a, P: Bounded>(
         tile,
         #[inline(always)]
         |triangle| {
-            let (mut band, mut index) = (None, 0);
-            cuts.bands.clear();
-            loop {
-                let candidate = Candidate::new(triangle, band.as_ref());
-                let bounds = CoverageBounds::new(case, &candidate);
-                if band.is_none() && bounds.error.cut {
-                    cuts.find(
-                        (case.pass.program_of(triangle), triangle),
-                        &bounds.error,
-                        case.pass.volume,
-                        tile,
-                    );
-                }
-                let outside = if band.is_some() { &cuts.bands[..index - 1] } else { &cuts.bands[..] };
-                visit(candidate, &bounds, BandFilter { outside, inside: band.as_ref() });
-                let Some(next) = cuts.bands.get(index) else { break };
-                (band, index) = (Some(*next), index + 1);
-            }
+            let source = (case.pass.program_of(triangle), &case.errors[triangle.draw as usize]);
+            for_each_piece(source, triangle, (case.pass.volume, tile), cuts, &mut visit);
         },
     );
+}
+
+/// The same for one triangle.
+#[inline(always)]
+pub(super) fn for_each_piece<'a, G: VertexSource>(
+    (geometry, error): (&G, &DrawError),
+    triangle: &Triangle<'a, G>,
+    (volume, tile): (Volume, &Tile),
+    cuts: &mut Cuts,
+    visit: &mut impl FnMut(Candidate<'a, G>, &CoverageBounds, BandFilter<'_>),
+) {
+    let (mut band, mut index) = (None, 0);
+    cuts.bands.clear();
+    loop {
+        let candidate = Candidate::new(triangle, band.as_ref());
+        let bounds = CoverageBounds::of(geometry, error, &candidate);
+        if band.is_none() && bounds.error.cut {
+            cuts.find((geometry, triangle), &bounds.error, volume, tile);
+        }
+        let outside = if band.is_some() { &cuts.bands[..index - 1] } else { &cuts.bands[..] };
+        visit(candidate, &bounds, BandFilter { outside, inside: band.as_ref() });
+        let Some(next) = cuts.bands.get(index) else { break };
+        (band, index) = (Some(*next), index + 1);
+    }
 }

@@ -23,7 +23,7 @@ impl Ranges {
         };
         let (pixels, marks) = ((0..size.area()).into_par_iter().map(ends), vec![Marks::DRAWN; size.area()]);
         if !writes_floats {
-            let levels = profile.output_error + f32::from(profile.hardware_srgb);
+            let levels = profile.srgb_output_error();
             let (low, high) = pixels
                 .map(|(low, high)| {
                     levels_between(low, high, levels).map(|end| end.map(|level| level as u8)).into()

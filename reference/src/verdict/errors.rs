@@ -10,6 +10,8 @@ use super::profile::{DepthStorage, Profile, Quirk, ROUNDING, step};
 use crate::number::{Lanes, each};
 use crate::raster::{Dilation, Row, SUBPIXEL_BITS, Triangles, Volume};
 
+/// Triangles are kept this far past the near and far planes, so that their depth ranges decide where they end.
+pub(super) const DEPTH_MARGIN: f32 = 1.0 / 64.0;
 /// How far past its corners' values a sliver's plane is taken to run. A device that interpolates from
 /// unsnapped corners passes this only on a triangle a thousand times thinner than a subpixel.
 pub(super) const SLIVER_EXTRAPOLATION: f32 = 1000.0;
@@ -31,7 +33,7 @@ const SLIVER_SHARE: f32 = 0.8;
 #[derive(Clone, Copy)]
 pub(super) struct DrawError {
     /// How far a corner may move on the screen, in pixels.
-    fixed: f32,
+    pub fixed: f32,
     /// How much further, for each unit of 1/w.
     per_inv_w: [f32; 2],
     /// The part of `fixed` that comes from evaluating planes, in pixels.
@@ -82,6 +84,11 @@ impl DrawError {
             },
             last_pixel: [width - 1.0, height - 1.0],
         }
+    }
+
+    /// The magnitude for a clip coordinate that a shader's own ranges put within `radius` of `value`.
+    pub fn magnitude_of(value: f32, radius: f32) -> f32 {
+        value.abs() + radius / (TRANSFORM_ROUNDINGS * ROUNDING)
     }
 
     /// For the binner, which does not yet know which triangles may be cut.

@@ -58,13 +58,19 @@ impl<L: Lanes> FragmentSetup<L> {
     /// A flat triangle takes its worst pixel's figures, so that one result serves for all of it.
     #[inline(always)]
     pub fn error_at(&self, pixel: [L; 2], is_flat: bool) -> InterpolationError<L> {
+        self.error_outside(pixel, self.sample_offset, is_flat)
+    }
+
+    /// For a point that may lie this far outside the triangle, in either axis.
+    #[inline(always)]
+    pub fn error_outside(&self, pixel: [L; 2], distance: f32, is_flat: bool) -> InterpolationError<L> {
         let (Self { gradients, error, .. }, weights) = (self, self.gradients.weights(pixel));
         let inv_w = if is_flat { gradients.least_inv_w } else { weights.inv_w };
         let perspective = (gradients.inv_w_slopes[0].abs() + gradients.inv_w_slopes[1].abs()) / inv_w;
         // A pixel's centre may lie outside the triangle that covers its sample, and a tilt then adds to the error.
-        let moved = error.reach(inv_w) + error.slope_error.scale(2.0 * SQRT_2 * self.sample_offset);
+        let moved = error.reach(inv_w) + error.slope_error.scale(2.0 * SQRT_2 * distance);
         // Towards the horizon a step on the screen is ever longer on the surface.
-        let shrink = (perspective * moved.offset(self.sample_offset)).complement();
+        let shrink = (perspective * moved.offset(distance)).complement();
         let is_unbounded = error.sliver | shrink.below(inv_w.constant(LEAST_SHRINK));
         let setup_error = error.setup_error.offset(4.0 * ROUNDING);
         InterpolationError {
@@ -79,6 +85,26 @@ impl<L: Lanes> FragmentSetup<L> {
             perspective,
             slope_error: error.slope_error,
         }
+    }
+}
+
+impl InterpolationError<f32> {
+    /// For a point that may also be up to this far from the one that was asked for, in each axis.
+    pub fn anywhere_within(self, distance: f32) -> Self {
+        let shrink = 1.0 - self.perspective * (self.reach + distance);
+        let extrapolation = if shrink < LEAST_SHRINK { SLIVER_EXTRAPOLATION } else { self.extrapolation };
+        Self { reach: (self.reach + distance) / shrink.max(LEAST_SHRINK), extrapolation, ..self }
+    }
+
+    pub fn inv_w(&self) -> Interval<f32> {
+        let inv_w = self.weights.inv_w;
+        Interval::around(inv_w, inv_w * (self.perspective * self.reach + self.noise + self.extrapolation))
+    }
+
+    /// How much an error at the corners may be magnified here. It is 1 within the triangle.
+    pub fn magnification(&self) -> f32 {
+        let [second, third] = self.weights.shares;
+        (1.0 - second - third).abs() + second.abs() + third.abs() + self.extrapolation
     }
 }
 

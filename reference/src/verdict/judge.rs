@@ -2,9 +2,10 @@
 
 use fearless_simd::Level;
 use viewproof_core::backend::BackendError;
-use viewproof_core::plan::{EffectPass, FramePlan, ImageId, Pass};
+use viewproof_core::plan::{FramePlan, ImageId, Pass};
 use viewproof_core::private::memory::{self, Activity};
 
+use super::custom::CustomBounds;
 use super::diagnosis::Diagnostician;
 use super::evidence::DrawnPlanes;
 use super::ranges::Ranges;
@@ -12,18 +13,11 @@ use super::{Evidence, JudgeError, Profile, Verdict};
 use crate::commands::{ScenePrograms, needs};
 use crate::output::Attachments;
 use crate::program::builtin::EffectProgram;
-use crate::program::custom::CustomProgram;
 use crate::raster::Bins;
 use crate::texture::{Image, Input};
 use crate::{Rasterizer, Reference};
 
 impl Reference {
-    /// Whether [`judge`](Self::judge) takes this pass of the last plan. It cannot bound a user's derivatives.
-    #[doc(hidden)]
-    pub fn can_bound(&self, pass: &EffectPass) -> bool {
-        self.store.custom_program(pass).is_none_or(CustomProgram::can_be_bounded)
-    }
-
     /// Judges what a device drew for one pass of `plan`, which must be the last plan that this reference ran.
     pub fn judge(
         &mut self,
@@ -66,14 +60,21 @@ impl Reference {
                     }
                     Ok(judge_scene(level, scene, &mut this.bins, profile, evidence))
                 }
-                Pass::Effect(pass) if this.can_bound(pass) => {
+                Pass::Effect(pass) => {
                     let writes_floats = matches!(store.images.get(pass.target), Ok(Image::Floats(..)));
                     let drawn = DrawnPlanes { color: !writes_floats, surfaces: false, floats: writes_floats };
                     evidence.check(pass.rect.size, drawn).map_err(JudgeError::Evidence)?;
                     let effect = EffectProgram::new(pass, data, input)?;
                     let custom = store
                         .custom_program(pass)
-                        .map(|own| own.bounds(&effect.record, effect.inputs[0]))
+                        .map(|own| {
+                            CustomBounds::new(
+                                own,
+                                &effect.record,
+                                (effect.inputs[0], pass.rect.size),
+                                profile,
+                            )
+                        })
                         .transpose()?;
                     let at =
                         |pixel| custom.as_ref().map_or_else(|| effect.at(pixel), |bounds| bounds.at(pixel));

@@ -14,6 +14,8 @@ pub enum Api {
 #[derive(Clone, Copy)]
 pub(super) enum Maker {
     Viewproof,
+    /// The reference, as it plays a card.
+    Conforming,
     Llvmpipe,
     SwiftShader,
     Amd,
@@ -23,7 +25,8 @@ pub(super) enum Maker {
 }
 
 /// Each with its PCI vendor ids, and words that its adapters' names have. Software drivers have no id of their own.
-const MAKERS: [(Maker, &[u32], &[&str]); 5] = [
+const MAKERS: [(Maker, &[u32], &[&str]); 6] = [
+    (Maker::Conforming, &[], &["conforming"]),
     (Maker::Viewproof, &[], &["viewproof"]),
     (Maker::Llvmpipe, &[], &["llvmpipe", "lavapipe"]),
     (Maker::SwiftShader, &[], &["swiftshader"]),

@@ -12,11 +12,14 @@
 // - `blending`, and `samples` for MSAA.
 //
 // `tile` runs them, `ranges` holds the result, and `effects` bounds the passes that draw no triangles.
+//
+// `webgpu` takes a queue's commands through the same stages, with any state, and `wgsl` bounds their shaders.
 mod blending;
 mod builtin;
 mod case;
 mod contenders;
 mod coverage;
+mod custom;
 mod cuts;
 mod diagnosis;
 mod effects;
@@ -24,6 +27,7 @@ mod errors;
 mod evidence;
 mod fragment;
 mod judge;
+mod lod;
 mod maker;
 mod marks;
 mod prepared;
@@ -34,6 +38,8 @@ mod sampling;
 mod seams;
 mod shader;
 mod tile;
+pub(crate) mod webgpu;
+mod wgsl;
 
 use std::fmt;
 use std::ops::RangeInclusive;
@@ -57,7 +63,7 @@ pub enum JudgeError {
     /// The evidence does not fit the view.
     #[error("{0}")]
     Evidence(String),
-    /// The pass is a copy, or a user's own shader, which the reference cannot run.
+    /// The pass is a copy.
     #[error("the reference cannot say what this pass should draw")]
     Unknowable,
     /// The reference has not run the plan.

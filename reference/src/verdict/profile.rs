@@ -1,5 +1,8 @@
 //! What a device may do differently from the reference. Each figure says where it comes from.
 
+use std::sync::Arc;
+
+use super::lod::LodRule;
 use super::maker::{Api, Maker};
 use crate::number::{Lanes, each};
 use crate::texture::srgb;
@@ -27,6 +30,12 @@ pub enum Quirk {
     SixteenBitCoordinates,
     /// With MSAA, it takes each sample's depth from the other side of the pixel's centre, left for right.
     MirrorsSampleDepth,
+    /// With MSAA, its scissor cuts through the centres of pixels, and not between them.
+    ScissorsThroughCenters,
+    /// With an anisotropic sampler, `textureGather` gives a filtered colour.
+    FiltersAnisotropicGathers,
+    /// With MSAA, it corrects all varyings for perspective at one point, though they are interpolated at several.
+    SharesOneW,
 }
 
 const SWIFTSHADER_QUIRKS: [Quirk; 3] =
@@ -45,6 +54,12 @@ pub struct Profile {
     pub(super) mip_bits: u32,
     /// Whether the device picks the mip level, which Vulkan lets it estimate. Our shaders compute it.
     pub(super) estimates_lod: bool,
+    /// How it picks the level, if it does.
+    pub(super) lod_rule: LodRule,
+    /// How many levels its own sRGB encoder may add to `output_error`.
+    pub(super) srgb_error: f32,
+    /// The least and the most that its shaders see of each sRGB level, if a probe has measured that.
+    pub(super) srgb_decoding: Option<Arc<[[f32; 2]; 256]>>,
     /// Whether colours are blended in an 8-bit sRGB target. Ours are blended in `f16` and encoded by a shader.
     pub(super) hardware_srgb: bool,
     /// How many levels a conversion to 8 bits may be from the exact value.
@@ -66,6 +81,9 @@ impl Profile {
             subtexel_bits: 8,
             mip_bits: 4,
             estimates_lod: true,
+            lod_rule: LodRule::VULKAN,
+            srgb_error: 1.0,
+            srgb_decoding: None,
             hardware_srgb: true,
             output_error: TRUNCATED_OUTPUT_ERROR,
             blend_roundings: 1.0,
@@ -109,13 +127,21 @@ impl Profile {
         let software = Self { mip_bits: 8, filters_at_format_precision: false, ..card.clone() };
         match (Maker::of(adapter_name, vendor_id), api) {
             (Maker::Viewproof, _) => Self { name: "Viewproof reference", ..software },
-            (Maker::Llvmpipe, _) => Self { name: "Mesa llvmpipe", ..software },
+            (Maker::Llvmpipe, _) => Self {
+                name: "Mesa llvmpipe",
+                lod_rule: LodRule::MESA,
+                srgb_error: MESA_SRGB_ERROR,
+                ..software
+            },
             (Maker::SwiftShader, _) => {
                 Self { name: "SwiftShader", subpixel_bits: 4, quirks: SWIFTSHADER_QUIRKS.into(), ..software }
             }
             // The WebGPU conformance tests found its weights between mip levels off by 0.094.
             (Maker::Amd, Some(Api::Metal) | None) => {
                 Self { name: "AMD on Metal", mip_bits: 3, output_error: TRUNCATED_OUTPUT_ERROR, ..card }
+            }
+            (Maker::Conforming, _) => {
+                Self { name: "conforming card", output_error: TRUNCATED_OUTPUT_ERROR, ..card }
             }
             (Maker::Amd, _) => Self { name: "AMD", output_error: TRUNCATED_OUTPUT_ERROR, ..card },
             (Maker::OtherDirect3d11, _) | (_, Some(Api::Direct3d)) => {
@@ -129,6 +155,11 @@ impl Profile {
 
     fn at_vulkan_minimums(self) -> Self {
         Self { subtexel_bits: 4, output_error: VULKAN_OUTPUT_ERROR, blend_roundings: 3.0, ..self }
+    }
+
+    /// How many levels a write of linear light to 8-bit sRGB may be from the exact value.
+    pub(super) fn srgb_output_error(&self) -> f32 {
+        self.output_error + if self.hardware_srgb { self.srgb_error } else { 0.0 }
     }
 
     /// The same device, with shaders that are not Viewproof's: as [`Profile::any_renderer`] describes.
@@ -160,6 +191,19 @@ impl Profile {
     /// With depth kept in another way.
     pub fn with_depth(self, depth: DepthStorage) -> Self {
         Self { depth, ..self }
+    }
+
+    /// With an allowance that only some versions of a driver need.
+    #[doc(hidden)]
+    pub fn with(mut self, quirk: Quirk) -> Self {
+        self.quirks.push(quirk);
+        self
+    }
+
+    /// How it picks a mip level, in words.
+    #[doc(hidden)]
+    pub fn mip_rule(&self) -> String {
+        self.lod_rule.to_string()
     }
 
     /// Without an allowance, to see whether the driver still needs it.
@@ -225,6 +269,9 @@ const TRUNCATED_OUTPUT_ERROR: f32 = 0.63;
 
 /// Vulkan allows either neighbouring level, so all but a whole one.
 const VULKAN_OUTPUT_ERROR: f32 = 0.999;
+
+/// Mesa approximates the curve, and gives 187 for 0.5, where 187.52 is exact. A probe draw holds it to this.
+const MESA_SRGB_ERROR: f32 = 0.1;
 
 /// Direct3D lets a decoded sRGB texel be this many levels from the stored one.
 pub(super) const SRGB_DECODE_LEVELS: f32 = 0.5;

@@ -9,7 +9,7 @@ use viewproof_core::backend::ImageData;
 use viewproof_core::output::Picture;
 
 use super::case::{Bounded, Case};
-use super::errors::DrawError;
+use super::errors::{DEPTH_MARGIN, DrawError};
 use super::evidence::Evidence;
 use super::marks::Marks;
 use super::profile::Profile;
@@ -19,10 +19,8 @@ use crate::number::each;
 use crate::output::SAMPLES;
 use crate::raster::{Bins, TILE, Tile, Volume};
 
-/// Triangles are kept this far past the near and far planes, so that their depth ranges decide where they end.
-const DEPTH_MARGIN: f32 = 1.0 / 64.0;
 /// A pixel is tight when, in each channel, its greatest level is at most this far above its least.
-const TIGHT_LEVELS: u8 = 4;
+pub(super) const TIGHT_LEVELS: u8 = 4;
 const PIXELS_PER_TASK: usize = 1 << 15;
 
 #[derive(Clone, Copy, Debug, Default)]

@@ -20,7 +20,7 @@ impl Ranges {
                     .map(|light| light as f32 * (1.0 + 2.0 * outwards as f32 * RESOLVE_ROUNDINGS * HALF_STEP))
             })
         });
-        let levels = profile.output_error + f32::from(profile.hardware_srgb);
+        let levels = profile.srgb_output_error();
         let pixels = self.low.par_iter_mut().zip(&mut self.high).zip(&mut self.marks).enumerate();
         pixels.for_each(|(index, ((low, high), marks))| {
             let ends = [

@@ -78,9 +78,14 @@ pub(super) fn sample<L: Lanes>(
 fn lod<L: Lanes>(footprint: Interval<L>, profile: &Profile) -> Interval<L> {
     let footprint = footprint.max(footprint.constant(1e-6));
     let error = step(profile.mip_bits) + LOGARITHM_ERROR;
-    // Vulkan's "Scale Factor Operation" allows anything from the longer component to √2 × the sum of both.
-    let [below, above] = if profile.estimates_lod { [0.5, 1.0] } else { [0.0; 2] };
-    Interval::new(footprint.low.log2().offset(-below - error), footprint.high.log2().offset(above + error))
+    if !profile.estimates_lod {
+        return Interval::new(footprint.low.log2().offset(-error), footprint.high.log2().offset(error));
+    }
+    let (rule, [below, above]) = (&profile.lod_rule, profile.lod_rule.error);
+    Interval::new(
+        rule.of_length(footprint.low).offset(-below - error),
+        rule.of_length(footprint.high).offset(above + error),
+    )
 }
 
 #[inline(always)]

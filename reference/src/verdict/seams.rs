@@ -51,24 +51,43 @@ pub(super) struct Group {
     pub exactly_one: bool,
 }
 
-/// An edge that may pass on either side of the pixel, with its ends in the order that the front face has them.
-struct DoubtfulEdge<'a, P> {
-    /// Its triangle's place among those given.
-    member: usize,
-    program: &'a P,
-    ends: [&'a [f32]; 2],
+/// A triangle at one pixel. Two corners with equal `K` land on one point.
+pub(super) struct Member<K> {
+    /// Clockwise.
+    pub corners: [K; 3],
+    /// For the edge from each corner.
+    pub is_doubtful: [bool; 3],
+    pub back: bool,
+    pub culls_back: bool,
+    pub is_sliver: bool,
+    /// On the reference.
+    pub covers: bool,
 }
 
-impl<P: Bounded> DoubtfulEdge<'_, P> {
+/// An edge that may pass on either side of the pixel, with its ends in the order that the front face has them.
+struct DoubtfulEdge<'a, K> {
+    /// Its triangle's place among those given.
+    member: usize,
+    ends: [&'a K; 2],
+}
+
+impl<K: PartialEq> DoubtfulEdge<'_, K> {
     /// 1 for the same edge, −1 for that edge run backwards, and 0 for another.
     fn along(&self, other: &Self) -> i32 {
-        let direction =
-            i32::from(self.ends == other.ends) - i32::from(self.ends == [other.ends[1], other.ends[0]]);
-        if direction != 0 && self.program.transforms_as(other.program) { direction } else { 0 }
+        i32::from(self.ends == other.ends) - i32::from(self.ends == [other.ends[1], other.ends[0]])
     }
 
     fn is_in(&self, members: u32) -> bool {
         members >> self.member & 1 == 1
+    }
+}
+
+/// The inputs of a position, and the program that transforms them.
+struct Corner<'a, P>(&'a [f32], &'a P);
+
+impl<P: Bounded> PartialEq for Corner<'_, P> {
+    fn eq(&self, other: &Self) -> bool {
+        self.0 == other.0 && self.1.transforms_as(other.1)
     }
 }
 
@@ -78,35 +97,43 @@ pub(super) fn groups<P: Bounded>(
     candidates: &[&Candidate<'_, P>],
     pixel: [i32; 2],
 ) -> Vec<Group> {
-    if candidates.len() > MOST_TRIANGLES {
+    groups_of(candidates.iter().map(|candidate| {
+        let (bounds, triangle) = (CoverageBounds::new(case, candidate), &candidate.triangle);
+        let program = case.pass.program_of(triangle);
+        Member {
+            corners: triangle.vertices.map(|vertex| Corner(program.position_inputs(vertex), program)),
+            is_doubtful: bounds.doubtful_edges(pixel.map(|at| at as f32)),
+            back: triangle.back,
+            culls_back: program.faces().culls_back,
+            is_sliver: bounds.error.sliver,
+            covers: triangle.covers(pixel[0], pixel[1]),
+        }
+    }))
+}
+
+pub(super) fn groups_of<K: PartialEq>(triangles: impl ExactSizeIterator<Item = Member<K>>) -> Vec<Group> {
+    if triangles.len() > MOST_TRIANGLES {
         return Vec::new();
     }
-    let (mut edges, mut slivers) = (Vec::with_capacity(3 * candidates.len()), 0);
-    for (member, candidate) in candidates.iter().enumerate() {
-        let (bounds, triangle) = (CoverageBounds::new(case, candidate), &candidate.triangle);
-        slivers |= u32::from(bounds.error.sliver) << member;
-        let program = case.pass.program_of(triangle);
-        for (edge, is_doubtful) in bounds.doubtful_edges(pixel.map(|at| at as f32)).into_iter().enumerate() {
+    let (triangles, mut edges) = (Vec::from_iter(triangles), Vec::new());
+    for (member, triangle) in triangles.iter().enumerate() {
+        for edge in (0..3).filter(|&edge| triangle.is_doubtful[edge]) {
             // Set-up has made every triangle clockwise, which turned a back face's edges round.
             let ends = if triangle.back { [(edge + 1) % 3, edge] } else { [edge, (edge + 1) % 3] };
-            let ends = ends.map(|end| program.position_inputs(triangle.vertices[end]));
-            edges.extend(is_doubtful.then_some(DoubtfulEdge { member, program, ends }));
+            edges.push(DoubtfulEdge { member, ends: ends.map(|end| &triangle.corners[end]) });
         }
     }
     drop_uncancelled(&mut edges);
 
     let mut groups = Vec::new();
     while let Some(members) = take_joined(&mut edges) {
-        let in_group = (0..candidates.len()).filter(|member| members >> member & 1 == 1);
-        let triangles = in_group.map(|member| &candidates[member].triangle);
-        let covering = triangles.clone().filter(|triangle| triangle.covers(pixel[0], pixel[1]));
-        let winding: i32 = covering.map(|triangle| if triangle.back { -1 } else { 1 }).sum();
-        let draws_backs =
-            || triangles.clone().all(|triangle| !case.pass.program_of(triangle).faces().culls_back);
-        if winding > 0 || (winding < 0 && draws_backs()) {
+        let in_group = || {
+            (0..triangles.len()).filter(|member| members >> member & 1 == 1).map(|member| &triangles[member])
+        };
+        let winding: i32 = in_group().filter(|one| one.covers).map(|one| if one.back { -1 } else { 1 }).sum();
+        if winding > 0 || (winding < 0 && in_group().all(|one| !one.culls_back)) {
             // Where the surface folds, or a sliver may turn round, 1 could be two fronts and a back.
-            let is_unfolded =
-                members & slivers == 0 && triangles.clone().all(|triangle| triangle.back == (winding < 0));
+            let is_unfolded = in_group().all(|one| !one.is_sliver && one.back == (winding < 0));
             groups.push(Group { members, exactly_one: is_unfolded && winding.abs() == 1 });
         }
     }
@@ -114,7 +141,7 @@ pub(super) fn groups<P: Bounded>(
 }
 
 /// Step 2. An edge is cancelled when as many run one way along it as the other, itself included.
-fn drop_uncancelled<P: Bounded>(edges: &mut Vec<DoubtfulEdge<'_, P>>) {
+fn drop_uncancelled<K: PartialEq>(edges: &mut Vec<DoubtfulEdge<'_, K>>) {
     while let Some(open) =
         edges.iter().find(|edge| edges.iter().map(|other| edge.along(other)).sum::<i32>() != 0)
     {
@@ -124,7 +151,7 @@ fn drop_uncancelled<P: Bounded>(edges: &mut Vec<DoubtfulEdge<'_, P>>) {
 }
 
 /// Step 3. Removes the edges of the first triangle and of all that are joined to it, and returns those triangles.
-fn take_joined<P: Bounded>(edges: &mut Vec<DoubtfulEdge<'_, P>>) -> Option<u32> {
+fn take_joined<K: PartialEq>(edges: &mut Vec<DoubtfulEdge<'_, K>>) -> Option<u32> {
     let mut members = 1 << edges.first()?.member;
     while let Some(joined) = edges.iter().find(|edge| {
         !edge.is_in(members) && edges.iter().any(|held| held.is_in(members) && edge.along(held) != 0)

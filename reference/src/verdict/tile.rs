@@ -282,8 +282,8 @@ impl<'a, S: Simd, P: Bounded> TileJudge<'a, S, P> {
         let (profile, roundings) = (self.case.profile, writes.scale(self.case.profile.blend_roundings));
         let (share, levels) = match profile.hardware_srgb {
             false => (roundings.offset(2.0 + resolve).scale(HALF_STEP), zero.offset(profile.output_error)),
-            // Mesa's encoder gives 187 for 0.5, where 187.52 is exact: a level is allowed for each write.
-            true => (zero, roundings.offset(1.0 + profile.output_error)),
+            // Each blend reads what the last one rounded, which may cost a level.
+            true => (zero, roundings.offset(profile.srgb_output_error())),
         };
         let (low, high) = (
             each!(c in 4 => color[c].low - color[c].low * share),

@@ -33,8 +33,3 @@ pub fn refresh<P>(
         })
     })
 }
-
-/// For an effect that was built, and then could not be run.
-pub fn error_in(effect: &CustomEffect, (line, message): Failure) -> ShaderError {
-    effect.source.error(line, message)
-}

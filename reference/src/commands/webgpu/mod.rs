@@ -2,6 +2,7 @@
 #![expect(missing_docs, reason = "each item is wgpu's of the same name")]
 
 mod objects;
+mod outputs;
 mod state;
 
 use std::ops::Range;
@@ -9,17 +10,18 @@ use std::sync::Arc;
 
 use wgpu_types::{Extent3d, IndexFormat, Origin3d, TexelCopyBufferLayout, TextureAspect};
 
-pub use self::objects::{BindGroup, QuerySet, RenderPipeline, VertexLayout};
-pub(crate) use self::state::{DynamicState, PassState};
+pub use self::objects::{BindGroup, ComputePipeline, PipelineLayout, QuerySet, RenderPipeline, VertexLayout};
+pub(crate) use self::outputs::DISCARDED;
+pub use self::outputs::Output;
+pub use self::state::{DynamicState, PassState};
 use crate::buffer::{Buffer, BufferRange};
 use crate::obstacle::Obstacle;
-use crate::program::wgsl::Shader;
 use crate::texture::{Texture, TextureView, ViewShape};
 
 /// A pipeline that the reference cannot run is reported by the pass that uses it.
 pub type Compiled<T> = Result<Arc<T>, Obstacle>;
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub enum Command {
     CopyBuffer {
         from: BufferRange,
@@ -28,6 +30,11 @@ pub enum Command {
     ClearBuffer(BufferRange),
     BufferToTexture {
         from: Arc<Buffer>,
+        layout: TexelCopyBufferLayout,
+        to: TextureBox,
+    },
+    WriteTexture {
+        bytes: Vec<u8>,
         layout: TexelCopyBufferLayout,
         to: TextureBox,
     },
@@ -56,7 +63,7 @@ pub enum Command {
 }
 
 /// The texels that a copy reads or writes.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct TextureBox {
     pub texture: Arc<Texture>,
     pub mip_level: u32,
@@ -65,14 +72,14 @@ pub struct TextureBox {
     pub size: Extent3d,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct RenderTargets {
     pub colors: Vec<Option<ColorAttachment>>,
     pub depth_stencil: Option<DepthStencilAttachment>,
     pub occlusion_queries: Option<Arc<QuerySet>>,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct ColorAttachment {
     pub view: Arc<TextureView>,
     pub depth_slice: u32,
@@ -80,7 +87,7 @@ pub struct ColorAttachment {
     pub operations: Operations<[f64; 4]>,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct DepthStencilAttachment {
     pub view: Arc<TextureView>,
     pub depth: Operations<f32>,
@@ -92,12 +99,13 @@ pub struct DepthStencilAttachment {
 pub struct Operations<V> {
     pub clear: Option<V>,
     pub discards: bool,
+    pub is_read_only: bool,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub enum PassCommand {
     SetRenderPipeline(Compiled<RenderPipeline>),
-    SetComputePipeline(Compiled<Shader>),
+    SetComputePipeline(Compiled<ComputePipeline>),
     SetBindGroup {
         index: u32,
         group: Option<Arc<BindGroup>>,
@@ -136,7 +144,7 @@ pub struct DrawCall {
     pub instances: Range<u32>,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct IndirectDraws {
     pub arguments: BufferRange,
     pub is_indexed: bool,
@@ -146,9 +154,94 @@ pub struct IndirectDraws {
     pub may_skip_instances: bool,
 }
 
+impl Command {
+    /// It keeps only the bytes that it reads, since a program may give a whole atlas for one glyph.
+    pub fn writing(bytes: &[u8], layout: TexelCopyBufferLayout, to: TextureBox) -> Self {
+        let row_bytes = to.row_bytes();
+        let rows = Vec::from_iter(to.rows(layout).map(|(_, offset)| &bytes[offset..][..row_bytes]));
+        let rows_per_image = Some(rows.len() as u32 / to.size.depth_or_array_layers.max(1));
+        let layout =
+            TexelCopyBufferLayout { offset: 0, bytes_per_row: Some(row_bytes as u32), rows_per_image };
+        Self::WriteTexture { bytes: rows.concat(), layout, to }
+    }
+
+    /// A pass's own, or the name of the call.
+    pub fn label(&self) -> &str {
+        match self {
+            Self::CopyBuffer { .. } => "copy_buffer_to_buffer",
+            Self::ClearBuffer(_) => "clear_buffer",
+            Self::BufferToTexture { .. } => "copy_buffer_to_texture",
+            Self::WriteTexture { .. } => "write_texture",
+            Self::TextureToBuffer { .. } => "copy_texture_to_buffer",
+            Self::CopyTexture { .. } => "copy_texture_to_texture",
+            Self::ClearTexture(..) => "clear_texture",
+            Self::Timestamp(..) => "write_timestamp",
+            Self::ResolveQueries { .. } => "resolve_query_set",
+            Self::Pass { label, .. } => label,
+        }
+    }
+
+    /// If it is a render pass that discards: the same with all stored, and then a pass that only discards.
+    pub fn with_discards_apart(&self) -> Option<[Self; 2]> {
+        let Self::Pass { label, targets: Some(targets), commands } = self else { return None };
+        targets.outputs().iter().find(|(_, treatment)| treatment.discards)?;
+        let (mut storing, mut discarding) =
+            (targets.clone(), RenderTargets { occlusion_queries: None, ..targets.clone() });
+        for (first, second) in storing.colors.iter_mut().flatten().zip(discarding.colors.iter_mut().flatten())
+        {
+            (first.operations.discards, second.operations.clear, second.resolve_target) = (false, None, None);
+        }
+        if let Some((first, second)) = storing.depth_stencil.as_mut().zip(discarding.depth_stencil.as_mut()) {
+            (first.depth.discards, first.stencil.discards, second.depth.clear, second.stencil.clear) =
+                (false, false, None, None);
+        }
+        let pass = |targets, commands| Self::Pass { label: label.clone(), targets: Some(targets), commands };
+        Some([pass(storing, commands.clone()), pass(discarding, Vec::new())])
+    }
+
+    /// A compute pass becomes one for each dispatch and each timestamp, so that the work between can be looked at.
+    pub fn steps(&self) -> Vec<Self> {
+        let Self::Pass { label, targets: None, commands } = self else { return vec![self.clone()] };
+        let mut steps = Vec::new();
+        PassState::default().walk(commands, &mut |state, command| {
+            steps.push(match command {
+                PassCommand::Timestamp(set, query) => Self::Timestamp(set.clone(), *query),
+                _ => {
+                    let commands = state.compute_commands().chain([command.clone()]).collect();
+                    Self::Pass { label: label.clone(), targets: None, commands }
+                }
+            });
+        });
+        steps
+    }
+}
+
+impl PassCommand {
+    /// The workgroups that it dispatches now. wgpu drops an indirect dispatch that has too many.
+    pub(crate) fn workgroups(&self) -> Option<[u32; 3]> {
+        match self {
+            Self::Dispatch(counts) => Some(*counts),
+            Self::DispatchIndirect { arguments, most_workgroups } => {
+                let counts = [0, 1, 2].map(|axis| arguments.word(axis));
+                Some(if counts.iter().all(|count| count <= most_workgroups) { counts } else { [0; 3] })
+            }
+            _ => None,
+        }
+    }
+
+    /// The draws that it makes now.
+    pub(crate) fn calls(&self) -> Vec<DrawCall> {
+        match self {
+            Self::Draw(call) => vec![call.clone()],
+            Self::DrawIndirect(draws) => draws.calls().collect(),
+            _ => Vec::new(),
+        }
+    }
+}
+
 impl IndirectDraws {
     /// The draws that its buffers ask for now, less those that wgpu would drop.
-    pub(crate) fn calls(&self) -> impl Iterator<Item = DrawCall> {
+    fn calls(&self) -> impl Iterator<Item = DrawCall> {
         let counted = self.count_buffer.as_ref().map_or(self.count, |count| count.word(0).min(self.count));
         let words = if self.is_indexed { 5 } else { 4 };
         (0..counted as usize).filter_map(move |draw| {

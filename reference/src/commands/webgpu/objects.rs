@@ -2,14 +2,35 @@
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
-use wgpu_types::{ColorTargetState, DepthStencilState, MultisampleState, PrimitiveState, VertexAttribute};
+use wgpu_types::{
+    BindGroupLayoutEntry, ColorTargetState, DepthStencilState, MultisampleState, PrimitiveState,
+    VertexAttribute,
+};
 
 use crate::buffer::Buffer;
+use crate::freedoms::Freedoms;
+use crate::obstacle::Obstacle;
 use crate::program::wgsl::{Resource, Shader};
 
 #[derive(Debug)]
+pub struct PipelineLayout {
+    pub groups: Vec<Option<Arc<[BindGroupLayoutEntry]>>>,
+    pub immediate_size: u32,
+}
+
+#[derive(Clone, Debug)]
+pub struct ComputePipeline {
+    pub layout: Option<Arc<PipelineLayout>>,
+    pub shader: Arc<Shader>,
+}
+
+#[derive(Clone, Debug)]
 pub struct RenderPipeline {
+    /// No two pipelines have the same.
+    pub number: u32,
+    pub layout: Option<Arc<PipelineLayout>>,
     pub vertex: Arc<Shader>,
     pub buffers: Vec<Option<VertexLayout>>,
     pub primitive: PrimitiveState,
@@ -19,7 +40,34 @@ pub struct RenderPipeline {
     pub targets: Vec<Option<ColorTargetState>>,
 }
 
-#[derive(Debug)]
+impl RenderPipeline {
+    /// A list of triangles from no buffer, with no test and no target.
+    pub fn new(vertex: Arc<Shader>, fragment: Option<Arc<Shader>>) -> Self {
+        static MADE: AtomicU32 = AtomicU32::new(0);
+        Self {
+            number: MADE.fetch_add(1, Relaxed),
+            layout: None,
+            vertex,
+            buffers: Vec::new(),
+            primitive: Default::default(),
+            depth_stencil: None,
+            multisample: Default::default(),
+            fragment,
+            targets: Vec::new(),
+        }
+    }
+
+    /// As another conforming device compiles it.
+    pub(crate) fn on(self: &Arc<Self>, freedoms: Freedoms) -> Result<Arc<Self>, Obstacle> {
+        if freedoms == Freedoms::default() {
+            return Ok(self.clone());
+        }
+        let fragment = self.fragment.as_ref().map(|shader| shader.on(freedoms)).transpose()?;
+        Ok(Arc::new(Self { vertex: self.vertex.on(freedoms)?, fragment, ..(**self).clone() }))
+    }
+}
+
+#[derive(Clone, Debug)]
 pub struct VertexLayout {
     pub stride: u64,
     pub is_per_instance: bool,
@@ -57,7 +105,11 @@ impl QuerySet {
         Self(Buffer::holding(&vec![0; Self::RESULT_BYTES * count as usize]))
     }
 
-    pub(crate) fn set(&self, query: u32, result: u64) {
+    pub fn count(&self) -> u32 {
+        (self.0.size() / Self::RESULT_BYTES) as u32
+    }
+
+    pub fn set(&self, query: u32, result: u64) {
         self.0.write(Self::RESULT_BYTES * query as usize, &result.to_le_bytes());
     }
 }

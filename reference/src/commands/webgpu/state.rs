@@ -5,13 +5,13 @@ use std::sync::Arc;
 
 use wgpu_types::IndexFormat;
 
-use super::{BindGroup, Compiled, PassCommand, RenderPipeline};
+use super::{BindGroup, Compiled, ComputePipeline, PassCommand, RenderPipeline};
 use crate::buffer::{Buffer, BufferRange};
 use crate::program::wgsl::{BoundShader, IMMEDIATES_GROUP, Resource, Shader};
 
 /// What a bundle neither sees reset nor can change.
 #[derive(Clone, Copy, Default)]
-pub(crate) struct DynamicState {
+pub struct DynamicState {
     pub viewport: Option<([f32; 4], [f32; 2])>,
     pub scissor: Option<[u32; 4]>,
     pub blend_constant: [f32; 4],
@@ -20,11 +20,11 @@ pub(crate) struct DynamicState {
 }
 
 #[derive(Default)]
-pub(crate) struct PassState<'a> {
+pub struct PassState<'a> {
     pub render_pipeline: Option<&'a Compiled<RenderPipeline>>,
-    pub compute_pipeline: Option<&'a Compiled<Shader>>,
-    groups: BTreeMap<u32, (&'a Option<Arc<BindGroup>>, &'a [u32])>,
-    immediates: Vec<u8>,
+    pub compute_pipeline: Option<&'a Compiled<ComputePipeline>>,
+    pub groups: BTreeMap<u32, (&'a Option<Arc<BindGroup>>, &'a [u32])>,
+    pub immediates: Vec<u8>,
     pub index_buffer: Option<(&'a BufferRange, IndexFormat)>,
     pub vertex_buffers: BTreeMap<u32, Option<&'a BufferRange>>,
     pub dynamic: DynamicState,
@@ -73,14 +73,34 @@ impl<'a> PassState<'a> {
         *self = Self { dynamic: self.dynamic, ..Self::default() };
     }
 
-    pub fn bind(&self, shader: &Arc<Shader>) -> BoundShader {
-        BoundShader::new(shader.clone(), |place| match place.group {
+    /// The commands that would set all that a dispatch needs.
+    pub(super) fn compute_commands(&self) -> impl Iterator<Item = PassCommand> {
+        let groups = self.groups.iter().map(|(&index, &(group, offsets))| PassCommand::SetBindGroup {
+            index,
+            group: group.clone(),
+            offsets: offsets.into(),
+        });
+        let immediates = PassCommand::SetImmediates { offset: 0, bytes: self.immediates.clone() };
+        self.compute_pipeline
+            .cloned()
+            .map(PassCommand::SetComputePipeline)
+            .into_iter()
+            .chain(groups)
+            .chain([immediates])
+    }
+
+    pub(crate) fn bind(&self, shader: &Arc<Shader>) -> BoundShader {
+        BoundShader::new(shader.clone(), |place| self.resources(place))
+    }
+
+    pub(super) fn resources(&self, place: &naga::ResourceBinding) -> Arc<[Resource]> {
+        match place.group {
             IMMEDIATES_GROUP => {
                 Arc::new([Resource::Buffer(BufferRange::whole(Buffer::holding(&self.immediates)))])
             }
             _ => (self.groups.get(&place.group))
                 .and_then(|(group, offsets)| group.as_ref()?.resources(place.binding, offsets))
                 .unwrap_or_default(),
-        })
+        }
     }
 }

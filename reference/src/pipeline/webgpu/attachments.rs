@@ -14,20 +14,20 @@ use crate::texture::{Codec, Encoding, TexelGrid, TextureView};
 
 /// One layer of one aspect.
 #[derive(Clone, Copy)]
-pub(super) struct Attached<'a> {
-    grid: &'a TexelGrid,
+pub(crate) struct Attached<'a> {
+    pub grid: &'a TexelGrid,
     layer: u32,
     pub codec: Codec,
     /// With the clear value as it is stored.
-    operations: Operations<[u32; 4]>,
+    pub operations: Operations<[u32; 4]>,
 }
 
-pub(super) struct Framebuffer<'a> {
+pub(crate) struct Framebuffer<'a> {
     pub colors: Vec<Option<Attached<'a>>>,
     pub depth: Option<Attached<'a>>,
-    stencil: Option<Attached<'a>>,
-    /// Each multisampled attachment, and its target.
-    resolves: Vec<[Attached<'a>; 2]>,
+    pub stencil: Option<Attached<'a>>,
+    /// The place of each multisampled attachment among the colours, and its target.
+    pub resolves: Vec<(usize, Attached<'a>)>,
     pub size: Size,
     pub samples: u32,
 }
@@ -36,10 +36,10 @@ impl<'a> Attached<'a> {
     fn new<V>(
         (view, grid): (&TextureView, Option<&'a TexelGrid>),
         slice: u32,
-        Operations { clear, discards }: Operations<V>,
+        Operations { clear, discards, is_read_only }: Operations<V>,
         encode: impl Fn(V) -> [u32; 4],
     ) -> Option<Self> {
-        let operations = Operations { clear: clear.map(encode), discards };
+        let operations = Operations { clear: clear.map(encode), discards, is_read_only };
         Some(Self { grid: grid?, layer: view.layers.start + slice, codec: view.codec, operations })
     }
 
@@ -50,6 +50,16 @@ impl<'a> Attached<'a> {
             _ => (value as f32).to_word(),
         };
         Self::new((view, view.texels(0)), slice, operations, |color| view.codec.encode(color.map(scalar)))
+    }
+
+    /// The words of each sample of each pixel.
+    pub fn row(&self, y: u32) -> &'a [AtomicU32] {
+        self.grid.run([0, y, self.layer], 0, self.grid.size[0] * self.grid.samples)
+    }
+
+    /// See [`TexelGrid::notes`].
+    pub fn note(&self, pixel: [i32; 2], sample: usize) -> Option<&'a AtomicU32> {
+        self.grid.notes(self.sample(pixel, sample)).first()
     }
 
     #[inline(always)]
@@ -67,7 +77,7 @@ impl<'a> Framebuffer<'a> {
             let target = slot
                 .as_ref()
                 .and_then(|one| Attached::color(one.resolve_target.as_ref()?, 0, Operations::default()));
-            resolves.extend(color.zip(target).map(<[_; 2]>::from));
+            resolves.extend(target.map(|target| (colors.len(), target)));
             colors.push(color);
         }
         if let Some(both) = &targets.depth_stencil {
@@ -77,6 +87,9 @@ impl<'a> Framebuffer<'a> {
             });
             stencil =
                 Attached::new((view, view.stencil(0)), 0, both.stencil, |value| [value & 0xff, 0, 0, 0]);
+            stencil = stencil
+                .zip(Codec::of_texture(wgpu_types::TextureFormat::Stencil8))
+                .map(|(stencil, codec)| Attached { codec, ..stencil });
         }
         let any = colors.iter().chain([&depth, &stencil]).flatten().next();
         let grid = any.ok_or_else(|| Obstacle::unsupported("a render pass has no attachment"))?.grid;
@@ -99,7 +112,8 @@ impl<'a> Framebuffer<'a> {
 
     /// What is discarded reads as zeros, as wgpu promises.
     pub fn end(&self) {
-        for [from, to] in &self.resolves {
+        for (slot, to) in &self.resolves {
+            let Some(from) = &self.colors[*slot] else { continue };
             (0..self.size.height() as i32).into_par_iter().for_each(|y| {
                 for x in 0..self.size.width() as i32 {
                     let mean = resolve(std::array::from_fn(|sample| {

@@ -2,14 +2,15 @@
 
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use fearless_simd::Level;
 use naga::BuiltIn;
 use rayon::prelude::*;
 use viewproof_core::private::memory::{self, Activity};
 
-use super::within_budget;
+use super::{Setting, within_budget};
 use crate::obstacle::Obstacle;
-use crate::program::wgsl::{BoundShader, LANES, Memories, SUBGROUP_SIZE, Signal, Stop, Wave, first_lanes};
+use crate::program::wgsl::{
+    BoundShader, LANES, Memories, Port, SUBGROUP_SIZE, Shader, Signal, Stop, Wave, first_lanes,
+};
 
 /// About how many invocations one thread takes at a time.
 const INVOCATIONS_PER_TASK: u64 = 2048;
@@ -17,7 +18,12 @@ const INVOCATIONS_PER_TASK: u64 = 2048;
 const TASKS_PER_ROUND: u64 = 32;
 
 /// It gives the number of invocations.
-pub(super) fn dispatch(level: Option<Level>, bound: &BoundShader, counts: [u32; 3]) -> Result<u64, Obstacle> {
+pub(super) fn dispatch(
+    setting: Setting<'_>,
+    bound: &BoundShader,
+    counts: [u32; 3],
+    number: u32,
+) -> Result<u64, Obstacle> {
     let invocations = within_budget("a dispatch", counts.into_iter().chain(bound.shader.workgroup_size))?;
     let size = u64::from(bound.shader.workgroup_size.iter().product::<u32>());
     let wave_count = size.div_ceil(LANES as u64);
@@ -26,12 +32,16 @@ pub(super) fn dispatch(level: Option<Level>, bound: &BoundShader, counts: [u32; 
         rayon::current_num_threads() as u64 * wave_count * bound.shader.wave_bytes(),
     )?;
     let (workgroups, per_task) = (invocations / size, INVOCATIONS_PER_TASK.div_ceil(size));
-    let start = || Workgroup::new(level, bound, counts, wave_count);
+    let grid = Grid::new(&bound.shader, counts);
+    let start = || Workgroup::new(setting, bound, (&grid, number));
+    if let Some(sightings) = setting.sightings {
+        sightings.start_dispatch(size as u32);
+    }
     let in_order = |first: u64| {
         let (mut workgroup, mut memories) = (start(), Memories::new(bound));
         (first..workgroups).try_for_each(|index| workgroup.run(index, &mut memories)).map(|()| invocations)
     };
-    if bound.shader.reads_its_writes() || workgroups <= per_task {
+    if bound.shader.reads_its_writes() || setting.sightings.is_some() || workgroups <= per_task {
         return in_order(0);
     }
     // No workgroup reads what another writes, so they can run side by side if their stores are then made in order.
@@ -56,55 +66,107 @@ pub(super) fn dispatch(level: Option<Level>, bound: &BoundShader, counts: [u32; 
     Ok(invocations)
 }
 
-struct Workgroup {
-    level: Option<Level>,
+/// The invocations of a dispatch.
+pub(crate) struct Grid {
     counts: [u32; 3],
-    waves: Vec<Wave>,
-    /// Each invocation's local id.
+    workgroup_size: [u32; 3],
+    /// Each invocation's local id, up to the end of the last wave.
     local_ids: Vec<[u32; 3]>,
 }
 
-impl Workgroup {
-    fn new(level: Option<Level>, bound: &BoundShader, counts: [u32; 3], wave_count: u64) -> Self {
-        let mut waves = Vec::from_iter((0..wave_count).map(|_| Wave::default()));
-        waves.iter_mut().for_each(|wave| wave.bind(bound));
-        let local_ids = (0..wave_count * LANES as u64).map(|index| id_of(index, bound.shader.workgroup_size));
-        Self { level, counts, waves, local_ids: local_ids.collect() }
+impl Grid {
+    pub fn new(shader: &Shader, counts: [u32; 3]) -> Self {
+        let (workgroup_size, size) = (shader.workgroup_size, shader.workgroup_size.iter().product::<u32>());
+        let local_ids =
+            (0..size.next_multiple_of(LANES as u32)).map(|index| id_of(index.into(), workgroup_size));
+        Self { counts, workgroup_size, local_ids: local_ids.collect() }
     }
 
-    fn run(&mut self, index: u64, memories: &mut Memories<'_>) -> Result<(), Obstacle> {
-        let (shader, id) = (&memories.bound.shader, id_of(index, self.counts));
-        let size = shader.workgroup_size.iter().product::<u32>() as usize;
+    pub fn workgroups(&self) -> u64 {
+        self.counts.iter().map(|&count| u64::from(count)).product()
+    }
+
+    /// The invocations in a workgroup.
+    pub fn size(&self) -> usize {
+        self.workgroup_size.iter().product::<u32>() as usize
+    }
+
+    /// For the wave that starts at this invocation of this workgroup.
+    pub fn input(&self, port: &Port, workgroup: u64, first: usize) -> [u32; LANES] {
+        let (id, local_ids, axis) =
+            (id_of(workgroup, self.counts), &self.local_ids[first..first + LANES], port.component as usize);
+        let Signal::BuiltIn(built_in) = port.signal else { return [0; LANES] };
+        let start = id[axis] * self.workgroup_size[axis];
+        match built_in {
+            BuiltIn::GlobalInvocationId => std::array::from_fn(|lane| start + local_ids[lane][axis]),
+            BuiltIn::LocalInvocationId => std::array::from_fn(|lane| local_ids[lane][axis]),
+            BuiltIn::LocalInvocationIndex => std::array::from_fn(|lane| (first + lane) as u32),
+            BuiltIn::WorkGroupId => [id[axis]; LANES],
+            BuiltIn::WorkGroupSize => [self.workgroup_size[axis]; LANES],
+            BuiltIn::NumWorkGroups => [self.counts[axis]; LANES],
+            BuiltIn::NumSubgroups => [self.size().div_ceil(SUBGROUP_SIZE) as u32; LANES],
+            BuiltIn::SubgroupId => std::array::from_fn(|lane| ((first + lane) / SUBGROUP_SIZE) as u32),
+            _ => port.signal.in_any_stage(),
+        }
+    }
+
+    /// For a message. Invocations are counted through the workgroups in turn.
+    pub fn name(&self, invocation: u32) -> String {
+        let [x, y, z] = self.local_ids[invocation as usize % self.size()];
+        let [across, down, deep] = id_of((invocation as usize / self.size()) as u64, self.counts);
+        format!("invocation ({x}, {y}, {z}) of workgroup ({across}, {down}, {deep})")
+    }
+}
+
+struct Workgroup<'a> {
+    setting: Setting<'a>,
+    grid: &'a Grid,
+    /// In its pass.
+    dispatch: u32,
+    waves: Vec<Wave>,
+}
+
+impl<'a> Workgroup<'a> {
+    fn new(setting: Setting<'a>, bound: &BoundShader, (grid, dispatch): (&'a Grid, u32)) -> Self {
+        let mut waves = Vec::from_iter((0..grid.size().div_ceil(LANES)).map(|_| setting.wave()));
+        waves.iter_mut().for_each(|wave| wave.bind(bound));
+        Self { setting, grid, dispatch, waves }
+    }
+
+    /// Runs the one whose turn this is.
+    fn run(&mut self, turn: u64, memories: &mut Memories<'_>) -> Result<(), Obstacle> {
+        let (bound, size, is_backwards) =
+            (memories.bound, self.grid.size(), self.setting.freedoms.runs_backwards);
+        let index = if is_backwards { self.grid.workgroups() - 1 - turn } else { turn };
+        let first_invocation = |first: usize| (index as usize * size + first) as u32;
         for (first, wave) in (0..).step_by(LANES).zip(&mut self.waves) {
-            let local_ids = &self.local_ids[first..first + LANES];
-            for port in &shader.inputs {
-                let (Signal::BuiltIn(built_in), axis) = (port.signal, port.component as usize) else {
-                    continue;
-                };
-                let start = id[axis] * shader.workgroup_size[axis];
-                *wave.input(port.register) = match built_in {
-                    BuiltIn::GlobalInvocationId => std::array::from_fn(|lane| start + local_ids[lane][axis]),
-                    BuiltIn::LocalInvocationId => std::array::from_fn(|lane| local_ids[lane][axis]),
-                    BuiltIn::LocalInvocationIndex => std::array::from_fn(|lane| (first + lane) as u32),
-                    BuiltIn::WorkGroupId => [id[axis]; LANES],
-                    BuiltIn::WorkGroupSize => [shader.workgroup_size[axis]; LANES],
-                    BuiltIn::NumWorkGroups => [self.counts[axis]; LANES],
-                    BuiltIn::NumSubgroups => [size.div_ceil(SUBGROUP_SIZE) as u32; LANES],
-                    BuiltIn::SubgroupId => {
-                        std::array::from_fn(|lane| ((first + lane) / SUBGROUP_SIZE) as u32)
-                    }
-                    _ => port.signal.in_any_stage(),
-                };
+            for port in &bound.shader.inputs {
+                *wave.input(port.register) = self.grid.input(port, index, first);
             }
             wave.start(first_lanes(size - first), 0);
+            wave.watch.iter_mut().for_each(|watch| watch.start(bound, first_invocation(first)));
         }
         memories.start_workgroup();
+        self.setting.sightings.iter().for_each(|sightings| sightings.start_workgroup(size as u32));
         let mut running = Vec::from_iter(&mut self.waves);
+        if is_backwards {
+            running.reverse();
+        }
         while !running.is_empty() {
             for wave in std::mem::take(&mut running) {
-                if wave.run(self.level, memories)? == Stop::AtBarrier {
+                if wave.run(self.setting.level, memories)? == Stop::AtBarrier {
                     running.push(wave);
                 }
+            }
+        }
+        for (first, wave) in (0..).step_by(LANES).zip(&self.waves) {
+            if let Some((sightings, watch)) = self.setting.sightings.zip(wave.watch.as_ref()) {
+                sightings.add_invocations(
+                    watch,
+                    &bound.shader,
+                    (self.grid, self.dispatch),
+                    first_invocation(first),
+                );
             }
         }
         Ok(())

@@ -6,7 +6,7 @@ use crate::buffer::{load, store};
 use crate::commands::webgpu::{Command, QuerySet, TextureBox};
 use crate::texture::{Texture, ViewShape};
 
-pub(super) fn run(command: &Command) {
+pub(crate) fn run(command: &Command) {
     match command {
         Command::CopyBuffer { from, to } => {
             from.words().iter().zip(to.words()).for_each(|(from, to)| store(to, load(from)));
@@ -14,6 +14,9 @@ pub(super) fn run(command: &Command) {
         Command::ClearBuffer(range) => range.words().iter().for_each(|word| store(word, 0)),
         Command::BufferToTexture { from, layout, to } => {
             write_texture(to, *layout, |offset, row| from.read(offset, row))
+        }
+        Command::WriteTexture { bytes, layout, to } => {
+            write_texture(to, *layout, |offset, row| row.copy_from_slice(&bytes[offset..][..row.len()]))
         }
         Command::TextureToBuffer { from, to, layout } => {
             for grid in from.texture.stored(from.mip_level, from.aspect) {
@@ -36,12 +39,12 @@ pub(super) fn run(command: &Command) {
 }
 
 impl TextureBox {
-    fn blocks_across(&self) -> u32 {
+    pub(crate) fn blocks_across(&self) -> u32 {
         self.size.width / self.texture.shape.format.block_dimensions().0
     }
 
     /// The first block of each row, and that row's offset in a buffer. A texel that is not compressed is one block.
-    fn rows(&self, layout: TexelCopyBufferLayout) -> impl Iterator<Item = ([u32; 3], usize)> {
+    pub(crate) fn rows(&self, layout: TexelCopyBufferLayout) -> impl Iterator<Item = ([u32; 3], usize)> {
         let ((across, down), Origin3d { x, y, z }) =
             (self.texture.shape.format.block_dimensions(), self.origin);
         let rows = if self.size.width == 0 { 0 } else { self.size.height / down };
@@ -56,7 +59,7 @@ impl TextureBox {
 }
 
 /// `read` fills a row from its offset.
-pub(super) fn write_texture(to: &TextureBox, layout: TexelCopyBufferLayout, read: impl Fn(usize, &mut [u8])) {
+fn write_texture(to: &TextureBox, layout: TexelCopyBufferLayout, read: impl Fn(usize, &mut [u8])) {
     for grid in to.texture.stored(to.mip_level, to.aspect) {
         let mut row = vec![0; to.blocks_across() as usize * grid.bytes];
         for (start, offset) in to.rows(layout) {

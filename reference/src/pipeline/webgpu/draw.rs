@@ -6,14 +6,13 @@
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 
-use fearless_simd::Level;
 use viewproof_core::Size;
 use viewproof_core::private::memory::{self, Activity};
 use wgpu_types::{Face, FrontFace, PrimitiveTopology};
 
 use super::assembly::Assembly;
 use super::varyings::VaryingLayout;
-use super::vertices::VertexStage;
+use super::vertices::{VaryingTaints, VertexStage};
 use super::within_budget;
 use crate::commands::webgpu::{DrawCall, DynamicState, PassState, RenderPipeline};
 use crate::number::{Lanes, each};
@@ -24,16 +23,22 @@ use crate::raster::{Culling, VertexSource};
 /// For each vertex or triangle, in the rasterizer's own lists.
 const BINNING_BYTES: u64 = 96;
 
-pub(super) struct ShadedDraw {
+pub(crate) struct ShadedDraw {
+    /// In its pass.
+    pub number: u32,
     pub pipeline: Arc<RenderPipeline>,
     pub fragment: Option<BoundShader>,
     pub dynamic: DynamicState,
     pub layout: VaryingLayout,
     rows: Vec<f32>,
     pub triangles: Vec<[u32; 3]>,
+    /// If points or lines were made into triangles, the vertices that each had.
+    unwidened: Vec<[u32; 3]>,
+    /// Of the varyings that are undefined, by their vertex and their place in the layout.
+    pub taints: VaryingTaints,
     primitives_per_instance: u32,
     /// For x and y, the scale and the offset that put the viewport in its place.
-    placing: [[f32; 2]; 2],
+    pub placing: [[f32; 2]; 2],
     /// The first and last column and row that it may touch.
     pub span: [[i32; 2]; 2],
     pub depth_range: [f32; 2],
@@ -42,11 +47,16 @@ pub(super) struct ShadedDraw {
 }
 
 impl ShadedDraw {
+    /// `shade` gives the row of each of some vertices, for one instance after another.
     pub fn new(
-        level: Option<Level>,
         (state, pipeline): (&PassState<'_>, &Arc<RenderPipeline>),
-        call: &DrawCall,
+        (call, number): (&DrawCall, u32),
         size: Size,
+        shade: impl FnOnce(
+            &VertexStage<'_>,
+            &[u32],
+            &VaryingLayout,
+        ) -> Result<(Vec<f32>, VaryingTaints), Obstacle>,
     ) -> Result<Self, Obstacle> {
         let (stage, topology) = (VertexStage::new(state, pipeline), pipeline.primitive.topology);
         // wgpu drops an indirect draw that runs past its vertices.
@@ -70,11 +80,15 @@ impl ShadedDraw {
         let (start, extent) = ([left, top], [width, height]);
         let first_pixel_from = |edge: f32| (edge - 0.5).ceil() as i32;
         let in_instance = |instance: u32| primitives.iter().map(move |corners| (instance, corners));
+        let (rows, taints) = shade(&stage, &vertices, &layout)?;
         let mut draw = Self {
+            number,
+            unwidened: Vec::new(),
+            taints,
             pipeline: pipeline.clone(),
             fragment: pipeline.fragment.as_ref().map(|shader| state.bind(shader)),
             dynamic: state.dynamic,
-            rows: stage.shade(level, (&vertices, call), &layout)?,
+            rows,
             layout,
             triangles: (0..if primitives.is_empty() { 0 } else { instances })
                 .flat_map(in_instance)
@@ -116,14 +130,19 @@ impl ShadedDraw {
             }
         }
         let quads = (0..self.triangles.len() as u32).map(|quad| 4 * quad);
-        self.triangles = quads
-            .flat_map(|first| [[first, first + 1, first + 2], [first + 1, first + 3, first + 2]])
-            .collect();
+        let triangles =
+            quads.flat_map(|first| [[first, first + 1, first + 2], [first + 1, first + 3, first + 2]]);
+        self.unwidened = std::mem::replace(&mut self.triangles, triangles.collect());
         self.rows = rows;
     }
 
     pub fn vertex_count(&self) -> usize {
         self.rows.len() / self.layout.stride
+    }
+
+    /// The shaded vertices that a triangle comes from.
+    pub fn sources(&self, triangle: u32) -> [u32; 3] {
+        self.unwidened.get(triangle as usize / 2).copied().unwrap_or(self.triangles[triangle as usize])
     }
 
     pub fn primitive_index(&self, triangle: u32) -> u32 {

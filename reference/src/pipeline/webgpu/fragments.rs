@@ -9,8 +9,10 @@ use std::sync::atomic::Ordering::Relaxed;
 use fearless_simd::{Level, dispatch};
 use naga::BuiltIn;
 
+use super::Setting;
 use super::attachments::Framebuffer;
 use super::draw::ShadedDraw;
+use super::portability::ColorWrite;
 use super::quads::{Coverage, Primitive, Quad, sample_offset};
 use super::varyings::Inputs;
 use crate::number::each;
@@ -19,6 +21,7 @@ use crate::output::merger::write_color;
 use crate::program::wgsl::{
     BoundShader, LANES, LaneMask, Memories, Register, Signal, Wave, first_lanes, lanes_in,
 };
+use crate::texture::{Codec, Encoding};
 
 pub(super) const QUADS: usize = LANES / 4;
 
@@ -41,16 +44,16 @@ impl Shading {
 
 /// The registers of a draw's outputs.
 #[derive(Default)]
-struct Outputs {
-    colors: Vec<[Option<Register>; 4]>,
-    second_source: [Option<Register>; 4],
-    depth: Option<Register>,
-    sample_mask: Option<Register>,
-    tests_early: bool,
+pub(crate) struct Outputs {
+    pub colors: Vec<[Option<Register>; 4]>,
+    pub second_source: [Option<Register>; 4],
+    pub depth: Option<Register>,
+    pub sample_mask: Option<Register>,
+    pub tests_early: bool,
 }
 
 impl Outputs {
-    fn new(draw: &ShadedDraw) -> Self {
+    pub fn new(draw: &ShadedDraw) -> Self {
         let Some(shader) = &draw.pipeline.fragment else {
             return Self { tests_early: true, ..Self::default() };
         };
@@ -58,7 +61,7 @@ impl Outputs {
         let [depth, sample_mask] =
             [BuiltIn::FragDepth, BuiltIn::SampleMask].map(|one| shader.output(Signal::BuiltIn(one), 0));
         let changes_coverage =
-            sample_mask.is_some() || shader.discards() || draw.pipeline.multisample.alpha_to_coverage_enabled;
+            sample_mask.is_some() || shader.discards || draw.pipeline.multisample.alpha_to_coverage_enabled;
         Self {
             colors: (0..draw.pipeline.targets.len().max(1) as u32)
                 .map(|location| color(Signal::Location(location)))
@@ -72,7 +75,7 @@ impl Outputs {
 }
 
 pub(super) struct FragmentStage<'a, 'w> {
-    level: Option<Level>,
+    pub setting: Setting<'a>,
     pub framebuffer: &'a Framebuffer<'a>,
     wave: &'w mut Wave,
     /// The first, from any tile. It stops them all.
@@ -88,14 +91,14 @@ pub(super) struct FragmentStage<'a, 'w> {
 
 impl<'a, 'w> FragmentStage<'a, 'w> {
     pub fn new(
-        level: Option<Level>,
+        setting: Setting<'a>,
         framebuffer: &'a Framebuffer<'a>,
         wave: &'w mut Wave,
         failure: &'a OnceLock<Obstacle>,
     ) -> Self {
         let (primitives, waiting, outputs) = (Vec::new(), Vec::with_capacity(QUADS), Outputs::default());
         Self {
-            level,
+            setting,
             framebuffer,
             wave,
             failure,
@@ -175,8 +178,11 @@ impl<'a, 'w> FragmentStage<'a, 'w> {
                 };
                 let (held, reference) =
                     (self.framebuffer.depth_stencil(pixel, sample), primitive.draw.dynamic.stencil_reference);
-                coverage &=
-                    !(Coverage::from(!held.test(state, depth, primitive.is_back, reference)) << sample);
+                let passes = held.test(state, depth, primitive.is_back, reference);
+                coverage &= !(Coverage::from(!passes) << sample);
+                if let Some(sightings) = self.setting.sightings {
+                    sightings.add_test(self.framebuffer, primitive, (pixel, sample), passes);
+                }
             }
         }
         self.samples_passed += u64::from(coverage.count_ones());
@@ -193,7 +199,10 @@ impl<'a, 'w> FragmentStage<'a, 'w> {
         {
             match self.run(bound) {
                 Ok(lanes) => {
-                    dispatch!(self.level.unwrap_or(Level::baseline()), _ => self.merge(current.draw, lanes))
+                    dispatch!(self.setting.level.unwrap_or(Level::baseline()), _ => self.merge(current.draw, lanes));
+                    if let Some((sightings, watch)) = self.setting.sightings.zip(self.wave.watch.as_ref()) {
+                        sightings.add_fragments(watch, current.draw, &self.waiting);
+                    }
                 }
                 Err(obstacle) => _ = self.failure.set(obstacle),
             }
@@ -213,13 +222,17 @@ impl<'a, 'w> FragmentStage<'a, 'w> {
             primitives: &self.primitives,
             quads: &self.waiting,
             samples: self.framebuffer.samples,
+            total_share: 1.0 + self.setting.freedoms.arithmetic.lean as f32 * f32::EPSILON,
         };
-        dispatch!(self.level.unwrap_or(Level::baseline()), simd => inputs.write(simd, self.wave));
+        dispatch!(self.setting.level.unwrap_or(Level::baseline()), simd => inputs.write(simd, self.wave));
         let pixels = self.waiting.iter().flat_map(|shading| shading.quad.coverage).enumerate();
         let covered = pixels.fold(0, |lanes, (lane, coverage)| lanes | LaneMask::from(coverage != 0) << lane);
         self.fragments += u64::from(covered.count_ones());
         self.wave.start(first_lanes(4 * self.waiting.len()), !covered);
-        self.wave.run(self.level, &mut Memories::new(bound))?;
+        if let Some((sightings, watch)) = self.setting.sightings.zip(self.wave.watch.as_mut()) {
+            sightings.start_fragments(watch, bound, &inputs);
+        }
+        self.wave.run(self.setting.level, &mut Memories::new(bound))?;
         Ok(covered & !self.wave.discarded)
     }
 
@@ -231,6 +244,12 @@ impl<'a, 'w> FragmentStage<'a, 'w> {
             let output =
                 |wave: &Wave, register: Option<Register>| register.map(|register| wave.read(register)[lane]);
             if !self.outputs.tests_early {
+                if let Some(watch) = &mut self.wave.watch {
+                    let alpha = self.outputs.colors[0][3]
+                        .filter(|_| draw.pipeline.multisample.alpha_to_coverage_enabled);
+                    let deciding = [self.outputs.depth, self.outputs.sample_mask, alpha];
+                    deciding.into_iter().flatten().for_each(|register| watch.output(register, lane));
+                }
                 coverage &= output(self.wave, self.outputs.sample_mask)
                     .map_or(Coverage::MAX, |mask| mask as Coverage);
                 if draw.pipeline.multisample.alpha_to_coverage_enabled {
@@ -250,16 +269,37 @@ impl<'a, 'w> FragmentStage<'a, 'w> {
                 draw.pipeline.targets.iter().zip(&self.framebuffer.colors).zip(&self.outputs.colors);
             for ((target, attached), color) in targets {
                 let (Some(target), Some(attached), Some(_)) = (target, attached, color[0]) else { continue };
-                let sources = each!(which in 2 => each!(c in 4 => output(self.wave, [color, &self.outputs.second_source][which][c]).unwrap_or(0)));
+                let mut sources = each!(which in 2 => each!(c in 4 => output(self.wave, [color, &self.outputs.second_source][which][c]).unwrap_or(0)));
+                if self.setting.freedoms.truncates_to_half {
+                    sources[0] = truncated_to_half(attached.codec, sources[0]);
+                }
                 for sample in lanes_in(coverage.into()) {
+                    let held =
+                        self.setting.sightings.map(|_| attached.codec.read(attached.sample(pixel, sample)));
                     write_color(
                         (&attached.codec, attached.sample(pixel, sample)),
                         target,
                         sources,
                         draw.dynamic.blend_constant,
                     );
+                    if let Some((sightings, held)) = self.setting.sightings.zip(held) {
+                        let registers = [*color, self.outputs.second_source];
+                        let write = ColorWrite { draw, target, attached, pixel, sample, held, registers };
+                        sightings.add_write(self.wave, lane, &write);
+                    }
                 }
             }
         }
     }
+}
+
+/// For a target that is no finer than `f16`.
+fn truncated_to_half(codec: Codec, color: [u32; 4]) -> [u32; 4] {
+    let is_coarse = if codec.encoding == Encoding::Float {
+        codec.bits(0) == 16
+    } else {
+        !codec.is_integer() && codec.bits(0) == 8
+    };
+    // An `f32` has 13 more bits of mantissa.
+    color.map(|word| if is_coarse && f32::from_bits(word).is_finite() { word >> 13 << 13 } else { word })
 }

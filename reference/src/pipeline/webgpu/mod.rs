@@ -1,24 +1,27 @@
 //! Runs a WebGPU queue's commands.
 //!
 //! A draw goes through `assembly`, `vertices`, `raster/`, `quads` and `fragments`, which `render` drives. `compute`
-//! has dispatches, and `copies` the rest.
+//! has dispatches, and `copies` the rest. `portability` looks on, if it is asked to.
 
 mod assembly;
-mod attachments;
-mod compute;
-mod copies;
-mod draw;
-mod fragments;
-mod quads;
+pub(crate) mod attachments;
+pub(crate) mod compute;
+pub(crate) mod copies;
+pub(crate) mod draw;
+pub(crate) mod fragments;
+mod portability;
+pub(crate) mod quads;
 mod render;
-mod varyings;
-mod vertices;
+pub(crate) mod varyings;
+pub(crate) mod vertices;
 
 use fearless_simd::Level;
-use wgpu_types::TexelCopyBufferLayout;
 
+use self::portability::Sightings;
 use super::Rasterizer;
-use crate::commands::webgpu::{Command, PassCommand, PassState, TextureBox};
+use crate::commands::webgpu::{Command, PassCommand, PassState};
+use crate::finding::Finding;
+use crate::freedoms::Freedoms;
 use crate::obstacle::Obstacle;
 use crate::raster::Bins;
 
@@ -29,59 +32,82 @@ const MOST_INVOCATIONS: u64 = 1 << 28;
 pub struct Executor {
     /// None for the plain evaluator.
     level: Option<Level>,
+    freedoms: Freedoms,
     bins: Bins,
     /// Timestamps count vertices, fragments and compute invocations, so that they are the same in every run.
     clock: u64,
     obstacles: Vec<Obstacle>,
+    /// Whether it looks for results that WebGPU leaves open.
+    pub checks_portability: bool,
+    /// Whether it ever has, so that textures may have notes.
+    has_left_notes: bool,
+}
+
+/// What each stage of a draw or a dispatch needs to know of the device.
+#[derive(Clone, Copy)]
+pub(crate) struct Setting<'a> {
+    level: Option<Level>,
+    freedoms: Freedoms,
+    sightings: Option<&'a Sightings>,
 }
 
 impl Executor {
     /// [`Rasterizer::SCALAR`] picks the plain evaluator.
-    pub fn new(rasterizer: Rasterizer) -> Self {
-        Self { level: rasterizer.level, bins: Bins::default(), clock: 0, obstacles: Vec::new() }
+    pub fn new(rasterizer: Rasterizer, freedoms: Freedoms) -> Self {
+        Self::at(rasterizer.level, freedoms)
     }
 
-    /// It gives what it could not run, each with its pass's label. What such a pass has written is unspecified.
-    pub fn run<'a>(&mut self, commands: impl IntoIterator<Item = &'a Command>) -> Vec<(&'a str, Obstacle)> {
-        let mut obstacles = Vec::new();
-        for command in commands {
-            self.clock += 1;
-            match command {
-                Command::Pass { label, targets, commands } => {
-                    match targets {
-                        Some(targets) => self.render(targets, commands),
-                        None => self.compute(commands),
-                    }
-                    obstacles.extend(self.obstacles.drain(..).map(|obstacle| (label.as_str(), obstacle)));
-                }
-                Command::Timestamp(set, query) => set.set(*query, self.clock),
-                _ => copies::run(command),
-            }
+    fn at(level: Option<Level>, freedoms: Freedoms) -> Self {
+        let (bins, obstacles) = Default::default();
+        Self { level, freedoms, bins, clock: 0, obstacles, checks_portability: false, has_left_notes: false }
+    }
+
+    /// What a pass has written is unspecified if it has a finding of work that could not be run.
+    pub fn run(&mut self, command: &Command) -> Vec<Finding> {
+        self.clock += 1;
+        let mut findings = Vec::new();
+        if self.checks_portability {
+            findings = self.run_checked(command).unwrap_or_else(|obstacle| vec![obstacle.into()]);
+        } else {
+            self.execute(command, None);
+            self.forget_notes(command);
         }
-        obstacles
+        findings.extend(self.obstacles.drain(..).map(Finding::from));
+        findings.iter_mut().for_each(|finding| finding.pass = command.label().into());
+        findings
     }
 
-    /// For `Queue::write_texture`.
-    pub fn write_texture(bytes: &[u8], layout: TexelCopyBufferLayout, to: &TextureBox) {
-        copies::write_texture(to, layout, |offset, row| row.copy_from_slice(&bytes[offset..][..row.len()]));
+    /// The findings of a command, with all that it writes left as it was.
+    pub fn rehearse(&mut self, command: &Command) -> Result<Vec<Finding>, Obstacle> {
+        let outputs = command.outputs();
+        let saved = outputs.iter().map(|output| output.save()).collect::<Result<Vec<_>, _>>()?;
+        let findings = self.run(command);
+        outputs.iter().zip(saved).for_each(|(output, words)| output.restore(&words));
+        Ok(findings)
     }
 
-    fn compute(&mut self, commands: &[PassCommand]) {
+    fn execute(&mut self, command: &Command, sightings: Option<&Sightings>) {
+        let setting = Setting { level: self.level, freedoms: self.freedoms, sightings };
+        match command {
+            Command::Pass { targets: Some(targets), commands, .. } => self.render(setting, targets, commands),
+            Command::Pass { commands, .. } => self.compute(setting, commands),
+            Command::Timestamp(set, query) => set.set(*query, self.clock),
+            _ => copies::run(command),
+        }
+    }
+
+    fn compute(&mut self, setting: Setting<'_>, commands: &[PassCommand]) {
+        let mut numbers = 0..;
         PassState::default().walk(commands, &mut |state, command| {
-            let counts = match command {
-                PassCommand::Dispatch(counts) => *counts,
-                PassCommand::DispatchIndirect { arguments, most_workgroups } => {
-                    let counts = [0, 1, 2].map(|axis| arguments.word(axis));
-                    if counts.iter().all(|count| count <= most_workgroups) { counts } else { [0; 3] }
-                }
-                PassCommand::Timestamp(set, query) => return set.set(*query, self.clock),
-                _ => return,
-            };
-            let Some(shader) = state.compute_pipeline else { return };
-            match shader
-                .clone()
-                .and_then(|shader| compute::dispatch(self.level, &state.bind(&shader), counts))
-            {
+            if let PassCommand::Timestamp(set, query) = command {
+                set.set(*query, self.clock);
+            }
+            let Some((pipeline, counts)) = state.compute_pipeline.zip(command.workgroups()) else { return };
+            let (shader, number) = (
+                pipeline.clone().and_then(|one| one.shader.on(setting.freedoms)),
+                numbers.next().unwrap_or(0),
+            );
+            match shader.and_then(|shader| compute::dispatch(setting, &state.bind(&shader), counts, number)) {
                 Ok(invocations) => self.clock += invocations,
                 Err(obstacle) => self.obstacles.push(obstacle),
             }
@@ -89,7 +115,7 @@ impl Executor {
     }
 }
 
-fn within_budget(what: &str, factors: impl IntoIterator<Item = u32>) -> Result<u64, Obstacle> {
+pub(crate) fn within_budget(what: &str, factors: impl IntoIterator<Item = u32>) -> Result<u64, Obstacle> {
     match factors.into_iter().map(u128::from).fold(1, u128::saturating_mul) {
         count if count <= MOST_INVOCATIONS.into() => Ok(count as u64),
         count => Err(Obstacle::over_budget(format!(

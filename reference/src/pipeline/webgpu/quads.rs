@@ -5,6 +5,7 @@ use fearless_simd::{Level, dispatch};
 
 use super::draw::ShadedDraw;
 use super::fragments::FragmentStage;
+use crate::freedoms::scramble;
 use crate::number::each;
 use crate::output::SAMPLES;
 use crate::raster::VertexSource;
@@ -42,12 +43,17 @@ impl Quad {
 
 /// From the pixel's centre.
 #[inline(always)]
-pub(super) fn sample_offset(samples: u32, sample: usize) -> [f32; 2] {
+pub(crate) fn sample_offset(samples: u32, sample: usize) -> [f32; 2] {
     if samples == 1 { [0.0; 2] } else { SAMPLES[sample % 4] }
 }
 
 impl<'a> Primitive<'a> {
-    fn new(draw: &'a ShadedDraw, mut triangle: Triangle<'a, ShadedDraw>, encoding: Option<Encoding>) -> Self {
+    fn new(
+        draw: &'a ShadedDraw,
+        mut triangle: Triangle<'a, ShadedDraw>,
+        encoding: Option<Encoding>,
+        lean: i32,
+    ) -> Self {
         if draw.pipeline.primitive.unclipped_depth {
             (0..3).for_each(|corner| {
                 triangle.corners[corner][2] = triangle.vertices[corner][2] * triangle.corners[corner][3]
@@ -83,6 +89,18 @@ impl<'a> Primitive<'a> {
             let whole = bias.constant as f32 * step + bias.slope_scale * slope;
             let is_past = bias.clamp > 0.0 && whole > bias.clamp || bias.clamp < 0.0 && whole < bias.clamp;
             this.depth_bias = if is_past { bias.clamp } else { whole };
+        }
+        if lean != 0 && this.depth.slope != [0.0; 2] {
+            // Another device rounds each sloping plane in its own way, but the same plane always alike.
+            let corners = triangle
+                .corners
+                .as_flattened()
+                .iter()
+                .fold(0, |bits, float| scramble(bits ^ u64::from(float.to_bits())));
+            let roundings = (lean * ((corners % 9) as i32 - 4)) as f32;
+            this.depth_bias += roundings * f32::EPSILON / 2.0
+                * triangle.corners.iter().map(|corner| corner[2]).fold(0.0, f32::max)
+                * (draw.depth_range[1] - draw.depth_range[0]);
         }
         this
     }
@@ -140,7 +158,7 @@ pub(super) fn draw_tile<'a>(
         if touched.is_empty() {
             return;
         }
-        stage.begin_primitive(Primitive::new(draw, *triangle, encoding));
+        stage.begin_primitive(Primitive::new(draw, *triangle, encoding, stage.setting.freedoms.arithmetic.lean));
         for block in touched.drain(..) {
             let lanes = std::mem::take(&mut lanes_by_sample[block.index]).map(|lanes| lanes & lanes_within(block, span));
             quads_of(block, lanes).for_each(|quad| stage.add(quad));

@@ -7,11 +7,10 @@ use std::sync::atomic::Ordering::Relaxed;
 use fearless_simd::Level;
 use rayon::prelude::*;
 
-use super::Executor;
 use super::attachments::Framebuffer;
 use super::draw::ShadedDraw;
 use super::fragments::FragmentStage;
-use super::quads;
+use super::{Executor, Setting, quads};
 use crate::commands::webgpu::{DrawCall, PassCommand, PassState, RenderTargets};
 use crate::program::wgsl::Wave;
 use crate::raster::{Dilation, TILE, Tile, TriangleRun, Volume};
@@ -23,6 +22,8 @@ const WEIGHT_OF_A_DRAW: usize = 64;
 
 struct Pass<'a> {
     executor: &'a mut Executor,
+    setting: Setting<'a>,
+    draws: u32,
     framebuffer: &'a Framebuffer<'a>,
     waiting: Vec<ShadedDraw>,
     weight: usize,
@@ -31,7 +32,7 @@ struct Pass<'a> {
 }
 
 impl Executor {
-    pub(super) fn render(&mut self, targets: &RenderTargets, commands: &[PassCommand]) {
+    pub(super) fn render(&mut self, setting: Setting<'_>, targets: &RenderTargets, commands: &[PassCommand]) {
         let framebuffer = match Framebuffer::new(targets) {
             Ok(framebuffer) => framebuffer,
             Err(obstacle) => return self.obstacles.push(obstacle),
@@ -39,25 +40,26 @@ impl Executor {
         framebuffer.begin();
         let mut pass = Pass {
             executor: self,
+            setting,
+            draws: 0,
             framebuffer: &framebuffer,
             waiting: Vec::new(),
             weight: 0,
             occlusion: BTreeMap::new(),
         };
         PassState::default().walk(commands, &mut |state, command| match command {
-            PassCommand::Draw(call) => pass.add(state, call),
-            PassCommand::DrawIndirect(draws) => draws.calls().for_each(|call| pass.add(state, &call)),
             PassCommand::SetOcclusionQuery(Some(query)) => _ = pass.occlusion.insert(*query, 0),
             PassCommand::Timestamp(set, query) => {
                 pass.flush();
                 set.set(*query, pass.executor.clock);
             }
-            _ => {}
+            _ => command.calls().iter().for_each(|call| pass.add(state, call)),
         });
         pass.flush();
         if let Some(set) = &targets.occlusion_queries {
             pass.occlusion.iter().for_each(|(&query, &samples)| set.set(query, samples));
         }
+        setting.sightings.iter().for_each(|sightings| sightings.add_resolves(&framebuffer));
         framebuffer.end();
     }
 }
@@ -65,9 +67,17 @@ impl Executor {
 impl Pass<'_> {
     fn add(&mut self, state: &PassState<'_>, call: &DrawCall) {
         let Some(pipeline) = state.render_pipeline else { return };
-        let shade =
-            |pipeline| ShadedDraw::new(self.executor.level, (state, &pipeline), call, self.framebuffer.size);
-        match pipeline.clone().and_then(shade) {
+        let (setting, number) = (self.setting, self.draws);
+        self.draws += 1;
+        let shade = |pipeline| {
+            ShadedDraw::new(
+                (state, &pipeline),
+                (call, number),
+                self.framebuffer.size,
+                |stage, vertices, layout| stage.shade(setting, (vertices, call, number), layout),
+            )
+        };
+        match pipeline.clone().and_then(|pipeline| pipeline.on(setting.freedoms)).and_then(shade) {
             Ok(draw) => {
                 self.executor.clock += draw.vertex_count() as u64;
                 self.weight += WEIGHT_OF_A_DRAW + draw.vertex_count() + draw.triangles.len();
@@ -91,12 +101,13 @@ impl Pass<'_> {
         // A sample lies less than half a pixel from the centre, which is what triangles are binned for.
         let dilations = (self.framebuffer.samples > 1)
             .then(|| vec![Dilation { fixed: 0.5, per_inv_w: 0.0 }; draws.len()]);
-        let Executor { bins, level: interpreter, .. } = self.executor;
-        bins.fill(level, (&draws, &[runs.collect()]), Volume::new(size, [0.0; 2]), dilations.as_deref());
+        let (bins, setting) = (&mut self.executor.bins, self.setting);
+        let volume = Volume { snapping: setting.freedoms.snapping, ..Volume::new(size, [0.0; 2]) };
+        bins.fill(level, (&draws, &[runs.collect()]), volume, dilations.as_deref());
 
         let failure = OnceLock::new();
         let draw_tile = |wave: &mut Wave, tile: Tile| {
-            let mut stage = FragmentStage::new(*interpreter, self.framebuffer, wave, &failure);
+            let mut stage = FragmentStage::new(setting, self.framebuffer, wave, &failure);
             quads::draw_tile(level, (bins, &draws), &tile, &mut stage);
             stage.finish()
         };
@@ -109,7 +120,7 @@ impl Pass<'_> {
         let per_task = if shares { tiles.len().max(1) } else { 1 };
         let draw_tiles =
             |wave: &mut Wave, tiles: &[Tile]| tiles.iter().map(|&tile| draw_tile(wave, tile)).sum::<u64>();
-        let fragments: u64 = tiles.par_chunks(per_task).map_init(Wave::default, draw_tiles).sum();
+        let fragments: u64 = tiles.par_chunks(per_task).map_init(|| setting.wave(), draw_tiles).sum();
 
         self.executor.clock += fragments;
         self.executor.obstacles.extend(failure.into_inner());

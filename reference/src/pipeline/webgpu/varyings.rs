@@ -8,12 +8,12 @@ use naga::{BuiltIn, Interpolation, Sampling};
 
 use super::fragments::{QUADS, Shading};
 use super::quads::{Primitive, sample_offset};
-use crate::number::{Lanes, Wide, Word, each};
+use crate::number::{Lanes, Number, Wide, Word, each};
 use crate::program::wgsl::{Port, Shader, Signal, Wave};
 use crate::raster::{Alone, Gradients, Mixed, Triangles, VertexSource};
 
 /// A vertex's row is its clip position, and then these.
-pub(super) struct VaryingLayout {
+pub(crate) struct VaryingLayout {
     pub ports: Vec<Port>,
     /// It is a multiple of four, since the rasterizer loads that many at a time.
     pub stride: usize,
@@ -33,6 +33,8 @@ pub(super) struct Inputs<'a, 'b> {
     pub primitives: &'b [Primitive<'a>],
     pub quads: &'b [Shading],
     pub samples: u32,
+    /// What each interpolated value is multiplied by. On a card the corners' shares need not sum to just 1.
+    pub total_share: f32,
 }
 
 impl<'a> Inputs<'a, '_> {
@@ -109,7 +111,7 @@ impl<'a> Inputs<'a, '_> {
             }
             for (row, ports) in ports.chunks(4).enumerate().filter(|(_, ports)| ports.iter().any(is_wanted)) {
                 for (port, varying) in ports.iter().zip(triangles.varyings(4 + 4 * row, true)) {
-                    let value = varying.at(&weights);
+                    let value = varying.at(&weights).scale(self.total_share);
                     if is_wanted(port) {
                         set(
                             port,

@@ -1,19 +1,26 @@
 //! The vertex stage: fetches attributes, runs the shader, and gives the rasterizer rows of floats.
 
-use fearless_simd::Level;
+use std::collections::HashMap;
+use std::sync::{Mutex, PoisonError};
+
 use naga::{BuiltIn, Interpolation};
 use rayon::prelude::*;
 use viewproof_core::private::memory::{self, Activity};
 use wgpu_types::VertexFormat;
 
+use super::Setting;
 use super::varyings::VaryingLayout;
 use crate::buffer::BufferRange;
 use crate::commands::webgpu::{DrawCall, PassState, RenderPipeline};
 use crate::obstacle::Obstacle;
-use crate::program::wgsl::{BoundShader, LANES, Memories, Register, Signal, Wave, first_lanes};
-use crate::texture::Codec;
+use crate::program::wgsl::{
+    BoundShader, Hazard, LANES, Memories, Register, Signal, Taint, Wave, first_lanes,
+};
+use crate::texture::{Codec, Encoding};
 
 const WAVES_PER_TASK: usize = 16;
+
+pub(crate) type VaryingTaints = HashMap<(u32, usize), Taint>;
 
 /// One attribute that the shader uses.
 struct Attribute<'a> {
@@ -22,13 +29,51 @@ struct Attribute<'a> {
     offset: u64,
     is_per_instance: bool,
     format: VertexFormat,
+    location: u32,
     /// Each component that it uses, with its register.
     components: Vec<(usize, Register)>,
 }
 
-pub(super) struct VertexStage<'a> {
-    bound: BoundShader,
+pub(crate) struct VertexStage<'a> {
+    pub bound: BoundShader,
     attributes: Vec<Attribute<'a>>,
+}
+
+/// One component of one attribute, for one lane.
+pub(crate) struct Fetched {
+    pub register: Register,
+    pub lane: usize,
+    pub word: u32,
+    pub encoding: Encoding,
+    /// The index and the attribute's location, if the buffer does not hold it.
+    pub past_the_end: Option<[u32; 2]>,
+}
+
+/// The vertex and the instance of each lane.
+pub(crate) struct Indices {
+    pub vertices: [u32; LANES],
+    pub instances: [u32; LANES],
+}
+
+impl Indices {
+    /// From this one on, of `vertices` for one instance after another. Spare lanes repeat the last.
+    pub fn of_wave(first: usize, vertices: &[u32], call: &DrawCall) -> Self {
+        let last = vertices.len() * call.instances.len() - 1;
+        let numbers: [usize; LANES] = std::array::from_fn(|lane| (first + lane).min(last));
+        Self {
+            vertices: numbers.map(|number| vertices[number % vertices.len()]),
+            instances: numbers.map(|number| call.instances.start + (number / vertices.len()) as u32),
+        }
+    }
+
+    /// An attribute gets zeros.
+    pub fn input(&self, signal: Signal) -> [u32; LANES] {
+        match signal {
+            Signal::BuiltIn(BuiltIn::VertexIndex) => self.vertices,
+            Signal::BuiltIn(BuiltIn::InstanceIndex) => self.instances,
+            other => other.in_any_stage(),
+        }
+    }
 }
 
 impl<'a> VertexStage<'a> {
@@ -47,6 +92,7 @@ impl<'a> VertexStage<'a> {
                     offset: attribute.offset,
                     is_per_instance: layout.is_per_instance,
                     format: attribute.format,
+                    location: attribute.shader_location,
                     components: ports.map(|port| (port.component as usize, port.register)).collect(),
                 }
             }));
@@ -64,60 +110,96 @@ impl<'a> VertexStage<'a> {
     }
 
     /// The row of each of `vertices`, for one instance after another.
-    pub fn shade(
+    pub(super) fn shade(
         &self,
-        level: Option<Level>,
-        (vertices, call): (&[u32], &DrawCall),
+        setting: Setting<'_>,
+        (vertices, call, draw): (&[u32], &DrawCall, u32),
         layout: &VaryingLayout,
-    ) -> Result<Vec<f32>, Obstacle> {
+    ) -> Result<(Vec<f32>, VaryingTaints), Obstacle> {
         let (shader, count) = (&self.bound.shader, vertices.len() * call.instances.len());
         memory::ensure(Activity::Drawing, rayon::current_num_threads() as u64 * shader.wave_bytes())?;
         let mut rows = memory::zeroed::<f32>(Activity::Drawing, count * layout.stride)?;
+        let taints = Mutex::new(VaryingTaints::new());
         let tasks = rows.par_chunks_mut(WAVES_PER_TASK * LANES * layout.stride).enumerate();
-        tasks.try_for_each_init(Wave::default, |wave, (task, rows)| {
-            let mut memories = Memories::new(&self.bound);
-            wave.bind(&self.bound);
-            for (first, rows) in
-                (task * WAVES_PER_TASK * LANES..).step_by(LANES).zip(rows.chunks_mut(LANES * layout.stride))
-            {
-                // Spare lanes repeat the last vertex.
-                let numbers: [usize; LANES] = std::array::from_fn(|lane| (first + lane).min(count - 1));
-                let vertex_indices = numbers.map(|number| vertices[number % vertices.len()]);
-                let instances = numbers.map(|number| call.instances.start + (number / vertices.len()) as u32);
-                self.fetch(wave, &vertex_indices, &instances);
-                wave.start(first_lanes(rows.len() / layout.stride), 0);
-                wave.run(level, &mut memories)?;
-                self.write_rows(wave, layout, rows);
+        tasks.try_for_each_init(
+            || setting.wave(),
+            |wave, (task, rows)| {
+                let mut memories = Memories::new(&self.bound);
+                wave.bind(&self.bound);
+                for (first, rows) in (task * WAVES_PER_TASK * LANES..)
+                    .step_by(LANES)
+                    .zip(rows.chunks_mut(LANES * layout.stride))
+                {
+                    let indices = Indices::of_wave(first, vertices, call);
+                    wave.watch.iter_mut().for_each(|watch| watch.start(&self.bound, first as u32));
+                    self.fetch(wave, &indices);
+                    wave.start(first_lanes(rows.len() / layout.stride), 0);
+                    wave.run(setting.level, &mut memories)?;
+                    self.write_rows(wave, layout, rows);
+                    if let Some((sightings, watch)) = setting.sightings.zip(wave.watch.as_mut()) {
+                        let lanes = 0..rows.len() / layout.stride;
+                        let taints = &mut *taints.lock().unwrap_or_else(PoisonError::into_inner);
+                        sightings.add_vertices(
+                            watch,
+                            (shader, layout),
+                            (draw, first, lanes, &indices),
+                            taints,
+                        );
+                    }
+                }
+                Ok::<(), Obstacle>(())
+            },
+        )?;
+        Ok((rows, taints.into_inner().unwrap_or_else(PoisonError::into_inner)))
+    }
+
+    fn fetch(&self, wave: &mut Wave, indices: &Indices) {
+        for port in &self.bound.shader.inputs {
+            *wave.input(port.register) = indices.input(port.signal);
+        }
+        self.for_each_component(indices, |Fetched { register, lane, word, past_the_end, .. }| {
+            wave.input(register)[lane] = word;
+            if let Some((watch, values)) = wave.watch.as_mut().zip(past_the_end) {
+                let (stage, span) = (naga::ShaderStage::Vertex, naga::Span::UNDEFINED);
+                watch.set(
+                    register,
+                    lane,
+                    Some(Taint {
+                        hazard: Hazard::VertexFetch,
+                        stage,
+                        span,
+                        values: [values[0], values[1], 0],
+                    }),
+                );
             }
-            Ok::<(), Obstacle>(())
-        })?;
-        Ok(rows)
+        });
     }
 
     /// An attribute past its buffer's end reads as zeros.
-    fn fetch(&self, wave: &mut Wave, vertices: &[u32; LANES], instances: &[u32; LANES]) {
-        for port in &self.bound.shader.inputs {
-            *wave.input(port.register) = match port.signal {
-                Signal::BuiltIn(BuiltIn::VertexIndex) => *vertices,
-                Signal::BuiltIn(BuiltIn::InstanceIndex) => *instances,
-                other => other.in_any_stage(),
-            };
-        }
+    #[inline(always)]
+    pub fn for_each_component(&self, indices: &Indices, mut visit: impl FnMut(Fetched)) {
         for attribute in self.attributes.iter().filter(|attribute| !attribute.components.is_empty()) {
             let Some(codec) = Codec::of_vertex(attribute.format) else { continue };
-            for (lane, &index) in
-                if attribute.is_per_instance { instances } else { vertices }.iter().enumerate()
-            {
+            let (size, indices) = (
+                attribute.format.size(),
+                if attribute.is_per_instance { &indices.instances } else { &indices.vertices },
+            );
+            for (lane, &index) in indices.iter().enumerate() {
                 let (mut bytes, offset) =
                     ([[0; 4]; 4], u64::from(index) * attribute.stride + attribute.offset);
-                attribute
-                    .buffer
-                    .read(offset, &mut bytes.as_flattened_mut()[..attribute.format.size() as usize]);
+                attribute.buffer.read(offset, &mut bytes.as_flattened_mut()[..size as usize]);
                 let scalars = codec.decode(bytes.map(u32::from_le_bytes));
-                attribute
-                    .components
-                    .iter()
-                    .for_each(|&(c, register)| wave.input(register)[lane] = scalars[c]);
+                let past_the_end = (offset + size > attribute.buffer.bytes.len() as u64)
+                    .then_some([index, attribute.location]);
+                for &(c, register) in &attribute.components {
+                    visit(Fetched {
+                        register,
+                        lane,
+                        word: scalars[c],
+                        encoding: codec.encoding,
+                        past_the_end,
+                    });
+                }
             }
         }
     }

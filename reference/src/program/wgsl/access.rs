@@ -57,19 +57,19 @@ impl<'a> Memories<'a> {
     }
 
     #[inline(always)]
-    fn resource(&self, slot: Slot, element: u32) -> Option<&'a Resource> {
+    pub fn resource(&self, slot: Slot, element: u32) -> Option<&'a Resource> {
         self.bound.resources[usize::from(slot)].get(element as usize)
     }
 
     #[inline(always)]
-    fn buffer(&self, slot: Slot, element: u32) -> &'a [AtomicU32] {
+    pub fn buffer(&self, slot: Slot, element: u32) -> &'a [AtomicU32] {
         match self.resource(slot, element) {
             Some(Resource::Buffer(range)) => range.words(),
             _ => &[],
         }
     }
 
-    fn texture(&self, slot: Slot, element: u32) -> Option<&'a TextureView> {
+    pub fn texture(&self, slot: Slot, element: u32) -> Option<&'a TextureView> {
         match self.resource(slot, element)? {
             Resource::Texture(view) => Some(view),
             _ => None,
@@ -92,7 +92,7 @@ impl<'a> Memories<'a> {
     }
 
     /// `results` start as zeros.
-    pub(super) fn access(&mut self, access: Access, operands: &[u32], results: &mut [u32]) -> Option<()> {
+    pub fn access(&mut self, access: Access, operands: &[u32], results: &mut [u32]) -> Option<()> {
         let (element, operands) = (operands[0], &operands[1..]);
         let texel = || [operands[0], operands[1], operands[2]];
         match access {
@@ -149,6 +149,7 @@ impl<'a> Memories<'a> {
             layer: layer as i32,
             offset: offset.map(|word| word as i32),
             reference: sampling.compares.then_some(f32::from_bits(reference)),
+            filtering: self.bound.shader.freedoms.filtering,
         };
         Some(match sampling.gather {
             Some(channel) => sampler.gather(view, &lookup, channel.into()),
@@ -163,7 +164,7 @@ impl<'a> Memories<'a> {
 impl Cell {
     /// Its word, and its first bit in that.
     #[inline(always)]
-    fn place(self, address: u32) -> (usize, u32) {
+    pub(crate) fn place(self, address: u32) -> (usize, u32) {
         let byte = address.saturating_add(self.offset);
         (byte as usize / 4, byte % 4 * 8)
     }
@@ -174,7 +175,7 @@ impl Cell {
     }
 
     #[inline(always)]
-    pub(super) fn load(self, words: &[AtomicU32], address: u32) -> u32 {
+    pub(crate) fn load(self, words: &[AtomicU32], address: u32) -> u32 {
         let (index, shift) = self.place(address);
         words.get(index).map_or(0, load) >> shift & self.mask()
     }

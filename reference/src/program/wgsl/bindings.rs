@@ -20,7 +20,7 @@ pub enum Resource {
 pub(crate) struct BoundShader {
     pub shader: Arc<Shader>,
     /// The elements of each slot.
-    pub(super) resources: Vec<Arc<[Resource]>>,
+    pub resources: Vec<Arc<[Resource]>>,
     /// The prologue's registers, once it has run.
     pub(super) uniforms: Vec<u32>,
 }

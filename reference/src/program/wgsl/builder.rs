@@ -1,6 +1,6 @@
 //! Writes flat code, and leaves out what need not run for each invocation.
 //!
-//! - An operation on constants is done at once.
+//! - An operation on constants is done at once, unless devices may differ on it.
 //! - What is the same for a whole draw goes to the *prologue*, which runs once.
 //! - A value that is already at hand is used again, be it an operation's result or what a variable holds.
 //!
@@ -13,6 +13,7 @@ use naga::Span;
 
 use super::code::{Access, Collective, Control, Instruction, Kind, Label, Register, Registers};
 use super::ops::Op;
+use crate::freedoms::Arithmetic;
 
 /// Regions are numbered as they open, so an enclosing one has a lower number.
 type Region = u32;
@@ -30,6 +31,9 @@ pub(super) struct Builder {
     pub body: Vec<Instruction>,
     /// Of the source that is being lowered.
     pub span: Span,
+    pub arithmetic: Arithmetic,
+    /// On a device that fuses or regroups, the sum or product that each register holds.
+    pub terms: HashMap<Register, (Op, [Register; 2])>,
     facts: Vec<Facts>,
     computed: HashMap<(Kind, Registers), (Registers, Region)>,
     /// Outermost first.
@@ -41,8 +45,10 @@ pub(super) struct Builder {
 }
 
 impl Builder {
-    pub fn new() -> Self {
+    pub fn new(arithmetic: Arithmetic) -> Self {
         Self {
+            arithmetic,
+            terms: HashMap::new(),
             prologue: Vec::new(),
             body: Vec::new(),
             span: Span::UNDEFINED,
@@ -79,7 +85,21 @@ impl Builder {
     }
 
     pub fn op(&mut self, op: Op, operands: &[Register]) -> Register {
-        match operands.iter().map(|&operand| self.constant_in(operand)).collect::<Option<Vec<_>>>() {
+        if self.arithmetic == Arithmetic::default() {
+            self.plain_op(op, operands)
+        } else {
+            self.device_op(op, operands)
+        }
+    }
+
+    pub fn plain_op(&mut self, op: Op, operands: &[Register]) -> Register {
+        let is_fixed = |words: &Vec<u32>| !op.is_inexact() && (op != Op::BoundIndex || words[0] <= words[1]);
+        match operands
+            .iter()
+            .map(|&operand| self.constant_in(operand))
+            .collect::<Option<Vec<_>>>()
+            .filter(is_fixed)
+        {
             Some(words) => self.word(op.apply(&words)),
             None => self.pure(Kind::Op(op), operands, 1)[0],
         }

@@ -3,7 +3,7 @@
 //! A register holds one word for each invocation. Most are written once. A *variable* is one that is assigned again.
 //! A `bool` is 0 or 1, and an `f16` is held as the `f32` of the same value.
 
-use naga::{CollectiveOperation, Span};
+use naga::{CollectiveOperation, DerivativeControl, Span};
 use smallvec::SmallVec;
 
 use super::ops::Op;
@@ -17,17 +17,17 @@ impl Register {
     }
 }
 
-pub(super) type Registers = SmallVec<[Register; 4]>;
+pub(crate) type Registers = SmallVec<[Register; 4]>;
 
 /// A place in the code. It is a number while the code is built, and then the index of its [`Control::Label`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(super) struct Label(pub u32);
+pub(crate) struct Label(pub u32);
 
 /// A resource's place in [`Shader::slots`](super::Shader).
-pub(super) type Slot = u16;
+pub(crate) type Slot = u16;
 
 #[derive(Clone, Debug)]
-pub(super) struct Instruction {
+pub(crate) struct Instruction {
     pub kind: Kind,
     pub results: Registers,
     pub operands: Registers,
@@ -35,7 +35,7 @@ pub(super) struct Instruction {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(super) enum Kind {
+pub(crate) enum Kind {
     Constant(u32),
     Op(Op),
     /// Reads a variable, or gives it its first value.
@@ -52,23 +52,24 @@ pub(super) enum Kind {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(super) enum Memory {
+pub(crate) enum Memory {
     Buffer(Slot),
     Workgroup,
 }
 
 /// A scalar in memory, at a fixed number of bytes past an address that is an operand.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(super) struct Cell {
+pub(crate) struct Cell {
     pub memory: Memory,
     pub offset: u32,
     /// Whether it has 16 bits.
     pub is_half: bool,
+    pub is_atomic: bool,
 }
 
 /// What one invocation does to a resource. The first operand is always an index into a binding array, or 0.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(super) enum Access {
+pub(crate) enum Access {
     /// Then the address.
     Load(Cell),
     /// Then the address and the value.
@@ -91,14 +92,14 @@ pub(super) enum Access {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(super) enum Update {
+pub(crate) enum Update {
     Combine(Op),
     Exchange,
     CompareExchange,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(super) struct Sampling {
+pub(crate) struct Sampling {
     pub texture: Slot,
     pub sampler: Slot,
     pub has_derivatives: bool,
@@ -109,10 +110,10 @@ pub(super) struct Sampling {
 
 /// What needs the values of other invocations.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(super) enum Collective {
+pub(crate) enum Collective {
     Derivative {
         is_vertical: bool,
-        is_fine: bool,
+        control: DerivativeControl,
     },
     /// The invocation's number in its subgroup.
     Lane,
@@ -125,14 +126,15 @@ pub(super) enum Collective {
 
 /// Every jump goes forwards but [`Control::Repeat`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(super) enum Control {
+pub(crate) enum Control {
     Label(Label),
     Jump(Label),
     JumpUnless(Label),
     /// Ends a loop. The next instruction is the label that a `break` goes to.
     Repeat(Label),
     Discard,
-    WorkgroupBarrier,
+    /// With the bits of the [`naga::Barrier`] whose memory it orders.
+    WorkgroupBarrier(u32),
     SubgroupBarrier,
 }
 

@@ -1,6 +1,6 @@
 //! Derivatives and subgroup operations. Four lanes in a row are a quad, in reading order.
 
-use naga::CollectiveOperation;
+use naga::{CollectiveOperation, DerivativeControl};
 
 use super::code::Collective;
 use super::ops::{Op, Words};
@@ -15,7 +15,9 @@ impl Collective {
     pub(super) fn apply<'a>(self, active: LaneMask, operand: impl Fn(usize) -> &'a Words) -> Words {
         let first_of = |lane: usize| lane - lane % SUBGROUP_SIZE;
         Words(match self {
-            Self::Derivative { is_vertical, is_fine } => derivative(&operand(0).0, is_vertical, is_fine),
+            Self::Derivative { is_vertical, control } => {
+                derivative(&operand(0).0, is_vertical, control != DerivativeControl::Coarse)
+            }
             Self::Lane => std::array::from_fn(|lane| (lane % SUBGROUP_SIZE) as u32),
             Self::Ballot => {
                 let votes = active & operand(0).true_lanes();

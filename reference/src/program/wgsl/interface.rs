@@ -1,6 +1,6 @@
 //! What an entry point takes and gives.
 
-use naga::{Binding, BuiltIn, Interpolation, Sampling};
+use naga::{Binding, BuiltIn, Interpolation, Sampling, Span};
 
 use super::code::Register;
 use super::{LANES, SUBGROUP_SIZE};
@@ -36,6 +36,9 @@ pub(crate) struct Port {
     pub interpolation: Interpolation,
     pub sampling: Sampling,
     pub register: Register,
+    pub is_invariant: bool,
+    /// Of what last computes an output.
+    pub span: Span,
 }
 
 impl Port {
@@ -49,7 +52,11 @@ impl Port {
             }
         };
         let interpolation = interpolation.unwrap_or(Interpolation::Flat);
-        Self { signal, component, interpolation, sampling: sampling.unwrap_or(Sampling::Center), register }
+        let (sampling, is_invariant) = (
+            sampling.unwrap_or(Sampling::Center),
+            *binding == Binding::BuiltIn(BuiltIn::Position { invariant: true }),
+        );
+        Self { signal, component, interpolation, sampling, register, is_invariant, span: Span::UNDEFINED }
     }
 
     pub(super) fn is_per_sample(&self) -> bool {

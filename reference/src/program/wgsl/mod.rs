@@ -6,38 +6,47 @@
 //! | What the instructions are | `code.rs` |
 //! | What they do | `ops.rs`, `access.rs` and `collective.rs` |
 //! | Running 64 invocations side by side | `wave.rs`, which a test holds equal to `plain.rs` |
-//! | Running one on intervals | `bounds.rs` |
+//! | Another device's arithmetic | `conforming.rs` |
+//! | Following undefined values and races | `watch.rs`, with `taint.rs` and `races.rs` |
 
 mod access;
 mod bindings;
-mod bounds;
 mod builder;
-mod code;
+pub(crate) mod code;
 mod collective;
+mod conforming;
 mod interface;
 mod lower;
 mod module;
 mod ops;
 mod plain;
+mod races;
 mod registers;
+mod taint;
+mod watch;
 mod wave;
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 
 use naga::ResourceBinding;
 
 pub(crate) use self::access::Memories;
 pub(crate) use self::bindings::BoundShader;
 pub use self::bindings::Resource;
-pub(crate) use self::bounds::{Bound, Bounder};
 pub(crate) use self::code::Register;
 use self::code::{Access, Control, Instruction, Kind};
 pub use self::collective::SUBGROUP_SIZE;
 pub(crate) use self::interface::{Port, Signal};
 use self::lower::Lowered;
-pub use self::module::{Module, Stage};
+pub use self::module::{EntryPoint, Module, Stage};
+pub(crate) use self::ops::Op;
+pub(crate) use self::races::{Clock, Races, Touch, WordMap};
 use self::registers::Allocation;
-pub(crate) use self::wave::{Stop, Wave};
+pub(crate) use self::taint::{Hazard, Taint};
+pub(crate) use self::watch::{Watch, WatchedMemory};
+pub(crate) use self::wave::{Stop, Wave, whole_quads};
+use crate::freedoms::{Arithmetic, Freedoms};
+use crate::obstacle::Obstacle;
 
 /// The invocations in a [`Wave`]. Fewer would spend more time decoding instructions, and more would leave the cache.
 pub(crate) const LANES: usize = 64;
@@ -59,31 +68,38 @@ pub(crate) fn first_lanes(count: usize) -> LaneMask {
 }
 
 /// Immediates are taken for a buffer in this group.
-pub(crate) const IMMEDIATES_GROUP: u32 = u32::MAX;
+pub const IMMEDIATES_GROUP: u32 = u32::MAX;
 
 /// One entry point, with its overrides set.
 #[derive(Debug)]
 pub struct Shader {
     /// It computes what is the same for all invocations, in registers of its own.
-    prologue: Vec<Instruction>,
-    prologue_registers: usize,
+    pub(crate) prologue: Vec<Instruction>,
+    pub(crate) prologue_registers: usize,
     /// Each register of the prologue that the body reads, and the body's register for it.
-    uniforms: Vec<(Register, Register)>,
-    body: Vec<Instruction>,
-    registers: usize,
-    /// The source, for line numbers.
-    text: Arc<str>,
-    pub(crate) slots: Vec<ResourceBinding>,
+    pub(crate) uniforms: Vec<(Register, Register)>,
+    pub(crate) body: Vec<Instruction>,
+    pub(crate) registers: usize,
+    /// What it was compiled from.
+    pub entry_point: EntryPoint,
+    freedoms: Freedoms,
+    /// The same entry point on other devices.
+    variants: Mutex<Vec<Arc<Self>>>,
+    /// The bindings that it uses.
+    pub slots: Vec<ResourceBinding>,
+    /// Whether it writes each of them.
+    pub(crate) is_written: Vec<bool>,
     /// Only those that it uses.
     pub(crate) inputs: Vec<Port>,
     pub(crate) outputs: Vec<Port>,
     pub(crate) is_per_sample: bool,
+    pub(crate) discards: bool,
     pub(crate) workgroup_size: [u32; 3],
-    workgroup_words: usize,
+    pub(crate) workgroup_words: usize,
 }
 
 impl Shader {
-    fn new(lowered: Lowered, text: Arc<str>) -> Self {
+    fn new(lowered: Lowered, entry_point: EntryPoint, freedoms: Freedoms) -> Self {
         let Lowered { code, slots, mut inputs, mut outputs, workgroup_size, workgroup_words } = lowered;
         let (count, mut prologue, mut body) = (code.register_count(), code.prologue, code.body);
         let registers_of = |ports: &[Port]| Vec::from_iter(ports.iter().map(|port| port.register));
@@ -91,6 +107,10 @@ impl Shader {
         let is_used = registers::drop_dead_code([&mut prologue, &mut body], results.iter().copied(), count);
         inputs.retain(|input| is_used[input.register.index()]);
         registers::resolve_labels(&mut body);
+        for output in &mut outputs {
+            let last = prologue.iter().chain(&body).rfind(|one| one.results.contains(&output.register));
+            output.span = last.map_or(output.span, |one| one.span);
+        }
 
         let mut is_read = vec![false; count];
         let read = body.iter().flat_map(|instruction| &instruction.operands).chain(&results);
@@ -101,13 +121,20 @@ impl Shader {
         let early = Allocation::new(&mut prologue, count, [&[], &uniforms, &[]]);
         let late = Allocation::new(&mut body, count, [&registers_of(&inputs), &uniforms, &results]);
         inputs.iter_mut().chain(&mut outputs).for_each(|port| port.register = late.of(port.register));
+        let writes_to = |slot: usize| {
+            body.iter().any(|one| matches!(one.kind, Kind::Access(access) if access.writes() && access.slot() == Some(slot as code::Slot)))
+        };
         Self {
+            discards: body.iter().any(|instruction| instruction.kind == Kind::Control(Control::Discard)),
+            is_written: (0..slots.len()).map(writes_to).collect(),
             prologue,
             prologue_registers: early.count as usize,
             uniforms: uniforms.iter().map(|&uniform| (early.of(uniform), late.of(uniform))).collect(),
             body,
             registers: late.count as usize,
-            text,
+            entry_point,
+            freedoms,
+            variants: Mutex::default(),
             slots,
             inputs,
             outputs,
@@ -117,18 +144,28 @@ impl Shader {
         }
     }
 
+    /// As another conforming device compiles it.
+    pub(crate) fn on(self: &Arc<Self>, mut freedoms: Freedoms) -> Result<Arc<Self>, Obstacle> {
+        if self.is_invariant() {
+            // These two hang on the code around an expression, which `@invariant` rules out.
+            freedoms.arithmetic = Arithmetic { fuses: false, regroups: false, ..freedoms.arithmetic };
+        }
+        let mut variants = self.variants.lock().unwrap_or_else(PoisonError::into_inner);
+        let known =
+            [self].into_iter().chain(&*variants).find(|variant| variant.freedoms == freedoms).cloned();
+        match known {
+            Some(variant) => Ok(variant),
+            None => Ok(variants.push_mut(self.entry_point.clone().compile(freedoms)?.into()).clone()),
+        }
+    }
+
+    pub(crate) fn is_invariant(&self) -> bool {
+        self.outputs.iter().any(|port| port.is_invariant)
+    }
+
     pub(crate) fn output(&self, signal: Signal, component: u32) -> Option<Register> {
         let port = self.outputs.iter().find(|port| port.signal == signal && port.component == component);
         port.map(|port| port.register)
-    }
-
-    pub(crate) fn discards(&self) -> bool {
-        self.body.iter().any(|instruction| instruction.kind == Kind::Control(Control::Discard))
-    }
-
-    /// Whether an invocation needs the values of others.
-    pub(crate) fn has_collectives(&self) -> bool {
-        self.body.iter().any(|instruction| matches!(instruction.kind, Kind::Collective(_)))
     }
 
     /// The bytes of one wave's registers.
@@ -145,7 +182,7 @@ impl Shader {
 
     /// Whether it writes a buffer or a texture.
     pub(crate) fn has_side_effects(&self) -> bool {
-        self.accesses().any(Access::writes)
+        self.is_written.contains(&true)
     }
 
     /// Whether it reads a resource that it also writes.

@@ -1,5 +1,6 @@
 //! A shader module, and the compilation of its entry points.
 
+use std::any::Any;
 use std::error::Error;
 use std::sync::Arc;
 
@@ -8,6 +9,8 @@ use naga::valid::{Capabilities, ModuleInfo, ValidationFlags, Validator};
 use naga::{AddressSpace, ResourceBinding, ShaderStage, Span, StorageAccess};
 
 use super::{IMMEDIATES_GROUP, Shader, lower};
+use crate::finding::Excerpt;
+use crate::freedoms::Freedoms;
 use crate::obstacle::{Obstacle, ObstacleKind};
 
 /// A shader module that wgpu has accepted.
@@ -15,7 +18,23 @@ use crate::obstacle::{Obstacle, ObstacleKind};
 pub struct Module {
     ir: naga::Module,
     info: ModuleInfo,
-    text: Arc<str>,
+    /// What its spans point into, or nothing.
+    pub text: String,
+    /// The program's name for it.
+    pub label: String,
+    /// If it was not WGSL, what a driver must be given in place of the text.
+    pub original: Option<Box<dyn Any + Send + Sync>>,
+    line_starts: Vec<usize>,
+}
+
+/// What a [`Shader`] was compiled from.
+#[derive(Clone, Debug)]
+#[expect(missing_docs, reason = "as in wgpu's descriptor")]
+pub struct EntryPoint {
+    pub module: Arc<Module>,
+    pub stage: ShaderStage,
+    pub name: String,
+    pub constants: Vec<(String, f64)>,
 }
 
 /// Which entry point a pipeline wants, and the values of its overrides.
@@ -30,6 +49,12 @@ pub struct Stage<'a> {
 }
 
 impl Module {
+    fn new(ir: naga::Module, info: ModuleInfo, text: &str) -> Self {
+        let line_starts =
+            [0].into_iter().chain(text.match_indices('\n').map(|(place, _)| place + 1)).collect();
+        Self { ir, info, text: text.into(), label: String::new(), original: None, line_starts }
+    }
+
     /// Reads WGSL.
     pub fn from_wgsl(text: &str) -> Result<Self, Obstacle> {
         Self::from_ir(parse(text)?, text)
@@ -41,10 +66,10 @@ impl Module {
         let info = Validator::new(ValidationFlags::all(), Capabilities::default()).validate(&ir).map_err(
             |error| {
                 // The spans go from the function inwards.
-                refusal(&error).at(error.spans().last().and_then(|(span, _)| line_of(*span, text)))
+                refusal(&error).at(error.spans().last().map(|(span, _)| span.location(text).line_number))
             },
         )?;
-        Ok(Self { ir, info, text: text.into() })
+        Ok(Self::new(ir, info, text))
     }
 
     /// `text` is what its spans point into, or empty.
@@ -58,26 +83,49 @@ impl Module {
         }
         // Only the types are wanted. wgpu has done the checks, with the device's own features.
         let info = Validator::new(ValidationFlags::empty(), Capabilities::all()).validate(&ir);
-        Ok(Self { info: info.map_err(|error| refusal(&error))?, ir, text: text.into() })
+        Ok(Self::new(ir, info.map_err(|error| refusal(&error))?, text))
     }
 
     /// Compiles one entry point.
-    pub fn compile(&self, wanted: Stage<'_>) -> Result<Shader, Obstacle> {
-        let place_in = |ir: &naga::Module| {
-            let is_wanted = |entry: &naga::EntryPoint| {
-                entry.stage == wanted.stage && wanted.entry_point.is_none_or(|name| name == entry.name)
-            };
-            let place = ir.entry_points.iter().position(is_wanted);
-            place.ok_or_else(|| Obstacle::unsupported("the module has no such entry point"))
-        };
-        let name = &self.ir.entry_points[place_in(&self.ir)?].name;
+    pub fn compile(self: &Arc<Self>, wanted: Stage<'_>) -> Result<Shader, Obstacle> {
+        let name = self.ir.entry_points[place_in(&self.ir, wanted.stage, wanted.entry_point)?].name.clone();
         let constants = wanted.constants.iter().map(|&(name, value)| (name.to_owned(), value)).collect();
-        let (ir, info) = process_overrides(&self.ir, &self.info, Some((wanted.stage, name)), &constants)
-            .map_err(|error| Obstacle { kind: ObstacleKind::InvalidOverrides, ..refusal(&error) })?;
-        let lowered = lower::entry_point(&ir, &info, place_in(&ir)?);
-        let lowered = lowered.map_err(|(obstacle, span)| obstacle.at(line_of(span, &self.text)))?;
-        Ok(Shader::new(lowered, self.text.clone()))
+        EntryPoint { module: self.clone(), stage: wanted.stage, name, constants }.compile(Freedoms::default())
     }
+
+    /// From 1.
+    pub(crate) fn line_of(&self, span: Span) -> Option<u32> {
+        let start = span.to_range().filter(|range| range.start < self.text.len())?.start;
+        Some(self.line_starts.partition_point(|&line_start| line_start <= start) as u32)
+    }
+
+    pub(crate) fn excerpt(&self, span: Span) -> Option<Excerpt> {
+        let (line_start, range) = (self.line_starts[self.line_of(span)? as usize - 1], span.to_range()?);
+        let line = self.text[line_start..].lines().next()?;
+        let marked = range.start - line_start..line.len().min(range.end - line_start);
+        line.get(marked.clone())?;
+        Some(Excerpt { file: self.label.clone(), line: line.into(), marked })
+    }
+}
+
+impl EntryPoint {
+    pub(super) fn compile(self, freedoms: Freedoms) -> Result<Shader, Obstacle> {
+        let (module, constants) = (&*self.module, self.constants.iter().cloned().collect());
+        let (ir, info) =
+            process_overrides(&module.ir, &module.info, Some((self.stage, &self.name)), &constants)
+                .map_err(|error| Obstacle { kind: ObstacleKind::InvalidOverrides, ..refusal(&error) })?;
+        let place = place_in(&ir, self.stage, Some(&self.name))?;
+        let lowered = lower::entry_point(&ir, &info, place, freedoms.arithmetic);
+        let lowered = lowered.map_err(|(obstacle, span)| obstacle.at(module.line_of(span)))?;
+        Ok(Shader::new(lowered, self, freedoms))
+    }
+}
+
+fn place_in(ir: &naga::Module, stage: ShaderStage, name: Option<&str>) -> Result<usize, Obstacle> {
+    let is_wanted =
+        |entry: &naga::EntryPoint| entry.stage == stage && name.is_none_or(|name| name == entry.name);
+    let place = ir.entry_points.iter().position(is_wanted);
+    place.ok_or_else(|| Obstacle::unsupported("the module has no such entry point"))
 }
 
 fn parse(text: &str) -> Result<naga::Module, Obstacle> {
@@ -89,10 +137,4 @@ fn parse(text: &str) -> Result<naga::Module, Obstacle> {
 fn refusal(error: &(dyn Error + 'static)) -> Obstacle {
     let causes = std::iter::successors(Some(error), |&error| error.source()).map(ToString::to_string);
     Obstacle::unsupported(Vec::from_iter(causes).join(": "))
-}
-
-/// From 1.
-pub(super) fn line_of(span: Span, text: &str) -> Option<u32> {
-    let before = text.get(..span.to_range()?.start).filter(|_| !text.is_empty())?;
-    Some(before.matches('\n').count() as u32 + 1)
 }

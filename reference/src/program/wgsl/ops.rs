@@ -8,12 +8,12 @@ use crate::number::{Word, elementary};
 /// One register of a wave.
 #[derive(Clone, Copy)]
 #[repr(align(64))]
-pub(super) struct Words(pub [u32; LANES]);
+pub(crate) struct Words(pub [u32; LANES]);
 
 macro_rules! operations {
     ($($(#[$doc:meta])* $name:ident($($argument:ident: $type:ty),+) => $result:expr;)+) => {
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-        pub(super) enum Op {
+        pub(crate) enum Op {
             $($(#[$doc])* $name,)+
         }
 
@@ -146,6 +146,62 @@ operations! {
     ToHalfBits(x: f32) => u32::from(f16::from_f32(x).to_bits());
     /// From the low 16 bits. A NaN keeps its bits, so that a `bitcast` loses nothing.
     FromHalfBits(bits: u32) => f16::from_bits(bits as u16).to_f32().to_bits();
+
+    // Only for `conforming.rs`.
+    FusedMultiplyAdd(a: f32, b: f32, c: f32) => (f64::from(a) * f64::from(b) + f64::from(c)) as f32;
+    AddTowardsZero(a: f32, b: f32) => towards_zero(f64::from(a) + f64::from(b));
+    MultiplyTowardsZero(a: f32, b: f32) => towards_zero(f64::from(a) * f64::from(b));
+    FlushSubnormal(x: f32) => if x.is_subnormal() { 0.0 } else { x };
+    /// By this many steps away from zero. A power of two stays, as it does on cards.
+    Nudge(x: f32, steps: i32) => if x.is_normal() && x.to_bits() << 9 != 0 { x.to_bits().wrapping_add_signed(steps) } else { x.to_bits() };
+}
+
+impl Op {
+    /// Whether it is float arithmetic whose result devices need not share.
+    pub fn is_inexact(self) -> bool {
+        use Op::*;
+        matches!(
+            self,
+            Add | Subtract
+                | Multiply
+                | Divide
+                | Remainder
+                | Mix
+                | SmoothStep
+                | Fract
+                | Sqrt
+                | InverseSqrt
+                | Exp
+                | Exp2
+                | Log
+                | Log2
+                | Pow
+                | Sin
+                | Cos
+                | Tan
+                | Asin
+                | Acos
+                | Atan
+                | Atan2
+                | Sinh
+                | Cosh
+                | Tanh
+                | Asinh
+                | Acosh
+                | Atanh
+                | Ldexp
+                | RoundToHalf
+                | FusedMultiplyAdd
+                | AddTowardsZero
+                | MultiplyTowardsZero
+        )
+    }
+}
+
+/// An `f64` has 29 more bits of mantissa.
+#[inline(always)]
+fn towards_zero(exact: f64) -> f32 {
+    f64::from_bits(exact.to_bits() >> 29 << 29) as f32
 }
 
 const SIGN: u32 = 1 << 31;

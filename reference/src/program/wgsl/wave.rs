@@ -10,9 +10,8 @@ use fearless_simd::{Level, dispatch};
 use smallvec::SmallVec;
 
 use super::code::{Access, Control, Instruction, Kind, Label, Register};
-use super::module::line_of;
 use super::ops::Words;
-use super::{BoundShader, LANES, LaneMask, Memories, Shader, lanes_in, plain};
+use super::{BoundShader, LANES, LaneMask, Memories, Shader, Watch, lanes_in, plain};
 use crate::obstacle::Obstacle;
 
 /// The instructions that one wave may pass in its loops.
@@ -38,6 +37,8 @@ pub(crate) struct Wave {
     pub(super) helpers: LaneMask,
     pub discarded: LaneMask,
     steps: i64,
+    /// For the check of portability.
+    pub watch: Option<Box<Watch>>,
 }
 
 impl Wave {
@@ -47,6 +48,7 @@ impl Wave {
         for &(early, late) in &bound.shader.uniforms {
             self.registers[late.index()] = Words([bound.uniforms[early.index()]; LANES]);
         }
+        self.watch.iter_mut().for_each(|watch| watch.bind(bound));
     }
 
     #[inline(always)]
@@ -68,7 +70,7 @@ impl Wave {
     /// With no level, the plain evaluator runs it.
     #[inline(never)]
     pub fn run(&mut self, level: Option<Level>, memories: &mut Memories<'_>) -> Result<Stop, Obstacle> {
-        match level {
+        match level.or(self.watch.is_some().then(Level::baseline)) {
             Some(level) => dispatch!(level, _ => self.run_together(memories)),
             None => plain::run(self, memories),
         }
@@ -78,6 +80,7 @@ impl Wave {
     fn run_together(&mut self, memories: &mut Memories<'_>) -> Result<Stop, Obstacle> {
         let shader = &*memories.bound.shader;
         while let Some(instruction) = shader.body.get(self.next) {
+            let (place, active, mut must_wait) = (self.next, self.active, false);
             self.next += 1;
             let Instruction { kind, results, operands, .. } = instruction;
             let operand = |index: usize| &self.registers[operands[index].index()];
@@ -131,11 +134,13 @@ impl Wave {
                 Kind::Control(Control::Jump(label)) => self.leave(self.active, label),
                 Kind::Control(Control::JumpUnless(label)) => self.leave(!operand(0).true_lanes(), label),
                 Kind::Control(Control::Discard) => self.discard(self.active),
-                Kind::Collective(_) | Kind::Control(_) => {
-                    if self.meet(instruction, shader)? {
-                        return Ok(Stop::AtBarrier);
-                    }
-                }
+                Kind::Collective(_) | Kind::Control(_) => must_wait = self.meet(instruction, shader)?,
+            }
+            if let Some(watch) = &mut self.watch {
+                watch.follow(place, &self.registers, [active, self.helpers], memories);
+            }
+            if must_wait {
+                return Ok(Stop::AtBarrier);
             }
             if self.active == 0 {
                 let here = self.next;
@@ -176,7 +181,8 @@ impl Wave {
                 self.steps += (self.next - start.0 as usize) as i64;
                 if self.steps > MOST_STEPS {
                     let message = format!("a loop had not ended after {MOST_STEPS} steps");
-                    return Err(Obstacle::over_budget(message).at(line_of(instruction.span, &shader.text)));
+                    return Err(Obstacle::over_budget(message)
+                        .at(shader.entry_point.module.line_of(instruction.span)));
                 }
                 // A loop may count on `discard` to end it, so a discarded lane stays only as long as its quad.
                 self.leave(
@@ -187,7 +193,7 @@ impl Wave {
             }
             _ => {}
         }
-        Ok(instruction.kind == Kind::Control(Control::WorkgroupBarrier))
+        Ok(matches!(instruction.kind, Kind::Control(Control::WorkgroupBarrier(_))))
     }
 
     pub(super) fn discard(&mut self, lanes: LaneMask) {
@@ -221,6 +227,6 @@ fn is_uniform(words: &Words) -> bool {
 }
 
 /// Every lane of each quad that has one of these.
-fn whole_quads(lanes: LaneMask) -> LaneMask {
+pub(crate) fn whole_quads(lanes: LaneMask) -> LaneMask {
     ((lanes | lanes >> 1 | lanes >> 2 | lanes >> 3) & QUAD_STARTS) * 0xf
 }

@@ -121,8 +121,7 @@ impl Lowerer<'_> {
                 self.builtin(fun, &Vec::from_iter([Some(arg), arg1, arg2, arg3].into_iter().flatten()))
             }
             Expression::Derivative { axis, ctrl, expr } => {
-                let is_fine = ctrl != DerivativeControl::Coarse;
-                Ok(self.data(expr)?.into_iter().map(|value| self.derivative(value, axis, is_fine)).collect())
+                Ok(self.data(expr)?.into_iter().map(|value| self.derivative(value, axis, ctrl)).collect())
             }
             _ => unsupported("this expression"),
         }
@@ -132,9 +131,16 @@ impl Lowerer<'_> {
         if scalar == Scalar::F16 { self.code.op(Op::RoundToHalf, &[value]) } else { value }
     }
 
-    pub(super) fn derivative(&mut self, value: Register, axis: DerivativeAxis, is_fine: bool) -> Register {
+    pub(super) fn derivative(
+        &mut self,
+        value: Register,
+        axis: DerivativeAxis,
+        control: DerivativeControl,
+    ) -> Register {
+        let is_coarse = control == DerivativeControl::None && self.code.arithmetic.has_coarse_derivatives;
+        let control = if is_coarse { DerivativeControl::Coarse } else { control };
         let mut along =
-            |is_vertical| self.code.collective(Collective::Derivative { is_vertical, is_fine }, &[value]);
+            |is_vertical| self.code.collective(Collective::Derivative { is_vertical, control }, &[value]);
         if axis != DerivativeAxis::Width {
             return along(axis == DerivativeAxis::Y);
         }

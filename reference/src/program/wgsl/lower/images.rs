@@ -124,8 +124,10 @@ impl Lowerer<'_> {
         if matches!(level, SampleLevel::Auto | SampleLevel::Bias(_)) {
             // Cards take one level for a whole quad.
             for (derivatives, axis) in derivatives.iter_mut().zip([DerivativeAxis::X, DerivativeAxis::Y]) {
-                (0..axes)
-                    .for_each(|index| derivatives[index] = self.derivative(coordinates[index], axis, false));
+                (0..axes).for_each(|index| {
+                    derivatives[index] =
+                        self.derivative(coordinates[index], axis, naga::DerivativeControl::Coarse)
+                });
             }
         }
         let ([layer], [reference]) = (self.padded(array_index)?, self.padded(depth_ref)?);

@@ -23,6 +23,7 @@ use self::places::Place;
 use super::builder::Builder;
 use super::code::{Label, Memory, Register, Slot};
 use super::{Port, interface};
+use crate::freedoms::Arithmetic;
 use crate::obstacle::Obstacle;
 
 /// Blocks and calls within each other. Lowering recurses, so this keeps it on the stack.
@@ -84,12 +85,13 @@ pub(super) fn entry_point(
     module: &Module,
     info: &ModuleInfo,
     index: usize,
+    arithmetic: Arithmetic,
 ) -> Result<Lowered, (Obstacle, Span)> {
     let (entry, entry_info) = (&module.entry_points[index], info.get_entry_point(index));
     let mut lowerer = Lowerer {
         module,
         info,
-        code: Builder::new(),
+        code: Builder::new(arithmetic),
         globals: Vec::new(),
         slots: Vec::new(),
         workgroup_words: 0,

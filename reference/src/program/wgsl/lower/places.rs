@@ -126,6 +126,7 @@ impl Lowerer<'_> {
             memory,
             offset: start.saturating_add(offset),
             is_half: scalar == Scalar::F16 && layout == Layout::Shared,
+            is_atomic: matches!(ty.inner_with(&self.module.types), TypeInner::Atomic(_)),
         };
         Ok(self.cells(ty.inner_with(&self.module.types), layout)?.into_iter().map(cell).collect())
     }
@@ -200,8 +201,10 @@ impl Lowerer<'_> {
             AtomicFunction::Exchange { compare: Some(compare) } => Some(self.scalar(compare)?),
             _ => None,
         };
-        let (cell, operands) =
-            (Cell { memory, offset, is_half: false }, [element, address, value, comparand.unwrap_or(value)]);
+        let (cell, operands) = (
+            Cell { memory, offset, is_half: false, is_atomic: true },
+            [element, address, value, comparand.unwrap_or(value)],
+        );
         let old = self.code.access(Access::Atomic(cell, update), &operands, 1)[0];
         Ok([old]
             .into_iter()

@@ -86,7 +86,7 @@ impl<'m> Lowerer<'m> {
             }
             Statement::Kill => self.code.control(Control::Discard),
             Statement::ControlBarrier(Barrier::SUB_GROUP) => self.code.control(Control::SubgroupBarrier),
-            Statement::ControlBarrier(_) => self.code.control(Control::WorkgroupBarrier),
+            Statement::ControlBarrier(memory) => self.code.control(Control::WorkgroupBarrier(memory.bits())),
             // Every store is seen at once.
             Statement::MemoryBarrier(_) => {}
             Statement::Store { pointer, value } => {
@@ -98,9 +98,9 @@ impl<'m> Lowerer<'m> {
                 self.give(result, old);
             }
             Statement::WorkGroupUniformLoad { pointer, result } => {
-                self.code.control(Control::WorkgroupBarrier);
+                self.code.control(Control::WorkgroupBarrier(Barrier::WORK_GROUP.bits()));
                 let value = self.load(pointer)?;
-                self.code.control(Control::WorkgroupBarrier);
+                self.code.control(Control::WorkgroupBarrier(Barrier::WORK_GROUP.bits()));
                 self.give(Some(result), value);
             }
             Statement::Call { function, ref arguments, result } => {

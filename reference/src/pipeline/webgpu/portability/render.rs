@@ -1,0 +1,192 @@
+//! What fragments bring to light, as they are shaded, tested and written.
+
+use std::sync::atomic::Ordering::Relaxed;
+
+use naga::{Interpolation, ShaderStage};
+use wgpu_types::{BlendFactor, BlendOperation, ColorTargetState, CompareFunction};
+
+use super::super::attachments::{Attached, Framebuffer};
+use super::super::draw::ShadedDraw;
+use super::super::fragments::Shading;
+use super::super::quads::Primitive;
+use super::super::varyings::Inputs;
+use super::sightings::{Places, Sightings};
+use super::wording;
+use crate::buffer::{load, store};
+use crate::commands::webgpu::DISCARDED;
+use crate::finding::{Finding, FindingKind};
+use crate::program::wgsl::{BoundShader, Hazard, LANES, Register, Taint, Watch, Wave};
+
+/// One sample of one attachment, which has just been written.
+pub(in super::super) struct ColorWrite<'a> {
+    pub draw: &'a ShadedDraw,
+    pub target: &'a ColorTargetState,
+    pub attached: &'a Attached<'a>,
+    pub pixel: [i32; 2],
+    pub sample: usize,
+    /// What it held before.
+    pub held: [u32; 4],
+    /// Those of the colour, and of the second source.
+    pub registers: [[Option<Register>; 4]; 2],
+}
+
+fn example(draw: &ShadedDraw, [x, y]: [i32; 2]) -> String {
+    format!("draw {}, pixel ({x}, {y})", draw.number)
+}
+
+impl Sightings {
+    fn add_at(
+        &self,
+        kind: FindingKind,
+        draw: &ShadedDraw,
+        pixel: [i32; 2],
+        describe: impl FnOnce() -> Finding,
+    ) {
+        let order = [draw.number, pixel[1] as u32, pixel[0] as u32];
+        self.add((kind, 0, None), order, || Finding { example: Some(example(draw, pixel)), ..describe() });
+    }
+
+    /// Gives each varying the taint of its vertices.
+    pub fn start_fragments(&self, watch: &mut Watch, bound: &BoundShader, inputs: &Inputs<'_, '_>) {
+        watch.start(bound, self.fragments.fetch_add(LANES as u32, Relaxed));
+        for (quad, shading) in inputs.quads.iter().enumerate() {
+            let Primitive { draw, triangle, .. } = &inputs.primitives[shading.primitive];
+            for (column, port) in draw.layout.ports.iter().enumerate().filter(|_| !draw.taints.is_empty()) {
+                let sources = draw.sources(triangle.number).into_iter();
+                let mut sources = sources.take(if port.interpolation == Interpolation::Flat { 1 } else { 3 });
+                let taint = sources.find_map(|vertex| draw.taints.get(&(vertex, column))).copied();
+                (4 * quad..4 * quad + 4).for_each(|lane| watch.set(port.register, lane, taint));
+            }
+        }
+    }
+
+    pub fn add_fragments(&self, watch: &Watch, draw: &ShadedDraw, quads: &[Shading]) {
+        let Some(fragment) = &draw.pipeline.fragment else { return };
+        let pixel = |lane: usize| quads[lane / 4].quad.pixel(lane % 4);
+        let places = Places {
+            shaders: &[&draw.pipeline.vertex, fragment],
+            order: &|lane| [draw.number, pixel(lane)[1] as u32, pixel(lane)[0] as u32],
+            example: &|lane| example(draw, pixel(lane)),
+            name: &|number| format!("fragment {number}"),
+        };
+        self.add_wave(watch, &places);
+    }
+
+    /// A sample has just been through the stencil and depth tests.
+    #[inline(never)]
+    pub fn add_test(
+        &self,
+        framebuffer: &Framebuffer<'_>,
+        primitive: &Primitive<'_>,
+        (pixel, sample): ([i32; 2], usize),
+        passes: bool,
+    ) {
+        let (draw, pipeline) = (primitive.draw, &primitive.draw.pipeline);
+        let Some(state) = &pipeline.depth_stencil else { return };
+        let is_test = |function| !matches!(function, CompareFunction::Always | CompareFunction::Never);
+        if let Some(note) = framebuffer.stencil.and_then(|stencil| stencil.note(pixel, sample)) {
+            let face = if primitive.is_back { &state.stencil.back } else { &state.stencil.front };
+            if load(note) == DISCARDED && is_test(face.compare) {
+                self.add_at(FindingKind::Discarded, draw, pixel, || {
+                    wording::discarded("the stencil test reads a sample")
+                });
+            } else if passes && face.pass_op == wgpu_types::StencilOperation::Replace {
+                store(note, 0);
+            }
+        }
+        let Some(note) = framebuffer.depth.and_then(|depth| depth.note(pixel, sample)) else { return };
+        // A note is the writer's number from 1, and then a bit for whether its position is invariant.
+        let (writer, own) =
+            (load(note), (pipeline.number + 1) << 1 | u32::from(pipeline.vertex.is_invariant()));
+        if writer == DISCARDED && state.depth_compare.is_some_and(is_test) {
+            self.add_at(FindingKind::Discarded, draw, pixel, || {
+                wording::discarded("the depth test reads a sample")
+            });
+        } else if passes
+            && state.depth_compare == Some(CompareFunction::Equal)
+            && ![0, own].contains(&writer)
+            && writer & own & 1 == 0
+        {
+            self.add_at(FindingKind::Invariance, draw, pixel, || {
+                wording::invariance([writer & 1 == 1, own & 1 == 1])
+            });
+        }
+        if passes && state.depth_write_enabled == Some(true) {
+            store(note, own);
+        }
+    }
+
+    #[inline(never)]
+    pub fn add_write(&self, wave: &mut Wave, lane: usize, write: &ColorWrite<'_>) {
+        let ColorWrite { draw, target, attached, pixel, sample, held, registers } = *write;
+        let is_written = |c: usize| attached.codec.bits(c) > 0 && target.write_mask.bits() >> c & 1 == 1;
+        let components = || {
+            (0..4)
+                .filter(|&c| is_written(c))
+                .filter_map(|c| target.blend.map(|blend| if c < 3 { blend.color } else { blend.alpha }))
+        };
+        let uses = |wanted: &[BlendFactor]| {
+            components().any(|one| wanted.contains(&one.src_factor) || wanted.contains(&one.dst_factor))
+        };
+        if let Some(note) = attached.note(pixel, sample).filter(|note| load(note) == DISCARDED) {
+            if components().any(|one| {
+                one.dst_factor != BlendFactor::Zero
+                    || matches!(one.operation, BlendOperation::Min | BlendOperation::Max)
+            }) {
+                self.add_at(FindingKind::Discarded, draw, pixel, || {
+                    wording::discarded("blending reads a sample")
+                });
+            } else {
+                store(note, 0);
+            }
+        }
+        let stored = attached.codec.read_floats(attached.sample(pixel, sample));
+        let blends_by_alpha =
+            uses(&[BlendFactor::SrcAlpha, BlendFactor::OneMinusSrcAlpha, BlendFactor::SrcAlphaSaturated]);
+        for c in (0..4).filter(|&c| is_written(c) || c == 3 && blends_by_alpha) {
+            let Some(register) = registers[0][c] else { continue };
+            let value = f32::from_bits(wave.read(register)[lane]);
+            let Some(watch) = &mut wave.watch else { return };
+            registers.iter().flat_map(|source| source[c]).for_each(|register| watch.output(register, lane));
+            // What was infinite already is the finding of the pass that made it so.
+            let Some(most) = attached
+                .codec
+                .most(c)
+                .filter(|_| is_written(c) && value.is_finite() && f32::from_bits(held[c]).is_finite())
+            else {
+                continue;
+            };
+            if stored[c].is_infinite() || target.blend.is_none() && value.abs() > most {
+                let port = draw
+                    .pipeline
+                    .fragment
+                    .iter()
+                    .flat_map(|shader| &shader.outputs)
+                    .find(|port| port.register == register);
+                let (span, shown) = (
+                    port.map_or(naga::Span::UNDEFINED, |port| port.span),
+                    if value.abs() > most { value } else { value + f32::from_bits(held[c]) },
+                );
+                watch.reach(
+                    lane,
+                    Taint {
+                        hazard: Hazard::TooLarge,
+                        stage: ShaderStage::Fragment,
+                        span,
+                        values: [shown.to_bits(), most.to_bits(), 0],
+                    },
+                );
+            }
+        }
+    }
+
+    /// The pass is about to resolve its samples.
+    pub fn add_resolves(&self, framebuffer: &Framebuffer<'_>) {
+        for from in framebuffer.resolves.iter().filter_map(|(slot, _)| framebuffer.colors[*slot]) {
+            let rows = (0..framebuffer.size.height()).map(|y| from.row(y));
+            let count =
+                rows.flat_map(|row| from.grid.notes(row)).filter(|note| load(note) == DISCARDED).count();
+            self.add_copy(count as u64, || wording::discarded("the resolve reads a sample"));
+        }
+    }
+}

@@ -1,0 +1,25 @@
+//! Runs any shader on ranges, to bound what a conforming device may compute.
+//!
+//! | Part | In |
+//! |---|---|
+//! | What a register may hold | `bound.rs` |
+//! | What each operation may give | `operations.rs`, and `affine.rs` where errors must be seen to cancel |
+//! | Running 64 invocations, down both ways of an uncertain branch | `wave.rs` |
+//! | Buffers and storage textures | `memory.rs` |
+//! | What a texel may be written and read as | `formats.rs` |
+//! | Samplers | `sampler.rs` |
+
+mod affine;
+mod bound;
+mod formats;
+mod memory;
+mod operations;
+mod sampler;
+mod wave;
+
+pub(super) use self::affine::Affine;
+pub(super) use self::bound::{Bound, Range};
+pub(super) use self::formats::{Format, Grade, allows_float, fetched};
+pub(super) use self::memory::{Reach, Writes};
+pub(super) use self::operations::{Domain, compared};
+pub(super) use self::wave::{BoundedWave, Uniforms};
