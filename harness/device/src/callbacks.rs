@@ -35,11 +35,13 @@ pub(crate) struct Callbacks {
 }
 
 /// One thread's work and the callbacks after it. It also ends on a panic.
-struct Turn<'a>(&'a Callbacks, u64);
+///
+/// A device that is judged may be a test device too, so it keeps what an outer turn holds.
+struct Turn<'a>(&'a Callbacks, u64, Option<Vec<Callback>>);
 
 impl Drop for Turn<'_> {
     fn drop(&mut self) {
-        HELD.take();
+        HELD.set(self.2.take());
         DEPTH.set(DEPTH.get() - 1);
         lock(&self.0.open_turns).remove(&self.1);
         self.0.turn_ended.notify_all();
@@ -48,10 +50,9 @@ impl Drop for Turn<'_> {
 
 impl Callbacks {
     pub fn held_back<T>(&self, work: impl FnOnce() -> T) -> T {
-        let turn = Turn(self, self.turns_begun.fetch_add(1, SeqCst));
+        let turn = Turn(self, self.turns_begun.fetch_add(1, SeqCst), HELD.replace(Some(Vec::new())));
         lock(&self.open_turns).insert(turn.1);
         DEPTH.set(DEPTH.get() + 1);
-        HELD.set(Some(Vec::new()));
         let result = work();
         HELD.take().into_iter().flatten().for_each(|callback| callback());
         result

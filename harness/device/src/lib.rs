@@ -22,7 +22,12 @@
 #![cfg_attr(not(any(feature = "wgpu31", feature = "wgpu30")), allow(dead_code))]
 
 mod callbacks;
+#[doc(hidden)]
+pub mod judging;
 mod machine;
+#[cfg(feature = "wgpu31")]
+#[doc(hidden)]
+pub mod random;
 mod report;
 #[doc(hidden)]
 pub mod snapshot;
@@ -35,8 +40,13 @@ mod wgpu31;
 pub use insta;
 pub use viewproof_core::output::Picture;
 pub use viewproof_core::{Invalid, Size};
+#[doc(inline)]
+pub use viewproof_reference::private::{Finding, FindingKind};
 
-pub use self::report::{Finding, FindingKind, Report};
+pub use self::report::{PassReport, Report};
 pub use self::snapshot::Allowance;
+#[cfg(feature = "wgpu31")]
+#[doc(hidden)]
+pub use self::wgpu31::profile_for;
 #[cfg(feature = "wgpu31")]
 pub use self::wgpu31::{TestGpu, wgpu};

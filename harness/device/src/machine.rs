@@ -1,14 +1,16 @@
 //! What all devices of one `TestGpu` share: the threads that run their work, and the report.
 
 use std::num::NonZeroUsize;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, LazyLock, Mutex, MutexGuard, Once, PoisonError};
 
 use rayon::{ThreadPool, ThreadPoolBuilder};
 use viewproof_core::private::invalid;
 use viewproof_reference::Rasterizer;
-use viewproof_reference::private::{Command, Executor, IS_OPTIMIZED};
+use viewproof_reference::private::{Command, Executor, Freedoms, IS_OPTIMIZED};
 
-use crate::{Invalid, Report};
+use crate::judging::Judging;
+use crate::{Finding, FindingKind, Invalid, Report};
 
 /// A test may catch a panic from wgpu and go on, and no state here is left half changed by one.
 pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
@@ -17,10 +19,20 @@ pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 
 #[derive(Debug)]
 pub(crate) struct Machine {
-    rasterizer: Rasterizer,
+    pub rasterizer: Rasterizer,
+    freedoms: Freedoms,
     /// Not rayon's global pool, whose threads may all be in the user's code, waiting for this queue.
     pool: Arc<ThreadPool>,
     pub report: Mutex<Report>,
+    pub checks_portability: AtomicBool,
+    /// Each with the label of the passes in which it is no finding.
+    pub allowed: Mutex<Vec<(FindingKind, String)>>,
+}
+
+/// What runs one device's queue.
+pub(crate) struct Runner {
+    executor: Executor,
+    judging: Option<Judging>,
 }
 
 fn pool_of(threads: usize) -> Arc<ThreadPool> {
@@ -31,7 +43,7 @@ fn pool_of(threads: usize) -> Arc<ThreadPool> {
 
 impl Machine {
     /// With no count, it has the threads that all such machines share.
-    pub fn new(rasterizer: Rasterizer, threads: Option<NonZeroUsize>) -> Self {
+    pub fn new(rasterizer: Rasterizer, freedoms: Freedoms, threads: Option<NonZeroUsize>) -> Self {
         static SHARED: LazyLock<Arc<ThreadPool>> = LazyLock::new(|| pool_of(0));
         static ADVICE: Once = Once::new();
         if !IS_OPTIMIZED {
@@ -41,27 +53,59 @@ impl Machine {
             });
         }
         let pool = threads.map_or_else(|| SHARED.clone(), |threads| pool_of(threads.get()));
-        Self { rasterizer, pool, report: Mutex::new(Report::new()) }
+        let (checks_portability, allowed) = Default::default();
+        Self {
+            rasterizer,
+            freedoms,
+            pool,
+            report: Mutex::new(Report::new(None)),
+            checks_portability,
+            allowed,
+        }
     }
 
-    pub fn executor(&self) -> Executor {
-        Executor::new(self.rasterizer)
+    pub fn runner(&self, judging: Option<Judging>) -> Runner {
+        Runner { executor: Executor::new(self.rasterizer, self.freedoms), judging }
     }
 
     pub fn ran_everything(&self) -> Result<(), Invalid> {
         let report = lock(&self.report);
-        if report.clean { Ok(()) } else { Err(invalid(report.to_string())) }
+        if report.findings.iter().any(Finding::is_obstacle) {
+            Err(invalid(report.to_string()))
+        } else {
+            Ok(())
+        }
     }
 
-    pub fn run(&self, executor: &mut Executor, commands: &[&Command]) {
-        let mut run = || self.pool.install(|| executor.run(commands.iter().copied()));
+    pub fn run(&self, Runner { executor, judging }: &mut Runner, commands: &[&Command]) {
+        executor.checks_portability = self.checks_portability.load(Relaxed);
+        match judging {
+            Some(judging) => commands.iter().for_each(|command| judging.run(self, executor, command)),
+            None => self.add_findings(
+                self.on_workers(|| Vec::from_iter(commands.iter().flat_map(|command| executor.run(command)))),
+            ),
+        }
+    }
+
+    pub fn on_workers<T: Send>(&self, work: impl FnOnce() -> T + Send) -> T {
         // While it waits, a thread of the user's own pool would take their other jobs, which may want this queue.
-        let obstacles = match rayon::current_thread_index() {
-            Some(_) => {
-                std::thread::scope(|scope| scope.spawn(run).join()).expect("the reference does not panic")
-            }
-            None => run(),
+        match rayon::current_thread_index() {
+            Some(_) => std::thread::scope(|scope| scope.spawn(|| self.pool.install(work)).join())
+                .expect("the reference does not panic"),
+            None => self.pool.install(work),
+        }
+    }
+
+    pub fn add_findings(&self, findings: impl IntoIterator<Item = Finding>) {
+        let is_allowed = |finding: &Finding| {
+            !finding.is_obstacle()
+                && lock(&self.allowed)
+                    .iter()
+                    .any(|(kind, pass)| (kind, pass) == (&finding.kind, &finding.pass))
         };
-        obstacles.into_iter().for_each(|(pass, obstacle)| lock(&self.report).add(pass, obstacle));
+        findings
+            .into_iter()
+            .filter(|finding| !is_allowed(finding))
+            .for_each(|finding| lock(&self.report).add_finding(finding));
     }
 }

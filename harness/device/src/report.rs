@@ -4,93 +4,174 @@ use std::fmt;
 
 use serde::Serialize;
 use viewproof_core::private::counted;
-use viewproof_reference::private::{Obstacle, ObstacleKind};
+use viewproof_reference::private::{PassVerdict, pass_named};
+
+use crate::Finding;
+
+/// A report keeps this many of the latest passes.
+const MOST_PASSES: usize = 1000;
 
 /// What a `TestGpu` has found in all the work that it was given.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct Report {
-    /// Whether there is no finding.
+    /// Whether there is no wrong value and no finding.
     pub clean: bool,
     /// In the order in which they were first met.
     pub findings: Vec<Finding>,
+    /// The name of the adapter that is judged. With none, there are no passes.
+    pub adapter: Option<String>,
+    /// The latest 1,000, in order. A copy is named after its call, and a queue's own write is here only if it is wrong.
+    pub passes: Vec<PassReport>,
+    /// The sums over all passes, with the first failure.
+    pub total: PassReport,
+    /// The first of all that has a wrong value.
+    pub first_wrong: Option<PassReport>,
+    /// Of all that wrote something, the one with the least share of tight values.
+    pub loosest: Option<PassReport>,
+    /// The same sums, without the copies.
+    #[serde(skip)]
+    shaded: PassReport,
 }
 
-/// One thing that is wrong with a program's work, however often it happened.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+/// The verdict on one pass or copy. It counts the distinct pixels, texels or words that it may have written, but not
+/// those that it only cleared. A compute pass has the sums of its dispatches.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
-pub struct Finding {
-    /// What sort of thing it is.
-    pub kind: FindingKind,
-    /// The label of the first pass in which it happened.
-    pub pass: String,
-    /// In the shader's source, from 1.
-    pub line: Option<u32>,
-    /// What happened.
-    pub message: String,
-    /// How often.
-    pub count: u64,
+pub struct PassReport {
+    /// The program's own.
+    pub label: String,
+    /// How many there are.
+    pub written: u64,
+    /// Those whose range is narrow: 4 levels of 8 bits, 1/64 of a float, 2⁻¹² of depth, or one integer.
+    pub tight: u64,
+    /// Those that lie outside their range.
+    pub wrong: u64,
+    /// Those that have no bound, or cannot be read back.
+    pub unjudged: u64,
+    /// The first that is wrong, with its range, and the draw or invocation that should have written it.
+    pub failure: Option<String>,
 }
 
-/// The sorts of [`Finding`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "kebab-case")]
-#[non_exhaustive]
-pub enum FindingKind {
-    /// The reference cannot run it.
-    Unsupported,
-    /// It passed a limit of steps, invocations, nesting or memory.
-    Budget,
+/// Rounded down, so that 100% is all.
+fn percent(part: u64, whole: u64) -> String {
+    format!("{:.1}%", (1000 * part).checked_div(whole).unwrap_or(0) as f64 / 10.0)
+}
+
+impl PassReport {
+    /// The share of the written values that are tight, or `None` if there are none.
+    pub fn tight_share(&self) -> Option<f64> {
+        (self.written > 0).then(|| self.tight as f64 / self.written as f64)
+    }
+
+    fn add(&mut self, other: &Self) {
+        self.written += other.written;
+        self.tight += other.tight;
+        self.wrong += other.wrong;
+        self.unjudged += other.unjudged;
+        self.failure = self.failure.take().or_else(|| other.failure.clone());
+    }
+
+    fn shares(&self) -> String {
+        // Rounded up, so that 0% is none.
+        let unjudged = percent((1000 * self.unjudged).div_ceil(self.written.max(1)), 1000);
+        format!(
+            "of {} written, {} are tight and {unjudged} not judged",
+            self.written,
+            percent(self.tight, self.written)
+        )
+    }
 }
 
 impl Report {
-    pub(crate) fn new() -> Self {
-        Self { clean: true, findings: Vec::new() }
+    pub(crate) fn new(adapter: Option<String>) -> Self {
+        Self { clean: true, adapter, ..Self::default() }
     }
 
-    pub(crate) fn add(&mut self, pass: &str, Obstacle { kind, line, message }: Obstacle) {
-        let kind = if kind == ObstacleKind::Budget { FindingKind::Budget } else { FindingKind::Unsupported };
+    pub(crate) fn add_finding(&mut self, finding: Finding) {
         self.clean = false;
-        match self
-            .findings
-            .iter_mut()
-            .find(|one| (one.kind, one.line, &one.message) == (kind, line, &message))
-        {
-            Some(earlier) => earlier.count += 1,
-            // A program that reads its own pixels back might never ask for the report.
-            None => eprintln!(
-                "{}",
-                self.findings.push_mut(Finding { kind, pass: pass.into(), line, message, count: 1 })
-            ),
-        }
+        let known = self.findings.len();
+        finding.add_to(&mut self.findings);
+        // A program that reads its own pixels back might never ask for the report.
+        self.findings[known..].iter().filter(|new| new.is_obstacle()).for_each(|new| eprintln!("{new}"));
     }
 
-    /// Panics with the findings, if there are any.
+    pub(crate) fn add_pass(&mut self, label: &str, is_copy: bool, verdict: PassVerdict) {
+        let PassVerdict { written, tight, wrong, unjudged, failure, .. } = verdict;
+        let pass = PassReport { label: label.into(), written, tight, wrong, unjudged, failure };
+        self.total.add(&pass);
+        if !is_copy {
+            self.shaded.add(&pass);
+        }
+        if wrong > 0 {
+            self.clean = false;
+            self.first_wrong.get_or_insert_with(|| pass.clone());
+        }
+        if written > 0
+            && self.loosest.as_ref().is_none_or(|loosest| pass.tight_share() < loosest.tight_share())
+        {
+            self.loosest = Some(pass.clone());
+        }
+        if self.passes.len() == MOST_PASSES {
+            self.passes.remove(0);
+        }
+        self.passes.push(pass);
+    }
+
+    /// A readback's copy does not make up for shaders of which nothing was judged.
+    fn has_judged_nothing(&self) -> bool {
+        let counts = if self.shaded.written > 0 { &self.shaded } else { &self.total };
+        self.adapter.is_some() && counts.written == counts.unjudged
+    }
+
+    /// Panics with the report if it has a wrong value or a finding, or if an adapter was to be judged and nothing was.
     #[track_caller]
     pub fn assert_clean(&self) {
-        assert!(self.clean, "{self}");
+        assert!(self.clean && !self.has_judged_nothing(), "{self}");
+    }
+
+    /// The same, and also unless at least this share of what each pass wrote is tight. So a loose pass is no pass.
+    #[track_caller]
+    pub fn assert_tight(&self, least_share: f64) {
+        self.assert_clean();
+        let floor = format!("at least {}% of each pass should be tight", 100.0 * least_share);
+        let Some(loosest) = &self.loosest else {
+            panic!("{floor}, but no adapter was judged: use TestGpu::judged")
+        };
+        assert!(loosest.tight_share() >= Some(least_share), "{floor}, but in {loosest}\n{self}");
+    }
+}
+
+impl fmt::Display for PassReport {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}: ", pass_named(&self.label))?;
+        if let Some(failure) = &self.failure {
+            writeln!(f, "{} out of range; {failure}", counted(self.wrong as usize, "value"))?;
+        }
+        f.write_str(&self.shares())
     }
 }
 
 impl fmt::Display for Report {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "the reference has {}", counted(self.findings.len(), "finding"))?;
-        self.findings.iter().try_for_each(|finding| write!(f, "\n{finding}"))
-    }
-}
-
-impl fmt::Display for Finding {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let kind = match self.kind {
-            FindingKind::Unsupported => "unsupported",
-            FindingKind::Budget => "budget",
-        };
-        let line = self.line.map(|line| format!(", at line {line}")).unwrap_or_default();
-        let pass = if self.pass.is_empty() {
-            "a pass with no label".into()
-        } else {
-            format!("pass {:?}", self.pass)
-        };
-        write!(f, "{kind}: {}{line}, in {pass} ({})", self.message, counted(self.count as usize, "time"))
+        let findings = counted(self.findings.len(), "finding");
+        match (&self.adapter, &self.first_wrong) {
+            (None, _) => write!(f, "the reference has {findings}")?,
+            (Some(adapter), Some(first)) => write!(
+                f,
+                "{adapter} is wrong, first in {first}\nin all passes, {} out of range; {}; {findings}",
+                self.total.wrong,
+                self.total.shares()
+            )?,
+            (Some(adapter), None) if self.has_judged_nothing() => write!(
+                f,
+                "nothing that {adapter} drew or computed was judged: {}; {findings}",
+                self.shaded.shares()
+            )?,
+            (Some(adapter), None) => {
+                write!(f, "on {adapter} every judged value is in range: {}; {findings}", self.total.shares())?
+            }
+        }
+        self.findings.iter().try_for_each(|finding| write!(f, "\n\n{finding}"))
     }
 }

@@ -18,9 +18,11 @@ mod layer;
 
 type SliceSize = wgpu::BufferSize;
 
-/// To the type of wgpu 31 with the same name. Both are written down in WebGPU's own words.
+/// To the other version's type with the same name. Both are written down in WebGPU's own words.
 fn convert<T: serde::de::DeserializeOwned>(value: impl serde::Serialize) -> T {
-    serde_json::to_value(value).and_then(serde_json::from_value).expect("wgpu 31 has each value of wgpu 30")
+    serde_json::to_value(value)
+        .and_then(serde_json::from_value)
+        .expect("both versions have each value that wgpu 30 can make")
 }
 
 /// The two versions of naga's IR differ, so it goes by way of WGSL.

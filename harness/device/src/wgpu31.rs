@@ -3,7 +3,7 @@
 use viewproof_reference::private::{Module, Obstacle};
 pub use wgpu;
 
-pub use self::layer::TestGpu;
+pub use self::layer::{TestGpu, profile_for};
 
 macro_rules! since_31 { ($($code:tt)*) => { $($code)* }; }
 macro_rules! until_30 {

@@ -6,6 +6,7 @@ use std::sync::{Arc, Mutex, Weak};
 
 use super::context::Context;
 use super::device::Device;
+use super::driver::Judged;
 use super::queue::Queue;
 use super::surface::Surface;
 use super::wgpu::custom::*;
@@ -20,35 +21,47 @@ pub(super) struct Adapter {
     twin_instance: wgpu::Instance,
     twin: wgpu::Adapter,
     pub machine: Arc<Machine>,
+    /// Its name, unless another is judged.
+    name: String,
+    pub judged: Option<Arc<Judged>>,
     devices: Arc<Mutex<Vec<Weak<Context>>>>,
 }
 
 impl Adapter {
-    pub fn new(machine: Arc<Machine>) -> Self {
+    pub fn new(machine: Machine, name: String, judged: Option<Judged>) -> Self {
+        let (mut limits, mut features) = (capabilities::limits(), capabilities::features());
+        if let Some(Judged { adapter, .. }) = &judged {
+            (limits, features) =
+                (limits.or_worse_values_from(&adapter.limits()), features & adapter.features());
+        }
         let mut descriptor = wgpu::InstanceDescriptor::new_without_display_handle();
         (descriptor.backends, descriptor.flags) = (wgpu::Backends::NOOP, wgpu::InstanceFlags::empty());
         descriptor.backend_options.noop = wgpu::NoopBackendOptions {
             enable: true,
-            limits: Some(capabilities::limits()),
-            features: Some(capabilities::features()),
+            limits: Some(limits),
+            features: Some(features),
             device_type: Some(wgpu::DeviceType::Cpu),
             subgroup_min_size: Some(engine::SUBGROUP_SIZE as u32),
             subgroup_max_size: Some(engine::SUBGROUP_SIZE as u32),
         };
         let twin_instance = wgpu::Instance::new(descriptor);
         let twin = pollster::block_on(twin_instance.request_adapter(&Default::default()));
-        Self { twin: twin.expect("the noop backend is on"), twin_instance, machine, devices: Arc::default() }
+        let (twin, machine, judged) =
+            (twin.expect("the noop backend is on"), Arc::new(machine), judged.map(Arc::new));
+        Self { twin, twin_instance, machine, name, judged, devices: Arc::default() }
     }
-}
 
-pub(super) fn info_from(twin: wgpu::AdapterInfo) -> wgpu::AdapterInfo {
-    let (driver, driver_info) = ("viewproof".into(), env!("CARGO_PKG_VERSION").into());
-    wgpu::AdapterInfo { name: "Viewproof reference".into(), driver, driver_info, ..twin }
+    fn open(&self, descriptor: &wgpu::DeviceDescriptor<'_>) -> Result<Context, wgpu::RequestDeviceError> {
+        let (device, queue) = pollster::block_on(self.twin.request_device(descriptor))?;
+        let judging =
+            self.judged.as_ref().map(|judged| judged.open(descriptor.required_features)).transpose()?;
+        Ok(Context::new((device, queue, self.get_info()), self.machine.clone(), self.machine.runner(judging)))
+    }
 }
 
 impl InstanceInterface for Instance {
     fn new(_: wgpu::InstanceDescriptor) -> Self {
-        Self(Adapter::new(Arc::new(Machine::new(viewproof_reference::Rasterizer::tuned()[0], None))))
+        Self(super::TestGpu::reference().adapter)
     }
 
     unsafe fn create_surface(
@@ -80,8 +93,7 @@ impl InstanceInterface for Instance {
 
 impl AdapterInterface for Adapter {
     fn request_device(&self, descriptor: &wgpu::DeviceDescriptor<'_>) -> Pin<Box<dyn RequestDeviceFuture>> {
-        let opened = pollster::block_on(self.twin.request_device(descriptor)).map(|(device, queue)| {
-            let context = Arc::new(Context::new(device, queue, self.machine.clone()));
+        let opened = self.open(descriptor).map(Arc::new).map(|context| {
             let mut devices = lock(&self.devices);
             devices.retain(|device| device.strong_count() > 0);
             devices.push(Arc::downgrade(&context));
@@ -103,11 +115,13 @@ impl AdapterInterface for Adapter {
     }
 
     fn downlevel_capabilities(&self) -> wgpu::DownlevelCapabilities {
-        self.twin.get_downlevel_capabilities()
+        self.judged.as_ref().map_or(&self.twin, |judged| &judged.adapter).get_downlevel_capabilities()
     }
 
     fn get_info(&self) -> wgpu::AdapterInfo {
-        info_from(self.twin.get_info())
+        let (driver, driver_info) = ("viewproof".into(), env!("CARGO_PKG_VERSION").into());
+        let own = wgpu::AdapterInfo { name: self.name.clone(), driver, driver_info, ..self.twin.get_info() };
+        self.judged.as_ref().map_or(own, |judged| judged.adapter.get_info())
     }
 
     /// The twin's adapter has none, and its devices allow just what WebGPU guarantees.
@@ -116,6 +130,12 @@ impl AdapterInterface for Adapter {
         if !self.features().contains(format.required_features()) {
             (features.allowed_usages, features.flags) =
                 (wgpu::TextureUsages::empty(), wgpu::TextureFormatFeatureFlags::empty());
+        }
+        if let Some(real) =
+            self.judged.as_ref().map(|judged| judged.adapter.get_texture_format_features(format))
+        {
+            (features.allowed_usages, features.flags) =
+                (features.allowed_usages & real.allowed_usages, features.flags & real.flags);
         }
         features
     }

@@ -6,17 +6,17 @@ use super::buffer::Buffer;
 use super::context::Context;
 use super::texture::{Sampler, TextureView};
 use super::wgpu::custom::*;
-use super::{Twinned, engine, ours, wgpu};
+use super::{Twinned, convert, engine, ours, wgpu};
 
 #[derive(Debug)]
 pub(super) struct BindGroupLayout {
     twin: wgpu::BindGroupLayout,
-    /// The bindings that have a dynamic offset, in order.
-    dynamic: Vec<u32>,
+    /// `None` if wgpu worked them out from a shader.
+    entries: Option<Entries>,
 }
 
 #[derive(Debug)]
-pub(super) struct PipelineLayout(pub wgpu::PipelineLayout, pub DynamicBindings);
+pub(super) struct PipelineLayout(pub wgpu::PipelineLayout, pub Arc<engine::PipelineLayout>);
 
 pub(super) type BindGroup = Twinned<wgpu::BindGroup, Arc<engine::BindGroup>>;
 
@@ -24,8 +24,7 @@ impl BindGroupLayoutInterface for BindGroupLayout {}
 impl PipelineLayoutInterface for PipelineLayout {}
 impl BindGroupInterface for BindGroup {}
 
-/// The bindings of each group that have a dynamic offset.
-pub(super) type DynamicBindings = Vec<Vec<u32>>;
+type Entries = Arc<[wgpu_types::BindGroupLayoutEntry]>;
 
 /// The twins of one entry's resources, and the resources themselves.
 #[derive(Default)]
@@ -85,8 +84,22 @@ impl<'a> Entry<'a> {
 
 impl BindGroupLayout {
     /// One that a pipeline gives.
-    pub fn of_pipeline(twin: wgpu::BindGroupLayout, dynamic: Option<&Vec<u32>>) -> DispatchBindGroupLayout {
-        DispatchBindGroupLayout::custom(Self { twin, dynamic: dynamic.cloned().unwrap_or_default() })
+    pub fn of_pipeline(
+        twin: wgpu::BindGroupLayout,
+        layout: Option<&engine::PipelineLayout>,
+        index: u32,
+    ) -> DispatchBindGroupLayout {
+        let entries = layout.and_then(|layout| layout.groups.get(index as usize)?.clone());
+        DispatchBindGroupLayout::custom(Self { twin, entries })
+    }
+
+    /// The bindings that have a dynamic offset, in order.
+    fn dynamic(&self) -> Vec<u32> {
+        let is_dynamic = |ty| matches!(ty, wgpu_types::BindingType::Buffer { has_dynamic_offset: true, .. });
+        let entries = self.entries.iter().flat_map(|entries| entries.iter());
+        let mut dynamic = Vec::from_iter(entries.filter(|one| is_dynamic(one.ty)).map(|one| one.binding));
+        dynamic.sort_unstable();
+        dynamic
     }
 }
 
@@ -95,11 +108,11 @@ impl Context {
         &self,
         descriptor: &wgpu::BindGroupLayoutDescriptor<'_>,
     ) -> BindGroupLayout {
-        let is_dynamic = |ty| matches!(ty, wgpu::BindingType::Buffer { has_dynamic_offset: true, .. });
-        let mut dynamic =
-            Vec::from_iter(descriptor.entries.iter().filter(|one| is_dynamic(one.ty)).map(|one| one.binding));
-        dynamic.sort_unstable();
-        BindGroupLayout { twin: self.device.create_bind_group_layout(descriptor), dynamic }
+        let entries: Vec<_> = convert(descriptor.entries.to_vec());
+        BindGroupLayout {
+            twin: self.device.create_bind_group_layout(descriptor),
+            entries: Some(entries.into()),
+        }
     }
 
     pub(super) fn pipeline_layout(&self, descriptor: &wgpu::PipelineLayoutDescriptor<'_>) -> PipelineLayout {
@@ -112,9 +125,10 @@ impl Context {
             bind_group_layouts: &twins,
             ..descriptor.clone()
         });
+        let groups = groups.map(|group| group?.entries.clone()).collect();
         PipelineLayout(
             twin,
-            groups.map(|group| group.map(|group| group.dynamic.clone()).unwrap_or_default()).collect(),
+            Arc::new(engine::PipelineLayout { groups, immediate_size: descriptor.immediate_size }),
         )
     }
 
@@ -135,7 +149,7 @@ impl Context {
         let entries = entries.into_iter().map(|(given, entry)| (given.binding, entry.own.into())).collect();
         BindGroup {
             twin,
-            own: is_valid.then(|| Arc::new(engine::BindGroup { entries, dynamic: layout.dynamic.clone() })),
+            own: is_valid.then(|| Arc::new(engine::BindGroup { entries, dynamic: layout.dynamic() })),
         }
     }
 }

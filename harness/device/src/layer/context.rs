@@ -9,9 +9,9 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 use std::thread::{self, ThreadId};
 
-use super::{engine, wgpu};
+use super::wgpu;
 use crate::callbacks::{self, Callbacks};
-use crate::machine::{Machine, lock};
+use crate::machine::{Machine, Runner, lock};
 
 thread_local! {
     /// How many errors the twins have raised on this thread.
@@ -30,9 +30,10 @@ pub(super) struct Errors {
 pub(super) struct Context {
     pub device: wgpu::Device,
     pub queue: wgpu::Queue,
+    pub info: wgpu::AdapterInfo,
     pub machine: Arc<Machine>,
     pub errors: Arc<Mutex<Errors>>,
-    executor: Mutex<engine::Executor>,
+    runner: Mutex<Runner>,
     callbacks: Callbacks,
     /// A lost device raises no errors, so nothing that it is given can be trusted.
     pub is_lost: AtomicBool,
@@ -86,7 +87,11 @@ fn raise(errors: &Mutex<Errors>, error: wgpu::Error) {
 }
 
 impl Context {
-    pub fn new(device: wgpu::Device, queue: wgpu::Queue, machine: Arc<Machine>) -> Self {
+    pub fn new(
+        (device, queue, info): (wgpu::Device, wgpu::Queue, wgpu::AdapterInfo),
+        machine: Arc<Machine>,
+        runner: Runner,
+    ) -> Self {
         let errors = Arc::<Mutex<Errors>>::default();
         let sink = errors.clone();
         device.on_uncaptured_error(Arc::new(move |error| {
@@ -95,13 +100,13 @@ impl Context {
                 raise(&sink, error);
             }
         }));
-        let executor = Mutex::new(machine.executor());
         Self {
             device,
             queue,
+            info,
             machine,
             errors,
-            executor,
+            runner: Mutex::new(runner),
             callbacks: Callbacks::default(),
             is_lost: false.into(),
             last_submission: 0.into(),
@@ -132,8 +137,8 @@ impl Context {
     }
 
     /// Runs it when no other thread is submitting, and its callbacks afterwards.
-    pub fn exclusively<T>(&self, work: impl FnOnce(&mut engine::Executor) -> T) -> T {
-        self.callbacks.held_back(|| work(&mut lock(&self.executor)))
+    pub fn exclusively<T>(&self, work: impl FnOnce(&mut Runner) -> T) -> T {
+        self.callbacks.held_back(|| work(&mut lock(&self.runner)))
     }
 
     pub fn poll(&self, poll: wgpu::PollType) -> Result<wgpu::PollStatus, wgpu::PollError> {

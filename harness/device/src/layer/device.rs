@@ -12,7 +12,7 @@ use super::context::Context;
 use super::encoder::{Encoder, QuerySet};
 use super::texture::Texture;
 use super::wgpu::custom::*;
-use super::{adapter, engine, wgpu};
+use super::{engine, wgpu};
 use crate::callbacks;
 use crate::machine::lock;
 
@@ -29,7 +29,7 @@ impl DeviceInterface for Device {
     }
 
     fn adapter_info(&self) -> wgpu::AdapterInfo {
-        adapter::info_from(self.0.device.adapter_info())
+        self.0.info.clone()
     }
 
     fn create_shader_module(

@@ -140,6 +140,7 @@ impl CommandEncoderInterface for Encoder {
         let range = engine::ViewShape {
             format,
             dimension,
+            usage: None,
             aspect,
             base_mip_level,
             mip_level_count,

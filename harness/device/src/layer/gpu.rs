@@ -1,23 +1,26 @@
 //! What a test holds.
 
 use std::num::NonZeroUsize;
-use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 
 use viewproof_core::private::invalid;
 use viewproof_reference::Rasterizer;
 
 use super::adapter::{Adapter, Instance};
+use super::driver::Judged;
+use super::engine::Freedoms;
 use super::surface::Surface;
 use super::texture::Texture;
 use super::wgpu;
 use super::wgpu::rwh::{RawWindowHandle, WebWindowHandle};
+use crate::judging::Driver;
 use crate::machine::{Machine, lock};
-use crate::{Invalid, Picture, Report};
+use crate::{FindingKind, Invalid, Picture, Report};
 
 /// A graphics card for tests. Its clones are the same card.
 #[derive(Clone, Debug)]
 pub struct TestGpu {
-    adapter: Adapter,
+    pub(super) adapter: Adapter,
 }
 
 impl TestGpu {
@@ -28,7 +31,54 @@ impl TestGpu {
 
     #[doc(hidden)]
     pub fn tuned(rasterizer: Rasterizer, threads: Option<NonZeroUsize>) -> Self {
-        Self { adapter: Adapter::new(Arc::new(Machine::new(rasterizer, threads))) }
+        let machine = Machine::new(rasterizer, Freedoms::default(), threads);
+        Self { adapter: Adapter::new(machine, "Viewproof reference".into(), None) }
+    }
+
+    /// The reference as it plays another conforming device, which differs where real cards do: in its rounding, its
+    /// approximations, its precision and its order of work. One seed gives the same bytes on every machine.
+    pub fn conforming(seed: u64) -> Self {
+        let freedoms = Freedoms::from_seed(seed);
+        let name =
+            format!("{} {seed}", if freedoms.is_minimal() { "Minimal device" } else { "Conforming card" });
+        Self { adapter: Adapter::new(Machine::new(Rasterizer::tuned()[0], freedoms, None), name, None) }
+    }
+
+    /// A real adapter draws, and each pass and copy is held to the range that its own shaders and state allow.
+    ///
+    /// A program sees that adapter's name and its results, with the features and limits that the reference has too.
+    pub fn judged(adapter: wgpu::Adapter) -> Self {
+        Self::judged_through(adapter, |driver| driver)
+    }
+
+    /// The same, with something between the verdict and each device's driver.
+    #[doc(hidden)]
+    pub fn judged_through(
+        adapter: wgpu::Adapter,
+        wrap: impl Fn(Box<dyn Driver>) -> Box<dyn Driver> + Send + Sync + 'static,
+    ) -> Self {
+        let (machine, name) =
+            (Machine::new(Rasterizer::tuned()[0], Freedoms::default(), None), adapter.get_info().name);
+        *lock(&machine.report) = Report::new(Some(name.clone()));
+        Self { adapter: Adapter::new(machine, name, Some(Judged::new(adapter, Box::new(wrap)))) }
+    }
+
+    /// What the judged adapter is held to, once a device has been opened.
+    #[doc(hidden)]
+    pub fn profile(&self) -> Option<viewproof_reference::verdict::Profile> {
+        self.adapter.judged.as_ref()?.profile.get().cloned()
+    }
+
+    /// From now on, it also looks for results that WebGPU leaves open. That is off at first, since it takes time.
+    pub fn check_portability(&self, is_on: bool) {
+        self.adapter.machine.checks_portability.store(is_on, Relaxed);
+    }
+
+    /// From now on, this kind is no finding in the passes with this label. Work that cannot be run is still one.
+    ///
+    /// To allow it on one line of a shader, write `// viewproof: allow(domain)` there.
+    pub fn allow(&self, kind: FindingKind, pass: &str) {
+        lock(&self.adapter.machine.allowed).push((kind, pass.into()));
     }
 
     /// For a program that asks for its own device.

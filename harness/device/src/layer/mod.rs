@@ -2,6 +2,7 @@
 //!
 //! Each object has a *twin* on a `noop` device, which gets every call first, with the program's own descriptor. So
 //! errors are wgpu's own, and the reference is given only what wgpu has accepted. Work runs inside `submit`.
+//! If an adapter is judged, `driver` then gives it the same work.
 #![allow(unsafe_code, reason = "wgpu's traits have `unsafe fn`s")]
 
 mod absent;
@@ -13,6 +14,7 @@ mod capabilities;
 mod context;
 mod device;
 mod draws;
+mod driver;
 mod encoder;
 mod gpu;
 mod passes;
@@ -23,6 +25,7 @@ mod texture;
 
 use viewproof_reference::private as engine;
 
+since_31! { pub use self::driver::profile_for; }
 pub use self::gpu::TestGpu;
 use super::{SliceSize, convert, wgpu};
 

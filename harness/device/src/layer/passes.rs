@@ -157,11 +157,11 @@ fn swap_view(view: &mut &wgpu::TextureView) -> Option<Arc<engine::TextureView>> 
 }
 
 fn operations<V, W>(given: Option<wgpu::Operations<V>>, value: impl Fn(V) -> W) -> engine::Operations<W> {
-    let discards = given.as_ref().is_some_and(|given| given.store == wgpu::StoreOp::Discard);
-    match given.map(|given| given.load) {
-        Some(wgpu::LoadOp::Clear(clear)) => engine::Operations { clear: Some(value(clear)), discards },
-        _ => engine::Operations { clear: None, discards },
-    }
+    let Some(wgpu::Operations { load, store }) = given else {
+        return engine::Operations { clear: None, discards: false, is_read_only: true };
+    };
+    let clear = if let wgpu::LoadOp::Clear(clear) = load { Some(value(clear)) } else { None };
+    engine::Operations { clear, discards: store == wgpu::StoreOp::Discard, is_read_only: false }
 }
 
 impl RenderPass {

@@ -6,23 +6,26 @@ use std::sync::Arc;
 use naga::ShaderStage;
 
 use super::super::module_from_ir;
-use super::bindings::{BindGroupLayout, DynamicBindings, PipelineLayout};
+use super::bindings::{BindGroupLayout, PipelineLayout};
 use super::context::Context;
+use super::driver::Original;
 use super::engine::{self, Compiled, Obstacle};
 use super::wgpu::custom::*;
 use super::{Twinned, convert, ours, wgpu};
 
-pub(super) type ShaderModule = Twinned<wgpu::ShaderModule, Result<engine::Module, Obstacle>>;
+pub(super) type ShaderModule = Twinned<wgpu::ShaderModule, Compiled<engine::Module>>;
+
+type Layout = Option<Arc<engine::PipelineLayout>>;
 
 #[derive(Debug)]
 pub(super) struct Pipeline<Twin, Own> {
     pub twin: Twin,
     pub own: Option<Compiled<Own>>,
-    dynamic: DynamicBindings,
+    layout: Layout,
 }
 
 pub(super) type RenderPipeline = Pipeline<wgpu::RenderPipeline, engine::RenderPipeline>;
-pub(super) type ComputePipeline = Pipeline<wgpu::ComputePipeline, engine::Shader>;
+pub(super) type ComputePipeline = Pipeline<wgpu::ComputePipeline, engine::ComputePipeline>;
 
 impl ShaderModuleInterface for ShaderModule {
     fn get_compilation_info(&self) -> Pin<Box<dyn ShaderCompilationInfoFuture>> {
@@ -32,13 +35,13 @@ impl ShaderModuleInterface for ShaderModule {
 
 impl RenderPipelineInterface for RenderPipeline {
     fn get_bind_group_layout(&self, index: u32) -> DispatchBindGroupLayout {
-        BindGroupLayout::of_pipeline(self.twin.get_bind_group_layout(index), self.dynamic.get(index as usize))
+        BindGroupLayout::of_pipeline(self.twin.get_bind_group_layout(index), self.layout.as_deref(), index)
     }
 }
 
 impl ComputePipelineInterface for ComputePipeline {
     fn get_bind_group_layout(&self, index: u32) -> DispatchBindGroupLayout {
-        BindGroupLayout::of_pipeline(self.twin.get_bind_group_layout(index), self.dynamic.get(index as usize))
+        BindGroupLayout::of_pipeline(self.twin.get_bind_group_layout(index), self.layout.as_deref(), index)
     }
 
     since_31! {
@@ -92,9 +95,9 @@ impl ShaderModule {
     }
 }
 
-fn layout_of(layout: Option<&wgpu::PipelineLayout>) -> (Option<&wgpu::PipelineLayout>, DynamicBindings) {
+fn layout_of(layout: Option<&wgpu::PipelineLayout>) -> (Option<&wgpu::PipelineLayout>, Layout) {
     let layout = layout.map(|layout| ours(layout.as_custom::<PipelineLayout>()));
-    (layout.map(|layout| &layout.0), layout.map(|layout| layout.1.clone()).unwrap_or_default())
+    (layout.map(|layout| &layout.0), layout.map(|layout| layout.1.clone()))
 }
 
 fn compile_render(descriptor: &wgpu::RenderPipelineDescriptor<'_>) -> Compiled<engine::RenderPipeline> {
@@ -114,51 +117,53 @@ fn compile_render(descriptor: &wgpu::RenderPipelineDescriptor<'_>) -> Compiled<e
             ..rest
         }
     };
+    let vertex_shader = ShaderModule::of(vertex.module).compile(
+        ShaderStage::Vertex,
+        vertex.entry_point,
+        &vertex.compilation_options,
+    )?;
+    let fragment_shader = fragment.map(|one| {
+        ShaderModule::of(one.module).compile(ShaderStage::Fragment, one.entry_point, &one.compilation_options)
+    });
     Ok(Arc::new(engine::RenderPipeline {
-        vertex: ShaderModule::of(vertex.module).compile(
-            ShaderStage::Vertex,
-            vertex.entry_point,
-            &vertex.compilation_options,
-        )?,
+        layout: layout_of(descriptor.layout).1,
         buffers: vertex.buffers.iter().map(|slot| slot.as_ref().map(layout)).collect(),
         primitive: convert(descriptor.primitive),
         depth_stencil: descriptor.depth_stencil.as_ref().map(depth_stencil),
         multisample: convert(descriptor.multisample),
-        fragment: fragment
-            .map(|one| {
-                ShaderModule::of(one.module).compile(
-                    ShaderStage::Fragment,
-                    one.entry_point,
-                    &one.compilation_options,
-                )
-            })
-            .transpose()?,
         targets: convert(fragment.map_or(Vec::new(), |fragment| fragment.targets.to_vec())),
+        ..engine::RenderPipeline::new(vertex_shader, fragment_shader.transpose()?)
     }))
 }
 
 impl Context {
     pub(super) fn shader_module(&self, descriptor: wgpu::ShaderModuleDescriptor<'_>) -> ShaderModule {
         let (twin, is_valid) = self.checked(|| self.device.create_shader_module(descriptor.clone()));
-        ShaderModule { twin, own: is_valid.then(|| parse(&descriptor.source)) }
+        let named = |mut module: engine::Module| {
+            module.label = descriptor.label.unwrap_or_default().into();
+            module.original = Original::of(&descriptor.source).map(|original| Box::new(original) as _);
+            Arc::new(module)
+        };
+        ShaderModule { twin, own: is_valid.then(|| parse(&descriptor.source).map(named)) }
     }
 
     pub(super) fn render_pipeline(&self, descriptor: &wgpu::RenderPipelineDescriptor<'_>) -> RenderPipeline {
-        let (layout, dynamic) = layout_of(descriptor.layout);
+        let (layout, own_layout) = layout_of(descriptor.layout);
         let mut twin = wgpu::RenderPipelineDescriptor { layout, cache: None, ..descriptor.clone() };
         twin.vertex.module = &ShaderModule::of(twin.vertex.module).twin;
         twin.fragment
             .iter_mut()
             .for_each(|fragment| fragment.module = &ShaderModule::of(fragment.module).twin);
         let (twin, is_valid) = self.checked(|| self.device.create_render_pipeline(&twin));
-        Pipeline { twin, own: is_valid.then(|| self.raising(compile_render(descriptor))), dynamic }
+        Pipeline { twin, own: is_valid.then(|| self.raising(compile_render(descriptor))), layout: own_layout }
     }
 
     pub(super) fn compute_pipeline(
         &self,
         descriptor: &wgpu::ComputePipelineDescriptor<'_>,
     ) -> ComputePipeline {
-        let ((layout, dynamic), module) = (layout_of(descriptor.layout), ShaderModule::of(descriptor.module));
+        let ((layout, own_layout), module) =
+            (layout_of(descriptor.layout), ShaderModule::of(descriptor.module));
         let twin = wgpu::ComputePipelineDescriptor {
             layout,
             module: &module.twin,
@@ -166,9 +171,15 @@ impl Context {
             ..descriptor.clone()
         };
         let (twin, is_valid) = self.checked(|| self.device.create_compute_pipeline(&twin));
-        let compile =
-            || module.compile(ShaderStage::Compute, descriptor.entry_point, &descriptor.compilation_options);
-        Pipeline { twin, own: is_valid.then(|| self.raising(compile())), dynamic }
+        let compile = || {
+            let shader = module.compile(
+                ShaderStage::Compute,
+                descriptor.entry_point,
+                &descriptor.compilation_options,
+            )?;
+            Ok(Arc::new(engine::ComputePipeline { layout: own_layout.clone(), shader }))
+        };
+        Pipeline { twin, own: is_valid.then(|| self.raising(compile())), layout: own_layout }
     }
 
     /// wgpu 30 leaves overrides to a driver's backend, so its twin does not check them.
@@ -206,7 +217,7 @@ impl Context {
         Pipeline {
             twin: self.quietly(|| self.device.create_render_pipeline(&descriptor)),
             own: None,
-            dynamic: Vec::new(),
+            layout: None,
         }
     }
 }

@@ -21,12 +21,12 @@ impl Queue {
     /// It gives the submission's index, unless wgpu refused it.
     fn run(&self, buffers: Vec<DispatchCommandBuffer>) -> Option<u64> {
         let buffers = Vec::from_iter(buffers.iter().map(|buffer| ours(buffer.as_custom::<CommandBuffer>())));
-        self.0.exclusively(|executor| {
+        self.0.exclusively(|runner| {
             let twins = buffers.iter().filter_map(|buffer| lock(&buffer.twin).take());
             self.0.checked(|| self.0.queue.submit(twins)).1.then(|| {
                 self.0
                     .machine
-                    .run(executor, &Vec::from_iter(buffers.iter().flat_map(|buffer| &buffer.commands)));
+                    .run(runner, &Vec::from_iter(buffers.iter().flat_map(|buffer| &buffer.commands)));
                 self.0.last_submission.fetch_add(1, Relaxed) + 1
             })
         })
@@ -63,11 +63,11 @@ impl QueueInterface for Queue {
         size: wgpu::Extent3d,
     ) {
         let (twin, own) = Texture::part(to, size);
-        self.0.exclusively(|_| {
+        self.0.exclusively(|runner| {
             let (_, is_valid) = self.0.checked(|| self.0.queue.write_texture(twin, bytes, layout, size));
-            own.iter()
-                .filter(|_| is_valid)
-                .for_each(|own| engine::Executor::write_texture(bytes, convert(layout), own));
+            if let Some(to) = own.filter(|_| is_valid) {
+                self.0.machine.run(runner, &[&engine::Command::writing(bytes, convert(layout), to)]);
+            }
         });
     }
 

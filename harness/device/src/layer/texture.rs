@@ -26,7 +26,13 @@ impl Texture {
     pub fn new(context: &Arc<Context>, descriptor: &wgpu::TextureDescriptor<'_>) -> Self {
         let (twin, is_valid) = context.checked(|| context.device.create_texture(descriptor));
         let own = is_valid.then(|| {
+            until_30! { let binding_dimension = None; }
+            since_31! { let binding_dimension = descriptor.texture_binding_view_dimension; }
             engine::Texture::new(engine::TextureShape {
+                label: descriptor.label.unwrap_or_default().into(),
+                usage: convert(descriptor.usage),
+                view_formats: convert(descriptor.view_formats.to_vec()),
+                binding_dimension,
                 size: convert(descriptor.size),
                 mip_level_count: descriptor.mip_level_count,
                 sample_count: descriptor.sample_count,
@@ -93,6 +99,7 @@ impl TextureInterface for Texture {
             let shape = engine::ViewShape {
                 format: convert(descriptor.format),
                 dimension: convert(descriptor.dimension),
+                usage: convert(descriptor.usage),
                 aspect: convert(descriptor.aspect),
                 base_mip_level: descriptor.base_mip_level,
                 mip_level_count: descriptor.mip_level_count,

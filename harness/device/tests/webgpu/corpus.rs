@@ -46,7 +46,7 @@ fn compile_all(folder: &Path) {
         let constants = &Vec::from_iter(names.iter().map(|name| (name.as_str(), 1.0)));
         for entry in &ir.entry_points {
             let stage = Stage { stage: entry.stage, entry_point: Some(&entry.name), constants };
-            match Module::from_wgsl(&text).and_then(|module| module.compile(stage)) {
+            match Module::from_wgsl(&text).map(std::sync::Arc::new).and_then(|module| module.compile(stage)) {
                 Ok(_) => compiled += 1,
                 Err(obstacle) => failures.push(format!("{}, {}: {obstacle}", path.display(), entry.name)),
             }

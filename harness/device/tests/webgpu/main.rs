@@ -7,9 +7,14 @@ mod builtins;
 mod commands;
 mod corpus;
 mod digest;
+mod faults;
 mod formats;
+mod judged;
 mod language;
 mod output;
+mod portability;
+mod programs;
+mod quirks;
 mod random_shaders;
 mod random_states;
 mod raster;
@@ -27,9 +32,13 @@ fn main() -> std::process::ExitCode {
         commands::trials(),
         corpus::trials(),
         digest::trials(),
+        faults::trials(),
         formats::trials(),
+        judged::trials(),
         language::trials(),
         output::trials(),
+        portability::trials(),
+        quirks::trials(),
         random_shaders::trials(),
         random_states::trials(),
         raster::trials(),

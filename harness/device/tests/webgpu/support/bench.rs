@@ -17,14 +17,15 @@ impl Bench {
         Self { device, queue, gpu: Some(gpu) }
     }
 
-    /// With the features that the reference has too.
-    pub fn on_driver() -> Option<Self> {
+    pub fn driver() -> Option<wgpu::Adapter> {
         let mut descriptor = wgpu::InstanceDescriptor::new_without_display_handle();
         descriptor.flags = wgpu::InstanceFlags::VALIDATION_INDIRECT_CALL;
-        let adapter = pollster::block_on(
-            wgpu::Instance::new(descriptor.with_env()).request_adapter(&Default::default()),
-        )
-        .ok()?;
+        pollster::block_on(wgpu::Instance::new(descriptor.with_env()).request_adapter(&Default::default()))
+            .ok()
+    }
+
+    /// With the features that the reference has too.
+    pub fn on_driver(adapter: &wgpu::Adapter) -> Option<Self> {
         let required_features = adapter.features() & TestGpu::reference().adapter().features();
         let descriptor = wgpu::DeviceDescriptor {
             required_features,
@@ -33,6 +34,10 @@ impl Bench {
         };
         let (device, queue) = pollster::block_on(adapter.request_device(&descriptor)).ok()?;
         Some(Self { device, queue, gpu: None })
+    }
+
+    pub fn report(&self) -> viewproof_device::Report {
+        self.gpu.as_ref().expect("it is a test device").report()
     }
 
     /// The reference is held to an `f32`'s rounding, and a driver to what its specification allows.

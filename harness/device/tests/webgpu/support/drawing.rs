@@ -33,6 +33,23 @@ impl Drawing<'_> {
         Self { layout: None, buffers: &[], primitive, depth_stencil: None, multisample, targets }
     }
 
+    /// With a depth attachment that it tests and writes.
+    pub fn with_depth(self, format: TextureFormat, compare: wgpu::CompareFunction) -> Self {
+        let (stencil, bias) = Default::default();
+        let state = wgpu::DepthStencilState {
+            format,
+            depth_compare: Some(compare),
+            depth_write_enabled: Some(true),
+            stencil,
+            bias,
+        };
+        Self { depth_stencil: Some(state), ..self }
+    }
+
+    pub fn with_samples(self, count: u32) -> Self {
+        Self { multisample: wgpu::MultisampleState { count, ..Default::default() }, ..self }
+    }
+
     pub fn build(&self, bench: &Bench, text: &str) -> wgpu::RenderPipeline {
         let (module, entry_point) = (&bench.wgsl(text), None);
         bench.device.create_render_pipeline(&wgpu::RenderPipelineDescriptor {
@@ -47,7 +64,7 @@ impl Drawing<'_> {
             primitive: self.primitive,
             depth_stencil: self.depth_stencil.clone(),
             multisample: self.multisample,
-            fragment: Some(wgpu::FragmentState {
+            fragment: text.contains("@fragment").then(|| wgpu::FragmentState {
                 module,
                 entry_point,
                 compilation_options: Default::default(),
@@ -78,6 +95,10 @@ pub struct Target<'a> {
     /// Each that is read, and the multisampled one that is resolved into it.
     pub colors: Vec<(wgpu::Texture, Option<wgpu::Texture>)>,
     pub depth_stencil: Option<wgpu::Texture>,
+    pub label: &'a str,
+    /// If not, a pass clears.
+    pub loads: bool,
+    pub store: wgpu::StoreOp,
     pub clear: wgpu::Color,
     pub clear_depth: f32,
     pub clear_stencil: u32,
@@ -103,6 +124,9 @@ impl<'a> Target<'a> {
             bench,
             colors: drawing.targets.iter().flatten().map(color).collect(),
             depth_stencil: drawing.depth_stencil.as_ref().map(|state| texture(state.format, samples)),
+            label: "drawing",
+            loads: false,
+            store: wgpu::StoreOp::Store,
             clear: wgpu::Color::TRANSPARENT,
             clear_depth: 1.0,
             clear_stencil: 0,
@@ -110,10 +134,14 @@ impl<'a> Target<'a> {
         }
     }
 
-    pub fn pass(&self, pipeline: &wgpu::RenderPipeline, record: impl FnOnce(&mut wgpu::RenderPass<'_>)) {
-        fn clearing<V>(value: V) -> wgpu::Operations<V> {
-            wgpu::Operations { load: wgpu::LoadOp::Clear(value), store: wgpu::StoreOp::Store }
+    fn operations<V>(&self, clear: V) -> wgpu::Operations<V> {
+        wgpu::Operations {
+            load: if self.loads { wgpu::LoadOp::Load } else { wgpu::LoadOp::Clear(clear) },
+            store: self.store,
         }
+    }
+
+    pub fn pass(&self, pipeline: &wgpu::RenderPipeline, record: impl FnOnce(&mut wgpu::RenderPass<'_>)) {
         let view = |texture: &wgpu::Texture| texture.create_view(&Default::default());
         let views = Vec::from_iter(
             self.colors.iter().map(|(single, multiple)| (view(single), multiple.as_ref().map(view))),
@@ -125,19 +153,20 @@ impl<'a> Target<'a> {
                 view,
                 depth_slice: None,
                 resolve_target,
-                ops: clearing(self.clear),
+                ops: self.operations(self.clear),
             })
         });
         let depth = self.depth_stencil.as_ref().map(|texture| (view(texture), texture.format()));
         let depth_stencil_attachment =
             depth.as_ref().map(|(view, format)| wgpu::RenderPassDepthStencilAttachment {
                 view,
-                depth_ops: format.has_depth_aspect().then(|| clearing(self.clear_depth)),
-                stencil_ops: format.has_stencil_aspect().then(|| clearing(self.clear_stencil)),
+                depth_ops: format.has_depth_aspect().then(|| self.operations(self.clear_depth)),
+                stencil_ops: format.has_stencil_aspect().then(|| self.operations(self.clear_stencil)),
             });
         let color_attachments = &Vec::from_iter(colors);
         self.bench.submit(|encoder| {
             let descriptor = wgpu::RenderPassDescriptor {
+                label: Some(self.label),
                 color_attachments,
                 depth_stencil_attachment,
                 occlusion_query_set: self.queries,

@@ -16,9 +16,12 @@ use wgpu::Features;
 pub use self::bench::Bench;
 pub use self::drawing::{COVER, Drawing, Target};
 
+/// The seed of a conforming device that has a card's precision.
+pub const CARD: u64 = 1;
 pub static FAST: LazyLock<Bench> = LazyLock::new(|| Bench::on(TestGpu::reference()));
 pub static PLAIN: LazyLock<Bench> = LazyLock::new(|| Bench::on(TestGpu::tuned(Rasterizer::SCALAR, None)));
-static DRIVER: LazyLock<Option<Bench>> = LazyLock::new(Bench::on_driver);
+static ADAPTER: LazyLock<Option<wgpu::Adapter>> = LazyLock::new(Bench::driver);
+static DRIVER: LazyLock<Option<Bench>> = LazyLock::new(|| Bench::on_driver(ADAPTER.as_ref()?));
 
 pub fn trial(path: &str, test: impl FnOnce() + Send + 'static) -> Trial {
     Trial::test(path.trim_start_matches("webgpu::"), || {
@@ -33,6 +36,13 @@ pub fn on_driver(path: &str, needs: Features, test: impl FnOnce(&Bench) + Send +
     let is_skipped = DRIVER.as_ref().map_or(!is_required, |driver| !driver.device.features().contains(needs));
     trial(&format!("{path}::driver"), || test(DRIVER.as_ref().expect("there is an adapter")))
         .with_ignored_flag(is_skipped)
+}
+
+/// With the driver's adapter, and with that of a conforming device.
+pub fn on_adapters(path: &str, test: impl Fn(wgpu::Adapter) + Clone + Send + 'static) -> [Trial; 2] {
+    let (again, card) = (test.clone(), || TestGpu::conforming(CARD).adapter());
+    let real = move |_: &Bench| test(ADAPTER.clone().expect("there is an adapter"));
+    [on_driver(path, Features::empty(), real), trial(&format!("{path}::conforming"), move || again(card()))]
 }
 
 /// On the interpreter, the plain evaluator and the driver.

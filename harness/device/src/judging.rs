@@ -1,0 +1,87 @@
+//! Has a real device run each command, and holds what it wrote to the verdict.
+//!
+//! The reference's memory stays the only one that a program maps or reads. The driver has a copy of each resource that
+//! it is asked to use, and all that it writes is read back before the next command.
+
+use viewproof_reference::private::{Command, Executor, Obstacle, Output, PassVerdict, Probe, judge};
+use viewproof_reference::verdict::Profile;
+
+use crate::machine::{Machine, lock};
+
+/// A device that runs a queue's commands. An error is its own, in words.
+pub trait Driver: Send {
+    /// Runs a copy, a render pass or one dispatch.
+    fn run(&mut self, command: &Command) -> Result<(), String>;
+    /// Its words, as the reference lays them out, or `None` if the device cannot give them back.
+    fn read(&mut self, output: &Output) -> Result<Option<Vec<u32>>, String>;
+}
+
+pub(crate) struct Judging {
+    driver: Box<dyn Driver>,
+    profile: Profile,
+}
+
+/// Narrows a profile to what the device does. One that cannot be probed keeps all its freedom.
+pub(crate) fn probed(driver: &mut dyn Driver, mut profile: Profile) -> Profile {
+    for Probe { commands, narrow } in Probe::all() {
+        let mut measure = || {
+            commands.iter().try_for_each(|command| driver.run(command)).ok()?;
+            driver.read(commands.last()?.outputs().first()?).ok()?
+        };
+        measure().iter().for_each(|words| narrow(&mut profile, words));
+    }
+    profile
+}
+
+impl Judging {
+    pub fn new(driver: Box<dyn Driver>, profile: Profile) -> Self {
+        Self { driver, profile }
+    }
+
+    pub fn run(&mut self, machine: &Machine, executor: &mut Executor, command: &Command) {
+        if executor.checks_portability {
+            let findings = machine.on_workers(|| executor.rehearse(command));
+            machine.add_findings(findings.unwrap_or_else(|obstacle| vec![obstacle.in_pass(command.label())]));
+        }
+        let (mut verdict, parts) = (PassVerdict::default(), command.with_discards_apart());
+        for step in parts.as_ref().map_or(command, |[storing, _]| storing).steps() {
+            if let Command::Timestamp(..) | Command::ResolveQueries { .. } = step {
+                executor.run(&step);
+            } else {
+                verdict.add(self.judge(machine, &step, verdict.wrong == 0));
+            }
+        }
+        if let Some([_, discarding]) = &parts {
+            machine.on_workers(|| executor.run(discarding));
+            verdict.obstacle =
+                verdict.obstacle.or(self.driver.run(discarding).err().map(|cause| refusal(command, &cause)));
+        }
+        machine.add_findings(verdict.obstacle.take());
+        let is_pass = matches!(command, Command::Pass { .. });
+        if is_pass
+            || verdict.wrong > 0
+            || verdict.written > 0 && !matches!(command, Command::WriteTexture { .. })
+        {
+            lock(&machine.report).add_pass(command.label(), !is_pass, verdict);
+        }
+    }
+
+    /// The driver is not called from a worker, since it may be a test device that needs one too.
+    fn judge(&mut self, machine: &Machine, step: &Command, is_first: bool) -> PassVerdict {
+        let seen = self.driver.run(step).and_then(|()| {
+            step.outputs()
+                .into_iter()
+                .map(|output| self.driver.read(&output).map(|words| (output, words)))
+                .collect::<Result<Vec<_>, _>>()
+        });
+        let (explains, profile) = (is_first && lock(&machine.report).first_wrong.is_none(), &self.profile);
+        match seen {
+            Ok(seen) => machine.on_workers(|| judge(machine.rasterizer, profile, (step, &seen), explains)),
+            Err(cause) => PassVerdict { obstacle: Some(refusal(step, &cause)), ..PassVerdict::default() },
+        }
+    }
+}
+
+fn refusal(command: &Command, cause: &str) -> crate::Finding {
+    Obstacle::unsupported(format!("the adapter could not run it: {}", cause.trim())).in_pass(command.label())
+}

@@ -1,0 +1,117 @@
+//! Gives the reference's commands to a real wgpu device, and reads back what they wrote.
+//!
+//! Its objects are made when a command first names them, from the descriptors that the reference's own have kept.
+
+mod encode;
+mod objects;
+mod pipelines;
+mod readback;
+
+use std::sync::{Arc, Mutex, OnceLock};
+
+use viewproof_reference::verdict::{Api, Profile, Quirk};
+
+use self::objects::Objects;
+pub(super) use self::pipelines::Original;
+use super::engine::{Command, Output};
+use super::wgpu;
+use crate::judging::{self, Driver, Judging};
+use crate::machine::lock;
+
+type Wrapper = Box<dyn Fn(Box<dyn Driver>) -> Box<dyn Driver> + Send + Sync>;
+
+/// An adapter that is judged.
+pub(super) struct Judged {
+    pub adapter: wgpu::Adapter,
+    /// Narrowed by probes on its first device.
+    pub profile: OnceLock<Profile>,
+    wrap: Wrapper,
+}
+
+impl std::fmt::Debug for Judged {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.adapter.fmt(f)
+    }
+}
+
+/// An adapter's row of the table of profiles.
+pub fn profile_for(adapter: &wgpu::AdapterInfo) -> Profile {
+    let api = match adapter.backend {
+        wgpu::Backend::Vulkan => Some(Api::Vulkan),
+        wgpu::Backend::Metal => Some(Api::Metal),
+        wgpu::Backend::Dx12 => Some(Api::Direct3d),
+        wgpu::Backend::Gl => Some(Api::OpenGl),
+        _ => None,
+    };
+    Profile::for_device(&adapter.name, adapter.vendor, api)
+}
+
+/// With the quirks that our own backend's shaders never meet.
+fn with_all_quirks(profile: Profile, adapter: &wgpu::AdapterInfo) -> Profile {
+    if !adapter.name.contains("llvmpipe") {
+        return profile;
+    }
+    let version = adapter
+        .driver_info
+        .split_once("Mesa ")
+        .and_then(|(_, version)| version.split('.').next()?.parse::<u32>().ok());
+    let profile = profile.with(Quirk::FiltersAnisotropicGathers).with(Quirk::SharesOneW);
+    if version.is_some_and(|version| version < 26) {
+        profile.with(Quirk::ScissorsThroughCenters)
+    } else {
+        profile
+    }
+}
+
+impl Judged {
+    pub fn new(adapter: wgpu::Adapter, wrap: Wrapper) -> Self {
+        Self { adapter, profile: OnceLock::new(), wrap }
+    }
+
+    pub fn open(&self, required_features: wgpu::Features) -> Result<Judging, wgpu::RequestDeviceError> {
+        let descriptor = wgpu::DeviceDescriptor {
+            required_features,
+            required_limits: self.adapter.limits(),
+            ..Default::default()
+        };
+        let (device, queue) = pollster::block_on(self.adapter.request_device(&descriptor))?;
+        let (error, info) = (Arc::<Mutex<Option<String>>>::default(), self.adapter.get_info());
+        let (on_error, on_loss) = (error.clone(), error.clone());
+        device
+            .on_uncaptured_error(Arc::new(move |error| _ = lock(&on_error).get_or_insert(error.to_string())));
+        device.set_device_lost_callback(move |_, cause| {
+            *lock(&on_loss) = Some(format!("its device was lost: {cause}"))
+        });
+        let mut driver =
+            RealDevice { objects: Objects::new(device, queue, info.backend == wgpu::Backend::Gl), error };
+        let profile = self
+            .profile
+            .get_or_init(|| judging::probed(&mut driver, with_all_quirks(profile_for(&info), &info)));
+        Ok(Judging::new((self.wrap)(Box::new(driver)), profile.clone()))
+    }
+}
+
+struct RealDevice {
+    objects: Objects,
+    /// The first since it was last taken.
+    error: Arc<Mutex<Option<String>>>,
+}
+
+impl RealDevice {
+    /// wgpu's own error says more than what follows from it.
+    fn unless_refused<T>(&self, outcome: Result<T, String>) -> Result<T, String> {
+        lock(&self.error).take().map_or(outcome, Err)
+    }
+}
+
+impl Driver for RealDevice {
+    fn run(&mut self, command: &Command) -> Result<(), String> {
+        let outcome = self.objects.run(command);
+        self.unless_refused(outcome)
+    }
+
+    fn read(&mut self, output: &Output) -> Result<Option<Vec<u32>>, String> {
+        let outcome = self.objects.read(output);
+        self.unless_refused(outcome)
+    }
+}

@@ -1,0 +1,264 @@
+//! A real device's buffers, textures and bind groups, each found by the reference's own.
+
+use std::any::Any;
+use std::collections::HashMap;
+use std::sync::{Arc, Weak};
+
+use super::super::texture::Texture;
+use super::super::{convert, engine, wgpu};
+
+/// Real objects, by the addresses of the reference's. A weak pointer keeps such an address from being used again.
+pub(super) struct Mirror<T> {
+    objects: HashMap<[usize; 3], (Weak<dyn Any + Send + Sync>, T)>,
+    /// How many were left when those that are gone were last dropped.
+    alive: usize,
+}
+
+impl<T> Default for Mirror<T> {
+    fn default() -> Self {
+        Self { objects: HashMap::new(), alive: 0 }
+    }
+}
+
+impl<T: Clone> Mirror<T> {
+    /// `variant` tells apart several that are made of one.
+    pub fn get<Own>(&self, own: &Arc<Own>, variant: [usize; 2]) -> Option<T> {
+        self.objects.get(&[Arc::as_ptr(own).addr(), variant[0], variant[1]]).map(|(_, real)| real.clone())
+    }
+
+    pub fn put<Own: Any + Send + Sync>(&mut self, own: &Arc<Own>, variant: [usize; 2], real: T) -> T {
+        if self.objects.len() > self.alive + self.alive / 4 {
+            self.objects.retain(|_, (own, _)| own.strong_count() > 0);
+            self.alive = self.objects.len();
+        }
+        self.objects.insert(
+            [Arc::as_ptr(own).addr(), variant[0], variant[1]],
+            (Arc::<Own>::downgrade(own), real.clone()),
+        );
+        real
+    }
+}
+
+pub(super) struct Objects {
+    pub device: wgpu::Device,
+    pub queue: wgpu::Queue,
+    pub is_opengl: bool,
+    /// Each with the count of writes that it has been given.
+    buffers: Mirror<(wgpu::Buffer, u64)>,
+    textures: Mirror<wgpu::Texture>,
+    views: Mirror<wgpu::TextureView>,
+    /// By their descriptors, in words.
+    samplers: HashMap<String, wgpu::Sampler>,
+    groups: Mirror<(wgpu::BindGroup, Weak<engine::Shader>)>,
+    pub modules: Mirror<wgpu::ShaderModule>,
+    pub render_pipelines: Mirror<wgpu::RenderPipeline>,
+    pub compute_pipelines: Mirror<wgpu::ComputePipeline>,
+    /// Those that read textures back, by their source.
+    pub readers: HashMap<String, wgpu::RenderPipeline>,
+}
+
+/// One group of a pipeline.
+pub(super) struct GroupPlace<'a> {
+    pub index: u32,
+    /// It stands for the pipeline, whose own it is.
+    pub shader: &'a Arc<engine::Shader>,
+    pub layout: Option<&'a engine::PipelineLayout>,
+    pub real_layout: &'a dyn Fn(u32) -> wgpu::BindGroupLayout,
+}
+
+impl Objects {
+    pub fn new(device: wgpu::Device, queue: wgpu::Queue, is_opengl: bool) -> Self {
+        let (
+            buffers,
+            textures,
+            views,
+            samplers,
+            groups,
+            modules,
+            render_pipelines,
+            compute_pipelines,
+            readers,
+        ) = Default::default();
+        Self {
+            device,
+            queue,
+            is_opengl,
+            buffers,
+            textures,
+            views,
+            samplers,
+            groups,
+            modules,
+            render_pipelines,
+            compute_pipelines,
+            readers,
+        }
+    }
+
+    pub fn new_buffer(&self, size: u64, usage: wgpu::BufferUsages) -> wgpu::Buffer {
+        self.device.create_buffer(&wgpu::BufferDescriptor {
+            label: None,
+            size,
+            usage,
+            mapped_at_creation: false,
+        })
+    }
+
+    /// With all that the program has written to it.
+    pub fn buffer(&mut self, own: &Arc<engine::Buffer>) -> wgpu::Buffer {
+        use wgpu::BufferUsages as U;
+        let (size, writes) = (own.size().next_multiple_of(4), own.writes());
+        let usage = U::STORAGE | U::UNIFORM | U::VERTEX | U::INDEX | U::INDIRECT | U::COPY_SRC | U::COPY_DST;
+        let (real, given) =
+            self.buffers.get(own, [0; 2]).unwrap_or_else(|| (self.new_buffer(size as u64, usage), 0));
+        if given != writes {
+            let mut bytes = vec![0; size];
+            own.read(0, &mut bytes);
+            self.queue.write_buffer(&real, 0, &bytes);
+        }
+        self.buffers.put(own, [0; 2], (real, writes)).0
+    }
+
+    /// As the device has it, whatever has been written to the reference's since.
+    pub fn buffer_as_it_is(&self, own: &Arc<engine::Buffer>) -> Option<wgpu::Buffer> {
+        Some(self.buffers.get(own, [0; 2])?.0)
+    }
+
+    /// It also has the usages that reading it back takes.
+    pub fn texture(&mut self, own: &Arc<engine::Texture>) -> wgpu::Texture {
+        use wgpu::TextureUsages as U;
+        if let Some(real) = self.textures.get(own, [0; 2]) {
+            return real;
+        }
+        let (shape, usage): (_, U) = (&own.shape, convert(own.shape.usage));
+        let is_loaded =
+            if shape.sample_count > 1 { !self.is_opengl } else { shape.format.is_depth_stencil_format() };
+        // On OpenGL, samples are drawn right only in a renderbuffer, which has no other usage.
+        let copies =
+            if shape.sample_count > 1 && self.is_opengl { U::empty() } else { U::COPY_SRC | U::COPY_DST };
+        let usage = (usage - U::TRANSIENT_ATTACHMENT)
+            | copies
+            | if is_loaded { U::TEXTURE_BINDING } else { U::empty() };
+        let view_formats: Vec<_> = convert(shape.view_formats.clone());
+        let descriptor = wgpu::TextureDescriptor {
+            label: Some(&*shape.label),
+            size: convert(shape.size),
+            mip_level_count: shape.mip_level_count,
+            sample_count: shape.sample_count,
+            dimension: convert(shape.dimension),
+            view_formats: &view_formats[..],
+            ..Texture::flat("", [1; 2], convert(shape.format), usage)
+        };
+        since_31! { let descriptor = wgpu::TextureDescriptor { texture_binding_view_dimension: shape.binding_dimension, ..descriptor }; }
+        self.textures.put(own, [0; 2], self.device.create_texture(&descriptor))
+    }
+
+    pub fn view(&mut self, own: &Arc<engine::TextureView>) -> wgpu::TextureView {
+        if let Some(real) = self.views.get(own, [0; 2]) {
+            return real;
+        }
+        let engine::ViewShape {
+            base_mip_level, mip_level_count, base_array_layer, array_layer_count, ..
+        } = own.shape;
+        let usage: Option<wgpu::TextureUsages> = convert(own.shape.usage);
+        let real = self.texture(&own.texture).create_view(&wgpu::TextureViewDescriptor {
+            format: convert(own.shape.format),
+            dimension: convert(own.shape.dimension),
+            usage: usage.map(|usage| usage - wgpu::TextureUsages::TRANSIENT_ATTACHMENT),
+            aspect: convert(own.shape.aspect),
+            base_mip_level,
+            mip_level_count,
+            base_array_layer,
+            array_layer_count,
+            ..Default::default()
+        });
+        self.views.put(own, [0; 2], real)
+    }
+
+    fn sampler(&mut self, own: &engine::Sampler) -> wgpu::Sampler {
+        let filter = |is_linear| if is_linear { wgpu::FilterMode::Linear } else { wgpu::FilterMode::Nearest };
+        let [address_mode_u, address_mode_v, address_mode_w] = convert(own.address_modes);
+        let border = match own.border {
+            [1.0, ..] => wgpu::SamplerBorderColor::OpaqueWhite,
+            [.., 1.0] => wgpu::SamplerBorderColor::OpaqueBlack,
+            _ => wgpu::SamplerBorderColor::TransparentBlack,
+        };
+        let descriptor = wgpu::SamplerDescriptor {
+            label: None,
+            address_mode_u,
+            address_mode_v,
+            address_mode_w,
+            mag_filter: filter(own.magnifies_linearly),
+            min_filter: filter(own.minifies_linearly),
+            mipmap_filter: if own.mixes_levels {
+                wgpu::MipmapFilterMode::Linear
+            } else {
+                wgpu::MipmapFilterMode::Nearest
+            },
+            lod_min_clamp: own.lod_clamp[0],
+            lod_max_clamp: own.lod_clamp[1],
+            compare: convert(own.compare),
+            anisotropy_clamp: own.anisotropy,
+            border_color: own
+                .address_modes
+                .contains(&wgpu_types::AddressMode::ClampToBorder)
+                .then_some(border),
+        };
+        self.samplers
+            .entry(format!("{descriptor:?}"))
+            .or_insert_with(|| self.device.create_sampler(&descriptor))
+            .clone()
+    }
+
+    /// It is made for each pipeline, since an automatic layout fits no other.
+    pub fn group(&mut self, own: &Arc<engine::BindGroup>, place: &GroupPlace<'_>) -> wgpu::BindGroup {
+        let mut parts = Vec::new();
+        for (&binding, resources) in &own.entries {
+            let (mut buffers, mut views, mut samplers) = (Vec::new(), Vec::new(), Vec::new());
+            for resource in resources.iter() {
+                match resource {
+                    engine::Resource::Buffer(range) => {
+                        buffers.push((self.buffer(&range.buffer), range.bytes.clone()))
+                    }
+                    engine::Resource::Texture(view) => views.push(self.view(view)),
+                    engine::Resource::Sampler(sampler) => samplers.push(self.sampler(sampler)),
+                }
+            }
+            let entries = place
+                .layout
+                .and_then(|layout| layout.groups.get(place.index as usize)?.as_deref())
+                .unwrap_or_default();
+            let is_array = resources.len() != 1
+                || entries.iter().any(|entry| entry.binding == binding && entry.count.is_some());
+            parts.push((binding, is_array, buffers, views, samplers));
+        }
+        let variant = [Arc::as_ptr(place.shader).addr(), place.index as usize];
+        if let Some((real, _)) = self.groups.get(own, variant) {
+            return real;
+        }
+        let borrowed = Vec::from_iter(parts.iter().map(|(_, _, buffers, views, samplers)| {
+            let buffers = buffers.iter().map(|(buffer, bytes)| wgpu::BufferBinding {
+                buffer,
+                offset: bytes.start as u64,
+                size: wgpu::BufferSize::new(bytes.len() as u64),
+            });
+            (Vec::from_iter(buffers), Vec::from_iter(views), Vec::from_iter(samplers))
+        }));
+        let entries =
+            parts.iter().zip(&borrowed).map(|(&(binding, is_array, ..), (buffers, views, samplers))| {
+                use wgpu::BindingResource as R;
+                let resource = match (&buffers[..], &views[..], &samplers[..]) {
+                    ([one], ..) if !is_array => R::Buffer(one.clone()),
+                    (_, [one], _) if !is_array => R::TextureView(one),
+                    (.., [one]) if !is_array => R::Sampler(one),
+                    ([_, ..], ..) => R::BufferArray(buffers),
+                    (.., [_, ..]) => R::SamplerArray(samplers),
+                    _ => R::TextureViewArray(views),
+                };
+                wgpu::BindGroupEntry { binding, resource }
+            });
+        let (layout, entries) = (&(place.real_layout)(place.index), &Vec::from_iter(entries));
+        let real = self.device.create_bind_group(&wgpu::BindGroupDescriptor { label: None, layout, entries });
+        self.groups.put(own, variant, (real, Arc::downgrade(place.shader))).0
+    }
+}
