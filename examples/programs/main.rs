@@ -1,4 +1,5 @@
-//! Each program draws on any adapter. On the reference it has an exact snapshot, and a driver must agree with that.
+//! Each program draws on any adapter. On the reference it has an exact snapshot and known findings. A driver must agree
+//! with that picture, and each of its passes is judged.
 
 mod on_bevy;
 mod on_egui;
@@ -25,10 +26,26 @@ macro_rules! programs {
             }
 
             #[test]
+            fn has_its_findings() {
+                let gpu = TestGpu::reference();
+                gpu.check_portability(true);
+                $draw(&gpu.instance());
+                println!("{}", gpu.report());
+            }
+
+            #[test]
             #[ignore = "it needs a driver"]
             fn agrees_with_the_driver() {
-                let driver = wgpu::Instance::new(wgpu::InstanceDescriptor::new_without_display_handle_from_env());
-                support::assert_agree_away_from_edges(&$draw(&TestGpu::reference().instance()), &$draw(&driver), $levels);
+                support::assert_agree_away_from_edges(&$draw(&TestGpu::reference().instance()), &$draw(&support::driver()), $levels);
+            }
+
+            #[test]
+            #[ignore = "it needs a driver"]
+            fn is_judged_on_the_driver() {
+                let gpu = TestGpu::judged(support::Opened::new(&support::driver()).adapter);
+                $draw(&gpu.instance());
+                gpu.report().passes.iter().for_each(|pass| println!("{pass}"));
+                gpu.report().assert_clean();
             }
         }
     )*};

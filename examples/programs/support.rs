@@ -5,6 +5,10 @@ use viewproof_device::{Picture, Size};
 /// Neighbours that differ by more lie on an edge.
 const EDGE_LEVELS: u8 = 12;
 
+pub fn driver() -> wgpu::Instance {
+    wgpu::Instance::new(wgpu::InstanceDescriptor::new_without_display_handle_from_env())
+}
+
 pub struct Opened {
     pub adapter: wgpu::Adapter,
     pub device: wgpu::Device,

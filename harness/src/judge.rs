@@ -6,20 +6,13 @@ use viewproof_core::output::{Origin, Picture, Pixels};
 use viewproof_core::{Pose, Size, Still, StillPlan, ViewMatrices};
 use viewproof_gpu::wgpu;
 use viewproof_reference::Reference;
-use viewproof_reference::verdict::{Api, DepthStorage, Evidence, Profile, Shader, Verdict};
+use viewproof_reference::verdict::{DepthStorage, Evidence, Profile, Shader, Verdict};
 
 use crate::Error;
 
 /// The profile that Viewproof's own backend is held to on this adapter.
 pub fn profile_for(adapter: &wgpu::AdapterInfo) -> Profile {
-    let api = match adapter.backend {
-        wgpu::Backend::Vulkan => Some(Api::Vulkan),
-        wgpu::Backend::Metal => Some(Api::Metal),
-        wgpu::Backend::Dx12 => Some(Api::Direct3d),
-        wgpu::Backend::Gl => Some(Api::OpenGl),
-        _ => None,
-    };
-    Profile::for_device(&adapter.name, adapter.vendor, api)
+    viewproof_device::profile_for(adapter)
 }
 
 /// What z / w is at the near plane and at the far plane.

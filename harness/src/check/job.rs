@@ -57,6 +57,7 @@ impl<'a> SceneCheck<'a> {
 
     pub fn check_frame(&mut self, lockstep: &mut Lockstep<'_>) -> Result<(), Error> {
         let (frame, judged) = lockstep.next_frame()?;
+        lockstep.take_findings().into_iter().for_each(|finding| finding.add_to(&mut self.outcome.findings));
         let engines = lockstep.engines();
         let blind =
             engines[0].last_plan().omissions.iter().filter(|omission| omission.reason == Reason::NoCamera);
@@ -116,10 +117,6 @@ impl<'a> SceneCheck<'a> {
         unmet: &[(&Expectation, String)],
     ) -> Result<(), Error> {
         let (failure, changed) = self.compare(frame, view)?;
-        let unjudged = judged.unjudged_passes.iter();
-        self.outcome
-            .warnings
-            .extend(unjudged.map(|pass| format!("the pass {pass:?} takes derivatives, so it is not judged")));
         let has_adapter = self.report.gpu().is_some();
         let mut outcome = ViewOutcome {
             view: view.name.clone(),
@@ -130,7 +127,6 @@ impl<'a> SceneCheck<'a> {
             tight_drawn_pixels: judged.tight_drawn_pixels,
             judged: has_adapter,
             tight_drawn_fraction: judged.tight_drawn_fraction.filter(|_| has_adapter),
-            unjudged_passes: judged.unjudged_passes.clone(),
             failures: failure.into_iter().chain(judged.failure()).collect(),
             anchor: None,
         };
@@ -141,7 +137,14 @@ impl<'a> SceneCheck<'a> {
         Ok(())
     }
 
-    pub fn finish(mut self) -> Result<SceneOutcome, Error> {
+    /// Findings are warnings, unless the scene `must_be_portable`.
+    pub fn finish(mut self, must_be_portable: bool) -> Result<SceneOutcome, Error> {
+        let findings = self.outcome.findings.iter().map(ToString::to_string);
+        if must_be_portable {
+            self.outcome.failures.extend(findings)
+        } else {
+            self.outcome.warnings.extend(findings)
+        }
         if let Some(compared) = &self.compared {
             for snapshot in Snapshot::all_of(self.path).iter().filter(|snapshot| !compared.contains(snapshot))
             {

@@ -9,6 +9,7 @@ use viewproof_core::engine::Engine;
 use viewproof_core::output::Picture;
 use viewproof_core::plan::{FramePlan, ImageId, Pass, Step};
 use viewproof_core::private::memory;
+use viewproof_device::Finding;
 use viewproof_reference::Reference;
 use viewproof_reference::verdict::{Evidence, JudgeError, Profile, Verdict};
 use viewproof_scene::Scene;
@@ -39,16 +40,10 @@ pub struct Judged {
     pub tight_drawn_pixels: usize,
     /// Their share of the drawn pixels, or the loosest effect's share if that is less. `None` if nothing is drawn.
     pub tight_drawn_fraction: Option<f64>,
-    /// The passes whose WGSL cannot be bounded.
-    pub unjudged_passes: Vec<String>,
 }
 
 impl Judged {
-    fn new(view: Arc<str>, picture: Picture, passes: Vec<(&Pass, Option<Verdict>)>) -> Option<Self> {
-        let unjudged = passes.iter().filter(|(_, verdict)| verdict.is_none());
-        let unjudged_passes = unjudged.filter_map(|(pass, _)| Some(pass.step()?.to_string())).collect();
-        let mut verdicts: Vec<_> =
-            passes.into_iter().filter_map(|(pass, verdict)| Some((pass, verdict?))).collect();
+    fn new(view: Arc<str>, picture: Picture, mut verdicts: Vec<(&Pass, Verdict)>) -> Option<Self> {
         let of_colors = || {
             verdicts
                 .iter()
@@ -78,7 +73,6 @@ impl Judged {
             drawn_pixels,
             tight_drawn_pixels,
             tight_drawn_fraction,
-            unjudged_passes,
         })
     }
 
@@ -109,7 +103,14 @@ impl<'a> Lockstep<'a> {
     pub fn new(scene: &'a Scene, backend: &'a mut dyn Backend, profile: Profile) -> Self {
         // The same calls give the same plans, so a handle means the same on both sides.
         let [expected, actual] = [(); 2].map(|()| Run::new(scene).with_surfaces());
-        Self { reference: Reference::new(), expected, actual, backend, profile, previous: HashMap::new() }
+        Self {
+            reference: Reference::new().checking_portability(),
+            expected,
+            actual,
+            backend,
+            profile,
+            previous: HashMap::new(),
+        }
     }
 
     /// The reference's engine, and the other's.
@@ -129,6 +130,11 @@ impl<'a> Lockstep<'a> {
         }
         let judged = actual.views.into_iter().map(|view| self.judge(view)).collect::<Result<_, _>>()?;
         Ok((expected, judged))
+    }
+
+    /// Those in the scene's own WGSL, since the last call.
+    pub fn take_findings(&mut self) -> Vec<Finding> {
+        self.reference.take_findings()
     }
 
     /// Releases all that the scene made on the backend.
@@ -171,19 +177,16 @@ pub(crate) fn judge_view(
 
     let mut verdicts = Vec::new();
     for (ours, theirs) in ours.earlier.iter().zip(&theirs.earlier) {
-        verdicts.push((*ours, trial.judge([ours, theirs], None)?));
+        verdicts.extend(trial.judge([ours, theirs], None)?.map(|verdict| (*ours, verdict)));
     }
     // A later view may have drawn over a shared target, so the last passes answer for the captured picture.
     let mut whole: Option<(&Pass, Verdict)> = None;
     for (((ours, _), (theirs, _)), eye) in ours.last.iter().zip(&theirs.last).zip(ours.split(&picture)?) {
-        let Some(verdict) = trial.judge([ours, theirs], Some(&eye))? else {
-            verdicts.push((ours, None));
-            continue;
-        };
+        let Some(verdict) = trial.judge([ours, theirs], Some(&eye))? else { continue };
         whole = whole.and_then(|(pass, left)| Some((pass, left.beside(&verdict)?))).or(Some((ours, verdict)));
     }
     whole.iter_mut().for_each(|(_, verdict)| on_whole(verdict, &picture));
-    verdicts.extend(whole.map(|(pass, verdict)| (pass, Some(verdict))));
+    verdicts.extend(whole);
     Judged::new(name.clone(), picture, verdicts).ok_or_else(undrawn)
 }
 
@@ -197,7 +200,7 @@ struct Trial<'a> {
 }
 
 impl Trial<'_> {
-    /// `None` for WGSL that cannot be bounded. With no picture, the pass's output is read from the backend.
+    /// `None` for a copy. With no picture, the pass's output is read from the backend.
     fn judge(
         &mut self,
         [ours, theirs]: [&Pass; 2],

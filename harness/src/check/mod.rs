@@ -10,7 +10,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use viewproof_core::backend::Backend;
-use viewproof_device::TestGpu;
+use viewproof_device::{Finding, TestGpu};
 use viewproof_gpu::Gpu;
 use viewproof_reference::verdict::Profile;
 use viewproof_scene::{InputKind, Options, Scene};
@@ -44,8 +44,6 @@ pub struct ViewOutcome {
     pub judged: bool,
     /// What a pass is worth: the share of drawn pixels that are tight. `None` if none was drawn, or no adapter judged.
     pub tight_drawn_fraction: Option<f64>,
-    /// The passes that are not judged, since a user's WGSL takes derivatives in them.
-    pub unjudged_passes: Vec<String>,
     /// Each thing that did not hold.
     pub failures: Vec<String>,
     /// The id of its section in the report, if it has one.
@@ -56,13 +54,12 @@ impl ViewOutcome {
     /// Why it is not known to reach a floor on tightness.
     fn shortfall(&self, least_share: f64) -> Option<String> {
         let floor = format!("at least {} of the drawn pixels should be tight", percent(least_share));
-        match (self.judged, self.unjudged_passes.first(), self.tight_drawn_fraction) {
-            (false, ..) => Some(format!("{floor}, but there is no adapter to judge")),
-            (_, Some(pass), _) => Some(format!("{floor}, but the pass {pass:?} is not judged")),
-            (.., share) => share
-                .filter(|share| *share < least_share)
-                .map(|share| format!("{floor}, but {} are", percent(share))),
+        if !self.judged {
+            return Some(format!("{floor}, but there is no adapter to judge"));
         }
+        self.tight_drawn_fraction
+            .filter(|share| *share < least_share)
+            .map(|share| format!("{floor}, but {} are", percent(share)))
     }
 }
 
@@ -90,15 +87,10 @@ pub fn worth(views: &[ViewOutcome]) -> String {
         return "wgpu not judged on an adapter".into();
     }
     let least = views.iter().filter_map(|view| view.tight_drawn_fraction).min_by(f64::total_cmp);
-    let tightness = match (least, views.len()) {
+    match (least, views.len()) {
         (None, _) => "nothing is drawn, so only the background was judged".into(),
         (Some(share), 1) => format!("{} of drawn pixels tight", percent(share)),
         (Some(share), _) => format!("at least {} of drawn pixels tight", percent(share)),
-    };
-    match views.iter().map(|view| view.unjudged_passes.len()).sum() {
-        0usize => tightness,
-        1 => format!("1 pass not judged; in the others, {tightness}"),
-        count => format!("{count} passes not judged; in the others, {tightness}"),
     }
 }
 
@@ -112,6 +104,8 @@ pub struct SceneOutcome {
     pub failures: Vec<String>,
     /// What is legal but probably not meant.
     pub warnings: BTreeSet<String>,
+    /// The results that the scene's own WGSL leaves open. Each is also among the warnings or the failures.
+    pub findings: Vec<Finding>,
     /// How many snapshots now await review.
     pub pending: usize,
     /// How many approved snapshots have a header that `viewproof review --upgrade` should rewrite.
@@ -133,6 +127,7 @@ pub struct Checker {
     profile: Profile,
     snapshots: bool,
     least_tight: Option<f64>,
+    must_be_portable: bool,
     options: Options,
     report: Report,
 }
@@ -147,7 +142,15 @@ impl Checker {
                 .expect("the test device has all that the backend needs")
         });
         let (profile, backend) = (profile_for(&gpu.device().adapter_info()), gpu);
-        Self { backend, profile, snapshots: true, least_tight: None, options: Options::default(), report }
+        Self {
+            backend,
+            profile,
+            snapshots: true,
+            least_tight: None,
+            must_be_portable: false,
+            options: Options::default(),
+            report,
+        }
     }
 
     /// Leaves the snapshot step out.
@@ -156,10 +159,16 @@ impl Checker {
         Self { snapshots: false, ..self }
     }
 
-    /// Fails a picture unless all its passes were judged, with at least this share of its drawn pixels tight.
+    /// Fails a picture unless an adapter drew it, with at least this share of its drawn pixels tight.
     #[must_use]
     pub fn with_least_tight(self, share: f64) -> Self {
         Self { least_tight: Some(share), ..self }
+    }
+
+    /// Fails a scene whose own WGSL has a finding, which is otherwise a warning.
+    #[must_use]
+    pub fn requiring_portability(self) -> Self {
+        Self { must_be_portable: true, ..self }
     }
 
     /// Holds the backend to this profile, in place of its adapter's own.
@@ -198,7 +207,10 @@ impl Checker {
                 on_frame(number, scene.frames());
                 Ok(())
             });
-            played.and(lockstep.finish()).and_then(|()| job.finish()).map_err(|error| error.about(path))
+            played
+                .and(lockstep.finish())
+                .and_then(|()| job.finish(self.must_be_portable))
+                .map_err(|error| error.about(path))
         });
         self.report.end_scene(path, &checked);
         checked

@@ -5,8 +5,22 @@ use viewproof::{Error, Gpu, OpenError, probes, profile_for};
 
 use crate::Status;
 use crate::console::Console;
+use crate::thorough;
 
-pub fn run(console: &Console) -> Result<Status, Error> {
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// Also judge each adapter on random wgpu programs, for up to a minute, and print a table to send us
+    #[arg(long)]
+    thorough: bool,
+    /// Run just this many programs, however long they take
+    #[arg(long, value_name = "N", requires = "thorough")]
+    programs: Option<u32>,
+    /// The seed of the first program
+    #[arg(long, value_name = "N", default_value_t = 0, requires = "thorough")]
+    seed: u64,
+}
+
+pub fn run(arguments: &Arguments, console: &Console) -> Result<Status, Error> {
     let (mut status, mut listed) = (Status::Held, Vec::new());
     for adapter in viewproof::adapters() {
         let (info, measured) = (
@@ -50,6 +64,14 @@ pub fn run(console: &Console) -> Result<Status, Error> {
             Err(error) => format!("  probes   could not run: {error}"),
         });
         status = status.max(if holds { Status::Held } else { Status::Failed });
+        let trial = arguments
+            .thorough
+            .then(|| thorough::run(&adapter, arguments.seed, arguments.programs))
+            .transpose()?;
+        if let Some(trial) = &trial {
+            console.say(trial);
+            status = status.max(if trial.failures.is_empty() { Status::Held } else { Status::Failed });
+        }
         let bits = |[subpixel, subtexel, mip]: [u32; 3]| json!({ "subpixel": subpixel, "subtexel": subtexel, "mip": mip });
         let thousandths = |levels: f32| (1000.0 * f64::from(levels)).round() / 1000.0;
         listed.push(json!({
@@ -62,6 +84,7 @@ pub fn run(console: &Console) -> Result<Status, Error> {
             "profile_output_error": thousandths(profile.output_error()),
             "probed_output_error": output_error.map(thousandths),
             "quirks": quirks,
+            "thorough": trial,
         }));
     }
     if listed.is_empty() {

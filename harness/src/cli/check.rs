@@ -25,9 +25,12 @@ pub struct Arguments {
     /// Exit with 3 if there is no adapter
     #[arg(long, env = "VIEWPROOF_REQUIRE_GPU", value_parser = FalseyValueParser::new())]
     require_gpu: bool,
-    /// Fail a picture unless all its passes are judged, with at least this share of its drawn pixels tight
+    /// Fail a picture unless at least this share of its drawn pixels is tight
     #[arg(long, value_name = "PERCENT", value_parser = parse_percent, conflicts_with = "random")]
     min_tight: Option<f64>,
+    /// Fail a scene whose own WGSL has an undefined result, which is otherwise a warning
+    #[arg(long)]
+    require_portable: bool,
     /// Judge this many generated scenes. A mismatch is shrunk and saved in OUT
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
     random: Option<u32>,
@@ -68,6 +71,9 @@ pub fn run(arguments: &Arguments, out: &Path, console: &Console) -> Result<Statu
     if arguments.no_snapshots {
         checker = checker.without_snapshots();
     }
+    if arguments.require_portable {
+        checker = checker.requiring_portability();
+    }
     let report = out.join("report.html");
     let mut totals = CheckTotals {
         status: Status::Held,
@@ -76,6 +82,7 @@ pub fn run(arguments: &Arguments, out: &Path, console: &Console) -> Result<Statu
         at_risk: 0,
         views: Vec::new(),
         failures: Vec::new(),
+        findings: Vec::new(),
     };
     let named = inputs.len();
     if let Some(count) = arguments.random {
@@ -99,7 +106,7 @@ pub fn run(arguments: &Arguments, out: &Path, console: &Console) -> Result<Statu
     }
     files::write(&report, checker.report().html()?.as_bytes())?;
 
-    let CheckTotals { status, failed, pending, at_risk, views, failures } = totals;
+    let CheckTotals { status, failed, pending, at_risk, views, failures, findings } = totals;
     if !inputs.is_empty() {
         console.say(format_args!(
             "\n{} passed, {failed} failed; the report is {}",
@@ -122,7 +129,7 @@ pub fn run(arguments: &Arguments, out: &Path, console: &Console) -> Result<Statu
         let pending = counted(pending, "snapshot");
         console.say(format_args!("{pending} to review: run `{review}`, or add --accept to take them all"));
     }
-    console.json(&json!({ "passed": status == Status::Held, "gpu": adapter, "views": views, "failures": failures, "pending": pending, "report": report.display().to_string() }));
+    console.json(&json!({ "passed": status == Status::Held, "gpu": adapter, "views": views, "failures": failures, "findings": findings, "pending": pending, "report": report.display().to_string() }));
     Ok(status)
 }
 
@@ -133,6 +140,7 @@ struct CheckTotals {
     at_risk: usize,
     views: Vec<serde_json::Value>,
     failures: Vec<serde_json::Value>,
+    findings: Vec<serde_json::Value>,
 }
 
 impl CheckTotals {
@@ -142,6 +150,11 @@ impl CheckTotals {
             Ok(outcome) => {
                 self.pending += outcome.pending;
                 self.at_risk += outcome.at_risk;
+                self.findings.extend(outcome.findings.iter().map(|finding| {
+                    let mut fields = json!(finding);
+                    fields["scene"] = json!(scene);
+                    fields
+                }));
                 self.views.extend(outcome.views.iter().map(|view| {
                     json!({
                         "scene": scene,
@@ -153,7 +166,6 @@ impl CheckTotals {
                         "tight_drawn_pixels": view.tight_drawn_pixels,
                         "judged": view.judged,
                         "tight_drawn_fraction": view.tight_drawn_fraction,
-                        "unjudged_passes": view.unjudged_passes,
                         "failures": view.failures,
                     })
                 }));

@@ -10,6 +10,7 @@ mod review;
 mod serve;
 mod sim;
 mod sim_report;
+mod thorough;
 mod verify;
 #[cfg(feature = "windows")]
 mod view;
@@ -68,7 +69,7 @@ enum Command {
     /// Write a starter scene
     New(new::Arguments),
     /// List the wgpu adapters, with the profile that each is judged by
-    Adapters,
+    Adapters(adapters::Arguments),
     /// Print the JSON Schema of scene files, for an editor
     Schema,
     /// Print a script that completes this command in a shell
@@ -197,7 +198,7 @@ fn run(cli: Cli, console: &Console) -> Result<Status, Error> {
         Command::Replay(arguments) => sim::replay(&arguments, &cli.out, console),
         Command::Serve(arguments) => serve::run(&arguments, console),
         Command::New(arguments) => new::run(&arguments, console),
-        Command::Adapters => adapters::run(console),
+        Command::Adapters(arguments) => adapters::run(&arguments, console),
         Command::Schema => {
             console.print(viewproof::scene::json_schema().as_bytes());
             Ok(Status::Held)

@@ -36,7 +36,6 @@ pub fn verify(
         reference: Reference::new(),
         profile,
         ranges: HashMap::new(),
-        shaded: Vec::new(),
         drawn: Drawn::default(),
         follows_all: scene.reads_pictures(),
     };
@@ -49,15 +48,6 @@ pub fn verify(
         }
         if number == frame {
             let passes = passes_of(plan, view, number)?;
-            if passes
-                .earlier
-                .iter()
-                .chain(passes.last.iter().map(|(pass, _)| pass))
-                .any(|pass| chain.shows_unbounded(pass))
-            {
-                let cause = "its picture has been through a WGSL effect that takes derivatives, so it cannot be judged";
-                return Err(Error::Input(cause.into()));
-            }
             let mut verdict = chain.judge_view(plan, &passes, picture)?;
             previous.iter().for_each(|previous| verdict.compare_with_previous(previous, picture));
             return Ok(verdict);
@@ -84,8 +74,6 @@ struct PassRanges<'a> {
     reference: Reference,
     profile: &'a Profile,
     ranges: HashMap<ImageId, [ImageData; 2]>,
-    /// The parts of images whose colours have been through a user's shader that cannot be bounded.
-    shaded: Vec<(ImageId, Rect)>,
     drawn: Drawn,
     /// If not, a view's picture hangs only on its own passes of one frame.
     follows_all: bool,
@@ -102,19 +90,6 @@ impl PassRanges<'_> {
             self.ranges.insert(*id, [filled.clone(), filled]);
         }
         Ok(())
-    }
-
-    fn is_unbounded(&self, pass: &Pass) -> bool {
-        matches!(pass, Pass::Effect(pass) if !self.reference.can_bound(pass))
-    }
-
-    fn shows_unbounded(&self, pass: &Pass) -> bool {
-        match pass {
-            Pass::Copy(copy) => self.shaded.contains(&(copy.from, copy.rect)),
-            _ => {
-                self.is_unbounded(pass) || self.shaded.iter().any(|(image, _)| pass.inputs().contains(image))
-            }
-        }
     }
 
     fn judge_view(
@@ -143,16 +118,10 @@ impl PassRanges<'_> {
     }
 
     fn follow(&mut self, plan: &FramePlan, pass: &Pass) -> Result<(), Error> {
-        let shaded = pass.output().filter(|_| self.shows_unbounded(pass));
-        self.shaded.retain(|part| Some(*part) != pass.output());
-        self.shaded.extend(shaded);
         let colors = match (pass, pass.output()) {
             (Pass::Copy(copy), _) => {
                 self.drawn.copy(copy);
                 Some(self.colors_of(copy.from)?.map(|end| cropped(&end, copy.rect)))
-            }
-            (_, Some((_, rect))) if self.is_unbounded(pass) => {
-                Some([0, 255].map(|level| Picture::from_fn(rect.size, |_, _| [level; 4])))
             }
             _ => self.bound(plan, pass)?,
         };

@@ -2,6 +2,7 @@
 //!
 //! A test that needs an adapter or a program that the machine lacks is listed as ignored.
 
+mod as_any_program;
 mod assertions;
 mod bad_input;
 mod canvases;
@@ -46,6 +47,7 @@ fn main() -> std::process::ExitCode {
         return std::process::ExitCode::SUCCESS;
     }
     let trials = [
+        as_any_program::trials(),
         assertions::trials(),
         bad_input::trials(),
         cases::trials(),

@@ -165,6 +165,7 @@ fn a_users_shader_is_judged(on: On) -> Outcome {
         "vec3(atan2(uv.y - 0.5, uv.x - 0.5) / 7 + 0.5, asin(uv.x) / 2, tanh(uv.y))",
         "vec3(fract(3.3 * uv.x), uv.y % 0.3, step(0.41, uv.x)) * inverseSqrt(1 + uv.x)",
         "blurred(pixel)",
+        "vec3(fwidth(here.r), 20 * dpdx(uv.x * uv.x), 20 * dpdyFine(uv.y))",
     ] {
         let text = format!(
             "fn blurred(at: vec2i) -> vec3f {{
@@ -181,7 +182,7 @@ fn a_users_shader_is_judged(on: On) -> Outcome {
         project.write("own.wgsl", text);
         let (scene, mut backend) = (Scene::from_toml(&scene, project.path(""))?, Late::new(on, 0)?);
         let judged = Lockstep::new(&scene, &mut backend, on.profile()).next_frame()?.1.remove(0);
-        assert_eq!((judged.failure(), &judged.unjudged_passes[..]), (None, &[][..]), "{color}");
+        assert_eq!(judged.failure(), None, "{color}");
         assert!(judged.verdict.tight_fraction() > 0.9, "{color}: {}", judged.verdict);
     }
     Ok(())

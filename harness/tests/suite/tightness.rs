@@ -5,10 +5,13 @@ use crate::support::scenes::{square, view};
 use crate::support::{Outcome, always, skips_gpu, unless};
 
 pub fn trials() -> Vec<libtest_mimic::Trial> {
-    let mut trials =
-        always![with_no_adapter_nothing_is_called_tight, verify_counts_drawn_pixels_through_effects];
+    let mut trials = always![
+        with_no_adapter_nothing_is_called_tight,
+        verify_counts_drawn_pixels_through_effects,
+        a_users_undefined_results_are_findings
+    ];
     trials.extend(
-        unless![skips_gpu(); a_users_shader_is_said_to_be_unjudged, check_holds_a_floor_on_tightness],
+        unless![skips_gpu(); a_thorough_trial_of_an_adapter_prints_a_table, check_holds_a_floor_on_tightness],
     );
     trials
 }
@@ -58,14 +61,38 @@ fn verify_counts_drawn_pixels_through_effects() -> Outcome {
     Ok(())
 }
 
-fn a_users_shader_is_said_to_be_unjudged() -> Outcome {
+fn a_users_undefined_results_are_findings() -> Outcome {
     let pack = "shader_pack = 'p'\n[[shader_pack]]\nname = 'p'\nshader = 'own.wgsl'";
     let project = Project::with_scene(&(square("wall", 0, "") + &view("main", 0, pack)));
-    project
-        .write("own.wgsl", "fn effect(pixel: vec2i) -> vec4f { return vec4f(dpdx(f32(pixel.x)), 0, 1, 1); }");
-    let found = project.run("check scene.toml --no-snapshots --json").exits(0, &["1 pass not judged"]).json();
-    assert_eq!(found["views"][0]["unjudged_passes"].as_array().map(Vec::len), Some(1));
-    project.run("check scene.toml --no-snapshots --min-tight 10").exits(1, &["is not judged"]);
+    let check = |flags| project.run_headless(&format!("check scene.toml --no-snapshots --json {flags}"));
+    for (kind, faulty, mended) in [
+        ("out-of-bounds", "array(0.2, 0.4)[pixel.x / 2]", "array(0.2, 0.4)[pixel.x % 2]"),
+        ("domain", "pow(f32(pixel.x - 2), 2 + seconds())", "pow(f32(pixel.x + 2), 2 + seconds())"),
+    ] {
+        let write = |value| {
+            project.write(
+                "own.wgsl",
+                format!("fn effect(pixel: vec2i) -> vec4f {{\n    return vec4f({value});\n}}"),
+            )
+        };
+        write(faulty);
+        let found = check("").exits(0, &[&format!("warning: scene.toml: {kind}"), "own.wgsl:2:"]).json();
+        assert!(found["findings"][0]["kind"] == kind && found["findings"][0]["line"] == 2, "{found}");
+        check("--require-portable").exits(1, &["FAIL", kind]);
+        write(mended);
+        assert_eq!(check("--require-portable").exits(0, &[]).json()["findings"], serde_json::json!([]));
+    }
+    Ok(())
+}
+
+fn a_thorough_trial_of_an_adapter_prints_a_table() -> Outcome {
+    let ran = Project::new()
+        .run("adapters --thorough --programs 3 --json")
+        .exits(0, &["| random programs from seed 0"]);
+    let found = ran.json();
+    let rows = found["adapters"][0]["thorough"]["rows"].as_array().ok_or("there are no rows")?;
+    assert!(rows.iter().all(|row| row["failed"] == 0 && row["tight"].as_u64() > Some(0)), "{found}");
+    assert_eq!(rows.last().map(|row| &row["programs"]), Some(&3.into()));
     Ok(())
 }
 
