@@ -8,53 +8,96 @@ mod on_vello;
 mod support;
 mod version;
 
-use viewproof_device::assert_picture_snapshot;
 use viewproof_device::wgpu30::TestGpu;
+use viewproof_device::{FindingKind, assert_picture_snapshot};
 
-/// Each with the most levels by which the driver may differ away from edges.
-macro_rules! programs {
-    ($($name:ident: $draw:path, $levels:expr;)*) => {$(
+struct Program {
+    draw: fn(&wgpu::Instance) -> viewproof_device::Picture,
+    /// The most levels by which a driver may differ away from edges.
+    levels: u8,
+    /// Each has been read against the program's source.
+    findings: &'static [(FindingKind, u32)],
+    /// A pass's label, and the share of it that is tight on lavapipe.
+    tight: (&'static str, f64),
+}
+
+const BEVY: Program = Program {
+    draw: on_bevy::draw,
+    // Its bloom is summed in floats with five or six bits of mantissa, which a driver may round either way.
+    levels: 8,
+    findings: &[],
+    tight: ("main_opaque_pass_3d", 0.75),
+};
+const EGUI: Program = Program { draw: on_egui::draw, levels: 1, findings: &[], tight: ("Egui Render Pass", 0.9) };
+const GLYPHON: Program = Program { draw: on_glyphon::draw, levels: 1, findings: &[], tight: ("", 0.9) };
+const VELLO: Program = Program {
+    draw: on_vello::draw,
+    levels: 1,
+    // `coarse` reads a tile that another invocation then writes, with only `workgroupBarrier` between them. `fine` takes
+    // 0 / 0 at a sweep gradient's centre, and tests for it with `phi != phi`, which a WGSL compiler may drop.
+    findings: &[(FindingKind::Race, 385), (FindingKind::Domain, 1693)],
+    // Most of its passes append in no set order, and so are not judged.
+    tight: ("", 0.0),
+};
+
+impl Program {
+    fn has_its_findings(&self) {
+        let gpu = TestGpu::reference();
+        gpu.check_portability(true);
+        (self.draw)(&gpu.instance());
+        let found = Vec::from_iter(gpu.report().findings.iter().map(|one| (one.kind, one.line.unwrap_or(0))));
+        assert_eq!(found, self.findings, "{}", gpu.report());
+    }
+
+    fn agrees_with_the_driver(&self) {
+        let [reference, driver] = [TestGpu::reference().instance(), support::driver()].each_ref().map(self.draw);
+        support::assert_agree_away_from_edges(&reference, &driver, self.levels);
+    }
+
+    fn is_judged_on_the_driver(&self) {
+        let adapter = support::Opened::new(&support::driver()).adapter;
+        let (info, gpu, (label, floor)) = (adapter.get_info(), TestGpu::judged(adapter), self.tight);
+        (self.draw)(&gpu.instance());
+        let report = gpu.report();
+        report.assert_clean();
+        let passes = Vec::from_iter(report.passes.iter().filter(|pass| pass.label == label && pass.written > 0));
+        passes.iter().for_each(|pass| println!("{pass}"));
+        let is_held = info.name.contains("llvmpipe") && info.backend == wgpu::Backend::Vulkan;
+        assert!(!passes.is_empty() && passes.iter().all(|pass| !is_held || pass.tight_share() >= Some(floor)));
+    }
+}
+
+macro_rules! tests {
+    ($($name:ident: $program:ident),*) => {$(
         mod $name {
             use super::*;
 
             #[test]
             fn has_its_snapshot() {
                 let gpu = TestGpu::reference();
-                let picture = $draw(&gpu.instance());
+                let picture = ($program.draw)(&gpu.instance());
                 gpu.report().assert_clean();
                 assert_picture_snapshot!(stringify!($name), picture);
             }
 
             #[test]
             fn has_its_findings() {
-                let gpu = TestGpu::reference();
-                gpu.check_portability(true);
-                $draw(&gpu.instance());
-                println!("{}", gpu.report());
+                $program.has_its_findings();
             }
 
             #[test]
             #[ignore = "it needs a driver"]
             fn agrees_with_the_driver() {
-                support::assert_agree_away_from_edges(&$draw(&TestGpu::reference().instance()), &$draw(&support::driver()), $levels);
+                $program.agrees_with_the_driver();
             }
 
             #[test]
             #[ignore = "it needs a driver"]
             fn is_judged_on_the_driver() {
-                let gpu = TestGpu::judged(support::Opened::new(&support::driver()).adapter);
-                $draw(&gpu.instance());
-                gpu.report().passes.iter().for_each(|pass| println!("{pass}"));
-                gpu.report().assert_clean();
+                $program.is_judged_on_the_driver();
             }
         }
     )*};
 }
 
-programs! {
-    // Its bloom is summed in floats with five or six bits of mantissa, which a driver may round either way.
-    bevy: on_bevy::draw, 8;
-    egui: on_egui::draw, 1;
-    glyphon: on_glyphon::draw, 1;
-    vello: on_vello::draw, 1;
-}
+tests!(bevy: BEVY, egui: EGUI, glyphon: GLYPHON, vello: VELLO);

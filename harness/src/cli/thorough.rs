@@ -1,5 +1,6 @@
 //! `viewproof adapters --thorough`
 
+use std::collections::BTreeMap;
 use std::fmt;
 use std::time::{Duration, Instant};
 
@@ -16,7 +17,7 @@ const MOST_FAILURES: usize = 10;
 
 #[derive(Serialize)]
 pub struct Trial {
-    mip_rule: String,
+    probes: BTreeMap<&'static str, String>,
     rows: Vec<Row>,
     pub failures: Vec<String>,
 }
@@ -76,8 +77,8 @@ impl Opened {
 
 pub fn run(adapter: &wgpu::Adapter, first_seed: u64, programs: Option<u32>) -> Result<Trial, Error> {
     let (started, mut opened) = (Instant::now(), Opened::new(adapter)?);
-    let mip_rule = opened.gpu.profile().map(|profile| profile.mip_rule()).unwrap_or_default();
-    let mut trial = Trial { mip_rule, rows: Vec::new(), failures: Vec::new() };
+    let probes = opened.gpu.profile().iter().flat_map(|profile| profile.probed()).collect();
+    let mut trial = Trial { probes, rows: Vec::new(), failures: Vec::new() };
     for assumption @ random::Assumption { name, .. } in random::ASSUMPTIONS {
         let row = trial.rows.push_mut(Row { name: name.into(), ..Row::default() });
         let failure = opened.judge(adapter, row, |device, queue| assumption.draw(device, queue))?;
@@ -101,7 +102,8 @@ pub fn run(adapter: &wgpu::Adapter, first_seed: u64, programs: Option<u32>) -> R
 
 impl fmt::Display for Trial {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        writeln!(f, "  mip level  {}\n", self.mip_rule)?;
+        self.probes.iter().try_for_each(|(name, found)| writeln!(f, "  {name:<9}  {found}"))?;
+        writeln!(f)?;
         writeln!(
             f,
             "| Viewproof {:<31} | Programs | Failed |  Tight | Not judged |",

@@ -8,6 +8,8 @@
 //! The fan is not known, so any three corners may be a piece. Each thin one lies in a narrow band. The pixels of that
 //! band get the piece's error terms, and the rest of the triangle keeps its own.
 
+use viewproof_core::Size;
+
 use super::errors::TriangleError;
 use crate::number::{Lanes, each};
 use crate::raster::{
@@ -59,6 +61,19 @@ impl<'a, G: VertexSource> Candidate<'a, G> {
     #[inline(always)]
     pub fn new(triangle: &Triangle<'a, G>, band: Option<&Band>) -> Self {
         Self { triangle: *triangle, piece_steepness: band.map_or(0.0, |band| 1.0 / band.height) }
+    }
+}
+
+impl<G: VertexSource> Candidate<'_, G> {
+    /// With its corners where these clip positions put them, before they were snapped. `None` if that turns it round.
+    pub fn unsnapped(&self, positions: [[f32; 4]; 3], size: Size) -> Option<Self> {
+        let (mut triangle, half) = (self.triangle, [size.width(), size.height()].map(|side| f64::from(side) / 2.0));
+        for (corner, [x, y, _, w]) in triangle.corners.iter_mut().zip(positions.map(|position| position.map(f64::from))) {
+            (corner[0], corner[1]) = (((1.0 + x / w) * half[0] - 0.5) as f32, ((1.0 - y / w) * half[1] - 0.5) as f32);
+        }
+        let [a, b, c] = triangle.corners.map(|corner| corner.map(f64::from));
+        triangle.inverse_area = (1.0 / ((b[0] - a[0]) * (c[1] - a[1]) - (c[0] - a[0]) * (b[1] - a[1]))) as f32;
+        (triangle.inverse_area > 0.0 && triangle.inverse_area.is_finite()).then_some(Self { triangle, ..*self })
     }
 }
 

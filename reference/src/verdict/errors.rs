@@ -73,17 +73,24 @@ impl DrawError {
             per_inv_w,
             evaluation,
             clipped_interior: per_inv_w[1]
-                + if profile.quirks().contains(&Quirk::SnapsBeforeClipping) { snap * w } else { 0.0 },
+                + if profile.has(Quirk::SnapsBeforeClipping) { snap * w } else { 0.0 },
             z_error,
             w_error: errors(w),
             depth_step,
-            depth_shift: if profile.quirks().contains(&Quirk::MirrorsSampleDepth) {
+            depth_shift: if profile.has(Quirk::MirrorsSampleDepth) {
                 2.0 * sample[0].abs()
             } else {
                 0.0
             },
             last_pixel: [width - 1.0, height - 1.0],
         }
+    }
+
+    /// For what is interpolated from corners that the reference has not snapped.
+    pub fn unsnapped(self, profile: &Profile) -> Self {
+        let snap = if profile.interpolates_unsnapped { 0.0 } else { step(profile.subpixel_bits) };
+        // A corner's place on the screen is rounded about as much as a plane is.
+        Self { fixed: snap + 2.0 * self.evaluation, ..self }
     }
 
     /// The magnitude for a clip coordinate that a shader's own ranges put within `radius` of `value`.

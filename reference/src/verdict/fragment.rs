@@ -63,7 +63,7 @@ impl<L: Lanes> FragmentSetup<L> {
 
     /// For a point that may lie this far outside the triangle, in either axis.
     #[inline(always)]
-    pub fn error_outside(&self, pixel: [L; 2], distance: f32, is_flat: bool) -> InterpolationError<L> {
+    fn error_outside(&self, pixel: [L; 2], distance: f32, is_flat: bool) -> InterpolationError<L> {
         let (Self { gradients, error, .. }, weights) = (self, self.gradients.weights(pixel));
         let inv_w = if is_flat { gradients.least_inv_w } else { weights.inv_w };
         let perspective = (gradients.inv_w_slopes[0].abs() + gradients.inv_w_slopes[1].abs()) / inv_w;
@@ -88,12 +88,33 @@ impl<L: Lanes> FragmentSetup<L> {
     }
 }
 
+impl FragmentSetup<f32> {
+    /// For a helper's point too. Each corner's error in clip space reaches a point by that corner's share, and outside the
+    /// triangle the shares' sizes add up to more than 1.
+    pub fn error_beyond(&self, pixel: [f32; 2], distance: f32) -> InterpolationError<f32> {
+        let error = self.error_outside(pixel, distance, false);
+        let excess = error.magnification() - error.extrapolation - 1.0;
+        let further = excess * self.error.interior_per_inv_w * error.weights.inv_w;
+        if further > 0.0 { error.anywhere_within(further) } else { error }
+    }
+}
+
 impl InterpolationError<f32> {
     /// For a point that may also be up to this far from the one that was asked for, in each axis.
     pub fn anywhere_within(self, distance: f32) -> Self {
         let shrink = 1.0 - self.perspective * (self.reach + distance);
         let extrapolation = if shrink < LEAST_SHRINK { SLIVER_EXTRAPOLATION } else { self.extrapolation };
         Self { reach: (self.reach + distance) / shrink.max(LEAST_SHRINK), extrapolation, ..self }
+    }
+
+    /// Whether the point may lie at the horizon or past it, as a helper's can. Nothing is known of a varying there.
+    pub fn nears_horizon(&self) -> bool {
+        self.weights.inv_w <= 0.0 || self.perspective * self.reach > LEAST_SHRINK
+    }
+
+    /// Whether its plane may run to any value.
+    pub fn is_sliver(&self) -> bool {
+        self.extrapolation >= SLIVER_EXTRAPOLATION
     }
 
     pub fn inv_w(&self) -> Interval<f32> {

@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use naga::DerivativeControl;
+
 use super::lod::LodRule;
 use super::maker::{Api, Maker};
 use crate::number::{Lanes, each};
@@ -32,10 +34,19 @@ pub enum Quirk {
     MirrorsSampleDepth,
     /// With MSAA, its scissor cuts through the centres of pixels, and not between them.
     ScissorsThroughCenters,
-    /// With an anisotropic sampler, `textureGather` gives a filtered colour.
-    FiltersAnisotropicGathers,
+    /// With an anisotropic sampler, it filters over the quad's footprint even for a gather or an explicit level, and
+    /// may go past the sampler's clamp.
+    AlwaysAnisotropic,
     /// With MSAA, it corrects all varyings for perspective at one point, though they are interpolated at several.
     SharesOneW,
+    /// With MSAA, it takes a varying for each sample from another place, up to a pixel away.
+    MisplacesSampleVaryings,
+    /// In a compute shader, it reads cubes and compressed textures wrong.
+    MisreadsInCompute,
+    /// A NaN that is stored to an `f16` texel sets bits of the next channel.
+    SpillsHalfNans,
+    /// It resolves samples only within the last scissor of the pass.
+    ScissorsResolves,
 }
 
 const SWIFTSHADER_QUIRKS: [Quirk; 3] =
@@ -60,6 +71,12 @@ pub struct Profile {
     pub(super) srgb_error: f32,
     /// The least and the most that its shaders see of each sRGB level, if a probe has measured that.
     pub(super) srgb_decoding: Option<Arc<[[f32; 2]; 256]>>,
+    /// Whether it snaps corners only for coverage, and interpolates from where they were. Only a probe says so.
+    pub(super) interpolates_unsnapped: bool,
+    /// Whether it filters sRGB texels, and whether floats, with weights that are floats. Only a probe says so.
+    pub(super) has_float_weights: [bool; 2],
+    /// Which kind of derivative gives its mip levels, if a probe has found that.
+    pub(super) implicit_derivatives: DerivativeControl,
     /// Whether colours are blended in an 8-bit sRGB target. Ours are blended in `f16` and encoded by a shader.
     pub(super) hardware_srgb: bool,
     /// How many levels a conversion to 8 bits may be from the exact value.
@@ -84,6 +101,9 @@ impl Profile {
             lod_rule: LodRule::VULKAN,
             srgb_error: 1.0,
             srgb_decoding: None,
+            implicit_derivatives: DerivativeControl::None,
+            interpolates_unsnapped: false,
+            has_float_weights: [false; 2],
             hardware_srgb: true,
             output_error: TRUNCATED_OUTPUT_ERROR,
             blend_roundings: 1.0,
@@ -200,10 +220,27 @@ impl Profile {
         self
     }
 
-    /// How it picks a mip level, in words.
+    /// What the probes have found, in words.
     #[doc(hidden)]
-    pub fn mip_rule(&self) -> String {
-        self.lod_rule.to_string()
+    pub fn probed(&self) -> [(&'static str, String); 5] {
+        let either = |condition: bool, yes: &str, no: &str| if condition { yes } else { no }.to_string();
+        let quads = match self.implicit_derivatives {
+            DerivativeControl::Coarse => "one level, from the top row and the left column",
+            DerivativeControl::Fine => "a level for each pixel",
+            DerivativeControl::None => "a level from any row and column",
+        };
+        let [srgb, floats] = self.has_float_weights.map(|are_floats| either(are_floats, "floats", "fixed point"));
+        [
+            ("mip level", self.lod_rule.to_string()),
+            ("quads", quads.into()),
+            ("weights", format!("{srgb} for sRGB texels, and {floats} for float ones")),
+            ("sRGB", either(self.srgb_decoding.is_some(), "decoded within half a level", "not measured, or over half a level off")),
+            ("varyings", either(self.interpolates_unsnapped, "from the corners as given", "from snapped corners")),
+        ]
+    }
+
+    pub(super) fn has(&self, quirk: Quirk) -> bool {
+        self.quirks.contains(&quirk)
     }
 
     /// Without an allowance, to see whether the driver still needs it.
@@ -268,13 +305,16 @@ pub(super) const DIRECT3D_OUTPUT_ERROR: f32 = 0.6;
 const TRUNCATED_OUTPUT_ERROR: f32 = 0.63;
 
 /// Vulkan allows either neighbouring level, so all but a whole one.
-const VULKAN_OUTPUT_ERROR: f32 = 0.999;
+pub(super) const VULKAN_OUTPUT_ERROR: f32 = 0.999;
 
 /// Mesa approximates the curve, and gives 187 for 0.5, where 187.52 is exact. A probe draw holds it to this.
 const MESA_SRGB_ERROR: f32 = 0.1;
 
 /// Direct3D lets a decoded sRGB texel be this many levels from the stored one.
 pub(super) const SRGB_DECODE_LEVELS: f32 = 0.5;
+
+/// How far off a filter's weight may be for a probe to take it for a float.
+pub(super) const FLOAT_WEIGHT_ERROR: f32 = 1.0 / 16384.0;
 
 /// The resolve's three sums and its write may each round in `f16`.
 pub(super) const RESOLVE_ROUNDINGS: f32 = 4.0;

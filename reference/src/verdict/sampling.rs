@@ -139,7 +139,7 @@ fn over_cells<L: Lanes>(
     profile: &Profile,
 ) -> Texel<L> {
     let layout = texels.layout(level);
-    let coarse = filter == Filter::Nearest && profile.quirks().contains(&Quirk::SixteenBitCoordinates);
+    let coarse = filter == Filter::Nearest && profile.has(Quirk::SixteenBitCoordinates);
     let coordinate_step = if coarse { 2.0 * step(16) } else { 0.0 };
     let span = each!(axis in 2 => {
         let Interval { low, high, .. } = lookup.uv[axis];

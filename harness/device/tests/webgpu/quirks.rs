@@ -9,9 +9,13 @@ use crate::support::{Bench, COVER, Drawing, on_adapters};
 
 pub fn trials() -> Vec<libtest_mimic::Trial> {
     type Shows = fn(&Bench) -> bool;
-    let quirks: [(Quirk, Shows); 3] = [
+    let quirks: [(Quirk, Shows); 7] = [
         (Quirk::ScissorsThroughCenters, scissors_through_centers),
-        (Quirk::FiltersAnisotropicGathers, filters_anisotropic_gathers),
+        (Quirk::AlwaysAnisotropic, filters_a_gather),
+(Quirk::MisplacesSampleVaryings, misplaces_sample_varyings),
+(Quirk::MisreadsInCompute, misreads_a_cube),
+(Quirk::SpillsHalfNans, spills_half_nans),
+(Quirk::ScissorsResolves, scissors_resolves),
         (Quirk::SharesOneW, shares_one_w),
     ];
     let trials = quirks.map(|(quirk, shows)| {
@@ -31,11 +35,12 @@ fn scissors_through_centers(bench: &Bench) -> bool {
     let levels = Drawing::default().with_samples(4).draw::<u8>(bench, [8, 8], &text, |pass| {
         pass.set_scissor_rect(2, 2, 4, 4);
         pass.draw(0..3, 0..1);
+        pass.set_scissor_rect(0, 0, 8, 8);
     });
     levels.iter().any(|level| ![0, 255].contains(level))
 }
 
-fn filters_anisotropic_gathers(bench: &Bench) -> bool {
+fn filters_a_gather(bench: &Bench) -> bool {
     let texture = bench.texture(&bench.shape(TextureFormat::R8Unorm, [2, 2, 1]), &[0, 255, 255, 0]);
     let (view, sampler) = (texture.create_view(&Default::default()), crate::programs::trilinear(bench, 16));
     let bindings = [
@@ -59,4 +64,49 @@ fn shares_one_w(bench: &Bench) -> bool {
         .draw::<u8>(bench, [8, 8], text, |pass| pass.draw(0..3, 0..1))
         .iter()
         .any(|&level| level > 0)
+}
+
+fn scissors_resolves(bench: &Bench) -> bool {
+    let text = format!("{COVER} @fragment fn main() -> @location(0) vec4f {{ return vec4f(1); }}");
+    let levels = Drawing::default().with_samples(4).draw::<u8>(bench, [8, 8], &text, |pass| {
+        pass.draw(0..3, 0..1);
+        pass.set_scissor_rect(2, 2, 4, 4);
+    });
+    levels.contains(&0)
+}
+
+/// The varying is the place on the screen, which is known for each sample.
+fn misplaces_sample_varyings(bench: &Bench) -> bool {
+    let text = "struct Out { @builtin(position) at: vec4f, @location(0) @interpolate(perspective, sample) x: f32 }
+        @vertex fn place(@builtin(vertex_index) corner: u32) -> Out {
+            let at = vec2f(vec2u(corner & 1, corner >> 1)) * 2;
+            return Out(vec4f(2 * at - 1, 0.5, 1), 8 * at.x);
+        }
+        @fragment fn main(in: Out, @builtin(sample_index) sample: u32) -> @location(0) vec4f {
+            return vec4f(f32(abs(fract(in.x) - vec4f(0.375, 0.875, 0.125, 0.625)[sample]) > 0.1));
+        }";
+    Drawing::default().with_samples(4).draw::<u8>(bench, [8, 8], text, |pass| pass.draw(0..3, 0..1)).iter().any(|&level| level > 0)
+}
+
+fn misreads_a_cube(bench: &Bench) -> bool {
+    let dimension = Some(wgpu::TextureViewDimension::Cube);
+    let shape = wgpu::TextureDescriptor { texture_binding_view_dimension: dimension, ..bench.shape(TextureFormat::R8Unorm, [4, 4, 6]) };
+    let faces = Vec::from_iter((0..96).map(|texel| texel / 16 * 40));
+    let view = bench.texture(&shape, &faces).create_view(&wgpu::TextureViewDescriptor { dimension, ..Default::default() });
+    let text = "@group(0) @binding(1) var cube: texture_cube<f32>; @group(0) @binding(2) var linear: sampler;
+        @compute @workgroup_size(6) fn main(@builtin(local_invocation_index) face: u32) {
+            var direction = vec3f(0.1);
+            direction[face / 2] = 1 - 2 * f32(face % 2);
+            data[face] = u32(round(255 * textureSampleLevel(cube, linear, direction, 0).r / 40));
+        }";
+    let sampler = crate::programs::trilinear(bench, 1);
+    bench.run(text, &[9; 6], &[BindingResource::TextureView(&view), BindingResource::Sampler(&sampler)]) != [0, 1, 2, 3, 4, 5]
+}
+
+fn spills_half_nans(bench: &Bench) -> bool {
+    let image = bench.device.create_texture(&bench.shape(TextureFormat::Rgba16Float, [1, 1, 1]));
+    let text = "@group(0) @binding(1) var image: texture_storage_2d<rgba16float, write>;
+        @compute @workgroup_size(1) fn main() { textureStore(image, vec2(0), vec4f(bitcast<f32>(data[0]), 1, 1, 1)); }";
+    bench.run(text, &[0x7fff_ffff], &[BindingResource::TextureView(&image.create_view(&Default::default()))]);
+    bench.read_texture(&image, wgpu::TextureAspect::All)[2..4] != [0, 0x3c]
 }

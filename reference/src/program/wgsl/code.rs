@@ -114,6 +114,8 @@ pub(crate) enum Collective {
     Derivative {
         is_vertical: bool,
         control: DerivativeControl,
+        /// Whether it is a sampler's own, for a mip level.
+        is_implicit: bool,
     },
     /// The invocation's number in its subgroup.
     Lane,

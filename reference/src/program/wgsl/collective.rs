@@ -15,7 +15,7 @@ impl Collective {
     pub(super) fn apply<'a>(self, active: LaneMask, operand: impl Fn(usize) -> &'a Words) -> Words {
         let first_of = |lane: usize| lane - lane % SUBGROUP_SIZE;
         Words(match self {
-            Self::Derivative { is_vertical, control } => {
+            Self::Derivative { is_vertical, control, .. } => {
                 derivative(&operand(0).0, is_vertical, control != DerivativeControl::Coarse)
             }
             Self::Lane => std::array::from_fn(|lane| (lane % SUBGROUP_SIZE) as u32),

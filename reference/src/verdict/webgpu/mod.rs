@@ -8,6 +8,7 @@
 
 mod draws;
 mod explanation;
+mod inputs;
 mod merger;
 mod planes;
 mod probes;

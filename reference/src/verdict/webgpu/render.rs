@@ -4,8 +4,8 @@ use fearless_simd::Level;
 use rayon::prelude::*;
 use wgpu_types::ColorWrites;
 
-use super::super::Profile;
 use super::super::errors::DEPTH_MARGIN;
+use super::super::profile::{Profile, Quirk};
 use super::super::wgsl::{Format, Writes};
 use super::draws::{self, DrawBounds};
 use super::explanation::{self, PixelRecord, Wrong};
@@ -28,6 +28,8 @@ pub(super) struct Case<'a> {
     pub bounds: &'a [DrawBounds],
     pub bins: &'a Bins,
     pub volume: Volume,
+    /// The first and last column and row that the device resolves, if that may not be all.
+    pub resolved_within: Option<[[i32; 2]; 2]>,
     /// The number of a draw to do without, to see whether the device did.
     pub left_out: Option<u32>,
     /// The colour slot whose ranges are kept for each pixel.
@@ -125,7 +127,8 @@ pub(super) fn judge(
         bounds: &bounds,
         bins: &bins,
         volume,
-        left_out: None,
+        resolved_within: last_scissor(commands).filter(|_| profile.has(Quirk::ScissorsResolves)),
+left_out: None,
         recorded: None,
     };
 
@@ -155,6 +158,13 @@ pub(super) fn judge(
         verdict.add(stores::judge_writes(profile, &writes, &stored, &|_| "a fragment".into()));
     }
     Ok(verdict)
+}
+
+fn last_scissor(commands: &[PassCommand]) -> Option<[[i32; 2]; 2]> {
+    commands.iter().rev().find_map(|command| match *command {
+        PassCommand::SetScissor([x, y, width, height]) => Some([[x, x + width], [y, y + height]].map(|[first, end]| [first as i32, end as i32 - 1])),
+        _ => None,
+    })
 }
 
 pub(super) fn judge_tiles<'a>(level: Level, case: &'a Case<'a>, mut writes: Option<&mut Writes>) -> Judged {

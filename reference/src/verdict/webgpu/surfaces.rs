@@ -143,7 +143,7 @@ pub(super) fn spans(case: &Case<'_>, draw: &ShadedDraw) -> [[[i32; 2]; 2]; 2] {
         draw.dynamic.viewport.map_or([0.0, 0.0, size[0] as f32, size[1] as f32], |(rectangle, _)| rectangle);
     let scissor = draw.dynamic.scissor.unwrap_or([0, 0, size[0], size[1]]).map(|side| side as i32);
     let is_shifted =
-        case.framebuffer.samples > 1 && case.profile.quirks().contains(&Quirk::ScissorsThroughCenters);
+        case.framebuffer.samples > 1 && case.profile.has(Quirk::ScissorsThroughCenters);
     // A point or a line whose centre is in the viewport may reach past it.
     let (spill, shift) = (i32::from(!draw.pipeline.primitive.topology.is_triangles()), i32::from(is_shifted));
     let edges = [[left, left + width], [top, top + height]];
@@ -211,10 +211,13 @@ impl<'a> Fragments<'a> {
             &mut |candidate, coverage, filter| {
                 let mut coverage = *coverage;
                 coverage.clips_depth = !is_within_depth;
-                let (setup, bias) = (
-                    FragmentSetup::new(&Alone(&candidate, 0.0), &error, [0.0; 2]),
-                    Surface::bias(case, draw, &triangle, &coverage),
-                );
+                let bias = Surface::bias(case, draw, &triangle, &coverage);
+                let positions = triangle.vertices.map(|vertex| draw.clip_position(each!(axis in 4 => vertex[axis])));
+                let is_plain = primitive.topology.is_triangles() && !coverage.error.sliver;
+                let setup = match candidate.unsnapped(positions, case.framebuffer.size).filter(|_| is_plain) {
+                    Some(exact) => FragmentSetup::new(&Alone(&exact, 0.0), &error.unsnapped(case.profile), [0.0; 2]),
+                    None => FragmentSetup::new(&Alone(&candidate, 0.0), &error, [0.0; 2]),
+                };
                 let (surface, mut is_used) =
                     (Surface { draw, candidate, coverage, setup, bias, exact_depth }, false);
                 for sample in

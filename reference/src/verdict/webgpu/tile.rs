@@ -268,6 +268,10 @@ impl<'a> TileJudge<'a> {
             |slot: usize| SmallVec::<[_; 4]>::from_iter(samples.iter().map(|held| held.colors[slot]));
         for (slot, (from, to)) in planes.colors.iter().zip(&planes.resolves).enumerate() {
             let Some((from, to)) = from.as_ref().zip(to.as_ref()) else { continue };
+            if self.case.resolved_within.is_some_and(|span| !holds(span, pixel)) {
+                hold(to, Some(slot), 0, [Bound::ANY; 4]);
+                continue;
+            }
             let seen: Option<SmallVec<[_; 4]>> =
                 (0..samples.len()).map(|sample| Some(from.seen(pixel, sample)?.map(Bound::exact))).collect();
             hold(to, Some(slot), 0, resolved(to.format, &seen.unwrap_or_else(|| bounds_of(slot))));

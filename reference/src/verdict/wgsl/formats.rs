@@ -3,7 +3,7 @@
 use viewproof_core::srgb::to_linear;
 use wgpu_types::TextureFormat;
 
-use super::super::profile::{Profile, SRGB_DECODE_LEVELS};
+use super::super::profile::{FLOAT_WEIGHT_ERROR, Profile, SRGB_DECODE_LEVELS, VULKAN_OUTPUT_ERROR, step};
 use super::super::ranges::TIGHT_LEVELS;
 use super::bound::{Bound, Range};
 use crate::texture::{Codec, Encoding, srgb};
@@ -82,6 +82,17 @@ impl Format<'_> {
             as f32
     }
 
+    /// The step of a filter's weights between texels, and between levels.
+    pub fn weight_steps(&self) -> [f32; 2] {
+        let are_floats = match self.codec.encoding {
+            _ if self.texture.is_compressed() || self.is_depth() => false,
+            Encoding::Srgb => self.profile.has_float_weights[0],
+            Encoding::Float => self.profile.has_float_weights[1],
+            _ => false,
+        };
+        if are_floats { [FLOAT_WEIGHT_ERROR; 2] } else { [self.profile.subtexel_bits, self.profile.mip_bits].map(step) }
+    }
+
     /// What a channel may hold once a value is written to it.
     pub fn stored(&self, channel: usize, value: Bound) -> Bound {
         let error =
@@ -129,8 +140,12 @@ impl Format<'_> {
     fn normalized(&self, channel: usize, range: Range, error: f32) -> Range {
         let (most, least) =
             (self.levels(channel), if self.codec.encoding == Encoding::Snorm { -1.0 } else { 0.0 });
-        // What is more than rounding comes from a colour that went through `f16`, and so does not shrink with the level.
-        let error = if most == 1023.0 { 0.5 + 4.0 * (error - 0.5) } else { error };
+        // Only 8 bits have been probed. Elsewhere Vulkan allows either neighbour, and 10 bits also show a way through `f16`.
+        let error = match self.codec.bits(channel) {
+            8 => error,
+            10 => VULKAN_OUTPUT_ERROR.max(0.5 + 4.0 * (error - 0.5)),
+            _ => VULKAN_OUTPUT_ERROR.max(error),
+        };
         let level = |end: f32, outward: f32| {
             let (end, is_srgb) = (end.clamp(least, 1.0), self.is_srgb(channel));
             let exact = if is_srgb { srgb::level(end) } else { end * most };

@@ -6,7 +6,9 @@
 
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
-use super::super::profile::Profile;
+use wgpu_types::{TextureFormat, TextureViewDimension as Dimension};
+
+use super::super::profile::{Profile, Quirk};
 use super::bound::Bound;
 use super::formats::Format;
 use super::operations::{Domain, Operation};
@@ -15,6 +17,9 @@ use crate::buffer::load;
 use crate::program::wgsl::code::{Access, Cell, Memory, Slot, Update};
 use crate::program::wgsl::{BoundShader, Memories, Races, Resource, Touch, WordMap};
 use crate::texture::TextureView;
+
+/// A load that may reach more has no bound.
+const MOST_WORDS: usize = 1024;
 
 /// The last change to a word, or to a texel.
 #[derive(Clone, Copy)]
@@ -92,6 +97,12 @@ impl<'a> Reach<'a> {
         Format { codec: view.codec, texture: view.texture.shape.format, profile: self.profile }
     }
 
+    fn misreads(&self, view: &TextureView) -> bool {
+        self.profile.has(Quirk::MisreadsInCompute)
+            && self.bound.shader.entry_point.stage == naga::ShaderStage::Compute
+            && (matches!(view.dimension, Dimension::Cube | Dimension::CubeArray) || view.texture.shape.format.is_compressed())
+    }
+
     /// `is_sure` says that the invocation does get here. The results start as [`Bound::ANY`].
     pub fn access(
         &mut self,
@@ -116,6 +127,7 @@ impl<'a> Reach<'a> {
     ) -> Option<()> {
         let (memories, element, operands) = (Memories::new(self.bound), operands[0].word()?, &operands[1..]);
         match access {
+            Access::Load(cell) if operands[0].word().is_none() => results[0] = self.any_of(cell, element, operands[0])?,
             Access::Load(cell) | Access::Store(cell) | Access::Atomic(cell, _) => {
                 let value = self.cell(access, cell, element, operands, by)?;
                 results.iter_mut().filter(|_| !access.writes()).for_each(|result| *result = value);
@@ -140,7 +152,11 @@ impl<'a> Reach<'a> {
                 let held =
                     entry.map_or_else(|| view.codec.read(texel).map(Bound::exact), |written| written.value);
                 let update = if let Access::AtomicTexel(_, update) = access { Some(update) } else { None };
+                let spills = format.profile.has(Quirk::SpillsHalfNans) && format.texture == TextureFormat::Rgba16Float;
                 let value = [0, 1, 2, 3].map(|c| {
+                    if spills && c % 2 == 1 && operands[2 + c].finite().is_none() {
+                        return Bound::ANY;
+                    }
                     let value =
                         if update.is_some() { operands[3] } else { format.stored(c, operands[3 + c]) };
                     changed(
@@ -153,7 +169,7 @@ impl<'a> Reach<'a> {
                 *entry = Some(Written { value, invocation: by.0.invocation, update });
             }
             Access::Sample(sampling) => {
-                let view = memories.texture(sampling.texture, element)?;
+                let view = memories.texture(sampling.texture, element).filter(|view| !self.misreads(view))?;
                 let Resource::Sampler(sampler) = memories.resource(sampling.sampler, operands[0].word()?)?
                 else {
                     return None;
@@ -165,6 +181,15 @@ impl<'a> Reach<'a> {
             }
         }
         Some(())
+    }
+
+    /// All the words that an uncertain address spans, in a buffer that nothing writes.
+    fn any_of(&self, cell: Cell, element: u32, address: Bound) -> Option<Bound> {
+        let (Memory::Buffer(slot), false) = (cell.memory, cell.is_half) else { return None };
+        let [first, last] = address.naturals()?.map(|end| cell.place(end).0);
+        (last - first < MOST_WORDS && !self.bound.shader.is_written[usize::from(slot)]).then_some(())?;
+        let words = Memories::new(self.bound).buffer(slot, element).get(first..=last)?;
+        words.iter().map(|word| Bound::exact(load(word))).reduce(Bound::join)
     }
 
     /// It gives what a load reads.
@@ -237,7 +262,7 @@ impl<'a> Reach<'a> {
         let (z, level, sample) = (operands[2].word()?, operands[3].word()?, operands[4].word()?);
         let mut all: Option<[Bound; 4]> = None;
         for end in [Some(self.bound), self.upper].into_iter().flatten() {
-            let view = Memories::new(end).texture(slot, element)?;
+            let view = Memories::new(end).texture(slot, element).filter(|view| !self.misreads(view))?;
             let format = self.format(view);
             view.grid(level).filter(|grid| !grid.is_unknown.load(Relaxed))?;
             for y in operands[1].few()? {

@@ -172,7 +172,14 @@ fn on_integers(op: Op, operands: &[Bound]) -> Bound {
         }
         BoundIndex => Bound::ANY,
         _ if let Some(result) = each_word(op, operands) => result,
+        // These rise with each operand, as long as nothing overflows.
+        AddInt | MultiplyInt if let Some(([a, b], [c, d])) = operands[0].naturals().zip(operands[1].naturals()) => {
+            let highest = if op == AddInt { b.checked_add(d) } else { b.checked_mul(d) };
+            highest.filter(|highest| highest.cast_signed() >= 0).map_or(Bound::ANY, |highest| Bound::exact(op.apply(&[a, c])).join(Bound::exact(highest)))
+        }
         And | MinUnsigned => least_top().map_or(Bound::ANY, up_to),
+        // So that a loop over a count that is wholly unknown can be told from one that is in doubt.
+        _ if operands.contains(&Bound::ANY) => Bound::ANY,
         EqualInt | NotEqualInt | LessSigned | LessUnsigned | LessEqualSigned | LessEqualUnsigned => {
             Bound::EITHER
         }

@@ -127,12 +127,14 @@ impl Lookup<'_> {
             if outward.high >= across.size().low.max(down.size().low) {
                 (outward.low > 0.0).then_some(())?;
                 let (half, place) = (Range::exact(0.5), [across / outward, down / outward]);
+                // WebGPU has no formula for a cube's footprint. Some devices project the change onto the face, some leave
+                // out its outward part, and some add that.
                 let change = |by: [Range; 3]| {
-                    [0, 1, 2].map(|axis| {
-                        place
-                            .get(axis)
-                            .map_or(Range::exact(0.0), |&at| half * (by[axis] - at * by[2]) / outward)
-                    })
+                    let size = |axis: usize| {
+                        let sizes = [by[axis] - place[axis] * by[2], by[axis], by[axis].size() + by[2].size()].map(Range::size);
+                        half * sizes[0].hull(sizes[1]).hull(sizes[2]) / outward
+                    };
+                    [size(0), size(1), Range::exact(0.0)]
                 };
                 let coordinates = [0, 1, 1].map(|axis| (half * place[axis] + half).within(0.0, 1.0));
                 let derivatives = whole.derivatives.map(|sides| sides.map(in_frame).map(change));
@@ -154,10 +156,11 @@ impl Lookup<'_> {
 impl Reading<'_> {
     fn bounds(&self) -> Option<[Bound; 4]> {
         let Lookup { sampling, sampler, view, format, .. } = *self.lookup;
+        if sampler.anisotropy > 1 && !sampling.has_derivatives && format.profile.has(Quirk::AlwaysAnisotropic) {
+            return None;
+        }
         if let Some(channel) = sampling.gather {
-            let is_filtered =
-                sampler.anisotropy > 1 && format.profile.quirks().contains(&Quirk::FiltersAnisotropicGathers);
-            return self.gather(view.grid(0).filter(|_| !is_filtered)?, channel.into());
+            return self.gather(view.grid(0)?, channel.into());
         }
         let (is_anisotropic, last) = (sampler.anisotropy > 1, view.levels.len() as f32 - 1.0);
         let needs_level = last > 0.0 || sampler.magnifies_linearly != sampler.minifies_linearly;
@@ -188,13 +191,8 @@ impl Reading<'_> {
         Some([0, 1, 2, 3].map(|c| {
             let (range, most) = (texel[c], extremes[c].magnitude());
             let (rounding, slack) = match format.codec.encoding {
-                // One texel may go through a filter's 16 bits too, which hold only 8-bit levels exactly.
-                Encoding::Unorm if steps == 0.0 && format.codec.bits(c) == 8 => (0.0, 0.0),
-                Encoding::Unorm | Encoding::Snorm
-                    if steps == 0.0 && !sampling.compares && format.codec.bits(c) > 0 =>
-                {
-                    (0.0, 4.0 / 65535.0)
-                }
+                // The driver that keeps a coordinate in 16 bits passes its texel through as many.
+                Encoding::Unorm | Encoding::Snorm if steps == 0.0 && !sampling.compares && format.profile.has(Quirk::SixteenBitCoordinates) => (0.0, 4.0 / 65535.0),
                 _ if steps == 0.0 => (0.0, 0.0),
                 _ if sampling.compares => (step(format.profile.subtexel_bits.max(8)), 0.0),
                 Encoding::Float
@@ -236,8 +234,8 @@ impl Reading<'_> {
                     };
                     rule.level(sides.map(|side| [0, 1, 2].map(|axis| length(side, axis))))
                 });
-                let taps =
-                    if is_anisotropic { sampler.anisotropy.next_power_of_two().ilog2() as f32 } else { 0.0 };
+                let most_taps = if format.profile.has(Quirk::AlwaysAnisotropic) { 16 } else { sampler.anisotropy };
+                let taps = if is_anisotropic { most_taps.next_power_of_two().ilog2() as f32 } else { 0.0 };
                 Range::new(least - rule.error[0] - more - taps, most + rule.error[1] + more)
                     .widened(LOGARITHM_ERROR)
             });
@@ -246,7 +244,7 @@ impl Reading<'_> {
         // It may be rounded before the clamp or after it.
         let rounded = |lod: Range| {
             let [low, high] = [lod.low, lod.high]
-                .map(|end| if end == end.floor() { 0.0 } else { step(format.profile.mip_bits) });
+                .map(|end| if end == end.floor() { 0.0 } else { format.weight_steps()[1] });
             Range::new(lod.low - low, lod.high + high)
         };
         rounded(lod.within(sampler.lod_clamp[0], sampler.lod_clamp[1]))
@@ -256,7 +254,7 @@ impl Reading<'_> {
     fn spans(&self, grid: &TexelGrid, is_anisotropic: bool) -> Option<[Range; 3]> {
         let profile = self.lookup.format.profile;
         let coordinate_step =
-            if profile.quirks().contains(&Quirk::SixteenBitCoordinates) { 2.0 * step(16) } else { 0.0 };
+            if profile.has(Quirk::SixteenBitCoordinates) { 2.0 * step(16) } else { 0.0 };
         let sides = if is_anisotropic && self.lookup.sampling.has_derivatives {
             self.derivatives?
         } else {
@@ -266,7 +264,7 @@ impl Reading<'_> {
             let (size, at) = (grid.size[axis] as f32, self.coordinates[axis]);
             let footprint = (sides[0][axis].magnitude() + sides[1][axis].magnitude()) * size
                 + 1.5 * f32::from(is_anisotropic);
-            let error = step(profile.subtexel_bits)
+            let error = self.lookup.format.weight_steps()[0]
                 + size * (coordinate_step + 2.0 * f32::EPSILON * at.magnitude().max(1.0));
             let shift = self.offset[axis] as f32 - 0.5;
             if axis < self.axes {

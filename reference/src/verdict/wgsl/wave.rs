@@ -17,6 +17,8 @@ use crate::program::wgsl::{Clock, LANES, LaneMask, Op, Register, Stop, lanes_in,
 const MOST_STEPS: usize = 1 << 22;
 /// The uncertain branches that one lane may meet. A loop whose end is unknown would go on for ever.
 const MOST_FORKS: u16 = 256;
+/// What a branch counts for if it hangs on an integer that has no bound at all.
+const BLIND_FORK: u16 = 32;
 
 /// What a shader's prologue computes.
 pub(crate) struct Uniforms(Vec<(Register, Bound)>);
@@ -139,10 +141,11 @@ impl<D: Domain> BoundedWave<D> {
             Control::JumpUnless(label) => {
                 let [mut may_go, mut may_stay] = [0; 2];
                 for lane in lanes_in(self.active) {
-                    let [may_be_false, may_be_true] = self.get(instruction.operands[0], lane).truths();
+                    let condition = self.get(instruction.operands[0], lane);
+let [may_be_false, may_be_true] = condition.truths();
                     may_go |= LaneMask::from(may_be_false) << lane;
                     may_stay |= LaneMask::from(may_be_true) << lane;
-                    self.forks[lane] += u16::from(may_be_false && may_be_true);
+                    self.forks[lane] += if condition == Bound::ANY { BLIND_FORK } else { (may_be_false && may_be_true).into() };
                     self.lost |= LaneMask::from(self.forks[lane] > MOST_FORKS) << lane;
                 }
                 self.active &= !self.lost;
@@ -253,11 +256,15 @@ impl<D: Domain> BoundedWave<D> {
                 }
             }),
             Kind::Access(access) => lanes.for_each(|lane| self.access(access, instruction, lane, reach)),
-            Kind::Collective(Collective::Derivative { is_vertical, control }) => {
+            Kind::Collective(Collective::Derivative { is_vertical, control, is_implicit }) => {
                 let whole = self.active & !whole_quads(!self.active | self.split);
                 for lane in lanes {
-                    let slope = (whole >> lane & 1 == 1)
-                        .then(|| self.derivative(operands[0], lane, is_vertical, control));
+                    let (from, is_known) = match reach.profile.implicit_derivatives {
+                        _ if !is_implicit => (lane, control == DerivativeControl::Fine),
+                        DerivativeControl::Coarse => (lane & !3, true),
+                        probed => (lane, probed == DerivativeControl::Fine),
+                    };
+                    let slope = (whole >> lane & 1 == 1).then(|| self.derivative(operands[0], from, is_vertical, is_known));
                     self.registers[results[0].index()][lane] = slope.unwrap_or(D::of(Bound::ANY, &mut 0));
                 }
             }
@@ -296,13 +303,13 @@ impl<D: Domain> BoundedWave<D> {
         results.iter().zip(found).for_each(|(&result, bound)| self.set(result, lane, bound));
     }
 
-    /// WGSL gives no bound. It is taken to be the difference in the lane's own row or column if it is fine, and else in either.
+    /// WGSL gives no bound. It is taken to be the difference in the lane's own row or column, or else in either.
     fn derivative(
         &mut self,
         register: Register,
         lane: usize,
         is_vertical: bool,
-        control: DerivativeControl,
+        is_row_known: bool,
     ) -> D {
         let (along, aside) = if is_vertical { (2, 1) } else { (1, 2) };
         let [own, other] = [lane, lane ^ aside].map(|lane| {
@@ -316,6 +323,6 @@ impl<D: Domain> BoundedWave<D> {
                 &mut self.symbols,
             )
         });
-        if control == DerivativeControl::Fine { own } else { own.join(&other, &mut self.symbols) }
+        if is_row_known { own } else { own.join(&other, &mut self.symbols) }
     }
 }

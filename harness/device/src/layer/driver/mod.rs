@@ -48,19 +48,21 @@ pub fn profile_for(adapter: &wgpu::AdapterInfo) -> Profile {
 
 /// With the quirks that our own backend's shaders never meet.
 fn with_all_quirks(profile: Profile, adapter: &wgpu::AdapterInfo) -> Profile {
-    if !adapter.name.contains("llvmpipe") {
-        return profile;
-    }
-    let version = adapter
-        .driver_info
-        .split_once("Mesa ")
-        .and_then(|(_, version)| version.split('.').next()?.parse::<u32>().ok());
-    let profile = profile.with(Quirk::FiltersAnisotropicGathers).with(Quirk::SharesOneW);
-    if version.is_some_and(|version| version < 26) {
-        profile.with(Quirk::ScissorsThroughCenters)
-    } else {
-        profile
-    }
+    use Quirk::*;
+    let version = adapter.driver_info.split_once("Mesa ").and_then(|(_, version)| version.split('.').next()?.parse::<u32>().ok());
+    let [is_mesa, is_swiftshader] = ["llvmpipe", "SwiftShader"].map(|name| adapter.name.contains(name));
+    let is_old_mesa = is_mesa && version.is_some_and(|version| version < 26);
+    let quirks = [
+        (AlwaysAnisotropic, is_mesa),
+        (SharesOneW, is_mesa),
+        (ScissorsThroughCenters, is_old_mesa),
+        (MisplacesSampleVaryings, is_swiftshader),
+        (MisreadsInCompute, is_swiftshader),
+        (SpillsHalfNans, is_swiftshader),
+        // The fault is in wgpu's backend, so it is on every driver.
+        (ScissorsResolves, adapter.backend == wgpu::Backend::Gl),
+    ];
+    quirks.into_iter().filter(|(_, has_it)| *has_it).fold(profile, |profile, (quirk, _)| profile.with(quirk))
 }
 
 impl Judged {

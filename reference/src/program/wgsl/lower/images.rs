@@ -1,11 +1,11 @@
 //! The texture builtins. Their operands are put in the fixed order that [`Access`] gives.
 
 use naga::{
-    DerivativeAxis, Expression, ImageClass, ImageDimension, ImageQuery, SampleLevel, ScalarKind, Statement,
+    DerivativeControl, Expression, ImageClass, ImageDimension, ImageQuery, SampleLevel, ScalarKind, Statement,
 };
 use naga::{StorageAccess, TypeInner};
 
-use super::super::code::{Access, Kind, Register, Sampling, Slot};
+use super::super::code::{Access, Collective, Kind, Register, Sampling, Slot};
 use super::super::ops::Op;
 use super::places::update_of;
 use super::{Expr, Lowerer, Outcome, Scalars, Value, unsupported};
@@ -123,11 +123,9 @@ impl Lowerer<'_> {
         };
         if matches!(level, SampleLevel::Auto | SampleLevel::Bias(_)) {
             // Cards take one level for a whole quad.
-            for (derivatives, axis) in derivatives.iter_mut().zip([DerivativeAxis::X, DerivativeAxis::Y]) {
-                (0..axes).for_each(|index| {
-                    derivatives[index] =
-                        self.derivative(coordinates[index], axis, naga::DerivativeControl::Coarse)
-                });
+            for (derivatives, is_vertical) in derivatives.iter_mut().zip([false, true]) {
+                let slope = Collective::Derivative { is_vertical, control: DerivativeControl::Coarse, is_implicit: true };
+                (0..axes).for_each(|index| derivatives[index] = self.code.collective(slope, &[coordinates[index]]));
             }
         }
         let ([layer], [reference]) = (self.padded(array_index)?, self.padded(depth_ref)?);

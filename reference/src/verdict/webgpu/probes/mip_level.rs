@@ -5,7 +5,7 @@
 
 use wgpu_types::TextureFormat;
 
-use super::Probe;
+use super::{COVER, Probe};
 use crate::freedoms::scramble;
 use crate::number::elementary;
 use crate::obstacle::Obstacle;
@@ -45,7 +45,7 @@ pub(super) fn probe() -> Result<Probe, Obstacle> {
         ([TEXELS; 2], TextureFormat::R16Float, (0..=TEXELS.ilog2()).map(numbered).collect()),
         ([SIDE; 2], TextureFormat::Rgba32Uint, vec![bytemuck::cast_slice(&footprints).to_vec()]),
     ];
-    Probe::new(SHADER, inputs, [2 * SIDE; 2], narrow)
+    Probe::new(&[COVER, SHADER].concat(), inputs, [2 * SIDE; 2], narrow)
 }
 
 /// If no formula fits, it has all of Vulkan's freedom.

@@ -1,7 +1,10 @@
 //! Draws that measure how a device uses a freedom, so that it is held to that and not to all that Vulkan allows.
 
+mod interpolation;
 mod mip_level;
+mod quads;
 mod srgb;
+mod weights;
 
 use std::sync::Arc;
 
@@ -17,7 +20,8 @@ use crate::obstacle::Obstacle;
 use crate::program::wgsl::{Module, Resource, Stage};
 use crate::texture::{Sampler, Texture, TextureShape, TextureView};
 
-const SHARED: &str = "@group(0) @binding(0) var trilinear: sampler;
+/// A vertex shader for the whole picture, and the sampler.
+const COVER: &str = "@group(0) @binding(0) var trilinear: sampler;
 @vertex fn cover(@builtin(vertex_index) corner: u32) -> @builtin(position) vec4f {
     return vec4f(vec2f(vec2u(corner & 1, corner >> 1)) * 4 - 1, 0, 1);
 }";
@@ -46,22 +50,22 @@ type Input = ([u32; 2], TextureFormat, Vec<Vec<u8>>);
 impl Probe {
     /// One for which there is no memory is left out.
     pub fn all() -> impl Iterator<Item = Self> {
-        [mip_level::probe(), srgb::probe()].into_iter().flatten()
+        [mip_level::probe(), quads::probe(), srgb::probe(), weights::probe(), interpolation::probe()].into_iter().flatten()
     }
 
-    /// The fragment shader's inputs are bound from 1 on.
+    /// If there are inputs, the sampler is bound at 0 and they follow it.
     fn new(
         shader: &str,
         inputs: Vec<Input>,
         size: [u32; 2],
         narrow: fn(&mut Profile, &[u32]),
     ) -> Result<Self, Obstacle> {
-        let (mut commands, mut resources) = (Vec::new(), vec![Resource::Sampler(TRILINEAR)]);
+        let (mut commands, mut resources) = (Vec::new(), Vec::from_iter(inputs.first().map(|_| Resource::Sampler(TRILINEAR))));
         for input in inputs {
             resources.push(Resource::Texture(upload(input, &mut commands)?));
         }
         let target = upload((size, TextureFormat::R32Uint, Vec::new()), &mut commands)?;
-        let module = Arc::new(Module::from_wgsl(&format!("{SHARED}{shader}"))?);
+        let module = Arc::new(Module::from_wgsl(shader)?);
         let compile =
             |stage| module.compile(Stage { stage, entry_point: None, constants: &[] }).map(Arc::new);
         let shaders =

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use wgpu_types::TextureFormat;
 
-use super::Probe;
+use super::{COVER, Probe};
 use crate::obstacle::Obstacle;
 use crate::texture::srgb;
 use crate::verdict::Profile;
@@ -24,8 +24,7 @@ const SHADER: &str = "@group(0) @binding(1) var ramp: texture_2d<f32>;
 
 pub(super) fn probe() -> Result<Probe, Obstacle> {
     let ramp = (0..=u8::MAX).flat_map(|level| [level; 4]).collect();
-    Probe::new(
-        SHADER,
+    Probe::new(&[COVER, SHADER].concat(),
         vec![([LEVELS as u32, 1], TextureFormat::Rgba8UnormSrgb, vec![ramp])],
         [LEVELS as u32, 6],
         narrow,
