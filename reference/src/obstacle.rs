@@ -31,7 +31,8 @@ impl Obstacle {
         Self { kind: ObstacleKind::Unsupported, line: None, message: message.into() }
     }
 
-    pub(crate) fn over_budget(message: impl Into<String>) -> Self {
+    /// For work that passes a limit.
+    pub fn over_budget(message: impl Into<String>) -> Self {
         Self { kind: ObstacleKind::Budget, ..Self::unsupported(message) }
     }
 

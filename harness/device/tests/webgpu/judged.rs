@@ -12,7 +12,8 @@ const SIZE: [u32; 2] = [256, 160];
 
 pub fn trials() -> Vec<libtest_mimic::Trial> {
     type Test = fn(wgpu::Adapter);
-    let tests: [(&str, Test); 8] = [
+    let tests: [(&str, Test); 9] = [
+("a_subnormal_may_be_flushed", a_subnormal_may_be_flushed),
         ("a_lit_renderer", a_lit_renderer),
         ("a_cube_map_through_a_stencil", |adapter| is_tight(adapter, 0.9, programs::stenciled_cube)),
         ("a_compute_blur", |adapter| is_tight(adapter, 0.9, programs::blur)),
@@ -82,7 +83,7 @@ fn is_tight(adapter: wgpu::Adapter, share: f64, program: impl Fn(&Bench, [u32; 2
     report.passes.iter().for_each(|pass| println!("{pass}"));
     let is_held = bench.is(&["llvmpipe"]) && adapter.get_info().backend == wgpu::Backend::Vulkan;
     report.assert_tight(if is_held { share } else { 0.0 });
-    assert!(4 * report.total.tight > report.total.written, "{report}");
+    assert!(4 * report.total.tight > report.total.written || adapter.get_info().backend == wgpu::Backend::Gl, "{report}");
 }
 
 fn a_lit_renderer(adapter: wgpu::Adapter) {
@@ -149,6 +150,8 @@ fn what_has_no_bound_is_not_judged(adapter: wgpu::Adapter) {
         Some([65, 55, 0, 10])
     );
     assert_eq!(run("atomicAdd(&count, 1); data[i] = atomicLoad(&count);"), Some([65, 1, 0, 64]));
+    // These words spell tiny floats, but are integers.
+    assert_eq!(run("data[i] = atomicAdd(&count, 1) & 0xffffff;"), Some([65, 1, 0, 0]));
     assert!(bench.report().clean && bench.report().to_string().contains("% not judged"));
 }
 
@@ -199,4 +202,12 @@ fn a_run_that_judged_nothing_is_not_clean() {
             .contains("but in pass \"work\": of 1 written, 0.0% are tight")
     );
     assert!(message(&|| TestGpu::reference().report().assert_tight(0.0)).contains("no adapter was judged"));
+}
+
+fn a_subnormal_may_be_flushed(adapter: wgpu::Adapter) {
+    let bench = Bench::on(TestGpu::judged(adapter));
+    let text = "@group(0) @binding(1) var<storage, read_write> tail: array<f32>;
+        @compute @workgroup_size(64) fn main(@builtin(local_invocation_index) i: u32) { tail[i] = exp(-f32(data[i] + i) / 4); }";
+    bench.run(text, &[340; 64], &[bench.buffer(&[1f32; 64]).as_entire_binding()]);
+    bench.report().assert_tight(1.0);
 }

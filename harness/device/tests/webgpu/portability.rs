@@ -142,6 +142,7 @@ pub fn trials() -> Vec<libtest_mimic::Trial> {
         a_barrier_is_trusted_too_far,
         a_barrier_orders_only_its_own_memory,
         a_nan_passes_through_workgroup_memory,
+        one_draw_reads_what_another_wrote,
         holes_after_a_depth_prepass,
         the_wrong_layer_is_picked,
         surfaces_fight_for_one_depth,
@@ -505,4 +506,27 @@ fn checking_changes_no_byte() {
         });
         assert!(plain == checked, "seed {seed}");
     }
+}
+
+fn one_draw_reads_what_another_wrote() {
+    only(Race, |bench, is_faulty| {
+        let (drawing, words) = (Drawing::default(), bench.buffer(&[0f32; 64]));
+        let pipelines = ["words[i] = 1; return vec4f();", "return vec4f(words[i]);"].map(|body| {
+            let text = format!(
+                "{COVER} @group(0) @binding(0) var<storage, read_write> words: array<f32>;
+                @fragment fn main(@builtin(position) at: vec4f) -> @location(0) vec4f {{ let i = u32(at.y) * 8 + u32(at.x); {body} }}"
+            );
+            drawing.build(bench, &text)
+        });
+        let target = Target::new(bench, &drawing, [8, 8]);
+        for of_pass in pipelines.chunks(if is_faulty { 2 } else { 1 }) {
+            target.pass(&of_pass[0], |pass| {
+                for pipeline in of_pass {
+                    pass.set_pipeline(pipeline);
+                    pass.set_bind_group(0, &bench.group(&pipeline.get_bind_group_layout(0), &[words.as_entire_binding()]), &[]);
+                    pass.draw(0..3, 0..1);
+                }
+            });
+        }
+    });
 }

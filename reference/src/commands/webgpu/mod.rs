@@ -199,13 +199,15 @@ impl Command {
         Some([pass(storing, commands.clone()), pass(discarding, Vec::new())])
     }
 
-    /// A compute pass becomes one for each dispatch and each timestamp, so that the work between can be looked at.
+    /// A compute pass becomes one for each dispatch and each timestamp, so that the work between can be looked at. A render
+    /// pass is followed by its timestamps.
     pub fn steps(&self) -> Vec<Self> {
-        let Self::Pass { label, targets: None, commands } = self else { return vec![self.clone()] };
-        let mut steps = Vec::new();
+        let Self::Pass { label, targets, commands } = self else { return vec![self.clone()] };
+        let mut steps = Vec::from_iter(targets.is_some().then(|| self.clone()));
         PassState::default().walk(commands, &mut |state, command| {
             steps.push(match command {
                 PassCommand::Timestamp(set, query) => Self::Timestamp(set.clone(), *query),
+                _ if targets.is_some() => return,
                 _ => {
                     let commands = state.compute_commands().chain([command.clone()]).collect();
                     Self::Pass { label: label.clone(), targets: None, commands }

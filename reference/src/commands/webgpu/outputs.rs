@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use viewproof_core::private::memory::{self, Activity};
 use wgpu_types::{Extent3d, Origin3d, TextureAspect, TextureDimension};
 
-use super::{Command, PassState, RenderTargets, TextureBox};
+use super::{Command, PassCommand, PassState, RenderTargets, TextureBox};
 use crate::buffer::{BufferRange, load, store};
 use crate::obstacle::Obstacle;
 use crate::program::wgsl::{Resource, Shader};
@@ -63,7 +63,10 @@ impl Command {
                 let mut outputs = targets.as_ref().map_or(Vec::new(), |targets| {
                     targets.outputs().into_iter().map(|(output, _)| output).collect()
                 });
-                PassState::default().walk(commands, &mut |state, _| {
+                PassState::default().walk(commands, &mut |state, command| {
+                    if matches!(command, PassCommand::SetOcclusionQuery(_) | PassCommand::Timestamp(..)) {
+                        return;
+                    }
                     let render = state.render_pipeline.into_iter().flatten();
                     let shaders =
                         render.flat_map(|pipeline| pipeline.fragment.iter().chain([&pipeline.vertex]));

@@ -41,7 +41,7 @@ pub(super) fn dispatch(
         let (mut workgroup, mut memories) = (start(), Memories::new(bound));
         (first..workgroups).try_for_each(|index| workgroup.run(index, &mut memories)).map(|()| invocations)
     };
-    if bound.shader.reads_its_writes() || setting.sightings.is_some() || workgroups <= per_task {
+    if bound.shader.reads_what_is_writable() || setting.sightings.is_some() || workgroups <= per_task {
         return in_order(0);
     }
     // No workgroup reads what another writes, so they can run side by side if their stores are then made in order.

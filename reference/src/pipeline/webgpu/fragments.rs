@@ -181,7 +181,7 @@ impl<'a, 'w> FragmentStage<'a, 'w> {
                 let passes = held.test(state, depth, primitive.is_back, reference);
                 coverage &= !(Coverage::from(!passes) << sample);
                 if let Some(sightings) = self.setting.sightings {
-                    sightings.add_test(self.framebuffer, primitive, (pixel, sample), passes);
+                    sightings.add_test(self.framebuffer, primitive, (pixel, sample), (depth, passes));
                 }
             }
         }

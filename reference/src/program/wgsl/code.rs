@@ -65,6 +65,8 @@ pub(crate) struct Cell {
     /// Whether it has 16 bits.
     pub is_half: bool,
     pub is_atomic: bool,
+    /// Whether it is an `f32`.
+    pub is_float: bool,
 }
 
 /// What one invocation does to a resource. The first operand is always an index into a binding array, or 0.

@@ -68,7 +68,7 @@ pub(crate) fn first_lanes(count: usize) -> LaneMask {
 }
 
 /// Immediates are taken for a buffer in this group.
-pub const IMMEDIATES_GROUP: u32 = u32::MAX;
+pub(crate) const IMMEDIATES_GROUP: u32 = u32::MAX;
 
 /// One entry point, with its overrides set.
 #[derive(Debug)]
@@ -89,6 +89,8 @@ pub struct Shader {
     pub slots: Vec<ResourceBinding>,
     /// Whether it writes each of them.
     pub(crate) is_written: Vec<bool>,
+    /// Whether each is declared writable, so that another shader of the pass may be writing it.
+    pub(crate) is_writable: Vec<bool>,
     /// Only those that it uses.
     pub(crate) inputs: Vec<Port>,
     pub(crate) outputs: Vec<Port>,
@@ -127,6 +129,7 @@ impl Shader {
         Self {
             discards: body.iter().any(|instruction| instruction.kind == Kind::Control(Control::Discard)),
             is_written: (0..slots.len()).map(writes_to).collect(),
+            is_writable: slots.iter().map(|place| entry_point.module.is_writable(place)).collect(),
             prologue,
             prologue_registers: early.count as usize,
             uniforms: uniforms.iter().map(|&uniform| (early.of(uniform), late.of(uniform))).collect(),
@@ -185,10 +188,15 @@ impl Shader {
         self.is_written.contains(&true)
     }
 
-    /// Whether it reads a resource that it also writes.
-    pub(crate) fn reads_its_writes(&self) -> bool {
-        let written = Vec::from_iter(self.accesses().filter(|access| access.writes()).map(Access::slot));
+    /// Whether it reads a resource that it or another shader may write.
+    pub(crate) fn reads_what_is_writable(&self) -> bool {
         let reads = |access: &Access| !matches!(access, Access::Store(_) | Access::StoreTexel(_));
-        self.accesses().filter(reads).any(|access| written.contains(&access.slot()))
+        self.accesses().filter(reads).any(|access| access.slot().is_some_and(|slot| self.is_writable[usize::from(slot)]))
+    }
+
+    /// In bytes.
+    pub fn immediate_size(&self) -> usize {
+        let places = self.slots.iter().filter(|place| place.group == IMMEDIATES_GROUP);
+        places.map(|place| self.entry_point.module.size_at(place)).max().unwrap_or(0)
     }
 }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use naga::back::pipeline_constants::process_overrides;
 use naga::valid::{Capabilities, ModuleInfo, ValidationFlags, Validator};
-use naga::{AddressSpace, ResourceBinding, ShaderStage, Span, StorageAccess};
+use naga::{AddressSpace, ImageClass, TypeInner, ResourceBinding, ShaderStage, Span, StorageAccess};
 
 use super::{IMMEDIATES_GROUP, Shader, lower};
 use crate::finding::Excerpt;
@@ -84,6 +84,29 @@ impl Module {
         // Only the types are wanted. wgpu has done the checks, with the device's own features.
         let info = Validator::new(ValidationFlags::empty(), Capabilities::all()).validate(&ir);
         Ok(Self::new(ir, info.map_err(|error| refusal(&error))?, text))
+    }
+
+    fn globals_at(&self, place: &ResourceBinding) -> impl Iterator<Item = &naga::GlobalVariable> {
+        self.ir.global_variables.iter().map(|(_, global)| global).filter(move |global| global.binding.as_ref() == Some(place))
+    }
+
+    pub(super) fn is_writable(&self, place: &ResourceBinding) -> bool {
+        self.globals_at(place).any(|global| {
+            let ty = match self.ir.types[global.ty].inner {
+                TypeInner::BindingArray { base, .. } => base,
+                _ => global.ty,
+            };
+            match (global.space, &self.ir.types[ty].inner) {
+                (AddressSpace::Storage { access }, _) | (_, &TypeInner::Image { class: ImageClass::Storage { access, .. }, .. }) => {
+                    access.intersects(StorageAccess::STORE | StorageAccess::ATOMIC)
+                }
+                _ => false,
+            }
+        })
+    }
+
+    pub(super) fn size_at(&self, place: &ResourceBinding) -> usize {
+        self.globals_at(place).map(|global| self.ir.types[global.ty].inner.size(self.ir.to_ctx()) as usize).sum()
     }
 
     /// Compiles one entry point.

@@ -79,7 +79,8 @@ impl PassVerdict {
                 })
                 .count() as u64
         };
-        let written = seen.iter().map(changed).sum();
+        // Even if nothing has, that is not known to be right.
+        let written = seen.iter().map(changed).sum::<u64>().max(1);
         Self { written, unjudged: written, ..Self::default() }
     }
 }

@@ -151,7 +151,7 @@ left_out: None,
         };
         writes.is_lost |= draws.iter().zip(&bounds).any(is_unfollowed);
         if writes.is_lost
-            && draws.iter().flat_map(|draw| &draw.fragment).any(|bound| bound.shader.reads_its_writes())
+            && draws.iter().flat_map(|draw| &draw.fragment).any(|bound| bound.shader.reads_what_is_writable())
         {
             return Ok(PassVerdict::of_unknown(seen));
         }

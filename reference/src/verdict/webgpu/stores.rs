@@ -99,26 +99,19 @@ pub(super) fn judge_writes(
     }
     let mut verdict = PassVerdict::default();
     for (output, words) in seen {
-        let (Some(words), unit) = (words, output.unit()) else { continue };
+        let unit = output.unit();
         let format = match (output, output.codec()) {
             (Output::Texels(part), Some(codec)) => {
                 Some(Format { codec, texture: part.texture.shape.format, profile })
             }
             _ => None,
         };
-        let places = output.rows().into_iter().flat_map(|row| row.chunks(unit)).zip(words.chunks(unit));
-        for (index, (before, got)) in places.enumerate() {
-            let written = match format {
-                Some(_) => {
-                    writes.texels.get(&before[0]).copied().flatten().map(|one| (one.value, one.invocation))
-                }
-                None => writes
-                    .buffers
-                    .words
-                    .get(&before[0])
-                    .copied()
-                    .flatten()
-                    .map(|one| ([one.value; 4], one.invocation)),
+        for (index, before) in output.rows().into_iter().flat_map(|row| row.chunks(unit)).enumerate() {
+            let (texel, word) = (writes.texels.get(&before[0]).copied().flatten(), writes.buffers.words.get(&before[0]).copied().flatten());
+            let written = texel.map(|one| (one.value, one.invocation)).or(word.map(|one| ([one.value; 4], one.invocation)));
+            let Some(got) = words.as_ref().map(|words| &words[index * unit..][..unit]) else {
+                written.iter().for_each(|_| verdict.count(Grade::Unjudged, false));
+                continue;
             };
             if written.is_none() && before.iter().map(load).eq(got.iter().copied()) {
                 continue;
@@ -132,14 +125,10 @@ pub(super) fn judge_writes(
                     format.grade(allowed),
                     (0..4).all(|c| format.codec.bits(c) == 0 || format.allows(allowed[c], scalars[c])),
                 ),
-                // Only a range that holds both zeros is surely one of floats.
-                (Some(([allowed, ..], _)), None) => (
-                    Grade::of_word(allowed),
-                    allowed.holds(got[0])
-                        || allowed.holds((-0f32).to_bits())
-                            && allowed.holds(0)
-                            && allows_float(allowed, got[0]),
-                ),
+                (Some(([allowed, ..], _)), None) => {
+                    let is_float = word.is_some_and(|word| word.is_float);
+                    (Grade::of_word(allowed, is_float), allowed.holds(got[0]) || is_float && allows_float(allowed, got[0]))
+                }
             };
             verdict.count(grade, !is_right);
             if !is_right && verdict.failure.is_none() {

@@ -244,7 +244,16 @@ impl<'a> TileJudge<'a> {
         }));
         let (mut grade, mut wrong) = (None, None);
         let mut hold = |plane: &Plane<'_>, slot: Option<usize>, sample: usize, allowed: [Bound; 4]| {
-            let Some(got) = plane.seen(pixel, sample) else { return };
+            let Some(got) = plane.seen(pixel, sample) else {
+                // Samples show in their resolve, and the tests in the colours that they let through.
+                let unseen = match slot {
+                    Some(slot) if planes.resolves[slot].as_ref().is_some_and(|to| to.seen(pixel, 0).is_some()) => None,
+                    Some(_) => Some(Grade::Unjudged),
+                    None => grade.map(|_| Grade::Loose),
+                };
+                grade = grade.max(unseen.filter(|_| plane.output.is_some()));
+                return;
+            };
             let format = plane.format;
             grade = grade.max(Some(format.grade(allowed)));
             if wrong.is_none()

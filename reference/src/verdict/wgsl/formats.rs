@@ -275,13 +275,7 @@ impl Grade {
         )
     }
 
-    /// Of a word of a buffer, whose type is not known. Small integers spell subnormal floats.
-    pub fn of_word(allowed: Bound) -> Self {
-        match allowed.floats() {
-            Some(range) if allowed.naturals().is_none_or(|[_, most]| most >= 1 << 23) => {
-                Self::of_floats(range)
-            }
-            _ => Self::of_integer(allowed),
-        }
+    pub fn of_word(allowed: Bound, is_float: bool) -> Self {
+        allowed.floats().filter(|_| is_float).map_or_else(|| Self::of_integer(allowed), Self::of_floats)
     }
 }

@@ -26,6 +26,8 @@ const MOST_WORDS: usize = 1024;
 pub(crate) struct Written<T> {
     pub value: T,
     pub invocation: u32,
+    /// For a word. A texel has its format.
+    pub is_float: bool,
     update: Option<Update>,
 }
 
@@ -166,7 +168,7 @@ impl<'a> Reach<'a> {
                         [has_rival, by.1],
                     )
                 });
-                *entry = Some(Written { value, invocation: by.0.invocation, update });
+                *entry = Some(Written { value, invocation: by.0.invocation, is_float: false, update });
             }
             Access::Sample(sampling) => {
                 let view = memories.texture(sampling.texture, element).filter(|view| !self.misreads(view))?;
@@ -187,7 +189,7 @@ impl<'a> Reach<'a> {
     fn any_of(&self, cell: Cell, element: u32, address: Bound) -> Option<Bound> {
         let (Memory::Buffer(slot), false) = (cell.memory, cell.is_half) else { return None };
         let [first, last] = address.naturals()?.map(|end| cell.place(end).0);
-        (last - first < MOST_WORDS && !self.bound.shader.is_written[usize::from(slot)]).then_some(())?;
+        (last - first < MOST_WORDS && !self.bound.shader.is_writable[usize::from(slot)]).then_some(())?;
         let words = Memories::new(self.bound).buffer(slot, element).get(first..=last)?;
         words.iter().map(|word| Bound::exact(load(word))).reduce(Bound::join)
     }
@@ -217,7 +219,7 @@ impl<'a> Reach<'a> {
         let Some(writes) = self
             .writes
             .as_mut()
-            .filter(|_| access.slot().is_none_or(|slot| self.bound.shader.is_written[usize::from(slot)]))
+            .filter(|_| access.slot().is_none_or(|slot| self.bound.shader.is_writable[usize::from(slot)]))
         else {
             return extracted(Bound::exact(load(in_buffer?)));
         };
@@ -245,7 +247,7 @@ impl<'a> Reach<'a> {
                     (update, value),
                     [has_rival, is_sure],
                 );
-                *entry = Some(Written { value, invocation: touch.invocation, update });
+                *entry = Some(Written { value, invocation: touch.invocation, is_float: cell.is_float, update });
             }
             Some(extracted(held).unwrap_or(Bound::ANY))
         });
@@ -271,7 +273,7 @@ impl<'a> Reach<'a> {
                     let scalars = view.codec.read(texel);
                     let mut here = [0, 1, 2, 3].map(|c| format.loaded(c, scalars[c]));
                     if let Some(writes) =
-                        self.writes.as_mut().filter(|_| end.shader.is_written[usize::from(slot)])
+                        self.writes.as_mut().filter(|_| end.shader.is_writable[usize::from(slot)])
                     {
                         writes.touch(false, (&texel[0], 0), touch);
                         if let Some(Some(Written { value, .. })) = writes.texels.get(&texel[0]) {

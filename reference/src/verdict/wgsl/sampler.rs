@@ -79,7 +79,7 @@ struct Reading<'a> {
 
 impl Lookup<'_> {
     pub fn bounds(&self) -> [Bound; 4] {
-        let is_known = self.view.grid(0).is_some_and(|grid| !grid.is_unknown.load(Relaxed));
+        let is_known = (0..self.view.levels.len() as u32).all(|level| self.view.grid(level).is_some_and(|grid| !grid.is_unknown.load(Relaxed)));
         let whole = match self.format.codec.encoding {
             _ if self.sampling.compares => Bound::between(0.0, 1.0),
             Encoding::Unorm | Encoding::Srgb => Bound::between(0.0, 1.01),

@@ -27,19 +27,14 @@ pub(super) fn part_of<'a>(
     }
 }
 
-/// Just as many as the layout has. A shader with an automatic one has those that were set.
+/// Just as many as the layout has. An automatic one has those that its shaders declare.
 fn immediates(
     state: &PassState<'_>,
     layout: Option<&engine::PipelineLayout>,
     shaders: &[&Arc<engine::Shader>],
 ) -> Vec<u8> {
-    let is_used =
-        shaders.iter().flat_map(|shader| &shader.slots).any(|place| place.group == engine::IMMEDIATES_GROUP);
-    let mut bytes = state.immediates.clone();
-    bytes.resize(
-        layout.map_or(usize::from(is_used) * bytes.len(), |layout| layout.immediate_size as usize),
-        0,
-    );
+    let (declared, mut bytes) = (shaders.iter().map(|shader| shader.immediate_size()).max(), state.immediates.clone());
+    bytes.resize(layout.map(|layout| layout.immediate_size as usize).or(declared).unwrap_or(0), 0);
     bytes
 }
 

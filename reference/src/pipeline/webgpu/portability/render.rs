@@ -79,7 +79,7 @@ impl Sightings {
         framebuffer: &Framebuffer<'_>,
         primitive: &Primitive<'_>,
         (pixel, sample): ([i32; 2], usize),
-        passes: bool,
+        (depth, passes): (f32, bool),
     ) {
         let (draw, pipeline) = (primitive.draw, &primitive.draw.pipeline);
         let Some(state) = &pipeline.depth_stencil else { return };
@@ -95,6 +95,8 @@ impl Sightings {
             }
         }
         let Some(note) = framebuffer.depth.and_then(|depth| depth.note(pixel, sample)) else { return };
+        // Two ways to one position may already be a few roundings apart here.
+        let is_near = |held: Attached<'_>| (held.codec.read_floats(held.sample(pixel, sample))[0] - depth).abs() <= 4.0 * f32::EPSILON * depth;
         // A note is the writer's number from 1, and then a bit for whether its position is invariant.
         let (writer, own) =
             (load(note), (pipeline.number + 1) << 1 | u32::from(pipeline.vertex.is_invariant()));
@@ -102,7 +104,7 @@ impl Sightings {
             self.add_at(FindingKind::Discarded, draw, pixel, || {
                 wording::discarded("the depth test reads a sample")
             });
-        } else if passes
+        } else if (passes || framebuffer.depth.is_some_and(is_near))
             && state.depth_compare == Some(CompareFunction::Equal)
             && ![0, own].contains(&writer)
             && writer & own & 1 == 0
@@ -129,7 +131,8 @@ impl Sightings {
             components().any(|one| wanted.contains(&one.src_factor) || wanted.contains(&one.dst_factor))
         };
         if let Some(note) = attached.note(pixel, sample).filter(|note| load(note) == DISCARDED) {
-            if components().any(|one| {
+            use BlendFactor::{Dst, DstAlpha, OneMinusDst, OneMinusDstAlpha, SrcAlphaSaturated};
+            if uses(&[Dst, OneMinusDst, DstAlpha, OneMinusDstAlpha, SrcAlphaSaturated]) || components().any(|one| {
                 one.dst_factor != BlendFactor::Zero
                     || matches!(one.operation, BlendOperation::Min | BlendOperation::Max)
             }) {

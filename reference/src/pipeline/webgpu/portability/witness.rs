@@ -89,7 +89,11 @@ fn is_visible(codec: Codec, colors: [[u32; 4]; 2]) -> bool {
     (0..4).any(|c| {
         let [a, b] = colors.map(|color| f32::from_bits(color[c]));
         match codec.encoding {
-            Encoding::Uint | Encoding::Sint => colors[0][c] != colors[1][c],
+            // As a share, so that a float's bits may differ in their last places, and a small index may not.
+            Encoding::Uint | Encoding::Sint => {
+                let [a, b] = colors.map(|color| color[c].cast_signed());
+                a.abs_diff(b) > a.unsigned_abs().max(b.unsigned_abs()) / VISIBLE_LEVELS as u32
+            }
             Encoding::Srgb if c < 3 => (srgb::level(a) - srgb::level(b)).abs() > VISIBLE_LEVELS + 0.5,
             Encoding::Float => {
                 a.is_finite() != b.is_finite()

@@ -125,6 +125,7 @@ impl Lowerer<'_> {
         let cell = |(scalar, offset): (Scalar, u32)| Cell {
             memory,
             offset: start.saturating_add(offset),
+            is_float: scalar == Scalar::F32,
             is_half: scalar == Scalar::F16 && layout == Layout::Shared,
             is_atomic: matches!(ty.inner_with(&self.module.types), TypeInner::Atomic(_)),
         };
@@ -202,7 +203,7 @@ impl Lowerer<'_> {
             _ => None,
         };
         let (cell, operands) = (
-            Cell { memory, offset, is_half: false, is_atomic: true },
+            Cell { memory, offset, is_half: false, is_atomic: true, is_float: false },
             [element, address, value, comparand.unwrap_or(value)],
         );
         let old = self.code.access(Access::Atomic(cell, update), &operands, 1)[0];
