@@ -2,7 +2,7 @@
 
 mod renderer;
 
-use viewproof_device::{TestGpu, assert_picture_snapshot};
+use viewproof_device::{SimulationFailure, TestGpu, assert_picture_snapshot, simulate};
 
 #[test]
 fn it_draws_a_triangle() -> Result<(), Box<dyn std::error::Error>> {
@@ -34,4 +34,19 @@ fn the_adapter_draws_it_right() -> Result<(), Box<dyn std::error::Error>> {
     renderer::draw(&device, &queue, &target);
     gpu.report().assert_tight(0.9);
     Ok(())
+}
+
+#[test]
+fn its_readback_survives_a_late_device() -> Result<(), SimulationFailure> {
+    simulate(200, |gpu: &TestGpu| {
+        let (device, queue) = gpu.open();
+        let usage = wgpu::BufferUsages::MAP_READ | wgpu::BufferUsages::COPY_DST;
+        let descriptor = wgpu::BufferDescriptor { label: Some("readback"), size: 4, usage, mapped_at_creation: false };
+        let buffer = device.create_buffer(&descriptor);
+        queue.write_buffer(&buffer, 0, &[1, 2, 3, 4]);
+        queue.submit([]);
+        buffer.map_async(wgpu::MapMode::Read, .., |mapped| mapped.unwrap());
+        device.poll(wgpu::PollType::wait_indefinitely()).unwrap();
+        assert_eq!(*buffer.get_mapped_range(..).unwrap(), [1, 2, 3, 4]);
+    })
 }

@@ -16,3 +16,24 @@ pub fn draw(instance: &wgpu::Instance) -> Picture {
     let image = harness.render().expect("it renders");
     picture([image.width(), image.height()], &image)
 }
+
+/// Its buffers and its atlas grow as the text does. Each frame is read back.
+#[test]
+fn its_renderer_survives_a_late_device() -> Result<(), viewproof_device::SimulationFailure> {
+    let film = |instance: &wgpu::Instance| {
+        let Opened { adapter, device, queue } = Opened::new(instance);
+        let setup = WgpuSetup::Existing(WgpuSetupExisting { instance: instance.clone(), adapter, device, queue });
+        let mut text = String::new();
+        let mut harness = Harness::builder().with_size([96.0, 48.0]).wgpu_setup(setup).build_ui(|ui| {
+            text.push((b'a' + text.len() as u8 % 26).into());
+            ui.label(&text);
+        });
+        Vec::from_iter((0..6).map(|_| {
+            harness.step();
+            harness.render().expect("it renders")
+        }))
+    };
+    let expected = film(&viewproof_device::wgpu30::TestGpu::reference().instance());
+    assert!(expected[0] != expected[5]);
+    viewproof_device::wgpu30::simulate(200, |gpu| assert!(film(&gpu.instance()) == expected))
+}

@@ -29,6 +29,7 @@ mod machine;
 #[doc(hidden)]
 pub mod random;
 mod report;
+mod simulation;
 #[doc(hidden)]
 pub mod snapshot;
 #[cfg(feature = "wgpu30")]
@@ -44,9 +45,10 @@ pub use viewproof_core::{Invalid, Size};
 pub use viewproof_reference::private::{Finding, FindingKind};
 
 pub use self::report::{PassReport, Report};
+pub use self::simulation::{Fault, Simulation, SimulationFailure};
 pub use self::snapshot::Allowance;
 #[cfg(feature = "wgpu31")]
 #[doc(hidden)]
 pub use self::wgpu31::profile_for;
 #[cfg(feature = "wgpu31")]
-pub use self::wgpu31::{TestGpu, wgpu};
+pub use self::wgpu31::{TestGpu, simulate, wgpu};

@@ -10,6 +10,7 @@ use viewproof_reference::Rasterizer;
 use viewproof_reference::private::{Command, Executor, Freedoms, IS_OPTIMIZED};
 
 use crate::judging::Judging;
+use crate::simulation::{Choice, Run};
 use crate::{Finding, FindingKind, Invalid, Report};
 
 /// A test may catch a panic from wgpu and go on, and no state here is left half changed by one.
@@ -27,6 +28,11 @@ pub(crate) struct Machine {
     pub checks_portability: AtomicBool,
     /// Each with the label of the passes in which it is no finding.
     pub allowed: Mutex<Vec<(FindingKind, String)>>,
+    pub simulated_run: Option<Arc<Run>>,
+    /// Whether its adapter has only WebGPU's default limits, and no feature.
+    pub is_least: bool,
+    /// Which of the surface formats comes first.
+    pub preferred_format: usize,
 }
 
 /// What runs one device's queue.
@@ -61,7 +67,17 @@ impl Machine {
             report: Mutex::new(Report::new(None)),
             checks_portability,
             allowed,
+            simulated_run: None,
+            is_least: false,
+            preferred_format: 0,
         }
+    }
+
+    pub fn simulated(run: Arc<Run>) -> Self {
+        let [device, least, format] = [Choice::OtherDevice, Choice::LeastAdapter, Choice::OtherFormat].map(|what| run.choose(what, String::new));
+        let freedoms = if device > 0 { Freedoms::from_seed(device.into()) } else { Freedoms::default() };
+        let plain = Self::new(Rasterizer::tuned()[0], freedoms, None);
+        Self { simulated_run: Some(run), is_least: least > 0, preferred_format: format as usize, ..plain }
     }
 
     pub fn runner(&self, judging: Option<Judging>) -> Runner {

@@ -5,7 +5,7 @@ use naga30::back::wgsl::{WriterFlags, write_string};
 use naga30::valid::{Capabilities, ValidationFlags, Validator};
 use viewproof_reference::private::{Module, Obstacle};
 
-pub use self::layer::TestGpu;
+pub use self::layer::{TestGpu, simulate};
 
 macro_rules! since_31 {
     ($($code:tt)*) => {};

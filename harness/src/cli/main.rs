@@ -9,6 +9,7 @@ mod render;
 mod review;
 mod serve;
 mod sim;
+mod sim_backend;
 mod sim_report;
 mod thorough;
 mod verify;

@@ -4,12 +4,14 @@ use std::num::NonZeroU32;
 use std::path::{Path, PathBuf};
 
 use serde_json::json;
+use viewproof::device::Simulation;
 use viewproof::sim::{Campaign, Canary, Trace};
 use viewproof::{Error, Fault, Gpu, files};
 
 use crate::Status;
 use crate::console::{Console, Progress, counted};
 use crate::render::BackendName;
+use crate::sim_backend;
 use crate::sim_report::{FailedRun, Page, junit};
 
 /// Far above a trace's own limit, which then gives the message.
@@ -99,8 +101,10 @@ pub fn run(arguments: &Arguments, out: &Path, console: &Console) -> Result<Statu
         failures.push(json!({ "seed": seed, "rule": rule, "message": message, "trace": path.display().to_string(), "steps": steps }));
         cases.push(FailedRun::new(&path, &failure.trace, &failure.broken)?);
     }
+    let backend_runs = if arguments.canary.is_some() || arguments.no_pixels { 0 } else { arguments.runs / sim_backend::RUNS_PER_SEED };
+    let backend_failure = on_the_backend(arguments, backend_runs, out)?;
     let (report, runs) = (out.join("sim.html"), summary.seeds.len());
-    let passed = cases.is_empty() && (summary.unreached.is_empty() || !arguments.require_marks);
+    let passed = cases.is_empty() && backend_failure.is_none() && (summary.unreached.is_empty() || !arguments.require_marks);
     let missed_canary = arguments.canary.filter(|_| cases.is_empty()).map(Canary::name);
     Page { runs, passed, cases: &cases, unreached: &summary.unreached, missed_canary }.write(&report)?;
     let results =
@@ -116,6 +120,11 @@ pub fn run(arguments: &Arguments, out: &Path, console: &Console) -> Result<Statu
         summary.simulated_seconds,
         report.display()
     ));
+    match &backend_failure {
+        Some(failure) => console.say(format_args!("FAIL  the wgpu backend, on a failing device: {}", failure.replace('\n', "\n      "))),
+        None if backend_runs > 0 => console.say("the wgpu backend passed on a failing device"),
+        None => {}
+    }
     if runs < total && arguments.canary.is_none() {
         console.say(format_args!("it stopped there, with {} not run", counted(total - runs, "seed")));
     }
@@ -136,9 +145,20 @@ pub fn run(arguments: &Arguments, out: &Path, console: &Console) -> Result<Statu
         "digest": digest,
         "unreached": summary.unreached,
         "failures": failures,
+        "backend_failure": backend_failure,
         "report": report.display().to_string(),
     }));
     Ok(if passed { Status::Held } else { Status::Failed })
+}
+
+/// It gives the failure, in words.
+fn on_the_backend(arguments: &Arguments, runs: u32, out: &Path) -> Result<Option<String>, Error> {
+    if runs == 0 {
+        return Ok(None);
+    }
+    let (index, count) = arguments.shard.unwrap_or((1, NonZeroU32::MIN));
+    let seeds = Simulation::new(runs).starting_at(arguments.seed).shard(index - 1, count).saving_in(out);
+    Ok(sim_backend::run(seeds)?.err().map(|failure| failure.to_string()))
 }
 
 fn read_trace(path: &Path) -> Result<Trace, Box<dyn std::error::Error>> {

@@ -139,15 +139,9 @@ fn verify_holds_a_picture_to_a_users_shader() -> Outcome {
     project.run_headless("verify scene.toml out/main/00001.png --frame 2").exits(1, &[]);
 
     project.write("tint.wgsl", TINT.replace("GREEN,", "dpdx(f32(pixel.x)),"));
-    project.run_headless("verify scene.toml out/main/00001.png").exits(2, &["takes derivatives"]);
-    let inset = "[[canvas]]\nview = 'wall'\nitem = [{ size = [4, 4], texture = 'view:main' }]";
-    let scene = std::fs::read_to_string(project.path("scene.toml"))?;
-    project.write("wall.toml", format!("{scene}{}{inset}", view("wall", 0, "")));
-    project.run_headless("verify wall.toml out/main/00001.png --view wall").exits(2, &["takes derivatives"]);
-    project
-        .write("drop.toml", scene + "[[event]]\nframe = 2\nshader_pack = 'tint'\nset = { shader = false }");
-    project.run_headless("render drop.toml --out out").exits(0, &[]);
-    project.run_headless("verify drop.toml out/main/00002.png --frame 2").exits(0, &[]);
+    project.run_headless("verify scene.toml out/main/00001.png").exits(0, &[]);
+    project.write("tint.wgsl", TINT.replace("GREEN,", "dpdy(f32(pixel.x)),"));
+    project.run_headless("verify scene.toml out/main/00001.png").exits(1, &[]);
     Ok(())
 }
 

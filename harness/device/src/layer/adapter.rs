@@ -2,6 +2,7 @@
 
 use std::future::ready;
 use std::pin::Pin;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex, Weak};
 
 use super::context::Context;
@@ -33,6 +34,9 @@ impl Adapter {
         if let Some(Judged { adapter, .. }) = &judged {
             (limits, features) =
                 (limits.or_worse_values_from(&adapter.limits()), features & adapter.features());
+        }
+        if machine.is_least {
+            (limits, features) = Default::default();
         }
         let mut descriptor = wgpu::InstanceDescriptor::new_without_display_handle();
         (descriptor.backends, descriptor.flags) = (wgpu::Backends::NOOP, wgpu::InstanceFlags::empty());
@@ -80,10 +84,10 @@ impl InstanceInterface for Instance {
         Box::pin(ready(vec![DispatchAdapter::custom(self.0.clone())]))
     }
 
-    fn poll_all_devices(&self, _: bool) -> bool {
+    fn poll_all_devices(&self, waits: bool) -> bool {
         let devices = Vec::from_iter(lock(&self.0.devices).iter().filter_map(Weak::upgrade));
-        devices.iter().for_each(|device| _ = device.poll(wgpu::PollType::Poll));
-        true
+        let polls = devices.iter().map(|device| device.poll(waits.then(|| device.last_submission.load(Relaxed))));
+        polls.filter(|status| !status.as_ref().is_ok_and(wgpu::PollStatus::is_queue_empty)).count() == 0
     }
 
     fn wgsl_language_features(&self) -> wgpu::WgslLanguageFeatures {

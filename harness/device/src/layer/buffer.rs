@@ -1,29 +1,37 @@
 //! Buffers. The twin keeps the state of a map, and a mapped range is a copy that is written back when it is dropped.
 
 use std::ops::Range;
-use std::sync::Arc;
+use std::sync::{Arc, mpsc};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use viewproof_core::private::memory::{self, Activity};
 
 use super::context::Context;
+use super::faults::named;
 use super::wgpu::custom::*;
 use super::{engine, ours, wgpu};
 use crate::callbacks;
+use crate::simulation::Timeline;
 
 #[derive(Debug)]
 pub(super) struct Buffer {
     pub twin: wgpu::Buffer,
     pub own: Option<Arc<engine::Buffer>>,
     is_mapped_to_write: AtomicBool,
+    label: String,
+    context: Arc<Context>,
 }
 
 impl Buffer {
-    pub fn new(context: &Context, descriptor: &wgpu::BufferDescriptor<'_>) -> Self {
+    pub fn new(context: &Arc<Context>, descriptor: &wgpu::BufferDescriptor<'_>) -> Self {
         // The twin holds the bytes too, and for a moment twice. Its allocation would abort the process.
         let is_allowed = descriptor.size <= context.device.limits().max_buffer_size;
         let size = if is_allowed { descriptor.size } else { 0 };
         let own = memory::ensure(Activity::Drawing, 3 * size).and_then(|()| engine::Buffer::new(size));
+        let mut own = own.map_err(engine::Obstacle::from);
+        if context.may_lack_memory("buffer", descriptor.label) {
+            own = Err(engine::Obstacle::over_budget("the simulation has no memory for it"));
+        }
         let (twin, own) = match own {
             Ok(own) => {
                 let (twin, is_valid) = context.checked(|| context.device.create_buffer(descriptor));
@@ -39,7 +47,40 @@ impl Buffer {
                 (context.quietly(|| context.device.create_buffer(&invalid)), None)
             }
         };
-        Self { twin, own, is_mapped_to_write: descriptor.mapped_at_creation.into() }
+        if let Some((run, own)) = context.simulated_run().zip(own.as_ref()) {
+            run.add_resource(own, named("buffer", descriptor.label), size);
+        }
+        let label = descriptor.label.unwrap_or_default().into();
+        Self { twin, own, is_mapped_to_write: descriptor.mapped_at_creation.into(), label, context: context.clone() }
+    }
+
+    fn simulated(&self) -> Option<(&Arc<Timeline>, &Arc<engine::Buffer>)> {
+        self.context.timeline.as_ref().zip(self.own.as_ref())
+    }
+
+    /// The twin maps at once, so that it refuses what wgpu refuses of a pending map. The program hears of it later.
+    fn map_late(&self, (timeline, own): (&Timeline, &Arc<engine::Buffer>), (mode, range): (wgpu::MapMode, Range<u64>), callback: BufferMapCallback) {
+        let (sender, outcome) = mpsc::channel();
+        self.context.exclusively(|_| {
+            self.twin.map_async(mode, range, move |mapped| _ = sender.send(mapped));
+            _ = self.context.device.poll(wgpu::PollType::Poll);
+        });
+        if outcome.try_recv() != Ok(Ok(())) {
+            return callback(Err(wgpu::BufferAsyncError));
+        }
+        let (twin, context) = (self.twin.clone(), self.context.clone());
+        timeline.map(own, &self.label, Box::new(move |is_well| {
+            if !is_well {
+                context.quietly(|| twin.unmap());
+            }
+            callback(if is_well { Ok(()) } else { Err(wgpu::BufferAsyncError) });
+        }));
+    }
+
+    /// It says whether a map was pending, which has now failed.
+    fn abort_late_map(&self) -> bool {
+        let pending = self.simulated().filter(|(timeline, own)| timeline.is_mapping(own));
+        pending.inspect(|(timeline, own)| timeline.abort_map(own)).is_some()
     }
 
     pub fn of(buffer: &DispatchBuffer) -> &Self {
@@ -54,10 +95,19 @@ impl Buffer {
 impl BufferInterface for Buffer {
     fn map_async(&self, mode: wgpu::MapMode, range: Range<u64>, callback: BufferMapCallback) {
         self.is_mapped_to_write.store(mode == wgpu::MapMode::Write, Relaxed);
-        self.twin.map_async(mode, range, |outcome| callbacks::call(|| callback(outcome)));
+        self.context.may_be_lost(|| format!("mapping {}", named("buffer", Some(&self.label))));
+        match self.simulated() {
+            Some((timeline, own)) => self.map_late((timeline, own), (mode, range), callback),
+            None => self.twin.map_async(mode, range, |outcome| callbacks::call(|| callback(outcome))),
+        }
     }
 
     fn get_mapped_range(&self, range: Range<u64>) -> Result<DispatchBufferMappedRange, wgpu::MapRangeError> {
+        if self.context.watched(|| self.simulated().is_some_and(|(timeline, own)| timeline.is_mapping(own))) {
+            // Only wgpu can make this error, and the twin is mapped by now.
+            let descriptor = wgpu::BufferDescriptor { label: Some(&self.label), size: 4, usage: wgpu::BufferUsages::MAP_READ, mapped_at_creation: false };
+            self.context.device.create_buffer(&descriptor).get_mapped_range(..)?;
+        }
         if self.is_mapped_to_write.load(Relaxed) {
             self.twin.get_mapped_range_mut(range.clone())?;
         } else {
@@ -74,10 +124,13 @@ impl BufferInterface for Buffer {
     }
 
     fn unmap(&self) {
-        self.twin.unmap();
+        if !self.abort_late_map() {
+            self.twin.unmap();
+        }
     }
 
     fn destroy(&self) {
+        self.abort_late_map();
         self.twin.destroy();
     }
 
@@ -89,6 +142,12 @@ impl BufferInterface for Buffer {
         fn usage(&self) -> wgpu::BufferUsages {
             self.twin.usage()
         }
+    }
+}
+
+impl Drop for Buffer {
+    fn drop(&mut self) {
+        self.abort_late_map();
     }
 }
 

@@ -9,9 +9,10 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 use std::thread::{self, ThreadId};
 
-use super::wgpu;
+use super::{faults, wgpu};
 use crate::callbacks::{self, Callbacks};
 use crate::machine::{Machine, Runner, lock};
+use crate::simulation::{Run, Timeline};
 
 thread_local! {
     /// How many errors the twins have raised on this thread.
@@ -25,6 +26,7 @@ pub(super) struct Errors {
     /// Each thread's open scopes, with the first error of each.
     scopes: HashMap<ThreadId, Vec<(wgpu::ErrorFilter, Option<wgpu::Error>)>>,
     pub handler: Option<Arc<dyn wgpu::UncapturedErrorHandler>>,
+    simulated_run: Option<Arc<Run>>,
 }
 
 pub(super) struct Context {
@@ -37,7 +39,11 @@ pub(super) struct Context {
     callbacks: Callbacks,
     /// A lost device raises no errors, so nothing that it is given can be trusted.
     pub is_lost: AtomicBool,
+    /// Whether a simulation lost it, and not its own `destroy`.
+    pub has_failed: Arc<AtomicBool>,
     pub last_submission: AtomicU64,
+    /// A simulated device has one. On any other, work has ended when `submit` returns.
+    pub timeline: Option<Arc<Timeline>>,
 }
 
 impl fmt::Debug for Context {
@@ -79,6 +85,7 @@ fn raise(errors: &Mutex<Errors>, error: wgpu::Error) {
         return;
     }
     let handler = errors.handler.clone();
+    errors.simulated_run.iter().for_each(|run| faults::on_uncaptured(run, &error, handler.is_some()));
     drop(errors);
     callbacks::call(move || match handler {
         Some(handler) => handler(error),
@@ -92,7 +99,7 @@ impl Context {
         machine: Arc<Machine>,
         runner: Runner,
     ) -> Self {
-        let errors = Arc::<Mutex<Errors>>::default();
+        let errors = Arc::new(Mutex::new(Errors { simulated_run: machine.simulated_run.clone(), ..Errors::default() }));
         let sink = errors.clone();
         device.on_uncaptured_error(Arc::new(move |error| {
             RAISED.set(RAISED.get() + 1);
@@ -104,6 +111,8 @@ impl Context {
             device,
             queue,
             info,
+            timeline: machine.simulated_run.as_ref().map(Run::new_timeline),
+            has_failed: Arc::default(),
             machine,
             errors,
             runner: Mutex::new(runner),
@@ -116,8 +125,16 @@ impl Context {
     /// Calls the twin, and says whether it accepted the call.
     pub fn checked<T>(&self, call: impl FnOnce() -> T) -> (T, bool) {
         let before = RAISED.get();
-        let result = call();
+        let result = self.watched(call);
         (result, RAISED.get() == before && !self.is_lost.load(Relaxed))
+    }
+
+    /// A simulation's watchdog takes any call for a sign of life.
+    pub fn watched<T>(&self, call: impl FnOnce() -> T) -> T {
+        match self.simulated_run() {
+            Some(run) => run.during(call),
+            None => call(),
+        }
     }
 
     /// For making a twin that is invalid on purpose.
@@ -138,14 +155,27 @@ impl Context {
 
     /// Runs it when no other thread is submitting, and its callbacks afterwards.
     pub fn exclusively<T>(&self, work: impl FnOnce(&mut Runner) -> T) -> T {
-        self.callbacks.held_back(|| work(&mut lock(&self.runner)))
+        self.callbacks.held_back(|| self.watched(|| work(&mut lock(&self.runner))))
     }
 
-    pub fn poll(&self, poll: wgpu::PollType) -> Result<wgpu::PollStatus, wgpu::PollError> {
-        let (waits, status) = (poll.is_wait(), self.exclusively(|_| self.device.poll(poll)));
-        if waits {
+    /// `awaited` is the submission that it waits for.
+    pub fn poll(&self, awaited: Option<u64>) -> Result<wgpu::PollStatus, wgpu::PollError> {
+        let status = self.exclusively(|_| {
+            let status = self.device.poll(awaited.map_or(wgpu::PollType::Poll, |_| wgpu::PollType::wait_indefinitely()));
+            match self.timeline.as_ref().is_none_or(|timeline| timeline.poll(awaited)) {
+                true => status,
+                false => Ok(if awaited.is_some() { wgpu::PollStatus::WaitSucceeded } else { wgpu::PollStatus::Poll }),
+            }
+        });
+        if awaited.is_some() {
             self.callbacks.wait();
         }
         status
+    }
+
+    pub fn destroy(&self) {
+        self.is_lost.store(true, Relaxed);
+        self.device.destroy();
+        self.timeline.iter().for_each(|timeline| timeline.lose());
     }
 }

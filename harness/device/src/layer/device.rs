@@ -10,6 +10,7 @@ use super::buffer::Buffer;
 use super::bundle::BundleEncoder;
 use super::context::Context;
 use super::encoder::{Encoder, QuerySet};
+use super::faults::named;
 use super::texture::Texture;
 use super::wgpu::custom::*;
 use super::{engine, wgpu};
@@ -48,7 +49,11 @@ impl DeviceInterface for Device {
     }
 
     fn create_bind_group(&self, descriptor: &wgpu::BindGroupDescriptor<'_>) -> DispatchBindGroup {
-        DispatchBindGroup::custom(self.0.bind_group(descriptor))
+        let name = || named("bind group", descriptor.label);
+        self.0.may_be_lost(|| format!("making {}", name()));
+        let group = self.0.bind_group(descriptor);
+        self.0.simulated_run().zip(group.own.as_ref()).into_iter().for_each(|(run, own)| run.add_resource(own, name(), 0));
+        DispatchBindGroup::custom(group)
     }
 
     fn create_pipeline_layout(
@@ -62,14 +67,16 @@ impl DeviceInterface for Device {
         &self,
         descriptor: &wgpu::RenderPipelineDescriptor<'_>,
     ) -> DispatchRenderPipeline {
-        DispatchRenderPipeline::custom(self.0.render_pipeline(descriptor))
+        self.0.may_be_lost(|| format!("making {}", named("pipeline", descriptor.label)));
+DispatchRenderPipeline::custom(self.0.watched(|| self.0.render_pipeline(descriptor)))
     }
 
     fn create_compute_pipeline(
         &self,
         descriptor: &wgpu::ComputePipelineDescriptor<'_>,
     ) -> DispatchComputePipeline {
-        DispatchComputePipeline::custom(self.0.compute_pipeline(descriptor))
+        self.0.may_be_lost(|| format!("making {}", named("pipeline", descriptor.label)));
+DispatchComputePipeline::custom(self.0.watched(|| self.0.compute_pipeline(descriptor)))
     }
 
     fn create_buffer(&self, descriptor: &wgpu::BufferDescriptor<'_>) -> DispatchBuffer {
@@ -77,7 +84,8 @@ impl DeviceInterface for Device {
     }
 
     fn create_texture(&self, descriptor: &wgpu::TextureDescriptor<'_>) -> DispatchTexture {
-        DispatchTexture::custom(Texture::new(&self.0, descriptor))
+        let lacks_memory = self.0.may_lack_memory("texture", descriptor.label);
+        DispatchTexture::custom(Texture::new(&self.0, descriptor, lacks_memory))
     }
 
     fn create_sampler(&self, descriptor: &wgpu::SamplerDescriptor<'_>) -> DispatchSampler {
@@ -96,6 +104,7 @@ impl DeviceInterface for Device {
         &self,
         descriptor: &wgpu::CommandEncoderDescriptor<'_>,
     ) -> DispatchCommandEncoder {
+        self.0.may_be_lost(|| "making a command encoder".into());
         DispatchCommandEncoder::custom(Encoder::new(&self.0, descriptor))
     }
 
@@ -107,8 +116,10 @@ impl DeviceInterface for Device {
     }
 
     fn set_device_lost_callback(&self, callback: BoxDeviceLostCallback) {
-        let callback = Mutex::new(Some(callback));
+        let (callback, has_failed) = (Mutex::new(Some(callback)), self.0.has_failed.clone());
         self.0.device.set_device_lost_callback(move |reason, message| {
+            let failure = (wgpu::DeviceLostReason::Unknown, "Device is lost".into());
+            let (reason, message) = if has_failed.load(Relaxed) { failure } else { (reason, message) };
             if let Some(callback) = lock(&callback).take() {
                 callbacks::call(move || callback(reason, message));
             }
@@ -129,18 +140,19 @@ impl DeviceInterface for Device {
 
     fn poll(&self, poll: wgpu::wgt::PollType<u64>) -> Result<wgpu::PollStatus, wgpu::PollError> {
         let last = self.0.last_submission.load(Relaxed);
-        match poll {
-            wgpu::wgt::PollType::Poll => self.0.poll(wgpu::PollType::Poll),
+        let (awaited, has_timeout) = match poll {
+            wgpu::wgt::PollType::Poll => (None, false),
             wgpu::wgt::PollType::Wait { submission_index: Some(index), .. } if index > last => {
-                Err(wgpu::PollError::WrongSubmissionIndex(index, last))
+                return Err(wgpu::PollError::WrongSubmissionIndex(index, last));
             }
-            wgpu::wgt::PollType::Wait { .. } => self.0.poll(wgpu::PollType::wait_indefinitely()),
-        }
+            wgpu::wgt::PollType::Wait { submission_index, timeout } => (submission_index.or(Some(last)), timeout.is_some()),
+        };
+        self.0.may_fail_to_poll(awaited.filter(|_| has_timeout))?;
+        self.0.poll(awaited)
     }
 
     fn destroy(&self) {
-        self.0.is_lost.store(true, Relaxed);
-        self.0.device.destroy();
+        self.0.destroy();
     }
 
     fn get_internal_counters(&self) -> wgpu::InternalCounters {

@@ -1,6 +1,7 @@
 //! What a test holds.
 
 use std::num::NonZeroUsize;
+use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
 use viewproof_core::private::invalid;
@@ -15,6 +16,7 @@ use super::wgpu;
 use super::wgpu::rwh::{RawWindowHandle, WebWindowHandle};
 use crate::judging::Driver;
 use crate::machine::{Machine, lock};
+use crate::simulation::Run;
 use crate::{FindingKind, Invalid, Picture, Report};
 
 /// A graphics card for tests. Its clones are the same card.
@@ -42,6 +44,10 @@ impl TestGpu {
         let name =
             format!("{} {seed}", if freedoms.is_minimal() { "Minimal device" } else { "Conforming card" });
         Self { adapter: Adapter::new(Machine::new(Rasterizer::tuned()[0], freedoms, None), name, None) }
+    }
+
+    pub(super) fn simulated(run: Arc<Run>) -> Self {
+        Self { adapter: Adapter::new(Machine::simulated(run), "Viewproof reference".into(), None) }
     }
 
     /// A real adapter draws, and each pass and copy is held to the range that its own shaders and state allow.

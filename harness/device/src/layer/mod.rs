@@ -16,6 +16,7 @@ mod device;
 mod draws;
 mod driver;
 mod encoder;
+mod faults;
 mod gpu;
 mod passes;
 mod pipelines;
@@ -26,6 +27,7 @@ mod texture;
 use viewproof_reference::private as engine;
 
 since_31! { pub use self::driver::profile_for; }
+pub use self::faults::simulate;
 pub use self::gpu::TestGpu;
 use super::{SliceSize, convert, wgpu};
 

@@ -17,18 +17,33 @@ use crate::machine::lock;
 #[derive(Debug)]
 pub(super) struct Queue(pub Arc<Context>);
 
+fn copied_buffers(command: &engine::Command) -> impl Iterator<Item = &Arc<engine::Buffer>> {
+    use engine::Command::*;
+    let buffers = match command {
+        CopyBuffer { from, to } => [Some(&from.buffer), Some(&to.buffer)],
+        ClearBuffer(range) | ResolveQueries { to: range, .. } => [Some(&range.buffer), None],
+        BufferToTexture { from: buffer, .. } | TextureToBuffer { to: buffer, .. } => [Some(buffer), None],
+        _ => [None; 2],
+    };
+    buffers.into_iter().flatten()
+}
+
 impl Queue {
     /// It gives the submission's index, unless wgpu refused it.
     fn run(&self, buffers: Vec<DispatchCommandBuffer>) -> Option<u64> {
         let buffers = Vec::from_iter(buffers.iter().map(|buffer| ours(buffer.as_custom::<CommandBuffer>())));
+        self.0.may_be_lost(|| format!("submission {}", self.0.last_submission.load(Relaxed) + 1));
         self.0.exclusively(|runner| {
             let twins = buffers.iter().filter_map(|buffer| lock(&buffer.twin).take());
-            self.0.checked(|| self.0.queue.submit(twins)).1.then(|| {
-                self.0
-                    .machine
-                    .run(runner, &Vec::from_iter(buffers.iter().flat_map(|buffer| &buffer.commands)));
-                self.0.last_submission.fetch_add(1, Relaxed) + 1
-            })
+            if !self.0.checked(|| self.0.queue.submit(twins)).1 {
+                self.0.timeline.iter().for_each(|timeline| _ = timeline.poll(None));
+                return None;
+            }
+            let commands = Vec::from_iter(buffers.iter().flat_map(|buffer| &buffer.commands));
+            self.0.machine.run(runner, &commands);
+            let index = self.0.last_submission.fetch_add(1, Relaxed) + 1;
+            self.0.timeline.iter().for_each(|timeline| timeline.submit(index, commands.iter().copied().flat_map(copied_buffers)));
+            Some(index)
         })
     }
 }
@@ -36,6 +51,8 @@ impl Queue {
 impl QueueInterface for Queue {
     fn write_buffer(&self, buffer: &DispatchBuffer, offset: u64, bytes: &[u8]) {
         let buffer = Buffer::of(buffer);
+        self.0.may_be_lost(|| "write_buffer".into());
+        self.0.timeline.iter().zip(&buffer.own).for_each(|(timeline, own)| timeline.write(own));
         self.0.exclusively(|_| {
             let (_, is_valid) = self.0.checked(|| self.0.queue.write_buffer(&buffer.twin, offset, bytes));
             buffer.own.iter().filter(|_| is_valid).for_each(|own| own.write(offset as usize, bytes));
@@ -63,6 +80,7 @@ impl QueueInterface for Queue {
         size: wgpu::Extent3d,
     ) {
         let (twin, own) = Texture::part(to, size);
+        self.0.may_be_lost(|| "write_texture".into());
         self.0.exclusively(|runner| {
             let (_, is_valid) = self.0.checked(|| self.0.queue.write_texture(twin, bytes, layout, size));
             if let Some(to) = own.filter(|_| is_valid) {
@@ -76,7 +94,10 @@ impl QueueInterface for Queue {
     }
 
     fn on_submitted_work_done(&self, callback: BoxSubmittedWorkDoneCallback) {
-        self.0.exclusively(|_| self.0.queue.on_submitted_work_done(|| callbacks::call(callback)));
+        self.0.exclusively(|_| match &self.0.timeline {
+            Some(timeline) => timeline.on_work_done(Box::new(|_| callback())),
+            None => self.0.queue.on_submitted_work_done(|| callbacks::call(callback)),
+        });
     }
 
     fn present(&self, frame: &DispatchSurfaceOutputDetail) {

@@ -4,6 +4,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 
 use viewproof_core::private::invalid;
 
+use super::adapter::Adapter;
 use super::context::Context;
 use super::device::Device;
 use super::texture::Texture;
@@ -11,6 +12,7 @@ use super::wgpu::TextureFormat::{Bgra8Unorm, Bgra8UnormSrgb, Rgba8Unorm, Rgba8Un
 use super::wgpu::custom::*;
 use super::{ours, wgpu};
 use crate::machine::lock;
+use crate::simulation::{Choice, FrameStatus};
 use crate::{Invalid, Picture};
 
 /// Desktops prefer the first.
@@ -26,6 +28,8 @@ pub(super) struct Surface {
     pub window_size: OnceLock<[u32; 2]>,
     configured: Mutex<Option<(Arc<Context>, wgpu::SurfaceConfiguration)>>,
     presented: Arc<Mutex<Option<Texture>>>,
+    /// What a simulation has made it, until it is configured again.
+    stale: Mutex<Option<FrameStatus>>,
 }
 
 #[derive(Debug)]
@@ -40,17 +44,27 @@ impl Surface {
         presented.ok_or_else(|| invalid("no frame has been presented"))?.picture()
     }
 
+    fn simulated_status(&self, context: &Context) -> Option<FrameStatus> {
+        let mut stale = lock(&self.stale);
+        let status = stale.or_else(|| Some(context.choose(Choice::SurfaceChanges, String::new)).filter(|amount| *amount > 0).map(FrameStatus::of));
+        *stale = status.filter(|status| matches!(status, FrameStatus::Outdated | FrameStatus::Lost));
+        status
+    }
+
     fn next_frame(&self) -> (Option<DispatchTexture>, wgpu::SurfaceStatus, DispatchSurfaceOutputDetail) {
         let (configured, mut status) = (lock(&self.configured).clone(), wgpu::SurfaceStatus::Validation);
-        let texture = configured.map(|(context, config)| {
+        let texture = configured.and_then(|(context, config)| {
             let size = [config.width, config.height];
             let fits = self.window_size.get().is_none_or(|window| *window == size);
-            status = if fits { wgpu::SurfaceStatus::Good } else { wgpu::SurfaceStatus::Suboptimal };
-            let descriptor = Texture::flat("surface", size, config.format, config.usage);
-            Texture::new(
-                &context,
-                &wgpu::TextureDescriptor { view_formats: &config.view_formats, ..descriptor },
-            )
+            status = match self.simulated_status(&context) {
+                None if fits => wgpu::SurfaceStatus::Good,
+                None | Some(FrameStatus::Suboptimal) => wgpu::SurfaceStatus::Suboptimal,
+                Some(FrameStatus::Timeout) => wgpu::SurfaceStatus::Timeout,
+                Some(FrameStatus::Outdated) => wgpu::SurfaceStatus::Outdated,
+                Some(FrameStatus::Lost) => wgpu::SurfaceStatus::Lost,
+            };
+            let descriptor = wgpu::TextureDescriptor { view_formats: &config.view_formats, ..Texture::flat("surface", size, config.format, config.usage) };
+            matches!(status, wgpu::SurfaceStatus::Good | wgpu::SurfaceStatus::Suboptimal).then(|| Texture::new(&context, &descriptor, false))
         });
         let frame = Frame { texture: texture.clone(), presented: self.presented.clone() };
         (texture.map(DispatchTexture::custom), status, DispatchSurfaceOutputDetail::custom(frame))
@@ -58,12 +72,14 @@ impl Surface {
 }
 
 impl SurfaceInterface for Surface {
-    fn get_capabilities(&self, _: &DispatchAdapter) -> wgpu::SurfaceCapabilities {
+    fn get_capabilities(&self, adapter: &DispatchAdapter) -> wgpu::SurfaceCapabilities {
+        let mut formats = FORMATS;
+        formats.rotate_left(adapter.as_custom::<Adapter>().map_or(0, |adapter| adapter.machine.preferred_format % FORMATS.len()));
         let in_srgb =
             |format| wgpu::SurfaceFormatCapabilities { format, color_spaces: wgpu::SurfaceColorSpaces::SRGB };
         wgpu::SurfaceCapabilities {
-            formats: FORMATS.into(),
-            format_capabilities: FORMATS.map(in_srgb).into(),
+            formats: formats.into(),
+            format_capabilities: formats.map(in_srgb).into(),
             present_modes: vec![
                 wgpu::PresentMode::Fifo,
                 wgpu::PresentMode::Mailbox,
@@ -82,7 +98,11 @@ impl SurfaceInterface for Surface {
                 format!("{:?} is not one of {FORMATS:?}", config.format)
             }
             _ if !USAGES.contains(config.usage) => format!("{:?} is not within {USAGES:?}", config.usage),
-            _ => return *lock(&self.configured) = Some((context.clone(), config.clone())),
+            _ if context.choose(Choice::SurfaceRefuses, String::new) > 0 => {
+                *lock(&self.configured) = None;
+                "its window is in use".into()
+            }
+            _ => return (*lock(&self.stale), *lock(&self.configured)) = (None, Some((context.clone(), config.clone()))),
         };
         context.raise_invalid(format!("The surface cannot be configured: {fault}"));
     }

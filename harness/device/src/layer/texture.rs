@@ -5,6 +5,7 @@ use std::sync::Arc;
 use viewproof_core::private::invalid;
 
 use super::context::Context;
+use super::faults::named;
 use super::wgpu::custom::*;
 use super::{Twinned, convert, engine, ours, wgpu};
 use crate::{Invalid, Picture};
@@ -23,9 +24,12 @@ impl TextureViewInterface for TextureView {}
 impl SamplerInterface for Sampler {}
 
 impl Texture {
-    pub fn new(context: &Arc<Context>, descriptor: &wgpu::TextureDescriptor<'_>) -> Self {
+    pub fn new(context: &Arc<Context>, descriptor: &wgpu::TextureDescriptor<'_>, lacks_memory: bool) -> Self {
         let (twin, is_valid) = context.checked(|| context.device.create_texture(descriptor));
         let own = is_valid.then(|| {
+            if lacks_memory {
+                return Err(engine::Obstacle::over_budget("the simulation has no memory for it"));
+            }
             until_30! { let binding_dimension = None; }
             since_31! { let binding_dimension = descriptor.texture_binding_view_dimension; }
             engine::Texture::new(engine::TextureShape {
@@ -46,7 +50,11 @@ impl Texture {
             context.raise_out_of_memory(obstacle);
             None
         });
-        Self { twin, own: own.map(Arc::new), context: context.clone() }
+        let own = own.map(Arc::new);
+        if let Some((run, own)) = context.simulated_run().zip(own.as_ref()) {
+            run.add_resource(own, named("texture", descriptor.label), descriptor.format.theoretical_memory_footprint(descriptor.size));
+        }
+        Self { twin, own, context: context.clone() }
     }
 
     /// With one level, layer and sample.

@@ -19,6 +19,7 @@ mod random_shaders;
 mod random_states;
 mod raster;
 mod samplers;
+mod simulation;
 mod support;
 mod vertices;
 
@@ -43,6 +44,7 @@ fn main() -> std::process::ExitCode {
         random_states::trials(),
         raster::trials(),
         samplers::trials(),
+        simulation::trials(),
         vertices::trials(),
     ];
     libtest_mimic::run(&libtest_mimic::Arguments::from_args(), trials.into_iter().flatten().collect())

@@ -18,6 +18,8 @@ use crate::rules;
 use crate::script::{Script, StepMaker, Subject, any_of, counted, spelt, steps, swarm};
 
 const MOST_BUFFERS: usize = 64;
+/// wgpu pads each row of a copy to this.
+const STRIDE_BYTES: usize = 256;
 
 /// Takes a frame's number, and how its request ended.
 pub type Ending<'a> = &'a mut dyn FnMut(u64, Readout<'_>);
@@ -26,7 +28,7 @@ pub type Ending<'a> = &'a mut dyn FnMut(u64, Readout<'_>);
 pub trait ReadbackQueue {
     /// Asks for a frame, whose number is also its image. Returns false if it is full and the caller must wait.
     fn request(&mut self, frame: u64, size: Size, when_full: WhenFull, end: Ending<'_>) -> bool;
-    /// The copy into `buffer` has ended. Copies end in any order.
+    /// The copy into `buffer` has ended. Copies end in any order, and their rows are padded.
     fn complete(&mut self, buffer: u64, result: Result<Pixels<'_>, Fault>, end: Ending<'_>);
     /// The device is lost, or the run is over: no copy in flight will end. Release every buffer. Requests may follow.
     fn abandon(&mut self, end: Ending<'_>);
@@ -77,8 +79,8 @@ impl ReadbackDevice for Copier {
 
 steps! {
     Frames { count: u8 } => format!("read back {}", counted(count, "frame")),
-    Resize { last_column: u8 } =>
-        format!("make the picture {} wide", counted(usize::from(last_column) + 1, "pixel")),
+    Resize { last_column: u8, last_row: u8 } =>
+        format!("make the picture {}×{} pixels", last_column % 16 + 1, last_row % 16 + 1),
     /// Whether the consumer lets a full queue drop frames.
     Hurry { drops: bool } => if drops { "let a full queue drop frames" } else { "let a full queue wait" },
     DelayDevice { ticks: u8 } => format!("let the device run its work {} late", counted(ticks, "tick")),
@@ -99,7 +101,7 @@ impl Script for Step {
             (2, |dice| Self::DelayDevice { ticks: dice.u8(..7) }),
         ];
         let optional: [(u32, StepMaker<Self>); 6] = [
-            (2, |dice| Self::Resize { last_column: dice.u8(..4) }),
+            (2, |dice| Self::Resize { last_column: dice.u8(..4), last_row: dice.u8(..4) }),
             (2, |dice| Self::Hurry { drops: dice.bool() }),
             (2, |dice| Self::ShuffleReadbacks { ticks: dice.u8(..5) }),
             (1, |dice| Self::StickFences { ticks: any_of(dice, &[3, 8, 20, 120]) }),
@@ -117,7 +119,13 @@ impl Script for Step {
 }
 
 fn picture_of(frame: u64, size: Size) -> Picture {
-    Picture::from_fn(size, |x, _| [frame as u8, (frame >> 8) as u8, x as u8 + 1, 255])
+    Picture::from_fn(size, |x, y| [frame as u8, (frame >> 8) as u8, (16 * y + x + 1) as u8, 255])
+}
+
+/// As a device's copy lays it out.
+fn padded(picture: &Picture) -> Vec<u8> {
+    let pad = |row: &[[u8; 4]]| [row.as_flattened(), &[0xab; STRIDE_BYTES][4 * row.len()..]].concat();
+    picture.pixels().chunks(picture.size().width() as usize).flat_map(pad).collect()
 }
 
 /// What the consumer waits for.
@@ -216,8 +224,8 @@ impl ReadbackRun<'_> {
     fn apply(&mut self, step: Step) -> Checked {
         match step {
             Step::Frames { count } => return (0..count).try_for_each(|_| self.frame()),
-            Step::Resize { last_column } => {
-                self.size = Size::new(u32::from(last_column % 16) + 1, 1).valid()?
+            Step::Resize { last_column, last_row } => {
+                self.size = Size::new(u32::from(last_column % 16) + 1, u32::from(last_row % 16) + 1).valid()?
             }
             Step::Hurry { drops } => self.when_full = if drops { WhenFull::Drop } else { WhenFull::Wait },
             Step::DelayDevice { ticks } => self.copier.0.borrow_mut().latency_ticks = ticks,
@@ -245,9 +253,10 @@ impl ReadbackRun<'_> {
                 .filter_map(|(id, buffer)| buffer.copy.map(|(frame, due)| (due, frame, *id)));
             let Some((_, frame, id)) = copies.min().filter(|(due, ..)| *due <= tick) else { return Ok(()) };
             let buffer = state.resources.get(id).valid()?;
-            let picture = picture_of(frame, buffer.size);
+            let bytes = padded(&picture_of(frame, buffer.size));
+            let pixels = Pixels::with_stride(&bytes, buffer.size, STRIDE_BYTES).valid()?;
             buffer.copy = None;
-            let result = state.resources.attempt(Call::Copy).map(|()| picture.as_pixels());
+            let result = state.resources.attempt(Call::Copy).map(|()| pixels);
             drop(state);
             self.calling(|queue, end| queue.complete(id, result, end))?;
         }

@@ -1,0 +1,144 @@
+//! Runs a user's own wgpu code many times, on devices that are late, and on request failing.
+//!
+//! Work still runs inside `submit`. A program can only tell when it *ends*, by its callbacks and polls, so `timeline` holds
+//! those back. Wherever a device has a choice, the layer asks the `run`, which answers from a seed or from a list of
+//! `events`. A failure is shrunk by taking events off that list.
+
+mod events;
+mod failure;
+mod growth;
+mod run;
+mod shrink;
+mod timeline;
+mod trace;
+
+use std::num::{NonZeroU32, NonZeroUsize};
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+use std::sync::Arc;
+use std::time::Duration;
+
+pub use self::events::Fault;
+pub(crate) use self::events::{Choice, FrameStatus};
+use self::events::{Event, Script};
+pub use self::failure::SimulationFailure;
+use self::failure::Symptom;
+pub(crate) use self::run::Run;
+pub(crate) use self::timeline::Timeline;
+use crate::Report;
+
+/// Names a trace, which is then run in place of the seeds.
+const REPLAY: &str = "VIEWPROOF_REPLAY";
+/// As `2/8`.
+const SHARD: &str = "VIEWPROOF_SHARD";
+
+/// Makes a test device for a run, and calls the user's closure with it.
+pub(crate) type Program<'a> = &'a (dyn Fn(Arc<Run>) -> Report + Sync);
+
+/// Which seeds `simulate` runs, and with which faults. A number stands for that many seeds, with none.
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct Simulation {
+    first_seed: u64,
+    runs: u32,
+    shard: Option<(u32, NonZeroU32)>,
+    faults: Vec<Fault>,
+    patience: Duration,
+    out: PathBuf,
+    replayed: Option<PathBuf>,
+}
+
+impl From<u32> for Simulation {
+    fn from(runs: u32) -> Self {
+        Self::new(runs)
+    }
+}
+
+impl Simulation {
+    /// This many seeds, from 0. The device is only late, which every correct program must survive.
+    pub fn new(runs: u32) -> Self {
+        let (patience, out) = (Duration::from_secs(2), "viewproof-out".into());
+        Self { first_seed: 0, runs, shard: None, faults: Vec::new(), patience, out, replayed: None }
+    }
+
+    /// From another seed on.
+    pub fn starting_at(self, first_seed: u64) -> Self {
+        Self { first_seed, ..self }
+    }
+
+    /// Only every `count`th seed, starting with the one at `index`, from 0. `VIEWPROOF_SHARD=2/8` is index 1 of 8.
+    pub fn shard(self, index: u32, count: NonZeroU32) -> Self {
+        Self { shard: Some((index, count)), ..self }
+    }
+
+    /// This may happen too.
+    pub fn with(mut self, fault: Fault) -> Self {
+        self.faults.push(fault);
+        self
+    }
+
+    /// Every [`Fault`] may happen, with those that later releases add.
+    pub fn with_every_fault(self) -> Self {
+        Self { faults: Fault::ALL.into(), ..self }
+    }
+
+    /// How long callbacks may be pending, with no wgpu call, before that is a hang. At first it is 2 s.
+    pub fn hanging_after(self, patience: Duration) -> Self {
+        Self { patience, ..self }
+    }
+
+    /// Where a failure's trace is saved. At first it is `viewproof-out`.
+    pub fn saving_in(self, folder: impl Into<PathBuf>) -> Self {
+        Self { out: folder.into(), ..self }
+    }
+
+    /// Runs this trace in place of the seeds, as `VIEWPROOF_REPLAY` does.
+    pub fn replaying(self, trace: impl Into<PathBuf>) -> Self {
+        Self { replayed: Some(trace.into()), ..self }
+    }
+
+    pub(crate) fn run(&self, program: Program<'_>) -> Result<(), SimulationFailure> {
+        if let Some(path) = self.replayed.clone().or(std::env::var_os(REPLAY).filter(|path| !path.is_empty()).map(PathBuf::from)) {
+            return self.replay(&path, program);
+        }
+        let Some((seed, symptom, events)) = self.first_failure(program)? else { return Ok(()) };
+        let (symptom, events) = shrink::fewest(symptom, events, |events| Run::attempt(Script::Listed(events.into()), self.patience, program));
+        let saved = trace::save(&self.out, seed, &events);
+        Err(SimulationFailure::new(seed, symptom, events, saved))
+    }
+
+    fn replay(&self, path: &Path, program: Program<'_>) -> Result<(), SimulationFailure> {
+        let (seed, events) = trace::read(path).map_err(|cause| SimulationFailure::refusal(format!("{}: {cause}", path.display())))?;
+        let failure = Run::attempt(Script::Listed(events), self.patience, program);
+        failure.map_or(Ok(()), |(symptom, events)| Err(SimulationFailure::new(seed, symptom, events, Ok(path.into()))))
+    }
+
+    fn chosen_shard(&self) -> Result<(u32, NonZeroU32), SimulationFailure> {
+        let (None, Ok(text)) = (self.shard, std::env::var(SHARD)) else { return Ok(self.shard.unwrap_or((0, NonZeroU32::MIN))) };
+        let parsed = text.trim().split_once('/').and_then(|(index, count)| index.parse::<u32>().ok()?.checked_sub(1).zip(count.parse::<NonZeroU32>().ok()));
+        parsed.filter(|(index, count)| *index < count.get()).ok_or_else(|| SimulationFailure::refusal(format!("{SHARD} is {text:?}, and should be like 2/8")))
+    }
+
+    /// That of the lowest seed, at any number of threads.
+    fn first_failure(&self, program: Program<'_>) -> Result<Option<(u64, Symptom, Vec<Event>)>, SimulationFailure> {
+        let (index, count) = self.chosen_shard()?;
+        if self.runs == 0 {
+            return Err(SimulationFailure::refusal("a simulation of no seeds would test nothing".into()));
+        }
+        let (taken, end) = (AtomicU32::new(0), AtomicU32::new(self.runs));
+        let work = || loop {
+            let number = taken.fetch_add(1, Relaxed).checked_mul(count.get())?.checked_add(index).filter(|number| *number < end.load(Relaxed))?;
+            let seed = self.first_seed.wrapping_add(number.into());
+            if let Some((symptom, events)) = Run::attempt(Script::from_seed(seed, &self.faults), self.patience, program) {
+                end.fetch_min(number, Relaxed);
+                return Some((number, (seed, symptom, events)));
+            }
+        };
+        // Not rayon's threads, since the user's code may block them or use them itself.
+        let failures = std::thread::scope(|scope| {
+            let threads = Vec::from_iter((0..std::thread::available_parallelism().map_or(1, NonZeroUsize::get)).map(|_| scope.spawn(work)));
+            Vec::from_iter(threads.into_iter().filter_map(|thread| thread.join().expect("a run catches its panics")))
+        });
+        Ok(failures.into_iter().min_by_key(|(number, _)| *number).map(|(_, failure)| failure))
+    }
+}
