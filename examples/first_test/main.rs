@@ -41,7 +41,8 @@ fn its_readback_survives_a_late_device() -> Result<(), SimulationFailure> {
     simulate(200, |gpu: &TestGpu| {
         let (device, queue) = gpu.open();
         let usage = wgpu::BufferUsages::MAP_READ | wgpu::BufferUsages::COPY_DST;
-        let descriptor = wgpu::BufferDescriptor { label: Some("readback"), size: 4, usage, mapped_at_creation: false };
+        let descriptor =
+            wgpu::BufferDescriptor { label: Some("readback"), size: 4, usage, mapped_at_creation: false };
         let buffer = device.create_buffer(&descriptor);
         queue.write_buffer(&buffer, 0, &[1, 2, 3, 4]);
         queue.submit([]);

@@ -43,9 +43,7 @@ pub mod private {
     pub use crate::freedoms::Freedoms;
     pub use crate::obstacle::{Obstacle, ObstacleKind};
     pub use crate::pipeline::webgpu::Executor;
-    pub use crate::program::wgsl::{
-        EntryPoint, Module, Resource, SUBGROUP_SIZE, Shader, Stage,
-    };
+    pub use crate::program::wgsl::{EntryPoint, Module, Resource, SUBGROUP_SIZE, Shader, Stage};
     pub use crate::texture::{Sampler, Texture, TextureShape, TextureView, ViewShape};
     pub use crate::verdict::webgpu::{PassVerdict, Probe, judge};
 

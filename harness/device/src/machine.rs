@@ -74,7 +74,8 @@ impl Machine {
     }
 
     pub fn simulated(run: Arc<Run>) -> Self {
-        let [device, least, format] = [Choice::OtherDevice, Choice::LeastAdapter, Choice::OtherFormat].map(|what| run.choose(what, String::new));
+        let [device, least, format] = [Choice::OtherDevice, Choice::LeastAdapter, Choice::OtherFormat]
+            .map(|what| run.choose(what, String::new));
         let freedoms = if device > 0 { Freedoms::from_seed(device.into()) } else { Freedoms::default() };
         let plain = Self::new(Rasterizer::tuned()[0], freedoms, None);
         Self { simulated_run: Some(run), is_least: least > 0, preferred_format: format as usize, ..plain }

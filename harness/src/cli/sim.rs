@@ -101,10 +101,16 @@ pub fn run(arguments: &Arguments, out: &Path, console: &Console) -> Result<Statu
         failures.push(json!({ "seed": seed, "rule": rule, "message": message, "trace": path.display().to_string(), "steps": steps }));
         cases.push(FailedRun::new(&path, &failure.trace, &failure.broken)?);
     }
-    let backend_runs = if arguments.canary.is_some() || arguments.no_pixels { 0 } else { arguments.runs / sim_backend::RUNS_PER_SEED };
+    let backend_runs = if arguments.canary.is_some() || arguments.no_pixels {
+        0
+    } else {
+        arguments.runs / sim_backend::RUNS_PER_SEED
+    };
     let backend_failure = on_the_backend(arguments, backend_runs, out)?;
     let (report, runs) = (out.join("sim.html"), summary.seeds.len());
-    let passed = cases.is_empty() && backend_failure.is_none() && (summary.unreached.is_empty() || !arguments.require_marks);
+    let passed = cases.is_empty()
+        && backend_failure.is_none()
+        && (summary.unreached.is_empty() || !arguments.require_marks);
     let missed_canary = arguments.canary.filter(|_| cases.is_empty()).map(Canary::name);
     Page { runs, passed, cases: &cases, unreached: &summary.unreached, missed_canary }.write(&report)?;
     let results =
@@ -121,7 +127,10 @@ pub fn run(arguments: &Arguments, out: &Path, console: &Console) -> Result<Statu
         report.display()
     ));
     match &backend_failure {
-        Some(failure) => console.say(format_args!("FAIL  the wgpu backend, on a failing device: {}", failure.replace('\n', "\n      "))),
+        Some(failure) => console.say(format_args!(
+            "FAIL  the wgpu backend, on a failing device: {}",
+            failure.replace('\n', "\n      ")
+        )),
         None if backend_runs > 0 => console.say("the wgpu backend passed on a failing device"),
         None => {}
     }

@@ -48,11 +48,14 @@ set = { position = [0.5, 1, 0] }
 pub fn run(seeds: Simulation) -> Result<Result<(), SimulationFailure>, Error> {
     let scene = Scene::from_toml(SCENE, Path::new(""))?;
     let (mut run, mut reference) = (Run::new(&scene), Reference::new());
-    let pictures = |_| Ok(run.next_frame(&mut reference)?.views.into_iter().map(|view| view.picture).collect());
+    let pictures =
+        |_| Ok(run.next_frame(&mut reference)?.views.into_iter().map(|view| view.picture).collect());
     let expected: Vec<Vec<Picture>> = (0..scene.frames()).map(pictures).collect::<Result<_, Error>>()?;
     // A device has only so many faults in a run, so some try must get through.
     Ok(simulate(seeds.with_every_fault(), |gpu| {
-        let last_error = (0..MOST_TRIES).map(|_| play(gpu, &scene, &expected)).try_fold(None, |_, outcome| outcome.err().map(Some));
+        let last_error = (0..MOST_TRIES)
+            .map(|_| play(gpu, &scene, &expected))
+            .try_fold(None, |_, outcome| outcome.err().map(Some));
         assert!(last_error.is_none(), "it never gets through: {last_error:?}");
     }))
 }
@@ -68,7 +71,12 @@ fn play(gpu: &TestGpu, scene: &Scene, expected: &[Vec<Picture>]) -> Result<(), E
         has_had_problems |= !frame.problems.is_empty();
         assert!(frame.views.len() == expected.len() || has_had_problems, "frame {number} lacks a view");
         for view in frame.views {
-            assert!(expected.contains(&view.picture), "frame {number} of {:?} is wrong, after {:?}", view.name, frame.problems);
+            assert!(
+                expected.contains(&view.picture),
+                "frame {number} of {:?} is wrong, after {:?}",
+                view.name,
+                frame.problems
+            );
         }
     }
     run.finish(&mut backend)

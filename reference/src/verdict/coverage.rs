@@ -220,17 +220,17 @@ pub(super) fn for_each_candidate<'a, P: Bounded>(
         #[inline(always)]
         |triangle| {
             let source = (case.pass.program_of(triangle), &case.errors[triangle.draw as usize]);
-            for_each_piece(source, triangle, (case.pass.volume, tile), cuts, &mut visit);
+            for_each_piece(source, triangle, (source.0, case.pass.volume, tile), cuts, &mut visit);
         },
     );
 }
 
-/// The same for one triangle.
+/// The same for one triangle. A device cuts it as the vertices of `clipped` are cut to `volume`.
 #[inline(always)]
 pub(super) fn for_each_piece<'a, G: VertexSource>(
     (geometry, error): (&G, &DrawError),
     triangle: &Triangle<'a, G>,
-    (volume, tile): (Volume, &Tile),
+    (clipped, volume, tile): (&impl VertexSource, Volume, &Tile),
     cuts: &mut Cuts,
     visit: &mut impl FnMut(Candidate<'a, G>, &CoverageBounds, BandFilter<'_>),
 ) {
@@ -240,7 +240,7 @@ pub(super) fn for_each_piece<'a, G: VertexSource>(
         let candidate = Candidate::new(triangle, band.as_ref());
         let bounds = CoverageBounds::of(geometry, error, &candidate);
         if band.is_none() && bounds.error.cut {
-            cuts.find((geometry, triangle), &bounds.error, volume, tile);
+            cuts.find((clipped, triangle), &bounds.error, volume, tile);
         }
         let outside = if band.is_some() { &cuts.bands[..index - 1] } else { &cuts.bands[..] };
         visit(candidate, &bounds, BandFilter { outside, inside: band.as_ref() });

@@ -65,15 +65,25 @@ impl<'a, G: VertexSource> Candidate<'a, G> {
 }
 
 impl<G: VertexSource> Candidate<'_, G> {
+    pub fn is_thin(&self) -> bool {
+        self.piece_steepness > 0.0
+    }
+
     /// With its corners where these clip positions put them, before they were snapped. `None` if that turns it round.
     pub fn unsnapped(&self, positions: [[f32; 4]; 3], size: Size) -> Option<Self> {
-        let (mut triangle, half) = (self.triangle, [size.width(), size.height()].map(|side| f64::from(side) / 2.0));
-        for (corner, [x, y, _, w]) in triangle.corners.iter_mut().zip(positions.map(|position| position.map(f64::from))) {
-            (corner[0], corner[1]) = (((1.0 + x / w) * half[0] - 0.5) as f32, ((1.0 - y / w) * half[1] - 0.5) as f32);
+        let (mut triangle, half) =
+            (self.triangle, [size.width(), size.height()].map(|side| f64::from(side) / 2.0));
+        for (corner, [x, y, _, w]) in
+            triangle.corners.iter_mut().zip(positions.map(|position| position.map(f64::from)))
+        {
+            (corner[0], corner[1]) =
+                (((1.0 + x / w) * half[0] - 0.5) as f32, ((1.0 - y / w) * half[1] - 0.5) as f32);
         }
         let [a, b, c] = triangle.corners.map(|corner| corner.map(f64::from));
-        triangle.inverse_area = (1.0 / ((b[0] - a[0]) * (c[1] - a[1]) - (c[0] - a[0]) * (b[1] - a[1]))) as f32;
-        (triangle.inverse_area > 0.0 && triangle.inverse_area.is_finite()).then_some(Self { triangle, ..*self })
+        triangle.inverse_area =
+            (1.0 / ((b[0] - a[0]) * (c[1] - a[1]) - (c[0] - a[0]) * (b[1] - a[1]))) as f32;
+        (triangle.inverse_area > 0.0 && triangle.inverse_area.is_finite())
+            .then_some(Self { triangle, ..*self })
     }
 }
 
@@ -118,7 +128,7 @@ impl Cuts {
     #[inline(never)]
     pub fn find<G: VertexSource>(
         &mut self,
-        (draw, triangle): (&G, &Triangle<'_, G>),
+        (draw, triangle): (&impl VertexSource, &Triangle<'_, G>),
         error: &TriangleError<f32>,
         volume: Volume,
         tile: &Tile,

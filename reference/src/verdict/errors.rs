@@ -48,7 +48,8 @@ pub(super) struct DrawError {
     pub depth_step: f32,
     /// How far across from a sample its depth may be taken, in pixels.
     pub depth_shift: f32,
-    last_pixel: [f32; 2],
+    /// The viewport's first and last pixel, in each axis.
+    pub viewport: [[f32; 2]; 2],
 }
 
 impl DrawError {
@@ -77,18 +78,18 @@ impl DrawError {
             z_error,
             w_error: errors(w),
             depth_step,
-            depth_shift: if profile.has(Quirk::MirrorsSampleDepth) {
-                2.0 * sample[0].abs()
-            } else {
-                0.0
-            },
-            last_pixel: [width - 1.0, height - 1.0],
+            depth_shift: if profile.has(Quirk::MirrorsSampleDepth) { 2.0 * sample[0].abs() } else { 0.0 },
+            viewport: [[0.0, width - 1.0], [0.0, height - 1.0]],
         }
     }
 
     /// For what is interpolated from corners that the reference has not snapped.
-    pub fn unsnapped(self, profile: &Profile) -> Self {
-        let snap = if profile.interpolates_unsnapped { 0.0 } else { step(profile.subpixel_bits) };
+    ///
+    /// A device covers by snapped corners, so it may draw a pixel from a thin piece that does not hold it. That costs as
+    /// much as snapping does.
+    pub fn unsnapped(self, profile: &Profile, may_be_thin: bool) -> Self {
+        let snap =
+            if profile.interpolates_unsnapped && !may_be_thin { 0.0 } else { step(profile.subpixel_bits) };
         // A corner's place on the screen is rounded about as much as a plane is.
         Self { fixed: snap + 2.0 * self.evaluation, ..self }
     }
@@ -133,7 +134,7 @@ impl<L: Lanes> TriangleError<L> {
         let (least, most) =
             (each!(i in 4 => a[i].min(b[i]).min(c[i])), each!(i in 3 => a[i].max(b[i]).max(c[i])));
         // A device with no guard band cuts whatever leaves the viewport.
-        let leaves = each!(axis in 2 => least[axis].below(zero) | zero.offset(draw.last_pixel[axis]).below(most[axis]));
+        let leaves = each!(axis in 2 => least[axis].below(zero.offset(draw.viewport[axis][0])) | zero.offset(draw.viewport[axis][1]).below(most[axis]));
         // The verdict keeps triangles a little past the depth planes, where a device has already cut them.
         let clipped = zero.below(clipped) | least[2].below(zero) | zero.offset(1.0).below(most[2]);
         let cut = clipped | leaves[0] | leaves[1];

@@ -34,12 +34,16 @@ pub enum Quirk {
     MirrorsSampleDepth,
     /// With MSAA, its scissor cuts through the centres of pixels, and not between them.
     ScissorsThroughCenters,
-    /// With an anisotropic sampler, it filters over the quad's footprint even for a gather or an explicit level, and
-    /// may go past the sampler's clamp.
+    /// The same, for lines.
+    ScissorsLinesThroughCenters,
+    /// A helper invocation leaves a loop as soon as all other invocations have.
+    StrandsHelpers,
+    /// With an anisotropic sampler, it filters over the quad's footprint even for a gather, or a level or gradients
+    /// that are given, and may ignore a bias and the sampler's clamp.
     AlwaysAnisotropic,
     /// With MSAA, it corrects all varyings for perspective at one point, though they are interpolated at several.
     SharesOneW,
-    /// With MSAA, it takes a varying for each sample from another place, up to a pixel away.
+    /// With MSAA, a shader that runs for each sample gets its varyings with the perspective of another place.
     MisplacesSampleVaryings,
     /// In a compute shader, it reads cubes and compressed textures wrong.
     MisreadsInCompute,
@@ -229,13 +233,24 @@ impl Profile {
             DerivativeControl::Fine => "a level for each pixel",
             DerivativeControl::None => "a level from any row and column",
         };
-        let [srgb, floats] = self.has_float_weights.map(|are_floats| either(are_floats, "floats", "fixed point"));
+        let [srgb, floats] =
+            self.has_float_weights.map(|are_floats| either(are_floats, "floats", "fixed point"));
         [
             ("mip level", self.lod_rule.to_string()),
             ("quads", quads.into()),
             ("weights", format!("{srgb} for sRGB texels, and {floats} for float ones")),
-            ("sRGB", either(self.srgb_decoding.is_some(), "decoded within half a level", "not measured, or over half a level off")),
-            ("varyings", either(self.interpolates_unsnapped, "from the corners as given", "from snapped corners")),
+            (
+                "sRGB",
+                either(
+                    self.srgb_decoding.is_some(),
+                    "decoded within half a level",
+                    "not measured, or over half a level off",
+                ),
+            ),
+            (
+                "varyings",
+                either(self.interpolates_unsnapped, "from the corners as given", "from snapped corners"),
+            ),
         ]
     }
 

@@ -86,7 +86,8 @@ impl InstanceInterface for Instance {
 
     fn poll_all_devices(&self, waits: bool) -> bool {
         let devices = Vec::from_iter(lock(&self.0.devices).iter().filter_map(Weak::upgrade));
-        let polls = devices.iter().map(|device| device.poll(waits.then(|| device.last_submission.load(Relaxed))));
+        let polls =
+            devices.iter().map(|device| device.poll(waits.then(|| device.last_submission.load(Relaxed))));
         polls.filter(|status| !status.as_ref().is_ok_and(wgpu::PollStatus::is_queue_empty)).count() == 0
     }
 

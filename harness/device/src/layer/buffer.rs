@@ -1,8 +1,8 @@
 //! Buffers. The twin keeps the state of a map, and a mapped range is a copy that is written back when it is dropped.
 
 use std::ops::Range;
-use std::sync::{Arc, mpsc};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{Arc, mpsc};
 
 use viewproof_core::private::memory::{self, Activity};
 
@@ -51,7 +51,13 @@ impl Buffer {
             run.add_resource(own, named("buffer", descriptor.label), size);
         }
         let label = descriptor.label.unwrap_or_default().into();
-        Self { twin, own, is_mapped_to_write: descriptor.mapped_at_creation.into(), label, context: context.clone() }
+        Self {
+            twin,
+            own,
+            is_mapped_to_write: descriptor.mapped_at_creation.into(),
+            label,
+            context: context.clone(),
+        }
     }
 
     fn simulated(&self) -> Option<(&Arc<Timeline>, &Arc<engine::Buffer>)> {
@@ -59,7 +65,12 @@ impl Buffer {
     }
 
     /// The twin maps at once, so that it refuses what wgpu refuses of a pending map. The program hears of it later.
-    fn map_late(&self, (timeline, own): (&Timeline, &Arc<engine::Buffer>), (mode, range): (wgpu::MapMode, Range<u64>), callback: BufferMapCallback) {
+    fn map_late(
+        &self,
+        (timeline, own): (&Timeline, &Arc<engine::Buffer>),
+        (mode, range): (wgpu::MapMode, Range<u64>),
+        callback: BufferMapCallback,
+    ) {
         let (sender, outcome) = mpsc::channel();
         self.context.exclusively(|_| {
             self.twin.map_async(mode, range, move |mapped| _ = sender.send(mapped));
@@ -69,12 +80,16 @@ impl Buffer {
             return callback(Err(wgpu::BufferAsyncError));
         }
         let (twin, context) = (self.twin.clone(), self.context.clone());
-        timeline.map(own, &self.label, Box::new(move |is_well| {
-            if !is_well {
-                context.quietly(|| twin.unmap());
-            }
-            callback(if is_well { Ok(()) } else { Err(wgpu::BufferAsyncError) });
-        }));
+        timeline.map(
+            own,
+            &self.label,
+            Box::new(move |is_well| {
+                if !is_well {
+                    context.quietly(|| twin.unmap());
+                }
+                callback(if is_well { Ok(()) } else { Err(wgpu::BufferAsyncError) });
+            }),
+        );
     }
 
     /// It says whether a map was pending, which has now failed.
@@ -105,7 +120,12 @@ impl BufferInterface for Buffer {
     fn get_mapped_range(&self, range: Range<u64>) -> Result<DispatchBufferMappedRange, wgpu::MapRangeError> {
         if self.context.watched(|| self.simulated().is_some_and(|(timeline, own)| timeline.is_mapping(own))) {
             // Only wgpu can make this error, and the twin is mapped by now.
-            let descriptor = wgpu::BufferDescriptor { label: Some(&self.label), size: 4, usage: wgpu::BufferUsages::MAP_READ, mapped_at_creation: false };
+            let descriptor = wgpu::BufferDescriptor {
+                label: Some(&self.label),
+                size: 4,
+                usage: wgpu::BufferUsages::MAP_READ,
+                mapped_at_creation: false,
+            };
             self.context.device.create_buffer(&descriptor).get_mapped_range(..)?;
         }
         if self.is_mapped_to_write.load(Relaxed) {

@@ -99,7 +99,10 @@ impl Context {
         machine: Arc<Machine>,
         runner: Runner,
     ) -> Self {
-        let errors = Arc::new(Mutex::new(Errors { simulated_run: machine.simulated_run.clone(), ..Errors::default() }));
+        let errors = Arc::new(Mutex::new(Errors {
+            simulated_run: machine.simulated_run.clone(),
+            ..Errors::default()
+        }));
         let sink = errors.clone();
         device.on_uncaptured_error(Arc::new(move |error| {
             RAISED.set(RAISED.get() + 1);
@@ -161,10 +164,16 @@ impl Context {
     /// `awaited` is the submission that it waits for.
     pub fn poll(&self, awaited: Option<u64>) -> Result<wgpu::PollStatus, wgpu::PollError> {
         let status = self.exclusively(|_| {
-            let status = self.device.poll(awaited.map_or(wgpu::PollType::Poll, |_| wgpu::PollType::wait_indefinitely()));
+            let status = self
+                .device
+                .poll(awaited.map_or(wgpu::PollType::Poll, |_| wgpu::PollType::wait_indefinitely()));
             match self.timeline.as_ref().is_none_or(|timeline| timeline.poll(awaited)) {
                 true => status,
-                false => Ok(if awaited.is_some() { wgpu::PollStatus::WaitSucceeded } else { wgpu::PollStatus::Poll }),
+                false => Ok(if awaited.is_some() {
+                    wgpu::PollStatus::WaitSucceeded
+                } else {
+                    wgpu::PollStatus::Poll
+                }),
             }
         });
         if awaited.is_some() {

@@ -52,7 +52,11 @@ impl DeviceInterface for Device {
         let name = || named("bind group", descriptor.label);
         self.0.may_be_lost(|| format!("making {}", name()));
         let group = self.0.bind_group(descriptor);
-        self.0.simulated_run().zip(group.own.as_ref()).into_iter().for_each(|(run, own)| run.add_resource(own, name(), 0));
+        self.0
+            .simulated_run()
+            .zip(group.own.as_ref())
+            .into_iter()
+            .for_each(|(run, own)| run.add_resource(own, name(), 0));
         DispatchBindGroup::custom(group)
     }
 
@@ -68,7 +72,7 @@ impl DeviceInterface for Device {
         descriptor: &wgpu::RenderPipelineDescriptor<'_>,
     ) -> DispatchRenderPipeline {
         self.0.may_be_lost(|| format!("making {}", named("pipeline", descriptor.label)));
-DispatchRenderPipeline::custom(self.0.watched(|| self.0.render_pipeline(descriptor)))
+        DispatchRenderPipeline::custom(self.0.watched(|| self.0.render_pipeline(descriptor)))
     }
 
     fn create_compute_pipeline(
@@ -76,7 +80,7 @@ DispatchRenderPipeline::custom(self.0.watched(|| self.0.render_pipeline(descript
         descriptor: &wgpu::ComputePipelineDescriptor<'_>,
     ) -> DispatchComputePipeline {
         self.0.may_be_lost(|| format!("making {}", named("pipeline", descriptor.label)));
-DispatchComputePipeline::custom(self.0.watched(|| self.0.compute_pipeline(descriptor)))
+        DispatchComputePipeline::custom(self.0.watched(|| self.0.compute_pipeline(descriptor)))
     }
 
     fn create_buffer(&self, descriptor: &wgpu::BufferDescriptor<'_>) -> DispatchBuffer {
@@ -145,7 +149,9 @@ DispatchComputePipeline::custom(self.0.watched(|| self.0.compute_pipeline(descri
             wgpu::wgt::PollType::Wait { submission_index: Some(index), .. } if index > last => {
                 return Err(wgpu::PollError::WrongSubmissionIndex(index, last));
             }
-            wgpu::wgt::PollType::Wait { submission_index, timeout } => (submission_index.or(Some(last)), timeout.is_some()),
+            wgpu::wgt::PollType::Wait { submission_index, timeout } => {
+                (submission_index.or(Some(last)), timeout.is_some())
+            }
         };
         self.0.may_fail_to_poll(awaited.filter(|_| has_timeout))?;
         self.0.poll(awaited)

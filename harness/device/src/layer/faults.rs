@@ -11,7 +11,10 @@ use crate::simulation::{Choice, Run, Simulation, SimulationFailure};
 ///
 /// `seeds` is a number, or a [`Simulation`] that asks for more faults. A run fails on a panic, an uncaptured wgpu error, a
 /// finding, a hang, or resources that keep growing.
-pub fn simulate(seeds: impl Into<Simulation>, program: impl Fn(&TestGpu) + Sync) -> Result<(), SimulationFailure> {
+pub fn simulate(
+    seeds: impl Into<Simulation>,
+    program: impl Fn(&TestGpu) + Sync,
+) -> Result<(), SimulationFailure> {
     seeds.into().run(&|run| {
         let gpu = TestGpu::simulated(run);
         program(&gpu);
@@ -21,7 +24,9 @@ pub fn simulate(seeds: impl Into<Simulation>, program: impl Fn(&TestGpu) + Sync)
 
 /// For a message.
 pub(super) fn named(kind: &str, label: wgpu::Label<'_>) -> String {
-    label.filter(|label| !label.is_empty()).map_or(format!("a {kind} with no label"), |label| format!("the {kind} `{label}`"))
+    label
+        .filter(|label| !label.is_empty())
+        .map_or(format!("a {kind} with no label"), |label| format!("the {kind} `{label}`"))
 }
 
 impl Context {
@@ -31,7 +36,9 @@ impl Context {
 
     /// It gives 0 for the plain way, which is all that a lost device has.
     pub fn choose(&self, what: Choice, subject: impl FnOnce() -> String) -> u32 {
-        self.simulated_run().filter(|_| !self.is_lost.load(Relaxed)).map_or(0, |run| run.choose(what, subject))
+        self.simulated_run()
+            .filter(|_| !self.is_lost.load(Relaxed))
+            .map_or(0, |run| run.choose(what, subject))
     }
 
     /// Before each call in which a driver could notice that the device is gone.
@@ -60,8 +67,11 @@ impl Context {
             self.lose();
             panic!("Error in Device::poll: Parent device is lost");
         }
-        match timed.filter(|&index| self.timeline.as_ref().is_some_and(|timeline| !timeline.has_ended(index))) {
-            Some(index) if self.choose(Choice::WaitTimesOut, || format!("submission {index}")) > 0 => Err(wgpu::PollError::Timeout),
+        match timed.filter(|&index| self.timeline.as_ref().is_some_and(|timeline| !timeline.has_ended(index)))
+        {
+            Some(index) if self.choose(Choice::WaitTimesOut, || format!("submission {index}")) > 0 => {
+                Err(wgpu::PollError::Timeout)
+            }
             _ => Ok(()),
         }
     }

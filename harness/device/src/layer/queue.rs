@@ -42,7 +42,9 @@ impl Queue {
             let commands = Vec::from_iter(buffers.iter().flat_map(|buffer| &buffer.commands));
             self.0.machine.run(runner, &commands);
             let index = self.0.last_submission.fetch_add(1, Relaxed) + 1;
-            self.0.timeline.iter().for_each(|timeline| timeline.submit(index, commands.iter().copied().flat_map(copied_buffers)));
+            self.0.timeline.iter().for_each(|timeline| {
+                timeline.submit(index, commands.iter().copied().flat_map(copied_buffers))
+            });
             Some(index)
         })
     }

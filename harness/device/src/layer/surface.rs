@@ -46,7 +46,11 @@ impl Surface {
 
     fn simulated_status(&self, context: &Context) -> Option<FrameStatus> {
         let mut stale = lock(&self.stale);
-        let status = stale.or_else(|| Some(context.choose(Choice::SurfaceChanges, String::new)).filter(|amount| *amount > 0).map(FrameStatus::of));
+        let status = stale.or_else(|| {
+            Some(context.choose(Choice::SurfaceChanges, String::new))
+                .filter(|amount| *amount > 0)
+                .map(FrameStatus::of)
+        });
         *stale = status.filter(|status| matches!(status, FrameStatus::Outdated | FrameStatus::Lost));
         status
     }
@@ -63,8 +67,12 @@ impl Surface {
                 Some(FrameStatus::Outdated) => wgpu::SurfaceStatus::Outdated,
                 Some(FrameStatus::Lost) => wgpu::SurfaceStatus::Lost,
             };
-            let descriptor = wgpu::TextureDescriptor { view_formats: &config.view_formats, ..Texture::flat("surface", size, config.format, config.usage) };
-            matches!(status, wgpu::SurfaceStatus::Good | wgpu::SurfaceStatus::Suboptimal).then(|| Texture::new(&context, &descriptor, false))
+            let descriptor = wgpu::TextureDescriptor {
+                view_formats: &config.view_formats,
+                ..Texture::flat("surface", size, config.format, config.usage)
+            };
+            matches!(status, wgpu::SurfaceStatus::Good | wgpu::SurfaceStatus::Suboptimal)
+                .then(|| Texture::new(&context, &descriptor, false))
         });
         let frame = Frame { texture: texture.clone(), presented: self.presented.clone() };
         (texture.map(DispatchTexture::custom), status, DispatchSurfaceOutputDetail::custom(frame))
@@ -74,7 +82,11 @@ impl Surface {
 impl SurfaceInterface for Surface {
     fn get_capabilities(&self, adapter: &DispatchAdapter) -> wgpu::SurfaceCapabilities {
         let mut formats = FORMATS;
-        formats.rotate_left(adapter.as_custom::<Adapter>().map_or(0, |adapter| adapter.machine.preferred_format % FORMATS.len()));
+        formats.rotate_left(
+            adapter
+                .as_custom::<Adapter>()
+                .map_or(0, |adapter| adapter.machine.preferred_format % FORMATS.len()),
+        );
         let in_srgb =
             |format| wgpu::SurfaceFormatCapabilities { format, color_spaces: wgpu::SurfaceColorSpaces::SRGB };
         wgpu::SurfaceCapabilities {
@@ -102,7 +114,10 @@ impl SurfaceInterface for Surface {
                 *lock(&self.configured) = None;
                 "its window is in use".into()
             }
-            _ => return (*lock(&self.stale), *lock(&self.configured)) = (None, Some((context.clone(), config.clone()))),
+            _ => {
+                return (*lock(&self.stale), *lock(&self.configured)) =
+                    (None, Some((context.clone(), config.clone())));
+            }
         };
         context.raise_invalid(format!("The surface cannot be configured: {fault}"));
     }

@@ -52,7 +52,11 @@ impl Texture {
         });
         let own = own.map(Arc::new);
         if let Some((run, own)) = context.simulated_run().zip(own.as_ref()) {
-            run.add_resource(own, named("texture", descriptor.label), descriptor.format.theoretical_memory_footprint(descriptor.size));
+            run.add_resource(
+                own,
+                named("texture", descriptor.label),
+                descriptor.format.theoretical_memory_footprint(descriptor.size),
+            );
         }
         Self { twin, own, context: context.clone() }
     }

@@ -20,7 +20,7 @@ const fn of_floats(name: &'static str, expression: &'static str) -> Assumption {
 /// Floats are kept away from zero, where no range is narrow.
 pub const ASSUMPTIONS: [Assumption; 6] = [
     of_floats("a sine is as good as its angle", "2 + vec4f(sin(300 * x + y), cos(-200 * y - x), 0, 0)"),
-    of_floats("a power of zero is zero", "2 + vec4f(pow(max(x - 0.5, 0), 0.1 + 4 * y))"),
+    of_floats("a power of zero is next to zero", "2 + vec4f(pow(max(x - 0.5, 0), 0.1 + 4 * y))"),
     of_floats(
         "a derivative is a difference in a quad",
         "2 + vec4f(dpdx(x * x), dpdy(y * y), dpdxFine(x * y), fwidth(x + y))",

@@ -8,7 +8,8 @@ use viewproof_core::private::counted;
 
 /// The longest that anything is late, in polls and submits.
 const LONGEST_STALL: u32 = 40;
-const FRAME_STATUSES: [FrameStatus; 4] = [FrameStatus::Suboptimal, FrameStatus::Timeout, FrameStatus::Outdated, FrameStatus::Lost];
+const FRAME_STATUSES: [FrameStatus; 4] =
+    [FrameStatus::Suboptimal, FrameStatus::Timeout, FrameStatus::Outdated, FrameStatus::Lost];
 
 /// What a [`Simulation`](super::Simulation) does only on request, since not every program has to survive it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -38,8 +39,16 @@ pub enum Fault {
 
 impl Fault {
     pub(super) const ALL: [Self; 10] = [
-        Self::MapFails, Self::WaitTimesOut, Self::OutOfMemory, Self::DeviceLoss, Self::DeviceLossInPoll, Self::SurfaceChanges,
-        Self::SurfaceRefuses, Self::LeastAdapter, Self::OtherFormat, Self::OtherDevice,
+        Self::MapFails,
+        Self::WaitTimesOut,
+        Self::OutOfMemory,
+        Self::DeviceLoss,
+        Self::DeviceLossInPoll,
+        Self::SurfaceChanges,
+        Self::SurfaceRefuses,
+        Self::LeastAdapter,
+        Self::OtherFormat,
+        Self::OtherDevice,
     ];
 }
 
@@ -128,7 +137,12 @@ impl Script {
     /// would keep undoing.
     pub fn amount(&self, what: Choice, at: u32, earlier: usize) -> u32 {
         let (seed, faults) = match self {
-            Self::Listed(events) => return events.iter().find(|event| (event.what, event.at) == (what, at)).map_or(0, |event| event.amount),
+            Self::Listed(events) => {
+                return events
+                    .iter()
+                    .find(|event| (event.what, event.at) == (what, at))
+                    .map_or(0, |event| event.amount);
+            }
             Self::Seeded { seed, faults } => (*seed, faults),
         };
         if what.needs().is_some_and(|fault| !faults.contains(&fault)) || earlier >= what.most_events() {
@@ -138,7 +152,9 @@ impl Script {
         let mut here = Rng::with_seed(of_run.u64(..) ^ u64::from(at));
         let mut pick = |choices: &[u32]| choices[of_run.u32(..choices.len() as u32) as usize];
         let (one_in, most) = match what {
-            Choice::LateWork | Choice::LateMap | Choice::LateWorkDone => (pick(&[0, 1, 2, 6, 20]), pick(&[1, 3, 3, 8, LONGEST_STALL])),
+            Choice::LateWork | Choice::LateMap | Choice::LateWorkDone => {
+                (pick(&[0, 1, 2, 6, 20]), pick(&[1, 3, 3, 8, LONGEST_STALL]))
+            }
             Choice::DeviceLoss => (pick(&[0, 0, 10, 100, 1000]), 1),
             Choice::OutOfMemory | Choice::DeviceLossInPoll => (pick(&[0, 0, 8, 60]), 1),
             Choice::SurfaceChanges => (pick(&[0, 3, 20]), FRAME_STATUSES.len() as u32),
@@ -155,13 +171,17 @@ impl fmt::Display for Event {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self { what, amount, subject, .. } = self;
         match what {
-            Choice::LateWork | Choice::LateMap => write!(f, "{subject} finished {} late", counted(*amount as usize, "poll")),
+            Choice::LateWork | Choice::LateMap => {
+                write!(f, "{subject} finished {} late", counted(*amount as usize, "poll"))
+            }
             Choice::LateWorkDone => write!(f, "{subject} came {} late", counted(*amount as usize, "poll")),
             Choice::MapFails => write!(f, "{subject} failed"),
             Choice::WaitTimesOut => write!(f, "the wait for {subject} timed out"),
             Choice::OutOfMemory => write!(f, "there was no memory for {subject}"),
             Choice::DeviceLoss | Choice::DeviceLossInPoll => write!(f, "the device was lost in {subject}"),
-            Choice::SurfaceChanges => write!(f, "frame {} of the surface was {:?}", self.at, FrameStatus::of(*amount)),
+            Choice::SurfaceChanges => {
+                write!(f, "frame {} of the surface was {:?}", self.at, FrameStatus::of(*amount))
+            }
             Choice::SurfaceRefuses => write!(f, "the surface would not be configured"),
             Choice::LeastAdapter => write!(f, "the adapter had the least limits, and no feature"),
             Choice::OtherFormat => write!(f, "surfaces preferred another format"),

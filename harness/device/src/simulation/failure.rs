@@ -32,7 +32,12 @@ pub struct SimulationFailure {
 }
 
 impl SimulationFailure {
-    pub(super) fn new(seed: u64, symptom: Symptom, events: Vec<Event>, trace: Result<PathBuf, String>) -> Self {
+    pub(super) fn new(
+        seed: u64,
+        symptom: Symptom,
+        events: Vec<Event>,
+        trace: Result<PathBuf, String>,
+    ) -> Self {
         Self { cause: symptom.message, seed: Some(seed), events, trace }
     }
 
@@ -60,7 +65,15 @@ impl fmt::Display for SimulationFailure {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Some(seed) = self.seed else { return f.write_str(&self.cause) };
         writeln!(f, "seed {seed} failed: {}", self.cause.trim_end())?;
-        writeln!(f, "{}", if self.events.is_empty() { "it fails even on a device that is never late" } else { "it fails when:" })?;
+        writeln!(
+            f,
+            "{}",
+            if self.events.is_empty() {
+                "it fails even on a device that is never late"
+            } else {
+                "it fails when:"
+            }
+        )?;
         self.faults().try_for_each(|fault| writeln!(f, "  - {fault}"))?;
         match &self.trace {
             Ok(path) => write!(f, "to replay it, run this test with {REPLAY}={path:?}"),

@@ -47,11 +47,16 @@ impl Growth {
     /// `backlog` counts the submissions, and the callbacks, that are pending.
     pub fn at_submission(&mut self, backlog: [usize; 2]) {
         self.live.retain(|resource| resource.own.strong_count() > 0);
-        let (number, now) = (self.has_grown.len(), [self.live.len() as u64, self.live.iter().map(|resource| resource.bytes).sum()]);
+        let (number, now) = (
+            self.has_grown.len(),
+            [self.live.len() as u64, self.live.iter().map(|resource| resource.bytes).sum()],
+        );
         if backlog[0] > self.records[0] || backlog[1] > self.records[1] {
-            (self.records, self.last_record) = ([0, 1].map(|index| self.records[index].max(backlog[index])), number);
+            (self.records, self.last_record) =
+                ([0, 1].map(|index| self.records[index].max(backlog[index])), number);
         }
-        let has_grown = (now[0] > self.peaks[0] || now[1] > self.peaks[1]) && number > self.last_record + GRACE;
+        let has_grown =
+            (now[0] > self.peaks[0] || now[1] > self.peaks[1]) && number > self.last_record + GRACE;
         self.peaks = [0, 1].map(|index| self.peaks[index].max(now[index]));
         self.has_grown.push(has_grown);
         if has_grown {
@@ -67,13 +72,18 @@ impl Growth {
         }
         let (name, (most, _)) = by_name.into_iter().max_by_key(|(_, tally)| *tally).unwrap_or_default();
         let (count, submissions) = (counted(count as usize, "resource"), self.has_grown.len());
-        format!("resources keep growing: by submission {submissions} it holds {count} of {bytes} bytes, with {most} like {name}")
+        format!(
+            "resources keep growing: by submission {submissions} it holds {count} of {bytes} bytes, with {most} like {name}"
+        )
     }
 
     pub fn leak(&self) -> Option<Symptom> {
         let quarter = self.has_grown.len() / 4;
-        let grows = |part: &[bool]| part.iter().filter(|has_grown| **has_grown).count() >= (quarter / PEAK_EVERY).max(3);
-        let is_leak = self.has_grown.len() >= LEAST_SUBMISSIONS && self.has_grown.rchunks(quarter).take(3).all(grows);
+        let grows = |part: &[bool]| {
+            part.iter().filter(|has_grown| **has_grown).count() >= (quarter / PEAK_EVERY).max(3)
+        };
+        let is_leak =
+            self.has_grown.len() >= LEAST_SUBMISSIONS && self.has_grown.rchunks(quarter).take(3).all(grows);
         is_leak.then(|| Symptom::new("growth", self.message.clone()))
     }
 }

@@ -14,8 +14,8 @@ mod trace;
 
 use std::num::{NonZeroU32, NonZeroUsize};
 use std::path::{Path, PathBuf};
-use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use std::time::Duration;
 
 pub use self::events::Fault;
@@ -98,46 +98,75 @@ impl Simulation {
     }
 
     pub(crate) fn run(&self, program: Program<'_>) -> Result<(), SimulationFailure> {
-        if let Some(path) = self.replayed.clone().or(std::env::var_os(REPLAY).filter(|path| !path.is_empty()).map(PathBuf::from)) {
+        if let Some(path) = self
+            .replayed
+            .clone()
+            .or(std::env::var_os(REPLAY).filter(|path| !path.is_empty()).map(PathBuf::from))
+        {
             return self.replay(&path, program);
         }
         let Some((seed, symptom, events)) = self.first_failure(program)? else { return Ok(()) };
-        let (symptom, events) = shrink::fewest(symptom, events, |events| Run::attempt(Script::Listed(events.into()), self.patience, program));
+        let (symptom, events) = shrink::fewest(symptom, events, |events| {
+            Run::attempt(Script::Listed(events.into()), self.patience, program)
+        });
         let saved = trace::save(&self.out, seed, &events);
         Err(SimulationFailure::new(seed, symptom, events, saved))
     }
 
     fn replay(&self, path: &Path, program: Program<'_>) -> Result<(), SimulationFailure> {
-        let (seed, events) = trace::read(path).map_err(|cause| SimulationFailure::refusal(format!("{}: {cause}", path.display())))?;
+        let (seed, events) = trace::read(path)
+            .map_err(|cause| SimulationFailure::refusal(format!("{}: {cause}", path.display())))?;
         let failure = Run::attempt(Script::Listed(events), self.patience, program);
-        failure.map_or(Ok(()), |(symptom, events)| Err(SimulationFailure::new(seed, symptom, events, Ok(path.into()))))
+        failure.map_or(Ok(()), |(symptom, events)| {
+            Err(SimulationFailure::new(seed, symptom, events, Ok(path.into())))
+        })
     }
 
     fn chosen_shard(&self) -> Result<(u32, NonZeroU32), SimulationFailure> {
-        let (None, Ok(text)) = (self.shard, std::env::var(SHARD)) else { return Ok(self.shard.unwrap_or((0, NonZeroU32::MIN))) };
-        let parsed = text.trim().split_once('/').and_then(|(index, count)| index.parse::<u32>().ok()?.checked_sub(1).zip(count.parse::<NonZeroU32>().ok()));
-        parsed.filter(|(index, count)| *index < count.get()).ok_or_else(|| SimulationFailure::refusal(format!("{SHARD} is {text:?}, and should be like 2/8")))
+        let (None, Ok(text)) = (self.shard, std::env::var(SHARD)) else {
+            return Ok(self.shard.unwrap_or((0, NonZeroU32::MIN)));
+        };
+        let parsed = text.trim().split_once('/').and_then(|(index, count)| {
+            index.parse::<u32>().ok()?.checked_sub(1).zip(count.parse::<NonZeroU32>().ok())
+        });
+        parsed
+            .filter(|(index, count)| *index < count.get())
+            .ok_or_else(|| SimulationFailure::refusal(format!("{SHARD} is {text:?}, and should be like 2/8")))
     }
 
     /// That of the lowest seed, at any number of threads.
-    fn first_failure(&self, program: Program<'_>) -> Result<Option<(u64, Symptom, Vec<Event>)>, SimulationFailure> {
+    fn first_failure(
+        &self,
+        program: Program<'_>,
+    ) -> Result<Option<(u64, Symptom, Vec<Event>)>, SimulationFailure> {
         let (index, count) = self.chosen_shard()?;
         if self.runs == 0 {
             return Err(SimulationFailure::refusal("a simulation of no seeds would test nothing".into()));
         }
         let (taken, end) = (AtomicU32::new(0), AtomicU32::new(self.runs));
         let work = || loop {
-            let number = taken.fetch_add(1, Relaxed).checked_mul(count.get())?.checked_add(index).filter(|number| *number < end.load(Relaxed))?;
+            let number = taken
+                .fetch_add(1, Relaxed)
+                .checked_mul(count.get())?
+                .checked_add(index)
+                .filter(|number| *number < end.load(Relaxed))?;
             let seed = self.first_seed.wrapping_add(number.into());
-            if let Some((symptom, events)) = Run::attempt(Script::from_seed(seed, &self.faults), self.patience, program) {
+            if let Some((symptom, events)) =
+                Run::attempt(Script::from_seed(seed, &self.faults), self.patience, program)
+            {
                 end.fetch_min(number, Relaxed);
                 return Some((number, (seed, symptom, events)));
             }
         };
         // Not rayon's threads, since the user's code may block them or use them itself.
         let failures = std::thread::scope(|scope| {
-            let threads = Vec::from_iter((0..std::thread::available_parallelism().map_or(1, NonZeroUsize::get)).map(|_| scope.spawn(work)));
-            Vec::from_iter(threads.into_iter().filter_map(|thread| thread.join().expect("a run catches its panics")))
+            let threads = Vec::from_iter(
+                (0..std::thread::available_parallelism().map_or(1, NonZeroUsize::get))
+                    .map(|_| scope.spawn(work)),
+            );
+            Vec::from_iter(
+                threads.into_iter().filter_map(|thread| thread.join().expect("a run catches its panics")),
+            )
         });
         Ok(failures.into_iter().min_by_key(|(number, _)| *number).map(|(_, failure)| failure))
     }

@@ -53,7 +53,9 @@ fn quieten_panics() {
         let usual = panic::take_hook();
         panic::set_hook(Box::new(move |info| {
             let place = info.location().map(ToString::to_string).unwrap_or_default();
-            if PANIC_PLACE.try_with(|held| held.borrow_mut().as_mut().map(|held| *held = place)) != Ok(Some(())) {
+            if PANIC_PLACE.try_with(|held| held.borrow_mut().as_mut().map(|held| *held = place))
+                != Ok(Some(()))
+            {
                 usual(info);
             }
         }));
@@ -62,10 +64,16 @@ fn quieten_panics() {
 
 impl Run {
     /// If it fails, it gives how, and the events that it met.
-    pub(super) fn attempt(script: Script, patience: Duration, program: Program<'_>) -> Option<(Symptom, Vec<Event>)> {
+    pub(super) fn attempt(
+        script: Script,
+        patience: Duration,
+        program: Program<'_>,
+    ) -> Option<(Symptom, Vec<Event>)> {
         let (counts, events, first_symptom, growth, timelines, busy) = Default::default();
-        let state = State { counts, events, first_symptom, growth, timelines, last_call: Instant::now(), busy };
-        let (run, (running, ended)) = (&Arc::new(Self { script, state: Mutex::new(state) }), mpsc::channel::<()>());
+        let state =
+            State { counts, events, first_symptom, growth, timelines, last_call: Instant::now(), busy };
+        let (run, (running, ended)) =
+            (&Arc::new(Self { script, state: Mutex::new(state) }), mpsc::channel::<()>());
         quieten_panics();
         let outer_place = PANIC_PLACE.replace(Some(String::new()));
         let outcome = std::thread::scope(|scope| {
@@ -84,8 +92,14 @@ impl Run {
         let last_symptom = match outcome {
             Ok(report) => (!report.clean).then(|| Symptom::new("finding", report.to_string())),
             Err(payload) => {
-                let words = payload.downcast_ref::<String>().map(String::as_str).or(payload.downcast_ref::<&str>().copied());
-                Some(Symptom::new(&place, format!("it panicked at {place}:\n{}", words.unwrap_or("with no message"))))
+                let words = payload
+                    .downcast_ref::<String>()
+                    .map(String::as_str)
+                    .or(payload.downcast_ref::<&str>().copied());
+                Some(Symptom::new(
+                    &place,
+                    format!("it panicked at {place}:\n{}", words.unwrap_or("with no message")),
+                ))
             }
         };
         let mut state = lock(&run.state);
@@ -107,7 +121,9 @@ impl Run {
             self.fail("hang", format!("it hangs: {pending} {verb} pending, and nothing polls the device. For {patience:?} it made no wgpu call"));
             PANIC_PLACE.set(Some(String::new()));
             // The hang is the failure, whatever its callbacks make of an error.
-            timelines.iter().for_each(|timeline| _ = panic::catch_unwind(AssertUnwindSafe(|| timeline.fail_all())));
+            timelines
+                .iter()
+                .for_each(|timeline| _ = panic::catch_unwind(AssertUnwindSafe(|| timeline.fail_all())));
         }
     }
 
@@ -159,7 +175,11 @@ impl Run {
     /// A device that the program has left behind still holds what its callbacks do.
     pub(super) fn at_submission(&self) {
         let mut state = lock(&self.state);
-        let backlog = state.timelines.iter().map(|timeline| timeline.backlog()).fold([0; 2], |sum, one| [sum[0] + one[0], sum[1] + one[1]]);
+        let backlog = state
+            .timelines
+            .iter()
+            .map(|timeline| timeline.backlog())
+            .fold([0; 2], |sum, one| [sum[0] + one[0], sum[1] + one[1]]);
         state.growth.at_submission(backlog);
     }
 }

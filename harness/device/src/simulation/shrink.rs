@@ -4,12 +4,20 @@ use super::events::Event;
 use super::failure::Symptom;
 
 /// A run gives the events that it met, which leaves out those that no longer apply.
-pub(super) fn fewest(symptom: Symptom, events: Vec<Event>, run: impl Fn(&[Event]) -> Option<(Symptom, Vec<Event>)>) -> (Symptom, Vec<Event>) {
+pub(super) fn fewest(
+    symptom: Symptom,
+    events: Vec<Event>,
+    run: impl Fn(&[Event]) -> Option<(Symptom, Vec<Event>)>,
+) -> (Symptom, Vec<Event>) {
     let mut best = (symptom, events);
-    let adopt = |best: &mut (Symptom, Vec<Event>), events: &[Event]| run(events).filter(|(symptom, _)| symptom.kind == best.0.kind).map(|found| *best = found).is_some();
+    let adopt = |best: &mut (Symptom, Vec<Event>), events: &[Event]| {
+        run(events).filter(|(symptom, _)| symptom.kind == best.0.kind).map(|found| *best = found).is_some()
+    };
     loop {
         let before = best.1.clone();
-        for length in std::iter::successors(Some(before.len()), |length| (*length > 1).then(|| length.div_ceil(2))) {
+        for length in
+            std::iter::successors(Some(before.len()), |length| (*length > 1).then(|| length.div_ceil(2)))
+        {
             let mut end = best.1.len();
             while end > 0 {
                 let start = end.saturating_sub(length);
@@ -34,7 +42,9 @@ pub(super) fn fewest(symptom: Symptom, events: Vec<Event>, run: impl Fn(&[Event]
                 }
             }
         }
-        let size = |events: &[Event]| (events.len(), events.iter().map(|event| u64::from(event.amount)).sum::<u64>());
+        let size = |events: &[Event]| {
+            (events.len(), events.iter().map(|event| u64::from(event.amount)).sum::<u64>())
+        };
         if size(&best.1) >= size(&before) {
             return best;
         }

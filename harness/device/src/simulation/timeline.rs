@@ -71,7 +71,11 @@ impl State {
     /// One step of time. All up to the submission that is `awaited` comes now, due or not.
     fn advance(&mut self, awaited: Option<u64>) -> Vec<Pending> {
         self.now += 1;
-        while self.running.pop_front_if(|first| first.due <= self.now || Some(first.index) <= awaited).is_some() {}
+        while self
+            .running
+            .pop_front_if(|first| first.due <= self.now || Some(first.index) <= awaited)
+            .is_some()
+        {}
         let (now, ended) = (self.now, self.ended());
         let is_ready = |one: &Pending| one.after <= ended && (one.due <= now || Some(one.after) <= awaited);
         let mut is_in_turn = true;
@@ -80,7 +84,10 @@ impl State {
             one.buffer.is_none() && is_in_turn
         }));
         let announced = work_done.last().map(|one| one.after);
-        let mut ready = Vec::from_iter(self.pending.extract_if(.., |one| one.buffer.is_some() && (is_ready(one) || Some(one.after) <= announced)));
+        let mut ready =
+            Vec::from_iter(self.pending.extract_if(.., |one| {
+                one.buffer.is_some() && (is_ready(one) || Some(one.after) <= announced)
+            }));
         ready.sort_by_key(|map| map.due);
         ready.extend(work_done);
         ready
@@ -105,7 +112,10 @@ impl Timeline {
         self.run.at_submission();
         let mut state = lock(&self.state);
         let ready = state.advance(None);
-        let (due, mut used) = (state.due_after(index - 1, 0).max(state.now + 1 + u64::from(lateness)), std::mem::take(&mut state.written));
+        let (due, mut used) = (
+            state.due_after(index - 1, 0).max(state.now + 1 + u64::from(lateness)),
+            std::mem::take(&mut state.written),
+        );
         used.extend(buffers.map(Arc::downgrade));
         state.running.push_back(Submission { index, due, buffers: used });
         state.last_submitted = index;
@@ -134,8 +144,13 @@ impl Timeline {
             state.maps_begun += 1;
             state.maps_begun
         };
-        let name = if label.is_empty() { format!("map {number}, of a buffer with no label,") } else { format!("the map of `{label}`") };
-        let [lateness, fails] = [Choice::LateMap, Choice::MapFails].map(|what| self.run.choose(what, || name.clone()));
+        let name = if label.is_empty() {
+            format!("map {number}, of a buffer with no label,")
+        } else {
+            format!("the map of `{label}`")
+        };
+        let [lateness, fails] =
+            [Choice::LateMap, Choice::MapFails].map(|what| self.run.choose(what, || name.clone()));
         let mut state = lock(&self.state);
         let uses = |one: &&Submission| one.buffers.iter().any(|used| used.as_ptr() == Arc::as_ptr(buffer));
         let after = state.running.iter().rfind(uses).map_or(0, |last| last.index);

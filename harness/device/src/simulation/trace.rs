@@ -22,12 +22,19 @@ struct Stored {
 
 /// It is named after the test, which is the name of its thread.
 pub(super) fn save(folder: &Path, seed: u64, events: &[Event]) -> Result<PathBuf, String> {
-    let test = std::thread::current().name().unwrap_or("simulation").replace(|letter: char| !letter.is_alphanumeric() && letter != '_', "-");
+    let test = std::thread::current()
+        .name()
+        .unwrap_or("simulation")
+        .replace(|letter: char| !letter.is_alphanumeric() && letter != '_', "-");
     let path = folder.join(format!("{test}.{seed}.faults.json"));
     let write = || -> std::io::Result<PathBuf> {
         std::fs::create_dir_all(folder)?;
         let mut file = tempfile::NamedTempFile::new_in(folder)?;
-        writeln!(file, "{}", serde_json::to_string_pretty(&Stored { format: FORMAT, seed, faults: events.into() })?)?;
+        writeln!(
+            file,
+            "{}",
+            serde_json::to_string_pretty(&Stored { format: FORMAT, seed, faults: events.into() })?
+        )?;
         file.persist(&path)?;
         std::path::absolute(&path)
     };
@@ -40,11 +47,15 @@ pub(super) fn read(path: &Path) -> Result<(u64, Vec<Event>), String> {
         format: u32,
     }
     let mut text = String::new();
-    std::fs::File::open(path).and_then(|file| file.take(MOST_BYTES + 1).read_to_string(&mut text)).map_err(|error| error.to_string())?;
+    std::fs::File::open(path)
+        .and_then(|file| file.take(MOST_BYTES + 1).read_to_string(&mut text))
+        .map_err(|error| error.to_string())?;
     if text.len() as u64 > MOST_BYTES {
         return Err(format!("it is over a trace's limit of {MOST_BYTES} bytes"));
     }
-    let (text, unreadable) = (text.trim_start_matches('\u{feff}'), |error: serde_json::Error| format!("it is no trace of faults: {}", in_plain_words(&error.to_string())));
+    let (text, unreadable) = (text.trim_start_matches('\u{feff}'), |error: serde_json::Error| {
+        format!("it is no trace of faults: {}", in_plain_words(&error.to_string()))
+    });
     let Version { format } = serde_json::from_str(text).map_err(unreadable)?;
     if format != FORMAT {
         return Err(format!("the trace has format {format}, and this Viewproof reads format {FORMAT}"));

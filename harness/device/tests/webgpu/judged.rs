@@ -13,7 +13,7 @@ const SIZE: [u32; 2] = [256, 160];
 pub fn trials() -> Vec<libtest_mimic::Trial> {
     type Test = fn(wgpu::Adapter);
     let tests: [(&str, Test); 9] = [
-("a_subnormal_may_be_flushed", a_subnormal_may_be_flushed),
+        ("a_subnormal_may_be_flushed", a_subnormal_may_be_flushed),
         ("a_lit_renderer", a_lit_renderer),
         ("a_cube_map_through_a_stencil", |adapter| is_tight(adapter, 0.9, programs::stenciled_cube)),
         ("a_compute_blur", |adapter| is_tight(adapter, 0.9, programs::blur)),
@@ -83,7 +83,10 @@ fn is_tight(adapter: wgpu::Adapter, share: f64, program: impl Fn(&Bench, [u32; 2
     report.passes.iter().for_each(|pass| println!("{pass}"));
     let is_held = bench.is(&["llvmpipe"]) && adapter.get_info().backend == wgpu::Backend::Vulkan;
     report.assert_tight(if is_held { share } else { 0.0 });
-    assert!(4 * report.total.tight > report.total.written || adapter.get_info().backend == wgpu::Backend::Gl, "{report}");
+    assert!(
+        4 * report.total.tight > report.total.written || adapter.get_info().backend == wgpu::Backend::Gl,
+        "{report}"
+    );
 }
 
 fn a_lit_renderer(adapter: wgpu::Adapter) {
@@ -147,7 +150,7 @@ fn what_has_no_bound_is_not_judged(adapter: wgpu::Adapter) {
     assert_eq!(run("data[atomicAdd(&count, 1)] = i + 1;"), Some([65, 0, 0, 65]));
     assert_eq!(
         run("atomicAdd(&count, 1); data[i] = bitcast<u32>(sqrt(f32(i) - 9.5));"),
-        Some([65, 55, 0, 10])
+        Some([65, 1, 0, 10])
     );
     assert_eq!(run("atomicAdd(&count, 1); data[i] = atomicLoad(&count);"), Some([65, 1, 0, 64]));
     // These words spell tiny floats, but are integers.
@@ -157,9 +160,9 @@ fn what_has_no_bound_is_not_judged(adapter: wgpu::Adapter) {
 
 fn the_program_gets_the_adapters_own_results(adapter: wgpu::Adapter) {
     let program = |bench: &Bench| {
-        let drawing = Drawing::to(TextureFormat::Rgba32Float);
+        let drawing = Drawing::to(TextureFormat::Rgba32Uint);
         let text = format!(
-            "{COVER} @fragment fn main(@builtin(position) at: vec4f) -> @location(0) vec4f {{ return sin(at) / 7; }}"
+            "{COVER} @fragment fn main(@builtin(position) at: vec4f) -> @location(0) vec4u {{ return bitcast<vec4u>(sin(at) / 7); }}"
         );
         let (mut target, ty) = (Target::new(bench, &drawing, [16, 4]), wgpu::QueryType::Occlusion);
         let (queries, results) = (

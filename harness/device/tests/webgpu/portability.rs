@@ -523,7 +523,11 @@ fn one_draw_reads_what_another_wrote() {
             target.pass(&of_pass[0], |pass| {
                 for pipeline in of_pass {
                     pass.set_pipeline(pipeline);
-                    pass.set_bind_group(0, &bench.group(&pipeline.get_bind_group_layout(0), &[words.as_entire_binding()]), &[]);
+                    pass.set_bind_group(
+                        0,
+                        &bench.group(&pipeline.get_bind_group_layout(0), &[words.as_entire_binding()]),
+                        &[],
+                    );
                     pass.draw(0..3, 0..1);
                 }
             });

@@ -9,13 +9,15 @@ use crate::support::{Bench, COVER, Drawing, on_adapters};
 
 pub fn trials() -> Vec<libtest_mimic::Trial> {
     type Shows = fn(&Bench) -> bool;
-    let quirks: [(Quirk, Shows); 7] = [
+    let quirks: [(Quirk, Shows); 9] = [
         (Quirk::ScissorsThroughCenters, scissors_through_centers),
         (Quirk::AlwaysAnisotropic, filters_a_gather),
-(Quirk::MisplacesSampleVaryings, misplaces_sample_varyings),
-(Quirk::MisreadsInCompute, misreads_a_cube),
-(Quirk::SpillsHalfNans, spills_half_nans),
-(Quirk::ScissorsResolves, scissors_resolves),
+        (Quirk::MisplacesSampleVaryings, misplaces_sample_varyings),
+        (Quirk::MisreadsInCompute, misreads_a_cube),
+        (Quirk::SpillsHalfNans, spills_half_nans),
+        (Quirk::ScissorsResolves, scissors_resolves),
+        (Quirk::ScissorsLinesThroughCenters, scissors_lines_through_centers),
+        (Quirk::StrandsHelpers, strands_helpers),
         (Quirk::SharesOneW, shares_one_w),
     ];
     let trials = quirks.map(|(quirk, shows)| {
@@ -36,6 +38,7 @@ fn scissors_through_centers(bench: &Bench) -> bool {
         pass.set_scissor_rect(2, 2, 4, 4);
         pass.draw(0..3, 0..1);
         pass.set_scissor_rect(0, 0, 8, 8);
+        pass.draw(0..0, 0..1);
     });
     levels.iter().any(|level| ![0, 255].contains(level))
 }
@@ -71,36 +74,48 @@ fn scissors_resolves(bench: &Bench) -> bool {
     let levels = Drawing::default().with_samples(4).draw::<u8>(bench, [8, 8], &text, |pass| {
         pass.draw(0..3, 0..1);
         pass.set_scissor_rect(2, 2, 4, 4);
+        pass.draw(0..3, 0..1);
     });
     levels.contains(&0)
 }
 
-/// The varying is the place on the screen, which is known for each sample.
+/// The varying is a half at every corner.
 fn misplaces_sample_varyings(bench: &Bench) -> bool {
-    let text = "struct Out { @builtin(position) at: vec4f, @location(0) @interpolate(perspective, sample) x: f32 }
+    let text =
+        "struct Out { @builtin(position) at: vec4f, @location(0) @interpolate(perspective, sample) x: f32 }
         @vertex fn place(@builtin(vertex_index) corner: u32) -> Out {
             let at = vec2f(vec2u(corner & 1, corner >> 1)) * 2;
-            return Out(vec4f(2 * at - 1, 0.5, 1), 8 * at.x);
+            return Out(vec4f(at * 0.85 - 0.9, 0.5, 1) * (1 + 2 * f32(corner)), 0.5);
         }
-        @fragment fn main(in: Out, @builtin(sample_index) sample: u32) -> @location(0) vec4f {
-            return vec4f(f32(abs(fract(in.x) - vec4f(0.375, 0.875, 0.125, 0.625)[sample]) > 0.1));
+        @fragment fn main(in: Out) -> @location(0) vec4f {
+            return vec4f(f32(abs(in.x - 0.5) > 0.01));
         }";
-    Drawing::default().with_samples(4).draw::<u8>(bench, [8, 8], text, |pass| pass.draw(0..3, 0..1)).iter().any(|&level| level > 0)
+    Drawing::default()
+        .with_samples(4)
+        .draw::<u8>(bench, [8, 8], text, |pass| pass.draw(0..3, 0..1))
+        .iter()
+        .any(|&level| level > 0)
 }
 
+/// Near a corner, where a filter crosses to other faces.
 fn misreads_a_cube(bench: &Bench) -> bool {
     let dimension = Some(wgpu::TextureViewDimension::Cube);
-    let shape = wgpu::TextureDescriptor { texture_binding_view_dimension: dimension, ..bench.shape(TextureFormat::R8Unorm, [4, 4, 6]) };
-    let faces = Vec::from_iter((0..96).map(|texel| texel / 16 * 40));
-    let view = bench.texture(&shape, &faces).create_view(&wgpu::TextureViewDescriptor { dimension, ..Default::default() });
+    let shape = wgpu::TextureDescriptor {
+        texture_binding_view_dimension: dimension,
+        ..bench.shape(TextureFormat::R8Unorm, [4, 4, 6])
+    };
+    let view = bench
+        .texture(&shape, &[200; 96])
+        .create_view(&wgpu::TextureViewDescriptor { dimension, ..Default::default() });
     let text = "@group(0) @binding(1) var cube: texture_cube<f32>; @group(0) @binding(2) var linear: sampler;
         @compute @workgroup_size(6) fn main(@builtin(local_invocation_index) face: u32) {
-            var direction = vec3f(0.1);
+            var direction = vec3f(0.95);
             direction[face / 2] = 1 - 2 * f32(face % 2);
-            data[face] = u32(round(255 * textureSampleLevel(cube, linear, direction, 0).r / 40));
+            data[face] = u32(round(255 * textureSampleLevel(cube, linear, direction, 0).r));
         }";
     let sampler = crate::programs::trilinear(bench, 1);
-    bench.run(text, &[9; 6], &[BindingResource::TextureView(&view), BindingResource::Sampler(&sampler)]) != [0, 1, 2, 3, 4, 5]
+    bench.run(text, &[9; 6], &[BindingResource::TextureView(&view), BindingResource::Sampler(&sampler)])
+        != [200; 6]
 }
 
 fn spills_half_nans(bench: &Bench) -> bool {
@@ -109,4 +124,39 @@ fn spills_half_nans(bench: &Bench) -> bool {
         @compute @workgroup_size(1) fn main() { textureStore(image, vec2(0), vec4f(bitcast<f32>(data[0]), 1, 1, 1)); }";
     bench.run(text, &[0x7fff_ffff], &[BindingResource::TextureView(&image.create_view(&Default::default()))]);
     bench.read_texture(&image, wgpu::TextureAspect::All)[2..4] != [0, 0x3c]
+}
+
+fn scissors_lines_through_centers(bench: &Bench) -> bool {
+    let text = "@vertex fn place(@builtin(vertex_index) end: u32) -> @builtin(position) vec4f { return vec4f(-0.24, 1.6 * f32(end) - 0.8, 0.5, 1); }
+        @fragment fn main() -> @location(0) vec4f { return vec4f(1); }";
+    let primitive =
+        wgpu::PrimitiveState { topology: wgpu::PrimitiveTopology::LineList, ..Default::default() };
+    let pixels = Drawing { primitive, ..Drawing::default().with_samples(4) }.draw::<u32>(
+        bench,
+        [8, 8],
+        text,
+        |pass| {
+            pass.set_scissor_rect(3, 0, 5, 8);
+            pass.draw(0..2, 0..1);
+            pass.set_scissor_rect(0, 0, 8, 8);
+        pass.draw(0..0, 0..1);
+        },
+    );
+    pixels.chunks(8).any(|row| row[2] != 0)
+}
+
+/// Only the top left pixel is covered, and only the helper beside it goes round again.
+fn strands_helpers(bench: &Bench) -> bool {
+    let text = "@vertex fn place(@builtin(vertex_index) corner: u32) -> @builtin(position) vec4f {
+            return vec4f((vec2f(vec2u(corner & 1, corner >> 1)) * 1.4 - 1) * vec2f(1, -1), 0.5, 1);
+        }
+        @fragment fn main(@builtin(position) at: vec4f) -> @location(0) vec4f {
+            var a = at.y;
+            for (var turn = 0; turn < 4; turn++) {
+                a += 0.5;
+                if at.x < 1 { break; }
+            }
+            return vec4f(dpdxFine(a));
+        }";
+    Drawing::default().draw::<u8>(bench, [2, 2], text, |pass| pass.draw(0..3, 0..1))[0] != u8::MAX
 }

@@ -225,7 +225,8 @@ impl ReadbackRun<'_> {
         match step {
             Step::Frames { count } => return (0..count).try_for_each(|_| self.frame()),
             Step::Resize { last_column, last_row } => {
-                self.size = Size::new(u32::from(last_column % 16) + 1, u32::from(last_row % 16) + 1).valid()?
+                self.size =
+                    Size::new(u32::from(last_column % 16) + 1, u32::from(last_row % 16) + 1).valid()?
             }
             Step::Hurry { drops } => self.when_full = if drops { WhenFull::Drop } else { WhenFull::Wait },
             Step::DelayDevice { ticks } => self.copier.0.borrow_mut().latency_ticks = ticks,

@@ -105,6 +105,8 @@ pub(crate) struct Sampling {
     pub texture: Slot,
     pub sampler: Slot,
     pub has_derivatives: bool,
+    /// Whether those are the quad's own.
+    pub is_implicit: bool,
     pub compares: bool,
     /// The channel that `textureGather` takes.
     pub gather: Option<u8>,

@@ -191,7 +191,9 @@ impl Shader {
     /// Whether it reads a resource that it or another shader may write.
     pub(crate) fn reads_what_is_writable(&self) -> bool {
         let reads = |access: &Access| !matches!(access, Access::Store(_) | Access::StoreTexel(_));
-        self.accesses().filter(reads).any(|access| access.slot().is_some_and(|slot| self.is_writable[usize::from(slot)]))
+        self.accesses()
+            .filter(reads)
+            .any(|access| access.slot().is_some_and(|slot| self.is_writable[usize::from(slot)]))
     }
 
     /// In bytes.

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use naga::back::pipeline_constants::process_overrides;
 use naga::valid::{Capabilities, ModuleInfo, ValidationFlags, Validator};
-use naga::{AddressSpace, ImageClass, TypeInner, ResourceBinding, ShaderStage, Span, StorageAccess};
+use naga::{AddressSpace, ImageClass, ResourceBinding, ShaderStage, Span, StorageAccess, TypeInner};
 
 use super::{IMMEDIATES_GROUP, Shader, lower};
 use crate::finding::Excerpt;
@@ -87,7 +87,11 @@ impl Module {
     }
 
     fn globals_at(&self, place: &ResourceBinding) -> impl Iterator<Item = &naga::GlobalVariable> {
-        self.ir.global_variables.iter().map(|(_, global)| global).filter(move |global| global.binding.as_ref() == Some(place))
+        self.ir
+            .global_variables
+            .iter()
+            .map(|(_, global)| global)
+            .filter(move |global| global.binding.as_ref() == Some(place))
     }
 
     pub(super) fn is_writable(&self, place: &ResourceBinding) -> bool {
@@ -97,7 +101,8 @@ impl Module {
                 _ => global.ty,
             };
             match (global.space, &self.ir.types[ty].inner) {
-                (AddressSpace::Storage { access }, _) | (_, &TypeInner::Image { class: ImageClass::Storage { access, .. }, .. }) => {
+                (AddressSpace::Storage { access }, _)
+                | (_, &TypeInner::Image { class: ImageClass::Storage { access, .. }, .. }) => {
                     access.intersects(StorageAccess::STORE | StorageAccess::ATOMIC)
                 }
                 _ => false,
@@ -106,7 +111,9 @@ impl Module {
     }
 
     pub(super) fn size_at(&self, place: &ResourceBinding) -> usize {
-        self.globals_at(place).map(|global| self.ir.types[global.ty].inner.size(self.ir.to_ctx()) as usize).sum()
+        self.globals_at(place)
+            .map(|global| self.ir.types[global.ty].inner.size(self.ir.to_ctx()) as usize)
+            .sum()
     }
 
     /// Compiles one entry point.

@@ -217,7 +217,8 @@ impl Watch {
             let spoiling = given.taints[..if is_shared { 2 } else { words.len() }].iter().flatten().copied();
             spoiling.chain(given.past_the_end(access)).for_each(|taint| self.reach(lane, taint));
         }
-        if is_helper || !is_shared && access.slot().is_none_or(|slot| !shader.is_writable[usize::from(slot)]) {
+        if is_helper || !is_shared && access.slot().is_none_or(|slot| !shader.is_writable[usize::from(slot)])
+        {
             return None;
         }
         let word = match cell {

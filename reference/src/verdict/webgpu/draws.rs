@@ -143,6 +143,9 @@ impl DrawBounds {
         let magnitudes =
             vertices.map(of_vertex).fold([0f32; 4], |most, one| crate::number::zip(most, one, f32::max));
         let mut error = DrawError::new(magnitudes, volume, profile);
+        if let Some(([left, top, width, height], _)) = draw.dynamic.viewport {
+            error.viewport = [[left, left + width - 1.0], [top, top + height - 1.0]];
+        }
         let topology = draw.pipeline.primitive.topology;
         error.fixed += if topology.is_triangles() || topology == PrimitiveTopology::PointList {
             0.0

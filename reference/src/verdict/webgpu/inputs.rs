@@ -32,17 +32,29 @@ pub(super) struct Inputs<'a> {
 impl<'a> Inputs<'a> {
     pub fn new(case: &'a Case<'a>, surface: &'a Surface<'a>, quad: &'a Quad, pixel: usize) -> Self {
         let triangle = &surface.candidate.triangle;
-        let rows = surface.draw.sources(triangle.number).map(|vertex| case.bounds[triangle.draw as usize].row(vertex));
+        let rows = surface
+            .draw
+            .sources(triangle.number)
+            .map(|vertex| case.bounds[triangle.draw as usize].row(vertex));
         let center = each!(axis in 2 => (quad.origin[axis] + (pixel as i32 >> axis & 1)) as f32);
-        let outside = f32::from(quad.coverage[pixel][0] == 0) * OUTSIDE[0] + f32::from(case.framebuffer.samples > 1) * OUTSIDE[1];
-        Self { case, surface, quad, rows, center, outside, at_center: surface.setup.error_beyond(center, outside) }
+        let outside = f32::from(quad.coverage[pixel][0] == 0) * OUTSIDE[0]
+            + f32::from(case.framebuffer.samples > 1) * OUTSIDE[1];
+        Self {
+            case,
+            surface,
+            quad,
+            rows,
+            center,
+            outside,
+            at_center: surface.setup.error_beyond(center, outside),
+        }
     }
 
     pub fn for_each(&self, ports: &[Port], mut set: impl FnMut(&Port, Bound)) {
         let has = |sampling| ports.iter().any(|port| port.sampling == sampling);
         let shares_w = self.is_multisampled()
-            && (self.case.profile.has(Quirk::SharesOneW) && (has(Sampling::Sample) || has(Sampling::Centroid))
-                || self.case.profile.has(Quirk::MisplacesSampleVaryings) && has(Sampling::Sample));
+            && self.case.profile.has(Quirk::SharesOneW)
+            && (has(Sampling::Sample) || has(Sampling::Centroid));
         let mut column = 4;
         for port in ports {
             if let Signal::Location(_) = port.signal {
@@ -59,7 +71,8 @@ impl<'a> Inputs<'a> {
     }
 
     fn sample_place(&self) -> [f32; 2] {
-        let offset = self.quad.sample.map_or([0.0; 2], |sample| sample_offset(self.case.framebuffer.samples, sample));
+        let offset =
+            self.quad.sample.map_or([0.0; 2], |sample| sample_offset(self.case.framebuffer.samples, sample));
         each!(axis in 2 => self.center[axis] + offset[axis])
     }
 
@@ -81,14 +94,18 @@ impl<'a> Inputs<'a> {
         }
         let elsewhere = match port.sampling {
             _ if !self.is_multisampled() => None,
-            _ if shares_w && self.case.profile.has(Quirk::MisplacesSampleVaryings) => Some(self.anywhere().anywhere_within(0.5)),
+            // Where it shares one w, that is the cause, and has a bound.
+            _ if !shares_w && self.quad.sample.is_some() && self.case.profile.has(Quirk::MisplacesSampleVaryings) => {
+                return Bound::ANY;
+            }
             Sampling::Sample => Some(surface.setup.error_beyond(self.sample_place(), self.outside)),
             // Even a covered pixel may lie on the edge of a clipped piece, or lose samples to an early test.
             Sampling::Centroid => Some(self.anywhere()),
             // A shader that runs for each sample may be given any input there.
             _ => self.quad.sample.map(|_| self.anywhere()),
         };
-        let (error, is_linear) = (elsewhere.as_ref().unwrap_or(&self.at_center), port.interpolation == Interpolation::Linear);
+        let (error, is_linear) =
+            (elsewhere.as_ref().unwrap_or(&self.at_center), port.interpolation == Interpolation::Linear);
         let varying = Alone(&surface.candidate.triangle, 0.0).varyings(column / 4 * 4, true)[column % 4];
         if error.nears_horizon() || error.is_sliver() && varying.steps != [0.0; 2] {
             return Bound::ANY;
@@ -98,8 +115,12 @@ impl<'a> Inputs<'a> {
         let range = error.range(&varying, true);
         if is_linear {
             // It was multiplied by our w, and is divided by the device's.
-            let of_w = 2.0 * self.w_share() * (varying.first.abs() + varying.steps[0].abs() + varying.steps[1].abs());
-            return (range.widened(of_w * error.magnification()) * error.inv_w()).widened(3.0 * of_corners).into();
+            let of_w = 2.0
+                * self.w_share()
+                * (varying.first.abs() + varying.steps[0].abs() + varying.steps[1].abs());
+            return (range.widened(of_w * error.magnification()) * error.inv_w())
+                .widened(3.0 * of_corners)
+                .into();
         }
         if shares_w {
             let inv_w = self.anywhere().inv_w().max(Interval::exact(f32::MIN_POSITIVE));
@@ -112,33 +133,33 @@ impl<'a> Inputs<'a> {
         let Self { surface, quad, center, .. } = *self;
         let (triangle, samples) = (&surface.candidate.triangle, self.case.framebuffer.samples);
         match (port.signal, port.component as usize) {
-                (Signal::Position, axis @ 0..2) => {
-                    Range::exact(center[axis] + 0.5).hull(Range::exact(self.sample_place()[axis] + 0.5)).into()
-                }
-                (Signal::Position, 2) => self.depth(),
-                (Signal::Position, _) => {
-                    let inv_w = if samples > 1 { self.anywhere().inv_w() } else { self.at_center.inv_w() };
-                    inv_w.widened(inv_w.high * self.w_share()).into()
-                }
-                (Signal::BuiltIn(BuiltIn::FrontFacing), _) => {
-                    let [front, back] = surface.faces();
-                    if front && back { Bound::EITHER } else { Bound::exact(front.into()) }
-                }
-                (Signal::BuiltIn(BuiltIn::PrimitiveIndex), _) => {
-                    Bound::exact(surface.draw.primitive_index(triangle.number))
-                }
-                (Signal::BuiltIn(BuiltIn::SampleIndex), _) => Bound::exact(quad.sample.unwrap_or(0) as u32),
-                // It may or may not leave out what the depth test has rejected.
-                (Signal::BuiltIn(BuiltIn::SampleMask), _) => {
-                    Bound::exact(0).join(Bound::exact((1 << samples) - 1))
-                }
+            (Signal::Position, axis @ 0..2) => {
+                Range::exact(center[axis] + 0.5).hull(Range::exact(self.sample_place()[axis] + 0.5)).into()
+            }
+            (Signal::Position, 2) => self.depth(),
+            (Signal::Position, _) => {
+                let inv_w = if samples > 1 { self.anywhere().inv_w() } else { self.at_center.inv_w() };
+                inv_w.widened(inv_w.high * self.w_share()).into()
+            }
+            (Signal::BuiltIn(BuiltIn::FrontFacing), _) => {
+                let [front, back] = surface.faces();
+                if front && back { Bound::EITHER } else { Bound::exact(front.into()) }
+            }
+            (Signal::BuiltIn(BuiltIn::PrimitiveIndex), _) => {
+                Bound::exact(surface.draw.primitive_index(triangle.number))
+            }
+            (Signal::BuiltIn(BuiltIn::SampleIndex), _) => Bound::exact(quad.sample.unwrap_or(0) as u32),
+            // It may or may not leave out what the depth test has rejected.
+            (Signal::BuiltIn(BuiltIn::SampleMask), _) => {
+                Bound::exact(0).join(Bound::exact((1 << samples) - 1))
+            }
             _ => Bound::ANY,
         }
     }
 
     /// With its bias and clamp or without, and with several samples at any of them.
     fn depth(&self) -> Bound {
-let center = self.center;
+        let center = self.center;
         let (coverage, [near, far]) = (&self.surface.coverage, self.surface.draw.depth_range);
         let steepness = coverage.depth.slope[0].abs() + coverage.depth.slope[1].abs();
         let away = f32::from(self.case.framebuffer.samples > 1) * 0.5

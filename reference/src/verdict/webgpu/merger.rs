@@ -110,6 +110,10 @@ impl Arrival<'_> {
         if pipeline.multisample.alpha_to_coverage_enabled {
             // Between its ends, which samples an alpha covers is the device's choice.
             let alpha = shaded.get(outputs.colors[0][3]).and_then(Bound::floats);
+            // So is whose alpha counts, where the shader runs for each sample.
+            let alpha = alpha.filter(|_| {
+                self.surface.draw.fragment.as_ref().is_some_and(|bound| !bound.shader.is_per_sample)
+            });
             heed(alpha.map_or([true; 2], |alpha| [alpha.low < 1.0, alpha.high > 0.0]));
         }
         survival
@@ -241,10 +245,18 @@ fn written(
         };
         let terms =
             || term(source(0, c), component.src_factor).zip(term(destination(c), component.dst_factor));
+        // A device may regroup the products, as in (source + destination) × factor − source.
+        let regrouped = |sum: Range| match format.codec.encoding {
+            Encoding::Float => Some(sum.widened(
+                2.0 * f32::EPSILON
+                    * (source(0, c)?.magnitude() + destination(c).map_or(0.0, Range::magnitude)),
+            )),
+            _ => Some(sum),
+        };
         match component.operation {
-            BlendOperation::Add => terms().map(|(front, behind)| front + behind),
-            BlendOperation::Subtract => terms().map(|(front, behind)| front - behind),
-            BlendOperation::ReverseSubtract => terms().map(|(front, behind)| behind - front),
+            BlendOperation::Add => terms().and_then(|(front, behind)| regrouped(front + behind)),
+            BlendOperation::Subtract => terms().and_then(|(front, behind)| regrouped(front - behind)),
+            BlendOperation::ReverseSubtract => terms().and_then(|(front, behind)| regrouped(behind - front)),
             BlendOperation::Min => Some(source(0, c)?.min(destination(c)?)),
             BlendOperation::Max => Some(source(0, c)?.max(destination(c)?)),
         }

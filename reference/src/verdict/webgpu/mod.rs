@@ -17,6 +17,7 @@ mod shading;
 mod stores;
 mod surfaces;
 mod tile;
+mod viewport;
 
 use std::sync::atomic::Ordering::Relaxed;
 

@@ -128,7 +128,7 @@ pub(super) fn judge(
         bins: &bins,
         volume,
         resolved_within: last_scissor(commands).filter(|_| profile.has(Quirk::ScissorsResolves)),
-left_out: None,
+        left_out: None,
         recorded: None,
     };
 
@@ -160,11 +160,15 @@ left_out: None,
     Ok(verdict)
 }
 
+/// That of the last draw, since the driver is given state only as it is used.
 fn last_scissor(commands: &[PassCommand]) -> Option<[[i32; 2]; 2]> {
-    commands.iter().rev().find_map(|command| match *command {
-        PassCommand::SetScissor([x, y, width, height]) => Some([[x, x + width], [y, y + height]].map(|[first, end]| [first as i32, end as i32 - 1])),
-        _ => None,
-    })
+    let mut last = None;
+    PassState::default().walk(commands, &mut |state, command| {
+        if matches!(command, PassCommand::Draw(_) | PassCommand::DrawIndirect(_)) {
+            last = state.dynamic.scissor;
+        }
+    });
+    last.map(|[x, y, width, height]| [[x, x + width], [y, y + height]].map(|[first, end]| [first as i32, end as i32 - 1]))
 }
 
 pub(super) fn judge_tiles<'a>(level: Level, case: &'a Case<'a>, mut writes: Option<&mut Writes>) -> Judged {

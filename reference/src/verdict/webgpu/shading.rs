@@ -41,7 +41,8 @@ impl Shaded {
 
     /// Its widest output, against what the target can show at that brightness.
     fn looseness(&self, is_of_floats: bool) -> f32 {
-        let scale = |size: f32| if is_of_floats { size.max(1.0 / 16.0) } else { size.sqrt().max(size).max(0.04) };
+        let scale =
+            |size: f32| if is_of_floats { size.max(1.0 / 16.0) } else { size.sqrt().max(size).max(0.04) };
         let of_range = |range: Range| (range.high - range.low) / scale(range.size().low);
         let of_output = |&(_, bound): &(Register, Bound)| {
             if bound.word().is_some() { 0.0 } else { bound.finite().map_or(f32::MAX, of_range) }
@@ -95,7 +96,8 @@ impl Shading {
                     run(&mut self.plain, (case, surfaces), &batch(indices), self.invocations, &mut reach);
                 indices.iter().zip(results).for_each(|(&index, result)| self.results[index] = result);
             }
-            let is_of_floats = case.color_format(0).is_some_and(|format| format.codec.encoding == Encoding::Float);
+            let is_of_floats =
+                case.color_format(0).is_some_and(|format| format.codec.encoding == Encoding::Float);
             let looseness = |quad: &Quad, results: &[Shaded; 4]| {
                 (0..4)
                     .filter(|&pixel| quad.coverage[pixel][0] != 0)
@@ -164,4 +166,3 @@ fn run<D: Domain>(
     };
     (0..quads.len()).map(|quad| each!(pixel in 4 => shaded(4 * quad + pixel))).collect()
 }
-

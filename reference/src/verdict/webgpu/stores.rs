@@ -107,8 +107,13 @@ pub(super) fn judge_writes(
             _ => None,
         };
         for (index, before) in output.rows().into_iter().flat_map(|row| row.chunks(unit)).enumerate() {
-            let (texel, word) = (writes.texels.get(&before[0]).copied().flatten(), writes.buffers.words.get(&before[0]).copied().flatten());
-            let written = texel.map(|one| (one.value, one.invocation)).or(word.map(|one| ([one.value; 4], one.invocation)));
+            let (texel, word) = (
+                writes.texels.get(&before[0]).copied().flatten(),
+                writes.buffers.words.get(&before[0]).copied().flatten(),
+            );
+            let written = texel
+                .map(|one| (one.value, one.invocation))
+                .or(word.map(|one| ([one.value; 4], one.invocation)));
             let Some(got) = words.as_ref().map(|words| &words[index * unit..][..unit]) else {
                 written.iter().for_each(|_| verdict.count(Grade::Unjudged, false));
                 continue;
@@ -127,7 +132,10 @@ pub(super) fn judge_writes(
                 ),
                 (Some(([allowed, ..], _)), None) => {
                     let is_float = word.is_some_and(|word| word.is_float);
-                    (Grade::of_word(allowed, is_float), allowed.holds(got[0]) || is_float && allows_float(allowed, got[0]))
+                    (
+                        Grade::of_word(allowed, is_float),
+                        allowed.holds(got[0]) || is_float && allows_float(allowed, got[0]),
+                    )
                 }
             };
             verdict.count(grade, !is_right);

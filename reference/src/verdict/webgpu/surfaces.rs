@@ -10,6 +10,7 @@ use super::super::profile::{DepthStorage, Quirk};
 use super::super::seams::Member;
 use super::super::wgsl::Range;
 use super::render::Case;
+use super::viewport::Unplaced;
 use crate::number::{Lanes, each, set_lanes};
 use crate::pipeline::webgpu::draw::ShadedDraw;
 use crate::pipeline::webgpu::quads::sample_offset;
@@ -142,8 +143,10 @@ pub(super) fn spans(case: &Case<'_>, draw: &ShadedDraw) -> [[[i32; 2]; 2]; 2] {
     let [left, top, width, height] =
         draw.dynamic.viewport.map_or([0.0, 0.0, size[0] as f32, size[1] as f32], |(rectangle, _)| rectangle);
     let scissor = draw.dynamic.scissor.unwrap_or([0, 0, size[0], size[1]]).map(|side| side as i32);
-    let is_shifted =
-        case.framebuffer.samples > 1 && case.profile.has(Quirk::ScissorsThroughCenters);
+    let is_shifted = case.framebuffer.samples > 1
+        && (case.profile.has(Quirk::ScissorsThroughCenters)
+            || case.profile.has(Quirk::ScissorsLinesThroughCenters)
+                && !draw.pipeline.primitive.topology.is_triangles());
     // A point or a line whose centre is in the viewport may reach past it.
     let (spill, shift) = (i32::from(!draw.pipeline.primitive.topology.is_triangles()), i32::from(is_shifted));
     let edges = [[left, left + width], [top, top + height]];
@@ -197,8 +200,11 @@ impl<'a> Fragments<'a> {
         let error = bounds.error(draw, sources.into_iter(), case.error_volume(), case.profile);
         let is_within_depth =
             primitive.unclipped_depth || sources.iter().all(|&vertex| bounds.is_within_depth(vertex));
-        let may_vanish =
-            primitive.topology == PrimitiveTopology::PointList && !bounds.is_within_sides(sources[0]);
+        // Devices differ too much on lines for any pixel of one to be sure.
+        let is_line =
+            matches!(primitive.topology, PrimitiveTopology::LineList | PrimitiveTopology::LineStrip);
+        let may_vanish = is_line
+            || primitive.topology == PrimitiveTopology::PointList && !bounds.is_within_sides(sources[0]);
         let [first, second, third] = sources.map(|vertex| bounds.exact_depth(vertex));
         let exact_depth = first
             .filter(|_| first == second && first == third && case.profile.depth == DepthStorage::Reversed);
@@ -206,16 +212,21 @@ impl<'a> Fragments<'a> {
         for_each_piece(
             (draw, &error),
             &triangle,
-            (case.volume, tile),
+            (&Unplaced(draw), Unplaced(draw).volume(case.volume), tile),
             &mut self.cuts,
             &mut |candidate, coverage, filter| {
                 let mut coverage = *coverage;
                 coverage.clips_depth = !is_within_depth;
                 let bias = Surface::bias(case, draw, &triangle, &coverage);
-                let positions = triangle.vertices.map(|vertex| draw.clip_position(each!(axis in 4 => vertex[axis])));
+                let positions =
+                    triangle.vertices.map(|vertex| draw.clip_position(each!(axis in 4 => vertex[axis])));
                 let is_plain = primitive.topology.is_triangles() && !coverage.error.sliver;
                 let setup = match candidate.unsnapped(positions, case.framebuffer.size).filter(|_| is_plain) {
-                    Some(exact) => FragmentSetup::new(&Alone(&exact, 0.0), &error.unsnapped(case.profile), [0.0; 2]),
+                    Some(exact) => FragmentSetup::new(
+                        &Alone(&exact, 0.0),
+                        &error.unsnapped(case.profile, candidate.is_thin()),
+                        [0.0; 2],
+                    ),
                     None => FragmentSetup::new(&Alone(&candidate, 0.0), &error, [0.0; 2]),
                 };
                 let (surface, mut is_used) =

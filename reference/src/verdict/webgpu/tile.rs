@@ -247,7 +247,11 @@ impl<'a> TileJudge<'a> {
             let Some(got) = plane.seen(pixel, sample) else {
                 // Samples show in their resolve, and the tests in the colours that they let through.
                 let unseen = match slot {
-                    Some(slot) if planes.resolves[slot].as_ref().is_some_and(|to| to.seen(pixel, 0).is_some()) => None,
+                    Some(slot)
+                        if planes.resolves[slot].as_ref().is_some_and(|to| to.seen(pixel, 0).is_some()) =>
+                    {
+                        None
+                    }
                     Some(_) => Some(Grade::Unjudged),
                     None => grade.map(|_| Grade::Loose),
                 };

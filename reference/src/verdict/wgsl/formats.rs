@@ -90,7 +90,11 @@ impl Format<'_> {
             Encoding::Float => self.profile.has_float_weights[1],
             _ => false,
         };
-        if are_floats { [FLOAT_WEIGHT_ERROR; 2] } else { [self.profile.subtexel_bits, self.profile.mip_bits].map(step) }
+        if are_floats {
+            [FLOAT_WEIGHT_ERROR; 2]
+        } else {
+            [self.profile.subtexel_bits, self.profile.mip_bits].map(step)
+        }
     }
 
     /// What a channel may hold once a value is written to it.

@@ -102,7 +102,8 @@ impl<'a> Reach<'a> {
     fn misreads(&self, view: &TextureView) -> bool {
         self.profile.has(Quirk::MisreadsInCompute)
             && self.bound.shader.entry_point.stage == naga::ShaderStage::Compute
-            && (matches!(view.dimension, Dimension::Cube | Dimension::CubeArray) || view.texture.shape.format.is_compressed())
+            && (matches!(view.dimension, Dimension::Cube | Dimension::CubeArray)
+                || view.texture.shape.format.is_compressed())
     }
 
     /// `is_sure` says that the invocation does get here. The results start as [`Bound::ANY`].
@@ -129,7 +130,9 @@ impl<'a> Reach<'a> {
     ) -> Option<()> {
         let (memories, element, operands) = (Memories::new(self.bound), operands[0].word()?, &operands[1..]);
         match access {
-            Access::Load(cell) if operands[0].word().is_none() => results[0] = self.any_of(cell, element, operands[0])?,
+            Access::Load(cell) if operands[0].word().is_none() => {
+                results[0] = self.any_of(cell, element, operands[0])?
+            }
             Access::Load(cell) | Access::Store(cell) | Access::Atomic(cell, _) => {
                 let value = self.cell(access, cell, element, operands, by)?;
                 results.iter_mut().filter(|_| !access.writes()).for_each(|result| *result = value);
@@ -154,7 +157,8 @@ impl<'a> Reach<'a> {
                 let held =
                     entry.map_or_else(|| view.codec.read(texel).map(Bound::exact), |written| written.value);
                 let update = if let Access::AtomicTexel(_, update) = access { Some(update) } else { None };
-                let spills = format.profile.has(Quirk::SpillsHalfNans) && format.texture == TextureFormat::Rgba16Float;
+                let spills =
+                    format.profile.has(Quirk::SpillsHalfNans) && format.texture == TextureFormat::Rgba16Float;
                 let value = [0, 1, 2, 3].map(|c| {
                     if spills && c % 2 == 1 && operands[2 + c].finite().is_none() {
                         return Bound::ANY;
@@ -247,7 +251,8 @@ impl<'a> Reach<'a> {
                     (update, value),
                     [has_rival, is_sure],
                 );
-                *entry = Some(Written { value, invocation: touch.invocation, is_float: cell.is_float, update });
+                *entry =
+                    Some(Written { value, invocation: touch.invocation, is_float: cell.is_float, update });
             }
             Some(extracted(held).unwrap_or(Bound::ANY))
         });

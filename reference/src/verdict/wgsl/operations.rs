@@ -173,9 +173,13 @@ fn on_integers(op: Op, operands: &[Bound]) -> Bound {
         BoundIndex => Bound::ANY,
         _ if let Some(result) = each_word(op, operands) => result,
         // These rise with each operand, as long as nothing overflows.
-        AddInt | MultiplyInt if let Some(([a, b], [c, d])) = operands[0].naturals().zip(operands[1].naturals()) => {
+        AddInt | MultiplyInt
+            if let Some(([a, b], [c, d])) = operands[0].naturals().zip(operands[1].naturals()) =>
+        {
             let highest = if op == AddInt { b.checked_add(d) } else { b.checked_mul(d) };
-            highest.filter(|highest| highest.cast_signed() >= 0).map_or(Bound::ANY, |highest| Bound::exact(op.apply(&[a, c])).join(Bound::exact(highest)))
+            highest
+                .filter(|highest| highest.cast_signed() >= 0)
+                .map_or(Bound::ANY, |highest| Bound::exact(op.apply(&[a, c])).join(Bound::exact(highest)))
         }
         And | MinUnsigned => least_top().map_or(Bound::ANY, up_to),
         // So that a loop over a count that is wholly unknown can be told from one that is in doubt.
@@ -222,21 +226,22 @@ fn inexact(op: Op, [a, b, c]: [Range; 3]) -> Option<Range> {
         Op::Exp2 => power_of_two(a),
         Op::Log => (logarithm(a)? * number(LN_2)).widened(LOGARITHM_ERROR),
         Op::Log2 => logarithm(a)?,
-        // Cards give 0 for a base of 0, though its logarithm has no bound.
-        Op::Pow if a.low == 0.0 && b.low > 0.0 => {
-            logarithm(number(a.high)).map_or(number(0.0), |most| power_of_two(b * most).hull(number(0.0)))
-        }
+        // The logarithm of 0 has no bound. Cards give 0 for its power, and software may take it for the least float.
+        Op::Pow if a.low == 0.0 && b.low > 0.0 => power_of_two(b * logarithm(number(a.high.max(f32::MIN_POSITIVE)))?).hull(number(0.0)),
         Op::Pow => power_of_two(b * logarithm(a)?),
         Op::Sin => sine(Op::Sin, a),
         Op::Cos => sine(Op::Cos, a),
         Op::Tan => quotient(sine(Op::Sin, a), sine(Op::Cos, a))?,
         Op::Atan => arctangent(a),
+        // WGSL bounds it only where y is a normal number.
+        Op::Atan2 if a.size().low < f32::MIN_POSITIVE && b.size().low > 0.0 => {
+            number(0.0).widened(PI).stepped(ARCTANGENT_STEPS)
+        }
         Op::Atan2 if b.low > 0.0 => arctangent(quotient(a, b)?),
         Op::Atan2 if a.low > 0.0 || a.high < 0.0 => {
             let angle = number(FRAC_PI_2.copysign(a.low)) - monotonic(Op::Atan, quotient(b, a)?);
             angle.stepped(ARCTANGENT_STEPS).widened(4.0 * f32::EPSILON)
         }
-        Op::Atan2 if b.high < 0.0 => number(0.0).widened(PI).stepped(ARCTANGENT_STEPS),
         // They inherit the error of atan2, with a root of 1 − x².
         Op::Asin | Op::Acos if a.magnitude() <= 1.0 => {
             let near = monotonic(op, a.stepped(4.0).within(-1.0, 1.0));

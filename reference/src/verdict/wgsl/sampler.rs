@@ -79,7 +79,8 @@ struct Reading<'a> {
 
 impl Lookup<'_> {
     pub fn bounds(&self) -> [Bound; 4] {
-        let is_known = (0..self.view.levels.len() as u32).all(|level| self.view.grid(level).is_some_and(|grid| !grid.is_unknown.load(Relaxed)));
+        let is_known = (0..self.view.levels.len() as u32)
+            .all(|level| self.view.grid(level).is_some_and(|grid| !grid.is_unknown.load(Relaxed)));
         let whole = match self.format.codec.encoding {
             _ if self.sampling.compares => Bound::between(0.0, 1.0),
             Encoding::Unorm | Encoding::Srgb => Bound::between(0.0, 1.01),
@@ -131,7 +132,9 @@ impl Lookup<'_> {
                 // out its outward part, and some add that.
                 let change = |by: [Range; 3]| {
                     let size = |axis: usize| {
-                        let sizes = [by[axis] - place[axis] * by[2], by[axis], by[axis].size() + by[2].size()].map(Range::size);
+                        let sizes =
+                            [by[axis] - place[axis] * by[2], by[axis], by[axis].size() + by[2].size()]
+                                .map(Range::size);
                         half * sizes[0].hull(sizes[1]).hull(sizes[2]) / outward
                     };
                     [size(0), size(1), Range::exact(0.0)]
@@ -156,7 +159,7 @@ impl Lookup<'_> {
 impl Reading<'_> {
     fn bounds(&self) -> Option<[Bound; 4]> {
         let Lookup { sampling, sampler, view, format, .. } = *self.lookup;
-        if sampler.anisotropy > 1 && !sampling.has_derivatives && format.profile.has(Quirk::AlwaysAnisotropic) {
+        if sampler.anisotropy > 1 && !sampling.is_implicit && format.profile.has(Quirk::AlwaysAnisotropic) {
             return None;
         }
         if let Some(channel) = sampling.gather {
@@ -188,11 +191,19 @@ impl Reading<'_> {
         let steps =
             f32::from(is_linear) * self.axes as f32 + f32::from(sampler.mixes_levels && levels.high > 0.0);
         let extremes = self.extremes.get()?;
+        // Four steps of 16 bits, of which a signed format spends one on its sign.
+        let fixed_point = if format.codec.encoding == Encoding::Snorm { 8.0 } else { 4.0 } / 65535.0;
         Some([0, 1, 2, 3].map(|c| {
             let (range, most) = (texel[c], extremes[c].magnitude());
             let (rounding, slack) = match format.codec.encoding {
                 // The driver that keeps a coordinate in 16 bits passes its texel through as many.
-                Encoding::Unorm | Encoding::Snorm if steps == 0.0 && !sampling.compares && format.profile.has(Quirk::SixteenBitCoordinates) => (0.0, 4.0 / 65535.0),
+                Encoding::Unorm | Encoding::Snorm | Encoding::Srgb
+                    if steps == 0.0
+                        && !sampling.compares
+                        && format.profile.has(Quirk::SixteenBitCoordinates) =>
+                {
+                    (0.0, fixed_point)
+                }
                 _ if steps == 0.0 => (0.0, 0.0),
                 _ if sampling.compares => (step(format.profile.subtexel_bits.max(8)), 0.0),
                 Encoding::Float
@@ -201,14 +212,12 @@ impl Reading<'_> {
                     (most / 1024.0, 0.0)
                 }
                 Encoding::Float | Encoding::SharedExponent => (0.0, 8.0 * f32::EPSILON * most),
-                Encoding::Srgb if c < 3 && !format.profile.filters_at_format_precision => {
-                    (0.0, 4.0 / 65535.0)
-                }
+                Encoding::Srgb if c < 3 && !format.profile.filters_at_format_precision => (0.0, fixed_point),
                 Encoding::Srgb if c < 3 => {
-                    ((2.3 * range.high.sqrt()).max(1.0 / 12.92) * STEP_ROUNDING / 255.0, 4.0 / 65535.0)
+                    ((2.3 * range.high.sqrt()).max(1.0 / 12.92) * STEP_ROUNDING / 255.0, fixed_point)
                 }
                 // Filters may work in 16-bit fixed point, with a rounding at each of their steps.
-                _ => (steps * STEP_ROUNDING / format.levels(c).max(255.0), 4.0 / 65535.0),
+                _ => (steps * STEP_ROUNDING / format.levels(c).max(255.0), fixed_point),
             };
             let within = range.widened(rounding).within(extremes[c].low, extremes[c].high).widened(slack);
             Bound::from(if extremes[c].low >= 0.0 { within.max(Range::exact(0.0)) } else { within })
@@ -220,6 +229,9 @@ impl Reading<'_> {
         let Lookup { sampling, sampler, view, format, operands } = *self.lookup;
         let whole = Range::new(-1e3, 1e3);
         let mut lod = operands[5].finite().unwrap_or(whole);
+        if is_anisotropic && format.profile.has(Quirk::AlwaysAnisotropic) {
+            lod = lod.hull(Range::exact(0.0));
+        }
         if sampling.has_derivatives {
             let (size, rule) = (view.grid(0).map_or([1; 3], |grid| grid.size), format.profile.lod_rule);
             // A probe has only seen flat textures. On a cube, cards also differ in how they carry a quad over an edge.
@@ -234,7 +246,8 @@ impl Reading<'_> {
                     };
                     rule.level(sides.map(|side| [0, 1, 2].map(|axis| length(side, axis))))
                 });
-                let most_taps = if format.profile.has(Quirk::AlwaysAnisotropic) { 16 } else { sampler.anisotropy };
+                let most_taps =
+                    if format.profile.has(Quirk::AlwaysAnisotropic) { 16 } else { sampler.anisotropy };
                 let taps = if is_anisotropic { most_taps.next_power_of_two().ilog2() as f32 } else { 0.0 };
                 Range::new(least - rule.error[0] - more - taps, most + rule.error[1] + more)
                     .widened(LOGARITHM_ERROR)
@@ -253,8 +266,7 @@ impl Reading<'_> {
     /// In texels, with their centres on whole numbers.
     fn spans(&self, grid: &TexelGrid, is_anisotropic: bool) -> Option<[Range; 3]> {
         let profile = self.lookup.format.profile;
-        let coordinate_step =
-            if profile.has(Quirk::SixteenBitCoordinates) { 2.0 * step(16) } else { 0.0 };
+        let coordinate_step = if profile.has(Quirk::SixteenBitCoordinates) { 2.0 * step(16) } else { 0.0 };
         let sides = if is_anisotropic && self.lookup.sampling.has_derivatives {
             self.derivatives?
         } else {

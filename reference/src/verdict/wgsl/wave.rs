@@ -7,6 +7,7 @@
 use naga::DerivativeControl;
 use smallvec::SmallVec;
 
+use super::super::profile::{Profile, Quirk};
 use super::bound::Bound;
 use super::memory::Reach;
 use super::operations::{Domain, Operation};
@@ -44,6 +45,8 @@ pub(crate) struct BoundedWave<D> {
     first_invocation: u32,
     /// Lanes that write nothing.
     helpers: LaneMask,
+    /// Lanes that went round a loop without their quad. An early test can make a helper of any.
+    stranded: LaneMask,
     /// Lanes that may not run at all, or may have been discarded.
     pub doubtful: LaneMask,
     /// Those that surely were, and those that may have been.
@@ -76,6 +79,7 @@ impl<D: Domain> BoundedWave<D> {
             clock: Clock::default(),
             first_invocation: 0,
             helpers: 0,
+            stranded: 0,
             doubtful: 0,
             discarded: [0; 2],
             lost: 0,
@@ -94,7 +98,7 @@ impl<D: Domain> BoundedWave<D> {
     /// Its lanes are the invocations from this one on. Then each input must be set.
     pub fn start(&mut self, lanes: LaneMask, helpers: LaneMask, first_invocation: u32) {
         (self.next, self.active, self.helpers, self.first_invocation) = (0, lanes, helpers, first_invocation);
-        (self.split, self.doubtful, self.discarded, self.lost, self.steps) = Default::default();
+        (self.split, self.stranded, self.doubtful, self.discarded, self.lost, self.steps) = Default::default();
         (self.forks, self.clock) = ([0; LANES], Clock::default());
         self.waiting.clear();
     }
@@ -112,7 +116,7 @@ impl<D: Domain> BoundedWave<D> {
         while let Some(instruction) = body.get(self.next) {
             self.next += 1;
             match instruction.kind {
-                Kind::Control(control) => self.control(control, instruction),
+                Kind::Control(control) => self.control(control, instruction, reach.profile),
                 _ => self.execute(instruction, reach),
             }
             let is_barrier = matches!(instruction.kind, Kind::Control(Control::WorkgroupBarrier(_)));
@@ -133,7 +137,7 @@ impl<D: Domain> BoundedWave<D> {
         Stop::Finished
     }
 
-    fn control(&mut self, control: Control, instruction: &Instruction) {
+    fn control(&mut self, control: Control, instruction: &Instruction, profile: &Profile) {
         self.clock.pass(control);
         match control {
             Control::Label(_) => self.arrive(),
@@ -142,10 +146,14 @@ impl<D: Domain> BoundedWave<D> {
                 let [mut may_go, mut may_stay] = [0; 2];
                 for lane in lanes_in(self.active) {
                     let condition = self.get(instruction.operands[0], lane);
-let [may_be_false, may_be_true] = condition.truths();
+                    let [may_be_false, may_be_true] = condition.truths();
                     may_go |= LaneMask::from(may_be_false) << lane;
                     may_stay |= LaneMask::from(may_be_true) << lane;
-                    self.forks[lane] += if condition == Bound::ANY { BLIND_FORK } else { (may_be_false && may_be_true).into() };
+                    self.forks[lane] += if condition == Bound::ANY {
+                        BLIND_FORK
+                    } else {
+                        (may_be_false && may_be_true).into()
+                    };
                     self.lost |= LaneMask::from(self.forks[lane] > MOST_FORKS) << lane;
                 }
                 self.active &= !self.lost;
@@ -155,6 +163,9 @@ let [may_be_false, may_be_true] = condition.truths();
                 self.steps += self.next - start.0 as usize;
                 if self.steps > MOST_STEPS {
                     self.lost |= std::mem::take(&mut self.active);
+                }
+                if profile.has(Quirk::StrandsHelpers) {
+                    self.stranded |= self.active & whole_quads(!self.active | self.split);
                 }
                 let [gone, _] = self.discarded;
                 self.leave(
@@ -257,14 +268,15 @@ let [may_be_false, may_be_true] = condition.truths();
             }),
             Kind::Access(access) => lanes.for_each(|lane| self.access(access, instruction, lane, reach)),
             Kind::Collective(Collective::Derivative { is_vertical, control, is_implicit }) => {
-                let whole = self.active & !whole_quads(!self.active | self.split);
+                let whole = self.active & !whole_quads(!self.active | self.split | self.stranded);
                 for lane in lanes {
                     let (from, is_known) = match reach.profile.implicit_derivatives {
                         _ if !is_implicit => (lane, control == DerivativeControl::Fine),
                         DerivativeControl::Coarse => (lane & !3, true),
                         probed => (lane, probed == DerivativeControl::Fine),
                     };
-                    let slope = (whole >> lane & 1 == 1).then(|| self.derivative(operands[0], from, is_vertical, is_known));
+                    let slope = (whole >> lane & 1 == 1)
+                        .then(|| self.derivative(operands[0], from, is_vertical, is_known));
                     self.registers[results[0].index()][lane] = slope.unwrap_or(D::of(Bound::ANY, &mut 0));
                 }
             }
@@ -304,13 +316,7 @@ let [may_be_false, may_be_true] = condition.truths();
     }
 
     /// WGSL gives no bound. It is taken to be the difference in the lane's own row or column, or else in either.
-    fn derivative(
-        &mut self,
-        register: Register,
-        lane: usize,
-        is_vertical: bool,
-        is_row_known: bool,
-    ) -> D {
+    fn derivative(&mut self, register: Register, lane: usize, is_vertical: bool, is_row_known: bool) -> D {
         let (along, aside) = if is_vertical { (2, 1) } else { (1, 2) };
         let [own, other] = [lane, lane ^ aside].map(|lane| {
             let (values, operation) = (

@@ -33,7 +33,8 @@ fn immediates(
     layout: Option<&engine::PipelineLayout>,
     shaders: &[&Arc<engine::Shader>],
 ) -> Vec<u8> {
-    let (declared, mut bytes) = (shaders.iter().map(|shader| shader.immediate_size()).max(), state.immediates.clone());
+    let (declared, mut bytes) =
+        (shaders.iter().map(|shader| shader.immediate_size()).max(), state.immediates.clone());
     bytes.resize(layout.map(|layout| layout.immediate_size as usize).or(declared).unwrap_or(0), 0);
     bytes
 }

@@ -49,18 +49,24 @@ pub fn profile_for(adapter: &wgpu::AdapterInfo) -> Profile {
 /// With the quirks that our own backend's shaders never meet.
 fn with_all_quirks(profile: Profile, adapter: &wgpu::AdapterInfo) -> Profile {
     use Quirk::*;
-    let version = adapter.driver_info.split_once("Mesa ").and_then(|(_, version)| version.split('.').next()?.parse::<u32>().ok());
+    let version = adapter
+        .driver_info
+        .split_once("Mesa ")
+        .and_then(|(_, version)| version.split('.').next()?.parse::<u32>().ok());
     let [is_mesa, is_swiftshader] = ["llvmpipe", "SwiftShader"].map(|name| adapter.name.contains(name));
     let is_old_mesa = is_mesa && version.is_some_and(|version| version < 26);
+    let is_opengl = adapter.backend == wgpu::Backend::Gl;
     let quirks = [
         (AlwaysAnisotropic, is_mesa),
-        (SharesOneW, is_mesa),
+        (SharesOneW, is_old_mesa && !is_opengl),
         (ScissorsThroughCenters, is_old_mesa),
-        (MisplacesSampleVaryings, is_swiftshader),
+        (ScissorsLinesThroughCenters, is_mesa),
+        (StrandsHelpers, is_mesa && !is_old_mesa),
+        (MisplacesSampleVaryings, is_swiftshader || is_old_mesa && !is_opengl),
         (MisreadsInCompute, is_swiftshader),
         (SpillsHalfNans, is_swiftshader),
         // The fault is in wgpu's backend, so it is on every driver.
-        (ScissorsResolves, adapter.backend == wgpu::Backend::Gl),
+        (ScissorsResolves, is_opengl),
     ];
     quirks.into_iter().filter(|(_, has_it)| *has_it).fold(profile, |profile, (quirk, _)| profile.with(quirk))
 }

@@ -36,14 +36,29 @@ const BUGS: [(Bug, Ring, Option<Fault>, usize, &str); 15] = [
 ];
 
 pub fn trials() -> Vec<libtest_mimic::Trial> {
-    let mut trials = alone![a_readback_ring_passes, a_staging_ring_passes, wgpus_belt_passes, a_bad_trace_is_refused, shards_share_out_the_seeds, the_first_format_still_replays];
-    trials.extend(BUGS.map(|(bug, ring, fault, most, words)| trial(&format!("simulation::finds::{bug:?}"), move || is_found((bug, ring), fault, most, words))));
-    trials.extend(on_adapters("simulation::a_plain_loop_finds_only_some", a_plain_loop_finds_only_some).into_iter().take(1).map(|trial| trial.with_ignored_flag(true)));
+    let mut trials = alone![
+        a_readback_ring_passes,
+        a_staging_ring_passes,
+        wgpus_belt_passes,
+        a_bad_trace_is_refused,
+        shards_share_out_the_seeds,
+        the_first_format_still_replays
+    ];
+    trials.extend(BUGS.map(|(bug, ring, fault, most, words)| {
+        trial(&format!("simulation::finds::{bug:?}"), move || is_found((bug, ring), fault, most, words))
+    }));
+    trials.extend(
+        on_adapters("simulation::a_plain_loop_finds_only_some", a_plain_loop_finds_only_some)
+            .into_iter()
+            .take(1)
+            .map(|trial| trial.with_ignored_flag(true)),
+    );
     trials.into_iter().chain(promises::trials()).collect()
 }
 
 fn runs() -> u32 {
-    std::env::var("VIEWPROOF_SIM_RUNS").map_or(200, |runs| runs.parse().expect("VIEWPROOF_SIM_RUNS is a whole number"))
+    std::env::var("VIEWPROOF_SIM_RUNS")
+        .map_or(200, |runs| runs.parse().expect("VIEWPROOF_SIM_RUNS is a whole number"))
 }
 
 #[track_caller]
@@ -74,8 +89,12 @@ fn wgpus_belt_passes() {
 
 fn is_found((bug, ring): (Bug, Ring), fault: Option<Fault>, most: usize, words: &str) {
     let patience = Duration::from_millis(if bug == Bug::NeverPolls { 400 } else { 2000 });
-    let (seeds, folder) = (fault.into_iter().fold(Simulation::new(200), Simulation::with).hanging_after(patience), tempfile::tempdir().expect("it is made"));
-    let found = simulate(seeds.clone().saving_in(folder.path()), |gpu| ring(&gpu.adapter(), bug)).expect_err("it has a bug");
+    let (seeds, folder) = (
+        fault.into_iter().fold(Simulation::new(200), Simulation::with).hanging_after(patience),
+        tempfile::tempdir().expect("it is made"),
+    );
+    let found = simulate(seeds.clone().saving_in(folder.path()), |gpu| ring(&gpu.adapter(), bug))
+        .expect_err("it has a bug");
     println!("{bug:?}: {found}");
     assert!(found.faults().len() <= most && found.to_string().contains(words), "{found}");
     let replay = seeds.replaying(found.trace().expect("it was saved"));
@@ -85,9 +104,15 @@ fn is_found((bug, ring): (Bug, Ring), fault: Option<Fault>, most: usize, words: 
 
 /// It prints which. A hang costs it 5 s.
 fn a_plain_loop_finds_only_some(_: wgpu::Adapter) {
-    let finds = |ring: Ring, bug| (0..200).any(|_| std::panic::catch_unwind(|| ring(&crate::support::Bench::driver().expect("there is one"), bug)).is_err());
+    let finds = |ring: Ring, bug| {
+        (0..200).any(|_| {
+            std::panic::catch_unwind(|| ring(&crate::support::Bench::driver().expect("there is one"), bug))
+                .is_err()
+        })
+    };
     assert!(!finds(readback::run, Bug::None) && !finds(staging::run, Bug::None));
-    let found = Vec::from_iter(BUGS.into_iter().filter(|&(bug, ring, ..)| finds(ring, bug)).map(|(bug, ..)| bug));
+    let found =
+        Vec::from_iter(BUGS.into_iter().filter(|&(bug, ring, ..)| finds(ring, bug)).map(|(bug, ..)| bug));
     println!("200 plain runs find {found:?}");
     assert!(found.contains(&Bug::NeverUnmaps) && !found.contains(&Bug::LeaksASlotOnError));
 }
@@ -110,14 +135,21 @@ fn a_bad_trace_is_refused() {
 
 fn shards_share_out_the_seeds() {
     let seeds = || Simulation::new(40).with(Fault::MapFails);
-    let first_of = |seeds| simulate(Simulation::saving_in(seeds, env!("CARGO_TARGET_TMPDIR")), |gpu| staging::run(&gpu.adapter(), Bug::IgnoresAFailedMap)).err()?.seed();
+    let first_of = |seeds| {
+        simulate(Simulation::saving_in(seeds, env!("CARGO_TARGET_TMPDIR")), |gpu| {
+            staging::run(&gpu.adapter(), Bug::IgnoresAFailedMap)
+        })
+        .err()?
+        .seed()
+    };
     let firsts = [0, 1, 2].map(|index| first_of(seeds().shard(index, 3.try_into().expect("it is not zero"))));
     assert_eq!(firsts.map(|seed| seed.map(|seed| seed % 3)), [0, 1, 2].map(Some));
     assert_eq!(firsts.into_iter().min(), Some(first_of(seeds())));
 }
 
 fn the_first_format_still_replays() {
-    let seeds = Simulation::new(1).replaying(concat!(env!("CARGO_MANIFEST_DIR"), "/../../fixtures/formats/late-map.faults.json"));
+    let seeds = Simulation::new(1)
+        .replaying(concat!(env!("CARGO_MANIFEST_DIR"), "/../../fixtures/formats/late-map.faults.json"));
     let found = failure(seeds, |gpu| readback::run(&gpu.adapter(), Bug::TrustsTwoFrames));
     assert!(found.faults().eq(["the map of `readback 2` finished 3 polls late"]), "{found}");
 }

@@ -10,11 +10,23 @@ use super::{failure, passes};
 use crate::support::{Bench, alone};
 
 pub fn trials() -> Vec<libtest_mimic::Trial> {
-    alone![callbacks_keep_wgpus_order, a_pending_map_is_no_map, a_finding_fails_the_run, an_error_fails_the_run_even_if_it_is_only_logged, a_surface_must_be_tended, the_adapter_may_be_another]
+    alone![
+        callbacks_keep_wgpus_order,
+        a_pending_map_is_no_map,
+        a_finding_fails_the_run,
+        an_error_fails_the_run_even_if_it_is_only_logged,
+        a_surface_must_be_tended,
+        the_adapter_may_be_another
+    ]
 }
 
 fn mappable(bench: &Bench) -> wgpu::Buffer {
-    bench.device.create_buffer(&wgpu::BufferDescriptor { label: None, size: 4, usage: BufferUsages::MAP_READ | BufferUsages::COPY_DST, mapped_at_creation: false })
+    bench.device.create_buffer(&wgpu::BufferDescriptor {
+        label: None,
+        size: 4,
+        usage: BufferUsages::MAP_READ | BufferUsages::COPY_DST,
+        mapped_at_creation: false,
+    })
 }
 
 fn callbacks_keep_wgpus_order() {
@@ -28,7 +40,8 @@ fn callbacks_keep_wgpus_order() {
         let place = |what| log.lock().expect("nothing panics with it").iter().position(|seen| *seen == what);
         let buffers = [(); 6].map(|()| mappable(&bench));
         let indices = Vec::from_iter(buffers.iter().enumerate().map(|(number, buffer)| {
-            let (mut encoder, mapped) = (bench.device.create_command_encoder(&Default::default()), note(('m', number)));
+            let (mut encoder, mapped) =
+                (bench.device.create_command_encoder(&Default::default()), note(('m', number)));
             encoder.clear_buffer(buffer, 0, None);
             let index = bench.queue.submit([encoder.finish()]);
             buffer.map_async(wgpu::MapMode::Read, .., move |_| mapped());
@@ -36,10 +49,17 @@ fn callbacks_keep_wgpus_order() {
             assert_eq!(place(('m', number)), None, "a callback came outside a submit or a poll");
             index
         }));
-        bench.device.poll(PollType::Wait { submission_index: indices[2].clone(), timeout: None }).expect("it ends");
+        bench
+            .device
+            .poll(PollType::Wait { submission_index: indices[2].clone(), timeout: None })
+            .expect("it ends");
         assert!((0..3).all(|number| place(('m', number)).and(place(('w', number))).is_some()));
-        let polls = (0..).find(|_| bench.device.poll(PollType::Poll).is_ok_and(|status| status.is_queue_empty()));
-        assert!((0..6).all(|number| place(('m', number)).is_some() && place(('m', number)) < place(('w', number))));
+        let polls =
+            (0..).find(|_| bench.device.poll(PollType::Poll).is_ok_and(|status| status.is_queue_empty()));
+        assert!(
+            (0..6)
+                .all(|number| place(('m', number)).is_some() && place(('m', number)) < place(('w', number)))
+        );
         assert!((1..6).all(|number| place(('w', number - 1)) < place(('w', number))));
         has_swapped.fetch_or((1..6).any(|number| place(('m', number - 1)) > place(('m', number))), SeqCst);
         has_stalled.fetch_or(polls > Some(20), SeqCst);
@@ -66,7 +86,11 @@ fn a_pending_map_is_no_map() {
 fn a_finding_fails_the_run() {
     let program = |gpu: &TestGpu, checks| {
         gpu.check_portability(checks);
-        Bench::on(gpu.clone()).run("@compute @workgroup_size(2) fn main(@builtin(local_invocation_index) i: u32) { data[i] = 1; }", &[0], &[]);
+        Bench::on(gpu.clone()).run(
+            "@compute @workgroup_size(2) fn main(@builtin(local_invocation_index) i: u32) { data[i] = 1; }",
+            &[0],
+            &[],
+        );
     };
     passes(Simulation::new(10), |gpu| program(gpu, false));
     assert!(failure(Simulation::new(10), |gpu| program(gpu, true)).to_string().contains("out-of-bounds"));
@@ -80,8 +104,13 @@ fn an_error_fails_the_run_even_if_it_is_only_logged() {
         bench.queue.write_buffer(&mappable(&bench), 0, &[0; 8]);
     };
     passes(Simulation::new(4), |gpu| program(gpu, true));
-    assert!(failure(Simulation::new(4), |gpu| program(gpu, false)).to_string().contains("an uncaptured wgpu error"));
-    let found = failure(Simulation::new(200).with(Fault::OutOfMemory), |gpu| drop(mappable(&Bench::on(gpu.clone()))));
+    assert!(
+        failure(Simulation::new(4), |gpu| program(gpu, false))
+            .to_string()
+            .contains("an uncaptured wgpu error")
+    );
+    let found =
+        failure(Simulation::new(200).with(Fault::OutOfMemory), |gpu| drop(mappable(&Bench::on(gpu.clone()))));
     assert!(found.faults().eq(["there was no memory for a buffer with no label"]), "{found}");
 }
 
@@ -109,12 +138,21 @@ fn a_surface_must_be_tended() {
     let seeds = || Simulation::new(50).with(Fault::SurfaceChanges);
     passes(seeds().with(Fault::SurfaceRefuses), |gpu| program(gpu, true));
     let found = failure(seeds(), |gpu| program(gpu, false));
-    assert!(found.faults().len() == 1 && found.to_string().contains("of the surface was Outdated"), "{found}");
+    assert!(
+        found.faults().len() == 1 && found.to_string().contains("of the surface was Outdated"),
+        "{found}"
+    );
 }
 
 fn the_adapter_may_be_another() {
     let format = |gpu: &TestGpu| gpu.surface([1, 1]).get_capabilities(&gpu.adapter()).formats[0];
-    let sine = |gpu: &TestGpu| Bench::on(gpu.clone()).run("@compute @workgroup_size(1) fn main() { data[0] = bitcast<u32>(sin(f32(data[0]))); }", &[3], &[]);
+    let sine = |gpu: &TestGpu| {
+        Bench::on(gpu.clone()).run(
+            "@compute @workgroup_size(1) fn main() { data[0] = bitcast<u32>(sin(f32(data[0]))); }",
+            &[3],
+            &[],
+        )
+    };
     let plain = TestGpu::reference();
     let cases: [(Fault, &(dyn Fn(&TestGpu) -> bool + Sync), &str); 3] = [
         (Fault::LeastAdapter, &|gpu| gpu.adapter().limits() != wgpu::Limits::default(), "the least limits"),

@@ -52,11 +52,15 @@ pub fn run(adapter: &wgpu::Adapter, bug: Bug) {
             ring.capture(frame)?;
         }
         if bug == Bug::NeverPolls {
-            (0..FRAMES).for_each(|_| mapped.recv_timeout(Duration::from_secs(5)).expect("the callback comes"));
+            (0..FRAMES)
+                .for_each(|_| mapped.recv_timeout(Duration::from_secs(5)).expect("the callback comes"));
         }
         session.wait()?;
         ring.collect(u32::MAX)?;
-        assert!(ring.delivered.iter().map(|(frame, _)| *frame).eq(0..FRAMES), "frames are missing or out of order");
+        assert!(
+            ring.delivered.iter().map(|(frame, _)| *frame).eq(0..FRAMES),
+            "frames are missing or out of order"
+        );
         for (frame, pixels) in ring.delivered {
             assert!(pixels.is_none_or(|pixels| pixels == pixels_of(frame)), "frame {frame} has other pixels");
         }
@@ -66,7 +70,11 @@ pub fn run(adapter: &wgpu::Adapter, bug: Bug) {
 
 impl Ring<'_> {
     fn add_slot(&mut self, index: usize) -> Result<(), Broken> {
-        let buffer = self.session.buffer(&format!("readback {index}"), BYTES, wgpu::BufferUsages::MAP_READ | wgpu::BufferUsages::COPY_DST)?;
+        let buffer = self.session.buffer(
+            &format!("readback {index}"),
+            BYTES,
+            wgpu::BufferUsages::MAP_READ | wgpu::BufferUsages::COPY_DST,
+        )?;
         self.free.push(Slot { buffer, outcome: Arc::default(), frame: 0, size: [0; 2] });
         Ok(())
     }
@@ -93,8 +101,18 @@ impl Ring<'_> {
         let (Session { device, queue, bug, .. }, texture) = (self.session, self.draw(frame));
         self.size = size_of(frame);
         let slot = Slot { frame, size: self.size, ..self.free.pop().expect("a slot is free") };
-        let (layout, mut encoder) = (wgpu::TexelCopyBufferLayout { bytes_per_row: Some(wgpu::COPY_BYTES_PER_ROW_ALIGNMENT), ..Default::default() }, device.create_command_encoder(&Default::default()));
-        encoder.copy_texture_to_buffer(texture.as_image_copy(), wgpu::TexelCopyBufferInfo { buffer: &slot.buffer, layout }, texture.size());
+        let (layout, mut encoder) = (
+            wgpu::TexelCopyBufferLayout {
+                bytes_per_row: Some(wgpu::COPY_BYTES_PER_ROW_ALIGNMENT),
+                ..Default::default()
+            },
+            device.create_command_encoder(&Default::default()),
+        );
+        encoder.copy_texture_to_buffer(
+            texture.as_image_copy(),
+            wgpu::TexelCopyBufferInfo { buffer: &slot.buffer, layout },
+            texture.size(),
+        );
         queue.submit([encoder.finish()]);
         if *bug != Bug::KeepsAStaleReadyFlag {
             *slot.outcome.lock().expect("nothing panics with it") = None;
@@ -116,7 +134,13 @@ impl Ring<'_> {
             slot.outcome.lock().expect("nothing panics with it").or(trusted)
         };
         let reach = if bug == Bug::DeliversOutOfOrder { SLOTS } else { 1 };
-        while let Some(slot) = self.in_flight.iter().take(reach).position(|slot| outcome(slot).is_some()).and_then(|index| self.in_flight.remove(index)) {
+        while let Some(slot) = self
+            .in_flight
+            .iter()
+            .take(reach)
+            .position(|slot| outcome(slot).is_some())
+            .and_then(|index| self.in_flight.remove(index))
+        {
             let is_mapped = outcome(&slot) == Some(true);
             self.delivered.push((slot.frame, is_mapped.then(|| self.read(&slot))));
             match (is_mapped, bug) {
@@ -137,8 +161,13 @@ impl Ring<'_> {
     }
 
     fn read(&self, slot: &Slot) -> Vec<u8> {
-        let [width, height] = if self.session.bug == Bug::UsesAStaleSize { self.size } else { slot.size }.map(|side| side as usize);
-        let stride = if self.session.bug == Bug::IgnoresRowPadding { width } else { wgpu::COPY_BYTES_PER_ROW_ALIGNMENT as usize };
+        let [width, height] = if self.session.bug == Bug::UsesAStaleSize { self.size } else { slot.size }
+            .map(|side| side as usize);
+        let stride = if self.session.bug == Bug::IgnoresRowPadding {
+            width
+        } else {
+            wgpu::COPY_BYTES_PER_ROW_ALIGNMENT as usize
+        };
         let bytes = slot.buffer.get_mapped_range(..).expect("it is mapped");
         bytes.chunks(stride).take(height).flat_map(|row| row[..width].to_vec()).collect()
     }

@@ -44,7 +44,8 @@ pub fn until_it_works(adapter: &wgpu::Adapter, bug: Bug, work: impl Fn(&Session)
 
 impl Session {
     fn open(adapter: &wgpu::Adapter, bug: Bug) -> Self {
-        let (device, queue) = pollster::block_on(adapter.request_device(&Default::default())).expect("it opens");
+        let (device, queue) =
+            pollster::block_on(adapter.request_device(&Default::default())).expect("it opens");
         let is_broken = Arc::new(AtomicBool::new(false));
         let (on_loss, on_error) = (is_broken.clone(), is_broken.clone());
         device.set_device_lost_callback(move |_, _| on_loss.store(true, SeqCst));
@@ -62,19 +63,31 @@ impl Session {
     /// It says whether it ended in time.
     pub fn poll(&self, how: wgpu::PollType) -> Result<bool, Broken> {
         let poll = || self.device.poll(how).is_ok();
-        let is_in_time = if self.bug == Bug::LetsAPollPanic { poll() } else { catch_unwind(AssertUnwindSafe(poll)).unwrap_or(false) };
+        let is_in_time = if self.bug == Bug::LetsAPollPanic {
+            poll()
+        } else {
+            catch_unwind(AssertUnwindSafe(poll)).unwrap_or(false)
+        };
         self.check().map(|()| is_in_time)
     }
 
     pub fn wait(&self) -> Result<(), Broken> {
-        let patiently = || wgpu::PollType::Wait { submission_index: None, timeout: Some(std::time::Duration::from_secs(5)) };
+        let patiently = || wgpu::PollType::Wait {
+            submission_index: None,
+            timeout: Some(std::time::Duration::from_secs(5)),
+        };
         while !self.poll(patiently())? && self.bug != Bug::IgnoresATimeout {}
         Ok(())
     }
 
     pub fn buffer(&self, label: &str, size: u64, usage: wgpu::BufferUsages) -> Result<wgpu::Buffer, Broken> {
         let mapped_at_creation = usage.contains(wgpu::BufferUsages::MAP_WRITE);
-        let buffer = self.device.create_buffer(&wgpu::BufferDescriptor { label: Some(label), size, usage, mapped_at_creation });
+        let buffer = self.device.create_buffer(&wgpu::BufferDescriptor {
+            label: Some(label),
+            size,
+            usage,
+            mapped_at_creation,
+        });
         self.check().map(|()| buffer)
     }
 }

@@ -20,7 +20,13 @@ pub fn run(adapter: &wgpu::Adapter, bug: Bug) {
                 let oldest = in_flight.pop_front().filter(|_| bug == Bug::TakesMapsToComeInOrder);
                 free.extend((is_mapped || bug == Bug::IgnoresAFailedMap).then_some(oldest.unwrap_or(chunk)));
             }
-            let new = || session.buffer(&format!("staging {}", made.next().unwrap_or(0)), 4, BufferUsages::MAP_WRITE | BufferUsages::COPY_SRC);
+            let new = || {
+                session.buffer(
+                    &format!("staging {}", made.next().unwrap_or(0)),
+                    4,
+                    BufferUsages::MAP_WRITE | BufferUsages::COPY_SRC,
+                )
+            };
             let chunk = free.pop().map_or_else(new, Ok)?;
             chunk.get_mapped_range_mut(..).expect("it is mapped").copy_from_slice(&(frame + 1).to_le_bytes());
             chunk.unmap();
@@ -47,7 +53,8 @@ pub fn run_belt(adapter: &wgpu::Adapter) {
         for frame in 0..FRAMES {
             let mut encoder = session.device.create_command_encoder(&Default::default());
             let size = wgpu::BufferSize::new(4).expect("it is not zero");
-            belt.write_buffer(&mut encoder, &target, 4 * u64::from(frame), size).copy_from_slice(&(frame + 1).to_le_bytes());
+            belt.write_buffer(&mut encoder, &target, 4 * u64::from(frame), size)
+                .copy_from_slice(&(frame + 1).to_le_bytes());
             belt.finish();
             session.queue.submit([encoder.finish()]);
             belt.recall();

@@ -108,8 +108,13 @@ pub struct Target<'a> {
 impl<'a> Target<'a> {
     pub fn new(bench: &'a Bench, drawing: &Drawing<'_>, [width, height]: [u32; 2]) -> Self {
         let texture = |format, sample_count| {
-            let copies = if sample_count == 1 { TextureUsages::COPY_SRC } else { TextureUsages::empty() };
-            let usage = TextureUsages::RENDER_ATTACHMENT | TextureUsages::TEXTURE_BINDING | copies;
+            let reads = match sample_count {
+                1 => TextureUsages::TEXTURE_BINDING | TextureUsages::COPY_SRC,
+                // There wgpu draws nothing into samples that can be bound.
+                _ if bench.device.adapter_info().backend == wgpu::Backend::Gl => TextureUsages::empty(),
+                _ => TextureUsages::TEXTURE_BINDING,
+            };
+            let usage = TextureUsages::RENDER_ATTACHMENT | reads;
             bench.device.create_texture(&wgpu::TextureDescriptor {
                 sample_count,
                 usage,

@@ -96,7 +96,10 @@ impl Sightings {
         }
         let Some(note) = framebuffer.depth.and_then(|depth| depth.note(pixel, sample)) else { return };
         // Two ways to one position may already be a few roundings apart here.
-        let is_near = |held: Attached<'_>| (held.codec.read_floats(held.sample(pixel, sample))[0] - depth).abs() <= 4.0 * f32::EPSILON * depth;
+        let is_near = |held: Attached<'_>| {
+            (held.codec.read_floats(held.sample(pixel, sample))[0] - depth).abs()
+                <= 4.0 * f32::EPSILON * depth
+        };
         // A note is the writer's number from 1, and then a bit for whether its position is invariant.
         let (writer, own) =
             (load(note), (pipeline.number + 1) << 1 | u32::from(pipeline.vertex.is_invariant()));
@@ -132,10 +135,12 @@ impl Sightings {
         };
         if let Some(note) = attached.note(pixel, sample).filter(|note| load(note) == DISCARDED) {
             use BlendFactor::{Dst, DstAlpha, OneMinusDst, OneMinusDstAlpha, SrcAlphaSaturated};
-            if uses(&[Dst, OneMinusDst, DstAlpha, OneMinusDstAlpha, SrcAlphaSaturated]) || components().any(|one| {
-                one.dst_factor != BlendFactor::Zero
-                    || matches!(one.operation, BlendOperation::Min | BlendOperation::Max)
-            }) {
+            if uses(&[Dst, OneMinusDst, DstAlpha, OneMinusDstAlpha, SrcAlphaSaturated])
+                || components().any(|one| {
+                    one.dst_factor != BlendFactor::Zero
+                        || matches!(one.operation, BlendOperation::Min | BlendOperation::Max)
+                })
+            {
                 self.add_at(FindingKind::Discarded, draw, pixel, || {
                     wording::discarded("blending reads a sample")
                 });

@@ -131,16 +131,13 @@ impl Lowerer<'_> {
         if scalar == Scalar::F16 { self.code.op(Op::RoundToHalf, &[value]) } else { value }
     }
 
-    fn derivative(
-        &mut self,
-        value: Register,
-        axis: DerivativeAxis,
-        control: DerivativeControl,
-    ) -> Register {
+    fn derivative(&mut self, value: Register, axis: DerivativeAxis, control: DerivativeControl) -> Register {
         let is_coarse = control == DerivativeControl::None && self.code.arithmetic.has_coarse_derivatives;
         let control = if is_coarse { DerivativeControl::Coarse } else { control };
-        let mut along =
-            |is_vertical| self.code.collective(Collective::Derivative { is_vertical, control, is_implicit: false }, &[value]);
+        let mut along = |is_vertical| {
+            self.code
+                .collective(Collective::Derivative { is_vertical, control, is_implicit: false }, &[value])
+        };
         if axis != DerivativeAxis::Width {
             return along(axis == DerivativeAxis::Y);
         }

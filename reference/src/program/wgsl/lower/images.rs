@@ -124,8 +124,14 @@ impl Lowerer<'_> {
         if matches!(level, SampleLevel::Auto | SampleLevel::Bias(_)) {
             // Cards take one level for a whole quad.
             for (derivatives, is_vertical) in derivatives.iter_mut().zip([false, true]) {
-                let slope = Collective::Derivative { is_vertical, control: DerivativeControl::Coarse, is_implicit: true };
-                (0..axes).for_each(|index| derivatives[index] = self.code.collective(slope, &[coordinates[index]]));
+                let slope = Collective::Derivative {
+                    is_vertical,
+                    control: DerivativeControl::Coarse,
+                    is_implicit: true,
+                };
+                (0..axes).for_each(|index| {
+                    derivatives[index] = self.code.collective(slope, &[coordinates[index]])
+                });
             }
         }
         let ([layer], [reference]) = (self.padded(array_index)?, self.padded(depth_ref)?);
@@ -139,6 +145,7 @@ impl Lowerer<'_> {
         let sampling = Sampling {
             texture: image.slot,
             sampler,
+            is_implicit: matches!(level, SampleLevel::Auto | SampleLevel::Bias(_)),
             has_derivatives: !matches!(level, SampleLevel::Exact(_) | SampleLevel::Zero),
             compares: depth_ref.is_some(),
             gather: gather.map(|channel| channel as u8),

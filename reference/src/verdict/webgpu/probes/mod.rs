@@ -50,7 +50,9 @@ type Input = ([u32; 2], TextureFormat, Vec<Vec<u8>>);
 impl Probe {
     /// One for which there is no memory is left out.
     pub fn all() -> impl Iterator<Item = Self> {
-        [mip_level::probe(), quads::probe(), srgb::probe(), weights::probe(), interpolation::probe()].into_iter().flatten()
+        [mip_level::probe(), quads::probe(), srgb::probe(), weights::probe(), interpolation::probe()]
+            .into_iter()
+            .flatten()
     }
 
     /// If there are inputs, the sampler is bound at 0 and they follow it.
@@ -60,7 +62,8 @@ impl Probe {
         size: [u32; 2],
         narrow: fn(&mut Profile, &[u32]),
     ) -> Result<Self, Obstacle> {
-        let (mut commands, mut resources) = (Vec::new(), Vec::from_iter(inputs.first().map(|_| Resource::Sampler(TRILINEAR))));
+        let (mut commands, mut resources) =
+            (Vec::new(), Vec::from_iter(inputs.first().map(|_| Resource::Sampler(TRILINEAR))));
         for input in inputs {
             resources.push(Resource::Texture(upload(input, &mut commands)?));
         }

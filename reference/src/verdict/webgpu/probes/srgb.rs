@@ -24,7 +24,8 @@ const SHADER: &str = "@group(0) @binding(1) var ramp: texture_2d<f32>;
 
 pub(super) fn probe() -> Result<Probe, Obstacle> {
     let ramp = (0..=u8::MAX).flat_map(|level| [level; 4]).collect();
-    Probe::new(&[COVER, SHADER].concat(),
+    Probe::new(
+        &[COVER, SHADER].concat(),
         vec![([LEVELS as u32, 1], TextureFormat::Rgba8UnormSrgb, vec![ramp])],
         [LEVELS as u32, 6],
         narrow,

@@ -24,8 +24,13 @@ const SHADER: &str = "@group(0) @binding(1) var srgb: texture_2d<f32>;
 }";
 
 pub(super) fn probe() -> Result<Probe, Obstacle> {
-    let input = |format, one: &[u8]| ([2; 2], format, vec![[one.repeat(4), vec![0; 12 * one.len()]].concat(), one.repeat(4)]);
-    let inputs = vec![input(TextureFormat::Rgba8UnormSrgb, &[u8::MAX]), input(TextureFormat::Rgba16Float, &half::f16::ONE.to_le_bytes())];
+    let input = |format, one: &[u8]| {
+        ([2; 2], format, vec![[one.repeat(4), vec![0; 12 * one.len()]].concat(), one.repeat(4)])
+    };
+    let inputs = vec![
+        input(TextureFormat::Rgba8UnormSrgb, &[u8::MAX]),
+        input(TextureFormat::Rgba16Float, &half::f16::ONE.to_le_bytes()),
+    ];
     Probe::new(&[COVER, SHADER].concat(), inputs, [WEIGHTS as u32, 6], narrow)
 }
 
