@@ -28,7 +28,8 @@ const BEVY: Program = Program {
     findings: &[],
     tight: ("main_opaque_pass_3d", 0.75),
 };
-const EGUI: Program = Program { draw: on_egui::draw, levels: 1, findings: &[], tight: ("Egui Render Pass", 0.9) };
+const EGUI: Program =
+    Program { draw: on_egui::draw, levels: 1, findings: &[], tight: ("Egui Render Pass", 0.9) };
 const GLYPHON: Program = Program { draw: on_glyphon::draw, levels: 1, findings: &[], tight: ("", 0.9) };
 const VELLO: Program = Program {
     draw: on_vello::draw,
@@ -50,7 +51,8 @@ impl Program {
     }
 
     fn agrees_with_the_driver(&self) {
-        let [reference, driver] = [TestGpu::reference().instance(), support::driver()].each_ref().map(self.draw);
+        let [reference, driver] =
+            [TestGpu::reference().instance(), support::driver()].each_ref().map(self.draw);
         support::assert_agree_away_from_edges(&reference, &driver, self.levels);
     }
 
@@ -60,10 +62,13 @@ impl Program {
         (self.draw)(&gpu.instance());
         let report = gpu.report();
         report.assert_clean();
-        let passes = Vec::from_iter(report.passes.iter().filter(|pass| pass.label == label && pass.written > 0));
+        let passes =
+            Vec::from_iter(report.passes.iter().filter(|pass| pass.label == label && pass.written > 0));
         passes.iter().for_each(|pass| println!("{pass}"));
         let is_held = info.name.contains("llvmpipe") && info.backend == wgpu::Backend::Vulkan;
-        assert!(!passes.is_empty() && passes.iter().all(|pass| !is_held || pass.tight_share() >= Some(floor)));
+        assert!(
+            !passes.is_empty() && passes.iter().all(|pass| !is_held || pass.tight_share() >= Some(floor))
+        );
     }
 }
 

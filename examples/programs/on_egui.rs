@@ -22,7 +22,8 @@ pub fn draw(instance: &wgpu::Instance) -> Picture {
 fn its_renderer_survives_a_late_device() -> Result<(), viewproof_device::SimulationFailure> {
     let film = |instance: &wgpu::Instance| {
         let Opened { adapter, device, queue } = Opened::new(instance);
-        let setup = WgpuSetup::Existing(WgpuSetupExisting { instance: instance.clone(), adapter, device, queue });
+        let setup =
+            WgpuSetup::Existing(WgpuSetupExisting { instance: instance.clone(), adapter, device, queue });
         let mut text = String::new();
         let mut harness = Harness::builder().with_size([96.0, 48.0]).wgpu_setup(setup).build_ui(|ui| {
             text.push((b'a' + text.len() as u8 % 26).into());

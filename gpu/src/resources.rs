@@ -151,7 +151,7 @@ pub(crate) struct Resources {
     texture_groups: HashMap<TexturesKey, BindGroup>,
 }
 
-/// A draw's base_color_texture, its emissive texture and its shadow maps.
+/// A draw's base colour texture, its emissive texture and its shadow maps.
 type TexturesKey = (Option<Source>, Option<TextureId>, [Option<ImageId>; 4]);
 
 fn textures_key(pass: &ScenePass, draw: &Draw) -> TexturesKey {

@@ -8,12 +8,12 @@ use viewproof::{Gpu, Run, Scene};
 use crate::support::{Outcome, adapter, fixtures, trial};
 
 /// The others take long, so `.ci/release` runs them.
-const QUICK: [&str; 2] = ["lantern", "layers"];
+const QUICK: &str = "layers";
 
 pub fn trials() -> Vec<libtest_mimic::Trial> {
     let of_fixture = |path: std::path::PathBuf| {
         let name = path.file_stem().unwrap_or_default().display().to_string();
-        trial(&format!("as_any_program::{name}::driver"), !QUICK.contains(&&*name), move || is_clean(&path))
+        trial(&format!("as_any_program::{name}"), name != QUICK, move || is_clean(&path))
     };
     viewproof::check::inputs_in(&fixtures())
         .expect("there are fixtures")

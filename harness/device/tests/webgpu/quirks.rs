@@ -62,11 +62,13 @@ fn shares_one_w(bench: &Bench) -> bool {
             return Out(vec4f(vec2f(vec2u(corner & 1, corner >> 1)) * 1.7 - 0.9, 0.5, 1) * w, 0.5, 0.5);
         }
         @fragment fn main(in: Out) -> @location(0) vec4f { return vec4f(f32(abs(in.a - 0.5) + abs(in.b - 0.5) > 0.01)); }";
-    Drawing::default()
-        .with_samples(4)
-        .draw::<u8>(bench, [8, 8], text, |pass| pass.draw(0..3, 0..1))
-        .iter()
-        .any(|&level| level > 0)
+    let shows = |text: &str| {
+        let levels =
+            Drawing::default().with_samples(4).draw::<u8>(bench, [8, 8], text, |pass| pass.draw(0..3, 0..1));
+        levels.iter().any(|&level| level > 0)
+    };
+    // Whose w is shared hangs on the order that the driver gives them. A `sample` one may be wrong even alone.
+    shows(text) || shows(&text.replace("centroid", "sample")) && !misplaces_sample_varyings(bench)
 }
 
 fn scissors_resolves(bench: &Bench) -> bool {
@@ -139,7 +141,7 @@ fn scissors_lines_through_centers(bench: &Bench) -> bool {
             pass.set_scissor_rect(3, 0, 5, 8);
             pass.draw(0..2, 0..1);
             pass.set_scissor_rect(0, 0, 8, 8);
-        pass.draw(0..0, 0..1);
+            pass.draw(0..0, 0..1);
         },
     );
     pixels.chunks(8).any(|row| row[2] != 0)

@@ -95,7 +95,10 @@ impl<'a> Inputs<'a> {
         let elsewhere = match port.sampling {
             _ if !self.is_multisampled() => None,
             // Where it shares one w, that is the cause, and has a bound.
-            _ if !shares_w && self.quad.sample.is_some() && self.case.profile.has(Quirk::MisplacesSampleVaryings) => {
+            _ if !shares_w
+                && self.quad.sample.is_some()
+                && self.case.profile.has(Quirk::MisplacesSampleVaryings) =>
+            {
                 return Bound::ANY;
             }
             Sampling::Sample => Some(surface.setup.error_beyond(self.sample_place(), self.outside)),

@@ -168,7 +168,9 @@ fn last_scissor(commands: &[PassCommand]) -> Option<[[i32; 2]; 2]> {
             last = state.dynamic.scissor;
         }
     });
-    last.map(|[x, y, width, height]| [[x, x + width], [y, y + height]].map(|[first, end]| [first as i32, end as i32 - 1]))
+    last.map(|[x, y, width, height]| {
+        [[x, x + width], [y, y + height]].map(|[first, end]| [first as i32, end as i32 - 1])
+    })
 }
 
 pub(super) fn judge_tiles<'a>(level: Level, case: &'a Case<'a>, mut writes: Option<&mut Writes>) -> Judged {

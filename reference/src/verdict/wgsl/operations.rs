@@ -227,7 +227,9 @@ fn inexact(op: Op, [a, b, c]: [Range; 3]) -> Option<Range> {
         Op::Log => (logarithm(a)? * number(LN_2)).widened(LOGARITHM_ERROR),
         Op::Log2 => logarithm(a)?,
         // The logarithm of 0 has no bound. Cards give 0 for its power, and software may take it for the least float.
-        Op::Pow if a.low == 0.0 && b.low > 0.0 => power_of_two(b * logarithm(number(a.high.max(f32::MIN_POSITIVE)))?).hull(number(0.0)),
+        Op::Pow if a.low == 0.0 && b.low > 0.0 => {
+            power_of_two(b * logarithm(number(a.high.max(f32::MIN_POSITIVE)))?).hull(number(0.0))
+        }
         Op::Pow => power_of_two(b * logarithm(a)?),
         Op::Sin => sine(Op::Sin, a),
         Op::Cos => sine(Op::Cos, a),

@@ -140,7 +140,12 @@ impl Lookup<'_> {
                     [size(0), size(1), Range::exact(0.0)]
                 };
                 let coordinates = [0, 1, 1].map(|axis| (half * place[axis] + half).within(0.0, 1.0));
-                let derivatives = whole.derivatives.map(|sides| sides.map(in_frame).map(change));
+                // A device may take differences after it projects, which over a long step have no likeness to these.
+                let is_short = |sides: &[[Range; 3]; 2]| {
+                    sides.as_flattened().iter().all(|step| step.magnitude() < outward.low / 4.0)
+                };
+                let derivatives =
+                    whole.derivatives.filter(is_short).map(|sides| sides.map(in_frame).map(change));
                 let here = Reading {
                     face: Some(face),
                     coordinates,

@@ -98,7 +98,8 @@ impl<D: Domain> BoundedWave<D> {
     /// Its lanes are the invocations from this one on. Then each input must be set.
     pub fn start(&mut self, lanes: LaneMask, helpers: LaneMask, first_invocation: u32) {
         (self.next, self.active, self.helpers, self.first_invocation) = (0, lanes, helpers, first_invocation);
-        (self.split, self.stranded, self.doubtful, self.discarded, self.lost, self.steps) = Default::default();
+        (self.split, self.stranded, self.doubtful, self.discarded, self.lost, self.steps) =
+            Default::default();
         (self.forks, self.clock) = ([0; LANES], Clock::default());
         self.waiting.clear();
     }

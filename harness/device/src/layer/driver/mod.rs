@@ -58,7 +58,7 @@ fn with_all_quirks(profile: Profile, adapter: &wgpu::AdapterInfo) -> Profile {
     let is_opengl = adapter.backend == wgpu::Backend::Gl;
     let quirks = [
         (AlwaysAnisotropic, is_mesa),
-        (SharesOneW, is_old_mesa && !is_opengl),
+        (SharesOneW, is_old_mesa),
         (ScissorsThroughCenters, is_old_mesa),
         (ScissorsLinesThroughCenters, is_mesa),
         (StrandsHelpers, is_mesa && !is_old_mesa),
