@@ -65,7 +65,7 @@ fn a_users_undefined_results_are_findings() -> Outcome {
     let pack = "shader_pack = 'p'\n[[shader_pack]]\nname = 'p'\nshader = 'own.wgsl'";
     let project = Project::with_scene(&(square("wall", 0, "") + &view("main", 0, pack)));
     let check =
-        |flags| project.run_headless(&format!("check scene.toml --no-snapshots --json {flags}").trim_end());
+        |flags| project.run_headless(format!("check scene.toml --no-snapshots --json {flags}").trim_end());
     for (kind, faulty, mended) in [
         ("out-of-bounds", "array(0.2, 0.4)[pixel.x / 2]", "array(0.2, 0.4)[pixel.x % 2]"),
         ("domain", "pow(f32(pixel.x - 2), 2 + seconds())", "pow(f32(pixel.x + 2), 2 + seconds())"),

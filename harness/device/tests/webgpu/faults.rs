@@ -29,7 +29,7 @@ const FAULTS: [(&str, Fault); 8] = [
     ("blend", wrong_blend),
     ("filter", wrong_filter),
     ("depth test", wrong_depth_test),
-    ("crack", crack),
+    ("crack", |commands, here| crack(commands, here)),
 ];
 
 pub fn trials() -> Vec<libtest_mimic::Trial> {
@@ -200,7 +200,7 @@ fn wrong_depth_test(commands: &mut Vec<PassCommand>, here: Chooser<'_>) {
 }
 
 /// The pixels of one slanting line are left out of a pipeline's draws.
-fn crack(commands: &mut Vec<PassCommand>, here: Chooser<'_>) {
+fn crack(commands: &mut [PassCommand], here: Chooser<'_>) {
     rewrite_shaders(commands, &mut |text| {
         let (start, at) = [
             ("let uv = in.uv;", "in.at"),

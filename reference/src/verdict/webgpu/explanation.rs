@@ -110,8 +110,8 @@ fn cause(simd: Level, case: &Case<'_>, slot: usize) -> Option<Cause> {
                 [ranges.low[index][c], ranges.high[index][c]] =
                     record.allowed[c].ends().map(|end| level(codec, c, end));
             }
-            ranges.marks[index] = u8::from(record.ids.instance > 0) * Marks::DRAWN
-                | u8::from(record.is_wrong) * Marks::WRONG_COLOR;
+            ranges.marks[index] = (u8::from(record.ids.instance > 0) * Marks::DRAWN)
+                | (u8::from(record.is_wrong) * Marks::WRONG_COLOR);
             ranges.tally.drawn += usize::from(record.ids.instance > 0);
             ranges.tally.wrong += usize::from(record.is_wrong);
             expected.get_mut(index).into_iter().for_each(|ids| *ids = record.ids);

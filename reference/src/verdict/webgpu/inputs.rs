@@ -127,7 +127,9 @@ impl<'a> Inputs<'a> {
         }
         if shares_w {
             let inv_w = self.anywhere().inv_w().max(Interval::exact(f32::MIN_POSITIVE));
-            return (range.widened(of_corners) * (inv_w / inv_w)).into();
+            return (range.widened(of_corners)
+                * Interval::new(inv_w.low / inv_w.high, inv_w.high / inv_w.low))
+            .into();
         }
         range.widened(of_corners).into()
     }

@@ -78,7 +78,7 @@ impl Format<'_> {
 
     /// The level that stands for 1.
     pub fn levels(&self, channel: usize) -> f32 {
-        ((1u64 << self.codec.bits(channel).max(2) - u8::from(self.codec.encoding == Encoding::Snorm)) - 1)
+        ((1u64 << (self.codec.bits(channel).max(2) - u8::from(self.codec.encoding == Encoding::Snorm))) - 1)
             as f32
     }
 

@@ -154,7 +154,8 @@ fn the_adapter_may_be_another() {
         )
     };
     let plain = TestGpu::reference();
-    let cases: [(Fault, &(dyn Fn(&TestGpu) -> bool + Sync), &str); 3] = [
+    type Check<'a> = &'a (dyn Fn(&TestGpu) -> bool + Sync);
+    let cases: [(Fault, Check<'_>, &str); 3] = [
         (Fault::LeastAdapter, &|gpu| gpu.adapter().limits() != wgpu::Limits::default(), "the least limits"),
         (Fault::OtherFormat, &|gpu| format(gpu) == format(&plain), "another format"),
         (Fault::OtherDevice, &|gpu| sine(gpu) == sine(&plain), "TestGpu::conforming("),
