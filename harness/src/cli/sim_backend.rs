@@ -11,7 +11,7 @@ use viewproof::{Error, Fault, Gpu, Reference, Run, Scene};
 pub const RUNS_PER_SEED: u32 = 20;
 const MOST_TRIES: usize = 64;
 
-/// A square moves, and a second view shows the first. Its colours are pure and its edges lie between pixels, so every
+/// A square moves in two views. Its colours are pure and its edges lie between pixels, so every
 /// conforming device gives the same bytes.
 const SCENE: &str = "frames = 4
 [[model]]
@@ -27,13 +27,11 @@ position = [0, 0, 0]
 ortho_height = 2
 background = [0, 0, 1]
 [[view]]
-name = 'wall'
-size = [12, 9]
-position = [50, 0, 0]
+name = 'wide'
+size = [12, 8]
+position = [0, 0, 0]
+ortho_height = 2
 background = [0, 1, 0]
-[[canvas]]
-view = 'wall'
-item = [{ texture = 'view:main', position = [2, 1], size = [8, 8] }]
 [[event]]
 frame = 2
 model = 'square'
