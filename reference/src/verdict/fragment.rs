@@ -156,8 +156,8 @@ impl<L: Lanes> InterpolationError<L> {
     ) -> Lookup<L> {
         let (ranges, size) = (each!(axis in 2 => self.range(&uv[axis], true)), texels.full_size());
         let footprint = texels.footprint_squared(&each!(axis in 2 => uv[axis].slopes(&self.weights))).sqrt();
-        // A device that picks the level takes differences over a 2×2 quad, up to a pixel and a half away.
-        let away = self.reach.offset(if profile.estimates_lod { 1.5 } else { 0.0 }) * self.perspective;
+        // A device that picks the level takes differences over a 2×2 quad, and each is a slope somewhere in that quad.
+        let away = self.reach.offset(f32::from(profile.estimates_lod)) * self.perspective;
         // Slopes go with at most the third power of w.
         let growth = away.constant(1.0) / (away.constant(1.0) - away).max(away.constant(1e-3));
         let tilt = self.slope_error.scale(2.0 * SQRT_2) + self.extrapolation;

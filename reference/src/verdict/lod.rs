@@ -33,9 +33,9 @@ impl LodRule {
     /// "Scale Factor Operation" allows anything from the longest component to √2 times their sum.
     pub const VULKAN: Self =
         Self { length: Length::Euclidean, logarithm: Logarithm::Exact, error: [0.5, 1.0] };
-    /// As the probe finds it on llvmpipe 22 and 26.
+    /// From llvmpipe's own, as the probe finds it on 22 and 26, up to the exact logarithm, which a shader may compute.
     pub const MESA: Self =
-        Self { length: Length::Euclidean, logarithm: Logarithm::LinearInSquare, error: [0.0; 2] };
+        Self { length: Length::Euclidean, logarithm: Logarithm::LinearInSquare, error: [0.0, 0.044] };
 
     /// The same formula, for a footprint of which only the length is known.
     #[inline(always)]
