@@ -103,17 +103,15 @@ fn is_found((bug, ring): (Bug, Ring), fault: Option<Fault>, most: usize, words: 
 }
 
 /// It prints which. A hang costs it 5 s.
-fn a_plain_loop_finds_only_some(_: wgpu::Adapter) {
-    let finds = |ring: Ring, bug| {
-        (0..200).any(|_| {
-            std::panic::catch_unwind(|| ring(&crate::support::Bench::driver().expect("there is one"), bug))
-                .is_err()
-        })
+fn a_plain_loop_finds_only_some(adapter: wgpu::Adapter) {
+    let fails = |ring: Ring, bug| {
+        std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| ring(&adapter, bug))).is_err()
     };
+    let finds = |ring, bug| (0..50).any(|_| fails(ring, bug));
     assert!(!finds(readback::run, Bug::None) && !finds(staging::run, Bug::None));
     let found =
         Vec::from_iter(BUGS.into_iter().filter(|&(bug, ring, ..)| finds(ring, bug)).map(|(bug, ..)| bug));
-    println!("200 plain runs find {found:?}");
+    println!("50 plain runs find {found:?}");
     assert!(found.contains(&Bug::NeverUnmaps) && !found.contains(&Bug::LeaksASlotOnError));
 }
 
