@@ -2,7 +2,7 @@
 
 mod renderer;
 
-use viewproof_device::{SimulationFailure, TestGpu, assert_picture_snapshot, simulate};
+use viewproof_device::{TestGpu, assert_picture_snapshot};
 
 #[test]
 fn it_draws_a_triangle() -> Result<(), Box<dyn std::error::Error>> {
@@ -35,6 +35,8 @@ fn the_adapter_draws_it_right() -> Result<(), Box<dyn std::error::Error>> {
     gpu.report().assert_tight(0.9);
     Ok(())
 }
+
+use viewproof_device::{SimulationFailure, simulate};
 
 #[test]
 fn its_readback_survives_a_late_device() -> Result<(), SimulationFailure> {

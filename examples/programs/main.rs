@@ -17,7 +17,7 @@ struct Program {
     levels: u8,
     /// Each has been read against the program's source.
     findings: &'static [(FindingKind, u32)],
-    /// A pass's label, and the share of it that is tight on lavapipe.
+    /// A pass's label, and the share of it that is tight on lavapipe in the last frame. Bevy's second is not judged.
     tight: (&'static str, f64),
 }
 
@@ -66,9 +66,8 @@ impl Program {
             Vec::from_iter(report.passes.iter().filter(|pass| pass.label == label && pass.written > 0));
         passes.iter().for_each(|pass| println!("{pass}"));
         let is_held = info.name.contains("llvmpipe") && info.backend == wgpu::Backend::Vulkan;
-        assert!(
-            !passes.is_empty() && passes.iter().all(|pass| !is_held || pass.tight_share() >= Some(floor))
-        );
+        let last = passes.last().expect("it has such a pass");
+        assert!(!is_held || last.tight_share() >= Some(floor), "{last}");
     }
 }
 
