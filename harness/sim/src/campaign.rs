@@ -30,7 +30,7 @@ pub struct Summary {
     pub simulated_seconds: f64,
     /// How many times a view drew.
     pub draws: u64,
-    /// How many pictures reached a subscriber.
+    /// How many pictures reached a subscriber, a window or the shared target.
     pub pictures: u64,
     /// How many of those were compared, pixel for pixel, with the view drawn alone.
     pub exact_pictures: u64,

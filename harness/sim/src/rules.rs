@@ -21,7 +21,7 @@ rules! {
     CLOSED_SUBSCRIBERS_GET_NOTHING = "closed-subscribers-get-nothing":
         "A subscriber that has been closed is never called again.",
     DIMENSIONS_STAY_APART = "dimensions-stay-apart":
-        "While its world loads, a view shows no block of another dimension.",
+        "While its world loads, a view shows no block or entity that its dimension never had.",
     DRAWS_READ_THEIR_SNAPSHOT = "draws-read-their-snapshot":
         "When the device runs a draw, however late, its buffer holds the bytes that were uploaded for that frame.",
     DUE_VIEWS_DRAW = "due-views-draw":
@@ -59,7 +59,7 @@ rules! {
     PATIENT_CONSUMERS_MISS_NOTHING = "patient-consumers-miss-nothing":
         "No frame is dropped for a subscriber that has asked for every one.",
     PIXELS_MATCH_THE_VIEW_ALONE = "pixels-match-the-view-alone":
-        "A delivered picture equals that view drawn alone, byte for byte.",
+        "A delivered picture equals that view drawn alone, byte for byte. So does its part of a window or a shared target.",
     STORAGE_GOES_WITH_THE_LAST_SUBSCRIBER = "storage-goes-with-the-last-subscriber":
         "A view's captured image is released when its last subscriber closes.",
     SUBSCRIBERS_SHARE_ONE_CAPTURE = "subscribers-share-one-capture":

@@ -79,6 +79,9 @@ impl Canary {
         }
         "viewports" {
             "reader-draws-before-its-producer": Device(plans::reader_is_early),
+            "blits-drawn-in-reverse": Device(plans::blits_reversed),
+            "right-eye-sees-the-left": Device(plans::right_eye_sees_the_left),
+            "view-spills-in-a-shared-target": Device(plans::shared_view_spills),
             "siblings-draw-in-reverse": Sorter(parts::reverses_siblings),
             "only-the-last-reader-is-remembered": Sorter(parts::forgets_readers),
         }

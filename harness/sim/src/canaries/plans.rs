@@ -156,3 +156,42 @@ pub(super) fn translucent_reversed(device: FaultyDevice) -> FaultyDevice {
         scenes(&mut plan.passes).flat_map(|scene| &mut scene.layers).for_each(|runs| runs.reverse())
     })
 }
+
+/// Where two views overlap in a window, the first lies on top.
+pub(super) fn blits_reversed(device: FaultyDevice) -> FaultyDevice {
+    rewriting(device, |plan| {
+        for pass in &mut plan.passes {
+            if let Pass::Scene(scene) = pass
+                && plan.presents.iter().any(|(_, image)| scene.target == Some(*image))
+            {
+                scene.layers.iter_mut().for_each(|runs| runs.reverse());
+            }
+        }
+    })
+}
+
+pub(super) fn right_eye_sees_the_left(device: FaultyDevice) -> FaultyDevice {
+    rewriting(device, |plan| {
+        let mut first = BTreeMap::new();
+        for ScenePass { step, draws, .. } in scenes(&mut plan.passes) {
+            for draw in draws {
+                let key = (step.view.clone(), draw.model.clone());
+                let offset = *first.entry(key).or_insert(draw.record_offset_bytes);
+                draw.record_offset_bytes = if step.eye == 0 { draw.record_offset_bytes } else { offset };
+            }
+        }
+    })
+}
+
+/// A view in the lower half of a shared target also draws over the upper half.
+pub(super) fn shared_view_spills(device: FaultyDevice) -> FaultyDevice {
+    rewriting(device, |plan| {
+        let spills = scenes(&mut plan.passes).filter(|scene| scene.rect.y > 0).map(|scene| {
+            let mut spill = scene.clone();
+            spill.rect.y = 0;
+            Pass::Scene(spill)
+        });
+        let spills = Vec::from_iter(spills);
+        plan.passes.extend(spills);
+    })
+}

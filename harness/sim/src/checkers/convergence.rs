@@ -2,7 +2,7 @@
 
 use viewproof_core::stream::HEARTBEAT_TICKS;
 
-use super::pixels::GLIDE_FRAMES;
+use super::worlds::GLIDE_FRAMES;
 use crate::broken::{Checked, check};
 use crate::marks::Mark;
 use crate::product::Simulation;

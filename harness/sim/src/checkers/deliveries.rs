@@ -7,7 +7,7 @@ use viewproof_core::Size;
 use viewproof_core::engine::{FrameReport, ViewId};
 use viewproof_core::output::{FrameInfo, Readout, SubscriberId};
 
-use super::pixels::ExpectedPicture;
+use super::pixels::{self, ExpectedPicture};
 use crate::broken::{Broken, Checked, check};
 use crate::log::Log;
 use crate::marks::Mark;
@@ -20,7 +20,7 @@ struct Due {
     host_frame: u64,
     size: Size,
     may_drop: bool,
-    expected: ExpectedPicture,
+    expected: Option<ExpectedPicture>,
 }
 
 struct Subscriber {
@@ -33,8 +33,8 @@ pub(crate) struct Deliveries {
     open: BTreeMap<SubscriberId, Subscriber>,
     /// Each view's last number and size.
     captured: BTreeMap<ViewSlot, (u64, Size)>,
-    /// Those that should take the main view off the screen in this frame.
-    offscreen: Vec<SubscriberId>,
+    /// This frame's views that are on a screen, each with the subscribers that should take it off.
+    on_screen: BTreeMap<ViewId, Vec<SubscriberId>>,
     /// This frame's borrowers, in the order of their calls.
     borrowers: Vec<(ViewId, SubscriberId)>,
     has_lost: bool,
@@ -46,7 +46,7 @@ impl Deliveries {
         Self {
             open: Default::default(),
             captured: Default::default(),
-            offscreen: Default::default(),
+            on_screen: Default::default(),
             borrowers: Default::default(),
             has_lost: false,
             log,
@@ -70,15 +70,26 @@ impl Deliveries {
         self.open.iter().filter(move |(_, subscriber)| subscriber.slot == slot).map(|(id, _)| *id)
     }
 
-    pub fn capture(&mut self, slot: ViewSlot, host_frame: u64, size: Size, expected: &ExpectedPicture) {
+    pub fn view_draws(&mut self, view: ViewId, is_on_screen: bool) {
+        self.on_screen.extend(is_on_screen.then_some((view, Vec::new())));
+    }
+
+    pub fn capture(
+        &mut self,
+        slot: ViewSlot,
+        view: ViewId,
+        host_frame: u64,
+        size: Size,
+        expected: &Option<ExpectedPicture>,
+    ) {
         let may_drop = self.subscribers(slot).all(|id| self.open[&id].consumer != Consumer::Patient);
         let number = self.captured.get(&slot).map_or(1, |(last, _)| last + 1);
         for (id, subscriber) in self.open.iter_mut().filter(|(_, subscriber)| subscriber.slot == slot) {
             self.captured.insert(slot, (number, size));
             subscriber.due.push_back(Due { number, host_frame, size, may_drop, expected: expected.clone() });
-            self.offscreen.extend(
-                (slot == ViewSlot::Main && subscriber.consumer == Consumer::Offscreen).then_some(*id),
-            );
+            if let Some(takers) = self.on_screen.get_mut(&view) {
+                takers.extend((subscriber.consumer == Consumer::Offscreen).then_some(*id));
+            }
         }
     }
 
@@ -133,7 +144,7 @@ impl Deliveries {
                     rules::FRAMES_ARRIVE_IN_ORDER,
                     "{frame} has pixels of another size"
                 );
-                return due.expected.check(pixels, frame, &self.log);
+                return pixels::check(due.expected.as_ref(), || Ok(pixels.to_picture()), frame, &self.log);
             }
             Readout::Dropped => {
                 check!(due.may_drop, rules::PATIENT_CONSUMERS_MISS_NOTHING, "{frame} was dropped");
@@ -150,7 +161,8 @@ impl Deliveries {
         Ok(())
     }
 
-    pub fn check_frame(&mut self, report: &FrameReport) -> Checked {
+    /// Returns the views that a subscriber has kept off the screen.
+    pub fn check_frame(&mut self, report: &FrameReport) -> Checked<Vec<ViewId>> {
         let frame = report.frame;
         check!(
             !self.has_lost,
@@ -170,13 +182,23 @@ impl Deliveries {
             rules::FRAMES_ARRIVE_IN_ORDER,
             "frame {frame} was not lent in drawing order and then in registration order"
         );
-        let takers = std::mem::take(&mut self.offscreen);
+        let (on_screen, mut taken) = (std::mem::take(&mut self.on_screen), Vec::new());
         for view in &report.views {
-            let is_main = &*view.name == ViewSlot::Main.name();
-            let is_taken = takers.iter().any(|id| self.open.contains_key(id));
-            self.log.reach_if(is_main && !view.present, Mark::KeptOffScreen);
+            let takers = on_screen.get(&view.id);
+            let is_taken = takers.is_some_and(|takers| takers.iter().any(|id| self.open.contains_key(id)));
+            taken.extend(is_taken.then_some(view.id));
+            self.log.reach_if(takers.is_some() && !view.present, Mark::KeptOffScreen);
             // A taker that has closed may have done so before or after the blit was decided.
-            let is_right = if view.present { is_main && !is_taken } else { !is_main || !takers.is_empty() };
+            let is_right = match takers {
+                None => !view.present,
+                Some(takers) => {
+                    if view.present {
+                        !is_taken
+                    } else {
+                        !takers.is_empty()
+                    }
+                }
+            };
             check!(
                 is_right,
                 rules::ONLY_TAKERS_SKIP_THE_BLIT,
@@ -185,12 +207,12 @@ impl Deliveries {
                 view.present
             );
         }
-        Ok(())
+        Ok(taken)
     }
 
     /// A frame that was never submitted is lent to nobody, and every readback has ended.
     pub fn device_failed(&mut self) -> Checked {
-        (self.has_lost, self.offscreen, self.borrowers) = Default::default();
+        (self.has_lost, self.on_screen, self.borrowers) = Default::default();
         self.open
             .values_mut()
             .filter(|subscriber| !subscriber.consumer.reads_pixels())

@@ -14,20 +14,21 @@ use viewproof_core::model::{Filter, Model, Paint, Sampler, Texture};
 use viewproof_core::mounts::Appearance;
 use viewproof_core::output::Picture;
 use viewproof_core::plan::{Creation, FramePlan, ImageId};
-use viewproof_core::stream::ChunkPos;
 use viewproof_core::{Pose, Projection, Size, Still, Transform};
 
-use crate::product::props::{Hue, ViewEffect, ViewSlot, inset, mount_of};
+use crate::product::props::{ViewEffect, ViewSlot, inset, mount_of};
 
 type Drew<T> = Result<T, Box<dyn Error>>;
 
-#[derive(Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 pub(super) enum Identity {
-    Land((Hue, ChunkPos, u64, usize)),
-    Entity(String),
+    Land(usize),
+    /// With the frame since which the view has shown it. One that comes back has no motion.
+    Entity(String, Option<u64>),
     Mount(u64),
 }
 
+#[derive(Clone)]
 pub(super) struct Actor {
     pub identity: Identity,
     pub model: Model,
@@ -53,7 +54,7 @@ pub(super) struct Take {
     pub inset: Option<Rc<Picture>>,
 }
 
-fn picture_in(backend: &mut dyn Backend, image: ImageId) -> Drew<Picture> {
+pub(super) fn picture_in(backend: &mut dyn Backend, image: ImageId) -> Drew<Picture> {
     Ok(backend.read_image(image)?.into_picture().ok_or("a target holds no colours")?)
 }
 

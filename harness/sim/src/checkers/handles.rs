@@ -7,6 +7,7 @@ use std::rc::Rc;
 use viewproof_core::backend::{Backend, BackendError, Event, ImageData, Wait};
 use viewproof_core::plan::{FramePlan, Handle, ImageId, Source};
 
+use super::screens::{self, DueImages};
 use crate::broken::{Broken, Checked, check};
 use crate::log::Log;
 use crate::rules;
@@ -18,13 +19,14 @@ pub(crate) type Handles = Rc<RefCell<BTreeSet<Handle>>>;
 pub(crate) struct Watched {
     inner: Box<dyn Backend>,
     live: Handles,
+    due: DueImages,
     log: Rc<Log>,
 }
 
 impl Watched {
-    pub fn new(inner: Box<dyn Backend>, live: &Handles, log: Rc<Log>) -> Self {
+    pub fn new(inner: Box<dyn Backend>, live: &Handles, due: DueImages, log: Rc<Log>) -> Self {
         live.take();
-        Self { inner, live: live.clone(), log }
+        Self { inner, live: live.clone(), due, log }
     }
 
     fn check(&self, plan: &FramePlan) -> Checked {
@@ -74,6 +76,9 @@ impl Backend for Watched {
         self.log.digest_numbers(counts.map(|count| count as u64));
         self.log.note(self.check(plan));
         let submitted = self.inner.submit(plan);
+        if submitted.is_ok() {
+            self.log.note(screens::check_images(&self.due, plan.submission, &mut *self.inner, &self.log));
+        }
         self.blame(submitted)
     }
 

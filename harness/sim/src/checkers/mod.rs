@@ -7,4 +7,6 @@ pub(crate) mod handles;
 pub(crate) mod leaks;
 pub(crate) mod pixels;
 pub(crate) mod schedule;
+pub(crate) mod screens;
 pub(crate) mod tickets;
+mod worlds;

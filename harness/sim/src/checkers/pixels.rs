@@ -1,84 +1,110 @@
-//! A delivered picture equals that view alone, drawn from the facts, unless it hangs on a world that was loading.
+//! A delivered picture equals that view alone, drawn from the facts. Each eye of a headset is drawn as a view of its own.
 
 use std::collections::BTreeMap;
 use std::fmt::Arguments;
 use std::rc::Rc;
 
 use viewproof_core::backend::Backend;
-use viewproof_core::model::Model;
-use viewproof_core::output::{self, Picture};
-use viewproof_core::stream::{Area, ChunkPos, ENTITY_INTERVAL_TICKS};
-use viewproof_core::{Pose, Size, srgb};
+use viewproof_core::output::Picture;
+use viewproof_core::{Pose, Rect, Size, srgb};
+use viewproof_world::RemoteViews;
 
 use super::from_scratch::{Actor, Identity, Solo, Take};
+use super::screens::{black, pasted};
+use super::worlds::{Scenery, Worlds};
 use crate::broken::{Broken, Checked, Valid};
 use crate::log::Log;
 use crate::marks::Mark;
-use crate::product::facts::{Facts, Land, ViewFacts};
-use crate::product::props::{Hue, PropShape, RADIUS_CHUNKS, ViewEffect, ViewSlot};
+use crate::product::facts::Facts;
+use crate::product::props::{ViewEffect, ViewSlot};
+use crate::product::screens::{eye_size, eyes_of};
 use crate::product::{Drawing, Opener};
 use crate::rules;
 
-/// After this many frames of a whole world, every entity has glided to where the server has it.
-pub(crate) const GLIDE_FRAMES: u32 = ENTITY_INTERVAL_TICKS as u32 + 2;
-
 #[derive(Clone)]
-pub(crate) enum ExpectedPicture {
-    /// Nothing is drawn, or the picture hangs on earlier ones of a world that was still loading.
-    Unknown,
-    /// Any part of this dimension may have come, and nothing of the other.
-    Loading(Hue),
-    Exactly(Rc<Picture>, Option<Mark>),
+pub(crate) struct ExpectedPicture {
+    pub picture: Rc<Picture>,
+    /// What a comparison with it reaches.
+    pub marks: Vec<Mark>,
+    /// What another picture breaks.
+    rule: &'static str,
 }
 
 impl ExpectedPicture {
-    pub fn check(&self, pixels: &output::Pixels<'_>, frame: Arguments<'_>, log: &Log) -> Checked {
-        log.count_picture(matches!(self, Self::Exactly(..)));
-        let (actual, expected, mark) = match self {
-            Self::Unknown => return Ok(()),
-            Self::Loading(_) => (pixels.to_picture(), None, Some(Mark::LoadingChecked)),
-            Self::Exactly(picture, mark) => (pixels.to_picture(), Some(&**picture), *mark),
-        };
-        mark.into_iter().for_each(|mark| log.reach(mark));
-        log.digest(actual.pixels().as_flattened());
-        let rule = if expected.is_some() {
-            rules::PIXELS_MATCH_THE_VIEW_ALONE
-        } else {
-            rules::DIMENSIONS_STAY_APART
-        };
-        Broken::in_pixels(rule, frame, (actual, expected), |[x, y], pixel| match self {
-            Self::Loading(hue) => !hue.allows(pixel),
-            _ => expected.is_some_and(|expected| expected.get(x, y) != Some(pixel)),
-        })
+    pub fn new(picture: Rc<Picture>, marks: impl IntoIterator<Item = Mark>) -> Self {
+        Self { picture, marks: marks.into_iter().collect(), rule: rules::PIXELS_MATCH_THE_VIEW_ALONE }
     }
 }
 
+/// Nothing is expected in a run that draws nothing.
+pub(super) fn check(
+    expected: Option<&ExpectedPicture>,
+    actual: impl FnOnce() -> Checked<Picture>,
+    name: Arguments<'_>,
+    log: &Log,
+) -> Checked {
+    log.count_picture(expected.is_some());
+    let Some(ExpectedPicture { picture, marks, rule }) = expected else { return Ok(()) };
+    let actual = actual()?;
+    marks.iter().for_each(|mark| log.reach(*mark));
+    log.digest(actual.pixels().as_flattened());
+    if actual == **picture {
+        return Ok(());
+    }
+    Broken::in_pixels(rule, name, (actual, Some(picture)), |[x, y], pixel| picture.get(x, y) != Some(pixel))
+}
+
 /// What a view last drew.
+#[derive(Default)]
 struct LastDrawn {
-    shot: Option<Take>,
-    expected: ExpectedPicture,
-    /// It has drawn every frame that the view's history holds.
-    twin: Option<Solo>,
+    /// For each eye.
+    takes: Vec<Take>,
+    picture: Option<Rc<Picture>>,
+    /// For each eye. They have drawn every frame that the view's history holds.
+    twins: Vec<Solo>,
 }
 
 struct Studio {
     open: Opener,
     /// It holds nothing between two pictures.
     scratch: Box<dyn Backend>,
-    /// Each dimension's blocks around a chunk, by the connection and how many fills it has made there.
-    lands: BTreeMap<(Hue, ChunkPos, u64, usize), (Model, Pose)>,
+}
+
+impl Studio {
+    fn draw(&mut self, takes: &[Take], size: Size, twins: &mut Vec<Solo>) -> Checked<Picture> {
+        let mut eyes = Vec::new();
+        for (eye, take) in takes.iter().enumerate() {
+            if take.look == ViewEffect::Taa && eye == twins.len() {
+                twins.push(Solo::new(take, (self.open)().valid()?).valid()?);
+            }
+            let drawn = match twins.get_mut(eye) {
+                Some(twin) => twin.draw(take),
+                None => take.draw(&mut *self.scratch),
+            };
+            eyes.push(drawn.valid()?);
+        }
+        if eyes.len() == 1 {
+            return Ok(eyes.remove(0));
+        }
+        let beside = |under, (eye, index): (&Picture, u32)| {
+            pasted(&under, eye, Rect::whole(eye.size()), [index * eye.size().width(), 0])
+        };
+        Ok(eyes.iter().zip(0..).fold(black(size), beside))
+    }
 }
 
 pub(crate) struct PixelChecker {
     studio: Option<Studio>,
+    worlds: Worlds,
     views: BTreeMap<ViewSlot, LastDrawn>,
     log: Rc<Log>,
 }
 
 impl PixelChecker {
     pub fn new(drawing: &Drawing, log: Rc<Log>) -> Checked<Self> {
-        let studio = |open: Opener| open().map(|scratch| Studio { open, scratch, lands: BTreeMap::new() });
-        Ok(Self { studio: drawing.0.clone().map(studio).transpose().valid()?, views: BTreeMap::new(), log })
+        let studio = |open: Opener| open().map(|scratch| Studio { open, scratch });
+        let studio = drawing.0.clone().map(studio).transpose().valid()?;
+        Ok(Self { studio, worlds: Worlds::default(), views: BTreeMap::new(), log })
     }
 
     /// The view has no picture and no history any more.
@@ -86,37 +112,66 @@ impl PixelChecker {
         self.views.remove(&slot);
     }
 
+    pub fn forget_history(&mut self, slot: ViewSlot) {
+        self.views.entry(slot).or_default().twins.clear();
+    }
+
     pub fn forget_all(&mut self) {
         self.views.clear();
     }
 
-    /// What the view draws now. A view that it shows has been asked first.
-    pub fn expect(&mut self, slot: ViewSlot, facts: &Facts, seconds: f64) -> Checked<ExpectedPicture> {
-        let view = &facts.views[&slot];
-        let inset = view.inset.filter(|_| self.studio.is_some()).map(|producer| self.shown(producer, facts));
-        let Some(studio) = &mut self.studio else { return Ok(ExpectedPicture::Unknown) };
-        let memory = self.views.entry(slot).or_insert(LastDrawn {
-            shot: None,
-            expected: ExpectedPicture::Unknown,
-            twin: None,
-        });
-        let (eye, mut figures) = (facts.eye(view).expect("a view that draws has an eye"), Vec::new());
-        if let Some(land) = &facts.land {
-            let needed = if land.entities.is_empty() { 1 } else { GLIDE_FRAMES };
-            if view.look == ViewEffect::Taa || view.ready_frames < needed {
-                let is_plain = view.look != ViewEffect::Taa && view.inset.is_none();
-                (memory.shot, memory.expected) = (
-                    None,
-                    if is_plain {
-                        ExpectedPicture::Loading(view.dimension)
-                    } else {
-                        ExpectedPicture::Unknown
-                    },
-                );
-                return Ok(memory.expected.clone());
-            }
-            figures = studio.figures_of(land, view, eye)?;
+    /// What the view draws now. Every view that draws before it has been asked.
+    pub fn expect(
+        &mut self,
+        slot: ViewSlot,
+        facts: &Facts,
+        client: Option<&RemoteViews>,
+        seconds: f64,
+    ) -> Checked<Option<ExpectedPicture>> {
+        if self.studio.is_none() {
+            return Ok(None);
         }
+        let view = &facts.views[&slot];
+        let head = facts.eye(view).expect("a view that draws has an eye");
+        let world = facts.land.as_ref().zip(client);
+        let scenery = world.map(|(land, client)| self.worlds.scenery(land, view, head, client));
+        let scenery = scenery.transpose().valid()?.unwrap_or_default();
+        let take = |eye, size| self.take(slot, facts, &scenery, (eye, size), seconds);
+        let takes = match view.is_stereo {
+            true => eyes_of(head).map(|eye| take(eye, eye_size())).into(),
+            false => vec![take(head, view.size)],
+        };
+
+        let (last, has_history) = (self.views.entry(slot).or_default(), view.look == ViewEffect::Taa);
+        if let Some(studio) = self.studio.as_mut().filter(|_| has_history || last.takes != takes) {
+            last.picture = Some(studio.draw(&takes, view.size, &mut last.twins)?.into());
+            last.takes = takes;
+        }
+        let marks = [
+            (has_history, Mark::HistoryChecked),
+            (has_history && world.is_some(), Mark::HistoryOfWorldChecked),
+            (world.is_some() && !scenery.is_loading, Mark::WorldChecked),
+            (scenery.is_loading, Mark::LoadingChecked),
+            (view.is_stereo, Mark::HeadsetChecked),
+        ];
+        let marks = marks.into_iter().filter_map(|(holds, mark)| holds.then_some(mark)).collect();
+        let rule = if scenery.has_strays {
+            rules::DIMENSIONS_STAY_APART
+        } else {
+            rules::PIXELS_MATCH_THE_VIEW_ALONE
+        };
+        Ok(last.picture.clone().map(|picture| ExpectedPicture { picture, marks, rule }))
+    }
+
+    fn take(
+        &self,
+        slot: ViewSlot,
+        facts: &Facts,
+        scenery: &Scenery,
+        (eye, size): (Pose, Size),
+        seconds: f64,
+    ) -> Take {
+        let (view, mut figures) = (&facts.views[&slot], scenery.actors.clone());
         for placed in &facts.placed {
             let is_drawn = placed.is_drawn_in(slot, eye);
             let is_drawn_elsewhere = || ViewSlot::ALL.iter().any(|other| placed.is_drawn_in(*other, eye));
@@ -125,67 +180,21 @@ impl PixelChecker {
             figures.push(Actor { identity, model, pose: placed.pose, is_drawn });
         }
         let moves = figures.iter().any(|figure| figure.is_drawn && !figure.model.clips().is_empty());
-        let (is_known, seconds) = (!matches!(inset, Some(None)), if moves { seconds } else { 0.0 });
-        let shot =
-            Take { slot, look: view.look, size: view.size, eye, figures, seconds, inset: inset.flatten() };
-        let (picture, mark) = match &mut memory.twin {
-            twin if view.look == ViewEffect::Taa => {
-                let solo =
-                    twin.take().map_or_else(|| Solo::new(&shot, (studio.open)().valid()?).valid(), Ok)?;
-                (twin.insert(solo).draw(&shot).valid()?, Some(Mark::HistoryChecked))
-            }
-            _ if is_known && memory.shot.as_ref() == Some(&shot) => return Ok(memory.expected.clone()),
-            _ => (shot.draw(&mut *studio.scratch).valid()?, facts.land.as_ref().map(|_| Mark::WorldChecked)),
-        };
-        memory.expected =
-            if is_known { ExpectedPicture::Exactly(picture.into(), mark) } else { ExpectedPicture::Unknown };
-        memory.shot = is_known.then_some(shot);
-        Ok(memory.expected.clone())
+        let inset = view.producer().map(|producer| self.shown(producer, facts));
+        Take { slot, look: view.look, size, eye, figures, seconds: if moves { seconds } else { 0.0 }, inset }
     }
 
-    /// What a reader gets of a view, if that is known.
-    fn shown(&self, producer: ViewSlot, facts: &Facts) -> Option<Rc<Picture>> {
-        let flat = |color| Some(Picture::from_fn(Size::new(1, 1).ok()?, |_, _| color).into());
+    /// What a reader gets of a view.
+    fn shown(&self, producer: ViewSlot, facts: &Facts) -> Rc<Picture> {
+        let flat = |color| Picture::from_fn(Size::new(1, 1).expect("it is small"), |_, _| color).into();
         let [r, g, b] = producer.background();
-        match self.views.get(&producer).map(|memory| &memory.expected) {
-            Some(ExpectedPicture::Exactly(picture, _)) => Some(picture.clone()),
-            Some(_) => None,
+        match self.views.get(&producer).and_then(|last| last.picture.clone()) {
+            Some(picture) => picture,
             None if facts.views.contains_key(&producer) => {
                 self.log.reach(Mark::ReadUndrawn);
                 flat(srgb::encode([r, g, b, 1.0]))
             }
             None => flat([0; 4]),
         }
-    }
-}
-
-impl Studio {
-    /// The blocks and entities in range, made with no server, subscription or mesh cache.
-    fn figures_of(&mut self, land: &Land, view: &ViewFacts, eye: Pose) -> Checked<Vec<Actor>> {
-        let (hue, center) = (view.dimension, ChunkPos::holding(eye.position));
-        let area = Area::new(hue.name(), center, RADIUS_CHUNKS).valid()?;
-        let fills = || land.fills.iter().filter(|(of, _)| *of == hue).map(|(_, fill)| *fill);
-        let key = (hue, center, land.serial, fills().count());
-        let (model, pose) = match self.lands.get(&key) {
-            Some(made) => made.clone(),
-            None => {
-                let made = hue.dimension().with_fills(fills()).to_model(&area, &hue.style()).valid()?;
-                self.lands.entry(key).or_insert(made).clone()
-            }
-        };
-        let near = land
-            .entities
-            .iter()
-            .filter(|(_, (of, pose))| *of == hue && area.shows(ChunkPos::holding(pose.position)));
-        let entities = near.map(|(name, &(_, pose))| Actor {
-            identity: Identity::Entity(name.clone()),
-            model: PropShape::Rock.model().clone(),
-            pose,
-            is_drawn: true,
-        });
-        Ok([Actor { identity: Identity::Land(key), model, pose, is_drawn: true }]
-            .into_iter()
-            .chain(entities)
-            .collect())
     }
 }

@@ -53,12 +53,23 @@ impl Simulation {
             | Step::Follow { view, .. }
             | Step::Update { view, .. }
             | Step::Inset { view, .. }
+            | Step::Show { view, .. }
             | Step::ToFront { view }
             | Step::FailHook { view }
             | Step::Travel { view, .. } => self.change_view(view, step).valid()?,
+            Step::Blit { view, .. }
+            | Step::Wear { view, .. }
+            | Step::TakeOff { view }
+            | Step::Share { view }
+            | Step::Unshare { view } => {
+                self.books.borrow_mut().change_screen(&mut self.engine, view, step).valid()?
+            }
+            Step::ResizeWindow { window, .. } | Step::RemoveWindow { window } => {
+                self.books.borrow_mut().change_window(&mut self.engine, window, step).valid()?
+            }
             Step::SwitchWorld {} => {
                 self.engine.switch_world();
-                self.books.borrow_mut().pixels.forget_all();
+                self.books.borrow_mut().forget_pictures();
             }
             Step::Subscribe { view, consumer, reaction, after_calls } => {
                 self.subscribe(view, consumer, reaction, after_calls).valid()?
@@ -159,6 +170,11 @@ impl Simulation {
             hook_fails: false,
             dimension: Hue::Red,
             ready_frames: 0,
+            entities_since: Default::default(),
+            placement: None,
+            headset: None,
+            is_stereo: false,
+            is_sharing: false,
         };
         books.facts.views.insert(slot, view);
         drop(books);
@@ -178,9 +194,7 @@ impl Simulation {
             Step::Pause { .. } => engine.control(id, Camera::pause).map(|()| view.paused = true)?,
             Step::Resume { .. } => engine.control(id, Camera::resume).map(|()| view.paused = false)?,
             Step::Resize { width, height, .. } => {
-                let size = Size::new(width.into(), height.into())?;
-                engine.configure(id, |settings| settings.size = size)?;
-                books.resize(slot, size);
+                books.resize(engine, id, Size::new(width.into(), height.into())?)?
             }
             Step::Aim { from, .. } => view.stand = Stand::At(from.pose()),
             Step::Follow { model, .. } => view.stand = Stand::Behind(model),
@@ -190,7 +204,8 @@ impl Simulation {
                     [UpdateMode::WhenVisible, UpdateMode::Always, UpdateMode::Once, UpdateMode::Disabled];
                 engine.configure(id, |settings| settings.update = modes[mode as usize])?;
             }
-            Step::Inset { shows, .. } if shows < slot => {
+            Step::Inset { shows, .. } if shows >= slot => {}
+            Step::Inset { shows, .. } | Step::Show { shows, .. } => {
                 view.inset = Some(shows);
                 engine.set_canvases(id, inset(Paint::View(shows.name().into())))?;
             }
@@ -237,5 +252,6 @@ fn spawn(land: &mut Land, name: u8, dimension: Hue, pose: Pose) -> Edit {
     (entity.kind, entity.dimension) = (ENTITY_KIND.into(), dimension.name().into());
     (entity.position, entity.rotation) = (pose.position.into(), pose.angles.into());
     land.entities.insert(name.to_string(), (dimension, pose));
+    land.visits.insert((dimension, name.to_string()));
     Edit::Entity(name.to_string(), Some(entity.into()))
 }

@@ -164,9 +164,7 @@ impl Listener {
                 books.deferred += 1;
                 requests.defer(Box::new(move |engine| {
                     shared.borrow_mut().deferred -= 1;
-                    engine
-                        .configure(view, |settings| settings.size = size)
-                        .map(|()| shared.borrow_mut().resize(slot, size))
+                    shared.borrow_mut().resize(engine, view, size)
                 }));
                 Mark::ResizedView
             }

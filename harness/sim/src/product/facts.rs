@@ -1,12 +1,13 @@
 //! What the steps have said so far, as plain data. The checkers work from this, and never ask the engine.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
-use viewproof_core::engine::{InstanceId, ViewId};
+use viewproof_core::engine::{InstanceId, TargetId, ViewId, WindowId};
 use viewproof_core::{Pose, Size, Transform};
 use viewproof_world::Fill;
 
 use super::props::{CAMERA_OFFSET, Hue, PropShape, ViewEffect, ViewSlot};
+use super::screens::{Mirrored, Placement};
 use super::steps::{Gate, UpdateRule};
 
 pub(crate) struct Placed {
@@ -57,6 +58,20 @@ pub(crate) struct ViewFacts {
     pub dimension: Hue,
     /// In how many frames it has drawn a whole world since it last did not.
     pub ready_frames: u32,
+    /// For each entity that it shows, the frame since which it has.
+    pub entities_since: BTreeMap<String, u64>,
+    pub placement: Option<Placement>,
+    pub headset: Option<Mirrored>,
+    /// Whether it had a headset when its camera last ran.
+    pub is_stereo: bool,
+    pub is_sharing: bool,
+}
+
+impl ViewFacts {
+    /// The view that it shows. With two eyes it draws no canvas.
+    pub fn producer(&self) -> Option<ViewSlot> {
+        self.inset.filter(|_| !self.is_stereo)
+    }
 }
 
 /// One connection's edits.
@@ -65,6 +80,8 @@ pub(crate) struct Land {
     pub serial: u64,
     pub fills: Vec<(Hue, Fill)>,
     pub entities: BTreeMap<String, (Hue, Pose)>,
+    /// Each dimension that each entity has been in.
+    pub visits: BTreeSet<(Hue, String)>,
 }
 
 #[derive(Default)]
@@ -73,6 +90,9 @@ pub(crate) struct Facts {
     pub placed: Vec<Placed>,
     pub views: BTreeMap<ViewSlot, ViewFacts>,
     pub land: Option<Land>,
+    pub windows: BTreeMap<u8, (WindowId, Size)>,
+    /// The one that views share, once a step has needed it.
+    pub target: Option<TargetId>,
     last_serial: u64,
 }
 
@@ -84,6 +104,16 @@ impl Facts {
 
     pub fn model(&mut self, key: u8) -> Option<&mut Placed> {
         self.placed.iter_mut().find(|placed| placed.key == key)
+    }
+
+    /// Whether its camera runs. The player's does even while it is paused.
+    pub fn has_sight(&self, slot: ViewSlot) -> bool {
+        let view = &self.views[&slot];
+        self.eye(view).is_some() && (slot == ViewSlot::Main || !view.paused)
+    }
+
+    pub fn is_on_screen(&self, slot: ViewSlot) -> bool {
+        slot == ViewSlot::Main || self.views[&slot].placement.is_some()
     }
 
     /// `None` while the model that it follows is absent.

@@ -43,9 +43,7 @@ impl Host for Hooks<'_> {
                 .into_iter()
                 .for_each(|slot| books.close(slot));
         }
-        let planned = books.plan(*self.frames, seconds, |id| {
-            client.as_ref().is_some_and(|client| client.missing(id).is_none())
-        });
+        let planned = books.plan(*self.frames, seconds, client.as_ref());
         books.log.note(planned);
     }
 

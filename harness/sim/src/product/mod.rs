@@ -6,6 +6,7 @@ pub(crate) mod consumers;
 pub(crate) mod facts;
 mod host;
 pub(crate) mod props;
+pub(crate) mod screens;
 pub(crate) mod steps;
 pub(crate) mod world;
 
@@ -27,6 +28,7 @@ use crate::Canary;
 use crate::broken::{Checked, Valid, check};
 use crate::canaries::Plant;
 use crate::checkers::handles::{Handles, Watched};
+use crate::checkers::screens::DueImages;
 use crate::checkers::{convergence, leaks};
 use crate::device::{Blank, SimulatedDevice, Weather};
 use crate::log::Log;
@@ -87,15 +89,16 @@ impl Script for Step {
 impl Simulation {
     fn new(canary: Option<&'static Canary>, drawing: &Drawing, log: &Rc<Log>) -> Checked<Self> {
         let (weather, handles) = (Rc::<RefCell<Weather>>::default(), Handles::default());
+        let due = DueImages::default();
         let open = {
-            let (drawing, weather, handles, log) =
-                (drawing.clone(), weather.clone(), handles.clone(), log.clone());
+            let (drawing, weather, handles, due, log) =
+                (drawing.clone(), weather.clone(), handles.clone(), due.clone(), log.clone());
             move || {
                 weather.borrow_mut().call(&log, Mark::LostInOpen)?;
                 let inner =
                     drawing.0.as_ref().map_or_else(|| Ok(Box::<Blank>::default() as _), |open| open())?;
                 Ok(SimulatedDevice::new(
-                    Box::new(Watched::new(inner, &handles, log.clone())),
+                    Box::new(Watched::new(inner, &handles, due.clone(), log.clone())),
                     weather.clone(),
                     log.clone(),
                 ))
@@ -111,7 +114,7 @@ impl Simulation {
             weather,
             handles,
             world: SimulatedWorld::new(canary, log.clone()),
-            books: Rc::new(RefCell::new(Books::new(drawing, log.clone())?)),
+            books: Rc::new(RefCell::new(Books::new(drawing, due, log.clone())?)),
             frames: 0,
             log: log.clone(),
         })

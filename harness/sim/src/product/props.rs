@@ -1,6 +1,4 @@
 //! The few models, views and dimensions that steps name.
-//!
-//! All but the blocks have as much red as blue. So a pixel's hue tells which dimension is in it.
 
 use std::fmt;
 use std::sync::{Arc, LazyLock};
@@ -206,11 +204,6 @@ pub(crate) enum Hue {
 impl Hue {
     pub fn name(self) -> &'static str {
         ["red", "blue"][self as usize]
-    }
-
-    /// Whether a view of this dimension can hold the pixel.
-    pub fn allows(self, [red, _, blue, _]: [u8; 4]) -> bool {
-        if self == Self::Red { red >= blue } else { blue >= red }
     }
 
     pub fn style(self) -> ViewStyle {

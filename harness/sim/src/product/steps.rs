@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::consumers::{CallbackDeed, Consumer};
 use super::props::{Hue, PropShape, Spot, ViewEffect, ViewSlot};
+use super::screens::Mirrored;
 use crate::device::Work;
 use crate::network::NetworkQuality;
 use crate::script::{StepMaker, any_of, counted, spelt, steps, swarm};
@@ -63,9 +64,22 @@ steps! {
     Update { view: ViewSlot, mode: UpdateRule } => format!("set view {view} to update: {}", spelt(mode)),
     /// Only an earlier slot can be shown, so there are no cycles.
     Inset { view: ViewSlot, shows: ViewSlot } => format!("show view {shows} inside view {view}"),
+    /// As `Inset`, for any two views.
+    Show { view: ViewSlot, shows: ViewSlot } => format!("show view {shows} inside view {view}, even in a cycle"),
     ToFront { view: ViewSlot } => format!("bring view {view} to the front"),
     FailHook { view: ViewSlot } => format!("let the hook of view {view} fail"),
     SwitchWorld {} => "switch to another world",
+
+    /// It makes the window if there is none.
+    Blit { view: ViewSlot, window: u8, left: u8, top: u8 } =>
+        format!("put view {view} in window {window}, at ({left}, {top})"),
+    ResizeWindow { window: u8, width: u8, height: u8 } => format!("resize window {window} to {width}x{height}"),
+    RemoveWindow { window: u8 } => format!("remove window {window}"),
+    Wear { view: ViewSlot, mirror: Mirrored } =>
+        format!("give view {view} a headset, which shows {} on a window", spelt(mirror)),
+    TakeOff { view: ViewSlot } => format!("take the headset from view {view}"),
+    Share { view: ViewSlot } => format!("let view {view} draw into the shared target"),
+    Unshare { view: ViewSlot } => format!("give view {view} a target of its own"),
 
     Subscribe { view: ViewSlot, consumer: Consumer, reaction: CallbackDeed, after_calls: u8 } =>
         format!("subscribe to view {view}, {}{}", consumer.words(), reaction.words(after_calls)),
@@ -172,6 +186,22 @@ const OPTIONAL: &[(u32, StepMaker<Step>)] =
             Step::Update { view: slot(dice), mode: any_of(dice, &modes) }
         }),
         (3, |dice| Step::Inset { view: slot(dice), shows: slot(dice) }),
+        (4, |dice| Step::Show { view: slot(dice), shows: slot(dice) }),
+        (3, |dice| match (dice.u8(..8), dice.u8(..2)) {
+            (0, window) => Step::RemoveWindow { window },
+            (1, window) => {
+                Step::ResizeWindow { window, width: any_of(dice, &[0, 25, 70]), height: dice.u8(20..60) }
+            }
+            (_, window) => Step::Blit { view: slot(dice), window, left: dice.u8(..40), top: dice.u8(..24) },
+        }),
+        (1, |dice| match dice.u8(..3) {
+            0 => Step::TakeOff { view: slot(dice) },
+            _ => Step::Wear { view: slot(dice), mirror: any_of(dice, &Mirrored::ALL) },
+        }),
+        (2, |dice| match dice.u8(..4) {
+            0 => Step::Unshare { view: slot(dice) },
+            _ => Step::Share { view: slot(dice) },
+        }),
         (1, |dice| Step::ToFront { view: slot(dice) }),
         (1, |dice| Step::FailHook { view: slot(dice) }),
         (1, |_| Step::SwitchWorld {}),

@@ -12,6 +12,8 @@ use viewproof_core::{Bounds, Invalid, Pose, Transform};
 use super::SharedStyle;
 use crate::{Block, Voxels};
 
+/// An entity's body is mounted under its name, after this.
+const BODY_PREFIX: &str = "entity ";
 const LEASH_COLOR: [f32; 4] = [0.25, 0.14, 0.06, 1.0];
 const LEASH_SEGMENTS: u32 = 12;
 /// How far a leash's middle hangs, as a share of its length.
@@ -72,6 +74,12 @@ fn leash(span: DVec3) -> Result<Model, Invalid> {
 impl Cast {
     pub fn forget_motion(&mut self) {
         self.motion = EntityCopy::default();
+    }
+
+    /// Of each entity that is mounted.
+    pub fn poses(&self) -> impl Iterator<Item = (&str, Pose)> {
+        let names = self.mounted.keys().filter_map(|mount| mount.strip_prefix(BODY_PREFIX));
+        names.filter_map(|name| Some((name, self.motion.pose(name)?.0)))
     }
 
     pub fn show(
@@ -161,7 +169,10 @@ impl Cast {
                 .get("animation")
                 .and_then(|index| index.parse().ok())
                 .filter(|clip| *clip < self.models[kind].0.clips().len());
-            wanted.insert(format!("entity {name}"), (EntityModel::Kind(kind.clone(), clip), body.transform));
+            wanted.insert(
+                format!("{BODY_PREFIX}{name}"),
+                (EntityModel::Kind(kind.clone(), clip), body.transform),
+            );
             for (slot, item) in equipment {
                 wanted.insert(
                     format!("equipment {slot} of {name}"),

@@ -10,11 +10,13 @@ use std::sync::Arc;
 use std::sync::mpsc::{Receiver, Sender, channel};
 use std::time::{Duration, Instant};
 
-use viewproof_core::Fault;
 use viewproof_core::engine::{Scenery, ViewId};
 use viewproof_core::model::{Lighting, Model};
 use viewproof_core::private::memory::{self, Activity};
-use viewproof_core::stream::{CameraId, ChunkKey, Client, Holder, Ledger, Role, Shared, ToClient, Update};
+use viewproof_core::stream::{
+    CameraId, ChunkKey, ChunkPos, Client, Holder, Ledger, Role, Shared, ToClient, Update,
+};
+use viewproof_core::{Fault, Pose};
 
 use self::view::{Atlases, Meshed, RemoteView};
 use crate::mesher::mesh_chunk;
@@ -24,6 +26,9 @@ use crate::{Column, Dimension, Edit, Executor, Link, Pack, Quality, Reply, Reque
 const TURN: Duration = Duration::from_millis(20);
 /// More than the workers allocate in one turn. What a chunk takes is not known until it has been made.
 const BYTES_FOR_A_TURN: u64 = 128 << 20;
+
+/// A chunk's position, with it and its neighbours as they were when it was meshed.
+type MeshedChunk = (ChunkPos, [Arc<Column>; 9]);
 
 /// Which world a view sees, and how it draws it.
 #[derive(Clone, Debug, PartialEq)]
@@ -157,6 +162,18 @@ impl RemoteViews {
         self.atlases.loaded()
     }
 
+    /// The chunks that a view draws, whole or not.
+    #[doc(hidden)]
+    pub fn chunks_shown(&self, view: ViewId) -> &[MeshedChunk] {
+        self.views.get(&view).map_or(&[], RemoteView::chunks)
+    }
+
+    /// The entities that a view draws, where they have glided to.
+    #[doc(hidden)]
+    pub fn entities_shown(&self, view: ViewId) -> impl Iterator<Item = (&str, Pose)> {
+        self.views.get(&view).into_iter().flat_map(RemoteView::entities)
+    }
+
     fn fail(&mut self, scenery: &mut Scenery<'_>, id: ViewId, cause: Fault) {
         self.views.remove(&id).into_iter().for_each(|view| self.client.close(view.camera));
         scenery.fail(id, cause);
@@ -196,8 +213,9 @@ impl RemoteViews {
         for Meshed { view, job, surfaces } in
             self.meshed.1.recv_timeout(for_workers).into_iter().chain(self.meshed.1.try_iter())
         {
+            let mesh = ((job.position, job.chunks.clone()), surfaces);
             arrivals +=
-                usize::from(self.views.get_mut(&view).is_some_and(|view| view.meshes.finish(&job, surfaces)));
+                usize::from(self.views.get_mut(&view).is_some_and(|view| view.meshes.finish(&job, mesh)));
         }
         arrivals
     }

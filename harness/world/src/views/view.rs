@@ -10,7 +10,7 @@ use viewproof_core::stream::{Area, CameraId, ChunkPos, Client, MeshCache, MeshJo
 use viewproof_core::{Fault, Invalid, Pose};
 
 use super::entities::Cast;
-use super::{SharedStyle, ViewStyle};
+use super::{MeshedChunk, SharedStyle, ViewStyle};
 use crate::atlas::Atlas;
 use crate::column::origin_of;
 use crate::mesher::{Style, Surfaces};
@@ -32,7 +32,9 @@ pub(super) struct Meshed {
 
 pub(super) struct RemoteView {
     pub camera: CameraId,
-    pub meshes: MeshCache<Result<Surfaces, Invalid>, Style>,
+    pub meshes: MeshCache<(MeshedChunk, Result<Surfaces, Invalid>), Style>,
+    /// Those whose meshes are mounted.
+    chunks: Vec<MeshedChunk>,
     /// `None` while it has no eye.
     sight: Option<(DVec3, Area)>,
     style: Option<(ViewStyle, Arc<Style>)>,
@@ -46,7 +48,16 @@ pub(super) fn anchor_near(ChunkPos { x, z }: ChunkPos) -> IVec3 {
 
 impl RemoteView {
     pub fn new(camera: CameraId) -> Self {
-        Self { camera, meshes: MeshCache::default(), sight: None, style: None, cast: Cast::default() }
+        let (meshes, cast) = Default::default();
+        Self { camera, meshes, chunks: Vec::new(), sight: None, style: None, cast }
+    }
+
+    pub fn chunks(&self) -> &[MeshedChunk] {
+        &self.chunks
+    }
+
+    pub fn entities(&self) -> impl Iterator<Item = (&str, Pose)> {
+        self.cast.poses()
     }
 
     pub fn is_watching(&self, client: &Chunks) -> bool {
@@ -109,7 +120,9 @@ impl RemoteView {
             (shared_style.lighting, Pose::at(style.anchor.as_dvec3()).into());
         let mounted = match self.meshes.take_if_changed() {
             Some(meshes) => {
-                let surfaces = meshes.cloned().collect::<Result<Vec<_>, _>>().map_err(Fault::new)?;
+                let surfaces: Vec<_>;
+                (self.chunks, surfaces) = meshes.cloned().unzip();
+                let surfaces = surfaces.into_iter().collect::<Result<Vec<_>, _>>().map_err(Fault::new)?;
                 let model =
                     Model::new(vec![Node::drawing(surfaces.concat())], Vec::new()).map_err(Fault::new)?;
                 scenery.mount(id, WORLD, Mount::new(model).of_blocks().appearance(appearance))
