@@ -46,6 +46,8 @@ pub mod review;
 mod run;
 #[doc(hidden)]
 pub mod snapshots;
+#[doc(hidden)]
+pub mod swapchain;
 mod verify;
 #[cfg(feature = "windows")]
 #[doc(hidden)]

@@ -112,10 +112,18 @@ pub fn run(arguments: &Arguments, out: &Path, console: &Console) -> Result<Statu
         && backend_failure.is_none()
         && (summary.unreached.is_empty() || !arguments.require_marks);
     let missed_canary = arguments.canary.filter(|_| cases.is_empty()).map(Canary::name);
-    Page { runs, passed, cases: &cases, unreached: &summary.unreached, missed_canary }.write(&report)?;
+    Page {
+        runs,
+        passed,
+        cases: &cases,
+        unreached: &summary.unreached,
+        missed_canary,
+        backend_failure: backend_failure.as_deref(),
+    }
+    .write(&report)?;
     let results =
         arguments.shard.map_or("junit.xml".into(), |(index, count)| format!("junit-{index}-of-{count}.xml"));
-    files::write(&out.join(results), junit(&summary.seeds, &cases)?.as_bytes())?;
+    files::write(&out.join(results), junit(&summary.seeds, &cases, backend_failure.as_deref())?.as_bytes())?;
 
     let digest = format!("{:016x}", summary.digest);
     console.say(format_args!(
@@ -125,6 +133,12 @@ pub fn run(arguments: &Arguments, out: &Path, console: &Console) -> Result<Statu
         summary.steps,
         summary.simulated_seconds,
         report.display()
+    ));
+    let checked = summary.exact_pictures as f64 / summary.pictures.max(1) as f64;
+    console.say(format_args!(
+        "{:.1}% of {} were compared, byte for byte",
+        (1000.0 * checked).floor() / 10.0,
+        counted(summary.pictures as usize, "picture")
     ));
     match &backend_failure {
         Some(failure) => console.say(format_args!(
@@ -152,6 +166,8 @@ pub fn run(arguments: &Arguments, out: &Path, console: &Console) -> Result<Statu
         "steps": summary.steps,
         "simulated_seconds": summary.simulated_seconds,
         "digest": digest,
+        "pictures": summary.pictures,
+        "checked_share": checked,
         "unreached": summary.unreached,
         "failures": failures,
         "backend_failure": backend_failure,

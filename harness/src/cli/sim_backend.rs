@@ -1,10 +1,11 @@
-//! The part of `viewproof sim` that runs the wgpu backend on a simulated device, with every fault on.
+//! The part of `viewproof sim` that runs the wgpu backend, and the viewer's swapchain, on a simulated device, with every fault on.
 
 use std::path::Path;
 
 use viewproof::backend::Reopening;
 use viewproof::device::{Simulation, SimulationFailure, TestGpu, simulate};
 use viewproof::output::Picture;
+use viewproof::swapchain::Swapchain;
 use viewproof::{Error, Fault, Gpu, Reference, Run, Scene};
 
 /// One of its seeds takes about as long as this many of the product's.
@@ -55,6 +56,7 @@ pub fn run(seeds: Simulation) -> Result<Result<(), SimulationFailure>, Error> {
             .map(|_| play(gpu, &scene, &expected))
             .try_fold(None, |_, outcome| outcome.err().map(Some));
         assert!(last_error.is_none(), "it never gets through: {last_error:?}");
+        assert!(shows(gpu, &expected[0][1]), "the surface never shows the picture");
     }))
 }
 
@@ -78,4 +80,17 @@ fn play(gpu: &TestGpu, scene: &Scene, expected: &[Vec<Picture>]) -> Result<(), E
         }
     }
     run.finish(&mut backend)
+}
+
+/// As the viewer does, it opens another swapchain when one is lost or will not configure.
+fn shows(gpu: &TestGpu, picture: &Picture) -> bool {
+    let size = picture.size();
+    let bgra = Vec::from_iter(picture.pixels().iter().flat_map(|&[r, g, b, a]| [b, g, r, a]));
+    let open = || Swapchain::open(&gpu.adapter(), gpu.surface([size.width(), size.height()]));
+    let mut swapchain = None;
+    (0..MOST_TRIES).any(|_| {
+        swapchain = swapchain.take().or_else(open);
+        swapchain.take_if(|swapchain| swapchain.present(size, &bgra, true).is_none());
+        swapchain.as_ref().is_some_and(|swapchain| gpu.presented(swapchain.surface()).as_ref() == Ok(picture))
+    })
 }

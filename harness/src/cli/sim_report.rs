@@ -58,6 +58,7 @@ pub struct Page<'a> {
     pub unreached: &'a [&'a str],
     /// A bug that was planted, and that no run found.
     pub missed_canary: Option<&'a str>,
+    pub backend_failure: Option<&'a str>,
 }
 
 impl Page<'_> {
@@ -66,11 +67,15 @@ impl Page<'_> {
     }
 }
 
-pub fn junit(seeds: &[u64], cases: &[FailedRun]) -> Result<String, Error> {
+pub fn junit(seeds: &[u64], cases: &[FailedRun], backend_failure: Option<&str>) -> Result<String, Error> {
     let runs: Vec<_> = seeds
         .iter()
         .map(u64::to_string)
         .map(|seed| (cases.iter().find(|case| case.seed == seed), seed))
         .collect();
-    page::render("junit.xml", include_str!("junit.xml"), &json!({ "runs": runs, "failures": cases.len() }))
+    page::render(
+        "junit.xml",
+        include_str!("junit.xml"),
+        &json!({ "runs": runs, "failures": cases.len(), "backend_failure": backend_failure }),
+    )
 }

@@ -1,5 +1,6 @@
 //! A surface with no window. Each frame is a new texture, and the last one presented is kept.
 
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex, OnceLock};
 
 use viewproof_core::private::invalid;
@@ -61,6 +62,7 @@ impl Surface {
             let size = [config.width, config.height];
             let fits = self.window_size.get().is_none_or(|window| *window == size);
             status = match self.simulated_status(&context) {
+                _ if context.is_lost.load(Relaxed) => wgpu::SurfaceStatus::Lost,
                 None if fits => wgpu::SurfaceStatus::Good,
                 None | Some(FrameStatus::Suboptimal) => wgpu::SurfaceStatus::Suboptimal,
                 Some(FrameStatus::Timeout) => wgpu::SurfaceStatus::Timeout,
