@@ -31,6 +31,8 @@ pub(super) struct Blended<L> {
     pub depth: Interval<L>,
     /// At most how many fragments were blended. Each rounds the target once more.
     pub writes: L,
+    /// In an 8-bit sRGB target, how many levels the roundings of earlier writes may still add.
+    pub carried_levels: L,
 }
 
 /// Where a fragment reaches the depth test.
@@ -42,7 +44,8 @@ struct Arrival<L: Lanes> {
 impl<L: Lanes> Blended<L> {
     #[inline(always)]
     pub fn starting_at(depth: Interval<L>) -> Self {
-        Self { color: [depth.constant(0.0).positive_part(); 4], depth, writes: depth.low.constant(0.0) }
+        let zero = depth.low.constant(0.0);
+        Self { color: [depth.constant(0.0).positive_part(); 4], depth, writes: zero, carried_levels: zero }
     }
 
     #[inline(always)]
@@ -67,6 +70,12 @@ impl<L: Lanes> Blended<L> {
             over
         };
         self.writes = L::select(may_pass, self.writes.offset(1.0), self.writes);
+        // A blend reads what the last write rounded, which may cost a level. If a share t of that shows through, the
+        // sRGB curve leaves at most t^0.42 of the error, and 4√t is more. So an opaque fragment starts afresh.
+        let shows = color[3].low.complement().max(color[3].low.constant(0.0)).sqrt().scale(4.0);
+        let carried = self.carried_levels.offset(1.0) * shows.min(shows.constant(1.0));
+        let either = L::select(may_pass, carried.max(self.carried_levels), self.carried_levels);
+        self.carried_levels = L::select(passes, carried, either);
         if writes_depth {
             // Whether it passes or fails, the buffer ends up with the nearer of the two.
             let nearer = self.depth.max(depth);
@@ -77,14 +86,21 @@ impl<L: Lanes> Blended<L> {
 
     fn hull(self, other: Self) -> Self {
         let color = each!(c in 4 => self.color[c].hull(other.color[c]));
-        Self { color, depth: self.depth.hull(other.depth), writes: self.writes.max(other.writes) }
+        let (writes, carried_levels) =
+            (self.writes.max(other.writes), self.carried_levels.max(other.carried_levels));
+        Self { color, depth: self.depth.hull(other.depth), writes, carried_levels }
     }
 }
 
 impl<S: Simd> Blended<Wide<S>> {
     fn lane(&self, lane: usize) -> Blended<f32> {
         let color = self.color.map(|channel| channel.lane(lane).positive_part());
-        Blended { color, depth: self.depth.lane(lane), writes: self.writes.0[lane] }
+        Blended {
+            color,
+            depth: self.depth.lane(lane),
+            writes: self.writes.0[lane],
+            carried_levels: self.carried_levels.0[lane],
+        }
     }
 
     fn set_lane(&mut self, lane: usize, one: Blended<f32>) {
@@ -94,6 +110,7 @@ impl<S: Simd> Blended<Wide<S>> {
         };
         self.color = each!(c in 4 => with(*self.color[c], *one.color[c]).positive_part());
         (self.depth, self.writes.0[lane]) = (with(self.depth, one.depth), one.writes);
+        self.carried_levels.0[lane] = one.carried_levels;
     }
 }
 

@@ -232,14 +232,19 @@ impl<'a, S: Simd, P: Bounded> TileJudge<'a, S, P> {
         }
     }
 
-    /// The colour with the blended layers over it, and at most how many fragments were blended.
+    /// The colour with the blended layers over it, and the layers' `writes` and `carried_levels`.
     #[inline(always)]
-    fn composite(&self, opaque: Colors<S>, [alpha, fluid]: [&Blended<Wide<S>>; 2]) -> (Colors<S>, Wide<S>) {
+    fn composite(
+        &self,
+        opaque: Colors<S>,
+        [alpha, fluid]: [&Blended<Wide<S>>; 2],
+    ) -> (Colors<S>, [Wide<S>; 2]) {
         let writes = alpha.writes + fluid.writes;
         let [has_alpha, has_fluid] =
             PassLayer::BLENDED.map(|layer| !self.case.pass.segments(layer).is_empty());
         if !(has_alpha && has_fluid) {
-            return (output::over(if has_fluid { fluid.color } else { alpha.color }, opaque), writes);
+            let only = if has_fluid { fluid } else { alpha };
+            return (output::over(only.color, opaque), [writes, only.carried_levels]);
         }
         // Kept apart, each layer stores its own alpha, and rounds it at each write.
         let [a, f] = each!(i in 2 => {
@@ -256,7 +261,7 @@ impl<'a, S: Simd, P: Bounded> TileJudge<'a, S, P> {
             let layered = output::over(near, output::over(far, opaque));
             Interval::admit(&mut color, is_possible, each!(c in 4 => *layered[c]));
         }
-        (each!(c in 4 => color[c].positive_part()), writes)
+        (each!(c in 4 => color[c].positive_part()), [writes; 2])
     }
 
     /// Widens a range of light by what storing it may round away, and writes it as levels.
@@ -273,17 +278,17 @@ impl<'a, S: Simd, P: Bounded> TileJudge<'a, S, P> {
         strip: &mut Strip<'_>,
     ) {
         let zero = Wide::splat(self.simd, 0.0);
-        let (color, writes) = match self.layers.as_ref().filter(|_| has_layers) {
+        let (color, [writes, carried_levels]) = match self.layers.as_ref().filter(|_| has_layers) {
             Some(layers) => self.composite(opaque, each!(i in 2 => &layers[i].blocks[block.index])),
-            None => (opaque, zero),
+            None => (opaque, [zero; 2]),
         };
         // Each write rounds the running total. The opaque layer and the fragments' own conversion add one each.
         let resolve = if self.case.pass.multisampled { RESOLVE_ROUNDINGS } else { 0.0 };
         let (profile, roundings) = (self.case.profile, writes.scale(self.case.profile.blend_roundings));
         let (share, levels) = match profile.hardware_srgb {
             false => (roundings.offset(2.0 + resolve).scale(HALF_STEP), zero.offset(profile.output_error)),
-            // Each blend reads what the last one rounded, which may cost a level.
-            true => (zero, roundings.offset(profile.srgb_output_error())),
+            // A blend's own products may each cost a level too.
+            true => (zero, (carried_levels + roundings - writes).offset(profile.srgb_output_error())),
         };
         let (low, high) = (
             each!(c in 4 => color[c].low - color[c].low * share),
