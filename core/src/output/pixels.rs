@@ -1,5 +1,9 @@
 //! Pixels in CPU memory, with their layout stated.
 
+use std::any::Any;
+use std::panic::RefUnwindSafe;
+use std::sync::Arc;
+
 use crate::fault::{Invalid, require};
 use crate::math::size::Size;
 
@@ -116,16 +120,25 @@ impl<'a> Pixels<'a> {
         if self.order == ChannelOrder::Bgra {
             pixels.iter_mut().for_each(|pixel| pixel.swap(0, 2));
         }
-        Picture { size: self.size, pixels }
+        Picture { size: self.size, pixels, source: None }
     }
 }
 
 /// Owned sRGB pixels: packed RGBA, top row first.
-#[derive(Clone, PartialEq, Eq)]
+#[derive(Clone)]
 pub struct Picture {
     size: Size,
     pixels: Vec<[u8; 4]>,
+    source: Option<Arc<dyn Any + Send + Sync + RefUnwindSafe>>,
 }
+
+impl PartialEq for Picture {
+    fn eq(&self, other: &Self) -> bool {
+        (self.size, &self.pixels) == (other.size, &other.pixels)
+    }
+}
+
+impl Eq for Picture {}
 
 impl std::fmt::Debug for Picture {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
@@ -139,7 +152,20 @@ impl Picture {
         let positions = (0..size.height()).flat_map(|y| (0..size.width()).map(move |x| (x, y)));
         let mut pixels = Vec::with_capacity(size.area());
         pixels.extend(positions.map(|(x, y)| color_at(x, y)));
-        Self { size, pixels }
+        Self { size, pixels, source: None }
+    }
+
+    /// With a note of what drew it, so that a snapshot that fails can say why.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn with_source(self, source: impl Any + Send + Sync + RefUnwindSafe) -> Self {
+        Self { source: Some(Arc::new(source)), ..self }
+    }
+
+    /// That note, if it is of this type.
+    #[doc(hidden)]
+    pub fn source<T: Any>(&self) -> Option<&T> {
+        (self.source.as_deref()? as &dyn Any).downcast_ref()
     }
 
     /// Pixels across and down.

@@ -8,7 +8,7 @@ use std::collections::BTreeSet;
 use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
 use std::sync::{Condvar, Mutex};
 
-use crate::machine::lock;
+use viewproof_core::private::lock;
 
 type Callback = Box<dyn FnOnce()>;
 

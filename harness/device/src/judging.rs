@@ -3,10 +3,11 @@
 //! The reference's memory stays the only one that a program maps or reads. The driver has a copy of each resource that
 //! it is asked to use, and all that it writes is read back before the next command.
 
+use viewproof_core::private::lock;
 use viewproof_reference::private::{Command, Executor, Obstacle, Output, PassVerdict, Probe, judge};
 use viewproof_reference::verdict::Profile;
 
-use crate::machine::{Machine, lock};
+use crate::machine::Machine;
 
 /// A device that runs a queue's commands. An error is its own, in words.
 pub trait Driver: Send {

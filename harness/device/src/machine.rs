@@ -2,21 +2,16 @@
 
 use std::num::NonZeroUsize;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::sync::{Arc, LazyLock, Mutex, MutexGuard, Once, PoisonError};
+use std::sync::{Arc, LazyLock, Mutex, Once};
 
 use rayon::{ThreadPool, ThreadPoolBuilder};
-use viewproof_core::private::invalid;
+use viewproof_core::private::{invalid, lock};
 use viewproof_reference::Rasterizer;
 use viewproof_reference::private::{Command, Executor, Freedoms, IS_OPTIMIZED};
 
 use crate::judging::Judging;
 use crate::simulation::{Choice, Run};
 use crate::{Finding, FindingKind, Invalid, Report};
-
-/// A test may catch a panic from wgpu and go on, and no state here is left half changed by one.
-pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
 
 #[derive(Debug)]
 pub(crate) struct Machine {

@@ -7,11 +7,11 @@ use std::sync::{Arc, Mutex, OnceLock};
 use serde_json::{Value, json};
 use viewproof_core::Size;
 use viewproof_core::output::Picture;
+use viewproof_core::private::lock;
 use viewproof_reference::verdict::Profile;
 use viewproof_scene::Scene;
 
 use super::desk::Refusal;
-use super::locked;
 use crate::difference::{CHANGED, Difference};
 use crate::snapshots::{Contents, Snapshot};
 use crate::{files, verify};
@@ -123,10 +123,10 @@ impl Changes {
         read: impl FnOnce() -> Result<(Snapshot, Contents), Refusal>,
     ) -> Result<Arc<PendingChange>, Refusal> {
         let found =
-            locked(&self.kept).iter().find(|(kept, _)| *kept == index).map(|(_, change)| change.clone());
+            lock(&self.kept).iter().find(|(kept, _)| *kept == index).map(|(_, change)| change.clone());
         let load = || read().map(|(snapshot, contents)| Arc::new(PendingChange::new(snapshot, contents)));
         let change = found.map_or_else(load, Ok)?;
-        let mut kept = locked(&self.kept);
+        let mut kept = lock(&self.kept);
         kept.retain(|(kept, _)| *kept != index);
         kept.push_front((index, change.clone()));
         kept.truncate(MOST_KEPT);
@@ -136,7 +136,7 @@ impl Changes {
     /// One range is drawn at a time. Of those that wait only the newest is, since the reader has left the others.
     pub fn with_range(&self, change: Arc<PendingChange>) -> Arc<PendingChange> {
         let turn = self.ranges_asked.fetch_add(1, Ordering::SeqCst) + 1;
-        let _alone = locked(&self.drawing);
+        let _alone = lock(&self.drawing);
         if self.ranges_asked.load(Ordering::SeqCst) == turn {
             change.range.get_or_init(|| change.draw_range());
         }

@@ -7,9 +7,11 @@ mod change;
 mod desk;
 
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use serde_json::json;
+
+use viewproof_core::private::lock;
 
 use self::change::{Changes, PendingChange};
 use self::desk::{Decision, Desk, Refusal};
@@ -48,14 +50,9 @@ impl Review {
     /// Answers requests until the page says that it is done.
     pub fn serve(self) -> Result<Reviewed, Error> {
         self.server.serve(&self.routes)?;
-        let mut desk = locked(&self.routes.desk);
+        let mut desk = lock(&self.routes.desk);
         Ok(Reviewed { decided: desk.decided(), pending: desk.pending()?.len() })
     }
-}
-
-/// A request that panicked leaves nothing half changed in memory, so the others go on.
-fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 struct ReviewRoutes {
@@ -81,12 +78,12 @@ fn number<T: std::str::FromStr>(text: &str) -> Result<T, HttpReply> {
 impl ReviewRoutes {
     fn change(&self, index: &str) -> Result<Arc<PendingChange>, HttpReply> {
         let index = number(index)?;
-        Ok(self.changes.get_or_load(index, || locked(&self.desk).contents(index))?)
+        Ok(self.changes.get_or_load(index, || lock(&self.desk).contents(index))?)
     }
 
     fn decide(&self, decision: Decision, indices: &str) -> Result<HttpReply, HttpReply> {
         let indices = indices.split(',').map(number).collect::<Result<Vec<usize>, _>>()?;
-        Self::all_or_say_which(locked(&self.desk).decide(decision, &indices), decision.past_tense())
+        Self::all_or_say_which(lock(&self.desk).decide(decision, &indices), decision.past_tense())
     }
 
     fn all_or_say_which(refusals: Vec<(String, Refusal)>, done: &str) -> Result<HttpReply, HttpReply> {
@@ -113,8 +110,8 @@ impl Website for ReviewRoutes {
             png.map(HttpReply::png).ok_or(HttpReply::text(404, "there is no such picture"))
         };
         match *route {
-            ["pending"] => Ok(HttpReply::json(json!(locked(&self.desk).pending()?))),
-            ["undoable"] => Ok(HttpReply::json(json!(locked(&self.desk).last_decision()))),
+            ["pending"] => Ok(HttpReply::json(json!(lock(&self.desk).pending()?))),
+            ["undoable"] => Ok(HttpReply::json(json!(lock(&self.desk).last_decision()))),
             ["old", index] => png(self.change(index)?.contents.approved_png().map(Vec::from)),
             ["new", index] => png(self.change(index)?.contents.pending_png().map(Vec::from)),
             ["change", index] => Ok(HttpReply::json(self.change(index)?.summary())),
@@ -139,7 +136,7 @@ impl Website for ReviewRoutes {
         match *route {
             ["accept", indices] => self.decide(Decision::Accept, indices),
             ["reject", indices] => self.decide(Decision::Reject, indices),
-            ["undo"] => Self::all_or_say_which(locked(&self.desk).undo(), "put back"),
+            ["undo"] => Self::all_or_say_which(lock(&self.desk).undo(), "put back"),
             _ => Err(HttpReply::not_found()),
         }
     }

@@ -1,11 +1,12 @@
 //! The thread that plays the scene, and opens it again when its file changes.
 
 use std::path::Path;
-use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Condvar, Mutex, PoisonError};
 use std::time::{Duration, Instant, SystemTime};
 
 use viewproof_core::camera::{Aim, Camera, Kind};
 use viewproof_core::engine::{Engine, EngineError, Problem, ViewId, ViewSettings};
+use viewproof_core::private::lock;
 use viewproof_core::{Pose, Size};
 use viewproof_scene::Scene;
 
@@ -39,10 +40,6 @@ pub(super) struct SharedFrames {
     wished: Condvar,
     /// Only the newest, so that a slow window queues nothing.
     sighting: Mutex<Option<Sighting>>,
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 impl SharedFrames {

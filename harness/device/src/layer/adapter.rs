@@ -5,6 +5,8 @@ use std::pin::Pin;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex, Weak};
 
+use viewproof_core::private::lock;
+
 use super::context::Context;
 use super::device::Device;
 use super::driver::Judged;
@@ -12,7 +14,7 @@ use super::queue::Queue;
 use super::surface::Surface;
 use super::wgpu::custom::*;
 use super::{capabilities, engine, wgpu};
-use crate::machine::{Machine, lock};
+use crate::machine::Machine;
 
 #[derive(Debug)]
 pub(super) struct Instance(pub Adapter);

@@ -9,9 +9,11 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 use std::thread::{self, ThreadId};
 
+use viewproof_core::private::lock;
+
 use super::{faults, wgpu};
 use crate::callbacks::{self, Callbacks};
-use crate::machine::{Machine, Runner, lock};
+use crate::machine::{Machine, Runner};
 use crate::simulation::{Run, Timeline};
 
 thread_local! {

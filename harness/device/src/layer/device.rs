@@ -5,6 +5,8 @@ use std::pin::Pin;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex};
 
+use viewproof_core::private::lock;
+
 use super::absent::Absent;
 use super::buffer::Buffer;
 use super::bundle::BundleEncoder;
@@ -15,7 +17,6 @@ use super::texture::Texture;
 use super::wgpu::custom::*;
 use super::{engine, wgpu};
 use crate::callbacks;
-use crate::machine::lock;
 
 #[derive(Debug)]
 pub(super) struct Device(pub Arc<Context>);

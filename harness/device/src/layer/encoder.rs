@@ -2,6 +2,8 @@
 
 use std::sync::{Arc, Mutex};
 
+use viewproof_core::private::lock;
+
 use super::absent::Absent;
 use super::buffer::Buffer;
 use super::context::Context;
@@ -10,7 +12,6 @@ use super::passes::{ComputePass, RenderPass};
 use super::texture::Texture;
 use super::wgpu::custom::*;
 use super::{Twinned, convert, ours, wgpu};
-use crate::machine::lock;
 
 pub(super) type QuerySet = Twinned<wgpu::QuerySet, Arc<engine::QuerySet>>;
 

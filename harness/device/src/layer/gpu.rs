@@ -4,7 +4,7 @@ use std::num::NonZeroUsize;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
-use viewproof_core::private::invalid;
+use viewproof_core::private::{invalid, lock};
 use viewproof_reference::Rasterizer;
 
 use super::adapter::{Adapter, Instance};
@@ -15,7 +15,7 @@ use super::texture::Texture;
 use super::wgpu;
 use super::wgpu::rwh::{RawWindowHandle, WebWindowHandle};
 use crate::judging::Driver;
-use crate::machine::{Machine, lock};
+use crate::machine::Machine;
 use crate::simulation::Run;
 use crate::{FindingKind, Invalid, Picture, Report};
 

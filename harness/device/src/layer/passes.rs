@@ -3,6 +3,8 @@
 use std::ops::Range;
 use std::sync::{Arc, Mutex};
 
+use viewproof_core::private::lock;
+
 use super::buffer::Buffer;
 use super::bundle::Bundle;
 use super::draws::{self, Call, TwinCall};
@@ -12,7 +14,6 @@ use super::pipelines::ComputePipeline;
 use super::texture::TextureView;
 use super::wgpu::custom::*;
 use super::{SliceSize, ours, wgpu};
-use crate::machine::lock;
 
 #[derive(Debug)]
 pub(super) struct Pass<Twin> {

@@ -3,6 +3,8 @@
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
+use viewproof_core::private::lock;
+
 use super::absent::Absent;
 use super::buffer::{Buffer, Bytes};
 use super::context::Context;
@@ -12,7 +14,6 @@ use super::texture::Texture;
 use super::wgpu::custom::*;
 use super::{convert, engine, ours, wgpu};
 use crate::callbacks;
-use crate::machine::lock;
 
 #[derive(Debug)]
 pub(super) struct Queue(pub Arc<Context>);

@@ -3,7 +3,7 @@
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex, OnceLock};
 
-use viewproof_core::private::invalid;
+use viewproof_core::private::{invalid, lock};
 
 use super::adapter::Adapter;
 use super::context::Context;
@@ -12,7 +12,6 @@ use super::texture::Texture;
 use super::wgpu::TextureFormat::{Bgra8Unorm, Bgra8UnormSrgb, Rgba8Unorm, Rgba8UnormSrgb};
 use super::wgpu::custom::*;
 use super::{ours, wgpu};
-use crate::machine::lock;
 use crate::simulation::{Choice, FrameStatus};
 use crate::{Invalid, Picture};
 

@@ -8,12 +8,13 @@ use std::sync::mpsc::{self, RecvTimeoutError};
 use std::sync::{Arc, Mutex, Once, Weak};
 use std::time::{Duration, Instant};
 
+use viewproof_core::private::lock;
+
 use super::Program;
 use super::events::{Choice, Event, Script};
 use super::failure::Symptom;
 use super::growth::Growth;
 use super::timeline::Timeline;
-use crate::machine::lock;
 
 /// How often in its patience the watchdog looks.
 const LOOKS: u32 = 8;

@@ -6,12 +6,12 @@
 use std::collections::VecDeque;
 use std::sync::{Arc, Mutex, Weak};
 
+use viewproof_core::private::lock;
 use viewproof_reference::private::Buffer;
 
 use super::events::Choice;
 use super::run::Run;
 use crate::callbacks;
-use crate::machine::lock;
 
 /// It is told whether all went well.
 type Callback = Box<dyn FnOnce(bool) + Send>;

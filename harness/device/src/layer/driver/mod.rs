@@ -9,6 +9,7 @@ mod readback;
 
 use std::sync::{Arc, Mutex, OnceLock};
 
+use viewproof_core::private::lock;
 use viewproof_reference::verdict::{Api, Profile, Quirk};
 
 use self::objects::Objects;
@@ -16,7 +17,6 @@ pub(super) use self::pipelines::Original;
 use super::engine::{Command, Output};
 use super::wgpu;
 use crate::judging::{self, Driver, Judging};
-use crate::machine::lock;
 
 type Wrapper = Box<dyn Fn(Box<dyn Driver>) -> Box<dyn Driver> + Send + Sync>;
 

@@ -3,7 +3,9 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::atomic::AtomicU32;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
+
+use viewproof_core::private::lock;
 
 use super::super::compute::Grid;
 use super::super::varyings::VaryingLayout;
@@ -34,10 +36,6 @@ pub(super) struct Places<'a> {
     pub example: &'a dyn Fn(usize) -> String,
     /// From an invocation's number.
     pub name: &'a dyn Fn(u32) -> String,
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 impl Sightings {
