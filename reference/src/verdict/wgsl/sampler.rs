@@ -14,7 +14,6 @@ use super::super::profile::{Quirk, step};
 use super::bound::{Bound, Range};
 use super::formats::Format;
 use super::operations::compared;
-use crate::number::elementary;
 use crate::program::wgsl::code::Sampling;
 use crate::texture::{Encoding, Sampler, TexelGrid, TextureView, cube, wrap};
 
@@ -278,13 +277,13 @@ impl Reading<'_> {
         } else {
             [[Range::exact(0.0); 3]; 2]
         };
-        // A device may apply a bias by scaling the footprint.
-        let bias = self.lookup.operands[5].finite().map_or(f32::MAX, |bias| bias.high.max(0.0));
-        let scale = if is_anisotropic { elementary::exp2(bias.min(16.0)) } else { 1.0 };
+        // A filter may be round, so the footprint's longest extent counts along both axes.
+        let extent = (0..self.axes)
+            .map(|axis| sides[0][axis].magnitude() + sides[1][axis].magnitude())
+            .fold(0.0, f32::max);
         let spans = [0, 1, 2].map(|axis| {
             let (size, at) = (grid.size[axis] as f32, self.coordinates[axis]);
-            let footprint = (sides[0][axis].magnitude() + sides[1][axis].magnitude()) * size * scale
-                + 1.5 * f32::from(is_anisotropic);
+            let footprint = extent * size + 1.5 * f32::from(is_anisotropic);
             let error = self.lookup.format.weight_steps()[0]
                 + size * (coordinate_step + 2.0 * f32::EPSILON * at.magnitude().max(1.0));
             let shift = self.offset[axis] as f32 - 0.5;

@@ -182,7 +182,7 @@ impl<D: Domain> BoundedWave<D> {
                 self.helpers |= self.discarded[0];
                 self.doubtful |= self.active;
             }
-            Control::WorkgroupBarrier(_) | Control::SubgroupBarrier => {}
+            Control::WorkgroupBarrier(_) | Control::SubgroupBarrier | Control::Note(_) => {}
         }
     }
 
@@ -268,11 +268,11 @@ impl<D: Domain> BoundedWave<D> {
                 }
             }),
             Kind::Access(access) => lanes.for_each(|lane| self.access(access, instruction, lane, reach)),
-            Kind::Collective(Collective::Derivative { is_vertical, control, is_implicit }) => {
+            Kind::Collective(Collective::Derivative { is_vertical, control, is_probed }) => {
                 let whole = self.active & !whole_quads(!self.active | self.split | self.stranded);
                 for lane in lanes {
                     let (from, is_known) = match reach.profile.implicit_derivatives {
-                        _ if !is_implicit => (lane, control == DerivativeControl::Fine),
+                        _ if !is_probed => (lane, control == DerivativeControl::Fine),
                         DerivativeControl::Coarse => (lane & !3, true),
                         probed => (lane, probed == DerivativeControl::Fine),
                     };
