@@ -28,6 +28,8 @@ pub(crate) fn store_bits(word: &AtomicU32, value: u32, mask: u32) {
 
 /// Bytes that start as zeros.
 pub struct Buffer {
+    /// The program's name for it.
+    pub label: String,
     words: Vec<AtomicU32>,
     size: usize,
     writes: AtomicU64,
@@ -44,6 +46,7 @@ impl Buffer {
     pub fn new(size: u64) -> Result<Self, Shortage> {
         memory::ensure(Activity::Drawing, size)?;
         Ok(Self {
+            label: String::new(),
             words: memory::zeroed(Activity::Drawing, size.div_ceil(4) as usize)?,
             size: size as usize,
             writes: 0.into(),
@@ -53,7 +56,7 @@ impl Buffer {
     /// A small one with these bytes.
     pub fn holding(bytes: &[u8]) -> Self {
         let words = (0..bytes.len().div_ceil(4)).map(|_| AtomicU32::new(0)).collect();
-        let buffer = Self { words, size: bytes.len(), writes: 0.into() };
+        let buffer = Self { label: String::new(), words, size: bytes.len(), writes: 0.into() };
         buffer.write(0, bytes);
         buffer
     }

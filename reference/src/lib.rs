@@ -20,6 +20,7 @@ mod commands;
 mod device;
 mod finding;
 mod freedoms;
+mod inspection;
 mod number;
 mod obstacle;
 mod output;
@@ -41,11 +42,15 @@ pub mod private {
     pub use crate::commands::webgpu::*;
     pub use crate::finding::{Finding, FindingKind, pass_named};
     pub use crate::freedoms::Freedoms;
+    pub use crate::inspection::{Binding, Image, Input, Texel};
     pub use crate::obstacle::{Obstacle, ObstacleKind};
-    pub use crate::pipeline::webgpu::Executor;
-    pub use crate::program::wgsl::{EntryPoint, Module, Resource, SUBGROUP_SIZE, Shader, Stage};
+    pub use crate::pipeline::webgpu::history::{Fate, Fragment, Held, Invocation};
+    pub use crate::pipeline::webgpu::{Counts, Executor};
+    pub use crate::program::wgsl::{
+        EntryPoint, Field, Module, Note, Resource, SUBGROUP_SIZE, Shader, Stage, Trace,
+    };
     pub use crate::texture::{Sampler, Texture, TextureShape, TextureView, ViewShape};
-    pub use crate::verdict::webgpu::{PassVerdict, Probe, judge};
+    pub use crate::verdict::webgpu::{Doubt, PassVerdict, Probe, Wanted, judge};
 
     /// Whether this crate was built with any optimisation.
     pub const IS_OPTIMIZED: bool = !matches!(env!("OPT_LEVEL").as_bytes(), b"0");

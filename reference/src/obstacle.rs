@@ -1,9 +1,10 @@
 //! Why the reference could not do some work.
 
+use serde::{Deserialize, Serialize};
 use viewproof_core::private::memory::Shortage;
 
-/// Why the reference could not run a draw or a dispatch.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+/// Why the reference could not run a draw or a dispatch. Captures store it.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
 #[error("{message}")]
 pub struct Obstacle {
     /// Of what sort it is.
@@ -15,7 +16,7 @@ pub struct Obstacle {
 }
 
 /// The sorts of [`Obstacle`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum ObstacleKind {
     /// The reference does not know such work.
     Unsupported,

@@ -20,8 +20,7 @@ impl DepthStencilSample<'_> {
     #[inline(always)]
     pub fn test(&self, state: &DepthStencilState, depth: f32, is_back: bool, reference: u32) -> bool {
         let face = if is_back { &state.stencil.back } else { &state.stencil.front };
-        let (held, mask) = (self.stencil.map(load), state.stencil.read_mask & 0xff);
-        let passes_stencil = held.is_none_or(|held| passes(face.compare, reference & mask, held & mask));
+        let (held, passes_stencil) = (self.stencil.map(load), self.passes_stencil(state, is_back, reference));
         let passes_depth = passes_stencil && self.test_depth(state, depth);
         if let Some((word, held)) = self.stencil.zip(held) {
             let failure = if passes_stencil { face.depth_fail_op } else { face.fail_op };
@@ -31,6 +30,15 @@ impl DepthStencilSample<'_> {
             }
         }
         passes_depth
+    }
+
+    #[inline(always)]
+    pub fn passes_stencil(&self, state: &DepthStencilState, is_back: bool, reference: u32) -> bool {
+        let (face, mask) = (
+            if is_back { &state.stencil.back } else { &state.stencil.front },
+            state.stencil.read_mask & 0xff,
+        );
+        self.stencil.is_none_or(|held| passes(face.compare, reference & mask, load(held) & mask))
     }
 
     /// A depth is compared as it would be stored, or `Equal` could not pass.

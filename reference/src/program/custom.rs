@@ -21,7 +21,8 @@ pub(crate) struct CustomProgram {
 impl CustomProgram {
     pub fn build(text: &str) -> Result<Self, Failure> {
         let build = || {
-            let module = Arc::new(Module::checked(&[text, CUSTOM, COVER, SRGB].join("\n"))?);
+            let module =
+                Arc::new(Module::checked(&[text, CUSTOM, COVER, SRGB].join("\n"), Default::default())?);
             let compile = |stage, name| {
                 module.compile(Stage { stage, entry_point: Some(name), constants: &[] }).map(Arc::new)
             };

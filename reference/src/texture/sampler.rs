@@ -1,5 +1,6 @@
 //! A WebGPU sampler, by the formulas of Vulkan's chapter on textures. Weights keep all the bits of an `f32`.
 
+use serde::{Deserialize, Serialize};
 use wgpu_types::{AddressMode, CompareFunction, TextureViewDimension};
 
 use super::codec::Encoding;
@@ -8,8 +9,8 @@ use super::storage::{TexelGrid, TextureView};
 use crate::freedoms::{Filtering, rounded_to};
 use crate::number::{Word, each, elementary};
 
-/// How a texture is read between and beyond its texels.
-#[derive(Clone, Copy, Debug)]
+/// How a texture is read between and beyond its texels. Captures store it.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 #[expect(missing_docs, reason = "as in wgpu's descriptor")]
 pub struct Sampler {
     pub address_modes: [AddressMode; 3],

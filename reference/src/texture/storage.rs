@@ -4,6 +4,7 @@ use std::ops::Range;
 use std::sync::atomic::{AtomicBool, AtomicU32};
 use std::sync::{Arc, OnceLock};
 
+use serde::{Deserialize, Serialize};
 use viewproof_core::Size;
 use viewproof_core::output::Picture;
 use wgpu_types::{
@@ -39,8 +40,8 @@ struct MipLevel {
     blocks: Option<TexelGrid>,
 }
 
-/// What a texture is made with.
-#[derive(Clone, Debug)]
+/// What a texture is made with. Captures store it.
+#[derive(Clone, Debug, Serialize, Deserialize)]
 #[expect(missing_docs, reason = "as in wgpu's descriptor")]
 pub struct TextureShape {
     pub label: String,
@@ -55,6 +56,13 @@ pub struct TextureShape {
 }
 
 impl TextureShape {
+    /// Of all its levels and samples, with no padding.
+    pub fn bytes(&self) -> u64 {
+        let level =
+            |level| self.format.theoretical_memory_footprint(self.size.mip_level_size(level, self.dimension));
+        (0..self.mip_level_count).map(level).sum::<u64>() * u64::from(self.sample_count)
+    }
+
     /// With one level, layer and sample, to be drawn into and sampled.
     pub(crate) fn flat([width, height]: [u32; 2], format: TextureFormat) -> Self {
         Self {
@@ -79,8 +87,8 @@ pub struct Texture {
     levels: Vec<MipLevel>,
 }
 
-/// The part of a texture that a view or a clear takes.
-#[derive(Clone, Copy, Debug, Default)]
+/// The part of a texture that a view or a clear takes. Captures store it.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 #[expect(missing_docs, reason = "as in wgpu's descriptor")]
 pub struct ViewShape {
     pub format: Option<TextureFormat>,

@@ -1,18 +1,23 @@
 //! What a WebGPU queue is given, as plain data. wgpu has validated all of it but the arguments of indirect calls.
 #![expect(missing_docs, reason = "each item is wgpu's of the same name")]
 
+mod calls;
 mod objects;
 mod outputs;
+mod reads;
 mod state;
 
 use std::ops::Range;
 use std::sync::Arc;
 
+use serde::{Deserialize, Serialize};
 use wgpu_types::{Extent3d, IndexFormat, Origin3d, TexelCopyBufferLayout, TextureAspect};
 
+pub use self::calls::{Call, Work};
 pub use self::objects::{BindGroup, ComputePipeline, PipelineLayout, QuerySet, RenderPipeline, VertexLayout};
 pub(crate) use self::outputs::DISCARDED;
 pub use self::outputs::Output;
+pub use self::reads::Memory;
 pub use self::state::{DynamicState, PassState};
 use crate::buffer::{Buffer, BufferRange};
 use crate::obstacle::Obstacle;
@@ -94,8 +99,8 @@ pub struct DepthStencilAttachment {
     pub stencil: Operations<u32>,
 }
 
-/// The default loads and stores.
-#[derive(Clone, Copy, Debug, Default)]
+/// The default loads and stores. Captures store it.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub struct Operations<V> {
     pub clear: Option<V>,
     pub discards: bool,
@@ -136,7 +141,8 @@ pub enum PassCommand {
     Bundle(Arc<[PassCommand]>),
 }
 
-#[derive(Clone, Debug)]
+/// Captures store it.
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct DrawCall {
     /// Vertices, or indices if there is a base vertex.
     pub elements: Range<u32>,
@@ -152,6 +158,12 @@ pub struct IndirectDraws {
     /// It holds a count that may be less.
     pub count_buffer: Option<BufferRange>,
     pub may_skip_instances: bool,
+}
+
+impl<V> Operations<V> {
+    pub fn map<W>(self, change: impl FnOnce(V) -> W) -> Operations<W> {
+        Operations { clear: self.clear.map(change), discards: self.discards, is_read_only: self.is_read_only }
+    }
 }
 
 impl Command {

@@ -1,9 +1,11 @@
 //! The objects that commands name, other than buffers, textures and shaders.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
+use serde::{Deserialize, Serialize};
 use wgpu_types::{
     BindGroupLayoutEntry, ColorTargetState, DepthStencilState, MultisampleState, PrimitiveState,
     VertexAttribute,
@@ -14,7 +16,8 @@ use crate::freedoms::Freedoms;
 use crate::obstacle::Obstacle;
 use crate::program::wgsl::{Resource, Shader};
 
-#[derive(Debug)]
+/// Captures store it.
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct PipelineLayout {
     pub groups: Vec<Option<Arc<[BindGroupLayoutEntry]>>>,
     pub immediate_size: u32,
@@ -22,6 +25,7 @@ pub struct PipelineLayout {
 
 #[derive(Clone, Debug)]
 pub struct ComputePipeline {
+    pub label: String,
     pub layout: Option<Arc<PipelineLayout>>,
     pub shader: Arc<Shader>,
 }
@@ -30,6 +34,7 @@ pub struct ComputePipeline {
 pub struct RenderPipeline {
     /// No two pipelines have the same.
     pub number: u32,
+    pub label: String,
     pub layout: Option<Arc<PipelineLayout>>,
     pub vertex: Arc<Shader>,
     pub buffers: Vec<Option<VertexLayout>>,
@@ -46,6 +51,7 @@ impl RenderPipeline {
         static MADE: AtomicU32 = AtomicU32::new(0);
         Self {
             number: MADE.fetch_add(1, Relaxed),
+            label: String::new(),
             layout: None,
             vertex,
             buffers: Vec::new(),
@@ -67,7 +73,8 @@ impl RenderPipeline {
     }
 }
 
-#[derive(Clone, Debug)]
+/// Captures store it.
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct VertexLayout {
     pub stride: u64,
     pub is_per_instance: bool,
@@ -96,10 +103,10 @@ impl BindGroup {
 }
 
 #[derive(Debug)]
-pub struct QuerySet(pub(crate) Buffer);
+pub struct QuerySet(Buffer);
 
 impl QuerySet {
-    pub(crate) const RESULT_BYTES: usize = 8;
+    const RESULT_BYTES: usize = 8;
 
     pub fn new(count: u32) -> Self {
         Self(Buffer::holding(&vec![0; Self::RESULT_BYTES * count as usize]))
@@ -107,6 +114,12 @@ impl QuerySet {
 
     pub fn count(&self) -> u32 {
         (self.0.size() / Self::RESULT_BYTES) as u32
+    }
+
+    pub fn results(&self, queries: &Range<u32>) -> Vec<u8> {
+        let mut results = vec![0; Self::RESULT_BYTES * queries.len()];
+        self.0.read(Self::RESULT_BYTES * queries.start as usize, &mut results);
+        results
     }
 
     pub fn set(&self, query: u32, result: u64) {

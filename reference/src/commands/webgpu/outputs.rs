@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 use viewproof_core::private::memory::{self, Activity};
-use wgpu_types::{Extent3d, Origin3d, TextureAspect, TextureDimension};
+use wgpu_types::{Extent3d, Origin3d, TexelCopyBufferLayout, TextureAspect, TextureDimension, TextureFormat};
 
 use super::{Command, PassCommand, PassState, RenderTargets, TextureBox};
 use crate::buffer::{BufferRange, load, store};
@@ -135,7 +135,7 @@ impl RenderTargets {
 
 impl TextureBox {
     /// With no count, up to the last. A 3D texture's slices are all one layer.
-    fn layers(
+    pub(super) fn layers(
         texture: &Arc<Texture>,
         mip_level: u32,
         aspect: TextureAspect,
@@ -156,6 +156,11 @@ impl TextureBox {
     pub fn row_bytes(&self) -> usize {
         self.texture.stored(self.mip_level, self.aspect).next().map_or(0, |grid| grid.bytes)
             * self.blocks_across() as usize
+    }
+
+    /// Without any padding.
+    pub fn bytes(&self) -> u64 {
+        (self.rows(Default::default()).count() * self.row_bytes()) as u64
     }
 
     /// Its first level.
@@ -215,7 +220,7 @@ impl Output {
         }
     }
 
-    pub(crate) fn is(&self, other: &Self) -> bool {
+    pub fn is(&self, other: &Self) -> bool {
         let ends = |output: &Self| {
             let rows = output.rows();
             (rows.first().map(|row| row.as_ptr_range()), rows.len())
@@ -232,11 +237,54 @@ impl Output {
         Ok(words)
     }
 
-    /// Words that are the same are left alone, so that untouched pages still cost nothing.
+    /// The same, without the zeros at the end. A large buffer is often mostly unused.
+    pub fn save_trimmed(&self) -> Result<Vec<u32>, Obstacle> {
+        let rows = self.rows();
+        let words = || rows.iter().copied().flatten().map(load);
+        let count = rows.iter().map(|row| row.len()).sum::<usize>()
+            - words().rev().take_while(|word| *word == 0).count();
+        memory::ensure(Activity::Saving, 4 * count as u64)?;
+        let mut saved = Vec::with_capacity(count);
+        rows.iter().for_each(|row| saved.extend(row.iter().take(count - saved.len()).map(load)));
+        Ok(saved)
+    }
+
+    /// Zeros follow the last of `words`. Those that are the same are left alone, so that untouched pages still cost nothing.
     pub fn restore(&self, words: &[u32]) {
-        let changed =
-            self.rows().into_iter().flatten().zip(words).filter(|&(word, &value)| load(word) != value);
-        changed.for_each(|(word, &value)| store(word, value));
+        let mut values = words.iter().copied().chain(std::iter::repeat(0));
+        for row in self.rows() {
+            row.iter()
+                .zip(&mut values)
+                .filter(|&(word, value)| load(word) != value)
+                .for_each(|(word, value)| store(word, value));
+        }
+        if let (Self::Texels(part), Some(grid)) = (self, self.grid())
+            && part.texture.shape.format.is_compressed()
+        {
+            // Writing the blocks again decodes them.
+            let mut row = vec![0; part.row_bytes()];
+            for (start, _) in part.rows(Default::default()) {
+                grid.read_row(start, &mut row);
+                part.texture.write_row(part.mip_level, grid, start, &row);
+            }
+        }
+    }
+
+    /// The copy that would give its texels these words, if WebGPU has one for such a texture.
+    pub fn upload(&self, words: &[u32]) -> Option<Command> {
+        let (Self::Texels(to), Some(grid)) = (self, self.grid()) else { return None };
+        let format = to.texture.shape.format.aspect_specific_format(to.aspect)?;
+        if grid.samples > 1 || format.has_depth_aspect() && format != TextureFormat::Depth16Unorm {
+            return None;
+        }
+        let (rows, row_bytes) = (to.rows(Default::default()).count(), to.row_bytes());
+        let mut bytes =
+            Vec::from_iter(words.iter().flat_map(|word| word.to_le_bytes().into_iter().take(grid.bytes)));
+        bytes.resize(rows * row_bytes, 0);
+        let rows_per_image = Some(rows as u32 / to.size.depth_or_array_layers);
+        let layout =
+            TexelCopyBufferLayout { offset: 0, bytes_per_row: Some(row_bytes as u32), rows_per_image };
+        Some(Command::WriteTexture { bytes, layout, to: to.clone() })
     }
 
     pub(crate) fn notes(&self) -> impl Iterator<Item = &AtomicU32> {
@@ -285,8 +333,12 @@ impl Output {
     }
 
     /// For a message.
-    pub(crate) fn name(&self) -> String {
-        let Self::Texels(part) = self else { return "a buffer".into() };
+    pub fn name(&self) -> String {
+        let part = match self {
+            Self::Words(range) if range.buffer.label.is_empty() => return "a buffer".into(),
+            Self::Words(range) => return format!("{:?}", range.buffer.label),
+            Self::Texels(part) => part,
+        };
         let aspect = match part.aspect {
             TextureAspect::DepthOnly => "the depth of ",
             TextureAspect::StencilOnly => "the stencil of ",

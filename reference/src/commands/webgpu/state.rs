@@ -93,7 +93,7 @@ impl<'a> PassState<'a> {
         BoundShader::new(shader.clone(), |place| self.resources(place))
     }
 
-    pub(super) fn resources(&self, place: &naga::ResourceBinding) -> Arc<[Resource]> {
+    pub(crate) fn resources(&self, place: &naga::ResourceBinding) -> Arc<[Resource]> {
         match place.group {
             IMMEDIATES_GROUP => {
                 Arc::new([Resource::Buffer(BufferRange::whole(Buffer::holding(&self.immediates)))])

@@ -9,7 +9,8 @@ use viewproof_core::private::memory::{self, Activity};
 use super::{Setting, within_budget};
 use crate::obstacle::Obstacle;
 use crate::program::wgsl::{
-    BoundShader, LANES, Memories, Port, SUBGROUP_SIZE, Shader, Signal, Stop, Wave, first_lanes,
+    BoundShader, LANES, Memories, Notebook, Port, SUBGROUP_SIZE, Shader, Signal, Stop, Trace, Wave,
+    first_lanes,
 };
 
 /// About how many invocations one thread takes at a time.
@@ -55,15 +56,46 @@ pub(super) fn dispatch(
                 .try_for_each(|index| workgroup.run(index, &mut memories));
             outcome.inspect_err(|_| has_failed.store(true, Relaxed)).map(|()| memories)
         };
+        let earlier = setting.work.take();
         let tasks: Result<Vec<_>, _> =
             (0..TASKS_PER_ROUND).into_par_iter().map_init(start, run_task).collect();
         let tasks = tasks?;
         if tasks.iter().any(Memories::is_full) {
+            setting.work.take();
+            setting.work.add(earlier);
             return in_order(first);
         }
+        setting.work.add(earlier);
         tasks.into_iter().for_each(Memories::make_deferred_stores);
     }
     Ok(invocations)
+}
+
+/// Runs as much of a dispatch as one invocation hangs on, for a shader that is traced. `id` is its global one.
+pub(super) fn trace(
+    setting: Setting<'_>,
+    bound: &BoundShader,
+    counts: [u32; 3],
+    id: [u32; 3],
+) -> Result<Trace, Obstacle> {
+    let size = bound.shader.workgroup_size;
+    within_budget("a dispatch", counts.into_iter().chain(size))?;
+    let ends = [0, 1, 2].map(|axis| counts[axis] * size[axis]);
+    if (0..3).any(|axis| id[axis] >= ends[axis]) {
+        return Err(Obstacle::unsupported(format!("there is no invocation {id:?} among {ends:?}")));
+    }
+    let index_of = |[x, y, z]: [u32; 3], [width, height, _]: [u32; 3]| x + width * (y + height * z);
+    let own = u64::from(index_of([0, 1, 2].map(|axis| id[axis] / size[axis]), counts));
+    let local = index_of([0, 1, 2].map(|axis| id[axis] % size[axis]), size) as usize;
+    let (grid, mut memories) = (Grid::new(&bound.shader, counts), Memories::new(bound));
+    let mut workgroup = Workgroup::new(setting, bound, (&grid, 0));
+    if bound.shader.reads_what_is_writable() {
+        (0..own).try_for_each(|earlier| workgroup.run(earlier, &mut memories))?;
+    }
+    workgroup.waves[local / LANES].notebook = Some(Notebook::of_lane(local % LANES));
+    // A loop that never ends still has its notes.
+    _ = workgroup.run(own, &mut memories);
+    Ok(workgroup.waves[local / LANES].take_trace(&bound.shader))
 }
 
 /// The invocations of a dispatch.
@@ -159,7 +191,8 @@ impl<'a> Workgroup<'a> {
                 }
             }
         }
-        for (first, wave) in (0..).step_by(LANES).zip(&self.waves) {
+        for (first, wave) in (0..).step_by(LANES).zip(&mut self.waves) {
+            self.setting.work.take_from(wave);
             if let Some((sightings, watch)) = self.setting.sightings.zip(wave.watch.as_ref()) {
                 sightings.add_invocations(
                     watch,

@@ -3,7 +3,7 @@
 use wgpu_types::{Extent3d, Origin3d, TexelCopyBufferLayout};
 
 use crate::buffer::{load, store};
-use crate::commands::webgpu::{Command, QuerySet, TextureBox};
+use crate::commands::webgpu::{Command, TextureBox};
 use crate::texture::{Texture, ViewShape};
 
 pub(crate) fn run(command: &Command) {
@@ -30,9 +30,7 @@ pub(crate) fn run(command: &Command) {
         Command::CopyTexture { from, to } => copy_texture(from, to),
         Command::ClearTexture(texture, range) => clear_texture(texture, range),
         Command::ResolveQueries { from, queries, to } => {
-            let mut results = vec![0; QuerySet::RESULT_BYTES * queries.len()];
-            from.0.read(QuerySet::RESULT_BYTES * queries.start as usize, &mut results);
-            to.buffer.write(to.bytes.start, &results);
+            to.buffer.write(to.bytes.start, &from.results(queries))
         }
         Command::Pass { .. } | Command::Timestamp(..) => {}
     }

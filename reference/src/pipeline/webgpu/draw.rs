@@ -44,6 +44,8 @@ pub(crate) struct ShadedDraw {
     pub depth_range: [f32; 2],
     /// For an occlusion query.
     pub samples_passed: AtomicU64,
+    /// A pixel's history also lists the faces that are culled.
+    pub keeps_culled: bool,
 }
 
 impl ShadedDraw {
@@ -105,6 +107,7 @@ impl ShadedDraw {
             ]),
             depth_range,
             samples_passed: AtomicU64::new(0),
+            keeps_culled: false,
         };
         if !topology.is_triangles() {
             draw.widen(extent);
@@ -138,6 +141,10 @@ impl ShadedDraw {
 
     pub fn vertex_count(&self) -> usize {
         self.rows.len() / self.layout.stride
+    }
+
+    pub fn primitive_count(&self) -> usize {
+        if self.unwidened.is_empty() { self.triangles.len() } else { self.unwidened.len() }
     }
 
     /// The shaded vertices that a triangle comes from.
@@ -197,7 +204,9 @@ impl VertexSource for ShadedDraw {
         Culling {
             front_is_clockwise: (primitive.front_face == FrontFace::Cw)
                 != (primitive.cull_mode == Some(Face::Front)),
-            culls_back: primitive.cull_mode.is_some() && primitive.topology.is_triangles(),
+            culls_back: primitive.cull_mode.is_some()
+                && primitive.topology.is_triangles()
+                && !self.keeps_culled,
         }
     }
 }

@@ -11,6 +11,7 @@ use naga::BuiltIn;
 
 use super::Setting;
 use super::attachments::Framebuffer;
+use super::counts::ShadedPixels;
 use super::draw::ShadedDraw;
 use super::portability::ColorWrite;
 use super::quads::{Coverage, Primitive, Quad, sample_offset};
@@ -77,6 +78,7 @@ impl Outputs {
 pub(super) struct FragmentStage<'a, 'w> {
     pub setting: Setting<'a>,
     pub framebuffer: &'a Framebuffer<'a>,
+    shaded: &'a ShadedPixels,
     wave: &'w mut Wave,
     /// The first, from any tile. It stops them all.
     failure: &'a OnceLock<Obstacle>,
@@ -85,14 +87,17 @@ pub(super) struct FragmentStage<'a, 'w> {
     waiting: Vec<Shading>,
     outputs: Outputs,
     is_bound: bool,
+    /// Each sample that has come to the tests, at any pixel.
+    tested: Coverage,
     samples_passed: u64,
     fragments: u64,
+    overdraw: u64,
 }
 
 impl<'a, 'w> FragmentStage<'a, 'w> {
     pub fn new(
         setting: Setting<'a>,
-        framebuffer: &'a Framebuffer<'a>,
+        (framebuffer, shaded): (&'a Framebuffer<'a>, &'a ShadedPixels),
         wave: &'w mut Wave,
         failure: &'a OnceLock<Obstacle>,
     ) -> Self {
@@ -100,14 +105,17 @@ impl<'a, 'w> FragmentStage<'a, 'w> {
         Self {
             setting,
             framebuffer,
+            shaded,
             wave,
             failure,
             primitives,
             waiting,
             outputs,
             is_bound: false,
+            tested: 0,
             samples_passed: 0,
             fragments: 0,
+            overdraw: 0,
         }
     }
 
@@ -127,15 +135,34 @@ impl<'a, 'w> FragmentStage<'a, 'w> {
         }
     }
 
-    /// It gives the number of fragments that were shaded.
-    pub fn finish(mut self) -> u64 {
+    /// It gives the number of fragments that were shaded, and how many of those were not their pixel's first.
+    pub fn finish(mut self) -> [u64; 2] {
         self.end_draw();
-        self.fragments
+        self.setting.work.take_from(self.wave);
+        [self.fragments, self.overdraw]
+    }
+
+    /// After [`add_alone`](Self::add_alone): whether any sample came to the tests, and whether a shader ran to its end.
+    pub fn finish_alone(mut self) -> (bool, bool) {
+        self.end_draw();
+        (self.tested != 0, self.fragments > 0 && self.failure.get().is_none())
     }
 
     /// A quad of the current primitive.
-    pub fn add(&mut self, mut quad: Quad) {
-        let (current, rasterized) = (self.primitives.len() - 1, quad.coverage);
+    pub fn add(&mut self, quad: Quad) {
+        self.add_part(quad, quad.coverage);
+    }
+
+    /// Just one pixel of such a quad. It is shaded even if it is hidden, so that its values can be shown.
+    pub fn add_alone(&mut self, quad: Quad, own: usize) {
+        self.outputs.tests_early &= self.primitives.iter().all(|primitive| primitive.draw.fragment.is_none());
+        let coverage = each!(pixel in 4 => if pixel == own { quad.coverage[pixel] } else { 0 });
+        self.add_part(Quad { coverage, ..quad }, quad.coverage);
+    }
+
+    #[inline(always)]
+    fn add_part(&mut self, mut quad: Quad, rasterized: [Coverage; 4]) {
+        let current = self.primitives.len() - 1;
         if self.outputs.tests_early {
             quad.coverage =
                 each!(pixel in 4 => self.test(current, quad.pixel(pixel), quad.coverage[pixel], None));
@@ -169,6 +196,7 @@ impl<'a, 'w> FragmentStage<'a, 'w> {
         own_depth: Option<f32>,
     ) -> Coverage {
         let primitive = &self.primitives[primitive];
+        self.tested |= coverage;
         if let Some(state) = &primitive.draw.pipeline.depth_stencil {
             for sample in lanes_in(coverage.into()) {
                 let offset = sample_offset(self.framebuffer.samples, sample);
@@ -228,6 +256,9 @@ impl<'a, 'w> FragmentStage<'a, 'w> {
         let pixels = self.waiting.iter().flat_map(|shading| shading.quad.coverage).enumerate();
         let covered = pixels.fold(0, |lanes, (lane, coverage)| lanes | LaneMask::from(coverage != 0) << lane);
         self.fragments += u64::from(covered.count_ones());
+        for (index, shading) in self.waiting.iter().enumerate() {
+            self.overdraw += u64::from(self.shaded.add(&shading.quad, (covered >> (4 * index)) as u8 & 0xf));
+        }
         self.wave.start(first_lanes(4 * self.waiting.len()), !covered);
         if let Some((sightings, watch)) = self.setting.sightings.zip(self.wave.watch.as_mut()) {
             sightings.start_fragments(watch, bound, &inputs);

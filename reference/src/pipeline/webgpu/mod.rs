@@ -1,14 +1,17 @@
 //! Runs a WebGPU queue's commands.
 //!
 //! A draw goes through `assembly`, `vertices`, `raster/`, `quads` and `fragments`, which `render` drives. `compute`
-//! has dispatches, and `copies` the rest. `portability` looks on, if it is asked to.
+//! has dispatches, and `copies` the rest. `portability` looks on, if it is asked to, and `history` draws one pixel
+//! step by step.
 
 mod assembly;
 pub(crate) mod attachments;
 pub(crate) mod compute;
 pub(crate) mod copies;
+mod counts;
 pub(crate) mod draw;
 pub(crate) mod fragments;
+pub(crate) mod history;
 mod portability;
 pub(crate) mod quads;
 mod render;
@@ -17,6 +20,8 @@ pub(crate) mod vertices;
 
 use fearless_simd::Level;
 
+pub use self::counts::Counts;
+use self::counts::SharedWork;
 use self::portability::Sightings;
 use super::Rasterizer;
 use crate::commands::webgpu::{Command, PassCommand, PassState};
@@ -41,6 +46,8 @@ pub struct Executor {
     pub checks_portability: bool,
     /// Whether it ever has, so that textures may have notes.
     has_left_notes: bool,
+    /// Since they were last taken.
+    pub counts: Counts,
 }
 
 /// What each stage of a draw or a dispatch needs to know of the device.
@@ -49,6 +56,7 @@ pub(crate) struct Setting<'a> {
     level: Option<Level>,
     freedoms: Freedoms,
     sightings: Option<&'a Sightings>,
+    work: &'a SharedWork,
 }
 
 impl Executor {
@@ -58,8 +66,17 @@ impl Executor {
     }
 
     fn at(level: Option<Level>, freedoms: Freedoms) -> Self {
-        let (bins, obstacles) = Default::default();
-        Self { level, freedoms, bins, clock: 0, obstacles, checks_portability: false, has_left_notes: false }
+        let (bins, obstacles, counts) = Default::default();
+        Self {
+            level,
+            freedoms,
+            bins,
+            clock: 0,
+            obstacles,
+            checks_portability: false,
+            has_left_notes: false,
+            counts,
+        }
     }
 
     /// What a pass has written is unspecified if it has a finding of work that could not be run.
@@ -87,13 +104,17 @@ impl Executor {
     }
 
     fn execute(&mut self, command: &Command, sightings: Option<&Sightings>) {
-        let setting = Setting { level: self.level, freedoms: self.freedoms, sightings };
+        let work = &SharedWork::default();
+        let setting = Setting { level: self.level, freedoms: self.freedoms, sightings, work };
         match command {
             Command::Pass { targets: Some(targets), commands, .. } => self.render(setting, targets, commands),
             Command::Pass { commands, .. } => self.compute(setting, commands),
             Command::Timestamp(set, query) => set.set(*query, self.clock),
             _ => copies::run(command),
         }
+        let work = work.take();
+        self.counts.shader_steps += work.steps;
+        self.counts.texture_reads += work.texture_reads;
     }
 
     fn compute(&mut self, setting: Setting<'_>, commands: &[PassCommand]) {
@@ -103,6 +124,7 @@ impl Executor {
                 set.set(*query, self.clock);
             }
             let Some((pipeline, counts)) = state.compute_pipeline.zip(command.workgroups()) else { return };
+            self.counts.dispatches += 1;
             let (shader, number) = (
                 pipeline.clone().and_then(|one| one.shader.on(setting.freedoms)),
                 numbers.next().unwrap_or(0),

@@ -48,7 +48,7 @@ pub(crate) fn sample_offset(samples: u32, sample: usize) -> [f32; 2] {
 }
 
 impl<'a> Primitive<'a> {
-    fn new(
+    pub fn new(
         draw: &'a ShadedDraw,
         mut triangle: Triangle<'a, ShadedDraw>,
         encoding: Option<Encoding>,

@@ -8,6 +8,7 @@ use fearless_simd::Level;
 use rayon::prelude::*;
 
 use super::attachments::Framebuffer;
+use super::counts::ShadedPixels;
 use super::draw::ShadedDraw;
 use super::fragments::FragmentStage;
 use super::{Executor, Setting, quads};
@@ -25,6 +26,7 @@ struct Pass<'a> {
     setting: Setting<'a>,
     draws: u32,
     framebuffer: &'a Framebuffer<'a>,
+    shaded: ShadedPixels,
     waiting: Vec<ShadedDraw>,
     weight: usize,
     /// The samples that have passed in each occlusion query.
@@ -43,6 +45,7 @@ impl Executor {
             setting,
             draws: 0,
             framebuffer: &framebuffer,
+            shaded: ShadedPixels::new(framebuffer.size),
             waiting: Vec::new(),
             weight: 0,
             occlusion: BTreeMap::new(),
@@ -69,6 +72,7 @@ impl Pass<'_> {
         let Some(pipeline) = state.render_pipeline else { return };
         let (setting, number) = (self.setting, self.draws);
         self.draws += 1;
+        self.executor.counts.draws += 1;
         let shade = |pipeline| {
             ShadedDraw::new(
                 (state, &pipeline),
@@ -80,6 +84,7 @@ impl Pass<'_> {
         match pipeline.clone().and_then(|pipeline| pipeline.on(setting.freedoms)).and_then(shade) {
             Ok(draw) => {
                 self.executor.clock += draw.vertex_count() as u64;
+                self.executor.counts.primitives += draw.primitive_count() as u64;
                 self.weight += WEIGHT_OF_A_DRAW + draw.vertex_count() + draw.triangles.len();
                 self.waiting.push(draw);
             }
@@ -107,7 +112,7 @@ impl Pass<'_> {
 
         let failure = OnceLock::new();
         let draw_tile = |wave: &mut Wave, tile: Tile| {
-            let mut stage = FragmentStage::new(setting, self.framebuffer, wave, &failure);
+            let mut stage = FragmentStage::new(setting, (self.framebuffer, &self.shaded), wave, &failure);
             quads::draw_tile(level, (bins, &draws), &tile, &mut stage);
             stage.finish()
         };
@@ -118,11 +123,16 @@ impl Pass<'_> {
         let shares =
             draws.iter().flat_map(|draw| &draw.fragment).any(|bound| bound.shader.has_side_effects());
         let per_task = if shares { tiles.len().max(1) } else { 1 };
-        let draw_tiles =
-            |wave: &mut Wave, tiles: &[Tile]| tiles.iter().map(|&tile| draw_tile(wave, tile)).sum::<u64>();
-        let fragments: u64 = tiles.par_chunks(per_task).map_init(|| setting.wave(), draw_tiles).sum();
+        let sum = |a: [u64; 2], b: [u64; 2]| [a[0] + b[0], a[1] + b[1]];
+        let draw_tiles = |wave: &mut Wave, tiles: &[Tile]| {
+            tiles.iter().map(|&tile| draw_tile(wave, tile)).fold([0; 2], sum)
+        };
+        let [fragments, overdraw] =
+            tiles.par_chunks(per_task).map_init(|| setting.wave(), draw_tiles).reduce(|| [0; 2], sum);
 
         self.executor.clock += fragments;
+        self.executor.counts.fragments += fragments;
+        self.executor.counts.overdraw += overdraw;
         self.executor.obstacles.extend(failure.into_inner());
         for draw in &draws {
             if let Some(query) = draw.dynamic.occlusion_query {

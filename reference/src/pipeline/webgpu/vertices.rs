@@ -5,6 +5,7 @@ use std::sync::{Mutex, PoisonError};
 
 use naga::{BuiltIn, Interpolation};
 use rayon::prelude::*;
+use viewproof_core::private::lock;
 use viewproof_core::private::memory::{self, Activity};
 use wgpu_types::VertexFormat;
 
@@ -14,7 +15,7 @@ use crate::buffer::BufferRange;
 use crate::commands::webgpu::{DrawCall, PassState, RenderPipeline};
 use crate::obstacle::Obstacle;
 use crate::program::wgsl::{
-    BoundShader, Hazard, LANES, Memories, Register, Signal, Taint, Wave, first_lanes,
+    BoundShader, Hazard, LANES, Memories, Notebook, Register, Signal, Taint, Trace, Wave, first_lanes,
 };
 use crate::texture::{Codec, Encoding};
 
@@ -138,7 +139,7 @@ impl<'a> VertexStage<'a> {
                     self.write_rows(wave, layout, rows);
                     if let Some((sightings, watch)) = setting.sightings.zip(wave.watch.as_mut()) {
                         let lanes = 0..rows.len() / layout.stride;
-                        let taints = &mut *taints.lock().unwrap_or_else(PoisonError::into_inner);
+                        let taints = &mut *lock(&taints);
                         sightings.add_vertices(
                             watch,
                             (shader, layout),
@@ -147,10 +148,23 @@ impl<'a> VertexStage<'a> {
                         );
                     }
                 }
+                setting.work.take_from(wave);
                 Ok::<(), Obstacle>(())
             },
         )?;
         Ok((rows, taints.into_inner().unwrap_or_else(PoisonError::into_inner)))
+    }
+
+    /// For a shader that is traced.
+    pub(super) fn trace(&self, setting: Setting<'_>, vertex: u32, instance: u32) -> Trace {
+        let mut wave = setting.wave();
+        wave.bind(&self.bound);
+        self.fetch(&mut wave, &Indices { vertices: [vertex; LANES], instances: [instance; LANES] });
+        wave.start(1, 0);
+        wave.notebook = Some(Notebook::of_lane(0));
+        // A loop that never ends still has its notes.
+        _ = wave.run(setting.level, &mut Memories::new(&self.bound));
+        wave.take_trace(&self.bound.shader)
     }
 
     fn fetch(&self, wave: &mut Wave, indices: &Indices) {

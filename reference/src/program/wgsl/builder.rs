@@ -11,7 +11,7 @@ use std::collections::HashMap;
 
 use naga::Span;
 
-use super::code::{Access, Collective, Control, Instruction, Kind, Label, Register, Registers};
+use super::code::{Access, Collective, Control, Instruction, Kind, Label, Register, Registers, Work};
 use super::ops::Op;
 use crate::freedoms::Arithmetic;
 
@@ -42,11 +42,13 @@ pub(super) struct Builder {
     loops: Vec<Region>,
     regions: u32,
     labels: u32,
+    /// The place in `body` of the instruction that starts the current block.
+    block: usize,
 }
 
 impl Builder {
     pub fn new(arithmetic: Arithmetic) -> Self {
-        Self {
+        let mut this = Self {
             arithmetic,
             terms: HashMap::new(),
             prologue: Vec::new(),
@@ -58,7 +60,20 @@ impl Builder {
             loops: Vec::new(),
             regions: 1,
             labels: 0,
-        }
+            block: 0,
+        };
+        let start = this.label();
+        this.control(Control::Label(start));
+        this
+    }
+
+    /// Each invocation that gets here does this much more.
+    pub fn count(&mut self, work: Work) {
+        self.body[self.block].work.add(work, 1);
+    }
+
+    pub fn note(&mut self, site: u32, scalars: &[Register]) {
+        self.push(Kind::Control(Control::Note(site)), &[], scalars);
     }
 
     pub fn register_count(&self) -> usize {
@@ -154,11 +169,18 @@ impl Builder {
     }
 
     fn push(&mut self, kind: Kind, results: &[Register], operands: &[Register]) {
+        if let Kind::Control(
+            Control::Label(_) | Control::Jump(_) | Control::JumpUnless(_) | Control::Discard,
+        ) = kind
+        {
+            self.block = self.body.len();
+        }
         self.body.push(Instruction {
             kind,
             results: results.into(),
             operands: operands.into(),
             span: self.span,
+            work: Work::default(),
         });
     }
 

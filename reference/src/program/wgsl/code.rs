@@ -32,6 +32,24 @@ pub(crate) struct Instruction {
     pub results: Registers,
     pub operands: Registers,
     pub span: Span,
+    /// If it starts a block that has no jump in or out, what the source asks for in that block.
+    pub work: Work,
+}
+
+/// It is counted in the source's own terms, so it does not hang on what the compiler leaves out.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Work {
+    /// Statements and expressions.
+    pub steps: u64,
+    pub texture_reads: u64,
+}
+
+impl Work {
+    #[inline(always)]
+    pub fn add(&mut self, each: Self, invocations: u32) {
+        self.steps += each.steps * u64::from(invocations);
+        self.texture_reads += each.texture_reads * u64::from(invocations);
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -118,8 +136,9 @@ pub(crate) enum Collective {
     Derivative {
         is_vertical: bool,
         control: DerivativeControl,
-        /// Whether it is a sampler's own, for a mip level.
-        is_implicit: bool,
+        /// Whether it is a sampler's own, for a flat texture's mip level. A probe may know how a device takes those.
+        /// Mesa takes a cube's in another way.
+        is_probed: bool,
     },
     /// The invocation's number in its subgroup.
     Lane,
@@ -142,6 +161,8 @@ pub(crate) enum Control {
     /// With the bits of the [`naga::Barrier`] whose memory it orders.
     WorkgroupBarrier(u32),
     SubgroupBarrier,
+    /// In a traced shader, it writes its operands down. The number is that of a [`Site`](super::notes::Site).
+    Note(u32),
 }
 
 impl Access {

@@ -8,6 +8,7 @@
 //! | Running 64 invocations side by side | `wave.rs`, which a test holds equal to `plain.rs` |
 //! | Another device's arithmetic | `conforming.rs` |
 //! | Following undefined values and races | `watch.rs`, with `taint.rs` and `races.rs` |
+//! | One invocation's values, line by line | `notes.rs`, which `lower/tracing.rs` asks for and `describe.rs` prints |
 
 mod access;
 mod bindings;
@@ -15,9 +16,11 @@ mod builder;
 pub(crate) mod code;
 mod collective;
 mod conforming;
+mod describe;
 mod interface;
 mod lower;
 mod module;
+mod notes;
 mod ops;
 mod plain;
 mod races;
@@ -26,19 +29,24 @@ mod taint;
 mod watch;
 mod wave;
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use naga::ResourceBinding;
+use viewproof_core::private::lock;
 
 pub(crate) use self::access::Memories;
 pub(crate) use self::bindings::BoundShader;
 pub use self::bindings::Resource;
-pub(crate) use self::code::Register;
 use self::code::{Access, Control, Instruction, Kind};
+pub(crate) use self::code::{Register, Work};
 pub use self::collective::SUBGROUP_SIZE;
+pub use self::describe::Field;
 pub(crate) use self::interface::{Port, Signal};
-use self::lower::Lowered;
+use self::lower::{Lowered, Tracing};
 pub use self::module::{EntryPoint, Module, Stage};
+use self::notes::Legend;
+pub(crate) use self::notes::Notebook;
+pub use self::notes::{Note, Trace};
 pub(crate) use self::ops::Op;
 pub(crate) use self::races::{Clock, Races, Touch, WordMap};
 use self::registers::Allocation;
@@ -98,11 +106,14 @@ pub struct Shader {
     pub(crate) discards: bool,
     pub(crate) workgroup_size: [u32; 3],
     pub(crate) workgroup_words: usize,
+    /// What its notes mean, if it is traced.
+    legend: Option<Legend>,
 }
 
 impl Shader {
     fn new(lowered: Lowered, entry_point: EntryPoint, freedoms: Freedoms) -> Self {
-        let Lowered { code, slots, mut inputs, mut outputs, workgroup_size, workgroup_words } = lowered;
+        let Lowered { code, slots, mut inputs, mut outputs, workgroup_size, workgroup_words, legend } =
+            lowered;
         let (count, mut prologue, mut body) = (code.register_count(), code.prologue, code.body);
         let registers_of = |ports: &[Port]| Vec::from_iter(ports.iter().map(|port| port.register));
         let (results, is_per_sample) = (registers_of(&outputs), inputs.iter().any(Port::is_per_sample));
@@ -144,6 +155,7 @@ impl Shader {
             is_per_sample,
             workgroup_size,
             workgroup_words,
+            legend,
         }
     }
 
@@ -153,13 +165,20 @@ impl Shader {
             // These two hang on the code around an expression, which `@invariant` rules out.
             freedoms.arithmetic = Arithmetic { fuses: false, regroups: false, ..freedoms.arithmetic };
         }
-        let mut variants = self.variants.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut variants = lock(&self.variants);
         let known =
             [self].into_iter().chain(&*variants).find(|variant| variant.freedoms == freedoms).cloned();
         match known {
             Some(variant) => Ok(variant),
-            None => Ok(variants.push_mut(self.entry_point.clone().compile(freedoms)?.into()).clone()),
+            None => Ok(variants
+                .push_mut(self.entry_point.clone().compile(freedoms, Tracing::Off)?.into())
+                .clone()),
         }
+    }
+
+    /// The same, with a note of each value that the source names.
+    pub(crate) fn traced(&self) -> Result<Arc<Self>, Obstacle> {
+        self.entry_point.clone().compile(self.freedoms, Tracing::On).map(Arc::new)
     }
 
     pub(crate) fn is_invariant(&self) -> bool {

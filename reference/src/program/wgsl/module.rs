@@ -8,6 +8,7 @@ use naga::back::pipeline_constants::process_overrides;
 use naga::valid::{Capabilities, ModuleInfo, ValidationFlags, Validator};
 use naga::{AddressSpace, ImageClass, ResourceBinding, ShaderStage, Span, StorageAccess, TypeInner};
 
+use super::lower::Tracing;
 use super::{IMMEDIATES_GROUP, Shader, lower};
 use crate::finding::Excerpt;
 use crate::freedoms::Freedoms;
@@ -16,7 +17,7 @@ use crate::obstacle::{Obstacle, ObstacleKind};
 /// A shader module that wgpu has accepted.
 #[derive(Debug)]
 pub struct Module {
-    ir: naga::Module,
+    pub(super) ir: naga::Module,
     info: ModuleInfo,
     /// What its spans point into, or nothing.
     pub text: String,
@@ -60,16 +61,14 @@ impl Module {
         Self::from_ir(parse(text)?, text)
     }
 
-    /// Reads and validates WGSL that wgpu has not seen, as a device with no optional feature would.
-    pub(crate) fn checked(text: &str) -> Result<Self, Obstacle> {
+    /// Reads and validates WGSL that wgpu has not seen.
+    pub fn checked(text: &str, capabilities: Capabilities) -> Result<Self, Obstacle> {
         let ir = parse(text)?;
-        let info = Validator::new(ValidationFlags::all(), Capabilities::default()).validate(&ir).map_err(
-            |error| {
-                // The spans go from the function inwards.
-                refusal(&error).at(error.spans().last().map(|(span, _)| span.location(text).line_number))
-            },
-        )?;
-        Ok(Self::new(ir, info, text))
+        Validator::new(ValidationFlags::all(), capabilities).validate(&ir).map_err(|error| {
+            // The spans go from the function inwards.
+            refusal(&error).at(error.spans().last().map(|(span, _)| span.location(text).line_number))
+        })?;
+        Self::from_ir(ir, text)
     }
 
     /// `text` is what its spans point into, or empty.
@@ -84,6 +83,32 @@ impl Module {
         // Only the types are wanted. wgpu has done the checks, with the device's own features.
         let info = Validator::new(ValidationFlags::empty(), Capabilities::all()).validate(&ir);
         Ok(Self::new(ir, info.map_err(|error| refusal(&error))?, text))
+    }
+
+    /// As it was given.
+    pub fn to_ir(&self) -> naga::Module {
+        let mut ir = self.ir.clone();
+        for (_, global) in ir.global_variables.iter_mut() {
+            if global.binding.take_if(|place| place.group == IMMEDIATES_GROUP).is_some() {
+                global.space = AddressSpace::Immediate;
+            }
+        }
+        ir
+    }
+
+    /// The variable that this entry point has at a place. Other entry points may have others there.
+    pub(super) fn global_at(
+        &self,
+        entry: &EntryPoint,
+        place: &ResourceBinding,
+    ) -> Option<&naga::GlobalVariable> {
+        let uses = self.info.get_entry_point(place_in(&self.ir, entry.stage, Some(&entry.name)).ok()?);
+        let mut globals = self.ir.global_variables.iter();
+        Some(
+            globals
+                .find(|(handle, global)| global.binding.as_ref() == Some(place) && !uses[*handle].is_empty())?
+                .1,
+        )
     }
 
     fn globals_at(&self, place: &ResourceBinding) -> impl Iterator<Item = &naga::GlobalVariable> {
@@ -120,7 +145,8 @@ impl Module {
     pub fn compile(self: &Arc<Self>, wanted: Stage<'_>) -> Result<Shader, Obstacle> {
         let name = self.ir.entry_points[place_in(&self.ir, wanted.stage, wanted.entry_point)?].name.clone();
         let constants = wanted.constants.iter().map(|&(name, value)| (name.to_owned(), value)).collect();
-        EntryPoint { module: self.clone(), stage: wanted.stage, name, constants }.compile(Freedoms::default())
+        EntryPoint { module: self.clone(), stage: wanted.stage, name, constants }
+            .compile(Freedoms::default(), Tracing::Off)
     }
 
     /// From 1.
@@ -139,13 +165,13 @@ impl Module {
 }
 
 impl EntryPoint {
-    pub(super) fn compile(self, freedoms: Freedoms) -> Result<Shader, Obstacle> {
+    pub(super) fn compile(self, freedoms: Freedoms, tracing: Tracing) -> Result<Shader, Obstacle> {
         let (module, constants) = (&*self.module, self.constants.iter().cloned().collect());
         let (ir, info) =
             process_overrides(&module.ir, &module.info, Some((self.stage, &self.name)), &constants)
                 .map_err(|error| Obstacle { kind: ObstacleKind::InvalidOverrides, ..refusal(&error) })?;
         let place = place_in(&ir, self.stage, Some(&self.name))?;
-        let lowered = lower::entry_point(&ir, &info, place, freedoms.arithmetic);
+        let lowered = lower::entry_point(&ir, &info, place, freedoms.arithmetic, tracing);
         let lowered = lowered.map_err(|(obstacle, span)| obstacle.at(module.line_of(span)))?;
         Ok(Shader::new(lowered, self, freedoms))
     }

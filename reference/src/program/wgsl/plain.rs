@@ -96,13 +96,14 @@ fn run_alone(wave: &mut Wave, lane: usize, body: &[Instruction], memories: &mut 
     let mut place = wave.next;
     while let Some(instruction) = body.get(place) {
         match instruction.kind {
-            Kind::Control(Control::Label(_)) => {}
-            Kind::Control(Control::Jump(label)) => place = label.0 as usize,
-            Kind::Control(Control::JumpUnless(label)) => {
-                if wave.read(instruction.operands[0])[lane] == 0 {
-                    place = label.0 as usize;
-                }
+            Kind::Control(Control::JumpUnless(_)) if wave.read(instruction.operands[0])[lane] != 0 => {
+                wave.count(instruction, 1 << lane)
             }
+            Kind::Control(Control::Jump(label) | Control::JumpUnless(label)) => {
+                place = label.0 as usize;
+                continue;
+            }
+            Kind::Control(Control::Label(_)) => wave.count(instruction, 1 << lane),
             Kind::Control(Control::Discard) => wave.discard(1 << lane),
             Kind::Control(_) | Kind::Collective(_) => break,
             _ => wave.execute_in(lane, instruction, memories),

@@ -4,7 +4,9 @@
 //! instruction usually costs one more test. A branch on a tainted value taints all that either way would assign.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
+
+use viewproof_core::private::lock;
 
 use smallvec::SmallVec;
 use viewproof_core::private::memory::Shortage;
@@ -243,7 +245,7 @@ impl Watch {
             self.first_invocation.wrapping_add(lane as u32),
             shader.entry_point.module.line_of(span),
         );
-        let memory = &mut *self.memory.lock().unwrap_or_else(PoisonError::into_inner);
+        let memory = &mut *lock(&self.memory);
         let races = if is_shared { &mut memory.workgroup } else { &mut memory.resources };
         match races.touch((word, Races::half_of(access, words[1])), now) {
             Ok(Some(earlier)) if !(earlier.is_atomic && now.is_atomic) => {

@@ -9,7 +9,8 @@
 use fearless_simd::{Level, dispatch};
 use smallvec::SmallVec;
 
-use super::code::{Access, Control, Instruction, Kind, Label, Register};
+use super::code::{Access, Control, Instruction, Kind, Label, Register, Work};
+use super::notes::Notebook;
 use super::ops::Words;
 use super::{BoundShader, LANES, LaneMask, Memories, Shader, Watch, lanes_in, plain};
 use crate::obstacle::Obstacle;
@@ -39,6 +40,10 @@ pub(crate) struct Wave {
     steps: i64,
     /// For the check of portability.
     pub watch: Option<Box<Watch>>,
+    /// What all but helpers have done, since this was last taken.
+    pub work: Work,
+    /// For a traced shader.
+    pub notebook: Option<Notebook>,
 }
 
 impl Wave {
@@ -130,9 +135,13 @@ impl Wave {
                     let here = self.next - 1;
                     self.active |=
                         self.waiting.pop_if(|(place, _)| *place == here).map_or(0, |(_, lanes)| lanes);
+                    self.count(instruction, self.active);
                 }
                 Kind::Control(Control::Jump(label)) => self.leave(self.active, label),
-                Kind::Control(Control::JumpUnless(label)) => self.leave(!operand(0).true_lanes(), label),
+                Kind::Control(Control::JumpUnless(label)) => {
+                    self.leave(!operand(0).true_lanes(), label);
+                    self.count(instruction, self.active);
+                }
                 Kind::Control(Control::Discard) => self.discard(self.active),
                 Kind::Collective(_) | Kind::Control(_) => must_wait = self.meet(instruction, shader)?,
             }
@@ -191,9 +200,27 @@ impl Wave {
                 );
                 self.next = start.0 as usize;
             }
+            Kind::Control(Control::Note(site)) => {
+                let lanes = self.active & !self.helpers;
+                if let Some(notebook) =
+                    self.notebook.as_mut().filter(|notebook| lanes >> notebook.lane & 1 == 1)
+                {
+                    let lane = notebook.lane;
+                    notebook.add(
+                        site,
+                        instruction.operands.iter().map(|one| self.registers[one.index()].0[lane]),
+                    );
+                }
+            }
             _ => {}
         }
         Ok(matches!(instruction.kind, Kind::Control(Control::WorkgroupBarrier(_))))
+    }
+
+    /// These lanes enter the block that the instruction starts.
+    #[inline(always)]
+    pub(super) fn count(&mut self, start: &Instruction, lanes: LaneMask) {
+        self.work.add(start.work, (lanes & !self.helpers).count_ones());
     }
 
     pub(super) fn discard(&mut self, lanes: LaneMask) {

@@ -47,6 +47,17 @@ pub struct PassVerdict {
     pub failure: Option<String>,
     /// Why the reference could not bound the work.
     pub obstacle: Option<Finding>,
+    /// Each pixel of a render pass that is not tight and right, if they were asked for.
+    pub doubts: Vec<([i32; 2], Doubt)>,
+}
+
+/// Why a pixel is not known to be right.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[expect(missing_docs, reason = "as in the device's report")]
+pub enum Doubt {
+    Loose,
+    Unjudged,
+    Wrong,
 }
 
 impl PassVerdict {
@@ -63,6 +74,7 @@ impl PassVerdict {
         self.tight += later.tight;
         self.wrong += later.wrong;
         self.unjudged += later.unjudged;
+        self.doubts.extend(later.doubts);
         self.failure = self.failure.take().or(later.failure);
         self.obstacle = self.obstacle.take().or(later.obstacle);
     }
@@ -86,19 +98,26 @@ impl PassVerdict {
     }
 }
 
+/// What a verdict has only on request.
+#[derive(Clone, Copy, Debug)]
+pub struct Wanted {
+    /// The cause of a wrong picture, which takes two more runs.
+    pub cause: bool,
+    /// [`PassVerdict::doubts`].
+    pub doubts: bool,
+}
+
 /// A compute pass must have just one dispatch. It runs on the current rayon pool.
-///
-/// Naming the cause of a wrong picture takes two more runs, so that is done only if it `explains`.
 pub fn judge(
     rasterizer: Rasterizer,
     profile: &Profile,
     (command, seen): (&Command, &Seen),
-    explains: bool,
+    wanted: Wanted,
 ) -> PassVerdict {
     let level = rasterizer.level.unwrap_or(Level::baseline());
     let judged = match command {
         Command::Pass { targets: Some(targets), commands, .. } => {
-            render::judge(level, profile, (targets, commands), seen, explains)
+            render::judge(level, profile, (targets, commands), seen, wanted)
         }
         Command::Pass { commands, .. } => stores::judge_dispatch(profile, commands, seen),
         _ => Ok(judge_copy(command, seen)),

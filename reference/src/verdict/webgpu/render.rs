@@ -11,7 +11,7 @@ use super::draws::{self, DrawBounds};
 use super::explanation::{self, PixelRecord, Wrong};
 use super::planes::Planes;
 use super::tile::TileJudge;
-use super::{PassVerdict, Seen, stores};
+use super::{PassVerdict, Seen, Wanted, stores};
 use crate::commands::webgpu::{PassCommand, PassState, RenderTargets};
 use crate::obstacle::Obstacle;
 use crate::pipeline::webgpu::attachments::Framebuffer;
@@ -34,6 +34,7 @@ pub(super) struct Case<'a> {
     pub left_out: Option<u32>,
     /// The colour slot whose ranges are kept for each pixel.
     pub recorded: Option<usize>,
+    pub lists_doubts: bool,
 }
 
 impl<'a> Case<'a> {
@@ -93,7 +94,7 @@ pub(super) fn judge(
     profile: &Profile,
     (targets, commands): (&RenderTargets, &[PassCommand]),
     seen: &Seen,
-    explains: bool,
+    wanted: Wanted,
 ) -> Result<PassVerdict, Obstacle> {
     let (framebuffer, mut all, mut numbers) = (&Framebuffer::new(targets)?, Vec::new(), 0..);
     PassState::default().walk(commands, &mut |state, command| {
@@ -130,6 +131,7 @@ pub(super) fn judge(
         resolved_within: last_scissor(commands).filter(|_| profile.has(Quirk::ScissorsResolves)),
         left_out: None,
         recorded: None,
+        lists_doubts: wanted.doubts,
     };
 
     let stored = Vec::from_iter(
@@ -144,7 +146,8 @@ pub(super) fn judge(
     );
     let mut writes = (!stored.is_empty()).then(|| Writes::new(0, true));
     let Judged { mut verdict, first, .. } = judge_tiles(level, &case, writes.as_mut());
-    verdict.failure = first.map(|first| explanation::of(level, &case, first, explains && writes.is_none()));
+    verdict.failure =
+        first.map(|first| explanation::of(level, &case, first, wanted.cause && writes.is_none()));
     if let Some(mut writes) = writes {
         let is_unfollowed = |(draw, bounds): (&ShadedDraw, &DrawBounds)| {
             bounds.is_lost || draw.pipeline.vertex.has_side_effects()

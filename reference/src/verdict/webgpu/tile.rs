@@ -12,6 +12,7 @@ use smallvec::SmallVec;
 
 use super::super::seams;
 use super::super::wgsl::{Bound, Grade, Writes};
+use super::Doubt;
 use super::explanation::{PixelRecord, Wrong};
 use super::merger::{Arrival, Sample, resolved};
 use super::planes::Plane;
@@ -301,6 +302,16 @@ impl<'a> TileJudge<'a> {
         }
         if is_written || wrong.is_some() {
             judged.verdict.count(grade.unwrap_or(Grade::Unjudged), wrong.is_some());
+            let doubt = match grade {
+                _ if wrong.is_some() => Some(Doubt::Wrong),
+                Some(Grade::Tight) => None,
+                Some(Grade::Loose) => Some(Doubt::Loose),
+                _ => Some(Doubt::Unjudged),
+            };
+            judged
+                .verdict
+                .doubts
+                .extend(doubt.filter(|_| self.case.lists_doubts).map(|doubt| (pixel, doubt)));
         }
         judged.first = judged.first.take().or(wrong);
     }

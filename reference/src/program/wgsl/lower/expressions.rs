@@ -2,7 +2,7 @@
 
 use naga::{DerivativeAxis, DerivativeControl, Expression, Literal, RelationalFunction, Scalar};
 
-use super::super::code::{Collective, Register};
+use super::super::code::{Collective, Register, Work};
 use super::super::ops::Op;
 use super::places::Place;
 use super::{Expr, Lowerer, Outcome, Scalars, Value, unsupported};
@@ -14,6 +14,12 @@ impl Lowerer<'_> {
         let value = self.evaluate(expression)?;
         self.spend(if let Value::Data(scalars) = &value { scalars.len() } else { 1 })?;
         self.call.values[expression.index()] = Some(value);
+        let reads = matches!(
+            self.call.function.expressions[expression],
+            Expression::ImageSample { .. } | Expression::ImageLoad { .. }
+        );
+        self.code.count(Work { steps: 1, texture_reads: reads.into() });
+        self.note_expression(expression);
         Ok(())
     }
 
@@ -135,8 +141,7 @@ impl Lowerer<'_> {
         let is_coarse = control == DerivativeControl::None && self.code.arithmetic.has_coarse_derivatives;
         let control = if is_coarse { DerivativeControl::Coarse } else { control };
         let mut along = |is_vertical| {
-            self.code
-                .collective(Collective::Derivative { is_vertical, control, is_implicit: false }, &[value])
+            self.code.collective(Collective::Derivative { is_vertical, control, is_probed: false }, &[value])
         };
         if axis != DerivativeAxis::Width {
             return along(axis == DerivativeAxis::Y);

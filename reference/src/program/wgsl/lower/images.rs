@@ -127,7 +127,7 @@ impl Lowerer<'_> {
                 let slope = Collective::Derivative {
                     is_vertical,
                     control: DerivativeControl::Coarse,
-                    is_implicit: true,
+                    is_probed: axes < 3,
                 };
                 (0..axes).for_each(|index| {
                     derivatives[index] = self.code.collective(slope, &[coordinates[index]])

@@ -11,6 +11,7 @@ mod packing;
 mod places;
 mod statements;
 mod subgroups;
+mod tracing;
 mod types;
 
 use naga::valid::{FunctionInfo, ModuleInfo};
@@ -20,8 +21,10 @@ use naga::{
 };
 
 use self::places::Place;
+pub(super) use self::tracing::Tracing;
 use super::builder::Builder;
 use super::code::{Label, Memory, Register, Slot};
+use super::notes::{Legend, Site};
 use super::{Port, interface};
 use crate::freedoms::Arithmetic;
 use crate::obstacle::Obstacle;
@@ -43,6 +46,7 @@ pub(super) struct Lowered {
     pub outputs: Vec<Port>,
     pub workgroup_size: [u32; 3],
     pub workgroup_words: usize,
+    pub legend: Option<Legend>,
 }
 
 #[derive(Clone)]
@@ -78,6 +82,8 @@ struct Lowerer<'m> {
     call: Call<'m>,
     depth: usize,
     work: usize,
+    /// Where it takes notes, if it is traced.
+    sites: Option<Vec<Site>>,
 }
 
 /// A failure comes with the source that was being lowered.
@@ -86,6 +92,7 @@ pub(super) fn entry_point(
     info: &ModuleInfo,
     index: usize,
     arithmetic: Arithmetic,
+    tracing: Tracing,
 ) -> Result<Lowered, (Obstacle, Span)> {
     let (entry, entry_info) = (&module.entry_points[index], info.get_entry_point(index));
     let mut lowerer = Lowerer {
@@ -98,11 +105,21 @@ pub(super) fn entry_point(
         call: Call::new(&entry.function, entry_info, Vec::new()),
         depth: 0,
         work: 0,
+        sites: (tracing == Tracing::On).then(Vec::new),
     };
     let [inputs, outputs] =
         lowerer.entry(entry, entry_info).map_err(|obstacle| (obstacle, lowerer.code.span))?;
-    let Lowerer { code, slots, workgroup_words, .. } = lowerer;
-    Ok(Lowered { code, slots, inputs, outputs, workgroup_size: entry.workgroup_size, workgroup_words })
+    let Lowerer { code, slots, workgroup_words, sites, .. } = lowerer;
+    let legend = sites.map(|sites| Legend { types: module.types.clone(), sites });
+    Ok(Lowered {
+        code,
+        slots,
+        inputs,
+        outputs,
+        workgroup_size: entry.workgroup_size,
+        workgroup_words,
+        legend,
+    })
 }
 
 fn unsupported<T>(what: &str) -> Outcome<T> {

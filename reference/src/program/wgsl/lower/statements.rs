@@ -3,7 +3,7 @@
 use naga::valid::FunctionInfo;
 use naga::{Barrier, Block, Function, Statement, SwitchCase, SwitchValue};
 
-use super::super::code::{Control, Label, Register};
+use super::super::code::{Control, Label, Register, Work};
 use super::super::ops::Op;
 use super::{Call, Expr, Lowerer, Outcome, Scalars, Value, unsupported};
 
@@ -17,6 +17,7 @@ impl<'m> Lowerer<'m> {
     ) -> Outcome<Scalars> {
         self.spend(function.expressions.len())?;
         let caller = std::mem::replace(&mut self.call, Call::new(function, info, arguments));
+        self.note_arguments();
         for (_, local) in function.local_variables.iter() {
             let first = match local.init {
                 Some(init) => self.data(init)?,
@@ -54,6 +55,10 @@ impl<'m> Lowerer<'m> {
             block.span_iter().try_for_each(|(statement, &span)| {
                 this.code.span = span;
                 this.spend(1)?;
+                if !matches!(statement, Statement::Emit(_) | Statement::Block(_)) {
+                    this.code.count(Work { steps: 1, texture_reads: 0 });
+                }
+                this.note_statement(statement, span);
                 this.statement(statement)
             })
         })
@@ -129,6 +134,7 @@ impl<'m> Lowerer<'m> {
     fn give(&mut self, result: Option<Expr>, value: Scalars) {
         if let Some(result) = result {
             self.call.values[result.index()] = Some(Value::Data(value));
+            self.note_expression(result);
         }
     }
 
