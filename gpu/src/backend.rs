@@ -143,8 +143,10 @@ impl Gpu {
             resources,
             pipelines: &mut self.pipelines,
             frame_data: plan.frame_data,
+            label: String::new(),
         };
         for pass in &plan.passes {
+            encoder.label = pass.step().map_or("copy".into(), |step| format!("{}: {step}", step.view));
             match pass {
                 Pass::Scene(scene) => {
                     encoder.scene(scene, self.scratch.for_size(&resources.device, scene.rect.size))?

@@ -23,6 +23,8 @@ pub(crate) struct Encoder<'a> {
     pub resources: &'a Resources,
     pub pipelines: &'a mut Pipelines,
     pub frame_data: Option<BufferId>,
+    /// Of the plan's pass that is being recorded, for debuggers.
+    pub label: String,
 }
 
 fn clear([r, g, b, a]: [f64; 4]) -> LoadOp<wgpu::Color> {
@@ -217,6 +219,7 @@ impl<'a> Encoder<'a> {
             wgpu::RenderPassDepthStencilAttachment { view: &image.view, depth_ops, stencil_ops: None }
         });
         let descriptor = wgpu::RenderPassDescriptor {
+            label: Some(&self.label),
             color_attachments: color.as_slice(),
             depth_stencil_attachment,
             ..Default::default()

@@ -3,8 +3,10 @@
 //! The reference's memory stays the only one that a program maps or reads. The driver has a copy of each resource that
 //! it is asked to use, and all that it writes is read back before the next command.
 
+use std::sync::atomic::Ordering::Relaxed;
+
 use viewproof_core::private::lock;
-use viewproof_reference::private::{Command, Executor, Obstacle, Output, PassVerdict, Probe, judge};
+use viewproof_reference::private::{Command, Executor, Obstacle, Output, PassVerdict, Probe, Wanted, judge};
 use viewproof_reference::verdict::Profile;
 
 use crate::machine::Machine;
@@ -40,9 +42,11 @@ impl Judging {
     }
 
     pub fn run(&mut self, machine: &Machine, executor: &mut Executor, command: &Command) {
-        if executor.checks_portability {
+        // The reference's own run also gives the pass's cost.
+        if executor.checks_portability || matches!(command, Command::Pass { .. }) {
             let findings = machine.on_workers(|| executor.rehearse(command));
-            machine.add_findings(findings.unwrap_or_else(|obstacle| vec![obstacle.in_pass(command.label())]));
+            let findings = findings.unwrap_or_else(|obstacle| vec![obstacle.in_pass(command.label())]);
+            machine.add_findings(findings.into_iter().filter(|_| executor.checks_portability));
         }
         let (mut verdict, parts) = (PassVerdict::default(), command.with_discards_apart());
         for step in parts.as_ref().map_or(command, |[storing, _]| storing).steps() {
@@ -75,9 +79,10 @@ impl Judging {
                 .map(|output| self.driver.read(&output).map(|words| (output, words)))
                 .collect::<Result<Vec<_>, _>>()
         });
-        let (explains, profile) = (is_first && lock(&machine.report).first_wrong.is_none(), &self.profile);
+        let cause = is_first && lock(&machine.report).first_wrong.is_none();
+        let (wanted, profile) = (Wanted { cause, doubts: machine.lists_doubts.load(Relaxed) }, &self.profile);
         match seen {
-            Ok(seen) => machine.on_workers(|| judge(machine.rasterizer, profile, (step, &seen), explains)),
+            Ok(seen) => machine.on_workers(|| judge(machine.rasterizer, profile, (step, &seen), wanted)),
             Err(cause) => PassVerdict { obstacle: Some(refusal(step, &cause)), ..PassVerdict::default() },
         }
     }

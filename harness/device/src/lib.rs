@@ -19,9 +19,13 @@
 //! gpu.report().assert_clean();
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
-#![cfg_attr(not(any(feature = "wgpu31", feature = "wgpu30")), allow(dead_code))]
+// Captures are read and replayed only on wgpu 31.
+#![cfg_attr(not(feature = "wgpu31"), allow(dead_code, unused_imports))]
 
 mod callbacks;
+#[doc(hidden)]
+pub mod capture;
+mod cost;
 #[doc(hidden)]
 pub mod judging;
 mod machine;
@@ -44,11 +48,14 @@ pub use viewproof_core::{Invalid, Size};
 #[doc(inline)]
 pub use viewproof_reference::private::{Finding, FindingKind};
 
+#[doc(inline)]
+pub use self::capture::CaptureError;
+pub use self::cost::{Cost, PassCost};
 pub use self::report::{PassReport, Report};
 pub use self::simulation::{Fault, Simulation, SimulationFailure};
 pub use self::snapshot::Allowance;
 #[cfg(feature = "wgpu31")]
-#[doc(hidden)]
-pub use self::wgpu31::profile_for;
-#[cfg(feature = "wgpu31")]
 pub use self::wgpu31::{TestGpu, simulate, wgpu};
+#[cfg(feature = "wgpu31")]
+#[doc(hidden)]
+pub use self::wgpu31::{profile_for, read_capture};

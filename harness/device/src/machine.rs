@@ -7,11 +7,13 @@ use std::sync::{Arc, LazyLock, Mutex, Once};
 use rayon::{ThreadPool, ThreadPoolBuilder};
 use viewproof_core::private::{invalid, lock};
 use viewproof_reference::Rasterizer;
-use viewproof_reference::private::{Command, Executor, Freedoms, IS_OPTIMIZED};
+use viewproof_reference::private::{Buffer, Command, Executor, Freedoms, IS_OPTIMIZED, Texture};
 
+use crate::capture::{Moment, Window};
+use crate::cost::Meter;
 use crate::judging::Judging;
 use crate::simulation::{Choice, Run};
-use crate::{Finding, FindingKind, Invalid, Report};
+use crate::{Finding, Invalid, Report};
 
 #[derive(Debug)]
 pub(crate) struct Machine {
@@ -21,8 +23,11 @@ pub(crate) struct Machine {
     pool: Arc<ThreadPool>,
     pub report: Mutex<Report>,
     pub checks_portability: AtomicBool,
-    /// Each with the label of the passes in which it is no finding.
-    pub allowed: Mutex<Vec<(FindingKind, String)>>,
+    pub meter: Meter,
+    /// A simulated machine keeps no work in it, since that would keep its resources alive.
+    pub window: Arc<Mutex<Window>>,
+    /// Whether its report says where the verdict is loose or wrong.
+    pub lists_doubts: AtomicBool,
     pub simulated_run: Option<Arc<Run>>,
     /// Whether its adapter has only WebGPU's default limits, and no feature.
     pub is_least: bool,
@@ -54,14 +59,16 @@ impl Machine {
             });
         }
         let pool = threads.map_or_else(|| SHARED.clone(), |threads| pool_of(threads.get()));
-        let (checks_portability, allowed) = Default::default();
+        let (checks_portability, meter, window, lists_doubts) = Default::default();
         Self {
             rasterizer,
             freedoms,
             pool,
             report: Mutex::new(Report::new(None)),
             checks_portability,
-            allowed,
+            meter,
+            window,
+            lists_doubts,
             simulated_run: None,
             is_least: false,
             preferred_format: 0,
@@ -91,12 +98,39 @@ impl Machine {
 
     pub fn run(&self, Runner { executor, judging }: &mut Runner, commands: &[&Command]) {
         executor.checks_portability = self.checks_portability.load(Relaxed);
+        // The window must see each command just before it runs.
+        let run = |executor: &mut Executor, command: &Command, work: &mut dyn FnMut(&mut Executor)| {
+            self.keep(|window| window.add_command(command));
+            work(executor);
+            lock(&self.meter.cost).add(command, std::mem::take(&mut executor.counts));
+        };
         match judging {
-            Some(judging) => commands.iter().for_each(|command| judging.run(self, executor, command)),
-            None => self.add_findings(
-                self.on_workers(|| Vec::from_iter(commands.iter().flat_map(|command| executor.run(command)))),
-            ),
+            Some(judging) => commands.iter().for_each(|command| {
+                run(executor, command, &mut |executor| judging.run(self, executor, command))
+            }),
+            None => self.on_workers(|| {
+                commands.iter().for_each(|command| {
+                    run(executor, command, &mut |executor| self.add_findings(executor.run(command)))
+                })
+            }),
         }
+    }
+
+    fn keep(&self, add: impl FnOnce(&mut Window)) {
+        if self.simulated_run.is_none() {
+            add(&mut lock(&self.window));
+        }
+    }
+
+    /// The program's own write, by the queue or through a map.
+    pub fn upload(&self, buffer: &Arc<Buffer>, offset: usize, bytes: &[u8]) {
+        self.keep(|window| window.add_write(buffer, offset, bytes));
+        buffer.write(offset, bytes);
+        lock(&self.meter.cost).bytes_uploaded += bytes.len() as u64;
+    }
+
+    pub fn now(&self, picture: Option<Arc<Texture>>) -> Option<Moment> {
+        self.simulated_run.is_none().then(|| Moment::now(&self.window, picture))
     }
 
     pub fn on_workers<T: Send>(&self, work: impl FnOnce() -> T + Send) -> T {
@@ -111,7 +145,8 @@ impl Machine {
     pub fn add_findings(&self, findings: impl IntoIterator<Item = Finding>) {
         let is_allowed = |finding: &Finding| {
             !finding.is_obstacle()
-                && lock(&self.allowed)
+                && lock(&self.window)
+                    .allowed
                     .iter()
                     .any(|(kind, pass)| (kind, pass) == (&finding.kind, &finding.pass))
         };

@@ -4,12 +4,13 @@ use std::fmt;
 
 use serde::Serialize;
 use viewproof_core::private::counted;
-use viewproof_reference::private::{PassVerdict, pass_named};
+use viewproof_reference::private::{Doubt, PassVerdict, pass_named};
 
-use crate::Finding;
+use crate::capture::{self, Moment};
+use crate::{Cost, Finding};
 
 /// A report keeps this many of the latest passes.
-const MOST_PASSES: usize = 1000;
+pub(crate) const MOST_PASSES: usize = 1000;
 
 /// What a `TestGpu` has found in all the work that it was given.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
@@ -29,9 +30,18 @@ pub struct Report {
     pub first_wrong: Option<PassReport>,
     /// Of all that wrote something, the one with the least share of tight values.
     pub loosest: Option<PassReport>,
-    /// The same sums, without the copies.
+    /// Exact counts of all the work.
+    pub cost: Cost,
+    /// The same sums as `total`, without the copies.
     #[serde(skip)]
     shaded: PassReport,
+    /// When it was asked for.
+    #[serde(skip)]
+    pub(crate) moment: Option<Moment>,
+    /// In the last pass, if they were asked for.
+    #[doc(hidden)]
+    #[serde(skip)]
+    pub doubts: Vec<([i32; 2], Doubt)>,
 }
 
 /// The verdict on one pass or copy. It counts the distinct pixels, texels or words that it may have written, but not
@@ -97,7 +107,8 @@ impl Report {
     }
 
     pub(crate) fn add_pass(&mut self, label: &str, is_copy: bool, verdict: PassVerdict) {
-        let PassVerdict { written, tight, wrong, unjudged, failure, .. } = verdict;
+        let PassVerdict { written, tight, wrong, unjudged, failure, doubts, .. } = verdict;
+        self.doubts = doubts;
         let pass = PassReport { label: label.into(), written, tight, wrong, unjudged, failure };
         self.total.add(&pass);
         if !is_copy {
@@ -119,15 +130,30 @@ impl Report {
     }
 
     /// A readback's copy does not make up for shaders of which nothing was judged.
-    fn has_judged_nothing(&self) -> bool {
+    #[doc(hidden)]
+    pub fn has_judged_nothing(&self) -> bool {
         let counts = if self.shaded.written > 0 { &self.shaded } else { &self.total };
         self.adapter.is_some() && counts.written == counts.unjudged
     }
 
+    /// It leaves a capture that is named after the test, which is the name of its thread.
+    #[track_caller]
+    fn fail(&self, message: String) -> ! {
+        let file = capture::file_name(std::thread::current().name().unwrap_or("test"));
+        match self.moment.as_ref().map(Moment::capture) {
+            Some(Ok(capture)) => panic!("{message}\n{}", capture.leave(&file, message.clone())),
+            Some(Err(cause)) => panic!("{message}\nno capture was saved: {cause}"),
+            None => panic!("{message}"),
+        }
+    }
+
     /// Panics with the report if it has a wrong value or a finding, or if an adapter was to be judged and nothing was.
+    /// It then saves a capture of the latest work in `viewproof-out`.
     #[track_caller]
     pub fn assert_clean(&self) {
-        assert!(self.clean && !self.has_judged_nothing(), "{self}");
+        if !self.clean || self.has_judged_nothing() {
+            self.fail(self.to_string());
+        }
     }
 
     /// The same, and also unless at least this share of what each pass wrote is tight. So a loose pass is no pass.
@@ -138,7 +164,9 @@ impl Report {
         let Some(loosest) = &self.loosest else {
             panic!("{floor}, but no adapter was judged: use TestGpu::judged")
         };
-        assert!(loosest.tight_share() >= Some(least_share), "{floor}, but in {loosest}\n{self}");
+        if loosest.tight_share().is_none_or(|share| share < least_share || least_share.is_nan()) {
+            self.fail(format!("{floor}, but in {loosest}\n{self}"));
+        }
     }
 }
 

@@ -22,7 +22,7 @@ pub(super) struct Instance(pub Adapter);
 #[derive(Clone, Debug)]
 pub(super) struct Adapter {
     twin_instance: wgpu::Instance,
-    twin: wgpu::Adapter,
+    pub twin: wgpu::Adapter,
     pub machine: Arc<Machine>,
     /// Its name, unless another is judged.
     name: String,
@@ -57,7 +57,7 @@ impl Adapter {
         Self { twin, twin_instance, machine, name, judged, devices: Arc::default() }
     }
 
-    fn open(&self, descriptor: &wgpu::DeviceDescriptor<'_>) -> Result<Context, wgpu::RequestDeviceError> {
+    pub fn open(&self, descriptor: &wgpu::DeviceDescriptor<'_>) -> Result<Context, wgpu::RequestDeviceError> {
         let (device, queue) = pollster::block_on(self.twin.request_device(descriptor))?;
         let judging =
             self.judged.as_ref().map(|judged| judged.open(descriptor.required_features)).transpose()?;
@@ -88,6 +88,7 @@ impl InstanceInterface for Instance {
 
     fn poll_all_devices(&self, waits: bool) -> bool {
         let devices = Vec::from_iter(lock(&self.0.devices).iter().filter_map(Weak::upgrade));
+        lock(&self.0.machine.meter.cost).blocking_waits += u64::from(waits);
         let polls =
             devices.iter().map(|device| device.poll(waits.then(|| device.last_submission.load(Relaxed))));
         polls.filter(|status| !status.as_ref().is_ok_and(wgpu::PollStatus::is_queue_empty)).count() == 0

@@ -6,7 +6,8 @@ use super::buffer::Buffer;
 use super::context::Context;
 use super::texture::{Sampler, TextureView};
 use super::wgpu::custom::*;
-use super::{Twinned, convert, engine, ours, wgpu};
+use super::{convert, engine, ours, wgpu};
+use crate::cost::Allocation;
 
 #[derive(Debug)]
 pub(super) struct BindGroupLayout {
@@ -18,7 +19,13 @@ pub(super) struct BindGroupLayout {
 #[derive(Debug)]
 pub(super) struct PipelineLayout(pub wgpu::PipelineLayout, pub Arc<engine::PipelineLayout>);
 
-pub(super) type BindGroup = Twinned<wgpu::BindGroup, Arc<engine::BindGroup>>;
+#[derive(Debug)]
+pub(super) struct BindGroup {
+    pub twin: wgpu::BindGroup,
+    pub own: Option<Arc<engine::BindGroup>>,
+    /// A device keeps what a group names.
+    _allocations: Vec<Arc<Allocation>>,
+}
 
 impl BindGroupLayoutInterface for BindGroupLayout {}
 impl PipelineLayoutInterface for PipelineLayout {}
@@ -33,6 +40,7 @@ struct Entry<'a> {
     samplers: Vec<&'a wgpu::Sampler>,
     views: Vec<&'a wgpu::TextureView>,
     own: Vec<engine::Resource>,
+    allocations: Vec<Arc<Allocation>>,
 }
 
 impl<'a> Entry<'a> {
@@ -52,6 +60,7 @@ impl<'a> Entry<'a> {
         let mut entry = Self::default();
         for binding in buffers {
             let buffer: &Buffer = ours(binding.buffer.as_custom());
+            entry.allocations.push(buffer.allocation.clone());
             entry.buffers.push(wgpu::BufferBinding { buffer: &buffer.twin, ..binding.clone() });
             entry.own.extend(
                 buffer.range(binding.offset, binding.size.map(u64::from)).map(engine::Resource::Buffer),
@@ -62,6 +71,7 @@ impl<'a> Entry<'a> {
             entry.own.extend(sampler.own.map(engine::Resource::Sampler));
         }
         for view in views.iter().map(|view| ours(view.as_custom::<TextureView>())) {
+            entry.allocations.push(view.allocation.clone());
             entry.views.push(&view.twin);
             entry.own.extend(view.own.clone().map(engine::Resource::Texture));
         }
@@ -146,9 +156,11 @@ impl Context {
             entries: &Vec::from_iter(twins),
         };
         let (twin, is_valid) = self.checked(|| self.device.create_bind_group(&twin));
+        let _allocations = entries.iter().flat_map(|(_, entry)| entry.allocations.iter().cloned()).collect();
         let entries = entries.into_iter().map(|(given, entry)| (given.binding, entry.own.into())).collect();
         BindGroup {
             twin,
+            _allocations,
             own: is_valid.then(|| Arc::new(engine::BindGroup { entries, dynamic: layout.dynamic() })),
         }
     }

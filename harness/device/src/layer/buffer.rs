@@ -11,12 +11,15 @@ use super::faults::named;
 use super::wgpu::custom::*;
 use super::{engine, ours, wgpu};
 use crate::callbacks;
+use crate::cost::Allocation;
+use crate::machine::Machine;
 use crate::simulation::Timeline;
 
 #[derive(Debug)]
 pub(super) struct Buffer {
     pub twin: wgpu::Buffer,
     pub own: Option<Arc<engine::Buffer>>,
+    pub allocation: Arc<Allocation>,
     is_mapped_to_write: AtomicBool,
     label: String,
     context: Arc<Context>,
@@ -33,7 +36,8 @@ impl Buffer {
             own = Err(engine::Obstacle::over_budget("the simulation has no memory for it"));
         }
         let (twin, own) = match own {
-            Ok(own) => {
+            Ok(mut own) => {
+                own.label = descriptor.label.unwrap_or_default().into();
                 let (twin, is_valid) = context.checked(|| context.device.create_buffer(descriptor));
                 (twin, is_valid.then(|| Arc::new(own)))
             }
@@ -51,8 +55,10 @@ impl Buffer {
             run.add_resource(own, named("buffer", descriptor.label), size);
         }
         let label = descriptor.label.unwrap_or_default().into();
+        context.cost().buffers_created += u64::from(own.is_some());
         Self {
             twin,
+            allocation: context.machine.meter.allocate(if own.is_some() { size } else { 0 }),
             own,
             is_mapped_to_write: descriptor.mapped_at_creation.into(),
             label,
@@ -111,6 +117,8 @@ impl BufferInterface for Buffer {
     fn map_async(&self, mode: wgpu::MapMode, range: Range<u64>, callback: BufferMapCallback) {
         self.is_mapped_to_write.store(mode == wgpu::MapMode::Write, Relaxed);
         self.context.may_be_lost(|| format!("mapping {}", named("buffer", Some(&self.label))));
+        self.context.cost().bytes_read_back +=
+            if mode == wgpu::MapMode::Read { range.end.saturating_sub(range.start) } else { 0 };
         match self.simulated() {
             Some((timeline, own)) => self.map_late((timeline, own), (mode, range), callback),
             None => self.twin.map_async(mode, range, |outcome| callbacks::call(|| callback(outcome))),
@@ -137,6 +145,7 @@ impl BufferInterface for Buffer {
         self.own.iter().for_each(|own| own.read(offset, bytes.get_mut()));
         Ok(DispatchBufferMappedRange::custom(MappedRange {
             bytes,
+            machine: self.context.machine.clone(),
             buffer: self.own.clone(),
             offset,
             is_written: false,
@@ -151,6 +160,7 @@ impl BufferInterface for Buffer {
 
     fn destroy(&self) {
         self.abort_late_map();
+        self.allocation.release();
         self.twin.destroy();
     }
 
@@ -205,6 +215,7 @@ impl QueueWriteBufferInterface for Bytes {
 #[derive(Debug)]
 struct MappedRange {
     bytes: Bytes,
+    machine: Arc<Machine>,
     buffer: Option<Arc<engine::Buffer>>,
     offset: usize,
     is_written: bool,
@@ -230,7 +241,7 @@ impl BufferMappedRangeInterface for MappedRange {
 impl Drop for MappedRange {
     fn drop(&mut self) {
         if let Some(buffer) = self.buffer.as_ref().filter(|_| self.is_written) {
-            buffer.write(self.offset, self.bytes.get());
+            self.machine.upload(buffer, self.offset, self.bytes.get());
         }
     }
 }

@@ -6,12 +6,13 @@ use std::cell::Cell;
 use std::collections::HashMap;
 use std::fmt;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, MutexGuard};
 use std::thread::{self, ThreadId};
 
 use viewproof_core::private::lock;
 
 use super::{faults, wgpu};
+use crate::Cost;
 use crate::callbacks::{self, Callbacks};
 use crate::machine::{Machine, Runner};
 use crate::simulation::{Run, Timeline};
@@ -140,6 +141,10 @@ impl Context {
             Some(run) => run.during(call),
             None => call(),
         }
+    }
+
+    pub fn cost(&self) -> MutexGuard<'_, Cost> {
+        lock(&self.machine.meter.cost)
     }
 
     /// For making a twin that is invalid on purpose.

@@ -154,6 +154,7 @@ impl DeviceInterface for Device {
                 (submission_index.or(Some(last)), timeout.is_some())
             }
         };
+        self.0.cost().blocking_waits += u64::from(awaited.is_some());
         self.0.may_fail_to_poll(awaited.filter(|_| has_timeout))?;
         self.0.poll(awaited)
     }

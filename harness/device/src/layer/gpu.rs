@@ -1,6 +1,7 @@
 //! What a test holds.
 
 use std::num::NonZeroUsize;
+use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -8,16 +9,17 @@ use viewproof_core::private::{invalid, lock};
 use viewproof_reference::Rasterizer;
 
 use super::adapter::{Adapter, Instance};
-use super::driver::Judged;
+use super::driver::{Judged, Wrapper};
 use super::engine::Freedoms;
 use super::surface::Surface;
 use super::texture::Texture;
 use super::wgpu;
 use super::wgpu::rwh::{RawWindowHandle, WebWindowHandle};
+use crate::capture::Capture;
 use crate::judging::Driver;
 use crate::machine::Machine;
 use crate::simulation::Run;
-use crate::{FindingKind, Invalid, Picture, Report};
+use crate::{CaptureError, FindingKind, Invalid, Picture, Report};
 
 /// A graphics card for tests. Its clones are the same card.
 #[derive(Clone, Debug)]
@@ -63,10 +65,19 @@ impl TestGpu {
         adapter: wgpu::Adapter,
         wrap: impl Fn(Box<dyn Driver>) -> Box<dyn Driver> + Send + Sync + 'static,
     ) -> Self {
+        Self::on_threads(Some(adapter), Box::new(wrap), None)
+    }
+
+    pub(super) fn on_threads(
+        judged: Option<wgpu::Adapter>,
+        wrap: Wrapper,
+        threads: Option<NonZeroUsize>,
+    ) -> Self {
+        let Some(adapter) = judged else { return Self::tuned(Rasterizer::tuned()[0], threads) };
         let (machine, name) =
-            (Machine::new(Rasterizer::tuned()[0], Freedoms::default(), None), adapter.get_info().name);
+            (Machine::new(Rasterizer::tuned()[0], Freedoms::default(), threads), adapter.get_info().name);
         *lock(&machine.report) = Report::new(Some(name.clone()));
-        Self { adapter: Adapter::new(machine, name, Some(Judged::new(adapter, Box::new(wrap)))) }
+        Self { adapter: Adapter::new(machine, name, Some(Judged::new(adapter, wrap))) }
     }
 
     /// What the judged adapter is held to, once a device has been opened.
@@ -84,7 +95,7 @@ impl TestGpu {
     ///
     /// To allow it on one line of a shader, write `// viewproof: allow(domain)` there.
     pub fn allow(&self, kind: FindingKind, pass: &str) {
-        lock(&self.adapter.machine.allowed).push((kind, pass.into()));
+        lock(&self.adapter.machine.window).allowed.push((kind, pass.into()));
     }
 
     /// For a program that asks for its own device.
@@ -153,6 +164,32 @@ impl TestGpu {
 
     /// What it has found in the work of all its devices, which may have been dropped by now.
     pub fn report(&self) -> Report {
-        lock(&self.adapter.machine.report).clone()
+        let machine = &self.adapter.machine;
+        let mut report = lock(&machine.report).clone();
+        (report.cost, report.moment) = (lock(&machine.meter.cost).clone(), machine.now(None));
+        report
+    }
+
+    /// The report's `cost` counts from here, so that setting up can be left out. Its peak starts at what is held now.
+    pub fn reset_cost(&self) {
+        self.adapter.machine.meter.reset();
+    }
+
+    /// Saves its latest work as one file, for `viewproof inspect`, `check` and `render`. Its usual extension is `vpcap`.
+    ///
+    /// That is the last 100 to 200 passes, or fewer if they upload or bring in over 256 MiB.
+    pub fn save_capture(&self, path: impl AsRef<Path>) -> Result<(), CaptureError> {
+        self.capture()?.save(path.as_ref())
+    }
+
+    #[doc(hidden)]
+    pub fn capture(&self) -> Result<Capture, CaptureError> {
+        let moment = self.adapter.machine.now(None);
+        moment.ok_or(CaptureError::of("a simulated device keeps no work: replay its trace"))?.capture()
+    }
+
+    /// Later captures start here, such as at the frame that matters.
+    pub fn restart_capture(&self) {
+        lock(&self.adapter.machine.window).clear();
     }
 }

@@ -26,7 +26,11 @@ mod texture;
 
 use viewproof_reference::private as engine;
 
-since_31! { pub use self::driver::profile_for; }
+since_31! {
+    mod replay;
+    pub use self::driver::profile_for;
+    pub use self::replay::read_capture;
+}
 pub use self::faults::simulate;
 pub use self::gpu::TestGpu;
 use super::{SliceSize, convert, wgpu};

@@ -126,6 +126,7 @@ fn compile_render(descriptor: &wgpu::RenderPipelineDescriptor<'_>) -> Compiled<e
         ShaderModule::of(one.module).compile(ShaderStage::Fragment, one.entry_point, &one.compilation_options)
     });
     Ok(Arc::new(engine::RenderPipeline {
+        label: descriptor.label.unwrap_or_default().into(),
         layout: layout_of(descriptor.layout).1,
         buffers: vertex.buffers.iter().map(|slot| slot.as_ref().map(layout)).collect(),
         primitive: convert(descriptor.primitive),
@@ -155,7 +156,7 @@ impl Context {
             .iter_mut()
             .for_each(|fragment| fragment.module = &ShaderModule::of(fragment.module).twin);
         let (twin, is_valid) = self.checked(|| self.device.create_render_pipeline(&twin));
-        Pipeline { twin, own: is_valid.then(|| self.raising(compile_render(descriptor))), layout: own_layout }
+        Pipeline { twin, own: is_valid.then(|| self.counted(compile_render(descriptor))), layout: own_layout }
     }
 
     pub(super) fn compute_pipeline(
@@ -177,13 +178,18 @@ impl Context {
                 descriptor.entry_point,
                 &descriptor.compilation_options,
             )?;
-            Ok(Arc::new(engine::ComputePipeline { layout: own_layout.clone(), shader }))
+            Ok(Arc::new(engine::ComputePipeline {
+                label: descriptor.label.unwrap_or_default().into(),
+                layout: own_layout.clone(),
+                shader,
+            }))
         };
-        Pipeline { twin, own: is_valid.then(|| self.raising(compile())), layout: own_layout }
+        Pipeline { twin, own: is_valid.then(|| self.counted(compile())), layout: own_layout }
     }
 
-    /// wgpu 30 leaves overrides to a driver's backend, so its twin does not check them.
-    fn raising<T>(&self, compiled: Compiled<T>) -> Compiled<T> {
+    /// Takes a pipeline that the twin has accepted. wgpu 30 leaves overrides to a driver's backend, so its twin does not check them.
+    fn counted<T>(&self, compiled: Compiled<T>) -> Compiled<T> {
+        self.cost().pipelines_created += 1;
         compiled.inspect_err(|obstacle| {
             if obstacle.kind == engine::ObstacleKind::InvalidOverrides {
                 self.raise_invalid(format!("Pipeline constant error: {obstacle}"));

@@ -41,6 +41,7 @@ impl Queue {
                 return None;
             }
             let commands = Vec::from_iter(buffers.iter().flat_map(|buffer| &buffer.commands));
+            self.0.cost().submissions += 1;
             self.0.machine.run(runner, &commands);
             let index = self.0.last_submission.fetch_add(1, Relaxed) + 1;
             self.0.timeline.iter().for_each(|timeline| {
@@ -58,7 +59,11 @@ impl QueueInterface for Queue {
         self.0.timeline.iter().zip(&buffer.own).for_each(|(timeline, own)| timeline.write(own));
         self.0.exclusively(|_| {
             let (_, is_valid) = self.0.checked(|| self.0.queue.write_buffer(&buffer.twin, offset, bytes));
-            buffer.own.iter().filter(|_| is_valid).for_each(|own| own.write(offset as usize, bytes));
+            buffer
+                .own
+                .iter()
+                .filter(|_| is_valid)
+                .for_each(|own| self.0.machine.upload(own, offset as usize, bytes));
         });
     }
 

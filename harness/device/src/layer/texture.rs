@@ -8,16 +8,24 @@ use super::context::Context;
 use super::faults::named;
 use super::wgpu::custom::*;
 use super::{Twinned, convert, engine, ours, wgpu};
+use crate::cost::Allocation;
 use crate::{Invalid, Picture};
 
 #[derive(Clone, Debug)]
 pub(super) struct Texture {
     pub twin: wgpu::Texture,
     pub own: Option<Arc<engine::Texture>>,
+    allocation: Arc<Allocation>,
     context: Arc<Context>,
 }
 
-pub(super) type TextureView = Twinned<wgpu::TextureView, Arc<engine::TextureView>>;
+#[derive(Debug)]
+pub(super) struct TextureView {
+    pub twin: wgpu::TextureView,
+    pub own: Option<Arc<engine::TextureView>>,
+    pub allocation: Arc<Allocation>,
+}
+
 pub(super) type Sampler = Twinned<wgpu::Sampler, engine::Sampler>;
 
 impl TextureViewInterface for TextureView {}
@@ -58,7 +66,9 @@ impl Texture {
                 descriptor.format.theoretical_memory_footprint(descriptor.size),
             );
         }
-        Self { twin, own, context: context.clone() }
+        context.cost().textures_created += u64::from(own.is_some());
+        let allocation = context.machine.meter.allocate(own.as_ref().map_or(0, |own| own.shape.bytes()));
+        Self { twin, own, allocation, context: context.clone() }
     }
 
     /// With one level, layer and sample.
@@ -98,9 +108,11 @@ impl Texture {
 
     pub fn picture(&self) -> Result<Picture, Invalid> {
         let own = self.own.clone().ok_or_else(|| invalid("the texture is invalid"))?;
-        let view = engine::TextureView::new(own, Default::default())
+        let view = engine::TextureView::new(own.clone(), Default::default())
             .map_err(|obstacle| invalid(obstacle.message))?;
-        self.context.exclusively(|_| view.picture())
+        let (picture, moment) =
+            self.context.exclusively(|_| (view.picture(), self.context.machine.now(Some(own))));
+        Ok(moment.into_iter().fold(picture?, Picture::with_source))
     }
 }
 
@@ -120,10 +132,15 @@ impl TextureInterface for Texture {
             };
             engine::TextureView::new(texture, shape).ok()
         });
-        DispatchTextureView::custom(TextureView { twin, own: own.map(Arc::new) })
+        DispatchTextureView::custom(TextureView {
+            twin,
+            own: own.map(Arc::new),
+            allocation: self.allocation.clone(),
+        })
     }
 
     fn destroy(&self) {
+        self.allocation.release();
         self.twin.destroy();
     }
 

@@ -2,32 +2,37 @@
 
 pub mod difference;
 pub mod png;
+mod taken;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, OnceLock};
 
 use insta::internals::SnapshotContents;
 use viewproof_core::private::counted;
 
 use self::difference::Difference;
 use self::png::LfsPointer;
+pub use self::taken::Taken;
 
 /// Asserts that a [`Picture`](crate::Picture) has the pixels of the snapshot with this name.
 ///
 /// The comparison is exact, unless an [`Allowance`](crate::Allowance) follows the picture. A failure says how many
 /// pixels differ, by how much and where. It is insta's binary snapshot, so insta's settings and tools all apply.
+///
+/// If the picture is from a `TestGpu`, a failure also names the first pass that changed, and leaves a capture.
 #[macro_export]
 macro_rules! assert_picture_snapshot {
     ($name:expr, $picture:expr $(,)?) => {
         $crate::assert_picture_snapshot!($name, $picture, $crate::Allowance::NONE)
     };
     ($name:expr, $picture:expr, $allowance:expr $(,)?) => {{
-        let png = $crate::snapshot::png::encode(&$picture).expect("a snapshot needs a picture with pixels");
-        let name = $crate::snapshot::insta_name(&format!("{}", $name), module_path!(), || {
-            $crate::insta::_get_workspace_root!().join(file!())
-        });
+        let test_file = $crate::insta::_get_workspace_root!().join(file!());
+        let name = $crate::snapshot::insta_name(&format!("{}", $name), module_path!(), &test_file);
+        let taken = $crate::snapshot::Taken::new(&$picture, &name, module_path!(), &test_file);
         let mut settings = $crate::insta::Settings::clone_current();
-        settings.set_comparator(Box::new($crate::snapshot::Within($allowance)));
-        settings.bind(|| $crate::insta::assert_binary_snapshot!(&name, png, stringify!($picture)));
+        settings.set_comparator(taken.comparator($allowance));
+        settings
+            .bind(|| $crate::insta::assert_binary_snapshot!(&name, taken.png.clone(), stringify!($picture)));
     }};
 }
 
@@ -65,15 +70,18 @@ pub fn without_dots(name: &str) -> String {
     name.replace('.', "%2E")
 }
 
+/// Where insta keeps a file of a test's snapshot.
+fn stored_path(file: &str, module: &str, test_file: &Path) -> PathBuf {
+    let settings = insta::Settings::clone_current();
+    let module = if settings.prepend_module_to_snapshot() { format!("{module}::") } else { String::new() };
+    let folder = test_file.with_file_name("").join(settings.snapshot_path());
+    folder.join(module.replace("::", "__") + &file.replace(['/', '\\'], "__"))
+}
+
 /// The name and extension for insta. A picture that is stored under a name cut at its dot keeps that name.
-pub fn insta_name(name: &str, module: &str, test_file: impl FnOnce() -> PathBuf) -> String {
+pub fn insta_name(name: &str, module: &str, test_file: &Path) -> String {
     let is_stored_cut = name.split_once('.').is_some_and(|(start, rest)| {
-        let (settings, test_file) = (insta::Settings::clone_current(), test_file());
-        let module =
-            if settings.prepend_module_to_snapshot() { format!("{module}::") } else { String::new() };
-        let folder = test_file.with_file_name("").join(settings.snapshot_path());
-        let stored =
-            |file: &str| folder.join(module.replace("::", "__") + &file.replace(['/', '\\'], "__")).exists();
+        let stored = |file: &str| stored_path(file, module, test_file).exists();
         stored(&format!("{start}.snap.{rest}.png")) && !stored(&format!("{}.snap", without_dots(name)))
     });
     if !is_stored_cut {
@@ -86,13 +94,17 @@ pub fn insta_name(name: &str, module: &str, test_file: impl FnOnce() -> PathBuf)
 }
 
 /// Compares PNG snapshots as decoded pixels, so that another encoder changes nothing.
-#[derive(Clone, Copy, Debug)]
-pub struct Within(pub Allowance);
+#[derive(Clone, Debug)]
+pub struct Within {
+    allowance: Allowance,
+    /// What it has found wrong.
+    fault: Arc<OnceLock<String>>,
+}
 
 impl Within {
     /// What is wrong, if anything.
-    fn fault(self, approved: &[u8], new: &[u8]) -> Option<String> {
-        let Allowance { levels, outliers } = self.0;
+    fn fault(&self, approved: &[u8], new: &[u8]) -> Option<String> {
+        let Allowance { levels, outliers } = self.allowance;
         let difference = match (png::decode(approved), png::decode(new)) {
             (Ok(approved), Ok(new)) => Difference::between(&approved, &new, levels),
             (Err(cause), _) => return Some(format!("the approved snapshot cannot be read: {cause}")),
@@ -101,7 +113,7 @@ impl Within {
         match difference.pixels {
             _ if difference.is_resized() => Some(difference.to_string()),
             pixels if pixels <= outliers => None,
-            _ if self.0 == Allowance::NONE => Some(difference.to_string()),
+            _ if self.allowance == Allowance::NONE => Some(difference.to_string()),
             _ => Some(format!(
                 "{difference}; those are off by more than {}, which the test allows for {}",
                 counted(levels.into(), "level"),
@@ -123,10 +135,18 @@ impl insta::Comparator for Within {
         if let Err(cause) = LfsPointer::refuse(approved) {
             panic!("the approved snapshot {name:?} cannot be compared: {cause}");
         }
-        self.fault(approved, new).inspect(|fault| eprintln!("snapshot {name:?}: {fault}")).is_none()
+        let Some(fault) = self.fault(approved, new) else { return true };
+        let cause = png::digests_in(new)
+            .zip(png::digests_in(approved))
+            .map(|(new, old)| format!("\n{}", new.cause_since(&old).words));
+        eprintln!(
+            "{}",
+            self.fault.get_or_init(|| format!("snapshot {name:?}: {fault}{}", cause.unwrap_or_default()))
+        );
+        false
     }
 
     fn dyn_clone(&self) -> Box<dyn insta::Comparator> {
-        Box::new(*self)
+        Box::new(self.clone())
     }
 }

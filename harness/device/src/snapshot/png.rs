@@ -3,11 +3,17 @@
 use std::error::Error;
 use std::io::Cursor;
 
+use png::text_metadata::ITXtChunk;
 use png::{ColorType, Transformations};
 use viewproof_core::Size;
 use viewproof_core::output::Picture;
 use viewproof_core::private::LFS_POINTER;
 use viewproof_core::private::memory::{self, Activity};
+
+use crate::capture::PassDigests;
+
+const DIGESTS_KEYWORD: &str = "viewproof passes";
+const MOST_DIGEST_BYTES: usize = 16 << 20;
 
 /// What a checkout holds in place of a file that Git LFS has not fetched.
 #[derive(Debug, thiserror::Error)]
@@ -23,10 +29,23 @@ impl LfsPointer {
 
 /// As 8-bit RGBA.
 pub fn encode(picture: &Picture) -> Result<Vec<u8>, png::EncodingError> {
+    encode_with(picture, None)
+}
+
+/// Digests go in a text chunk, so that they stay with the picture whatever tool accepts it.
+pub(super) fn encode_with(
+    picture: &Picture,
+    digests: Option<&PassDigests>,
+) -> Result<Vec<u8>, png::EncodingError> {
     let mut bytes = Vec::new();
     let mut encoder = png::Encoder::new(&mut bytes, picture.size().width(), picture.size().height());
     encoder.set_color(ColorType::Rgba);
     let mut writer = encoder.write_header()?;
+    if let Some(digests) = digests {
+        let mut chunk = ITXtChunk::new(DIGESTS_KEYWORD, digests.to_json());
+        chunk.compressed = true;
+        writer.write_text_chunk(&chunk)?;
+    }
     writer.write_image_data(picture.pixels().as_flattened())?;
     writer.finish().map(|()| bytes)
 }
@@ -45,4 +64,12 @@ pub(super) fn decode(bytes: &[u8]) -> Result<Picture, Box<dyn Error>> {
         let [grey, alpha] = samples.as_chunks().0[index];
         if is_grey { [grey, grey, grey, alpha] } else { samples.as_chunks().0[index] }
     }))
+}
+
+/// The digests of its passes, if it was taken from a `TestGpu`.
+pub fn digests_in(bytes: &[u8]) -> Option<PassDigests> {
+    let reader = png::Decoder::new(Cursor::new(bytes)).read_info().ok()?;
+    let mut chunk = reader.info().utf8_text.iter().find(|chunk| chunk.keyword == DIGESTS_KEYWORD)?.clone();
+    chunk.decompress_text_with_limit(MOST_DIGEST_BYTES).ok()?;
+    PassDigests::from_json(&chunk.get_text().ok()?)
 }

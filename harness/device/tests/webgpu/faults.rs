@@ -86,7 +86,7 @@ fn rewrite_shaders(commands: &mut [PassCommand], rewrite: &mut dyn FnMut(&str) -
                     .and_then(|text| recompiled(&pipeline.shader, &text));
                 *pipeline = Arc::new(ComputePipeline {
                     shader: shader.unwrap_or(pipeline.shader.clone()),
-                    layout: pipeline.layout.clone(),
+                    ..(**pipeline).clone()
                 });
             }
             _ => {}

@@ -14,11 +14,12 @@ use viewproof_reference::verdict::{Api, Profile, Quirk};
 
 use self::objects::Objects;
 pub(super) use self::pipelines::Original;
-use super::engine::{Command, Output};
+use super::engine::{self, Command, Output};
 use super::wgpu;
+use crate::capture::Validator;
 use crate::judging::{self, Driver, Judging};
 
-type Wrapper = Box<dyn Fn(Box<dyn Driver>) -> Box<dyn Driver> + Send + Sync>;
+pub(super) type Wrapper = Box<dyn Fn(Box<dyn Driver>) -> Box<dyn Driver> + Send + Sync>;
 
 /// An adapter that is judged.
 pub(super) struct Judged {
@@ -77,21 +78,8 @@ impl Judged {
     }
 
     pub fn open(&self, required_features: wgpu::Features) -> Result<Judging, wgpu::RequestDeviceError> {
-        let descriptor = wgpu::DeviceDescriptor {
-            required_features,
-            required_limits: self.adapter.limits(),
-            ..Default::default()
-        };
-        let (device, queue) = pollster::block_on(self.adapter.request_device(&descriptor))?;
-        let (error, info) = (Arc::<Mutex<Option<String>>>::default(), self.adapter.get_info());
-        let (on_error, on_loss) = (error.clone(), error.clone());
-        device
-            .on_uncaptured_error(Arc::new(move |error| _ = lock(&on_error).get_or_insert(error.to_string())));
-        device.set_device_lost_callback(move |_, cause| {
-            *lock(&on_loss) = Some(format!("its device was lost: {cause}"))
-        });
-        let mut driver =
-            RealDevice { objects: Objects::new(device, queue, info.backend == wgpu::Backend::Gl), error };
+        let (mut driver, info) =
+            (RealDevice::open(&self.adapter, required_features)?, self.adapter.get_info());
         let profile = self
             .profile
             .get_or_init(|| judging::probed(&mut driver, with_all_quirks(profile_for(&info), &info)));
@@ -99,13 +87,36 @@ impl Judged {
     }
 }
 
-struct RealDevice {
+pub(super) struct RealDevice {
     objects: Objects,
     /// The first since it was last taken.
     error: Arc<Mutex<Option<String>>>,
 }
 
 impl RealDevice {
+    pub fn open(
+        adapter: &wgpu::Adapter,
+        required_features: wgpu::Features,
+    ) -> Result<Self, wgpu::RequestDeviceError> {
+        let descriptor = wgpu::DeviceDescriptor {
+            required_features,
+            required_limits: adapter.limits(),
+            ..Default::default()
+        };
+        let (device, queue) = pollster::block_on(adapter.request_device(&descriptor))?;
+        let error = Arc::<Mutex<Option<String>>>::default();
+        let (on_error, on_loss) = (error.clone(), error.clone());
+        device
+            .on_uncaptured_error(Arc::new(move |error| _ = lock(&on_error).get_or_insert(error.to_string())));
+        device.set_device_lost_callback(move |_, cause| {
+            *lock(&on_loss) = Some(format!("its device was lost: {cause}"))
+        });
+        Ok(Self {
+            objects: Objects::new(device, queue, adapter.get_info().backend == wgpu::Backend::Gl),
+            error,
+        })
+    }
+
     /// wgpu's own error says more than what follows from it.
     fn unless_refused<T>(&self, outcome: Result<T, String>) -> Result<T, String> {
         lock(&self.error).take().map_or(outcome, Err)
@@ -121,5 +132,22 @@ impl Driver for RealDevice {
     fn read(&mut self, output: &Output) -> Result<Option<Vec<u32>>, String> {
         let outcome = self.objects.read(output);
         self.unless_refused(outcome)
+    }
+}
+
+/// On wgpu's `noop` backend it only validates.
+impl Validator for RealDevice {
+    fn texture(&mut self, shape: &engine::TextureShape) -> Result<(), String> {
+        self.objects.new_texture(shape);
+        self.unless_refused(Ok(()))
+    }
+
+    fn view(&mut self, texture: &Arc<engine::Texture>, shape: engine::ViewShape) -> Result<(), String> {
+        self.objects.new_view(texture, shape);
+        self.unless_refused(Ok(()))
+    }
+
+    fn command(&mut self, command: &Command) -> Result<(), String> {
+        Driver::run(self, command)
     }
 }

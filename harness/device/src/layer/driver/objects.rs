@@ -68,30 +68,19 @@ pub(super) struct GroupPlace<'a> {
 
 impl Objects {
     pub fn new(device: wgpu::Device, queue: wgpu::Queue, is_opengl: bool) -> Self {
-        let (
-            buffers,
-            textures,
-            views,
-            samplers,
-            groups,
-            modules,
-            render_pipelines,
-            compute_pipelines,
-            readers,
-        ) = Default::default();
         Self {
             device,
             queue,
             is_opengl,
-            buffers,
-            textures,
-            views,
-            samplers,
-            groups,
-            modules,
-            render_pipelines,
-            compute_pipelines,
-            readers,
+            buffers: Mirror::default(),
+            textures: Mirror::default(),
+            views: Mirror::default(),
+            samplers: HashMap::new(),
+            groups: Mirror::default(),
+            modules: Mirror::default(),
+            render_pipelines: Mirror::default(),
+            compute_pipelines: Mirror::default(),
+            readers: HashMap::new(),
         }
     }
 
@@ -124,13 +113,16 @@ impl Objects {
         Some(self.buffers.get(own, [0; 2])?.0)
     }
 
-    /// It also has the usages that reading it back takes.
     pub fn texture(&mut self, own: &Arc<engine::Texture>) -> wgpu::Texture {
+        self.textures
+            .get(own, [0; 2])
+            .unwrap_or_else(|| self.textures.put(own, [0; 2], self.new_texture(&own.shape)))
+    }
+
+    /// It also has the usages that reading it back takes.
+    pub fn new_texture(&self, shape: &engine::TextureShape) -> wgpu::Texture {
         use wgpu::TextureUsages as U;
-        if let Some(real) = self.textures.get(own, [0; 2]) {
-            return real;
-        }
-        let (shape, usage): (_, U) = (&own.shape, convert(own.shape.usage));
+        let usage: U = convert(shape.usage);
         let is_loaded =
             if shape.sample_count > 1 { !self.is_opengl } else { shape.format.is_depth_stencil_format() };
         // On OpenGL, samples are drawn right only in a renderbuffer, which has no other usage.
@@ -150,29 +142,37 @@ impl Objects {
             ..Texture::flat("", [1; 2], convert(shape.format), usage)
         };
         since_31! { let descriptor = wgpu::TextureDescriptor { texture_binding_view_dimension: shape.binding_dimension, ..descriptor }; }
-        self.textures.put(own, [0; 2], self.device.create_texture(&descriptor))
+        self.device.create_texture(&descriptor)
     }
 
     pub fn view(&mut self, own: &Arc<engine::TextureView>) -> wgpu::TextureView {
         if let Some(real) = self.views.get(own, [0; 2]) {
             return real;
         }
+        let real = self.new_view(&own.texture, own.shape);
+        self.views.put(own, [0; 2], real)
+    }
+
+    pub fn new_view(
+        &mut self,
+        texture: &Arc<engine::Texture>,
+        shape: engine::ViewShape,
+    ) -> wgpu::TextureView {
         let engine::ViewShape {
             base_mip_level, mip_level_count, base_array_layer, array_layer_count, ..
-        } = own.shape;
-        let usage: Option<wgpu::TextureUsages> = convert(own.shape.usage);
-        let real = self.texture(&own.texture).create_view(&wgpu::TextureViewDescriptor {
-            format: convert(own.shape.format),
-            dimension: convert(own.shape.dimension),
+        } = shape;
+        let usage: Option<wgpu::TextureUsages> = convert(shape.usage);
+        self.texture(texture).create_view(&wgpu::TextureViewDescriptor {
+            format: convert(shape.format),
+            dimension: convert(shape.dimension),
             usage: usage.map(|usage| usage - wgpu::TextureUsages::TRANSIENT_ATTACHMENT),
-            aspect: convert(own.shape.aspect),
+            aspect: convert(shape.aspect),
             base_mip_level,
             mip_level_count,
             base_array_layer,
             array_layer_count,
             ..Default::default()
-        });
-        self.views.put(own, [0; 2], real)
+        })
     }
 
     fn sampler(&mut self, own: &engine::Sampler) -> wgpu::Sampler {

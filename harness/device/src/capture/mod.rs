@@ -1,0 +1,81 @@
+//! The latest work of a test device, as a file that can be run again anywhere.
+//!
+//! | Step | In |
+//! |---|---|
+//! | Keeping the work, and what memory held before it | `window.rs` |
+//! | Turning that into plain data, and back into commands | `format.rs`, with `store.rs` and `restore.rs` |
+//! | The bytes on disk | `file.rs` |
+//! | Moving back and forth through it | `player.rs` |
+//! | Telling which pass has changed | `digests.rs` |
+
+mod digests;
+mod file;
+mod format;
+mod player;
+mod restore;
+mod store;
+mod window;
+
+use std::path::Path;
+
+pub use self::digests::{Cause, PassDigests};
+pub use self::player::Player;
+pub(crate) use self::restore::Validator;
+pub use self::restore::Work;
+pub use self::window::Step;
+pub(crate) use self::window::{Moment, Window};
+use crate::FindingKind;
+
+/// Of a capture's file.
+pub const EXTENSION: &str = "vpcap";
+/// Where a failed test leaves one, below its working folder.
+pub const FOLDER: &str = "viewproof-out";
+
+/// Work that wgpu has accepted, with all that it starts from. It names no file.
+#[derive(Debug)]
+pub struct Capture {
+    stored: format::Stored,
+    /// What `stored` points into.
+    bytes: Vec<u8>,
+}
+
+/// A capture could not be made, written or read.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{0}")]
+pub struct CaptureError(pub(crate) String);
+
+impl CaptureError {
+    pub(crate) fn of(cause: impl std::fmt::Display) -> Self {
+        Self(cause.to_string())
+    }
+}
+
+impl Capture {
+    /// The failure for which it was saved, or nothing.
+    pub fn note(&self) -> &str {
+        &self.stored.note
+    }
+
+    /// The kinds that the program allowed, each with the label of a pass.
+    pub fn allowed(&self) -> &[(FindingKind, String)] {
+        &self.stored.allowed
+    }
+
+    /// Saves it for a test that is failing, and says how to open it.
+    pub(crate) fn leave(mut self, file: &str, note: String) -> String {
+        self.stored.note = note;
+        let path = Path::new(FOLDER).join(file);
+        match self.save(&path).and_then(|()| std::path::absolute(&path).map_err(CaptureError::of)) {
+            Ok(path) => format!("to see why, run: viewproof inspect {:?}", path),
+            Err(cause) => format!("no capture was saved: {cause}"),
+        }
+    }
+}
+
+/// A capture's file, named after a test or a snapshot.
+pub(crate) fn file_name(name: &str) -> String {
+    let is_safe = |letter: char| letter.is_alphanumeric() || "_-".contains(letter);
+    let safe = name.replace("::", "__").replace(|letter| !is_safe(letter), "-");
+    // A file system allows 255 bytes, and the end of a name says most.
+    format!("{}.{EXTENSION}", &safe[safe.ceil_char_boundary(safe.len().saturating_sub(200))..])
+}

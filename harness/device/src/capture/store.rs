@@ -1,0 +1,355 @@
+//! From a window's commands to plain data. An object is stored when it is first named.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use naga::back::wgsl::{WriterFlags, write_string};
+use naga::valid::{Capabilities, ValidationFlags, Validator};
+use viewproof_core::private::memory::{self, Activity};
+use viewproof_reference::private::{self as engine, Command, Memory, Output, PassCommand, PassState};
+
+use super::file::MOST_BYTES;
+use super::format::*;
+use super::window::{self, Window};
+use super::{Capture, CaptureError};
+
+type Outcome<T> = Result<T, CaptureError>;
+
+struct Storing<'a> {
+    window: &'a Window,
+    capture: Capture,
+    /// Of every kind of object, by its address.
+    ids: HashMap<usize, Id>,
+    /// For a module that was not WGSL: the names that its entry points and overrides have in WGSL.
+    renamed: HashMap<(Id, String), String>,
+}
+
+pub(super) fn capture<'a>(
+    window: &Window,
+    steps: impl Iterator<Item = &'a window::Step>,
+    picture: Option<&Arc<engine::Texture>>,
+) -> Outcome<Capture> {
+    let stored = Stored { allowed: window.allowed.clone(), ..Stored::default() };
+    let mut storing = Storing {
+        window,
+        capture: Capture { stored, bytes: Vec::new() },
+        ids: HashMap::new(),
+        renamed: HashMap::new(),
+    };
+    for step in steps {
+        let step = storing.step(step)?;
+        storing.capture.stored.steps.extend(step);
+    }
+    storing.capture.stored.picture = picture.map(|texture| storing.texture(texture)).transpose()?;
+    Ok(storing.capture)
+}
+
+impl Storing<'_> {
+    fn once<Own, T>(
+        &mut self,
+        own: &Arc<Own>,
+        list: fn(&mut Stored) -> &mut Vec<T>,
+        store: impl FnOnce(&mut Self) -> Outcome<T>,
+    ) -> Outcome<Id> {
+        let address = Arc::as_ptr(own).addr();
+        if let Some(&id) = self.ids.get(&address) {
+            return Ok(id);
+        }
+        let stored = store(self)?;
+        let list = list(&mut self.capture.stored);
+        list.push(stored);
+        Ok(*self.ids.entry(address).or_insert(list.len() - 1))
+    }
+
+    fn bytes(&mut self, count: usize, bytes: impl Iterator<Item = u8>) -> Outcome<Bytes> {
+        let start = self.capture.bytes.len();
+        if (start + count) as u64 > MOST_BYTES {
+            return Err(CaptureError(format!(
+                "the work starts from over {} MiB, which is a capture's limit",
+                MOST_BYTES >> 20
+            )));
+        }
+        // A list that grows may double.
+        let growth = if start + count > self.capture.bytes.capacity() { 2 * (start + count) } else { 0 };
+        memory::ensure(Activity::Saving, growth as u64).map_err(CaptureError::of)?;
+        self.capture.bytes.reserve(count);
+        self.capture.bytes.extend(bytes);
+        Ok(start..start + count)
+    }
+
+    fn contents(&mut self, whole: &Output) -> Outcome<Bytes> {
+        let words = self.window.first_contents(whole).map_err(CaptureError::of)?;
+        self.bytes(4 * words.len(), words.iter().flat_map(|word| word.to_le_bytes()))
+    }
+
+    fn buffer(&mut self, own: &Arc<engine::Buffer>) -> Outcome<Id> {
+        self.once(
+            own,
+            |stored| &mut stored.buffers,
+            |this| {
+                let contents = this.contents(&Memory::Buffer(own).parts()[0])?;
+                Ok(Buffer { label: own.label.clone(), size: own.size() as u64, contents })
+            },
+        )
+    }
+
+    fn slice(&mut self, range: &engine::BufferRange) -> Outcome<Slice> {
+        Ok(Slice {
+            buffer: self.buffer(&range.buffer)?,
+            offset: range.bytes.start as u64,
+            size: range.bytes.len() as u64,
+        })
+    }
+
+    fn texture(&mut self, own: &Arc<engine::Texture>) -> Outcome<Id> {
+        self.once(
+            own,
+            |stored| &mut stored.textures,
+            |this| {
+                let parts = Memory::Texture(own)
+                    .parts()
+                    .iter()
+                    .map(|part| this.contents(part))
+                    .collect::<Outcome<_>>()?;
+                Ok(Texture { shape: own.shape.clone(), parts })
+            },
+        )
+    }
+
+    fn texels(&mut self, own: &engine::TextureBox) -> Outcome<Texels> {
+        let engine::TextureBox { mip_level, aspect, origin, size, .. } = *own;
+        Ok(Texels { texture: self.texture(&own.texture)?, mip_level, aspect, origin, size })
+    }
+
+    fn view(&mut self, own: &Arc<engine::TextureView>) -> Outcome<Id> {
+        self.once(own, |stored| &mut stored.views, |this| Ok((this.texture(&own.texture)?, own.shape)))
+    }
+
+    fn resource(&mut self, own: &engine::Resource) -> Outcome<Resource> {
+        Ok(match own {
+            engine::Resource::Buffer(range) => Resource::Buffer(self.slice(range)?),
+            engine::Resource::Texture(view) => Resource::View(self.view(view)?),
+            engine::Resource::Sampler(sampler) => Resource::Sampler(engine::Sampler {
+                lod_clamp: sampler.lod_clamp.map(|end| end.min(f32::MAX)),
+                ..*sampler
+            }),
+        })
+    }
+
+    fn group(&mut self, own: &Arc<engine::BindGroup>) -> Outcome<Id> {
+        self.once(
+            own,
+            |stored| &mut stored.groups,
+            |this| {
+                let entries = own.entries.iter().map(|(&binding, resources)| {
+                    Ok((binding, resources.iter().map(|one| this.resource(one)).collect::<Outcome<_>>()?))
+                });
+                Ok(Group { entries: entries.collect::<Outcome<_>>()?, dynamic: own.dynamic.clone() })
+            },
+        )
+    }
+
+    fn module(&mut self, own: &Arc<engine::Module>) -> Outcome<Id> {
+        self.once(
+            own,
+            |stored| &mut stored.modules,
+            |this| {
+                let wgsl = if own.original.is_none() { own.text.clone() } else { this.translate(own)? };
+                Ok(Module { label: own.label.clone(), wgsl })
+            },
+        )
+    }
+
+    /// naga changes a name that ends in a digit or is taken, and pipelines ask for these by name.
+    fn translate(&mut self, own: &engine::Module) -> Outcome<String> {
+        let refusal = |cause: &dyn std::fmt::Display| {
+            CaptureError(format!("shader {:?} cannot be written as WGSL: {cause}", own.label))
+        };
+        let old = own.to_ir();
+        let info = Validator::new(ValidationFlags::all(), Capabilities::all())
+            .validate(&old)
+            .map_err(|cause| refusal(&cause))?;
+        let wgsl = write_string(&old, &info, WriterFlags::empty()).map_err(|cause| refusal(&cause))?;
+        let names = |ir: &naga::Module| {
+            let overrides =
+                ir.overrides.iter().map(|(_, constant)| constant.name.clone().unwrap_or_default());
+            Vec::from_iter(ir.entry_points.iter().map(|entry| entry.name.clone()).chain(overrides))
+        };
+        let (new, id) = (
+            naga::front::wgsl::parse_str(&wgsl).map_err(|cause| refusal(&cause))?,
+            self.capture.stored.modules.len(),
+        );
+        self.renamed.extend(names(&old).into_iter().map(|name| (id, name)).zip(names(&new)));
+        Ok(wgsl)
+    }
+
+    fn stage(&mut self, shader: &engine::Shader) -> Outcome<Stage> {
+        let engine::EntryPoint { module, name, constants, .. } = &shader.entry_point;
+        let module = self.module(module)?;
+        let in_wgsl = |name: &String| self.renamed.get(&(module, name.clone())).unwrap_or(name).clone();
+        let constants = constants.iter().map(|(name, value)| (in_wgsl(name), *value)).collect();
+        Ok(Stage { module, entry_point: in_wgsl(name), constants })
+    }
+
+    fn render_pipeline(&mut self, own: &Arc<engine::RenderPipeline>) -> Outcome<Id> {
+        self.once(
+            own,
+            |stored| &mut stored.render_pipelines,
+            |this| {
+                let (mut depth_stencil, mut bias_bits) = (own.depth_stencil.clone(), [0; 2]);
+                if let Some(state) = &mut depth_stencil {
+                    bias_bits = [&mut state.bias.slope_scale, &mut state.bias.clamp]
+                        .map(|float| std::mem::take(float).to_bits());
+                }
+                Ok(RenderPipeline {
+                    label: own.label.clone(),
+                    layout: own.layout.as_deref().cloned(),
+                    vertex: this.stage(&own.vertex)?,
+                    buffers: own.buffers.clone(),
+                    primitive: own.primitive,
+                    depth_stencil,
+                    bias_bits,
+                    multisample: own.multisample,
+                    fragment: own.fragment.as_ref().map(|shader| this.stage(shader)).transpose()?,
+                    targets: own.targets.clone(),
+                })
+            },
+        )
+    }
+
+    fn compute_pipeline(&mut self, own: &Arc<engine::ComputePipeline>) -> Outcome<Id> {
+        self.once(
+            own,
+            |stored| &mut stored.compute_pipelines,
+            |this| {
+                Ok(ComputePipeline {
+                    label: own.label.clone(),
+                    layout: own.layout.as_deref().cloned(),
+                    stage: this.stage(&own.shader)?,
+                })
+            },
+        )
+    }
+
+    fn targets(&mut self, own: &engine::RenderTargets) -> Outcome<Targets> {
+        let mut color = |own: &engine::ColorAttachment| {
+            Ok(Color {
+                view: self.view(&own.view)?,
+                depth_slice: own.depth_slice,
+                resolve_target: own.resolve_target.as_ref().map(|view| self.view(view)).transpose()?,
+                operations: own.operations.map(|color| color.map(f64::to_bits)),
+            })
+        };
+        let colors = own
+            .colors
+            .iter()
+            .map(|slot| slot.as_ref().map(&mut color).transpose())
+            .collect::<Outcome<_>>()?;
+        let both = |own: &engine::DepthStencilAttachment| {
+            self.view(&own.view).map(|view| DepthStencil {
+                view,
+                depth: own.depth.map(f32::to_bits),
+                stencil: own.stencil,
+            })
+        };
+        Ok(Targets { colors, depth_stencil: own.depth_stencil.as_ref().map(both).transpose()? })
+    }
+
+    /// Nothing for a query.
+    fn call(&mut self, state: &PassState<'_>, command: &PassCommand) -> Outcome<Option<Call>> {
+        let action = match command {
+            PassCommand::Draw(call) => Action::Draw(call.clone()),
+            PassCommand::DrawIndirect(draws) => Action::DrawIndirect {
+                arguments: self.slice(&draws.arguments)?,
+                is_indexed: draws.is_indexed,
+                count: draws.count,
+                count_buffer: draws.count_buffer.as_ref().map(|range| self.slice(range)).transpose()?,
+                may_skip_instances: draws.may_skip_instances,
+            },
+            PassCommand::Dispatch(counts) => Action::Dispatch(*counts),
+            PassCommand::DispatchIndirect { arguments, most_workgroups } => Action::DispatchIndirect {
+                arguments: self.slice(arguments)?,
+                most_workgroups: *most_workgroups,
+            },
+            _ => return Ok(None),
+        };
+        let pipeline = match (state.render_pipeline, state.compute_pipeline) {
+            (Some(Ok(pipeline)), _) => Ok(self.render_pipeline(pipeline)?),
+            (_, Some(Ok(pipeline))) => Ok(self.compute_pipeline(pipeline)?),
+            (Some(Err(obstacle)), _) | (_, Some(Err(obstacle))) => Err(obstacle.clone()),
+            (None, None) => return Ok(None),
+        };
+        let groups = state
+            .groups
+            .iter()
+            .filter_map(|(&index, &(group, offsets))| Some((index, group.as_ref()?, offsets)));
+        let vertex_buffers = state.vertex_buffers.iter().filter_map(|(&slot, &range)| Some((slot, range?)));
+        Ok(Some(Call {
+            pipeline,
+            groups: groups
+                .map(|(index, group, offsets)| Ok((index, self.group(group)?, offsets.into())))
+                .collect::<Outcome<_>>()?,
+            immediates: state.immediates.clone(),
+            index_buffer: state
+                .index_buffer
+                .map(|(range, format)| self.slice(range).map(|slice| (slice, format)))
+                .transpose()?,
+            vertex_buffers: vertex_buffers
+                .map(|(slot, range)| Ok((slot, self.slice(range)?)))
+                .collect::<Outcome<_>>()?,
+            viewport_bits: state
+                .dynamic
+                .viewport
+                .map(|(rectangle, depths)| (rectangle.map(f32::to_bits), depths.map(f32::to_bits))),
+            scissor: state.dynamic.scissor,
+            blend_constant_bits: state.dynamic.blend_constant.map(f32::to_bits),
+            stencil_reference: state.dynamic.stencil_reference,
+            action,
+        }))
+    }
+
+    fn step(&mut self, step: &window::Step) -> Outcome<Option<Step>> {
+        let command = match step {
+            window::Step::Run(command) => command,
+            window::Step::Write(to, bytes) => {
+                return Ok(Some(Step::WriteBuffer {
+                    bytes: self.bytes(bytes.len(), bytes.iter().copied())?,
+                    to: self.slice(to)?,
+                }));
+            }
+        };
+        Ok(Some(match command {
+            Command::WriteTexture { bytes, layout, to } => Step::WriteTexture {
+                bytes: self.bytes(bytes.len(), bytes.iter().copied())?,
+                layout: *layout,
+                to: self.texels(to)?,
+            },
+            Command::CopyBuffer { from, to } => {
+                Step::CopyBuffer { from: self.slice(from)?, to: self.slice(to)? }
+            }
+            Command::BufferToTexture { from, layout, to } => {
+                Step::BufferToTexture { from: self.buffer(from)?, layout: *layout, to: self.texels(to)? }
+            }
+            Command::TextureToBuffer { from, to, layout } => {
+                Step::TextureToBuffer { from: self.texels(from)?, to: self.buffer(to)?, layout: *layout }
+            }
+            Command::CopyTexture { from, to } => {
+                Step::CopyTexture { from: self.texels(from)?, to: self.texels(to)? }
+            }
+            Command::ClearBuffer(range) => Step::ClearBuffer(self.slice(range)?),
+            Command::ClearTexture(texture, range) => Step::ClearTexture(self.texture(texture)?, *range),
+            Command::Timestamp(..) | Command::ResolveQueries { .. } => return Ok(None),
+            Command::Pass { label, targets, commands } => {
+                let mut calls = Vec::new();
+                PassState::default().walk(commands, &mut |state, command| {
+                    calls.extend(self.call(state, command).transpose())
+                });
+                Step::Pass {
+                    label: label.clone(),
+                    targets: targets.as_ref().map(|targets| self.targets(targets)).transpose()?,
+                    calls: calls.into_iter().collect::<Outcome<_>>()?,
+                }
+            }
+        }))
+    }
+}

@@ -1,0 +1,77 @@
+//! Captures: having wgpu validate one that has been read, and running one on a `TestGpu`.
+
+use std::io::Read;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::atomic::Ordering::Relaxed;
+
+use viewproof_core::private::lock;
+
+use super::driver::RealDevice;
+use super::{TestGpu, wgpu};
+use crate::capture::{Capture, Step, Work};
+use crate::{CaptureError, Report};
+
+/// Reads a capture's file, and refuses any work in it that wgpu would.
+pub fn read_capture(file: impl Read) -> Result<Capture, CaptureError> {
+    let (capture, twin) = (Capture::unpack(file)?, TestGpu::reference().adapter.twin);
+    let mut validator = RealDevice::open(&twin, twin.features()).map_err(CaptureError::of)?;
+    // wgpu has no error for some mistakes, such as an empty slice of a buffer, and panics.
+    let checked = catch_unwind(AssertUnwindSafe(|| capture.checked_work(&mut validator)));
+    match checked.unwrap_or_else(|_| Err(CaptureError::of("wgpu panics at it"))) {
+        Ok(_) => Ok(capture),
+        Err(cause) => Err(CaptureError(format!("the capture's work cannot be run: {}", cause.0.trim()))),
+    }
+}
+
+impl TestGpu {
+    /// Runs a capture's work as if a program had submitted it. `after` is told of each step, and says whether to go on.
+    ///
+    /// WebGPU has no upload for samples or for most depth, so on a judged adapter those start as zeros.
+    #[doc(hidden)]
+    pub fn replay(&self, capture: &Capture, mut after: impl FnMut(usize) -> bool) -> Result<Work, CaptureError> {
+        let (adapter, machine) = (self.adapter(), &self.adapter.machine);
+        let (required_features, required_limits) = (adapter.features(), adapter.limits());
+        let descriptor = wgpu::DeviceDescriptor { required_features, required_limits, ..Default::default() };
+        let (context, mut work) = (self.adapter.open(&descriptor).map_err(CaptureError::of)?, capture.work()?);
+        capture.allowed().iter().for_each(|(kind, pass)| self.allow(*kind, pass));
+        context.exclusively(|runner| {
+            for (part, words) in std::mem::take(&mut work.texels) {
+                match self.adapter.judged {
+                    Some(_) => part.upload(&words).iter().for_each(|upload| machine.run(runner, &[upload])),
+                    None => part.restore(&words),
+                }
+            }
+            let mut run = |(place, step): (usize, &Step)| {
+                match step {
+                    Step::Run(command) => machine.run(runner, &[command]),
+                    Step::Write(range, bytes) => machine.upload(&range.buffer, range.bytes.start, bytes),
+                }
+                // Nobody captures a replay.
+                self.restart_capture();
+                after(place)
+            };
+            work.steps.iter().enumerate().all(&mut run);
+        });
+        Ok(work)
+    }
+
+    /// From now on, a report also says where the last pass was loose or wrong.
+    #[doc(hidden)]
+    pub fn list_doubts(&self) {
+        self.adapter.machine.lists_doubts.store(true, Relaxed);
+    }
+
+    /// What it has found since this was last called.
+    #[doc(hidden)]
+    pub fn take_report(&self) -> Report {
+        let report = &mut *lock(&self.adapter.machine.report);
+        let blank = Report::new(report.adapter.clone());
+        std::mem::replace(report, blank)
+    }
+
+    /// With threads of its own, so that it holds up no other work.
+    #[doc(hidden)]
+    pub fn in_the_background(judged: Option<wgpu::Adapter>) -> Self {
+        Self::on_threads(judged, Box::new(|driver| driver), Some(std::num::NonZeroUsize::MIN))
+    }
+}
