@@ -8,7 +8,9 @@ use viewproof_core::Invalid;
 use viewproof_core::backend::BackendError;
 use viewproof_core::engine::EngineError;
 use viewproof_core::private::memory::Shortage;
+use viewproof_device::CaptureError;
 use viewproof_gpu::OpenError;
+use viewproof_reference::private::Obstacle;
 use viewproof_reference::verdict::JudgeError;
 use viewproof_scene::SceneError;
 
@@ -100,6 +102,8 @@ macro_rules! conversions {
 conversions! {
     SceneError => Input,
     Invalid => Input,
+    CaptureError => Input,
+    Obstacle => Input,
     BackendError => Machine,
     OpenError => Machine,
     Shortage => Machine,

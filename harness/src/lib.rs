@@ -29,11 +29,15 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+#[doc(hidden)]
+pub mod captures;
 pub mod check;
 mod error;
 pub mod files;
 #[doc(hidden)]
 pub mod generated;
+#[doc(hidden)]
+pub mod inspect;
 mod judge;
 #[doc(hidden)]
 pub mod page;

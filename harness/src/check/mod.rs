@@ -1,5 +1,6 @@
 //! The main job: a scene against its snapshots, its expectations, and a GPU.
 
+mod capture;
 mod inputs;
 mod job;
 mod lockstep;
@@ -10,6 +11,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use viewproof_core::backend::Backend;
+use viewproof_core::private::counted;
 use viewproof_device::{Finding, TestGpu};
 use viewproof_gpu::Gpu;
 use viewproof_reference::verdict::Profile;
@@ -22,7 +24,7 @@ use self::job::SceneCheck;
 pub(crate) use self::lockstep::judge_view;
 pub use self::lockstep::{Judged, Lockstep};
 pub use self::report::Report;
-use crate::{Error, profile_for};
+use crate::{Error, captures, profile_for};
 
 /// One frame of one view.
 #[derive(Clone, Debug)]
@@ -106,6 +108,8 @@ pub struct SceneOutcome {
     pub warnings: BTreeSet<String>,
     /// The results that the scene's own WGSL leaves open. Each is also among the warnings or the failures.
     pub findings: Vec<Finding>,
+    /// If it is a capture, the report of its run: on the adapter, or with none on the reference. It then has no views.
+    pub replay: Option<viewproof_device::Report>,
     /// How many snapshots now await review.
     pub pending: usize,
     /// How many approved snapshots have a header that `viewproof review --upgrade` should rewrite.
@@ -114,6 +118,22 @@ pub struct SceneOutcome {
 }
 
 impl SceneOutcome {
+    /// How much was checked, and how tightly, in a few words.
+    #[doc(hidden)]
+    pub fn worth(&self) -> String {
+        let Some(report) = &self.replay else {
+            return format!("{} · {}", counted(self.views.len(), "picture"), worth(&self.views));
+        };
+        let judged =
+            report.total.tight_share().map(|share| format!("{} of written values tight", percent(share)));
+        let passes = report.cost.passes.len();
+        format!(
+            "{passes} pass{} · {}",
+            if passes == 1 { "" } else { "es" },
+            judged.unwrap_or("not judged on an adapter".into())
+        )
+    }
+
     /// Whether everything held.
     pub fn passed(&self) -> bool {
         self.failures.is_empty() && self.views.iter().all(|view| view.failures.is_empty())
@@ -195,9 +215,14 @@ impl Checker {
         (&mut self.backend, &self.profile)
     }
 
-    /// Checks a scene or a model file. `on_frame` hears each frame's number and the number of frames.
+    /// Checks a scene, a model or a capture. `on_frame` hears each frame's number and the number of frames.
     pub fn check(&mut self, path: &Path, mut on_frame: impl FnMut(u32, u32)) -> Result<SceneOutcome, Error> {
         self.report.begin_scene(path);
+        if captures::is_capture(path) {
+            let checked = self.check_capture(path);
+            self.report.end_scene(path, &checked);
+            return checked;
+        }
         let checked = Scene::open_with(path, &self.options).map_err(Error::from).and_then(|scene| {
             let snapshots = self.snapshots && InputKind::of(path) == Some(InputKind::Scene);
             let mut job = SceneCheck::new(path, &scene, &mut self.report, snapshots, self.least_tight);

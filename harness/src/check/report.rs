@@ -80,6 +80,8 @@ struct ScenePart {
     shown_failures: HashSet<String>,
     passed: bool,
     frames_checked: usize,
+    /// Of a capture, which has no frames.
+    worth: Option<String>,
     failures: Vec<String>,
     warnings: Vec<String>,
     sections: Vec<ReportSection>,
@@ -153,6 +155,7 @@ impl Report {
         match checked {
             Ok(outcome) => {
                 (scene.passed, scene.frames_checked) = (outcome.passed(), outcome.views.len());
+                scene.worth = outcome.replay.as_ref().map(|_| outcome.worth());
                 scene.warnings = outcome.warnings.iter().cloned().collect();
                 // An expectation that is shown with its frame is not said twice.
                 let shown = |failure: &&String| scene.shown_failures.contains(*failure);

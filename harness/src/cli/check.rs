@@ -4,11 +4,12 @@ use std::path::{Path, PathBuf};
 
 use clap::builder::FalseyValueParser;
 use serde_json::json;
-use viewproof::check::{Checker, SceneOutcome, inputs_in, review_command, worth};
+use viewproof::check::{Checker, SceneOutcome, inputs_in, review_command};
 use viewproof::generated::{Generated, write_textures};
 use viewproof::{Error, Gpu, OpenError, files};
 
 use crate::console::{Console, Progress, counted};
+use crate::shard::{Shard, TestCase, TestFailure, write_junit};
 use crate::{Remote, Status, parse_percent};
 
 /// Further failures of one scene are left to the report.
@@ -16,7 +17,7 @@ const MOST_FAILURES_PRINTED: usize = 8;
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// Scenes, models, or folders of them [default: fixtures]
+    /// Scenes, models, captures, or folders of them [default: fixtures]
     #[arg(value_name = "PATH")]
     paths: Vec<PathBuf>,
     /// Leave the snapshot step out
@@ -40,6 +41,9 @@ pub struct Arguments {
     /// Give the generated scenes motion, effects, canvases, worlds, more views and all else that a scene can have
     #[arg(long, requires = "random")]
     effects: bool,
+    /// Check only the Ith of N equal shares of the inputs and the generated scenes, from 1/N to N/N
+    #[arg(long, value_name = "I/N")]
+    shard: Option<Shard>,
     #[command(flatten)]
     remote: Remote,
 }
@@ -59,7 +63,13 @@ pub fn run(arguments: &Arguments, out: &Path, console: &Console) -> Result<Statu
         };
         return Err(Error::in_input(missing, format_args!("there is no such file or folder{hint}")));
     }
-    let mut inputs = paths.iter().map(|path| inputs_in(path)).collect::<Result<Vec<_>, _>>()?.concat();
+    let all = paths.iter().map(|path| inputs_in(path)).collect::<Result<Vec<_>, _>>()?.concat();
+    let shard = arguments.shard.unwrap_or(Shard::WHOLE);
+    let (mut inputs, seeds) = (Vec::from_iter(shard.of(all)), shard.of(0..arguments.random.unwrap_or(0)));
+    let seeds = Vec::from_iter(seeds.map(|step| arguments.seed.wrapping_add(step.into())));
+    if inputs.is_empty() && seeds.is_empty() {
+        return Err(Error::Input("that shard has nothing to check: use fewer shards".into()));
+    }
     let needs_gpu = arguments.require_gpu || arguments.random.is_some() || arguments.min_tight.is_some();
     let gpu = match Gpu::open() {
         Err(OpenError::NoAdapter) if !needs_gpu => None,
@@ -75,18 +85,10 @@ pub fn run(arguments: &Arguments, out: &Path, console: &Console) -> Result<Statu
         checker = checker.requiring_portability();
     }
     let report = out.join("report.html");
-    let mut totals = CheckTotals {
-        status: Status::Held,
-        failed: 0,
-        pending: 0,
-        at_risk: 0,
-        views: Vec::new(),
-        failures: Vec::new(),
-        findings: Vec::new(),
-    };
+    let mut totals = CheckTotals::default();
     let named = inputs.len();
-    if let Some(count) = arguments.random {
-        inputs.extend(judge_generated(&mut checker, arguments, count, out, console)?);
+    if !seeds.is_empty() {
+        inputs.extend(judge_generated(&mut checker, arguments, &seeds, (out, console), &mut totals.cases)?);
     }
     for (index, path) in inputs.iter().enumerate() {
         if index == named {
@@ -106,7 +108,8 @@ pub fn run(arguments: &Arguments, out: &Path, console: &Console) -> Result<Statu
     }
     files::write(&report, checker.report().html()?.as_bytes())?;
 
-    let CheckTotals { status, failed, pending, at_risk, views, failures, findings } = totals;
+    let CheckTotals { status, failed, pending, at_risk, views, failures, findings, captures, cases } = totals;
+    write_junit(out, "check", arguments.shard, &cases)?;
     if !inputs.is_empty() {
         console.say(format_args!(
             "\n{} passed, {failed} failed; the report is {}",
@@ -129,10 +132,11 @@ pub fn run(arguments: &Arguments, out: &Path, console: &Console) -> Result<Statu
         let pending = counted(pending, "snapshot");
         console.say(format_args!("{pending} to review: run `{review}`, or add --accept to take them all"));
     }
-    console.json(&json!({ "passed": status == Status::Held, "gpu": adapter, "views": views, "failures": failures, "findings": findings, "pending": pending, "report": report.display().to_string() }));
+    console.json(&json!({ "passed": status == Status::Held, "gpu": adapter, "views": views, "failures": failures, "findings": findings, "captures": captures, "pending": pending, "report": report.display().to_string() }));
     Ok(status)
 }
 
+#[derive(Default)]
 struct CheckTotals {
     status: Status,
     failed: usize,
@@ -141,14 +145,26 @@ struct CheckTotals {
     views: Vec<serde_json::Value>,
     failures: Vec<serde_json::Value>,
     findings: Vec<serde_json::Value>,
+    captures: Vec<serde_json::Value>,
+    cases: Vec<TestCase>,
 }
 
 impl CheckTotals {
     fn add(&mut self, path: &Path, checked: Result<SceneOutcome, Error>, console: &Console) {
-        let scene = path.display().to_string();
+        let (scene, mut of_views) = (path.display().to_string(), Vec::new());
         let (status, failures) = match checked {
             Ok(outcome) => {
                 self.pending += outcome.pending;
+                self.captures.extend(
+                    outcome.replay.iter().map(|report| json!({ "capture": scene, "report": report })),
+                );
+                for view in &outcome.views {
+                    of_views.extend(
+                        view.failures
+                            .iter()
+                            .map(|failure| format!("view {:?}, frame {}: {failure}", view.view, view.frame)),
+                    );
+                }
                 self.at_risk += outcome.at_risk;
                 self.findings.extend(outcome.findings.iter().map(|finding| {
                     let mut fields = json!(finding);
@@ -177,6 +193,10 @@ impl CheckTotals {
             }
         };
         self.failures.extend(failures.iter().map(|message| json!({ "scene": scene, "message": message })));
+        let kind = if status == Status::Failed { "check" } else { "error" };
+        let failure = (status != Status::Held)
+            .then(|| TestFailure::new(kind, [failures, of_views].concat().join("\n")));
+        self.cases.push(TestCase { name: scene, failure });
         self.failed += usize::from(status != Status::Held);
         self.status = self.status.max(status);
     }
@@ -186,11 +206,7 @@ fn print_outcome(path: &Path, outcome: &SceneOutcome, gpu: Option<&str>, report:
     console.warn_of(path, &outcome.warnings);
     let (path, report) = (path.display(), report.display());
     if outcome.passed() {
-        console.say(format_args!(
-            "ok    {path} · {} · {}",
-            counted(outcome.views.len(), "picture"),
-            worth(&outcome.views)
-        ));
+        console.say(format_args!("ok    {path} · {}", outcome.worth()));
     }
     let of_scene = outcome.failures.iter().map(|failure| format!("{path} · {failure}"));
     let of_views = outcome.views.iter().filter(|view| !view.failures.is_empty()).map(|view| {
@@ -215,17 +231,17 @@ fn print_outcome(path: &Path, outcome: &SceneOutcome, gpu: Option<&str>, report:
 fn judge_generated(
     checker: &mut Checker,
     arguments: &Arguments,
-    count: u32,
-    out: &Path,
-    console: &Console,
+    seeds: &[u64],
+    (out, console): (&Path, &Console),
+    cases: &mut Vec<TestCase>,
 ) -> Result<Vec<PathBuf>, Error> {
     let (folder, (backend, profile)) = (out.join("generated"), checker.backend());
     write_textures(&folder)?;
     let mut fails =
         |scene: &Generated| scene.judge(&folder, backend, profile).map(|judged| !judged.verdict.passed());
     let (mut progress, mut saved) = (Progress::new("generated scenes"), Vec::new());
-    for done in 0..count {
-        let seed = arguments.seed.wrapping_add(done.into());
+    let count = seeds.len() as u32;
+    for (done, &seed) in (0..).zip(seeds) {
         let scene =
             if arguments.effects { Generated::random_with_effects(seed) } else { Generated::random(seed) };
         if fails(&scene)? {
@@ -239,6 +255,8 @@ fn judge_generated(
                 ))
             });
             saved.push(path);
+        } else {
+            cases.push(TestCase { name: format!("seed {seed}"), failure: None });
         }
         progress.set(done + 1, count);
     }

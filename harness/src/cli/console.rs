@@ -33,6 +33,11 @@ impl Console {
         drop(writeln!(stderr(), "{text}"));
     }
 
+    /// In words, or as JSON if that is asked for.
+    pub fn answer(&self, words: &str, object: &serde_json::Value) {
+        if self.json { self.json(object) } else { self.say(words) }
+    }
+
     pub fn json(&self, object: &serde_json::Value) {
         if self.json {
             self.print(format!("{object}\n").as_bytes());

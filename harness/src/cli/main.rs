@@ -3,11 +3,15 @@
 mod adapters;
 mod check;
 mod console;
+mod inspect;
+mod inspect_text;
 mod new;
 mod planes;
 mod render;
+mod render_capture;
 mod review;
 mod serve;
+mod shard;
 mod sim;
 mod sim_backend;
 mod sim_report;
@@ -57,6 +61,8 @@ enum Command {
     /// Show a scene or a model in windows
     #[cfg(feature = "windows")]
     View(view::Arguments),
+    /// Look into a capture or a scene: its passes, a pixel's history, and a shader's values
+    Inspect(inspect::Arguments),
     /// Judge a PNG from any renderer
     Verify(verify::Arguments),
     /// Compare, accept and reject pending snapshots in a browser
@@ -82,7 +88,7 @@ enum Command {
 
 #[derive(Args)]
 struct InputArguments {
-    /// A scene (.toml, .json) or a model (.gltf, .glb, .vrm, .vox)
+    /// A scene (.toml, .json) or a model (.gltf, .glb, .vrm, .vox). `render` and `inspect` also take a capture (.vpcap)
     input: PathBuf,
     /// The starting size of each view
     #[arg(long, value_name = "WxH", value_parser = parse_size)]
@@ -119,7 +125,18 @@ impl InputArguments {
         options
     }
 
+    /// A capture has its own size and its own work.
+    fn has_options(&self) -> bool {
+        self.size.is_some() || self.animation.is_some() || self.remote.server.is_some()
+    }
+
     fn open(&self, options: &Options, console: &Console) -> Result<Scene, Error> {
+        if viewproof::captures::is_capture(&self.input) {
+            return Err(Error::in_input(
+                &self.input,
+                "it is a capture, which only `check`, `render` and `inspect` take",
+            ));
+        }
         let scene = Scene::open_with(&self.input, options)?;
         console.warn_of(&self.input, scene.warnings());
         Ok(scene)
@@ -165,8 +182,9 @@ fn parse_seconds(text: &str) -> Result<Duration, &'static str> {
 }
 
 /// How a command that ran to its end went.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 enum Status {
+    #[default]
     Held = 0,
     Failed = 1,
     BadInput = 2,
@@ -193,6 +211,7 @@ fn run(cli: Cli, console: &Console) -> Result<Status, Error> {
         Command::Render(arguments) => render::run(&arguments, &cli.out, console),
         #[cfg(feature = "windows")]
         Command::View(arguments) => view::run(arguments),
+        Command::Inspect(arguments) => inspect::run(&arguments, console),
         Command::Verify(arguments) => verify::run(&arguments, &cli.out, console),
         Command::Review(arguments) => review::run(&arguments, console),
         Command::Sim(arguments) => sim::run(&arguments, &cli.out, console),

@@ -15,10 +15,10 @@ use viewproof::files::FileNames;
 use viewproof::output::WhenFull;
 use viewproof::private::memory::{self, Activity};
 use viewproof::record::{PngSequence, Recording, Track, Video};
-use viewproof::{Error, Gpu, Reference, Run, SceneFrame, ViewFrame, files};
+use viewproof::{Error, Gpu, Reference, Run, SceneFrame, ViewFrame, captures, files};
 
 use crate::console::{Console, Progress, counted};
-use crate::{InputArguments, Status};
+use crate::{InputArguments, Status, render_capture};
 
 const MANIFEST: &str = "manifest.json";
 
@@ -69,6 +69,22 @@ pub struct Arguments {
 
 pub fn run(arguments: &Arguments, out: &Path, console: &Console) -> Result<Status, Error> {
     let (path, mut options) = (&arguments.input.input, arguments.input.options(arguments.frames));
+    if captures::is_capture(path) {
+        let Arguments { frames, views, turntable, planes, video, discard, explain, .. } = arguments;
+        let flags = [
+            frames.is_some(),
+            !views.is_empty(),
+            *turntable,
+            *planes != [PlaneName::Color],
+            *video,
+            *discard,
+            *explain,
+        ];
+        if flags.contains(&true) || arguments.input.has_options() {
+            return Err(Error::in_input(path, "of the flags of `render`, a capture takes only --backend"));
+        }
+        return render_capture::run(path, arguments.backend, out, console);
+    }
     options.turntable = arguments.turntable;
     let scene = arguments.input.open(&options, console)?;
     let known = scene.picture_names();

@@ -1,6 +1,5 @@
 //! `viewproof sim` and `viewproof replay`
 
-use std::num::NonZeroU32;
 use std::path::{Path, PathBuf};
 
 use serde_json::json;
@@ -11,8 +10,9 @@ use viewproof::{Error, Fault, Gpu, files};
 use crate::Status;
 use crate::console::{Console, Progress, counted};
 use crate::render::BackendName;
+use crate::shard::{Shard, write_junit};
 use crate::sim_backend;
-use crate::sim_report::{FailedRun, Page, junit};
+use crate::sim_report::{FailedRun, Page, test_cases};
 
 /// Far above a trace's own limit, which then gives the message.
 const MOST_TRACE_BYTES: u64 = 16 << 20;
@@ -26,8 +26,8 @@ pub struct Arguments {
     #[arg(long, value_name = "N", default_value_t = 1000, value_parser = clap::value_parser!(u32).range(1..))]
     runs: u32,
     /// Run only the Ith of N equal shares of the seeds, from 1/N to N/N
-    #[arg(long, value_name = "I/N", value_parser = parse_shard)]
-    shard: Option<(u32, NonZeroU32)>,
+    #[arg(long, value_name = "I/N")]
+    shard: Option<Shard>,
     /// Plant a bug. The run should then fail
     #[arg(long, value_name = "NAME", value_parser = parse_canary)]
     canary: Option<&'static Canary>,
@@ -54,15 +54,6 @@ pub struct ReplayArguments {
     no_canary: bool,
 }
 
-fn parse_shard(text: &str) -> Result<(u32, NonZeroU32), &'static str> {
-    let numbers = text
-        .split_once('/')
-        .and_then(|(index, count)| Some((index.trim().parse().ok()?, count.trim().parse().ok()?)));
-    numbers
-        .filter(|(index, count): &(u32, NonZeroU32)| (1..=count.get()).contains(index))
-        .ok_or("write it as 2/8, with the first number from 1 to the second")
-}
-
 fn parse_canary(name: &str) -> Result<&'static Canary, &'static str> {
     Canary::named(name).ok_or("there is no such canary: `viewproof sim --list-canaries` names them")
 }
@@ -74,7 +65,7 @@ pub fn run(arguments: &Arguments, out: &Path, console: &Console) -> Result<Statu
         return Ok(Status::Held);
     }
     let mut campaign = Campaign::new(arguments.seed, arguments.runs);
-    campaign = arguments.shard.map_or(campaign, |(index, count)| campaign.shard(index - 1, count));
+    campaign = arguments.shard.map_or(campaign, |Shard { index, count }| campaign.shard(index, count));
     campaign = arguments.canary.map_or(campaign, |canary| campaign.with_canary(canary));
     campaign = if arguments.no_pixels { campaign.without_pixels() } else { campaign };
     let (total, mut progress) = (campaign.seeds().len(), Progress::new("seeds"));
@@ -121,9 +112,12 @@ pub fn run(arguments: &Arguments, out: &Path, console: &Console) -> Result<Statu
         backend_failure: backend_failure.as_deref(),
     }
     .write(&report)?;
-    let results =
-        arguments.shard.map_or("junit.xml".into(), |(index, count)| format!("junit-{index}-of-{count}.xml"));
-    files::write(&out.join(results), junit(&summary.seeds, &cases, backend_failure.as_deref())?.as_bytes())?;
+    write_junit(
+        out,
+        "sim",
+        arguments.shard,
+        &test_cases(&summary.seeds, &cases, backend_failure.as_deref()),
+    )?;
 
     let digest = format!("{:016x}", summary.digest);
     console.say(format_args!(
@@ -181,8 +175,8 @@ fn on_the_backend(arguments: &Arguments, runs: u32, out: &Path) -> Result<Option
     if runs == 0 {
         return Ok(None);
     }
-    let (index, count) = arguments.shard.unwrap_or((1, NonZeroU32::MIN));
-    let seeds = Simulation::new(runs).starting_at(arguments.seed).shard(index - 1, count).saving_in(out);
+    let Shard { index, count } = arguments.shard.unwrap_or(Shard::WHOLE);
+    let seeds = Simulation::new(runs).starting_at(arguments.seed).shard(index, count).saving_in(out);
     Ok(sim_backend::run(seeds)?.err().map(|failure| failure.to_string()))
 }
 

@@ -4,12 +4,13 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 use serde::Serialize;
-use serde_json::json;
 use viewproof::difference::{CHANGED, Region};
 use viewproof::output::Picture;
 use viewproof::page::{self, Figure};
 use viewproof::sim::{Broken, Canary, Trace};
 use viewproof::{Error, files};
+
+use crate::shard::{TestCase, TestFailure};
 
 #[derive(Serialize)]
 pub struct FailedRun {
@@ -67,15 +68,23 @@ impl Page<'_> {
     }
 }
 
-pub fn junit(seeds: &[u64], cases: &[FailedRun], backend_failure: Option<&str>) -> Result<String, Error> {
-    let runs: Vec<_> = seeds
-        .iter()
-        .map(u64::to_string)
-        .map(|seed| (cases.iter().find(|case| case.seed == seed), seed))
-        .collect();
-    page::render(
-        "junit.xml",
-        include_str!("junit.xml"),
-        &json!({ "runs": runs, "failures": cases.len(), "backend_failure": backend_failure }),
-    )
+pub fn test_cases(seeds: &[u64], cases: &[FailedRun], backend_failure: Option<&str>) -> Vec<TestCase> {
+    let failure = |case: &FailedRun| {
+        let steps =
+            String::from_iter(case.steps.iter().zip(1..).map(|(step, number)| format!("{number}. {step}\n")));
+        TestFailure {
+            kind: case.rule,
+            message: case.message.clone(),
+            details: format!("{steps}viewproof replay \"{}\"", case.trace),
+        }
+    };
+    let run = |seed: &u64| TestCase {
+        name: format!("seed {seed}"),
+        failure: cases.iter().find(|case| case.seed == seed.to_string()).map(failure),
+    };
+    let backend = |words: &str| TestCase {
+        name: "the wgpu backend".into(),
+        failure: Some(TestFailure::new("backend", words.into())),
+    };
+    seeds.iter().map(run).chain(backend_failure.map(backend)).collect()
 }

@@ -8,6 +8,7 @@ use std::net::{Ipv4Addr, SocketAddr};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use serde::Serialize;
 use tiny_http::{Header, Method, Request, Response};
 
 use crate::Error;
@@ -31,8 +32,11 @@ impl HttpReply {
         Self { status, content_type: "text/plain; charset=utf-8", body: message.to_string().into() }
     }
 
-    pub fn json(value: serde_json::Value) -> Self {
-        Self { status: 200, content_type: "application/json", body: value.to_string().into() }
+    pub fn json(value: &impl Serialize) -> Self {
+        match serde_json::to_vec(value) {
+            Ok(body) => Self { status: 200, content_type: "application/json", body },
+            Err(cause) => Self::text(500, cause),
+        }
     }
 
     pub fn png(body: Vec<u8>) -> Self {
@@ -71,6 +75,19 @@ pub(crate) trait Website: Send + Sync + 'static {
     fn get(&self, route: &[&str]) -> Result<HttpReply, HttpReply>;
 
     fn post(&self, route: &[&str]) -> Result<HttpReply, HttpReply>;
+
+    /// One of its files, or else its answer.
+    fn file_or_get(&self, route: &[&str]) -> Result<HttpReply, HttpReply> {
+        match Self::FILES.iter().chain(&SHARED).find(|(name, _)| route == [*name]) {
+            Some((name, text)) => Ok(HttpReply::file(name, text)),
+            None => self.get(route),
+        }
+    }
+}
+
+/// A part of a route.
+pub(crate) fn number<T: std::str::FromStr>(text: &str) -> Result<T, HttpReply> {
+    text.parse().map_err(|_| HttpReply::not_found())
 }
 
 pub(crate) struct PageServer {
@@ -127,12 +144,8 @@ impl PageServer {
             Some(_) if ends => HttpReply::text(200, ""),
             Some(path) => {
                 let route = Vec::from_iter(path.split('/'));
-                match S::FILES.iter().chain(&SHARED).find(|(name, _)| *name == path) {
-                    _ if is_post => site.post(&route),
-                    Some((name, text)) => Ok(HttpReply::file(name, text)),
-                    None => site.get(&route),
-                }
-                .unwrap_or_else(|refusal| refusal)
+                if is_post { site.post(&route) } else { site.file_or_get(&route) }
+                    .unwrap_or_else(|refusal| refusal)
             }
         };
         let headers = [

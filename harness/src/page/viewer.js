@@ -6,6 +6,8 @@
 const SCALES = { least: 1 / 64, most: 128 };
 const MARK = { color: "#3de1ff", chosenColor: "#ffffff", margin: 5 };
 const SWIPE = { color: "#8ab8ff", reach: 10 };
+/** A press that moves further, in CSS pixels, is a drag. */
+const CLICK_REACH = 3;
 const LOUPE_SIDE = 11;
 /** A region that is jumped to fills about this share of a pane. */
 const REGION_SHARE = 0.4;
@@ -26,11 +28,15 @@ export class Viewer {
   /** As a share of the pane's width. */
   #swipe = 0.5;
   #drag = null;
+  #pressedAt = null;
+  /** {x, y} under the pointer, or null. */
+  #pixel = null;
   #regions = [];
   #chosenRegion = null;
   #showsMarks = true;
 
-  /** `onPoint` hears the pixel under the pointer, or null. `onView` hears of each change of zoom or region. */
+  /** `onPoint` hears the pixel under the pointer, or null. `onView` hears of each change of zoom or region.
+   *  `onClick`, if there is one, hears the pixel of a press that did not drag. */
   constructor(stage, loupe, listeners) {
     [this.#stage, this.#loupe, this.#listeners] = [stage, loupe, listeners];
     loupe.width = loupe.height = LOUPE_SIDE;
@@ -42,6 +48,12 @@ export class Viewer {
     if (size.width !== this.#size.width || size.height !== this.#size.height || this.#chosenRegion !== null) this.#view = null;
     [this.#size, this.#regions, this.#chosenRegion, this.#pointer] = [size, regions, null, null];
     this.#point();
+  }
+
+  /** Puts boxes about these regions, and leaves the view as it is. */
+  mark(regions) {
+    [this.#regions, this.#chosenRegion] = [regions, null];
+    this.#draw();
   }
 
   show(panes) {
@@ -120,8 +132,15 @@ export class Viewer {
       canvas.setPointerCapture(event.pointerId);
       this.#follow(event);
       this.#drag = this.#isOnSwipeLine() ? "swipe" : "pan";
+      this.#pressedAt = this.#pointer;
     };
-    canvas.onpointerup = canvas.onpointercancel = () => (this.#drag = null);
+    canvas.onpointercancel = () => (this.#drag = null);
+    canvas.onpointerup = () => {
+      const [from, to] = [this.#pressedAt, this.#pointer];
+      const isClick = this.#drag && to && Math.hypot(to.x - from.x, to.y - from.y) <= CLICK_REACH;
+      this.#drag = null;
+      if (isClick && this.#pixel) this.#listeners.onClick?.(this.#pixel);
+    };
     canvas.onpointermove = (event) => this.#follow(event);
     canvas.onpointerleave = () => (this.#pointer = null);
     canvas.onwheel = (event) => {
@@ -163,7 +182,8 @@ export class Viewer {
     const [pane, view, context] = [this.#paneUnderPointer(), this.#placement(), this.#loupe.getContext("2d")];
     context.clearRect(0, 0, LOUPE_SIDE, LOUPE_SIDE);
     const [x, y] = ["x", "y"].map((axis) => Math.floor(view[axis] + this.#pointer?.[axis] / view.scale));
-    if (!pane || x < 0 || y < 0 || x >= this.#size.width || y >= this.#size.height) return this.#listeners.onPoint(null);
+    this.#pixel = pane && x >= 0 && y >= 0 && x < this.#size.width && y < this.#size.height ? { x, y } : null;
+    if (!this.#pixel) return this.#listeners.onPoint(null);
     const half = Math.floor(LOUPE_SIDE / 2);
     context.drawImage(pane.under && this.#pastSwipeLine(pane) < 0 ? pane.under : pane.picture, half - x, half - y);
     this.#listeners.onPoint({ x, y });

@@ -1,6 +1,7 @@
 //! One pending snapshot, decoded and compared.
 
 use std::collections::VecDeque;
+use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, OnceLock};
 
@@ -8,13 +9,15 @@ use serde_json::{Value, json};
 use viewproof_core::Size;
 use viewproof_core::output::Picture;
 use viewproof_core::private::lock;
+use viewproof_device::capture::{Cause, FOLDER};
+use viewproof_device::snapshot::png::digests_in;
 use viewproof_reference::verdict::Profile;
 use viewproof_scene::Scene;
 
 use super::desk::Refusal;
 use crate::difference::{CHANGED, Difference};
 use crate::snapshots::{Contents, Snapshot};
-use crate::{files, verify};
+use crate::{captures, files, verify};
 
 /// Enough for the one that is shown, the next, and two that were just left.
 const MOST_KEPT: usize = 4;
@@ -29,8 +32,19 @@ pub(super) struct PendingChange {
     /// Why a picture that is there cannot be shown.
     problems: Vec<String>,
     difference: Option<Difference>,
+    /// The first pass that changed, if both pictures are from a `TestGpu`.
+    cause: Option<Cause>,
+    /// What the failing test left.
+    pub capture: Option<PathBuf>,
     /// The least and the greatest allowed colours, if the snapshot's scene still draws the pending picture.
     range: OnceLock<Option<[Picture; 2]>>,
+}
+
+/// A test runs in its package's folder, which lies above its snapshots. A picture cannot name a file anywhere else.
+fn capture_near(snapshot: &Snapshot, name: &str) -> Option<PathBuf> {
+    let name = Path::new(name).file_name().map(Path::new).filter(|name| captures::has_the_extension(name))?;
+    let folder = snapshot.folder().canonicalize().ok()?;
+    folder.ancestors().map(|folder| folder.join(FOLDER).join(name)).find(|path| path.is_file())
 }
 
 impl PendingChange {
@@ -42,7 +56,11 @@ impl PendingChange {
                 files::decode(png?).map_err(say).ok()
             });
         let difference = old.as_ref().zip(new.as_ref()).map(|(old, new)| Difference::between(old, new, 0));
-        Self { snapshot, contents, old, new, problems, difference, range: OnceLock::new() }
+        let [old_passes, new_passes] =
+            [contents.approved_png(), contents.pending_png()].map(|png| digests_in(png?));
+        let cause = new_passes.as_ref().zip(old_passes).map(|(new, old)| new.cause_since(&old));
+        let capture = new_passes.and_then(|passes| capture_near(&snapshot, &passes.capture));
+        Self { snapshot, contents, old, new, problems, difference, cause, capture, range: OnceLock::new() }
     }
 
     fn draw_range(&self) -> Option<[Picture; 2]> {
@@ -79,6 +97,8 @@ impl PendingChange {
             "old": size(&self.old),
             "new": size(&self.new),
             "problems": self.problems,
+            "cause": self.cause,
+            "has_capture": self.capture.is_some(),
             "can_accept": self.contents.accepted().is_ok(),
             "difference": self.difference.as_ref().map(|difference| json!({
                 "words": difference.to_string(),

@@ -15,8 +15,9 @@ use viewproof_core::private::lock;
 
 use self::change::{Changes, PendingChange};
 use self::desk::{Decision, Desk, Refusal};
-use crate::page::server::{HttpReply, PageServer, Website};
-use crate::{Error, files};
+use crate::inspect::{Inspector, Routes};
+use crate::page::server::{HttpReply, PageServer, Website, number};
+use crate::{Error, captures, files};
 
 /// The review page's server.
 pub struct Review {
@@ -38,7 +39,11 @@ impl Review {
     pub fn listen(paths: &[PathBuf], port: u16) -> Result<Self, Error> {
         let mut desk = Desk::new(paths);
         desk.pending()?;
-        let routes = Arc::new(ReviewRoutes { desk: desk.into(), changes: Changes::default() });
+        let routes = Arc::new(ReviewRoutes {
+            desk: desk.into(),
+            changes: Changes::default(),
+            inspected: Mutex::default(),
+        });
         Ok(Self { server: PageServer::listen(port)?, routes })
     }
 
@@ -58,6 +63,8 @@ impl Review {
 struct ReviewRoutes {
     desk: Mutex<Desk>,
     changes: Changes,
+    /// The last one that was opened, with its snapshot's number.
+    inspected: Mutex<Option<(usize, Arc<Routes>)>>,
 }
 
 impl From<Refusal> for HttpReply {
@@ -71,14 +78,27 @@ impl From<Refusal> for HttpReply {
     }
 }
 
-fn number<T: std::str::FromStr>(text: &str) -> Result<T, HttpReply> {
-    text.parse().map_err(|_| HttpReply::not_found())
-}
-
 impl ReviewRoutes {
     fn change(&self, index: &str) -> Result<Arc<PendingChange>, HttpReply> {
         let index = number(index)?;
         Ok(self.changes.get_or_load(index, || lock(&self.desk).contents(index))?)
+    }
+
+    fn inspector(&self, index: &str) -> Result<Arc<Routes>, HttpReply> {
+        let (wanted, kept) = (number(index)?, &mut *lock(&self.inspected));
+        if let Some((_, routes)) = kept.as_ref().filter(|(index, _)| *index == wanted) {
+            return Ok(routes.clone());
+        }
+        let path = self
+            .change(index)?
+            .capture
+            .clone()
+            .ok_or(HttpReply::text(404, "that snapshot has left no capture"))?;
+        let routes = Routes::new(
+            Inspector::new(captures::open(&path)?)?,
+            &path.file_name().unwrap_or_default().to_string_lossy(),
+        );
+        Ok(kept.insert((wanted, routes.into())).1.clone())
     }
 
     fn decide(&self, decision: Decision, indices: &str) -> Result<HttpReply, HttpReply> {
@@ -110,18 +130,19 @@ impl Website for ReviewRoutes {
             png.map(HttpReply::png).ok_or(HttpReply::text(404, "there is no such picture"))
         };
         match *route {
-            ["pending"] => Ok(HttpReply::json(json!(lock(&self.desk).pending()?))),
-            ["undoable"] => Ok(HttpReply::json(json!(lock(&self.desk).last_decision()))),
+            ["pending"] => Ok(HttpReply::json(&json!(lock(&self.desk).pending()?))),
+            ["inspect", index, ref rest @ ..] => self.inspector(index)?.file_or_get(rest),
+            ["undoable"] => Ok(HttpReply::json(&json!(lock(&self.desk).last_decision()))),
             ["old", index] => png(self.change(index)?.contents.approved_png().map(Vec::from)),
             ["new", index] => png(self.change(index)?.contents.pending_png().map(Vec::from)),
-            ["change", index] => Ok(HttpReply::json(self.change(index)?.summary())),
+            ["change", index] => Ok(HttpReply::json(&self.change(index)?.summary())),
             ["difference", index] => {
                 png(self.change(index)?.difference().map(|it| files::png(&it)).transpose()?)
             }
-            ["pixel", index, x, y] => Ok(HttpReply::json(self.change(index)?.pixel(number(x)?, number(y)?))),
+            ["pixel", index, x, y] => Ok(HttpReply::json(&self.change(index)?.pixel(number(x)?, number(y)?))),
             // These two draw the scene again, which can take seconds. The page needs only the first, and the second
             // is a released route.
-            ["judged", index] => Ok(HttpReply::json(self.changes.with_range(self.change(index)?).summary())),
+            ["judged", index] => Ok(HttpReply::json(&self.changes.with_range(self.change(index)?).summary())),
             ["range", index] => png(self
                 .changes
                 .with_range(self.change(index)?)

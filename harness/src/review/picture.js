@@ -104,7 +104,15 @@ function summary({ old, new: fresh, difference, problems }) {
 
 function draw() {
   $("#summary").textContent = shown ? summary(shown.change) : "";
+  drawCause(shown?.change ?? {});
   viewer.show(shown ? panes(shown) : []);
+}
+
+function drawCause({ cause, has_capture: hasCapture }) {
+  $("#cause").hidden = !cause && !hasCapture;
+  $("#cause span").textContent = cause ? `${cause.words[0].toUpperCase()}${cause.words.slice(1)}.` : "";
+  $("#cause a").hidden = !hasCapture;
+  if (hasCapture) $("#cause a").href = `inspect/${shown.index}/${Number.isInteger(cause?.pass) ? `#pass=${cause.pass}` : ""}`;
 }
 
 async function readOut(point) {
