@@ -82,6 +82,9 @@ macro_rules! tests {
                 let picture = ($program.draw)(&gpu.instance());
                 gpu.report().assert_clean();
                 assert_picture_snapshot!(stringify!($name), picture);
+                // For the inspector's test on a large frame.
+                let capture = concat!(env!("CARGO_TARGET_TMPDIR"), "/", stringify!($name), ".vpcap");
+                gpu.save_capture(capture).expect("it is saved");
             }
 
             #[test]

@@ -30,6 +30,6 @@ pub fn inputs_in(path: &Path) -> Result<Vec<PathBuf>, Error> {
         .or_else(|| found(1, &captures::has_the_extension))
         .or_else(|| found(usize::MAX, &|path| InputKind::of(path).is_some()));
     inputs.ok_or_else(|| {
-        Error::in_input(path, "the folder holds no scene or model, so there is nothing to check")
+        Error::in_input(path, "the folder holds no scene, model or capture, so there is nothing to check")
     })
 }

@@ -12,6 +12,7 @@ use std::sync::Arc;
 
 use viewproof_core::backend::Backend;
 use viewproof_core::private::counted;
+use viewproof_device::capture::shell_word;
 use viewproof_device::{Finding, TestGpu};
 use viewproof_gpu::Gpu;
 use viewproof_reference::verdict::Profile;
@@ -74,12 +75,10 @@ pub fn percent(share: f64) -> String {
 /// A command that reviews the snapshots of just these paths, as a shell would take it.
 #[doc(hidden)]
 pub fn review_command<'a>(paths: impl IntoIterator<Item = &'a Path>) -> String {
-    let quoted = |path: &Path| {
-        let text = path.display().to_string();
-        let text = if text.starts_with('-') { format!("./{text}") } else { text };
-        shlex::try_quote(&text).map_or_else(|_| format!("{text:?}"), String::from)
-    };
-    paths.into_iter().map(quoted).fold("viewproof review".into(), |command, path| format!("{command} {path}"))
+    paths
+        .into_iter()
+        .map(shell_word)
+        .fold("viewproof review".into(), |command, path| format!("{command} {path}"))
 }
 
 /// What was judged of these pictures, and how tightly, in a few words.

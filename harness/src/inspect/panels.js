@@ -41,7 +41,7 @@ function fragmentCard(fragment, index, { showFragment, showVertex }) {
     `draw ${draw}, primitive ${primitive}${instance ? `, instance ${instance}` : ""}${isFront ? "" : ", back face"}`,
     element("span", { className: "grow" }),
     hasShader && button("Fragment", () => showFragment(index), "fragment"),
-    vertices.map((vertex) => button(`Vertex ${vertex}`, () => showVertex(draw, vertex, instance), "vertex")),
+    element("span", { className: "row" }, quiet("vertices"), vertices.map((vertex) => button(`${vertex}`, () => showVertex(draw, vertex, instance), "vertex"))),
   );
   const rows = [
     samples.join() !== "0" && ["samples", samples.join(", ")],

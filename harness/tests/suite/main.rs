@@ -6,7 +6,9 @@ mod as_any_program;
 mod assertions;
 mod bad_input;
 mod canvases;
+mod captures;
 mod cases;
+mod causes;
 mod commands;
 mod compatibility;
 mod cost;
@@ -43,14 +45,16 @@ mod wgpu_backend;
 mod worlds;
 
 fn main() -> std::process::ExitCode {
-    if assertions::run_as_users_test() {
+    if assertions::run_as_users_test() || causes::run_as_users_test() {
         return std::process::ExitCode::SUCCESS;
     }
     let trials = [
         as_any_program::trials(),
         assertions::trials(),
         bad_input::trials(),
+        captures::trials(),
         cases::trials(),
+        causes::trials(),
         commands::trials(),
         engine::trials(),
         from_scratch::trials(),

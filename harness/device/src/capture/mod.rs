@@ -66,7 +66,7 @@ impl Capture {
         self.stored.note = note;
         let path = Path::new(FOLDER).join(file);
         match self.save(&path).and_then(|()| std::path::absolute(&path).map_err(CaptureError::of)) {
-            Ok(path) => format!("to see why, run: viewproof inspect {:?}", path),
+            Ok(path) => format!("to see why, run: viewproof inspect {}", shell_word(&path)),
             Err(cause) => format!("no capture was saved: {cause}"),
         }
     }
@@ -78,4 +78,11 @@ pub(crate) fn file_name(name: &str) -> String {
     let safe = name.replace("::", "__").replace(|letter| !is_safe(letter), "-");
     // A file system allows 255 bytes, and the end of a name says most.
     format!("{}.{EXTENSION}", &safe[safe.ceil_char_boundary(safe.len().saturating_sub(200))..])
+}
+
+/// A path as one argument of a command that is to be pasted.
+pub fn shell_word(path: &Path) -> String {
+    let text = path.display().to_string();
+    let text = if text.starts_with('-') { format!("./{text}") } else { text };
+    shlex::try_quote(&text).map_or_else(|_| format!("{text:?}"), String::from)
 }

@@ -12,7 +12,8 @@ const SIZE: [u32; 2] = [256, 160];
 
 pub fn trials() -> Vec<libtest_mimic::Trial> {
     type Test = fn(wgpu::Adapter);
-    let tests: [(&str, Test); 9] = [
+    let tests: [(&str, Test); 10] = [
+        ("programs_that_were_once_called_wrong", programs_that_were_once_called_wrong),
         ("a_subnormal_may_be_flushed", a_subnormal_may_be_flushed),
         ("a_lit_renderer", a_lit_renderer),
         ("a_cube_map_through_a_stencil", |adapter| is_tight(adapter, 0.9, programs::stenciled_cube)),
@@ -58,6 +59,13 @@ fn run_random(usual: u64, adapter: impl Fn(u64) -> wgpu::Adapter, per_device: us
     }
     println!("{} programs: of {written} written, {tight} are tight and {unjudged} not judged", seeds.len());
     assert!(4 * tight > written);
+}
+
+/// The first takes derivatives across a cube's faces. The second has a long anisotropic footprint.
+fn programs_that_were_once_called_wrong(adapter: wgpu::Adapter) {
+    let bench = Bench::on(TestGpu::judged(adapter));
+    [3_031_577, 1_031_172].into_iter().for_each(|seed| drop(random::run(seed, &bench.device, &bench.queue)));
+    bench.report().assert_clean();
 }
 
 fn random_programs_on_conforming_devices() {

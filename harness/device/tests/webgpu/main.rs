@@ -4,11 +4,14 @@
 
 mod bad_input;
 mod builtins;
+mod captures;
 mod commands;
 mod corpus;
+mod costs;
 mod digest;
 mod faults;
 mod formats;
+mod history;
 mod judged;
 mod language;
 mod output;
@@ -30,11 +33,14 @@ fn main() -> std::process::ExitCode {
     let trials = [
         bad_input::trials(),
         builtins::trials(),
+        captures::trials(),
         commands::trials(),
         corpus::trials(),
+        costs::trials(),
         digest::trials(),
         faults::trials(),
         formats::trials(),
+        history::trials(),
         judged::trials(),
         language::trials(),
         output::trials(),

@@ -1,6 +1,7 @@
 //! Lists tests, and says what each needs.
 
 pub mod browser;
+pub mod courtyard;
 #[cfg(all(target_os = "linux", feature = "windows"))]
 pub mod desktop;
 pub mod lagging;

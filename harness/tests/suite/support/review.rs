@@ -3,7 +3,7 @@
 use std::error::Error;
 use std::io::{Read, Write};
 use std::net::TcpStream;
-use std::process::Stdio;
+use std::process::{Command, Stdio};
 
 use super::browser::Browser;
 use super::project::{Project, Running};
@@ -39,7 +39,12 @@ pub struct Server {
 
 impl Server {
     pub fn start(project: &Project) -> Result<Self, Box<dyn Error>> {
-        let (process, line) = Running::until_it_prints(project.command("review").stderr(Stdio::null()))?;
+        Self::of(&mut project.command("review"))
+    }
+
+    /// Of any command whose first line ends with its address.
+    pub fn of(command: &mut Command) -> Result<Self, Box<dyn Error>> {
+        let (process, line) = Running::until_it_prints(command.stderr(Stdio::null()))?;
         Ok(Self { process, url: line.rsplit(' ').next().unwrap_or_default().into() })
     }
 
