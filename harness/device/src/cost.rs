@@ -133,6 +133,9 @@ impl fmt::Display for Cost {
             ("peak bytes", self.peak_bytes),
         ];
         totals.iter().try_for_each(|(name, count)| writeln!(f, "{name:18}{count:>12}"))?;
+        if self.passes.is_empty() {
+            return Ok(());
+        }
         // The label comes last, so that a long one moves no other line.
         let mut row = |cells: [&dyn fmt::Display; 7], label: &str| {
             writeln!(f)?;

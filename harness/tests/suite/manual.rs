@@ -84,6 +84,10 @@ fn reader_s_project() -> Result<Project, Box<dyn std::error::Error>> {
     project.run("new .").exits(0, &[]);
     project.run("render scene.toml --frames 1 --out own").exits(0, &[]);
     std::fs::rename(project.path("own/main/00001.png"), project.path("frame.png"))?;
+    let gpu = viewproof::device::TestGpu::reference();
+    let (device, queue) = gpu.open();
+    crate::support::courtyard::draw(&device, &queue, None);
+    gpu.save_capture(project.path("frame.vpcap"))?;
     Ok(project)
 }
 

@@ -24,6 +24,7 @@ mod raster;
 mod samplers;
 mod simulation;
 mod support;
+mod supported;
 mod vertices;
 
 fn main() -> std::process::ExitCode {
@@ -51,6 +52,7 @@ fn main() -> std::process::ExitCode {
         raster::trials(),
         samplers::trials(),
         simulation::trials(),
+        supported::trials(),
         vertices::trials(),
     ];
     libtest_mimic::run(&libtest_mimic::Arguments::from_args(), trials.into_iter().flatten().collect())
