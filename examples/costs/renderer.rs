@@ -13,9 +13,18 @@ impl Instances {
         let bytes = vec![0; count * INSTANCE_BYTES];
         let buffer = |usage| {
             let (size, usage) = (bytes.len() as u64, usage | wgpu::BufferUsages::COPY_DST);
-            device.create_buffer(&wgpu::BufferDescriptor { label: None, size, usage, mapped_at_creation: false })
+            device.create_buffer(&wgpu::BufferDescriptor {
+                label: None,
+                size,
+                usage,
+                mapped_at_creation: false,
+            })
         };
-        Self { on_device: buffer(wgpu::BufferUsages::COPY_SRC), readback: buffer(wgpu::BufferUsages::MAP_READ), bytes }
+        Self {
+            on_device: buffer(wgpu::BufferUsages::COPY_SRC),
+            readback: buffer(wgpu::BufferUsages::MAP_READ),
+            bytes,
+        }
     }
 
     /// Moves every hundredth instance, uploads only those, and reads all back.

@@ -11,7 +11,8 @@ use viewproof::viewports::UpdateMode;
 use viewproof::{Error, Gpu, Pose, Reference, Size};
 
 use crate::bare;
-use crate::ratios::{Ratios, adapters, open, timed};
+use crate::drivers::{adapters, open};
+use crate::ratios::{Ratios, timed};
 
 struct Watched(Engine, ViewId);
 

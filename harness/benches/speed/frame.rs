@@ -12,7 +12,8 @@ use viewproof::verdict::{Evidence, Profile};
 use viewproof::{Error, Rasterizer, Reference, Run, Scene, profile_for, verify, wgpu};
 
 use crate::bare::Bare;
-use crate::ratios::{Ratios, adapters, open, timed};
+use crate::drivers::{adapters, open};
+use crate::ratios::{Ratios, timed};
 
 pub fn run(ratios: &mut Ratios) {
     let scratch = tempfile::tempdir().expect("there is a temporary folder");

@@ -2,6 +2,7 @@
 
 mod bare;
 mod capture;
+mod drivers;
 mod frame;
 #[path = "../support/generated.rs"]
 mod generated;
@@ -15,6 +16,9 @@ fn main() {
     frame::run(&mut ratios);
     for group in [planning::run, upload::run, capture::run] {
         ratios.in_rounds(group);
+    }
+    if drivers::adapters().is_empty() {
+        println!("The wgpu rows were skipped: there is no adapter.");
     }
     ratios.print();
 }

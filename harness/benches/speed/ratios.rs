@@ -3,7 +3,6 @@
 use std::time::{Duration, Instant};
 
 use criterion::{Criterion, SamplingMode};
-use viewproof::{Gpu, wgpu};
 
 /// A shared machine is slow for seconds at a time, so each group is timed again, and each way's best median counts.
 const ROUNDS: u32 = 3;
@@ -19,20 +18,6 @@ pub fn timed(work: impl FnOnce()) -> Duration {
     let started = Instant::now();
     work();
     started.elapsed()
-}
-
-/// Every adapter that the drivers offer, by the name of its driver.
-pub fn adapters() -> Vec<(String, wgpu::Adapter)> {
-    let named = |adapter: wgpu::Adapter| {
-        let info = adapter.get_info();
-        let short = |text: &str| text.split(" (").next().unwrap_or_default().to_owned();
-        (format!("{} {}", short(&info.name), short(&info.driver_info)).trim().into(), adapter)
-    };
-    viewproof::adapters().into_iter().map(named).collect()
-}
-
-pub fn open(adapter: &wgpu::Adapter) -> Gpu {
-    Gpu::on_adapter(adapter).expect("the adapter opens")
 }
 
 impl Ratios {
@@ -84,9 +69,6 @@ impl Ratios {
     }
 
     pub fn print(&self) {
-        if adapters().is_empty() {
-            println!("The wgpu rows were skipped: there is no adapter.");
-        }
         println!("\nMedian times, and each as a multiple of the first in its group");
         for row in self.medians.chunk_by(|a, b| a.0 == b.0) {
             let cell = |(_, way, seconds): &(_, String, f64)| {

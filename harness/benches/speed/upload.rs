@@ -11,7 +11,8 @@ use viewproof::upload::{DirtySet, TypedBuffer, UploadRing};
 use viewproof::{Gpu, Reference, wgpu};
 
 use crate::bare;
-use crate::ratios::{Ratios, adapters, open, timed};
+use crate::drivers::{adapters, open};
+use crate::ratios::{Ratios, timed};
 
 const BYTES: usize = 8 << 20;
 const STRIDE_BYTES: usize = 64;

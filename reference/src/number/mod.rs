@@ -10,6 +10,7 @@
 //! Exact numbers use only operations that IEEE 754 defines exactly, so all give the same bits. Functions are inlined by
 //! force, because SIMD instructions are only emitted inside the function that was dispatched.
 
+mod batch;
 pub(crate) mod elementary;
 mod interval;
 mod lanes;
@@ -21,6 +22,7 @@ mod word;
 
 use std::ops::{Add, Div, Mul, Neg, Sub};
 
+pub(crate) use self::batch::{BATCH, Batch, batch, low_bits, mask_of, whole_part};
 pub(crate) use self::interval::Interval;
 pub(crate) use self::lanes::Lanes;
 pub(crate) use self::non_negative::NonNegative;

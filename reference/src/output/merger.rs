@@ -133,6 +133,9 @@ pub(crate) fn write_color(
     sources: [[u32; 4]; 2],
     constant: [f32; 4],
 ) {
+    if target.write_mask.is_empty() {
+        return;
+    }
     if target.blend.is_none() && target.write_mask == ColorWrites::ALL {
         return codec.write(texel, sources[0]);
     }

@@ -2,6 +2,7 @@
 //!
 //! `over` serves exact numbers and intervals alike. The verdict has its own `composite`, since an order may be in doubt.
 
+pub(crate) mod batches;
 pub(crate) mod merger;
 
 use viewproof_core::backend::Surface;
@@ -63,6 +64,7 @@ pub(crate) fn composite<L: Lanes>(opaque: Rgba<L>, [alpha, fluid]: [LayerSample<
     over(near, over(far, opaque))
 }
 
+#[inline(always)]
 pub(crate) fn resolve(samples: [[f32; 4]; 4]) -> [f32; 4] {
-    [0, 1, 2, 3].map(|c| (samples[0][c] + samples[1][c] + samples[2][c] + samples[3][c]) / 4.0)
+    each!(c in 4 => (samples[0][c] + samples[1][c] + samples[2][c] + samples[3][c]) / 4.0)
 }

@@ -3,12 +3,12 @@
 use std::sync::LazyLock;
 use std::sync::atomic::AtomicU32;
 
-use half::f16;
+use fearless_simd::{Level, dispatch};
 use wgpu_types::{TextureFormat, VertexFormat};
 
 use super::srgb;
 use crate::buffer::{load, store};
-use crate::number::{Word, each};
+use crate::number::{BATCH, Batch, Word, each, whole_part};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Encoding {
@@ -34,25 +34,37 @@ pub(crate) struct Codec {
 
 static SRGB_LEVELS: LazyLock<[f32; 256]> = LazyLock::new(viewproof_core::srgb::decoding_table);
 
-/// Runs a method with `self` as a constant if it is a common format, so that the compiler keeps only that one's steps.
+/// Has the codec as a constant if it is a common one, so that the compiler keeps only that one's steps.
 macro_rules! specialized {
-    ($this:ident.$method:ident($words:expr)) => {{
-        use Encoding::{Float, Srgb, Unorm};
-        const BYTES: [(u8, u8); 4] = [(0, 8), (8, 8), (16, 8), (24, 8)];
+    ($this:ident, $codec:ident => $common:expr, else $other:expr) => {{
+        const RGBA: [(u8, u8); 4] = [(0, 8), (8, 8), (16, 8), (24, 8)];
+        const BGRA: [(u8, u8); 4] = [(16, 8), (8, 8), (0, 8), (24, 8)];
+        const BYTE: [(u8, u8); 4] = [(0, 8), (8, 0), (8, 0), (8, 0)];
         const HALVES: [(u8, u8); 4] = [(0, 16), (16, 16), (32, 16), (48, 16)];
         const WORD: [(u8, u8); 4] = [(0, 32), (32, 0), (32, 0), (32, 0)];
-        #[inline(never)]
-        fn any(codec: &Codec, words: [u32; 4]) -> [u32; 4] {
-            codec.$method(words)
-        }
-        match $this.encoding {
-            Unorm if $this.fields == BYTES => Codec { encoding: Unorm, fields: BYTES }.$method($words),
-            Srgb if $this.fields == BYTES => Codec { encoding: Srgb, fields: BYTES }.$method($words),
-            Float if $this.fields == HALVES => Codec { encoding: Float, fields: HALVES }.$method($words),
-            Float if $this.fields == WORD => Codec { encoding: Float, fields: WORD }.$method($words),
-            _ => any($this, $words),
-        }
+        specialized!(@ $this, $codec, $common, $other;
+            Unorm RGBA, Srgb RGBA, Float HALVES, Float WORD, Unorm BGRA, Srgb BGRA, Unorm BYTE)
     }};
+    (@ $this:ident, $codec:ident, $common:expr, $other:expr; $($encoding:ident $fields:ident),*) => {
+        match $this.encoding {
+            $(Encoding::$encoding if $this.fields == $fields => {
+                let $codec = Codec { encoding: Encoding::$encoding, fields: $fields };
+                $common
+            })*
+            _ => $other,
+        }
+    };
+}
+
+/// Four words or scalars for each lane.
+pub(crate) type TexelBatch = [Batch<u32>; 4];
+
+#[inline(always)]
+fn change_each(texels: &mut TexelBatch, change: impl Fn([u32; 4]) -> [u32; 4]) {
+    for lane in 0..BATCH {
+        let changed = change(each!(c in 4 => texels[c][lane]));
+        each!(c in 4 => texels[c][lane] = changed[c]);
+    }
 }
 
 impl Codec {
@@ -183,17 +195,48 @@ impl Codec {
     /// A missing channel is 0, and a missing alpha is 1.
     #[inline(always)]
     pub fn decode(&self, words: [u32; 4]) -> [u32; 4] {
-        specialized!(self.decode_fields(words))
+        specialized!(self, codec => codec.decode_fields(words, &SRGB_LEVELS), else self.decode_any(words))
+    }
+
+    #[inline(never)]
+    fn decode_any(&self, words: [u32; 4]) -> [u32; 4] {
+        self.decode_fields(words, &SRGB_LEVELS)
+    }
+
+    /// [`decode`](Self::decode), in each lane.
+    #[inline(never)]
+    pub fn decode_batch(&self, level: Level, texels: &mut TexelBatch) {
+        let srgb_levels = &*SRGB_LEVELS;
+        dispatch!(level, _ => specialized!(
+            self,
+            codec => change_each(texels, #[inline(always)] |words| codec.decode_fields(words, srgb_levels)),
+            else change_each(texels, |words| self.decode_any(words))
+        ))
     }
 
     /// It rounds to the nearest value. An integer that does not fit gives the nearest that does.
     #[inline(always)]
     pub fn encode(&self, scalars: [u32; 4]) -> [u32; 4] {
-        specialized!(self.encode_fields(scalars))
+        specialized!(self, codec => codec.encode_fields(scalars), else self.encode_any(scalars))
+    }
+
+    #[inline(never)]
+    fn encode_any(&self, scalars: [u32; 4]) -> [u32; 4] {
+        self.encode_fields(scalars)
+    }
+
+    /// [`encode`](Self::encode), in each lane.
+    #[inline(never)]
+    pub fn encode_batch(&self, level: Level, texels: &mut TexelBatch) {
+        dispatch!(level, _ => specialized!(
+            self,
+            codec => change_each(texels, #[inline(always)] |scalars| codec.encode_fields(scalars)),
+            else change_each(texels, |scalars| self.encode_any(scalars))
+        ))
     }
 
     #[inline(always)]
-    fn decode_fields(&self, words: [u32; 4]) -> [u32; 4] {
+    fn decode_fields(&self, words: [u32; 4], srgb_levels: &[f32; 256]) -> [u32; 4] {
         let fields = each!(c in 4 => {
             let (start, bits) = self.fields[c];
             words[usize::from(start / 32) % 4] >> (start % 32) & ones(bits)
@@ -206,7 +249,7 @@ impl Codec {
         each!(c in 4 => match (self.encoding, self.fields[c].1) {
             (Encoding::Uint | Encoding::Sint, 0) => u32::from(c == 3),
             (_, 0) => f32::from(c == 3).to_bits(),
-            (Encoding::Srgb, _) if c < 3 => SRGB_LEVELS[fields[c] as usize % 256].to_bits(),
+            (Encoding::Srgb, _) if c < 3 => srgb_levels[fields[c] as usize % 256].to_bits(),
             (Encoding::Srgb | Encoding::Unorm, bits) => (fields[c] as f32 / ones(bits) as f32).to_bits(),
             (Encoding::Snorm, bits) => (signed(fields[c], bits) as f32 / ones(bits - 1) as f32).max(-1.0).to_bits(),
             (Encoding::Sint, bits) => signed(fields[c], bits) as u32,
@@ -225,13 +268,13 @@ impl Codec {
             let value = f32::from_bits(word);
             let field = match (self.encoding, bits) {
                 (_, 0) | (Encoding::SharedExponent, _) => 0,
-                (Encoding::Srgb, _) if c < 3 => (srgb::level(value) + 0.5) as u32,
-                (Encoding::Srgb | Encoding::Unorm, _) => (value.clamp(0.0, 1.0) * ones(bits) as f32 + 0.5) as u32,
+                (Encoding::Srgb, _) if c < 3 => whole_part(srgb::level(value) + 0.5),
+                (Encoding::Srgb | Encoding::Unorm, _) => whole_part(value.clamp(0.0, 1.0) * ones(bits) as f32 + 0.5),
                 (Encoding::Snorm, _) => (value.clamp(-1.0, 1.0) * ones(bits - 1) as f32).round() as i32 as u32,
                 (Encoding::Uint, _) => word.min(ones(bits)),
                 (Encoding::Sint, _) => (word as i32).clamp(!ones(bits - 1) as i32, ones(bits - 1) as i32) as u32,
                 (Encoding::Float, 32) => word,
-                (Encoding::Float, 16) => f16::from_f32_const(value).to_bits().into(),
+                (Encoding::Float, 16) => to_half(word),
                 (Encoding::Float, _) => unsigned_float(value, bits - 5),
             };
             words[usize::from(start / 32) % 4] |= (field & ones(bits)) << (start % 32);
@@ -262,6 +305,16 @@ fn from_half(bits: u32) -> u32 {
     f32::from_bits(size.to_bits() | (bits & 0x8000) << 16).to_word()
 }
 
+/// The nearest `f16`, with no branch. A subnormal one is a count of 2⁻²⁴, which is the last place of 0.5.
+#[inline(always)]
+fn to_half(bits: u32) -> u32 {
+    let size = bits & 0x7fff_ffff;
+    let subnormal = (f32::from_bits(size) + 0.5).to_bits().wrapping_sub(0.5f32.to_bits());
+    let normal = (size.wrapping_sub(112 << 23).wrapping_add(0xfff + (size >> 13 & 1)) >> 13).min(0x7c00);
+    let number = if size < 113 << 23 { subnormal } else { normal };
+    bits >> 16 & 0x8000 | if size > f32::INFINITY.to_bits() { 0x7e00 | size >> 13 & 0x3ff } else { number }
+}
+
 /// Scaling by 2⁻¹¹² moves an `f32`'s exponent bias from 127 to 15, subnormals included. Then only rounding is left.
 fn unsigned_float(value: f32, mantissa_bits: u8) -> u32 {
     let (infinity, dropped) = (31 << mantissa_bits, 23 - mantissa_bits);
@@ -272,6 +325,21 @@ fn unsigned_float(value: f32, mantissa_bits: u8) -> u32 {
         _ => {
             let bits = (value * f32::from_bits((127 - 112) << 23)).to_bits();
             ((bits + ones(dropped - 1) + (bits >> dropped & 1)) >> dropped).min(infinity - 1)
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_half_is_rounded_as_the_half_crate_does() {
+        // Each f16's neighbourhood: on it, at the tie above it, and a step to either side of both.
+        for bits in (0..1 << 20).flat_map(|high: u32| [0, 1, 0xfff].map(|low| high << 12 | low)) {
+            assert_eq!(
+                super::to_half(bits),
+                half::f16::from_f32(f32::from_bits(bits)).to_bits().into(),
+                "{bits:#x}"
+            );
         }
     }
 }

@@ -1,5 +1,7 @@
 //! The faces of a cube map: +X, −X, +Y, −Y, +Z and −Z.
 
+use crate::number::each;
+
 /// For each face, the axis and the sign that give its across, its down and its outward direction.
 pub(crate) const FRAMES: [[(usize, i32); 3]; 6] = [
     [(2, -1), (1, -1), (0, 1)],
@@ -11,27 +13,39 @@ pub(crate) const FRAMES: [[(usize, i32); 3]; 6] = [
 ];
 
 /// In a tie Z wins, and then Y.
-pub(crate) fn face_of(direction: [f32; 3]) -> usize {
-    let [x, y, z] = direction.map(f32::abs);
-    let axis = if z >= x && z >= y { 2 } else { usize::from(y >= x) };
-    2 * axis + usize::from(direction[axis] < 0.0)
+#[inline(always)]
+pub(crate) fn face_of([x, y, z]: [f32; 3]) -> usize {
+    let (axis, major) = if z.abs() >= x.abs() && z.abs() >= y.abs() {
+        (4, z)
+    } else if y.abs() >= x.abs() {
+        (2, y)
+    } else {
+        (0, x)
+    };
+    axis | usize::from(major < 0.0)
 }
 
-fn in_frame(face: usize, vector: [f32; 3]) -> [f32; 3] {
-    FRAMES[face].map(|(axis, sign)| vector[axis] * sign as f32)
+/// As [`FRAMES`] says, but with no table, so that it runs in SIMD lanes.
+#[inline(always)]
+fn in_frame(face: usize, [x, y, z]: [f32; 3]) -> [f32; 3] {
+    let sign = if face & 1 == 0 { 1.0 } else { -1.0 };
+    let on_y_or_z = if face < 4 { [x, sign * z, sign * y] } else { [sign * x, -y, sign * z] };
+    if face < 2 { [-sign * z, -y, sign * x] } else { on_y_or_z }
 }
 
 /// From 0 to 1.
+#[inline(always)]
 pub(crate) fn coordinates(face: usize, direction: [f32; 3]) -> [f32; 3] {
     let [across, down, outward] = in_frame(face, direction);
     [0.5 * across / outward + 0.5, 0.5 * down / outward + 0.5, 0.0]
 }
 
 /// The change of [`coordinates`] for this change of direction, by the quotient rule.
+#[inline(always)]
 pub(crate) fn derivative(face: usize, direction: [f32; 3], change: [f32; 3]) -> [f32; 3] {
     let (at, by) = (in_frame(face, direction), in_frame(face, change));
-    let along = |axis: usize| 0.5 * (by[axis] * at[2] - at[axis] * by[2]) / (at[2] * at[2]);
-    [along(0), along(1), 0.0]
+    let [across, down] = each!(axis in 2 => 0.5 * (by[axis] * at[2] - at[axis] * by[2]) / (at[2] * at[2]));
+    [across, down, 0.0]
 }
 
 /// The face and texel that lie just past one edge of a face.

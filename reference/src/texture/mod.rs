@@ -2,6 +2,7 @@
 //!
 //! `image` and `sampling` are the built-in program's, which has one format. The rest is any WebGPU texture.
 
+mod batches;
 mod codec;
 mod compressed;
 pub(crate) mod cube;
@@ -11,7 +12,8 @@ mod sampling;
 pub(crate) mod srgb;
 mod storage;
 
-pub(crate) use self::codec::{Codec, Encoding};
+pub(crate) use self::batches::{Lookups, gather};
+pub(crate) use self::codec::{Codec, Encoding, TexelBatch};
 pub(crate) use self::image::{ColorImage, Image, Input, StoredImage, bilinear, misfit};
 pub use self::sampler::Sampler;
 pub(crate) use self::sampler::{LevelOfDetail, Lookup, passes, wrap};

@@ -4,6 +4,7 @@ use std::ops::Range;
 use std::sync::atomic::{AtomicBool, AtomicU32};
 use std::sync::{Arc, OnceLock};
 
+use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 use viewproof_core::Size;
 use viewproof_core::output::Picture;
@@ -14,7 +15,11 @@ use wgpu_types::{
 use super::codec::{Codec, Encoding};
 use super::compressed;
 use crate::buffer::{Buffer, load, store};
+use crate::number::each;
 use crate::obstacle::Obstacle;
+
+/// For a clear. It is a whole number of texels.
+const WORDS_PER_TASK: usize = 1 << 16;
 
 /// One aspect of one mip level. Each texel has whole words, so that two threads never share one.
 #[derive(Debug)]
@@ -185,15 +190,21 @@ impl TexelGrid {
         }
     }
 
+    /// Of all its samples.
+    #[inline(always)]
+    pub fn words(&self) -> &[AtomicU32] {
+        self.memory.words()
+    }
+
     /// Gives every sample of one layer these words.
     pub fn fill(&self, z: u32, words: [u32; 4]) {
         let layer = self.run([0, 0, z], 0, self.size[0] * self.size[1] * self.samples);
-        match self.bytes.div_ceil(4) {
-            1 => layer.iter().for_each(|word| store(word, words[0])),
-            count => {
-                layer.iter().enumerate().for_each(|(index, word)| store(word, words[index & (count - 1)]))
-            }
-        }
+        let pattern = each!(index in 4 => words[index % self.bytes.div_ceil(4)]);
+        layer.par_chunks(WORDS_PER_TASK).for_each(|part| {
+            let (fours, rest) = part.as_chunks::<4>();
+            fours.iter().for_each(|four| _ = each!(index in 4 => store(&four[index], pattern[index])));
+            rest.iter().zip(pattern).for_each(|(word, value)| store(word, value));
+        });
     }
 }
 

@@ -77,7 +77,7 @@ fn random_programs_run_again_to_the_same_bytes_and_costs() {
 
 fn a_player_goes_back_and_forth() {
     let bench = Bench::on(TestGpu::reference());
-    programs::lit(&bench, [48, 32], 1);
+    programs::lit(&bench, [48, 32], 1)();
     let capture = || reopened(bench.gpu.as_ref().expect("it is a test device"));
     let mut wandering = at_the_end(capture());
     for step in [1, 3, 0, 2, usize::MAX] {
@@ -125,14 +125,14 @@ fn the_window_is_bounded_and_starts_from_what_memory_held() {
 fn a_picture_keeps_its_own_moment() {
     let gpu = TestGpu::reference();
     let bench = Bench::on(gpu.clone());
-    let target = programs::ray_marcher(&bench, [16, 8]);
+    let target = programs::ray_marcher(&bench, [16, 8])();
     let digests = |picture| {
         let taken = viewproof_device::snapshot::Taken::new(picture, "a.png", "", "/nowhere/a.rs".as_ref());
         viewproof_device::snapshot::png::digests_in(&taken.png).expect("it has them").to_json()
     };
     let picture = gpu.picture(&target).expect("it is a picture");
     let at_once = digests(&picture);
-    programs::stenciled_cube(&bench, [16, 8]);
+    programs::stenciled_cube(&bench, [16, 8])();
     assert_eq!(digests(&picture), at_once);
     assert!(at_once.contains("marcher") && !at_once.contains("cube"), "{at_once}");
 }
@@ -140,8 +140,8 @@ fn a_picture_keeps_its_own_moment() {
 fn sample() -> Vec<u8> {
     let gpu = TestGpu::reference();
     let bench = Bench::on(gpu.clone());
-    programs::stenciled_cube(&bench, [16, 8]);
-    bench.read_texture(&programs::blur(&bench, [8, 4]), wgpu::TextureAspect::All);
+    programs::stenciled_cube(&bench, [16, 8])();
+    bench.read_texture(&programs::blur(&bench, [8, 4])(), wgpu::TextureAspect::All);
     file_of(&gpu)
 }
 
@@ -225,8 +225,8 @@ fn a_stored_capture_draws_what_it_did() {
 fn a_capture_is_judged_on(adapter: wgpu::Adapter) {
     let (gpu, judged) = (TestGpu::reference(), TestGpu::judged(adapter));
     let bench = Bench::on(gpu.clone());
-    programs::blur(&bench, [70, 20]);
-    programs::ray_marcher(&bench, [32, 16]);
+    programs::blur(&bench, [70, 20])();
+    programs::ray_marcher(&bench, [32, 16])();
     judged.replay(&reopened(&gpu), |_| true).expect("it runs");
     let report = judged.report();
     report.assert_clean();

@@ -19,7 +19,7 @@ pub fn trials() -> Vec<libtest_mimic::Trial> {
     trials.extend(on_adapters("costs::a_judged_device_counts_the_same_calls", |adapter| {
         let [judged, plain] = [TestGpu::judged(adapter), TestGpu::reference()].map(|gpu| {
             let bench = Bench::on(gpu);
-            programs::ray_marcher(&bench, [32, 16]);
+            programs::ray_marcher(&bench, [32, 16])();
             bench.report().cost
         });
         assert_eq!(judged, plain);
@@ -95,9 +95,9 @@ fn steps_follow_each_invocation_s_own_path() {
 
 fn no_simd_level_or_thread_count_changes_a_count() {
     let program = |bench: &Bench| {
-        programs::lit(bench, [150, 70], 4);
-        programs::blur(bench, [70, 20]);
-        programs::ray_marcher(bench, [31, 17]);
+        programs::lit(bench, [150, 70], 4)();
+        programs::blur(bench, [70, 20])();
+        programs::ray_marcher(bench, [31, 17])();
         (0..8).for_each(|seed| drop(random::run(seed, &bench.device, &bench.queue)));
     };
     let plain = cost_of(TestGpu::tuned(Rasterizer::SCALAR, NonZeroUsize::new(1)), program);

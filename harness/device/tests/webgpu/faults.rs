@@ -239,12 +239,12 @@ fn run_with(
 /// Each seed plants a fault in one of the four renderers, and another in a random program.
 fn planted_faults_are_caught(adapter: wgpu::Adapter) {
     let renderers: [Program; 6] = [
-        |bench, _| vec![programs::stenciled_cube(bench, SIZE)],
-        |bench, _| vec![programs::ray_marcher(bench, SIZE)],
-        |bench, _| vec![programs::blur(bench, SIZE)],
-        |bench, _| vec![programs::lit(bench, SIZE, 1)],
-        |bench, _| vec![programs::lit(bench, SIZE, 1)],
-        |bench, _| vec![programs::lit(bench, SIZE, 1)],
+        |bench, _| vec![programs::stenciled_cube(bench, SIZE)()],
+        |bench, _| vec![programs::ray_marcher(bench, SIZE)()],
+        |bench, _| vec![programs::blur(bench, SIZE)()],
+        |bench, _| vec![programs::lit(bench, SIZE, 1)()],
+        |bench, _| vec![programs::lit(bench, SIZE, 1)()],
+        |bench, _| vec![programs::lit(bench, SIZE, 1)()],
     ];
     let (mut tallies, mut clean) = (BTreeMap::<_, [u32; 2]>::new(), BTreeMap::new());
     for seed in crate::judged::seeds(8) {

@@ -12,11 +12,12 @@ const SIZE: [u32; 2] = [256, 160];
 
 pub fn trials() -> Vec<libtest_mimic::Trial> {
     type Test = fn(wgpu::Adapter);
-    let tests: [(&str, Test); 10] = [
+    let tests: [(&str, Test); 11] = [
         ("programs_that_were_once_called_wrong", programs_that_were_once_called_wrong),
         ("a_subnormal_may_be_flushed", a_subnormal_may_be_flushed),
         ("a_lit_renderer", a_lit_renderer),
         ("a_cube_map_through_a_stencil", |adapter| is_tight(adapter, 0.9, programs::stenciled_cube)),
+        ("blended_panels", |adapter| is_tight(adapter, 0.5, programs::panels)),
         ("a_compute_blur", |adapter| is_tight(adapter, 0.9, programs::blur)),
         ("a_ray_marcher", |adapter| is_tight(adapter, 0.5, programs::ray_marcher)),
         ("what_a_profile_assumes", what_a_profile_assumes),
@@ -74,7 +75,7 @@ fn random_programs_on_conforming_devices() {
 
 fn conforming_devices_differ_and_repeat() {
     let picture = |gpu: TestGpu| {
-        gpu.picture(&programs::lit(&Bench::on(gpu.clone()), [64, 48], 1)).expect("all was run")
+        gpu.picture(&programs::lit(&Bench::on(gpu.clone()), [64, 48], 1)()).expect("all was run")
     };
     let [first, again, second, reference] =
         [TestGpu::conforming(1), TestGpu::conforming(1), TestGpu::conforming(2), TestGpu::reference()]
@@ -84,9 +85,9 @@ fn conforming_devices_differ_and_repeat() {
 
 /// Only a device with 8 subpixel bits, whose samples can be read, is held to the share.
 #[track_caller]
-fn is_tight(adapter: wgpu::Adapter, share: f64, program: impl Fn(&Bench, [u32; 2]) -> wgpu::Texture) {
+fn is_tight(adapter: wgpu::Adapter, share: f64, program: fn(&Bench, [u32; 2]) -> programs::Frame<'_>) {
     let bench = Bench::on(TestGpu::judged(adapter.clone()));
-    program(&bench, SIZE);
+    program(&bench, SIZE)();
     let report = bench.report();
     report.passes.iter().for_each(|pass| println!("{pass}"));
     let is_held = bench.is(&["llvmpipe"]) && adapter.get_info().backend == wgpu::Backend::Vulkan;
@@ -100,7 +101,7 @@ fn is_tight(adapter: wgpu::Adapter, share: f64, program: impl Fn(&Bench, [u32; 2
 fn a_lit_renderer(adapter: wgpu::Adapter) {
     is_tight(adapter.clone(), 0.9, |bench, size| programs::lit(bench, size, 1));
     let bench = Bench::on(TestGpu::judged(adapter));
-    programs::lit(&bench, [128, 80], 16);
+    programs::lit(&bench, [128, 80], 16)();
     bench.report().assert_clean();
 }
 

@@ -414,10 +414,10 @@ fn edges_and_filters_are_no_witness() {
         &bench,
         "let cell = floor((at.xy - 0.5) / 3.0 * 0.75); return vec4f(fract((cell.x + cell.y) / 2) * 2);",
     );
-    crate::programs::lit(&bench, [96, 64], 16);
-    crate::programs::stenciled_cube(&bench, [64, 64]);
-    crate::programs::ray_marcher(&bench, [64, 48]);
-    crate::programs::blur(&bench, [64, 48]);
+    crate::programs::lit(&bench, [96, 64], 16)();
+    crate::programs::stenciled_cube(&bench, [64, 64])();
+    crate::programs::ray_marcher(&bench, [64, 48])();
+    crate::programs::blur(&bench, [64, 48])();
     bench.report().assert_clean();
 }
 

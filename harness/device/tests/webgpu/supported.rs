@@ -23,14 +23,19 @@ fn page() -> String {
         usages that WebGPU guarantees with these features.\n\n\
         | Features | It has | It lacks |\n|---|---|---|\n"
         .to_owned();
-    for (kind, all) in [("WebGPU's", wgpu::Features::all_webgpu_mask()), ("wgpu's own", wgpu::Features::all_native_mask())] {
-        let [has, lacks] = [all & adapter.features(), all - adapter.features()].map(|part| listed(part.iter_names().map(|(name, _)| name)));
+    for (kind, all) in
+        [("WebGPU's", wgpu::Features::all_webgpu_mask()), ("wgpu's own", wgpu::Features::all_native_mask())]
+    {
+        let [has, lacks] = [all & adapter.features(), all - adapter.features()]
+            .map(|part| listed(part.iter_names().map(|(name, _)| name)));
         page += &format!("| {kind} | {has} | {lacks} |\n");
     }
     page += "\nIts other limits are WebGPU's defaults.\n\n| Limit | The test device | WebGPU's default |\n|---|---|---|\n";
-    let [own, usual] = [adapter.limits(), wgpu::Limits::default()].map(|limits| format!("{limits:#?}").replace(',', ""));
+    let [own, usual] =
+        [adapter.limits(), wgpu::Limits::default()].map(|limits| format!("{limits:#?}").replace(',', ""));
     for (own, usual) in own.lines().zip(usual.lines()).filter(|(own, usual)| own != usual) {
-        let [(name, own), (_, usual)] = [own, usual].map(|line| line.trim().split_once(": ").expect("it is a field"));
+        let [(name, own), (_, usual)] =
+            [own, usual].map(|line| line.trim().split_once(": ").expect("it is a field"));
         page += &format!("| `{name}` | {own} | {usual} |\n");
     }
     page

@@ -2,15 +2,17 @@
 
 use std::sync::atomic::AtomicU32;
 
+use fearless_simd::{Level, dispatch};
 use rayon::prelude::*;
 use viewproof_core::Size;
 
+use crate::buffer::store;
 use crate::commands::webgpu::{Operations, RenderTargets};
-use crate::number::Word;
+use crate::number::{BATCH, Word, batch, each};
 use crate::obstacle::Obstacle;
 use crate::output::merger::DepthStencilSample;
 use crate::output::resolve;
-use crate::texture::{Codec, Encoding, TexelGrid, TextureView};
+use crate::texture::{Codec, Encoding, TexelGrid, TextureView, gather};
 
 /// One layer of one aspect.
 #[derive(Clone, Copy)]
@@ -55,6 +57,37 @@ impl<'a> Attached<'a> {
     /// The words of each sample of each pixel.
     pub fn row(&self, y: u32) -> &'a [AtomicU32] {
         self.grid.run([0, y, self.layer], 0, self.grid.size[0] * self.grid.samples)
+    }
+
+    /// The same, for all rows.
+    #[inline(always)]
+    pub fn layer(&self) -> &'a [AtomicU32] {
+        self.grid.run([0, 0, self.layer], 0, self.grid.size[0] * self.grid.size[1] * self.grid.samples)
+    }
+
+    /// Gives each of a row's pixels the mean of its samples in another attachment.
+    #[inline(always)]
+    fn resolve_row(&self, level: Level, from: &Self, y: u32) {
+        let [words, from_words] = [self, from].map(|attached| attached.grid.bytes.div_ceil(4));
+        let mut samples = [[[0; BATCH]; 4]; 4];
+        for (pixels, memory) in
+            self.row(y).chunks(BATCH * words).zip(from.row(y).chunks(4 * BATCH * from_words))
+        {
+            for (sample, texels) in (0..).zip(&mut samples) {
+                gather(|_| memory, from_words, &batch!(lane => (4 * lane as u32) | sample), texels);
+                from.codec.decode_batch(level, texels);
+            }
+            let mut means = [[0; BATCH]; 4];
+            for lane in 0..BATCH {
+                let mean =
+                    resolve(each!(sample in 4 => each!(c in 4 => f32::from_bits(samples[sample][c][lane]))));
+                each!(c in 4 => means[c][lane] = mean[c].to_word());
+            }
+            self.codec.encode_batch(level, &mut means);
+            for (word, values) in means.iter().enumerate().take(words) {
+                pixels[word..].iter().step_by(words).zip(values).for_each(|(to, &value)| store(to, value));
+            }
+        }
     }
 
     /// See [`TexelGrid::notes`].
@@ -111,17 +144,12 @@ impl<'a> Framebuffer<'a> {
     }
 
     /// What is discarded reads as zeros, as wgpu promises.
-    pub fn end(&self) {
+    pub fn end(&self, level: Level) {
         for (slot, to) in &self.resolves {
             let Some(from) = &self.colors[*slot] else { continue };
-            (0..self.size.height() as i32).into_par_iter().for_each(|y| {
-                for x in 0..self.size.width() as i32 {
-                    let mean = resolve(std::array::from_fn(|sample| {
-                        from.codec.read_floats(from.sample([x, y], sample))
-                    }));
-                    to.codec.write(to.sample([x, y], 0), mean.map(Word::to_word));
-                }
-            });
+            (0..self.size.height())
+                .into_par_iter()
+                .for_each(|y| dispatch!(level, _ => to.resolve_row(level, from, y)));
         }
         self.fill(|operations| operations.discards.then_some([0; 4]));
     }

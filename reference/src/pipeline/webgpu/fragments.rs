@@ -6,22 +6,24 @@
 use std::sync::OnceLock;
 use std::sync::atomic::Ordering::Relaxed;
 
-use fearless_simd::{Level, dispatch};
+use fearless_simd::{Level, Simd, dispatch};
 use naga::BuiltIn;
+use wgpu_types::ColorTargetState;
 
 use super::Setting;
-use super::attachments::Framebuffer;
+use super::attachments::{Attached, Framebuffer};
+use super::blocks::BlockTests;
 use super::counts::ShadedPixels;
 use super::draw::ShadedDraw;
 use super::portability::ColorWrite;
-use super::quads::{Coverage, Primitive, Quad, sample_offset};
+use super::quads::{Coverage, Primitive, QUADS_OF_A_BLOCK, Quad, coverage_of, sample_offset};
 use super::varyings::Inputs;
-use crate::number::each;
+use super::writes::Destinations;
+use crate::number::{Batch, each, mask_of};
 use crate::obstacle::Obstacle;
 use crate::output::merger::write_color;
-use crate::program::wgsl::{
-    BoundShader, LANES, LaneMask, Memories, Register, Signal, Wave, first_lanes, lanes_in,
-};
+use crate::program::wgsl::{BoundShader, LANES, Memories, Register, Signal, Wave, first_lanes, lanes_in};
+use crate::raster::PixelBlock;
 use crate::texture::{Codec, Encoding};
 
 pub(super) const QUADS: usize = LANES / 4;
@@ -72,6 +74,19 @@ impl Outputs {
             sample_mask,
             tests_early: depth.is_none() && !changes_coverage && !shader.has_side_effects(),
         }
+    }
+
+    /// Each that the shader has a colour for, with the registers of its one or two sources.
+    #[inline(always)]
+    fn targets<'a>(
+        &'a self,
+        draw: &'a ShadedDraw,
+        framebuffer: &'a Framebuffer<'a>,
+    ) -> impl Iterator<Item = (&'a ColorTargetState, &'a Attached<'a>, [[Option<Register>; 4]; 2])> {
+        let all = draw.pipeline.targets.iter().zip(&framebuffer.colors).zip(&self.colors);
+        all.filter_map(|((target, attached), color)| {
+            color[0].and(Some((target.as_ref()?, attached.as_ref()?, [*color, self.second_source])))
+        })
     }
 }
 
@@ -148,9 +163,43 @@ impl<'a, 'w> FragmentStage<'a, 'w> {
         (self.tested != 0, self.fragments > 0 && self.failure.get().is_none())
     }
 
-    /// A quad of the current primitive.
-    pub fn add(&mut self, quad: Quad) {
-        self.add_part(quad, quad.coverage);
+    /// Blocks of the current primitive, each with the lanes that cover each sample.
+    #[inline(always)]
+    pub fn add_blocks<S: Simd>(&mut self, simd: S, blocks: impl Iterator<Item = (PixelBlock, [u16; 4])>) {
+        let Some(primitive) = self.primitives.last().copied() else { return };
+        let is_quick = self.outputs.tests_early && self.is_batched();
+        let state = primitive.draw.pipeline.depth_stencil.as_ref();
+        let tests =
+            state.filter(|_| is_quick).and_then(|state| BlockTests::new(self.framebuffer, &primitive, state));
+        let is_tested = tests.is_some() || is_quick && state.is_none();
+        for (block, rasterized) in blocks {
+            let mut passed = rasterized;
+            if let Some(tests) = &tests {
+                for (sample, lanes) in passed.iter_mut().enumerate().filter(|(_, lanes)| **lanes != 0) {
+                    *lanes = tests.run(simd, block, sample, (*lanes).into()) as u16;
+                }
+            }
+            if is_tested {
+                self.samples_passed += u64::from(bytemuck::cast::<_, u64>(passed).count_ones());
+            }
+            let any = if is_tested && primitive.draw.fragment.is_none() {
+                0
+            } else {
+                passed[0] | passed[1] | passed[2] | passed[3]
+            };
+            for first in QUADS_OF_A_BLOCK.into_iter().filter(|first| any >> first & 0b11_0011 != 0) {
+                let quad = Quad { origin: block.pixel(first), coverage: coverage_of(passed, first) };
+                let rasterized =
+                    if passed == rasterized { quad.coverage } else { coverage_of(rasterized, first) };
+                if is_tested { self.queue(quad, rasterized) } else { self.add_part(quad, rasterized) }
+            }
+        }
+    }
+
+    /// The plain evaluator goes sample by sample, and so does the check of portability.
+    #[inline(always)]
+    fn is_batched(&self) -> bool {
+        self.setting.level.is_some() && self.setting.sightings.is_none()
     }
 
     /// Just one pixel of such a quad. It is shaded even if it is hidden, so that its values can be shown.
@@ -160,14 +209,21 @@ impl<'a, 'w> FragmentStage<'a, 'w> {
         self.add_part(Quad { coverage, ..quad }, quad.coverage);
     }
 
-    #[inline(always)]
+    #[inline(never)]
     fn add_part(&mut self, mut quad: Quad, rasterized: [Coverage; 4]) {
         let current = self.primitives.len() - 1;
         if self.outputs.tests_early {
             quad.coverage =
                 each!(pixel in 4 => self.test(current, quad.pixel(pixel), quad.coverage[pixel], None));
         }
-        let Some(bound) = &self.primitives[current].draw.fragment else { return };
+        self.queue(quad, rasterized);
+    }
+
+    #[inline(always)]
+    fn queue(&mut self, quad: Quad, rasterized: [Coverage; 4]) {
+        let Some(bound) = self.primitives.last().and_then(|current| current.draw.fragment.as_ref()) else {
+            return;
+        };
         let samples = if bound.shader.is_per_sample { self.framebuffer.samples as usize } else { 1 };
         for sample in 0..samples {
             let mut shading = Shading {
@@ -217,6 +273,7 @@ impl<'a, 'w> FragmentStage<'a, 'w> {
         coverage
     }
 
+    #[inline(never)]
     fn shade(&mut self) {
         let Some(current) = self.primitives.last().copied() else { return };
         if let Some(bound) = current
@@ -226,8 +283,16 @@ impl<'a, 'w> FragmentStage<'a, 'w> {
             .filter(|_| !self.waiting.is_empty() && self.failure.get().is_none())
         {
             match self.run(bound) {
-                Ok(lanes) => {
-                    dispatch!(self.setting.level.unwrap_or(Level::baseline()), _ => self.merge(current.draw, lanes));
+                Ok(mut coverage) => {
+                    if !self.outputs.tests_early {
+                        self.test_late(current.draw, &mut coverage);
+                    }
+                    match self.setting.level.filter(|_| self.is_batched()) {
+                        Some(level) => {
+                            dispatch!(level, _ => self.write_together(level, current.draw, &coverage))
+                        }
+                        None => self.write_each(current.draw, &coverage),
+                    }
                     if let Some((sightings, watch)) = self.setting.sightings.zip(self.wave.watch.as_ref()) {
                         sightings.add_fragments(watch, current.draw, &self.waiting);
                     }
@@ -240,8 +305,8 @@ impl<'a, 'w> FragmentStage<'a, 'w> {
         self.primitives.push(current);
     }
 
-    /// It gives the lanes that have a fragment.
-    fn run(&mut self, bound: &BoundShader) -> Result<LaneMask, Obstacle> {
+    /// It gives each lane's samples.
+    fn run(&mut self, bound: &BoundShader) -> Result<Batch<Coverage>, Obstacle> {
         if !std::mem::replace(&mut self.is_bound, true) {
             self.wave.bind(bound);
         }
@@ -252,69 +317,87 @@ impl<'a, 'w> FragmentStage<'a, 'w> {
             samples: self.framebuffer.samples,
             total_share: 1.0 + self.setting.freedoms.arithmetic.lean as f32 * f32::EPSILON,
         };
-        dispatch!(self.setting.level.unwrap_or(Level::baseline()), simd => inputs.write(simd, self.wave));
-        let pixels = self.waiting.iter().flat_map(|shading| shading.quad.coverage).enumerate();
-        let covered = pixels.fold(0, |lanes, (lane, coverage)| lanes | LaneMask::from(coverage != 0) << lane);
-        self.fragments += u64::from(covered.count_ones());
-        for (index, shading) in self.waiting.iter().enumerate() {
-            self.overdraw += u64::from(self.shaded.add(&shading.quad, (covered >> (4 * index)) as u8 & 0xf));
-        }
+        let mut coverage = [0; LANES];
+        let covered = dispatch!(self.setting.level.unwrap_or(Level::baseline()), simd => {
+            inputs.write(simd, self.wave);
+            coverage.as_chunks_mut().0.iter_mut().zip(&self.waiting).for_each(|(pixels, shading)| *pixels = shading.quad.coverage);
+            let covered = mask_of(#[inline(always)] |lane| coverage[lane] != 0);
+            self.fragments += u64::from(covered.count_ones());
+            for (index, shading) in self.waiting.iter().enumerate() {
+                self.overdraw += u64::from(self.shaded.add(&shading.quad, (covered >> (4 * index)) as u8 & 0xf));
+            }
+            covered
+        });
         self.wave.start(first_lanes(4 * self.waiting.len()), !covered);
         if let Some((sightings, watch)) = self.setting.sightings.zip(self.wave.watch.as_mut()) {
             sightings.start_fragments(watch, bound, &inputs);
         }
         self.wave.run(self.setting.level, &mut Memories::new(bound))?;
-        Ok(covered & !self.wave.discarded)
+        lanes_in(self.wave.discarded).for_each(|lane| coverage[lane] = 0);
+        Ok(coverage)
+    }
+
+    /// Takes away the samples that the shader's outputs or the tests reject.
+    fn test_late(&mut self, draw: &ShadedDraw, coverage: &mut Batch<Coverage>) {
+        let Outputs { depth, sample_mask, .. } = self.outputs;
+        let covers_by_alpha = draw.pipeline.multisample.alpha_to_coverage_enabled;
+        let alpha = self.outputs.colors[0][3].filter(|_| covers_by_alpha);
+        for (lane, coverage) in coverage.iter_mut().enumerate().filter(|(_, coverage)| **coverage != 0) {
+            if let Some(watch) = &mut self.wave.watch {
+                [depth, sample_mask, alpha]
+                    .into_iter()
+                    .flatten()
+                    .for_each(|register| watch.output(register, lane));
+            }
+            let output = |register: Option<Register>| register.map(|register| self.wave.read(register)[lane]);
+            *coverage &= output(sample_mask).map_or(Coverage::MAX, |mask| mask as Coverage);
+            if covers_by_alpha {
+                let alpha = output(alpha).map_or(1.0, f32::from_bits);
+                *coverage &=
+                    first_lanes((alpha.clamp(0.0, 1.0) * self.framebuffer.samples as f32 + 0.5) as usize)
+                        as Coverage;
+            }
+            let (Shading { primitive, quad, .. }, depth) =
+                (&self.waiting[lane / 4], output(depth).map(f32::from_bits));
+            *coverage = self.test(*primitive, quad.pixel(lane % 4), *coverage, depth);
+        }
     }
 
     #[inline(always)]
-    fn merge(&mut self, draw: &ShadedDraw, lanes: LaneMask) {
-        for lane in lanes_in(lanes) {
-            let Shading { primitive, quad, .. } = self.waiting[lane / 4];
-            let (pixel, mut coverage) = (quad.pixel(lane % 4), quad.coverage[lane % 4]);
-            let output =
-                |wave: &Wave, register: Option<Register>| register.map(|register| wave.read(register)[lane]);
-            if !self.outputs.tests_early {
-                if let Some(watch) = &mut self.wave.watch {
-                    let alpha = self.outputs.colors[0][3]
-                        .filter(|_| draw.pipeline.multisample.alpha_to_coverage_enabled);
-                    let deciding = [self.outputs.depth, self.outputs.sample_mask, alpha];
-                    deciding.into_iter().flatten().for_each(|register| watch.output(register, lane));
-                }
-                coverage &= output(self.wave, self.outputs.sample_mask)
-                    .map_or(Coverage::MAX, |mask| mask as Coverage);
-                if draw.pipeline.multisample.alpha_to_coverage_enabled {
-                    let alpha = output(self.wave, self.outputs.colors[0][3]).map_or(1.0, f32::from_bits);
-                    coverage &=
-                        first_lanes((alpha.clamp(0.0, 1.0) * self.framebuffer.samples as f32 + 0.5) as usize)
-                            as Coverage;
-                }
-                coverage = self.test(
-                    primitive,
-                    pixel,
-                    coverage,
-                    output(self.wave, self.outputs.depth).map(f32::from_bits),
-                );
+    fn write_together(&self, level: Level, draw: &ShadedDraw, coverage: &Batch<Coverage>) {
+        let destinations = Destinations::new(
+            &self.waiting,
+            coverage,
+            self.framebuffer.size.width(),
+            self.framebuffer.samples,
+        );
+        for (target, attached, registers) in
+            self.outputs.targets(draw, self.framebuffer).filter(|(target, ..)| !target.write_mask.is_empty())
+        {
+            let mut sources = each!(which in 2 => each!(c in 4 => *registers[which][c].map_or(&[0; LANES], |register| self.wave.read(register))));
+            if self.setting.freedoms.truncates_to_half {
+                sources[0]
+                    .as_flattened_mut()
+                    .iter_mut()
+                    .for_each(|word| *word = truncated_to_half(attached.codec, *word));
             }
-            let targets =
-                draw.pipeline.targets.iter().zip(&self.framebuffer.colors).zip(&self.outputs.colors);
-            for ((target, attached), color) in targets {
-                let (Some(target), Some(attached), Some(_)) = (target, attached, color[0]) else { continue };
-                let mut sources = each!(which in 2 => each!(c in 4 => output(self.wave, [color, &self.outputs.second_source][which][c]).unwrap_or(0)));
+            destinations.write(level, (attached, target), sources, draw.dynamic.blend_constant);
+        }
+    }
+
+    fn write_each(&mut self, draw: &ShadedDraw, coverage: &Batch<Coverage>) {
+        for (lane, &coverage) in coverage.iter().enumerate().filter(|(_, coverage)| **coverage != 0) {
+            let pixel = self.waiting[lane / 4].quad.pixel(lane % 4);
+            for (target, attached, registers) in self.outputs.targets(draw, self.framebuffer) {
+                let mut sources = each!(which in 2 => each!(c in 4 => registers[which][c].map_or(0, |register| self.wave.read(register)[lane])));
                 if self.setting.freedoms.truncates_to_half {
-                    sources[0] = truncated_to_half(attached.codec, sources[0]);
+                    sources[0] = sources[0].map(|word| truncated_to_half(attached.codec, word));
                 }
                 for sample in lanes_in(coverage.into()) {
-                    let held =
-                        self.setting.sightings.map(|_| attached.codec.read(attached.sample(pixel, sample)));
-                    write_color(
-                        (&attached.codec, attached.sample(pixel, sample)),
-                        target,
-                        sources,
-                        draw.dynamic.blend_constant,
-                    );
+                    let texel = attached.sample(pixel, sample);
+                    let held = self.setting.sightings.map(|_| attached.codec.read(texel));
+                    write_color((&attached.codec, texel), target, sources, draw.dynamic.blend_constant);
                     if let Some((sightings, held)) = self.setting.sightings.zip(held) {
-                        let registers = [*color, self.outputs.second_source];
                         let write = ColorWrite { draw, target, attached, pixel, sample, held, registers };
                         sightings.add_write(self.wave, lane, &write);
                     }
@@ -325,12 +408,12 @@ impl<'a, 'w> FragmentStage<'a, 'w> {
 }
 
 /// For a target that is no finer than `f16`.
-fn truncated_to_half(codec: Codec, color: [u32; 4]) -> [u32; 4] {
+fn truncated_to_half(codec: Codec, word: u32) -> u32 {
     let is_coarse = if codec.encoding == Encoding::Float {
         codec.bits(0) == 16
     } else {
         !codec.is_integer() && codec.bits(0) == 8
     };
     // An `f32` has 13 more bits of mantissa.
-    color.map(|word| if is_coarse && f32::from_bits(word).is_finite() { word >> 13 << 13 } else { word })
+    if is_coarse && f32::from_bits(word).is_finite() { word >> 13 << 13 } else { word }
 }

@@ -1,11 +1,12 @@
 //! Runs a WebGPU queue's commands.
 //!
-//! A draw goes through `assembly`, `vertices`, `raster/`, `quads` and `fragments`, which `render` drives. `compute`
-//! has dispatches, and `copies` the rest. `portability` looks on, if it is asked to, and `history` draws one pixel
+//! A draw goes through `assembly`, `vertices`, `raster/`, `quads` and `fragments`, which `render` drives. `blocks`
+//! and `writes` are quicker ways to the same tests and writes. `compute` has dispatches, and `copies` the rest. `portability` looks on, if it is asked to, and `history` draws one pixel
 //! step by step.
 
 mod assembly;
 pub(crate) mod attachments;
+mod blocks;
 pub(crate) mod compute;
 pub(crate) mod copies;
 mod counts;
@@ -17,6 +18,7 @@ pub(crate) mod quads;
 mod render;
 pub(crate) mod varyings;
 pub(crate) mod vertices;
+mod writes;
 
 use fearless_simd::Level;
 

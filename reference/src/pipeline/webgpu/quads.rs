@@ -6,7 +6,7 @@ use fearless_simd::{Level, dispatch};
 use super::draw::ShadedDraw;
 use super::fragments::FragmentStage;
 use crate::freedoms::scramble;
-use crate::number::each;
+use crate::number::{Number, Wide, each};
 use crate::output::SAMPLES;
 use crate::raster::VertexSource;
 use crate::raster::{BLOCKS, Bins, PixelBlock, Plane, Tile, Triangle, doubled_area, for_each_block};
@@ -112,6 +112,15 @@ impl<'a> Primitive<'a> {
         self.within_range(near + self.depth.at(point) * (far - near) + self.depth_bias)
     }
 
+    /// The same, in each lane.
+    #[inline(always)]
+    pub fn depths_at<S: Simd>(&self, points: [Wide<S>; 2]) -> Wide<S> {
+        let [near, far] = self.draw.depth_range;
+        let Wide(depths) = self.depth.at(points).scale(far - near).offset(near).offset(self.depth_bias);
+        let [near, far] = each!(end in 2 => points[0].constant([near, far][end]).0);
+        Wide(depths.simd_gt(far).select(far, depths.simd_gt(near).select(depths, near)))
+    }
+
     /// A NaN gives the near end.
     #[inline(always)]
     pub fn within_range(&self, depth: f32) -> f32 {
@@ -159,14 +168,16 @@ pub(super) fn draw_tile<'a>(
             return;
         }
         stage.begin_primitive(Primitive::new(draw, *triangle, encoding, stage.setting.freedoms.arithmetic.lean));
-        for block in touched.drain(..) {
-            let lanes = std::mem::take(&mut lanes_by_sample[block.index]).map(|lanes| lanes & lanes_within(block, span));
-            quads_of(block, lanes).for_each(|quad| stage.add(quad));
-        }
+        let blocks = touched.drain(..).map(|block| {
+            let (lanes, within) = (std::mem::take(&mut lanes_by_sample[block.index]), lanes_within(block, span));
+            (block, each!(sample in 4 => lanes[sample] & within))
+        });
+        dispatch!(level, simd => stage.add_blocks(simd, blocks));
     });
 }
 
 /// Of a block's sixteen lanes, in reading order.
+#[inline(always)]
 fn lanes_within(block: PixelBlock, span: [[i32; 2]; 2]) -> u16 {
     let [columns, rows] = each!(axis in 2 => {
         let [first, last] = span[axis].map(|end| end - block.origin[axis]);
@@ -176,13 +187,14 @@ fn lanes_within(block: PixelBlock, span: [[i32; 2]; 2]) -> u16 {
     ((columns * 0x1111) & rows) as u16
 }
 
-fn quads_of(block: PixelBlock, lanes_by_sample: [u16; 4]) -> impl Iterator<Item = Quad> {
-    let coverage = move |lane: usize| {
-        (0..4).fold(0, |all, sample| all | (lanes_by_sample[sample] >> lane & 1) << sample) as Coverage
-    };
-    let any = lanes_by_sample.iter().fold(0, |any, lanes| any | lanes);
-    [0, 2, 8, 10].into_iter().filter(move |first| any >> first & 0b11_0011 != 0).map(move |first| Quad {
-        origin: block.pixel(first),
-        coverage: [0, 1, 4, 5].map(|step| coverage(first + step)),
-    })
+/// The first lane of each quad of a block.
+pub(super) const QUADS_OF_A_BLOCK: [usize; 4] = [0, 2, 8, 10];
+
+/// That of the quad which starts at this lane of a block.
+#[inline(always)]
+pub(super) fn coverage_of(lanes_by_sample: [u16; 4], first: usize) -> [Coverage; 4] {
+    let lanes =
+        (0..4).fold(0, |all, sample| all | u64::from(lanes_by_sample[sample]) << (16 * sample)) >> first;
+    // A product moves the bit that each sample has for one pixel, 16 apart, to lie side by side.
+    each!(pixel in 4 => ((lanes >> [0, 1, 4, 5][pixel] & 0x1_0001_0001_0001).wrapping_mul(0x1_0002_0004_0008) >> 48 & 0xf) as Coverage)
 }

@@ -63,7 +63,7 @@ impl Executor {
             pass.occlusion.iter().for_each(|(&query, &samples)| set.set(query, samples));
         }
         setting.sightings.iter().for_each(|sightings| sightings.add_resolves(&framebuffer));
-        framebuffer.end();
+        framebuffer.end(setting.level.unwrap_or(Level::baseline()));
     }
 }
 

@@ -62,9 +62,28 @@ impl<'a> Inputs<'a, '_> {
         each!(axis in 2 => pixel[axis] as f32 + offset[axis])
     }
 
+    /// The same, for sixteen lanes.
+    #[inline(always)]
+    fn points<S: Simd>(&self, simd: S, first: usize, sampling: Sampling) -> [Wide<S>; 2] {
+        let is_moved = match sampling {
+            Sampling::Sample => self.shader.is_per_sample,
+            Sampling::Centroid => self.samples > 1,
+            _ => false,
+        };
+        if is_moved {
+            let points: [_; 16] = std::array::from_fn(|lane| self.point(first + lane, sampling));
+            return each!(axis in 2 => Wide::load(simd, each!(lane in 16 => points[lane][axis])));
+        }
+        let origins = each!(quad in 4 => self.at(first + 4 * quad).1.quad.origin);
+        each!(axis in 2 => {
+            let steps = Wide::load(simd, each!(lane in 16 => (lane >> axis & 1) as f32));
+            Wide::load(simd, each!(lane in 16 => origins[lane / 4][axis] as f32)) + steps
+        })
+    }
+
     #[inline(always)]
     pub fn write<S: Simd>(&self, simd: S, wave: &mut Wave) {
-        self.write_uninterpolated(wave);
+        self.write_uninterpolated(simd, wave);
         for first in (0..4 * QUADS).step_by(16) {
             let (primitive, shading) = self.at(first);
             if shading.primitive == self.at(first + 15).1.primitive {
@@ -99,9 +118,7 @@ impl<'a> Inputs<'a, '_> {
             if inv_w.is_none() && !ports.iter().any(is_wanted) {
                 continue;
             }
-            let points = each!(lane in 16 => self.point(first + lane, sampling));
-            let weights = gradients
-                .weights(each!(axis in 2 => Wide::load(simd, each!(lane in 16 => points[lane][axis]))));
+            let weights = gradients.weights(self.points(simd, first, sampling));
             let mut set = |port: &Port, values: [f32; 16]| {
                 wave.input(port.register)[first..first + 16]
                     .copy_from_slice(&each!(lane in 16 => values[lane].to_word()));
@@ -129,7 +146,7 @@ impl<'a> Inputs<'a, '_> {
     }
 
     #[inline(always)]
-    fn write_uninterpolated(&self, wave: &mut Wave) {
+    fn write_uninterpolated<S: Simd>(&self, simd: S, wave: &mut Wave) {
         let draw = self.primitives[0].draw;
         let flat = draw
             .layout
@@ -149,9 +166,9 @@ impl<'a> Inputs<'a, '_> {
                 std::array::from_fn(|lane| value(self.at(lane).0, self.at(lane).1, lane % 4))
             };
             *wave.input(port.register) = match (port.signal, port.component as usize) {
-                (Signal::Position, axis @ 0..2) => {
-                    std::array::from_fn(|lane| (position(lane)[axis] + 0.5).to_bits())
-                }
+                (Signal::Position, axis @ 0..2) => bytemuck::cast(
+                    each!(part in 4 => self.points(simd, 16 * part, Sampling::Sample)[axis].offset(0.5).lanes()),
+                ),
                 (Signal::Position, 2) => {
                     std::array::from_fn(|lane| self.at(lane).0.depth_at(position(lane)).to_bits())
                 }

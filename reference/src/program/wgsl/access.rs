@@ -84,6 +84,12 @@ impl<'a> Memories<'a> {
         }
     }
 
+    #[inline(always)]
+    pub(super) fn write_word(&mut self, word: &'a AtomicU32, value: u32) {
+        self.write(Write { word, value, mask: u32::MAX });
+    }
+
+    #[inline(always)]
     fn write(&mut self, write: Write<'a>) {
         match &mut self.deferred {
             Some(list) => list.extend((list.len() < MOST_DEFERRED).then_some(write)),
@@ -114,7 +120,7 @@ impl<'a> Memories<'a> {
                 let view = self.texture(slot, element)?;
                 let values = view.codec.encode([operands[3], operands[4], operands[5], operands[6]]);
                 for (word, value) in view.texel(texel(), 0, 0)?.iter().zip(values) {
-                    self.write(Write { word, value, mask: u32::MAX });
+                    self.write_word(word, value);
                 }
             }
             Access::AtomicTexel(slot, update) => {

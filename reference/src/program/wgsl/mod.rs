@@ -5,7 +5,7 @@
 //! | naga's IR becomes flat code | `lower/`, through `builder.rs`, and then `registers.rs` |
 //! | What the instructions are | `code.rs` |
 //! | What they do | `ops.rs`, `access.rs` and `collective.rs` |
-//! | Running 64 invocations side by side | `wave.rs`, which a test holds equal to `plain.rs` |
+//! | Running 64 invocations side by side | `wave.rs` and `texels.rs`, which a test holds equal to `plain.rs` |
 //! | Another device's arithmetic | `conforming.rs` |
 //! | Following undefined values and races | `watch.rs`, with `taint.rs` and `races.rs` |
 //! | One invocation's values, line by line | `notes.rs`, which `lower/tracing.rs` asks for and `describe.rs` prints |
@@ -26,6 +26,7 @@ mod plain;
 mod races;
 mod registers;
 mod taint;
+mod texels;
 mod watch;
 mod wave;
 
@@ -57,7 +58,7 @@ use crate::freedoms::{Arithmetic, Freedoms};
 use crate::obstacle::Obstacle;
 
 /// The invocations in a [`Wave`]. Fewer would spend more time decoding instructions, and more would leave the cache.
-pub(crate) const LANES: usize = 64;
+pub(crate) const LANES: usize = crate::number::BATCH;
 
 /// One bit for each invocation of a wave.
 pub(crate) type LaneMask = u64;

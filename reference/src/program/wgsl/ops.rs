@@ -3,7 +3,7 @@
 use half::f16;
 
 use super::LANES;
-use crate::number::{Word, elementary};
+use crate::number::{Word, elementary, low_bits};
 
 /// One register of a wave.
 #[derive(Clone, Copy)]
@@ -100,10 +100,10 @@ operations! {
     AddInt(a: u32, b: u32) => a.wrapping_add(b);
     SubtractInt(a: u32, b: u32) => a.wrapping_sub(b);
     MultiplyInt(a: u32, b: u32) => a.wrapping_mul(b);
-    DivideSigned(a: i32, b: i32) => a.checked_div(b).unwrap_or(a);
-    DivideUnsigned(a: u32, b: u32) => a.checked_div(b).unwrap_or(a);
-    RemainderSigned(a: i32, b: i32) => a.checked_rem(b).unwrap_or(0);
-    RemainderUnsigned(a: u32, b: u32) => a.checked_rem(b).unwrap_or(0);
+    DivideSigned(a: i32, b: i32) => quotient(a.into(), b.into());
+    DivideUnsigned(a: u32, b: u32) => quotient(a.into(), b.into());
+    RemainderSigned(a: i32, b: i32) => remainder(a.into(), b.into());
+    RemainderUnsigned(a: u32, b: u32) => remainder(a.into(), b.into());
     AbsSigned(x: i32) => x.wrapping_abs();
     SignSigned(x: i32) => x.signum();
     MinSigned(a: i32, b: i32) => a.min(b);
@@ -138,8 +138,8 @@ operations! {
     ExtractBitsSigned(x: u32, offset: u32, count: u32) => extract_signed(x, offset, count);
 
     /// WGSL stops at the last integer that is also an `f32`.
-    ToSigned(x: f32) => (x as i32).min(2_147_483_520);
-    ToUnsigned(x: f32) => (x as u32).min(4_294_967_040);
+    ToSigned(x: f32) => truncated(x, [-2_147_483_648.0, 2_147_483_520.0]);
+    ToUnsigned(x: f32) => truncated(x, [0.0, 4_294_967_040.0]);
     FromSigned(x: i32) => x as f32;
     FromUnsigned(x: u32) => x as f32;
     RoundToHalf(x: f32) => f16::from_f32(x).to_f32();
@@ -202,6 +202,23 @@ impl Op {
 #[inline(always)]
 fn towards_zero(exact: f64) -> f32 {
     f64::from_bits(exact.to_bits() >> 29 << 29) as f32
+}
+
+/// No CPU divides integers in SIMD, but an `f64` has bits enough to. A divisor of 0 counts as 1, as WGSL says.
+#[inline(always)]
+fn quotient(a: f64, b: f64) -> u32 {
+    low_bits((a / if b == 0.0 { 1.0 } else { b }).trunc())
+}
+
+#[inline(always)]
+fn remainder(a: f64, b: f64) -> u32 {
+    low_bits(if b == 0.0 { 0.0 } else { a - b * (a / b).trunc() })
+}
+
+/// A NaN gives 0.
+#[inline(always)]
+fn truncated(x: f32, [least, most]: [f32; 2]) -> u32 {
+    low_bits(if x.is_nan() { 0.0 } else { x.clamp(least, most).trunc() }.into())
 }
 
 const SIGN: u32 = 1 << 31;

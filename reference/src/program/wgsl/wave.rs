@@ -7,12 +7,12 @@
 //! the mask. No lane ever holds what an earlier wave left, so a derivative where a quad has parted is repeatable too.
 
 use fearless_simd::{Level, dispatch};
-use smallvec::SmallVec;
 
 use super::code::{Access, Control, Instruction, Kind, Label, Register, Work};
 use super::notes::Notebook;
 use super::ops::Words;
 use super::{BoundShader, LANES, LaneMask, Memories, Shader, Watch, lanes_in, plain};
+use crate::number::batch;
 use crate::obstacle::Obstacle;
 
 /// The instructions that one wave may pass in its loops.
@@ -76,13 +76,13 @@ impl Wave {
     #[inline(never)]
     pub fn run(&mut self, level: Option<Level>, memories: &mut Memories<'_>) -> Result<Stop, Obstacle> {
         match level.or(self.watch.is_some().then(Level::baseline)) {
-            Some(level) => dispatch!(level, _ => self.run_together(memories)),
+            Some(level) => dispatch!(level, _ => self.run_together(level, memories)),
             None => plain::run(self, memories),
         }
     }
 
     #[inline(always)]
-    fn run_together(&mut self, memories: &mut Memories<'_>) -> Result<Stop, Obstacle> {
+    fn run_together(&mut self, level: Level, memories: &mut Memories<'_>) -> Result<Stop, Obstacle> {
         let shader = &*memories.bound.shader;
         while let Some(instruction) = shader.body.get(self.next) {
             let (place, active, mut must_wait) = (self.next, self.active, false);
@@ -115,12 +115,12 @@ impl Wave {
                         self.input(results[indices.0[lane] as usize])[lane] = values.0[lane];
                     }
                 }
-                Kind::Access(Access::Load(cell)) if is_uniform(operand(0)) => {
+                Kind::Access(Access::Load(cell)) if is_uniform(&operand(0).0) => {
                     let (words, addresses) = (memories.words(cell.memory, operand(0).0[0]), operand(1));
-                    self.registers[results[0].index()] = Words(if is_uniform(addresses) {
+                    self.registers[results[0].index()] = Words(if is_uniform(&addresses.0) {
                         [cell.load(words, addresses.0[0]); LANES]
                     } else {
-                        std::array::from_fn(|lane| cell.load(words, addresses.0[lane]))
+                        batch!(lane => cell.load(words, addresses.0[lane]))
                     });
                 }
                 Kind::Access(Access::Store(cell)) => {
@@ -129,7 +129,12 @@ impl Wave {
                         memories.store(cell, elements.0[lane], addresses.0[lane], values.0[lane]);
                     }
                 }
-                Kind::Access(access) => self.access_in_each(access, instruction, memories),
+                Kind::Access(access) => {
+                    let left = self.access_texels(level, access, instruction, memories);
+                    if left != 0 {
+                        self.access_in_each(left, access, instruction, memories);
+                    }
+                }
                 Kind::Constant(word) => self.registers[results[0].index()] = Words([word; LANES]),
                 Kind::Control(Control::Label(_)) => {
                     let here = self.next - 1;
@@ -163,18 +168,19 @@ impl Wave {
         Ok(Stop::Finished)
     }
 
-    fn access_in_each(&mut self, access: Access, instruction: &Instruction, memories: &mut Memories<'_>) {
+    fn access_in_each(
+        &mut self,
+        lanes: LaneMask,
+        access: Access,
+        instruction: &Instruction,
+        memories: &mut Memories<'_>,
+    ) {
         let Instruction { operands, results, .. } = instruction;
-        let columns: SmallVec<[_; Access::MOST_OPERANDS]> =
-            operands.iter().map(|&one| self.read(one)).collect();
-        let (mut given, mut found) = ([0; Access::MOST_OPERANDS], [[0; Access::MOST_RESULTS]; LANES]);
-        for lane in lanes_in(if access.writes() { self.active & !self.helpers } else { self.active }) {
-            given.iter_mut().zip(&columns).for_each(|(word, column)| *word = column[lane]);
-            memories.access(access, &given[..columns.len()], &mut found[lane][..results.len()]);
-        }
-        drop(columns);
-        for (index, &result) in results.iter().enumerate() {
-            *self.input(result) = std::array::from_fn(|lane| found[lane][index]);
+        for lane in lanes_in(if access.writes() { lanes & !self.helpers } else { lanes }) {
+            let (mut given, mut found) = ([0; Access::MOST_OPERANDS], [0; Access::MOST_RESULTS]);
+            given.iter_mut().zip(operands).for_each(|(word, &operand)| *word = self.read(operand)[lane]);
+            memories.access(access, &given[..operands.len()], &mut found[..results.len()]);
+            results.iter().zip(found).for_each(|(&result, word)| self.input(result)[lane] = word);
         }
     }
 
@@ -249,8 +255,8 @@ impl Wave {
 }
 
 #[inline(always)]
-fn is_uniform(words: &Words) -> bool {
-    words.0.iter().fold(0, |differences, word| differences | word ^ words.0[0]) == 0
+pub(super) fn is_uniform(words: &[u32; LANES]) -> bool {
+    words.iter().fold(0, |differences, word| differences | word ^ words[0]) == 0
 }
 
 /// Every lane of each quad that has one of these.

@@ -3,7 +3,7 @@
 use viewproof_core::glam::{Mat4, Vec3, Vec4};
 use wgpu::{BindingResource, CompareFunction, TextureFormat, TextureViewDimension};
 
-use super::{SHAPES, painted, tiles, trilinear};
+use super::{Frame, SHAPES, one_draw, painted, tiles, trilinear};
 use crate::support::{Bench, COVER, Drawing, Target};
 
 /// Whether each is a ball, and then its place, its colour and its finish. The glass is last.
@@ -46,7 +46,7 @@ fn looking_from(eye: Vec3) -> Mat4 {
         .inverse()
 }
 
-pub fn lit(bench: &Bench, size: [u32; 2], anisotropy: u16) -> wgpu::Texture {
+pub fn lit(bench: &Bench, size: [u32; 2], anisotropy: u16) -> Frame<'_> {
     let on_ball = |[u, v]: [f32; 2]| {
         let ((sin, cos), (radius, y)) =
             (libm::sincosf(std::f32::consts::TAU * u.fract()), libm::sincosf(std::f32::consts::PI * v));
@@ -70,23 +70,21 @@ pub fn lit(bench: &Bench, size: [u32; 2], anisotropy: u16) -> wgpu::Texture {
     let uniforms = OBJECTS.map(|(_, own)| {
         bench.buffer(&[&view.to_cols_array()[..], &sun.to_cols_array(), own.as_flattened()].concat())
     });
-    let draw = |pass: &mut wgpu::RenderPass<'_>,
-                pipeline: &wgpu::RenderPipeline,
-                object: usize,
-                more: &[BindingResource<'_>]| {
-        let [vertices, indices] = &meshes[usize::from(OBJECTS[object].0)];
-        pass.set_pipeline(pipeline);
-        pass.set_bind_group(
-            0,
-            &bench.group(
-                &pipeline.get_bind_group_layout(0),
-                &[&[uniforms[object].as_entire_binding()], more].concat(),
-            ),
-            &[],
+    // Each object's pipeline and bind group, as one call that draws it.
+    let prepare = |pipeline: &wgpu::RenderPipeline, object: usize, more: &[BindingResource<'_>]| {
+        let ([vertices, indices], pipeline) =
+            (meshes[usize::from(OBJECTS[object].0)].clone(), pipeline.clone());
+        let group = bench.group(
+            &pipeline.get_bind_group_layout(0),
+            &[&[uniforms[object].as_entire_binding()], more].concat(),
         );
-        pass.set_vertex_buffer(0, vertices.slice(..));
-        pass.set_index_buffer(indices.slice(..), wgpu::IndexFormat::Uint32);
-        pass.draw_indexed(0..indices.size() as u32 / 4, 0, 0..1);
+        move |pass: &mut wgpu::RenderPass<'_>| {
+            pass.set_pipeline(&pipeline);
+            pass.set_bind_group(0, &group, &[]);
+            pass.set_vertex_buffer(0, vertices.slice(..));
+            pass.set_index_buffer(indices.slice(..), wgpu::IndexFormat::Uint32);
+            pass.draw_indexed(0..indices.size() as u32 / 4, 0, 0..1);
+        }
     };
     let attributes = &wgpu::vertex_attr_array![0 => Float32x3, 1 => Float32x3, 2 => Float32x2];
     let solid = Drawing {
@@ -105,12 +103,12 @@ pub fn lit(bench: &Bench, size: [u32; 2], anisotropy: u16) -> wgpu::Texture {
         .depth_stencil
         .iter_mut()
         .for_each(|state| state.bias = wgpu::DepthBiasState { constant: 2, slope_scale: 2.0, clamp: 0.0 });
-    let (pipeline, mut shadows) = (
+    let (caster, mut shadows) = (
         caster.build(bench, &format!("{SHAPES}{SHADOW}")),
         Target::new(bench, &caster, [size[0].next_power_of_two(); 2]),
     );
     shadows.label = "shadows";
-    shadows.pass(&pipeline, |pass| (0..3).for_each(|object| draw(pass, &pipeline, object, &[])));
+    let casters = [0, 1, 2].map(|object| prepare(&caster, object, &[]));
 
     let (opaque, text) = (solid.with_samples(4), format!("{SHAPES}{}", include_str!("lit.wgsl")));
     let mut glass = opaque.clone();
@@ -139,9 +137,7 @@ pub fn lit(bench: &Bench, size: [u32; 2], anisotropy: u16) -> wgpu::Texture {
     let (pipelines, mut light) =
         ([&opaque, &glass].map(|drawing| drawing.build(bench, &text)), Target::new(bench, &opaque, size));
     (light.label, light.clear) = ("lighting", wgpu::Color { r: 0.15, g: 0.25, b: 0.5, a: 1.0 });
-    light.pass(&pipelines[0], |pass| {
-        (0..4).for_each(|object| draw(pass, &pipelines[object / 3], object, &shared))
-    });
+    let objects = [0, 1, 2, 3].map(|object| prepare(&pipelines[object / 3], object, &shared));
 
     let screen = Drawing::to(TextureFormat::Rgba8UnormSrgb);
     let (pipeline, mut target) =
@@ -151,9 +147,10 @@ pub fn lit(bench: &Bench, size: [u32; 2], anisotropy: u16) -> wgpu::Texture {
         &[BindingResource::TextureView(&light.colors[0].0.create_view(&Default::default()))],
     );
     target.label = "tone map";
-    target.pass(&pipeline, |pass| {
-        pass.set_bind_group(0, &group, &[]);
-        pass.draw(0..3, 0..1);
-    });
-    target.colors[0].0.clone()
+    let tone_map = one_draw(target, pipeline, group, [3, 1]);
+    Box::new(move || {
+        shadows.pass(&caster, |pass| casters.iter().for_each(|draw| draw(pass)));
+        light.pass(&pipelines[0], |pass| objects.iter().for_each(|draw| draw(pass)));
+        tone_map()
+    })
 }

@@ -1,4 +1,4 @@
-//! Small renderers of the kinds that people write. Each gives its finished picture.
+//! Small renderers of the kinds that people write. Each sets up, and gives a [`Frame`].
 
 mod lit;
 
@@ -6,6 +6,9 @@ use wgpu::{BindingResource, CompareFunction, TextureFormat, TextureViewDimension
 
 pub use self::lit::lit;
 use crate::support::{Bench, COVER, Drawing, Target};
+
+/// Each call draws it anew, and gives the finished picture.
+pub type Frame<'a> = Box<dyn Fn() -> wgpu::Texture + 'a>;
 
 const SHAPES: &str = include_str!("shapes.wgsl");
 
@@ -64,7 +67,7 @@ pub fn trilinear(bench: &Bench, anisotropy_clamp: u16) -> wgpu::Sampler {
 }
 
 /// A star is drawn into the stencil, with 4× MSAA, and a cube map shows through it.
-pub fn stenciled_cube(bench: &Bench, size: [u32; 2]) -> wgpu::Texture {
+pub fn stenciled_cube(bench: &Bench, size: [u32; 2]) -> Frame<'_> {
     let stenciled = |compare, pass_op, write_mask| {
         let face = wgpu::StencilFaceState { compare, pass_op, ..Default::default() };
         let mut drawing =
@@ -91,17 +94,20 @@ pub fn stenciled_cube(bench: &Bench, size: [u32; 2]) -> wgpu::Texture {
     );
     let mut target = Target::new(bench, &mask, size);
     (target.label, target.clear) = ("cube", wgpu::Color { r: 0.02, g: 0.03, b: 0.1, a: 1.0 });
-    target.pass(&mask.build(bench, star), |pass| {
-        pass.draw(0..9, 0..1);
-        pass.set_pipeline(&sky);
-        pass.set_bind_group(0, &group, &[]);
-        pass.draw(0..3, 0..1);
-    });
-    target.colors[0].0.clone()
+    let mask = mask.build(bench, star);
+    Box::new(move || {
+        target.pass(&mask, |pass| {
+            pass.draw(0..9, 0..1);
+            pass.set_pipeline(&sky);
+            pass.set_bind_group(0, &group, &[]);
+            pass.draw(0..3, 0..1);
+        });
+        target.colors[0].0.clone()
+    })
 }
 
 /// Up to 48 steps, and normals by differences.
-pub fn ray_marcher(bench: &Bench, size: [u32; 2]) -> wgpu::Texture {
+pub fn ray_marcher(bench: &Bench, size: [u32; 2]) -> Frame<'_> {
     let (drawing, text) = (Drawing::to(TextureFormat::Rgba8UnormSrgb), include_str!("marcher.wgsl"));
     let (pipeline, mut target) =
         (drawing.build(bench, &format!("{text}{COVER}")), Target::new(bench, &drawing, size));
@@ -110,36 +116,72 @@ pub fn ray_marcher(bench: &Bench, size: [u32; 2]) -> wgpu::Texture {
         &[bench.buffer(&[size[0] as f32, size[1] as f32, 0.0, 0.0]).as_entire_binding()],
     );
     target.label = "marcher";
-    target.pass(&pipeline, |pass| {
-        pass.set_bind_group(0, &group, &[]);
-        pass.draw(0..3, 0..1);
+    one_draw(target, pipeline, group, [3, 1])
+}
+
+fn one_draw(
+    target: Target<'_>,
+    pipeline: wgpu::RenderPipeline,
+    group: wgpu::BindGroup,
+    [vertices, instances]: [u32; 2],
+) -> Frame<'_> {
+    Box::new(move || {
+        target.pass(&pipeline, |pass| {
+            pass.set_bind_group(0, &group, &[]);
+            pass.draw(0..vertices, 0..instances);
+        });
+        target.colors[0].0.clone()
+    })
+}
+
+/// Translucent textured panels with round corners, which cover the screen about three times.
+pub fn panels(bench: &Bench, size: [u32; 2]) -> Frame<'_> {
+    let blend = Some(wgpu::BlendState::PREMULTIPLIED_ALPHA_BLENDING);
+    let drawing = Drawing::to(wgpu::ColorTargetState { blend, ..TextureFormat::Rgba8Unorm.into() });
+    let (pipeline, mut target) =
+        (drawing.build(bench, include_str!("panels.wgsl")), Target::new(bench, &drawing, size));
+    let atlas = painted(bench, [256, 1], TextureViewDimension::D2, tiles);
+    let linear = wgpu::FilterMode::Linear;
+    let sampler = bench.device.create_sampler(&wgpu::SamplerDescriptor {
+        mag_filter: linear,
+        min_filter: linear,
+        ..Default::default()
     });
-    target.colors[0].0.clone()
+    let group = bench.group(
+        &pipeline.get_bind_group_layout(0),
+        &[BindingResource::TextureView(&atlas), BindingResource::Sampler(&sampler)],
+    );
+    (target.label, target.clear) = ("panels", wgpu::Color { r: 0.1, g: 0.1, b: 0.12, a: 1.0 });
+    one_draw(target, pipeline, group, [6, 120])
 }
 
 /// Across and then down, through workgroup memory.
-pub fn blur(bench: &Bench, [width, height]: [u32; 2]) -> wgpu::Texture {
+pub fn blur(bench: &Bench, [width, height]: [u32; 2]) -> Frame<'_> {
     let images = [(); 2]
         .map(|()| bench.device.create_texture(&bench.shape(TextureFormat::Rgba8Unorm, [width, height, 1])));
     let [first, second] = images.each_ref().map(|image| image.create_view(&Default::default()));
     let (source, module) =
         (painted(bench, [64, 1], TextureViewDimension::D2, tiles), bench.wgsl(include_str!("blur.wgsl")));
-    bench.submit(|encoder| {
-        let mut pass = encoder
-            .begin_compute_pass(&wgpu::ComputePassDescriptor { label: Some("blur"), ..Default::default() });
-        for (is_down, from, to, [along, aside]) in
-            [(0.0, &source, &first, [width, height]), (1.0, &first, &second, [height, width])]
-        {
+    let steps = [(0.0, &source, &first, [width, height]), (1.0, &first, &second, [height, width])].map(
+        |(is_down, from, to, size)| {
             let pipeline = bench.pipeline(&module, None, &[("IS_DOWN", is_down)]);
-            pass.set_pipeline(&pipeline);
-            pass.set_bind_group(
-                0,
-                &bench
-                    .group(&pipeline.get_bind_group_layout(0), &[from, to].map(BindingResource::TextureView)),
-                &[],
-            );
-            pass.dispatch_workgroups(along.div_ceil(64), aside, 1);
-        }
-    });
-    images[1].clone()
+            let group = bench
+                .group(&pipeline.get_bind_group_layout(0), &[from, to].map(BindingResource::TextureView));
+            (pipeline, group, size)
+        },
+    );
+    Box::new(move || {
+        bench.submit(|encoder| {
+            let mut pass = encoder.begin_compute_pass(&wgpu::ComputePassDescriptor {
+                label: Some("blur"),
+                ..Default::default()
+            });
+            for (pipeline, group, [along, aside]) in &steps {
+                pass.set_pipeline(pipeline);
+                pass.set_bind_group(0, group, &[]);
+                pass.dispatch_workgroups(along.div_ceil(64), *aside, 1);
+            }
+        });
+        images[1].clone()
+    })
 }

@@ -1,0 +1,108 @@
+//! Writes a wave's colours to a target, all lanes at once. `merger.rs` has the rule for one sample.
+
+use std::ops::Range;
+use std::sync::atomic::AtomicU32;
+
+use fearless_simd::Level;
+use wgpu_types::{ColorTargetState, ColorWrites};
+
+use super::attachments::Attached;
+use super::fragments::Shading;
+use super::quads::Coverage;
+use crate::buffer::store;
+use crate::number::{BATCH, Batch, batch, each, mask_of};
+use crate::output::batches::Blender;
+use crate::program::wgsl::{LaneMask, first_lanes, lanes_in};
+use crate::texture::{TexelBatch, gather};
+
+/// Where a wave's fragments go.
+pub(super) struct Destinations<'a> {
+    quads: &'a [Shading],
+    /// Each lane's first sample, counted through its layer.
+    places: Batch<u32>,
+    /// For each sample, the lanes that write it.
+    lanes: [LaneMask; 4],
+    samples: usize,
+}
+
+impl<'a> Destinations<'a> {
+    #[inline(always)]
+    pub fn new(quads: &'a [Shading], coverage: &Batch<Coverage>, width: u32, samples: u32) -> Self {
+        let (mut places, steps) = ([0; BATCH], [0, 1, width, width + 1]);
+        for (places, Shading { quad, .. }) in places.as_chunks_mut::<4>().0.iter_mut().zip(quads) {
+            let first = quad.origin[1] as u32 * width + quad.origin[0] as u32;
+            *places = each!(pixel in 4 => first.wrapping_add(steps[pixel]).wrapping_mul(samples));
+        }
+        let lanes = each!(sample in 4 => mask_of(#[inline(always)] |lane| coverage[lane] & 1 << sample != 0));
+        Self { quads, places, lanes, samples: samples as usize }
+    }
+
+    /// `sources` are the shader's one or two outputs.
+    #[inline(always)]
+    pub fn write(
+        &self,
+        level: Level,
+        (attached, target): (&Attached<'_>, &ColorTargetState),
+        mut sources: [TexelBatch; 2],
+        constant: [f32; 4],
+    ) {
+        let (memory, texel_words) = (attached.layer(), attached.grid.bytes.div_ceil(4));
+        if target.blend.is_none() && target.write_mask == ColorWrites::ALL {
+            attached.codec.encode_batch(level, &mut sources[0]);
+            return (0..self.samples)
+                .for_each(|sample| self.scatter((memory, texel_words), sample, LaneMask::MAX, &sources[0]));
+        }
+        let blender = Blender::new(level, (attached.codec, target), sources, constant);
+        let (mut first, [mut held, mut earlier, mut blended]) = (0, [[[0; BATCH]; 4]; 3]);
+        while first < self.quads.len() {
+            let Range { start, end } = self.apart_from(first);
+            let (run, mut is_blended) = (first_lanes(4 * end) & !first_lanes(4 * start), false);
+            for sample in (0..self.samples).filter(|&sample| self.lanes[sample] & run != 0) {
+                let places = batch!(lane => self.places[lane].wrapping_add(sample as u32));
+                gather(|_| memory, texel_words, &places, &mut held);
+                // Away from edges, a pixel's samples are all alike.
+                if !is_blended || held != earlier {
+                    (earlier, blended, is_blended) = (held, held, true);
+                    blender.blend(&mut blended);
+                }
+                self.scatter((memory, texel_words), sample, run, &blended);
+            }
+            first = end;
+        }
+    }
+
+    /// The quads from this one on, up to one that must blend with what an earlier one writes.
+    #[inline(always)]
+    fn apart_from(&self, start: usize) -> Range<usize> {
+        let overlaps = |[a, b]: [&Shading; 2]| {
+            a.quad.origin == b.quad.origin
+                && u32::from_le_bytes(a.quad.coverage) & u32::from_le_bytes(b.quad.coverage) != 0
+        };
+        let (quads, first) = (self.quads, self.quads[start].primitive);
+        let waits = |&later: &usize| {
+            quads[later].primitive != first
+                && quads[start..later].iter().any(|one| overlaps([one, &quads[later]]))
+        };
+        start..(start..quads.len()).find(waits).unwrap_or(quads.len())
+    }
+
+    #[inline(always)]
+    fn scatter(
+        &self,
+        (memory, texel_words): (&[AtomicU32], usize),
+        sample: usize,
+        run: LaneMask,
+        texels: &TexelBatch,
+    ) {
+        for (word, values) in texels.iter().enumerate().take(texel_words) {
+            let memory = &memory[sample * texel_words + word..];
+            let put = |lane: usize| {
+                store(&memory[(self.places[lane] as usize).wrapping_mul(texel_words)], values[lane])
+            };
+            match self.lanes[sample] & run {
+                LaneMask::MAX => (0..BATCH).for_each(put),
+                lanes => lanes_in(lanes).for_each(put),
+            }
+        }
+    }
+}
