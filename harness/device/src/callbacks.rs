@@ -10,6 +10,9 @@ use std::sync::{Condvar, Mutex};
 
 use viewproof_core::private::lock;
 
+/// For another thread's callbacks. One of them may be waiting for this very thread, and native wgpu does not wait at all.
+const PATIENCE: std::time::Duration = std::time::Duration::from_secs(5);
+
 type Callback = Box<dyn FnOnce()>;
 
 thread_local! {
@@ -63,6 +66,6 @@ impl Callbacks {
         let begun = self.turns_begun.load(SeqCst);
         let is_held =
             |open: &mut BTreeSet<u64>| DEPTH.get() == 0 && open.first().is_some_and(|&turn| turn < begun);
-        drop(self.turn_ended.wait_while(lock(&self.open_turns), is_held));
+        drop(self.turn_ended.wait_timeout_while(lock(&self.open_turns), PATIENCE, is_held));
     }
 }

@@ -94,9 +94,7 @@ impl PassCost {
 impl Cost {
     pub(crate) fn add(&mut self, command: &Command, counts: Counts) {
         match command {
-            Command::CopyBuffer { from, to } => {
-                self.bytes_copied += from.bytes.len().min(to.bytes.len()) as u64
-            }
+            Command::CopyBuffer { from, .. } => self.bytes_copied += from.bytes.len() as u64,
             Command::BufferToTexture { to: texels, .. }
             | Command::TextureToBuffer { from: texels, .. }
             | Command::CopyTexture { from: texels, .. } => self.bytes_copied += texels.bytes(),

@@ -40,6 +40,7 @@ pub mod snapshot;
 pub mod wgpu30;
 #[cfg(feature = "wgpu31")]
 mod wgpu31;
+mod wgsl_text;
 
 #[doc(hidden)]
 pub use insta;

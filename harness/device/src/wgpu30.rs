@@ -1,11 +1,10 @@
 //! The test device for wgpu 30.
 
 pub use ::wgpu30 as wgpu;
-use naga30::back::wgsl::{WriterFlags, write_string};
-use naga30::valid::{Capabilities, ValidationFlags, Validator};
 use viewproof_reference::private::{Module, Obstacle};
 
 pub use self::layer::{TestGpu, simulate};
+use crate::wgsl_text::wgsl_of;
 
 macro_rules! since_31 {
     ($($code:tt)*) => {};
@@ -27,10 +26,8 @@ fn convert<T: serde::de::DeserializeOwned>(value: impl serde::Serialize) -> T {
 
 /// The two versions of naga's IR differ, so it goes by way of WGSL.
 fn module_from_ir(ir: &naga30::Module) -> Result<Module, Obstacle> {
-    let info = Validator::new(ValidationFlags::all(), Capabilities::all()).validate(ir);
-    let info = info.map_err(|error| Obstacle::unsupported(error.to_string()))?;
-    let text = write_string(ir, &info, WriterFlags::empty())
-        .map_err(|error| Obstacle::unsupported(error.to_string()))?;
+    let text =
+        wgsl_of!(naga30, ir).map_err(|cause| Obstacle::unsupported(format!("in naga 30's IR, {cause}")))?;
     let mut parsed =
         naga::front::wgsl::parse_str(&text).map_err(|error| Obstacle::unsupported(error.message()))?;
     // The writer changes a name that ends in a digit or is taken, and pipelines ask for these by name.

@@ -24,14 +24,14 @@ fn entry(PassEntry { number, label, size, cost, leads_to_the_picture, .. }: &Pas
             format!(
                 "{width}x{height} · {} · {}",
                 counted(cost.draws as usize, "draw"),
-                counted(cost.fragments as usize, "fragment")
+                counted(cost.primitives as usize, "primitive")
             )
         }
         None => format!("compute · {}", counted(cost.dispatches as usize, "call")),
     };
     format!(
         "pass {number} {label:?} · {work}{}",
-        if *leads_to_the_picture { "" } else { " · not in the picture" }
+        if *leads_to_the_picture { "" } else { " · the picture does not hang on it" }
     )
 }
 
@@ -41,10 +41,12 @@ pub fn passes(inspector: &Inspector) -> String {
 
 pub fn pass(pass: &PassDetail) -> String {
     let images = pass.attachments.iter().map(|image| format!("  writes {} · {}", image.name, image.format));
-    let calls = pass
-        .calls
-        .iter()
-        .map(|call| format!("  call {} · {} · {}", call.number, call.pipeline, call.arguments));
+    let calls = pass.calls.iter().map(|call| {
+        format!(
+            "  call {} · {} · {} · buffers {:?}",
+            call.number, call.pipeline, call.arguments, call.buffers
+        )
+    });
     lines(
         [entry(&pass.entry)]
             .into_iter()

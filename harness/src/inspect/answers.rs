@@ -4,7 +4,7 @@
 use serde::Serialize;
 use viewproof_device::PassCost;
 use viewproof_device::capture::Player;
-use viewproof_reference::private::{Binding, Call, Command, Fragment, Texel, Trace};
+use viewproof_reference::private::{Binding, Call, Command, Fragment, Input, Resource, Texel, Trace};
 
 use super::{Attachment, size_of};
 
@@ -82,11 +82,20 @@ pub struct CallEntry {
     pub number: u32,
     pub pipeline: String,
     pub arguments: String,
+    /// The labels of the buffers that its shaders use, which often say what it draws.
+    pub buffers: Vec<String>,
 }
 
 impl CallEntry {
     pub(super) fn new(call: &Call<'_>) -> Self {
-        Self { number: call.number, pipeline: call.pipeline(), arguments: call.in_words() }
+        let label = |input: &Input<'_>| match input.resources.first() {
+            Some(Resource::Buffer(range)) => {
+                Some(range.buffer.label.clone()).filter(|label| !label.is_empty())
+            }
+            _ => None,
+        };
+        let buffers = call.inputs().iter().filter_map(label).collect();
+        Self { number: call.number, pipeline: call.pipeline(), arguments: call.in_words(), buffers }
     }
 }
 

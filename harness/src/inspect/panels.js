@@ -3,6 +3,7 @@
 /** Lines about those that have a value. The rest of a long module is folded away. */
 const CONTEXT_LINES = 2;
 const MOST_EARLIER = 300;
+const MOST_LABELS = 3;
 const FATES = {
   drawn: "drawn",
   cull: "culled",
@@ -116,7 +117,7 @@ export function callPanel({ number, pipeline, arguments: given, state, bindings 
 
 export function callsPanel({ operations, calls, cost, size }, { showCall }) {
   const [noun, total] = size ? ["Draw", cost.draws] : ["Dispatch", cost.dispatches];
-  const row = ({ number, pipeline, arguments: given }) => element("div", { className: "row" }, button(`${noun} ${number}`, () => showCall(number)), pipeline, quiet(given));
+  const row = ({ number, pipeline, arguments: given, buffers }) => element("div", { className: "row" }, button(`${noun} ${number}`, () => showCall(number)), pipeline, quiet([given, ...buffers.slice(0, MOST_LABELS)].join(" · ")));
   return [
     element("h3", {}, "The pass"),
     ...operations.map((words) => element("p", { className: "quiet" }, words)),

@@ -61,7 +61,8 @@ fn each_of_ten_bugs_names_its_first_pass() -> Outcome {
         (Bug::BlendFactor, "glass", "state (blending)"),
     ] {
         let cause = format!("pass {pass:?} changed first, in its {change}");
-        test_in(&project, Some(bug)).exits(101, &[&cause, "to see why, run: viewproof inspect", CAPTURE]);
+        test_in(&project, Some(bug))
+            .exits(101, &[&cause, "changed most, from [", "to see why, run: viewproof inspect", CAPTURE]);
         project.run(&format!("inspect {CAPTURE} --list")).exits(0, &[&cause, "pass 7 \"tone map\""]);
     }
     Ok(())

@@ -22,7 +22,9 @@ mod word;
 
 use std::ops::{Add, Div, Mul, Neg, Sub};
 
-pub(crate) use self::batch::{BATCH, Batch, batch, low_bits, mask_of, whole_part};
+pub(crate) use self::batch::{
+    BATCH, Batch, batch, chosen, in_any_lane, is_uniform, low_bits, mask_of, whole_part, zero_lanes,
+};
 pub(crate) use self::interval::Interval;
 pub(crate) use self::lanes::Lanes;
 pub(crate) use self::non_negative::NonNegative;

@@ -12,7 +12,9 @@ use super::cube;
 use super::sampler::{Sampler, passes, wrap};
 use super::storage::{TexelGrid, TextureView};
 use crate::buffer::load;
-use crate::number::{BATCH, Batch, Word, batch, each, elementary, low_bits, mask_of, whole_part};
+use crate::number::{
+    BATCH, Batch, Word, batch, each, elementary, in_any_lane, is_uniform, low_bits, mask_of, whole_part,
+};
 
 /// More than a texture can have.
 const MOST_MIP_LEVELS: usize = 16;
@@ -36,7 +38,7 @@ pub(crate) fn gather<'a>(
     memory: impl Fn(usize) -> &'a [AtomicU32],
     texel_words: usize,
     places: &Batch<u32>,
-    texels: &mut TexelBatch,
+    texels: &mut [Batch<u32>],
 ) {
     for (word, column) in texels.iter_mut().enumerate().take(texel_words) {
         for lane in 0..BATCH {
@@ -184,19 +186,19 @@ impl Readings<'_> {
                 (u * u + v * v).sqrt()
             });
         }
-        let (mut lod, mut taps, most_taps) = ([0.0; BATCH], [0.0; BATCH], f32::from(self.sampler.anisotropy));
-        for lane in 0..BATCH {
-            let [across, down] = each!(side in 2 => lengths[side][lane]);
-            let (long, short) = if down > across { (down, across) } else { (across, down) };
-            let ratio = (long / short.max(1.0)).max(1.0).min(most_taps);
-            (lod[lane], taps[lane]) =
-                (elementary::log2(long / ratio) + f32::from_bits(lookups.lod[lane]), ratio.ceil());
-        }
-        if mask_of(
+        let ([across, down], most_taps, bias) = (&lengths, f32::from(self.sampler.anisotropy), *lookups.lod);
+        let longest: Batch<f32> =
+            batch!(lane => if down[lane] > across[lane] { down[lane] } else { across[lane] });
+        let ratios: Batch<f32> = batch!(lane => {
+            let short = if down[lane] > across[lane] { across[lane] } else { down[lane] };
+            (longest[lane] / short.max(1.0)).max(1.0).min(most_taps)
+        });
+        let lod = batch!(lane => elementary::log2(longest[lane] / ratios[lane]) + f32::from_bits(bias[lane]));
+        let taps: Batch<f32> = batch!(lane => ratios[lane].ceil());
+        if !in_any_lane(
             #[inline(always)]
             |lane| taps[lane] > 1.0,
-        ) == 0
-        {
+        ) {
             return self.at_level(at, &lod, colors);
         }
         let long: [Batch<f32>; 2] = each!(axis in 2 => batch!(lane => if lengths[1][lane] > lengths[0][lane] { sides[1][axis][lane] } else { sides[0][axis][lane] }));
@@ -245,11 +247,10 @@ impl Readings<'_> {
             shares[lane] = if mixes_levels { fraction } else { 0.0 };
         }
         self.filter(at, &mips, &shifts, colors);
-        if mask_of(
+        if in_any_lane(
             #[inline(always)]
             |lane| shares[lane] != 0.0,
-        ) != 0
-        {
+        ) {
             let mut coarser = [[0.0; BATCH]; 4];
             self.filter(
                 at,
@@ -282,10 +283,10 @@ impl Readings<'_> {
             let row = self.layers[lane].wrapping_mul(rows.sizes[lane] as u32).wrapping_add(rows.indices[row][lane] as u32);
             row.wrapping_mul(columns.sizes[lane] as u32)
         }));
-        let has_weight = mask_of(
+        let has_weight = in_any_lane(
             #[inline(always)]
             |lane| (columns.shares[lane] != 0.0) | (rows.shares[lane] != 0.0),
-        ) != 0;
+        );
         let mut corners = [[[0; BATCH]; 4]; 4];
         for (corner, texels) in corners.iter_mut().enumerate().take(if has_weight { 4 } else { 1 }) {
             let places = batch!(lane => starts[corner / 2][lane].wrapping_add(columns.indices[corner % 2][lane] as u32));
@@ -339,8 +340,9 @@ impl Readings<'_> {
     #[inline(always)]
     fn fetch(&self, mips: &Batch<u32>, places: &Batch<u32>, texels: &mut TexelBatch) {
         let (memories, codec) = (&self.memories, &self.view.codec);
-        match (self.base.bytes.div_ceil(4), self.view.levels.len()) {
-            (1, 1) => gather(|_| memories[0], 1, places, texels),
+        let first = memories[mips[0] as usize % MOST_MIP_LEVELS];
+        match (self.base.bytes.div_ceil(4), is_uniform(mips)) {
+            (1, true) => gather(|_| first, 1, places, texels),
             (1, _) => gather(|lane| memories[mips[lane] as usize % MOST_MIP_LEVELS], 1, places, texels),
             (words, _) => {
                 gather(|lane| memories[mips[lane] as usize % MOST_MIP_LEVELS], words, places, texels)

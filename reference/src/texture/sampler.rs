@@ -196,7 +196,8 @@ impl<'a> Reading<'a> {
         };
         self.compared(match position {
             [Some(x), Some(y), Some(z)] => self.view.codec.read_floats(grid.texel([x, y, z], 0)),
-            _ => self.sampler.border,
+            // A channel that the format lacks reads as it does in any texel.
+            _ => each!(c in 4 => if self.view.codec.bits(c) == 0 { f32::from(c == 3) } else { self.sampler.border[c] }),
         })
     }
 

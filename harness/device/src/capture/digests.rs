@@ -3,15 +3,16 @@
 //! A pass has changed only if what it writes has. So an edit that leaves a pass's result alone never gets the blame.
 
 use std::collections::hash_map::Entry;
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::ops::Range;
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use viewproof_reference::private::{Call, Command, Memory, Output, Resource, pass_named};
 use xxhash_rust::xxh64::{Xxh64, xxh64};
 
 use super::player::reference;
-use super::{Capture, CaptureError, Step, Work};
+use super::{Capture, CaptureError, Work};
 
 const FORMAT: u32 = 1;
 const MOST_NAMES: usize = 6;
@@ -62,6 +63,8 @@ struct Contents {
     hashes: HashMap<usize, HashMap<Range<usize>, [u8; 8]>>,
     /// Immediates get a new buffer for each call, and no later one may have its address.
     kept: Vec<Resource>,
+    /// Those of the current pass that have been hashed: each one's module, name and overrides.
+    shaders: HashSet<(usize, String, String)>,
 }
 
 fn hash_of(outputs: &[Output]) -> Result<[u8; 8], CaptureError> {
@@ -99,10 +102,20 @@ impl Contents {
 impl PassDigest {
     fn add_call(&mut self, call: &Call<'_>, contents: &mut Contents) -> Result<(), CaptureError> {
         for entry in call.shaders().into_iter().map(|shader| &shader.entry_point) {
-            // A checkout may have either line end.
-            let text = format!("{}{:?}", entry.module.text.replace('\r', ""), entry.constants);
-            // How many draws use it is state.
-            self.shader.insert(entry.name.clone(), xxh64(text.as_bytes(), 0) as u32);
+            // How many draws use it is state. Two modules may each have an entry point of this name.
+            let constants = format!("{:?}", entry.constants);
+            if contents.shaders.insert((
+                Arc::as_ptr(&entry.module).addr(),
+                entry.name.clone(),
+                constants.clone(),
+            )) {
+                // A checkout may have either line end.
+                add(
+                    &mut self.shader,
+                    &entry.name,
+                    (entry.module.text.replace('\r', "") + &constants).as_bytes(),
+                );
+            }
         }
         add(&mut self.state, "calls", call.in_words().as_bytes());
         call.state_in_words().iter().for_each(|(name, words)| add(&mut self.state, name, words.as_bytes()));
@@ -123,6 +136,7 @@ impl PassDigest {
 
     /// Of all but its output, before it runs.
     fn new(number: usize, pass: &Command, contents: &mut Contents) -> Result<Self, CaptureError> {
+        contents.shaders.clear();
         let (shader, state, inputs) = Default::default();
         let (mut this, mut outcome) =
             (Self { label: pass.label().into(), number, shader, state, inputs, output: 0 }, Ok(()));
@@ -170,9 +184,11 @@ impl PassDigests {
     pub fn new(capture: &Capture, file: String) -> Result<Self, CaptureError> {
         let (work, mut executor) = (Work::started(capture)?, reference());
         let (mut contents, mut passes) = (Contents::default(), Vec::new());
+        let places =
+            Vec::from_iter((0..work.steps.len()).filter(|&place| work.steps[place].as_pass().is_some()));
         for place in work.ancestors() {
             let step = &work.steps[place];
-            let number = work.steps[..place].iter().filter_map(Step::as_pass).count();
+            let number = places.partition_point(|&earlier| earlier < place);
             let digest =
                 step.as_pass().map(|pass| PassDigest::new(number, pass, &mut contents)).transpose()?;
             step.run(&mut executor);
@@ -203,9 +219,14 @@ impl PassDigests {
         ) -> impl DoubleEndedIterator<Item = &'a PassDigest> {
             list.iter().filter(move |pass| pass.label == label)
         }
-        let gone = old.passes.iter().find(|pass| with_label(&self.passes, &pass.label).next().is_none());
+        // A pass that has moved, or has a new label, still writes what it did.
+        let is_in =
+            |list: &[PassDigest], pass: &PassDigest| list.iter().any(|other| other.output == pass.output);
+        let gone = old.passes.iter().find(|pass| {
+            with_label(&self.passes, &pass.label).next().is_none() && !is_in(&self.passes, pass)
+        });
         let gone = gone.map(|pass| format!("{} no longer adds to it", pass_named(&pass.label)));
-        for (place, pass) in self.passes.iter().enumerate() {
+        for (place, pass) in self.passes.iter().enumerate().filter(|(_, pass)| !is_in(&old.passes, pass)) {
             let (name, later) =
                 (pass_named(&pass.label), with_label(&self.passes[place + 1..], &pass.label).count());
             let words = match with_label(&old.passes, &pass.label).nth_back(later) {
@@ -220,6 +241,10 @@ impl PassDigests {
                 pass: Some(pass.number),
             };
         }
-        Cause { words: gone.unwrap_or("no pass changed, so a copy or an upload did".into()), pass: None }
+        Cause {
+            words: gone
+                .unwrap_or("no pass changed on the reference, so a copy, an upload or the device did".into()),
+            pass: None,
+        }
     }
 }

@@ -27,8 +27,14 @@ pub struct Player {
     /// Of the steps from `first_kept` on.
     changes: VecDeque<Change>,
     first_kept: usize,
+    /// About how many `changes` holds.
+    kept_words: usize,
     /// Of each step that has run.
     costs: Vec<PassCost>,
+}
+
+fn words_in(change: &Change) -> usize {
+    change.iter().map(|(_, words)| words.len()).sum()
 }
 
 fn held_by(outputs: Vec<Output>) -> Result<Change, CaptureError> {
@@ -113,6 +119,7 @@ impl Player {
             position: 0,
             changes: VecDeque::new(),
             first_kept: 0,
+            kept_words: 0,
             costs: Vec::new(),
         })
     }
@@ -167,11 +174,12 @@ impl Player {
         change.retain(|(output, words)| output.save_trimmed().as_ref() != Ok(words));
         let label = step.as_pass().map_or("", Command::label);
         self.costs.push(PassCost::new(label, std::mem::take(&mut self.executor.counts)));
+        self.kept_words += words_in(&change);
         self.changes.push_back(change);
-        while self.changes.len() > 1
-            && self.changes.iter().flatten().map(|(_, words)| words.len()).sum::<usize>() > MOST_KEPT_WORDS
-        {
-            self.changes.pop_front();
+        while self.changes.len() > 1 && self.kept_words > MOST_KEPT_WORDS {
+            self.kept_words = self
+                .kept_words
+                .saturating_sub(self.changes.pop_front().map_or(0, |oldest| words_in(&oldest)));
             self.first_kept += 1;
         }
         Ok(())

@@ -13,6 +13,8 @@ use super::{Capture, CaptureError, window};
 
 /// More than any device has. wgpu is not asked, since a larger size would be allocated first.
 const MOST_IMMEDIATE_BYTES: usize = 4096;
+/// In one expression. naga recurses on each, and a stack overflow cannot be caught.
+const MOST_OPERATORS: usize = 2000;
 
 type Outcome<T> = Result<T, String>;
 
@@ -21,12 +23,28 @@ pub(crate) trait Validator {
     fn texture(&mut self, shape: &engine::TextureShape) -> Outcome<()>;
     fn view(&mut self, texture: &Arc<engine::Texture>, shape: engine::ViewShape) -> Outcome<()>;
     fn command(&mut self, command: &Command) -> Outcome<()>;
+
+    fn module(&mut self, wgsl: &str) -> Outcome<engine::Module> {
+        let code = String::from_iter(wgsl.lines().map(|line| line.split("//").next().unwrap_or_default()));
+        let is_operator = |letter: char| "+-*/%&|^<>!~.[".contains(letter);
+        if code
+            .split([';', ',', '{', '}'])
+            .any(|expression| expression.matches(is_operator).count() > MOST_OPERATORS)
+        {
+            return Err(format!("one expression has over {MOST_OPERATORS} operators"));
+        }
+        engine::Module::checked(wgsl, naga::valid::Capabilities::all()).map_err(words)
+    }
 }
 
 /// For work that has been through wgpu before.
 struct Trusted;
 
 impl Validator for Trusted {
+    fn module(&mut self, wgsl: &str) -> Outcome<engine::Module> {
+        engine::Module::from_wgsl(wgsl).map_err(words)
+    }
+
     fn texture(&mut self, _: &engine::TextureShape) -> Outcome<()> {
         Ok(())
     }
@@ -53,6 +71,8 @@ pub struct Work {
 #[derive(Default)]
 struct Objects<'a> {
     bytes: &'a [u8],
+    /// How many of them have been named. No two parts share any, which bounds what is copied.
+    named_bytes: std::cell::Cell<usize>,
     buffers: Vec<Arc<engine::Buffer>>,
     textures: Vec<Arc<engine::Texture>>,
     views: Vec<Arc<engine::TextureView>>,
@@ -118,8 +138,7 @@ impl Objects<'_> {
         })?;
         self.groups = each(&stored.groups, "bind group", |group| self.group(group))?;
         self.modules = each(&stored.modules, "shader", |Module { label, wgsl }| {
-            let mut module =
-                engine::Module::checked(wgsl, naga::valid::Capabilities::all()).map_err(words)?;
+            let mut module = validator.module(wgsl)?;
             module.label.clone_from(label);
             Ok(Arc::new(module))
         })?;
@@ -152,9 +171,10 @@ impl Objects<'_> {
     }
 
     fn bytes(&self, range: &Bytes) -> Outcome<&[u8]> {
-        self.bytes
-            .get(range.clone())
-            .ok_or_else(|| format!("it names bytes {range:?}, and has only {}", self.bytes.len()))
+        self.named_bytes.update(|named| named.saturating_add(range.len()));
+        self.bytes.get(range.clone()).filter(|_| self.named_bytes.get() <= self.bytes.len()).ok_or_else(
+            || format!("it names bytes {range:?}, which are taken or past its {}", self.bytes.len()),
+        )
     }
 
     fn buffer(&self, Buffer { label, size, contents }: &Buffer) -> Outcome<Arc<engine::Buffer>> {

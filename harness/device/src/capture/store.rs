@@ -3,8 +3,6 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use naga::back::wgsl::{WriterFlags, write_string};
-use naga::valid::{Capabilities, ValidationFlags, Validator};
 use viewproof_core::private::memory::{self, Activity};
 use viewproof_reference::private::{self as engine, Command, Memory, Output, PassCommand, PassState};
 
@@ -12,6 +10,7 @@ use super::file::MOST_BYTES;
 use super::format::*;
 use super::window::{self, Window};
 use super::{Capture, CaptureError};
+use crate::wgsl_text::wgsl_of;
 
 type Outcome<T> = Result<T, CaptureError>;
 
@@ -166,10 +165,7 @@ impl Storing<'_> {
             CaptureError(format!("shader {:?} cannot be written as WGSL: {cause}", own.label))
         };
         let old = own.to_ir();
-        let info = Validator::new(ValidationFlags::all(), Capabilities::all())
-            .validate(&old)
-            .map_err(|cause| refusal(&cause))?;
-        let wgsl = write_string(&old, &info, WriterFlags::empty()).map_err(|cause| refusal(&cause))?;
+        let wgsl = wgsl_of!(naga, &old).map_err(|cause| refusal(&cause))?;
         let names = |ir: &naga::Module| {
             let overrides =
                 ir.overrides.iter().map(|(_, constant)| constant.name.clone().unwrap_or_default());

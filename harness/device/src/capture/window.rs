@@ -171,23 +171,24 @@ impl Window {
 #[derive(Clone, Debug)]
 pub(crate) struct Moment {
     window: Arc<Mutex<Window>>,
-    end: usize,
+    /// The window's steps then.
+    steps: std::ops::Range<usize>,
     picture: Option<Arc<Texture>>,
 }
 
 impl Moment {
     pub fn now(window: &Arc<Mutex<Window>>, picture: Option<Arc<Texture>>) -> Self {
-        Self { window: window.clone(), end: lock(window).end(), picture }
+        let now = lock(window);
+        Self { window: window.clone(), steps: now.start..now.end(), picture }
     }
 
     /// Of the work up to it.
     pub fn capture(&self) -> Result<Capture, CaptureError> {
         let window = lock(&self.window);
-        let count = self
-            .end
-            .checked_sub(window.start)
-            .ok_or(CaptureError::of("too much work has been done since"))?;
-        let steps = window.older.steps.iter().chain(&window.newer.steps).take(count);
+        if window.start != self.steps.start {
+            return Err(CaptureError::of("the window has moved on since the picture was taken"));
+        }
+        let steps = window.older.steps.iter().chain(&window.newer.steps).take(self.steps.len());
         store::capture(&window, steps, self.picture.as_ref())
     }
 }

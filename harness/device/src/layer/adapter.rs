@@ -105,7 +105,7 @@ impl AdapterInterface for Adapter {
             let mut devices = lock(&self.devices);
             devices.retain(|device| device.strong_count() > 0);
             devices.push(Arc::downgrade(&context));
-            (DispatchDevice::custom(Device(context.clone())), DispatchQueue::custom(Queue(context)))
+            (DispatchDevice::custom(Device(context.clone())), DispatchQueue::custom(Queue::new(context)))
         });
         Box::pin(ready(opened))
     }

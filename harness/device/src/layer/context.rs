@@ -45,6 +45,8 @@ pub(super) struct Context {
     /// Whether a simulation lost it, and not its own `destroy`.
     pub has_failed: Arc<AtomicBool>,
     pub last_submission: AtomicU64,
+    /// How many handles of its queue the program has.
+    pub queues: AtomicU64,
     /// A simulated device has one. On any other, work has ended when `submit` returns.
     pub timeline: Option<Arc<Timeline>>,
 }
@@ -125,6 +127,7 @@ impl Context {
             callbacks: Callbacks::default(),
             is_lost: false.into(),
             last_submission: 0.into(),
+            queues: AtomicU64::new(0),
         }
     }
 

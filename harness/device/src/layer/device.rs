@@ -222,7 +222,7 @@ impl DeviceInterface for Device {
         }
 
         fn queue(&self) -> DispatchQueue {
-            DispatchQueue::custom(super::queue::Queue(self.0.clone()))
+            DispatchQueue::custom(super::queue::Queue::new(self.0.clone()))
         }
     }
 }

@@ -88,7 +88,8 @@ impl CommandEncoderInterface for Encoder {
         let (from, to) = (Buffer::of(from), Buffer::of(to));
         self.with_twin(|twin| twin.copy_buffer_to_buffer(&from.twin, from_offset, &to.twin, to_offset, size));
         self.record(|| {
-            Some(Command::CopyBuffer { from: from.range(from_offset, size)?, to: to.range(to_offset, size)? })
+            let from = from.range(from_offset, size)?;
+            Some(Command::CopyBuffer { to: to.range(to_offset, Some(from.bytes.len() as u64))?, from })
         });
     }
 

@@ -16,7 +16,17 @@ use super::{convert, engine, ours, wgpu};
 use crate::callbacks;
 
 #[derive(Debug)]
-pub(super) struct Queue(pub Arc<Context>);
+pub(super) struct Queue(Arc<Context>);
+
+/// wgpu's waits for its work, and runs the callbacks that are left. A simulation wants them to count as pending.
+impl Drop for Queue {
+    fn drop(&mut self) {
+        if self.0.queues.fetch_sub(1, Relaxed) == 1 && self.0.timeline.is_none() && !std::thread::panicking()
+        {
+            _ = self.0.poll(Some(self.0.last_submission.load(Relaxed)));
+        }
+    }
+}
 
 fn copied_buffers(command: &engine::Command) -> impl Iterator<Item = &Arc<engine::Buffer>> {
     use engine::Command::*;
@@ -30,6 +40,11 @@ fn copied_buffers(command: &engine::Command) -> impl Iterator<Item = &Arc<engine
 }
 
 impl Queue {
+    pub fn new(context: Arc<Context>) -> Self {
+        context.queues.fetch_add(1, Relaxed);
+        Self(context)
+    }
+
     /// It gives the submission's index, unless wgpu refused it.
     fn run(&self, buffers: Vec<DispatchCommandBuffer>) -> Option<u64> {
         let buffers = Vec::from_iter(buffers.iter().map(|buffer| ours(buffer.as_custom::<CommandBuffer>())));

@@ -22,6 +22,10 @@ const USAGES: wgpu::TextureUsages = wgpu::TextureUsages::RENDER_ATTACHMENT
     .union(wgpu::TextureUsages::COPY_SRC)
     .union(wgpu::TextureUsages::COPY_DST);
 
+// As it is configured. wgpu 31 destroys that frame.
+until_30! { const REFUSES_A_HELD_FRAME: bool = true; }
+since_31! { const REFUSES_A_HELD_FRAME: bool = false; }
+
 #[derive(Debug, Default)]
 pub(super) struct Surface {
     /// It is not known for a surface that a program made from its own window.
@@ -30,11 +34,14 @@ pub(super) struct Surface {
     presented: Arc<Mutex<Option<Texture>>>,
     /// What a simulation has made it, until it is configured again.
     stale: Mutex<Option<FrameStatus>>,
+    /// The frame that the program has, and has not given back.
+    acquired: Arc<Mutex<Option<Texture>>>,
 }
 
 #[derive(Debug)]
 pub(super) struct Frame {
     texture: Option<Texture>,
+    acquired: Arc<Mutex<Option<Texture>>>,
     presented: Arc<Mutex<Option<Texture>>>,
 }
 
@@ -58,6 +65,11 @@ impl Surface {
     fn next_frame(&self) -> (Option<DispatchTexture>, wgpu::SurfaceStatus, DispatchSurfaceOutputDetail) {
         let (configured, mut status) = (lock(&self.configured).clone(), wgpu::SurfaceStatus::Validation);
         let texture = configured.and_then(|(context, config)| {
+            if lock(&self.acquired).is_some() {
+                context
+                    .raise_invalid("The surface's last frame has been neither presented nor dropped".into());
+                return None;
+            }
             let size = [config.width, config.height];
             let fits = self.window_size.get().is_none_or(|window| *window == size);
             status = match self.simulated_status(&context) {
@@ -75,7 +87,12 @@ impl Surface {
             matches!(status, wgpu::SurfaceStatus::Good | wgpu::SurfaceStatus::Suboptimal)
                 .then(|| Texture::new(&context, &descriptor, false))
         });
-        let frame = Frame { texture: texture.clone(), presented: self.presented.clone() };
+        texture.iter().for_each(|texture| *lock(&self.acquired) = Some(texture.clone()));
+        let frame = Frame {
+            texture: texture.clone(),
+            acquired: self.acquired.clone(),
+            presented: self.presented.clone(),
+        };
         (texture.map(DispatchTexture::custom), status, DispatchSurfaceOutputDetail::custom(frame))
     }
 }
@@ -105,7 +122,24 @@ impl SurfaceInterface for Surface {
 
     fn configure(&self, device: &DispatchDevice, config: &wgpu::SurfaceConfiguration) {
         let Device(context) = ours(device.as_custom());
+        let most = context.device.limits().max_texture_dimension_2d;
         let fault = match config {
+            _ if REFUSES_A_HELD_FRAME && lock(&self.acquired).is_some() => {
+                "its last frame is still held".into()
+            }
+            _ if config.width.max(config.height) > most => {
+                format!("its width and height must be at most {most}")
+            }
+            _ if config.present_mode == wgpu::PresentMode::FifoRelaxed => {
+                "it does not offer that present mode".into()
+            }
+            _ if !matches!(
+                config.alpha_mode,
+                wgpu::CompositeAlphaMode::Auto | wgpu::CompositeAlphaMode::Opaque
+            ) =>
+            {
+                "it is opaque".into()
+            }
             _ if config.width == 0 || config.height == 0 => "its width and height must not be zero".into(),
             _ if !FORMATS.contains(&config.format) => {
                 format!("{:?} is not one of {FORMATS:?}", config.format)
@@ -116,6 +150,12 @@ impl SurfaceInterface for Surface {
                 "its window is in use".into()
             }
             _ => {
+                lock(&self.acquired).take().iter().for_each(|held| held.twin.destroy());
+                // wgpu waits for the device first, which runs its callbacks.
+                let is_configured = lock(&self.configured).is_some();
+                if is_configured && context.timeline.is_none() {
+                    _ = context.poll(Some(context.last_submission.load(Relaxed)));
+                }
                 return (*lock(&self.stale), *lock(&self.configured)) =
                     (None, Some((context.clone(), config.clone())));
             }
@@ -153,6 +193,9 @@ impl SurfaceOutputDetailInterface for Frame {
     }
 
     fn texture_release(&self) {
-        self.texture.iter().for_each(|texture| texture.twin.destroy());
+        self.texture.iter().for_each(|texture| {
+            texture.twin.destroy();
+            lock(&self.acquired).take_if(|held| held.twin == texture.twin);
+        });
     }
 }

@@ -114,6 +114,14 @@ fn size_of_both(old: &Picture, new: &Picture) -> Size {
     Size::new(old.width().max(new.width()), old.height().max(new.height())).expect("each side is a picture's")
 }
 
+/// A pixel to start looking at, with both its colours.
+pub(super) fn most_changed(old: &Picture, new: &Picture) -> Option<String> {
+    let positions = (0..new.size().height()).flat_map(|y| (0..new.size().width()).map(move |x| (x, y)));
+    let both = positions.filter_map(|(x, y)| Some(((x, y), old.get(x, y)?, new.get(x, y)?)));
+    let (at, old, new) = both.max_by_key(|&(_, old, new)| levels_apart(Some(old), Some(new)))?;
+    Some(format!("pixel {at:?} changed most, from {old:?} to {new:?}"))
+}
+
 impl Difference {
     /// Counts the pixels with a channel that differs by more than `allowed_levels`.
     pub fn between(old: &Picture, new: &Picture, allowed_levels: u8) -> Self {

@@ -136,13 +136,13 @@ impl insta::Comparator for Within {
             panic!("the approved snapshot {name:?} cannot be compared: {cause}");
         }
         let Some(fault) = self.fault(approved, new) else { return true };
-        let cause = png::digests_in(new)
-            .zip(png::digests_in(approved))
-            .map(|(new, old)| format!("\n{}", new.cause_since(&old).words));
-        eprintln!(
-            "{}",
-            self.fault.get_or_init(|| format!("snapshot {name:?}: {fault}{}", cause.unwrap_or_default()))
-        );
+        let mut lines = vec![format!("snapshot {name:?}: {fault}")];
+        if let Some((new_passes, old_passes)) = png::digests_in(new).zip(png::digests_in(approved)) {
+            let pictures = png::decode(approved).ok().zip(png::decode(new).ok());
+            lines.extend(pictures.and_then(|(old, new)| difference::most_changed(&old, &new)));
+            lines.push(new_passes.cause_since(&old_passes).words);
+        }
+        eprintln!("{}", self.fault.get_or_init(|| lines.join("\n")));
         false
     }
 

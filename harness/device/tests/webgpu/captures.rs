@@ -23,6 +23,7 @@ pub fn trials() -> Vec<libtest_mimic::Trial> {
         a_player_goes_back_and_forth,
         the_window_is_bounded_and_starts_from_what_memory_held,
         a_picture_keeps_its_own_moment,
+        a_short_copy_an_empty_write_and_a_padded_struct_are_kept,
         damage_is_named,
         no_change_to_its_commands_makes_the_reader_or_the_player_panic,
         a_stored_capture_draws_what_it_did,
@@ -135,6 +136,37 @@ fn a_picture_keeps_its_own_moment() {
     programs::stenciled_cube(&bench, [16, 8])();
     assert_eq!(digests(&picture), at_once);
     assert!(at_once.contains("marcher") && !at_once.contains("cube"), "{at_once}");
+}
+
+fn a_short_copy_an_empty_write_and_a_padded_struct_are_kept() {
+    let gpu = TestGpu::reference();
+    let bench = Bench::on(gpu.clone());
+    let (short, data) = (bench.buffer(&[1u32]), bench.buffer(&[0u32, 0, 0, 0, 50, 0, 0, 0]));
+    bench.submit(|encoder| encoder.copy_buffer_to_buffer(&short, 0, &data, 0, None));
+    let atlas = bench.texture(&bench.shape(wgpu::TextureFormat::R8Unorm, [4, 4, 1]), &[7; 16]);
+    bench.read_texture(&atlas, wgpu::TextureAspect::All);
+    let layout = wgpu::TexelCopyBufferLayout { bytes_per_row: Some(4), ..Default::default() };
+    bench.queue.write_texture(
+        atlas.as_image_copy(),
+        &[0; 16],
+        layout,
+        wgpu::Extent3d { width: 0, ..atlas.size() },
+    );
+    // naga's IR has no text, so the capture must write some.
+    let text = "struct Data { sum: u32, @align(16) far: u32 }
+        @group(0) @binding(0) var<storage, read_write> data: Data;
+        @compute @workgroup_size(1) fn main() { data.sum += data.far; }";
+    let ir = naga::front::wgsl::parse_str(text).expect("it is WGSL");
+    let pipeline =
+        bench.pipeline(&bench.module(wgpu::ShaderSource::Naga(std::borrow::Cow::Owned(ir))), None, &[]);
+    let group = bench.group(&pipeline.get_bind_group_layout(0), &[data.as_entire_binding()]);
+    bench.submit(|encoder| {
+        let mut pass = encoder.begin_compute_pass(&Default::default());
+        pass.set_pipeline(&pipeline);
+        pass.set_bind_group(0, &group, &[]);
+        pass.dispatch_workgroups(1, 1, 1);
+    });
+    assert_eq!(memory(&at_the_end(reopened(&gpu))).last().map(|words| words[0]), Some(51));
 }
 
 fn sample() -> Vec<u8> {

@@ -26,6 +26,8 @@ pub fn trials() -> Vec<libtest_mimic::Trial> {
         timestamps_count_the_work,
         a_dispatch_may_store_without_end,
         a_presented_frame_can_be_read,
+        a_surface_refuses_a_second_frame_and_a_mode_that_it_lacks,
+        dropping_the_queue_runs_its_callbacks,
         any_texture_is_a_picture,
         one_device_works_from_many_threads,
     ]);
@@ -229,6 +231,40 @@ fn a_presented_frame_can_be_read() {
     assert_eq!(gpu.presented(&surface).expect("one was presented").pixels(), [[255, 188, 0, 255]; 6]);
     surface.configure(&bench.device, &wgpu::SurfaceConfiguration { width: 4, ..config });
     assert!(matches!(surface.get_current_texture(), wgpu::CurrentSurfaceTexture::Suboptimal(_)));
+}
+
+fn a_surface_refuses_a_second_frame_and_a_mode_that_it_lacks() {
+    let gpu = TestGpu::reference();
+    let (bench, surface) = (Bench::on(gpu.clone()), gpu.surface([3, 2]));
+    let config = surface.get_default_config(&gpu.adapter(), 3, 2).expect("the adapter can present");
+    let error_of = |call: &dyn Fn()| {
+        let scope = bench.device.push_error_scope(wgpu::ErrorFilter::Validation);
+        call();
+        pollster::block_on(scope.pop()).map(|error| error.to_string()).unwrap_or_default()
+    };
+    let translucent =
+        wgpu::SurfaceConfiguration { alpha_mode: wgpu::CompositeAlphaMode::PreMultiplied, ..config.clone() };
+    assert!(error_of(&|| surface.configure(&bench.device, &translucent)).contains("it is opaque"));
+    surface.configure(&bench.device, &config);
+    let held = surface.get_current_texture();
+    assert!(error_of(&|| drop(surface.get_current_texture())).contains("neither presented nor dropped"));
+    drop(held);
+    assert_eq!(error_of(&|| drop(surface.get_current_texture())), "");
+}
+
+fn dropping_the_queue_runs_its_callbacks() {
+    let ((device, queue), (sender, mapped)) = (TestGpu::reference().open(), mpsc::channel());
+    let usage = BufferUsages::MAP_READ;
+    let buffer = device.create_buffer(&wgpu::BufferDescriptor {
+        label: None,
+        size: 4,
+        usage,
+        mapped_at_creation: false,
+    });
+    buffer.map_async(wgpu::MapMode::Read, .., move |outcome| _ = sender.send(outcome));
+    assert!(mapped.try_recv().is_err());
+    drop(queue);
+    assert_eq!(mapped.try_recv(), Ok(Ok(())));
 }
 
 fn any_texture_is_a_picture() {

@@ -7,7 +7,7 @@ use viewproof_device::capture::Player;
 use viewproof_reference::private::{Command, Fate, Invocation, Trace};
 use wgpu::{CompareFunction, TextureFormat};
 
-use crate::support::{Bench, Drawing, alone};
+use crate::support::{Bench, COVER, Drawing, alone};
 
 /// Each instance covers the target. The instance chooses its depth, its winding, and whether it is discarded.
 const LAYERS: &str = "struct Out { @builtin(position) at: vec4f, @location(0) @interpolate(flat) layer: u32 }
@@ -30,6 +30,7 @@ pub fn trials() -> Vec<libtest_mimic::Trial> {
     alone![
         each_fragment_has_its_fate_and_its_colours,
         a_fragment_and_a_vertex_show_their_values_line_by_line,
+        a_shader_that_never_ends_is_run_once,
         a_compute_invocation_sees_its_workgroup,
         a_binding_is_decoded_by_the_shader_s_own_layout,
     ]
@@ -120,6 +121,21 @@ fn a_fragment_and_a_vertex_show_their_values_line_by_line() {
     assert_eq!(values(&vertex, "xy"), [(3, "(3.0, -1.0)".into())]);
     let absent = player.executor().trace(&pass, Invocation::Fragment { pixel: [4, 5], index: 7 });
     assert!(absent.is_err_and(|cause| cause.to_string().contains("the pass has no")));
+}
+
+fn a_shader_that_never_ends_is_run_once() {
+    let text = format!(
+        "{COVER} @fragment fn main(@builtin(position) at: vec4f) -> @location(0) vec4f {{ while at.x > 0 {{}} return at; }}"
+    );
+    let (player, pass) = before_the_pass(|bench| {
+        drop(Drawing::default().draw::<u8>(bench, [2, 2], &text, |pass| pass.draw(0..3, 0..1000)))
+    });
+    assert!(
+        player
+            .executor()
+            .history(&pass, [0, 0])
+            .is_err_and(|cause| cause.to_string().contains("had not ended"))
+    );
 }
 
 fn a_compute_invocation_sees_its_workgroup() {

@@ -6,7 +6,7 @@ use wgpu::{
 use wgpu::{TextureDimension, TextureFormat, TextureViewDimension};
 
 use crate::output::comparisons;
-use crate::support::{Bench, FAST, alone, everywhere, on_each, table};
+use crate::support::{Bench, FAST, PLAIN, alone, everywhere, on_each, table};
 
 /// Filters may keep as little as 8 bits of a weight.
 const FILTERING: f64 = 6e-3;
@@ -21,7 +21,11 @@ pub fn trials() -> Vec<libtest_mimic::Trial> {
         a_view_has_its_own_format_levels_and_layers,
         a_new_compressed_texture_holds_blocks_of_zeros: TEXTURE_COMPRESSION_BC,
     ];
-    trials.extend(alone![an_infinite_texel_filters_to_infinity]);
+    trials.extend(alone![
+        an_infinite_texel_filters_to_infinity,
+        a_huge_layer_is_the_last_and_a_border_has_the_format_s_channels,
+        a_wave_s_lookups_equal_the_plain_evaluator_s
+    ]);
     let (plain, border) = (wgpu::Features::empty(), wgpu::Features::ADDRESS_MODE_CLAMP_TO_BORDER);
     let mut add = |name: String,
                    needs,
@@ -304,4 +308,92 @@ fn an_infinite_texel_filters_to_infinity() {
         "saturate(textureSampleLevel(t, s, vec2(0.5), 0))",
         &[1.0],
     );
+}
+
+fn a_huge_layer_is_the_last_and_a_border_has_the_format_s_channels() {
+    let texture = FAST.texture(&FAST.shape(TextureFormat::R8Unorm, [1, 1, 2]), &[0, 51]);
+    let sampler = FAST.device.create_sampler(&SamplerDescriptor {
+        address_mode_u: AddressMode::ClampToBorder,
+        border_color: Some(SamplerBorderColor::OpaqueWhite),
+        ..Default::default()
+    });
+    let view = texture.create_view(&Default::default());
+    let bindings = [
+        ("t: texture_2d_array<f32>", BindingResource::TextureView(&view)),
+        ("s: sampler", BindingResource::Sampler(&sampler)),
+    ];
+    let at = |u: f32| {
+        FAST.evaluate(&format!("textureSampleLevel(t, s, vec2({u:?}, 0.5), u32(at.x) - 1, 0)"), &bindings)
+    };
+    assert_eq!(
+        [at(0.5), at(2.0)],
+        [[0.2f32, 0.0, 0.0, 1.0], [1.0, 0.0, 0.0, 1.0]].map(|color| color.map(f32::to_bits))
+    );
+}
+
+/// With random texels and samplers, and coordinates that wrap, cross a cube's edges and are not numbers.
+fn a_wave_s_lookups_equal_the_plain_evaluator_s() {
+    use TextureFormat::*;
+    const PLACE: &str = "(select(sin(at.xyx * vec3(0.05, 0.3, 0.11) + at.yxy * at.y / 90) * 1.7, 1 / (at.xyx - 3.5) * (at.y - 2.5), at.y < 4))";
+    for seed in 0..150 {
+        let lookups = |bench: &Bench| {
+            let dice = &mut fastrand::Rng::with_seed(seed);
+            let format = [Rgba8UnormSrgb, Bgra8Unorm, R8Unorm, Rgba16Float, Rg11b10Ufloat, Depth16Unorm]
+                [dice.usize(..6)];
+            let (is_cube, side) = (dice.bool(), [8, 12, 16][dice.usize(..3)]);
+            let shape = wgpu::TextureDescriptor {
+                mip_level_count: dice.u32(1..5),
+                ..bench.shape(format, [side, if is_cube { side } else { 8 }, 6])
+            };
+            let dimension =
+                Some(if is_cube { TextureViewDimension::Cube } else { TextureViewDimension::D2Array });
+            let texture = bench.texture(&shape, &Vec::from_iter((0..20_000).map(|_| dice.u8(..))));
+            let view = texture.create_view(&wgpu::TextureViewDescriptor { dimension, ..Default::default() });
+            let (anisotropy_clamp, compares) = ([1, 1, 5][dice.usize(..3)], format == Depth16Unorm);
+            let [mag, min, mip] = [(); 3].map(|()| usize::from(dice.bool() || anisotropy_clamp > 1));
+            let [address_mode_u, address_mode_v] = [(); 2].map(|()| {
+                [AddressMode::Repeat, AddressMode::MirrorRepeat, AddressMode::ClampToEdge][dice.usize(..3)]
+            });
+            let filters = [FilterMode::Nearest, FilterMode::Linear];
+            let sampler = bench.device.create_sampler(&SamplerDescriptor {
+                address_mode_u,
+                address_mode_v,
+                mag_filter: filters[mag],
+                min_filter: filters[min],
+                mipmap_filter: [MipmapFilterMode::Nearest, MipmapFilterMode::Linear][mip],
+                lod_max_clamp: dice.f32() * 5.0,
+                anisotropy_clamp,
+                compare: compares.then(|| comparisons()[dice.usize(..8)].0),
+                ..Default::default()
+            });
+            let (kind, place) = if is_cube {
+                ("cube", PLACE.into())
+            } else {
+                ("2d_array", format!("{PLACE}.xy, i32(at.x) / 4 - 1"))
+            };
+            let (names, call) = match compares {
+                true => (
+                    [format!("t: texture_depth_{kind}"), "s: sampler_comparison".into()],
+                    format!("vec4(textureSampleCompare(t, s, {place}, at.x / 20 - 0.1))"),
+                ),
+                false => {
+                    let (function, last) =
+                        [("", ""), ("Bias", ", at.x / 9"), ("Level", ", at.x / 7 - 1")][dice.usize(..3)];
+                    (
+                        [format!("t: texture_{kind}<f32>"), "s: sampler".into()],
+                        format!("textureSample{function}(t, s, {place}{last})"),
+                    )
+                }
+            };
+            bench.shade(
+                [27, 22],
+                &call,
+                &[
+                    (&names[0], BindingResource::TextureView(&view)),
+                    (&names[1], BindingResource::Sampler(&sampler)),
+                ],
+            )
+        };
+        assert!(lookups(&FAST) == lookups(&PLAIN), "seed {seed}");
+    }
 }

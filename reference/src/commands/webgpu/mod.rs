@@ -171,7 +171,7 @@ impl Command {
     pub fn writing(bytes: &[u8], layout: TexelCopyBufferLayout, to: TextureBox) -> Self {
         let row_bytes = to.row_bytes();
         let rows = Vec::from_iter(to.rows(layout).map(|(_, offset)| &bytes[offset..][..row_bytes]));
-        let rows_per_image = Some(rows.len() as u32 / to.size.depth_or_array_layers.max(1));
+        let rows_per_image = Some(to.size.height.div_ceil(to.texture.shape.format.block_dimensions().1));
         let layout =
             TexelCopyBufferLayout { offset: 0, bytes_per_row: Some(row_bytes as u32), rows_per_image };
         Self::WriteTexture { bytes: rows.concat(), layout, to }
@@ -258,7 +258,8 @@ impl IndirectDraws {
     fn calls(&self) -> impl Iterator<Item = DrawCall> {
         let counted = self.count_buffer.as_ref().map_or(self.count, |count| count.word(0).min(self.count));
         let words = if self.is_indexed { 5 } else { 4 };
-        (0..counted as usize).filter_map(move |draw| {
+        // Only a damaged capture can ask for more than its buffer holds.
+        (0..(counted as usize).min(self.arguments.words().len() / words)).filter_map(move |draw| {
             let word = |index: usize| self.arguments.word(draw * words + index);
             let (first, first_instance) = (word(2), word(words - 1));
             (first_instance == 0 || self.may_skip_instances).then_some(DrawCall {

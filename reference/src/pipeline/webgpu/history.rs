@@ -142,7 +142,7 @@ impl Executor {
         };
         let trace = self.undoing(pass, |setting| match invocation {
             Invocation::Fragment { pixel, index } => {
-                let traced = draw_pixel(setting, pass, pixel, Some(number))?.into_iter().nth(index);
+                let traced = draw_pixel(setting, pass, pixel, Some((number, index)))?.into_iter().nth(index);
                 traced.and_then(|(_, trace)| trace).ok_or_else(|| absent("shader for that fragment"))
             }
             Invocation::Vertex { vertex, instance, .. } => {
@@ -178,12 +178,12 @@ fn trace_compute(setting: Setting<'_>, pass: &Command, number: u32, id: [u32; 3]
 
 type Traced = (Fragment, Option<Trace>);
 
-/// The fragments of the draw that is `traced` come with their values.
+/// The fragment that is `traced`, by its draw and its place in the history, comes with its values.
 fn draw_pixel(
     setting: Setting<'_>,
     pass: &Command,
     [x, y]: [u32; 2],
-    traced: Option<u32>,
+    traced: Option<(u32, usize)>,
 ) -> Result<Vec<Traced>, Obstacle> {
     let Command::Pass { targets: Some(targets), .. } = pass else { return Err(absent("attachment")) };
     let framebuffer = &Framebuffer::new(targets)?;
@@ -195,13 +195,15 @@ fn draw_pixel(
     let tile = Tile::row(size, y as usize / TILE[1] as usize)
         .nth(x as usize / TILE[0] as usize)
         .expect("it is within");
-    let pixel = Pixel { setting, framebuffer, shaded: ShadedPixels::new(size), at: [x as i32, y as i32] };
+    let (shaded, failure) = (ShadedPixels::new(size), OnceLock::new());
+    let pixel = Pixel { setting, framebuffer, shaded, at: [x as i32, y as i32], failure };
     let (mut bins, mut fragments) = (Bins::default(), Vec::new());
     pass.for_each_call(|call| {
         // What cannot be run is a finding of the pass.
-        _ = pixel.draw(call, traced == Some(call.number), (&mut bins, &tile), &mut fragments);
+        let traced = traced.filter(|(draw, _)| *draw == call.number).map(|(_, index)| index);
+        _ = pixel.draw(call, traced, (&mut bins, &tile), &mut fragments);
     });
-    Ok(fragments)
+    pixel.failure.into_inner().map_or(Ok(fragments), Err)
 }
 
 struct Pixel<'a> {
@@ -209,19 +211,21 @@ struct Pixel<'a> {
     framebuffer: &'a Framebuffer<'a>,
     shaded: ShadedPixels,
     at: [i32; 2],
+    /// A shader that does not end. No other is run after it.
+    failure: OnceLock<Obstacle>,
 }
 
 impl Pixel<'_> {
     fn draw(
         &self,
         call: &Call<'_>,
-        is_traced: bool,
+        traced: Option<usize>,
         (bins, tile): (&mut Bins, &Tile),
         fragments: &mut Vec<Traced>,
     ) -> Result<(), Obstacle> {
         let Work::Draw(pipeline, elements) = &call.work else { return Ok(()) };
         let mut pipeline = (*pipeline).clone()?;
-        if let Some(shader) = pipeline.fragment.as_ref().filter(|_| is_traced) {
+        if let Some(shader) = pipeline.fragment.as_ref().filter(|_| traced.is_some()) {
             pipeline = Arc::new(RenderPipeline { fragment: Some(shader.traced()?), ..(*pipeline).clone() });
         }
         let (size, mut indices) = (self.framebuffer.size, Vec::new());
@@ -245,6 +249,7 @@ impl Pixel<'_> {
         );
         draws[0].keeps_culled = false;
         bins.for_each(&draws, 0, tile, |triangle| {
+            let is_traced = traced == Some(fragments.len());
             let Some((mut fragment, trace)) = self.draw_triangle(&draws[0], triangle, is_traced) else {
                 return;
             };
@@ -345,7 +350,7 @@ impl Pixel<'_> {
         wave: &mut Wave,
         fragment: &mut Fragment,
     ) {
-        let (draw, failure) = (primitive.draw, OnceLock::new());
+        let draw = primitive.draw;
         let state = draw.pipeline.depth_stencil.as_ref();
         let passes_stencil = fragment.samples.iter().any(|&sample| {
             let held = self.framebuffer.depth_stencil(self.at, sample);
@@ -353,7 +358,8 @@ impl Pixel<'_> {
                 held.passes_stencil(state, primitive.is_back, draw.dynamic.stencil_reference)
             })
         });
-        let mut stage = FragmentStage::new(self.setting, (self.framebuffer, &self.shaded), wave, &failure);
+        let mut stage =
+            FragmentStage::new(self.setting, (self.framebuffer, &self.shaded), wave, &self.failure);
         stage.begin_primitive(primitive);
         stage.add_alone(quad, own);
         let (tested, is_shaded) = stage.finish_alone();

@@ -119,26 +119,15 @@ impl<'a> Inputs<'a, '_> {
                 continue;
             }
             let weights = gradients.weights(self.points(simd, first, sampling));
-            let mut set = |port: &Port, values: [f32; 16]| {
-                wave.input(port.register)[first..first + 16]
-                    .copy_from_slice(&each!(lane in 16 => values[lane].to_word()));
-            };
             if let Some(port) = inv_w {
-                set(port, weights.inv_w.lanes());
+                set(wave, port, first, weights.inv_w);
             }
             for (row, ports) in ports.chunks(4).enumerate().filter(|(_, ports)| ports.iter().any(is_wanted)) {
                 for (port, varying) in ports.iter().zip(triangles.varyings(4 + 4 * row, true)) {
                     let value = varying.at(&weights).scale(self.total_share);
                     if is_wanted(port) {
-                        set(
-                            port,
-                            if port.interpolation == Interpolation::Linear {
-                                value * weights.inv_w
-                            } else {
-                                value
-                            }
-                            .lanes(),
-                        );
+                        let is_linear = port.interpolation == Interpolation::Linear;
+                        set(wave, port, first, if is_linear { value * weights.inv_w } else { value });
                     }
                 }
             }
@@ -188,5 +177,13 @@ impl<'a> Inputs<'a, '_> {
                 (other, _) => other.in_any_stage(),
             };
         }
+    }
+}
+
+/// Sixteen lanes of an input, from this one on.
+#[inline(always)]
+fn set<S: Simd>(wave: &mut Wave, port: &Port, first: usize, values: Wide<S>) {
+    for (word, value) in wave.input(port.register)[first..first + 16].iter_mut().zip(values.lanes()) {
+        *word = value.to_word();
     }
 }

@@ -100,8 +100,12 @@ impl<'a> Destinations<'a> {
                 store(&memory[(self.places[lane] as usize).wrapping_mul(texel_words)], values[lane])
             };
             match self.lanes[sample] & run {
-                LaneMask::MAX => (0..BATCH).for_each(put),
-                lanes => lanes_in(lanes).for_each(put),
+                LaneMask::MAX => _ = batch!(lane => put(lane)),
+                lanes => {
+                    for lane in lanes_in(lanes) {
+                        put(lane)
+                    }
+                }
             }
         }
     }

@@ -38,7 +38,7 @@ use viewproof_core::private::lock;
 pub(crate) use self::access::Memories;
 pub(crate) use self::bindings::BoundShader;
 pub use self::bindings::Resource;
-use self::code::{Access, Control, Instruction, Kind};
+use self::code::{Access, Control, Instruction, Kind, Operation};
 pub(crate) use self::code::{Register, Work};
 pub use self::collective::SUBGROUP_SIZE;
 pub use self::describe::Field;
@@ -88,6 +88,8 @@ pub struct Shader {
     /// Each register of the prologue that the body reads, and the body's register for it.
     pub(crate) uniforms: Vec<(Register, Register)>,
     pub(crate) body: Vec<Instruction>,
+    /// One for each instruction of the body.
+    operations: Vec<Option<Operation>>,
     pub(crate) registers: usize,
     /// What it was compiled from.
     pub entry_point: EntryPoint,
@@ -145,6 +147,7 @@ impl Shader {
             prologue,
             prologue_registers: early.count as usize,
             uniforms: uniforms.iter().map(|&uniform| (early.of(uniform), late.of(uniform))).collect(),
+            operations: body.iter().map(Instruction::as_operation).collect(),
             body,
             registers: late.count as usize,
             entry_point,

@@ -6,9 +6,17 @@ use super::LANES;
 use crate::number::{Word, elementary, low_bits};
 
 /// One register of a wave.
-#[derive(Clone, Copy)]
-#[repr(align(64))]
+#[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
+#[repr(C, align(64))]
 pub(crate) struct Words(pub [u32; LANES]);
+
+/// A register that can be written in place while others are read.
+pub(crate) type Cells = [std::cell::Cell<u32>; LANES];
+
+#[inline(always)]
+pub(crate) fn as_cells(registers: &mut [Words]) -> &[Cells] {
+    std::cell::Cell::from_mut(bytemuck::cast_slice_mut(registers)).as_slice_of_cells().as_chunks().0
+}
 
 macro_rules! operations {
     ($($(#[$doc:meta])* $name:ident($($argument:ident: $type:ty),+) => $result:expr;)+) => {
@@ -30,18 +38,16 @@ macro_rules! operations {
 
             /// A loop for each operation, so that the compiler turns it into SIMD instructions.
             #[inline(always)]
-            pub fn apply_to_lanes<'a>(self, mut next_operand: impl FnMut() -> &'a Words) -> Words {
-                let mut results = [0; LANES];
+            pub fn apply_to_lanes<'a>(self, results: &Cells, mut next_operand: impl FnMut() -> &'a Cells) {
                 match self {$(
                     Self::$name => {
                         $(let $argument = next_operand();)+
-                        for (lane, result) in results.iter_mut().enumerate() {
-                            $(let $argument = <$type>::from_word($argument.0[lane]);)+
-                            *result = $result.to_word();
+                        for (lane, result) in results.iter().enumerate() {
+                            $(let $argument = <$type>::from_word($argument[lane].get());)+
+                            result.set($result.to_word());
                         }
                     }
                 )+}
-                Words(results)
             }
         }
     };

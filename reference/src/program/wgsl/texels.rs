@@ -3,10 +3,9 @@
 use fearless_simd::{Level, dispatch};
 
 use super::code::{Access, Instruction, Sampling, Slot};
-use super::wave::is_uniform;
 use super::{LANES, LaneMask, Memories, Resource, Wave, lanes_in};
 use crate::freedoms::Filtering;
-use crate::number::{batch, each};
+use crate::number::{chosen, each, is_uniform};
 use crate::texture::{Lookups, TexelBatch, gather};
 
 impl Wave {
@@ -19,7 +18,7 @@ impl Wave {
         instruction: &Instruction,
         memories: &mut Memories<'_>,
     ) -> LaneMask {
-        dispatch!(level, _ => {
+        dispatch!(level, simd => {
             let mut texels = [[0; LANES]; 4];
             let done = match access {
                 _ if !is_uniform(self.read(instruction.operands[0])) => None,
@@ -31,7 +30,7 @@ impl Wave {
             let ([answered, nonzero], zeros) = (done.unwrap_or([0; 2]), [0; LANES]);
             let kept = self.active & nonzero;
             for (&result, words) in instruction.results.iter().zip(texels.iter().chain([&zeros])) {
-                *self.input(result) = batch!(lane => if kept & 1 << lane != 0 { words[lane] } else { 0 });
+                *self.input(result) = chosen(simd, kept, words, &zeros);
             }
             self.active & !answered
         })

@@ -6,14 +6,17 @@
 //! An operation is done for every lane, active or not, since it can harm nothing. Only assignments and accesses heed
 //! the mask. No lane ever holds what an earlier wave left, so a derivative where a quad has parted is repeatable too.
 
+use fearless_simd::prelude::*;
 use fearless_simd::{Level, dispatch};
 
-use super::code::{Access, Control, Instruction, Kind, Label, Register, Work};
+use super::code::{Access, Control, Instruction, Kind, Label, Memory, Operation, Register, Work};
 use super::notes::Notebook;
-use super::ops::Words;
+use super::ops::{Words, as_cells};
 use super::{BoundShader, LANES, LaneMask, Memories, Shader, Watch, lanes_in, plain};
-use crate::number::batch;
+use crate::buffer::store;
+use crate::number::{batch, chosen, is_uniform, zero_lanes};
 use crate::obstacle::Obstacle;
+use crate::texture::gather;
 
 /// The instructions that one wave may pass in its loops.
 const MOST_STEPS: i64 = 1 << 26;
@@ -76,13 +79,31 @@ impl Wave {
     #[inline(never)]
     pub fn run(&mut self, level: Option<Level>, memories: &mut Memories<'_>) -> Result<Stop, Obstacle> {
         match level.or(self.watch.is_some().then(Level::baseline)) {
-            Some(level) => dispatch!(level, _ => self.run_together(level, memories)),
+            Some(level) => dispatch!(level, simd => self.run_together(simd, memories)),
             None => plain::run(self, memories),
         }
     }
 
+    /// Runs the operations that come next, or just one if each is to be watched.
     #[inline(always)]
-    fn run_together(&mut self, level: Level, memories: &mut Memories<'_>) -> Result<Stop, Obstacle> {
+    fn operate(&mut self, operations: &[Option<Operation>]) {
+        let (registers, most) =
+            (as_cells(&mut self.registers), if self.watch.is_some() { 1 } else { usize::MAX });
+        let mut count = 0;
+        for Operation { op, result, operands } in operations.iter().take(most).map_while(Option::as_ref) {
+            let mut operands = operands.iter();
+            op.apply_to_lanes(
+                &registers[result.index()],
+                #[inline(always)]
+                || &registers[operands.next().map_or(0, |operand| operand.index())],
+            );
+            count += 1;
+        }
+        self.next += count - 1;
+    }
+
+    #[inline(always)]
+    fn run_together<S: Simd>(&mut self, simd: S, memories: &mut Memories<'_>) -> Result<Stop, Obstacle> {
         let shader = &*memories.bound.shader;
         while let Some(instruction) = shader.body.get(self.next) {
             let (place, active, mut must_wait) = (self.next, self.active, false);
@@ -90,20 +111,11 @@ impl Wave {
             let Instruction { kind, results, operands, .. } = instruction;
             let operand = |index: usize| &self.registers[operands[index].index()];
             match *kind {
-                Kind::Op(op) => {
-                    let mut operands = operands.iter();
-                    let words = op.apply_to_lanes(
-                        #[inline(always)]
-                        || &self.registers[operands.next().map_or(0, |operand| operand.index())],
-                    );
-                    self.registers[results[0].index()] = words;
-                }
+                Kind::Op(_) => self.operate(&shader.operations[place..]),
                 Kind::Copy => self.registers[results[0].index()] = *operand(0),
                 Kind::Assign => {
-                    let (values, active) = (*operand(0), self.active);
-                    for (lane, held) in self.input(results[0]).iter_mut().enumerate() {
-                        *held = if active & 1 << lane != 0 { values.0[lane] } else { *held };
-                    }
+                    let assigned = chosen(simd, active, &operand(0).0, self.read(results[0]));
+                    *self.input(results[0]) = assigned;
                 }
                 Kind::Pick => {
                     let picked = std::array::from_fn(|lane| operand(1 + operand(0).0[lane] as usize).0[lane]);
@@ -117,11 +129,28 @@ impl Wave {
                 }
                 Kind::Access(Access::Load(cell)) if is_uniform(&operand(0).0) => {
                     let (words, addresses) = (memories.words(cell.memory, operand(0).0[0]), operand(1));
-                    self.registers[results[0].index()] = Words(if is_uniform(&addresses.0) {
-                        [cell.load(words, addresses.0[0]); LANES]
-                    } else {
-                        batch!(lane => cell.load(words, addresses.0[lane]))
-                    });
+                    let mut loaded = [[0; LANES]];
+                    match is_uniform(&addresses.0) {
+                        true => loaded[0] = [cell.load(words, addresses.0[0]); LANES],
+                        false if cell.is_half => {
+                            loaded[0] = batch!(lane => cell.load(words, addresses.0[lane]))
+                        }
+                        false => gather(
+                            |_| words,
+                            1,
+                            &batch!(lane => cell.place(addresses.0[lane]).0 as u32),
+                            &mut loaded,
+                        ),
+                    }
+                    *self.input(results[0]) = loaded[0];
+                }
+                Kind::Access(Access::Store(cell)) if cell.memory == Memory::Workgroup && !cell.is_half => {
+                    let (words, addresses, values) = (memories.words(cell.memory, 0), operand(1), operand(2));
+                    for lane in lanes_in(self.active) {
+                        words
+                            .get(cell.place(addresses.0[lane]).0)
+                            .inspect(|word| store(word, values.0[lane]));
+                    }
                 }
                 Kind::Access(Access::Store(cell)) => {
                     let (elements, addresses, values) = (operand(0), operand(1), operand(2));
@@ -130,7 +159,7 @@ impl Wave {
                     }
                 }
                 Kind::Access(access) => {
-                    let left = self.access_texels(level, access, instruction, memories);
+                    let left = self.access_texels(simd.level(), access, instruction, memories);
                     if left != 0 {
                         self.access_in_each(left, access, instruction, memories);
                     }
@@ -144,7 +173,7 @@ impl Wave {
                 }
                 Kind::Control(Control::Jump(label)) => self.leave(self.active, label),
                 Kind::Control(Control::JumpUnless(label)) => {
-                    self.leave(!operand(0).true_lanes(), label);
+                    self.leave(zero_lanes(simd, &operand(0).0), label);
                     self.count(instruction, self.active);
                 }
                 Kind::Control(Control::Discard) => self.discard(self.active),
@@ -252,11 +281,6 @@ impl Wave {
     pub(super) fn resume(&mut self) -> bool {
         self.waiting.pop().map(|earliest| (self.next, self.active) = earliest).is_some()
     }
-}
-
-#[inline(always)]
-pub(super) fn is_uniform(words: &[u32; LANES]) -> bool {
-    words.iter().fold(0, |differences, word| differences | word ^ words[0]) == 0
 }
 
 /// Every lane of each quad that has one of these.

@@ -111,10 +111,14 @@ impl Lowerer<'_> {
         let (mut derivatives, axes) = ([[zero; 3]; 2], self.data(coordinate)?.len());
         let level_or_bias = match level {
             SampleLevel::Exact(level) if self.scalar_of(level)?.kind != ScalarKind::Float => {
-                let whole = self.scalar(level)?;
+                let whole = self.as_signed(level)?;
                 self.code.op(Op::FromSigned, &[whole])
             }
-            SampleLevel::Exact(value) | SampleLevel::Bias(value) => self.scalar(value)?,
+            SampleLevel::Exact(level) => self.scalar(level)?,
+            SampleLevel::Bias(bias) => {
+                let operands = [self.scalar(bias)?, self.code.float(-16.0), self.code.float(15.99)];
+                self.code.op(Op::Clamp, &operands)
+            }
             SampleLevel::Gradient { x, y } => {
                 derivatives = [self.padded(Some(x))?, self.padded(Some(y))?];
                 zero
@@ -134,7 +138,8 @@ impl Lowerer<'_> {
                 });
             }
         }
-        let ([layer], [reference]) = (self.padded(array_index)?, self.padded(depth_ref)?);
+        let (layer, [reference]) =
+            (array_index.map_or(Ok(zero), |index| self.as_signed(index))?, self.padded(depth_ref)?);
         let operands = [
             &[image.element, sampler_element][..],
             &coordinates,
@@ -152,6 +157,12 @@ impl Lowerer<'_> {
         };
         let channels = self.code.pure(Kind::Access(Access::Sample(sampling)), &operands.concat(), 4);
         Ok(channels[..if gather.is_some() { 4 } else { image.channels() }].to_vec())
+    }
+
+    /// A layer or a level that is to be clamped, so a huge unsigned one must not turn negative.
+    fn as_signed(&mut self, index: Expr) -> Outcome<Register> {
+        let (word, is_unsigned) = (self.scalar(index)?, self.scalar_of(index)?.kind == ScalarKind::Uint);
+        Ok(if is_unsigned { self.code.op_with(Op::MinUnsigned, word, i32::MAX as u32) } else { word })
     }
 
     /// For `textureSampleBaseClampToEdge`.

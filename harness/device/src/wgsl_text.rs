@@ -1,0 +1,77 @@
+//! Writes naga's IR as WGSL that lays its buffers out as the IR does. naga's own writer leaves out offsets and strides.
+
+/// For a module of either version of naga. An error says what WGSL cannot hold.
+macro_rules! wgsl_of {
+    ($naga:ident, $ir:expr) => {
+        (|ir: &$naga::Module| -> Result<String, String> {
+            use $naga::valid::{Capabilities, ValidationFlags, Validator};
+            use $naga::{Expression as E, TypeInner};
+            let is_plain = |one: &E| {
+                matches!(
+                    one,
+                    E::Literal(_)
+                        | E::Constant(_)
+                        | E::Override(_)
+                        | E::ZeroValue(_)
+                        | E::Compose { .. }
+                        | E::Splat { .. }
+                )
+            };
+            if !ir.global_expressions.iter().all(|(_, expression)| is_plain(expression)) {
+                return Err("an override or a variable is computed from an override".into());
+            }
+            if ir.entry_points.iter().any(|entry| entry.workgroup_size_overrides.is_some()) {
+                return Err("a workgroup's size is an override".into());
+            }
+            let info = Validator::new(ValidationFlags::all(), Capabilities::all())
+                .validate(ir)
+                .map_err(|error| error.to_string())?;
+            let (mut layouts, mut structs) = ($naga::proc::Layouter::default(), Vec::new());
+            layouts.update(ir.to_ctx()).map_err(|error| error.to_string())?;
+            for (handle, ty) in ir.types.iter() {
+                match ty.inner {
+                    TypeInner::Array { base, stride, .. } if stride != layouts[base].to_stride() => {
+                        return Err(format!(
+                            "an array has a stride of {stride}, which is not its elements' size"
+                        ));
+                    }
+                    TypeInner::Struct { ref members, .. }
+                        if members.first().is_some_and(|first| first.offset > 0) =>
+                    {
+                        return Err("a struct's first member does not start at 0".into());
+                    }
+                    TypeInner::Struct { ref members, span }
+                        if !ir.special_types.predeclared_types.values().any(|one| *one == handle) =>
+                    {
+                        let ends = members.iter().skip(1).map(|next| next.offset).chain([span]);
+                        let sizes = members.iter().zip(ends).map(|(member, end)| {
+                            let is_sized = !ir.types[member.ty].inner.is_dynamically_sized(&ir.types);
+                            end.checked_sub(member.offset).filter(|&size| {
+                                is_sized && member.binding.is_none() && size > layouts[member.ty].size
+                            })
+                        });
+                        structs.push(Vec::from_iter(sizes));
+                    }
+                    _ => {}
+                }
+            }
+            let text = $naga::back::wgsl::write_string(ir, &info, $naga::back::wgsl::WriterFlags::empty());
+            Ok($crate::wgsl_text::with_sizes(&text.map_err(|error| error.to_string())?, structs))
+        })($ir)
+    };
+}
+pub(crate) use wgsl_of;
+
+/// Gives `@size` to each member that has padding after it. naga writes structs in order, with a line for each member.
+pub(crate) fn with_sizes(text: &str, structs: Vec<Vec<Option<u32>>>) -> String {
+    let (mut structs, mut members) = (structs.into_iter(), Vec::new().into_iter());
+    let sized = |line: &str| {
+        if line.starts_with("struct ") {
+            members = structs.next().unwrap_or_default().into_iter();
+        } else if let Some(size) = members.next().flatten() {
+            return format!("    @size({size}) {}\n", line.trim_start());
+        }
+        format!("{line}\n")
+    };
+    text.lines().map(sized).collect()
+}
