@@ -1,5 +1,4 @@
 //! How long the frame of `main.rs` takes, on this machine's adapter.
-#![expect(missing_docs, reason = "criterion's macro makes a public function")]
 
 mod renderer;
 

@@ -208,7 +208,7 @@ impl Reference {
         let outputs: Vec<_> = passes.iter().map(|pass| outputs(pass)).collect();
         self.writing(&outputs, |Self { store, spare_bins, rasterizer, .. }, images| {
             let spare_bins = &*spare_bins;
-            let spare = || viewproof_core::private::lock(&spare_bins);
+            let spare = || viewproof_core::private::lock(spare_bins);
             let drawn = passes.par_iter().zip(images).with_max_len(1).map(|(pass, images)| {
                 let mut bins = spare().pop().unwrap_or_default();
                 let drawn = draw_scene(*rasterizer, pass, (store, frame_data), &mut bins, images);

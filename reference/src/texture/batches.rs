@@ -1,6 +1,7 @@
 //! Reads a texture for a whole wave at once. It gives the very bits of `sampler.rs`, to which a test holds it.
 //!
 //! Only fetching a texel's words goes lane by lane. The rare cases are left to `sampler.rs`.
+#![expect(clippy::needless_range_loop, reason = "a lane's number indexes several batches")]
 
 use std::sync::atomic::AtomicU32;
 

@@ -60,6 +60,7 @@ macro_rules! specialized {
 pub(crate) type TexelBatch = [Batch<u32>; 4];
 
 #[inline(always)]
+#[expect(clippy::needless_range_loop, reason = "a lane's number indexes each of the four")]
 fn change_each(texels: &mut TexelBatch, change: impl Fn([u32; 4]) -> [u32; 4]) {
     for lane in 0..BATCH {
         let changed = change(each!(c in 4 => texels[c][lane]));

@@ -176,7 +176,7 @@ impl<'a, 'w> FragmentStage<'a, 'w> {
             let mut passed = rasterized;
             if let Some(tests) = &tests {
                 for (sample, lanes) in passed.iter_mut().enumerate().filter(|(_, lanes)| **lanes != 0) {
-                    *lanes = tests.run(simd, block, sample, (*lanes).into()) as u16;
+                    *lanes = tests.run(simd, block, sample, *lanes);
                 }
             }
             if is_tested {
