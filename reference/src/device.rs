@@ -168,7 +168,7 @@ impl Reference {
                 EffectProgram::new(pass, this.store.frame_data(frame_data)?, |id| this.store.input(id))?;
             let (Effect::Custom(custom), Some(program)) = (&pass.effect, this.store.custom_program(pass))
             else {
-                return effect.run(target, pass.rect);
+                return effect.run(this.rasterizer.level, target, pass.rect);
             };
             let (input, output) = (&effect.inputs[0].colors()?[0].color, (target.color_mut()?, pass.rect));
             let drawn = draw_custom(
@@ -182,7 +182,7 @@ impl Reference {
             {
                 let error = custom.source.error(line.map(|line| line as usize), message);
                 this.finished.push_back(Finished::FailedProgram(custom.program, error));
-                return effect.run(target, pass.rect);
+                return effect.run(this.rasterizer.level, target, pass.rect);
             }
             let placed = findings
                 .into_iter()

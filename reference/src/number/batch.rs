@@ -4,7 +4,7 @@
 //! inside a function that was dispatched. Integer sums in them wrap, since an overflow check would be such a branch.
 
 use fearless_simd::prelude::*;
-use fearless_simd::{mask32x16, u32x16};
+use fearless_simd::{mask32x16, u8x64, u32x16};
 
 use super::each;
 
@@ -25,16 +25,6 @@ macro_rules! batch {
 }
 pub(crate) use batch;
 
-/// One bit for each lane.
-#[inline(always)]
-pub(crate) fn mask_of(holds: impl Fn(usize) -> bool) -> u64 {
-    let mut mask = 0;
-    for lane in 0..BATCH {
-        mask |= u64::from(holds(lane)) << lane;
-    }
-    mask
-}
-
 #[inline(always)]
 pub(crate) fn in_any_lane(holds: impl Fn(usize) -> bool) -> bool {
     let mut any = 0;
@@ -44,34 +34,58 @@ pub(crate) fn in_any_lane(holds: impl Fn(usize) -> bool) -> bool {
     any != 0
 }
 
+// The compiler does poorly with a bit for each lane, and keeps arrays in memory. So these spell their vectors out.
+
+/// Sixteen of its lanes, as any kind of number.
 #[inline(always)]
-pub(crate) fn is_uniform(words: &Batch<u32>) -> bool {
-    !in_any_lane(
-        #[inline(always)]
-        |lane| words[lane] != words[0],
-    )
+pub(crate) fn quarter<S: Simd, V: Bytes<Bytes = u8x64<S>>>(simd: S, words: &Batch<u32>, index: usize) -> V {
+    u32x16::simd_from(simd, words.as_chunks::<16>().0[index]).bitcast()
 }
 
-// The compiler does poorly with a bit for each lane, so the next two spell their vectors out.
+#[inline(always)]
+pub(crate) fn set_quarter<S: Simd>(
+    words: &mut Batch<u32>,
+    index: usize,
+    values: impl Bytes<Bytes = u8x64<S>>,
+) {
+    words.as_chunks_mut::<16>().0[index] = values.bitcast::<u32x16<S>>().into();
+}
+
+/// The lanes of a mask for each quarter.
+#[inline(always)]
+pub(crate) fn lane_bits<S: Simd>(masks: [mask32x16<S>; 4]) -> u64 {
+    let [a, b, c, d] = each!(index in 4 => masks[index].to_bitmask() << (16 * index));
+    a | b | c | d
+}
 
 #[inline(always)]
-fn quarter<S: Simd>(simd: S, words: &Batch<u32>, index: usize) -> u32x16<S> {
-    u32x16::simd_from(simd, words.as_chunks::<16>().0[index])
+pub(crate) fn quarter_mask<S: Simd>(simd: S, lanes: u64, index: usize) -> mask32x16<S> {
+    mask32x16::from_bitmask(simd, lanes >> (16 * index) & 0xffff)
 }
 
 #[inline(always)]
 pub(crate) fn zero_lanes<S: Simd>(simd: S, words: &Batch<u32>) -> u64 {
-    let [a, b, c, d] =
-        each!(index in 4 => quarter(simd, words, index).simd_eq(0).to_bitmask() << (16 * index));
-    a | b | c | d
+    lane_bits(each!(index in 4 => quarter::<S, u32x16<S>>(simd, words, index).simd_eq(0)))
+}
+
+#[inline(always)]
+pub(crate) fn is_uniform<S: Simd>(simd: S, words: &Batch<u32>) -> bool {
+    let [a, b, c, d] = each!(index in 4 => quarter::<S, u32x16<S>>(simd, words, index) ^ words[0]);
+    (a | b | c | d).simd_eq(0).all_true()
+}
+
+/// The lanes whose byte has one of these bits.
+#[inline(always)]
+pub(crate) fn lanes_with<S: Simd>(simd: S, bytes: &Batch<u8>, bits: u8) -> u64 {
+    !(u8x64::simd_from(simd, *bytes) & bits).simd_eq(0).to_bitmask()
 }
 
 /// `yes` in these lanes, and `no` in the others.
 #[inline(always)]
 pub(crate) fn chosen<S: Simd>(simd: S, lanes: u64, yes: &Batch<u32>, no: &Batch<u32>) -> Batch<u32> {
     bytemuck::cast::<[[u32; 16]; 4], _>(each!(index in 4 => {
-        let mask = mask32x16::from_bitmask(simd, lanes >> (16 * index) & 0xffff);
-        mask.select(quarter(simd, yes, index), quarter(simd, no, index)).into()
+        let [yes, no]: [u32x16<S>; 2] = [quarter(simd, yes, index), quarter(simd, no, index)];
+        quarter_mask(simd, lanes, index).select(yes, no).into()
     }))
 }
 

@@ -4,7 +4,7 @@ use std::marker::PhantomData;
 use std::ops::{Add, Div, Mul, Neg, Sub};
 
 use super::rounding::{AsDevices, Rounding, SUM_STEPS, magnitude, widened};
-use super::{Lanes, NonNegative, Number, Scalar, Signed, each};
+use super::{Branching, Lanes, NonNegative, Number, Signed, each};
 
 /// Every number from `low` to `high`, for each lane.
 ///
@@ -170,7 +170,7 @@ impl<L: Lanes> Number for Interval<L> {
 
 impl<L: Lanes> Signed for Interval<L> {
     type NonNegative = NonNegative<L>;
-    type Lane = Interval<f32>;
+    type Part = Interval<f32>;
 
     #[inline(always)]
     fn abs(self) -> NonNegative<L> {
@@ -181,7 +181,7 @@ impl<L: Lanes> Signed for Interval<L> {
         NonNegative::between(self.low, self.high)
     }
     #[inline(always)]
-    fn map_lanes(arguments: [Self; 4], function: impl Fn([Interval<f32>; 4]) -> Interval<f32>) -> Self {
+    fn map_parts(arguments: [Self; 4], function: impl Fn([Interval<f32>; 4]) -> Interval<f32>) -> Self {
         let ends = each!(index in 4 => [arguments[index].low.lanes(), arguments[index].high.lanes()]);
         let [mut lows, mut highs] = ends[0];
         for (lane, (low, high)) in lows.as_mut().iter_mut().zip(highs.as_mut()).enumerate() {
@@ -211,7 +211,8 @@ impl From<f32> for Interval<f32> {
     }
 }
 
-impl Scalar for Interval<f32> {
+impl Branching for Interval<f32> {
+    type Exact = f32;
     const IS_INTERVAL: bool = true;
 
     #[inline]

@@ -2,10 +2,10 @@
 
 use std::ops::{BitAnd, BitOr, Not};
 
-use super::{Number, Signed, each};
+use super::{ByteTable, Number, Signed};
 
 /// One exact value for each of one or more pixels.
-pub(crate) trait Lanes: Signed<NonNegative = Self, Lane = f32> {
+pub(crate) trait Lanes: Signed<NonNegative = Self, Part = Self> {
     /// The lanes, as plain numbers.
     type Array: Copy + AsRef<[f32]> + AsMut<[f32]>;
     type Mask: Copy + BitAnd<Output = Self::Mask> + BitOr<Output = Self::Mask> + Not<Output = Self::Mask>;
@@ -25,6 +25,14 @@ pub(crate) trait Lanes: Signed<NonNegative = Self, Lane = f32> {
     /// The RGBA of two neighbouring texels, `offset` texels past the index whose bits `self` holds.
     /// The offset is `row × stride + column`.
     fn texel_pair(self, texels: &[[u16; 4]], row: Self, stride: Self, column: Self) -> [[Self; 4]; 2];
+    /// The element at each lane's column and row, which are whole numbers.
+    fn fetch<T>(place: [Self; 2], all: (&[T], u32), value: impl Fn(&T) -> f32) -> Self;
+    /// The same, where each element is four numbers.
+    fn fetch_four(place: [Self; 2], all: (&[[f32; 4]], u32)) -> [Self; 4];
+    /// Of the four bytes whose bits it holds, what the table has for three, and the last as it is.
+    fn bytes_through(self, table: &ByteTable) -> [Self; 4];
+    /// Runs some work as a function of its own, so that it is compiled once and not in each caller.
+    fn apart<R>(self, work: impl FnOnce() -> R) -> R;
 
     #[inline(always)]
     fn lerp(self, to: Self, t: Self) -> Self {
@@ -41,17 +49,6 @@ pub(crate) trait Lanes: Signed<NonNegative = Self, Lane = f32> {
         let bow = (m.scale(0.080_307_3).offset(-0.236_693_42) * m).offset(0.438_073_25);
         exponent + m + m * (m.constant(1.0) - m) * bow
     }
-}
-
-/// [`Signed::map_lanes`], for any exact number.
-#[inline(always)]
-pub(super) fn map_each<L: Lanes>(arguments: [L; 4], function: impl Fn([f32; 4]) -> f32) -> L {
-    let lanes = each!(index in 4 => arguments[index].lanes());
-    let mut results = lanes[0];
-    for (lane, result) in results.as_mut().iter_mut().enumerate() {
-        *result = function(each!(index in 4 => lanes[index].as_ref()[lane]));
-    }
-    arguments[0].with_lanes(results)
 }
 
 impl Number for f32 {
@@ -79,7 +76,7 @@ impl Number for f32 {
 
 impl Signed for f32 {
     type NonNegative = Self;
-    type Lane = Self;
+    type Part = Self;
 
     #[inline(always)]
     fn abs(self) -> Self {
@@ -90,7 +87,7 @@ impl Signed for f32 {
         Number::max(self, 0.0)
     }
     #[inline(always)]
-    fn map_lanes(arguments: [Self; 4], function: impl Fn([Self; 4]) -> Self) -> Self {
+    fn map_parts(arguments: [Self; 4], function: impl Fn([Self; 4]) -> Self) -> Self {
         function(arguments)
     }
 }
@@ -137,6 +134,23 @@ impl Lanes for f32 {
     fn texel_pair(self, texels: &[[u16; 4]], row: Self, stride: Self, column: Self) -> [[Self; 4]; 2] {
         let index = self.to_bits() as usize + row as usize * stride as usize + column as usize;
         [texels[index], texels[index + 1]].map(|texel| texel.map(f32::from))
+    }
+    #[inline(always)]
+    fn fetch<T>([x, y]: [Self; 2], (all, stride): (&[T], u32), value: impl Fn(&T) -> f32) -> Self {
+        value(&all[(y as u32 * stride + x as u32) as usize])
+    }
+    #[inline(always)]
+    fn fetch_four([x, y]: [Self; 2], (all, stride): (&[[f32; 4]], u32)) -> [Self; 4] {
+        all[(y as u32 * stride + x as u32) as usize]
+    }
+    #[inline(always)]
+    fn bytes_through(self, table: &ByteTable) -> [Self; 4] {
+        let [r, g, b, a] = self.to_bits().to_le_bytes();
+        [table.at(r), table.at(g), table.at(b), a.into()]
+    }
+    #[inline(always)]
+    fn apart<R>(self, work: impl FnOnce() -> R) -> R {
+        work()
     }
 }
 

@@ -5,33 +5,38 @@
 //! | [`Number`] | Arithmetic that never makes a negative | Colours and alphas |
 //! | [`Signed`] | Differences | Positions and normals |
 //! | [`Lanes`] | Exact comparisons, as masks | `f32`, and [`Wide`]'s sixteen |
-//! | [`Scalar`] | Comparisons that may be undecided, to branch on | `f32`, and one [`Interval`] |
+//! | [`Branching`] | Comparisons that may be undecided, to branch on | [`Lanes`], and one [`Interval`] |
 //!
 //! Exact numbers use only operations that IEEE 754 defines exactly, so all give the same bits. Functions are inlined by
 //! force, because SIMD instructions are only emitted inside the function that was dispatched.
 
 mod batch;
+mod branching;
+mod dispatch;
 pub(crate) mod elementary;
 mod interval;
 mod lanes;
 mod non_negative;
 mod rounding;
-mod scalar;
+mod table;
 mod wide;
 mod word;
 
 use std::ops::{Add, Div, Mul, Neg, Sub};
 
 pub(crate) use self::batch::{
-    BATCH, Batch, batch, chosen, in_any_lane, is_uniform, low_bits, mask_of, whole_part, zero_lanes,
+    BATCH, Batch, batch, chosen, in_any_lane, is_uniform, lane_bits, lanes_with, low_bits, quarter,
+    quarter_mask, set_quarter, whole_part, zero_lanes,
 };
+pub(crate) use self::branching::{Branching, Truth, constants, dot, length, weighted};
+pub(crate) use self::dispatch::dispatch;
 pub(crate) use self::interval::Interval;
 pub(crate) use self::lanes::Lanes;
 pub(crate) use self::non_negative::NonNegative;
 pub(crate) use self::rounding::{EachEnd, Tightest};
-pub(crate) use self::scalar::{Scalar, Truth, dot, length};
+pub(crate) use self::table::ByteTable;
 pub(crate) use self::wide::{LANES, LaneSet, Wide, lanes_of, set_lanes};
-pub(crate) use self::word::Word;
+pub(crate) use self::word::{Word, canonical};
 
 /// An array with one element for each index. Unlike `array::map`, it is certain to be inlined.
 macro_rules! each {
@@ -96,14 +101,14 @@ pub(crate) trait Number: Copy + Add<Output = Self> + Mul<Output = Self> + Div<Ou
 pub(crate) trait Signed: Number + Sub<Output = Self> + Neg<Output = Self> {
     /// The same kind of number, known not to be negative. Intervals multiply much faster then.
     type NonNegative: Number + Into<Self>;
-    /// One pixel of it.
-    type Lane: Scalar;
+    /// As much of it as can branch at once: all of an exact number, and one lane of an interval.
+    type Part: Branching;
 
     fn abs(self) -> Self::NonNegative;
     /// The greater of it and 0.
     fn positive_part(self) -> Self::NonNegative;
-    /// For work that branches, and so must take a pixel at a time.
-    fn map_lanes(arguments: [Self; 4], function: impl Fn([Self::Lane; 4]) -> Self::Lane) -> Self;
+    /// For work that branches.
+    fn map_parts(arguments: [Self; 4], function: impl Fn([Self::Part; 4]) -> Self::Part) -> Self;
 
     /// From left to right.
     #[inline(always)]

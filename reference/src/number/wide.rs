@@ -7,8 +7,7 @@ use std::ops::{Add, Div, Mul, Neg, Sub};
 use fearless_simd::prelude::*;
 use fearless_simd::{f32x4, f32x16, i32x16, mask32x16};
 
-use super::lanes::map_each;
-use super::{Lanes, Number, Signed, each};
+use super::{ByteTable, Lanes, Number, Signed, each};
 
 pub(crate) const LANES: usize = 16;
 
@@ -69,6 +68,20 @@ impl<S: Simd> Wide<S> {
         let rows = transpose_quarters(columns);
         let rows = each!(row in 4 => rows[row].quarters());
         each!(lane in 16 => rows[lane % 4][lane / 4].into())
+    }
+
+    #[inline(always)]
+    fn elements<T, V>([x, y]: [Self; 2], (all, stride): (&[T], u32), value: impl Fn(&T) -> V) -> [V; LANES] {
+        let indices = y.whole() * stride as i32 + x.whole();
+        let in_a_row = i32x16::simd_from(x.0.token(), each!(lane in 16 => lane as i32)) + indices[0];
+        if indices.simd_eq(in_a_row).all_true() {
+            let row = &all[indices[0] as usize..][..LANES];
+            return each!(lane in 16 => value(&row[lane]));
+        }
+        let indices: [u32; LANES] = indices.cast_unsigned().into();
+        // From memory, so that each index costs a load and not a shuffle.
+        let indices = std::hint::black_box(&indices);
+        each!(lane in 16 => value(&all[indices[lane] as usize]))
     }
 
     #[inline(always)]
@@ -200,7 +213,7 @@ impl<S: Simd> Number for Wide<S> {
 
 impl<S: Simd> Signed for Wide<S> {
     type NonNegative = Self;
-    type Lane = f32;
+    type Part = Self;
 
     #[inline(always)]
     fn abs(self) -> Self {
@@ -211,8 +224,8 @@ impl<S: Simd> Signed for Wide<S> {
         self.max(self.constant(0.0))
     }
     #[inline(always)]
-    fn map_lanes(arguments: [Self; 4], function: impl Fn([f32; 4]) -> f32) -> Self {
-        map_each(arguments, function)
+    fn map_parts(arguments: [Self; 4], function: impl Fn([Self; 4]) -> Self) -> Self {
+        function(arguments)
     }
 }
 
@@ -280,5 +293,22 @@ impl<S: Simd> Lanes for Wide<S> {
             let half = if channel.is_multiple_of(2) == cfg!(target_endian = "little") { word & 0xffff } else { word >> 16 };
             Self(half.cast_signed().to_float())
         }))
+    }
+    #[inline(always)]
+    fn fetch<T>(place: [Self; 2], all: (&[T], u32), value: impl Fn(&T) -> f32) -> Self {
+        Self::load(place[0].0.token(), Self::elements(place, all, value))
+    }
+    #[inline(always)]
+    fn fetch_four(place: [Self; 2], all: (&[[f32; 4]], u32)) -> [Self; 4] {
+        Self::gather(place[0].0.token(), Self::elements(place, all, |four| *four))
+    }
+    #[inline(always)]
+    fn bytes_through(self, table: &ByteTable) -> [Self; 4] {
+        let ([r, g, b], last) = (table.at_first_three(self.0.to_bits()), self.0.to_bits() >> 24);
+        [Self(r), Self(g), Self(b), Self(last.cast_signed().to_float())]
+    }
+    #[inline(never)]
+    fn apart<R>(self, work: impl FnOnce() -> R) -> R {
+        self.0.token().vectorize(work)
     }
 }

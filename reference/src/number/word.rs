@@ -1,5 +1,8 @@
 //! A shader's scalars as 32-bit words.
 
+use fearless_simd::prelude::*;
+use fearless_simd::{f32x16, u32x16};
+
 /// CPUs make NaNs with different bits, so every NaN that arithmetic gives becomes this one.
 const NAN: u32 = 0x7fc0_0000;
 
@@ -52,4 +55,11 @@ impl Word for f32 {
         let bits = self.to_bits();
         if bits << 1 > Self::INFINITY.to_bits() << 1 { NAN } else { bits }
     }
+}
+
+/// [`Word::to_word`], in each lane.
+#[inline(always)]
+pub(crate) fn canonical<S: Simd>(values: f32x16<S>) -> u32x16<S> {
+    let bits = values.to_bits();
+    (bits << 1).simd_gt(f32::INFINITY.to_bits() << 1).select(u32x16::splat(values.token(), NAN), bits)
 }

@@ -1,97 +1,116 @@
 //! `merger.rs`'s blending, for a whole wave at once. A test holds the two equal.
 
-use fearless_simd::{Level, dispatch};
+use fearless_simd::prelude::*;
+use fearless_simd::{Level, f32x16};
 use wgpu_types::{BlendComponent, BlendFactor, BlendOperation, ColorTargetState};
 
-use crate::number::{BATCH, Batch, Word, batch, each};
+use crate::number::{Batch, canonical, dispatch, each, quarter, set_quarter};
 use crate::texture::{Codec, Encoding, TexelBatch};
+
+/// One channel of a wave.
+type Channel<S> = [f32x16<S>; 4];
 
 /// What a wave's fragments bring to one target.
 pub(crate) struct Blender<'a> {
-    level: Level,
-    codec: Codec,
-    target: &'a ColorTargetState,
-    /// The one or two outputs, and the blend constant.
-    colors: [[Batch<u32>; 4]; 3],
+    pub level: Level,
+    pub codec: Codec,
+    pub target: &'a ColorTargetState,
+    /// The shader's one or two outputs.
+    pub sources: [[&'a Batch<u32>; 4]; 2],
+    pub constant: [f32; 4],
 }
 
-impl<'a> Blender<'a> {
-    #[inline(always)]
-    pub fn new(
-        level: Level,
-        (codec, target): (Codec, &'a ColorTargetState),
-        [first, second]: [TexelBatch; 2],
-        constant: [f32; 4],
-    ) -> Self {
-        let mut colors = [first, second, each!(c in 4 => [constant[c].to_bits(); BATCH])];
-        if target.blend.is_some() && codec.encoding != Encoding::Float {
-            let least = if codec.encoding == Encoding::Snorm { -1.0 } else { 0.0 };
-            for word in colors.as_flattened_mut().as_flattened_mut() {
-                let value = f32::from_bits(*word);
-                *word = if value.is_nan() { 0.0 } else { value.clamp(least, 1.0) }.to_bits();
-            }
-        }
-        Self { level, codec, target, colors }
-    }
-
+impl Blender<'_> {
     /// From the words that a sample held to those that it gets.
     #[inline(never)]
     pub fn blend(&self, texels: &mut TexelBatch) {
         self.codec.decode_batch(self.level, texels);
         // Alpha comes last, since the other channels may read the destination's.
-        dispatch!(self.level, _ => for c in (0..4).filter(|c| self.target.write_mask.bits() >> c & 1 == 1) {
-            texels[c] = match &self.target.blend {
-                Some(state) => self.channel(if c < 3 { &state.color } else { &state.alpha }, c, texels),
-                None => self.colors[0][c],
+        dispatch!(self.level, simd => for c in (0..4).filter(|c| self.target.write_mask.bits() >> c & 1 == 1) {
+            let Some(state) = &self.target.blend else {
+                texels[c] = *self.sources[0][c];
+                continue;
             };
+            let blended = self.channel(simd, if c < 3 { &state.color } else { &state.alpha }, c, texels);
+            each!(part in 4 => set_quarter(&mut texels[c], part, canonical(blended[part])));
         });
         self.codec.encode_batch(self.level, texels);
     }
 
     #[inline(always)]
-    fn channel(&self, component: &BlendComponent, c: usize, held: &TexelBatch) -> Batch<u32> {
-        let (source, destination) = (&self.colors[0][c], &held[c]);
-        let (front, behind) = (
-            self.term(source, component.src_factor, c, held),
-            self.term(destination, component.dst_factor, c, held),
-        );
-        let pair = |lane: usize| (f32::from_bits(source[lane]), f32::from_bits(destination[lane]));
-        let blended: Batch<f32> = match component.operation {
-            BlendOperation::Add => batch!(lane => front[lane] + behind[lane]),
-            BlendOperation::Subtract => batch!(lane => front[lane] - behind[lane]),
-            BlendOperation::ReverseSubtract => batch!(lane => behind[lane] - front[lane]),
+    fn channel<S: Simd>(
+        &self,
+        simd: S,
+        component: &BlendComponent,
+        c: usize,
+        held: &TexelBatch,
+    ) -> Channel<S> {
+        let (new, old) = (self.clamped(floats(simd, self.sources[0][c])), floats(simd, &held[c]));
+        let front = self.term(new, component.src_factor, c, held);
+        let behind = self.term(old, component.dst_factor, c, held);
+        match component.operation {
+            BlendOperation::Add => each!(part in 4 => front[part] + behind[part]),
+            BlendOperation::Subtract => each!(part in 4 => front[part] - behind[part]),
+            BlendOperation::ReverseSubtract => each!(part in 4 => behind[part] - front[part]),
             BlendOperation::Min => {
-                batch!(lane => { let (new, old) = pair(lane); if old < new { old } else { new } })
+                each!(part in 4 => old[part].simd_lt(new[part]).select(old[part], new[part]))
             }
             BlendOperation::Max => {
-                batch!(lane => { let (new, old) = pair(lane); if old > new { old } else { new } })
+                each!(part in 4 => new[part].simd_lt(old[part]).select(old[part], new[part]))
             }
-        };
-        batch!(lane => blended[lane].to_word())
+        }
     }
 
     #[inline(always)]
-    fn term(&self, value: &Batch<u32>, factor: BlendFactor, c: usize, held: &TexelBatch) -> Batch<f32> {
+    fn term<S: Simd>(
+        &self,
+        value: Channel<S>,
+        factor: BlendFactor,
+        c: usize,
+        held: &TexelBatch,
+    ) -> Channel<S> {
         use BlendFactor::*;
-        let ([source, second, constant], float) = (&self.colors, f32::from_bits);
+        let (simd, [source, second]) = (value[0].token(), self.sources);
+        let (one, is_held) =
+            (f32x16::splat(simd, 1.0), matches!(factor, Dst | OneMinusDst | DstAlpha | OneMinusDstAlpha));
         let base = match factor {
-            Zero => return [0.0; BATCH],
-            SrcAlphaSaturated if c < 3 => {
-                return batch!(lane => float(value[lane]) * float(source[3][lane]).min(1.0 - float(held[3][lane])));
-            }
-            One | SrcAlphaSaturated => return batch!(lane => float(value[lane])),
-            Src | OneMinusSrc => &source[c],
-            SrcAlpha | OneMinusSrcAlpha => &source[3],
-            Dst | OneMinusDst => &held[c],
-            DstAlpha | OneMinusDstAlpha => &held[3],
-            Constant | OneMinusConstant => &constant[c],
-            Src1 | OneMinusSrc1 => &second[c],
-            Src1Alpha | OneMinusSrc1Alpha => &second[3],
+            Zero => return [f32x16::splat(simd, 0.0); 4],
+            One => return value,
+            SrcAlphaSaturated if c == 3 => return value,
+            Src | OneMinusSrc => floats(simd, source[c]),
+            SrcAlpha | OneMinusSrcAlpha | SrcAlphaSaturated => floats(simd, source[3]),
+            Dst | OneMinusDst => floats(simd, &held[c]),
+            DstAlpha | OneMinusDstAlpha => floats(simd, &held[3]),
+            Constant | OneMinusConstant => [f32x16::splat(simd, self.constant[c]); 4],
+            Src1 | OneMinusSrc1 => floats(simd, second[c]),
+            Src1Alpha | OneMinusSrc1Alpha => floats(simd, second[3]),
         };
-        if matches!(factor, Src | SrcAlpha | Dst | DstAlpha | Constant | Src1 | Src1Alpha) {
-            batch!(lane => float(value[lane]) * float(base[lane]))
-        } else {
-            batch!(lane => float(value[lane]) * (1.0 - float(base[lane])))
+        let base = if is_held { base } else { self.clamped(base) };
+        match factor {
+            SrcAlphaSaturated => {
+                each!(part in 4 => value[part] * base[part].min_precise(one - floats(simd, &held[3])[part]))
+            }
+            Src | SrcAlpha | Dst | DstAlpha | Constant | Src1 | Src1Alpha => {
+                each!(part in 4 => value[part] * base[part])
+            }
+            _ => each!(part in 4 => value[part] * (one - base[part])),
         }
     }
+
+    /// To what the target can hold.
+    #[inline(always)]
+    fn clamped<S: Simd>(&self, values: Channel<S>) -> Channel<S> {
+        let least = match self.codec.encoding {
+            Encoding::Float => return values,
+            Encoding::Snorm => -1.0,
+            _ => 0.0,
+        };
+        let [zero, least, one] = each!(end in 3 => f32x16::splat(values[0].token(), [0.0, least, 1.0][end]));
+        each!(part in 4 => values[part].is_nan().select(zero, values[part].max(least).min(one)))
+    }
+}
+
+#[inline(always)]
+fn floats<S: Simd>(simd: S, words: &Batch<u32>) -> Channel<S> {
+    each!(part in 4 => quarter(simd, words, part))
 }

@@ -44,14 +44,13 @@ impl Rasterizer {
     /// The tuned one at each SIMD level that this CPU has, best first.
     pub fn tuned() -> Vec<Self> {
         let best = Level::new();
-        #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
+        #[cfg(target_arch = "x86_64")]
         let levels = [
             ("AVX-512", best.as_avx512().map(Simd::level)),
             ("AVX2", best.as_avx2().map(Simd::level)),
-            ("SSE4.2", best.as_sse4_2().map(Simd::level)),
             ("baseline", Some(Level::baseline())),
         ];
-        #[cfg(not(any(target_arch = "x86", target_arch = "x86_64")))]
+        #[cfg(not(target_arch = "x86_64"))]
         let levels = [("baseline", Some(fearless_simd::dispatch!(best, simd => Simd::level(simd))))];
         levels
             .into_iter()

@@ -1,10 +1,11 @@
 //! The pipeline that everything uses: binned tiles, SIMD and threads.
 
-use fearless_simd::{Level, dispatch};
+use fearless_simd::Level;
 use rayon::prelude::*;
 
 use super::tile::TileBuffers;
 use crate::commands::RenderPass;
+use crate::number::dispatch;
 use crate::output::Attachments;
 use crate::program::DrawProgram;
 use crate::raster::{Bins, TILE, Tile};

@@ -1,7 +1,7 @@
 //! Culls and clips triangles, and sorts the rest into the tiles that they touch.
 
+use fearless_simd::Level;
 use fearless_simd::prelude::*;
-use fearless_simd::{Level, dispatch};
 use rayon::prelude::*;
 
 use super::clip::{PLANES, Polygon, Screen, Volume};
@@ -9,7 +9,7 @@ use super::grid::{TILE, Tile, tile_count, tiles_across};
 use super::project::{Projected, outcode};
 use super::setup::{inverse_area, orient};
 use super::{Edge, SUBPIXEL_BITS, Triangle, TriangleRun, VertexSource, doubled_area, pixel_box, subpixels};
-use crate::number::{LANES, LaneSet, Lanes, Number, Wide, each, set_lanes};
+use crate::number::{LANES, LaneSet, Lanes, Number, Wide, dispatch, each, set_lanes};
 
 const LEAST_TRIANGLES_PER_BATCH: usize = 2048;
 /// Every tile visits every batch, so their number must not grow with the scene.

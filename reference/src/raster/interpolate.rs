@@ -129,7 +129,12 @@ impl<L: Lanes> Varying<L> {
     /// Exact where the three corners are equal.
     #[inline(always)]
     pub fn at(&self, weights: &Weights<L>) -> L {
-        self.first + self.steps[0] * weights.shares[0] + self.steps[1] * weights.shares[1]
+        self.with_shares(weights.shares)
+    }
+
+    #[inline(always)]
+    pub fn with_shares(&self, shares: [L; 2]) -> L {
+        self.first + self.steps[0] * shares[0] + self.steps[1] * shares[1]
     }
 
     #[inline(always)]

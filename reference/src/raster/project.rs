@@ -1,11 +1,11 @@
 //! Transforms every vertex of a pass once.
 
-use fearless_simd::{Level, Simd, dispatch};
+use fearless_simd::{Level, Simd};
 use rayon::prelude::*;
 
 use super::VertexSource;
 use super::clip::{PLANES, Screen, Volume, is_drawable};
-use crate::number::{LANES, Lanes, Number, Wide, each};
+use crate::number::{LANES, Lanes, Number, Wide, dispatch, each};
 
 const VERTICES_PER_TASK: usize = 4096;
 

@@ -1,14 +1,14 @@
 //! Between the bits of a texel or a vertex attribute, and the four scalars that a shader sees.
 
-use std::sync::LazyLock;
 use std::sync::atomic::AtomicU32;
 
-use fearless_simd::{Level, dispatch};
+use fearless_simd::prelude::*;
+use fearless_simd::{Level, f32x16, u32x16};
 use wgpu_types::{TextureFormat, VertexFormat};
 
 use super::srgb;
 use crate::buffer::{load, store};
-use crate::number::{BATCH, Batch, Word, each, whole_part};
+use crate::number::{BATCH, Batch, Wide, Word, dispatch, each, quarter, set_quarter, whole_part};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Encoding {
@@ -32,13 +32,12 @@ pub(crate) struct Codec {
     fields: [(u8, u8); 4],
 }
 
-static SRGB_LEVELS: LazyLock<[f32; 256]> = LazyLock::new(viewproof_core::srgb::decoding_table);
+const RGBA: [(u8, u8); 4] = [(0, 8), (8, 8), (16, 8), (24, 8)];
+const BGRA: [(u8, u8); 4] = [(16, 8), (8, 8), (0, 8), (24, 8)];
 
 /// Has the codec as a constant if it is a common one, so that the compiler keeps only that one's steps.
 macro_rules! specialized {
     ($this:ident, $codec:ident => $common:expr, else $other:expr) => {{
-        const RGBA: [(u8, u8); 4] = [(0, 8), (8, 8), (16, 8), (24, 8)];
-        const BGRA: [(u8, u8); 4] = [(16, 8), (8, 8), (0, 8), (24, 8)];
         const BYTE: [(u8, u8); 4] = [(0, 8), (8, 0), (8, 0), (8, 0)];
         const HALVES: [(u8, u8); 4] = [(0, 16), (16, 16), (32, 16), (48, 16)];
         const WORD: [(u8, u8); 4] = [(0, 32), (32, 0), (32, 0), (32, 0)];
@@ -196,23 +195,46 @@ impl Codec {
     /// A missing channel is 0, and a missing alpha is 1.
     #[inline(always)]
     pub fn decode(&self, words: [u32; 4]) -> [u32; 4] {
-        specialized!(self, codec => codec.decode_fields(words, &SRGB_LEVELS), else self.decode_any(words))
+        specialized!(self, codec => codec.decode_fields(words), else self.decode_any(words))
     }
 
     #[inline(never)]
     fn decode_any(&self, words: [u32; 4]) -> [u32; 4] {
-        self.decode_fields(words, &SRGB_LEVELS)
+        self.decode_fields(words)
     }
 
     /// [`decode`](Self::decode), in each lane.
     #[inline(never)]
     pub fn decode_batch(&self, level: Level, texels: &mut TexelBatch) {
-        let srgb_levels = &*SRGB_LEVELS;
-        dispatch!(level, _ => specialized!(
-            self,
-            codec => change_each(texels, #[inline(always)] |words| codec.decode_fields(words, srgb_levels)),
-            else change_each(texels, |words| self.decode_any(words))
-        ))
+        dispatch!(level, simd => match self.is_four_levels() {
+            true => for part in 0..4 {
+                let color = self.decode_levels(quarter(simd, &texels[0], part));
+                each!(c in 4 => set_quarter(&mut texels[c], part, color[c]));
+            },
+            false => specialized!(
+                self,
+                codec => if !codec.is_four_levels() { change_each(texels, #[inline(always)] |words| codec.decode_fields(words)) },
+                else change_each(texels, |words| self.decode_any(words))
+            ),
+        })
+    }
+
+    /// Whether it is four bytes, each for a value from 0 to 1, as most textures are.
+    #[inline(always)]
+    pub fn is_four_levels(&self) -> bool {
+        matches!(self.encoding, Encoding::Unorm | Encoding::Srgb)
+            && (self.fields == RGBA || self.fields == BGRA)
+    }
+
+    /// [`decode`](Self::decode), for sixteen such texels.
+    #[inline(always)]
+    pub fn decode_levels<S: Simd>(&self, words: u32x16<S>) -> [f32x16<S>; 4] {
+        let level = each!(c in 4 => srgb::share_of(Wide((words >> (8 * c as u32) & 0xff).cast_signed().to_float())).0);
+        let [a, b, c] = match self.encoding {
+            Encoding::Srgb => srgb::LINEAR.at_first_three(words),
+            _ => [level[0], level[1], level[2]],
+        };
+        if self.fields[0].0 == 0 { [a, b, c, level[3]] } else { [c, b, a, level[3]] }
     }
 
     /// It rounds to the nearest value. An integer that does not fit gives the nearest that does.
@@ -237,7 +259,7 @@ impl Codec {
     }
 
     #[inline(always)]
-    fn decode_fields(&self, words: [u32; 4], srgb_levels: &[f32; 256]) -> [u32; 4] {
+    fn decode_fields(&self, words: [u32; 4]) -> [u32; 4] {
         let fields = each!(c in 4 => {
             let (start, bits) = self.fields[c];
             words[usize::from(start / 32) % 4] >> (start % 32) & ones(bits)
@@ -250,7 +272,7 @@ impl Codec {
         each!(c in 4 => match (self.encoding, self.fields[c].1) {
             (Encoding::Uint | Encoding::Sint, 0) => u32::from(c == 3),
             (_, 0) => f32::from(c == 3).to_bits(),
-            (Encoding::Srgb, _) if c < 3 => srgb_levels[fields[c] as usize % 256].to_bits(),
+            (Encoding::Srgb, _) if c < 3 => srgb::LINEAR.at(fields[c] as u8).to_bits(),
             (Encoding::Srgb | Encoding::Unorm, bits) => (fields[c] as f32 / ones(bits) as f32).to_bits(),
             (Encoding::Snorm, bits) => (signed(fields[c], bits) as f32 / ones(bits - 1) as f32).max(-1.0).to_bits(),
             (Encoding::Sint, bits) => signed(fields[c], bits) as u32,

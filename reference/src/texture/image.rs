@@ -8,7 +8,7 @@ use viewproof_core::output::{ChannelOrder, Pixels};
 use viewproof_core::{Fault, Rect, Size};
 
 use super::{Texels, srgb};
-use crate::number::{Scalar, zip};
+use crate::number::{Branching, Lanes, Number, each, zip};
 
 /// A shader's sRGB decoding is a power, which WGSL lets be off by this share, summed over its steps.
 const DECODING_ERROR: f32 = 1e-5;
@@ -128,15 +128,34 @@ impl Image {
         if let Self::Color(image) = self { Ok(image) } else { Err(holds_no_color()) }
     }
 
+    #[inline(always)]
+    fn ranks<L: Lanes>(&self, pixel: [L; 2], rank: impl Fn([u32; 2]) -> f32) -> L {
+        match self {
+            Self::Surfaces(size, all) => {
+                L::fetch(pixel, (all, size.width()), |one| rank([one.instance, one.triangle]))
+            }
+            _ => pixel[0].constant(rank([0; 2])),
+        }
+    }
+
     /// `error` moves a decoded colour by that share.
-    #[inline]
-    fn numbers(&self, index: usize, error: f32) -> [f32; 4] {
+    #[inline(always)]
+    fn numbers<L: Lanes>(&self, pixel: [L; 2], error: Option<f32>) -> [L; 4] {
+        let (stride, zero) = (self.size().width(), pixel[0].constant(0.0));
         match self {
             Self::Color(image) => {
-                srgb::decode(image.color.pixels[index]).map(|channel| channel * (1.0 + error))
+                let pixels =
+                    L::fetch(pixel, (&image.color.pixels, stride), |pixel| f32::from_le_bytes(*pixel));
+                let color = srgb::decode_bits(pixels);
+                match error {
+                    Some(error) => each!(c in 4 => color[c].scale(1.0 + error)),
+                    None => color,
+                }
             }
-            Self::Surfaces(_, surfaces) => [surfaces[index].depth, 0.0, 0.0, 0.0],
-            Self::Floats(_, floats) => floats[index],
+            Self::Surfaces(_, surfaces) => {
+                [L::fetch(pixel, (surfaces, stride), |one| one.depth), zero, zero, zero]
+            }
+            Self::Floats(_, floats) => L::fetch_four(pixel, (floats, stride)),
         }
     }
 }
@@ -160,61 +179,74 @@ impl<'a> Input<'a> {
         Ok([self.ends[0].color()?, self.ends[1].color()?])
     }
 
-    #[inline]
-    fn index(&self, [x, y]: [i32; 2]) -> usize {
-        let [width, height] = [self.size.width(), self.size.height()].map(|side| side as i32);
-        (y.clamp(0, height - 1) * width + x.clamp(0, width - 1)) as usize
+    /// Past an edge it repeats that edge.
+    #[inline(always)]
+    fn within<L: Lanes>(&self, pixel: [L; 2]) -> [L; 2] {
+        let sides = [self.size.width(), self.size.height()];
+        each!(axis in 2 => pixel[axis].clamp(0.0, (sides[axis] - 1) as f32))
     }
 
-    /// A colour in linear light, four floats, or a depth. Past an edge it repeats that edge.
-    #[inline]
-    pub fn load<N: Scalar>(&self, pixel: [i32; 2]) -> [N; 4] {
-        let index = self.index(pixel);
-        match N::IS_INTERVAL {
-            true => zip(
-                self.ends[0].numbers(index, -DECODING_ERROR),
-                self.ends[1].numbers(index, DECODING_ERROR),
-                N::between,
-            ),
-            false => self.ends[0].numbers(index, 0.0).map(N::from),
+    /// A colour in linear light, four floats, or a depth.
+    #[inline(always)]
+    pub fn load<N: Branching>(&self, pixel: [N::Exact; 2]) -> [N; 4] {
+        let pixel = self.within(pixel);
+        if N::IS_INTERVAL {
+            let [low, high] = each!(end in 2 => self.ends[end].numbers(pixel, Some([-DECODING_ERROR, DECODING_ERROR][end])));
+            return zip(low, high, N::between);
         }
+        let numbers = self.ends[0].numbers(pixel, None);
+        each!(c in 4 => N::exactly(numbers[c]))
     }
 
-    /// The least and the greatest instance and triangle.
-    pub fn ids(&self, pixel: [i32; 2]) -> [[u32; 2]; 2] {
-        self.ends.map(|end| match end {
-            Image::Surfaces(_, surfaces) => {
-                [surfaces[self.index(pixel)].instance, surfaces[self.index(pixel)].triangle]
-            }
-            _ => [0; 2],
-        })
+    /// What `rank` makes of the least and of the greatest instance and triangle.
+    #[inline(always)]
+    pub fn ids<N: Branching>(&self, pixel: [N::Exact; 2], rank: impl Fn([u32; 2]) -> f32) -> N {
+        let pixel = self.within(pixel);
+        let low = self.ends[0].ranks(pixel, &rank);
+        N::between(low, if N::IS_INTERVAL { self.ends[1].ranks(pixel, &rank) } else { low })
     }
 }
 
 /// Filters values from 0 to 1. Texel centres are on whole numbers.
-#[inline]
-pub(crate) fn bilinear<N: Scalar, const COUNT: usize>(
+#[inline(always)]
+pub(crate) fn bilinear<N: Branching, const COUNT: usize>(
     at: [N; 2],
-    fetch: impl Fn([i32; 2]) -> [N; COUNT],
+    fetch: impl Fn([N::Exact; 2]) -> [N; COUNT],
 ) -> [N; COUNT] {
-    let ends = at.map(|axis| axis.clamp(-1.0, 16384.0).ends());
-    let (cell, [[left, right], [top, bottom]]) = (ends.map(|[low, _]| low.floor()), ends);
-    let (doubt, [x, y]) = (right - left + bottom - top, cell.map(|axis| axis as i32));
-    if N::IS_INTERVAL && doubt >= WIDEST_FOOTPRINT {
-        return [N::between(0.0, 1.0); COUNT];
+    let ends = each!(axis in 2 => at[axis].clamp(-1.0, 16384.0).ends());
+    let [x, y] = each!(axis in 2 => ends[axis][0].floor());
+    let shares = [N::exactly(ends[0][0] - x), N::exactly(ends[1][0] - y)];
+    let [mut filtered, b, c, d] =
+        each!(corner in 4 => fetch([x.offset((corner % 2) as f32), y.offset((corner / 2) as f32)]));
+    for (index, a) in filtered.iter_mut().enumerate() {
+        *a = a.mix(b[index], shares[0]).mix(c[index].mix(d[index], shares[0]), shares[1]);
     }
-    let row = |y| zip(fetch([x, y]), fetch([x + 1, y]), |a, b| a.mix(b, (left - cell[0]).into()));
-    let filtered = zip(row(y), row(y + 1), |a, b| a.mix(b, (top - cell[1]).into()));
-    if !N::IS_INTERVAL {
-        return filtered;
+    if N::IS_INTERVAL { widened(filtered, ends, fetch) } else { filtered }
+}
+
+/// For a position that is known only within these ends. A move of one texel changes the result by no more than the
+/// texels within reach differ.
+fn widened<N: Branching, const COUNT: usize>(
+    filtered: [N; COUNT],
+    ends: [[N::Exact; 2]; 2],
+    fetch: impl Fn([N::Exact; 2]) -> [N; COUNT],
+) -> [N; COUNT] {
+    // An interval has one lane.
+    let ([[left, right], [top, bottom]], like) =
+        (ends.map(|axis| axis.map(|end| end.lanes().as_ref()[0])), ends[0][0]);
+    let doubt = right - left + bottom - top;
+    if doubt >= WIDEST_FOOTPRINT {
+        return [N::between(like.constant(0.0), like.constant(1.0)); COUNT];
     }
-    // A move of one texel changes the result by no more than the texels within reach differ.
-    let reached =
-        (y..=bottom.floor() as i32 + 1).flat_map(|y| (x..=right.floor() as i32 + 1).map(move |x| [x, y]));
-    let extremes = reached.map(&fetch).reduce(|all, texel| zip(all, texel, N::hull)).unwrap_or(filtered);
+    let span = |first: f32, last: f32| {
+        (first.floor() as i32..=last.floor() as i32 + 1).map(|at| like.constant(at as f32))
+    };
+    let reached = span(top, bottom).flat_map(|y| span(left, right).map(move |x| [x, y]));
+    let hull = |a: N, b: N| N::between(a.min(b).ends()[0], a.max(b).ends()[1]);
+    let extremes = reached.map(&fetch).reduce(|all, texel| zip(all, texel, hull)).unwrap_or(filtered);
     zip(filtered, extremes, |value, extremes| {
         let ([low, high], [least, most]) = (value.ends(), extremes.ends());
-        let moved = doubt * (most - least);
+        let moved = (most - least).scale(doubt);
         N::between((low - moved).max(least.min(low)), (high + moved).min(most.max(high)))
     })
 }

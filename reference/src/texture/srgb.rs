@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use viewproof_core::srgb;
 
-use crate::number::{Lanes, Rgba, each};
+use crate::number::{ByteTable, Lanes, Rgba, each};
 
 /// The sRGB level of linear light, from 0 to 255, within 0.001, which a test holds.
 ///
@@ -19,12 +19,27 @@ pub(crate) fn level<L: Lanes>(linear: L) -> L {
     L::select(linear.at_most(linear.constant(0.003_130_8)), linear.scale(12.92 * 255.0), above / below)
 }
 
+/// The linear light of each level.
+pub(crate) static LINEAR: LazyLock<ByteTable> = LazyLock::new(|| ByteTable::new(srgb::decoding_table()));
+
 /// A stored pixel in linear light.
 #[inline(always)]
-pub(crate) fn decode([r, g, b, a]: [u8; 4]) -> Rgba<f32> {
-    static LINEAR: LazyLock<[f32; 256]> = LazyLock::new(srgb::decoding_table);
-    let linear = &*LINEAR;
-    [linear[usize::from(r)], linear[usize::from(g)], linear[usize::from(b)], f32::from(a) / 255.0]
+pub(crate) fn decode(pixel: [u8; 4]) -> Rgba<f32> {
+    decode_bits(f32::from_le_bytes(pixel))
+}
+
+/// The same, for pixels that are held as the bits of numbers.
+#[inline(always)]
+pub(crate) fn decode_bits<L: Lanes>(pixels: L) -> Rgba<L> {
+    let [r, g, b, a] = pixels.bytes_through(&LINEAR);
+    [r, g, b, share_of(a)]
+}
+
+/// A level over 255, to the bit, with no division. The first factor has so few bits that its product is exact.
+#[inline(always)]
+pub(crate) fn share_of<L: Lanes>(level: L) -> L {
+    const MOST: f64 = 257.0 / 65536.0;
+    level.scale(MOST as f32) + level.scale((1.0 / 255.0 - MOST) as f32)
 }
 
 /// Each channel's level plus a half, so that dropping the fraction gives the byte.
@@ -36,6 +51,11 @@ pub(crate) fn encode<L: Lanes>(color: Rgba<L>) -> [L; 4] {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_level_s_share_is_its_quotient() {
+        (0..=255u8).map(f32::from).for_each(|level| assert_eq!(share_of(level), level / 255.0));
+    }
 
     #[test]
     fn the_srgb_fit_is_within_a_thousandth_of_a_level() {

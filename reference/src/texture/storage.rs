@@ -32,6 +32,8 @@ pub(crate) struct TexelGrid {
     pub bytes: usize,
     /// A word for each sample, in which the check of portability says what last wrote it.
     notes: OnceLock<Buffer>,
+    /// If not, no note says that its sample was discarded.
+    pub may_hold_discards: AtomicBool,
     /// Whether a judged device has written it, and cannot give it back.
     pub is_unknown: AtomicBool,
 }
@@ -130,7 +132,15 @@ impl TexelGrid {
     fn new(size: [u32; 3], samples: u32, bytes: usize) -> Result<Self, Obstacle> {
         let count = size.iter().chain([&samples]).map(|&side| u64::from(side)).product::<u64>();
         let memory = Buffer::new(count * bytes.next_multiple_of(4) as u64)?;
-        Ok(Self { memory, size, samples, bytes, notes: OnceLock::new(), is_unknown: false.into() })
+        Ok(Self {
+            memory,
+            size,
+            samples,
+            bytes,
+            notes: OnceLock::new(),
+            may_hold_discards: false.into(),
+            is_unknown: false.into(),
+        })
     }
 
     /// The note of each of these samples, which are a [`run`](Self::run). There are none until they are started.

@@ -76,8 +76,10 @@ impl Reference {
                             )
                         })
                         .transpose()?;
-                    let at =
-                        |pixel| custom.as_ref().map_or_else(|| effect.at(pixel), |bounds| bounds.at(pixel));
+                    let at = |pixel: [i32; 2]| match &custom {
+                        Some(bounds) => bounds.at(pixel),
+                        None => effect.at(pixel.map(|axis| axis as f32)),
+                    };
                     let ranges = Ranges::of_effect(at, pass.rect.size, writes_floats, profile)
                         .holding(level, evidence);
                     let diagnosis = Diagnostician {

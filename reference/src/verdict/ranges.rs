@@ -2,7 +2,7 @@
 
 use std::ops::RangeInclusive;
 
-use fearless_simd::{Level, Simd, dispatch};
+use fearless_simd::{Level, Simd};
 use rayon::prelude::*;
 use viewproof_core::Size;
 use viewproof_core::backend::ImageData;
@@ -15,7 +15,7 @@ use super::marks::Marks;
 use super::profile::Profile;
 use super::tile::{Strip, TileJudge};
 use crate::commands::RenderPass;
-use crate::number::each;
+use crate::number::{dispatch, each};
 use crate::output::SAMPLES;
 use crate::raster::{Bins, TILE, Tile, Volume};
 

@@ -2,13 +2,13 @@
 
 use std::sync::atomic::AtomicU32;
 
-use fearless_simd::{Level, dispatch};
+use fearless_simd::Level;
 use rayon::prelude::*;
 use viewproof_core::Size;
 
 use crate::buffer::store;
 use crate::commands::webgpu::{Operations, RenderTargets};
-use crate::number::{BATCH, Word, batch, each};
+use crate::number::{BATCH, Word, batch, dispatch, each};
 use crate::obstacle::Obstacle;
 use crate::output::merger::DepthStencilSample;
 use crate::output::resolve;
@@ -74,7 +74,7 @@ impl<'a> Attached<'a> {
             self.row(y).chunks(BATCH * words).zip(from.row(y).chunks(4 * BATCH * from_words))
         {
             for (sample, texels) in (0..).zip(&mut samples) {
-                gather(|_| memory, from_words, &batch!(lane => (4 * lane as u32) | sample), texels);
+                gather(memory, from_words, &batch!(lane => (4 * lane as u32) | sample), texels);
                 from.codec.decode_batch(level, texels);
             }
             let mut means = [[0; BATCH]; 4];

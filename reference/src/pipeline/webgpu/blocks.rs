@@ -6,6 +6,7 @@ use fearless_simd::prelude::*;
 use wgpu_types::{CompareFunction, DepthStencilState, StencilFaceState, StencilOperation};
 
 use super::attachments::Framebuffer;
+use super::portability::{can_find_in_tests, depth_note};
 use super::quads::{Primitive, sample_offset};
 use crate::buffer::{load, store, store_bits};
 use crate::number::{LANES, LaneSet, Wide, each, set_lanes};
@@ -20,6 +21,8 @@ pub(super) struct BlockTests<'a> {
     /// Each is left out if it can neither reject nor change anything.
     depth: Option<&'a [AtomicU32]>,
     stencil: Option<(&'a [AtomicU32], &'a StencilFaceState)>,
+    /// For the check of portability: where to say who wrote a depth, and what to say.
+    notes: Option<(&'a [AtomicU32], u32)>,
     samples: u32,
     width: u32,
     /// From a block's first sample to that of each lane.
@@ -27,14 +30,17 @@ pub(super) struct BlockTests<'a> {
 }
 
 impl<'a> BlockTests<'a> {
-    /// There are none for a depth of 16 bits, which is tested sample by sample.
+    /// There are none for a depth of 16 bits, or where the check of portability must see each sample.
     #[inline(always)]
     pub fn new(
         framebuffer: &Framebuffer<'a>,
         primitive: &'a Primitive<'a>,
         state: &'a DepthStencilState,
+        is_checked: bool,
     ) -> Option<Self> {
-        if framebuffer.depth.is_some_and(|depth| depth.codec.encoding != Encoding::Float) {
+        if framebuffer.depth.is_some_and(|depth| depth.codec.encoding != Encoding::Float)
+            || is_checked && can_find_in_tests(framebuffer, state)
+        {
             return None;
         }
         let face = if primitive.is_back { &state.stencil.back } else { &state.stencil.front };
@@ -49,6 +55,10 @@ impl<'a> BlockTests<'a> {
                 .stencil
                 .filter(|_| *face != StencilFaceState::IGNORE)
                 .map(|stencil| (stencil.layer(), face)),
+            notes: framebuffer
+                .depth
+                .filter(|_| is_checked)
+                .map(|depth| (depth.grid.notes(depth.layer()), depth_note(primitive.draw))),
             samples,
             width,
             steps: each!(lane in 16 => (lane as u32 / 4).wrapping_mul(width).wrapping_add(lane as u32 % 4).wrapping_mul(samples)),
@@ -93,6 +103,11 @@ impl<'a> BlockTests<'a> {
                     _ = each!(lane in 16 => put(lane))
                 } else {
                     set_lanes(past_depth).for_each(put)
+                }
+                if let Some((notes, note)) = self.notes {
+                    set_lanes(past_depth)
+                        .filter_map(|lane| notes.get(first + self.steps[lane] as usize))
+                        .for_each(|word| store(word, note));
                 }
             }
         }

@@ -4,6 +4,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use naga::BuiltIn;
 use rayon::prelude::*;
+use smallvec::SmallVec;
 use viewproof_core::private::memory::{self, Activity};
 
 use super::{Setting, within_budget};
@@ -180,7 +181,7 @@ impl<'a> Workgroup<'a> {
         }
         memories.start_workgroup();
         self.setting.sightings.iter().for_each(|sightings| sightings.start_workgroup(size as u32));
-        let mut running = Vec::from_iter(&mut self.waves);
+        let mut running = SmallVec::<[_; 4]>::from_iter(&mut self.waves);
         if is_backwards {
             running.reverse();
         }
@@ -191,6 +192,7 @@ impl<'a> Workgroup<'a> {
                 }
             }
         }
+        drop(running);
         for (first, wave) in (0..).step_by(LANES).zip(&mut self.waves) {
             self.setting.work.take_from(wave);
             if let Some((sightings, watch)) = self.setting.sightings.zip(wave.watch.as_ref()) {

@@ -6,25 +6,24 @@
 use std::sync::OnceLock;
 use std::sync::atomic::Ordering::Relaxed;
 
-use fearless_simd::{Level, Simd, dispatch};
-use naga::BuiltIn;
-use wgpu_types::ColorTargetState;
+use fearless_simd::{Level, Simd};
 
 use super::Setting;
-use super::attachments::{Attached, Framebuffer};
+use super::attachments::Framebuffer;
 use super::blocks::BlockTests;
 use super::counts::ShadedPixels;
 use super::draw::ShadedDraw;
-use super::portability::ColorWrite;
+use super::outputs::Outputs;
+use super::portability::{ColorWrite, can_find_in_writes};
 use super::quads::{Coverage, Primitive, QUADS_OF_A_BLOCK, Quad, coverage_of, sample_offset};
 use super::varyings::Inputs;
 use super::writes::Destinations;
-use crate::number::{Batch, each, mask_of};
+use crate::number::{Batch, dispatch, each, lanes_with};
 use crate::obstacle::Obstacle;
 use crate::output::merger::write_color;
-use crate::program::wgsl::{BoundShader, LANES, Memories, Register, Signal, Wave, first_lanes, lanes_in};
+use crate::program::wgsl::{BoundShader, LANES, Memories, Register, Wave, first_lanes, lanes_in};
 use crate::raster::PixelBlock;
-use crate::texture::{Codec, Encoding};
+use crate::texture::{Codec, Encoding, TexelBatch};
 
 pub(super) const QUADS: usize = LANES / 4;
 
@@ -42,51 +41,6 @@ pub(super) struct Shading {
 impl Shading {
     pub fn own_samples(&self) -> Coverage {
         self.sample.map_or(Coverage::MAX, |sample| 1 << sample)
-    }
-}
-
-/// The registers of a draw's outputs.
-#[derive(Default)]
-pub(crate) struct Outputs {
-    pub colors: Vec<[Option<Register>; 4]>,
-    pub second_source: [Option<Register>; 4],
-    pub depth: Option<Register>,
-    pub sample_mask: Option<Register>,
-    pub tests_early: bool,
-}
-
-impl Outputs {
-    pub fn new(draw: &ShadedDraw) -> Self {
-        let Some(shader) = &draw.pipeline.fragment else {
-            return Self { tests_early: true, ..Self::default() };
-        };
-        let color = |signal| each!(c in 4 => shader.output(signal, c as u32));
-        let [depth, sample_mask] =
-            [BuiltIn::FragDepth, BuiltIn::SampleMask].map(|one| shader.output(Signal::BuiltIn(one), 0));
-        let changes_coverage =
-            sample_mask.is_some() || shader.discards || draw.pipeline.multisample.alpha_to_coverage_enabled;
-        Self {
-            colors: (0..draw.pipeline.targets.len().max(1) as u32)
-                .map(|location| color(Signal::Location(location)))
-                .collect(),
-            second_source: color(Signal::SecondSource),
-            depth,
-            sample_mask,
-            tests_early: depth.is_none() && !changes_coverage && !shader.has_side_effects(),
-        }
-    }
-
-    /// Each that the shader has a colour for, with the registers of its one or two sources.
-    #[inline(always)]
-    fn targets<'a>(
-        &'a self,
-        draw: &'a ShadedDraw,
-        framebuffer: &'a Framebuffer<'a>,
-    ) -> impl Iterator<Item = (&'a ColorTargetState, &'a Attached<'a>, [[Option<Register>; 4]; 2])> {
-        let all = draw.pipeline.targets.iter().zip(&framebuffer.colors).zip(&self.colors);
-        all.filter_map(|((target, attached), color)| {
-            color[0].and(Some((target.as_ref()?, attached.as_ref()?, [*color, self.second_source])))
-        })
     }
 }
 
@@ -167,11 +121,14 @@ impl<'a, 'w> FragmentStage<'a, 'w> {
     #[inline(always)]
     pub fn add_blocks<S: Simd>(&mut self, simd: S, blocks: impl Iterator<Item = (PixelBlock, [u16; 4])>) {
         let Some(primitive) = self.primitives.last().copied() else { return };
-        let is_quick = self.outputs.tests_early && self.is_batched();
+        let is_quick = self.outputs.tests_early && self.setting.level.is_some();
         let state = primitive.draw.pipeline.depth_stencil.as_ref();
-        let tests =
-            state.filter(|_| is_quick).and_then(|state| BlockTests::new(self.framebuffer, &primitive, state));
+        let tests = state.filter(|_| is_quick).and_then(|state| {
+            BlockTests::new(self.framebuffer, &primitive, state, self.setting.sightings.is_some())
+        });
         let is_tested = tests.is_some() || is_quick && state.is_none();
+        let every_sample = first_lanes(self.framebuffer.samples as usize) as Coverage;
+        let whole_block = each!(sample in 4 => if every_sample >> sample & 1 == 1 { u16::MAX } else { 0 });
         for (block, rasterized) in blocks {
             let mut passed = rasterized;
             if let Some(tests) = &tests {
@@ -187,6 +144,15 @@ impl<'a, 'w> FragmentStage<'a, 'w> {
             } else {
                 passed[0] | passed[1] | passed[2] | passed[3]
             };
+            if is_tested && any != 0 && passed == whole_block {
+                for first in QUADS_OF_A_BLOCK {
+                    self.queue(
+                        Quad { origin: block.pixel(first), coverage: [every_sample; 4] },
+                        [every_sample; 4],
+                    );
+                }
+                continue;
+            }
             for first in QUADS_OF_A_BLOCK.into_iter().filter(|first| any >> first & 0b11_0011 != 0) {
                 let quad = Quad { origin: block.pixel(first), coverage: coverage_of(passed, first) };
                 let rasterized =
@@ -194,12 +160,6 @@ impl<'a, 'w> FragmentStage<'a, 'w> {
                 if is_tested { self.queue(quad, rasterized) } else { self.add_part(quad, rasterized) }
             }
         }
-    }
-
-    /// The plain evaluator goes sample by sample, and so does the check of portability.
-    #[inline(always)]
-    fn is_batched(&self) -> bool {
-        self.setting.level.is_some() && self.setting.sightings.is_none()
     }
 
     /// Just one pixel of such a quad. It is shaded even if it is hidden, so that its values can be shown.
@@ -221,24 +181,24 @@ impl<'a, 'w> FragmentStage<'a, 'w> {
 
     #[inline(always)]
     fn queue(&mut self, quad: Quad, rasterized: [Coverage; 4]) {
-        let Some(bound) = self.primitives.last().and_then(|current| current.draw.fragment.as_ref()) else {
-            return;
-        };
-        let samples = if bound.shader.is_per_sample { self.framebuffer.samples as usize } else { 1 };
-        for sample in 0..samples {
-            let mut shading = Shading {
-                primitive: self.primitives.len() - 1,
-                quad,
-                rasterized,
-                sample: (samples > 1).then_some(sample),
-            };
-            shading.quad.coverage = each!(pixel in 4 => quad.coverage[pixel] & shading.own_samples());
-            if shading.quad.coverage != [0; 4] {
-                self.waiting.push(shading);
-            }
-            if self.waiting.len() == QUADS {
-                self.shade();
-            }
+        let whole =
+            |this: &Self| Shading { primitive: this.primitives.len() - 1, quad, rasterized, sample: None };
+        if self.outputs.runs == 1 {
+            return self.push(whole(self));
+        }
+        for sample in 0..self.outputs.runs {
+            let coverage = each!(pixel in 4 => quad.coverage[pixel] & 1 << sample);
+            self.push(Shading { quad: Quad { coverage, ..quad }, sample: Some(sample), ..whole(self) });
+        }
+    }
+
+    #[inline(always)]
+    fn push(&mut self, shading: Shading) {
+        if shading.quad.coverage != [0; 4] {
+            self.waiting.push(shading);
+        }
+        if self.waiting.len() == QUADS {
+            self.shade();
         }
     }
 
@@ -287,11 +247,11 @@ impl<'a, 'w> FragmentStage<'a, 'w> {
                     if !self.outputs.tests_early {
                         self.test_late(current.draw, &mut coverage);
                     }
-                    match self.setting.level.filter(|_| self.is_batched()) {
-                        Some(level) => {
-                            dispatch!(level, _ => self.write_together(level, current.draw, &coverage))
-                        }
-                        None => self.write_each(current.draw, &coverage),
+                    let is_written = self.setting.level.is_some_and(
+                        |level| dispatch!(level, simd => self.write_together(simd, current.draw, &coverage)),
+                    );
+                    if !is_written {
+                        self.write_each(current.draw, &coverage);
                     }
                     if let Some((sightings, watch)) = self.setting.sightings.zip(self.wave.watch.as_ref()) {
                         sightings.add_fragments(watch, current.draw, &self.waiting);
@@ -321,7 +281,7 @@ impl<'a, 'w> FragmentStage<'a, 'w> {
         let covered = dispatch!(self.setting.level.unwrap_or(Level::baseline()), simd => {
             inputs.write(simd, self.wave);
             coverage.as_chunks_mut().0.iter_mut().zip(&self.waiting).for_each(|(pixels, shading)| *pixels = shading.quad.coverage);
-            let covered = mask_of(#[inline(always)] |lane| coverage[lane] != 0);
+            let covered = lanes_with(simd, &coverage, Coverage::MAX);
             self.fragments += u64::from(covered.count_ones());
             for (index, shading) in self.waiting.iter().enumerate() {
                 self.overdraw += u64::from(self.shaded.add(&shading.quad, (covered >> (4 * index)) as u8 & 0xf));
@@ -363,9 +323,16 @@ impl<'a, 'w> FragmentStage<'a, 'w> {
         }
     }
 
+    /// It says whether it did. It does not where the check of portability must see each sample.
     #[inline(always)]
-    fn write_together(&self, level: Level, draw: &ShadedDraw, coverage: &Batch<Coverage>) {
+    fn write_together<S: Simd>(&self, simd: S, draw: &ShadedDraw, coverage: &Batch<Coverage>) -> bool {
+        for target in self.outputs.targets(draw, self.framebuffer) {
+            if can_find_in_writes(self.wave, target) {
+                return false;
+            }
+        }
         let destinations = Destinations::new(
+            simd,
             &self.waiting,
             coverage,
             self.framebuffer.size.width(),
@@ -374,15 +341,15 @@ impl<'a, 'w> FragmentStage<'a, 'w> {
         for (target, attached, registers) in
             self.outputs.targets(draw, self.framebuffer).filter(|(target, ..)| !target.write_mask.is_empty())
         {
-            let mut sources = each!(which in 2 => each!(c in 4 => *registers[which][c].map_or(&[0; LANES], |register| self.wave.read(register))));
+            let (truncated, mut sources): (TexelBatch, _);
+            sources = each!(which in 2 => each!(c in 4 => registers[which][c].map_or(&[0; LANES], |register| self.wave.read(register))));
             if self.setting.freedoms.truncates_to_half {
-                sources[0]
-                    .as_flattened_mut()
-                    .iter_mut()
-                    .for_each(|word| *word = truncated_to_half(attached.codec, *word));
+                truncated = sources[0].map(|words| words.map(|word| truncated_to_half(attached.codec, word)));
+                sources[0] = truncated.each_ref();
             }
-            destinations.write(level, (attached, target), sources, draw.dynamic.blend_constant);
+            destinations.write(simd.level(), (attached, target), sources, draw.dynamic.blend_constant);
         }
+        true
     }
 
     fn write_each(&mut self, draw: &ShadedDraw, coverage: &Batch<Coverage>) {

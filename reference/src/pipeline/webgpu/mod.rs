@@ -13,6 +13,7 @@ mod counts;
 pub(crate) mod draw;
 pub(crate) mod fragments;
 pub(crate) mod history;
+pub(crate) mod outputs;
 mod portability;
 pub(crate) mod quads;
 mod render;

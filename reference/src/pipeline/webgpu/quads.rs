@@ -1,12 +1,12 @@
 //! Cuts a tile's triangles into quads of 2×2 pixels, each with the samples that are covered.
 
+use fearless_simd::Level;
 use fearless_simd::prelude::*;
-use fearless_simd::{Level, dispatch};
 
 use super::draw::ShadedDraw;
 use super::fragments::FragmentStage;
 use crate::freedoms::scramble;
-use crate::number::{Number, Wide, each};
+use crate::number::{Number, Wide, dispatch, each};
 use crate::output::SAMPLES;
 use crate::raster::VertexSource;
 use crate::raster::{BLOCKS, Bins, PixelBlock, Plane, Tile, Triangle, doubled_area, for_each_block};

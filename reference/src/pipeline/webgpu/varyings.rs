@@ -3,27 +3,44 @@
 //! The rasterizer interpolates with perspective. For a linear varying v the vertex stage stores v·w, whose
 //! interpolation is the linear one of v times the pixel's w. That also holds across a cut, as v alone would not.
 
+use std::ops::Range;
+
 use fearless_simd::Simd;
 use naga::{BuiltIn, Interpolation, Sampling};
 
 use super::fragments::{QUADS, Shading};
 use super::quads::{Primitive, sample_offset};
-use crate::number::{Lanes, Number, Wide, Word, each};
+use crate::number::{Lanes, Number, Wide, canonical, each, set_quarter};
 use crate::program::wgsl::{Port, Shader, Signal, Wave};
-use crate::raster::{Alone, Gradients, Mixed, Triangles, VertexSource};
+use crate::raster::{Alone, Gradients, Mixed, Triangles, VertexSource, Weights};
+
+/// Of sixteen lanes each.
+const PARTS: usize = QUADS / 4;
 
 /// A vertex's row is its clip position, and then these.
 pub(crate) struct VaryingLayout {
     pub ports: Vec<Port>,
     /// It is a multiple of four, since the rasterizer loads that many at a time.
     pub stride: usize,
+    /// The last component of the fragment's position.
+    inv_w: Option<Port>,
+    /// Each place in a pixel at which something is interpolated.
+    samplings: Vec<Sampling>,
 }
 
 impl VaryingLayout {
     pub fn new(fragment: Option<&Shader>) -> Self {
         let inputs = fragment.iter().flat_map(|shader| &shader.inputs);
+        let inv_w =
+            inputs.clone().find(|port| port.signal == Signal::Position && port.component == 3).copied();
         let ports = Vec::from_iter(inputs.filter(|port| matches!(port.signal, Signal::Location(_))).copied());
-        Self { stride: 4 + ports.len().next_multiple_of(4), ports }
+        let mut samplings = vec![Sampling::Center, Sampling::Centroid, Sampling::Sample];
+        samplings.retain(|&sampling| {
+            let is_there =
+                |port: &Port| port.sampling == sampling && port.interpolation != Interpolation::Flat;
+            ports.iter().any(is_there) || sampling == Sampling::Sample && inv_w.is_some()
+        });
+        Self { stride: 4 + ports.len().next_multiple_of(4), ports, inv_w, samplings }
     }
 }
 
@@ -84,50 +101,62 @@ impl<'a> Inputs<'a, '_> {
     #[inline(always)]
     pub fn write<S: Simd>(&self, simd: S, wave: &mut Wave) {
         self.write_uninterpolated(simd, wave);
-        for first in (0..4 * QUADS).step_by(16) {
-            let (primitive, shading) = self.at(first);
-            if shading.primitive == self.at(first + 15).1.primitive {
-                self.interpolate(simd, &Alone(&primitive.triangle, Wide::splat(simd, 0.0)), first, wave);
-            } else {
+        let mut start = 0;
+        while start < PARTS {
+            let (primitive, shading) = self.at(16 * start);
+            let alone = (start..PARTS)
+                .take_while(|part| self.at(16 * part + 15).1.primitive == shading.primitive)
+                .count();
+            if alone > 0 {
                 self.interpolate(
                     simd,
-                    &Mixed(each!(lane in 16 => &self.at(first + lane).0.triangle), simd),
-                    first,
+                    &Alone(&primitive.triangle, Wide::splat(simd, 0.0)),
+                    start..start + alone,
                     wave,
                 );
+            } else {
+                let triangles = Mixed(each!(lane in 16 => &self.at(16 * start + lane).0.triangle), simd);
+                self.interpolate(simd, &triangles, start..start + 1, wave);
             }
+            start += alone.max(1);
         }
     }
 
-    /// For sixteen lanes.
     #[inline(always)]
     fn interpolate<S: Simd>(
         &self,
         simd: S,
         triangles: &impl Triangles<Wide<S>>,
-        first: usize,
+        parts: Range<usize>,
         wave: &mut Wave,
     ) {
-        let (gradients, ports) = (Gradients::new(triangles, [0.0; 2]), &self.primitives[0].draw.layout.ports);
-        let inv_w =
-            self.shader.inputs.iter().find(|port| port.signal == Signal::Position && port.component == 3);
-        for sampling in [Sampling::Center, Sampling::Centroid, Sampling::Sample] {
+        let (gradients, layout) = (Gradients::new(triangles, [0.0; 2]), &self.primitives[0].draw.layout);
+        let mut weights = [[Wide::splat(simd, 0.0); 3]; PARTS];
+        for &sampling in &layout.samplings {
+            for part in parts.clone() {
+                let Weights { shares: [second, third], inv_w, .. } =
+                    gradients.weights(self.points(simd, 16 * part, sampling));
+                weights[part] = [second, third, inv_w];
+            }
+            if let Some(port) = layout.inv_w.filter(|_| sampling == Sampling::Sample) {
+                for part in parts.clone() {
+                    set(wave, &port, part, weights[part][2]);
+                }
+            }
             let is_wanted =
                 |port: &Port| port.sampling == sampling && port.interpolation != Interpolation::Flat;
-            let inv_w = inv_w.filter(|_| sampling == Sampling::Sample);
-            if inv_w.is_none() && !ports.iter().any(is_wanted) {
-                continue;
-            }
-            let weights = gradients.weights(self.points(simd, first, sampling));
-            if let Some(port) = inv_w {
-                set(wave, port, first, weights.inv_w);
-            }
-            for (row, ports) in ports.chunks(4).enumerate().filter(|(_, ports)| ports.iter().any(is_wanted)) {
-                for (port, varying) in ports.iter().zip(triangles.varyings(4 + 4 * row, true)) {
-                    let value = varying.at(&weights).scale(self.total_share);
-                    if is_wanted(port) {
-                        let is_linear = port.interpolation == Interpolation::Linear;
-                        set(wave, port, first, if is_linear { value * weights.inv_w } else { value });
+            for (row, ports) in layout.ports.chunks(4).enumerate() {
+                let varyings = triangles.varyings(4 + 4 * row, true);
+                for (port, varying) in ports.iter().zip(&varyings).filter(|(port, _)| is_wanted(port)) {
+                    for part in parts.clone() {
+                        let [second, third, inv_w] = weights[part];
+                        let value = varying.with_shares([second, third]).scale(self.total_share);
+                        set(
+                            wave,
+                            port,
+                            part,
+                            if port.interpolation == Interpolation::Linear { value * inv_w } else { value },
+                        );
                     }
                 }
             }
@@ -180,10 +209,7 @@ impl<'a> Inputs<'a, '_> {
     }
 }
 
-/// Sixteen lanes of an input, from this one on.
 #[inline(always)]
-fn set<S: Simd>(wave: &mut Wave, port: &Port, first: usize, values: Wide<S>) {
-    for (word, value) in wave.input(port.register)[first..first + 16].iter_mut().zip(values.lanes()) {
-        *word = value.to_word();
-    }
+fn set<S: Simd>(wave: &mut Wave, port: &Port, part: usize, values: Wide<S>) {
+    set_quarter(wave.input(port.register), part, canonical(values.0));
 }

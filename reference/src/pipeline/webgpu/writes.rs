@@ -3,14 +3,14 @@
 use std::ops::Range;
 use std::sync::atomic::AtomicU32;
 
-use fearless_simd::Level;
+use fearless_simd::{Level, Simd};
 use wgpu_types::{ColorTargetState, ColorWrites};
 
 use super::attachments::Attached;
 use super::fragments::Shading;
 use super::quads::Coverage;
 use crate::buffer::store;
-use crate::number::{BATCH, Batch, batch, each, mask_of};
+use crate::number::{BATCH, Batch, batch, each, lanes_with};
 use crate::output::batches::Blender;
 use crate::program::wgsl::{LaneMask, first_lanes, lanes_in};
 use crate::texture::{TexelBatch, gather};
@@ -27,13 +27,19 @@ pub(super) struct Destinations<'a> {
 
 impl<'a> Destinations<'a> {
     #[inline(always)]
-    pub fn new(quads: &'a [Shading], coverage: &Batch<Coverage>, width: u32, samples: u32) -> Self {
+    pub fn new<S: Simd>(
+        simd: S,
+        quads: &'a [Shading],
+        coverage: &Batch<Coverage>,
+        width: u32,
+        samples: u32,
+    ) -> Self {
         let (mut places, steps) = ([0; BATCH], [0, 1, width, width + 1]);
         for (places, Shading { quad, .. }) in places.as_chunks_mut::<4>().0.iter_mut().zip(quads) {
             let first = quad.origin[1] as u32 * width + quad.origin[0] as u32;
             *places = each!(pixel in 4 => first.wrapping_add(steps[pixel]).wrapping_mul(samples));
         }
-        let lanes = each!(sample in 4 => mask_of(#[inline(always)] |lane| coverage[lane] & 1 << sample != 0));
+        let lanes = each!(sample in 4 => lanes_with(simd, coverage, 1 << sample));
         Self { quads, places, lanes, samples: samples as usize }
     }
 
@@ -43,27 +49,34 @@ impl<'a> Destinations<'a> {
         &self,
         level: Level,
         (attached, target): (&Attached<'_>, &ColorTargetState),
-        mut sources: [TexelBatch; 2],
+        sources: [[&Batch<u32>; 4]; 2],
         constant: [f32; 4],
     ) {
         let (memory, texel_words) = (attached.layer(), attached.grid.bytes.div_ceil(4));
         if target.blend.is_none() && target.write_mask == ColorWrites::ALL {
-            attached.codec.encode_batch(level, &mut sources[0]);
+            let mut texels = each!(c in 4 => *sources[0][c]);
+            attached.codec.encode_batch(level, &mut texels);
             return (0..self.samples)
-                .for_each(|sample| self.scatter((memory, texel_words), sample, LaneMask::MAX, &sources[0]));
+                .for_each(|sample| self.scatter((memory, texel_words), sample, LaneMask::MAX, &texels));
         }
-        let blender = Blender::new(level, (attached.codec, target), sources, constant);
-        let (mut first, [mut held, mut earlier, mut blended]) = (0, [[[0; BATCH]; 4]; 3]);
+        let blender = Blender { level, codec: attached.codec, target, sources, constant };
+        let (mut first, mut blended, mut earlier) = (0, [[0; BATCH]; 4], None);
         while first < self.quads.len() {
             let Range { start, end } = self.apart_from(first);
-            let (run, mut is_blended) = (first_lanes(4 * end) & !first_lanes(4 * start), false);
+            let run = first_lanes(4 * end) & !first_lanes(4 * start);
             for sample in (0..self.samples).filter(|&sample| self.lanes[sample] & run != 0) {
                 let places = batch!(lane => self.places[lane].wrapping_add(sample as u32));
-                gather(|_| memory, texel_words, &places, &mut held);
-                // Away from edges, a pixel's samples are all alike.
-                if !is_blended || held != earlier {
-                    (earlier, blended, is_blended) = (held, held, true);
+                if self.samples == 1 {
+                    gather(memory, texel_words, &places, &mut blended);
                     blender.blend(&mut blended);
+                } else {
+                    let mut held = [[0; BATCH]; 4];
+                    gather(memory, texel_words, &places, &mut held);
+                    // Away from edges, a pixel's samples are all alike.
+                    if earlier.as_ref() != Some(&held) {
+                        (earlier, blended) = (Some(held), held);
+                        blender.blend(&mut blended);
+                    }
                 }
                 self.scatter((memory, texel_words), sample, run, &blended);
             }
@@ -79,6 +92,9 @@ impl<'a> Destinations<'a> {
                 && u32::from_le_bytes(a.quad.coverage) & u32::from_le_bytes(b.quad.coverage) != 0
         };
         let (quads, first) = (self.quads, self.quads[start].primitive);
+        if quads[quads.len() - 1].primitive == first {
+            return start..quads.len();
+        }
         let waits = |&later: &usize| {
             quads[later].primitive != first
                 && quads[start..later].iter().any(|one| overlaps([one, &quads[later]]))

@@ -36,7 +36,13 @@ fn light<N: Signed>(draw: &BuiltIn<'_>, normal: [N; 3], in_view: Option<[N; 3]>)
     let length = length_squared(normal).max(towards.constant(1e-30)).sqrt();
     let mut cosine = (towards / length).min(towards.constant(1.0));
     if let Some([x, y, z]) = in_view.filter(|_| draw.is_shadowed()) {
-        cosine = cosine * N::map_lanes([x, y, z, cosine.into()], |at| draw.pass.sunlit(at)).positive_part();
+        cosine = cosine
+            * N::map_parts(
+                [x, y, z, cosine.into()],
+                #[inline(always)]
+                |at| draw.pass.sunlit(at),
+            )
+            .positive_part();
     }
     cosine.constant(record.ambient).add_product(cosine, cosine.constant(record.diffuse))
 }

@@ -36,23 +36,6 @@ pub(crate) struct Instruction {
     pub work: Work,
 }
 
-/// An instruction that is just an operation, in the few bytes that the interpreter's inner loop needs.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Operation {
-    pub op: Op,
-    pub result: Register,
-    /// Any that it does not take are the first register.
-    pub operands: [Register; 3],
-}
-
-impl Instruction {
-    pub fn as_operation(&self) -> Option<Operation> {
-        let Kind::Op(op) = self.kind else { return None };
-        let operands = [0, 1, 2].map(|index| self.operands.get(index).copied().unwrap_or(Register(0)));
-        Some(Operation { op, result: self.results[0], operands })
-    }
-}
-
 /// It is counted in the source's own terms, so it does not hang on what the compiler leaves out.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Work {

@@ -1,17 +1,18 @@
 //! Derivatives and subgroup operations. Four lanes in a row are a quad, in reading order.
 
+use fearless_simd::prelude::*;
+use fearless_simd::{f32x16, u8x64};
 use naga::{CollectiveOperation, DerivativeControl};
 
 use super::code::Collective;
 use super::ops::{Op, Words};
 use super::{LANES, LaneMask, lanes_in};
-use crate::number::Word;
+use crate::number::{Word, canonical, each, quarter};
 
 /// That of most cards. A wave is two subgroups.
 pub const SUBGROUP_SIZE: usize = 32;
 
 impl Collective {
-    #[inline(always)]
     pub(super) fn apply<'a>(self, active: LaneMask, operand: impl Fn(usize) -> &'a Words) -> Words {
         let first_of = |lane: usize| lane - lane % SUBGROUP_SIZE;
         Words(match self {
@@ -60,6 +61,36 @@ fn derivative(values: &[u32; LANES], is_vertical: bool, is_fine: bool) -> [u32; 
         };
     }
     results
+}
+
+/// The same, in SIMD lanes.
+#[inline(always)]
+pub(super) fn derivatives<S: Simd>(
+    simd: S,
+    values: &[u32; LANES],
+    is_vertical: bool,
+    control: DerivativeControl,
+) -> [u32; LANES] {
+    /// Shuffles that give each lane of a quad the value of one of these.
+    const fn taking(lanes: [u8; 4]) -> [u8; 64] {
+        let (mut bytes, mut index) = ([0; 64], 0);
+        while index < 64 {
+            bytes[index] = 4 * lanes[index / 4 % 4] + index as u8 % 4;
+            index += 1;
+        }
+        bytes
+    }
+    let [to, from] = match (is_vertical, control != DerivativeControl::Coarse) {
+        (false, true) => const { &[taking([1, 1, 3, 3]), taking([0, 0, 2, 2])] },
+        (true, true) => const { &[taking([2, 3, 2, 3]), taking([0, 1, 0, 1])] },
+        (false, false) => const { &[taking([1; 4]), taking([0; 4])] },
+        (true, false) => const { &[taking([2; 4]), taking([0; 4])] },
+    };
+    bytemuck::cast::<[[u32; 16]; 4], _>(each!(index in 4 => {
+        let values: f32x16<S> = quarter(simd, values, index);
+        let [to, from] = each!(end in 2 => values.swizzle_dyn_within_blocks(u8x64::simd_from(simd, *[to, from][end])));
+        canonical(to - from).into()
+    }))
 }
 
 fn combine(

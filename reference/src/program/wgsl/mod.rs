@@ -5,12 +5,13 @@
 //! | naga's IR becomes flat code | `lower/`, through `builder.rs`, and then `registers.rs` |
 //! | What the instructions are | `code.rs` |
 //! | What they do | `ops.rs`, `access.rs` and `collective.rs` |
-//! | Running 64 invocations side by side | `wave.rs` and `texels.rs`, which a test holds equal to `plain.rs` |
+//! | Running 64 invocations side by side | `wave.rs`, `accumulator/` and `texels.rs`, which a test holds equal to `plain.rs` |
 //! | Another device's arithmetic | `conforming.rs` |
-//! | Following undefined values and races | `watch.rs`, with `taint.rs` and `races.rs` |
+//! | Following undefined values and races | `watch.rs`, with `suspects.rs`, `taint.rs` and `races.rs` |
 //! | One invocation's values, line by line | `notes.rs`, which `lower/tracing.rs` asks for and `describe.rs` prints |
 
 mod access;
+mod accumulator;
 mod bindings;
 mod builder;
 pub(crate) mod code;
@@ -25,6 +26,7 @@ mod ops;
 mod plain;
 mod races;
 mod registers;
+mod suspects;
 mod taint;
 mod texels;
 mod watch;
@@ -36,9 +38,10 @@ use naga::ResourceBinding;
 use viewproof_core::private::lock;
 
 pub(crate) use self::access::Memories;
+use self::accumulator::Program;
 pub(crate) use self::bindings::BoundShader;
 pub use self::bindings::Resource;
-use self::code::{Access, Control, Instruction, Kind, Operation};
+use self::code::{Access, Control, Instruction, Kind};
 pub(crate) use self::code::{Register, Work};
 pub use self::collective::SUBGROUP_SIZE;
 pub use self::describe::Field;
@@ -88,8 +91,7 @@ pub struct Shader {
     /// Each register of the prologue that the body reads, and the body's register for it.
     pub(crate) uniforms: Vec<(Register, Register)>,
     pub(crate) body: Vec<Instruction>,
-    /// One for each instruction of the body.
-    operations: Vec<Option<Operation>>,
+    program: Program,
     pub(crate) registers: usize,
     /// What it was compiled from.
     pub entry_point: EntryPoint,
@@ -123,6 +125,8 @@ impl Shader {
         let is_used = registers::drop_dead_code([&mut prologue, &mut body], results.iter().copied(), count);
         inputs.retain(|input| is_used[input.register.index()]);
         registers::resolve_labels(&mut body);
+        accumulator::put_beside_readers(&mut body, &results, count);
+        let fates = accumulator::fates(&body, &results, count);
         for output in &mut outputs {
             let last = prologue.iter().chain(&body).rfind(|one| one.results.contains(&output.register));
             output.span = last.map_or(output.span, |one| one.span);
@@ -147,7 +151,7 @@ impl Shader {
             prologue,
             prologue_registers: early.count as usize,
             uniforms: uniforms.iter().map(|&uniform| (early.of(uniform), late.of(uniform))).collect(),
-            operations: body.iter().map(Instruction::as_operation).collect(),
+            program: Program::new(&body, &fates, late.count as usize),
             body,
             registers: late.count as usize,
             entry_point,

@@ -163,6 +163,14 @@ operations! {
 }
 
 impl Op {
+    /// Whether a wave gains by first asking if all its lanes have the same operands.
+    #[inline(always)]
+    pub fn is_costly(self) -> bool {
+        use Op::*;
+        self.is_inexact()
+            || matches!(self, DivideSigned | DivideUnsigned | RemainderSigned | RemainderUnsigned)
+    }
+
     /// Whether it is float arithmetic whose result devices need not share.
     pub fn is_inexact(self) -> bool {
         use Op::*;

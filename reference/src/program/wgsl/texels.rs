@@ -1,11 +1,11 @@
 //! A wave's lookups, loads and stores in a texture, for all its lanes at once. `access.rs` has them for one invocation.
 
-use fearless_simd::{Level, dispatch};
+use fearless_simd::{Level, Simd};
 
 use super::code::{Access, Instruction, Sampling, Slot};
 use super::{LANES, LaneMask, Memories, Resource, Wave, lanes_in};
 use crate::freedoms::Filtering;
-use crate::number::{chosen, each, is_uniform};
+use crate::number::{chosen, dispatch, each, is_uniform};
 use crate::texture::{Lookups, TexelBatch, gather};
 
 impl Wave {
@@ -21,10 +21,10 @@ impl Wave {
         dispatch!(level, simd => {
             let mut texels = [[0; LANES]; 4];
             let done = match access {
-                _ if !is_uniform(self.read(instruction.operands[0])) => None,
-                Access::Sample(sampling) => self.sample(level, sampling, instruction, memories, &mut texels),
-                Access::LoadTexel(slot) => self.load_texels(level, slot, instruction, memories, &mut texels),
-                Access::StoreTexel(slot) => self.store_texels(level, slot, instruction, memories),
+                _ if !is_uniform(simd, self.read(instruction.operands[0])) => None,
+                Access::Sample(sampling) => self.sample(simd, sampling, instruction, memories, &mut texels),
+                Access::LoadTexel(slot) => self.load_texels(simd, slot, instruction, memories, &mut texels),
+                Access::StoreTexel(slot) => self.store_texels(simd, slot, instruction, memories),
                 _ => None,
             };
             let ([answered, nonzero], zeros) = (done.unwrap_or([0; 2]), [0; LANES]);
@@ -38,9 +38,9 @@ impl Wave {
 
     /// Like the next two, it gives the lanes that it has answered, and those of them whose answer is in `texels`.
     #[inline(always)]
-    fn sample(
+    fn sample<S: Simd>(
         &self,
-        level: Level,
+        simd: S,
         sampling: Sampling,
         instruction: &Instruction,
         memories: &Memories<'_>,
@@ -49,9 +49,8 @@ impl Wave {
         let operand = |index: usize| self.read(instruction.operands[index]);
         let is_usual =
             sampling.gather.is_none() && memories.bound.shader.freedoms.filtering == Filtering::default();
-        let view = memories
-            .texture(sampling.texture, operand(0)[0])
-            .filter(|_| is_usual && is_uniform(operand(1)))?;
+        let is_batched = is_usual && is_uniform(simd, operand(1));
+        let view = memories.texture(sampling.texture, operand(0)[0]).filter(|_| is_batched)?;
         let Resource::Sampler(sampler) = memories.resource(sampling.sampler, operand(1)[0])? else {
             return None;
         };
@@ -64,32 +63,34 @@ impl Wave {
             derivatives: sampling
                 .has_derivatives
                 .then(|| each!(side in 2 => each!(axis in 3 => operand(11 + 3 * side + axis)))),
+            is_by_quads: sampling.is_implicit,
         };
-        Some([!sampler.sample_batch(level, view, &lookups, texels); 2])
+        Some([!sampler.sample_batch(simd.level(), view, &lookups, texels); 2])
     }
 
     #[inline(always)]
-    fn load_texels(
+    fn load_texels<S: Simd>(
         &self,
-        level: Level,
+        simd: S,
         slot: Slot,
         instruction: &Instruction,
         memories: &Memories<'_>,
         texels: &mut TexelBatch,
     ) -> Option<[LaneMask; 2]> {
         let operand = |index: usize| self.read(instruction.operands[index]);
-        let view = memories.texture(slot, operand(0)[0]).filter(|_| is_uniform(operand(4)))?;
+        let is_one_level = is_uniform(simd, operand(4));
+        let view = memories.texture(slot, operand(0)[0]).filter(|_| is_one_level)?;
         let grid = view.grid(operand(4)[0])?;
-        let (places, inside) = view.places(grid, each!(axis in 3 => operand(1 + axis)), operand(5))?;
-        gather(|_| grid.words(), grid.bytes.div_ceil(4), &places, texels);
-        view.codec.decode_batch(level, texels);
+        let (places, inside) = view.places(simd, grid, each!(axis in 3 => operand(1 + axis)), operand(5))?;
+        gather(grid.words(), grid.bytes.div_ceil(4), &places, texels);
+        view.codec.decode_batch(simd.level(), texels);
         Some([LaneMask::MAX, inside])
     }
 
     #[inline(always)]
-    fn store_texels(
+    fn store_texels<S: Simd>(
         &self,
-        level: Level,
+        simd: S,
         slot: Slot,
         instruction: &Instruction,
         memories: &mut Memories<'_>,
@@ -97,9 +98,9 @@ impl Wave {
         let operand = |index: usize| self.read(instruction.operands[index]);
         let view = memories.texture(slot, operand(0)[0])?;
         let grid = view.grid(0)?;
-        let (places, inside) = view.places(grid, each!(axis in 3 => operand(1 + axis)), &[0; LANES])?;
+        let (places, inside) = view.places(simd, grid, each!(axis in 3 => operand(1 + axis)), &[0; LANES])?;
         let (mut texels, texel_words) = (each!(c in 4 => *operand(4 + c)), grid.bytes.div_ceil(4));
-        view.codec.encode_batch(level, &mut texels);
+        view.codec.encode_batch(simd.level(), &mut texels);
         for lane in lanes_in(self.active & !self.helpers & inside) {
             let words = &grid.words()[places[lane] as usize * texel_words..][..texel_words];
             words.iter().zip(&texels).for_each(|(word, values)| memories.write_word(word, values[lane]));

@@ -3,16 +3,19 @@
 //! Beside each register is the set of lanes in which it is [tainted](super::taint). That is nearly always empty, so an
 //! instruction usually costs one more test. A branch on a tainted value taints all that either way would assign.
 
+use std::cell::LazyCell;
 use std::collections::HashMap;
+use std::ops::DerefMut;
 use std::sync::{Arc, Mutex};
 
-use viewproof_core::private::lock;
-
+use fearless_simd::Simd;
 use smallvec::SmallVec;
+use viewproof_core::private::lock;
 use viewproof_core::private::memory::Shortage;
 
 use super::code::{Access, Collective, Control, Instruction, Kind, Memory, Register};
-use super::ops::{Op, Words};
+use super::ops::Words;
+use super::suspects::suspects;
 use super::taint::{Hazard, Operands, Taint};
 use super::{
     BoundShader, Clock, LANES, LaneMask, Memories, Races, SUBGROUP_SIZE, Touch, lanes_in, plain, whole_quads,
@@ -140,10 +143,15 @@ impl Watch {
         }
     }
 
+    pub fn tainted(&self, register: Register) -> LaneMask {
+        self.registers[register.index()].lanes
+    }
+
     /// The instruction at this place has just run, for the active lanes.
-    #[inline(never)]
-    pub(super) fn follow(
+    #[inline(always)]
+    pub(super) fn follow<S: Simd>(
         &mut self,
+        simd: S,
         place: usize,
         registers: &[Words],
         [active, helpers]: [LaneMask; 2],
@@ -160,24 +168,29 @@ impl Watch {
             Kind::Collective(collective) => {
                 return self.collective(collective, instruction, registers, active, memories);
             }
-            Kind::Op(Op::BoundIndex | Op::ToHalfBits | Op::Atan2 | Op::SmoothStep) => active,
-            Kind::Op(Op::Clamp) => {
-                let [low, high] = [1, 2].map(|index| &registers[operands[index].index()].0);
-                tainted | active & lanes_where(|lane| f32::from_bits(low[lane]) > f32::from_bits(high[lane]))
-            }
-            Kind::Op(op) if op.is_inexact() => {
-                let words = &registers[results[0].index()].0;
-                tainted | active & lanes_where(|lane| !f32::from_bits(words[lane]).is_finite())
-            }
             Kind::Access(access) if access.writes() => active & !helpers,
-            Kind::Access(_) => active,
-            Kind::AssignAt => active,
-            _ => tainted,
+            _ => tainted | active & suspects(simd, instruction, registers, memories),
         };
         if *kind != Kind::AssignAt {
             let kept = if *kind == Kind::Assign { !active | suspects } else { 0 };
             results.iter().for_each(|result| self.registers[result.index()].lanes &= kept);
         }
+        if suspects != 0 {
+            self.examine(instruction, registers, [suspects, helpers], memories);
+        }
+    }
+
+    #[inline(never)]
+    fn examine(
+        &mut self,
+        instruction: &Instruction,
+        registers: &[Words],
+        [suspects, helpers]: [LaneMask; 2],
+        memories: &Memories<'_>,
+    ) {
+        let Instruction { kind, operands, results, span, .. } = instruction;
+        let (memory, line) = (self.memory.clone(), memories.bound.shader.entry_point.module.line_of(*span));
+        let mut memory = LazyCell::new(|| lock(&memory));
         for lane in lanes_in(suspects) {
             let words: SmallVec<[_; Access::MOST_OPERANDS]> =
                 operands.iter().map(|one| registers[one.index()].0[lane]).collect();
@@ -191,7 +204,13 @@ impl Watch {
                     continue;
                 }
                 Kind::Access(access) => {
-                    taint = taint.or(self.access(access, lane, helpers >> lane & 1 == 1, &given))
+                    taint = taint.or(self.access(
+                        (access, line),
+                        lane,
+                        helpers >> lane & 1 == 1,
+                        &given,
+                        &mut memory,
+                    ))
                 }
                 _ => {}
             }
@@ -202,10 +221,11 @@ impl Watch {
     /// It gives the taint that workgroup memory held there.
     fn access(
         &mut self,
-        access: Access,
+        (access, line): (Access, Option<u32>),
         lane: usize,
         is_helper: bool,
         given: &Operands<'_>,
+        memory: &mut impl DerefMut<Target = impl DerefMut<Target = WatchedMemory>>,
     ) -> Option<Taint> {
         let (Operands { words, memories, .. }, shader) = (*given, &given.memories.bound.shader);
         let cell = if let Access::Load(cell) | Access::Store(cell) | Access::Atomic(cell, _) = access {
@@ -240,12 +260,8 @@ impl Watch {
             }
         };
         let span = given.instruction.span;
-        let now = self.clock.touch(
-            access,
-            self.first_invocation.wrapping_add(lane as u32),
-            shader.entry_point.module.line_of(span),
-        );
-        let memory = &mut *lock(&self.memory);
+        let now = self.clock.touch(access, self.first_invocation.wrapping_add(lane as u32), line);
+        let memory = &mut ***memory;
         let races = if is_shared { &mut memory.workgroup } else { &mut memory.resources };
         match races.touch((word, Races::half_of(access, words[1])), now) {
             Ok(Some(earlier)) if !(earlier.is_atomic && now.is_atomic) => {
@@ -264,6 +280,7 @@ impl Watch {
         }
     }
 
+    #[inline(never)]
     fn collective(
         &mut self,
         collective: Collective,
@@ -303,6 +320,9 @@ impl Watch {
         memories: &Memories<'_>,
     ) {
         self.clock.pass(control);
+        if tainted == 0 && self.undecided.is_empty() {
+            return;
+        }
         for Undecided { lane, taint, variables, .. } in
             Vec::from_iter(self.undecided.extract_if(.., |one| one.end <= place))
         {
@@ -351,13 +371,4 @@ fn decided_by(body: &[Instruction], branch: usize) -> std::ops::Range<usize> {
         place += 1;
     }
     decided
-}
-
-#[inline(always)]
-fn lanes_where(is_wanted: impl Fn(usize) -> bool) -> LaneMask {
-    // The first test runs in SIMD lanes, and nearly always fails.
-    if !(0..LANES).fold(false, |any, lane| any | is_wanted(lane)) {
-        return 0;
-    }
-    (0..LANES).fold(0, |lanes, lane| lanes | LaneMask::from(is_wanted(lane)) << lane)
 }

@@ -6,15 +6,17 @@
 //! An operation is done for every lane, active or not, since it can harm nothing. Only assignments and accesses heed
 //! the mask. No lane ever holds what an earlier wave left, so a derivative where a quad has parted is repeatable too.
 
+use fearless_simd::Level;
 use fearless_simd::prelude::*;
-use fearless_simd::{Level, dispatch};
+use smallvec::SmallVec;
 
-use super::code::{Access, Control, Instruction, Kind, Label, Memory, Operation, Register, Work};
+use super::code::{Access, Collective, Control, Instruction, Kind, Label, Memory, Register, Work};
+use super::collective::derivatives;
 use super::notes::Notebook;
-use super::ops::{Words, as_cells};
+use super::ops::{Op, Words, as_cells};
 use super::{BoundShader, LANES, LaneMask, Memories, Shader, Watch, lanes_in, plain};
 use crate::buffer::store;
-use crate::number::{batch, chosen, is_uniform, zero_lanes};
+use crate::number::{batch, chosen, dispatch, is_uniform, zero_lanes};
 use crate::obstacle::Obstacle;
 use crate::texture::gather;
 
@@ -78,123 +80,145 @@ impl Wave {
     /// With no level, the plain evaluator runs it.
     #[inline(never)]
     pub fn run(&mut self, level: Option<Level>, memories: &mut Memories<'_>) -> Result<Stop, Obstacle> {
-        match level.or(self.watch.is_some().then(Level::baseline)) {
-            Some(level) => dispatch!(level, simd => self.run_together(simd, memories)),
-            None => plain::run(self, memories),
-        }
-    }
-
-    /// Runs the operations that come next, or just one if each is to be watched.
-    #[inline(always)]
-    fn operate(&mut self, operations: &[Option<Operation>]) {
-        let (registers, most) =
-            (as_cells(&mut self.registers), if self.watch.is_some() { 1 } else { usize::MAX });
-        let mut count = 0;
-        for Operation { op, result, operands } in operations.iter().take(most).map_while(Option::as_ref) {
-            let mut operands = operands.iter();
-            op.apply_to_lanes(
-                &registers[result.index()],
-                #[inline(always)]
-                || &registers[operands.next().map_or(0, |operand| operand.index())],
-            );
-            count += 1;
-        }
-        self.next += count - 1;
-    }
-
-    #[inline(always)]
-    fn run_together<S: Simd>(&mut self, simd: S, memories: &mut Memories<'_>) -> Result<Stop, Obstacle> {
-        let shader = &*memories.bound.shader;
-        while let Some(instruction) = shader.body.get(self.next) {
-            let (place, active, mut must_wait) = (self.next, self.active, false);
-            self.next += 1;
-            let Instruction { kind, results, operands, .. } = instruction;
-            let operand = |index: usize| &self.registers[operands[index].index()];
-            match *kind {
-                Kind::Op(_) => self.operate(&shader.operations[place..]),
-                Kind::Copy => self.registers[results[0].index()] = *operand(0),
-                Kind::Assign => {
-                    let assigned = chosen(simd, active, &operand(0).0, self.read(results[0]));
-                    *self.input(results[0]) = assigned;
-                }
-                Kind::Pick => {
-                    let picked = std::array::from_fn(|lane| operand(1 + operand(0).0[lane] as usize).0[lane]);
-                    self.registers[results[0].index()] = Words(picked);
-                }
-                Kind::AssignAt => {
-                    let (indices, values) = (*operand(0), *operand(1));
-                    for lane in lanes_in(self.active) {
-                        self.input(results[indices.0[lane] as usize])[lane] = values.0[lane];
-                    }
-                }
-                Kind::Access(Access::Load(cell)) if is_uniform(&operand(0).0) => {
-                    let (words, addresses) = (memories.words(cell.memory, operand(0).0[0]), operand(1));
-                    let mut loaded = [[0; LANES]];
-                    match is_uniform(&addresses.0) {
-                        true => loaded[0] = [cell.load(words, addresses.0[0]); LANES],
-                        false if cell.is_half => {
-                            loaded[0] = batch!(lane => cell.load(words, addresses.0[lane]))
-                        }
-                        false => gather(
-                            |_| words,
-                            1,
-                            &batch!(lane => cell.place(addresses.0[lane]).0 as u32),
-                            &mut loaded,
-                        ),
-                    }
-                    *self.input(results[0]) = loaded[0];
-                }
-                Kind::Access(Access::Store(cell)) if cell.memory == Memory::Workgroup && !cell.is_half => {
-                    let (words, addresses, values) = (memories.words(cell.memory, 0), operand(1), operand(2));
-                    for lane in lanes_in(self.active) {
-                        words
-                            .get(cell.place(addresses.0[lane]).0)
-                            .inspect(|word| store(word, values.0[lane]));
-                    }
-                }
-                Kind::Access(Access::Store(cell)) => {
-                    let (elements, addresses, values) = (operand(0), operand(1), operand(2));
-                    for lane in lanes_in(self.active & !self.helpers) {
-                        memories.store(cell, elements.0[lane], addresses.0[lane], values.0[lane]);
-                    }
-                }
-                Kind::Access(access) => {
-                    let left = self.access_texels(simd.level(), access, instruction, memories);
-                    if left != 0 {
-                        self.access_in_each(left, access, instruction, memories);
-                    }
-                }
-                Kind::Constant(word) => self.registers[results[0].index()] = Words([word; LANES]),
-                Kind::Control(Control::Label(_)) => {
-                    let here = self.next - 1;
-                    self.active |=
-                        self.waiting.pop_if(|(place, _)| *place == here).map_or(0, |(_, lanes)| lanes);
-                    self.count(instruction, self.active);
-                }
-                Kind::Control(Control::Jump(label)) => self.leave(self.active, label),
-                Kind::Control(Control::JumpUnless(label)) => {
-                    self.leave(zero_lanes(simd, &operand(0).0), label);
-                    self.count(instruction, self.active);
-                }
-                Kind::Control(Control::Discard) => self.discard(self.active),
-                Kind::Collective(_) | Kind::Control(_) => must_wait = self.meet(instruction, shader)?,
+        match (level, &self.watch) {
+            (_, Some(_)) => {
+                dispatch!(level.unwrap_or(Level::baseline()), simd => self.run_watched(simd, memories))
             }
+            (Some(level), None) => dispatch!(level, simd => self.run_steps(simd, memories)),
+            (None, None) => plain::run(self, memories),
+        }
+    }
+
+    #[inline(always)]
+    fn run_watched<S: Simd>(&mut self, simd: S, memories: &mut Memories<'_>) -> Result<Stop, Obstacle> {
+        while self.next < memories.bound.shader.body.len() {
+            let (place, active) = (self.next, self.active);
+            let must_wait = self.execute(simd, memories)?;
             if let Some(watch) = &mut self.watch {
-                watch.follow(place, &self.registers, [active, self.helpers], memories);
+                watch.follow(simd, place, &self.registers, [active, self.helpers], memories);
             }
             if must_wait {
                 return Ok(Stop::AtBarrier);
             }
-            if self.active == 0 {
-                let here = self.next;
-                if !self.resume() {
-                    break;
-                }
-                // A loop is charged its whole length, less what all lanes skip.
-                self.steps -= self.next.saturating_sub(here) as i64;
+            if !self.has_lanes_left() {
+                break;
             }
         }
         Ok(Stop::Finished)
+    }
+
+    /// If none is active, those that wait earliest go on.
+    #[inline(always)]
+    pub(super) fn has_lanes_left(&mut self) -> bool {
+        let here = self.next;
+        if self.active == 0 && !self.resume() {
+            return false;
+        }
+        // A loop is charged its whole length, less what all lanes skip.
+        self.steps -= self.next.saturating_sub(here) as i64;
+        true
+    }
+
+    /// Runs the next instruction. It says whether the wave must wait for others.
+    #[inline(never)]
+    pub(super) fn execute<S: Simd>(
+        &mut self,
+        simd: S,
+        memories: &mut Memories<'_>,
+    ) -> Result<bool, Obstacle> {
+        simd.vectorize(
+            #[inline(always)]
+            || self.execute_together(simd, memories),
+        )
+    }
+
+    #[inline(always)]
+    fn operate<S: Simd>(&mut self, simd: S, op: Op, result: Register, operands: &[Register]) {
+        // Often they come from a loop's counter.
+        let mut is_shared = op.is_costly();
+        for &operand in operands {
+            is_shared = is_shared && is_uniform(simd, self.read(operand));
+        }
+        if is_shared {
+            let words =
+                SmallVec::<[u32; 3]>::from_iter(operands.iter().map(|&operand| self.read(operand)[0]));
+            return *self.input(result) = [op.apply(&words); LANES];
+        }
+        let (registers, mut operands) = (as_cells(&mut self.registers), operands.iter());
+        op.apply_to_lanes(
+            &registers[result.index()],
+            #[inline(always)]
+            || &registers[operands.next().map_or(0, |operand| operand.index())],
+        );
+    }
+
+    #[inline(always)]
+    fn execute_together<S: Simd>(&mut self, simd: S, memories: &mut Memories<'_>) -> Result<bool, Obstacle> {
+        let (shader, place, active) = (&*memories.bound.shader, self.next, self.active);
+        let instruction @ Instruction { kind, results, operands, .. } = &shader.body[place];
+        let (results, operands) = (&results[..], &operands[..]);
+        let operand = |index: usize| &self.registers[operands[index].index()];
+        self.next += 1;
+        match *kind {
+            Kind::Op(op) => self.operate(simd, op, results[0], operands),
+            Kind::Copy => self.registers[results[0].index()] = *operand(0),
+            Kind::Assign => {
+                let assigned = chosen(simd, active, &operand(0).0, self.read(results[0]));
+                *self.input(results[0]) = assigned;
+            }
+            Kind::Pick => {
+                let picked = std::array::from_fn(|lane| operand(1 + operand(0).0[lane] as usize).0[lane]);
+                self.registers[results[0].index()] = Words(picked);
+            }
+            Kind::AssignAt => {
+                let (indices, values) = (*operand(0), *operand(1));
+                for lane in lanes_in(self.active) {
+                    self.input(results[indices.0[lane] as usize])[lane] = values.0[lane];
+                }
+            }
+            Kind::Access(Access::Load(cell)) if is_uniform(simd, &operand(0).0) => {
+                let (words, addresses) = (memories.words(cell.memory, operand(0).0[0]), operand(1));
+                if is_uniform(simd, &addresses.0) {
+                    *self.input(results[0]) = [cell.load(words, addresses.0[0]); LANES];
+                } else if cell.is_half {
+                    *self.input(results[0]) = batch!(lane => cell.load(words, addresses.0[lane]));
+                } else {
+                    let places = batch!(lane => cell.place(addresses.0[lane]).0 as u32);
+                    gather(words, 1, &places, std::slice::from_mut(self.input(results[0])));
+                }
+            }
+            Kind::Access(Access::Store(cell)) if cell.memory == Memory::Workgroup && !cell.is_half => {
+                let (words, addresses, values) = (memories.words(cell.memory, 0), operand(1), operand(2));
+                for lane in lanes_in(self.active) {
+                    words.get(cell.place(addresses.0[lane]).0).inspect(|word| store(word, values.0[lane]));
+                }
+            }
+            Kind::Access(Access::Store(cell)) => {
+                let (elements, addresses, values) = (operand(0), operand(1), operand(2));
+                for lane in lanes_in(self.active & !self.helpers) {
+                    memories.store(cell, elements.0[lane], addresses.0[lane], values.0[lane]);
+                }
+            }
+            Kind::Access(access) => {
+                let left = self.access_texels(simd.level(), access, instruction, memories);
+                if left != 0 {
+                    self.access_in_each(left, access, instruction, memories);
+                }
+            }
+            Kind::Constant(word) => self.registers[results[0].index()] = Words([word; LANES]),
+            Kind::Control(Control::Label(_)) => self.arrive(instruction, place),
+            Kind::Control(Control::Jump(label)) => self.leave(self.active, label),
+            Kind::Control(Control::JumpUnless(label)) => {
+                self.leave(zero_lanes(simd, &operand(0).0), label);
+                self.count(instruction, self.active);
+            }
+            Kind::Control(Control::Discard) => self.discard(self.active),
+            Kind::Collective(Collective::Derivative { is_vertical, control, .. }) => {
+                *self.input(results[0]) = derivatives(simd, &operand(0).0, is_vertical, control)
+            }
+            Kind::Collective(_) | Kind::Control(_) => return self.meet(instruction, shader),
+        }
+        Ok(false)
     }
 
     fn access_in_each(
@@ -214,7 +238,6 @@ impl Wave {
     }
 
     /// Runs an instruction that the active lanes do as one. It says whether they must wait for other waves.
-    #[inline(always)]
     pub(super) fn meet(&mut self, instruction: &Instruction, shader: &Shader) -> Result<bool, Obstacle> {
         match instruction.kind {
             Kind::Collective(collective) => {
@@ -252,6 +275,13 @@ impl Wave {
         Ok(matches!(instruction.kind, Kind::Control(Control::WorkgroupBarrier(_))))
     }
 
+    /// Those that wait at this label join the rest.
+    #[inline(always)]
+    pub(super) fn arrive(&mut self, label: &Instruction, place: usize) {
+        self.active |= self.waiting.pop_if(|(at, _)| *at == place).map_or(0, |(_, lanes)| lanes);
+        self.count(label, self.active);
+    }
+
     /// These lanes enter the block that the instruction starts.
     #[inline(always)]
     pub(super) fn count(&mut self, start: &Instruction, lanes: LaneMask) {
@@ -263,15 +293,27 @@ impl Wave {
         self.helpers |= lanes;
     }
 
+    /// As [`leave`](Self::leave), but if all go, and none waits before the label, they need not wait either.
+    #[inline(always)]
+    pub(super) fn jump(&mut self, lanes: LaneMask, label: Label) {
+        let place = label.0 as usize;
+        if lanes == self.active && self.waiting.last().is_none_or(|(earliest, _)| *earliest >= place) {
+            self.steps -= place.saturating_sub(self.next) as i64;
+            self.next = place;
+        } else {
+            self.leave(lanes, label);
+        }
+    }
+
     /// Those of these lanes that are active go to wait at a label.
     #[inline(always)]
     pub(super) fn leave(&mut self, lanes: LaneMask, label: Label) {
         let (lanes, place) = (lanes & self.active, label.0 as usize);
         if lanes != 0 {
             self.active &= !lanes;
-            match self.waiting.binary_search_by(|(other, _)| place.cmp(other)) {
-                Ok(index) => self.waiting[index].1 |= lanes,
-                Err(index) => self.waiting.insert(index, (place, lanes)),
+            match self.waiting.iter().rposition(|(other, _)| *other >= place) {
+                Some(index) if self.waiting[index].0 == place => self.waiting[index].1 |= lanes,
+                later => self.waiting.insert(later.map_or(0, |index| index + 1), (place, lanes)),
             }
         }
     }

@@ -12,7 +12,7 @@ use super::stores::is_of_subgroups;
 use crate::commands::webgpu::{DrawCall, PassState};
 use crate::obstacle::Obstacle;
 use crate::pipeline::webgpu::draw::ShadedDraw;
-use crate::pipeline::webgpu::fragments::Outputs;
+use crate::pipeline::webgpu::outputs::Outputs;
 use crate::pipeline::webgpu::varyings::VaryingLayout;
 use crate::pipeline::webgpu::vertices::{Fetched, Indices, VertexStage};
 use crate::program::wgsl::{LANES, Signal, first_lanes};

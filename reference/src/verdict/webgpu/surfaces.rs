@@ -1,6 +1,6 @@
 //! The triangles of one tile, and for each sample those that may cover it, in drawing order.
 
-use fearless_simd::{Level, dispatch};
+use fearless_simd::Level;
 use wgpu_types::PrimitiveTopology;
 
 use super::super::coverage::{CoverageBounds, for_each_piece};
@@ -11,7 +11,7 @@ use super::super::seams::Member;
 use super::super::wgsl::Range;
 use super::render::Case;
 use super::viewport::Unplaced;
-use crate::number::{Lanes, each, set_lanes};
+use crate::number::{Lanes, dispatch, each, set_lanes};
 use crate::pipeline::webgpu::draw::ShadedDraw;
 use crate::pipeline::webgpu::quads::sample_offset;
 use crate::raster::{Alone, TILE, Tile, Triangle, VertexSource};

@@ -11,7 +11,9 @@ mod sightings;
 mod witness;
 mod wording;
 
-pub(super) use self::render::ColorWrite;
+use std::sync::atomic::Ordering::Relaxed;
+
+pub(super) use self::render::{ColorWrite, can_find_in_tests, can_find_in_writes, depth_note};
 pub(super) use self::sightings::Sightings;
 use self::witness::Witnesses;
 use super::{Executor, Setting};
@@ -31,6 +33,12 @@ impl Setting<'_> {
 
 fn set_notes(output: &Output, note: u32) {
     output.notes().for_each(|word| store(word, note));
+    if let Some(grid) = output.grid() {
+        let is_whole = output.rows().iter().map(|row| row.len()).sum::<usize>() == grid.words().len();
+        if note == DISCARDED || is_whole {
+            grid.may_hold_discards.store(note == DISCARDED, Relaxed);
+        }
+    }
 }
 
 impl Executor {

@@ -3,7 +3,7 @@
 use std::sync::atomic::Ordering::Relaxed;
 
 use naga::{Interpolation, ShaderStage};
-use wgpu_types::{BlendFactor, BlendOperation, ColorTargetState, CompareFunction};
+use wgpu_types::{BlendFactor, BlendOperation, ColorTargetState, CompareFunction, DepthStencilState};
 
 use super::super::attachments::{Attached, Framebuffer};
 use super::super::draw::ShadedDraw;
@@ -15,6 +15,7 @@ use super::wording;
 use crate::buffer::{load, store};
 use crate::commands::webgpu::DISCARDED;
 use crate::finding::{Finding, FindingKind};
+use crate::number::in_any_lane;
 use crate::program::wgsl::{BoundShader, Hazard, LANES, Register, Taint, Watch, Wave};
 
 /// One sample of one attachment, which has just been written.
@@ -32,6 +33,40 @@ pub(in super::super) struct ColorWrite<'a> {
 
 fn example(draw: &ShadedDraw, [x, y]: [i32; 2]) -> String {
     format!("draw {}, pixel ({x}, {y})", draw.number)
+}
+
+/// What is noted beside a depth: its writer's number from 1, and then a bit for whether its position is invariant.
+pub(in super::super) fn depth_note(ShadedDraw { pipeline, .. }: &ShadedDraw) -> u32 {
+    (pipeline.number + 1) << 1 | u32::from(pipeline.vertex.is_invariant())
+}
+
+/// If not, [`Sightings::add_test`] would only leave a note of each depth that is written.
+pub(in super::super) fn can_find_in_tests(framebuffer: &Framebuffer<'_>, state: &DepthStencilState) -> bool {
+    let mut attached = framebuffer.depth.iter().chain(&framebuffer.stencil);
+    state.depth_compare == Some(CompareFunction::Equal)
+        || attached.any(|one| one.grid.may_hold_discards.load(Relaxed))
+}
+
+/// If not, [`Sightings::add_write`] would do nothing for any of the wave's lanes.
+#[inline(always)]
+pub(in super::super) fn can_find_in_writes(
+    wave: &Wave,
+    (target, attached, registers): (&ColorTargetState, &Attached<'_>, [[Option<Register>; 4]; 2]),
+) -> bool {
+    let Some(watch) = &wave.watch else { return false };
+    let mut can_find = attached.grid.may_hold_discards.load(Relaxed)
+        || registers.as_flattened().iter().flatten().any(|&register| watch.tainted(register) != 0);
+    for (c, register) in registers[0].into_iter().enumerate() {
+        if let Some((register, most)) = register.zip(attached.codec.most(c)) {
+            let words = wave.read(register);
+            can_find |= target.blend.is_some()
+                || in_any_lane(
+                    #[inline(always)]
+                    |lane| f32::from_bits(words[lane]).abs() > most,
+                );
+        }
+    }
+    can_find
 }
 
 impl Sightings {
@@ -81,8 +116,8 @@ impl Sightings {
         (pixel, sample): ([i32; 2], usize),
         (depth, passes): (f32, bool),
     ) {
-        let (draw, pipeline) = (primitive.draw, &primitive.draw.pipeline);
-        let Some(state) = &pipeline.depth_stencil else { return };
+        let draw = primitive.draw;
+        let Some(state) = &draw.pipeline.depth_stencil else { return };
         let is_test = |function| !matches!(function, CompareFunction::Always | CompareFunction::Never);
         if let Some(note) = framebuffer.stencil.and_then(|stencil| stencil.note(pixel, sample)) {
             let face = if primitive.is_back { &state.stencil.back } else { &state.stencil.front };
@@ -100,9 +135,7 @@ impl Sightings {
             (held.codec.read_floats(held.sample(pixel, sample))[0] - depth).abs()
                 <= 4.0 * f32::EPSILON * depth
         };
-        // A note is the writer's number from 1, and then a bit for whether its position is invariant.
-        let (writer, own) =
-            (load(note), (pipeline.number + 1) << 1 | u32::from(pipeline.vertex.is_invariant()));
+        let (writer, own) = (load(note), depth_note(draw));
         if writer == DISCARDED && state.depth_compare.is_some_and(is_test) {
             self.add_at(FindingKind::Discarded, draw, pixel, || {
                 wording::discarded("the depth test reads a sample")

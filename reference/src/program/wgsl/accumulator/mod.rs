@@ -1,0 +1,121 @@
+//! A shader's body as steps of a machine with one accumulator, which is how a wave runs it.
+//!
+//! An instruction on 64 lanes spends most of its time in reading and writing registers. Here the last result is *held*
+//! in the CPU's own registers instead, and is stored only if more than the next instruction reads it.
+//!
+//! The plain evaluator, the watch and the verdict run the instructions themselves. A test holds the results equal.
+
+mod machine;
+mod readers;
+mod steps;
+
+pub(super) use self::readers::{Fate, fates, put_beside_readers};
+use self::steps::Step;
+use super::code::{Control, Instruction, Kind, Register};
+use super::ops::Op;
+
+#[derive(Debug, Default)]
+pub(super) struct Program {
+    steps: Vec<Step>,
+    /// For each place in the body at which nothing is held, and for its end, the step to go on from.
+    entries: Vec<u32>,
+}
+
+impl Program {
+    pub fn new(body: &[Instruction], fates: &[Fate], registers: usize) -> Self {
+        let (mut writer, mut entries) =
+            (Writer { steps: Vec::new(), held: None, is_read_once: vec![false; registers] }, Vec::new());
+        for ((instruction, &fate), place) in body.iter().zip(fates).zip(0..) {
+            entries.push(writer.steps.len() as u32);
+            writer.add(instruction, place, fate);
+        }
+        entries.push(writer.steps.len() as u32);
+        Self { steps: writer.steps, entries }
+    }
+}
+
+struct Writer {
+    steps: Vec<Step>,
+    held: Option<Register>,
+    /// Of the value that was last stored in each register.
+    is_read_once: Vec<bool>,
+}
+
+impl Writer {
+    fn add(&mut self, instruction: &Instruction, place: u32, fate: Fate) {
+        use Step::*;
+        let leaving = match (instruction.kind, &instruction.operands[..], &instruction.results[..]) {
+            (Kind::Assign, &[value], &[variable]) => return self.on(value, &[], &[Assign(variable)]),
+            (Kind::Copy, &[value], &[result]) => {
+                self.on(value, &[], &[]);
+                return self.store(result, fate);
+            }
+            (Kind::Op(op), operands, &[result]) if self.operate(op, operands).is_some() => {
+                self.steps.extend((fate.shows_nan && readers::gives_float(op)).then_some(Canonicalize));
+                return self.store(result, fate);
+            }
+            (Kind::Control(Control::JumpUnless(label)), &[condition], _) => {
+                self.on(condition, &[], &[]);
+                JumpUnless(place, label)
+            }
+            (Kind::Control(Control::Jump(label)), ..) => Jump(place, label),
+            (Kind::Control(Control::Label(_)), ..) => Label(place),
+            _ => Other(place),
+        };
+        self.steps.push(leaving);
+        self.held = None;
+    }
+
+    /// It gives nothing if the machine has no steps for the operation.
+    fn operate(&mut self, op: Op, operands: &[Register]) -> Option<()> {
+        use Step::*;
+        match (op, operands) {
+            (Op::Multiply, &[a, b]) if a == b => self.on(a, &[], &[Square]),
+            (Op::Clamp, &[x, low, high]) => self.on(x, &[low, high], &[Max(low), Min(high)]),
+            (Op::Mix, &[a, b, share]) => self.on(a, &[b, share], &[Mix(b, share)]),
+            (Op::Select, &[condition, yes, no]) => self.on(condition, &[yes, no], &[Select(yes, no)]),
+            (_, &[x]) => self.on(x, &[], &[Step::unary(op)?]),
+            (_, &[a, b]) => {
+                let [forward, reversed] = Step::binary(op)?;
+                match self.held == Some(b) {
+                    true => self.on(b, &[a], &[reversed(a)]),
+                    false => self.on(a, &[b], &[forward(b)]),
+                }
+                self.fuse();
+            }
+            _ => return None,
+        }
+        Some(())
+    }
+
+    /// Steps that start with `value` held, and read the `others`.
+    fn on(&mut self, value: Register, others: &[Register], steps: &[Step]) {
+        if self.held.replace(value) != Some(value) {
+            self.steps.push(Step::Load(value));
+        } else if self.is_read_once[value.index()] && !others.contains(&value) {
+            self.steps.pop_if(|last| *last == Step::Store(value));
+        }
+        self.steps.extend(steps);
+    }
+
+    fn store(&mut self, result: Register, fate: Fate) {
+        self.steps.push(Step::Store(result));
+        self.is_read_once[result.index()] = fate.is_read_once;
+        self.held = Some(result);
+    }
+
+    /// A sum need not be put aside while its next term is made, if that is one product.
+    fn fuse(&mut self) {
+        use Step::*;
+        let [.., Store(sum), Load(a), product, Add(again)] = self.steps[..] else { return };
+        let b = match product {
+            Multiply(b) => b,
+            Square => a,
+            _ => return,
+        };
+        if sum == again && self.is_read_once[sum.index()] {
+            self.steps.truncate(self.steps.len() - 4);
+            self.steps.push(AddProduct(a, b));
+        }
+    }
+}

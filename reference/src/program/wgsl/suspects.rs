@@ -1,0 +1,73 @@
+//! Rules out, for a whole wave at once, the lanes in which an instruction can raise no hazard.
+//!
+//! `taint.rs` then looks at the rest one by one, so a lane too many here costs only time.
+
+use std::sync::atomic::Ordering::Relaxed;
+
+use fearless_simd::Simd;
+
+use super::code::{Access, Instruction, Kind, Memory};
+use super::ops::{Op, Words};
+use super::{LaneMask, Memories};
+use crate::number::{batch, each, is_uniform, zero_lanes};
+
+/// For an instruction that has just run on operands with no taint.
+#[inline(always)]
+pub(super) fn suspects<S: Simd>(
+    simd: S,
+    instruction: &Instruction,
+    registers: &[Words],
+    memories: &Memories<'_>,
+) -> LaneMask {
+    macro_rules! lanes_where {
+        ($lane:ident => $holds:expr) => {
+            !zero_lanes(simd, &batch!($lane => u32::from($holds)))
+        };
+    }
+    let (operand, float) = (|index: usize| &registers[instruction.operands[index].index()].0, f32::from_bits);
+    match instruction.kind {
+        Kind::Op(Op::BoundIndex) => {
+            let [index, last] = each!(which in 2 => operand(which));
+            lanes_where!(lane => index[lane] > last[lane])
+        }
+        Kind::Op(Op::Clamp) => {
+            let [low, high] = each!(end in 2 => operand(1 + end));
+            lanes_where!(lane => float(low[lane]) > float(high[lane]))
+        }
+        Kind::Op(Op::ToHalfBits) | Kind::AssignAt => LaneMask::MAX,
+        Kind::Op(op) if op.is_inexact() => {
+            let results = &registers[instruction.results[0].index()].0;
+            let mut lanes = lanes_where!(lane => !float(results[lane]).is_finite());
+            if matches!(op, Op::Atan2 | Op::SmoothStep) {
+                let [a, b] = each!(which in 2 => operand(which));
+                lanes |= lanes_where!(lane => float(a[lane]) == float(b[lane]));
+            }
+            lanes
+        }
+        Kind::Access(access) if is_uniform(simd, operand(0)) => {
+            let (element, shader) = (operand(0)[0], &memories.bound.shader);
+            if access.slot().is_some_and(|slot| shader.is_writable[usize::from(slot)]) {
+                return LaneMask::MAX;
+            }
+            let whole_grid = |slot, level| {
+                let view = memories.texture(slot, element)?;
+                Some((view, view.grid(level).filter(|grid| !grid.may_hold_discards.load(Relaxed))?))
+            };
+            match access {
+                Access::Sample(sampling) if whole_grid(sampling.texture, 0).is_some() => 0,
+                Access::LoadTexel(slot) if is_uniform(simd, operand(4)) => {
+                    let Some((view, grid)) = whole_grid(slot, operand(4)[0]) else { return LaneMask::MAX };
+                    let places = view.places(simd, grid, each!(axis in 3 => operand(1 + axis)), operand(5));
+                    !places.map_or(0, |(_, inside)| inside)
+                }
+                Access::Load(cell) if cell.memory != Memory::Workgroup => {
+                    let (size, addresses) = (memories.words(cell.memory, element).len(), operand(1));
+                    lanes_where!(lane => cell.place(addresses[lane]).0 >= size)
+                }
+                _ => LaneMask::MAX,
+            }
+        }
+        Kind::Access(_) => LaneMask::MAX,
+        _ => 0,
+    }
+}
