@@ -1,4 +1,4 @@
-//! How time and peak memory grow with ten times the triangles, pixels, views and frames.
+//! How time and peak memory grow with ten times the triangles, draws, pixels, views and frames.
 
 #[path = "support/generated.rs"]
 mod generated;
@@ -13,6 +13,7 @@ use std::time::Instant;
 use serde_json::{Value, json};
 use viewproof::backend::Backend;
 use viewproof::check::Checker;
+use viewproof::device::TestGpu;
 use viewproof::{Gpu, Reference, Run, Scene};
 
 /// The benchmark runs itself with this variable, so that each scene has a process of its own.
@@ -22,9 +23,14 @@ const SCENE_TO_PLAY: &str = "VIEWPROOF_BENCH_PLAY";
 type SceneOf<'a> = dyn Fn(usize) -> Value + 'a;
 
 fn play(scene: &Path) -> Result<(), Box<dyn Error>> {
-    let on_wgpu = std::env::args().any(|argument| argument == "wgpu");
-    let mut backend: Box<dyn Backend> =
-        if on_wgpu { Box::new(Gpu::open()?) } else { Box::new(Reference::new()) };
+    let mut backend: Box<dyn Backend> = match std::env::args().nth(1).as_deref() {
+        Some("wgpu") => Box::new(Gpu::open()?),
+        Some("the test device") => {
+            let (device, queue) = TestGpu::reference().open();
+            Box::new(Gpu::on_device(device, queue)?)
+        }
+        _ => Box::new(Reference::new()),
+    };
     let scene = Scene::open(scene)?;
     let mut run = Run::new(&scene).discarding();
     (0..scene.frames()).try_for_each(|_| run.next_frame(&mut *backend).map(drop))?;
@@ -70,21 +76,24 @@ fn main() -> Result<(), Box<dyn Error>> {
     ten_times_the_count(folder.path())?;
     generated::write_ball(folder.path(), "some", 158)?;
     generated::write_ball(folder.path(), "more", 500)?;
-    for backend in ["reference", "wgpu"] {
+    for backend in ["reference", "the test device", "wgpu"] {
         if let ("wgpu", Err(error)) = (backend, Gpu::open()) {
             println!("The wgpu rows were skipped: {error}");
             continue;
         }
         let mut first = None;
-        for (name, ball, size, views, frames) in [
-            ("the base", "some", [960, 540], 1, 50),
-            ("10 × triangles", "more", [960, 540], 1, 50),
-            ("10 × pixels", "some", [3036, 1708], 1, 50),
-            ("10 × views", "some", [960, 540], 10, 50),
-            ("10 × frames", "some", [960, 540], 1, 500),
+        for (name, (ball, balls), size, views, frames) in [
+            ("the base", ("some", 1), [960, 540], 1, 20),
+            ("10 × triangles", ("more", 1), [960, 540], 1, 20),
+            ("10 × draws", ("some", 10), [960, 540], 1, 20),
+            ("10 × pixels", ("some", 1), [3036, 1708], 1, 20),
+            ("10 × views", ("some", 1), [960, 540], 10, 20),
+            ("10 × frames", ("some", 1), [960, 540], 1, 200),
         ] {
             let (scene, views) = (folder.path().join("scene.toml"), generated::views(views, size, 2.0));
-            std::fs::write(&scene, format!("frames = {frames}\n[[model]]\npath = '{ball}.gltf'\n{views}"))?;
+            let models = format!("[[model]]\nname = 'ball'\npath = '{ball}.gltf'\n")
+                + &"[[model]]\ninstance_of = 'ball'\n".repeat(balls - 1);
+            std::fs::write(&scene, format!("frames = {frames}\n{models}{views}"))?;
             let started = Instant::now();
             let [peak, _] = peak::peaks_of(
                 Command::new(std::env::current_exe()?).arg(backend).env(SCENE_TO_PLAY, scene),

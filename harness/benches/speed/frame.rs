@@ -19,7 +19,7 @@ pub fn run(ratios: &mut Ratios) {
     let scratch = tempfile::tempdir().expect("there is a temporary folder");
     let folder = std::env::var_os("VIEWPROOF_BENCH_SCENES").map_or_else(
         || {
-            crate::scenes::write_five_kinds(scratch.path())
+            crate::scenes::write_each_kind(scratch.path())
                 .map(|()| scratch.path().into())
                 .expect("it can be written")
         },

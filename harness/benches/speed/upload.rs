@@ -2,6 +2,7 @@
 
 use std::cell::LazyCell;
 use std::hint::black_box;
+use std::num::NonZeroUsize;
 use std::ops::Range;
 use std::time::Duration;
 
@@ -62,16 +63,25 @@ pub fn run(ratios: &mut Ratios) {
     for (percent, scattered) in shares {
         let share = format!("{percent}% {}", if scattered { "scattered" } else { "contiguous" });
         let (data, case) = (&mut Data::new(percent, scattered), format!("upload/reference/{share}"));
-        through_ring(ratios, &case, "ring", data, || Box::new(Reference::new()));
+        through_ring(ratios, (&case, "ring"), UploadRing::new(), data, || Box::new(Reference::new()));
         let mut target = vec![1; BYTES];
         ratios.measure(&case, "whole copy", || {
             data.time(|bytes, _| copy(wgpu::WriteOnly::from_mut(&mut black_box(&mut target)[..]), bytes))
         });
         for (name, adapter) in adapters() {
             let case = format!("upload/{name}/{share}");
-            through_ring(ratios, &case, "ring, staged", data, || Box::new(with_no_features(&adapter)));
+            through_ring(ratios, (&case, "ring, staged"), UploadRing::new(), data, || {
+                Box::new(with_no_features(&adapter))
+            });
             rivals(ratios, &case, data, &open(&adapter));
-            through_ring(ratios, &case, "ring, in place", data, || Box::new(open(&adapter)));
+            // It touches no more memory than the stock ways do.
+            let one_slot = UploadRing::with_slots(NonZeroUsize::MIN);
+            through_ring(ratios, (&case, "one slot, staged"), one_slot, data, || {
+                Box::new(with_no_features(&adapter))
+            });
+            through_ring(ratios, (&case, "ring, in place"), UploadRing::new(), data, || {
+                Box::new(open(&adapter))
+            });
         }
     }
 }
@@ -85,12 +95,12 @@ fn with_no_features(adapter: &wgpu::Adapter) -> Gpu {
 
 fn through_ring(
     ratios: &mut Ratios,
-    case: &str,
-    way: &str,
+    (case, way): (&str, &str),
+    mut ring: UploadRing<Recorder>,
     data: &mut Data,
     open: impl FnOnce() -> Box<dyn Backend>,
 ) {
-    let (mut ring, mut recorder, mut backend) = (UploadRing::new(), Recorder::default(), LazyCell::new(open));
+    let (mut recorder, mut backend) = (Recorder::default(), LazyCell::new(open));
     ratios.measure(case, way, || {
         let buffer = data.change();
         timed(|| {
