@@ -109,7 +109,7 @@ fn a_simulated_failure_explains_its_rule_and_marks_its_pixels() -> Outcome {
     let project = Project::new();
     project.run("sim --canary stale-epoch-accepted").exits(1, &[]);
     let (mut page, _folder) = open(&project, "sim.html")?;
-    page.wait_for_text("section", "a view shows no block of another dimension");
+    page.wait_for_text("section", "a view shows no block or entity that its dimension never had");
     page.wait_for_text("section ol", "connect to the world's server");
     let shown = figures(&mut page);
     assert!(shown[0][0] == "Wrong pixels" && shown[1][1] != 0, "{shown}");
