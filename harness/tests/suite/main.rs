@@ -21,6 +21,7 @@ mod judge;
 mod kills;
 mod limits;
 mod manual;
+mod pinned;
 mod real_cards;
 mod real_files;
 mod recording;
@@ -59,6 +60,7 @@ fn main() -> std::process::ExitCode {
         engine::trials(),
         from_scratch::trials(),
         gltf::trials(),
+        pinned::trials(),
         real_files::trials(),
         real_cards::trials(),
         generated::trials(),

@@ -15,6 +15,7 @@ mod history;
 mod judged;
 mod language;
 mod output;
+mod pinned;
 mod portability;
 mod programs;
 mod quirks;
@@ -45,6 +46,7 @@ fn main() -> std::process::ExitCode {
         judged::trials(),
         language::trials(),
         output::trials(),
+        pinned::trials(),
         portability::trials(),
         quirks::trials(),
         random_shaders::trials(),

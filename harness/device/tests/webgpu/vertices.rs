@@ -46,6 +46,7 @@ fn topologies() -> Vec<(PrimitiveTopology, Covering)> {
 
 pub fn trials() -> Vec<libtest_mimic::Trial> {
     let mut trials = everywhere![
+        a_strip_s_triangles_all_face_one_way,
         the_greatest_index_restarts_a_strip,
         indices_and_instances_have_their_bases,
         indirect_draws_read_their_arguments: INDIRECT_FIRST_INSTANCE,
@@ -144,6 +145,16 @@ fn numbered(
 fn points(bench: &Bench, record: impl FnOnce(&mut wgpu::RenderPass<'_>)) -> String {
     let primitive = wgpu::PrimitiveState { topology: PrimitiveTopology::PointList, ..Default::default() };
     numbered(bench, primitive, &[0.5, 1.5, 2.5, 3.5].map(|x| [x, 0.5]), record)
+}
+
+fn a_strip_s_triangles_all_face_one_way(bench: &Bench) {
+    let text = "@vertex fn place(@builtin(vertex_index) corner: u32) -> @builtin(position) vec4f {
+            return vec4f(f32(corner / 2) - 1, 1 - 2 * f32(corner % 2), 0, 1);
+        }
+        @fragment fn face(@builtin(front_facing) is_front: bool) -> @location(0) u32 { return 1 + u32(is_front); }";
+    let primitive = wgpu::PrimitiveState { topology: PrimitiveTopology::TriangleStrip, ..Default::default() };
+    let drawing = Drawing { primitive, ..Drawing::to(wgpu::TextureFormat::R32Uint) };
+    assert_eq!(drawing.draw::<u32>(bench, [4, 4], text, |pass| pass.draw(0..6, 0..1)), [2; 16]);
 }
 
 fn the_greatest_index_restarts_a_strip(bench: &Bench) {

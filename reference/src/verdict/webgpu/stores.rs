@@ -124,25 +124,24 @@ pub(super) fn judge_writes(
             let scalars = format.map_or([got[0]; 4], |format| {
                 format.codec.decode(std::array::from_fn(|word| got.get(word).copied().unwrap_or(0)))
             });
+            let is_float = word.is_some_and(|word| word.is_float);
             let (grade, is_right) = match (written, format) {
                 (None, _) => (Grade::Tight, false),
                 (Some((allowed, _)), Some(format)) => (
                     format.grade(allowed),
                     (0..4).all(|c| format.codec.bits(c) == 0 || format.allows(allowed[c], scalars[c])),
                 ),
-                (Some(([allowed, ..], _)), None) => {
-                    let is_float = word.is_some_and(|word| word.is_float);
-                    (
-                        Grade::of_word(allowed, is_float),
-                        allowed.holds(got[0]) || is_float && allows_float(allowed, got[0]),
-                    )
-                }
+                (Some(([allowed, ..], _)), None) => (
+                    Grade::of_word(allowed, is_float),
+                    allowed.holds(got[0]) || is_float && allows_float(allowed, got[0]),
+                ),
             };
             verdict.count(grade, !is_right);
             if !is_right && verdict.failure.is_none() {
-                let got = format.map_or_else(|| show_word(got[0]), |format| format.codec.show(scalars));
+                let got =
+                    format.map_or_else(|| show_word(got[0], is_float), |format| format.codec.show(scalars));
                 let wanted = written.map_or("but nothing writes there".into(), |(allowed, invocation)| {
-                    let [low, high] = allowed[0].ends().map(show_word);
+                    let [low, high] = allowed[0].ends().map(|end| show_word(end, is_float));
                     let range = format
                         .map_or(if low == high { low } else { format!("{low}..{high}") }, |format| {
                             format.show_range(allowed)
@@ -156,8 +155,8 @@ pub(super) fn judge_writes(
     verdict
 }
 
-/// As a float if it spells a likely one, and else as an integer.
-fn show_word(word: u32) -> String {
+/// As a float if it was stored as one or spells a likely one, and else as an integer.
+fn show_word(word: u32, is_float: bool) -> String {
     let value = f32::from_bits(word);
-    if (1e-20..1e20).contains(&value.abs()) { format!("{value:?}") } else { word.to_string() }
+    if is_float || (1e-20..1e20).contains(&value.abs()) { format!("{value:?}") } else { word.to_string() }
 }
