@@ -5,6 +5,7 @@ fn a_mode_reads_back_as_it_is_written() {
     for text in ["windowed", "1920:1080:60"] {
         assert_eq!(text.parse().map(|mode: VideoMode| mode.to_string()).as_deref(), Ok(text));
     }
+    assert_eq!(String::from("8:6:5").try_into(), Ok(VideoMode::Fullscreen([8, 6, 5])));
     assert_eq!(" 640 : 480 : 75\r".parse(), Ok(VideoMode::Fullscreen([640, 480, 75])));
     for text in ["", "1920x1080", "1920:1080", "1:2:3:4", "0:480:60", "-1:480:60", "99999999999:1:1"] {
         assert!(

@@ -16,6 +16,7 @@ pub fn trials() -> Vec<libtest_mimic::Trial> {
         barriers_order_a_workgroup,
         halves_round_and_are_packed: SHADER_F16,
         subgroups_combine_their_active_lanes: SUBGROUP,
+        each_subgroup_has_a_ballot_of_its_own: SUBGROUP,
         spirv_and_ir_run_as_their_wgsl,
         a_binding_array_is_indexed_by_each_invocation: TEXTURE_BINDING_ARRAY | SAMPLED_TEXTURE_AND_STORAGE_BUFFER_ARRAY_NON_UNIFORM_INDEXING,
     ]
@@ -157,6 +158,17 @@ fn subgroups_combine_their_active_lanes(bench: &Bench) {
     let found = bench.run(text, &[0; 24], &[]);
     assert_eq!(found[..9], [3, 3, 5, 2, 5, 5, 5, 2, 3]);
     assert_eq!(found[9..], [12, 60, 3, 5, 0, 7, 2, 3, 7, 3, 12, 0b1010, 3, 1, 0]);
+}
+
+fn each_subgroup_has_a_ballot_of_its_own(bench: &Bench) {
+    let text = "@compute @workgroup_size(64)
+        fn main(@builtin(local_invocation_index) index: u32, @builtin(subgroup_invocation_id) lane: u32) {
+            data[index] = (subgroupBallot(index % 3 == 0)[lane / 32] >> (lane % 32)) & 1;
+        }";
+    assert_eq!(
+        bench.run(text, &[9; 64], &[]),
+        Vec::from_iter((0..64).map(|index| u32::from(index % 3 == 0)))
+    );
 }
 
 fn spirv_and_ir_run_as_their_wgsl(bench: &Bench) {
