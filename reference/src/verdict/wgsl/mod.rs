@@ -4,7 +4,7 @@
 //! |---|---|
 //! | What a register may hold | `bound.rs` |
 //! | What each operation may give | `operations.rs`, and `affine.rs` where errors must be seen to cancel |
-//! | Running 64 invocations, down both ways of an uncertain branch | `wave.rs` |
+//! | Running 64 invocations, down both ways of an uncertain branch | `wave.rs`, and `lanes.rs` for SIMD |
 //! | Buffers and storage textures | `memory.rs` |
 //! | What a texel may be written and read as | `formats.rs` |
 //! | Samplers | `sampler.rs` |
@@ -12,6 +12,7 @@
 mod affine;
 mod bound;
 mod formats;
+mod lanes;
 mod memory;
 mod operations;
 mod sampler;

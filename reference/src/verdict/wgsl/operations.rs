@@ -6,8 +6,9 @@ use wgpu_types::CompareFunction;
 
 use super::bound::{Bound, Range};
 use super::formats::neighbors;
+use super::lanes;
 use crate::number::Word;
-use crate::program::wgsl::Op;
+use crate::program::wgsl::{LANES, LaneMask, Op, lanes_in};
 
 /// Of `sin` and `cos` within ±π. WGSL bounds neither further out, where we take it to grow with the angle's own step.
 const SINE_ERROR: f32 = 1.0 / 2048.0;
@@ -30,6 +31,19 @@ pub(crate) trait Domain: Copy + PartialEq + Send + Sync {
     fn bound(&self) -> Bound;
     /// Spare operands repeat the first.
     fn operate(operation: Operation, operands: [&Self; 3], symbols: &mut u32) -> Self;
+
+    /// The places are those of the three operands and of the result.
+    fn operate_on_lanes(
+        operation: Operation,
+        (registers, [a, b, c, result]): (&mut [[Self; LANES]], [usize; 4]),
+        active: LaneMask,
+        symbols: &mut u32,
+    ) {
+        for lane in lanes_in(active) {
+            let given = [&registers[a][lane], &registers[b][lane], &registers[c][lane]];
+            registers[result][lane] = Self::operate(operation, given, symbols);
+        }
+    }
 
     #[inline(always)]
     fn join(&self, other: &Self, symbols: &mut u32) -> Self {
@@ -58,16 +72,52 @@ impl Domain for Bound {
 
     #[inline(always)]
     fn operate(operation: Operation, [a, b, c]: [&Self; 3], _: &mut u32) -> Self {
-        let both = || a.finite().zip(b.finite());
-        // The commonest, which are worth inlining.
+        let both = a.finite().zip(b.finite());
+        // These have no call and no loop, so that `lanes.rs` makes SIMD of them.
         let range = match operation.op {
-            Op::Add => both().map(|(a, b)| a + b),
-            Op::Subtract => both().map(|(a, b)| a - b),
+            Op::Add => both.map(|(a, b)| a + b),
+            Op::Subtract => both.map(|(a, b)| a - b),
             Op::Multiply if operation.is_square => a.finite().map(|a| a.size() * a.size()),
-            Op::Multiply => both().map(|(a, b)| a * b),
+            Op::Multiply => both.map(|(a, b)| a * b),
+            Op::Divide => both.and_then(|(a, b)| quotient(a, b)),
+            Op::Sqrt => a.finite().filter(|x| x.low >= 0.0).map(Range::sqrt),
+            Op::Negate => a.floats().map(|x| -x),
+            Op::Abs => a.floats().map(Range::size),
+            Op::Min => a.floats().zip(b.floats()).map(|(a, b)| a.min(b)),
+            Op::Max => a.floats().zip(b.floats()).map(|(a, b)| a.max(b)),
+            Op::Less => return decided(CompareFunction::Less, *a, *b),
+            Op::LessEqual => return decided(CompareFunction::LessEqual, *a, *b),
+            Op::Select => {
+                return match a.truths() {
+                    [true, true] => Self::join(*c, *b),
+                    [may_be_false, _] => *if may_be_false { c } else { b },
+                };
+            }
             _ => return operate(operation, [*a, *b, *c]),
         };
         range.map_or(Self::ANY, Self::from)
+    }
+
+    fn operate_on_lanes(
+        operation: Operation,
+        (registers, [a, b, c, result]): (&mut [[Self; LANES]], [usize; 4]),
+        active: LaneMask,
+        _: &mut u32,
+    ) {
+        let found = lanes::operate(operation, [&registers[a], &registers[b], &registers[c]], active);
+        if active == LaneMask::MAX {
+            registers[result] = found;
+        } else {
+            lanes_in(active).for_each(|lane| registers[result][lane] = found[lane]);
+        }
+    }
+}
+
+#[inline(always)]
+fn decided(function: CompareFunction, a: Bound, b: Bound) -> Bound {
+    match a.floats().zip(b.floats()).map(|(a, b)| compared(function, a, b)) {
+        Some([may_fail, may_pass]) if may_fail != may_pass => Bound::exact(may_pass.into()),
+        _ => Bound::EITHER,
     }
 }
 
@@ -75,27 +125,8 @@ impl Domain for Bound {
 fn operate(Operation { op, arity, .. }: Operation, operands: [Bound; 3]) -> Bound {
     use Op::*;
     let [a, b, c] = operands;
-    let decided = |function, a: Bound, b: Bound| match a
-        .floats()
-        .zip(b.floats())
-        .map(|(a, b)| compared(function, a, b))
-    {
-        Some([may_fail, may_pass]) if may_fail != may_pass => Bound::exact(may_pass.into()),
-        _ => Bound::EITHER,
-    };
     let floats = || Some([a.floats()?, b.floats()?, c.floats()?]);
     let range = match op {
-        Select => {
-            return [c, b]
-                .into_iter()
-                .zip(a.truths())
-                .filter(|(_, may)| *may)
-                .map(|(arm, _)| arm)
-                .reduce(Bound::join)
-                .unwrap_or(Bound::ANY);
-        }
-        Less => return decided(CompareFunction::Less, a, b),
-        LessEqual => return decided(CompareFunction::LessEqual, a, b),
         Equal => return decided(CompareFunction::Equal, a, b),
         NotEqual => return decided(CompareFunction::NotEqual, a, b),
         ToSigned | ToUnsigned => {
@@ -122,10 +153,6 @@ fn operate(Operation { op, arity, .. }: Operation, operands: [Bound; 3]) -> Boun
         FromHalfBits => {
             each_word(op, &operands[..1]).and_then(Bound::finite).and_then(|x| neighbors(x, 10, 65504.0))
         }
-        Negate => a.floats().map(|x| -x),
-        Abs => a.floats().map(Range::size),
-        Min => floats().map(|[a, b, _]| a.min(b)),
-        Max => floats().map(|[a, b, _]| a.max(b)),
         // With its bounds in the wrong order, it may be the median of the three.
         Clamp => floats().map(|[x, low, high]| x.max(low).min(high)).zip(floats()).map(
             |(clamped, [_, low, high])| {
@@ -146,6 +173,7 @@ fn operate(Operation { op, arity, .. }: Operation, operands: [Bound; 3]) -> Boun
 }
 
 /// Whether the comparison may fail, and whether it may pass.
+#[inline(always)]
 pub(crate) fn compared(function: CompareFunction, new: Range, held: Range) -> [bool; 2] {
     let (less, greater) = (new.low < held.high, new.high > held.low);
     let equal = new.low <= held.high && held.low <= new.high;
@@ -211,7 +239,6 @@ fn inexact(op: Op, [a, b, c]: [Range; 3]) -> Option<Range> {
     let number = Range::exact;
     let exponential = |x: Range| power_of_two(x * number(LOG2_E));
     Some(match op {
-        Op::Divide => quotient(a, b)?,
         Op::Remainder => a - b * monotonic(Op::Trunc, quotient(a, b)?),
         Op::Fract => (a - monotonic(Op::Floor, a)).within(0.0, 1.0),
         Op::Mix => mix(a, b, c),
@@ -220,7 +247,6 @@ fn inexact(op: Op, [a, b, c]: [Range; 3]) -> Option<Range> {
             let [low, high] = [share.low, share.high].map(number).map(|t| t * t * (number(3.0) - (t + t)));
             low.hull(high)
         }
-        Op::Sqrt => (a.low >= 0.0).then(|| a.sqrt())?,
         Op::InverseSqrt => (a.low > 0.0).then(|| monotonic(op, a).stepped(4.0))?,
         Op::Exp => exponential(a),
         Op::Exp2 => power_of_two(a),
@@ -273,6 +299,7 @@ fn monotonic(op: Op, x: Range) -> Range {
     from.hull(to)
 }
 
+#[inline(always)]
 fn quotient(a: Range, b: Range) -> Option<Range> {
     let size = b.size();
     let is_power_of_two = size.low == size.high && size.low.to_bits() << 9 == 0;

@@ -236,12 +236,8 @@ impl<D: Domain> BoundedWave<D> {
             Kind::Op(op) => {
                 let [a, b, c] = [0, 1, 2].map(|index| operands.get(index).unwrap_or(&operands[0]).index());
                 let operation = Operation { op, arity: operands.len(), is_square: a == b };
-                for lane in lanes {
-                    let given =
-                        [&self.registers[a][lane], &self.registers[b][lane], &self.registers[c][lane]];
-                    self.registers[results[0].index()][lane] =
-                        D::operate(operation, given, &mut self.symbols);
-                }
+                let places = (&mut self.registers[..], [a, b, c, results[0].index()]);
+                D::operate_on_lanes(operation, places, self.active, &mut self.symbols);
             }
             Kind::Constant(word) => lanes.for_each(|lane| self.set(results[0], lane, Bound::exact(word))),
             Kind::Copy | Kind::Assign => lanes.for_each(|lane| {
