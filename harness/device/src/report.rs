@@ -9,13 +9,18 @@ use viewproof_reference::private::{Doubt, PassVerdict, pass_named};
 use crate::capture::{self, Moment};
 use crate::{Cost, Finding};
 
+const FORMAT: u32 = 1;
 /// A report keeps this many of the latest passes.
 pub(crate) const MOST_PASSES: usize = 1000;
 
 /// What a `TestGpu` has found in all the work that it was given.
+///
+/// Its serialised form has a `format` of 1. A later release may add fields to it, but keeps those that it has.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct Report {
+    /// The version of the serialised form.
+    format: u32,
     /// Whether there is no wrong value and no finding.
     pub clean: bool,
     /// In the order in which they were first met.
@@ -95,7 +100,7 @@ impl PassReport {
 
 impl Report {
     pub(crate) fn new(adapter: Option<String>) -> Self {
-        Self { clean: true, adapter, ..Self::default() }
+        Self { format: FORMAT, clean: true, adapter, ..Self::default() }
     }
 
     pub(crate) fn add_finding(&mut self, finding: Finding) {

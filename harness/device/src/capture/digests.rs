@@ -7,9 +7,9 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use std::ops::Range;
 use std::sync::Arc;
 
+use flate2::Crc;
 use serde::{Deserialize, Serialize};
 use viewproof_reference::private::{Call, Command, Memory, Output, Resource, pass_named};
-use xxhash_rust::xxh64::{Xxh64, xxh64};
 
 use super::player::reference;
 use super::{Capture, CaptureError, Work};
@@ -17,7 +17,7 @@ use super::{Capture, CaptureError, Work};
 const FORMAT: u32 = 1;
 const MOST_NAMES: usize = 6;
 
-/// A hash for each named part.
+/// A CRC-32 for each named part.
 type Parts = BTreeMap<String, u32>;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -52,35 +52,37 @@ pub struct Cause {
 }
 
 fn add(parts: &mut Parts, name: &str, bytes: &[u8]) {
-    let hash = parts.entry(name.into()).or_default();
-    *hash = xxh64(bytes, (*hash).into()) as u32;
+    let (hash, mut crc) = (parts.entry(name.into()).or_default(), Crc::new());
+    crc.update(&hash.to_le_bytes());
+    crc.update(bytes);
+    *hash = crc.sum();
 }
 
 /// Hashes of memory, each kept until its resource is written.
 #[derive(Default)]
 struct Contents {
     /// By address, and then by a buffer's range.
-    hashes: HashMap<usize, HashMap<Range<usize>, [u8; 8]>>,
+    hashes: HashMap<usize, HashMap<Range<usize>, [u8; 4]>>,
     /// Immediates get a new buffer for each call, and no later one may have its address.
     kept: Vec<Resource>,
     /// Those of the current pass that have been hashed: each one's module, name and overrides.
     shaders: HashSet<(usize, String, String)>,
 }
 
-fn hash_of(outputs: &[Output]) -> Result<[u8; 8], CaptureError> {
-    let mut hasher = Xxh64::new(0);
+fn hash_of(outputs: &[Output]) -> Result<[u8; 4], CaptureError> {
+    let mut crc = Crc::new();
     for output in outputs {
         let mut words = output.save().map_err(CaptureError::of)?;
         words.iter_mut().for_each(|word| *word = word.to_le());
-        hasher.update(bytemuck::cast_slice(&words));
+        crc.update(bytemuck::cast_slice(&words));
     }
-    Ok(hasher.digest().to_le_bytes())
+    Ok(crc.sum().to_le_bytes())
 }
 
 impl Contents {
     /// Of a buffer's range, or of all of a texture.
-    fn of(&mut self, resource: &Resource) -> Result<[u8; 8], CaptureError> {
-        let Some(memory) = Memory::of(resource) else { return Ok([0; 8]) };
+    fn of(&mut self, resource: &Resource) -> Result<[u8; 4], CaptureError> {
+        let Some(memory) = Memory::of(resource) else { return Ok([0; 4]) };
         let range = if let Resource::Buffer(range) = resource { Some(range) } else { None };
         match self
             .hashes
@@ -195,7 +197,7 @@ impl PassDigests {
             let outputs = step.outputs();
             outputs.iter().for_each(|output| _ = contents.hashes.remove(&output.memory().address()));
             if let Some(digest) = digest {
-                passes.push(PassDigest { output: u64::from_le_bytes(hash_of(&outputs)?) as u32, ..digest });
+                passes.push(PassDigest { output: u32::from_le_bytes(hash_of(&outputs)?), ..digest });
             }
         }
         Ok(Self { format: FORMAT, capture: file, passes })

@@ -84,5 +84,6 @@ pub(crate) fn file_name(name: &str) -> String {
 pub fn shell_word(path: &Path) -> String {
     let text = path.display().to_string();
     let text = if text.starts_with('-') { format!("./{text}") } else { text };
-    shlex::try_quote(&text).map_or_else(|_| format!("{text:?}"), String::from)
+    let is_plain = text.chars().all(|letter| letter.is_ascii_alphanumeric() || "+-./:@_".contains(letter));
+    if is_plain && !text.is_empty() { text } else { format!("'{}'", text.replace('\'', r"'\''")) }
 }

@@ -13,8 +13,8 @@ use super::driver::{Judged, Wrapper};
 use super::engine::Freedoms;
 use super::surface::Surface;
 use super::texture::Texture;
-use super::wgpu;
 use super::wgpu::rwh::{RawWindowHandle, WebWindowHandle};
+use super::{at_once, wgpu};
 use crate::capture::Capture;
 use crate::judging::Driver;
 use crate::machine::Machine;
@@ -113,8 +113,7 @@ impl TestGpu {
         let adapter = self.adapter();
         let (required_features, required_limits) = (adapter.features(), adapter.limits());
         let descriptor = wgpu::DeviceDescriptor { required_features, required_limits, ..Default::default() };
-        pollster::block_on(adapter.request_device(&descriptor))
-            .expect("an adapter has its own features and limits")
+        at_once(adapter.request_device(&descriptor)).expect("an adapter has its own features and limits")
     }
 
     /// A texture of this width and height to draw into, with every usage that its format allows.

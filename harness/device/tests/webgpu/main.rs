@@ -24,6 +24,7 @@ mod random_states;
 mod raster;
 mod samplers;
 mod simulation;
+mod stored;
 mod support;
 mod supported;
 mod vertices;
@@ -54,6 +55,7 @@ fn main() -> std::process::ExitCode {
         raster::trials(),
         samplers::trials(),
         simulation::trials(),
+        stored::trials(),
         supported::trials(),
         vertices::trials(),
     ];

@@ -1,0 +1,58 @@
+//! What users may have kept from this format's first release: a report, and a snapshot's digests of its passes.
+
+use serde_json::Value;
+use viewproof_device::TestGpu;
+use viewproof_device::snapshot::{Taken, png};
+
+use crate::programs;
+use crate::support::{Bench, alone};
+
+pub fn trials() -> Vec<libtest_mimic::Trial> {
+    alone![a_report_keeps_its_fields, digests_still_name_the_pass_that_changed]
+}
+
+fn stored(name: &str) -> Vec<u8> {
+    let path = format!("{}/../../fixtures/formats/{name}", env!("CARGO_MANIFEST_DIR"));
+    std::fs::read(path).expect("it is there")
+}
+
+/// Counts and wording may change, but no field may go, or hold another type.
+fn assert_is_kept(old: &Value, new: &Value, place: &str) {
+    assert_eq!(std::mem::discriminant(old), std::mem::discriminant(new), "{place} is {new}, and was {old}");
+    for (key, field) in old.as_object().into_iter().flatten() {
+        let place = format!("{place}.{key}");
+        assert_is_kept(field, new.get(key).unwrap_or_else(|| panic!("{place} has gone")), &place);
+    }
+    for (index, item) in old.as_array().into_iter().flatten().enumerate() {
+        assert_is_kept(item, &new[index], &format!("{place}[{index}]"));
+    }
+}
+
+fn a_report_keeps_its_fields() {
+    let gpu = TestGpu::judged(TestGpu::reference().adapter());
+    gpu.check_portability(true);
+    let text = "@compute @workgroup_size(1) fn main() { data[0] = u32(sqrt(-f32(data[1]))); data[1] = 7; }";
+    Bench::on(gpu.clone()).run(text, &[0, 4], &[]);
+    let new = serde_json::to_value(gpu.report()).expect("it is plain data");
+    let old: Value = serde_json::from_slice(&stored("report.json")).expect("it is JSON");
+    assert_is_kept(&old, &new, "report");
+    for place in ["/format", "/clean", "/findings/0/kind", "/findings/0/line"] {
+        assert_eq!(
+            old.pointer(place).expect("the sample has it"),
+            &new.pointer(place).cloned().unwrap_or_default()
+        );
+    }
+}
+
+fn digests_still_name_the_pass_that_changed() {
+    let snapshot = |anisotropy| {
+        let gpu = TestGpu::reference();
+        let target = programs::lit(&Bench::on(gpu.clone()), [32, 20], anisotropy)();
+        let picture = gpu.picture(&target).expect("it is a picture");
+        Taken::new(&picture, "lit.png", "", "/nowhere/lit.rs".as_ref()).png.clone()
+    };
+    let old = png::digests_in(&stored("lit.snap.png")).expect("it has them");
+    let cause = |anisotropy| png::digests_in(&snapshot(anisotropy)).expect("it has them").cause_since(&old);
+    assert_eq!(cause(1).pass, None);
+    assert_eq!(cause(16).words, "pass \"lighting\" changed first, in its inputs (`smooth_filter`)");
+}
