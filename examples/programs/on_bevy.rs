@@ -14,7 +14,7 @@ use bevy::render::texture::{ManualTextureView, ManualTextureViews};
 use bevy::window::ExitCondition;
 use viewproof_device::Picture;
 
-use crate::support::Opened;
+use crate::support::{Frames, Opened};
 
 const SIZE: [u32; 2] = [640, 360];
 const FORMAT: wgpu::TextureFormat = wgpu::TextureFormat::Rgba8UnormSrgb;
@@ -23,6 +23,10 @@ const TARGET: ManualTextureViewHandle = ManualTextureViewHandle(0);
 const FRAMES: usize = 10;
 
 pub fn draw(instance: &wgpu::Instance) -> Picture {
+    start(instance)(FRAMES)
+}
+
+pub fn start(instance: &wgpu::Instance) -> Frames {
     let opened = Opened::new(instance);
     let Opened { adapter, device, queue } = &opened;
     let render_creation = RenderCreation::manual(
@@ -59,8 +63,10 @@ pub fn draw(instance: &wgpu::Instance) -> Picture {
     };
     app.world_mut().resource_mut::<ManualTextureViews>().insert(TARGET, view);
     stage(app.world_mut(), model);
-    (0..FRAMES).for_each(|_| app.update());
-    opened.read(&target)
+    Box::new(move |frames| {
+        (0..frames).for_each(|_| app.update());
+        opened.read(&target)
+    })
 }
 
 fn stage(world: &mut World, model: Handle<WorldAsset>) {

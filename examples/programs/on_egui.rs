@@ -4,17 +4,24 @@ use egui_kittest::Harness;
 use egui_wgpu::{WgpuSetup, WgpuSetupExisting};
 use viewproof_device::Picture;
 
-use crate::support::{Opened, picture};
+use crate::support::{Frames, Opened, picture};
 
 pub fn draw(instance: &wgpu::Instance) -> Picture {
+    start(instance)(1)
+}
+
+pub fn start(instance: &wgpu::Instance) -> Frames {
     let Opened { adapter, device, queue } = Opened::new(instance);
     let setup = WgpuSetup::Existing(WgpuSetupExisting { instance: instance.clone(), adapter, device, queue });
     let mut demo = egui_demo_lib::DemoWindows::default();
     let builder = Harness::builder().with_size([1024.0, 720.0]).allow_missing_glyphs();
-    let mut harness = builder.wgpu_setup(setup).build_ui(|ui| demo.ui(ui));
+    let mut harness = builder.wgpu_setup(setup).build_ui(move |ui| demo.ui(ui));
     harness.run_steps(4);
-    let image = harness.render().expect("it renders");
-    picture([image.width(), image.height()], &image)
+    Box::new(move |frames| {
+        (1..frames).for_each(|_| drop(harness.render()));
+        let image = harness.render().expect("it renders");
+        picture([image.width(), image.height()], &image)
+    })
 }
 
 /// Its buffers and its atlas grow as the text does. Each frame is read back.

@@ -7,22 +7,31 @@ use vello::peniko::{Blob, Fill, FontData, Gradient, Mix};
 use vello::{AaConfig, Glyph, RenderParams, Renderer, Scene};
 use viewproof_device::Picture;
 
-use crate::support::Opened;
+use crate::support::{Frames, Opened};
 
 const SIZE: [u32; 2] = [512, 320];
 const STILL: Affine = Affine::IDENTITY;
 
 pub fn draw(instance: &wgpu::Instance) -> Picture {
+    start(instance)(1)
+}
+
+pub fn start(instance: &wgpu::Instance) -> Frames {
     let opened = Opened::new(instance);
     let target = opened.target(SIZE, wgpu::TextureFormat::Rgba8Unorm, wgpu::TextureUsages::STORAGE_BINDING);
     let (view, [width, height]) = (target.create_view(&Default::default()), SIZE);
     let parameters =
         RenderParams { base_color: css::MIDNIGHT_BLUE, width, height, antialiasing_method: AaConfig::Msaa16 };
     let mut renderer = Renderer::new(&opened.device, Default::default()).expect("its shaders build");
-    renderer
-        .render_to_texture(&opened.device, &opened.queue, &scene(), &view, &parameters)
-        .expect("it renders");
-    opened.read(&target)
+    let scene = scene();
+    Box::new(move |frames| {
+        for _ in 0..frames {
+            renderer
+                .render_to_texture(&opened.device, &opened.queue, &scene, &view, &parameters)
+                .expect("it renders");
+        }
+        opened.read(&target)
+    })
 }
 
 fn scene() -> Scene {

@@ -5,6 +5,9 @@ use viewproof_device::{Picture, Size};
 /// Neighbours that differ by more lie on an edge.
 const EDGE_LEVELS: u8 = 12;
 
+/// Draws this many more frames, and reads back the last.
+pub type Frames = Box<dyn FnMut(usize) -> Picture>;
+
 pub fn driver() -> wgpu::Instance {
     wgpu::Instance::new(wgpu::InstanceDescriptor::new_without_display_handle_from_env())
 }
