@@ -62,6 +62,7 @@ impl Trace {
         #[derive(Deserialize)]
         struct Version {
             format: u32,
+            faults: Option<serde::de::IgnoredAny>,
         }
         let refuse = |cause: String| Err(TraceError(cause));
         if text.len() > MOST_BYTES {
@@ -70,7 +71,12 @@ impl Trace {
         let (text, unreadable) = (text.trim_start_matches('\u{feff}'), |error: serde_json::Error| {
             TraceError(format!("it is no trace: {}", in_plain_words(&error.to_string())))
         });
-        let Version { format } = serde_json::from_str(text).map_err(unreadable)?;
+        let Version { format, faults } = serde_json::from_str(text).map_err(unreadable)?;
+        if faults.is_some() {
+            return refuse(
+                "it is from `simulate`: run its test with VIEWPROOF_REPLAY set to this file".into(),
+            );
+        }
         if format != FORMAT {
             return refuse(format!(
                 "the trace has format {format}, and this Viewproof reads format {FORMAT}"

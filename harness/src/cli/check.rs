@@ -111,9 +111,11 @@ pub fn run(arguments: &Arguments, out: &Path, console: &Console) -> Result<Statu
     let CheckTotals { status, failed, pending, at_risk, views, failures, findings, captures, cases } = totals;
     write_junit(out, "check", arguments.shard, &cases)?;
     if !inputs.is_empty() {
+        let noun =
+            if inputs.iter().any(|input| viewproof::captures::is_capture(input)) { "file" } else { "scene" };
         console.say(format_args!(
             "\n{} passed, {failed} failed; the report is {}",
-            counted(inputs.len() - failed, "scene"),
+            counted(inputs.len() - failed, noun),
             report.display()
         ));
     }

@@ -24,6 +24,10 @@ impl Console {
         Self { json, failure: OnceLock::new() }
     }
 
+    pub fn is_json(&self) -> bool {
+        self.json
+    }
+
     /// A result for people. It goes to stdout, unless JSON does.
     pub fn say(&self, text: impl Display) {
         if self.json { self.note(text) } else { self.print(format!("{text}\n").as_bytes()) }

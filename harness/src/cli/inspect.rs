@@ -66,7 +66,7 @@ pub fn run(arguments: &Arguments, console: &Console) -> Result<Status, Error> {
         false => captures::of_frame(&input.open(&input.options(None), console)?, frame.unwrap_or(1)),
     };
     let inspector = capture.and_then(Inspector::new).map_err(|error| error.about(path))?;
-    if arguments.list || arguments.pass.is_some() || arguments.pixel.is_some() {
+    if arguments.list || console.is_json() || arguments.pass.is_some() || arguments.pixel.is_some() {
         return answer(arguments, &inspector, console)
             .map(|()| Status::Held)
             .map_err(|error| error.about(path));
@@ -75,7 +75,6 @@ pub fn run(arguments: &Arguments, console: &Console) -> Result<Status, Error> {
     console.say(format_args!("inspecting {} at {}", path.display(), page.url()));
     console.note("press Done there, or Ctrl-C here, to stop");
     page.serve()?;
-    console.json(&json!({ "passed": true }));
     Ok(Status::Held)
 }
 

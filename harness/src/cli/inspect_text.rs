@@ -126,10 +126,10 @@ fn fragment((index, fragment): (usize, &Fragment)) -> String {
 
 pub fn pixel(PixelAnswer { history, fragment: chosen, shader }: &PixelAnswer) -> String {
     let [x, y] = history.pixel;
-    let results = history
-        .attachments
-        .iter()
-        .map(|one| format!("  after the pass, {} ({}) has {}", one.name, one.format, texts(&one.after)));
+    let results = history.attachments.iter().map(|one| {
+        let fate = if one.is_discarded { ", which the pass then discards" } else { "" };
+        format!("  after the pass, {} ({}) has {}{fate}", one.name, one.format, texts(&one.after))
+    });
     let values = chosen
         .zip(shader.as_ref())
         .map(|(index, shader)| format!("\nfragment {index} ran {}", invocation(shader)));

@@ -121,15 +121,18 @@ pub struct PixelValues {
     pub format: String,
     pub before: Vec<Texel>,
     pub after: Vec<Texel>,
+    /// Whether the pass ends by throwing `after` away.
+    pub is_discarded: bool,
 }
 
 impl PixelValues {
-    pub(super) fn new(Attachment { before, after }: &Attachment, pixel: [u32; 2]) -> Self {
+    pub(super) fn new(Attachment { before, after, is_discarded }: &Attachment, pixel: [u32; 2]) -> Self {
         Self {
             name: after.name.clone(),
             format: after.format.clone(),
             before: before.texels(pixel),
             after: after.texels(pixel),
+            is_discarded: *is_discarded,
         }
     }
 }

@@ -26,6 +26,7 @@ const MOST_CALLS: usize = 2000;
 pub(crate) struct Attachment {
     pub before: Image,
     pub after: Image,
+    pub is_discarded: bool,
 }
 
 /// A capture that has been run.
@@ -102,20 +103,18 @@ impl Inspector {
             return Ok(attachments.clone());
         }
         let attachments = self.before(pass, |player, command| {
-            let images = || {
-                command.outputs().iter().filter_map(|output| Image::of(output).transpose()).collect::<Result<
-                    Vec<_>,
-                    Obstacle,
-                >>(
-                )
-            };
+            let outputs = command.outputs();
+            let images = || outputs.iter().map(Image::of).collect::<Result<Vec<_>, Obstacle>>();
             let before = images()?;
             // What a pass discards is shown as it was just before that.
             let after = match command.with_discards_apart() {
                 Some([storing, _]) => player.trying(&storing, images)??,
                 None => player.seek(self.passes[pass].step + 1).map(|()| images())??,
             };
-            Ok(before.into_iter().zip(after).map(|(before, after)| Attachment { before, after }).collect())
+            let attachment = |((before, after), output): ((Option<Image>, Option<Image>), _)| {
+                Some(Attachment { before: before?, after: after?, is_discarded: command.discards(output) })
+            };
+            Ok(before.into_iter().zip(after).zip(&outputs).filter_map(attachment).collect())
         })?;
         Ok(kept.insert((pass, attachments)).1.clone())
     }

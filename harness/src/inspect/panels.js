@@ -55,7 +55,8 @@ function fragmentCard(fragment, index, { showFragment, showVertex }) {
 }
 
 export function historyPanel({ pixel: [x, y], attachments, fragments }, isRender, actions) {
-  const results = attachments.filter((one) => one.after.length).map((one) => [one.name, texts(one.after)]);
+  const result = (one) => [one.name, texts(one.after) + (one.is_discarded ? ", and then discarded" : "")];
+  const results = attachments.filter((one) => one.after.length).map(result);
   return [
     element("h3", {}, `Pixel (${x}, ${y}) `, quiet(isRender ? counted(fragments.length, "fragment") : "")),
     ...fragments.map((fragment, index) => fragmentCard(fragment, index, actions)),

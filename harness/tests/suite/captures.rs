@@ -23,6 +23,7 @@ const NEGATIVE_ROOT: &str = "@group(0) @binding(0) var<storage, read_write> valu
 pub fn trials() -> Vec<libtest_mimic::Trial> {
     let mut trials = always![
         a_pixel_s_history_is_printed_with_no_browser,
+        a_history_says_what_its_pass_discards,
         a_question_with_no_answer_says_why,
         a_scene_is_inspected_through_the_wgpu_backend,
         render_writes_its_pictures,
@@ -73,6 +74,30 @@ fn a_pixel_s_history_is_printed_with_no_browser() -> Outcome {
     project
         .run("inspect frame.vpcap --pass shadows --vertex 1,0")
         .exits(0, &["cast_shadow", "→ position = (0.0, 1.0, 0.0)"]);
+    assert_eq!(
+        project.run("inspect frame.vpcap --json").exits(0, &[]).json()["passes"][7]["label"],
+        "tone map"
+    );
+    Ok(())
+}
+
+fn a_history_says_what_its_pass_discards() -> Outcome {
+    let (project, gpu) = (Project::new(), TestGpu::reference());
+    let (device, queue) = gpu.open();
+    let view = gpu.target(&device, [2, 2], wgpu::TextureFormat::Rgba8Unorm).create_view(&Default::default());
+    let mut encoder = device.create_command_encoder(&Default::default());
+    for store in [wgpu::StoreOp::Store, wgpu::StoreOp::Discard] {
+        let ops = wgpu::Operations { load: wgpu::LoadOp::Clear(wgpu::Color::RED), store };
+        let color =
+            wgpu::RenderPassColorAttachment { view: &view, depth_slice: None, resolve_target: None, ops };
+        let color_attachments = &[Some(color)];
+        encoder.begin_render_pass(&wgpu::RenderPassDescriptor { color_attachments, ..Default::default() });
+    }
+    queue.submit([encoder.finish()]);
+    gpu.save_capture(project.path("frame.vpcap"))?;
+    let stored = project.run("inspect frame.vpcap --pass 0 --pixel 1,1 --json").exits(0, &[]).json();
+    assert_eq!(stored["passes"][0]["attachments"][0]["is_discarded"], false);
+    project.run("inspect frame.vpcap --pass 1 --pixel 1,1").exits(0, &["(255, 0, 0, 255)", "then discards"]);
     Ok(())
 }
 
@@ -84,6 +109,8 @@ fn a_question_with_no_answer_says_why() -> Outcome {
         ("--pixel 1", "write 2 whole numbers"),
         ("--pass glass --call 1", "has no call 1"),
         ("--pass glass --pixel 0,0 --fragment 0", "has no fragment 0"),
+        ("--pass glass --vertex 0,99999", "has no vertex 99999 of instance 0 in draw 0"),
+        ("--pass glass --vertex 0,0,1", "has no vertex 0 of instance 1"),
         ("--pass glass --invocation 0,0", "has no dispatch 0"),
         ("--frame 2 --list", "are for scenes"),
     ] {

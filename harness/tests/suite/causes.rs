@@ -41,7 +41,7 @@ fn test_in(project: &Project, bug: Option<Bug>) -> Ran {
 
 fn approved() -> Project {
     let project = Project::new();
-    test_in(&project, None).exits(101, &[]);
+    test_in(&project, None).exits(101, &["no approved picture yet"]);
     project.run("review --accept").exits(0, &[]);
     project
 }

@@ -89,6 +89,7 @@ fn a_bad_trace_or_flag_names_its_cause() -> Outcome {
     let with_steps = |steps: &str| format!(r#"{{"format": 1, "steps": [{steps}]}}"#);
     for (text, phrases) in [
         (String::new(), &["no trace"][..]),
+        (r#"{"format": 1, "faults": []}"#.into(), &["VIEWPROOF_REPLAY"]),
         (r#"{"format": 2, "later": 0}"#.into(), &["format 2"]),
         (r#"{"format": 1, "canary": "dodo", "steps": []}"#.into(), &["dodo"]),
         (with_steps(r#"{"frames": {}}, {"mont": {}}"#), &["step 2", "mont"]),

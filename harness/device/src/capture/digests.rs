@@ -111,12 +111,7 @@ impl PassDigest {
                 entry.name.clone(),
                 constants.clone(),
             )) {
-                // A checkout may have either line end.
-                add(
-                    &mut self.shader,
-                    &entry.name,
-                    (entry.module.text.replace('\r', "") + &constants).as_bytes(),
-                );
+                add(&mut self.shader, &entry.name, (entry.significant_text() + &constants).as_bytes());
             }
         }
         add(&mut self.state, "calls", call.in_words().as_bytes());

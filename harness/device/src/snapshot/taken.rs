@@ -27,6 +27,9 @@ impl Taken {
         let moment = picture.source::<Moment>();
         let approved = moment
             .and_then(|_| std::fs::read(stored_path(&format!("{stem}.snap.png"), module, test_file)).ok());
+        if moment.is_some() && approved.is_none() {
+            eprintln!("snapshot {stem:?} has no approved picture yet: look at it with `viewproof review`");
+        }
         if let Some(png) = approved.filter(is_same) {
             return Self { png, capture: None, fault };
         }

@@ -23,6 +23,12 @@ pub enum Output {
 }
 
 impl Command {
+    /// Whether it is a render pass that ends by discarding this attachment.
+    pub fn discards(&self, output: &Output) -> bool {
+        let Self::Pass { targets: Some(targets), .. } = self else { return false };
+        targets.outputs().iter().any(|(own, treatment)| treatment.discards && own.is(output))
+    }
+
     /// Each once. A render pass's attachments come first.
     pub fn outputs(&self) -> Vec<Output> {
         match self {

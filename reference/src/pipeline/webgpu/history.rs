@@ -9,6 +9,7 @@ use std::sync::{Arc, OnceLock};
 use fearless_simd::Level;
 use serde::Serialize;
 
+use super::assembly::Assembly;
 use super::attachments::{Attached, Framebuffer};
 use super::counts::{ShadedPixels, SharedWork};
 use super::draw::ShadedDraw;
@@ -148,8 +149,16 @@ impl Executor {
             }
             Invocation::Vertex { vertex, instance, .. } => {
                 let traced = pass.with_call(number, |call| {
-                    let Work::Draw(pipeline, _) = &call.work else { return Err(absent("vertices")) };
+                    let Work::Draw(pipeline, draw) = &call.work else { return Err(absent("vertices")) };
                     let pipeline = (*pipeline).clone()?;
+                    let drawn = Assembly::new(call.state, draw, pipeline.primitive.topology)?.vertices;
+                    if !drawn.contains(&vertex) || !draw.instances.contains(&instance) {
+                        let which = format!("vertex {vertex} of instance {instance}");
+                        return Err(absent(format!(
+                            "{which} in draw {number}, which is {}",
+                            call.in_words()
+                        )));
+                    }
                     let traced = RenderPipeline { vertex: pipeline.vertex.traced()?, ..(*pipeline).clone() };
                     Ok(VertexStage::new(call.state, &traced).trace(setting, vertex, instance))
                 });

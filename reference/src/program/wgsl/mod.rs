@@ -26,6 +26,7 @@ mod ops;
 mod plain;
 mod races;
 mod registers;
+mod significant;
 mod suspects;
 mod taint;
 mod texels;
