@@ -137,7 +137,7 @@ fn render_writes_its_pictures() -> Outcome {
 
 fn check_fails_on_a_finding_and_refuses_a_damaged_file() -> Outcome {
     let (project, _) = captured()?;
-    project.run_headless("check frame.vpcap").exits(0, &["ok    frame.vpcap", "not judged"]);
+    project.run_headless("check frame.vpcap").exits(0, &["ok    frame.vpcap", "not judged", "1 file passed"]);
     let gpu = TestGpu::reference();
     let (device, queue) = gpu.open();
     let source = wgpu::ShaderSource::Wgsl(NEGATIVE_ROOT.into());
