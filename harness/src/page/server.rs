@@ -4,12 +4,13 @@
 //! the `Host` must be the server's own address, and a change must come with the page's own `Origin`.
 
 use std::fmt::Display;
+use std::io::Write;
 use std::net::{Ipv4Addr, SocketAddr};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use serde::Serialize;
-use tiny_http::{Header, Method, Request, Response};
+use tiny_http::{Method, Request, StatusCode};
 
 use crate::Error;
 
@@ -49,6 +50,28 @@ impl HttpReply {
 
     pub fn saying(self, message: impl Display) -> Self {
         Self::text(self.status, message)
+    }
+
+    /// tiny_http can leave one of a burst of connections waiting until another closes. So each must close after its
+    /// reply, which takes a header that its own `Response` will not send.
+    fn send(&self, request: Request) -> std::io::Result<()> {
+        let Self { status, content_type, body } = self;
+        let head = format!(
+            "HTTP/1.1 {status} {}\r\n\
+             Connection: close\r\n\
+             Content-Length: {}\r\n\
+             Content-Type: {content_type}\r\n\
+             Content-Security-Policy: {POLICY}\r\n\
+             Cache-Control: no-store\r\n\
+             X-Content-Type-Options: nosniff\r\n\r\n",
+            StatusCode(*status).default_reason_phrase(),
+            body.len()
+        );
+        let body = if *request.method() == Method::Head { &[][..] } else { body };
+        let mut writer = request.into_writer();
+        writer.write_all(head.as_bytes())?;
+        writer.write_all(body)?;
+        writer.flush()
     }
 
     fn file(name: &str, text: &str) -> Self {
@@ -148,16 +171,8 @@ impl PageServer {
                     .unwrap_or_else(|refusal| refusal)
             }
         };
-        let headers = [
-            ("Content-Type", reply.content_type),
-            ("Content-Security-Policy", POLICY),
-            ("Cache-Control", "no-store"),
-            ("X-Content-Type-Options", "nosniff"),
-        ];
-        let headers = headers.into_iter().filter_map(|(name, value)| Header::from_bytes(name, value).ok());
-        let response = Response::from_data(reply.body).with_status_code(reply.status);
         // A browser that hangs up has lost nothing that it still wants.
-        drop(request.respond(headers.fold(response, Response::with_header)));
+        drop(reply.send(request));
         if ends {
             self.is_done.store(true, Ordering::SeqCst);
             self.http.unblock();

@@ -247,6 +247,7 @@ fn the_page_leads_from_a_pixel_to_its_shader() -> Outcome {
     page.wait_for_text("#shader", "turned = ");
     // The pixel is followed into the pass before, and a reload keeps both.
     page.type_keys("k2");
+    page.wait_for_text("#title", "5 lighting");
     page.wait_for_text("#before figcaption", "Before");
     page.reload();
     page.wait_for_text("#title", "5 lighting");
