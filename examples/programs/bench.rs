@@ -1,4 +1,4 @@
-//! Times each program on the test device and on each driver: cold to its first whole frame, and then a warm frame.
+//! Times each program on the test device and on a driver: cold to its first whole frame, and then a warm frame.
 #![allow(dead_code, reason = "the tests use the rest")]
 
 mod on_bevy;
@@ -20,7 +20,7 @@ type Start = fn(&wgpu::Instance) -> Frames;
 const PROGRAMS: [(&str, Start); 3] =
     [("egui", on_egui::start), ("Vello", on_vello::start), ("Bevy", on_bevy::start)];
 /// By this frame each program's picture has stopped changing.
-const SETTLED: usize = 10;
+const SETTLED: usize = on_bevy::FRAMES;
 
 /// With no layers and no debug labels, which would slow a driver.
 fn driver() -> wgpu::Instance {

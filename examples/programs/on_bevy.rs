@@ -20,7 +20,7 @@ const SIZE: [u32; 2] = [640, 360];
 const FORMAT: wgpu::TextureFormat = wgpu::TextureFormat::Rgba8UnormSrgb;
 const TARGET: ManualTextureViewHandle = ManualTextureViewHandle(0);
 /// Shaders load, and pipelines are queued, over several frames.
-const FRAMES: usize = 10;
+pub const FRAMES: usize = 10;
 
 pub fn draw(instance: &wgpu::Instance) -> Picture {
     start(instance)(FRAMES)

@@ -10,6 +10,7 @@ use viewproof_device::{TestGpu, random, read_capture};
 use viewproof_reference::private::{Output, TextureView};
 
 use crate::programs;
+use crate::stored::stored;
 use crate::support::{Bench, alone, for_all, on_adapters};
 
 /// The line that names the file, the format, and two lengths.
@@ -265,10 +266,8 @@ fn no_change_to_its_commands_makes_the_reader_or_the_player_panic() {
 }
 
 fn a_stored_capture_draws_what_it_did() {
-    let stored =
-        std::fs::read(concat!(env!("CARGO_MANIFEST_DIR"), "/../../fixtures/formats/cube-and-blur.vpcap"));
-    let stored = stored.expect("it is there");
-    let [old, new] = [stored, sample()].map(|file| at_the_end(read_capture(&*file).expect("it is read")));
+    let [old, new] = [stored("cube-and-blur.vpcap"), sample()]
+        .map(|file| at_the_end(read_capture(&*file).expect("it is read")));
     assert!(memory(&old) == memory(&new) && !memory(&old).is_empty());
 }
 

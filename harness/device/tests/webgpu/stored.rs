@@ -11,7 +11,7 @@ pub fn trials() -> Vec<libtest_mimic::Trial> {
     alone![a_report_keeps_its_fields, digests_still_name_the_pass_that_changed]
 }
 
-fn stored(name: &str) -> Vec<u8> {
+pub fn stored(name: &str) -> Vec<u8> {
     let path = format!("{}/../../fixtures/formats/{name}", env!("CARGO_MANIFEST_DIR"));
     std::fs::read(path).expect("it is there")
 }
