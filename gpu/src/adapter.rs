@@ -1,18 +1,23 @@
 //! Finding an adapter and opening a device on it.
 
+use std::sync::OnceLock;
+
 use viewproof_core::Fault;
 use viewproof_core::backend::Reopening;
 
 use crate::{Gpu, OpenError};
+
+/// It keeps the drivers loaded. NVIDIA's offers no adapter once it has been unloaded a few dozen times.
+static FIRST_INSTANCE: OnceLock<wgpu::Instance> = OnceLock::new();
 
 /// The adapters of the backends that `WGPU_BACKEND` allows, best first.
 pub fn adapters() -> Vec<wgpu::Adapter> {
     let mut descriptor = wgpu::InstanceDescriptor::new_without_display_handle();
     // A debug build would otherwise load the validation layers wherever they happen to be installed.
     descriptor.flags = wgpu::InstanceFlags::empty();
-    let mut adapters = pollster::block_on(
-        wgpu::Instance::new(descriptor.with_env()).enumerate_adapters(wgpu::Backends::all()),
-    );
+    let instance = wgpu::Instance::new(descriptor.with_env());
+    FIRST_INSTANCE.get_or_init(|| instance.clone());
+    let mut adapters = pollster::block_on(instance.enumerate_adapters(wgpu::Backends::all()));
     adapters.sort_by_key(|adapter| {
         let info = adapter.get_info();
         let kind = match info.device_type {
