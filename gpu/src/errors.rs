@@ -28,7 +28,8 @@ pub(crate) fn catching<T>(
     device: &wgpu::Device,
     work: impl FnOnce() -> Result<T, BackendError>,
 ) -> Result<T, BackendError> {
-    let scopes = [ErrorFilter::Internal, ErrorFilter::Validation, ErrorFilter::OutOfMemory]
+    // The last is reported first. Either of those leaves an invalid object, whose use is then a validation error.
+    let scopes = [ErrorFilter::Validation, ErrorFilter::Internal, ErrorFilter::OutOfMemory]
         .map(|filter| device.push_error_scope(filter));
     let result = work();
     let errors: Vec<_> =
