@@ -13,11 +13,11 @@ use crate::layouts::{bind, fillable_buffer};
 use crate::resources::{GpuSlot, Resources};
 use crate::shaders;
 
-/// Costs are counted in the bytes that a plain copy moves in the same time, as measured on lavapipe.
+/// Costs are counted in the bytes that a plain copy moves in the same time, as measured on lavapipe and on an H100.
 const COST_OF_A_WRITE: usize = 512;
 const COST_OF_A_COPY: usize = 32 << 10;
 const COST_OF_A_SCATTER: usize = 1 << 20;
-const COST_OF_A_SCATTERED_BYTE: usize = 16;
+const COST_OF_A_SCATTERED_BYTE: usize = 32;
 const LEAST_WORK_FOR_A_THREAD: usize = 1 << 20;
 /// More would only wait for memory.
 const MOST_THREADS: usize = 4;

@@ -2,7 +2,8 @@
 
 use std::fmt;
 
-use crate::number::Lanes;
+use super::wgsl::Range;
+use crate::number::{Lanes, zip};
 
 /// A formula, and how far from it the device may be.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -18,6 +19,8 @@ pub(super) struct LodRule {
 pub(super) enum Length {
     Euclidean,
     LongestComponent,
+    /// NVIDIA's: the longer component and 11/32 of the shorter. The footprint's diagonals count too, at 11/16.
+    Octagonal,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -51,13 +54,30 @@ impl LodRule {
         }
     }
 
-    /// The formula's level for the two sides of a footprint, in texels. It grows with each component's size.
-    pub fn level(&self, sides: [[f32; 3]; 2]) -> f32 {
-        let [across, down] = sides.map(|[u, v, w]| match self.length {
-            Length::Euclidean => (u * u + v * v + w * w).sqrt(),
-            Length::LongestComponent => u.abs().max(v.abs()).max(w.abs()),
-        });
-        self.of_length(across.max(down).clamp(1e-15, 1e15))
+    /// The formula's least and most level for the two sides of a footprint, in texels.
+    pub fn levels(&self, [across, down]: [[Range; 3]; 2]) -> [f32; 2] {
+        // A length grows with each component's size.
+        let lengths = |side: [Range; 3]| {
+            [side.map(|part| part.size().low), side.map(Range::magnitude)].map(|sizes| self.length.of(sizes))
+        };
+        let mut longest = zip(lengths(across), lengths(down), f32::max);
+        if self.length == Length::Octagonal {
+            for diagonal in [zip(across, down, |a, b| a + b), zip(across, down, |a, b| a - b)] {
+                longest = zip(longest, lengths(diagonal), |side, diagonal| side.max(11.0 / 16.0 * diagonal));
+            }
+        }
+        longest.map(|length| self.of_length(length.clamp(1e-15, 1e15)))
+    }
+}
+
+impl Length {
+    /// No component is negative.
+    fn of(self, [u, v, w]: [f32; 3]) -> f32 {
+        match self {
+            Self::Euclidean => (u * u + v * v + w * w).sqrt(),
+            Self::LongestComponent => u.max(v).max(w),
+            Self::Octagonal => u.max(v) + 11.0 / 32.0 * u.min(v),
+        }
     }
 }
 
@@ -68,7 +88,11 @@ impl fmt::Display for LodRule {
             Logarithm::Linear => "a straight-line logarithm",
             Logarithm::LinearInSquare => "half a straight-line logarithm of the square",
         };
-        let length = if self.length == Length::Euclidean { "length" } else { "longest component" };
+        let length = match self.length {
+            Length::Euclidean => "length",
+            Length::LongestComponent => "longest component",
+            Length::Octagonal => "longest side or diagonal, by an octagon",
+        };
         write!(f, "{logarithm} of the footprint's {length}, -{:.3} to +{:.3}", self.error[0], self.error[1])
     }
 }

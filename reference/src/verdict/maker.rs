@@ -19,23 +19,21 @@ pub(super) enum Maker {
     Llvmpipe,
     SwiftShader,
     Amd,
-    /// NVIDIA, Intel and Microsoft's WARP, which meet Direct3D's rules through any API.
+    Nvidia,
+    /// Intel and Microsoft's WARP, which meet Direct3D's rules through any API.
     OtherDirect3d11,
     Unknown,
 }
 
 /// Each with its PCI vendor ids, and words that its adapters' names have. Software drivers have no id of their own.
-const MAKERS: [(Maker, &[u32], &[&str]); 6] = [
+const MAKERS: [(Maker, &[u32], &[&str]); 7] = [
     (Maker::Conforming, &[], &["conforming"]),
     (Maker::Viewproof, &[], &["viewproof"]),
     (Maker::Llvmpipe, &[], &["llvmpipe", "lavapipe"]),
     (Maker::SwiftShader, &[], &["swiftshader"]),
     (Maker::Amd, &[0x1002, 0x1022], &["amd", "ati", "radeon", "radv", "firepro"]),
-    (
-        Maker::OtherDirect3d11,
-        &[0x10de, 0x8086, 0x1414],
-        &["nvidia", "geforce", "quadro", "tesla", "titan", "intel", "microsoft", "warp"],
-    ),
+    (Maker::Nvidia, &[0x10de], &["nvidia", "geforce", "quadro", "tesla", "titan"]),
+    (Maker::OtherDirect3d11, &[0x8086, 0x1414], &["intel", "microsoft", "warp"]),
 ];
 
 impl Maker {

@@ -51,10 +51,19 @@ pub enum Quirk {
     SpillsHalfNans,
     /// It resolves samples only within the last scissor of the pass.
     ScissorsResolves,
+    /// A filter rounds each texel's weight to the subtexel bits, and not only the fractions whose product that is.
+    RoundsEachWeight,
+    /// A filter cuts decoded sRGB texels to the 8 leading bits of the brightest.
+    TruncatesSrgbTexels,
+    /// A filter takes the least level of a signed texel as under −1, and clamps only its result.
+    ClampsSnormLate,
 }
 
 const SWIFTSHADER_QUIRKS: [Quirk; 3] =
     [Quirk::SnapsBeforeClipping, Quirk::SixteenBitCoordinates, Quirk::MirrorsSampleDepth];
+
+const NVIDIA_QUIRKS: [Quirk; 3] =
+    [Quirk::RoundsEachWeight, Quirk::TruncatesSrgbTexels, Quirk::ClampsSnormLate];
 
 /// The precision that a device and its shaders are held to.
 #[derive(Clone, Debug, PartialEq)]
@@ -87,14 +96,17 @@ pub struct Profile {
     pub(super) output_error: f32,
     /// How often one blend rounds to the target's format. Vulkan lets its two products do so, as well as their sum.
     pub(super) blend_roundings: f32,
-    /// Direct3D 11.3, 7.18.16.2, holds a filter only to the precision of the texture's format.
-    pub(super) filters_at_format_precision: bool,
+    /// A card uses freedoms that software drivers do not. Direct3D 11.3, 7.18.16.2, holds its filter only to the precision
+    /// of the texture's format, and Vulkan holds its blend only to that of the target's.
+    pub(super) is_card: bool,
     pub(super) depth: DepthStorage,
     quirks: Vec<Quirk>,
 }
 
 impl Profile {
     /// Any renderer on a device with 8 subpixel bits: it may use `textureSample`, an sRGB target and forward depth.
+    ///
+    /// It has the quirks of NVIDIA's cards, since the device may be one.
     pub fn any_renderer() -> Self {
         Self {
             name: "any renderer",
@@ -111,9 +123,9 @@ impl Profile {
             hardware_srgb: true,
             output_error: TRUNCATED_OUTPUT_ERROR,
             blend_roundings: 1.0,
-            filters_at_format_precision: true,
+            is_card: true,
             depth: DepthStorage::Forward(24),
-            quirks: Vec::new(),
+            quirks: NVIDIA_QUIRKS.into(),
         }
     }
 
@@ -146,9 +158,10 @@ impl Profile {
             hardware_srgb: false,
             depth,
             output_error: DIRECT3D_OUTPUT_ERROR,
+            quirks: Vec::new(),
             ..Self::any_renderer()
         };
-        let software = Self { mip_bits: 8, filters_at_format_precision: false, ..card.clone() };
+        let software = Self { mip_bits: 8, is_card: false, ..card.clone() };
         match (Maker::of(adapter_name, vendor_id), api) {
             (Maker::Viewproof, _) => Self { name: "Viewproof reference", ..software },
             (Maker::Llvmpipe, _) => Self {
@@ -168,6 +181,7 @@ impl Profile {
                 Self { name: "conforming card", output_error: TRUNCATED_OUTPUT_ERROR, ..card }
             }
             (Maker::Amd, _) => Self { name: "AMD", output_error: TRUNCATED_OUTPUT_ERROR, ..card },
+            (Maker::Nvidia, _) => Self { name: "Direct3D 11 class", quirks: NVIDIA_QUIRKS.into(), ..card },
             (Maker::OtherDirect3d11, _) | (_, Some(Api::Direct3d)) => {
                 Self { name: "Direct3D 11 class", ..card }
             }
@@ -184,6 +198,25 @@ impl Profile {
     /// How many levels a write of linear light to 8-bit sRGB may be from the exact value.
     pub(super) fn srgb_output_error(&self) -> f32 {
         self.output_error + if self.hardware_srgb { self.srgb_error } else { 0.0 }
+    }
+
+    /// How often one blend in `f16` rounds. NVIDIA's cuts the factor, the product and the sum.
+    pub(super) fn half_blend_roundings(&self) -> f32 {
+        if self.is_card { 3.0 } else { self.blend_roundings }
+    }
+
+    /// The share of a filter's weight that may fall on other texels than it should, if it mixes along so many axes.
+    ///
+    /// The whole weight is split in two along each axis in turn. The first split is exact, and each other is rounded.
+    pub(super) fn misplaced_weight(&self, axes: u32) -> f32 {
+        let rounded_splits =
+            if self.has(Quirk::RoundsEachWeight) { (1u32 << axes).saturating_sub(2) } else { 0 };
+        rounded_splits as f32 * step(self.subtexel_bits) / 2.0
+    }
+
+    /// The share of its brightest sRGB texel that a filter may lose.
+    pub(super) fn srgb_loss(&self) -> f32 {
+        if self.has(Quirk::TruncatesSrgbTexels) { TRUNCATED_SRGB_LOSS } else { 0.0 }
     }
 
     /// The same device, with shaders that are not Viewproof's: as [`Profile::any_renderer`] describes.
@@ -327,6 +360,9 @@ const MESA_SRGB_ERROR: f32 = 0.1;
 
 /// Direct3D lets a decoded sRGB texel be this many levels from the stored one.
 pub(super) const SRGB_DECODE_LEVELS: f32 = 0.5;
+
+/// NVIDIA drops a step of 1 where the brightest texel's 8 bits are from 128, and of 2 where they are from 240.
+const TRUNCATED_SRGB_LOSS: f32 = 1.0 / 120.0;
 
 /// How far off a filter's weight may be for a probe to take it for a float.
 pub(super) const FLOAT_WEIGHT_ERROR: f32 = 1.0 / 16384.0;

@@ -44,22 +44,24 @@ pub(super) fn sample<L: Lanes>(
     let same_filter = sampler.magnify == sampler.minify;
     let minified = if same_filter { lookup.active } else { lookup.active & zero.below(lod.high) };
 
-    let mut texel = [Interval::empty(zero); 4];
+    let [mut texel, mut extremes] = [[Interval::empty(zero); 4]; 2];
     let uses = [(sampler.minify, minified, levels), (sampler.magnify, magnified, Interval::exact(zero))];
     for &(filter, active, levels) in &uses[..if same_filter { 1 } else { 2 }] {
         if L::any(active) {
             Interval::admit(
                 &mut texel,
                 active,
-                over_levels(texels, &Lookup { active, ..*lookup }, filter, levels, profile),
+                over_levels(texels, &Lookup { active, ..*lookup }, filter, levels, profile, &mut extremes),
             );
         }
     }
     // The nearest texel is not worked on, so it loses nothing.
     let filters =
         [sampler.magnify, sampler.minify, sampler.mip.unwrap_or(Filter::Nearest)].contains(&Filter::Linear);
-    let filter_levels =
-        if filters && profile.filters_at_format_precision { DIRECT3D_OUTPUT_ERROR } else { 0.0 };
+    let filter_levels = if filters && profile.is_card { DIRECT3D_OUTPUT_ERROR } else { 0.0 };
+    let is_rough = filters && is_rough(profile);
+    let mixes_levels = zero.below(levels.high.scale(f32::from(sampler.mip == Some(Filter::Linear))));
+    let [bilinear, trilinear] = each!(more in 2 => zero.offset(profile.misplaced_weight(2 + more as u32)));
     each!(c in 4 => {
         // A power of two, so nothing is rounded.
         let Interval { low, high, .. } = Interval::select(lookup.active, texel[c], Interval::exact(zero));
@@ -69,8 +71,21 @@ pub(super) fn sample<L: Lanes>(
         let slope = if c < 3 { stored.high.sqrt().scale(2.3).max(zero.offset(1.0 / 12.92)) } else { zero.offset(1.0) };
         let error_levels = filter_levels + if c < 3 { SRGB_DECODE_LEVELS } else { 0.0 };
         // Filters may work in 16-bit fixed point, with a rounding at each of their steps.
-        stored.widened(slope.scale(error_levels / 255.0).offset(4.0 / FULL)).min(stored.constant(1.0)).positive_part()
+        let mut filtered = stored.widened(slope.scale(error_levels / 255.0).offset(4.0 / FULL));
+        if is_rough {
+            let Interval { low: least, high: most, .. } = Interval::select(lookup.active, extremes[c], Interval::exact(zero));
+            // The loss takes the place of the rounding to the format, where it is the larger.
+            let loss = most.scale(if c < 3 { profile.srgb_loss() / FULL } else { 0.0 }) - slope.scale(filter_levels / 255.0);
+            let misplaced = (most - least).scale(1.0 / FULL) * L::select(mixes_levels, trilinear, bilinear);
+            filtered = Interval::new(filtered.low - loss.max(zero), filtered.high).widened(misplaced);
+        }
+        filtered.min(stored.constant(1.0)).positive_part()
     })
+}
+
+/// Whether a filter's error hangs on the extremes of the texels that it reads.
+fn is_rough(profile: &Profile) -> bool {
+    profile.has(Quirk::RoundsEachWeight) || profile.has(Quirk::TruncatesSrgbTexels)
 }
 
 /// The level of detail, before it is clamped.
@@ -95,6 +110,7 @@ fn over_levels<L: Lanes>(
     filter: Filter,
     levels: Interval<L>,
     profile: &Profile,
+    extremes: &mut Texel<L>,
 ) -> Texel<L> {
     let (mut level, mut active) = (levels.low.floor(), lookup.active);
     let (mut texel, mut lower) = ([Interval::empty(level); 4], None::<Texel<L>>);
@@ -105,6 +121,7 @@ fn over_levels<L: Lanes>(
             filter,
             level.min(level.constant(texels.last_level())),
             profile,
+            extremes,
         );
         if let Some(lower) = lower {
             let weights =
@@ -129,7 +146,7 @@ fn over_levels<L: Lanes>(
     }
 }
 
-/// A cell is the square between four texel centres.
+/// A cell is the square between four texel centres. If the filter is rough, `extremes` takes in the texels that it reads.
 #[inline(always)]
 fn over_cells<L: Lanes>(
     texels: &Texels,
@@ -137,6 +154,7 @@ fn over_cells<L: Lanes>(
     filter: Filter,
     level: L,
     profile: &Profile,
+    extremes: &mut Texel<L>,
 ) -> Texel<L> {
     let layout = texels.layout(level);
     let coarse = filter == Filter::Nearest && profile.has(Quirk::SixteenBitCoordinates);
@@ -149,7 +167,7 @@ fn over_cells<L: Lanes>(
     let first = each!(axis in 2 => span[axis].low.floor());
     let further = each!(axis in 2 => span[axis].high.floor() - first[axis]);
     let few = further[0].below(level.constant(MOST_CELLS)) & further[1].below(level.constant(MOST_CELLS));
-    let active = lookup.active & few;
+    let (active, is_rough) = (lookup.active & few, is_rough(profile));
 
     let mut texel = [Interval::empty(level); 4];
     let mut row = 0.0;
@@ -176,12 +194,20 @@ fn over_cells<L: Lanes>(
                 let [a, b, d, e] = each!(corner in 4 => Interval::<L>::exact(corners[corner][c]));
                 texel[c].hull(a.hull(b).hull(d.hull(e)))
             });
+            if is_rough {
+                let read = each!(c in 4 => {
+                    let [a, b, d, e] = each!(corner in 4 => Interval::<L>::exact(quad.texels[corner / 2][corner % 2][c]));
+                    a.hull(b).hull(d.hull(e))
+                });
+                Interval::admit(extremes, active, read);
+            }
             column += 1.0;
         }
         row += 1.0;
     }
-    each!(c in 4 => {
-        let anywhere = Interval::new(level.constant(texels.extremes[0][c]), level.constant(texels.extremes[1][c]));
-        Interval::select(active, texel[c], anywhere)
-    })
+    let anywhere = each!(c in 4 => Interval::new(level.constant(texels.extremes[0][c]), level.constant(texels.extremes[1][c])));
+    if is_rough {
+        Interval::admit(extremes, lookup.active & !few, anywhere);
+    }
+    each!(c in 4 => Interval::select(active, texel[c], anywhere[c]))
 }

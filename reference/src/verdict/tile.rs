@@ -249,7 +249,7 @@ impl<'a, S: Simd, P: Bounded> TileJudge<'a, S, P> {
         // Kept apart, each layer stores its own alpha, and rounds it at each write.
         let [a, f] = each!(i in 2 => {
             let Blended { color: [r, g, b, a], writes, .. } = *[alpha, fluid][i];
-            [r, g, b, widened_alpha(a, writes.scale(self.case.profile.blend_roundings * HALF_STEP / 2.0))]
+            [r, g, b, widened_alpha(a, writes.scale(self.case.profile.half_blend_roundings() * HALF_STEP / 2.0))]
         });
         // Where the two depths overlap, either order is allowed.
         let mut color = [Interval::empty(writes); 4];
@@ -284,7 +284,12 @@ impl<'a, S: Simd, P: Bounded> TileJudge<'a, S, P> {
         };
         // Each write rounds the running total. The opaque layer and the fragments' own conversion add one each.
         let resolve = if self.case.pass.multisampled { RESOLVE_ROUNDINGS } else { 0.0 };
-        let (profile, roundings) = (self.case.profile, writes.scale(self.case.profile.blend_roundings));
+        let profile = self.case.profile;
+        let roundings = writes.scale(if profile.hardware_srgb {
+            profile.blend_roundings
+        } else {
+            profile.half_blend_roundings()
+        });
         let (share, levels) = match profile.hardware_srgb {
             false => (roundings.offset(2.0 + resolve).scale(HALF_STEP), zero.offset(profile.output_error)),
             // A blend's own products may each cost a level too.

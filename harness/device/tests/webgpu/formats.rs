@@ -217,8 +217,15 @@ fn random_blocks(bench: &Bench, format: TextureFormat) -> Vec<f32> {
     texels
 }
 
-/// Decoders may keep as little as 8 bits between their steps.
+/// Decoders may keep as little as 8 bits between their steps. Direct3D 11.3 §19.5.2 also lets one of BC1 to BC5 be off by
+/// 3% of the span between its endpoints, and NVIDIA's uses that.
 fn random_blocks_agree(driver: &Bench, format: TextureFormat) {
+    use TextureFormat::*;
+    let error = match format.remove_srgb_suffix() {
+        Bc3RgbaUnorm | Bc4RUnorm | Bc5RgUnorm => 0.03 + 1.0 / 255.0,
+        Bc4RSnorm | Bc5RgSnorm => 0.06 + 1.0 / 127.0,
+        _ => 0.02,
+    };
     let [ours, theirs] = [&FAST, driver].map(|bench| random_blocks(bench, format));
     // Most random ASTC is illegal or HDR, and so magenta on the driver.
     let is_illegal =
@@ -227,7 +234,7 @@ fn random_blocks_agree(driver: &Bench, format: TextureFormat) {
         Vec::from_iter(ours.chunks(4).zip(theirs.chunks(4)).filter(|(_, theirs)| !is_illegal(theirs)));
     assert!(legal.len() > 50);
     for (ours, theirs) in legal {
-        let is_near = |c: usize| (ours[c] - theirs[c]).abs() <= 0.02 * ours[c].abs().max(1.0);
+        let is_near = |c: usize| (ours[c] - theirs[c]).abs() <= error * ours[c].abs().max(1.0);
         assert!((0..4).all(is_near), "a texel is {ours:?}, and on the driver {theirs:?}");
     }
 }

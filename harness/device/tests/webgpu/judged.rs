@@ -62,10 +62,14 @@ fn run_random(usual: u64, adapter: impl Fn(u64) -> wgpu::Adapter, per_device: us
     assert!(4 * tight > written);
 }
 
-/// The first takes derivatives across a cube's faces. The second has a long anisotropic footprint.
+/// The first takes derivatives across a cube's faces. The second has a long anisotropic footprint. The third has a
+/// depth bias on a thin piece that the near plane leaves. NVIDIA's cards showed the rest: the alpha of an sRGB blend, a
+/// blend in `f16`, levels in 16 bits, and a depth bias at zero and behind the eye.
 fn programs_that_were_once_called_wrong(adapter: wgpu::Adapter) {
     let bench = Bench::on(TestGpu::judged(adapter));
-    [3_031_577, 1_031_172].into_iter().for_each(|seed| drop(random::run(seed, &bench.device, &bench.queue)));
+    for seed in [3_031_577, 1_031_172, 6460, 4185, 4001, 1281, 946, 5147] {
+        random::run(seed, &bench.device, &bench.queue);
+    }
     bench.report().assert_clean();
 }
 

@@ -1,5 +1,5 @@
-//! Where a driver breaks the rules in a way that only other people's shaders meet. Each test fails once the driver and
-//! its profile disagree, so a quirk cannot outlive its cause.
+//! Where a driver breaks the rules in a way that a few lines of WGSL can show. Each test fails once the driver and its
+//! profile disagree, so a quirk cannot outlive its cause.
 
 use viewproof_device::TestGpu;
 use viewproof_reference::verdict::Quirk;
@@ -9,7 +9,7 @@ use crate::support::{Bench, COVER, Drawing, on_adapters};
 
 pub fn trials() -> Vec<libtest_mimic::Trial> {
     type Shows = fn(&Bench) -> bool;
-    let quirks: [(Quirk, Shows); 9] = [
+    let quirks: [(Quirk, Shows); 12] = [
         (Quirk::ScissorsThroughCenters, scissors_through_centers),
         (Quirk::AlwaysAnisotropic, filters_a_gather),
         (Quirk::MisplacesSampleVaryings, misplaces_sample_varyings),
@@ -19,6 +19,9 @@ pub fn trials() -> Vec<libtest_mimic::Trial> {
         (Quirk::ScissorsLinesThroughCenters, scissors_lines_through_centers),
         (Quirk::StrandsHelpers, strands_helpers),
         (Quirk::SharesOneW, shares_one_w),
+        (Quirk::RoundsEachWeight, rounds_each_weight),
+        (Quirk::TruncatesSrgbTexels, truncates_srgb_texels),
+        (Quirk::ClampsSnormLate, clamps_snorm_late),
     ];
     let trials = quirks.map(|(quirk, shows)| {
         on_adapters(&format!("quirks::{quirk:?}"), move |adapter| {
@@ -161,4 +164,35 @@ fn strands_helpers(bench: &Bench) -> bool {
             return vec4f(dpdxFine(a));
         }";
     Drawing::default().draw::<u8>(bench, [2, 2], text, |pass| pass.draw(0..3, 0..1))[0] != u8::MAX
+}
+
+/// The red of four texels, filtered this far across and down from the first.
+fn filtered(bench: &Bench, format: TextureFormat, texels: &[u8], fraction: f32) -> f32 {
+    let view = bench.texture(&bench.shape(format, [2, 2, 1]), texels).create_view(&Default::default());
+    let sampler = crate::programs::trilinear(bench, 1);
+    let bindings = [
+        ("four: texture_2d<f32>", BindingResource::TextureView(&view)),
+        ("linear: sampler", BindingResource::Sampler(&sampler)),
+    ];
+    let expression = format!("textureSampleLevel(four, linear, vec2f(0.25 + 0.5 * {fraction}), 0)");
+    f32::from_bits(bench.evaluate(&expression, &bindings)[0])
+}
+
+/// The last texel's weight is 1/1,024.
+fn rounds_each_weight(bench: &Bench) -> bool {
+    let [zero, one] = [[0, 0], [0, 0x3c]];
+    filtered(bench, TextureFormat::R16Float, &[zero, zero, zero, one].concat(), 1.0 / 32.0) == 0.0
+}
+
+/// Level 20 is 0.007 of white, which has 1/256 of the weight.
+fn truncates_srgb_texels(bench: &Bench) -> bool {
+    let [dark, white] = [[20; 4], [255; 4]];
+    filtered(bench, TextureFormat::Rgba8UnormSrgb, &[dark, dark, dark, white].concat(), 1.0 / 16.0) < 0.006
+}
+
+/// Both −128 and −127 stand for −1, so the mean is 0.
+fn clamps_snorm_late(bench: &Bench) -> bool {
+    let [least, most] = [i8::MIN, i8::MAX].map(i8::cast_unsigned);
+    let mean = |least| filtered(bench, TextureFormat::R8Snorm, &[least, most, least, most], 0.5);
+    mean(least) < mean(least + 1) - 0.002
 }

@@ -161,6 +161,12 @@ impl DrawBounds {
         self.z_is_w || z.low >= 0.0 && z.high <= w.low
     }
 
+    /// The size of its depth before clipping. Behind the eye, that of its triangle has no bound.
+    pub fn unclipped_depth(&self, vertex: u32) -> f32 {
+        let [_, _, z, w] = self.position(vertex);
+        if w.low > 0.0 { (z.magnitude() / w.low).min(1e9) } else { 1e9 }
+    }
+
     /// Whether no device clips it at a side. It may drop a whole point for that.
     pub fn is_within_sides(&self, vertex: u32) -> bool {
         let [x, y, _, w] = self.position(vertex);

@@ -6,7 +6,7 @@ use wgpu_types::{
 };
 
 use super::super::profile::{DIRECT3D_OUTPUT_ERROR, HALF_STEP, RESOLVE_ROUNDINGS};
-use super::super::wgsl::{Bound, Format, Range, compared};
+use super::super::wgsl::{Bound, Format, Range, compared, neighbors};
 use super::render::Case;
 use super::shading::Shaded;
 use super::surfaces::{Fragment, Surface};
@@ -205,10 +205,17 @@ fn written(
     (sources, constant): ([[Bound; 4]; 2], [f32; 4]),
     held: [Bound; 4],
 ) -> [Bound; 4] {
+    // NVIDIA blends an sRGB target in `f16`, which shows in its alpha.
+    let is_half = format.codec.encoding == Encoding::Srgb && format.profile.is_card;
+    let in_halves = |value: Range| if is_half { neighbors(value, 10, f32::MAX) } else { Some(value) };
     let blended = |component: BlendComponent, c: usize| {
-        let source = |which: usize, c: usize| operand(format, c, sources[which][c]);
+        let source = |which: usize, c: usize| in_halves(operand(format, c, sources[which][c])?);
         let destination = |c: usize| {
-            if format.codec.bits(c) == 0 { Some(Range::exact(1.0)) } else { read_back(format, c, held[c]) }
+            if format.codec.bits(c) == 0 {
+                Some(Range::exact(1.0))
+            } else {
+                in_halves(read_back(format, c, held[c])?)
+            }
         };
         let rest = |share: Option<Range>| share.map(|share| Range::exact(1.0) - share);
         let factor = |factor: BlendFactor| {
@@ -235,13 +242,16 @@ fn written(
                 OneMinusSrc1Alpha => rest(source(1, 3)),
             }
         };
-        // Vulkan lets each product be rounded to the target's precision, and software drivers do so in 8 bits.
-        let rounds = format.codec.encoding == Encoding::Unorm || format.profile.blend_roundings > 1.0;
-        let term = |value: Option<Range>, by: BlendFactor| match by {
-            BlendFactor::Zero => Some(Range::exact(0.0)),
-            BlendFactor::One => value,
-            _ if rounds => operand(format, c, (value? * factor(by)?).into()),
-            _ => Some(value? * factor(by)?),
+        // Vulkan lets each step be rounded to the target's precision. Software drivers do so in 8 bits, and cards in floats.
+        let rounded = |value: Range| operand(format, c, value.into());
+        let term = |value: Option<Range>, by: BlendFactor| match (by, format.codec.encoding) {
+            (BlendFactor::Zero, _) => Some(Range::exact(0.0)),
+            (BlendFactor::One, _) => value,
+            (_, Encoding::Float) if format.profile.is_card => rounded(value? * rounded(factor(by)?)?),
+            (_, encoding) if encoding == Encoding::Unorm || format.profile.blend_roundings > 1.0 => {
+                rounded(value? * factor(by)?)
+            }
+            _ => in_halves(value? * in_halves(factor(by)?)?),
         };
         let terms =
             || term(source(0, c), component.src_factor).zip(term(destination(c), component.dst_factor));
@@ -251,7 +261,7 @@ fn written(
                 2.0 * f32::EPSILON
                     * (source(0, c)?.magnitude() + destination(c).map_or(0.0, Range::magnitude)),
             )),
-            _ => Some(sum),
+            _ => in_halves(sum),
         };
         match component.operation {
             BlendOperation::Add => terms().and_then(|(front, behind)| regrouped(front + behind)),

@@ -14,7 +14,7 @@ use super::viewport::Unplaced;
 use crate::number::{Lanes, dispatch, each, set_lanes};
 use crate::pipeline::webgpu::draw::ShadedDraw;
 use crate::pipeline::webgpu::quads::sample_offset;
-use crate::raster::{Alone, TILE, Tile, Triangle, VertexSource};
+use crate::raster::{Alone, TILE, Tile, Triangle, VertexSource, Volume};
 use crate::texture::Encoding;
 
 /// A sample that more fragments may reach is not judged.
@@ -78,9 +78,18 @@ impl<'a> Surface<'a> {
         let unit = match format.codec.encoding {
             Encoding::Unorm => Range::new(1.0 / 65536.0, 2.0 / 65535.0),
             _ if format.is_depth_24() => Range::new(0.0, f32::EPSILON),
-            _ if error.cut => Range::new(0.0, 2.0 * f32::EPSILON * if error.clipped { 1.0 } else { deepest }),
+            _ if error.clipped => {
+                let (bounds, sources) = (&case.bounds[triangle.draw as usize], draw.sources(triangle.number));
+                let unclipped =
+                    sources.map(|vertex| bounds.unclipped_depth(vertex)).into_iter().fold(1.0, f32::max);
+                // Software drivers clip first.
+                Range::new(0.0, 2.0 * f32::EPSILON * if case.profile.is_card { unclipped } else { 1.0 })
+            }
+            _ if error.cut => Range::new(0.0, 2.0 * f32::EPSILON * deepest),
             _ => Range::new(deepest * f32::EPSILON / 4.0, 2.0 * deepest * f32::EPSILON),
         };
+        // At a depth of zero, NVIDIA's unit is the least normal float.
+        let unit = Range::new(unit.low, unit.high.max(2.0 * f32::MIN_POSITIVE));
         let [across, down] = coverage.depth.slope.map(f32::abs);
         // The plane tilts as its corners move on the screen, and as their depths are rounded.
         let rounded =
@@ -212,7 +221,7 @@ impl<'a> Fragments<'a> {
         for_each_piece(
             (draw, &error),
             &triangle,
-            (&Unplaced(draw), Unplaced(draw).volume(case.volume), tile),
+            (&Unplaced(draw), Unplaced(draw).volume(Volume { depth_margin: 0.0, ..case.volume }), tile),
             &mut self.cuts,
             &mut |candidate, coverage, filter| {
                 let mut coverage = *coverage;

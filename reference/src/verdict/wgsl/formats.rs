@@ -3,7 +3,9 @@
 use viewproof_core::srgb::to_linear;
 use wgpu_types::TextureFormat;
 
-use super::super::profile::{FLOAT_WEIGHT_ERROR, Profile, SRGB_DECODE_LEVELS, VULKAN_OUTPUT_ERROR, step};
+use super::super::profile::{
+    FLOAT_WEIGHT_ERROR, Profile, Quirk, SRGB_DECODE_LEVELS, VULKAN_OUTPUT_ERROR, step,
+};
 use super::super::ranges::TIGHT_LEVELS;
 use super::bound::{Bound, Range};
 use crate::texture::{Codec, Encoding, srgb};
@@ -34,7 +36,7 @@ pub(crate) struct Format<'a> {
 }
 
 /// The floats with this many bits of mantissa, and `f16`'s exponents, that lie next to a range or in it.
-pub(super) fn neighbors(range: Range, mantissa_bits: u8, most: f32) -> Option<Range> {
+pub(crate) fn neighbors(range: Range, mantissa_bits: u8, most: f32) -> Option<Range> {
     let outward = |end: f32, round: fn(f32) -> f32| {
         let step = f32::from_bits(end.abs().max(LEAST_HALF).to_bits() & f32::INFINITY.to_bits())
             / (1 << mantissa_bits) as f32;
@@ -173,6 +175,22 @@ impl Format<'_> {
             }
             _ => self.read(channel, word),
         }
+    }
+
+    /// What a sampler may see of a stored channel. A card's filter takes levels in 16 bits, even for a single texel.
+    #[inline(always)]
+    pub fn sampled(&self, channel: usize, word: u32) -> Bound {
+        let (loaded, is_card) = (self.loaded(channel, word), self.profile.is_card);
+        let value = f32::from_bits(word);
+        let [below, above] = match self.codec.encoding {
+            Encoding::Snorm if value == -1.0 && self.profile.has(Quirk::ClampsSnormLate) => {
+                [1.0 / self.levels(channel), 0.0]
+            }
+            Encoding::Snorm if is_card => [1.0 / 32767.0; 2],
+            Encoding::Unorm if is_card && self.codec.bits(channel) == 10 => [1.0 / 65535.0; 2],
+            _ => return loaded,
+        };
+        loaded.join(Bound::between(value - below, value + above))
     }
 
     /// What any part of a device may see of a stored channel.

@@ -20,7 +20,7 @@ mod wave;
 
 pub(super) use self::affine::Affine;
 pub(super) use self::bound::{Bound, Range};
-pub(super) use self::formats::{Format, Grade, allows_float, fetched};
+pub(super) use self::formats::{Format, Grade, allows_float, fetched, neighbors};
 pub(super) use self::memory::{Reach, Writes};
 pub(super) use self::operations::{Domain, compared};
 pub(super) use self::wave::{BoundedWave, Uniforms};

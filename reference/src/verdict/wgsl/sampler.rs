@@ -211,20 +211,26 @@ impl Reading<'_> {
                 }
                 _ if steps == 0.0 => (0.0, 0.0),
                 _ if sampling.compares => (step(format.profile.subtexel_bits.max(8)), 0.0),
-                Encoding::Float
-                    if format.codec.bits(c) < 32 && format.profile.filters_at_format_precision =>
-                {
+                Encoding::Float if format.codec.bits(c) < 32 && format.profile.is_card => {
                     (most / 1024.0, 0.0)
                 }
                 Encoding::Float | Encoding::SharedExponent => (0.0, 8.0 * f32::EPSILON * most),
-                Encoding::Srgb if c < 3 && !format.profile.filters_at_format_precision => (0.0, fixed_point),
+                Encoding::Srgb if c < 3 && !format.profile.is_card => (0.0, fixed_point),
                 Encoding::Srgb if c < 3 => {
                     ((2.3 * range.high.sqrt()).max(1.0 / 12.92) * STEP_ROUNDING / 255.0, fixed_point)
                 }
                 // Filters may work in 16-bit fixed point, with a rounding at each of their steps.
                 _ => (steps * STEP_ROUNDING / format.levels(c).max(255.0), fixed_point),
             };
-            let within = range.widened(rounding).within(extremes[c].low, extremes[c].high).widened(slack);
+            let misplaced =
+                format.profile.misplaced_weight(steps as u32) * (extremes[c].high - extremes[c].low);
+            let mut within = range.widened(rounding + misplaced).within(extremes[c].low, extremes[c].high);
+            if format.codec.encoding == Encoding::Srgb && c < 3 && (is_linear || sampler.mixes_levels) {
+                // The loss takes the place of the rounding, where it is the larger.
+                let least = (range.low - misplaced).max(extremes[c].low) - format.profile.srgb_loss() * most;
+                within.low = within.low.min(least);
+            }
+            let within = within.widened(slack);
             Bound::from(if extremes[c].low >= 0.0 { within.max(Range::exact(0.0)) } else { within })
         }))
     }
@@ -245,12 +251,10 @@ impl Reading<'_> {
                 _ => (LodRule::VULKAN, 0.5),
             };
             let of_footprint = self.derivatives.map_or(whole, |sides| {
-                let [least, most] = [0, 1].map(|end| {
-                    let length = |side: [Range; 3], axis: usize| {
-                        [side[axis].size().low, side[axis].magnitude()][end] * size[axis] as f32
-                    };
-                    rule.level(sides.map(|side| [0, 1, 2].map(|axis| length(side, axis))))
-                });
+                let in_texels =
+                    |step: Range, size: u32| Range::new(step.low * size as f32, step.high * size as f32);
+                let [least, most] =
+                    rule.levels(sides.map(|side| [0, 1, 2].map(|axis| in_texels(side[axis], size[axis]))));
                 let most_taps =
                     if format.profile.has(Quirk::AlwaysAnisotropic) { 16 } else { sampler.anisotropy };
                 let taps = if is_anisotropic { most_taps.next_power_of_two().ilog2() as f32 } else { 0.0 };
@@ -355,7 +359,7 @@ impl Reading<'_> {
         let channels = match position {
             [Some(x), Some(y), Some(z)] => {
                 let scalars = format.codec.read(grid.texel([x, y, z], 0));
-                [0, 1, 2, 3].map(|c| format.loaded(c, scalars[c]))
+                [0, 1, 2, 3].map(|c| format.sampled(c, scalars[c]))
             }
             // A channel that the format lacks may have the border's value, or its usual one.
             _ => [0, 1, 2, 3].map(|c| {

@@ -11,6 +11,7 @@ use crate::number::elementary;
 use crate::obstacle::Obstacle;
 use crate::verdict::Profile;
 use crate::verdict::lod::{Length, LodRule, Logarithm};
+use crate::verdict::wgsl::Range;
 
 /// Of the picture, in quads.
 const SIDE: u32 = 48;
@@ -56,7 +57,8 @@ fn narrow(profile: &mut Profile, words: &[u32]) {
         for (index, &word) in (0..).zip(words) {
             let [a, b, c, d] = footprints[(index / (4 * SIDE) * SIDE + index % (2 * SIDE) / 2) as usize]
                 .map(|side| side * TEXELS as f32);
-            let miss = f32::from_bits(word) - rule.level([[a, b, 0.0], [c, d, 0.0]]);
+            let [level, _] = rule.levels([[a, b, 0.0], [c, d, 0.0]].map(|side| side.map(Range::exact)));
+            let miss = f32::from_bits(word) - level;
             rule.error = if miss.is_nan() {
                 [f32::MAX; 2]
             } else {
@@ -66,7 +68,7 @@ fn narrow(profile: &mut Profile, words: &[u32]) {
         rule
     };
     let logarithms = [Logarithm::Exact, Logarithm::Linear, Logarithm::LinearInSquare];
-    let rules = [Length::Euclidean, Length::LongestComponent]
+    let rules = [Length::Euclidean, Length::LongestComponent, Length::Octagonal]
         .into_iter()
         .flat_map(|length| logarithms.map(|logarithm| fitted(length, logarithm)));
     let best = rules.min_by(|a, b| (a.error[0] + a.error[1]).total_cmp(&(b.error[0] + b.error[1])));
