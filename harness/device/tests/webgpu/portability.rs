@@ -2,6 +2,7 @@
 
 use viewproof_device::FindingKind::{self, *};
 use viewproof_device::{Finding, TestGpu};
+use viewproof_reference::Rasterizer;
 use wgpu::{BindingResource, CompareFunction, StoreOp, TextureFormat};
 
 use crate::support::{Bench, COVER, Drawing, Target, alone, trial};
@@ -151,6 +152,8 @@ pub fn trials() -> Vec<libtest_mimic::Trial> {
         discard_is_taken_for_read_only,
         a_discarded_color_is_sampled_blended_and_copied,
         checking_changes_no_byte,
+        screening_changes_no_finding,
+        a_write_overtakes_a_read,
     ];
     rows.chain(others).collect()
 }
@@ -317,6 +320,15 @@ fn a_barrier_is_missing() {
             ),
         );
     });
+}
+
+/// The reads come first, when nothing has been written since the last barrier.
+fn a_write_overtakes_a_read() {
+    let finding = only(Race, |bench, is_faulty| {
+        let barrier = if is_faulty { "" } else { "workgroupBarrier();" };
+        compute(bench, 2, 128, &format!("data[id] = board[63 - lane]; {barrier} board[lane] = id;"));
+    });
+    assert_eq!(finding.count, 128);
 }
 
 fn a_barrier_is_trusted_too_far() {
@@ -491,6 +503,26 @@ fn a_discarded_color_is_sampled_blended_and_copied() {
             }
         });
     }
+}
+
+/// With the plain evaluator, every wave is watched.
+fn screening_changes_no_finding() {
+    let (mut found, ways) = (0, [|| TestGpu::tuned(Rasterizer::SCALAR, None), TestGpu::reference]);
+    for seed in crate::judged::seeds(60) {
+        let [watched, screened] = ways.map(|open| {
+            let bench = Bench::on(open());
+            bench.gpu.iter().for_each(|gpu| gpu.check_portability(true));
+            viewproof_device::random::run(seed, &bench.device, &bench.queue);
+            bench.report()
+        });
+        assert_eq!(
+            (&watched.findings, watched.cost.clone()),
+            (&screened.findings, screened.cost.clone()),
+            "seed {seed}"
+        );
+        found += watched.findings.len();
+    }
+    assert!(found > 0);
 }
 
 fn checking_changes_no_byte() {

@@ -180,7 +180,10 @@ impl<'a> Workgroup<'a> {
             wave.watch.iter_mut().for_each(|watch| watch.start(bound, first_invocation(first)));
         }
         memories.start_workgroup();
-        self.setting.sightings.iter().for_each(|sightings| sightings.start_workgroup(size as u32));
+        if let Some(sightings) = self.setting.sightings {
+            sightings
+                .start_workgroup(first_invocation(0)..first_invocation(size), bound.shader.workgroup_words);
+        }
         let mut running = SmallVec::<[_; 4]>::from_iter(&mut self.waves);
         if is_backwards {
             running.reverse();

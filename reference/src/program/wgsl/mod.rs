@@ -7,7 +7,7 @@
 //! | What they do | `ops.rs`, `access.rs` and `collective.rs` |
 //! | Running 64 invocations side by side | `wave.rs`, `accumulator/` and `texels.rs`, which a test holds equal to `plain.rs` |
 //! | Another device's arithmetic | `conforming.rs` |
-//! | Following undefined values and races | `watch.rs`, with `suspects.rs`, `taint.rs` and `races.rs` |
+//! | Following undefined values and races | `watch.rs`, with `taint.rs` and `races.rs`. `screening.rs` and `suspects.rs` spare it most work. |
 //! | One invocation's values, line by line | `notes.rs`, which `lower/tracing.rs` asks for and `describe.rs` prints |
 
 mod access;
@@ -26,6 +26,7 @@ mod ops;
 mod plain;
 mod races;
 mod registers;
+mod screening;
 mod significant;
 mod suspects;
 mod taint;
@@ -33,13 +34,13 @@ mod texels;
 mod watch;
 mod wave;
 
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use naga::ResourceBinding;
 use viewproof_core::private::lock;
 
 pub(crate) use self::access::Memories;
-use self::accumulator::Program;
+use self::accumulator::{Fate, Program};
 pub(crate) use self::bindings::BoundShader;
 pub use self::bindings::Resource;
 use self::code::{Access, Control, Instruction, Kind};
@@ -53,7 +54,7 @@ use self::notes::Legend;
 pub(crate) use self::notes::Notebook;
 pub use self::notes::{Note, Trace};
 pub(crate) use self::ops::Op;
-pub(crate) use self::races::{Clock, Races, Touch, WordMap};
+pub(crate) use self::races::{Clock, Races, Touch, WordMap, WorkgroupRaces};
 use self::registers::Allocation;
 pub(crate) use self::taint::{Hazard, Taint};
 pub(crate) use self::watch::{Watch, WatchedMemory};
@@ -93,6 +94,9 @@ pub struct Shader {
     pub(crate) uniforms: Vec<(Register, Register)>,
     pub(crate) body: Vec<Instruction>,
     program: Program,
+    /// For the check of portability, which makes it from the fates of the body's results.
+    screened: OnceLock<Program>,
+    fates: Vec<Fate>,
     pub(crate) registers: usize,
     /// What it was compiled from.
     pub entry_point: EntryPoint,
@@ -152,7 +156,9 @@ impl Shader {
             prologue,
             prologue_registers: early.count as usize,
             uniforms: uniforms.iter().map(|&uniform| (early.of(uniform), late.of(uniform))).collect(),
-            program: Program::new(&body, &fates, late.count as usize),
+            program: Program::new(&body, &fates, late.count as usize, false),
+            screened: OnceLock::new(),
+            fates,
             body,
             registers: late.count as usize,
             entry_point,

@@ -4,17 +4,19 @@
 //! workgroup. Each invocation counts its barriers, so that is so just if the counts differ. Nothing orders workgroups.
 
 use std::collections::HashMap;
+use std::ops::Range;
 use std::sync::atomic::AtomicU32;
 
 use foldhash::fast::FixedState;
 use naga::Barrier;
 use viewproof_core::private::memory::{self, Activity, Shortage};
 
-use super::SUBGROUP_SIZE;
 use super::code::{Access, Cell, Control, Memory};
+use super::{LANES, LaneMask, SUBGROUP_SIZE, lanes_in};
 
 const PAGE: usize = 64;
 const PAGES_ASKED_FOR_AT_ONCE: usize = 4096;
+const MOST_PUT_OFF: usize = 1024;
 
 /// A value for each of some words, by their addresses.
 #[derive(Default)]
@@ -87,9 +89,51 @@ pub(crate) struct Touch {
     pub is_atomic: bool,
 }
 
-/// Two reads and two writes. Of any number that are not in order with each other, the first and the last will do.
-type History = [[Option<Touch>; 2]; 2];
+impl Touch {
+    /// The same access, by the invocation that lies so many lanes on.
+    pub fn in_lane(self, lane: usize) -> Self {
+        Self { invocation: self.invocation.wrapping_add(lane as u32), ..self }
+    }
 
+    #[inline(always)]
+    fn follows(&self, earlier: &Self, workgroup_size: u32) -> bool {
+        if earlier.invocation == self.invocation {
+            return true;
+        }
+        let own = self.invocation % workgroup_size;
+        let other = earlier.invocation.wrapping_sub(self.invocation - own);
+        let is_one_subgroup = own as usize / SUBGROUP_SIZE == other as usize / SUBGROUP_SIZE;
+        other < workgroup_size
+            && (earlier.barriers != self.barriers
+                || is_one_subgroup && earlier.subgroup_barriers != self.subgroup_barriers)
+    }
+}
+
+/// Two reads and two writes. Of any number that are not in order with each other, the first and the last will do.
+#[derive(Clone, Copy, Default)]
+struct History {
+    reads: [Option<Touch>; 2],
+    writes: [Option<Touch>; 2],
+}
+
+impl History {
+    /// It gives an earlier access that is not in order with this one, if either writes. A read is given first.
+    #[inline(always)]
+    fn add(&mut self, now: Touch, is_in_order: impl Fn(&Touch) -> bool) -> Option<Touch> {
+        let first_rival = |[first, last]: [Option<Touch>; 2]| {
+            first
+                .filter(|earlier| !is_in_order(earlier))
+                .or_else(|| last.filter(|earlier| !is_in_order(earlier)))
+        };
+        let rival =
+            if now.writes { first_rival(self.reads) } else { None }.or_else(|| first_rival(self.writes));
+        let own = if now.writes { &mut self.writes } else { &mut self.reads };
+        own[usize::from(own[0].is_some_and(|first| !is_in_order(&first)))] = Some(now);
+        rival
+    }
+}
+
+/// In buffers and textures.
 #[derive(Default)]
 pub(crate) struct Races {
     /// Of whole words and their low halves, and of high halves.
@@ -113,25 +157,82 @@ impl Races {
         usize::from(cell.place(address).1 != 0)
     }
 
-    /// It gives an earlier access that is not in order with this one, if either writes. A read is given first.
     pub fn touch(
         &mut self,
         (word, half): (&AtomicU32, usize),
         now: Touch,
     ) -> Result<Option<Touch>, Shortage> {
         let size = self.workgroup_size.max(1);
-        let is_in_order = |earlier: &Touch| {
-            let [then, this] = [earlier, &now]
-                .map(|touch| (touch.invocation / size, touch.invocation % size / SUBGROUP_SIZE as u32));
-            earlier.invocation == now.invocation
-                || then.0 == this.0 && earlier.barriers != now.barriers
-                || then == this && earlier.subgroup_barriers != now.subgroup_barriers
-        };
-        let [reads, writes] = self.histories[half].entry(word)?;
-        let rivals = reads.iter().filter(|_| now.writes).chain(&*writes);
-        let rival = rivals.flatten().find(|earlier| !is_in_order(earlier)).copied();
-        let own = if now.writes { writes } else { reads };
-        own[usize::from(own[0].is_some_and(|first| !is_in_order(&first)))] = Some(now);
-        Ok(rival)
+        Ok(self.histories[half].entry(word)?.add(now, |earlier| now.follows(earlier, size)))
+    }
+}
+
+/// One load, by some lanes of a wave.
+struct Reads {
+    /// That of lane 0.
+    first: Touch,
+    lanes: LaneMask,
+    halves: [u32; LANES],
+}
+
+/// In workgroup memory, whose places are counted in half words.
+///
+/// Most reads lie between two barriers with no write, where they cannot race. So they are put off, and go into the
+/// histories only if a write comes before the next barrier.
+#[derive(Default)]
+pub(crate) struct WorkgroupRaces {
+    /// What earlier workgroups left in them does not count.
+    histories: Vec<History>,
+    invocations: Range<u32>,
+    put_off: Vec<Reads>,
+    /// The count of barriers at the last write.
+    written_at: Option<u32>,
+}
+
+impl WorkgroupRaces {
+    pub fn start(&mut self, invocations: Range<u32>, words: usize) {
+        self.histories.resize(2 * words, History::default());
+        (self.invocations, self.written_at) = (invocations, None);
+        self.put_off.clear();
+    }
+
+    /// It says whether it could.
+    pub fn put_off(&mut self, first: Touch, lanes: LaneMask, halves: [u32; LANES]) -> bool {
+        if self.put_off.first().is_some_and(|reads| reads.first.barriers != first.barriers) {
+            self.put_off.clear();
+        }
+        let can_wait =
+            !first.writes && self.written_at != Some(first.barriers) && self.put_off.len() < MOST_PUT_OFF;
+        self.put_off.extend(can_wait.then_some(Reads { first, lanes, halves }));
+        can_wait
+    }
+
+    #[inline(always)]
+    pub fn touch(&mut self, half: usize, now: Touch) -> Option<Touch> {
+        if !self.put_off.is_empty() {
+            self.catch_up(now.barriers);
+        }
+        if now.writes {
+            self.written_at = Some(now.barriers);
+        }
+        self.add(half, now)
+    }
+
+    fn catch_up(&mut self, barriers: u32) {
+        let mut put_off = std::mem::take(&mut self.put_off);
+        for Reads { first, lanes, halves } in
+            put_off.drain(..).filter(|reads| reads.first.barriers == barriers)
+        {
+            lanes_in(lanes).for_each(|lane| _ = self.add(halves[lane] as usize, first.in_lane(lane)));
+        }
+        self.put_off = put_off;
+    }
+
+    #[inline(always)]
+    fn add(&mut self, half: usize, now: Touch) -> Option<Touch> {
+        let (own, size) = (&self.invocations, self.invocations.len() as u32);
+        self.histories
+            .get_mut(half)?
+            .add(now, |earlier| !own.contains(&earlier.invocation) || now.follows(earlier, size))
     }
 }

@@ -5,7 +5,7 @@
 
 use std::cell::LazyCell;
 use std::collections::HashMap;
-use std::ops::DerefMut;
+use std::ops::{DerefMut, Range};
 use std::sync::{Arc, Mutex};
 
 use fearless_simd::Simd;
@@ -13,12 +13,13 @@ use smallvec::SmallVec;
 use viewproof_core::private::lock;
 use viewproof_core::private::memory::Shortage;
 
-use super::code::{Access, Collective, Control, Instruction, Kind, Memory, Register};
+use super::code::{Access, Cell, Collective, Control, Instruction, Kind, Memory, Register};
 use super::ops::Words;
 use super::suspects::suspects;
 use super::taint::{Hazard, Operands, Taint};
 use super::{
-    BoundShader, Clock, LANES, LaneMask, Memories, Races, SUBGROUP_SIZE, Touch, lanes_in, plain, whole_quads,
+    BoundShader, Clock, LANES, LaneMask, Memories, Races, SUBGROUP_SIZE, Shader, Touch, WorkgroupRaces,
+    lanes_in, plain, whole_quads,
 };
 use crate::buffer::store;
 
@@ -26,7 +27,7 @@ use crate::buffer::store;
 #[derive(Default)]
 pub(crate) struct WatchedMemory {
     resources: Races,
-    workgroup: Races,
+    workgroup: WorkgroupRaces,
     /// By word of workgroup memory.
     taints: HashMap<usize, Taint>,
     /// Races have been missed, for lack of memory.
@@ -38,8 +39,8 @@ impl WatchedMemory {
         Self { resources: Races::new(workgroup_size), ..Self::default() }
     }
 
-    pub fn start_workgroup(&mut self, size: u32) {
-        self.workgroup = Races::new(size);
+    pub fn start_workgroup(&mut self, invocations: Range<u32>, words: usize) {
+        self.workgroup.start(invocations, words);
         self.taints.clear();
     }
 }
@@ -65,6 +66,18 @@ pub(crate) struct Race {
     pub lane: usize,
     pub span: naga::Span,
     pub touches: [Touch; 2],
+}
+
+impl Race {
+    /// Two atomics do not race, and a lane has one race for each line.
+    fn add_to(self, races: &mut Vec<Self>) {
+        let key = |race: &Self| (race.lane, race.touches[1].line);
+        if !self.touches.iter().all(|touch| touch.is_atomic)
+            && !races.iter().any(|race| key(race) == key(&self))
+        {
+            races.push(self);
+        }
+    }
 }
 
 #[derive(Default)]
@@ -113,6 +126,18 @@ impl Watch {
         self.undecided.clear();
         self.reached.clear();
         self.races.clear();
+    }
+
+    pub(super) fn starts_clean(&self, shader: &Shader) -> bool {
+        let inputs = shader.inputs.iter().map(|port| port.register);
+        inputs
+            .chain(shader.uniforms.iter().map(|&(_, late)| late))
+            .all(|register| self.tainted(register) == 0)
+    }
+
+    /// After a run that it has not followed, and in which nothing was tainted.
+    pub(super) fn end_clean(&mut self, shader: &Shader) {
+        shader.outputs.iter().for_each(|port| self.registers[port.register.index()].lanes = 0);
     }
 
     pub fn get(&self, register: Register, lane: usize) -> Option<Taint> {
@@ -168,16 +193,49 @@ impl Watch {
             Kind::Collective(collective) => {
                 return self.collective(collective, instruction, registers, active, memories);
             }
+            Kind::Access(access @ (Access::Load(cell) | Access::Store(cell)))
+                if cell.memory == Memory::Workgroup && tainted == 0 =>
+            {
+                self.share((access, cell), instruction, registers, active, memories)
+            }
             Kind::Access(access) if access.writes() => active & !helpers,
             _ => tainted | active & suspects(simd, instruction, registers, memories),
         };
-        if *kind != Kind::AssignAt {
-            let kept = if *kind == Kind::Assign { !active | suspects } else { 0 };
+        if !matches!(kind, Kind::AssignAt) {
+            let kept = if matches!(kind, Kind::Assign) { !active | suspects } else { 0 };
             results.iter().for_each(|result| self.registers[result.index()].lanes &= kept);
         }
         if suspects != 0 {
             self.examine(instruction, registers, [suspects, helpers], memories);
         }
+    }
+
+    /// An access to workgroup memory, with no tainted operand. It gives the lanes that are still to be examined.
+    #[inline(never)]
+    fn share(
+        &mut self,
+        (access, cell): (Access, Cell),
+        Instruction { operands, span, .. }: &Instruction,
+        registers: &[Words],
+        active: LaneMask,
+        memories: &Memories<'_>,
+    ) -> LaneMask {
+        let mut memory = lock(&self.memory);
+        if cell.is_half || !memory.taints.is_empty() {
+            return active;
+        }
+        let line = memories.bound.shader.entry_point.module.line_of(*span);
+        let first = self.clock.touch(access, self.first_invocation, line);
+        let halves = registers[operands[1].index()].0.map(|address| 2 * cell.place(address).0 as u32);
+        if !memory.workgroup.put_off(first, active, halves) {
+            for lane in lanes_in(active) {
+                let now = first.in_lane(lane);
+                if let Some(earlier) = memory.workgroup.touch(halves[lane] as usize, now) {
+                    Race { lane, span: *span, touches: [earlier, now] }.add_to(&mut self.races);
+                }
+            }
+        }
+        0
     }
 
     #[inline(never)]
@@ -262,17 +320,18 @@ impl Watch {
         let span = given.instruction.span;
         let now = self.clock.touch(access, self.first_invocation.wrapping_add(lane as u32), line);
         let memory = &mut ***memory;
-        let races = if is_shared { &mut memory.workgroup } else { &mut memory.resources };
-        match races.touch((word, Races::half_of(access, words[1])), now) {
-            Ok(Some(earlier)) if !(earlier.is_atomic && now.is_atomic) => {
-                if !self.races.iter().any(|race| (race.lane, race.touches[1].line) == (lane, now.line)) {
-                    self.races.push(Race { lane, span, touches: [earlier, now] });
-                }
-            }
-            Ok(_) => {}
+        let (index, half) =
+            (cell.filter(|_| is_shared).map(|cell| cell.place(words[1]).0), Races::half_of(access, words[1]));
+        let earlier = match index {
+            Some(index) => Ok(memory.workgroup.touch(2 * index + half, now)),
+            None => memory.resources.touch((word, half), now),
+        };
+        match earlier {
+            Ok(Some(earlier)) => Race { lane, span, touches: [earlier, now] }.add_to(&mut self.races),
+            Ok(None) => {}
             Err(shortage) => memory.shortage = Some(shortage),
         }
-        let index = cell.filter(|_| is_shared)?.place(words[1]).0;
+        let index = index?;
         match (access, given.taints.get(2).copied().flatten()) {
             (_, Some(taint)) => memory.taints.insert(index, taint),
             (Access::Store(_), None) => memory.taints.remove(&index),
@@ -358,7 +417,7 @@ impl Watch {
 
 /// The code that runs or not by the branch at this place: up to the farthest label that it leads to, with all of each
 /// loop that it may leave.
-fn decided_by(body: &[Instruction], branch: usize) -> std::ops::Range<usize> {
+fn decided_by(body: &[Instruction], branch: usize) -> Range<usize> {
     let (mut decided, mut place) = (branch..branch + 1, branch);
     while place < decided.end {
         match body[place].kind {

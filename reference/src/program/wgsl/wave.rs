@@ -10,6 +10,7 @@ use fearless_simd::Level;
 use fearless_simd::prelude::*;
 use smallvec::SmallVec;
 
+use super::accumulator::Program;
 use super::code::{Access, Collective, Control, Instruction, Kind, Label, Memory, Register, Work};
 use super::collective::derivatives;
 use super::notes::Notebook;
@@ -29,6 +30,8 @@ const QUAD_STARTS: LaneMask = LaneMask::MAX / 0xf;
 pub(crate) enum Stop {
     /// It goes on when it is run again.
     AtBarrier,
+    /// Only a run that [screens](super::screening) stops so.
+    AtSuspect,
     Finished,
 }
 
@@ -45,6 +48,8 @@ pub(crate) struct Wave {
     steps: i64,
     /// For the check of portability.
     pub watch: Option<Box<Watch>>,
+    /// For a run that may be started again.
+    pub(super) saved_inputs: Vec<Words>,
     /// What all but helpers have done, since this was last taken.
     pub work: Work,
     /// For a traced shader.
@@ -80,13 +85,24 @@ impl Wave {
     /// With no level, the plain evaluator runs it.
     #[inline(never)]
     pub fn run(&mut self, level: Option<Level>, memories: &mut Memories<'_>) -> Result<Stop, Obstacle> {
-        match (level, &self.watch) {
-            (_, Some(_)) => {
+        match (level, self.watch.is_some()) {
+            (Some(level), false) => self.run_program(level, &memories.bound.shader.program, memories),
+            (None, false) => plain::run(self, memories),
+            (Some(level), true) if self.passes_screening(level, memories) => Ok(Stop::Finished),
+            (_, true) => {
                 dispatch!(level.unwrap_or(Level::baseline()), simd => self.run_watched(simd, memories))
             }
-            (Some(level), None) => dispatch!(level, simd => self.run_steps(simd, memories)),
-            (None, None) => plain::run(self, memories),
         }
+    }
+
+    #[inline(never)]
+    pub(super) fn run_program(
+        &mut self,
+        level: Level,
+        program: &Program,
+        memories: &mut Memories<'_>,
+    ) -> Result<Stop, Obstacle> {
+        dispatch!(level, simd => self.run_steps(simd, program, memories))
     }
 
     #[inline(always)]

@@ -51,8 +51,8 @@ impl Sightings {
         memory.shortage = shortage;
     }
 
-    pub fn start_workgroup(&self, size: u32) {
-        lock(&self.memory).start_workgroup(size);
+    pub fn start_workgroup(&self, invocations: std::ops::Range<u32>, words: usize) {
+        lock(&self.memory).start_workgroup(invocations, words);
     }
 
     pub(super) fn add(&self, key: Key, order: Order, describe: impl FnOnce() -> Finding) {

@@ -13,10 +13,10 @@ impl Wave {
     pub(in super::super) fn run_steps<S: Simd>(
         &mut self,
         simd: S,
+        Program { steps, entries }: &Program,
         memories: &mut Memories<'_>,
     ) -> Result<Stop, Obstacle> {
-        let (Program { steps, entries }, body) =
-            (&memories.bound.shader.program, &memories.bound.shader.body[..]);
+        let body = &memories.bound.shader.body[..];
         let (steps, mut next, mut held) =
             (&steps[..], entries[self.next] as usize, [u32x16::splat(simd, 0); 4]);
         // Does one formula on each quarter of the wave. `x` is what is held, and the others are registers.
@@ -64,6 +64,22 @@ impl Wave {
                         return Ok(Stop::AtBarrier);
                     }
                     go_on!()
+                }
+                Step::OtherScreened(place) => {
+                    self.next = place as usize;
+                    if self.may_raise_hazard(simd, memories)? {
+                        return Ok(Stop::AtSuspect);
+                    }
+                    go_on!()
+                }
+                Step::Screen => {
+                    let exponent = f32::INFINITY.to_bits();
+                    if self.active
+                        & lane_bits(each!(index in 4 => (held[index] & exponent).simd_eq(exponent)))
+                        != 0
+                    {
+                        return Ok(Stop::AtSuspect);
+                    }
                 }
 
                 Step::Load(a) => all!(u32x16, _x, a => a),

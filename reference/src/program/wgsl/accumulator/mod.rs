@@ -22,16 +22,23 @@ pub(super) struct Program {
 }
 
 impl Program {
-    pub fn new(body: &[Instruction], fates: &[Fate], registers: usize) -> Self {
-        let (mut writer, mut entries) =
-            (Writer { steps: Vec::new(), held: None, is_read_once: vec![false; registers] }, Vec::new());
-        for ((instruction, &fate), place) in body.iter().zip(fates).zip(0..) {
+    /// One that `screens` stops at the first instruction that may raise a hazard.
+    pub fn new(body: &[Instruction], fates: &[Fate], registers: usize, screens: bool) -> Self {
+        let mut writer =
+            Writer { steps: Vec::new(), held: None, is_read_once: vec![false; registers], screens };
+        let mut entries = Vec::new();
+        for (place, (instruction, &fate)) in body.iter().zip(fates).enumerate() {
             entries.push(writer.steps.len() as u32);
-            writer.add(instruction, place, fate);
+            writer.add(instruction, place as u32, fate, body.get(place + 1));
         }
         entries.push(writer.steps.len() as u32);
         Self { steps: writer.steps, entries }
     }
+}
+
+/// A sum or a product is not finite if an operand is not, so one screen will do for both.
+fn passes_on(result: Register, next: &Instruction) -> bool {
+    matches!(next.kind, Kind::Op(Op::Add | Op::Subtract | Op::Multiply)) && next.operands.contains(&result)
 }
 
 struct Writer {
@@ -39,10 +46,11 @@ struct Writer {
     held: Option<Register>,
     /// Of the value that was last stored in each register.
     is_read_once: Vec<bool>,
+    screens: bool,
 }
 
 impl Writer {
-    fn add(&mut self, instruction: &Instruction, place: u32, fate: Fate) {
+    fn add(&mut self, instruction: &Instruction, place: u32, fate: Fate, next: Option<&Instruction>) {
         use Step::*;
         let leaving = match (instruction.kind, &instruction.operands[..], &instruction.results[..]) {
             (Kind::Assign, &[value], &[variable]) => return self.on(value, &[], &[Assign(variable)]),
@@ -50,7 +58,12 @@ impl Writer {
                 self.on(value, &[], &[]);
                 return self.store(result, fate);
             }
+            // Their hazards lie in their operands.
+            (Kind::Op(Op::BoundIndex | Op::Clamp), ..) if self.screens => OtherScreened(place),
             (Kind::Op(op), operands, &[result]) if self.operate(op, operands).is_some() => {
+                let is_screened =
+                    self.screens && op.is_inexact() && !next.is_some_and(|next| passes_on(result, next));
+                self.steps.extend(is_screened.then_some(Screen));
                 self.steps.extend((fate.shows_nan && readers::gives_float(op)).then_some(Canonicalize));
                 return self.store(result, fate);
             }
@@ -60,6 +73,7 @@ impl Writer {
             }
             (Kind::Control(Control::Jump(label)), ..) => Jump(place, label),
             (Kind::Control(Control::Label(_)), ..) => Label(place),
+            _ if self.screens => OtherScreened(place),
             _ => Other(place),
         };
         self.steps.push(leaving);

@@ -4,7 +4,7 @@ use super::super::code::{Instruction, Kind, Register};
 use super::super::ops::Op;
 
 /// What becomes of an instruction's result.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, Debug)]
 pub(in super::super) struct Fate {
     pub is_read_once: bool,
     /// Whether the bits of a NaN in it can be seen, so that it must be the same NaN on every CPU.

@@ -12,12 +12,16 @@ pub(super) enum Step {
     /// Stores in the active lanes.
     Assign(Register),
     Canonicalize,
+    /// Stops if the held value is not finite in an active lane.
+    Screen,
 
     // Each has its instruction's place in the body. After them nothing is held.
     Label(u32),
     Jump(u32, Label),
     JumpUnless(u32, Label),
     Other(u32),
+    /// The same, but it stops if the instruction may have raised a hazard.
+    OtherScreened(u32),
 
     Add(Register),
     AddProduct(Register, Register),
