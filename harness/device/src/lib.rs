@@ -41,6 +41,8 @@ pub mod wgpu30;
 #[cfg(feature = "wgpu31")]
 mod wgpu31;
 mod wgsl_text;
+#[doc(hidden)]
+pub mod whole_file;
 
 #[doc(hidden)]
 pub use insta;

@@ -3,7 +3,7 @@
 mod frame;
 mod names;
 
-use std::io::{Cursor, ErrorKind, Write};
+use std::io::{Cursor, ErrorKind};
 use std::path::Path;
 
 use image::codecs::png::{CompressionType, FilterType, PngEncoder};
@@ -12,6 +12,7 @@ use viewproof_core::Size;
 use viewproof_core::output::{Picture, Pixels};
 use viewproof_core::private::memory::{self, Activity, Shortage};
 pub(crate) use viewproof_device::snapshot::png::LfsPointer;
+use viewproof_device::whole_file;
 
 #[doc(hidden)]
 pub use self::frame::{ForeignFrame, read_frame};
@@ -22,15 +23,7 @@ use crate::Error;
 
 /// Writes a file whole or not at all, and makes its folder first.
 pub fn write(path: &Path, bytes: &[u8]) -> Result<(), Error> {
-    let attempt = || {
-        let folder = path.parent().filter(|folder| *folder != Path::new("")).unwrap_or(Path::new("."));
-        std::fs::create_dir_all(folder)?;
-        // Opened in the usual way, so that the file gets the usual permissions and not a temporary file's.
-        let mut file = tempfile::Builder::new().make_in(folder, |path| std::fs::File::create_new(path))?;
-        file.write_all(bytes)?;
-        file.persist(path).map(drop).map_err(std::io::Error::from)
-    };
-    attempt().map_err(|cause| Error::writing(path, cause))
+    whole_file::write(path, |file| file.write_all(bytes)).map_err(|cause| Error::writing(path, cause))
 }
 
 /// Removes a file, if it is there.

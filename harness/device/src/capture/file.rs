@@ -2,7 +2,7 @@
 //!
 //! The header is three little-endian numbers: the format in 32 bits, and the lengths of the JSON and the bytes in 64.
 
-use std::io::{BufWriter, Read, Write};
+use std::io::{Read, Write};
 use std::path::Path;
 
 use flate2::Compression;
@@ -12,6 +12,7 @@ use viewproof_core::private::memory::{self, Activity};
 use viewproof_core::private::{LFS_POINTER, in_plain_words};
 
 use super::{Capture, CaptureError};
+use crate::whole_file;
 
 const MAGIC: &[u8] = b"viewproof capture\r\n";
 const FORMAT: u32 = 1;
@@ -48,23 +49,16 @@ impl Capture {
         let json = serde_json::to_vec(&self.stored).map_err(CaptureError::of)?;
         let lengths = [json.len() as u64, self.bytes.len() as u64];
         within_limits(lengths)?;
-        let write = || {
-            let folder = path.parent().filter(|folder| *folder != Path::new("")).unwrap_or(Path::new("."));
-            std::fs::create_dir_all(folder)?;
-            // Opened in the usual way, so that the file gets the usual permissions and not a temporary file's.
-            let file = tempfile::Builder::new().make_in(folder, |path| std::fs::File::create_new(path))?;
-            let mut writer = BufWriter::new(file);
+        let written = whole_file::write(path, |writer| {
             writer.write_all(
                 &[MAGIC, &FORMAT.to_le_bytes(), lengths.map(u64::to_le_bytes).as_flattened()].concat(),
             )?;
             let mut packer = ZlibEncoder::new(writer, Compression::fast());
             packer.write_all(&json)?;
             packer.write_all(&self.bytes)?;
-            packer.finish()?.into_inner()?.persist(path).map(drop).map_err(std::io::Error::from)
-        };
-        write().map_err(|cause: std::io::Error| {
-            CaptureError(format!("could not write {}: {cause}", path.display()))
-        })
+            packer.finish().map(drop)
+        });
+        written.map_err(|cause| CaptureError(format!("could not write {}: {cause}", path.display())))
     }
 
     /// Its work has yet to be validated.

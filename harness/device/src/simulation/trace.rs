@@ -1,12 +1,13 @@
 //! A failure's events, as a file.
 
-use std::io::{Read, Write};
+use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 use viewproof_core::private::in_plain_words;
 
 use super::events::Event;
+use crate::whole_file;
 
 const FORMAT: u32 = 1;
 const MOST_BYTES: u64 = 1 << 20;
@@ -27,18 +28,10 @@ pub(super) fn save(folder: &Path, seed: u64, events: &[Event]) -> Result<PathBuf
         .unwrap_or("simulation")
         .replace(|letter: char| !letter.is_alphanumeric() && letter != '_', "-");
     let path = folder.join(format!("{test}.{seed}.faults.json"));
-    let write = || -> std::io::Result<PathBuf> {
-        std::fs::create_dir_all(folder)?;
-        let mut file = tempfile::NamedTempFile::new_in(folder)?;
-        writeln!(
-            file,
-            "{}",
-            serde_json::to_string_pretty(&Stored { format: FORMAT, seed, faults: events.into() })?
-        )?;
-        file.persist(&path)?;
-        std::path::absolute(&path)
-    };
-    write().map_err(|error| format!("{}: {error}", path.display()))
+    let stored = Stored { format: FORMAT, seed, faults: events.into() };
+    whole_file::write(&path, |file| writeln!(file, "{}", serde_json::to_string_pretty(&stored)?))
+        .and_then(|()| std::path::absolute(&path))
+        .map_err(|error| format!("{}: {error}", path.display()))
 }
 
 pub(super) fn read(path: &Path) -> Result<(u64, Vec<Event>), String> {
