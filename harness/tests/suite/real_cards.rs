@@ -1,9 +1,13 @@
 //! What graphics cards do that no software driver does, acted out on the CPU.
 
+use std::sync::Arc;
+
+use viewproof::glam::DAffine3;
+use viewproof::model::{Filter, Material, Mesh, Model, Paint, Sampler, Texture, Wrap};
 use viewproof::output::Picture;
 use viewproof::probes::output;
-use viewproof::verdict::{Api, Evidence, Profile};
-use viewproof::{Reference, Run, Scene, srgb};
+use viewproof::verdict::{Api, Evidence, Profile, Quirk};
+use viewproof::{Judge, Pose, Projection, Reference, Run, Scene, Size, Still, srgb};
 
 use crate::support::project::Project;
 use crate::support::{Outcome, always, skips_gpu, unless};
@@ -13,6 +17,7 @@ pub fn trials() -> Vec<libtest_mimic::Trial> {
         a_profile_is_chosen_by_vendor_and_backend,
         each_way_of_rounding_output_passes_only_the_profiles_that_allow_it,
         the_output_probe_tells_the_ways_of_rounding_apart,
+        what_nvidia_filters_passes_only_with_its_quirks,
     ];
     trials.extend(unless![skips_gpu(); the_adapter_rounds_output_as_its_profile_says]);
     trials
@@ -91,6 +96,38 @@ fn each_way_of_rounding_output_passes_only_the_profiles_that_allow_it() -> Outco
 fn the_output_probe_tells_the_ways_of_rounding_apart() -> Outcome {
     let errors = WAYS.map(|round| output::error(&output::ramp().map(round).collect::<Vec<_>>()));
     assert_eq!(errors.map(|error| (100.0 * error).round()), [50.0, 62.0, 99.0]);
+    Ok(())
+}
+
+/// A wall shows one point of a texture, just past three dark texels and towards a white one. That one's weight comes to
+/// 1/256 both times, and the dark ones to nothing, which is level 13.
+fn what_nvidia_filters_passes_only_with_its_quirks() -> Outcome {
+    let size = Size::new(4, 4)?;
+    let picture = Picture::from_fn(size, |_, _| [13, 13, 13, 255]);
+    for (quirk, dark, steps) in [(Quirk::RoundsEachWeight, 0, 12.0), (Quirk::TruncatesSrgbTexels, 20, 16.0)] {
+        let [dark, white] = [dark, 255].map(|level| [level, level, level, 255]);
+        let sampler = Sampler::new(Wrap::Repeat, Filter::Linear, None);
+        let texture = Texture::new(2, 2, &[dark, dark, dark, white].concat(), sampler)?;
+        let wall = Mesh::builder([[-9.0, -9.0, -1.0], [27.0, -9.0, -1.0], [-9.0, 27.0, -1.0]])
+            .uvs([[0.25 + steps / 512.0; 2]; 3]);
+        let material = Material::default().painted(Paint::Texture(Arc::new(texture))).unlit();
+        let model = Model::from_mesh(wall.build()?, material)?;
+        let still = Still::new(size, Pose::default(), Projection::default()).model(
+            "wall",
+            &model,
+            DAffine3::IDENTITY,
+        );
+        let card = Profile::for_device("", NVIDIA, Some(Api::Vulkan));
+        for (profile, passes) in
+            [(Profile::any_renderer(), true), (card.clone(), true), (card.without(quirk), false)]
+        {
+            assert_eq!(
+                Judge::new(&still)?.profile(profile).image(picture.as_pixels())?.passed(),
+                passes,
+                "{quirk:?}"
+            );
+        }
+    }
     Ok(())
 }
 

@@ -221,11 +221,15 @@ fn written(
         let factor = |factor: BlendFactor| {
             use BlendFactor::*;
             let given = || operand(format, c, Bound::exact(constant[c].to_bits()));
+            // As a factor, a colour may also have been encoded and decoded again.
+            let color = |which: usize| {
+                if is_half { read_back(format, c, source(which, c)?.into()) } else { source(which, c) }
+            };
             match factor {
                 Zero => Some(Range::exact(0.0)),
                 One => Some(Range::exact(1.0)),
-                Src => source(0, c),
-                OneMinusSrc => rest(source(0, c)),
+                Src => color(0),
+                OneMinusSrc => rest(color(0)),
                 SrcAlpha => source(0, 3),
                 OneMinusSrcAlpha => rest(source(0, 3)),
                 Dst => destination(c),
@@ -236,8 +240,8 @@ fn written(
                 SrcAlphaSaturated => Some(source(0, 3)?.min(rest(destination(3))?)),
                 Constant => given(),
                 OneMinusConstant => rest(given()),
-                Src1 => source(1, c),
-                OneMinusSrc1 => rest(source(1, c)),
+                Src1 => color(1),
+                OneMinusSrc1 => rest(color(1)),
                 Src1Alpha => source(1, 3),
                 OneMinusSrc1Alpha => rest(source(1, 3)),
             }

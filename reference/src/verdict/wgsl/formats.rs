@@ -15,7 +15,7 @@ const TIGHT_DEPTH: f32 = 1.0 / 4096.0;
 const TIGHT_SHARE: f32 = 1.0 / 64.0;
 const LEAST_SIZE: f32 = 1.0 / 16.0;
 /// The least normal `f16`, which the 10-bit and 11-bit floats share.
-const LEAST_HALF: f32 = 1.0 / 16384.0;
+pub(super) const LEAST_HALF: f32 = 1.0 / 16384.0;
 /// Direct3D 11.3 §19.5.2 lets a BC1 to BC5 texel be a level off, and 3% of the span between its endpoints.
 const INTERPOLATED_BLOCK_ERROR: f32 = 1.0 / 255.0 + 0.03;
 

@@ -12,7 +12,7 @@ use wgpu_types::{CompareFunction, TextureViewDimension as Dimension};
 use super::super::lod::LodRule;
 use super::super::profile::{Quirk, step};
 use super::bound::{Bound, Range};
-use super::formats::Format;
+use super::formats::{Format, LEAST_HALF};
 use super::operations::compared;
 use crate::program::wgsl::code::Sampling;
 use crate::texture::{Encoding, Sampler, TexelGrid, TextureView, cube, wrap};
@@ -212,7 +212,7 @@ impl Reading<'_> {
                 _ if steps == 0.0 => (0.0, 0.0),
                 _ if sampling.compares => (step(format.profile.subtexel_bits.max(8)), 0.0),
                 Encoding::Float if format.codec.bits(c) < 32 && format.profile.is_card => {
-                    (most / 1024.0, 0.0)
+                    (most.max(LEAST_HALF) / 1024.0, 0.0)
                 }
                 Encoding::Float | Encoding::SharedExponent => (0.0, 8.0 * f32::EPSILON * most),
                 Encoding::Srgb if c < 3 && !format.profile.is_card => (0.0, fixed_point),
