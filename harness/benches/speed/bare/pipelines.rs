@@ -70,7 +70,11 @@ pub fn pipeline(device: &wgpu::Device, layout: &wgpu::BindGroupLayout, kind: Kin
             module,
             entry_point: Some(if kind.painted { "painted" } else { "plain" }),
             compilation_options: wgpu::PipelineCompilationOptions {
-                constants: &[("MASKED", f64::from(kind.masked)), ("LIT", f64::from(kind.lit))],
+                constants: &[
+                    ("MASKED", f64::from(kind.masked)),
+                    ("LIT", f64::from(kind.lit)),
+                    ("DOUBLE_SIDED", f64::from(kind.double_sided)),
+                ],
                 ..Default::default()
             },
             targets: &[Some(wgpu::ColorTargetState {

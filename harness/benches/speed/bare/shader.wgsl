@@ -11,6 +11,7 @@ struct Record {
 
 override MASKED = false;
 override LIT = true;
+override DOUBLE_SIDED = false;
 
 @group(0) @binding(0) var<uniform> record: Record;
 @group(0) @binding(1) var paint: texture_2d<f32>;
@@ -29,22 +30,23 @@ fn vertex(@location(0) position: vec3f, @location(1) normal: vec3f, @location(2)
 }
 
 @fragment
-fn plain(in: Varyings) -> @location(0) vec4f {
-    return lit(in);
+fn plain(in: Varyings, @builtin(front_facing) is_front: bool) -> @location(0) vec4f {
+    return lit(in, is_front);
 }
 
 @fragment
-fn painted(in: Varyings) -> @location(0) vec4f {
-    let color = lit(in) * textureSample(paint, paint_sampler, in.uv);
+fn painted(in: Varyings, @builtin(front_facing) is_front: bool) -> @location(0) vec4f {
+    let color = lit(in, is_front) * textureSample(paint, paint_sampler, in.uv);
     if MASKED && color.a < record.alpha_cutoff {
         discard;
     }
     return color;
 }
 
-fn lit(in: Varyings) -> vec4f {
+fn lit(in: Varyings, is_front: bool) -> vec4f {
     if !LIT {
         return in.color;
     }
-    return vec4f(in.color.rgb * (record.ambient + record.diffuse * saturate(dot(normalize(in.normal), record.light_direction))), in.color.a);
+    let normal = select(in.normal, -in.normal, DOUBLE_SIDED && !is_front);
+    return vec4f(in.color.rgb * (record.ambient + record.diffuse * saturate(dot(normalize(normal), record.light_direction))), in.color.a);
 }

@@ -67,7 +67,7 @@ fn run_random(usual: u64, adapter: impl Fn(u64) -> wgpu::Adapter, per_device: us
 /// blend in `f16`, levels in 16 bits, and a depth bias at zero and behind the eye.
 fn programs_that_were_once_called_wrong(adapter: wgpu::Adapter) {
     let bench = Bench::on(TestGpu::judged(adapter));
-    for seed in [3_031_577, 1_031_172, 6460, 4185, 4001, 1281, 946, 5147, 36_039, 41_259] {
+    for seed in [3_031_577, 1_031_172, 6460, 4185, 4001, 1281, 946, 5147, 36_039, 41_259, 104_053] {
         random::run(seed, &bench.device, &bench.queue);
     }
     bench.report().assert_clean();

@@ -77,7 +77,7 @@ impl<'a> Surface<'a> {
             triangle.corners.iter().map(|corner| (near + corner[2] * (far - near)).abs()).fold(0.0, f32::max);
         let unit = match format.codec.encoding {
             Encoding::Unorm => Range::new(1.0 / 65536.0, 2.0 / 65535.0),
-            _ if format.is_depth_24() => Range::new(0.0, f32::EPSILON),
+            _ if format.is_depth_24() => Range::new(0.0, 2.0 / 16_777_215.0),
             _ if error.clipped => {
                 let (bounds, sources) = (&case.bounds[triangle.draw as usize], draw.sources(triangle.number));
                 let unclipped =
