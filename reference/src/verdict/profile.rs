@@ -96,8 +96,8 @@ pub struct Profile {
     pub(super) output_error: f32,
     /// How often one blend rounds to the target's format. Vulkan lets its two products do so, as well as their sum.
     pub(super) blend_roundings: f32,
-    /// A card uses freedoms that software drivers do not. Direct3D 11.3, 7.18.16.2, holds its filter only to the precision
-    /// of the texture's format, and Vulkan holds its blend only to that of the target's.
+    /// Whether it has the freedoms that cards use, as any driver has that is not known to do without them. Direct3D 11.3,
+    /// 7.18.16.2, holds a filter only to the precision of the texture's format, and Vulkan a blend to the target's.
     pub(super) is_card: bool,
     pub(super) depth: DepthStorage,
     quirks: Vec<Quirk>,

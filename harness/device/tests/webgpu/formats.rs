@@ -222,6 +222,7 @@ fn random_blocks(bench: &Bench, format: TextureFormat) -> Vec<f32> {
 fn random_blocks_agree(driver: &Bench, format: TextureFormat) {
     use TextureFormat::*;
     let error = match format.remove_srgb_suffix() {
+        _ if driver.device.adapter_info().device_type == wgpu::DeviceType::Cpu => 0.02,
         Bc3RgbaUnorm | Bc4RUnorm | Bc5RgUnorm => 0.03 + 1.0 / 255.0,
         Bc4RSnorm | Bc5RgSnorm => 0.06 + 1.0 / 127.0,
         _ => 0.02,

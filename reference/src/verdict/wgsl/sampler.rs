@@ -230,6 +230,9 @@ impl Reading<'_> {
                 let least = (range.low - misplaced).max(extremes[c].low) - format.profile.srgb_loss() * most;
                 within.low = within.low.min(least);
             }
+            if format.codec.encoding == Encoding::Snorm && format.profile.has(Quirk::ClampsSnormLate) {
+                within = within.max(Range::exact(-1.0));
+            }
             let within = within.widened(slack);
             Bound::from(if extremes[c].low >= 0.0 { within.max(Range::exact(0.0)) } else { within })
         }))
