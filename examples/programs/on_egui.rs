@@ -17,9 +17,16 @@ pub fn start(instance: &wgpu::Instance) -> Frames {
     let builder = Harness::builder().with_size([1024.0, 720.0]).allow_missing_glyphs();
     let mut harness = builder.wgpu_setup(setup).build_ui(move |ui| demo.ui(ui));
     harness.run_steps(4);
+    let mut is_first = true;
     Box::new(move |frames| {
-        (1..frames).for_each(|_| drop(harness.render()));
-        let image = harness.render().expect("it renders");
+        let render = |_| {
+            // With no new step, kittest would give the last image again.
+            if !std::mem::take(&mut is_first) {
+                harness.step();
+            }
+            harness.render().expect("it renders")
+        };
+        let image = (0..frames).map(render).reduce(|_, last| last).expect("it draws a frame");
         picture([image.width(), image.height()], &image)
     })
 }
