@@ -66,6 +66,7 @@ fn with_all_quirks(profile: Profile, adapter: &wgpu::AdapterInfo) -> Profile {
         (MisplacesSampleVaryings, is_swiftshader || is_old_mesa && !is_opengl),
         (MisreadsInCompute, is_swiftshader),
         (SpillsHalfNans, is_swiftshader),
+        (ClampsSnormLate, is_swiftshader),
         // The fault is in wgpu's backend, so it is on every driver.
         (ScissorsResolves, is_opengl),
     ];
