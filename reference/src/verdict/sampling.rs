@@ -59,9 +59,14 @@ pub(super) fn sample<L: Lanes>(
     let filters =
         [sampler.magnify, sampler.minify, sampler.mip.unwrap_or(Filter::Nearest)].contains(&Filter::Linear);
     let filter_levels = if filters && profile.is_card { DIRECT3D_OUTPUT_ERROR } else { 0.0 };
-    let is_rough = filters && is_rough(profile);
-    let mixes_levels = zero.below(levels.high.scale(f32::from(sampler.mip == Some(Filter::Linear))));
-    let [bilinear, trilinear] = each!(more in 2 => zero.offset(profile.misplaced_weight(2 + more as u32)));
+    let misplaced_weight = if filters && is_rough(profile) {
+        let mixes_levels = zero.below(levels.high.scale(f32::from(sampler.mip == Some(Filter::Linear))));
+        let [bilinear, trilinear] =
+            each!(more in 2 => zero.offset(profile.misplaced_weight(2 + more as u32)));
+        Some(L::select(mixes_levels, trilinear, bilinear))
+    } else {
+        None
+    };
     each!(c in 4 => {
         // A power of two, so nothing is rounded.
         let Interval { low, high, .. } = Interval::select(lookup.active, texel[c], Interval::exact(zero));
@@ -72,11 +77,11 @@ pub(super) fn sample<L: Lanes>(
         let error_levels = filter_levels + if c < 3 { SRGB_DECODE_LEVELS } else { 0.0 };
         // Filters may work in 16-bit fixed point, with a rounding at each of their steps.
         let mut filtered = stored.widened(slope.scale(error_levels / 255.0).offset(4.0 / FULL));
-        if is_rough {
+        if let Some(misplaced_weight) = misplaced_weight {
             let Interval { low: least, high: most, .. } = Interval::select(lookup.active, extremes[c], Interval::exact(zero));
             // The loss takes the place of the rounding to the format, where it is the larger.
             let loss = most.scale(if c < 3 { profile.srgb_loss() / FULL } else { 0.0 }) - slope.scale(filter_levels / 255.0);
-            let misplaced = (most - least).scale(1.0 / FULL) * L::select(mixes_levels, trilinear, bilinear);
+            let misplaced = (most - least).scale(1.0 / FULL) * misplaced_weight;
             filtered = Interval::new(filtered.low - loss.max(zero), filtered.high).widened(misplaced);
         }
         filtered.min(stored.constant(1.0)).positive_part()
@@ -190,16 +195,14 @@ fn over_cells<L: Lanes>(
                 if filter == Filter::Nearest { [nearest(weights.low), nearest(weights.high)] } else { [weights.low, weights.high] }
             });
             let corners = each!(corner in 4 => quad.blend([across[corner % 2], down[corner / 2]]));
-            texel = each!(c in 4 => {
-                let [a, b, d, e] = each!(corner in 4 => Interval::<L>::exact(corners[corner][c]));
-                texel[c].hull(a.hull(b).hull(d.hull(e)))
-            });
+            let blended = hull_of(corners);
+            texel = each!(c in 4 => texel[c].hull(blended[c]));
             if is_rough {
-                let read = each!(c in 4 => {
-                    let [a, b, d, e] = each!(corner in 4 => Interval::<L>::exact(quad.texels[corner / 2][corner % 2][c]));
-                    a.hull(b).hull(d.hull(e))
-                });
-                Interval::admit(extremes, active, read);
+                Interval::admit(
+                    extremes,
+                    active,
+                    hull_of(each!(corner in 4 => quad.texels[corner / 2][corner % 2])),
+                );
             }
             column += 1.0;
         }
@@ -210,4 +213,12 @@ fn over_cells<L: Lanes>(
         Interval::admit(extremes, lookup.active & !few, anywhere);
     }
     each!(c in 4 => Interval::select(active, texel[c], anywhere[c]))
+}
+
+#[inline(always)]
+fn hull_of<L: Lanes>(corners: [[L; 4]; 4]) -> Texel<L> {
+    each!(c in 4 => {
+        let [a, b, d, e] = each!(corner in 4 => Interval::<L>::exact(corners[corner][c]));
+        a.hull(b).hull(d.hull(e))
+    })
 }

@@ -285,15 +285,13 @@ impl<'a, S: Simd, P: Bounded> TileJudge<'a, S, P> {
         // Each write rounds the running total. The opaque layer and the fragments' own conversion add one each.
         let resolve = if self.case.pass.multisampled { RESOLVE_ROUNDINGS } else { 0.0 };
         let profile = self.case.profile;
-        let roundings = writes.scale(if profile.hardware_srgb {
-            profile.blend_roundings
-        } else {
-            profile.half_blend_roundings()
-        });
-        let (share, levels) = match profile.hardware_srgb {
-            false => (roundings.offset(2.0 + resolve).scale(HALF_STEP), zero.offset(profile.output_error)),
+        let (share, levels) = if profile.hardware_srgb {
             // A blend's own products may each cost a level too.
-            true => (zero, (carried_levels + roundings - writes).offset(profile.srgb_output_error())),
+            let roundings = writes.scale(profile.blend_roundings);
+            (zero, (carried_levels + roundings - writes).offset(profile.srgb_output_error()))
+        } else {
+            let roundings = writes.scale(profile.half_blend_roundings());
+            (roundings.offset(2.0 + resolve).scale(HALF_STEP), zero.offset(profile.output_error))
         };
         let (low, high) = (
             each!(c in 4 => color[c].low - color[c].low * share),

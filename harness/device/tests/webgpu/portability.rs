@@ -159,7 +159,10 @@ pub fn trials() -> Vec<libtest_mimic::Trial> {
 }
 
 fn checked() -> Bench {
-    let gpu = TestGpu::reference();
+    checked_on(TestGpu::reference())
+}
+
+fn checked_on(gpu: TestGpu) -> Bench {
     gpu.check_portability(true);
     Bench::on(gpu)
 }
@@ -510,8 +513,7 @@ fn screening_changes_no_finding() {
     let (mut found, ways) = (0, [|| TestGpu::tuned(Rasterizer::SCALAR, None), TestGpu::reference]);
     for seed in crate::judged::seeds(60) {
         let [watched, screened] = ways.map(|open| {
-            let bench = Bench::on(open());
-            bench.gpu.iter().for_each(|gpu| gpu.check_portability(true));
+            let bench = checked_on(open());
             viewproof_device::random::run(seed, &bench.device, &bench.queue);
             bench.report()
         });

@@ -7,9 +7,9 @@ use fearless_simd::{Level, Simd};
 use naga::ShaderStage;
 
 use super::accumulator::Program;
-use super::code::{Collective, Kind};
-use super::suspects::suspects;
-use super::{Memories, Stop, Wave, whole_quads};
+use super::code::Kind;
+use super::suspects::{parted_lanes, suspects};
+use super::{Memories, Stop, Wave};
 use crate::obstacle::Obstacle;
 
 impl Wave {
@@ -48,7 +48,7 @@ impl Wave {
         let (instruction, active) = (&memories.bound.shader.body[self.next], self.active);
         self.execute(simd, memories)?;
         let lanes = match instruction.kind {
-            Kind::Collective(Collective::Derivative { .. }) => whole_quads(!active),
+            Kind::Collective(collective) => parted_lanes(collective, active),
             // It only passes taints on.
             Kind::AssignAt => 0,
             _ => simd.vectorize(

@@ -6,9 +6,9 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use fearless_simd::Simd;
 
-use super::code::{Access, Instruction, Kind, Memory};
+use super::code::{Access, Collective, Instruction, Kind, Memory};
 use super::ops::{Op, Words};
-use super::{LaneMask, Memories};
+use super::{LaneMask, Memories, whole_quads};
 use crate::number::{batch, each, is_uniform, zero_lanes};
 
 /// For an instruction that has just run on operands with no taint.
@@ -70,4 +70,9 @@ pub(super) fn suspects<S: Simd>(
         Kind::Access(_) => LaneMask::MAX,
         _ => 0,
     }
+}
+
+/// The active lanes that take a derivative in a quad whose lanes are not all active.
+pub(super) fn parted_lanes(collective: Collective, active: LaneMask) -> LaneMask {
+    if let Collective::Derivative { .. } = collective { active & whole_quads(!active) } else { 0 }
 }

@@ -15,7 +15,7 @@ use viewproof_core::private::memory::Shortage;
 
 use super::code::{Access, Cell, Collective, Control, Instruction, Kind, Memory, Register};
 use super::ops::Words;
-use super::suspects::suspects;
+use super::suspects::{parted_lanes, suspects};
 use super::taint::{Hazard, Operands, Taint};
 use super::{
     BoundShader, Clock, LANES, LaneMask, Memories, Races, SUBGROUP_SIZE, Shader, Touch, WorkgroupRaces,
@@ -318,7 +318,7 @@ impl Watch {
             }
         };
         let span = given.instruction.span;
-        let now = self.clock.touch(access, self.first_invocation.wrapping_add(lane as u32), line);
+        let now = self.clock.touch(access, self.first_invocation, line).in_lane(lane);
         let memory = &mut ***memory;
         let (index, half) =
             (cell.filter(|_| is_shared).map(|cell| cell.place(words[1]).0), Races::half_of(access, words[1]));
@@ -350,8 +350,7 @@ impl Watch {
     ) {
         let (result, operands) = (instruction.results[0], &instruction.operands);
         let tainted = active & operands.first().map_or(0, |value| self.registers[value.index()].lanes);
-        let parted =
-            if let Collective::Derivative { .. } = collective { active & whole_quads(!active) } else { 0 };
+        let parted = parted_lanes(collective, active);
         self.registers[result.index()].lanes = 0;
         for lane in lanes_in(if tainted == 0 { parted } else { active }) {
             let first = lane - lane % SUBGROUP_SIZE;

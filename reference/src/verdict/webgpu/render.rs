@@ -109,7 +109,7 @@ pub(super) fn judge(
     let (draws, bounds): (Vec<_>, Vec<_>) =
         all.into_iter().collect::<Result<Vec<_>, _>>()?.into_iter().flatten().unzip();
     let (planes, mut bins) = (&Planes::new(profile, targets, framebuffer, seen), Bins::default());
-    let volume = Volume { depth_margin: DEPTH_MARGIN, ..Volume::new(framebuffer.size, [0.0; 2]) };
+    let volume = Volume::new(framebuffer.size, [0.0; 2]);
     let (mut runs, mut dilations) = (Vec::new(), Vec::new());
     for (index, (draw, bounds)) in (0..).zip(draws.iter().zip(&bounds)) {
         let dilation = bounds.error(draw, bounds.vertices(), volume, profile).dilation();
@@ -119,7 +119,7 @@ pub(super) fn judge(
         });
         runs.push(TriangleRun::whole(index, if bounds.is_lost { 0 } else { draw.triangles.len() as u32 }));
     }
-    bins.fill(level, (&draws, &[runs]), volume, Some(&dilations));
+    bins.fill(level, (&draws, &[runs]), Volume { depth_margin: DEPTH_MARGIN, ..volume }, Some(&dilations));
     let case = Case {
         profile,
         framebuffer,

@@ -14,7 +14,7 @@ use super::viewport::Unplaced;
 use crate::number::{Lanes, dispatch, each, set_lanes};
 use crate::pipeline::webgpu::draw::ShadedDraw;
 use crate::pipeline::webgpu::quads::sample_offset;
-use crate::raster::{Alone, TILE, Tile, Triangle, VertexSource, Volume};
+use crate::raster::{Alone, TILE, Tile, Triangle, VertexSource};
 use crate::texture::Encoding;
 
 /// A sample that more fragments may reach is not judged.
@@ -221,7 +221,7 @@ impl<'a> Fragments<'a> {
         for_each_piece(
             (draw, &error),
             &triangle,
-            (&Unplaced(draw), Unplaced(draw).volume(Volume { depth_margin: 0.0, ..case.volume }), tile),
+            (&Unplaced(draw), Unplaced(draw).volume(case.volume), tile),
             &mut self.cuts,
             &mut |candidate, coverage, filter| {
                 let mut coverage = *coverage;
