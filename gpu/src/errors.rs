@@ -28,7 +28,7 @@ pub(crate) fn catching<T>(
     device: &wgpu::Device,
     work: impl FnOnce() -> Result<T, BackendError>,
 ) -> Result<T, BackendError> {
-    // The last is reported first. Either of those leaves an invalid object, whose use is then a validation error.
+    // The last is reported first, since an object that a driver fails to make then causes validation errors too.
     let scopes = [ErrorFilter::Validation, ErrorFilter::Internal, ErrorFilter::OutOfMemory]
         .map(|filter| device.push_error_scope(filter));
     let result = work();

@@ -64,7 +64,8 @@ fn run_random(usual: u64, adapter: impl Fn(u64) -> wgpu::Adapter, per_device: us
 
 /// The first takes derivatives across a cube's faces. The second has a long anisotropic footprint. The third has a
 /// depth bias on a thin piece that the near plane leaves. NVIDIA's cards showed the rest: the alpha of an sRGB blend, a
-/// blend in `f16`, levels in 16 bits, and a depth bias at zero and behind the eye.
+/// blend in `f16`, levels in 16 bits, a depth bias at zero and behind the eye, an sRGB colour as a blend factor, a
+/// filtered subnormal, and the unit of a 24-bit depth bias.
 fn programs_that_were_once_called_wrong(adapter: wgpu::Adapter) {
     let bench = Bench::on(TestGpu::judged(adapter));
     for seed in [3_031_577, 1_031_172, 6460, 4185, 4001, 1281, 946, 5147, 36_039, 41_259, 104_053] {
