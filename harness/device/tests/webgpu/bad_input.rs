@@ -129,7 +129,7 @@ fn what_the_reference_lacks_is_a_finding() {
         let (module, entry_point) = (
             &bench.module(wgpu::ShaderSource::Glsl {
                 shader: text.into(),
-                stage: naga::ShaderStage::Fragment,
+                stage: wgpu::naga::ShaderStage::Fragment,
                 defines: &[],
             }),
             None,

@@ -55,7 +55,7 @@ fn holds(bench: &Bench, case: Case) {
             );
             let source = wgpu::ShaderSource::Glsl {
                 shader: text.into(),
-                stage: naga::ShaderStage::Compute,
+                stage: wgpu::naga::ShaderStage::Compute,
                 defines: &[],
             };
             let words =

@@ -11,7 +11,7 @@ use viewproof_reference::private::{Output, TextureView};
 
 use crate::programs;
 use crate::stored::stored;
-use crate::support::{Bench, alone, for_all, on_adapters};
+use crate::support::{Bench, alone, for_all, on_adapters, only_on_wgpu31};
 
 /// The line that names the file, the format, and two lengths.
 const HEADER: usize = 19 + 4 + 16;
@@ -30,7 +30,8 @@ pub fn trials() -> Vec<libtest_mimic::Trial> {
         no_change_to_its_commands_makes_the_reader_or_the_player_panic,
         a_stored_capture_draws_what_it_did,
     ];
-    trials.extend(on_adapters("captures::a_capture_is_judged_on_an_adapter", a_capture_is_judged_on));
+    let judged = on_adapters("captures::a_capture_is_judged_on_an_adapter", a_capture_is_judged_on);
+    trials.extend(only_on_wgpu31("captures are replayed only on wgpu 31's adapters", judged));
     trials
 }
 
@@ -59,7 +60,8 @@ fn memory(player: &Player) -> Vec<Vec<u32>> {
 
 fn random_programs_run_again_to_the_same_bytes_and_costs() {
     for seed in 0..40 {
-        let (gpu, again) = (TestGpu::reference(), TestGpu::reference());
+        let gpu = TestGpu::reference();
+        let again = crate::ReplayGpu::reference();
         let (device, queue) = gpu.open();
         let drawn = random::run(seed, &device, &queue);
         let work = again.replay(&reopened(&gpu), |_| true).expect("it runs");
@@ -175,7 +177,7 @@ fn a_short_copy_an_empty_write_and_a_padded_struct_are_kept() {
     let text = "struct Data { sum: u32, @align(16) far: u32 }
         @group(0) @binding(0) var<storage, read_write> data: Data;
         @compute @workgroup_size(1) fn main() { data.sum += data.far; }";
-    let ir = naga::front::wgsl::parse_str(text).expect("it is WGSL");
+    let ir = wgpu::naga::front::wgsl::parse_str(text).expect("it is WGSL");
     let pipeline =
         bench.pipeline(&bench.module(wgpu::ShaderSource::Naga(std::borrow::Cow::Owned(ir))), None, &[]);
     let group = bench.group(&pipeline.get_bind_group_layout(0), &[data.as_entire_binding()]);
@@ -276,7 +278,7 @@ fn a_capture_is_judged_on(adapter: wgpu::Adapter) {
     let bench = Bench::on(gpu.clone());
     programs::blur(&bench, [70, 20])();
     programs::ray_marcher(&bench, [32, 16])();
-    judged.replay(&reopened(&gpu), |_| true).expect("it runs");
+    since_31! { judged.replay(&reopened(&gpu), |_| true).expect("it runs"); }
     let report = judged.report();
     report.assert_clean();
     assert_eq!(Vec::from_iter(report.passes.iter().map(|pass| &*pass.label)), ["blur", "marcher"]);

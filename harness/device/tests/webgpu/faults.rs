@@ -8,7 +8,7 @@ use viewproof_device::{Picture, Report, TestGpu, random};
 use viewproof_reference::private::{
     BindGroup, Command, ComputePipeline, Module, Output, PassCommand, Resource, Shader, Stage,
 };
-use wgpu::{BlendFactor, CompareFunction};
+use wgpu_types::{BlendFactor, CompareFunction};
 
 use crate::programs;
 use crate::support::{Bench, CARD, Drawing, Target, alone, on_adapters};
@@ -145,8 +145,11 @@ fn stale_binding(commands: &mut Vec<PassCommand>, here: Chooser<'_>) {
 fn wrong_blend(commands: &mut Vec<PassCommand>, here: Chooser<'_>) {
     for command in commands {
         let PassCommand::SetRenderPipeline(Ok(pipeline)) = command else { continue };
-        let can_blend = |target: &wgpu::ColorTargetState| {
-            !matches!(target.format, wgpu::TextureFormat::Rgba32Float | wgpu::TextureFormat::Rgba8Uint)
+        let can_blend = |target: &wgpu_types::ColorTargetState| {
+            !matches!(
+                target.format,
+                wgpu_types::TextureFormat::Rgba32Float | wgpu_types::TextureFormat::Rgba8Uint
+            )
         };
         for (src_factor, dst_factor) in [
             (BlendFactor::One, BlendFactor::OneMinusSrcAlpha),
@@ -154,13 +157,16 @@ fn wrong_blend(commands: &mut Vec<PassCommand>, here: Chooser<'_>) {
             (BlendFactor::Src, BlendFactor::Zero),
         ] {
             if pipeline.targets.iter().flatten().any(can_blend) && here() {
-                let color =
-                    wgpu::BlendComponent { src_factor, dst_factor, operation: wgpu::BlendOperation::Add };
+                let color = wgpu_types::BlendComponent {
+                    src_factor,
+                    dst_factor,
+                    operation: wgpu_types::BlendOperation::Add,
+                };
                 Arc::make_mut(pipeline)
                     .targets
                     .iter_mut()
                     .flatten()
-                    .for_each(|target| target.blend = Some(wgpu::BlendState { color, alpha: color }));
+                    .for_each(|target| target.blend = Some(wgpu_types::BlendState { color, alpha: color }));
             }
         }
     }

@@ -92,7 +92,7 @@ pub fn trials() -> Vec<libtest_mimic::Trial> {
                 trials.extend(on_each(&name, needs, move |bench| {
                     colors_are_read_and_written(bench, format, &sample)
                 }));
-                if format.is_compressed() && !format.has_srgb_suffix() {
+                if format.is_compressed() && format == format.remove_srgb_suffix() {
                     trials.push(trial(&format!("{name}::any_block_decodes"), move || {
                         drop(random_blocks(&FAST, format))
                     }));

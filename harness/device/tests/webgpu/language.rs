@@ -172,6 +172,8 @@ fn each_subgroup_has_a_ballot_of_its_own(bench: &Bench) {
 }
 
 fn spirv_and_ir_run_as_their_wgsl(bench: &Bench) {
+    use wgpu::naga;
+
     let text = "@group(0) @binding(0) var<storage, read_write> data: array<u32>;
         @compute @workgroup_size(2) fn main(@builtin(local_invocation_index) lane: u32) {
             for (var n = data[lane]; n > 1; n--) { data[lane + 2] *= n; }

@@ -1,6 +1,9 @@
 //! The test device is WebGPU: it gives the specification's values, and so do the drivers.
 //!
 //! A test on the driver is listed as ignored if there is none, or if it lacks a feature.
+//!
+//! Every module that is listed here runs on both versions of wgpu, through `wgpu31.rs` and `wgpu30.rs`. Write it for
+//! wgpu 31, and put any line that differs in `since_31!` or `until_30!`. A module that others use is `pub(crate)`.
 
 mod bad_input;
 mod builtins;
@@ -12,24 +15,24 @@ mod digest;
 mod faults;
 mod formats;
 mod history;
-mod judged;
+pub(crate) mod judged;
 mod language;
-mod output;
+pub(crate) mod output;
 mod pinned;
 mod portability;
-mod programs;
+pub(crate) mod programs;
 mod quirks;
 mod random_shaders;
 mod random_states;
-mod raster;
-mod samplers;
+pub(crate) mod raster;
+pub(crate) mod samplers;
 mod simulation;
-mod stored;
-mod support;
+pub(crate) mod stored;
+pub(crate) mod support;
 mod supported;
 mod vertices;
 
-fn main() -> std::process::ExitCode {
+pub(crate) fn run() -> std::process::ExitCode {
     if bad_input::run_under_the_cap() {
         return std::process::ExitCode::SUCCESS;
     }

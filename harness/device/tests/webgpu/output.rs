@@ -32,12 +32,16 @@ fn factors() -> Vec<(BlendFactor, [f64; 2])> {
     .into()
 }
 
+fn uses_second_source(factor: BlendFactor) -> bool {
+    use BlendFactor::*;
+    matches!(factor, Src1 | OneMinusSrc1 | Src1Alpha | OneMinusSrc1Alpha)
+}
+
 pub fn trials() -> Vec<libtest_mimic::Trial> {
     let mut trials = everywhere![each_target_has_its_own_mask, frag_depth_and_discard_come_before_the_tests];
     let plain = wgpu::Features::empty();
     for (factor, [color, alpha]) in factors() {
-        let needs =
-            if factor.uses_second_blend_source() { wgpu::Features::DUAL_SOURCE_BLENDING } else { plain };
+        let needs = if uses_second_source(factor) { wgpu::Features::DUAL_SOURCE_BLENDING } else { plain };
         let blend = BlendComponent {
             src_factor: factor,
             dst_factor: BlendFactor::One,
@@ -86,7 +90,7 @@ pub fn comparisons() -> Vec<(CompareFunction, [u8; 3])> {
 
 fn blends(bench: &Bench, blend: BlendComponent, wanted: [f64; 2]) {
     let source = "vec4f(vec3(0.5), 0.25)";
-    let text = if blend.src_factor.uses_second_blend_source() {
+    let text = if uses_second_source(blend.src_factor) {
         format!(
             "enable dual_source_blending; {COVER}
             struct Out {{ @location(0) @blend_src(0) first: vec4f, @location(0) @blend_src(1) second: vec4f }}

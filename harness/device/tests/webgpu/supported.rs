@@ -2,12 +2,12 @@
 
 use viewproof_device::TestGpu;
 
-use crate::support::alone;
+use crate::support::{alone, only_on_wgpu31};
 
 const PAGE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../docs/supported.md");
 
 pub fn trials() -> Vec<libtest_mimic::Trial> {
-    alone![the_manual_lists_the_adapter_s_features_and_limits]
+    only_on_wgpu31("the page describes wgpu 31", alone![the_manual_lists_the_adapter_s_features_and_limits])
 }
 
 fn listed<'a>(names: impl Iterator<Item = &'a str>) -> String {

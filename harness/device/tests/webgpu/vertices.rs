@@ -7,7 +7,7 @@ use crate::support::{Bench, Drawing, FAST, everywhere, on_each, table, trial};
 
 #[rustfmt::skip]
 fn formats() -> Vec<(VertexFormat, Option<Sample>)> {
-    table![VertexFormat:
+    macro_rules! formats_and { ($($newer_rows:tt)*) => { table![VertexFormat:
         Uint8 => Some(UINT8.first(1)), Uint8x2 => Some(UINT8.first(2)), Uint8x4 => Some(UINT8.first(4)),
         Sint8 => Some(SINT8.first(1)), Sint8x2 => Some(SINT8.first(2)), Sint8x4 => Some(SINT8.first(4)),
         Unorm8 => Some(UNORM8.first(1)), Unorm8x2 => Some(UNORM8.first(2)), Unorm8x4 => Some(UNORM8.first(4)),
@@ -25,9 +25,14 @@ fn formats() -> Vec<(VertexFormat, Option<Sample>)> {
         Sint32x3 => Some(SINT32.first(3)), Sint32x4 => Some(SINT32.first(4)),
         Unorm8x4Bgra => Some(UNORM8.first(4).blue_first()),
         Unorm10_10_10_2 => Some(packed([341, 1023, 0, 2], [1.0 / 3.0, 1.0, 0.0, 2.0 / 3.0])),
-        Snorm10_10_10_2 => Some(packed([73, 511, 513, 3], [1.0 / 7.0, 1.0, -1.0, -1.0])),
         Float64 => None, Float64x2 => None, Float64x3 => None, Float64x4 => None,
-    ].into()
+        $($newer_rows)*
+    ] } }
+    until_30! { let formats = formats_and![]; }
+    since_31! {
+        let formats = formats_and![Snorm10_10_10_2 => Some(packed([73, 511, 513, 3], [1.0 / 7.0, 1.0, -1.0, -1.0])),];
+    }
+    formats.into()
 }
 
 /// Six vertices, and the pixels that they cover of 4 × 4. Each pixel has the number of its primitive's first vertex.

@@ -44,6 +44,7 @@ fn callbacks_keep_wgpus_order() {
                 (bench.device.create_command_encoder(&Default::default()), note(('m', number)));
             encoder.clear_buffer(buffer, 0, None);
             let index = bench.queue.submit([encoder.finish()]);
+            until_30! { let index = Some(index); }
             buffer.map_async(wgpu::MapMode::Read, .., move |_| mapped());
             bench.queue.on_submitted_work_done(note(('w', number)));
             assert_eq!(place(('m', number)), None, "a callback came outside a submit or a poll");

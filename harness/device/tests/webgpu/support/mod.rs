@@ -6,7 +6,7 @@ mod drawing;
 
 use std::sync::LazyLock;
 
-use libtest_mimic::Trial;
+use libtest_mimic::{Completion, Trial};
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed, TestRunner};
 use viewproof_device::TestGpu;
@@ -24,10 +24,19 @@ static ADAPTER: LazyLock<Option<wgpu::Adapter>> = LazyLock::new(Bench::driver);
 static DRIVER: LazyLock<Option<Bench>> = LazyLock::new(|| Bench::on_driver(ADAPTER.as_ref()?));
 
 pub fn trial(path: &str, test: impl FnOnce() + Send + 'static) -> Trial {
-    Trial::test(path.trim_start_matches("webgpu::"), || {
+    Trial::test(path.trim_start_matches(concat!(env!("CARGO_CRATE_NAME"), "::tests::")), || {
         test();
         Ok(())
     })
+}
+
+/// On wgpu 30 these tests show as ignored, with the reason.
+pub fn only_on_wgpu31(reason: &'static str, trials: impl IntoIterator<Item = Trial>) -> Vec<Trial> {
+    since_31! { let is_skipped = false; }
+    until_30! { let is_skipped = true; }
+    let skipped =
+        |trial: Trial| Trial::ignorable_test(trial.name(), move || Ok(Completion::ignored_with(reason)));
+    trials.into_iter().map(|trial| if is_skipped { skipped(trial) } else { trial }).collect()
 }
 
 pub fn on_driver(path: &str, needs: Features, test: impl FnOnce(&Bench) + Send + 'static) -> Trial {
