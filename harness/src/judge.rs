@@ -9,11 +9,7 @@ use viewproof_reference::Reference;
 use viewproof_reference::verdict::{DepthStorage, Evidence, Profile, Shader, Verdict};
 
 use crate::Error;
-
-/// The profile that Viewproof's own backend is held to on this adapter.
-pub fn profile_for(adapter: &wgpu::AdapterInfo) -> Profile {
-    viewproof_device::profile_for(adapter)
-}
+use crate::device::profile_for;
 
 /// What z / w is at the near plane and at the far plane.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -57,11 +57,7 @@ mod verify;
 #[doc(hidden)]
 pub mod viewer;
 
-#[doc(hidden)]
-pub use insta;
 pub use viewproof_core::*;
-#[doc(hidden)]
-pub use viewproof_device::snapshot::difference;
 pub use viewproof_device::{self as device, Allowance};
 pub use viewproof_gpu::{Gpu, OpenError, Textures, adapters, wgpu};
 #[doc(hidden)]
@@ -72,8 +68,6 @@ pub use viewproof_sim as sim;
 pub use viewproof_world as world;
 
 pub use self::error::{Error, ErrorKind};
-#[doc(hidden)]
-pub use self::judge::profile_for;
 pub use self::judge::{ClipSpace, DepthRange, Judge, YAxis};
 pub use self::run::{Run, SceneFrame, ViewFrame};
 pub use self::verify::verify;

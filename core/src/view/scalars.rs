@@ -28,20 +28,6 @@ impl CameraScalars {
         f64::from(height_pixels) / (2.0 * self.half_extent(distance).y)
     }
 
-    /// The column, row and slice of the grid cell that holds a point, if the view does up to `farthest`.
-    ///
-    /// Row 0 is the top. The slices' far ends grow with the square of their number.
-    #[deprecated(note = "no frame uses it, since Viewproof has no volumetric fog; it still works as it did")]
-    pub fn froxel(&self, point: DVec3, grid: [u32; 3], farthest: f64) -> Option<[u32; 3]> {
-        let (seen, near) =
-            (self.pose.rotation().inverse() * (point - self.pose.position), self.projection.near);
-        let position = seen.truncate() / self.half_extent(-seen.z) + self.projection.shift;
-        let shares =
-            [0.5 + position.x / 2.0, 0.5 - position.y / 2.0, ((-seen.z - near) / (farthest - near)).sqrt()];
-        let inside = farthest > near && shares.iter().all(|share| (0.0..1.0).contains(share));
-        inside.then(|| [0, 1, 2].map(|axis| (shares[axis] * f64::from(grid[axis])) as u32))
-    }
-
     /// The ray through a place in the picture, in pixels from its top left corner.
     pub fn ray(&self, pixel: DVec2, size: Size) -> Ray {
         let share = pixel / size.as_dvec2();

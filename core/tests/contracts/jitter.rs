@@ -90,16 +90,11 @@ proptest! {
     }
 
     #[test]
-    #[expect(deprecated, reason = "a deprecated function must keep working")]
-    fn scalars_give_cells_scale_and_cascades(camera in cameras(), x in 0.01..63.99, y in 0.01..31.99, distance in 0.2..49.9) {
+    fn scalars_give_scale_and_cascades(camera in cameras(), x in 0.01..63.99, y in 0.01..31.99, distance in 0.2..49.9) {
         let mut view = ExtractedView::default();
         jittering().extract([&camera], &mut view).unwrap();
         let scalars = view.scalars().unwrap();
         let point = seen_at(scalars, [x, y], distance);
-        let slice = (10.0 * ((distance - 0.1) / 49.9).sqrt()) as u32;
-        prop_assert_eq!(scalars.froxel(point, [8, 4, 10], 50.0), Some([x as u32 / 8, y as u32 / 8, slice]));
-        prop_assert_eq!(scalars.froxel(seen_at(scalars, [-x, y], distance), [8, 4, 10], 50.0), None);
-
         let one_pixel = point.distance(seen_at(scalars, [x, y + 1.0], distance));
         prop_assert!((one_pixel * scalars.screen_height_scale(32, distance) - 1.0).abs() < 1e-6);
 

@@ -14,10 +14,11 @@ use std::process::ExitCode;
 use clap::Parser;
 use viewproof::backend::Backend;
 use viewproof::check::{Checker, inputs_in};
+use viewproof::device::profile_for;
 use viewproof::generated::{Generated, write_textures};
 use viewproof::output::Picture;
 use viewproof::verdict::Profile;
-use viewproof::{Error, Gpu, Reference, Run, Scene, profile_for, verify, wgpu};
+use viewproof::{Error, Gpu, Reference, Run, Scene, verify, wgpu};
 
 use self::faults::{FAULTS, Fault};
 use self::tables::Rating;

@@ -8,8 +8,9 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use viewproof::backend::Backend;
+use viewproof::device::profile_for;
 use viewproof::verdict::{Evidence, Profile};
-use viewproof::{Error, Rasterizer, Reference, Run, Scene, profile_for, verify, wgpu};
+use viewproof::{Error, Rasterizer, Reference, Run, Scene, verify, wgpu};
 
 use crate::bare::Bare;
 use crate::drivers::{adapters, open};

@@ -270,11 +270,6 @@ impl Scene {
     }
 }
 
-/// Loads a model file, for a program that mounts models itself. It drops the warnings of [`load_model_with_warnings`].
-pub fn load_model(path: impl AsRef<Path>) -> Result<Model, SceneError> {
-    load_model_with_warnings(path).map(|(model, _)| model)
-}
-
 /// Loads a `.gltf`, `.glb`, `.vrm` or `.vox` file, and says what it has that its picture will lack.
 pub fn load_model_with_warnings(path: impl AsRef<Path>) -> Result<(Model, Vec<String>), SceneError> {
     let file = assets::read_model(path.as_ref()).map_err(|flaw| flaw.in_file(path.as_ref()))?;

@@ -8,7 +8,7 @@ use viewproof_scene::{Expectation, Scene};
 
 use super::report::{Changed, Exhibits};
 use super::{Judged, Lockstep, Report, SceneOutcome, ViewOutcome};
-use crate::difference::Difference;
+use crate::device::snapshot::difference::Difference;
 use crate::files::FileNames;
 use crate::snapshots::{Comparison, Snapshot};
 use crate::{Error, ViewFrame};

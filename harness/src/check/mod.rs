@@ -25,7 +25,8 @@ use self::job::SceneCheck;
 pub(crate) use self::lockstep::judge_view;
 pub use self::lockstep::{Judged, Lockstep};
 pub use self::report::Report;
-use crate::{Error, captures, profile_for};
+use crate::device::profile_for;
+use crate::{Error, captures};
 
 /// One frame of one view.
 #[derive(Clone, Debug)]

@@ -10,7 +10,7 @@ use viewproof_scene::Expectation;
 
 use super::{Judged, SceneOutcome, ViewOutcome, review_command, worth};
 use crate::Error;
-use crate::difference::{CHANGED, Difference, Region};
+use crate::device::snapshot::difference::{CHANGED, Difference, Region};
 use crate::page::{self, Figure};
 
 /// Past this, sections have no pictures, so that a browser can still open the page. Passes stop at half.

@@ -1,7 +1,8 @@
 //! `viewproof adapters`
 
 use serde_json::json;
-use viewproof::{Error, Gpu, OpenError, probes, profile_for};
+use viewproof::device::profile_for;
+use viewproof::{Error, Gpu, OpenError, probes};
 
 use crate::Status;
 use crate::console::Console;

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 use serde::Serialize;
-use viewproof::difference::{CHANGED, Region};
+use viewproof::device::snapshot::difference::{CHANGED, Region};
 use viewproof::output::Picture;
 use viewproof::page::{self, Figure};
 use viewproof::sim::{Broken, Canary, Trace};

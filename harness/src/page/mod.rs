@@ -6,7 +6,7 @@ use base64::Engine;
 use serde::Serialize;
 use viewproof_core::output::Picture;
 
-use crate::difference::Region;
+use crate::device::snapshot::difference::Region;
 use crate::{Error, files};
 
 const PARTS: [(&str, &str); 4] = [

@@ -13,7 +13,8 @@ use viewproof_core::{Pose, Projection, Size, Still};
 use viewproof_gpu::Gpu;
 use viewproof_reference::verdict::Profile;
 
-use crate::{Error, Judge, profile_for};
+use crate::device::profile_for;
+use crate::{Error, Judge};
 
 const SIDE: u32 = 128;
 /// The reference's own rounding hides anything finer.

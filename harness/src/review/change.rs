@@ -15,7 +15,7 @@ use viewproof_reference::verdict::Profile;
 use viewproof_scene::Scene;
 
 use super::desk::Refusal;
-use crate::difference::{CHANGED, Difference};
+use crate::device::snapshot::difference::{CHANGED, Difference};
 use crate::snapshots::{Contents, Snapshot};
 use crate::{captures, files, verify};
 

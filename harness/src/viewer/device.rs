@@ -9,7 +9,8 @@ use viewproof_core::plan::{FramePlan, ImageId};
 use viewproof_reference::Reference;
 
 use crate::check::{Judged, judge_view};
-use crate::{Error, Gpu, ViewFrame, profile_for};
+use crate::device::profile_for;
+use crate::{Error, Gpu, ViewFrame};
 
 /// What draws the pictures.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]

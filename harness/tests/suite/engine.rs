@@ -11,7 +11,7 @@ use viewproof::engine::{
 use viewproof::model::Material;
 use viewproof::output::WhenFull;
 use viewproof::plan::{Creation, Pass, Reason};
-use viewproof::scene::load_model;
+use viewproof::scene::load_model_with_warnings;
 use viewproof::scheduler::Mode;
 use viewproof::{Fault, Pose, Size};
 
@@ -38,7 +38,7 @@ pub fn trials() -> Vec<libtest_mimic::Trial> {
 }
 
 fn tentacle() -> Result<Mount, Box<dyn std::error::Error>> {
-    Ok(Mount::new(load_model(fixtures().join("assets/tentacle.glb"))?)
+    Ok(Mount::new(load_model_with_warnings(fixtures().join("assets/tentacle.glb"))?.0)
         .playing(0)
         .at(Pose::at([0.0, -1.0, -5.0])))
 }

@@ -11,7 +11,7 @@ use viewproof::glam::DVec3;
 use viewproof::model::{Layer, Material, Model};
 use viewproof::output::WhenFull;
 use viewproof::plan::Transparency;
-use viewproof::scene::load_model;
+use viewproof::scene::load_model_with_warnings;
 use viewproof::{Judge, Pose, Projection, Size, Still, Transform};
 
 use crate::support::stage::{FPS, Log, Stage, square};
@@ -25,7 +25,9 @@ const ANIMATED: usize = 0;
 const OFFSET: DVec3 = DVec3::new(0.3, 0.8, 4.0);
 
 static MODELS: LazyLock<[Model; 5]> = LazyLock::new(|| {
-    let load = |name: &str| load_model(fixtures().join("assets").join(name)).expect("the fixture loads");
+    let load = |name: &str| {
+        load_model_with_warnings(fixtures().join("assets").join(name)).expect("the fixture loads").0
+    };
     let pane = |color, layer| square(Material::colored(color).in_layer(layer).double_sided());
     [
         load("tentacle.glb"),

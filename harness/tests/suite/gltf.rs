@@ -279,7 +279,7 @@ fn rare_forms_that_the_specification_allows_are_read(on: On) -> Outcome {
         "model.glb",
         [&b"glTF\x02\0\0\0"[..], &(12 + chunks.len() as u32).to_le_bytes(), &chunks].concat(),
     );
-    viewproof::scene::load_model(project.path("model.glb"))?;
+    viewproof::scene::load_model_with_warnings(project.path("model.glb"))?;
 
     let output = file.floats("VEC3", &[[9.0f32; 3]; 2]);
     file.animate(0, "translation", "LINEAR", output);

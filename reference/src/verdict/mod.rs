@@ -155,12 +155,6 @@ impl Verdict {
         self.ranges.tally.drawn_and_tight
     }
 
-    /// In how many pixels more than one triangle may win. It is 0 unless ids or depth were judged.
-    #[doc(hidden)]
-    pub fn undecided_pixels(&self) -> usize {
-        self.ranges.tally.undecided
-    }
-
     /// The least and the greatest red, green and blue that a pixel may have.
     pub fn allowed(&self, x: u32, y: u32) -> Option<RangeInclusive<[u8; 3]>> {
         let size = self.ranges.size;

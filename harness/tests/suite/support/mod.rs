@@ -15,7 +15,7 @@ use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 use libtest_mimic::Trial;
-use viewproof::device::TestGpu;
+use viewproof::device::{TestGpu, profile_for};
 use viewproof::verdict::Profile;
 use viewproof::{Error, Gpu, OpenError, wgpu};
 
@@ -52,8 +52,8 @@ impl On {
 
     pub fn profile(self) -> Profile {
         match (self, &*ADAPTER) {
-            (Self::Gpu, Some(adapter)) => viewproof::profile_for(adapter),
-            (Self::Gpu, None) => viewproof::profile_for(&TestGpu::reference().adapter().get_info()),
+            (Self::Gpu, Some(adapter)) => profile_for(adapter),
+            (Self::Gpu, None) => profile_for(&TestGpu::reference().adapter().get_info()),
             _ => Profile::for_adapter("llvmpipe", false),
         }
     }
