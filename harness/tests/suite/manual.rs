@@ -46,8 +46,9 @@ pub fn trials() -> Vec<libtest_mimic::Trial> {
     [root().join("README.md")].into_iter().chain(pages).flat_map(of_page).collect()
 }
 
+/// `.ci/released` sets the variable, to run the samples in the last release's manual.
 fn root() -> PathBuf {
-    fixtures().join("..")
+    std::env::var_os("VIEWPROOF_MANUAL").map_or_else(|| fixtures().join(".."), PathBuf::from)
 }
 
 fn read(path: &Path) -> String {
