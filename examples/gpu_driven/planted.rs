@@ -274,7 +274,7 @@ fn each_edit_names_a_real_pass_and_changes_what_it_says() {
 }
 
 #[test]
-fn each_bug_has_its_own_pass_and_survives_the_harmless_edits() {
+fn each_bug_has_its_own_pass_and_can_follow_the_harmless_edits() {
     let harmless = edited(HARMLESS_EDITS);
     for (index, bug) in BUGS.iter().enumerate() {
         assert!(BUGS[..index].iter().all(|earlier| earlier.pass != bug.pass), "{}", bug.name);
