@@ -1,8 +1,10 @@
 //! Bugs that are planted in the renderer from outside, each in another pass, and edits that do no harm.
 
+use std::collections::BTreeSet;
 use std::sync::LazyLock;
 
-use viewproof_device::{Picture, TestGpu};
+use viewproof_device::snapshot::{Taken, failure};
+use viewproof_device::{Allowance, TestGpu};
 
 use crate::player::{CHECKED_FRAMES, Player, SMALL, Setup};
 use crate::renderer::demo::Demo;
@@ -225,37 +227,71 @@ pub fn edited<'a>(edits: impl IntoIterator<Item = &'a Edit>) -> Setup {
     setup
 }
 
-fn checked_pictures(setup: &Setup) -> [Picture; 4] {
+/// Returns the file of each checked frame's snapshot, which is made as `assert_picture_snapshot!` makes it.
+fn checked_snapshots(setup: &Setup) -> [Vec<u8>; 4] {
     let gpu = TestGpu::reference();
     let mut player = Player::with(&gpu, Demo::new(SMALL), setup);
-    CHECKED_FRAMES.map(|frame| player.play_to(frame))
+    CHECKED_FRAMES.map(|frame| Taken::beside(&player.play_to(frame), None, String::new()).png.clone())
 }
 
-static RIGHT_PICTURES: LazyLock<[Picture; 4]> = LazyLock::new(|| checked_pictures(&edited([])));
+static APPROVED: LazyLock<[Vec<u8>; 4]> = LazyLock::new(|| checked_snapshots(&edited([])));
 
-/// The checked frames whose picture is not the right one.
-fn changed_frames(setup: &Setup) -> Vec<u64> {
-    let pictures = checked_pictures(setup);
-    let mut changed = Vec::new();
-    for (index, frame) in CHECKED_FRAMES.into_iter().enumerate() {
-        if pictures[index] != RIGHT_PICTURES[index] {
-            changed.push(frame);
-        }
+/// Returns the cause that each checked frame's snapshot gives, if it fails.
+fn causes(setup: &Setup) -> Vec<Option<String>> {
+    let failures =
+        APPROVED.iter().zip(checked_snapshots(setup)).map(|(old, new)| failure(old, &new, Allowance::NONE));
+    failures.map(|message| Some(message?.lines().last()?.into())).collect()
+}
+
+impl Edit {
+    fn blame(&self) -> String {
+        let kind = match self.cause {
+            Cause::Shader => "shader",
+            Cause::State => "state",
+            Cause::Inputs => "inputs",
+        };
+        format!("pass {:?} changed first, in its {kind} (", self.pass)
     }
-    changed
 }
 
 #[test]
-fn each_bug_changes_every_checked_frame() {
+fn each_bug_is_blamed_on_its_own_pass_alone() {
     for bug in BUGS {
-        assert_eq!(changed_frames(&edited([bug])), CHECKED_FRAMES, "{}", bug.name);
+        for (frame, cause) in CHECKED_FRAMES.into_iter().zip(causes(&edited([bug]))) {
+            let cause = cause.unwrap_or_else(|| panic!("{}: frame {frame} passes", bug.name));
+            let names_nothing_else =
+                cause.matches("pass \"").count() == 1 && cause.matches("in its").count() == 1;
+            assert!(
+                cause.starts_with(&bug.blame()) && names_nothing_else,
+                "{}, frame {frame}: {cause}",
+                bug.name
+            );
+        }
+    }
+}
+
+#[test]
+fn each_bug_is_still_named_after_the_harmless_edits() {
+    for bug in BUGS {
+        for (frame, cause) in
+            CHECKED_FRAMES.into_iter().zip(causes(&edited(HARMLESS_EDITS.iter().chain([bug]))))
+        {
+            let cause = cause.unwrap_or_else(|| panic!("{}: frame {frame} passes", bug.name));
+            let is_named = |edit: &Edit| cause.contains(&format!("pass {:?} changed", edit.pass));
+            // A pass that only a harmless edit has changed may be named too, but never in the bug's place.
+            let names = cause.matches("pass \"").count();
+            let labels = BTreeSet::from_iter(
+                HARMLESS_EDITS.iter().chain([bug]).filter(|edit| is_named(edit)).map(|edit| edit.pass),
+            );
+            assert!(is_named(bug) && names == labels.len(), "{}, frame {frame}: {cause}", bug.name);
+        }
     }
 }
 
 #[test]
 fn no_harmless_edit_changes_a_checked_frame() {
     for edit in HARMLESS_EDITS {
-        assert_eq!(changed_frames(&edited([edit])), [0; 0], "{}", edit.name);
+        assert_eq!(causes(&edited([edit])), [None, None, None, None], "{}", edit.name);
     }
 }
 

@@ -5,10 +5,13 @@
 //! read it.
 
 use std::ops::Range;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, AtomicU64, Ordering::Relaxed};
+use std::sync::{Arc, Mutex};
 
+use viewproof_core::private::lock;
 use viewproof_core::private::memory::{self, Activity, Shortage};
+
+use crate::program::wgsl::BoundAs;
 
 #[inline(always)]
 pub(crate) fn load(word: &AtomicU32) -> u32 {
@@ -26,6 +29,11 @@ pub(crate) fn store_bits(word: &AtomicU32, value: u32, mask: u32) {
     store(word, load(word) & !mask | value & mask);
 }
 
+pub(crate) fn copy_of(words: &[AtomicU32]) -> Result<Vec<u32>, Shortage> {
+    memory::ensure(Activity::Saving, size_of_val(words) as u64)?;
+    Ok(words.iter().map(load).collect())
+}
+
 /// Bytes that start as zeros.
 pub struct Buffer {
     /// The program's name for it.
@@ -33,6 +41,7 @@ pub struct Buffer {
     words: Vec<AtomicU32>,
     size: usize,
     writes: AtomicU64,
+    pub(crate) last_bound_as: Mutex<Option<BoundAs>>,
 }
 
 impl std::fmt::Debug for Buffer {
@@ -50,13 +59,20 @@ impl Buffer {
             words: memory::zeroed(Activity::Drawing, size.div_ceil(4) as usize)?,
             size: size as usize,
             writes: 0.into(),
+            last_bound_as: Mutex::default(),
         })
     }
 
     /// A small one with these bytes.
     pub fn holding(bytes: &[u8]) -> Self {
         let words = (0..bytes.len().div_ceil(4)).map(|_| AtomicU32::new(0)).collect();
-        let buffer = Self { label: String::new(), words, size: bytes.len(), writes: 0.into() };
+        let buffer = Self {
+            label: String::new(),
+            words,
+            size: bytes.len(),
+            writes: 0.into(),
+            last_bound_as: Mutex::default(),
+        };
         buffer.write(0, bytes);
         buffer
     }
@@ -74,6 +90,11 @@ impl Buffer {
     /// How often [`write`](Self::write) has been called, so that a copy elsewhere can tell when it is stale.
     pub fn writes(&self) -> u64 {
         self.writes.load(Relaxed)
+    }
+
+    /// Returns the variable through which a shader last saw it.
+    pub fn last_bound_as(&self) -> Option<BoundAs> {
+        lock(&self.last_bound_as).clone()
     }
 
     /// Fills `bytes` from this offset on.

@@ -14,7 +14,7 @@ use crate::obstacle::{Obstacle, ObstacleKind};
 pub struct Finding {
     /// What sort of thing it is.
     pub kind: FindingKind,
-    /// The label of the first pass in which it happened.
+    /// The label of the first pass in which it happened. A refused call has none.
     pub pass: String,
     /// In the shader's source, from 1.
     pub line: Option<u32>,
@@ -54,7 +54,7 @@ pub enum FindingKind {
     Derivative,
     /// Two invocations touch one place, one writing and one not atomic, with nothing that orders them.
     Race,
-    /// An `Equal` depth test between pipelines whose positions are not `@invariant`.
+    /// A depth test compares one surface's depths from two pipelines, whose positions are not both `@invariant`.
     Invariance,
     /// What `StoreOp::Discard` threw away is read.
     Discarded,
@@ -64,6 +64,10 @@ pub enum FindingKind {
     Unsupported,
     /// It passed a limit of steps, invocations, nesting or memory.
     Budget,
+    /// wgpu refused a call and no error scope took the error, or the device had been destroyed.
+    Refused,
+    /// Memory is read before it is written, after `LoadOp::DontCare` or in a workgroup that is not zeroed.
+    Uninitialized,
 }
 
 impl fmt::Display for FindingKind {
@@ -86,6 +90,13 @@ impl Finding {
         }
     }
 
+    /// Describes a call that wgpu did not carry out.
+    #[doc(hidden)]
+    pub fn refused(cause: String) -> Self {
+        let help = "mend the call. If the test expects the error, take it with an error scope";
+        Self { help: Some(help), ..Self::new(FindingKind::Refused, cause) }
+    }
+
     pub(crate) fn placed(mut self, pass: &str, file: &str) -> Self {
         self.excerpt.iter_mut().for_each(|excerpt| excerpt.file = file.into());
         Self { pass: pass.into(), ..self }
@@ -94,7 +105,7 @@ impl Finding {
     /// Whether some work was left undone.
     #[doc(hidden)]
     pub fn is_obstacle(&self) -> bool {
-        matches!(self.kind, FindingKind::Unsupported | FindingKind::Budget)
+        matches!(self.kind, FindingKind::Unsupported | FindingKind::Budget | FindingKind::Refused)
     }
 
     /// Lists it, or counts it with an earlier one that it repeats.
@@ -158,6 +169,8 @@ impl fmt::Display for Finding {
             writeln!(f, "{kind}: {headline}, in {pass}\n{margin}┌─ {file}:{number}:{}", before + 1)?;
             writeln!(f, "{number}│ {}", line.replace('\t', " "))?;
             write!(f, "{}", format!("{margin}│ {:before$}{:^<width$} {values}", "", "^").trim_end())?;
+        } else if *kind == FindingKind::Refused {
+            write!(f, "{kind}: {message}")?;
         } else {
             let line = self.line.map(|line| format!(", at line {line}")).unwrap_or_default();
             write!(f, "{kind}: {message}{line}, in {pass}")?;

@@ -18,6 +18,7 @@
 mod buffer;
 mod commands;
 mod device;
+mod digest;
 mod finding;
 mod freedoms;
 mod inspection;
@@ -40,14 +41,15 @@ pub mod private {
 
     pub use crate::buffer::{Buffer, BufferRange};
     pub use crate::commands::webgpu::*;
+    pub use crate::digest::Digest;
     pub use crate::finding::{Finding, FindingKind, pass_named};
     pub use crate::freedoms::Freedoms;
-    pub use crate::inspection::{Binding, Image, Input, Texel};
+    pub use crate::inspection::{Binding, Distance, Image, Input, Texel, TexelLayout, Texels};
     pub use crate::obstacle::{Obstacle, ObstacleKind};
     pub use crate::pipeline::webgpu::history::{Fate, Fragment, Held, Invocation};
     pub use crate::pipeline::webgpu::{Counts, Executor};
     pub use crate::program::wgsl::{
-        EntryPoint, Field, Module, Note, Resource, SUBGROUP_SIZE, Shader, Stage, Trace,
+        BoundAs, EntryPoint, Field, Module, Note, Resource, SUBGROUP_SIZE, Shader, Stage, Trace,
     };
     pub use crate::texture::{Sampler, Texture, TextureShape, TextureView, ViewShape};
     pub use crate::verdict::webgpu::{Doubt, PassVerdict, Probe, Wanted, judge};

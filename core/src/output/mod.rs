@@ -5,7 +5,7 @@ mod readback;
 mod router;
 mod subscription;
 
-pub use self::pixels::{ChannelOrder, ColorSpace, Origin, Picture, Pixels};
+pub use self::pixels::{ChannelOrder, ColorSpace, ExactTexels, Origin, Picture, Pixels};
 pub use self::readback::{ReadbackCounters, ReadbackDevice, ReadbackRing, Readout, Requested, WhenFull};
 pub use self::router::{CaptureCounters, CaptureDevice, Notice, Router, RouterClosed};
 pub use self::subscription::{Frame, FrameInfo, Requests, Routing, SubscriberId, Subscription};

@@ -120,21 +120,38 @@ impl<'a> Pixels<'a> {
         if self.order == ChannelOrder::Bgra {
             pixels.iter_mut().for_each(|pixel| pixel.swap(0, 2));
         }
-        Picture { size: self.size, pixels, source: None }
+        Picture { size: self.size, pixels, exact: None, source: None }
     }
 }
 
+/// A texture's own texels, where 8-bit colour would lose some of them.
+#[doc(hidden)]
+pub trait ExactTexels: Any + Send + Sync + RefUnwindSafe {
+    /// Compares every bit.
+    fn equals(&self, other: &dyn ExactTexels) -> bool;
+    /// See [`Picture::texel`].
+    fn texel(&self, x: u32, y: u32) -> Option<[f64; 4]>;
+}
+
 /// Owned sRGB pixels: packed RGBA, top row first.
+///
+/// A picture from the test device also keeps its texture's own texels if those are more than 8-bit colour. Then `==` and
+/// snapshots compare all their bits.
 #[derive(Clone)]
 pub struct Picture {
     size: Size,
     pixels: Vec<[u8; 4]>,
+    exact: Option<Arc<dyn ExactTexels>>,
     source: Option<Arc<dyn Any + Send + Sync + RefUnwindSafe>>,
 }
 
 impl PartialEq for Picture {
     fn eq(&self, other: &Self) -> bool {
-        (self.size, &self.pixels) == (other.size, &other.pixels)
+        match (&self.exact, &other.exact) {
+            (Some(own), Some(other)) => own.equals(&**other),
+            (None, None) => self.size == other.size && self.pixels == other.pixels,
+            _ => false,
+        }
     }
 }
 
@@ -152,7 +169,20 @@ impl Picture {
         let positions = (0..size.height()).flat_map(|y| (0..size.width()).map(move |x| (x, y)));
         let mut pixels = Vec::with_capacity(size.area());
         pixels.extend(positions.map(|(x, y)| color_at(x, y)));
-        Self { size, pixels, source: None }
+        Self { size, pixels, exact: None, source: None }
+    }
+
+    /// Attaches the texels that its pixels were made from.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn with_exact(self, texels: impl ExactTexels) -> Self {
+        Self { exact: Some(Arc::new(texels)), ..self }
+    }
+
+    /// Returns those texels, if it has any of this type.
+    #[doc(hidden)]
+    pub fn exact<T: ExactTexels>(&self) -> Option<&T> {
+        (self.exact.as_deref()? as &dyn Any).downcast_ref()
     }
 
     /// With a note of what drew it, so that a snapshot that fails can say why.
@@ -182,6 +212,17 @@ impl Picture {
     pub fn get(&self, x: u32, y: u32) -> Option<[u8; 4]> {
         let index = y as usize * self.size.width() as usize + x as usize;
         self.pixels.get(index).copied().filter(|_| x < self.size.width())
+    }
+
+    /// The value that the texture held in column `x` and row `y`, in its first sample.
+    ///
+    /// A float or an integer is given as it is, and a normalized channel as its level, such as 0 to 1,023 for 10 bits.
+    /// Depth comes first, and then stencil.
+    pub fn texel(&self, x: u32, y: u32) -> Option<[f64; 4]> {
+        match &self.exact {
+            Some(texels) => texels.texel(x, y),
+            None => Some(self.get(x, y)?.map(f64::from)),
+        }
     }
 
     /// The same pixels, borrowed.

@@ -46,7 +46,9 @@ impl Judging {
         if executor.checks_portability || matches!(command, Command::Pass { .. }) {
             let findings = machine.on_workers(|| executor.rehearse(command));
             let findings = findings.unwrap_or_else(|obstacle| vec![obstacle.in_pass(command.label())]);
-            machine.add_findings(findings.into_iter().filter(|_| executor.checks_portability));
+            // The verdict says for itself what it cannot run.
+            let is_wanted = |finding: &crate::Finding| executor.checks_portability || !finding.is_obstacle();
+            machine.add_findings(findings.into_iter().filter(is_wanted));
         }
         let (mut verdict, parts) = (PassVerdict::default(), command.with_discards_apart());
         for step in parts.as_ref().map_or(command, |[storing, _]| storing).steps() {

@@ -22,10 +22,14 @@
 // Captures are read and replayed only on wgpu 31.
 #![cfg_attr(not(feature = "wgpu31"), allow(dead_code, unused_imports))]
 
+#[doc(hidden)]
+pub mod blame;
+mod buffer_contents;
 mod callbacks;
 #[doc(hidden)]
 pub mod capture;
 mod cost;
+mod float_mode;
 #[doc(hidden)]
 pub mod judging;
 mod machine;
@@ -36,6 +40,7 @@ mod report;
 mod simulation;
 #[doc(hidden)]
 pub mod snapshot;
+mod unseen;
 #[cfg(feature = "wgpu30")]
 pub mod wgpu30;
 #[cfg(feature = "wgpu31")]
@@ -51,6 +56,7 @@ pub use viewproof_core::{Invalid, Size};
 #[doc(inline)]
 pub use viewproof_reference::private::{Finding, FindingKind};
 
+pub use self::buffer_contents::BufferContents;
 #[doc(inline)]
 pub use self::capture::CaptureError;
 pub use self::cost::{Cost, PassCost};

@@ -13,7 +13,8 @@ use crate::capture::{Moment, Window};
 use crate::cost::Meter;
 use crate::judging::Judging;
 use crate::simulation::{Choice, Run};
-use crate::{Finding, Invalid, Report};
+use crate::unseen::Seen;
+use crate::{Finding, FindingKind, Invalid, Report, float_mode};
 
 #[derive(Debug)]
 pub(crate) struct Machine {
@@ -22,6 +23,9 @@ pub(crate) struct Machine {
     /// Not rayon's global pool, whose threads may all be in the user's code, waiting for this queue.
     pool: Arc<ThreadPool>,
     pub report: Mutex<Report>,
+    seen: Mutex<Seen>,
+    /// Whether any pass, copy or upload has reached it.
+    has_worked: AtomicBool,
     pub checks_portability: AtomicBool,
     pub meter: Meter,
     /// A simulated machine keeps no work in it, since that would keep its resources alive.
@@ -42,15 +46,28 @@ pub(crate) struct Runner {
 }
 
 fn pool_of(threads: usize) -> Arc<ThreadPool> {
-    let builder =
-        ThreadPoolBuilder::new().num_threads(threads).thread_name(|index| format!("viewproof {index}"));
+    let builder = ThreadPoolBuilder::new()
+        .num_threads(threads)
+        .thread_name(|index| format!("viewproof {index}"))
+        .start_handler(|_| float_mode::reset());
     Arc::new(builder.build().expect("threads can be started"))
+}
+
+/// The threads of all machines that ask for no number of their own.
+pub(crate) static SHARED_POOL: LazyLock<Arc<ThreadPool>> = LazyLock::new(|| pool_of(0));
+
+pub(crate) fn run_on<T: Send>(pool: &ThreadPool, work: impl FnOnce() -> T + Send) -> T {
+    // While it waits, a thread of the user's own pool would take their other jobs, which may want this queue.
+    match rayon::current_thread_index() {
+        Some(_) => std::thread::scope(|scope| scope.spawn(|| pool.install(work)).join())
+            .expect("the reference does not panic"),
+        None => pool.install(work),
+    }
 }
 
 impl Machine {
     /// With no count, it has the threads that all such machines share.
     pub fn new(rasterizer: Rasterizer, freedoms: Freedoms, threads: Option<NonZeroUsize>) -> Self {
-        static SHARED: LazyLock<Arc<ThreadPool>> = LazyLock::new(|| pool_of(0));
         static ADVICE: Once = Once::new();
         if !IS_OPTIMIZED {
             ADVICE.call_once(|| {
@@ -58,13 +75,15 @@ impl Machine {
                 eprintln!("[profile.dev.package.viewproof-reference]\nopt-level = 3");
             });
         }
-        let pool = threads.map_or_else(|| SHARED.clone(), |threads| pool_of(threads.get()));
+        let pool = threads.map_or_else(|| SHARED_POOL.clone(), |threads| pool_of(threads.get()));
         let (checks_portability, meter, window, lists_doubts) = Default::default();
         Self {
             rasterizer,
             freedoms,
             pool,
             report: Mutex::new(Report::new(None)),
+            seen: Mutex::default(),
+            has_worked: false.into(),
             checks_portability,
             meter,
             window,
@@ -79,25 +98,48 @@ impl Machine {
         let [device, least, format] = [Choice::OtherDevice, Choice::LeastAdapter, Choice::OtherFormat]
             .map(|what| run.choose(what, String::new));
         let freedoms = if device > 0 { Freedoms::from_seed(device.into()) } else { Freedoms::default() };
-        let plain = Self::new(Rasterizer::tuned()[0], freedoms, None);
-        Self { simulated_run: Some(run), is_least: least > 0, preferred_format: format as usize, ..plain }
+        let mut machine = Self::new(Rasterizer::tuned()[0], freedoms, None);
+        machine.simulated_run = Some(run);
+        machine.is_least = least > 0;
+        machine.preferred_format = format as usize;
+        machine
     }
 
     pub fn runner(&self, judging: Option<Judging>) -> Runner {
         Runner { executor: Executor::new(self.rasterizer, self.freedoms), judging }
     }
 
+    /// Returns all that it has found, which the test has then seen.
+    pub fn report(&self) -> Report {
+        let mut report = lock(&self.report).clone();
+        *lock(&self.seen) = Seen::all_of(&report);
+        report.cost = lock(&self.meter.cost).clone();
+        report.has_worked = self.has_worked.load(Relaxed);
+        report.moment = self.now(None).map(Arc::new);
+        report
+    }
+
+    /// Returns what it has found since this was last called, with no cost and no capture.
+    pub fn take_report(&self) -> Report {
+        let mut report = lock(&self.report);
+        let blank = Report::new(report.adapter.clone());
+        *lock(&self.seen) = Seen::default();
+        std::mem::replace(&mut report, blank)
+    }
+
+    pub fn has_unseen(&self) -> bool {
+        let found = Seen::all_of(&lock(&self.report));
+        found != *lock(&self.seen)
+    }
+
     pub fn ran_everything(&self) -> Result<(), Invalid> {
-        let report = lock(&self.report);
-        if report.findings.iter().any(Finding::is_obstacle) {
-            Err(invalid(report.to_string()))
-        } else {
-            Ok(())
-        }
+        let lacks_work = lock(&self.report).findings.iter().any(Finding::is_obstacle);
+        if lacks_work { Err(invalid(self.report().to_string())) } else { Ok(()) }
     }
 
     pub fn run(&self, Runner { executor, judging }: &mut Runner, commands: &[&Command]) {
         executor.checks_portability = self.checks_portability.load(Relaxed);
+        self.has_worked.fetch_or(!commands.is_empty(), Relaxed);
         // The window must see each command just before it runs.
         let run = |executor: &mut Executor, command: &Command, work: &mut dyn FnMut(&mut Executor)| {
             self.keep(|window| window.add_command(command));
@@ -108,11 +150,16 @@ impl Machine {
             Some(judging) => commands.iter().for_each(|command| {
                 run(executor, command, &mut |executor| judging.run(self, executor, command))
             }),
-            None => self.on_workers(|| {
-                commands.iter().for_each(|command| {
-                    run(executor, command, &mut |executor| self.add_findings(executor.run(command)))
-                })
-            }),
+            None => {
+                let mut findings = Vec::new();
+                self.on_workers(|| {
+                    for command in commands {
+                        run(executor, command, &mut |executor| findings.extend(executor.run(command)));
+                    }
+                });
+                // A worker prints into the output of whichever test started it.
+                self.add_findings(findings);
+            }
         }
     }
 
@@ -125,6 +172,7 @@ impl Machine {
     /// The program's own write, by the queue or through a map.
     pub fn upload(&self, buffer: &Arc<Buffer>, offset: usize, bytes: &[u8]) {
         self.keep(|window| window.add_write(buffer, offset, bytes));
+        self.has_worked.store(true, Relaxed);
         buffer.write(offset, bytes);
         lock(&self.meter.cost).bytes_uploaded += bytes.len() as u64;
     }
@@ -134,25 +182,27 @@ impl Machine {
     }
 
     pub fn on_workers<T: Send>(&self, work: impl FnOnce() -> T + Send) -> T {
-        // While it waits, a thread of the user's own pool would take their other jobs, which may want this queue.
-        match rayon::current_thread_index() {
-            Some(_) => std::thread::scope(|scope| scope.spawn(|| self.pool.install(work)).join())
-                .expect("the reference does not panic"),
-            None => self.pool.install(work),
-        }
+        run_on(&self.pool, work)
     }
 
+    /// Work that the reference cannot run is never allowed.
+    pub fn is_allowed(&self, finding: &Finding) -> bool {
+        let can_be_allowed = !finding.is_obstacle() || finding.kind == FindingKind::Refused;
+        let names_it = |(kind, pass): &(FindingKind, String)| *kind == finding.kind && *pass == finding.pass;
+        can_be_allowed && lock(&self.window).allowed.iter().any(names_it)
+    }
+
+    /// It may print, so it must run on the caller's thread.
     pub fn add_findings(&self, findings: impl IntoIterator<Item = Finding>) {
-        let is_allowed = |finding: &Finding| {
-            !finding.is_obstacle()
-                && lock(&self.window)
-                    .allowed
-                    .iter()
-                    .any(|(kind, pass)| (kind, pass) == (&finding.kind, &finding.pass))
-        };
-        findings
-            .into_iter()
-            .filter(|finding| !is_allowed(finding))
-            .for_each(|finding| lock(&self.report).add_finding(finding));
+        for finding in findings.into_iter().filter(|finding| !self.is_allowed(finding)) {
+            let is_obstacle = finding.is_obstacle();
+            let mut report = lock(&self.report);
+            let is_new = report.add_finding(finding);
+            // A program that reads its own pixels back may fail an assertion before it asks for the report. A simulation
+            // runs many times, and prints its one failure itself.
+            if is_new && is_obstacle && self.simulated_run.is_none() {
+                eprintln!("{}", report.findings.last().expect("one has just been added"));
+            }
+        }
     }
 }

@@ -1,6 +1,7 @@
 //! What a test device has found.
 
 use std::fmt;
+use std::sync::Arc;
 
 use serde::Serialize;
 use viewproof_core::private::counted;
@@ -12,6 +13,10 @@ use crate::{Cost, Finding};
 const FORMAT: u32 = 1;
 /// A report keeps this many of the latest passes.
 pub(crate) const MOST_PASSES: usize = 1000;
+
+pub(crate) const NO_WORK: &str = "the test device was given no pass, copy or upload, so nothing was checked. \
+    A renderer that makes its own `wgpu::Instance` does not use it: hand it `gpu.instance()`, `gpu.adapter()` or the device \
+    of `gpu.open()`. Also make sure that its commands are submitted";
 
 /// What a `TestGpu` has found in all the work that it was given.
 ///
@@ -40,9 +45,12 @@ pub struct Report {
     /// The same sums as `total`, without the copies.
     #[serde(skip)]
     shaded: PassReport,
+    /// Whether any pass, copy or upload has reached the device.
+    #[serde(skip)]
+    pub(crate) has_worked: bool,
     /// When it was asked for.
     #[serde(skip)]
-    pub(crate) moment: Option<Moment>,
+    pub(crate) moment: Option<Arc<Moment>>,
     /// In the last pass, if they were asked for.
     #[doc(hidden)]
     #[serde(skip)]
@@ -103,12 +111,12 @@ impl Report {
         Self { format: FORMAT, clean: true, adapter, ..Self::default() }
     }
 
-    pub(crate) fn add_finding(&mut self, finding: Finding) {
+    /// Returns false if it only repeats an earlier one.
+    pub(crate) fn add_finding(&mut self, finding: Finding) -> bool {
         self.clean = false;
         let known = self.findings.len();
         finding.add_to(&mut self.findings);
-        // A program that reads its own pixels back might never ask for the report.
-        self.findings[known..].iter().filter(|new| new.is_obstacle()).for_each(|new| eprintln!("{new}"));
+        self.findings.len() > known
     }
 
     pub(crate) fn add_pass(&mut self, label: &str, is_copy: bool, verdict: PassVerdict) {
@@ -143,9 +151,9 @@ impl Report {
 
     /// It leaves a capture that is named after the test, which is the name of its thread.
     #[track_caller]
-    fn fail(&self, message: String) -> ! {
+    pub(crate) fn fail(&self, message: String) -> ! {
         let file = capture::file_name(std::thread::current().name().unwrap_or("test"));
-        match self.moment.as_ref().map(Moment::capture) {
+        match self.moment.as_deref().map(Moment::capture) {
             Some(Ok(capture)) => panic!("{message}\n{}", capture.leave(&file, message.clone())),
             Some(Err(cause)) => panic!("{message}\nno capture was saved: {cause}"),
             None => panic!("{message}"),
@@ -153,9 +161,10 @@ impl Report {
     }
 
     /// Panics with the report if it has a wrong value or a finding, or if an adapter was to be judged and nothing was.
-    /// It then saves a capture of the latest work in `viewproof-out`.
+    /// It then saves a capture of the latest work in `viewproof-out`. It also panics if the device was given no work.
     #[track_caller]
     pub fn assert_clean(&self) {
+        assert!(!self.clean || self.has_worked, "{NO_WORK}");
         if !self.clean || self.has_judged_nothing() {
             self.fail(self.to_string());
         }

@@ -1,5 +1,9 @@
 //! Writes naga's IR as WGSL that lays its buffers out as the IR does. naga's own writer leaves out offsets and strides.
 
+use std::collections::HashMap;
+
+use viewproof_reference::private::Module;
+
 /// For a module of either version of naga. An error says what WGSL cannot hold.
 macro_rules! wgsl_of {
     ($naga:ident, $ir:expr) => {
@@ -60,6 +64,7 @@ macro_rules! wgsl_of {
         })($ir)
     };
 }
+#[cfg(feature = "wgpu30")]
 pub(crate) use wgsl_of;
 
 /// Gives `@size` to each member that has padding after it. naga writes structs in order, with a line for each member.
@@ -74,4 +79,30 @@ pub(crate) fn with_sizes(text: &str, structs: Vec<Vec<Option<u32>>>) -> String {
         format!("{line}\n")
     };
     text.lines().map(sized).collect()
+}
+
+/// A module as WGSL.
+#[derive(Default)]
+pub(crate) struct Translation {
+    pub wgsl: String,
+    /// naga changes a name that ends in a digit or is taken, and pipelines ask for entry points and overrides by name.
+    pub renamed: HashMap<String, String>,
+}
+
+impl Translation {
+    /// An error says what WGSL cannot hold.
+    pub fn of(module: &Module) -> Result<Self, String> {
+        if module.original.is_none() {
+            return Ok(Self { wgsl: module.text.clone(), renamed: HashMap::new() });
+        }
+        let names = |ir: &naga::Module| {
+            let overrides =
+                ir.overrides.iter().map(|(_, constant)| constant.name.clone().unwrap_or_default());
+            Vec::from_iter(ir.entry_points.iter().map(|entry| entry.name.clone()).chain(overrides))
+        };
+        let old = module.to_ir();
+        let wgsl = wgsl_of!(naga, &old)?;
+        let new = naga::front::wgsl::parse_str(&wgsl).map_err(|cause| cause.to_string())?;
+        Ok(Self { renamed: names(&old).into_iter().zip(names(&new)).collect(), wgsl })
+    }
 }

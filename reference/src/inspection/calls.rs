@@ -1,5 +1,6 @@
 //! A draw or a dispatch in words. Snapshots keep digests of these texts, so a change of wording reads as a change of state.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use naga::ResourceBinding;
@@ -7,7 +8,8 @@ use serde::Serialize;
 use viewproof_core::Size;
 use wgpu_types::{BlendComponent, ColorTargetState, ColorWrites, StencilFaceState};
 
-use crate::commands::webgpu::{Call, Operations, RenderPipeline, RenderTargets, Work};
+use crate::buffer::BufferRange;
+use crate::commands::webgpu::{Call, Operations, Output, RenderPipeline, RenderTargets, Work};
 use crate::pipeline::webgpu::attachments::Framebuffer;
 use crate::program::wgsl::{Field, IMMEDIATES_GROUP, Resource, Shader};
 use crate::texture::{Sampler, TextureView};
@@ -80,6 +82,20 @@ fn sampler_in_words(sampler: &Sampler) -> String {
 }
 
 impl Input<'_> {
+    /// Each member's name and memory, if it is a struct in one buffer.
+    pub fn members(&self) -> Vec<(String, Output)> {
+        let [Resource::Buffer(BufferRange { buffer, bytes: bound })] = &self.resources[..] else {
+            return Vec::new();
+        };
+        let memory = |bytes: Range<u64>| {
+            // Memory is hashed by whole words, and an `f16` may start in the middle of one.
+            let start = bytes.start / 4 * 4;
+            let size = bytes.end.min(bound.len() as u64).saturating_sub(start);
+            Output::Words(BufferRange::new(buffer.clone(), bound.start as u64 + start, Some(size)))
+        };
+        self.shader.members_at(&self.place).into_iter().map(|(name, bytes)| (name, memory(bytes))).collect()
+    }
+
     /// With what its buffer holds now. Of a binding array, it is the first element.
     pub fn binding(&self) -> Binding {
         let (ResourceBinding { group, binding }, first) = (self.place, self.resources.first());
@@ -222,10 +238,23 @@ impl Call<'_> {
         if label.is_empty() { names.join(", ") } else { label.clone() }
     }
 
+    /// Its pipeline's fixed-function state and options, in named parts.
+    pub fn pipeline_state_in_words(&self) -> State {
+        let mut state = match self.work {
+            Work::Draw(Ok(pipeline), _) => pipeline_state(pipeline),
+            Work::Dispatch(Ok(pipeline), _) if !pipeline.zero_initialize_workgroup_memory => {
+                vec![("workgroup memory", "not zeroed".into())]
+            }
+            _ => Vec::new(),
+        };
+        state.retain(|(_, words)| !words.is_empty());
+        state
+    }
+
     /// All that decides its result but shaders and inputs, in named parts.
     pub fn state_in_words(&self) -> State {
-        let Work::Draw(Ok(pipeline), _) = self.work else { return Vec::new() };
-        let (dynamic, mut state) = (&self.state.dynamic, pipeline_state(pipeline));
+        let dynamic = &self.state.dynamic;
+        let mut state = self.pipeline_state_in_words();
         state.extend(
             dynamic
                 .viewport
@@ -240,7 +269,6 @@ impl Call<'_> {
             (dynamic.stencil_reference != 0)
                 .then(|| ("stencil reference", dynamic.stencil_reference.to_string())),
         );
-        state.retain(|(_, words)| !words.is_empty());
         state
     }
 
@@ -274,8 +302,11 @@ impl RenderTargets {
         fn treated<V: std::fmt::Debug>(what: &str, view: &TextureView, operations: &Operations<V>) -> String {
             let ([width, height, ..], format) =
                 (view.counts(0), view.shape.format.unwrap_or(view.texture.shape.format));
-            let first =
-                operations.clear.as_ref().map_or("loaded".into(), |value| format!("cleared to {value:?}"));
+            let first = match &operations.clear {
+                Some(value) => format!("cleared to {value:?}"),
+                None if operations.dont_care => "undefined at first".into(),
+                None => "loaded".into(),
+            };
             let last = if operations.is_read_only {
                 "only read"
             } else if operations.discards {

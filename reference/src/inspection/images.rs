@@ -1,16 +1,14 @@
 //! Texels of any format, as numbers and as pictures.
 
 use serde::Serialize;
+use viewproof_core::Size;
 use viewproof_core::output::Picture;
-use viewproof_core::{Size, srgb};
 use wgpu_types::{Extent3d, TextureAspect};
 
+use super::scale::Scale;
 use crate::commands::webgpu::{Output, TextureBox};
-use crate::freedoms::scramble;
 use crate::obstacle::Obstacle;
 use crate::texture::{Codec, Encoding, TextureShape};
-
-const NOT_FINITE: [u8; 4] = [255, 0, 255, 255];
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 #[serde(untagged)]
@@ -127,67 +125,13 @@ impl Image {
         texels
     }
 
-    /// The least and the most finite values of its colours. Depth leaves out 0 and 1, which are what it is cleared to.
-    fn extremes(&self) -> Option<[f32; 2]> {
-        let channels = Vec::from_iter((0..3).filter(|&c| self.codec.bits(c) > 0));
-        let values = (0..self.size.area()).map(|index| self.scalars(index, 0));
-        let values = values.flat_map(|scalars| channels.iter().map(move |&c| f32::from_bits(scalars[c])));
-        let counts =
-            |value: &f32| if self.is_depth { 0.0 < *value && *value < 1.0 } else { value.is_finite() };
-        values.filter(counts).map(|value| [value; 2]).reduce(|a, b| [a[0].min(b[0]), a[1].max(b[1])])
-    }
-
     /// Its first samples, with colours times 2 to the `stops`, and in words how values became colours.
     pub fn picture(&self, stops: i32) -> (Picture, String) {
-        let (codec, gain) = (self.codec, f32::from_bits(((127 + stops.clamp(-100, 100)) as u32) << 23));
-        let is_plain = !self.is_depth && matches!(codec.encoding, Encoding::Unorm | Encoding::Srgb);
-        let [least, most] =
-            (!is_plain && !codec.is_integer()).then(|| self.extremes()).flatten().unwrap_or([0.0, 1.0]);
-        let (level, is_bright) = (|share: f32| (255.0 * share + 0.5) as u8, most.max(-least) > 1.0);
-        let color_of =
-            |scalars: [u32; 4]| {
-                let mut rgb =
-                    [0, 1, 2].map(|c| f32::from_bits(scalars[if codec.bits(1) == 0 { 0 } else { c }]));
-                if codec.is_integer() {
-                    let held = scalars.iter().enumerate().filter(|(c, _)| codec.bits(*c) > 0);
-                    let hash = held.fold(0, |hash, (_, &word)| {
-                        if hash == 0 && word == 0 { 0 } else { scramble(hash ^ u64::from(word)) }
-                    });
-                    let [r, g, b, ..] = hash.to_le_bytes().map(|byte| if hash == 0 { 0 } else { byte | 64 });
-                    return [r, g, b, 255];
-                } else if !rgb.iter().all(|value| value.is_finite()) {
-                    return NOT_FINITE;
-                } else if self.is_depth {
-                    // Black and white are kept for 0 and 1.
-                    let share = 0.15 + 0.7 * (rgb[0] - least) / (most - least).max(f32::MIN_POSITIVE);
-                    let grey = level(if 0.0 < rgb[0] && rgb[0] < 1.0 { share } else { rgb[0] });
-                    return [grey, grey, grey, 255];
-                }
-                rgb = rgb
-                    .map(|value| value.abs() * gain)
-                    .map(|value| if is_bright { value / (1.0 + value) } else { value.min(1.0) });
-                let [r, g, b] = rgb;
-                if matches!(codec.encoding, Encoding::Unorm | Encoding::Snorm) {
-                    [level(r), level(g), level(b), 255]
-                } else {
-                    srgb::encode([r, g, b, 1.0])
-                }
-            };
-        let legend = match codec.encoding {
-            Encoding::Uint | Encoding::Sint => "each number has a colour of its own, and 0 is black".into(),
-            _ if self.is_depth => {
-                format!("dark grey is {least:?} and light grey {most:?}; black is 0 and white 1")
-            }
-            _ if is_plain => "as stored, without alpha".into(),
-            _ => format!(
-                "from {least:?} to {most:?}, shown as {}; what is not finite is magenta",
-                if is_bright { "|x| / (1 + |x|)" } else { "|x|" }
-            ),
-        };
+        let gain = f32::from_bits(((127 + stops.clamp(-100, 100)) as u32) << 23);
+        let texels = (0..self.size.area()).map(|index| self.scalars(index, 0));
+        let scale = Scale::fitting(self.codec, self.is_depth, texels);
         let width = self.size.width() as usize;
-        (
-            Picture::from_fn(self.size, |x, y| color_of(self.scalars(y as usize * width + x as usize, 0))),
-            legend,
-        )
+        let color_at = |x, y| scale.color(self.scalars(y as usize * width + x as usize, 0), gain);
+        (Picture::from_fn(self.size, color_at), scale.legend())
     }
 }

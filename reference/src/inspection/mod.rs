@@ -2,6 +2,9 @@
 
 mod calls;
 mod images;
+mod scale;
+mod texels;
 
 pub use self::calls::{Binding, Input};
 pub use self::images::{Image, Texel};
+pub use self::texels::{Distance, TexelLayout, Texels};

@@ -1,15 +1,16 @@
 //! Block compression. A texture decodes each block as it is written, so sampling never meets one.
 
-use astc_decode::{Footprint, astc_decode_block};
 use half::f16;
 use texture2ddecoder as etc;
 use wgpu_types::{AstcChannel, TextureFormat};
 
-/// ASTC's colour for an illegal block.
+use super::astc;
+
+/// ASTC's error colour.
 const MAGENTA: u32 = 0xffff_00ff;
 
 /// The format that holds a compressed one's texels, and any other format itself.
-pub(super) fn decoded_format(format: TextureFormat) -> Option<TextureFormat> {
+pub(crate) fn decoded_format(format: TextureFormat) -> Option<TextureFormat> {
     use TextureFormat::*;
     Some(match format {
         Astc { channel: AstcChannel::Hdr, .. } => return None,
@@ -75,17 +76,16 @@ fn red_first(texel: u32) -> u32 {
     u32::from_le_bytes([r, g, b, a])
 }
 
-/// One crate tells an illegal block, but gets partitions with different endpoint modes wrong. The other gets those
-/// right, but takes every block for legal.
+/// The decoder takes every block for legal, and decodes HDR endpoints too, so errors are found apart from it.
 fn astc(block: &[u8], (width, height): (u32, u32)) -> Vec<u32> {
     let mut texels = vec![MAGENTA; (width * height) as usize];
-    if block
-        .try_into()
-        .is_ok_and(|block| astc_decode_block(block, Footprint::new(width, height), |_, _, _| {}))
-    {
-        texture2ddecoder::decode_astc_block(block, width as usize, height as usize, &mut texels);
+    let bits = u128::from_le_bytes(block.try_into().expect("an ASTC block has 16 bytes"));
+    let Some(partitions) = astc::Partitions::of_legal_block(bits, [width, height]) else { return texels };
+    texture2ddecoder::decode_astc_block(block, width as usize, height as usize, &mut texels);
+    for (index, texel) in (0..).zip(&mut texels) {
+        *texel = if partitions.is_hdr([index % width, index / width]) { MAGENTA } else { red_first(*texel) };
     }
-    texels.into_iter().map(red_first).collect()
+    texels
 }
 
 fn bc4(block: &[u8], is_signed: bool) -> [f32; 16] {

@@ -2,6 +2,7 @@
 //!
 //! `image` and `sampling` are the built-in program's, which has one format. The rest is any WebGPU texture.
 
+mod astc;
 mod batches;
 mod codec;
 mod compressed;
@@ -14,6 +15,7 @@ mod storage;
 
 pub(crate) use self::batches::{Lookups, gather};
 pub(crate) use self::codec::{Codec, Encoding, TexelBatch};
+pub(crate) use self::compressed::decoded_format;
 pub(crate) use self::image::{ColorImage, Image, Input, StoredImage, bilinear, misfit};
 pub use self::sampler::Sampler;
 pub(crate) use self::sampler::{LevelOfDetail, Lookup, passes, wrap};

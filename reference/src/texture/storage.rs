@@ -1,18 +1,18 @@
 //! A WebGPU texture's memory, and views of it.
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::atomic::{AtomicBool, AtomicU32};
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 use viewproof_core::Size;
-use viewproof_core::output::Picture;
 use wgpu_types::{
     Extent3d, TextureAspect, TextureDimension, TextureFormat, TextureUsages, TextureViewDimension,
 };
 
-use super::codec::{Codec, Encoding};
+use super::codec::Codec;
 use super::compressed;
 use crate::buffer::{Buffer, load, store};
 use crate::number::each;
@@ -32,8 +32,12 @@ pub(crate) struct TexelGrid {
     pub bytes: usize,
     /// A word for each sample, in which the check of portability says what last wrote it.
     notes: OnceLock<Buffer>,
-    /// If not, no note says that its sample was discarded.
-    pub may_hold_discards: AtomicBool,
+    /// A word for each sample of depth, which names the triangle that last wrote it.
+    triangle_notes: OnceLock<Buffer>,
+    /// If not, no note says that its sample is undefined.
+    pub may_be_undefined: AtomicBool,
+    /// By layer, the depth or stencil that each witness of portability last wrote here.
+    pub witnessed: Mutex<BTreeMap<u32, Vec<Vec<u32>>>>,
     /// Whether a judged device has written it, and cannot give it back.
     pub is_unknown: AtomicBool,
 }
@@ -138,21 +142,41 @@ impl TexelGrid {
             samples,
             bytes,
             notes: OnceLock::new(),
-            may_hold_discards: false.into(),
+            triangle_notes: OnceLock::new(),
+            may_be_undefined: false.into(),
+            witnessed: Mutex::default(),
             is_unknown: false.into(),
         })
     }
 
     /// The note of each of these samples, which are a [`run`](Self::run). There are none until they are started.
     pub fn notes(&self, run: &[AtomicU32]) -> &[AtomicU32] {
+        self.beside(run, &self.notes)
+    }
+
+    /// The same, for the notes of triangles.
+    pub fn triangle_notes(&self, run: &[AtomicU32]) -> &[AtomicU32] {
+        self.beside(run, &self.triangle_notes)
+    }
+
+    fn beside<'a>(&self, run: &[AtomicU32], notes: &'a OnceLock<Buffer>) -> &'a [AtomicU32] {
         let first = (run.as_ptr().addr() - self.memory.words().as_ptr().addr()) / 4;
         let words = self.bytes.div_ceil(4);
-        self.notes.get().map_or(&[], |notes| &notes.words()[first / words..][..run.len() / words])
+        notes.get().map_or(&[], |notes| &notes.words()[first / words..][..run.len() / words])
     }
 
     pub fn start_notes(&self) -> Result<(), Obstacle> {
-        if self.notes.get().is_none() {
-            _ = self.notes.set(Buffer::new(4 * (self.memory.words().len() / self.bytes.div_ceil(4)) as u64)?);
+        self.start(&self.notes)
+    }
+
+    pub fn start_triangle_notes(&self) -> Result<(), Obstacle> {
+        self.start(&self.triangle_notes)
+    }
+
+    fn start(&self, notes: &OnceLock<Buffer>) -> Result<(), Obstacle> {
+        if notes.get().is_none() {
+            let samples = self.memory.words().len() / self.bytes.div_ceil(4);
+            _ = notes.set(Buffer::new(4 * samples as u64)?);
         }
         Ok(())
     }
@@ -355,30 +379,5 @@ impl TextureView {
         let Some(grid) = self.grid(level) else { return [0; 5] };
         let faces = if self.dimension == TextureViewDimension::CubeArray { 6 } else { 1 };
         [grid.size[0], grid.size[1], self.depth(grid) / faces, self.levels.len() as u32, grid.samples]
-    }
-
-    /// Its first level, layer and sample.
-    ///
-    /// Normalized formats keep their levels, floats are taken as linear light, and integers stop at 0 and 255. Depth and
-    /// other single channels are grey.
-    pub fn picture(&self) -> Result<Picture, viewproof_core::Invalid> {
-        let ([width, height, ..], format) = (self.counts(0), self.texture.shape.format);
-        let shown_as = match self.codec.encoding {
-            Encoding::Uint | Encoding::Sint => TextureFormat::Rgba8Uint,
-            Encoding::Unorm | Encoding::Snorm => TextureFormat::Rgba8Unorm,
-            _ if format.has_depth_aspect() => TextureFormat::Rgba8Unorm,
-            _ => TextureFormat::Rgba8UnormSrgb,
-        };
-        let (shown, channels) = (Codec::of_texture(shown_as), format.components());
-        let is_grey = channels == 1 || format.is_depth_stencil_format();
-        let color_at = |x, y| {
-            let mut scalars = self.codec.read(self.texel([x, y, 0], 0, 0)?);
-            if self.codec.encoding == Encoding::Sint {
-                scalars = scalars.map(|word| (word as i32).max(0) as u32);
-            }
-            let [r, g, b, a] = shown?.encode(scalars)[0].to_le_bytes();
-            Some(if is_grey { [r, r, r, 255] } else { [r, g, b, if channels == 4 { a } else { 255 }] })
-        };
-        Ok(Picture::from_fn(Size::new(width, height)?, |x, y| color_at(x, y).unwrap_or_default()))
     }
 }

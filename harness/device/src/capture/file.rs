@@ -98,6 +98,6 @@ impl Capture {
         let (json, bytes) = (next(lengths[0], lengths[0])?, next(lengths[1], lengths[1] + 1)?);
         let stored =
             serde_json::from_slice(&json).map_err(|cause| damaged(in_plain_words(&cause.to_string())))?;
-        Ok(Self { stored, bytes })
+        Ok(Self { stored, bytes, past: Default::default() })
     }
 }

@@ -105,6 +105,9 @@ pub(super) struct ComputePipeline {
     pub label: String,
     pub layout: Option<PipelineLayout>,
     pub stage: Stage,
+    /// Whether `zero_initialize_workgroup_memory` is off.
+    #[serde(default)]
+    pub leaves_workgroup_memory: bool,
 }
 
 #[derive(Debug, Serialize, Deserialize)]

@@ -6,9 +6,7 @@
 //! | Turning that into plain data, and back into commands | `format.rs`, with `store.rs` and `restore.rs` |
 //! | The bytes on disk | `file.rs` |
 //! | Moving back and forth through it | `player.rs` |
-//! | Telling which pass has changed | `digests.rs` |
 
-mod digests;
 mod file;
 mod format;
 mod player;
@@ -18,13 +16,16 @@ mod window;
 
 use std::path::Path;
 
-pub use self::digests::{Cause, PassDigests};
+use viewproof_reference::private::Digest;
+
 pub use self::player::Player;
+pub(crate) use self::player::reference;
 pub(crate) use self::restore::Validator;
 pub use self::restore::Work;
 pub use self::window::Step;
 pub(crate) use self::window::{Moment, Window};
 use crate::FindingKind;
+use crate::blame::Past;
 
 /// Of a capture's file.
 pub const EXTENSION: &str = "vpcap";
@@ -37,6 +38,8 @@ pub struct Capture {
     stored: format::Stored,
     /// What `stored` points into.
     bytes: Vec<u8>,
+    /// It is not stored, since only a snapshot's digests need it.
+    pub(crate) past: Past,
 }
 
 /// A capture could not be made, written or read.
@@ -72,12 +75,17 @@ impl Capture {
     }
 }
 
-/// A capture's file, named after a test or a snapshot.
+/// Names a capture's file after a test or a snapshot. Two names never get one file, even where case is not told apart.
 pub(crate) fn file_name(name: &str) -> String {
-    let is_safe = |letter: char| letter.is_alphanumeric() || "_-".contains(letter);
-    let safe = name.replace("::", "__").replace(|letter| !is_safe(letter), "-");
+    let name = name.replace("::", "__");
+    let safe = name.replace(|letter: char| !letter.is_alphanumeric() && !"_-@".contains(letter), "-");
     // A file system allows 255 bytes, and the end of a name says most.
-    format!("{}.{EXTENSION}", &safe[safe.ceil_char_boundary(safe.len().saturating_sub(200))..])
+    let short = &safe[safe.ceil_char_boundary(safe.len().saturating_sub(200))..];
+    if short == name && name.is_ascii() && name == name.to_lowercase() {
+        format!("{name}.{EXTENSION}")
+    } else {
+        format!("{short}.{:08x}.{EXTENSION}", Digest::of(name.as_bytes()) as u32)
+    }
 }
 
 /// A path as one argument of a command that is to be pasted.

@@ -57,7 +57,7 @@ fn swap(change: &mut Change) -> Result<(), CaptureError> {
 }
 
 impl Work {
-    pub(super) fn started(capture: &Capture) -> Result<Self, CaptureError> {
+    pub(crate) fn started(capture: &Capture) -> Result<Self, CaptureError> {
         let mut work = capture.work()?;
         std::mem::take(&mut work.texels).iter().for_each(|(part, words)| part.restore(words));
         Ok(work)
@@ -90,7 +90,7 @@ impl Work {
 }
 
 impl Step {
-    pub(super) fn run(&self, executor: &mut Executor) {
+    pub(crate) fn run(&self, executor: &mut Executor) {
         match self {
             // What could not be run is found by a replay.
             Self::Run(command) => drop(executor.run(command)),
@@ -104,7 +104,7 @@ impl Step {
     }
 }
 
-pub(super) fn reference() -> Executor {
+pub(crate) fn reference() -> Executor {
     Executor::new(Rasterizer::tuned()[0], Freedoms::default())
 }
 

@@ -66,6 +66,9 @@ pub struct Work {
     pub picture: Option<Arc<engine::Texture>>,
     /// Each part of a texture that should not be blank, with its words.
     pub(crate) texels: Vec<(Output, Vec<u32>)>,
+    /// In the capture's order, as are the textures.
+    pub(crate) buffers: Vec<Arc<engine::Buffer>>,
+    pub(crate) textures: Vec<Arc<engine::Texture>>,
 }
 
 #[derive(Default)]
@@ -147,12 +150,13 @@ impl Objects<'_> {
         self.compute_pipelines = each(
             &stored.compute_pipelines,
             "compute pipeline",
-            |ComputePipeline { label, layout, stage }| {
+            |ComputePipeline { label, layout, stage, leaves_workgroup_memory }| {
                 let shader = self.shader(stage, ShaderStage::Compute)?;
                 Ok(Arc::new(engine::ComputePipeline {
                     label: label.clone(),
                     layout: layout_of(layout)?,
                     shader,
+                    zero_initialize_workgroup_memory: !leaves_workgroup_memory,
                 }))
             },
         )?;
@@ -167,6 +171,8 @@ impl Objects<'_> {
             steps,
             picture: stored.picture.map(|id| named(&self.textures, id, "texture")).transpose()?,
             texels,
+            buffers: self.buffers,
+            textures: self.textures,
         })
     }
 

@@ -10,7 +10,8 @@ use super::file::MOST_BYTES;
 use super::format::*;
 use super::window::{self, Window};
 use super::{Capture, CaptureError};
-use crate::wgsl_text::wgsl_of;
+use crate::blame::Past;
+use crate::wgsl_text::Translation;
 
 type Outcome<T> = Result<T, CaptureError>;
 
@@ -31,7 +32,11 @@ pub(super) fn capture<'a>(
     let stored = Stored { allowed: window.allowed.clone(), ..Stored::default() };
     let mut storing = Storing {
         window,
-        capture: Capture { stored, bytes: Vec::new() },
+        capture: Capture {
+            stored,
+            bytes: Vec::new(),
+            past: Past { has_work: window.has_dropped_work(), ..Past::default() },
+        },
         ids: HashMap::new(),
         renamed: HashMap::new(),
     };
@@ -87,6 +92,7 @@ impl Storing<'_> {
             |stored| &mut stored.buffers,
             |this| {
                 let contents = this.contents(&Memory::Buffer(own).parts()[0])?;
+                this.capture.past.buffer_writers.push(this.window.older_writers(Memory::Buffer(own)));
                 Ok(Buffer { label: own.label.clone(), size: own.size() as u64, contents })
             },
         )
@@ -110,6 +116,7 @@ impl Storing<'_> {
                     .iter()
                     .map(|part| this.contents(part))
                     .collect::<Outcome<_>>()?;
+                this.capture.past.texture_writers.push(this.window.older_writers(Memory::Texture(own)));
                 Ok(Texture { shape: own.shape.clone(), parts })
             },
         )
@@ -153,30 +160,14 @@ impl Storing<'_> {
             own,
             |stored| &mut stored.modules,
             |this| {
-                let wgsl = if own.original.is_none() { own.text.clone() } else { this.translate(own)? };
+                let Translation { wgsl, renamed } = Translation::of(own).map_err(|cause| {
+                    CaptureError(format!("shader {:?} cannot be written as WGSL: {cause}", own.label))
+                })?;
+                let id = this.capture.stored.modules.len();
+                this.renamed.extend(renamed.into_iter().map(|(old, new)| ((id, old), new)));
                 Ok(Module { label: own.label.clone(), wgsl })
             },
         )
-    }
-
-    /// naga changes a name that ends in a digit or is taken, and pipelines ask for these by name.
-    fn translate(&mut self, own: &engine::Module) -> Outcome<String> {
-        let refusal = |cause: &dyn std::fmt::Display| {
-            CaptureError(format!("shader {:?} cannot be written as WGSL: {cause}", own.label))
-        };
-        let old = own.to_ir();
-        let wgsl = wgsl_of!(naga, &old).map_err(|cause| refusal(&cause))?;
-        let names = |ir: &naga::Module| {
-            let overrides =
-                ir.overrides.iter().map(|(_, constant)| constant.name.clone().unwrap_or_default());
-            Vec::from_iter(ir.entry_points.iter().map(|entry| entry.name.clone()).chain(overrides))
-        };
-        let (new, id) = (
-            naga::front::wgsl::parse_str(&wgsl).map_err(|cause| refusal(&cause))?,
-            self.capture.stored.modules.len(),
-        );
-        self.renamed.extend(names(&old).into_iter().map(|name| (id, name)).zip(names(&new)));
-        Ok(wgsl)
     }
 
     fn stage(&mut self, shader: &engine::Shader) -> Outcome<Stage> {
@@ -222,6 +213,7 @@ impl Storing<'_> {
                     label: own.label.clone(),
                     layout: own.layout.as_deref().cloned(),
                     stage: this.stage(&own.shader)?,
+                    leaves_workgroup_memory: !own.zero_initialize_workgroup_memory,
                 })
             },
         )

@@ -5,6 +5,7 @@
 //! of it. All else still holds what it did. An upload to a resource that the window has not used is not kept at all.
 
 use std::collections::{HashMap, HashSet};
+use std::panic::AssertUnwindSafe;
 use std::sync::{Arc, Mutex};
 
 use viewproof_core::private::lock;
@@ -13,6 +14,7 @@ use wgpu_types::TextureAspect;
 
 use super::{Capture, CaptureError, store};
 use crate::FindingKind;
+use crate::blame::{Histories, Ledger};
 
 /// A segment is full at any of these. Its bytes are those of uploads, and of resources that are new to the window.
 const MOST_PASSES: usize = 100;
@@ -38,7 +40,7 @@ impl Step {
     }
 
     /// Those of its outputs of which it leaves nothing.
-    pub(super) fn overwritten(&self) -> Vec<Output> {
+    pub(crate) fn overwritten(&self) -> Vec<Output> {
         if let Self::Run(command) = self { command.overwritten() } else { self.outputs() }
     }
 
@@ -79,6 +81,8 @@ pub(crate) struct Window {
     start: usize,
     older: Segment,
     newer: Segment,
+    /// Of all work, also that which the window has dropped.
+    ledger: Ledger,
     pub allowed: Vec<(FindingKind, String)>,
 }
 
@@ -101,6 +105,15 @@ impl Window {
         (self.start, self.older, self.newer) = (self.end(), Segment::default(), Segment::default());
     }
 
+    pub(super) fn has_dropped_work(&self) -> bool {
+        self.start > 0
+    }
+
+    /// Returns the labels of the passes that wrote a resource before the window began.
+    pub(super) fn older_writers(&self, memory: Memory<'_>) -> Vec<String> {
+        self.ledger.writers_before(memory, self.start)
+    }
+
     /// Before it runs. Queries are not kept, but their results are.
     pub fn add_command(&mut self, command: &Command) {
         match command {
@@ -108,29 +121,35 @@ impl Window {
             Command::ResolveQueries { from, queries, to } => {
                 self.add_write(&to.buffer, to.bytes.start, &from.results(queries))
             }
-            Command::WriteTexture { to, .. } if !self.has_used(Memory::Texture(&to.texture).address()) => {}
-            _ => self.add(Step::Run(command.clone())),
+            _ => {
+                let outputs = command.outputs();
+                self.ledger.add_command(command, &outputs, self.end());
+                let is_first_upload = matches!(command, Command::WriteTexture { to, .. }
+                    if !self.has_used(Memory::Texture(&to.texture).address()));
+                if !is_first_upload {
+                    self.add(Step::Run(command.clone()), &outputs);
+                }
+            }
         }
     }
 
     /// Before it is made.
     pub fn add_write(&mut self, buffer: &Arc<Buffer>, offset: usize, bytes: &[u8]) {
+        let range = BufferRange::new(buffer.clone(), offset as u64, Some(bytes.len() as u64));
+        self.ledger.add_write(&range, bytes);
         if self.has_used(Memory::Buffer(buffer).address()) {
-            self.add(Step::Write(
-                BufferRange::new(buffer.clone(), offset as u64, Some(bytes.len() as u64)),
-                bytes.into(),
-            ));
+            self.add(Step::Write(range.clone(), bytes.into()), &[Output::Words(range)]);
         }
     }
 
-    fn add(&mut self, step: Step) {
+    fn add(&mut self, step: Step, outputs: &[Output]) {
         let Segment { steps, passes, bytes, .. } = &self.newer;
         if *passes >= MOST_PASSES || steps.len() >= MOST_STEPS || *bytes >= MOST_BYTES {
             self.start += self.older.steps.len();
             self.older = std::mem::take(&mut self.newer);
         }
         step.reads().into_iter().for_each(|(address, bytes)| self.note_use(address, bytes));
-        let (outputs, overwritten) = (step.outputs(), step.overwritten());
+        let overwritten = step.overwritten();
         for whole in outputs.iter().map(Output::whole) {
             let part @ (address, ..) = part_of(&whole);
             // The older segment takes what it has not saved itself from the newer.
@@ -168,28 +187,41 @@ impl Window {
 }
 
 /// A point in a device's work, such as that at which a picture was taken.
-#[derive(Clone, Debug)]
 pub(crate) struct Moment {
     window: Arc<Mutex<Window>>,
-    /// The window's steps then.
-    steps: std::ops::Range<usize>,
+    /// How many steps had been taken.
+    end: usize,
     picture: Option<Arc<Texture>>,
+    /// There are none without a picture. They never change, so no panic can leave them half changed.
+    pub histories: AssertUnwindSafe<Histories>,
 }
 
 impl Moment {
     pub fn now(window: &Arc<Mutex<Window>>, picture: Option<Arc<Texture>>) -> Self {
         let now = lock(window);
-        Self { window: window.clone(), steps: now.start..now.end(), picture }
+        let histories = picture.as_ref().map(|texture| now.ledger.histories_of(Memory::Texture(texture)));
+        Self {
+            window: window.clone(),
+            end: now.end(),
+            picture,
+            histories: AssertUnwindSafe(histories.unwrap_or_default()),
+        }
     }
 
-    /// Of the work up to it.
+    /// Of the work up to it, as far back as the window still reaches.
     pub fn capture(&self) -> Result<Capture, CaptureError> {
         let window = lock(&self.window);
-        if window.start != self.steps.start {
+        if window.start >= self.end && window.end() > self.end && self.end > 0 {
             return Err(CaptureError::of("the window has moved on since the picture was taken"));
         }
-        let steps = window.older.steps.iter().chain(&window.newer.steps).take(self.steps.len());
-        store::capture(&window, steps, self.picture.as_ref())
+        let steps = window.older.steps.iter().chain(&window.newer.steps);
+        store::capture(&window, steps.take(self.end.saturating_sub(window.start)), self.picture.as_ref())
+    }
+}
+
+impl std::fmt::Debug for Moment {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "after step {}", self.end)
     }
 }
 

@@ -67,7 +67,7 @@ impl Adapter {
 
 impl InstanceInterface for Instance {
     fn new(_: wgpu::InstanceDescriptor) -> Self {
-        Self(super::TestGpu::reference().adapter)
+        Self(super::TestGpu::reference().adapter.clone())
     }
 
     unsafe fn create_surface(

@@ -4,16 +4,17 @@ use std::ops::Range;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, mpsc};
 
+use viewproof_core::private::invalid;
 use viewproof_core::private::memory::{self, Activity};
 
 use super::context::Context;
 use super::faults::named;
 use super::wgpu::custom::*;
 use super::{engine, ours, wgpu};
-use crate::callbacks;
 use crate::cost::Allocation;
 use crate::machine::Machine;
 use crate::simulation::Timeline;
+use crate::{BufferContents, Invalid, callbacks};
 
 #[derive(Debug)]
 pub(super) struct Buffer {
@@ -106,6 +107,13 @@ impl Buffer {
 
     pub fn of(buffer: &DispatchBuffer) -> &Self {
         ours(buffer.as_custom())
+    }
+
+    pub fn contents(&self) -> Result<BufferContents, Invalid> {
+        let own = self.own.as_ref().ok_or_else(|| invalid("the buffer is invalid"))?;
+        self.context.machine.ran_everything()?;
+        memory::ensure(Activity::Saving, own.size() as u64)?;
+        Ok(self.context.exclusively(|_| BufferContents::of(own)))
     }
 
     pub fn range(&self, offset: u64, size: Option<u64>) -> Option<engine::BufferRange> {

@@ -6,16 +6,16 @@ use std::cell::Cell;
 use std::collections::HashMap;
 use std::fmt;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
-use std::sync::{Arc, Mutex, MutexGuard};
+use std::sync::{Arc, Mutex, MutexGuard, Weak};
 use std::thread::{self, ThreadId};
 
 use viewproof_core::private::lock;
 
 use super::{faults, wgpu};
-use crate::Cost;
 use crate::callbacks::{self, Callbacks};
 use crate::machine::{Machine, Runner};
 use crate::simulation::{Run, Timeline};
+use crate::{Cost, Finding};
 
 thread_local! {
     /// How many errors the twins have raised on this thread.
@@ -29,7 +29,8 @@ pub(super) struct Errors {
     /// Each thread's open scopes, with the first error of each.
     scopes: HashMap<ThreadId, Vec<(wgpu::ErrorFilter, Option<wgpu::Error>)>>,
     pub handler: Option<Arc<dyn wgpu::UncapturedErrorHandler>>,
-    simulated_run: Option<Arc<Run>>,
+    /// The twin holds this, and must not be the last to hold the machine, whose drop may fail the test.
+    machine: Weak<Machine>,
 }
 
 pub(super) struct Context {
@@ -75,7 +76,8 @@ impl Errors {
     }
 }
 
-/// To the innermost scope that wants it, or else the handler. With neither it is a panic, as on any wgpu device.
+/// To the innermost scope that wants it, or else the handler. With neither it is a panic, as on any wgpu device. A handler
+/// often only logs, so an error that no scope takes is also a finding.
 fn raise(errors: &Mutex<Errors>, error: wgpu::Error) {
     let kind = match error {
         wgpu::Error::OutOfMemory { .. } => wgpu::ErrorFilter::OutOfMemory,
@@ -90,8 +92,11 @@ fn raise(errors: &Mutex<Errors>, error: wgpu::Error) {
         return;
     }
     let handler = errors.handler.clone();
-    errors.simulated_run.iter().for_each(|run| faults::on_uncaptured(run, &error, handler.is_some()));
+    let machine = errors.machine.upgrade();
     drop(errors);
+    if let Some(machine) = machine {
+        faults::on_uncaptured(&machine, &error, handler.is_some());
+    }
     callbacks::call(move || match handler {
         Some(handler) => handler(error),
         None => panic!("wgpu error: {error}\n"),
@@ -104,10 +109,7 @@ impl Context {
         machine: Arc<Machine>,
         runner: Runner,
     ) -> Self {
-        let errors = Arc::new(Mutex::new(Errors {
-            simulated_run: machine.simulated_run.clone(),
-            ..Errors::default()
-        }));
+        let errors = Arc::new(Mutex::new(Errors { machine: Arc::downgrade(&machine), ..Errors::default() }));
         let sink = errors.clone();
         device.on_uncaptured_error(Arc::new(move |error| {
             RAISED.set(RAISED.get() + 1);
@@ -136,6 +138,16 @@ impl Context {
         let before = RAISED.get();
         let result = self.watched(call);
         (result, RAISED.get() == before && !self.is_lost.load(Relaxed))
+    }
+
+    /// The same, for a call that gives the queue work. A destroyed device drops that and raises no error, so it is a
+    /// finding here. After a simulated loss a program cannot know better.
+    pub fn checked_work<T>(&self, name: &str, call: impl FnOnce() -> T) -> (T, bool) {
+        if self.is_lost.load(Relaxed) && !self.has_failed.load(Relaxed) {
+            let cause = format!("`{name}` did nothing, since the device had been destroyed");
+            self.machine.add_findings([Finding::refused(cause)]);
+        }
+        self.checked(call)
     }
 
     /// A simulation's watchdog takes any call for a sign of life.

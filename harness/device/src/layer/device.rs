@@ -37,9 +37,9 @@ impl DeviceInterface for Device {
     fn create_shader_module(
         &self,
         descriptor: wgpu::ShaderModuleDescriptor<'_>,
-        _: wgpu::ShaderRuntimeChecks,
+        checks: wgpu::ShaderRuntimeChecks,
     ) -> DispatchShaderModule {
-        DispatchShaderModule::custom(self.0.shader_module(descriptor))
+        DispatchShaderModule::custom(self.0.shader_module(descriptor, checks))
     }
 
     fn create_bind_group_layout(

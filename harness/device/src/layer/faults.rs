@@ -5,6 +5,8 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use super::context::Context;
 use super::{TestGpu, wgpu};
+use crate::Finding;
+use crate::machine::Machine;
 use crate::simulation::{Choice, Run, Simulation, SimulationFailure};
 
 /// Runs `program` once for each seed, on a device whose work and callbacks are late. It gives the first failure, shrunk.
@@ -15,7 +17,7 @@ pub fn simulate(
     seeds: impl Into<Simulation>,
     program: impl Fn(&TestGpu) + Sync,
 ) -> Result<(), SimulationFailure> {
-    seeds.into().run(&|run| {
+    seeds.into().run(std::any::type_name_of_val(&program), &|run| {
         let gpu = TestGpu::simulated(run);
         program(&gpu);
         gpu.report()
@@ -77,10 +79,23 @@ impl Context {
     }
 }
 
-/// An error that no scope took fails the run, unless the program's own handler has it and the device is to blame.
-pub(super) fn on_uncaptured(run: &Run, error: &wgpu::Error, has_handler: bool) {
+/// An error that no scope took is a finding, unless the program's own handler has it and a simulated fault is to blame.
+pub(super) fn on_uncaptured(machine: &Machine, error: &wgpu::Error, has_handler: bool) {
     let causes = [Choice::OutOfMemory, Choice::SurfaceRefuses, Choice::DeviceLoss, Choice::DeviceLossInPoll];
-    if !(has_handler && causes.into_iter().any(|cause| run.has_had(cause))) {
-        run.fail("error", format!("an uncaptured wgpu error: {error}"));
+    let run = machine.simulated_run.as_ref();
+    if has_handler && run.is_some_and(|run| causes.into_iter().any(|cause| run.has_had(cause))) {
+        return;
     }
+    let cause = match error {
+        wgpu::Error::OutOfMemory { source } => format!("{error}: {source}"),
+        _ => error.to_string(),
+    };
+    let finding = Finding::refused(format!("an uncaptured wgpu error: {}", cause.trim_end()));
+    if machine.is_allowed(&finding) {
+        return;
+    }
+    if let Some(run) = run {
+        run.fail("error", finding.to_string());
+    }
+    machine.add_findings([finding]);
 }

@@ -9,25 +9,43 @@ use viewproof_core::private::{invalid, lock};
 use viewproof_reference::Rasterizer;
 
 use super::adapter::{Adapter, Instance};
+use super::buffer::Buffer;
 use super::driver::{Judged, Wrapper};
 use super::engine::Freedoms;
 use super::surface::Surface;
-use super::texture::Texture;
+use super::texture::{Texture, TextureView};
 use super::wgpu::rwh::{RawWindowHandle, WebWindowHandle};
 use super::{at_once, wgpu};
 use crate::capture::Capture;
 use crate::judging::Driver;
 use crate::machine::Machine;
 use crate::simulation::Run;
-use crate::{CaptureError, FindingKind, Invalid, Picture, Report};
+use crate::unseen::LastHandle;
+use crate::{BufferContents, CaptureError, FindingKind, Invalid, Picture, Report};
 
 /// A graphics card for tests. Its clones are the same card.
+///
+/// # Panics
+///
+/// When the last clone is dropped, if the card has a finding or a wrong value that came after the last
+/// [`report`](Self::report). The same holds for a device that outlives it.
 #[derive(Clone, Debug)]
 pub struct TestGpu {
     pub(super) adapter: Adapter,
+    _last_handle: Arc<LastHandle>,
+}
+
+fn foreign(kind: &str) -> Invalid {
+    invalid(format!(
+        "the {kind} is not of a test device: its renderer may have made its own `wgpu::Instance`"
+    ))
 }
 
 impl TestGpu {
+    fn on(adapter: Adapter) -> Self {
+        Self { _last_handle: Arc::new(LastHandle(adapter.machine.clone())), adapter }
+    }
+
     /// The reference. It needs no driver, and gives the same bytes on every machine.
     pub fn reference() -> Self {
         Self::tuned(Rasterizer::tuned()[0], None)
@@ -36,7 +54,7 @@ impl TestGpu {
     #[doc(hidden)]
     pub fn tuned(rasterizer: Rasterizer, threads: Option<NonZeroUsize>) -> Self {
         let machine = Machine::new(rasterizer, Freedoms::default(), threads);
-        Self { adapter: Adapter::new(machine, "Viewproof reference".into(), None) }
+        Self::on(Adapter::new(machine, "Viewproof reference".into(), None))
     }
 
     /// The reference as it plays another conforming device, which differs where real cards do: in its rounding, its
@@ -45,11 +63,11 @@ impl TestGpu {
         let freedoms = Freedoms::from_seed(seed);
         let name =
             format!("{} {seed}", if freedoms.is_minimal() { "Minimal device" } else { "Conforming card" });
-        Self { adapter: Adapter::new(Machine::new(Rasterizer::tuned()[0], freedoms, None), name, None) }
+        Self::on(Adapter::new(Machine::new(Rasterizer::tuned()[0], freedoms, None), name, None))
     }
 
     pub(super) fn simulated(run: Arc<Run>) -> Self {
-        Self { adapter: Adapter::new(Machine::simulated(run), "Viewproof reference".into(), None) }
+        Self::on(Adapter::new(Machine::simulated(run), "Viewproof reference".into(), None))
     }
 
     /// A real adapter draws, and each pass and copy is held to the range that its own shaders and state allow.
@@ -77,7 +95,7 @@ impl TestGpu {
         let (machine, name) =
             (Machine::new(Rasterizer::tuned()[0], Freedoms::default(), threads), adapter.get_info().name);
         *lock(&machine.report) = Report::new(Some(name.clone()));
-        Self { adapter: Adapter::new(machine, name, Some(Judged::new(adapter, wrap))) }
+        Self::on(Adapter::new(machine, name, Some(Judged::new(adapter, wrap))))
     }
 
     /// What the judged adapter is held to, once a device has been opened.
@@ -92,6 +110,7 @@ impl TestGpu {
     }
 
     /// From now on, this kind is no finding in the passes with this label. Work that cannot be run is still one.
+    /// A refused call has no pass, so its label is `""`.
     ///
     /// To allow it on one line of a shader, write `// viewproof: allow(domain)` there.
     pub fn allow(&self, kind: FindingKind, pass: &str) {
@@ -108,10 +127,12 @@ impl TestGpu {
         wgpu::Instance::from_custom(Instance(self.adapter.clone()))
     }
 
-    /// A device with all the adapter's features and limits.
+    /// A device with the adapter's limits and all of its features, but for `MAPPABLE_PRIMARY_BUFFERS`. That one only
+    /// turns a mistake into no error, so a program that wants it must ask [the adapter](Self::adapter).
     pub fn open(&self) -> (wgpu::Device, wgpu::Queue) {
         let adapter = self.adapter();
-        let (required_features, required_limits) = (adapter.features(), adapter.limits());
+        let required_features = adapter.features() - wgpu::Features::MAPPABLE_PRIMARY_BUFFERS;
+        let required_limits = adapter.limits();
         let descriptor = wgpu::DeviceDescriptor { required_features, required_limits, ..Default::default() };
         at_once(adapter.request_device(&descriptor)).expect("an adapter has its own features and limits")
     }
@@ -138,35 +159,46 @@ impl TestGpu {
         surface
     }
 
-    /// A texture's first level, layer and sample, once submitted work is done. It needs no usage.
+    /// A texture's first mip level and layer, once submitted work is done. It needs no usage.
     ///
-    /// Normalized formats keep their levels, floats are taken as linear light, and integers stop at 0 and 255. Depth and
+    /// The picture keeps the texture's own texels, with all their samples, aspects and 3D slices. `==` and snapshots
+    /// compare every bit of those, and [`Picture::texel`] gives their values. Its 8-bit pixels are only for looking at:
+    /// normalized formats keep their levels, floats are taken as linear light, integers stop at 0 and 255, and depth and
     /// other single channels are grey.
     ///
-    /// It is an error if the reference could not run some work, since the picture would lack that.
+    /// It is an error if some work was refused or could not be run, since the picture would lack that.
     pub fn picture(&self, texture: &wgpu::Texture) -> Result<Picture, Invalid> {
+        let texture = texture.as_custom::<Texture>().ok_or_else(|| foreign("texture"))?;
         self.adapter.machine.ran_everything()?;
-        texture
-            .as_custom::<Texture>()
-            .ok_or_else(|| invalid("the texture is not of a test device"))?
-            .picture()
+        texture.picture()
+    }
+
+    /// The same as [`picture`](Self::picture), for a view's first mip level and layer, and for its aspect and format.
+    pub fn picture_of(&self, view: &wgpu::TextureView) -> Result<Picture, Invalid> {
+        let view = view.as_custom::<TextureView>().ok_or_else(|| foreign("view"))?;
+        self.adapter.machine.ran_everything()?;
+        view.picture()
+    }
+
+    /// A buffer's bytes, once submitted work is done. It needs no usage.
+    ///
+    /// It is an error if some work was refused or could not be run, since the buffer would lack that.
+    pub fn buffer(&self, buffer: &wgpu::Buffer) -> Result<BufferContents, Invalid> {
+        let buffer = buffer.as_custom::<Buffer>().ok_or_else(|| foreign("buffer"))?;
+        self.adapter.machine.ran_everything()?;
+        buffer.contents()
     }
 
     /// The last frame that was presented.
     pub fn presented(&self, surface: &wgpu::Surface<'_>) -> Result<Picture, Invalid> {
+        let surface = surface.as_custom::<Surface>().ok_or_else(|| foreign("surface"))?;
         self.adapter.machine.ran_everything()?;
-        surface
-            .as_custom::<Surface>()
-            .ok_or_else(|| invalid("the surface is not of a test device"))?
-            .picture()
+        surface.picture()
     }
 
     /// What it has found in the work of all its devices, which may have been dropped by now.
     pub fn report(&self) -> Report {
-        let machine = &self.adapter.machine;
-        let mut report = lock(&machine.report).clone();
-        (report.cost, report.moment) = (lock(&machine.meter.cost).clone(), machine.now(None));
-        report
+        self.adapter.machine.report()
     }
 
     /// The report's `cost` counts from here, so that setting up can be left out. Its peak starts at what is held now.

@@ -13,7 +13,7 @@ use super::engine::{self, Command, DrawCall, IndirectDraws, PassCommand};
 use super::pipelines::ComputePipeline;
 use super::texture::TextureView;
 use super::wgpu::custom::*;
-use super::{SliceSize, ours, wgpu};
+use super::{SliceSize, capabilities, ours, wgpu};
 
 #[derive(Debug)]
 pub(super) struct Pass<Twin> {
@@ -23,9 +23,28 @@ pub(super) struct Pass<Twin> {
     label: String,
     targets: Option<engine::RenderTargets>,
     commands: Vec<PassCommand>,
+    /// That of the last pipeline.
+    layout: Option<LayoutIdentity>,
+    /// Past the last byte of immediates that has been set.
+    immediates_end: usize,
     /// To write before it and after it.
     timestamps: [Option<Command>; 2],
     encoder: Arc<Mutex<Vec<Command>>>,
+}
+
+// When a pipeline has another layout than the last. wgpu 31 keeps their values, as WebGPU does.
+until_30! { const ZEROES_IMMEDIATES: bool = true; }
+since_31! { const ZEROES_IMMEDIATES: bool = false; }
+
+/// The address of a pipeline's layout, which the pass's commands keep alive. An automatic layout is its pipeline's own,
+/// so a shader stands for it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+struct LayoutIdentity(usize);
+
+impl LayoutIdentity {
+    fn of(layout: &Option<Arc<engine::PipelineLayout>>, shader: &Arc<engine::Shader>) -> Self {
+        Self(layout.as_ref().map_or(Arc::as_ptr(shader).addr(), |layout| Arc::as_ptr(layout).addr()))
+    }
 }
 
 pub(super) type ComputePass = Pass<wgpu::ComputePass<'static>>;
@@ -47,8 +66,32 @@ impl<Twin> Pass<Twin> {
             label: label.unwrap_or_default().into(),
             targets: None,
             commands: Vec::new(),
+            layout: None,
+            immediates_end: 0,
             timestamps: [timestamp(0), timestamp(1)],
             encoder: encoder.commands.clone(),
+        }
+    }
+
+    fn push(&mut self, command: PassCommand) {
+        let layout = match &command {
+            PassCommand::SetRenderPipeline(Ok(pipeline)) => {
+                Some(LayoutIdentity::of(&pipeline.layout, &pipeline.vertex))
+            }
+            PassCommand::SetComputePipeline(Ok(pipeline)) => {
+                Some(LayoutIdentity::of(&pipeline.layout, &pipeline.shader))
+            }
+            _ => None,
+        };
+        if let PassCommand::SetImmediates { offset, bytes } = &command {
+            self.immediates_end = self.immediates_end.max(*offset as usize + bytes.len());
+        }
+        self.commands.push(command);
+        let has_other_layout = layout.is_some() && std::mem::replace(&mut self.layout, layout) != layout;
+        if ZEROES_IMMEDIATES && has_other_layout && self.immediates_end > 0 {
+            // wgpu has yet to validate the offsets, and refuses the pass if they lie past the limit.
+            let count = self.immediates_end.min(capabilities::limits().max_immediate_size as usize);
+            self.commands.push(PassCommand::SetImmediates { offset: 0, bytes: vec![0; count] });
         }
     }
 }
@@ -115,7 +158,9 @@ impl ComputePassInterface for ComputePass {
     fn set_pipeline(&mut self, pipeline: &DispatchComputePipeline) {
         let pipeline: &ComputePipeline = ours(pipeline.as_custom());
         self.twin.set_pipeline(&pipeline.twin);
-        self.commands.extend(pipeline.own.clone().map(PassCommand::SetComputePipeline));
+        if let Some(own) = &pipeline.own {
+            self.push(PassCommand::SetComputePipeline(own.clone()));
+        }
     }
 
     fn set_bind_group(&mut self, index: u32, group: Option<&DispatchBindGroup>, offsets: &[u32]) {
@@ -126,7 +171,7 @@ impl ComputePassInterface for ComputePass {
 
     fn set_immediates(&mut self, offset: u32, bytes: &[u8]) {
         self.twin.set_immediates(offset, bytes);
-        self.commands.push(PassCommand::SetImmediates { offset, bytes: bytes.into() });
+        self.push(PassCommand::SetImmediates { offset, bytes: bytes.into() });
     }
 
     fn dispatch_workgroups(&mut self, x: u32, y: u32, z: u32) {
@@ -159,10 +204,11 @@ fn swap_view(view: &mut &wgpu::TextureView) -> Option<Arc<engine::TextureView>> 
 
 fn operations<V, W>(given: Option<wgpu::Operations<V>>, value: impl Fn(V) -> W) -> engine::Operations<W> {
     let Some(wgpu::Operations { load, store }) = given else {
-        return engine::Operations { clear: None, discards: false, is_read_only: true };
+        return engine::Operations { clear: None, dont_care: false, discards: false, is_read_only: true };
     };
+    let dont_care = matches!(load, wgpu::LoadOp::DontCare(_));
     let clear = if let wgpu::LoadOp::Clear(clear) = load { Some(value(clear)) } else { None };
-    engine::Operations { clear, discards: store == wgpu::StoreOp::Discard, is_read_only: false }
+    engine::Operations { clear, dont_care, discards: store == wgpu::StoreOp::Discard, is_read_only: false }
 }
 
 impl RenderPass {
@@ -198,7 +244,9 @@ impl RenderPass {
 
     fn record(&mut self, (twin, own): Call) {
         twin.apply_to_pass(&mut self.twin);
-        self.commands.extend(own);
+        if let Some(own) = own {
+            self.push(own);
+        }
     }
 
     fn record_draws(

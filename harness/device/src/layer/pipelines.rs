@@ -12,6 +12,7 @@ use super::driver::Original;
 use super::engine::{self, Compiled, Obstacle};
 use super::wgpu::custom::*;
 use super::{Twinned, at_once, convert, ours, wgpu};
+use crate::float_mode::in_default_mode;
 
 pub(super) type ShaderModule = Twinned<wgpu::ShaderModule, Compiled<engine::Module>>;
 
@@ -91,7 +92,8 @@ impl ShaderModule {
         let module =
             self.own.as_ref().ok_or_else(|| Obstacle::unsupported("the shader module is invalid"))?;
         let module = module.as_ref().map_err(Obstacle::clone)?;
-        module.compile(engine::Stage { stage, entry_point, constants: options.constants }).map(Arc::new)
+        let wanted = engine::Stage { stage, entry_point, constants: options.constants };
+        in_default_mode(|| module.compile(wanted)).map(Arc::new)
     }
 }
 
@@ -138,14 +140,19 @@ fn compile_render(descriptor: &wgpu::RenderPipelineDescriptor<'_>) -> Compiled<e
 }
 
 impl Context {
-    pub(super) fn shader_module(&self, descriptor: wgpu::ShaderModuleDescriptor<'_>) -> ShaderModule {
+    pub(super) fn shader_module(
+        &self,
+        descriptor: wgpu::ShaderModuleDescriptor<'_>,
+        checks: wgpu::ShaderRuntimeChecks,
+    ) -> ShaderModule {
         let (twin, is_valid) = self.checked(|| self.device.create_shader_module(descriptor.clone()));
         let named = |mut module: engine::Module| {
             module.label = descriptor.label.unwrap_or_default().into();
             module.original = Original::of(&descriptor.source).map(|original| Box::new(original) as _);
+            module.runtime_checks = Some(Box::new(checks));
             Arc::new(module)
         };
-        ShaderModule { twin, own: is_valid.then(|| parse(&descriptor.source).map(named)) }
+        ShaderModule { twin, own: is_valid.then(|| in_default_mode(|| parse(&descriptor.source)).map(named)) }
     }
 
     pub(super) fn render_pipeline(&self, descriptor: &wgpu::RenderPipelineDescriptor<'_>) -> RenderPipeline {
@@ -182,6 +189,9 @@ impl Context {
                 label: descriptor.label.unwrap_or_default().into(),
                 layout: own_layout.clone(),
                 shader,
+                zero_initialize_workgroup_memory: descriptor
+                    .compilation_options
+                    .zero_initialize_workgroup_memory,
             }))
         };
         Pipeline { twin, own: is_valid.then(|| self.counted(compile())), layout: own_layout }
@@ -199,7 +209,9 @@ impl Context {
 
     pub(super) fn invalid_shader_module(&self) -> ShaderModule {
         let source = wgpu::ShaderSource::Wgsl("invalid".into());
-        self.quietly(|| self.shader_module(wgpu::ShaderModuleDescriptor { label: None, source }))
+        self.quietly(|| {
+            self.shader_module(wgpu::ShaderModuleDescriptor { label: None, source }, Default::default())
+        })
     }
 
     pub(super) fn invalid_render_pipeline(&self) -> RenderPipeline {

@@ -51,7 +51,11 @@ impl Queue {
         self.0.may_be_lost(|| format!("submission {}", self.0.last_submission.load(Relaxed) + 1));
         self.0.exclusively(|runner| {
             let twins = buffers.iter().filter_map(|buffer| lock(&buffer.twin).take());
-            if !self.0.checked(|| self.0.queue.submit(twins)).1 {
+            let submit = || self.0.queue.submit(twins);
+            let has_work = buffers.iter().any(|buffer| !buffer.commands.is_empty());
+            let (_, is_valid) =
+                if has_work { self.0.checked_work("submit", submit) } else { self.0.checked(submit) };
+            if !is_valid {
                 self.0.timeline.iter().for_each(|timeline| _ = timeline.poll(None));
                 return None;
             }
@@ -73,7 +77,9 @@ impl QueueInterface for Queue {
         self.0.may_be_lost(|| "write_buffer".into());
         self.0.timeline.iter().zip(&buffer.own).for_each(|(timeline, own)| timeline.write(own));
         self.0.exclusively(|_| {
-            let (_, is_valid) = self.0.checked(|| self.0.queue.write_buffer(&buffer.twin, offset, bytes));
+            let (_, is_valid) = self
+                .0
+                .checked_work("write_buffer", || self.0.queue.write_buffer(&buffer.twin, offset, bytes));
             buffer
                 .own
                 .iter()
@@ -105,7 +111,9 @@ impl QueueInterface for Queue {
         let (twin, own) = Texture::part(to, size);
         self.0.may_be_lost(|| "write_texture".into());
         self.0.exclusively(|runner| {
-            let (_, is_valid) = self.0.checked(|| self.0.queue.write_texture(twin, bytes, layout, size));
+            let (_, is_valid) = self
+                .0
+                .checked_work("write_texture", || self.0.queue.write_texture(twin, bytes, layout, size));
             if let Some(to) = own.filter(|_| is_valid) {
                 self.0.machine.run(runner, &[&engine::Command::writing(bytes, convert(layout), to)]);
             }

@@ -4,8 +4,6 @@ use std::io::Read;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::Ordering::Relaxed;
 
-use viewproof_core::private::lock;
-
 use super::driver::RealDevice;
 use super::{TestGpu, wgpu};
 use crate::capture::{Capture, Step, Work};
@@ -13,7 +11,7 @@ use crate::{CaptureError, Report};
 
 /// Reads a capture's file, and refuses any work in it that wgpu would.
 pub fn read_capture(file: impl Read) -> Result<Capture, CaptureError> {
-    let (capture, twin) = (Capture::unpack(file)?, TestGpu::reference().adapter.twin);
+    let (capture, twin) = (Capture::unpack(file)?, TestGpu::reference().adapter.twin.clone());
     let mut validator = RealDevice::open(&twin, twin.features()).map_err(CaptureError::of)?;
     // wgpu has no error for some mistakes, such as an empty slice of a buffer, and panics.
     let checked = catch_unwind(AssertUnwindSafe(|| capture.checked_work(&mut validator)));
@@ -64,9 +62,7 @@ impl TestGpu {
     /// What it has found since this was last called.
     #[doc(hidden)]
     pub fn take_report(&self) -> Report {
-        let report = &mut *lock(&self.adapter.machine.report);
-        let blank = Report::new(report.adapter.clone());
-        std::mem::replace(report, blank)
+        self.adapter.machine.take_report()
     }
 
     /// With threads of its own, so that it holds up no other work.

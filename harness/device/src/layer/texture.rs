@@ -1,6 +1,7 @@
 //! Textures, their views, and samplers.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 
 use viewproof_core::private::invalid;
 
@@ -9,7 +10,7 @@ use super::faults::named;
 use super::wgpu::custom::*;
 use super::{Twinned, convert, engine, ours, wgpu};
 use crate::cost::Allocation;
-use crate::{Invalid, Picture};
+use crate::{Invalid, Picture, float_mode};
 
 #[derive(Clone, Debug)]
 pub(super) struct Texture {
@@ -24,6 +25,7 @@ pub(super) struct TextureView {
     pub twin: wgpu::TextureView,
     pub own: Option<Arc<engine::TextureView>>,
     pub allocation: Arc<Allocation>,
+    context: Arc<Context>,
 }
 
 pub(super) type Sampler = Twinned<wgpu::Sampler, engine::Sampler>;
@@ -108,11 +110,8 @@ impl Texture {
 
     pub fn picture(&self) -> Result<Picture, Invalid> {
         let own = self.own.clone().ok_or_else(|| invalid("the texture is invalid"))?;
-        let view = engine::TextureView::new(own.clone(), Default::default())
-            .map_err(|obstacle| invalid(obstacle.message))?;
-        let (picture, moment) =
-            self.context.exclusively(|_| (view.picture(), self.context.machine.now(Some(own))));
-        Ok(moment.into_iter().fold(picture?, Picture::with_source))
+        let view = engine::TextureView::new(own, Default::default());
+        self.context.picture(&view.map_err(|obstacle| invalid(obstacle.message))?)
     }
 }
 
@@ -136,6 +135,7 @@ impl TextureInterface for Texture {
             twin,
             own: own.map(Arc::new),
             allocation: self.allocation.clone(),
+            context: self.context.clone(),
         })
     }
 
@@ -175,7 +175,28 @@ impl TextureInterface for Texture {
     }
 }
 
+impl TextureView {
+    pub fn picture(&self) -> Result<Picture, Invalid> {
+        self.context.picture(self.own.as_ref().ok_or_else(|| invalid("the view is invalid"))?)
+    }
+}
+
 impl Context {
+    fn picture(&self, view: &engine::TextureView) -> Result<Picture, Invalid> {
+        // A test may be asking another `TestGpu` than the one that drew this.
+        self.machine.ran_everything()?;
+        self.exclusively(|_| {
+            if self.machine.checks_portability.load(Relaxed) {
+                self.machine.add_findings(view.uninitialized_texels());
+            }
+            let picture = float_mode::in_default_mode(|| view.picture())?;
+            Ok(match self.machine.now(Some(view.texture.clone())) {
+                Some(moment) => picture.with_source(moment),
+                None => picture,
+            })
+        })
+    }
+
     pub(super) fn sampler(&self, descriptor: &wgpu::SamplerDescriptor<'_>) -> Sampler {
         let (twin, is_valid) = self.checked(|| self.device.create_sampler(descriptor));
         let own = engine::Sampler {

@@ -12,9 +12,10 @@ use viewproof_core::private::counted;
 use super::failure::Symptom;
 
 /// Fewer say too little.
-const LEAST_SUBMISSIONS: usize = 24;
-/// One submission in this many must set a peak, in each quarter of the run but the first.
-const PEAK_EVERY: usize = 8;
+const MIN_SUBMISSIONS: usize = 16;
+/// Each quarter of the run but the first must set this many peaks. It is no share of the submissions, since a frame may
+/// have any number of those. A pool's chance peaks grow ever rarer, so they do not reach it.
+const MIN_PEAKS: usize = 3;
 /// A pool may answer a record this many submissions later.
 const GRACE: usize = 2;
 
@@ -79,11 +80,9 @@ impl Growth {
 
     pub fn leak(&self) -> Option<Symptom> {
         let quarter = self.has_grown.len() / 4;
-        let grows = |part: &[bool]| {
-            part.iter().filter(|has_grown| **has_grown).count() >= (quarter / PEAK_EVERY).max(3)
-        };
+        let grows = |part: &[bool]| part.iter().filter(|has_grown| **has_grown).count() >= MIN_PEAKS;
         let is_leak =
-            self.has_grown.len() >= LEAST_SUBMISSIONS && self.has_grown.rchunks(quarter).take(3).all(grows);
+            self.has_grown.len() >= MIN_SUBMISSIONS && self.has_grown.rchunks(quarter).take(3).all(grows);
         is_leak.then(|| Symptom::new("growth", self.message.clone()))
     }
 }

@@ -15,7 +15,7 @@ mod trace;
 use std::num::{NonZeroU32, NonZeroUsize};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
 use std::time::Duration;
 
 pub use self::events::Fault;
@@ -25,9 +25,11 @@ pub use self::failure::SimulationFailure;
 use self::failure::Symptom;
 pub(crate) use self::run::Run;
 pub(crate) use self::timeline::Timeline;
+use self::trace::{Caller, Trace};
 use crate::Report;
+use crate::report::NO_WORK;
 
-/// Names a trace, which is then run in place of the seeds.
+/// Names a trace, which its own test then runs in place of the seeds.
 const REPLAY: &str = "VIEWPROOF_REPLAY";
 /// As `2/8`.
 const SHARD: &str = "VIEWPROOF_SHARD";
@@ -92,34 +94,54 @@ impl Simulation {
         Self { out: folder.into(), ..self }
     }
 
-    /// Runs this trace in place of the seeds, as `VIEWPROOF_REPLAY` does.
+    /// Runs this trace in place of the seeds, whichever test saved it.
     pub fn replaying(self, trace: impl Into<PathBuf>) -> Self {
         Self { replayed: Some(trace.into()), ..self }
     }
 
-    pub(crate) fn run(&self, program: Program<'_>) -> Result<(), SimulationFailure> {
-        if let Some(path) = self
-            .replayed
-            .clone()
-            .or(std::env::var_os(REPLAY).filter(|path| !path.is_empty()).map(PathBuf::from))
-        {
-            return self.replay(&path, program);
+    /// `name` is that of the user's closure.
+    pub(crate) fn run(&self, name: &'static str, program: Program<'_>) -> Result<(), SimulationFailure> {
+        let caller = Caller::next(name);
+        let read = |path: &Path| {
+            trace::read(path)
+                .map_err(|cause| SimulationFailure::refusal(format!("{}: {cause}", path.display())))
+        };
+        if let Some(path) = &self.replayed {
+            return self.replay(path, read(path)?, program);
         }
-        let Some((seed, symptom, events)) = self.first_failure(program)? else { return Ok(()) };
+        if let Some(path) = std::env::var_os(REPLAY).filter(|path| !path.is_empty()).map(PathBuf::from) {
+            let trace = read(&path)?;
+            if trace.is_of(&caller, &path) {
+                eprintln!("{REPLAY} names this test's trace, so that is run in place of its seeds");
+                return self.replay(&path, trace, program);
+            }
+            eprintln!("{REPLAY} names another test's trace, so this one runs its seeds");
+        }
+        let was_used = AtomicBool::new(false);
+        let watched = |run: Arc<Run>| {
+            let report = program(run.clone());
+            was_used.fetch_or(report.has_worked || run.has_met_work(), Relaxed);
+            report
+        };
+        let Some((seed, symptom, events)) = self.first_failure(&watched)? else {
+            let has_seeds = self.chosen_shard()?.0 < self.runs;
+            let is_idle = has_seeds && !was_used.load(Relaxed);
+            return if is_idle { Err(SimulationFailure::refusal(NO_WORK.into())) } else { Ok(()) };
+        };
         let (symptom, events) = shrink::fewest(symptom, events, |events| {
             Run::attempt(Script::Listed(events.into()), self.patience, program)
         });
-        let saved = trace::save(&self.out, seed, &events);
+        let saved = trace::save(&self.out, caller, seed, &events);
         Err(SimulationFailure::new(seed, symptom, events, saved))
     }
 
-    fn replay(&self, path: &Path, program: Program<'_>) -> Result<(), SimulationFailure> {
-        let (seed, events) = trace::read(path)
-            .map_err(|cause| SimulationFailure::refusal(format!("{}: {cause}", path.display())))?;
-        let failure = Run::attempt(Script::Listed(events), self.patience, program);
-        failure.map_or(Ok(()), |(symptom, events)| {
-            Err(SimulationFailure::new(seed, symptom, events, Ok(path.into())))
-        })
+    fn replay(&self, path: &Path, trace: Trace, program: Program<'_>) -> Result<(), SimulationFailure> {
+        match Run::attempt(Script::Listed(trace.faults), self.patience, program) {
+            Some((symptom, events)) => {
+                Err(SimulationFailure::new(trace.seed, symptom, events, Ok(path.into())))
+            }
+            None => Ok(()),
+        }
     }
 
     fn chosen_shard(&self) -> Result<(u32, NonZeroU32), SimulationFailure> {

@@ -150,6 +150,13 @@ impl Run {
         lock(&self.state).counts.get(&what).is_some_and(|(_, events)| *events > 0)
     }
 
+    /// Says whether the program has submitted, mapped, waited for work or used a surface.
+    pub(super) fn has_met_work(&self) -> bool {
+        use Choice::{LateMap, LateWork, LateWorkDone, SurfaceRefuses};
+        let state = lock(&self.state);
+        [LateWork, LateMap, LateWorkDone, SurfaceRefuses].iter().any(|what| state.counts.contains_key(what))
+    }
+
     /// Keeps the watchdog off for the length of a wgpu call.
     pub fn during<T>(&self, call: impl FnOnce() -> T) -> T {
         struct Busy<'a>(&'a Run);

@@ -8,6 +8,8 @@ use viewproof_core::Size;
 use viewproof_core::output::Picture;
 use viewproof_core::private::counted;
 
+use super::pair::{Pair, Terms};
+
 /// Pixels in squares of this side that touch are one region.
 const CELL_SIDE: u32 = 16;
 /// More would hide the picture, so past this the squares grow.
@@ -88,94 +90,137 @@ impl fmt::Display for Region {
     }
 }
 
+/// What keeps two pictures from being the same, whatever their pixels.
+#[derive(Clone, Debug, PartialEq, Eq)]
+enum Mismatch {
+    /// The approved picture's, and the new one's.
+    Sizes([Size; 2]),
+    Formats([String; 2]),
+    /// The approved one has only 8-bit pixels, and the new one has this format.
+    NoTexels(String),
+}
+
 /// How a picture differs from the approved one. Both start at the top left.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Difference {
-    /// The approved picture's, and the new one's.
-    sizes: [Size; 2],
+    mismatch: Option<Mismatch>,
     /// How many pixels differ. One that only one picture has is among them.
     pub pixels: usize,
-    /// The most by which any channel differs.
+    /// The most by which any channel differs, in the levels of an 8-bit picture.
     pub levels: u8,
+    /// The same in words, and as a true value where there are texels. There is none if no finite value differs.
+    amount: Option<String>,
     /// Where the pixels are.
     pub regions: Vec<Region>,
 }
 
-fn levels_apart(old: Option<[u8; 4]>, new: Option<[u8; 4]>) -> u8 {
-    match (old, new) {
-        (Some(old), Some(new)) => (0..4).map(|channel| old[channel].abs_diff(new[channel])).fold(0, u8::max),
-        (None, None) => 0,
-        _ => u8::MAX,
-    }
-}
-
-fn size_of_both(old: &Picture, new: &Picture) -> Size {
-    let [old, new] = [old.size(), new.size()];
-    Size::new(old.width().max(new.width()), old.height().max(new.height())).expect("each side is a picture's")
-}
-
-/// A pixel to start looking at, with both its colours.
-pub(super) fn most_changed(old: &Picture, new: &Picture) -> Option<String> {
-    let positions = (0..new.size().height()).flat_map(|y| (0..new.size().width()).map(move |x| (x, y)));
-    let both = positions.filter_map(|(x, y)| Some(((x, y), old.get(x, y)?, new.get(x, y)?)));
-    let (at, old, new) = both.max_by_key(|&(_, old, new)| levels_apart(Some(old), Some(new)))?;
-    Some(format!("pixel {at:?} changed most, from {old:?} to {new:?}"))
-}
-
 impl Difference {
-    /// Counts the pixels with a channel that differs by more than `allowed_levels`.
+    /// Counts the pixels with a channel that differs by more than `allowed_levels`. With 0, any bit counts.
     pub fn between(old: &Picture, new: &Picture, allowed_levels: u8) -> Self {
-        let (size, mut pixels, mut levels) = (size_of_both(old, new), 0, 0);
-        let positions = (0..size.height()).flat_map(|y| (0..size.width()).map(move |x| [x, y]));
-        let regions = Region::around(positions.filter(|&[x, y]| {
-            let apart = levels_apart(old.get(x, y), new.get(x, y));
-            levels = levels.max(apart);
-            pixels += usize::from(apart > allowed_levels);
-            apart > allowed_levels
+        let pair = Pair::new(old, new);
+        let mut pixels = 0;
+        let mut levels = 0.0f64;
+        let mut value = 0.0f64;
+        let regions = Region::around(pair.places().filter(|&place| {
+            let distance = pair.distance(place);
+            levels = levels.max(distance.levels);
+            value = value.max(distance.value);
+            let differs = distance.levels > allowed_levels.into();
+            pixels += usize::from(differs);
+            differs
         }));
-        Self { sizes: [old.size(), new.size()], pixels, levels, regions }
+        let mismatch = match pair.terms {
+            _ if old.size() != new.size() => Some(Mismatch::Sizes(pair.sizes())),
+            Terms::OtherFormats => Some(Mismatch::Formats(pair.formats())),
+            Terms::ApprovedLacksTexels { new } => Some(Mismatch::NoTexels(new.layout().to_string())),
+            Terms::Pixels | Terms::Texels { .. } => None,
+        };
+        let amount = match pair.terms {
+            Terms::Texels { .. } if value == 0.0 => None,
+            Terms::Texels { .. } if value.fract() == 0.0 && value <= u32::MAX.into() => {
+                Some(value.to_string())
+            }
+            Terms::Texels { .. } => Some(format!("{:?}", value as f32)),
+            _ => Some(counted(levels as usize, "level")),
+        };
+        Self { mismatch, pixels, levels: levels.ceil() as u8, amount, regions }
+    }
+
+    /// Says whether a new picture passes as the approved one, to the bit.
+    pub fn is_none_between(old: &Picture, new: &Picture) -> bool {
+        let has_same_pixels = old.size() == new.size() && old.pixels() == new.pixels();
+        if matches!(Pair::new(old, new).terms, Terms::Pixels) { has_same_pixels } else { old == new }
     }
 
     /// Whether the two have different sizes.
     pub fn is_resized(&self) -> bool {
-        self.sizes[0] != self.sizes[1]
+        matches!(self.mismatch, Some(Mismatch::Sizes(_)))
+    }
+
+    /// If not, no allowance lets the new picture pass.
+    pub fn is_comparable(&self) -> bool {
+        self.mismatch.is_none()
     }
 
     /// The new picture in dim grey, with each changed pixel in the colour that `mark` gives its position.
     pub fn picture(old: &Picture, new: &Picture, mark: impl Fn(u32, u32) -> [u8; 4]) -> Picture {
-        Picture::from_fn(size_of_both(old, new), |x, y| match new.get(x, y) {
-            pixel if pixel != old.get(x, y) => mark(x, y),
-            pixel => {
-                let [red, green, blue, _] = pixel.unwrap_or_default();
-                let grey = 24 + red / 8 + green / 4 + blue / 16;
-                [grey, grey, grey, 255]
+        let pair = Pair::new(old, new);
+        let shown = pair.shown().map_or_else(|_| new.clone(), |([_, new], _)| new);
+        Picture::from_fn(pair.size(), |x, y| {
+            if pair.differs_at([x, y]) {
+                return mark(x, y);
             }
+            let [red, green, blue, _] = shown.get(x, y).unwrap_or_default();
+            let grey = 24 + red / 8 + green / 4 + blue / 16;
+            [grey, grey, grey, 255]
         })
+    }
+
+    fn write_pixels(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Some(whole) = self.regions.iter().copied().reduce(Region::joined) else {
+            return f.write_str("no pixel differs from the approved snapshot");
+        };
+        let verb = if self.pixels == 1 { "differs" } else { "differ" };
+        write!(f, "{} {verb} from the approved snapshot, ", counted(self.pixels, "pixel"))?;
+        if let Some(amount) = &self.amount {
+            write!(f, "by up to {amount}, ")?;
+        }
+        match self.regions.len() {
+            1 => write!(f, "{whole}"),
+            count => write!(f, "in {count} regions {whole}"),
+        }
     }
 }
 
 impl fmt::Display for Difference {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        if self.is_resized() {
-            let [old, new] = self.sizes;
-            return write!(
-                f,
-                "the size has changed: the approved snapshot is {old}, and the new picture is {new}"
-            );
-        }
-        let Some(whole) = self.regions.iter().copied().reduce(Region::joined) else {
-            return f.write_str("no pixel differs from the approved snapshot");
-        };
-        write!(
-            f,
-            "{} {} from the approved snapshot, by up to {}, ",
-            counted(self.pixels, "pixel"),
-            if self.pixels == 1 { "differs" } else { "differ" },
-            counted(self.levels.into(), "level"),
-        )?;
-        match self.regions.len() {
-            1 => whole.fmt(f),
-            count => write!(f, "in {count} regions {whole}"),
+        match &self.mismatch {
+            None => self.write_pixels(f),
+            Some(Mismatch::Sizes([old, new])) => {
+                write!(
+                    f,
+                    "the size has changed: the approved snapshot is {old}, and the new picture is {new}"
+                )
+            }
+            Some(Mismatch::Formats([old, new])) => {
+                write!(
+                    f,
+                    "the format has changed: the approved snapshot is {old}, and the new picture is {new}"
+                )
+            }
+            Some(Mismatch::NoTexels(format)) => {
+                write!(
+                    f,
+                    "the approved snapshot holds only an 8-bit picture, which cannot vouch for a texture of {format}. "
+                )?;
+                if self.pixels == 0 {
+                    return f.write_str(
+                        "That picture is unchanged, so `viewproof review --upgrade` stores the exact texels",
+                    );
+                }
+                f.write_str("In 8 bits, ")?;
+                self.write_pixels(f)
+            }
         }
     }
 }

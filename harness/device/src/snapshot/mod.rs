@@ -1,6 +1,7 @@
 //! Pictures as insta snapshots, in a user's tests.
 
 pub mod difference;
+pub mod pair;
 pub mod png;
 mod taken;
 
@@ -11,10 +12,11 @@ use insta::internals::SnapshotContents;
 use viewproof_core::private::counted;
 
 use self::difference::Difference;
+use self::pair::Pair;
 use self::png::LfsPointer;
 pub use self::taken::Taken;
 
-/// Asserts that a [`Picture`](crate::Picture) has the pixels of the snapshot with this name.
+/// Asserts that a [`Picture`](crate::Picture) has the texels of the snapshot with this name.
 ///
 /// The comparison is exact, unless an [`Allowance`](crate::Allowance) follows the picture. A failure says how many
 /// pixels differ, by how much and where. It is insta's binary snapshot, so insta's settings and tools all apply.
@@ -53,6 +55,8 @@ impl Allowance {
     pub const NONE: Self = Self { levels: 0, outliers: 0 };
 
     /// Each channel of each pixel may be off by this many levels, of 255.
+    ///
+    /// For a float colour a level is a step of sRGB's curve, which goes on past 1. For an integer it is 1.
     #[must_use]
     pub const fn with_levels(self, levels: u8) -> Self {
         Self { levels, ..self }
@@ -70,6 +74,14 @@ pub fn without_dots(name: &str) -> String {
     name.replace('.', "%2E")
 }
 
+/// Adds what insta's settings add to each name.
+fn with_suffix(name: &str) -> String {
+    match insta::Settings::clone_current().snapshot_suffix() {
+        Some(suffix) => format!("{name}@{suffix}"),
+        None => name.into(),
+    }
+}
+
 /// Where insta keeps a file of a test's snapshot.
 fn stored_path(file: &str, module: &str, test_file: &Path) -> PathBuf {
     let settings = insta::Settings::clone_current();
@@ -82,7 +94,8 @@ fn stored_path(file: &str, module: &str, test_file: &Path) -> PathBuf {
 pub fn insta_name(name: &str, module: &str, test_file: &Path) -> String {
     let is_stored_cut = name.split_once('.').is_some_and(|(start, rest)| {
         let stored = |file: &str| stored_path(file, module, test_file).exists();
-        stored(&format!("{start}.snap.{rest}.png")) && !stored(&format!("{}.snap", without_dots(name)))
+        stored(&format!("{}.snap.{rest}.png", with_suffix(start)))
+            && !stored(&format!("{}.snap", with_suffix(&without_dots(name))))
     });
     if !is_stored_cut {
         return format!("{}.png", without_dots(name));
@@ -101,26 +114,33 @@ pub struct Within {
     fault: Arc<OnceLock<String>>,
 }
 
-impl Within {
-    /// What is wrong, if anything.
-    fn fault(&self, approved: &[u8], new: &[u8]) -> Option<String> {
-        let Allowance { levels, outliers } = self.allowance;
-        let difference = match (png::decode(approved), png::decode(new)) {
-            (Ok(approved), Ok(new)) => Difference::between(&approved, &new, levels),
-            (Err(cause), _) => return Some(format!("the approved snapshot cannot be read: {cause}")),
-            (_, Err(cause)) => return Some(format!("the new picture cannot be read: {cause}")),
-        };
-        match difference.pixels {
-            _ if difference.is_resized() => Some(difference.to_string()),
-            pixels if pixels <= outliers => None,
-            _ if self.allowance == Allowance::NONE => Some(difference.to_string()),
-            _ => Some(format!(
-                "{difference}; those are off by more than {}, which the test allows for {}",
-                counted(levels.into(), "level"),
-                counted(outliers, "pixel")
-            )),
-        }
+/// Says how a new snapshot's file differs from the approved one and why, unless it passes.
+pub fn failure(approved: &[u8], new: &[u8], allowance: Allowance) -> Option<String> {
+    let (old_picture, new_picture) = match (png::decode(approved), png::decode(new)) {
+        (Ok(old), Ok(new)) => (old, new),
+        (Err(cause), _) => return Some(format!("the approved snapshot cannot be read: {cause}")),
+        (_, Err(cause)) => return Some(format!("the new picture cannot be read: {cause}")),
+    };
+    let difference = Difference::between(&old_picture, &new_picture, allowance.levels);
+    let mut lines = vec![match difference.pixels {
+        _ if !difference.is_comparable() => difference.to_string(),
+        pixels if pixels <= allowance.outliers => return None,
+        _ if allowance == Allowance::NONE => difference.to_string(),
+        _ => format!(
+            "{difference}; those are off by more than {}, which the test allows for {}",
+            counted(allowance.levels.into(), "level"),
+            counted(allowance.outliers, "pixel")
+        ),
+    }];
+    let pair = Pair::new(&old_picture, &new_picture);
+    if let Some(new_passes) = png::digests_in(new).filter(|_| !pair.only_lacks_texels()) {
+        lines.extend(pair.most_changed());
+        lines.push(match png::digests_in(approved) {
+            Some(old_passes) => new_passes.cause_since(&old_passes).words,
+            None => "the cause is not known, since the approved snapshot has no digests of its passes".into(),
+        });
     }
+    Some(lines.join("\n"))
 }
 
 impl insta::Comparator for Within {
@@ -135,14 +155,12 @@ impl insta::Comparator for Within {
         if let Err(cause) = LfsPointer::refuse(approved) {
             panic!("the approved snapshot {name:?} cannot be compared: {cause}");
         }
-        let Some(fault) = self.fault(approved, new) else { return true };
-        let mut lines = vec![format!("snapshot {name:?}: {fault}")];
-        if let Some((new_passes, old_passes)) = png::digests_in(new).zip(png::digests_in(approved)) {
-            let pictures = png::decode(approved).ok().zip(png::decode(new).ok());
-            lines.extend(pictures.and_then(|(old, new)| difference::most_changed(&old, &new)));
-            lines.push(new_passes.cause_since(&old_passes).words);
+        // A picture that is as it was has been given the approved file's own bytes.
+        if approved == new {
+            return true;
         }
-        eprintln!("{}", self.fault.get_or_init(|| lines.join("\n")));
+        let Some(failure) = failure(approved, new, self.allowance) else { return true };
+        eprintln!("{}", self.fault.get_or_init(|| format!("snapshot {name:?}: {failure}")));
         false
     }
 

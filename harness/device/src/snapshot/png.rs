@@ -1,19 +1,38 @@
-//! A snapshot's file.
+//! A snapshot's file: a PNG that any viewer can show.
+//!
+//! For 8-bit colour its pixels are the picture. For any other texture they are scaled to be seen, and the exact texels
+//! lie in a private chunk. That holds a line of JSON, with its `format` and the texels' `layout`, and then a zlib stream.
 
 use std::error::Error;
-use std::io::Cursor;
+use std::io::{Cursor, Read, Write};
 
+use flate2::Compression;
+use flate2::read::ZlibDecoder;
+use flate2::write::ZlibEncoder;
+use png::chunk::ChunkType;
 use png::text_metadata::ITXtChunk;
 use png::{ColorType, Transformations};
+use serde::{Deserialize, Serialize};
 use viewproof_core::Size;
 use viewproof_core::output::Picture;
 use viewproof_core::private::LFS_POINTER;
 use viewproof_core::private::memory::{self, Activity};
+use viewproof_reference::private::{TexelLayout, Texels};
 
-use crate::capture::PassDigests;
+use crate::blame::PassDigests;
 
 const DIGESTS_KEYWORD: &str = "viewproof passes";
 const MOST_DIGEST_BYTES: usize = 16 << 20;
+/// By the case of its letters it is ancillary, private, and to be dropped by an editor that changes the pixels.
+const TEXELS_CHUNK: ChunkType = ChunkType(*b"vpTX");
+const TEXELS_FORMAT: u32 = 1;
+const SIGNATURE_BYTES: usize = 8;
+
+#[derive(Serialize, Deserialize)]
+struct TexelsHeader<Layout> {
+    format: u32,
+    layout: Layout,
+}
 
 /// What a checkout holds in place of a file that Git LFS has not fetched.
 #[derive(Debug, thiserror::Error)]
@@ -27,15 +46,29 @@ impl LfsPointer {
     }
 }
 
-/// As 8-bit RGBA.
+/// Writes just its 8-bit pixels, as RGBA.
 pub fn encode(picture: &Picture) -> Result<Vec<u8>, png::EncodingError> {
-    encode_with(picture, None)
+    encode_with(picture, None, None)
 }
 
-/// Digests go in a text chunk, so that they stay with the picture whatever tool accepts it.
-pub(super) fn encode_with(
+/// Writes all that it holds. Digests go in a text chunk, so that they stay with the picture whatever tool accepts it.
+pub(super) fn encode_snapshot(
     picture: &Picture,
     digests: Option<&PassDigests>,
+) -> Result<Vec<u8>, Box<dyn Error>> {
+    let Some(texels) = picture.exact::<Texels>() else { return Ok(encode_with(picture, digests, None)?) };
+    let mut chunk = serde_json::to_vec(&TexelsHeader { format: TEXELS_FORMAT, layout: texels.layout() })?;
+    chunk.push(b'\n');
+    let mut packer = ZlibEncoder::new(chunk, Compression::default());
+    packer.write_all(&texels.to_bytes())?;
+    let (shown, _) = texels.shown(None)?;
+    Ok(encode_with(&shown, digests, Some(&packer.finish()?))?)
+}
+
+fn encode_with(
+    picture: &Picture,
+    digests: Option<&PassDigests>,
+    texels: Option<&[u8]>,
 ) -> Result<Vec<u8>, png::EncodingError> {
     let mut bytes = Vec::new();
     let mut encoder = png::Encoder::new(&mut bytes, picture.size().width(), picture.size().height());
@@ -47,11 +80,58 @@ pub(super) fn encode_with(
         writer.write_text_chunk(&chunk)?;
     }
     writer.write_image_data(picture.pixels().as_flattened())?;
+    // After the pixels, a viewer need not read it.
+    if let Some(texels) = texels {
+        writer.write_chunk(TEXELS_CHUNK, texels)?;
+    }
     writer.finish().map(|()| bytes)
 }
 
-/// Of any colour type, since a project may run an optimiser over its pictures.
-pub(super) fn decode(bytes: &[u8]) -> Result<Picture, Box<dyn Error>> {
+/// Finds the chunk of texels, since the decoder hands out no chunk that it does not know. One that is cut short is empty.
+fn texels_chunk(bytes: &[u8]) -> Option<&[u8]> {
+    let mut rest = bytes.get(SIGNATURE_BYTES..)?;
+    loop {
+        let (length, after_length) = rest.split_first_chunk()?;
+        let (kind, data) = after_length.split_first_chunk()?;
+        let length = u32::from_be_bytes(*length) as usize;
+        if ChunkType(*kind) == TEXELS_CHUNK {
+            return Some(data.get(..length).unwrap_or_default());
+        }
+        // A checksum follows the data.
+        rest = data.get(length..)?.get(4..)?;
+    }
+}
+
+fn decode_texels(chunk: &[u8]) -> Result<Picture, Box<dyn Error>> {
+    let line_end = chunk.iter().position(|&byte| byte == b'\n').ok_or("they are cut short")?;
+    let TexelsHeader::<serde_json::Value> { format, layout } = serde_json::from_slice(&chunk[..line_end])?;
+    if format != TEXELS_FORMAT {
+        return Err(
+            format!("they have format {format}, and this Viewproof reads format {TEXELS_FORMAT}").into()
+        );
+    }
+    let layout: TexelLayout = serde_json::from_value(layout)?;
+    layout.sheet_size()?;
+    let length = layout.bytes()?;
+    // A sample of one byte is held as a word.
+    memory::ensure(Activity::Loading, length.saturating_mul(6))?;
+    let mut bytes = Vec::new();
+    // Reading past the end has the checksum tested.
+    ZlibDecoder::new(&chunk[line_end + 1..]).take(length + 1).read_to_end(&mut bytes)?;
+    Ok(Texels::from_bytes(layout, &bytes)?.into_picture()?)
+}
+
+/// Says whether it holds more than its pixels.
+pub fn has_exact_texels(bytes: &[u8]) -> bool {
+    texels_chunk(bytes).is_some()
+}
+
+/// Returns the picture that was stored. It may have any colour type, since a project may run an optimiser over its files.
+pub fn decode(bytes: &[u8]) -> Result<Picture, Box<dyn Error>> {
+    if let Some(chunk) = texels_chunk(bytes) {
+        return decode_texels(chunk)
+            .map_err(|cause| format!("its exact texels cannot be read: {cause}").into());
+    }
     let mut decoder = png::Decoder::new(Cursor::new(bytes));
     decoder.set_transformations(Transformations::ALPHA | Transformations::STRIP_16);
     let mut reader = decoder.read_info()?;

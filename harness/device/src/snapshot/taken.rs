@@ -5,8 +5,11 @@ use std::sync::{Arc, OnceLock};
 
 use viewproof_core::output::Picture;
 
-use super::{Allowance, Within, png, stored_path};
-use crate::capture::{self, Capture, Moment, PassDigests};
+use super::difference::Difference;
+use super::{Allowance, Within, png, stored_path, with_suffix};
+use crate::blame::PassDigests;
+use crate::capture::{self, Capture, Moment};
+use crate::machine::{SHARED_POOL, run_on};
 
 /// It leaves its capture when it is dropped, if the snapshot did not match.
 pub struct Taken {
@@ -16,33 +19,50 @@ pub struct Taken {
     fault: Arc<OnceLock<String>>,
 }
 
+/// Two snapshots that insta keeps apart get two captures.
+fn capture_name(module: &str, stem: &str) -> String {
+    let settings = insta::Settings::clone_current();
+    match settings.snapshot_path() {
+        folder if folder.is_absolute() || folder == Path::new("snapshots") => {
+            capture::file_name(&format!("{module}::{stem}"))
+        }
+        folder => capture::file_name(&format!("{}/{module}::{stem}", folder.display())),
+    }
+}
+
 impl Taken {
-    /// `name` is insta's.
+    /// `name` is insta's, without its suffix.
     pub fn new(picture: &Picture, name: &str, module: &str, test_file: &Path) -> Self {
-        let (stem, fault) = (name.strip_suffix(".png").unwrap_or(name), Arc::default());
-        // Digests take a second run of the passes, which a test that passes is spared.
-        let is_same = |approved: &Vec<u8>| {
-            png::digests_in(approved).is_some() && png::decode(approved).is_ok_and(|old| old == *picture)
-        };
-        let moment = picture.source::<Moment>();
-        let approved = moment
-            .and_then(|_| std::fs::read(stored_path(&format!("{stem}.snap.png"), module, test_file)).ok());
-        if moment.is_some() && approved.is_none() {
+        let stem = with_suffix(name.strip_suffix(".png").unwrap_or(name));
+        let approved = std::fs::read(stored_path(&format!("{stem}.snap.png"), module, test_file)).ok();
+        if approved.is_none() && picture.source::<Moment>().is_some() {
             eprintln!("snapshot {stem:?} has no approved picture yet: look at it with `viewproof review`");
         }
+        Self::beside(picture, approved, capture_name(module, &stem))
+    }
+
+    /// `file` is the name for its capture.
+    pub fn beside(picture: &Picture, approved: Option<Vec<u8>>, file: String) -> Self {
+        let old_digests = approved.as_deref().and_then(png::digests_in);
+        let moment = picture.source::<Moment>();
+        // Digests take a second run of the passes, which a test that passes is spared.
+        let is_same = |approved: &Vec<u8>| {
+            (old_digests.is_some() || moment.is_none())
+                && png::decode(approved).is_ok_and(|old| Difference::is_none_between(&old, picture))
+        };
         if let Some(png) = approved.filter(is_same) {
-            return Self { png, capture: None, fault };
+            return Self { png, capture: None, fault: Arc::default() };
         }
-        let file = capture::file_name(&format!("{module}::{stem}"));
-        let explained = moment.and_then(|moment| {
-            let explained =
-                moment.capture().and_then(|capture| Ok((PassDigests::new(&capture, file.clone())?, capture)));
-            explained.inspect_err(|cause| eprintln!("snapshot {stem:?} has no capture: {cause}")).ok()
+        let say = |cause: &crate::CaptureError| eprintln!("the snapshot has no capture: {cause}");
+        let capture = moment.and_then(|moment| moment.capture().inspect_err(say).ok());
+        let digests = moment.and_then(|moment| {
+            let hash =
+                || PassDigests::new(capture.as_ref(), &moment.histories, file.clone(), old_digests.as_ref());
+            run_on(&SHARED_POOL, hash).inspect_err(say).ok()
         });
-        let (digests, capture) = explained.unzip();
-        let png =
-            png::encode_with(picture, digests.as_ref()).expect("a snapshot needs a picture with pixels");
-        Self { png, capture: capture.zip(Some(file)), fault }
+        let png = png::encode_snapshot(picture, digests.as_ref())
+            .unwrap_or_else(|cause| panic!("the picture cannot be stored as a snapshot: {cause}"));
+        Self { png, capture: capture.zip(Some(file)), fault: Arc::default() }
     }
 
     /// What insta compares it with.

@@ -6,15 +6,18 @@
 //! wgpu 31, and put any line that differs in `since_31!` or `until_30!`. A module that others use is `pub(crate)`.
 
 mod bad_input;
+mod blame;
 mod builtins;
 mod captures;
 mod commands;
 mod corpus;
 mod costs;
 mod digest;
+mod exact;
 mod faults;
 mod formats;
 mod history;
+mod invariance;
 pub(crate) mod judged;
 mod language;
 pub(crate) mod output;
@@ -26,6 +29,7 @@ mod random_shaders;
 mod random_states;
 pub(crate) mod raster;
 pub(crate) mod samplers;
+mod silence;
 mod simulation;
 pub(crate) mod stored;
 pub(crate) mod support;
@@ -38,15 +42,18 @@ pub(crate) fn run() -> std::process::ExitCode {
     }
     let trials = [
         bad_input::trials(),
+        blame::trials(),
         builtins::trials(),
         captures::trials(),
         commands::trials(),
         corpus::trials(),
         costs::trials(),
         digest::trials(),
+        exact::trials(),
         faults::trials(),
         formats::trials(),
         history::trials(),
+        invariance::trials(),
         judged::trials(),
         language::trials(),
         output::trials(),
@@ -57,6 +64,7 @@ pub(crate) fn run() -> std::process::ExitCode {
         random_states::trials(),
         raster::trials(),
         samplers::trials(),
+        silence::trials(),
         simulation::trials(),
         stored::trials(),
         supported::trials(),

@@ -49,10 +49,10 @@ fn digests_still_name_the_pass_that_changed() {
         let gpu = TestGpu::reference();
         let target = programs::lit(&Bench::on(gpu.clone()), [32, 20], anisotropy)();
         let picture = gpu.picture(&target).expect("it is a picture");
-        Taken::new(&picture, "lit.png", "", "/nowhere/lit.rs".as_ref()).png.clone()
+        Taken::beside(&picture, Some(stored("lit.snap.png")), "lit.vpcap".into()).png.clone()
     };
     let old = png::digests_in(&stored("lit.snap.png")).expect("it has them");
     let cause = |anisotropy| png::digests_in(&snapshot(anisotropy)).expect("it has them").cause_since(&old);
-    assert_eq!(cause(1).pass, None);
+    assert!(snapshot(1) == stored("lit.snap.png"), "the picture is unchanged, so it keeps its file");
     assert_eq!(cause(16).words, "pass \"lighting\" changed first, in its inputs (`smooth_filter`)");
 }

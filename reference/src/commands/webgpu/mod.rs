@@ -2,6 +2,7 @@
 #![expect(missing_docs, reason = "each item is wgpu's of the same name")]
 
 mod calls;
+mod notes;
 mod objects;
 mod outputs;
 mod reads;
@@ -14,8 +15,8 @@ use serde::{Deserialize, Serialize};
 use wgpu_types::{Extent3d, IndexFormat, Origin3d, TexelCopyBufferLayout, TextureAspect};
 
 pub use self::calls::{Call, Work};
+pub(crate) use self::notes::Undefined;
 pub use self::objects::{BindGroup, ComputePipeline, PipelineLayout, QuerySet, RenderPipeline, VertexLayout};
-pub(crate) use self::outputs::DISCARDED;
 pub use self::outputs::Output;
 pub use self::reads::Memory;
 pub use self::state::{DynamicState, PassState};
@@ -103,6 +104,9 @@ pub struct DepthStencilAttachment {
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub struct Operations<V> {
     pub clear: Option<V>,
+    /// The load operation is `DontCare`. The reference loads, but another device may start from anything.
+    #[serde(default)]
+    pub dont_care: bool,
     pub discards: bool,
     pub is_read_only: bool,
 }
@@ -162,7 +166,8 @@ pub struct IndirectDraws {
 
 impl<V> Operations<V> {
     pub fn map<W>(self, change: impl FnOnce(V) -> W) -> Operations<W> {
-        Operations { clear: self.clear.map(change), discards: self.discards, is_read_only: self.is_read_only }
+        let Self { clear, dont_care, discards, is_read_only } = self;
+        Operations { clear: clear.map(change), dont_care, discards, is_read_only }
     }
 }
 
@@ -254,7 +259,8 @@ impl PassCommand {
 }
 
 impl IndirectDraws {
-    /// The draws that its buffers ask for now, less those that wgpu would drop.
+    /// Returns the draws that its buffers ask for now, less those that WebGPU makes no-ops for their first instance.
+    /// A range whose end overflows runs backwards.
     fn calls(&self) -> impl Iterator<Item = DrawCall> {
         let counted = self.count_buffer.as_ref().map_or(self.count, |count| count.word(0).min(self.count));
         let words = if self.is_indexed { 5 } else { 4 };
@@ -263,9 +269,9 @@ impl IndirectDraws {
             let word = |index: usize| self.arguments.word(draw * words + index);
             let (first, first_instance) = (word(2), word(words - 1));
             (first_instance == 0 || self.may_skip_instances).then_some(DrawCall {
-                elements: first..first.checked_add(word(0))?,
+                elements: first..first.wrapping_add(word(0)),
                 base_vertex: self.is_indexed.then(|| word(3) as i32),
-                instances: first_instance..first_instance.checked_add(word(1))?,
+                instances: first_instance..first_instance.wrapping_add(word(1)),
             })
         })
     }

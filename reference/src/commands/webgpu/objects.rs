@@ -28,6 +28,8 @@ pub struct ComputePipeline {
     pub label: String,
     pub layout: Option<Arc<PipelineLayout>>,
     pub shader: Arc<Shader>,
+    /// The reference zeroes it either way, but if not, a read before a write is a finding.
+    pub zero_initialize_workgroup_memory: bool,
 }
 
 #[derive(Clone, Debug)]

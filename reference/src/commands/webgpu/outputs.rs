@@ -6,14 +6,11 @@ use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use viewproof_core::private::memory::{self, Activity};
 use wgpu_types::{Extent3d, Origin3d, TexelCopyBufferLayout, TextureAspect, TextureDimension, TextureFormat};
 
-use super::{Command, PassCommand, PassState, RenderTargets, TextureBox};
-use crate::buffer::{BufferRange, load, store};
+use super::{Command, Operations, PassCommand, PassState, RenderTargets, TextureBox};
+use crate::buffer::{Buffer, BufferRange, load, store};
 use crate::obstacle::Obstacle;
 use crate::program::wgsl::{Resource, Shader};
 use crate::texture::{Codec, TexelGrid, Texture, TextureView, codec_of};
-
-/// The note of a sample that was thrown away. Another note is 0, or says which pipeline wrote a depth.
-pub(crate) const DISCARDED: u32 = u32::MAX;
 
 #[derive(Clone, Debug)]
 pub enum Output {
@@ -36,18 +33,7 @@ impl Command {
             Self::BufferToTexture { to, .. }
             | Self::WriteTexture { to, .. }
             | Self::CopyTexture { to, .. } => to.aspects(),
-            Self::TextureToBuffer { from, to, layout } => {
-                let end = from
-                    .rows(*layout)
-                    .last()
-                    .map_or(layout.offset, |(_, offset)| (offset + from.row_bytes()) as u64);
-                let start = layout.offset / 4 * 4;
-                vec![Output::Words(BufferRange::new(
-                    to.clone(),
-                    start,
-                    Some(end.next_multiple_of(4) - start),
-                ))]
-            }
+            Self::TextureToBuffer { from, to, layout } => vec![from.in_buffer(to, *layout)],
             Self::ClearTexture(texture, range) => {
                 let levels = (range.base_mip_level..texture.shape.mip_level_count)
                     .take(range.mip_level_count.unwrap_or(u32::MAX) as usize);
@@ -105,43 +91,54 @@ impl PassState<'_> {
 #[derive(Clone, Copy)]
 pub(crate) struct Treatment {
     pub clears: bool,
+    pub dont_care: bool,
     pub discards: bool,
+    pub is_read_only: bool,
+}
+
+impl Treatment {
+    const RESOLVE: Self = Self { clears: true, dont_care: false, discards: false, is_read_only: false };
+
+    fn of<V>(operations: &Operations<V>) -> Self {
+        let Operations { ref clear, dont_care, discards, is_read_only } = *operations;
+        Self { clears: clear.is_some(), dont_care, discards, is_read_only }
+    }
 }
 
 impl RenderTargets {
-    /// What is read only is left out.
+    /// Returns the attachments that the pass may write.
     pub(crate) fn outputs(&self) -> Vec<(Output, Treatment)> {
-        let mut outputs = Vec::new();
-        let mut add = |view: &TextureView, slice, aspect, clears, discards| {
+        let mut outputs = self.attachments();
+        outputs.retain(|(_, treatment)| !treatment.is_read_only);
+        outputs
+    }
+
+    /// Returns each aspect of each attachment and resolve target.
+    pub(crate) fn attachments(&self) -> Vec<(Output, Treatment)> {
+        let mut attachments = Vec::new();
+        let mut add = |view: &TextureView, slice, aspect, treatment| {
             let mut part = TextureBox::of_view(view, aspect);
-            (part.origin.z, part.size.depth_or_array_layers) = (view.layers.start + slice, 1);
-            outputs.extend(part.aspects().into_iter().map(|output| (output, Treatment { clears, discards })));
+            part.origin.z = view.layers.start + slice;
+            part.size.depth_or_array_layers = 1;
+            attachments.extend(part.aspects().into_iter().map(|output| (output, treatment)));
         };
         for color in self.colors.iter().flatten() {
-            add(
-                &color.view,
-                color.depth_slice,
-                TextureAspect::All,
-                color.operations.clear.is_some(),
-                color.operations.discards,
-            );
-            color.resolve_target.iter().for_each(|target| add(target, 0, TextureAspect::All, true, false));
+            add(&color.view, color.depth_slice, TextureAspect::All, Treatment::of(&color.operations));
+            if let Some(target) = &color.resolve_target {
+                add(target, 0, TextureAspect::All, Treatment::RESOLVE);
+            }
         }
         if let Some(super::DepthStencilAttachment { view, depth, stencil }) = &self.depth_stencil {
-            if !depth.is_read_only {
-                add(view, 0, TextureAspect::DepthOnly, depth.clear.is_some(), depth.discards);
-            }
-            if !stencil.is_read_only {
-                add(view, 0, TextureAspect::StencilOnly, stencil.clear.is_some(), stencil.discards);
-            }
+            add(view, 0, TextureAspect::DepthOnly, Treatment::of(depth));
+            add(view, 0, TextureAspect::StencilOnly, Treatment::of(stencil));
         }
-        outputs
+        attachments
     }
 }
 
 impl TextureBox {
     /// With no count, up to the last. A 3D texture's slices are all one layer.
-    pub(super) fn layers(
+    pub(crate) fn layers(
         texture: &Arc<Texture>,
         mip_level: u32,
         aspect: TextureAspect,
@@ -164,13 +161,21 @@ impl TextureBox {
             * self.blocks_across() as usize
     }
 
+    /// The whole words that its rows span in a buffer.
+    pub(super) fn in_buffer(&self, buffer: &Arc<Buffer>, layout: TexelCopyBufferLayout) -> Output {
+        let start = layout.offset / 4 * 4;
+        let end =
+            self.rows(layout).last().map_or(layout.offset, |(_, offset)| (offset + self.row_bytes()) as u64);
+        Output::Words(BufferRange::new(buffer.clone(), start, Some(end.next_multiple_of(4) - start)))
+    }
+
     /// Without any padding.
     pub fn bytes(&self) -> u64 {
         (self.rows(Default::default()).count() * self.row_bytes()) as u64
     }
 
     /// Its first level.
-    fn of_view(view: &TextureView, aspect: TextureAspect) -> Self {
+    pub(crate) fn of_view(view: &TextureView, aspect: TextureAspect) -> Self {
         Self::layers(
             &view.texture,
             view.levels.start,
@@ -180,7 +185,12 @@ impl TextureBox {
         )
     }
 
-    pub(crate) fn aspects(&self) -> Vec<Output> {
+    /// Its first level and layer. All the slices of a 3D texture are one layer.
+    pub(crate) fn first_layer_of(view: &TextureView) -> Self {
+        Self::layers(&view.texture, view.levels.start, view.shape.aspect, view.layers.start, Some(1))
+    }
+
+    pub fn aspects(&self) -> Vec<Output> {
         let format = self.texture.shape.format;
         let held = [
             (TextureAspect::All, !format.is_depth_stencil_format()),

@@ -1,5 +1,6 @@
 //! The buffers and textures whose contents a command may depend on.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use wgpu_types::TextureAspect;
@@ -32,6 +33,13 @@ impl<'a> Memory<'a> {
         }
     }
 
+    pub fn label(self) -> &'a str {
+        match self {
+            Self::Buffer(buffer) => &buffer.label,
+            Self::Texture(texture) => &texture.shape.label,
+        }
+    }
+
     pub fn bytes(self) -> u64 {
         match self {
             Self::Buffer(buffer) => buffer.size() as u64,
@@ -50,7 +58,57 @@ impl<'a> Memory<'a> {
     }
 }
 
+impl Resource {
+    /// All the memory that a shader can reach through it.
+    pub fn contents(&self) -> Vec<Output> {
+        match self {
+            Self::Buffer(range) => vec![Output::Words(range.clone())],
+            Self::Texture(view) => {
+                let layers = Some(view.layers.len() as u32);
+                let level = |level| {
+                    TextureBox::layers(&view.texture, level, view.shape.aspect, view.layers.start, layers)
+                };
+                view.levels.clone().flat_map(|number| level(number).aspects()).collect()
+            }
+            Self::Sampler(_) => Vec::new(),
+        }
+    }
+}
+
 impl Output {
+    /// The box that it spans: bytes of a buffer, or a texture's columns, rows, layers, level and aspect.
+    fn spans(&self) -> [Range<usize>; 5] {
+        let span = |first: u32, count: u32| first as usize..first as usize + count as usize;
+        match self {
+            Self::Words(range) => [range.bytes.clone(), 0..1, 0..1, 0..1, 0..1],
+            Self::Texels(TextureBox { origin, size, mip_level, aspect, .. }) => [
+                span(origin.x, size.width),
+                span(origin.y, size.height),
+                span(origin.z, size.depth_or_array_layers),
+                span(*mip_level, 1),
+                span(*aspect as u32, 1),
+            ],
+        }
+    }
+
+    fn relates_to(&self, other: &Self, holds: impl Fn(Range<usize>, Range<usize>) -> bool) -> bool {
+        self.memory().address() == other.memory().address()
+            && self.spans().into_iter().zip(other.spans()).all(|(own, other)| holds(own, other))
+    }
+
+    pub fn overlaps(&self, other: &Self) -> bool {
+        self.relates_to(other, |own, other| own.start < other.end && other.start < own.end)
+    }
+
+    pub fn contains(&self, other: &Self) -> bool {
+        self.relates_to(other, |own, other| own.start <= other.start && other.end <= own.end)
+    }
+
+    /// No other memory that exists has the same.
+    pub fn key(&self) -> (usize, [Range<usize>; 5]) {
+        (self.memory().address(), self.spans())
+    }
+
     pub fn memory(&self) -> Memory<'_> {
         match self {
             Self::Words(range) => Memory::Buffer(&range.buffer),
@@ -83,6 +141,16 @@ impl Command {
         }
     }
 
+    /// The memory that it reads, if it is a copy.
+    pub fn copied(&self) -> Vec<Output> {
+        match self {
+            Self::CopyBuffer { from, .. } => vec![Output::Words(from.clone())],
+            Self::BufferToTexture { from, layout, to } => vec![to.in_buffer(from, *layout)],
+            Self::TextureToBuffer { from, .. } | Self::CopyTexture { from, .. } => from.aspects(),
+            _ => Vec::new(),
+        }
+    }
+
     /// Some may be visited twice, and some are bound but never read.
     pub fn for_each_read<'a>(&'a self, visit: &mut dyn FnMut(Memory<'a>)) {
         match self {
@@ -104,6 +172,12 @@ impl Command {
 }
 
 impl RenderTargets {
+    /// Each aspect of an attachment that is not cleared.
+    pub fn loaded_aspects(&self) -> Vec<Output> {
+        let loaded = self.attachments().into_iter().filter(|(_, treatment)| !treatment.clears);
+        loaded.map(|(output, _)| output).collect()
+    }
+
     /// The attachments that are not cleared.
     pub fn loaded(&self) -> impl Iterator<Item = &Arc<Texture>> {
         let colors = self.colors.iter().flatten().filter(|color| color.operations.clear.is_none());

@@ -30,10 +30,6 @@ impl Assembly {
             (Some(base), Some((buffer, format))) => {
                 let (width, shortest) =
                     if format == IndexFormat::Uint16 { (2, 0xffff) } else { (4, u32::MAX) };
-                // wgpu drops an indirect draw that runs past its indices.
-                if call.elements.end as usize * width > buffer.bytes.len() {
-                    return Ok(Self::default());
-                }
                 let mut bytes = vec![0; call.elements.len() * width];
                 buffer.read(u64::from(call.elements.start) * width as u64, &mut bytes);
                 let index =

@@ -38,10 +38,10 @@ impl<'a> Attached<'a> {
     fn new<V>(
         (view, grid): (&TextureView, Option<&'a TexelGrid>),
         slice: u32,
-        Operations { clear, discards, is_read_only }: Operations<V>,
+        operations: Operations<V>,
         encode: impl Fn(V) -> [u32; 4],
     ) -> Option<Self> {
-        let operations = Operations { clear: clear.map(encode), discards, is_read_only };
+        let operations = operations.map(encode);
         Some(Self { grid: grid?, layer: view.layers.start + slice, codec: view.codec, operations })
     }
 

@@ -6,7 +6,7 @@ use fearless_simd::prelude::*;
 use wgpu_types::{CompareFunction, DepthStencilState, StencilFaceState, StencilOperation};
 
 use super::attachments::Framebuffer;
-use super::portability::{can_find_in_tests, depth_note};
+use super::portability::{DepthNote, NotePlace, can_find_in_tests};
 use super::quads::{Primitive, sample_offset};
 use crate::buffer::{load, store, store_bits};
 use crate::number::{LANES, LaneSet, Wide, each, set_lanes};
@@ -21,12 +21,25 @@ pub(super) struct BlockTests<'a> {
     /// Each is left out if it can neither reject nor change anything.
     depth: Option<&'a [AtomicU32]>,
     stencil: Option<(&'a [AtomicU32], &'a StencilFaceState)>,
-    /// For the check of portability: where to say who wrote a depth, and what to say.
-    notes: Option<(&'a [AtomicU32], u32)>,
+    notes: Option<Notes<'a>>,
     samples: u32,
     width: u32,
     /// From a block's first sample to that of each lane.
     steps: [u32; LANES],
+}
+
+/// For the check of portability: the notes of who wrote each depth, and this primitive's own.
+struct Notes<'a> {
+    writers: &'a [AtomicU32],
+    triangles: &'a [AtomicU32],
+    own: DepthNote,
+}
+
+impl Notes<'_> {
+    #[inline(always)]
+    fn at(&self, index: usize) -> Option<NotePlace<'_>> {
+        Some(NotePlace { writer: self.writers.get(index)?, triangle: self.triangles.get(index)? })
+    }
 }
 
 impl<'a> BlockTests<'a> {
@@ -55,21 +68,38 @@ impl<'a> BlockTests<'a> {
                 .stencil
                 .filter(|_| *face != StencilFaceState::IGNORE)
                 .map(|stencil| (stencil.layer(), face)),
-            notes: framebuffer
-                .depth
-                .filter(|_| is_checked)
-                .map(|depth| (depth.grid.notes(depth.layer()), depth_note(primitive.draw))),
+            notes: framebuffer.depth.filter(|_| is_checked).map(|depth| Notes {
+                writers: depth.grid.notes(depth.layer()),
+                triangles: depth.grid.triangle_notes(depth.layer()),
+                own: DepthNote::of(primitive),
+            }),
             samples,
             width,
             steps: each!(lane in 16 => (lane as u32 / 4).wrapping_mul(width).wrapping_add(lane as u32 % 4).wrapping_mul(samples)),
         })
     }
 
+    #[inline(always)]
+    fn first_sample(&self, block: PixelBlock) -> usize {
+        ((block.origin[1] as u32 * self.width + block.origin[0] as u32) * self.samples) as usize
+    }
+
+    /// Says whether the check of portability must see each sample of this block, which has these lanes for each.
+    #[inline(always)]
+    pub fn may_find_in(&self, block: PixelBlock, lanes_by_sample: [LaneSet; 4]) -> bool {
+        let Some(notes) = &self.notes else { return false };
+        let first = self.first_sample(block);
+        (0..self.samples as usize).any(|sample| {
+            set_lanes(lanes_by_sample[sample])
+                .filter_map(|lane| notes.at(first + sample + self.steps[lane] as usize))
+                .any(|place| notes.own.meets_itself(place.load()))
+        })
+    }
+
     /// Runs both tests at one sample of these lanes, writes what they change, and gives those that pass.
     #[inline(always)]
     pub fn run<S: Simd>(&self, simd: S, block: PixelBlock, sample: usize, lanes: LaneSet) -> LaneSet {
-        let first =
-            ((block.origin[1] as u32 * self.width + block.origin[0] as u32) * self.samples) as usize + sample;
+        let first = self.first_sample(block) + sample;
         // A block may hang over the end of the attachment.
         let held = |memory: &[AtomicU32]| {
             let memory = &memory[first..];
@@ -104,10 +134,12 @@ impl<'a> BlockTests<'a> {
                 } else {
                     set_lanes(past_depth).for_each(put)
                 }
-                if let Some((notes, note)) = self.notes {
-                    set_lanes(past_depth)
-                        .filter_map(|lane| notes.get(first + self.steps[lane] as usize))
-                        .for_each(|word| store(word, note));
+                if let Some(notes) = &self.notes {
+                    for place in
+                        set_lanes(past_depth).filter_map(|lane| notes.at(first + self.steps[lane] as usize))
+                    {
+                        place.store(notes.own);
+                    }
                 }
             }
         }

@@ -25,6 +25,7 @@ pub(super) fn dispatch(
     bound: &BoundShader,
     counts: [u32; 3],
     number: u32,
+    zeroes_workgroup_memory: bool,
 ) -> Result<u64, Obstacle> {
     let invocations = within_budget("a dispatch", counts.into_iter().chain(bound.shader.workgroup_size))?;
     let size = u64::from(bound.shader.workgroup_size.iter().product::<u32>());
@@ -35,7 +36,10 @@ pub(super) fn dispatch(
     )?;
     let (workgroups, per_task) = (invocations / size, INVOCATIONS_PER_TASK.div_ceil(size));
     let grid = Grid::new(&bound.shader, counts);
-    let start = || Workgroup::new(setting, bound, (&grid, number));
+    let start = || Workgroup {
+        is_zeroed: zeroes_workgroup_memory,
+        ..Workgroup::new(setting, bound, (&grid, number))
+    };
     if let Some(sightings) = setting.sightings {
         sightings.start_dispatch(size as u32);
     }
@@ -156,6 +160,8 @@ struct Workgroup<'a> {
     grid: &'a Grid,
     /// In its pass.
     dispatch: u32,
+    /// Whether the program may count on its memory starting as zeros.
+    is_zeroed: bool,
     waves: Vec<Wave>,
 }
 
@@ -163,7 +169,7 @@ impl<'a> Workgroup<'a> {
     fn new(setting: Setting<'a>, bound: &BoundShader, (grid, dispatch): (&'a Grid, u32)) -> Self {
         let mut waves = Vec::from_iter((0..grid.size().div_ceil(LANES)).map(|_| setting.wave()));
         waves.iter_mut().for_each(|wave| wave.bind(bound));
-        Self { setting, grid, dispatch, waves }
+        Self { setting, grid, dispatch, is_zeroed: true, waves }
     }
 
     /// Runs the one whose turn this is.
@@ -181,8 +187,8 @@ impl<'a> Workgroup<'a> {
         }
         memories.start_workgroup();
         if let Some(sightings) = self.setting.sightings {
-            sightings
-                .start_workgroup(first_invocation(0)..first_invocation(size), bound.shader.workgroup_words);
+            let invocations = first_invocation(0)..first_invocation(size);
+            sightings.start_workgroup(invocations, bound.shader.workgroup_words, self.is_zeroed);
         }
         let mut running = SmallVec::<[_; 4]>::from_iter(&mut self.waves);
         if is_backwards {

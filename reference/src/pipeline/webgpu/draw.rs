@@ -11,6 +11,7 @@ use viewproof_core::private::memory::{self, Activity};
 use wgpu_types::{Face, FrontFace, PrimitiveTopology};
 
 use super::assembly::Assembly;
+use super::overrun::Overrun;
 use super::varyings::VaryingLayout;
 use super::vertices::{VaryingTaints, VertexStage};
 use super::within_budget;
@@ -26,6 +27,8 @@ const BINNING_BYTES: u64 = 96;
 pub(crate) struct ShadedDraw {
     /// In its pass.
     pub number: u32,
+    /// If it has one, nothing is drawn.
+    pub overrun: Option<Overrun>,
     pub pipeline: Arc<RenderPipeline>,
     pub fragment: Option<BoundShader>,
     pub dynamic: DynamicState,
@@ -61,8 +64,8 @@ impl ShadedDraw {
         ) -> Result<(Vec<f32>, VaryingTaints), Obstacle>,
     ) -> Result<Self, Obstacle> {
         let (stage, topology) = (VertexStage::new(state, pipeline), pipeline.primitive.topology);
-        // wgpu drops an indirect draw that runs past its vertices.
-        let is_drawn = stage.has_data_for(call) && !call.instances.is_empty();
+        let overrun = Overrun::of(state, &stage, call);
+        let is_drawn = overrun.is_none() && !call.elements.is_empty() && !call.instances.is_empty();
         let instances = if is_drawn { call.instances.len() as u32 } else { 0 };
         within_budget("a draw", [call.elements.len() as u32, instances])?;
         let Assembly { vertices, primitives } =
@@ -85,6 +88,7 @@ impl ShadedDraw {
         let (rows, taints) = shade(&stage, &vertices, &layout)?;
         let mut draw = Self {
             number,
+            overrun,
             unwidened: Vec::new(),
             taints,
             pipeline: pipeline.clone(),

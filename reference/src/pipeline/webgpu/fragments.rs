@@ -14,7 +14,7 @@ use super::blocks::BlockTests;
 use super::counts::ShadedPixels;
 use super::draw::ShadedDraw;
 use super::outputs::Outputs;
-use super::portability::{ColorWrite, can_find_in_writes};
+use super::portability::{ColorWrite, DepthTest, can_find_in_writes};
 use super::quads::{Coverage, Primitive, QUADS_OF_A_BLOCK, Quad, coverage_of, sample_offset};
 use super::varyings::Inputs;
 use super::writes::Destinations;
@@ -126,12 +126,13 @@ impl<'a, 'w> FragmentStage<'a, 'w> {
         let tests = state.filter(|_| is_quick).and_then(|state| {
             BlockTests::new(self.framebuffer, &primitive, state, self.setting.sightings.is_some())
         });
-        let is_tested = tests.is_some() || is_quick && state.is_none();
         let every_sample = first_lanes(self.framebuffer.samples as usize) as Coverage;
         let whole_block = each!(sample in 4 => if every_sample >> sample & 1 == 1 { u16::MAX } else { 0 });
         for (block, rasterized) in blocks {
             let mut passed = rasterized;
-            if let Some(tests) = &tests {
+            let tests = tests.as_ref().filter(|tests| !tests.may_find_in(block, rasterized));
+            let is_tested = tests.is_some() || is_quick && state.is_none();
+            if let Some(tests) = tests {
                 for (sample, lanes) in passed.iter_mut().enumerate().filter(|(_, lanes)| **lanes != 0) {
                     *lanes = tests.run(simd, block, sample, *lanes);
                 }
@@ -222,10 +223,17 @@ impl<'a, 'w> FragmentStage<'a, 'w> {
                 };
                 let (held, reference) =
                     (self.framebuffer.depth_stencil(pixel, sample), primitive.draw.dynamic.stencil_reference);
+                let held_depth = (self.setting.sightings.and(self.framebuffer.depth))
+                    .map_or(0.0, |attached| attached.codec.read_floats(attached.sample(pixel, sample))[0]);
                 let passes = held.test(state, depth, primitive.is_back, reference);
                 coverage &= !(Coverage::from(!passes) << sample);
                 if let Some(sightings) = self.setting.sightings {
-                    sightings.add_test(self.framebuffer, primitive, (pixel, sample), (depth, passes));
+                    sightings.add_test(
+                        self.framebuffer,
+                        primitive,
+                        (pixel, sample),
+                        DepthTest { depth, held_depth, passes },
+                    );
                 }
             }
         }

@@ -175,7 +175,7 @@ fn trace_compute(setting: Setting<'_>, pass: &Command, number: u32, id: [u32; 3]
     pass.for_each_call(|call| {
         let Work::Dispatch(Ok(pipeline), counts) = call.work else { return };
         if call.number < number {
-            _ = compute::dispatch(setting, &call.state.bind(&pipeline.shader), counts, call.number);
+            _ = compute::dispatch(setting, &call.state.bind(&pipeline.shader), counts, call.number, true);
         } else if call.number == number {
             trace = pipeline
                 .shader

@@ -14,6 +14,7 @@ pub(crate) mod draw;
 pub(crate) mod fragments;
 pub(crate) mod history;
 pub(crate) mod outputs;
+mod overrun;
 mod portability;
 pub(crate) mod quads;
 mod render;
@@ -45,6 +46,8 @@ pub struct Executor {
     /// Timestamps count vertices, fragments and compute invocations, so that they are the same in every run.
     clock: u64,
     obstacles: Vec<Obstacle>,
+    /// Of indirect draws that ran past their data, and were left out.
+    overruns: Vec<Finding>,
     /// Whether it looks for results that WebGPU leaves open.
     pub checks_portability: bool,
     /// Whether it ever has, so that textures may have notes.
@@ -76,6 +79,7 @@ impl Executor {
             bins,
             clock: 0,
             obstacles,
+            overruns: Vec::new(),
             checks_portability: false,
             has_left_notes: false,
             counts,
@@ -92,6 +96,7 @@ impl Executor {
             self.execute(command, None);
             self.forget_notes(command);
         }
+        findings.append(&mut self.overruns);
         findings.extend(self.obstacles.drain(..).map(Finding::from));
         findings.iter_mut().for_each(|finding| finding.pass = command.label().into());
         findings
@@ -128,11 +133,12 @@ impl Executor {
             }
             let Some((pipeline, counts)) = state.compute_pipeline.zip(command.workgroups()) else { return };
             self.counts.dispatches += 1;
-            let (shader, number) = (
-                pipeline.clone().and_then(|one| one.shader.on(setting.freedoms)),
-                numbers.next().unwrap_or(0),
-            );
-            match shader.and_then(|shader| compute::dispatch(setting, &state.bind(&shader), counts, number)) {
+            let number = numbers.next().unwrap_or(0);
+            let outcome = pipeline.clone().and_then(|pipeline| {
+                let bound = state.bind(&pipeline.shader.on(setting.freedoms)?);
+                compute::dispatch(setting, &bound, counts, number, pipeline.zero_initialize_workgroup_memory)
+            });
+            match outcome {
                 Ok(invocations) => self.clock += invocations,
                 Err(obstacle) => self.obstacles.push(obstacle),
             }

@@ -83,6 +83,9 @@ impl Pass<'_> {
         };
         match pipeline.clone().and_then(|pipeline| pipeline.on(setting.freedoms)).and_then(shade) {
             Ok(draw) => {
+                if let Some(overrun) = &draw.overrun {
+                    overrun.finding(number).add_to(&mut self.executor.overruns);
+                }
                 self.executor.clock += draw.vertex_count() as u64;
                 self.executor.counts.primitives += draw.primitive_count() as u64;
                 self.weight += WEIGHT_OF_A_DRAW + draw.vertex_count() + draw.triangles.len();

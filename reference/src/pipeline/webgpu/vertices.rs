@@ -101,13 +101,18 @@ impl<'a> VertexStage<'a> {
         Self { bound: state.bind(&pipeline.vertex), attributes }
     }
 
-    /// Whether its buffers hold all that the call asks for. Indices are not known here, and may still point past them.
-    pub fn has_data_for(&self, call: &DrawCall) -> bool {
-        self.attributes.iter().filter(|one| one.is_per_instance || call.base_vertex.is_none()).all(|one| {
-            let count = if one.is_per_instance { call.instances.end } else { call.elements.end };
-            u64::from(count.saturating_sub(1)) * one.stride + one.offset + one.format.size()
-                <= one.buffer.bytes.len() as u64
-        })
+    /// Returns how many vertices, or instances, all of its buffers hold.
+    pub fn elements_held(&self, is_per_instance: bool) -> u64 {
+        let held = |attribute: &Attribute<'_>| {
+            let first_end = attribute.offset + attribute.format.size();
+            match (attribute.buffer.bytes.len() as u64).checked_sub(first_end) {
+                Some(spare) => spare.checked_div(attribute.stride).map_or(u64::MAX, |more| 1 + more),
+                None => 0,
+            }
+        };
+        let attributes =
+            self.attributes.iter().filter(|attribute| attribute.is_per_instance == is_per_instance);
+        attributes.map(held).min().unwrap_or(u64::MAX)
     }
 
     /// The row of each of `vertices`, for one instance after another.

@@ -176,7 +176,7 @@ impl Cell {
     }
 
     #[inline(always)]
-    fn mask(self) -> u32 {
+    pub(super) fn mask(self) -> u32 {
         if self.is_half { 0xffff } else { u32::MAX }
     }
 

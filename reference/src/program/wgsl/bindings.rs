@@ -2,7 +2,9 @@
 
 use std::sync::Arc;
 
-use super::{Memories, Shader, plain};
+use viewproof_core::private::lock;
+
+use super::{BoundAs, Memories, Shader, plain};
 use crate::buffer::BufferRange;
 use crate::texture::{Sampler, TextureView};
 
@@ -34,6 +36,14 @@ impl BoundShader {
             plain::execute(instruction, &mut registers[..], &mut memories);
         }
         this.uniforms = registers;
+        for (&place, resources) in this.shader.slots.iter().zip(&this.resources) {
+            for resource in resources.iter() {
+                if let Resource::Buffer(BufferRange { buffer, bytes }) = resource {
+                    let bound_as = BoundAs { shader: this.shader.clone(), place, bytes: bytes.clone() };
+                    *lock(&buffer.last_bound_as) = Some(bound_as);
+                }
+            }
+        }
         this
     }
 }

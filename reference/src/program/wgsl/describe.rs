@@ -1,8 +1,12 @@
 //! Values and buffers as text, by the shader's own types.
 
+use std::ops::Range;
+
 use naga::common::wgsl::TypeContext;
 use naga::proc::Alignment;
-use naga::{ArraySize, Handle, ResourceBinding, Scalar, ScalarKind, Type, TypeInner, UniqueArena};
+use naga::{
+    ArraySize, Handle, ResourceBinding, Scalar, ScalarKind, StructMember, Type, TypeInner, UniqueArena,
+};
 use serde::Serialize;
 
 use super::Shader;
@@ -118,6 +122,18 @@ impl Shader {
         let global = module.global_at(&self.entry_point, place)?;
         let name = global.name.clone().unwrap_or_else(|| format!("binding {}", place.binding));
         Some((name, module.ir.types.type_to_string(global.ty)))
+    }
+
+    /// The name and the bytes of each member of its variable at a place, if that is a struct. The last has no end.
+    pub(crate) fn members_at(&self, place: &ResourceBinding) -> Vec<(String, Range<u64>)> {
+        let module = &self.entry_point.module;
+        let ty = module.global_at(&self.entry_point, place).map(|global| &module.ir.types[global.ty].inner);
+        let Some(TypeInner::Struct { members, .. }) = ty else { return Vec::new() };
+        let ends = members.iter().skip(1).map(|next| next.offset.into()).chain([u64::MAX]);
+        let member = |(member, end): (&StructMember, u64)| {
+            (member.name.clone().unwrap_or_default(), member.offset.into()..end)
+        };
+        members.iter().zip(ends).map(member).collect()
     }
 
     /// What it would read if this buffer were bound there.

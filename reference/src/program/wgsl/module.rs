@@ -25,6 +25,8 @@ pub struct Module {
     pub label: String,
     /// If it was not WGSL, what a driver must be given in place of the text.
     pub original: Option<Box<dyn Any + Send + Sync>>,
+    /// The program's `ShaderRuntimeChecks`, which a driver must be given too. The reference always checks.
+    pub runtime_checks: Option<Box<dyn Any + Send + Sync>>,
     line_starts: Vec<usize>,
 }
 
@@ -53,7 +55,15 @@ impl Module {
     fn new(ir: naga::Module, info: ModuleInfo, text: &str) -> Self {
         let line_starts =
             [0].into_iter().chain(text.match_indices('\n').map(|(place, _)| place + 1)).collect();
-        Self { ir, info, text: text.into(), label: String::new(), original: None, line_starts }
+        Self {
+            ir,
+            info,
+            text: text.into(),
+            label: String::new(),
+            original: None,
+            runtime_checks: None,
+            line_starts,
+        }
     }
 
     /// Reads WGSL.

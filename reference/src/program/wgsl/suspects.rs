@@ -51,7 +51,7 @@ pub(super) fn suspects<S: Simd>(
             }
             let whole_grid = |slot, level| {
                 let view = memories.texture(slot, element)?;
-                Some((view, view.grid(level).filter(|grid| !grid.may_hold_discards.load(Relaxed))?))
+                Some((view, view.grid(level).filter(|grid| !grid.may_be_undefined.load(Relaxed))?))
             };
             match access {
                 Access::Sample(sampling) if whole_grid(sampling.texture, 0).is_some() => 0,

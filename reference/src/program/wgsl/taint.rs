@@ -6,7 +6,7 @@ use super::Memories;
 use super::code::{Access, Instruction, Kind, Memory};
 use super::ops::Op;
 use crate::buffer::load;
-use crate::commands::webgpu::DISCARDED;
+use crate::commands::webgpu::Undefined;
 use crate::number::Word;
 use crate::texture::TextureView;
 
@@ -29,7 +29,9 @@ pub(crate) enum Hazard {
     VertexFetch,
     Derivative,
     /// The texel.
-    Discarded,
+    UndefinedTexel(Undefined),
+    /// The byte of workgroup memory.
+    UnwrittenWorkgroup,
 }
 
 /// The first cause of an undefined value.
@@ -81,7 +83,7 @@ impl Operands<'_> {
                 })
             }
             Kind::Access(access) => {
-                lasting().or_else(|| self.past_the_end(access)).or_else(|| self.discarded(access))
+                lasting().or_else(|| self.past_the_end(access)).or_else(|| self.undefined_texel(access))
             }
             _ => taints.iter().flatten().next().copied(),
         }
@@ -136,7 +138,8 @@ impl Operands<'_> {
                     .then(|| self.raise(Hazard::Address, &[4 * index as u32, 4 * size as u32]));
             }
             Access::LoadTexel(_) => (words[3], words[4]),
-            Access::StoreTexel(_) | Access::AtomicTexel(..) => (0, 0),
+            Access::AtomicTexel(..) => (0, 0),
+            // WGSL says that a `textureStore` outside the texture is not executed.
             _ => return None,
         };
         let texel =
@@ -145,15 +148,15 @@ impl Operands<'_> {
     }
 
     /// Of a filter's texels it looks at the one that holds the coordinates, in the first level.
-    fn discarded(&self, access: Access) -> Option<Taint> {
+    fn undefined_texel(&self, access: Access) -> Option<Taint> {
         let words = &self.words[1..];
-        let is_discarded = |view: &TextureView, texel, level, sample| {
-            Some(load(view.grid(level)?.notes(view.texel(texel, level, sample)?).first()?) == DISCARDED)
+        let cause_at = |view: &TextureView, texel, level, sample| {
+            Undefined::of_note(load(view.grid(level)?.notes(view.texel(texel, level, sample)?).first()?))
         };
-        let (texel, found) = match access {
+        let (texel, cause) = match access {
             Access::LoadTexel(slot) => {
                 let texel = [words[0], words[1], words[2]];
-                (texel, is_discarded(self.memories.texture(slot, self.words[0])?, texel, words[3], words[4]))
+                (texel, cause_at(self.memories.texture(slot, self.words[0])?, texel, words[3], words[4]))
             }
             Access::Sample(sampling) => {
                 let view = self.memories.texture(sampling.texture, self.words[0])?;
@@ -161,10 +164,10 @@ impl Operands<'_> {
                 let [x, y] = [0, 1].map(|axis| {
                     ((f32::from_word(words[1 + axis]) * size[axis] as f32) as u32).min(size[axis] - 1)
                 });
-                ([x, y, words[4]], is_discarded(view, [x, y, words[4]], 0, 0))
+                ([x, y, words[4]], cause_at(view, [x, y, words[4]], 0, 0))
             }
             _ => return None,
         };
-        found?.then(|| self.raise(Hazard::Discarded, &texel))
+        Some(self.raise(Hazard::UndefinedTexel(cause?), &texel))
     }
 }

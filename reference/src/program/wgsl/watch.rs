@@ -13,7 +13,7 @@ use smallvec::SmallVec;
 use viewproof_core::private::lock;
 use viewproof_core::private::memory::Shortage;
 
-use super::code::{Access, Cell, Collective, Control, Instruction, Kind, Memory, Register};
+use super::code::{Access, Cell, Collective, Control, Instruction, Kind, Memory, Register, Update};
 use super::ops::Words;
 use super::suspects::{parted_lanes, suspects};
 use super::taint::{Hazard, Operands, Taint};
@@ -30,6 +30,8 @@ pub(crate) struct WatchedMemory {
     workgroup: WorkgroupRaces,
     /// By word of workgroup memory.
     taints: HashMap<usize, Taint>,
+    /// For each word of workgroup memory, the bits that nothing has written. It is empty if that memory is zeroed.
+    unwritten: Vec<u32>,
     /// Races have been missed, for lack of memory.
     pub shortage: Option<Shortage>,
 }
@@ -39,9 +41,26 @@ impl WatchedMemory {
         Self { resources: Races::new(workgroup_size), ..Self::default() }
     }
 
-    pub fn start_workgroup(&mut self, invocations: Range<u32>, words: usize) {
+    pub fn start_workgroup(&mut self, invocations: Range<u32>, words: usize, is_zeroed: bool) {
         self.workgroup.start(invocations, words);
         self.taints.clear();
+        self.unwritten.clear();
+        if !is_zeroed {
+            self.unwritten.resize(words, u32::MAX);
+        }
+    }
+
+    /// Says whether some of a scalar in workgroup memory has yet to be written.
+    fn is_unwritten(&self, cell: Cell, address: u32) -> bool {
+        let (index, shift) = cell.place(address);
+        self.unwritten.get(index).is_some_and(|bits| bits >> shift & cell.mask() != 0)
+    }
+
+    fn mark_written(&mut self, cell: Cell, address: u32) {
+        let (index, shift) = cell.place(address);
+        if let Some(bits) = self.unwritten.get_mut(index) {
+            *bits &= !(cell.mask() << shift);
+        }
     }
 }
 
@@ -221,12 +240,15 @@ impl Watch {
         memories: &Memories<'_>,
     ) -> LaneMask {
         let mut memory = lock(&self.memory);
-        if cell.is_half || !memory.taints.is_empty() {
+        let addresses = &registers[operands[1].index()].0;
+        let meets_unwritten = !memory.unwritten.is_empty()
+            && lanes_in(active).any(|lane| memory.is_unwritten(cell, addresses[lane]));
+        if cell.is_half || !memory.taints.is_empty() || meets_unwritten {
             return active;
         }
         let line = memories.bound.shader.entry_point.module.line_of(*span);
         let first = self.clock.touch(access, self.first_invocation, line);
-        let halves = registers[operands[1].index()].0.map(|address| 2 * cell.place(address).0 as u32);
+        let halves = addresses.map(|address| 2 * cell.place(address).0 as u32);
         if !memory.workgroup.put_off(first, active, halves) {
             for lane in lanes_in(active) {
                 let now = first.in_lane(lane);
@@ -331,7 +353,19 @@ impl Watch {
             Ok(None) => {}
             Err(shortage) => memory.shortage = Some(shortage),
         }
-        let index = index?;
+        let (index, cell) = index.zip(cell)?;
+        let was_unwritten = memory.is_unwritten(cell, words[1]);
+        if access.writes() {
+            memory.mark_written(cell, words[1]);
+        }
+        if was_unwritten && !matches!(access, Access::Store(_)) {
+            let taint = given.raise(Hazard::UnwrittenWorkgroup, &[4 * index as u32]);
+            // Every other atomic leaves a value that depends on what it read.
+            if matches!(access, Access::Atomic(_, update) if update != Update::Exchange) {
+                memory.taints.insert(index, taint);
+            }
+            return Some(taint);
+        }
         match (access, given.taints.get(2).copied().flatten()) {
             (_, Some(taint)) => memory.taints.insert(index, taint),
             (Access::Store(_), None) => memory.taints.remove(&index),

@@ -26,7 +26,7 @@ pub(super) struct DrawBounds {
     /// Each vertex's position and varyings, as its row has them.
     rows: Vec<Bound>,
     stride: usize,
-    /// Whether some position has no bound, so that it may draw anywhere.
+    /// Whether it may draw anywhere, since it runs past its data or some position has no bound.
     pub is_lost: bool,
     /// Whether z is the very value of w, as in a skybox.
     z_is_w: bool,
@@ -50,7 +50,8 @@ pub(super) fn bound(
     let stride = draw.layout.stride;
     let [z, w] = [2, 3].map(|axis| pipeline.vertex.output(Signal::Position, axis));
     let bounds = DrawBounds {
-        is_lost: rows.chunks(stride).any(|row| row[..4].iter().any(|axis| axis.finite().is_none())),
+        is_lost: draw.overrun.is_some()
+            || rows.chunks(stride).any(|row| row[..4].iter().any(|axis| axis.finite().is_none())),
         z_is_w: z == w,
         outputs: Outputs::new(&draw),
         uniforms: draw

@@ -49,13 +49,14 @@ impl Plane<'_> {
     /// Whether the device left just what the reference would, where nothing is drawn.
     pub fn is_untouched(&self, pixel: [i32; 2], sample: usize) -> bool {
         match (self.attached.operations.clear, self.seen_words(pixel, sample)) {
+            _ if self.attached.operations.dont_care => true,
             (Some(clear), Some(words)) => clear[..words.len()] == *words,
             _ => self.is_as_before(pixel, sample),
         }
     }
 
     pub fn start(&self, pixel: [i32; 2], sample: usize) -> [Bound; 4] {
-        let is_unknown = self.attached.grid.is_unknown.load(Relaxed);
+        let is_unknown = self.attached.operations.dont_care || self.attached.grid.is_unknown.load(Relaxed);
         self.clear.unwrap_or_else(|| {
             self.format
                 .codec

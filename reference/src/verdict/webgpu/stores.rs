@@ -1,5 +1,7 @@
 //! Judges what shaders store in buffers and textures, which is all that a dispatch does.
 
+use std::sync::Arc;
+
 use naga::BuiltIn;
 
 use super::super::Profile;
@@ -8,7 +10,7 @@ use super::super::wgsl::{
 };
 use super::{PassVerdict, Seen};
 use crate::buffer::load;
-use crate::commands::webgpu::{Output, PassCommand, PassState};
+use crate::commands::webgpu::{ComputePipeline, Output, PassCommand, PassState};
 use crate::obstacle::Obstacle;
 use crate::pipeline::webgpu::compute::Grid;
 use crate::pipeline::webgpu::within_budget;
@@ -17,6 +19,11 @@ use crate::program::wgsl::{BoundShader, LANES, Signal, Stop, first_lanes};
 /// A dispatch is run again, with affine forms, if more than one in this many of its results are loose.
 const LOOSE_SHARE: u64 = 10;
 
+struct Dispatched {
+    bound: BoundShader,
+    zeroes_workgroup_memory: bool,
+}
+
 pub(super) fn judge_dispatch(
     profile: &Profile,
     commands: &[PassCommand],
@@ -24,33 +31,42 @@ pub(super) fn judge_dispatch(
 ) -> Result<PassVerdict, Obstacle> {
     let mut dispatch = None;
     PassState::default().walk(commands, &mut |state, command| {
-        let bound = state
-            .compute_pipeline
-            .map(|pipeline| pipeline.clone().map(|pipeline| state.bind(&pipeline.shader)));
+        let bind = |pipeline: Arc<ComputePipeline>| Dispatched {
+            bound: state.bind(&pipeline.shader),
+            zeroes_workgroup_memory: pipeline.zero_initialize_workgroup_memory,
+        };
+        let bound = state.compute_pipeline.map(|pipeline| pipeline.clone().map(bind));
         dispatch = bound.zip(command.workgroups());
     });
-    let Some((bound, counts)) = dispatch else { return Ok(PassVerdict::default()) };
-    let bound = bound?;
+    let Some((dispatched, counts)) = dispatch else { return Ok(PassVerdict::default()) };
+    let dispatched = dispatched?;
+    let bound = &dispatched.bound;
     within_budget("a dispatch", counts.into_iter().chain(bound.shader.workgroup_size))?;
     let grid = Grid::new(&bound.shader, counts);
     let name = |invocation| grid.name(invocation);
-    let mut writes = run::<Bound>(profile, &bound, &grid, false);
+    let mut writes = run::<Bound>(profile, &dispatched, &grid, false);
     let distrusts_atomics = writes.must_restart;
     if distrusts_atomics && !writes.is_lost {
-        writes = run::<Bound>(profile, &bound, &grid, true);
+        writes = run::<Bound>(profile, &dispatched, &grid, true);
     }
     let verdict = judge_writes(profile, &writes, seen, &name);
     let has_floats_to_gain = !writes.is_lost
         && !distrusts_atomics
         && LOOSE_SHARE * (verdict.written - verdict.tight) > verdict.written;
     Ok(if has_floats_to_gain {
-        judge_writes(profile, &run::<Affine>(profile, &bound, &grid, false), seen, &name)
+        judge_writes(profile, &run::<Affine>(profile, &dispatched, &grid, false), seen, &name)
     } else {
         verdict
     })
 }
 
-fn run<D: Domain>(profile: &Profile, bound: &BoundShader, grid: &Grid, distrusts_atomics: bool) -> Writes {
+fn run<D: Domain>(
+    profile: &Profile,
+    dispatched: &Dispatched,
+    grid: &Grid,
+    distrusts_atomics: bool,
+) -> Writes {
+    let bound = &dispatched.bound;
     let (size, mut writes) = (grid.size(), Writes::new(grid.size() as u32, distrusts_atomics));
     let uniforms = Uniforms::new(&mut Reach { bound, upper: None, profile, writes: None });
     let mut waves = Vec::from_iter((0..size.div_ceil(LANES)).map(|_| BoundedWave::<D>::new()));
@@ -58,7 +74,7 @@ fn run<D: Domain>(profile: &Profile, bound: &BoundShader, grid: &Grid, distrusts
         if writes.is_lost || writes.must_restart {
             break;
         }
-        writes.start_workgroup(size as u32, bound.shader.workgroup_words);
+        writes.start_workgroup(size as u32, bound.shader.workgroup_words, dispatched.zeroes_workgroup_memory);
         let mut reach = Reach { bound, upper: None, profile, writes: Some(&mut writes) };
         for (first, wave) in (0..).step_by(LANES).zip(&mut waves) {
             wave.bind(&reach, &uniforms);

@@ -47,6 +47,8 @@ pub(crate) struct Writes {
     workgroup: Space,
     /// Zeros, whose addresses name the words of workgroup memory.
     workgroup_words: Vec<AtomicU32>,
+    /// If not, a word of workgroup memory may hold anything until it is written.
+    is_workgroup_zeroed: bool,
     /// Nothing is known of what was written.
     pub is_lost: bool,
     /// An atomic load has raced, so the work must be run again with `distrusts_atomics`.
@@ -63,7 +65,8 @@ impl Writes {
         }
     }
 
-    pub fn start_workgroup(&mut self, size: u32, words: usize) {
+    pub fn start_workgroup(&mut self, size: u32, words: usize, is_zeroed: bool) {
+        self.is_workgroup_zeroed = is_zeroed;
         self.workgroup = Space { races: Races::new(size), ..Space::default() };
         self.workgroup_words.resize_with(words, AtomicU32::default);
     }
@@ -233,9 +236,11 @@ impl<'a> Reach<'a> {
         let own_words = std::mem::take(&mut writes.workgroup_words);
         let done = in_buffer.or(own_words.get(index)).and_then(|word| {
             let has_rival = writes.touch(is_shared, (word, Races::half_of(access, address)), touch);
+            let first =
+                if is_shared && !writes.is_workgroup_zeroed { Bound::ANY } else { Bound::exact(load(word)) };
             let entry =
                 if is_shared { &mut writes.workgroup } else { &mut writes.buffers }.words.entry(word).ok()?;
-            let held = entry.map_or(Bound::exact(load(word)), |written| written.value);
+            let held = entry.map_or(first, |written| written.value);
             let update = if let Access::Atomic(_, update) = access { Some(update) } else { None };
             if access.writes() {
                 let in_word =

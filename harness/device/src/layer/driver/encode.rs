@@ -8,10 +8,13 @@ use super::objects::{GroupPlace, Objects};
 
 fn operations<V, W>(own: engine::Operations<V>, value: impl Fn(V) -> W) -> Option<wgpu::Operations<W>> {
     let store = if own.discards { wgpu::StoreOp::Discard } else { wgpu::StoreOp::Store };
-    (!own.is_read_only).then(|| wgpu::Operations {
-        load: own.clear.map_or(wgpu::LoadOp::Load, |clear| wgpu::LoadOp::Clear(value(clear))),
-        store,
-    })
+    let load = match own.clear {
+        Some(clear) => wgpu::LoadOp::Clear(value(clear)),
+        // SAFETY: the program made this promise itself, and the verdict takes such a sample to hold anything.
+        None if own.dont_care => wgpu::LoadOp::DontCare(unsafe { wgpu::LoadOpDontCare::enabled() }),
+        None => wgpu::LoadOp::Load,
+    };
+    (!own.is_read_only).then_some(wgpu::Operations { load, store })
 }
 
 /// One end of a copy.

@@ -56,9 +56,11 @@ impl Objects {
             }
             None => wgpu::ShaderSource::Wgsl((&own.text).into()),
         };
-        let real = self
-            .device
-            .create_shader_module(wgpu::ShaderModuleDescriptor { label: Some(&own.label), source });
+        let descriptor = wgpu::ShaderModuleDescriptor { label: Some(&own.label), source };
+        let checks = own.runtime_checks.as_ref().and_then(|checks| checks.downcast_ref()).copied();
+        // SAFETY: a check is off only where the program turned it off itself, with the same promise.
+        let real =
+            unsafe { self.device.create_shader_module_trusted(descriptor, checks.unwrap_or_default()) };
         self.modules.put(own, [0; 2], real)
     }
 
@@ -99,7 +101,10 @@ impl Objects {
             layout: layout.as_ref(),
             module: &stage.module,
             entry_point: stage.name,
-            compilation_options: stage.options(),
+            compilation_options: wgpu::PipelineCompilationOptions {
+                zero_initialize_workgroup_memory: own.zero_initialize_workgroup_memory,
+                ..stage.options()
+            },
             cache: None,
         });
         self.compute_pipelines.put(own, [0; 2], real)

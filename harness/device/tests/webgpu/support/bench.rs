@@ -36,8 +36,12 @@ impl Bench {
         Some(Self { device, queue, gpu: None })
     }
 
+    pub fn gpu(&self) -> &TestGpu {
+        self.gpu.as_ref().expect("it is a test device")
+    }
+
     pub fn report(&self) -> viewproof_device::Report {
-        self.gpu.as_ref().expect("it is a test device").report()
+        self.gpu().report()
     }
 
     /// The reference is held to an `f32`'s rounding, and a driver to what its specification allows.

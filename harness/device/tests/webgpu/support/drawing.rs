@@ -98,6 +98,8 @@ pub struct Target<'a> {
     pub label: &'a str,
     /// If not, a pass clears.
     pub loads: bool,
+    /// If so, a pass neither loads nor clears.
+    pub dont_care: bool,
     pub store: wgpu::StoreOp,
     pub clear: wgpu::Color,
     pub clear_depth: f32,
@@ -131,6 +133,7 @@ impl<'a> Target<'a> {
             depth_stencil: drawing.depth_stencil.as_ref().map(|state| texture(state.format, samples)),
             label: "drawing",
             loads: false,
+            dont_care: false,
             store: wgpu::StoreOp::Store,
             clear: wgpu::Color::TRANSPARENT,
             clear_depth: 1.0,
@@ -140,10 +143,13 @@ impl<'a> Target<'a> {
     }
 
     fn operations<V>(&self, clear: V) -> wgpu::Operations<V> {
-        wgpu::Operations {
-            load: if self.loads { wgpu::LoadOp::Load } else { wgpu::LoadOp::Clear(clear) },
-            store: self.store,
-        }
+        #[allow(unsafe_code, reason = "the tests break wgpu's rule on purpose, and only look at pixels")]
+        let load = match (self.dont_care, self.loads) {
+            (true, _) => wgpu::LoadOp::DontCare(unsafe { wgpu::LoadOpDontCare::enabled() }),
+            (false, true) => wgpu::LoadOp::Load,
+            (false, false) => wgpu::LoadOp::Clear(clear),
+        };
+        wgpu::Operations { load, store: self.store }
     }
 
     pub fn pass(&self, pipeline: &wgpu::RenderPipeline, record: impl FnOnce(&mut wgpu::RenderPass<'_>)) {

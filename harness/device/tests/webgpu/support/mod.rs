@@ -3,6 +3,7 @@
 mod bench;
 pub mod channels;
 mod drawing;
+pub mod snapshots;
 
 use std::sync::LazyLock;
 

@@ -2,10 +2,11 @@
 //!
 //! | Kind | Found by |
 //! |---|---|
-//! | `domain`, `overflow`, `out-of-bounds`, `derivative`, `race` | Watching each wave, in `program/wgsl/watch.rs` |
-//! | `invariance`, `discarded` | A note beside each sample, of what last wrote it |
+//! | `domain`, `overflow`, `out-of-bounds`, `derivative`, `race`, `uninitialized` | Watching each wave, in `program/wgsl/watch.rs` |
+//! | `invariance`, `discarded`, `uninitialized` | A note beside each sample, of what last wrote it |
 //! | `unstable` | Running the pass on two other devices, in `witness.rs` |
 
+mod invariance;
 mod render;
 mod sightings;
 mod witness;
@@ -13,15 +14,19 @@ mod wording;
 
 use std::sync::atomic::Ordering::Relaxed;
 
-pub(super) use self::render::{ColorWrite, can_find_in_tests, can_find_in_writes, depth_note};
+use wgpu_types::TextureAspect;
+
+pub(super) use self::invariance::{DepthNote, NotePlace};
+pub(super) use self::render::{ColorWrite, DepthTest, can_find_in_tests, can_find_in_writes};
 pub(super) use self::sightings::Sightings;
 use self::witness::Witnesses;
 use super::{Executor, Setting};
-use crate::buffer::{load, store};
-use crate::commands::webgpu::{Command, DISCARDED, Output};
+use crate::buffer::store;
+use crate::commands::webgpu::{Command, Output, TextureBox, Undefined};
 use crate::finding::Finding;
 use crate::obstacle::Obstacle;
 use crate::program::wgsl::Wave;
+use crate::texture::TextureView;
 
 impl Setting<'_> {
     pub(super) fn wave(self) -> Wave {
@@ -31,13 +36,32 @@ impl Setting<'_> {
     }
 }
 
-fn set_notes(output: &Output, note: u32) {
-    output.notes().for_each(|word| store(word, note));
+/// Notes that all of an output is undefined for this cause, or else that it is defined.
+fn set_notes(output: &Output, cause: Option<Undefined>) {
+    for word in output.notes() {
+        store(word, cause.map_or(0, Undefined::note));
+    }
     if let Some(grid) = output.grid() {
         let is_whole = output.rows().iter().map(|row| row.len()).sum::<usize>() == grid.words().len();
-        if note == DISCARDED || is_whole {
-            grid.may_hold_discards.store(note == DISCARDED, Relaxed);
+        if cause.is_some() || is_whole {
+            grid.may_be_undefined.store(cause.is_some(), Relaxed);
         }
+    }
+}
+
+impl TextureView {
+    /// Returns a finding if its picture would show texels that nothing has written since `LoadOp::DontCare`.
+    pub fn uninitialized_texels(&self) -> Option<Finding> {
+        let sightings = Sightings::default();
+        for part in TextureBox::first_layer_of(self).aspects() {
+            if part.grid()?.may_be_undefined.load(Relaxed) {
+                let unwritten =
+                    part.notes().filter(|note| note.load(Relaxed) == Undefined::Uninitialized.note());
+                sightings.add_reads(unwritten, &format!("a picture shows {}", part.name()));
+            }
+        }
+        let finding = sightings.into_findings().ok()?.pop()?;
+        Some(Finding { pass: "picture".into(), ..finding })
     }
 }
 
@@ -46,33 +70,39 @@ impl Executor {
         let sightings = Sightings::default();
         if let Command::TextureToBuffer { from, .. } | Command::CopyTexture { from, .. } = command {
             for source in from.aspects() {
-                let count = source.notes().filter(|note| load(note) == DISCARDED).count() as u64;
-                sightings.add_copy(count, || wording::discarded(&format!("a copy reads {}", source.name())));
+                sightings.add_reads(source.notes(), &format!("a copy reads {}", source.name()));
             }
         }
         let Command::Pass { targets, .. } = command else {
             self.execute(command, None);
             self.forget_notes(command);
+            if let Command::CopyTexture { from, to } = command {
+                witness::copy_tested(from, to);
+            }
             return sightings.into_findings();
         };
         let attachments = targets.as_ref().map_or(Vec::new(), |targets| targets.outputs());
         for (output, treatment) in &attachments {
-            let is_depth =
-                matches!(output, Output::Texels(part) if part.aspect == wgpu_types::TextureAspect::DepthOnly);
-            if let Some(grid) = output.grid().filter(|_| is_depth || treatment.discards) {
+            let Some(grid) = output.grid() else { continue };
+            let is_depth = matches!(output, Output::Texels(part) if part.aspect == TextureAspect::DepthOnly);
+            self.has_left_notes = true;
+            if is_depth {
+                grid.start_triangle_notes()?;
+            }
+            if is_depth || treatment.discards || treatment.dont_care {
                 grid.start_notes()?;
-                self.has_left_notes = true;
             }
             if treatment.clears {
-                set_notes(output, 0);
+                set_notes(output, None);
+            } else if treatment.dont_care {
+                set_notes(output, Some(Undefined::Uninitialized));
             }
         }
         let witnesses = Witnesses::run(self, command);
         self.execute(command, Some(&sightings));
-        attachments
-            .iter()
-            .filter(|(_, treatment)| treatment.discards)
-            .for_each(|(output, _)| set_notes(output, DISCARDED));
+        for (output, _) in attachments.iter().filter(|(_, treatment)| treatment.discards) {
+            set_notes(output, Some(Undefined::Discarded));
+        }
         let mut findings = sightings.into_findings()?;
         findings.extend(witnesses?.finding()?);
         findings.retain(|finding| !finding.is_allowed_by_comment());
@@ -82,7 +112,10 @@ impl Executor {
     /// For a command whose writes were not followed.
     pub(super) fn forget_notes(&self, command: &Command) {
         if self.has_left_notes {
-            command.outputs().iter().for_each(|output| set_notes(output, 0));
+            for output in command.outputs() {
+                set_notes(&output, None);
+                witness::forget_tested(&output);
+            }
         }
     }
 }

@@ -10,13 +10,15 @@ use super::super::draw::ShadedDraw;
 use super::super::fragments::Shading;
 use super::super::quads::Primitive;
 use super::super::varyings::Inputs;
+use super::invariance::DepthNote;
 use super::sightings::{Places, Sightings};
 use super::wording;
 use crate::buffer::{load, store};
-use crate::commands::webgpu::DISCARDED;
+use crate::commands::webgpu::Undefined;
 use crate::finding::{Finding, FindingKind};
 use crate::number::in_any_lane;
 use crate::program::wgsl::{BoundShader, Hazard, LANES, Register, Taint, Watch, Wave};
+use crate::texture::Encoding;
 
 /// One sample of one attachment, which has just been written.
 pub(in super::super) struct ColorWrite<'a> {
@@ -31,20 +33,23 @@ pub(in super::super) struct ColorWrite<'a> {
     pub registers: [[Option<Register>; 4]; 2],
 }
 
+/// One sample's depth test, which has just been run.
+pub(in super::super) struct DepthTest {
+    pub depth: f32,
+    /// What the attachment held before.
+    pub held_depth: f32,
+    pub passes: bool,
+}
+
 fn example(draw: &ShadedDraw, [x, y]: [i32; 2]) -> String {
     format!("draw {}, pixel ({x}, {y})", draw.number)
 }
 
-/// What is noted beside a depth: its writer's number from 1, and then a bit for whether its position is invariant.
-pub(in super::super) fn depth_note(ShadedDraw { pipeline, .. }: &ShadedDraw) -> u32 {
-    (pipeline.number + 1) << 1 | u32::from(pipeline.vertex.is_invariant())
-}
-
-/// If not, [`Sightings::add_test`] would only leave a note of each depth that is written.
+/// If not, [`Sightings::add_test`] finds something only where a triangle [meets itself](DepthNote::meets_itself).
 pub(in super::super) fn can_find_in_tests(framebuffer: &Framebuffer<'_>, state: &DepthStencilState) -> bool {
     let mut attached = framebuffer.depth.iter().chain(&framebuffer.stencil);
     state.depth_compare == Some(CompareFunction::Equal)
-        || attached.any(|one| one.grid.may_hold_discards.load(Relaxed))
+        || attached.any(|one| one.grid.may_be_undefined.load(Relaxed))
 }
 
 /// If not, [`Sightings::add_write`] would do nothing for any of the wave's lanes.
@@ -54,7 +59,7 @@ pub(in super::super) fn can_find_in_writes(
     (target, attached, registers): (&ColorTargetState, &Attached<'_>, [[Option<Register>; 4]; 2]),
 ) -> bool {
     let Some(watch) = &wave.watch else { return false };
-    let mut can_find = attached.grid.may_hold_discards.load(Relaxed)
+    let mut can_find = attached.grid.may_be_undefined.load(Relaxed)
         || registers.as_flattened().iter().flatten().any(|&register| watch.tainted(register) != 0);
     for (c, register) in registers[0].into_iter().enumerate() {
         if let Some((register, most)) = register.zip(attached.codec.most(c)) {
@@ -79,6 +84,11 @@ impl Sightings {
     ) {
         let order = [draw.number, pixel[1] as u32, pixel[0] as u32];
         self.add((kind, 0, None), order, || Finding { example: Some(example(draw, pixel)), ..describe() });
+    }
+
+    fn add_undefined(&self, cause: Undefined, draw: &ShadedDraw, pixel: [i32; 2], reader: &str) {
+        let kind = wording::kind_of(Hazard::UndefinedTexel(cause));
+        self.add_at(kind, draw, pixel, || wording::undefined(cause, reader));
     }
 
     /// Gives each varying the taint of its vertices.
@@ -114,43 +124,41 @@ impl Sightings {
         framebuffer: &Framebuffer<'_>,
         primitive: &Primitive<'_>,
         (pixel, sample): ([i32; 2], usize),
-        (depth, passes): (f32, bool),
+        DepthTest { depth, held_depth, passes }: DepthTest,
     ) {
         let draw = primitive.draw;
         let Some(state) = &draw.pipeline.depth_stencil else { return };
         let is_test = |function| !matches!(function, CompareFunction::Always | CompareFunction::Never);
         if let Some(note) = framebuffer.stencil.and_then(|stencil| stencil.note(pixel, sample)) {
             let face = if primitive.is_back { &state.stencil.back } else { &state.stencil.front };
-            if load(note) == DISCARDED && is_test(face.compare) {
-                self.add_at(FindingKind::Discarded, draw, pixel, || {
-                    wording::discarded("the stencil test reads a sample")
-                });
+            if let Some(cause) = Undefined::of_note(load(note)).filter(|_| is_test(face.compare)) {
+                self.add_undefined(cause, draw, pixel, "the stencil test reads a sample");
             } else if passes && face.pass_op == wgpu_types::StencilOperation::Replace {
                 store(note, 0);
             }
         }
-        let Some(note) = framebuffer.depth.and_then(|depth| depth.note(pixel, sample)) else { return };
-        // Two ways to one position may already be a few roundings apart here.
-        let is_near = |held: Attached<'_>| {
-            (held.codec.read_floats(held.sample(pixel, sample))[0] - depth).abs()
-                <= 4.0 * f32::EPSILON * depth
-        };
-        let (writer, own) = (load(note), depth_note(draw));
-        if writer == DISCARDED && state.depth_compare.is_some_and(is_test) {
-            self.add_at(FindingKind::Discarded, draw, pixel, || {
-                wording::discarded("the depth test reads a sample")
-            });
-        } else if (passes || framebuffer.depth.is_some_and(is_near))
-            && state.depth_compare == Some(CompareFunction::Equal)
-            && ![0, own].contains(&writer)
-            && writer & own & 1 == 0
-        {
-            self.add_at(FindingKind::Invariance, draw, pixel, || {
-                wording::invariance([writer & 1 == 1, own & 1 == 1])
-            });
+        let Some(held) = framebuffer.depth else { return };
+        let Some(place) = DepthNote::place(&held, pixel, sample) else { return };
+        let earlier = place.load();
+        let own = DepthNote::of(primitive);
+        let compare = state.depth_compare.filter(|&function| is_test(function));
+        if let Some(cause) = earlier.undefined().filter(|_| compare.is_some()) {
+            self.add_undefined(cause, draw, pixel, "the depth test reads a sample");
+        } else if let Some(compare) = compare {
+            let is_at_risk = match compare {
+                CompareFunction::Equal => own.may_differ_from(earlier),
+                _ => own.meets_itself(earlier),
+            };
+            // Two ways to one position may already be a few roundings apart here.
+            let format_step = if held.codec.encoding == Encoding::Unorm { 1.0 / 65535.0 } else { 0.0 };
+            let is_near = (held_depth - depth).abs() <= f32::max(4.0 * f32::EPSILON * depth, format_step);
+            if is_at_risk && is_near {
+                let describe = || wording::invariance([earlier.is_invariant(), own.is_invariant()]);
+                self.add_at(FindingKind::Invariance, draw, pixel, describe);
+            }
         }
         if passes && state.depth_write_enabled == Some(true) {
-            store(note, own);
+            place.store(own);
         }
     }
 
@@ -166,7 +174,9 @@ impl Sightings {
         let uses = |wanted: &[BlendFactor]| {
             components().any(|one| wanted.contains(&one.src_factor) || wanted.contains(&one.dst_factor))
         };
-        if let Some(note) = attached.note(pixel, sample).filter(|note| load(note) == DISCARDED) {
+        if let Some(note) = attached.note(pixel, sample)
+            && let Some(cause) = Undefined::of_note(load(note))
+        {
             use BlendFactor::{Dst, DstAlpha, OneMinusDst, OneMinusDstAlpha, SrcAlphaSaturated};
             if uses(&[Dst, OneMinusDst, DstAlpha, OneMinusDstAlpha, SrcAlphaSaturated])
                 || components().any(|one| {
@@ -174,9 +184,7 @@ impl Sightings {
                         || matches!(one.operation, BlendOperation::Min | BlendOperation::Max)
                 })
             {
-                self.add_at(FindingKind::Discarded, draw, pixel, || {
-                    wording::discarded("blending reads a sample")
-                });
+                self.add_undefined(cause, draw, pixel, "blending reads a sample");
             } else {
                 store(note, 0);
             }
@@ -225,9 +233,7 @@ impl Sightings {
     pub fn add_resolves(&self, framebuffer: &Framebuffer<'_>) {
         for from in framebuffer.resolves.iter().filter_map(|(slot, _)| framebuffer.colors[*slot]) {
             let rows = (0..framebuffer.size.height()).map(|y| from.row(y));
-            let count =
-                rows.flat_map(|row| from.grid.notes(row)).filter(|note| load(note) == DISCARDED).count();
-            self.add_copy(count as u64, || wording::discarded("the resolve reads a sample"));
+            self.add_reads(rows.flat_map(|row| from.grid.notes(row)), "the resolve reads a sample");
         }
     }
 }

@@ -11,6 +11,8 @@ use super::super::compute::Grid;
 use super::super::varyings::VaryingLayout;
 use super::super::vertices::{Indices, VaryingTaints};
 use super::wording;
+use crate::buffer::load;
+use crate::commands::webgpu::Undefined;
 use crate::finding::{Finding, FindingKind};
 use crate::obstacle::Obstacle;
 use crate::program::wgsl::{Shader, Signal, Watch, WatchedMemory};
@@ -51,8 +53,8 @@ impl Sightings {
         memory.shortage = shortage;
     }
 
-    pub fn start_workgroup(&self, invocations: std::ops::Range<u32>, words: usize) {
-        lock(&self.memory).start_workgroup(invocations, words);
+    pub fn start_workgroup(&self, invocations: Range<u32>, words: usize, is_zeroed: bool) {
+        lock(&self.memory).start_workgroup(invocations, words, is_zeroed);
     }
 
     pub(super) fn add(&self, key: Key, order: Order, describe: impl FnOnce() -> Finding) {
@@ -66,10 +68,12 @@ impl Sightings {
         }
     }
 
-    pub(super) fn add_copy(&self, count: u64, describe: impl FnOnce() -> Finding) {
-        if count > 0 {
-            lock(&self.found)
-                .insert((FindingKind::Discarded, 0, None), ([0; 3], Finding { count, ..describe() }));
+    /// Counts the undefined samples among those that a copy or a resolve reads. `reader` says who reads what.
+    pub(super) fn add_reads<'a>(&self, notes: impl Iterator<Item = &'a AtomicU32>, reader: &str) {
+        let mut causes = notes.filter_map(|note| Undefined::of_note(load(note)));
+        if let Some(first) = causes.next() {
+            let finding = Finding { count: 1 + causes.count() as u64, ..wording::undefined(first, reader) };
+            lock(&self.found).insert((finding.kind, 0, None), ([0; 3], finding));
         }
     }
 

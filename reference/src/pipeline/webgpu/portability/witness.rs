@@ -2,14 +2,20 @@
 //!
 //! At the edge of a triangle, or of a step in a shader, any two devices may differ. Such pixels form lines that are one
 //! pixel thick. So a pixel counts only if it is in a square of four that all differ.
+//!
+//! A witness starts each pass from the reference's memory, but for depth and stencil. No real device tests its own
+//! depths against another's, so each witness keeps those that it wrote, for the later passes that test them.
 
+use naga::BuiltIn;
+use viewproof_core::private::lock;
 use wgpu_types::TextureAspect;
 
 use super::super::Executor;
 use super::wording;
-use crate::commands::webgpu::{Command, Output};
+use crate::commands::webgpu::{Command, Memory, Output, TextureBox};
 use crate::finding::Finding;
 use crate::obstacle::Obstacle;
+use crate::program::wgsl::Signal;
 use crate::texture::{Codec, Encoding, srgb};
 
 const BLOCK: usize = 16;
@@ -20,25 +26,113 @@ const VISIBLE_LEVELS: f32 = 16.0;
 /// Each colour image that the pass writes, with what each witness left in it.
 pub(super) struct Witnesses(Vec<(Output, Vec<Vec<u32>>)>);
 
+fn is_color(output: &Output) -> bool {
+    matches!(output, Output::Texels(part) if part.aspect == TextureAspect::All)
+}
+
+/// One layer of depth or stencil.
+struct Tested(TextureBox);
+
+impl Tested {
+    /// Colours and buffers have none.
+    fn layers_of(output: &Output) -> Vec<Self> {
+        let (Output::Texels(part), false) = (output, is_color(output)) else { return Vec::new() };
+        let layers = part.origin.z..part.origin.z + part.size.depth_or_array_layers;
+        let layer = |z| Self(TextureBox::layers(&part.texture, part.mip_level, part.aspect, z, Some(1)));
+        layers.map(layer).collect()
+    }
+
+    /// Returns the layers whose contents can reach a pass's depth or stencil test.
+    fn read_by(pass: &Command) -> Vec<Self> {
+        let Command::Pass { targets: Some(targets), .. } = pass else { return Vec::new() };
+        let mut outputs = targets.loaded_aspects();
+        // A shader that writes `frag_depth` may be copying a depth texture into the attachment.
+        let mut writes_depth = false;
+        pass.for_each_call(|call| {
+            let frag_depth = Signal::BuiltIn(BuiltIn::FragDepth);
+            writes_depth |= call.shaders().iter().any(|shader| shader.output(frag_depth, 0).is_some());
+        });
+        if writes_depth {
+            let mut visited = std::collections::HashSet::new();
+            pass.for_each_read(&mut |memory| {
+                if matches!(memory, Memory::Texture(_)) && visited.insert(memory.address()) {
+                    outputs.extend(memory.parts());
+                }
+            });
+        }
+        outputs.iter().flat_map(Self::layers_of).collect()
+    }
+
+    fn output(&self) -> Output {
+        Output::Texels(self.0.clone())
+    }
+
+    /// Returns each witness's words, if they have any of their own here.
+    fn witnessed(&self) -> Option<Vec<Vec<u32>>> {
+        lock(&self.output().grid()?.witnessed).get(&self.0.origin.z).cloned()
+    }
+
+    fn set_witnessed(&self, runs: Option<Vec<Vec<u32>>>) {
+        let output = self.output();
+        let Some(grid) = output.grid() else { return };
+        match runs {
+            Some(runs) => lock(&grid.witnessed).insert(self.0.origin.z, runs),
+            None => lock(&grid.witnessed).remove(&self.0.origin.z),
+        };
+    }
+}
+
+/// The witnesses did not see this output written, so they go on from the reference's.
+pub(super) fn forget_tested(output: &Output) {
+    for layer in Tested::layers_of(output) {
+        layer.set_witnessed(None);
+    }
+}
+
+/// WebGPU copies depth and stencil only by whole layers.
+pub(super) fn copy_tested(from: &TextureBox, to: &TextureBox) {
+    let layers = |part: &TextureBox| Vec::from_iter(part.aspects().iter().flat_map(Tested::layers_of));
+    for (source, target) in layers(from).iter().zip(layers(to)) {
+        target.set_witnessed(source.witnessed());
+    }
+}
+
 impl Witnesses {
     /// It leaves all that the pass writes as it was.
     pub fn run(executor: &Executor, pass: &Command) -> Result<Self, Obstacle> {
         let outputs = pass.outputs();
-        let is_color =
-            |output: &&Output| matches!(output, Output::Texels(part) if part.aspect == TextureAspect::All);
+        let own_inputs = Vec::from_iter(
+            Tested::read_by(pass).iter().filter_map(|layer| Some((layer.output(), layer.witnessed()?))),
+        );
+        for output in &outputs {
+            forget_tested(output);
+        }
+        let is_wanted = |output: &&Output| matches!(output, Output::Texels(_)) && !pass.discards(output);
         let mut images =
-            Vec::from_iter(outputs.iter().filter(is_color).map(|output| (output.clone(), Vec::new())));
+            Vec::from_iter(outputs.iter().filter(is_wanted).map(|output| (output.clone(), Vec::new())));
         if images.is_empty() {
             return Ok(Self(images));
         }
-        let before = outputs.iter().map(Output::save).collect::<Result<Vec<_>, _>>()?;
-        for freedoms in executor.freedoms.witnesses() {
+        let changed = Vec::from_iter(outputs.iter().chain(own_inputs.iter().map(|(input, _)| input)));
+        let before = changed.iter().map(|output| output.save()).collect::<Result<Vec<_>, _>>()?;
+        let witnesses = executor.freedoms.witnesses();
+        for (number, freedoms) in witnesses.into_iter().enumerate() {
+            for (input, runs) in &own_inputs {
+                input.restore(&runs[number]);
+            }
             let mut witness = Executor::at(executor.level, freedoms);
             witness.execute(pass, None);
             let mut kept = images.iter_mut().filter(|_| witness.obstacles.is_empty());
             let saved = kept.try_for_each(|(image, runs)| image.save().map(|words| runs.push(words)));
-            outputs.iter().zip(&before).for_each(|(output, words)| output.restore(words));
+            for (output, words) in changed.iter().zip(&before) {
+                output.restore(words);
+            }
             saved?;
+        }
+        for (attachment, runs) in images.extract_if(.., |(image, _)| !is_color(image)) {
+            if let (Output::Texels(layer), true) = (attachment, runs.len() == witnesses.len()) {
+                Tested(layer).set_witnessed(Some(runs));
+            }
         }
         Ok(Self(images))
     }

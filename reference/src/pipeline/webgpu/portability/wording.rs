@@ -1,5 +1,6 @@
 //! What each finding says: a headline, a colon, the values, and what to do.
 
+use crate::commands::webgpu::Undefined;
 use crate::finding::{Excerpt, Finding, FindingKind};
 use crate::program::wgsl::{Hazard, Op, Taint, Touch};
 
@@ -13,7 +14,10 @@ pub(super) fn kind_of(hazard: Hazard) -> FindingKind {
         Hazard::Infinity(_) | Hazard::TooLarge => FindingKind::Overflow,
         Hazard::Index | Hazard::Address | Hazard::Texel | Hazard::VertexFetch => FindingKind::OutOfBounds,
         Hazard::Derivative => FindingKind::Derivative,
-        Hazard::Discarded => FindingKind::Discarded,
+        Hazard::UndefinedTexel(Undefined::Discarded) => FindingKind::Discarded,
+        Hazard::UndefinedTexel(Undefined::Uninitialized) | Hazard::UnwrittenWorkgroup => {
+            FindingKind::Uninitialized
+        }
     }
 }
 
@@ -60,7 +64,14 @@ pub(super) fn of_taint(taint: &Taint, excerpt: Option<Excerpt>) -> Finding {
             "some of its four pixels did not get here".into(),
             "take it before the branch, or give textureSampleLevel or textureSampleGrad the level",
         ),
-        Hazard::Discarded => return discarded(&format!("a shader reads texel ({x}, {y})")),
+        Hazard::UndefinedTexel(cause) => {
+            return undefined(cause, &format!("a shader reads texel ({x}, {y})"));
+        }
+        Hazard::UnwrittenWorkgroup => (
+            "workgroup memory is read before it is written".into(),
+            format!("it was at byte {first}"),
+            "write it before a barrier, or turn zero_initialize_workgroup_memory on",
+        ),
     };
     finding(kind_of(taint.hazard), &headline, &values, help)
 }
@@ -131,10 +142,18 @@ pub(super) fn of_race(touches: [Touch; 2], name: &dyn Fn(u32) -> String) -> Find
     )
 }
 
-pub(super) fn discarded(reader: &str) -> Finding {
-    let help =
-        "store the attachment, or clear it. To keep a depth attachment as it is, give it no operations";
-    finding(FindingKind::Discarded, "what StoreOp::Discard threw away is read", reader, help)
+pub(super) fn undefined(cause: Undefined, reader: &str) -> Finding {
+    let (headline, help) = match cause {
+        Undefined::Discarded => (
+            "what StoreOp::Discard threw away is read",
+            "store the attachment, or clear it. To keep a depth attachment as it is, give it no operations",
+        ),
+        Undefined::Uninitialized => (
+            "what LoadOp::DontCare left undefined is read",
+            "clear or load the attachment, or first cover it with a draw that neither blends nor tests",
+        ),
+    };
+    finding(kind_of(Hazard::UndefinedTexel(cause)), headline, reader, help)
 }
 
 /// Of the pipeline that wrote the depth, and of the one that tests it.
@@ -147,7 +166,7 @@ pub(super) fn invariance(is_invariant: [bool; 2]) -> Finding {
     let help = "put @invariant beside @builtin(position) in both vertex shaders";
     finding(
         FindingKind::Invariance,
-        "an Equal depth test compares the positions of two pipelines",
+        "a depth test compares one surface's depths from two pipelines",
         values,
         help,
     )
