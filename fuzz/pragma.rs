@@ -5,7 +5,8 @@ use viewproof_core::shaders::ShaderSource;
 libfuzzer_sys::fuzz_target!(|text: &str| {
     if let Ok(source) = ShaderSource::parse("fuzz.wgsl", text) {
         // Errors name lines of the user's file, so none may move.
-        let newlines = |text: &str| text.trim_end_matches(['\n', '\r']).matches('\n').count();
-        assert_eq!(newlines(&source.specialize(|_, _| i32::MIN)), newlines(text.trim_start_matches('\u{feff}')));
+        const BREAKS: [char; 7] = ['\n', '\r', '\u{b}', '\u{c}', '\u{85}', '\u{2028}', '\u{2029}'];
+        let breaks = |text: &str| text.replace("\r\n", "\n").matches(BREAKS).count();
+        assert_eq!(breaks(&source.specialize(|_, _| i32::MIN)), breaks(text));
     }
 });

@@ -47,15 +47,22 @@ impl fmt::Debug for ShaderSource {
     }
 }
 
+/// Ends every line with LF or CR LF. WGSL has six more line breaks, but naga numbers its lines by LF alone.
+fn with_line_feeds(text: &str) -> String {
+    const OTHER_BREAKS: [char; 6] = ['\r', '\u{b}', '\u{c}', '\u{85}', '\u{2028}', '\u{2029}'];
+    let stretches = text.split("\r\n").map(|stretch| stretch.replace(OTHER_BREAKS, "\n"));
+    Vec::from_iter(stretches).join("\r\n")
+}
+
 impl ShaderSource {
     /// The most variants that one source may declare.
     pub const MOST_VARIANTS: usize = 256;
 
     /// `file` names it in errors. Indices may have gaps, but neither an index nor a name may repeat.
     pub fn parse(file: &str, text: &str) -> Result<Self, ShaderError> {
-        let text = text.trim_start_matches('\u{feff}');
-        let (mut source, mut start) =
-            (Self { file: file.into(), text: text.into(), variants: Vec::new() }, 0);
+        let text = with_line_feeds(text.trim_start_matches('\u{feff}'));
+        let mut source = Self { file: file.into(), text: text.clone(), variants: Vec::new() };
+        let mut start = 0;
         for (line, number) in text.split_inclusive('\n').zip(1..) {
             if line.trim_start().starts_with("#pragma") {
                 let declared = source.declare(line, start..start + line.trim_end().len());

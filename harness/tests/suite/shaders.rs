@@ -8,7 +8,7 @@ use viewproof::{Run, Scene};
 
 use crate::support::late::Late;
 use crate::support::project::Project;
-use crate::support::scenes::{event, middle, pixel, play, square, view};
+use crate::support::scenes::{event, middle, pixel, play, play_in, square, view};
 use crate::support::stage::{Stage, booth};
 use crate::support::{On, Outcome, always, on_both, open_gpu};
 
@@ -18,6 +18,7 @@ pub fn trials() -> Vec<libtest_mimic::Trial> {
         the_sun_casts_shadows_in_every_cascade,
         a_failed_build_keeps_the_last_good_program,
         a_users_shader_is_judged,
+        a_shader_may_end_its_lines_in_any_way,
     ];
     trials.extend(on_both![false; a_users_shader_runs_from_a_scene_file]);
     trials.extend(always![
@@ -29,6 +30,21 @@ pub fn trials() -> Vec<libtest_mimic::Trial> {
 }
 
 const TINT: &str = "#pragma variant 4 GREEN\nfn effect(pixel: vec2i) -> vec4f {\n    return source(pixel) + vec4f(0.0, GREEN, seconds(), 0.0);\n}\n";
+
+fn a_shader_may_end_its_lines_in_any_way(on: On) -> Outcome {
+    let project = Project::new();
+    let pack = "[[shader_pack]]\nname = 'tint'\nshader = 'tint.wgsl'\nvariants = { GREEN = 1 }\n";
+    let scene = view("main", 0, "shader_pack = 'tint'") + pack;
+    for ending in ["\r", "\r\n", "\u{b}", "\u{c}", "\u{85}", "\u{2028}", "\u{2029}"] {
+        let source = format!("// It adds green.\n{TINT}").replace('\n', ending);
+        project.write("tint.wgsl", &source);
+        on.assert_color(middle(&play_in(on, &project.path(""), &scene)?[0], "main"), [0, 255, 0]);
+        project.write("tint.wgsl", source.replace("seconds", "minutes"));
+        let error = play_in(on, &project.path(""), &scene).err().ok_or("there is no such function")?;
+        assert!(error.to_string().contains("tint.wgsl, line 4"), "{ending:?}: {error}");
+    }
+    Ok(())
+}
 
 fn a_pack_shades_its_own_view_and_not_its_hud(on: On) -> Outcome {
     let packs = [
