@@ -12,6 +12,7 @@ pub fn trials() -> Vec<libtest_mimic::Trial> {
     let mut trials = on_both![
         every_primitive_mode_draws,
         sparse_interleaved_and_normalized_accessors_are_read,
+        strides_that_only_exporters_allow_are_read,
         samplers_and_texture_transforms_apply,
         alpha_modes_sides_and_mirrored_nodes_apply,
         all_three_interpolations_move_a_node,
@@ -151,6 +152,22 @@ fn sparse_interleaved_and_normalized_accessors_are_read(on: On) -> Outcome {
     let colors = json!({ "bufferView": both, "byteOffset": 12, "componentType": BYTE, "normalized": true, "type": "VEC4", "count": 4 });
     file.primitive()["attributes"]["COLOR_0"] = file.push("accessors", colors);
     assert_eq!(file.row(on, 3)?, "gggggggg");
+    Ok(())
+}
+
+fn strides_that_only_exporters_allow_are_read(on: On) -> Outcome {
+    let with_strides = |positions: Value, indices: Value| {
+        let mut file = File::bar();
+        let accessor = json!({ "bufferView": file.view(&[0, 1, 2, 3]), "componentType": BYTE, "type": "SCALAR", "count": 4 });
+        file.primitive()["indices"] = file.push("accessors", accessor);
+        file.json["bufferViews"][0]["byteStride"] = positions;
+        file.json["bufferViews"][1]["byteStride"] = indices;
+        file.row(on, 3)
+    };
+    assert_eq!(with_strides(json!(0), json!(0))?, "##......");
+    assert_eq!(with_strides(json!(0.0), json!(1))?, "##......");
+    let error = with_strides(json!(2), json!(0)).expect_err("the positions overlap").to_string();
+    assert!(error.contains("buffer view 0 has a stride of 2"), "{error}");
     Ok(())
 }
 

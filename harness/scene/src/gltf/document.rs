@@ -188,8 +188,8 @@ impl<'a> Document<'a> {
                         || path.contains("POSITION")
                         || path.starts_with("textures") && path.ends_with(".source")
                 }
-                // An application's own attributes are not read.
-                Error::Invalid => path.contains(".attributes"),
+                // An application's own attributes are not read. A stride is held to its elements when they are.
+                Error::Invalid => path.contains(".attributes") || path.ends_with(".byteStride"),
                 _ => false,
             };
             if !tolerated {
@@ -238,7 +238,7 @@ impl<'a> Document<'a> {
         path_in(self.folder, &decoded)
     }
 
-    /// A buffer view's bytes, with its stride if it has one.
+    /// A buffer view's bytes, with its stride if it has one. Some exporters write 0 for tightly packed elements.
     pub fn view(&self, index: json::Index<json::buffer::View>) -> Result<(&[u8], Option<usize>)> {
         let view = self.root.get(index).ok_or_else(|| format!("buffer view {index} does not exist"))?;
         let start = view.byte_offset.unwrap_or_default().0 as usize;
@@ -249,7 +249,7 @@ impl<'a> Document<'a> {
             .and_then(|rest| rest.get(..view.byte_length.0 as usize));
         Ok((
             bytes.ok_or_else(|| format!("buffer view {index} runs past the end of its buffer"))?,
-            view.byte_stride.map(|stride| stride.0),
+            view.byte_stride.map(|stride| stride.0).filter(|stride| *stride > 0),
         ))
     }
 }
