@@ -4,13 +4,12 @@
 //! the `Host` must be the server's own address, and a change must come with the page's own `Origin`.
 
 use std::fmt::Display;
-use std::io::Write;
 use std::net::{Ipv4Addr, SocketAddr};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use serde::Serialize;
-use tiny_http::{Method, Request, StatusCode};
+use tiny_http::{Header, Method, Request, Response};
 
 use crate::Error;
 
@@ -52,26 +51,18 @@ impl HttpReply {
         Self::text(self.status, message)
     }
 
-    /// tiny_http can leave one of a burst of connections waiting until another closes. So each must close after its
-    /// reply, which takes a header that its own `Response` will not send.
-    fn send(&self, request: Request) -> std::io::Result<()> {
-        let Self { status, content_type, body } = self;
-        let head = format!(
-            "HTTP/1.1 {status} {}\r\n\
-             Connection: close\r\n\
-             Content-Length: {}\r\n\
-             Content-Type: {content_type}\r\n\
-             Content-Security-Policy: {POLICY}\r\n\
-             Cache-Control: no-store\r\n\
-             X-Content-Type-Options: nosniff\r\n\r\n",
-            StatusCode(*status).default_reason_phrase(),
-            body.len()
-        );
-        let body = if *request.method() == Method::Head { &[][..] } else { body };
-        let mut writer = request.into_writer();
-        writer.write_all(head.as_bytes())?;
-        writer.write_all(body)?;
-        writer.flush()
+    /// The reply goes out before the request's body is skipped, so a client that never sends one is still answered.
+    fn send(self, request: Request) -> std::io::Result<()> {
+        let mut response = Response::from_data(self.body).with_status_code(self.status);
+        for (name, value) in [
+            ("Content-Type", self.content_type),
+            ("Content-Security-Policy", POLICY),
+            ("Cache-Control", "no-store"),
+            ("X-Content-Type-Options", "nosniff"),
+        ] {
+            response.add_header(Header::from_bytes(name, value).expect("each is plain ASCII"));
+        }
+        request.respond(response.with_chunked_threshold(usize::MAX))
     }
 
     fn file(name: &str, text: &str) -> Self {
@@ -164,7 +155,7 @@ impl PageServer {
                 403,
                 "Only its own page may ask this server. Open the address that the command printed.",
             ),
-            Some(_) if ends => HttpReply::text(200, ""),
+            Some(path) if ends || path == "alive" => HttpReply::text(200, ""),
             Some(path) => {
                 let route = Vec::from_iter(path.split('/'));
                 if is_post { site.post(&route) } else { site.file_or_get(&route) }
