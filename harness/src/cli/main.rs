@@ -3,6 +3,7 @@
 mod adapters;
 mod check;
 mod console;
+mod earlier_run;
 mod inspect;
 mod inspect_text;
 mod new;
@@ -42,13 +43,14 @@ struct Cli {
     #[arg(long, global = true)]
     json: bool,
     /// Where to write pictures and reports
-    #[arg(long, global = true, value_name = "DIR", default_value = "viewproof-out")]
+    #[arg(long, global = true, value_name = "DIR", default_value = DEFAULT_OUT)]
     out: PathBuf,
     /// How many threads the reference and the simulator use [default: all cores]
     #[arg(long, global = true, value_name = "N")]
     threads: Option<NonZeroUsize>,
 }
 
+const DEFAULT_OUT: &str = "viewproof-out";
 const EXIT_STATUS: &str = "Exit status: 0 all held; 1 a check failed; 2 bad input or usage; 3 the machine lacks something, or a write failed.";
 const MOST_THREADS: usize = 1024;
 

@@ -18,9 +18,8 @@ use viewproof::record::{PngSequence, Recording, Track, Video};
 use viewproof::{Error, Gpu, Reference, Run, SceneFrame, ViewFrame, captures, files};
 
 use crate::console::{Console, Progress, counted};
+use crate::earlier_run::{self, MANIFEST, other_frames_in};
 use crate::{InputArguments, Status, render_capture};
-
-const MANIFEST: &str = "manifest.json";
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
 pub enum BackendName {
@@ -121,6 +120,9 @@ pub fn run(arguments: &Arguments, out: &Path, console: &Console) -> Result<Statu
         tracks: HashMap::new(),
     };
     let (mut progress, mut frame_ms) = (Progress::new(path.display()), Vec::new());
+    // A video takes its name only when it is closed, and its encoder may fail, so the earlier run can stay until then.
+    let has_only_videos = arguments.video && arguments.planes.iter().all(|plane| *plane == PlaneName::Color);
+    let mut plane_files = Vec::new();
     let interrupted = watch_for_interrupts()?;
     let mut draw_all = || {
         for number in (1..=scene.frames()).take_while(|_| !interrupted.load(Ordering::Relaxed)) {
@@ -136,11 +138,11 @@ pub fn run(arguments: &Arguments, out: &Path, console: &Console) -> Result<Statu
                     console.say(format_args!("frame {number}\n  {}", plan.trim_end().replace('\n', "\n  ")))
                 });
             }
-            if number == 1 && !arguments.discard {
-                // If this run is killed, an earlier one's manifest must not speak for its frames.
-                files::remove(&out.join(MANIFEST))?;
+            if number == 1 && !arguments.discard && !has_only_videos {
+                // This waits for the first frame, so that a scene that cannot be drawn costs nothing.
+                earlier_run::remove(out, &[])?;
             }
-            write_planes(&frame, &mut *backend, &arguments.planes, &folders)
+            write_planes(&frame, &mut *backend, &arguments.planes, &folders, &mut plane_files)
                 .map_err(|error| error.about(path))?;
             if !shoot.record(frame)? {
                 break;
@@ -150,9 +152,17 @@ pub fn run(arguments: &Arguments, out: &Path, console: &Console) -> Result<Statu
         Ok::<(), Error>(())
     };
     let drawn = draw_all();
-    let manifest = shoot.recording.finish();
+    let mut manifest = shoot.recording.finish();
+    manifest.planes = plane_files;
     drop(progress);
-    let listed = if manifest.views.is_empty() { Ok(()) } else { manifest.write(&out.join(MANIFEST)) };
+    let is_empty = manifest.views.is_empty() && manifest.planes.is_empty();
+    let list = || {
+        if is_empty || (has_only_videos && !earlier_run::replace_with_videos(out, &manifest)?) {
+            return Ok(());
+        }
+        manifest.write(&out.join(MANIFEST))
+    };
+    let listed = list();
     manifest.check().and(drawn).and(listed)?;
     let is_whole = frame_ms.len() == scene.frames() as usize;
     if !is_whole {
@@ -164,7 +174,7 @@ pub fn run(arguments: &Arguments, out: &Path, console: &Console) -> Result<Statu
         let stale = other_frames_in(&folder, &view.frames);
         if stale > 0 {
             console.note(format_args!(
-                "warning: {} also holds {} of an earlier run",
+                "warning: {} also holds {} that no manifest listed",
                 folder.display(),
                 counted(stale, "frame")
             ));
@@ -178,11 +188,8 @@ pub fn run(arguments: &Arguments, out: &Path, console: &Console) -> Result<Statu
     let (pictures, on) =
         (counted(counters.captures as usize, "picture"), adapter.as_deref().unwrap_or("the reference"));
     let mean_ms = frame_ms.iter().sum::<f64>() / frame_ms.len().max(1) as f64;
-    let written = if arguments.discard || counters.captures == 0 {
-        "nothing was written".into()
-    } else {
-        format!("they are in {}", out.display())
-    };
+    let written =
+        if is_empty { "nothing was written".into() } else { format!("they are in {}", out.display()) };
     console.say(format_args!(
         "drew {pictures} in {} on {on}, at {mean_ms:.1} ms a frame; {written}",
         counted(frame_ms.len(), "frame")
@@ -212,13 +219,6 @@ fn watch_for_interrupts() -> Result<Arc<AtomicBool>, Error> {
             .map_err(|cause| Error::Machine(format!("could not listen for Ctrl-C: {cause}")))?;
     }
     Ok(interrupted)
-}
-
-/// `frames` are in order.
-fn other_frames_in(folder: &Path, frames: &[u64]) -> usize {
-    let files = std::fs::read_dir(folder).into_iter().flatten().flatten();
-    let numbers = files.filter_map(|file| file.file_name().to_str()?.strip_suffix(".png")?.parse().ok());
-    numbers.filter(|number| frames.binary_search(number).is_err()).count()
 }
 
 /// Where each view's files go.
@@ -274,12 +274,13 @@ impl Shoot<'_> {
     }
 }
 
-/// All but the colours, which must be read before the next frame.
+/// All but the colours, which must be read before the next frame. Each file is added to `written`.
 fn write_planes(
     frame: &SceneFrame,
     backend: &mut dyn Backend,
     planes: &[PlaneName],
     folders: &Folders<'_>,
+    written: &mut Vec<PathBuf>,
 ) -> Result<(), Error> {
     let mut images = Vec::new();
     for (view, &plane) in frame.views.iter().flat_map(|view| planes.iter().map(move |plane| (view, plane))) {
@@ -296,7 +297,7 @@ fn write_planes(
     // Each plane's 16-bit levels and its PNG, side by side.
     let pixels = frame.views.iter().map(|view| view.picture.size().area() as u64).sum::<u64>();
     memory::ensure(Activity::Saving, 18 * pixels * (images.len() / frame.views.len().max(1)) as u64)?;
-    images.into_par_iter().try_for_each(|(path, plane, data)| {
+    let write = |(path, plane, data): (PathBuf, _, _)| {
         let png = match (plane, data) {
             (PlaneName::Depth, Some(ImageData::Surfaces(size, surfaces))) => {
                 crate::planes::depth_png(size, &surfaces)
@@ -306,8 +307,11 @@ fn write_planes(
             }
             (_, Some(ImageData::Floats(size, floats))) => crate::planes::floats_png(size, &floats),
             // A window, or a view with no 3D, has no such plane.
-            _ => return Ok(()),
+            _ => return Ok(None),
         };
-        files::write(&path, &png?)
-    })
+        files::write(&path, &png?).map(|()| Some(path))
+    };
+    let results: Vec<Result<_, Error>> = images.into_par_iter().map(write).collect();
+    written.extend(results.iter().flatten().flatten().cloned());
+    results.into_iter().find_map(Result::err).map_or(Ok(()), Err)
 }

@@ -76,6 +76,9 @@ pub struct Manifest {
     pub fps: f64,
     /// In the order of their tracks.
     pub views: Vec<RecordedView>,
+    /// The files of depths, ids and other planes that `viewproof render` wrote beside the colours.
+    #[doc(hidden)]
+    pub planes: Vec<PathBuf>,
 }
 
 impl Manifest {
@@ -99,10 +102,10 @@ impl Manifest {
                 "error": view.error.as_ref().map(Error::to_string),
             })
         });
-        files::write(
-            path,
-            format!("{}\n", json!({ "format": FORMAT, "fps": self.fps, "views": views.collect::<Vec<_>>() }))
-                .as_bytes(),
-        )
+        let mut manifest = json!({ "format": FORMAT, "fps": self.fps, "views": views.collect::<Vec<_>>() });
+        if !self.planes.is_empty() {
+            manifest["planes"] = self.planes.iter().map(relative).collect();
+        }
+        files::write(path, format!("{manifest}\n").as_bytes())
     }
 }

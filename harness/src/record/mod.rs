@@ -169,7 +169,7 @@ impl Recording {
             }
             record
         });
-        Manifest { fps: self.fps, views: views.collect() }
+        Manifest { fps: self.fps, views: views.collect(), planes: Vec::new() }
     }
 }
 

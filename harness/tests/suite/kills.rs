@@ -29,17 +29,18 @@ fn colors(project: &Project, folder: &str, ending: &str) -> Vec<[u8; 4]> {
 fn a_killed_render_leaves_whole_pictures() -> Outcome {
     let project = Project::with_scene(&scene(30, 300, "1, 0, 0"));
     project.run("render scene.toml").exits(0, &[]);
-    project.run("render scene.toml --frames 1").exits(0, &["also holds 29 frames of an earlier run"]);
     project.write("scene.toml", scene(1_000_000, 300, "0, 0, 1"));
     let rendering = Running(project.command("render scene.toml").stdout(Stdio::null()).spawn()?);
     // Reading while it writes sees what a kill at that moment would leave.
     eventually("a new picture", || {
-        (project.png("viewproof-out/main/00005.png").get_pixel(0, 0).0 == BLUE).then_some(())
+        let picture = image::open(project.path("viewproof-out/main/00005.png")).ok()?;
+        (picture.into_rgba8().get_pixel(0, 0).0 == BLUE).then_some(())
     });
     drop(rendering);
     let found = colors(&project, "viewproof-out/main", ".png");
-    assert!(found.len() >= 30 && found.iter().all(|color| [RED, BLUE].contains(color)));
+    assert!(found.len() >= 5 && found.iter().all(|color| *color == BLUE));
     assert!(!project.path("viewproof-out/manifest.json").exists(), "it would speak for the new frames");
+    project.run("render scene.toml --frames 1").exits(0, &["frames that no manifest listed"]);
     Ok(())
 }
 

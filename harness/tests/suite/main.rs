@@ -12,6 +12,7 @@ mod causes;
 mod commands;
 mod compatibility;
 mod cost;
+mod earlier_runs;
 mod effects;
 mod engine;
 mod from_scratch;
@@ -69,6 +70,7 @@ fn main() -> std::process::ExitCode {
         cost::trials(),
         review_page::trials(),
         review_decisions::trials(),
+        earlier_runs::trials(),
         reports::trials(),
         vox::trials(),
         scene_events::trials(),
