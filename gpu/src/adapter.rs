@@ -10,12 +10,48 @@ use crate::{Gpu, OpenError};
 /// It keeps the drivers loaded. NVIDIA's offers no adapter once it has been unloaded a few dozen times.
 static FIRST_INSTANCE: OnceLock<wgpu::Instance> = OnceLock::new();
 
+/// The backends that `WGPU_BACKEND` allows, or all if it is empty.
+///
+/// wgpu only logs a name that it does not know, so a misspelt one would look like a machine with no driver.
+#[doc(hidden)]
+pub fn chosen_backends() -> Result<wgpu::Backends, OpenError> {
+    let list = std::env::var_os("WGPU_BACKEND").unwrap_or_default();
+    let mut chosen = wgpu::Backends::empty();
+    for name in list.to_string_lossy().split(',').map(str::trim).filter(|name| !name.is_empty()) {
+        let backend = wgpu::Backends::from_comma_list(name);
+        if backend.is_empty() {
+            return Err(OpenError::UnknownBackend(name.into()));
+        }
+        chosen |= backend;
+    }
+    Ok(if chosen.is_empty() { wgpu::Backends::all() } else { chosen })
+}
+
+/// The adapters that both `WGPU_BACKEND` and `WGPU_ADAPTER_NAME` allow, best first.
+///
+/// A name that matches none is an error, even on a machine that has no adapter.
+#[doc(hidden)]
+pub fn chosen_adapters() -> Result<Vec<wgpu::Adapter>, OpenError> {
+    chosen_backends()?;
+    let mut adapters = adapters();
+    let found = Vec::from_iter(adapters.iter().map(|adapter| adapter.get_info().name));
+    // wgpu's own helper for this variable panics when nothing matches.
+    let wanted = std::env::var_os("WGPU_ADAPTER_NAME").unwrap_or_default().to_string_lossy().into_owned();
+    adapters.retain(|adapter| adapter.get_info().name.to_lowercase().contains(&wanted.to_lowercase()));
+    if adapters.is_empty() && !wanted.is_empty() {
+        return Err(OpenError::NoSuchAdapter { wanted, found });
+    }
+    Ok(adapters)
+}
+
 /// The adapters of the backends that `WGPU_BACKEND` allows, best first.
 pub fn adapters() -> Vec<wgpu::Adapter> {
     let mut descriptor = wgpu::InstanceDescriptor::new_without_display_handle();
     // A debug build would otherwise load the validation layers wherever they happen to be installed.
     descriptor.flags = wgpu::InstanceFlags::empty();
-    let instance = wgpu::Instance::new(descriptor.with_env());
+    descriptor = descriptor.with_env();
+    descriptor.backends = chosen_backends().unwrap_or(descriptor.backends);
+    let instance = wgpu::Instance::new(descriptor);
     FIRST_INSTANCE.get_or_init(|| instance.clone());
     let mut adapters = pollster::block_on(instance.enumerate_adapters(wgpu::Backends::all()));
     adapters.sort_by_key(|adapter| {
@@ -34,20 +70,10 @@ pub fn adapters() -> Vec<wgpu::Adapter> {
 impl Gpu {
     /// Opens the best usable adapter that `WGPU_BACKEND` and `WGPU_ADAPTER_NAME` allow.
     pub fn open() -> Result<Self, OpenError> {
-        let adapters = adapters();
-        let found: Vec<String> = adapters.iter().map(|adapter| adapter.get_info().name).collect();
-        // wgpu's own helper for this variable panics when nothing matches.
-        let wanted = std::env::var("WGPU_ADAPTER_NAME").unwrap_or_default();
-        let named = adapters
-            .iter()
-            .zip(&found)
-            .filter(|(_, name)| name.to_lowercase().contains(&wanted.to_lowercase()));
-        let mut attempts = named.map(|(adapter, _)| Self::on_adapter(adapter));
-        match attempts.next() {
-            Some(best) => best.or_else(|error| attempts.find_map(Result::ok).ok_or(error)),
-            None if found.is_empty() => Err(OpenError::NoAdapter),
-            None => Err(OpenError::NoSuchAdapter { wanted, found }),
-        }
+        let adapters = chosen_adapters()?;
+        let mut attempts = adapters.iter().map(Self::on_adapter);
+        let best = attempts.next().ok_or(OpenError::NoAdapter)?;
+        best.or_else(|error| attempts.find_map(Result::ok).ok_or(error))
     }
 
     /// This backend, and after each device loss another from [`Gpu::open`].

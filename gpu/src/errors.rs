@@ -18,6 +18,11 @@ pub enum OpenError {
         /// The adapters' names.
         found: Vec<String>,
     },
+    /// `WGPU_BACKEND` has this name, which is not one of wgpu's.
+    #[error(
+        "WGPU_BACKEND names {0:?}, which is no backend: write vulkan, metal, dx12 or gl, with commas between"
+    )]
+    UnknownBackend(String),
     /// The adapter would not give a device that can draw plans.
     #[error("the wgpu device could not be used: {0}")]
     Unusable(String),

@@ -23,5 +23,7 @@ mod upload;
 pub use wgpu;
 
 pub use self::adapter::adapters;
+#[doc(hidden)]
+pub use self::adapter::{chosen_adapters, chosen_backends};
 pub use self::backend::{Gpu, Textures};
 pub use self::errors::OpenError;

@@ -7,7 +7,7 @@ use std::path::Path;
 use viewproof_core::output::Picture;
 use viewproof_device::capture::{Capture, EXTENSION, Step};
 use viewproof_device::{TestGpu, read_capture};
-use viewproof_gpu::{Gpu, wgpu};
+use viewproof_gpu::{Gpu, OpenError, wgpu};
 use viewproof_reference::private::{Command, Image, Memory, Output, TextureView};
 use viewproof_scene::{InputKind, Scene};
 
@@ -45,9 +45,9 @@ pub fn of_frame(scene: &Scene, frame: u32) -> Result<Capture, Error> {
     Ok(gpu.capture()?)
 }
 
-/// The adapter that the command would draw on, if there is one.
-pub fn adapter() -> Option<wgpu::Adapter> {
-    adapter_like(&Gpu::open().ok()?.device().adapter_info())
+/// The adapter that the command would draw on.
+pub fn adapter() -> Result<wgpu::Adapter, OpenError> {
+    adapter_like(&Gpu::open()?.device().adapter_info()).ok_or(OpenError::NoAdapter)
 }
 
 pub(crate) fn adapter_like(info: &wgpu::AdapterInfo) -> Option<wgpu::Adapter> {

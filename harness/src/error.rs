@@ -65,6 +65,15 @@ impl Error {
         }
     }
 
+    /// Whether a write failed because its place is read-only.
+    #[doc(hidden)]
+    pub fn is_read_only(&self) -> bool {
+        matches!(
+            self.kind(),
+            ErrorKind::Io(io::ErrorKind::PermissionDenied | io::ErrorKind::ReadOnlyFilesystem)
+        )
+    }
+
     /// Something is wrong with the file at `path`.
     #[doc(hidden)]
     pub fn in_input(path: &Path, cause: impl Display) -> Self {
@@ -105,8 +114,16 @@ conversions! {
     CaptureError => Input,
     Obstacle => Input,
     BackendError => Machine,
-    OpenError => Machine,
     Shortage => Machine,
+}
+
+impl From<OpenError> for Error {
+    fn from(error: OpenError) -> Self {
+        match error {
+            OpenError::UnknownBackend(_) => Self::Input(error.to_string()),
+            _ => Self::Machine(error.to_string()),
+        }
+    }
 }
 
 impl From<JudgeError> for Error {

@@ -65,6 +65,8 @@ pub use viewproof_device::snapshot::difference;
 pub use viewproof_device::{self as device, Allowance};
 pub use viewproof_gpu::{Gpu, OpenError, Textures, adapters, wgpu};
 #[doc(hidden)]
+pub use viewproof_gpu::{chosen_adapters, chosen_backends};
+#[doc(hidden)]
 pub use viewproof_reference::Rasterizer;
 pub use viewproof_reference::{Reference, verdict};
 pub use viewproof_scene::{self as scene, Scene};

@@ -13,7 +13,7 @@ use std::process::ExitCode;
 
 use clap::Parser;
 use viewproof::backend::Backend;
-use viewproof::check::{Checker, inputs_in};
+use viewproof::check::{Checker, scenes_in};
 use viewproof::generated::{Generated, write_textures};
 use viewproof::output::Picture;
 use viewproof::verdict::Profile;
@@ -128,7 +128,7 @@ impl Bench {
     fn foreign_tightness(&mut self, folder: &Path) -> Result<(), Error> {
         let (profile, mut drawn, mut tight, mut failed) =
             (self.profile.clone().with_foreign_shaders(), 0, 0, 0);
-        for path in inputs_in(folder)? {
+        for path in scenes_in(folder)? {
             let scene = Scene::open(path)?;
             let mut run = Run::new(&scene);
             for number in 1..=scene.frames() {
@@ -150,7 +150,7 @@ impl Bench {
 
 /// Returns how many false alarms `check` raises.
 fn check(name: &str, folder: &Path) -> Result<usize, Error> {
-    let (mut checker, inputs) = (Checker::new(Some(Gpu::open()?)).without_snapshots(), inputs_in(folder)?);
+    let (mut checker, inputs) = (Checker::new(Some(Gpu::open()?)).without_snapshots(), scenes_in(folder)?);
     let outcomes = inputs.iter().map(|path| checker.check(path, |_, _| {})).collect::<Result<Vec<_>, _>>()?;
     let views = || outcomes.iter().flat_map(|outcome| &outcome.views);
     let failed = views().filter(|view| view.wrong_pixels > 0).count();

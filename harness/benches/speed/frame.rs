@@ -26,7 +26,7 @@ pub fn run(ratios: &mut Ratios) {
         PathBuf::from,
     );
     let adapters = adapters();
-    for path in viewproof::check::inputs_in(&folder).expect("the folder has scenes") {
+    for path in viewproof::check::scenes_in(&folder).expect("the folder has scenes") {
         let case = format!("frame/{}", path.file_stem().unwrap_or_default().display());
         let scene = Scene::open(&path).expect("the scene opens");
         let mut first = Run::new(&scene);

@@ -43,6 +43,8 @@ use self::cue::{Cue, CueChange, ViewEdit};
 pub use self::error::SceneError;
 use self::error::{Result, ensure};
 pub use self::expect::Expectation;
+#[doc(hidden)]
+pub use self::file::Survey;
 use self::file::Syntax;
 pub use self::file::json_schema;
 pub use self::playback::Playback;
@@ -298,6 +300,5 @@ pub fn load_world(path: impl AsRef<Path>) -> Result<Dimensions, SceneError> {
 
 fn read_scene(path: &Path, options: &Options) -> Result<Scene> {
     let text = reading::read_text(path)?;
-    let syntax = if reading::extension(path) == "json" { Syntax::Json } else { Syntax::Toml };
-    file::load(&text, syntax, path.parent().unwrap_or(path), options)
+    file::load(&text, Syntax::of(path), path.parent().unwrap_or(path), options)
 }

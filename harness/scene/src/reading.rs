@@ -8,7 +8,7 @@ use viewproof_core::private::memory::{self, Activity};
 use crate::error::{Result, ensure};
 
 const LARGEST_FILE_BYTES: u64 = 4 << 30;
-const LARGEST_TEXT_BYTES: u64 = 64 << 20;
+pub(crate) const LARGEST_TEXT_BYTES: u64 = 64 << 20;
 
 pub(crate) fn extension(path: &Path) -> String {
     path.extension().unwrap_or_default().to_string_lossy().to_lowercase()

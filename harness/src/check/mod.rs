@@ -19,12 +19,13 @@ use viewproof_reference::verdict::Profile;
 use viewproof_scene::{InputKind, Options, Scene};
 
 #[doc(hidden)]
-pub use self::inputs::inputs_in;
+pub use self::inputs::{Inputs, scenes_in};
 use self::job::SceneCheck;
 #[cfg(feature = "windows")]
 pub(crate) use self::lockstep::judge_view;
 pub use self::lockstep::{Judged, Lockstep};
 pub use self::report::Report;
+use crate::snapshots::Snapshot;
 use crate::{Error, captures, profile_for};
 
 /// One frame of one view.
@@ -212,6 +213,24 @@ impl Checker {
     #[doc(hidden)]
     pub fn backend(&mut self) -> (&mut dyn Backend, &Profile) {
         (&mut self.backend, &self.profile)
+    }
+
+    /// Offers the snapshots of a scene file that no longer exists for deletion. It fails if any is approved.
+    #[doc(hidden)]
+    pub fn check_lost_scene(&mut self, path: &Path) -> Result<SceneOutcome, Error> {
+        let checked = Snapshot::mark_all_gone(path).map(|pending| {
+            let mut outcome = SceneOutcome { pending, ..SceneOutcome::default() };
+            if pending > 0 {
+                let snapshots = counted(pending, "approved snapshot");
+                outcome.failures.push(format!("the scene file is gone, and has left {snapshots} to delete"));
+            }
+            outcome
+        });
+        if !checked.as_ref().is_ok_and(SceneOutcome::passed) {
+            self.report.begin_scene(path);
+            self.report.end_scene(path, &checked);
+        }
+        checked
     }
 
     /// Checks a scene, a model or a capture. `on_frame` hears each frame's number and the number of frames.

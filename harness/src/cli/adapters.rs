@@ -22,7 +22,11 @@ pub struct Arguments {
 
 pub fn run(arguments: &Arguments, console: &Console) -> Result<Status, Error> {
     let (mut status, mut listed) = (Status::Held, Vec::new());
-    for adapter in viewproof::adapters() {
+    let adapters = viewproof::chosen_adapters()?;
+    if arguments.thorough && adapters.is_empty() {
+        return Err(OpenError::NoAdapter.into());
+    }
+    for adapter in adapters {
         let (info, measured) = (
             adapter.get_info(),
             Gpu::on_adapter(&adapter).map_err(Error::from).and_then(|gpu| probes::measure(&gpu)),

@@ -4,14 +4,16 @@ use std::path::{Path, PathBuf};
 
 use clap::builder::FalseyValueParser;
 use serde_json::json;
-use viewproof::check::{Checker, SceneOutcome, inputs_in, review_command};
-use viewproof::generated::{Generated, write_textures};
+use viewproof::check::{Checker, Inputs, SceneOutcome, review_command};
 use viewproof::{Error, Gpu, OpenError, files};
 
+use crate::check_generated::judge_generated;
+use crate::check_totals::CheckTotals;
 use crate::console::{Console, Progress, counted};
-use crate::shard::{Shard, TestCase, TestFailure, write_junit};
-use crate::{Remote, Status, parse_percent};
+use crate::shard::{Shard, TestCase, write_junit};
+use crate::{DEFAULT_OUT, Remote, Status, parse_percent};
 
+const REPORT: &str = "report.html";
 /// Further failures of one scene are left to the report.
 const MOST_FAILURES_PRINTED: usize = 8;
 
@@ -63,12 +65,20 @@ pub fn run(arguments: &Arguments, out: &Path, console: &Console) -> Result<Statu
         };
         return Err(Error::in_input(missing, format_args!("there is no such file or folder{hint}")));
     }
-    let all = paths.iter().map(|path| inputs_in(path)).collect::<Result<Vec<_>, _>>()?.concat();
+    let Inputs { files, mut lost_scenes, skipped } = Inputs::find(paths, out)?;
+    if arguments.no_snapshots {
+        lost_scenes.clear();
+    }
     let shard = arguments.shard.unwrap_or(Shard::WHOLE);
-    let (mut inputs, seeds) = (Vec::from_iter(shard.of(all)), shard.of(0..arguments.random.unwrap_or(0)));
+    let mut inputs = Vec::from_iter(shard.of(files));
+    let lost_scenes = Vec::from_iter(shard.of(lost_scenes));
+    let seeds = shard.of(0..arguments.random.unwrap_or(0));
     let seeds = Vec::from_iter(seeds.map(|step| arguments.seed.wrapping_add(step.into())));
-    if inputs.is_empty() && seeds.is_empty() {
+    if inputs.is_empty() && seeds.is_empty() && lost_scenes.is_empty() && arguments.shard.is_some() {
         return Err(Error::Input("that shard has nothing to check: use fewer shards".into()));
+    }
+    for skipped in &skipped {
+        console.say(skipped);
     }
     let needs_gpu = arguments.require_gpu || arguments.random.is_some() || arguments.min_tight.is_some();
     let gpu = match Gpu::open() {
@@ -84,11 +94,17 @@ pub fn run(arguments: &Arguments, out: &Path, console: &Console) -> Result<Statu
     if arguments.require_portable {
         checker = checker.requiring_portability();
     }
-    let report = out.join("report.html");
+    let report = out.join(REPORT);
     let mut totals = CheckTotals::default();
     let named = inputs.len();
     if !seeds.is_empty() {
-        inputs.extend(judge_generated(&mut checker, arguments, &seeds, (out, console), &mut totals.cases)?);
+        inputs.extend(judge_generated(
+            &mut checker,
+            arguments.effects,
+            &seeds,
+            (out, console),
+            &mut totals.cases,
+        )?);
     }
     for (index, path) in inputs.iter().enumerate() {
         if index == named {
@@ -106,24 +122,42 @@ pub fn run(arguments: &Arguments, out: &Path, console: &Console) -> Result<Statu
         }
         totals.add(path, checked, console);
     }
-    files::write(&report, checker.report().html()?.as_bytes())?;
+    let passed = inputs.len() - totals.failed;
+    let mut to_review = paths.to_vec();
+    for path in lost_scenes {
+        let checked = checker.check_lost_scene(&path);
+        match &checked {
+            Ok(outcome) if outcome.passed() => continue,
+            Ok(outcome) => print_outcome(&path, outcome, None, &report, console),
+            Err(_) => {}
+        }
+        totals.add(&path, checked, console);
+        if !paths.iter().any(|folder| path.starts_with(folder)) {
+            to_review.push(path);
+        }
+    }
+    if totals.cases.is_empty() {
+        return Err(Error::Input("there is no scene, model or capture, so there is nothing to check".into()));
+    }
 
     let CheckTotals { status, failed, pending, at_risk, views, failures, findings, captures, cases } = totals;
-    write_junit(out, "check", arguments.shard, &cases)?;
-    if !inputs.is_empty() {
+    let report = write_reports(&checker, &cases, arguments.shard, out)?.then(|| report.display().to_string());
+    if passed + failed > 0 {
         let noun =
             if inputs.iter().any(|input| viewproof::captures::is_capture(input)) { "file" } else { "scene" };
-        console.say(format_args!(
-            "\n{} passed, {failed} failed; the report is {}",
-            counted(inputs.len() - failed, noun),
-            report.display()
-        ));
+        let whereabouts = match &report {
+            Some(report) => format!("the report is {report}"),
+            None => {
+                format!("no report was written, since {DEFAULT_OUT} is read-only: --out names another folder")
+            }
+        };
+        console.say(format_args!("\n{} passed, {failed} failed; {whereabouts}", counted(passed, noun)));
     }
     match checker.report().gpu() {
         Some(gpu) => console.say(format_args!("wgpu was judged on {gpu}")),
         None => console.say("wgpu was not checked on an adapter: none was found, so it drew on the test device. --require-gpu makes this an error"),
     }
-    let review = review_command(paths.iter().map(PathBuf::as_path));
+    let review = review_command(to_review.iter().map(PathBuf::as_path));
     if at_risk > 0 {
         console.note(format_args!(
             "warning: `cargo insta test --unreferenced=delete` would delete {}: run `{review} --upgrade` once",
@@ -134,74 +168,8 @@ pub fn run(arguments: &Arguments, out: &Path, console: &Console) -> Result<Statu
         let pending = counted(pending, "snapshot");
         console.say(format_args!("{pending} to review: run `{review}`, or add --accept to take them all"));
     }
-    console.json(&json!({ "passed": status == Status::Held, "gpu": adapter, "views": views, "failures": failures, "findings": findings, "captures": captures, "pending": pending, "report": report.display().to_string() }));
+    console.json(&json!({ "passed": status == Status::Held, "gpu": adapter, "views": views, "failures": failures, "findings": findings, "captures": captures, "pending": pending, "skipped": skipped, "report": report }));
     Ok(status)
-}
-
-#[derive(Default)]
-struct CheckTotals {
-    status: Status,
-    failed: usize,
-    pending: usize,
-    at_risk: usize,
-    views: Vec<serde_json::Value>,
-    failures: Vec<serde_json::Value>,
-    findings: Vec<serde_json::Value>,
-    captures: Vec<serde_json::Value>,
-    cases: Vec<TestCase>,
-}
-
-impl CheckTotals {
-    fn add(&mut self, path: &Path, checked: Result<SceneOutcome, Error>, console: &Console) {
-        let (scene, mut of_views) = (path.display().to_string(), Vec::new());
-        let (status, failures) = match checked {
-            Ok(outcome) => {
-                self.pending += outcome.pending;
-                self.captures.extend(
-                    outcome.replay.iter().map(|report| json!({ "capture": scene, "report": report })),
-                );
-                for view in &outcome.views {
-                    of_views.extend(
-                        view.failures
-                            .iter()
-                            .map(|failure| format!("view {:?}, frame {}: {failure}", view.view, view.frame)),
-                    );
-                }
-                self.at_risk += outcome.at_risk;
-                self.findings.extend(outcome.findings.iter().map(|finding| {
-                    let mut fields = json!(finding);
-                    fields["scene"] = json!(scene);
-                    fields
-                }));
-                self.views.extend(outcome.views.iter().map(|view| {
-                    json!({
-                        "scene": scene,
-                        "view": &*view.view,
-                        "frame": view.frame,
-                        "wrong_pixels": view.wrong_pixels,
-                        "tight_fraction": view.tight_fraction,
-                        "drawn_pixels": view.drawn_pixels,
-                        "tight_drawn_pixels": view.tight_drawn_pixels,
-                        "judged": view.judged,
-                        "tight_drawn_fraction": view.tight_drawn_fraction,
-                        "failures": view.failures,
-                    })
-                }));
-                (if outcome.passed() { Status::Held } else { Status::Failed }, outcome.failures)
-            }
-            Err(error) => {
-                console.note(format_args!("error: {error}"));
-                (Status::from(&error), vec![error.to_string()])
-            }
-        };
-        self.failures.extend(failures.iter().map(|message| json!({ "scene": scene, "message": message })));
-        let kind = if status == Status::Failed { "check" } else { "error" };
-        let failure = (status != Status::Held)
-            .then(|| TestFailure::new(kind, [failures, of_views].concat().join("\n")));
-        self.cases.push(TestCase { name: scene, failure });
-        self.failed += usize::from(status != Status::Held);
-        self.status = self.status.max(status);
-    }
 }
 
 fn print_outcome(path: &Path, outcome: &SceneOutcome, gpu: Option<&str>, report: &Path, console: &Console) {
@@ -229,44 +197,20 @@ fn print_outcome(path: &Path, outcome: &SceneOutcome, gpu: Option<&str>, report:
     }
 }
 
-/// Returns the shrunk scene of each mismatch.
-fn judge_generated(
-    checker: &mut Checker,
-    arguments: &Arguments,
-    seeds: &[u64],
-    (out, console): (&Path, &Console),
-    cases: &mut Vec<TestCase>,
-) -> Result<Vec<PathBuf>, Error> {
-    let (folder, (backend, profile)) = (out.join("generated"), checker.backend());
-    write_textures(&folder)?;
-    let mut fails =
-        |scene: &Generated| scene.judge(&folder, backend, profile).map(|judged| !judged.verdict.passed());
-    let (mut progress, mut saved) = (Progress::new("generated scenes"), Vec::new());
-    let count = seeds.len() as u32;
-    for (done, &seed) in (0..).zip(seeds) {
-        let scene =
-            if arguments.effects { Generated::random_with_effects(seed) } else { Generated::random(seed) };
-        if fails(&scene)? {
-            let (shrunk, path) = (scene.shrink(&mut fails)?, folder.join(format!("seed-{seed}.toml")));
-            shrunk.save(&path)?;
-            progress.above(|| {
-                console.say(format_args!(
-                    "seed {seed} shrank to {}: {}",
-                    counted(shrunk.triangle_count(), "triangle"),
-                    path.display()
-                ))
-            });
-            saved.push(path);
-        } else {
-            cases.push(TestCase { name: format!("seed {seed}"), failure: None });
-        }
-        progress.set(done + 1, count);
+/// Returns whether they were written.
+///
+/// A read-only checkout has no room for the default output folder, which changes nothing about what held.
+fn write_reports(
+    checker: &Checker,
+    cases: &[TestCase],
+    shard: Option<Shard>,
+    out: &Path,
+) -> Result<bool, Error> {
+    let html = checker.report().html()?;
+    let written = files::write(&out.join(REPORT), html.as_bytes())
+        .and_then(|()| write_junit(out, "check", shard, cases));
+    match written {
+        Err(error) if error.is_read_only() && out == Path::new(DEFAULT_OUT) => Ok(false),
+        written => written.map(|()| true),
     }
-    drop(progress);
-    console.say(format_args!(
-        "{} of {} passed",
-        count as usize - saved.len(),
-        counted(count as usize, "generated scene")
-    ));
-    Ok(saved)
 }

@@ -71,6 +71,8 @@ pub fn run(arguments: &Arguments, console: &Console) -> Result<Status, Error> {
             .map(|()| Status::Held)
             .map_err(|error| error.about(path));
     }
+    // The page judges on the reference if there is no adapter, which must not hide a misspelt adapter's name.
+    viewproof::chosen_adapters()?;
     let page = InspectorPage::listen(inspector, &path.display().to_string(), arguments.port)?;
     console.say(format_args!("inspecting {} at {}", path.display(), page.url()));
     console.note("press Done there, or Ctrl-C here, to stop");

@@ -2,6 +2,8 @@
 
 mod adapters;
 mod check;
+mod check_generated;
+mod check_totals;
 mod console;
 mod earlier_run;
 mod inspect;
@@ -201,6 +203,7 @@ impl From<&Error> for Status {
 }
 
 fn run(cli: Cli, console: &Console) -> Result<Status, Error> {
+    viewproof::chosen_backends()?;
     if let Some(threads) = cli.threads.map(NonZeroUsize::get) {
         if threads > MOST_THREADS {
             return Err(Error::Input(format!("--threads must be at most {MOST_THREADS}, not {threads}")));

@@ -6,7 +6,7 @@ use std::path::Path;
 use serde_json::json;
 use viewproof::device::TestGpu;
 use viewproof::files::FileNames;
-use viewproof::{Error, OpenError, captures, files};
+use viewproof::{Error, captures, files};
 
 use crate::Status;
 use crate::console::{Console, counted};
@@ -16,7 +16,7 @@ pub fn run(path: &Path, backend: BackendName, out: &Path, console: &Console) -> 
     let capture = captures::open(path)?;
     let gpu = match backend {
         BackendName::Reference => TestGpu::reference(),
-        BackendName::Gpu => TestGpu::judged(captures::adapter().ok_or(OpenError::NoAdapter)?),
+        BackendName::Gpu => TestGpu::judged(captures::adapter()?),
     };
     let mut pictures = captures::pictures(&capture, &gpu).map_err(|error| error.about(path))?;
     if pictures.is_empty() {

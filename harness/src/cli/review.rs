@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use serde_json::json;
 use viewproof::Error;
 use viewproof::review::{Review, Reviewed};
-use viewproof::snapshots::Snapshot;
+use viewproof::snapshots::{Pending, Snapshot};
 
 use crate::Status;
 use crate::console::{Console, counted};
@@ -34,9 +34,15 @@ pub fn run(arguments: &Arguments, console: &Console) -> Result<Status, Error> {
         console.json(&json!({ "upgraded": upgraded.len() }));
         return Ok(Status::Held);
     }
-    let snapshots = Snapshot::pending_in(&arguments.paths)?;
+    let Pending { snapshots, skipped, unsearched } = Pending::find(&arguments.paths)?;
+    for skipped in &skipped {
+        console.note(skipped);
+    }
     let (mut reviewed, mut status) = (Reviewed { decided: 0, pending: 0 }, Status::Held);
     if snapshots.is_empty() {
+        for folder in &unsearched {
+            console.note(folder);
+        }
         console.say("no snapshot is pending");
     } else if arguments.accept {
         for snapshot in &snapshots {
@@ -54,6 +60,6 @@ pub fn run(arguments: &Arguments, console: &Console) -> Result<Status, Error> {
         console.note("each decision is saved at once; press Done there, or Ctrl-C here, to stop");
         reviewed = review.serve()?;
     }
-    console.json(&json!({ "reviewed": reviewed.decided, "pending": reviewed.pending }));
+    console.json(&json!({ "reviewed": reviewed.decided, "pending": reviewed.pending, "skipped": skipped }));
     Ok(status)
 }

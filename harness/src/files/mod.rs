@@ -2,6 +2,7 @@
 
 mod frame;
 mod names;
+mod walk;
 
 use std::io::{Cursor, ErrorKind};
 use std::path::Path;
@@ -19,6 +20,9 @@ pub use self::frame::{ForeignFrame, read_frame};
 #[doc(hidden)]
 pub use self::names::{FileNames, path_safe};
 pub(crate) use self::names::{distinct, escaped};
+#[doc(hidden)]
+pub use self::walk::Skipped;
+pub(crate) use self::walk::{Listing, identity};
 use crate::Error;
 
 /// Writes a file whole or not at all, and makes its folder first.
@@ -29,7 +33,8 @@ pub fn write(path: &Path, bytes: &[u8]) -> Result<(), Error> {
 /// Removes a file, if it is there.
 #[doc(hidden)]
 pub fn remove(path: &Path) -> Result<(), Error> {
-    match std::fs::remove_file(path) {
+    // A read-only file system refuses even to remove what is not there, so this looks first.
+    match std::fs::symlink_metadata(path).and_then(|_| std::fs::remove_file(path)) {
         Err(cause) if cause.kind() != ErrorKind::NotFound => Err(Error::writing(path, cause)),
         _ => Ok(()),
     }

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use serde::Serialize;
 
 use crate::Error;
-use crate::snapshots::{Contents, Snapshot, Stamps};
+use crate::snapshots::{Contents, Pending, Snapshot, Stamps};
 
 #[derive(Clone, Copy, Debug)]
 pub(super) enum Decision {
@@ -39,7 +39,7 @@ pub(super) struct ListEntry {
     index: usize,
     name: String,
     folder: String,
-    /// Whether there is an approved picture.
+    /// Whether there is an approved picture or text.
     old: bool,
     /// Whether there is a pending one.
     new: bool,
@@ -77,7 +77,13 @@ impl Desk {
 
     /// Looks at the disk again.
     pub fn pending(&mut self) -> Result<Vec<ListEntry>, Error> {
-        Snapshot::pending_in(&self.paths)?.into_iter().map(|snapshot| self.entry(snapshot)).collect()
+        // A scene file that is gone is no error once the last of its snapshots has been deleted too.
+        let paths = self.paths.iter().filter(|path| path.exists() || !Snapshot::all_of(path).is_empty());
+        Pending::find(&Vec::from_iter(paths.cloned()))?
+            .snapshots
+            .into_iter()
+            .map(|snapshot| self.entry(snapshot))
+            .collect()
     }
 
     fn entry(&mut self, snapshot: Snapshot) -> Result<ListEntry, Error> {
@@ -95,8 +101,8 @@ impl Desk {
             index,
             name: name_of(&snapshot),
             folder: snapshot.folder().display().to_string(),
-            old: contents.approved_png().is_some(),
-            new: contents.pending_png().is_some(),
+            old: contents.approved_png().or(contents.approved_text()).is_some(),
+            new: contents.pending_png().or(contents.pending_text()).is_some(),
         };
         self.listed.insert(snapshot, (stamps, entry.clone()));
         Ok(entry)

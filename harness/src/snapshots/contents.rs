@@ -5,6 +5,7 @@ use std::io::ErrorKind;
 use std::path::PathBuf;
 use std::time::SystemTime;
 
+use super::header::SnapFile;
 use super::{APPROVED, GONE, PENDING, Snapshot};
 use crate::Error;
 use crate::files::{self, LfsPointer};
@@ -42,12 +43,6 @@ impl Snapshot {
     }
 }
 
-/// insta notes the assertion's line in a pending header, and drops it on accepting, since it would change with each edit.
-fn without_line_number(header: &[u8]) -> Vec<u8> {
-    let lines = header.split_inclusive(|byte| *byte == b'\n');
-    lines.filter(|line| !line.starts_with(b"assertion_line:")).flatten().copied().collect()
-}
-
 impl Contents {
     pub fn of(snapshot: &Snapshot) -> Result<Self, Error> {
         let [pending_png, pending_header, gone, approved_png, approved_header] =
@@ -78,9 +73,24 @@ impl Contents {
         self.approved_png.as_deref()
     }
 
-    /// `None` if the scene no longer draws it.
+    /// `None` if the scene no longer draws it, or a text is pending in its place.
     pub fn pending_png(&self) -> Option<&[u8]> {
-        self.pending_png.as_deref().filter(|_| self.gone.is_none())
+        self.pending_png.as_deref().filter(|_| self.gone.is_none() && self.pending_text().is_none())
+    }
+
+    /// `None` unless a text is approved. A file whose header is damaged, as by a merge, is given whole.
+    pub fn approved_text(&self) -> Option<&[u8]> {
+        let bytes = self.approved_header.as_deref()?;
+        match SnapFile::parse(bytes) {
+            Some(file) => file.is_text().then_some(file.body),
+            None => self.approved_png.is_none().then_some(bytes),
+        }
+    }
+
+    /// `None` unless a text is pending.
+    pub fn pending_text(&self) -> Option<&[u8]> {
+        let file = SnapFile::parse(self.pending_header.as_deref()?)?;
+        (self.gone.is_none() && file.is_text()).then_some(file.body)
     }
 
     pub fn accepted(&self) -> Result<Self, Error> {
@@ -91,15 +101,15 @@ impl Contents {
         if let Err(cause) = self.approved_png().map_or(Ok(()), LfsPointer::refuse) {
             return refuse(format!("the approved picture cannot be compared: {cause}"));
         }
-        match self.pending_png().map(files::decode).zip(self.pending_header.as_deref()) {
-            None => refuse("no picture is pending".into()),
-            Some((Err(cause), _)) => refuse(format!("the new picture cannot be read: {cause}")),
-            Some((Ok(_), header)) => Ok(Self {
-                approved_png: self.pending_png.clone(),
-                approved_header: Some(without_line_number(header)),
-                ..Self::default()
-            }),
-        }
+        let Some(header) = self.pending_header.as_deref() else { return refuse("nothing is pending".into()) };
+        let Some(file) = SnapFile::parse(header) else { return refuse("its new header is damaged".into()) };
+        let approved_png = match self.pending_png().map(files::decode) {
+            None if file.is_text() => None,
+            None => return refuse("no picture is pending".into()),
+            Some(Err(cause)) => return refuse(format!("the new picture cannot be read: {cause}")),
+            Some(Ok(_)) => self.pending_png.clone(),
+        };
+        Ok(Self { approved_png, approved_header: Some(file.without_line_number()), ..Self::default() })
     }
 
     pub fn rejected(&self) -> Self {

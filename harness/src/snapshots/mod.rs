@@ -1,23 +1,29 @@
 //! Approved pictures, in insta's layout, so that `cargo test`, `viewproof` and `cargo insta` share one store.
 //!
 //! A snapshot is a header `NAME.snap` beside `NAME.snap.png`. One that awaits review is `NAME.snap.new` beside
-//! `NAME.snap.new.png`. insta cannot write these at run time, so this module does.
+//! `NAME.snap.new.png`. insta cannot write these at run time, so this module does. A text snapshot has no PNG, and its
+//! text follows its header.
 
 mod contents;
+mod header;
+mod lost;
+mod search;
 mod upgrade;
 
-use std::collections::BTreeSet;
 use std::fmt;
 use std::path::{Path, PathBuf};
 
 use viewproof_core::output::Picture;
 use viewproof_core::private::memory::{self, Activity};
+use viewproof_scene::InputKind;
 
 pub(crate) use self::contents::{Contents, Stamps};
+pub(crate) use self::lost::lost_scenes;
+pub use self::search::Pending;
 use crate::Error;
 use crate::files::{self, LfsPointer, remove};
 
-const FOLDER: &str = "snapshots";
+pub(crate) const FOLDER: &str = "snapshots";
 const APPROVED: &str = ".snap";
 const PENDING: &str = ".snap.new";
 /// Marks an approved picture that its scene no longer draws.
@@ -64,17 +70,11 @@ fn home(scene: &Path) -> (PathBuf, String) {
     (scene.with_file_name(FOLDER), format!("{stem}{}@", if is_json { "+json" } else { "" }))
 }
 
-fn listed(folder: &Path, depth: usize, suffixes: &[&str]) -> Vec<Snapshot> {
-    let walk = walkdir::WalkDir::new(folder).max_depth(depth).sort_by_file_name().into_iter();
-    let skipped = |entry: &walkdir::DirEntry| {
-        entry.depth() > 0
-            && ["target", ".git", "node_modules"].map(Some).contains(&entry.file_name().to_str())
-    };
-    let snapshot = |entry: walkdir::DirEntry| {
-        let name = suffixes.iter().find_map(|suffix| entry.file_name().to_str()?.strip_suffix(suffix))?;
-        Some(Snapshot { folder: entry.path().parent()?.into(), name: name.into() })
-    };
-    walk.filter_entry(|entry| !skipped(entry)).flatten().filter_map(snapshot).collect()
+/// The scene files in the folder above a folder of snapshots. That is found by name, since the latter may be a link.
+fn scenes_beside(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+    let above = if folder.ends_with(FOLDER) { folder.with_file_name(".") } else { folder.join("..") };
+    let paths = std::fs::read_dir(above).into_iter().flatten().flatten().map(|entry| entry.path());
+    paths.filter(|path| InputKind::of(path) == Some(InputKind::Scene))
 }
 
 impl Snapshot {
@@ -88,33 +88,6 @@ impl Snapshot {
     pub(crate) fn of_colliding_frame(scene: &Path, view: &str, frame: u32) -> Self {
         let (folder, start) = home(scene);
         Self { folder, name: format!("{start}{}@{frame}", files::distinct(view, SEPARATORS)) }
-    }
-
-    /// Every snapshot of a scene file, approved or not.
-    pub(crate) fn all_of(scene: &Path) -> Vec<Self> {
-        let (folder, start) = home(scene);
-        let mut all = listed(&folder, 1, &[APPROVED, PENDING, GONE]);
-        all.retain(|snapshot| snapshot.name.starts_with(&start));
-        all.dedup();
-        all
-    }
-
-    /// Those of each scene file, and all under each folder, that have a file with one of these endings.
-    fn found_in(paths: &[PathBuf], suffixes: &[&str]) -> Result<Vec<Self>, Error> {
-        let mut all = Vec::new();
-        for path in paths {
-            let is_folder = std::fs::metadata(path).map_err(|cause| Error::in_input(path, cause))?.is_dir();
-            all.extend(if is_folder { listed(path, usize::MAX, suffixes) } else { Self::all_of(path) });
-        }
-        // Two paths may lead to one snapshot.
-        let mut seen = BTreeSet::new();
-        all.retain(|found| seen.insert(found.folder.canonicalize().unwrap_or_default().join(&found.name)));
-        Ok(all)
-    }
-
-    /// The pictures that await review: those of each scene file, and all under each folder.
-    pub fn pending_in(paths: &[PathBuf]) -> Result<Vec<Self>, Error> {
-        Ok(Self::found_in(paths, &[PENDING, GONE])?.into_iter().filter(Self::is_pending).collect())
     }
 
     /// The folder that holds it.
@@ -139,24 +112,16 @@ impl Snapshot {
         self.header(".snap.new.png")
     }
 
-    /// Text snapshots of the user's own tests have no picture, and are left to `cargo insta`.
-    fn is_pending(&self) -> bool {
-        self.header(GONE).exists() || (self.header(PENDING).exists() && self.pending_png().exists())
+    pub(crate) fn is_approved(&self) -> bool {
+        self.header(APPROVED).exists()
     }
 
     /// The scene file, view and frame that it is a picture of, if it is of one that still exists.
     pub(crate) fn origin(&self) -> Option<(PathBuf, String, u32)> {
         let [_, view, frame] = self.name.split('@').collect::<Vec<_>>()[..] else { return None };
-        let (view, frame) =
-            (percent_encoding::percent_decode_str(view).decode_utf8().ok()?, frame.parse().ok()?);
-        let mut beside = std::fs::read_dir(self.folder.join("..")).ok()?.flatten().map(|entry| entry.path());
-        let is_scene =
-            |path: &PathBuf| viewproof_scene::InputKind::of(path) == Some(viewproof_scene::InputKind::Scene);
-        Some((
-            beside.find(|scene| is_scene(scene) && self.name.starts_with(&home(scene).1))?,
-            view.into(),
-            frame,
-        ))
+        let view = percent_encoding::percent_decode_str(view).decode_utf8().ok()?;
+        let scene = scenes_beside(&self.folder).find(|scene| self.name.starts_with(&home(scene).1))?;
+        Some((scene, view.into(), frame.parse().ok()?))
     }
 
     /// Compares, and leaves the picture for review unless it is the same. It never writes an approved file.
@@ -164,7 +129,7 @@ impl Snapshot {
         // A shortage must not pass for a missing snapshot.
         memory::ensure(Activity::Saving, 12 * picture.size().area() as u64)?;
         let path = self.approved_png();
-        let is_approved = self.header(APPROVED).exists() && path.exists();
+        let is_approved = self.is_approved() && path.exists();
         let approved = is_approved
             .then(|| std::fs::read(&path))
             .transpose()
@@ -182,8 +147,11 @@ impl Snapshot {
             remove(&self.header(GONE))?;
             files::write(&self.pending_png(), &files::small_png(picture)?)?;
             files::write(&self.header(PENDING), HEADER.as_bytes())?;
-        } else {
-            self.clear_pending()?;
+        } else if let Err(error) = self.clear_pending()
+            // What an earlier run left in a read-only folder cannot be accepted either, so it does no harm.
+            && !error.is_read_only()
+        {
+            return Err(error);
         }
         Ok(comparison)
     }
@@ -191,7 +159,7 @@ impl Snapshot {
     /// Says that the scene no longer draws this. Returns whether an approved picture now awaits removal.
     pub(crate) fn mark_gone(&self) -> Result<bool, Error> {
         self.clear_pending()?;
-        let approved = self.header(APPROVED).exists();
+        let approved = self.is_approved();
         if approved {
             files::write(&self.header(GONE), b"")?;
         }

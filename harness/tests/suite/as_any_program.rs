@@ -15,7 +15,7 @@ pub fn trials() -> Vec<libtest_mimic::Trial> {
         let name = path.file_stem().unwrap_or_default().display().to_string();
         trial(&format!("as_any_program::{name}"), name != QUICK, move || is_clean(&path))
     };
-    viewproof::check::inputs_in(&fixtures())
+    viewproof::check::scenes_in(&fixtures())
         .expect("there are fixtures")
         .into_iter()
         .map(of_fixture)

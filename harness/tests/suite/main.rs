@@ -15,12 +15,14 @@ mod cost;
 mod earlier_runs;
 mod effects;
 mod engine;
+mod folders;
 mod from_scratch;
 mod generated;
 mod gltf;
 mod judge;
 mod kills;
 mod limits;
+mod machines;
 mod manual;
 mod pinned;
 mod real_cards;
@@ -71,6 +73,8 @@ fn main() -> std::process::ExitCode {
         review_page::trials(),
         review_decisions::trials(),
         earlier_runs::trials(),
+        folders::trials(),
+        machines::trials(),
         reports::trials(),
         vox::trials(),
         scene_events::trials(),

@@ -27,7 +27,7 @@ fn the_fixtures_match_their_snapshots() -> Outcome {
     settings.set_snapshot_path(fixtures().join("snapshots"));
     settings.set_prepend_module_to_snapshot(false);
     let _bound = settings.bind_to_scope();
-    for path in viewproof::check::inputs_in(&fixtures())? {
+    for path in viewproof::check::scenes_in(&fixtures())? {
         let (scene, mut reference) = (Scene::open(&path)?, Reference::new());
         let mut run = Run::new(&scene);
         for number in 1..=scene.frames() {

@@ -152,7 +152,7 @@ fn frames_in_flight_may_share_a_slot() -> Outcome {
 /// Of the last view that it draws. `check` holds every view to the verdict, on this device and on the drivers.
 fn on_the_test_device_each_fixture_has_an_exact_snapshot() -> Outcome {
     let mut gpu = Gpu::on_adapter(&TestGpu::reference().adapter())?;
-    for path in viewproof::check::inputs_in(&fixtures())? {
+    for path in viewproof::check::scenes_in(&fixtures())? {
         let scene = Scene::open(&path)?;
         let (mut run, mut last) = (Run::new(&scene), None);
         for _ in 0..scene.frames() {

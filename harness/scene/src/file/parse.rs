@@ -1,5 +1,7 @@
 //! From TOML or JSON text to tables, with errors that name the place.
 
+use std::path::Path;
+
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use viewproof_core::private::in_plain_words;
@@ -8,7 +10,7 @@ use viewproof_core::private::memory::{self, Activity};
 use super::tables::SceneFile;
 use super::whole;
 use crate::error::{Flaw, Result, ensure, unknown};
-use crate::reading::count_of;
+use crate::reading::{count_of, extension};
 
 const FORMAT: u32 = 1;
 
@@ -16,6 +18,12 @@ const FORMAT: u32 = 1;
 pub(crate) enum Syntax {
     Toml,
     Json,
+}
+
+impl Syntax {
+    pub fn of(path: &Path) -> Self {
+        if extension(path) == "json" { Self::Json } else { Self::Toml }
+    }
 }
 
 pub(super) fn scene_file(text: &str, syntax: Syntax) -> Result<SceneFile> {
@@ -33,7 +41,7 @@ pub(super) fn scene_file(text: &str, syntax: Syntax) -> Result<SceneFile> {
 
 /// At most what reading takes. A table becomes a struct with every key, and then cues. TOML's parser also keeps a
 /// token, an event and a node for each value.
-fn bytes_to_read(text: &str, syntax: Syntax) -> u64 {
+pub(super) fn bytes_to_read(text: &str, syntax: Syntax) -> u64 {
     let count = |mark| count_of(mark, text.as_bytes());
     let (tables, per_value) = match syntax {
         Syntax::Toml => (
