@@ -1,7 +1,7 @@
 // Keeps the choice of pass, attachment and pixel, and asks the server about them.
 
 import { callPanel, callsPanel, counted, element, historyPanel, shaderPanel, texts } from "./panels.js";
-import { describe, getJson, getPicture, post } from "./server.js";
+import { describe, getJson, getPicture, post, watchForSilence } from "./server.js";
 import { Viewer } from "./viewer.js";
 
 const $ = (selector) => document.querySelector(selector);
@@ -188,6 +188,13 @@ async function followChecks() {
   if (!checks.is_done && !$("nav").hidden) setTimeout(() => $("nav").hidden || followChecks(), POLL_MS);
 }
 
+/** The review's server follows the disk, where a test may write its capture again. */
+async function followFile() {
+  const isReplaced = await getJson("is-replaced");
+  $("#replaced").hidden = !isReplaced;
+  if (!isReplaced) setTimeout(followFile, POLL_MS);
+}
+
 async function finish() {
   await post("done");
   for (const part of [$("nav"), $("aside"), ...$("main").children]) part.hidden = true;
@@ -218,8 +225,11 @@ addEventListener("keydown", ({ key, target, ctrlKey, metaKey, altKey }) => ctrlK
 addEventListener("unhandledrejection", ({ reason }) => ($("#message").textContent = describe(reason)));
 addEventListener("error", ({ error }) => error && ($("#message").textContent = describe(error)));
 
-// Under the review's server, that page's own button ends it.
-$("#done").hidden = location.pathname.split("/").length > 3;
+const isUnderReview = location.pathname.split("/").length > 3;
+// The review page's own button ends its server.
+$("#done").hidden = isUnderReview;
+if (isUnderReview) followFile();
+watchForSilence($("#silence"));
 const { title, note, passes } = await getJson("passes");
 const [x, y] = (place.get("pixel") ?? "").split(",").map((part) => Number.parseInt(part, 10));
 Object.assign(state, { passes, pixel: x >= 0 && y >= 0 ? { x, y } : null });

@@ -50,6 +50,16 @@ export class Viewer {
     this.#point();
   }
 
+  /** Fits the picture, unless the view has all of its regions in sight. With no region, all of the picture matters. */
+  revealRegions() {
+    const { scale, x, y } = this.#placement();
+    const { clientWidth = 0, clientHeight = 0 } = this.#panes[0]?.canvas ?? {};
+    const across = clientWidth / 2 / scale;
+    const down = clientHeight / 2 / scale;
+    const isInSight = ({ left, top, right, bottom }) => left >= x - across && right <= x + across && top >= y - down && bottom <= y + down;
+    if (!this.#regions.length || !this.#regions.every(isInSight)) this.fit();
+  }
+
   /** Puts boxes about these regions, and leaves the view as it is. */
   mark(regions) {
     [this.#regions, this.#chosenRegion] = [regions, null];

@@ -1,23 +1,22 @@
 //! One pending snapshot, decoded and compared.
 
 use std::collections::VecDeque;
-use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, OnceLock};
 
 use serde_json::{Value, json};
-use viewproof_core::Size;
 use viewproof_core::output::Picture;
 use viewproof_core::private::lock;
-use viewproof_device::capture::{Cause, FOLDER};
+use viewproof_device::capture::Cause;
 use viewproof_device::snapshot::png::digests_in;
 use viewproof_reference::verdict::Profile;
 use viewproof_scene::Scene;
 
 use super::desk::Refusal;
+use super::text::TextDifference;
 use crate::difference::{CHANGED, Difference};
 use crate::snapshots::{Contents, Snapshot};
-use crate::{captures, files, verify};
+use crate::{files, verify};
 
 /// Enough for the one that is shown, the next, and two that were just left.
 const MOST_KEPT: usize = 4;
@@ -25,7 +24,7 @@ const MOST_KEPT: usize = 4;
 const WITHIN_RANGE: [u8; 4] = [255, 190, 40, 255];
 
 pub(super) struct PendingChange {
-    snapshot: Snapshot,
+    pub snapshot: Snapshot,
     pub contents: Contents,
     old: Option<Picture>,
     new: Option<Picture>,
@@ -34,17 +33,12 @@ pub(super) struct PendingChange {
     difference: Option<Difference>,
     /// The first pass that changed, if both pictures are from a `TestGpu`.
     cause: Option<Cause>,
-    /// What the failing test left.
-    pub capture: Option<PathBuf>,
+    /// The file name of the capture that the failing test leaves.
+    pub capture_name: Option<String>,
+    /// What has changed, if it is a text snapshot.
+    text: Option<TextDifference>,
     /// The least and the greatest allowed colours, if the snapshot's scene still draws the pending picture.
     range: OnceLock<Option<[Picture; 2]>>,
-}
-
-/// A test runs in its package's folder, which lies above its snapshots. A picture cannot name a file anywhere else.
-fn capture_near(snapshot: &Snapshot, name: &str) -> Option<PathBuf> {
-    let name = Path::new(name).file_name().map(Path::new).filter(|name| captures::has_the_extension(name))?;
-    let folder = snapshot.folder().canonicalize().ok()?;
-    folder.ancestors().map(|folder| folder.join(FOLDER).join(name)).find(|path| path.is_file())
 }
 
 impl PendingChange {
@@ -59,8 +53,23 @@ impl PendingChange {
         let [old_passes, new_passes] =
             [contents.approved_png(), contents.pending_png()].map(|png| digests_in(png?));
         let cause = new_passes.as_ref().zip(old_passes).map(|(new, old)| new.cause_since(&old));
-        let capture = new_passes.and_then(|passes| capture_near(&snapshot, &passes.capture));
-        Self { snapshot, contents, old, new, problems, difference, cause, capture, range: OnceLock::new() }
+        let capture_name = new_passes.map(|passes| passes.capture);
+        let approved_text = contents.approved_text();
+        let text = contents
+            .pending_text()
+            .map(|new| TextDifference::between(approved_text.unwrap_or_default(), new));
+        if text.is_some() && contents.approved_png().is_some() {
+            problems.push(
+                "A picture is approved under this name, and accepting puts the text in its place.".into(),
+            );
+        }
+        if new.is_some() && approved_text.is_some() {
+            problems.push(
+                "A text is approved under this name, and accepting puts the picture in its place.".into(),
+            );
+        }
+        let range = OnceLock::new();
+        Self { snapshot, contents, old, new, problems, difference, cause, capture_name, text, range }
     }
 
     fn draw_range(&self) -> Option<[Picture; 2]> {
@@ -98,7 +107,8 @@ impl PendingChange {
             "new": size(&self.new),
             "problems": self.problems,
             "cause": self.cause,
-            "has_capture": self.capture.is_some(),
+            "names_a_capture": self.capture_name.is_some(),
+            "text": self.text,
             "can_accept": self.contents.accepted().is_ok(),
             "difference": self.difference.as_ref().map(|difference| json!({
                 "words": difference.to_string(),
@@ -117,14 +127,6 @@ impl PendingChange {
     pub fn pixel(&self, x: u32, y: u32) -> Value {
         let [old, new] = [&self.old, &self.new].map(|picture| picture.as_ref()?.get(x, y));
         json!({ "old": old, "new": new, "allowed": self.allowed(x, y) })
-    }
-
-    /// The least allowed colours above the greatest.
-    pub fn range(&self) -> Option<Picture> {
-        let ends = self.range.get()?.as_ref()?;
-        let (width, height) = (ends[0].size().width(), ends[0].size().height());
-        let stacked = |x, y| ends[(y / height) as usize].get(x, y % height).unwrap_or_default();
-        Some(Picture::from_fn(Size::new(width, 2 * height).ok()?, stacked))
     }
 }
 

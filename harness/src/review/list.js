@@ -1,4 +1,4 @@
-// The pending snapshots as a list: their names, the filter, and the groups.
+// The pending snapshots as a list: their names and their groups.
 
 export const counted = (count, noun) => `${count} ${noun}${count === 1 ? "" : "s"}`;
 export const kindOf = (item) => (!item.new ? "removed" : !item.old ? "new" : "changed");
@@ -10,39 +10,39 @@ function partsOf({ name, folder }) {
   const [, scene, view, frame] = name.match(/^(.*?)@(.*)@(\d+)$/s) ?? [];
   const [, module = "", test] = name.match(/^(?:(.*)__)?(.*)$/s);
   const place = folder.replace(/^\.[/\\]/, "").replace(/[/\\]?snapshots$/, "");
-  return frame ? { place, group: scene, label: `${view}, frame ${frame}` } : { place, group: module.replaceAll("__", "::"), label: test };
+  if (!frame) return { place, group: module.replaceAll("__", "::"), label: test };
+  const file = scene.endsWith("+json") ? scene.replace(/\+json$/, ".json") : `${scene}.toml`;
+  return { place, group: scene, file, label: `${view}, frame ${frame}` };
 }
 
 const collator = new Intl.Collator("en", { numeric: true });
-const headingOf = ({ place, group }) => [place, group].filter(Boolean).join("/");
+export const headingOf = ({ place, group }) => [place, group].filter(Boolean).join("/");
 
 export function inOrder(items) {
   const compare = (a, b) => collator.compare(headingOf(a), headingOf(b)) || collator.compare(a.label, b.label);
   return items.map((item) => ({ ...item, ...partsOf(item) })).sort(compare);
 }
 
-/** Each word of the filter must begin a word of the item, so "layers" does not find "four-players". */
-export function matches(item, filter) {
-  const text = `${item.place}/${item.name} ${item.group} ${item.label} ${kindOf(item)}`;
-  const literal = (word) => word.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
-  const begins = (word) => new RegExp(`${/^[\p{L}\p{N}]/u.test(word) ? "(?<![\\p{L}\\p{N}])" : ""}${literal(word)}`, "iu");
-  return filter.split(/\s+/).every((word) => begins(word).test(text));
-}
-
-function element(tag, ...children) {
+export function element(tag, ...children) {
   const made = document.createElement(tag);
   made.append(...children);
   return made;
 }
 
-export function drawList(list, items, current, onChoose) {
+export function drawList(list, items, current, { onChoose, onChooseHeading }) {
   const row = (item) => {
     const made = element("li", element("span", item.label), element("small", kindOf(item)));
     if (item.index === current?.index) made.setAttribute("aria-current", "true");
     made.onclick = () => onChoose(item);
     return made;
   };
+  const title = (heading) => {
+    const made = element("h3", heading);
+    made.title = "List only these";
+    made.onclick = () => onChooseHeading(heading);
+    return made;
+  };
   const groups = [...Map.groupBy(items, headingOf)];
-  list.replaceChildren(...groups.flatMap(([heading, group]) => [element("h3", heading), element("ul", ...group.map(row))]));
+  list.replaceChildren(...groups.flatMap(([heading, group]) => [title(heading), element("ul", ...group.map(row))]));
   list.querySelector("[aria-current]")?.scrollIntoView({ block: "nearest" });
 }

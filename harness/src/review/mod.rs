@@ -5,6 +5,8 @@
 
 mod change;
 mod desk;
+mod inspectors;
+mod text;
 
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
@@ -15,9 +17,9 @@ use viewproof_core::private::lock;
 
 use self::change::{Changes, PendingChange};
 use self::desk::{Decision, Desk, Refusal};
-use crate::inspect::{Inspector, Routes};
+use self::inspectors::Inspectors;
 use crate::page::server::{HttpReply, PageServer, Website, number};
-use crate::{Error, captures, files};
+use crate::{Error, files};
 
 /// The review page's server.
 pub struct Review {
@@ -42,7 +44,7 @@ impl Review {
         let routes = Arc::new(ReviewRoutes {
             desk: desk.into(),
             changes: Changes::default(),
-            inspected: Mutex::default(),
+            inspectors: Inspectors::default(),
         });
         Ok(Self { server: PageServer::listen(port)?, routes })
     }
@@ -63,8 +65,7 @@ impl Review {
 struct ReviewRoutes {
     desk: Mutex<Desk>,
     changes: Changes,
-    /// The last one that was opened, with its snapshot's number.
-    inspected: Mutex<Option<(usize, Arc<Routes>)>>,
+    inspectors: Inspectors,
 }
 
 impl From<Refusal> for HttpReply {
@@ -84,21 +85,10 @@ impl ReviewRoutes {
         Ok(self.changes.get_or_load(index, || lock(&self.desk).contents(index))?)
     }
 
-    fn inspector(&self, index: &str) -> Result<Arc<Routes>, HttpReply> {
-        let (wanted, kept) = (number(index)?, &mut *lock(&self.inspected));
-        if let Some((_, routes)) = kept.as_ref().filter(|(index, _)| *index == wanted) {
-            return Ok(routes.clone());
-        }
-        let path = self
-            .change(index)?
-            .capture
-            .clone()
-            .ok_or(HttpReply::text(404, "that snapshot has left no capture"))?;
-        let routes = Routes::new(
-            Inspector::new(captures::open(&path)?)?,
-            &path.file_name().unwrap_or_default().to_string_lossy(),
-        );
-        Ok(kept.insert((wanted, routes.into())).1.clone())
+    /// The number of the capture that the snapshot's test has left, if it has by now.
+    fn capture(&self, index: &str) -> Result<Option<usize>, HttpReply> {
+        let change = self.change(index)?;
+        Ok(change.capture_name.as_ref().and_then(|name| self.inspectors.number_of(&change.snapshot, name)))
     }
 
     fn decide(&self, decision: Decision, indices: &str) -> Result<HttpReply, HttpReply> {
@@ -122,6 +112,9 @@ impl Website for ReviewRoutes {
         ("", include_str!("page.html")),
         ("page.js", include_str!("page.js")),
         ("list.js", include_str!("list.js")),
+        ("filter.js", include_str!("filter.js")),
+        ("cause.js", include_str!("cause.js")),
+        ("text.js", include_str!("text.js")),
         ("picture.js", include_str!("picture.js")),
     ];
 
@@ -131,7 +124,13 @@ impl Website for ReviewRoutes {
         };
         match *route {
             ["pending"] => Ok(HttpReply::json(&json!(lock(&self.desk).pending()?))),
-            ["inspect", index, ref rest @ ..] => self.inspector(index)?.file_or_get(rest),
+            ["capture", index] => Ok(HttpReply::json(&self.capture(index)?)),
+            ["inspect", capture, "is-replaced"] => {
+                Ok(HttpReply::json(&self.inspectors.is_replaced(number(capture)?)?))
+            }
+            ["inspect", capture, ref rest @ ..] => {
+                self.inspectors.routes(number(capture)?)?.file_or_get(rest)
+            }
             ["undoable"] => Ok(HttpReply::json(&json!(lock(&self.desk).last_decision()))),
             ["old", index] => png(self.change(index)?.contents.approved_png().map(Vec::from)),
             ["new", index] => png(self.change(index)?.contents.pending_png().map(Vec::from)),
@@ -140,15 +139,8 @@ impl Website for ReviewRoutes {
                 png(self.change(index)?.difference().map(|it| files::png(&it)).transpose()?)
             }
             ["pixel", index, x, y] => Ok(HttpReply::json(&self.change(index)?.pixel(number(x)?, number(y)?))),
-            // These two draw the scene again, which can take seconds. The page needs only the first, and the second
-            // is a released route.
+            // This draws the scene again, which can take seconds.
             ["judged", index] => Ok(HttpReply::json(&self.changes.with_range(self.change(index)?).summary())),
-            ["range", index] => png(self
-                .changes
-                .with_range(self.change(index)?)
-                .range()
-                .map(|it| files::png(&it))
-                .transpose()?),
             _ => Err(HttpReply::not_found()),
         }
     }

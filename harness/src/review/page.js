@@ -1,13 +1,17 @@
 // Follows the disk, and turns each gesture into at most one decision, on a picture that has been seen.
 
-import { counted, drawList, inOrder, keyOf, kindOf, matches } from "./list.js";
+import { followCapture } from "./cause.js";
+import { filterFor, learnNames, matches } from "./filter.js";
+import { counted, drawList, headingOf, inOrder, keyOf, kindOf } from "./list.js";
 import { MODES, load, setMode, show, viewer } from "./picture.js";
-import { Refused, describe, getJson, post } from "./server.js";
+import { Refused, describe, getJson, post, watchForSilence } from "./server.js";
 
 const $ = (selector) => document.querySelector(selector);
 const POLL_MS = 1000;
 /** Nobody has seen a picture that has been up for less, so a second click or key by then was meant for the last one. */
 const SEEING_MS = 300;
+/** A reader needs longer to notice a picture that the disk has put in place of the one that they were deciding on. */
+const NOTICING_MS = 2000;
 const CHANGED_ON_DISK = 409;
 
 const state = {
@@ -19,6 +23,8 @@ const state = {
   isSeen: false,
   /** Whether the disk, and not the reader, put it in place of another. */
   isUnasked: false,
+  /** Whether it has been up for long enough to be noticed, even so. */
+  isNoticed: false,
   isSaving: false,
   isOver: false,
   /** The decision that Undo takes back, in words. */
@@ -54,7 +60,7 @@ function draw() {
   $("#undo").disabled = isSaving || !undoable;
   $("#undo").title = undoable ? `You ${undoable}` : "";
   const warnings = [
-    isUnasked && "The files changed on disk, and this is not the picture that you were looking at.",
+    isUnasked && "The files changed on disk, and this is not the snapshot that you were looking at before.",
     removes && `Accepting deletes its approved files from ${current.folder}.`,
     ...(change?.problems ?? []),
   ];
@@ -62,13 +68,13 @@ function draw() {
 }
 
 function drawAll() {
-  drawList($("#list"), listed(), state.current, choose);
+  drawList($("#list"), listed(), state.current, { onChoose: choose, onChooseHeading: (heading) => setFilter(filterFor(heading)) });
   draw();
 }
 
 async function select(item, { isUnasked = false } = {}) {
   if (item?.index === state.current?.index) return drawAll();
-  Object.assign(state, { current: item ?? null, change: null, isSeen: false, isUnasked: isUnasked && Boolean(item) });
+  Object.assign(state, { current: item ?? null, change: null, isSeen: false, isNoticed: false, isUnasked: isUnasked && Boolean(item) });
   show(null);
   drawAll();
   if (!item) return;
@@ -89,7 +95,10 @@ async function select(item, { isUnasked = false } = {}) {
   const next = listed()[position() + 1];
   if (next) load(next);
   // A tab that is out of sight draws no frames.
-  requestAnimationFrame(() => setTimeout(() => markSeen(item), SEEING_MS));
+  requestAnimationFrame(() => {
+    setTimeout(() => markSeen(item), SEEING_MS);
+    setTimeout(() => (state.isNoticed ||= state.current === item), NOTICING_MS);
+  });
 }
 
 function markSeen(item) {
@@ -115,6 +124,7 @@ async function refresh(prefer = null) {
   if (turn !== refreshes || (isSame && !prefer)) return;
   const before = state.pending;
   Object.assign(state, { pending: inOrder(pending), undoable });
+  learnNames(state.pending);
   const [items, { current }] = [listed(), state];
   const item = prefer?.(items, before) ?? items.find((item) => current && keyOf(item) === keyOf(current)) ?? items[from] ?? items.at(-1);
   await select(item, { isUnasked: !prefer && Boolean(current) });
@@ -124,6 +134,7 @@ async function follow() {
   try {
     if (!state.isSaving && !document.hidden) {
       await refresh(refreshes ? null : (items) => items.find((item) => keyOf(item) === place.get("item")));
+      await followCapture();
       $("#connection").textContent = "";
     }
   } catch (error) {
@@ -154,9 +165,9 @@ function decide(action, items) {
 }
 
 function decideCurrent(action) {
-  if (!state.isUnasked) return decide(action, [state.current]);
+  if (!state.isUnasked || state.isNoticed) return decide(action, [state.current]);
   state.isUnasked = false;
-  say(`${state.current.name} was not ${action}ed, since it has only just taken the place of another picture. Look at it, and then decide.`);
+  say(`${state.current.name} was not ${action}ed, since it has only just taken the place of another. Look at it, and then decide.`);
   draw();
 }
 
@@ -164,7 +175,9 @@ function propose(action) {
   const [items, verb] = [listed(), action === "accept" ? "Accept" : "Reject"];
   const count = (kind) => items.filter((item) => kindOf(item) === kind).length;
   const unseen = items.filter((item) => !seenIndices.has(item.index)).length;
+  const scenes = [...Map.groupBy(items, headingOf)].map(([heading, group]) => `${heading || "this folder"} (${group.length})`);
   const lines = [
+    `From ${scenes.join(", ")}.`,
     ["changed", "new", "removed"].filter(count).map((kind) => `${count(kind)} ${kind}`).join(", ") + ".",
     action === "accept" && count("removed") && `This deletes ${counted(count("removed"), "approved picture")}.`,
     unseen && `You have not looked at ${unseen} of them.`,
@@ -189,6 +202,12 @@ async function finish() {
   for (const part of [$("nav"), ...$("main").children]) part.hidden = true;
   document.body.style.display = "block";
   $("main").append(`The review is over${left ? `, with ${left} still pending` : ""}. You can close this page.`);
+}
+
+function setFilter(filter) {
+  if ($("#filter").value !== filter) $("#filter").value = filter;
+  remember("filter", filter);
+  choose(listed()[Math.max(0, position())]);
 }
 
 function chooseMode(mode) {
@@ -249,10 +268,7 @@ function press(event) {
 for (const [id, [, action]] of Object.entries(DECISIONS)) $(`#${id}`).onclick = (event) => void (event.detail > 1 || action());
 for (const [id, [, action]] of Object.entries(LOOKS)) $(`#${id}`).onclick = action;
 for (const button of document.querySelectorAll("[data-mode]")) button.onclick = () => chooseMode(button.dataset.mode);
-$("#filter").oninput = () => {
-  remember("filter", $("#filter").value);
-  choose(listed()[Math.max(0, position())]);
-};
+$("#filter").oninput = () => setFilter($("#filter").value);
 addEventListener("keydown", press);
 addEventListener("resize", drawAll);
 addEventListener("unhandledrejection", ({ reason }) => say(describe(reason)));
@@ -261,4 +277,5 @@ addEventListener("error", ({ error }) => error && say(describe(error)));
 $("#filter").value = place.get("filter") ?? "";
 setMode(place.get("mode"));
 show(null);
+watchForSilence($("#silence"));
 follow();

@@ -1,7 +1,9 @@
 // One snapshot's pictures: loading them, the ways to compare them, and the values under the pointer.
 
+import { showCause } from "./cause.js";
 import { counted } from "./list.js";
 import { getJson, getPicture } from "./server.js";
+import { showText, textSummary } from "./text.js";
 import { Viewer } from "./viewer.js";
 
 const $ = (selector) => document.querySelector(selector);
@@ -27,15 +29,16 @@ export const viewer = new Viewer($("#stage"), $("#loupe"), {
   },
 });
 
-async function fetchAll(index) {
+async function fetchAll({ index, old: isApproved }) {
   const change = await getJson(`change/${index}`);
   const routes = ["old", "new", "difference"];
   const [old, fresh, difference] = await Promise.all(routes.map((route) => change[route] && getPicture(`${route}/${index}`)));
-  return { index, change, old, fresh, difference };
+  return { index, isApproved, change, old, fresh, difference };
 }
 
-export function load({ index }) {
-  const loading = loaded.get(index) ?? fetchAll(index);
+export function load(item) {
+  const { index } = item;
+  const loading = loaded.get(index) ?? fetchAll(item);
   loaded.delete(index);
   loaded.set(index, loading);
   if (loaded.size > MOST_KEPT) loaded.delete(loaded.keys().next().value);
@@ -46,11 +49,15 @@ export function load({ index }) {
 /** Takes what `load` gave, or null. */
 export function show(pictures) {
   shown = pictures;
-  const any = pictures?.difference ?? pictures?.fresh ?? pictures?.old;
+  const text = pictures?.change.text;
+  const any = !text && (pictures?.difference ?? pictures?.fresh ?? pictures?.old);
+  showText(text);
+  showCause(pictures);
   for (const id of ["#tools", "#readout"]) $(id).hidden = !any;
   $("#comparing").hidden = !pictures?.difference;
   if (any) viewer.open({ width: any.width, height: any.height }, pictures.change.difference?.regions ?? []);
   draw();
+  if (any) viewer.revealRegions();
   if (pictures?.difference && !pictures.isJudged) setTimeout(() => shown === pictures && addRange(pictures), RANGE_DELAY_MS);
 }
 
@@ -82,6 +89,7 @@ function panes({ old, fresh, difference, change }) {
     { id: "new", caption: "New", picture: fresh },
     { id: "difference", caption: `Changes in red${amber}`, picture: difference },
   ];
+  if (change.text) return [];
   if (!difference) return [before, after].filter((pane) => pane.picture);
   return {
     beside: [before, after, changes],
@@ -91,11 +99,12 @@ function panes({ old, fresh, difference, change }) {
   }[mode];
 }
 
-function summary({ old, new: fresh, difference, problems }) {
+function summary({ old, new: fresh, difference, problems, text }) {
+  if (text) return textSummary(text, shown.isApproved);
   if (!difference) {
     const { width, height } = fresh ?? old ?? {};
     if (problems.length || !width) return "";
-    return fresh ? `A new picture of ${width}x${height}. None is approved yet.` : "The scene no longer draws this picture.";
+    return fresh ? `A new picture of ${width}x${height}. None is approved yet.` : "No scene draws this picture any longer.";
   }
   const { words, outside_range: outside } = difference;
   const range = outside === null ? "" : ` ${outside || "None"} ${outside > 1 ? "were" : "was"} outside the allowed range.`;
@@ -104,15 +113,7 @@ function summary({ old, new: fresh, difference, problems }) {
 
 function draw() {
   $("#summary").textContent = shown ? summary(shown.change) : "";
-  drawCause(shown?.change ?? {});
   viewer.show(shown ? panes(shown) : []);
-}
-
-function drawCause({ cause, has_capture: hasCapture }) {
-  $("#cause").hidden = !cause && !hasCapture;
-  $("#cause span").textContent = cause ? `${cause.words[0].toUpperCase()}${cause.words.slice(1)}.` : "";
-  $("#cause a").hidden = !hasCapture;
-  if (hasCapture) $("#cause a").href = `inspect/${shown.index}/${Number.isInteger(cause?.pass) ? `#pass=${cause.pass}` : ""}`;
 }
 
 async function readOut(point) {

@@ -31,7 +31,9 @@ mod recording;
 mod recovery;
 mod reports;
 mod review_decisions;
+mod review_disk;
 mod review_page;
+mod review_text;
 mod scene_events;
 mod screens;
 mod serve;
@@ -49,7 +51,11 @@ mod wgpu_backend;
 mod worlds;
 
 fn main() -> std::process::ExitCode {
-    if assertions::run_as_users_test() || causes::run_as_users_test() {
+    if assertions::run_as_users_test()
+        || causes::run_as_users_test()
+        || review_disk::run_as_users_test()
+        || review_text::run_as_users_test()
+    {
         return std::process::ExitCode::SUCCESS;
     }
     let trials = [
@@ -72,6 +78,8 @@ fn main() -> std::process::ExitCode {
         cost::trials(),
         review_page::trials(),
         review_decisions::trials(),
+        review_disk::trials(),
+        review_text::trials(),
         earlier_runs::trials(),
         folders::trials(),
         machines::trials(),

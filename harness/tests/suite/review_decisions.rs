@@ -47,7 +47,7 @@ fn the_server_answers_only_its_own_page() -> Outcome {
         (&accept, "other.example", Some("other.example"), "403"),
         (&format!("GET /{token}accept/0"), own, None, "404"),
         (&format!("GET /{token}old/../../scene.toml"), own, None, "404"),
-        (&format!("GET /{token}range/0"), own, None, "200"),
+        (&format!("GET /{token}judged/0"), own, None, "200"),
     ] {
         assert_eq!(server.send(request, host, origin)?.0, status, "{request}");
     }
@@ -103,10 +103,15 @@ fn the_page_follows_the_disk_and_takes_no_decision_on_what_it_swapped_in() -> Ou
     let project = green_to_orange(&["a"]);
     let server = Server::start(&project)?;
     let mut page = server.open()?;
+    // The press comes as soon as the new picture can be decided, however slow this test is.
+    page.eval(
+        "new MutationObserver((_, observer) => {
+            if (!warning.innerText.includes('changed on disk') || accept.disabled) return;
+            observer.disconnect();
+            accept.click();
+        }).observe(accept, { attributes: true })",
+    );
     check(&project, &flat(&[("a", BLUE)]));
-    page.wait_for_text("#warning", "changed on disk");
-    wait_until_seen(&mut page, "scene@a@1");
-    page.type_keys("a");
     page.wait_for_text("#message", "scene@a@1 was not accepted");
     assert_eq!(approved_color(&project, "a"), [0, 255, 0, 255]);
     page.type_keys("a");

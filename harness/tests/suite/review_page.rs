@@ -14,6 +14,8 @@ pub fn trials() -> Vec<libtest_mimic::Trial> {
         one_pixel_of_a_large_picture_is_marked_and_can_be_jumped_to,
         panes_and_modes_share_one_view_that_follows_the_pointer,
         the_list_is_grouped_and_its_filter_survives_a_reload,
+        the_next_picture_opens_with_its_change_in_view,
+        one_scene_can_be_picked_and_the_question_names_it,
         a_new_picture_has_the_whole_width_and_a_narrow_window_has_the_readout,
     ]
 }
@@ -150,6 +152,78 @@ fn the_list_is_grouped_and_its_filter_survives_a_reload() -> Outcome {
     page.type_keys("/([*\\");
     page.wait_for_text("#title", "Nothing matches");
     assert_eq!(page.text("#message") + &page.text("#connection"), "");
+    Ok(())
+}
+
+fn the_next_picture_opens_with_its_change_in_view() -> Outcome {
+    let project = Project::new();
+    let views =
+        |names: &[&str]| String::from_iter(names.iter().map(|name| view(name, 0, "size = [400, 300]")));
+    check(&project, &views(&["a", "b", "c"]));
+    project.run("review --accept").exits(0, &[]);
+    for (name, pixel) in [("a", (200, 150)), ("b", (201, 151)), ("c", (390, 290))] {
+        let path = format!("snapshots/scene@{name}@1.snap.png");
+        let mut picture = project.png(&path);
+        picture[pixel][0] = 255;
+        picture.save(project.path(&path))?;
+    }
+    check(&project, &views(&["a", "b", "c", "d"]));
+    let server = Server::start(&project)?;
+    let mut page = server.open()?;
+    let fitted = page.text("#zoom");
+    page.type_keys("++++");
+    let zoomed = page.text("#zoom");
+    for (title, zoom) in [("scene@b@1", zoomed), ("scene@c@1", fitted)] {
+        page.type_keys("j");
+        wait_until_seen(&mut page, title);
+        assert_eq!(page.text("#zoom"), zoom);
+        assert!(marked(&mut page, "new") > 40, "{title}");
+    }
+    page.screenshot("review-next.png")?;
+
+    // All of a new picture is its change.
+    page.type_keys("++++j");
+    wait_until_seen(&mut page, "scene@d@1");
+    let opened = page.text("#zoom");
+    page.type_keys("0");
+    assert_eq!(page.text("#zoom"), opened);
+    Ok(())
+}
+
+fn one_scene_can_be_picked_and_the_question_names_it() -> Outcome {
+    let project = Project::new();
+    for name in ["level1", "level10", "forest", "forest-night", "old forest", "winter/forest"] {
+        project.write(&format!("{name}.toml"), flat(&[("a", GREEN)]));
+    }
+    project.write("sky.json", json!({ "view": [{ "size": [2, 2], "position": [0, 0, 1] }] }).to_string());
+    project.run_headless("check .").exits(1, &[]);
+    let server = Server::start(&project)?;
+    let mut page = server.open()?;
+    let headings = "[...document.querySelectorAll('#list h3')].map(h => h.innerText)";
+    for (filter, listed) in [
+        ("level1", json!(["level1"])),
+        ("level1 new", json!(["level1"])),
+        ("forest", json!(["forest", "winter/forest"])),
+        ("forest.toml", json!(["forest", "winter/forest"])),
+        ("./winter/forest.toml", json!(["winter/forest"])),
+        ("old forest.toml", json!(["old forest"])),
+        ("sky.json", json!(["sky+json"])),
+        ("night.toml", json!([])),
+        ("lev", json!(["level1", "level10"])),
+    ] {
+        page.type_keys(&format!("/{filter}\r"));
+        assert_eq!(page.eval(headings), listed, "{filter}");
+    }
+    page.type_keys("A");
+    page.wait_for_text("#question", "From level1 (1), level10 (1).");
+    page.screenshot("review-scenes.png")?;
+    page.type_keys("\x1b/forest\r");
+    page.click("#list h3", 1);
+    assert_eq!(page.eval(headings), json!(["forest"]));
+
+    page.type_keys("/level1\rAy");
+    page.wait_for_text("#title", "Nothing matches");
+    assert_eq!(page.text("#count"), "6 pending");
     Ok(())
 }
 
