@@ -2,7 +2,10 @@
 
 mod adapters;
 mod check;
+mod check_generated;
+mod check_totals;
 mod console;
+mod earlier_run;
 mod inspect;
 mod inspect_text;
 mod new;
@@ -42,13 +45,14 @@ struct Cli {
     #[arg(long, global = true)]
     json: bool,
     /// Where to write pictures and reports
-    #[arg(long, global = true, value_name = "DIR", default_value = "viewproof-out")]
+    #[arg(long, global = true, value_name = "DIR", default_value = DEFAULT_OUT)]
     out: PathBuf,
     /// How many threads the reference and the simulator use [default: all cores]
     #[arg(long, global = true, value_name = "N")]
     threads: Option<NonZeroUsize>,
 }
 
+const DEFAULT_OUT: &str = "viewproof-out";
 const EXIT_STATUS: &str = "Exit status: 0 all held; 1 a check failed; 2 bad input or usage; 3 the machine lacks something, or a write failed.";
 const MOST_THREADS: usize = 1024;
 
@@ -199,6 +203,7 @@ impl From<&Error> for Status {
 }
 
 fn run(cli: Cli, console: &Console) -> Result<Status, Error> {
+    viewproof::chosen_backends()?;
     if let Some(threads) = cli.threads.map(NonZeroUsize::get) {
         if threads > MOST_THREADS {
             return Err(Error::Input(format!("--threads must be at most {MOST_THREADS}, not {threads}")));

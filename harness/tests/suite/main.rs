@@ -12,14 +12,17 @@ mod causes;
 mod commands;
 mod compatibility;
 mod cost;
+mod earlier_runs;
 mod effects;
 mod engine;
+mod folders;
 mod from_scratch;
 mod generated;
 mod gltf;
 mod judge;
 mod kills;
 mod limits;
+mod machines;
 mod manual;
 mod pinned;
 mod real_cards;
@@ -28,7 +31,9 @@ mod recording;
 mod recovery;
 mod reports;
 mod review_decisions;
+mod review_disk;
 mod review_page;
+mod review_text;
 mod scene_events;
 mod screens;
 mod serve;
@@ -46,7 +51,11 @@ mod wgpu_backend;
 mod worlds;
 
 fn main() -> std::process::ExitCode {
-    if assertions::run_as_users_test() || causes::run_as_users_test() {
+    if assertions::run_as_users_test()
+        || causes::run_as_users_test()
+        || review_disk::run_as_users_test()
+        || review_text::run_as_users_test()
+    {
         return std::process::ExitCode::SUCCESS;
     }
     let trials = [
@@ -69,6 +78,11 @@ fn main() -> std::process::ExitCode {
         cost::trials(),
         review_page::trials(),
         review_decisions::trials(),
+        review_disk::trials(),
+        review_text::trials(),
+        earlier_runs::trials(),
+        folders::trials(),
+        machines::trials(),
         reports::trials(),
         vox::trials(),
         scene_events::trials(),
