@@ -18,7 +18,7 @@ pub struct Arguments {
     /// Accept everything that is pending, with no page
     #[arg(long)]
     accept: bool,
-    /// Bring the first release's approved snapshots up to date, and decide nothing. No picture changes
+    /// Bring the approved snapshots of earlier releases up to date. No 8-bit picture changes
     #[arg(long, conflicts_with = "accept")]
     upgrade: bool,
     /// The loopback port to serve on [default: any free one]

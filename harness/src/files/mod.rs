@@ -12,6 +12,7 @@ use image::{ExtendedColorType, ImageEncoder, ImageReader};
 use viewproof_core::Size;
 use viewproof_core::output::{Picture, Pixels};
 use viewproof_core::private::memory::{self, Activity, Shortage};
+use viewproof_device::snapshot::png as snapshot_png;
 pub(crate) use viewproof_device::snapshot::png::LfsPointer;
 use viewproof_device::whole_file;
 
@@ -86,6 +87,11 @@ pub(crate) fn decode(bytes: &[u8]) -> Result<Picture, Box<dyn std::error::Error>
     // The decoded pixels, of up to 8 bytes, and then two copies.
     memory::ensure(Activity::Loading, 12 * size.area() as u64)?;
     Ok(Pixels::new(&reader()?.decode()?.into_rgba8(), size)?.to_picture())
+}
+
+/// Decodes a snapshot's picture, with its exact texels if it keeps them.
+pub(crate) fn decode_snapshot(bytes: &[u8]) -> Result<Picture, Box<dyn std::error::Error>> {
+    if snapshot_png::has_exact_texels(bytes) { snapshot_png::decode(bytes) } else { decode(bytes) }
 }
 
 /// Reads a PNG or a JPEG as 8-bit RGBA.

@@ -5,9 +5,11 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, OnceLock};
 
 use serde_json::{Value, json};
+use viewproof_core::Invalid;
 use viewproof_core::output::Picture;
 use viewproof_core::private::lock;
 use viewproof_device::blame::Cause;
+use viewproof_device::snapshot::pair::{Pair, shown_alone, texels_at};
 use viewproof_device::snapshot::png::digests_in;
 use viewproof_reference::verdict::Profile;
 use viewproof_scene::Scene;
@@ -28,6 +30,10 @@ pub(super) struct PendingChange {
     pub contents: Contents,
     old: Option<Picture>,
     new: Option<Picture>,
+    /// The approved one and the new one as the page draws them, which is on one scale.
+    pub shown: [Option<Picture>; 2],
+    /// What that scale is, unless they are 8-bit colour.
+    legend: Option<String>,
     /// Why a picture that is there cannot be shown.
     problems: Vec<String>,
     difference: Option<Difference>,
@@ -41,18 +47,37 @@ pub(super) struct PendingChange {
     range: OnceLock<Option<[Picture; 2]>>,
 }
 
+/// Draws those that there are so that they can be seen, and says how.
+fn on_one_scale(
+    old: Option<&Picture>,
+    new: Option<&Picture>,
+) -> Result<([Option<Picture>; 2], Option<String>), Invalid> {
+    match (old, new) {
+        (Some(old), Some(new)) => Pair::new(old, new).shown().map(|(both, legend)| (both.map(Some), legend)),
+        (Some(old), None) => shown_alone(old).map(|(old, legend)| ([Some(old), None], legend)),
+        (None, Some(new)) => shown_alone(new).map(|(new, legend)| ([None, Some(new)], legend)),
+        (None, None) => Ok(Default::default()),
+    }
+}
+
 impl PendingChange {
     fn new(snapshot: Snapshot, contents: Contents) -> Self {
         let mut problems = Vec::new();
         let [old, new] =
             [("approved", contents.approved_png()), ("new", contents.pending_png())].map(|(which, png)| {
                 let say = |cause| problems.push(format!("The {which} picture cannot be shown: {cause}."));
-                files::decode(png?).map_err(say).ok()
+                files::decode_snapshot(png?).map_err(say).ok()
             });
         let difference = old.as_ref().zip(new.as_ref()).map(|(old, new)| Difference::between(old, new, 0));
         let [old_passes, new_passes] =
             [contents.approved_png(), contents.pending_png()].map(|png| digests_in(png?));
-        let cause = new_passes.as_ref().zip(old_passes).map(|(new, old)| new.cause_since(&old));
+        let pair = old.as_ref().zip(new.as_ref()).map(|(old, new)| Pair::new(old, new));
+        let passes = new_passes.as_ref().zip(old_passes).filter(|_| !pair.is_some_and(|it| it.only_lacks_texels()));
+        let cause = passes.map(|(new, old)| new.cause_since(&old));
+        let (shown, legend) = on_one_scale(old.as_ref(), new.as_ref()).unwrap_or_else(|cause| {
+            problems.push(format!("The pictures cannot be shown: {cause}."));
+            Default::default()
+        });
         let capture_name = new_passes.map(|passes| passes.capture);
         let approved_text = contents.approved_text();
         let text = contents
@@ -69,7 +94,7 @@ impl PendingChange {
             );
         }
         let range = OnceLock::new();
-        Self { snapshot, contents, old, new, problems, difference, cause, capture_name, text, range }
+        Self { snapshot, contents, old, new, shown, legend, problems, difference, cause, capture_name, text, range }
     }
 
     fn draw_range(&self) -> Option<[Picture; 2]> {
@@ -103,8 +128,9 @@ impl PendingChange {
             positions.filter(|&(x, y)| !self.old_is_allowed(x, y)).count()
         });
         json!({
-            "old": size(&self.old),
-            "new": size(&self.new),
+            "old": size(&self.shown[0]),
+            "new": size(&self.shown[1]),
+            "legend": self.legend,
             "problems": self.problems,
             "cause": self.cause,
             "names_a_capture": self.capture_name.is_some(),
@@ -125,7 +151,10 @@ impl PendingChange {
 
     /// From the files, since a browser's canvas rounds the colour of a translucent pixel.
     pub fn pixel(&self, x: u32, y: u32) -> Value {
-        let [old, new] = [&self.old, &self.new].map(|picture| picture.as_ref()?.get(x, y));
+        let [old, new] = [&self.old, &self.new].map(|picture| {
+            let picture = picture.as_ref()?;
+            Some(texels_at(picture, [x, y]).map_or_else(|| json!(picture.get(x, y)), Value::String))
+        });
         json!({ "old": old, "new": new, "allowed": self.allowed(x, y) })
     }
 }

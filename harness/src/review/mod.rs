@@ -13,6 +13,7 @@ use std::sync::{Arc, Mutex};
 
 use serde_json::json;
 
+use viewproof_core::output::Picture;
 use viewproof_core::private::lock;
 
 use self::change::{Changes, PendingChange};
@@ -119,8 +120,9 @@ impl Website for ReviewRoutes {
     ];
 
     fn get(&self, route: &[&str]) -> Result<HttpReply, HttpReply> {
-        let png = |png: Option<Vec<u8>>| {
-            png.map(HttpReply::png).ok_or(HttpReply::text(404, "there is no such picture"))
+        let png = |picture: &Option<Picture>| {
+            let picture = picture.as_ref().ok_or(HttpReply::text(404, "there is no such picture"))?;
+            Ok(HttpReply::png(files::png(picture)?))
         };
         match *route {
             ["pending"] => Ok(HttpReply::json(&json!(lock(&self.desk).pending()?))),
@@ -132,12 +134,10 @@ impl Website for ReviewRoutes {
                 self.inspectors.routes(number(capture)?)?.file_or_get(rest)
             }
             ["undoable"] => Ok(HttpReply::json(&json!(lock(&self.desk).last_decision()))),
-            ["old", index] => png(self.change(index)?.contents.approved_png().map(Vec::from)),
-            ["new", index] => png(self.change(index)?.contents.pending_png().map(Vec::from)),
+            ["old", index] => png(&self.change(index)?.shown[0]),
+            ["new", index] => png(&self.change(index)?.shown[1]),
             ["change", index] => Ok(HttpReply::json(&self.change(index)?.summary())),
-            ["difference", index] => {
-                png(self.change(index)?.difference().map(|it| files::png(&it)).transpose()?)
-            }
+            ["difference", index] => png(&self.change(index)?.difference()),
             ["pixel", index, x, y] => Ok(HttpReply::json(&self.change(index)?.pixel(number(x)?, number(y)?))),
             // This draws the scene again, which can take seconds.
             ["judged", index] => Ok(HttpReply::json(&self.changes.with_range(self.change(index)?).summary())),

@@ -112,7 +112,8 @@ function summary({ old, new: fresh, difference, problems, text }) {
 }
 
 function draw() {
-  $("#summary").textContent = shown ? summary(shown.change) : "";
+  const legend = shown?.change.legend ? ` Shown as ${shown.change.legend}.` : "";
+  $("#summary").textContent = shown ? summary(shown.change) + legend : "";
   viewer.show(shown ? panes(shown) : []);
 }
 
@@ -124,7 +125,8 @@ async function readOut(point) {
   }
   const values = await getJson(`pixel/${shown.index}/${point.x}/${point.y}`).catch(() => null);
   if (pointed !== point || !values) return;
-  const levels = (color) => color.map((level) => String(level).padStart(3)).join(" ");
+  // Exact texels come as text, since JSON has no NaN.
+  const levels = (color) => (Array.isArray(color) ? color.map((level) => String(level).padStart(3)).join(" ") : color);
   const lines = [
     ["pixel", `(${point.x}, ${point.y})`],
     ["approved", values.old && levels(values.old)],

@@ -103,7 +103,7 @@ impl Contents {
         }
         let Some(header) = self.pending_header.as_deref() else { return refuse("nothing is pending".into()) };
         let Some(file) = SnapFile::parse(header) else { return refuse("its new header is damaged".into()) };
-        let approved_png = match self.pending_png().map(files::decode) {
+        let approved_png = match self.pending_png().map(files::decode_snapshot) {
             None if file.is_text() => None,
             None => return refuse("no picture is pending".into()),
             Some(Err(cause)) => return refuse(format!("the new picture cannot be read: {cause}")),

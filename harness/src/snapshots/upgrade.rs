@@ -1,12 +1,13 @@
-//! Approved snapshots in the first release's two forms that other tools mishandle. Both still open as they are.
+//! Approved snapshots in three forms of earlier releases. All still open as they are.
 //!
 //! A scene's header had a `source`, so `cargo insta test --unreferenced=delete` would remove it. A test's name was cut
-//! at its first dot, and the rest became part of the picture's extension.
+//! at its first dot, and the rest became part of the picture's extension. A wide texture was kept in 8 bits.
 
 use std::path::PathBuf;
 
-use super::{APPROVED, HEADER, Snapshot};
+use super::{APPROVED, Contents, HEADER, Snapshot};
 use crate::{Error, files};
+use viewproof_device::snapshot::pair::Pair;
 use viewproof_device::snapshot::without_dots;
 
 impl Snapshot {
@@ -19,13 +20,31 @@ impl Snapshot {
         self.approved_header().lines().nth(1) == Some("source: viewproof check")
     }
 
-    /// Rewrites those of each scene file, and all under each folder, and returns them. No picture's bytes change.
+    /// Rewrites those of each scene file, and all under each folder, and returns them. No 8-bit picture changes.
     pub fn upgrade_all_in(paths: &[PathBuf]) -> Result<Vec<Self>, Error> {
         let upgraded = Self::found_in(paths, &[APPROVED])?.into_iter().map(Self::upgrade);
         upgraded.filter_map(Result::transpose).collect()
     }
 
+    /// Accepts the pending picture if it is the approved one, with the exact texels that that lacks.
+    fn add_texels(&self) -> Result<bool, Error> {
+        if !self.pending_png().exists() {
+            return Ok(false);
+        }
+        let contents = Contents::of(self)?;
+        let [old, new] =
+            [contents.approved_png(), contents.pending_png()].map(|png| files::decode_snapshot(png?).ok());
+        let is_unchanged = old.zip(new).is_some_and(|(old, new)| Pair::new(&old, &new).only_lacks_texels());
+        if is_unchanged {
+            contents.replace(self, &contents.accepted()?)?;
+        }
+        Ok(is_unchanged)
+    }
+
     fn upgrade(self) -> Result<Option<Self>, Error> {
+        if self.add_texels()? {
+            return Ok(Some(self));
+        }
         if self.is_at_risk() {
             files::write(&self.header(APPROVED), HEADER.as_bytes())?;
             return Ok(Some(self));

@@ -48,11 +48,13 @@ mod verdict_passes;
 mod viewer;
 mod vox;
 mod wgpu_backend;
+mod wide_snapshots;
 mod worlds;
 
 fn main() -> std::process::ExitCode {
     if assertions::run_as_users_test()
         || causes::run_as_users_test()
+        || wide_snapshots::run_as_users_test()
         || review_disk::run_as_users_test()
         || review_text::run_as_users_test()
     {
@@ -65,6 +67,7 @@ fn main() -> std::process::ExitCode {
         captures::trials(),
         cases::trials(),
         causes::trials(),
+        wide_snapshots::trials(),
         commands::trials(),
         engine::trials(),
         from_scratch::trials(),

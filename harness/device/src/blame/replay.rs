@@ -247,7 +247,7 @@ pub(super) fn add_passes(
         }
     }
     let mut picture = Input::default();
-    for texture in &work.picture {
+    if let Some(texture) = &work.picture {
         picture.add(&Memory::Texture(texture).parts(), 0, &mut memories);
     }
     digests.picture = picture.into_digest();

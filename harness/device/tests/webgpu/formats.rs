@@ -228,13 +228,9 @@ fn random_blocks_agree(driver: &Bench, format: TextureFormat) {
         _ => 0.02,
     };
     let [ours, theirs] = [&FAST, driver].map(|bench| random_blocks(bench, format));
-    // Most random ASTC is illegal or HDR, and so magenta on the driver.
-    let is_illegal =
-        |texel: &[f32]| matches!(format, TextureFormat::Astc { .. }) && texel == [1.0, 0.0, 1.0, 1.0];
-    let legal =
-        Vec::from_iter(ours.chunks(4).zip(theirs.chunks(4)).filter(|(_, theirs)| !is_illegal(theirs)));
-    assert!(legal.len() > 50);
-    for (ours, theirs) in legal {
+    // Most random ASTC is illegal or HDR, and so magenta on both.
+    assert!(theirs.chunks(4).filter(|texel| *texel != [1.0, 0.0, 1.0, 1.0]).count() > 50);
+    for (ours, theirs) in ours.chunks(4).zip(theirs.chunks(4)) {
         let is_near = |c: usize| (ours[c] - theirs[c]).abs() <= error * ours[c].abs().max(1.0);
         assert!((0..4).all(is_near), "a texel is {ours:?}, and on the driver {theirs:?}");
     }

@@ -91,7 +91,7 @@ impl Drawing<'_> {
 
 /// The attachments for a [`Drawing`].
 pub struct Target<'a> {
-    bench: &'a Bench,
+    pub bench: &'a Bench,
     /// Each that is read, and the multisampled one that is resolved into it.
     pub colors: Vec<(wgpu::Texture, Option<wgpu::Texture>)>,
     pub depth_stencil: Option<wgpu::Texture>,
