@@ -3,6 +3,9 @@
 use std::fmt::Display;
 use std::sync::Arc;
 
+pub use viewproof_base::Invalid;
+pub(crate) use viewproof_base::{invalid, require};
+
 /// A failure that is known only by its message: of a device, a factory, a callback, a peer or some content.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{0}")]
@@ -14,19 +17,3 @@ impl Fault {
         Self(cause.to_string().into())
     }
 }
-
-/// An argument that makes no sense. The call that returned it changed nothing.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("{0}")]
-pub struct Invalid(pub(crate) String);
-
-/// Returns [`Invalid`], with a formatted message, unless the condition holds.
-macro_rules! require {
-    ($condition:expr, $($message:tt)+) => {
-        let holds: bool = $condition;
-        if !holds {
-            return Err($crate::Invalid(format!($($message)+)).into());
-        }
-    };
-}
-pub(crate) use require;

@@ -42,6 +42,7 @@ pub mod xr {
 }
 
 pub use glam;
+pub use viewproof_base::srgb;
 
 pub use self::content::canvas;
 pub use self::content::fog::{Fluid, Fog, FogModel};
@@ -55,7 +56,6 @@ pub use self::math::projection::{Frustum, Projection, ViewMatrices};
 pub use self::math::ray::Ray;
 pub use self::math::size::{Rect, Size};
 pub use self::math::space::{Bounds, Pose, Transform};
-pub use self::math::srgb;
 pub use self::view::scalars::CameraScalars;
 pub use self::view::video_mode::VideoMode;
 pub use self::view::{buffers, camera, extraction, viewports};

@@ -2,7 +2,8 @@
 
 use glam::{DMat4, DVec2, DVec3};
 
-use crate::fault::{Invalid, require};
+use crate::fault::{Invalid, invalid, require};
+use crate::math::size::SizeExt;
 use crate::{CameraScalars, Pose, Projection, Size, ViewMatrices};
 
 /// Casters count up to this many shadow distances towards the sun from a cascade.
@@ -46,7 +47,7 @@ impl SunShadows {
     ) -> Result<Self, Invalid> {
         let direction = direction.into().try_normalize();
         let direction =
-            direction.ok_or_else(|| Invalid("the sun's direction must be finite and not zero".into()))?;
+            direction.ok_or_else(|| invalid("the sun's direction must be finite and not zero"))?;
         require!(
             distance > 0.0 && distance <= 1e6,
             "the shadow distance must be above 0 and at most 1000000, not {distance}"

@@ -9,7 +9,7 @@ use super::{
 use crate::camera::{Camera, CameraError, State};
 use crate::canvas::Canvas;
 use crate::extraction::SceneCamera;
-use crate::fault::require;
+use crate::fault::{invalid, require};
 use crate::ids::{InstanceId, TargetId, ViewId, WindowId};
 use crate::mounts::Appearance;
 use crate::output::SubscriberId;
@@ -17,7 +17,7 @@ use crate::plan::{FramePlan, Reason};
 use crate::scheduler::Scheduler;
 use crate::shaders::ShaderPack;
 use crate::view::xr::XrInterface;
-use crate::{Fault, Invalid, Outline, Pick, Pose, Size};
+use crate::{Fault, Outline, Pick, Pose, Size};
 
 impl Engine {
     /// An engine with no models and no views.
@@ -291,7 +291,7 @@ impl Engine {
     /// Releases a render target that no open view shares.
     pub fn remove_target(&mut self, target: TargetId) -> Result<(), EngineError> {
         if let Some(view) = self.views.sharing(target) {
-            return Err(Invalid(format!("view {:?} still draws into that target", view.name)).into());
+            return Err(invalid(format!("view {:?} still draws into that target", view.name)).into());
         }
         self.targets.remove(target, &mut self.recorder)
     }

@@ -4,6 +4,7 @@ use crate::buffers::BufferConfig;
 use crate::extraction::Extractor;
 use crate::fault::{Invalid, require};
 use crate::ids::{TargetId, ViewId, WindowId};
+use crate::math::size::SizeExt;
 use crate::model::Layer;
 use crate::plan::Transparency;
 use crate::view::render_distance::RenderDistance;

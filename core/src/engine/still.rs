@@ -5,6 +5,7 @@ use std::sync::Arc;
 use glam::DAffine3;
 
 use crate::fault::{Invalid, require};
+use crate::math::size::SizeExt;
 use crate::model::rig::Rig;
 use crate::model::{Lighting, Model, Paint};
 use crate::output::ChannelOrder;

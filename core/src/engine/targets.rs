@@ -4,9 +4,10 @@ use slotmap::SlotMap;
 
 use super::EngineError;
 use super::pictures::{ImageSlot, RGBA};
+use crate::Size;
+use crate::fault::invalid;
 use crate::ids::TargetId;
 use crate::plan::{ImageFormat, ImageId, Recorder};
-use crate::{Invalid, Size};
 
 /// What a render target holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -44,7 +45,7 @@ impl Targets {
         match self.0.get(id).ok_or(EngineError::Stale("target"))? {
             target if target.kind == kind => Ok(target.size),
             target => {
-                Err(Invalid(format!("a {:?} target cannot serve as a {kind:?} one", target.kind)).into())
+                Err(invalid(format!("a {:?} target cannot serve as a {kind:?} one", target.kind)).into())
             }
         }
     }

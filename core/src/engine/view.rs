@@ -9,6 +9,7 @@ use crate::buffers::{BufferConfig, RenderBuffers};
 use crate::camera::{Camera, Kind, Sight, State};
 use crate::canvas::Canvas;
 use crate::extraction::{ExtractedView, Extractor, SceneCamera};
+use crate::math::size::SizeExt;
 use crate::plan::motion::Motion;
 use crate::plan::{ImageId, Lease, ProgramId, Reason, Recorder};
 use crate::shaders::ShaderPack;

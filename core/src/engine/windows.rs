@@ -10,6 +10,7 @@ use super::views::Views;
 use super::{Blit, EngineError, PresentedWindow};
 use crate::Size;
 use crate::ids::{ViewId, WindowId};
+use crate::math::size::SizeExt;
 use crate::plan::scene_builder::SceneBuilder;
 use crate::plan::{Backdrop, FrameData, Pass, Quad, Recorder, Source, Step, Transparency};
 

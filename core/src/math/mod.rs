@@ -1,7 +1,6 @@
-//! Sizes, places, lenses and colours.
+//! Sizes, places and lenses.
 
 pub(crate) mod projection;
 pub(crate) mod ray;
 pub(crate) mod size;
 pub(crate) mod space;
-pub mod srgb;

@@ -1,71 +1,38 @@
-//! Sizes and rectangles, in pixels.
+//! Rectangles, and the geometry of sizes, in pixels.
 
 use std::fmt;
 
 use glam::{DMat4, DVec2};
+pub use viewproof_base::Size;
 
-use crate::fault::{Invalid, require};
+use crate::Invalid;
 
-/// The size of a view or an image. Either side may be zero.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct Size {
-    width: u32,
-    height: u32,
+/// What the engine works out from a [`Size`].
+pub(crate) trait SizeExt: Copy {
+    /// Each side changed by `side`, and at least 1.
+    fn map(self, side: impl Fn(u32) -> u32) -> Result<Size, Invalid>;
+    fn as_dvec2(self) -> DVec2;
+    /// From clip space to pixels from the top left corner. Depth and w stay.
+    fn pixels_from_clip(self) -> DMat4;
+    fn aspect(self) -> f64;
 }
 
-impl Size {
-    /// The longest side, which is the largest attachment that WebGPU guarantees.
-    pub const MAX_SIDE: u32 = 8192;
-    pub(crate) const ONE_PIXEL: Self = Self { width: 1, height: 1 };
-
-    /// Fails when a side is longer than [`Size::MAX_SIDE`].
-    pub fn new(width: u32, height: u32) -> Result<Self, Invalid> {
-        let limit = Self::MAX_SIDE;
-        require!(
-            width.max(height) <= limit,
-            "size {width}x{height} is too large: the limit is {limit} pixels a side"
-        );
-        Ok(Self { width, height })
+impl SizeExt for Size {
+    fn map(self, side: impl Fn(u32) -> u32) -> Result<Size, Invalid> {
+        Size::new(side(self.width()).max(1), side(self.height()).max(1))
     }
 
-    /// Pixels across.
-    pub fn width(self) -> u32 {
-        self.width
+    fn as_dvec2(self) -> DVec2 {
+        DVec2::new(self.width().into(), self.height().into())
     }
 
-    /// Pixels down.
-    pub fn height(self) -> u32 {
-        self.height
-    }
-
-    /// Width times height.
-    pub fn area(self) -> usize {
-        self.width as usize * self.height as usize
-    }
-
-    /// Each side changed by `side`, and at least 1.
-    pub(crate) fn map(self, side: impl Fn(u32) -> u32) -> Result<Self, Invalid> {
-        Self::new(side(self.width).max(1), side(self.height).max(1))
-    }
-
-    pub(crate) fn as_dvec2(self) -> DVec2 {
-        DVec2::new(self.width.into(), self.height.into())
-    }
-
-    /// From clip space to pixels from the top left corner. Depth and w stay.
-    pub(crate) fn pixels_from_clip(self) -> DMat4 {
+    fn pixels_from_clip(self) -> DMat4 {
         let half = self.as_dvec2() / 2.0;
         DMat4::from_translation(half.extend(0.0)) * DMat4::from_scale([half.x, -half.y, 1.0].into())
     }
 
-    pub(crate) fn aspect(self) -> f64 {
-        f64::from(self.width) / f64::from(self.height)
-    }
-}
-
-impl fmt::Display for Size {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}x{}", self.width, self.height)
+    fn aspect(self) -> f64 {
+        f64::from(self.width()) / f64::from(self.height())
     }
 }
 
@@ -88,14 +55,15 @@ impl Rect {
 
     /// One of `count` parts side by side.
     pub(crate) fn column(self, index: u32, count: u32) -> Self {
-        let [left, right] = [index, index + 1].map(|edge| self.size.width * edge / count);
-        Self { x: self.x + left, size: Size { width: right - left, ..self.size }, ..self }
+        let [left, right] = [index, index + 1].map(|edge| self.size.width() * edge / count);
+        let size = Size::new(right - left, self.size.height()).expect("a part is no larger than the whole");
+        Self { x: self.x + left, size, ..self }
     }
 
     /// Whether it lies inside an image of this size.
     pub fn fits(self, image: Size) -> bool {
-        self.x.saturating_add(self.size.width) <= image.width
-            && self.y.saturating_add(self.size.height) <= image.height
+        self.x.saturating_add(self.size.width()) <= image.width()
+            && self.y.saturating_add(self.size.height()) <= image.height()
     }
 }
 

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use glam::DVec3;
 
 use super::Texture;
-use crate::fault::{Invalid, require};
+use crate::fault::{Invalid, invalid, require};
 
 /// Which of a view's three layers a surface is drawn into.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -133,7 +133,7 @@ impl Lighting {
     pub fn new(direction: impl Into<DVec3>, ambient: f32, diffuse: f32) -> Result<Self, Invalid> {
         let direction = direction.into().try_normalize();
         let direction =
-            direction.ok_or_else(|| Invalid("the light's direction must be finite and not zero".into()))?;
+            direction.ok_or_else(|| invalid("the light's direction must be finite and not zero"))?;
         require!(
             ambient >= 0.0 && diffuse >= 0.0 && (ambient + diffuse).is_finite(),
             "ambient ({ambient}) and diffuse ({diffuse}) must be finite and not negative"

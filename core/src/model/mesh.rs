@@ -3,7 +3,7 @@
 use bytemuck::{Pod, Zeroable};
 use glam::Vec3;
 
-use crate::fault::{Invalid, require};
+use crate::fault::{Invalid, invalid, require};
 use crate::math::space::Bounds;
 use crate::private::memory::{self, Activity};
 
@@ -190,7 +190,7 @@ impl MeshBuilder {
         let count = self.positions.len();
         check_attribute("positions", &self.positions, count)?;
         let points = self.positions.iter().map(|&position| Vec3::from(position).as_dvec3());
-        let bounds = Bounds::around(points).ok_or_else(|| Invalid("the mesh has no positions".into()))?;
+        let bounds = Bounds::around(points).ok_or_else(|| invalid("the mesh has no positions"))?;
 
         let counted = if self.indices.is_some() { "indices" } else { "positions" };
         let indices = self.indices.take().unwrap_or_else(|| (0..count as u32).collect());
@@ -248,7 +248,7 @@ impl MeshBuilder {
 fn check_attribute<const N: usize>(name: &str, values: &[[f32; N]], count: usize) -> Result<(), Invalid> {
     require!(values.len() == count, "the mesh has {count} positions but {} {name}", values.len());
     match values.iter().position(|value| !value.iter().all(|number| number.is_finite())) {
-        Some(index) => Err(Invalid(format!("{name}[{index}] is not finite: {:?}", values[index]))),
+        Some(index) => Err(invalid(format!("{name}[{index}] is not finite: {:?}", values[index]))),
         None => Ok(()),
     }
 }

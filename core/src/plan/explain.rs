@@ -6,7 +6,6 @@ use super::{
     Backdrop, Creation, Draw, EffectPass, FramePlan, ImageFormat, Omission, Pass, Reason, ScenePass, Source,
     Step,
 };
-use crate::output::ChannelOrder;
 use crate::viewports::Skip;
 
 impl Display for FramePlan {
@@ -101,8 +100,7 @@ impl Display for Creation {
             Self::Texture(id, texture) => write!(f, "{id}: {texture:?}"),
             Self::Image(id, descriptor) => {
                 let format = match descriptor.format {
-                    ImageFormat::Color(ChannelOrder::Rgba) => "RGBA",
-                    ImageFormat::Color(ChannelOrder::Bgra) => "BGRA",
+                    ImageFormat::Color(order) => order.name(),
                     ImageFormat::Sampled => "sampled",
                     ImageFormat::Surfaces => "ids and depth",
                     ImageFormat::Floats => "floats",

@@ -7,6 +7,7 @@ use glam::{DAffine3, DMat4};
 
 use super::scene_builder::DrawItem;
 use crate::ids::InstanceId;
+use crate::math::size::SizeExt;
 use crate::model::Topology;
 use crate::{Size, ViewMatrices};
 

@@ -8,6 +8,7 @@ use glam::{DAffine2, DMat4, DVec2, DVec3};
 use super::clip_scale::clip_scale;
 use super::scene_builder::SceneBuilder;
 use super::{Draw, DrawRecord, FrameData, Geometry, Source, strokes};
+use crate::math::size::SizeExt;
 use crate::model::{Filter, Mesh, Topology, Vertex};
 use crate::{CameraScalars, Outline, Size, ViewMatrices};
 

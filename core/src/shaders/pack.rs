@@ -6,7 +6,7 @@ use std::sync::Arc;
 use glam::Vec3;
 
 use super::ShaderSource;
-use crate::fault::{Invalid, require};
+use crate::fault::{Invalid, invalid, require};
 use crate::{FogModel, SunShadows};
 
 /// Rec. 709, whose primaries sRGB has.
@@ -70,7 +70,7 @@ impl ShaderPack {
         let own = self.shader.iter().flat_map(|shader| shader.variants()).map(|(_, name)| name);
         let known: Vec<&str> = Self::BUILT_IN_VARIANTS.into_iter().chain(own).collect();
         if let Some(name) = self.variants.keys().find(|name| !known.contains(&name.as_str())) {
-            return Err(Invalid(format!("no variant is named `{name}`: there are {}", known.join(", "))));
+            return Err(invalid(format!("no variant is named `{name}`: there are {}", known.join(", "))));
         }
         let Grade { saturation, gain, lift } = self.grade.unwrap_or_default();
         let modest = gain.iter().chain(&lift).chain([&saturation]).all(|number| number.abs() <= 100.0);

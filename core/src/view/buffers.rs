@@ -20,7 +20,8 @@
 use std::fmt;
 
 use crate::Size;
-use crate::fault::{Invalid, require};
+use crate::fault::{Invalid, invalid, require};
+use crate::math::size::SizeExt;
 
 /// What the 3D buffers are made for.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -41,7 +42,7 @@ impl BufferConfig {
         // A decimal scale such as 0.7 is stored a hair short, which must not cost a pixel.
         let internal_size = size.map(|side| (f64::from(side) * scale + 1e-9) as u32);
         let internal_size =
-            internal_size.map_err(|error| Invalid(format!("at a scale of {scale}, {error}")))?;
+            internal_size.map_err(|error| invalid(format!("at a scale of {scale}, {error}")))?;
         Ok(Self { size, eye_count, scale, samples, internal_size })
     }
 

@@ -19,6 +19,7 @@ use smallvec::SmallVec;
 
 use crate::fault::{Invalid, require};
 use crate::math::projection::shifted;
+use crate::math::size::SizeExt;
 use crate::{CameraScalars, Pose, Projection, Size, ViewMatrices};
 
 /// A camera that stands in the scene, for any view to take.

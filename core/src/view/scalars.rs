@@ -3,6 +3,7 @@
 use glam::{DVec2, DVec3};
 
 use crate::Ray;
+use crate::math::size::SizeExt;
 use crate::{Pose, Projection, Size, ViewMatrices};
 
 /// A camera as a view sees through it.

@@ -6,6 +6,7 @@ use std::str::FromStr;
 use serde::{Deserialize, Serialize};
 
 use crate::Invalid;
+use crate::fault::invalid;
 
 /// It is written `windowed` or `W:H:RATE`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -52,7 +53,7 @@ impl FromStr for VideoMode {
             text.split(':').map(|part| part.trim().parse().ok().filter(|number| *number > 0)).collect();
         let mode = numbers.and_then(|numbers| numbers.try_into().ok()).map(Self::Fullscreen);
         mode.ok_or_else(|| {
-            Invalid(format!("a video mode is `windowed` or W:H:RATE, such as 1920:1080:60, not {text:?}"))
+            invalid(format!("a video mode is `windowed` or W:H:RATE, such as 1920:1080:60, not {text:?}"))
         })
     }
 }

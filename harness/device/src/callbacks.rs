@@ -8,7 +8,7 @@ use std::collections::BTreeSet;
 use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
 use std::sync::{Condvar, Mutex};
 
-use viewproof_core::private::lock;
+use viewproof_base::lock;
 
 /// For another thread's callbacks. One of them may be waiting for this very thread, and native wgpu does not wait at all.
 const PATIENCE: std::time::Duration = std::time::Duration::from_secs(5);

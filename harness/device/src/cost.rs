@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 
 use serde::Serialize;
-use viewproof_core::private::lock;
+use viewproof_base::lock;
 use viewproof_reference::private::{Command, Counts};
 
 use crate::report::MOST_PASSES;

@@ -5,7 +5,7 @@
 
 use std::sync::atomic::Ordering::Relaxed;
 
-use viewproof_core::private::lock;
+use viewproof_base::lock;
 use viewproof_reference::private::{Command, Executor, Obstacle, Output, PassVerdict, Probe, Wanted, judge};
 use viewproof_reference::verdict::Profile;
 

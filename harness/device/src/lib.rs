@@ -51,8 +51,7 @@ pub mod whole_file;
 
 #[doc(hidden)]
 pub use insta;
-pub use viewproof_core::output::Picture;
-pub use viewproof_core::{Invalid, Size};
+pub use viewproof_base::{Invalid, Picture, Size};
 #[doc(inline)]
 pub use viewproof_reference::private::{Finding, FindingKind};
 

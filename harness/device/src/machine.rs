@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, LazyLock, Mutex, Once};
 
 use rayon::{ThreadPool, ThreadPoolBuilder};
-use viewproof_core::private::{invalid, lock};
+use viewproof_base::{invalid, lock};
 use viewproof_reference::Rasterizer;
 use viewproof_reference::private::{Buffer, Command, Executor, Freedoms, IS_OPTIMIZED, Texture};
 

@@ -4,7 +4,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use serde::Serialize;
-use viewproof_core::private::counted;
+use viewproof_base::counted;
 use viewproof_reference::private::{Doubt, PassVerdict, pass_named};
 
 use crate::capture::{self, Moment};

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use crate::buffers::{BufferHandle, Descriptor, RenderBufferError, RenderBuffers};
 use crate::engine::pictures::RGBA;
+use crate::math::size::SizeExt;
 use crate::model::Filter;
 use crate::plan::scene_builder::SceneBuilder;
 use crate::plan::{

@@ -9,6 +9,7 @@ use super::chain::{EffectSetup, PassChain, PendingPicture, Planned};
 use crate::canvas::{Canvas, LightSource};
 use crate::engine::models::shown_view;
 use crate::ids::ViewId;
+use crate::math::size::SizeExt;
 use crate::model::Paint;
 use crate::plan::{Backdrop, Effect, ImageFormat, ImageId, Lease, Quad, Source, Transparency};
 use crate::{Rect, Size};

@@ -8,8 +8,8 @@ use std::path::Path;
 use flate2::Compression;
 use flate2::read::ZlibDecoder;
 use flate2::write::ZlibEncoder;
-use viewproof_core::private::memory::{self, Activity};
-use viewproof_core::private::{LFS_POINTER, in_plain_words};
+use viewproof_base::memory::{self, Activity};
+use viewproof_base::{LFS_POINTER, in_plain_words};
 
 use super::{Capture, CaptureError};
 use crate::whole_file;

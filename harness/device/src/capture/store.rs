@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use viewproof_core::private::memory::{self, Activity};
+use viewproof_base::memory::{self, Activity};
 use viewproof_reference::private::{self as engine, Command, Memory, Output, PassCommand, PassState};
 
 use super::file::MOST_BYTES;

@@ -8,7 +8,7 @@ use std::collections::{HashMap, HashSet};
 use std::panic::AssertUnwindSafe;
 use std::sync::{Arc, Mutex};
 
-use viewproof_core::private::lock;
+use viewproof_base::lock;
 use viewproof_reference::private::{Buffer, BufferRange, Command, Memory, Obstacle, Output, Texture};
 use wgpu_types::TextureAspect;
 

@@ -5,7 +5,7 @@ use std::pin::Pin;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex, Weak};
 
-use viewproof_core::private::lock;
+use viewproof_base::lock;
 
 use super::context::Context;
 use super::device::Device;

@@ -4,8 +4,8 @@ use std::ops::Range;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, mpsc};
 
-use viewproof_core::private::invalid;
-use viewproof_core::private::memory::{self, Activity};
+use viewproof_base::invalid;
+use viewproof_base::memory::{self, Activity};
 
 use super::context::Context;
 use super::faults::named;

@@ -9,7 +9,7 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, MutexGuard, Weak};
 use std::thread::{self, ThreadId};
 
-use viewproof_core::private::lock;
+use viewproof_base::lock;
 
 use super::{faults, wgpu};
 use crate::callbacks::{self, Callbacks};

@@ -5,7 +5,7 @@ use std::pin::Pin;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex};
 
-use viewproof_core::private::lock;
+use viewproof_base::lock;
 
 use super::absent::Absent;
 use super::buffer::Buffer;

@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, Mutex};
 
-use viewproof_core::private::lock;
+use viewproof_base::lock;
 
 use super::absent::Absent;
 use super::buffer::Buffer;

@@ -5,7 +5,7 @@ use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
-use viewproof_core::private::{invalid, lock};
+use viewproof_base::{invalid, lock};
 use viewproof_reference::Rasterizer;
 
 use super::adapter::{Adapter, Instance};

@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::{Arc, Mutex};
 
-use viewproof_core::private::lock;
+use viewproof_base::lock;
 
 use super::buffer::Buffer;
 use super::bundle::Bundle;

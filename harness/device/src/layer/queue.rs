@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
-use viewproof_core::private::lock;
+use viewproof_base::lock;
 
 use super::absent::Absent;
 use super::buffer::{Buffer, Bytes};

@@ -3,7 +3,7 @@
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex, OnceLock};
 
-use viewproof_core::private::{invalid, lock};
+use viewproof_base::{invalid, lock};
 
 use super::adapter::Adapter;
 use super::context::Context;

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
-use viewproof_core::private::invalid;
+use viewproof_base::invalid;
 
 use super::context::Context;
 use super::faults::named;

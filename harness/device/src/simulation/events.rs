@@ -4,7 +4,7 @@ use std::fmt;
 
 use fastrand::Rng;
 use serde::{Deserialize, Serialize};
-use viewproof_core::private::counted;
+use viewproof_base::counted;
 
 /// The longest that anything is late, in polls and submits.
 const LONGEST_STALL: u32 = 40;

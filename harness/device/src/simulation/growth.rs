@@ -7,7 +7,7 @@ use std::any::Any;
 use std::collections::BTreeMap;
 use std::sync::Weak;
 
-use viewproof_core::private::counted;
+use viewproof_base::counted;
 
 use super::failure::Symptom;
 

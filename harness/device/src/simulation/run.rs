@@ -8,7 +8,7 @@ use std::sync::mpsc::{self, RecvTimeoutError};
 use std::sync::{Arc, Mutex, Once, Weak};
 use std::time::{Duration, Instant};
 
-use viewproof_core::private::lock;
+use viewproof_base::lock;
 
 use super::Program;
 use super::events::{Choice, Event, Script};

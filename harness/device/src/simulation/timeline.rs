@@ -6,7 +6,7 @@
 use std::collections::VecDeque;
 use std::sync::{Arc, Mutex, Weak};
 
-use viewproof_core::private::lock;
+use viewproof_base::lock;
 use viewproof_reference::private::Buffer;
 
 use super::events::Choice;

@@ -6,7 +6,7 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
-use viewproof_core::private::in_plain_words;
+use viewproof_base::in_plain_words;
 
 use super::events::Event;
 use crate::whole_file;

@@ -4,9 +4,7 @@ use std::collections::BTreeMap;
 use std::fmt;
 
 use serde::Serialize;
-use viewproof_core::Size;
-use viewproof_core::output::Picture;
-use viewproof_core::private::counted;
+use viewproof_base::{Picture, Size, counted};
 
 use super::pair::{Pair, Terms};
 

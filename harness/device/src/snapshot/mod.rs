@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
 use insta::internals::SnapshotContents;
-use viewproof_core::private::counted;
+use viewproof_base::counted;
 
 use self::difference::Difference;
 use self::pair::Pair;

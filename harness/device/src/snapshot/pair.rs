@@ -1,7 +1,6 @@
 //! An approved picture and a new one, in whatever terms the two can be compared: exact texels, or 8-bit pixels.
 
-use viewproof_core::output::Picture;
-use viewproof_core::{Invalid, Size};
+use viewproof_base::{Invalid, Picture, Size};
 use viewproof_reference::private::{Distance, Texels};
 
 const EIGHT_BITS: &str = "8-bit colour";

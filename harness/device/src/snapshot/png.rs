@@ -13,10 +13,8 @@ use png::chunk::ChunkType;
 use png::text_metadata::ITXtChunk;
 use png::{ColorType, Transformations};
 use serde::{Deserialize, Serialize};
-use viewproof_core::Size;
-use viewproof_core::output::Picture;
-use viewproof_core::private::LFS_POINTER;
-use viewproof_core::private::memory::{self, Activity};
+use viewproof_base::memory::{self, Activity};
+use viewproof_base::{LFS_POINTER, Picture, Size};
 use viewproof_reference::private::{TexelLayout, Texels};
 
 use crate::blame::PassDigests;

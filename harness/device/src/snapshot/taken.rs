@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::sync::{Arc, OnceLock};
 
-use viewproof_core::output::Picture;
+use viewproof_base::Picture;
 
 use super::difference::Difference;
 use super::{Allowance, Within, png, stored_path, with_suffix};

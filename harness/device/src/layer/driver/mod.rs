@@ -9,7 +9,7 @@ mod readback;
 
 use std::sync::{Arc, Mutex, OnceLock};
 
-use viewproof_core::private::lock;
+use viewproof_base::lock;
 use viewproof_reference::verdict::{Api, Profile, Quirk};
 
 use self::objects::Objects;

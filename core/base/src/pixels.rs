@@ -4,8 +4,7 @@ use std::any::Any;
 use std::panic::RefUnwindSafe;
 use std::sync::Arc;
 
-use crate::fault::{Invalid, require};
-use crate::math::size::Size;
+use crate::{Invalid, Size, require};
 
 /// The order of a pixel's four bytes.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -16,6 +15,17 @@ pub enum ChannelOrder {
     Rgba,
     /// Blue first, as most swap chains have it.
     Bgra,
+}
+
+impl ChannelOrder {
+    /// As messages write it.
+    #[doc(hidden)]
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Rgba => "RGBA",
+            Self::Bgra => "BGRA",
+        }
+    }
 }
 
 /// Which row comes first.
@@ -116,9 +126,13 @@ impl<'a> Pixels<'a> {
     /// A packed RGBA copy, top row first.
     pub fn to_picture(&self) -> Picture {
         let mut pixels: Vec<[u8; 4]> = Vec::with_capacity(self.size.area());
-        self.rows(Origin::TopLeft).for_each(|row| pixels.extend_from_slice(row.as_chunks().0));
+        for row in self.rows(Origin::TopLeft) {
+            pixels.extend_from_slice(row.as_chunks().0);
+        }
         if self.order == ChannelOrder::Bgra {
-            pixels.iter_mut().for_each(|pixel| pixel.swap(0, 2));
+            for pixel in &mut pixels {
+                pixel.swap(0, 2);
+            }
         }
         Picture { size: self.size, pixels, exact: None, source: None }
     }
@@ -227,7 +241,8 @@ impl Picture {
 
     /// The same pixels, borrowed.
     pub fn as_pixels(&self) -> Pixels<'_> {
-        let (bytes, stride_bytes) = (self.pixels.as_flattened(), 4 * self.size.width() as usize);
+        let bytes = self.pixels.as_flattened();
+        let stride_bytes = 4 * self.size.width() as usize;
         Pixels { bytes, size: self.size, stride_bytes, order: ChannelOrder::Rgba, origin: Origin::TopLeft }
     }
 }

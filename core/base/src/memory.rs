@@ -3,7 +3,7 @@
 //! Each large step works out its need from counts, and calls [`ensure`]. That also asks for a reserve, which
 //! covers the small allocations until the next such step.
 
-use crate::Invalid;
+use crate::{Invalid, invalid};
 
 const RESERVE_BYTES: u64 = 96 << 20;
 /// Asking is a system call, which a small frame would notice.
@@ -61,7 +61,7 @@ impl Activity {
 
 impl From<Shortage> for Invalid {
     fn from(shortage: Shortage) -> Self {
-        Self(shortage.to_string())
+        invalid(shortage.to_string())
     }
 }
 
