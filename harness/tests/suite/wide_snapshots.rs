@@ -6,7 +6,7 @@ use std::process::Command;
 
 use viewproof::assert_picture_snapshot;
 use viewproof::device::{Picture, TestGpu};
-use wgpu::util::DeviceExt;
+use viewproof::device::wgpu::{self, util::DeviceExt};
 
 use crate::support::project::{Project, Ran};
 use crate::support::review::Server;
@@ -49,6 +49,7 @@ pub fn run_as_users_test() -> bool {
         format: wgpu::TextureFormat::Rgba32Float,
         usage: wgpu::TextureUsages::TEXTURE_BINDING,
         view_formats: &[],
+        texture_binding_view_dimension: None,
     };
     let bytes = Vec::from_iter(values.flat_map(f32::to_le_bytes));
     let texture = device.create_texture_with_data(&queue, &descriptor, Default::default(), &bytes);
