@@ -4,6 +4,7 @@ use std::num::NonZeroU32;
 use std::rc::Rc;
 
 use rayon::prelude::*;
+use viewproof_base::search::Shard;
 use viewproof_core::stream::TICKS_PER_SECOND;
 use xxhash_rust::xxh64::xxh64;
 
@@ -48,7 +49,7 @@ pub struct Summary {
 pub struct Campaign {
     first_seed: u64,
     runs: u32,
-    shard: (u32, NonZeroU32),
+    shard: Shard,
     canary: Option<&'static Canary>,
     pixels: bool,
 }
@@ -56,12 +57,12 @@ pub struct Campaign {
 impl Campaign {
     /// This many seeds, from the first. It stops at the tenth failure.
     pub fn new(first_seed: u64, runs: u32) -> Self {
-        Self { first_seed, runs, shard: (0, NonZeroU32::MIN), canary: None, pixels: true }
+        Self { first_seed, runs, shard: Shard::WHOLE, canary: None, pixels: true }
     }
 
     /// Only every `count`th seed, starting with the one at `index`, from 0.
     pub fn shard(self, index: u32, count: NonZeroU32) -> Self {
-        Self { shard: (index, count), ..self }
+        Self { shard: Shard { index, count }, ..self }
     }
 
     /// Plants a bug, and stops at the first failure.
@@ -76,8 +77,8 @@ impl Campaign {
 
     /// The seeds that it runs if none fails.
     pub fn seeds(&self) -> impl ExactSizeIterator<Item = u64> + use<> {
-        let (first, (index, count)) = (self.first_seed, self.shard);
-        (index..self.runs).step_by(count.get() as usize).map(move |run| first.wrapping_add(run.into()))
+        let first = self.first_seed;
+        self.shard.of(0..self.runs).map(move |run| first.wrapping_add(run.into()))
     }
 
     /// Runs on rayon's threads. `progress` gets how many seeds are done.

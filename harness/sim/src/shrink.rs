@@ -1,73 +1,54 @@
 //! Makes a failing list of steps short and plain. It works on their JSON, so every kind of step shrinks alike.
 
 use serde_json::Value;
+use viewproof_base::search::{Shrink, shrink};
 
 use crate::script::Script;
 
+#[derive(Clone, PartialEq)]
+struct JsonStep(Value);
+
+impl JsonStep {
+    fn of(step: &impl Script) -> Self {
+        Self(serde_json::to_value(step).expect("a step is plain data"))
+    }
+
+    /// `None` unless the step runs frames.
+    fn frame_count(&self) -> Option<u64> {
+        self.0.pointer("/frames/count")?.as_u64()
+    }
+}
+
+impl Shrink for JsonStep {
+    fn simpler(&self) -> Vec<Self> {
+        simpler(&self.0).into_iter().map(Self).collect()
+    }
+
+    /// Many short stretches of frames are often needed only for their sum, so one may take over the one before it, or
+    /// be taken over by it.
+    fn merges(steps: &[Self], later: usize) -> Vec<Vec<Self>> {
+        let Some(later_count) = steps[later].frame_count() else { return Vec::new() };
+        let stretch = (0..later).rev().find_map(|index| Some((index, steps[index].frame_count()?)));
+        let Some((earlier, earlier_count)) = stretch else { return Vec::new() };
+        let merge = |kept: usize, removed: usize| {
+            let mut merged = steps.to_vec();
+            merged[kept].0["frames"]["count"] = (earlier_count + later_count).into();
+            merged.remove(removed);
+            merged
+        };
+        vec![merge(earlier, later), merge(later, earlier)]
+    }
+}
+
 /// Removes and merges steps, drops keys and lowers numbers for as long as `fails` holds.
 pub(crate) fn shortest<S: Script>(steps: &[S], mut fails: impl FnMut(&[S]) -> bool) -> Vec<Value> {
-    let mut fails = |steps: &[Value]| {
-        steps.iter().map(S::deserialize).collect::<Result<Vec<S>, _>>().is_ok_and(|steps| fails(&steps))
-    };
-    let mut best: Vec<Value> = steps.iter().map(plain).collect();
-    loop {
-        let before = best.clone();
-        remove_steps(&mut best, &mut fails);
-        merge_counts(&mut best, &mut fails);
-        simplify_steps(&mut best, &mut fails);
-        if best == before {
-            // Dropped keys come back with their defaults, so that each step says all that it does.
-            return best.iter().map(|step| plain(&S::deserialize(step).expect("it has run"))).collect();
-        }
-    }
-}
-
-fn plain(step: &impl Script) -> Value {
-    serde_json::to_value(step).expect("a step is plain data")
-}
-
-fn remove_steps(best: &mut Vec<Value>, fails: &mut impl FnMut(&[Value]) -> bool) {
-    let lengths = std::iter::successors(Some(best.len()), |length| (*length > 1).then(|| length.div_ceil(2)));
-    for length in lengths {
-        let mut end = best.len();
-        while end > 0 {
-            let start = end.saturating_sub(length);
-            let rest = [&best[..start], &best[end..]].concat();
-            if fails(&rest) {
-                *best = rest;
-            }
-            end = start;
-        }
-    }
-}
-
-/// Many short stretches of frames are often needed only for their sum.
-fn merge_counts(best: &mut Vec<Value>, fails: &mut impl FnMut(&[Value]) -> bool) {
-    let count = |step: &Value| step.pointer("/frames/count")?.as_u64();
-    for later in (1..best.len()).rev() {
-        let Some(earlier) = best[..later].iter().rposition(|step| count(step).is_some()) else { continue };
-        let Some(sum) = count(&best[earlier]).zip(count(&best[later])).map(|(a, b)| a + b) else { continue };
-        let merged = [(earlier, later), (later, earlier)].map(|(kept, gone)| {
-            let mut steps = best.clone();
-            steps[kept]["frames"]["count"] = sum.into();
-            steps.remove(gone);
-            steps
-        });
-        if let Some(steps) = merged.into_iter().find(|steps| fails(steps)) {
-            *best = steps;
-        }
-    }
-}
-
-fn simplify_steps(best: &mut Vec<Value>, fails: &mut impl FnMut(&[Value]) -> bool) {
-    for index in 0..best.len() {
-        let with = |best: &[Value], step| [&best[..index], &[step], &best[index + 1..]].concat();
-        while let Some(plainer) =
-            simpler(&best[index]).into_iter().map(|step| with(best, step)).find(|steps| fails(steps))
-        {
-            *best = plainer;
-        }
-    }
+    let best = shrink(steps.iter().map(JsonStep::of).collect(), |candidate| {
+        let typed: Vec<S> =
+            candidate.iter().map(|step| S::deserialize(&step.0).ok()).collect::<Option<_>>()?;
+        fails(&typed).then_some(candidate)
+    });
+    // Dropped keys come back with their defaults, so that each step says all that it does.
+    best.iter().map(|step| JsonStep::of(&S::deserialize(&step.0).expect("it has run")).0).collect()
 }
 
 /// Each value with one key fewer, or with one number nearer to zero.

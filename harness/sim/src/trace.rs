@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use viewproof_base::search::{BadTrace, TraceText};
 use viewproof_core::Fault;
 use viewproof_core::backend::Backend;
 use viewproof_core::private::in_plain_words;
@@ -12,7 +13,6 @@ use crate::script::{Script, Subject, logged, with_step_of};
 use crate::{Broken, Canary, product};
 
 const FORMAT: u32 = 1;
-const MOST_BYTES: usize = 1 << 20;
 const MOST_STEPS: usize = 10_000;
 const MOST_FRAMES: u64 = 100_000;
 
@@ -59,30 +59,15 @@ impl Trace {
 
     /// Reads JSON, and checks every step.
     pub fn parse(text: &str) -> Result<Self, TraceError> {
-        #[derive(Deserialize)]
-        struct Version {
-            format: u32,
-            faults: Option<serde::de::IgnoredAny>,
-        }
         let refuse = |cause: String| Err(TraceError(cause));
-        if text.len() > MOST_BYTES {
-            return refuse(format!("it has {} bytes, and a trace's limit is {MOST_BYTES}", text.len()));
-        }
-        let (text, unreadable) = (text.trim_start_matches('\u{feff}'), |error: serde_json::Error| {
-            TraceError(format!("it is no trace: {}", in_plain_words(&error.to_string())))
-        });
-        let Version { format, faults } = serde_json::from_str(text).map_err(unreadable)?;
-        if faults.is_some() {
+        let unreadable = |cause: BadTrace| TraceError(cause.to_string());
+        let text = TraceText::new(text, "trace").map_err(unreadable)?;
+        if text.has_key("faults") {
             return refuse(
                 "it is from `simulate`: run its test with VIEWPROOF_REPLAY set to this file".into(),
             );
         }
-        if format != FORMAT {
-            return refuse(format!(
-                "the trace has format {format}, and this Viewproof reads format {FORMAT}"
-            ));
-        }
-        let trace = Self(serde_json::from_str(text).map_err(unreadable)?);
+        let trace = Self(text.read(FORMAT).map_err(unreadable)?);
         if trace.0.steps.len() > MOST_STEPS {
             return refuse(format!("it has {} steps, and the limit is {MOST_STEPS}", trace.0.steps.len()));
         }

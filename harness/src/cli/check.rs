@@ -6,11 +6,12 @@ use clap::builder::FalseyValueParser;
 use serde_json::json;
 use viewproof::check::{Checker, Inputs, SceneOutcome, review_command};
 use viewproof::{Error, Gpu, OpenError, files};
+use viewproof_base::search::Shard;
 
 use crate::check_generated::judge_generated;
 use crate::check_totals::CheckTotals;
 use crate::console::{Console, Progress, counted};
-use crate::shard::{Shard, TestCase, write_junit};
+use crate::junit::{TestCase, write_junit};
 use crate::{DEFAULT_OUT, Remote, Status, parse_percent};
 
 const REPORT: &str = "report.html";

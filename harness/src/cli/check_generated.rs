@@ -7,7 +7,7 @@ use viewproof::check::Checker;
 use viewproof::generated::{Generated, write_textures};
 
 use crate::console::{Console, Progress, counted};
-use crate::shard::TestCase;
+use crate::junit::TestCase;
 
 /// Returns the shrunk scene of each mismatch.
 pub fn judge_generated(

@@ -8,7 +8,7 @@ use viewproof::check::SceneOutcome;
 
 use crate::Status;
 use crate::console::Console;
-use crate::shard::{TestCase, TestFailure};
+use crate::junit::{TestCase, TestFailure};
 
 #[derive(Default)]
 pub struct CheckTotals {

@@ -6,11 +6,12 @@ use serde_json::json;
 use viewproof::device::Simulation;
 use viewproof::sim::{Campaign, Canary, Trace};
 use viewproof::{Error, Fault, Gpu, files};
+use viewproof_base::search::Shard;
 
 use crate::Status;
 use crate::console::{Console, Progress, counted};
+use crate::junit::write_junit;
 use crate::render::BackendName;
-use crate::shard::{Shard, write_junit};
 use crate::sim_backend;
 use crate::sim_report::{FailedRun, Page, test_cases};
 

@@ -10,7 +10,7 @@ use viewproof::page::{self, Figure};
 use viewproof::sim::{Broken, Canary, Trace};
 use viewproof::{Error, files};
 
-use crate::shard::{TestCase, TestFailure};
+use crate::junit::{TestCase, TestFailure};
 
 #[derive(Serialize)]
 pub struct FailedRun {

@@ -5,8 +5,8 @@
 use std::process::Command;
 
 use viewproof::assert_picture_snapshot;
-use viewproof::device::{Picture, TestGpu};
 use viewproof::device::wgpu::{self, util::DeviceExt};
+use viewproof::device::{Picture, TestGpu};
 
 use crate::support::project::{Project, Ran};
 use crate::support::review::Server;

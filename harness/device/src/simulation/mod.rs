@@ -18,6 +18,8 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
 use std::time::Duration;
 
+use viewproof_base::search::Shard;
+
 pub use self::events::Fault;
 pub(crate) use self::events::{Choice, FrameStatus};
 use self::events::{Event, Script};
@@ -43,7 +45,7 @@ pub(crate) type Program<'a> = &'a (dyn Fn(Arc<Run>) -> Report + Sync);
 pub struct Simulation {
     first_seed: u64,
     runs: u32,
-    shard: Option<(u32, NonZeroU32)>,
+    shard: Option<Shard>,
     faults: Vec<Fault>,
     patience: Duration,
     out: PathBuf,
@@ -70,7 +72,7 @@ impl Simulation {
 
     /// Only every `count`th seed, starting with the one at `index`, from 0. `VIEWPROOF_SHARD=2/8` is index 1 of 8.
     pub fn shard(self, index: u32, count: NonZeroU32) -> Self {
-        Self { shard: Some((index, count)), ..self }
+        Self { shard: Some(Shard { index, count }), ..self }
     }
 
     /// This may happen too.
@@ -124,12 +126,12 @@ impl Simulation {
             report
         };
         let Some((seed, symptom, events)) = self.first_failure(&watched)? else {
-            let has_seeds = self.chosen_shard()?.0 < self.runs;
+            let has_seeds = self.chosen_shard()?.index < self.runs;
             let is_idle = has_seeds && !was_used.load(Relaxed);
             return if is_idle { Err(SimulationFailure::refusal(NO_WORK.into())) } else { Ok(()) };
         };
         let (symptom, events) = shrink::fewest(symptom, events, |events| {
-            Run::attempt(Script::Listed(events.into()), self.patience, program)
+            Run::attempt(Script::Listed(events), self.patience, program)
         });
         let saved = trace::save(&self.out, caller, seed, &events);
         Err(SimulationFailure::new(seed, symptom, events, saved))
@@ -144,16 +146,13 @@ impl Simulation {
         }
     }
 
-    fn chosen_shard(&self) -> Result<(u32, NonZeroU32), SimulationFailure> {
-        let (None, Ok(text)) = (self.shard, std::env::var(SHARD)) else {
-            return Ok(self.shard.unwrap_or((0, NonZeroU32::MIN)));
-        };
-        let parsed = text.trim().split_once('/').and_then(|(index, count)| {
-            index.parse::<u32>().ok()?.checked_sub(1).zip(count.parse::<NonZeroU32>().ok())
-        });
-        parsed
-            .filter(|(index, count)| *index < count.get())
-            .ok_or_else(|| SimulationFailure::refusal(format!("{SHARD} is {text:?}, and should be like 2/8")))
+    fn chosen_shard(&self) -> Result<Shard, SimulationFailure> {
+        if let Some(shard) = self.shard {
+            return Ok(shard);
+        }
+        let Ok(text) = std::env::var(SHARD) else { return Ok(Shard::WHOLE) };
+        text.parse()
+            .map_err(|_| SimulationFailure::refusal(format!("{SHARD} is {text:?}, and should be like 2/8")))
     }
 
     /// That of the lowest seed, at any number of threads.
@@ -161,7 +160,7 @@ impl Simulation {
         &self,
         program: Program<'_>,
     ) -> Result<Option<(u64, Symptom, Vec<Event>)>, SimulationFailure> {
-        let (index, count) = self.chosen_shard()?;
+        let Shard { index, count } = self.chosen_shard()?;
         if self.runs == 0 {
             return Err(SimulationFailure::refusal("a simulation of no seeds would test nothing".into()));
         }

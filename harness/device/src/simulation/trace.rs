@@ -6,13 +6,12 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
-use viewproof_base::in_plain_words;
+use viewproof_base::search::{MAX_TRACE_BYTES, TraceText};
 
 use super::events::Event;
 use crate::whole_file;
 
 const FORMAT: u32 = 2;
-const MOST_BYTES: u64 = 1 << 20;
 
 thread_local! {
     /// How often this thread has begun to simulate each program.
@@ -79,24 +78,9 @@ pub(super) fn save(folder: &Path, caller: Caller, seed: u64, events: &[Event]) -
         .map_err(|error| format!("{}: {error}", path.display()))
 }
 
-pub(super) fn read(path: &Path) -> Result<Trace, String> {
-    #[derive(Deserialize)]
-    struct Version {
-        format: u32,
-    }
+pub(super) fn read(path: &Path) -> Result<Trace, Box<dyn std::error::Error>> {
     let mut text = String::new();
-    std::fs::File::open(path)
-        .and_then(|file| file.take(MOST_BYTES + 1).read_to_string(&mut text))
-        .map_err(|error| error.to_string())?;
-    if text.len() as u64 > MOST_BYTES {
-        return Err(format!("it is over a trace's limit of {MOST_BYTES} bytes"));
-    }
-    let (text, unreadable) = (text.trim_start_matches('\u{feff}'), |error: serde_json::Error| {
-        format!("it is no trace of faults: {}", in_plain_words(&error.to_string()))
-    });
-    let Version { format } = serde_json::from_str(text).map_err(unreadable)?;
-    if !(1..=FORMAT).contains(&format) {
-        return Err(format!("the trace has format {format}, and this Viewproof reads formats 1 to {FORMAT}"));
-    }
-    serde_json::from_str(text).map_err(unreadable)
+    // One byte past the limit is enough to have the file refused.
+    std::fs::File::open(path)?.take(MAX_TRACE_BYTES as u64 + 1).read_to_string(&mut text)?;
+    Ok(TraceText::new(&text, "trace of faults")?.read(FORMAT)?)
 }

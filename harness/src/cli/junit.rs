@@ -1,44 +1,11 @@
-//! One machine's share of the work, and its results as JUnit.
+//! Results as JUnit.
 
-use std::num::NonZeroU32;
 use std::path::Path;
-use std::str::FromStr;
 
 use serde::Serialize;
 use serde_json::json;
 use viewproof::{Error, files, page};
-
-#[derive(Clone, Copy)]
-pub struct Shard {
-    /// From 0.
-    pub index: u32,
-    pub count: NonZeroU32,
-}
-
-impl FromStr for Shard {
-    type Err = &'static str;
-
-    fn from_str(text: &str) -> Result<Self, Self::Err> {
-        let shard = text.split_once('/').and_then(|(number, count)| {
-            Some(Self {
-                index: number.trim().parse::<u32>().ok()?.checked_sub(1)?,
-                count: count.trim().parse().ok()?,
-            })
-        });
-        shard
-            .filter(|shard| shard.index < shard.count.get())
-            .ok_or("write it as 2/8, with the first number from 1 to the second")
-    }
-}
-
-impl Shard {
-    pub const WHOLE: Self = Self { index: 0, count: NonZeroU32::MIN };
-
-    /// Every Nth, from its own.
-    pub fn of<T>(self, all: impl IntoIterator<Item = T>) -> impl Iterator<Item = T> {
-        all.into_iter().skip(self.index as usize).step_by(self.count.get() as usize)
-    }
-}
+use viewproof_base::search::Shard;
 
 #[derive(Serialize)]
 pub struct TestCase {
