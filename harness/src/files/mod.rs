@@ -79,8 +79,12 @@ pub(crate) fn copy_of(pixels: &Pixels<'_>) -> Result<Picture, Shortage> {
     memory::ensure(Activity::Saving, 4 * pixels.size().area() as u64).map(|()| pixels.to_picture())
 }
 
+/// Decodes a PNG or a JPEG as 8-bit RGBA.
 pub(crate) fn decode(bytes: &[u8]) -> Result<Picture, Box<dyn std::error::Error>> {
     LfsPointer::refuse(bytes)?;
+    if snapshot_png::is_png(bytes) {
+        return snapshot_png::decode_pixels(bytes);
+    }
     let reader = || ImageReader::new(Cursor::new(bytes)).with_guessed_format();
     let (width, height) = reader()?.into_dimensions()?;
     let size = Size::new(width, height)?;
@@ -91,7 +95,7 @@ pub(crate) fn decode(bytes: &[u8]) -> Result<Picture, Box<dyn std::error::Error>
 
 /// Decodes a snapshot's picture, with its exact texels if it keeps them.
 pub(crate) fn decode_snapshot(bytes: &[u8]) -> Result<Picture, Box<dyn std::error::Error>> {
-    if snapshot_png::has_exact_texels(bytes) { snapshot_png::decode(bytes) } else { decode(bytes) }
+    if snapshot_png::is_png(bytes) { snapshot_png::decode(bytes) } else { decode(bytes) }
 }
 
 /// Reads a PNG or a JPEG as 8-bit RGBA.

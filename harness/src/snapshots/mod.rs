@@ -1,8 +1,7 @@
 //! Approved pictures, in insta's layout, so that `cargo test`, `viewproof` and `cargo insta` share one store.
 //!
-//! A snapshot is a header `NAME.snap` beside `NAME.snap.png`. One that awaits review is `NAME.snap.new` beside
-//! `NAME.snap.new.png`. insta cannot write these at run time, so this module does. A text snapshot has no PNG, and its
-//! text follows its header.
+//! insta cannot write a snapshot's files at run time, so this module does, under the names in the device's
+//! `snapshot::names`. A text snapshot has no PNG, and its text follows its header.
 
 mod contents;
 mod header;
@@ -15,6 +14,8 @@ use std::path::{Path, PathBuf};
 
 use viewproof_core::output::Picture;
 use viewproof_core::private::memory::{self, Activity};
+pub(crate) use viewproof_device::snapshot::names::FOLDER;
+use viewproof_device::snapshot::names::{APPROVED, APPROVED_PNG, PENDING, PENDING_PNG};
 use viewproof_scene::InputKind;
 
 pub(crate) use self::contents::{Contents, Stamps};
@@ -23,9 +24,6 @@ pub use self::search::Pending;
 use crate::Error;
 use crate::files::{self, LfsPointer, remove};
 
-pub(crate) const FOLDER: &str = "snapshots";
-const APPROVED: &str = ".snap";
-const PENDING: &str = ".snap.new";
 /// Marks an approved picture that its scene no longer draws.
 const GONE: &str = ".snap.gone";
 /// It has no `source`. `cargo insta test --unreferenced=delete` removes a snapshot that has one and that no test names.
@@ -105,11 +103,11 @@ impl Snapshot {
     }
 
     fn approved_png(&self) -> PathBuf {
-        self.header(".snap.png")
+        self.header(APPROVED_PNG)
     }
 
     fn pending_png(&self) -> PathBuf {
-        self.header(".snap.new.png")
+        self.header(PENDING_PNG)
     }
 
     pub(crate) fn is_approved(&self) -> bool {

@@ -3,13 +3,12 @@
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
+use viewproof_device::snapshot::names::INLINE_EXTENSION;
+
 use super::header::SnapFile;
 use super::{APPROVED, FOLDER, GONE, PENDING, Snapshot, home};
 use crate::Error;
 use crate::files::{Listing, Skipped, identity};
-
-/// insta keeps the pending inline snapshots of a source file in one file with this extension.
-const INLINE_EXTENSION: &str = "pending-snap";
 
 /// What awaits review.
 #[derive(Debug, Default)]

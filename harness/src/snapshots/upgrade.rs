@@ -5,10 +5,11 @@
 
 use std::path::PathBuf;
 
+use viewproof_device::snapshot::names::{approved_png_of_cut_name, without_dots};
+use viewproof_device::snapshot::pair::Pair;
+
 use super::{APPROVED, Contents, HEADER, Snapshot};
 use crate::{Error, files};
-use viewproof_device::snapshot::pair::Pair;
-use viewproof_device::snapshot::without_dots;
 
 impl Snapshot {
     fn approved_header(&self) -> String {
@@ -56,7 +57,7 @@ impl Snapshot {
             return Ok(None);
         };
         let name = format!("{}{}", self.name, without_dots(&format!(".{rest}")));
-        let (whole, cut_png) = (Self { name, ..self.clone() }, self.header(&format!(".snap.{rest}.png")));
+        let (whole, cut_png) = (Self { name, ..self.clone() }, self.header(&approved_png_of_cut_name(rest)));
         if whole.header(APPROVED).exists() {
             return Ok(None);
         }

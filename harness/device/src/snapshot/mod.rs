@@ -1,11 +1,11 @@
 //! Pictures as insta snapshots, in a user's tests.
 
 pub mod difference;
+pub mod names;
 pub mod pair;
 pub mod png;
 mod taken;
 
-use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
 use insta::internals::SnapshotContents;
@@ -29,7 +29,7 @@ macro_rules! assert_picture_snapshot {
     };
     ($name:expr, $picture:expr, $allowance:expr $(,)?) => {{
         let test_file = $crate::insta::_get_workspace_root!().join(file!());
-        let name = $crate::snapshot::insta_name(&format!("{}", $name), module_path!(), &test_file);
+        let name = $crate::snapshot::names::insta_name(&format!("{}", $name), module_path!(), &test_file);
         let taken = $crate::snapshot::Taken::new(&$picture, &name, module_path!(), &test_file);
         let mut settings = $crate::insta::Settings::clone_current();
         settings.set_comparator(taken.comparator($allowance));
@@ -67,43 +67,6 @@ impl Allowance {
     pub const fn with_outliers(self, outliers: usize) -> Self {
         Self { outliers, ..self }
     }
-}
-
-/// insta ends a name at its first dot.
-pub fn without_dots(name: &str) -> String {
-    name.replace('.', "%2E")
-}
-
-/// Adds what insta's settings add to each name.
-fn with_suffix(name: &str) -> String {
-    match insta::Settings::clone_current().snapshot_suffix() {
-        Some(suffix) => format!("{name}@{suffix}"),
-        None => name.into(),
-    }
-}
-
-/// Where insta keeps a file of a test's snapshot.
-fn stored_path(file: &str, module: &str, test_file: &Path) -> PathBuf {
-    let settings = insta::Settings::clone_current();
-    let module = if settings.prepend_module_to_snapshot() { format!("{module}::") } else { String::new() };
-    let folder = test_file.with_file_name("").join(settings.snapshot_path());
-    folder.join(module.replace("::", "__") + &file.replace(['/', '\\'], "__"))
-}
-
-/// The name and extension for insta. A picture that is stored under a name cut at its dot keeps that name.
-pub fn insta_name(name: &str, module: &str, test_file: &Path) -> String {
-    let is_stored_cut = name.split_once('.').is_some_and(|(start, rest)| {
-        let stored = |file: &str| stored_path(file, module, test_file).exists();
-        stored(&format!("{}.snap.{rest}.png", with_suffix(start)))
-            && !stored(&format!("{}.snap", with_suffix(&without_dots(name))))
-    });
-    if !is_stored_cut {
-        return format!("{}.png", without_dots(name));
-    }
-    eprintln!(
-        "snapshot {name:?} has a name that `viewproof review` cannot list: run `viewproof review --upgrade` once"
-    );
-    format!("{name}.png")
 }
 
 /// Compares PNG snapshots as decoded pixels, so that another encoder changes nothing.
@@ -145,7 +108,7 @@ pub fn failure(approved: &[u8], new: &[u8], allowance: Allowance) -> Option<Stri
 
 impl insta::Comparator for Within {
     fn matches(&self, approved: &insta::Snapshot, new: &insta::Snapshot) -> bool {
-        let name = new.snapshot_name().unwrap_or_default().replace("%2E", ".");
+        let name = names::with_dots(new.snapshot_name().unwrap_or_default());
         let (SnapshotContents::Binary(Some(approved)), SnapshotContents::Binary(Some(new))) =
             (approved.contents(), new.contents())
         else {

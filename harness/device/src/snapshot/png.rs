@@ -11,10 +11,10 @@ use flate2::read::ZlibDecoder;
 use flate2::write::ZlibEncoder;
 use png::chunk::ChunkType;
 use png::text_metadata::ITXtChunk;
-use png::{ColorType, Transformations};
+use png::{BitDepth, ColorType, Transformations};
 use serde::{Deserialize, Serialize};
 use viewproof_base::memory::{self, Activity};
-use viewproof_base::{LFS_POINTER, Picture, Size};
+use viewproof_base::{LFS_POINTER, Picture, Pixels, Size};
 use viewproof_reference::private::{TexelLayout, Texels};
 
 use crate::blame::PassDigests;
@@ -24,7 +24,7 @@ const MOST_DIGEST_BYTES: usize = 16 << 20;
 /// By the case of its letters it is ancillary, private, and to be dropped by an editor that changes the pixels.
 const TEXELS_CHUNK: ChunkType = ChunkType(*b"vpTX");
 const TEXELS_FORMAT: u32 = 1;
-const SIGNATURE_BYTES: usize = 8;
+const SIGNATURE: &[u8] = b"\x89PNG\r\n\x1a\n";
 
 #[derive(Serialize, Deserialize)]
 struct TexelsHeader<Layout> {
@@ -87,7 +87,7 @@ fn encode_with(
 
 /// Finds the chunk of texels, since the decoder hands out no chunk that it does not know. One that is cut short is empty.
 fn texels_chunk(bytes: &[u8]) -> Option<&[u8]> {
-    let mut rest = bytes.get(SIGNATURE_BYTES..)?;
+    let mut rest = bytes.strip_prefix(SIGNATURE)?;
     loop {
         let (length, after_length) = rest.split_first_chunk()?;
         let (kind, data) = after_length.split_first_chunk()?;
@@ -119,29 +119,51 @@ fn decode_texels(chunk: &[u8]) -> Result<Picture, Box<dyn Error>> {
     Ok(Texels::from_bytes(layout, &bytes)?.into_picture()?)
 }
 
+/// Says whether the bytes start as a PNG does.
+pub fn is_png(bytes: &[u8]) -> bool {
+    bytes.starts_with(SIGNATURE)
+}
+
 /// Says whether it holds more than its pixels.
 pub fn has_exact_texels(bytes: &[u8]) -> bool {
     texels_chunk(bytes).is_some()
 }
 
-/// Returns the picture that was stored. It may have any colour type, since a project may run an optimiser over its files.
+/// Returns the picture that was stored, with its exact texels if the file keeps them.
 pub fn decode(bytes: &[u8]) -> Result<Picture, Box<dyn Error>> {
-    if let Some(chunk) = texels_chunk(bytes) {
-        return decode_texels(chunk)
-            .map_err(|cause| format!("its exact texels cannot be read: {cause}").into());
+    match texels_chunk(bytes) {
+        Some(chunk) => {
+            decode_texels(chunk).map_err(|cause| format!("its exact texels cannot be read: {cause}").into())
+        }
+        None => decode_pixels(bytes),
     }
+}
+
+/// Returns a PNG's pixels as 8-bit RGBA. Every colour type and depth is read, since the file may be another renderer's,
+/// or have been through an optimiser.
+pub fn decode_pixels(bytes: &[u8]) -> Result<Picture, Box<dyn Error>> {
     let mut decoder = png::Decoder::new(Cursor::new(bytes));
-    decoder.set_transformations(Transformations::ALPHA | Transformations::STRIP_16);
+    decoder.set_transformations(Transformations::ALPHA);
     let mut reader = decoder.read_info()?;
     let size = Size::new(reader.info().width, reader.info().height)?;
-    memory::ensure(Activity::Loading, 8 * size.area() as u64)?;
-    let mut samples = vec![0; 4 * size.area()];
-    let is_grey = reader.next_frame(&mut samples)?.color_type == ColorType::GrayscaleAlpha;
-    Ok(Picture::from_fn(size, |x, y| {
-        let index = y as usize * size.width() as usize + x as usize;
-        let [grey, alpha] = samples.as_chunks().0[index];
-        if is_grey { [grey, grey, grey, alpha] } else { samples.as_chunks().0[index] }
-    }))
+    let length = reader.output_buffer_size().ok_or("it is too large")?;
+    // The decoded samples, and then at most two copies of four bytes a pixel.
+    memory::ensure(Activity::Loading, (length + 8 * size.area()) as u64)?;
+    let mut samples = vec![0; length];
+    let frame = reader.next_frame(&mut samples)?;
+    if frame.bit_depth == BitDepth::Sixteen {
+        samples =
+            samples.as_chunks().0.iter().map(|&sample| nearest_level(u16::from_be_bytes(sample))).collect();
+    }
+    if frame.color_type == ColorType::GrayscaleAlpha {
+        samples = samples.as_chunks().0.iter().flat_map(|&[grey, alpha]| [grey, grey, grey, alpha]).collect();
+    }
+    Ok(Pixels::new(&samples, size)?.to_picture())
+}
+
+/// Rounds 16 bits to 8. An 8-bit level is 257 times itself in 16.
+fn nearest_level(sample: u16) -> u8 {
+    ((u32::from(sample) + 128) / 257) as u8
 }
 
 /// The digests of its passes, if it was taken from a `TestGpu`.

@@ -6,7 +6,8 @@ use std::sync::{Arc, OnceLock};
 use viewproof_base::Picture;
 
 use super::difference::Difference;
-use super::{Allowance, Within, png, stored_path, with_suffix};
+use super::names::{APPROVED_PNG, FOLDER, stored_path, with_suffix};
+use super::{Allowance, Within, png};
 use crate::blame::PassDigests;
 use crate::capture::{self, Capture, Moment};
 use crate::machine::{SHARED_POOL, run_on};
@@ -23,7 +24,7 @@ pub struct Taken {
 fn capture_name(module: &str, stem: &str) -> String {
     let settings = insta::Settings::clone_current();
     match settings.snapshot_path() {
-        folder if folder.is_absolute() || folder == Path::new("snapshots") => {
+        folder if folder.is_absolute() || folder == Path::new(FOLDER) => {
             capture::file_name(&format!("{module}::{stem}"))
         }
         folder => capture::file_name(&format!("{}/{module}::{stem}", folder.display())),
@@ -34,7 +35,7 @@ impl Taken {
     /// `name` is insta's, without its suffix.
     pub fn new(picture: &Picture, name: &str, module: &str, test_file: &Path) -> Self {
         let stem = with_suffix(name.strip_suffix(".png").unwrap_or(name));
-        let approved = std::fs::read(stored_path(&format!("{stem}.snap.png"), module, test_file)).ok();
+        let approved = std::fs::read(stored_path(&format!("{stem}{APPROVED_PNG}"), module, test_file)).ok();
         if approved.is_none() && picture.source::<Moment>().is_some() {
             eprintln!("snapshot {stem:?} has no approved picture yet: look at it with `viewproof review`");
         }
