@@ -3,7 +3,7 @@
 use viewproof_reference::private::{Module, Obstacle};
 pub use wgpu;
 
-pub use self::layer::{TestGpu, profile_for, read_capture, simulate};
+pub use self::layer::{TestGpu, cover_pipeline, profile_for, read_capture, simulate};
 
 macro_rules! since_31 { ($($code:tt)*) => { $($code)* }; }
 macro_rules! until_30 {

@@ -1,5 +1,6 @@
 //! How a device rounds a shader's output to 8 bits. It draws a ramp of values that `f32` holds exactly.
 
+use viewproof_device::cover_pipeline;
 use viewproof_gpu::{Gpu, wgpu};
 
 use crate::Error;
@@ -9,11 +10,6 @@ const SIDE: u32 = 256;
 const FORMAT: wgpu::TextureFormat = wgpu::TextureFormat::Rgba8Unorm;
 
 const SHADER: &str = "
-@vertex
-fn cover(@builtin(vertex_index) corner: u32) -> @builtin(position) vec4f {
-    return vec4f(vec2f(vec2u(corner & 1u, corner >> 1u)) * 4.0 - 1.0, 0.0, 1.0);
-}
-
 @fragment
 fn ramp(@builtin(position) at: vec4f) -> @location(0) vec4f {
     return vec4f(f32(u32(at.y) * 256u + u32(at.x)) / 65536.0);
@@ -62,7 +58,7 @@ pub(super) fn draw(gpu: &Gpu) -> Result<Vec<u8>, Error> {
         color_attachments: &[Some(attachment)],
         ..Default::default()
     });
-    pass.set_pipeline(&pipeline(device));
+    pass.set_pipeline(&cover_pipeline(device, "ramp", None, SHADER, FORMAT));
     pass.draw(0..3, 0..1);
     drop(pass);
     let layout =
@@ -79,32 +75,4 @@ pub(super) fn draw(gpu: &Gpu) -> Result<Vec<u8>, Error> {
         |cause: &dyn std::fmt::Display| Error::Machine(format!("the ramp could not be read: {cause}"));
     device.poll(wgpu::PollType::wait_indefinitely()).map_err(|cause| failed(&cause))?;
     Ok(readback.get_mapped_range(..).map_err(|cause| failed(&cause))?.iter().step_by(4).copied().collect())
-}
-
-fn pipeline(device: &wgpu::Device) -> wgpu::RenderPipeline {
-    let module = &device.create_shader_module(wgpu::ShaderModuleDescriptor {
-        label: None,
-        source: wgpu::ShaderSource::Wgsl(SHADER.into()),
-    });
-    device.create_render_pipeline(&wgpu::RenderPipelineDescriptor {
-        label: None,
-        layout: None,
-        vertex: wgpu::VertexState {
-            module,
-            entry_point: None,
-            compilation_options: Default::default(),
-            buffers: &[],
-        },
-        primitive: Default::default(),
-        depth_stencil: None,
-        multisample: Default::default(),
-        fragment: Some(wgpu::FragmentState {
-            module,
-            entry_point: None,
-            compilation_options: Default::default(),
-            targets: &[Some(FORMAT.into())],
-        }),
-        multiview_mask: None,
-        cache: None,
-    })
 }

@@ -91,7 +91,7 @@ pub(crate) fn file_name(name: &str) -> String {
 /// A path as one argument of a command that is to be pasted.
 pub fn shell_word(path: &Path) -> String {
     let text = path.display().to_string();
+    // A command would take it for an option.
     let text = if text.starts_with('-') { format!("./{text}") } else { text };
-    let is_plain = text.chars().all(|letter| letter.is_ascii_alphanumeric() || "+-./:@_".contains(letter));
-    if is_plain && !text.is_empty() { text } else { format!("'{}'", text.replace('\'', r"'\''")) }
+    shlex::Quoter::new().allow_nul(true).quote(&text).expect("only a NUL can be refused").into_owned()
 }

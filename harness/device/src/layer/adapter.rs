@@ -13,7 +13,7 @@ use super::driver::Judged;
 use super::queue::Queue;
 use super::surface::Surface;
 use super::wgpu::custom::*;
-use super::{at_once, capabilities, engine, wgpu};
+use super::{capabilities, engine, wgpu};
 use crate::machine::Machine;
 
 #[derive(Debug)]
@@ -51,14 +51,14 @@ impl Adapter {
             subgroup_max_size: Some(engine::SUBGROUP_SIZE as u32),
         };
         let twin_instance = wgpu::Instance::new(descriptor);
-        let twin = at_once(twin_instance.request_adapter(&Default::default()));
+        let twin = pollster::block_on(twin_instance.request_adapter(&Default::default()));
         let (twin, machine, judged) =
             (twin.expect("the noop backend is on"), Arc::new(machine), judged.map(Arc::new));
         Self { twin, twin_instance, machine, name, judged, devices: Arc::default() }
     }
 
     pub fn open(&self, descriptor: &wgpu::DeviceDescriptor<'_>) -> Result<Context, wgpu::RequestDeviceError> {
-        let (device, queue) = at_once(self.twin.request_device(descriptor))?;
+        let (device, queue) = pollster::block_on(self.twin.request_device(descriptor))?;
         let judging =
             self.judged.as_ref().map(|judged| judged.open(descriptor.required_features)).transpose()?;
         Ok(Context::new((device, queue, self.get_info()), self.machine.clone(), self.machine.runner(judging)))

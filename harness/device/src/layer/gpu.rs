@@ -14,8 +14,8 @@ use super::driver::{Judged, Wrapper};
 use super::engine::Freedoms;
 use super::surface::Surface;
 use super::texture::{Texture, TextureView};
+use super::wgpu;
 use super::wgpu::rwh::{RawWindowHandle, WebWindowHandle};
-use super::{at_once, wgpu};
 use crate::capture::Capture;
 use crate::judging::Driver;
 use crate::machine::Machine;
@@ -134,7 +134,8 @@ impl TestGpu {
         let required_features = adapter.features() - wgpu::Features::MAPPABLE_PRIMARY_BUFFERS;
         let required_limits = adapter.limits();
         let descriptor = wgpu::DeviceDescriptor { required_features, required_limits, ..Default::default() };
-        at_once(adapter.request_device(&descriptor)).expect("an adapter has its own features and limits")
+        pollster::block_on(adapter.request_device(&descriptor))
+            .expect("an adapter has its own features and limits")
     }
 
     /// A texture of this width and height to draw into, with every usage that its format allows.

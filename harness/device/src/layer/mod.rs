@@ -12,6 +12,7 @@ mod buffer;
 mod bundle;
 mod capabilities;
 mod context;
+mod cover;
 mod device;
 mod draws;
 mod driver;
@@ -24,12 +25,11 @@ mod queue;
 mod surface;
 mod texture;
 
-use std::task::{Context, Poll, Waker};
-
 use viewproof_reference::private as engine;
 
 since_31! {
     mod replay;
+    pub use self::cover::cover_pipeline;
     pub use self::driver::profile_for;
     pub use self::replay::read_capture;
 }
@@ -41,14 +41,6 @@ use super::{SliceSize, convert, wgpu};
 #[track_caller]
 fn ours<T>(found: Option<&T>) -> &T {
     found.expect("an object of another wgpu instance was given to the test device")
-}
-
-/// Native wgpu's futures are ready when they are made, so a user's build is spared an executor.
-fn at_once<T>(future: impl Future<Output = T>) -> T {
-    match std::pin::pin!(future).poll(&mut Context::from_waker(Waker::noop())) {
-        Poll::Ready(value) => value,
-        Poll::Pending => panic!("the test device needs an adapter of native wgpu"),
-    }
 }
 
 /// A twin, and what the reference holds for it. It holds nothing for an object that is invalid.

@@ -11,7 +11,7 @@ use super::context::Context;
 use super::driver::Original;
 use super::engine::{self, Compiled, Obstacle};
 use super::wgpu::custom::*;
-use super::{Twinned, at_once, convert, ours, wgpu};
+use super::{Twinned, convert, ours, wgpu};
 use crate::float_mode::in_default_mode;
 
 pub(super) type ShaderModule = Twinned<wgpu::ShaderModule, Compiled<engine::Module>>;
@@ -30,7 +30,7 @@ pub(super) type ComputePipeline = Pipeline<wgpu::ComputePipeline, engine::Comput
 
 impl ShaderModuleInterface for ShaderModule {
     fn get_compilation_info(&self) -> Pin<Box<dyn ShaderCompilationInfoFuture>> {
-        Box::pin(std::future::ready(at_once(self.twin.get_compilation_info())))
+        Box::pin(std::future::ready(pollster::block_on(self.twin.get_compilation_info())))
     }
 }
 

@@ -50,38 +50,10 @@ impl Assumption {
 }
 
 fn draw(expression: &str, format: TextureFormat, device: &wgpu::Device, queue: &wgpu::Queue) {
-    let text = format!(
-        "@vertex fn cover(@builtin(vertex_index) corner: u32) -> @builtin(position) vec4f {{
-            return vec4f(vec2f(vec2u(corner & 1, corner >> 1)) * 4 - 1, 0, 1);
-        }}
-        @fragment fn probe(@builtin(position) at: vec4f) -> @location(0) vec4f {{ let x = at.x / 64; let y = at.y / 64; return {expression}; }}"
+    let fragment = format!(
+        "@fragment fn probe(@builtin(position) at: vec4f) -> @location(0) vec4f {{ let x = at.x / 64; let y = at.y / 64; return {expression}; }}"
     );
-    let module = &device.create_shader_module(wgpu::ShaderModuleDescriptor {
-        label: None,
-        source: wgpu::ShaderSource::Wgsl(text.into()),
-    });
-    let targets = &[Some(format.into())];
-    let pipeline = device.create_render_pipeline(&wgpu::RenderPipelineDescriptor {
-        label: None,
-        layout: None,
-        vertex: wgpu::VertexState {
-            module,
-            entry_point: None,
-            compilation_options: Default::default(),
-            buffers: &[],
-        },
-        primitive: Default::default(),
-        depth_stencil: None,
-        multisample: Default::default(),
-        fragment: Some(wgpu::FragmentState {
-            module,
-            entry_point: None,
-            compilation_options: Default::default(),
-            targets,
-        }),
-        multiview_mask: None,
-        cache: None,
-    });
+    let pipeline = crate::cover_pipeline(device, "probe", None, &fragment, format);
     let target =
         device.create_texture(&textures::shape(format, [64, 64, 1], TextureUsages::RENDER_ATTACHMENT));
     let (view, mut encoder) =

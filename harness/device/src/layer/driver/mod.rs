@@ -15,7 +15,7 @@ use viewproof_reference::verdict::{Api, Profile, Quirk};
 use self::objects::Objects;
 pub(super) use self::pipelines::Original;
 use super::engine::{self, Command, Output};
-use super::{at_once, wgpu};
+use super::wgpu;
 use crate::capture::Validator;
 use crate::judging::{self, Driver, Judging};
 
@@ -104,7 +104,7 @@ impl RealDevice {
             required_limits: adapter.limits(),
             ..Default::default()
         };
-        let (device, queue) = at_once(adapter.request_device(&descriptor))?;
+        let (device, queue) = pollster::block_on(adapter.request_device(&descriptor))?;
         let error = Arc::<Mutex<Option<String>>>::default();
         let (on_error, on_loss) = (error.clone(), error.clone());
         device

@@ -2,6 +2,7 @@
 
 use std::sync::mpsc;
 
+use super::super::cover::cover_pipeline;
 use super::super::engine::{self, Output};
 use super::super::texture::Texture;
 use super::super::{convert, wgpu};
@@ -9,12 +10,7 @@ use super::encode::part_of;
 use super::objects::Objects;
 
 /// The instance is the sample or the layer.
-const READER: &str =
-    "struct Pixel { @builtin(position) at: vec4f, @location(0) @interpolate(flat, either) index: u32 }
-@vertex fn cover(@builtin(vertex_index) corner: u32, @builtin(instance_index) index: u32) -> Pixel {
-    return Pixel(vec4f(vec2f(vec2u(corner & 1, corner >> 1)) * 4 - 1, 0, 1), index);
-}
-@group(0) @binding(0) var source: TEXTURE;
+const READER: &str = "@group(0) @binding(0) var source: TEXTURE;
 @fragment fn read(pixel: Pixel) -> @location(0) vec4u {
     return bitcast<vec4u>(textureLoad(source, vec2u(pixel.at.xy), PLACE));
 }";
@@ -210,10 +206,6 @@ impl Objects {
     ) -> wgpu::RenderPipeline {
         let device = &self.device;
         let build = |text: &String| {
-            let module = &device.create_shader_module(wgpu::ShaderModuleDescriptor {
-                label: None,
-                source: wgpu::ShaderSource::Wgsl(text.into()),
-            });
             let entries = &[wgpu::BindGroupLayoutEntry {
                 binding: 0,
                 visibility: wgpu::ShaderStages::FRAGMENT,
@@ -227,27 +219,7 @@ impl Objects {
                 bind_group_layouts: &[Some(&group)],
                 immediate_size: 0,
             });
-            device.create_render_pipeline(&wgpu::RenderPipelineDescriptor {
-                label: Some("readback"),
-                layout: Some(&layout),
-                vertex: wgpu::VertexState {
-                    module,
-                    entry_point: None,
-                    compilation_options: Default::default(),
-                    buffers: &[],
-                },
-                primitive: Default::default(),
-                depth_stencil: None,
-                multisample: Default::default(),
-                fragment: Some(wgpu::FragmentState {
-                    module,
-                    entry_point: None,
-                    compilation_options: Default::default(),
-                    targets: &[Some(format.into())],
-                }),
-                multiview_mask: None,
-                cache: None,
-            })
+            cover_pipeline(device, "readback", Some(&layout), text, format)
         };
         self.readers.entry(text).or_insert_with_key(build).clone()
     }
