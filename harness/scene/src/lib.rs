@@ -18,6 +18,7 @@ mod canvases;
 mod cue;
 mod error;
 mod expect;
+mod face;
 mod file;
 mod framing;
 mod gltf;

@@ -18,12 +18,12 @@ use std::borrow::Cow;
 use glam::{DAffine2, DVec2};
 use svgtypes::SimplePathSegment;
 use tiny_skia::{FillRule, LineCap, LineJoin, Mask, PathBuilder, Stroke, Transform};
-use ttf_parser::Face;
-use unicode_normalization::UnicodeNormalization;
 use viewproof_core::Fault;
 use viewproof_core::canvas::Item;
 use viewproof_core::model::{Filter, Paint, Sampler, Texture, Wrap};
 use viewproof_core::private::memory::{self, Activity};
+
+use crate::face::Face;
 
 /// The longest side of a rasterized shape, in pixels.
 pub(crate) const MOST_SIDE: f32 = 4096.0;
@@ -41,7 +41,7 @@ impl Default for Font {
 impl Font {
     /// From a font file's bytes.
     pub fn new(bytes: Vec<u8>) -> Result<Self, Fault> {
-        Face::parse(&bytes, 0)
+        Face::parse(&bytes)
             .map_err(|cause| Fault::new(format_args!("it is no TrueType or OpenType font: {cause}")))?;
         Ok(Self(bytes.into()))
     }
@@ -49,95 +49,30 @@ impl Font {
     /// The letters of a text that it has no glyph for, in order. Each is drawn as the font's box.
     pub fn lacking(&self, text: &str) -> Vec<char> {
         let Some(face) = self.face() else { return Vec::new() };
-        spelled(&face, text)
-            .into_iter()
-            .flatten()
-            .filter(|letter| face.glyph_index(*letter).is_none())
-            .collect()
+        face.spell(text).into_iter().flatten().filter(|letter| !face.has(*letter)).collect()
     }
 
     /// At most how far a text of this size reaches from its origin in either axis, found with no outline.
     pub(crate) fn reach(&self, text: &str, size: f32) -> f32 {
         let Some(face) = self.face() else { return 0.0 };
-        let (lines, bounds) = (spelled(&face, text), face.global_bounding_box());
-        let widths = lines.iter().map(|line| line.iter().map(|letter| advance(&face, *letter)).sum::<f32>());
-        let height = (lines.len() as f32) * line_height(&face).abs() + f32::from(face.ascender()).abs();
-        let glyph =
-            [bounds.x_min, bounds.x_max, bounds.y_min, bounds.y_max].map(|side| f32::from(side).abs());
+        let lines = face.spell(text);
+        let widths = lines.iter().map(|line| line.iter().map(|letter| face.advance(*letter)).sum::<f32>());
+        let height = (lines.len() as f32) * face.line_height().abs() + face.metrics.ascent.abs();
+        let bounds = face.metrics.bounds.unwrap_or_default();
+        let glyph = [bounds.x_min, bounds.x_max, bounds.y_min, bounds.y_max].map(f32::abs);
         let units = widths.fold(height, f32::max) + glyph.into_iter().fold(0.0, f32::max);
         // Each line's place is rounded.
-        units * size / f32::from(face.units_per_em()) + lines.len() as f32
+        units * size / f32::from(face.metrics.units_per_em) + lines.len() as f32
     }
 
     fn face(&self) -> Option<Face<'_>> {
-        Face::parse(&self.0, 0).ok()
+        Face::parse(&self.0).ok()
     }
-}
-
-/// Each line's letters. An accented one is composed, however it was typed, unless the font has only its parts.
-fn spelled(face: &Face<'_>, text: &str) -> Vec<Vec<char>> {
-    let has = |letter: char| face.glyph_index(letter).is_some();
-    let spell = |line: &str| {
-        let mut letters = Vec::new();
-        for letter in line.nfc() {
-            match !has(letter) && letter.nfd().all(has) {
-                true => letters.extend(letter.nfd()),
-                false => letters.push(letter),
-            }
-        }
-        letters
-    };
-    text.replace('\t', "    ").lines().map(spell).collect()
-}
-
-/// In the font's units.
-fn advance(face: &Face<'_>, letter: char) -> f32 {
-    face.glyph_hor_advance(face.glyph_index(letter).unwrap_or_default()).unwrap_or(0).into()
-}
-
-/// In the font's units.
-fn line_height(face: &Face<'_>) -> f32 {
-    f32::from(face.ascender()) - f32::from(face.descender()) + f32::from(face.line_gap())
 }
 
 /// An outline in pixels, with +y down. It may be empty.
 #[derive(Clone, Debug)]
 pub struct Shape(Option<tiny_skia::Path>);
-
-/// Adds glyphs to a path, at a pen's position.
-struct Pen {
-    path: PathBuilder,
-    at: [f32; 2],
-    scale: f32,
-}
-
-impl Pen {
-    fn point(&self, x: f32, y: f32) -> [f32; 2] {
-        [self.at[0] + self.scale * x, self.at[1] - self.scale * y]
-    }
-}
-
-impl ttf_parser::OutlineBuilder for Pen {
-    fn move_to(&mut self, x: f32, y: f32) {
-        let [x, y] = self.point(x, y);
-        self.path.move_to(x, y);
-    }
-    fn line_to(&mut self, x: f32, y: f32) {
-        let [x, y] = self.point(x, y);
-        self.path.line_to(x, y);
-    }
-    fn quad_to(&mut self, x1: f32, y1: f32, x: f32, y: f32) {
-        let [[x1, y1], [x, y]] = [self.point(x1, y1), self.point(x, y)];
-        self.path.quad_to(x1, y1, x, y);
-    }
-    fn curve_to(&mut self, x1: f32, y1: f32, x2: f32, y2: f32, x: f32, y: f32) {
-        let [[x1, y1], [x2, y2], [x, y]] = [self.point(x1, y1), self.point(x2, y2), self.point(x, y)];
-        self.path.cubic_to(x1, y1, x2, y2, x, y);
-    }
-    fn close(&mut self) {
-        self.path.close();
-    }
-}
 
 impl Shape {
     /// From SVG's path data, such as `M 0 0 L 10 5 Z`.
@@ -166,18 +101,18 @@ impl Shape {
     /// `anchor` is the share of each line's width that lies left of the origin: 0.5 centres it.
     pub fn text(text: &str, font: &Font, size: f32, anchor: f32) -> Self {
         let Some(face) = font.face() else { return Self(None) };
-        let scale = size / f32::from(face.units_per_em());
-        let mut pen =
-            Pen { path: PathBuilder::new(), at: [0.0, (scale * f32::from(face.ascender())).round()], scale };
-        for line in spelled(&face, text) {
-            pen.at[0] = -anchor * line.iter().map(|letter| scale * advance(&face, *letter)).sum::<f32>();
+        let scale = size / f32::from(face.metrics.units_per_em);
+        let mut path = PathBuilder::new();
+        let mut baseline = (scale * face.metrics.ascent).round();
+        for line in face.spell(text) {
+            let mut x = -anchor * line.iter().map(|letter| scale * face.advance(*letter)).sum::<f32>();
             for letter in line {
-                face.outline_glyph(face.glyph_index(letter).unwrap_or_default(), &mut pen);
-                pen.at[0] += scale * advance(&face, letter);
+                face.outline(letter, [x, baseline], scale, &mut path);
+                x += scale * face.advance(letter);
             }
-            pen.at[1] += (scale * line_height(&face)).round();
+            baseline += (scale * face.line_height()).round();
         }
-        Self(pen.path.finish())
+        Self(path.finish())
     }
 
     /// The outline of a line of this width along it, with round ends and corners.
