@@ -18,9 +18,9 @@ const COST_OF_A_WRITE: usize = 512;
 const COST_OF_A_COPY: usize = 32 << 10;
 const COST_OF_A_SCATTER: usize = 1 << 20;
 const COST_OF_A_SCATTERED_BYTE: usize = 32;
-const LEAST_WORK_FOR_A_THREAD: usize = 1 << 20;
+const MIN_WORK_FOR_A_THREAD: usize = 1 << 20;
 /// More would only wait for memory.
-const MOST_THREADS: usize = 4;
+const MAX_THREADS: usize = 4;
 
 type PacketRow = [u8; 16];
 const ROW_BYTES: usize = size_of::<PacketRow>();
@@ -89,7 +89,7 @@ impl SlotUploader {
         let span = self.copies.iter().cloned().reduce(|a, b| a.start.min(b.start)..a.end.max(b.end));
         let (span, work) =
             (span.unwrap_or_default(), writes.iter().map(|write| COST_OF_A_WRITE + write.bytes.len()));
-        let threads = (work.sum::<usize>() / LEAST_WORK_FOR_A_THREAD).clamp(1, MOST_THREADS);
+        let threads = (work.sum::<usize>() / MIN_WORK_FOR_A_THREAD).clamp(1, MAX_THREADS);
         fill(mapped.slice(span.clone()), span.start, writes, threads);
         drop(mapped);
         slot.staging.unmap();

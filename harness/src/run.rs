@@ -17,7 +17,7 @@ use viewproof_world::RemoteViews;
 use crate::{Error, files};
 
 /// A frame that loses every device that it is drawn on is given up.
-const MOST_LOSSES_IN_A_FRAME: usize = 4;
+const MAX_LOSSES_IN_A_FRAME: usize = 4;
 
 /// One view's part of a frame, or one window's.
 #[derive(Clone, Debug)]
@@ -124,7 +124,7 @@ impl<'a> Run<'a> {
     }
 
     /// Gives the picture of this view or window, and of any other that is so named, and no more.
-    /// The rest are still drawn if one picture could hang on another.
+    /// The rest are still drawn if one picture could depend on another.
     #[must_use]
     pub fn with_view(mut self, name: &str) -> Self {
         self.wanted.push(name.into());
@@ -170,7 +170,7 @@ impl<'a> Run<'a> {
             self.arrived.take();
             match self.draw(backend) {
                 Err(EngineError::Backend(BackendError::Lost(cause)))
-                    if losses.len() < MOST_LOSSES_IN_A_FRAME =>
+                    if losses.len() < MAX_LOSSES_IN_A_FRAME =>
                 {
                     losses.push(Problem::DeviceLost(cause))
                 }

@@ -7,7 +7,7 @@ use crate::{Invalid, invalid};
 
 const RESERVE_BYTES: u64 = 96 << 20;
 /// Asking is a system call, which a small frame would notice.
-const LEAST_BYTES_ASKED: u64 = 16 << 10;
+const MIN_BYTES_ASKED: u64 = 16 << 10;
 
 /// A step needs more memory than the process can get.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
@@ -67,7 +67,7 @@ impl From<Shortage> for Invalid {
 
 /// Fails unless this many bytes, and the reserve, could be allocated now.
 pub fn ensure(step: Activity, bytes: u64) -> Result<(), Shortage> {
-    if bytes < LEAST_BYTES_ASKED {
+    if bytes < MIN_BYTES_ASKED {
         return Ok(());
     }
     let (mut trial, wanted) = (Vec::<u8>::new(), bytes.saturating_add(RESERVE_BYTES));

@@ -91,9 +91,9 @@ impl Canvas {
     /// coordinates stay exact to a pixel's area.
     pub const FARTHEST: f64 = 1e6;
     /// The most lights on one view's canvases.
-    pub const MOST_LIGHTS: usize = 16;
+    pub const MAX_LIGHTS: usize = 16;
     /// The most corners of occluders on one view's canvases.
-    pub const MOST_OCCLUDER_CORNERS: usize = 2048;
+    pub const MAX_OCCLUDER_CORNERS: usize = 2048;
 
     /// An empty canvas in full light.
     pub fn new(name: &str, layer: i32) -> Self {
@@ -140,9 +140,9 @@ impl Canvas {
 
     /// Holds the totals of one view's canvases to their limits.
     pub(crate) fn check_totals(lights: usize, occluder_corners: usize) -> Result<(), Invalid> {
-        let most = Self::MOST_LIGHTS;
+        let most = Self::MAX_LIGHTS;
         require!(lights <= most, "the view's canvases have {lights} lights, and the limit is {most}");
-        let (corners, most) = (occluder_corners, Self::MOST_OCCLUDER_CORNERS);
+        let (corners, most) = (occluder_corners, Self::MAX_OCCLUDER_CORNERS);
         require!(corners <= most, "the view's occluders have {corners} points, and the limit is {most}");
         Ok(())
     }

@@ -36,7 +36,7 @@ pub struct Cascade {
 
 impl SunShadows {
     /// The most cascades that a view may have.
-    pub const MOST_CASCADES: usize = 4;
+    pub const MAX_CASCADES: usize = 4;
 
     /// `direction` points towards the sun. Shadows end `distance` ahead, and each map is `side` texels square.
     pub fn new(
@@ -52,7 +52,7 @@ impl SunShadows {
             distance > 0.0 && distance <= 1e6,
             "the shadow distance must be above 0 and at most 1000000, not {distance}"
         );
-        let most = Self::MOST_CASCADES as u32;
+        let most = Self::MAX_CASCADES as u32;
         require!((1..=most).contains(&cascades), "there must be 1 to {most} cascades, not {cascades}");
         require!((16..=4096).contains(&side), "the shadow resolution must be from 16 to 4096, not {side}");
         Ok(Self { direction, distance, cascades, side })

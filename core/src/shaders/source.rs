@@ -56,7 +56,7 @@ fn with_line_feeds(text: &str) -> String {
 
 impl ShaderSource {
     /// The most variants that one source may declare.
-    pub const MOST_VARIANTS: usize = 256;
+    pub const MAX_VARIANTS: usize = 256;
 
     /// `file` names it in errors. Indices may have gaps, but neither an index nor a name may repeat.
     pub fn parse(file: &str, text: &str) -> Result<Self, ShaderError> {
@@ -89,8 +89,8 @@ impl ShaderSource {
         }
         match self.variants.iter().find(|earlier| earlier.index == index || earlier.name == name) {
             Some(earlier) => Err(format!("variant {} {} is already declared", earlier.index, earlier.name)),
-            None if self.variants.len() == Self::MOST_VARIANTS => {
-                Err(format!("the limit is {} variants", Self::MOST_VARIANTS))
+            None if self.variants.len() == Self::MAX_VARIANTS => {
+                Err(format!("the limit is {} variants", Self::MAX_VARIANTS))
             }
             None => {
                 self.variants.push(Variant { index, name: name.into(), span });

@@ -114,7 +114,7 @@ impl Glide {
     }
 }
 
-/// One view's entities in motion. Its poses hang only on what was held at each frame, never on when messages came.
+/// One view's entities in motion. Its poses depend only on what was held at each frame, never on when messages came.
 #[derive(Clone, Debug, Default)]
 pub struct EntityCopy {
     glides: BTreeMap<String, Glide>,

@@ -10,7 +10,7 @@ use super::{
 use crate::fault::{Fault, Invalid, require};
 
 /// The epoch of each camera that a connection has ever named is kept, so their number needs a bound.
-const MOST_CAMERA_IDS: usize = 1 << 16;
+const MAX_CAMERA_IDS: usize = 1 << 16;
 
 /// The state of a complete, lit chunk.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -171,8 +171,8 @@ impl<W: World> Server<W> {
         let Some(connection) = self.connections.get_mut(&id) else { return Ok(()) };
         let known = connection.epochs.get(&camera).copied();
         require!(
-            known.is_some() || connection.epochs.len() < MOST_CAMERA_IDS,
-            "it has named over {MOST_CAMERA_IDS} cameras"
+            known.is_some() || connection.epochs.len() < MAX_CAMERA_IDS,
+            "it has named over {MAX_CAMERA_IDS} cameras"
         );
         if known > Some(epoch) {
             return Ok(());

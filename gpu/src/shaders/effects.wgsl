@@ -18,8 +18,8 @@ struct EffectRecord {
 @group(2) @binding(0) var<storage> frame_rows: array<vec4u>;
 
 const FASTEST = 4096.0;
-const LEAST_BLUR = 0.5;
-const MOST_BLUR = 32.0;
+const MIN_BLUR = 0.5;
+const MAX_BLUR = 32.0;
 const BLUR_TAPS = 4;
 const FARTHEST = 16384.0;
 
@@ -141,10 +141,10 @@ fn taa(covered: CoveredPixel) -> @location(0) vec4u {
 fn motion_blur(covered: CoveredPixel) -> @location(0) vec4f {
     let pixel = covered_texel(covered);
     let reach = (floats(words_0, pixel).xy - record.values[0].xy) * record.values[0].z;
-    if length(reach) < LEAST_BLUR {
+    if length(reach) < MIN_BLUR {
         return encode_srgb(load(color_0, pixel));
     }
-    let step = reach * (MOST_BLUR / BLUR_TAPS / max(length(reach), MOST_BLUR));
+    let step = reach * (MAX_BLUR / BLUR_TAPS / max(length(reach), MAX_BLUR));
     var sum = vec4f();
     for (var tap = -BLUR_TAPS; tap <= BLUR_TAPS; tap++) {
         sum += filtered(moved(pixel, step * f32(tap)), true);

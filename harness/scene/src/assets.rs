@@ -15,7 +15,7 @@ use crate::textures::decode_texture;
 use crate::vector::Font;
 use crate::{gltf, vox};
 
-const MOST_LETTERS_NAMED: usize = 8;
+const MAX_LETTERS_NAMED: usize = 8;
 
 pub(crate) fn read_model(path: &Path) -> Result<ModelFile> {
     match extension(path).as_str() {
@@ -78,9 +78,9 @@ impl Assets {
             let font = font.map_or("the default font".into(), |path| format!("the font {path}"));
             let named = letters
                 .iter()
-                .take(MOST_LETTERS_NAMED)
+                .take(MAX_LETTERS_NAMED)
                 .map(|letter| format!("{letter:?} (U+{:04X})", *letter as u32));
-            let more = if letters.len() > MOST_LETTERS_NAMED { " and more" } else { "" };
+            let more = if letters.len() > MAX_LETTERS_NAMED { " and more" } else { "" };
             let named = named.collect::<Vec<_>>().join(", ");
             format!(
                 "{font} has no glyph for {named}{more}, so a box is drawn: give the item a `font` that has"

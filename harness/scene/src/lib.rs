@@ -53,9 +53,9 @@ use self::streaming::SceneWorld;
 
 const DEFAULT_SIZE: [u32; 2] = [640, 360];
 const TURNTABLE_FRAMES: u32 = 120;
-const MOST_FRAMES: u32 = 10_000_000;
-const MOST_VIEWS: usize = 1024;
-const MOST_PIXELS: usize = 1 << 28;
+const MAX_FRAMES: u32 = 10_000_000;
+const MAX_VIEWS: usize = 1024;
+const MAX_PIXELS: usize = 1 << 28;
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(15);
 
 /// What a path holds, by its extension.
@@ -258,14 +258,14 @@ impl Scene {
             self.frames
         });
         ensure!(
-            (1..=MOST_FRAMES).contains(&self.frames),
-            "`frames` must be from 1 to {MOST_FRAMES}, not {}",
+            (1..=MAX_FRAMES).contains(&self.frames),
+            "`frames` must be from 1 to {MAX_FRAMES}, not {}",
             self.frames
         );
         let pixels = self.pixels();
         ensure!(
-            pixels <= MOST_PIXELS,
-            "its views, targets and windows have {pixels} pixels together, and the limit is {MOST_PIXELS}"
+            pixels <= MAX_PIXELS,
+            "its views, targets and windows have {pixels} pixels together, and the limit is {MAX_PIXELS}"
         );
         let mut engine = Engine::new();
         Playback::new(&self, &mut engine).apply_through(u32::MAX, &mut engine)?;

@@ -13,11 +13,11 @@ use viewproof_world::{
     Dimension, Dimensions, Edit, InProcess, Link, RemoteViews, SharedStyle, ViewStyle, Workers, WorldServer,
 };
 
-use crate::MOST_VIEWS;
+use crate::MAX_VIEWS;
 use crate::cue::ViewState;
 
 /// What a scene's own server lets its views hold, in all.
-const MOST_CHUNKS: usize = 1 << 17;
+const MAX_CHUNKS: usize = 1 << 17;
 
 #[derive(Clone, Debug)]
 pub(crate) struct SceneWorld {
@@ -31,9 +31,8 @@ pub(crate) struct SceneWorld {
 impl SceneWorld {
     fn connect(&self) -> Result<RemoteViews, Fault> {
         let workers = Rc::new(Workers::start()?);
-        let own = || {
-            WorldServer::new(self.dimensions.clone(), Policy::new(MOST_VIEWS, MOST_CHUNKS), workers.clone())
-        };
+        let own =
+            || WorldServer::new(self.dimensions.clone(), Policy::new(MAX_VIEWS, MAX_CHUNKS), workers.clone());
         let link: Box<dyn Link> = match &self.server {
             Some(address) => Box::new(TcpLink::connect(address, self.timeout)?),
             None => Box::new(InProcess::new(own())?),

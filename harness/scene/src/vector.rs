@@ -26,7 +26,7 @@ use viewproof_core::private::memory::{self, Activity};
 use crate::face::Face;
 
 /// The longest side of a rasterized shape, in pixels.
-pub(crate) const MOST_SIDE: f32 = 4096.0;
+pub(crate) const MAX_SIDE: f32 = 4096.0;
 
 /// A TrueType or OpenType font. The default is Hack, which is monospaced.
 #[derive(Clone, Debug)]
@@ -148,9 +148,9 @@ impl Shape {
             .ok_or_else(|| Fault::new("it is not finite"))?;
         let (bounds, corner) = (path.bounds(), [path.bounds().left().floor(), path.bounds().top().floor()]);
         let [width, height] = [bounds.right() - corner[0], bounds.bottom() - corner[1]].map(f32::ceil);
-        if width.max(height) > MOST_SIDE {
+        if width.max(height) > MAX_SIDE {
             return Err(Fault::new(format_args!(
-                "it is {width}x{height} pixels, and the limit is {MOST_SIDE} a side"
+                "it is {width}x{height} pixels, and the limit is {MAX_SIDE} a side"
             )));
         }
         Ok(Some(PlacedPixels { path, corner, size: [width as u32, height as u32] }))

@@ -10,14 +10,14 @@ use viewproof_world::{Block, Voxels};
 
 use crate::error::{Flaw, Result, ensure};
 
-const MOST_VOXELS: usize = 1 << 27;
-const MOST_SECTIONS: usize = 1 << 16;
+const MAX_VOXELS: usize = 1 << 27;
+const MAX_SECTIONS: usize = 1 << 16;
 /// A graph can name one node many times, so visits are counted. A cycle runs into this too.
-const MOST_NODE_VISITS: usize = 1 << 20;
+const MAX_NODE_VISITS: usize = 1 << 20;
 const SECTION_BYTES: usize = 2 * 16 * 16 * 16;
 const LONGEST_SIDE: f64 = 1_000_000.0;
 /// Glass has no reflections here, so the clearest would otherwise vanish.
-const LEAST_GLASS_ALPHA: f32 = 0.1;
+const MIN_GLASS_ALPHA: f32 = 0.1;
 
 /// The file's voxels with Y up, and their lowest corner at the origin.
 pub(crate) fn load(bytes: &[u8]) -> Result<Voxels> {
@@ -28,7 +28,7 @@ pub(crate) fn load(bytes: &[u8]) -> Result<Voxels> {
     let shapes = shapes(&file, &Places::in_file(bytes, &file)?)?;
     let count: usize = shapes.iter().map(|(model, _)| model.voxels.len()).sum();
     ensure!(count > 0, "the file has no visible voxels");
-    ensure!(count <= MOST_VOXELS, "the file has {count} voxels, and the limit is {MOST_VOXELS}");
+    ensure!(count <= MAX_VOXELS, "the file has {count} voxels, and the limit is {MAX_VOXELS}");
 
     let voxels = || {
         shapes.iter().flat_map(|(model, matrix)| {
@@ -46,7 +46,7 @@ pub(crate) fn load(bytes: &[u8]) -> Result<Voxels> {
         let sections = [model.size.x, model.size.y, model.size.z].map(|side| side.min(256) as usize / 16 + 2);
         sections.into_iter().product::<usize>().min(model.voxels.len())
     };
-    let sections = shapes.iter().map(|(model, _)| reached(model)).sum::<usize>().min(MOST_SECTIONS);
+    let sections = shapes.iter().map(|(model, _)| reached(model)).sum::<usize>().min(MAX_SECTIONS);
     memory::ensure(Activity::Loading, (sections * SECTION_BYTES) as u64)?;
     let mut world = Voxels::new((0..file.palette.len()).map(|index| block(&file, index)).collect());
     for (position, index) in voxels() {
@@ -60,8 +60,8 @@ pub(crate) fn load(bytes: &[u8]) -> Result<Voxels> {
         );
         world.set((position - lowest).as_ivec3(), index);
         ensure!(
-            world.section_count() <= MOST_SECTIONS,
-            "the voxels fill over {MOST_SECTIONS} sections, which is the limit"
+            world.section_count() <= MAX_SECTIONS,
+            "the voxels fill over {MAX_SECTIONS} sections, which is the limit"
         );
     }
     Ok(world)
@@ -83,7 +83,7 @@ fn block(file: &DotVoxData, index: usize) -> Block {
         .filter(|value| value.is_finite());
     match (material.material_type(), clearness) {
         (Some("_glass"), _) | (Some("_blend"), Some(f32::MIN_POSITIVE..)) => {
-            block = Block::glass([r, g, b, (1.0 - clearness.unwrap_or(0.5)).clamp(LEAST_GLASS_ALPHA, 1.0)]);
+            block = Block::glass([r, g, b, (1.0 - clearness.unwrap_or(0.5)).clamp(MIN_GLASS_ALPHA, 1.0)]);
         }
         (Some("_emit"), _) => block = Block::glowing([r, g, b]),
         _ => {}
@@ -143,8 +143,8 @@ fn shapes<'a>(file: &'a DotVoxData, places: &Places) -> Result<Vec<(&'a dot_vox:
     while let Some((index, matrix)) = waiting.pop() {
         visits += 1;
         ensure!(
-            visits + waiting.len() <= MOST_NODE_VISITS,
-            "the scene graph has a cycle, or over {MOST_NODE_VISITS} nodes"
+            visits + waiting.len() <= MAX_NODE_VISITS,
+            "the scene graph has a cycle, or over {MAX_NODE_VISITS} nodes"
         );
         match &file.scenes
             [*places.nodes.get(&index).ok_or_else(|| format!("node {index} is missing or corrupt"))?]

@@ -16,7 +16,7 @@ use crate::script::{Script, Subject, logged, shrunk, with_step_of};
 use crate::{Canary, Failure};
 
 /// One bug often fails thousands of seeds, and each failure takes time to shrink.
-const MOST_FAILURES: usize = 10;
+const MAX_FAILURES: usize = 10;
 const BATCH_PER_THREAD: usize = 16;
 
 /// What a campaign did. It is the same at any thread count and in any build profile.
@@ -96,11 +96,11 @@ impl Campaign {
         run: impl Fn(&[S], &Rc<Log>) -> Checked + Sync,
     ) -> Summary {
         let (mut summary, mut failed, mut ticks, mut reached) = (Summary::default(), Vec::new(), 0, 0);
-        let (mut seeds, most_failures) = (
+        let (mut seeds, max_failures) = (
             self.seeds(),
-            if self.canary.is_none() && S::SUBJECT == Subject::Product { MOST_FAILURES } else { 1 },
+            if self.canary.is_none() && S::SUBJECT == Subject::Product { MAX_FAILURES } else { 1 },
         );
-        while seeds.len() > 0 && failed.len() < most_failures {
+        while seeds.len() > 0 && failed.len() < max_failures {
             let batch: Vec<u64> =
                 seeds.by_ref().take(BATCH_PER_THREAD * rayon::current_num_threads()).collect();
             let run_seed = |seed| {
@@ -112,7 +112,7 @@ impl Campaign {
             for (seed, steps, totals, result) in
                 batch.into_par_iter().with_max_len(1).map(run_seed).collect::<Vec<_>>()
             {
-                if failed.len() < most_failures {
+                if failed.len() < max_failures {
                     summary.seeds.push(seed);
                     summary.digest = xxh64(&totals.digest.to_le_bytes(), summary.digest);
                     (summary.steps, ticks, reached) =

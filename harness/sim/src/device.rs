@@ -30,7 +30,7 @@ pub(crate) enum Work {
 
 /// The faults in force. They outlive any one device.
 #[derive(Default)]
-pub(crate) struct Weather {
+pub(crate) struct FaultState {
     pub latency_ticks: u8,
     /// Each readback comes up to this much after its plan ends.
     pub readback_jitter_ticks: u8,
@@ -41,7 +41,7 @@ pub(crate) struct Weather {
     pub losses: VecDeque<u8>,
 }
 
-impl Weather {
+impl FaultState {
     fn refuses(&mut self, work: Work) -> bool {
         self.refusals.iter().position(|due| *due == work).map(|index| self.refusals.remove(index)).is_some()
     }
@@ -59,7 +59,7 @@ impl Weather {
 
 pub(crate) struct SimulatedDevice {
     inner: Box<dyn Backend>,
-    weather: Rc<RefCell<Weather>>,
+    faults: Rc<RefCell<FaultState>>,
     log: Rc<Log>,
     /// Each with the tick when it is due.
     queue: VecDeque<(u64, FramePlan)>,
@@ -67,8 +67,8 @@ pub(crate) struct SimulatedDevice {
 }
 
 impl SimulatedDevice {
-    pub fn new(inner: Box<dyn Backend>, weather: Rc<RefCell<Weather>>, log: Rc<Log>) -> Self {
-        Self { inner, weather, log, queue: VecDeque::new(), late_readbacks: Vec::new() }
+    pub fn new(inner: Box<dyn Backend>, faults: Rc<RefCell<FaultState>>, log: Rc<Log>) -> Self {
+        Self { inner, faults, log, queue: VecDeque::new(), late_readbacks: Vec::new() }
     }
 
     fn run(&mut self, plan: &FramePlan, on_event: &mut dyn FnMut(Event<'_>)) -> Result<(), BackendError> {
@@ -78,13 +78,13 @@ impl SimulatedDevice {
             self.inner.poll(Wait::ForProgress, &mut |event| {
                 ended |= matches!(event, Event::Completed(_));
                 let Event::ReadBack(buffer, Ok(pixels)) = event else { return on_event(event) };
-                if self.weather.borrow_mut().refuses(Work::Readback) {
+                if self.faults.borrow_mut().refuses(Work::Readback) {
                     return on_event(Event::ReadBack(
                         buffer,
                         Err(Fault::new("the simulator failed the copy")),
                     ));
                 }
-                let delay = self.log.roll(self.weather.borrow().readback_jitter_ticks);
+                let delay = self.log.roll(self.faults.borrow().readback_jitter_ticks);
                 if delay > 0 {
                     return self.late_readbacks.push((self.log.now() + delay, buffer, pixels.to_picture()));
                 }
@@ -102,7 +102,7 @@ impl SimulatedDevice {
             (Work::Release, Mark::ReleaseRefused, !plan.releases.is_empty()),
         ];
         let (work, mark, _) =
-            needs.into_iter().find(|&(work, _, needed)| needed && self.weather.borrow_mut().refuses(work))?;
+            needs.into_iter().find(|&(work, _, needed)| needed && self.faults.borrow_mut().refuses(work))?;
         self.log.reach(mark);
         Some(work)
     }
@@ -110,7 +110,7 @@ impl SimulatedDevice {
 
 impl Backend for SimulatedDevice {
     fn submit(&mut self, plan: &FramePlan) -> Result<(), BackendError> {
-        self.weather.borrow_mut().call(&self.log, Mark::LostInSubmit).map_err(BackendError::Lost)?;
+        self.faults.borrow_mut().call(&self.log, Mark::LostInSubmit).map_err(BackendError::Lost)?;
         let (mut now, mut later, refusal) = (plan.clone(), FramePlan::default(), self.refusal(plan));
         (later.submission, later.frame_data, later.passes) =
             (take(&mut now.submission), now.frame_data, take(&mut now.passes));
@@ -127,7 +127,7 @@ impl Backend for SimulatedDevice {
         }
         self.run(&now, &mut |_| {})?;
         if matches!(refusal, None | Some(Work::Release)) {
-            self.queue.push_back((self.log.now() + u64::from(self.weather.borrow().latency_ticks), later));
+            self.queue.push_back((self.log.now() + u64::from(self.faults.borrow().latency_ticks), later));
         }
         refusal.map_or(Ok(()), |work| {
             Err(BackendError::refused(format_args!("the simulator failed one {work:?}")))
@@ -136,9 +136,9 @@ impl Backend for SimulatedDevice {
 
     fn poll(&mut self, wait: Wait, on_event: &mut dyn FnMut(Event<'_>)) -> Result<(), BackendError> {
         let mark = if wait == Wait::No { Mark::LostInPoll } else { Mark::LostInWait };
-        self.weather.borrow_mut().call(&self.log, mark).map_err(BackendError::Lost)?;
+        self.faults.borrow_mut().call(&self.log, mark).map_err(BackendError::Lost)?;
         let mut now = self.log.now();
-        if now < self.weather.borrow().stuck_until {
+        if now < self.faults.borrow().stuck_until {
             return Ok(());
         }
         if wait == Wait::ForProgress {

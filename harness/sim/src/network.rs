@@ -174,14 +174,14 @@ impl Link for SimulatedLink {
 
 /// Runs each job on the simulator's thread, some ticks after it was given.
 pub(crate) struct SimulatedWorkers {
-    pub most_delay_ticks: Cell<u8>,
+    pub max_delay_ticks: Cell<u8>,
     jobs: RefCell<Timeline<Job>>,
     log: Rc<Log>,
 }
 
 impl SimulatedWorkers {
     pub fn new(log: Rc<Log>) -> Self {
-        Self { most_delay_ticks: Cell::new(0), jobs: RefCell::default(), log }
+        Self { max_delay_ticks: Cell::new(0), jobs: RefCell::default(), log }
     }
 
     pub fn run_due(&self) {
@@ -195,7 +195,7 @@ impl SimulatedWorkers {
 
 impl Executor for SimulatedWorkers {
     fn spawn(&self, job: Job) {
-        let due = self.log.now() + self.log.roll(self.most_delay_ticks.get());
+        let due = self.log.now() + self.log.roll(self.max_delay_ticks.get());
         self.log.reach_if(due < self.drained_tick(), Mark::JobOvertook);
         self.jobs.borrow_mut().add(due, job);
     }

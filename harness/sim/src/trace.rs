@@ -13,8 +13,8 @@ use crate::script::{Script, Subject, logged, with_step_of};
 use crate::{Broken, Canary, product};
 
 const FORMAT: u32 = 1;
-const MOST_STEPS: usize = 10_000;
-const MOST_FRAMES: u64 = 100_000;
+const MAX_STEPS: usize = 10_000;
+const MAX_FRAMES: u64 = 100_000;
 
 /// Why a text is no trace.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -68,8 +68,8 @@ impl Trace {
             );
         }
         let trace = Self(text.read(FORMAT).map_err(unreadable)?);
-        if trace.0.steps.len() > MOST_STEPS {
-            return refuse(format!("it has {} steps, and the limit is {MOST_STEPS}", trace.0.steps.len()));
+        if trace.0.steps.len() > MAX_STEPS {
+            return refuse(format!("it has {} steps, and the limit is {MAX_STEPS}", trace.0.steps.len()));
         }
         if let Some(name) = trace.0.canary.as_ref().filter(|_| trace.canary().is_none()) {
             return refuse(format!("its subject has no canary named {name:?}"));
@@ -77,8 +77,8 @@ impl Trace {
         with_step_of!(trace.0.subject, Step => trace.typed::<Step>().map(drop))?;
         if trace.0.subject == Subject::Product {
             let frames: u64 = trace.typed()?.iter().map(product::Step::frames).sum();
-            if frames > MOST_FRAMES {
-                return refuse(format!("it has {frames} frames, and the limit is {MOST_FRAMES}"));
+            if frames > MAX_FRAMES {
+                return refuse(format!("it has {frames} frames, and the limit is {MAX_FRAMES}"));
             }
         }
         Ok(trace)

@@ -7,7 +7,7 @@ use viewproof_sim::{Campaign, Canary, Trace};
 
 const USUAL_RUNS: u32 = 200;
 const RUNS_IN_A_BLOCK: u32 = 50;
-const MOST_STEPS: usize = 12;
+const MAX_STEPS: usize = 12;
 
 fn seeds_pass(first: u32, runs: u32) -> Result<(), Failed> {
     let summary = Campaign::new(first.into(), runs).run(|_| {});
@@ -21,7 +21,7 @@ fn seeds_pass(first: u32, runs: u32) -> Result<(), Failed> {
 fn is_found_and_shrunk(canary: &'static Canary) -> Result<(), Failed> {
     let failure =
         Campaign::new(0, 1000).with_canary(canary).run(|_| {}).failures.pop().ok_or("it was not found")?;
-    assert!(failure.trace.steps().len() <= MOST_STEPS, "{failure}");
+    assert!(failure.trace.steps().len() <= MAX_STEPS, "{failure}");
     let stored = Trace::parse(&failure.trace.to_json())?;
     assert_eq!(stored.replay(), Err(failure.broken));
     assert_eq!(stored.with_canary(None).replay(), Ok(()), "the steps fail with no canary too");

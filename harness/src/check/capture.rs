@@ -31,7 +31,7 @@ impl Checker {
                 .filter(|judged| !judged.clean || judged.has_judged_nothing())
                 .map(Report::to_string),
         );
-        failures.extend(self.least_tight.and_then(|least| shortfall(judged.as_ref(), least)));
+        failures.extend(self.min_tight.and_then(|least| shortfall(judged.as_ref(), least)));
         Ok(SceneOutcome {
             failures,
             findings: portable.findings.clone(),
@@ -41,12 +41,12 @@ impl Checker {
     }
 }
 
-fn shortfall(judged: Option<&Report>, least_share: f64) -> Option<String> {
-    let floor = format!("at least {} of each pass should be tight", percent(least_share));
+fn shortfall(judged: Option<&Report>, min_share: f64) -> Option<String> {
+    let floor = format!("at least {} of each pass should be tight", percent(min_share));
     let Some(report) = judged else { return Some(format!("{floor}, but there is no adapter to judge")) };
     report
         .loosest
         .as_ref()
-        .filter(|pass| pass.tight_share() < Some(least_share))
+        .filter(|pass| pass.tight_share() < Some(min_share))
         .map(|pass| format!("{floor}, but in {pass}"))
 }

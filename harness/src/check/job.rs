@@ -23,7 +23,7 @@ pub(super) struct SceneCheck<'a> {
     stored: BTreeSet<Snapshot>,
     names: FileNames,
     expectations: BTreeMap<u32, Vec<&'a Expectation>>,
-    least_tight: Option<f64>,
+    min_tight: Option<f64>,
     outcome: SceneOutcome,
 }
 
@@ -33,7 +33,7 @@ impl<'a> SceneCheck<'a> {
         scene: &'a Scene,
         report: &'a mut Report,
         snapshots: bool,
-        least_tight: Option<f64>,
+        min_tight: Option<f64>,
     ) -> Self {
         let mut expectations = BTreeMap::<_, Vec<_>>::new();
         for expectation in scene.expectations() {
@@ -47,7 +47,7 @@ impl<'a> SceneCheck<'a> {
             stored: Snapshot::all_of(path).into_iter().collect(),
             names: FileNames::new(scene.picture_names()),
             expectations,
-            least_tight,
+            min_tight,
             outcome: SceneOutcome {
                 warnings: scene.warnings().iter().cloned().collect(),
                 ..SceneOutcome::default()
@@ -130,7 +130,7 @@ impl<'a> SceneCheck<'a> {
             failures: failure.into_iter().chain(judged.failure()).collect(),
             anchor: None,
         };
-        outcome.failures.extend(self.least_tight.and_then(|share| outcome.shortfall(share)));
+        outcome.failures.extend(self.min_tight.and_then(|share| outcome.shortfall(share)));
         let exhibits = Exhibits { reference: &view.picture, changed, judged, unmet };
         outcome.anchor = self.report.add_view(&outcome, &exhibits)?;
         self.outcome.views.push(outcome);
@@ -160,7 +160,7 @@ impl<'a> SceneCheck<'a> {
         if self.outcome.views.is_empty() && self.scene.expectations().is_empty() {
             self.outcome.failures.push("no view gave a picture, so nothing was checked".into());
         }
-        if self.least_tight.is_some() && self.outcome.views.iter().all(|view| view.drawn_pixels == 0) {
+        if self.min_tight.is_some() && self.outcome.views.iter().all(|view| view.drawn_pixels == 0) {
             self.outcome
                 .failures
                 .push("nothing is drawn, so there is no tightness to hold to a floor".into());

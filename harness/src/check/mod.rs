@@ -57,13 +57,13 @@ pub struct ViewOutcome {
 
 impl ViewOutcome {
     /// Why it is not known to reach a floor on tightness.
-    fn shortfall(&self, least_share: f64) -> Option<String> {
-        let floor = format!("at least {} of the drawn pixels should be tight", percent(least_share));
+    fn shortfall(&self, min_share: f64) -> Option<String> {
+        let floor = format!("at least {} of the drawn pixels should be tight", percent(min_share));
         if !self.judged {
             return Some(format!("{floor}, but there is no adapter to judge"));
         }
         self.tight_drawn_fraction
-            .filter(|share| *share < least_share)
+            .filter(|share| *share < min_share)
             .map(|share| format!("{floor}, but {} are", percent(share)))
     }
 }
@@ -147,7 +147,7 @@ pub struct Checker {
     backend: Gpu,
     profile: Profile,
     snapshots: bool,
-    least_tight: Option<f64>,
+    min_tight: Option<f64>,
     must_be_portable: bool,
     options: Options,
     report: Report,
@@ -167,7 +167,7 @@ impl Checker {
             backend,
             profile,
             snapshots: true,
-            least_tight: None,
+            min_tight: None,
             must_be_portable: false,
             options: Options::default(),
             report,
@@ -183,7 +183,7 @@ impl Checker {
     /// Fails a picture unless an adapter drew it, with at least this share of its drawn pixels tight.
     #[must_use]
     pub fn with_least_tight(self, share: f64) -> Self {
-        Self { least_tight: Some(share), ..self }
+        Self { min_tight: Some(share), ..self }
     }
 
     /// Fails a scene whose own WGSL has a finding, which is otherwise a warning.
@@ -244,7 +244,7 @@ impl Checker {
         }
         let checked = Scene::open_with(path, &self.options).map_err(Error::from).and_then(|scene| {
             let snapshots = self.snapshots && InputKind::of(path) == Some(InputKind::Scene);
-            let mut job = SceneCheck::new(path, &scene, &mut self.report, snapshots, self.least_tight);
+            let mut job = SceneCheck::new(path, &scene, &mut self.report, snapshots, self.min_tight);
             let mut lockstep = Lockstep::new(&scene, &mut self.backend, self.profile.clone());
             let played = (1..=scene.frames()).try_for_each(|number| {
                 job.check_frame(&mut lockstep)?;

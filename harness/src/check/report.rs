@@ -14,7 +14,7 @@ use crate::device::snapshot::difference::{CHANGED, Difference, Region};
 use crate::page::{self, Figure};
 
 /// Past this, sections have no pictures, so that a browser can still open the page. Passes stop at half.
-const MOST_PICTURE_BYTES: usize = 96 << 20;
+const MAX_PICTURE_BYTES: usize = 96 << 20;
 const DIFFERENCE_GAIN: u8 = 16;
 
 pub(super) struct Changed {
@@ -185,7 +185,7 @@ impl Report {
             return Ok(None);
         }
         let mut figures = Vec::new();
-        if self.picture_bytes < MOST_PICTURE_BYTES / if passed { 2 } else { 1 } {
+        if self.picture_bytes < MAX_PICTURE_BYTES / if passed { 2 } else { 1 } {
             // One more picture at a time, and its PNG as text.
             memory::ensure(Activity::Saving, 16 * exhibits.reference.size().area() as u64)?;
             figures = exhibits.figures(passed, self.gpu.is_some())?;

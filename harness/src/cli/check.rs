@@ -16,7 +16,7 @@ use crate::{DEFAULT_OUT, Remote, Status, parse_percent};
 
 const REPORT: &str = "report.html";
 /// Further failures of one scene are left to the report.
-const MOST_FAILURES_PRINTED: usize = 8;
+const MAX_FAILURES_PRINTED: usize = 8;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -191,10 +191,10 @@ fn print_outcome(path: &Path, outcome: &SceneOutcome, gpu: Option<&str>, report:
     let failures: Vec<String> = of_scene.chain(of_views).collect();
     failures
         .iter()
-        .take(MOST_FAILURES_PRINTED)
+        .take(MAX_FAILURES_PRINTED)
         .for_each(|failure| console.say(format_args!("FAIL  {}", failure.replace('\n', "\n      "))));
-    if failures.len() > MOST_FAILURES_PRINTED {
-        console.say(format_args!("      and {} more in {report}", failures.len() - MOST_FAILURES_PRINTED));
+    if failures.len() > MAX_FAILURES_PRINTED {
+        console.say(format_args!("      and {} more in {report}", failures.len() - MAX_FAILURES_PRINTED));
     }
 }
 

@@ -43,11 +43,11 @@ pub struct Arguments {
 }
 
 /// Those that are left out are 0.
-fn numbers<const LEAST: usize, const MOST: usize>(text: &str) -> Result<[u32; MOST], String> {
+fn numbers<const MIN: usize, const MAX: usize>(text: &str) -> Result<[u32; MAX], String> {
     let given: Option<Vec<u32>> =
         text.trim_matches(['(', ')', ' ']).split(',').map(|part| part.trim().parse().ok()).collect();
-    let count = if LEAST == MOST { LEAST.to_string() } else { format!("{LEAST} to {MOST}") };
-    let given = given.filter(|given| (LEAST..=MOST).contains(&given.len()));
+    let count = if MIN == MAX { MIN.to_string() } else { format!("{MIN} to {MAX}") };
+    let given = given.filter(|given| (MIN..=MAX).contains(&given.len()));
     let given = given.ok_or(format!("write {count} whole numbers from 0, with commas between"))?;
     Ok(std::array::from_fn(|index| given.get(index).copied().unwrap_or(0)))
 }

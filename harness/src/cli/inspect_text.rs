@@ -8,7 +8,7 @@ use crate::console::counted;
 use crate::inspect::PixelAnswer;
 
 /// A line in a loop shows this many of its last values.
-const MOST_NOTES_ON_A_LINE: usize = 12;
+const MAX_NOTES_ON_A_LINE: usize = 12;
 
 fn lines(lines: impl IntoIterator<Item = String>) -> String {
     lines.into_iter().map(|line| line + "\n").collect()
@@ -31,7 +31,7 @@ fn entry(PassEntry { number, label, size, cost, leads_to_the_picture, .. }: &Pas
     };
     format!(
         "pass {number} {label:?} · {work}{}",
-        if *leads_to_the_picture { "" } else { " · the picture does not hang on it" }
+        if *leads_to_the_picture { "" } else { " · the picture does not depend on it" }
     )
 }
 
@@ -75,7 +75,7 @@ pub fn invocation(Invoked { call: detail, trace }: &Invoked) -> String {
     trace.notes.iter().for_each(|note| by_line.entry(note.line).or_default().push(note));
     let mut text = vec![format!("{}, in shader {:?}", trace.entry_point, trace.module)];
     for (line, notes) in by_line {
-        let skipped = notes.len().saturating_sub(MOST_NOTES_ON_A_LINE);
+        let skipped = notes.len().saturating_sub(MAX_NOTES_ON_A_LINE);
         text.push(format!("{line:5} │ {}", source.get(line as usize - 1).unwrap_or(&"").trim_end()));
         text.extend(
             (skipped > 0)

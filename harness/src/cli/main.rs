@@ -54,7 +54,7 @@ struct Cli {
 
 const DEFAULT_OUT: &str = "viewproof-out";
 const EXIT_STATUS: &str = "Exit status: 0 all held; 1 a check failed; 2 bad input or usage; 3 the machine lacks something, or a write failed.";
-const MOST_THREADS: usize = 1024;
+const MAX_THREADS: usize = 1024;
 
 #[derive(Subcommand)]
 enum Command {
@@ -205,8 +205,8 @@ impl From<&Error> for Status {
 fn run(cli: Cli, console: &Console) -> Result<Status, Error> {
     viewproof::chosen_backends()?;
     if let Some(threads) = cli.threads.map(NonZeroUsize::get) {
-        if threads > MOST_THREADS {
-            return Err(Error::Input(format!("--threads must be at most {MOST_THREADS}, not {threads}")));
+        if threads > MAX_THREADS {
+            return Err(Error::Input(format!("--threads must be at most {MAX_THREADS}, not {threads}")));
         }
         let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build_global();
         pool.map_err(|cause| Error::Machine(format!("could not start {threads} threads: {cause}")))?;

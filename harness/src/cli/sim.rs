@@ -16,7 +16,7 @@ use crate::sim_backend;
 use crate::sim_report::{FailedRun, Page, test_cases};
 
 /// Far above a trace's own limit, which then gives the message.
-const MOST_TRACE_BYTES: u64 = 16 << 20;
+const MAX_TRACE_BYTES: u64 = 16 << 20;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -184,7 +184,7 @@ fn on_the_backend(arguments: &Arguments, runs: u32, out: &Path) -> Result<Option
 fn read_trace(path: &Path) -> Result<Trace, Box<dyn std::error::Error>> {
     Ok(Trace::parse(&std::io::read_to_string(std::io::Read::take(
         std::fs::File::open(path)?,
-        MOST_TRACE_BYTES,
+        MAX_TRACE_BYTES,
     ))?)?)
 }
 

@@ -10,7 +10,7 @@ use viewproof::{Error, Fault, Gpu, Reference, Run, Scene};
 
 /// One of its seeds takes about as long as this many of the product's.
 pub const RUNS_PER_SEED: u32 = 20;
-const MOST_TRIES: usize = 64;
+const MAX_TRIES: usize = 64;
 
 /// A square moves in two views. Its colours are pure and its edges lie between pixels, so every
 /// conforming device gives the same bytes.
@@ -52,7 +52,7 @@ pub fn run(seeds: Simulation) -> Result<Result<(), SimulationFailure>, Error> {
     let expected: Vec<Vec<Picture>> = (0..scene.frames()).map(pictures).collect::<Result<_, Error>>()?;
     // A device has only so many faults in a run, so some try must get through.
     Ok(simulate(seeds.with_every_fault(), |gpu| {
-        let last_error = (0..MOST_TRIES)
+        let last_error = (0..MAX_TRIES)
             .map(|_| play(gpu, &scene, &expected))
             .try_fold(None, |_, outcome| outcome.err().map(Some));
         assert!(last_error.is_none(), "it never gets through: {last_error:?}");
@@ -88,7 +88,7 @@ fn shows(gpu: &TestGpu, picture: &Picture) -> bool {
     let bgra = Vec::from_iter(picture.pixels().iter().flat_map(|&[r, g, b, a]| [b, g, r, a]));
     let open = || Swapchain::open(&gpu.adapter(), gpu.surface([size.width(), size.height()]));
     let mut swapchain = None;
-    (0..MOST_TRIES).any(|_| {
+    (0..MAX_TRIES).any(|_| {
         swapchain = swapchain.take().or_else(open);
         swapchain.take_if(|swapchain| swapchain.present(size, &bgra, true).is_none());
         swapchain.as_ref().is_some_and(|swapchain| gpu.presented(swapchain.surface()).as_ref() == Ok(picture))

@@ -13,7 +13,7 @@ use crate::console::Progress;
 const USUAL_PROGRAMS: u32 = 300;
 const USUAL_TIME: Duration = Duration::from_secs(60);
 /// It stops after this many.
-const MOST_FAILURES: usize = 10;
+const MAX_FAILURES: usize = 10;
 
 #[derive(Serialize)]
 pub struct Trial {
@@ -89,7 +89,7 @@ pub fn run(adapter: &wgpu::Adapter, first_seed: u64, programs: Option<u32>) -> R
         .push_mut(Row { name: format!("random programs from seed {first_seed}"), ..Row::default() });
     let (count, mut progress) = (programs.unwrap_or(USUAL_PROGRAMS), Progress::new("random programs"));
     while row.programs < count
-        && trial.failures.len() < MOST_FAILURES
+        && trial.failures.len() < MAX_FAILURES
         && (programs.is_some() || started.elapsed() < USUAL_TIME)
     {
         let seed = first_seed.wrapping_add(row.programs.into());

@@ -14,7 +14,7 @@ const SRGB_CODE_POINTS: (u8, u8) = (1, 13);
 /// Writers give 1 / 2.2 for sRGB, to a few digits.
 const SRGB_GAMMAS: std::ops::Range<f32> = 0.445..0.46;
 /// Two makers' sRGB profiles differ by their tables' rounding.
-const MOST_LEVELS_BETWEEN_SRGB_PROFILES: u8 = 2;
+const MAX_LEVELS_BETWEEN_SRGB_PROFILES: u8 = 2;
 
 /// A PNG's numbers, and what it says that they mean.
 #[derive(Debug)]
@@ -82,7 +82,7 @@ fn acts_as_srgb(profile: &ColorProfile) -> bool {
     let transform =
         profile.create_transform_8bit(layout, &ColorProfile::new_srgb(), Layout::Rgb, Default::default());
     transform.and_then(|transform| transform.transform(&stored, &mut converted)).is_ok()
-        && expected.iter().zip(converted).all(|(a, b)| a.abs_diff(b) <= MOST_LEVELS_BETWEEN_SRGB_PROFILES)
+        && expected.iter().zip(converted).all(|(a, b)| a.abs_diff(b) <= MAX_LEVELS_BETWEEN_SRGB_PROFILES)
 }
 
 fn description(profile: &ColorProfile) -> &str {

@@ -22,7 +22,7 @@ impl Dice {
         options[self.0.usize(..options.len())]
     }
 
-    /// Each entry with this chance. They are thrown for in the order given, since a table's own hangs on a feature.
+    /// Each entry with this chance. They are thrown for in the order given, since a table's own depends on a feature.
     pub fn some_of<const N: usize>(&mut self, share: f32, entries: [(&str, Value); N]) -> Table {
         entries
             .into_iter()

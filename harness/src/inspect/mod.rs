@@ -20,7 +20,7 @@ pub(crate) use self::page::Routes;
 use crate::Error;
 
 /// Later calls of a pass are not listed, but can be asked for.
-const MOST_CALLS: usize = 2000;
+const MAX_CALLS: usize = 2000;
 
 /// One attachment or storage texture of a pass.
 pub(crate) struct Attachment {
@@ -125,7 +125,7 @@ impl Inspector {
         self.before(pass, |_, command| {
             let mut calls = Vec::new();
             command
-                .for_each_call(|call| calls.extend((calls.len() < MOST_CALLS).then(|| CallEntry::new(call))));
+                .for_each_call(|call| calls.extend((calls.len() < MAX_CALLS).then(|| CallEntry::new(call))));
             Ok(PassDetail::new(self.passes[pass].clone(), command, &images, calls))
         })
     }

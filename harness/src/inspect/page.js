@@ -67,7 +67,7 @@ function drawList() {
     const calls = size ? counted(cost.draws, "draw") : counted(cost.dispatches, "dispatch", "dispatches");
     const made = element(
       "li",
-      { onclick: () => showPass(number), className: leads ? "" : "aside", title: leads ? "" : "The picture does not hang on this pass." },
+      { onclick: () => showPass(number), className: leads ? "" : "aside", title: leads ? "" : "The picture does not depend on this pass." },
       element("span", {}, `${number} ${label || "(no label)"}`),
       element("small", { className: trouble ? "bad" : "" }, trouble || calls),
     );

@@ -2,8 +2,8 @@
 
 /** Lines about those that have a value. The rest of a long module is folded away. */
 const CONTEXT_LINES = 2;
-const MOST_EARLIER = 300;
-const MOST_LABELS = 3;
+const MAX_EARLIER = 300;
+const MAX_LABELS = 3;
 const FATES = {
   drawn: "drawn",
   cull: "culled",
@@ -70,7 +70,7 @@ const noteLine = ({ name, value, is_part: isPart }) => element("div", { classNam
 /** A line in a loop or in a function that is called again shows its last values, with the earlier ones folded away. */
 function notesOf(notes) {
   const isLast = (note, index) => notes.findLastIndex((other) => other.name === note.name) === index;
-  const [last, shown] = [notes.filter(isLast), notes.slice(0, MOST_EARLIER)];
+  const [last, shown] = [notes.filter(isLast), notes.slice(0, MAX_EARLIER)];
   const all = element("details", {}, element("summary", {}, `all ${notes.length} values, in order`));
   all.ontoggle = () => all.children.length === 1 && all.append(...shown.map(noteLine), notes.length > shown.length ? "…" : "");
   return element("div", { className: "notes" }, last.map(noteLine), last.length < notes.length && all);
@@ -118,7 +118,7 @@ export function callPanel({ number, pipeline, arguments: given, state, bindings 
 
 export function callsPanel({ operations, calls, cost, size }, { showCall }) {
   const [noun, total] = size ? ["Draw", cost.draws] : ["Dispatch", cost.dispatches];
-  const row = ({ number, pipeline, arguments: given, buffers }) => element("div", { className: "row" }, button(`${noun} ${number}`, () => showCall(number)), pipeline, quiet([given, ...buffers.slice(0, MOST_LABELS)].join(" · ")));
+  const row = ({ number, pipeline, arguments: given, buffers }) => element("div", { className: "row" }, button(`${noun} ${number}`, () => showCall(number)), pipeline, quiet([given, ...buffers.slice(0, MAX_LABELS)].join(" · ")));
   return [
     element("h3", {}, "The pass"),
     ...operations.map((words) => element("p", { className: "quiet" }, words)),

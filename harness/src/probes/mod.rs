@@ -18,11 +18,11 @@ use crate::{Error, Judge};
 
 const SIDE: u32 = 128;
 /// The reference's own rounding hides anything finer.
-pub const MOST_BITS: u32 = 10;
+pub const MAX_BITS: u32 = 10;
 /// Stretches a sixteenth of a filter's range over all 256 levels.
 const GAIN: f32 = 16.0;
 
-/// The most bits of each kind that a device passes with, up to [`MOST_BITS`].
+/// The most bits of each kind that a device passes with, up to [`MAX_BITS`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Measured {
@@ -82,7 +82,7 @@ fn black_and_white(mip: Option<Filter>) -> Result<Material, Error> {
     Ok(Material::colored([GAIN, GAIN, GAIN, 1.0]).painted(Paint::Texture(Arc::new(texture))))
 }
 
-fn most_bits(gpu: &Gpu, still: &Still, with_bits: fn(Profile, u32) -> Profile) -> Result<u32, Error> {
+fn max_bits(gpu: &Gpu, still: &Still, with_bits: fn(Profile, u32) -> Profile) -> Result<u32, Error> {
     let (mut fresh, plan) = (Gpu::on_device(gpu.device().clone(), gpu.queue().clone())?, still.plan()?);
     fresh.submit(&plan.plan)?;
     let picture = fresh
@@ -91,10 +91,10 @@ fn most_bits(gpu: &Gpu, still: &Still, with_bits: fn(Profile, u32) -> Profile) -
         .ok_or_else(|| Error::Machine("the probe drew no picture".into()))?;
     // The other kinds are held tight, so that their allowances hide nothing.
     let tight = profile_for(&gpu.device().adapter_info())
-        .with_subpixel_bits(MOST_BITS)
+        .with_subpixel_bits(MAX_BITS)
         .with_subtexel_bits(16)
         .with_mip_bits(16);
-    for bits in (1..=MOST_BITS).rev() {
+    for bits in (1..=MAX_BITS).rev() {
         if Judge::new(still)?.profile(with_bits(tight.clone(), bits)).image(picture.as_pixels())?.passed() {
             return Ok(bits);
         }
@@ -112,11 +112,11 @@ pub fn measure(gpu: &Gpu) -> Result<Measured, Error> {
         let step = (share * 2.0 / GAIN).exp2() / 2.0;
         (0.0, [0.25 - step / 2.0, 0.25 + step * (SIDE as f32 - 0.5)])
     })?;
-    let subtexel_bits = most_bits(gpu, &weights, Profile::with_subtexel_bits)?;
+    let subtexel_bits = max_bits(gpu, &weights, Profile::with_subtexel_bits)?;
     Ok(Measured {
-        subpixel_bits: most_bits(gpu, &edges, Profile::with_subpixel_bits)?,
+        subpixel_bits: max_bits(gpu, &edges, Profile::with_subpixel_bits)?,
         subtexel_bits,
-        mip_bits: most_bits(gpu, &levels, |profile, bits| profile.with_subtexel_bits(8).with_mip_bits(bits))?,
+        mip_bits: max_bits(gpu, &levels, |profile, bits| profile.with_subtexel_bits(8).with_mip_bits(bits))?,
         output_error_thousandths: (1000.0 * output::error(&output::draw(gpu)?)).ceil() as u32,
     })
 }

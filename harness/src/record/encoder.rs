@@ -18,7 +18,7 @@ use super::spawn;
 use crate::Error;
 
 const PROGRAM: &str = "ffmpeg";
-const MOST_COMPLAINTS: usize = 3;
+const MAX_COMPLAINTS: usize = 3;
 
 enum EncoderReport {
     /// Whether it took the picture.
@@ -133,7 +133,7 @@ impl VideoEncoder {
                 Ok(EncoderReport::Fed(is_taken)) => return Ok(is_taken),
                 Ok(EncoderReport::Encoded(bytes, is_a_frame)) => self.file.append(&bytes, is_a_frame)?,
                 Ok(EncoderReport::Complained(line)) => {
-                    self.complaints.extend((self.complaints.len() < MOST_COMPLAINTS).then_some(line))
+                    self.complaints.extend((self.complaints.len() < MAX_COMPLAINTS).then_some(line))
                 }
                 Err(RecvTimeoutError::Disconnected) => return Ok(false),
                 Err(RecvTimeoutError::Timeout) => {

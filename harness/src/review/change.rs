@@ -14,14 +14,14 @@ use viewproof_device::snapshot::png::digests_in;
 use viewproof_reference::verdict::Profile;
 use viewproof_scene::Scene;
 
-use super::desk::Refusal;
+use super::session::Refusal;
 use super::text::TextDifference;
 use crate::device::snapshot::difference::{CHANGED, Difference};
 use crate::snapshots::{Contents, Snapshot};
 use crate::{files, verify};
 
 /// Enough for the one that is shown, the next, and two that were just left.
-const MOST_KEPT: usize = 4;
+const MAX_KEPT: usize = 4;
 /// A pixel that has changed, but whose old value a conforming device could still draw.
 const WITHIN_RANGE: [u8; 4] = [255, 190, 40, 255];
 
@@ -194,7 +194,7 @@ impl Changes {
         let mut kept = lock(&self.kept);
         kept.retain(|(kept, _)| *kept != index);
         kept.push_front((index, change.clone()));
-        kept.truncate(MOST_KEPT);
+        kept.truncate(MAX_KEPT);
         Ok(change)
     }
 

@@ -4,8 +4,8 @@
 //! held then, so a picture that has changed since can be neither shown nor decided under it: the answer is 409.
 
 mod change;
-mod desk;
 mod inspectors;
+mod session;
 mod text;
 
 use std::path::PathBuf;
@@ -17,8 +17,8 @@ use viewproof_core::output::Picture;
 use viewproof_core::private::lock;
 
 use self::change::{Changes, PendingChange};
-use self::desk::{Decision, Desk, Refusal};
 use self::inspectors::Inspectors;
+use self::session::{Decision, Refusal, ReviewSession};
 use crate::page::server::{HttpReply, PageServer, Website, number};
 use crate::{Error, files};
 
@@ -40,10 +40,10 @@ pub struct Reviewed {
 impl Review {
     /// Listens on loopback, for the snapshots of these scene files and folders. With port 0 the system picks one.
     pub fn listen(paths: &[PathBuf], port: u16) -> Result<Self, Error> {
-        let mut desk = Desk::new(paths);
-        desk.pending()?;
+        let mut session = ReviewSession::new(paths);
+        session.pending()?;
         let routes = Arc::new(ReviewRoutes {
-            desk: desk.into(),
+            session: session.into(),
             changes: Changes::default(),
             inspectors: Inspectors::default(),
         });
@@ -58,13 +58,13 @@ impl Review {
     /// Answers requests until the page says that it is done.
     pub fn serve(self) -> Result<Reviewed, Error> {
         self.server.serve(&self.routes)?;
-        let mut desk = lock(&self.routes.desk);
-        Ok(Reviewed { decided: desk.decided(), pending: desk.pending()?.len() })
+        let mut session = lock(&self.routes.session);
+        Ok(Reviewed { decided: session.decided(), pending: session.pending()?.len() })
     }
 }
 
 struct ReviewRoutes {
-    desk: Mutex<Desk>,
+    session: Mutex<ReviewSession>,
     changes: Changes,
     inspectors: Inspectors,
 }
@@ -83,7 +83,7 @@ impl From<Refusal> for HttpReply {
 impl ReviewRoutes {
     fn change(&self, index: &str) -> Result<Arc<PendingChange>, HttpReply> {
         let index = number(index)?;
-        Ok(self.changes.get_or_load(index, || lock(&self.desk).contents(index))?)
+        Ok(self.changes.get_or_load(index, || lock(&self.session).contents(index))?)
     }
 
     /// The number of the capture that the snapshot's test has left, if it has by now.
@@ -94,7 +94,7 @@ impl ReviewRoutes {
 
     fn decide(&self, decision: Decision, indices: &str) -> Result<HttpReply, HttpReply> {
         let indices = indices.split(',').map(number).collect::<Result<Vec<usize>, _>>()?;
-        Self::all_or_say_which(lock(&self.desk).decide(decision, &indices), decision.past_tense())
+        Self::all_or_say_which(lock(&self.session).decide(decision, &indices), decision.past_tense())
     }
 
     fn all_or_say_which(refusals: Vec<(String, Refusal)>, done: &str) -> Result<HttpReply, HttpReply> {
@@ -125,7 +125,7 @@ impl Website for ReviewRoutes {
             Ok(HttpReply::png(files::png(picture)?))
         };
         match *route {
-            ["pending"] => Ok(HttpReply::json(&json!(lock(&self.desk).pending()?))),
+            ["pending"] => Ok(HttpReply::json(&json!(lock(&self.session).pending()?))),
             ["capture", index] => Ok(HttpReply::json(&self.capture(index)?)),
             ["inspect", capture, "is-replaced"] => {
                 Ok(HttpReply::json(&self.inspectors.is_replaced(number(capture)?)?))
@@ -133,7 +133,7 @@ impl Website for ReviewRoutes {
             ["inspect", capture, ref rest @ ..] => {
                 self.inspectors.routes(number(capture)?)?.file_or_get(rest)
             }
-            ["undoable"] => Ok(HttpReply::json(&json!(lock(&self.desk).last_decision()))),
+            ["undoable"] => Ok(HttpReply::json(&json!(lock(&self.session).last_decision()))),
             ["old", index] => png(&self.change(index)?.shown[0]),
             ["new", index] => png(&self.change(index)?.shown[1]),
             ["change", index] => Ok(HttpReply::json(&self.change(index)?.summary())),
@@ -149,7 +149,7 @@ impl Website for ReviewRoutes {
         match *route {
             ["accept", indices] => self.decide(Decision::Accept, indices),
             ["reject", indices] => self.decide(Decision::Reject, indices),
-            ["undo"] => Self::all_or_say_which(lock(&self.desk).undo(), "put back"),
+            ["undo"] => Self::all_or_say_which(lock(&self.session).undo(), "put back"),
             _ => Err(HttpReply::not_found()),
         }
     }

@@ -10,7 +10,7 @@ const $ = (selector) => document.querySelector(selector);
 const FLICKER_MS = 450;
 /** Someone who is only passing by does not start a render. */
 const RANGE_DELAY_MS = 400;
-const MOST_KEPT = 4;
+const MAX_KEPT = 4;
 export const MODES = ["beside", "swipe", "flicker", "difference"];
 
 /** By index, which stands for the same pictures for ever. */
@@ -41,7 +41,7 @@ export function load(item) {
   const loading = loaded.get(index) ?? fetchAll(item);
   loaded.delete(index);
   loaded.set(index, loading);
-  if (loaded.size > MOST_KEPT) loaded.delete(loaded.keys().next().value);
+  if (loaded.size > MAX_KEPT) loaded.delete(loaded.keys().next().value);
   loading.catch(() => loaded.delete(index));
   return loading;
 }

@@ -75,7 +75,7 @@ struct PassRanges<'a> {
     profile: &'a Profile,
     ranges: HashMap<ImageId, [ImageData; 2]>,
     drawn: Drawn,
-    /// If not, a view's picture hangs only on its own passes of one frame.
+    /// If not, a view's picture depends only on its own passes of one frame.
     follows_all: bool,
 }
 

@@ -8,7 +8,7 @@ use super::player::Wishes;
 use super::sighting::Sighting;
 
 const DEGREES_PER_POINT: f64 = 0.3;
-const MOST_PITCH: f64 = 89.0;
+const MAX_PITCH: f64 = 89.0;
 /// Of the distance to the pivot, so that a ring and a landscape both feel right.
 const SHARE_PER_SECOND: f64 = 0.8;
 const SHARE_PER_SCROLLED_POINT: f64 = 0.003;
@@ -56,8 +56,7 @@ impl Controls {
         let ahead = |pose: Pose| pose.rotation() * DVec3::NEG_Z;
         let pivot = pose.position + ahead(pose) * *distance;
         pose.angles.x -= f64::from(turn.x) * DEGREES_PER_POINT;
-        pose.angles.y =
-            (pose.angles.y - f64::from(turn.y) * DEGREES_PER_POINT).clamp(-MOST_PITCH, MOST_PITCH);
+        pose.angles.y = (pose.angles.y - f64::from(turn.y) * DEGREES_PER_POINT).clamp(-MAX_PITCH, MAX_PITCH);
         if !scene.dragged_by(PointerButton::Secondary) {
             *distance = (*distance * (-scrolled * SHARE_PER_SCROLLED_POINT).exp()).clamp(1e-3, 1e6);
             pose.position = pivot - ahead(pose) * *distance;

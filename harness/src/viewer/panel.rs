@@ -9,7 +9,7 @@ use viewproof_core::output::Picture;
 
 use super::device::Drawer;
 use super::player::Wishes;
-use super::settings::{MOST_PIXEL_SCALE, PRIMARY, Settings};
+use super::settings::{MAX_PIXEL_SCALE, PRIMARY, Settings};
 use super::sighting::{Sighting, ViewRow};
 
 const PREVIEW_SIDE: u32 = 96;
@@ -171,7 +171,7 @@ impl Panel {
             }
         });
         ui.checkbox(&mut settings.vsync, "Vsync");
-        ui.add(egui::Slider::new(&mut settings.pixel_scale, 1..=MOST_PIXEL_SCALE).text("Pixel scale"));
+        ui.add(egui::Slider::new(&mut settings.pixel_scale, 1..=MAX_PIXEL_SCALE).text("Pixel scale"));
     }
 }
 

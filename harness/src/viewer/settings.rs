@@ -10,7 +10,7 @@ use crate::{Error, files};
 
 const FORMAT: u32 = 1;
 pub(super) const PRIMARY: &str = "primary";
-pub(super) const MOST_PIXEL_SCALE: u32 = 16;
+pub(super) const MAX_PIXEL_SCALE: u32 = 16;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -67,10 +67,10 @@ impl Settings {
 
     pub fn checked(self) -> Result<Self, Error> {
         match self.pixel_scale {
-            1..=MOST_PIXEL_SCALE => Ok(self),
-            other => Err(Error::Input(format!(
-                "the pixel scale must be from 1 to {MOST_PIXEL_SCALE}, not {other}"
-            ))),
+            1..=MAX_PIXEL_SCALE => Ok(self),
+            other => {
+                Err(Error::Input(format!("the pixel scale must be from 1 to {MAX_PIXEL_SCALE}, not {other}")))
+            }
         }
     }
 

@@ -26,9 +26,9 @@ pub enum Edit {
 
 impl Edit {
     /// How many boxes one connection may fill.
-    pub const MOST_FILLS: usize = 1 << 16;
+    pub const MAX_FILLS: usize = 1 << 16;
     /// How many entities a world may have.
-    pub const MOST_ENTITIES: usize = 4096;
+    pub const MAX_ENTITIES: usize = 4096;
 
     /// Says why any server would refuse it, if one would.
     pub fn check(&self) -> Result<(), Fault> {
@@ -110,7 +110,7 @@ impl LiveWorld {
             Edit::Fill(dimension, fill) => {
                 ensure!(self.has_dimension(&dimension), "there is no dimension named {dimension:?}");
                 let count = self.fill_counts.entry(owner).or_default();
-                ensure!(*count < Edit::MOST_FILLS, "it has filled over {} boxes", Edit::MOST_FILLS);
+                ensure!(*count < Edit::MAX_FILLS, "it has filled over {} boxes", Edit::MAX_FILLS);
                 (*count, self.serial) = (*count + 1, self.serial + 1);
                 self.outdate(&dimension, &fill);
                 Arc::make_mut(self.histories.entry(dimension).or_default()).fills.push((
@@ -120,8 +120,8 @@ impl LiveWorld {
                 ));
             }
             Edit::Entity(name, Some(entity)) => {
-                let has_room = self.entities.len() < Edit::MOST_ENTITIES || self.entities.contains_key(&name);
-                ensure!(has_room, "the world has {} entities, which is the limit", Edit::MOST_ENTITIES);
+                let has_room = self.entities.len() < Edit::MAX_ENTITIES || self.entities.contains_key(&name);
+                ensure!(has_room, "the world has {} entities, which is the limit", Edit::MAX_ENTITIES);
                 self.entity_owners.insert(name.clone(), owner);
                 self.entities.insert(name, *entity);
             }

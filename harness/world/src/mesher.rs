@@ -46,13 +46,13 @@ pub struct Quality {
     pub ambient_occlusion: bool,
     /// Whether faces show the world's sky and block light.
     pub voxel_light: bool,
-    /// How many the block textures have. More than [`Quality::MOST_MIP_LEVELS`] count as that many.
+    /// How many the block textures have. More than [`Quality::MAX_MIP_LEVELS`] count as that many.
     pub mip_levels: u32,
 }
 
 impl Quality {
     /// At this level the smallest block texture is one texel.
-    pub const MOST_MIP_LEVELS: u32 = 4;
+    pub const MAX_MIP_LEVELS: u32 = 4;
 }
 
 impl Default for Quality {
@@ -61,12 +61,12 @@ impl Default for Quality {
             leaves: Leaves::Fancy,
             ambient_occlusion: false,
             voxel_light: false,
-            mip_levels: Self::MOST_MIP_LEVELS,
+            mip_levels: Self::MAX_MIP_LEVELS,
         }
     }
 }
 
-/// All that a mesh hangs on, but for its blocks.
+/// All that a mesh depends on, but for its blocks.
 #[derive(Debug, Default)]
 pub(crate) struct Style {
     /// With none, textured blocks are white.

@@ -1,4 +1,4 @@
-//! Endless land from a seed. Each block hangs only on its position, so any box of it can be made alone.
+//! Endless land from a seed. Each block depends only on its position, so any box of it can be made alone.
 
 use glam::IVec3;
 

@@ -36,7 +36,7 @@ pub(super) struct FrameMount {
 }
 
 impl FrameMount {
-    /// A view's own models come first and by name, so that ids and ties do not hang on when each arrived.
+    /// A view's own models come first and by name, so that ids and ties do not depend on when each arrived.
     fn rank(&self) -> impl Ord {
         (self.key.0.is_none(), self.key.0.map(|_| &*self.key.1), self.position)
     }
@@ -69,7 +69,7 @@ pub(in crate::engine) struct Recorded {
     /// The first eye's.
     pub planes: Planes,
     pub distance_field: Option<ImageId>,
-    /// The reads that could not be declared, because they hang on the host's marks.
+    /// The reads that could not be declared, because they depend on the host's marks.
     pub observed: Vec<Read<ViewId>>,
     /// What a headset lent to each eye.
     pub lent: SmallVec<[EyeImages<ImageId>; 2]>,

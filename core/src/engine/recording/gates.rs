@@ -39,7 +39,7 @@ pub(super) struct CullQuery {
 #[derive(Default)]
 pub(super) struct Gathered {
     pub items: Vec<DrawItem>,
-    /// The reads that could not be declared, because they hang on the host's marks.
+    /// The reads that could not be declared, because they depend on the host's marks.
     pub observed: Vec<Read<ViewId>>,
     /// How many models the view has, drawn or not.
     pub models: u32,

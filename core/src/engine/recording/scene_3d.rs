@@ -12,7 +12,7 @@ use crate::{CameraScalars, Cascade, Fog, Outline, Rect, Size, ViewMatrices};
 
 const CLEAR: Backdrop = Backdrop::Color([0.0; 4]);
 /// A history's first frames weigh alike. After that, each new frame has this share.
-const LEAST_NEW_WEIGHT: f32 = 0.1;
+const MIN_NEW_WEIGHT: f32 = 0.1;
 
 /// What one eye sees in one frame.
 pub(super) struct VisibleSet {
@@ -210,7 +210,7 @@ impl Scene3d<'_> {
             });
             let weight = 1.0 / (eye.blended_frames + 1) as f32;
             let effect_setup =
-                EffectSetup::of(Effect::Taa, [change.x, change.y, weight.max(LEAST_NEW_WEIGHT), 0.0]);
+                EffectSetup::of(Effect::Taa, [change.x, change.y, weight.max(MIN_NEW_WEIGHT), 0.0]);
             let blended = chain.effect(chain.step("TAA", 0), effect_setup, &[color, old, velocity], size)?;
             chain.draw_into(blended, chain.image(new, size)?, Rect::whole(size))?;
             picture =

@@ -117,7 +117,7 @@ impl Choice {
     }
 
     /// After this many in one run it stops, so that a program that tries again gets through.
-    fn most_events(self) -> usize {
+    fn max_events(self) -> usize {
         match self {
             Self::LateWork | Self::LateMap | Self::LateWorkDone => usize::MAX,
             Self::DeviceLoss | Self::DeviceLossInPoll => 2,
@@ -145,7 +145,7 @@ impl Script {
             }
             Self::Seeded { seed, faults } => (*seed, faults),
         };
-        if what.needs().is_some_and(|fault| !faults.contains(&fault)) || earlier >= what.most_events() {
+        if what.needs().is_some_and(|fault| !faults.contains(&fault)) || earlier >= what.max_events() {
             return 0;
         }
         let mut of_run = Rng::with_seed(Rng::with_seed(seed).u64(..) ^ what as u64);

@@ -11,7 +11,7 @@ use super::pair::{Pair, Terms};
 /// Pixels in squares of this side that touch are one region.
 const CELL_SIDE: u32 = 16;
 /// More would hide the picture, so past this the squares grow.
-const MOST_REGIONS: usize = 100;
+const MAX_REGIONS: usize = 100;
 /// The colour of a pixel that differs.
 pub const CHANGED: [u8; 4] = [255, 40, 40, 255];
 
@@ -43,7 +43,7 @@ impl Region {
         let mut cells = Self::in_cells(boxes, side);
         loop {
             let regions = Self::connected(cells.clone());
-            if regions.len() <= MOST_REGIONS {
+            if regions.len() <= MAX_REGIONS {
                 return regions;
             }
             side *= 2;
@@ -256,7 +256,7 @@ mod tests {
         let holds = |region: &Region, [x, y]: [u32; 2]| {
             (region.left..region.right).contains(&x) && (region.top..region.bottom).contains(&y)
         };
-        assert!(regions.len() <= MOST_REGIONS);
+        assert!(regions.len() <= MAX_REGIONS);
         assert!(pixels.iter().all(|pixel| regions.iter().any(|region| holds(region, *pixel))));
     }
 }

@@ -20,7 +20,7 @@ use viewproof_reference::private::{TexelLayout, Texels};
 use crate::blame::PassDigests;
 
 const DIGESTS_KEYWORD: &str = "viewproof passes";
-const MOST_DIGEST_BYTES: usize = 16 << 20;
+const MAX_DIGEST_BYTES: usize = 16 << 20;
 /// By the case of its letters it is ancillary, private, and to be dropped by an editor that changes the pixels.
 const TEXELS_CHUNK: ChunkType = ChunkType(*b"vpTX");
 const TEXELS_FORMAT: u32 = 1;
@@ -170,6 +170,6 @@ fn nearest_level(sample: u16) -> u8 {
 pub fn digests_in(bytes: &[u8]) -> Option<PassDigests> {
     let reader = png::Decoder::new(Cursor::new(bytes)).read_info().ok()?;
     let mut chunk = reader.info().utf8_text.iter().find(|chunk| chunk.keyword == DIGESTS_KEYWORD)?.clone();
-    chunk.decompress_text_with_limit(MOST_DIGEST_BYTES).ok()?;
+    chunk.decompress_text_with_limit(MAX_DIGEST_BYTES).ok()?;
     PassDigests::from_json(&chunk.get_text().ok()?)
 }

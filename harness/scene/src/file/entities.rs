@@ -23,7 +23,7 @@ pub(super) struct EntityReader {
 
 impl EntityReader {
     pub fn new(tables: Vec<EntityTable>) -> Result<Self> {
-        let (count, most) = (tables.len(), Edit::MOST_ENTITIES);
+        let (count, most) = (tables.len(), Edit::MAX_ENTITIES);
         ensure!(count <= most, "the scene has {count} entities, and the limit is {most}");
         let tables =
             Named::new("entity", tables.into_iter().map(|table| (table.name.clone(), (table, true))))?;

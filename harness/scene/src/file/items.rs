@@ -16,7 +16,7 @@ use crate::DEFAULT_SIZE;
 use crate::assets::Assets;
 use crate::canvases::{CanvasDrawing, CanvasFigure, Contour};
 use crate::error::{Result, ensure};
-use crate::vector::{MOST_SIDE, Shape};
+use crate::vector::{MAX_SIDE, Shape};
 
 const FONT_SIZE: f64 = 16.0;
 
@@ -73,8 +73,8 @@ impl ItemTable {
             CanvasFigure { contour, place, fill, stroke: self.stroke.map(|color| (color.0, width as f32)) };
         // Tracing outlines is most of the cost of an event, so it is done only for a figure that may pass a limit.
         let reach = figure.reach() + 1.0;
-        let is_safe = 2.0 * reach < MOST_SIDE.into()
-            && place.translation.abs().max_element() + reach < Canvas::FARTHEST;
+        let is_safe =
+            2.0 * reach < MAX_SIDE.into() && place.translation.abs().max_element() + reach < Canvas::FARTHEST;
         if !is_safe {
             let layers = figure.layers()?;
             around.check(|canvas| {

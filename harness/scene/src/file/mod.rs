@@ -42,7 +42,7 @@ use crate::canvases::CanvasEdit;
 use crate::cue::{Cue, CueChange, ViewEdit};
 use crate::error::{At, Result, ensure};
 use crate::streaming::SceneWorld;
-use crate::{DEFAULT_TIMEOUT, MOST_VIEWS, Options, Scene};
+use crate::{DEFAULT_TIMEOUT, MAX_VIEWS, Options, Scene};
 
 /// A model as the events so far have left it.
 struct ModelReader {
@@ -82,8 +82,8 @@ pub(crate) fn load(text: &str, syntax: Syntax, folder: &Path, options: &Options)
     let (frames, fps) = (file.frames.unwrap_or(1), file.fps.map_or(60.0, |fps| fps.0));
     ensure!(fps >= 1e-6, "`fps` must be above 0, not {fps}");
     ensure!(
-        file.view.len() <= MOST_VIEWS,
-        "the scene has {} views, and the limit is {MOST_VIEWS}",
+        file.view.len() <= MAX_VIEWS,
+        "the scene has {} views, and the limit is {MAX_VIEWS}",
         file.view.len()
     );
     ensure!(

@@ -283,7 +283,7 @@ pub(super) struct EventTable {
     pub shader_pack: Option<String>,
     pub blocks: Option<Vec<FillTable>>,
     pub world: Option<WorldTable>,
-    /// Its shape hangs on what the event is about.
+    /// Its shape depends on what the event is about.
     #[schemars(default, schema_with = "super::schema::of_set")]
     pub set: Option<toml::Table>,
     pub action: Option<Action>,

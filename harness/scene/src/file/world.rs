@@ -91,9 +91,9 @@ impl WorldReader {
     pub fn edits(&mut self, tables: &[FillTable]) -> Result<Vec<Edit>> {
         self.edited += tables.len();
         ensure!(
-            self.edited <= Edit::MOST_FILLS,
+            self.edited <= Edit::MAX_FILLS,
             "the events fill over {} boxes, which is the limit",
-            Edit::MOST_FILLS
+            Edit::MAX_FILLS
         );
         let edit = |table: &FillTable| -> Result<Edit> {
             Ok(Edit::Fill(self.named(table.dimension.as_deref())?, table.fill()?))
@@ -111,7 +111,7 @@ impl WorldReader {
         (quality.ambient_occlusion, quality.voxel_light) =
             (view.ambient_occlusion == Some(true), view.voxel_light == Some(true));
         quality.mip_levels = view.mip_levels.unwrap_or(quality.mip_levels);
-        let (levels, most) = (quality.mip_levels, Quality::MOST_MIP_LEVELS);
+        let (levels, most) = (quality.mip_levels, Quality::MAX_MIP_LEVELS);
         ensure!(levels <= most, "`mip_levels` must be from 0 to {most}, not {levels}");
         Ok(style)
     }
@@ -130,9 +130,9 @@ impl WorldReader {
             _ => Dimension::default(),
         };
         ensure!(
-            table.blocks.len() <= Edit::MOST_FILLS,
+            table.blocks.len() <= Edit::MAX_FILLS,
             "it has over {} boxes of `blocks`, which is the limit",
-            Edit::MOST_FILLS
+            Edit::MAX_FILLS
         );
         ensure!(
             table.blocks.iter().all(|fill| fill.dimension.is_none()),

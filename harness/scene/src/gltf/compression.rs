@@ -122,7 +122,7 @@ impl Document<'_> {
         let bytes: Vec<u8> = words.flat_map(u32::to_le_bytes).collect();
         let count = bytes.len() / kind.size() / shape.multiplicity();
         let view = self.store(bytes);
-        // Which fields it has hangs on the features of the user's build, so it is not written out as a struct.
+        // Which fields it has depends on the features of the user's build, so it is not written out as a struct.
         let mut accessor: Accessor =
             parsed(serde_json::json!({ "count": count, "componentType": 5126, "type": "SCALAR" }));
         accessor.buffer_view = Some(self.root.push(view));

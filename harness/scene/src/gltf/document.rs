@@ -54,7 +54,7 @@ fn bytes_to_parse(text: &[u8]) -> u64 {
 
 fn parse_json(text: &[u8]) -> Result<(Root, Extended)> {
     let mut document: Value = serde_json::from_slice(text)?;
-    // The crate takes no `3.0` for an integer. What it makes of the two keys hangs on the user's cargo features.
+    // The crate takes no `3.0` for an integer. What it makes of the two keys depends on the user's cargo features.
     simplify(&mut document, "extras");
     let extended = serde_path_to_error::deserialize(&document)?;
     simplify(&mut document, "extensions");

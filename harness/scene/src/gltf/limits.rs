@@ -14,10 +14,10 @@ use super::document::{Document, valid};
 use crate::error::{Result, ensure};
 use crate::textures::texture_size;
 
-const MOST_NODES: u64 = 1_000_000;
-const MOST_TRIANGLES: u64 = 50_000_000;
-const MOST_NUMBERS: u64 = 1 << 30;
-const MOST_TEXELS: u64 = 1 << 30;
+const MAX_NODES: u64 = 1_000_000;
+const MAX_TRIANGLES: u64 = 50_000_000;
+const MAX_NUMBERS: u64 = 1 << 30;
+const MAX_TEXELS: u64 = 1 << 30;
 
 pub(super) fn check(document: &Document<'_>) -> Result<()> {
     let root = &document.root;
@@ -42,10 +42,10 @@ pub(super) fn check(document: &Document<'_>) -> Result<()> {
     let nodes = total(instances().flatten().chain([root.nodes.len() as u64]));
     let (numbers, texels) = (numbers(root), texels(document));
     for (count, what, limit) in [
-        (nodes, "nodes and instances", MOST_NODES),
-        (of_nodes(&|mesh| drawn[mesh]), "triangles", MOST_TRIANGLES),
-        (numbers, "numbers of vertices, skins and animations", MOST_NUMBERS),
-        (texels, "pixels in its textures", MOST_TEXELS),
+        (nodes, "nodes and instances", MAX_NODES),
+        (of_nodes(&|mesh| drawn[mesh]), "triangles", MAX_TRIANGLES),
+        (numbers, "numbers of vertices, skins and animations", MAX_NUMBERS),
+        (texels, "pixels in its textures", MAX_TEXELS),
     ] {
         ensure!(count <= limit, "it has {count} {what}, and the limit is {limit}: simplify it, or split it");
     }

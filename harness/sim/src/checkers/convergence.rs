@@ -31,6 +31,6 @@ pub(crate) fn check(simulation: &mut Simulation) -> Checked {
 }
 
 fn first_unready(simulation: &Simulation) -> Option<(&'static str, String)> {
-    let (client, books) = (simulation.world.client.as_ref()?, simulation.books.borrow());
-    books.facts.views.iter().find_map(|(slot, view)| Some((slot.name(), client.missing(view.id)?)))
+    let (client, model) = (simulation.world.client.as_ref()?, simulation.model.borrow());
+    model.facts.views.iter().find_map(|(slot, view)| Some((slot.name(), client.missing(view.id)?)))
 }

@@ -42,7 +42,7 @@ impl PartialEq for Actor {
     }
 }
 
-/// All that a picture hangs on, apart from history.
+/// All that a picture depends on, apart from history.
 #[derive(PartialEq)]
 pub(super) struct Take {
     pub slot: ViewSlot,

@@ -17,7 +17,7 @@ use crate::product::Drawing;
 use crate::rules;
 use crate::script::{Script, StepMaker, Subject, any_of, counted, spelt, steps, swarm};
 
-const MOST_BUFFERS: usize = 64;
+const MAX_BUFFERS: usize = 64;
 /// wgpu pads each row of a copy to this.
 const STRIDE_BYTES: usize = 256;
 
@@ -277,7 +277,7 @@ impl ReadbackRun<'_> {
             check!(may_wait, rules::FRAMES_ARE_MISSED_ONLY_WITH_CAUSE, "frame {frame} was told to wait");
         }
         let buffers = self.copier.0.borrow().resources.live.len();
-        check!(buffers <= MOST_BUFFERS, rules::MEMORY_IS_BOUNDED, "it holds {buffers} buffers");
+        check!(buffers <= MAX_BUFFERS, rules::MEMORY_IS_BOUNDED, "it holds {buffers} buffers");
         Ok(())
     }
 }

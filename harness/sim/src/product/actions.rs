@@ -62,20 +62,20 @@ impl Simulation {
             | Step::TakeOff { view }
             | Step::Share { view }
             | Step::Unshare { view } => {
-                self.books.borrow_mut().change_screen(&mut self.engine, view, step).valid()?
+                self.model.borrow_mut().change_screen(&mut self.engine, view, step).valid()?
             }
             Step::ResizeWindow { window, .. } | Step::RemoveWindow { window } => {
-                self.books.borrow_mut().change_window(&mut self.engine, window, step).valid()?
+                self.model.borrow_mut().change_window(&mut self.engine, window, step).valid()?
             }
             Step::SwitchWorld {} => {
                 self.engine.switch_world();
-                self.books.borrow_mut().forget_pictures();
+                self.model.borrow_mut().forget_pictures();
             }
             Step::Subscribe { view, consumer, reaction, after_calls } => {
                 self.subscribe(view, consumer, reaction, after_calls).valid()?
             }
             Step::Unsubscribe { view } => {
-                let deliveries = &mut self.books.borrow_mut().deliveries;
+                let deliveries = &mut self.model.borrow_mut().deliveries;
                 let Some(oldest) = deliveries.subscribers(view).next() else { return Ok(()) };
                 self.engine.unsubscribe(oldest);
                 deliveries.close(oldest);
@@ -83,7 +83,7 @@ impl Simulation {
             Step::Connect {} if self.world.client.is_some() => {}
             Step::Connect {} => {
                 self.world.connect();
-                let facts = &mut self.books.borrow_mut().facts;
+                let facts = &mut self.model.borrow_mut().facts;
                 facts.land = Some(Land { serial: facts.next_serial(), ..Land::default() });
             }
             Step::Fill { dimension, at, with_air } => self.edit(|land| {
@@ -97,21 +97,21 @@ impl Simulation {
                 land.entities.remove(&entity.to_string());
                 Edit::Entity(entity.to_string(), None)
             }),
-            Step::DelayDevice { ticks } => self.weather.borrow_mut().latency_ticks = ticks,
-            Step::ShuffleReadbacks { ticks } => self.weather.borrow_mut().readback_jitter_ticks = ticks,
-            Step::StickFences { ticks } => self.weather.borrow_mut().stuck_until = now + u64::from(ticks),
-            Step::Refuse { work } => self.weather.borrow_mut().refusals.push(work),
-            Step::LoseDevice { after_calls } => self.weather.borrow_mut().losses.push_back(after_calls),
+            Step::DelayDevice { ticks } => self.faults.borrow_mut().latency_ticks = ticks,
+            Step::ShuffleReadbacks { ticks } => self.faults.borrow_mut().readback_jitter_ticks = ticks,
+            Step::StickFences { ticks } => self.faults.borrow_mut().stuck_until = now + u64::from(ticks),
+            Step::Refuse { work } => self.faults.borrow_mut().refusals.push(work),
+            Step::LoseDevice { after_calls } => self.faults.borrow_mut().losses.push_back(after_calls),
             Step::Network { quality } => self.world.network.quality.set(quality),
             Step::Partition { ticks } => self.world.network.parted_until.set(now + u64::from(ticks)),
-            Step::DelayJobs { ticks } => self.world.workers.most_delay_ticks.set(ticks),
+            Step::DelayJobs { ticks } => self.world.workers.max_delay_ticks.set(ticks),
             Step::Disconnect {} => self.world.disconnect(),
         }
         Ok(())
     }
 
     fn change_model(&mut self, key: u8, step: Step) -> Done {
-        let (facts, name) = (&mut self.books.borrow_mut().facts, key_of(key));
+        let (facts, name) = (&mut self.model.borrow_mut().facts, key_of(key));
         if let Step::Mount { shape, at, .. } = step {
             let instance = self.engine.mount(&name, mount_of(shape.model()).at(at.pose()))?;
             let new = Placed {
@@ -152,8 +152,8 @@ impl Simulation {
     }
 
     fn open(&mut self, slot: ViewSlot, look: ViewEffect, stand: Stand) -> Done {
-        let mut books = self.books.borrow_mut();
-        if books.facts.views.contains_key(&slot) {
+        let mut model = self.model.borrow_mut();
+        if model.facts.views.contains_key(&slot) {
             return Ok(());
         }
         let size = Size::new(VIEW_SIDE.into(), VIEW_SIDE.into())?;
@@ -162,7 +162,7 @@ impl Simulation {
             look,
             size,
             stand,
-            rank: books.facts.next_serial() as i64,
+            rank: model.facts.next_serial() as i64,
             paused: false,
             update: UpdateRule::WhenVisible,
             drew_once: false,
@@ -176,25 +176,25 @@ impl Simulation {
             is_stereo: false,
             is_sharing: false,
         };
-        books.facts.views.insert(slot, view);
-        drop(books);
+        model.facts.views.insert(slot, view);
+        drop(model);
         self.subscribe(slot, Consumer::Patient, CallbackDeed::None, 0)
     }
 
     fn change_view(&mut self, slot: ViewSlot, step: Step) -> Done {
-        let (books, engine) = (&mut *self.books.borrow_mut(), &mut self.engine);
-        let front = -(books.facts.next_serial() as i64);
-        let Some(view) = books.facts.views.get_mut(&slot) else { return Ok(()) };
+        let (model, engine) = (&mut *self.model.borrow_mut(), &mut self.engine);
+        let front = -(model.facts.next_serial() as i64);
+        let Some(view) = model.facts.views.get_mut(&slot) else { return Ok(()) };
         let id = view.id;
         match step {
             Step::Close { .. } => {
                 engine.close_view(id);
-                books.close(slot);
+                model.close(slot);
             }
             Step::Pause { .. } => engine.control(id, Camera::pause).map(|()| view.paused = true)?,
             Step::Resume { .. } => engine.control(id, Camera::resume).map(|()| view.paused = false)?,
             Step::Resize { width, height, .. } => {
-                books.resize(engine, id, Size::new(width.into(), height.into())?)?
+                model.resize(engine, id, Size::new(width.into(), height.into())?)?
             }
             Step::Aim { from, .. } => view.stand = Stand::At(from.pose()),
             Step::Follow { model, .. } => view.stand = Stand::Behind(model),
@@ -214,7 +214,7 @@ impl Simulation {
             Step::Travel { to, .. } => view.dimension = to,
             _ => {}
         }
-        match (step, books.facts.views.get(&slot)) {
+        match (step, model.facts.views.get(&slot)) {
             (Step::Aim { .. } | Step::Follow { .. }, Some(view)) => {
                 engine.control(id, |held| held.take_aim_of(camera(slot, view.stand)?))
             }
@@ -229,17 +229,17 @@ impl Simulation {
         reaction: CallbackDeed,
         after_calls: u8,
     ) -> Done {
-        let books = &mut *self.books.borrow_mut();
-        if let Some(view) = books.facts.views.get(&slot) {
+        let model = &mut *self.model.borrow_mut();
+        if let Some(view) = model.facts.views.get(&slot) {
             let subscription =
-                Listener::new(&self.books, slot, reaction, after_calls).subscribing_as(consumer);
-            books.deliveries.open(self.engine.subscribe(view.id, subscription)?, slot, consumer);
+                Listener::new(&self.model, slot, reaction, after_calls).subscribing_as(consumer);
+            model.deliveries.open(self.engine.subscribe(view.id, subscription)?, slot, consumer);
         }
         Ok(())
     }
 
     fn edit(&mut self, change: impl FnOnce(&mut Land) -> Edit) {
-        let facts = &mut self.books.borrow_mut().facts;
+        let facts = &mut self.model.borrow_mut().facts;
         if let Some((client, land)) = self.world.client.as_mut().zip(facts.land.as_mut()) {
             client.edit(vec![change(land)]);
             facts.views.values_mut().for_each(|view| view.ready_frames = 0);

@@ -8,7 +8,7 @@ use viewproof_core::engine::{Requests, Subscription, ViewId};
 use viewproof_core::output::{ChannelOrder, FrameInfo, WhenFull};
 use viewproof_core::{Fault, Size};
 
-use super::books::Books;
+use super::model::Model;
 use super::props::ViewSlot;
 use crate::marks::Mark;
 
@@ -87,15 +87,15 @@ impl CallbackDeed {
 }
 
 pub(super) struct Listener {
-    books: Rc<RefCell<Books>>,
+    model: Rc<RefCell<Model>>,
     slot: ViewSlot,
     reaction: CallbackDeed,
     calls_left: Cell<i64>,
 }
 
 impl Listener {
-    pub fn new(books: &Rc<RefCell<Books>>, slot: ViewSlot, reaction: CallbackDeed, after_calls: u8) -> Self {
-        Self { books: books.clone(), slot, reaction, calls_left: Cell::new(after_calls.into()) }
+    pub fn new(model: &Rc<RefCell<Model>>, slot: ViewSlot, reaction: CallbackDeed, after_calls: u8) -> Self {
+        Self { model: model.clone(), slot, reaction, calls_left: Cell::new(after_calls.into()) }
     }
 
     pub fn subscribing_as(self, consumer: Consumer) -> Subscription {
@@ -106,14 +106,14 @@ impl Listener {
         };
         if consumer.reads_pixels() {
             plain.on_pixels(when_full, move |info, readout, requests| {
-                let checked = self.books.borrow_mut().deliveries.read(requests.caller(), info, readout);
-                self.books.borrow().log.note(checked);
+                let checked = self.model.borrow_mut().deliveries.read(requests.caller(), info, readout);
+                self.model.borrow().log.note(checked);
                 self.react(info, requests)
             })
         } else {
             plain.on_frame(move |frame, requests| {
-                let checked = self.books.borrow_mut().deliveries.borrowed(requests.caller(), &frame.info);
-                self.books.borrow().log.note(checked);
+                let checked = self.model.borrow_mut().deliveries.borrowed(requests.caller(), &frame.info);
+                self.model.borrow().log.note(checked);
                 self.react(&frame.info, requests)
             })
         }
@@ -123,45 +123,45 @@ impl Listener {
         if self.calls_left.replace(self.calls_left.get() - 1) != 0 {
             return Ok(());
         }
-        let (books, caller, slot, view) =
-            (&mut *self.books.borrow_mut(), requests.caller(), self.slot, info.view);
+        let (model, caller, slot, view) =
+            (&mut *self.model.borrow_mut(), requests.caller(), self.slot, info.view);
         let mark = match self.reaction {
             CallbackDeed::None => return Ok(()),
             CallbackDeed::Fail => {
-                books.deliveries.close(caller);
-                books.unreported_failures += 1;
-                books.log.reach(Mark::ConsumerFailed);
+                model.deliveries.close(caller);
+                model.unreported_failures += 1;
+                model.log.reach(Mark::ConsumerFailed);
                 return Err(Fault::new("the simulator failed the callback"));
             }
             CallbackDeed::Dawdle => {
-                (0..DAWDLE_TICKS).for_each(|_| books.log.tick());
+                (0..DAWDLE_TICKS).for_each(|_| model.log.tick());
                 Mark::ConsumerDawdled
             }
             CallbackDeed::CloseItself => {
                 requests.close(caller);
-                books.deliveries.close(caller);
+                model.deliveries.close(caller);
                 Mark::ClosedItself
             }
             CallbackDeed::ClosePeers => {
-                for peer in books.deliveries.subscribers(slot).filter(|id| *id != caller).collect::<Vec<_>>()
+                for peer in model.deliveries.subscribers(slot).filter(|id| *id != caller).collect::<Vec<_>>()
                 {
                     requests.close(peer);
-                    books.deliveries.close(peer);
-                    books.log.reach(Mark::ClosedPeers);
+                    model.deliveries.close(peer);
+                    model.log.reach(Mark::ClosedPeers);
                 }
                 return Ok(());
             }
             CallbackDeed::CloseView => {
                 requests.close_view(view);
-                books.close(slot);
+                model.close(slot);
                 Mark::ClosedView
             }
             CallbackDeed::ResizeView => {
                 let (shared, size) = (
-                    self.books.clone(),
+                    self.model.clone(),
                     Size::new(info.size.height() + 1, info.size.width()).map_err(Fault::new)?,
                 );
-                books.deferred += 1;
+                model.deferred += 1;
                 requests.defer(Box::new(move |engine| {
                     shared.borrow_mut().deferred -= 1;
                     shared.borrow_mut().resize(engine, view, size)
@@ -170,12 +170,12 @@ impl Listener {
             }
             CallbackDeed::Subscribe => {
                 let newcomer =
-                    Self::new(&self.books, slot, CallbackDeed::None, 0).subscribing_as(Consumer::Patient);
-                books.deliveries.open(requests.subscribe(view, newcomer), slot, Consumer::Patient);
+                    Self::new(&self.model, slot, CallbackDeed::None, 0).subscribing_as(Consumer::Patient);
+                model.deliveries.open(requests.subscribe(view, newcomer), slot, Consumer::Patient);
                 Mark::Subscribed
             }
         };
-        books.log.reach(mark);
+        model.log.reach(mark);
         Ok(())
     }
 }

@@ -5,13 +5,13 @@ use std::cell::RefCell;
 use viewproof_core::Fault;
 use viewproof_core::engine::{Engine, Host, Scenery, ViewHook};
 
-use super::books::Books;
+use super::model::Model;
 use super::steps::Gate;
 use super::world::SimulatedWorld;
 use crate::marks::Mark;
 
 pub(super) struct Hooks<'a> {
-    pub books: &'a RefCell<Books>,
+    pub model: &'a RefCell<Model>,
     pub world: &'a mut SimulatedWorld,
     /// How many frames have begun.
     pub frames: &'a mut u64,
@@ -23,39 +23,39 @@ impl Host for Hooks<'_> {
     }
 
     fn scenery(&mut self, scenery: &mut Scenery<'_>, seconds: f64) {
-        let (books, SimulatedWorld { client, shared_style, network, .. }) =
-            (&mut *self.books.borrow_mut(), &mut *self.world);
+        let (model, SimulatedWorld { client, shared_style, network, .. }) =
+            (&mut *self.model.borrow_mut(), &mut *self.world);
         if let Some(client) = client {
-            let named = |name: &str| books.facts.views.iter().find(|(slot, _)| slot.name() == name);
+            let named = |name: &str| model.facts.views.iter().find(|(slot, _)| slot.name() == name);
             client.update(scenery, seconds, shared_style, |name| {
                 named(name).map(|(_, view)| view.dimension).unwrap_or_default().style()
             });
         }
         if client.take_if(|_| network.is_cut.get()).is_some() {
-            books.log.reach_if(!books.facts.views.is_empty(), Mark::Disconnected);
-            books.facts.land = None;
-            books
+            model.log.reach_if(!model.facts.views.is_empty(), Mark::Disconnected);
+            model.facts.land = None;
+            model
                 .facts
                 .views
                 .keys()
                 .copied()
                 .collect::<Vec<_>>()
                 .into_iter()
-                .for_each(|slot| books.close(slot));
+                .for_each(|slot| model.close(slot));
         }
-        let planned = books.plan(*self.frames, seconds, client.as_ref());
-        books.log.note(planned);
+        let planned = model.plan(*self.frames, seconds, client.as_ref());
+        model.log.note(planned);
     }
 
     fn view(&mut self, hook: &ViewHook<'_>) -> Result<(), Fault> {
-        let books = self.books.borrow();
-        let marked = books
+        let model = self.model.borrow();
+        let marked = model
             .facts
             .placed
             .iter()
             .filter(|placed| matches!(placed.gate, Gate::MarkedBy(slot) if slot.name() == hook.name));
         marked.for_each(|placed| hook.scheduler.mark(placed.instance));
-        if books.failing.contains(&hook.id) {
+        if model.failing.contains(&hook.id) {
             Err(Fault::new("the simulator failed the hook"))
         } else {
             Ok(())

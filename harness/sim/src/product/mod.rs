@@ -1,10 +1,10 @@
 //! One run of the whole product: its steps, a calm in which every view must converge, and a shutdown.
 
 mod actions;
-mod books;
 pub(crate) mod consumers;
 pub(crate) mod facts;
 mod host;
+mod model;
 pub(crate) mod props;
 pub(crate) mod screens;
 pub(crate) mod steps;
@@ -20,8 +20,8 @@ use viewproof_core::engine::{Engine, EngineError};
 use viewproof_core::stream::TICKS_PER_SECOND;
 use viewproof_reference::Reference;
 
-use self::books::Books;
 use self::host::Hooks;
+use self::model::Model;
 pub(crate) use self::steps::Step;
 use self::world::SimulatedWorld;
 use crate::Canary;
@@ -30,7 +30,7 @@ use crate::canaries::Plant;
 use crate::checkers::handles::{Handles, Watched};
 use crate::checkers::screens::DueImages;
 use crate::checkers::{convergence, leaks};
-use crate::device::{Blank, SimulatedDevice, Weather};
+use crate::device::{Blank, FaultState, SimulatedDevice};
 use crate::log::Log;
 use crate::marks::Mark;
 use crate::rules;
@@ -57,10 +57,10 @@ impl Drawing {
 pub(crate) struct Simulation {
     pub engine: Engine,
     backend: Box<dyn Backend>,
-    weather: Rc<RefCell<Weather>>,
+    faults: Rc<RefCell<FaultState>>,
     pub handles: Handles,
     pub world: SimulatedWorld,
-    pub books: Rc<RefCell<Books>>,
+    pub model: Rc<RefCell<Model>>,
     frames: u64,
     pub log: Rc<Log>,
 }
@@ -88,18 +88,18 @@ impl Script for Step {
 
 impl Simulation {
     fn new(canary: Option<&'static Canary>, drawing: &Drawing, log: &Rc<Log>) -> Checked<Self> {
-        let (weather, handles) = (Rc::<RefCell<Weather>>::default(), Handles::default());
+        let (faults, handles) = (Rc::<RefCell<FaultState>>::default(), Handles::default());
         let due = DueImages::default();
         let open = {
-            let (drawing, weather, handles, due, log) =
-                (drawing.clone(), weather.clone(), handles.clone(), due.clone(), log.clone());
+            let (drawing, faults, handles, due, log) =
+                (drawing.clone(), faults.clone(), handles.clone(), due.clone(), log.clone());
             move || {
-                weather.borrow_mut().call(&log, Mark::LostInOpen)?;
+                faults.borrow_mut().call(&log, Mark::LostInOpen)?;
                 let inner =
                     drawing.0.as_ref().map_or_else(|| Ok(Box::<Blank>::default() as _), |open| open())?;
                 Ok(SimulatedDevice::new(
                     Box::new(Watched::new(inner, &handles, due.clone(), log.clone())),
-                    weather.clone(),
+                    faults.clone(),
                     log.clone(),
                 ))
             }
@@ -111,10 +111,10 @@ impl Simulation {
         Ok(Self {
             engine: Engine::new(),
             backend,
-            weather,
+            faults,
             handles,
             world: SimulatedWorld::new(canary, log.clone()),
-            books: Rc::new(RefCell::new(Books::new(drawing, due, log.clone())?)),
+            model: Rc::new(RefCell::new(Model::new(drawing, due, log.clone())?)),
             frames: 0,
             log: log.clone(),
         })
@@ -125,20 +125,20 @@ impl Simulation {
         self.log.tick();
         self.world.tick()?;
         let (now, waits) = (self.log.now(), self.engine.counters().waits);
-        let hooks = &mut Hooks { books: &self.books, world: &mut self.world, frames: &mut self.frames };
+        let hooks = &mut Hooks { model: &self.model, world: &mut self.world, frames: &mut self.frames };
         let drawn = self.engine.frame(&mut *self.backend, hooks, now as f64 / f64::from(TICKS_PER_SECOND));
         self.log.verdict()?;
-        let (books, counters) = (&mut *self.books.borrow_mut(), self.engine.counters());
+        let (model, counters) = (&mut *self.model.borrow_mut(), self.engine.counters());
         self.log.reach_if(counters.waits > waits, Mark::FrameWaited);
         self.log.reach_if(counters.upload.orphans > 0, Mark::SlotOrphaned);
         match drawn {
             Ok(report) => {
                 self.log.count_draws(report.views.len());
-                books.frame_drew(&self.engine, &report)
+                model.frame_drew(&self.engine, &report)
             }
-            Err(EngineError::Backend(_)) => books.device_failed(),
+            Err(EngineError::Backend(_)) => model.device_failed(),
             Err(EngineError::Stalled) => {
-                let is_stuck = now < self.weather.borrow().stuck_until;
+                let is_stuck = now < self.faults.borrow().stuck_until;
                 self.log.reach(Mark::FrameStalled);
                 check!(
                     is_stuck,
@@ -153,16 +153,16 @@ impl Simulation {
 
     /// No new fault comes. What is already late stays late.
     fn calm(&mut self) {
-        self.weather.take();
+        self.faults.take();
         self.world.network.quality.take();
-        self.world.workers.most_delay_ticks.take();
+        self.world.workers.max_delay_ticks.take();
     }
 
     /// Waits for the device.
     pub fn finish(&mut self) -> Checked {
         let finished = self.engine.flush(&mut *self.backend);
         self.log.verdict()?;
-        self.books.borrow().deliveries.check_all_ended("the device is idle")?;
+        self.model.borrow().deliveries.check_all_ended("the device is idle")?;
         finished.valid()
     }
 

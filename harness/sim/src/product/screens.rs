@@ -9,8 +9,8 @@ use viewproof_core::glam::DVec3;
 use viewproof_core::xr::{Mirror, SimulatedHeadset};
 use viewproof_core::{Pose, Rect, Size};
 
-use super::books::Books;
 use super::facts::{Facts, ViewFacts};
+use super::model::Model;
 use super::props::ViewSlot;
 use super::steps::Step;
 
@@ -101,7 +101,7 @@ impl Facts {
     }
 }
 
-impl Books {
+impl Model {
     pub fn change_window(&mut self, engine: &mut Engine, key: u8, step: Step) -> Result<(), EngineError> {
         let Some((id, held)) = self.facts.windows.get_mut(&key) else { return Ok(()) };
         if let Step::ResizeWindow { width, height, .. } = step {

@@ -13,7 +13,7 @@ use viewproof_core::stream::{ConnectionId, Greeting};
 use super::{QUEUED_REPLIES, framing};
 use crate::{Reply, Request, WorldServer};
 
-const MOST_PEERS: usize = 256;
+const MAX_PEERS: usize = 256;
 /// A peer that sends more than this in a tick waits for the next.
 const QUEUED_REQUESTS: usize = 64;
 
@@ -115,9 +115,9 @@ impl TcpServer {
 
     fn admit(&mut self) -> Vec<(SocketAddr, Fault)> {
         let mut refused = Vec::new();
-        for (mut stream, address) in std::iter::from_fn(|| self.listener.accept().ok()).take(MOST_PEERS) {
-            if self.peers.len() == MOST_PEERS {
-                let reason = format!("the server has {MOST_PEERS} connections, which is its limit");
+        for (mut stream, address) in std::iter::from_fn(|| self.listener.accept().ok()).take(MAX_PEERS) {
+            if self.peers.len() == MAX_PEERS {
+                let reason = format!("the server has {MAX_PEERS} connections, which is its limit");
                 refused.push((address, Fault::new(&reason)));
                 // A new socket has room for these few bytes.
                 drop(

@@ -31,7 +31,7 @@ impl ViewStyle {
         area: &Area,
         chunks: impl Iterator<Item = MeshedChunk>,
     ) -> Result<(Model, Pose), Invalid> {
-        let atlas = Atlas::new(&self.packs, self.quality.mip_levels.min(Quality::MOST_MIP_LEVELS));
+        let atlas = Atlas::new(&self.packs, self.quality.mip_levels.min(Quality::MAX_MIP_LEVELS));
         let style =
             Style { atlas: Some(atlas.into()), quality: self.quality, anchor: anchor_near(area.center()) };
         let mut surfaces = Vec::new();

@@ -87,7 +87,7 @@ impl RemoteView {
             self.cast.forget_motion();
         }
         if self.style.as_ref().is_none_or(|(held, style)| *held != wanted || style.anchor != anchor) {
-            let mip_levels = wanted.quality.mip_levels.min(Quality::MOST_MIP_LEVELS);
+            let mip_levels = wanted.quality.mip_levels.min(Quality::MAX_MIP_LEVELS);
             let atlas =
                 atlases.lease((wanted.packs.clone(), mip_levels), || Atlas::new(&wanted.packs, mip_levels));
             let style = Style { atlas: Some(atlas), quality: wanted.quality, anchor };

@@ -21,7 +21,7 @@ use crate::log::Log;
 use crate::marks::Mark;
 use crate::rules;
 
-pub(crate) struct Books {
+pub(crate) struct Model {
     pub facts: Facts,
     pub deliveries: Deliveries,
     pub pixels: PixelChecker,
@@ -38,7 +38,7 @@ pub(crate) struct Books {
     pub log: Rc<Log>,
 }
 
-impl Books {
+impl Model {
     pub fn new(drawing: &Drawing, due: DueImages, log: Rc<Log>) -> Checked<Self> {
         Ok(Self {
             facts: Facts::default(),

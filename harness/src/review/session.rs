@@ -55,7 +55,7 @@ struct Undo {
 }
 
 #[derive(Default)]
-pub(super) struct Desk {
+pub(super) struct ReviewSession {
     paths: Vec<PathBuf>,
     /// An index is never given to another version.
     versions: Vec<Version>,
@@ -70,7 +70,7 @@ fn name_of(snapshot: &Snapshot) -> String {
     percent_encoding::percent_decode_str(snapshot.name()).decode_utf8_lossy().into()
 }
 
-impl Desk {
+impl ReviewSession {
     pub fn new(paths: &[PathBuf]) -> Self {
         Self { paths: paths.into(), ..Self::default() }
     }
