@@ -34,7 +34,9 @@ fn clear([r, g, b, a]: [f64; 4]) -> LoadOp<wgpu::Color> {
 impl<'a> Encoder<'a> {
     pub fn copy(&mut self, pass: &CopyPass) -> Result<(), BackendError> {
         let Resources { images, device, layouts, .. } = self.resources;
-        let (from, to, Rect { x, y, size }) = (images.get(pass.from)?, images.get(pass.to)?, pass.rect);
+        let from = images.get(pass.from)?;
+        let to = images.get(pass.to)?;
+        let Rect { x, y, size } = pass.rect;
         let format = to.texture().format();
         if pass.force_opaque || format.remove_srgb_suffix() != from.texture().format() {
             let mut render = self.begin(Some((to, TRANSPARENT)), None);
@@ -58,7 +60,8 @@ impl<'a> Encoder<'a> {
 
     pub fn effect(&mut self, pass: &EffectPass, effects: &mut Effects) -> Result<(), BackendError> {
         let Resources { images, device, layouts, .. } = self.resources;
-        let ((pipeline, inputs), slot) = (effects.prepare(pass, self.resources)?, self.slot()?);
+        let (pipeline, inputs) = effects.prepare(pass, self.resources)?;
+        let slot = self.slot()?;
         let mut render = self.begin_over(images.get(pass.target)?, pass.rect);
         render.set_pipeline(&pipeline);
         render.set_bind_group(0, &slot.as_records, &[pass.record_offset_bytes, 0]);
@@ -100,7 +103,8 @@ impl<'a> Encoder<'a> {
         target: &GpuImage,
         color: [f32; 4],
     ) -> Result<(), BackendError> {
-        let ([samples, depth], resolved) = (scratch.multisampled(), scratch.color(0));
+        let [samples, depth] = scratch.multisampled();
+        let resolved = scratch.color(0);
         let output = Output::Linear { blended_writes_depth: pass.transparency == Transparency::Layers };
         let mut render = self.begin_resolving(
             Some((samples, clear(color.map(f64::from)))),
@@ -169,9 +173,10 @@ impl<'a> Encoder<'a> {
                 self.draw(&mut render, pass, output, blended(pass, &pass.layers[layer..=layer]))?;
             }
         }
-        let (screen, source) = match both {
-            true => (ScreenPass::Composite, scratch.as_layers(layouts)),
-            false => (ScreenPass::Encode, scratch.color(0).as_source(device, layouts)),
+        let (screen, source) = if both {
+            (ScreenPass::Composite, scratch.as_layers(layouts))
+        } else {
+            (ScreenPass::Encode, scratch.color(0).as_source(device, layouts))
         };
         self.finish_into(target, pass.rect, screen, source);
         Ok(())
@@ -255,7 +260,8 @@ impl<'a> Encoder<'a> {
         let Resources { device, layouts, meshes, no_mesh, .. } = self.resources;
         for (draw, run) in draws {
             let slot = self.slot()?;
-            let (key, geometry) = (MeshKey::new(pass, draw, output), draw.geometry);
+            let key = MeshKey::new(pass, draw, output);
+            let geometry = draw.geometry;
             let mesh = geometry.mesh.map(|id| meshes.get(id)).transpose()?;
             render.set_pipeline(self.pipelines.mesh(key));
             render.set_bind_group(

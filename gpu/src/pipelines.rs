@@ -38,7 +38,8 @@ impl MeshKey {
             other => other,
         };
         let fetches = draw.blended || output == Output::Surfaces;
-        let (colored, shadowed) = (output != Output::Surfaces, Self::is_shadowed(pass, draw));
+        let colored = output != Output::Surfaces;
+        let shadowed = Self::is_shadowed(pass, draw);
         let fog = match pass.fog {
             FogModel::Linear if colored => 1,
             FogModel::Exponential if colored => 2,

@@ -262,17 +262,17 @@ impl Resources {
                 self.samplers.entry(sampler).or_insert_with(|| create_sampler(&self.device, sampler)).clone(),
             ))
         };
-        let (base_color_texture, emissive_texture) = (pair(key.0)?, pair(key.1.map(Source::Texture))?);
-        let (view, sampler) = (BindingResource::TextureView, BindingResource::Sampler);
-        let (mut layout, mut bound) = (
-            &self.layouts.textures,
-            vec![
-                view(base_color_texture.0),
-                sampler(&base_color_texture.1),
-                view(emissive_texture.0),
-                sampler(&emissive_texture.1),
-            ],
-        );
+        let base_color_texture = pair(key.0)?;
+        let emissive_texture = pair(key.1.map(Source::Texture))?;
+        let view = BindingResource::TextureView;
+        let sampler = BindingResource::Sampler;
+        let mut layout = &self.layouts.textures;
+        let mut bound = vec![
+            view(base_color_texture.0),
+            sampler(&base_color_texture.1),
+            view(emissive_texture.0),
+            sampler(&emissive_texture.1),
+        ];
         if key.2[0].is_some() {
             layout = &self.layouts.shadowed_textures;
             for map in key.2 {
@@ -298,7 +298,8 @@ impl Resources {
     }
 
     fn texture(&self, texture: &Texture) -> GpuImage {
-        let (levels, format) = (texture.levels(), TextureFormat::Rgba8UnormSrgb);
+        let levels = texture.levels();
+        let format = TextureFormat::Rgba8UnormSrgb;
         let image = GpuImage::new(
             &self.device,
             [levels[0].width, levels[0].height],

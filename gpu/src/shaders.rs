@@ -41,7 +41,8 @@ pub(crate) fn cover_pipeline(
     (module, entry): (&ShaderModule, &str),
     format: Option<TextureFormat>,
 ) -> RenderPipeline {
-    let (targets, entry_point) = (format.map(|format| Some(format.into())), Some(entry));
+    let targets = format.map(|format| Some(format.into()));
+    let entry_point = Some(entry);
     device.create_render_pipeline(&wgpu::RenderPipelineDescriptor {
         label: entry_point,
         layout: Some(layout),

@@ -87,8 +87,8 @@ impl SlotUploader {
             }
         }
         let span = self.copies.iter().cloned().reduce(|a, b| a.start.min(b.start)..a.end.max(b.end));
-        let (span, work) =
-            (span.unwrap_or_default(), writes.iter().map(|write| COST_OF_A_WRITE + write.bytes.len()));
+        let span = span.unwrap_or_default();
+        let work = writes.iter().map(|write| COST_OF_A_WRITE + write.bytes.len());
         let threads = (work.sum::<usize>() / MIN_WORK_FOR_A_THREAD).clamp(1, MAX_THREADS);
         fill(mapped.slice(span.clone()), span.start, writes, threads);
         drop(mapped);
@@ -99,7 +99,8 @@ impl SlotUploader {
     /// A packet is a row of places and then their rows. The last row is repeated to fill the last workgroup.
     fn pack(&mut self, writes: &[Write<'_>]) {
         self.packed.clear();
-        let (mut count, mut last) = (0, None);
+        let mut count = 0;
+        let mut last = None;
         let mut push = |(row, place): (&PacketRow, u32)| {
             let lane = count % ROWS_PER_PACKET;
             if lane == 0 {
@@ -138,7 +139,8 @@ impl SlotUploader {
                 cache: None,
             })
         });
-        let (bytes, mut packets) = (self.packed.as_flattened(), slot.packets.borrow_mut());
+        let bytes = self.packed.as_flattened();
+        let mut packets = slot.packets.borrow_mut();
         packets.take_if(|(buffer, _)| buffer.size() < bytes.len() as u64);
         let (buffer, group) = packets.get_or_insert_with(|| {
             let buffer =
@@ -168,7 +170,8 @@ fn fill(mut memory: WriteOnly<'_, [u8]>, start: usize, writes: &[Write<'_>], thr
         return;
     }
     for write in writes {
-        let (from, to) = (write.offset_bytes.max(start), range_of(write).end.min(start + memory.len()));
+        let from = write.offset_bytes.max(start);
+        let to = range_of(write).end.min(start + memory.len());
         if from < to {
             memory
                 .slice(from - start..to - start)

@@ -37,7 +37,8 @@ pub fn of_frame(scene: &Scene, frame: u32) -> Result<Capture, Error> {
         )));
     }
     let gpu = TestGpu::reference();
-    let (mut backend, mut run) = (Gpu::on_adapter(&gpu.adapter())?, Run::new(scene));
+    let mut backend = Gpu::on_adapter(&gpu.adapter())?;
+    let mut run = Run::new(scene);
     for _ in 0..frame {
         gpu.restart_capture();
         run.next_frame(&mut backend)?;

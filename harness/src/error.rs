@@ -83,9 +83,12 @@ impl Error {
     /// Names the input that was being worked on, unless the message starts with it.
     #[doc(hidden)]
     pub fn about(self, path: &Path) -> Self {
-        let named = |message: String| match message.starts_with(&path.display().to_string()) {
-            true => message,
-            false => format!("{}: {message}", path.display()),
+        let named = |message: String| {
+            if message.starts_with(&path.display().to_string()) {
+                message
+            } else {
+                format!("{}: {message}", path.display())
+            }
         };
         match self {
             Self::Input(message) => Self::Input(named(message)),

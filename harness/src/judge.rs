@@ -77,7 +77,8 @@ pub struct Judge<'a> {
 impl<'a> Judge<'a> {
     /// Holds the renderer to [`Profile::any_renderer`].
     pub fn new(still: &Still) -> Result<Self, Error> {
-        let (mut reference, plan) = (Reference::new(), still.plan()?);
+        let mut reference = Reference::new();
+        let plan = still.plan()?;
         reference.submit(&plan.plan)?;
         Ok(Self {
             reference,

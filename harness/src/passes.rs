@@ -17,7 +17,8 @@ pub(crate) struct ViewPasses<'a> {
 impl<'a> ViewPasses<'a> {
     pub fn of(plan: &'a FramePlan, view: &str) -> Option<Self> {
         let (target, _) = plan.passes_of(view).last()?.output()?;
-        let (mut passes, mut left) = (Self { earlier: Vec::new(), last: Vec::new() }, 0);
+        let mut passes = Self { earlier: Vec::new(), last: Vec::new() };
+        let mut left = 0;
         for pass in plan.passes_of(view) {
             match pass.output().filter(|(image, _)| *image == target) {
                 Some((_, Rect { size, .. })) => {
@@ -44,8 +45,9 @@ impl<'a> ViewPasses<'a> {
 }
 
 pub(crate) fn cropped(picture: &Picture, rect: Rect) -> Picture {
-    match rect.size == picture.size() {
-        true => picture.clone(),
-        false => Picture::from_fn(rect.size, |x, y| picture.get(rect.x + x, rect.y + y).unwrap_or_default()),
+    if rect.size == picture.size() {
+        picture.clone()
+    } else {
+        Picture::from_fn(rect.size, |x, y| picture.get(rect.x + x, rect.y + y).unwrap_or_default())
     }
 }

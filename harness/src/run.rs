@@ -192,8 +192,9 @@ impl<'a> Run<'a> {
     }
 
     fn draw(&mut self, backend: &mut dyn Backend) -> Result<SceneFrame, EngineError> {
-        let (started, seconds, loaded) =
-            (Instant::now(), self.playback.seconds(), self.playback.loading_time());
+        let started = Instant::now();
+        let seconds = self.playback.seconds();
+        let loaded = self.playback.loading_time();
         let report = self.engine.frame(backend, &mut self.playback, seconds)?;
         self.engine.flush(backend)?;
         let elapsed = started.elapsed().saturating_sub(self.playback.loading_time() - loaded);
@@ -245,7 +246,8 @@ impl<'a> Run<'a> {
     }
 
     fn subscription(&self) -> Subscription {
-        let (arrived, keeps_pixels) = (self.arrived.clone(), self.keeps_pixels);
+        let arrived = self.arrived.clone();
+        let keeps_pixels = self.keeps_pixels;
         Subscription::default().on_pixels(WhenFull::Wait, move |info, readout, _| match readout {
             Readout::Pixels(pixels) if keeps_pixels => {
                 arrived.borrow_mut().push((info.view, files::copy_of(pixels).map_err(Fault::new)?));

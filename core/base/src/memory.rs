@@ -70,7 +70,8 @@ pub fn ensure(step: Activity, bytes: u64) -> Result<(), Shortage> {
     if bytes < MIN_BYTES_ASKED {
         return Ok(());
     }
-    let (mut trial, wanted) = (Vec::<u8>::new(), bytes.saturating_add(RESERVE_BYTES));
+    let mut trial = Vec::<u8>::new();
+    let wanted = bytes.saturating_add(RESERVE_BYTES);
     let reserved = trial.try_reserve_exact(usize::try_from(wanted).unwrap_or(usize::MAX));
     // The compiler may otherwise drop an allocation that nothing uses.
     std::hint::black_box(&trial);

@@ -142,7 +142,8 @@ impl Canvas {
     pub(crate) fn check_totals(lights: usize, occluder_corners: usize) -> Result<(), Invalid> {
         let most = Self::MAX_LIGHTS;
         require!(lights <= most, "the view's canvases have {lights} lights, and the limit is {most}");
-        let (corners, most) = (occluder_corners, Self::MAX_OCCLUDER_CORNERS);
+        let corners = occluder_corners;
+        let most = Self::MAX_OCCLUDER_CORNERS;
         require!(corners <= most, "the view's occluders have {corners} points, and the limit is {most}");
         Ok(())
     }

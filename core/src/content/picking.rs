@@ -31,10 +31,12 @@ pub struct Pick {
 
 impl Ray {
     pub(crate) fn pick(self, items: &[DrawItem]) -> Option<Pick> {
-        let (mut ray, mut nearest) = (self, None);
+        let mut ray = self;
+        let mut nearest = None;
         for item in items {
             if let Some((steps, triangle)) = ray.first_hit(item) {
-                (ray.steps, nearest) = (steps, Some((item, triangle)));
+                ray.steps = steps;
+                nearest = Some((item, triangle));
             }
         }
         let (item, triangle) = nearest?;
@@ -57,7 +59,8 @@ impl Ray {
     }
 
     fn first_hit(self, item: &DrawItem) -> Option<(f64, usize)> {
-        let (part, inverse) = (item.part(), item.world_from_object.inverse());
+        let part = item.part();
+        let inverse = item.world_from_object.inverse();
         let ray = Self {
             origin: inverse.transform_point3(self.origin),
             step: inverse.transform_vector3(self.step),
@@ -78,10 +81,13 @@ impl Ray {
     }
 
     fn hit(self, [a, b, c]: [DVec3; 3], double_sided: bool) -> Option<f64> {
-        let (normal, from_corner) = ((b - a).cross(c - a), self.origin - a);
-        let (facing, swept) = (-self.step.dot(normal), from_corner.cross(self.step));
-        let (u, v, steps) =
-            ((c - a).dot(swept) / facing, (a - b).dot(swept) / facing, from_corner.dot(normal) / facing);
+        let normal = (b - a).cross(c - a);
+        let from_corner = self.origin - a;
+        let facing = -self.step.dot(normal);
+        let swept = from_corner.cross(self.step);
+        let u = (c - a).dot(swept) / facing;
+        let v = (a - b).dot(swept) / facing;
+        let steps = from_corner.dot(normal) / facing;
         let inside = [u, v, 1.0 - u - v].iter().all(|share| *share >= -EDGE_OVERLAP);
         (inside && (facing > 0.0 || double_sided) && (0.0..self.steps).contains(&steps)).then_some(steps)
     }

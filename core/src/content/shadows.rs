@@ -60,7 +60,8 @@ impl SunShadows {
 
     /// Near to far. Each holds a sphere and is snapped to its texels, so shadows stay still as the camera moves.
     pub fn fit(&self, camera: &CameraScalars) -> Vec<Cascade> {
-        let (near, far) = (camera.projection.near, camera.projection.far.min(self.distance));
+        let near = camera.projection.near;
+        let far = camera.projection.far.min(self.distance);
         let split = |index: u32| {
             near + (far - near) * f64::from(index * index) / f64::from(self.cascades * self.cascades)
         };
@@ -77,8 +78,10 @@ impl SunShadows {
 
         let sun = Pose::at(self.direction).looking_at(DVec3::ZERO);
         let center = sun.rotation().inverse() * (camera.pose.position + camera.pose.rotation() * center);
-        let (snapped, back) = ((center / texel).round() * texel, radius + CASTER_REACH * self.distance);
-        let (position, range) = (sun.rotation() * (snapped + back * DVec3::Z), back + radius + texel);
+        let snapped = (center / texel).round() * texel;
+        let back = radius + CASTER_REACH * self.distance;
+        let position = sun.rotation() * (snapped + back * DVec3::Z);
+        let range = back + radius + texel;
         let projection = Projection::orthographic(texel * f64::from(self.side), 0.0, range).ok()?;
         Some(Cascade {
             farthest: ends[1],

@@ -32,8 +32,9 @@ impl Engine {
 
     /// What it has done so far.
     pub fn counters(&self) -> Counters {
-        let (samples, captures, ring) =
-            (self.models.samples_taken(), self.outputs.captures, &self.uploads.ring);
+        let samples = self.models.samples_taken();
+        let captures = self.outputs.captures;
+        let ring = &self.uploads.ring;
         Counters {
             samples,
             captures,
@@ -219,14 +220,18 @@ impl Engine {
     pub fn switch_world(&mut self) {
         for view in self.views.each_mut() {
             view.rebuild(&mut self.recorder);
-            (view.head, view.fog, view.fluid, view.picked) = (Default::default(), None, None, None);
+            view.head = Default::default();
+            view.fog = None;
+            view.fluid = None;
+            view.picked = None;
         }
         self.targets.release_images(&mut self.recorder);
     }
 
     /// What has been done for the view.
     pub fn view_counters(&self, id: ViewId) -> Result<ViewCounters, EngineError> {
-        let (view, (capture, readback)) = (self.views.get(id)?, self.outputs.counters(id));
+        let view = self.views.get(id)?;
+        let (capture, readback) = self.outputs.counters(id);
         Ok(ViewCounters { draws: view.draws, rebuilds: view.rebuilds, capture, readback })
     }
 
@@ -263,7 +268,9 @@ impl Engine {
         self.outputs.close_view(id, &mut self.recorder);
         let view = &mut self.views[id];
         view.release(&mut self.recorder);
-        (view.canvases, view.outlines, view.picked) = (Vec::new(), Vec::new(), None);
+        view.canvases = Vec::new();
+        view.outlines = Vec::new();
+        view.picked = None;
         self.replace_xr(id, None);
     }
 

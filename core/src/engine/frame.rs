@@ -129,7 +129,8 @@ impl Engine {
             });
             match drawn {
                 Ok(mut recorded) => {
-                    let (view, picture) = (&mut self.views[id], recorded.picture);
+                    let view = &mut self.views[id];
+                    let picture = recorded.picture;
                     if shown.contains(&id) {
                         view.pictures.shown.refresh(&mut self.recorder, (picture.target, picture.rect));
                     }
@@ -141,7 +142,8 @@ impl Engine {
                     frame.recorded.push(recorded);
                 }
                 Err(cause) => {
-                    let (view, reason) = (self.views[id].name.clone(), Reason::Failed(cause.clone()));
+                    let view = self.views[id].name.clone();
+                    let reason = Reason::Failed(cause.clone());
                     self.recorder.open.omissions.push(Omission { view, model: None, reason });
                     self.fail_view(id, cause);
                 }
@@ -150,10 +152,13 @@ impl Engine {
     }
 
     fn run_hook(&self, id: ViewId, host: &mut dyn Host) -> Result<(), Fault> {
-        let (view, scheduler) = (&self.views[id], &**self.models.scheduler());
+        let view = &self.views[id];
+        let scheduler = &**self.models.scheduler();
         let eyes: &SmallVec<[_; 2]> = &view.eyes.iter().map(|eye| eye.aimed).collect();
         if let Some(&matrices) = view.cameras().next() {
-            let (name, is_main, motion) = (&*view.name, view.is_main(), view.head.motion());
+            let name = &*view.name;
+            let is_main = view.is_main();
+            let motion = view.head.motion();
             scheduler.clear_marks();
             host.view(&ViewHook {
                 id,
@@ -197,7 +202,9 @@ impl Engine {
             Arc::get_mut(&mut self.report).map_or_else(Vec::new, |last| std::mem::take(&mut last.views));
         drawn.clear();
         for recorded in frame.recorded.drain(..) {
-            let (id, picture, planes) = (recorded.id, recorded.picture, recorded.planes);
+            let id = recorded.id;
+            let picture = recorded.picture;
+            let planes = recorded.planes;
             self.counters.draws += 1;
             self.views.mark_drawn(id, recorded.observed);
             let view = &mut self.views[id];

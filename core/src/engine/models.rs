@@ -187,7 +187,8 @@ impl Models {
         let Mounted { instance, shape, .. } = self.mounts.get(key).ok_or(MountError::Unknown)?.geometry();
         shape.rig.model.check_clip(clip)?;
         let instance = &mut self.instances[*instance];
-        (instance.clip, instance.reach) = (clip, shape.rig.reach(clip));
+        instance.clip = clip;
+        instance.reach = shape.rig.reach(clip);
         Ok(())
     }
 

@@ -59,7 +59,8 @@ impl Shown {
 
     pub fn release(&mut self, recorder: &mut Recorder) {
         self.copies.iter_mut().chain([&mut self.blank]).for_each(|slot| slot.release(recorder));
-        (self.current, self.at_frame_start) = (None, None);
+        self.current = None;
+        self.at_frame_start = None;
     }
 }
 

@@ -106,7 +106,8 @@ impl Still {
     /// Poses the model that was added last, `seconds` into one of its clips.
     pub fn animated(mut self, clip: usize, seconds: f64) -> Self {
         if let Some(placed) = self.models.last_mut() {
-            (placed.clip, placed.seconds) = (Some(clip), seconds);
+            placed.clip = Some(clip);
+            placed.seconds = seconds;
         }
         self
     }
@@ -124,14 +125,17 @@ impl Still {
             eye.is_finite() && view.is_finite() && projection.is_finite(),
             "the camera's matrices must be finite"
         );
-        let (mut recorder, mut data) = (Recorder::default(), FrameData::default());
+        let mut recorder = Recorder::default();
+        let mut data = FrameData::default();
         let color = recorder.create_image(self.size, ImageFormat::Color(ChannelOrder::Rgba), [0; 4]);
         let surfaces = recorder.create_image(self.size, ImageFormat::Surfaces, [0; 4]);
         let [r, g, b] = self.background;
-        let (step, backdrop) = (Step::new("still".into(), Step::SCENE), Backdrop::Color([r, g, b, 1.0]));
+        let step = Step::new("still".into(), Step::SCENE);
+        let backdrop = Backdrop::Color([r, g, b, 1.0]);
         let mut builder =
             SceneBuilder::new(step, self.size, backdrop, self.transparency, &mut recorder.spare);
-        (builder.pass.target, builder.pass.surfaces) = (Some(color), Some(surfaces));
+        builder.pass.target = Some(color);
+        builder.pass.surfaces = Some(surfaces);
         builder.set_fog(self.fog);
         for (instance, StillModel { name, model, matrix, clip, seconds }) in (1..).zip(&self.models) {
             model.check_clip(*clip)?;
@@ -140,7 +144,8 @@ impl Still {
                 "model {name:?} has a matrix or time that is not finite"
             );
             let rig = Arc::new(Rig::new(model.clone())?);
-            let (lease, posed) = (Lease::take(&rig, &mut recorder), Posed::new(rig.sample(*clip, *seconds)));
+            let lease = Lease::take(&rig, &mut recorder);
+            let posed = Posed::new(rig.sample(*clip, *seconds));
             for (index, (part, &handles)) in rig.parts.iter().zip(&lease.parts).enumerate() {
                 let shows_view = matches!(part.material.paint, Some(Paint::View(_) | Paint::PreviousView(_)));
                 require!(!shows_view, "model {name:?} shows a view, and a still has none");

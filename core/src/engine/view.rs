@@ -196,7 +196,8 @@ impl View {
         scene_cameras: &[SceneCamera],
         shared_size: Option<Size>,
     ) -> Result<(), EngineError> {
-        let (settings, size) = (self.settings, self.settings.eye_size(self.eye_count));
+        let settings = self.settings;
+        let size = self.settings.eye_size(self.eye_count);
         if size.area() == 0 {
             return Ok(());
         }

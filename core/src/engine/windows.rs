@@ -80,11 +80,13 @@ impl Windows {
     ) -> Vec<PresentedWindow> {
         let present = |(id, blits): (WindowId, Vec<Blit>)| {
             let Window { name, size, image } = &mut self.0[id];
-            let (step, black) = (Step::new(name.clone(), "blits"), Backdrop::Color([0.0, 0.0, 0.0, 1.0]));
+            let step = Step::new(name.clone(), "blits");
+            let black = Backdrop::Color([0.0, 0.0, 0.0, 1.0]);
             let mut builder =
                 SceneBuilder::new(step, *size, black, Transparency::Sorted, &mut recorder.spare);
             for &Blit { view, eye, rect } in &blits {
-                let (view, corner) = (&views[view], DVec2::new(rect.x.into(), rect.y.into()));
+                let view = &views[view];
+                let corner = DVec2::new(rect.x.into(), rect.y.into());
                 let transform =
                     DAffine2::from_translation(corner) * DAffine2::from_scale(rect.size.as_dvec2());
                 let filter = Quad::filter_for(transform, view.settings.eye_size(view.eye_count));

@@ -105,7 +105,8 @@ impl<K: Ord> Scheduler<K> {
     pub fn set_visible(&self, instance: K, visible: bool) {
         let mut state = self.state();
         let policy = state.policies.entry(instance).or_default();
-        (policy.mode, policy.visible) = (Mode::Manual, visible);
+        policy.mode = Mode::Manual;
+        policy.visible = visible;
     }
 
     /// Sets the distance limit. Zero or less turns it off.

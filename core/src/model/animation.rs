@@ -77,7 +77,8 @@ impl Channel {
     /// The Bézier control points of one component, from `key` to the next.
     fn controls(&self, key: usize, component: usize) -> [f64; 4] {
         let next = (key + 1).min(self.times.len() - 1);
-        let (from, to) = (self.key(key, 1, component), self.key(next, 1, component));
+        let from = self.key(key, 1, component);
+        let to = self.key(next, 1, component);
         if self.interpolation != Interpolation::CubicSpline {
             return [from, from, to, to];
         }

@@ -194,7 +194,8 @@ impl MeshBuilder {
 
         let counted = if self.indices.is_some() { "indices" } else { "positions" };
         let indices = self.indices.take().unwrap_or_else(|| (0..count as u32).collect());
-        let (found, corners) = (indices.len(), self.topology.corners());
+        let found = indices.len();
+        let corners = self.topology.corners();
         require!(
             found > 0 && found % corners == 0,
             "the mesh has {found} {counted}, but needs a multiple of {corners}"

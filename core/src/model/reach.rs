@@ -58,7 +58,8 @@ struct NodeMotion {
 fn motions(nodes: &[Node], clip: &Clip) -> Vec<NodeMotion> {
     let mut motions = vec![NodeMotion::default(); nodes.len()];
     for channel in &clip.channels {
-        let (motion, extremes) = (&mut motions[channel.node], channel.extremes());
+        let motion = &mut motions[channel.node];
+        let extremes = channel.extremes();
         let magnitudes = extremes.iter().map(|[least, most]| least.abs().max(most.abs()));
         let corner = |end: usize| DVec3::new(extremes[0][end], extremes[1][end], extremes[2][end]);
         match channel.property {
@@ -173,7 +174,8 @@ mod tests {
             let channel = Channel::new(0, property, Interpolation::Linear, vec![0.0, 1.0], values).unwrap();
             let rig = Rig::new(Model::new(vec![node], vec![Clip::new("", vec![channel])]).unwrap()).unwrap();
             let reach = rig.reach(Some(0)).unwrap();
-            let (found, expected) = ([reach.center().x, reach.half_extent().y, 0.0], [center, radius, 0.0]);
+            let found = [reach.center().x, reach.half_extent().y, 0.0];
+            let expected = [center, radius, 0.0];
             assert!(DVec3::from(found).abs_diff_eq(expected.into(), 1e-9), "{property:?}: {found:?}");
         }
     }

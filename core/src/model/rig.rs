@@ -98,7 +98,9 @@ pub(super) fn model_matrices(nodes: &[Node], locals: impl Iterator<Item = DAffin
 
 /// Turns normals as `matrix` turns surfaces, up to a positive factor. It is defined for a flattening matrix too.
 pub(crate) fn normal_matrix(matrix: DMat3) -> Mat3 {
-    let (x, y, z) = (matrix.x_axis, matrix.y_axis, matrix.z_axis);
+    let x = matrix.x_axis;
+    let y = matrix.y_axis;
+    let z = matrix.z_axis;
     let cofactors = DMat3::from_cols(y.cross(z), z.cross(x), x.cross(y));
     let largest = cofactors.abs().to_cols_array().into_iter().fold(f64::MIN_POSITIVE, f64::max);
     (cofactors / if matrix.determinant() < 0.0 { -largest } else { largest }).as_mat3()
@@ -169,7 +171,8 @@ fn skin(mesh: &Mesh, joints: impl Iterator<Item = DAffine3>, vertices: &mut [Ver
     let joints: Vec<(Affine3, Mat3)> =
         joints.map(|joint| (narrow(joint), normal_matrix(joint.matrix3))).collect();
     for (index, vertex) in vertices.iter_mut().enumerate() {
-        let (mut position, mut normal) = (Vec3::ZERO, Vec3::ZERO);
+        let mut position = Vec3::ZERO;
+        let mut normal = Vec3::ZERO;
         for (joint, weight) in
             mesh.influence_sets.iter().flat_map(|set| set[index]).filter(|pair| pair.1 > 0.0)
         {
@@ -177,6 +180,7 @@ fn skin(mesh: &Mesh, joints: impl Iterator<Item = DAffine3>, vertices: &mut [Ver
             position += moves.transform_point3(vertex.position.into()) * weight;
             normal += (*turns * Vec3::from(vertex.normal)).normalize_or_zero() * weight;
         }
-        (vertex.position, vertex.normal) = (position.to_array(), normal.normalize_or_zero().to_array());
+        vertex.position = position.to_array();
+        vertex.normal = normal.normalize_or_zero().to_array();
     }
 }

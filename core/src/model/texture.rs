@@ -126,12 +126,14 @@ impl Texture {
 
 /// The next mip level: a box filter in linear light.
 fn halve(level: &TextureLevel) -> TextureLevel {
-    let (width, height) = ((level.width / 2).max(1), (level.height / 2).max(1));
+    let width = (level.width / 2).max(1);
+    let height = (level.height / 2).max(1);
     let linear = srgb::decoding_table();
     // Searching these is exact, and much faster than a power for each texel.
     let thresholds: [f32; 255] =
         std::array::from_fn(|below| srgb::to_linear((below as f64 + 0.5) / 255.0) as f32);
-    let (columns, rows) = (box_taps(level.width, width), box_taps(level.height, height));
+    let columns = box_taps(level.width, width);
+    let rows = box_taps(level.height, height);
     let mut texels = Vec::with_capacity(width as usize * height as usize);
     for row in &rows {
         for column in &columns {
@@ -154,7 +156,8 @@ fn halve(level: &TextureLevel) -> TextureLevel {
 /// For each new texel, the old ones under it and their shares. An odd side splits some between two.
 fn box_taps(from: u32, to: u32) -> Vec<Vec<(usize, f32)>> {
     let taps = |texel: u32| {
-        let (start, end) = (texel * from, (texel + 1) * from);
+        let start = texel * from;
+        let end = (texel + 1) * from;
         let share = |old: u32| (end.min((old + 1) * to) - start.max(old * to)) as f32 / from as f32;
         (start / to..end.div_ceil(to)).map(|old| (old as usize, share(old))).collect()
     };

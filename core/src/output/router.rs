@@ -278,7 +278,8 @@ impl<R: Routing> Router<R> {
                 self.notices.push(Notice::SubscriberFailed(info.view, requests.caller, fault));
                 requests.close(requests.caller);
             }
-            (called, self.next_id) = (Some(requests.caller), requests.next_id);
+            called = Some(requests.caller);
+            self.next_id = requests.next_id;
             requests.queue.into_iter().for_each(|request| self.carry_out(request));
         }
     }
@@ -325,7 +326,8 @@ impl<R: Routing> Router<R> {
     /// Frees what no subscriber needs any more. It never runs during a delivery.
     fn sweep(&mut self, device: &mut impl CaptureDevice<R>) {
         for channel in self.channels.iter_mut().filter(|channel| channel.subscribers.is_empty()) {
-            (channel.factory, channel.undelivered) = (None, None);
+            channel.factory = None;
+            channel.undelivered = None;
             channel.replace_image(device, None, &mut self.notices);
         }
         self.channels.retain(|channel| !channel.closed);

@@ -18,8 +18,8 @@ pub(super) fn clip_scale(projection: &DMat4, view_from_object: &DMat4, bounds: B
         return 1.0;
     }
     let row = (*projection * *view_from_object).row(3);
-    let (middle, reach) =
-        (row.dot(bounds.center().extend(1.0)), row.truncate().abs().dot(bounds.half_extent()));
+    let middle = row.dot(bounds.center().extend(1.0));
+    let reach = row.truncate().abs().dot(bounds.half_extent());
     let [least, most] = [middle - reach, middle + reach].map(|w| w.max(near));
     // The w that is nearest to 1 becomes about 1, so none ends up further from it than it was.
     let nearest = 1f64.max(least).min(most);

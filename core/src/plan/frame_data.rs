@@ -34,7 +34,9 @@ impl Default for FrameData {
 impl FrameData {
     pub fn restart(&mut self, recorder: &mut Recorder) {
         recorder.forget_writes();
-        (self.used, self.unasked_bytes, self.shortage) = (0, 0, None);
+        self.used = 0;
+        self.unasked_bytes = 0;
+        self.shortage = None;
     }
 
     /// Whether planning may take this many bytes more for its own lists.
@@ -53,7 +55,8 @@ impl FrameData {
 
     pub fn push<T: Pod>(&mut self, values: &[T]) -> Span {
         let (whole, rest) = bytemuck::cast_slice::<T, u32>(values).as_chunks();
-        let (start, end) = (self.used, self.used + whole.len() + usize::from(!rest.is_empty()));
+        let start = self.used;
+        let end = self.used + whole.len() + usize::from(!rest.is_empty());
         if end > self.capacity {
             self.ask_for(end.next_power_of_two() * BLOCK_BYTES);
             if self.shortage.is_some() {

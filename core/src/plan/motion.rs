@@ -51,7 +51,8 @@ impl Motion {
         let key = |item: &DrawItem| (item.identity, item.model.clone(), item.index);
         let place = |item: &DrawItem| DAffine3::from_translation(-now.eye) * item.world_from_object;
         for item in items {
-            let (old, part) = (self.0.get(&key(item)).unwrap_or(item), item.part());
+            let old = self.0.get(&key(item)).unwrap_or(item);
+            let part = item.part();
             let id = |triangle: usize| [item.instance, part.first_triangle + triangle as u32];
             if part.mesh.topology == Topology::Triangles && old.placed().deformed != item.placed().deformed {
                 for triangle in 0..part.mesh.triangle_count() {

@@ -61,7 +61,8 @@ struct Flat<'a> {
 impl SceneBuilder {
     /// Blends a quad over what came before. `extent` is the size that its pixels are counted in.
     pub fn add_quad(&mut self, quad: &Quad, extent: Size, data: &mut FrameData) {
-        let (vertices, clip_from_object) = (&quad.vertices(), extent.pixels_from_clip().inverse());
+        let vertices = &quad.vertices();
+        let clip_from_object = extent.pixels_from_clip().inverse();
         let Quad { ref name, color, paint, .. } = *quad;
         self.add_faces(crate::model::Layer::Alpha, 2, DMat4::ZERO, |_| [0.0; 3]);
         self.add_flat(
@@ -79,9 +80,11 @@ impl SceneBuilder {
     }
 
     pub fn add_crosshair(&mut self, data: &mut FrameData) {
-        let (size, name) = (self.pass.rect.size, "[crosshair]".into());
+        let size = self.pass.rect.size;
+        let name = "[crosshair]".into();
         // Its bars are centred on whole pixels, so their width is odd or even as the view's is.
-        let (thickness, arm) = (2.0 - size.as_dvec2() % 2.0, f64::from((size.height() / 40).max(2)));
+        let thickness = 2.0 - size.as_dvec2() % 2.0;
+        let arm = f64::from((size.height() / 40).max(2));
         let bars = [DVec2::X, DVec2::Y].map(|along| {
             let extent = thickness + 2.0 * arm * along;
             let transform =
@@ -89,7 +92,8 @@ impl SceneBuilder {
             Quad { name: Arc::clone(&name), transform, color: [1.0; 4], paint: None, across: [0.0; 2] }
                 .vertices()
         });
-        let (vertices, clip_from_object) = (bars.as_flattened(), size.pixels_from_clip().inverse());
+        let vertices = bars.as_flattened();
+        let clip_from_object = size.pixels_from_clip().inverse();
         self.add_flat(
             &Flat {
                 name: &name,
@@ -128,7 +132,8 @@ impl SceneBuilder {
             return;
         }
         let vertices = &strokes::expand(&mesh, mesh.vertices(), DMat4::IDENTITY, camera.projection, size);
-        let ([r, g, b], name) = (outline.color, &"[outline]".into());
+        let [r, g, b] = outline.color;
+        let name = &"[outline]".into();
         let color = [r, g, b, 1.0];
         let clip_from_object =
             camera.projection * clip_scale(&camera.projection, &DMat4::IDENTITY, mesh.bounds);

@@ -43,7 +43,8 @@ impl Recorder {
         ring: &mut UploadRing<Self>,
         buffer: &mut TypedBuffer<T>,
     ) -> Result<BufferId, UploadError> {
-        let (elements, stride_bytes) = (buffer.shared().map_err(|_| UploadError::Closed)?, size_of::<T>());
+        let elements = buffer.shared().map_err(|_| UploadError::Closed)?;
+        let stride_bytes = size_of::<T>();
         let is_dense = buffer.dirty().count() >= elements.len() / DENSE_FROM_ONE_IN;
         let gap_bytes = if is_dense { DENSE_MERGE_GAP_BYTES } else { MERGE_GAP_BYTES };
         self.open.writes.share(elements.clone());

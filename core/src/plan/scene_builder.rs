@@ -37,8 +37,8 @@ impl Posed {
     }
 
     fn stream(&self, part: usize, data: &mut FrameData) -> Option<Span> {
-        let (vertices, mut streamed) =
-            (self.sample.parts[part].deformed.as_ref()?, self.streamed.borrow_mut());
+        let vertices = self.sample.parts[part].deformed.as_ref()?;
+        let mut streamed = self.streamed.borrow_mut();
         let position = streamed.binary_search_by_key(&part, |entry| entry.0).unwrap_or_else(|position| {
             streamed.insert(position, (part, data.push(vertices)));
             position
@@ -136,14 +136,17 @@ impl SceneBuilder {
     }
 
     pub fn set_fog(&mut self, fog: Fog) {
-        let ([r, g, b], [scale, offset]) = (fog.color, fog.ramp());
-        (self.pass.fog, self.record.fog_color, self.record.fog_ramp) =
-            (fog.model, [r, g, b, 0.0], [scale, offset, 0.0, 0.0]);
+        let [r, g, b] = fog.color;
+        let [scale, offset] = fog.ramp();
+        self.pass.fog = fog.model;
+        self.record.fog_color = [r, g, b, 0.0];
+        self.record.fog_ramp = [scale, offset, 0.0, 0.0];
     }
 
     /// Adds the next cascade outwards.
     pub fn add_shadow_map(&mut self, camera: &ViewMatrices, cascade: &Cascade, map: ImageId) {
-        let (index, matrix) = (self.pass.shadow_maps.len(), cascade.map_from(camera).as_mat4());
+        let index = self.pass.shadow_maps.len();
+        let matrix = cascade.map_from(camera).as_mat4();
         self.record.cascade_ends[index..].fill(cascade.farthest as f32);
         self.record.texel_depths[index] = cascade.texel_depth as f32;
         self.record.map_from_view[index] = [0, 1, 2].map(|row| matrix.row(row).to_array());
@@ -151,10 +154,12 @@ impl SceneBuilder {
     }
 
     pub fn add(&mut self, camera: &ViewMatrices, item: &DrawItem, data: &mut FrameData) {
-        let (Part { mesh, material, first_triangle, .. }, vertices) = (item.part(), item.vertices());
+        let Part { mesh, material, first_triangle, .. } = item.part();
+        let vertices = item.vertices();
         let mut view_from_object = camera.view_from(&item.world_from_object);
         let triangles = mesh.triangle_count() as u32;
-        let (stroked, blended) = (mesh.topology != Topology::Triangles, material.layer != Layer::Diffuse);
+        let stroked = mesh.topology != Topology::Triangles;
+        let blended = material.layer != Layer::Diffuse;
         // A growing list is held twice while it moves.
         let listed =
             2 * size_of::<Draw>() + usize::from(blended) * 2 * size_of::<Face>() * triangles as usize;
@@ -222,7 +227,8 @@ impl SceneBuilder {
             (Layer::Fluid, Transparency::Layers) => fluid,
             _ => alpha,
         };
-        let (draw, z_row) = (self.pass.draws.len(), view_from_object.row(2));
+        let draw = self.pass.draws.len();
+        let z_row = view_from_object.row(2);
         faces.extend((0..triangles).map(|triangle| {
             let [a, b, c] =
                 [0, 1, 2].map(|corner| Vec3::from(position(3 * triangle as usize + corner)).as_dvec3());

@@ -24,7 +24,8 @@ pub(super) fn expand(
     projection: DMat4,
     size: Size,
 ) -> Vec<Vertex> {
-    let (clip_from_object, view_from_clip) = (projection * view_from_object, projection.inverse());
+    let clip_from_object = projection * view_from_object;
+    let view_from_clip = projection.inverse();
     let half_pixel = DVec2::new(size.width().into(), size.height().into()).recip();
     let end = |index: u32| {
         let vertex = vertices[index as usize];
@@ -96,8 +97,8 @@ mod tests {
     fn on_screen(topology: Topology, ends: &[[f32; 3]]) -> Vec<[f64; 3]> {
         let colors = [[0.0; 4], [1.0; 4]][..ends.len()].to_vec();
         let mesh = Mesh::builder(ends).topology(topology).colors(colors).build().unwrap();
-        let (lens, size) =
-            (Projection::perspective(90.0, 1.0, 50.0).unwrap().matrix(2.0), Size::new(40, 20).unwrap());
+        let lens = Projection::perspective(90.0, 1.0, 50.0).unwrap().matrix(2.0);
+        let size = Size::new(40, 20).unwrap();
         let corners =
             expand(&mesh, mesh.vertices(), DMat4::from_translation([0.0, 0.0, -1.0].into()), lens, size);
         let place = |vertex: &Vertex| {

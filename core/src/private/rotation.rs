@@ -64,7 +64,8 @@ mod tests {
             let matrix = DMat3::from_quat(ours);
             assert!(to_yaw_pitch_roll(matrix).abs_diff_eq(matrix.to_euler(EulerRot::YXZ).into(), 1e-15));
             assert!(slerp(before, ours, 0.3).abs_diff_eq(before.slerp(ours, 0.3), 1e-14));
-            let (scale, shift) = (DVec2::new(2.0, -3.0), DVec2::new(5.0, 7.0));
+            let scale = DVec2::new(2.0, -3.0);
+            let shift = DVec2::new(5.0, 7.0);
             let theirs = DAffine2::from_scale_angle_translation(scale, angles.x, shift);
             assert!(in_plane(scale, angles.x, shift).abs_diff_eq(theirs, 1e-15));
             before = ours;

@@ -61,7 +61,8 @@ impl<C> Client<C> {
 
     /// Adds a camera, which watches nothing yet.
     pub fn open(&mut self, role: Role) -> CameraId {
-        let (id, failure) = (CameraId(self.next_camera), self.failure.clone());
+        let id = CameraId(self.next_camera);
+        let failure = self.failure.clone();
         self.next_camera += 1;
         let camera = RemoteCamera {
             role,
@@ -130,7 +131,8 @@ impl<C> Client<C> {
         match (update, &mut camera.replica) {
             (Update::Failed(reason), _) => {
                 camera.failure.get_or_insert(Fault::new(reason));
-                (camera.wanted, camera.replica) = (None, None);
+                camera.wanted = None;
+                camera.replica = None;
             }
             (update, Some(replica)) => replica.apply(update),
             _ => {}
@@ -142,7 +144,8 @@ impl<C> Client<C> {
         let cause = self.failure.get_or_insert(cause);
         for camera in self.cameras.values_mut() {
             camera.failure.get_or_insert(cause.clone());
-            (camera.wanted, camera.replica) = (None, None);
+            camera.wanted = None;
+            camera.replica = None;
         }
         self.outbox.clear();
     }
@@ -187,7 +190,9 @@ impl<C> Client<C> {
         let differs = camera.replica.as_ref().is_none_or(|replica| *replica.area() != area);
         if resumes || (differs && (heartbeat || camera.may_move(&area, self.now))) {
             camera.replica = Some(Replica::moved(camera.replica.take(), area));
-            (camera.epoch, camera.opened_tick, camera.answered_tick) = (camera.epoch + 1, self.now, None);
+            camera.epoch += 1;
+            camera.opened_tick = self.now;
+            camera.answered_tick = None;
         } else if !(heartbeat || must_speak) {
             return;
         }

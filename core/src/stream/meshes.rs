@@ -51,7 +51,8 @@ impl<M, R> Default for MeshCache<M, R> {
 impl<M, R> MeshCache<M, R> {
     /// Drops what is out of date, and returns the new jobs. Other resources or another dimension start afresh.
     pub fn plan<C: Clone>(&mut self, replica: &mut Replica<C>, resources: &Arc<R>) -> Vec<MeshJob<C, R>> {
-        let (arrivals, area) = (std::mem::take(&mut replica.arrivals), replica.area());
+        let arrivals = std::mem::take(&mut replica.arrivals);
+        let area = replica.area();
         let old = self.made_for.replace((area.clone(), resources.clone()));
         let old =
             old.filter(|(old, held)| old.dimension() == area.dimension() && Arc::ptr_eq(held, resources));
@@ -70,7 +71,8 @@ impl<M, R> MeshCache<M, R> {
                 return None;
             }
             let chunks = around.map(|at| replica.chunk(at).expect("it has a revision").clone());
-            let (awaited, mesh) = (Arc::new(()), self.entries.remove(&position).and_then(|entry| entry.mesh));
+            let awaited = Arc::new(());
+            let mesh = self.entries.remove(&position).and_then(|entry| entry.mesh);
             let job =
                 MeshJob { position, chunks, resources: resources.clone(), awaited: Arc::downgrade(&awaited) };
             self.entries.insert(position, CachedMesh { revisions, awaited: Some(awaited), mesh });
@@ -85,7 +87,9 @@ impl<M, R> MeshCache<M, R> {
             entry.awaited.as_ref().is_some_and(|awaited| Arc::as_ptr(awaited) == job.awaited.as_ptr())
         };
         let Some(entry) = self.entries.get_mut(&job.position).filter(awaits) else { return false };
-        (entry.awaited, entry.mesh, self.changed) = (None, Some(mesh), true);
+        entry.awaited = None;
+        entry.mesh = Some(mesh);
+        self.changed = true;
         true
     }
 

@@ -50,13 +50,16 @@ impl Watch {
         tickets: &mut Tickets<impl World>,
     ) -> Self {
         let Subscribe { area, held, entities_tick, sync, .. } = wanted;
-        let (held, mut kept) = (BTreeMap::from_iter(held), BTreeMap::new());
+        let held = BTreeMap::from_iter(held);
+        let mut kept = BTreeMap::new();
         let slots = area.rings().map(|position| ChunkSlot {
             key: area.key(position),
             has_ticket: false,
             sent: held.get(&position).map(|&revision| (revision, 0)),
         });
-        let (slots, entities, reported) = (slots.collect(), None, None);
+        let slots = slots.collect();
+        let entities = None;
+        let reported = None;
         let mut new = Self {
             holder,
             epoch,
@@ -132,7 +135,9 @@ impl Watch {
         world: &W,
         send: &mut impl FnMut(Update<W::Chunk>),
     ) -> Result<Option<u64>, Fault> {
-        let (mut unsent, mut changed, mut digest) = (Vec::new(), Vec::new(), Some(0u64));
+        let mut unsent = Vec::new();
+        let mut changed = Vec::new();
+        let mut digest = Some(0u64);
         for (index, slot) in self.slots.iter().enumerate() {
             let Some(revision) = (if slot.has_ticket { world.revision(&slot.key)? } else { None }) else {
                 digest = None;

@@ -34,7 +34,8 @@ impl DirtySet {
 
     /// The dirty elements as ranges, joined where at most `merge_gap` clean elements lie between.
     pub fn runs(&self, merge_gap: usize) -> impl Iterator<Item = Range<usize>> {
-        let (words, mut end) = (self.0.as_slice(), 0);
+        let words = self.0.as_slice();
+        let mut end = 0;
         std::iter::from_fn(move || {
             let start = next_one(words, end)?;
             end = start;
@@ -61,7 +62,8 @@ impl DirtySet {
 }
 
 fn next_one(words: &[Block], from: usize) -> Option<usize> {
-    let (index, bit) = (from / WORD_BITS, from % WORD_BITS);
+    let index = from / WORD_BITS;
+    let bit = from % WORD_BITS;
     let first = words.get(index)? >> bit << bit;
     let (word, index) = [first]
         .into_iter()

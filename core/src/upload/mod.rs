@@ -90,10 +90,12 @@ impl<'a> Upload<'a> {
     }
 
     fn validate(&self) -> Result<(), Invalid> {
-        let (length, stride) = (self.snapshot.len(), self.stride_bytes);
+        let length = self.snapshot.len();
+        let stride = self.stride_bytes;
         require!(stride > 0, "the stride must not be 0");
         require!(length % stride == 0, "a stride of {stride} does not divide {length} bytes");
-        let (count, highest) = (length / stride, self.dirty.highest());
+        let count = length / stride;
+        let highest = self.dirty.highest();
         require!(
             highest.is_none_or(|index| index < count),
             "a dirty index is past the last of {count} elements"

@@ -277,7 +277,8 @@ fn write_aligned<D: UploadDevice>(
     start: usize,
     end: usize,
 ) -> Result<usize, Fault> {
-    let (start, end) = (start - start % COPY_ALIGNMENT_BYTES, end.next_multiple_of(COPY_ALIGNMENT_BYTES));
+    let start = start - start % COPY_ALIGNMENT_BYTES;
+    let end = end.next_multiple_of(COPY_ALIGNMENT_BYTES);
     let (words, tail) = snapshot[start..end.min(snapshot.len())].as_chunks::<COPY_ALIGNMENT_BYTES>();
     if !words.is_empty() {
         device.write(buffer, start, words.as_flattened())?;

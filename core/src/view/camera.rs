@@ -236,7 +236,9 @@ impl Camera {
     /// Takes another camera's kind and aim, and keeps its own projection and state.
     pub fn take_aim_of(&mut self, other: Self) -> Result<(), CameraError> {
         self.check_alive()?;
-        (self.kind, self.aim, self.clock) = (other.kind, other.aim, None);
+        self.kind = other.kind;
+        self.aim = other.aim;
+        self.clock = None;
         Ok(())
     }
 
@@ -301,7 +303,8 @@ impl Camera {
             return Err(CameraError::WrongKind(self.kind));
         }
         validate(&aim)?;
-        (self.aim, self.clock) = (aim, None);
+        self.aim = aim;
+        self.clock = None;
         Ok(())
     }
 

@@ -33,7 +33,8 @@ impl CameraScalars {
     pub fn ray(&self, pixel: DVec2, size: Size) -> Ray {
         let share = pixel / size.as_dvec2();
         let position = DVec2::new(2.0 * share.x - 1.0, 1.0 - 2.0 * share.y);
-        let (rotation, Projection { near, far, .. }) = (self.pose.rotation(), self.projection);
+        let rotation = self.pose.rotation();
+        let Projection { near, far, .. } = self.projection;
         let [start, next] = [near, near + 1.0].map(|distance| rotation * self.point_at(position, distance));
         Ray { origin: self.pose.position + start, step: next - start, steps: far - near }
     }

@@ -101,14 +101,16 @@ fn meshes_and_models() {
             let mesh =
                 triangle().influences([[(used as u16, 1.0), (9, 0.0), (9, 0.0), (9, 0.0)]; 3]).build()?;
             let mut node = Node::drawing([(mesh.into(), Material::default())]);
-            (node.parent, node.joints) = (Some(parent), vec![(joint, Default::default())]);
+            node.parent = Some(parent);
+            node.joints = vec![(joint, Default::default())];
             let channel = Channel::new(moved, Property::Weights, Interpolation::Step, vec![0.0], vec![0.0])?;
             Model::new(vec![Node::default(), node], vec![Clip::new("", vec![channel])])
         },
     );
     takes(&[[1.0, 1.0]], &[[NAN, 1.0], [1.0, NAN]], |[scale, weight]| {
         let mut node = Node::default();
-        (node.scale.x, node.weights) = (scale, vec![weight]);
+        node.scale.x = scale;
+        node.weights = vec![weight];
         Model::new(vec![node], Vec::new())
     });
 }
@@ -116,7 +118,8 @@ fn meshes_and_models() {
 #[test]
 fn what_a_view_is_given() {
     let mut engine = Engine::new();
-    let (view, target) = (add_view(&mut engine, "view", Pose::default()), engine.add_target(size(65, 32)));
+    let view = add_view(&mut engine, "view", Pose::default());
+    let target = engine.add_target(size(65, 32));
     let mut set = |change: &dyn Fn(&mut ViewSettings)| engine.configure(view, change);
     takes(&[[9.0, 1.0], [0.0, 0.0]], &[[-0.1, 1.0], [f32::INFINITY, 1.0], [0.0, 1.1]], |[red, alpha]| {
         set(&|view| view.background = [red, 0.0, 0.0, alpha])
@@ -130,7 +133,8 @@ fn what_a_view_is_given() {
         engine.set_outlines(view, vec![Outline::through(&[DVec3::splat(x); 2], [red; 3])])
     });
     takes(&[-100.0], &[100.5], |saturation| {
-        let (mut pack, mut grade) = (ShaderPack::default(), Grade::default());
+        let mut pack = ShaderPack::default();
+        let mut grade = Grade::default();
         grade.saturation = saturation;
         pack.grade = Some(grade);
         engine.set_shader_pack(view, pack)

@@ -51,7 +51,8 @@ impl Model for Plain {
     }
 
     fn expect(&mut self, op: &Op) -> Self::Seen {
-        let (before, mut answer) = (self.made.clone(), String::new());
+        let before = self.made.clone();
+        let mut answer = String::new();
         match *op {
             Op::Configure(config) => {
                 let rebuilds = self.config.replace(config).is_some_and(|old| old != config);
@@ -79,9 +80,10 @@ impl Model for Plain {
                     Some((_, buffer)) => format!("mismatch in {}", buffer.0),
                 }
             }
-            Op::EndFrame => {
-                self.made.iter_mut().for_each(|buffer| (buffer.2, buffer.3) = (buffer.2 && buffer.3, false))
-            }
+            Op::EndFrame => self.made.iter_mut().for_each(|buffer| {
+                buffer.2 = buffer.2 && buffer.3;
+                buffer.3 = false;
+            }),
             Op::Clear => {
                 self.config = None;
                 self.made.iter_mut().for_each(|buffer| buffer.2 = false);

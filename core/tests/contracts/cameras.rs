@@ -79,7 +79,10 @@ impl Model for Plain {
     }
 
     fn expect(&mut self, &(index, op): &Self::Op) -> Self::Seen {
-        let (one, kind, mut refused, mut sight) = (&mut self.0[index], KINDS[index], false, None);
+        let one = &mut self.0[index];
+        let kind = KINDS[index];
+        let mut refused = false;
+        let mut sight = None;
         match (op, kind) {
             (Op::Step { target_present }, _) => sight = Some(one.sight(kind, target_present)),
             (Op::Fail(cause), _) => drop(one.ended.get_or_insert(State::Failed(Fault::new(cause)))),
@@ -88,7 +91,8 @@ impl Model for Plain {
             (Op::Steer, Kind::Player)
             | (Op::Animate | Op::SetPose(3.0), Kind::Free)
             | (Op::Follow { .. }, Kind::Fixed) => {
-                (one.aim, one.steps) = (Some(op), 0.0);
+                one.aim = Some(op);
+                one.steps = 0.0;
             }
             (Op::Zoom(2.0), _) => one.zoomed += 1,
             (Op::Pause | Op::Resume, _) => one.paused = matches!(op, Op::Pause),
@@ -106,8 +110,8 @@ impl Model for Plain {
                 Camera::fixed(Follow::new("fox")),
             ]
         };
-        let (camera, mut sight) =
-            (&mut real.get_or_insert_with(|| cameras().map(Result::unwrap))[index], None);
+        let camera = &mut real.get_or_insert_with(|| cameras().map(Result::unwrap))[index];
+        let mut sight = None;
         let path = Path::new(vec![(0.0, Pose::default()), (4.0, Pose::at([4.0, 0.0, 0.0]))]).unwrap();
         let follow = Follow::new("fox").offset([0.0, 0.0, 5.0]);
         let mut outcome = Ok(());

@@ -4,7 +4,8 @@ use viewproof_core::{Fluid, Fog, FogModel};
 #[test]
 fn range_and_colour_ease_to_their_new_values_and_arrive() {
     let fog = |fluid| Fog::new(FogModel::Linear, RenderDistance::default(), [1.0; 3], fluid);
-    let (air, water) = (fog(None), fog(Some(Fluid::new([0.0; 3], 10.0))));
+    let air = fog(None);
+    let water = fog(Some(Fluid::new([0.0; 3], 10.0)));
     assert_eq!((air.range, water.range), (128.0, 12.8));
     let steps: Vec<Fog> =
         std::iter::successors(Some(air), |fog| (*fog != water).then(|| fog.eased_towards(water)))

@@ -44,8 +44,8 @@ fn seen_at(scalars: &CameraScalars, pixel: [f64; 2], distance: f64) -> DVec3 {
 
 #[test]
 fn jitter_is_halton_and_advances_only_when_a_camera_is_found() {
-    let (camera, mut view) =
-        (SceneCamera::new(Pose::default(), Projection::default()), ExtractedView::default());
+    let camera = SceneCamera::new(Pose::default(), Projection::default());
+    let mut view = ExtractedView::default();
     let expected = [(0, -3), (-4, 3), (4, -7), (-6, -1), (2, 5), (-2, -5), (6, 1), (-7, 7), (0, -3)];
     for (sixteenths, eighteenths) in expected {
         jittering().extract([&camera], &mut view).unwrap();

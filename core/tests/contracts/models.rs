@@ -63,10 +63,8 @@ fn a_clip_of_no_length_shows_its_key() -> Outcome {
 #[test]
 fn joint_weights_are_scaled_to_one_and_none_means_the_first_joint() -> Outcome {
     for (weights, expected) in [([1.0, 3.0], [1.0, 2.0, 12.0]), ([0.0, 0.0], [1.0, 8.0, 0.0])] {
-        let (mut joint, mut skinned) = (
-            Node::default(),
-            node(point().influences([[(0, weights[0]), (1, weights[1]), (0, 0.0), (0, 0.0)]])),
-        );
+        let mut joint = Node::default();
+        let mut skinned = node(point().influences([[(0, weights[0]), (1, weights[1]), (0, 0.0), (0, 0.0)]]));
         joint.scale = DVec3::new(1.0, 2.0, 4.0);
         skinned.joints = [DVec3::Y, DVec3::Z].map(|axis| (0, DAffine3::from_translation(4.0 * axis))).into();
         assert_eq!(place(&Model::new(vec![joint, skinned], Vec::new())?, None, 0.0), expected.into());

@@ -87,8 +87,9 @@ impl Model for Plain {
     }
 
     fn expect(&mut self, (op, failing): &Self::Op) -> Self::Seen {
-        let (mut device, mut errors, mut released) =
-            (Device { failing: *failing, calls: Vec::new() }, Vec::new(), Vec::new());
+        let mut device = Device { failing: *failing, calls: Vec::new() };
+        let mut errors = Vec::new();
+        let mut released = Vec::new();
         let find = |key: u8| self.mounts.iter().position(|mount| mount.0 == key);
         match *op {
             Op::Add(..) | Op::Apply(_) if self.shut_down => errors.push(MountError::Closed),
@@ -112,7 +113,10 @@ impl Model for Plain {
                 released = self.mounts.clone();
                 self.mounts.iter_mut().for_each(|mount| mount.2 = false);
             }
-            Op::Shutdown => (released, self.shut_down) = (std::mem::take(&mut self.mounts), true),
+            Op::Shutdown => {
+                released = std::mem::take(&mut self.mounts);
+                self.shut_down = true;
+            }
         }
         errors.extend(
             released
@@ -147,7 +151,8 @@ fn every_creation_and_release_matches_the_model() {
 
 #[test]
 fn a_context_closes_once_and_then_refuses_to_apply() {
-    let (mut context, mut device) = (Context::new(7, Both, Appearance::default()), Device::default());
+    let mut context = Context::new(7, Both, Appearance::default());
+    let mut device = Device::default();
     assert_eq!(context.apply(&mut device).map(|applied| *applied.resources), Ok(7));
     assert_eq!([context.close(&mut device), context.close(&mut device)], [Ok(()), Ok(())]);
     assert_eq!(context.apply(&mut device).err(), Some(MountError::Closed));

@@ -13,7 +13,8 @@ use crate::machine::seeded;
 
 #[test]
 fn a_warm_frame_of_moving_models_allocates_nothing() -> Outcome {
-    let (mut engine, mut backend) = (Engine::new(), Idle::default());
+    let mut engine = Engine::new();
+    let mut backend = Idle::default();
     let names: Vec<String> = (0..100).map(|number| number.to_string()).collect();
     for (name, layer) in names.iter().zip([Layer::Diffuse, Layer::Alpha, Layer::Fluid].into_iter().cycle()) {
         let mesh = Mesh::builder([[0.0, 0.0, 0.0], [1.0, 0.0, 0.0], [0.0, 1.0, 0.0]]).build()?;
@@ -42,7 +43,9 @@ fn a_warm_frame_of_moving_models_allocates_nothing() -> Outcome {
 
 #[test]
 fn a_plan_shares_the_bytes_that_it_uploads_and_keeps_them_as_they_were() -> Outcome {
-    let (mut recorder, mut ring, mut buffer) = (Recorder::default(), UploadRing::new(), TypedBuffer::new(2));
+    let mut recorder = Recorder::default();
+    let mut ring = UploadRing::new();
+    let mut buffer = TypedBuffer::new(2);
     buffer.update_all(&[[1u8; 3], [2; 3]])?;
     recorder.upload(&mut ring, &mut buffer)?;
     let plan = recorder.seal().clone();
@@ -60,7 +63,8 @@ fn writes_merge_over_a_short_gap_and_over_a_long_one_when_much_changed() -> Outc
         ((0..64).chain([192, 322]).collect(), 2),
         ((0..61).chain([99, 199]).collect(), 3),
     ] {
-        let (mut recorder, mut buffer) = (Recorder::default(), TypedBuffer::<[u8; 64]>::new(1024));
+        let mut recorder = Recorder::default();
+        let mut buffer = TypedBuffer::<[u8; 64]>::new(1024);
         let mut ring = UploadRing::with_slots(std::num::NonZeroUsize::MIN);
         recorder.upload(&mut ring, &mut buffer)?;
         recorder.seal();

@@ -29,8 +29,8 @@ fn triangle(layer: Layer) -> Model {
 
 #[test]
 fn a_still_keeps_all_that_it_is_given() -> Outcome {
-    let (size, fog) =
-        (Size::new(4, 2)?, Fog::new(FogModel::Linear, RenderDistance::default(), [1.0; 3], None));
+    let size = Size::new(4, 2)?;
+    let fog = Fog::new(FogModel::Linear, RenderDistance::default(), [1.0; 3], None);
     let still = Still::new(size, Pose::default(), Projection::default())
         .background([0.5; 3])
         .transparency(Transparency::Sorted)
@@ -68,8 +68,9 @@ fn a_view_draws_the_layers_that_it_lists() -> Outcome {
 
 #[test]
 fn a_shader_has_its_own_view_s_clock_and_its_own_failures() -> Outcome {
-    let (mut engine, mut backend, source) =
-        (Engine::new(), Idle::default(), ShaderSource::parse("a.wgsl", "")?);
+    let mut engine = Engine::new();
+    let mut backend = Idle::default();
+    let source = ShaderSource::parse("a.wgsl", "")?;
     let [_, view] = ["plain", "shaded"].map(|name| add_view(&mut engine, name, Pose::default()));
     let mut pack = ShaderPack::default();
     pack.shader = Some(source.clone().into());
@@ -139,9 +140,11 @@ fn a_plan_names_each_eye_and_says_why_they_have_no_canvases() -> Outcome {
 
 #[test]
 fn a_target_can_be_removed_unless_a_view_draws_into_it() -> Outcome {
-    let (mut engine, size) = (Engine::new(), Size::new(64, 32)?);
-    let (view, used, spare) =
-        (add_view(&mut engine, "view", Pose::default()), engine.add_target(size), engine.add_target(size));
+    let mut engine = Engine::new();
+    let size = Size::new(64, 32)?;
+    let view = add_view(&mut engine, "view", Pose::default());
+    let used = engine.add_target(size);
+    let spare = engine.add_target(size);
     engine.configure(view, |settings| settings.shared_target = Some((used, [0, 0])))?;
     assert_eq!([used, spare, spare].map(|target| engine.remove_target(target).is_ok()), [false, true, false]);
     Ok(())

@@ -113,9 +113,10 @@ impl Model for Plain {
         let mut end = |tag, readout: Readout<'_>| ended.push((tag, end_of(&readout)));
         match *op {
             Op::Request { width, waits, fails } => {
-                (*requests, device.failing) = (*requests + 1, [fails, false]);
-                let (size, policy) =
-                    (Size::new(width, 1).unwrap(), if waits { WhenFull::Wait } else { WhenFull::Drop });
+                *requests += 1;
+                device.failing = [fails, false];
+                let size = Size::new(width, 1).unwrap();
+                let policy = if waits { WhenFull::Wait } else { WhenFull::Drop };
                 if let Requested::Ended(readout) =
                     ring.request(device, &(size, *requests), size, *requests, policy)
                 {
@@ -133,7 +134,8 @@ impl Model for Plain {
             Op::Complete { .. } => {}
             Op::Lose { releases_fail } => {
                 let expected_errors = if releases_fail { device.live.len() } else { 0 };
-                (device.failing, device.copying) = ([false, releases_fail], Vec::new());
+                device.failing = [false, releases_fail];
+                device.copying = Vec::new();
                 assert_eq!((ring.abandon(device, &mut end).len(), device.live.len()), (expected_errors, 0));
             }
         }

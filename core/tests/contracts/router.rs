@@ -70,7 +70,8 @@ impl Host {
 
     /// Its number is also its factory.
     fn subscription(&self, act: Act) -> Subscription<Self> {
-        let (host, subscriber) = (self.clone(), self.0.borrow().ids.len());
+        let host = self.clone();
+        let subscriber = self.0.borrow().ids.len();
         Subscription::new(subscriber).on_frame(move |frame, requests| {
             assert_eq!(*frame.image, frame.info.size.width());
             host.0.borrow_mut().log.push(Did::Call {
@@ -153,7 +154,8 @@ impl Plain {
     fn publish(&mut self, view: usize, width: u32, failing: [bool; 3], log: &mut Vec<Did>) -> usize {
         let state = &mut self.views[view];
         state.number += 1;
-        let (number, resized) = (state.number, state.width != Some(width));
+        let number = state.number;
+        let resized = state.width != Some(width);
         if resized {
             log.push(Did::Create { factory: state.factory.unwrap(), width });
         }
@@ -223,7 +225,8 @@ impl Model for Plain {
     }
 
     fn expect(&mut self, op: &Op) -> Self::Seen {
-        let (mut log, mut failures) = (Vec::new(), 0);
+        let mut log = Vec::new();
+        let mut failures = 0;
         match *op {
             Op::Subscribe { view, act, offscreen } => self.add(view, act, offscreen),
             Op::Unsubscribe(subscriber) => self.close(vec![subscriber]),

@@ -56,10 +56,14 @@ impl Model for Plain {
     }
 
     fn expect(&mut self, op: &Op) -> Self::Seen {
-        let (all, mut flagged) = (&mut self.instances, false);
+        let all = &mut self.instances;
+        let mut flagged = false;
         match *op {
             Op::Mode(key, mode) => all[key].mode = mode,
-            Op::Visible(key, flag) => (all[key].mode, all[key].hidden) = (Mode::Manual, !flag),
+            Op::Visible(key, flag) => {
+                all[key].mode = Mode::Manual;
+                all[key].hidden = !flag;
+            }
             Op::Distance(key, distance) if distance.is_finite() => all[key].limit = distance,
             Op::Distance(..) => flagged = true,
             Op::Mark(key) => all[key].flips_to_live = 2,
@@ -107,7 +111,8 @@ fn policies_marks_and_samples_match_the_model() {
 
 #[test]
 fn threads_share_one_scheduler_and_two_schedulers_share_nothing() {
-    let (shared, other) = (Scheduler::new(), Scheduler::new());
+    let shared = Scheduler::new();
+    let other = Scheduler::new();
     std::thread::scope(|scope| {
         scope.spawn(|| (0..500).for_each(|key| shared.set_visible(key, false)));
         scope.spawn(|| (500..1000).for_each(|key| shared.set_mode(key, Mode::HostRenderer)));

@@ -50,7 +50,8 @@ impl Model for Plain {
     }
 
     fn expect(&mut self, op: &Op) -> Self::Seen {
-        let ([a, _, c], mut error) = (self.values, None);
+        let [a, _, c] = self.values;
+        let mut error = None;
         match *op {
             Op::Set(index, value) => self.values[index] = value,
             Op::Source(index) => self.source = index,
@@ -62,9 +63,10 @@ impl Model for Plain {
                 if std::mem::replace(&mut self.last_wanted, wanted.clone()) != wanted && self.built != wanted
                 {
                     self.builds += 1;
-                    match wanted.as_ref().is_some_and(|text| text.contains('2')) {
-                        true => error = Some("a.wgsl, line 1: too large".into()),
-                        false => self.built = wanted,
+                    if wanted.as_ref().is_some_and(|text| text.contains('2')) {
+                        error = Some("a.wgsl, line 1: too large".into())
+                    } else {
+                        self.built = wanted
                     }
                 }
             }

@@ -50,7 +50,8 @@ impl Model for Plain {
     }
 
     fn observe(real: &mut Self::Real, op: &Op) -> Self::Seen {
-        let (buffer, mut refused) = (real.get_or_insert_with(|| TypedBuffer::new(CAPACITY)), false);
+        let buffer = real.get_or_insert_with(|| TypedBuffer::new(CAPACITY));
+        let mut refused = false;
         match op {
             Op::Update(0, values) => refused = buffer.update_all(values).is_err(),
             Op::Update(start, values) => refused = buffer.update_range(*start, values).is_err(),

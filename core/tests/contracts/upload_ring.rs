@@ -172,7 +172,9 @@ impl Model for Plain {
         let dirty = frame.edit(&mut rig.snapshot, &mut rig.stride);
         let device = &mut rig.device;
         device.finished = (device.finished + frame.finished).min(device.submitted);
-        (device.calls, device.fail_at, device.fresh) = (0, frame.failing, frame.fresh);
+        device.calls = 0;
+        device.fail_at = frame.failing;
+        device.fresh = frame.fresh;
         let buffer = rig.upload(&dirty, frame.gap).or_else(|_| rig.upload(&[], frame.gap)).unwrap();
         let calls = rig.device.calls;
         assert_eq!(
@@ -192,7 +194,8 @@ impl Model for Plain {
 
     fn end(mut rig: Rig) {
         let held = rig.device.buffers.len() + rig.device.fences;
-        (rig.device.closing, rig.device.fail_all) = (true, true);
+        rig.device.closing = true;
+        rig.device.fail_all = true;
         assert_eq!(rig.ring.close(&mut rig.device).len(), held, "not every release error was reported");
         assert_eq!((rig.device.buffers.len(), rig.device.fences), (0, 0), "something leaked");
         assert_eq!(rig.upload(&[], 0), Err(UploadError::Closed));

@@ -18,7 +18,9 @@ fn a_mode_reads_back_as_it_is_written() {
 #[test]
 fn a_request_takes_the_mode_with_the_least_summed_difference() {
     let nearest = |mode: VideoMode, listed: &[[u32; 3]]| mode.nearest(listed.iter().copied(), |mode| *mode);
-    let (wanted, near, wide) = (VideoMode::Fullscreen([800, 600, 60]), [810, 610, 70], [831, 600, 60]);
+    let wanted = VideoMode::Fullscreen([800, 600, 60]);
+    let near = [810, 610, 70];
+    let wide = [831, 600, 60];
     assert_eq!(nearest(wanted, &[wide, [u32::MAX; 3], near, [790, 590, 50]]), Some(near));
     assert_eq!([nearest(wanted, &[]), nearest(VideoMode::Windowed, &[near])], [None; 2]);
 }

@@ -73,7 +73,8 @@ impl Plain {
                     .collect()
             })
         };
-        let (mut order, mut cycles) = (Vec::new(), Vec::new());
+        let mut order = Vec::new();
+        let mut cycles = Vec::new();
         while order.len() < all.len() {
             let waiting: Vec<usize> = all.iter().copied().filter(|key| !order.contains(key)).collect();
             let ready = waiting.iter().filter(|&&key| {
@@ -109,7 +110,8 @@ impl Model for Plain {
         let viewport = (prop::option::weighted(0.3, 0..COUNT), modes, prop::array::uniform6(rarely()))
             .prop_map(|(parent, mode, flags)| {
                 let mut viewport = Viewport::default();
-                (viewport.parent, viewport.mode) = (parent, mode);
+                viewport.parent = parent;
+                viewport.mode = mode;
                 [
                     viewport.on_screen,
                     viewport.xr,
@@ -202,7 +204,8 @@ fn a_view_cannot_have_a_child_that_it_adopts_for_its_parent()
     use viewproof_core::camera::{Aim, Camera};
     use viewproof_core::engine::{Engine, ViewSettings};
 
-    let (mut engine, camera) = (Engine::new(), Camera::aimed(Aim::Pose(Default::default()))?);
+    let mut engine = Engine::new();
+    let camera = Camera::aimed(Aim::Pose(Default::default()))?;
     let add = |engine: &mut Engine, name, parent| {
         let mut settings = ViewSettings::new(Default::default());
         settings.parent = parent;

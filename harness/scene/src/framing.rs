@@ -86,7 +86,8 @@ pub(crate) fn scene_of(
         shows_a_view: false,
     };
     let open = views.into_iter().map(|(name, size, pose, projection)| {
-        let (settings, aim) = (ViewSettings::new(size), Aim::Pose(pose));
+        let settings = ViewSettings::new(size);
+        let aim = Aim::Pose(pose);
         CueChange::View(
             Box::new(ViewState {
                 pivot: (name == "main").then(|| bounds.center()),

@@ -23,7 +23,8 @@ fn decoder(bytes: &[u8]) -> Result<impl ImageDecoder> {
         format!("{format:?}").to_uppercase()
     );
     let decoder = ImageReader::with_format(Cursor::new(bytes), format).into_decoder()?;
-    let ((width, height), limit) = (decoder.dimensions(), Texture::MAX_SIDE);
+    let (width, height) = decoder.dimensions();
+    let limit = Texture::MAX_SIDE;
     ensure!(
         width.max(height) <= limit,
         "the image is {width}x{height}, and the limit is {limit} pixels a side: scale it down"

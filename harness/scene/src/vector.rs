@@ -146,7 +146,8 @@ impl Shape {
             .clone()
             .transform(Transform::from_row(xx, xy, yx, yy, x, y))
             .ok_or_else(|| Fault::new("it is not finite"))?;
-        let (bounds, corner) = (path.bounds(), [path.bounds().left().floor(), path.bounds().top().floor()]);
+        let bounds = path.bounds();
+        let corner = [path.bounds().left().floor(), path.bounds().top().floor()];
         let [width, height] = [bounds.right() - corner[0], bounds.bottom() - corner[1]].map(f32::ceil);
         if width.max(height) > MAX_SIDE {
             return Err(Fault::new(format_args!(
@@ -177,7 +178,8 @@ impl PlacedPixels {
     pub fn fill(&self, color: [f32; 4]) -> Result<Option<Item>, Fault> {
         // The mask, its texels, and the texture's own copy of those.
         memory::ensure(Activity::Rasterizing, self.texture_bytes() * 9 / 4).map_err(Fault::new)?;
-        let ([width, height], [left, top]) = (self.size, self.corner);
+        let [width, height] = self.size;
+        let [left, top] = self.corner;
         let Some(mut mask) = Mask::new(width, height) else { return Ok(None) };
         mask.fill_path(&self.path, FillRule::Winding, true, Transform::from_translate(-left, -top));
         let texels: Vec<[u8; 4]> = mask.data().iter().map(|&coverage| [255, 255, 255, coverage]).collect();

@@ -100,7 +100,9 @@ struct Places {
 impl Places {
     fn in_file(bytes: &[u8], file: &DotVoxData) -> Result<Self> {
         let word = |at: usize| Some(u32::from_le_bytes(*bytes.get(at..)?.first_chunk()?));
-        let (mut nodes, mut layers, mut models) = (Vec::new(), Vec::new(), 0);
+        let mut nodes = Vec::new();
+        let mut layers = Vec::new();
+        let mut models = 0;
         // A chunk is its name, the sizes of its content and of its children, and then those. `MAIN` holds the rest.
         let mut at = 20 + word(12).unwrap_or(0) as usize;
         let end = at.saturating_add(word(16).unwrap_or(0) as usize);
@@ -139,7 +141,9 @@ fn shapes<'a>(file: &'a DotVoxData, places: &Places) -> Result<Vec<(&'a dot_vox:
         // Without a graph, further models are the frames of an animation.
         return Ok(file.models.first().map(|model| (model, DAffine3::IDENTITY)).into_iter().collect());
     }
-    let (mut shapes, mut waiting, mut visits) = (Vec::new(), vec![(0, DAffine3::IDENTITY)], 0);
+    let mut shapes = Vec::new();
+    let mut waiting = vec![(0, DAffine3::IDENTITY)];
+    let mut visits = 0;
     while let Some((index, matrix)) = waiting.pop() {
         visits += 1;
         ensure!(
@@ -187,7 +191,8 @@ fn shapes<'a>(file: &'a DotVoxData, places: &Places) -> Result<Vec<(&'a dot_vox:
 fn rotation(attributes: &Dict) -> Option<DMat3> {
     let Some(text) = attributes.get("_r") else { return Some(DMat3::IDENTITY) };
     let byte: u8 = text.trim().parse().ok()?;
-    let (first, second) = (usize::from(byte & 3), usize::from(byte >> 2 & 3));
+    let first = usize::from(byte & 3);
+    let second = usize::from(byte >> 2 & 3);
     if first == second || first.max(second) > 2 {
         return None;
     }

@@ -95,11 +95,13 @@ impl Campaign {
         mut progress: impl FnMut(usize),
         run: impl Fn(&[S], &Rc<Log>) -> Checked + Sync,
     ) -> Summary {
-        let (mut summary, mut failed, mut ticks, mut reached) = (Summary::default(), Vec::new(), 0, 0);
-        let (mut seeds, max_failures) = (
-            self.seeds(),
-            if self.canary.is_none() && S::SUBJECT == Subject::Product { MAX_FAILURES } else { 1 },
-        );
+        let mut summary = Summary::default();
+        let mut failed = Vec::new();
+        let mut ticks = 0;
+        let mut reached = 0;
+        let mut seeds = self.seeds();
+        let max_failures =
+            if self.canary.is_none() && S::SUBJECT == Subject::Product { MAX_FAILURES } else { 1 };
         while seeds.len() > 0 && failed.len() < max_failures {
             let batch: Vec<u64> =
                 seeds.by_ref().take(BATCH_PER_THREAD * rayon::current_num_threads()).collect();
@@ -115,8 +117,9 @@ impl Campaign {
                 if failed.len() < max_failures {
                     summary.seeds.push(seed);
                     summary.digest = xxh64(&totals.digest.to_le_bytes(), summary.digest);
-                    (summary.steps, ticks, reached) =
-                        (summary.steps + steps, ticks + totals.ticks, reached | totals.marks);
+                    summary.steps += steps;
+                    ticks += totals.ticks;
+                    reached |= totals.marks;
                     summary.draws += totals.draws;
                     summary.pictures += totals.pictures;
                     summary.exact_pictures += totals.exact_pictures;

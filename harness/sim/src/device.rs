@@ -111,10 +111,14 @@ impl SimulatedDevice {
 impl Backend for SimulatedDevice {
     fn submit(&mut self, plan: &FramePlan) -> Result<(), BackendError> {
         self.faults.borrow_mut().call(&self.log, Mark::LostInSubmit).map_err(BackendError::Lost)?;
-        let (mut now, mut later, refusal) = (plan.clone(), FramePlan::default(), self.refusal(plan));
-        (later.submission, later.frame_data, later.passes) =
-            (take(&mut now.submission), now.frame_data, take(&mut now.passes));
-        (later.readbacks, later.releases) = (take(&mut now.readbacks), take(&mut now.releases));
+        let mut now = plan.clone();
+        let mut later = FramePlan::default();
+        let refusal = self.refusal(plan);
+        later.submission = take(&mut now.submission);
+        later.frame_data = now.frame_data;
+        later.passes = take(&mut now.passes);
+        later.readbacks = take(&mut now.readbacks);
+        later.releases = take(&mut now.releases);
         // A refusal leaves the plan half done, as a driver's does.
         match refusal {
             Some(Work::Release) => later.releases.truncate(later.releases.len() / 2),

@@ -87,7 +87,8 @@ pub(crate) struct Network {
 
 impl Network {
     fn carry<T: Clone>(&self, wire: &mut Wire<T>, message: T, is_datagram: bool, log: &Log) {
-        let (quality, healed) = (self.quality.get(), self.parted_until.get());
+        let quality = self.quality.get();
+        let healed = self.parted_until.get();
         let due = log.now() + u64::from(quality.delay_ticks);
         if !is_datagram {
             wire.stream_tick = wire.stream_tick.max(due).max(healed);

@@ -78,7 +78,8 @@ impl Judged {
 
     /// What is wrong, if a pass failed.
     pub fn failure(&self) -> Option<String> {
-        let (diagnosis, step) = (self.verdict.diagnosis()?, self.step.to_string());
+        let diagnosis = self.verdict.diagnosis()?;
+        let step = self.step.to_string();
         Some(if step == Step::SCENE {
             diagnosis.to_string()
         } else {
@@ -143,8 +144,8 @@ impl<'a> Lockstep<'a> {
     }
 
     fn judge(&mut self, view: ViewFrame) -> Result<Judged, Error> {
-        let (plans, name) =
-            ([self.expected.engine().last_plan(), self.actual.engine().last_plan()], view.name.clone());
+        let plans = [self.expected.engine().last_plan(), self.actual.engine().last_plan()];
+        let name = view.name.clone();
         memory::ensure(memory::Activity::Judging, 4 * view.picture.size().area() as u64)?;
         judge_view((&mut self.reference, self.backend), &self.profile, plans, view, |verdict, picture| {
             let has_room =

@@ -162,7 +162,8 @@ impl Checker {
             Gpu::on_adapter(&TestGpu::reference().adapter())
                 .expect("the test device has all that the backend needs")
         });
-        let (profile, backend) = (profile_for(&gpu.device().adapter_info()), gpu);
+        let profile = profile_for(&gpu.device().adapter_info());
+        let backend = gpu;
         Self {
             backend,
             profile,

@@ -34,7 +34,8 @@ pub(super) struct Exhibits<'a> {
 impl Exhibits<'_> {
     /// What explains a failure comes first, and what does not is left out.
     fn figures(&self, passed: bool, has_gpu: bool) -> Result<Vec<Figure>, Error> {
-        let (Self { reference, judged, .. }, mut figures) = (self, Vec::new());
+        let Self { reference, judged, .. } = self;
+        let mut figures = Vec::new();
         if let Some(Changed { approved, difference }) = &self.changed {
             let changes = Difference::picture(approved, reference, |_, _| CHANGED);
             figures.push(Figure::new("Changed pixels in red", &changes)?.marked(difference.regions.clone()));
@@ -154,7 +155,8 @@ impl Report {
         let Some(scene) = self.scenes.last_mut() else { return };
         match checked {
             Ok(outcome) => {
-                (scene.passed, scene.frames_checked) = (outcome.passed(), outcome.views.len());
+                scene.passed = outcome.passed();
+                scene.frames_checked = outcome.views.len();
                 scene.worth = outcome.replay.as_ref().map(|_| outcome.worth());
                 scene.warnings = outcome.warnings.iter().cloned().collect();
                 // An expectation that is shown with its frame is not said twice.

@@ -22,16 +22,15 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: &Arguments, console: &Console) -> Result<Status, Error> {
-    let (mut status, mut listed) = (Status::Held, Vec::new());
+    let mut status = Status::Held;
+    let mut listed = Vec::new();
     let adapters = viewproof::chosen_adapters()?;
     if arguments.thorough && adapters.is_empty() {
         return Err(OpenError::NoAdapter.into());
     }
     for adapter in adapters {
-        let (info, measured) = (
-            adapter.get_info(),
-            Gpu::on_adapter(&adapter).map_err(Error::from).and_then(|gpu| probes::measure(&gpu)),
-        );
+        let info = adapter.get_info();
+        let measured = Gpu::on_adapter(&adapter).map_err(Error::from).and_then(|gpu| probes::measure(&gpu));
         let profile = profile_for(&info);
         let describe = |[subpixel, subtexel, mip]: [u32; 3], output: f32| {
             format!(

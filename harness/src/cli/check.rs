@@ -110,10 +110,8 @@ pub fn run(arguments: &Arguments, out: &Path, console: &Console) -> Result<Statu
     for (index, path) in inputs.iter().enumerate() {
         if index == named {
             // The rest are shrunk mismatches, which are checked again only for the report.
-            (checker, totals.status) = (
-                checker.without_snapshots().with_options(Default::default()),
-                totals.status.max(Status::Failed),
-            );
+            checker = checker.without_snapshots().with_options(Default::default());
+            totals.status = totals.status.max(Status::Failed);
         }
         let mut progress = Progress::new(path.display());
         let checked = checker.check(path, |done, total| progress.set(done, total));
@@ -175,14 +173,16 @@ pub fn run(arguments: &Arguments, out: &Path, console: &Console) -> Result<Statu
 
 fn print_outcome(path: &Path, outcome: &SceneOutcome, gpu: Option<&str>, report: &Path, console: &Console) {
     console.warn_of(path, &outcome.warnings);
-    let (path, report) = (path.display(), report.display());
+    let path = path.display();
+    let report = report.display();
     if outcome.passed() {
         console.say(format_args!("ok    {path} · {}", outcome.worth()));
     }
     let of_scene = outcome.failures.iter().map(|failure| format!("{path} · {failure}"));
     let of_views = outcome.views.iter().filter(|view| !view.failures.is_empty()).map(|view| {
         let gpu = gpu.filter(|_| view.wrong_pixels > 0).map(|gpu| format!(" · {gpu}")).unwrap_or_default();
-        let (failures, anchor) = (view.failures.join("\n"), view.anchor.as_deref().unwrap_or_default());
+        let failures = view.failures.join("\n");
+        let anchor = view.anchor.as_deref().unwrap_or_default();
         format!(
             "{path} · view {:?} · frame {}{gpu}\n{failures}\nsee {report}#{anchor}",
             view.view, view.frame

@@ -17,16 +17,19 @@ pub fn judge_generated(
     (out, console): (&Path, &Console),
     cases: &mut Vec<TestCase>,
 ) -> Result<Vec<PathBuf>, Error> {
-    let (folder, (backend, profile)) = (out.join("generated"), checker.backend());
+    let folder = out.join("generated");
+    let (backend, profile) = checker.backend();
     write_textures(&folder)?;
     let mut fails =
         |scene: &Generated| scene.judge(&folder, backend, profile).map(|judged| !judged.verdict.passed());
-    let (mut progress, mut saved) = (Progress::new("generated scenes"), Vec::new());
+    let mut progress = Progress::new("generated scenes");
+    let mut saved = Vec::new();
     let count = seeds.len() as u32;
     for (done, &seed) in (0..).zip(seeds) {
         let scene = if has_effects { Generated::random_with_effects(seed) } else { Generated::random(seed) };
         if fails(&scene)? {
-            let (shrunk, path) = (scene.shrink(&mut fails)?, folder.join(format!("seed-{seed}.toml")));
+            let shrunk = scene.shrink(&mut fails)?;
+            let path = folder.join(format!("seed-{seed}.toml"));
             shrunk.save(&path)?;
             progress.above(|| {
                 console.say(format_args!(

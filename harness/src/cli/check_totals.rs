@@ -25,7 +25,8 @@ pub struct CheckTotals {
 
 impl CheckTotals {
     pub fn add(&mut self, path: &Path, checked: Result<SceneOutcome, Error>, console: &Console) {
-        let (scene, mut of_views) = (path.display().to_string(), Vec::new());
+        let scene = path.display().to_string();
+        let mut of_views = Vec::new();
         let (status, failures) = match checked {
             Ok(outcome) => {
                 self.pending += outcome.pending;

@@ -71,7 +71,8 @@ pub fn call(CallDetail { entry, state, bindings }: &CallDetail) -> String {
 }
 
 pub fn invocation(Invoked { call: detail, trace }: &Invoked) -> String {
-    let (source, mut by_line) = (Vec::from_iter(trace.source.lines()), BTreeMap::<_, Vec<_>>::new());
+    let source = Vec::from_iter(trace.source.lines());
+    let mut by_line = BTreeMap::<_, Vec<_>>::new();
     trace.notes.iter().for_each(|note| by_line.entry(note.line).or_default().push(note));
     let mut text = vec![format!("{}, in shader {:?}", trace.entry_point, trace.module)];
     for (line, notes) in by_line {

@@ -117,7 +117,8 @@ struct Remote {
 impl Remote {
     fn options(&self) -> Options {
         let mut options = Options::default();
-        (options.server, options.timeout) = (self.server.clone(), self.timeout);
+        options.server = self.server.clone();
+        options.timeout = self.timeout;
         options
     }
 }
@@ -125,7 +126,9 @@ impl Remote {
 impl InputArguments {
     fn options(&self, frames: Option<u32>) -> Options {
         let mut options = self.remote.options();
-        (options.frames, options.size, options.animation) = (frames, self.size, self.animation.clone());
+        options.frames = frames;
+        options.size = self.size;
+        options.animation = self.animation.clone();
         options
     }
 

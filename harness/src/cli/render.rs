@@ -67,7 +67,8 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: &Arguments, out: &Path, console: &Console) -> Result<Status, Error> {
-    let (path, mut options) = (&arguments.input.input, arguments.input.options(arguments.frames));
+    let path = &arguments.input.input;
+    let mut options = arguments.input.options(arguments.frames);
     if captures::is_capture(path) {
         let Arguments { frames, views, turntable, planes, video, discard, explain, .. } = arguments;
         let flags = [
@@ -119,7 +120,8 @@ pub fn run(arguments: &Arguments, out: &Path, console: &Console) -> Result<Statu
         recording: Recording::new(scene.fps()),
         tracks: HashMap::new(),
     };
-    let (mut progress, mut frame_ms) = (Progress::new(path.display()), Vec::new());
+    let mut progress = Progress::new(path.display());
+    let mut frame_ms = Vec::new();
     // A video takes its name only when it is closed, and its encoder may fail, so the earlier run can stay until then.
     let has_only_videos = arguments.video && arguments.planes.iter().all(|plane| *plane == PlaneName::Color);
     let mut plane_files = Vec::new();
@@ -185,8 +187,8 @@ pub fn run(arguments: &Arguments, out: &Path, console: &Console) -> Result<Statu
     }
 
     let counters = run.engine().counters();
-    let (pictures, on) =
-        (counted(counters.captures as usize, "picture"), adapter.as_deref().unwrap_or("the reference"));
+    let pictures = counted(counters.captures as usize, "picture");
+    let on = adapter.as_deref().unwrap_or("the reference");
     let mean_ms = frame_ms.iter().sum::<f64>() / frame_ms.len().max(1) as f64;
     let written =
         if is_empty { "nothing was written".into() } else { format!("they are in {}", out.display()) };

@@ -28,7 +28,8 @@ pub fn run(path: &Path, backend: BackendName, out: &Path, console: &Console) -> 
         let mut names = [label.clone()].into_iter().chain((2..).map(|number| format!("{label} {number}")));
         *name = names.find(|name| taken.insert(name.clone())).expect("some number is free");
     }
-    let (names, mut written) = (FileNames::new(pictures.iter().map(|(name, _)| name.as_str())), Vec::new());
+    let names = FileNames::new(pictures.iter().map(|(name, _)| name.as_str()));
+    let mut written = Vec::new();
     for (name, picture) in &pictures {
         let file = out.join(names.of(name)).with_added_extension("png");
         files::write(&file, &files::png(picture)?)?;

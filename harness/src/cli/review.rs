@@ -38,7 +38,8 @@ pub fn run(arguments: &Arguments, console: &Console) -> Result<Status, Error> {
     for skipped in &skipped {
         console.note(skipped);
     }
-    let (mut reviewed, mut status) = (Reviewed { decided: 0, pending: 0 }, Status::Held);
+    let mut reviewed = Reviewed { decided: 0, pending: 0 };
+    let mut status = Status::Held;
     if snapshots.is_empty() {
         for folder in &unsearched {
             console.note(folder);
@@ -48,7 +49,8 @@ pub fn run(arguments: &Arguments, console: &Console) -> Result<Status, Error> {
         for snapshot in &snapshots {
             if let Err(error) = snapshot.accept() {
                 console.note(format_args!("error: {snapshot} was not accepted: {error}"));
-                (reviewed.pending, status) = (reviewed.pending + 1, status.max(Status::from(&error)));
+                reviewed.pending += 1;
+                status = status.max(Status::from(&error));
                 continue;
             }
             reviewed.decided += 1;

@@ -52,11 +52,12 @@ pub fn run(arguments: &Arguments, console: &Console) -> Result<Status, Error> {
         .map_err(|cause| Error::Machine(format!("could not listen on {}: {cause}", arguments.listen)))?;
     console.say(format_args!("listening on {address}"));
     console.json(&json!({ "listening": address.to_string() }));
-    let (interval, mut due) = (Duration::from_secs(1) / arguments.tick_rate, Instant::now());
+    let interval = Duration::from_secs(1) / arguments.tick_rate;
+    let mut due = Instant::now();
     loop {
         for (peer, reason) in server.tick() {
-            let (loaded, ticking) =
-                (counted(server.world().loaded_chunks(), "chunk"), server.world().ticking_chunks());
+            let loaded = counted(server.world().loaded_chunks(), "chunk");
+            let ticking = server.world().ticking_chunks();
             console.note(format_args!("{peer} is gone: {reason}; {loaded} loaded, {ticking} ticking"));
         }
         // Late ticks are not made up for, since a burst would break the budgets.

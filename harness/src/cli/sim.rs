@@ -69,7 +69,8 @@ pub fn run(arguments: &Arguments, out: &Path, console: &Console) -> Result<Statu
     campaign = arguments.shard.map_or(campaign, |Shard { index, count }| campaign.shard(index, count));
     campaign = arguments.canary.map_or(campaign, |canary| campaign.with_canary(canary));
     campaign = if arguments.no_pixels { campaign.without_pixels() } else { campaign };
-    let (total, mut progress) = (campaign.seeds().len(), Progress::new("seeds"));
+    let total = campaign.seeds().len();
+    let mut progress = Progress::new("seeds");
     if total == 0 {
         return Err(Error::Input(format!(
             "that shard of {} has no seeds",
@@ -79,9 +80,11 @@ pub fn run(arguments: &Arguments, out: &Path, console: &Console) -> Result<Statu
     let summary = campaign.run(|done| progress.set(done as u32, total as u32));
     drop(progress);
 
-    let (mut cases, mut failures) = (Vec::new(), Vec::new());
+    let mut cases = Vec::new();
+    let mut failures = Vec::new();
     for failure in &summary.failures {
-        let (seed, steps) = (failure.trace.seed(), failure.trace.steps().len());
+        let seed = failure.trace.seed();
+        let steps = failure.trace.steps().len();
         let path = out.join(format!("{}-{seed}.trace.json", arguments.canary.map_or("seed", Canary::name)));
         files::write(&path, failure.trace.to_json().as_bytes())?;
         console.say(format_args!(
@@ -89,7 +92,8 @@ pub fn run(arguments: &Arguments, out: &Path, console: &Console) -> Result<Statu
             failure.to_string().replace('\n', "\n   "),
             path.display()
         ));
-        let (rule, message) = (failure.broken.rule, &failure.broken.message);
+        let rule = failure.broken.rule;
+        let message = &failure.broken.message;
         failures.push(json!({ "seed": seed, "rule": rule, "message": message, "trace": path.display().to_string(), "steps": steps }));
         cases.push(FailedRun::new(&path, &failure.trace, &failure.broken)?);
     }
@@ -99,7 +103,8 @@ pub fn run(arguments: &Arguments, out: &Path, console: &Console) -> Result<Statu
         arguments.runs / sim_backend::RUNS_PER_SEED
     };
     let backend_failure = on_the_backend(arguments, backend_runs, out)?;
-    let (report, runs) = (out.join("sim.html"), summary.seeds.len());
+    let report = out.join("sim.html");
+    let runs = summary.seeds.len();
     let passed = cases.is_empty()
         && backend_failure.is_none()
         && (summary.unreached.is_empty() || !arguments.require_marks);

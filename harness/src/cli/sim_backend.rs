@@ -46,7 +46,8 @@ set = { position = [0.5, 1, 0] }
 /// The inner error is the backend's failure.
 pub fn run(seeds: Simulation) -> Result<Result<(), SimulationFailure>, Error> {
     let scene = Scene::from_toml(SCENE, Path::new(""))?;
-    let (mut run, mut reference) = (Run::new(&scene), Reference::new());
+    let mut run = Run::new(&scene);
+    let mut reference = Reference::new();
     let pictures =
         |_| Ok(run.next_frame(&mut reference)?.views.into_iter().map(|view| view.picture).collect());
     let expected: Vec<Vec<Picture>> = (0..scene.frames()).map(pictures).collect::<Result<_, Error>>()?;
@@ -64,7 +65,8 @@ pub fn run(seeds: Simulation) -> Result<Result<(), SimulationFailure>, Error> {
 fn play(gpu: &TestGpu, scene: &Scene, expected: &[Vec<Picture>]) -> Result<(), Error> {
     let adapter = gpu.adapter();
     let open = move || Gpu::on_adapter(&adapter).map_err(Fault::new);
-    let (mut backend, mut run) = (Reopening::new(Gpu::on_adapter(&gpu.adapter())?, open), Run::new(scene));
+    let mut backend = Reopening::new(Gpu::on_adapter(&gpu.adapter())?, open);
+    let mut run = Run::new(scene);
     let mut has_had_problems = false;
     for (number, expected) in (1..).zip(expected) {
         let frame = run.next_frame(&mut backend)?;

@@ -76,7 +76,8 @@ impl Opened {
 }
 
 pub fn run(adapter: &wgpu::Adapter, first_seed: u64, programs: Option<u32>) -> Result<Trial, Error> {
-    let (started, mut opened) = (Instant::now(), Opened::new(adapter)?);
+    let started = Instant::now();
+    let mut opened = Opened::new(adapter)?;
     let probes = opened.gpu.profile().iter().flat_map(|profile| profile.probed()).collect();
     let mut trial = Trial { probes, rows: Vec::new(), failures: Vec::new() };
     for assumption @ random::Assumption { name, .. } in random::ASSUMPTIONS {
@@ -87,7 +88,8 @@ pub fn run(adapter: &wgpu::Adapter, first_seed: u64, programs: Option<u32>) -> R
     let row = trial
         .rows
         .push_mut(Row { name: format!("random programs from seed {first_seed}"), ..Row::default() });
-    let (count, mut progress) = (programs.unwrap_or(USUAL_PROGRAMS), Progress::new("random programs"));
+    let count = programs.unwrap_or(USUAL_PROGRAMS);
+    let mut progress = Progress::new("random programs");
     while row.programs < count
         && trial.failures.len() < MAX_FAILURES
         && (programs.is_some() || started.elapsed() < USUAL_TIME)

@@ -47,7 +47,8 @@ pub fn run(arguments: &Arguments, out: &Path, console: &Console) -> Result<Statu
         Error::Input(cause) => Error::in_input(&arguments.image, cause),
         other => other,
     })?;
-    let (image, text) = (arguments.image.display(), verdict.to_string());
+    let image = arguments.image.display();
+    let text = verdict.to_string();
     // Numbers that pass are the renderer's own, whatever the file calls them.
     if let Some(profile) = other_profile.filter(|_| !verdict.passed()) {
         let cause = format!(

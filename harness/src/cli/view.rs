@@ -39,8 +39,15 @@ pub struct Arguments {
 pub fn run(arguments: Arguments) -> Result<Status, Error> {
     let Arguments { input, backend, open, paused, bare, mode, monitor, vsync, pixel_scale } = arguments;
     let mut viewer = Viewer::default();
-    (viewer.options, viewer.input) = (input.options(None), input.input);
-    (viewer.drawer, viewer.open, viewer.paused, viewer.bare) = (backend, open, paused, bare);
-    (viewer.mode, viewer.monitor, viewer.vsync, viewer.pixel_scale) = (mode, monitor, vsync, pixel_scale);
+    viewer.options = input.options(None);
+    viewer.input = input.input;
+    viewer.drawer = backend;
+    viewer.open = open;
+    viewer.paused = paused;
+    viewer.bare = bare;
+    viewer.mode = mode;
+    viewer.monitor = monitor;
+    viewer.vsync = vsync;
+    viewer.pixel_scale = pixel_scale;
     viewer.run().map(|()| Status::Held)
 }

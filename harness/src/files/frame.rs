@@ -49,7 +49,8 @@ pub fn read_frame(path: &Path) -> Result<ForeignFrame, Error> {
 /// In the order of precedence that PNG gives its chunks.
 fn other_profile(info: &png::Info<'_>) -> Option<String> {
     if let Some(points) = info.coding_independent_code_points {
-        let (primaries, transfer) = (points.color_primaries, points.transfer_function);
+        let primaries = points.color_primaries;
+        let transfer = points.transfer_function;
         let name = match primaries {
             9 => "BT.2020",
             12 => "Display P3",
@@ -77,8 +78,8 @@ fn acts_as_srgb(profile: &ColorProfile) -> bool {
     });
     let expected: Vec<u8> = grid.flatten().collect();
     let (layout, step) = if is_grey { (Layout::Gray, 3) } else { (Layout::Rgb, 1) };
-    let (stored, mut converted) =
-        (expected.iter().copied().step_by(step).collect::<Vec<_>>(), expected.clone());
+    let stored = expected.iter().copied().step_by(step).collect::<Vec<_>>();
+    let mut converted = expected.clone();
     let transform =
         profile.create_transform_8bit(layout, &ColorProfile::new_srgb(), Layout::Rgb, Default::default());
     transform.and_then(|transform| transform.transform(&stored, &mut converted)).is_ok()

@@ -40,9 +40,12 @@ fn is_special(name: &str, index: usize, letter: char) -> bool {
 }
 
 fn encode(name: &str, needs_it: impl Fn(usize, char) -> bool) -> String {
-    let written = |(index, letter): (usize, char)| match needs_it(index, letter) {
-        true => letter.to_string().bytes().map(percent_encoding::percent_encode_byte).collect(),
-        false => letter.to_string(),
+    let written = |(index, letter): (usize, char)| {
+        if needs_it(index, letter) {
+            letter.to_string().bytes().map(percent_encoding::percent_encode_byte).collect()
+        } else {
+            letter.to_string()
+        }
     };
     name.char_indices().map(written).collect()
 }

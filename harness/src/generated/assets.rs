@@ -61,12 +61,14 @@ fn arm() -> String {
         ("VEC4", 4, vec![0.0, 0.0, 0.0, 1.0, 0.0, 0.0, 0.6, 0.8]),
         ("SCALAR", 1, vec![0.0, 1.0]),
     ];
-    let (mut bytes, mut accessors) = (Vec::new(), Vec::new());
+    let mut bytes = Vec::new();
+    let mut accessors = Vec::new();
     for (kind, width, numbers) in streams {
         accessors.push(json!({ "bufferView": 0, "byteOffset": bytes.len(), "componentType": 5126, "type": kind, "count": numbers.len() / width }));
         bytes.extend(numbers.into_iter().flat_map(f32::to_le_bytes));
     }
-    (accessors[0]["min"], accessors[0]["max"]) = (json!([-0.5, 0, 0]), json!([0.5, 2, 0]));
+    accessors[0]["min"] = json!([-0.5, 0, 0]);
+    accessors[0]["max"] = json!([0.5, 2, 0]);
     accessors.push(json!({ "bufferView": 0, "byteOffset": bytes.len(), "componentType": 5121, "type": "VEC4", "count": 6 }));
     bytes.extend([0, 1, 0, 0].repeat(6));
     let attributes = json!({ "POSITION": 0, "TEXCOORD_0": 1, "WEIGHTS_0": 2, "JOINTS_0": 7 });

@@ -44,7 +44,8 @@ impl Dice {
     }
 
     fn canvas(&mut self, layer: i32) -> Table {
-        let (items, lights) = (self.0.u32(1..5), self.pick(&[0, 0, 1, 3]));
+        let items = self.0.u32(1..5);
+        let lights = self.pick(&[0, 0, 1, 3]);
         let mut canvas = table([
             ("name", format!("canvas{layer}").into()),
             ("view", "main".into()),
@@ -63,7 +64,8 @@ impl Dice {
     }
 
     fn item(&mut self) -> Table {
-        let ([r, g, b], size) = (self.several(0.1, 1.0), numbers(self.several::<2>(4.0, 60.0)));
+        let [r, g, b] = self.several(0.1, 1.0);
+        let size = numbers(self.several::<2>(4.0, 60.0));
         let mut item =
             table([("position", self.point()), ("color", numbers([r, g, b, self.pick(&[1.0, 0.8, 0.3])]))]);
         item.extend(match self.0.u32(0..6) {
@@ -104,12 +106,13 @@ impl Dice {
             ("shadows", self.chance(0.8).into()),
             ("layers", vec![0, self.0.i32(0..4)].into()),
         ]);
-        light.extend(match self.chance(0.7) {
-            true => table([("position", self.point()), ("radius", number(self.between(10.0, 200.0)))]),
-            false => table([
+        light.extend(if self.chance(0.7) {
+            table([("position", self.point()), ("radius", number(self.between(10.0, 200.0)))])
+        } else {
+            table([
                 ("direction", numbers([self.between(-1.0, 1.0), 0.5])),
                 ("shadow_length", number(self.pick(&[20.0, 1000.0]))),
-            ]),
+            ])
         });
         light
     }

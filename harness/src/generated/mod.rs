@@ -65,7 +65,8 @@ pub struct Generated {
 impl Generated {
     /// The scene of this seed over three frames, with a random choice of every key that affects a picture.
     pub fn random_with_effects(seed: u64) -> Self {
-        let (mut scene, mut dice) = (Self::random(seed), dice::Dice(fastrand::Rng::with_seed(!seed)));
+        let mut scene = Self::random(seed);
+        let mut dice = dice::Dice(fastrand::Rng::with_seed(!seed));
         scene.keys.insert("frames".into(), 3.into());
         scene.view.insert("name".into(), "main".into());
         // It has many passes, and more scenes find more than more pixels do.

@@ -26,7 +26,8 @@ fn corner(position: Vec3, normal: Vec3, uv: [f32; 2]) -> Corner {
 
 impl Dice {
     fn geometry(&mut self) -> Vec<[Corner; 3]> {
-        let (tiles, cells) = (self.pick(&[0.5, 1.0, 1.0, 3.0]), [self.0.u32(1..9), self.0.u32(1..9)]);
+        let tiles = self.pick(&[0.5, 1.0, 1.0, 3.0]);
+        let cells = [self.0.u32(1..9), self.0.u32(1..9)];
         let mut triangles = match self.0.u32(0..4) {
             0 => sheet([cells[0] + 4, cells[1] + 3], |u, v| {
                 let angles = DVec3::new(TAU * f64::from(u.fract()), PI * f64::from(0.5 - v), 0.0);
@@ -36,7 +37,8 @@ impl Dice {
             1 => {
                 let bend = self.between(-1.0, 1.0);
                 sheet(cells, |u, v| {
-                    let (x, y) = (2.0 * u - 1.0, 2.0 * v - 1.0);
+                    let x = 2.0 * u - 1.0;
+                    let y = 2.0 * v - 1.0;
                     corner(
                         Vec3::new(x, y, bend * x * y),
                         Vec3::new(-bend * y, -bend * x, 1.0),
@@ -60,7 +62,8 @@ impl Dice {
     }
 
     fn loose_triangle(&mut self) -> [Corner; 3] {
-        let (center, reach) = (Vec3::from(self.several(-1.0, 1.0)), self.pick(&[0.02, 0.3, 1.0, 1.0]));
+        let center = Vec3::from(self.several(-1.0, 1.0));
+        let reach = self.pick(&[0.02, 0.3, 1.0, 1.0]);
         let mut corners = [(); 3].map(|()| {
             corner(
                 center + Vec3::from(self.several(-reach, reach)),
@@ -83,10 +86,8 @@ impl Dice {
             ("unlit", self.chance(0.2).into()),
         ]);
         if self.chance(0.7) {
-            let (filter, mip) = (
-                self.pick(&["linear", "linear", "linear", "nearest"]),
-                self.pick(&["linear", "linear", "nearest", "none"]),
-            );
+            let filter = self.pick(&["linear", "linear", "linear", "nearest"]);
+            let mip = self.pick(&["linear", "linear", "nearest", "none"]);
             let wrap = self.pick(&["repeat", "repeat", "mirror", "clamp"]);
             keys.extend(table([
                 ("texture", self.pick(&TEXTURES).0.into()),
@@ -113,7 +114,8 @@ impl Dice {
     }
 
     fn object(&mut self) -> GeneratedModel {
-        let (mut keys, mut scale) = (self.material(true), self.several::<3>(0.5, 1.6));
+        let mut keys = self.material(true);
+        let mut scale = self.several::<3>(0.5, 1.6);
         scale[0] *= if self.chance(0.15) { -1.0 } else { 1.0 };
         keys.extend(table([
             ("position", numbers(self.several::<3>(-1.6, 1.6))),
@@ -133,9 +135,11 @@ impl Dice {
     }
 
     fn floor(&mut self) -> GeneratedModel {
-        let (half, tile) = (self.pick(&[6.0, 50.0, 500.0]), self.pick(&[2.0, 8.0]));
+        let half = self.pick(&[6.0, 50.0, 500.0]);
+        let tile = self.pick(&[2.0, 8.0]);
         let triangles = sheet([self.0.u32(1..4); 2], |u, v| {
-            let (x, z) = (half * (2.0 * u - 1.0), half * (1.0 - 2.0 * v));
+            let x = half * (2.0 * u - 1.0);
+            let z = half * (1.0 - 2.0 * v);
             corner(Vec3::new(x, -2.0, z), Vec3::Y, [x / tile, z / tile])
         });
         GeneratedModel { triangles, keys: self.material(false) }

@@ -7,7 +7,8 @@ impl Generated {
     pub fn shrink<E>(mut self, mut fails: impl FnMut(&Self) -> Result<bool, E>) -> Result<Self, E> {
         let mut chunk = self.triangle_count().div_ceil(2).max(1);
         loop {
-            let (mut start, before) = (0, self.triangle_count());
+            let mut start = 0;
+            let before = self.triangle_count();
             while start < self.triangle_count() {
                 let smaller = self.without(start..start + chunk);
                 if fails(&smaller)? {
@@ -25,7 +26,8 @@ impl Generated {
 
     /// Triangles are numbered through all the models.
     fn without(&self, dropped: std::ops::Range<usize>) -> Self {
-        let (mut smaller, mut numbers) = (self.clone(), 0..);
+        let mut smaller = self.clone();
+        let mut numbers = 0..;
         for model in &mut smaller.models {
             model.triangles.retain(|_| numbers.next().is_some_and(|number| !dropped.contains(&number)));
         }

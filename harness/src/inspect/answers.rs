@@ -25,7 +25,8 @@ pub struct PassEntry {
 impl PassEntry {
     /// Of a player that has been to the end.
     pub(super) fn all_of(player: &Player) -> Vec<Self> {
-        let (work, ancestors) = (player.work(), player.work().ancestors());
+        let work = player.work();
+        let ancestors = player.work().ancestors();
         let passes = work.steps.iter().enumerate().filter_map(|(step, one)| Some((step, one.as_pass()?)));
         let entry = |(number, (step, pass)): (usize, (usize, &Command))| Self {
             number,

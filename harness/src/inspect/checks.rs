@@ -34,9 +34,10 @@ pub(super) struct Checks {
 impl Checks {
     /// The thread ends when the result is dropped.
     pub fn start(inspector: &Inspector) -> Arc<Mutex<Self>> {
-        let (checks, capture) = (Arc::<Mutex<Self>>::default(), inspector.capture.clone());
-        let (shared, steps) =
-            (Arc::downgrade(&checks), Vec::from_iter(inspector.passes.iter().map(|pass| pass.step)));
+        let checks = Arc::<Mutex<Self>>::default();
+        let capture = inspector.capture.clone();
+        let shared = Arc::downgrade(&checks);
+        let steps = Vec::from_iter(inspector.passes.iter().map(|pass| pass.step));
         std::thread::spawn(move || {
             let run = |gpu: TestGpu| {
                 gpu.replay(&capture, |step| {
@@ -54,7 +55,8 @@ impl Checks {
                 run(judged)
             });
             update(&shared, |checks| {
-                (checks.is_done, checks.failure) = (true, outcome.err().map(|cause| cause.to_string()))
+                checks.is_done = true;
+                checks.failure = outcome.err().map(|cause| cause.to_string());
             });
         });
         checks
@@ -67,7 +69,10 @@ impl Checks {
         let pass = self.passes.entry(done.saturating_sub(1)).or_default();
         pass.findings.extend(report.findings.iter().map(ToString::to_string));
         match pass_steps.binary_search(&step) {
-            Ok(_) => (pass.verdict, pass.doubts) = (report.passes.last().cloned(), report.doubts),
+            Ok(_) => {
+                pass.verdict = report.passes.last().cloned();
+                pass.doubts = report.doubts;
+            }
             Err(_) => pass.findings.extend(report.first_wrong.map(|copy| copy.to_string())),
         }
         self.adapter = report.adapter;

@@ -91,7 +91,8 @@ impl Inspector {
     ) -> Result<T, Error> {
         let missing =
             || Error::Input(format!("there is no pass {pass}: the capture has {}", self.passes.len()));
-        let (step, player) = (self.passes.get(pass).ok_or_else(missing)?.step, &mut *lock(&self.player));
+        let step = self.passes.get(pass).ok_or_else(missing)?.step;
+        let player = &mut *lock(&self.player);
         player.seek(step)?;
         let command = player.work().steps[step].as_pass().ok_or_else(missing)?.clone();
         look(player, &command)

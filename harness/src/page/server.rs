@@ -142,13 +142,16 @@ impl PageServer {
             if server.is_done.load(Ordering::SeqCst) {
                 return Ok(());
             }
-            let (request, server, site) = (request.map_err(failed)?, server.clone(), site.clone());
+            let request = request.map_err(failed)?;
+            let server = server.clone();
+            let site = site.clone();
             std::thread::Builder::new().spawn(move || server.respond(request, &*site)).map_err(failed)?;
         }
     }
 
     fn respond<S: Website>(&self, request: Request, site: &S) {
-        let (path, is_post) = (self.trusted_path(&request), *request.method() == Method::Post);
+        let path = self.trusted_path(&request);
+        let is_post = *request.method() == Method::Post;
         let ends = is_post && path == Some("done");
         let reply = match path {
             None => HttpReply::text(

@@ -53,7 +53,8 @@ impl Measured {
 
 /// One strip for each row of pixels. `row` gives its left edge in pixels, and u at its two ends, for a share from 0 to 1.
 fn strips(material: Material, row: impl Fn(f32) -> (f32, [f32; 2])) -> Result<Still, Error> {
-    let (mut positions, mut uvs) = (Vec::new(), Vec::new());
+    let mut positions = Vec::new();
+    let mut uvs = Vec::new();
     for y in 0..SIDE {
         let (left, [start, end]) = row(y as f32 / SIDE as f32);
         for [right, up] in [[0, 0], [1, 0], [1, 1], [0, 0], [1, 1], [0, 1]] {
@@ -83,7 +84,8 @@ fn black_and_white(mip: Option<Filter>) -> Result<Material, Error> {
 }
 
 fn max_bits(gpu: &Gpu, still: &Still, with_bits: fn(Profile, u32) -> Profile) -> Result<u32, Error> {
-    let (mut fresh, plan) = (Gpu::on_device(gpu.device().clone(), gpu.queue().clone())?, still.plan()?);
+    let mut fresh = Gpu::on_device(gpu.device().clone(), gpu.queue().clone())?;
+    let plan = still.plan()?;
     fresh.submit(&plan.plan)?;
     let picture = fresh
         .read_image(plan.color)?

@@ -46,8 +46,8 @@ pub(super) fn draw(gpu: &Gpu) -> Result<Vec<u8>, Error> {
         usage: wgpu::BufferUsages::COPY_DST | wgpu::BufferUsages::MAP_READ,
         mapped_at_creation: false,
     });
-    let (mut encoder, view) =
-        (device.create_command_encoder(&Default::default()), target.create_view(&Default::default()));
+    let mut encoder = device.create_command_encoder(&Default::default());
+    let view = target.create_view(&Default::default());
     let attachment = wgpu::RenderPassColorAttachment {
         view: &view,
         depth_slice: None,

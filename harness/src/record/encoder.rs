@@ -63,8 +63,8 @@ fn command(size: Size, fps: f64) -> Command {
 fn attend(child: &mut Child, report: &SyncSender<EncoderReport>) -> Result<Sender<Arc<Picture>>, Error> {
     let pipes = child.stdin.take().zip(child.stdout.take()).zip(child.stderr.take());
     let ((mut stdin, mut stdout), stderr) = pipes.expect("all three are piped");
-    let ((pictures, to_feed), [fed, encoded, complained]) =
-        (channel::<Arc<Picture>>(), [(); 3].map(|()| report.clone()));
+    let (pictures, to_feed) = channel::<Arc<Picture>>();
+    let [fed, encoded, complained] = [(); 3].map(|()| report.clone());
     spawn(move || {
         to_feed.iter().try_for_each(|picture| {
             fed.send(EncoderReport::Fed(stdin.write_all(picture.pixels().as_flattened()).is_ok()))
@@ -95,8 +95,10 @@ impl VideoEncoder {
         let missing = |cause| {
             Error::Machine(format!("could not start {PROGRAM}, which video needs on the PATH: {cause}"))
         };
-        let (mut child, (report, reports)) = (command(size, fps).spawn().map_err(missing)?, sync_channel(16));
-        let (pictures, file) = (Some(attend(&mut child, &report)?), PartialFile::create(path)?);
+        let mut child = command(size, fps).spawn().map_err(missing)?;
+        let (report, reports) = sync_channel(16);
+        let pictures = Some(attend(&mut child, &report)?);
+        let file = PartialFile::create(path)?;
         Ok(Self { child, pictures, reports, timeout, file, fed_frames: 0, complaints: Vec::new() })
     }
 

@@ -141,8 +141,9 @@ impl Recording {
 
     /// Starts a worker for a view. `when_full` holds for its queue, and for its subscription's readback ring.
     pub fn track(&mut self, name: &str, sink: impl Sink, when_full: WhenFull) -> Result<Track, Error> {
-        let ((queue, queued), (freed, free), mut sink) =
-            (channel(), channel(), Box::new(sink) as Box<dyn Sink>);
+        let (queue, queued) = channel();
+        let (freed, free) = channel();
+        let mut sink = Box::new(sink) as Box<dyn Sink>;
         (0..PICTURES_PER_TRACK).for_each(|_| drop(freed.send(Vec::new())));
         let worker = spawn(move || {
             let drained = drain(&mut *sink, queued, freed);

@@ -94,7 +94,8 @@ impl Sink for Video {
         if let Some(Segment { encoder, last: (last_frame, last_picture), .. }) = &mut self.segment {
             (*last_frame + 1..frame).try_for_each(|_| encoder.feed(last_picture))?;
             if last_picture.size() == picture.size() {
-                (*last_frame, *last_picture) = (frame, picture);
+                *last_frame = frame;
+                *last_picture = picture;
                 return encoder.feed(last_picture);
             }
             self.finish()?;

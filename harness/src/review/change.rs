@@ -125,7 +125,8 @@ impl PendingChange {
     }
 
     fn old_is_allowed(&self, x: u32, y: u32) -> bool {
-        let (old, allowed) = (self.old.as_ref().and_then(|old| old.get(x, y)), self.allowed(x, y));
+        let old = self.old.as_ref().and_then(|old| old.get(x, y));
+        let allowed = self.allowed(x, y);
         old.zip(allowed)
             .is_some_and(|(old, [low, high])| (0..4).all(|at| (low[at]..=high[at]).contains(&old[at])))
     }

@@ -121,7 +121,8 @@ impl ReviewSession {
 
     /// Returns the name of each that was refused. The others are saved all the same.
     pub fn decide(&mut self, decision: Decision, indices: &[usize]) -> Vec<(String, Refusal)> {
-        let (mut undos, mut refusals) = (Vec::new(), Vec::new());
+        let mut undos = Vec::new();
+        let mut refusals = Vec::new();
         for &index in indices {
             match self.decide_one(decision, index) {
                 Ok(undo) => undos.push(undo),

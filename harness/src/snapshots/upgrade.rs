@@ -57,7 +57,8 @@ impl Snapshot {
             return Ok(None);
         };
         let name = format!("{}{}", self.name, without_dots(&format!(".{rest}")));
-        let (whole, cut_png) = (Self { name, ..self.clone() }, self.header(&approved_png_of_cut_name(rest)));
+        let whole = Self { name, ..self.clone() };
+        let cut_png = self.header(&approved_png_of_cut_name(rest));
         if whole.header(APPROVED).exists() {
             return Ok(None);
         }

@@ -31,7 +31,8 @@ pub fn verify(
             scene.frames()
         )));
     }
-    let (mut run, mut previous) = (Run::new(scene).discarding(), None);
+    let mut run = Run::new(scene).discarding();
+    let mut previous = None;
     let mut chain = PassRanges {
         reference: Reference::new(),
         profile,
@@ -98,7 +99,8 @@ impl PassRanges<'_> {
         passes: &ViewPasses<'_>,
         picture: &Picture,
     ) -> Result<Verdict, Error> {
-        let (eyes, mut whole) = (passes.split(picture)?, None::<Verdict>);
+        let eyes = passes.split(picture)?;
+        let mut whole = None::<Verdict>;
         if !self.follows_all {
             passes.earlier.iter().try_for_each(|pass| self.follow(plan, pass))?;
         }

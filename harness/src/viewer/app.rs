@@ -88,15 +88,16 @@ impl App {
         };
         self.panel.monitors =
             monitors(events).into_iter().map(|(name, monitor)| (name, modes(monitor))).collect();
-        let (names, viewer): (Vec<_>, _) =
-            (self.panel.monitors.iter().map(|(name, _)| name).collect(), &self.viewer);
+        let names: Vec<_> = self.panel.monitors.iter().map(|(name, _)| name).collect();
+        let viewer: _ = &self.viewer;
         if let Some(unknown) =
             viewer.monitor.as_ref().filter(|wanted| *wanted != PRIMARY && !names.contains(wanted))
         {
             return Err(Error::Input(format!("there is no monitor named {unknown:?}, only {names:?}")));
         }
         let mut asked = self.settings.clone();
-        (asked.mode, asked.vsync) = (viewer.mode.unwrap_or(asked.mode), viewer.vsync.unwrap_or(asked.vsync));
+        asked.mode = viewer.mode.unwrap_or(asked.mode);
+        asked.vsync = viewer.vsync.unwrap_or(asked.vsync);
         asked.monitor = viewer.monitor.clone().unwrap_or(asked.monitor);
         asked.pixel_scale = viewer.pixel_scale.unwrap_or(asked.pixel_scale);
         self.change_settings(asked.checked()?);
@@ -140,7 +141,8 @@ impl App {
 
     /// Puts a window on the chosen monitor, in the chosen mode. A monitor that is unplugged gives way to the primary.
     fn place(&self, events: &ActiveEventLoop, screen: usize) {
-        let (window, Settings { mode, monitor, .. }) = (&self.screens[screen].window, &self.settings);
+        let window = &self.screens[screen].window;
+        let Settings { mode, monitor, .. } = &self.settings;
         let chosen =
             monitors(events).into_iter().min_by_key(|(name, _)| name != monitor).map(|(_, handle)| handle);
         if *mode == VideoMode::Windowed {
@@ -176,8 +178,9 @@ impl App {
         // Only the main window waits for the monitor, or each window would slow the others.
         let Some((state, painter)) = ui else { return presenter.present(window, &frame, false) };
 
-        let (context, rebuilds, mut settings) =
-            (state.egui_ctx().clone(), self.wishes.rebuilds, self.settings.clone());
+        let context = state.egui_ctx().clone();
+        let rebuilds = self.wishes.rebuilds;
+        let mut settings = self.settings.clone();
         let output = context.run_ui(state.take_egui_input(window), |ui| {
             self.controls.steer(ui, &self.sighting, &mut self.wishes);
             self.panel.show(ui.ctx(), &self.sighting, &mut self.wishes, &mut settings);
@@ -185,7 +188,8 @@ impl App {
         state.handle_platform_output(window, output.platform_output);
         let primitives = context.tessellate(output.shapes, output.pixels_per_point);
         painter.paint(&mut frame, output.textures_delta, &primitives, output.pixels_per_point);
-        (self.wishes.size, self.wishes.pixel_scale) = (size, settings.pixel_scale);
+        self.wishes.size = size;
+        self.wishes.pixel_scale = settings.pixel_scale;
         self.shared.wish(self.wishes);
         presenter.present(window, &frame, settings.vsync)?;
         if context.has_requested_repaint() {

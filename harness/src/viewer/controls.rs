@@ -42,7 +42,8 @@ impl Controls {
             )
         });
         if resets {
-            (self.0, wishes.pose) = (None, None);
+            self.0 = None;
+            wishes.pose = None;
             return;
         }
         if let Some(picked) = sighting.picked.as_ref().filter(|_| scene.drag_started() || self.0.is_none()) {

@@ -74,8 +74,10 @@ pub(super) struct ViewerDevice {
 impl ViewerDevice {
     /// One that cannot be opened now counts as lost, so the first frame tries again.
     pub fn new(drawer: Drawer) -> Self {
-        let (parts, drawer) = (SharedDevice::default(), Rc::new(Cell::new(drawer)));
-        let (shared, wanted) = (parts.clone(), drawer.clone());
+        let parts = SharedDevice::default();
+        let drawer = Rc::new(Cell::new(drawer));
+        let shared = parts.clone();
+        let wanted = drawer.clone();
         let open = move || {
             shared.0.take();
             let gpu = (wanted.get() != Drawer::Reference).then(Gpu::open).transpose().map_err(Fault::new)?;

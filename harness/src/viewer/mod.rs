@@ -53,8 +53,8 @@ pub struct Viewer {
 impl Viewer {
     /// Shows the scene until the last window closes. Call it once, on the main thread.
     pub fn run(self) -> Result<(), Error> {
-        let (modified, scene) =
-            (player::modified(&self.input), Scene::open_with(&self.input, &self.options)?);
+        let modified = player::modified(&self.input);
+        let scene = Scene::open_with(&self.input, &self.options)?;
         let views: Vec<(&str, Size)> = scene.views().collect();
         if let Some(unknown) = self.open.iter().find(|wanted| !views.iter().any(|(name, _)| name == wanted)) {
             let names: Vec<_> = views.iter().map(|(name, _)| name).collect();

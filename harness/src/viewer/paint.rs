@@ -26,8 +26,8 @@ impl PanelFrame {
         if let Some(picture) = picture {
             let [[width, height], [from_width, from_height]] =
                 [size, picture.size()].map(|size| [size.width() as usize, size.height() as usize]);
-            let (to_width, to_height) =
-                (width.min(from_width * height / from_height), height.min(from_height * width / from_width));
+            let to_width = width.min(from_width * height / from_height);
+            let to_height = height.min(from_height * width / from_width);
             let columns: Vec<usize> = (0..to_width).map(|x| x * from_width / to_width).collect();
             for (y, row) in
                 pixels.chunks_exact_mut(width).skip((height - to_height) / 2).take(to_height).enumerate()

@@ -42,7 +42,8 @@ fn thumbnail(picture: &Picture) -> ColorImage {
 }
 
 fn step(wishes: &mut Wishes) {
-    (wishes.paused, wishes.steps) = (true, wishes.steps + 1);
+    wishes.paused = true;
+    wishes.steps += 1;
 }
 
 impl Panel {
@@ -189,7 +190,8 @@ fn counters(ui: &mut Ui, Sighting { counters, views, losses, .. }: &Sighting) {
         ui.end_row();
         for (name, view) in views.iter().filter_map(|(name, row)| Some((name, row.counters?))) {
             ui.label(&**name);
-            let (capture, readback) = (view.capture, view.readback);
+            let capture = view.capture;
+            let readback = view.readback;
             for count in
                 [capture.captures, capture.images, readback.delivered, readback.dropped, readback.lost]
             {
@@ -211,7 +213,8 @@ fn tickets(ui: &mut Ui, sighting: &Sighting) {
 
 /// egui's own fonts come with a feature that would change a user's build, so the panel names its own.
 pub(super) fn context() -> egui::Context {
-    let (context, mut fonts) = (egui::Context::default(), egui::FontDefinitions::empty());
+    let context = egui::Context::default();
+    let mut fonts = egui::FontDefinitions::empty();
     for (family, name, bytes) in [
         (egui::FontFamily::Proportional, "Ubuntu", epaint_default_fonts::UBUNTU_LIGHT),
         (egui::FontFamily::Monospace, "Hack", epaint_default_fonts::HACK_REGULAR),

@@ -97,7 +97,9 @@ struct Player<'a> {
 impl Player<'_> {
     /// Returns the scene that takes its place.
     fn play(&mut self, scene: &Scene) -> Option<Scene> {
-        let (mut run, mut steering, mut device) = (Run::new(scene), Steering::default(), None);
+        let mut run = Run::new(scene);
+        let mut steering = Steering::default();
+        let mut device = None;
         let mut sighting = Sighting { main: Arc::from(main_view(scene).0), ..Sighting::default() };
         let interval = Duration::try_from_secs_f64(scene.fps().recip()).unwrap_or(Duration::MAX);
         let mut advanced: Option<Instant> = None;
@@ -181,7 +183,8 @@ impl Steering {
         let (_, scene) = *self.scene_settings.get_or_insert((id, engine.settings(id)?));
         let middle = [wishes.size.width(), wishes.size.height()].map(|side| f64::from(side) / 2.0);
         engine.configure(id, |settings| {
-            (settings.size, settings.shared_target) = (wishes.size, None);
+            settings.size = wishes.size;
+            settings.shared_target = None;
             settings.pixel_scale = scene.pixel_scale.max(wishes.pixel_scale);
             settings.crosshair = scene.crosshair || wishes.crosshair;
             (settings.pick, settings.pick_outline) = if wishes.crosshair {

@@ -42,13 +42,16 @@ pub(super) struct Sighting {
 
 impl Sighting {
     pub fn update(&mut self, run: &Run<'_>, frame: SceneFrame, device: &ViewerDevice) -> Result<(), Error> {
-        let (engine, plan) = (run.engine(), run.engine().last_plan());
-        (self.frame, self.milliseconds) = (frame.number, 1000.0 * frame.elapsed.as_secs_f64());
-        (self.device, self.counters) = (device.name(), engine.counters());
+        let engine = run.engine();
+        let plan = run.engine().last_plan();
+        self.frame = frame.number;
+        self.milliseconds = 1000.0 * frame.elapsed.as_secs_f64();
+        self.device = device.name();
+        self.counters = engine.counters();
         self.views.values_mut().for_each(|row| row.remark.clear());
         for view in frame.views {
-            let (judged, row) =
-                (device.judge(plan, &view).transpose()?, self.views.entry(view.name).or_default());
+            let judged = device.judge(plan, &view).transpose()?;
+            let row = self.views.entry(view.name).or_default();
             row.picture = Some(judged.as_ref().map_or(view.picture, |judged| judged.verdict.map()).into());
             let passed = |tight: f64| format!("passes, {:.1}% tight", 100.0 * tight);
             row.remark = judged

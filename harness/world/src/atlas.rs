@@ -30,7 +30,8 @@ impl Atlas {
         });
         let mut sampler = Sampler::new(Wrap::Clamp, Filter::Nearest, None);
         if mip_levels > 0 {
-            (sampler.minify, sampler.mip) = (Filter::Linear, Some(Filter::Linear));
+            sampler.minify = Filter::Linear;
+            sampler.mip = Some(Filter::Linear);
         }
         let texture = Texture::new(side, side, &image, sampler).expect("a pack's textures are small enough");
         Self(Arc::new(texture.with_mip_levels(mip_levels)))

@@ -26,8 +26,10 @@ pub(crate) const TEXTURES: [&str; 14] = [
 pub(crate) fn texture(name: &str) -> RgbaImage {
     let noise = Noise(name.bytes().map(u64::from).sum());
     RgbaImage::from_fn(SIDE, SIDE, |x, y| {
-        let (x, y) = (x as i32, y as i32);
-        let (grain, ring) = (noise.white(x, y), (2 * x - 15).abs().max((2 * y - 15).abs()) / 2);
+        let x = x as i32;
+        let y = y as i32;
+        let grain = noise.white(x, y);
+        let ring = (2 * x - 15).abs().max((2 * y - 15).abs()) / 2;
         let ([r, g, b, a], roughness): ([u8; 4], f32) = match name {
             "stone" if noise.white(x / 4, y / 2) < 0.25 => ([112, 114, 120, 255], 0.1),
             "stone" => ([136, 138, 142, 255], 0.12),

@@ -84,7 +84,8 @@ impl Column {
             for (pillar, offset) in pillars.iter().zip(pillar_offsets()) {
                 let mut y = bottom as u16;
                 for run in pillar[bottom..][..SIDE as usize].chunk_by(Cell::eq) {
-                    let (length, old) = (run.len() as u16, run[0].number());
+                    let length = run.len() as u16;
+                    let old = run[0].number();
                     let number = match volume.palette[old] {
                         None => 0,
                         Some(Block(Form::Banner(color))) => {
@@ -118,7 +119,8 @@ impl Column {
     /// Unpacks whatever of it lies inside `volume`.
     pub(crate) fn paste_into(&self, volume: &mut BlockVolume, position: ChunkPos) {
         let numbers: Vec<usize> = self.0.palette.iter().map(|block| volume.number_of(*block)).collect();
-        let (origin, mut cells) = (origin_of(position), Vec::with_capacity(SECTION_CELLS));
+        let origin = origin_of(position);
+        let mut cells = Vec::with_capacity(SECTION_CELLS);
         for (bottom, section) in (0..=volume.max().y).step_by(SIDE as usize).zip(&self.0.sections) {
             cells.clear();
             for &(length, cell) in section {

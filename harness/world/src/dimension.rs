@@ -33,7 +33,8 @@ impl TryFrom<([i32; 3], [i32; 3], Option<Block>)> for Fill {
 impl Fill {
     /// Between two opposite corners, both included.
     pub fn new(from: IVec3, to: IVec3, block: Option<Block>) -> Result<Self, Fault> {
-        let (min, max) = (from.min(to), from.max(to));
+        let min = from.min(to);
+        let max = from.max(to);
         ensure!(min.y >= 0 && max.y < HEIGHT, "a block's height must be from 0 to {}", HEIGHT - 1);
         ensure!(
             min.min_element() >= -FARTHEST && max.max_element() <= FARTHEST,
@@ -112,7 +113,8 @@ impl Dimension {
     ) -> Column {
         let fills: Vec<&Fill> =
             self.fills.iter().chain(edits).filter(|fill| fill.reaches(position)).collect();
-        let (min, side) = (origin_of(position) - IVec3::new(REACH, 0, REACH), SIDE + 2 * REACH);
+        let min = origin_of(position) - IVec3::new(REACH, 0, REACH);
+        let side = SIDE + 2 * REACH;
         let source_top = match &self.source {
             BlockSource::Empty => 0,
             BlockSource::Voxels(voxels) => {

@@ -15,11 +15,12 @@ const STEPS: [IVec3; 6] = [IVec3::X, IVec3::NEG_X, IVec3::Z, IVec3::NEG_Z, IVec3
 pub(crate) fn light(volume: &mut BlockVolume) {
     let opacities: Vec<u8> = volume.palette.iter().map(|block| block.map_or(0, Block::opacity)).collect();
     let glows: Vec<bool> = volume.palette.iter().map(|block| block.is_some_and(Block::glows)).collect();
-    let (mut shaded, mut lamps) = (Vec::new(), VecDeque::new());
+    let mut shaded = Vec::new();
+    let mut lamps = VecDeque::new();
     let pillars = volume.cells.chunks_exact_mut(volume.size.y as usize).zip(&volume.tops);
     for (index, (pillar, &top)) in (0..).zip(pillars) {
-        let (foot, mut sky) =
-            (volume.min + IVec3::new(index / volume.size.z, 0, index % volume.size.z), FULL_LIGHT);
+        let foot = volume.min + IVec3::new(index / volume.size.z, 0, index % volume.size.z);
+        let mut sky = FULL_LIGHT;
         for (y, cell) in pillar[..top as usize].iter_mut().enumerate().rev() {
             let opacity = opacities[cell.number()];
             sky = sky.saturating_sub(opacity.max(u8::from(sky < FULL_LIGHT)));

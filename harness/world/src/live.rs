@@ -111,7 +111,8 @@ impl LiveWorld {
                 ensure!(self.has_dimension(&dimension), "there is no dimension named {dimension:?}");
                 let count = self.fill_counts.entry(owner).or_default();
                 ensure!(*count < Edit::MAX_FILLS, "it has filled over {} boxes", Edit::MAX_FILLS);
-                (*count, self.serial) = (*count + 1, self.serial + 1);
+                *count += 1;
+                self.serial += 1;
                 self.outdate(&dimension, &fill);
                 Arc::make_mut(self.histories.entry(dimension).or_default()).fills.push((
                     owner,
@@ -190,7 +191,9 @@ impl LiveWorld {
         };
         let awaited = Arc::downgrade(chunk.awaited.insert(Arc::new(())));
         let history = self.histories.get(&key.dimension).cloned().unwrap_or_default();
-        let (key, dimension, results) = (key.clone(), dimension.clone(), self.results.0.clone());
+        let key = key.clone();
+        let dimension = dimension.clone();
+        let results = self.results.0.clone();
         self.executor.spawn(Box::new(move || {
             if awaited.strong_count() > 0 {
                 let column = dimension.column_with(key.position, history.fills.iter().map(|(.., fill)| fill));

@@ -152,7 +152,8 @@ pub(crate) fn mesh_chunk(
     columns: &[Arc<Column>; 9],
     style: &Style,
 ) -> Result<Surfaces, Invalid> {
-    let (origin, middle) = (origin_of(position), &columns[4]);
+    let origin = origin_of(position);
+    let middle = &columns[4];
     let mut volume = BlockVolume::of_air(origin - 1, IVec3::new(SIDE, middle.top(), SIDE) + 2);
     if middle.top() > 0 {
         columns
@@ -162,8 +163,8 @@ pub(crate) fn mesh_chunk(
     }
     let mut mesher = Mesher::of_inside(&volume, style);
     for (place, color) in middle.banners() {
-        let (foot, light) =
-            ((origin - style.anchor + place).as_vec3(), mesher.brightness(middle.light(place)));
+        let foot = (origin - style.anchor + place).as_vec3();
+        let light = mesher.brightness(middle.light(place));
         mesher.add_box(
             foot + Vec3::new(0.4375, 0.0, 0.4375),
             Vec3::new(0.125, 2.5, 0.125),
@@ -188,8 +189,9 @@ impl<'a> Mesher<'a> {
         let mut mesher = Self { style, groups: Vec::new() };
         let looks: Vec<Option<Look>> =
             volume.palette.iter().map(|block| Look::of((*block)?, style)).collect();
-        let (strides, from, to) =
-            (NORMALS.map(|normal| volume.stride(normal)), volume.min + 1, volume.max() - 1);
+        let strides = NORMALS.map(|normal| volume.stride(normal));
+        let from = volume.min + 1;
+        let to = volume.max() - 1;
         for (x, z) in (from.x..=to.x).flat_map(|x| (from.z..=to.z).map(move |z| (x, z))) {
             for (y, index) in (from.y..=to.y).zip(volume.index(IVec3::new(x, from.y, z))..) {
                 let Some(look) = &looks[volume.cells[index].number()] else { continue };
@@ -218,7 +220,8 @@ impl<'a> Mesher<'a> {
             let atlas = self.style.atlas.as_ref().filter(|_| finish.is_textured);
             material.paint = atlas.map(|atlas| Paint::Texture(atlas.0.clone()));
             // Water's surface is seen from below too.
-            (material.unlit, material.double_sided) = (finish.glows, finish.layer == Layer::Fluid);
+            material.unlit = finish.glows;
+            material.double_sided = finish.layer == Layer::Fluid;
             Ok((Arc::new(mesh.build()?), material))
         };
         self.groups.into_iter().map(surface).collect()
@@ -240,7 +243,8 @@ impl<'a> Mesher<'a> {
         (voxel, side): (IVec3, usize),
         look: &Look,
     ) {
-        let (outside, axis) = (voxel + NORMALS[side], side % 3);
+        let outside = voxel + NORMALS[side];
+        let axis = side % 3;
         let cell = |position: IVec3| -> Cell { volume.cells[volume.index(position)] };
         let is_opaque =
             |position| looks[cell(position).number()].is_some_and(|look| look.finish.layer == Layer::Diffuse);
@@ -259,7 +263,8 @@ impl<'a> Mesher<'a> {
         }
         let light =
             self.brightness([LightLevels::Sky, LightLevels::Block].map(|light| cell(outside).light(light)));
-        let (foot, faces) = (voxel - self.style.anchor, self.faces(look.finish));
+        let foot = voxel - self.style.anchor;
+        let faces = self.faces(look.finish);
         for (corner, crowding) in corners {
             let place = texture_place(side, corner);
             faces.positions.push((foot + corner).as_vec3().into());

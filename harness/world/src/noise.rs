@@ -25,7 +25,9 @@ impl Noise {
             let share = (at & ((1 << scale) - 1)) as f32 / (1 << scale) as f32;
             share * share * (3.0 - 2.0 * share)
         });
-        let (x, z, own) = (x >> scale, z >> scale, Self(self.0.wrapping_add(u64::from(scale) << 56)));
+        let x = x >> scale;
+        let z = z >> scale;
+        let own = Self(self.0.wrapping_add(u64::from(scale) << 56));
         let row = |z: i32| own.white(x, z) * (1.0 - across) + own.white(x + 1, z) * across;
         2.0 * (row(z) * (1.0 - down) + row(z + 1) * down) - 1.0
     }

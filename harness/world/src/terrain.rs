@@ -37,7 +37,8 @@ struct Site<'a> {
 
 pub(crate) fn generate(terrain: Terrain, seed: u64, volume: &mut BlockVolume) {
     let numbers = Kind::NAMED.iter().map(|&(_, kind)| volume.number_of(Some(kind.into()))).collect();
-    let (min, max) = (volume.min, volume.max());
+    let min = volume.min;
+    let max = volume.max();
     let mut site = Site { terrain, noise: Noise(seed), volume, numbers };
     for x in min.x..=max.x {
         (min.z..=max.z).for_each(|z| site.pillar(x, z));
@@ -68,7 +69,8 @@ impl Site<'_> {
     }
 
     fn pillar(&mut self, x: i32, z: i32) {
-        let (foot, ground) = (IVec3::new(x, 0, z), self.ground(x, z));
+        let foot = IVec3::new(x, 0, z);
+        let ground = self.ground(x, z);
         let [soil, surface] = match self.terrain {
             Terrain::Caverns => [Kind::Stone; 2],
             Terrain::Hills if ground > SNOW_LINE => [Kind::Stone, Kind::Snow],

@@ -51,7 +51,8 @@ pub(crate) struct BlockVolume {
 impl BlockVolume {
     pub fn of_air(min: IVec3, size: IVec3) -> Self {
         let pillars = (size.x * size.z) as usize;
-        let (cells, tops) = (vec![Cell::OPEN_AIR; pillars * size.y as usize], vec![0; pillars]);
+        let cells = vec![Cell::OPEN_AIR; pillars * size.y as usize];
+        let tops = vec![0; pillars];
         Self { min, size, palette: vec![None], numbers: HashMap::new(), cells, tops }
     }
 
@@ -84,7 +85,8 @@ impl BlockVolume {
 
     /// Fills whatever lies inside of the box between two positions, both included.
     pub fn fill(&mut self, from: IVec3, to: IVec3, number: usize) {
-        let (from, to) = (from.max(self.min), to.min(self.max()));
+        let from = from.max(self.min);
+        let to = to.min(self.max());
         if from.cmpgt(to).any() {
             return;
         }

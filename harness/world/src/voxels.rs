@@ -52,7 +52,8 @@ impl Voxels {
 
     /// Meshes all of it, as a model.
     pub fn to_model(&self) -> Result<Model, Invalid> {
-        let (mut surfaces, style) = (Vec::new(), Style::default());
+        let mut surfaces = Vec::new();
+        let style = Style::default();
         for &[x, z, y] in self.sections.keys() {
             let mut volume = BlockVolume::of_air(IVec3::new(x, y, z) * SIDE - 1, IVec3::splat(SIDE + 2));
             self.paste_into(&mut volume);
@@ -73,7 +74,8 @@ impl Voxels {
     pub(crate) fn paste_into(&self, volume: &mut BlockVolume) {
         let mut numbers = [None; 256];
         for (origin, section) in self.sections_between(volume.min, volume.max()) {
-            let (from, to) = (origin.max(volume.min), (origin + SIDE - 1).min(volume.max()));
+            let from = origin.max(volume.min);
+            let to = (origin + SIDE - 1).min(volume.max());
             for mut at in (from.x..=to.x).flat_map(|x| (from.z..=to.z).map(move |z| IVec3::new(x, from.y, z)))
             {
                 for run in section[index(at)..][..(to.y - from.y + 1) as usize].chunk_by(PartialEq::eq) {
@@ -90,7 +92,8 @@ impl Voxels {
     }
 
     fn sections_between(&self, from: IVec3, to: IVec3) -> impl Iterator<Item = (IVec3, &Section)> {
-        let (from, to) = (key(from), key(to));
+        let from = key(from);
+        let to = key(to);
         let columns = (from[0]..=to[0])
             .flat_map(move |x| (from[1]..=to[1]).map(move |z| [x, z, from[2]]..=[x, z, to[2]]));
         columns

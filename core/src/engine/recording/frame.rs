@@ -145,8 +145,8 @@ impl Frame {
         scheduler: &Scheduler<InstanceId>,
     ) -> Vec<Read<ViewId>> {
         let seen = views[id].cameras().flat_map(|camera| {
-            let (frustum, screens) =
-                (camera.frustum(), self.screens.iter().map(|&index| &self.mounts[index]));
+            let frustum = camera.frustum();
+            let screens = self.screens.iter().map(|&index| &self.mounts[index]);
             screens.filter(move |screen| {
                 screen.is_for(id) && screen.gate(scheduler, camera.eye, &frustum).is_none()
             })

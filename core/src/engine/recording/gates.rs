@@ -50,7 +50,8 @@ impl ViewRecorder<'_> {
         let mut gathered =
             Gathered { items: std::mem::take(&mut self.frame.spare_items), ..Gathered::default() };
         for index in 0..self.frame.mounts.len() {
-            let (mount, scheduler) = (&self.frame.mounts[index], self.models.scheduler());
+            let mount = &self.frame.mounts[index];
+            let scheduler = self.models.scheduler();
             if !mount.is_for(query.view) {
                 continue;
             }
@@ -75,12 +76,14 @@ impl ViewRecorder<'_> {
         index: usize,
         gathered: &mut Gathered,
     ) -> Result<(), Reason> {
-        let (mount, casts) = (&self.frame.mounts[index], query.purpose == Purpose::ShadowMap);
+        let mount = &self.frame.mounts[index];
+        let casts = query.purpose == Purpose::ShadowMap;
         let reads = if mount.is_screen && !casts { self.models.shown_by(&mount.key) } else { &[] };
         let shown: Vec<_> =
             reads.iter().map(|read| (self.views.shown_image(read, self.recorder).0, read.clone())).collect();
         let parts = self.parts_of(index)?;
-        let (layers, before) = (self.views[query.view].settings.layers, gathered.items.len());
+        let layers = self.views[query.view].settings.layers;
+        let before = gathered.items.len();
         if !self.data.has_room(2 * parts.len() * size_of::<DrawItem>()) {
             return Ok(());
         }
@@ -98,12 +101,13 @@ impl ViewRecorder<'_> {
 
     /// A mount is readied and posed when the first view of a frame needs it.
     fn parts_of(&mut self, index: usize) -> Result<Range<usize>, Reason> {
-        let (mount, first) = (&mut self.frame.mounts[index], self.frame.parts.len());
+        let mount = &mut self.frame.mounts[index];
+        let first = self.frame.parts.len();
         if let Some(parts) = &mount.parts {
             return Ok(parts.clone());
         }
-        let (subject, time) =
-            ((&mount.key, &mount.world_from_model), (self.frame.number, self.frame.seconds));
+        let subject = (&mount.key, &mount.world_from_model);
+        let time = (self.frame.number, self.frame.seconds);
         let placed = self.models.place(subject, time, &mut self.frame.parts, self.recorder);
         placed.map_err(|error| Reason::Failed(Fault::new(error)))?;
         Ok(mount.parts.insert(first..self.frame.parts.len()).clone())

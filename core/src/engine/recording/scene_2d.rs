@@ -31,7 +31,8 @@ fn row(numbers: [f64; 4]) -> [u32; 4] {
 impl ViewRecorder<'_> {
     /// Makes the items' textures resident, and finds the pictures that they show.
     pub(super) fn scene_2d(&mut self, id: ViewId, size: Size) -> Scene2d {
-        let (mut lease, mut canvases) = (Lease::default(), Vec::new());
+        let mut lease = Lease::default();
+        let mut canvases = Vec::new();
         for canvas in self.views[id].drawn_canvases().to_vec() {
             let quads = canvas.items.iter().map(|item| {
                 let transform = DAffine2::from_translation(canvas.offset) * item.transform;
@@ -69,9 +70,10 @@ impl Scene2d {
             .collect();
         for group in chosen.chunk_by(|((a, _), _), ((b, _), _)| !self.is_lit(a) && !self.is_lit(b)) {
             let ((first, _), index) = group[0];
-            let (backdrop, behind) = match self.is_lit(first) {
-                true => (Backdrop::Color([0.0; 4]), Some(chain.settle(picture, self.size)?)),
-                false => (chain.backdrop(picture, self.size)?, None),
+            let (backdrop, behind) = if self.is_lit(first) {
+                (Backdrop::Color([0.0; 4]), Some(chain.settle(picture, self.size)?))
+            } else {
+                (chain.backdrop(picture, self.size)?, None)
             };
             let mut builder =
                 chain.begin_scene(chain.step("canvas", index), self.size, backdrop, Transparency::Sorted);
@@ -81,8 +83,10 @@ impl Scene2d {
                 .for_each(|quad| builder.add_quad(quad, self.extent, chain.data));
             picture = PendingPicture::Scene(chain.end_scene(builder));
             if let Some(behind) = behind {
-                let (inputs, lights) = ([chain.settle(picture, self.size)?, behind], self.lights_on(first));
-                let ([r, g, b], rows) = (first.ambient, &[lights.as_flattened(), &self.edges()].concat());
+                let inputs = [chain.settle(picture, self.size)?, behind];
+                let lights = self.lights_on(first);
+                let [r, g, b] = first.ambient;
+                let rows = &[lights.as_flattened(), &self.edges()].concat();
                 let effect_setup = self.effect_setup(Effect::Light, [r, g, b, lights.len() as f32], rows);
                 picture =
                     chain.effect(chain.step("canvas light", index), effect_setup, &inputs, self.size)?;
@@ -92,7 +96,8 @@ impl Scene2d {
     }
 
     pub fn distance_field(&self, chain: &mut PassChain<'_>) -> Planned<ImageId> {
-        let (name, edges) = ("distance field", self.edges());
+        let name = "distance field";
+        let edges = self.edges();
         let field = chain.effect(
             chain.step(name, 0),
             self.effect_setup(Effect::DistanceField, [0.0; 4], &edges),

@@ -53,7 +53,8 @@ impl Scene3d<'_> {
         behind: PendingPicture,
         size: Size,
     ) -> Planned<(PendingPicture, Planes)> {
-        let (settings, internal) = (self.settings, self.internal_size);
+        let settings = self.settings;
+        let internal = self.internal_size;
         let wants_velocity = self.is_temporal() || settings.velocity || self.lent.velocity.is_some();
         let has_effects = self.is_temporal() || self.pack.grade.is_some() || self.custom.is_some();
         // Effects must not touch what lies behind, and samples cannot start from an image.
@@ -122,7 +123,8 @@ impl Scene3d<'_> {
         backdrop: Backdrop,
         surfaces: Option<ImageId>,
     ) -> Planned<PendingPicture> {
-        let (VisibleSet { camera, items, cascades, .. }, size) = (self.visible, self.internal_size);
+        let VisibleSet { camera, items, cascades, .. } = self.visible;
+        let size = self.internal_size;
         let maps = self.draw_shadow_maps(chain)?;
         // With `only`, the other blended layer is left out, and for a blended layer opaque things are holdouts.
         let pass = |chain: &mut PassChain<'_>, name, backdrop, only: Option<Layer>, surfaces| {
@@ -132,7 +134,8 @@ impl Scene3d<'_> {
                 .iter()
                 .zip(&maps)
                 .for_each(|((cascade, _), map)| builder.add_shadow_map(camera, cascade, *map));
-            (builder.pass.surfaces, builder.pass.multisampled) = (surfaces, self.settings.msaa > 1);
+            builder.pass.surfaces = surfaces;
+            builder.pass.multisampled = self.settings.msaa > 1;
             builder.holdout = only.is_some_and(|layer| layer != Layer::Diffuse);
             let wanted = |item: &&DrawItem| {
                 only.is_none_or(|only| [Layer::Diffuse, only].contains(&item.part().material.layer))
@@ -186,7 +189,8 @@ impl Scene3d<'_> {
         surfaces: PassImage,
         velocity: PassImage,
     ) -> Planned<()> {
-        let (VisibleSet { camera, items, .. }, size) = (self.visible, self.internal_size);
+        let VisibleSet { camera, items, .. } = self.visible;
+        let size = self.internal_size;
         let rows =
             &eye.motion.advance(items, [eye.aimed.previous_matrices().unwrap_or(camera), camera], size);
         let effect_setup = EffectSetup { rows, ..EffectSetup::of(Effect::Velocity, [0.0; 4]) };
@@ -201,7 +205,8 @@ impl Scene3d<'_> {
         color: PassImage,
         velocity: PassImage,
     ) -> Planned<PendingPicture> {
-        let (size, mut picture) = (self.internal_size, PendingPicture::Drawn(color));
+        let size = self.internal_size;
+        let mut picture = PendingPicture::Drawn(color);
         let change = eye.aimed.jitter_change().as_vec2();
         if self.settings.taa {
             // The two buffers take turns.
@@ -233,9 +238,11 @@ impl Scene3d<'_> {
 
     /// The scene's depth is drawn again with the plain matrix, since the jittered one would make the outlines tremble.
     fn overlay(&self, chain: &mut PassChain<'_>, picture: PendingPicture) -> Planned<PendingPicture> {
-        let (camera, size) = (self.visible.scalars.plain_matrices(), self.internal_size);
+        let camera = self.visible.scalars.plain_matrices();
+        let size = self.internal_size;
         let mut builder = self.builder(chain, chain.step("overlay", 0), size, CLEAR);
-        (builder.holdout, builder.pass.multisampled) = (true, self.settings.msaa > 1);
+        builder.holdout = true;
+        builder.pass.multisampled = self.settings.msaa > 1;
         let hides = |item: &&DrawItem| {
             item.part().material.layer == Layer::Diffuse && !self.visible.outlines.is_empty()
         };

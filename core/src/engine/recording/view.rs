@@ -30,8 +30,8 @@ impl ViewRecorder<'_> {
     /// Records the view's passes. If it fails, it records none.
     pub fn draw_view(&mut self, id: ViewId) -> Result<Recorded, Fault> {
         let view = &self.views[id];
-        let (config, eyes) =
-            (view.settings.buffer_config(view.eye_count).map_err(Fault::new)?, view.eye_count);
+        let config = view.settings.buffer_config(view.eye_count).map_err(Fault::new)?;
+        let eyes = view.eye_count;
         let lent = (0..eyes).map(|eye| self.borrow_targets(id, eye, config)).collect::<Result<_, _>>()?;
         let (setup, target) = self.set_up(id, config);
         let View { pack, settings, .. } = &self.views[id];
@@ -63,7 +63,8 @@ impl ViewRecorder<'_> {
                 self.frame.spare_items = items;
             }
         }
-        let (view, recorder) = (&mut self.views[id], &mut *self.recorder);
+        let view = &mut self.views[id];
+        let recorder = &mut *self.recorder;
         view.pictures.drawn = Some(target);
         view.buffers.end_frame();
         view.buffers.take_retired().into_iter().for_each(|image| recorder.release(image));
@@ -77,10 +78,8 @@ impl ViewRecorder<'_> {
         config: BufferConfig,
     ) -> Result<EyeImages<ImageId>, Fault> {
         let view = &mut self.views[id];
-        let (eye_size, offered) = (
-            view.settings.eye_size(view.eye_count),
-            view.xr.as_mut().map(|xr| xr.targets(eye)).unwrap_or_default(),
-        );
+        let eye_size = view.settings.eye_size(view.eye_count);
+        let offered = view.xr.as_mut().map(|xr| xr.targets(eye)).unwrap_or_default();
         let mut borrow = |target: Option<_>, kind, name, needed| {
             let Some(target) = target else { return Ok::<_, Fault>(None) };
             let [found, needed] = [self.targets.size(target, kind).map_err(Fault::new)?, needed]
@@ -101,8 +100,10 @@ impl ViewRecorder<'_> {
     }
 
     fn set_up(&mut self, id: ViewId, config: BufferConfig) -> (Setup, (ImageId, Rect)) {
-        let (view, recorder) = (&mut self.views[id], &mut *self.recorder);
-        let (settings, [r, g, b, _]) = (view.settings, view.settings.background);
+        let view = &mut self.views[id];
+        let recorder = &mut *self.recorder;
+        let settings = view.settings;
+        let [r, g, b, _] = view.settings.background;
         let model = view.pack.fog.unwrap_or(settings.fog);
         let settled =
             Fog::new(model, settings.render_distance, settings.fog_color.unwrap_or([r, g, b]), view.fluid);
@@ -127,9 +128,11 @@ impl ViewRecorder<'_> {
 
     /// What an eye sees, if it draws 3D. The first eye also picks, and says what it left out.
     fn look(&mut self, recorded: &mut Recorded, eye: u32) -> Option<VisibleSet> {
-        let (id, view) = (recorded.id, &mut self.views[recorded.id]);
-        let (settings, aimed, eye_size) =
-            (view.settings, view.eyes[eye as usize].aimed, view.settings.eye_size(view.eye_count));
+        let id = recorded.id;
+        let view = &mut self.views[recorded.id];
+        let settings = view.settings;
+        let aimed = view.eyes[eye as usize].aimed;
+        let eye_size = view.settings.eye_size(view.eye_count);
         view.picked.take_if(|_| eye == 0);
         let Some((&camera, &scalars)) = aimed.matrices().zip(aimed.scalars()).filter(|_| settings.draw_3d)
         else {
@@ -177,7 +180,8 @@ impl ViewRecorder<'_> {
         setup: &Setup,
         visible: Option<&VisibleSet>,
     ) -> Planned<()> {
-        let (view, recorder) = (&mut self.views[recorded.id], &mut *self.recorder);
+        let view = &mut self.views[recorded.id];
+        let recorder = &mut *self.recorder;
         let custom = view.pack.shader.clone().map(|source| {
             let values = source.variants().map(|(index, name)| (index, view.pack.value(name))).collect();
             let program = *view.program.get_or_insert_with(|| recorder.create_program());
@@ -190,10 +194,12 @@ impl ViewRecorder<'_> {
             data: self.data,
             buffers: &mut view.buffers,
         };
-        let (settings, memory, lent) =
-            (&view.settings, &mut view.eyes[eye as usize], recorded.lent[eye as usize]);
-        let (target, rect, size) =
-            (recorded.picture.target, recorded.picture.rect.column(eye, view.eye_count), setup.config.size());
+        let settings = &view.settings;
+        let memory = &mut view.eyes[eye as usize];
+        let lent = recorded.lent[eye as usize];
+        let target = recorded.picture.target;
+        let rect = recorded.picture.rect.column(eye, view.eye_count);
+        let size = setup.config.size();
 
         let base = match setup.background {
             Some(color) => PendingPicture::Flat(color),
@@ -211,7 +217,8 @@ impl ViewRecorder<'_> {
             let scene =
                 Scene3d { visible, settings, pack: &view.pack, fog: setup.fog, internal_size, custom, lent };
             let (drawn, planes) = scene.draw(chain, memory, picture, size)?;
-            (picture, recorded.planes) = (drawn, if eye == 0 { planes } else { recorded.planes });
+            picture = drawn;
+            recorded.planes = if eye == 0 { planes } else { recorded.planes };
             memory.drawn = memory.aimed;
         } else {
             *memory = Default::default();

@@ -18,7 +18,9 @@ fn finish(cache: &mut Cache, jobs: &[MeshJob<Chunk, Pack>]) -> usize {
 
 #[test]
 fn a_chunk_is_meshed_once_its_neighbours_are_there_and_again_when_one_changes() {
-    let (mut net, mut cache, pack) = (Net::watching(area("a", 0, 2)), Cache::default(), Arc::new("base"));
+    let mut net = Net::watching(area("a", 0, 2));
+    let mut cache = Cache::default();
+    let pack = Arc::new("base");
     net.run(2);
     assert!(plan(&mut net, &mut cache, &pack).is_empty(), "eight chunks are not a neighbourhood");
     net.run(20);
@@ -44,8 +46,9 @@ fn a_chunk_is_meshed_once_its_neighbours_are_there_and_again_when_one_changes() 
 
 #[test]
 fn a_job_keeps_the_resources_that_it_was_made_with() {
-    let (mut net, mut cache, mut packs) =
-        (Net::watching(area("a", 0, 2)), Cache::default(), Shared::default());
+    let mut net = Net::watching(area("a", 0, 2));
+    let mut cache = Cache::default();
+    let mut packs = Shared::default();
     net.run(20);
     let old = plan(&mut net, &mut cache, &packs.lease(1, || "old"));
     let new = plan(&mut net, &mut cache, &packs.lease(2, || "new"));

@@ -74,8 +74,10 @@ struct Net {
 
 impl Net {
     fn with_policy(policy: Policy) -> Self {
-        let (mut server, mut client) = (Server::new(Land::default(), policy), Client::new());
-        let (connection, camera) = (server.connect(), client.open(Role::Camera));
+        let mut server = Server::new(Land::default(), policy);
+        let mut client = Client::new();
+        let connection = server.connect();
+        let camera = client.open(Role::Camera);
         Self {
             server,
             connection,

@@ -7,13 +7,15 @@ use super::{Net, area, at};
 
 fn entity(dimension: &str, x: f64) -> Entity {
     let mut entity = Entity::default();
-    (entity.dimension, entity.position) = (dimension.into(), [x, 0.0, 0.0]);
+    entity.dimension = dimension.into();
+    entity.position = [x, 0.0, 0.0];
     entity
 }
 
 #[test]
 fn a_tick_grants_eight_tickets_and_sends_four_snapshots_nearest_first() {
-    let (mut net, mut sent) = (Net::watching(area("a", 0, 2)), Vec::new());
+    let mut net = Net::watching(area("a", 0, 2));
+    let mut sent = Vec::new();
     for tick in 1..=15 {
         sent.extend(net.run(1));
         assert_eq!((net.server.ledger().iter().len(), sent.len()), (49.min(8 * tick), 49.min(4 * tick)));
@@ -179,11 +181,14 @@ fn entities_within_the_radius_go_every_fifth_tick_as_changes() {
     assert_eq!(next_changes(&|_| {}), ["near Spawn"]);
     assert_eq!(next_changes(&|_| {}), [""; 0]);
     let everything = |entity: &mut Entity| {
-        (entity.position, entity.rotation, entity.head_rotation) = ([1.0; 3], [2.0; 3], [3.0; 3]);
-        (entity.metadata, entity.equipment) =
-            ([("a".into(), "b".into())].into(), [("c".into(), "d".into())].into());
-        (entity.attributes, entity.passengers, entity.leash) =
-            ([("e".into(), 4.0)].into(), vec!["f".into()], Some("g".into()));
+        entity.position = [1.0; 3];
+        entity.rotation = [2.0; 3];
+        entity.head_rotation = [3.0; 3];
+        entity.metadata = [("a".into(), "b".into())].into();
+        entity.equipment = [("c".into(), "d".into())].into();
+        entity.attributes = [("e".into(), 4.0)].into();
+        entity.passengers = vec!["f".into()];
+        entity.leash = Some("g".into());
     };
     let fields = [
         "Position",
@@ -201,10 +206,12 @@ fn entities_within_the_radius_go_every_fifth_tick_as_changes() {
 
 #[test]
 fn an_entity_copy_glides_by_itself_the_shorter_way() {
-    let (mut copy, mut entities) = (EntityCopy::default(), Entities::from([("it".into(), entity("a", 0.0))]));
+    let mut copy = EntityCopy::default();
+    let mut entities = Entities::from([("it".into(), entity("a", 0.0))]);
     copy.advance(&entities, 1.0);
     let moved = entities.get_mut("it").unwrap();
-    (moved.position[0], moved.rotation[0]) = (8.0, 340.0);
+    moved.position[0] = 8.0;
+    moved.rotation[0] = 340.0;
     for (seconds, expected) in [(1.125, [4.0, -10.0]), (1.25, [8.0, 340.0]), (9.0, [8.0, 340.0])] {
         copy.advance(&entities, seconds);
         assert_eq!(copy.pose("it").map(|(pose, _)| [pose.position.x, pose.angles.x]), Some(expected));

@@ -112,7 +112,8 @@ impl Model for Plain {
                     Some(place.map_or(area("a", 0, 2), |(dimension, x, radius)| area(dimension, x, radius))),
                 );
                 let mut message = client.poll_message().unwrap();
-                (message.camera, message.epoch) = (CameraId(camera), epoch);
+                message.camera = CameraId(camera);
+                message.epoch = epoch;
                 message.subscribe.take_if(|_| place.is_none());
                 server.handle(connections[connection], message).unwrap();
             }
@@ -146,7 +147,8 @@ fn the_ledger_matches_its_model() {
 #[test]
 fn an_area_is_its_square_in_rings_outward() {
     for radius in [2, 8, 32] {
-        let (rings, reach): (Vec<_>, _) = (area("a", 5, radius).rings().collect(), radius as i32 + 1);
+        let rings: Vec<_> = area("a", 5, radius).rings().collect();
+        let reach: _ = radius as i32 + 1;
         let square: BTreeSet<_> =
             (-reach..=reach).flat_map(|x| (-reach..=reach).map(move |z| at(5 + x, z))).collect();
         assert!(rings.is_sorted_by_key(|position| position.distance(at(5, 0))));

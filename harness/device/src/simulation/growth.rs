@@ -48,13 +48,11 @@ impl Growth {
     /// `backlog` counts the submissions, and the callbacks, that are pending.
     pub fn at_submission(&mut self, backlog: [usize; 2]) {
         self.live.retain(|resource| resource.own.strong_count() > 0);
-        let (number, now) = (
-            self.has_grown.len(),
-            [self.live.len() as u64, self.live.iter().map(|resource| resource.bytes).sum()],
-        );
+        let number = self.has_grown.len();
+        let now = [self.live.len() as u64, self.live.iter().map(|resource| resource.bytes).sum()];
         if backlog[0] > self.records[0] || backlog[1] > self.records[1] {
-            (self.records, self.last_record) =
-                ([0, 1].map(|index| self.records[index].max(backlog[index])), number);
+            self.records = [0, 1].map(|index| self.records[index].max(backlog[index]));
+            self.last_record = number;
         }
         let has_grown =
             (now[0] > self.peaks[0] || now[1] > self.peaks[1]) && number > self.last_record + GRACE;
@@ -69,10 +67,12 @@ impl Growth {
         let mut by_name = BTreeMap::<&str, (usize, u64)>::new();
         for resource in &self.live {
             let (count, bytes) = by_name.entry(&resource.name).or_default();
-            (*count, *bytes) = (*count + 1, *bytes + resource.bytes);
+            *count += 1;
+            *bytes += resource.bytes;
         }
         let (name, (most, _)) = by_name.into_iter().max_by_key(|(_, tally)| *tally).unwrap_or_default();
-        let (count, submissions) = (counted(count as usize, "resource"), self.has_grown.len());
+        let count = counted(count as usize, "resource");
+        let submissions = self.has_grown.len();
         format!(
             "resources keep growing: by submission {submissions} it holds {count} of {bytes} bytes, with {most} like {name}"
         )

@@ -61,7 +61,8 @@ impl From<u32> for Simulation {
 impl Simulation {
     /// This many seeds, from 0. The device is only late, which every correct program must survive.
     pub fn new(runs: u32) -> Self {
-        let (patience, out) = (Duration::from_secs(2), "viewproof-out".into());
+        let patience = Duration::from_secs(2);
+        let out = "viewproof-out".into();
         Self { first_seed: 0, runs, shard: None, faults: Vec::new(), patience, out, replayed: None }
     }
 
@@ -164,7 +165,8 @@ impl Simulation {
         if self.runs == 0 {
             return Err(SimulationFailure::refusal("a simulation of no seeds would test nothing".into()));
         }
-        let (taken, end) = (AtomicU32::new(0), AtomicU32::new(self.runs));
+        let taken = AtomicU32::new(0);
+        let end = AtomicU32::new(self.runs);
         let work = || loop {
             let number = taken
                 .fetch_add(1, Relaxed)

@@ -73,8 +73,8 @@ impl Run {
         let (counts, events, first_symptom, growth, timelines, busy) = Default::default();
         let state =
             State { counts, events, first_symptom, growth, timelines, last_call: Instant::now(), busy };
-        let (run, (running, ended)) =
-            (&Arc::new(Self { script, state: Mutex::new(state) }), mpsc::channel::<()>());
+        let run = &Arc::new(Self { script, state: Mutex::new(state) });
+        let (running, ended) = mpsc::channel::<()>();
         quieten_panics();
         let outer_place = PANIC_PLACE.replace(Some(String::new()));
         let outcome = std::thread::scope(|scope| {
@@ -118,7 +118,8 @@ impl Run {
         drop(state);
         let pending = Vec::from_iter(timelines.iter().flat_map(|timeline| timeline.pending()));
         if !pending.is_empty() {
-            let (verb, pending) = (if pending.len() == 1 { "is" } else { "are" }, pending.join(", "));
+            let verb = if pending.len() == 1 { "is" } else { "are" };
+            let pending = pending.join(", ");
             self.fail("hang", format!("it hangs: {pending} {verb} pending, and nothing polls the device. For {patience:?} it made no wgpu call"));
             PANIC_PLACE.set(Some(String::new()));
             // The hang is the failure, whatever its callbacks make of an error.
@@ -138,7 +139,8 @@ impl Run {
         let mut state = lock(&self.state);
         let (met, earlier) = state.counts.entry(what).or_default();
         *met += 1;
-        let (at, amount) = (*met, self.script.amount(what, *met, *earlier));
+        let at = *met;
+        let amount = self.script.amount(what, *met, *earlier);
         if amount > 0 {
             *earlier += 1;
             state.events.push(Event { what, at, amount, subject: subject() });
@@ -163,7 +165,8 @@ impl Run {
         impl Drop for Busy<'_> {
             fn drop(&mut self) {
                 let mut state = lock(&self.0.state);
-                (state.busy, state.last_call) = (state.busy - 1, Instant::now());
+                state.busy -= 1;
+                state.last_call = Instant::now();
             }
         }
         lock(&self.state).busy += 1;

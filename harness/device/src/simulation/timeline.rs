@@ -76,7 +76,8 @@ impl State {
             .pop_front_if(|first| first.due <= self.now || Some(first.index) <= awaited)
             .is_some()
         {}
-        let (now, ended) = (self.now, self.ended());
+        let now = self.now;
+        let ended = self.ended();
         let is_ready = |one: &Pending| one.after <= ended && (one.due <= now || Some(one.after) <= awaited);
         let mut is_in_turn = true;
         let work_done = Vec::from_iter(self.pending.extract_if(.., |one| {
@@ -112,10 +113,8 @@ impl Timeline {
         self.run.at_submission();
         let mut state = lock(&self.state);
         let ready = state.advance(None);
-        let (due, mut used) = (
-            state.due_after(index - 1, 0).max(state.now + 1 + u64::from(lateness)),
-            std::mem::take(&mut state.written),
-        );
+        let due = state.due_after(index - 1, 0).max(state.now + 1 + u64::from(lateness));
+        let mut used = std::mem::take(&mut state.written);
         used.extend(buffers.map(Arc::downgrade));
         state.running.push_back(Submission { index, due, buffers: used });
         state.last_submitted = index;
@@ -154,7 +153,8 @@ impl Timeline {
         let mut state = lock(&self.state);
         let uses = |one: &&Submission| one.buffers.iter().any(|used| used.as_ptr() == Arc::as_ptr(buffer));
         let after = state.running.iter().rfind(uses).map_or(0, |last| last.index);
-        let (due, buffer) = (state.due_after(after, lateness), Some(Arc::downgrade(buffer)));
+        let due = state.due_after(after, lateness);
+        let buffer = Some(Arc::downgrade(buffer));
         state.pending.push(Pending { after, due, buffer, succeeds: fails == 0, name, callback });
     }
 
@@ -181,7 +181,10 @@ impl Timeline {
     pub fn lose(&self) {
         let mut state = lock(&self.state);
         state.running.clear();
-        state.pending.iter_mut().for_each(|one| (one.due, one.succeeds) = (0, false));
+        state.pending.iter_mut().for_each(|one| {
+            one.due = 0;
+            one.succeeds = false;
+        });
     }
 
     /// How many submissions are pending, and how many callbacks.

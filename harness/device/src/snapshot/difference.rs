@@ -83,7 +83,8 @@ impl Region {
 
 impl fmt::Display for Region {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (first, last) = ((self.left, self.top), (self.right - 1, self.bottom - 1));
+        let first = (self.left, self.top);
+        let last = (self.right - 1, self.bottom - 1);
         if first == last { write!(f, "at {first:?}") } else { write!(f, "from {first:?} to {last:?}") }
     }
 }
@@ -237,8 +238,9 @@ mod tests {
         let said = |size, spots: &[_], allowed| {
             Difference::between(&black_but([100, 80], &[]), &black_but(size, spots), allowed).to_string()
         };
-        let (faint, beside, far) =
-            (([15, 3], [0, 0, 0, 254]), ([16, 4], [0, 9, 0, 255]), ([90, 70], [5, 0, 0, 255]));
+        let faint = ([15, 3], [0, 0, 0, 254]);
+        let beside = ([16, 4], [0, 9, 0, 255]);
+        let far = ([90, 70], [5, 0, 0, 255]);
         assert_eq!(
             said([100, 80], &[faint], 0),
             "1 pixel differs from the approved snapshot, by up to 1 level, at (15, 3)"

@@ -95,7 +95,8 @@ impl CanvasReader {
         let edit = match (&event.item, &event.light, &event.occluder) {
             (None, None, None) => return self.overlay(parse::table(set)?, around),
             (Some(name), None, None) => {
-                let (index, set) = (self.item_names.index("item", name)?, parse::table::<ItemTable>(set)?);
+                let index = self.item_names.index("item", name)?;
+                let set = parse::table::<ItemTable>(set)?;
                 self.contours[index].take_if(|_| set.reshapes());
                 self.table.item.get_or_insert_default()[index].overlay(set);
                 CanvasEdit::Item(index, self.drawing(index, around)?)
@@ -106,9 +107,10 @@ impl CanvasReader {
                 self.lights(around)?
             }
             (None, None, Some(name)) => {
-                let (index, set) =
-                    (self.occluder_names.index("occluder", name)?, parse::table::<OccluderTable>(set)?);
-                let (held, new) = (&mut self.occluders[index], set.occluder());
+                let index = self.occluder_names.index("occluder", name)?;
+                let set = parse::table::<OccluderTable>(set)?;
+                let held = &mut self.occluders[index];
+                let new = set.occluder();
                 held.position = if set.position.is_some() { new.position } else { held.position };
                 held.points = if set.points.is_some() { new.points } else { held.points.clone() };
                 around.check(|canvas| canvas.occluders.push(held.corners()))?;
@@ -125,7 +127,8 @@ impl CanvasReader {
         mut newer: CanvasTable,
         around: &mut Surroundings<'_>,
     ) -> Result<Vec<CanvasEdit>> {
-        let (has_items, occluders) = (newer.item.is_some(), newer.occluder.take());
+        let has_items = newer.item.is_some();
+        let occluders = newer.occluder.take();
         self.table.overlay(newer);
         around.views.index(self.view())?;
         let mut blank = Canvas::new(around.name, self.table.layer.unwrap_or(0));
@@ -157,7 +160,8 @@ impl CanvasReader {
     }
 
     fn lights(&self, around: &Surroundings<'_>) -> Result<CanvasEdit> {
-        let (tables, layer) = (self.table.light.iter().flatten().zip(1..), self.table.layer.unwrap_or(0));
+        let tables = self.table.light.iter().flatten().zip(1..);
+        let layer = self.table.layer.unwrap_or(0);
         let lights = tables.map(|(light, number)| light.light(layer).at(format_args!("light {number}")));
         let lights: Vec<Light> = lights.collect::<Result<_>>()?;
         around.check(|canvas| canvas.lights.clone_from(&lights))?;

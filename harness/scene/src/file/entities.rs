@@ -23,7 +23,8 @@ pub(super) struct EntityReader {
 
 impl EntityReader {
     pub fn new(tables: Vec<EntityTable>) -> Result<Self> {
-        let (count, most) = (tables.len(), Edit::MAX_ENTITIES);
+        let count = tables.len();
+        let most = Edit::MAX_ENTITIES;
         ensure!(count <= most, "the scene has {count} entities, and the limit is {most}");
         let tables =
             Named::new("entity", tables.into_iter().map(|table| (table.name.clone(), (table, true))))?;
@@ -72,7 +73,8 @@ impl EntityReader {
 
     /// What has changed since this was last asked. An entity stays in the dimension in which it was first placed.
     pub fn edits(&mut self, world: &WorldReader, assets: &mut Assets) -> Result<Vec<Edit>> {
-        let (mut entities, mut vehicles) = (Entities::new(), BTreeMap::new());
+        let mut entities = Entities::new();
+        let mut vehicles = BTreeMap::new();
         for (name, (table, _)) in self.tables.entries.iter_mut().filter(|(_, (_, is_present))| *is_present) {
             table.dimension.get_or_insert_with(|| world.current.to_string());
             entities.insert(
@@ -107,7 +109,8 @@ impl EntityReader {
             let Entity { position, dimension, .. } = entities[below[below.len() - 1]].clone();
             entities.entry(vehicle.clone()).or_default().passengers.push(rider.clone());
             let rider = entities.entry(rider.clone()).or_default();
-            (rider.position, rider.dimension) = (position, dimension);
+            rider.position = position;
+            rider.dimension = dimension;
         }
         let removed = self
             .sent

@@ -8,7 +8,8 @@ use crate::error::{Result, ensure};
 
 impl Reader {
     pub(super) fn read_event(&mut self, mut event: EventTable) -> Result<Vec<CueChange>> {
-        let (set, action) = (event.set.take(), event.action);
+        let set = event.set.take();
+        let action = event.action;
         let EventTable { frame, view, model, camera, entity, canvas, shader_pack, world, blocks, .. } =
             &event;
         ensure!(*frame > 0, "frames are numbered from 1");

@@ -33,7 +33,8 @@ impl ItemTable {
         contour: &mut Option<Arc<Contour>>,
         around: &mut Surroundings<'_>,
     ) -> Result<CanvasDrawing> {
-        let (scale, angle) = (DVec2::splat(number(self.scale, 1.0)), number(self.rotation, 0.0).to_radians());
+        let scale = DVec2::splat(number(self.scale, 1.0));
+        let angle = number(self.rotation, 0.0).to_radians();
         let place = rotation::in_plane(scale, angle, point(self.position));
         let is_shape = self.path.is_some() || self.text.is_some();
         for (key, given, applies) in [

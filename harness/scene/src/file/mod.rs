@@ -79,7 +79,8 @@ struct Reader {
 
 pub(crate) fn load(text: &str, syntax: Syntax, folder: &Path, options: &Options) -> Result<Scene> {
     let mut file = parse::scene_file(text, syntax)?;
-    let (frames, fps) = (file.frames.unwrap_or(1), file.fps.map_or(60.0, |fps| fps.0));
+    let frames = file.frames.unwrap_or(1);
+    let fps = file.fps.map_or(60.0, |fps| fps.0);
     ensure!(fps >= 1e-6, "`fps` must be above 0, not {fps}");
     ensure!(
         file.view.len() <= MAX_VIEWS,
@@ -96,10 +97,8 @@ pub(crate) fn load(text: &str, syntax: Syntax, folder: &Path, options: &Options)
     for view in file.view.iter_mut().filter(|view| view.target.is_none()) {
         view.size = options.size.map(|size| Exactly([size.width(), size.height()])).or(view.size);
     }
-    let (mut events, expects) = (
-        std::mem::take(&mut file.event).into_iter().zip(1..).collect::<Vec<_>>(),
-        std::mem::take(&mut file.expect),
-    );
+    let mut events = std::mem::take(&mut file.event).into_iter().zip(1..).collect::<Vec<_>>();
+    let expects = std::mem::take(&mut file.expect);
     let changes_a_world = |(event, _): &(EventTable, _)| event.world.is_some() || event.blocks.is_some();
     let has_world = file.world.is_some() || !file.entity.is_empty() || events.iter().any(changes_a_world);
     let mut reader = Reader {
@@ -141,15 +140,18 @@ pub(crate) fn load(text: &str, syntax: Syntax, folder: &Path, options: &Options)
         expectations.extend(reader.read_expect(table, frames).at(format_args!("expect {number}"))?);
     }
     let mut shared_style = SharedStyle::default();
-    (shared_style.lighting, shared_style.models) = (reader.file.light.lighting()?, reader.entities.models);
-    let (server, timeout) = (options.server.clone(), options.timeout.unwrap_or(DEFAULT_TIMEOUT));
+    shared_style.lighting = reader.file.light.lighting()?;
+    shared_style.models = reader.entities.models;
+    let server = options.server.clone();
+    let timeout = options.timeout.unwrap_or(DEFAULT_TIMEOUT);
     let world = (has_world || server.is_some()).then_some(SceneWorld {
         dimensions: reader.world.dimensions,
         shared_style,
         server,
         timeout,
     });
-    let (targets, windows) = (reader.targets.entries, reader.windows.entries);
+    let targets = reader.targets.entries;
+    let windows = reader.windows.entries;
     let warnings = reader.assets.into_warnings();
     Ok(Scene {
         frames,
@@ -255,8 +257,8 @@ impl Reader {
         state.window.as_ref().map(|(window, _)| self.windows.index(window)).transpose()?;
         state.effects = self.effects(index, state.settings.size)?;
         if let Some((_, (target, [x, _]))) = state.effects.headset.zip(state.target.as_ref()) {
-            let (eye, room) =
-                (state.settings.size.width(), self.targets.entries[self.targets.index(target)?].1);
+            let eye = state.settings.size.width();
+            let room = self.targets.entries[self.targets.index(target)?].1;
             ensure!(
                 x.saturating_add(2 * eye) <= room.width(),
                 "its headset's two eyes, each {eye} wide, do not fit side by side in the {room} target {target:?}"

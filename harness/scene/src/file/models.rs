@@ -67,9 +67,15 @@ impl ModelTable {
             || newer.instance_of.is_some()
             || (newer.positions.is_some() && self.positions.is_none())
         {
-            (self.path, self.instance_of, self.positions, self.animation) = (None, None, None, None);
-            (self.indices, self.normals, self.uvs, self.colors, self.topology) =
-                (None, None, None, None, None);
+            self.path = None;
+            self.instance_of = None;
+            self.positions = None;
+            self.animation = None;
+            self.indices = None;
+            self.normals = None;
+            self.uvs = None;
+            self.colors = None;
+            self.topology = None;
         }
         if newer.visible.is_some() {
             self.schedule = None;
@@ -200,7 +206,8 @@ impl ModelTable {
 
     pub fn state(&self, name: &str, subject: ModelSource, scene_light: &LightTable) -> Result<ModelState> {
         let vector = |triple: Option<Triple>| triple.map_or(DVec3::ZERO, |triple| triple.wide().into());
-        let (mut appearance, mut light) = (Appearance::default(), scene_light.clone());
+        let mut appearance = Appearance::default();
+        let mut light = scene_light.clone();
         light.overlay(self.light.clone().unwrap_or_default());
         appearance.lighting = light.lighting()?;
         appearance.enabled = self.enabled.unwrap_or(true);
@@ -239,13 +246,11 @@ pub(crate) fn clip_named(model: &Model, name: &str) -> Result<usize> {
     let names = || model.clips().iter().map(|clip| clip.name());
     let by_number = || name.parse().ok().filter(|index| *index < model.clips().len());
     names().position(|known| known == name).or_else(by_number).ok_or_else(|| {
-        match names().all(str::is_empty) {
-            true => format!(
-                "no animation is named `{name}`: the model has {}, numbered from 0",
-                model.clips().len()
-            )
-            .into(),
-            false => unknown("animation", name, names()),
+        if names().all(str::is_empty) {
+            format!("no animation is named `{name}`: the model has {}, numbered from 0", model.clips().len())
+                .into()
+        } else {
+            unknown("animation", name, names())
         }
     })
 }

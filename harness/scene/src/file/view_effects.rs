@@ -40,7 +40,8 @@ impl ShaderPackTable {
             SunShadows::new(sun.direction(), distance, cascades.unwrap_or(3), resolution.unwrap_or(1024))
         };
         let mut pack = ShaderPack::default();
-        (pack.name, pack.fog) = (name.into(), self.fog.map(Into::into));
+        pack.name = name.into();
+        pack.fog = self.fog.map(Into::into);
         pack.shadows = switched(&self.shadows, ShadowTable::default()).map(shadows).transpose()?;
         pack.grade = switched(&self.grade, GradeTable::default()).map(GradeTable::grade);
         pack.shader = name_in("shader", &self.shader)?.map(|path| assets.shader(path)).transpose()?;
@@ -52,11 +53,11 @@ impl ShaderPackTable {
 
 impl GradeTable {
     fn grade(self) -> Grade {
-        let (mut grade, narrow) =
-            (Grade::default(), |Scale(channels)| channels.map(|channel| channel as f32));
+        let mut grade = Grade::default();
+        let narrow = |Scale(channels)| channels.map(|channel| channel as f32);
         grade.saturation = self.saturation.map_or(grade.saturation, |saturation| saturation.0 as f32);
-        (grade.gain, grade.lift) =
-            (self.gain.map_or(grade.gain, narrow), self.lift.map_or(grade.lift, narrow));
+        grade.gain = self.gain.map_or(grade.gain, narrow);
+        grade.lift = self.lift.map_or(grade.lift, narrow);
         grade
     }
 }
@@ -104,7 +105,8 @@ impl Reader {
         let pack = name_in("shader_pack", &self.views.entries[index].1.shader_pack)?
             .map(|name| self.packs.index(name));
         let pack = pack.map(|index| self.shader_pack(index?)).transpose()?.unwrap_or_default();
-        let (table, shared) = (&self.views.entries[index].1, &mut self.shared[index].outlines);
+        let table = &self.views.entries[index].1;
+        let shared = &mut self.shared[index].outlines;
         let read = || table.outlines.iter().flatten().map(OutlineTable::outline).collect::<Result<_>>();
         let outlines = shared.take().map_or_else(read, Ok)?;
         let outlines = shared.insert(outlines).clone();

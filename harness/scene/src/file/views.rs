@@ -42,7 +42,8 @@ fn projection(
     [fov, ortho_height, aspect, near, far]: [Option<Finite>; 5],
     shift: Option<Point>,
 ) -> Result<Projection> {
-    let (near, far) = (near.map_or(0.1, |near| near.0), far.map_or(1000.0, |far| far.0));
+    let near = near.map_or(0.1, |near| near.0);
+    let far = far.map_or(1000.0, |far| far.0);
     let projection = match (fov, ortho_height) {
         (Some(_), Some(_)) => return Err("it has both `fov` and `ortho_height`: keep one".into()),
         (None, Some(height)) => Projection::orthographic(height.0, near, far)?,
@@ -69,7 +70,8 @@ fn path(keys: &[PathKey]) -> Result<Path> {
 /// A change that gives one of two rival keys drops the other.
 fn drop_rival<A, B>(newer: (&Option<A>, &Option<B>), held: (&mut Option<A>, &mut Option<B>)) {
     if newer.0.is_some() || newer.1.is_some() {
-        (*held.0, *held.1) = (None, None);
+        *held.0 = None;
+        *held.1 = None;
     }
 }
 
@@ -84,7 +86,8 @@ impl CameraTable {
         let projection =
             projection([self.fov, self.ortho_height, self.aspect, self.near, self.far], self.shift)?;
         let mut camera = SceneCamera::new(pose(self.position, self.look_at, self.rotation)?, projection);
-        (camera.order, camera.paused) = (self.order.unwrap_or(0), self.paused.unwrap_or(false));
+        camera.order = self.order.unwrap_or(0);
+        camera.paused = self.paused.unwrap_or(false);
         Ok(camera)
     }
 }
@@ -103,13 +106,18 @@ impl ViewTable {
     pub fn change(&mut self, newer: Self) {
         let other_aim = newer.path.is_some() || newer.rank.is_some();
         if other_aim || (newer.follow.is_some() && self.follow.is_none()) {
-            (self.position, self.look_at, self.rotation) = (None, None, None);
+            self.position = None;
+            self.look_at = None;
+            self.rotation = None;
         }
         if other_aim || newer.stands() {
-            (self.follow, self.offset, self.absolute) = (None, None, None);
+            self.follow = None;
+            self.offset = None;
+            self.absolute = None;
         }
         if newer.aims() {
-            (self.path, self.rank) = (None, None);
+            self.path = None;
+            self.rank = None;
         }
         drop_rival((&newer.look_at, &newer.rotation), (&mut self.look_at, &mut self.rotation));
         drop_rival((&newer.fov, &newer.ortho_height), (&mut self.fov, &mut self.ortho_height));
@@ -177,10 +185,14 @@ impl ViewTable {
 
     fn set_effects(&self, settings: &mut ViewSettings) -> Result<()> {
         let on = |key: Option<bool>| key == Some(true);
-        (settings.taa, settings.velocity) = (on(self.taa), on(self.velocity));
-        (settings.crosshair, settings.distance_field) = (on(self.crosshair), on(self.distance_field));
-        (settings.draw_3d, settings.draw_2d) = (self.draw_3d != Some(false), self.draw_2d != Some(false));
-        (settings.msaa, settings.pixel_scale) = (self.msaa.unwrap_or(1), self.pixel_scale.unwrap_or(1));
+        settings.taa = on(self.taa);
+        settings.velocity = on(self.velocity);
+        settings.crosshair = on(self.crosshair);
+        settings.distance_field = on(self.distance_field);
+        settings.draw_3d = self.draw_3d != Some(false);
+        settings.draw_2d = self.draw_2d != Some(false);
+        settings.msaa = self.msaa.unwrap_or(1);
+        settings.pixel_scale = self.pixel_scale.unwrap_or(1);
         settings.scale = self.scale.map_or(1.0, |scale| scale.0);
         settings.jitter_period = self.jitter_period.unwrap_or(settings.jitter_period);
         settings.motion_blur =

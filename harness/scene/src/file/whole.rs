@@ -38,7 +38,9 @@ pub(super) fn restore_numbers(value: &mut toml::Value) {
 }
 
 pub(super) fn in_json(text: &str) -> String {
-    let (mut changed, mut is_quoted, mut is_escaped) = (String::with_capacity(text.len()), false, false);
+    let mut changed = String::with_capacity(text.len());
+    let mut is_quoted = false;
+    let mut is_escaped = false;
     for piece in text.split_inclusive(['"', '\\', ',', ':', '[', ']', '}', ' ', '\t', '\r', '\n']) {
         let number = piece.trim_end_matches(|letter: char| !letter.is_ascii_alphanumeric() && letter != '.');
         match idle_point(number).filter(|_| !is_quoted) {

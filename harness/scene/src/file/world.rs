@@ -108,10 +108,11 @@ impl WorldReader {
         style.packs = view.packs.iter().flatten().map(|path| assets.pack(path)).collect::<Result<_>>()?;
         let quality = &mut style.quality;
         quality.leaves = if view.leaves == Some(format::Leaves::Fast) { Leaves::Fast } else { Leaves::Fancy };
-        (quality.ambient_occlusion, quality.voxel_light) =
-            (view.ambient_occlusion == Some(true), view.voxel_light == Some(true));
+        quality.ambient_occlusion = view.ambient_occlusion == Some(true);
+        quality.voxel_light = view.voxel_light == Some(true);
         quality.mip_levels = view.mip_levels.unwrap_or(quality.mip_levels);
-        let (levels, most) = (quality.mip_levels, Quality::MAX_MIP_LEVELS);
+        let levels = quality.mip_levels;
+        let most = Quality::MAX_MIP_LEVELS;
         ensure!(levels <= most, "`mip_levels` must be from 0 to {most}, not {levels}");
         Ok(style)
     }

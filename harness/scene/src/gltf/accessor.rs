@@ -73,8 +73,10 @@ impl Document<'_> {
         convert: fn(f64) -> T,
     ) -> Result<(Vec<T>, usize)> {
         let accessor = self.root.get(index).ok_or("it does not exist")?;
-        let (count, width) = (accessor.count.0, valid(&accessor.type_)?.multiplicity());
-        let (kind, normalized) = (valid(&accessor.component_type)?.0, accessor.normalized);
+        let count = accessor.count.0;
+        let width = valid(&accessor.type_)?.multiplicity();
+        let kind = valid(&accessor.component_type)?.0;
+        let normalized = accessor.normalized;
         ensure!(count > 0, "its count is 0");
         // The values grow by doubling, and their reader makes a copy in its own shape.
         memory::ensure(Activity::Loading, count.saturating_mul(3 * (width * size_of::<T>()) as u64))?;
@@ -87,14 +89,17 @@ impl Document<'_> {
         };
         if let Some(sparse) = &accessor.sparse {
             ensure!(sparse.count.0 <= count, "it has more sparse elements than elements");
-            let (indices, count) = (&sparse.indices, sparse.count.0);
-            let (view, offset_bytes, index_kind) =
-                (indices.buffer_view, indices.byte_offset.0, valid(&indices.component_type)?.0);
+            let indices = &sparse.indices;
+            let count = sparse.count.0;
+            let view = indices.buffer_view;
+            let offset_bytes = indices.byte_offset.0;
+            let index_kind = valid(&indices.component_type)?.0;
             let places = self.elements(
                 &Elements { view, offset_bytes, count, width: 1, kind: index_kind, normalized: false },
                 |value| value as usize,
             )?;
-            let (view, offset_bytes) = (sparse.values.buffer_view, sparse.values.byte_offset.0);
+            let view = sparse.values.buffer_view;
+            let offset_bytes = sparse.values.byte_offset.0;
             let replacements =
                 self.elements(&Elements { view, offset_bytes, count, width, kind, normalized }, convert)?;
             for (place, replacement) in places.into_iter().zip(replacements.chunks_exact(width)) {
@@ -109,7 +114,8 @@ impl Document<'_> {
 
     fn elements<T>(&self, elements: &Elements, convert: fn(f64) -> T) -> Result<Vec<T>> {
         let &Elements { view, offset_bytes, count, width, kind, normalized } = elements;
-        let ((bytes, stride), element_bytes) = (self.view(view)?, width * kind.size());
+        let (bytes, stride) = self.view(view)?;
+        let element_bytes = width * kind.size();
         let stride = stride.unwrap_or(element_bytes);
         ensure!(
             stride >= element_bytes,

@@ -87,10 +87,8 @@ impl Document<'_> {
             .with_max_faces(corners / 3)
             .with_max_points(corners)
             .with_max_decoded_bytes(corners * DRACO_BYTES_PER_CORNER);
-        let (mut stream, mut mesh) = (
-            DecoderBuffer::new(self.view(packed.buffer_view)?.0).with_limits(limits),
-            draco_core::Mesh::new(),
-        );
+        let mut stream = DecoderBuffer::new(self.view(packed.buffer_view)?.0).with_limits(limits);
+        let mut mesh = draco_core::Mesh::new();
         MeshDecoder::new().decode(&mut stream, &mut mesh)?;
         ensure!(mesh.num_points() as u64 <= corners, "it has far more vertices than its accessors say");
 
@@ -100,7 +98,8 @@ impl Document<'_> {
             let attribute =
                 mesh.attribute_by_unique_id(id).ok_or_else(|| format!("it has no attribute {id}"))?;
             let stated = &self.root.accessors[index.value()];
-            let (shape, kind) = (valid(&stated.type_)?, valid(&stated.component_type)?.0);
+            let shape = valid(&stated.type_)?;
+            let kind = valid(&stated.component_type)?.0;
             let mut values = attribute.read_f32s(mesh.num_points(), shape.multiplicity());
             if stated.normalized && attribute.data_type() != DataType::Float32 {
                 values.iter_mut().for_each(|value| *value = normalized((*value).into(), kind) as f32);
@@ -126,8 +125,8 @@ impl Document<'_> {
         let mut accessor: Accessor =
             parsed(serde_json::json!({ "count": count, "componentType": 5126, "type": "SCALAR" }));
         accessor.buffer_view = Some(self.root.push(view));
-        (accessor.type_, accessor.component_type) =
-            (Checked::Valid(shape), Checked::Valid(GenericComponentType(kind)));
+        accessor.type_ = Checked::Valid(shape);
+        accessor.component_type = Checked::Valid(GenericComponentType(kind));
         self.root.push(accessor)
     }
 

@@ -38,9 +38,10 @@ pub(super) fn valid<T: Copy>(checked: &Checked<T>) -> Result<T> {
 
 /// The JSON, and a GLB's binary chunk.
 fn split(bytes: &[u8]) -> Result<(&[u8], Option<&[u8]>)> {
-    match bytes.starts_with(b"glTF") {
-        true => chunks(bytes),
-        false => Ok((bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes), None)),
+    if bytes.starts_with(b"glTF") {
+        chunks(bytes)
+    } else {
+        Ok((bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes), None))
     }
 }
 
@@ -131,7 +132,8 @@ impl<'a> Document<'a> {
                     .map(Vec::from)
                     .ok_or_else(|| "it has no URI, and the file has no binary chunk".into()),
             };
-            let (bytes, stated) = (bytes.at(format_args!("buffer {index}"))?, buffer.byte_length.0);
+            let bytes = bytes.at(format_args!("buffer {index}"))?;
+            let stated = buffer.byte_length.0;
             let name = buffer
                 .uri
                 .as_deref()
@@ -201,8 +203,8 @@ impl<'a> Document<'a> {
 
     /// A texture's own image, or else the one that an extension gives it.
     pub fn source_of(&self, texture: json::Index<json::Texture>) -> Option<(usize, &json::Image)> {
-        let (own, more) =
-            (self.root.get(texture)?.source, &self.extended.textures[texture.value()].extensions);
+        let own = self.root.get(texture)?.source;
+        let more = &self.extended.textures[texture.value()].extensions;
         let others = [&more.webp, &more.basisu, &more.avif, &more.dds].into_iter().flatten();
         let mut sources = [own].into_iter().chain(others.filter_map(|other| other.source));
         sources.find_map(|index| Some((index.value(), self.root.get(index)?)))

@@ -22,13 +22,15 @@ pub(super) fn instances(
 
     let triples =
         |name| source.attributes.get(name).map_or(Ok(Vec::new()), |index| document.vectors::<3>(*index));
-    let (translations, scales) = (triples("TRANSLATION")?, triples("SCALE")?);
+    let translations = triples("TRANSLATION")?;
+    let scales = triples("SCALE")?;
     let rotations =
         source.attributes.get("ROTATION").map_or(Ok(Vec::new()), |index| document.vectors(*index))?;
     let surfaces = std::mem::take(&mut node.surfaces);
     let instance = |index: usize| {
         let mut instance = Node::drawing(surfaces.iter().cloned());
-        (instance.parent, instance.weights) = (Some(place), node.weights.clone());
+        instance.parent = Some(place);
+        instance.weights = node.weights.clone();
         instance.translation = translations.get(index).map_or(DVec3::ZERO, |by| Vec3::from(*by).as_dvec3());
         instance.rotation = rotations.get(index).copied().map_or(instance.rotation, unit_rotation);
         instance.scale = scales.get(index).map_or(DVec3::ONE, |by| Vec3::from(*by).as_dvec3());

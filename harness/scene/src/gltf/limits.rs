@@ -40,7 +40,8 @@ pub(super) fn check(document: &Document<'_>) -> Result<()> {
         }))
     };
     let nodes = total(instances().flatten().chain([root.nodes.len() as u64]));
-    let (numbers, texels) = (numbers(root), texels(document));
+    let numbers = numbers(root);
+    let texels = texels(document);
     for (count, what, limit) in [
         (nodes, "nodes and instances", MAX_NODES),
         (of_nodes(&|mesh| drawn[mesh]), "triangles", MAX_TRIANGLES),

@@ -28,7 +28,8 @@ impl UvMapping {
     fn of(used: &TextureUse) -> Self {
         let moved = &used.extensions.transform;
         // The angle is counter-clockwise in a space whose v runs down.
-        let ((sin, cos), [across, down]) = (libm::sincosf(-moved.rotation), moved.scale.unwrap_or([1.0; 2]));
+        let (sin, cos) = libm::sincosf(-moved.rotation);
+        let [across, down] = moved.scale.unwrap_or([1.0; 2]);
         Self {
             set: moved.tex_coord.unwrap_or(used.tex_coord),
             transform: [Vec2::new(cos, sin) * across, Vec2::new(-sin, cos) * down, moved.offset.into()],
@@ -56,7 +57,8 @@ impl<'a> Materials<'a> {
 
     pub fn get(&mut self, index: Option<Index<json::Material>>) -> Result<LoadedMaterial> {
         let Some(index) = index.map(|index| index.value()) else { return Ok(Default::default()) };
-        let (source, more) = (&self.document.root.materials[index], &self.document.extended.materials[index]);
+        let source = &self.document.root.materials[index];
+        let more = &self.document.extended.materials[index];
         let mut material = Material::colored(match &more.extensions.specular_glossiness {
             Some(glossy) => glossy.diffuse_factor.unwrap_or([1.0; 4]),
             None => source.pbr_metallic_roughness.base_color_factor.0,

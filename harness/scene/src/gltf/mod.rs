@@ -81,11 +81,15 @@ pub(crate) fn load(bytes: &[u8], folder: &Path) -> Result<ModelFile> {
     let mut warnings = support::warnings(&document.root)?;
     limits::check(&document)?;
     document.decompress()?;
-    let (root, walk) = (&document.root, Walk::new(&document.root)?);
-    let (mut materials, mut meshes) = (Materials::new(&document), vec![None; root.meshes.len()]);
-    let (mut nodes, mut shown) = (Vec::new(), Vec::<bool>::new());
+    let root = &document.root;
+    let walk = Walk::new(&document.root)?;
+    let mut materials = Materials::new(&document);
+    let mut meshes = vec![None; root.meshes.len()];
+    let mut nodes = Vec::new();
+    let mut shown = Vec::<bool>::new();
     // Instances follow the file's own nodes.
-    let (mut instances, mut instances_of) = (Vec::new(), BTreeMap::new());
+    let mut instances = Vec::new();
+    let mut instances_of = BTreeMap::new();
     for (place, &(index, parent)) in walk.order.iter().enumerate() {
         let source = &root.nodes[index];
         let mut node = node(&document, source, &walk).at(format_args!("node {index}"))?;
@@ -212,7 +216,8 @@ fn clip(
             animation::Interpolation::Linear => Interpolation::Linear,
             animation::Interpolation::CubicSpline => Interpolation::CubicSpline,
         };
-        let (times, values) = (document.numbers(sampler.input)?.0, document.numbers(sampler.output)?.0);
+        let times = document.numbers(sampler.input)?.0;
+        let values = document.numbers(sampler.output)?.0;
         // Morph weights are no part of a transform, so instances do not inherit them.
         let moved = instances_of.get(&node).filter(|_| property == Property::Weights).cloned();
         let moved = moved.unwrap_or(node..node + 1);

@@ -31,6 +31,7 @@ pub(crate) fn check(simulation: &mut Simulation) -> Checked {
 }
 
 fn first_unready(simulation: &Simulation) -> Option<(&'static str, String)> {
-    let (client, model) = (simulation.world.client.as_ref()?, simulation.model.borrow());
+    let client = simulation.world.client.as_ref()?;
+    let model = simulation.model.borrow();
     model.facts.views.iter().find_map(|(slot, view)| Some((slot.name(), client.missing(view.id)?)))
 }

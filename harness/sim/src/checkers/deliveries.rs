@@ -182,7 +182,8 @@ impl Deliveries {
             rules::FRAMES_ARRIVE_IN_ORDER,
             "frame {frame} was not lent in drawing order and then in registration order"
         );
-        let (on_screen, mut taken) = (std::mem::take(&mut self.on_screen), Vec::new());
+        let on_screen = std::mem::take(&mut self.on_screen);
+        let mut taken = Vec::new();
         for view in &report.views {
             let takers = on_screen.get(&view.id);
             let is_taken = takers.is_some_and(|takers| takers.iter().any(|id| self.open.contains_key(id)));

@@ -73,7 +73,8 @@ impl Take {
             still = still.model("figure", model, Transform::from(*pose).matrix());
             still = if model.clips().is_empty() { still } else { still.animated(0, self.seconds) };
         }
-        let (planned, mut cleanup) = (still.plan()?, FramePlan::default());
+        let planned = still.plan()?;
+        let mut cleanup = FramePlan::default();
         backend.submit(&planned.plan)?;
         let picture = picture_in(backend, planned.color)?;
         cleanup.releases = planned.plan.creations.iter().map(Creation::handle).collect();
@@ -103,11 +104,13 @@ impl ViewAlone {
 
     fn draw(&mut self, shot: &Take, backend: &mut dyn Backend) -> Drew<Picture> {
         let keys = shot.figures.iter().map(|figure| format!("{:?}", figure.identity)).collect();
-        let (engine, before) = (&mut self.engine, std::mem::replace(&mut self.keys, keys));
+        let engine = &mut self.engine;
+        let before = std::mem::replace(&mut self.keys, keys);
         before.iter().filter(|key| !self.keys.contains(key)).try_for_each(|key| engine.unmount(key))?;
         for (key, Actor { model, pose, is_drawn, .. }) in self.keys.iter().zip(&shot.figures) {
             let mut appearance = Appearance::default();
-            (appearance.enabled, appearance.transform) = (*is_drawn, (*pose).into());
+            appearance.enabled = *is_drawn;
+            appearance.transform = (*pose).into();
             let Some(instance) = engine.instance(key) else {
                 engine.mount(key, mount_of(model).appearance(appearance))?;
                 continue;
@@ -120,7 +123,8 @@ impl ViewAlone {
         }
         engine.control(self.view, |camera| camera.set_pose(shot.eye))?;
         if let Some(picture) = &shot.inset {
-            let (size, texels) = (picture.size(), picture.pixels().as_flattened());
+            let size = picture.size();
+            let texels = picture.pixels().as_flattened();
             let texture =
                 Texture::new(size.width(), size.height(), texels, Sampler::for_view(Filter::Linear))?;
             engine.set_canvases(self.view, inset(Paint::Texture(Arc::new(texture))))?;

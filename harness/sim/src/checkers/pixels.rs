@@ -137,12 +137,14 @@ impl PixelChecker {
         let scenery = world.map(|(land, client)| self.worlds.scenery(land, view, head, client));
         let scenery = scenery.transpose().valid()?.unwrap_or_default();
         let take = |eye, size| self.take(slot, facts, &scenery, (eye, size), seconds);
-        let takes = match view.is_stereo {
-            true => eyes_of(head).map(|eye| take(eye, eye_size())).into(),
-            false => vec![take(head, view.size)],
+        let takes = if view.is_stereo {
+            eyes_of(head).map(|eye| take(eye, eye_size())).into()
+        } else {
+            vec![take(head, view.size)]
         };
 
-        let (last, has_history) = (self.views.entry(slot).or_default(), view.look == ViewEffect::Taa);
+        let last = self.views.entry(slot).or_default();
+        let has_history = view.look == ViewEffect::Taa;
         if let Some(studio) = self.studio.as_mut().filter(|_| has_history || last.takes != takes) {
             last.picture = Some(studio.draw(&takes, view.size, &mut last.twins)?.into());
             last.takes = takes;
@@ -171,12 +173,14 @@ impl PixelChecker {
         (eye, size): (Pose, Size),
         seconds: f64,
     ) -> Take {
-        let (view, mut figures) = (&facts.views[&slot], scenery.actors.clone());
+        let view = &facts.views[&slot];
+        let mut figures = scenery.actors.clone();
         for placed in &facts.placed {
             let is_drawn = placed.is_drawn_in(slot, eye);
             let is_drawn_elsewhere = || ViewSlot::ALL.iter().any(|other| placed.is_drawn_in(*other, eye));
             self.log.reach_if(!is_drawn && is_drawn_elsewhere(), Mark::ModelGated);
-            let (identity, model) = (Identity::Mount(placed.serial), placed.shape.model().clone());
+            let identity = Identity::Mount(placed.serial);
+            let model = placed.shape.model().clone();
             figures.push(Actor { identity, model, pose: placed.pose, is_drawn });
         }
         let moves = figures.iter().any(|figure| figure.is_drawn && !figure.model.clips().is_empty());

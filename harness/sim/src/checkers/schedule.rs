@@ -55,7 +55,8 @@ pub(crate) fn due(facts: &Facts, deliveries: &Deliveries, log: &Log) -> Vec<DueV
     log.reach_if(!slots.iter().all(is_wanted), Mark::WokenByReader);
 
     let mut due = Vec::from_iter(slots.iter().map(|&slot| {
-        let (view, producer) = (&facts.views[&slot], producer_of(slot));
+        let view = &facts.views[&slot];
+        let producer = producer_of(slot);
         let is_in_cycle = producer.is_some_and(|producer| chain_from(producer, producer_of).contains(&slot));
         let is_shown = slots.iter().any(|other| *other != slot && producer_of(*other) == Some(slot));
         DueView { slot, id: view.id, rank: view.rank, producer, is_in_cycle, is_shown }

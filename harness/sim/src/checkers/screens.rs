@@ -40,7 +40,8 @@ pub(super) fn check_images(due: &DueImages, ran: Submission, device: &mut dyn Ba
 /// Copies `part` of `from` to `corner`. What lies outside is cut off.
 pub(super) fn pasted(under: &Picture, from: &Picture, part: Rect, [left, top]: [u32; 2]) -> Picture {
     let pasted_at = |x: u32, y: u32| {
-        let (x, y) = (x.checked_sub(left)?, y.checked_sub(top)?);
+        let x = x.checked_sub(left)?;
+        let y = y.checked_sub(top)?;
         (x < part.size.width() && y < part.size.height()).then(|| from.get(part.x + x, part.y + y))?
     };
     Picture::from_fn(under.size(), |x, y| pasted_at(x, y).or(under.get(x, y)).unwrap_or_default())
@@ -78,7 +79,8 @@ impl Screens {
     }
 
     pub fn view_draws(&mut self, slot: ViewSlot, facts: &Facts, expected: Option<ExpectedPicture>) {
-        let (view, picture) = (&facts.views[&slot], expected.map(|expected| expected.picture));
+        let view = &facts.views[&slot];
+        let picture = expected.map(|expected| expected.picture);
         if let Some(picture) = picture.as_ref().filter(|_| view.is_sharing) {
             let under = self.target.take().unwrap_or_else(|| black(shared_target_size()).into());
             self.target = Some(pasted(&under, picture, Rect::whole(view.size), slot.cell()).into());
@@ -97,10 +99,8 @@ impl Screens {
         submission: Submission,
     ) -> Checked {
         let expect = |image, name: &str, picture: Option<Rc<Picture>>, mark| {
-            let (name, expected) = (
-                format!("{name} in frame {}", report.frame),
-                picture.map(|picture| ExpectedPicture::new(picture, [mark])),
-            );
+            let name = format!("{name} in frame {}", report.frame);
+            let expected = picture.map(|picture| ExpectedPicture::new(picture, [mark]));
             self.due.borrow_mut().push(DueImage { submission, image, name, expected });
         };
         if let Some(view) = report.views.iter().find(|view| self.drawn[&view.id].is_sharing) {

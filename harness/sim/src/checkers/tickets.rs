@@ -39,7 +39,9 @@ impl TicketChecker {
         if camera.area != area {
             camera.opened_tick = self.now;
         }
-        (camera.epoch, camera.area, camera.heard_tick) = (message.epoch, area, self.now);
+        camera.epoch = message.epoch;
+        camera.area = area;
+        camera.heard_tick = self.now;
     }
 
     pub fn check_tick(
@@ -49,7 +51,8 @@ impl TicketChecker {
         log: &Log,
     ) -> Checked {
         self.now += 1;
-        let (mut held, loaded) = (0, server.loaded_chunks());
+        let mut held = 0;
+        let loaded = server.loaded_chunks();
         for (&id, camera) in &mut self.cameras {
             log.reach_if(
                 camera.area.take_if(|_| self.now - camera.heard_tick > TIMEOUT_TICKS).is_some(),
@@ -61,7 +64,8 @@ impl TicketChecker {
                     && area.covers(key.position)
                     && key.dimension == *area.dimension()
             });
-            let (tickets, number) = (wanted.count(), id.0);
+            let tickets = wanted.count();
+            let number = id.0;
             let least = area.chunk_count().min(TICKETS_PER_TICK * (self.now - camera.opened_tick) as usize);
             check!(
                 tickets >= least,
@@ -83,10 +87,8 @@ impl TicketChecker {
             );
             held += tickets;
         }
-        let (chunks, granted) = (
-            server.ledger().iter().len(),
-            server.ledger().iter().map(|(_, holders)| holders.len()).sum::<usize>(),
-        );
+        let chunks = server.ledger().iter().len();
+        let granted = server.ledger().iter().map(|(_, holders)| holders.len()).sum::<usize>();
         log.reach_if(granted > chunks, Mark::ChunkShared);
         check!(
             granted == held,

@@ -68,9 +68,11 @@ impl Worlds {
         head: Pose,
         client: &RemoteViews,
     ) -> Result<Scenery, Invalid> {
-        let (hue, center) = (view.dimension, ChunkPos::holding(head.position));
+        let hue = view.dimension;
+        let center = ChunkPos::holding(head.position);
         let area = Area::new(hue.name(), center, RADIUS_CHUNKS)?;
-        let (mut has_strays, has_glided) = (false, view.ready_frames >= GLIDE_FRAMES);
+        let mut has_strays = false;
+        let has_glided = view.ready_frames >= GLIDE_FRAMES;
         let blocks = if view.ready_frames > 0 {
             Blocks::Whole { center, version: land.version(hue) }
         } else {
@@ -117,7 +119,8 @@ impl Worlds {
     }
 
     fn actor(&mut self, land: &Land, hue: Hue, area: &Area, blocks: Blocks) -> Result<Actor, Invalid> {
-        let (realm, number) = ((land.serial, hue), self.models.len());
+        let realm = (land.serial, hue);
+        let number = self.models.len();
         let (number, model, pose) = match self.models.entry((realm, blocks)) {
             Entry::Occupied(made) => made.get().clone(),
             Entry::Vacant(entry) => {

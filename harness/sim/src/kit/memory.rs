@@ -56,7 +56,8 @@ impl MemoryState {
     }
 
     pub fn draw(&mut self, placement: Placement, snapshot: &[u8], due_tick: u64) -> Checked {
-        let (bytes, offset_bytes) = (self.bytes(placement.buffer).valid()?, placement.offset_bytes);
+        let bytes = self.bytes(placement.buffer).valid()?;
+        let offset_bytes = placement.offset_bytes;
         self.in_flight.push_back(QueuedDraw { due_tick, bytes, offset_bytes, snapshot: snapshot.into() });
         Ok(())
     }
@@ -124,7 +125,8 @@ impl UploadDevice for Memory {
 
     fn write(&mut self, buffer: &u64, offset_bytes: usize, bytes: &[u8]) -> Result<(), Fault> {
         let state = &mut *self.0.borrow_mut();
-        let (storage, length) = (state.bytes(*buffer)?, bytes.len());
+        let storage = state.bytes(*buffer)?;
+        let length = bytes.len();
         let storage = &mut *storage.borrow_mut();
         let range = storage.get_mut(offset_bytes..).and_then(|rest| rest.get_mut(..length));
         let Some(range) = range.filter(|_| (offset_bytes | length).is_multiple_of(4)) else {

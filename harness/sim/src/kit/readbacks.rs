@@ -151,7 +151,8 @@ impl RequestLog {
             Readout::Pixels(pixels) => {
                 let last = std::mem::replace(&mut self.last_delivered, frame);
                 check!(last < frame, rules::FRAMES_ARRIVE_IN_ORDER, "frame {frame} came after frame {last}");
-                let (expected, actual) = (picture_of(frame, size), pixels.to_picture());
+                let expected = picture_of(frame, size);
+                let actual = pixels.to_picture();
                 let rule = rules::FRAMES_HAVE_THEIR_OWN_PIXELS;
                 check!(
                     actual.size() == size,
@@ -189,7 +190,8 @@ pub(super) fn run(steps: &[Step], make: impl Fn(Copier) -> Box<dyn ReadbackQueue
     let copier = Copier(Rc::new(
         CopierState { resources: SimulatedResources::new(log), latency_ticks: 0, jitter_ticks: 0 }.into(),
     ));
-    let (queue, size) = (make(copier.clone()), Size::new(1, 1).valid()?);
+    let queue = make(copier.clone());
+    let size = Size::new(1, 1).valid()?;
     let mut run = ReadbackRun {
         queue,
         copier,
@@ -265,7 +267,9 @@ impl ReadbackRun<'_> {
 
     fn frame(&mut self) -> Checked {
         self.log.tick();
-        let (frame, size, when_full) = (self.log.now(), self.size, self.when_full);
+        let frame = self.log.now();
+        let size = self.size;
+        let when_full = self.when_full;
         if frame >= self.stuck_until {
             self.complete_until(frame)?;
         }

@@ -93,9 +93,11 @@ impl Captures {
     }
 
     fn subscriber(&self, view: u32, habit: Habit, after_calls: u8) -> (u32, Callback) {
-        let (device, state) = (self.clone(), &mut *self.0.borrow_mut());
+        let device = self.clone();
+        let state = &mut *self.0.borrow_mut();
         state.last_id += 1;
-        let (id, mut calls) = (state.last_id, 0u64);
+        let id = state.last_id;
+        let mut calls = 0u64;
         state.open.insert(id, view);
         let callback = move |number, image| {
             let checked = device.0.borrow_mut().called(id, number, image);
@@ -140,7 +142,8 @@ impl CapturesState {
             rules::OPEN_SUBSCRIBERS_ARE_CALLED_IN_ORDER,
             "subscriber {id} was called, and {turn} is due"
         );
-        let (view, now) = (self.open[&id], self.resources.log.now());
+        let view = self.open[&id];
+        let now = self.resources.log.now();
         check!(
             number == self.numbers[&view],
             rules::FRAMES_ARE_NUMBERED,
@@ -307,7 +310,9 @@ fn publish(
     let mut state = device.0.borrow_mut();
     state.resources.log.tick();
     *state.numbers.entry(view).or_default() += u64::from(is_due);
-    (state.size, state.captures, state.has_failed) = (size, 0, false);
+    state.size = size;
+    state.captures = 0;
+    state.has_failed = false;
     state.waiting.extend(subscribers.into_iter().filter(|_| is_due));
     drop(state);
     router.publish(view, size);

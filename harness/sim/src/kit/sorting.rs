@@ -75,7 +75,8 @@ fn key(dice: &mut Rng) -> u8 {
 }
 
 fn set(dice: &mut Rng, parent: Option<u8>) -> Step {
-    let (on, off) = (ViewportRole::OnScreen, ViewportRole::Offscreen);
+    let on = ViewportRole::OnScreen;
+    let off = ViewportRole::Offscreen;
     let role = any_of(
         dice,
         &[
@@ -152,22 +153,33 @@ fn viewport_of(key: u32, role: ViewportRole, mode: StepMode, parent: Option<u8>)
     viewport.mode = modes[mode as usize];
     match role {
         ViewportRole::OnScreen => viewport.on_screen = true,
-        ViewportRole::Main => (viewport.on_screen, viewport.main) = (true, key == 0),
+        ViewportRole::Main => {
+            viewport.on_screen = true;
+            viewport.main = key == 0;
+        }
         ViewportRole::Headset => viewport.xr = true,
         ViewportRole::Subscribed => viewport.subscribed = true,
         ViewportRole::Offscreen => {}
-        ViewportRole::Hidden => (viewport.on_screen, viewport.hidden) = (true, true),
-        ViewportRole::Empty => (viewport.on_screen, viewport.empty) = (true, true),
+        ViewportRole::Hidden => {
+            viewport.on_screen = true;
+            viewport.hidden = true;
+        }
+        ViewportRole::Empty => {
+            viewport.on_screen = true;
+            viewport.empty = true;
+        }
     }
     viewport
 }
 
 pub(super) fn run(steps: &[Step], sorter: &mut dyn ViewportSorter, log: &Log) -> Checked {
-    let (mut all, keyed) = (Vec::<Active>::new(), |key: u8| u32::from(key % KEYS));
+    let mut all = Vec::<Active>::new();
+    let keyed = |key: u8| u32::from(key % KEYS);
     for step in steps {
         match *step {
             Step::Set { viewport, role, mode, parent } => {
-                let (key, viewport) = (keyed(viewport), viewport_of(keyed(viewport), role, mode, parent));
+                let key = keyed(viewport);
+                let viewport = viewport_of(keyed(viewport), role, mode, parent);
                 match all.iter_mut().find(|active| active.key == key) {
                     Some(active) => active.viewport = viewport,
                     None => all.push(Active { key, viewport, reads: Vec::new() }),
@@ -252,8 +264,8 @@ fn check_frame(all: &[Active], order: &[u32]) -> Checked {
             needs.extend((needs.contains(&(a, via)) && needs.contains(&(via, b))).then_some((a, b)));
         }
     }
-    let (needs, place) =
-        (|user, other| needs.contains(&(user, other)), |key| order.iter().position(|drawn| *drawn == key));
+    let needs = |user, other| needs.contains(&(user, other));
+    let place = |key| order.iter().position(|drawn| *drawn == key);
     let is_main = |key| due.iter().any(|active| active.key == key && active.viewport.main);
     let is_last = |key| is_main(key) && keys.iter().all(|&other| other == key || !needs(other, key));
     for (older, newer) in pairs() {

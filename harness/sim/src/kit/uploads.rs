@@ -99,7 +99,8 @@ struct UploadRun<'a> {
 }
 
 pub(super) fn run(steps: &[Step], make: impl Fn(Memory) -> Box<dyn Uploader>, log: &Rc<Log>) -> Checked {
-    let (memory, (dirty, latency_ticks, stuck_until)) = (Memory::new(log), Default::default());
+    let memory = Memory::new(log);
+    let (dirty, latency_ticks, stuck_until) = Default::default();
     let uploader = make(memory.clone());
     let mut run = UploadRun {
         uploader,
@@ -125,7 +126,8 @@ impl UploadRun<'_> {
             Step::Reshape { last_element, last_byte } => {
                 let stride_bytes = usize::from(last_byte % 16) + 1;
                 let length = (usize::from(last_element) + 1) * stride_bytes;
-                (self.stride_bytes, self.dirty) = (stride_bytes, DirtySet::default());
+                self.stride_bytes = stride_bytes;
+                self.dirty = DirtySet::default();
                 self.snapshot.resize(length, 1);
                 (0..=last_element).for_each(|element| self.change(element.into()));
             }
@@ -184,14 +186,16 @@ impl UploadRun<'_> {
         self.memory.0.borrow_mut().run_until(u64::MAX)?;
         // Whichever releases were still to fail do so at the close.
         let refusals = std::mem::take(&mut self.memory.0.borrow_mut().resources.refusals);
-        (self.latency_ticks, self.stuck_until) = (0, 0);
+        self.latency_ticks = 0;
+        self.stuck_until = 0;
         let mut peak = || {
             (0..CALM_FRAMES).try_fold(0, |peak, _| {
                 (0..self.snapshot.len() / self.stride_bytes).for_each(|element| self.change(element));
                 self.frame(false).map(|()| self.memory.0.borrow().held_bytes().max(peak))
             })
         };
-        let (earlier, later) = (peak()?, peak()?);
+        let earlier = peak()?;
+        let later = peak()?;
         check!(
             later <= earlier,
             rules::MEMORY_IS_BOUNDED,

@@ -111,7 +111,8 @@ impl Simulation {
     }
 
     fn change_model(&mut self, key: u8, step: Step) -> Done {
-        let (facts, name) = (&mut self.model.borrow_mut().facts, key_of(key));
+        let facts = &mut self.model.borrow_mut().facts;
+        let name = key_of(key);
         if let Step::Mount { shape, at, .. } = step {
             let instance = self.engine.mount(&name, mount_of(shape.model()).at(at.pose()))?;
             let new = Placed {
@@ -137,7 +138,8 @@ impl Simulation {
                 return self.engine.unmount(&name);
             }
         }
-        let (scheduler, mut appearance) = (self.engine.scheduler(), Appearance::default());
+        let scheduler = self.engine.scheduler();
+        let mut appearance = Appearance::default();
         match placed.gate {
             Gate::Hidden => scheduler.set_visible(placed.instance, false),
             Gate::MarkedBy(_) => scheduler.set_mode(placed.instance, Mode::HostRenderer),
@@ -147,7 +149,8 @@ impl Simulation {
             placed.instance,
             if let Gate::Within(limit) = placed.gate { limit.into() } else { 0.0 },
         )?;
-        (appearance.enabled, appearance.transform) = (placed.gate != Gate::SwitchedOff, placed.pose.into());
+        appearance.enabled = placed.gate != Gate::SwitchedOff;
+        appearance.transform = placed.pose.into();
         self.engine.set_appearance(&name, appearance)
     }
 
@@ -182,7 +185,8 @@ impl Simulation {
     }
 
     fn change_view(&mut self, slot: ViewSlot, step: Step) -> Done {
-        let (model, engine) = (&mut *self.model.borrow_mut(), &mut self.engine);
+        let model = &mut *self.model.borrow_mut();
+        let engine = &mut self.engine;
         let front = -(model.facts.next_serial() as i64);
         let Some(view) = model.facts.views.get_mut(&slot) else { return Ok(()) };
         let id = view.id;
@@ -249,8 +253,10 @@ impl Simulation {
 
 fn spawn(land: &mut Land, name: u8, dimension: Hue, pose: Pose) -> Edit {
     let mut entity = Entity::default();
-    (entity.kind, entity.dimension) = (ENTITY_KIND.into(), dimension.name().into());
-    (entity.position, entity.rotation) = (pose.position.into(), pose.angles.into());
+    entity.kind = ENTITY_KIND.into();
+    entity.dimension = dimension.name().into();
+    entity.position = pose.position.into();
+    entity.rotation = pose.angles.into();
     land.entities.insert(name.to_string(), (dimension, pose));
     land.visits.insert((dimension, name.to_string()));
     Edit::Entity(name.to_string(), Some(entity.into()))

@@ -123,8 +123,10 @@ impl Listener {
         if self.calls_left.replace(self.calls_left.get() - 1) != 0 {
             return Ok(());
         }
-        let (model, caller, slot, view) =
-            (&mut *self.model.borrow_mut(), requests.caller(), self.slot, info.view);
+        let model = &mut *self.model.borrow_mut();
+        let caller = requests.caller();
+        let slot = self.slot;
+        let view = info.view;
         let mark = match self.reaction {
             CallbackDeed::None => return Ok(()),
             CallbackDeed::Fail => {
@@ -157,10 +159,8 @@ impl Listener {
                 Mark::ClosedView
             }
             CallbackDeed::ResizeView => {
-                let (shared, size) = (
-                    self.model.clone(),
-                    Size::new(info.size.height() + 1, info.size.width()).map_err(Fault::new)?,
-                );
+                let shared = self.model.clone();
+                let size = Size::new(info.size.height() + 1, info.size.width()).map_err(Fault::new)?;
                 model.deferred += 1;
                 requests.defer(Box::new(move |engine| {
                     shared.borrow_mut().deferred -= 1;

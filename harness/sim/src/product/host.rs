@@ -23,8 +23,8 @@ impl Host for Hooks<'_> {
     }
 
     fn scenery(&mut self, scenery: &mut Scenery<'_>, seconds: f64) {
-        let (model, SimulatedWorld { client, shared_style, network, .. }) =
-            (&mut *self.model.borrow_mut(), &mut *self.world);
+        let model = &mut *self.model.borrow_mut();
+        let SimulatedWorld { client, shared_style, network, .. } = &mut *self.world;
         if let Some(client) = client {
             let named = |name: &str| model.facts.views.iter().find(|(slot, _)| slot.name() == name);
             client.update(scenery, seconds, shared_style, |name| {

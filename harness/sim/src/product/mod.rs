@@ -88,11 +88,15 @@ impl Script for Step {
 
 impl Simulation {
     fn new(canary: Option<&'static Canary>, drawing: &Drawing, log: &Rc<Log>) -> Checked<Self> {
-        let (faults, handles) = (Rc::<RefCell<FaultState>>::default(), Handles::default());
+        let faults = Rc::<RefCell<FaultState>>::default();
+        let handles = Handles::default();
         let due = DueImages::default();
         let open = {
-            let (drawing, faults, handles, due, log) =
-                (drawing.clone(), faults.clone(), handles.clone(), due.clone(), log.clone());
+            let drawing = drawing.clone();
+            let faults = faults.clone();
+            let handles = handles.clone();
+            let due = due.clone();
+            let log = log.clone();
             move || {
                 faults.borrow_mut().call(&log, Mark::LostInOpen)?;
                 let inner =
@@ -124,11 +128,13 @@ impl Simulation {
     pub fn frame(&mut self) -> Checked {
         self.log.tick();
         self.world.tick()?;
-        let (now, waits) = (self.log.now(), self.engine.counters().waits);
+        let now = self.log.now();
+        let waits = self.engine.counters().waits;
         let hooks = &mut Hooks { model: &self.model, world: &mut self.world, frames: &mut self.frames };
         let drawn = self.engine.frame(&mut *self.backend, hooks, now as f64 / f64::from(TICKS_PER_SECOND));
         self.log.verdict()?;
-        let (model, counters) = (&mut *self.model.borrow_mut(), self.engine.counters());
+        let model = &mut *self.model.borrow_mut();
+        let counters = self.engine.counters();
         self.log.reach_if(counters.waits > waits, Mark::FrameWaited);
         self.log.reach_if(counters.upload.orphans > 0, Mark::SlotOrphaned);
         match drawn {

@@ -129,7 +129,8 @@ impl Model {
             if view.drew_once {
                 view.update = UpdateRule::Disabled;
             }
-            let (size, films) = (view.size, !view.paused);
+            let size = view.size;
+            let films = !view.paused;
             let mut expected = self.pixels.expect(slot, &self.facts, client, seconds)?;
             if let Some(expected) = &mut expected {
                 expected.marks.extend(is_in_cycle.then_some(Mark::CycleChecked));
@@ -168,8 +169,8 @@ impl Model {
         );
         for slot in ViewSlot::ALL {
             let camera = engine.view_named(slot.name()).and_then(|id| engine.camera(id).ok());
-            let (is, should) =
-                (camera.is_some_and(|camera| camera.is_alive()), self.facts.views.contains_key(&slot));
+            let is = camera.is_some_and(|camera| camera.is_alive());
+            let should = self.facts.views.contains_key(&slot);
             check!(
                 is == should,
                 rules::VIEWS_END_ONLY_WITH_CAUSE,
@@ -187,7 +188,8 @@ impl Model {
         self.screens.due.take();
         for view in self.facts.views.values_mut().filter(|view| view.drew_once) {
             self.log.reach(Mark::OnceRedrawn);
-            (view.update, view.drew_once) = (UpdateRule::Once, false);
+            view.update = UpdateRule::Once;
+            view.drew_once = false;
         }
         self.deliveries.device_failed()
     }

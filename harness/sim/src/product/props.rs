@@ -34,7 +34,8 @@ impl Spot {
 
 impl fmt::Display for Spot {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (DVec3 { x, y, z }, yaw) = (self.pose().position, self.0[3]);
+        let DVec3 { x, y, z } = self.pose().position;
+        let yaw = self.0[3];
         write!(f, "({x}, {y}, {z})")?;
         if yaw == 0 { Ok(()) } else { write!(f, " turned {yaw}°") }
     }
@@ -103,11 +104,15 @@ impl ViewEffect {
         size: Size,
         camera: Camera,
     ) -> Result<ViewId, EngineError> {
-        let (mut settings, [r, g, b]) = (ViewSettings::new(size), slot.background());
-        (settings.background, settings.transparency) = ([r, g, b, 1.0], self.transparency());
-        (settings.taa, settings.msaa) = (self == Self::Taa, if self == Self::Msaa { 4 } else { 1 });
+        let mut settings = ViewSettings::new(size);
+        let [r, g, b] = slot.background();
+        settings.background = [r, g, b, 1.0];
+        settings.transparency = self.transparency();
+        settings.taa = self == Self::Taa;
+        settings.msaa = if self == Self::Msaa { 4 } else { 1 };
         settings.render_distance = RenderDistance::new(RADIUS_CHUNKS)?;
-        let (view, mut pack) = (engine.add_view(slot.name(), settings, camera)?, ShaderPack::default());
+        let view = engine.add_view(slot.name(), settings, camera)?;
+        let mut pack = ShaderPack::default();
         pack.shadows =
             (self == Self::Shadows).then(|| SunShadows::new([1.0, 1.0, 3.0], 14.0, 1, 32)).transpose()?;
         engine.set_shader_pack(view, pack).map(|()| view)
@@ -208,7 +213,8 @@ impl Hue {
 
     pub fn style(self) -> ViewStyle {
         let mut style = ViewStyle::default();
-        (style.dimension, style.quality.mip_levels) = (self.name().into(), 0);
+        style.dimension = self.name().into();
+        style.quality.mip_levels = 0;
         style
     }
 

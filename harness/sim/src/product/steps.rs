@@ -131,7 +131,8 @@ fn open(dice: &mut Rng, looks: &[ViewEffect]) -> Step {
 }
 
 fn subscribe(dice: &mut Rng, reactions: &[CallbackDeed]) -> Step {
-    let (consumer, reaction) = (any_of(dice, &Consumer::ALL), any_of(dice, reactions));
+    let consumer = any_of(dice, &Consumer::ALL);
+    let reaction = any_of(dice, reactions);
     Step::Subscribe { view: slot(dice), consumer, reaction, after_calls: dice.u8(..4) }
 }
 

@@ -29,8 +29,8 @@ pub(crate) struct SimulatedWorld {
 
 impl SimulatedWorld {
     pub fn new(canary: Option<&'static Canary>, log: Rc<Log>) -> Self {
-        let (workers, mut shared_style) =
-            (Rc::new(SimulatedWorkers::new(log.clone())), SharedStyle::default());
+        let workers = Rc::new(SimulatedWorkers::new(log.clone()));
+        let mut shared_style = SharedStyle::default();
         shared_style.models.insert(ENTITY_KIND.into(), PropShape::Rock.model().clone());
         let dimensions = [Hue::Red, Hue::Blue].map(|hue| (hue.name().into(), hue.dimension()));
         let server = WorldServer::new(dimensions.into(), Policy::default(), workers.clone());

@@ -28,7 +28,8 @@ impl TcpLink {
         let open = || -> io::Result<_> {
             let tries =
                 address.to_socket_addrs()?.map(|address| TcpStream::connect_timeout(&address, timeout));
-            let (mut tries, mut last) = (tries, io::Error::other("the name has no address"));
+            let mut tries = tries;
+            let mut last = io::Error::other("the name has no address");
             let stream = tries.find_map(|stream| stream.map_err(|error| last = error).ok()).ok_or(last)?;
             framing::configure(&stream, timeout)?;
             Ok((BufReader::new(stream.try_clone()?), stream))

@@ -31,9 +31,10 @@ impl Peer {
         timeout: Duration,
     ) -> io::Result<Self> {
         framing::configure(&stream, timeout)?;
-        let ((to_tick, requests), (replies, from_tick)) =
-            (sync_channel(QUEUED_REQUESTS), sync_channel(QUEUED_REPLIES));
-        let (mut reader, from_writer) = (BufReader::new(stream.try_clone()?), to_tick.clone());
+        let (to_tick, requests) = sync_channel(QUEUED_REQUESTS);
+        let (replies, from_tick) = sync_channel(QUEUED_REPLIES);
+        let mut reader = BufReader::new(stream.try_clone()?);
+        let from_writer = to_tick.clone();
         thread::Builder::new().spawn(move || {
             if let Err(cause) = write_replies(BufWriter::new(&stream), greeting, &from_tick) {
                 drop(from_writer.send(Err(cause)));

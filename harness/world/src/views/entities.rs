@@ -107,7 +107,8 @@ impl Cast {
                 scenery.mount(view, &name, mount)?;
             }
             let mut appearance = Appearance::default();
-            (appearance.lighting, appearance.transform) = (shared_style.lighting, transform);
+            appearance.lighting = shared_style.lighting;
+            appearance.transform = transform;
             scenery.set_appearance(view, &name, appearance)?;
             self.mounted.insert(name, subject);
         }
@@ -140,8 +141,8 @@ impl Cast {
                 .zip(self.motion.pose(name))
                 .filter(|_| !bodies.contains_key(name.as_str()));
             let Some((entity, (pose, head_angles))) = placed else { continue };
-            let (scale, bounds) =
-                (entity.attributes.get("scale").copied().unwrap_or(1.0), self.models[&entity.kind].1);
+            let scale = entity.attributes.get("scale").copied().unwrap_or(1.0);
+            let bounds = self.models[&entity.kind].1;
             let position = seat.map_or(pose.position, |seat| seat - scale * bounds.min.y * DVec3::Y);
             let body = Body {
                 transform: Transform { pose: Pose { position, ..pose }, scale: DVec3::splat(scale) },
@@ -162,7 +163,8 @@ impl Cast {
     }
 
     fn arrange(&self, entities: &Entities) -> BTreeMap<String, (EntityModel, Transform)> {
-        let (bodies, mut wanted) = (self.bodies(entities), BTreeMap::new());
+        let bodies = self.bodies(entities);
+        let mut wanted = BTreeMap::new();
         for (&name, body) in &bodies {
             let Entity { kind, metadata, equipment, leash, .. } = &entities[name];
             let clip = metadata

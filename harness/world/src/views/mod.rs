@@ -74,7 +74,9 @@ pub struct RemoteViews {
 impl RemoteViews {
     /// Views that draw whatever has arrived. Chunks are meshed by `executor`.
     pub fn new(link: Box<dyn Link>, executor: Rc<dyn Executor>) -> Self {
-        let (client, views, atlases) = (Client::new(), BTreeMap::new(), Shared::default());
+        let client = Client::new();
+        let views = BTreeMap::new();
+        let atlases = Shared::default();
         Self {
             client,
             views,
@@ -183,7 +185,8 @@ impl RemoteViews {
         let Some(link) = self.link.as_deref_mut() else { return T::default() };
         call(link).unwrap_or_else(|cause| {
             self.client.disconnect(cause);
-            (self.link, self.unconfirmed_edits) = (None, 0);
+            self.link = None;
+            self.unconfirmed_edits = 0;
             T::default()
         })
     }
@@ -193,7 +196,8 @@ impl RemoteViews {
         while let Some(message) = self.client.poll_message() {
             self.use_link(|link| link.send(Request::Camera(message)));
         }
-        let (awaits_server, mut arrivals) = (self.awaits_server(), 0);
+        let awaits_server = self.awaits_server();
+        let mut arrivals = 0;
         let [for_link, for_workers] =
             if awaits_server { [longest, Duration::ZERO] } else { [Duration::ZERO, longest] };
         for reply in self.use_link(|link| link.receive(for_link)) {

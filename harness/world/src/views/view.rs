@@ -116,8 +116,8 @@ impl RemoteView {
             return Ok(());
         };
         let mut appearance = Appearance::default();
-        (appearance.lighting, appearance.transform) =
-            (shared_style.lighting, Pose::at(style.anchor.as_dvec3()).into());
+        appearance.lighting = shared_style.lighting;
+        appearance.transform = Pose::at(style.anchor.as_dvec3()).into();
         let mounted = match self.meshes.take_if_changed() {
             Some(meshes) => {
                 let surfaces: Vec<_>;

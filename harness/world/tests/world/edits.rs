@@ -21,7 +21,9 @@ fn fill(x: i32, kind: Kind) -> Edit {
 fn an_edit_resends_just_the_chunks_whose_blocks_or_light_change_until_its_owner_leaves() {
     let mut server =
         WorldServer::new([("a".into(), Dimension::default())].into(), Policy::default(), Rc::new(AtOnce));
-    let (watcher, editor, mut client) = (server.connect(), server.connect(), Client::<Arc<Column>>::new());
+    let watcher = server.connect();
+    let editor = server.connect();
+    let mut client = Client::<Arc<Column>>::new();
     let camera: CameraId = client.open(Role::Camera);
     client.watch(camera, Some(Area::new("a", ChunkPos::default(), 2).unwrap()));
     server.handle(watcher, Request::Camera(client.poll_message().unwrap())).unwrap();

@@ -24,7 +24,8 @@ fn zipped(files: &[(&str, &[u8])]) -> Result<Pack, Fault> {
 
 #[test]
 fn a_zip_made_as_people_make_them_equals_its_folder() {
-    let (folder, stone) = (tempfile::tempdir().unwrap(), png(8, 8));
+    let folder = tempfile::tempdir().unwrap();
+    let stone = png(8, 8);
     std::fs::create_dir(folder.path().join("blocks")).unwrap();
     std::fs::write(folder.path().join("blocks/stone.png"), &stone).unwrap();
     let expected = Pack::open(folder.path()).unwrap();
@@ -42,7 +43,8 @@ fn a_zip_made_as_people_make_them_equals_its_folder() {
 
 #[test]
 fn a_bad_pack_names_the_entry_and_the_cause() {
-    let (good, bomb) = (png(8, 8), vec![0; 5 << 20]);
+    let good = png(8, 8);
+    let bomb = vec![0; 5 << 20];
     type Entry<'a> = (&'a str, &'a [u8]);
     let cases: [(&[Entry<'_>], &str); _] = [
         (&[("stone.png", &good)], "no blocks/NAME.png"),
