@@ -211,10 +211,9 @@ impl Backend for Gpu {
             Some(oldest) if wait == Wait::ForProgress => this.wait_for(oldest.index.clone()),
             _ => this.poll_device(PollType::Poll),
         })?;
-        self.effects
-            .failures
-            .drain(..)
-            .for_each(|(program, error)| on_event(Event::ProgramFailed(program, error)));
+        for (program, error) in self.effects.failures.drain(..) {
+            on_event(Event::ProgramFailed(program, error));
+        }
         // Callbacks run outside the error scopes, so that a subscriber's own wgpu errors stay its own.
         while let Some(ended) = self.in_flight.pop_front_if(|oldest| oldest.has_ended()) {
             ended.report(on_event);

@@ -307,7 +307,9 @@ impl Resources {
             [levels.len() as u32, 1],
             TextureUsages::COPY_DST,
         );
-        (0..).zip(levels).for_each(|(number, level)| image.write(&self.queue, number, &level.texels));
+        for (number, level) in (0..).zip(levels) {
+            image.write(&self.queue, number, &level.texels);
+        }
         image
     }
 

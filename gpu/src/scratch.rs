@@ -88,7 +88,9 @@ impl ScratchPool {
     }
 
     pub fn end_plan(&mut self) {
-        self.0.iter_mut().for_each(|scratch| scratch.plans_unused += 1);
+        for scratch in self.0.iter_mut() {
+            scratch.plans_unused += 1;
+        }
         self.0.retain(|scratch| scratch.plans_unused <= PLANS_KEPT_UNUSED);
     }
 }

@@ -118,7 +118,9 @@ impl SlotUploader {
             }
         }
         if let Some((row, count)) = last {
-            (count..count.next_multiple_of(ROWS_PER_WORKGROUP)).for_each(|_| _ = push(row));
+            for _ in count..count.next_multiple_of(ROWS_PER_WORKGROUP) {
+                push(row);
+            }
         }
     }
 

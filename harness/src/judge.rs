@@ -129,7 +129,9 @@ impl<'a> Judge<'a> {
         let mut depths = self.top_first(depths, origin);
         let mut profile = self.profile.clone();
         if range != DepthRange::OneToZero {
-            depths.iter_mut().for_each(|depth| *depth = 1.0 - *depth);
+            for depth in depths.iter_mut() {
+                *depth = 1.0 - *depth;
+            }
             if !matches!(profile.depth(), DepthStorage::Forward(_)) {
                 profile = profile.with_depth(DepthStorage::Forward(24));
             }

@@ -62,7 +62,8 @@ impl Fog {
     /// One frame's step from `self` towards `target`.
     #[must_use]
     pub fn eased_towards(self, target: Self) -> Self {
-        let (from, to) = (Vec3::from(self.color), Vec3::from(target.color));
+        let from = Vec3::from(self.color);
+        let to = Vec3::from(target.color);
         let arrived =
             (self.range - target.range).abs() <= ARRIVED * target.range && from.abs_diff_eq(to, ARRIVED);
         let range = self.range + (target.range - self.range) * EASING;

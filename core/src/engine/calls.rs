@@ -277,9 +277,9 @@ impl Engine {
     fn replace_xr(&mut self, id: ViewId, interface: Option<Box<dyn XrInterface>>) {
         let old = std::mem::replace(&mut self.views[id].xr, interface);
         // One that a view shares, or that is gone already, is the host's to remove.
-        old.into_iter()
-            .flat_map(|old| old.owned_targets())
-            .for_each(|target| drop(self.remove_target(target)));
+        for target in old.into_iter().flat_map(|old| old.owned_targets()) {
+            drop(self.remove_target(target));
+        }
     }
 }
 

@@ -23,7 +23,9 @@ impl Engine {
             return Ok(());
         }
         let finished = self.flush(backend);
-        Vec::from_iter(self.views.iter().map(|(id, _)| id)).into_iter().for_each(|id| self.close_view(id));
+        for id in Vec::from_iter(self.views.iter().map(|(id, _)| id)) {
+            self.close_view(id);
+        }
         let recorder = &mut self.recorder;
         self.models.shut_down(recorder);
         self.outputs.close(recorder);
@@ -90,7 +92,9 @@ impl Engine {
 
     /// Follows whatever may have run a subscriber's callback.
     pub(super) fn heed_notices(&mut self) {
-        self.outputs.heed_notices(&mut self.problems).into_iter().for_each(|id| self.close_view(id));
+        for id in self.outputs.heed_notices(&mut self.problems) {
+            self.close_view(id);
+        }
         self.outputs.release_idle_rings(&mut self.recorder);
     }
 }

@@ -208,7 +208,9 @@ impl Engine {
             self.counters.draws += 1;
             self.views.mark_drawn(id, recorded.observed);
             let view = &mut self.views[id];
-            view.xr.iter_mut().for_each(|xr| xr.submit(&recorded.lent));
+            if let Some(xr) = &mut view.xr {
+                xr.submit(&recorded.lent);
+            }
             let present = self.outputs.deliver(id, &mut self.recorder) && view.is_on_screen();
             self.outputs.deliver_early_end(recorded.early_end, &mut self.recorder);
             drawn.push(DrawnView {

@@ -148,7 +148,9 @@ impl Models {
             self.drop_mount_of(instance);
             return Err(error.into());
         }
-        replaced.into_iter().for_each(|old| self.drop_mount_of(old));
+        if let Some(old) = replaced {
+            self.drop_mount_of(old);
+        }
         self.play(&key, clip.or(self.instances[instance].clip))?;
         Ok(instance)
     }
@@ -162,8 +164,9 @@ impl Models {
     pub fn unmount_those_of(&mut self, view: ViewId, recorder: &mut Recorder) {
         let own: Vec<_> =
             self.mounts.iter().map(|(key, _)| key).filter(|key| key.0 == Some(view)).cloned().collect();
-        own.iter()
-            .for_each(|key| self.unmount(key, recorder).expect("it is mounted, and recording never fails"));
+        for key in own.iter() {
+            self.unmount(key, recorder).expect("it is mounted, and recording never fails");
+        }
     }
 
     pub fn instance(&self, key: &(impl Hash + Equivalent<MountKey>)) -> Option<InstanceId> {

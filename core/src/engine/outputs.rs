@@ -73,7 +73,9 @@ impl<R: ViewRouting> Default for Outputs<R> {
 
 impl<R: ViewRouting> Outputs<R> {
     pub fn open_view(&mut self, id: ViewId, replaced: Option<ViewId>) {
-        replaced.into_iter().for_each(|old| drop(self.views.remove(old)));
+        if let Some(old) = replaced {
+            drop(self.views.remove(old));
+        }
         self.views.insert(id, ViewOutput::default());
     }
 
@@ -152,7 +154,9 @@ impl<R: ViewRouting> Outputs<R> {
     }
 
     pub fn deliver_early_end(&mut self, early: Option<EarlyEnd>, recorder: &mut Recorder) {
-        early.iter().for_each(|(info, readout)| self.router.deliver_pixels(recorder, info, readout));
+        for (info, readout) in early.iter() {
+            self.router.deliver_pixels(recorder, info, readout);
+        }
     }
 
     pub fn deliver_pixels(
@@ -201,7 +205,9 @@ impl<R: ViewRouting> Outputs<R> {
         for view in self.views.values_mut() {
             let mut lost = Vec::new();
             view.readbacks.abandon(recorder, |info, _| lost.push(info));
-            lost.iter().for_each(|info| self.router.deliver_pixels(recorder, info, &Readout::Lost));
+            for info in lost.iter() {
+                self.router.deliver_pixels(recorder, info, &Readout::Lost);
+            }
         }
     }
 

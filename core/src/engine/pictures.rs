@@ -23,7 +23,9 @@ impl ImageSlot {
     }
 
     pub fn release(&mut self, recorder: &mut Recorder) {
-        self.0.take().into_iter().for_each(|image| recorder.release(image));
+        if let Some(image) = self.0.take() {
+            recorder.release(image);
+        }
     }
 }
 
@@ -58,7 +60,9 @@ impl Shown {
     }
 
     pub fn release(&mut self, recorder: &mut Recorder) {
-        self.copies.iter_mut().chain([&mut self.blank]).for_each(|slot| slot.release(recorder));
+        for slot in self.copies.iter_mut().chain([&mut self.blank]) {
+            slot.release(recorder);
+        }
         self.current = None;
         self.at_frame_start = None;
     }

@@ -63,6 +63,8 @@ impl Targets {
 
     /// Each is made again, blank, when it is next needed.
     pub fn release_images(&mut self, recorder: &mut Recorder) {
-        self.0.values_mut().for_each(|target| target.image.release(recorder));
+        for target in self.0.values_mut() {
+            target.image.release(recorder);
+        }
     }
 }

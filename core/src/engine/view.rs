@@ -113,7 +113,9 @@ impl View {
     pub fn forget_history(&mut self, recorder: &mut Recorder) {
         self.eyes.clear();
         self.buffers.clear();
-        self.buffers.take_retired().into_iter().for_each(|image| recorder.release(image));
+        for image in self.buffers.take_retired() {
+            recorder.release(image);
+        }
     }
 
     /// All that it has on the backend.
@@ -121,7 +123,9 @@ impl View {
         self.forget_history(recorder);
         self.pictures.release(recorder);
         std::mem::take(&mut self.canvas_textures).give_back(recorder);
-        self.program.take().into_iter().for_each(|program| recorder.release(program));
+        if let Some(program) = self.program.take() {
+            recorder.release(program);
+        }
     }
 
     pub fn rebuild(&mut self, recorder: &mut Recorder) {
@@ -152,7 +156,9 @@ impl View {
     pub fn set_shader_pack(&mut self, pack: ShaderPack, recorder: &mut Recorder) -> Result<(), EngineError> {
         pack.validate()?;
         if pack.shader.is_none() {
-            self.program.take().into_iter().for_each(|program| recorder.release(program));
+            if let Some(program) = self.program.take() {
+                recorder.release(program);
+            }
         }
         if std::mem::replace(&mut self.pack, pack) != self.pack {
             self.rebuilds += 1;

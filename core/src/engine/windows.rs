@@ -46,7 +46,9 @@ impl Windows {
     }
 
     pub fn release_images(&mut self, recorder: &mut Recorder) {
-        self.0.values_mut().for_each(|window| window.image.release(recorder));
+        for window in self.0.values_mut() {
+            window.image.release(recorder);
+        }
     }
 
     /// The blits of these views, which have drawn in this order, grouped by window.

@@ -108,7 +108,9 @@ impl Mesh {
             *values = indices.iter().map(|&index| values[index as usize]).collect();
         }
         spread(&mut self.vertices, &self.indices);
-        self.influence_sets.iter_mut().for_each(|set| spread(set, &self.indices));
+        for set in self.influence_sets.iter_mut() {
+            spread(set, &self.indices);
+        }
         for target in &mut self.morph_targets {
             spread(&mut target.positions, &self.indices);
             target.normals.clear();
@@ -123,7 +125,9 @@ pub(crate) fn set_face_normals(vertices: &mut [Vertex]) {
     for corners in vertices.chunks_exact_mut(3) {
         let [a, b, c] = [0, 1, 2].map(|corner| Vec3::from(corners[corner].position).as_dvec3());
         let normal = (b - a).cross(c - a).normalize_or_zero().as_vec3().to_array();
-        corners.iter_mut().for_each(|corner| corner.normal = normal);
+        for corner in corners.iter_mut() {
+            corner.normal = normal;
+        }
     }
 }
 
@@ -217,9 +221,9 @@ impl MeshBuilder {
         let emissive_uvs = self.emissive_uvs.or(self.uvs);
         fill(&mut vertices, "emissive uvs", &emissive_uvs, |vertex| &mut vertex.emissive_uv)?;
         fill(&mut vertices, "colors", &self.colors, |vertex| &mut vertex.color)?;
-        vertices
-            .iter_mut()
-            .for_each(|vertex| vertex.color = vertex.color.map(|channel| channel.clamp(0.0, 1.0)));
+        for vertex in vertices.iter_mut() {
+            vertex.color = vertex.color.map(|channel| channel.clamp(0.0, 1.0));
+        }
         for target in &self.morph_targets {
             check_attribute("morph positions", &target.positions, count)?;
             check_attribute(
@@ -262,7 +266,9 @@ fn fill<const N: usize>(
 ) -> Result<(), Invalid> {
     if let Some(values) = values {
         check_attribute(name, values, vertices.len())?;
-        vertices.iter_mut().zip(values).for_each(|(vertex, value)| *field(vertex) = *value);
+        for (vertex, value) in vertices.iter_mut().zip(values) {
+            *field(vertex) = *value;
+        }
     }
     Ok(())
 }
@@ -281,7 +287,9 @@ fn normalize_weights(sets: &mut [Vec<Influences>], count: usize) -> Result<(), I
             "vertex {vertex} has a bad joint weight"
         );
         if sum > 0.0 {
-            sets.iter_mut().flat_map(|set| &mut set[vertex]).for_each(|(_, weight)| *weight /= sum);
+            for (_, weight) in sets.iter_mut().flat_map(|set| &mut set[vertex]) {
+                *weight /= sum;
+            }
         } else {
             sets[0][vertex][0].1 = 1.0;
         }

@@ -155,11 +155,12 @@ fn morph(mesh: &Mesh, weights: &[f64]) -> Option<Vec<Vertex>> {
         let add = |value: &mut [f32; 3], offset: &[f32; 3]| {
             *value = (Vec3::from(*value) + Vec3::from(*offset) * weight as f32).to_array();
         };
-        vertices
-            .iter_mut()
-            .zip(&target.positions)
-            .for_each(|(vertex, offset)| add(&mut vertex.position, offset));
-        vertices.iter_mut().zip(&target.normals).for_each(|(vertex, offset)| add(&mut vertex.normal, offset));
+        for (vertex, offset) in vertices.iter_mut().zip(&target.positions) {
+            add(&mut vertex.position, offset);
+        }
+        for (vertex, offset) in vertices.iter_mut().zip(&target.normals) {
+            add(&mut vertex.normal, offset);
+        }
     }
     morphed
 }

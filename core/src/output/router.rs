@@ -280,16 +280,18 @@ impl<R: Routing> Router<R> {
             }
             called = Some(requests.caller);
             self.next_id = requests.next_id;
-            requests.queue.into_iter().for_each(|request| self.carry_out(request));
+            for request in requests.queue {
+                self.carry_out(request);
+            }
         }
     }
 
     fn carry_out(&mut self, request: CallbackRequest<R>) {
         match request {
             CallbackRequest::Close(closing) => {
-                self.channels
-                    .iter_mut()
-                    .for_each(|channel| channel.subscribers.retain(|(id, _)| *id != closing));
+                for channel in self.channels.iter_mut() {
+                    channel.subscribers.retain(|(id, _)| *id != closing);
+                }
             }
             CallbackRequest::CloseView(view) => {
                 self.shut(view);
@@ -297,7 +299,9 @@ impl<R: Routing> Router<R> {
             }
             CallbackRequest::CloseRouter => {
                 self.closed = true;
-                self.channels.iter_mut().for_each(|channel| channel.subscribers.clear());
+                for channel in self.channels.iter_mut() {
+                    channel.subscribers.clear();
+                }
             }
             CallbackRequest::Subscribe(id, view, subscription) => self.register(id, view, subscription),
             CallbackRequest::Defer(change) => self.notices.push(Notice::Deferred(change)),

@@ -28,7 +28,9 @@ impl SpareLists {
         for pass in passes {
             if let Pass::Scene(ScenePass { mut draws, mut layers, .. }) = pass {
                 draws.clear();
-                layers.iter_mut().for_each(Vec::clear);
+                for layer in layers.iter_mut() {
+                    layer.clear();
+                }
                 self.of_passes.push_back((draws, layers));
             }
         }

@@ -103,23 +103,17 @@ impl<C> Client<C> {
     /// Makes every camera wait for all that the server has when it hears this. Call it after changing the world.
     pub fn sync(&mut self) {
         self.sync += 1;
-        self.cameras
-            .keys()
-            .copied()
-            .collect::<Vec<_>>()
-            .into_iter()
-            .for_each(|id| self.advance(id, false, true));
+        for id in self.cameras.keys().copied().collect::<Vec<_>>() {
+            self.advance(id, false, true);
+        }
     }
 
     /// One tick passes: heartbeats and moves that were held back go out.
     pub fn tick(&mut self) {
         self.now += 1;
-        self.cameras
-            .keys()
-            .copied()
-            .collect::<Vec<_>>()
-            .into_iter()
-            .for_each(|id| self.advance(id, false, false));
+        for id in self.cameras.keys().copied().collect::<Vec<_>>() {
+            self.advance(id, false, false);
+        }
     }
 
     /// Takes the server's message. One of another epoch is dropped.

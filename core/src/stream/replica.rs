@@ -123,7 +123,9 @@ impl<C> Replica<C> {
                 if base_tick.is_none() {
                     self.entities.clear();
                 }
-                changes.into_iter().for_each(|(name, change)| apply(&mut self.entities, name, change));
+                for (name, change) in changes {
+                    apply(&mut self.entities, name, change);
+                }
                 self.entities_tick = Some(tick);
             }
             Update::CaughtUp { tick, sync, digest, entities_tick }

@@ -158,7 +158,9 @@ impl<W: World> Server<W> {
     /// Revokes all of a connection's tickets. Its late messages are ignored.
     pub fn logout(&mut self, id: ConnectionId) {
         let watches = self.connections.remove(&id).unwrap_or_default().watches;
-        watches.into_values().for_each(|watch| watch.revoke(&mut self.tickets));
+        for watch in watches.into_values() {
+            watch.revoke(&mut self.tickets);
+        }
         self.outbox.retain(|(to, _)| *to != id);
     }
 
@@ -190,7 +192,11 @@ impl<W: World> Server<W> {
                     Watch::following(old, holder, epoch, wanted, self.now, &mut self.tickets),
                 );
             }
-            None => old.into_iter().for_each(|old| old.revoke(&mut self.tickets)),
+            None => {
+                if let Some(old) = old {
+                    old.revoke(&mut self.tickets);
+                }
+            }
         }
         self.outbox
             .extend(refusal.map(|reason| (id, ToClient { camera, epoch, update: Update::Failed(reason) })));
@@ -210,7 +216,9 @@ impl<W: World> Server<W> {
                         .map_err(|cause| send(Update::Failed(format!("the server failed: {cause}"))))
                         .is_err()
             });
-            ended.collect::<Vec<_>>().into_iter().for_each(|(_, watch)| watch.revoke(&mut self.tickets));
+            for (_, watch) in ended.collect::<Vec<_>>() {
+                watch.revoke(&mut self.tickets);
+            }
         }
     }
 

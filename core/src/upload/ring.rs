@@ -138,7 +138,9 @@ impl<D: UploadDevice> UploadRing<D> {
 
     /// Releases every buffer and fence, in use or not, and returns every error. The next upload starts afresh.
     pub fn release_all(&mut self, device: &mut D) -> Vec<Fault> {
-        (0..self.slots.len()).for_each(|index| self.retire(index));
+        for index in 0..self.slots.len() {
+            self.retire(index);
+        }
         let mut faults = Vec::new();
         for storage in self.retired.drain(..) {
             faults.extend(storage.fence.and_then(|fence| device.release_fence(fence).err()));
@@ -173,10 +175,9 @@ impl<D: UploadDevice> UploadRing<D> {
     fn note_changes(&mut self, upload: Upload<'_>) {
         let length = upload.snapshot.len();
         if self.layout == (length, upload.stride_bytes) {
-            self.slots
-                .iter_mut()
-                .filter_map(|slot| slot.missed.as_mut())
-                .for_each(|set| set.add_all(upload.dirty));
+            for set in self.slots.iter_mut().filter_map(|slot| slot.missed.as_mut()) {
+                set.add_all(upload.dirty);
+            }
             return;
         }
         self.layout = (length, upload.stride_bytes);

@@ -183,7 +183,9 @@ impl<T> RenderBuffers<T> {
     /// Retires each buffer that no pass has named since the last call.
     pub fn end_frame(&mut self) {
         self.retire(|entry| !entry.used);
-        self.entries.iter_mut().for_each(|entry| entry.used = false);
+        for entry in self.entries.iter_mut() {
+            entry.used = false;
+        }
     }
 
     /// Retires everything, and forgets the configuration.

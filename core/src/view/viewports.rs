@@ -331,7 +331,9 @@ impl<K: Eq> ViewportNode<K> {
 fn transitive_closure(mut reach: Vec<FixedBitSet>) -> Vec<FixedBitSet> {
     for via in 0..reach.len() {
         let onward = std::mem::take(&mut reach[via]);
-        reach.iter_mut().filter(|from| from.contains(via)).for_each(|from| from.union_with(&onward));
+        for from in reach.iter_mut().filter(|from| from.contains(via)) {
+            from.union_with(&onward);
+        }
         reach[via] = onward;
     }
     reach

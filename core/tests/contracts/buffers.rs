@@ -56,13 +56,15 @@ impl Model for Plain {
         match *op {
             Op::Configure(config) => {
                 let rebuilds = self.config.replace(config).is_some_and(|old| old != config);
-                self.made.iter_mut().for_each(|buffer| buffer.2 &= !rebuilds);
+                for buffer in self.made.iter_mut() {
+                    buffer.2 &= !rebuilds;
+                }
                 answer = rebuilds.to_string();
             }
             Op::Name(name, shape) => {
-                self.made.iter_mut().for_each(|buffer| {
-                    buffer.2 &= buffer.0 != name || buffer.1[1..4] != shape[1..4] || buffer.1 == shape
-                });
+                for buffer in self.made.iter_mut() {
+                    buffer.2 &= buffer.0 != name || buffer.1[1..4] != shape[1..4] || buffer.1 == shape;
+                }
                 match self
                     .made
                     .iter_mut()
@@ -80,13 +82,17 @@ impl Model for Plain {
                     Some((_, buffer)) => format!("mismatch in {}", buffer.0),
                 }
             }
-            Op::EndFrame => self.made.iter_mut().for_each(|buffer| {
-                buffer.2 = buffer.2 && buffer.3;
-                buffer.3 = false;
-            }),
+            Op::EndFrame => {
+                for buffer in self.made.iter_mut() {
+                    buffer.2 = buffer.2 && buffer.3;
+                    buffer.3 = false;
+                }
+            }
             Op::Clear => {
                 self.config = None;
-                self.made.iter_mut().for_each(|buffer| buffer.2 = false);
+                for buffer in self.made.iter_mut() {
+                    buffer.2 = false;
+                }
             }
         }
         (answer, (0..before.len()).filter(|&index| before[index].2 && !self.made[index].2).collect())
@@ -107,7 +113,9 @@ impl Model for Plain {
             }
             Op::Name(name, shape) => {
                 let handle = buffers.named(name, descriptor(shape), || handles.len());
-                handles.extend((!handles.contains(&handle)).then_some(handle));
+                if !handles.contains(&handle) {
+                    handles.push(handle);
+                }
             }
             Op::Input(age, shape) => {
                 answer = match handles

@@ -33,7 +33,12 @@ impl Backend for Idle {
     fn poll(&mut self, _: Wait, on_event: &mut dyn FnMut(Event<'_>)) -> Result<(), BackendError> {
         let failed =
             self.program.zip(self.shader_error.take()).map(|(id, error)| Event::ProgramFailed(id, error));
-        failed.into_iter().chain(self.ended.take().map(Event::Completed)).for_each(on_event);
+        if let Some(event) = failed {
+            on_event(event);
+        }
+        if let Some(submission) = self.ended.take() {
+            on_event(Event::Completed(submission));
+        }
         Ok(())
     }
 

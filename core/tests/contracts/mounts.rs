@@ -111,7 +111,9 @@ impl Model for Plain {
             },
             Op::EvictAll => {
                 released = self.mounts.clone();
-                self.mounts.iter_mut().for_each(|mount| mount.2 = false);
+                for mount in self.mounts.iter_mut() {
+                    mount.2 = false;
+                }
             }
             Op::Shutdown => {
                 released = std::mem::take(&mut self.mounts);

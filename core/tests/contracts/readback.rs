@@ -102,7 +102,11 @@ impl Model for Plain {
                     *end = Some(if fails { End::Failed } else { End::Pixels(*width, *tag) });
                 }
             }
-            Op::Lose { .. } => self.queue.iter_mut().for_each(|request| request.2 = Some(End::Lost)),
+            Op::Lose { .. } => {
+                for request in self.queue.iter_mut() {
+                    request.2 = Some(End::Lost);
+                }
+            }
         }
         let ready = self.queue.iter().take_while(|request| request.2.is_some()).count();
         self.queue.drain(..ready).map(|(tag, _, end)| (tag, end.unwrap())).collect()

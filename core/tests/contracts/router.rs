@@ -83,7 +83,9 @@ impl Host {
                 Act::Nothing => {}
                 Act::Fail => return Err(Fault::new("injected")),
                 Act::Close(peer) => {
-                    host.0.borrow().ids.get(peer).into_iter().flatten().for_each(|id| requests.close(*id))
+                    for id in host.0.borrow().ids.get(peer).into_iter().flatten() {
+                        requests.close(*id);
+                    }
                 }
                 Act::HandOver => {
                     requests.close(requests.caller());
@@ -133,9 +135,11 @@ impl Plain {
     }
 
     fn close(&mut self, subscribers: Vec<usize>) {
-        subscribers
-            .into_iter()
-            .for_each(|index| self.subscribers.get_mut(index).into_iter().for_each(|held| held.0 = None));
+        for index in subscribers {
+            if let Some(held) = self.subscribers.get_mut(index) {
+                held.0 = None;
+            }
+        }
     }
 
     fn close_view(&mut self, view: usize) {
@@ -259,7 +263,9 @@ impl Model for Plain {
             }
             Op::Unsubscribe(subscriber) => {
                 let id = host.0.borrow().ids.get(subscriber).copied().flatten();
-                id.into_iter().for_each(|id| router.unsubscribe(host, id));
+                if let Some(id) = id {
+                    router.unsubscribe(host, id);
+                }
             }
             Op::CloseView(view) => router.close_view(host, view),
             Op::Publish { view, width, failing } => {

@@ -68,9 +68,15 @@ impl Model for Plain {
             Op::Distance(..) => flagged = true,
             Op::Mark(key) => all[key].flips_to_live = 2,
             Op::Flip => {
-                all.iter_mut().for_each(|one| one.flips_to_live = one.flips_to_live.saturating_sub(1))
+                for one in all.iter_mut() {
+                    one.flips_to_live = one.flips_to_live.saturating_sub(1);
+                }
             }
-            Op::ClearMarks => all.iter_mut().for_each(|one| one.flips_to_live = 0),
+            Op::ClearMarks => {
+                for one in all.iter_mut() {
+                    one.flips_to_live = 0;
+                }
+            }
             Op::Forget(key) => all[key] = Instance::default(),
             Op::Reset => *all = Default::default(),
             Op::Sample(token, key) => {
@@ -114,8 +120,16 @@ fn threads_share_one_scheduler_and_two_schedulers_share_nothing() {
     let shared = Scheduler::new();
     let other = Scheduler::new();
     std::thread::scope(|scope| {
-        scope.spawn(|| (0..500).for_each(|key| shared.set_visible(key, false)));
-        scope.spawn(|| (500..1000).for_each(|key| shared.set_mode(key, Mode::HostRenderer)));
+        scope.spawn(|| {
+            for key in 0..500 {
+                shared.set_visible(key, false);
+            }
+        });
+        scope.spawn(|| {
+            for key in 500..1000 {
+                shared.set_mode(key, Mode::HostRenderer);
+            }
+        });
     });
     assert!((0..1000).all(|key| !shared.should_render(&key) && other.should_render(&key)));
 }

@@ -37,12 +37,15 @@ impl Model for Plain {
                 refused = true
             }
             Op::Update(start, values) => {
-                self.elements[*start..]
-                    .iter_mut()
-                    .zip(values)
-                    .for_each(|(held, new)| *held = (*new, held.1 || held.0 != *new));
+                for (held, new) in self.elements[*start..].iter_mut().zip(values) {
+                    *held = (*new, held.1 || held.0 != *new);
+                }
             }
-            Op::MarkClean => self.elements.iter_mut().for_each(|held| held.1 = false),
+            Op::MarkClean => {
+                for held in self.elements.iter_mut() {
+                    held.1 = false;
+                }
+            }
             Op::Close => self.closed = true,
         }
         let dirty = (0..CAPACITY).filter(|&index| self.elements[index].1 && !self.closed).collect();

@@ -47,10 +47,9 @@ impl UploadDevice for Device {
         assert!(!self.fresh || *last_use == 0, "storage was reused though the device asked for fresh");
         assert_eq!((offset % 4, bytes.len() % 4), (0, 0), "a write is not aligned");
         // A failed write leaves rubbish.
-        held[offset..][..bytes.len()]
-            .iter_mut()
-            .zip(bytes)
-            .for_each(|(held, new)| *held = if outcome.is_ok() { *new } else { 0xdd });
+        for (held, new) in held[offset..][..bytes.len()].iter_mut().zip(bytes) {
+            *held = if outcome.is_ok() { *new } else { 0xdd };
+        }
         self.writes.push((offset, bytes.len()));
         outcome
     }

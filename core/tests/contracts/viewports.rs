@@ -83,7 +83,9 @@ impl Plain {
             let first = *ready.min_by_key(|&&key| self.viewports[key].main).unwrap();
             let group: Vec<usize> =
                 waiting.iter().copied().filter(|key| *key == first || needs(first).contains(key)).collect();
-            cycles.extend(needs(first).contains(&first).then(|| BTreeSet::from_iter(group.clone())));
+            if needs(first).contains(&first) {
+                cycles.push(BTreeSet::from_iter(group.clone()));
+            }
             order.extend(group);
         }
         (order, cycles.into_iter().filter(|cycle| self.warned.insert(cycle.clone())).count())
@@ -147,7 +149,9 @@ impl Model for Plain {
             }
             Op::Set(key, viewport) => {
                 self.viewports[key] = viewport;
-                self.activation.extend((!self.activation.contains(&key)).then_some(key));
+                if !self.activation.contains(&key) {
+                    self.activation.push(key);
+                }
             }
             Op::Remove(key) => {
                 self.activation.retain(|held| *held != key);
@@ -182,10 +186,9 @@ impl Model for Plain {
             Op::Declare(key, reads) => graph.declare_reads(key, reads),
             Op::Frame(reader, reads) => {
                 let schedule = graph.schedule().clone();
-                schedule
-                    .order
-                    .iter()
-                    .for_each(|&key| graph.mark_drawn(key, reads.iter().copied().filter(|_| key == reader)));
+                for &key in schedule.order.iter() {
+                    graph.mark_drawn(key, reads.iter().copied().filter(|_| key == reader));
+                }
                 return Some((schedule.order, schedule.warnings.len()));
             }
         }

@@ -258,7 +258,9 @@ impl<'a> Playback<'a> {
 
     fn set_stamped(&mut self, view: ViewId, stamp: bool) {
         self.stamped.retain(|stamped| *stamped != view);
-        self.stamped.extend(stamp.then_some(view));
+        if stamp {
+            self.stamped.push(view);
+        }
     }
 }
 
@@ -276,12 +278,16 @@ impl Host for Playback<'_> {
     }
 
     fn scenery(&mut self, scenery: &mut Scenery<'_>, seconds: f64) {
-        self.scene.world.iter().for_each(|world| self.streaming.update(world, scenery, seconds));
+        if let Some(world) = &self.scene.world {
+            self.streaming.update(world, scenery, seconds);
+        }
     }
 
     fn view(&mut self, view: &ViewHook<'_>) -> Result<(), Fault> {
         let marked = self.marks.iter().filter(|(_, views)| views.iter().any(|name| name == view.name));
-        marked.for_each(|(instance, _)| view.scheduler.mark(*instance));
+        for (instance, _) in marked {
+            view.scheduler.mark(*instance);
+        }
         Ok(())
     }
 }

@@ -94,7 +94,10 @@ impl Streaming<'_> {
         let views = match self.views.take().map_or_else(|| world.connect(), Ok) {
             Ok(views) => self.views.insert(views),
             Err(cause) => {
-                return scenery.outlooks().iter().for_each(|view| scenery.fail(view.id, cause.clone()));
+                for view in scenery.outlooks().iter() {
+                    scenery.fail(view.id, cause.clone());
+                }
+                return;
             }
         };
         views.edit(std::mem::take(&mut self.unsent));

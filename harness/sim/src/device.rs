@@ -52,7 +52,9 @@ impl FaultState {
             log.reach(if_lost);
             return Err(Fault::new("the simulator unplugged it"));
         }
-        self.losses.front_mut().into_iter().for_each(|calls| *calls -= 1);
+        if let Some(calls) = self.losses.front_mut() {
+            *calls -= 1;
+        }
         Ok(())
     }
 }
@@ -201,7 +203,9 @@ impl Backend for Blank {
                 Pixels::new(&self.zeros[..4 * size.area()], size).map_err(Fault::new),
             ));
         }
-        self.ended.drain(..).map(Event::Completed).for_each(on_event);
+        for submission in self.ended.drain(..) {
+            on_event(Event::Completed(submission));
+        }
         Ok(())
     }
 

@@ -186,7 +186,9 @@ impl SimulatedWorkers {
     }
 
     pub fn run_due(&self) {
-        std::iter::from_fn(|| self.jobs.borrow_mut().next(self.log.now())).for_each(|job| job());
+        for job in std::iter::from_fn(|| self.jobs.borrow_mut().next(self.log.now())) {
+            job();
+        }
     }
 
     pub fn drained_tick(&self) -> u64 {

@@ -22,9 +22,9 @@ impl Checker {
         let judged = adapter.map(|adapter| replayed(TestGpu::judged(adapter))).transpose()?;
 
         let mut failures = Vec::from_iter(portable.findings.iter().map(ToString::to_string));
-        failures.extend(
-            portable.cost.passes.is_empty().then(|| "it has no pass, so there is nothing to check".into()),
-        );
+        if portable.cost.passes.is_empty() {
+            failures.push("it has no pass, so there is nothing to check".into());
+        }
         failures.extend(
             judged
                 .as_ref()

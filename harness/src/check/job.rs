@@ -57,7 +57,9 @@ impl<'a> SceneCheck<'a> {
 
     pub fn check_frame(&mut self, lockstep: &mut Lockstep<'_>) -> Result<(), Error> {
         let (frame, judged) = lockstep.next_frame()?;
-        lockstep.take_findings().into_iter().for_each(|finding| finding.add_to(&mut self.outcome.findings));
+        for finding in lockstep.take_findings() {
+            finding.add_to(&mut self.outcome.findings);
+        }
         let engines = lockstep.engines();
         let blind =
             engines[0].last_plan().omissions.iter().filter(|omission| omission.reason == Reason::NoCamera);

@@ -186,7 +186,9 @@ pub(crate) fn judge_view(
         let Some(verdict) = trial.judge([ours, theirs], Some(&eye))? else { continue };
         whole = whole.and_then(|(pass, left)| Some((pass, left.beside(&verdict)?))).or(Some((ours, verdict)));
     }
-    whole.iter_mut().for_each(|(_, verdict)| on_whole(verdict, &picture));
+    if let Some((_, verdict)) = &mut whole {
+        on_whole(verdict, &picture);
+    }
     verdicts.extend(whole);
     Judged::new(name.clone(), picture, verdicts).ok_or_else(undrawn)
 }

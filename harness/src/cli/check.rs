@@ -189,10 +189,9 @@ fn print_outcome(path: &Path, outcome: &SceneOutcome, gpu: Option<&str>, report:
         )
     });
     let failures: Vec<String> = of_scene.chain(of_views).collect();
-    failures
-        .iter()
-        .take(MAX_FAILURES_PRINTED)
-        .for_each(|failure| console.say(format_args!("FAIL  {}", failure.replace('\n', "\n      "))));
+    for failure in failures.iter().take(MAX_FAILURES_PRINTED) {
+        console.say(format_args!("FAIL  {}", failure.replace('\n', "\n      ")));
+    }
     if failures.len() > MAX_FAILURES_PRINTED {
         console.say(format_args!("      and {} more in {report}", failures.len() - MAX_FAILURES_PRINTED));
     }

@@ -61,9 +61,9 @@ impl Console {
     }
 
     pub fn warn_of(&self, path: &Path, warnings: impl IntoIterator<Item = impl Display>) {
-        warnings
-            .into_iter()
-            .for_each(|warning| self.note(format_args!("warning: {}: {warning}", path.display())));
+        for warning in warnings {
+            self.note(format_args!("warning: {}: {warning}", path.display()));
+        }
     }
 }
 

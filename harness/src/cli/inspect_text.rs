@@ -73,21 +73,24 @@ pub fn call(CallDetail { entry, state, bindings }: &CallDetail) -> String {
 pub fn invocation(Invoked { call: detail, trace }: &Invoked) -> String {
     let source = Vec::from_iter(trace.source.lines());
     let mut by_line = BTreeMap::<_, Vec<_>>::new();
-    trace.notes.iter().for_each(|note| by_line.entry(note.line).or_default().push(note));
+    for note in trace.notes.iter() {
+        by_line.entry(note.line).or_default().push(note);
+    }
     let mut text = vec![format!("{}, in shader {:?}", trace.entry_point, trace.module)];
     for (line, notes) in by_line {
         let skipped = notes.len().saturating_sub(MAX_NOTES_ON_A_LINE);
         text.push(format!("{line:5} │ {}", source.get(line as usize - 1).unwrap_or(&"").trim_end()));
-        text.extend(
-            (skipped > 0)
-                .then(|| format!("      │     ({}, which --json has)", counted(skipped, "earlier value"))),
-        );
+        if skipped > 0 {
+            text.push(format!("      │     ({}, which --json has)", counted(skipped, "earlier value")));
+        }
         text.extend(notes[skipped..].iter().map(|note| match note.value.as_str() {
             "" => format!("      │     → {}", note.name),
             value => format!("      │     → {} = {value}", note.name),
         }));
     }
-    text.extend(trace.is_cut.then(|| format!("only the first {} values are kept", trace.notes.len())));
+    if trace.is_cut {
+        text.push(format!("only the first {} values are kept", trace.notes.len()));
+    }
     lines(text) + &call(detail)
 }
 
@@ -105,9 +108,9 @@ fn fragment((index, fragment): (usize, &Fragment)) -> String {
     let mut text = vec![format!(
         "  fragment {index}: {fate} · draw {draw}, primitive {primitive}, instance {instance}, vertices {vertices:?}"
     )];
-    text.extend(
-        (!fragment.output.is_empty()).then(|| format!("    shader gave      {}", texts(&fragment.output))),
-    );
+    if !fragment.output.is_empty() {
+        text.push(format!("    shader gave      {}", texts(&fragment.output)));
+    }
     if fragment.fate == Fate::Drawn && !before.colors.is_empty() {
         text.push(format!("    before blending  {}", texts(&before.colors)));
         text.push(format!("    after blending   {}", texts(&after.colors)));

@@ -130,10 +130,9 @@ pub fn run(arguments: &Arguments, out: &Path, console: &Console) -> Result<Statu
         for number in (1..=scene.frames()).take_while(|_| !interrupted.load(Ordering::Relaxed)) {
             let frame = run.next_frame(&mut *backend).map_err(|error| error.about(path))?;
             frame_ms.push(1000.0 * frame.elapsed.as_secs_f64());
-            frame
-                .problems
-                .iter()
-                .for_each(|problem| progress.above(|| console.note(format_args!("warning: {problem}"))));
+            for problem in frame.problems.iter() {
+                progress.above(|| console.note(format_args!("warning: {problem}")));
+            }
             if arguments.explain {
                 let plan = run.engine().last_plan().to_string();
                 progress.above(|| {

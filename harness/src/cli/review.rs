@@ -29,7 +29,9 @@ pub struct Arguments {
 pub fn run(arguments: &Arguments, console: &Console) -> Result<Status, Error> {
     if arguments.upgrade {
         let upgraded = Snapshot::upgrade_all_in(&arguments.paths)?;
-        upgraded.iter().for_each(|snapshot| console.say(format_args!("upgraded {snapshot}")));
+        for snapshot in upgraded.iter() {
+            console.say(format_args!("upgraded {snapshot}"));
+        }
         console.say(format_args!("{} needed it", counted(upgraded.len(), "snapshot")));
         console.json(&json!({ "upgraded": upgraded.len() }));
         return Ok(Status::Held);

@@ -61,7 +61,9 @@ fn parse_canary(name: &str) -> Result<&'static Canary, &'static str> {
 
 pub fn run(arguments: &Arguments, out: &Path, console: &Console) -> Result<Status, Error> {
     if arguments.list_canaries {
-        Canary::ALL.iter().for_each(|canary| console.say(canary.name()));
+        for canary in Canary::ALL.iter() {
+            console.say(canary.name());
+        }
         console.json(&json!({ "canaries": Canary::ALL.iter().map(Canary::name).collect::<Vec<_>>() }));
         return Ok(Status::Held);
     }
@@ -216,7 +218,9 @@ pub fn replay(arguments: &ReplayArguments, out: &Path, console: &Console) -> Res
     let report = out.join("replay.html");
     Page { runs: 1, cases: &[FailedRun::new(path, &trace, &broken)?], ..Page::default() }.write(&report)?;
     console.say(format_args!("FAIL  {} · {backend} · {broken}", path.display()));
-    trace.steps().zip(1..).for_each(|(step, number)| console.say(format_args!("{number:7}. {step}")));
+    for (step, number) in trace.steps().zip(1..) {
+        console.say(format_args!("{number:7}. {step}"));
+    }
     console.say(format_args!("      see {}", report.display()));
     console.json(&json!({ "passed": false, "steps": steps, "rule": broken.rule, "message": broken.message, "report": report.display().to_string() }));
     Ok(Status::Failed)

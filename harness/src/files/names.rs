@@ -60,7 +60,9 @@ impl FileNames {
     /// Each name is given once.
     pub fn new<'a>(names: impl IntoIterator<Item = &'a str>) -> Self {
         let mut spellings = HashMap::new();
-        names.into_iter().for_each(|name| *spellings.entry(folded(name)).or_default() += 1);
+        for name in names {
+            *spellings.entry(folded(name)).or_default() += 1;
+        }
         Self { spellings }
     }
 

@@ -151,8 +151,12 @@ impl Generated {
     pub fn random(seed: u64) -> Self {
         let mut dice = Dice(Rng::with_seed(seed));
         let mut models: Vec<GeneratedModel> = (0..dice.0.u32(3..8)).map(|_| dice.object()).collect();
-        models.extend(dice.chance(0.5).then(|| dice.floor()));
-        models.extend(dice.chance(0.3).then(|| dice.wires()));
+        if dice.chance(0.5) {
+            models.push(dice.floor());
+        }
+        if dice.chance(0.3) {
+            models.push(dice.wires());
+        }
         if dice.chance(0.1) {
             // The same triangles again, so that every depth is a tie.
             let mut twin = models[0].clone();

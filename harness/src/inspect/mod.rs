@@ -125,8 +125,11 @@ impl Inspector {
         let images = self.attachments(pass)?;
         self.before(pass, |_, command| {
             let mut calls = Vec::new();
-            command
-                .for_each_call(|call| calls.extend((calls.len() < MAX_CALLS).then(|| CallEntry::new(call))));
+            command.for_each_call(|call| {
+                if calls.len() < MAX_CALLS {
+                    calls.push(CallEntry::new(call));
+                }
+            });
             Ok(PassDetail::new(self.passes[pass].clone(), command, &images, calls))
         })
     }

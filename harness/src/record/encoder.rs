@@ -104,7 +104,9 @@ impl VideoEncoder {
 
     pub fn feed(&mut self, picture: &Arc<Picture>) -> Result<(), Error> {
         self.fed_frames += 1;
-        self.pictures.iter().for_each(|pictures| drop(pictures.send(picture.clone())));
+        if let Some(pictures) = &self.pictures {
+            drop(pictures.send(picture.clone()));
+        }
         // If it has closed its input, what it saved and said is still to be heard.
         if self.listen().inspect_err(|_| self.pictures = None)? { Ok(()) } else { self.finish() }
     }
@@ -135,7 +137,9 @@ impl VideoEncoder {
                 Ok(EncoderReport::Fed(is_taken)) => return Ok(is_taken),
                 Ok(EncoderReport::Encoded(bytes, is_a_frame)) => self.file.append(&bytes, is_a_frame)?,
                 Ok(EncoderReport::Complained(line)) => {
-                    self.complaints.extend((self.complaints.len() < MAX_COMPLAINTS).then_some(line))
+                    if self.complaints.len() < MAX_COMPLAINTS {
+                        self.complaints.push(line);
+                    }
                 }
                 Err(RecvTimeoutError::Disconnected) => return Ok(false),
                 Err(RecvTimeoutError::Timeout) => {

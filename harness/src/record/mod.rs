@@ -93,7 +93,9 @@ impl Track {
         let Ok(mut bytes) = free else { return false };
         bytes.clear();
         bytes.reserve_exact(4 * pixels.size().area());
-        pixels.rows(Origin::TopLeft).for_each(|row| bytes.extend_from_slice(row));
+        for row in pixels.rows(Origin::TopLeft) {
+            bytes.extend_from_slice(row);
+        }
         self.queue.send(Some(Queued { frame, size: pixels.size(), order: pixels.order(), bytes })).is_ok()
     }
 
@@ -144,7 +146,9 @@ impl Recording {
         let (queue, queued) = channel();
         let (freed, free) = channel();
         let mut sink = Box::new(sink) as Box<dyn Sink>;
-        (0..PICTURES_PER_TRACK).for_each(|_| drop(freed.send(Vec::new())));
+        for _ in 0..PICTURES_PER_TRACK {
+            drop(freed.send(Vec::new()));
+        }
         let worker = spawn(move || {
             let drained = drain(&mut *sink, queued, freed);
             (sink, drained)
@@ -161,7 +165,9 @@ impl Recording {
     }
 
     fn close(&mut self) -> Manifest {
-        self.tracks.iter().for_each(|(track, _)| drop(track.queue.send(None)));
+        for (track, _) in self.tracks.iter() {
+            drop(track.queue.send(None));
+        }
         let views = self.tracks.drain(..).map(|(track, worker)| {
             let mut record = track.record.borrow().clone();
             match worker.join() {

@@ -50,7 +50,9 @@ pub fn verify(
         if number == frame {
             let passes = passes_of(plan, view, number)?;
             let mut verdict = chain.judge_view(plan, &passes, picture)?;
-            previous.iter().for_each(|previous| verdict.compare_with_previous(previous, picture));
+            if let Some(previous) = &previous {
+                verdict.compare_with_previous(previous, picture);
+            }
             return Ok(verdict);
         } else if number + 1 == frame {
             previous = passes_of(plan, view, number)

@@ -147,21 +147,27 @@ impl App {
             monitors(events).into_iter().min_by_key(|(name, _)| name != monitor).map(|(_, handle)| handle);
         if *mode == VideoMode::Windowed {
             window.set_fullscreen(None);
-            return chosen
-                .iter()
-                .filter(|_| monitor != PRIMARY)
-                .for_each(|chosen| window.set_outer_position(chosen.position()));
+            if let Some(chosen) = &chosen
+                && monitor != PRIMARY
+            {
+                window.set_outer_position(chosen.position());
+            }
+            return;
         }
         let nearest = mode.nearest(chosen.iter().flat_map(MonitorHandle::video_modes), numbers_of);
         // Wayland ignores an exclusive mode, so the monitor is filled first.
         window.set_fullscreen(Some(Fullscreen::Borderless(chosen)));
-        nearest.into_iter().for_each(|nearest| window.set_fullscreen(Some(Fullscreen::Exclusive(nearest))));
+        if let Some(nearest) = nearest {
+            window.set_fullscreen(Some(Fullscreen::Exclusive(nearest)));
+        }
     }
 
     fn change_settings(&mut self, settings: Settings) {
         if settings != self.settings {
             self.panel.error = settings.save().err().map(|error| error.to_string());
-            self.panel.error.iter().for_each(|error| eprintln!("warning: {error}"));
+            if let Some(error) = &self.panel.error {
+                eprintln!("warning: {error}");
+            }
             self.settings = settings;
         }
     }
@@ -197,7 +203,9 @@ impl App {
         }
 
         if self.wishes.rebuilds != rebuilds {
-            self.screens.iter_mut().for_each(|screen| screen.presenter = Presenter::default());
+            for screen in self.screens.iter_mut() {
+                screen.presenter = Presenter::default();
+            }
         }
         let has_moved = (settings.mode, &settings.monitor) != (self.settings.mode, &self.settings.monitor);
         self.change_settings(settings);

@@ -105,7 +105,9 @@ impl ViewerDevice {
 
     /// Loses wgpu's device as a driver would, with no word to the backend.
     pub fn destroy(&self) {
-        self.parts.0.borrow().iter().flat_map(|parts| &parts.gpu).for_each(|gpu| gpu.device().destroy());
+        for gpu in self.parts.0.borrow().iter().flat_map(|parts| &parts.gpu) {
+            gpu.device().destroy();
+        }
     }
 
     pub fn name(&self) -> String {

@@ -119,6 +119,8 @@ impl Painter {
                 frame.triangle(indices.map(corner), texture, *clip_rect * pixels_per_point);
             }
         }
-        changes.free.drain().for_each(|id| drop(self.0.remove(&id)));
+        for id in changes.free.drain() {
+            drop(self.0.remove(&id));
+        }
     }
 }

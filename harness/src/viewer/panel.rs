@@ -109,10 +109,9 @@ impl Panel {
                 ui.collapsing("Tickets", |ui| tickets(ui, sighting));
                 ui.collapsing("Display", |ui| self.display(ui, settings));
                 egui::CollapsingHeader::new("Views").default_open(true).show(ui, |ui| {
-                    sighting
-                        .views
-                        .iter()
-                        .for_each(|(name, row)| self.view_row(ui, name, row, *name != sighting.main));
+                    for (name, row) in sighting.views.iter() {
+                        self.view_row(ui, name, row, *name != sighting.main);
+                    }
                 });
             });
     }

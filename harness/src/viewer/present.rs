@@ -58,7 +58,9 @@ impl Presenter {
             };
             surface.resize(width, height)?;
             let mut buffer = surface.buffer_mut()?;
-            buffer.iter_mut().zip(&frame.pixels).for_each(|(to, from)| *to = from & 0xff_ffff);
+            for (to, from) in buffer.iter_mut().zip(&frame.pixels) {
+                *to = from & 0xff_ffff;
+            }
             buffer.present().map(|()| self.0 = Some(Way::Software(surface)))
         };
         by_software().map_err(|cause| Error::Machine(format!("a window could not be drawn: {cause}")))

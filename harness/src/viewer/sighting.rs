@@ -48,7 +48,9 @@ impl Sighting {
         self.milliseconds = 1000.0 * frame.elapsed.as_secs_f64();
         self.device = device.name();
         self.counters = engine.counters();
-        self.views.values_mut().for_each(|row| row.remark.clear());
+        for row in self.views.values_mut() {
+            row.remark.clear();
+        }
         for view in frame.views {
             let judged = device.judge(plan, &view).transpose()?;
             let row = self.views.entry(view.name).or_default();

@@ -149,7 +149,9 @@ impl LiveWorld {
                     .map(|(.., fill)| (dimension.clone(), fill)),
             );
         }
-        undone.iter().for_each(|(dimension, fill)| self.outdate(dimension, fill));
+        for (dimension, fill) in undone.iter() {
+            self.outdate(dimension, fill);
+        }
     }
 
     /// Takes finished columns, and starts on those that edits have outdated.
@@ -157,7 +159,9 @@ impl LiveWorld {
         while let Ok(built) = self.results.1.try_recv() {
             self.take(built);
         }
-        std::mem::take(&mut self.outdated).iter().for_each(|key| self.build(key));
+        for key in std::mem::take(&mut self.outdated).iter() {
+            self.build(key);
+        }
     }
 
     /// Waits a little for a column, if one is being built.

@@ -156,10 +156,9 @@ pub(crate) fn mesh_chunk(
     let middle = &columns[4];
     let mut volume = BlockVolume::of_air(origin - 1, IVec3::new(SIDE, middle.top(), SIDE) + 2);
     if middle.top() > 0 {
-        columns
-            .iter()
-            .zip(position.neighborhood())
-            .for_each(|(column, at)| column.paste_into(&mut volume, at));
+        for (column, at) in columns.iter().zip(position.neighborhood()) {
+            column.paste_into(&mut volume, at);
+        }
     }
     let mut mesher = Mesher::of_inside(&volume, style);
     for (place, color) in middle.banners() {

@@ -41,7 +41,9 @@ pub(crate) fn generate(terrain: Terrain, seed: u64, volume: &mut BlockVolume) {
     let max = volume.max();
     let mut site = Site { terrain, noise: Noise(seed), volume, numbers };
     for x in min.x..=max.x {
-        (min.z..=max.z).for_each(|z| site.pillar(x, z));
+        for z in min.z..=max.z {
+            site.pillar(x, z);
+        }
     }
     match terrain {
         Terrain::Hills => {

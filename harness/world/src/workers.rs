@@ -47,6 +47,8 @@ impl Executor for Workers {
 impl Drop for Workers {
     fn drop(&mut self) {
         self.pool = None;
-        self.threads.drain(..).for_each(|thread| drop(thread.join()));
+        for thread in self.threads.drain(..) {
+            drop(thread.join());
+        }
     }
 }

@@ -77,10 +77,9 @@ impl Scene2d {
             };
             let mut builder =
                 chain.begin_scene(chain.step("canvas", index), self.size, backdrop, Transparency::Sorted);
-            group
-                .iter()
-                .flat_map(|((_, quads), _)| quads)
-                .for_each(|quad| builder.add_quad(quad, self.extent, chain.data));
+            for quad in group.iter().flat_map(|((_, quads), _)| quads) {
+                builder.add_quad(quad, self.extent, chain.data);
+            }
             picture = PendingPicture::Scene(chain.end_scene(builder));
             if let Some(behind) = behind {
                 let inputs = [chain.settle(picture, self.size)?, behind];

@@ -107,9 +107,13 @@ impl Scene3d<'_> {
             let mut builder = self.builder(chain, chain.step("shadow map", index), cascade.size, CLEAR);
             let map = *builder.pass.surfaces.insert(chain.image(map, cascade.size)?);
             builder.holdout = true;
-            casters.iter().for_each(|item| builder.add(&cascade.matrices, item, chain.data));
+            for item in casters.iter() {
+                builder.add(&cascade.matrices, item, chain.data);
+            }
             // A single face casts a shadow whichever side the sun is on.
-            builder.pass.draws.iter_mut().for_each(|draw| draw.double_sided = true);
+            for draw in builder.pass.draws.iter_mut() {
+                draw.double_sided = true;
+            }
             let pass = chain.end_scene(builder);
             chain.recorder.open.passes.push(Pass::Scene(pass));
             Ok(map)
@@ -130,17 +134,18 @@ impl Scene3d<'_> {
         let pass = |chain: &mut PassChain<'_>, name, backdrop, only: Option<Layer>, surfaces| {
             let mut builder = self.builder(chain, chain.step(name, 0), size, backdrop);
             builder.set_fog(self.fog);
-            cascades
-                .iter()
-                .zip(&maps)
-                .for_each(|((cascade, _), map)| builder.add_shadow_map(camera, cascade, *map));
+            for ((cascade, _), map) in cascades.iter().zip(&maps) {
+                builder.add_shadow_map(camera, cascade, *map);
+            }
             builder.pass.surfaces = surfaces;
             builder.pass.multisampled = self.settings.msaa > 1;
             builder.holdout = only.is_some_and(|layer| layer != Layer::Diffuse);
             let wanted = |item: &&DrawItem| {
                 only.is_none_or(|only| [Layer::Diffuse, only].contains(&item.part().material.layer))
             };
-            items.iter().filter(wanted).for_each(|item| builder.add(camera, item, chain.data));
+            for item in items.iter().filter(wanted) {
+                builder.add(camera, item, chain.data);
+            }
             if !self.is_temporal() {
                 self.add_overlays(chain, &mut builder, camera);
             }
@@ -246,7 +251,9 @@ impl Scene3d<'_> {
         let hides = |item: &&DrawItem| {
             item.part().material.layer == Layer::Diffuse && !self.visible.outlines.is_empty()
         };
-        self.visible.items.iter().filter(hides).for_each(|item| builder.add(&camera, item, chain.data));
+        for item in self.visible.items.iter().filter(hides) {
+            builder.add(&camera, item, chain.data);
+        }
         builder.holdout = false;
         self.add_overlays(chain, &mut builder, &camera);
         let overlay = PendingPicture::Scene(chain.end_scene(builder));

@@ -67,7 +67,9 @@ impl ViewRecorder<'_> {
         let recorder = &mut *self.recorder;
         view.pictures.drawn = Some(target);
         view.buffers.end_frame();
-        view.buffers.take_retired().into_iter().for_each(|image| recorder.release(image));
+        for image in view.buffers.take_retired() {
+            recorder.release(image);
+        }
         Ok(recorded)
     }
 

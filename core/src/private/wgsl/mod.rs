@@ -24,7 +24,9 @@ pub fn refresh<P>(
 ) -> Result<(), ShaderError> {
     let program = program.get_or_insert_with(|| Program::new(effect.source.clone()));
     program.set_source(effect.source.clone());
-    effect.values.iter().for_each(|&(index, value)| program.set(index, value));
+    for &(index, value) in effect.values.iter() {
+        program.set(index, value);
+    }
     program.refresh(|text| {
         build(text).map_err(|failure| match failure {
             // Past the user's last line, the message would quote code that the user never wrote.

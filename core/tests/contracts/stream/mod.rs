@@ -122,7 +122,9 @@ impl Net {
         self.now += 1;
         self.client.tick();
         while let Some(message) = self.client.poll_message() {
-            self.arrivals().into_iter().for_each(|due| self.up.push((due, message.clone())));
+            for due in self.arrivals() {
+                self.up.push((due, message.clone()));
+            }
         }
         for (_, message) in self.up.extract_if(.., |(due, _)| *due <= self.now) {
             self.server.handle(self.connection, message).unwrap();
@@ -130,12 +132,14 @@ impl Net {
         self.server.tick();
         let mut sent = Vec::new();
         while let Some((_, message)) = self.server.poll_message() {
-            self.arrivals().into_iter().for_each(|due| self.down.push((due, message.clone())));
+            for due in self.arrivals() {
+                self.down.push((due, message.clone()));
+            }
             sent.push(message.update);
         }
-        self.down
-            .extract_if(.., |(due, _)| *due <= self.now)
-            .for_each(|(_, message)| self.client.handle(message));
+        for (_, message) in self.down.extract_if(.., |(due, _)| *due <= self.now) {
+            self.client.handle(message);
+        }
         sent
     }
 

@@ -41,7 +41,9 @@ fn changes_coalesce_and_neither_they_nor_the_fill_starve() {
     let busy = net.run(3);
     let mut sent = Vec::new();
     for _ in 0..55 {
-        busy.iter().for_each(|&position| net.change(position));
+        for &position in busy.iter() {
+            net.change(position);
+        }
         sent.extend(net.run(1));
     }
     assert_eq!(net.replica().revisions().len(), 121, "the fill had half of the budget");
@@ -50,7 +52,9 @@ fn changes_coalesce_and_neither_they_nor_the_fill_starve() {
         "each change had its turn"
     );
     net.run(5);
-    (0..10).for_each(|_| net.change(at(2, 2)));
+    for _ in 0..10 {
+        net.change(at(2, 2));
+    }
     assert_eq!(net.run(10), [at(2, 2)]);
 }
 

@@ -96,7 +96,9 @@ impl Model for Plain {
         }
         let mut seen = Self::Seen::default();
         for (owner, (_, _, held)) in &self.cameras {
-            held.iter().for_each(|ticket| _ = seen.0.entry(ticket.clone()).or_default().insert(*owner));
+            for ticket in held.iter() {
+                seen.0.entry(ticket.clone()).or_default().insert(*owner);
+            }
             seen.1.extend(held.iter().filter(|_| owner.1 == 0).cloned());
         }
         seen
@@ -117,7 +119,11 @@ impl Model for Plain {
                 message.subscribe.take_if(|_| place.is_none());
                 server.handle(connections[connection], message).unwrap();
             }
-            Op::Ticks(count) => (0..count).for_each(|_| server.tick()),
+            Op::Ticks(count) => {
+                for _ in 0..count {
+                    server.tick();
+                }
+            }
             Op::Reconnect(connection) => {
                 server.logout(connections[connection]);
                 connections[connection] = server.connect();

@@ -89,7 +89,9 @@ impl Run {
         let place = PANIC_PLACE.replace(outer_place).unwrap_or_default();
         // Callbacks may hold the objects that hold this run.
         let timelines = std::mem::take(&mut lock(&run.state).timelines);
-        timelines.iter().for_each(|timeline| timeline.forget());
+        for timeline in timelines.iter() {
+            timeline.forget();
+        }
         let last_symptom = match outcome {
             Ok(report) => (!report.clean).then(|| Symptom::new("finding", report.to_string())),
             Err(payload) => {
@@ -123,9 +125,9 @@ impl Run {
             self.fail("hang", format!("it hangs: {pending} {verb} pending, and nothing polls the device. For {patience:?} it made no wgpu call"));
             PANIC_PLACE.set(Some(String::new()));
             // The hang is the failure, whatever its callbacks make of an error.
-            timelines
-                .iter()
-                .for_each(|timeline| _ = panic::catch_unwind(AssertUnwindSafe(|| timeline.fail_all())));
+            for timeline in &timelines {
+                _ = panic::catch_unwind(AssertUnwindSafe(|| timeline.fail_all()));
+            }
         }
     }
 

@@ -96,7 +96,9 @@ impl State {
 }
 
 fn deliver(ready: impl IntoIterator<Item = Pending>, is_well: bool) {
-    ready.into_iter().for_each(|one| callbacks::call(move || (one.callback)(is_well && one.succeeds)));
+    for one in ready {
+        callbacks::call(move || (one.callback)(is_well && one.succeeds));
+    }
 }
 
 impl Timeline {
@@ -181,10 +183,10 @@ impl Timeline {
     pub fn lose(&self) {
         let mut state = lock(&self.state);
         state.running.clear();
-        state.pending.iter_mut().for_each(|one| {
+        for one in state.pending.iter_mut() {
             one.due = 0;
             one.succeeds = false;
-        });
+        }
     }
 
     /// How many submissions are pending, and how many callbacks.

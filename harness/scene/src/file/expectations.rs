@@ -50,7 +50,9 @@ impl Reader {
                 "`picked` and `block` need a view that has `pick`"
             );
             let model = name_in("picked", &table.picked)?.map(str::to_owned);
-            expected.extend(table.picked.is_some().then_some(Expected::Picked(model)));
+            if table.picked.is_some() {
+                expected.push(Expected::Picked(model));
+            }
             expected.extend(table.block.map(|block| Expected::Block(block.0)));
         }
         ensure!(!expected.is_empty(), "it expects nothing");

@@ -131,7 +131,8 @@ pub(crate) fn load(text: &str, syntax: Syntax, folder: &Path, options: &Options)
     reader.read_start()?;
     events.sort_by_key(|(event, _)| event.frame);
     for (event, number) in events {
-        let (frame, place) = (event.frame, format!("event {number} (frame {})", event.frame));
+        let frame = event.frame;
+        let place = format!("event {number} (frame {frame})");
         let changes = reader.read_event(event).at(format_args!("{place}"))?;
         reader.cues.extend(changes.into_iter().map(|change| Cue { frame, place: place.clone(), change }));
     }
@@ -281,12 +282,16 @@ impl Reader {
     ) -> Result<Vec<CueChange>> {
         let (name, canvas) = &mut self.canvases.entries[index];
         if let Some(totals) = counted_in.map(|view| &mut self.canvas_totals[view]) {
-            totals.iter_mut().zip(canvas.totals()).for_each(|(total, own)| *total -= own);
+            for (total, own) in totals.iter_mut().zip(canvas.totals()) {
+                *total -= own;
+            }
         }
         let mut around = Surroundings { name, assets: &mut self.assets, views: &self.views };
         let edits = change(canvas, &mut around).at(format_args!("canvas {name:?}"))?;
         let totals = &mut self.canvas_totals[self.views.index(canvas.view())?];
-        totals.iter_mut().zip(canvas.totals()).for_each(|(total, own)| *total += own);
+        for (total, own) in totals.iter_mut().zip(canvas.totals()) {
+            *total += own;
+        }
         loading::check_canvas_totals(totals[0], totals[1]).at(format_args!("view {:?}", canvas.view()))?;
         Ok(edits.into_iter().map(|edit| CueChange::Canvas(index, edit.into())).collect())
     }

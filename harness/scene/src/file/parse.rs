@@ -64,7 +64,9 @@ pub(super) fn table<T: DeserializeOwned>(table: toml::Table) -> Result<T> {
 
 fn from_toml<T: DeserializeOwned>(text: &str) -> Result<T, toml::de::Error> {
     let mut root = toml::de::DeTable::parse(text)?;
-    root.get_mut().iter_mut().for_each(|(_, value)| whole::in_toml(text, value));
+    for (_, value) in root.get_mut().iter_mut() {
+        whole::in_toml(text, value);
+    }
     T::deserialize(toml::de::Deserializer::from(root))
 }
 

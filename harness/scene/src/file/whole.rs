@@ -13,8 +13,16 @@ fn idle_point(number: &str) -> Option<usize> {
 pub(super) fn in_toml<'a>(text: &'a str, value: &mut Spanned<DeValue<'a>>) {
     let written = &text[value.span()];
     match value.get_mut() {
-        DeValue::Table(table) => table.iter_mut().for_each(|(_, value)| in_toml(text, value)),
-        DeValue::Array(items) => items.iter_mut().for_each(|item| in_toml(text, item)),
+        DeValue::Table(table) => {
+            for (_, value) in table.iter_mut() {
+                in_toml(text, value);
+            }
+        }
+        DeValue::Array(items) => {
+            for item in items.iter_mut() {
+                in_toml(text, item);
+            }
+        }
         number @ DeValue::Float(_) => {
             if let Some(Ok(whole)) = idle_point(written).map(|point| DeValue::parse(&written[..point])) {
                 *number = whole.into_inner();
@@ -31,8 +39,16 @@ pub(super) fn restore_numbers(value: &mut toml::Value) {
         *value = number.into();
     }
     match value {
-        toml::Value::Table(table) => table.iter_mut().for_each(|(_, value)| restore_numbers(value)),
-        toml::Value::Array(items) => items.iter_mut().for_each(restore_numbers),
+        toml::Value::Table(table) => {
+            for (_, value) in table.iter_mut() {
+                restore_numbers(value);
+            }
+        }
+        toml::Value::Array(items) => {
+            for item in items {
+                restore_numbers(item);
+            }
+        }
         _ => {}
     }
 }

@@ -102,7 +102,9 @@ impl Document<'_> {
             let kind = valid(&stated.component_type)?.0;
             let mut values = attribute.read_f32s(mesh.num_points(), shape.multiplicity());
             if stated.normalized && attribute.data_type() != DataType::Float32 {
-                values.iter_mut().for_each(|value| *value = normalized((*value).into(), kind) as f32);
+                for value in values.iter_mut() {
+                    *value = normalized((*value).into(), kind) as f32;
+                }
             }
             *index = self.add_accessor(values.into_iter().map(f32::to_bits), shape, ComponentType::F32);
         }

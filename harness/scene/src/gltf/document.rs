@@ -90,9 +90,15 @@ fn simplify(value: &mut Value, dropped: &str) {
     match value {
         Value::Object(keys) => {
             keys.remove(dropped);
-            keys.values_mut().for_each(|value| simplify(value, dropped));
+            for value in keys.values_mut() {
+                simplify(value, dropped);
+            }
         }
-        Value::Array(items) => items.iter_mut().for_each(|item| simplify(item, dropped)),
+        Value::Array(items) => {
+            for item in items.iter_mut() {
+                simplify(item, dropped);
+            }
+        }
         _ => {
             if let Some(whole) =
                 value.as_f64().filter(|number| f64::from(*number as u32).to_bits() == number.to_bits())

@@ -65,7 +65,9 @@ pub(super) fn signals_early(device: FaultyDevice) -> FaultyDevice {
         }
 
         fn before_poll(&mut self, sink: EventSink<'_>) {
-            self.0.take().map(Event::Completed).into_iter().for_each(sink);
+            if let Some(submission) = self.0.take() {
+                sink(Event::Completed(submission));
+            }
         }
     }
     wrap(device, Early(None))

@@ -130,7 +130,9 @@ impl ReadbackQueue for FaultyQueue {
             Readout::Pixels(pixels) if self.reorders => held.push((frame, pixels.to_picture())),
             _ => end(frame, readout),
         });
-        held.iter().rev().for_each(|(frame, picture)| end(*frame, Readout::Pixels(picture.as_pixels())));
+        for (frame, picture) in held.iter().rev() {
+            end(*frame, Readout::Pixels(picture.as_pixels()));
+        }
     }
 
     fn abandon(&mut self, end: Ending<'_>) {
@@ -210,7 +212,9 @@ impl ViewportSorter for FaultySorter {
     }
 
     fn remove(&mut self, key: u32) {
-        self.reads.iter_mut().for_each(|reads| drop(reads.remove(&key)));
+        if let Some(reads) = &mut self.reads {
+            drop(reads.remove(&key));
+        }
         self.graph.remove(key);
     }
 
@@ -219,7 +223,9 @@ impl ViewportSorter for FaultySorter {
             held.retain(|read| !reads.contains(read));
             self.graph.declare_reads(*other, held.clone());
         }
-        self.reads.iter_mut().for_each(|all| drop(all.insert(reader, reads.into())));
+        if let Some(all) = &mut self.reads {
+            drop(all.insert(reader, reads.into()));
+        }
         self.graph.declare_reads(reader, reads.to_vec());
     }
 

@@ -38,9 +38,13 @@ fn gate_shared(device: FaultyDevice, reason: Reason) -> FaultyDevice {
             .flat_map(|omission| &omission.model)
             .collect();
         for ScenePass { draws, layers, .. } in scenes(&mut plan.passes) {
-            layers.iter_mut().for_each(|runs| runs.retain(|run| !gated.contains(&&draws[run.draw].model)));
+            for runs in layers.iter_mut() {
+                runs.retain(|run| !gated.contains(&&draws[run.draw].model));
+            }
             // A blended draw with no runs draws nothing.
-            draws.iter_mut().for_each(|draw| draw.blended |= gated.contains(&&draw.model));
+            for draw in draws.iter_mut() {
+                draw.blended |= gated.contains(&&draw.model);
+            }
         }
     })
 }
@@ -91,10 +95,10 @@ pub(super) fn capture_shared(device: FaultyDevice) -> FaultyDevice {
                 .map(|(_, rect)| rect.size)
         };
         if let Some(&(last, _)) = plan.readbacks.last() {
-            plan.readbacks
-                .iter_mut()
-                .filter(|(image, _)| size_of(*image) == size_of(last))
-                .for_each(|(image, _)| *image = last);
+            for (image, _) in plan.readbacks.iter_mut().filter(|(image, _)| size_of(*image) == size_of(last))
+            {
+                *image = last;
+            }
         }
     })
 }
@@ -103,9 +107,9 @@ pub(super) fn camera_shared(device: FaultyDevice) -> FaultyDevice {
     rewriting(device, |plan| {
         let draws = scenes(&mut plan.passes).flat_map(|scene| &scene.draws);
         let last: BTreeMap<_, _> = draws.map(|draw| (draw.model.clone(), draw.record_offset_bytes)).collect();
-        scenes(&mut plan.passes)
-            .flat_map(|scene| &mut scene.draws)
-            .for_each(|draw| draw.record_offset_bytes = last[&draw.model]);
+        for draw in scenes(&mut plan.passes).flat_map(|scene| &mut scene.draws) {
+            draw.record_offset_bytes = last[&draw.model];
+        }
     })
 }
 
@@ -153,7 +157,9 @@ pub(super) fn reader_is_early(device: FaultyDevice) -> FaultyDevice {
 
 pub(super) fn translucent_reversed(device: FaultyDevice) -> FaultyDevice {
     rewriting(device, |plan| {
-        scenes(&mut plan.passes).flat_map(|scene| &mut scene.layers).for_each(|runs| runs.reverse())
+        for runs in scenes(&mut plan.passes).flat_map(|scene| &mut scene.layers) {
+            runs.reverse();
+        }
     })
 }
 
@@ -164,7 +170,9 @@ pub(super) fn blits_reversed(device: FaultyDevice) -> FaultyDevice {
             if let Pass::Scene(scene) = pass
                 && plan.presents.iter().any(|(_, image)| scene.target == Some(*image))
             {
-                scene.layers.iter_mut().for_each(|runs| runs.reverse());
+                for runs in scene.layers.iter_mut() {
+                    runs.reverse();
+                }
             }
         }
     })

@@ -71,7 +71,9 @@ impl Deliveries {
     }
 
     pub fn view_draws(&mut self, view: ViewId, is_on_screen: bool) {
-        self.on_screen.extend(is_on_screen.then_some((view, Vec::new())));
+        if is_on_screen {
+            self.on_screen.insert(view, Vec::new());
+        }
     }
 
     pub fn capture(
@@ -87,8 +89,10 @@ impl Deliveries {
         for (id, subscriber) in self.open.iter_mut().filter(|(_, subscriber)| subscriber.slot == slot) {
             self.captured.insert(slot, (number, size));
             subscriber.due.push_back(Due { number, host_frame, size, may_drop, expected: expected.clone() });
-            if let Some(takers) = self.on_screen.get_mut(&view) {
-                takers.extend((subscriber.consumer == Consumer::Offscreen).then_some(*id));
+            if let Some(takers) = self.on_screen.get_mut(&view)
+                && subscriber.consumer == Consumer::Offscreen
+            {
+                takers.push(*id);
             }
         }
     }
@@ -187,7 +191,9 @@ impl Deliveries {
         for view in &report.views {
             let takers = on_screen.get(&view.id);
             let is_taken = takers.is_some_and(|takers| takers.iter().any(|id| self.open.contains_key(id)));
-            taken.extend(is_taken.then_some(view.id));
+            if is_taken {
+                taken.push(view.id);
+            }
             self.log.reach_if(takers.is_some() && !view.present, Mark::KeptOffScreen);
             // A taker that has closed may have done so before or after the blit was decided.
             let is_right = match takers {
@@ -214,10 +220,9 @@ impl Deliveries {
     /// A frame that was never submitted is lent to nobody, and every readback has ended.
     pub fn device_failed(&mut self) -> Checked {
         (self.has_lost, self.on_screen, self.borrowers) = Default::default();
-        self.open
-            .values_mut()
-            .filter(|subscriber| !subscriber.consumer.reads_pixels())
-            .for_each(|lent| lent.due.clear());
+        for lent in self.open.values_mut().filter(|subscriber| !subscriber.consumer.reads_pixels()) {
+            lent.due.clear();
+        }
         self.check_all_ended("the device has failed")
     }
 

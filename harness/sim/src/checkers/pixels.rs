@@ -46,7 +46,9 @@ pub(super) fn check(
     log.count_picture(expected.is_some());
     let Some(ExpectedPicture { picture, marks, rule }) = expected else { return Ok(()) };
     let actual = actual()?;
-    marks.iter().for_each(|mark| log.reach(*mark));
+    for mark in marks.iter() {
+        log.reach(*mark);
+    }
     log.digest(actual.pixels().as_flattened());
     if actual == **picture {
         return Ok(());

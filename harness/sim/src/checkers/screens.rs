@@ -144,7 +144,9 @@ impl Screens {
                 if is_there { "wrongly has" } else { "lacks" },
                 view.name
             );
-            blitted.extend(is_there.then_some(drawn));
+            if is_there {
+                blitted.push(drawn);
+            }
         }
         Ok(blitted)
     }

@@ -141,7 +141,11 @@ fn subscription(mut callback: Callback, ids: Ids) -> Subscription<Numbers> {
         match callback(frame.info.number, *frame.image) {
             Reaction::None => {}
             Reaction::Fail => return Err(Fault::new("the callback failed")),
-            Reaction::Close(id) => ids.borrow().get(&id).into_iter().for_each(|id| requests.close(*id)),
+            Reaction::Close(id) => {
+                if let Some(id) = ids.borrow().get(&id) {
+                    requests.close(*id);
+                }
+            }
             Reaction::Subscribe(id, callback) => {
                 ids.borrow_mut()
                     .insert(id, requests.subscribe(frame.info.view, subscription(callback, ids.clone())));
@@ -164,11 +168,9 @@ impl OutputRouter for Routes {
     }
 
     fn unsubscribe(&mut self, subscriber: u32) {
-        self.ids
-            .borrow()
-            .get(&subscriber)
-            .into_iter()
-            .for_each(|id| self.router.unsubscribe(&mut self.device, *id));
+        if let Some(id) = self.ids.borrow().get(&subscriber) {
+            self.router.unsubscribe(&mut self.device, *id);
+        }
     }
 
     fn publish(&mut self, view: u32, size: Size) {
@@ -196,7 +198,9 @@ impl ViewportSorter for ViewportGraph<u32> {
 
     fn frame(&mut self) -> Vec<u32> {
         let order = self.schedule().order.clone();
-        order.iter().for_each(|key| self.mark_drawn(*key, []));
+        for key in order.iter() {
+            self.mark_drawn(*key, []);
+        }
         order
     }
 }

@@ -186,9 +186,11 @@ pub(super) fn run(steps: &[Step], sorter: &mut dyn ViewportSorter, log: &Log) ->
                 }
                 sorter.set(key, viewport);
             }
-            Step::Remove { viewport } => all
-                .extract_if(.., |active| active.key == keyed(viewport))
-                .for_each(|active| sorter.remove(active.key)),
+            Step::Remove { viewport } => {
+                for active in all.extract_if(.., |active| active.key == keyed(viewport)) {
+                    sorter.remove(active.key);
+                }
+            }
             Step::Read { reader, .. } | Step::StopReading { reader } => {
                 let Some(Active { key, reads, .. }) =
                     all.iter_mut().find(|active| active.key == keyed(reader))
@@ -207,12 +209,14 @@ pub(super) fn run(steps: &[Step], sorter: &mut dyn ViewportSorter, log: &Log) ->
             Step::Frame {} => {
                 let order = sorter.frame();
                 log.tick();
-                order.iter().for_each(|key| log.digest_numbers([(*key).into()]));
+                for key in order.iter() {
+                    log.digest_numbers([(*key).into()]);
+                }
                 check_frame(&all, &order)?;
                 let drawn = all.iter_mut().filter(|active| order.contains(&active.key));
-                drawn
-                    .filter(|active| active.viewport.mode == UpdateMode::Once)
-                    .for_each(|once| once.viewport.mode = UpdateMode::Disabled);
+                for once in drawn.filter(|active| active.viewport.mode == UpdateMode::Once) {
+                    once.viewport.mode = UpdateMode::Disabled;
+                }
             }
         }
     }
@@ -252,7 +256,9 @@ fn check_frame(all: &[Active], order: &[u32]) -> Checked {
     for (user, other) in due.iter().flat_map(|user| keys.iter().map(move |other| (user, *other))) {
         let is_below =
             std::iter::successors(parent_of(&other), parent_of).any(|ancestor| ancestor == user.key);
-        needs.extend((is_below || user.reads.contains(&Read::Current(other))).then_some((user.key, other)));
+        if is_below || user.reads.contains(&Read::Current(other)) {
+            needs.insert((user.key, other));
+        }
     }
     let pairs = || {
         keys.iter()
@@ -261,7 +267,9 @@ fn check_frame(all: &[Active], order: &[u32]) -> Checked {
     };
     for &via in &keys {
         for (a, b) in pairs().flat_map(|(a, b)| [(a, b), (b, a)]) {
-            needs.extend((needs.contains(&(a, via)) && needs.contains(&(via, b))).then_some((a, b)));
+            if needs.contains(&(a, via)) && needs.contains(&(via, b)) {
+                needs.insert((a, b));
+            }
         }
     }
     let needs = |user, other| needs.contains(&(user, other));

@@ -121,7 +121,9 @@ impl UploadRun<'_> {
         match step {
             Step::Frames { count, changing } => return (0..count).try_for_each(|_| self.frame(changing)),
             Step::Change { first, count } => {
-                (0..count).for_each(|step| self.change(usize::from(first) + usize::from(step)))
+                for step in 0..count {
+                    self.change(usize::from(first) + usize::from(step));
+                }
             }
             Step::Reshape { last_element, last_byte } => {
                 let stride_bytes = usize::from(last_byte % 16) + 1;
@@ -129,7 +131,9 @@ impl UploadRun<'_> {
                 self.stride_bytes = stride_bytes;
                 self.dirty = DirtySet::default();
                 self.snapshot.resize(length, 1);
-                (0..=last_element).for_each(|element| self.change(element.into()));
+                for element in 0..=last_element {
+                    self.change(element.into());
+                }
             }
             Step::DelayDevice { ticks } => self.latency_ticks = ticks,
             Step::StickFences { ticks } => self.stuck_until = self.log.now() + u64::from(ticks),
@@ -140,9 +144,9 @@ impl UploadRun<'_> {
 
     fn change(&mut self, element: usize) {
         let element = element % (self.snapshot.len() / self.stride_bytes);
-        self.snapshot[element * self.stride_bytes..][..self.stride_bytes]
-            .iter_mut()
-            .for_each(|byte| *byte = *byte % 255 + 1);
+        for byte in self.snapshot[element * self.stride_bytes..][..self.stride_bytes].iter_mut() {
+            *byte = *byte % 255 + 1;
+        }
         self.dirty.insert(element);
     }
 
@@ -190,7 +194,9 @@ impl UploadRun<'_> {
         self.stuck_until = 0;
         let mut peak = || {
             (0..CALM_FRAMES).try_fold(0, |peak, _| {
-                (0..self.snapshot.len() / self.stride_bytes).for_each(|element| self.change(element));
+                for element in 0..self.snapshot.len() / self.stride_bytes {
+                    self.change(element);
+                }
                 self.frame(false).map(|()| self.memory.0.borrow().held_bytes().max(peak))
             })
         };

@@ -246,7 +246,9 @@ impl Simulation {
         let facts = &mut self.model.borrow_mut().facts;
         if let Some((client, land)) = self.world.client.as_mut().zip(facts.land.as_mut()) {
             client.edit(vec![change(land)]);
-            facts.views.values_mut().for_each(|view| view.ready_frames = 0);
+            for view in facts.views.values_mut() {
+                view.ready_frames = 0;
+            }
         }
     }
 }

@@ -136,7 +136,9 @@ impl Listener {
                 return Err(Fault::new("the simulator failed the callback"));
             }
             CallbackDeed::Dawdle => {
-                (0..DAWDLE_TICKS).for_each(|_| model.log.tick());
+                for _ in 0..DAWDLE_TICKS {
+                    model.log.tick();
+                }
                 Mark::ConsumerDawdled
             }
             CallbackDeed::CloseItself => {

@@ -34,14 +34,9 @@ impl Host for Hooks<'_> {
         if client.take_if(|_| network.is_cut.get()).is_some() {
             model.log.reach_if(!model.facts.views.is_empty(), Mark::Disconnected);
             model.facts.land = None;
-            model
-                .facts
-                .views
-                .keys()
-                .copied()
-                .collect::<Vec<_>>()
-                .into_iter()
-                .for_each(|slot| model.close(slot));
+            for slot in model.facts.views.keys().copied().collect::<Vec<_>>() {
+                model.close(slot);
+            }
         }
         let planned = model.plan(*self.frames, seconds, client.as_ref());
         model.log.note(planned);
@@ -54,7 +49,9 @@ impl Host for Hooks<'_> {
             .placed
             .iter()
             .filter(|placed| matches!(placed.gate, Gate::MarkedBy(slot) if slot.name() == hook.name));
-        marked.for_each(|placed| hook.scheduler.mark(placed.instance));
+        for placed in marked {
+            hook.scheduler.mark(placed.instance);
+        }
         if model.failing.contains(&hook.id) {
             Err(Fault::new("the simulator failed the hook"))
         } else {

@@ -133,7 +133,9 @@ impl Model {
             let films = !view.paused;
             let mut expected = self.pixels.expect(slot, &self.facts, client, seconds)?;
             if let Some(expected) = &mut expected {
-                expected.marks.extend(is_in_cycle.then_some(Mark::CycleChecked));
+                if is_in_cycle {
+                    expected.marks.push(Mark::CycleChecked);
+                }
             }
             self.screens.view_draws(slot, &self.facts, expected.clone());
             self.deliveries.view_draws(id, is_on_screen);

@@ -75,7 +75,9 @@ impl SimulatedWorld {
         }
         let replies = self.server.tick();
         tickets.check_tick(&self.server, &replies, &self.log)?;
-        replies.into_iter().for_each(|(_, reply)| self.network.send_reply(reply, &self.log));
+        for (_, reply) in replies {
+            self.network.send_reply(reply, &self.log);
+        }
         Ok(())
     }
 

@@ -113,7 +113,9 @@ impl RemoteViews {
     ) {
         let outlooks = scenery.outlooks();
         let ended = self.views.extract_if(.., |id, _| outlooks.iter().all(|outlook| outlook.id != *id));
-        ended.for_each(|(_, view)| self.client.close(view.camera));
+        for (_, view) in ended {
+            self.client.close(view.camera);
+        }
         for outlook in &outlooks {
             let role = if outlook.is_main { Role::Player } else { Role::Camera };
             let view =
@@ -133,7 +135,9 @@ impl RemoteViews {
                 .views
                 .get_mut(&id)
                 .map(|view| view.show(id, scenery, &self.client, shared_style, seconds));
-            shown.and_then(Result::err).into_iter().for_each(|cause| self.fail(scenery, id, cause));
+            if let Some(cause) = shown.and_then(Result::err) {
+                self.fail(scenery, id, cause);
+            }
         }
     }
 
@@ -177,7 +181,9 @@ impl RemoteViews {
     }
 
     fn fail(&mut self, scenery: &mut Scenery<'_>, id: ViewId, cause: Fault) {
-        self.views.remove(&id).into_iter().for_each(|view| self.client.close(view.camera));
+        if let Some(view) = self.views.remove(&id) {
+            self.client.close(view.camera);
+        }
         scenery.fail(id, cause);
     }
 
@@ -269,6 +275,8 @@ impl RemoteViews {
     /// Fails each view that is not whole. `cause` is given what it lacks.
     fn give_up(&mut self, scenery: &mut Scenery<'_>, cause: impl Fn(String) -> String) {
         let stuck: Vec<_> = self.views.keys().filter_map(|&id| Some((id, self.missing(id)?))).collect();
-        stuck.into_iter().for_each(|(id, missing)| self.fail(scenery, id, Fault::new(cause(missing))));
+        for (id, missing) in stuck {
+            self.fail(scenery, id, Fault::new(cause(missing)));
+        }
     }
 }
