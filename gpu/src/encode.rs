@@ -187,7 +187,7 @@ impl<'a> Encoder<'a> {
         self.cover(&mut render, screen, source, [-(rect.x as i32), -(rect.y as i32)]);
     }
 
-    /// For a pass that replaces all of `rect`, and nothing else.
+    /// Begins a pass that replaces all of `rect`, and nothing else.
     fn begin_over(&mut self, target: &GpuImage, rect: Rect) -> RenderPass<'static> {
         let mut render =
             self.begin(Some((target, if is_whole(target, rect) { TRANSPARENT } else { LoadOp::Load })), None);

@@ -34,7 +34,7 @@ pub(crate) fn module(device: &Device, parts: &[&str]) -> ShaderModule {
     device.create_shader_module(wgpu::ShaderModuleDescriptor { label: None, source })
 }
 
-/// With no format, it writes depth.
+/// A pipeline that draws one triangle over its whole target. With no colour format, it writes depth.
 pub(crate) fn cover_pipeline(
     device: &Device,
     layout: &PipelineLayout,

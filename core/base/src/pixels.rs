@@ -18,7 +18,7 @@ pub enum ChannelOrder {
 }
 
 impl ChannelOrder {
-    /// As messages write it.
+    /// The name that messages give this order.
     #[doc(hidden)]
     pub fn name(self) -> &'static str {
         match self {
@@ -199,14 +199,14 @@ impl Picture {
         (self.exact.as_deref()? as &dyn Any).downcast_ref()
     }
 
-    /// With a note of what drew it, so that a snapshot that fails can say why.
+    /// Attaches a note of what drew the picture, so that a snapshot that fails can say why.
     #[doc(hidden)]
     #[must_use]
     pub fn with_source(self, source: impl Any + Send + Sync + RefUnwindSafe) -> Self {
         Self { source: Some(Arc::new(source)), ..self }
     }
 
-    /// That note, if it is of this type.
+    /// Returns the note of what drew the picture, if that is of this type.
     #[doc(hidden)]
     pub fn source<T: Any>(&self) -> Option<&T> {
         (self.source.as_deref()? as &dyn Any).downcast_ref()

@@ -20,7 +20,7 @@ pub fn in_plain_words(message: &str) -> String {
     })
 }
 
-/// As in "1 pixel" and "2 pixels".
+/// A count with its noun, as in "1 pixel" and "2 pixels".
 pub fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }

@@ -28,7 +28,7 @@ impl Item {
         Self { transform, color, paint: None }
     }
 
-    /// With a texture or a view on it.
+    /// Paints the item with a texture or a view.
     #[must_use]
     pub fn painted(self, paint: Paint) -> Self {
         Self { paint: Some(paint), ..self }

@@ -50,7 +50,7 @@ impl Targets {
         }
     }
 
-    /// Of a target that [`Targets::size`] has found.
+    /// The image of a target that [`Targets::size`] has found.
     pub fn image(&mut self, id: TargetId, recorder: &mut Recorder) -> ImageId {
         let Target { kind, size, image } = &mut self.0[id];
         let (format, fill) = match kind {

@@ -136,7 +136,7 @@ pub struct Clip {
 }
 
 impl Clip {
-    /// It lasts until the last key of any channel.
+    /// An animation that lasts until the last key of any channel.
     pub fn new(name: impl Into<String>, channels: Vec<Channel>) -> Self {
         let last = channels.iter().filter_map(|channel| channel.times.last().copied()).fold(0.0, f32::max);
         Self { name: name.into(), channels, duration_seconds: f64::from(last) }

@@ -77,7 +77,7 @@ impl Material {
         }
     }
 
-    /// With a base texture.
+    /// Gives the material a base texture.
     #[must_use]
     pub fn painted(self, paint: Paint) -> Self {
         Self { paint: Some(paint), ..self }
@@ -95,7 +95,7 @@ impl Material {
         Self { unlit: true, ..self }
     }
 
-    /// With back faces drawn.
+    /// Has back faces drawn too.
     #[must_use]
     pub fn double_sided(self) -> Self {
         Self { double_sided: true, ..self }

@@ -75,7 +75,7 @@ pub struct Model {
 }
 
 impl Model {
-    /// The same for clones, and for no other model while this one lives.
+    /// A number that is the same for clones, and for no other model while this one lives.
     pub(crate) fn address(&self) -> usize {
         self.nodes.as_ptr().addr()
     }

@@ -106,7 +106,7 @@ impl Texture {
         Ok(Self { levels, sampler })
     }
 
-    /// With at most this many mip levels below the full-size one.
+    /// Limits the texture to this many mip levels below the full-size one.
     #[must_use]
     pub fn with_mip_levels(mut self, count: u32) -> Self {
         self.levels.truncate(1 + count as usize);
@@ -153,7 +153,7 @@ fn halve(level: &TextureLevel) -> TextureLevel {
     TextureLevel { width, height, texels }
 }
 
-/// For each new texel, the old ones under it and their shares. An odd side splits some between two.
+/// For each new texel, the old ones under it and their weights. An odd side splits some between two.
 fn box_taps(from: u32, to: u32) -> Vec<Vec<(usize, f32)>> {
     let taps = |texel: u32| {
         let start = texel * from;

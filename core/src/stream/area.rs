@@ -29,7 +29,7 @@ impl ChunkPos {
         self.x.abs_diff(other.x).max(self.z.abs_diff(other.z))
     }
 
-    /// It and its eight neighbours, row by row along X. It is at index 4.
+    /// This chunk and its eight neighbours, row by row along X. This one is at index 4.
     pub fn neighborhood(self) -> [Self; 9] {
         std::array::from_fn(|index| Self {
             x: self.x.saturating_add(index as i32 % 3 - 1),

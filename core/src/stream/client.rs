@@ -90,7 +90,7 @@ impl<C> Client<C> {
             camera.epoch += 1;
             self.outbox.push_back(ToServer { camera: id, epoch: camera.epoch, subscribe: None });
         } else {
-            self.advance(id, resumes, false);
+            self.advance(id, if resumes { Urgency::NewEpoch } else { Urgency::WhenDue });
         }
     }
 
@@ -104,7 +104,7 @@ impl<C> Client<C> {
     pub fn sync(&mut self) {
         self.sync += 1;
         for id in self.cameras.keys().copied().collect::<Vec<_>>() {
-            self.advance(id, false, true);
+            self.advance(id, Urgency::Now);
         }
     }
 
@@ -112,7 +112,7 @@ impl<C> Client<C> {
     pub fn tick(&mut self) {
         self.now += 1;
         for id in self.cameras.keys().copied().collect::<Vec<_>>() {
-            self.advance(id, false, false);
+            self.advance(id, Urgency::WhenDue);
         }
     }
 
@@ -177,17 +177,18 @@ impl<C> Client<C> {
         Some(self.replica(id)?.missing_of(wanted))
     }
 
-    fn advance(&mut self, id: CameraId, resumes: bool, must_speak: bool) {
+    /// Moves a camera's subscription to the area that it wants, if it may, and tells the server where it stands.
+    fn advance(&mut self, id: CameraId, urgency: Urgency) {
         let Some(camera) = self.cameras.get_mut(&id) else { return };
         let Some(area) = camera.wanted.clone() else { return };
         let heartbeat = self.now - camera.spoke_tick >= HEARTBEAT_TICKS;
         let differs = camera.replica.as_ref().is_none_or(|replica| *replica.area() != area);
-        if resumes || (differs && (heartbeat || camera.may_move(&area, self.now))) {
+        if urgency == Urgency::NewEpoch || (differs && (heartbeat || camera.may_move(&area, self.now))) {
             camera.replica = Some(Replica::moved(camera.replica.take(), area));
             camera.epoch += 1;
             camera.opened_tick = self.now;
             camera.answered_tick = None;
-        } else if !(heartbeat || must_speak) {
+        } else if !heartbeat && urgency == Urgency::WhenDue {
             return;
         }
         camera.spoke_tick = self.now;
@@ -200,4 +201,15 @@ impl<C> Client<C> {
         });
         self.outbox.push_back(ToServer { camera: id, epoch: camera.epoch, subscribe });
     }
+}
+
+/// How soon the server must hear from a camera.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Urgency {
+    /// When the camera moves, or at its next heartbeat.
+    WhenDue,
+    /// Now, even if nothing has changed.
+    Now,
+    /// Now, and in a new epoch, since the camera resumes.
+    NewEpoch,
 }

@@ -28,7 +28,7 @@ impl Revision {
         Self { number, is_settled: true }
     }
 
-    /// It can be sent, but a newer one may follow.
+    /// A revision that can be sent, though a newer one may follow.
     pub fn outdated(number: u64) -> Self {
         Self { number, is_settled: false }
     }

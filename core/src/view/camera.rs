@@ -187,7 +187,7 @@ impl Camera {
         Self::new(if matches!(aim, Aim::Pose(_) | Aim::Path(_)) { Kind::Free } else { Kind::Fixed }, aim)
     }
 
-    /// With another projection than the default.
+    /// Replaces the default projection.
     #[must_use]
     pub fn with_projection(self, projection: Projection) -> Self {
         Self { projection, ..self }

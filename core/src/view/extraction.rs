@@ -42,7 +42,7 @@ impl SceneCamera {
         Self { pose, projection, order: 0, paused: false }
     }
 
-    /// With another order.
+    /// Replaces the order.
     #[must_use]
     pub fn with_order(self, order: i32) -> Self {
         Self { order, ..self }

@@ -21,7 +21,7 @@ const FILL: f64 = 0.92;
 /// How many moments of an animation its framing looks at.
 const MOMENTS: u32 = 16;
 
-/// With `turns` it fits from every side.
+/// A camera that has the bounds in view. With `turns`, they fit from every side.
 fn frame(bounds: Bounds, size: Size, turns: bool) -> Result<(Pose, Projection)> {
     let pose = Pose { position: bounds.center(), angles: ANGLES };
     let radius = Some(bounds.half_extent().length()).filter(|radius| *radius > 0.0).unwrap_or(1.0);

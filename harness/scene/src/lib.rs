@@ -230,7 +230,7 @@ impl Scene {
         !self.reads_pictures() && !self.cues.iter().any(is_tied)
     }
 
-    /// With each view at its largest.
+    /// The number of pixels, with each view at its largest.
     fn pixels(&self) -> usize {
         let mut views = BTreeMap::new();
         for cue in &self.cues {

@@ -160,7 +160,7 @@ fn parse_size(text: &str) -> Result<Size, String> {
     Size::new(width, height).map_err(|error| error.to_string())
 }
 
-/// As a share from 0 to 1.
+/// Parses a percentage into a fraction from 0 to 1.
 fn parse_percent(text: &str) -> Result<f64, String> {
     let percent = text
         .trim_end_matches('%')

@@ -178,7 +178,7 @@ pub fn run(arguments: &Arguments, out: &Path, console: &Console) -> Result<Statu
     Ok(if passed { Status::Held } else { Status::Failed })
 }
 
-/// It gives the failure, in words.
+/// Simulates Viewproof's own wgpu backend. Returns the failure in words, if there is one.
 fn on_the_backend(arguments: &Arguments, runs: u32, out: &Path) -> Result<Option<String>, Error> {
     if runs == 0 {
         return Ok(None);

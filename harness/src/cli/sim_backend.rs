@@ -84,7 +84,7 @@ fn play(gpu: &TestGpu, scene: &Scene, expected: &[Vec<Picture>]) -> Result<(), E
     run.finish(&mut backend)
 }
 
-/// As the viewer does, it opens another swapchain when one is lost or will not configure.
+/// Presents a picture as the viewer does, and opens another swapchain when one is lost or will not configure.
 fn shows(gpu: &TestGpu, picture: &Picture) -> bool {
     let size = picture.size();
     let bgra = Vec::from_iter(picture.pixels().iter().flat_map(|&[r, g, b, a]| [b, g, r, a]));

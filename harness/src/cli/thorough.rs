@@ -49,7 +49,7 @@ impl Opened {
         Ok(Self { gpu, device, queue })
     }
 
-    /// It gives the failure, after which it starts afresh, since a report has only its first.
+    /// Returns the failure, if there is one. Judging then starts afresh, since a report keeps only its first failure.
     fn judge(
         &mut self,
         adapter: &wgpu::Adapter,

@@ -21,12 +21,12 @@ pub fn path_safe(name: &str) -> String {
     encode(name, |index, letter| (is_taken && index == 0) || is_special(name, index, letter))
 }
 
-/// For a name within a longer file name, whose parts are separated by the letters in `also`.
+/// Escapes a name for use within a longer file name, whose parts are separated by the letters in `also`.
 pub(crate) fn escaped(name: &str, also: &str) -> String {
     encode(name, |index, letter| also.contains(letter) || is_special(name, index, letter))
 }
 
-/// The same, in a form that no file system takes for another name's.
+/// Escapes as [`escaped`] does, but in a form that no file system takes for another name's.
 pub(crate) fn distinct(name: &str, also: &str) -> String {
     encode(name, |index, letter| {
         let may_fold = letter.is_ascii_uppercase() || !letter.is_ascii();

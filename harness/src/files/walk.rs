@@ -41,7 +41,7 @@ pub(crate) struct Listing {
 }
 
 impl Listing {
-    /// It never enters what tools keep for themselves, nor a folder for which `reason_to_skip` gives a reason.
+    /// Lists the files under `root`. The walk never enters what tools keep for themselves, nor a folder for which `reason_to_skip` gives a reason.
     pub fn of(root: &Path, reason_to_skip: impl Fn(&Path) -> Option<&'static str>) -> Self {
         let mut listing = Self::default();
         let real_root = root.canonicalize().unwrap_or_default();
@@ -86,7 +86,8 @@ fn kept_by_a_tool(folder: &Path) -> Option<&'static str> {
     BUILD_MARKS.iter().any(|mark| folder.join(mark).exists()).then_some("it is a build's folder")
 }
 
-/// The same for every path that leads to one entry of a folder. The entry itself need not exist, and is not followed.
+/// A key that is the same for every path that leads to one entry of a folder.
+/// The entry itself need not exist, and is not followed.
 pub(crate) fn identity(path: &Path) -> PathBuf {
     let folder = path.with_file_name(".").canonicalize();
     folder.map_or_else(|_| path.into(), |folder| folder.join(path.file_name().unwrap_or_default()))

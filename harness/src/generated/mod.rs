@@ -92,7 +92,7 @@ impl Generated {
         self.models.iter().map(|model| model.triangles.len()).sum()
     }
 
-    /// As a scene file, whose textures are those of [`write_textures`].
+    /// The text of a scene file, whose textures are those of [`write_textures`].
     pub fn to_toml(&self) -> String {
         let lines = |table: &toml::Table| {
             table.iter().map(|(key, value)| format!("{key} = {value}\n")).collect::<String>()

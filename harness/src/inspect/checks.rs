@@ -96,7 +96,7 @@ impl Checks {
     }
 }
 
-/// It says whether anyone still wants them.
+/// Applies a change to the checks. Returns `false` if nobody wants them any more.
 fn update(checks: &Weak<Mutex<Checks>>, change: impl FnOnce(&mut Checks)) -> bool {
     checks.upgrade().map(|checks| change(&mut lock(&checks))).is_some()
 }

@@ -83,7 +83,7 @@ impl Inspector {
         leading().filter(|pass| Some(pass.size) == size).map(|pass| pass.number).collect()
     }
 
-    /// With memory as it is just before the pass.
+    /// Calls a closure with memory as it is just before the pass.
     fn before<T>(
         &self,
         pass: usize,

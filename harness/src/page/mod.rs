@@ -48,7 +48,7 @@ impl Figure {
         })
     }
 
-    /// With a box around each region, so that one pixel shows however small the picture is drawn.
+    /// Draws a box around each region, so that one pixel shows however small the picture is drawn.
     #[must_use]
     pub fn marked(self, marks: Vec<Region>) -> Self {
         Self { marks, ..self }

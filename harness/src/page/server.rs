@@ -112,7 +112,7 @@ pub(crate) struct PageServer {
 }
 
 impl PageServer {
-    /// With port 0 the system picks one.
+    /// Listens on a port, which the system picks if it is 0.
     pub fn listen(port: u16) -> Result<Self, Error> {
         let failed =
             |cause: &dyn Display| Error::Machine(format!("could not listen on 127.0.0.1:{port}: {cause}"));

@@ -136,7 +136,7 @@ fn drain(sink: &mut dyn Sink, queue: Receiver<Option<Queued>>, free: Sender<Vec<
 }
 
 impl Recording {
-    /// With no tracks yet.
+    /// A recorder with no tracks yet.
     pub fn new(fps: f64) -> Self {
         Self { fps, tracks: Vec::new() }
     }

@@ -75,7 +75,7 @@ impl ReviewSession {
         Self { paths: paths.into(), ..Self::default() }
     }
 
-    /// Looks at the disk again.
+    /// Lists what is pending on disk now.
     pub fn pending(&mut self) -> Result<Vec<ListEntry>, Error> {
         // A scene file that is gone is no error once the last of its snapshots has been deleted too.
         let paths = self.paths.iter().filter(|path| path.exists() || !Snapshot::all_of(path).is_empty());
@@ -119,7 +119,7 @@ impl ReviewSession {
         Ok((snapshot, contents))
     }
 
-    /// Returns the name of each that was refused. The others are saved all the same.
+    /// Decides these snapshots, and returns the name of each that was refused. The others are saved all the same.
     pub fn decide(&mut self, decision: Decision, indices: &[usize]) -> Vec<(String, Refusal)> {
         let mut undos = Vec::new();
         let mut refusals = Vec::new();
@@ -139,7 +139,7 @@ impl ReviewSession {
         refusals
     }
 
-    /// It writes the bytes that it has checked, so a `check` that runs meanwhile cannot slip another picture in.
+    /// Writes the very bytes that were checked, so a `check` that runs meanwhile cannot slip another picture in.
     fn decide_one(&mut self, decision: Decision, index: usize) -> Result<Undo, Refusal> {
         let (snapshot, before) = self.contents(index)?;
         let after = match decision {

@@ -32,7 +32,7 @@ pub(super) struct TextDifference {
     left_out: usize,
 }
 
-/// As insta compares it, with no regard for CR LF or for white space at the end.
+/// The text as insta compares it, with no regard for CR LF or for white space at the end.
 fn normalized(text: &[u8]) -> String {
     let text = String::from_utf8_lossy(text).trim_end().replace("\r\n", "\n");
     if text.is_empty() { text } else { text + "\n" }

@@ -116,7 +116,8 @@ impl Contents {
         Self { pending_png: None, pending_header: None, gone: None, ..self.clone() }
     }
 
-    /// With a decision taken back, unless it has been overtaken. A picture that a later check has left stays pending.
+    /// These contents with a decision taken back, unless a later one has overtaken it.
+    /// A picture that a later check has left stays pending.
     pub fn undone(&self, before: &Self, after: &Self) -> Option<Self> {
         let approved = |contents: &Self| (contents.approved_png.clone(), contents.approved_header.clone());
         if self == after {

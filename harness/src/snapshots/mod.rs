@@ -82,7 +82,7 @@ impl Snapshot {
         Self { folder, name: format!("{start}{}@{frame}", files::escaped(view, SEPARATORS)) }
     }
 
-    /// The same, for a view whose name some file system takes for another view's.
+    /// As [`Snapshot::of_frame`], for a view whose name some file system takes for another view's.
     pub(crate) fn of_colliding_frame(scene: &Path, view: &str, frame: u32) -> Self {
         let (folder, start) = home(scene);
         Self { folder, name: format!("{start}{}@{frame}", files::distinct(view, SEPARATORS)) }

@@ -22,7 +22,7 @@ pub struct Pending {
 }
 
 impl Pending {
-    /// That of each scene file, and all under each folder.
+    /// Finds what is pending for each scene file, and under each folder.
     pub fn find(paths: &[PathBuf]) -> Result<Self, Error> {
         let Listing { files, skipped: unsearched, unreadable } = listing_of(paths)?;
         let mut pending = Self { snapshots: Vec::new(), skipped: unreadable, unsearched };

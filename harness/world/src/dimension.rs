@@ -95,7 +95,7 @@ impl Dimension {
         Ok(Self { source: BlockSource::Voxels(voxels), ..Self::default() })
     }
 
-    /// With these boxes filled, in order.
+    /// Fills these boxes, in order.
     #[must_use]
     pub fn with_fills(self, fills: impl IntoIterator<Item = Fill>) -> Self {
         Self { fills: self.fills.iter().copied().chain(fills).collect(), ..self }

@@ -222,7 +222,7 @@ impl LiveWorld {
 }
 
 impl History {
-    /// It outlives an unload, so a client that kept the chunk is not sent it again.
+    /// A chunk's revision outlives an unload, so a client that kept the chunk is not sent it again.
     fn revision_at(&self, position: ChunkPos) -> u64 {
         self.fills
             .iter()

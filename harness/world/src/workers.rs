@@ -21,7 +21,7 @@ pub struct Workers {
 }
 
 impl Workers {
-    /// As many threads as rayon's own pool has. They are apart from it, so that a frame never queues behind them.
+    /// Starts as many threads as rayon's own pool has. They are apart from it, so that a frame never queues behind them.
     pub fn start() -> Result<Self, Fault> {
         let mut threads = Vec::new();
         let pool =

@@ -116,7 +116,7 @@ impl Choice {
         })
     }
 
-    /// After this many in one run it stops, so that a program that tries again gets through.
+    /// A run has at most this many events of the kind, so that a program that tries again gets through.
     fn max_events(self) -> usize {
         match self {
             Self::LateWork | Self::LateMap | Self::LateWorkDone => usize::MAX,
@@ -151,7 +151,7 @@ impl Script {
         let mut of_run = Rng::with_seed(Rng::with_seed(seed).u64(..) ^ what as u64);
         let mut here = Rng::with_seed(of_run.u64(..) ^ u64::from(at));
         let mut pick = |choices: &[u32]| choices[of_run.u32(..choices.len() as u32) as usize];
-        let (one_in, most) = match what {
+        let (one_in, max_amount) = match what {
             Choice::LateWork | Choice::LateMap | Choice::LateWorkDone => {
                 (pick(&[0, 1, 2, 6, 20]), pick(&[1, 3, 3, 8, LONGEST_STALL]))
             }
@@ -163,7 +163,7 @@ impl Script {
             Choice::OtherFormat => (2, 3),
             Choice::OtherDevice => (2, 1 << 20),
         };
-        if one_in > 0 && here.u32(..one_in) == 0 { here.u32(1..=most) } else { 0 }
+        if one_in > 0 && here.u32(..one_in) == 0 { here.u32(1..=max_amount) } else { 0 }
     }
 }
 
@@ -191,7 +191,7 @@ impl fmt::Display for Event {
 }
 
 impl FrameStatus {
-    /// For an event's amount.
+    /// The status that an event's amount stands for.
     pub fn of(amount: u32) -> Self {
         FRAME_STATUSES[amount.saturating_sub(1) as usize % FRAME_STATUSES.len()]
     }

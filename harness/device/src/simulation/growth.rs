@@ -11,7 +11,7 @@ use viewproof_base::counted;
 
 use super::failure::Symptom;
 
-/// Fewer say too little.
+/// A run of fewer submissions is too short to show a leak.
 const MIN_SUBMISSIONS: usize = 16;
 /// Each quarter of the run but the first must set this many peaks. It is no share of the submissions, since a frame may
 /// have any number of those. A pool's chance peaks grow ever rarer, so they do not reach it.
@@ -25,14 +25,28 @@ struct Resource {
     bytes: u64,
 }
 
+/// How much is pending on a device.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Backlog {
+    pub submissions: usize,
+    pub callbacks: usize,
+}
+
+/// How much a program holds.
+#[derive(Clone, Copy, Default)]
+struct Usage {
+    resources: usize,
+    bytes: u64,
+}
+
 #[derive(Default)]
 pub(super) struct Growth {
     live: Vec<Resource>,
-    /// Of resources and of bytes.
-    peaks: [u64; 2],
-    /// The most submissions that were pending, and the most callbacks.
-    records: [usize; 2],
-    /// The submission that last set one.
+    /// The most of each that was held at any submission.
+    peak: Usage,
+    /// The most of each that was pending at any submission.
+    record: Backlog,
+    /// The submission that last set a record.
     last_record: usize,
     /// For each submission, whether it set a peak that the backlog does not explain.
     has_grown: Vec<bool>,
@@ -45,25 +59,29 @@ impl Growth {
         self.live.push(Resource { own, name, bytes });
     }
 
-    /// `backlog` counts the submissions, and the callbacks, that are pending.
-    pub fn at_submission(&mut self, backlog: [usize; 2]) {
+    pub fn at_submission(&mut self, backlog: Backlog) {
         self.live.retain(|resource| resource.own.strong_count() > 0);
         let number = self.has_grown.len();
-        let now = [self.live.len() as u64, self.live.iter().map(|resource| resource.bytes).sum()];
-        if backlog[0] > self.records[0] || backlog[1] > self.records[1] {
-            self.records = [0, 1].map(|index| self.records[index].max(backlog[index]));
+        if backlog.submissions > self.record.submissions || backlog.callbacks > self.record.callbacks {
+            self.record.submissions = self.record.submissions.max(backlog.submissions);
+            self.record.callbacks = self.record.callbacks.max(backlog.callbacks);
             self.last_record = number;
         }
-        let has_grown =
-            (now[0] > self.peaks[0] || now[1] > self.peaks[1]) && number > self.last_record + GRACE;
-        self.peaks = [0, 1].map(|index| self.peaks[index].max(now[index]));
+        let now = Usage {
+            resources: self.live.len(),
+            bytes: self.live.iter().map(|resource| resource.bytes).sum(),
+        };
+        let is_peak = now.resources > self.peak.resources || now.bytes > self.peak.bytes;
+        self.peak.resources = self.peak.resources.max(now.resources);
+        self.peak.bytes = self.peak.bytes.max(now.bytes);
+        let has_grown = is_peak && number > self.last_record + GRACE;
         self.has_grown.push(has_grown);
         if has_grown {
             self.message = self.describe(now);
         }
     }
 
-    fn describe(&self, [count, bytes]: [u64; 2]) -> String {
+    fn describe(&self, Usage { resources, bytes }: Usage) -> String {
         let mut by_name = BTreeMap::<&str, (usize, u64)>::new();
         for resource in &self.live {
             let (count, bytes) = by_name.entry(&resource.name).or_default();
@@ -71,7 +89,7 @@ impl Growth {
             *bytes += resource.bytes;
         }
         let (name, (most, _)) = by_name.into_iter().max_by_key(|(_, tally)| *tally).unwrap_or_default();
-        let count = counted(count as usize, "resource");
+        let count = counted(resources, "resource");
         let submissions = self.has_grown.len();
         format!(
             "resources keep growing: by submission {submissions} it holds {count} of {bytes} bytes, with {most} like {name}"

@@ -156,7 +156,7 @@ impl Simulation {
             .map_err(|_| SimulationFailure::refusal(format!("{SHARD} is {text:?}, and should be like 2/8")))
     }
 
-    /// That of the lowest seed, at any number of threads.
+    /// Runs the seeds on all cores. Returns the failure of the lowest seed, whatever the number of threads.
     fn first_failure(
         &self,
         program: Program<'_>,

@@ -13,7 +13,7 @@ use viewproof_base::lock;
 use super::Program;
 use super::events::{Choice, Event, Script};
 use super::failure::Symptom;
-use super::growth::Growth;
+use super::growth::{Backlog, Growth};
 use super::timeline::Timeline;
 
 /// How often in its patience the watchdog looks.
@@ -29,9 +29,15 @@ pub(crate) struct Run {
     state: Mutex<State>,
 }
 
+/// How many choices of one kind a run has met, and how many of them were events.
+#[derive(Default)]
+struct Tally {
+    choices: u32,
+    events: usize,
+}
+
 struct State {
-    /// For each kind, how many choices have been met, and how many of them were events.
-    counts: BTreeMap<Choice, (u32, usize)>,
+    counts: BTreeMap<Choice, Tally>,
     events: Vec<Event>,
     first_symptom: Option<Symptom>,
     growth: Growth,
@@ -54,9 +60,14 @@ fn quieten_panics() {
         let usual = panic::take_hook();
         panic::set_hook(Box::new(move |info| {
             let place = info.location().map(ToString::to_string).unwrap_or_default();
-            if PANIC_PLACE.try_with(|held| held.borrow_mut().as_mut().map(|held| *held = place))
-                != Ok(Some(()))
-            {
+            let is_in_run = PANIC_PLACE.try_with(|held| match &mut *held.borrow_mut() {
+                Some(held) => {
+                    *held = place;
+                    true
+                }
+                None => false,
+            });
+            if is_in_run != Ok(true) {
                 usual(info);
             }
         }));
@@ -64,15 +75,21 @@ fn quieten_panics() {
 }
 
 impl Run {
-    /// If it fails, it gives how, and the events that it met.
+    /// Runs the program once. If the run fails, returns its symptom and the events that it met.
     pub(super) fn attempt(
         script: Script,
         patience: Duration,
         program: Program<'_>,
     ) -> Option<(Symptom, Vec<Event>)> {
-        let (counts, events, first_symptom, growth, timelines, busy) = Default::default();
-        let state =
-            State { counts, events, first_symptom, growth, timelines, last_call: Instant::now(), busy };
+        let state = State {
+            counts: BTreeMap::new(),
+            events: Vec::new(),
+            first_symptom: None,
+            growth: Growth::default(),
+            timelines: Vec::new(),
+            last_call: Instant::now(),
+            busy: 0,
+        };
         let run = &Arc::new(Self { script, state: Mutex::new(state) });
         let (running, ended) = mpsc::channel::<()>();
         quieten_panics();
@@ -83,6 +100,7 @@ impl Run {
                     run.watch(patience);
                 }
             });
+            // Dropping the sender ends the watchdog, even if the program panics.
             let _running = running;
             panic::catch_unwind(AssertUnwindSafe(|| program(run.clone())))
         });
@@ -131,27 +149,27 @@ impl Run {
         }
     }
 
-    /// Only the first counts, since the rest may follow from it.
+    /// Notes a symptom. Only the first is kept, since the rest may follow from it.
     pub fn fail(&self, kind: &str, message: String) {
         lock(&self.state).first_symptom.get_or_insert(Symptom::new(kind, message));
     }
 
-    /// It gives 0 for the plain way.
+    /// Answers one choice, with 0 for the plain way. Any other amount is noted as an event.
     pub fn choose(&self, what: Choice, subject: impl FnOnce() -> String) -> u32 {
         let mut state = lock(&self.state);
-        let (met, earlier) = state.counts.entry(what).or_default();
-        *met += 1;
-        let at = *met;
-        let amount = self.script.amount(what, *met, *earlier);
+        let tally = state.counts.entry(what).or_default();
+        tally.choices += 1;
+        let at = tally.choices;
+        let amount = self.script.amount(what, at, tally.events);
         if amount > 0 {
-            *earlier += 1;
+            tally.events += 1;
             state.events.push(Event { what, at, amount, subject: subject() });
         }
         amount
     }
 
     pub fn has_had(&self, what: Choice) -> bool {
-        lock(&self.state).counts.get(&what).is_some_and(|(_, events)| *events > 0)
+        lock(&self.state).counts.get(&what).is_some_and(|tally| tally.events > 0)
     }
 
     /// Says whether the program has submitted, mapped, waited for work or used a surface.
@@ -180,7 +198,7 @@ impl Run {
         lock(&self.state).timelines.push_mut(Arc::new(Timeline::new(self.clone()))).clone()
     }
 
-    /// It counts as held for as long as anything points to it.
+    /// Counts a resource as held for as long as anything points to it.
     pub fn add_resource<T: Any + Send + Sync>(&self, own: &Arc<T>, name: String, bytes: u64) {
         lock(&self.state).growth.add(Arc::<T>::downgrade(own) as Weak<dyn Any + Send + Sync>, name, bytes);
     }
@@ -188,11 +206,12 @@ impl Run {
     /// A device that the program has left behind still holds what its callbacks do.
     pub(super) fn at_submission(&self) {
         let mut state = lock(&self.state);
-        let backlog = state
-            .timelines
-            .iter()
-            .map(|timeline| timeline.backlog())
-            .fold([0; 2], |sum, one| [sum[0] + one[0], sum[1] + one[1]]);
+        let mut backlog = Backlog::default();
+        for timeline in &state.timelines {
+            let own = timeline.backlog();
+            backlog.submissions += own.submissions;
+            backlog.callbacks += own.callbacks;
+        }
         state.growth.at_submission(backlog);
     }
 }

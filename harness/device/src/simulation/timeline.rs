@@ -10,16 +10,17 @@ use viewproof_base::lock;
 use viewproof_reference::private::Buffer;
 
 use super::events::Choice;
+use super::growth::Backlog;
 use super::run::Run;
 use crate::callbacks;
 
-/// It is told whether all went well.
+/// Its argument says whether the map or the work succeeded.
 type Callback = Box<dyn FnOnce(bool) + Send>;
 
 struct Submission {
     index: u64,
     due: u64,
-    /// Those that its copies name. No other command can use a buffer that maps.
+    /// The buffers that its copies name. No other command can use a buffer that maps.
     buffers: Vec<Weak<Buffer>>,
 }
 
@@ -27,7 +28,7 @@ struct Pending {
     /// The submission that must end first.
     after: u64,
     due: u64,
-    /// With none it is a work-done callback.
+    /// The buffer that is being mapped, or `None` for a work-done callback.
     buffer: Option<Weak<Buffer>>,
     succeeds: bool,
     name: String,
@@ -39,7 +40,7 @@ struct State {
     now: u64,
     last_submitted: u64,
     running: VecDeque<Submission>,
-    /// Those that the queue has written to, which go with the next submission.
+    /// The buffers that the queue has written to, which go with the next submission.
     written: Vec<Weak<Buffer>>,
     pending: Vec<Pending>,
     maps_begun: u32,
@@ -79,11 +80,13 @@ impl State {
         let now = self.now;
         let ended = self.ended();
         let is_ready = |one: &Pending| one.after <= ended && (one.due <= now || Some(one.after) <= awaited);
+        // Work-done callbacks come in order, so the first that is not ready holds back the rest.
         let mut is_in_turn = true;
         let work_done = Vec::from_iter(self.pending.extract_if(.., |one| {
             is_in_turn &= one.buffer.is_some() || is_ready(one);
             one.buffer.is_none() && is_in_turn
         }));
+        // A work-done callback promises that the maps of its submissions have come, even those that were to be later.
         let announced = work_done.last().map(|one| one.after);
         let mut ready =
             Vec::from_iter(self.pending.extract_if(.., |one| {
@@ -95,9 +98,17 @@ impl State {
     }
 }
 
-fn deliver(ready: impl IntoIterator<Item = Pending>, is_well: bool) {
-    for one in ready {
-        callbacks::call(move || (one.callback)(is_well && one.succeeds));
+/// Calls each callback with the result that was chosen for it.
+fn deliver(ready: Vec<Pending>) {
+    for pending in ready {
+        callbacks::call(move || (pending.callback)(pending.succeeds));
+    }
+}
+
+/// Calls each callback with a failure.
+fn abort(aborted: Vec<Pending>) {
+    for pending in aborted {
+        callbacks::call(move || (pending.callback)(false));
     }
 }
 
@@ -121,16 +132,16 @@ impl Timeline {
         state.running.push_back(Submission { index, due, buffers: used });
         state.last_submitted = index;
         drop(state);
-        deliver(ready, true);
+        deliver(ready);
     }
 
-    /// It says whether nothing is left.
+    /// Advances time by one poll. Returns `true` if no submission or callback is left.
     pub fn poll(&self, awaited: Option<u64>) -> bool {
         let mut state = lock(&self.state);
         let ready = state.advance(awaited);
         let is_empty = state.running.is_empty() && state.pending.is_empty();
         drop(state);
-        deliver(ready, true);
+        deliver(ready);
         is_empty
     }
 
@@ -138,7 +149,7 @@ impl Timeline {
         lock(&self.state).ended() >= submission
     }
 
-    /// For a map that wgpu has accepted.
+    /// Schedules the callback of a map that wgpu has accepted.
     pub fn map(&self, buffer: &Arc<Buffer>, label: &str, callback: Callback) {
         let number = {
             let mut state = lock(&self.state);
@@ -173,10 +184,10 @@ impl Timeline {
         lock(&self.state).pending.iter().any(|one| one.maps(buffer))
     }
 
-    /// Its map fails now, if one is pending.
+    /// Fails the buffer's map now, if one is pending.
     pub fn abort_map(&self, buffer: &Arc<Buffer>) {
         let aborted = Vec::from_iter(lock(&self.state).pending.extract_if(.., |one| one.maps(buffer)));
-        deliver(aborted, false);
+        abort(aborted);
     }
 
     /// All that is pending fails, at the next poll or submit.
@@ -189,10 +200,9 @@ impl Timeline {
         }
     }
 
-    /// How many submissions are pending, and how many callbacks.
-    pub(super) fn backlog(&self) -> [usize; 2] {
+    pub(super) fn backlog(&self) -> Backlog {
         let state = lock(&self.state);
-        [state.running.len(), state.pending.len()]
+        Backlog { submissions: state.running.len(), callbacks: state.pending.len() }
     }
 
     pub(super) fn pending(&self) -> Vec<String> {
@@ -201,7 +211,7 @@ impl Timeline {
 
     pub(super) fn fail_all(&self) {
         let all = std::mem::take(&mut lock(&self.state).pending);
-        deliver(all, false);
+        abort(all);
     }
 
     pub(super) fn forget(&self) {

@@ -98,21 +98,25 @@ pub(super) fn swallows_failed_readbacks(device: FaultyDevice) -> FaultyDevice {
 }
 
 pub(super) fn forgets_meshes_after_a_loss(device: FaultyDevice) -> FaultyDevice {
-    /// Whether a device was lost, and the index counts of the meshes from before that.
-    struct Forgetful(bool, BTreeSet<usize>);
+    #[derive(Default)]
+    struct Forgetful {
+        was_lost: bool,
+        /// The index count of each mesh that has been made.
+        index_counts: BTreeSet<usize>,
+    }
     impl Bug for Forgetful {
         fn submit(&mut self, plan: &FramePlan, device: &mut dyn Backend) -> Result<(), BackendError> {
             let mut plan = plan.clone();
             plan.creations.retain(|creation| match creation {
-                Creation::Mesh(_, mesh) => self.1.insert(mesh.indices().len()) || !self.0,
+                Creation::Mesh(_, mesh) => self.index_counts.insert(mesh.indices().len()) || !self.was_lost,
                 _ => true,
             });
             device.submit(&plan)
         }
 
         fn lost(&mut self) {
-            self.0 = true;
+            self.was_lost = true;
         }
     }
-    wrap(device, Forgetful(false, BTreeSet::new()))
+    wrap(device, Forgetful::default())
 }

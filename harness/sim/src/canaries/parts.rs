@@ -70,29 +70,39 @@ impl UploadDevice for FaultyMemory {
     }
 }
 
-/// With whether the last upload changed nothing.
-struct FaultyRing(Ring<FaultyMemory>, bool);
+struct FaultyRing {
+    ring: Ring<FaultyMemory>,
+    /// Whether the last upload changed nothing.
+    was_clean: bool,
+}
 
 impl Uploader for FaultyRing {
     fn upload(&mut self, snapshot: &[u8], dirty: &DirtySet, stride_bytes: usize) -> Result<Placement, Fault> {
-        self.0.1.changed =
+        self.ring.1.changed =
             dirty.runs(0).map(|run| run.start * stride_bytes..run.end * stride_bytes).collect();
-        self.1 = dirty.is_empty();
-        self.0.upload(snapshot, dirty, stride_bytes)
+        self.was_clean = dirty.is_empty();
+        self.ring.upload(snapshot, dirty, stride_bytes)
     }
 
     /// Only a redraw of unchanged data goes unmarked, which is the easy one to miss.
     fn mark_submitted(&mut self) -> Result<(), Fault> {
-        if self.1 && self.0.1.bug == RingBug::ForgetsMarkSubmitted { Ok(()) } else { self.0.mark_submitted() }
+        if self.was_clean && self.ring.1.bug == RingBug::ForgetsMarkSubmitted {
+            Ok(())
+        } else {
+            self.ring.mark_submitted()
+        }
     }
 
     fn close(&mut self) {
-        self.0.close();
+        self.ring.close();
     }
 }
 
 fn ring(memory: Memory, bug: RingBug) -> Box<dyn Uploader> {
-    Box::new(FaultyRing(Ring::on(FaultyMemory { memory, bug, changed: Vec::new() }), false))
+    Box::new(FaultyRing {
+        ring: Ring::on(FaultyMemory { memory, bug, changed: Vec::new() }),
+        was_clean: false,
+    })
 }
 
 pub(super) fn forgets_mark_submitted(memory: Memory) -> Box<dyn Uploader> {

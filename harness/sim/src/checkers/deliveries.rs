@@ -41,6 +41,13 @@ pub(crate) struct Deliveries {
     log: Rc<Log>,
 }
 
+#[derive(Clone, Copy)]
+enum Arrival {
+    InOrder,
+    /// A dropped frame is told at once, so it overtakes those in flight.
+    Overtaking,
+}
+
 impl Deliveries {
     pub fn new(log: Rc<Log>) -> Self {
         Self {
@@ -97,12 +104,12 @@ impl Deliveries {
         }
     }
 
-    /// A dropped frame is told at once, so it overtakes those in flight.
+    /// Takes the frame that has arrived off those that are due to its subscriber.
     fn take(
         &mut self,
         id: SubscriberId,
         info: &FrameInfo<ViewId>,
-        overtakes: bool,
+        arrival: Arrival,
     ) -> Checked<(ViewSlot, Due)> {
         let number = info.number;
         self.log.digest_numbers([self.log.now(), number, info.host_frame]);
@@ -114,7 +121,10 @@ impl Deliveries {
         };
         let Subscriber { slot, due, .. } = self.open.get_mut(&id).ok_or_else(closed)?;
         let name = slot.name();
-        let next = if overtakes { due.pop_back() } else { due.pop_front() };
+        let next = match arrival {
+            Arrival::InOrder => due.pop_front(),
+            Arrival::Overtaking => due.pop_back(),
+        };
         let next = next.ok_or_else(|| {
             Broken::new(
                 rules::EACH_REQUEST_ENDS_ONCE,
@@ -134,11 +144,13 @@ impl Deliveries {
 
     pub fn borrowed(&mut self, id: SubscriberId, info: &FrameInfo<ViewId>) -> Checked {
         self.borrowers.push((info.view, id));
-        self.take(id, info, false).map(drop)
+        self.take(id, info, Arrival::InOrder).map(drop)
     }
 
     pub fn read(&mut self, id: SubscriberId, info: &FrameInfo<ViewId>, readout: &Readout<'_>) -> Checked {
-        let (slot, due) = self.take(id, info, matches!(readout, Readout::Dropped))?;
+        let arrival =
+            if matches!(readout, Readout::Dropped) { Arrival::Overtaking } else { Arrival::InOrder };
+        let (slot, due) = self.take(id, info, arrival)?;
         let frame = format_args!("frame {} of view {}", due.number, slot.name());
         let mark = match readout {
             Readout::Pixels(pixels) => {

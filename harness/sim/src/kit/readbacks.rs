@@ -122,7 +122,7 @@ fn picture_of(frame: u64, size: Size) -> Picture {
     Picture::from_fn(size, |x, y| [frame as u8, (frame >> 8) as u8, (16 * y + x + 1) as u8, 255])
 }
 
-/// As a device's copy lays it out.
+/// The picture's bytes, with rows padded as a device's copy pads them.
 fn padded(picture: &Picture) -> Vec<u8> {
     let pad = |row: &[[u8; 4]]| [row.as_flattened(), &[0xab; STRIDE_BYTES][4 * row.len()..]].concat();
     picture.pixels().chunks(picture.size().width() as usize).flat_map(pad).collect()

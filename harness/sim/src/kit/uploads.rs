@@ -100,16 +100,15 @@ struct UploadRun<'a> {
 
 pub(super) fn run(steps: &[Step], make: impl Fn(Memory) -> Box<dyn Uploader>, log: &Rc<Log>) -> Checked {
     let memory = Memory::new(log);
-    let (dirty, latency_ticks, stuck_until) = Default::default();
     let uploader = make(memory.clone());
     let mut run = UploadRun {
         uploader,
         memory,
         snapshot: vec![1; 64],
         stride_bytes: 4,
-        dirty,
-        latency_ticks,
-        stuck_until,
+        dirty: DirtySet::default(),
+        latency_ticks: 0,
+        stuck_until: 0,
         log,
     };
     steps.iter().try_for_each(|step| run.apply(*step))?;

@@ -123,13 +123,13 @@ impl Simulation {
                 pose: at.pose(),
                 gate: Gate::None,
             };
-            match facts.model(key) {
+            match facts.placed_mut(key) {
                 Some(old) => *old = new,
                 None => facts.placed.push(new),
             }
             return Ok(());
         }
-        let Some(placed) = facts.model(key) else { return Ok(()) };
+        let Some(placed) = facts.placed_mut(key) else { return Ok(()) };
         match step {
             Step::Move { to, .. } => placed.pose = to.pose(),
             Step::Gate { by, .. } => placed.gate = by,

@@ -102,7 +102,7 @@ impl Facts {
         self.last_serial
     }
 
-    pub fn model(&mut self, key: u8) -> Option<&mut Placed> {
+    pub fn placed_mut(&mut self, key: u8) -> Option<&mut Placed> {
         self.placed.iter_mut().find(|placed| placed.key == key)
     }
 

@@ -1,6 +1,9 @@
-//! The facts and the checkers that follow them. The host's hooks and the subscribers' callbacks share these.
+//! A plain model of what the engine should do: the facts that the steps have set, and the checkers that follow them.
+//!
+//! Each frame has two halves. [`Model::plan`] runs in the host's hook, and works out which views should draw and what
+//! each should deliver. [`Model::frame_drew`] then holds the engine's report to that. Subscribers' callbacks run in
+//! between and may change things, so they share the model with the hooks.
 
-use std::mem::replace;
 use std::rc::Rc;
 
 use viewproof_core::Size;
@@ -54,48 +57,62 @@ impl Model {
         })
     }
 
+    /// Forgets a view that has closed, and expects nothing more for its subscribers.
     pub fn close(&mut self, slot: ViewSlot) {
         self.facts.views.remove(&slot);
         self.deliveries.close_view(slot);
         self.pixels.forget(slot);
     }
 
-    /// A callback may ask this of a view that has closed since. The engine refuses that.
+    /// Resizes a view in the engine and in the model. A callback may ask this for a view that has closed since, and the
+    /// engine then refuses.
     pub fn resize(&mut self, engine: &mut Engine, id: ViewId, size: Size) -> Result<(), EngineError> {
         let found = self.facts.views.iter().find(|(_, view)| view.id == id);
+        // A view that shares a target must stay within its cell of that target.
         if found.is_some_and(|(_, view)| view.is_sharing && !fits_a_cell(size)) {
             return Ok(());
         }
         engine.configure(id, |settings| settings.size = size)?;
+        // A view with a headset keeps the size of its eyes.
         let Some((&slot, _)) = found.filter(|(_, view)| view.headset.is_none()) else { return Ok(()) };
         self.note_size(slot, size);
         self.facts.place(slot, engine)
     }
 
+    /// A view that changes size loses its picture and its history.
     fn note_size(&mut self, slot: ViewSlot, size: Size) {
-        if self.facts.views.get_mut(&slot).is_some_and(|view| replace(&mut view.size, size) != size) {
+        if let Some(view) = self.facts.views.get_mut(&slot)
+            && view.size != size
+        {
+            view.size = size;
             self.pixels.forget(slot);
         }
     }
 
-    /// No view has a picture or a history, and the shared target is black.
+    /// Forgets every view's picture and history, and expects the shared target to be black.
     pub fn forget_pictures(&mut self) {
         self.pixels.forget_all();
         self.screens.clear_target();
     }
 
-    /// What changes in a view as its camera runs, whether or not it then draws.
+    /// Notes what changes in a view as its camera runs, whether or not the view then draws.
     fn aim(&mut self, slot: ViewSlot, host_frame: u64, client: Option<&RemoteViews>) {
         let has_sight = self.facts.has_sight(slot);
         let Some(view) = self.facts.views.get_mut(&slot) else { return };
+        // An entity that was shown before keeps the frame in which it first was.
         let entities = client.into_iter().flat_map(|client| client.entities_shown(view.id));
         let since = |name: &str| view.entities_since.get(name).copied().unwrap_or(host_frame);
         view.entities_since = entities.map(|(name, _)| (name.to_owned(), since(name))).collect();
+        if !has_sight {
+            return;
+        }
+        // A headset takes effect only once the camera runs.
         let is_stereo = view.headset.is_some();
-        if has_sight && replace(&mut view.is_stereo, is_stereo) != is_stereo {
+        if view.is_stereo != is_stereo {
+            view.is_stereo = is_stereo;
             self.pixels.forget_history(slot);
         }
-        if has_sight && is_stereo {
+        if is_stereo {
             self.note_size(slot, both_eyes_size());
         }
     }
@@ -113,81 +130,113 @@ impl Model {
         self.screens.begin_frame();
         self.drawn = schedule::due(&self.facts, &self.deliveries, &self.log);
         self.cycles.note(&self.drawn);
-        for DueView { slot, id, is_in_cycle, .. } in self.drawn.clone() {
-            let is_on_screen = self.facts.is_on_screen(slot);
-            let view = self.facts.views.get_mut(&slot).expect("a view that is due is open");
-            if view.hook_fails {
-                self.log.reach(Mark::HookFailed);
-                self.failing.push(id);
-                self.drawn.retain(|due| due.id != id);
-                self.close(slot);
-                continue;
-            }
-            let is_ready = client.is_some_and(|client| client.missing(id).is_none());
-            view.ready_frames = if is_ready { view.ready_frames + 1 } else { 0 };
-            view.drew_once = view.update == UpdateRule::Once;
-            if view.drew_once {
-                view.update = UpdateRule::Disabled;
-            }
-            let size = view.size;
-            let films = !view.paused;
-            let mut expected = self.pixels.expect(slot, &self.facts, client, seconds)?;
-            if let Some(expected) = &mut expected {
-                if is_in_cycle {
-                    expected.marks.push(Mark::CycleChecked);
-                }
-            }
-            self.screens.view_draws(slot, &self.facts, expected.clone());
-            self.deliveries.view_draws(id, is_on_screen);
-            if films {
-                self.deliveries.capture(slot, id, host_frame, size, &expected);
+        for due in self.drawn.clone() {
+            if self.facts.views[&due.slot].hook_fails {
+                self.expect_hook_failure(&due);
+            } else {
+                self.expect_draw(&due, host_frame, seconds, client)?;
             }
         }
         Ok(())
     }
 
+    /// A view whose hook fails closes, and does not draw.
+    fn expect_hook_failure(&mut self, view: &DueView) {
+        self.log.reach(Mark::HookFailed);
+        self.failing.push(view.id);
+        self.drawn.retain(|due| due.id != view.id);
+        self.close(view.slot);
+    }
+
+    /// Works out a view's picture, and tells the screens and the subscribers to expect it.
+    fn expect_draw(
+        &mut self,
+        due: &DueView,
+        host_frame: u64,
+        seconds: f64,
+        client: Option<&RemoteViews>,
+    ) -> Checked {
+        let &DueView { slot, id, is_in_cycle, .. } = due;
+        let is_on_screen = self.facts.is_on_screen(slot);
+        let view = self.facts.views.get_mut(&slot).expect("a view that is due is open");
+        let has_whole_world = client.is_some_and(|client| client.missing(id).is_none());
+        view.ready_frames = if has_whole_world { view.ready_frames + 1 } else { 0 };
+        view.drew_once = view.update == UpdateRule::Once;
+        if view.drew_once {
+            view.update = UpdateRule::Disabled;
+        }
+        let size = view.size;
+        let is_paused = view.paused;
+
+        let mut expected = self.pixels.expect(slot, &self.facts, client, seconds)?;
+        if is_in_cycle && let Some(expected) = &mut expected {
+            expected.marks.push(Mark::CycleChecked);
+        }
+        self.screens.view_draws(slot, &self.facts, expected.clone());
+        self.deliveries.view_draws(id, is_on_screen);
+        // The player's view draws while it is paused, but its subscribers get nothing.
+        if !is_paused {
+            self.deliveries.capture(slot, id, host_frame, size, &expected);
+        }
+        Ok(())
+    }
+
+    /// Holds the engine's report of a frame to what [`Model::plan`] expected.
     pub fn frame_drew(&mut self, engine: &Engine, report: &FrameReport) -> Checked {
         schedule::check_order(&self.drawn, report)?;
         self.cycles.check(report)?;
         let taken = self.deliveries.check_frame(report)?;
         self.screens.check_frame(&self.facts, report, &taken, engine.last_plan().submission)?;
-        for problem in &report.problems {
-            match problem {
+        self.check_problems(&report.problems)?;
+        self.check_open_views(engine)
+    }
+
+    /// Each callback that failed must be reported, and each problem that is reported must have a cause.
+    fn check_problems(&mut self, problems: &[Problem]) -> Checked {
+        for problem in problems {
+            let has_cause = match problem {
                 Problem::SubscriberFailed(..) if self.unreported_failures > 0 => {
-                    self.unreported_failures -= 1
+                    self.unreported_failures -= 1;
+                    true
                 }
+                // These two have checks of their own: of the views that are open, and of the warnings of cycles.
+                Problem::ViewFailed(..) | Problem::Cycle(_) => true,
                 // A callback may resize a view that has closed since.
-                Problem::ViewFailed(..) | Problem::ChangeRefused(_) => {}
-                Problem::Cycle(_) => {}
-                other => {
-                    check!(false, rules::FAILURES_ARE_REPORTED, "nothing caused this: {other}");
-                }
-            }
+                Problem::ChangeRefused(_) => true,
+                _ => false,
+            };
+            check!(has_cause, rules::FAILURES_ARE_REPORTED, "nothing caused this: {problem}");
         }
         check!(
             self.unreported_failures == 0,
             rules::FAILURES_ARE_REPORTED,
             "a callback failed, and the report is silent"
         );
+        Ok(())
+    }
+
+    /// The engine must have just those views open that the model has.
+    fn check_open_views(&self, engine: &Engine) -> Checked {
         for slot in ViewSlot::ALL {
             let camera = engine.view_named(slot.name()).and_then(|id| engine.camera(id).ok());
-            let is = camera.is_some_and(|camera| camera.is_alive());
-            let should = self.facts.views.contains_key(&slot);
+            let is_open = camera.is_some_and(|camera| camera.is_alive());
+            let should_be_open = self.facts.views.contains_key(&slot);
             check!(
-                is == should,
+                is_open == should_be_open,
                 rules::VIEWS_END_ONLY_WITH_CAUSE,
                 "view {} is {}",
                 slot.name(),
-                if is { "still open" } else { "closed" }
+                if is_open { "still open" } else { "closed" }
             );
         }
         Ok(())
     }
 
-    /// Views, cameras and subscribers stay, and all that was on the device goes.
+    /// Forgets all that was on the device. Views, cameras and subscribers stay.
     pub fn device_failed(&mut self) -> Checked {
         self.forget_pictures();
         self.screens.due.take();
+        // A view that was to draw once has lost that picture, so it draws again.
         for view in self.facts.views.values_mut().filter(|view| view.drew_once) {
             self.log.reach(Mark::OnceRedrawn);
             view.update = UpdateRule::Once;

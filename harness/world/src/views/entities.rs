@@ -76,7 +76,7 @@ impl Cast {
         self.motion = EntityCopy::default();
     }
 
-    /// Of each entity that is mounted.
+    /// The name and pose of each entity that is mounted.
     pub fn poses(&self) -> impl Iterator<Item = (&str, Pose)> {
         let names = self.mounted.keys().filter_map(|mount| mount.strip_prefix(BODY_PREFIX));
         names.filter_map(|name| Some((name, self.motion.pose(name)?.0)))

@@ -48,8 +48,14 @@ pub(super) fn anchor_near(ChunkPos { x, z }: ChunkPos) -> IVec3 {
 
 impl RemoteView {
     pub fn new(camera: CameraId) -> Self {
-        let (meshes, cast) = Default::default();
-        Self { camera, meshes, chunks: Vec::new(), sight: None, style: None, cast }
+        Self {
+            camera,
+            meshes: Default::default(),
+            chunks: Vec::new(),
+            sight: None,
+            style: None,
+            cast: Default::default(),
+        }
     }
 
     pub fn chunks(&self) -> &[MeshedChunk] {
