@@ -133,7 +133,9 @@ impl Gpu {
             }
         }
         for pass in plan.scene_passes() {
-            pass.draws.iter().try_for_each(|draw| self.resources.prepare_textures(pass, draw))?;
+            for draw in &pass.draws {
+                self.resources.prepare_textures(pass, draw)?;
+            }
         }
         let resources = &self.resources;
         let mut commands = resources.device.create_command_encoder(&Default::default());

@@ -88,7 +88,7 @@ impl ScratchPool {
     }
 
     pub fn end_plan(&mut self) {
-        for scratch in self.0.iter_mut() {
+        for scratch in &mut self.0 {
             scratch.plans_unused += 1;
         }
         self.0.retain(|scratch| scratch.plans_unused <= PLANS_KEPT_UNUSED);

@@ -129,7 +129,7 @@ impl<'a> Judge<'a> {
         let mut depths = self.top_first(depths, origin);
         let mut profile = self.profile.clone();
         if range != DepthRange::OneToZero {
-            for depth in depths.iter_mut() {
+            for depth in &mut depths {
                 *depth = 1.0 - *depth;
             }
             if !matches!(profile.depth(), DepthStorage::Forward(_)) {

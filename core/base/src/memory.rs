@@ -7,7 +7,7 @@ use crate::{Invalid, invalid};
 
 const RESERVE_BYTES: u64 = 96 << 20;
 /// Asking is a system call, which a small frame would notice.
-const MIN_BYTES_ASKED: u64 = 16 << 10;
+const LEAST_BYTES_ASKED: u64 = 16 << 10;
 
 /// A step needs more memory than the process can get.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
@@ -67,11 +67,10 @@ impl From<Shortage> for Invalid {
 
 /// Fails unless this many bytes, and the reserve, could be allocated now.
 pub fn ensure(step: Activity, bytes: u64) -> Result<(), Shortage> {
-    if bytes < MIN_BYTES_ASKED {
+    if bytes < LEAST_BYTES_ASKED {
         return Ok(());
     }
-    let mut trial = Vec::<u8>::new();
-    let wanted = bytes.saturating_add(RESERVE_BYTES);
+    let (mut trial, wanted) = (Vec::<u8>::new(), bytes.saturating_add(RESERVE_BYTES));
     let reserved = trial.try_reserve_exact(usize::try_from(wanted).unwrap_or(usize::MAX));
     // The compiler may otherwise drop an allocation that nothing uses.
     std::hint::black_box(&trial);

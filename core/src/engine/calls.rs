@@ -244,7 +244,9 @@ impl Engine {
 
     fn check_settings(&self, settings: &ViewSettings, eyes: u32) -> Result<(), EngineError> {
         settings.validate(eyes)?;
-        settings.window.iter().try_for_each(|(window, _)| self.windows.check(*window))?;
+        if let Some((window, _)) = &settings.window {
+            self.windows.check(*window)?;
+        }
         if let Some((target, _)) = settings.shared_target {
             let size = self.targets.size(target, TargetKind::Color)?;
             require!(

@@ -164,7 +164,7 @@ impl Models {
     pub fn unmount_those_of(&mut self, view: ViewId, recorder: &mut Recorder) {
         let own: Vec<_> =
             self.mounts.iter().map(|(key, _)| key).filter(|key| key.0 == Some(view)).cloned().collect();
-        for key in own.iter() {
+        for key in &own {
             self.unmount(key, recorder).expect("it is mounted, and recording never fails");
         }
     }

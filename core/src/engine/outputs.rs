@@ -154,7 +154,7 @@ impl<R: ViewRouting> Outputs<R> {
     }
 
     pub fn deliver_early_end(&mut self, early: Option<EarlyEnd>, recorder: &mut Recorder) {
-        for (info, readout) in early.iter() {
+        if let Some((info, readout)) = &early {
             self.router.deliver_pixels(recorder, info, readout);
         }
     }
@@ -205,7 +205,7 @@ impl<R: ViewRouting> Outputs<R> {
         for view in self.views.values_mut() {
             let mut lost = Vec::new();
             view.readbacks.abandon(recorder, |info, _| lost.push(info));
-            for info in lost.iter() {
+            for info in &lost {
                 self.router.deliver_pixels(recorder, info, &Readout::Lost);
             }
         }

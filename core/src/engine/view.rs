@@ -143,7 +143,9 @@ impl View {
     }
 
     pub fn set_canvases(&mut self, mut canvases: Vec<Arc<Canvas>>) -> Result<(), EngineError> {
-        canvases.iter().try_for_each(|canvas| canvas.validate())?;
+        for canvas in &canvases {
+            canvas.validate()?;
+        }
         Canvas::check_totals(
             canvases.iter().map(|canvas| canvas.lights.len()).sum(),
             canvases.iter().flat_map(|canvas| canvas.edges()).count(),
@@ -155,10 +157,10 @@ impl View {
 
     pub fn set_shader_pack(&mut self, pack: ShaderPack, recorder: &mut Recorder) -> Result<(), EngineError> {
         pack.validate()?;
-        if pack.shader.is_none() {
-            if let Some(program) = self.program.take() {
-                recorder.release(program);
-            }
+        if pack.shader.is_none()
+            && let Some(program) = self.program.take()
+        {
+            recorder.release(program);
         }
         if std::mem::replace(&mut self.pack, pack) != self.pack {
             self.rebuilds += 1;

@@ -120,7 +120,9 @@ impl Views {
     }
 
     pub fn set_scene_cameras(&mut self, cameras: Vec<SceneCamera>) -> Result<(), EngineError> {
-        cameras.iter().try_for_each(|camera| camera.pose.validate())?;
+        for camera in &cameras {
+            camera.pose.validate()?;
+        }
         self.scene_cameras = cameras;
         Ok(())
     }

@@ -108,7 +108,7 @@ impl Mesh {
             *values = indices.iter().map(|&index| values[index as usize]).collect();
         }
         spread(&mut self.vertices, &self.indices);
-        for set in self.influence_sets.iter_mut() {
+        for set in &mut self.influence_sets {
             spread(set, &self.indices);
         }
         for target in &mut self.morph_targets {
@@ -201,7 +201,7 @@ impl MeshBuilder {
         let found = indices.len();
         let corners = self.topology.corners();
         require!(
-            found > 0 && found % corners == 0,
+            found > 0 && found.is_multiple_of(corners),
             "the mesh has {found} {counted}, but needs a multiple of {corners}"
         );
         let highest = indices.iter().max().map_or(0, |&index| index as usize);
@@ -221,7 +221,7 @@ impl MeshBuilder {
         let emissive_uvs = self.emissive_uvs.or(self.uvs);
         fill(&mut vertices, "emissive uvs", &emissive_uvs, |vertex| &mut vertex.emissive_uv)?;
         fill(&mut vertices, "colors", &self.colors, |vertex| &mut vertex.color)?;
-        for vertex in vertices.iter_mut() {
+        for vertex in &mut vertices {
             vertex.color = vertex.color.map(|channel| channel.clamp(0.0, 1.0));
         }
         for target in &self.morph_targets {

@@ -95,7 +95,9 @@ struct PendingReadback<T, B> {
 ///     fn release_readback(&mut self, _: u32) -> Result<(), Fault> { Ok(()) }
 /// }
 ///
-/// let (mut device, mut ring, size) = (Device(0), ReadbackRing::new(), Size::new(1, 1)?);
+/// let mut device = Device(0);
+/// let mut ring = ReadbackRing::new();
+/// let size = Size::new(1, 1)?;
 /// for frame in ["first", "second"] {
 ///     assert!(matches!(ring.request(&mut device, &(), size, frame, WhenFull::Drop), Requested::Started));
 /// }

@@ -85,7 +85,8 @@ struct ViewChannel<R: Routing> {
 ///     fn release_capture(&mut self, _: u32) -> Result<(), Fault> { Ok(()) }
 /// }
 ///
-/// let (mut router, (sender, seen)) = (Router::<Mine>::new(), channel());
+/// let mut router = Router::<Mine>::new();
+/// let (sender, seen) = channel();
 /// router.subscribe("mirror", Subscription::default().on_frame(move |frame, _| {
 ///     sender.send((frame.info.number, *frame.image)).map_err(Fault::new)
 /// }))?;
@@ -289,7 +290,7 @@ impl<R: Routing> Router<R> {
     fn carry_out(&mut self, request: CallbackRequest<R>) {
         match request {
             CallbackRequest::Close(closing) => {
-                for channel in self.channels.iter_mut() {
+                for channel in &mut self.channels {
                     channel.subscribers.retain(|(id, _)| *id != closing);
                 }
             }
@@ -299,7 +300,7 @@ impl<R: Routing> Router<R> {
             }
             CallbackRequest::CloseRouter => {
                 self.closed = true;
-                for channel in self.channels.iter_mut() {
+                for channel in &mut self.channels {
                     channel.subscribers.clear();
                 }
             }

@@ -64,7 +64,9 @@ fn explain_scene(f: &mut Formatter<'_>, pass: &ScenePass) -> fmt::Result {
     if pass.multisampled {
         f.write_str(", with 4 samples")?;
     }
-    pass.shadow_maps.iter().try_for_each(|map| write!(f, ", shadowed by {map}"))?;
+    for map in &pass.shadow_maps {
+        write!(f, ", shadowed by {map}")?;
+    }
     match pass.backdrop {
         Backdrop::Color(color) => writeln!(f, ", over {color:?}")?,
         Backdrop::Image(image) => writeln!(f, ", over {image}")?,

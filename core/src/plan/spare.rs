@@ -28,7 +28,7 @@ impl SpareLists {
         for pass in passes {
             if let Pass::Scene(ScenePass { mut draws, mut layers, .. }) = pass {
                 draws.clear();
-                for layer in layers.iter_mut() {
+                for layer in &mut layers {
                     layer.clear();
                 }
                 self.of_passes.push_back((draws, layers));

@@ -18,8 +18,10 @@
 //!     fn entities(&self) -> &Entities { &self.0 }
 //! }
 //!
-//! let (mut server, mut client) = (Server::new(Plain(Entities::new()), Policy::default()), Client::new());
-//! let (connection, camera) = (server.connect(), client.open(Role::Camera));
+//! let mut server = Server::new(Plain(Entities::new()), Policy::default());
+//! let mut client = Client::new();
+//! let connection = server.connect();
+//! let camera = client.open(Role::Camera);
 //! client.watch(camera, Some(Area::new("overworld", ChunkPos { x: 1000, z: 0 }, 2)?));
 //! while client.missing(camera).is_some() {
 //!     client.tick();

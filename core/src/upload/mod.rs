@@ -23,7 +23,8 @@
 //!     fn release_fence(&mut self, _: ()) -> Result<(), Fault> { Ok(()) }
 //! }
 //!
-//! let (mut device, mut ring) = (Memory(Vec::new()), UploadRing::new());
+//! let mut device = Memory(Vec::new());
+//! let mut ring = UploadRing::new();
 //! let mut particles = TypedBuffer::<u32>::new(100);
 //! particles.update_range(2, &[7])?;
 //! let upload = Upload::new(particles.bytes()?, particles.dirty(), 4);
@@ -93,7 +94,7 @@ impl<'a> Upload<'a> {
         let length = self.snapshot.len();
         let stride = self.stride_bytes;
         require!(stride > 0, "the stride must not be 0");
-        require!(length % stride == 0, "a stride of {stride} does not divide {length} bytes");
+        require!(length.is_multiple_of(stride), "a stride of {stride} does not divide {length} bytes");
         let count = length / stride;
         let highest = self.dirty.highest();
         require!(

@@ -183,7 +183,7 @@ impl<T> RenderBuffers<T> {
     /// Retires each buffer that no pass has named since the last call.
     pub fn end_frame(&mut self) {
         self.retire(|entry| !entry.used);
-        for entry in self.entries.iter_mut() {
+        for entry in &mut self.entries {
             entry.used = false;
         }
     }

@@ -28,7 +28,9 @@ impl Path {
         require!(!keys.is_empty(), "a path needs at least one key");
         let rising = keys.is_sorted_by(|a, b| a.0 < b.0) && keys.iter().all(|key| key.0.is_finite());
         require!(rising, "a path's times must be finite, and each later than the last");
-        keys.iter().try_for_each(|key| key.1.validate())?;
+        for key in &keys {
+            key.1.validate()?;
+        }
         Ok(Self(keys.into()))
     }
 

@@ -56,13 +56,13 @@ impl Model for Plain {
         match *op {
             Op::Configure(config) => {
                 let rebuilds = self.config.replace(config).is_some_and(|old| old != config);
-                for buffer in self.made.iter_mut() {
+                for buffer in &mut self.made {
                     buffer.2 &= !rebuilds;
                 }
                 answer = rebuilds.to_string();
             }
             Op::Name(name, shape) => {
-                for buffer in self.made.iter_mut() {
+                for buffer in &mut self.made {
                     buffer.2 &= buffer.0 != name || buffer.1[1..4] != shape[1..4] || buffer.1 == shape;
                 }
                 match self
@@ -83,14 +83,14 @@ impl Model for Plain {
                 }
             }
             Op::EndFrame => {
-                for buffer in self.made.iter_mut() {
+                for buffer in &mut self.made {
                     buffer.2 = buffer.2 && buffer.3;
                     buffer.3 = false;
                 }
             }
             Op::Clear => {
                 self.config = None;
-                for buffer in self.made.iter_mut() {
+                for buffer in &mut self.made {
                     buffer.2 = false;
                 }
             }

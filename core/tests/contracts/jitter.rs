@@ -68,12 +68,16 @@ proptest! {
 
     #[test]
     fn jitter_moves_matrices_and_culling_but_no_scalar(camera in cameras(), x in 0.5..63.5, y in 0.5..31.5, distance in 1.0..150.0) {
-        let (mut view, mut last) = (ExtractedView::default(), None::<(CameraScalars, DVec3)>);
+        let mut view = ExtractedView::default();
+        let mut last = None::<(CameraScalars, DVec3)>;
         for _ in 0..8 {
             jittering().extract([&camera], &mut view).unwrap();
-            let (scalars, matrices) = (*view.scalars().unwrap(), view.matrices().unwrap());
-            let (point, plain) = (seen_at(&scalars, [x, y], distance), scalars.plain_matrices());
-            let (unmoved, moved) = (project(&plain, point), project(matrices, point));
+            let scalars = *view.scalars().unwrap();
+            let matrices = view.matrices().unwrap();
+            let point = seen_at(&scalars, [x, y], distance);
+            let plain = scalars.plain_matrices();
+            let unmoved = project(&plain, point);
+            let moved = project(matrices, point);
             prop_assert!(unmoved.truncate().abs_diff_eq(DVec2::new(x - 32.0, 16.0 - y), 1e-6));
             prop_assert!((moved - unmoved).abs_diff_eq(view.jitter().extend(0.0), 1e-6));
 

@@ -111,7 +111,7 @@ impl Model for Plain {
             },
             Op::EvictAll => {
                 released = self.mounts.clone();
-                for mount in self.mounts.iter_mut() {
+                for mount in &mut self.mounts {
                     mount.2 = false;
                 }
             }

@@ -68,7 +68,9 @@ fn writes_merge_over_a_short_gap_and_over_a_long_one_when_much_changed() -> Outc
         let mut ring = UploadRing::with_slots(std::num::NonZeroUsize::MIN);
         recorder.upload(&mut ring, &mut buffer)?;
         recorder.seal();
-        changed.iter().try_for_each(|index| buffer.update_range(*index, &[[1; 64]]))?;
+        for index in &changed {
+            buffer.update_range(*index, &[[1; 64]])?;
+        }
         recorder.upload(&mut ring, &mut buffer)?;
         assert_eq!(recorder.seal().writes().count(), writes, "{changed:?}");
     }

@@ -103,7 +103,7 @@ impl Model for Plain {
                 }
             }
             Op::Lose { .. } => {
-                for request in self.queue.iter_mut() {
+                for request in &mut self.queue {
                     request.2 = Some(End::Lost);
                 }
             }

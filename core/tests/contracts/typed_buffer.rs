@@ -42,7 +42,7 @@ impl Model for Plain {
                 }
             }
             Op::MarkClean => {
-                for held in self.elements.iter_mut() {
+                for held in &mut self.elements {
                     held.1 = false;
                 }
             }

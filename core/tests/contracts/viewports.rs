@@ -186,7 +186,7 @@ impl Model for Plain {
             Op::Declare(key, reads) => graph.declare_reads(key, reads),
             Op::Frame(reader, reads) => {
                 let schedule = graph.schedule().clone();
-                for &key in schedule.order.iter() {
+                for &key in &schedule.order {
                     graph.mark_drawn(key, reads.iter().copied().filter(|_| key == reader));
                 }
                 return Some((schedule.order, schedule.warnings.len()));

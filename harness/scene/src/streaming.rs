@@ -94,7 +94,7 @@ impl Streaming<'_> {
         let views = match self.views.take().map_or_else(|| world.connect(), Ok) {
             Ok(views) => self.views.insert(views),
             Err(cause) => {
-                for view in scenery.outlooks().iter() {
+                for view in &scenery.outlooks() {
                     scenery.fail(view.id, cause.clone());
                 }
                 return;

@@ -51,7 +51,8 @@ pub fn remove(out: &Path, kept: &[PathBuf]) -> Result<(), Error> {
     files::remove(&path)
 }
 
-/// Replaces an earlier run with one that has written only videos. Returns `false` if it saved no frame, and an earlier run stays as it was.
+/// Replaces an earlier run with one that has written only videos.
+/// Returns `false` if it saved no frame, and an earlier run stays as it was.
 pub fn replace_with_videos(out: &Path, new: &Manifest) -> Result<bool, Error> {
     let videos = Vec::from_iter(new.views.iter().flat_map(|view| view.paths.clone()));
     if videos.is_empty() && out.join(MANIFEST).exists() {

@@ -73,7 +73,7 @@ pub fn call(CallDetail { entry, state, bindings }: &CallDetail) -> String {
 pub fn invocation(Invoked { call: detail, trace }: &Invoked) -> String {
     let source = Vec::from_iter(trace.source.lines());
     let mut by_line = BTreeMap::<_, Vec<_>>::new();
-    for note in trace.notes.iter() {
+    for note in &trace.notes {
         by_line.entry(note.line).or_default().push(note);
     }
     let mut text = vec![format!("{}, in shader {:?}", trace.entry_point, trace.module)];

@@ -130,7 +130,7 @@ pub fn run(arguments: &Arguments, out: &Path, console: &Console) -> Result<Statu
         for number in (1..=scene.frames()).take_while(|_| !interrupted.load(Ordering::Relaxed)) {
             let frame = run.next_frame(&mut *backend).map_err(|error| error.about(path))?;
             frame_ms.push(1000.0 * frame.elapsed.as_secs_f64());
-            for problem in frame.problems.iter() {
+            for problem in &frame.problems {
                 progress.above(|| console.note(format_args!("warning: {problem}")));
             }
             if arguments.explain {

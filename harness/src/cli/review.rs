@@ -29,7 +29,7 @@ pub struct Arguments {
 pub fn run(arguments: &Arguments, console: &Console) -> Result<Status, Error> {
     if arguments.upgrade {
         let upgraded = Snapshot::upgrade_all_in(&arguments.paths)?;
-        for snapshot in upgraded.iter() {
+        for snapshot in &upgraded {
             console.say(format_args!("upgraded {snapshot}"));
         }
         console.say(format_args!("{} needed it", counted(upgraded.len(), "snapshot")));

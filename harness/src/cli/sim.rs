@@ -61,7 +61,7 @@ fn parse_canary(name: &str) -> Result<&'static Canary, &'static str> {
 
 pub fn run(arguments: &Arguments, out: &Path, console: &Console) -> Result<Status, Error> {
     if arguments.list_canaries {
-        for canary in Canary::ALL.iter() {
+        for canary in Canary::ALL {
             console.say(canary.name());
         }
         console.json(&json!({ "canaries": Canary::ALL.iter().map(Canary::name).collect::<Vec<_>>() }));

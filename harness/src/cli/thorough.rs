@@ -104,7 +104,9 @@ pub fn run(adapter: &wgpu::Adapter, first_seed: u64, programs: Option<u32>) -> R
 
 impl fmt::Display for Trial {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.probes.iter().try_for_each(|(name, found)| writeln!(f, "  {name:<9}  {found}"))?;
+        for (name, found) in &self.probes {
+            writeln!(f, "  {name:<9}  {found}")?;
+        }
         writeln!(f)?;
         writeln!(
             f,

@@ -23,7 +23,7 @@ pub struct PassEntry {
 }
 
 impl PassEntry {
-    /// Collects these from a player that has been to the end.
+    /// Lists the passes of a player that has been to the end.
     pub(super) fn all_of(player: &Player) -> Vec<Self> {
         let work = player.work();
         let ancestors = player.work().ancestors();

@@ -7,7 +7,9 @@
 //! use viewproof::record::{PngSequence, Recording};
 //! use viewproof::{Pose, Reference, Size};
 //!
-//! let (mut engine, mut backend, folder) = (Engine::new(), Reference::new(), tempfile::tempdir()?);
+//! let mut engine = Engine::new();
+//! let mut backend = Reference::new();
+//! let folder = tempfile::tempdir()?;
 //! let view = engine.add_view("door", ViewSettings::new(Size::new(64, 36)?), Camera::free(Pose::default())?)?;
 //! let mut recording = Recording::new(30.0);
 //! let track = recording.track("door", PngSequence::new(folder.path()), WhenFull::Wait)?;
@@ -165,7 +167,7 @@ impl Recording {
     }
 
     fn close(&mut self) -> Manifest {
-        for (track, _) in self.tracks.iter() {
+        for (track, _) in &self.tracks {
             drop(track.queue.send(None));
         }
         let views = self.tracks.drain(..).map(|(track, worker)| {

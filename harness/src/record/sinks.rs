@@ -92,7 +92,9 @@ impl Sink for Video {
     fn write(&mut self, frame: u64, pixels: Pixels<'_>) -> Result<(), Error> {
         let picture = Arc::new(files::copy_of(&pixels)?);
         if let Some(Segment { encoder, last: (last_frame, last_picture), .. }) = &mut self.segment {
-            (*last_frame + 1..frame).try_for_each(|_| encoder.feed(last_picture))?;
+            for _ in *last_frame + 1..frame {
+                encoder.feed(last_picture)?;
+            }
             if last_picture.size() == picture.size() {
                 *last_frame = frame;
                 *last_picture = picture;

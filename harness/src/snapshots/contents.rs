@@ -142,7 +142,9 @@ impl Contents {
         let changes =
             Vec::from_iter(pairs.filter(|(_, (old, new))| old != new).map(|(path, (_, new))| (path, new)));
         for (path, new) in &changes {
-            new.iter().try_for_each(|bytes| files::write(path, bytes))?;
+            if let Some(bytes) = &new {
+                files::write(path, bytes)?;
+            }
         }
         changes.iter().rev().filter(|(_, new)| new.is_none()).try_for_each(|(path, _)| files::remove(path))
     }

@@ -65,7 +65,9 @@ impl Snapshot {
         let png = std::fs::read(&cut_png).map_err(|cause| Error::in_input(&cut_png, cause))?;
         files::write(&whole.approved_png(), &png)?;
         files::write(&whole.header(APPROVED), header.replacen(line, "extension: png", 1).as_bytes())?;
-        [self.header(APPROVED), cut_png].iter().try_for_each(|path| files::remove(path))?;
+        for path in &[self.header(APPROVED), cut_png] {
+            files::remove(path)?;
+        }
         Ok(Some(whole))
     }
 }

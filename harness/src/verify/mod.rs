@@ -44,8 +44,12 @@ pub fn verify(
         run.next_frame(&mut chain.reference)?;
         let plan = run.engine().last_plan();
         if chain.follows_all {
-            plan.creations.iter().try_for_each(|creation| chain.start(creation))?;
-            plan.passes.iter().try_for_each(|pass| chain.follow(plan, pass))?;
+            for creation in &plan.creations {
+                chain.start(creation)?;
+            }
+            for pass in &plan.passes {
+                chain.follow(plan, pass)?;
+            }
         }
         if number == frame {
             let passes = passes_of(plan, view, number)?;
@@ -104,7 +108,9 @@ impl PassRanges<'_> {
         let eyes = passes.split(picture)?;
         let mut whole = None::<Verdict>;
         if !self.follows_all {
-            passes.earlier.iter().try_for_each(|pass| self.follow(plan, pass))?;
+            for pass in &passes.earlier {
+                self.follow(plan, pass)?;
+            }
         }
         for ((pass, _), eye) in passes.last.iter().zip(&eyes) {
             let verdict = self.judge(plan, pass, Evidence::default().color(eye))?;

@@ -89,7 +89,7 @@ impl App {
         self.panel.monitors =
             monitors(events).into_iter().map(|(name, monitor)| (name, modes(monitor))).collect();
         let names: Vec<_> = self.panel.monitors.iter().map(|(name, _)| name).collect();
-        let viewer: _ = &self.viewer;
+        let viewer = &self.viewer;
         if let Some(unknown) =
             viewer.monitor.as_ref().filter(|wanted| *wanted != PRIMARY && !names.contains(wanted))
         {
@@ -203,7 +203,7 @@ impl App {
         }
 
         if self.wishes.rebuilds != rebuilds {
-            for screen in self.screens.iter_mut() {
+            for screen in &mut self.screens {
                 screen.presenter = Presenter::default();
             }
         }

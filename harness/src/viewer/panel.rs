@@ -109,7 +109,7 @@ impl Panel {
                 ui.collapsing("Tickets", |ui| tickets(ui, sighting));
                 ui.collapsing("Display", |ui| self.display(ui, settings));
                 egui::CollapsingHeader::new("Views").default_open(true).show(ui, |ui| {
-                    for (name, row) in sighting.views.iter() {
+                    for (name, row) in &sighting.views {
                         self.view_row(ui, name, row, *name != sighting.main);
                     }
                 });

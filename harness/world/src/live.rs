@@ -149,7 +149,7 @@ impl LiveWorld {
                     .map(|(.., fill)| (dimension.clone(), fill)),
             );
         }
-        for (dimension, fill) in undone.iter() {
+        for (dimension, fill) in &undone {
             self.outdate(dimension, fill);
         }
     }
@@ -159,7 +159,7 @@ impl LiveWorld {
         while let Ok(built) = self.results.1.try_recv() {
             self.take(built);
         }
-        for key in std::mem::take(&mut self.outdated).iter() {
+        for key in &std::mem::take(&mut self.outdated) {
             self.build(key);
         }
     }

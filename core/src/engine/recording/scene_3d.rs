@@ -107,11 +107,11 @@ impl Scene3d<'_> {
             let mut builder = self.builder(chain, chain.step("shadow map", index), cascade.size, CLEAR);
             let map = *builder.pass.surfaces.insert(chain.image(map, cascade.size)?);
             builder.holdout = true;
-            for item in casters.iter() {
+            for item in casters {
                 builder.add(&cascade.matrices, item, chain.data);
             }
             // A single face casts a shadow whichever side the sun is on.
-            for draw in builder.pass.draws.iter_mut() {
+            for draw in &mut builder.pass.draws {
                 draw.double_sided = true;
             }
             let pass = chain.end_scene(builder);

@@ -24,7 +24,7 @@ pub fn refresh<P>(
 ) -> Result<(), ShaderError> {
     let program = program.get_or_insert_with(|| Program::new(effect.source.clone()));
     program.set_source(effect.source.clone());
-    for &(index, value) in effect.values.iter() {
+    for &(index, value) in &effect.values {
         program.set(index, value);
     }
     program.refresh(|text| {

@@ -41,7 +41,7 @@ fn changes_coalesce_and_neither_they_nor_the_fill_starve() {
     let busy = net.run(3);
     let mut sent = Vec::new();
     for _ in 0..55 {
-        for &position in busy.iter() {
+        for &position in &busy {
             net.change(position);
         }
         sent.extend(net.run(1));
@@ -273,7 +273,8 @@ proptest! {
         fates in prop::collection::vec(prop::collection::vec(0..20u64, 0..3), 1..12),
         ops in prop::collection::vec(ops(), 1..40),
     ) {
-        let (mut net, mut wanted) = (Net::with_policy(Policy::default()), None);
+        let mut net = Net::with_policy(Policy::default());
+        let mut wanted = None;
         net.fates = fates;
         for op in ops {
             match op {

@@ -96,7 +96,7 @@ impl Model for Plain {
         }
         let mut seen = Self::Seen::default();
         for (owner, (_, _, held)) in &self.cameras {
-            for ticket in held.iter() {
+            for ticket in held {
                 seen.0.entry(ticket.clone()).or_default().insert(*owner);
             }
             seen.1.extend(held.iter().filter(|_| owner.1 == 0).cloned());
@@ -154,7 +154,7 @@ fn the_ledger_matches_its_model() {
 fn an_area_is_its_square_in_rings_outward() {
     for radius in [2, 8, 32] {
         let rings: Vec<_> = area("a", 5, radius).rings().collect();
-        let reach: _ = radius as i32 + 1;
+        let reach = radius as i32 + 1;
         let square: BTreeSet<_> =
             (-reach..=reach).flat_map(|x| (-reach..=reach).map(move |z| at(5 + x, z))).collect();
         assert!(rings.is_sorted_by_key(|position| position.distance(at(5, 0))));

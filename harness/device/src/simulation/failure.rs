@@ -74,7 +74,9 @@ impl fmt::Display for SimulationFailure {
                 "it fails when:"
             }
         )?;
-        self.faults().try_for_each(|fault| writeln!(f, "  - {fault}"))?;
+        for fault in self.faults() {
+            writeln!(f, "  - {fault}")?;
+        }
         match &self.trace {
             Ok(path) => write!(f, "to replay it, run this test with {REPLAY}={path:?}"),
             Err(cause) => write!(f, "its trace was not saved: {cause}"),

@@ -107,7 +107,7 @@ impl Run {
         let place = PANIC_PLACE.replace(outer_place).unwrap_or_default();
         // Callbacks may hold the objects that hold this run.
         let timelines = std::mem::take(&mut lock(&run.state).timelines);
-        for timeline in timelines.iter() {
+        for timeline in &timelines {
             timeline.forget();
         }
         let last_symptom = match outcome {

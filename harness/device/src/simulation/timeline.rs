@@ -194,7 +194,7 @@ impl Timeline {
     pub fn lose(&self) {
         let mut state = lock(&self.state);
         state.running.clear();
-        for one in state.pending.iter_mut() {
+        for one in &mut state.pending {
             one.due = 0;
             one.succeeds = false;
         }

@@ -206,7 +206,9 @@ impl Reader {
                 change,
             }));
         }
-        (0..self.packs.entries.len()).try_for_each(|index| self.shader_pack(index).map(drop))?;
+        for index in 0..self.packs.entries.len() {
+            self.shader_pack(index)?;
+        }
         let spawned = CueChange::Edits(self.entities.edits(&self.world, &mut self.assets)?);
         self.cues.push(Cue { frame: 1, place: "entities".into(), change: spawned });
         for index in 0..self.models.entries.len() {

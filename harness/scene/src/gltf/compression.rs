@@ -102,7 +102,7 @@ impl Document<'_> {
             let kind = valid(&stated.component_type)?.0;
             let mut values = attribute.read_f32s(mesh.num_points(), shape.multiplicity());
             if stated.normalized && attribute.data_type() != DataType::Float32 {
-                for value in values.iter_mut() {
+                for value in &mut values {
                     *value = normalized((*value).into(), kind) as f32;
                 }
             }

@@ -170,7 +170,7 @@ pub(super) fn blits_reversed(device: FaultyDevice) -> FaultyDevice {
             if let Pass::Scene(scene) = pass
                 && plan.presents.iter().any(|(_, image)| scene.target == Some(*image))
             {
-                for runs in scene.layers.iter_mut() {
+                for runs in &mut scene.layers {
                     runs.reverse();
                 }
             }

@@ -25,7 +25,9 @@ pub(crate) fn check(simulation: &mut Simulation) -> Checked {
         );
     }
     if simulation.world.client.is_some() {
-        (0..GLIDE_FRAMES).try_for_each(|_| simulation.frame())?;
+        for _ in 0..GLIDE_FRAMES {
+            simulation.frame()?;
+        }
     }
     simulation.finish()
 }

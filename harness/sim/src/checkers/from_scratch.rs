@@ -106,7 +106,9 @@ impl ViewAlone {
         let keys = shot.figures.iter().map(|figure| format!("{:?}", figure.identity)).collect();
         let engine = &mut self.engine;
         let before = std::mem::replace(&mut self.keys, keys);
-        before.iter().filter(|key| !self.keys.contains(key)).try_for_each(|key| engine.unmount(key))?;
+        for key in before.iter().filter(|key| !self.keys.contains(key)) {
+            engine.unmount(key)?;
+        }
         for (key, Actor { model, pose, is_drawn, .. }) in self.keys.iter().zip(&shot.figures) {
             let mut appearance = Appearance::default();
             appearance.enabled = *is_drawn;

@@ -49,16 +49,18 @@ impl Watched {
         for pass in &plan.passes {
             plan.frame_data.map_or(Ok(()), |buffer| exists(buffer.into()))?;
             let outputs = pass.output().map(|(image, _)| image).into_iter().chain(pass.surfaces());
-            outputs.chain(pass.inputs()).try_for_each(|image| exists(image.into()))?;
+            for image in outputs.chain(pass.inputs()) {
+                exists(image.into())?;
+            }
         }
         for draw in plan.scene_passes().flat_map(|pass| &pass.draws) {
             let texture =
                 if let Some(Source::Texture(texture)) = draw.paint { Some(texture.into()) } else { None };
             draw.geometry.mesh.map(Handle::from).into_iter().chain(texture).try_for_each(exists)?;
         }
-        plan.readbacks
-            .iter()
-            .try_for_each(|&(image, buffer)| exists(image.into()).and(exists(buffer.into())))?;
+        for &(image, buffer) in &plan.readbacks {
+            exists(image.into()).and(exists(buffer.into()))?;
+        }
         for handle in &plan.releases {
             live.remove(handle);
         }

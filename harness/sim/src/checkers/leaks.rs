@@ -9,7 +9,9 @@ use crate::rules;
 
 pub(crate) fn check(simulation: &mut Simulation) -> Checked {
     if simulation.world.client.is_some() {
-        ViewSlot::ALL.into_iter().try_for_each(|view| simulation.apply(Step::Close { view }))?;
+        for view in ViewSlot::ALL {
+            simulation.apply(Step::Close { view })?;
+        }
         // A close that the network lost is made good by the timeout.
         let drained = simulation.world.drained_tick() + 1;
         while simulation.log.now() <= drained

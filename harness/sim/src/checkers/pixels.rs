@@ -46,7 +46,7 @@ pub(super) fn check(
     log.count_picture(expected.is_some());
     let Some(ExpectedPicture { picture, marks, rule }) = expected else { return Ok(()) };
     let actual = actual()?;
-    for mark in marks.iter() {
+    for mark in marks {
         log.reach(*mark);
     }
     log.digest(actual.pixels().as_flattened());

@@ -198,7 +198,7 @@ impl ViewportSorter for ViewportGraph<u32> {
 
     fn frame(&mut self) -> Vec<u32> {
         let order = self.schedule().order.clone();
-        for key in order.iter() {
+        for key in &order {
             self.mark_drawn(*key, []);
         }
         order

@@ -201,7 +201,9 @@ pub(super) fn run(steps: &[Step], make: impl Fn(Copier) -> Box<dyn ReadbackQueue
         stuck_until: 0,
         log,
     };
-    steps.iter().try_for_each(|step| run.apply(*step))?;
+    for step in steps {
+        run.apply(*step)?;
+    }
     run.complete_until(u64::MAX)?;
     run.check_ended("every copy has ended")?;
     run.apply(Step::LoseDevice {})

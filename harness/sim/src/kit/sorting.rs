@@ -209,7 +209,7 @@ pub(super) fn run(steps: &[Step], sorter: &mut dyn ViewportSorter, log: &Log) ->
             Step::Frame {} => {
                 let order = sorter.frame();
                 log.tick();
-                for key in order.iter() {
+                for key in &order {
                     log.digest_numbers([(*key).into()]);
                 }
                 check_frame(&all, &order)?;

@@ -111,7 +111,9 @@ pub(super) fn run(steps: &[Step], make: impl Fn(Memory) -> Box<dyn Uploader>, lo
         stuck_until: 0,
         log,
     };
-    steps.iter().try_for_each(|step| run.apply(*step))?;
+    for step in steps {
+        run.apply(*step)?;
+    }
     run.end()
 }
 
@@ -143,7 +145,7 @@ impl UploadRun<'_> {
 
     fn change(&mut self, element: usize) {
         let element = element % (self.snapshot.len() / self.stride_bytes);
-        for byte in self.snapshot[element * self.stride_bytes..][..self.stride_bytes].iter_mut() {
+        for byte in &mut self.snapshot[element * self.stride_bytes..][..self.stride_bytes] {
             *byte = *byte % 255 + 1;
         }
         self.dirty.insert(element);

@@ -79,7 +79,9 @@ impl Script for Step {
         log: &Rc<Log>,
     ) -> Checked {
         let mut simulation = Simulation::new(canary, drawing, log)?;
-        steps.iter().try_for_each(|step| simulation.apply(*step))?;
+        for step in steps {
+            simulation.apply(*step)?;
+        }
         simulation.calm();
         convergence::check(&mut simulation)?;
         leaks::check(&mut simulation)

@@ -58,10 +58,9 @@ fn write_replies(mut writer: impl Write, greeting: Greeting, replies: &Receiver<
     loop {
         writer.flush().map_err(framing::writing)?;
         let Ok(first) = replies.recv() else { return Ok(()) };
-        [first]
-            .into_iter()
-            .chain(replies.try_iter())
-            .try_for_each(|reply| framing::write(&mut writer, &reply))?;
+        for reply in [first].into_iter().chain(replies.try_iter()) {
+            framing::write(&mut writer, &reply)?;
+        }
     }
 }
 

@@ -51,7 +51,8 @@ proptest! {
             prop::sample::select(vec![Some(Kind::Stone), Some(Kind::Stone), Some(Kind::Water), Some(Kind::Glass), Some(Kind::Lamp), None]),
         ), 1..10),
     ) {
-        let (mut blocks, mut fills) = (HashMap::new(), Vec::new());
+        let mut blocks = HashMap::new();
+        let mut fills = Vec::new();
         for ([from, to], kind) in boxes {
             let to = if kind == Some(Kind::Lamp) { from } else { to };
             fills.push(Fill::new(from, to, kind.map(Block::from)).unwrap());
@@ -62,7 +63,9 @@ proptest! {
                 };
             }
         }
-        let (dimension, expected, mut columns) = (Dimension::default().with_fills(fills), plain_light(&blocks), HashMap::new());
+        let dimension = Dimension::default().with_fills(fills);
+        let expected = plain_light(&blocks);
+        let mut columns = HashMap::new();
         for at in positions() {
             let column: &Column = columns.entry(ChunkPos::holding(at.as_dvec3())).or_insert_with_key(|chunk| dimension.column(*chunk));
             prop_assert_eq!((column.block(at), column.light(at)), (blocks.get(&at).copied().map(Block::from), expected[&at]), "at {}", at);
