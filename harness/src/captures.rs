@@ -8,7 +8,9 @@ use viewproof_core::output::Picture;
 use viewproof_device::capture::{Capture, EXTENSION, Step};
 use viewproof_device::{TestGpu, read_capture};
 use viewproof_gpu::{Gpu, OpenError, wgpu};
-use viewproof_reference::private::{Command, Image, Memory, Output, TextureView};
+use viewproof_reference::private::command::{Command, Memory, Output};
+use viewproof_reference::private::debug::Image;
+use viewproof_reference::private::resource::TextureView;
 use viewproof_scene::{InputKind, Scene};
 
 use crate::{Error, Run};

@@ -15,44 +15,62 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
-mod buffer;
-mod commands;
-mod device;
-mod digest;
-mod finding;
-mod freedoms;
-mod inspection;
+// Each folder uses only those before it: `number`, `raster`, `precision`, `webgpu` and `scene`.
 mod number;
-mod obstacle;
-mod output;
-mod pipeline;
-mod program;
+mod precision;
 mod raster;
-mod texture;
-pub mod verdict;
+mod scene;
+mod webgpu;
 
-pub use self::device::Reference;
-pub use self::pipeline::Rasterizer;
+pub use self::number::Rasterizer;
+pub use self::scene::backend::Reference;
+pub use self::scene::verdict;
 
 /// The WebGPU engine under `viewproof-device`. It is no part of the API, and may change in any release.
 #[doc(hidden)]
 pub mod private {
     pub use {naga, wgpu_types};
 
-    pub use crate::buffer::{Buffer, BufferRange};
-    pub use crate::commands::webgpu::*;
-    pub use crate::digest::Digest;
-    pub use crate::finding::{Finding, FindingKind, pass_named};
-    pub use crate::freedoms::Freedoms;
-    pub use crate::inspection::{Binding, Distance, Image, Input, Texel, TexelLayout, Texels};
-    pub use crate::obstacle::{Obstacle, ObstacleKind};
-    pub use crate::pipeline::webgpu::history::{Fate, Fragment, Held, Invocation};
-    pub use crate::pipeline::webgpu::{Counts, Executor};
-    pub use crate::program::wgsl::{
-        BoundAs, EntryPoint, Field, Module, Note, Resource, SUBGROUP_SIZE, Shader, Stage, Trace,
-    };
-    pub use crate::texture::{Sampler, Texture, TextureShape, TextureView, ViewShape};
-    pub use crate::verdict::webgpu::{Doubt, PassVerdict, Probe, Wanted, judge};
+    pub use crate::webgpu::counts::Counts;
+    pub use crate::webgpu::error::{Obstacle, ObstacleKind};
+    pub use crate::webgpu::executor::Executor;
+    pub use crate::webgpu::finding::{Finding, FindingKind, pass_named};
+
+    /// What a device may do.
+    pub mod precision {
+        pub use crate::precision::freedoms::Freedoms;
+    }
+
+    /// Buffers, textures and samplers.
+    pub mod resource {
+        pub use crate::webgpu::resource::{
+            Buffer, BufferRange, Sampler, Texture, TextureShape, TextureView, ViewShape,
+        };
+    }
+
+    /// Modules and their compiled entry points.
+    pub mod shader {
+        pub use crate::webgpu::shader::{
+            BoundAs, EntryPoint, Field, Module, Note, Resource, SUBGROUP_SIZE, Shader, Stage, Trace,
+        };
+    }
+
+    /// What a queue is given.
+    pub mod command {
+        pub use crate::webgpu::command::*;
+    }
+
+    /// Judges another device's results.
+    pub mod verdict {
+        pub use crate::webgpu::verdict::{Doubt, PassVerdict, Probe, Wanted, judge};
+    }
+
+    /// What people are shown.
+    pub mod debug {
+        pub use crate::webgpu::debug::{
+            Binding, Distance, Fate, Fragment, Held, Image, Input, Invocation, Texel, TexelLayout, Texels,
+        };
+    }
 
     /// Whether this crate was built with any optimisation.
     pub const IS_OPTIMIZED: bool = !matches!(env!("OPT_LEVEL").as_bytes(), b"0");

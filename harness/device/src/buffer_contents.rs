@@ -3,7 +3,7 @@
 use std::fmt;
 use std::ops::Deref;
 
-use viewproof_reference::private::BoundAs;
+use viewproof_reference::private::shader::BoundAs;
 
 const BYTES_PER_LINE: usize = 16;
 
@@ -21,7 +21,7 @@ pub struct BufferContents {
 }
 
 impl BufferContents {
-    pub(crate) fn of(buffer: &viewproof_reference::private::Buffer) -> Self {
+    pub(crate) fn of(buffer: &viewproof_reference::private::resource::Buffer) -> Self {
         let length = buffer.size();
         let mut storage = vec![0; length.div_ceil(size_of::<u128>())];
         buffer.read(0, &mut bytemuck::cast_slice_mut(&mut storage)[..length]);

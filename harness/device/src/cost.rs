@@ -6,7 +6,8 @@ use std::sync::{Arc, Mutex};
 
 use serde::Serialize;
 use viewproof_core::private::lock;
-use viewproof_reference::private::{Command, Counts};
+use viewproof_reference::private::Counts;
+use viewproof_reference::private::command::Command;
 
 use crate::report::MOST_PASSES;
 

@@ -6,7 +6,9 @@
 use std::sync::atomic::Ordering::Relaxed;
 
 use viewproof_core::private::lock;
-use viewproof_reference::private::{Command, Executor, Obstacle, Output, PassVerdict, Probe, Wanted, judge};
+use viewproof_reference::private::command::{Command, Output};
+use viewproof_reference::private::verdict::{PassVerdict, Probe, Wanted, judge};
+use viewproof_reference::private::{Executor, Obstacle};
 use viewproof_reference::verdict::Profile;
 
 use crate::machine::Machine;

@@ -7,7 +7,10 @@ use std::sync::{Arc, LazyLock, Mutex, Once};
 use rayon::{ThreadPool, ThreadPoolBuilder};
 use viewproof_core::private::{invalid, lock};
 use viewproof_reference::Rasterizer;
-use viewproof_reference::private::{Buffer, Command, Executor, Freedoms, IS_OPTIMIZED, Texture};
+use viewproof_reference::private::command::Command;
+use viewproof_reference::private::precision::Freedoms;
+use viewproof_reference::private::resource::{Buffer, Texture};
+use viewproof_reference::private::{Executor, IS_OPTIMIZED};
 
 use crate::capture::{Moment, Window};
 use crate::cost::Meter;

@@ -5,7 +5,8 @@ use std::sync::Arc;
 
 use serde::Serialize;
 use viewproof_core::private::counted;
-use viewproof_reference::private::{Doubt, PassVerdict, pass_named};
+use viewproof_reference::private::pass_named;
+use viewproof_reference::private::verdict::{Doubt, PassVerdict};
 
 use crate::capture::{self, Moment};
 use crate::{Cost, Finding};

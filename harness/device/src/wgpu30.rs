@@ -1,7 +1,8 @@
 //! The test device for wgpu 30.
 
 pub use ::wgpu30 as wgpu;
-use viewproof_reference::private::{Module, Obstacle};
+use viewproof_reference::private::Obstacle;
+use viewproof_reference::private::shader::Module;
 
 pub use self::layer::{TestGpu, simulate};
 use crate::wgsl_text::wgsl_of;

@@ -1,6 +1,7 @@
 //! The layer for wgpu 31, whose types are the engine's own.
 
-use viewproof_reference::private::{Module, Obstacle};
+use viewproof_reference::private::Obstacle;
+use viewproof_reference::private::shader::Module;
 pub use wgpu;
 
 pub use self::layer::{TestGpu, profile_for, read_capture, simulate};

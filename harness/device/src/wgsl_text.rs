@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use viewproof_reference::private::Module;
+use viewproof_reference::private::shader::Module;
 
 /// For a module of either version of naga. An error says what WGSL cannot hold.
 macro_rules! wgsl_of {

@@ -150,15 +150,14 @@ mod inner {
     fn simulate_twice() {
         let runs = AtomicU32::new(0);
         let trusting = |polls: u32| {
-            let outcome =
-                simulate(30, |gpu| {
-                    runs.fetch_add(1, Relaxed);
-                    let (device, queue) = gpu.open();
-                    queue.submit([]);
-                    assert!((0..polls).any(|_| {
-                        device.poll(wgpu::PollType::Poll).is_ok_and(|status| status.is_queue_empty())
-                    }));
-                });
+            let outcome = simulate(30, |gpu| {
+                runs.fetch_add(1, Relaxed);
+                let (device, queue) = gpu.open();
+                queue.submit([]);
+                assert!((0..polls).any(|_| {
+                    device.poll(wgpu::PollType::Poll).is_ok_and(|status| status.is_queue_empty())
+                }));
+            });
             (runs.swap(0, Relaxed), outcome)
         };
         println!("the first ran {} times", trusting(100).0);

@@ -4,7 +4,9 @@
 use serde::Serialize;
 use viewproof_device::PassCost;
 use viewproof_device::capture::Player;
-use viewproof_reference::private::{Binding, Call, Command, Fragment, Input, Resource, Texel, Trace};
+use viewproof_reference::private::command::{Call, Command};
+use viewproof_reference::private::debug::{Binding, Fragment, Input, Texel};
+use viewproof_reference::private::shader::{Resource, Trace};
 
 use super::{Attachment, size_of};
 

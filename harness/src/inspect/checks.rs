@@ -7,7 +7,7 @@ use serde::Serialize;
 use viewproof_core::output::Picture;
 use viewproof_core::private::lock;
 use viewproof_device::{PassReport, Report, TestGpu};
-use viewproof_reference::private::Doubt;
+use viewproof_reference::private::verdict::Doubt;
 
 use super::Inspector;
 use crate::captures;

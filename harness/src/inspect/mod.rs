@@ -11,8 +11,11 @@ use std::sync::{Arc, Mutex};
 use viewproof_core::Size;
 use viewproof_core::private::lock;
 use viewproof_device::capture::{Capture, Player};
-pub use viewproof_reference::private::{Binding, Fate, Fragment, Held, Invocation, Texel, Trace};
-use viewproof_reference::private::{Command, Image, Obstacle};
+use viewproof_reference::private::Obstacle;
+use viewproof_reference::private::command::Command;
+use viewproof_reference::private::debug::Image;
+pub use viewproof_reference::private::debug::{Binding, Fate, Fragment, Held, Invocation, Texel};
+pub use viewproof_reference::private::shader::Trace;
 
 pub use self::answers::{CallDetail, CallEntry, Invoked, PassDetail, PassEntry, PixelHistory, PixelValues};
 pub use self::page::InspectorPage;

@@ -72,7 +72,8 @@ impl PendingChange {
         let [old_passes, new_passes] =
             [contents.approved_png(), contents.pending_png()].map(|png| digests_in(png?));
         let pair = old.as_ref().zip(new.as_ref()).map(|(old, new)| Pair::new(old, new));
-        let passes = new_passes.as_ref().zip(old_passes).filter(|_| !pair.is_some_and(|it| it.only_lacks_texels()));
+        let passes =
+            new_passes.as_ref().zip(old_passes).filter(|_| !pair.is_some_and(|it| it.only_lacks_texels()));
         let cause = passes.map(|(new, old)| new.cause_since(&old));
         let (shown, legend) = on_one_scale(old.as_ref(), new.as_ref()).unwrap_or_else(|cause| {
             problems.push(format!("The pictures cannot be shown: {cause}."));
@@ -94,7 +95,20 @@ impl PendingChange {
             );
         }
         let range = OnceLock::new();
-        Self { snapshot, contents, old, new, shown, legend, problems, difference, cause, capture_name, text, range }
+        Self {
+            snapshot,
+            contents,
+            old,
+            new,
+            shown,
+            legend,
+            problems,
+            difference,
+            cause,
+            capture_name,
+            text,
+            range,
+        }
     }
 
     fn draw_range(&self) -> Option<[Picture; 2]> {

@@ -17,7 +17,9 @@ pub(crate) mod elementary;
 mod interval;
 mod lanes;
 mod non_negative;
+mod rasterizer;
 mod rounding;
+pub(crate) mod srgb;
 mod table;
 mod wide;
 mod word;
@@ -33,10 +35,11 @@ pub(crate) use self::dispatch::dispatch;
 pub(crate) use self::interval::Interval;
 pub(crate) use self::lanes::Lanes;
 pub(crate) use self::non_negative::NonNegative;
+pub use self::rasterizer::Rasterizer;
 pub(crate) use self::rounding::{EachEnd, Tightest};
 pub(crate) use self::table::ByteTable;
 pub(crate) use self::wide::{LANES, LaneSet, Wide, lanes_of, set_lanes};
-pub(crate) use self::word::{Word, canonical};
+pub(crate) use self::word::{Word, canonical, rounded_to, scramble};
 
 /// An array with one element for each index. Unlike `array::map`, it is certain to be inlined.
 macro_rules! each {

@@ -63,3 +63,17 @@ pub(crate) fn canonical<S: Simd>(values: f32x16<S>) -> u32x16<S> {
     let bits = values.to_bits();
     (bits << 1).simd_gt(f32::INFINITY.to_bits() << 1).select(u32x16::splat(values.token(), NAN), bits)
 }
+
+/// SplitMix64's last step, by which each bit of a number changes half of the result's.
+pub(crate) fn scramble(number: u64) -> u64 {
+    let mut bits = number.wrapping_add(0x9e37_79b9_7f4a_7c15);
+    bits = (bits ^ bits >> 30).wrapping_mul(0xbf58_476d_1ce4_e5b9);
+    bits = (bits ^ bits >> 27).wrapping_mul(0x94d0_49bb_1331_11eb);
+    bits ^ bits >> 31
+}
+
+/// To this many fractional bits, if there is a number.
+#[inline(always)]
+pub(crate) fn rounded_to(bits: Option<u32>, value: f32) -> f32 {
+    bits.map_or(value, |bits| (value * (1 << bits) as f32).round_ties_even() / (1 << bits) as f32)
+}

@@ -3,8 +3,18 @@
 use viewproof_core::Size;
 
 use super::VertexSource;
-use crate::freedoms::Snapping;
 use crate::number::{Lanes, each};
+
+/// How a corner is put on the subpixel grid.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) enum Snapping {
+    #[default]
+    Nearest,
+    Down,
+    Up,
+    /// To the nearest sixteenth, which is Vulkan's minimum.
+    FourBits,
+}
 
 /// Sideways, triangles are cut only at this multiple of the viewport. It keeps edge functions within 32 bits.
 const GUARD_BAND: f32 = 2.0;

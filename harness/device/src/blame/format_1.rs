@@ -9,7 +9,8 @@ use std::sync::Arc;
 
 use flate2::Crc;
 use serde::{Deserialize, Serialize};
-use viewproof_reference::private::{Call, Command, EntryPoint, Memory, Output, Resource};
+use viewproof_reference::private::command::{Call, Command, Memory, Output};
+use viewproof_reference::private::shader::{EntryPoint, Resource};
 
 use super::PassDigests;
 use super::pairing::{Changes, InputChange};

@@ -7,7 +7,8 @@ use std::any::Any;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::{Arc, Weak};
 
-use viewproof_reference::private::{BufferRange, Command, Digest, Memory, Output};
+use viewproof_reference::private::command::{Command, Digest, Memory, Output};
+use viewproof_reference::private::resource::BufferRange;
 
 use super::HistoryDigest;
 use super::recipe::{Recipe, Tally, parts_of};

@@ -7,9 +7,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
-use viewproof_reference::private::{
-    Call, Command, Digest, DrawCall, DynamicState, PassCommand, PassState, Shader, Work,
+use viewproof_reference::private::command::{
+    Call, Command, Digest, DrawCall, DynamicState, PassCommand, PassState, Work,
 };
+use viewproof_reference::private::shader::Shader;
 
 use super::shader_text::ShaderHashes;
 

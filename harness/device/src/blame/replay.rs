@@ -3,9 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::ops::Range;
 
-use viewproof_reference::private::{
-    BufferRange, Call, Command, Digest, Memory, Output, PassCommand, Resource,
-};
+use viewproof_reference::private::command::{Call, Command, Digest, Memory, Output, PassCommand};
+use viewproof_reference::private::resource::BufferRange;
+use viewproof_reference::private::shader::Resource;
 
 use super::recipe::{Recipe, Tally, for_each_call};
 use super::shader_text::ShaderHashes;

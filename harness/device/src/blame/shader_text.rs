@@ -6,7 +6,8 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
-use viewproof_reference::private::{Digest, EntryPoint, Module, Shader};
+use viewproof_reference::private::command::Digest;
+use viewproof_reference::private::shader::{EntryPoint, Module, Shader};
 
 use crate::wgsl_text::Translation;
 

@@ -6,9 +6,9 @@
 use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
-use viewproof_reference::private::{
-    DrawCall, Obstacle, Operations, PipelineLayout, Sampler, TextureShape, VertexLayout, ViewShape,
-};
+use viewproof_reference::private::Obstacle;
+use viewproof_reference::private::command::{DrawCall, Operations, PipelineLayout, VertexLayout};
+use viewproof_reference::private::resource::{Sampler, TextureShape, ViewShape};
 use wgpu_types::{
     ColorTargetState, DepthStencilState, Extent3d, IndexFormat, MultisampleState, Origin3d, PrimitiveState,
     TexelCopyBufferLayout, TextureAspect,

@@ -16,7 +16,7 @@ mod window;
 
 use std::path::Path;
 
-use viewproof_reference::private::Digest;
+use viewproof_reference::private::command::Digest;
 
 pub use self::player::Player;
 pub(crate) use self::player::reference;

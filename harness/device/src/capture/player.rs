@@ -8,7 +8,9 @@ use std::collections::{HashSet, VecDeque};
 use std::sync::Arc;
 
 use viewproof_reference::Rasterizer;
-use viewproof_reference::private::{Command, Executor, Freedoms, Memory, Output};
+use viewproof_reference::private::Executor;
+use viewproof_reference::private::command::{Command, Memory, Output};
+use viewproof_reference::private::precision::Freedoms;
 
 use super::{Capture, CaptureError, Step, Work};
 use crate::PassCost;

@@ -6,7 +6,8 @@
 use std::sync::Arc;
 
 use naga::ShaderStage;
-use viewproof_reference::private::{self as engine, Command, Compiled, Memory, Output, PassCommand};
+use viewproof_reference::private as engine;
+use viewproof_reference::private::command::{Command, Compiled, Memory, Output, PassCommand};
 
 use super::format::*;
 use super::{Capture, CaptureError, window};
@@ -20,11 +21,15 @@ type Outcome<T> = Result<T, String>;
 
 /// An error is wgpu's own.
 pub(crate) trait Validator {
-    fn texture(&mut self, shape: &engine::TextureShape) -> Outcome<()>;
-    fn view(&mut self, texture: &Arc<engine::Texture>, shape: engine::ViewShape) -> Outcome<()>;
+    fn texture(&mut self, shape: &engine::resource::TextureShape) -> Outcome<()>;
+    fn view(
+        &mut self,
+        texture: &Arc<engine::resource::Texture>,
+        shape: engine::resource::ViewShape,
+    ) -> Outcome<()>;
     fn command(&mut self, command: &Command) -> Outcome<()>;
 
-    fn module(&mut self, wgsl: &str) -> Outcome<engine::Module> {
+    fn module(&mut self, wgsl: &str) -> Outcome<engine::shader::Module> {
         let code = String::from_iter(wgsl.lines().map(|line| line.split("//").next().unwrap_or_default()));
         let is_operator = |letter: char| "+-*/%&|^<>!~.[".contains(letter);
         if code
@@ -33,7 +38,7 @@ pub(crate) trait Validator {
         {
             return Err(format!("one expression has over {MOST_OPERATORS} operators"));
         }
-        engine::Module::checked(wgsl, naga::valid::Capabilities::all()).map_err(words)
+        engine::shader::Module::checked(wgsl, naga::valid::Capabilities::all()).map_err(words)
     }
 }
 
@@ -41,15 +46,15 @@ pub(crate) trait Validator {
 struct Trusted;
 
 impl Validator for Trusted {
-    fn module(&mut self, wgsl: &str) -> Outcome<engine::Module> {
-        engine::Module::from_wgsl(wgsl).map_err(words)
+    fn module(&mut self, wgsl: &str) -> Outcome<engine::shader::Module> {
+        engine::shader::Module::from_wgsl(wgsl).map_err(words)
     }
 
-    fn texture(&mut self, _: &engine::TextureShape) -> Outcome<()> {
+    fn texture(&mut self, _: &engine::resource::TextureShape) -> Outcome<()> {
         Ok(())
     }
 
-    fn view(&mut self, _: &Arc<engine::Texture>, _: engine::ViewShape) -> Outcome<()> {
+    fn view(&mut self, _: &Arc<engine::resource::Texture>, _: engine::resource::ViewShape) -> Outcome<()> {
         Ok(())
     }
 
@@ -63,12 +68,12 @@ pub struct Work {
     /// In order.
     pub steps: Vec<window::Step>,
     /// The texture that a snapshot was taken of.
-    pub picture: Option<Arc<engine::Texture>>,
+    pub picture: Option<Arc<engine::resource::Texture>>,
     /// Each part of a texture that should not be blank, with its words.
     pub(crate) texels: Vec<(Output, Vec<u32>)>,
     /// In the capture's order, as are the textures.
-    pub(crate) buffers: Vec<Arc<engine::Buffer>>,
-    pub(crate) textures: Vec<Arc<engine::Texture>>,
+    pub(crate) buffers: Vec<Arc<engine::resource::Buffer>>,
+    pub(crate) textures: Vec<Arc<engine::resource::Texture>>,
 }
 
 #[derive(Default)]
@@ -76,13 +81,13 @@ struct Objects<'a> {
     bytes: &'a [u8],
     /// How many of them have been named. No two parts share any, which bounds what is copied.
     named_bytes: std::cell::Cell<usize>,
-    buffers: Vec<Arc<engine::Buffer>>,
-    textures: Vec<Arc<engine::Texture>>,
-    views: Vec<Arc<engine::TextureView>>,
-    groups: Vec<Arc<engine::BindGroup>>,
-    modules: Vec<Arc<engine::Module>>,
-    render_pipelines: Vec<Arc<engine::RenderPipeline>>,
-    compute_pipelines: Vec<Arc<engine::ComputePipeline>>,
+    buffers: Vec<Arc<engine::resource::Buffer>>,
+    textures: Vec<Arc<engine::resource::Texture>>,
+    views: Vec<Arc<engine::resource::TextureView>>,
+    groups: Vec<Arc<engine::command::BindGroup>>,
+    modules: Vec<Arc<engine::shader::Module>>,
+    render_pipelines: Vec<Arc<engine::command::RenderPipeline>>,
+    compute_pipelines: Vec<Arc<engine::command::ComputePipeline>>,
 }
 
 fn named<T>(list: &[Arc<T>], id: Id, kind: &str) -> Outcome<Arc<T>> {
@@ -120,7 +125,7 @@ impl Objects<'_> {
         self.buffers = each(&stored.buffers, "buffer", |buffer| self.buffer(buffer))?;
         self.textures = each(&stored.textures, "texture", |Texture { shape, parts }| {
             validator.texture(shape)?;
-            let texture = Arc::new(engine::Texture::new(shape.clone()).map_err(words)?);
+            let texture = Arc::new(engine::resource::Texture::new(shape.clone()).map_err(words)?);
             for (part, bytes) in Memory::Texture(&texture)
                 .parts()
                 .into_iter()
@@ -137,7 +142,7 @@ impl Objects<'_> {
         self.views = each(&stored.views, "view", |&(texture, shape)| {
             let texture = named(&self.textures, texture, "texture")?;
             validator.view(&texture, shape)?;
-            engine::TextureView::new(texture, shape).map(Arc::new).map_err(words)
+            engine::resource::TextureView::new(texture, shape).map(Arc::new).map_err(words)
         })?;
         self.groups = each(&stored.groups, "bind group", |group| self.group(group))?;
         self.modules = each(&stored.modules, "shader", |Module { label, wgsl }| {
@@ -152,7 +157,7 @@ impl Objects<'_> {
             "compute pipeline",
             |ComputePipeline { label, layout, stage, leaves_workgroup_memory }| {
                 let shader = self.shader(stage, ShaderStage::Compute)?;
-                Ok(Arc::new(engine::ComputePipeline {
+                Ok(Arc::new(engine::command::ComputePipeline {
                     label: label.clone(),
                     layout: layout_of(layout)?,
                     shader,
@@ -183,26 +188,26 @@ impl Objects<'_> {
         )
     }
 
-    fn buffer(&self, Buffer { label, size, contents }: &Buffer) -> Outcome<Arc<engine::Buffer>> {
+    fn buffer(&self, Buffer { label, size, contents }: &Buffer) -> Outcome<Arc<engine::resource::Buffer>> {
         let contents = self.bytes(contents)?;
         if *size > u32::MAX.into() || contents.len() as u64 > size.next_multiple_of(4) {
             return Err(format!("it cannot have {size} bytes"));
         }
-        let mut buffer = engine::Buffer::new(*size).map_err(words)?;
+        let mut buffer = engine::resource::Buffer::new(*size).map_err(words)?;
         buffer.label.clone_from(label);
         buffer.write(0, contents);
         Ok(Arc::new(buffer))
     }
 
-    fn slice(&self, &Slice { buffer, offset, size }: &Slice) -> Outcome<engine::BufferRange> {
-        Ok(engine::BufferRange::new(named(&self.buffers, buffer, "buffer")?, offset, Some(size)))
+    fn slice(&self, &Slice { buffer, offset, size }: &Slice) -> Outcome<engine::resource::BufferRange> {
+        Ok(engine::resource::BufferRange::new(named(&self.buffers, buffer, "buffer")?, offset, Some(size)))
     }
 
     fn texels(
         &self,
         &Texels { texture, mip_level, aspect, origin, size }: &Texels,
-    ) -> Outcome<engine::TextureBox> {
-        Ok(engine::TextureBox {
+    ) -> Outcome<engine::command::TextureBox> {
+        Ok(engine::command::TextureBox {
             texture: named(&self.textures, texture, "texture")?,
             mip_level,
             aspect,
@@ -211,20 +216,20 @@ impl Objects<'_> {
         })
     }
 
-    fn view(&self, id: Id) -> Outcome<Arc<engine::TextureView>> {
+    fn view(&self, id: Id) -> Outcome<Arc<engine::resource::TextureView>> {
         named(&self.views, id, "view")
     }
 
-    fn group(&self, Group { entries, dynamic }: &Group) -> Outcome<Arc<engine::BindGroup>> {
+    fn group(&self, Group { entries, dynamic }: &Group) -> Outcome<Arc<engine::command::BindGroup>> {
         let resource = |resource: &Resource| match resource {
-            Resource::Buffer(slice) => self.slice(slice).map(engine::Resource::Buffer),
-            Resource::View(id) => self.view(*id).map(engine::Resource::Texture),
-            Resource::Sampler(sampler) => Ok(engine::Resource::Sampler(*sampler)),
+            Resource::Buffer(slice) => self.slice(slice).map(engine::shader::Resource::Buffer),
+            Resource::View(id) => self.view(*id).map(engine::shader::Resource::Texture),
+            Resource::Sampler(sampler) => Ok(engine::shader::Resource::Sampler(*sampler)),
         };
         let entries = entries
             .iter()
             .map(|(binding, all)| Ok((*binding, all.iter().map(resource).collect::<Outcome<_>>()?)));
-        Ok(Arc::new(engine::BindGroup {
+        Ok(Arc::new(engine::command::BindGroup {
             entries: entries.collect::<Outcome<_>>()?,
             dynamic: dynamic.clone(),
         }))
@@ -234,20 +239,20 @@ impl Objects<'_> {
         &self,
         Stage { module, entry_point, constants }: &Stage,
         stage: ShaderStage,
-    ) -> Outcome<Arc<engine::Shader>> {
+    ) -> Outcome<Arc<engine::shader::Shader>> {
         let constants = &Vec::from_iter(constants.iter().map(|(name, value)| (&**name, *value)));
-        let wanted = engine::Stage { stage, entry_point: Some(entry_point), constants };
+        let wanted = engine::shader::Stage { stage, entry_point: Some(entry_point), constants };
         named(&self.modules, *module, "shader")?.compile(wanted).map(Arc::new).map_err(words)
     }
 
-    fn render_pipeline(&self, stored: &RenderPipeline) -> Outcome<Arc<engine::RenderPipeline>> {
+    fn render_pipeline(&self, stored: &RenderPipeline) -> Outcome<Arc<engine::command::RenderPipeline>> {
         let mut depth_stencil = stored.depth_stencil.clone();
         if let Some(state) = &mut depth_stencil {
             [state.bias.slope_scale, state.bias.clamp] = stored.bias_bits.map(f32::from_bits);
         }
         let fragment =
             stored.fragment.as_ref().map(|stage| self.shader(stage, ShaderStage::Fragment)).transpose()?;
-        Ok(Arc::new(engine::RenderPipeline {
+        Ok(Arc::new(engine::command::RenderPipeline {
             label: stored.label.clone(),
             layout: layout_of(&stored.layout)?,
             buffers: stored.buffers.clone(),
@@ -255,11 +260,17 @@ impl Objects<'_> {
             depth_stencil,
             multisample: stored.multisample,
             targets: stored.targets.clone(),
-            ..engine::RenderPipeline::new(self.shader(&stored.vertex, ShaderStage::Vertex)?, fragment)
+            ..engine::command::RenderPipeline::new(
+                self.shader(&stored.vertex, ShaderStage::Vertex)?,
+                fragment,
+            )
         }))
     }
 
-    fn targets(&self, Targets { colors, depth_stencil }: &Targets) -> Outcome<engine::RenderTargets> {
+    fn targets(
+        &self,
+        Targets { colors, depth_stencil }: &Targets,
+    ) -> Outcome<engine::command::RenderTargets> {
         let color = |&Color { view, depth_slice, resolve_target, operations }: &Color| {
             let view = self.view(view)?;
             // The validator is given a slice only where wgpu wants one, and no attachment that is only read.
@@ -269,7 +280,7 @@ impl Objects<'_> {
                 return Err("a colour attachment is not one that wgpu can have".into());
             }
             let resolve_target = resolve_target.map(|id| self.view(id)).transpose()?;
-            Ok(engine::ColorAttachment {
+            Ok(engine::command::ColorAttachment {
                 view,
                 depth_slice,
                 resolve_target,
@@ -277,13 +288,13 @@ impl Objects<'_> {
             })
         };
         let both = |&DepthStencil { view, depth, stencil }: &DepthStencil| {
-            self.view(view).map(|view| engine::DepthStencilAttachment {
+            self.view(view).map(|view| engine::command::DepthStencilAttachment {
                 view,
                 depth: depth.map(f32::from_bits),
                 stencil,
             })
         };
-        Ok(engine::RenderTargets {
+        Ok(engine::command::RenderTargets {
             colors: colors.iter().map(|slot| slot.as_ref().map(color).transpose()).collect::<Outcome<_>>()?,
             depth_stencil: depth_stencil.as_ref().map(both).transpose()?,
             occlusion_queries: None,
@@ -345,7 +356,7 @@ impl Objects<'_> {
             } => {
                 let (arguments, count_buffer) =
                     (from(arguments)?, count_buffer.as_ref().map(from).transpose()?);
-                PassCommand::DrawIndirect(engine::IndirectDraws {
+                PassCommand::DrawIndirect(engine::command::IndirectDraws {
                     arguments,
                     is_indexed,
                     count,
@@ -398,7 +409,9 @@ impl Objects<'_> {
     }
 }
 
-fn layout_of(layout: &Option<engine::PipelineLayout>) -> Outcome<Option<Arc<engine::PipelineLayout>>> {
+fn layout_of(
+    layout: &Option<engine::command::PipelineLayout>,
+) -> Outcome<Option<Arc<engine::command::PipelineLayout>>> {
     match layout {
         Some(layout) if layout.immediate_size as usize > MOST_IMMEDIATE_BYTES => {
             Err("it has too many immediates".into())

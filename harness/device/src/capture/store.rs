@@ -4,7 +4,8 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use viewproof_core::private::memory::{self, Activity};
-use viewproof_reference::private::{self as engine, Command, Memory, Output, PassCommand, PassState};
+use viewproof_reference::private as engine;
+use viewproof_reference::private::command::{Command, Memory, Output, PassCommand, PassState};
 
 use super::file::MOST_BYTES;
 use super::format::*;
@@ -27,7 +28,7 @@ struct Storing<'a> {
 pub(super) fn capture<'a>(
     window: &Window,
     steps: impl Iterator<Item = &'a window::Step>,
-    picture: Option<&Arc<engine::Texture>>,
+    picture: Option<&Arc<engine::resource::Texture>>,
 ) -> Outcome<Capture> {
     let stored = Stored { allowed: window.allowed.clone(), ..Stored::default() };
     let mut storing = Storing {
@@ -86,7 +87,7 @@ impl Storing<'_> {
         self.bytes(4 * words.len(), words.iter().flat_map(|word| word.to_le_bytes()))
     }
 
-    fn buffer(&mut self, own: &Arc<engine::Buffer>) -> Outcome<Id> {
+    fn buffer(&mut self, own: &Arc<engine::resource::Buffer>) -> Outcome<Id> {
         self.once(
             own,
             |stored| &mut stored.buffers,
@@ -98,7 +99,7 @@ impl Storing<'_> {
         )
     }
 
-    fn slice(&mut self, range: &engine::BufferRange) -> Outcome<Slice> {
+    fn slice(&mut self, range: &engine::resource::BufferRange) -> Outcome<Slice> {
         Ok(Slice {
             buffer: self.buffer(&range.buffer)?,
             offset: range.bytes.start as u64,
@@ -106,7 +107,7 @@ impl Storing<'_> {
         })
     }
 
-    fn texture(&mut self, own: &Arc<engine::Texture>) -> Outcome<Id> {
+    fn texture(&mut self, own: &Arc<engine::resource::Texture>) -> Outcome<Id> {
         self.once(
             own,
             |stored| &mut stored.textures,
@@ -122,27 +123,27 @@ impl Storing<'_> {
         )
     }
 
-    fn texels(&mut self, own: &engine::TextureBox) -> Outcome<Texels> {
-        let engine::TextureBox { mip_level, aspect, origin, size, .. } = *own;
+    fn texels(&mut self, own: &engine::command::TextureBox) -> Outcome<Texels> {
+        let engine::command::TextureBox { mip_level, aspect, origin, size, .. } = *own;
         Ok(Texels { texture: self.texture(&own.texture)?, mip_level, aspect, origin, size })
     }
 
-    fn view(&mut self, own: &Arc<engine::TextureView>) -> Outcome<Id> {
+    fn view(&mut self, own: &Arc<engine::resource::TextureView>) -> Outcome<Id> {
         self.once(own, |stored| &mut stored.views, |this| Ok((this.texture(&own.texture)?, own.shape)))
     }
 
-    fn resource(&mut self, own: &engine::Resource) -> Outcome<Resource> {
+    fn resource(&mut self, own: &engine::shader::Resource) -> Outcome<Resource> {
         Ok(match own {
-            engine::Resource::Buffer(range) => Resource::Buffer(self.slice(range)?),
-            engine::Resource::Texture(view) => Resource::View(self.view(view)?),
-            engine::Resource::Sampler(sampler) => Resource::Sampler(engine::Sampler {
+            engine::shader::Resource::Buffer(range) => Resource::Buffer(self.slice(range)?),
+            engine::shader::Resource::Texture(view) => Resource::View(self.view(view)?),
+            engine::shader::Resource::Sampler(sampler) => Resource::Sampler(engine::resource::Sampler {
                 lod_clamp: sampler.lod_clamp.map(|end| end.min(f32::MAX)),
                 ..*sampler
             }),
         })
     }
 
-    fn group(&mut self, own: &Arc<engine::BindGroup>) -> Outcome<Id> {
+    fn group(&mut self, own: &Arc<engine::command::BindGroup>) -> Outcome<Id> {
         self.once(
             own,
             |stored| &mut stored.groups,
@@ -155,7 +156,7 @@ impl Storing<'_> {
         )
     }
 
-    fn module(&mut self, own: &Arc<engine::Module>) -> Outcome<Id> {
+    fn module(&mut self, own: &Arc<engine::shader::Module>) -> Outcome<Id> {
         self.once(
             own,
             |stored| &mut stored.modules,
@@ -170,15 +171,15 @@ impl Storing<'_> {
         )
     }
 
-    fn stage(&mut self, shader: &engine::Shader) -> Outcome<Stage> {
-        let engine::EntryPoint { module, name, constants, .. } = &shader.entry_point;
+    fn stage(&mut self, shader: &engine::shader::Shader) -> Outcome<Stage> {
+        let engine::shader::EntryPoint { module, name, constants, .. } = &shader.entry_point;
         let module = self.module(module)?;
         let in_wgsl = |name: &String| self.renamed.get(&(module, name.clone())).unwrap_or(name).clone();
         let constants = constants.iter().map(|(name, value)| (in_wgsl(name), *value)).collect();
         Ok(Stage { module, entry_point: in_wgsl(name), constants })
     }
 
-    fn render_pipeline(&mut self, own: &Arc<engine::RenderPipeline>) -> Outcome<Id> {
+    fn render_pipeline(&mut self, own: &Arc<engine::command::RenderPipeline>) -> Outcome<Id> {
         self.once(
             own,
             |stored| &mut stored.render_pipelines,
@@ -204,7 +205,7 @@ impl Storing<'_> {
         )
     }
 
-    fn compute_pipeline(&mut self, own: &Arc<engine::ComputePipeline>) -> Outcome<Id> {
+    fn compute_pipeline(&mut self, own: &Arc<engine::command::ComputePipeline>) -> Outcome<Id> {
         self.once(
             own,
             |stored| &mut stored.compute_pipelines,
@@ -219,8 +220,8 @@ impl Storing<'_> {
         )
     }
 
-    fn targets(&mut self, own: &engine::RenderTargets) -> Outcome<Targets> {
-        let mut color = |own: &engine::ColorAttachment| {
+    fn targets(&mut self, own: &engine::command::RenderTargets) -> Outcome<Targets> {
+        let mut color = |own: &engine::command::ColorAttachment| {
             Ok(Color {
                 view: self.view(&own.view)?,
                 depth_slice: own.depth_slice,
@@ -233,7 +234,7 @@ impl Storing<'_> {
             .iter()
             .map(|slot| slot.as_ref().map(&mut color).transpose())
             .collect::<Outcome<_>>()?;
-        let both = |own: &engine::DepthStencilAttachment| {
+        let both = |own: &engine::command::DepthStencilAttachment| {
             self.view(&own.view).map(|view| DepthStencil {
                 view,
                 depth: own.depth.map(f32::to_bits),

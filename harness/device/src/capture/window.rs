@@ -9,7 +9,9 @@ use std::panic::AssertUnwindSafe;
 use std::sync::{Arc, Mutex};
 
 use viewproof_core::private::lock;
-use viewproof_reference::private::{Buffer, BufferRange, Command, Memory, Obstacle, Output, Texture};
+use viewproof_reference::private::Obstacle;
+use viewproof_reference::private::command::{Command, Memory, Output};
+use viewproof_reference::private::resource::{Buffer, BufferRange, Texture};
 use wgpu_types::TextureAspect;
 
 use super::{Capture, CaptureError, store};

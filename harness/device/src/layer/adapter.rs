@@ -47,8 +47,8 @@ impl Adapter {
             limits: Some(limits),
             features: Some(features),
             device_type: Some(wgpu::DeviceType::Cpu),
-            subgroup_min_size: Some(engine::SUBGROUP_SIZE as u32),
-            subgroup_max_size: Some(engine::SUBGROUP_SIZE as u32),
+            subgroup_min_size: Some(engine::shader::SUBGROUP_SIZE as u32),
+            subgroup_max_size: Some(engine::shader::SUBGROUP_SIZE as u32),
         };
         let twin_instance = wgpu::Instance::new(descriptor);
         let twin = at_once(twin_instance.request_adapter(&Default::default()));

@@ -17,12 +17,12 @@ pub(super) struct BindGroupLayout {
 }
 
 #[derive(Debug)]
-pub(super) struct PipelineLayout(pub wgpu::PipelineLayout, pub Arc<engine::PipelineLayout>);
+pub(super) struct PipelineLayout(pub wgpu::PipelineLayout, pub Arc<engine::command::PipelineLayout>);
 
 #[derive(Debug)]
 pub(super) struct BindGroup {
     pub twin: wgpu::BindGroup,
-    pub own: Option<Arc<engine::BindGroup>>,
+    pub own: Option<Arc<engine::command::BindGroup>>,
     /// A device keeps what a group names.
     _allocations: Vec<Arc<Allocation>>,
 }
@@ -39,7 +39,7 @@ struct Entry<'a> {
     buffers: Vec<wgpu::BufferBinding<'a>>,
     samplers: Vec<&'a wgpu::Sampler>,
     views: Vec<&'a wgpu::TextureView>,
-    own: Vec<engine::Resource>,
+    own: Vec<engine::shader::Resource>,
     allocations: Vec<Arc<Allocation>>,
 }
 
@@ -63,17 +63,19 @@ impl<'a> Entry<'a> {
             entry.allocations.push(buffer.allocation.clone());
             entry.buffers.push(wgpu::BufferBinding { buffer: &buffer.twin, ..binding.clone() });
             entry.own.extend(
-                buffer.range(binding.offset, binding.size.map(u64::from)).map(engine::Resource::Buffer),
+                buffer
+                    .range(binding.offset, binding.size.map(u64::from))
+                    .map(engine::shader::Resource::Buffer),
             );
         }
         for sampler in samplers.iter().map(|sampler| ours(sampler.as_custom::<Sampler>())) {
             entry.samplers.push(&sampler.twin);
-            entry.own.extend(sampler.own.map(engine::Resource::Sampler));
+            entry.own.extend(sampler.own.map(engine::shader::Resource::Sampler));
         }
         for view in views.iter().map(|view| ours(view.as_custom::<TextureView>())) {
             entry.allocations.push(view.allocation.clone());
             entry.views.push(&view.twin);
-            entry.own.extend(view.own.clone().map(engine::Resource::Texture));
+            entry.own.extend(view.own.clone().map(engine::shader::Resource::Texture));
         }
         entry
     }
@@ -96,7 +98,7 @@ impl BindGroupLayout {
     /// One that a pipeline gives.
     pub fn of_pipeline(
         twin: wgpu::BindGroupLayout,
-        layout: Option<&engine::PipelineLayout>,
+        layout: Option<&engine::command::PipelineLayout>,
         index: u32,
     ) -> DispatchBindGroupLayout {
         let entries = layout.and_then(|layout| layout.groups.get(index as usize)?.clone());
@@ -138,7 +140,7 @@ impl Context {
         let groups = groups.map(|group| group?.entries.clone()).collect();
         PipelineLayout(
             twin,
-            Arc::new(engine::PipelineLayout { groups, immediate_size: descriptor.immediate_size }),
+            Arc::new(engine::command::PipelineLayout { groups, immediate_size: descriptor.immediate_size }),
         )
     }
 
@@ -161,7 +163,8 @@ impl Context {
         BindGroup {
             twin,
             _allocations,
-            own: is_valid.then(|| Arc::new(engine::BindGroup { entries, dynamic: layout.dynamic() })),
+            own: is_valid
+                .then(|| Arc::new(engine::command::BindGroup { entries, dynamic: layout.dynamic() })),
         }
     }
 }

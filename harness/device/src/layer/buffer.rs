@@ -19,7 +19,7 @@ use crate::{BufferContents, Invalid, callbacks};
 #[derive(Debug)]
 pub(super) struct Buffer {
     pub twin: wgpu::Buffer,
-    pub own: Option<Arc<engine::Buffer>>,
+    pub own: Option<Arc<engine::resource::Buffer>>,
     pub allocation: Arc<Allocation>,
     is_mapped_to_write: AtomicBool,
     label: String,
@@ -31,7 +31,8 @@ impl Buffer {
         // The twin holds the bytes too, and for a moment twice. Its allocation would abort the process.
         let is_allowed = descriptor.size <= context.device.limits().max_buffer_size;
         let size = if is_allowed { descriptor.size } else { 0 };
-        let own = memory::ensure(Activity::Drawing, 3 * size).and_then(|()| engine::Buffer::new(size));
+        let own =
+            memory::ensure(Activity::Drawing, 3 * size).and_then(|()| engine::resource::Buffer::new(size));
         let mut own = own.map_err(engine::Obstacle::from);
         if context.may_lack_memory("buffer", descriptor.label) {
             own = Err(engine::Obstacle::over_budget("the simulation has no memory for it"));
@@ -67,14 +68,14 @@ impl Buffer {
         }
     }
 
-    fn simulated(&self) -> Option<(&Arc<Timeline>, &Arc<engine::Buffer>)> {
+    fn simulated(&self) -> Option<(&Arc<Timeline>, &Arc<engine::resource::Buffer>)> {
         self.context.timeline.as_ref().zip(self.own.as_ref())
     }
 
     /// The twin maps at once, so that it refuses what wgpu refuses of a pending map. The program hears of it later.
     fn map_late(
         &self,
-        (timeline, own): (&Timeline, &Arc<engine::Buffer>),
+        (timeline, own): (&Timeline, &Arc<engine::resource::Buffer>),
         (mode, range): (wgpu::MapMode, Range<u64>),
         callback: BufferMapCallback,
     ) {
@@ -116,8 +117,8 @@ impl Buffer {
         Ok(self.context.exclusively(|_| BufferContents::of(own)))
     }
 
-    pub fn range(&self, offset: u64, size: Option<u64>) -> Option<engine::BufferRange> {
-        Some(engine::BufferRange::new(self.own.clone()?, offset, size))
+    pub fn range(&self, offset: u64, size: Option<u64>) -> Option<engine::resource::BufferRange> {
+        Some(engine::resource::BufferRange::new(self.own.clone()?, offset, size))
     }
 }
 
@@ -224,7 +225,7 @@ impl QueueWriteBufferInterface for Bytes {
 struct MappedRange {
     bytes: Bytes,
     machine: Arc<Machine>,
-    buffer: Option<Arc<engine::Buffer>>,
+    buffer: Option<Arc<engine::resource::Buffer>>,
     offset: usize,
     is_written: bool,
 }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use super::context::Context;
 use super::draws::{self, Call, TwinCall};
-use super::engine::{DrawCall, PassCommand};
+use super::engine::command::{DrawCall, PassCommand};
 use super::wgpu::custom::*;
 use super::{SliceSize, Twinned, wgpu};
 

@@ -101,7 +101,7 @@ impl DeviceInterface for Device {
         let (twin, is_valid) = self.0.checked(|| self.0.device.create_query_set(descriptor));
         DispatchQuerySet::custom(QuerySet {
             twin,
-            own: is_valid.then(|| engine::QuerySet::new(descriptor.count).into()),
+            own: is_valid.then(|| engine::command::QuerySet::new(descriptor.count).into()),
         })
     }
 

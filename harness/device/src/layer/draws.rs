@@ -7,7 +7,7 @@ use std::ops::Range;
 
 use super::bindings::BindGroup;
 use super::buffer::Buffer;
-use super::engine::{DrawCall, IndirectDraws, PassCommand};
+use super::engine::command::{DrawCall, IndirectDraws, PassCommand};
 use super::pipelines::RenderPipeline;
 use super::wgpu::custom::*;
 use super::{SliceSize, convert, ours, wgpu};

@@ -7,13 +7,14 @@ use viewproof_core::private::lock;
 use super::absent::Absent;
 use super::buffer::Buffer;
 use super::context::Context;
-use super::engine::{self, Command};
+use super::engine;
+use super::engine::command::Command;
 use super::passes::{ComputePass, RenderPass};
 use super::texture::Texture;
 use super::wgpu::custom::*;
 use super::{Twinned, convert, ours, wgpu};
 
-pub(super) type QuerySet = Twinned<wgpu::QuerySet, Arc<engine::QuerySet>>;
+pub(super) type QuerySet = Twinned<wgpu::QuerySet, Arc<engine::command::QuerySet>>;
 
 impl QuerySet {
     pub fn of(set: &DispatchQuerySet) -> &Self {
@@ -71,7 +72,7 @@ impl Encoder {
 
 fn buffer_end(
     place: wgpu::TexelCopyBufferInfo<'_>,
-) -> (wgpu::TexelCopyBufferInfo<'_>, Option<Arc<engine::Buffer>>) {
+) -> (wgpu::TexelCopyBufferInfo<'_>, Option<Arc<engine::resource::Buffer>>) {
     let buffer: &Buffer = ours(place.buffer.as_custom());
     (wgpu::TexelCopyBufferInfo { buffer: &buffer.twin, ..place }, buffer.own.clone())
 }
@@ -139,7 +140,7 @@ impl CommandEncoderInterface for Encoder {
             ..
         } = *range;
         let (aspect, format, dimension) = (convert(range.aspect), None, None);
-        let range = engine::ViewShape {
+        let range = engine::resource::ViewShape {
             format,
             dimension,
             usage: None,

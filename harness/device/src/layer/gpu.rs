@@ -11,7 +11,7 @@ use viewproof_reference::Rasterizer;
 use super::adapter::{Adapter, Instance};
 use super::buffer::Buffer;
 use super::driver::{Judged, Wrapper};
-use super::engine::Freedoms;
+use super::engine::precision::Freedoms;
 use super::surface::Surface;
 use super::texture::{Texture, TextureView};
 use super::wgpu::rwh::{RawWindowHandle, WebWindowHandle};

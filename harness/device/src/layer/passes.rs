@@ -9,7 +9,8 @@ use super::buffer::Buffer;
 use super::bundle::Bundle;
 use super::draws::{self, Call, TwinCall};
 use super::encoder::{Encoder, QuerySet};
-use super::engine::{self, Command, DrawCall, IndirectDraws, PassCommand};
+use super::engine;
+use super::engine::command::{Command, DrawCall, IndirectDraws, PassCommand};
 use super::pipelines::ComputePipeline;
 use super::texture::TextureView;
 use super::wgpu::custom::*;
@@ -21,7 +22,7 @@ pub(super) struct Pass<Twin> {
     features: wgpu::Features,
     most_workgroups: u32,
     label: String,
-    targets: Option<engine::RenderTargets>,
+    targets: Option<engine::command::RenderTargets>,
     commands: Vec<PassCommand>,
     /// That of the last pipeline.
     layout: Option<LayoutIdentity>,
@@ -42,7 +43,10 @@ since_31! { const ZEROES_IMMEDIATES: bool = false; }
 struct LayoutIdentity(usize);
 
 impl LayoutIdentity {
-    fn of(layout: &Option<Arc<engine::PipelineLayout>>, shader: &Arc<engine::Shader>) -> Self {
+    fn of(
+        layout: &Option<Arc<engine::command::PipelineLayout>>,
+        shader: &Arc<engine::shader::Shader>,
+    ) -> Self {
         Self(layout.as_ref().map_or(Arc::as_ptr(shader).addr(), |layout| Arc::as_ptr(layout).addr()))
     }
 }
@@ -196,19 +200,32 @@ impl ComputePassInterface for ComputePass {
 }
 
 /// Changes a view for its twin, and gives the reference's.
-fn swap_view(view: &mut &wgpu::TextureView) -> Option<Arc<engine::TextureView>> {
+fn swap_view(view: &mut &wgpu::TextureView) -> Option<Arc<engine::resource::TextureView>> {
     let both: &TextureView = ours(view.as_custom());
     *view = &both.twin;
     both.own.clone()
 }
 
-fn operations<V, W>(given: Option<wgpu::Operations<V>>, value: impl Fn(V) -> W) -> engine::Operations<W> {
+fn operations<V, W>(
+    given: Option<wgpu::Operations<V>>,
+    value: impl Fn(V) -> W,
+) -> engine::command::Operations<W> {
     let Some(wgpu::Operations { load, store }) = given else {
-        return engine::Operations { clear: None, dont_care: false, discards: false, is_read_only: true };
+        return engine::command::Operations {
+            clear: None,
+            dont_care: false,
+            discards: false,
+            is_read_only: true,
+        };
     };
     let dont_care = matches!(load, wgpu::LoadOp::DontCare(_));
     let clear = if let wgpu::LoadOp::Clear(clear) = load { Some(value(clear)) } else { None };
-    engine::Operations { clear, dont_care, discards: store == wgpu::StoreOp::Discard, is_read_only: false }
+    engine::command::Operations {
+        clear,
+        dont_care,
+        discards: store == wgpu::StoreOp::Discard,
+        is_read_only: false,
+    }
 }
 
 impl RenderPass {
@@ -219,14 +236,18 @@ impl RenderPass {
             let resolve_target = given.resolve_target.as_mut().and_then(swap_view);
             let operations = operations(Some(given.ops), |wgpu::Color { r, g, b, a }| [r, g, b, a]);
             let (view, depth_slice) = (swap_view(&mut given.view)?, given.depth_slice.unwrap_or(0));
-            Some(engine::ColorAttachment { view, depth_slice, resolve_target, operations })
+            Some(engine::command::ColorAttachment { view, depth_slice, resolve_target, operations })
         }));
         let mut twin =
             wgpu::RenderPassDescriptor { color_attachments: &color_attachments, ..descriptor.clone() };
         let depth_stencil = twin.depth_stencil_attachment.as_mut().and_then(|given| {
             let (depth, stencil) =
                 (operations(given.depth_ops, f32::from), operations(given.stencil_ops, u32::from));
-            Some(engine::DepthStencilAttachment { view: swap_view(&mut given.view)?, depth, stencil })
+            Some(engine::command::DepthStencilAttachment {
+                view: swap_view(&mut given.view)?,
+                depth,
+                stencil,
+            })
         });
         let occlusion = descriptor.occlusion_query_set.map(|set| ours(set.as_custom::<QuerySet>()));
         twin.occlusion_query_set = occlusion.map(|set| &set.twin);
@@ -238,7 +259,7 @@ impl RenderPass {
         let twin = encoder.with_twin(|encoder| encoder.begin_render_pass(&twin).forget_lifetime());
         let mut pass = Self::begin(encoder, twin, descriptor.label, timestamps);
         let occlusion_queries = occlusion.and_then(|set| set.own.clone());
-        pass.targets = Some(engine::RenderTargets { colors, depth_stencil, occlusion_queries });
+        pass.targets = Some(engine::command::RenderTargets { colors, depth_stencil, occlusion_queries });
         pass
     }
 
@@ -253,7 +274,7 @@ impl RenderPass {
         &mut self,
         first: Option<IndirectDraws>,
         count: u32,
-        count_buffer: Option<engine::BufferRange>,
+        count_buffer: Option<engine::resource::BufferRange>,
     ) {
         self.commands.extend(
             first.map(|first| PassCommand::DrawIndirect(IndirectDraws { count, count_buffer, ..first })),

@@ -9,14 +9,15 @@ use super::super::module_from_ir;
 use super::bindings::{BindGroupLayout, PipelineLayout};
 use super::context::Context;
 use super::driver::Original;
-use super::engine::{self, Compiled, Obstacle};
+use super::engine::command::Compiled;
+use super::engine::{self, Obstacle};
 use super::wgpu::custom::*;
 use super::{Twinned, at_once, convert, ours, wgpu};
 use crate::float_mode::in_default_mode;
 
-pub(super) type ShaderModule = Twinned<wgpu::ShaderModule, Compiled<engine::Module>>;
+pub(super) type ShaderModule = Twinned<wgpu::ShaderModule, Compiled<engine::shader::Module>>;
 
-type Layout = Option<Arc<engine::PipelineLayout>>;
+type Layout = Option<Arc<engine::command::PipelineLayout>>;
 
 #[derive(Debug)]
 pub(super) struct Pipeline<Twin, Own> {
@@ -25,8 +26,8 @@ pub(super) struct Pipeline<Twin, Own> {
     layout: Layout,
 }
 
-pub(super) type RenderPipeline = Pipeline<wgpu::RenderPipeline, engine::RenderPipeline>;
-pub(super) type ComputePipeline = Pipeline<wgpu::ComputePipeline, engine::ComputePipeline>;
+pub(super) type RenderPipeline = Pipeline<wgpu::RenderPipeline, engine::command::RenderPipeline>;
+pub(super) type ComputePipeline = Pipeline<wgpu::ComputePipeline, engine::command::ComputePipeline>;
 
 impl ShaderModuleInterface for ShaderModule {
     fn get_compilation_info(&self) -> Pin<Box<dyn ShaderCompilationInfoFuture>> {
@@ -53,10 +54,10 @@ impl ComputePipelineInterface for ComputePipeline {
 }
 
 /// wgpu keeps its own parse to itself.
-fn parse(source: &wgpu::ShaderSource<'_>) -> Result<engine::Module, Obstacle> {
+fn parse(source: &wgpu::ShaderSource<'_>) -> Result<engine::shader::Module, Obstacle> {
     let refusal = |error: &dyn std::error::Error| Obstacle::unsupported(error.to_string());
     match source {
-        wgpu::ShaderSource::Wgsl(text) => engine::Module::from_wgsl(text),
+        wgpu::ShaderSource::Wgsl(text) => engine::shader::Module::from_wgsl(text),
         wgpu::ShaderSource::Naga(ir) => module_from_ir(ir),
         wgpu::ShaderSource::Glsl { shader, stage, defines } => {
             let stage = match stage {
@@ -67,12 +68,12 @@ fn parse(source: &wgpu::ShaderSource<'_>) -> Result<engine::Module, Obstacle> {
             let defines = defines.iter().map(|&(name, value)| (name.into(), value.into())).collect();
             let ir = naga::front::glsl::Frontend::default()
                 .parse(&naga::front::glsl::Options { stage, defines }, shader);
-            engine::Module::from_ir(ir.map_err(|error| refusal(&error))?, shader)
+            engine::shader::Module::from_ir(ir.map_err(|error| refusal(&error))?, shader)
         }
         wgpu::ShaderSource::SpirV(words) => {
             let options = naga::front::spv::Options { adjust_coordinate_space: false, ..Default::default() };
             let ir = naga::front::spv::Frontend::new(words.iter().copied(), &options).parse();
-            engine::Module::from_ir(ir.map_err(|error| refusal(&error))?, "")
+            engine::shader::Module::from_ir(ir.map_err(|error| refusal(&error))?, "")
         }
         _ => Err(Obstacle::unsupported("the reference cannot read this kind of shader")),
     }
@@ -88,11 +89,11 @@ impl ShaderModule {
         stage: ShaderStage,
         entry_point: Option<&str>,
         options: &wgpu::PipelineCompilationOptions<'_>,
-    ) -> Compiled<engine::Shader> {
+    ) -> Compiled<engine::shader::Shader> {
         let module =
             self.own.as_ref().ok_or_else(|| Obstacle::unsupported("the shader module is invalid"))?;
         let module = module.as_ref().map_err(Obstacle::clone)?;
-        let wanted = engine::Stage { stage, entry_point, constants: options.constants };
+        let wanted = engine::shader::Stage { stage, entry_point, constants: options.constants };
         in_default_mode(|| module.compile(wanted)).map(Arc::new)
     }
 }
@@ -102,9 +103,11 @@ fn layout_of(layout: Option<&wgpu::PipelineLayout>) -> (Option<&wgpu::PipelineLa
     (layout.map(|layout| &layout.0), layout.map(|layout| layout.1.clone()))
 }
 
-fn compile_render(descriptor: &wgpu::RenderPipelineDescriptor<'_>) -> Compiled<engine::RenderPipeline> {
+fn compile_render(
+    descriptor: &wgpu::RenderPipelineDescriptor<'_>,
+) -> Compiled<engine::command::RenderPipeline> {
     let (vertex, fragment) = (&descriptor.vertex, descriptor.fragment.as_ref());
-    let layout = |layout: &wgpu::VertexBufferLayout<'_>| engine::VertexLayout {
+    let layout = |layout: &wgpu::VertexBufferLayout<'_>| engine::command::VertexLayout {
         stride: layout.array_stride,
         is_per_instance: layout.step_mode == wgpu::VertexStepMode::Instance,
         attributes: convert(layout.attributes.to_vec()),
@@ -127,7 +130,7 @@ fn compile_render(descriptor: &wgpu::RenderPipelineDescriptor<'_>) -> Compiled<e
     let fragment_shader = fragment.map(|one| {
         ShaderModule::of(one.module).compile(ShaderStage::Fragment, one.entry_point, &one.compilation_options)
     });
-    Ok(Arc::new(engine::RenderPipeline {
+    Ok(Arc::new(engine::command::RenderPipeline {
         label: descriptor.label.unwrap_or_default().into(),
         layout: layout_of(descriptor.layout).1,
         buffers: vertex.buffers.iter().map(|slot| slot.as_ref().map(layout)).collect(),
@@ -135,7 +138,7 @@ fn compile_render(descriptor: &wgpu::RenderPipelineDescriptor<'_>) -> Compiled<e
         depth_stencil: descriptor.depth_stencil.as_ref().map(depth_stencil),
         multisample: convert(descriptor.multisample),
         targets: convert(fragment.map_or(Vec::new(), |fragment| fragment.targets.to_vec())),
-        ..engine::RenderPipeline::new(vertex_shader, fragment_shader.transpose()?)
+        ..engine::command::RenderPipeline::new(vertex_shader, fragment_shader.transpose()?)
     }))
 }
 
@@ -146,7 +149,7 @@ impl Context {
         checks: wgpu::ShaderRuntimeChecks,
     ) -> ShaderModule {
         let (twin, is_valid) = self.checked(|| self.device.create_shader_module(descriptor.clone()));
-        let named = |mut module: engine::Module| {
+        let named = |mut module: engine::shader::Module| {
             module.label = descriptor.label.unwrap_or_default().into();
             module.original = Original::of(&descriptor.source).map(|original| Box::new(original) as _);
             module.runtime_checks = Some(Box::new(checks));
@@ -185,7 +188,7 @@ impl Context {
                 descriptor.entry_point,
                 &descriptor.compilation_options,
             )?;
-            Ok(Arc::new(engine::ComputePipeline {
+            Ok(Arc::new(engine::command::ComputePipeline {
                 label: descriptor.label.unwrap_or_default().into(),
                 layout: own_layout.clone(),
                 shader,

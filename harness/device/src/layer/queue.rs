@@ -28,8 +28,10 @@ impl Drop for Queue {
     }
 }
 
-fn copied_buffers(command: &engine::Command) -> impl Iterator<Item = &Arc<engine::Buffer>> {
-    use engine::Command::*;
+fn copied_buffers(
+    command: &engine::command::Command,
+) -> impl Iterator<Item = &Arc<engine::resource::Buffer>> {
+    use engine::command::Command::*;
     let buffers = match command {
         CopyBuffer { from, to } => [Some(&from.buffer), Some(&to.buffer)],
         ClearBuffer(range) | ResolveQueries { to: range, .. } => [Some(&range.buffer), None],
@@ -115,7 +117,7 @@ impl QueueInterface for Queue {
                 .0
                 .checked_work("write_texture", || self.0.queue.write_texture(twin, bytes, layout, size));
             if let Some(to) = own.filter(|_| is_valid) {
-                self.0.machine.run(runner, &[&engine::Command::writing(bytes, convert(layout), to)]);
+                self.0.machine.run(runner, &[&engine::command::Command::writing(bytes, convert(layout), to)]);
             }
         });
     }

@@ -15,7 +15,7 @@ use crate::{Invalid, Picture, float_mode};
 #[derive(Clone, Debug)]
 pub(super) struct Texture {
     pub twin: wgpu::Texture,
-    pub own: Option<Arc<engine::Texture>>,
+    pub own: Option<Arc<engine::resource::Texture>>,
     allocation: Arc<Allocation>,
     context: Arc<Context>,
 }
@@ -23,12 +23,12 @@ pub(super) struct Texture {
 #[derive(Debug)]
 pub(super) struct TextureView {
     pub twin: wgpu::TextureView,
-    pub own: Option<Arc<engine::TextureView>>,
+    pub own: Option<Arc<engine::resource::TextureView>>,
     pub allocation: Arc<Allocation>,
     context: Arc<Context>,
 }
 
-pub(super) type Sampler = Twinned<wgpu::Sampler, engine::Sampler>;
+pub(super) type Sampler = Twinned<wgpu::Sampler, engine::resource::Sampler>;
 
 impl TextureViewInterface for TextureView {}
 impl SamplerInterface for Sampler {}
@@ -42,7 +42,7 @@ impl Texture {
             }
             until_30! { let binding_dimension = None; }
             since_31! { let binding_dimension = descriptor.texture_binding_view_dimension; }
-            engine::Texture::new(engine::TextureShape {
+            engine::resource::Texture::new(engine::resource::TextureShape {
                 label: descriptor.label.unwrap_or_default().into(),
                 usage: convert(descriptor.usage),
                 view_formats: convert(descriptor.view_formats.to_vec()),
@@ -100,17 +100,22 @@ impl Texture {
     pub fn part<'a>(
         place: wgpu::TexelCopyTextureInfo<'a>,
         size: wgpu::Extent3d,
-    ) -> (wgpu::TexelCopyTextureInfo<'a>, Option<engine::TextureBox>) {
+    ) -> (wgpu::TexelCopyTextureInfo<'a>, Option<engine::command::TextureBox>) {
         let (this, mip_level) = (ours(place.texture.as_custom::<Self>()), place.mip_level);
         let (aspect, origin, size) = (convert(place.aspect), convert(place.origin), convert(size));
-        let own =
-            this.own.clone().map(|texture| engine::TextureBox { texture, mip_level, aspect, origin, size });
+        let own = this.own.clone().map(|texture| engine::command::TextureBox {
+            texture,
+            mip_level,
+            aspect,
+            origin,
+            size,
+        });
         (wgpu::TexelCopyTextureInfo { texture: &this.twin, ..place }, own)
     }
 
     pub fn picture(&self) -> Result<Picture, Invalid> {
         let own = self.own.clone().ok_or_else(|| invalid("the texture is invalid"))?;
-        let view = engine::TextureView::new(own, Default::default());
+        let view = engine::resource::TextureView::new(own, Default::default());
         self.context.picture(&view.map_err(|obstacle| invalid(obstacle.message))?)
     }
 }
@@ -119,7 +124,7 @@ impl TextureInterface for Texture {
     fn create_view(&self, descriptor: &wgpu::TextureViewDescriptor<'_>) -> DispatchTextureView {
         let (twin, is_valid) = self.context.checked(|| self.twin.create_view(descriptor));
         let own = self.own.clone().filter(|_| is_valid).and_then(|texture| {
-            let shape = engine::ViewShape {
+            let shape = engine::resource::ViewShape {
                 format: convert(descriptor.format),
                 dimension: convert(descriptor.dimension),
                 usage: convert(descriptor.usage),
@@ -129,7 +134,7 @@ impl TextureInterface for Texture {
                 base_array_layer: descriptor.base_array_layer,
                 array_layer_count: descriptor.array_layer_count,
             };
-            engine::TextureView::new(texture, shape).ok()
+            engine::resource::TextureView::new(texture, shape).ok()
         });
         DispatchTextureView::custom(TextureView {
             twin,
@@ -182,7 +187,7 @@ impl TextureView {
 }
 
 impl Context {
-    fn picture(&self, view: &engine::TextureView) -> Result<Picture, Invalid> {
+    fn picture(&self, view: &engine::resource::TextureView) -> Result<Picture, Invalid> {
         // A test may be asking another `TestGpu` than the one that drew this.
         self.machine.ran_everything()?;
         self.exclusively(|_| {
@@ -199,7 +204,7 @@ impl Context {
 
     pub(super) fn sampler(&self, descriptor: &wgpu::SamplerDescriptor<'_>) -> Sampler {
         let (twin, is_valid) = self.checked(|| self.device.create_sampler(descriptor));
-        let own = engine::Sampler {
+        let own = engine::resource::Sampler {
             address_modes: convert([
                 descriptor.address_mode_u,
                 descriptor.address_mode_v,

@@ -7,7 +7,7 @@ use std::collections::VecDeque;
 use std::sync::{Arc, Mutex, Weak};
 
 use viewproof_core::private::lock;
-use viewproof_reference::private::Buffer;
+use viewproof_reference::private::resource::Buffer;
 
 use super::events::Choice;
 use super::run::Run;

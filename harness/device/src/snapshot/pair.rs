@@ -2,7 +2,7 @@
 
 use viewproof_core::output::Picture;
 use viewproof_core::{Invalid, Size};
-use viewproof_reference::private::{Distance, Texels};
+use viewproof_reference::private::debug::{Distance, Texels};
 
 const EIGHT_BITS: &str = "8-bit colour";
 

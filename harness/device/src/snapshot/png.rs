@@ -17,7 +17,7 @@ use viewproof_core::Size;
 use viewproof_core::output::Picture;
 use viewproof_core::private::LFS_POINTER;
 use viewproof_core::private::memory::{self, Activity};
-use viewproof_reference::private::{TexelLayout, Texels};
+use viewproof_reference::private::debug::{TexelLayout, Texels};
 
 use crate::blame::PassDigests;
 

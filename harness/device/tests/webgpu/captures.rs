@@ -7,7 +7,8 @@ use proptest::prelude::*;
 use serde_json::Value;
 use viewproof_device::capture::{Capture, Player, Step};
 use viewproof_device::{TestGpu, random, read_capture};
-use viewproof_reference::private::{Output, TextureView};
+use viewproof_reference::private::command::Output;
+use viewproof_reference::private::resource::TextureView;
 
 use crate::programs;
 use crate::stored::stored;

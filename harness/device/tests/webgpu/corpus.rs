@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use naga::valid::{Capabilities, ValidationFlags, Validator};
-use viewproof_reference::private::{Module, Stage};
+use viewproof_reference::private::shader::{Module, Stage};
 
 use crate::support::{FAST, trial};
 

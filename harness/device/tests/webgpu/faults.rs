@@ -5,9 +5,8 @@ use std::sync::{Arc, Mutex};
 
 use viewproof_device::judging::Driver;
 use viewproof_device::{Picture, Report, TestGpu, random};
-use viewproof_reference::private::{
-    BindGroup, Command, ComputePipeline, Module, Output, PassCommand, Resource, Shader, Stage,
-};
+use viewproof_reference::private::command::{BindGroup, Command, ComputePipeline, Output, PassCommand};
+use viewproof_reference::private::shader::{Module, Resource, Shader, Stage};
 use wgpu_types::{BlendFactor, CompareFunction};
 
 use crate::programs;

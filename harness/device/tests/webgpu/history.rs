@@ -4,7 +4,9 @@ use std::sync::Arc;
 
 use viewproof_device::TestGpu;
 use viewproof_device::capture::Player;
-use viewproof_reference::private::{Command, Fate, Invocation, Trace};
+use viewproof_reference::private::command::Command;
+use viewproof_reference::private::debug::{Fate, Invocation};
+use viewproof_reference::private::shader::Trace;
 use wgpu::{CompareFunction, TextureFormat};
 
 use crate::support::{Bench, COVER, Drawing, alone};

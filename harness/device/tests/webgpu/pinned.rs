@@ -11,7 +11,7 @@ use std::sync::LazyLock;
 use fastrand::Rng;
 use viewproof_device::judging::Driver;
 use viewproof_device::{Cost, PassCost, PassReport, Report, TestGpu, random};
-use viewproof_reference::private::{Command, Output};
+use viewproof_reference::private::command::{Command, Output};
 use wgpu::TextureAspect;
 use xxhash_rust::xxh64::xxh64;
 

@@ -138,11 +138,14 @@ fn a_finding_that_nobody_asks_about_fails_the_test() {
 struct Forgetful(Box<dyn viewproof_device::judging::Driver>);
 
 impl viewproof_device::judging::Driver for Forgetful {
-    fn run(&mut self, command: &viewproof_reference::private::Command) -> Result<(), String> {
+    fn run(&mut self, command: &viewproof_reference::private::command::Command) -> Result<(), String> {
         self.0.run(command)
     }
 
-    fn read(&mut self, output: &viewproof_reference::private::Output) -> Result<Option<Vec<u32>>, String> {
+    fn read(
+        &mut self,
+        output: &viewproof_reference::private::command::Output,
+    ) -> Result<Option<Vec<u32>>, String> {
         Ok(self.0.read(output)?.map(|words| vec![0; words.len()]))
     }
 }

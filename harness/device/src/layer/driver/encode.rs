@@ -2,11 +2,15 @@
 
 use std::sync::Arc;
 
-use super::super::engine::{self, Command, PassCommand, PassState};
+use super::super::engine;
+use super::super::engine::command::{Command, PassCommand, PassState};
 use super::super::{convert, wgpu};
 use super::objects::{GroupPlace, Objects};
 
-fn operations<V, W>(own: engine::Operations<V>, value: impl Fn(V) -> W) -> Option<wgpu::Operations<W>> {
+fn operations<V, W>(
+    own: engine::command::Operations<V>,
+    value: impl Fn(V) -> W,
+) -> Option<wgpu::Operations<W>> {
     let store = if own.discards { wgpu::StoreOp::Discard } else { wgpu::StoreOp::Store };
     let load = match own.clear {
         Some(clear) => wgpu::LoadOp::Clear(value(clear)),
@@ -20,7 +24,7 @@ fn operations<V, W>(own: engine::Operations<V>, value: impl Fn(V) -> W) -> Optio
 /// One end of a copy.
 pub(super) fn part_of<'a>(
     texture: &'a wgpu::Texture,
-    part: &engine::TextureBox,
+    part: &engine::command::TextureBox,
 ) -> wgpu::TexelCopyTextureInfo<'a> {
     wgpu::TexelCopyTextureInfo {
         texture,
@@ -33,8 +37,8 @@ pub(super) fn part_of<'a>(
 /// Just as many as the layout has. An automatic one has those that its shaders declare.
 fn immediates(
     state: &PassState<'_>,
-    layout: Option<&engine::PipelineLayout>,
-    shaders: &[&Arc<engine::Shader>],
+    layout: Option<&engine::command::PipelineLayout>,
+    shaders: &[&Arc<engine::shader::Shader>],
 ) -> Vec<u8> {
     let (declared, mut bytes) =
         (shaders.iter().map(|shader| shader.immediate_size()).max(), state.immediates.clone());
@@ -96,7 +100,7 @@ impl Objects {
                 );
             }
             Command::ClearTexture(texture, range) => {
-                let engine::ViewShape {
+                let engine::resource::ViewShape {
                     base_mip_level,
                     mip_level_count,
                     base_array_layer,
@@ -127,7 +131,7 @@ impl Objects {
     fn groups<'a>(
         &mut self,
         state: &PassState<'a>,
-        (layout, shaders): (Option<&engine::PipelineLayout>, &[&Arc<engine::Shader>]),
+        (layout, shaders): (Option<&engine::command::PipelineLayout>, &[&Arc<engine::shader::Shader>]),
         real_layout: &dyn Fn(u32) -> wgpu::BindGroupLayout,
     ) -> Vec<(u32, wgpu::BindGroup, &'a [u32])> {
         let is_needed = |index: u32| match layout {
@@ -176,9 +180,9 @@ impl Objects {
         &mut self,
         encoder: &mut wgpu::CommandEncoder,
         label: &str,
-        targets: &engine::RenderTargets,
+        targets: &engine::command::RenderTargets,
         commands: &[PassCommand],
-    ) -> Option<(Arc<engine::QuerySet>, wgpu::QuerySet, Vec<u32>)> {
+    ) -> Option<(Arc<engine::command::QuerySet>, wgpu::QuerySet, Vec<u32>)> {
         let views = Vec::from_iter(targets.colors.iter().map(|slot| {
             slot.as_ref().map(|own| {
                 (own, self.view(&own.view), own.resolve_target.as_ref().map(|target| self.view(target)))
@@ -243,7 +247,7 @@ impl Objects {
         if let bytes @ [_, ..] = &immediates(state, layout, &shaders)[..] {
             pass.set_immediates(0, bytes);
         }
-        let span = |range: &engine::BufferRange| range.bytes.start as u64..range.bytes.end as u64;
+        let span = |range: &engine::resource::BufferRange| range.bytes.start as u64..range.bytes.end as u64;
         for (&slot, range) in state.vertex_buffers.iter().filter_map(|(slot, range)| Some((slot, (*range)?)))
         {
             pass.set_vertex_buffer(slot, self.buffer(&range.buffer).slice(span(range)));
@@ -251,7 +255,8 @@ impl Objects {
         if let Some((range, format)) = state.index_buffer {
             pass.set_index_buffer(self.buffer(&range.buffer).slice(span(range)), convert(format));
         }
-        let engine::DynamicState { viewport, scissor, blend_constant, stencil_reference, .. } = state.dynamic;
+        let engine::command::DynamicState { viewport, scissor, blend_constant, stencil_reference, .. } =
+            state.dynamic;
         viewport.into_iter().for_each(|([x, y, width, height], [near, far])| {
             pass.set_viewport(x, y, width, height, near, far)
         });
@@ -260,7 +265,7 @@ impl Objects {
         pass.set_blend_constant(wgpu::Color { r, g, b, a });
         pass.set_stencil_reference(stencil_reference);
         match command {
-            PassCommand::Draw(engine::DrawCall { elements, base_vertex: Some(base), instances }) => {
+            PassCommand::Draw(engine::command::DrawCall { elements, base_vertex: Some(base), instances }) => {
                 pass.draw_indexed(elements.clone(), *base, instances.clone())
             }
             PassCommand::Draw(call) => pass.draw(call.elements.clone(), call.instances.clone()),

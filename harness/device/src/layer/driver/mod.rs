@@ -14,7 +14,8 @@ use viewproof_reference::verdict::{Api, Profile, Quirk};
 
 use self::objects::Objects;
 pub(super) use self::pipelines::Original;
-use super::engine::{self, Command, Output};
+use super::engine;
+use super::engine::command::{Command, Output};
 use super::{at_once, wgpu};
 use crate::capture::Validator;
 use crate::judging::{self, Driver, Judging};
@@ -138,12 +139,16 @@ impl Driver for RealDevice {
 
 /// On wgpu's `noop` backend it only validates.
 impl Validator for RealDevice {
-    fn texture(&mut self, shape: &engine::TextureShape) -> Result<(), String> {
+    fn texture(&mut self, shape: &engine::resource::TextureShape) -> Result<(), String> {
         self.objects.new_texture(shape);
         self.unless_refused(Ok(()))
     }
 
-    fn view(&mut self, texture: &Arc<engine::Texture>, shape: engine::ViewShape) -> Result<(), String> {
+    fn view(
+        &mut self,
+        texture: &Arc<engine::resource::Texture>,
+        shape: engine::resource::ViewShape,
+    ) -> Result<(), String> {
         self.objects.new_view(texture, shape);
         self.unless_refused(Ok(()))
     }

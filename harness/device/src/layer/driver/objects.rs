@@ -49,7 +49,7 @@ pub(super) struct Objects {
     views: Mirror<wgpu::TextureView>,
     /// By their descriptors, in words.
     samplers: HashMap<String, wgpu::Sampler>,
-    groups: Mirror<(wgpu::BindGroup, Weak<engine::Shader>)>,
+    groups: Mirror<(wgpu::BindGroup, Weak<engine::shader::Shader>)>,
     pub modules: Mirror<wgpu::ShaderModule>,
     pub render_pipelines: Mirror<wgpu::RenderPipeline>,
     pub compute_pipelines: Mirror<wgpu::ComputePipeline>,
@@ -61,8 +61,8 @@ pub(super) struct Objects {
 pub(super) struct GroupPlace<'a> {
     pub index: u32,
     /// It stands for the pipeline, whose own it is.
-    pub shader: &'a Arc<engine::Shader>,
-    pub layout: Option<&'a engine::PipelineLayout>,
+    pub shader: &'a Arc<engine::shader::Shader>,
+    pub layout: Option<&'a engine::command::PipelineLayout>,
     pub real_layout: &'a dyn Fn(u32) -> wgpu::BindGroupLayout,
 }
 
@@ -94,7 +94,7 @@ impl Objects {
     }
 
     /// With all that the program has written to it.
-    pub fn buffer(&mut self, own: &Arc<engine::Buffer>) -> wgpu::Buffer {
+    pub fn buffer(&mut self, own: &Arc<engine::resource::Buffer>) -> wgpu::Buffer {
         use wgpu::BufferUsages as U;
         let (size, writes) = (own.size().next_multiple_of(4), own.writes());
         let usage = U::STORAGE | U::UNIFORM | U::VERTEX | U::INDEX | U::INDIRECT | U::COPY_SRC | U::COPY_DST;
@@ -109,18 +109,18 @@ impl Objects {
     }
 
     /// As the device has it, whatever has been written to the reference's since.
-    pub fn buffer_as_it_is(&self, own: &Arc<engine::Buffer>) -> Option<wgpu::Buffer> {
+    pub fn buffer_as_it_is(&self, own: &Arc<engine::resource::Buffer>) -> Option<wgpu::Buffer> {
         Some(self.buffers.get(own, [0; 2])?.0)
     }
 
-    pub fn texture(&mut self, own: &Arc<engine::Texture>) -> wgpu::Texture {
+    pub fn texture(&mut self, own: &Arc<engine::resource::Texture>) -> wgpu::Texture {
         self.textures
             .get(own, [0; 2])
             .unwrap_or_else(|| self.textures.put(own, [0; 2], self.new_texture(&own.shape)))
     }
 
     /// It also has the usages that reading it back takes.
-    pub fn new_texture(&self, shape: &engine::TextureShape) -> wgpu::Texture {
+    pub fn new_texture(&self, shape: &engine::resource::TextureShape) -> wgpu::Texture {
         use wgpu::TextureUsages as U;
         let usage: U = convert(shape.usage);
         let is_loaded =
@@ -145,7 +145,7 @@ impl Objects {
         self.device.create_texture(&descriptor)
     }
 
-    pub fn view(&mut self, own: &Arc<engine::TextureView>) -> wgpu::TextureView {
+    pub fn view(&mut self, own: &Arc<engine::resource::TextureView>) -> wgpu::TextureView {
         if let Some(real) = self.views.get(own, [0; 2]) {
             return real;
         }
@@ -155,11 +155,15 @@ impl Objects {
 
     pub fn new_view(
         &mut self,
-        texture: &Arc<engine::Texture>,
-        shape: engine::ViewShape,
+        texture: &Arc<engine::resource::Texture>,
+        shape: engine::resource::ViewShape,
     ) -> wgpu::TextureView {
-        let engine::ViewShape {
-            base_mip_level, mip_level_count, base_array_layer, array_layer_count, ..
+        let engine::resource::ViewShape {
+            base_mip_level,
+            mip_level_count,
+            base_array_layer,
+            array_layer_count,
+            ..
         } = shape;
         let usage: Option<wgpu::TextureUsages> = convert(shape.usage);
         self.texture(texture).create_view(&wgpu::TextureViewDescriptor {
@@ -175,7 +179,7 @@ impl Objects {
         })
     }
 
-    fn sampler(&mut self, own: &engine::Sampler) -> wgpu::Sampler {
+    fn sampler(&mut self, own: &engine::resource::Sampler) -> wgpu::Sampler {
         let filter = |is_linear| if is_linear { wgpu::FilterMode::Linear } else { wgpu::FilterMode::Nearest };
         let [address_mode_u, address_mode_v, address_mode_w] = convert(own.address_modes);
         let border = match own.border {
@@ -211,17 +215,21 @@ impl Objects {
     }
 
     /// It is made for each pipeline, since an automatic layout fits no other.
-    pub fn group(&mut self, own: &Arc<engine::BindGroup>, place: &GroupPlace<'_>) -> wgpu::BindGroup {
+    pub fn group(
+        &mut self,
+        own: &Arc<engine::command::BindGroup>,
+        place: &GroupPlace<'_>,
+    ) -> wgpu::BindGroup {
         let mut parts = Vec::new();
         for (&binding, resources) in &own.entries {
             let (mut buffers, mut views, mut samplers) = (Vec::new(), Vec::new(), Vec::new());
             for resource in resources.iter() {
                 match resource {
-                    engine::Resource::Buffer(range) => {
+                    engine::shader::Resource::Buffer(range) => {
                         buffers.push((self.buffer(&range.buffer), range.bytes.clone()))
                     }
-                    engine::Resource::Texture(view) => views.push(self.view(view)),
-                    engine::Resource::Sampler(sampler) => samplers.push(self.sampler(sampler)),
+                    engine::shader::Resource::Texture(view) => views.push(self.view(view)),
+                    engine::shader::Resource::Sampler(sampler) => samplers.push(self.sampler(sampler)),
                 }
             }
             let entries = place

@@ -42,7 +42,7 @@ impl Stage<'_> {
 }
 
 impl Objects {
-    fn module(&mut self, own: &Arc<engine::Module>) -> wgpu::ShaderModule {
+    fn module(&mut self, own: &Arc<engine::shader::Module>) -> wgpu::ShaderModule {
         if let Some(real) = self.modules.get(own, [0; 2]) {
             return real;
         }
@@ -64,8 +64,8 @@ impl Objects {
         self.modules.put(own, [0; 2], real)
     }
 
-    fn stage<'a>(&mut self, shader: &'a engine::Shader) -> Stage<'a> {
-        let engine::EntryPoint { module, name, constants, .. } = &shader.entry_point;
+    fn stage<'a>(&mut self, shader: &'a engine::shader::Shader) -> Stage<'a> {
+        let engine::shader::EntryPoint { module, name, constants, .. } = &shader.entry_point;
         Stage {
             module: self.module(module),
             name: Some(name),
@@ -73,7 +73,7 @@ impl Objects {
         }
     }
 
-    fn layout(&self, own: &engine::PipelineLayout) -> wgpu::PipelineLayout {
+    fn layout(&self, own: &engine::command::PipelineLayout) -> wgpu::PipelineLayout {
         let groups = Vec::from_iter(own.groups.iter().map(|entries| {
             let entries: Vec<_> = convert(entries.as_ref()?.to_vec());
             Some(self.device.create_bind_group_layout(&wgpu::BindGroupLayoutDescriptor {
@@ -90,7 +90,7 @@ impl Objects {
         })
     }
 
-    pub fn compute_pipeline(&mut self, own: &Arc<engine::ComputePipeline>) -> wgpu::ComputePipeline {
+    pub fn compute_pipeline(&mut self, own: &Arc<engine::command::ComputePipeline>) -> wgpu::ComputePipeline {
         if let Some(real) = self.compute_pipelines.get(own, [0; 2]) {
             return real;
         }
@@ -110,7 +110,7 @@ impl Objects {
         self.compute_pipelines.put(own, [0; 2], real)
     }
 
-    pub fn render_pipeline(&mut self, own: &Arc<engine::RenderPipeline>) -> wgpu::RenderPipeline {
+    pub fn render_pipeline(&mut self, own: &Arc<engine::command::RenderPipeline>) -> wgpu::RenderPipeline {
         if let Some(real) = self.render_pipelines.get(own, [0; 2]) {
             return real;
         }

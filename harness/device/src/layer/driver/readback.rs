@@ -2,7 +2,8 @@
 
 use std::sync::mpsc;
 
-use super::super::engine::{self, Output};
+use super::super::engine;
+use super::super::engine::command::Output;
 use super::super::texture::Texture;
 use super::super::{convert, wgpu};
 use super::encode::part_of;
@@ -62,7 +63,7 @@ impl Objects {
 
     pub fn read_queries(
         &self,
-        own: &engine::QuerySet,
+        own: &engine::command::QuerySet,
         real: &wgpu::QuerySet,
         used: &[u32],
     ) -> Result<(), String> {
@@ -133,7 +134,7 @@ impl Objects {
     fn loaded(
         &mut self,
         real: &wgpu::Texture,
-        part: &engine::TextureBox,
+        part: &engine::command::TextureBox,
         index: u32,
     ) -> Result<Vec<u32>, String> {
         let (aspect, multisampled) = (convert(part.aspect), real.sample_count() > 1);
@@ -254,7 +255,7 @@ impl Objects {
 }
 
 /// wgpu copies through a framebuffer there, and gives zeros in silence for what that cannot hold.
-fn can_opengl_read(part: &engine::TextureBox) -> bool {
+fn can_opengl_read(part: &engine::command::TextureBox) -> bool {
     use wgpu_types::{TextureAspect, TextureUsages, TextureViewDimension as Dimension};
     let shape = &part.texture.shape;
     let may_be_cube =

@@ -1,0 +1,174 @@
+//! The values that a device may interpolate for one triangle at one pixel.
+//!
+//! They are the reference's own at some point near the pixel, as `errors` explains. So a varying's range is its value,
+//! give or take its slopes times that reach, and then the roundings.
+
+use std::f32::consts::SQRT_2;
+
+use super::errors::{DrawError, SLIVER_EXTRAPOLATION, TriangleError};
+use super::profile::{Profile, ROUNDING};
+use crate::number::{Interval, Lanes, each};
+use crate::raster::{Gradients, Triangles, Varying, Weights};
+use crate::scene::texture::Texels;
+use crate::scene::verdict::sampling::Lookup;
+
+/// Dividing by w, multiplying back and the plane's own sums cost a few roundings each, and WGSL allows 2.5 for a division.
+pub(crate) const VARYING_ROUNDINGS: f32 = 16.0;
+/// If 1/w may fall to this share of itself within reach, the horizon is too near for slopes to say anything.
+const LEAST_SHRINK: f32 = 0.25;
+
+/// A triangle for each lane, set up for interpolation.
+pub(crate) struct FragmentSetup<L: Lanes> {
+    gradients: Gradients<L>,
+    error: TriangleError<L>,
+    /// As [`DrawError::evaluation`].
+    evaluation: f32,
+    /// How far a pixel's centre lies from its sample, in either axis.
+    sample_offset: f32,
+}
+
+/// How uncertain the interpolation is at a pixel.
+pub(crate) struct InterpolationError<L: Lanes> {
+    weights: Weights<L>,
+    /// −1 for a back face, or else 1.
+    pub facing: L,
+    /// How far from the pixel, in each axis, the point may lie whose values the device takes.
+    reach: L,
+    /// The error of a value, as a share of it.
+    noise: L,
+    /// The error of a value, as a share of the differences between the corners.
+    extrapolation: L,
+    /// The share by which 1/w changes over one pixel.
+    perspective: L,
+    /// As [`TriangleError::slope_error`].
+    slope_error: L,
+}
+
+impl<L: Lanes> FragmentSetup<L> {
+    #[inline(always)]
+    pub fn new(triangles: &impl Triangles<L>, draw: &DrawError, sample: [f32; 2]) -> Self {
+        Self {
+            gradients: Gradients::new(triangles, sample),
+            error: TriangleError::new(triangles, draw),
+            evaluation: draw.evaluation,
+            sample_offset: sample[0].abs().max(sample[1].abs()),
+        }
+    }
+
+    /// A flat triangle takes its worst pixel's figures, so that one result serves for all of it.
+    #[inline(always)]
+    pub fn error_at(&self, pixel: [L; 2], is_flat: bool) -> InterpolationError<L> {
+        self.error_outside(pixel, self.sample_offset, is_flat)
+    }
+
+    /// For a point that may lie this far outside the triangle, in either axis.
+    #[inline(always)]
+    fn error_outside(&self, pixel: [L; 2], distance: f32, is_flat: bool) -> InterpolationError<L> {
+        let (Self { gradients, error, .. }, weights) = (self, self.gradients.weights(pixel));
+        let inv_w = if is_flat { gradients.least_inv_w } else { weights.inv_w };
+        let perspective = (gradients.inv_w_slopes[0].abs() + gradients.inv_w_slopes[1].abs()) / inv_w;
+        // A pixel's centre may lie outside the triangle that covers its sample, and a tilt then adds to the error.
+        let moved = error.reach(inv_w) + error.slope_error.scale(2.0 * SQRT_2 * distance);
+        // Towards the horizon a step on the screen is ever longer on the surface.
+        let shrink = (perspective * moved.offset(distance)).complement();
+        let is_unbounded = error.sliver | shrink.below(inv_w.constant(LEAST_SHRINK));
+        let setup_error = error.setup_error.offset(4.0 * ROUNDING);
+        InterpolationError {
+            weights,
+            facing: gradients.facing,
+            reach: moved / shrink.max(inv_w.constant(LEAST_SHRINK)),
+            noise: perspective
+                .scale(self.evaluation)
+                .offset(VARYING_ROUNDINGS * ROUNDING)
+                .min(inv_w.constant(1.0)),
+            extrapolation: L::select(is_unbounded, inv_w.constant(SLIVER_EXTRAPOLATION), setup_error),
+            perspective,
+            slope_error: error.slope_error,
+        }
+    }
+}
+
+impl FragmentSetup<f32> {
+    /// For a helper's point too. Each corner's error in clip space reaches a point by that corner's share, and outside the
+    /// triangle the shares' sizes add up to more than 1.
+    pub fn error_beyond(&self, pixel: [f32; 2], distance: f32) -> InterpolationError<f32> {
+        let error = self.error_outside(pixel, distance, false);
+        let excess = error.magnification() - error.extrapolation - 1.0;
+        let further = excess * self.error.interior_per_inv_w * error.weights.inv_w;
+        if further > 0.0 { error.anywhere_within(further) } else { error }
+    }
+}
+
+impl InterpolationError<f32> {
+    /// For a point that may also be up to this far from the one that was asked for, in each axis.
+    pub fn anywhere_within(self, distance: f32) -> Self {
+        let shrink = 1.0 - self.perspective * (self.reach + distance);
+        let extrapolation = if shrink < LEAST_SHRINK { SLIVER_EXTRAPOLATION } else { self.extrapolation };
+        Self { reach: (self.reach + distance) / shrink.max(LEAST_SHRINK), extrapolation, ..self }
+    }
+
+    /// Whether the point may lie at the horizon or past it, as a helper's can. Nothing is known of a varying there.
+    pub fn nears_horizon(&self) -> bool {
+        self.weights.inv_w <= 0.0 || self.perspective * self.reach > LEAST_SHRINK
+    }
+
+    /// Whether its plane may run to any value.
+    pub fn is_sliver(&self) -> bool {
+        self.extrapolation >= SLIVER_EXTRAPOLATION
+    }
+
+    pub fn inv_w(&self) -> Interval<f32> {
+        let inv_w = self.weights.inv_w;
+        Interval::around(inv_w, inv_w * (self.perspective * self.reach + self.noise + self.extrapolation))
+    }
+
+    /// How much an error at the corners may be magnified here. It is 1 within the triangle.
+    pub fn magnification(&self) -> f32 {
+        let [second, third] = self.weights.shares;
+        (1.0 - second - third).abs() + second.abs() + third.abs() + self.extrapolation
+    }
+}
+
+impl<L: Lanes> InterpolationError<L> {
+    #[inline(always)]
+    pub fn range(&self, varying: &Varying<L>, varies: bool) -> Interval<L> {
+        if !varies {
+            return Interval::around(varying.first, varying.first.abs() * self.noise);
+        }
+        let (center, [across, down]) = (varying.at(&self.weights), varying.slopes(&self.weights));
+        let spread = varying.steps[0].abs() + varying.steps[1].abs();
+        Interval::around(
+            center,
+            (across.abs() + down.abs()) * self.reach
+                + center.abs() * self.noise
+                + spread * self.extrapolation,
+        )
+    }
+
+    /// Where a texture may be read with these two varyings.
+    #[inline(always)]
+    pub fn lookup(
+        &self,
+        texels: &Texels,
+        uv: &[Varying<L>],
+        profile: &Profile,
+        active: L::Mask,
+    ) -> Lookup<L> {
+        let (ranges, size) = (each!(axis in 2 => self.range(&uv[axis], true)), texels.full_size());
+        let footprint = texels.footprint_squared(&each!(axis in 2 => uv[axis].slopes(&self.weights))).sqrt();
+        // A device that picks the level takes differences over a 2×2 quad, and each is a slope somewhere in that quad.
+        let away = self.reach.offset(f32::from(profile.estimates_lod)) * self.perspective;
+        // Slopes go with at most the third power of w.
+        let growth = away.constant(1.0) / (away.constant(1.0) - away).max(away.constant(1e-3));
+        let tilt = self.slope_error.scale(2.0 * SQRT_2) + self.extrapolation;
+        let growth = growth * growth * growth;
+        // The differences lose what the coordinates themselves lose.
+        let magnitude = ranges[0].high.abs().scale(size[0]) + ranges[1].high.abs().scale(size[1]);
+        let scaled = Interval::<L>::new(footprint / growth, footprint * growth);
+        Lookup {
+            uv: ranges,
+            footprint: scaled.widened(footprint * growth * tilt + magnitude * self.noise.scale(2.0)),
+            active,
+        }
+    }
+}

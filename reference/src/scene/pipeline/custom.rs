@@ -1,0 +1,65 @@
+//! Draws a scene's own WGSL, as one WebGPU pass.
+
+use std::sync::Arc;
+
+use viewproof_core::Rect;
+use viewproof_core::plan::EffectRecord;
+use wgpu_types::TextureFormat;
+
+use crate::number::Rasterizer;
+use crate::scene::image::{ColorImage, StoredImage};
+use crate::scene::shading::custom::CustomProgram;
+use crate::webgpu::command::{
+    BindGroup, ColorAttachment, Command, DrawCall, PassCommand, RenderPipeline, RenderTargets,
+};
+use crate::webgpu::error::Obstacle;
+use crate::webgpu::executor::Executor;
+use crate::webgpu::finding::Finding;
+use crate::webgpu::resource::TextureView;
+
+/// `cover` takes this instance as no shift from the target to the source.
+const UNSHIFTED: u32 = 0x4000 << 15 | 0x4000;
+
+/// It draws nothing if it gives a finding that is an obstacle.
+pub(crate) fn draw_custom(
+    (rasterizer, checks_portability): (Rasterizer, bool),
+    (program, record): (&CustomProgram, &EffectRecord),
+    input: &ColorImage,
+    (target, rect): (&mut StoredImage, Rect),
+) -> Result<Vec<Finding>, Obstacle> {
+    let shaders = RenderPipeline::new(program.vertex.clone(), Some(program.fragment.clone()));
+    let pipeline = RenderPipeline { targets: vec![Some(TextureFormat::Rgba8Unorm.into())], ..shaders };
+    let mut commands = vec![PassCommand::SetRenderPipeline(Ok(Arc::new(pipeline)))];
+    for (index, resources) in (0..).zip(CustomProgram::resources(record, input)?) {
+        let group = BindGroup { entries: [(0, resources)].into(), dynamic: Vec::new() };
+        commands.push(PassCommand::SetBindGroup { index, group: Some(Arc::new(group)), offsets: Vec::new() });
+    }
+    commands.push(PassCommand::Draw(DrawCall {
+        elements: 0..3,
+        base_vertex: None,
+        instances: UNSHIFTED..UNSHIFTED + 1,
+    }));
+
+    let view = Arc::new(TextureView::holding(rect.size, &[])?);
+    let color = ColorAttachment {
+        view: view.clone(),
+        depth_slice: 0,
+        resolve_target: None,
+        operations: Default::default(),
+    };
+    let targets =
+        Some(RenderTargets { colors: vec![Some(color)], depth_stencil: None, occlusion_queries: None });
+    let pass = Command::Pass { label: String::new(), targets, commands };
+    let mut executor = Executor::new(rasterizer, Default::default());
+    executor.checks_portability = checks_portability;
+    let findings = executor.run(&pass);
+    if findings.iter().any(Finding::is_obstacle) {
+        return Ok(findings);
+    }
+    let (stride, grid) = (target.color.size.width() as usize, view.texels(0).expect("it holds colours"));
+    let rows = target.pixels_for(rect).chunks_mut(stride).skip(rect.y as usize);
+    for (y, row) in (0..rect.size.height()).zip(rows) {
+        grid.read_row([0, y, 0], row[rect.x as usize..][..rect.size.width() as usize].as_flattened_mut());
+    }
+    Ok(findings)
+}

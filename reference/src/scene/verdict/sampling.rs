@@ -1,0 +1,224 @@
+//! The values that a texture unit may return.
+//!
+//! A filtered value is bilinear between texel centres and linear between mip levels. Its extremes over a box
+//! therefore lie at the box's corners, at the texel centres inside it, and at the whole levels inside its range.
+
+use viewproof_core::model::Filter;
+
+use crate::number::{Interval, Lanes, NonNegative, Number, Signed, each};
+use crate::precision::profile::{DIRECT3D_OUTPUT_ERROR, Profile, Quirk, SRGB_DECODE_LEVELS, step};
+use crate::scene::texture::{FULL, Texels, nearest};
+
+/// A box of more cells than this a side gets the extremes of the whole texture.
+const MOST_CELLS: f32 = 8.0;
+/// The error of our own logarithm, and of WGSL's, in levels.
+const LOGARITHM_ERROR: f32 = 0.0005;
+
+type Texel<L> = [Interval<L>; 4];
+
+/// Where a texture may be read.
+pub(crate) struct Lookup<L: Lanes> {
+    pub uv: [Interval<L>; 2],
+    /// The step between pixels, in texels of the full-size level.
+    pub footprint: Interval<L>,
+    /// The lanes that matter. The others must not lengthen the loops.
+    pub active: L::Mask,
+}
+
+#[inline(always)]
+pub(crate) fn sample<L: Lanes>(
+    texels: &Texels,
+    lookup: &Lookup<L>,
+    profile: &Profile,
+) -> [NonNegative<L>; 4] {
+    let (sampler, zero) = (texels.sampler, lookup.footprint.low.constant(0.0));
+    let lod = if texels.needs_lod() { lod(lookup.footprint, profile) } else { Interval::exact(zero) };
+    let mut levels = lod.clamp(0.0, texels.last_level());
+    if sampler.mip == Some(Filter::Nearest) {
+        levels = Interval::new(levels.low.offset(0.5).floor(), levels.high.offset(0.5).floor());
+    }
+    // OpenGL goes on magnifying up to half a level, for this one pair of filters.
+    let late_switch =
+        sampler.mip.is_some() && (sampler.magnify, sampler.minify) == (Filter::Linear, Filter::Nearest);
+    let magnified = lookup.active & lod.low.at_most(zero.offset(if late_switch { 0.5 } else { 0.0 }));
+    let same_filter = sampler.magnify == sampler.minify;
+    let minified = if same_filter { lookup.active } else { lookup.active & zero.below(lod.high) };
+
+    let [mut texel, mut extremes] = [[Interval::empty(zero); 4]; 2];
+    let uses = [(sampler.minify, minified, levels), (sampler.magnify, magnified, Interval::exact(zero))];
+    for &(filter, active, levels) in &uses[..if same_filter { 1 } else { 2 }] {
+        if L::any(active) {
+            Interval::admit(
+                &mut texel,
+                active,
+                over_levels(texels, &Lookup { active, ..*lookup }, filter, levels, profile, &mut extremes),
+            );
+        }
+    }
+    // The nearest texel is not worked on, so it loses nothing.
+    let filters =
+        [sampler.magnify, sampler.minify, sampler.mip.unwrap_or(Filter::Nearest)].contains(&Filter::Linear);
+    let filter_levels = if filters && profile.is_card { DIRECT3D_OUTPUT_ERROR } else { 0.0 };
+    let misplaced_weight = if filters && is_rough(profile) {
+        let mixes_levels = zero.below(levels.high.scale(f32::from(sampler.mip == Some(Filter::Linear))));
+        let [bilinear, trilinear] =
+            each!(more in 2 => zero.offset(profile.misplaced_weight(2 + more as u32)));
+        Some(L::select(mixes_levels, trilinear, bilinear))
+    } else {
+        None
+    };
+    each!(c in 4 => {
+        // A power of two, so nothing is rounded.
+        let Interval { low, high, .. } = Interval::select(lookup.active, texel[c], Interval::exact(zero));
+        let stored = Interval::<L>::new(low.scale(1.0 / FULL), high.scale(1.0 / FULL));
+        // sRGB decodes as ((s + 0.055) / 1.055)^2.4, whose slope is 2.275 × linear^0.58, so under 2.3 × √linear.
+        // That is concave, so it holds after filtering too.
+        let slope = if c < 3 { stored.high.sqrt().scale(2.3).max(zero.offset(1.0 / 12.92)) } else { zero.offset(1.0) };
+        let error_levels = filter_levels + if c < 3 { SRGB_DECODE_LEVELS } else { 0.0 };
+        // Filters may work in 16-bit fixed point, with a rounding at each of their steps.
+        let mut filtered = stored.widened(slope.scale(error_levels / 255.0).offset(4.0 / FULL));
+        if let Some(misplaced_weight) = misplaced_weight {
+            let Interval { low: least, high: most, .. } = Interval::select(lookup.active, extremes[c], Interval::exact(zero));
+            // The loss takes the place of the rounding to the format, where it is the larger.
+            let loss = most.scale(if c < 3 { profile.srgb_loss() / FULL } else { 0.0 }) - slope.scale(filter_levels / 255.0);
+            let misplaced = (most - least).scale(1.0 / FULL) * misplaced_weight;
+            filtered = Interval::new(filtered.low - loss.max(zero), filtered.high).widened(misplaced);
+        }
+        filtered.min(stored.constant(1.0)).positive_part()
+    })
+}
+
+/// Whether a filter's error hangs on the extremes of the texels that it reads.
+fn is_rough(profile: &Profile) -> bool {
+    profile.has(Quirk::RoundsEachWeight) || profile.has(Quirk::TruncatesSrgbTexels)
+}
+
+/// The level of detail, before it is clamped.
+#[inline(always)]
+fn lod<L: Lanes>(footprint: Interval<L>, profile: &Profile) -> Interval<L> {
+    let footprint = footprint.max(footprint.constant(1e-6));
+    let error = step(profile.mip_bits) + LOGARITHM_ERROR;
+    if !profile.estimates_lod {
+        return Interval::new(footprint.low.log2().offset(-error), footprint.high.log2().offset(error));
+    }
+    let (rule, [below, above]) = (&profile.lod_rule, profile.lod_rule.error);
+    Interval::new(
+        rule.of_length(footprint.low).offset(-below - error),
+        rule.of_length(footprint.high).offset(above + error),
+    )
+}
+
+#[inline(always)]
+fn over_levels<L: Lanes>(
+    texels: &Texels,
+    lookup: &Lookup<L>,
+    filter: Filter,
+    levels: Interval<L>,
+    profile: &Profile,
+    extremes: &mut Texel<L>,
+) -> Texel<L> {
+    let (mut level, mut active) = (levels.low.floor(), lookup.active);
+    let (mut texel, mut lower) = ([Interval::empty(level); 4], None::<Texel<L>>);
+    loop {
+        let here = over_cells(
+            texels,
+            &Lookup { active, ..*lookup },
+            filter,
+            level.min(level.constant(texels.last_level())),
+            profile,
+            extremes,
+        );
+        if let Some(lower) = lower {
+            let weights =
+                Interval::<L>::new(levels.low - level.offset(-1.0), levels.high - level.offset(-1.0))
+                    .clamp(0.0, 1.0);
+            let mixed = each!(c in 4 => {
+                let [a, b] = each!(end in 2 => {
+                    let weight = [weights.low, weights.high][end];
+                    Interval::<L>::new(lower[c].low.lerp(here[c].low, weight), lower[c].high.lerp(here[c].high, weight))
+                });
+                a.hull(b)
+            });
+            Interval::admit(&mut texel, active, mixed);
+        } else {
+            Interval::admit(&mut texel, active & levels.high.at_most(level), here);
+        }
+        active = active & level.below(levels.high);
+        if !L::any(active) {
+            return texel;
+        }
+        (level, lower) = (level.offset(1.0), Some(here));
+    }
+}
+
+/// A cell is the square between four texel centres. If the filter is rough, `extremes` takes in the texels that it reads.
+#[inline(always)]
+fn over_cells<L: Lanes>(
+    texels: &Texels,
+    lookup: &Lookup<L>,
+    filter: Filter,
+    level: L,
+    profile: &Profile,
+    extremes: &mut Texel<L>,
+) -> Texel<L> {
+    let layout = texels.layout(level);
+    let coarse = filter == Filter::Nearest && profile.has(Quirk::SixteenBitCoordinates);
+    let coordinate_step = if coarse { 2.0 * step(16) } else { 0.0 };
+    let span = each!(axis in 2 => {
+        let Interval { low, high, .. } = lookup.uv[axis];
+        let texels = Interval::<L>::new((low * layout[axis]).offset(-0.5), (high * layout[axis]).offset(-0.5));
+        texels.widened(layout[axis].scale(coordinate_step).offset(step(profile.subtexel_bits)))
+    });
+    let first = each!(axis in 2 => span[axis].low.floor());
+    let further = each!(axis in 2 => span[axis].high.floor() - first[axis]);
+    let few = further[0].below(level.constant(MOST_CELLS)) & further[1].below(level.constant(MOST_CELLS));
+    let (active, is_rough) = (lookup.active & few, is_rough(profile));
+
+    let mut texel = [Interval::empty(level); 4];
+    let mut row = 0.0;
+    while L::any(active & level.constant(row).at_most(further[1])) {
+        let mut column = 0.0;
+        while L::any(
+            active & level.constant(row).at_most(further[1]) & level.constant(column).at_most(further[0]),
+        ) {
+            // Lanes with fewer cells take their last one again.
+            let part = each!(axis in 2 => {
+                let cell = first[axis] + further[axis].min(level.constant([column, row][axis]));
+                Interval::<L>::new(span[axis].low.max(cell), span[axis].high.min(cell.offset(1.0)))
+            });
+            let quad = texels.quad(
+                &layout,
+                each!(axis in 2 => (part[axis].low + part[axis].high).scale(0.5).offset(0.5) / layout[axis]),
+            );
+            let [across, down] = each!(axis in 2 => {
+                let weights = Interval::<L>::around(quad.fraction[axis], (part[axis].high - part[axis].low).scale(0.5)).clamp(0.0, 1.0);
+                if filter == Filter::Nearest { [nearest(weights.low), nearest(weights.high)] } else { [weights.low, weights.high] }
+            });
+            let corners = each!(corner in 4 => quad.blend([across[corner % 2], down[corner / 2]]));
+            let blended = hull_of(corners);
+            texel = each!(c in 4 => texel[c].hull(blended[c]));
+            if is_rough {
+                Interval::admit(
+                    extremes,
+                    active,
+                    hull_of(each!(corner in 4 => quad.texels[corner / 2][corner % 2])),
+                );
+            }
+            column += 1.0;
+        }
+        row += 1.0;
+    }
+    let anywhere = each!(c in 4 => Interval::new(level.constant(texels.extremes[0][c]), level.constant(texels.extremes[1][c])));
+    if is_rough {
+        Interval::admit(extremes, lookup.active & !few, anywhere);
+    }
+    each!(c in 4 => Interval::select(active, texel[c], anywhere[c]))
+}
+
+#[inline(always)]
+fn hull_of<L: Lanes>(corners: [[L; 4]; 4]) -> Texel<L> {
+    each!(c in 4 => {
+        let [a, b, d, e] = each!(corner in 4 => Interval::<L>::exact(corners[corner][c]));
+        a.hull(b).hull(d.hull(e))
+    })
+}

@@ -1,0 +1,332 @@
+//! A draw or a dispatch in words. Snapshots keep digests of these texts, so a change of wording reads as a change of state.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use naga::ResourceBinding;
+use serde::Serialize;
+use viewproof_core::Size;
+use wgpu_types::{BlendComponent, ColorTargetState, ColorWrites, StencilFaceState};
+
+use crate::webgpu::command::{Call, Operations, Output, RenderPipeline, RenderTargets, Work};
+use crate::webgpu::render::attachments::Framebuffer;
+use crate::webgpu::resource::{BufferRange, Sampler, TextureView};
+use crate::webgpu::shader::{Field, IMMEDIATES_GROUP, Resource, Shader};
+
+/// What one variable of a shader is given.
+pub struct Input<'a> {
+    /// The variable's.
+    pub name: String,
+    /// One, or the elements of a binding array.
+    pub resources: Arc<[Resource]>,
+    ty: String,
+    place: ResourceBinding,
+    shader: &'a Shader,
+}
+
+/// An [`Input`], as its shader sees it.
+#[derive(Clone, Debug, Serialize)]
+pub struct Binding {
+    /// The variable's.
+    pub name: String,
+    /// In WGSL.
+    #[serde(rename = "type")]
+    pub ty: String,
+    /// Its group and binding.
+    pub place: String,
+    /// What is bound.
+    pub resource: String,
+    /// A buffer's contents.
+    pub fields: Vec<Field>,
+}
+
+fn quoted(label: &str) -> String {
+    if label.is_empty() { String::new() } else { format!("{label:?}, ") }
+}
+
+impl Resource {
+    /// How it is read, without its label or contents.
+    pub fn in_words(&self) -> String {
+        match self {
+            Self::Buffer(range) => format!("{} bytes", range.bytes.len()),
+            Self::Texture(view) => view_in_words(view),
+            Self::Sampler(sampler) => sampler_in_words(sampler),
+        }
+    }
+}
+
+fn view_in_words(view: &TextureView) -> String {
+    let ([width, height, depth, levels, samples], shape) = (view.counts(0), &view.texture.shape);
+    let extras = [
+        (depth > 1, format!(" × {depth}")),
+        (samples > 1, format!(", {samples} samples")),
+        (true, format!(", {levels} of its {} mip levels", shape.mip_level_count)),
+        (view.levels.start > 0, format!(", from level {}", view.levels.start)),
+        (view.layers.start > 0, format!(", from layer {}", view.layers.start)),
+    ];
+    let extras = String::from_iter(extras.into_iter().filter_map(|(holds, words)| holds.then_some(words)));
+    format!("{:?}, {width} × {height}{extras}", view.shape.format.unwrap_or(shape.format))
+}
+
+fn sampler_in_words(sampler: &Sampler) -> String {
+    let [magnifies, minifies, mixes] =
+        [sampler.magnifies_linearly, sampler.minifies_linearly, sampler.mixes_levels]
+            .map(|is_linear| if is_linear { "linear" } else { "nearest" });
+    let (Sampler { address_modes, lod_clamp: [least, most], anisotropy, .. }, compare) =
+        (sampler, sampler.compare);
+    let compare = compare.map(|function| format!(", compares {function:?}")).unwrap_or_default();
+    format!(
+        "mag {magnifies}, min {minifies}, mip {mixes}, lod {least} to {most}, anisotropy {anisotropy}, {address_modes:?}{compare}"
+    )
+}
+
+impl Input<'_> {
+    /// Each member's name and memory, if it is a struct in one buffer.
+    pub fn members(&self) -> Vec<(String, Output)> {
+        let [Resource::Buffer(BufferRange { buffer, bytes: bound })] = &self.resources[..] else {
+            return Vec::new();
+        };
+        let memory = |bytes: Range<u64>| {
+            // Memory is hashed by whole words, and an `f16` may start in the middle of one.
+            let start = bytes.start / 4 * 4;
+            let size = bytes.end.min(bound.len() as u64).saturating_sub(start);
+            Output::Words(BufferRange::new(buffer.clone(), bound.start as u64 + start, Some(size)))
+        };
+        self.shader.members_at(&self.place).into_iter().map(|(name, bytes)| (name, memory(bytes))).collect()
+    }
+
+    /// With what its buffer holds now. Of a binding array, it is the first element.
+    pub fn binding(&self) -> Binding {
+        let (ResourceBinding { group, binding }, first) = (self.place, self.resources.first());
+        let (label, fields) = match first {
+            Some(Resource::Buffer(range)) => {
+                let start = if range.bytes.start > 0 {
+                    format!("from byte {}, ", range.bytes.start)
+                } else {
+                    String::new()
+                };
+                (quoted(&range.buffer.label) + &start, self.shader.fields_at(&self.place, range))
+            }
+            Some(Resource::Texture(view)) => (quoted(&view.texture.shape.label), Vec::new()),
+            _ => Default::default(),
+        };
+        let more = if self.resources.len() > 1 {
+            format!("; the first of {}", self.resources.len())
+        } else {
+            String::new()
+        };
+        Binding {
+            name: self.name.clone(),
+            ty: self.ty.clone(),
+            place: if group == IMMEDIATES_GROUP {
+                "immediates".into()
+            } else {
+                format!("group {group}, binding {binding}")
+            },
+            resource: format!("{label}{}{more}", first.map_or("nothing".into(), Resource::in_words)),
+            fields,
+        }
+    }
+}
+
+fn target_in_words(target: &ColorTargetState) -> String {
+    let component = |BlendComponent { src_factor, dst_factor, operation }: BlendComponent| {
+        format!("{operation:?}(source × {src_factor:?}, destination × {dst_factor:?})")
+    };
+    let blend = target.blend.map_or("none".into(), |blend| {
+        format!("colour {}; alpha {}", component(blend.color), component(blend.alpha))
+    });
+    let written = String::from_iter(
+        "RGBA".chars().zip(0..).filter(|(_, c)| target.write_mask.bits() >> c & 1 == 1).map(|(name, _)| name),
+    );
+    if target.write_mask == ColorWrites::ALL { blend } else { format!("{blend}; writes only {written:?}") }
+}
+
+fn listed(parts: impl Iterator<Item = String>) -> String {
+    Vec::from_iter(parts).join(" | ")
+}
+
+type State = Vec<(&'static str, String)>;
+
+fn pipeline_state(pipeline: &RenderPipeline) -> State {
+    let (primitive, multisample) = (&pipeline.primitive, &pipeline.multisample);
+    let layouts = pipeline.buffers.iter().flatten().map(|layout| {
+        let attributes = layout
+            .attributes
+            .iter()
+            .map(|one| format!(", location {} is {:?} at {}", one.shader_location, one.format, one.offset));
+        format!(
+            "{} bytes for each {}{}",
+            layout.stride,
+            if layout.is_per_instance { "instance" } else { "vertex" },
+            String::from_iter(attributes)
+        )
+    });
+    let culled = primitive.cull_mode.map_or("nothing".into(), |face| format!("{face:?}"));
+    let unclipped = if primitive.unclipped_depth { ", depth is not clipped" } else { "" };
+    let mut state = vec![
+        ("vertex layout", listed(layouts)),
+        (
+            "primitive",
+            format!(
+                "{:?}, front is {:?}, culls {culled}{unclipped}",
+                primitive.topology, primitive.front_face
+            ),
+        ),
+        ("blending", listed(pipeline.targets.iter().flatten().map(target_in_words))),
+    ];
+    if multisample.count > 1 {
+        let coverage = if multisample.alpha_to_coverage_enabled { ", alpha to coverage" } else { "" };
+        state.push((
+            "multisampling",
+            format!("{} samples, mask {:#x}{coverage}", multisample.count, multisample.mask & 0xf),
+        ));
+    }
+    if let Some(tests) = &pipeline.depth_stencil {
+        let (bias, stencil) = (tests.bias, &tests.stencil);
+        let writes = if tests.depth_write_enabled == Some(true) { "writes" } else { "does not write" };
+        let face = |face: StencilFaceState| {
+            format!(
+                "{:?}, fail {:?}, depth fail {:?}, pass {:?}",
+                face.compare, face.fail_op, face.depth_fail_op, face.pass_op
+            )
+        };
+        state.extend(tests.depth_compare.map(|function| ("depth test", format!("{function:?}, {writes}"))));
+        state.push((
+            "depth bias",
+            format!("constant {}, slope scale {}, clamp {}", bias.constant, bias.slope_scale, bias.clamp),
+        ));
+        state.extend(stencil.is_enabled().then(|| {
+            let masks = format!(
+                "read mask {:#x}, write mask {:#x}",
+                stencil.read_mask & 0xff,
+                stencil.write_mask & 0xff
+            );
+            ("stencil test", format!("front {}; back {}; {masks}", face(stencil.front), face(stencil.back)))
+        }));
+    }
+    state
+}
+
+impl Call<'_> {
+    /// What the program asked for.
+    pub fn in_words(&self) -> String {
+        let indirect = if self.is_indirect { ", indirect" } else { "" };
+        match &self.work {
+            Work::Draw(_, call) => {
+                let base = call
+                    .base_vertex
+                    .filter(|base| *base != 0)
+                    .map(|base| format!(" + {base}"))
+                    .unwrap_or_default();
+                let kind = if call.base_vertex.is_some() { "indices" } else { "vertices" };
+                format!("{kind} {:?}{base}, instances {:?}{indirect}", call.elements, call.instances)
+            }
+            Work::Dispatch(_, [x, y, z]) => format!("{x} × {y} × {z} workgroups{indirect}"),
+        }
+    }
+
+    /// Its pipeline's label, or else the names of its entry points.
+    pub fn pipeline(&self) -> String {
+        let label = match self.work {
+            Work::Draw(Ok(pipeline), _) => &pipeline.label,
+            Work::Dispatch(Ok(pipeline), _) => &pipeline.label,
+            Work::Draw(Err(obstacle), _) | Work::Dispatch(Err(obstacle), _) => &obstacle.message,
+        };
+        let names = Vec::from_iter(self.shaders().iter().map(|shader| shader.entry_point.name.clone()));
+        if label.is_empty() { names.join(", ") } else { label.clone() }
+    }
+
+    /// Its pipeline's fixed-function state and options, in named parts.
+    pub fn pipeline_state_in_words(&self) -> State {
+        let mut state = match self.work {
+            Work::Draw(Ok(pipeline), _) => pipeline_state(pipeline),
+            Work::Dispatch(Ok(pipeline), _) if !pipeline.zero_initialize_workgroup_memory => {
+                vec![("workgroup memory", "not zeroed".into())]
+            }
+            _ => Vec::new(),
+        };
+        state.retain(|(_, words)| !words.is_empty());
+        state
+    }
+
+    /// All that decides its result but shaders and inputs, in named parts.
+    pub fn state_in_words(&self) -> State {
+        let dynamic = &self.state.dynamic;
+        let mut state = self.pipeline_state_in_words();
+        state.extend(
+            dynamic
+                .viewport
+                .map(|(rectangle, depths)| ("viewport", format!("{rectangle:?}, depth {depths:?}"))),
+        );
+        state.extend(dynamic.scissor.map(|rectangle| ("scissor", format!("{rectangle:?}"))));
+        state.extend(
+            (dynamic.blend_constant != [0.0; 4])
+                .then(|| ("blend constant", format!("{:?}", dynamic.blend_constant))),
+        );
+        state.extend(
+            (dynamic.stencil_reference != 0)
+                .then(|| ("stencil reference", dynamic.stencil_reference.to_string())),
+        );
+        state
+    }
+
+    /// The variables that its shaders use, each once.
+    pub fn inputs(&self) -> Vec<Input<'_>> {
+        let mut inputs = Vec::<Input<'_>>::new();
+        for (shader, &place) in self
+            .shaders()
+            .into_iter()
+            .flat_map(|shader| shader.slots.iter().map(move |place| (shader, place)))
+        {
+            if let Some((name, ty)) = shader.variable_at(&place)
+                && !inputs.iter().any(|input| input.place == place && input.name == name)
+            {
+                inputs.push(Input { name, resources: self.state.resources(&place), ty, place, shader });
+            }
+        }
+        inputs.sort_by_key(|input| input.place);
+        inputs
+    }
+}
+
+impl RenderTargets {
+    /// Of every attachment.
+    pub fn size(&self) -> Option<Size> {
+        Some(Framebuffer::new(self).ok()?.size)
+    }
+
+    /// Each attachment's format, and what is done with it first and last.
+    pub fn in_words(&self) -> Vec<String> {
+        fn treated<V: std::fmt::Debug>(what: &str, view: &TextureView, operations: &Operations<V>) -> String {
+            let ([width, height, ..], format) =
+                (view.counts(0), view.shape.format.unwrap_or(view.texture.shape.format));
+            let first = match &operations.clear {
+                Some(value) => format!("cleared to {value:?}"),
+                None if operations.dont_care => "undefined at first".into(),
+                None => "loaded".into(),
+            };
+            let last = if operations.is_read_only {
+                "only read"
+            } else if operations.discards {
+                "discarded"
+            } else {
+                "stored"
+            };
+            format!("{what}: {format:?}, {width} × {height}, {first}, {last}")
+        }
+        let colors = self.colors.iter().enumerate().filter_map(|(slot, color)| {
+            let color = color.as_ref()?;
+            let resolved = if color.resolve_target.is_some() { ", resolved" } else { "" };
+            Some(treated(&format!("colour {slot}"), &color.view, &color.operations) + resolved)
+        });
+        let tests = self.depth_stencil.iter().flat_map(|both| {
+            let format = both.view.texture.shape.format;
+            let depth = format.has_depth_aspect().then(|| treated("depth", &both.view, &both.depth));
+            depth
+                .into_iter()
+                .chain(format.has_stencil_aspect().then(|| treated("stencil", &both.view, &both.stencil)))
+        });
+        colors.chain(tests).collect()
+    }
+}

@@ -1,0 +1,398 @@
+//! What happens at one pixel of a pass, and in one invocation.
+//!
+//! The pass is drawn again by the usual stages, but only at that pixel, and one triangle at a time, so that the
+//! attachments can be read between any two. All that it writes is then put back.
+
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, OnceLock};
+
+use fearless_simd::Level;
+use serde::Serialize;
+
+use super::Texel;
+use crate::raster::{Bins, Dilation, TILE, Tile, Triangle, TriangleRun, VertexSource, Volume, doubled_area};
+use crate::webgpu::command::{Call, Command, RenderPipeline, Work};
+use crate::webgpu::compute;
+use crate::webgpu::counts::{ShadedPixels, SharedWork};
+use crate::webgpu::error::Obstacle;
+use crate::webgpu::executor::{Executor, Setting};
+use crate::webgpu::render::assembly::Assembly;
+use crate::webgpu::render::attachments::{Attached, Framebuffer};
+use crate::webgpu::render::draw::ShadedDraw;
+use crate::webgpu::render::fragments::FragmentStage;
+use crate::webgpu::render::outputs::Outputs;
+use crate::webgpu::render::quads::{Coverage, Primitive, Quad, sample_offset};
+use crate::webgpu::render::vertices::VertexStage;
+use crate::webgpu::shader::{Notebook, Trace, Wave};
+
+/// Later ones are drawn, but not listed.
+const MOST_FRAGMENTS: usize = 2000;
+
+/// What became of a fragment.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Fate {
+    /// At least one of its samples passed every test.
+    Drawn,
+    /// Its triangle faces the way that the pipeline culls.
+    Cull,
+    /// It lies outside the scissor or the viewport.
+    Scissor,
+    /// The pipeline's mask, the shader's, or alpha to coverage left it no sample.
+    SampleMask,
+    /// The shader discarded it.
+    Discard,
+    /// It failed the stencil test.
+    Stencil,
+    /// It failed the depth test.
+    Depth,
+}
+
+/// What the attachments hold at one sample.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[expect(missing_docs, reason = "as in a render pass")]
+pub struct Held {
+    pub colors: Vec<Texel>,
+    pub depth: Option<Texel>,
+    pub stencil: Option<Texel>,
+}
+
+/// One primitive at one pixel.
+#[derive(Clone, Debug, Serialize)]
+pub struct Fragment {
+    /// In its pass, from 0.
+    pub draw: u32,
+    /// In its instance, from 0.
+    pub primitive: u32,
+    /// Its `instance_index`.
+    pub instance: u32,
+    /// The `vertex_index` of each corner.
+    pub vertices: Vec<u32>,
+    /// Whether the pipeline takes it for a front face.
+    pub is_front: bool,
+    /// Those that it covers. The values below are the first one's.
+    pub samples: Vec<usize>,
+    /// Why it was not drawn, if it was not.
+    pub fate: Fate,
+    /// With the bias.
+    pub depth: f32,
+    /// What the shader gave for each target, before blending. It is empty if no shader ran.
+    pub output: Vec<Texel>,
+    /// Before it came.
+    pub before: Held,
+    /// Once it was tested and blended.
+    pub after: Held,
+}
+
+/// One run of a shader in a pass.
+#[derive(Clone, Copy, Debug)]
+#[expect(missing_docs, reason = "as in WGSL")]
+pub enum Invocation {
+    /// `index` counts the fragments of the pixel's history.
+    Fragment {
+        pixel: [u32; 2],
+        index: usize,
+    },
+    Vertex {
+        draw: u32,
+        vertex: u32,
+        instance: u32,
+    },
+    Compute {
+        dispatch: u32,
+        global_id: [u32; 3],
+    },
+}
+
+fn absent(what: impl std::fmt::Display) -> Obstacle {
+    Obstacle::unsupported(format!("the pass has no {what}"))
+}
+
+impl Executor {
+    fn undoing<T>(
+        &self,
+        pass: &Command,
+        work: impl FnOnce(Setting<'_>) -> Result<T, Obstacle>,
+    ) -> Result<T, Obstacle> {
+        let outputs = pass.outputs();
+        let saved = outputs.iter().map(|output| output.save()).collect::<Result<Vec<_>, _>>()?;
+        let outcome = work(Setting {
+            level: self.level,
+            freedoms: self.freedoms,
+            sightings: None,
+            work: &SharedWork::default(),
+        });
+        outputs.iter().zip(saved).for_each(|(output, words)| output.restore(&words));
+        outcome
+    }
+
+    /// Each fragment that a render pass would make at a pixel, in order.
+    pub fn history(&self, pass: &Command, pixel: [u32; 2]) -> Result<Vec<Fragment>, Obstacle> {
+        let fragments = self.undoing(pass, |setting| draw_pixel(setting, pass, pixel, None))?;
+        Ok(fragments.into_iter().map(|(fragment, _)| fragment).collect())
+    }
+
+    /// The number of the invocation's draw or dispatch, and its values.
+    pub fn trace(&self, pass: &Command, invocation: Invocation) -> Result<(u32, Trace), Obstacle> {
+        let number = match invocation {
+            Invocation::Fragment { pixel, index } => {
+                self.history(pass, pixel)?
+                    .get(index)
+                    .ok_or_else(|| absent(format!("fragment {index} there")))?
+                    .draw
+            }
+            Invocation::Vertex { draw: number, .. } | Invocation::Compute { dispatch: number, .. } => number,
+        };
+        let trace = self.undoing(pass, |setting| match invocation {
+            Invocation::Fragment { pixel, index } => {
+                let traced = draw_pixel(setting, pass, pixel, Some((number, index)))?.into_iter().nth(index);
+                traced.and_then(|(_, trace)| trace).ok_or_else(|| absent("shader for that fragment"))
+            }
+            Invocation::Vertex { vertex, instance, .. } => {
+                let traced = pass.with_call(number, |call| {
+                    let Work::Draw(pipeline, draw) = &call.work else { return Err(absent("vertices")) };
+                    let pipeline = (*pipeline).clone()?;
+                    let drawn = Assembly::new(call.state, draw, pipeline.primitive.topology)?.vertices;
+                    if !drawn.contains(&vertex) || !draw.instances.contains(&instance) {
+                        let which = format!("vertex {vertex} of instance {instance}");
+                        return Err(absent(format!(
+                            "{which} in draw {number}, which is {}",
+                            call.in_words()
+                        )));
+                    }
+                    let traced = RenderPipeline { vertex: pipeline.vertex.traced()?, ..(*pipeline).clone() };
+                    Ok(VertexStage::new(call.state, &traced).trace(setting, vertex, instance))
+                });
+                traced.unwrap_or_else(|| Err(absent(format!("draw {number}"))))
+            }
+            Invocation::Compute { global_id, .. } => trace_compute(setting, pass, number, global_id),
+        })?;
+        Ok((number, trace))
+    }
+}
+
+fn trace_compute(setting: Setting<'_>, pass: &Command, number: u32, id: [u32; 3]) -> Result<Trace, Obstacle> {
+    let mut trace = Err(absent(format!("dispatch {number}")));
+    pass.for_each_call(|call| {
+        let Work::Dispatch(Ok(pipeline), counts) = call.work else { return };
+        if call.number < number {
+            _ = compute::dispatch(setting, &call.state.bind(&pipeline.shader), counts, call.number, true);
+        } else if call.number == number {
+            trace = pipeline
+                .shader
+                .traced()
+                .and_then(|shader| compute::trace(setting, &call.state.bind(&shader), counts, id));
+        }
+    });
+    trace
+}
+
+type Traced = (Fragment, Option<Trace>);
+
+/// The fragment that is `traced`, by its draw and its place in the history, comes with its values.
+fn draw_pixel(
+    setting: Setting<'_>,
+    pass: &Command,
+    [x, y]: [u32; 2],
+    traced: Option<(u32, usize)>,
+) -> Result<Vec<Traced>, Obstacle> {
+    let Command::Pass { targets: Some(targets), .. } = pass else { return Err(absent("attachment")) };
+    let framebuffer = &Framebuffer::new(targets)?;
+    let size = framebuffer.size;
+    if x >= size.width() || y >= size.height() {
+        return Err(absent(format!("pixel ({x}, {y}): it is {size}")));
+    }
+    framebuffer.begin();
+    let tile = Tile::row(size, y as usize / TILE[1] as usize)
+        .nth(x as usize / TILE[0] as usize)
+        .expect("it is within");
+    let (shaded, failure) = (ShadedPixels::new(size), OnceLock::new());
+    let pixel = Pixel { setting, framebuffer, shaded, at: [x as i32, y as i32], failure };
+    let (mut bins, mut fragments) = (Bins::default(), Vec::new());
+    pass.for_each_call(|call| {
+        // What cannot be run is a finding of the pass.
+        let traced = traced.filter(|(draw, _)| *draw == call.number).map(|(_, index)| index);
+        _ = pixel.draw(call, traced, (&mut bins, &tile), &mut fragments);
+    });
+    pixel.failure.into_inner().map_or(Ok(fragments), Err)
+}
+
+struct Pixel<'a> {
+    setting: Setting<'a>,
+    framebuffer: &'a Framebuffer<'a>,
+    shaded: ShadedPixels,
+    at: [i32; 2],
+    /// A shader that does not end. No other is run after it.
+    failure: OnceLock<Obstacle>,
+}
+
+impl Pixel<'_> {
+    fn draw(
+        &self,
+        call: &Call<'_>,
+        traced: Option<usize>,
+        (bins, tile): (&mut Bins, &Tile),
+        fragments: &mut Vec<Traced>,
+    ) -> Result<(), Obstacle> {
+        let Work::Draw(pipeline, elements) = &call.work else { return Ok(()) };
+        let mut pipeline = (*pipeline).clone()?;
+        if let Some(shader) = pipeline.fragment.as_ref().filter(|_| traced.is_some()) {
+            pipeline = Arc::new(RenderPipeline { fragment: Some(shader.traced()?), ..(*pipeline).clone() });
+        }
+        let (size, mut indices) = (self.framebuffer.size, Vec::new());
+        let mut draws = [ShadedDraw::new(
+            (call.state, &pipeline),
+            (elements, call.number),
+            size,
+            |stage, vertices, layout| {
+                indices.extend(vertices);
+                stage.shade(self.setting, (vertices, elements, call.number), layout)
+            },
+        )?];
+        draws[0].keeps_culled = true;
+        let runs = vec![TriangleRun::whole(0, draws[0].triangles.len() as u32)];
+        let dilation = [Dilation { fixed: 0.5, per_inv_w: 0.0 }];
+        bins.fill(
+            self.setting.level.unwrap_or(Level::baseline()),
+            (&draws, &[runs]),
+            Volume::new(size, [0.0; 2]),
+            Some(&dilation),
+        );
+        draws[0].keeps_culled = false;
+        bins.for_each(&draws, 0, tile, |triangle| {
+            let is_traced = traced == Some(fragments.len());
+            let Some((mut fragment, trace)) = self.draw_triangle(&draws[0], triangle, is_traced) else {
+                return;
+            };
+            let mut corners = draws[0].sources(triangle.number).map(|place| place as usize).to_vec();
+            corners.dedup();
+            fragment.instance = elements.instances.start + (corners[0] / indices.len()) as u32;
+            fragment.vertices = corners.iter().map(|place| indices[place % indices.len()]).collect();
+            fragments.extend((fragments.len() < MOST_FRAGMENTS).then_some((fragment, trace)));
+        });
+        Ok(())
+    }
+
+    fn coverage(&self, triangle: &Triangle<'_, ShadedDraw>, [x, y]: [i32; 2]) -> Coverage {
+        let covers = |sample: usize| {
+            let (mut moved, offset) = (*triangle, sample_offset(self.framebuffer.samples, sample));
+            moved.corners.iter_mut().for_each(|corner| (0..2).for_each(|axis| corner[axis] -= offset[axis]));
+            doubled_area(moved.subpixels()) != 0 && moved.covers(x, y)
+        };
+        (0..self.framebuffer.samples as usize)
+            .filter(|sample| covers(*sample))
+            .map(|sample| 1 << sample)
+            .sum()
+    }
+
+    fn held(&self, sample: usize) -> Held {
+        let texel = |attached: &Attached<'_>| {
+            Texel::stored(attached.codec, attached.codec.read(attached.sample(self.at, sample)))
+        };
+        let Framebuffer { colors, depth, stencil, .. } = self.framebuffer;
+        Held {
+            colors: colors.iter().flatten().map(texel).collect(),
+            depth: depth.as_ref().map(texel),
+            stencil: stencil.as_ref().map(texel),
+        }
+    }
+
+    /// Nothing, if the triangle covers no sample of the pixel.
+    fn draw_triangle(
+        &self,
+        draw: &ShadedDraw,
+        triangle: &Triangle<'_, ShadedDraw>,
+        is_traced: bool,
+    ) -> Option<Traced> {
+        let covered = Some(self.coverage(triangle, self.at)).filter(|covered| *covered != 0)?;
+        let is_within = |pixel: [i32; 2]| {
+            (0..2).all(|axis| (draw.span[axis][0]..=draw.span[axis][1]).contains(&pixel[axis]))
+        };
+        let (mut quad, own) = (
+            Quad { origin: self.at.map(|side| side & !1), coverage: [0; 4] },
+            (self.at[1] % 2 * 2 + self.at[0] % 2) as usize,
+        );
+        quad.coverage = [0, 1, 2, 3].map(|index| quad.pixel(index)).map(|pixel| {
+            if is_within(pixel) {
+                self.coverage(triangle, pixel) & draw.pipeline.multisample.mask as Coverage
+            } else {
+                0
+            }
+        });
+        let samples = Vec::from_iter((0..4).filter(|sample| covered >> sample & 1 == 1));
+        let primitive =
+            Primitive::new(draw, *triangle, self.framebuffer.depth.map(|depth| depth.codec.encoding), 0);
+        let offset = sample_offset(self.framebuffer.samples, samples[0]);
+        let mut fragment = Fragment {
+            draw: draw.number,
+            primitive: draw.primitive_index(triangle.number),
+            instance: 0,
+            vertices: Vec::new(),
+            is_front: !primitive.is_back,
+            fate: Fate::Drawn,
+            depth: primitive.depth_at([0, 1].map(|axis| self.at[axis] as f32 + offset[axis])),
+            output: Vec::new(),
+            before: self.held(samples[0]),
+            after: self.held(samples[0]),
+            samples,
+        };
+        let early = [
+            (triangle.back && draw.faces().culls_back, Fate::Cull),
+            (!is_within(self.at), Fate::Scissor),
+            (quad.coverage[own] == 0, Fate::SampleMask),
+        ];
+        if let Some((_, fate)) = early.into_iter().find(|(holds, _)| *holds) {
+            return Some((Fragment { fate, ..fragment }, None));
+        }
+        let mut wave = self.setting.wave();
+        wave.notebook = is_traced.then(|| Notebook::of_lane(own));
+        self.shade(primitive, (quad, own), &mut wave, &mut fragment);
+        Some((
+            fragment,
+            draw.fragment.as_ref().filter(|_| is_traced).map(|bound| wave.take_trace(&bound.shader)),
+        ))
+    }
+
+    /// Runs the fragment stage, and fills in what came of that.
+    fn shade(
+        &self,
+        primitive: Primitive<'_>,
+        (quad, own): (Quad, usize),
+        wave: &mut Wave,
+        fragment: &mut Fragment,
+    ) {
+        let draw = primitive.draw;
+        let state = draw.pipeline.depth_stencil.as_ref();
+        let passes_stencil = fragment.samples.iter().any(|&sample| {
+            let held = self.framebuffer.depth_stencil(self.at, sample);
+            state.is_none_or(|state| {
+                held.passes_stencil(state, primitive.is_back, draw.dynamic.stencil_reference)
+            })
+        });
+        let mut stage =
+            FragmentStage::new(self.setting, (self.framebuffer, &self.shaded), wave, &self.failure);
+        stage.begin_primitive(primitive);
+        stage.add_alone(quad, own);
+        let (tested, is_shaded) = stage.finish_alone();
+        fragment.after = self.held(fragment.samples[0]);
+        let is_discarded = is_shaded && wave.discarded >> own & 1 == 1;
+        if is_shaded && !is_discarded {
+            let (outputs, word) = (Outputs::new(draw), |register| wave.read(register)[own]);
+            let colors = self.framebuffer.colors.iter().zip(&outputs.colors);
+            let given = |(attached, color): (&Option<Attached<'_>>, &[Option<_>; 4])| {
+                Some(Texel::given(attached.as_ref()?.codec, color.iter().flatten().copied().map(word)))
+            };
+            fragment.output = colors.filter_map(given).collect();
+            fragment.depth = outputs
+                .depth
+                .map_or(fragment.depth, |depth| primitive.within_range(f32::from_bits(word(depth))));
+        }
+        fragment.fate = match draw.samples_passed.swap(0, Relaxed) {
+            1.. => Fate::Drawn,
+            _ if is_discarded => Fate::Discard,
+            _ if !tested => Fate::SampleMask,
+            _ if !passes_stencil => Fate::Stencil,
+            _ => Fate::Depth,
+        };
+    }
+}

@@ -1,0 +1,136 @@
+//! Runs a WebGPU queue's commands in order, and gathers their findings and counts.
+
+use fearless_simd::Level;
+
+use super::command::copies;
+use super::command::{Command, PassCommand, PassState};
+use super::compute;
+use super::counts::Counts;
+use super::counts::SharedWork;
+use super::error::Obstacle;
+use super::finding::Finding;
+use super::portability::Sightings;
+use crate::number::Rasterizer;
+use crate::precision::freedoms::Freedoms;
+use crate::raster::Bins;
+
+/// The most invocations of a vertex or compute shader in one call.
+const MOST_INVOCATIONS: u64 = 1 << 28;
+
+/// One queue. It runs work on the current rayon pool, and gives the same bytes on any.
+pub struct Executor {
+    /// None for the plain evaluator.
+    pub(crate) level: Option<Level>,
+    pub(crate) freedoms: Freedoms,
+    pub(crate) bins: Bins,
+    /// Timestamps count vertices, fragments and compute invocations, so that they are the same in every run.
+    pub(crate) clock: u64,
+    pub(crate) obstacles: Vec<Obstacle>,
+    /// Of indirect draws that ran past their data, and were left out.
+    pub(crate) overruns: Vec<Finding>,
+    /// Whether it looks for results that WebGPU leaves open.
+    pub checks_portability: bool,
+    /// Whether it ever has, so that textures may have notes.
+    pub(crate) has_left_notes: bool,
+    /// Since they were last taken.
+    pub counts: Counts,
+}
+
+/// What each stage of a draw or a dispatch needs to know of the device.
+#[derive(Clone, Copy)]
+pub(crate) struct Setting<'a> {
+    pub(crate) level: Option<Level>,
+    pub(crate) freedoms: Freedoms,
+    pub(crate) sightings: Option<&'a Sightings>,
+    pub(crate) work: &'a SharedWork,
+}
+
+impl Executor {
+    /// [`Rasterizer::SCALAR`] picks the plain evaluator.
+    pub fn new(rasterizer: Rasterizer, freedoms: Freedoms) -> Self {
+        Self::at(rasterizer.level, freedoms)
+    }
+
+    pub(crate) fn at(level: Option<Level>, freedoms: Freedoms) -> Self {
+        let (bins, obstacles, counts) = Default::default();
+        Self {
+            level,
+            freedoms,
+            bins,
+            clock: 0,
+            obstacles,
+            overruns: Vec::new(),
+            checks_portability: false,
+            has_left_notes: false,
+            counts,
+        }
+    }
+
+    /// What a pass has written is unspecified if it has a finding of work that could not be run.
+    pub fn run(&mut self, command: &Command) -> Vec<Finding> {
+        self.clock += 1;
+        let mut findings = Vec::new();
+        if self.checks_portability {
+            findings = self.run_checked(command).unwrap_or_else(|obstacle| vec![obstacle.into()]);
+        } else {
+            self.execute(command, None);
+            self.forget_notes(command);
+        }
+        findings.append(&mut self.overruns);
+        findings.extend(self.obstacles.drain(..).map(Finding::from));
+        findings.iter_mut().for_each(|finding| finding.pass = command.label().into());
+        findings
+    }
+
+    /// The findings of a command, with all that it writes left as it was.
+    pub fn rehearse(&mut self, command: &Command) -> Result<Vec<Finding>, Obstacle> {
+        let outputs = command.outputs();
+        let saved = outputs.iter().map(|output| output.save()).collect::<Result<Vec<_>, _>>()?;
+        let findings = self.run(command);
+        outputs.iter().zip(saved).for_each(|(output, words)| output.restore(&words));
+        Ok(findings)
+    }
+
+    pub(crate) fn execute(&mut self, command: &Command, sightings: Option<&Sightings>) {
+        let work = &SharedWork::default();
+        let setting = Setting { level: self.level, freedoms: self.freedoms, sightings, work };
+        match command {
+            Command::Pass { targets: Some(targets), commands, .. } => self.render(setting, targets, commands),
+            Command::Pass { commands, .. } => self.compute(setting, commands),
+            Command::Timestamp(set, query) => set.set(*query, self.clock),
+            _ => copies::run(command),
+        }
+        let work = work.take();
+        self.counts.shader_steps += work.steps;
+        self.counts.texture_reads += work.texture_reads;
+    }
+
+    fn compute(&mut self, setting: Setting<'_>, commands: &[PassCommand]) {
+        let mut numbers = 0..;
+        PassState::default().walk(commands, &mut |state, command| {
+            if let PassCommand::Timestamp(set, query) = command {
+                set.set(*query, self.clock);
+            }
+            let Some((pipeline, counts)) = state.compute_pipeline.zip(command.workgroups()) else { return };
+            self.counts.dispatches += 1;
+            let number = numbers.next().unwrap_or(0);
+            let outcome = pipeline.clone().and_then(|pipeline| {
+                let bound = state.bind(&pipeline.shader.on(setting.freedoms)?);
+                compute::dispatch(setting, &bound, counts, number, pipeline.zero_initialize_workgroup_memory)
+            });
+            match outcome {
+                Ok(invocations) => self.clock += invocations,
+                Err(obstacle) => self.obstacles.push(obstacle),
+            }
+        });
+    }
+}
+
+pub(crate) fn within_budget(what: &str, factors: impl IntoIterator<Item = u32>) -> Result<u64, Obstacle> {
+    match factors.into_iter().map(u128::from).fold(1, u128::saturating_mul) {
+        count if count <= MOST_INVOCATIONS.into() => Ok(count as u64),
+        count => Err(Obstacle::over_budget(format!(
+            "{what} has {count} invocations, and the most is {MOST_INVOCATIONS}"
+        ))),
+    }
+}

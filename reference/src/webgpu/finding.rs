@@ -1,0 +1,182 @@
+//! What is wrong with a program's work.
+
+use std::fmt;
+use std::ops::Range;
+
+use serde::{Deserialize, Serialize};
+use viewproof_core::private::counted;
+
+use super::error::{Obstacle, ObstacleKind};
+
+/// One thing that is wrong with a program's work, however often it happened.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Finding {
+    /// What sort of thing it is.
+    pub kind: FindingKind,
+    /// The label of the first pass in which it happened. A refused call has none.
+    pub pass: String,
+    /// In the shader's source, from 1.
+    pub line: Option<u32>,
+    /// What happened, and with which values.
+    pub message: String,
+    /// In how many invocations, or at how many samples.
+    pub count: u64,
+    /// Where it first happened, such as `draw 2, pixel (31, 9)`.
+    pub example: Option<String>,
+    #[serde(skip)]
+    pub(crate) excerpt: Option<Excerpt>,
+    #[serde(skip)]
+    pub(crate) help: Option<&'static str>,
+}
+
+/// A line of a shader.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Excerpt {
+    pub file: String,
+    pub line: String,
+    /// In bytes.
+    pub marked: Range<usize>,
+}
+
+/// The sorts of [`Finding`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum FindingKind {
+    /// An operation outside its domain, such as `pow` of a negative base.
+    Domain,
+    /// An infinity is stored, or a value that is too large for its float target.
+    Overflow,
+    /// An index, a texel or a vertex lies past the end.
+    OutOfBounds,
+    /// A derivative or an implicit mip level is taken where a quad has diverged.
+    Derivative,
+    /// Two invocations touch one place, one writing and one not atomic, with nothing that orders them.
+    Race,
+    /// A depth test compares one surface's depths from two pipelines, whose positions are not both `@invariant`.
+    Invariance,
+    /// What `StoreOp::Discard` threw away is read.
+    Discarded,
+    /// Two conforming devices give visibly different results over an area.
+    Unstable,
+    /// The reference cannot run it.
+    Unsupported,
+    /// It passed a limit of steps, invocations, nesting or memory.
+    Budget,
+    /// wgpu refused a call and no error scope took the error, or the device had been destroyed.
+    Refused,
+    /// Memory is read before it is written, after `LoadOp::DontCare` or in a workgroup that is not zeroed.
+    Uninitialized,
+}
+
+impl fmt::Display for FindingKind {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
+}
+
+impl Finding {
+    pub(crate) fn new(kind: FindingKind, message: String) -> Self {
+        Self {
+            kind,
+            pass: String::new(),
+            line: None,
+            message,
+            count: 1,
+            example: None,
+            excerpt: None,
+            help: None,
+        }
+    }
+
+    /// Describes a call that wgpu did not carry out.
+    #[doc(hidden)]
+    pub fn refused(cause: String) -> Self {
+        let help = "mend the call. If the test expects the error, take it with an error scope";
+        Self { help: Some(help), ..Self::new(FindingKind::Refused, cause) }
+    }
+
+    pub(crate) fn placed(mut self, pass: &str, file: &str) -> Self {
+        self.excerpt.iter_mut().for_each(|excerpt| excerpt.file = file.into());
+        Self { pass: pass.into(), ..self }
+    }
+
+    /// Whether some work was left undone.
+    #[doc(hidden)]
+    pub fn is_obstacle(&self) -> bool {
+        matches!(self.kind, FindingKind::Unsupported | FindingKind::Budget | FindingKind::Refused)
+    }
+
+    /// Lists it, or counts it with an earlier one that it repeats.
+    #[doc(hidden)]
+    pub fn add_to(self, findings: &mut Vec<Self>) {
+        match findings.iter_mut().find(|earlier| earlier.repeats(&self)) {
+            Some(earlier) => earlier.count += self.count,
+            None => findings.push(self),
+        }
+    }
+
+    /// Whether the two are of one kind and one line, or else of one pass and message.
+    pub(crate) fn repeats(&self, other: &Self) -> bool {
+        let headline = |finding: &Self| finding.message.split(": ").next().map(String::from);
+        (self.kind, self.line) == (other.kind, other.line)
+            && match (&self.excerpt, &other.excerpt) {
+                (Some(own), Some(other)) => own.line == other.line,
+                _ if self.is_obstacle() => self.message == other.message,
+                _ => self.pass == other.pass && headline(self) == headline(other),
+            }
+    }
+
+    /// Whether its line has a comment such as `// viewproof: allow(domain, overflow)`.
+    pub(crate) fn is_allowed_by_comment(&self) -> bool {
+        let allowed = || {
+            let (_, comment) = self.excerpt.as_ref()?.line.split_once("viewproof:")?;
+            let (kinds, _) = comment.trim_start().strip_prefix("allow(")?.split_once(')')?;
+            Some(kinds.split(',').any(|kind| kind.trim() == self.kind.to_string()))
+        };
+        allowed() == Some(true)
+    }
+}
+
+impl Obstacle {
+    /// As a finding of the pass with this label.
+    pub fn in_pass(self, label: &str) -> Finding {
+        Finding { pass: label.into(), ..self.into() }
+    }
+}
+
+impl From<Obstacle> for Finding {
+    fn from(Obstacle { kind, line, message }: Obstacle) -> Self {
+        let kind = if kind == ObstacleKind::Budget { FindingKind::Budget } else { FindingKind::Unsupported };
+        Self { line, ..Self::new(kind, message) }
+    }
+}
+
+/// `pass "shadow"`, for a message.
+pub fn pass_named(label: &str) -> String {
+    if label.is_empty() { "a pass with no label".into() } else { format!("pass {label:?}") }
+}
+
+impl fmt::Display for Finding {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (Self { kind, message, .. }, pass) = (self, pass_named(&self.pass));
+        let margin = " ".repeat(self.line.map_or(1, |line| line.to_string().len()));
+        if let Some((Excerpt { file, line, marked }, number)) = self.excerpt.as_ref().zip(self.line) {
+            let (headline, values) = message.split_once(": ").unwrap_or((message, ""));
+            let [before, width] = [0..marked.start, marked.clone()].map(|part| line[part].chars().count());
+            let file = if file.is_empty() { "shader" } else { file };
+            writeln!(f, "{kind}: {headline}, in {pass}\n{margin}┌─ {file}:{number}:{}", before + 1)?;
+            writeln!(f, "{number}│ {}", line.replace('\t', " "))?;
+            write!(f, "{}", format!("{margin}│ {:before$}{:^<width$} {values}", "", "^").trim_end())?;
+        } else if *kind == FindingKind::Refused {
+            write!(f, "{kind}: {message}")?;
+        } else {
+            let line = self.line.map(|line| format!(", at line {line}")).unwrap_or_default();
+            write!(f, "{kind}: {message}{line}, in {pass}")?;
+        }
+        write!(f, "\n{margin}= it happened {}", counted(self.count as usize, "time"))?;
+        self.example.iter().try_for_each(|example| write!(f, ", first in {example}"))?;
+        self.help.iter().try_for_each(|help| write!(f, "\n{margin}= help: {help}"))
+    }
+}

@@ -1,0 +1,238 @@
+//! What fragments bring to light, as they are shaded, tested and written.
+
+use std::sync::atomic::Ordering::Relaxed;
+
+use naga::{Interpolation, ShaderStage};
+use wgpu_types::{BlendFactor, BlendOperation, ColorTargetState, CompareFunction, DepthStencilState};
+
+use super::invariance::DepthNote;
+use super::sightings::{Places, Sightings};
+use super::wording;
+use crate::number::in_any_lane;
+use crate::webgpu::finding::{Finding, FindingKind};
+use crate::webgpu::render::attachments::{Attached, Framebuffer};
+use crate::webgpu::render::draw::ShadedDraw;
+use crate::webgpu::render::fragments::Shading;
+use crate::webgpu::render::quads::Primitive;
+use crate::webgpu::render::varyings::Inputs;
+use crate::webgpu::resource::buffer::{load, store};
+use crate::webgpu::resource::{Encoding, Undefined};
+use crate::webgpu::shader::{BoundShader, Hazard, LANES, Register, Taint, Watch, Wave};
+
+/// One sample of one attachment, which has just been written.
+pub(crate) struct ColorWrite<'a> {
+    pub draw: &'a ShadedDraw,
+    pub target: &'a ColorTargetState,
+    pub attached: &'a Attached<'a>,
+    pub pixel: [i32; 2],
+    pub sample: usize,
+    /// What it held before.
+    pub held: [u32; 4],
+    /// Those of the colour, and of the second source.
+    pub registers: [[Option<Register>; 4]; 2],
+}
+
+/// One sample's depth test, which has just been run.
+pub(crate) struct DepthTest {
+    pub depth: f32,
+    /// What the attachment held before.
+    pub held_depth: f32,
+    pub passes: bool,
+}
+
+fn example(draw: &ShadedDraw, [x, y]: [i32; 2]) -> String {
+    format!("draw {}, pixel ({x}, {y})", draw.number)
+}
+
+/// If not, [`Sightings::add_test`] finds something only where a triangle [meets itself](DepthNote::meets_itself).
+pub(crate) fn can_find_in_tests(framebuffer: &Framebuffer<'_>, state: &DepthStencilState) -> bool {
+    let mut attached = framebuffer.depth.iter().chain(&framebuffer.stencil);
+    state.depth_compare == Some(CompareFunction::Equal)
+        || attached.any(|one| one.grid.may_be_undefined.load(Relaxed))
+}
+
+/// If not, [`Sightings::add_write`] would do nothing for any of the wave's lanes.
+#[inline(always)]
+pub(crate) fn can_find_in_writes(
+    wave: &Wave,
+    (target, attached, registers): (&ColorTargetState, &Attached<'_>, [[Option<Register>; 4]; 2]),
+) -> bool {
+    let Some(watch) = &wave.watch else { return false };
+    let mut can_find = attached.grid.may_be_undefined.load(Relaxed)
+        || registers.as_flattened().iter().flatten().any(|&register| watch.tainted(register) != 0);
+    for (c, register) in registers[0].into_iter().enumerate() {
+        if let Some((register, most)) = register.zip(attached.codec.most(c)) {
+            let words = wave.read(register);
+            can_find |= target.blend.is_some()
+                || in_any_lane(
+                    #[inline(always)]
+                    |lane| f32::from_bits(words[lane]).abs() > most,
+                );
+        }
+    }
+    can_find
+}
+
+impl Sightings {
+    fn add_at(
+        &self,
+        kind: FindingKind,
+        draw: &ShadedDraw,
+        pixel: [i32; 2],
+        describe: impl FnOnce() -> Finding,
+    ) {
+        let order = [draw.number, pixel[1] as u32, pixel[0] as u32];
+        self.add((kind, 0, None), order, || Finding { example: Some(example(draw, pixel)), ..describe() });
+    }
+
+    fn add_undefined(&self, cause: Undefined, draw: &ShadedDraw, pixel: [i32; 2], reader: &str) {
+        let kind = wording::kind_of(Hazard::UndefinedTexel(cause));
+        self.add_at(kind, draw, pixel, || wording::undefined(cause, reader));
+    }
+
+    /// Gives each varying the taint of its vertices.
+    pub fn start_fragments(&self, watch: &mut Watch, bound: &BoundShader, inputs: &Inputs<'_, '_>) {
+        watch.start(bound, self.fragments.fetch_add(LANES as u32, Relaxed));
+        for (quad, shading) in inputs.quads.iter().enumerate() {
+            let Primitive { draw, triangle, .. } = &inputs.primitives[shading.primitive];
+            for (column, port) in draw.layout.ports.iter().enumerate().filter(|_| !draw.taints.is_empty()) {
+                let sources = draw.sources(triangle.number).into_iter();
+                let mut sources = sources.take(if port.interpolation == Interpolation::Flat { 1 } else { 3 });
+                let taint = sources.find_map(|vertex| draw.taints.get(&(vertex, column))).copied();
+                (4 * quad..4 * quad + 4).for_each(|lane| watch.set(port.register, lane, taint));
+            }
+        }
+    }
+
+    pub fn add_fragments(&self, watch: &Watch, draw: &ShadedDraw, quads: &[Shading]) {
+        let Some(fragment) = &draw.pipeline.fragment else { return };
+        let pixel = |lane: usize| quads[lane / 4].quad.pixel(lane % 4);
+        let places = Places {
+            shaders: &[&draw.pipeline.vertex, fragment],
+            order: &|lane| [draw.number, pixel(lane)[1] as u32, pixel(lane)[0] as u32],
+            example: &|lane| example(draw, pixel(lane)),
+            name: &|number| format!("fragment {number}"),
+        };
+        self.add_wave(watch, &places);
+    }
+
+    /// A sample has just been through the stencil and depth tests.
+    #[inline(never)]
+    pub fn add_test(
+        &self,
+        framebuffer: &Framebuffer<'_>,
+        primitive: &Primitive<'_>,
+        (pixel, sample): ([i32; 2], usize),
+        DepthTest { depth, held_depth, passes }: DepthTest,
+    ) {
+        let draw = primitive.draw;
+        let Some(state) = &draw.pipeline.depth_stencil else { return };
+        let is_test = |function| !matches!(function, CompareFunction::Always | CompareFunction::Never);
+        if let Some(note) = framebuffer.stencil.and_then(|stencil| stencil.note(pixel, sample)) {
+            let face = if primitive.is_back { &state.stencil.back } else { &state.stencil.front };
+            if let Some(cause) = Undefined::of_note(load(note)).filter(|_| is_test(face.compare)) {
+                self.add_undefined(cause, draw, pixel, "the stencil test reads a sample");
+            } else if passes && face.pass_op == wgpu_types::StencilOperation::Replace {
+                store(note, 0);
+            }
+        }
+        let Some(held) = framebuffer.depth else { return };
+        let Some(place) = DepthNote::place(&held, pixel, sample) else { return };
+        let earlier = place.load();
+        let own = DepthNote::of(primitive);
+        let compare = state.depth_compare.filter(|&function| is_test(function));
+        if let Some(cause) = earlier.undefined().filter(|_| compare.is_some()) {
+            self.add_undefined(cause, draw, pixel, "the depth test reads a sample");
+        } else if let Some(compare) = compare {
+            let is_at_risk = match compare {
+                CompareFunction::Equal => own.may_differ_from(earlier),
+                _ => own.meets_itself(earlier),
+            };
+            // Two ways to one position may already be a few roundings apart here.
+            let format_step = if held.codec.encoding == Encoding::Unorm { 1.0 / 65535.0 } else { 0.0 };
+            let is_near = (held_depth - depth).abs() <= f32::max(4.0 * f32::EPSILON * depth, format_step);
+            if is_at_risk && is_near {
+                let describe = || wording::invariance([earlier.is_invariant(), own.is_invariant()]);
+                self.add_at(FindingKind::Invariance, draw, pixel, describe);
+            }
+        }
+        if passes && state.depth_write_enabled == Some(true) {
+            place.store(own);
+        }
+    }
+
+    #[inline(never)]
+    pub fn add_write(&self, wave: &mut Wave, lane: usize, write: &ColorWrite<'_>) {
+        let ColorWrite { draw, target, attached, pixel, sample, held, registers } = *write;
+        let is_written = |c: usize| attached.codec.bits(c) > 0 && target.write_mask.bits() >> c & 1 == 1;
+        let components = || {
+            (0..4)
+                .filter(|&c| is_written(c))
+                .filter_map(|c| target.blend.map(|blend| if c < 3 { blend.color } else { blend.alpha }))
+        };
+        let uses = |wanted: &[BlendFactor]| {
+            components().any(|one| wanted.contains(&one.src_factor) || wanted.contains(&one.dst_factor))
+        };
+        if let Some(note) = attached.note(pixel, sample)
+            && let Some(cause) = Undefined::of_note(load(note))
+        {
+            use BlendFactor::{Dst, DstAlpha, OneMinusDst, OneMinusDstAlpha, SrcAlphaSaturated};
+            if uses(&[Dst, OneMinusDst, DstAlpha, OneMinusDstAlpha, SrcAlphaSaturated])
+                || components().any(|one| {
+                    one.dst_factor != BlendFactor::Zero
+                        || matches!(one.operation, BlendOperation::Min | BlendOperation::Max)
+                })
+            {
+                self.add_undefined(cause, draw, pixel, "blending reads a sample");
+            } else {
+                store(note, 0);
+            }
+        }
+        let stored = attached.codec.read_floats(attached.sample(pixel, sample));
+        let blends_by_alpha =
+            uses(&[BlendFactor::SrcAlpha, BlendFactor::OneMinusSrcAlpha, BlendFactor::SrcAlphaSaturated]);
+        for c in (0..4).filter(|&c| is_written(c) || c == 3 && blends_by_alpha) {
+            let Some(register) = registers[0][c] else { continue };
+            let value = f32::from_bits(wave.read(register)[lane]);
+            let Some(watch) = &mut wave.watch else { return };
+            registers.iter().flat_map(|source| source[c]).for_each(|register| watch.output(register, lane));
+            // What was infinite already is the finding of the pass that made it so.
+            let Some(most) = attached
+                .codec
+                .most(c)
+                .filter(|_| is_written(c) && value.is_finite() && f32::from_bits(held[c]).is_finite())
+            else {
+                continue;
+            };
+            if stored[c].is_infinite() || target.blend.is_none() && value.abs() > most {
+                let port = draw
+                    .pipeline
+                    .fragment
+                    .iter()
+                    .flat_map(|shader| &shader.outputs)
+                    .find(|port| port.register == register);
+                let (span, shown) = (
+                    port.map_or(naga::Span::UNDEFINED, |port| port.span),
+                    if value.abs() > most { value } else { value + f32::from_bits(held[c]) },
+                );
+                watch.reach(
+                    lane,
+                    Taint {
+                        hazard: Hazard::TooLarge,
+                        stage: ShaderStage::Fragment,
+                        span,
+                        values: [shown.to_bits(), most.to_bits(), 0],
+                    },
+                );
+            }
+        }
+    }
+
+    /// The pass is about to resolve its samples.
+    pub fn add_resolves(&self, framebuffer: &Framebuffer<'_>) {
+        for from in framebuffer.resolves.iter().filter_map(|(slot, _)| framebuffer.colors[*slot]) {
+            let rows = (0..framebuffer.size.height()).map(|y| from.row(y));
+            self.add_reads(rows.flat_map(|row| from.grid.notes(row)), "the resolve reads a sample");
+        }
+    }
+}

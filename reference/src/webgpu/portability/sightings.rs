@@ -1,0 +1,159 @@
+//! Counts what one pass's invocations have met, and keeps the first of each kind and line.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+use std::sync::atomic::AtomicU32;
+use std::sync::{Arc, Mutex};
+
+use viewproof_core::private::lock;
+
+use super::wording;
+use crate::webgpu::compute::Grid;
+use crate::webgpu::error::Obstacle;
+use crate::webgpu::finding::{Finding, FindingKind};
+use crate::webgpu::render::varyings::VaryingLayout;
+use crate::webgpu::render::vertices::{Indices, VaryingTaints};
+use crate::webgpu::resource::Undefined;
+use crate::webgpu::resource::buffer::load;
+use crate::webgpu::shader::{Shader, Signal, Watch, WatchedMemory};
+
+/// The kind, and the module's address and the line if it has those.
+type Key = (FindingKind, usize, Option<u32>);
+/// The draw or dispatch, and a place in it. The least is the example, whichever thread met it.
+pub(super) type Order = [u32; 3];
+
+#[derive(Default)]
+pub(crate) struct Sightings {
+    found: Mutex<BTreeMap<Key, (Order, Finding)>>,
+    memory: Arc<Mutex<WatchedMemory>>,
+    /// How many lanes have been given to fragments, so that each has a number.
+    pub(super) fragments: AtomicU32,
+}
+
+/// Where the lanes of a wave are, for a message.
+pub(super) struct Places<'a> {
+    /// The shaders that their taints may come from. The last is the one that ran.
+    pub shaders: &'a [&'a Shader],
+    pub order: &'a dyn Fn(usize) -> Order,
+    pub example: &'a dyn Fn(usize) -> String,
+    /// From an invocation's number.
+    pub name: &'a dyn Fn(u32) -> String,
+}
+
+impl Sightings {
+    pub fn watch(&self) -> Box<Watch> {
+        Watch::sharing(&self.memory)
+    }
+
+    /// Dispatches are in order with each other.
+    pub fn start_dispatch(&self, workgroup_size: u32) {
+        let mut memory = lock(&self.memory);
+        let shortage = memory.shortage.take();
+        *memory = WatchedMemory::new(workgroup_size);
+        memory.shortage = shortage;
+    }
+
+    pub fn start_workgroup(&self, invocations: Range<u32>, words: usize, is_zeroed: bool) {
+        lock(&self.memory).start_workgroup(invocations, words, is_zeroed);
+    }
+
+    pub(super) fn add(&self, key: Key, order: Order, describe: impl FnOnce() -> Finding) {
+        let mut found = lock(&self.found);
+        match found.get_mut(&key) {
+            Some((first, finding)) if *first <= order => finding.count += 1,
+            earlier => {
+                let count = earlier.map_or(0, |(_, finding)| finding.count) + 1;
+                found.insert(key, (order, Finding { count, ..describe() }));
+            }
+        }
+    }
+
+    /// Counts the undefined samples among those that a copy or a resolve reads. `reader` says who reads what.
+    pub(super) fn add_reads<'a>(&self, notes: impl Iterator<Item = &'a AtomicU32>, reader: &str) {
+        let mut causes = notes.filter_map(|note| Undefined::of_note(load(note)));
+        if let Some(first) = causes.next() {
+            let finding = Finding { count: 1 + causes.count() as u64, ..wording::undefined(first, reader) };
+            lock(&self.found).insert((finding.kind, 0, None), ([0; 3], finding));
+        }
+    }
+
+    /// An invocation counts once for each kind and line.
+    pub(super) fn add_wave(&self, watch: &Watch, places: &Places<'_>) {
+        let mut counted = Vec::new();
+        let mut add = |lane: usize, kind, shader: &Shader, span, describe: &dyn Fn() -> Finding| {
+            let module = &shader.entry_point.module;
+            let (key, excerpt) =
+                ((kind, Arc::as_ptr(module).addr(), module.line_of(span)), || module.excerpt(span));
+            if !counted.contains(&(lane, key)) {
+                counted.push((lane, key));
+                let placed = || Finding {
+                    line: key.2,
+                    excerpt: excerpt(),
+                    example: Some((places.example)(lane)),
+                    ..describe()
+                };
+                self.add(key, (places.order)(lane), placed);
+            }
+        };
+        for (lane, taint) in &watch.reached {
+            for shader in places.shaders.iter().filter(|shader| shader.entry_point.stage == taint.stage) {
+                let describe = || wording::of_taint(taint, shader.entry_point.module.excerpt(taint.span));
+                add(*lane, wording::kind_of(taint.hazard), shader, taint.span, &describe);
+            }
+        }
+        for (race, shader) in watch.races.iter().filter_map(|race| Some((race, places.shaders.last()?))) {
+            add(race.lane, FindingKind::Race, shader, race.span, &|| {
+                wording::of_race(race.touches, places.name)
+            });
+        }
+    }
+
+    pub fn add_invocations(
+        &self,
+        watch: &Watch,
+        shader: &Shader,
+        (grid, dispatch): (&Grid, u32),
+        first: u32,
+    ) {
+        let example = &|lane| format!("dispatch {dispatch}, {}", grid.name(first + lane as u32));
+        let order = &|lane| [dispatch, 0, first + lane as u32];
+        self.add_wave(
+            watch,
+            &Places { shaders: &[shader], order, example, name: &|number| grid.name(number) },
+        );
+    }
+
+    /// A position is an output. A varying is one only if a fragment makes use of it, so its taint is kept.
+    pub fn add_vertices(
+        &self,
+        watch: &mut Watch,
+        (shader, layout): (&Shader, &VaryingLayout),
+        (draw, first, lanes, indices): (u32, usize, Range<usize>, &Indices),
+        taints: &mut VaryingTaints,
+    ) {
+        for register in (0..4).filter_map(|axis| shader.output(Signal::Position, axis)) {
+            lanes.clone().for_each(|lane| watch.output(register, lane));
+        }
+        for (column, port) in layout.ports.iter().enumerate() {
+            let Some(register) = shader.output(port.signal, port.component) else { continue };
+            taints.extend(
+                lanes
+                    .clone()
+                    .filter_map(|lane| Some((((first + lane) as u32, column), watch.get(register, lane)?))),
+            );
+        }
+        let example = &|lane: usize| {
+            format!("draw {draw}, vertex {} of instance {}", indices.vertices[lane], indices.instances[lane])
+        };
+        let order = &|lane| [draw, 0, (first + lane) as u32];
+        self.add_wave(watch, &Places { shaders: &[shader], order, example, name: &|_| "a vertex".into() });
+    }
+
+    /// In the order in which they were met.
+    pub(super) fn into_findings(self) -> Result<Vec<Finding>, Obstacle> {
+        lock(&self.memory).shortage.take().map_or(Ok(()), Err)?;
+        let mut found = Vec::from_iter(std::mem::take(&mut *lock(&self.found)).into_values());
+        found.sort_by_key(|(order, finding)| (*order, finding.line, finding.kind));
+        Ok(found.into_iter().map(|(_, finding)| finding).collect())
+    }
+}

@@ -1,0 +1,179 @@
+//! What each finding says: a headline, a colon, the values, and what to do.
+
+use crate::webgpu::finding::{Excerpt, Finding, FindingKind};
+use crate::webgpu::resource::Undefined;
+use crate::webgpu::shader::{Hazard, Op, Taint, Touch};
+
+fn finding(kind: FindingKind, headline: &str, values: &str, help: &'static str) -> Finding {
+    Finding { help: Some(help), ..Finding::new(kind, format!("{headline}: {values}")) }
+}
+
+pub(super) fn kind_of(hazard: Hazard) -> FindingKind {
+    match hazard {
+        Hazard::Domain(_) => FindingKind::Domain,
+        Hazard::Infinity(_) | Hazard::TooLarge => FindingKind::Overflow,
+        Hazard::Index | Hazard::Address | Hazard::Texel | Hazard::VertexFetch => FindingKind::OutOfBounds,
+        Hazard::Derivative => FindingKind::Derivative,
+        Hazard::UndefinedTexel(Undefined::Discarded) => FindingKind::Discarded,
+        Hazard::UndefinedTexel(Undefined::Uninitialized) | Hazard::UnwrittenWorkgroup => {
+            FindingKind::Uninitialized
+        }
+    }
+}
+
+pub(super) fn of_taint(taint: &Taint, excerpt: Option<Excerpt>) -> Finding {
+    const CHECK: &str = "compare it with the size first, since devices read and write different places";
+    let ([first, second, third], [a, b, _]) = (taint.values, taint.values.map(f32::from_bits));
+    let [x, y, z] = [first, second, third].map(u32::cast_signed);
+    let is_normalize = excerpt.is_some_and(|excerpt| excerpt.line[excerpt.marked].starts_with("normalize"));
+    let (headline, values, help) = match taint.hazard {
+        Hazard::Domain(Op::Divide) if is_normalize => {
+            ("normalize of a zero vector".into(), format!("its length was {b:?}"), "test the length first")
+        }
+        Hazard::Domain(op) => of_domain(op, taint.values.map(f32::from_bits)),
+        Hazard::Infinity(op) => (
+            "an infinity is stored".into(),
+            format!("it came from {}", calculation(op, [a, b])),
+            "keep the operands in range, or clamp the result",
+        ),
+        Hazard::TooLarge => (
+            "a value is too large for its format".into(),
+            format!("it was {a:?}, and the most is {b:?}"),
+            "clamp it with min(…)",
+        ),
+        Hazard::Index => {
+            ("an index is past the end".into(), format!("it was {x}, and the last is {second}"), CHECK)
+        }
+        Hazard::Address => (
+            "an access is past the end of its buffer".into(),
+            format!("it was at byte {first}, and the binding has {second}"),
+            CHECK,
+        ),
+        Hazard::Texel => (
+            "a texel is outside its texture".into(),
+            format!("it was ({x}, {y}), at layer or depth {z}"),
+            CHECK,
+        ),
+        Hazard::VertexFetch => (
+            "a vertex is fetched from past the end of its buffer".into(),
+            format!("the index was {first}, for location {second}"),
+            "look at the indices, the base vertex and the slice that is bound",
+        ),
+        Hazard::Derivative => (
+            "a derivative or an implicit mip level is taken where the quad has diverged".into(),
+            "some of its four pixels did not get here".into(),
+            "take it before the branch, or give textureSampleLevel or textureSampleGrad the level",
+        ),
+        Hazard::UndefinedTexel(cause) => {
+            return undefined(cause, &format!("a shader reads texel ({x}, {y})"));
+        }
+        Hazard::UnwrittenWorkgroup => (
+            "workgroup memory is read before it is written".into(),
+            format!("it was at byte {first}"),
+            "write it before a barrier, or turn zero_initialize_workgroup_memory on",
+        ),
+    };
+    finding(kind_of(taint.hazard), &headline, &values, help)
+}
+
+fn name_of(op: Op) -> String {
+    if op == Op::InverseSqrt { "inverseSqrt".into() } else { format!("{op:?}").to_lowercase() }
+}
+
+fn calculation(op: Op, [a, b]: [f32; 2]) -> String {
+    let sign = match op {
+        Op::Add => '+',
+        Op::Subtract => '-',
+        Op::Multiply => '*',
+        Op::Divide => '/',
+        Op::Remainder => '%',
+        Op::RoundToHalf => return format!("f16({a:?})"),
+        Op::Pow | Op::Atan2 | Op::Mix => return format!("{}({a:?}, {b:?})", name_of(op)),
+        _ => return format!("{}({a:?})", name_of(op)),
+    };
+    format!("{a:?} {sign} {b:?}")
+}
+
+fn of_domain(op: Op, [a, b, c]: [f32; 3]) -> (String, String, &'static str) {
+    let (name, was) = (name_of(op), format!("it was {a:?}"));
+    match op {
+        Op::Pow if a < 0.0 => (
+            "pow of a negative base".into(),
+            format!("the base was {a:?}"),
+            "clamp the base with max(…, 0.0), or multiply it out",
+        ),
+        Op::Sqrt => ("sqrt of a negative number".into(), was, "clamp it with max(…, 0.0)"),
+        Op::Log | Op::Log2 | Op::InverseSqrt => {
+            (format!("{name} of a number that is not positive"), was, "keep it above zero with max(…)")
+        }
+        Op::Asin | Op::Acos | Op::Acosh | Op::Atanh => {
+            (format!("{name} outside its domain"), was, "clamp its argument")
+        }
+        Op::SmoothStep => (
+            "smoothstep with equal edges".into(),
+            format!("both were {a:?}"),
+            "keep the edges apart, or use step",
+        ),
+        Op::Clamp => (
+            "clamp with its bounds in the wrong order".into(),
+            format!("they were {b:?} and {c:?}"),
+            "write it with min and max",
+        ),
+        _ => (
+            "a result is not defined".into(),
+            format!("it was {}", calculation(op, [a, b])),
+            "treat this case apart",
+        ),
+    }
+}
+
+pub(super) fn of_race(touches: [Touch; 2], name: &dyn Fn(u32) -> String) -> Finding {
+    let [earlier, later] = touches.map(|touch| {
+        let line = if touch.line == 0 { String::new() } else { format!(" at line {}", touch.line) };
+        format!("{} {} it{line}", name(touch.invocation), if touch.writes { "wrote" } else { "read" })
+    });
+    let help =
+        "use atomics, or a barrier for this kind of memory. Only another dispatch orders two workgroups";
+    finding(
+        FindingKind::Race,
+        "two invocations touch one place, in no set order",
+        &format!("{earlier}, and {later}"),
+        help,
+    )
+}
+
+pub(super) fn undefined(cause: Undefined, reader: &str) -> Finding {
+    let (headline, help) = match cause {
+        Undefined::Discarded => (
+            "what StoreOp::Discard threw away is read",
+            "store the attachment, or clear it. To keep a depth attachment as it is, give it no operations",
+        ),
+        Undefined::Uninitialized => (
+            "what LoadOp::DontCare left undefined is read",
+            "clear or load the attachment, or first cover it with a draw that neither blends nor tests",
+        ),
+    };
+    finding(kind_of(Hazard::UndefinedTexel(cause)), headline, reader, help)
+}
+
+/// Of the pipeline that wrote the depth, and of the one that tests it.
+pub(super) fn invariance(is_invariant: [bool; 2]) -> Finding {
+    let values = match is_invariant {
+        [false, false] => "neither has an @invariant position",
+        [false, true] => "the one that wrote the depth has no @invariant position",
+        [true, _] => "the one that tests it has no @invariant position",
+    };
+    let help = "put @invariant beside @builtin(position) in both vertex shaders";
+    finding(
+        FindingKind::Invariance,
+        "a depth test compares one surface's depths from two pipelines",
+        values,
+        help,
+    )
+}
+
+pub(super) fn unstable(image: &str, [own, other]: [String; 2]) -> Finding {
+    let help = "look for a hash made of a sine, a cast or floor of a value that should be whole, or surfaces at one depth";
+    let headline = format!("two conforming devices differ visibly over an area of {image}");
+    finding(FindingKind::Unstable, &headline, &format!("one gave {own}, and the other {other}"), help)
+}

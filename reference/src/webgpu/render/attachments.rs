@@ -1,0 +1,164 @@
+//! A render pass's attachments: clearing them, finding a sample in them, and ending the pass.
+
+use std::sync::atomic::AtomicU32;
+
+use fearless_simd::Level;
+use rayon::prelude::*;
+use viewproof_core::Size;
+
+use super::merger::DepthStencilSample;
+use crate::number::{BATCH, Word, batch, dispatch, each};
+use crate::raster::resolve;
+use crate::webgpu::command::{Operations, RenderTargets};
+use crate::webgpu::error::Obstacle;
+use crate::webgpu::resource::buffer::store;
+use crate::webgpu::resource::{Codec, Encoding, TexelGrid, TextureView, gather};
+
+/// One layer of one aspect.
+#[derive(Clone, Copy)]
+pub(crate) struct Attached<'a> {
+    pub grid: &'a TexelGrid,
+    layer: u32,
+    pub codec: Codec,
+    /// With the clear value as it is stored.
+    pub operations: Operations<[u32; 4]>,
+}
+
+pub(crate) struct Framebuffer<'a> {
+    pub colors: Vec<Option<Attached<'a>>>,
+    pub depth: Option<Attached<'a>>,
+    pub stencil: Option<Attached<'a>>,
+    /// The place of each multisampled attachment among the colours, and its target.
+    pub resolves: Vec<(usize, Attached<'a>)>,
+    pub size: Size,
+    pub samples: u32,
+}
+
+impl<'a> Attached<'a> {
+    fn new<V>(
+        (view, grid): (&TextureView, Option<&'a TexelGrid>),
+        slice: u32,
+        operations: Operations<V>,
+        encode: impl Fn(V) -> [u32; 4],
+    ) -> Option<Self> {
+        let operations = operations.map(encode);
+        Some(Self { grid: grid?, layer: view.layers.start + slice, codec: view.codec, operations })
+    }
+
+    fn color(view: &'a TextureView, slice: u32, operations: Operations<[f64; 4]>) -> Option<Self> {
+        let scalar = |value: f64| match view.codec.encoding {
+            Encoding::Uint => value as u32,
+            Encoding::Sint => (value as i32).to_word(),
+            _ => (value as f32).to_word(),
+        };
+        Self::new((view, view.texels(0)), slice, operations, |color| view.codec.encode(color.map(scalar)))
+    }
+
+    /// The words of each sample of each pixel.
+    pub fn row(&self, y: u32) -> &'a [AtomicU32] {
+        self.grid.run([0, y, self.layer], 0, self.grid.size[0] * self.grid.samples)
+    }
+
+    /// The same, for all rows.
+    #[inline(always)]
+    pub fn layer(&self) -> &'a [AtomicU32] {
+        self.grid.run([0, 0, self.layer], 0, self.grid.size[0] * self.grid.size[1] * self.grid.samples)
+    }
+
+    /// Gives each of a row's pixels the mean of its samples in another attachment.
+    #[inline(always)]
+    fn resolve_row(&self, level: Level, from: &Self, y: u32) {
+        let [words, from_words] = [self, from].map(|attached| attached.grid.bytes.div_ceil(4));
+        let mut samples = [[[0; BATCH]; 4]; 4];
+        for (pixels, memory) in
+            self.row(y).chunks(BATCH * words).zip(from.row(y).chunks(4 * BATCH * from_words))
+        {
+            for (sample, texels) in (0..).zip(&mut samples) {
+                gather(memory, from_words, &batch!(lane => (4 * lane as u32) | sample), texels);
+                from.codec.decode_batch(level, texels);
+            }
+            let mut means = [[0; BATCH]; 4];
+            for lane in 0..BATCH {
+                let mean =
+                    resolve(each!(sample in 4 => each!(c in 4 => f32::from_bits(samples[sample][c][lane]))));
+                each!(c in 4 => means[c][lane] = mean[c].to_word());
+            }
+            self.codec.encode_batch(level, &mut means);
+            for (word, values) in means.iter().enumerate().take(words) {
+                pixels[word..].iter().step_by(words).zip(values).for_each(|(to, &value)| store(to, value));
+            }
+        }
+    }
+
+    /// See [`TexelGrid::notes`].
+    pub fn note(&self, pixel: [i32; 2], sample: usize) -> Option<&'a AtomicU32> {
+        self.grid.notes(self.sample(pixel, sample)).first()
+    }
+
+    #[inline(always)]
+    pub fn sample(&self, [x, y]: [i32; 2], sample: usize) -> &'a [AtomicU32] {
+        self.grid.texel([x as u32, y as u32, self.layer], sample as u32)
+    }
+}
+
+impl<'a> Framebuffer<'a> {
+    pub fn new(targets: &'a RenderTargets) -> Result<Self, Obstacle> {
+        let (mut colors, mut resolves, mut depth, mut stencil) = (Vec::new(), Vec::new(), None, None);
+        for slot in &targets.colors {
+            let color =
+                slot.as_ref().and_then(|one| Attached::color(&one.view, one.depth_slice, one.operations));
+            let target = slot
+                .as_ref()
+                .and_then(|one| Attached::color(one.resolve_target.as_ref()?, 0, Operations::default()));
+            resolves.extend(target.map(|target| (colors.len(), target)));
+            colors.push(color);
+        }
+        if let Some(both) = &targets.depth_stencil {
+            let view = &*both.view;
+            depth = Attached::new((view, view.texels(0)), 0, both.depth, |depth| {
+                view.codec.encode([depth.to_word(), 0, 0, 0])
+            });
+            stencil =
+                Attached::new((view, view.stencil(0)), 0, both.stencil, |value| [value & 0xff, 0, 0, 0]);
+            stencil = stencil
+                .zip(Codec::of_texture(wgpu_types::TextureFormat::Stencil8))
+                .map(|(stencil, codec)| Attached { codec, ..stencil });
+        }
+        let any = colors.iter().chain([&depth, &stencil]).flatten().next();
+        let grid = any.ok_or_else(|| Obstacle::unsupported("a render pass has no attachment"))?.grid;
+        let size = Size::new(grid.size[0], grid.size[1])
+            .map_err(|cause| Obstacle::over_budget(cause.to_string()))?;
+        Ok(Self { colors, depth, stencil, resolves, size, samples: grid.samples })
+    }
+
+    fn fill(&self, words: impl Fn(Operations<[u32; 4]>) -> Option<[u32; 4]>) {
+        for attached in self.colors.iter().chain([&self.depth, &self.stencil]).flatten() {
+            if let Some(words) = words(attached.operations) {
+                attached.grid.fill(attached.layer, words);
+            }
+        }
+    }
+
+    pub fn begin(&self) {
+        self.fill(|operations| operations.clear);
+    }
+
+    /// What is discarded reads as zeros, as wgpu promises.
+    pub fn end(&self, level: Level) {
+        for (slot, to) in &self.resolves {
+            let Some(from) = &self.colors[*slot] else { continue };
+            (0..self.size.height())
+                .into_par_iter()
+                .for_each(|y| dispatch!(level, _ => to.resolve_row(level, from, y)));
+        }
+        self.fill(|operations| operations.discards.then_some([0; 4]));
+    }
+
+    #[inline(always)]
+    pub fn depth_stencil(&self, pixel: [i32; 2], sample: usize) -> DepthStencilSample<'_> {
+        DepthStencilSample {
+            depth: self.depth.as_ref().map(|depth| (&depth.codec, &depth.sample(pixel, sample)[0])),
+            stencil: self.stencil.as_ref().map(|stencil| &stencil.sample(pixel, sample)[0]),
+        }
+    }
+}

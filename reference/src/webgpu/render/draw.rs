@@ -1,0 +1,216 @@
+//! One draw with its vertices shaded, as the rasterizer takes it.
+//!
+//! All draws of a pass are binned together, over the whole attachment. So a draw's viewport is folded into its clip
+//! positions, and what then falls outside the viewport is cut off with the scissor.
+
+use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
+
+use viewproof_core::Size;
+use viewproof_core::private::memory::{self, Activity};
+use wgpu_types::{Face, FrontFace, PrimitiveTopology};
+
+use super::assembly::Assembly;
+use super::overrun::Overrun;
+use super::varyings::VaryingLayout;
+use super::vertices::{VaryingTaints, VertexStage};
+use crate::number::{Lanes, each};
+use crate::raster::{Culling, VertexSource};
+use crate::webgpu::command::{DrawCall, DynamicState, PassState, RenderPipeline};
+use crate::webgpu::error::Obstacle;
+use crate::webgpu::executor::within_budget;
+use crate::webgpu::shader::BoundShader;
+
+/// For each vertex or triangle, in the rasterizer's own lists.
+const BINNING_BYTES: u64 = 96;
+
+pub(crate) struct ShadedDraw {
+    /// In its pass.
+    pub number: u32,
+    /// If it has one, nothing is drawn.
+    pub overrun: Option<Overrun>,
+    pub pipeline: Arc<RenderPipeline>,
+    pub fragment: Option<BoundShader>,
+    pub dynamic: DynamicState,
+    pub layout: VaryingLayout,
+    rows: Vec<f32>,
+    pub triangles: Vec<[u32; 3]>,
+    /// If points or lines were made into triangles, the vertices that each had.
+    unwidened: Vec<[u32; 3]>,
+    /// Of the varyings that are undefined, by their vertex and their place in the layout.
+    pub taints: VaryingTaints,
+    primitives_per_instance: u32,
+    /// For x and y, the scale and the offset that put the viewport in its place.
+    pub placing: [[f32; 2]; 2],
+    /// The first and last column and row that it may touch.
+    pub span: [[i32; 2]; 2],
+    pub depth_range: [f32; 2],
+    /// For an occlusion query.
+    pub samples_passed: AtomicU64,
+    /// A pixel's history also lists the faces that are culled.
+    pub keeps_culled: bool,
+}
+
+impl ShadedDraw {
+    /// `shade` gives the row of each of some vertices, for one instance after another.
+    pub fn new(
+        (state, pipeline): (&PassState<'_>, &Arc<RenderPipeline>),
+        (call, number): (&DrawCall, u32),
+        size: Size,
+        shade: impl FnOnce(
+            &VertexStage<'_>,
+            &[u32],
+            &VaryingLayout,
+        ) -> Result<(Vec<f32>, VaryingTaints), Obstacle>,
+    ) -> Result<Self, Obstacle> {
+        let (stage, topology) = (VertexStage::new(state, pipeline), pipeline.primitive.topology);
+        let overrun = Overrun::of(state, &stage, call);
+        let is_drawn = overrun.is_none() && !call.elements.is_empty() && !call.instances.is_empty();
+        let instances = if is_drawn { call.instances.len() as u32 } else { 0 };
+        within_budget("a draw", [call.elements.len() as u32, instances])?;
+        let Assembly { vertices, primitives } =
+            if is_drawn { Assembly::new(state, call, topology)? } else { Assembly::default() };
+        let layout = VaryingLayout::new(pipeline.fragment.as_deref());
+        let row_bytes = 4 * layout.stride as u64 + BINNING_BYTES;
+        let widened_rows = if topology.is_triangles() { 0 } else { 4 * primitives.len() };
+        let bytes =
+            (vertices.len() + widened_rows) as u64 * row_bytes + primitives.len() as u64 * BINNING_BYTES;
+        memory::ensure(Activity::Drawing, bytes * u64::from(instances))?;
+
+        let whole = [size.width() as f32, size.height() as f32];
+        let ([left, top, width, height], depth_range) =
+            state.dynamic.viewport.unwrap_or(([0.0, 0.0, whole[0], whole[1]], [0.0, 1.0]));
+        let scissor =
+            state.dynamic.scissor.unwrap_or([0, 0, size.width(), size.height()]).map(|side| side as i32);
+        let (start, extent) = ([left, top], [width, height]);
+        let first_pixel_from = |edge: f32| (edge - 0.5).ceil() as i32;
+        let in_instance = |instance: u32| primitives.iter().map(move |corners| (instance, corners));
+        let (rows, taints) = shade(&stage, &vertices, &layout)?;
+        let mut draw = Self {
+            number,
+            overrun,
+            unwidened: Vec::new(),
+            taints,
+            pipeline: pipeline.clone(),
+            fragment: pipeline.fragment.as_ref().map(|shader| state.bind(shader)),
+            dynamic: state.dynamic,
+            rows,
+            layout,
+            triangles: (0..if primitives.is_empty() { 0 } else { instances })
+                .flat_map(in_instance)
+                .map(|(instance, corners)| corners.map(|corner| corner + instance * vertices.len() as u32))
+                .collect(),
+            primitives_per_instance: primitives.len() as u32,
+            placing: each!(axis in 2 => {
+                let centre = (2.0 * start[axis] + extent[axis]) / whole[axis] - 1.0;
+                [extent[axis] / whole[axis], [centre, -centre][axis]]
+            }),
+            span: each!(axis in 2 => [
+                first_pixel_from(start[axis]).max(scissor[axis]),
+                first_pixel_from(start[axis] + extent[axis]).min(scissor[axis] + scissor[2 + axis]) - 1,
+            ]),
+            depth_range,
+            samples_passed: AtomicU64::new(0),
+            keeps_culled: false,
+        };
+        if !topology.is_triangles() {
+            draw.widen(extent);
+        }
+        Ok(draw)
+    }
+
+    /// Makes two triangles of each point or line. A point is a square of one pixel. A line is a parallelogram, one
+    /// pixel thick along the axis in which it moves less, as Vulkan allows.
+    fn widen(&mut self, viewport: [f32; 2]) {
+        let is_point = self.pipeline.primitive.topology == PrimitiveTopology::PointList;
+        let mut rows = Vec::with_capacity(4 * self.triangles.len() * self.layout.stride);
+        for &[from, to, _] in &self.triangles {
+            let ends = [self.vertex(from), self.vertex(to)];
+            // The line's direction on the screen, times both w, so that it holds for a line through the eye's plane too.
+            let run = each!(axis in 2 => ((ends[1][axis] * ends[0][3] - ends[0][axis] * ends[1][3]) * viewport[axis]).abs());
+            for (end, side) in [(0, -1.0), (0, 1.0), (1, -1.0), (1, 1.0)] {
+                let along = if is_point { [-1.0, 1.0][end] } else { 0.0 };
+                let half_pixels = if run[0] >= run[1] { [along, side] } else { [side, along] };
+                let moved =
+                    each!(axis in 2 => ends[end][axis] + half_pixels[axis] * ends[end][3] / viewport[axis]);
+                rows.extend(moved.iter().chain(&ends[end][2..]));
+            }
+        }
+        let quads = (0..self.triangles.len() as u32).map(|quad| 4 * quad);
+        let triangles =
+            quads.flat_map(|first| [[first, first + 1, first + 2], [first + 1, first + 3, first + 2]]);
+        self.unwidened = std::mem::replace(&mut self.triangles, triangles.collect());
+        self.rows = rows;
+    }
+
+    pub fn vertex_count(&self) -> usize {
+        self.rows.len() / self.layout.stride
+    }
+
+    pub fn primitive_count(&self) -> usize {
+        if self.unwidened.is_empty() { self.triangles.len() } else { self.unwidened.len() }
+    }
+
+    /// The shaded vertices that a triangle comes from.
+    pub fn sources(&self, triangle: u32) -> [u32; 3] {
+        self.unwidened.get(triangle as usize / 2).copied().unwrap_or(self.triangles[triangle as usize])
+    }
+
+    pub fn primitive_index(&self, triangle: u32) -> u32 {
+        let primitive = if self.pipeline.primitive.topology.is_triangles() { triangle } else { triangle / 2 };
+        primitive % self.primitives_per_instance
+    }
+
+    /// Whether a triangle that the rasterizer calls a back face is one. Points and lines always face front.
+    pub fn shows_back(&self, back: bool) -> bool {
+        let primitive = &self.pipeline.primitive;
+        primitive.topology.is_triangles() && back != (primitive.cull_mode == Some(Face::Front))
+    }
+}
+
+impl VertexSource for ShadedDraw {
+    type Vertex = [f32];
+
+    fn vertices(&self) -> &[f32] {
+        &self.rows
+    }
+
+    fn stride(&self) -> usize {
+        self.layout.stride
+    }
+
+    #[inline(always)]
+    fn first_of<'a>(&self, floats: &'a [f32]) -> &'a [f32] {
+        &floats[..self.layout.stride]
+    }
+
+    #[inline(always)]
+    fn indices(&self, triangle: u32) -> [u32; 3] {
+        self.triangles[triangle as usize]
+    }
+
+    /// Where depth is not clipped, the rasterizer is given one that is always inside. The true one stays in the row.
+    #[inline(always)]
+    fn clip_position<L: Lanes>(&self, [x, y, z, w]: [L; 4]) -> [L; 4] {
+        let [x, y] =
+            each!(axis in 2 => [x, y][axis].scale(self.placing[axis][0]) + w.scale(self.placing[axis][1]));
+        [x, y, if self.pipeline.primitive.unclipped_depth { w.scale(0.5) } else { z }, w]
+    }
+
+    fn position_inputs<'a>(&self, vertex: &'a [f32]) -> &'a [f32] {
+        &vertex[..4]
+    }
+
+    /// The rasterizer culls only back faces, so to cull front ones the two change places.
+    #[inline(always)]
+    fn faces(&self) -> Culling {
+        let primitive = &self.pipeline.primitive;
+        Culling {
+            front_is_clockwise: (primitive.front_face == FrontFace::Cw)
+                != (primitive.cull_mode == Some(Face::Front)),
+            culls_back: primitive.cull_mode.is_some()
+                && primitive.topology.is_triangles()
+                && !self.keeps_culled,
+        }
+    }
+}

@@ -1,0 +1,57 @@
+//! Where a fragment shader leaves its results, and what those mean for the tests.
+
+use naga::BuiltIn;
+use wgpu_types::ColorTargetState;
+
+use super::attachments::{Attached, Framebuffer};
+use super::draw::ShadedDraw;
+use crate::number::each;
+use crate::webgpu::shader::{Register, Signal};
+
+/// The registers of a draw's outputs.
+#[derive(Default)]
+pub(crate) struct Outputs {
+    pub colors: Vec<[Option<Register>; 4]>,
+    pub second_source: [Option<Register>; 4],
+    pub depth: Option<Register>,
+    pub sample_mask: Option<Register>,
+    pub tests_early: bool,
+    /// How often the shader runs for a pixel.
+    pub runs: usize,
+}
+
+impl Outputs {
+    pub fn new(draw: &ShadedDraw) -> Self {
+        let Some(shader) = &draw.pipeline.fragment else {
+            return Self { tests_early: true, ..Self::default() };
+        };
+        let color = |signal| each!(c in 4 => shader.output(signal, c as u32));
+        let [depth, sample_mask] =
+            [BuiltIn::FragDepth, BuiltIn::SampleMask].map(|one| shader.output(Signal::BuiltIn(one), 0));
+        let changes_coverage =
+            sample_mask.is_some() || shader.discards || draw.pipeline.multisample.alpha_to_coverage_enabled;
+        Self {
+            colors: (0..draw.pipeline.targets.len().max(1) as u32)
+                .map(|location| color(Signal::Location(location)))
+                .collect(),
+            second_source: color(Signal::SecondSource),
+            depth,
+            sample_mask,
+            tests_early: depth.is_none() && !changes_coverage && !shader.has_side_effects(),
+            runs: if shader.is_per_sample { draw.pipeline.multisample.count as usize } else { 1 },
+        }
+    }
+
+    /// Each that the shader has a colour for, with the registers of its one or two sources.
+    #[inline(always)]
+    pub fn targets<'a>(
+        &'a self,
+        draw: &'a ShadedDraw,
+        framebuffer: &'a Framebuffer<'a>,
+    ) -> impl Iterator<Item = (&'a ColorTargetState, &'a Attached<'a>, [[Option<Register>; 4]; 2])> {
+        let all = draw.pipeline.targets.iter().zip(&framebuffer.colors).zip(&self.colors);
+        all.filter_map(|((target, attached), color)| {
+            color[0].and(Some((target.as_ref()?, attached.as_ref()?, [*color, self.second_source])))
+        })
+    }
+}

@@ -1,0 +1,93 @@
+//! What reads each value. These run before registers are shared, while an operation's result is written once.
+
+use crate::webgpu::shader::code::{Instruction, Kind, Register};
+use crate::webgpu::shader::ops::Op;
+
+/// What becomes of an instruction's result.
+#[derive(Clone, Copy, Default, Debug)]
+pub(in super::super) struct Fate {
+    pub is_read_once: bool,
+    /// Whether the bits of a NaN in it can be seen, so that it must be the same NaN on every CPU.
+    pub shows_nan: bool,
+}
+
+/// Of the operations that the machine has, those that make a NaN of their own.
+pub(super) fn gives_float(op: Op) -> bool {
+    use Op::*;
+    matches!(
+        op,
+        Add | Subtract | Multiply | Divide | Min | Max | Clamp | Mix | Floor | Fract | Sqrt | InverseSqrt
+    )
+}
+
+/// How many instructions read each register. An assignment reads its variable, for the lanes that it leaves alone.
+fn reader_counts(body: &[Instruction], outputs: &[Register], registers: usize) -> Vec<u32> {
+    let (mut counts, mut last_readers) = (vec![0; registers], vec![None; registers]);
+    for (place, Instruction { kind, operands, results, .. }) in body.iter().enumerate() {
+        let variables = if matches!(kind, Kind::Assign | Kind::AssignAt) { &results[..] } else { &[] };
+        for register in operands.iter().chain(variables).map(|register| register.index()) {
+            counts[register] += u32::from(last_readers[register].replace(place) != Some(place));
+        }
+    }
+    outputs.iter().for_each(|output| counts[output.index()] += 2);
+    counts
+}
+
+/// Moves each operation that has one reader down to just before it, as far as the two lie in one run of arithmetic.
+pub(in super::super) fn put_beside_readers(
+    body: &mut Vec<Instruction>,
+    outputs: &[Register],
+    registers: usize,
+) {
+    let is_arithmetic = |one: &Instruction| matches!(one.kind, Kind::Op(_) | Kind::Copy | Kind::Assign);
+    let (counts, mut ordered) = (reader_counts(body, outputs, registers), Vec::with_capacity(body.len()));
+    let (mut reading_run, mut waiting, mut stack) =
+        (vec![None; registers], vec![None; registers], Vec::new());
+    for (number, run) in body.chunk_by(|a, b| is_arithmetic(a) && is_arithmetic(b)).enumerate() {
+        run.iter()
+            .flat_map(|one| &one.operands)
+            .for_each(|operand| reading_run[operand.index()] = Some(number));
+        let may_wait =
+            |result: Register| counts[result.index()] == 1 && reading_run[result.index()] == Some(number);
+        for instruction in run {
+            match (instruction.kind, &instruction.results[..]) {
+                (Kind::Op(_), &[result]) if may_wait(result) => waiting[result.index()] = Some(instruction),
+                _ => stack.push(instruction),
+            }
+            while let Some(last) = stack.last() {
+                match last.operands.iter().find_map(|operand| waiting[operand.index()].take()) {
+                    Some(writer) => stack.push(writer),
+                    None => ordered.extend(stack.pop().cloned()),
+                }
+            }
+        }
+    }
+    *body = ordered;
+}
+
+/// One for each instruction.
+pub(in super::super) fn fates(body: &[Instruction], outputs: &[Register], registers: usize) -> Vec<Fate> {
+    // For each register, those whose bits it takes over.
+    let (mut sources, mut shown) = (vec![Vec::new(); registers], outputs.to_vec());
+    for Instruction { kind, operands, results, .. } in body {
+        match *kind {
+            Kind::Op(op) if gives_float(op) => {}
+            Kind::Op(Op::Less | Op::LessEqual | Op::Equal | Op::NotEqual) => {}
+            Kind::Copy | Kind::Assign | Kind::Op(Op::Negate | Op::Abs) => {
+                sources[results[0].index()].push(operands[0])
+            }
+            _ => shown.extend(operands),
+        }
+    }
+    let mut is_shown = vec![false; registers];
+    while let Some(register) = shown.pop() {
+        is_shown[register.index()] = true;
+        shown.append(&mut sources[register.index()]);
+    }
+    let counts = reader_counts(body, outputs, registers);
+    let fate = |result: &Register| Fate {
+        is_read_once: counts[result.index()] == 1,
+        shows_nan: is_shown[result.index()],
+    };
+    body.iter().map(|instruction| instruction.results.first().map(fate).unwrap_or_default()).collect()
+}

@@ -1,0 +1,105 @@
+//! What the machine can do.
+
+use crate::webgpu::shader::code::{Label, Register};
+use crate::webgpu::shader::ops::Op;
+
+/// The held value is an operation's first operand, and then its result. In a step whose name ends in `Held`, it is the
+/// second operand.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Step {
+    Load(Register),
+    Store(Register),
+    /// Stores in the active lanes.
+    Assign(Register),
+    Canonicalize,
+    /// Stops if the held value is not finite in an active lane.
+    Screen,
+
+    // Each has its instruction's place in the body. After them nothing is held.
+    Label(u32),
+    Jump(u32, Label),
+    JumpUnless(u32, Label),
+    Other(u32),
+    /// The same, but it stops if the instruction may have raised a hazard.
+    OtherScreened(u32),
+
+    Add(Register),
+    AddProduct(Register, Register),
+    Subtract(Register),
+    SubtractHeld(Register),
+    Multiply(Register),
+    Square,
+    Divide(Register),
+    DivideByHeld(Register),
+    Min(Register),
+    MinWithHeld(Register),
+    Max(Register),
+    MaxWithHeld(Register),
+    Mix(Register, Register),
+    Negate,
+    Abs,
+    Floor,
+    Fract,
+    Sqrt,
+    InverseSqrt,
+    Less(Register),
+    LessThanHeld(Register),
+    LessEqual(Register),
+    LessEqualHeld(Register),
+    Select(Register, Register),
+
+    AddInt(Register),
+    SubtractInt(Register),
+    SubtractIntHeld(Register),
+    MultiplyInt(Register),
+    MinUnsigned(Register),
+    EqualInt(Register),
+    LessSigned(Register),
+    LessSignedThanHeld(Register),
+    And(Register),
+    Or(Register),
+    Xor(Register),
+    FromSigned,
+}
+
+/// Makes a step from the operand that is not held.
+type WithOther = fn(Register) -> Step;
+
+impl Step {
+    pub fn unary(op: Op) -> Option<Self> {
+        Some(match op {
+            Op::Negate => Self::Negate,
+            Op::Abs => Self::Abs,
+            Op::Floor => Self::Floor,
+            Op::Fract => Self::Fract,
+            Op::Sqrt => Self::Sqrt,
+            Op::InverseSqrt => Self::InverseSqrt,
+            Op::FromSigned => Self::FromSigned,
+            _ => return None,
+        })
+    }
+
+    /// For when the first operand is held, and for when the second is.
+    pub fn binary(op: Op) -> Option<[WithOther; 2]> {
+        Some(match op {
+            Op::Add => [Self::Add; 2],
+            Op::Subtract => [Self::Subtract, Self::SubtractHeld],
+            Op::Multiply => [Self::Multiply; 2],
+            Op::Divide => [Self::Divide, Self::DivideByHeld],
+            Op::Min => [Self::Min, Self::MinWithHeld],
+            Op::Max => [Self::Max, Self::MaxWithHeld],
+            Op::Less => [Self::Less, Self::LessThanHeld],
+            Op::LessEqual => [Self::LessEqual, Self::LessEqualHeld],
+            Op::AddInt => [Self::AddInt; 2],
+            Op::SubtractInt => [Self::SubtractInt, Self::SubtractIntHeld],
+            Op::MultiplyInt => [Self::MultiplyInt; 2],
+            Op::MinUnsigned | Op::BoundIndex => [Self::MinUnsigned; 2],
+            Op::EqualInt => [Self::EqualInt; 2],
+            Op::LessSigned => [Self::LessSigned, Self::LessSignedThanHeld],
+            Op::And => [Self::And; 2],
+            Op::Or => [Self::Or; 2],
+            Op::Xor => [Self::Xor; 2],
+            _ => return None,
+        })
+    }
+}

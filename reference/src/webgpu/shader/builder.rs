@@ -1,0 +1,243 @@
+//! Writes flat code, and leaves out what need not run for each invocation.
+//!
+//! - An operation on constants is done at once, unless devices may differ on it.
+//! - What is the same for a whole draw goes to the *prologue*, which runs once.
+//! - A value that is already at hand is used again, be it an operation's result or what a variable holds.
+//!
+//! A value is at hand if every invocation that gets here has computed it. Code is nested in *regions*, such as the arm
+//! of an `if`, and that is so while the region that made the value is open.
+
+use std::collections::HashMap;
+
+use naga::Span;
+
+use super::code::{Access, Collective, Control, Instruction, Kind, Label, Register, Registers, Work};
+use super::ops::Op;
+use crate::precision::freedoms::Arithmetic;
+
+/// Regions are numbered as they open, so an enclosing one has a lower number.
+type Region = u32;
+
+#[derive(Clone, Copy, Default)]
+struct Facts {
+    constant: Option<u32>,
+    is_uniform: bool,
+    /// What a variable was last given or seen to hold, and where.
+    held: Option<(Register, Region)>,
+}
+
+pub(super) struct Builder {
+    pub prologue: Vec<Instruction>,
+    pub body: Vec<Instruction>,
+    /// Of the source that is being lowered.
+    pub span: Span,
+    pub arithmetic: Arithmetic,
+    /// On a device that fuses or regroups, the sum or product that each register holds.
+    pub terms: HashMap<Register, (Op, [Register; 2])>,
+    facts: Vec<Facts>,
+    computed: HashMap<(Kind, Registers), (Registers, Region)>,
+    /// Outermost first.
+    open: Vec<Region>,
+    /// The region of each open loop.
+    loops: Vec<Region>,
+    regions: u32,
+    labels: u32,
+    /// The place in `body` of the instruction that starts the current block.
+    block: usize,
+}
+
+impl Builder {
+    pub fn new(arithmetic: Arithmetic) -> Self {
+        let mut this = Self {
+            arithmetic,
+            terms: HashMap::new(),
+            prologue: Vec::new(),
+            body: Vec::new(),
+            span: Span::UNDEFINED,
+            facts: Vec::new(),
+            computed: HashMap::new(),
+            open: vec![0],
+            loops: Vec::new(),
+            regions: 1,
+            labels: 0,
+            block: 0,
+        };
+        let start = this.label();
+        this.control(Control::Label(start));
+        this
+    }
+
+    /// Each invocation that gets here does this much more.
+    pub fn count(&mut self, work: Work) {
+        self.body[self.block].work.add(work, 1);
+    }
+
+    pub fn note(&mut self, site: u32, scalars: &[Register]) {
+        self.push(Kind::Control(Control::Note(site)), &[], scalars);
+    }
+
+    pub fn register_count(&self) -> usize {
+        self.facts.len()
+    }
+
+    pub fn register(&mut self) -> Register {
+        self.facts.push(Facts::default());
+        Register(self.facts.len() as u32 - 1)
+    }
+
+    pub fn constant_in(&self, register: Register) -> Option<u32> {
+        self.facts[register.index()].constant
+    }
+
+    pub fn word(&mut self, word: u32) -> Register {
+        let register = self.pure(Kind::Constant(word), &[], 1)[0];
+        self.facts[register.index()].constant = Some(word);
+        register
+    }
+
+    pub fn float(&mut self, value: f32) -> Register {
+        self.word(value.to_bits())
+    }
+
+    pub fn op(&mut self, op: Op, operands: &[Register]) -> Register {
+        if self.arithmetic == Arithmetic::default() {
+            self.plain_op(op, operands)
+        } else {
+            self.device_op(op, operands)
+        }
+    }
+
+    pub fn plain_op(&mut self, op: Op, operands: &[Register]) -> Register {
+        let is_fixed = |words: &Vec<u32>| !op.is_inexact() && (op != Op::BoundIndex || words[0] <= words[1]);
+        match operands
+            .iter()
+            .map(|&operand| self.constant_in(operand))
+            .collect::<Option<Vec<_>>>()
+            .filter(is_fixed)
+        {
+            Some(words) => self.word(op.apply(&words)),
+            None => self.pure(Kind::Op(op), operands, 1)[0],
+        }
+    }
+
+    /// An operation whose second operand is a constant.
+    pub fn op_with(&mut self, op: Op, first: Register, second: u32) -> Register {
+        let second = self.word(second);
+        self.op(op, &[first, second])
+    }
+
+    /// An instruction whose results depend only on its operands.
+    pub fn pure(&mut self, kind: Kind, operands: &[Register], result_count: usize) -> Registers {
+        let key = (kind, Registers::from_slice(operands));
+        if let Some((results, region)) = self.computed.get(&key)
+            && self.open.contains(region)
+        {
+            return results.clone();
+        }
+        let results = self.emit(kind, operands, result_count);
+        let mut region = self.region();
+        if operands.iter().all(|operand| self.facts[operand.index()].is_uniform) {
+            self.prologue.extend(self.body.pop());
+            results.iter().for_each(|result| self.facts[result.index()].is_uniform = true);
+            region = 0;
+        }
+        self.computed.insert(key, (results.clone(), region));
+        results
+    }
+
+    /// An instruction that runs just where it is put.
+    pub fn emit(&mut self, kind: Kind, operands: &[Register], result_count: usize) -> Registers {
+        let results: Registers = (0..result_count).map(|_| self.register()).collect();
+        self.push(kind, &results, operands);
+        results
+    }
+
+    pub fn access(&mut self, access: Access, operands: &[Register], result_count: usize) -> Registers {
+        self.emit(Kind::Access(access), operands, result_count)
+    }
+
+    pub fn collective(&mut self, collective: Collective, operands: &[Register]) -> Register {
+        self.emit(Kind::Collective(collective), operands, 1)[0]
+    }
+
+    pub fn control(&mut self, control: Control) {
+        self.push(Kind::Control(control), &[], &[]);
+    }
+
+    pub fn jump_unless(&mut self, condition: Register, label: Label) {
+        self.push(Kind::Control(Control::JumpUnless(label)), &[], &[condition]);
+    }
+
+    fn push(&mut self, kind: Kind, results: &[Register], operands: &[Register]) {
+        if let Kind::Control(
+            Control::Label(_) | Control::Jump(_) | Control::JumpUnless(_) | Control::Discard,
+        ) = kind
+        {
+            self.block = self.body.len();
+        }
+        self.body.push(Instruction {
+            kind,
+            results: results.into(),
+            operands: operands.into(),
+            span: self.span,
+            work: Work::default(),
+        });
+    }
+
+    pub fn label(&mut self) -> Label {
+        self.labels += 1;
+        Label(self.labels - 1)
+    }
+
+    fn region(&self) -> Region {
+        self.open[self.open.len() - 1]
+    }
+
+    pub fn open_region(&mut self) {
+        self.open.push(self.regions);
+        self.regions += 1;
+    }
+
+    pub fn open_loop(&mut self) {
+        self.open_region();
+        self.loops.push(self.region());
+    }
+
+    pub fn close_region(&mut self) {
+        let closed = self.open.pop();
+        self.loops.pop_if(|region| Some(*region) == closed);
+    }
+
+    /// Variables with these first values, in consecutive registers. It gives the first.
+    pub fn declare(&mut self, values: &[Register]) -> Register {
+        let first = Register(self.facts.len() as u32);
+        for &value in values {
+            let variable = self.emit(Kind::Copy, &[value], 1)[0];
+            self.facts[variable.index()].held = Some((value, self.region()));
+        }
+        first
+    }
+
+    pub fn read(&mut self, variable: Register) -> Register {
+        // What it held before a loop, a later part of that loop may have changed.
+        let innermost_loop = self.loops.last().copied().unwrap_or(0);
+        match self.facts[variable.index()].held {
+            Some((value, region)) if region >= innermost_loop && self.open.contains(&region) => value,
+            _ => {
+                let value = self.emit(Kind::Copy, &[variable], 1)[0];
+                self.facts[variable.index()].held = Some((value, self.region()));
+                value
+            }
+        }
+    }
+
+    pub fn assign(&mut self, variable: Register, value: Register) {
+        self.push(Kind::Assign, &[variable], &[value]);
+        self.facts[variable.index()].held = Some((value, self.region()));
+    }
+
+    pub fn assign_at(&mut self, variables: &[Register], index: Register, value: Register) {
+        self.push(Kind::AssignAt, variables, &[index, value]);
+        variables.iter().for_each(|variable| self.facts[variable.index()].held = None);
+    }
+}

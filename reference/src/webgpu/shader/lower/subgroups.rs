@@ -1,0 +1,86 @@
+//! The subgroup and quad builtins.
+
+use naga::{BallotFindBitOrder, GatherMode, ScalarKind, Statement, SubgroupOperation};
+
+use super::arithmetic::{ADD, MAX, MIN, MULTIPLY};
+use super::{Lowerer, Outcome, Scalars, unsupported};
+use crate::webgpu::shader::code::{Collective, Register};
+use crate::webgpu::shader::ops::Op;
+
+impl Lowerer<'_> {
+    pub(super) fn subgroup(&mut self, statement: &Statement) -> Outcome<Scalars> {
+        Ok(match *statement {
+            Statement::SubgroupBallot { predicate, .. } => {
+                let vote = match predicate {
+                    Some(predicate) => self.scalar(predicate)?,
+                    None => self.code.word(1),
+                };
+                let zero = self.code.word(0);
+                vec![self.code.collective(Collective::Ballot, &[vote]), zero, zero, zero]
+            }
+            Statement::SubgroupBallotFindBit { order, argument, .. } => {
+                let is_lowest = order == BallotFindBitOrder::Lsb;
+                let op = if is_lowest { Op::FirstTrailingBit } else { Op::FirstLeadingBitUnsigned };
+                let ballot = self.scalar(argument)?;
+                vec![self.code.op(op, &[ballot])]
+            }
+            Statement::SubgroupGather { mode, argument, .. } => {
+                let (source, values) = (self.source_lane(mode)?, self.data(argument)?);
+                values
+                    .into_iter()
+                    .map(|value| self.code.collective(Collective::Shuffle, &[value, source]))
+                    .collect()
+            }
+            Statement::SubgroupCollectiveOperation { op, collective_op, argument, .. } => {
+                let (scalar, values) = (self.scalar_of(argument)?, self.data(argument)?);
+                let (op, identity) = with_identity(op, scalar.kind);
+                let identity = self.code.word(identity);
+                let combine = |value| {
+                    let total =
+                        self.code.collective(Collective::Combine(op, collective_op), &[value, identity]);
+                    self.rounded(scalar, total)
+                };
+                values.into_iter().map(combine).collect()
+            }
+            _ => return unsupported("this subgroup builtin"),
+        })
+    }
+
+    fn source_lane(&mut self, mode: GatherMode) -> Outcome<Register> {
+        let lane = self.code.collective(Collective::Lane, &[]);
+        let (op, first, second) = match mode {
+            GatherMode::Broadcast(source) | GatherMode::Shuffle(source) => return self.scalar(source),
+            GatherMode::BroadcastFirst => {
+                let vote = self.code.word(1);
+                let active = self.code.collective(Collective::Ballot, &[vote]);
+                return Ok(self.code.op(Op::CountTrailingZeros, &[active]));
+            }
+            GatherMode::ShuffleDown(delta) => (Op::AddInt, lane, self.scalar(delta)?),
+            GatherMode::ShuffleUp(delta) => (Op::SubtractInt, lane, self.scalar(delta)?),
+            GatherMode::ShuffleXor(mask) => (Op::Xor, lane, self.scalar(mask)?),
+            GatherMode::QuadBroadcast(index) => {
+                (Op::Or, self.code.op_with(Op::And, lane, !3), self.scalar(index)?)
+            }
+            // Across, down and diagonally are 0, 1 and 2.
+            GatherMode::QuadSwap(direction) => (Op::Xor, lane, self.code.word(direction as u32 + 1)),
+        };
+        Ok(self.code.op(op, &[first, second]))
+    }
+}
+
+fn with_identity(operation: SubgroupOperation, kind: ScalarKind) -> (Op, u32) {
+    let [one, least, most] = match kind {
+        ScalarKind::Float => [1.0, f32::NEG_INFINITY, f32::INFINITY].map(f32::to_bits),
+        ScalarKind::Sint => [1, i32::MIN, i32::MAX].map(i32::cast_unsigned),
+        _ => [1, 0, u32::MAX],
+    };
+    match operation {
+        SubgroupOperation::Add => (ADD.of(kind), 0),
+        SubgroupOperation::Mul => (MULTIPLY.of(kind), one),
+        SubgroupOperation::Min => (MIN.of(kind), most),
+        SubgroupOperation::Max => (MAX.of(kind), least),
+        SubgroupOperation::All | SubgroupOperation::And => (Op::And, u32::MAX),
+        SubgroupOperation::Any | SubgroupOperation::Or => (Op::Or, 0),
+        SubgroupOperation::Xor => (Op::Xor, 0),
+    }
+}

@@ -1,0 +1,239 @@
+//! Any shader that naga reads, compiled to flat code and interpreted.
+//!
+//! | Step | In |
+//! |---|---|
+//! | naga's IR becomes flat code | `lower/`, through `builder.rs`, and then `registers.rs` |
+//! | What the instructions are | `code.rs` |
+//! | What they do | `ops.rs`, `access.rs` and `collective.rs` |
+//! | Running 64 invocations side by side | `wave.rs`, `accumulator/` and `texels.rs`, which a test holds equal to `plain.rs` |
+//! | Another device's arithmetic | `conforming.rs` |
+//! | Following undefined values and races | `watch.rs`, with `taint.rs` and `races.rs`. `screening.rs` and `suspects.rs` spare it most work. |
+//! | One invocation's values, line by line | `notes.rs`, which `lower/tracing.rs` asks for and `describe.rs` prints |
+
+mod access;
+mod accumulator;
+mod bindings;
+mod builder;
+pub(crate) mod code;
+mod collective;
+mod conforming;
+mod describe;
+mod interface;
+mod listing;
+mod lower;
+mod module;
+mod notes;
+mod ops;
+mod plain;
+mod races;
+mod registers;
+mod screening;
+mod suspects;
+mod taint;
+mod texels;
+mod watch;
+mod wave;
+
+use std::sync::{Arc, Mutex, OnceLock};
+
+use naga::ResourceBinding;
+use viewproof_core::private::lock;
+
+pub(crate) use self::access::Memories;
+use self::accumulator::{Fate, Program};
+pub(crate) use self::bindings::BoundShader;
+pub use self::bindings::Resource;
+use self::code::{Access, Control, Instruction, Kind};
+pub(crate) use self::code::{Register, Work};
+pub use self::collective::SUBGROUP_SIZE;
+pub use self::describe::Field;
+pub(crate) use self::interface::{Port, Signal};
+pub use self::listing::BoundAs;
+use self::lower::{Lowered, Tracing};
+pub use self::module::{EntryPoint, Module, Stage};
+use self::notes::Legend;
+pub(crate) use self::notes::Notebook;
+pub use self::notes::{Note, Trace};
+pub(crate) use self::ops::Op;
+pub(crate) use self::races::{Clock, Races, Touch, WordMap, WorkgroupRaces};
+use self::registers::Allocation;
+pub(crate) use self::taint::{Hazard, Taint};
+pub(crate) use self::watch::{Watch, WatchedMemory};
+pub(crate) use self::wave::{Stop, Wave, whole_quads};
+use crate::precision::freedoms::{Arithmetic, Freedoms};
+use crate::webgpu::error::Obstacle;
+
+/// The invocations in a [`Wave`]. Fewer would spend more time decoding instructions, and more would leave the cache.
+pub(crate) const LANES: usize = crate::number::BATCH;
+
+/// One bit for each invocation of a wave.
+pub(crate) type LaneMask = u64;
+
+pub(crate) fn lanes_in(mut mask: LaneMask) -> impl Iterator<Item = usize> {
+    std::iter::from_fn(move || {
+        let lane = (mask != 0).then(|| mask.trailing_zeros() as usize % LANES);
+        mask &= mask.wrapping_sub(1);
+        lane
+    })
+}
+
+/// The first `count` lanes.
+pub(crate) fn first_lanes(count: usize) -> LaneMask {
+    !LaneMask::MAX.unbounded_shl(count as u32)
+}
+
+/// Immediates are taken for a buffer in this group.
+pub(crate) const IMMEDIATES_GROUP: u32 = u32::MAX;
+
+/// One entry point, with its overrides set.
+#[derive(Debug)]
+pub struct Shader {
+    /// It computes what is the same for all invocations, in registers of its own.
+    pub(crate) prologue: Vec<Instruction>,
+    pub(crate) prologue_registers: usize,
+    /// Each register of the prologue that the body reads, and the body's register for it.
+    pub(crate) uniforms: Vec<(Register, Register)>,
+    pub(crate) body: Vec<Instruction>,
+    program: Program,
+    /// For the check of portability, which makes it from the fates of the body's results.
+    screened: OnceLock<Program>,
+    fates: Vec<Fate>,
+    pub(crate) registers: usize,
+    /// What it was compiled from.
+    pub entry_point: EntryPoint,
+    freedoms: Freedoms,
+    /// The same entry point on other devices.
+    variants: Mutex<Vec<Arc<Self>>>,
+    /// The bindings that it uses.
+    pub slots: Vec<ResourceBinding>,
+    /// Whether it writes each of them.
+    pub(crate) is_written: Vec<bool>,
+    /// Whether each is declared writable, so that another shader of the pass may be writing it.
+    pub(crate) is_writable: Vec<bool>,
+    /// Only those that it uses.
+    pub(crate) inputs: Vec<Port>,
+    pub(crate) outputs: Vec<Port>,
+    pub(crate) is_per_sample: bool,
+    pub(crate) discards: bool,
+    pub(crate) workgroup_size: [u32; 3],
+    pub(crate) workgroup_words: usize,
+    /// What its notes mean, if it is traced.
+    legend: Option<Legend>,
+}
+
+impl Shader {
+    fn new(lowered: Lowered, entry_point: EntryPoint, freedoms: Freedoms) -> Self {
+        let Lowered { code, slots, mut inputs, mut outputs, workgroup_size, workgroup_words, legend } =
+            lowered;
+        let (count, mut prologue, mut body) = (code.register_count(), code.prologue, code.body);
+        let registers_of = |ports: &[Port]| Vec::from_iter(ports.iter().map(|port| port.register));
+        let (results, is_per_sample) = (registers_of(&outputs), inputs.iter().any(Port::is_per_sample));
+        let is_used = registers::drop_dead_code([&mut prologue, &mut body], results.iter().copied(), count);
+        inputs.retain(|input| is_used[input.register.index()]);
+        registers::resolve_labels(&mut body);
+        accumulator::put_beside_readers(&mut body, &results, count);
+        let fates = accumulator::fates(&body, &results, count);
+        for output in &mut outputs {
+            let last = prologue.iter().chain(&body).rfind(|one| one.results.contains(&output.register));
+            output.span = last.map_or(output.span, |one| one.span);
+        }
+
+        let mut is_read = vec![false; count];
+        let read = body.iter().flat_map(|instruction| &instruction.operands).chain(&results);
+        read.for_each(|register| is_read[register.index()] = true);
+        let hoisted = prologue.iter().flat_map(|instruction| instruction.results.iter().copied());
+        let uniforms = Vec::from_iter(hoisted.filter(|register| is_read[register.index()]));
+
+        let early = Allocation::new(&mut prologue, count, [&[], &uniforms, &[]]);
+        let late = Allocation::new(&mut body, count, [&registers_of(&inputs), &uniforms, &results]);
+        inputs.iter_mut().chain(&mut outputs).for_each(|port| port.register = late.of(port.register));
+        let writes_to = |slot: usize| {
+            body.iter().any(|one| matches!(one.kind, Kind::Access(access) if access.writes() && access.slot() == Some(slot as code::Slot)))
+        };
+        Self {
+            discards: body.iter().any(|instruction| instruction.kind == Kind::Control(Control::Discard)),
+            is_written: (0..slots.len()).map(writes_to).collect(),
+            is_writable: slots.iter().map(|place| entry_point.module.is_writable(place)).collect(),
+            prologue,
+            prologue_registers: early.count as usize,
+            uniforms: uniforms.iter().map(|&uniform| (early.of(uniform), late.of(uniform))).collect(),
+            program: Program::new(&body, &fates, late.count as usize, false),
+            screened: OnceLock::new(),
+            fates,
+            body,
+            registers: late.count as usize,
+            entry_point,
+            freedoms,
+            variants: Mutex::default(),
+            slots,
+            inputs,
+            outputs,
+            is_per_sample,
+            workgroup_size,
+            workgroup_words,
+            legend,
+        }
+    }
+
+    /// As another conforming device compiles it.
+    pub(crate) fn on(self: &Arc<Self>, mut freedoms: Freedoms) -> Result<Arc<Self>, Obstacle> {
+        if self.is_invariant() {
+            // These two hang on the code around an expression, which `@invariant` rules out.
+            freedoms.arithmetic = Arithmetic { fuses: false, regroups: false, ..freedoms.arithmetic };
+        }
+        let mut variants = lock(&self.variants);
+        let known =
+            [self].into_iter().chain(&*variants).find(|variant| variant.freedoms == freedoms).cloned();
+        match known {
+            Some(variant) => Ok(variant),
+            None => Ok(variants
+                .push_mut(self.entry_point.clone().compile(freedoms, Tracing::Off)?.into())
+                .clone()),
+        }
+    }
+
+    /// The same, with a note of each value that the source names.
+    pub(crate) fn traced(&self) -> Result<Arc<Self>, Obstacle> {
+        self.entry_point.clone().compile(self.freedoms, Tracing::On).map(Arc::new)
+    }
+
+    pub(crate) fn is_invariant(&self) -> bool {
+        self.outputs.iter().any(|port| port.is_invariant)
+    }
+
+    pub(crate) fn output(&self, signal: Signal, component: u32) -> Option<Register> {
+        let port = self.outputs.iter().find(|port| port.signal == signal && port.component == component);
+        port.map(|port| port.register)
+    }
+
+    /// The bytes of one wave's registers.
+    pub(crate) fn wave_bytes(&self) -> u64 {
+        (self.registers * size_of::<ops::Words>()) as u64
+    }
+
+    fn accesses(&self) -> impl Iterator<Item = Access> {
+        self.body.iter().filter_map(|instruction| match instruction.kind {
+            Kind::Access(access) if access.slot().is_some() => Some(access),
+            _ => None,
+        })
+    }
+
+    /// Whether it writes a buffer or a texture.
+    pub(crate) fn has_side_effects(&self) -> bool {
+        self.is_written.contains(&true)
+    }
+
+    /// Whether it reads a resource that it or another shader may write.
+    pub(crate) fn reads_what_is_writable(&self) -> bool {
+        let reads = |access: &Access| !matches!(access, Access::Store(_) | Access::StoreTexel(_));
+        self.accesses()
+            .filter(reads)
+            .any(|access| access.slot().is_some_and(|slot| self.is_writable[usize::from(slot)]))
+    }
+
+    /// In bytes.
+    pub fn immediate_size(&self) -> usize {
+        let places = self.slots.iter().filter(|place| place.group == IMMEDIATES_GROUP);
+        places.map(|place| self.entry_point.module.size_at(place)).max().unwrap_or(0)
+    }
+}

@@ -1,0 +1,206 @@
+//! A shader module, and the compilation of its entry points.
+
+use std::any::Any;
+use std::error::Error;
+use std::sync::Arc;
+
+use naga::back::pipeline_constants::process_overrides;
+use naga::valid::{Capabilities, ModuleInfo, ValidationFlags, Validator};
+use naga::{AddressSpace, ImageClass, ResourceBinding, ShaderStage, Span, StorageAccess, TypeInner};
+
+use super::lower::{self, Tracing};
+use super::{IMMEDIATES_GROUP, Shader};
+use crate::precision::freedoms::Freedoms;
+use crate::webgpu::error::{Obstacle, ObstacleKind};
+use crate::webgpu::finding::Excerpt;
+
+/// A shader module that wgpu has accepted.
+#[derive(Debug)]
+pub struct Module {
+    pub(super) ir: naga::Module,
+    info: ModuleInfo,
+    /// What its spans point into, or nothing.
+    pub text: String,
+    /// The program's name for it.
+    pub label: String,
+    /// If it was not WGSL, what a driver must be given in place of the text.
+    pub original: Option<Box<dyn Any + Send + Sync>>,
+    /// The program's `ShaderRuntimeChecks`, which a driver must be given too. The reference always checks.
+    pub runtime_checks: Option<Box<dyn Any + Send + Sync>>,
+    line_starts: Vec<usize>,
+}
+
+/// What a [`Shader`] was compiled from.
+#[derive(Clone, Debug)]
+#[expect(missing_docs, reason = "as in wgpu's descriptor")]
+pub struct EntryPoint {
+    pub module: Arc<Module>,
+    pub stage: ShaderStage,
+    pub name: String,
+    pub constants: Vec<(String, f64)>,
+}
+
+/// Which entry point a pipeline wants, and the values of its overrides.
+#[derive(Clone, Copy, Debug)]
+pub struct Stage<'a> {
+    /// Vertex, fragment or compute.
+    pub stage: ShaderStage,
+    /// With none, the module has just one for this stage.
+    pub entry_point: Option<&'a str>,
+    /// By name or number.
+    pub constants: &'a [(&'a str, f64)],
+}
+
+impl Module {
+    fn new(ir: naga::Module, info: ModuleInfo, text: &str) -> Self {
+        let line_starts =
+            [0].into_iter().chain(text.match_indices('\n').map(|(place, _)| place + 1)).collect();
+        Self {
+            ir,
+            info,
+            text: text.into(),
+            label: String::new(),
+            original: None,
+            runtime_checks: None,
+            line_starts,
+        }
+    }
+
+    /// Reads WGSL.
+    pub fn from_wgsl(text: &str) -> Result<Self, Obstacle> {
+        Self::from_ir(parse(text)?, text)
+    }
+
+    /// Reads and validates WGSL that wgpu has not seen.
+    pub fn checked(text: &str, capabilities: Capabilities) -> Result<Self, Obstacle> {
+        let ir = parse(text)?;
+        Validator::new(ValidationFlags::all(), capabilities).validate(&ir).map_err(|error| {
+            // The spans go from the function inwards.
+            refusal(&error).at(error.spans().last().map(|(span, _)| span.location(text).line_number))
+        })?;
+        Self::from_ir(ir, text)
+    }
+
+    /// `text` is what its spans point into, or empty.
+    pub fn from_ir(mut ir: naga::Module, text: &str) -> Result<Self, Obstacle> {
+        // wgpu 30 lets immediates hold arrays, which this naga allows only in a buffer.
+        let globals =
+            ir.global_variables.iter_mut().filter(|(_, global)| global.space == AddressSpace::Immediate);
+        for (binding, (_, global)) in (0..).zip(globals) {
+            global.space = AddressSpace::Storage { access: StorageAccess::LOAD };
+            global.binding = Some(ResourceBinding { group: IMMEDIATES_GROUP, binding });
+        }
+        // Only the types are wanted. wgpu has done the checks, with the device's own features.
+        let info = Validator::new(ValidationFlags::empty(), Capabilities::all()).validate(&ir);
+        Ok(Self::new(ir, info.map_err(|error| refusal(&error))?, text))
+    }
+
+    /// As it was given.
+    pub fn to_ir(&self) -> naga::Module {
+        let mut ir = self.ir.clone();
+        for (_, global) in ir.global_variables.iter_mut() {
+            if global.binding.take_if(|place| place.group == IMMEDIATES_GROUP).is_some() {
+                global.space = AddressSpace::Immediate;
+            }
+        }
+        ir
+    }
+
+    /// The variable that this entry point has at a place. Other entry points may have others there.
+    pub(super) fn global_at(
+        &self,
+        entry: &EntryPoint,
+        place: &ResourceBinding,
+    ) -> Option<&naga::GlobalVariable> {
+        let uses = self.info.get_entry_point(place_in(&self.ir, entry.stage, Some(&entry.name)).ok()?);
+        let mut globals = self.ir.global_variables.iter();
+        Some(
+            globals
+                .find(|(handle, global)| global.binding.as_ref() == Some(place) && !uses[*handle].is_empty())?
+                .1,
+        )
+    }
+
+    fn globals_at(&self, place: &ResourceBinding) -> impl Iterator<Item = &naga::GlobalVariable> {
+        self.ir
+            .global_variables
+            .iter()
+            .map(|(_, global)| global)
+            .filter(move |global| global.binding.as_ref() == Some(place))
+    }
+
+    pub(super) fn is_writable(&self, place: &ResourceBinding) -> bool {
+        self.globals_at(place).any(|global| {
+            let ty = match self.ir.types[global.ty].inner {
+                TypeInner::BindingArray { base, .. } => base,
+                _ => global.ty,
+            };
+            match (global.space, &self.ir.types[ty].inner) {
+                (AddressSpace::Storage { access }, _)
+                | (_, &TypeInner::Image { class: ImageClass::Storage { access, .. }, .. }) => {
+                    access.intersects(StorageAccess::STORE | StorageAccess::ATOMIC)
+                }
+                _ => false,
+            }
+        })
+    }
+
+    pub(super) fn size_at(&self, place: &ResourceBinding) -> usize {
+        self.globals_at(place)
+            .map(|global| self.ir.types[global.ty].inner.size(self.ir.to_ctx()) as usize)
+            .sum()
+    }
+
+    /// Compiles one entry point.
+    pub fn compile(self: &Arc<Self>, wanted: Stage<'_>) -> Result<Shader, Obstacle> {
+        let name = self.ir.entry_points[place_in(&self.ir, wanted.stage, wanted.entry_point)?].name.clone();
+        let constants = wanted.constants.iter().map(|&(name, value)| (name.to_owned(), value)).collect();
+        EntryPoint { module: self.clone(), stage: wanted.stage, name, constants }
+            .compile(Freedoms::default(), Tracing::Off)
+    }
+
+    /// From 1.
+    pub(crate) fn line_of(&self, span: Span) -> Option<u32> {
+        let start = span.to_range().filter(|range| range.start < self.text.len())?.start;
+        Some(self.line_starts.partition_point(|&line_start| line_start <= start) as u32)
+    }
+
+    pub(crate) fn excerpt(&self, span: Span) -> Option<Excerpt> {
+        let (line_start, range) = (self.line_starts[self.line_of(span)? as usize - 1], span.to_range()?);
+        let line = self.text[line_start..].lines().next()?;
+        let marked = range.start - line_start..line.len().min(range.end - line_start);
+        line.get(marked.clone())?;
+        Some(Excerpt { file: self.label.clone(), line: line.into(), marked })
+    }
+}
+
+impl EntryPoint {
+    pub(super) fn compile(self, freedoms: Freedoms, tracing: Tracing) -> Result<Shader, Obstacle> {
+        let (module, constants) = (&*self.module, self.constants.iter().cloned().collect());
+        let (ir, info) =
+            process_overrides(&module.ir, &module.info, Some((self.stage, &self.name)), &constants)
+                .map_err(|error| Obstacle { kind: ObstacleKind::InvalidOverrides, ..refusal(&error) })?;
+        let place = place_in(&ir, self.stage, Some(&self.name))?;
+        let lowered = lower::entry_point(&ir, &info, place, freedoms.arithmetic, tracing);
+        let lowered = lowered.map_err(|(obstacle, span)| obstacle.at(module.line_of(span)))?;
+        Ok(Shader::new(lowered, self, freedoms))
+    }
+}
+
+fn place_in(ir: &naga::Module, stage: ShaderStage, name: Option<&str>) -> Result<usize, Obstacle> {
+    let is_wanted =
+        |entry: &naga::EntryPoint| entry.stage == stage && name.is_none_or(|name| name == entry.name);
+    let place = ir.entry_points.iter().position(is_wanted);
+    place.ok_or_else(|| Obstacle::unsupported("the module has no such entry point"))
+}
+
+fn parse(text: &str) -> Result<naga::Module, Obstacle> {
+    naga::front::wgsl::parse_str(text).map_err(|error| {
+        Obstacle::unsupported(error.message()).at(error.location(text).map(|place| place.line_number))
+    })
+}
+
+fn refusal(error: &(dyn Error + 'static)) -> Obstacle {
+    let causes = std::iter::successors(Some(error), |&error| error.source()).map(ToString::to_string);
+    Obstacle::unsupported(Vec::from_iter(causes).join(": "))
+}

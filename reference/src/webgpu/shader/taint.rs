@@ -1,0 +1,172 @@
+//! Where a value that WebGPU leaves undefined comes from, and which later values it spoils.
+
+use naga::{ShaderStage, Span};
+
+use super::Memories;
+use super::code::{Access, Instruction, Kind, Memory};
+use super::ops::Op;
+use crate::number::Word;
+use crate::webgpu::resource::buffer::load;
+use crate::webgpu::resource::{TextureView, Undefined};
+
+/// What went wrong, with what a [`Taint`]'s values then are.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Hazard {
+    /// The operands.
+    Domain(Op),
+    /// The operands. It ends where a result is finite again.
+    Infinity(Op),
+    /// The value, and the most that fits.
+    TooLarge,
+    /// The index, and the last one.
+    Index,
+    /// The byte, and the binding's size.
+    Address,
+    /// The texel.
+    Texel,
+    /// The index, and the attribute's location.
+    VertexFetch,
+    Derivative,
+    /// The texel.
+    UndefinedTexel(Undefined),
+    /// The byte of workgroup memory.
+    UnwrittenWorkgroup,
+}
+
+/// The first cause of an undefined value.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Taint {
+    pub hazard: Hazard,
+    pub stage: ShaderStage,
+    pub span: Span,
+    pub values: [u32; 3],
+}
+
+/// One invocation's operands of one instruction.
+#[derive(Clone, Copy)]
+pub(super) struct Operands<'a> {
+    pub instruction: &'a Instruction,
+    pub words: &'a [u32],
+    pub taints: &'a [Option<Taint>],
+    pub memories: &'a Memories<'a>,
+}
+
+impl Operands<'_> {
+    pub fn raise(&self, hazard: Hazard, values: &[u32]) -> Taint {
+        let (stage, span) = (self.memories.bound.shader.entry_point.stage, self.instruction.span);
+        Taint {
+            hazard,
+            stage,
+            span,
+            values: std::array::from_fn(|index| values.get(index).copied().unwrap_or(0)),
+        }
+    }
+
+    /// That of the instruction's results, of which this is the first.
+    pub fn taint_of(&self, result: u32) -> Option<Taint> {
+        let Self { words, taints, .. } = *self;
+        let is_infinity = |taint: &&Taint| matches!(taint.hazard, Hazard::Infinity(_));
+        let lasting = || taints.iter().flatten().find(|taint| !is_infinity(taint)).copied();
+        match self.instruction.kind {
+            Kind::Op(Op::Select) => taints[0].or(taints[if words[0] == 0 { 2 } else { 1 }]),
+            Kind::Pick => taints[0].or(taints[1 + words[0] as usize]),
+            Kind::Op(Op::And) if (0..2).any(|side| words[side] == 0 && taints[side].is_none()) => None,
+            Kind::Op(op) => {
+                lasting().or_else(|| match (taints.iter().flatten().next(), f32::from_word(result)) {
+                    (None, _) => self.fault(op, result),
+                    (Some(_), result) if result.is_nan() && op.is_inexact() => {
+                        Some(self.raise(Hazard::Domain(op), words))
+                    }
+                    (Some(_), _) if op == Op::ToHalfBits => self.too_large(words[0], half::f16::MAX.to_f32()),
+                    (infinity, result) => infinity.filter(|_| result.is_infinite()).copied(),
+                })
+            }
+            Kind::Access(access) => {
+                lasting().or_else(|| self.past_the_end(access)).or_else(|| self.undefined_texel(access))
+            }
+            _ => taints.iter().flatten().next().copied(),
+        }
+    }
+
+    /// An operand that is not finite, and has no taint, was stored by an earlier pass. That pass has the finding.
+    fn fault(&self, op: Op, result: u32) -> Option<Taint> {
+        let [a, b, c] =
+            [0, 1, 2].map(|index| self.words.get(index).map_or(0.0, |&word| f32::from_word(word)));
+        let (result, are_finite) = (f32::from_word(result), a.is_finite() && b.is_finite() && c.is_finite());
+        let is_outside = match op {
+            Op::BoundIndex => {
+                return (self.words[0] > self.words[1]).then(|| self.raise(Hazard::Index, self.words));
+            }
+            Op::ToHalfBits => {
+                return self.too_large(self.words[0], half::f16::MAX.to_f32()).filter(|_| are_finite);
+            }
+            Op::Log | Op::Log2 | Op::InverseSqrt => a <= 0.0,
+            Op::Pow => a < 0.0 || a == 0.0 && b <= 0.0,
+            Op::Atanh => a.abs() >= 1.0,
+            Op::Atan2 => a == 0.0 && b == 0.0,
+            Op::SmoothStep => a == b,
+            Op::Clamp => b > c,
+            _ => op.is_inexact() && result.is_nan(),
+        };
+        let is_infinite = op.is_inexact() && result.is_infinite();
+        let hazard = is_outside.then_some(Hazard::Domain(op)).or(is_infinite.then_some(Hazard::Infinity(op)));
+        hazard.filter(|_| are_finite).map(|hazard| self.raise(hazard, self.words))
+    }
+
+    pub fn too_large(&self, word: u32, most: f32) -> Option<Taint> {
+        (f32::from_word(word).abs() > most).then(|| self.raise(Hazard::TooLarge, &[word, most.to_bits()]))
+    }
+
+    pub fn past_the_end(&self, access: Access) -> Option<Taint> {
+        let (element, words) = (self.words[0], &self.words[1..]);
+        let slot = access.slot().or(if let Access::Sample(sampling) = access {
+            Some(sampling.texture)
+        } else {
+            None
+        })?;
+        let elements = self.memories.bound.resources[usize::from(slot)].len() as u32;
+        if element >= elements {
+            return Some(self.raise(Hazard::Index, &[element, elements.saturating_sub(1)]));
+        }
+        let (level, sample) = match access {
+            Access::Load(cell) | Access::Store(cell) | Access::Atomic(cell, _)
+                if cell.memory != Memory::Workgroup =>
+            {
+                let (size, (index, _)) = (self.memories.buffer(slot, element).len(), cell.place(words[0]));
+                return (index >= size)
+                    .then(|| self.raise(Hazard::Address, &[4 * index as u32, 4 * size as u32]));
+            }
+            Access::LoadTexel(_) => (words[3], words[4]),
+            Access::AtomicTexel(..) => (0, 0),
+            // WGSL says that a `textureStore` outside the texture is not executed.
+            _ => return None,
+        };
+        let texel =
+            self.memories.texture(slot, element)?.texel([words[0], words[1], words[2]], level, sample);
+        texel.is_none().then(|| self.raise(Hazard::Texel, words))
+    }
+
+    /// Of a filter's texels it looks at the one that holds the coordinates, in the first level.
+    fn undefined_texel(&self, access: Access) -> Option<Taint> {
+        let words = &self.words[1..];
+        let cause_at = |view: &TextureView, texel, level, sample| {
+            Undefined::of_note(load(view.grid(level)?.notes(view.texel(texel, level, sample)?).first()?))
+        };
+        let (texel, cause) = match access {
+            Access::LoadTexel(slot) => {
+                let texel = [words[0], words[1], words[2]];
+                (texel, cause_at(self.memories.texture(slot, self.words[0])?, texel, words[3], words[4]))
+            }
+            Access::Sample(sampling) => {
+                let view = self.memories.texture(sampling.texture, self.words[0])?;
+                let size = view.grid(0)?.size;
+                let [x, y] = [0, 1].map(|axis| {
+                    ((f32::from_word(words[1 + axis]) * size[axis] as f32) as u32).min(size[axis] - 1)
+                });
+                ([x, y, words[4]], cause_at(view, [x, y, words[4]], 0, 0))
+            }
+            _ => return None,
+        };
+        Some(self.raise(Hazard::UndefinedTexel(cause?), &texel))
+    }
+}

@@ -1,0 +1,466 @@
+//! Follows undefined values through a wave, and notes those that reach memory.
+//!
+//! Beside each register is the set of lanes in which it is [tainted](super::taint). That is nearly always empty, so an
+//! instruction usually costs one more test. A branch on a tainted value taints all that either way would assign.
+
+use std::cell::LazyCell;
+use std::collections::HashMap;
+use std::ops::{DerefMut, Range};
+use std::sync::{Arc, Mutex};
+
+use fearless_simd::Simd;
+use smallvec::SmallVec;
+use viewproof_core::private::lock;
+use viewproof_core::private::memory::Shortage;
+
+use super::code::{Access, Cell, Collective, Control, Instruction, Kind, Memory, Register, Update};
+use super::ops::Words;
+use super::suspects::{parted_lanes, suspects};
+use super::taint::{Hazard, Operands, Taint};
+use super::{
+    BoundShader, Clock, LANES, LaneMask, Memories, Races, SUBGROUP_SIZE, Shader, Touch, WorkgroupRaces,
+    lanes_in, plain, whole_quads,
+};
+use crate::webgpu::resource::buffer::store;
+
+/// What the waves of a dispatch or a render pass share.
+#[derive(Default)]
+pub(crate) struct WatchedMemory {
+    resources: Races,
+    workgroup: WorkgroupRaces,
+    /// By word of workgroup memory.
+    taints: HashMap<usize, Taint>,
+    /// For each word of workgroup memory, the bits that nothing has written. It is empty if that memory is zeroed.
+    unwritten: Vec<u32>,
+    /// Races have been missed, for lack of memory.
+    pub shortage: Option<Shortage>,
+}
+
+impl WatchedMemory {
+    pub fn new(workgroup_size: u32) -> Self {
+        Self { resources: Races::new(workgroup_size), ..Self::default() }
+    }
+
+    pub fn start_workgroup(&mut self, invocations: Range<u32>, words: usize, is_zeroed: bool) {
+        self.workgroup.start(invocations, words);
+        self.taints.clear();
+        self.unwritten.clear();
+        if !is_zeroed {
+            self.unwritten.resize(words, u32::MAX);
+        }
+    }
+
+    /// Says whether some of a scalar in workgroup memory has yet to be written.
+    fn is_unwritten(&self, cell: Cell, address: u32) -> bool {
+        let (index, shift) = cell.place(address);
+        self.unwritten.get(index).is_some_and(|bits| bits >> shift & cell.mask() != 0)
+    }
+
+    fn mark_written(&mut self, cell: Cell, address: u32) {
+        let (index, shift) = cell.place(address);
+        if let Some(bits) = self.unwritten.get_mut(index) {
+            *bits &= !(cell.mask() << shift);
+        }
+    }
+}
+
+#[derive(Clone, Default)]
+struct RegisterTaints {
+    lanes: LaneMask,
+    /// One for each lane, once any has been tainted.
+    causes: Vec<Taint>,
+}
+
+/// The variables that a branch on a tainted value decides.
+struct Undecided {
+    /// Where its ways have met again.
+    end: usize,
+    lane: usize,
+    taint: Taint,
+    variables: Arc<[Register]>,
+}
+
+/// An access that is not in order with an earlier one.
+pub(crate) struct Race {
+    pub lane: usize,
+    pub span: naga::Span,
+    pub touches: [Touch; 2],
+}
+
+impl Race {
+    /// Two atomics do not race, and a lane has one race for each line.
+    fn add_to(self, races: &mut Vec<Self>) {
+        let key = |race: &Self| (race.lane, race.touches[1].line);
+        if !self.touches.iter().all(|touch| touch.is_atomic)
+            && !races.iter().any(|race| key(race) == key(&self))
+        {
+            races.push(self);
+        }
+    }
+}
+
+#[derive(Default)]
+pub(crate) struct Watch {
+    memory: Arc<Mutex<WatchedMemory>>,
+    registers: Vec<RegisterTaints>,
+    undecided: Vec<Undecided>,
+    clock: Clock,
+    first_invocation: u32,
+    /// Each taint that has reached an output, with its lane.
+    pub reached: Vec<(usize, Taint)>,
+    pub races: Vec<Race>,
+}
+
+impl Watch {
+    pub fn sharing(memory: &Arc<Mutex<WatchedMemory>>) -> Box<Self> {
+        Box::new(Self { memory: memory.clone(), ..Self::default() })
+    }
+
+    /// Runs the prologue again, for its taints.
+    pub(super) fn bind(&mut self, bound: &BoundShader) {
+        let (shader, mut memories) = (&*bound.shader, Memories::new(bound));
+        let (mut words, mut taints) =
+            (vec![0; shader.prologue_registers], vec![None; shader.prologue_registers]);
+        for instruction in &shader.prologue {
+            plain::execute(instruction, &mut words[..], &mut memories);
+            let (given, inherited): (Vec<_>, Vec<_>) =
+                instruction.operands.iter().map(|one| (words[one.index()], taints[one.index()])).unzip();
+            let operands = Operands { instruction, words: &given, taints: &inherited, memories: &memories };
+            let taint = operands.taint_of(words[instruction.results[0].index()]);
+            instruction.results.iter().for_each(|result| taints[result.index()] = taint);
+        }
+        self.registers.resize_with(shader.registers.max(self.registers.len()), Default::default);
+        for &(early, late) in &shader.uniforms {
+            self.registers[late.index()].lanes = 0;
+            taints[early.index()]
+                .iter()
+                .for_each(|&taint| (0..LANES).for_each(|lane| self.set(late, lane, Some(taint))));
+        }
+    }
+
+    /// Its inputs start clean. Its lanes are the invocations from this one on.
+    pub fn start(&mut self, bound: &BoundShader, first_invocation: u32) {
+        bound.shader.inputs.iter().for_each(|port| self.registers[port.register.index()].lanes = 0);
+        (self.clock, self.first_invocation) = (Clock::default(), first_invocation);
+        self.undecided.clear();
+        self.reached.clear();
+        self.races.clear();
+    }
+
+    pub(super) fn starts_clean(&self, shader: &Shader) -> bool {
+        let inputs = shader.inputs.iter().map(|port| port.register);
+        inputs
+            .chain(shader.uniforms.iter().map(|&(_, late)| late))
+            .all(|register| self.tainted(register) == 0)
+    }
+
+    /// After a run that it has not followed, and in which nothing was tainted.
+    pub(super) fn end_clean(&mut self, shader: &Shader) {
+        shader.outputs.iter().for_each(|port| self.registers[port.register.index()].lanes = 0);
+    }
+
+    pub fn get(&self, register: Register, lane: usize) -> Option<Taint> {
+        let taints = &self.registers[register.index()];
+        (taints.lanes >> lane & 1 == 1).then(|| taints.causes[lane])
+    }
+
+    pub fn set(&mut self, register: Register, lane: usize, taint: Option<Taint>) {
+        let taints = &mut self.registers[register.index()];
+        taints.lanes = taints.lanes & !(1 << lane) | LaneMask::from(taint.is_some()) << lane;
+        if let Some(taint) = taint {
+            taints.causes.resize(LANES, taint);
+            taints.causes[lane] = taint;
+        }
+    }
+
+    /// The register is an output of this lane.
+    pub fn output(&mut self, register: Register, lane: usize) {
+        self.get(register, lane).into_iter().for_each(|taint| self.reach(lane, taint));
+    }
+
+    /// A loop would otherwise fill the list.
+    pub fn reach(&mut self, lane: usize, taint: Taint) {
+        if !self.reached.iter().any(|(other, earlier)| {
+            (*other, earlier.span, earlier.hazard) == (lane, taint.span, taint.hazard)
+        }) {
+            self.reached.push((lane, taint));
+        }
+    }
+
+    pub fn tainted(&self, register: Register) -> LaneMask {
+        self.registers[register.index()].lanes
+    }
+
+    /// The instruction at this place has just run, for the active lanes.
+    #[inline(always)]
+    pub(super) fn follow<S: Simd>(
+        &mut self,
+        simd: S,
+        place: usize,
+        registers: &[Words],
+        [active, helpers]: [LaneMask; 2],
+        memories: &Memories<'_>,
+    ) {
+        let instruction = &memories.bound.shader.body[place];
+        let Instruction { kind, operands, results, .. } = instruction;
+        let tainted =
+            active & operands.iter().fold(0, |lanes, one| lanes | self.registers[one.index()].lanes);
+        let suspects = match *kind {
+            Kind::Control(control) => {
+                return self.control(place, control, tainted & !helpers, tainted, memories);
+            }
+            Kind::Collective(collective) => {
+                return self.collective(collective, instruction, registers, active, memories);
+            }
+            Kind::Access(access @ (Access::Load(cell) | Access::Store(cell)))
+                if cell.memory == Memory::Workgroup && tainted == 0 =>
+            {
+                self.share((access, cell), instruction, registers, active, memories)
+            }
+            Kind::Access(access) if access.writes() => active & !helpers,
+            _ => tainted | active & suspects(simd, instruction, registers, memories),
+        };
+        if !matches!(kind, Kind::AssignAt) {
+            let kept = if matches!(kind, Kind::Assign) { !active | suspects } else { 0 };
+            results.iter().for_each(|result| self.registers[result.index()].lanes &= kept);
+        }
+        if suspects != 0 {
+            self.examine(instruction, registers, [suspects, helpers], memories);
+        }
+    }
+
+    /// An access to workgroup memory, with no tainted operand. It gives the lanes that are still to be examined.
+    #[inline(never)]
+    fn share(
+        &mut self,
+        (access, cell): (Access, Cell),
+        Instruction { operands, span, .. }: &Instruction,
+        registers: &[Words],
+        active: LaneMask,
+        memories: &Memories<'_>,
+    ) -> LaneMask {
+        let mut memory = lock(&self.memory);
+        let addresses = &registers[operands[1].index()].0;
+        let meets_unwritten = !memory.unwritten.is_empty()
+            && lanes_in(active).any(|lane| memory.is_unwritten(cell, addresses[lane]));
+        if cell.is_half || !memory.taints.is_empty() || meets_unwritten {
+            return active;
+        }
+        let line = memories.bound.shader.entry_point.module.line_of(*span);
+        let first = self.clock.touch(access, self.first_invocation, line);
+        let halves = addresses.map(|address| 2 * cell.place(address).0 as u32);
+        if !memory.workgroup.put_off(first, active, halves) {
+            for lane in lanes_in(active) {
+                let now = first.in_lane(lane);
+                if let Some(earlier) = memory.workgroup.touch(halves[lane] as usize, now) {
+                    Race { lane, span: *span, touches: [earlier, now] }.add_to(&mut self.races);
+                }
+            }
+        }
+        0
+    }
+
+    #[inline(never)]
+    fn examine(
+        &mut self,
+        instruction: &Instruction,
+        registers: &[Words],
+        [suspects, helpers]: [LaneMask; 2],
+        memories: &Memories<'_>,
+    ) {
+        let Instruction { kind, operands, results, span, .. } = instruction;
+        let (memory, line) = (self.memory.clone(), memories.bound.shader.entry_point.module.line_of(*span));
+        let mut memory = LazyCell::new(|| lock(&memory));
+        for lane in lanes_in(suspects) {
+            let words: SmallVec<[_; Access::MOST_OPERANDS]> =
+                operands.iter().map(|one| registers[one.index()].0[lane]).collect();
+            let taints: SmallVec<[_; 4]> = operands.iter().map(|&one| self.get(one, lane)).collect();
+            let given = Operands { instruction, words: &words, taints: &taints, memories };
+            let mut taint =
+                results.first().and_then(|first| given.taint_of(registers[first.index()].0[lane]));
+            match *kind {
+                Kind::AssignAt if taints[0].is_none() => {
+                    self.set(results[words[0] as usize], lane, taints[1]);
+                    continue;
+                }
+                Kind::Access(access) => {
+                    taint = taint.or(self.access(
+                        (access, line),
+                        lane,
+                        helpers >> lane & 1 == 1,
+                        &given,
+                        &mut memory,
+                    ))
+                }
+                _ => {}
+            }
+            results.iter().for_each(|&result| self.set(result, lane, taint));
+        }
+    }
+
+    /// It gives the taint that workgroup memory held there.
+    fn access(
+        &mut self,
+        (access, line): (Access, Option<u32>),
+        lane: usize,
+        is_helper: bool,
+        given: &Operands<'_>,
+        memory: &mut impl DerefMut<Target = impl DerefMut<Target = WatchedMemory>>,
+    ) -> Option<Taint> {
+        let (Operands { words, memories, .. }, shader) = (*given, &given.memories.bound.shader);
+        let cell = if let Access::Load(cell) | Access::Store(cell) | Access::Atomic(cell, _) = access {
+            Some(cell)
+        } else {
+            None
+        };
+        let is_shared = cell.is_some_and(|cell| cell.memory == Memory::Workgroup);
+        if access.writes() {
+            // A value in workgroup memory is no output yet, but a store to an undefined place may hit any.
+            let spoiling = given.taints[..if is_shared { 2 } else { words.len() }].iter().flatten().copied();
+            spoiling.chain(given.past_the_end(access)).for_each(|taint| self.reach(lane, taint));
+        }
+        if is_helper || !is_shared && access.slot().is_none_or(|slot| !shader.is_writable[usize::from(slot)])
+        {
+            return None;
+        }
+        let word = match cell {
+            Some(cell) => memories.words(cell.memory, words[0]).get(cell.place(words[1]).0)?,
+            None => {
+                let view = memories.texture(access.slot()?, words[0])?;
+                let texel = view.texel([words[1], words[2], words[3]], 0, 0)?;
+                if let Access::StoreTexel(_) = access {
+                    view.grid(0)?.notes(texel).iter().for_each(|note| store(note, 0));
+                    let is_finite = |c: &usize| f32::from_bits(words[4 + c]).is_finite();
+                    let too_large = (0..4)
+                        .filter(is_finite)
+                        .find_map(|c| given.too_large(words[4 + c], view.codec.most(c)?));
+                    too_large.into_iter().for_each(|taint| self.reach(lane, taint));
+                }
+                &texel[0]
+            }
+        };
+        let span = given.instruction.span;
+        let now = self.clock.touch(access, self.first_invocation, line).in_lane(lane);
+        let memory = &mut ***memory;
+        let (index, half) =
+            (cell.filter(|_| is_shared).map(|cell| cell.place(words[1]).0), Races::half_of(access, words[1]));
+        let earlier = match index {
+            Some(index) => Ok(memory.workgroup.touch(2 * index + half, now)),
+            None => memory.resources.touch((word, half), now),
+        };
+        match earlier {
+            Ok(Some(earlier)) => Race { lane, span, touches: [earlier, now] }.add_to(&mut self.races),
+            Ok(None) => {}
+            Err(shortage) => memory.shortage = Some(shortage),
+        }
+        let (index, cell) = index.zip(cell)?;
+        let was_unwritten = memory.is_unwritten(cell, words[1]);
+        if access.writes() {
+            memory.mark_written(cell, words[1]);
+        }
+        if was_unwritten && !matches!(access, Access::Store(_)) {
+            let taint = given.raise(Hazard::UnwrittenWorkgroup, &[4 * index as u32]);
+            // Every other atomic leaves a value that depends on what it read.
+            if matches!(access, Access::Atomic(_, update) if update != Update::Exchange) {
+                memory.taints.insert(index, taint);
+            }
+            return Some(taint);
+        }
+        match (access, given.taints.get(2).copied().flatten()) {
+            (_, Some(taint)) => memory.taints.insert(index, taint),
+            (Access::Store(_), None) => memory.taints.remove(&index),
+            _ => memory.taints.get(&index).copied(),
+        }
+    }
+
+    #[inline(never)]
+    fn collective(
+        &mut self,
+        collective: Collective,
+        instruction: &Instruction,
+        registers: &[Words],
+        active: LaneMask,
+        memories: &Memories<'_>,
+    ) {
+        let (result, operands) = (instruction.results[0], &instruction.operands);
+        let tainted = active & operands.first().map_or(0, |value| self.registers[value.index()].lanes);
+        let parted = parted_lanes(collective, active);
+        self.registers[result.index()].lanes = 0;
+        for lane in lanes_in(if tainted == 0 { parted } else { active }) {
+            let first = lane - lane % SUBGROUP_SIZE;
+            let sources = match collective {
+                Collective::Derivative { .. } => whole_quads(1 << lane),
+                Collective::Shuffle => {
+                    1 << (first + registers[operands[1].index()].0[lane] as usize % SUBGROUP_SIZE)
+                }
+                _ => LaneMask::from(u32::MAX) << first,
+            };
+            let own =
+                Operands { instruction, words: &[], taints: &[], memories }.raise(Hazard::Derivative, &[]);
+            let inherited =
+                lanes_in(sources & tainted).next().and_then(|source| self.get(operands[0], source));
+            self.set(result, lane, (parted >> lane & 1 == 1).then_some(own).or(inherited));
+        }
+    }
+
+    fn control(
+        &mut self,
+        place: usize,
+        control: Control,
+        acting: LaneMask,
+        tainted: LaneMask,
+        memories: &Memories<'_>,
+    ) {
+        self.clock.pass(control);
+        if tainted == 0 && self.undecided.is_empty() {
+            return;
+        }
+        for Undecided { lane, taint, variables, .. } in
+            Vec::from_iter(self.undecided.extract_if(.., |one| one.end <= place))
+        {
+            variables.iter().for_each(|&variable| self.set(variable, lane, Some(taint)));
+        }
+        if tainted == 0 {
+            return;
+        }
+        let body = &memories.bound.shader.body;
+        let decided = decided_by(body, place);
+        let assignments =
+            body[decided.clone()].iter().filter(|one| matches!(one.kind, Kind::Assign | Kind::AssignAt));
+        let variables: Arc<[Register]> = assignments.flat_map(|one| one.results.iter().copied()).collect();
+        let is_effect =
+            |kind| matches!(kind, Kind::Access(_) | Kind::Control(Control::Discard)) && kind.has_effect();
+        let has_effects = body[decided.clone()].iter().any(|one| is_effect(one.kind));
+        for lane in lanes_in(tainted) {
+            let Some(taint) = self.get(body[place].operands[0], lane) else { continue };
+            if has_effects && acting >> lane & 1 == 1 {
+                self.reach(lane, taint);
+            }
+            if !self.undecided.iter().any(|one| (one.end, one.lane) == (decided.end, lane)) {
+                self.undecided.push(Undecided {
+                    end: decided.end,
+                    lane,
+                    taint,
+                    variables: variables.clone(),
+                });
+            }
+        }
+    }
+}
+
+/// The code that runs or not by the branch at this place: up to the farthest label that it leads to, with all of each
+/// loop that it may leave.
+fn decided_by(body: &[Instruction], branch: usize) -> Range<usize> {
+    let (mut decided, mut place) = (branch..branch + 1, branch);
+    while place < decided.end {
+        match body[place].kind {
+            Kind::Control(Control::Jump(label) | Control::JumpUnless(label)) => {
+                decided.end = decided.end.max(label.0 as usize)
+            }
+            Kind::Control(Control::Repeat(start)) => decided.start = decided.start.min(start.0 as usize),
+            _ => {}
+        }
+        place += 1;
+    }
+    decided
+}

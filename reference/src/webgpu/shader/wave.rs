@@ -1,0 +1,347 @@
+//! The interpreter: 64 invocations run each instruction together.
+//!
+//! Those at the current instruction are *active*. One that jumps ahead waits at its label, and rejoins when the rest
+//! get there. If none is left active, those that wait at the earliest label go on. So branches always meet again.
+//!
+//! An operation is done for every lane, active or not, since it can harm nothing. Only assignments and accesses heed
+//! the mask. No lane ever holds what an earlier wave left, so a derivative where a quad has parted is repeatable too.
+
+use fearless_simd::Level;
+use fearless_simd::prelude::*;
+use smallvec::SmallVec;
+
+use super::accumulator::Program;
+use super::code::{Access, Collective, Control, Instruction, Kind, Label, Memory, Register, Work};
+use super::collective::derivatives;
+use super::notes::Notebook;
+use super::ops::{Op, Words, as_cells};
+use super::{BoundShader, LANES, LaneMask, Memories, Shader, Watch, lanes_in, plain};
+use crate::number::{batch, chosen, dispatch, is_uniform, zero_lanes};
+use crate::webgpu::error::Obstacle;
+use crate::webgpu::resource::buffer::store;
+use crate::webgpu::resource::gather;
+
+/// The instructions that one wave may pass in its loops.
+const MOST_STEPS: i64 = 1 << 26;
+/// The first lane of each quad.
+const QUAD_STARTS: LaneMask = LaneMask::MAX / 0xf;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Stop {
+    /// It goes on when it is run again.
+    AtBarrier,
+    /// Only a run that [screens](super::screening) stops so.
+    AtSuspect,
+    Finished,
+}
+
+#[derive(Default)]
+pub(crate) struct Wave {
+    pub(super) registers: Vec<Words>,
+    pub(super) next: usize,
+    pub(super) active: LaneMask,
+    /// Places, and the lanes that wait at them. The earliest is last.
+    waiting: Vec<(usize, LaneMask)>,
+    /// Lanes that run only for their neighbours' derivatives, and write nothing.
+    pub(super) helpers: LaneMask,
+    pub discarded: LaneMask,
+    steps: i64,
+    /// For the check of portability.
+    pub watch: Option<Box<Watch>>,
+    /// For a run that may be started again.
+    pub(super) saved_inputs: Vec<Words>,
+    /// What all but helpers have done, since this was last taken.
+    pub work: Work,
+    /// For a traced shader.
+    pub notebook: Option<Notebook>,
+}
+
+impl Wave {
+    /// Makes it ready for any number of runs of this shader.
+    pub fn bind(&mut self, bound: &BoundShader) {
+        self.registers.resize(bound.shader.registers.max(self.registers.len()), Words([0; LANES]));
+        for &(early, late) in &bound.shader.uniforms {
+            self.registers[late.index()] = Words([bound.uniforms[early.index()]; LANES]);
+        }
+        self.watch.iter_mut().for_each(|watch| watch.bind(bound));
+    }
+
+    #[inline(always)]
+    pub fn read(&self, register: Register) -> &[u32; LANES] {
+        &self.registers[register.index()].0
+    }
+
+    /// Every lane of each input must be set before a run.
+    #[inline(always)]
+    pub fn input(&mut self, register: Register) -> &mut [u32; LANES] {
+        &mut self.registers[register.index()].0
+    }
+
+    pub fn start(&mut self, lanes: LaneMask, helpers: LaneMask) {
+        (self.next, self.active, self.helpers, self.discarded, self.steps) = (0, lanes, helpers, 0, 0);
+        self.waiting.clear();
+    }
+
+    /// With no level, the plain evaluator runs it.
+    #[inline(never)]
+    pub fn run(&mut self, level: Option<Level>, memories: &mut Memories<'_>) -> Result<Stop, Obstacle> {
+        match (level, self.watch.is_some()) {
+            (Some(level), false) => self.run_program(level, &memories.bound.shader.program, memories),
+            (None, false) => plain::run(self, memories),
+            (Some(level), true) if self.passes_screening(level, memories) => Ok(Stop::Finished),
+            (_, true) => {
+                dispatch!(level.unwrap_or(Level::baseline()), simd => self.run_watched(simd, memories))
+            }
+        }
+    }
+
+    #[inline(never)]
+    pub(super) fn run_program(
+        &mut self,
+        level: Level,
+        program: &Program,
+        memories: &mut Memories<'_>,
+    ) -> Result<Stop, Obstacle> {
+        dispatch!(level, simd => self.run_steps(simd, program, memories))
+    }
+
+    #[inline(always)]
+    fn run_watched<S: Simd>(&mut self, simd: S, memories: &mut Memories<'_>) -> Result<Stop, Obstacle> {
+        while self.next < memories.bound.shader.body.len() {
+            let (place, active) = (self.next, self.active);
+            let must_wait = self.execute(simd, memories)?;
+            if let Some(watch) = &mut self.watch {
+                watch.follow(simd, place, &self.registers, [active, self.helpers], memories);
+            }
+            if must_wait {
+                return Ok(Stop::AtBarrier);
+            }
+            if !self.has_lanes_left() {
+                break;
+            }
+        }
+        Ok(Stop::Finished)
+    }
+
+    /// If none is active, those that wait earliest go on.
+    #[inline(always)]
+    pub(super) fn has_lanes_left(&mut self) -> bool {
+        let here = self.next;
+        if self.active == 0 && !self.resume() {
+            return false;
+        }
+        // A loop is charged its whole length, less what all lanes skip.
+        self.steps -= self.next.saturating_sub(here) as i64;
+        true
+    }
+
+    /// Runs the next instruction. It says whether the wave must wait for others.
+    #[inline(never)]
+    pub(super) fn execute<S: Simd>(
+        &mut self,
+        simd: S,
+        memories: &mut Memories<'_>,
+    ) -> Result<bool, Obstacle> {
+        simd.vectorize(
+            #[inline(always)]
+            || self.execute_together(simd, memories),
+        )
+    }
+
+    #[inline(always)]
+    fn operate<S: Simd>(&mut self, simd: S, op: Op, result: Register, operands: &[Register]) {
+        // Often they come from a loop's counter.
+        let mut is_shared = op.is_costly();
+        for &operand in operands {
+            is_shared = is_shared && is_uniform(simd, self.read(operand));
+        }
+        if is_shared {
+            let words =
+                SmallVec::<[u32; 3]>::from_iter(operands.iter().map(|&operand| self.read(operand)[0]));
+            return *self.input(result) = [op.apply(&words); LANES];
+        }
+        let (registers, mut operands) = (as_cells(&mut self.registers), operands.iter());
+        op.apply_to_lanes(
+            &registers[result.index()],
+            #[inline(always)]
+            || &registers[operands.next().map_or(0, |operand| operand.index())],
+        );
+    }
+
+    #[inline(always)]
+    fn execute_together<S: Simd>(&mut self, simd: S, memories: &mut Memories<'_>) -> Result<bool, Obstacle> {
+        let (shader, place, active) = (&*memories.bound.shader, self.next, self.active);
+        let instruction @ Instruction { kind, results, operands, .. } = &shader.body[place];
+        let (results, operands) = (&results[..], &operands[..]);
+        let operand = |index: usize| &self.registers[operands[index].index()];
+        self.next += 1;
+        match *kind {
+            Kind::Op(op) => self.operate(simd, op, results[0], operands),
+            Kind::Copy => self.registers[results[0].index()] = *operand(0),
+            Kind::Assign => {
+                let assigned = chosen(simd, active, &operand(0).0, self.read(results[0]));
+                *self.input(results[0]) = assigned;
+            }
+            Kind::Pick => {
+                let picked = std::array::from_fn(|lane| operand(1 + operand(0).0[lane] as usize).0[lane]);
+                self.registers[results[0].index()] = Words(picked);
+            }
+            Kind::AssignAt => {
+                let (indices, values) = (*operand(0), *operand(1));
+                for lane in lanes_in(self.active) {
+                    self.input(results[indices.0[lane] as usize])[lane] = values.0[lane];
+                }
+            }
+            Kind::Access(Access::Load(cell)) if is_uniform(simd, &operand(0).0) => {
+                let (words, addresses) = (memories.words(cell.memory, operand(0).0[0]), operand(1));
+                if is_uniform(simd, &addresses.0) {
+                    *self.input(results[0]) = [cell.load(words, addresses.0[0]); LANES];
+                } else if cell.is_half {
+                    *self.input(results[0]) = batch!(lane => cell.load(words, addresses.0[lane]));
+                } else {
+                    let places = batch!(lane => cell.place(addresses.0[lane]).0 as u32);
+                    gather(words, 1, &places, std::slice::from_mut(self.input(results[0])));
+                }
+            }
+            Kind::Access(Access::Store(cell)) if cell.memory == Memory::Workgroup && !cell.is_half => {
+                let (words, addresses, values) = (memories.words(cell.memory, 0), operand(1), operand(2));
+                for lane in lanes_in(self.active) {
+                    words.get(cell.place(addresses.0[lane]).0).inspect(|word| store(word, values.0[lane]));
+                }
+            }
+            Kind::Access(Access::Store(cell)) => {
+                let (elements, addresses, values) = (operand(0), operand(1), operand(2));
+                for lane in lanes_in(self.active & !self.helpers) {
+                    memories.store(cell, elements.0[lane], addresses.0[lane], values.0[lane]);
+                }
+            }
+            Kind::Access(access) => {
+                let left = self.access_texels(simd.level(), access, instruction, memories);
+                if left != 0 {
+                    self.access_in_each(left, access, instruction, memories);
+                }
+            }
+            Kind::Constant(word) => self.registers[results[0].index()] = Words([word; LANES]),
+            Kind::Control(Control::Label(_)) => self.arrive(instruction, place),
+            Kind::Control(Control::Jump(label)) => self.leave(self.active, label),
+            Kind::Control(Control::JumpUnless(label)) => {
+                self.leave(zero_lanes(simd, &operand(0).0), label);
+                self.count(instruction, self.active);
+            }
+            Kind::Control(Control::Discard) => self.discard(self.active),
+            Kind::Collective(Collective::Derivative { is_vertical, control, .. }) => {
+                *self.input(results[0]) = derivatives(simd, &operand(0).0, is_vertical, control)
+            }
+            Kind::Collective(_) | Kind::Control(_) => return self.meet(instruction, shader),
+        }
+        Ok(false)
+    }
+
+    fn access_in_each(
+        &mut self,
+        lanes: LaneMask,
+        access: Access,
+        instruction: &Instruction,
+        memories: &mut Memories<'_>,
+    ) {
+        let Instruction { operands, results, .. } = instruction;
+        for lane in lanes_in(if access.writes() { lanes & !self.helpers } else { lanes }) {
+            let (mut given, mut found) = ([0; Access::MOST_OPERANDS], [0; Access::MOST_RESULTS]);
+            given.iter_mut().zip(operands).for_each(|(word, &operand)| *word = self.read(operand)[lane]);
+            memories.access(access, &given[..operands.len()], &mut found[..results.len()]);
+            results.iter().zip(found).for_each(|(&result, word)| self.input(result)[lane] = word);
+        }
+    }
+
+    /// Runs an instruction that the active lanes do as one. It says whether they must wait for other waves.
+    pub(super) fn meet(&mut self, instruction: &Instruction, shader: &Shader) -> Result<bool, Obstacle> {
+        match instruction.kind {
+            Kind::Collective(collective) => {
+                let operand = |index: usize| &self.registers[instruction.operands[index].index()];
+                self.registers[instruction.results[0].index()] = collective.apply(self.active, operand);
+            }
+            Kind::Control(Control::Repeat(start)) => {
+                self.steps += (self.next - start.0 as usize) as i64;
+                if self.steps > MOST_STEPS {
+                    let message = format!("a loop had not ended after {MOST_STEPS} steps");
+                    return Err(Obstacle::over_budget(message)
+                        .at(shader.entry_point.module.line_of(instruction.span)));
+                }
+                // A loop may count on `discard` to end it, so a discarded lane stays only as long as its quad.
+                self.leave(
+                    self.discarded & !whole_quads(self.active & !self.discarded),
+                    Label(self.next as u32),
+                );
+                self.next = start.0 as usize;
+            }
+            Kind::Control(Control::Note(site)) => {
+                let lanes = self.active & !self.helpers;
+                if let Some(notebook) =
+                    self.notebook.as_mut().filter(|notebook| lanes >> notebook.lane & 1 == 1)
+                {
+                    let lane = notebook.lane;
+                    notebook.add(
+                        site,
+                        instruction.operands.iter().map(|one| self.registers[one.index()].0[lane]),
+                    );
+                }
+            }
+            _ => {}
+        }
+        Ok(matches!(instruction.kind, Kind::Control(Control::WorkgroupBarrier(_))))
+    }
+
+    /// Those that wait at this label join the rest.
+    #[inline(always)]
+    pub(super) fn arrive(&mut self, label: &Instruction, place: usize) {
+        self.active |= self.waiting.pop_if(|(at, _)| *at == place).map_or(0, |(_, lanes)| lanes);
+        self.count(label, self.active);
+    }
+
+    /// These lanes enter the block that the instruction starts.
+    #[inline(always)]
+    pub(super) fn count(&mut self, start: &Instruction, lanes: LaneMask) {
+        self.work.add(start.work, (lanes & !self.helpers).count_ones());
+    }
+
+    pub(super) fn discard(&mut self, lanes: LaneMask) {
+        self.discarded |= lanes;
+        self.helpers |= lanes;
+    }
+
+    /// As [`leave`](Self::leave), but if all go, and none waits before the label, they need not wait either.
+    #[inline(always)]
+    pub(super) fn jump(&mut self, lanes: LaneMask, label: Label) {
+        let place = label.0 as usize;
+        if lanes == self.active && self.waiting.last().is_none_or(|(earliest, _)| *earliest >= place) {
+            self.steps -= place.saturating_sub(self.next) as i64;
+            self.next = place;
+        } else {
+            self.leave(lanes, label);
+        }
+    }
+
+    /// Those of these lanes that are active go to wait at a label.
+    #[inline(always)]
+    pub(super) fn leave(&mut self, lanes: LaneMask, label: Label) {
+        let (lanes, place) = (lanes & self.active, label.0 as usize);
+        if lanes != 0 {
+            self.active &= !lanes;
+            match self.waiting.iter().rposition(|(other, _)| *other >= place) {
+                Some(index) if self.waiting[index].0 == place => self.waiting[index].1 |= lanes,
+                later => self.waiting.insert(later.map_or(0, |index| index + 1), (place, lanes)),
+            }
+        }
+    }
+
+    /// Goes on with the lanes that wait earliest, if there are any.
+    #[inline(always)]
+    pub(super) fn resume(&mut self) -> bool {
+        self.waiting.pop().map(|earliest| (self.next, self.active) = earliest).is_some()
+    }
+}
+
+/// Every lane of each quad that has one of these.
+pub(crate) fn whole_quads(lanes: LaneMask) -> LaneMask {
+    ((lanes | lanes >> 1 | lanes >> 2 | lanes >> 3) & QUAD_STARTS) * 0xf
+}

@@ -1,0 +1,182 @@
+//! Runs a draw's vertex shader on ranges. The rasterizer is given their middles, and the verdict keeps the rest.
+
+use rayon::prelude::*;
+use viewproof_core::Size;
+use viewproof_core::private::memory::{self, Activity};
+use wgpu_types::PrimitiveTopology;
+
+use super::interpreter::{Bound, BoundedWave, Range, Reach, Uniforms, fetched};
+use super::stores::is_of_subgroups;
+use crate::precision::Profile;
+use crate::precision::errors::DrawError;
+use crate::raster::Volume;
+use crate::webgpu::command::{DrawCall, PassState};
+use crate::webgpu::error::Obstacle;
+use crate::webgpu::render::draw::ShadedDraw;
+use crate::webgpu::render::outputs::Outputs;
+use crate::webgpu::render::varyings::VaryingLayout;
+use crate::webgpu::render::vertices::{Fetched, Indices, VertexStage};
+use crate::webgpu::shader::{LANES, Signal, first_lanes};
+
+/// How far a line's pixels may lie from the reference's parallelogram. That holds a rectangle, and Bresenham's rule.
+const LINE_FREEDOM: f32 = 0.75;
+
+/// What the verdict knows of a [`ShadedDraw`].
+pub(super) struct DrawBounds {
+    /// Each vertex's position and varyings, as its row has them.
+    rows: Vec<Bound>,
+    stride: usize,
+    /// Whether it may draw anywhere, since it runs past its data or some position has no bound.
+    pub is_lost: bool,
+    /// Whether z is the very value of w, as in a skybox.
+    z_is_w: bool,
+    pub outputs: Outputs,
+    /// Those of the fragment shader.
+    pub uniforms: Option<Uniforms>,
+}
+
+pub(super) fn bound(
+    profile: &Profile,
+    state: &PassState<'_>,
+    (call, number): (&DrawCall, u32),
+    size: Size,
+) -> Result<Option<(ShadedDraw, DrawBounds)>, Obstacle> {
+    let Some(pipeline) = state.render_pipeline.cloned().transpose()? else { return Ok(None) };
+    let mut rows = Vec::new();
+    let draw = ShadedDraw::new((state, &pipeline), (call, number), size, |stage, vertices, layout| {
+        rows = shade(profile, stage, (vertices, call), layout)?;
+        Ok((rows.chunks(layout.stride).flat_map(|row| middles(row, layout)).collect(), Default::default()))
+    })?;
+    let stride = draw.layout.stride;
+    let [z, w] = [2, 3].map(|axis| pipeline.vertex.output(Signal::Position, axis));
+    let bounds = DrawBounds {
+        is_lost: draw.overrun.is_some()
+            || rows.chunks(stride).any(|row| row[..4].iter().any(|axis| axis.finite().is_none())),
+        z_is_w: z == w,
+        outputs: Outputs::new(&draw),
+        uniforms: draw
+            .fragment
+            .as_ref()
+            .map(|bound| Uniforms::new(&mut Reach { bound, upper: None, profile, writes: None })),
+        rows,
+        stride,
+    };
+    Ok(Some((draw, bounds)))
+}
+
+fn shade(
+    profile: &Profile,
+    stage: &VertexStage<'_>,
+    (vertices, call): (&[u32], &DrawCall),
+    layout: &VaryingLayout,
+) -> Result<Vec<Bound>, Obstacle> {
+    let (shader, floats) = (&stage.bound.shader, vertices.len() * call.instances.len() * layout.stride);
+    memory::ensure(Activity::Judging, (floats * size_of::<Bound>()) as u64)?;
+    let reach = || Reach { bound: &stage.bound, upper: None, profile, writes: None };
+    let (uniforms, mut rows) = (Uniforms::new(&mut reach()), vec![Bound::exact(0); floats]);
+    let signals = (0..4)
+        .map(|axis| (Signal::Position, axis))
+        .chain(layout.ports.iter().map(|port| (port.signal, port.component)));
+    let columns = Vec::from_iter(signals.map(|(signal, component)| shader.output(signal, component)));
+    rows.par_chunks_mut(LANES * layout.stride).enumerate().for_each_init(
+        BoundedWave::<Bound>::new,
+        |wave, (index, rows)| {
+            let indices = Indices::of_wave(index * LANES, vertices, call);
+            wave.bind(&reach(), &uniforms);
+            wave.start(first_lanes(rows.len() / layout.stride), 0, 0);
+            for port in &shader.inputs {
+                let words = indices
+                    .input(port.signal)
+                    .map(|word| if is_of_subgroups(port.signal) { Bound::ANY } else { Bound::exact(word) });
+                (0..LANES).for_each(|lane| wave.set(port.register, lane, words[lane]));
+            }
+            stage.for_each_component(&indices, |Fetched { register, lane, word, encoding, past_the_end }| {
+                wave.set(register, lane, past_the_end.map_or(fetched(encoding, word), |_| Bound::ANY));
+            });
+            wave.run(&mut reach());
+            for (lane, row) in rows.chunks_mut(layout.stride).enumerate() {
+                row.iter_mut().zip(&columns).for_each(|(bound, column)| {
+                    *bound = column.map_or(*bound, |register| wave.get(register, lane))
+                });
+            }
+        },
+    );
+    Ok(rows)
+}
+
+/// A linear varying is multiplied by w, as the vertex stage does it.
+fn middles(row: &[Bound], layout: &VaryingLayout) -> impl Iterator<Item = f32> {
+    let middle = |column: usize| row[column].finite().map_or(f32::NAN, Range::middle);
+    (0..row.len()).map(move |column| match column.checked_sub(4).and_then(|index| layout.ports.get(index)) {
+        Some(port) if port.interpolation == naga::Interpolation::Linear => middle(column) * middle(3),
+        _ => middle(column),
+    })
+}
+
+impl DrawBounds {
+    pub fn row(&self, vertex: u32) -> &[Bound] {
+        &self.rows[vertex as usize * self.stride..][..self.stride]
+    }
+
+    pub fn vertices(&self) -> std::ops::Range<u32> {
+        0..(self.rows.len() / self.stride) as u32
+    }
+
+    fn position(&self, vertex: u32) -> [Range; 4] {
+        std::array::from_fn(|axis| self.row(vertex)[axis].finite().unwrap_or(Range::exact(0.0)))
+    }
+
+    /// The terms for any triangle of these vertices.
+    pub fn error(
+        &self,
+        draw: &ShadedDraw,
+        vertices: impl Iterator<Item = u32>,
+        volume: Volume,
+        profile: &Profile,
+    ) -> DrawError {
+        let of_vertex = |vertex| {
+            let [x, y, z, w] =
+                self.position(vertex).map(|axis| DrawError::magnitude_of(axis.middle(), axis.radius()));
+            let [x, y] =
+                [0, 1].map(|axis| [x, y][axis] * draw.placing[axis][0] + w * draw.placing[axis][1].abs());
+            [x, y, z, w]
+        };
+        let magnitudes =
+            vertices.map(of_vertex).fold([0f32; 4], |most, one| crate::number::zip(most, one, f32::max));
+        let mut error = DrawError::new(magnitudes, volume, profile);
+        if let Some(([left, top, width, height], _)) = draw.dynamic.viewport {
+            error.viewport = [[left, left + width - 1.0], [top, top + height - 1.0]];
+        }
+        let topology = draw.pipeline.primitive.topology;
+        error.fixed += if topology.is_triangles() || topology == PrimitiveTopology::PointList {
+            0.0
+        } else {
+            LINE_FREEDOM
+        };
+        error
+    }
+
+    /// Whether no device clips the vertex by the near or the far plane.
+    pub fn is_within_depth(&self, vertex: u32) -> bool {
+        let [_, _, z, w] = self.position(vertex);
+        self.z_is_w || z.low >= 0.0 && z.high <= w.low
+    }
+
+    /// The size of its depth before clipping. Behind the eye, that of its triangle has no bound.
+    pub fn unclipped_depth(&self, vertex: u32) -> f32 {
+        let [_, _, z, w] = self.position(vertex);
+        if w.low > 0.0 { (z.magnitude() / w.low).min(1e9) } else { 1e9 }
+    }
+
+    /// Whether no device clips it at a side. It may drop a whole point for that.
+    pub fn is_within_sides(&self, vertex: u32) -> bool {
+        let [x, y, _, w] = self.position(vertex);
+        x.magnitude().max(y.magnitude()) < w.low
+    }
+
+    /// Its depth, if it is the same on every device.
+    pub fn exact_depth(&self, vertex: u32) -> Option<f32> {
+        let [_, _, z, w] = self.position(vertex);
+        (z.low == z.high && (z.low == 0.0 || w == Range::exact(1.0))).then_some(z.low)
+    }
+}

@@ -1,0 +1,176 @@
+//! What a fragment shader may be given: its varyings and its builtins.
+
+use naga::{BuiltIn, Interpolation, Sampling};
+
+use super::interpreter::{Bound, Range};
+use super::render::Case;
+use super::shading::Quad;
+use super::surfaces::Surface;
+use crate::number::{Interval, each};
+use crate::precision::fragment::InterpolationError;
+use crate::precision::profile::Quirk;
+use crate::raster::{Alone, Triangles};
+use crate::webgpu::render::quads::sample_offset;
+use crate::webgpu::shader::{Port, Signal};
+
+/// How far from a triangle a helper's centre may lie, in either axis, and a centre whose sample is covered.
+const OUTSIDE: [f32; 2] = [1.5, 0.375];
+
+/// One pixel of a quad.
+pub(super) struct Inputs<'a> {
+    case: &'a Case<'a>,
+    surface: &'a Surface<'a>,
+    quad: &'a Quad,
+    /// Its three vertices' positions and varyings.
+    rows: [&'a [Bound]; 3],
+    center: [f32; 2],
+    /// How far outside the triangle that may lie.
+    outside: f32,
+    at_center: InterpolationError<f32>,
+}
+
+impl<'a> Inputs<'a> {
+    pub fn new(case: &'a Case<'a>, surface: &'a Surface<'a>, quad: &'a Quad, pixel: usize) -> Self {
+        let triangle = &surface.candidate.triangle;
+        let rows = surface
+            .draw
+            .sources(triangle.number)
+            .map(|vertex| case.bounds[triangle.draw as usize].row(vertex));
+        let center = each!(axis in 2 => (quad.origin[axis] + (pixel as i32 >> axis & 1)) as f32);
+        let outside = f32::from(quad.coverage[pixel][0] == 0) * OUTSIDE[0]
+            + f32::from(case.framebuffer.samples > 1) * OUTSIDE[1];
+        Self {
+            case,
+            surface,
+            quad,
+            rows,
+            center,
+            outside,
+            at_center: surface.setup.error_beyond(center, outside),
+        }
+    }
+
+    pub fn for_each(&self, ports: &[Port], mut set: impl FnMut(&Port, Bound)) {
+        let has = |sampling| ports.iter().any(|port| port.sampling == sampling);
+        let shares_w = self.is_multisampled()
+            && self.case.profile.has(Quirk::SharesOneW)
+            && (has(Sampling::Sample) || has(Sampling::Centroid));
+        let mut column = 4;
+        for port in ports {
+            if let Signal::Location(_) = port.signal {
+                set(port, self.varying(port, column, shares_w));
+                column += 1;
+            } else {
+                set(port, self.builtin(port));
+            }
+        }
+    }
+
+    fn is_multisampled(&self) -> bool {
+        self.case.framebuffer.samples > 1
+    }
+
+    fn sample_place(&self) -> [f32; 2] {
+        let offset =
+            self.quad.sample.map_or([0.0; 2], |sample| sample_offset(self.case.framebuffer.samples, sample));
+        each!(axis in 2 => self.center[axis] + offset[axis])
+    }
+
+    fn anywhere(&self) -> InterpolationError<f32> {
+        self.surface.setup.error_beyond(self.center, self.outside).anywhere_within(0.5)
+    }
+
+    /// The error of the corners' w, as a share.
+    fn w_share(&self) -> f32 {
+        let corners = self.surface.candidate.triangle.corners;
+        self.surface.coverage.error.w_error * corners.iter().map(|corner| corner[3]).fold(0.0, f32::max)
+    }
+
+    fn varying(&self, port: &Port, column: usize, shares_w: bool) -> Bound {
+        let Self { surface, rows, .. } = *self;
+        if port.interpolation == Interpolation::Flat {
+            let candidates = &rows[..if port.sampling == Sampling::Either { 3 } else { 1 }];
+            return candidates.iter().map(|row| row[column]).fold(rows[0][column], Bound::join);
+        }
+        let elsewhere = match port.sampling {
+            _ if !self.is_multisampled() => None,
+            // Where it shares one w, that is the cause, and has a bound.
+            _ if !shares_w
+                && self.quad.sample.is_some()
+                && self.case.profile.has(Quirk::MisplacesSampleVaryings) =>
+            {
+                return Bound::ANY;
+            }
+            Sampling::Sample => Some(surface.setup.error_beyond(self.sample_place(), self.outside)),
+            // Even a covered pixel may lie on the edge of a clipped piece, or lose samples to an early test.
+            Sampling::Centroid => Some(self.anywhere()),
+            // A shader that runs for each sample may be given any input there.
+            _ => self.quad.sample.map(|_| self.anywhere()),
+        };
+        let (error, is_linear) =
+            (elsewhere.as_ref().unwrap_or(&self.at_center), port.interpolation == Interpolation::Linear);
+        let varying = Alone(&surface.candidate.triangle, 0.0).varyings(column / 4 * 4, true)[column % 4];
+        if error.nears_horizon() || error.is_sliver() && varying.steps != [0.0; 2] {
+            return Bound::ANY;
+        }
+        let radii = rows.iter().map(|row| row[column].finite().map_or(f32::INFINITY, Range::radius));
+        let of_corners = radii.fold(0.0, f32::max) * error.magnification();
+        let range = error.range(&varying, true);
+        if is_linear {
+            // It was multiplied by our w, and is divided by the device's.
+            let of_w = 2.0
+                * self.w_share()
+                * (varying.first.abs() + varying.steps[0].abs() + varying.steps[1].abs());
+            return (range.widened(of_w * error.magnification()) * error.inv_w())
+                .widened(3.0 * of_corners)
+                .into();
+        }
+        if shares_w {
+            let inv_w = self.anywhere().inv_w().max(Interval::exact(f32::MIN_POSITIVE));
+            return (range.widened(of_corners)
+                * Interval::new(inv_w.low / inv_w.high, inv_w.high / inv_w.low))
+            .into();
+        }
+        range.widened(of_corners).into()
+    }
+
+    fn builtin(&self, port: &Port) -> Bound {
+        let Self { surface, quad, center, .. } = *self;
+        let (triangle, samples) = (&surface.candidate.triangle, self.case.framebuffer.samples);
+        match (port.signal, port.component as usize) {
+            (Signal::Position, axis @ 0..2) => {
+                Range::exact(center[axis] + 0.5).hull(Range::exact(self.sample_place()[axis] + 0.5)).into()
+            }
+            (Signal::Position, 2) => self.depth(),
+            (Signal::Position, _) => {
+                let inv_w = if samples > 1 { self.anywhere().inv_w() } else { self.at_center.inv_w() };
+                inv_w.widened(inv_w.high * self.w_share()).into()
+            }
+            (Signal::BuiltIn(BuiltIn::FrontFacing), _) => {
+                let [front, back] = surface.faces();
+                if front && back { Bound::EITHER } else { Bound::exact(front.into()) }
+            }
+            (Signal::BuiltIn(BuiltIn::PrimitiveIndex), _) => {
+                Bound::exact(surface.draw.primitive_index(triangle.number))
+            }
+            (Signal::BuiltIn(BuiltIn::SampleIndex), _) => Bound::exact(quad.sample.unwrap_or(0) as u32),
+            // It may or may not leave out what the depth test has rejected.
+            (Signal::BuiltIn(BuiltIn::SampleMask), _) => {
+                Bound::exact(0).join(Bound::exact((1 << samples) - 1))
+            }
+            _ => Bound::ANY,
+        }
+    }
+
+    /// With its bias and clamp or without, and with several samples at any of them.
+    fn depth(&self) -> Bound {
+        let center = self.center;
+        let (coverage, [near, far]) = (&self.surface.coverage, self.surface.draw.depth_range);
+        let steepness = coverage.depth.slope[0].abs() + coverage.depth.slope[1].abs();
+        let away = f32::from(self.case.framebuffer.samples > 1) * 0.5
+            + 3.0 * OUTSIDE[0] * coverage.error.slope_error;
+        let depth = coverage.depth_at(center, coverage.inv_w_at(center)).widened(steepness * away);
+        let [unbiased, biased] = self.surface.placed([depth.low, depth.high]);
+        unbiased.hull(biased).hull(biased.within(near, far)).into()
+    }
+}

@@ -1,0 +1,326 @@
+//! What invocations may read from buffers and textures, and what they may have left there.
+//!
+//! Invocations run in one order here, and in any on a device. That is sound while nothing races. Where two only write one
+//! place it holds either value, and atomics of one kind give the same total in any order. Any other race, and a store to
+//! an unknown place, leaves all that the shader writes unknown.
+
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+
+use wgpu_types::{TextureFormat, TextureViewDimension as Dimension};
+
+use super::bound::Bound;
+use super::formats::Format;
+use super::operations::{Domain, Operation};
+use super::sampler::Lookup;
+use crate::precision::profile::{Profile, Quirk};
+use crate::webgpu::resource::TextureView;
+use crate::webgpu::resource::buffer::load;
+use crate::webgpu::shader::code::{Access, Cell, Memory, Slot, Update};
+use crate::webgpu::shader::{BoundShader, Memories, Races, Resource, Touch, WordMap};
+
+/// A load that may reach more has no bound.
+const MOST_WORDS: usize = 1024;
+
+/// The last change to a word, or to a texel.
+#[derive(Clone, Copy)]
+pub(crate) struct Written<T> {
+    pub value: T,
+    pub invocation: u32,
+    /// For a word. A texel has its format.
+    pub is_float: bool,
+    update: Option<Update>,
+}
+
+/// One kind of memory.
+#[derive(Default)]
+pub(crate) struct Space {
+    pub words: WordMap<Option<Written<Bound>>>,
+    races: Races,
+}
+
+/// What a dispatch or a render pass has written so far.
+#[derive(Default)]
+pub(crate) struct Writes {
+    pub buffers: Space,
+    /// By each texel's first word.
+    pub texels: WordMap<Option<Written<[Bound; 4]>>>,
+    workgroup: Space,
+    /// Zeros, whose addresses name the words of workgroup memory.
+    workgroup_words: Vec<AtomicU32>,
+    /// If not, a word of workgroup memory may hold anything until it is written.
+    is_workgroup_zeroed: bool,
+    /// Nothing is known of what was written.
+    pub is_lost: bool,
+    /// An atomic load has raced, so the work must be run again with `distrusts_atomics`.
+    pub must_restart: bool,
+    distrusts_atomics: bool,
+}
+
+impl Writes {
+    pub fn new(workgroup_size: u32, distrusts_atomics: bool) -> Self {
+        Self {
+            buffers: Space { races: Races::new(workgroup_size), ..Space::default() },
+            distrusts_atomics,
+            ..Self::default()
+        }
+    }
+
+    pub fn start_workgroup(&mut self, size: u32, words: usize, is_zeroed: bool) {
+        self.is_workgroup_zeroed = is_zeroed;
+        self.workgroup = Space { races: Races::new(size), ..Space::default() };
+        self.workgroup_words.resize_with(words, AtomicU32::default);
+    }
+}
+
+/// All that one shader can reach.
+pub(crate) struct Reach<'a> {
+    pub bound: &'a BoundShader,
+    /// The same shader with the most that each texel may hold, where those are only known as ranges.
+    pub upper: Option<&'a BoundShader>,
+    pub profile: &'a Profile,
+    /// There are none if no shader of the pass writes.
+    pub writes: Option<&'a mut Writes>,
+}
+
+impl Writes {
+    /// It says whether the access is in no order with an earlier write.
+    fn touch(&mut self, is_shared: bool, place: (&AtomicU32, usize), now: Touch) -> bool {
+        let space = if is_shared { &mut self.workgroup } else { &mut self.buffers };
+        let Ok(rival) = space.races.touch(place, now) else {
+            return std::mem::replace(&mut self.is_lost, true);
+        };
+        if let Some(earlier) = rival.filter(|earlier| !(earlier.writes && now.writes)) {
+            *if earlier.is_atomic && now.is_atomic { &mut self.must_restart } else { &mut self.is_lost } =
+                true;
+        }
+        rival.is_some()
+    }
+}
+
+impl<'a> Reach<'a> {
+    fn format(&self, view: &TextureView) -> Format<'a> {
+        Format { codec: view.codec, texture: view.texture.shape.format, profile: self.profile }
+    }
+
+    fn misreads(&self, view: &TextureView) -> bool {
+        self.profile.has(Quirk::MisreadsInCompute)
+            && self.bound.shader.entry_point.stage == naga::ShaderStage::Compute
+            && (matches!(view.dimension, Dimension::Cube | Dimension::CubeArray)
+                || view.texture.shape.format.is_compressed())
+    }
+
+    /// `is_sure` says that the invocation does get here. The results start as [`Bound::ANY`].
+    pub fn access(
+        &mut self,
+        access: Access,
+        operands: &[Bound],
+        (touch, is_sure): (Touch, bool),
+        results: &mut [Bound],
+    ) {
+        let is_done = self.try_access(access, operands, (touch, is_sure), results).is_some();
+        if let Some(writes) = self.writes.as_mut().filter(|_| access.writes() && !is_done) {
+            writes.is_lost = true;
+        }
+    }
+
+    /// `None` where the place is unknown, or past the end.
+    fn try_access(
+        &mut self,
+        access: Access,
+        operands: &[Bound],
+        by: (Touch, bool),
+        results: &mut [Bound],
+    ) -> Option<()> {
+        let (memories, element, operands) = (Memories::new(self.bound), operands[0].word()?, &operands[1..]);
+        match access {
+            Access::Load(cell) if operands[0].word().is_none() => {
+                results[0] = self.any_of(cell, element, operands[0])?
+            }
+            Access::Load(cell) | Access::Store(cell) | Access::Atomic(cell, _) => {
+                let value = self.cell(access, cell, element, operands, by)?;
+                results.iter_mut().filter(|_| !access.writes()).for_each(|result| *result = value);
+            }
+            Access::BufferSize(slot) => {
+                results[0] = Bound::exact(4 * memories.buffer(slot, element).len() as u32)
+            }
+            Access::TextureSize(slot) => {
+                let counts = memories.texture(slot, element)?.counts(operands[0].word()?);
+                (counts[0] > 0).then(|| results.copy_from_slice(&counts.map(Bound::exact)))?;
+            }
+            Access::LoadTexel(slot) => {
+                results.copy_from_slice(&self.load_texel((slot, element), operands, by.0)?)
+            }
+            Access::StoreTexel(slot) | Access::AtomicTexel(slot, _) => {
+                let view = memories.texture(slot, element)?;
+                let (format, writes) = (self.format(view), self.writes.as_mut()?);
+                let texel =
+                    view.texel([operands[0].word()?, operands[1].word()?, operands[2].word()?], 0, 0)?;
+                let (has_rival, entry) =
+                    (writes.touch(false, (&texel[0], 0), by.0), writes.texels.entry(&texel[0]).ok()?);
+                let held =
+                    entry.map_or_else(|| view.codec.read(texel).map(Bound::exact), |written| written.value);
+                let update = if let Access::AtomicTexel(_, update) = access { Some(update) } else { None };
+                let spills =
+                    format.profile.has(Quirk::SpillsHalfNans) && format.texture == TextureFormat::Rgba16Float;
+                let value = [0, 1, 2, 3].map(|c| {
+                    if spills && c % 2 == 1 && operands[2 + c].finite().is_none() {
+                        return Bound::ANY;
+                    }
+                    let value =
+                        if update.is_some() { operands[3] } else { format.stored(c, operands[3 + c]) };
+                    changed(
+                        held[c],
+                        entry.and_then(|written| written.update),
+                        (update, value),
+                        [has_rival, by.1],
+                    )
+                });
+                *entry = Some(Written { value, invocation: by.0.invocation, is_float: false, update });
+            }
+            Access::Sample(sampling) => {
+                let view = memories.texture(sampling.texture, element).filter(|view| !self.misreads(view))?;
+                let Resource::Sampler(sampler) = memories.resource(sampling.sampler, operands[0].word()?)?
+                else {
+                    return None;
+                };
+                results.copy_from_slice(
+                    &Lookup { sampling, sampler, view, format: self.format(view), operands: &operands[1..] }
+                        .bounds(),
+                );
+            }
+        }
+        Some(())
+    }
+
+    /// All the words that an uncertain address spans, in a buffer that nothing writes.
+    fn any_of(&self, cell: Cell, element: u32, address: Bound) -> Option<Bound> {
+        let (Memory::Buffer(slot), false) = (cell.memory, cell.is_half) else { return None };
+        let [first, last] = address.naturals()?.map(|end| cell.place(end).0);
+        (last - first < MOST_WORDS && !self.bound.shader.is_writable[usize::from(slot)]).then_some(())?;
+        let words = Memories::new(self.bound).buffer(slot, element).get(first..=last)?;
+        words.iter().map(|word| Bound::exact(load(word))).reduce(Bound::join)
+    }
+
+    /// It gives what a load reads.
+    fn cell(
+        &mut self,
+        access: Access,
+        cell: Cell,
+        element: u32,
+        operands: &[Bound],
+        (touch, is_sure): (Touch, bool),
+    ) -> Option<Bound> {
+        let (address, is_shared) = (operands[0].word()?, cell.memory == Memory::Workgroup);
+        let (index, shift) = cell.place(address);
+        let extracted = |word: Bound| {
+            if cell.is_half {
+                word.word().map(|word| Bound::exact(word >> shift & 0xffff))
+            } else {
+                Some(word)
+            }
+        };
+        let in_buffer = match cell.memory {
+            Memory::Buffer(slot) => Some(Memories::new(self.bound).buffer(slot, element).get(index)?),
+            Memory::Workgroup => None,
+        };
+        let Some(writes) = self
+            .writes
+            .as_mut()
+            .filter(|_| access.slot().is_none_or(|slot| self.bound.shader.is_writable[usize::from(slot)]))
+        else {
+            return extracted(Bound::exact(load(in_buffer?)));
+        };
+        if cell.is_atomic && writes.distrusts_atomics && !access.writes() {
+            return None;
+        }
+        let own_words = std::mem::take(&mut writes.workgroup_words);
+        let done = in_buffer.or(own_words.get(index)).and_then(|word| {
+            let has_rival = writes.touch(is_shared, (word, Races::half_of(access, address)), touch);
+            let first =
+                if is_shared && !writes.is_workgroup_zeroed { Bound::ANY } else { Bound::exact(load(word)) };
+            let entry =
+                if is_shared { &mut writes.workgroup } else { &mut writes.buffers }.words.entry(word).ok()?;
+            let held = entry.map_or(first, |written| written.value);
+            let update = if let Access::Atomic(_, update) = access { Some(update) } else { None };
+            if access.writes() {
+                let in_word =
+                    |(held, half): (u32, u32)| Bound::exact(held & !(0xffff << shift) | half << shift);
+                let value = if cell.is_half {
+                    held.word().zip(operands[1].word()).map_or(Bound::ANY, in_word)
+                } else {
+                    operands[1]
+                };
+                let value = changed(
+                    held,
+                    entry.and_then(|written| written.update),
+                    (update, value),
+                    [has_rival, is_sure],
+                );
+                *entry =
+                    Some(Written { value, invocation: touch.invocation, is_float: cell.is_float, update });
+            }
+            Some(extracted(held).unwrap_or(Bound::ANY))
+        });
+        writes.workgroup_words = own_words;
+        done
+    }
+
+    fn load_texel(
+        &mut self,
+        (slot, element): (Slot, u32),
+        operands: &[Bound],
+        touch: Touch,
+    ) -> Option<[Bound; 4]> {
+        let (z, level, sample) = (operands[2].word()?, operands[3].word()?, operands[4].word()?);
+        let mut all: Option<[Bound; 4]> = None;
+        for end in [Some(self.bound), self.upper].into_iter().flatten() {
+            let view = Memories::new(end).texture(slot, element).filter(|view| !self.misreads(view))?;
+            let format = self.format(view);
+            view.grid(level).filter(|grid| !grid.is_unknown.load(Relaxed))?;
+            for y in operands[1].few()? {
+                for x in operands[0].few()? {
+                    let texel = view.texel([x, y, z], level, sample)?;
+                    let scalars = view.codec.read(texel);
+                    let mut here = [0, 1, 2, 3].map(|c| format.loaded(c, scalars[c]));
+                    if let Some(writes) =
+                        self.writes.as_mut().filter(|_| end.shader.is_writable[usize::from(slot)])
+                    {
+                        writes.touch(false, (&texel[0], 0), touch);
+                        if let Some(Some(Written { value, .. })) = writes.texels.get(&texel[0]) {
+                            let read = |c: usize| {
+                                value[c]
+                                    .ends()
+                                    .map(|end| format.loaded(c, end))
+                                    .into_iter()
+                                    .fold(value[c], Bound::join)
+                            };
+                            here =
+                                [0, 1, 2, 3].map(|c| if view.codec.bits(c) > 0 { read(c) } else { here[c] });
+                        }
+                    }
+                    all = Some(all.map_or(here, |all| [0, 1, 2, 3].map(|c| all[c].join(here[c]))));
+                }
+            }
+        }
+        all
+    }
+}
+
+/// What a place may hold after a store, or after an atomic if there is an update.
+fn changed(
+    held: Bound,
+    earlier: Option<Update>,
+    (update, value): (Option<Update>, Bound),
+    [has_rival, is_sure]: [bool; 2],
+) -> Bound {
+    let new = match update {
+        _ if has_rival && earlier != update => return Bound::ANY,
+        None | Some(Update::Exchange) if has_rival => held.join(value),
+        None | Some(Update::Exchange) => value,
+        Some(Update::CompareExchange) => held.join(value),
+        Some(Update::Combine(op)) => {
+            Bound::operate(Operation { op, arity: 2, is_square: false }, [&held, &value, &held], &mut 0)
+        }
+    };
+    if is_sure { new } else { held.join(new) }
+}

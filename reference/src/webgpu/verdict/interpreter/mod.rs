@@ -1,0 +1,26 @@
+//! Runs any shader on ranges, to bound what a conforming device may compute.
+//!
+//! | Part | In |
+//! |---|---|
+//! | What a register may hold | `bound.rs` |
+//! | What each operation may give | `operations.rs`, and `affine.rs` where errors must be seen to cancel |
+//! | Running 64 invocations, down both ways of an uncertain branch | `wave.rs`, and `lanes.rs` for SIMD |
+//! | Buffers and storage textures | `memory.rs` |
+//! | What a texel may be written and read as | `formats.rs` |
+//! | Samplers | `sampler.rs` |
+
+mod affine;
+mod bound;
+mod formats;
+mod lanes;
+mod memory;
+mod operations;
+mod sampler;
+mod wave;
+
+pub(crate) use self::affine::Affine;
+pub(crate) use self::bound::{Bound, Range};
+pub(crate) use self::formats::{Format, Grade, allows_float, fetched, neighbors};
+pub(crate) use self::memory::{Reach, Writes};
+pub(crate) use self::operations::{Domain, compared};
+pub(crate) use self::wave::{BoundedWave, Uniforms};

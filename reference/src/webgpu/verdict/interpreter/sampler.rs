@@ -1,0 +1,391 @@
+//! The values that a WebGPU sampler may return, for ranges of coordinates.
+//!
+//! A filter is linear between texel centres, and between levels. So along each axis its extremes lie at the ends of the
+//! range and at the centres within it. WebGPU leaves an anisotropic filter open, and that one is only taken to be some
+//! mean of the texels about the pixel's footprint.
+
+use std::cell::Cell;
+use std::sync::atomic::Ordering::Relaxed;
+
+use wgpu_types::{CompareFunction, TextureViewDimension as Dimension};
+
+use super::bound::{Bound, Range};
+use super::formats::{Format, LEAST_HALF};
+use super::operations::compared;
+use crate::precision::lod::LodRule;
+use crate::precision::profile::{Quirk, step};
+use crate::webgpu::resource::{Encoding, Sampler, TexelGrid, TextureView, cube, wrap};
+use crate::webgpu::shader::code::Sampling;
+
+/// A lookup that may touch more texels of one level gets the whole range of the format.
+const MOST_TEXELS: f32 = 1024.0;
+/// The error of WGSL's logarithm and of ours, in levels.
+const LOGARITHM_ERROR: f32 = 0.0005;
+/// Of each of a filter's steps, in levels, if it keeps only the format's bits.
+const STEP_ROUNDING: f32 = 0.55;
+
+type Texel = [Range; 4];
+
+fn hull(a: Texel, b: Texel) -> Texel {
+    [0, 1, 2, 3].map(|c| a[c].hull(b[c]))
+}
+
+fn mixed(a: Texel, b: Texel, share: f32) -> Texel {
+    let mix = |a: f32, b: f32| a + (b - a) * share;
+    [0, 1, 2, 3].map(|c| Range::new(mix(a[c].low, b[c].low), mix(a[c].high, b[c].high)))
+}
+
+/// Over a span in which `texel(i)` lies at i.
+fn along(span: Range, is_linear: bool, mut texel: impl FnMut(i32) -> Option<Texel>) -> Option<Texel> {
+    if !is_linear {
+        let [first, last] = [span.low, span.high].map(|end| (end + 0.5).floor() as i32);
+        return (first + 1..=last).try_fold(texel(first)?, |all, index| Some(hull(all, texel(index)?)));
+    }
+    let first = span.low.floor() as i32;
+    let (mut lower, mut all) = (texel(first)?, None);
+    for index in first..span.high.ceil() as i32 {
+        let upper = texel(index + 1)?;
+        let [from, to] =
+            [span.low, span.high].map(|end| mixed(lower, upper, (end - index as f32).clamp(0.0, 1.0)));
+        (lower, all) = (upper, Some(hull(all.unwrap_or(from), hull(from, to))));
+    }
+    all.or(Some(lower))
+}
+
+/// One call of a sampling builtin.
+#[derive(Clone, Copy)]
+pub(super) struct Lookup<'a> {
+    pub sampling: Sampling,
+    pub sampler: &'a Sampler,
+    pub view: &'a TextureView,
+    pub format: Format<'a>,
+    /// As [`Access::Sample`](crate::webgpu::shader::code::Access) lists them, from the coordinates on.
+    pub operands: &'a [Bound],
+}
+
+/// The same, on one face or layer.
+struct Reading<'a> {
+    lookup: &'a Lookup<'a>,
+    layer: u32,
+    face: Option<usize>,
+    axes: usize,
+    coordinates: [Range; 3],
+    offset: [i32; 3],
+    /// Across and down the screen, or `None` if they have no bound.
+    derivatives: Option<[[Range; 3]; 2]>,
+    /// The hull of the texels that have been read. No mean of them leaves it.
+    extremes: Cell<Option<Texel>>,
+}
+
+impl Lookup<'_> {
+    pub fn bounds(&self) -> [Bound; 4] {
+        let is_known = (0..self.view.levels.len() as u32)
+            .all(|level| self.view.grid(level).is_some_and(|grid| !grid.is_unknown.load(Relaxed)));
+        let whole = match self.format.codec.encoding {
+            _ if self.sampling.compares => Bound::between(0.0, 1.0),
+            Encoding::Unorm | Encoding::Srgb => Bound::between(0.0, 1.01),
+            _ => Bound::ANY,
+        };
+        is_known.then(|| self.over_faces()).flatten().unwrap_or([whole; 4])
+    }
+
+    fn three(&self, first: usize) -> Option<[Range; 3]> {
+        Some([
+            self.operands[first].finite()?,
+            self.operands[first + 1].finite()?,
+            self.operands[first + 2].finite()?,
+        ])
+    }
+
+    fn over_faces(&self) -> Option<[Bound; 4]> {
+        let is_cube = matches!(self.view.dimension, Dimension::Cube | Dimension::CubeArray);
+        let (faces, given) = (if is_cube { 6 } else { 1 }, self.three(0)?);
+        let index =
+            (self.operands[3].word()? as i32).clamp(0, (self.view.layers.len() / faces) as i32 - 1) as u32;
+        let whole = Reading {
+            lookup: self,
+            layer: self.view.layers.start + index * faces as u32,
+            face: None,
+            axes: match self.view.dimension {
+                Dimension::D1 => 1,
+                Dimension::D3 => 3,
+                _ => 2,
+            },
+            coordinates: given,
+            offset: [6, 7, 8].map(|index| self.operands[index].ends()[0] as i32),
+            derivatives: self.three(9).zip(self.three(12)).map(Into::into),
+            extremes: Cell::new(None),
+        };
+        if !is_cube {
+            return whole.bounds();
+        }
+        let mut all: Option<[Bound; 4]> = None;
+        for (face, frame) in cube::FRAMES.iter().enumerate() {
+            let in_frame = |vector: [Range; 3]| {
+                frame.map(|(axis, sign)| if sign < 0 { -vector[axis] } else { vector[axis] })
+            };
+            let [across, down, outward] = in_frame(given);
+            if outward.high >= across.size().low.max(down.size().low) {
+                (outward.low > 0.0).then_some(())?;
+                let (half, place) = (Range::exact(0.5), [across / outward, down / outward]);
+                // WebGPU has no formula for a cube's footprint. Some devices project the change onto the face, some leave
+                // out its outward part, and some add that.
+                let change = |by: [Range; 3]| {
+                    let size = |axis: usize| {
+                        let sizes =
+                            [by[axis] - place[axis] * by[2], by[axis], by[axis].size() + by[2].size()]
+                                .map(Range::size);
+                        half * sizes[0].hull(sizes[1]).hull(sizes[2]) / outward
+                    };
+                    [size(0), size(1), Range::exact(0.0)]
+                };
+                let coordinates = [0, 1, 1].map(|axis| (half * place[axis] + half).within(0.0, 1.0));
+                // A device may take differences after it projects, which over a long step have no likeness to these.
+                let is_short = |sides: &[[Range; 3]; 2]| {
+                    sides.as_flattened().iter().all(|step| step.magnitude() < outward.low / 4.0)
+                };
+                let derivatives =
+                    whole.derivatives.filter(is_short).map(|sides| sides.map(in_frame).map(change));
+                let here = Reading {
+                    face: Some(face),
+                    coordinates,
+                    derivatives,
+                    extremes: Cell::new(None),
+                    ..whole
+                }
+                .bounds()?;
+                all = Some(all.map_or(here, |all| [0, 1, 2, 3].map(|c| all[c].join(here[c]))));
+            }
+        }
+        all
+    }
+}
+
+impl Reading<'_> {
+    fn bounds(&self) -> Option<[Bound; 4]> {
+        let Lookup { sampling, sampler, view, format, .. } = *self.lookup;
+        if sampler.anisotropy > 1 && !sampling.is_implicit && format.profile.has(Quirk::AlwaysAnisotropic) {
+            return None;
+        }
+        if let Some(channel) = sampling.gather {
+            return self.gather(view.grid(0)?, channel.into());
+        }
+        let (is_anisotropic, last) = (sampler.anisotropy > 1, view.levels.len() as f32 - 1.0);
+        let needs_level = last > 0.0 || sampler.magnifies_linearly != sampler.minifies_linearly;
+        let lod = if needs_level { self.lod(is_anisotropic) } else { Range::exact(0.0) };
+        // OpenGL goes on magnifying up to half a level, for this one pair of filters.
+        let switch = if sampler.magnifies_linearly && !sampler.minifies_linearly { 0.5 } else { 0.0 };
+        let same_filter = sampler.magnifies_linearly == sampler.minifies_linearly;
+        let levels = lod.within(0.0, last);
+        let filtered = |levels: Range, is_linear| {
+            let at_level = |level: i32| {
+                self.filter(view.grid((level as u32).min(last as u32))?, is_linear, is_anisotropic)
+            };
+            if is_anisotropic {
+                along(Range::new(levels.low.floor(), levels.high.ceil()), false, at_level)
+            } else {
+                along(levels, sampler.mixes_levels, at_level)
+            }
+        };
+        let minified = (same_filter || lod.high > 0.0).then(|| filtered(levels, sampler.minifies_linearly));
+        let magnified = (!same_filter && lod.low <= switch)
+            .then(|| filtered(Range::exact(0.0), sampler.magnifies_linearly));
+        let texel = minified.into_iter().chain(magnified).reduce(|a, b| Some(hull(a?, b?)))??;
+
+        let is_linear = sampler.magnifies_linearly || sampler.minifies_linearly;
+        let steps =
+            f32::from(is_linear) * self.axes as f32 + f32::from(sampler.mixes_levels && levels.high > 0.0);
+        let extremes = self.extremes.get()?;
+        // Four steps of 16 bits, of which a signed format spends one on its sign.
+        let fixed_point = if format.codec.encoding == Encoding::Snorm { 8.0 } else { 4.0 } / 65535.0;
+        Some([0, 1, 2, 3].map(|c| {
+            let (range, most) = (texel[c], extremes[c].magnitude());
+            let (rounding, slack) = match format.codec.encoding {
+                // The driver that keeps a coordinate in 16 bits passes its texel through as many.
+                Encoding::Unorm | Encoding::Snorm | Encoding::Srgb
+                    if steps == 0.0
+                        && !sampling.compares
+                        && format.profile.has(Quirk::SixteenBitCoordinates) =>
+                {
+                    (0.0, fixed_point)
+                }
+                _ if steps == 0.0 => (0.0, 0.0),
+                _ if sampling.compares => (step(format.profile.subtexel_bits.max(8)), 0.0),
+                Encoding::Float if format.codec.bits(c) < 32 && format.profile.is_card => {
+                    (most.max(LEAST_HALF) / 1024.0, 0.0)
+                }
+                Encoding::Float | Encoding::SharedExponent => (0.0, 8.0 * f32::EPSILON * most),
+                Encoding::Srgb if c < 3 && !format.profile.is_card => (0.0, fixed_point),
+                Encoding::Srgb if c < 3 => {
+                    ((2.3 * range.high.sqrt()).max(1.0 / 12.92) * STEP_ROUNDING / 255.0, fixed_point)
+                }
+                // Filters may work in 16-bit fixed point, with a rounding at each of their steps.
+                _ => (steps * STEP_ROUNDING / format.levels(c).max(255.0), fixed_point),
+            };
+            let misplaced =
+                format.profile.misplaced_weight(steps as u32) * (extremes[c].high - extremes[c].low);
+            let mut within = range.widened(rounding + misplaced).within(extremes[c].low, extremes[c].high);
+            if format.codec.encoding == Encoding::Srgb && c < 3 && (is_linear || sampler.mixes_levels) {
+                // The loss takes the place of the rounding, where it is the larger.
+                let least = (range.low - misplaced).max(extremes[c].low) - format.profile.srgb_loss() * most;
+                within.low = within.low.min(least);
+            }
+            if format.codec.encoding == Encoding::Snorm && format.profile.has(Quirk::ClampsSnormLate) {
+                within = within.max(Range::exact(-1.0));
+            }
+            let within = within.widened(slack);
+            Bound::from(if extremes[c].low >= 0.0 { within.max(Range::exact(0.0)) } else { within })
+        }))
+    }
+
+    /// After the bias and the sampler's clamp.
+    fn lod(&self, is_anisotropic: bool) -> Range {
+        let Lookup { sampling, sampler, view, format, operands } = *self.lookup;
+        let whole = Range::new(-1e3, 1e3);
+        let mut lod = operands[5].finite().unwrap_or(whole);
+        if is_anisotropic && format.profile.has(Quirk::AlwaysAnisotropic) {
+            lod = lod.hull(Range::exact(0.0));
+        }
+        if sampling.has_derivatives {
+            let (size, rule) = (view.grid(0).map_or([1; 3], |grid| grid.size), format.profile.lod_rule);
+            // A probe has only seen flat textures. On a cube, cards also differ in how they carry a quad over an edge.
+            let (rule, more) = match (self.face, self.axes) {
+                (None, 1 | 2) if !is_anisotropic => (rule, 0.0),
+                _ => (LodRule::VULKAN, 0.5),
+            };
+            let of_footprint = self.derivatives.map_or(whole, |sides| {
+                let in_texels =
+                    |step: Range, size: u32| Range::new(step.low * size as f32, step.high * size as f32);
+                let [least, most] =
+                    rule.levels(sides.map(|side| [0, 1, 2].map(|axis| in_texels(side[axis], size[axis]))));
+                let most_taps =
+                    if format.profile.has(Quirk::AlwaysAnisotropic) { 16 } else { sampler.anisotropy };
+                let taps = if is_anisotropic { most_taps.next_power_of_two().ilog2() as f32 } else { 0.0 };
+                Range::new(least - rule.error[0] - more - taps, most + rule.error[1] + more)
+                    .widened(LOGARITHM_ERROR)
+            });
+            lod = lod + of_footprint;
+        }
+        // It may be rounded before the clamp or after it.
+        let rounded = |lod: Range| {
+            let [low, high] = [lod.low, lod.high]
+                .map(|end| if end == end.floor() { 0.0 } else { format.weight_steps()[1] });
+            Range::new(lod.low - low, lod.high + high)
+        };
+        rounded(lod.within(sampler.lod_clamp[0], sampler.lod_clamp[1]))
+    }
+
+    /// In texels, with their centres on whole numbers.
+    fn spans(&self, grid: &TexelGrid, is_anisotropic: bool) -> Option<[Range; 3]> {
+        let profile = self.lookup.format.profile;
+        let coordinate_step = if profile.has(Quirk::SixteenBitCoordinates) { 2.0 * step(16) } else { 0.0 };
+        let sides = if is_anisotropic && self.lookup.sampling.has_derivatives {
+            self.derivatives?
+        } else {
+            [[Range::exact(0.0); 3]; 2]
+        };
+        // A filter may be round, so the footprint's longest extent counts along both axes.
+        let extent = (0..self.axes)
+            .map(|axis| sides[0][axis].magnitude() + sides[1][axis].magnitude())
+            .fold(0.0, f32::max);
+        let spans = [0, 1, 2].map(|axis| {
+            let (size, at) = (grid.size[axis] as f32, self.coordinates[axis]);
+            let footprint = extent * size + 1.5 * f32::from(is_anisotropic);
+            let error = self.lookup.format.weight_steps()[0]
+                + size * (coordinate_step + 2.0 * f32::EPSILON * at.magnitude().max(1.0));
+            let shift = self.offset[axis] as f32 - 0.5;
+            if axis < self.axes {
+                Range::new(at.low * size + shift, at.high * size + shift).widened(error + footprint)
+            } else {
+                Range::exact(0.0)
+            }
+        });
+        let texels: f32 = spans[..self.axes].iter().map(|span| span.high - span.low + 2.0).product();
+        // Taps that leave a cube's face land further on than its neighbour's first texels.
+        let leaves_face = is_anisotropic
+            && self.face.is_some()
+            && spans[..2].iter().any(|span| span.low < -1.0 || span.high > grid.size[0] as f32);
+        (texels < MOST_TEXELS && !leaves_face && spans.iter().all(|span| span.magnitude() < 1e7))
+            .then_some(spans)
+    }
+
+    fn filter(&self, grid: &TexelGrid, is_linear: bool, is_anisotropic: bool) -> Option<Texel> {
+        let ([xs, ys, zs], is_linear) = (self.spans(grid, is_anisotropic)?, is_linear && !is_anisotropic);
+        let texel = |position| {
+            let [r, g, b, a] = self.texel(grid, position, is_linear || is_anisotropic).map(Bound::finite);
+            let texel = [r?, g?, b?, a?];
+            self.extremes.set(Some(self.extremes.get().map_or(texel, |all| hull(all, texel))));
+            Some(texel)
+        };
+        along(zs, is_linear, |z| along(ys, is_linear, |y| along(xs, is_linear, |x| texel([x, y, z]))))
+    }
+
+    fn gather(&self, grid: &TexelGrid, channel: usize) -> Option<[Bound; 4]> {
+        let [xs, ys, _] =
+            self.spans(grid, false)?.map(|span| span.low.floor() as i32..=span.high.floor() as i32);
+        let corners = [[0, 1], [1, 1], [1, 0], [0, 0]].map(|[right, down]| {
+            let places = ys.clone().flat_map(|y| xs.clone().map(move |x| [x + right, y + down, 0]));
+            places
+                .map(|place| self.texel(grid, place, true)[channel])
+                .reduce(Bound::join)
+                .unwrap_or(Bound::ANY)
+        });
+        Some(corners)
+    }
+
+    fn texel(&self, grid: &TexelGrid, [x, y, z]: [i32; 3], crosses_faces: bool) -> [Bound; 4] {
+        let (Lookup { sampler, format, .. }, side) = (*self.lookup, grid.size[0] as i32);
+        let wrapped =
+            |axis: usize, index: i32| wrap(sampler.address_modes[axis], index, grid.size[axis] as i32);
+        let position = match self.face {
+            Some(face) => {
+                let ([near_x, near_y], [x, y]) =
+                    ([x, y].map(|index| index.clamp(0, side - 1)), [x, y].map(|index| index.clamp(-1, side)));
+                let (face, [x, y]) = match (x == near_x || !crosses_faces, y == near_y || !crosses_faces) {
+                    (true, true) => (face, [near_x, near_y]),
+                    // Past a corner there is no texel, and a device may take any mean of the three that meet there.
+                    (false, false) => {
+                        let [a, b, c] = [[near_x, near_y, 0], [x, near_y, 0], [near_x, y, 0]]
+                            .map(|at| self.texel(grid, at, true));
+                        return [0, 1, 2, 3].map(|channel| a[channel].join(b[channel]).join(c[channel]));
+                    }
+                    _ => cube::fold(face, [x, y], side),
+                };
+                [Some(x as u32), Some(y as u32), Some(self.layer + face as u32)]
+            }
+            None => [
+                wrapped(0, x),
+                if self.axes > 1 { wrapped(1, y) } else { Some(0) },
+                if self.axes > 2 { wrapped(2, z) } else { Some(self.layer) },
+            ],
+        };
+        let channels = match position {
+            [Some(x), Some(y), Some(z)] => {
+                let scalars = format.codec.read(grid.texel([x, y, z], 0));
+                [0, 1, 2, 3].map(|c| format.sampled(c, scalars[c]))
+            }
+            // A channel that the format lacks may have the border's value, or its usual one.
+            _ => [0, 1, 2, 3].map(|c| {
+                let usual = if format.codec.bits(c) == 0 { f32::from(c == 3) } else { sampler.border[c] };
+                if format.codec.is_integer() {
+                    Bound::ANY
+                } else {
+                    Bound::between(usual.min(sampler.border[c]), usual.max(sampler.border[c]))
+                }
+            }),
+        };
+        sampler
+            .compare
+            .filter(|_| self.lookup.sampling.compares)
+            .map_or(channels, |function| [self.passes(function, channels[0]); 4])
+    }
+
+    /// The reference may be clamped and rounded as a stored depth would be, or not.
+    fn passes(&self, function: CompareFunction, depth: Bound) -> Bound {
+        let (format, given) = (self.lookup.format, self.lookup.operands[4]);
+        let reference = given.join(format.stored_within(0, given, 1.0)).floats();
+        let [may_fail, may_pass] =
+            reference.zip(depth.floats()).map_or([true; 2], |(new, held)| compared(function, new, held));
+        Bound::between(f32::from(!may_fail), f32::from(may_pass))
+    }
+}

@@ -1,0 +1,138 @@
+//! A pass's attachments: what they held before it, and what the device left in them.
+
+use std::sync::atomic::Ordering::Relaxed;
+
+use wgpu_types::TextureFormat;
+
+use super::Seen;
+use super::interpreter::{Bound, Format};
+use super::merger::Sample;
+use crate::number::Word;
+use crate::precision::Profile;
+use crate::webgpu::command::{Output, RenderTargets};
+use crate::webgpu::render::attachments::{Attached, Framebuffer};
+use crate::webgpu::resource::buffer::load;
+
+/// One attachment or resolve target.
+pub(super) struct Plane<'a> {
+    pub attached: Attached<'a>,
+    pub format: Format<'a>,
+    /// What its clear may leave.
+    clear: Option<[Bound; 4]>,
+    /// `None` if it is read only.
+    pub output: Option<&'a Output>,
+    seen: Option<&'a [u32]>,
+}
+
+impl Plane<'_> {
+    pub fn seen_words(&self, [x, y]: [i32; 2], sample: usize) -> Option<&[u32]> {
+        let (grid, words) = (self.attached.grid, self.attached.grid.bytes.div_ceil(4));
+        Some(
+            &self.seen?[((y as usize * grid.size[0] as usize + x as usize) * grid.samples as usize
+                + sample)
+                * words..][..words],
+        )
+    }
+
+    pub fn seen(&self, pixel: [i32; 2], sample: usize) -> Option<[u32; 4]> {
+        self.seen_words(pixel, sample).map(|words| {
+            self.format.codec.decode(std::array::from_fn(|word| words.get(word).copied().unwrap_or(0)))
+        })
+    }
+
+    pub fn is_as_before(&self, pixel: [i32; 2], sample: usize) -> bool {
+        self.seen_words(pixel, sample).is_none_or(|words| {
+            self.attached.sample(pixel, sample).iter().map(load).eq(words.iter().copied())
+        })
+    }
+
+    /// Whether the device left just what the reference would, where nothing is drawn.
+    pub fn is_untouched(&self, pixel: [i32; 2], sample: usize) -> bool {
+        match (self.attached.operations.clear, self.seen_words(pixel, sample)) {
+            _ if self.attached.operations.dont_care => true,
+            (Some(clear), Some(words)) => clear[..words.len()] == *words,
+            _ => self.is_as_before(pixel, sample),
+        }
+    }
+
+    pub fn start(&self, pixel: [i32; 2], sample: usize) -> [Bound; 4] {
+        let is_unknown = self.attached.operations.dont_care || self.attached.grid.is_unknown.load(Relaxed);
+        self.clear.unwrap_or_else(|| {
+            self.format
+                .codec
+                .read(self.attached.sample(pixel, sample))
+                .map(|word| if is_unknown { Bound::ANY } else { Bound::exact(word) })
+        })
+    }
+}
+
+pub(super) struct Planes<'a> {
+    pub colors: Vec<Option<Plane<'a>>>,
+    /// By the slot that each resolves.
+    pub resolves: Vec<Option<Plane<'a>>>,
+    pub depth: Option<Plane<'a>>,
+    pub stencil: Option<Plane<'a>>,
+}
+
+impl<'a> Planes<'a> {
+    pub fn new(
+        profile: &'a Profile,
+        targets: &RenderTargets,
+        framebuffer: &Framebuffer<'a>,
+        seen: &'a Seen,
+    ) -> Self {
+        let plane = |attached: Attached<'a>, texture: TextureFormat, clear: Option<[f32; 4]>| {
+            let found = seen.iter().find(|(output, _)| {
+                output.rows().first().is_some_and(|row| row.as_ptr() == attached.row(0).as_ptr())
+            });
+            let format = Format { codec: attached.codec, texture, profile };
+            let exact = attached.operations.clear.map(|words| attached.codec.decode(words).map(Bound::exact));
+            let rounded = clear.filter(|_| !attached.codec.is_integer()).map(|color| {
+                [0, 1, 2, 3].map(|c| {
+                    if attached.codec.bits(c) == 0 {
+                        Bound::ANY
+                    } else {
+                        format.stored(c, Bound::exact(color[c].to_word()))
+                    }
+                })
+            });
+            Plane {
+                attached,
+                format,
+                clear: rounded.or(exact),
+                output: found.map(|(output, _)| output),
+                seen: found.and_then(|(_, words)| words.as_deref()),
+            }
+        };
+        let (mut colors, mut resolves) = (Vec::new(), Vec::new());
+        for (slot, (given, attached)) in targets.colors.iter().zip(&framebuffer.colors).enumerate() {
+            let (texture, clear) =
+                given.as_ref().map(|one| (one.view.texture.shape.format, one.operations.clear)).unzip();
+            colors.push(attached.zip(texture).map(|(attached, texture)| {
+                plane(attached, texture, clear.flatten().map(|color| color.map(|c| c as f32)))
+            }));
+            let target = framebuffer.resolves.iter().find(|(from, _)| *from == slot);
+            resolves.push(target.zip(texture).map(|((_, target), texture)| plane(*target, texture, None)));
+        }
+        let of_both = |attached: Option<Attached<'a>>| {
+            let both = targets.depth_stencil.as_ref()?;
+            Some(plane(attached?, both.view.texture.shape.format, both.depth.clear.map(|depth| [depth; 4])))
+        };
+        Self { colors, resolves, depth: of_both(framebuffer.depth), stencil: of_both(framebuffer.stencil) }
+    }
+
+    pub fn attachments(&self) -> impl Iterator<Item = &Plane<'a>> {
+        self.colors.iter().chain([&self.depth, &self.stencil]).flatten()
+    }
+
+    pub fn start(&self, pixel: [i32; 2], sample: usize) -> Sample {
+        let of = |plane: &Option<Plane<'_>>| {
+            plane.as_ref().map_or([Bound::ANY; 4], |plane| plane.start(pixel, sample))
+        };
+        Sample {
+            colors: self.colors.iter().map(of).collect(),
+            depth: of(&self.depth)[0],
+            stencil: of(&self.stencil)[0],
+        }
+    }
+}

@@ -1,0 +1,196 @@
+//! Judges a render pass: bounds its draws, bins them, and hands each [tile](super::tile) to a worker.
+
+use fearless_simd::Level;
+use rayon::prelude::*;
+use wgpu_types::ColorWrites;
+
+use super::draws::{self, DrawBounds};
+use super::explanation::{self, PixelRecord, Wrong};
+use super::interpreter::{Format, Writes};
+use super::planes::Planes;
+use super::tile::TileJudge;
+use super::{PassVerdict, Seen, Wanted, stores};
+use crate::precision::errors::DEPTH_MARGIN;
+use crate::precision::profile::{Profile, Quirk};
+use crate::raster::{Bins, Dilation, TILE, Tile, TriangleRun, Volume};
+use crate::webgpu::command::{PassCommand, PassState, RenderTargets};
+use crate::webgpu::error::Obstacle;
+use crate::webgpu::render::attachments::Framebuffer;
+use crate::webgpu::render::draw::ShadedDraw;
+
+/// What all tiles of a pass share.
+#[derive(Clone, Copy)]
+pub(super) struct Case<'a> {
+    pub profile: &'a Profile,
+    pub framebuffer: &'a Framebuffer<'a>,
+    pub planes: &'a Planes<'a>,
+    pub draws: &'a [ShadedDraw],
+    pub bounds: &'a [DrawBounds],
+    pub bins: &'a Bins,
+    pub volume: Volume,
+    /// The first and last column and row that the device resolves, if that may not be all.
+    pub resolved_within: Option<[[i32; 2]; 2]>,
+    /// The number of a draw to do without, to see whether the device did.
+    pub left_out: Option<u32>,
+    /// The colour slot whose ranges are kept for each pixel.
+    pub recorded: Option<usize>,
+    pub lists_doubts: bool,
+}
+
+impl<'a> Case<'a> {
+    pub fn depth_format(&self) -> Option<Format<'a>> {
+        self.planes.depth.as_ref().map(|plane| plane.format)
+    }
+
+    pub fn color_format(&self, slot: usize) -> Option<Format<'a>> {
+        self.planes.colors.get(slot)?.as_ref().map(|plane| plane.format)
+    }
+
+    /// Whether a fragment of this draw that passes hides every earlier colour.
+    pub fn is_opaque(&self, draw: usize) -> bool {
+        let (targets, outputs) = (&self.draws[draw].pipeline.targets, &self.bounds[draw].outputs);
+        let replaces = |slot: usize| {
+            let target = targets.get(slot).and_then(Option::as_ref);
+            target.is_some_and(|target| {
+                target.blend.is_none()
+                    && target.write_mask == ColorWrites::ALL
+                    && outputs.colors[slot][0].is_some()
+            })
+        };
+        (0..self.planes.colors.len()).all(|slot| self.planes.colors[slot].is_none() || replaces(slot))
+    }
+
+    /// With the sample that lies farthest to the side, for the error terms.
+    pub fn error_volume(&self) -> Volume {
+        Volume { sample: if self.framebuffer.samples > 1 { [0.375, 0.0] } else { [0.0; 2] }, ..self.volume }
+    }
+}
+
+/// What some tiles hold.
+#[derive(Default)]
+pub(super) struct Judged {
+    pub verdict: PassVerdict,
+    pub first: Option<Wrong>,
+    pub records: Vec<PixelRecord>,
+}
+
+impl Judged {
+    fn and(mut self, mut other: Self) -> Self {
+        self.verdict.add(other.verdict);
+        self.records.append(&mut other.records);
+        Self {
+            first: self
+                .first
+                .into_iter()
+                .chain(other.first)
+                .min_by_key(|wrong| [wrong.pixel[1], wrong.pixel[0]]),
+            ..self
+        }
+    }
+}
+
+pub(super) fn judge(
+    level: Level,
+    profile: &Profile,
+    (targets, commands): (&RenderTargets, &[PassCommand]),
+    seen: &Seen,
+    wanted: Wanted,
+) -> Result<PassVerdict, Obstacle> {
+    let (framebuffer, mut all, mut numbers) = (&Framebuffer::new(targets)?, Vec::new(), 0..);
+    PassState::default().walk(commands, &mut |state, command| {
+        all.extend(
+            command
+                .calls()
+                .iter()
+                .zip(&mut numbers)
+                .map(|(call, number)| draws::bound(profile, state, (call, number), framebuffer.size)),
+        );
+    });
+    let (draws, bounds): (Vec<_>, Vec<_>) =
+        all.into_iter().collect::<Result<Vec<_>, _>>()?.into_iter().flatten().unzip();
+    let (planes, mut bins) = (&Planes::new(profile, targets, framebuffer, seen), Bins::default());
+    let volume = Volume::new(framebuffer.size, [0.0; 2]);
+    let (mut runs, mut dilations) = (Vec::new(), Vec::new());
+    for (index, (draw, bounds)) in (0..).zip(draws.iter().zip(&bounds)) {
+        let dilation = bounds.error(draw, bounds.vertices(), volume, profile).dilation();
+        dilations.push(Dilation {
+            fixed: dilation.fixed + if framebuffer.samples > 1 { 0.5 } else { 0.0 },
+            ..dilation
+        });
+        runs.push(TriangleRun::whole(index, if bounds.is_lost { 0 } else { draw.triangles.len() as u32 }));
+    }
+    bins.fill(level, (&draws, &[runs]), Volume { depth_margin: DEPTH_MARGIN, ..volume }, Some(&dilations));
+    let case = Case {
+        profile,
+        framebuffer,
+        planes,
+        draws: &draws,
+        bounds: &bounds,
+        bins: &bins,
+        volume,
+        resolved_within: last_scissor(commands).filter(|_| profile.has(Quirk::ScissorsResolves)),
+        left_out: None,
+        recorded: None,
+        lists_doubts: wanted.doubts,
+    };
+
+    let stored = Vec::from_iter(
+        seen.iter()
+            .filter(|(output, _)| {
+                !planes
+                    .attachments()
+                    .chain(planes.resolves.iter().flatten())
+                    .any(|plane| plane.output.is_some_and(|own| own.is(output)))
+            })
+            .cloned(),
+    );
+    let mut writes = (!stored.is_empty()).then(|| Writes::new(0, true));
+    let Judged { mut verdict, first, .. } = judge_tiles(level, &case, writes.as_mut());
+    verdict.failure =
+        first.map(|first| explanation::of(level, &case, first, wanted.cause && writes.is_none()));
+    if let Some(mut writes) = writes {
+        let is_unfollowed = |(draw, bounds): (&ShadedDraw, &DrawBounds)| {
+            bounds.is_lost || draw.pipeline.vertex.has_side_effects()
+        };
+        writes.is_lost |= draws.iter().zip(&bounds).any(is_unfollowed);
+        if writes.is_lost
+            && draws.iter().flat_map(|draw| &draw.fragment).any(|bound| bound.shader.reads_what_is_writable())
+        {
+            return Ok(PassVerdict::of_unknown(seen));
+        }
+        verdict.add(stores::judge_writes(profile, &writes, &stored, &|_| "a fragment".into()));
+    }
+    Ok(verdict)
+}
+
+/// That of the last draw, since the driver is given state only as it is used.
+fn last_scissor(commands: &[PassCommand]) -> Option<[[i32; 2]; 2]> {
+    let mut last = None;
+    PassState::default().walk(commands, &mut |state, command| {
+        if matches!(command, PassCommand::Draw(_) | PassCommand::DrawIndirect(_)) {
+            last = state.dynamic.scissor;
+        }
+    });
+    last.map(|[x, y, width, height]| {
+        [[x, x + width], [y, y + height]].map(|[first, end]| [first as i32, end as i32 - 1])
+    })
+}
+
+pub(super) fn judge_tiles<'a>(level: Level, case: &'a Case<'a>, mut writes: Option<&mut Writes>) -> Judged {
+    let size = case.framebuffer.size;
+    let tiles = Vec::from_iter(
+        (0..size.height().div_ceil(TILE[1] as u32) as usize).flat_map(|row| Tile::row(size, row)),
+    );
+    let start = || TileJudge::new(case);
+    if writes.is_some() {
+        let mut judge = start();
+        return tiles
+            .iter()
+            .map(|tile| judge.judge(level, tile, writes.as_deref_mut()))
+            .fold(Judged::default(), Judged::and);
+    }
+    tiles
+        .par_iter()
+        .map_init(start, |judge, tile| judge.judge(level, tile, None))
+        .reduce(Judged::default, Judged::and)
+}
