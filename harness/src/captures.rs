@@ -59,8 +59,8 @@ pub(crate) fn adapter_like(info: &wgpu::AdapterInfo) -> Option<wgpu::Adapter> {
 /// What its colour textures hold once it has run, each with its label. The one that a snapshot was taken of is `picture`.
 pub fn pictures(capture: &Capture, gpu: &TestGpu) -> Result<Vec<(String, Picture)>, Error> {
     let work = gpu.replay(capture, |_| true)?;
-    if let Some(obstacle) = gpu.report().findings.iter().find(|finding| finding.is_obstacle()) {
-        return Err(Error::Input(obstacle.to_string()));
+    if let Some(error) = gpu.report().findings.iter().find(|finding| finding.is_work_not_run()) {
+        return Err(Error::Input(error.to_string()));
     }
     let mut textures = Vec::from_iter(work.picture.map(|texture| ("picture".to_owned(), texture)));
     for output in work.steps.iter().filter_map(Step::as_pass).flat_map(Command::outputs) {

@@ -10,7 +10,7 @@ use viewproof_core::engine::EngineError;
 use viewproof_core::private::memory::Shortage;
 use viewproof_device::CaptureError;
 use viewproof_gpu::OpenError;
-use viewproof_reference::private::Obstacle;
+use viewproof_reference::private::ExecutionError;
 use viewproof_reference::verdict::JudgeError;
 use viewproof_scene::SceneError;
 
@@ -112,7 +112,7 @@ conversions! {
     SceneError => Input,
     Invalid => Input,
     CaptureError => Input,
-    Obstacle => Input,
+    ExecutionError => Input,
     BackendError => Machine,
     Shortage => Machine,
 }

@@ -32,7 +32,7 @@ pub mod private {
     pub use {naga, wgpu_types};
 
     pub use crate::webgpu::counts::Counts;
-    pub use crate::webgpu::error::{Obstacle, ObstacleKind};
+    pub use crate::webgpu::error::{ExecutionError, ExecutionErrorKind};
     pub use crate::webgpu::executor::Executor;
     pub use crate::webgpu::finding::{Finding, FindingKind, pass_named};
 

@@ -8,7 +8,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use viewproof_core::private::lock;
 use viewproof_reference::private::command::{Command, Output};
 use viewproof_reference::private::verdict::{PassVerdict, Probe, Wanted, judge};
-use viewproof_reference::private::{Executor, Obstacle};
+use viewproof_reference::private::{ExecutionError, Executor};
 use viewproof_reference::verdict::Profile;
 
 use crate::machine::Machine;
@@ -47,9 +47,10 @@ impl Judging {
         // The reference's own run also gives the pass's cost.
         if executor.checks_portability || matches!(command, Command::Pass { .. }) {
             let findings = machine.on_workers(|| executor.rehearse(command));
-            let findings = findings.unwrap_or_else(|obstacle| vec![obstacle.in_pass(command.label())]);
+            let findings = findings.unwrap_or_else(|error| vec![error.in_pass(command.label())]);
             // The verdict says for itself what it cannot run.
-            let is_wanted = |finding: &crate::Finding| executor.checks_portability || !finding.is_obstacle();
+            let is_wanted =
+                |finding: &crate::Finding| executor.checks_portability || !finding.is_work_not_run();
             machine.add_findings(findings.into_iter().filter(is_wanted));
         }
         let (mut verdict, parts) = (PassVerdict::default(), command.with_discards_apart());
@@ -62,10 +63,10 @@ impl Judging {
         }
         if let Some([_, discarding]) = &parts {
             machine.on_workers(|| executor.run(discarding));
-            verdict.obstacle =
-                verdict.obstacle.or(self.driver.run(discarding).err().map(|cause| refusal(command, &cause)));
+            verdict.error =
+                verdict.error.or(self.driver.run(discarding).err().map(|cause| refusal(command, &cause)));
         }
-        machine.add_findings(verdict.obstacle.take());
+        machine.add_findings(verdict.error.take());
         let is_pass = matches!(command, Command::Pass { .. });
         if is_pass
             || verdict.wrong > 0
@@ -87,11 +88,12 @@ impl Judging {
         let (wanted, profile) = (Wanted { cause, doubts: machine.lists_doubts.load(Relaxed) }, &self.profile);
         match seen {
             Ok(seen) => machine.on_workers(|| judge(machine.rasterizer, profile, (step, &seen), wanted)),
-            Err(cause) => PassVerdict { obstacle: Some(refusal(step, &cause)), ..PassVerdict::default() },
+            Err(cause) => PassVerdict { error: Some(refusal(step, &cause)), ..PassVerdict::default() },
         }
     }
 }
 
 fn refusal(command: &Command, cause: &str) -> crate::Finding {
-    Obstacle::unsupported(format!("the adapter could not run it: {}", cause.trim())).in_pass(command.label())
+    ExecutionError::unsupported(format!("the adapter could not run it: {}", cause.trim()))
+        .in_pass(command.label())
 }

@@ -136,7 +136,7 @@ impl Machine {
     }
 
     pub fn ran_everything(&self) -> Result<(), Invalid> {
-        let lacks_work = lock(&self.report).findings.iter().any(Finding::is_obstacle);
+        let lacks_work = lock(&self.report).findings.iter().any(Finding::is_work_not_run);
         if lacks_work { Err(invalid(self.report().to_string())) } else { Ok(()) }
     }
 
@@ -190,7 +190,7 @@ impl Machine {
 
     /// Work that the reference cannot run is never allowed.
     pub fn is_allowed(&self, finding: &Finding) -> bool {
-        let can_be_allowed = !finding.is_obstacle() || finding.kind == FindingKind::Refused;
+        let can_be_allowed = !finding.is_work_not_run() || finding.kind == FindingKind::Refused;
         let names_it = |(kind, pass): &(FindingKind, String)| *kind == finding.kind && *pass == finding.pass;
         can_be_allowed && lock(&self.window).allowed.iter().any(names_it)
     }
@@ -198,12 +198,12 @@ impl Machine {
     /// It may print, so it must run on the caller's thread.
     pub fn add_findings(&self, findings: impl IntoIterator<Item = Finding>) {
         for finding in findings.into_iter().filter(|finding| !self.is_allowed(finding)) {
-            let is_obstacle = finding.is_obstacle();
+            let is_work_not_run = finding.is_work_not_run();
             let mut report = lock(&self.report);
             let is_new = report.add_finding(finding);
             // A program that reads its own pixels back may fail an assertion before it asks for the report. A simulation
             // runs many times, and prints its one failure itself.
-            if is_new && is_obstacle && self.simulated_run.is_none() {
+            if is_new && is_work_not_run && self.simulated_run.is_none() {
                 eprintln!("{}", report.findings.last().expect("one has just been added"));
             }
         }

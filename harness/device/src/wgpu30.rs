@@ -1,7 +1,7 @@
 //! The test device for wgpu 30.
 
 pub use ::wgpu30 as wgpu;
-use viewproof_reference::private::Obstacle;
+use viewproof_reference::private::ExecutionError;
 use viewproof_reference::private::shader::Module;
 
 pub use self::layer::{TestGpu, simulate};
@@ -26,11 +26,11 @@ fn convert<T: serde::de::DeserializeOwned>(value: impl serde::Serialize) -> T {
 }
 
 /// The two versions of naga's IR differ, so it goes by way of WGSL.
-fn module_from_ir(ir: &naga30::Module) -> Result<Module, Obstacle> {
-    let text =
-        wgsl_of!(naga30, ir).map_err(|cause| Obstacle::unsupported(format!("in naga 30's IR, {cause}")))?;
+fn module_from_ir(ir: &naga30::Module) -> Result<Module, ExecutionError> {
+    let text = wgsl_of!(naga30, ir)
+        .map_err(|cause| ExecutionError::unsupported(format!("in naga 30's IR, {cause}")))?;
     let mut parsed =
-        naga::front::wgsl::parse_str(&text).map_err(|error| Obstacle::unsupported(error.message()))?;
+        naga::front::wgsl::parse_str(&text).map_err(|error| ExecutionError::unsupported(error.message()))?;
     // The writer changes a name that ends in a digit or is taken, and pipelines ask for these by name.
     parsed
         .entry_points

@@ -1,6 +1,6 @@
 //! The layer for wgpu 31, whose types are the engine's own.
 
-use viewproof_reference::private::Obstacle;
+use viewproof_reference::private::ExecutionError;
 use viewproof_reference::private::shader::Module;
 pub use wgpu;
 
@@ -20,6 +20,6 @@ fn convert<T>(value: T) -> T {
     value
 }
 
-fn module_from_ir(ir: &naga::Module) -> Result<Module, Obstacle> {
+fn module_from_ir(ir: &naga::Module) -> Result<Module, ExecutionError> {
     Module::from_ir(ir.clone(), "")
 }

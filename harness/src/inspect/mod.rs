@@ -11,7 +11,7 @@ use std::sync::{Arc, Mutex};
 use viewproof_core::Size;
 use viewproof_core::private::lock;
 use viewproof_device::capture::{Capture, Player};
-use viewproof_reference::private::Obstacle;
+use viewproof_reference::private::ExecutionError;
 use viewproof_reference::private::command::Command;
 use viewproof_reference::private::debug::Image;
 pub use viewproof_reference::private::debug::{Binding, Fate, Fragment, Held, Invocation, Texel};
@@ -107,7 +107,7 @@ impl Inspector {
         }
         let attachments = self.before(pass, |player, command| {
             let outputs = command.outputs();
-            let images = || outputs.iter().map(Image::of).collect::<Result<Vec<_>, Obstacle>>();
+            let images = || outputs.iter().map(Image::of).collect::<Result<Vec<_>, ExecutionError>>();
             let before = images()?;
             // What a pass discards is shown as it was just before that.
             let after = match command.with_discards_apart() {

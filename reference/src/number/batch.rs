@@ -1,6 +1,6 @@
 //! One value for each invocation of a wave.
 //!
-//! Code on batches is plain loops with no branch that hangs on a lane, which the compiler turns into SIMD instructions
+//! Code on batches is plain loops with no branch that depends on a lane, which the compiler turns into SIMD instructions
 //! inside a function that was dispatched. Integer sums in them wrap, since an overflow check would be such a branch.
 
 use fearless_simd::prelude::*;

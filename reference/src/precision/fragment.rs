@@ -15,7 +15,7 @@ use crate::scene::verdict::sampling::Lookup;
 /// Dividing by w, multiplying back and the plane's own sums cost a few roundings each, and WGSL allows 2.5 for a division.
 pub(crate) const VARYING_ROUNDINGS: f32 = 16.0;
 /// If 1/w may fall to this share of itself within reach, the horizon is too near for slopes to say anything.
-const LEAST_SHRINK: f32 = 0.25;
+const MIN_SHRINK: f32 = 0.25;
 
 /// A triangle for each lane, set up for interpolation.
 pub(crate) struct FragmentSetup<L: Lanes> {
@@ -71,12 +71,12 @@ impl<L: Lanes> FragmentSetup<L> {
         let moved = error.reach(inv_w) + error.slope_error.scale(2.0 * SQRT_2 * distance);
         // Towards the horizon a step on the screen is ever longer on the surface.
         let shrink = (perspective * moved.offset(distance)).complement();
-        let is_unbounded = error.sliver | shrink.below(inv_w.constant(LEAST_SHRINK));
+        let is_unbounded = error.sliver | shrink.below(inv_w.constant(MIN_SHRINK));
         let setup_error = error.setup_error.offset(4.0 * ROUNDING);
         InterpolationError {
             weights,
             facing: gradients.facing,
-            reach: moved / shrink.max(inv_w.constant(LEAST_SHRINK)),
+            reach: moved / shrink.max(inv_w.constant(MIN_SHRINK)),
             noise: perspective
                 .scale(self.evaluation)
                 .offset(VARYING_ROUNDINGS * ROUNDING)
@@ -103,13 +103,13 @@ impl InterpolationError<f32> {
     /// For a point that may also be up to this far from the one that was asked for, in each axis.
     pub fn anywhere_within(self, distance: f32) -> Self {
         let shrink = 1.0 - self.perspective * (self.reach + distance);
-        let extrapolation = if shrink < LEAST_SHRINK { SLIVER_EXTRAPOLATION } else { self.extrapolation };
-        Self { reach: (self.reach + distance) / shrink.max(LEAST_SHRINK), extrapolation, ..self }
+        let extrapolation = if shrink < MIN_SHRINK { SLIVER_EXTRAPOLATION } else { self.extrapolation };
+        Self { reach: (self.reach + distance) / shrink.max(MIN_SHRINK), extrapolation, ..self }
     }
 
     /// Whether the point may lie at the horizon or past it, as a helper's can. Nothing is known of a varying there.
     pub fn nears_horizon(&self) -> bool {
-        self.weights.inv_w <= 0.0 || self.perspective * self.reach > LEAST_SHRINK
+        self.weights.inv_w <= 0.0 || self.perspective * self.reach > MIN_SHRINK
     }
 
     /// Whether its plane may run to any value.

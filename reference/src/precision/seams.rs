@@ -41,7 +41,7 @@ use super::cuts::Candidate;
 use crate::scene::verdict::case::{Bounded, Case};
 
 /// More triangles than this at one pixel are left ungrouped. A set of them is the bits of a `u32`.
-const MOST_TRIANGLES: usize = 32;
+const MAX_TRIANGLES: usize = 32;
 
 /// Triangles that cover a pixel together.
 pub(crate) struct Group {
@@ -112,7 +112,7 @@ pub(crate) fn groups<P: Bounded>(
 }
 
 pub(crate) fn groups_of<K: PartialEq>(triangles: impl ExactSizeIterator<Item = Member<K>>) -> Vec<Group> {
-    if triangles.len() > MOST_TRIANGLES {
+    if triangles.len() > MAX_TRIANGLES {
         return Vec::new();
     }
     let (triangles, mut edges) = (Vec::from_iter(triangles), Vec::new());

@@ -11,9 +11,9 @@ use super::setup::{inverse_area, orient};
 use super::{Edge, SUBPIXEL_BITS, Triangle, TriangleRun, VertexSource, doubled_area, pixel_box, subpixels};
 use crate::number::{LANES, LaneSet, Lanes, Number, Wide, dispatch, each, set_lanes};
 
-const LEAST_TRIANGLES_PER_BATCH: usize = 2048;
+const MIN_TRIANGLES_PER_BATCH: usize = 2048;
 /// Every tile visits every batch, so their number must not grow with the scene.
-const MOST_BATCHES_PER_LIST: usize = 64;
+const MAX_BATCHES_PER_LIST: usize = 64;
 
 /// For conservative binning: how far each corner may move, in pixels.
 #[derive(Clone, Copy)]
@@ -151,7 +151,7 @@ impl Bins {
 
 fn share_out<'a>(segments: &[TriangleRun<'a>], shares: &mut Vec<Vec<TriangleRun<'a>>>) {
     let total: usize = segments.iter().map(|segment| segment.count as usize).sum();
-    let per_batch = total.div_ceil(MOST_BATCHES_PER_LIST).max(LEAST_TRIANGLES_PER_BATCH) as u32;
+    let per_batch = total.div_ceil(MAX_BATCHES_PER_LIST).max(MIN_TRIANGLES_PER_BATCH) as u32;
     let mut room = 0;
     for mut rest in segments.iter().copied() {
         while rest.count > 0 {

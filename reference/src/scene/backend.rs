@@ -178,8 +178,9 @@ impl Reference {
                 input,
                 output,
             );
-            let findings = drawn.unwrap_or_else(|obstacle| vec![obstacle.into()]);
-            if let Some(Finding { line, message, .. }) = findings.iter().find(|finding| finding.is_obstacle())
+            let findings = drawn.unwrap_or_else(|error| vec![error.into()]);
+            if let Some(Finding { line, message, .. }) =
+                findings.iter().find(|finding| finding.is_work_not_run())
             {
                 let error = custom.source.error(line.map(|line| line as usize), message);
                 this.finished.push_back(Finished::FailedProgram(custom.program, error));

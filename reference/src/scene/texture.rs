@@ -89,7 +89,7 @@ impl Texels {
         (self.levels.len() - 1) as f32
     }
 
-    /// Whether the result hangs on the level of detail at all.
+    /// Whether the result depends on the level of detail at all.
     pub fn needs_lod(&self) -> bool {
         self.levels.len() > 1 || self.sampler.magnify != self.sampler.minify
     }

@@ -6,18 +6,18 @@ use viewproof_core::private::memory::Shortage;
 /// Why the reference could not run a draw or a dispatch. Captures store it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
 #[error("{message}")]
-pub struct Obstacle {
+pub struct ExecutionError {
     /// Of what sort it is.
-    pub kind: ObstacleKind,
+    pub kind: ExecutionErrorKind,
     /// In the shader's source, from 1.
     pub line: Option<u32>,
     /// The cause, in words.
     pub message: String,
 }
 
-/// The sorts of [`Obstacle`].
+/// The sorts of [`ExecutionError`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum ObstacleKind {
+pub enum ExecutionErrorKind {
     /// The reference does not know such work.
     Unsupported,
     /// The work is too large.
@@ -26,15 +26,15 @@ pub enum ObstacleKind {
     InvalidOverrides,
 }
 
-impl Obstacle {
+impl ExecutionError {
     /// The work is of a kind that the reference does not know.
     pub fn unsupported(message: impl Into<String>) -> Self {
-        Self { kind: ObstacleKind::Unsupported, line: None, message: message.into() }
+        Self { kind: ExecutionErrorKind::Unsupported, line: None, message: message.into() }
     }
 
     /// For work that passes a limit.
     pub fn over_budget(message: impl Into<String>) -> Self {
-        Self { kind: ObstacleKind::Budget, ..Self::unsupported(message) }
+        Self { kind: ExecutionErrorKind::Budget, ..Self::unsupported(message) }
     }
 
     pub(crate) fn at(self, line: Option<u32>) -> Self {
@@ -42,7 +42,7 @@ impl Obstacle {
     }
 }
 
-impl From<Shortage> for Obstacle {
+impl From<Shortage> for ExecutionError {
     fn from(shortage: Shortage) -> Self {
         Self::over_budget(shortage.to_string())
     }

@@ -7,15 +7,15 @@ use super::command::{Command, PassCommand, PassState};
 use super::compute;
 use super::counts::Counts;
 use super::counts::SharedWork;
-use super::error::Obstacle;
+use super::error::ExecutionError;
 use super::finding::Finding;
-use super::portability::Sightings;
+use super::portability::FindingLog;
 use crate::number::Rasterizer;
 use crate::precision::freedoms::Freedoms;
 use crate::raster::Bins;
 
 /// The most invocations of a vertex or compute shader in one call.
-const MOST_INVOCATIONS: u64 = 1 << 28;
+const MAX_INVOCATIONS: u64 = 1 << 28;
 
 /// One queue. It runs work on the current rayon pool, and gives the same bytes on any.
 pub struct Executor {
@@ -25,7 +25,7 @@ pub struct Executor {
     pub(crate) bins: Bins,
     /// Timestamps count vertices, fragments and compute invocations, so that they are the same in every run.
     pub(crate) clock: u64,
-    pub(crate) obstacles: Vec<Obstacle>,
+    pub(crate) errors: Vec<ExecutionError>,
     /// Of indirect draws that ran past their data, and were left out.
     pub(crate) overruns: Vec<Finding>,
     /// Whether it looks for results that WebGPU leaves open.
@@ -38,10 +38,10 @@ pub struct Executor {
 
 /// What each stage of a draw or a dispatch needs to know of the device.
 #[derive(Clone, Copy)]
-pub(crate) struct Setting<'a> {
+pub(crate) struct Context<'a> {
     pub(crate) level: Option<Level>,
     pub(crate) freedoms: Freedoms,
-    pub(crate) sightings: Option<&'a Sightings>,
+    pub(crate) finding_log: Option<&'a FindingLog>,
     pub(crate) work: &'a SharedWork,
 }
 
@@ -52,13 +52,13 @@ impl Executor {
     }
 
     pub(crate) fn at(level: Option<Level>, freedoms: Freedoms) -> Self {
-        let (bins, obstacles, counts) = Default::default();
+        let (bins, errors, counts) = Default::default();
         Self {
             level,
             freedoms,
             bins,
             clock: 0,
-            obstacles,
+            errors,
             overruns: Vec::new(),
             checks_portability: false,
             has_left_notes: false,
@@ -71,19 +71,19 @@ impl Executor {
         self.clock += 1;
         let mut findings = Vec::new();
         if self.checks_portability {
-            findings = self.run_checked(command).unwrap_or_else(|obstacle| vec![obstacle.into()]);
+            findings = self.run_checked(command).unwrap_or_else(|error| vec![error.into()]);
         } else {
             self.execute(command, None);
             self.forget_notes(command);
         }
         findings.append(&mut self.overruns);
-        findings.extend(self.obstacles.drain(..).map(Finding::from));
+        findings.extend(self.errors.drain(..).map(Finding::from));
         findings.iter_mut().for_each(|finding| finding.pass = command.label().into());
         findings
     }
 
     /// The findings of a command, with all that it writes left as it was.
-    pub fn rehearse(&mut self, command: &Command) -> Result<Vec<Finding>, Obstacle> {
+    pub fn rehearse(&mut self, command: &Command) -> Result<Vec<Finding>, ExecutionError> {
         let outputs = command.outputs();
         let saved = outputs.iter().map(|output| output.save()).collect::<Result<Vec<_>, _>>()?;
         let findings = self.run(command);
@@ -91,12 +91,12 @@ impl Executor {
         Ok(findings)
     }
 
-    pub(crate) fn execute(&mut self, command: &Command, sightings: Option<&Sightings>) {
+    pub(crate) fn execute(&mut self, command: &Command, finding_log: Option<&FindingLog>) {
         let work = &SharedWork::default();
-        let setting = Setting { level: self.level, freedoms: self.freedoms, sightings, work };
+        let context = Context { level: self.level, freedoms: self.freedoms, finding_log, work };
         match command {
-            Command::Pass { targets: Some(targets), commands, .. } => self.render(setting, targets, commands),
-            Command::Pass { commands, .. } => self.compute(setting, commands),
+            Command::Pass { targets: Some(targets), commands, .. } => self.render(context, targets, commands),
+            Command::Pass { commands, .. } => self.compute(context, commands),
             Command::Timestamp(set, query) => set.set(*query, self.clock),
             _ => copies::run(command),
         }
@@ -105,7 +105,7 @@ impl Executor {
         self.counts.texture_reads += work.texture_reads;
     }
 
-    fn compute(&mut self, setting: Setting<'_>, commands: &[PassCommand]) {
+    fn compute(&mut self, context: Context<'_>, commands: &[PassCommand]) {
         let mut numbers = 0..;
         PassState::default().walk(commands, &mut |state, command| {
             if let PassCommand::Timestamp(set, query) = command {
@@ -115,22 +115,25 @@ impl Executor {
             self.counts.dispatches += 1;
             let number = numbers.next().unwrap_or(0);
             let outcome = pipeline.clone().and_then(|pipeline| {
-                let bound = state.bind(&pipeline.shader.on(setting.freedoms)?);
-                compute::dispatch(setting, &bound, counts, number, pipeline.zero_initialize_workgroup_memory)
+                let bound = state.bind(&pipeline.shader.on(context.freedoms)?);
+                compute::dispatch(context, &bound, counts, number, pipeline.zero_initialize_workgroup_memory)
             });
             match outcome {
                 Ok(invocations) => self.clock += invocations,
-                Err(obstacle) => self.obstacles.push(obstacle),
+                Err(error) => self.errors.push(error),
             }
         });
     }
 }
 
-pub(crate) fn within_budget(what: &str, factors: impl IntoIterator<Item = u32>) -> Result<u64, Obstacle> {
+pub(crate) fn within_budget(
+    what: &str,
+    factors: impl IntoIterator<Item = u32>,
+) -> Result<u64, ExecutionError> {
     match factors.into_iter().map(u128::from).fold(1, u128::saturating_mul) {
-        count if count <= MOST_INVOCATIONS.into() => Ok(count as u64),
-        count => Err(Obstacle::over_budget(format!(
-            "{what} has {count} invocations, and the most is {MOST_INVOCATIONS}"
+        count if count <= MAX_INVOCATIONS.into() => Ok(count as u64),
+        count => Err(ExecutionError::over_budget(format!(
+            "{what} has {count} invocations, and the most is {MAX_INVOCATIONS}"
         ))),
     }
 }

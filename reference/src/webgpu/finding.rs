@@ -6,7 +6,7 @@ use std::ops::Range;
 use serde::{Deserialize, Serialize};
 use viewproof_core::private::counted;
 
-use super::error::{Obstacle, ObstacleKind};
+use super::error::{ExecutionError, ExecutionErrorKind};
 
 /// One thing that is wrong with a program's work, however often it happened.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -104,7 +104,7 @@ impl Finding {
 
     /// Whether some work was left undone.
     #[doc(hidden)]
-    pub fn is_obstacle(&self) -> bool {
+    pub fn is_work_not_run(&self) -> bool {
         matches!(self.kind, FindingKind::Unsupported | FindingKind::Budget | FindingKind::Refused)
     }
 
@@ -123,7 +123,7 @@ impl Finding {
         (self.kind, self.line) == (other.kind, other.line)
             && match (&self.excerpt, &other.excerpt) {
                 (Some(own), Some(other)) => own.line == other.line,
-                _ if self.is_obstacle() => self.message == other.message,
+                _ if self.is_work_not_run() => self.message == other.message,
                 _ => self.pass == other.pass && headline(self) == headline(other),
             }
     }
@@ -139,16 +139,17 @@ impl Finding {
     }
 }
 
-impl Obstacle {
+impl ExecutionError {
     /// As a finding of the pass with this label.
     pub fn in_pass(self, label: &str) -> Finding {
         Finding { pass: label.into(), ..self.into() }
     }
 }
 
-impl From<Obstacle> for Finding {
-    fn from(Obstacle { kind, line, message }: Obstacle) -> Self {
-        let kind = if kind == ObstacleKind::Budget { FindingKind::Budget } else { FindingKind::Unsupported };
+impl From<ExecutionError> for Finding {
+    fn from(ExecutionError { kind, line, message }: ExecutionError) -> Self {
+        let kind =
+            if kind == ExecutionErrorKind::Budget { FindingKind::Budget } else { FindingKind::Unsupported };
         Self { line, ..Self::new(kind, message) }
     }
 }

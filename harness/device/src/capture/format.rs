@@ -6,7 +6,7 @@
 use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
-use viewproof_reference::private::Obstacle;
+use viewproof_reference::private::ExecutionError;
 use viewproof_reference::private::command::{DrawCall, Operations, PipelineLayout, VertexLayout};
 use viewproof_reference::private::resource::{Sampler, TextureShape, ViewShape};
 use wgpu_types::{
@@ -185,7 +185,7 @@ pub(super) struct DepthStencil {
 #[derive(Debug, Serialize, Deserialize)]
 pub(super) struct Call {
     /// Or why the reference could not compile it.
-    pub pipeline: Result<Id, Obstacle>,
+    pub pipeline: Result<Id, ExecutionError>,
     /// Each with its index before it, and its dynamic offsets after.
     pub groups: Vec<(u32, Id, Vec<u32>)>,
     pub immediates: Vec<u8>,

@@ -65,7 +65,7 @@ impl Work {
         Ok(work)
     }
 
-    /// The places of the steps that its picture hangs on, in order. With no picture, all do.
+    /// The places of the steps that its picture depends on, in order. With no picture, all do.
     pub fn ancestors(&self) -> Vec<usize> {
         let Some(picture) = &self.picture else { return (0..self.steps.len()).collect() };
         let (mut needed, mut found) = (HashSet::from([Memory::Texture(picture).address()]), Vec::new());

@@ -305,7 +305,7 @@ impl Objects<'_> {
         fn compiled<T>(list: &[Arc<T>], call: &Call) -> Outcome<Compiled<T>> {
             call.pipeline
                 .clone()
-                .map_or_else(|obstacle| Ok(Err(obstacle)), |id| named(list, id, "pipeline").map(Ok))
+                .map_or_else(|error| Ok(Err(error)), |id| named(list, id, "pipeline").map(Ok))
         }
         if is_render != matches!(call.action, Action::Draw(_) | Action::DrawIndirect { .. }) {
             return Err("a pass has a call of the other kind of pass".into());

@@ -265,7 +265,7 @@ impl Storing<'_> {
         let pipeline = match (state.render_pipeline, state.compute_pipeline) {
             (Some(Ok(pipeline)), _) => Ok(self.render_pipeline(pipeline)?),
             (_, Some(Ok(pipeline))) => Ok(self.compute_pipeline(pipeline)?),
-            (Some(Err(obstacle)), _) | (_, Some(Err(obstacle))) => Err(obstacle.clone()),
+            (Some(Err(error)), _) | (_, Some(Err(error))) => Err(error.clone()),
             (None, None) => return Ok(None),
         };
         let groups = state

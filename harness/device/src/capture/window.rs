@@ -9,7 +9,7 @@ use std::panic::AssertUnwindSafe;
 use std::sync::{Arc, Mutex};
 
 use viewproof_core::private::lock;
-use viewproof_reference::private::Obstacle;
+use viewproof_reference::private::ExecutionError;
 use viewproof_reference::private::command::{Command, Memory, Output};
 use viewproof_reference::private::resource::{Buffer, BufferRange, Texture};
 use wgpu_types::TextureAspect;
@@ -72,7 +72,7 @@ struct Segment {
     /// By address. The steps keep each of these alive, so no other can get its address.
     used: HashSet<usize>,
     /// What each part that has been written held before that.
-    saved: HashMap<Part, Result<Vec<u32>, Obstacle>>,
+    saved: HashMap<Part, Result<Vec<u32>, ExecutionError>>,
     passes: usize,
     bytes: u64,
 }
@@ -181,7 +181,7 @@ impl Window {
     }
 
     /// What one of a resource's parts held before the window's first step.
-    pub(super) fn first_contents(&self, whole: &Output) -> Result<Vec<u32>, Obstacle> {
+    pub(super) fn first_contents(&self, whole: &Output) -> Result<Vec<u32>, ExecutionError> {
         let saved =
             [&self.older, &self.newer].into_iter().find_map(|segment| segment.saved.get(&part_of(whole)));
         saved.cloned().unwrap_or_else(|| whole.save_trimmed())

@@ -33,9 +33,9 @@ impl Buffer {
         let size = if is_allowed { descriptor.size } else { 0 };
         let own =
             memory::ensure(Activity::Drawing, 3 * size).and_then(|()| engine::resource::Buffer::new(size));
-        let mut own = own.map_err(engine::Obstacle::from);
+        let mut own = own.map_err(engine::ExecutionError::from);
         if context.may_lack_memory("buffer", descriptor.label) {
-            own = Err(engine::Obstacle::over_budget("the simulation has no memory for it"));
+            own = Err(engine::ExecutionError::over_budget("the simulation has no memory for it"));
         }
         let (twin, own) = match own {
             Ok(mut own) => {

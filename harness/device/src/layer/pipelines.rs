@@ -10,7 +10,7 @@ use super::bindings::{BindGroupLayout, PipelineLayout};
 use super::context::Context;
 use super::driver::Original;
 use super::engine::command::Compiled;
-use super::engine::{self, Obstacle};
+use super::engine::{self, ExecutionError};
 use super::wgpu::custom::*;
 use super::{Twinned, at_once, convert, ours, wgpu};
 use crate::float_mode::in_default_mode;
@@ -54,8 +54,8 @@ impl ComputePipelineInterface for ComputePipeline {
 }
 
 /// wgpu keeps its own parse to itself.
-fn parse(source: &wgpu::ShaderSource<'_>) -> Result<engine::shader::Module, Obstacle> {
-    let refusal = |error: &dyn std::error::Error| Obstacle::unsupported(error.to_string());
+fn parse(source: &wgpu::ShaderSource<'_>) -> Result<engine::shader::Module, ExecutionError> {
+    let refusal = |error: &dyn std::error::Error| ExecutionError::unsupported(error.to_string());
     match source {
         wgpu::ShaderSource::Wgsl(text) => engine::shader::Module::from_wgsl(text),
         wgpu::ShaderSource::Naga(ir) => module_from_ir(ir),
@@ -75,7 +75,7 @@ fn parse(source: &wgpu::ShaderSource<'_>) -> Result<engine::shader::Module, Obst
             let ir = naga::front::spv::Frontend::new(words.iter().copied(), &options).parse();
             engine::shader::Module::from_ir(ir.map_err(|error| refusal(&error))?, "")
         }
-        _ => Err(Obstacle::unsupported("the reference cannot read this kind of shader")),
+        _ => Err(ExecutionError::unsupported("the reference cannot read this kind of shader")),
     }
 }
 
@@ -91,8 +91,8 @@ impl ShaderModule {
         options: &wgpu::PipelineCompilationOptions<'_>,
     ) -> Compiled<engine::shader::Shader> {
         let module =
-            self.own.as_ref().ok_or_else(|| Obstacle::unsupported("the shader module is invalid"))?;
-        let module = module.as_ref().map_err(Obstacle::clone)?;
+            self.own.as_ref().ok_or_else(|| ExecutionError::unsupported("the shader module is invalid"))?;
+        let module = module.as_ref().map_err(ExecutionError::clone)?;
         let wanted = engine::shader::Stage { stage, entry_point, constants: options.constants };
         in_default_mode(|| module.compile(wanted)).map(Arc::new)
     }
@@ -203,9 +203,9 @@ impl Context {
     /// Takes a pipeline that the twin has accepted. wgpu 30 leaves overrides to a driver's backend, so its twin does not check them.
     fn counted<T>(&self, compiled: Compiled<T>) -> Compiled<T> {
         self.cost().pipelines_created += 1;
-        compiled.inspect_err(|obstacle| {
-            if obstacle.kind == engine::ObstacleKind::InvalidOverrides {
-                self.raise_invalid(format!("Pipeline constant error: {obstacle}"));
+        compiled.inspect_err(|error| {
+            if error.kind == engine::ExecutionErrorKind::InvalidOverrides {
+                self.raise_invalid(format!("Pipeline constant error: {error}"));
             }
         })
     }

@@ -38,7 +38,7 @@ impl Texture {
         let (twin, is_valid) = context.checked(|| context.device.create_texture(descriptor));
         let own = is_valid.then(|| {
             if lacks_memory {
-                return Err(engine::Obstacle::over_budget("the simulation has no memory for it"));
+                return Err(engine::ExecutionError::over_budget("the simulation has no memory for it"));
             }
             until_30! { let binding_dimension = None; }
             since_31! { let binding_dimension = descriptor.texture_binding_view_dimension; }
@@ -54,10 +54,10 @@ impl Texture {
                 format: convert(descriptor.format),
             })
         });
-        let own = own.transpose().unwrap_or_else(|obstacle| {
+        let own = own.transpose().unwrap_or_else(|error| {
             // Then any use of it is an error too.
             twin.destroy();
-            context.raise_out_of_memory(obstacle);
+            context.raise_out_of_memory(error);
             None
         });
         let own = own.map(Arc::new);
@@ -116,7 +116,7 @@ impl Texture {
     pub fn picture(&self) -> Result<Picture, Invalid> {
         let own = self.own.clone().ok_or_else(|| invalid("the texture is invalid"))?;
         let view = engine::resource::TextureView::new(own, Default::default());
-        self.context.picture(&view.map_err(|obstacle| invalid(obstacle.message))?)
+        self.context.picture(&view.map_err(|error| invalid(error.message))?)
     }
 }
 

@@ -48,7 +48,7 @@ fn compile_all(folder: &Path) {
             let stage = Stage { stage: entry.stage, entry_point: Some(&entry.name), constants };
             match Module::from_wgsl(&text).map(std::sync::Arc::new).and_then(|module| module.compile(stage)) {
                 Ok(_) => compiled += 1,
-                Err(obstacle) => failures.push(format!("{}, {}: {obstacle}", path.display(), entry.name)),
+                Err(error) => failures.push(format!("{}, {}: {error}", path.display(), entry.name)),
             }
         }
     }

@@ -8,8 +8,8 @@ use crate::number::{Branching, Lanes, Number, constants, each, length, weighted}
 /// No velocity is greater, in pixels, in either axis.
 const FASTEST: f32 = 4096.0;
 /// Below this radius in pixels motion blur copies, so that jitter alone never blurs.
-const LEAST_BLUR: f32 = 0.5;
-const MOST_BLUR: f32 = 32.0;
+const MIN_BLUR: f32 = 0.5;
+const MAX_BLUR: f32 = 32.0;
 /// Motion blur takes this many samples to each side.
 const BLUR_TAPS: i32 = 4;
 const NEIGHBORS: [[f32; 2]; 8] =
@@ -73,11 +73,11 @@ impl EffectProgram<'_> {
         let values = constants(color[0], self.record.values[0]);
         let reach = each!(axis in 2 => (velocity[axis] - values[axis]) * values[2]);
         let radius = length(reach);
-        let is_still = radius.less_than(radius.constant(LEAST_BLUR));
+        let is_still = radius.less_than(radius.constant(MIN_BLUR));
         if !is_still.may_fail() {
             return color;
         }
-        let per_tap = radius.constant(MOST_BLUR / BLUR_TAPS as f32) / radius.max(radius.constant(MOST_BLUR));
+        let per_tap = radius.constant(MAX_BLUR / BLUR_TAPS as f32) / radius.max(radius.constant(MAX_BLUR));
         let mut sum = [radius.constant(0.0); 4];
         for tap in -BLUR_TAPS..BLUR_TAPS + 1 {
             let step = each!(axis in 2 => (reach[axis] * per_tap).scale(tap as f32));

@@ -12,7 +12,7 @@ use crate::scene::shading::custom::CustomProgram;
 use crate::webgpu::command::{
     BindGroup, ColorAttachment, Command, DrawCall, PassCommand, RenderPipeline, RenderTargets,
 };
-use crate::webgpu::error::Obstacle;
+use crate::webgpu::error::ExecutionError;
 use crate::webgpu::executor::Executor;
 use crate::webgpu::finding::Finding;
 use crate::webgpu::resource::TextureView;
@@ -26,7 +26,7 @@ pub(crate) fn draw_custom(
     (program, record): (&CustomProgram, &EffectRecord),
     input: &ColorImage,
     (target, rect): (&mut StoredImage, Rect),
-) -> Result<Vec<Finding>, Obstacle> {
+) -> Result<Vec<Finding>, ExecutionError> {
     let shaders = RenderPipeline::new(program.vertex.clone(), Some(program.fragment.clone()));
     let pipeline = RenderPipeline { targets: vec![Some(TextureFormat::Rgba8Unorm.into())], ..shaders };
     let mut commands = vec![PassCommand::SetRenderPipeline(Ok(Arc::new(pipeline)))];
@@ -53,7 +53,7 @@ pub(crate) fn draw_custom(
     let mut executor = Executor::new(rasterizer, Default::default());
     executor.checks_portability = checks_portability;
     let findings = executor.run(&pass);
-    if findings.iter().any(Finding::is_obstacle) {
+    if findings.iter().any(Finding::is_work_not_run) {
         return Ok(findings);
     }
     let (stride, grid) = (target.color.size.width() as usize, view.texels(0).expect("it holds colours"));

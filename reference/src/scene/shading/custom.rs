@@ -7,7 +7,7 @@ use viewproof_core::plan::EffectRecord;
 use viewproof_core::private::wgsl::{COVER, CUSTOM, Failure, SRGB};
 
 use crate::scene::image::ColorImage;
-use crate::webgpu::error::Obstacle;
+use crate::webgpu::error::ExecutionError;
 use crate::webgpu::resource::{Buffer, BufferRange, TextureView};
 use crate::webgpu::shader::{Module, Resource, Shader, Stage};
 
@@ -28,7 +28,7 @@ impl CustomProgram {
             };
             let linear = compile(ShaderStage::Fragment, "custom_linear")?;
             if !linear.slots.iter().all(|place| place.group < 2 && place.binding == 0) {
-                return Err(Obstacle::unsupported("an effect cannot have bindings of its own"));
+                return Err(ExecutionError::unsupported("an effect cannot have bindings of its own"));
             }
             Ok(Self {
                 vertex: compile(ShaderStage::Vertex, "cover")?,
@@ -36,11 +36,14 @@ impl CustomProgram {
                 linear,
             })
         };
-        build().map_err(|obstacle| (obstacle.line.map(|line| line as usize), obstacle.message))
+        build().map_err(|error| (error.line.map(|line| line as usize), error.message))
     }
 
     /// What its two groups hold.
-    pub fn resources(record: &EffectRecord, input: &ColorImage) -> Result<[Arc<[Resource]>; 2], Obstacle> {
+    pub fn resources(
+        record: &EffectRecord,
+        input: &ColorImage,
+    ) -> Result<[Arc<[Resource]>; 2], ExecutionError> {
         let record = BufferRange::whole(Buffer::holding(bytemuck::bytes_of(record)));
         let view = TextureView::holding(input.size, input.pixels.as_flattened())?;
         Ok([Arc::new([Resource::Buffer(record)]), Arc::new([Resource::Texture(Arc::new(view))])])

@@ -22,7 +22,7 @@ use crate::raster::{BLOCKS, PixelBlock};
 use crate::scene::output;
 
 /// Past this many ways to pick, further seams count as merely uncertain. Six panes' diagonals may cross at one pixel.
-const MOST_CHOICES: u32 = 64;
+const MAX_CHOICES: u32 = 64;
 
 /// What a layer may hold at each lane's pixel.
 #[derive(Clone, Copy)]
@@ -192,7 +192,7 @@ fn try_each_choice(
 ) -> Blended<f32> {
     let mut choices = 1;
     seams.retain(|seam| {
-        let is_kept = seam.exactly_one && choices * seam.members.count_ones() <= MOST_CHOICES;
+        let is_kept = seam.exactly_one && choices * seam.members.count_ones() <= MAX_CHOICES;
         choices *= if is_kept { seam.members.count_ones() } else { 1 };
         is_kept
     });

@@ -14,8 +14,8 @@ use super::marks::Marks;
 use super::ranges::Ranges;
 
 /// How far a shifted picture is looked for, in pixels.
-const MOST_SHIFT: i32 = 3;
-const MOST_MODELS_PRINTED: usize = 6;
+const MAX_SHIFT: i32 = 3;
+const MAX_MODELS_PRINTED: usize = 6;
 
 /// A mistake that explains nearly all of a frame's wrong pixels.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -126,7 +126,7 @@ impl fmt::Display for Diagnosis {
         // The first wrong pixel is merely the topmost, which says little where the fault is in more than one model.
         if self.by_model.len() > 1 {
             let printed: Vec<_> =
-                self.by_model.iter().take(MOST_MODELS_PRINTED).map(ToString::to_string).collect();
+                self.by_model.iter().take(MAX_MODELS_PRINTED).map(ToString::to_string).collect();
             write!(f, " there\nwrong pixels by model: {}", printed.join(", "))?;
             if self.by_model.len() > printed.len() {
                 write!(f, " and {} more", self.by_model.len() - printed.len())?;
@@ -263,9 +263,8 @@ impl Diagnostician<'_> {
         };
         // A few stray pixels fit a gamma's wider range too, so it must have changed a good part of what is drawn.
         let widespread = 10 * wrong >= ranges.tally.drawn;
-        let mut shifts: Vec<[i32; 2]> = (-MOST_SHIFT..=MOST_SHIFT)
-            .flat_map(|y| (-MOST_SHIFT..=MOST_SHIFT).map(move |x| [x, y]))
-            .collect();
+        let mut shifts: Vec<[i32; 2]> =
+            (-MAX_SHIFT..=MAX_SHIFT).flat_map(|y| (-MAX_SHIFT..=MAX_SHIFT).map(move |x| [x, y])).collect();
         shifts.sort_by_key(|[x, y]| x.abs() + y.abs());
         if moved(&|x, y| [x, height - 1 - y]) {
             Some(Cause::UpsideDown)

@@ -10,7 +10,7 @@ use crate::precision::profile::{DIRECT3D_OUTPUT_ERROR, Profile, Quirk, SRGB_DECO
 use crate::scene::texture::{FULL, Texels, nearest};
 
 /// A box of more cells than this a side gets the extremes of the whole texture.
-const MOST_CELLS: f32 = 8.0;
+const MAX_CELLS: f32 = 8.0;
 /// The error of our own logarithm, and of WGSL's, in levels.
 const LOGARITHM_ERROR: f32 = 0.0005;
 
@@ -88,7 +88,7 @@ pub(crate) fn sample<L: Lanes>(
     })
 }
 
-/// Whether a filter's error hangs on the extremes of the texels that it reads.
+/// Whether a filter's error depends on the extremes of the texels that it reads.
 fn is_rough(profile: &Profile) -> bool {
     profile.has(Quirk::RoundsEachWeight) || profile.has(Quirk::TruncatesSrgbTexels)
 }
@@ -171,7 +171,7 @@ fn over_cells<L: Lanes>(
     });
     let first = each!(axis in 2 => span[axis].low.floor());
     let further = each!(axis in 2 => span[axis].high.floor() - first[axis]);
-    let few = further[0].below(level.constant(MOST_CELLS)) & further[1].below(level.constant(MOST_CELLS));
+    let few = further[0].below(level.constant(MAX_CELLS)) & further[1].below(level.constant(MAX_CELLS));
     let (active, is_rough) = (lookup.active & few, is_rough(profile));
 
     let mut texel = [Interval::empty(level); 4];

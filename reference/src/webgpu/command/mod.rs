@@ -21,11 +21,11 @@ pub use self::objects::{BindGroup, ComputePipeline, PipelineLayout, QuerySet, Re
 pub use self::outputs::Output;
 pub use self::reads::Memory;
 pub use self::state::{DynamicState, PassState};
-use crate::webgpu::error::Obstacle;
+use crate::webgpu::error::ExecutionError;
 use crate::webgpu::resource::{Buffer, BufferRange, Texture, TextureView, ViewShape};
 
 /// A pipeline that the reference cannot run is reported by the pass that uses it.
-pub type Compiled<T> = Result<Arc<T>, Obstacle>;
+pub type Compiled<T> = Result<Arc<T>, ExecutionError>;
 
 #[derive(Clone, Debug)]
 pub enum Command {

@@ -12,7 +12,7 @@ use wgpu_types::{
 };
 
 use crate::precision::freedoms::Freedoms;
-use crate::webgpu::error::Obstacle;
+use crate::webgpu::error::ExecutionError;
 use crate::webgpu::resource::Buffer;
 use crate::webgpu::shader::{Resource, Shader};
 
@@ -66,7 +66,7 @@ impl RenderPipeline {
     }
 
     /// As another conforming device compiles it.
-    pub(crate) fn on(self: &Arc<Self>, freedoms: Freedoms) -> Result<Arc<Self>, Obstacle> {
+    pub(crate) fn on(self: &Arc<Self>, freedoms: Freedoms) -> Result<Arc<Self>, ExecutionError> {
         if freedoms == Freedoms::default() {
             return Ok(self.clone());
         }

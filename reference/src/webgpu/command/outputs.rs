@@ -7,7 +7,7 @@ use viewproof_core::private::memory::{self, Activity};
 use wgpu_types::{Extent3d, Origin3d, TexelCopyBufferLayout, TextureAspect, TextureDimension, TextureFormat};
 
 use super::{Command, Operations, PassCommand, PassState, RenderTargets, TextureBox};
-use crate::webgpu::error::Obstacle;
+use crate::webgpu::error::ExecutionError;
 use crate::webgpu::resource::buffer::{load, store};
 use crate::webgpu::resource::{Buffer, BufferRange, Codec, TexelGrid, Texture, TextureView, codec_of};
 use crate::webgpu::shader::{Resource, Shader};
@@ -245,7 +245,7 @@ impl Output {
     }
 
     /// A copy of its words.
-    pub fn save(&self) -> Result<Vec<u32>, Obstacle> {
+    pub fn save(&self) -> Result<Vec<u32>, ExecutionError> {
         let rows = self.rows();
         memory::ensure(Activity::Judging, 4 * rows.iter().map(|row| row.len() as u64).sum::<u64>())?;
         let mut words = Vec::with_capacity(rows.iter().map(|row| row.len()).sum());
@@ -254,7 +254,7 @@ impl Output {
     }
 
     /// The same, without the zeros at the end. A large buffer is often mostly unused.
-    pub fn save_trimmed(&self) -> Result<Vec<u32>, Obstacle> {
+    pub fn save_trimmed(&self) -> Result<Vec<u32>, ExecutionError> {
         let rows = self.rows();
         let words = || rows.iter().copied().flatten().map(load);
         let count = rows.iter().map(|row| row.len()).sum::<usize>()

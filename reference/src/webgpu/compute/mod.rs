@@ -7,10 +7,10 @@ use rayon::prelude::*;
 use smallvec::SmallVec;
 use viewproof_core::private::memory::{self, Activity};
 
-use crate::webgpu::error::Obstacle;
-use crate::webgpu::executor::{Setting, within_budget};
+use crate::webgpu::error::ExecutionError;
+use crate::webgpu::executor::{Context, within_budget};
 use crate::webgpu::shader::{
-    BoundShader, LANES, Memories, Notebook, Port, SUBGROUP_SIZE, Shader, Signal, Stop, Trace, Wave,
+    BoundShader, LANES, Memories, Port, SUBGROUP_SIZE, Shader, Signal, Stop, Trace, TraceBuffer, Wave,
     first_lanes,
 };
 
@@ -21,12 +21,12 @@ const TASKS_PER_ROUND: u64 = 32;
 
 /// It gives the number of invocations.
 pub(crate) fn dispatch(
-    setting: Setting<'_>,
+    context: Context<'_>,
     bound: &BoundShader,
     counts: [u32; 3],
     number: u32,
     zeroes_workgroup_memory: bool,
-) -> Result<u64, Obstacle> {
+) -> Result<u64, ExecutionError> {
     let invocations = within_budget("a dispatch", counts.into_iter().chain(bound.shader.workgroup_size))?;
     let size = u64::from(bound.shader.workgroup_size.iter().product::<u32>());
     let wave_count = size.div_ceil(LANES as u64);
@@ -38,16 +38,16 @@ pub(crate) fn dispatch(
     let grid = Grid::new(&bound.shader, counts);
     let start = || Workgroup {
         is_zeroed: zeroes_workgroup_memory,
-        ..Workgroup::new(setting, bound, (&grid, number))
+        ..Workgroup::new(context, bound, (&grid, number))
     };
-    if let Some(sightings) = setting.sightings {
-        sightings.start_dispatch(size as u32);
+    if let Some(finding_log) = context.finding_log {
+        finding_log.start_dispatch(size as u32);
     }
     let in_order = |first: u64| {
         let (mut workgroup, mut memories) = (start(), Memories::new(bound));
         (first..workgroups).try_for_each(|index| workgroup.run(index, &mut memories)).map(|()| invocations)
     };
-    if bound.shader.reads_what_is_writable() || setting.sightings.is_some() || workgroups <= per_task {
+    if bound.shader.reads_what_is_writable() || context.finding_log.is_some() || workgroups <= per_task {
         return in_order(0);
     }
     // No workgroup reads what another writes, so they can run side by side if their stores are then made in order.
@@ -61,43 +61,43 @@ pub(crate) fn dispatch(
                 .try_for_each(|index| workgroup.run(index, &mut memories));
             outcome.inspect_err(|_| has_failed.store(true, Relaxed)).map(|()| memories)
         };
-        let earlier = setting.work.take();
+        let earlier = context.work.take();
         let tasks: Result<Vec<_>, _> =
             (0..TASKS_PER_ROUND).into_par_iter().map_init(start, run_task).collect();
         let tasks = tasks?;
         if tasks.iter().any(Memories::is_full) {
-            setting.work.take();
-            setting.work.add(earlier);
+            context.work.take();
+            context.work.add(earlier);
             return in_order(first);
         }
-        setting.work.add(earlier);
+        context.work.add(earlier);
         tasks.into_iter().for_each(Memories::make_deferred_stores);
     }
     Ok(invocations)
 }
 
-/// Runs as much of a dispatch as one invocation hangs on, for a shader that is traced. `id` is its global one.
+/// Runs as much of a dispatch as one invocation depends on, for a shader that is traced. `id` is its global one.
 pub(crate) fn trace(
-    setting: Setting<'_>,
+    context: Context<'_>,
     bound: &BoundShader,
     counts: [u32; 3],
     id: [u32; 3],
-) -> Result<Trace, Obstacle> {
+) -> Result<Trace, ExecutionError> {
     let size = bound.shader.workgroup_size;
     within_budget("a dispatch", counts.into_iter().chain(size))?;
     let ends = [0, 1, 2].map(|axis| counts[axis] * size[axis]);
     if (0..3).any(|axis| id[axis] >= ends[axis]) {
-        return Err(Obstacle::unsupported(format!("there is no invocation {id:?} among {ends:?}")));
+        return Err(ExecutionError::unsupported(format!("there is no invocation {id:?} among {ends:?}")));
     }
     let index_of = |[x, y, z]: [u32; 3], [width, height, _]: [u32; 3]| x + width * (y + height * z);
     let own = u64::from(index_of([0, 1, 2].map(|axis| id[axis] / size[axis]), counts));
     let local = index_of([0, 1, 2].map(|axis| id[axis] % size[axis]), size) as usize;
     let (grid, mut memories) = (Grid::new(&bound.shader, counts), Memories::new(bound));
-    let mut workgroup = Workgroup::new(setting, bound, (&grid, 0));
+    let mut workgroup = Workgroup::new(context, bound, (&grid, 0));
     if bound.shader.reads_what_is_writable() {
         (0..own).try_for_each(|earlier| workgroup.run(earlier, &mut memories))?;
     }
-    workgroup.waves[local / LANES].notebook = Some(Notebook::of_lane(local % LANES));
+    workgroup.waves[local / LANES].trace_buffer = Some(TraceBuffer::of_lane(local % LANES));
     // A loop that never ends still has its notes.
     _ = workgroup.run(own, &mut memories);
     Ok(workgroup.waves[local / LANES].take_trace(&bound.shader))
@@ -156,7 +156,7 @@ impl Grid {
 }
 
 struct Workgroup<'a> {
-    setting: Setting<'a>,
+    context: Context<'a>,
     grid: &'a Grid,
     /// In its pass.
     dispatch: u32,
@@ -166,16 +166,16 @@ struct Workgroup<'a> {
 }
 
 impl<'a> Workgroup<'a> {
-    fn new(setting: Setting<'a>, bound: &BoundShader, (grid, dispatch): (&'a Grid, u32)) -> Self {
-        let mut waves = Vec::from_iter((0..grid.size().div_ceil(LANES)).map(|_| setting.wave()));
+    fn new(context: Context<'a>, bound: &BoundShader, (grid, dispatch): (&'a Grid, u32)) -> Self {
+        let mut waves = Vec::from_iter((0..grid.size().div_ceil(LANES)).map(|_| context.wave()));
         waves.iter_mut().for_each(|wave| wave.bind(bound));
-        Self { setting, grid, dispatch, is_zeroed: true, waves }
+        Self { context, grid, dispatch, is_zeroed: true, waves }
     }
 
     /// Runs the one whose turn this is.
-    fn run(&mut self, turn: u64, memories: &mut Memories<'_>) -> Result<(), Obstacle> {
+    fn run(&mut self, turn: u64, memories: &mut Memories<'_>) -> Result<(), ExecutionError> {
         let (bound, size, is_backwards) =
-            (memories.bound, self.grid.size(), self.setting.freedoms.runs_backwards);
+            (memories.bound, self.grid.size(), self.context.freedoms.runs_backwards);
         let index = if is_backwards { self.grid.workgroups() - 1 - turn } else { turn };
         let first_invocation = |first: usize| (index as usize * size + first) as u32;
         for (first, wave) in (0..).step_by(LANES).zip(&mut self.waves) {
@@ -183,12 +183,12 @@ impl<'a> Workgroup<'a> {
                 *wave.input(port.register) = self.grid.input(port, index, first);
             }
             wave.start(first_lanes(size - first), 0);
-            wave.watch.iter_mut().for_each(|watch| watch.start(bound, first_invocation(first)));
+            wave.tracker.iter_mut().for_each(|tracker| tracker.start(bound, first_invocation(first)));
         }
         memories.start_workgroup();
-        if let Some(sightings) = self.setting.sightings {
+        if let Some(finding_log) = self.context.finding_log {
             let invocations = first_invocation(0)..first_invocation(size);
-            sightings.start_workgroup(invocations, bound.shader.workgroup_words, self.is_zeroed);
+            finding_log.start_workgroup(invocations, bound.shader.workgroup_words, self.is_zeroed);
         }
         let mut running = SmallVec::<[_; 4]>::from_iter(&mut self.waves);
         if is_backwards {
@@ -196,17 +196,17 @@ impl<'a> Workgroup<'a> {
         }
         while !running.is_empty() {
             for wave in std::mem::take(&mut running) {
-                if wave.run(self.setting.level, memories)? == Stop::AtBarrier {
+                if wave.run(self.context.level, memories)? == Stop::AtBarrier {
                     running.push(wave);
                 }
             }
         }
         drop(running);
         for (first, wave) in (0..).step_by(LANES).zip(&mut self.waves) {
-            self.setting.work.take_from(wave);
-            if let Some((sightings, watch)) = self.setting.sightings.zip(wave.watch.as_ref()) {
-                sightings.add_invocations(
-                    watch,
+            self.context.work.take_from(wave);
+            if let Some((finding_log, tracker)) = self.context.finding_log.zip(wave.tracker.as_ref()) {
+                finding_log.add_invocations(
+                    tracker,
                     &bound.shader,
                     (self.grid, self.dispatch),
                     first_invocation(first),

@@ -231,7 +231,7 @@ impl Call<'_> {
         let label = match self.work {
             Work::Draw(Ok(pipeline), _) => &pipeline.label,
             Work::Dispatch(Ok(pipeline), _) => &pipeline.label,
-            Work::Draw(Err(obstacle), _) | Work::Dispatch(Err(obstacle), _) => &obstacle.message,
+            Work::Draw(Err(error), _) | Work::Dispatch(Err(error), _) => &error.message,
         };
         let names = Vec::from_iter(self.shaders().iter().map(|shader| shader.entry_point.name.clone()));
         if label.is_empty() { names.join(", ") } else { label.clone() }

@@ -14,8 +14,8 @@ use crate::raster::{Bins, Dilation, TILE, Tile, Triangle, TriangleRun, VertexSou
 use crate::webgpu::command::{Call, Command, RenderPipeline, Work};
 use crate::webgpu::compute;
 use crate::webgpu::counts::{ShadedPixels, SharedWork};
-use crate::webgpu::error::Obstacle;
-use crate::webgpu::executor::{Executor, Setting};
+use crate::webgpu::error::ExecutionError;
+use crate::webgpu::executor::{Context, Executor};
 use crate::webgpu::render::assembly::Assembly;
 use crate::webgpu::render::attachments::{Attached, Framebuffer};
 use crate::webgpu::render::draw::ShadedDraw;
@@ -23,10 +23,10 @@ use crate::webgpu::render::fragments::FragmentStage;
 use crate::webgpu::render::outputs::Outputs;
 use crate::webgpu::render::quads::{Coverage, Primitive, Quad, sample_offset};
 use crate::webgpu::render::vertices::VertexStage;
-use crate::webgpu::shader::{Notebook, Trace, Wave};
+use crate::webgpu::shader::{Trace, TraceBuffer, Wave};
 
 /// Later ones are drawn, but not listed.
-const MOST_FRAGMENTS: usize = 2000;
+const MAX_FRAGMENTS: usize = 2000;
 
 /// What became of a fragment.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -104,22 +104,22 @@ pub enum Invocation {
     },
 }
 
-fn absent(what: impl std::fmt::Display) -> Obstacle {
-    Obstacle::unsupported(format!("the pass has no {what}"))
+fn absent(what: impl std::fmt::Display) -> ExecutionError {
+    ExecutionError::unsupported(format!("the pass has no {what}"))
 }
 
 impl Executor {
     fn undoing<T>(
         &self,
         pass: &Command,
-        work: impl FnOnce(Setting<'_>) -> Result<T, Obstacle>,
-    ) -> Result<T, Obstacle> {
+        work: impl FnOnce(Context<'_>) -> Result<T, ExecutionError>,
+    ) -> Result<T, ExecutionError> {
         let outputs = pass.outputs();
         let saved = outputs.iter().map(|output| output.save()).collect::<Result<Vec<_>, _>>()?;
-        let outcome = work(Setting {
+        let outcome = work(Context {
             level: self.level,
             freedoms: self.freedoms,
-            sightings: None,
+            finding_log: None,
             work: &SharedWork::default(),
         });
         outputs.iter().zip(saved).for_each(|(output, words)| output.restore(&words));
@@ -127,13 +127,13 @@ impl Executor {
     }
 
     /// Each fragment that a render pass would make at a pixel, in order.
-    pub fn history(&self, pass: &Command, pixel: [u32; 2]) -> Result<Vec<Fragment>, Obstacle> {
-        let fragments = self.undoing(pass, |setting| draw_pixel(setting, pass, pixel, None))?;
+    pub fn history(&self, pass: &Command, pixel: [u32; 2]) -> Result<Vec<Fragment>, ExecutionError> {
+        let fragments = self.undoing(pass, |context| draw_pixel(context, pass, pixel, None))?;
         Ok(fragments.into_iter().map(|(fragment, _)| fragment).collect())
     }
 
     /// The number of the invocation's draw or dispatch, and its values.
-    pub fn trace(&self, pass: &Command, invocation: Invocation) -> Result<(u32, Trace), Obstacle> {
+    pub fn trace(&self, pass: &Command, invocation: Invocation) -> Result<(u32, Trace), ExecutionError> {
         let number = match invocation {
             Invocation::Fragment { pixel, index } => {
                 self.history(pass, pixel)?
@@ -143,9 +143,9 @@ impl Executor {
             }
             Invocation::Vertex { draw: number, .. } | Invocation::Compute { dispatch: number, .. } => number,
         };
-        let trace = self.undoing(pass, |setting| match invocation {
+        let trace = self.undoing(pass, |context| match invocation {
             Invocation::Fragment { pixel, index } => {
-                let traced = draw_pixel(setting, pass, pixel, Some((number, index)))?.into_iter().nth(index);
+                let traced = draw_pixel(context, pass, pixel, Some((number, index)))?.into_iter().nth(index);
                 traced.and_then(|(_, trace)| trace).ok_or_else(|| absent("shader for that fragment"))
             }
             Invocation::Vertex { vertex, instance, .. } => {
@@ -161,27 +161,32 @@ impl Executor {
                         )));
                     }
                     let traced = RenderPipeline { vertex: pipeline.vertex.traced()?, ..(*pipeline).clone() };
-                    Ok(VertexStage::new(call.state, &traced).trace(setting, vertex, instance))
+                    Ok(VertexStage::new(call.state, &traced).trace(context, vertex, instance))
                 });
                 traced.unwrap_or_else(|| Err(absent(format!("draw {number}"))))
             }
-            Invocation::Compute { global_id, .. } => trace_compute(setting, pass, number, global_id),
+            Invocation::Compute { global_id, .. } => trace_compute(context, pass, number, global_id),
         })?;
         Ok((number, trace))
     }
 }
 
-fn trace_compute(setting: Setting<'_>, pass: &Command, number: u32, id: [u32; 3]) -> Result<Trace, Obstacle> {
+fn trace_compute(
+    context: Context<'_>,
+    pass: &Command,
+    number: u32,
+    id: [u32; 3],
+) -> Result<Trace, ExecutionError> {
     let mut trace = Err(absent(format!("dispatch {number}")));
     pass.for_each_call(|call| {
         let Work::Dispatch(Ok(pipeline), counts) = call.work else { return };
         if call.number < number {
-            _ = compute::dispatch(setting, &call.state.bind(&pipeline.shader), counts, call.number, true);
+            _ = compute::dispatch(context, &call.state.bind(&pipeline.shader), counts, call.number, true);
         } else if call.number == number {
             trace = pipeline
                 .shader
                 .traced()
-                .and_then(|shader| compute::trace(setting, &call.state.bind(&shader), counts, id));
+                .and_then(|shader| compute::trace(context, &call.state.bind(&shader), counts, id));
         }
     });
     trace
@@ -191,11 +196,11 @@ type Traced = (Fragment, Option<Trace>);
 
 /// The fragment that is `traced`, by its draw and its place in the history, comes with its values.
 fn draw_pixel(
-    setting: Setting<'_>,
+    context: Context<'_>,
     pass: &Command,
     [x, y]: [u32; 2],
     traced: Option<(u32, usize)>,
-) -> Result<Vec<Traced>, Obstacle> {
+) -> Result<Vec<Traced>, ExecutionError> {
     let Command::Pass { targets: Some(targets), .. } = pass else { return Err(absent("attachment")) };
     let framebuffer = &Framebuffer::new(targets)?;
     let size = framebuffer.size;
@@ -207,7 +212,7 @@ fn draw_pixel(
         .nth(x as usize / TILE[0] as usize)
         .expect("it is within");
     let (shaded, failure) = (ShadedPixels::new(size), OnceLock::new());
-    let pixel = Pixel { setting, framebuffer, shaded, at: [x as i32, y as i32], failure };
+    let pixel = Pixel { context, framebuffer, shaded, at: [x as i32, y as i32], failure };
     let (mut bins, mut fragments) = (Bins::default(), Vec::new());
     pass.for_each_call(|call| {
         // What cannot be run is a finding of the pass.
@@ -218,12 +223,12 @@ fn draw_pixel(
 }
 
 struct Pixel<'a> {
-    setting: Setting<'a>,
+    context: Context<'a>,
     framebuffer: &'a Framebuffer<'a>,
     shaded: ShadedPixels,
     at: [i32; 2],
     /// A shader that does not end. No other is run after it.
-    failure: OnceLock<Obstacle>,
+    failure: OnceLock<ExecutionError>,
 }
 
 impl Pixel<'_> {
@@ -233,7 +238,7 @@ impl Pixel<'_> {
         traced: Option<usize>,
         (bins, tile): (&mut Bins, &Tile),
         fragments: &mut Vec<Traced>,
-    ) -> Result<(), Obstacle> {
+    ) -> Result<(), ExecutionError> {
         let Work::Draw(pipeline, elements) = &call.work else { return Ok(()) };
         let mut pipeline = (*pipeline).clone()?;
         if let Some(shader) = pipeline.fragment.as_ref().filter(|_| traced.is_some()) {
@@ -246,14 +251,14 @@ impl Pixel<'_> {
             size,
             |stage, vertices, layout| {
                 indices.extend(vertices);
-                stage.shade(self.setting, (vertices, elements, call.number), layout)
+                stage.shade(self.context, (vertices, elements, call.number), layout)
             },
         )?];
         draws[0].keeps_culled = true;
         let runs = vec![TriangleRun::whole(0, draws[0].triangles.len() as u32)];
         let dilation = [Dilation { fixed: 0.5, per_inv_w: 0.0 }];
         bins.fill(
-            self.setting.level.unwrap_or(Level::baseline()),
+            self.context.level.unwrap_or(Level::baseline()),
             (&draws, &[runs]),
             Volume::new(size, [0.0; 2]),
             Some(&dilation),
@@ -268,7 +273,7 @@ impl Pixel<'_> {
             corners.dedup();
             fragment.instance = elements.instances.start + (corners[0] / indices.len()) as u32;
             fragment.vertices = corners.iter().map(|place| indices[place % indices.len()]).collect();
-            fragments.extend((fragments.len() < MOST_FRAGMENTS).then_some((fragment, trace)));
+            fragments.extend((fragments.len() < MAX_FRAGMENTS).then_some((fragment, trace)));
         });
         Ok(())
     }
@@ -344,8 +349,8 @@ impl Pixel<'_> {
         if let Some((_, fate)) = early.into_iter().find(|(holds, _)| *holds) {
             return Some((Fragment { fate, ..fragment }, None));
         }
-        let mut wave = self.setting.wave();
-        wave.notebook = is_traced.then(|| Notebook::of_lane(own));
+        let mut wave = self.context.wave();
+        wave.trace_buffer = is_traced.then(|| TraceBuffer::of_lane(own));
         self.shade(primitive, (quad, own), &mut wave, &mut fragment);
         Some((
             fragment,
@@ -370,7 +375,7 @@ impl Pixel<'_> {
             })
         });
         let mut stage =
-            FragmentStage::new(self.setting, (self.framebuffer, &self.shaded), wave, &self.failure);
+            FragmentStage::new(self.context, (self.framebuffer, &self.shaded), wave, &self.failure);
         stage.begin_primitive(primitive);
         stage.add_alone(quad, own);
         let (tested, is_shaded) = stage.finish_alone();

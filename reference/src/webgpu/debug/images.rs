@@ -7,7 +7,7 @@ use wgpu_types::{Extent3d, TextureAspect};
 
 use super::scale::Scale;
 use crate::webgpu::command::{Output, TextureBox};
-use crate::webgpu::error::Obstacle;
+use crate::webgpu::error::ExecutionError;
 use crate::webgpu::resource::{Codec, Encoding, TextureShape};
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
@@ -69,7 +69,7 @@ pub struct Image {
 
 impl Image {
     /// Of the first layer that an output touches. A buffer has none, and nor has a compressed texture.
-    pub fn of(output: &Output) -> Result<Option<Self>, Obstacle> {
+    pub fn of(output: &Output) -> Result<Option<Self>, ExecutionError> {
         let (Output::Texels(touched), Output::Texels(whole)) = (output, output.whole()) else {
             return Ok(None);
         };

@@ -13,7 +13,7 @@ use wgpu_types::{TextureAspect, TextureFormat};
 
 use super::scale::{Scale, color_of_id};
 use crate::webgpu::command::TextureBox;
-use crate::webgpu::error::Obstacle;
+use crate::webgpu::error::ExecutionError;
 use crate::webgpu::resource::{Codec, Encoding, TextureView, decoded_format};
 
 /// What some [`Texels`] are. Snapshots store it.
@@ -191,12 +191,12 @@ pub struct Texels {
 impl TextureView {
     /// Its first level and layer. It keeps its [`Texels`] unless they are 8-bit colour, which the pixels hold whole.
     pub fn picture(&self) -> Result<Picture, Invalid> {
-        Texels::of(self).map_err(|obstacle| invalid(obstacle.message))?.into_picture()
+        Texels::of(self).map_err(|error| invalid(error.message))?.into_picture()
     }
 }
 
 impl Texels {
-    fn of(view: &TextureView) -> Result<Self, Obstacle> {
+    fn of(view: &TextureView) -> Result<Self, ExecutionError> {
         let shape = &view.texture.shape;
         let part = TextureBox::first_layer_of(view);
         let viewed = match view.shape.format {
@@ -213,12 +213,16 @@ impl Texels {
         };
         let plane = |aspect| {
             let grid = if aspect == TextureAspect::StencilOnly { view.stencil(0) } else { view.texels(0) };
-            let grid = grid.ok_or_else(|| Obstacle::unsupported("the view has no such aspect"))?;
-            let codec = layout.codec(aspect).map_err(|cause| Obstacle::unsupported(cause.to_string()))?;
+            let grid = grid.ok_or_else(|| ExecutionError::unsupported("the view has no such aspect"))?;
+            let codec =
+                layout.codec(aspect).map_err(|cause| ExecutionError::unsupported(cause.to_string()))?;
             let words = grid.run([0, 0, part.origin.z], 0, layout.samples() as u32);
             Ok(Plane { aspect, codec, words: crate::webgpu::resource::buffer::copy_of(words)? })
         };
-        Ok(Self { planes: layout.aspects().into_iter().map(plane).collect::<Result<_, Obstacle>>()?, layout })
+        Ok(Self {
+            planes: layout.aspects().into_iter().map(plane).collect::<Result<_, ExecutionError>>()?,
+            layout,
+        })
     }
 
     /// Reads what [`to_bytes`](Self::to_bytes) has written.

@@ -6,9 +6,9 @@
 //! | `invariance`, `discarded`, `uninitialized` | A note beside each sample, of what last wrote it |
 //! | `unstable` | Running the pass on two other devices, in `witness.rs` |
 
+mod finding_log;
 mod invariance;
 mod render;
-mod sightings;
 mod witness;
 mod wording;
 
@@ -16,22 +16,22 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use wgpu_types::TextureAspect;
 
+pub(crate) use self::finding_log::FindingLog;
 pub(crate) use self::invariance::{DepthNote, NotePlace};
 pub(crate) use self::render::{ColorWrite, DepthTest, can_find_in_tests, can_find_in_writes};
-pub(crate) use self::sightings::Sightings;
 use self::witness::Witnesses;
 use crate::webgpu::command::{Command, Output, TextureBox};
-use crate::webgpu::error::Obstacle;
-use crate::webgpu::executor::{Executor, Setting};
+use crate::webgpu::error::ExecutionError;
+use crate::webgpu::executor::{Context, Executor};
 use crate::webgpu::finding::Finding;
 use crate::webgpu::resource::buffer::store;
 use crate::webgpu::resource::{TextureView, Undefined};
 use crate::webgpu::shader::Wave;
 
-impl Setting<'_> {
+impl Context<'_> {
     pub(crate) fn wave(self) -> Wave {
         let mut wave = Wave::default();
-        wave.watch = self.sightings.map(Sightings::watch);
+        wave.tracker = self.finding_log.map(FindingLog::tracker);
         wave
     }
 }
@@ -52,25 +52,25 @@ fn set_notes(output: &Output, cause: Option<Undefined>) {
 impl TextureView {
     /// Returns a finding if its picture would show texels that nothing has written since `LoadOp::DontCare`.
     pub fn uninitialized_texels(&self) -> Option<Finding> {
-        let sightings = Sightings::default();
+        let finding_log = FindingLog::default();
         for part in TextureBox::first_layer_of(self).aspects() {
             if part.grid()?.may_be_undefined.load(Relaxed) {
                 let unwritten =
                     part.notes().filter(|note| note.load(Relaxed) == Undefined::Uninitialized.note());
-                sightings.add_reads(unwritten, &format!("a picture shows {}", part.name()));
+                finding_log.add_reads(unwritten, &format!("a picture shows {}", part.name()));
             }
         }
-        let finding = sightings.into_findings().ok()?.pop()?;
+        let finding = finding_log.into_findings().ok()?.pop()?;
         Some(Finding { pass: "picture".into(), ..finding })
     }
 }
 
 impl Executor {
-    pub(crate) fn run_checked(&mut self, command: &Command) -> Result<Vec<Finding>, Obstacle> {
-        let sightings = Sightings::default();
+    pub(crate) fn run_checked(&mut self, command: &Command) -> Result<Vec<Finding>, ExecutionError> {
+        let finding_log = FindingLog::default();
         if let Command::TextureToBuffer { from, .. } | Command::CopyTexture { from, .. } = command {
             for source in from.aspects() {
-                sightings.add_reads(source.notes(), &format!("a copy reads {}", source.name()));
+                finding_log.add_reads(source.notes(), &format!("a copy reads {}", source.name()));
             }
         }
         let Command::Pass { targets, .. } = command else {
@@ -79,7 +79,7 @@ impl Executor {
             if let Command::CopyTexture { from, to } = command {
                 witness::copy_tested(from, to);
             }
-            return sightings.into_findings();
+            return finding_log.into_findings();
         };
         let attachments = targets.as_ref().map_or(Vec::new(), |targets| targets.outputs());
         for (output, treatment) in &attachments {
@@ -99,11 +99,11 @@ impl Executor {
             }
         }
         let witnesses = Witnesses::run(self, command);
-        self.execute(command, Some(&sightings));
+        self.execute(command, Some(&finding_log));
         for (output, _) in attachments.iter().filter(|(_, treatment)| treatment.discards) {
             set_notes(output, Some(Undefined::Discarded));
         }
-        let mut findings = sightings.into_findings()?;
+        let mut findings = finding_log.into_findings()?;
         findings.extend(witnesses?.finding()?);
         findings.retain(|finding| !finding.is_allowed_by_comment());
         Ok(findings)

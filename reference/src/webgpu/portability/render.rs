@@ -5,8 +5,8 @@ use std::sync::atomic::Ordering::Relaxed;
 use naga::{Interpolation, ShaderStage};
 use wgpu_types::{BlendFactor, BlendOperation, ColorTargetState, CompareFunction, DepthStencilState};
 
+use super::finding_log::{FindingLog, Places};
 use super::invariance::DepthNote;
-use super::sightings::{Places, Sightings};
 use super::wording;
 use crate::number::in_any_lane;
 use crate::webgpu::finding::{Finding, FindingKind};
@@ -17,7 +17,7 @@ use crate::webgpu::render::quads::Primitive;
 use crate::webgpu::render::varyings::Inputs;
 use crate::webgpu::resource::buffer::{load, store};
 use crate::webgpu::resource::{Encoding, Undefined};
-use crate::webgpu::shader::{BoundShader, Hazard, LANES, Register, Taint, Watch, Wave};
+use crate::webgpu::shader::{BoundShader, Hazard, LANES, Register, Taint, TaintTracker, Wave};
 
 /// One sample of one attachment, which has just been written.
 pub(crate) struct ColorWrite<'a> {
@@ -44,22 +44,22 @@ fn example(draw: &ShadedDraw, [x, y]: [i32; 2]) -> String {
     format!("draw {}, pixel ({x}, {y})", draw.number)
 }
 
-/// If not, [`Sightings::add_test`] finds something only where a triangle [meets itself](DepthNote::meets_itself).
+/// If not, [`FindingLog::add_test`] finds something only where a triangle [meets itself](DepthNote::meets_itself).
 pub(crate) fn can_find_in_tests(framebuffer: &Framebuffer<'_>, state: &DepthStencilState) -> bool {
     let mut attached = framebuffer.depth.iter().chain(&framebuffer.stencil);
     state.depth_compare == Some(CompareFunction::Equal)
         || attached.any(|one| one.grid.may_be_undefined.load(Relaxed))
 }
 
-/// If not, [`Sightings::add_write`] would do nothing for any of the wave's lanes.
+/// If not, [`FindingLog::add_write`] would do nothing for any of the wave's lanes.
 #[inline(always)]
 pub(crate) fn can_find_in_writes(
     wave: &Wave,
     (target, attached, registers): (&ColorTargetState, &Attached<'_>, [[Option<Register>; 4]; 2]),
 ) -> bool {
-    let Some(watch) = &wave.watch else { return false };
+    let Some(tracker) = &wave.tracker else { return false };
     let mut can_find = attached.grid.may_be_undefined.load(Relaxed)
-        || registers.as_flattened().iter().flatten().any(|&register| watch.tainted(register) != 0);
+        || registers.as_flattened().iter().flatten().any(|&register| tracker.tainted(register) != 0);
     for (c, register) in registers[0].into_iter().enumerate() {
         if let Some((register, most)) = register.zip(attached.codec.most(c)) {
             let words = wave.read(register);
@@ -73,7 +73,7 @@ pub(crate) fn can_find_in_writes(
     can_find
 }
 
-impl Sightings {
+impl FindingLog {
     fn add_at(
         &self,
         kind: FindingKind,
@@ -91,20 +91,20 @@ impl Sightings {
     }
 
     /// Gives each varying the taint of its vertices.
-    pub fn start_fragments(&self, watch: &mut Watch, bound: &BoundShader, inputs: &Inputs<'_, '_>) {
-        watch.start(bound, self.fragments.fetch_add(LANES as u32, Relaxed));
+    pub fn start_fragments(&self, tracker: &mut TaintTracker, bound: &BoundShader, inputs: &Inputs<'_, '_>) {
+        tracker.start(bound, self.fragments.fetch_add(LANES as u32, Relaxed));
         for (quad, shading) in inputs.quads.iter().enumerate() {
             let Primitive { draw, triangle, .. } = &inputs.primitives[shading.primitive];
             for (column, port) in draw.layout.ports.iter().enumerate().filter(|_| !draw.taints.is_empty()) {
                 let sources = draw.sources(triangle.number).into_iter();
                 let mut sources = sources.take(if port.interpolation == Interpolation::Flat { 1 } else { 3 });
                 let taint = sources.find_map(|vertex| draw.taints.get(&(vertex, column))).copied();
-                (4 * quad..4 * quad + 4).for_each(|lane| watch.set(port.register, lane, taint));
+                (4 * quad..4 * quad + 4).for_each(|lane| tracker.set(port.register, lane, taint));
             }
         }
     }
 
-    pub fn add_fragments(&self, watch: &Watch, draw: &ShadedDraw, quads: &[Shading]) {
+    pub fn add_fragments(&self, tracker: &TaintTracker, draw: &ShadedDraw, quads: &[Shading]) {
         let Some(fragment) = &draw.pipeline.fragment else { return };
         let pixel = |lane: usize| quads[lane / 4].quad.pixel(lane % 4);
         let places = Places {
@@ -113,7 +113,7 @@ impl Sightings {
             example: &|lane| example(draw, pixel(lane)),
             name: &|number| format!("fragment {number}"),
         };
-        self.add_wave(watch, &places);
+        self.add_wave(tracker, &places);
     }
 
     /// A sample has just been through the stencil and depth tests.
@@ -194,8 +194,8 @@ impl Sightings {
         for c in (0..4).filter(|&c| is_written(c) || c == 3 && blends_by_alpha) {
             let Some(register) = registers[0][c] else { continue };
             let value = f32::from_bits(wave.read(register)[lane]);
-            let Some(watch) = &mut wave.watch else { return };
-            registers.iter().flat_map(|source| source[c]).for_each(|register| watch.output(register, lane));
+            let Some(tracker) = &mut wave.tracker else { return };
+            registers.iter().flat_map(|source| source[c]).for_each(|register| tracker.output(register, lane));
             // What was infinite already is the finding of the pass that made it so.
             let Some(most) = attached
                 .codec
@@ -215,7 +215,7 @@ impl Sightings {
                     port.map_or(naga::Span::UNDEFINED, |port| port.span),
                     if value.abs() > most { value } else { value + f32::from_bits(held[c]) },
                 );
-                watch.reach(
+                tracker.reach(
                     lane,
                     Taint {
                         hazard: Hazard::TooLarge,

@@ -13,7 +13,7 @@ use wgpu_types::TextureAspect;
 use super::wording;
 use crate::number::srgb;
 use crate::webgpu::command::{Command, Memory, Output, TextureBox};
-use crate::webgpu::error::Obstacle;
+use crate::webgpu::error::ExecutionError;
 use crate::webgpu::executor::Executor;
 use crate::webgpu::finding::Finding;
 use crate::webgpu::resource::{Codec, Encoding};
@@ -21,7 +21,7 @@ use crate::webgpu::shader::Signal;
 
 const BLOCK: usize = 16;
 /// A tenth of a block.
-const LEAST_PIXELS: usize = BLOCK * BLOCK / 10 + 1;
+const MIN_PIXELS: usize = BLOCK * BLOCK / 10 + 1;
 const VISIBLE_LEVELS: f32 = 16.0;
 
 /// Each colour image that the pass writes, with what each witness left in it.
@@ -100,7 +100,7 @@ pub(super) fn copy_tested(from: &TextureBox, to: &TextureBox) {
 
 impl Witnesses {
     /// It leaves all that the pass writes as it was.
-    pub fn run(executor: &Executor, pass: &Command) -> Result<Self, Obstacle> {
+    pub fn run(executor: &Executor, pass: &Command) -> Result<Self, ExecutionError> {
         let outputs = pass.outputs();
         let own_inputs = Vec::from_iter(
             Tested::read_by(pass).iter().filter_map(|layer| Some((layer.output(), layer.witnessed()?))),
@@ -123,7 +123,7 @@ impl Witnesses {
             }
             let mut witness = Executor::at(executor.level, freedoms);
             witness.execute(pass, None);
-            let mut kept = images.iter_mut().filter(|_| witness.obstacles.is_empty());
+            let mut kept = images.iter_mut().filter(|_| witness.errors.is_empty());
             let saved = kept.try_for_each(|(image, runs)| image.save().map(|words| runs.push(words)));
             for (output, words) in changed.iter().zip(&before) {
                 output.restore(words);
@@ -139,7 +139,7 @@ impl Witnesses {
     }
 
     /// Once the pass itself has run.
-    pub fn finding(&self) -> Result<Option<Finding>, Obstacle> {
+    pub fn finding(&self) -> Result<Option<Finding>, ExecutionError> {
         for (image, runs) in &self.0 {
             let own = image.save()?;
             if let Some(finding) = runs.iter().find_map(|other| compare(image, [&own, other])) {
@@ -173,7 +173,7 @@ fn compare(image: &Output, runs: [&[u32]; 2]) -> Option<Finding> {
     let block_of = |index: usize| index / width / BLOCK * width.div_ceil(BLOCK) + index % width / BLOCK;
     let mut by_block = vec![0; block_of(pixels.end.checked_sub(1)?) + 1];
     pixels.clone().filter(|&index| counts[index]).for_each(|index| by_block[block_of(index)] += 1);
-    let mut unstable = pixels.filter(|&index| counts[index] && by_block[block_of(index)] >= LEAST_PIXELS);
+    let mut unstable = pixels.filter(|&index| counts[index] && by_block[block_of(index)] >= MIN_PIXELS);
     let first = unstable.next()?;
     let example = Some(format!("pixel ({}, {})", first % width, first / width % grid.size[1] as usize));
     let colors = [0, 1].map(|run| codec.show(color(run, first)));

@@ -4,7 +4,7 @@ use viewproof_core::private::memory::{self, Activity};
 use wgpu_types::{IndexFormat, PrimitiveTopology};
 
 use crate::webgpu::command::{DrawCall, PassState};
-use crate::webgpu::error::Obstacle;
+use crate::webgpu::error::ExecutionError;
 
 /// In place of an index, it ends a strip.
 const RESTART: u32 = u32::MAX;
@@ -23,7 +23,7 @@ impl Assembly {
         state: &PassState<'_>,
         call: &DrawCall,
         topology: PrimitiveTopology,
-    ) -> Result<Self, Obstacle> {
+    ) -> Result<Self, ExecutionError> {
         // An index, a place in the table of those seen, a vertex and a primitive.
         memory::ensure(Activity::Drawing, 48 * call.elements.len() as u64)?;
         let (vertices, places) = match (call.base_vertex, state.index_buffer) {

@@ -10,7 +10,7 @@ use super::merger::DepthStencilSample;
 use crate::number::{BATCH, Word, batch, dispatch, each};
 use crate::raster::resolve;
 use crate::webgpu::command::{Operations, RenderTargets};
-use crate::webgpu::error::Obstacle;
+use crate::webgpu::error::ExecutionError;
 use crate::webgpu::resource::buffer::store;
 use crate::webgpu::resource::{Codec, Encoding, TexelGrid, TextureView, gather};
 
@@ -102,7 +102,7 @@ impl<'a> Attached<'a> {
 }
 
 impl<'a> Framebuffer<'a> {
-    pub fn new(targets: &'a RenderTargets) -> Result<Self, Obstacle> {
+    pub fn new(targets: &'a RenderTargets) -> Result<Self, ExecutionError> {
         let (mut colors, mut resolves, mut depth, mut stencil) = (Vec::new(), Vec::new(), None, None);
         for slot in &targets.colors {
             let color =
@@ -125,9 +125,9 @@ impl<'a> Framebuffer<'a> {
                 .map(|(stencil, codec)| Attached { codec, ..stencil });
         }
         let any = colors.iter().chain([&depth, &stencil]).flatten().next();
-        let grid = any.ok_or_else(|| Obstacle::unsupported("a render pass has no attachment"))?.grid;
+        let grid = any.ok_or_else(|| ExecutionError::unsupported("a render pass has no attachment"))?.grid;
         let size = Size::new(grid.size[0], grid.size[1])
-            .map_err(|cause| Obstacle::over_budget(cause.to_string()))?;
+            .map_err(|cause| ExecutionError::over_budget(cause.to_string()))?;
         Ok(Self { colors, depth, stencil, resolves, size, samples: grid.samples })
     }
 

@@ -17,7 +17,7 @@ use super::vertices::{VaryingTaints, VertexStage};
 use crate::number::{Lanes, each};
 use crate::raster::{Culling, VertexSource};
 use crate::webgpu::command::{DrawCall, DynamicState, PassState, RenderPipeline};
-use crate::webgpu::error::Obstacle;
+use crate::webgpu::error::ExecutionError;
 use crate::webgpu::executor::within_budget;
 use crate::webgpu::shader::BoundShader;
 
@@ -61,8 +61,8 @@ impl ShadedDraw {
             &VertexStage<'_>,
             &[u32],
             &VaryingLayout,
-        ) -> Result<(Vec<f32>, VaryingTaints), Obstacle>,
-    ) -> Result<Self, Obstacle> {
+        ) -> Result<(Vec<f32>, VaryingTaints), ExecutionError>,
+    ) -> Result<Self, ExecutionError> {
         let (stage, topology) = (VertexStage::new(state, pipeline), pipeline.primitive.topology);
         let overrun = Overrun::of(state, &stage, call);
         let is_drawn = overrun.is_none() && !call.elements.is_empty() && !call.instances.is_empty();

@@ -19,8 +19,8 @@ use super::writes::Destinations;
 use crate::number::{Batch, dispatch, each, lanes_with};
 use crate::raster::PixelBlock;
 use crate::webgpu::counts::ShadedPixels;
-use crate::webgpu::error::Obstacle;
-use crate::webgpu::executor::Setting;
+use crate::webgpu::error::ExecutionError;
+use crate::webgpu::executor::Context;
 use crate::webgpu::portability::{ColorWrite, DepthTest, can_find_in_writes};
 use crate::webgpu::resource::{Codec, Encoding, TexelBatch};
 use crate::webgpu::shader::{BoundShader, LANES, Memories, Register, Wave, first_lanes, lanes_in};
@@ -45,12 +45,12 @@ impl Shading {
 }
 
 pub(crate) struct FragmentStage<'a, 'w> {
-    pub setting: Setting<'a>,
+    pub context: Context<'a>,
     pub framebuffer: &'a Framebuffer<'a>,
     shaded: &'a ShadedPixels,
     wave: &'w mut Wave,
     /// The first, from any tile. It stops them all.
-    failure: &'a OnceLock<Obstacle>,
+    failure: &'a OnceLock<ExecutionError>,
     /// Those that have a quad waiting, and last the current one. All are of one draw.
     primitives: Vec<Primitive<'a>>,
     waiting: Vec<Shading>,
@@ -65,14 +65,14 @@ pub(crate) struct FragmentStage<'a, 'w> {
 
 impl<'a, 'w> FragmentStage<'a, 'w> {
     pub fn new(
-        setting: Setting<'a>,
+        context: Context<'a>,
         (framebuffer, shaded): (&'a Framebuffer<'a>, &'a ShadedPixels),
         wave: &'w mut Wave,
-        failure: &'a OnceLock<Obstacle>,
+        failure: &'a OnceLock<ExecutionError>,
     ) -> Self {
         let (primitives, waiting, outputs) = (Vec::new(), Vec::with_capacity(QUADS), Outputs::default());
         Self {
-            setting,
+            context,
             framebuffer,
             shaded,
             wave,
@@ -107,7 +107,7 @@ impl<'a, 'w> FragmentStage<'a, 'w> {
     /// It gives the number of fragments that were shaded, and how many of those were not their pixel's first.
     pub fn finish(mut self) -> [u64; 2] {
         self.end_draw();
-        self.setting.work.take_from(self.wave);
+        self.context.work.take_from(self.wave);
         [self.fragments, self.overdraw]
     }
 
@@ -121,10 +121,10 @@ impl<'a, 'w> FragmentStage<'a, 'w> {
     #[inline(always)]
     pub fn add_blocks<S: Simd>(&mut self, simd: S, blocks: impl Iterator<Item = (PixelBlock, [u16; 4])>) {
         let Some(primitive) = self.primitives.last().copied() else { return };
-        let is_quick = self.outputs.tests_early && self.setting.level.is_some();
+        let is_quick = self.outputs.tests_early && self.context.level.is_some();
         let state = primitive.draw.pipeline.depth_stencil.as_ref();
         let tests = state.filter(|_| is_quick).and_then(|state| {
-            BlockTests::new(self.framebuffer, &primitive, state, self.setting.sightings.is_some())
+            BlockTests::new(self.framebuffer, &primitive, state, self.context.finding_log.is_some())
         });
         let every_sample = first_lanes(self.framebuffer.samples as usize) as Coverage;
         let whole_block = each!(sample in 4 => if every_sample >> sample & 1 == 1 { u16::MAX } else { 0 });
@@ -223,12 +223,12 @@ impl<'a, 'w> FragmentStage<'a, 'w> {
                 };
                 let (held, reference) =
                     (self.framebuffer.depth_stencil(pixel, sample), primitive.draw.dynamic.stencil_reference);
-                let held_depth = (self.setting.sightings.and(self.framebuffer.depth))
+                let held_depth = (self.context.finding_log.and(self.framebuffer.depth))
                     .map_or(0.0, |attached| attached.codec.read_floats(attached.sample(pixel, sample))[0]);
                 let passes = held.test(state, depth, primitive.is_back, reference);
                 coverage &= !(Coverage::from(!passes) << sample);
-                if let Some(sightings) = self.setting.sightings {
-                    sightings.add_test(
+                if let Some(finding_log) = self.context.finding_log {
+                    finding_log.add_test(
                         self.framebuffer,
                         primitive,
                         (pixel, sample),
@@ -255,17 +255,19 @@ impl<'a, 'w> FragmentStage<'a, 'w> {
                     if !self.outputs.tests_early {
                         self.test_late(current.draw, &mut coverage);
                     }
-                    let is_written = self.setting.level.is_some_and(
+                    let is_written = self.context.level.is_some_and(
                         |level| dispatch!(level, simd => self.write_together(simd, current.draw, &coverage)),
                     );
                     if !is_written {
                         self.write_each(current.draw, &coverage);
                     }
-                    if let Some((sightings, watch)) = self.setting.sightings.zip(self.wave.watch.as_ref()) {
-                        sightings.add_fragments(watch, current.draw, &self.waiting);
+                    if let Some((finding_log, tracker)) =
+                        self.context.finding_log.zip(self.wave.tracker.as_ref())
+                    {
+                        finding_log.add_fragments(tracker, current.draw, &self.waiting);
                     }
                 }
-                Err(obstacle) => _ = self.failure.set(obstacle),
+                Err(error) => _ = self.failure.set(error),
             }
         }
         self.waiting.clear();
@@ -274,7 +276,7 @@ impl<'a, 'w> FragmentStage<'a, 'w> {
     }
 
     /// It gives each lane's samples.
-    fn run(&mut self, bound: &BoundShader) -> Result<Batch<Coverage>, Obstacle> {
+    fn run(&mut self, bound: &BoundShader) -> Result<Batch<Coverage>, ExecutionError> {
         if !std::mem::replace(&mut self.is_bound, true) {
             self.wave.bind(bound);
         }
@@ -283,10 +285,10 @@ impl<'a, 'w> FragmentStage<'a, 'w> {
             primitives: &self.primitives,
             quads: &self.waiting,
             samples: self.framebuffer.samples,
-            total_share: 1.0 + self.setting.freedoms.arithmetic.lean as f32 * f32::EPSILON,
+            total_share: 1.0 + self.context.freedoms.arithmetic.lean as f32 * f32::EPSILON,
         };
         let mut coverage = [0; LANES];
-        let covered = dispatch!(self.setting.level.unwrap_or(Level::baseline()), simd => {
+        let covered = dispatch!(self.context.level.unwrap_or(Level::baseline()), simd => {
             inputs.write(simd, self.wave);
             coverage.as_chunks_mut().0.iter_mut().zip(&self.waiting).for_each(|(pixels, shading)| *pixels = shading.quad.coverage);
             let covered = lanes_with(simd, &coverage, Coverage::MAX);
@@ -297,10 +299,10 @@ impl<'a, 'w> FragmentStage<'a, 'w> {
             covered
         });
         self.wave.start(first_lanes(4 * self.waiting.len()), !covered);
-        if let Some((sightings, watch)) = self.setting.sightings.zip(self.wave.watch.as_mut()) {
-            sightings.start_fragments(watch, bound, &inputs);
+        if let Some((finding_log, tracker)) = self.context.finding_log.zip(self.wave.tracker.as_mut()) {
+            finding_log.start_fragments(tracker, bound, &inputs);
         }
-        self.wave.run(self.setting.level, &mut Memories::new(bound))?;
+        self.wave.run(self.context.level, &mut Memories::new(bound))?;
         lanes_in(self.wave.discarded).for_each(|lane| coverage[lane] = 0);
         Ok(coverage)
     }
@@ -311,11 +313,11 @@ impl<'a, 'w> FragmentStage<'a, 'w> {
         let covers_by_alpha = draw.pipeline.multisample.alpha_to_coverage_enabled;
         let alpha = self.outputs.colors[0][3].filter(|_| covers_by_alpha);
         for (lane, coverage) in coverage.iter_mut().enumerate().filter(|(_, coverage)| **coverage != 0) {
-            if let Some(watch) = &mut self.wave.watch {
+            if let Some(tracker) = &mut self.wave.tracker {
                 [depth, sample_mask, alpha]
                     .into_iter()
                     .flatten()
-                    .for_each(|register| watch.output(register, lane));
+                    .for_each(|register| tracker.output(register, lane));
             }
             let output = |register: Option<Register>| register.map(|register| self.wave.read(register)[lane]);
             *coverage &= output(sample_mask).map_or(Coverage::MAX, |mask| mask as Coverage);
@@ -351,7 +353,7 @@ impl<'a, 'w> FragmentStage<'a, 'w> {
         {
             let (truncated, mut sources): (TexelBatch, _);
             sources = each!(which in 2 => each!(c in 4 => registers[which][c].map_or(&[0; LANES], |register| self.wave.read(register))));
-            if self.setting.freedoms.truncates_to_half {
+            if self.context.freedoms.truncates_to_half {
                 truncated = sources[0].map(|words| words.map(|word| truncated_to_half(attached.codec, word)));
                 sources[0] = truncated.each_ref();
             }
@@ -365,16 +367,16 @@ impl<'a, 'w> FragmentStage<'a, 'w> {
             let pixel = self.waiting[lane / 4].quad.pixel(lane % 4);
             for (target, attached, registers) in self.outputs.targets(draw, self.framebuffer) {
                 let mut sources = each!(which in 2 => each!(c in 4 => registers[which][c].map_or(0, |register| self.wave.read(register)[lane])));
-                if self.setting.freedoms.truncates_to_half {
+                if self.context.freedoms.truncates_to_half {
                     sources[0] = sources[0].map(|word| truncated_to_half(attached.codec, word));
                 }
                 for sample in lanes_in(coverage.into()) {
                     let texel = attached.sample(pixel, sample);
-                    let held = self.setting.sightings.map(|_| attached.codec.read(texel));
+                    let held = self.context.finding_log.map(|_| attached.codec.read(texel));
                     write_color((&attached.codec, texel), target, sources, draw.dynamic.blend_constant);
-                    if let Some((sightings, held)) = self.setting.sightings.zip(held) {
+                    if let Some((finding_log, held)) = self.context.finding_log.zip(held) {
                         let write = ColorWrite { draw, target, attached, pixel, sample, held, registers };
-                        sightings.add_write(self.wave, lane, &write);
+                        finding_log.add_write(self.wave, lane, &write);
                     }
                 }
             }

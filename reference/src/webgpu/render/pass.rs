@@ -14,17 +14,17 @@ use super::quads;
 use crate::raster::{Dilation, TILE, Tile, TriangleRun, Volume};
 use crate::webgpu::command::{DrawCall, PassCommand, PassState, RenderTargets};
 use crate::webgpu::counts::ShadedPixels;
-use crate::webgpu::executor::{Executor, Setting};
+use crate::webgpu::executor::{Context, Executor};
 use crate::webgpu::shader::Wave;
 
 /// Draws are kept until they have this many vertices and triangles between them.
-const MOST_WAITING: usize = 1 << 19;
+const MAX_WAITING: usize = 1 << 19;
 /// What a draw counts as among those, for its state.
 const WEIGHT_OF_A_DRAW: usize = 64;
 
 struct Pass<'a> {
     executor: &'a mut Executor,
-    setting: Setting<'a>,
+    context: Context<'a>,
     draws: u32,
     framebuffer: &'a Framebuffer<'a>,
     shaded: ShadedPixels,
@@ -35,15 +35,15 @@ struct Pass<'a> {
 }
 
 impl Executor {
-    pub(crate) fn render(&mut self, setting: Setting<'_>, targets: &RenderTargets, commands: &[PassCommand]) {
+    pub(crate) fn render(&mut self, context: Context<'_>, targets: &RenderTargets, commands: &[PassCommand]) {
         let framebuffer = match Framebuffer::new(targets) {
             Ok(framebuffer) => framebuffer,
-            Err(obstacle) => return self.obstacles.push(obstacle),
+            Err(error) => return self.errors.push(error),
         };
         framebuffer.begin();
         let mut pass = Pass {
             executor: self,
-            setting,
+            context,
             draws: 0,
             framebuffer: &framebuffer,
             shaded: ShadedPixels::new(framebuffer.size),
@@ -63,15 +63,15 @@ impl Executor {
         if let Some(set) = &targets.occlusion_queries {
             pass.occlusion.iter().for_each(|(&query, &samples)| set.set(query, samples));
         }
-        setting.sightings.iter().for_each(|sightings| sightings.add_resolves(&framebuffer));
-        framebuffer.end(setting.level.unwrap_or(Level::baseline()));
+        context.finding_log.iter().for_each(|finding_log| finding_log.add_resolves(&framebuffer));
+        framebuffer.end(context.level.unwrap_or(Level::baseline()));
     }
 }
 
 impl Pass<'_> {
     fn add(&mut self, state: &PassState<'_>, call: &DrawCall) {
         let Some(pipeline) = state.render_pipeline else { return };
-        let (setting, number) = (self.setting, self.draws);
+        let (context, number) = (self.context, self.draws);
         self.draws += 1;
         self.executor.counts.draws += 1;
         let shade = |pipeline| {
@@ -79,10 +79,10 @@ impl Pass<'_> {
                 (state, &pipeline),
                 (call, number),
                 self.framebuffer.size,
-                |stage, vertices, layout| stage.shade(setting, (vertices, call, number), layout),
+                |stage, vertices, layout| stage.shade(context, (vertices, call, number), layout),
             )
         };
-        match pipeline.clone().and_then(|pipeline| pipeline.on(setting.freedoms)).and_then(shade) {
+        match pipeline.clone().and_then(|pipeline| pipeline.on(context.freedoms)).and_then(shade) {
             Ok(draw) => {
                 if let Some(overrun) = &draw.overrun {
                     overrun.finding(number).add_to(&mut self.executor.overruns);
@@ -92,9 +92,9 @@ impl Pass<'_> {
                 self.weight += WEIGHT_OF_A_DRAW + draw.vertex_count() + draw.triangles.len();
                 self.waiting.push(draw);
             }
-            Err(obstacle) => self.executor.obstacles.push(obstacle),
+            Err(error) => self.executor.errors.push(error),
         }
-        if self.weight > MOST_WAITING {
+        if self.weight > MAX_WAITING {
             self.flush();
         }
     }
@@ -110,13 +110,13 @@ impl Pass<'_> {
         // A sample lies less than half a pixel from the centre, which is what triangles are binned for.
         let dilations = (self.framebuffer.samples > 1)
             .then(|| vec![Dilation { fixed: 0.5, per_inv_w: 0.0 }; draws.len()]);
-        let (bins, setting) = (&mut self.executor.bins, self.setting);
-        let volume = Volume { snapping: setting.freedoms.snapping, ..Volume::new(size, [0.0; 2]) };
+        let (bins, context) = (&mut self.executor.bins, self.context);
+        let volume = Volume { snapping: context.freedoms.snapping, ..Volume::new(size, [0.0; 2]) };
         bins.fill(level, (&draws, &[runs.collect()]), volume, dilations.as_deref());
 
         let failure = OnceLock::new();
         let draw_tile = |wave: &mut Wave, tile: Tile| {
-            let mut stage = FragmentStage::new(setting, (self.framebuffer, &self.shaded), wave, &failure);
+            let mut stage = FragmentStage::new(context, (self.framebuffer, &self.shaded), wave, &failure);
             quads::draw_tile(level, (bins, &draws), &tile, &mut stage);
             stage.finish()
         };
@@ -132,12 +132,12 @@ impl Pass<'_> {
             tiles.iter().map(|&tile| draw_tile(wave, tile)).fold([0; 2], sum)
         };
         let [fragments, overdraw] =
-            tiles.par_chunks(per_task).map_init(|| setting.wave(), draw_tiles).reduce(|| [0; 2], sum);
+            tiles.par_chunks(per_task).map_init(|| context.wave(), draw_tiles).reduce(|| [0; 2], sum);
 
         self.executor.clock += fragments;
         self.executor.counts.fragments += fragments;
         self.executor.counts.overdraw += overdraw;
-        self.executor.obstacles.extend(failure.into_inner());
+        self.executor.errors.extend(failure.into_inner());
         for draw in &draws {
             if let Some(query) = draw.dynamic.occlusion_query {
                 *self.occlusion.entry(query).or_default() += draw.samples_passed.load(Relaxed);

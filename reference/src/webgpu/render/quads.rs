@@ -166,7 +166,7 @@ pub(crate) fn draw_tile<'a>(
         if touched.is_empty() {
             return;
         }
-        stage.begin_primitive(Primitive::new(draw, *triangle, encoding, stage.setting.freedoms.arithmetic.lean));
+        stage.begin_primitive(Primitive::new(draw, *triangle, encoding, stage.context.freedoms.arithmetic.lean));
         let blocks = touched.drain(..).map(|block| {
             let (lanes, within) = (std::mem::take(&mut lanes_by_sample[block.index]), lanes_within(block, span));
             (block, each!(sample in 4 => lanes[sample] & within))

@@ -11,11 +11,11 @@ use wgpu_types::VertexFormat;
 
 use super::varyings::VaryingLayout;
 use crate::webgpu::command::{DrawCall, PassState, RenderPipeline};
-use crate::webgpu::error::Obstacle;
-use crate::webgpu::executor::Setting;
+use crate::webgpu::error::ExecutionError;
+use crate::webgpu::executor::Context;
 use crate::webgpu::resource::{BufferRange, Codec, Encoding};
 use crate::webgpu::shader::{
-    BoundShader, Hazard, LANES, Memories, Notebook, Register, Signal, Taint, Trace, Wave, first_lanes,
+    BoundShader, Hazard, LANES, Memories, Register, Signal, Taint, Trace, TraceBuffer, Wave, first_lanes,
 };
 
 const WAVES_PER_TASK: usize = 16;
@@ -117,17 +117,17 @@ impl<'a> VertexStage<'a> {
     /// The row of each of `vertices`, for one instance after another.
     pub(crate) fn shade(
         &self,
-        setting: Setting<'_>,
+        context: Context<'_>,
         (vertices, call, draw): (&[u32], &DrawCall, u32),
         layout: &VaryingLayout,
-    ) -> Result<(Vec<f32>, VaryingTaints), Obstacle> {
+    ) -> Result<(Vec<f32>, VaryingTaints), ExecutionError> {
         let (shader, count) = (&self.bound.shader, vertices.len() * call.instances.len());
         memory::ensure(Activity::Drawing, rayon::current_num_threads() as u64 * shader.wave_bytes())?;
         let mut rows = memory::zeroed::<f32>(Activity::Drawing, count * layout.stride)?;
         let taints = Mutex::new(VaryingTaints::new());
         let tasks = rows.par_chunks_mut(WAVES_PER_TASK * LANES * layout.stride).enumerate();
         tasks.try_for_each_init(
-            || setting.wave(),
+            || context.wave(),
             |wave, (task, rows)| {
                 let mut memories = Memories::new(&self.bound);
                 wave.bind(&self.bound);
@@ -136,38 +136,38 @@ impl<'a> VertexStage<'a> {
                     .zip(rows.chunks_mut(LANES * layout.stride))
                 {
                     let indices = Indices::of_wave(first, vertices, call);
-                    wave.watch.iter_mut().for_each(|watch| watch.start(&self.bound, first as u32));
+                    wave.tracker.iter_mut().for_each(|tracker| tracker.start(&self.bound, first as u32));
                     self.fetch(wave, &indices);
                     wave.start(first_lanes(rows.len() / layout.stride), 0);
-                    wave.run(setting.level, &mut memories)?;
+                    wave.run(context.level, &mut memories)?;
                     self.write_rows(wave, layout, rows);
-                    if let Some((sightings, watch)) = setting.sightings.zip(wave.watch.as_mut()) {
+                    if let Some((finding_log, tracker)) = context.finding_log.zip(wave.tracker.as_mut()) {
                         let lanes = 0..rows.len() / layout.stride;
                         let taints = &mut *lock(&taints);
-                        sightings.add_vertices(
-                            watch,
+                        finding_log.add_vertices(
+                            tracker,
                             (shader, layout),
                             (draw, first, lanes, &indices),
                             taints,
                         );
                     }
                 }
-                setting.work.take_from(wave);
-                Ok::<(), Obstacle>(())
+                context.work.take_from(wave);
+                Ok::<(), ExecutionError>(())
             },
         )?;
         Ok((rows, taints.into_inner().unwrap_or_else(PoisonError::into_inner)))
     }
 
     /// For a shader that is traced.
-    pub(crate) fn trace(&self, setting: Setting<'_>, vertex: u32, instance: u32) -> Trace {
-        let mut wave = setting.wave();
+    pub(crate) fn trace(&self, context: Context<'_>, vertex: u32, instance: u32) -> Trace {
+        let mut wave = context.wave();
         wave.bind(&self.bound);
         self.fetch(&mut wave, &Indices { vertices: [vertex; LANES], instances: [instance; LANES] });
         wave.start(1, 0);
-        wave.notebook = Some(Notebook::of_lane(0));
+        wave.trace_buffer = Some(TraceBuffer::of_lane(0));
         // A loop that never ends still has its notes.
-        _ = wave.run(setting.level, &mut Memories::new(&self.bound));
+        _ = wave.run(context.level, &mut Memories::new(&self.bound));
         wave.take_trace(&self.bound.shader)
     }
 
@@ -177,9 +177,9 @@ impl<'a> VertexStage<'a> {
         }
         self.for_each_component(indices, |Fetched { register, lane, word, past_the_end, .. }| {
             wave.input(register)[lane] = word;
-            if let Some((watch, values)) = wave.watch.as_mut().zip(past_the_end) {
+            if let Some((tracker, values)) = wave.tracker.as_mut().zip(past_the_end) {
                 let (stage, span) = (naga::ShaderStage::Vertex, naga::Span::UNDEFINED);
-                watch.set(
+                tracker.set(
                     register,
                     lane,
                     Some(Taint {

@@ -16,7 +16,7 @@ use super::buffer::{load, store};
 use super::codec::Codec;
 use super::{Buffer, compressed};
 use crate::number::each;
-use crate::webgpu::error::Obstacle;
+use crate::webgpu::error::ExecutionError;
 
 /// For a clear. It is a whole number of texels.
 const WORDS_PER_TASK: usize = 1 << 16;
@@ -125,15 +125,15 @@ pub struct TextureView {
     pub(crate) layers: Range<u32>,
 }
 
-pub(crate) fn codec_of(format: TextureFormat, aspect: TextureAspect) -> Result<Codec, Obstacle> {
+pub(crate) fn codec_of(format: TextureFormat, aspect: TextureAspect) -> Result<Codec, ExecutionError> {
     let is_both = aspect == TextureAspect::All && format.is_combined_depth_stencil_format();
     let one_aspect = format.aspect_specific_format(if is_both { TextureAspect::DepthOnly } else { aspect });
     let codec = one_aspect.and_then(compressed::decoded_format).and_then(Codec::of_texture);
-    codec.ok_or_else(|| Obstacle::unsupported(format!("the reference has no {format:?} textures")))
+    codec.ok_or_else(|| ExecutionError::unsupported(format!("the reference has no {format:?} textures")))
 }
 
 impl TexelGrid {
-    fn new(size: [u32; 3], samples: u32, bytes: usize) -> Result<Self, Obstacle> {
+    fn new(size: [u32; 3], samples: u32, bytes: usize) -> Result<Self, ExecutionError> {
         let count = size.iter().chain([&samples]).map(|&side| u64::from(side)).product::<u64>();
         let memory = Buffer::new(count * bytes.next_multiple_of(4) as u64)?;
         Ok(Self {
@@ -165,15 +165,15 @@ impl TexelGrid {
         notes.get().map_or(&[], |notes| &notes.words()[first / words..][..run.len() / words])
     }
 
-    pub fn start_notes(&self) -> Result<(), Obstacle> {
+    pub fn start_notes(&self) -> Result<(), ExecutionError> {
         self.start(&self.notes)
     }
 
-    pub fn start_triangle_notes(&self) -> Result<(), Obstacle> {
+    pub fn start_triangle_notes(&self) -> Result<(), ExecutionError> {
         self.start(&self.triangle_notes)
     }
 
-    fn start(&self, notes: &OnceLock<Buffer>) -> Result<(), Obstacle> {
+    fn start(&self, notes: &OnceLock<Buffer>) -> Result<(), ExecutionError> {
         if notes.get().is_none() {
             let samples = self.memory.words().len() / self.bytes.div_ceil(4);
             _ = notes.set(Buffer::new(4 * samples as u64)?);
@@ -244,7 +244,7 @@ impl TexelGrid {
 
 impl Texture {
     /// The shape must be one that wgpu accepts.
-    pub fn new(shape: TextureShape) -> Result<Self, Obstacle> {
+    pub fn new(shape: TextureShape) -> Result<Self, ExecutionError> {
         let TextureShape { format, sample_count, .. } = shape;
         let (bytes, (across, down)) =
             (codec_of(format, TextureAspect::All)?.bytes(), format.block_dimensions());
@@ -266,7 +266,7 @@ impl Texture {
                 )?,
             })
         };
-        let levels: Vec<_> = (0..shape.mip_level_count).map(level).collect::<Result<_, Obstacle>>()?;
+        let levels: Vec<_> = (0..shape.mip_level_count).map(level).collect::<Result<_, ExecutionError>>()?;
         if let Some(blocks) = &levels[0].blocks {
             // A block of zeros need not decode to zeros, but all its texels are the same.
             let texel = compressed::decode(format, &[0; 16][..blocks.bytes]);
@@ -305,7 +305,7 @@ impl Texture {
 
 impl TextureView {
     /// The shape must be one that wgpu accepts for this texture.
-    pub fn new(texture: Arc<Texture>, shape: ViewShape) -> Result<Self, Obstacle> {
+    pub fn new(texture: Arc<Texture>, shape: ViewShape) -> Result<Self, ExecutionError> {
         use TextureViewDimension::{Cube, D1, D2, D2Array, D3};
         let whole = &texture.shape;
         let depth = whole.size.depth_or_array_layers;
@@ -333,7 +333,7 @@ impl TextureView {
     }
 
     /// Of a new `Rgba8Unorm` texture, which starts with these bytes.
-    pub(crate) fn holding(size: Size, bytes: &[u8]) -> Result<Self, Obstacle> {
+    pub(crate) fn holding(size: Size, bytes: &[u8]) -> Result<Self, ExecutionError> {
         let texture =
             Texture::new(TextureShape::flat([size.width(), size.height()], TextureFormat::Rgba8Unorm))?;
         texture.stored(0, TextureAspect::All).for_each(|grid| grid.write_row([0; 3], bytes));

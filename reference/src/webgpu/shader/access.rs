@@ -10,7 +10,7 @@ use crate::webgpu::resource::buffer::{load, store_bits};
 use crate::webgpu::resource::{LevelOfDetail, Lookup, TextureView};
 
 /// For one list, at 16 bytes each.
-const MOST_DEFERRED: usize = 1 << 17;
+const MAX_DEFERRED: usize = 1 << 17;
 
 /// A store that is yet to happen.
 struct Write<'a> {
@@ -44,7 +44,7 @@ impl<'a> Memories<'a> {
 
     /// Whether stores may have been dropped, so that the work must be done again with none deferred.
     pub fn is_full(&self) -> bool {
-        self.deferred.as_ref().is_some_and(|list| list.len() == MOST_DEFERRED)
+        self.deferred.as_ref().is_some_and(|list| list.len() == MAX_DEFERRED)
     }
 
     pub fn make_deferred_stores(self) {
@@ -92,7 +92,7 @@ impl<'a> Memories<'a> {
     #[inline(always)]
     fn write(&mut self, write: Write<'a>) {
         match &mut self.deferred {
-            Some(list) => list.extend((list.len() < MOST_DEFERRED).then_some(write)),
+            Some(list) => list.extend((list.len() < MAX_DEFERRED).then_some(write)),
             None => write.apply(),
         }
     }

@@ -36,7 +36,7 @@ pub(crate) struct Instruction {
     pub work: Work,
 }
 
-/// It is counted in the source's own terms, so it does not hang on what the compiler leaves out.
+/// It is counted in the source's own terms, so it does not depend on what the compiler leaves out.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Work {
     /// Statements and expressions.
@@ -166,8 +166,8 @@ pub(crate) enum Control {
 }
 
 impl Access {
-    pub const MOST_OPERANDS: usize = 17;
-    pub const MOST_RESULTS: usize = 5;
+    pub const MAX_OPERANDS: usize = 17;
+    pub const MAX_RESULTS: usize = 5;
 
     pub fn writes(self) -> bool {
         matches!(self, Self::Store(_) | Self::Atomic(..) | Self::StoreTexel(_) | Self::AtomicTexel(..))

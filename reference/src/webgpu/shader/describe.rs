@@ -13,8 +13,8 @@ use super::Shader;
 use crate::webgpu::resource::BufferRange;
 
 /// Of one array, and of one binding.
-const MOST_ELEMENTS: u32 = 16;
-const MOST_FIELDS: usize = 400;
+const MAX_ELEMENTS: u32 = 16;
+const MAX_FIELDS: usize = 400;
 
 /// A scalar, a vector or a matrix in a buffer, as the shader sees it.
 #[derive(Clone, Debug, Serialize)]
@@ -80,8 +80,8 @@ impl Decoder<'_> {
         let Self { types, buffer, .. } = *self;
         let field = |name, value| Field { name, ty: types.type_to_string(ty), offset, value };
         match types[ty].inner {
-            _ if self.fields.len() > MOST_FIELDS => {}
-            _ if self.fields.len() == MOST_FIELDS => {
+            _ if self.fields.len() > MAX_FIELDS => {}
+            _ if self.fields.len() == MAX_FIELDS => {
                 self.fields.push(field(name, "from here on, left out".into()))
             }
             TypeInner::BindingArray { base, .. } => self.add(name, base, offset),
@@ -96,10 +96,10 @@ impl Decoder<'_> {
                     ArraySize::Constant(count) => count.get(),
                     _ => (buffer.bytes.len() as u32).saturating_sub(offset) / stride.max(1),
                 };
-                for index in 0..count.min(MOST_ELEMENTS) {
+                for index in 0..count.min(MAX_ELEMENTS) {
                     self.add(format!("{name}[{index}]"), base, offset.saturating_add(index * stride));
                 }
-                let more = count.saturating_sub(MOST_ELEMENTS);
+                let more = count.saturating_sub(MAX_ELEMENTS);
                 self.fields.extend((more > 0).then(|| field(format!("{name}[…]"), format!("{more} more"))));
             }
             ref leaf => {

@@ -7,7 +7,7 @@
 //! | What they do | `ops.rs`, `access.rs` and `collective.rs` |
 //! | Running 64 invocations side by side | `wave.rs`, `accumulator/` and `texels.rs`, which a test holds equal to `plain.rs` |
 //! | Another device's arithmetic | `conforming.rs` |
-//! | Following undefined values and races | `watch.rs`, with `taint.rs` and `races.rs`. `screening.rs` and `suspects.rs` spare it most work. |
+//! | Following undefined values and races | `tracker.rs`, with `taint.rs` and `races.rs`. `screening.rs` and `suspects.rs` spare it most work. |
 //! | One invocation's values, line by line | `notes.rs`, which `lower/tracing.rs` asks for and `describe.rs` prints |
 
 mod access;
@@ -31,7 +31,7 @@ mod screening;
 mod suspects;
 mod taint;
 mod texels;
-mod watch;
+mod tracker;
 mod wave;
 
 use std::sync::{Arc, Mutex, OnceLock};
@@ -40,7 +40,7 @@ use naga::ResourceBinding;
 use viewproof_core::private::lock;
 
 pub(crate) use self::access::Memories;
-use self::accumulator::{Fate, Program};
+use self::accumulator::{Program, Usage};
 pub(crate) use self::bindings::BoundShader;
 pub use self::bindings::Resource;
 use self::code::{Access, Control, Instruction, Kind};
@@ -52,16 +52,16 @@ pub use self::listing::BoundAs;
 use self::lower::{Lowered, Tracing};
 pub use self::module::{EntryPoint, Module, Stage};
 use self::notes::Legend;
-pub(crate) use self::notes::Notebook;
+pub(crate) use self::notes::TraceBuffer;
 pub use self::notes::{Note, Trace};
 pub(crate) use self::ops::Op;
 pub(crate) use self::races::{Clock, Races, Touch, WordMap, WorkgroupRaces};
 use self::registers::Allocation;
 pub(crate) use self::taint::{Hazard, Taint};
-pub(crate) use self::watch::{Watch, WatchedMemory};
+pub(crate) use self::tracker::{TaintTracker, TrackedMemory};
 pub(crate) use self::wave::{Stop, Wave, whole_quads};
 use crate::precision::freedoms::{Arithmetic, Freedoms};
-use crate::webgpu::error::Obstacle;
+use crate::webgpu::error::ExecutionError;
 
 /// The invocations in a [`Wave`]. Fewer would spend more time decoding instructions, and more would leave the cache.
 pub(crate) const LANES: usize = crate::number::BATCH;
@@ -95,9 +95,9 @@ pub struct Shader {
     pub(crate) uniforms: Vec<(Register, Register)>,
     pub(crate) body: Vec<Instruction>,
     program: Program,
-    /// For the check of portability, which makes it from the fates of the body's results.
+    /// For the check of portability, which makes it from the usages of the body's results.
     screened: OnceLock<Program>,
-    fates: Vec<Fate>,
+    usages: Vec<Usage>,
     pub(crate) registers: usize,
     /// What it was compiled from.
     pub entry_point: EntryPoint,
@@ -132,7 +132,7 @@ impl Shader {
         inputs.retain(|input| is_used[input.register.index()]);
         registers::resolve_labels(&mut body);
         accumulator::put_beside_readers(&mut body, &results, count);
-        let fates = accumulator::fates(&body, &results, count);
+        let usages = accumulator::usages(&body, &results, count);
         for output in &mut outputs {
             let last = prologue.iter().chain(&body).rfind(|one| one.results.contains(&output.register));
             output.span = last.map_or(output.span, |one| one.span);
@@ -157,9 +157,9 @@ impl Shader {
             prologue,
             prologue_registers: early.count as usize,
             uniforms: uniforms.iter().map(|&uniform| (early.of(uniform), late.of(uniform))).collect(),
-            program: Program::new(&body, &fates, late.count as usize, false),
+            program: Program::new(&body, &usages, late.count as usize, false),
             screened: OnceLock::new(),
-            fates,
+            usages,
             body,
             registers: late.count as usize,
             entry_point,
@@ -176,9 +176,9 @@ impl Shader {
     }
 
     /// As another conforming device compiles it.
-    pub(crate) fn on(self: &Arc<Self>, mut freedoms: Freedoms) -> Result<Arc<Self>, Obstacle> {
+    pub(crate) fn on(self: &Arc<Self>, mut freedoms: Freedoms) -> Result<Arc<Self>, ExecutionError> {
         if self.is_invariant() {
-            // These two hang on the code around an expression, which `@invariant` rules out.
+            // These two depend on the code around an expression, which `@invariant` rules out.
             freedoms.arithmetic = Arithmetic { fuses: false, regroups: false, ..freedoms.arithmetic };
         }
         let mut variants = lock(&self.variants);
@@ -193,7 +193,7 @@ impl Shader {
     }
 
     /// The same, with a note of each value that the source names.
-    pub(crate) fn traced(&self) -> Result<Arc<Self>, Obstacle> {
+    pub(crate) fn traced(&self) -> Result<Arc<Self>, ExecutionError> {
         self.entry_point.clone().compile(self.freedoms, Tracing::On).map(Arc::new)
     }
 

@@ -11,7 +11,7 @@ use naga::{AddressSpace, ImageClass, ResourceBinding, ShaderStage, Span, Storage
 use super::lower::{self, Tracing};
 use super::{IMMEDIATES_GROUP, Shader};
 use crate::precision::freedoms::Freedoms;
-use crate::webgpu::error::{Obstacle, ObstacleKind};
+use crate::webgpu::error::{ExecutionError, ExecutionErrorKind};
 use crate::webgpu::finding::Excerpt;
 
 /// A shader module that wgpu has accepted.
@@ -67,12 +67,12 @@ impl Module {
     }
 
     /// Reads WGSL.
-    pub fn from_wgsl(text: &str) -> Result<Self, Obstacle> {
+    pub fn from_wgsl(text: &str) -> Result<Self, ExecutionError> {
         Self::from_ir(parse(text)?, text)
     }
 
     /// Reads and validates WGSL that wgpu has not seen.
-    pub fn checked(text: &str, capabilities: Capabilities) -> Result<Self, Obstacle> {
+    pub fn checked(text: &str, capabilities: Capabilities) -> Result<Self, ExecutionError> {
         let ir = parse(text)?;
         Validator::new(ValidationFlags::all(), capabilities).validate(&ir).map_err(|error| {
             // The spans go from the function inwards.
@@ -82,7 +82,7 @@ impl Module {
     }
 
     /// `text` is what its spans point into, or empty.
-    pub fn from_ir(mut ir: naga::Module, text: &str) -> Result<Self, Obstacle> {
+    pub fn from_ir(mut ir: naga::Module, text: &str) -> Result<Self, ExecutionError> {
         // wgpu 30 lets immediates hold arrays, which this naga allows only in a buffer.
         let globals =
             ir.global_variables.iter_mut().filter(|(_, global)| global.space == AddressSpace::Immediate);
@@ -152,7 +152,7 @@ impl Module {
     }
 
     /// Compiles one entry point.
-    pub fn compile(self: &Arc<Self>, wanted: Stage<'_>) -> Result<Shader, Obstacle> {
+    pub fn compile(self: &Arc<Self>, wanted: Stage<'_>) -> Result<Shader, ExecutionError> {
         let name = self.ir.entry_points[place_in(&self.ir, wanted.stage, wanted.entry_point)?].name.clone();
         let constants = wanted.constants.iter().map(|&(name, value)| (name.to_owned(), value)).collect();
         EntryPoint { module: self.clone(), stage: wanted.stage, name, constants }
@@ -175,32 +175,33 @@ impl Module {
 }
 
 impl EntryPoint {
-    pub(super) fn compile(self, freedoms: Freedoms, tracing: Tracing) -> Result<Shader, Obstacle> {
+    pub(super) fn compile(self, freedoms: Freedoms, tracing: Tracing) -> Result<Shader, ExecutionError> {
         let (module, constants) = (&*self.module, self.constants.iter().cloned().collect());
         let (ir, info) =
-            process_overrides(&module.ir, &module.info, Some((self.stage, &self.name)), &constants)
-                .map_err(|error| Obstacle { kind: ObstacleKind::InvalidOverrides, ..refusal(&error) })?;
+            process_overrides(&module.ir, &module.info, Some((self.stage, &self.name)), &constants).map_err(
+                |error| ExecutionError { kind: ExecutionErrorKind::InvalidOverrides, ..refusal(&error) },
+            )?;
         let place = place_in(&ir, self.stage, Some(&self.name))?;
         let lowered = lower::entry_point(&ir, &info, place, freedoms.arithmetic, tracing);
-        let lowered = lowered.map_err(|(obstacle, span)| obstacle.at(module.line_of(span)))?;
+        let lowered = lowered.map_err(|(error, span)| error.at(module.line_of(span)))?;
         Ok(Shader::new(lowered, self, freedoms))
     }
 }
 
-fn place_in(ir: &naga::Module, stage: ShaderStage, name: Option<&str>) -> Result<usize, Obstacle> {
+fn place_in(ir: &naga::Module, stage: ShaderStage, name: Option<&str>) -> Result<usize, ExecutionError> {
     let is_wanted =
         |entry: &naga::EntryPoint| entry.stage == stage && name.is_none_or(|name| name == entry.name);
     let place = ir.entry_points.iter().position(is_wanted);
-    place.ok_or_else(|| Obstacle::unsupported("the module has no such entry point"))
+    place.ok_or_else(|| ExecutionError::unsupported("the module has no such entry point"))
 }
 
-fn parse(text: &str) -> Result<naga::Module, Obstacle> {
+fn parse(text: &str) -> Result<naga::Module, ExecutionError> {
     naga::front::wgsl::parse_str(text).map_err(|error| {
-        Obstacle::unsupported(error.message()).at(error.location(text).map(|place| place.line_number))
+        ExecutionError::unsupported(error.message()).at(error.location(text).map(|place| place.line_number))
     })
 }
 
-fn refusal(error: &(dyn Error + 'static)) -> Obstacle {
+fn refusal(error: &(dyn Error + 'static)) -> ExecutionError {
     let causes = std::iter::successors(Some(error), |&error| error.source()).map(ToString::to_string);
-    Obstacle::unsupported(Vec::from_iter(causes).join(": "))
+    ExecutionError::unsupported(Vec::from_iter(causes).join(": "))
 }

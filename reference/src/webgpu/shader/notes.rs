@@ -6,7 +6,7 @@ use serde::Serialize;
 use super::{Shader, Wave, describe};
 
 /// A long loop is cut short here.
-const MOST_NOTES: usize = 20_000;
+const MAX_NOTES: usize = 20_000;
 const LONGEST_NAME: usize = 72;
 
 #[derive(Debug)]
@@ -32,7 +32,7 @@ pub(super) struct Legend {
     pub sites: Vec<Site>,
 }
 
-pub(crate) struct Notebook {
+pub(crate) struct TraceBuffer {
     pub lane: usize,
     notes: Vec<(u32, Vec<u32>)>,
 }
@@ -65,13 +65,13 @@ pub struct Trace {
     pub is_cut: bool,
 }
 
-impl Notebook {
+impl TraceBuffer {
     pub fn of_lane(lane: usize) -> Self {
         Self { lane, notes: Vec::new() }
     }
 
     pub(super) fn add(&mut self, site: u32, words: impl Iterator<Item = u32>) {
-        if self.notes.len() < MOST_NOTES {
+        if self.notes.len() < MAX_NOTES {
             self.notes.push((site, words.collect()));
         }
     }
@@ -80,7 +80,7 @@ impl Notebook {
 impl Wave {
     /// Reads its notebook, for the shader that it has run.
     pub fn take_trace(&mut self, shader: &Shader) -> Trace {
-        let notes = self.notebook.take().map_or(Vec::new(), |notebook| notebook.notes);
+        let notes = self.trace_buffer.take().map_or(Vec::new(), |trace_buffer| trace_buffer.notes);
         let module = &shader.entry_point.module;
         let text_at = |span: Span| {
             let text = span.to_range().and_then(|range| module.text.get(range)).unwrap_or("value");
@@ -107,7 +107,7 @@ impl Wave {
             entry_point: shader.entry_point.name.clone(),
             source: module.text.clone(),
             notes: notes.iter().filter_map(note).collect(),
-            is_cut: notes.len() == MOST_NOTES,
+            is_cut: notes.len() == MAX_NOTES,
         }
     }
 }

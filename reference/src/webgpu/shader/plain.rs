@@ -5,7 +5,7 @@ use smallvec::{SmallVec, smallvec};
 use super::code::{Access, Control, Instruction, Kind, Label, Register};
 use super::ops::Words;
 use super::{Memories, Stop, Wave, lanes_in};
-use crate::webgpu::error::Obstacle;
+use crate::webgpu::error::ExecutionError;
 
 /// One invocation's registers.
 pub(super) trait Invocation {
@@ -34,9 +34,9 @@ pub(super) fn execute(
     invocation: &mut (impl Invocation + ?Sized),
     memories: &mut Memories<'_>,
 ) {
-    let operands: SmallVec<[u32; Access::MOST_OPERANDS]> =
+    let operands: SmallVec<[u32; Access::MAX_OPERANDS]> =
         instruction.operands.iter().map(|&one| *invocation.register(one)).collect();
-    let results: SmallVec<[u32; Access::MOST_RESULTS]> = match instruction.kind {
+    let results: SmallVec<[u32; Access::MAX_RESULTS]> = match instruction.kind {
         Kind::Constant(word) => smallvec![word],
         Kind::Op(op) => smallvec![op.apply(&operands)],
         Kind::Copy | Kind::Assign => smallvec![operands[0]],
@@ -68,7 +68,7 @@ impl Wave {
 }
 
 /// Each invocation runs alone until it needs the others. Then those at the earliest such place take that step together.
-pub(super) fn run(wave: &mut Wave, memories: &mut Memories<'_>) -> Result<Stop, Obstacle> {
+pub(super) fn run(wave: &mut Wave, memories: &mut Memories<'_>) -> Result<Stop, ExecutionError> {
     let shader = &*memories.bound.shader;
     loop {
         for lane in lanes_in(wave.active) {

@@ -16,7 +16,7 @@ use super::{LANES, LaneMask, SUBGROUP_SIZE, lanes_in};
 
 const PAGE: usize = 64;
 const PAGES_ASKED_FOR_AT_ONCE: usize = 4096;
-const MOST_PUT_OFF: usize = 1024;
+const MAX_PUT_OFF: usize = 1024;
 
 /// A value for each of some words, by their addresses.
 #[derive(Default)]
@@ -202,7 +202,7 @@ impl WorkgroupRaces {
             self.put_off.clear();
         }
         let can_wait =
-            !first.writes && self.written_at != Some(first.barriers) && self.put_off.len() < MOST_PUT_OFF;
+            !first.writes && self.written_at != Some(first.barriers) && self.put_off.len() < MAX_PUT_OFF;
         self.put_off.extend(can_wait.then_some(Reads { first, lanes, halves }));
         can_wait
     }

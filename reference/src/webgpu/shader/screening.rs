@@ -1,7 +1,7 @@
-//! Spares most waves the [watch](super::watch), which takes several times as long as the accumulator.
+//! Spares most waves the [taint tracker](super::tracker), which takes several times as long as the accumulator.
 //!
 //! A wave that starts with no taint runs on the accumulator, and stops at the first instruction that may raise a hazard.
-//! If it gets to the end, the watch would have found nothing. If not, it starts again, watched. So it must write nothing.
+//! If it gets to the end, the taint tracker would have found nothing. If not, it starts again, tracked. So it must write nothing.
 
 use fearless_simd::{Level, Simd};
 use naga::ShaderStage;
@@ -10,7 +10,7 @@ use super::accumulator::Program;
 use super::code::Kind;
 use super::suspects::{parted_lanes, suspects};
 use super::{Memories, Stop, Wave};
-use crate::webgpu::error::Obstacle;
+use crate::webgpu::error::ExecutionError;
 
 impl Wave {
     /// If it does not, it is left as it was.
@@ -18,16 +18,17 @@ impl Wave {
         let shader = &*memories.bound.shader;
         let can_repeat =
             shader.entry_point.stage != ShaderStage::Compute && !shader.is_written.contains(&true);
-        if !can_repeat || !self.watch.as_ref().is_some_and(|watch| watch.starts_clean(shader)) {
+        if !can_repeat || !self.tracker.as_ref().is_some_and(|tracker| tracker.starts_clean(shader)) {
             return false;
         }
         let (lanes, helpers, work) = (self.active, self.helpers, self.work);
         self.saved_inputs.clear();
         self.saved_inputs.extend(shader.inputs.iter().map(|port| self.registers[port.register.index()]));
-        let program =
-            shader.screened.get_or_init(|| Program::new(&shader.body, &shader.fates, shader.registers, true));
+        let program = shader
+            .screened
+            .get_or_init(|| Program::new(&shader.body, &shader.usages, shader.registers, true));
         if matches!(self.run_program(level, program, memories), Ok(Stop::Finished)) {
-            self.watch.iter_mut().for_each(|watch| watch.end_clean(shader));
+            self.tracker.iter_mut().for_each(|tracker| tracker.end_clean(shader));
             return true;
         }
         for (port, &words) in shader.inputs.iter().zip(&self.saved_inputs) {
@@ -44,7 +45,7 @@ impl Wave {
         &mut self,
         simd: S,
         memories: &mut Memories<'_>,
-    ) -> Result<bool, Obstacle> {
+    ) -> Result<bool, ExecutionError> {
         let (instruction, active) = (&memories.bound.shader.body[self.next], self.active);
         self.execute(simd, memories)?;
         let lanes = match instruction.kind {

@@ -13,16 +13,16 @@ use smallvec::SmallVec;
 use super::accumulator::Program;
 use super::code::{Access, Collective, Control, Instruction, Kind, Label, Memory, Register, Work};
 use super::collective::derivatives;
-use super::notes::Notebook;
+use super::notes::TraceBuffer;
 use super::ops::{Op, Words, as_cells};
-use super::{BoundShader, LANES, LaneMask, Memories, Shader, Watch, lanes_in, plain};
+use super::{BoundShader, LANES, LaneMask, Memories, Shader, TaintTracker, lanes_in, plain};
 use crate::number::{batch, chosen, dispatch, is_uniform, zero_lanes};
-use crate::webgpu::error::Obstacle;
+use crate::webgpu::error::ExecutionError;
 use crate::webgpu::resource::buffer::store;
 use crate::webgpu::resource::gather;
 
 /// The instructions that one wave may pass in its loops.
-const MOST_STEPS: i64 = 1 << 26;
+const MAX_STEPS: i64 = 1 << 26;
 /// The first lane of each quad.
 const QUAD_STARTS: LaneMask = LaneMask::MAX / 0xf;
 
@@ -47,13 +47,13 @@ pub(crate) struct Wave {
     pub discarded: LaneMask,
     steps: i64,
     /// For the check of portability.
-    pub watch: Option<Box<Watch>>,
+    pub tracker: Option<Box<TaintTracker>>,
     /// For a run that may be started again.
     pub(super) saved_inputs: Vec<Words>,
     /// What all but helpers have done, since this was last taken.
     pub work: Work,
     /// For a traced shader.
-    pub notebook: Option<Notebook>,
+    pub trace_buffer: Option<TraceBuffer>,
 }
 
 impl Wave {
@@ -63,7 +63,7 @@ impl Wave {
         for &(early, late) in &bound.shader.uniforms {
             self.registers[late.index()] = Words([bound.uniforms[early.index()]; LANES]);
         }
-        self.watch.iter_mut().for_each(|watch| watch.bind(bound));
+        self.tracker.iter_mut().for_each(|tracker| tracker.bind(bound));
     }
 
     #[inline(always)]
@@ -84,13 +84,13 @@ impl Wave {
 
     /// With no level, the plain evaluator runs it.
     #[inline(never)]
-    pub fn run(&mut self, level: Option<Level>, memories: &mut Memories<'_>) -> Result<Stop, Obstacle> {
-        match (level, self.watch.is_some()) {
+    pub fn run(&mut self, level: Option<Level>, memories: &mut Memories<'_>) -> Result<Stop, ExecutionError> {
+        match (level, self.tracker.is_some()) {
             (Some(level), false) => self.run_program(level, &memories.bound.shader.program, memories),
             (None, false) => plain::run(self, memories),
             (Some(level), true) if self.passes_screening(level, memories) => Ok(Stop::Finished),
             (_, true) => {
-                dispatch!(level.unwrap_or(Level::baseline()), simd => self.run_watched(simd, memories))
+                dispatch!(level.unwrap_or(Level::baseline()), simd => self.run_tracked(simd, memories))
             }
         }
     }
@@ -101,17 +101,17 @@ impl Wave {
         level: Level,
         program: &Program,
         memories: &mut Memories<'_>,
-    ) -> Result<Stop, Obstacle> {
+    ) -> Result<Stop, ExecutionError> {
         dispatch!(level, simd => self.run_steps(simd, program, memories))
     }
 
     #[inline(always)]
-    fn run_watched<S: Simd>(&mut self, simd: S, memories: &mut Memories<'_>) -> Result<Stop, Obstacle> {
+    fn run_tracked<S: Simd>(&mut self, simd: S, memories: &mut Memories<'_>) -> Result<Stop, ExecutionError> {
         while self.next < memories.bound.shader.body.len() {
             let (place, active) = (self.next, self.active);
             let must_wait = self.execute(simd, memories)?;
-            if let Some(watch) = &mut self.watch {
-                watch.follow(simd, place, &self.registers, [active, self.helpers], memories);
+            if let Some(tracker) = &mut self.tracker {
+                tracker.follow(simd, place, &self.registers, [active, self.helpers], memories);
             }
             if must_wait {
                 return Ok(Stop::AtBarrier);
@@ -141,7 +141,7 @@ impl Wave {
         &mut self,
         simd: S,
         memories: &mut Memories<'_>,
-    ) -> Result<bool, Obstacle> {
+    ) -> Result<bool, ExecutionError> {
         simd.vectorize(
             #[inline(always)]
             || self.execute_together(simd, memories),
@@ -169,7 +169,11 @@ impl Wave {
     }
 
     #[inline(always)]
-    fn execute_together<S: Simd>(&mut self, simd: S, memories: &mut Memories<'_>) -> Result<bool, Obstacle> {
+    fn execute_together<S: Simd>(
+        &mut self,
+        simd: S,
+        memories: &mut Memories<'_>,
+    ) -> Result<bool, ExecutionError> {
         let (shader, place, active) = (&*memories.bound.shader, self.next, self.active);
         let instruction @ Instruction { kind, results, operands, .. } = &shader.body[place];
         let (results, operands) = (&results[..], &operands[..]);
@@ -246,7 +250,7 @@ impl Wave {
     ) {
         let Instruction { operands, results, .. } = instruction;
         for lane in lanes_in(if access.writes() { lanes & !self.helpers } else { lanes }) {
-            let (mut given, mut found) = ([0; Access::MOST_OPERANDS], [0; Access::MOST_RESULTS]);
+            let (mut given, mut found) = ([0; Access::MAX_OPERANDS], [0; Access::MAX_RESULTS]);
             given.iter_mut().zip(operands).for_each(|(word, &operand)| *word = self.read(operand)[lane]);
             memories.access(access, &given[..operands.len()], &mut found[..results.len()]);
             results.iter().zip(found).for_each(|(&result, word)| self.input(result)[lane] = word);
@@ -254,7 +258,11 @@ impl Wave {
     }
 
     /// Runs an instruction that the active lanes do as one. It says whether they must wait for other waves.
-    pub(super) fn meet(&mut self, instruction: &Instruction, shader: &Shader) -> Result<bool, Obstacle> {
+    pub(super) fn meet(
+        &mut self,
+        instruction: &Instruction,
+        shader: &Shader,
+    ) -> Result<bool, ExecutionError> {
         match instruction.kind {
             Kind::Collective(collective) => {
                 let operand = |index: usize| &self.registers[instruction.operands[index].index()];
@@ -262,9 +270,9 @@ impl Wave {
             }
             Kind::Control(Control::Repeat(start)) => {
                 self.steps += (self.next - start.0 as usize) as i64;
-                if self.steps > MOST_STEPS {
-                    let message = format!("a loop had not ended after {MOST_STEPS} steps");
-                    return Err(Obstacle::over_budget(message)
+                if self.steps > MAX_STEPS {
+                    let message = format!("a loop had not ended after {MAX_STEPS} steps");
+                    return Err(ExecutionError::over_budget(message)
                         .at(shader.entry_point.module.line_of(instruction.span)));
                 }
                 // A loop may count on `discard` to end it, so a discarded lane stays only as long as its quad.
@@ -276,11 +284,11 @@ impl Wave {
             }
             Kind::Control(Control::Note(site)) => {
                 let lanes = self.active & !self.helpers;
-                if let Some(notebook) =
-                    self.notebook.as_mut().filter(|notebook| lanes >> notebook.lane & 1 == 1)
+                if let Some(trace_buffer) =
+                    self.trace_buffer.as_mut().filter(|trace_buffer| lanes >> trace_buffer.lane & 1 == 1)
                 {
-                    let lane = notebook.lane;
-                    notebook.add(
+                    let lane = trace_buffer.lane;
+                    trace_buffer.add(
                         site,
                         instruction.operands.iter().map(|one| self.registers[one.index()].0[lane]),
                     );

@@ -11,7 +11,7 @@ use crate::precision::Profile;
 use crate::precision::errors::DrawError;
 use crate::raster::Volume;
 use crate::webgpu::command::{DrawCall, PassState};
-use crate::webgpu::error::Obstacle;
+use crate::webgpu::error::ExecutionError;
 use crate::webgpu::render::draw::ShadedDraw;
 use crate::webgpu::render::outputs::Outputs;
 use crate::webgpu::render::varyings::VaryingLayout;
@@ -40,7 +40,7 @@ pub(super) fn bound(
     state: &PassState<'_>,
     (call, number): (&DrawCall, u32),
     size: Size,
-) -> Result<Option<(ShadedDraw, DrawBounds)>, Obstacle> {
+) -> Result<Option<(ShadedDraw, DrawBounds)>, ExecutionError> {
     let Some(pipeline) = state.render_pipeline.cloned().transpose()? else { return Ok(None) };
     let mut rows = Vec::new();
     let draw = ShadedDraw::new((state, &pipeline), (call, number), size, |stage, vertices, layout| {
@@ -69,7 +69,7 @@ fn shade(
     stage: &VertexStage<'_>,
     (vertices, call): (&[u32], &DrawCall),
     layout: &VaryingLayout,
-) -> Result<Vec<Bound>, Obstacle> {
+) -> Result<Vec<Bound>, ExecutionError> {
     let (shader, floats) = (&stage.bound.shader, vertices.len() * call.instances.len() * layout.stride);
     memory::ensure(Activity::Judging, (floats * size_of::<Bound>()) as u64)?;
     let reach = || Reach { bound: &stage.bound, upper: None, profile, writes: None };

@@ -29,7 +29,7 @@ pub use self::probes::Probe;
 use crate::number::Rasterizer;
 use crate::precision::Profile;
 use crate::webgpu::command::{Command, Output, copies};
-use crate::webgpu::error::Obstacle;
+use crate::webgpu::error::ExecutionError;
 use crate::webgpu::finding::Finding;
 
 /// Each output of a command, with its words on the device if they can be read.
@@ -46,7 +46,7 @@ pub struct PassVerdict {
     /// The first that is wrong, in words.
     pub failure: Option<String>,
     /// Why the reference could not bound the work.
-    pub obstacle: Option<Finding>,
+    pub error: Option<Finding>,
     /// Each pixel of a render pass that is not tight and right, if they were asked for.
     pub doubts: Vec<([i32; 2], Doubt)>,
 }
@@ -76,7 +76,7 @@ impl PassVerdict {
         self.unjudged += later.unjudged;
         self.doubts.extend(later.doubts);
         self.failure = self.failure.take().or(later.failure);
-        self.obstacle = self.obstacle.take().or(later.obstacle);
+        self.error = self.error.take().or(later.error);
     }
 
     /// All that has changed, of which nothing is known.
@@ -122,8 +122,8 @@ pub fn judge(
         Command::Pass { commands, .. } => stores::judge_dispatch(profile, commands, seen),
         _ => Ok(judge_copy(command, seen)),
     };
-    let verdict = judged.unwrap_or_else(|obstacle: Obstacle| PassVerdict {
-        obstacle: Some(obstacle.in_pass(command.label())),
+    let verdict = judged.unwrap_or_else(|error: ExecutionError| PassVerdict {
+        error: Some(error.in_pass(command.label())),
         ..PassVerdict::of_unknown(seen)
     });
     for (output, words) in seen {

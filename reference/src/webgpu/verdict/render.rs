@@ -14,7 +14,7 @@ use crate::precision::errors::DEPTH_MARGIN;
 use crate::precision::profile::{Profile, Quirk};
 use crate::raster::{Bins, Dilation, TILE, Tile, TriangleRun, Volume};
 use crate::webgpu::command::{PassCommand, PassState, RenderTargets};
-use crate::webgpu::error::Obstacle;
+use crate::webgpu::error::ExecutionError;
 use crate::webgpu::render::attachments::Framebuffer;
 use crate::webgpu::render::draw::ShadedDraw;
 
@@ -95,7 +95,7 @@ pub(super) fn judge(
     (targets, commands): (&RenderTargets, &[PassCommand]),
     seen: &Seen,
     wanted: Wanted,
-) -> Result<PassVerdict, Obstacle> {
+) -> Result<PassVerdict, ExecutionError> {
     let (framebuffer, mut all, mut numbers) = (&Framebuffer::new(targets)?, Vec::new(), 0..);
     PassState::default().walk(commands, &mut |state, command| {
         all.extend(

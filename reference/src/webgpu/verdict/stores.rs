@@ -11,7 +11,7 @@ use super::{PassVerdict, Seen};
 use crate::precision::Profile;
 use crate::webgpu::command::{ComputePipeline, Output, PassCommand, PassState};
 use crate::webgpu::compute::Grid;
-use crate::webgpu::error::Obstacle;
+use crate::webgpu::error::ExecutionError;
 use crate::webgpu::executor::within_budget;
 use crate::webgpu::resource::buffer::load;
 use crate::webgpu::shader::{BoundShader, LANES, Signal, Stop, first_lanes};
@@ -28,7 +28,7 @@ pub(super) fn judge_dispatch(
     profile: &Profile,
     commands: &[PassCommand],
     seen: &Seen,
-) -> Result<PassVerdict, Obstacle> {
+) -> Result<PassVerdict, ExecutionError> {
     let mut dispatch = None;
     PassState::default().walk(commands, &mut |state, command| {
         let bind = |pipeline: Arc<ComputePipeline>| Dispatched {

@@ -18,7 +18,7 @@ use crate::webgpu::render::quads::sample_offset;
 use crate::webgpu::resource::Encoding;
 
 /// A sample that more fragments may reach is not judged.
-pub(super) const MOST_FRAGMENTS: usize = 1024;
+pub(super) const MAX_FRAGMENTS: usize = 1024;
 
 /// A triangle, or [one piece](crate::precision::cuts) of it.
 pub(super) struct Surface<'a> {
@@ -72,7 +72,7 @@ impl<'a> Surface<'a> {
             return Range::exact(0.0);
         };
         let ([near, far], error) = (draw.depth_range, &coverage.error);
-        // Vulkan lets the unit be twice a step. A float's hangs on the deepest corner, before or after clipping.
+        // Vulkan lets the unit be twice a step. A float's depends on the deepest corner, before or after clipping.
         let deepest =
             triangle.corners.iter().map(|corner| (near + corner[2] * (far - near)).abs()).fold(0.0, f32::max);
         let unit = match format.codec.encoding {
@@ -252,7 +252,7 @@ impl<'a> Fragments<'a> {
                             let (pixel, has) =
                                 (block.pixel(lane), |lanes: crate::number::LaneSet| lanes >> lane & 1 == 1);
                             let list = &mut lists[list_of(pixel, samples) + sample];
-                            list.extend((list.len() <= MOST_FRAGMENTS).then(|| Fragment {
+                            list.extend((list.len() <= MAX_FRAGMENTS).then(|| Fragment {
                                 surface: surfaces.len() as u32,
                                 is_inside: has(inside),
                                 is_solid: (is_within_depth || has(solid))

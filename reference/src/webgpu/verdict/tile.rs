@@ -17,13 +17,13 @@ use super::merger::{Arrival, Sample, resolved};
 use super::planes::Plane;
 use super::render::{Case, Judged};
 use super::shading::{Quad, Shading};
-use super::surfaces::{Fragment, Fragments, MOST_FRAGMENTS, holds, list_of, spans};
+use super::surfaces::{Fragment, Fragments, MAX_FRAGMENTS, holds, list_of, spans};
 use crate::precision::seams;
 use crate::raster::Tile;
 use crate::webgpu::render::quads::sample_offset;
 
 /// The most ways of one sample's edges that are followed apart. Further doubts are joined as they come.
-const MOST_WAYS: usize = 32;
+const MAX_WAYS: usize = 32;
 
 pub(super) struct TileJudge<'a> {
     case: &'a Case<'a>,
@@ -52,7 +52,7 @@ impl<'a> TileJudge<'a> {
             self.find_visible(origin, tile);
         }
         if let Some(writes) = writes.as_deref_mut() {
-            writes.is_lost |= self.fragments.lists.iter().any(|list| list.len() > MOST_FRAGMENTS);
+            writes.is_lost |= self.fragments.lists.iter().any(|list| list.len() > MAX_FRAGMENTS);
         }
         self.shading.shade(case, &self.fragments.surfaces, writes);
         let lost = Vec::from_iter(
@@ -67,7 +67,7 @@ impl<'a> TileJudge<'a> {
             let lists = &self.fragments.lists[list_of(pixel, case.framebuffer.samples)..]
                 [..case.framebuffer.samples as usize];
             if lost.iter().any(|span| holds(*span, pixel))
-                || lists.iter().any(|list| list.len() > MOST_FRAGMENTS)
+                || lists.iter().any(|list| list.len() > MAX_FRAGMENTS)
             {
                 judged.verdict.count(Grade::Unjudged, false);
             } else if case.recorded.is_some()
@@ -105,7 +105,7 @@ impl<'a> TileJudge<'a> {
             places.flat_map(|(index, pixel)| (0..samples).map(move |sample| (index, pixel, sample)))
         {
             let list = &mut lists[list_of(pixel, samples as u32) + sample];
-            if list.is_empty() || list.len() > MOST_FRAGMENTS {
+            if list.is_empty() || list.len() > MAX_FRAGMENTS {
                 continue;
             }
             let (mut held, mut last_opaque, mut may_pass) =
@@ -167,7 +167,7 @@ impl<'a> TileJudge<'a> {
         let groups = if on_an_edge.len() > 1 { seams::groups_of(members) } else { Vec::new() };
         // Each option gives one of the fragments a presence, and the others another.
         let mut branch = |places: &[usize], options: &[Presence], others: Presence| {
-            if ways.len() * places.len() * options.len() <= MOST_WAYS {
+            if ways.len() * places.len() * options.len() <= MAX_WAYS {
                 let choices =
                     places.iter().flat_map(|&chosen| options.iter().map(move |&option| (chosen, option)));
                 let earlier = std::mem::take(&mut ways);

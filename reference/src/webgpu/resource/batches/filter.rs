@@ -5,7 +5,7 @@ use fearless_simd::{f32x16, i32x16, u32x16};
 use wgpu_types::{AddressMode, CompareFunction};
 
 use super::gather::{gather, gather_from};
-use super::{MOST_MIP_LEVELS, Points, Readings};
+use super::{MAX_MIP_LEVELS, Points, Readings};
 use crate::number::{BATCH, Batch, dispatch, each, is_uniform, quarter, set_quarter};
 use crate::webgpu::resource::codec::{Encoding, TexelBatch};
 use crate::webgpu::resource::sampler::{passes, wrap};
@@ -159,7 +159,7 @@ impl Readings<'_> {
     fn fetch<S: Simd>(&self, simd: S, mips: &Batch<u32>, places: &Batch<u32>, texels: &mut [Batch<u32>]) {
         let words = self.base.bytes.div_ceil(4).min(texels.len());
         match is_uniform(simd, mips) {
-            true => gather(self.memories[mips[0] as usize % MOST_MIP_LEVELS], words, places, texels),
+            true => gather(self.memories[mips[0] as usize % MAX_MIP_LEVELS], words, places, texels),
             false => self.fetch_from_several(mips, words, places, texels),
         }
     }
@@ -172,7 +172,7 @@ impl Readings<'_> {
         places: &Batch<u32>,
         texels: &mut [Batch<u32>],
     ) {
-        gather_from(|lane| self.memories[mips[lane] as usize % MOST_MIP_LEVELS], words, places, texels)
+        gather_from(|lane| self.memories[mips[lane] as usize % MAX_MIP_LEVELS], words, places, texels)
     }
 }
 

@@ -22,7 +22,7 @@ use crate::number::{
 };
 
 /// More than a texture can have.
-const MOST_MIP_LEVELS: usize = 16;
+const MAX_MIP_LEVELS: usize = 16;
 const HALF: u32 = 0.5f32.to_bits();
 
 /// On a face or layer, from 0 to 1. Like all numbers here that are held as words, they are floats.
@@ -71,7 +71,7 @@ struct Readings<'a> {
     lookups: &'a Lookups<'a>,
     /// The first mip level.
     base: &'a TexelGrid,
-    memories: [&'a [AtomicU32]; MOST_MIP_LEVELS],
+    memories: [&'a [AtomicU32]; MAX_MIP_LEVELS],
     is_cube: bool,
     layers: Batch<u32>,
     /// The lanes whose filter reaches past a cube's face.
@@ -94,7 +94,7 @@ impl Sampler {
         let Some(base) = base.filter(|_| !has_border && !matches!(view.dimension, D1 | D3)) else {
             return u64::MAX;
         };
-        let mut memories = [&[][..]; MOST_MIP_LEVELS];
+        let mut memories = [&[][..]; MAX_MIP_LEVELS];
         (0..)
             .map_while(|mip| view.grid(mip))
             .zip(&mut memories)

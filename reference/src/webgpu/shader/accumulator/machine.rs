@@ -5,7 +5,7 @@ use fearless_simd::{f32x16, i32x16, mask32x16, u32x16};
 
 use super::{Program, Step};
 use crate::number::{Batch, canonical, each, lane_bits, quarter, quarter_mask};
-use crate::webgpu::error::Obstacle;
+use crate::webgpu::error::ExecutionError;
 use crate::webgpu::shader::{Memories, Stop, Wave};
 
 impl Wave {
@@ -15,7 +15,7 @@ impl Wave {
         simd: S,
         Program { steps, entries }: &Program,
         memories: &mut Memories<'_>,
-    ) -> Result<Stop, Obstacle> {
+    ) -> Result<Stop, ExecutionError> {
         let body = &memories.bound.shader.body[..];
         let (steps, mut next, mut held) =
             (&steps[..], entries[self.next] as usize, [u32x16::splat(simd, 0); 4]);

@@ -3,13 +3,13 @@
 //! An instruction on 64 lanes spends most of its time in reading and writing registers. Here the last result is *held*
 //! in the CPU's own registers instead, and is stored only if more than the next instruction reads it.
 //!
-//! The plain evaluator, the watch and the verdict run the instructions themselves. A test holds the results equal.
+//! The plain evaluator, the taint tracker and the verdict run the instructions themselves. A test holds the results equal.
 
 mod machine;
 mod readers;
 mod steps;
 
-pub(super) use self::readers::{Fate, fates, put_beside_readers};
+pub(super) use self::readers::{Usage, put_beside_readers, usages};
 use self::steps::Step;
 use super::code::{Control, Instruction, Kind, Register};
 use super::ops::Op;
@@ -23,13 +23,13 @@ pub(super) struct Program {
 
 impl Program {
     /// One that `screens` stops at the first instruction that may raise a hazard.
-    pub fn new(body: &[Instruction], fates: &[Fate], registers: usize, screens: bool) -> Self {
+    pub fn new(body: &[Instruction], usages: &[Usage], registers: usize, screens: bool) -> Self {
         let mut writer =
             Writer { steps: Vec::new(), held: None, is_read_once: vec![false; registers], screens };
         let mut entries = Vec::new();
-        for (place, (instruction, &fate)) in body.iter().zip(fates).enumerate() {
+        for (place, (instruction, &usage)) in body.iter().zip(usages).enumerate() {
             entries.push(writer.steps.len() as u32);
-            writer.add(instruction, place as u32, fate, body.get(place + 1));
+            writer.add(instruction, place as u32, usage, body.get(place + 1));
         }
         entries.push(writer.steps.len() as u32);
         Self { steps: writer.steps, entries }
@@ -50,13 +50,13 @@ struct Writer {
 }
 
 impl Writer {
-    fn add(&mut self, instruction: &Instruction, place: u32, fate: Fate, next: Option<&Instruction>) {
+    fn add(&mut self, instruction: &Instruction, place: u32, usage: Usage, next: Option<&Instruction>) {
         use Step::*;
         let leaving = match (instruction.kind, &instruction.operands[..], &instruction.results[..]) {
             (Kind::Assign, &[value], &[variable]) => return self.on(value, &[], &[Assign(variable)]),
             (Kind::Copy, &[value], &[result]) => {
                 self.on(value, &[], &[]);
-                return self.store(result, fate);
+                return self.store(result, usage);
             }
             // Their hazards lie in their operands.
             (Kind::Op(Op::BoundIndex | Op::Clamp), ..) if self.screens => OtherScreened(place),
@@ -64,8 +64,8 @@ impl Writer {
                 let is_screened =
                     self.screens && op.is_inexact() && !next.is_some_and(|next| passes_on(result, next));
                 self.steps.extend(is_screened.then_some(Screen));
-                self.steps.extend((fate.shows_nan && readers::gives_float(op)).then_some(Canonicalize));
-                return self.store(result, fate);
+                self.steps.extend((usage.shows_nan && readers::gives_float(op)).then_some(Canonicalize));
+                return self.store(result, usage);
             }
             (Kind::Control(Control::JumpUnless(label)), &[condition], _) => {
                 self.on(condition, &[], &[]);
@@ -112,9 +112,9 @@ impl Writer {
         self.steps.extend(steps);
     }
 
-    fn store(&mut self, result: Register, fate: Fate) {
+    fn store(&mut self, result: Register, usage: Usage) {
         self.steps.push(Step::Store(result));
-        self.is_read_once[result.index()] = fate.is_read_once;
+        self.is_read_once[result.index()] = usage.is_read_once;
         self.held = Some(result);
     }
 

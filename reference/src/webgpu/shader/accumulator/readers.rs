@@ -5,7 +5,7 @@ use crate::webgpu::shader::ops::Op;
 
 /// What becomes of an instruction's result.
 #[derive(Clone, Copy, Default, Debug)]
-pub(in super::super) struct Fate {
+pub(in super::super) struct Usage {
     pub is_read_once: bool,
     /// Whether the bits of a NaN in it can be seen, so that it must be the same NaN on every CPU.
     pub shows_nan: bool,
@@ -66,7 +66,7 @@ pub(in super::super) fn put_beside_readers(
 }
 
 /// One for each instruction.
-pub(in super::super) fn fates(body: &[Instruction], outputs: &[Register], registers: usize) -> Vec<Fate> {
+pub(in super::super) fn usages(body: &[Instruction], outputs: &[Register], registers: usize) -> Vec<Usage> {
     // For each register, those whose bits it takes over.
     let (mut sources, mut shown) = (vec![Vec::new(); registers], outputs.to_vec());
     for Instruction { kind, operands, results, .. } in body {
@@ -85,9 +85,9 @@ pub(in super::super) fn fates(body: &[Instruction], outputs: &[Register], regist
         shown.append(&mut sources[register.index()]);
     }
     let counts = reader_counts(body, outputs, registers);
-    let fate = |result: &Register| Fate {
+    let usage = |result: &Register| Usage {
         is_read_once: counts[result.index()] == 1,
         shows_nan: is_shown[result.index()],
     };
-    body.iter().map(|instruction| instruction.results.first().map(fate).unwrap_or_default()).collect()
+    body.iter().map(|instruction| instruction.results.first().map(usage).unwrap_or_default()).collect()
 }

@@ -27,14 +27,14 @@ use super::code::{Label, Memory, Register, Slot};
 use super::notes::{Legend, Site};
 use super::{Port, interface};
 use crate::precision::freedoms::Arithmetic;
-use crate::webgpu::error::Obstacle;
+use crate::webgpu::error::ExecutionError;
 
 /// Blocks and calls within each other. Lowering recurses, so this keeps it on the stack.
-const MOST_DEPTH: usize = 200;
+const MAX_DEPTH: usize = 200;
 /// Statements, expressions and operands, once calls are inlined.
-const MOST_WORK: usize = 1 << 21;
+const MAX_WORK: usize = 1 << 21;
 
-type Outcome<T> = Result<T, Obstacle>;
+type Outcome<T> = Result<T, ExecutionError>;
 type Expr = Handle<Expression>;
 /// A value's scalars, in the order of their declaration.
 type Scalars = Vec<Register>;
@@ -93,7 +93,7 @@ pub(super) fn entry_point(
     index: usize,
     arithmetic: Arithmetic,
     tracing: Tracing,
-) -> Result<Lowered, (Obstacle, Span)> {
+) -> Result<Lowered, (ExecutionError, Span)> {
     let (entry, entry_info) = (&module.entry_points[index], info.get_entry_point(index));
     let mut lowerer = Lowerer {
         module,
@@ -107,8 +107,7 @@ pub(super) fn entry_point(
         work: 0,
         sites: (tracing == Tracing::On).then(Vec::new),
     };
-    let [inputs, outputs] =
-        lowerer.entry(entry, entry_info).map_err(|obstacle| (obstacle, lowerer.code.span))?;
+    let [inputs, outputs] = lowerer.entry(entry, entry_info).map_err(|error| (error, lowerer.code.span))?;
     let Lowerer { code, slots, workgroup_words, sites, .. } = lowerer;
     let legend = sites.map(|sites| Legend { types: module.types.clone(), sites });
     Ok(Lowered {
@@ -123,7 +122,7 @@ pub(super) fn entry_point(
 }
 
 fn unsupported<T>(what: &str) -> Outcome<T> {
-    Err(Obstacle::unsupported(format!("the reference cannot run {what}")))
+    Err(ExecutionError::unsupported(format!("the reference cannot run {what}")))
 }
 
 impl<'m> Call<'m> {
@@ -225,16 +224,18 @@ impl<'m> Lowerer<'m> {
 
     fn spend(&mut self, work: usize) -> Outcome<()> {
         self.work += work;
-        if self.work + self.code.register_count() > MOST_WORK {
-            let message = format!("with its calls inlined, the shader has over {MOST_WORK} operations");
-            return Err(Obstacle::over_budget(message));
+        if self.work + self.code.register_count() > MAX_WORK {
+            let message = format!("with its calls inlined, the shader has over {MAX_WORK} operations");
+            return Err(ExecutionError::over_budget(message));
         }
         Ok(())
     }
 
     fn nested<T>(&mut self, lower: impl FnOnce(&mut Self) -> Outcome<T>) -> Outcome<T> {
-        if self.depth == MOST_DEPTH {
-            return Err(Obstacle::over_budget(format!("blocks and calls are nested over {MOST_DEPTH} deep")));
+        if self.depth == MAX_DEPTH {
+            return Err(ExecutionError::over_budget(format!(
+                "blocks and calls are nested over {MAX_DEPTH} deep"
+            )));
         }
         self.depth += 1;
         let outcome = lower(self);

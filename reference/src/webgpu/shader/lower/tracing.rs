@@ -6,7 +6,7 @@ use super::{Expr, Lowerer};
 use crate::webgpu::shader::notes::{Name, Site};
 
 /// A larger value, such as a whole table, would hide the others.
-const MOST_SCALARS: usize = 96;
+const MAX_SCALARS: usize = 96;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(in super::super) enum Tracing {
@@ -19,7 +19,7 @@ impl Lowerer<'_> {
     fn note(&mut self, span: Span, name: Name, value: Option<Expr>) {
         let Ok(scalars) = value.map_or(Ok(Vec::new()), |value| self.data(value)) else { return };
         let ty = value.map(|value| self.type_of(value).clone());
-        if let Some(sites) = self.sites.as_mut().filter(|_| scalars.len() <= MOST_SCALARS) {
+        if let Some(sites) = self.sites.as_mut().filter(|_| scalars.len() <= MAX_SCALARS) {
             self.code.note(sites.len() as u32, &scalars);
             sites.push(Site { span, name, ty });
         }

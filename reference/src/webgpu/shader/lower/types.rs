@@ -4,11 +4,11 @@ use naga::proc::{Alignment, IndexableLength, TypeResolution};
 use naga::{ArraySize, Handle, Scalar, ScalarKind, Type, TypeInner};
 
 use super::{Expr, Lowerer, Outcome, Scalars, unsupported};
-use crate::webgpu::error::Obstacle;
+use crate::webgpu::error::ExecutionError;
 use crate::webgpu::shader::code::Memory;
 
 /// In one value or variable. Each takes a register of 256 bytes.
-const MOST_SCALARS: u64 = 1 << 16;
+const MAX_SCALARS: u64 = 1 << 16;
 
 /// Where the parts of a composite lie.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -66,9 +66,9 @@ impl<'m> Lowerer<'m> {
                 u64::from(count.unwrap_or(0)) * u64::from(stride)
             }
         };
-        if count > MOST_SCALARS {
-            return Err(Obstacle::over_budget(format!(
-                "a value or variable has over {MOST_SCALARS} scalars"
+        if count > MAX_SCALARS {
+            return Err(ExecutionError::over_budget(format!(
+                "a value or variable has over {MAX_SCALARS} scalars"
             )));
         }
         Ok(count as usize)
@@ -99,7 +99,7 @@ impl<'m> Lowerer<'m> {
         match size.resolve(self.module.to_ctx()) {
             Ok(IndexableLength::Known(length)) => Ok(Some(length)),
             Ok(IndexableLength::Dynamic) => Ok(None),
-            Err(error) => Err(Obstacle::unsupported(error.to_string())),
+            Err(error) => Err(ExecutionError::unsupported(error.to_string())),
         }
     }
 

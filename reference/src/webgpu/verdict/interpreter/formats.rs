@@ -12,11 +12,11 @@ use crate::scene::verdict::ranges::TIGHT_LEVELS;
 use crate::webgpu::resource::{Codec, Encoding};
 
 const TIGHT_DEPTH: f32 = 1.0 / 4096.0;
-/// Of a float's size, or of [`LEAST_SIZE`] if that is more.
+/// Of a float's size, or of [`MIN_SIZE`] if that is more.
 const TIGHT_SHARE: f32 = 1.0 / 64.0;
-const LEAST_SIZE: f32 = 1.0 / 16.0;
+const MIN_SIZE: f32 = 1.0 / 16.0;
 /// The least normal `f16`, which the 10-bit and 11-bit floats share.
-pub(super) const LEAST_HALF: f32 = 1.0 / 16384.0;
+pub(super) const MIN_HALF: f32 = 1.0 / 16384.0;
 /// Direct3D 11.3 §19.5.2 lets a BC1 to BC5 texel be a level off, and 3% of the span between its endpoints.
 const INTERPOLATED_BLOCK_ERROR: f32 = 1.0 / 255.0 + 0.03;
 
@@ -39,13 +39,13 @@ pub(crate) struct Format<'a> {
 /// The floats with this many bits of mantissa, and `f16`'s exponents, that lie next to a range or in it.
 pub(crate) fn neighbors(range: Range, mantissa_bits: u8, most: f32) -> Option<Range> {
     let outward = |end: f32, round: fn(f32) -> f32| {
-        let step = f32::from_bits(end.abs().max(LEAST_HALF).to_bits() & f32::INFINITY.to_bits())
+        let step = f32::from_bits(end.abs().max(MIN_HALF).to_bits() & f32::INFINITY.to_bits())
             / (1 << mantissa_bits) as f32;
         round(end / step) * step
     };
     let near = Range::new(outward(range.low, f32::floor), outward(range.high, f32::ceil));
     // A subnormal may be flushed.
-    let near = if near.size().low < LEAST_HALF { near.hull(Range::exact(0.0)) } else { near };
+    let near = if near.size().low < MIN_HALF { near.hull(Range::exact(0.0)) } else { near };
     (near.magnitude() <= most).then_some(near)
 }
 
@@ -57,9 +57,7 @@ pub(crate) fn fetched(encoding: Encoding, word: u32) -> Bound {
         Encoding::Unorm | Encoding::Snorm | Encoding::Srgb if value != 0.0 && value.abs() != 1.0 => {
             Range::exact(value).stepped(2.0).into()
         }
-        Encoding::Float if value != 0.0 && value.abs() < LEAST_HALF => {
-            Bound::exact(word).join(Bound::exact(0))
-        }
+        Encoding::Float if value != 0.0 && value.abs() < MIN_HALF => Bound::exact(word).join(Bound::exact(0)),
         _ => Bound::exact(word),
     }
 }
@@ -208,7 +206,7 @@ impl Format<'_> {
         let block_error = match self.texture.remove_srgb_suffix() {
             Bc1RgbaUnorm | Bc2RgbaUnorm | Bc3RgbaUnorm | Bc4RUnorm | Bc5RgUnorm => INTERPOLATED_BLOCK_ERROR,
             Bc4RSnorm | Bc5RgSnorm => 2.0 * INTERPOLATED_BLOCK_ERROR,
-            Bc6hRgbUfloat | Bc6hRgbFloat => value.abs() / 512.0 + LEAST_HALF,
+            Bc6hRgbUfloat | Bc6hRgbFloat => value.abs() / 512.0 + MIN_HALF,
             // ASTC may be decoded to `f16` or to 8 bits, and EAC to 11 bits or 8.
             other => f32::from(other.is_compressed()) / 255.0,
         };
@@ -293,8 +291,7 @@ impl Grade {
 
     fn of_floats(range: Range) -> Self {
         Self::tight_if(
-            range.low == range.high
-                || range.high - range.low <= TIGHT_SHARE * range.size().low.max(LEAST_SIZE),
+            range.low == range.high || range.high - range.low <= TIGHT_SHARE * range.size().low.max(MIN_SIZE),
         )
     }
 

@@ -12,7 +12,7 @@ use crate::webgpu::shader::{LANES, LaneMask, Op, lanes_in};
 type Register = [Bound; LANES];
 
 /// With fewer lanes active, it is quicker to take them one by one.
-const LEAST_LANES: u32 = 6;
+const MIN_LANES: u32 = 6;
 
 static LEVEL: LazyLock<Level> = LazyLock::new(Level::new);
 
@@ -22,7 +22,7 @@ pub(super) fn operate(operation: Operation, operands: [&Register; 3], active: La
     macro_rules! at_once {
         ($($op:ident $is_square:literal),*) => {
             match (operation.op, operation.op == Op::Multiply && operation.is_square) {
-                _ if active.count_ones() < LEAST_LANES => one_by_one(operation, operands, active),
+                _ if active.count_ones() < MIN_LANES => one_by_one(operation, operands, active),
                 $((Op::$op, $is_square) => dispatch!(*LEVEL, _simd => {
                     every_lane(Operation { op: Op::$op, is_square: $is_square, ..operation }, operands)
                 }),)*

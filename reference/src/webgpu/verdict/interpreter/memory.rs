@@ -19,7 +19,7 @@ use crate::webgpu::shader::code::{Access, Cell, Memory, Slot, Update};
 use crate::webgpu::shader::{BoundShader, Memories, Races, Resource, Touch, WordMap};
 
 /// A load that may reach more has no bound.
-const MOST_WORDS: usize = 1024;
+const MAX_WORDS: usize = 1024;
 
 /// The last change to a word, or to a texel.
 #[derive(Clone, Copy)]
@@ -196,7 +196,7 @@ impl<'a> Reach<'a> {
     fn any_of(&self, cell: Cell, element: u32, address: Bound) -> Option<Bound> {
         let (Memory::Buffer(slot), false) = (cell.memory, cell.is_half) else { return None };
         let [first, last] = address.naturals()?.map(|end| cell.place(end).0);
-        (last - first < MOST_WORDS && !self.bound.shader.is_writable[usize::from(slot)]).then_some(())?;
+        (last - first < MAX_WORDS && !self.bound.shader.is_writable[usize::from(slot)]).then_some(())?;
         let words = Memories::new(self.bound).buffer(slot, element).get(first..=last)?;
         words.iter().map(|word| Bound::exact(load(word))).reduce(Bound::join)
     }

@@ -20,9 +20,9 @@ const ARCTANGENT_STEPS: f32 = 4096.0;
 const TANH_ERROR: f32 = 1e-5;
 /// An `f16` operation is bounded as an `f32` one, and then by this many steps of `f16`.
 const HALF_STEPS: f32 = 4.0;
-const LEAST_ROUNDED_INTEGER: f32 = (1 << 24) as f32;
+const MIN_ROUNDED_INTEGER: f32 = (1 << 24) as f32;
 /// WGSL bounds no quotient by more, since its inverse would be subnormal.
-const MOST_DIVISOR: f32 = 1.0 / f32::MIN_POSITIVE;
+const MAX_DIVISOR: f32 = 1.0 / f32::MIN_POSITIVE;
 
 /// What the registers of a [`BoundedWave`](super::BoundedWave) hold.
 pub(crate) trait Domain: Copy + PartialEq + Send + Sync {
@@ -142,7 +142,7 @@ fn operate(Operation { op, arity, .. }: Operation, operands: [Bound; 3]) -> Boun
             let [from, to] =
                 ends.map_or([-4.3e9, 4.3e9], |ends| ends.map(|end| f32::from_word(op.apply(&[end]))));
             let range = Range::exact(from).hull(Range::exact(to));
-            Some(if range.magnitude() < LEAST_ROUNDED_INTEGER { range } else { range.stepped(2.0) })
+            Some(if range.magnitude() < MIN_ROUNDED_INTEGER { range } else { range.stepped(2.0) })
         }
         ToHalfBits => {
             let ends =
@@ -304,7 +304,7 @@ fn quotient(a: Range, b: Range) -> Option<Range> {
     let size = b.size();
     let is_power_of_two = size.low == size.high && size.low.to_bits() << 9 == 0;
     let quotient = if is_power_of_two { a * Range::exact(1.0 / b.low) } else { a / b };
-    (size.low > 0.0 && size.high < MOST_DIVISOR && quotient.magnitude().is_finite()).then_some(quotient)
+    (size.low > 0.0 && size.high < MAX_DIVISOR && quotient.magnitude().is_finite()).then_some(quotient)
 }
 
 /// It is linear in the share, so its extremes are at that one's ends. A device may also take a + (b − a) × share.

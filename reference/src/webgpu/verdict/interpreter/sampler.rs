@@ -10,7 +10,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use wgpu_types::{CompareFunction, TextureViewDimension as Dimension};
 
 use super::bound::{Bound, Range};
-use super::formats::{Format, LEAST_HALF};
+use super::formats::{Format, MIN_HALF};
 use super::operations::compared;
 use crate::precision::lod::LodRule;
 use crate::precision::profile::{Quirk, step};
@@ -18,7 +18,7 @@ use crate::webgpu::resource::{Encoding, Sampler, TexelGrid, TextureView, cube, w
 use crate::webgpu::shader::code::Sampling;
 
 /// A lookup that may touch more texels of one level gets the whole range of the format.
-const MOST_TEXELS: f32 = 1024.0;
+const MAX_TEXELS: f32 = 1024.0;
 /// The error of WGSL's logarithm and of ours, in levels.
 const LOGARITHM_ERROR: f32 = 0.0005;
 /// Of each of a filter's steps, in levels, if it keeps only the format's bits.
@@ -212,7 +212,7 @@ impl Reading<'_> {
                 _ if steps == 0.0 => (0.0, 0.0),
                 _ if sampling.compares => (step(format.profile.subtexel_bits.max(8)), 0.0),
                 Encoding::Float if format.codec.bits(c) < 32 && format.profile.is_card => {
-                    (most.max(LEAST_HALF) / 1024.0, 0.0)
+                    (most.max(MIN_HALF) / 1024.0, 0.0)
                 }
                 Encoding::Float | Encoding::SharedExponent => (0.0, 8.0 * f32::EPSILON * most),
                 Encoding::Srgb if c < 3 && !format.profile.is_card => (0.0, fixed_point),
@@ -305,7 +305,7 @@ impl Reading<'_> {
         let leaves_face = is_anisotropic
             && self.face.is_some()
             && spans[..2].iter().any(|span| span.low < -1.0 || span.high > grid.size[0] as f32);
-        (texels < MOST_TEXELS && !leaves_face && spans.iter().all(|span| span.magnitude() < 1e7))
+        (texels < MAX_TEXELS && !leaves_face && spans.iter().all(|span| span.magnitude() < 1e7))
             .then_some(spans)
     }
 

@@ -15,10 +15,10 @@ use crate::webgpu::shader::code::{Access, Collective, Control, Instruction, Kind
 use crate::webgpu::shader::{Clock, LANES, LaneMask, Op, Register, Stop, lanes_in, whole_quads};
 
 /// The instructions that one wave may pass in its loops, before it is given up.
-const MOST_STEPS: usize = 1 << 22;
+const MAX_STEPS: usize = 1 << 22;
 /// The uncertain branches that one lane may meet. A loop whose end is unknown would go on for ever.
-const MOST_FORKS: u16 = 256;
-/// What a branch counts for if it hangs on an integer that has no bound at all.
+const MAX_FORKS: u16 = 256;
+/// What a branch counts for if it depends on an integer that has no bound at all.
 const BLIND_FORK: u16 = 32;
 
 /// What a shader's prologue computes.
@@ -155,14 +155,14 @@ impl<D: Domain> BoundedWave<D> {
                     } else {
                         (may_be_false && may_be_true).into()
                     };
-                    self.lost |= LaneMask::from(self.forks[lane] > MOST_FORKS) << lane;
+                    self.lost |= LaneMask::from(self.forks[lane] > MAX_FORKS) << lane;
                 }
                 self.active &= !self.lost;
                 self.leave(may_go & self.active, may_stay, label);
             }
             Control::Repeat(start) => {
                 self.steps += self.next - start.0 as usize;
-                if self.steps > MOST_STEPS {
+                if self.steps > MAX_STEPS {
                     self.lost |= std::mem::take(&mut self.active);
                 }
                 if profile.has(Quirk::StrandsHelpers) {
@@ -297,9 +297,9 @@ impl<D: Domain> BoundedWave<D> {
         lane: usize,
         reach: &mut Reach<'_>,
     ) {
-        let mut found = [Bound::ANY; Access::MOST_RESULTS];
+        let mut found = [Bound::ANY; Access::MAX_RESULTS];
         if !access.writes() || self.helpers >> lane & 1 == 0 {
-            let given: SmallVec<[_; Access::MOST_OPERANDS]> =
+            let given: SmallVec<[_; Access::MAX_OPERANDS]> =
                 operands.iter().map(|&one| self.get(one, lane)).collect();
             let touch = self.clock.touch(access, self.first_invocation.wrapping_add(lane as u32), None);
             reach.access(

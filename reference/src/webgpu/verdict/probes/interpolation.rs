@@ -2,11 +2,11 @@
 
 use super::Probe;
 use crate::precision::Profile;
-use crate::webgpu::error::Obstacle;
+use crate::webgpu::error::ExecutionError;
 
 const SIDE: u32 = 16;
 /// In pixels. Snapping to 8 bits, in either direction, moves the corners by 25 times as much.
-const MOST_ERROR: f32 = 1.0 / 16384.0;
+const MAX_ERROR: f32 = 1.0 / 16384.0;
 /// Each corner lies 0.4 of a subpixel off the grid, and its varying is its own place. A pixel gives 1 more than its error.
 const SHADER: &str = "struct Out { @builtin(position) at: vec4f, @location(0) place: vec2f }
 @vertex fn corner(@builtin(vertex_index) index: u32) -> Out {
@@ -17,11 +17,11 @@ const SHADER: &str = "struct Out { @builtin(position) at: vec4f, @location(0) pl
     return vec4u(bitcast<u32>(1 + distance(in.place, in.at.xy)));
 }";
 
-pub(super) fn probe() -> Result<Probe, Obstacle> {
+pub(super) fn probe() -> Result<Probe, ExecutionError> {
     Probe::new(SHADER, Vec::new(), [SIDE; 2], narrow)
 }
 
 fn narrow(profile: &mut Profile, words: &[u32]) {
     let most = words.iter().map(|&word| f32::from_bits(word)).fold(0.0, f32::max);
-    profile.interpolates_unsnapped = (1.0..1.0 + MOST_ERROR).contains(&most);
+    profile.interpolates_unsnapped = (1.0..1.0 + MAX_ERROR).contains(&most);
 }

@@ -9,14 +9,14 @@ use super::{COVER, Probe};
 use crate::number::{elementary, scramble};
 use crate::precision::Profile;
 use crate::precision::lod::{Length, LodRule, Logarithm};
-use crate::webgpu::error::Obstacle;
+use crate::webgpu::error::ExecutionError;
 use crate::webgpu::verdict::interpreter::Range;
 
 /// Of the picture, in quads.
 const SIDE: u32 = 48;
 const TEXELS: u32 = 128;
 /// A formula that misses by more is taken not to be the device's.
-const MOST_MISS: f32 = 0.2;
+const MAX_MISS: f32 = 0.2;
 const SHADER: &str = "@group(0) @binding(1) var levels: texture_2d<f32>;
 @group(0) @binding(2) var footprints: texture_2d<u32>;
 @fragment fn probe(@builtin(position) at: vec4f) -> @location(0) vec4u {
@@ -36,7 +36,7 @@ fn footprint(number: u32) -> [f32; 4] {
     [first[0] * lengths[0], first[1] * lengths[0], second[0] * lengths[1], second[1] * lengths[1]]
 }
 
-pub(super) fn probe() -> Result<Probe, Obstacle> {
+pub(super) fn probe() -> Result<Probe, ExecutionError> {
     let numbered = |level: u32| {
         half::f16::from_f32(level as f32).to_le_bytes().repeat((TEXELS >> level).pow(2) as usize)
     };
@@ -72,5 +72,5 @@ fn narrow(profile: &mut Profile, words: &[u32]) {
         .flat_map(|length| logarithms.map(|logarithm| fitted(length, logarithm)));
     let best = rules.min_by(|a, b| (a.error[0] + a.error[1]).total_cmp(&(b.error[0] + b.error[1])));
     profile.lod_rule =
-        best.filter(|rule| rule.error[0].max(rule.error[1]) <= 1.5 * MOST_MISS).unwrap_or(LodRule::VULKAN);
+        best.filter(|rule| rule.error[0].max(rule.error[1]) <= 1.5 * MAX_MISS).unwrap_or(LodRule::VULKAN);
 }

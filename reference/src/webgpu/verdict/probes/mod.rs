@@ -16,7 +16,7 @@ use crate::webgpu::command::{
     BindGroup, ColorAttachment, Command, DrawCall, Operations, PassCommand, RenderPipeline, RenderTargets,
     TextureBox,
 };
-use crate::webgpu::error::Obstacle;
+use crate::webgpu::error::ExecutionError;
 use crate::webgpu::resource::{Sampler, Texture, TextureShape, TextureView};
 use crate::webgpu::shader::{Module, Resource, Stage};
 
@@ -61,7 +61,7 @@ impl Probe {
         inputs: Vec<Input>,
         size: [u32; 2],
         narrow: fn(&mut Profile, &[u32]),
-    ) -> Result<Self, Obstacle> {
+    ) -> Result<Self, ExecutionError> {
         let (mut commands, mut resources) =
             (Vec::new(), Vec::from_iter(inputs.first().map(|_| Resource::Sampler(TRILINEAR))));
         for input in inputs {
@@ -104,7 +104,10 @@ impl Probe {
     }
 }
 
-fn upload((size, format, levels): Input, commands: &mut Vec<Command>) -> Result<Arc<TextureView>, Obstacle> {
+fn upload(
+    (size, format, levels): Input,
+    commands: &mut Vec<Command>,
+) -> Result<Arc<TextureView>, ExecutionError> {
     let shape =
         TextureShape { mip_level_count: levels.len().max(1) as u32, ..TextureShape::flat(size, format) };
     let texture = Arc::new(Texture::new(shape)?);

@@ -6,7 +6,7 @@ use wgpu_types::TextureFormat;
 
 use super::{COVER, Probe};
 use crate::precision::Profile;
-use crate::webgpu::error::Obstacle;
+use crate::webgpu::error::ExecutionError;
 
 /// Only the bottom right pixel has other coordinates, and only the second level is not 0. A pixel gives 1 if that has
 /// an effect on it.
@@ -16,7 +16,7 @@ const SHADER: &str = "@group(0) @binding(1) var levels: texture_2d<f32>;
     return vec4u(u32(textureSample(levels, trilinear, vec2f(far)).r > 0));
 }";
 
-pub(super) fn probe() -> Result<Probe, Obstacle> {
+pub(super) fn probe() -> Result<Probe, ExecutionError> {
     let levels = ([2; 2], TextureFormat::R8Unorm, vec![vec![0; 4], vec![u8::MAX]]);
     Probe::new(&[COVER, SHADER].concat(), vec![levels], [2; 2], narrow)
 }

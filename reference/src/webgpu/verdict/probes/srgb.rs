@@ -9,7 +9,7 @@ use super::{COVER, Probe};
 use crate::number::srgb;
 use crate::precision::Profile;
 use crate::precision::profile::SRGB_DECODE_LEVELS;
-use crate::webgpu::error::Obstacle;
+use crate::webgpu::error::ExecutionError;
 
 const LEVELS: usize = 256;
 /// A compiler may fuse the steps of the curve in one shader and not in another.
@@ -22,7 +22,7 @@ const SHADER: &str = "@group(0) @binding(1) var ramp: texture_2d<f32>;
     return vec4u(bitcast<u32>(texel[u32(at.y) % 3]));
 }";
 
-pub(super) fn probe() -> Result<Probe, Obstacle> {
+pub(super) fn probe() -> Result<Probe, ExecutionError> {
     let ramp = (0..=u8::MAX).flat_map(|level| [level; 4]).collect();
     Probe::new(
         &[COVER, SHADER].concat(),

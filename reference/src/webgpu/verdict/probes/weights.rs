@@ -5,7 +5,7 @@ use wgpu_types::TextureFormat;
 use super::{COVER, Probe};
 use crate::precision::Profile;
 use crate::precision::profile::FLOAT_WEIGHT_ERROR;
-use crate::webgpu::error::Obstacle;
+use crate::webgpu::error::ExecutionError;
 
 /// Of 251, so that no weight is a multiple of a power of two.
 const WEIGHTS: usize = 251;
@@ -23,7 +23,7 @@ const SHADER: &str = "@group(0) @binding(1) var srgb: texture_2d<f32>;
     return vec4u(bitcast<u32>(abs(found.a - weight)));
 }";
 
-pub(super) fn probe() -> Result<Probe, Obstacle> {
+pub(super) fn probe() -> Result<Probe, ExecutionError> {
     let input = |format, one: &[u8]| {
         ([2; 2], format, vec![[one.repeat(4), vec![0; 12 * one.len()]].concat(), one.repeat(4)])
     };

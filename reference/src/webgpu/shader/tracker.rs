@@ -25,7 +25,7 @@ use crate::webgpu::resource::buffer::store;
 
 /// What the waves of a dispatch or a render pass share.
 #[derive(Default)]
-pub(crate) struct WatchedMemory {
+pub(crate) struct TrackedMemory {
     resources: Races,
     workgroup: WorkgroupRaces,
     /// By word of workgroup memory.
@@ -36,7 +36,7 @@ pub(crate) struct WatchedMemory {
     pub shortage: Option<Shortage>,
 }
 
-impl WatchedMemory {
+impl TrackedMemory {
     pub fn new(workgroup_size: u32) -> Self {
         Self { resources: Races::new(workgroup_size), ..Self::default() }
     }
@@ -100,8 +100,8 @@ impl Race {
 }
 
 #[derive(Default)]
-pub(crate) struct Watch {
-    memory: Arc<Mutex<WatchedMemory>>,
+pub(crate) struct TaintTracker {
+    memory: Arc<Mutex<TrackedMemory>>,
     registers: Vec<RegisterTaints>,
     undecided: Vec<Undecided>,
     clock: Clock,
@@ -111,8 +111,8 @@ pub(crate) struct Watch {
     pub races: Vec<Race>,
 }
 
-impl Watch {
-    pub fn sharing(memory: &Arc<Mutex<WatchedMemory>>) -> Box<Self> {
+impl TaintTracker {
+    pub fn sharing(memory: &Arc<Mutex<TrackedMemory>>) -> Box<Self> {
         Box::new(Self { memory: memory.clone(), ..Self::default() })
     }
 
@@ -272,7 +272,7 @@ impl Watch {
         let (memory, line) = (self.memory.clone(), memories.bound.shader.entry_point.module.line_of(*span));
         let mut memory = LazyCell::new(|| lock(&memory));
         for lane in lanes_in(suspects) {
-            let words: SmallVec<[_; Access::MOST_OPERANDS]> =
+            let words: SmallVec<[_; Access::MAX_OPERANDS]> =
                 operands.iter().map(|one| registers[one.index()].0[lane]).collect();
             let taints: SmallVec<[_; 4]> = operands.iter().map(|&one| self.get(one, lane)).collect();
             let given = Operands { instruction, words: &words, taints: &taints, memories };
@@ -305,7 +305,7 @@ impl Watch {
         lane: usize,
         is_helper: bool,
         given: &Operands<'_>,
-        memory: &mut impl DerefMut<Target = impl DerefMut<Target = WatchedMemory>>,
+        memory: &mut impl DerefMut<Target = impl DerefMut<Target = TrackedMemory>>,
     ) -> Option<Taint> {
         let (Operands { words, memories, .. }, shader) = (*given, &given.memories.bound.shader);
         let cell = if let Access::Load(cell) | Access::Store(cell) | Access::Atomic(cell, _) = access {

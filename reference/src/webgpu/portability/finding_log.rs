@@ -9,13 +9,13 @@ use viewproof_core::private::lock;
 
 use super::wording;
 use crate::webgpu::compute::Grid;
-use crate::webgpu::error::Obstacle;
+use crate::webgpu::error::ExecutionError;
 use crate::webgpu::finding::{Finding, FindingKind};
 use crate::webgpu::render::varyings::VaryingLayout;
 use crate::webgpu::render::vertices::{Indices, VaryingTaints};
 use crate::webgpu::resource::Undefined;
 use crate::webgpu::resource::buffer::load;
-use crate::webgpu::shader::{Shader, Signal, Watch, WatchedMemory};
+use crate::webgpu::shader::{Shader, Signal, TaintTracker, TrackedMemory};
 
 /// The kind, and the module's address and the line if it has those.
 type Key = (FindingKind, usize, Option<u32>);
@@ -23,9 +23,9 @@ type Key = (FindingKind, usize, Option<u32>);
 pub(super) type Order = [u32; 3];
 
 #[derive(Default)]
-pub(crate) struct Sightings {
+pub(crate) struct FindingLog {
     found: Mutex<BTreeMap<Key, (Order, Finding)>>,
-    memory: Arc<Mutex<WatchedMemory>>,
+    memory: Arc<Mutex<TrackedMemory>>,
     /// How many lanes have been given to fragments, so that each has a number.
     pub(super) fragments: AtomicU32,
 }
@@ -40,16 +40,16 @@ pub(super) struct Places<'a> {
     pub name: &'a dyn Fn(u32) -> String,
 }
 
-impl Sightings {
-    pub fn watch(&self) -> Box<Watch> {
-        Watch::sharing(&self.memory)
+impl FindingLog {
+    pub fn tracker(&self) -> Box<TaintTracker> {
+        TaintTracker::sharing(&self.memory)
     }
 
     /// Dispatches are in order with each other.
     pub fn start_dispatch(&self, workgroup_size: u32) {
         let mut memory = lock(&self.memory);
         let shortage = memory.shortage.take();
-        *memory = WatchedMemory::new(workgroup_size);
+        *memory = TrackedMemory::new(workgroup_size);
         memory.shortage = shortage;
     }
 
@@ -78,7 +78,7 @@ impl Sightings {
     }
 
     /// An invocation counts once for each kind and line.
-    pub(super) fn add_wave(&self, watch: &Watch, places: &Places<'_>) {
+    pub(super) fn add_wave(&self, tracker: &TaintTracker, places: &Places<'_>) {
         let mut counted = Vec::new();
         let mut add = |lane: usize, kind, shader: &Shader, span, describe: &dyn Fn() -> Finding| {
             let module = &shader.entry_point.module;
@@ -95,13 +95,13 @@ impl Sightings {
                 self.add(key, (places.order)(lane), placed);
             }
         };
-        for (lane, taint) in &watch.reached {
+        for (lane, taint) in &tracker.reached {
             for shader in places.shaders.iter().filter(|shader| shader.entry_point.stage == taint.stage) {
                 let describe = || wording::of_taint(taint, shader.entry_point.module.excerpt(taint.span));
                 add(*lane, wording::kind_of(taint.hazard), shader, taint.span, &describe);
             }
         }
-        for (race, shader) in watch.races.iter().filter_map(|race| Some((race, places.shaders.last()?))) {
+        for (race, shader) in tracker.races.iter().filter_map(|race| Some((race, places.shaders.last()?))) {
             add(race.lane, FindingKind::Race, shader, race.span, &|| {
                 wording::of_race(race.touches, places.name)
             });
@@ -110,7 +110,7 @@ impl Sightings {
 
     pub fn add_invocations(
         &self,
-        watch: &Watch,
+        tracker: &TaintTracker,
         shader: &Shader,
         (grid, dispatch): (&Grid, u32),
         first: u32,
@@ -118,7 +118,7 @@ impl Sightings {
         let example = &|lane| format!("dispatch {dispatch}, {}", grid.name(first + lane as u32));
         let order = &|lane| [dispatch, 0, first + lane as u32];
         self.add_wave(
-            watch,
+            tracker,
             &Places { shaders: &[shader], order, example, name: &|number| grid.name(number) },
         );
     }
@@ -126,31 +126,31 @@ impl Sightings {
     /// A position is an output. A varying is one only if a fragment makes use of it, so its taint is kept.
     pub fn add_vertices(
         &self,
-        watch: &mut Watch,
+        tracker: &mut TaintTracker,
         (shader, layout): (&Shader, &VaryingLayout),
         (draw, first, lanes, indices): (u32, usize, Range<usize>, &Indices),
         taints: &mut VaryingTaints,
     ) {
         for register in (0..4).filter_map(|axis| shader.output(Signal::Position, axis)) {
-            lanes.clone().for_each(|lane| watch.output(register, lane));
+            lanes.clone().for_each(|lane| tracker.output(register, lane));
         }
         for (column, port) in layout.ports.iter().enumerate() {
             let Some(register) = shader.output(port.signal, port.component) else { continue };
             taints.extend(
                 lanes
                     .clone()
-                    .filter_map(|lane| Some((((first + lane) as u32, column), watch.get(register, lane)?))),
+                    .filter_map(|lane| Some((((first + lane) as u32, column), tracker.get(register, lane)?))),
             );
         }
         let example = &|lane: usize| {
             format!("draw {draw}, vertex {} of instance {}", indices.vertices[lane], indices.instances[lane])
         };
         let order = &|lane| [draw, 0, (first + lane) as u32];
-        self.add_wave(watch, &Places { shaders: &[shader], order, example, name: &|_| "a vertex".into() });
+        self.add_wave(tracker, &Places { shaders: &[shader], order, example, name: &|_| "a vertex".into() });
     }
 
     /// In the order in which they were met.
-    pub(super) fn into_findings(self) -> Result<Vec<Finding>, Obstacle> {
+    pub(super) fn into_findings(self) -> Result<Vec<Finding>, ExecutionError> {
         lock(&self.memory).shortage.take().map_or(Ok(()), Err)?;
         let mut found = Vec::from_iter(std::mem::take(&mut *lock(&self.found)).into_values());
         found.sort_by_key(|(order, finding)| (*order, finding.line, finding.kind));
