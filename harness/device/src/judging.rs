@@ -5,7 +5,7 @@
 
 use std::sync::atomic::Ordering::Relaxed;
 
-use viewproof_core::private::lock;
+use viewproof_base::lock;
 use viewproof_reference::private::command::{Command, Output};
 use viewproof_reference::private::verdict::{PassVerdict, Probe, Wanted, judge};
 use viewproof_reference::private::{ExecutionError, Executor};

@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use viewproof_core::srgb;
+use viewproof_base::srgb;
 
 use super::{ByteTable, Lanes, Rgba, each};
 

@@ -8,7 +8,7 @@
 //! The fan is not known, so any three corners may be a piece. Each thin one lies in a narrow band. The pixels of that
 //! band get the piece's error terms, and the rest of the triangle keeps its own.
 
-use viewproof_core::Size;
+use viewproof_base::Size;
 
 use super::errors::TriangleError;
 use crate::number::{Lanes, each};

@@ -1,6 +1,6 @@
 //! From clip space to snapped pixel positions, with clipping before the divide.
 
-use viewproof_core::Size;
+use viewproof_base::Size;
 
 use super::VertexSource;
 use crate::number::{Lanes, each};

@@ -2,7 +2,7 @@
 
 use fearless_simd::i32x16;
 use fearless_simd::prelude::*;
-use viewproof_core::Size;
+use viewproof_base::Size;
 
 use crate::number::{LANES, Number, Wide, each};
 

@@ -2,7 +2,7 @@
 
 use std::sync::atomic::{AtomicU8, AtomicU64, Ordering::Relaxed};
 
-use viewproof_core::Size;
+use viewproof_base::Size;
 
 use super::render::quads::Quad;
 use super::shader::{Wave, Work};

@@ -1,7 +1,7 @@
 //! Why the reference could not do some work.
 
 use serde::{Deserialize, Serialize};
-use viewproof_core::private::memory::Shortage;
+use viewproof_base::memory::Shortage;
 
 /// Why the reference could not run a draw or a dispatch. Captures store it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]

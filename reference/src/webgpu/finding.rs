@@ -4,7 +4,7 @@ use std::fmt;
 use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
-use viewproof_core::private::counted;
+use viewproof_base::counted;
 
 use super::error::{ExecutionError, ExecutionErrorKind};
 

@@ -8,7 +8,7 @@ use std::collections::{HashMap, HashSet};
 use std::panic::AssertUnwindSafe;
 use std::sync::{Arc, Mutex};
 
-use viewproof_core::private::lock;
+use viewproof_base::lock;
 use viewproof_reference::private::ExecutionError;
 use viewproof_reference::private::command::{Command, Memory, Output};
 use viewproof_reference::private::resource::{Buffer, BufferRange, Texture};

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
-use viewproof_core::private::memory::{self, Activity};
+use viewproof_base::memory::{self, Activity};
 use wgpu_types::{Extent3d, Origin3d, TexelCopyBufferLayout, TextureAspect, TextureDimension, TextureFormat};
 
 use super::{Command, Operations, PassCommand, PassState, RenderTargets, TextureBox};

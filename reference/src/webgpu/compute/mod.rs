@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use naga::BuiltIn;
 use rayon::prelude::*;
 use smallvec::SmallVec;
-use viewproof_core::private::memory::{self, Activity};
+use viewproof_base::memory::{self, Activity};
 
 use crate::webgpu::error::ExecutionError;
 use crate::webgpu::executor::{Context, within_budget};

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use naga::ResourceBinding;
 use serde::Serialize;
-use viewproof_core::Size;
+use viewproof_base::Size;
 use wgpu_types::{BlendComponent, ColorTargetState, ColorWrites, StencilFaceState};
 
 use crate::webgpu::command::{Call, Operations, Output, RenderPipeline, RenderTargets, Work};

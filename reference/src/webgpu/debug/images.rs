@@ -1,8 +1,8 @@
 //! Texels of any format, as numbers and as pictures.
 
 use serde::Serialize;
-use viewproof_core::Size;
-use viewproof_core::output::Picture;
+use viewproof_base::Picture;
+use viewproof_base::Size;
 use wgpu_types::{Extent3d, TextureAspect};
 
 use super::scale::Scale;

@@ -1,6 +1,6 @@
 //! How values of any format become colours that can be seen.
 
-use viewproof_core::srgb;
+use viewproof_base::srgb;
 
 use crate::number::scramble;
 use crate::webgpu::resource::{Codec, Encoding};

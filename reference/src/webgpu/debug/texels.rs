@@ -6,9 +6,9 @@ use std::any::Any;
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
-use viewproof_core::output::{ExactTexels, Picture};
-use viewproof_core::private::invalid;
-use viewproof_core::{Invalid, Size, srgb};
+use viewproof_base::invalid;
+use viewproof_base::{ExactTexels, Picture};
+use viewproof_base::{Invalid, Size, srgb};
 use wgpu_types::{TextureAspect, TextureFormat};
 
 use super::scale::{Scale, color_of_id};

@@ -7,7 +7,7 @@
 //! depths against another's, so each witness keeps those that it wrote, for the later passes that test them.
 
 use naga::BuiltIn;
-use viewproof_core::private::lock;
+use viewproof_base::lock;
 use wgpu_types::TextureAspect;
 
 use super::wording;

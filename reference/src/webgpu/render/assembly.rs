@@ -1,6 +1,6 @@
 //! Which vertices a draw needs, and the primitives that they make.
 
-use viewproof_core::private::memory::{self, Activity};
+use viewproof_base::memory::{self, Activity};
 use wgpu_types::{IndexFormat, PrimitiveTopology};
 
 use crate::webgpu::command::{DrawCall, PassState};

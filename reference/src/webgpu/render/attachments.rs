@@ -4,7 +4,7 @@ use std::sync::atomic::AtomicU32;
 
 use fearless_simd::Level;
 use rayon::prelude::*;
-use viewproof_core::Size;
+use viewproof_base::Size;
 
 use super::merger::DepthStencilSample;
 use crate::number::{BATCH, Word, batch, dispatch, each};

@@ -6,8 +6,8 @@
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 
-use viewproof_core::Size;
-use viewproof_core::private::memory::{self, Activity};
+use viewproof_base::Size;
+use viewproof_base::memory::{self, Activity};
 use wgpu_types::{Face, FrontFace, PrimitiveTopology};
 
 use super::assembly::Assembly;

@@ -5,8 +5,8 @@ use std::sync::{Mutex, PoisonError};
 
 use naga::{BuiltIn, Interpolation};
 use rayon::prelude::*;
-use viewproof_core::private::lock;
-use viewproof_core::private::memory::{self, Activity};
+use viewproof_base::lock;
+use viewproof_base::memory::{self, Activity};
 use wgpu_types::VertexFormat;
 
 use super::varyings::VaryingLayout;

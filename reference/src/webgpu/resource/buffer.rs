@@ -8,8 +8,8 @@ use std::ops::Range;
 use std::sync::atomic::{AtomicU32, AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 
-use viewproof_core::private::lock;
-use viewproof_core::private::memory::{self, Activity, Shortage};
+use viewproof_base::lock;
+use viewproof_base::memory::{self, Activity, Shortage};
 
 use crate::webgpu::shader::BoundAs;
 

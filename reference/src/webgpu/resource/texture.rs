@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
-use viewproof_core::Size;
+use viewproof_base::Size;
 use wgpu_types::{
     Extent3d, TextureAspect, TextureDimension, TextureFormat, TextureUsages, TextureViewDimension,
 };

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use viewproof_core::private::lock;
+use viewproof_base::lock;
 
 use super::{BoundAs, Memories, Shader, plain};
 use crate::webgpu::resource::{BufferRange, Sampler, TextureView};

@@ -37,7 +37,7 @@ mod wave;
 use std::sync::{Arc, Mutex, OnceLock};
 
 use naga::ResourceBinding;
-use viewproof_core::private::lock;
+use viewproof_base::lock;
 
 pub(crate) use self::access::Memories;
 use self::accumulator::{Program, Usage};

@@ -9,7 +9,7 @@ use std::sync::atomic::AtomicU32;
 
 use foldhash::fast::FixedState;
 use naga::Barrier;
-use viewproof_core::private::memory::{self, Activity, Shortage};
+use viewproof_base::memory::{self, Activity, Shortage};
 
 use super::code::{Access, Cell, Control, Memory};
 use super::{LANES, LaneMask, SUBGROUP_SIZE, lanes_in};

@@ -10,8 +10,8 @@ use std::sync::{Arc, Mutex};
 
 use fearless_simd::Simd;
 use smallvec::SmallVec;
-use viewproof_core::private::lock;
-use viewproof_core::private::memory::Shortage;
+use viewproof_base::lock;
+use viewproof_base::memory::Shortage;
 
 use super::code::{Access, Cell, Collective, Control, Instruction, Kind, Memory, Register, Update};
 use super::ops::Words;

@@ -1,8 +1,8 @@
 //! Runs a draw's vertex shader on ranges. The rasterizer is given their middles, and the verdict keeps the rest.
 
 use rayon::prelude::*;
-use viewproof_core::Size;
-use viewproof_core::private::memory::{self, Activity};
+use viewproof_base::Size;
+use viewproof_base::memory::{self, Activity};
 use wgpu_types::PrimitiveTopology;
 
 use super::interpreter::{Bound, BoundedWave, Range, Reach, Uniforms, fetched};

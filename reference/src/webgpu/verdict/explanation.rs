@@ -1,8 +1,8 @@
 //! Says where a render pass is wrong, and hands its picture to the [diagnoses](crate::scene::verdict::diagnosis).
 
 use fearless_simd::Level;
+use viewproof_base::Picture;
 use viewproof_core::backend::Surface as Ids;
-use viewproof_core::output::Picture;
 use wgpu_types::PrimitiveTopology;
 
 use super::interpreter::Bound;

@@ -1,6 +1,6 @@
 //! A draw as a device's clipper sees it. Ours places the viewport in the target first, and then cuts to the target.
 
-use viewproof_core::Size;
+use viewproof_base::Size;
 
 use crate::number::Lanes;
 use crate::raster::{Culling, VertexSource, Volume};

@@ -1,6 +1,6 @@
 //! What a value may become when it is stored in a texel, and what a stored one may be read as.
 
-use viewproof_core::srgb::to_linear;
+use viewproof_base::srgb::to_linear;
 use wgpu_types::TextureFormat;
 
 use super::bound::{Bound, Range};
