@@ -279,11 +279,12 @@ fn each_bug_is_still_named_after_the_harmless_edits() {
             let cause = cause.unwrap_or_else(|| panic!("{}: frame {frame} passes", bug.name));
             let is_named = |edit: &Edit| cause.contains(&format!("pass {:?} changed", edit.pass));
             // A pass that only a harmless edit has changed may be named too, but never in the bug's place.
-            let names = cause.matches("pass \"").count();
-            let labels = BTreeSet::from_iter(
-                HARMLESS_EDITS.iter().chain([bug]).filter(|edit| is_named(edit)).map(|edit| edit.pass),
-            );
-            assert!(is_named(bug) && names == labels.len(), "{}, frame {frame}: {cause}", bug.name);
+            // An edit of one view's shader is also one of every other view's.
+            let kind = |label: &str| label.rsplit(": ").next().unwrap_or_default().to_owned();
+            let edited = BTreeSet::from_iter(HARMLESS_EDITS.iter().chain([bug]).map(|edit| kind(edit.pass)));
+            let mut named = cause.split('"').skip(1).step_by(2);
+            assert!(is_named(bug), "{}, frame {frame}: {cause}", bug.name);
+            assert!(named.all(|label| edited.contains(&kind(label))), "{}, frame {frame}: {cause}", bug.name);
         }
     }
 }

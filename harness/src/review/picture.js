@@ -112,7 +112,7 @@ function summary({ old, new: fresh, difference, problems, text }) {
 }
 
 function draw() {
-  const legend = shown?.change.legend ? ` Shown as ${shown.change.legend}.` : "";
+  const legend = shown?.change.legend ? ` The format is ${shown.change.legend}.` : "";
   $("#summary").textContent = shown ? summary(shown.change) + legend : "";
   viewer.show(shown ? panes(shown) : []);
 }

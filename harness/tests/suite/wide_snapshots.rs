@@ -5,8 +5,8 @@
 use std::process::Command;
 
 use viewproof::assert_picture_snapshot;
-use viewproof::device::{Picture, TestGpu};
 use viewproof::device::wgpu::{self, util::DeviceExt};
+use viewproof::device::{Picture, TestGpu};
 
 use crate::support::project::{Project, Ran};
 use crate::support::review::Server;
@@ -72,7 +72,7 @@ fn test_in(project: &Project, ramp: Ramp) -> Ran {
 
 fn approved(ramp: Ramp) -> Project {
     let project = Project::new();
-    test_in(&project, ramp).exits(101, &["no approved picture yet"]);
+    test_in(&project, ramp).exits(101, &["stored new snapshot"]);
     project.run("review --accept").exits(0, &[]);
     project
 }
@@ -98,7 +98,7 @@ fn the_review_page_gives_true_values_on_one_scale() -> Outcome {
     test_in(&project, exact(3.5)).exits(101, &[]);
     let server = Server::start(&project)?;
     let mut page = server.open()?;
-    page.wait_for_text("#summary", "Shown as Rgba32Float");
+    page.wait_for_text("#summary", "The format is Rgba32Float");
     page.mouse("#old canvas", [0.5, 0.5], serde_json::json!({ "type": "mouseMoved" }));
     page.wait_for_text("#values", "20.0");
     assert!(page.text("#values").contains("3.5"));

@@ -78,6 +78,7 @@ fn an_error_with_no_scope_is_a_panic() {
     let bench = Bench::on(TestGpu::reference());
     assert!(std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| bench.wgsl("broken"))).is_err());
     assert_eq!(bench.read::<u32>(&bench.buffer(&[3u32])), [3]);
+    assert!(bench.report().to_string().contains("an uncaptured wgpu error"));
 }
 
 fn a_destroyed_device_runs_nothing() {
@@ -88,6 +89,7 @@ fn a_destroyed_device_runs_nothing() {
     bench.queue.write_buffer(&buffer, 400, &[0; 4]);
     _ = bench.device.poll(wgpu::PollType::wait_indefinitely());
     assert_eq!(lost.try_recv(), Ok(wgpu::DeviceLostReason::Destroyed));
+    assert!(bench.report().to_string().contains("the device had been destroyed"));
 }
 
 /// The one finding of some work.

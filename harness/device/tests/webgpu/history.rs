@@ -130,7 +130,8 @@ fn a_shader_that_never_ends_is_run_once() {
         "{COVER} @fragment fn main(@builtin(position) at: vec4f) -> @location(0) vec4f {{ while at.x > 0 {{}} return at; }}"
     );
     let (player, pass) = before_the_pass(|bench| {
-        drop(Drawing::default().draw::<u8>(bench, [2, 2], &text, |pass| pass.draw(0..3, 0..1000)))
+        Drawing::default().draw::<u8>(bench, [2, 2], &text, |pass| pass.draw(0..3, 0..1000));
+        assert!(!bench.report().clean);
     });
     assert!(
         player

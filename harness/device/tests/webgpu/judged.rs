@@ -205,7 +205,7 @@ fn a_run_that_judged_nothing_is_not_clean() {
         *panic.downcast::<String>().expect("it has a message")
     };
     let bench = Bench::on(TestGpu::judged(TestGpu::reference().adapter()));
-    assert!(message(&|| bench.report().assert_clean()).starts_with("nothing that"));
+    assert!(message(&|| bench.report().assert_clean()).contains("nothing was checked"));
     bench.run(
         "@compute @workgroup_size(1) fn main() { data[0] = bitcast<u32>(sqrt(-f32(data[1]))); }",
         &[1; 2],
@@ -218,7 +218,9 @@ fn a_run_that_judged_nothing_is_not_clean() {
         message(&|| bench.report().assert_tight(0.5))
             .contains("but in pass \"work\": of 1 written, 0.0% are tight")
     );
-    assert!(message(&|| TestGpu::reference().report().assert_tight(0.0)).contains("no adapter was judged"));
+    let unjudged = Bench::on(TestGpu::reference());
+    unjudged.buffer(&[1u32]);
+    assert!(message(&|| unjudged.report().assert_tight(0.0)).contains("no adapter was judged"));
 }
 
 fn a_subnormal_may_be_flushed(adapter: wgpu::Adapter) {

@@ -540,6 +540,7 @@ fn checking_changes_no_byte() {
         });
         assert!(plain == checked, "seed {seed}");
     }
+    assert!(!benches[1].report().findings.is_empty(), "the check has found something in these programs");
 }
 
 fn one_draw_reads_what_another_wrote() {

@@ -63,7 +63,11 @@ impl Browser {
     }
 
     pub fn eval(&mut self, script: &str) -> Value {
-        self.call("Runtime.evaluate", json!({ "expression": script, "returnByValue": true }))["result"]["value"].take()
+        self.call(
+            "Runtime.evaluate",
+            json!({ "expression": script, "returnByValue": true, "awaitPromise": true }),
+        )["result"]["value"]
+            .take()
     }
 
     #[track_caller]

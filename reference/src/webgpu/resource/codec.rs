@@ -359,7 +359,7 @@ mod tests {
         for bits in (0..1 << 20).flat_map(|high: u32| [0, 1, 0xfff].map(|low| high << 12 | low)) {
             assert_eq!(
                 super::to_half(bits),
-                half::f16::from_f32(f32::from_bits(bits)).to_bits().into(),
+                u32::from(half::f16::from_f32(f32::from_bits(bits)).to_bits()),
                 "{bits:#x}"
             );
         }

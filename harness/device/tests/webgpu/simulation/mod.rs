@@ -119,7 +119,7 @@ fn a_bad_trace_is_refused() {
     let folder = tempfile::tempdir().expect("it is made");
     for (text, cause) in [
         ("", "EOF"),
-        (r#"{"format": 2}"#, "format 2"),
+        (r#"{"format": 3}"#, "format 3"),
         (r#"{"format": 1, "faults": [{"what": "rain", "at": 1, "amount": 1}]}"#, "rain"),
         (&" ".repeat(2 << 20), "limit"),
     ] {

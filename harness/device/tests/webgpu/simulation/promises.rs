@@ -100,6 +100,7 @@ fn a_finding_fails_the_run() {
 fn an_error_fails_the_run_even_if_it_is_only_logged() {
     let program = |gpu: &TestGpu, is_scoped: bool| {
         let bench = Bench::on(gpu.clone());
+        bench.buffer(&[1u32]);
         bench.device.on_uncaptured_error(Arc::new(drop));
         let _scope = is_scoped.then(|| bench.device.push_error_scope(wgpu::ErrorFilter::Validation));
         bench.queue.write_buffer(&mappable(&bench), 0, &[0; 8]);
@@ -110,8 +111,11 @@ fn an_error_fails_the_run_even_if_it_is_only_logged() {
             .to_string()
             .contains("an uncaptured wgpu error")
     );
-    let found =
-        failure(Simulation::new(200).with(Fault::OutOfMemory), |gpu| drop(mappable(&Bench::on(gpu.clone()))));
+    let found = failure(Simulation::new(200).with(Fault::OutOfMemory), |gpu| {
+        let bench = Bench::on(gpu.clone());
+        mappable(&bench);
+        bench.buffer(&[1u32]);
+    });
     assert!(found.faults().eq(["there was no memory for a buffer with no label"]), "{found}");
 }
 
@@ -162,8 +166,12 @@ fn the_adapter_may_be_another() {
         (Fault::OtherDevice, &|gpu| sine(gpu) == sine(&plain), "TestGpu::conforming("),
     ];
     for (fault, is_as_usual, words) in cases {
-        passes(Simulation::new(10), |gpu| assert!(is_as_usual(gpu)));
-        let found = failure(Simulation::new(20).with(fault), |gpu| assert!(is_as_usual(gpu)));
+        let program = |gpu: &TestGpu| {
+            Bench::on(gpu.clone()).buffer(&[1u32]);
+            assert!(is_as_usual(gpu));
+        };
+        passes(Simulation::new(10), program);
+        let found = failure(Simulation::new(20).with(fault), program);
         assert!(found.faults().len() == 1 && found.to_string().contains(words), "{found}");
     }
 }

@@ -50,9 +50,15 @@ pub fn on_driver(path: &str, needs: Features, test: impl FnOnce(&Bench) + Send +
 
 /// With the driver's adapter, and with that of a conforming device.
 pub fn on_adapters(path: &str, test: impl Fn(wgpu::Adapter) + Clone + Send + 'static) -> [Trial; 2] {
-    let (again, card) = (test.clone(), || TestGpu::conforming(CARD).adapter());
+    let again = test.clone();
+    let on_card = move || {
+        let card = TestGpu::conforming(CARD);
+        again(card.adapter());
+        // The card stands for a driver, so what it has found itself is no part of the test.
+        card.report();
+    };
     let real = move |_: &Bench| test(ADAPTER.clone().expect("there is an adapter"));
-    [on_driver(path, Features::empty(), real), trial(&format!("{path}::conforming"), move || again(card()))]
+    [on_driver(path, Features::empty(), real), trial(&format!("{path}::conforming"), on_card)]
 }
 
 /// On the interpreter, the plain evaluator and the driver.

@@ -1,0 +1,73 @@
+//! Times the renderer's warm frames on the test device and on each driver, and a simulation of it.
+
+#[path = "../../harness/benches/speed/ratios.rs"]
+mod ratios;
+#[expect(dead_code, reason = "the tests use the rest")]
+mod renderer;
+mod version;
+
+use viewproof_device::{TestGpu, simulate};
+
+use self::ratios::{Ratios, timed};
+use self::renderer::demo::Demo;
+use self::renderer::{Renderer, Shaders};
+use self::version::{BLANK_TEXTURE, wgpu};
+
+/// Returns a function that draws the next frame, and waits for it.
+fn frames_on(adapter: &wgpu::Adapter, size: [u32; 2]) -> impl FnMut() + use<> {
+    let descriptor = wgpu::DeviceDescriptor {
+        required_features: adapter.features() & TestGpu::reference().open().0.features(),
+        required_limits: adapter.limits(),
+        ..Default::default()
+    };
+    let (device, queue) = pollster::block_on(adapter.request_device(&descriptor)).expect("the adapter opens");
+    let demo = Demo::new(size);
+    let mut renderer = Renderer::new(&device, &queue, &Shaders::default(), &demo.settings(), &demo.scene(0));
+    let mut frame = 0;
+    move || {
+        // The demo goes round, so that every way is timed on the same frames.
+        frame = frame % 8 + 1;
+        demo.animate(&mut renderer, frame);
+        renderer.render(frame);
+        device.poll(wgpu::PollType::wait_indefinitely()).expect("the work ends");
+    }
+}
+
+fn warm(ratios: &mut Ratios) {
+    let mut descriptor = wgpu::InstanceDescriptor::new_without_display_handle();
+    descriptor.flags = wgpu::InstanceFlags::empty();
+    let drivers =
+        pollster::block_on(wgpu::Instance::new(descriptor).enumerate_adapters(wgpu::Backends::PRIMARY));
+    if drivers.is_empty() {
+        println!("The drivers' rows are skipped: there is no adapter.");
+    }
+    let gpu = TestGpu::reference();
+    for size @ [width, height] in [[32, 18], [640, 360]] {
+        for adapter in [&gpu.adapter()].into_iter().chain(&drivers) {
+            let info = adapter.get_info();
+            let way =
+                info.driver_info.split(" (").next().filter(|name| !name.is_empty()).unwrap_or(&info.name);
+            let mut next_frame = None;
+            ratios.measure(&format!("warm {width}x{height}"), way, || {
+                timed(next_frame.get_or_insert_with(|| frames_on(adapter, size)))
+            });
+        }
+    }
+    gpu.report().assert_clean();
+}
+
+fn main() {
+    if std::env::args().any(|word| word == "simulate") {
+        let thirty_frames = |gpu: &TestGpu| {
+            let mut next_frame = frames_on(&gpu.adapter(), [24, 16]);
+            for _ in 0..30 {
+                next_frame();
+            }
+        };
+        let time = timed(|| simulate(20, thirty_frames).expect("the renderer survives"));
+        return println!("20 seeds of 30 frames at 24×16 took {time:.2?}");
+    }
+    let mut ratios = Ratios::from_args();
+    ratios.in_rounds(warm);
+    ratios.print();
+}
