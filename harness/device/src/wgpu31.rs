@@ -1,6 +1,7 @@
 //! The layer for wgpu 31, whose types are the engine's own.
 
-use viewproof_reference::private::{Module, Obstacle};
+use viewproof_reference::private::ExecutionError;
+use viewproof_reference::private::shader::Module;
 pub use wgpu;
 
 pub use self::layer::{TestGpu, cover_pipeline, profile_for, read_capture, simulate};
@@ -19,6 +20,6 @@ fn convert<T>(value: T) -> T {
     value
 }
 
-fn module_from_ir(ir: &naga::Module) -> Result<Module, Obstacle> {
+fn module_from_ir(ir: &naga::Module) -> Result<Module, ExecutionError> {
     Module::from_ir(ir.clone(), "")
 }

@@ -11,8 +11,11 @@ use std::sync::{Arc, Mutex};
 use viewproof_core::Size;
 use viewproof_core::private::lock;
 use viewproof_device::capture::{Capture, Player};
-pub use viewproof_reference::private::{Binding, Fate, Fragment, Held, Invocation, Texel, Trace};
-use viewproof_reference::private::{Command, Image, Obstacle};
+use viewproof_reference::private::ExecutionError;
+use viewproof_reference::private::command::Command;
+use viewproof_reference::private::debug::Image;
+pub use viewproof_reference::private::debug::{Binding, Fate, Fragment, Held, Invocation, Texel};
+pub use viewproof_reference::private::shader::Trace;
 
 pub use self::answers::{CallDetail, CallEntry, Invoked, PassDetail, PassEntry, PixelHistory, PixelValues};
 pub use self::page::InspectorPage;
@@ -105,7 +108,7 @@ impl Inspector {
         }
         let attachments = self.before(pass, |player, command| {
             let outputs = command.outputs();
-            let images = || outputs.iter().map(Image::of).collect::<Result<Vec<_>, Obstacle>>();
+            let images = || outputs.iter().map(Image::of).collect::<Result<Vec<_>, ExecutionError>>();
             let before = images()?;
             // What a pass discards is shown as it was just before that.
             let after = match command.with_discards_apart() {

@@ -7,7 +7,7 @@ use std::collections::VecDeque;
 use std::sync::{Arc, Mutex, Weak};
 
 use viewproof_base::lock;
-use viewproof_reference::private::Buffer;
+use viewproof_reference::private::resource::Buffer;
 
 use super::events::Choice;
 use super::growth::Backlog;

@@ -15,7 +15,7 @@ use png::{BitDepth, ColorType, Transformations};
 use serde::{Deserialize, Serialize};
 use viewproof_base::memory::{self, Activity};
 use viewproof_base::{LFS_POINTER, Picture, Pixels, Size};
-use viewproof_reference::private::{TexelLayout, Texels};
+use viewproof_reference::private::debug::{TexelLayout, Texels};
 
 use crate::blame::PassDigests;
 

@@ -4,7 +4,9 @@ use std::sync::Arc;
 
 use viewproof_device::TestGpu;
 use viewproof_device::capture::Player;
-use viewproof_reference::private::{Command, Fate, Invocation, Trace};
+use viewproof_reference::private::command::Command;
+use viewproof_reference::private::debug::{Fate, Invocation};
+use viewproof_reference::private::shader::Trace;
 use wgpu::{CompareFunction, TextureFormat};
 
 use crate::support::{Bench, COVER, Drawing, alone};
@@ -128,7 +130,8 @@ fn a_shader_that_never_ends_is_run_once() {
         "{COVER} @fragment fn main(@builtin(position) at: vec4f) -> @location(0) vec4f {{ while at.x > 0 {{}} return at; }}"
     );
     let (player, pass) = before_the_pass(|bench| {
-        drop(Drawing::default().draw::<u8>(bench, [2, 2], &text, |pass| pass.draw(0..3, 0..1000)))
+        Drawing::default().draw::<u8>(bench, [2, 2], &text, |pass| pass.draw(0..3, 0..1000));
+        assert!(!bench.report().clean);
     });
     assert!(
         player

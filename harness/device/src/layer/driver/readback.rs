@@ -3,7 +3,8 @@
 use std::sync::mpsc;
 
 use super::super::cover::cover_pipeline;
-use super::super::engine::{self, Output};
+use super::super::engine;
+use super::super::engine::command::Output;
 use super::super::texture::Texture;
 use super::super::{convert, wgpu};
 use super::encode::part_of;
@@ -58,7 +59,7 @@ impl Objects {
 
     pub fn read_queries(
         &self,
-        own: &engine::QuerySet,
+        own: &engine::command::QuerySet,
         real: &wgpu::QuerySet,
         used: &[u32],
     ) -> Result<(), String> {
@@ -129,7 +130,7 @@ impl Objects {
     fn loaded(
         &mut self,
         real: &wgpu::Texture,
-        part: &engine::TextureBox,
+        part: &engine::command::TextureBox,
         index: u32,
     ) -> Result<Vec<u32>, String> {
         let (aspect, multisampled) = (convert(part.aspect), real.sample_count() > 1);
@@ -226,7 +227,7 @@ impl Objects {
 }
 
 /// wgpu copies through a framebuffer there, and gives zeros in silence for what that cannot hold.
-fn can_opengl_read(part: &engine::TextureBox) -> bool {
+fn can_opengl_read(part: &engine::command::TextureBox) -> bool {
     use wgpu_types::{TextureAspect, TextureUsages, TextureViewDimension as Dimension};
     let shape = &part.texture.shape;
     let may_be_cube =
