@@ -3,11 +3,16 @@
 //! Each large step works out its need from counts, and calls [`ensure`]. That also asks for a reserve, which
 //! covers the small allocations until the next such step.
 
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
 use crate::{Invalid, invalid};
 
 const RESERVE_BYTES: u64 = 96 << 20;
-/// Asking is a system call, which a small frame would notice.
-const LEAST_BYTES_ASKED: u64 = 16 << 10;
+/// Asking takes two system calls, which a small frame would notice. So needs are added up, and the reserve covers this much.
+const MAX_UNASKED_BYTES: u64 = 16 << 20;
+
+/// What has been granted since the system was last asked.
+static UNASKED_BYTES: AtomicU64 = AtomicU64::new(MAX_UNASKED_BYTES);
 
 /// A step needs more memory than the process can get.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
@@ -67,13 +72,15 @@ impl From<Shortage> for Invalid {
 
 /// Fails unless this many bytes, and the reserve, could be allocated now.
 pub fn ensure(step: Activity, bytes: u64) -> Result<(), Shortage> {
-    if bytes < LEAST_BYTES_ASKED {
+    let add = |unasked: u64| unasked.checked_add(bytes).filter(|&sum| sum <= MAX_UNASKED_BYTES);
+    if UNASKED_BYTES.fetch_update(Relaxed, Relaxed, add).is_ok() {
         return Ok(());
     }
     let (mut trial, wanted) = (Vec::<u8>::new(), bytes.saturating_add(RESERVE_BYTES));
     let reserved = trial.try_reserve_exact(usize::try_from(wanted).unwrap_or(usize::MAX));
     // The compiler may otherwise drop an allocation that nothing uses.
     std::hint::black_box(&trial);
+    UNASKED_BYTES.store(if reserved.is_ok() { 0 } else { MAX_UNASKED_BYTES }, Relaxed);
     reserved.map_err(|_| Shortage { step, bytes })
 }
 

@@ -146,6 +146,7 @@ impl Machine {
         // The window must see each command just before it runs.
         let run = |executor: &mut Executor, command: &Command, work: &mut dyn FnMut(&mut Executor)| {
             self.keep(|window| window.add_command(command));
+            command.note_bindings();
             work(executor);
             lock(&self.meter.cost).add(command, std::mem::take(&mut executor.counts));
         };

@@ -12,6 +12,11 @@ pub(crate) const BATCH: usize = 64;
 
 pub(crate) type Batch<T> = [T; BATCH];
 
+/// Starts a value at a cache line, so that no vector of it lies in two.
+#[derive(Clone, Copy)]
+#[repr(align(64))]
+pub(crate) struct Aligned<T>(pub T);
+
 /// A [`Batch`] with one element for each lane.
 macro_rules! batch {
     ($lane:ident => $element:expr) => {{
@@ -51,6 +56,34 @@ pub(crate) fn set_quarter<S: Simd>(
     words.as_chunks_mut::<16>().0[index] = values.bitcast::<u32x16<S>>().into();
 }
 
+/// Returns all four quarters.
+#[inline(always)]
+pub(crate) fn quarters<S: Simd, V: Bytes<Bytes = u8x64<S>>>(simd: S, words: &Batch<u32>) -> [V; 4] {
+    each!(index in 4 => quarter(simd, words, index))
+}
+
+#[inline(always)]
+pub(crate) fn set_quarters<S: Simd, V: Bytes<Bytes = u8x64<S>> + Copy>(
+    words: &mut Batch<u32>,
+    values: [V; 4],
+) {
+    each!(index in 4 => set_quarter(words, index, values[index]));
+}
+
+/// Returns the sixteen bits of one quarter's lanes.
+#[inline(always)]
+pub(crate) fn quarter_lanes(lanes: u64, index: usize) -> u16 {
+    (lanes >> (16 * index)) as u16
+}
+
+/// Returns the word that all these lanes have, if they have the same. There must be at least one lane.
+#[inline(always)]
+pub(crate) fn shared_word<S: Simd>(simd: S, words: &Batch<u32>, lanes: u64) -> Option<u32> {
+    let word = words[lanes.trailing_zeros() as usize % BATCH];
+    let same = lane_bits(each!(index in 4 => quarter::<S, u32x16<S>>(simd, words, index).simd_eq(word)));
+    (lanes & !same == 0).then_some(word)
+}
+
 /// The lanes of a mask for each quarter.
 #[inline(always)]
 pub(crate) fn lane_bits<S: Simd>(masks: [mask32x16<S>; 4]) -> u64 {
@@ -72,12 +105,6 @@ pub(crate) fn zero_lanes<S: Simd>(simd: S, words: &Batch<u32>) -> u64 {
 pub(crate) fn is_uniform<S: Simd>(simd: S, words: &Batch<u32>) -> bool {
     let [a, b, c, d] = each!(index in 4 => quarter::<S, u32x16<S>>(simd, words, index) ^ words[0]);
     (a | b | c | d).simd_eq(0).all_true()
-}
-
-/// The lanes whose byte has one of these bits.
-#[inline(always)]
-pub(crate) fn lanes_with<S: Simd>(simd: S, bytes: &Batch<u8>, bits: u8) -> u64 {
-    !(u8x64::simd_from(simd, *bytes) & bits).simd_eq(0).to_bitmask()
 }
 
 /// `yes` in these lanes, and `no` in the others.

@@ -14,6 +14,7 @@ mod batch;
 mod branching;
 mod dispatch;
 pub(crate) mod elementary;
+pub(crate) mod half;
 mod interval;
 mod lanes;
 mod non_negative;
@@ -27,8 +28,8 @@ mod word;
 use std::ops::{Add, Div, Mul, Neg, Sub};
 
 pub(crate) use self::batch::{
-    BATCH, Batch, batch, chosen, in_any_lane, is_uniform, lane_bits, lanes_with, low_bits, quarter,
-    quarter_mask, set_quarter, whole_part, zero_lanes,
+    Aligned, BATCH, Batch, batch, chosen, in_any_lane, is_uniform, lane_bits, low_bits, quarter,
+    quarter_lanes, quarter_mask, quarters, set_quarter, set_quarters, shared_word, whole_part, zero_lanes,
 };
 pub(crate) use self::branching::{Branching, Truth, constants, dot, length, weighted};
 pub(crate) use self::dispatch::dispatch;

@@ -5,7 +5,7 @@
 use std::ops::{Add, Div, Mul, Neg, Sub};
 
 use fearless_simd::prelude::*;
-use fearless_simd::{f32x4, f32x16, i32x16, mask32x16};
+use fearless_simd::{f32x4, f32x16, i32x16, mask32x16, u8x64};
 
 use super::{ByteTable, Lanes, Number, Signed, each};
 
@@ -60,6 +60,16 @@ impl<S: Simd> Wide<S> {
         transpose_quarters(
             each!(row in 4 => Self::of_quarters(each!(quarter in 4 => rows[4 * quarter + row]))),
         )
+    }
+
+    /// From one row for each four lanes to one vector for each column.
+    #[inline(always)]
+    pub fn spread(simd: S, rows: [[f32; 4]; 4]) -> [Self; 4] {
+        let Self(all) = Self::of_quarters(each!(quad in 4 => f32x4::simd_from(simd, rows[quad])));
+        each!(column in 4 => {
+            let bytes: [[u8; 4]; LANES] = [each!(byte in 4 => (4 * column + byte) as u8); LANES];
+            Self(all.swizzle_dyn_within_blocks(u8x64::simd_from(simd, bytemuck::cast::<_, [u8; 64]>(bytes))))
+        })
     }
 
     /// The inverse of [`Wide::gather`].

@@ -5,7 +5,7 @@ use fearless_simd::{i32x16, mask32x16};
 
 use super::grid::{BLOCK, LANE_OFFSETS, PixelBlock, Tile};
 use super::{Edge, SUBPIXEL_BITS, Triangle, VertexSource, pixel_box};
-use crate::number::each;
+use crate::number::{LANES, each};
 
 /// An edge changes by less than this across a tile, so a greater value says no more than this one does.
 const DECISIVE: i64 = 1 << 30;
@@ -18,28 +18,65 @@ pub(crate) fn for_each_block<S: Simd>(
     tile: &Tile,
     mut visit: impl FnMut(PixelBlock, mask32x16<S>),
 ) {
-    let points = triangle.subpixels();
-    let [[left, right], [top, bottom]] = tile.blocks_of(pixel_box(points, 0));
-    let edges = Edge::around(points);
-    let offsets = each!(axis in 2 => i32x16::simd_from(simd, LANE_OFFSETS[axis]));
-    // Pixels lie a whole pixel apart, so the subpixel bits of the value never change its sign.
-    let mut row = each!(i in 3 => {
-        let start = (edges[i].inside(left, top) >> SUBPIXEL_BITS).clamp(-DECISIVE, DECISIVE) as i32;
-        offsets[0] * edges[i].slope[0] + offsets[1] * edges[i].slope[1] + start
-    });
-    let steps = each!(axis in 2 => each!(i in 3 => i32x16::splat(simd, edges[i].slope[axis] * BLOCK[axis])));
-    let mut y = top;
-    while y <= bottom {
-        let (mut values, mut x) = (row, left);
-        while x <= right {
-            let covered = (values[0] | values[1] | values[2]).simd_gt(-1);
+    for_each_sampled_block(
+        simd,
+        triangle,
+        tile,
+        LANE_OFFSETS,
+        [[0.0; 2]],
+        #[inline(always)]
+        |[x, y], [covered]| {
             if covered.any_true() {
                 visit(PixelBlock::at(x, y), covered);
             }
-            values = each!(i in 3 => values[i] + steps[0][i]);
+        },
+    )
+}
+
+/// Visits the top left pixel of each block that the triangle may touch, with the lanes that it covers at each sample.
+///
+/// `lanes` has each lane's column and row in a block. `samples` are in pixels from the centre, and lie on the subpixel grid.
+#[inline(always)]
+pub(crate) fn for_each_sampled_block<S: Simd, const SAMPLES: usize>(
+    simd: S,
+    triangle: &Triangle<'_, impl VertexSource>,
+    tile: &Tile,
+    lanes: [[i32; LANES]; 2],
+    samples: [[f32; 2]; SAMPLES],
+    mut visit: impl FnMut([i32; 2], [mask32x16<S>; SAMPLES]),
+) {
+    let points = triangle.subpixels();
+    let margin = if SAMPLES == 1 { 0 } else { 1 << (SUBPIXEL_BITS - 1) };
+    let [[left, right], [top, bottom]] = tile.blocks_of(pixel_box(points, margin));
+    let edges = Edge::around(points);
+    let offsets = each!(axis in 2 => i32x16::simd_from(simd, lanes[axis]));
+    let across_block = each!(i in 3 => offsets[0] * edges[i].slope[0] + offsets[1] * edges[i].slope[1]);
+    let mut row = [across_block; SAMPLES];
+    for (values, sample) in row.iter_mut().zip(samples) {
+        let [x, y] = each!(axis in 2 => (sample[axis] * (1 << SUBPIXEL_BITS) as f32) as i64);
+        *values = each!(i in 3 => {
+            let start = edges[i].inside(left, top) + x * i64::from(edges[i].slope[0]) + y * i64::from(edges[i].slope[1]);
+            // Pixels lie a whole pixel apart, so the subpixel bits of the value never change its sign.
+            across_block[i] + (start >> SUBPIXEL_BITS).clamp(-DECISIVE, DECISIVE) as i32
+        });
+    }
+    let steps = each!(axis in 2 => each!(i in 3 => i32x16::splat(simd, edges[i].slope[axis] * BLOCK[axis])));
+    let mut y = top;
+    while y <= bottom {
+        let mut block = row;
+        let mut x = left;
+        while x <= right {
+            let mut covered = [mask32x16::splat(simd, false); SAMPLES];
+            for (covered, values) in covered.iter_mut().zip(&mut block) {
+                *covered = (values[0] | values[1] | values[2]).simd_gt(-1);
+                *values = each!(i in 3 => values[i] + steps[0][i]);
+            }
+            visit([x, y], covered);
             x += BLOCK[0];
         }
-        row = each!(i in 3 => row[i] + steps[1][i]);
+        for values in &mut row {
+            *values = each!(i in 3 => values[i] + steps[1][i]);
+        }
         y += BLOCK[1];
     }
 }

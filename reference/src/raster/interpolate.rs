@@ -71,6 +71,16 @@ impl<T: Rows, L: Lanes> Triangles<L> for Alone<'_, T, L> {
     }
 }
 
+/// A triangle of its own in each four lanes.
+pub(crate) struct ByQuads<'a, T, S>(pub [&'a T; 4], pub S);
+
+impl<T: Rows, S: Simd> Triangles<Wide<S>> for ByQuads<'_, T, S> {
+    #[inline(always)]
+    fn load(&self, row: Row) -> [Wide<S>; 4] {
+        Wide::spread(self.1, each!(quad in 4 => self.0[quad].row(row)))
+    }
+}
+
 /// A triangle of its own in each lane.
 pub(crate) struct Mixed<'a, T, S>(pub [&'a T; LANES], pub S);
 

@@ -15,9 +15,11 @@ mod setup;
 
 pub(crate) use self::bin::{Bins, Dilation};
 pub(crate) use self::clip::{Polygon, Snapping, Volume};
-pub(crate) use self::coverage::for_each_block;
-pub(crate) use self::grid::{BLOCK, BLOCKS, PixelBlock, TILE, Tile, TilePlane, pack};
-pub(crate) use self::interpolate::{Alone, Gradients, Mixed, Row, Rows, Triangles, Varying, Weights};
+pub(crate) use self::coverage::{for_each_block, for_each_sampled_block};
+pub(crate) use self::grid::{BLOCK, BLOCKS, PixelBlock, TILE, Tile, TilePlane, pack, tile_count};
+pub(crate) use self::interpolate::{
+    Alone, ByQuads, Gradients, Mixed, Row, Rows, Triangles, Varying, Weights,
+};
 pub(crate) use self::samples::{SAMPLES, resolve};
 pub(crate) use self::setup::{Edge, Plane, SUBPIXEL_BITS, Triangle, doubled_area, pixel_box, subpixels};
 use crate::number::Lanes;

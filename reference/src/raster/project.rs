@@ -46,7 +46,9 @@ impl Projected {
                 tasks.push((draw, floats, rest.split_off_mut(..room(draw, floats)).expect("room was made")));
             }
         }
-        tasks.into_par_iter().for_each(|(draw, floats, screen)| {
+        // Many small draws are no more work than one large one.
+        let per_thread = (tasks.len() * VERTICES_PER_TASK / total.max(1)).max(1);
+        tasks.into_par_iter().with_min_len(per_thread).for_each(|(draw, floats, screen)| {
             dispatch!(level, simd => project(simd, volume, draw, floats, screen));
         });
     }

@@ -1,11 +1,11 @@
 //! How much work a pass is. The counts are the same at any thread count and SIMD level.
 
-use std::sync::atomic::{AtomicU8, AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::{AtomicU16, AtomicU64, Ordering::Relaxed};
 
 use viewproof_base::Size;
 
-use super::render::quads::Quad;
 use super::shader::{Wave, Work};
+use crate::raster::{BLOCKS, PixelBlock, Tile, tile_count};
 
 /// What an executor has done.
 #[derive(Clone, Copy, Debug, Default)]
@@ -40,24 +40,50 @@ impl SharedWork {
     }
 }
 
-/// Which pixels a pass has shaded: four bits for each quad. A quad lies in one tile, so no two threads share one.
+/// How many fragments were shaded, and how many of those were not their pixel's first.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct FragmentCounts {
+    pub fragments: u64,
+    pub overdraw: u64,
+}
+
+impl FragmentCounts {
+    #[inline(always)]
+    pub fn add(&mut self, fragments: u32, new_pixels: u32) {
+        self.fragments += u64::from(fragments);
+        self.overdraw += u64::from(fragments - new_pixels);
+    }
+
+    pub fn plus(self, other: Self) -> Self {
+        Self { fragments: self.fragments + other.fragments, overdraw: self.overdraw + other.overdraw }
+    }
+}
+
+/// Which pixels a pass has shaded: sixteen bits for each block. They lie tile by tile, so no two threads share any.
 pub(crate) struct ShadedPixels {
-    quads: Vec<AtomicU8>,
-    across: usize,
+    blocks: Vec<AtomicU16>,
 }
 
 impl ShadedPixels {
     pub fn new(size: Size) -> Self {
-        let [across, down] = [size.width(), size.height()].map(|side| side.div_ceil(2) as usize);
-        Self { quads: bytemuck::zeroed_vec(across * down), across }
+        Self { blocks: bytemuck::zeroed_vec(tile_count(size) * BLOCKS) }
     }
 
-    /// It gives how many of these pixels had been shaded before.
+    pub fn of_tile(&self, tile: &Tile) -> ShadedTile<'_> {
+        ShadedTile(&self.blocks.as_chunks().0[tile.index])
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct ShadedTile<'a>(&'a [AtomicU16; BLOCKS]);
+
+impl ShadedTile<'_> {
+    /// Returns how many of these pixels of a block had not been shaded before.
     #[inline(always)]
-    pub fn add(&self, Quad { origin: [x, y], .. }: &Quad, pixels: u8) -> u32 {
-        let quad = &self.quads[*y as usize / 2 * self.across + *x as usize / 2];
-        let before = quad.load(Relaxed);
-        quad.store(before | pixels, Relaxed);
-        (before & pixels).count_ones()
+    pub fn add(self, [x, y]: [i32; 2], pixels: u16) -> u32 {
+        let block = &self.0[PixelBlock::at(x, y).index % BLOCKS];
+        let before = block.load(Relaxed);
+        block.store(before | pixels, Relaxed);
+        (pixels & !before).count_ones()
     }
 }

@@ -45,6 +45,13 @@ pub(crate) struct Context<'a> {
     pub(crate) work: &'a SharedWork,
 }
 
+impl Context<'_> {
+    /// Returns the SIMD level for the steps that the plain evaluator shares.
+    pub(crate) fn level_or_baseline(self) -> Level {
+        self.level.unwrap_or(Level::baseline())
+    }
+}
+
 impl Executor {
     /// [`Rasterizer::SCALAR`] picks the plain evaluator.
     pub fn new(rasterizer: Rasterizer, freedoms: Freedoms) -> Self {

@@ -3,14 +3,15 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
+use viewproof_base::lock;
 use viewproof_base::memory::{self, Activity};
 use wgpu_types::{Extent3d, Origin3d, TexelCopyBufferLayout, TextureAspect, TextureDimension, TextureFormat};
 
-use super::{Command, Operations, PassCommand, PassState, RenderTargets, TextureBox};
+use super::{Command, Operations, PassState, RenderTargets, TextureBox};
 use crate::webgpu::error::ExecutionError;
 use crate::webgpu::resource::buffer::{load, store};
 use crate::webgpu::resource::{Buffer, BufferRange, Codec, TexelGrid, Texture, TextureView, codec_of};
-use crate::webgpu::shader::{Resource, Shader};
+use crate::webgpu::shader::{BoundAs, Resource, Shader};
 
 #[derive(Clone, Debug)]
 pub enum Output {
@@ -24,6 +25,21 @@ impl Command {
     pub fn discards(&self, output: &Output) -> bool {
         let Self::Pass { targets: Some(targets), .. } = self else { return false };
         targets.outputs().iter().any(|(own, treatment)| treatment.discards && own.is(output))
+    }
+
+    /// Has each buffer that its shaders use remember the last variable that it was bound as.
+    pub fn note_bindings(&self) {
+        let Self::Pass { commands, .. } = self else { return };
+        PassState::for_each_bound_shader(commands, |state, shader| {
+            for &place in &shader.slots {
+                for resource in state.resources(&place).iter() {
+                    if let Resource::Buffer(BufferRange { buffer, bytes }) = resource {
+                        *lock(&buffer.last_bound_as) =
+                            Some(BoundAs { shader: shader.clone(), place, bytes: bytes.clone() });
+                    }
+                }
+            }
+        });
     }
 
     /// Each once. A render pass's attachments come first.
@@ -55,18 +71,8 @@ impl Command {
                 let mut outputs = targets.as_ref().map_or(Vec::new(), |targets| {
                     targets.outputs().into_iter().map(|(output, _)| output).collect()
                 });
-                PassState::default().walk(commands, &mut |state, command| {
-                    if matches!(command, PassCommand::SetOcclusionQuery(_) | PassCommand::Timestamp(..)) {
-                        return;
-                    }
-                    let render = state.render_pipeline.into_iter().flatten();
-                    let shaders =
-                        render.flat_map(|pipeline| pipeline.fragment.iter().chain([&pipeline.vertex]));
-                    for shader in shaders
-                        .chain(state.compute_pipeline.into_iter().flatten().map(|pipeline| &pipeline.shader))
-                    {
-                        state.add_written(shader, &mut outputs);
-                    }
+                PassState::for_each_bound_shader(commands, |state, shader| {
+                    state.add_written(shader, &mut outputs)
                 });
                 outputs
             }
@@ -237,11 +243,7 @@ impl Output {
     }
 
     pub fn is(&self, other: &Self) -> bool {
-        let ends = |output: &Self| {
-            let rows = output.rows();
-            (rows.first().map(|row| row.as_ptr_range()), rows.len())
-        };
-        ends(self) == ends(other)
+        self.key() == other.key()
     }
 
     /// A copy of its words.

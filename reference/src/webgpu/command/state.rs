@@ -19,7 +19,7 @@ pub struct DynamicState {
     pub occlusion_query: Option<u32>,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct PassState<'a> {
     pub render_pipeline: Option<&'a Compiled<RenderPipeline>>,
     pub compute_pipeline: Option<&'a Compiled<ComputePipeline>>,
@@ -28,12 +28,22 @@ pub struct PassState<'a> {
     pub index_buffer: Option<(&'a BufferRange, IndexFormat)>,
     pub vertex_buffers: BTreeMap<u32, Option<&'a BufferRange>>,
     pub dynamic: DynamicState,
+    /// It changes whenever the pipeline, a bind group or the immediates may have.
+    pub(crate) bindings_version: u64,
 }
 
 impl<'a> PassState<'a> {
     /// Follows the commands that set state, also in bundles, and visits each of the others.
     pub fn walk(&mut self, commands: &'a [PassCommand], visit: &mut dyn FnMut(&Self, &'a PassCommand)) {
         for command in commands {
+            let changes_bindings = matches!(
+                command,
+                PassCommand::SetRenderPipeline(_)
+                    | PassCommand::SetComputePipeline(_)
+                    | PassCommand::SetBindGroup { .. }
+                    | PassCommand::SetImmediates { .. }
+            );
+            self.bindings_version += u64::from(changes_bindings);
             match command {
                 PassCommand::SetRenderPipeline(pipeline) => self.render_pipeline = Some(pipeline),
                 PassCommand::SetComputePipeline(pipeline) => self.compute_pipeline = Some(pipeline),
@@ -69,8 +79,31 @@ impl<'a> PassState<'a> {
         }
     }
 
+    /// Visits each shader that a pass's calls run, with its resources, once for each run of calls that have the same.
+    pub(crate) fn for_each_bound_shader(
+        commands: &'a [PassCommand],
+        mut visit: impl FnMut(&Self, &'a Arc<Shader>),
+    ) {
+        let mut visited = None;
+        Self::default().walk(commands, &mut |state, command| {
+            let is_call = !matches!(command, PassCommand::SetOcclusionQuery(_) | PassCommand::Timestamp(..));
+            if !is_call || visited.replace(state.bindings_version) == Some(state.bindings_version) {
+                return;
+            }
+            if let Some(Ok(pipeline)) = state.render_pipeline {
+                for shader in pipeline.fragment.iter().chain([&pipeline.vertex]) {
+                    visit(state, shader);
+                }
+            }
+            if let Some(Ok(pipeline)) = state.compute_pipeline {
+                visit(state, &pipeline.shader);
+            }
+        });
+    }
+
     fn reset(&mut self) {
-        *self = Self { dynamic: self.dynamic, ..Self::default() };
+        *self =
+            Self { dynamic: self.dynamic, bindings_version: self.bindings_version + 1, ..Self::default() };
     }
 
     /// The commands that would set all that a dispatch needs.

@@ -7,6 +7,7 @@ use rayon::prelude::*;
 use smallvec::SmallVec;
 use viewproof_base::memory::{self, Activity};
 
+use crate::number::batch;
 use crate::webgpu::error::ExecutionError;
 use crate::webgpu::executor::{Context, within_budget};
 use crate::webgpu::shader::{
@@ -14,10 +15,13 @@ use crate::webgpu::shader::{
     first_lanes,
 };
 
-/// About how many invocations one thread takes at a time.
-const INVOCATIONS_PER_TASK: u64 = 2048;
+/// A task has about this many instructions, counted once for each invocation, between these many invocations.
+const INSTRUCTIONS_PER_TASK: u64 = 1 << 18;
+const INVOCATIONS_PER_TASK: [u64; 2] = [64, 2048];
 /// How many tasks run before their stores are made. It bounds the memory for those, whatever the number of threads.
-const TASKS_PER_ROUND: u64 = 32;
+const TASKS_PER_ROUND: usize = 32;
+/// The first round is short, since it is wasted if the workgroups turn out to depend on each other.
+const TASKS_IN_FIRST_ROUND: usize = 4;
 
 /// It gives the number of invocations.
 pub(crate) fn dispatch(
@@ -34,7 +38,9 @@ pub(crate) fn dispatch(
         Activity::Drawing,
         rayon::current_num_threads() as u64 * wave_count * bound.shader.wave_bytes(),
     )?;
-    let (workgroups, per_task) = (invocations / size, INVOCATIONS_PER_TASK.div_ceil(size));
+    let workgroups = invocations / size;
+    let [least, most] = INVOCATIONS_PER_TASK;
+    let per_task = (INSTRUCTIONS_PER_TASK / bound.shader.body.len() as u64).clamp(least, most).div_ceil(size);
     let grid = Grid::new(&bound.shader, counts);
     let start = || Workgroup {
         is_zeroed: zeroes_workgroup_memory,
@@ -43,37 +49,72 @@ pub(crate) fn dispatch(
     if let Some(finding_log) = context.finding_log {
         finding_log.start_dispatch(size as u32);
     }
-    let in_order = |first: u64| {
-        let (mut workgroup, mut memories) = (start(), Memories::new(bound));
-        (first..workgroups).try_for_each(|index| workgroup.run(index, &mut memories)).map(|()| invocations)
-    };
-    if bound.shader.reads_what_is_writable() || context.finding_log.is_some() || workgroups <= per_task {
-        return in_order(0);
+    let can_share =
+        workgroups > per_task && rayon::current_num_threads() > 1 && bound.shader.can_defer_stores();
+    let mut done = 0;
+    if can_share && context.finding_log.is_none() && context.level.is_some() {
+        done = run_side_by_side(context, bound, workgroups, per_task, start)?;
     }
-    // No workgroup reads what another writes, so they can run side by side if their stores are then made in order.
-    let has_failed = AtomicBool::new(false);
-    for first in (0..workgroups).step_by((per_task * TASKS_PER_ROUND) as usize) {
-        let run_task = |workgroup: &mut Workgroup, task: u64| {
-            let mut memories = Memories::deferring(bound);
-            let indices = (first + task * per_task..workgroups).take(per_task as usize);
-            let outcome = indices
-                .take_while(|_| !has_failed.load(Relaxed))
-                .try_for_each(|index| workgroup.run(index, &mut memories));
-            outcome.inspect_err(|_| has_failed.store(true, Relaxed)).map(|()| memories)
-        };
-        let earlier = context.work.take();
-        let tasks: Result<Vec<_>, _> =
-            (0..TASKS_PER_ROUND).into_par_iter().map_init(start, run_task).collect();
-        let tasks = tasks?;
-        if tasks.iter().any(Memories::is_full) {
-            context.work.take();
-            context.work.add(earlier);
-            return in_order(first);
+    if done < workgroups {
+        let mut workgroup = start();
+        let mut memories = Memories::new(bound);
+        for turn in done..workgroups {
+            workgroup.run(turn, &mut memories)?;
         }
-        context.work.add(earlier);
-        tasks.into_iter().for_each(Memories::make_deferred_stores);
     }
     Ok(invocations)
+}
+
+/// Runs rounds of tasks with their stores deferred, until one is void. It returns how many workgroups are then done.
+fn run_side_by_side<'a>(
+    context: Context<'_>,
+    bound: &BoundShader,
+    workgroups: u64,
+    per_task: u64,
+    start: impl Fn() -> Workgroup<'a> + Sync,
+) -> Result<u64, ExecutionError> {
+    let task_count = workgroups.div_ceil(per_task).min(TASKS_PER_ROUND as u64);
+    let mut tasks = Vec::from_iter((0..task_count).map(|_| Memories::deferring(bound)));
+    let may_be_void = bound.shader.reads_what_is_writable();
+    let mut done = 0;
+    while done < workgroups {
+        let count =
+            if done == 0 && may_be_void { TASKS_IN_FIRST_ROUND.min(tasks.len()) } else { tasks.len() };
+        let round = &mut tasks[..count];
+        let has_stopped = AtomicBool::new(false);
+        let earlier_work = context.work.take();
+        let run_task = |workgroup: &mut Workgroup<'a>, (task, memories): (usize, &mut Memories<'_>)| {
+            let turns = (done + task as u64 * per_task..workgroups).take(per_task as usize);
+            for turn in turns.take_while(|_| !has_stopped.load(Relaxed)) {
+                let outcome = workgroup.run(turn, memories);
+                if outcome.is_err() || memories.deferral.as_ref().is_some_and(|deferral| deferral.is_void) {
+                    has_stopped.store(true, Relaxed);
+                }
+                outcome?;
+            }
+            Ok(())
+        };
+        let outcome: Result<(), ExecutionError> =
+            round.par_iter_mut().enumerate().try_for_each_init(&start, run_task);
+        // A loop may have failed to end only because it did not see an earlier store.
+        if !may_be_void {
+            outcome?;
+        }
+        let deferrals = Vec::from_iter(round.iter_mut().flat_map(|memories| &mut memories.deferral));
+        let depends =
+            |task: usize| deferrals[..task].iter().any(|earlier| deferrals[task].reads_from(earlier));
+        if has_stopped.into_inner() || (0..count).any(depends) {
+            context.work.take();
+            context.work.add(earlier_work);
+            break;
+        }
+        context.work.add(earlier_work);
+        for deferral in deferrals {
+            deferral.commit();
+        }
+        done += count as u64 * per_task;
+    }
+    Ok(done)
 }
 
 /// Runs as much of a dispatch as one invocation depends on, for a shader that is traced. `id` is its global one.
@@ -107,16 +148,27 @@ pub(crate) fn trace(
 pub(crate) struct Grid {
     counts: [u32; 3],
     workgroup_size: [u32; 3],
-    /// Each invocation's local id, up to the end of the last wave.
-    local_ids: Vec<[u32; 3]>,
+    /// For each axis, each invocation's local id, up to the end of the last wave.
+    local_ids: [Vec<u32>; 3],
 }
 
 impl Grid {
     pub fn new(shader: &Shader, counts: [u32; 3]) -> Self {
         let (workgroup_size, size) = (shader.workgroup_size, shader.workgroup_size.iter().product::<u32>());
-        let local_ids =
-            (0..size.next_multiple_of(LANES as u32)).map(|index| id_of(index.into(), workgroup_size));
-        Self { counts, workgroup_size, local_ids: local_ids.collect() }
+        let mut local_ids = [const { Vec::new() }; 3];
+        let mut id = [0; 3];
+        for _ in 0..size.next_multiple_of(LANES as u32) {
+            for (ids, coordinate) in local_ids.iter_mut().zip(id) {
+                ids.push(coordinate);
+            }
+            // X changes fastest. Counting spares a small dispatch three divisions for each invocation.
+            id = match id {
+                [x, y, z] if x + 1 < workgroup_size[0] => [x + 1, y, z],
+                [_, y, z] if y + 1 < workgroup_size[1] => [0, y + 1, z],
+                [_, _, z] => [0, 0, z + 1],
+            };
+        }
+        Self { counts, workgroup_size, local_ids }
     }
 
     pub fn workgroups(&self) -> u64 {
@@ -130,14 +182,16 @@ impl Grid {
 
     /// For the wave that starts at this invocation of this workgroup.
     pub fn input(&self, port: &Port, workgroup: u64, first: usize) -> [u32; LANES] {
-        let (id, local_ids, axis) =
-            (id_of(workgroup, self.counts), &self.local_ids[first..first + LANES], port.component as usize);
         let Signal::BuiltIn(built_in) = port.signal else { return [0; LANES] };
+        let axis = port.component as usize;
+        let id = id_of(workgroup, self.counts);
+        let local_ids: [u32; LANES] =
+            *self.local_ids[axis][first..].first_chunk().expect("they reach the last wave's end");
         let start = id[axis] * self.workgroup_size[axis];
         match built_in {
-            BuiltIn::GlobalInvocationId => std::array::from_fn(|lane| start + local_ids[lane][axis]),
-            BuiltIn::LocalInvocationId => std::array::from_fn(|lane| local_ids[lane][axis]),
-            BuiltIn::LocalInvocationIndex => std::array::from_fn(|lane| (first + lane) as u32),
+            BuiltIn::GlobalInvocationId => batch!(lane => start.wrapping_add(local_ids[lane])),
+            BuiltIn::LocalInvocationId => local_ids,
+            BuiltIn::LocalInvocationIndex => batch!(lane => first.wrapping_add(lane) as u32),
             BuiltIn::WorkGroupId => [id[axis]; LANES],
             BuiltIn::WorkGroupSize => [self.workgroup_size[axis]; LANES],
             BuiltIn::NumWorkGroups => [self.counts[axis]; LANES],
@@ -149,7 +203,7 @@ impl Grid {
 
     /// For a message. Invocations are counted through the workgroups in turn.
     pub fn name(&self, invocation: u32) -> String {
-        let [x, y, z] = self.local_ids[invocation as usize % self.size()];
+        let [x, y, z] = self.local_ids.each_ref().map(|ids| ids[invocation as usize % self.size()]);
         let [across, down, deep] = id_of((invocation as usize / self.size()) as u64, self.counts);
         format!("invocation ({x}, {y}, {z}) of workgroup ({across}, {down}, {deep})")
     }

@@ -13,17 +13,17 @@ use super::Texel;
 use crate::raster::{Bins, Dilation, TILE, Tile, Triangle, TriangleRun, VertexSource, Volume, doubled_area};
 use crate::webgpu::command::{Call, Command, RenderPipeline, Work};
 use crate::webgpu::compute;
-use crate::webgpu::counts::{ShadedPixels, SharedWork};
+use crate::webgpu::counts::{ShadedPixels, ShadedTile, SharedWork};
 use crate::webgpu::error::ExecutionError;
 use crate::webgpu::executor::{Context, Executor};
 use crate::webgpu::render::assembly::Assembly;
 use crate::webgpu::render::attachments::{Attached, Framebuffer};
-use crate::webgpu::render::draw::ShadedDraw;
-use crate::webgpu::render::fragments::FragmentStage;
-use crate::webgpu::render::outputs::Outputs;
+use crate::webgpu::render::draw::{BoundPipeline, ShadedDraw};
+use crate::webgpu::render::each_sample::Alone;
+use crate::webgpu::render::fragments::{FragmentStage, Worker};
 use crate::webgpu::render::quads::{Coverage, Primitive, Quad, sample_offset};
-use crate::webgpu::render::vertices::VertexStage;
-use crate::webgpu::shader::{Trace, TraceBuffer, Wave};
+use crate::webgpu::render::vertices::{VertexJob, VertexStage};
+use crate::webgpu::shader::{Trace, TraceBuffer};
 
 /// Later ones are drawn, but not listed.
 const MAX_FRAGMENTS: usize = 2000;
@@ -161,7 +161,8 @@ impl Executor {
                         )));
                     }
                     let traced = RenderPipeline { vertex: pipeline.vertex.traced()?, ..(*pipeline).clone() };
-                    Ok(VertexStage::new(call.state, &traced).trace(context, vertex, instance))
+                    let bound = call.state.bind(&traced.vertex);
+                    Ok(VertexStage::new(call.state, &traced, &bound).trace(context, vertex, instance))
                 });
                 traced.unwrap_or_else(|| Err(absent(format!("draw {number}"))))
             }
@@ -212,7 +213,8 @@ fn draw_pixel(
         .nth(x as usize / TILE[0] as usize)
         .expect("it is within");
     let (shaded, failure) = (ShadedPixels::new(size), OnceLock::new());
-    let pixel = Pixel { context, framebuffer, shaded, at: [x as i32, y as i32], failure };
+    let pixel =
+        Pixel { context, framebuffer, shaded: shaded.of_tile(&tile), at: [x as i32, y as i32], failure };
     let (mut bins, mut fragments) = (Bins::default(), Vec::new());
     pass.for_each_call(|call| {
         // What cannot be run is a finding of the pass.
@@ -225,7 +227,7 @@ fn draw_pixel(
 struct Pixel<'a> {
     context: Context<'a>,
     framebuffer: &'a Framebuffer<'a>,
-    shaded: ShadedPixels,
+    shaded: ShadedTile<'a>,
     at: [i32; 2],
     /// A shader that does not end. No other is run after it.
     failure: OnceLock<ExecutionError>,
@@ -246,12 +248,16 @@ impl Pixel<'_> {
         }
         let (size, mut indices) = (self.framebuffer.size, Vec::new());
         let mut draws = [ShadedDraw::new(
-            (call.state, &pipeline),
+            (call.state, &BoundPipeline::new(call.state, &pipeline)),
             (elements, call.number),
             size,
             |stage, vertices, layout| {
                 indices.extend(vertices);
-                stage.shade(self.context, (vertices, elements, call.number), layout)
+                stage.shade(
+                    self.context,
+                    &mut self.context.wave(),
+                    &VertexJob { vertices, call: elements, draw: call.number, layout },
+                )
             },
         )?];
         draws[0].keeps_culled = true;
@@ -349,12 +355,12 @@ impl Pixel<'_> {
         if let Some((_, fate)) = early.into_iter().find(|(holds, _)| *holds) {
             return Some((Fragment { fate, ..fragment }, None));
         }
-        let mut wave = self.context.wave();
-        wave.trace_buffer = is_traced.then(|| TraceBuffer::of_lane(own));
-        self.shade(primitive, (quad, own), &mut wave, &mut fragment);
+        let mut worker = Worker::new(self.context);
+        worker.wave.trace_buffer = is_traced.then(|| TraceBuffer::of_lane(own));
+        self.shade(primitive, (quad, own), &mut worker, &mut fragment);
         Some((
             fragment,
-            draw.fragment.as_ref().filter(|_| is_traced).map(|bound| wave.take_trace(&bound.shader)),
+            draw.fragment.as_ref().filter(|_| is_traced).map(|bound| worker.wave.take_trace(&bound.shader)),
         ))
     }
 
@@ -363,7 +369,7 @@ impl Pixel<'_> {
         &self,
         primitive: Primitive<'_>,
         (quad, own): (Quad, usize),
-        wave: &mut Wave,
+        worker: &mut Worker,
         fragment: &mut Fragment,
     ) {
         let draw = primitive.draw;
@@ -375,14 +381,14 @@ impl Pixel<'_> {
             })
         });
         let mut stage =
-            FragmentStage::new(self.context, (self.framebuffer, &self.shaded), wave, &self.failure);
+            FragmentStage::new(self.context, self.framebuffer, self.shaded, worker, &self.failure);
         stage.begin_primitive(primitive);
-        stage.add_alone(quad, own);
-        let (tested, is_shaded) = stage.finish_alone();
+        let Alone { is_tested, is_shaded } = stage.draw_alone(quad, own);
+        let wave = &worker.wave;
         fragment.after = self.held(fragment.samples[0]);
         let is_discarded = is_shaded && wave.discarded >> own & 1 == 1;
         if is_shaded && !is_discarded {
-            let (outputs, word) = (Outputs::new(draw), |register| wave.read(register)[own]);
+            let (outputs, word) = (&draw.outputs, |register| wave.read(register)[own]);
             let colors = self.framebuffer.colors.iter().zip(&outputs.colors);
             let given = |(attached, color): (&Option<Attached<'_>>, &[Option<_>; 4])| {
                 Some(Texel::given(attached.as_ref()?.codec, color.iter().flatten().copied().map(word)))
@@ -395,7 +401,7 @@ impl Pixel<'_> {
         fragment.fate = match draw.samples_passed.swap(0, Relaxed) {
             1.. => Fate::Drawn,
             _ if is_discarded => Fate::Discard,
-            _ if !tested => Fate::SampleMask,
+            _ if !is_tested => Fate::SampleMask,
             _ if !passes_stencil => Fate::Stencil,
             _ => Fate::Depth,
         };

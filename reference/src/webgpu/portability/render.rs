@@ -12,8 +12,8 @@ use crate::number::in_any_lane;
 use crate::webgpu::finding::{Finding, FindingKind};
 use crate::webgpu::render::attachments::{Attached, Framebuffer};
 use crate::webgpu::render::draw::ShadedDraw;
-use crate::webgpu::render::fragments::Shading;
 use crate::webgpu::render::quads::Primitive;
+use crate::webgpu::render::queue::QuadQueue;
 use crate::webgpu::render::varyings::Inputs;
 use crate::webgpu::resource::buffer::{load, store};
 use crate::webgpu::resource::{Encoding, Undefined};
@@ -93,8 +93,8 @@ impl FindingLog {
     /// Gives each varying the taint of its vertices.
     pub fn start_fragments(&self, tracker: &mut TaintTracker, bound: &BoundShader, inputs: &Inputs<'_, '_>) {
         tracker.start(bound, self.fragments.fetch_add(LANES as u32, Relaxed));
-        for (quad, shading) in inputs.quads.iter().enumerate() {
-            let Primitive { draw, triangle, .. } = &inputs.primitives[shading.primitive];
+        for quad in 0..inputs.queue.len() {
+            let Primitive { draw, triangle, .. } = inputs.primitive(quad);
             for (column, port) in draw.layout.ports.iter().enumerate().filter(|_| !draw.taints.is_empty()) {
                 let sources = draw.sources(triangle.number).into_iter();
                 let mut sources = sources.take(if port.interpolation == Interpolation::Flat { 1 } else { 3 });
@@ -104,9 +104,9 @@ impl FindingLog {
         }
     }
 
-    pub fn add_fragments(&self, tracker: &TaintTracker, draw: &ShadedDraw, quads: &[Shading]) {
+    pub fn add_fragments(&self, tracker: &TaintTracker, draw: &ShadedDraw, queue: &QuadQueue) {
         let Some(fragment) = &draw.pipeline.fragment else { return };
-        let pixel = |lane: usize| quads[lane / 4].quad.pixel(lane % 4);
+        let pixel = |lane: usize| queue.pixel(lane);
         let places = Places {
             shaders: &[&draw.pipeline.vertex, fragment],
             order: &|lane| [draw.number, pixel(lane)[1] as u32, pixel(lane)[0] as u32],

@@ -5,6 +5,7 @@ use wgpu_types::{IndexFormat, PrimitiveTopology};
 
 use crate::webgpu::command::{DrawCall, PassState};
 use crate::webgpu::error::ExecutionError;
+use crate::webgpu::resource::BufferRange;
 
 /// In place of an index, it ends a strip.
 const RESTART: u32 = u32::MAX;
@@ -28,17 +29,13 @@ impl Assembly {
         memory::ensure(Activity::Drawing, 48 * call.elements.len() as u64)?;
         let (vertices, places) = match (call.base_vertex, state.index_buffer) {
             (Some(base), Some((buffer, format))) => {
-                let (width, shortest) =
-                    if format == IndexFormat::Uint16 { (2, 0xffff) } else { (4, u32::MAX) };
-                let mut bytes = vec![0; call.elements.len() * width];
-                buffer.read(u64::from(call.elements.start) * width as u64, &mut bytes);
-                let index =
-                    |bytes: &[u8]| bytes.iter().rev().fold(0, |index, &byte| index << 8 | u32::from(byte));
-                let restart = topology.is_strip().then_some(shortest);
-                let indices =
-                    bytes.chunks(width).map(index).map(|index| (Some(index) != restart).then_some(index));
-                let (used, places) = share(&Vec::from_iter(indices));
-                (used.into_iter().map(|index| index.wrapping_add_signed(base)).collect(), places)
+                let restart = if format == IndexFormat::Uint16 { 0xffff } else { u32::MAX };
+                let (mut used, places) =
+                    share(read_indices(buffer, format, call), topology.is_strip().then_some(restart));
+                for index in &mut used {
+                    *index = index.wrapping_add_signed(base);
+                }
+                (used, places)
             }
             _ => (Vec::from_iter(call.elements.clone()), Vec::from_iter(0..call.elements.len() as u32)),
         };
@@ -46,24 +43,45 @@ impl Assembly {
     }
 }
 
+fn read_indices(buffer: &BufferRange, format: IndexFormat, call: &DrawCall) -> Vec<u32> {
+    let offset = u64::from(call.elements.start) * format.byte_size() as u64;
+    let mut bytes = vec![0; call.elements.len() * format.byte_size() as usize];
+    buffer.read(offset, &mut bytes);
+    match format {
+        IndexFormat::Uint16 => {
+            bytes.as_chunks().0.iter().map(|&index| u16::from_le_bytes(index).into()).collect()
+        }
+        IndexFormat::Uint32 => bytes.as_chunks().0.iter().map(|&index| u32::from_le_bytes(index)).collect(),
+    }
+}
+
 /// Lists each index once, so that its vertex is shaded once, and gives each one's place in that list.
-fn share(indices: &[Option<u32>]) -> (Vec<u32>, Vec<u32>) {
+fn share(mut indices: Vec<u32>, restart: Option<u32>) -> (Vec<u32>, Vec<u32>) {
     const UNSEEN: u32 = u32::MAX;
-    let least = indices.iter().flatten().min().copied().unwrap_or(0);
+    let [mut least, mut most] = [u32::MAX, 0];
+    for &index in &indices {
+        let is_vertex = Some(index) != restart;
+        least = least.min(if is_vertex { index } else { u32::MAX });
+        most = most.max(if is_vertex { index } else { 0 });
+    }
     // Indices that lie far beyond the rest get no place in the table, and are shaded at each use.
-    let span = indices.iter().flatten().max().map_or(0, |most| (most - least) as usize + 1);
-    let (mut table, mut used) = (vec![UNSEEN; span.min(4 * indices.len())], Vec::new());
-    let mut place_of = |index: u32| {
+    let span = (most.saturating_sub(least) as usize + 1).min(4 * indices.len());
+    let mut table = vec![UNSEEN; span];
+    let mut used = Vec::with_capacity(span.min(indices.len()));
+    for index in &mut indices {
+        if Some(*index) == restart {
+            *index = RESTART;
+            continue;
+        }
         let mut unshared = UNSEEN;
-        let place = table.get_mut((index - least) as usize).unwrap_or(&mut unshared);
+        let place = table.get_mut((*index - least) as usize).unwrap_or(&mut unshared);
         if *place == UNSEEN {
             *place = used.len() as u32;
-            used.push(index);
+            used.push(*index);
         }
-        *place
-    };
-    let places = indices.iter().map(|index| index.map_or(RESTART, &mut place_of)).collect();
-    (used, places)
+        *index = *place;
+    }
+    (used, indices)
 }
 
 fn primitives(places: &[u32], topology: PrimitiveTopology) -> Vec<[u32; 3]> {

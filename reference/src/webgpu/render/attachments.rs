@@ -2,17 +2,20 @@
 
 use std::sync::atomic::AtomicU32;
 
-use fearless_simd::Level;
+use fearless_simd::{Level, Simd};
 use rayon::prelude::*;
 use viewproof_base::Size;
 
 use super::merger::DepthStencilSample;
-use crate::number::{BATCH, Word, batch, dispatch, each};
+use crate::number::{Aligned, BATCH, Word, batch, dispatch, each};
 use crate::raster::resolve;
 use crate::webgpu::command::{Operations, RenderTargets};
 use crate::webgpu::error::ExecutionError;
-use crate::webgpu::resource::buffer::store;
-use crate::webgpu::resource::{Codec, Encoding, TexelGrid, TextureView, gather};
+use crate::webgpu::resource::{Codec, Encoding, TexelGrid, TextureView, gather, scatter};
+use crate::webgpu::shader::first_lanes;
+
+/// For a resolve.
+const PIXELS_PER_TASK: u32 = 1 << 13;
 
 /// One layer of one aspect.
 #[derive(Clone, Copy)]
@@ -67,26 +70,37 @@ impl<'a> Attached<'a> {
 
     /// Gives each of a row's pixels the mean of its samples in another attachment.
     #[inline(always)]
-    fn resolve_row(&self, level: Level, from: &Self, y: u32) {
-        let [words, from_words] = [self, from].map(|attached| attached.grid.bytes.div_ceil(4));
-        let mut samples = [[[0; BATCH]; 4]; 4];
+    fn resolve_row<S: Simd>(&self, simd: S, from: &Self, y: u32) {
+        let texel_words = self.grid.bytes.div_ceil(4);
+        let pixel_places = batch!(lane => (lane * texel_words) as u32);
+        let sample_places = batch!(lane => (4 * lane * texel_words) as u32);
+        let Aligned([words, colors @ ..]) = &mut Aligned([[[0; BATCH]; 4]; 5]);
+        let Aligned(samples) = &mut Aligned([[[0; BATCH]; 4]; 4]);
         for (pixels, memory) in
-            self.row(y).chunks(BATCH * words).zip(from.row(y).chunks(4 * BATCH * from_words))
+            self.row(y).chunks(BATCH * texel_words).zip(from.row(y).chunks(4 * BATCH * texel_words))
         {
-            for (sample, texels) in (0..).zip(&mut samples) {
-                gather(memory, from_words, &batch!(lane => (4 * lane as u32) | sample), texels);
-                from.codec.decode_batch(level, texels);
+            let lanes = first_lanes(pixels.len() / texel_words);
+            for (sample, words) in samples.iter_mut().enumerate() {
+                gather(&memory[sample * texel_words..], &sample_places, lanes, &mut words[..texel_words]);
             }
-            let mut means = [[0; BATCH]; 4];
+            // Away from edges the samples are all alike, and the mean of four equal levels is that level.
+            let are_alike =
+                samples[1..].iter().all(|other| other[..texel_words] == samples[0][..texel_words]);
+            if are_alike && matches!(self.codec.encoding, Encoding::Unorm | Encoding::Srgb) {
+                scatter(pixels, &pixel_places, lanes, &samples[0][..texel_words]);
+                continue;
+            }
+            for (words, colors) in samples.iter().zip(colors.iter_mut()) {
+                from.codec.decode_batch(simd, words, 0b1111, colors);
+            }
+            #[expect(clippy::needless_range_loop, reason = "a lane's number indexes several batches")]
             for lane in 0..BATCH {
                 let mean =
-                    resolve(each!(sample in 4 => each!(c in 4 => f32::from_bits(samples[sample][c][lane]))));
-                each!(c in 4 => means[c][lane] = mean[c].to_word());
+                    resolve(each!(sample in 4 => each!(c in 4 => f32::from_bits(colors[sample][c][lane]))));
+                each!(c in 4 => colors[0][c][lane] = mean[c].to_word());
             }
-            self.codec.encode_batch(level, &mut means);
-            for (word, values) in means.iter().enumerate().take(words) {
-                pixels[word..].iter().step_by(words).zip(values).for_each(|(to, &value)| store(to, value));
-            }
+            self.codec.encode_batch(simd, colors[0].each_ref(), words);
+            scatter(pixels, &pixel_places, lanes, &words[..texel_words]);
         }
     }
 
@@ -149,7 +163,8 @@ impl<'a> Framebuffer<'a> {
             let Some(from) = &self.colors[*slot] else { continue };
             (0..self.size.height())
                 .into_par_iter()
-                .for_each(|y| dispatch!(level, _ => to.resolve_row(level, from, y)));
+                .with_min_len((PIXELS_PER_TASK / self.size.width()).max(1) as usize)
+                .for_each(|y| dispatch!(level, simd => to.resolve_row(simd, from, y)));
         }
         self.fill(|operations| operations.discards.then_some([0; 4]));
     }

@@ -1,19 +1,19 @@
 //! `merger.rs`'s blending, for a whole wave at once. A test holds the two equal.
 
+use fearless_simd::f32x16;
 use fearless_simd::prelude::*;
-use fearless_simd::{Level, f32x16};
-use wgpu_types::{BlendComponent, BlendFactor, BlendOperation, ColorTargetState};
+use wgpu_types::{BlendComponent, BlendOperation, ColorTargetState};
 
-use crate::number::{Batch, canonical, dispatch, each, quarter, set_quarter};
+use super::blend_factors::{BlendInput, Factor};
+use crate::number::{Batch, Number, Wide, canonical, each, quarters, set_quarters};
 use crate::webgpu::resource::{Codec, Encoding, TexelBatch};
 
 /// One channel of a wave.
 type Channel<S> = [f32x16<S>; 4];
 
 /// What a wave's fragments bring to one target.
-pub(crate) struct Blender<'a> {
-    pub level: Level,
-    pub codec: Codec,
+pub(super) struct Blender<'a> {
+    pub codec: &'a Codec,
     pub target: &'a ColorTargetState,
     /// The shader's one or two outputs.
     pub sources: [[&'a Batch<u32>; 4]; 2],
@@ -21,20 +21,39 @@ pub(crate) struct Blender<'a> {
 }
 
 impl Blender<'_> {
-    /// From the words that a sample held to those that it gets.
+    /// Turns the words that a sample held into those that it gets. `colors` is room for the steps between.
     #[inline(never)]
-    pub fn blend(&self, texels: &mut TexelBatch) {
-        self.codec.decode_batch(self.level, texels);
-        // Alpha comes last, since the other channels may read the destination's.
-        dispatch!(self.level, simd => for c in (0..4).filter(|c| self.target.write_mask.bits() >> c & 1 == 1) {
-            let Some(state) = &self.target.blend else {
-                texels[c] = *self.sources[0][c];
-                continue;
-            };
-            let blended = self.channel(simd, if c < 3 { &state.color } else { &state.alpha }, c, texels);
-            each!(part in 4 => set_quarter(&mut texels[c], part, canonical(blended[part])));
-        });
-        self.codec.encode_batch(self.level, texels);
+    pub fn blend<S: Simd>(
+        &self,
+        simd: S,
+        held: &TexelBatch,
+        colors: &mut TexelBatch,
+        blended: &mut TexelBatch,
+    ) {
+        self.codec.decode_batch(simd, held, 0b1111, colors);
+        simd.vectorize(
+            #[inline(always)]
+            || {
+                // Alpha comes last, since the other channels may read the destination's.
+                for channel in 0..4 {
+                    if self.target.write_mask.bits() >> channel & 1 == 0 || self.codec.bits(channel) == 0 {
+                        continue;
+                    }
+                    let Some(state) = &self.target.blend else {
+                        colors[channel] = *self.sources[0][channel];
+                        continue;
+                    };
+                    let component = if channel < 3 { &state.color } else { &state.alpha };
+                    let mut values = self.channel(simd, component, channel, colors);
+                    // Only a float target keeps the bits of a NaN.
+                    if self.codec.encoding == Encoding::Float {
+                        values = each!(part in 4 => canonical(values[part]).bitcast());
+                    }
+                    set_quarters(&mut colors[channel], values);
+                }
+            },
+        );
+        self.codec.encode_batch(simd, colors.each_ref(), blended);
     }
 
     #[inline(always)]
@@ -42,12 +61,13 @@ impl Blender<'_> {
         &self,
         simd: S,
         component: &BlendComponent,
-        c: usize,
+        channel: usize,
         held: &TexelBatch,
     ) -> Channel<S> {
-        let (new, old) = (self.clamped(floats(simd, self.sources[0][c])), floats(simd, &held[c]));
-        let front = self.term(new, component.src_factor, c, held);
-        let behind = self.term(old, component.dst_factor, c, held);
+        let new = self.input(simd, BlendInput::Source, channel, held);
+        let old = self.input(simd, BlendInput::Destination, channel, held);
+        let front = self.term(new, Factor::of(component.src_factor, channel), held);
+        let behind = self.term(old, Factor::of(component.dst_factor, channel), held);
         match component.operation {
             BlendOperation::Add => each!(part in 4 => front[part] + behind[part]),
             BlendOperation::Subtract => each!(part in 4 => front[part] - behind[part]),
@@ -62,55 +82,42 @@ impl Blender<'_> {
     }
 
     #[inline(always)]
-    fn term<S: Simd>(
-        &self,
-        value: Channel<S>,
-        factor: BlendFactor,
-        c: usize,
-        held: &TexelBatch,
-    ) -> Channel<S> {
-        use BlendFactor::*;
-        let (simd, [source, second]) = (value[0].token(), self.sources);
-        let (one, is_held) =
-            (f32x16::splat(simd, 1.0), matches!(factor, Dst | OneMinusDst | DstAlpha | OneMinusDstAlpha));
-        let base = match factor {
-            Zero => return [f32x16::splat(simd, 0.0); 4],
-            One => return value,
-            SrcAlphaSaturated if c == 3 => return value,
-            Src | OneMinusSrc => floats(simd, source[c]),
-            SrcAlpha | OneMinusSrcAlpha | SrcAlphaSaturated => floats(simd, source[3]),
-            Dst | OneMinusDst => floats(simd, &held[c]),
-            DstAlpha | OneMinusDstAlpha => floats(simd, &held[3]),
-            Constant | OneMinusConstant => [f32x16::splat(simd, self.constant[c]); 4],
-            Src1 | OneMinusSrc1 => floats(simd, second[c]),
-            Src1Alpha | OneMinusSrc1Alpha => floats(simd, second[3]),
+    fn term<S: Simd>(&self, values: Channel<S>, factor: Factor, held: &TexelBatch) -> Channel<S> {
+        let simd = values[0].token();
+        let one = f32x16::splat(simd, 1.0);
+        let factors = match factor {
+            Factor::Zero => return [f32x16::splat(simd, 0.0); 4],
+            Factor::One => return values,
+            Factor::Channel(input, channel) => self.input(simd, input, channel, held),
+            Factor::OneMinus(input, channel) => {
+                let values = self.input(simd, input, channel, held);
+                each!(part in 4 => one - values[part])
+            }
+            Factor::AlphaSaturated => {
+                let new = self.input(simd, BlendInput::Source, 3, held);
+                let old = self.input(simd, BlendInput::Destination, 3, held);
+                each!(part in 4 => new[part].min_precise(one - old[part]))
+            }
         };
-        let base = if is_held { base } else { self.clamped(base) };
-        match factor {
-            SrcAlphaSaturated => {
-                each!(part in 4 => value[part] * base[part].min_precise(one - floats(simd, &held[3])[part]))
+        each!(part in 4 => values[part] * factors[part])
+    }
+
+    /// Returns one channel of a colour, within what the target can hold.
+    #[inline(always)]
+    fn input<S: Simd>(&self, simd: S, input: BlendInput, channel: usize, held: &TexelBatch) -> Channel<S> {
+        let values: Channel<S> = match input {
+            BlendInput::Destination => return quarters(simd, &held[channel % 4]),
+            BlendInput::Source => quarters(simd, self.sources[0][channel % 4]),
+            BlendInput::SecondSource => quarters(simd, self.sources[1][channel % 4]),
+            BlendInput::Constant => [f32x16::splat(simd, self.constant[channel % 4]); 4],
+        };
+        // A NaN becomes 0.
+        match self.codec.encoding {
+            Encoding::Float => values,
+            Encoding::Snorm => {
+                each!(part in 4 => values[part].is_nan().select(f32x16::splat(simd, 0.0), values[part].max(-1.0).min(1.0)))
             }
-            Src | SrcAlpha | Dst | DstAlpha | Constant | Src1 | Src1Alpha => {
-                each!(part in 4 => value[part] * base[part])
-            }
-            _ => each!(part in 4 => value[part] * (one - base[part])),
+            _ => each!(part in 4 => Wide(values[part]).clamp(0.0, 1.0).0),
         }
     }
-
-    /// To what the target can hold.
-    #[inline(always)]
-    fn clamped<S: Simd>(&self, values: Channel<S>) -> Channel<S> {
-        let least = match self.codec.encoding {
-            Encoding::Float => return values,
-            Encoding::Snorm => -1.0,
-            _ => 0.0,
-        };
-        let [zero, least, one] = each!(end in 3 => f32x16::splat(values[0].token(), [0.0, least, 1.0][end]));
-        each!(part in 4 => values[part].is_nan().select(zero, values[part].max(least).min(one)))
-    }
-}
-
-#[inline(always)]
-fn floats<S: Simd>(simd: S, words: &Batch<u32>) -> Channel<S> {
-    each!(part in 4 => quarter(simd, words, part))
 }

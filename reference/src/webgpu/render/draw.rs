@@ -11,6 +11,7 @@ use viewproof_base::memory::{self, Activity};
 use wgpu_types::{Face, FrontFace, PrimitiveTopology};
 
 use super::assembly::Assembly;
+use super::outputs::Outputs;
 use super::overrun::Overrun;
 use super::varyings::VaryingLayout;
 use super::vertices::{VaryingTaints, VertexStage};
@@ -24,15 +25,37 @@ use crate::webgpu::shader::BoundShader;
 /// For each vertex or triangle, in the rasterizer's own lists.
 const BINNING_BYTES: u64 = 96;
 
+/// A pipeline with its resources. Draws that follow each other with the same share one.
+pub(crate) struct BoundPipeline {
+    pipeline: Arc<RenderPipeline>,
+    pub(super) vertex: BoundShader,
+    fragment: Option<Arc<BoundShader>>,
+    layout: Arc<VaryingLayout>,
+    outputs: Arc<Outputs>,
+}
+
+impl BoundPipeline {
+    pub fn new(state: &PassState<'_>, pipeline: &Arc<RenderPipeline>) -> Self {
+        Self {
+            pipeline: pipeline.clone(),
+            vertex: state.bind(&pipeline.vertex),
+            fragment: pipeline.fragment.as_ref().map(|shader| state.bind(shader).into()),
+            layout: VaryingLayout::new(pipeline.fragment.as_deref()).into(),
+            outputs: Outputs::new(pipeline).into(),
+        }
+    }
+}
+
 pub(crate) struct ShadedDraw {
     /// In its pass.
     pub number: u32,
     /// If it has one, nothing is drawn.
     pub overrun: Option<Overrun>,
     pub pipeline: Arc<RenderPipeline>,
-    pub fragment: Option<BoundShader>,
+    pub fragment: Option<Arc<BoundShader>>,
+    pub outputs: Arc<Outputs>,
     pub dynamic: DynamicState,
-    pub layout: VaryingLayout,
+    pub layout: Arc<VaryingLayout>,
     rows: Vec<f32>,
     pub triangles: Vec<[u32; 3]>,
     /// If points or lines were made into triangles, the vertices that each had.
@@ -54,7 +77,7 @@ pub(crate) struct ShadedDraw {
 impl ShadedDraw {
     /// `shade` gives the row of each of some vertices, for one instance after another.
     pub fn new(
-        (state, pipeline): (&PassState<'_>, &Arc<RenderPipeline>),
+        (state, bound): (&PassState<'_>, &BoundPipeline),
         (call, number): (&DrawCall, u32),
         size: Size,
         shade: impl FnOnce(
@@ -63,14 +86,16 @@ impl ShadedDraw {
             &VaryingLayout,
         ) -> Result<(Vec<f32>, VaryingTaints), ExecutionError>,
     ) -> Result<Self, ExecutionError> {
-        let (stage, topology) = (VertexStage::new(state, pipeline), pipeline.primitive.topology);
+        let pipeline = &bound.pipeline;
+        let stage = VertexStage::new(state, pipeline, &bound.vertex);
+        let topology = pipeline.primitive.topology;
         let overrun = Overrun::of(state, &stage, call);
         let is_drawn = overrun.is_none() && !call.elements.is_empty() && !call.instances.is_empty();
         let instances = if is_drawn { call.instances.len() as u32 } else { 0 };
         within_budget("a draw", [call.elements.len() as u32, instances])?;
         let Assembly { vertices, primitives } =
             if is_drawn { Assembly::new(state, call, topology)? } else { Assembly::default() };
-        let layout = VaryingLayout::new(pipeline.fragment.as_deref());
+        let layout = bound.layout.clone();
         let row_bytes = 4 * layout.stride as u64 + BINNING_BYTES;
         let widened_rows = if topology.is_triangles() { 0 } else { 4 * primitives.len() };
         let bytes =
@@ -84,23 +109,33 @@ impl ShadedDraw {
             state.dynamic.scissor.unwrap_or([0, 0, size.width(), size.height()]).map(|side| side as i32);
         let (start, extent) = ([left, top], [width, height]);
         let first_pixel_from = |edge: f32| (edge - 0.5).ceil() as i32;
-        let in_instance = |instance: u32| primitives.iter().map(move |corners| (instance, corners));
         let (rows, taints) = shade(&stage, &vertices, &layout)?;
+        let primitives_per_instance = primitives.len();
+        let mut triangles = primitives;
+        triangles.reserve_exact(primitives_per_instance * instances.saturating_sub(1) as usize);
+        for first in (1..instances)
+            .map(|instance| instance * vertices.len() as u32)
+            .take_while(|_| primitives_per_instance > 0)
+        {
+            let start = triangles.len();
+            triangles.extend_from_within(..primitives_per_instance);
+            for corner in triangles[start..].as_flattened_mut() {
+                *corner += first;
+            }
+        }
         let mut draw = Self {
             number,
             overrun,
             unwidened: Vec::new(),
             taints,
             pipeline: pipeline.clone(),
-            fragment: pipeline.fragment.as_ref().map(|shader| state.bind(shader)),
+            fragment: bound.fragment.clone(),
+            outputs: bound.outputs.clone(),
             dynamic: state.dynamic,
             rows,
             layout,
-            triangles: (0..if primitives.is_empty() { 0 } else { instances })
-                .flat_map(in_instance)
-                .map(|(instance, corners)| corners.map(|corner| corner + instance * vertices.len() as u32))
-                .collect(),
-            primitives_per_instance: primitives.len() as u32,
+            triangles,
+            primitives_per_instance: primitives_per_instance as u32,
             placing: each!(axis in 2 => {
                 let centre = (2.0 * start[axis] + extent[axis]) / whole[axis] - 1.0;
                 [extent[axis] / whole[axis], [centre, -centre][axis]]
@@ -133,7 +168,8 @@ impl ShadedDraw {
                 let half_pixels = if run[0] >= run[1] { [along, side] } else { [side, along] };
                 let moved =
                     each!(axis in 2 => ends[end][axis] + half_pixels[axis] * ends[end][3] / viewport[axis]);
-                rows.extend(moved.iter().chain(&ends[end][2..]));
+                rows.extend_from_slice(&moved);
+                rows.extend_from_slice(&ends[end][2..]);
             }
         }
         let quads = (0..self.triangles.len() as u32).map(|quad| 4 * quad);

@@ -2,9 +2,10 @@
 
 use std::sync::atomic::AtomicU32;
 
-use wgpu_types::{BlendComponent, BlendFactor, BlendOperation, ColorTargetState, ColorWrites};
+use wgpu_types::{BlendComponent, BlendOperation, ColorTargetState, ColorWrites};
 use wgpu_types::{CompareFunction, DepthStencilState, StencilOperation};
 
+use super::blend_factors::{BlendInput, Factor};
 use crate::number::{Word, each};
 use crate::webgpu::resource::buffer::{load, store, store_bits};
 use crate::webgpu::resource::{Codec, Encoding, passes};
@@ -81,39 +82,30 @@ struct BlendInputs {
 }
 
 impl BlendInputs {
-    #[inline(always)]
-    fn factor(&self, factor: BlendFactor, c: usize) -> f32 {
-        use BlendFactor::*;
-        match factor {
-            Zero => 0.0,
-            One => 1.0,
-            Src => self.source[c],
-            OneMinusSrc => 1.0 - self.source[c],
-            SrcAlpha => self.source[3],
-            OneMinusSrcAlpha => 1.0 - self.source[3],
-            Dst => self.destination[c],
-            OneMinusDst => 1.0 - self.destination[c],
-            DstAlpha => self.destination[3],
-            OneMinusDstAlpha => 1.0 - self.destination[3],
-            SrcAlphaSaturated if c == 3 => 1.0,
-            SrcAlphaSaturated => self.source[3].min(1.0 - self.destination[3]),
-            Constant => self.constant[c],
-            OneMinusConstant => 1.0 - self.constant[c],
-            Src1 => self.second_source[c],
-            OneMinusSrc1 => 1.0 - self.second_source[c],
-            Src1Alpha => self.second_source[3],
-            OneMinusSrc1Alpha => 1.0 - self.second_source[3],
+    fn color(&self, input: BlendInput) -> [f32; 4] {
+        match input {
+            BlendInput::Source => self.source,
+            BlendInput::SecondSource => self.second_source,
+            BlendInput::Destination => self.destination,
+            BlendInput::Constant => self.constant,
         }
     }
 
-    #[inline(always)]
+    fn term(&self, value: f32, factor: Factor) -> f32 {
+        match factor {
+            Factor::Zero => 0.0,
+            Factor::One => value,
+            Factor::Channel(input, channel) => value * self.color(input)[channel],
+            Factor::OneMinus(input, channel) => value * (1.0 - self.color(input)[channel]),
+            Factor::AlphaSaturated => value * self.source[3].min(1.0 - self.destination[3]),
+        }
+    }
+
     fn blend(&self, component: &BlendComponent, c: usize) -> f32 {
-        let (source, destination) = (self.source[c], self.destination[c]);
-        // On cards a factor of zero hides even an infinity.
-        let term = |value: f32, factor| {
-            if factor == BlendFactor::Zero { 0.0 } else { value * self.factor(factor, c) }
-        };
-        let (front, behind) = (term(source, component.src_factor), term(destination, component.dst_factor));
+        let source = self.source[c];
+        let destination = self.destination[c];
+        let front = self.term(source, Factor::of(component.src_factor, c));
+        let behind = self.term(destination, Factor::of(component.dst_factor, c));
         match component.operation {
             BlendOperation::Add => front + behind,
             BlendOperation::Subtract => front - behind,

@@ -6,6 +6,7 @@ use wgpu_types::ColorTargetState;
 use super::attachments::{Attached, Framebuffer};
 use super::draw::ShadedDraw;
 use crate::number::each;
+use crate::webgpu::command::RenderPipeline;
 use crate::webgpu::shader::{Register, Signal};
 
 /// The registers of a draw's outputs.
@@ -21,24 +22,24 @@ pub(crate) struct Outputs {
 }
 
 impl Outputs {
-    pub fn new(draw: &ShadedDraw) -> Self {
-        let Some(shader) = &draw.pipeline.fragment else {
+    pub fn new(pipeline: &RenderPipeline) -> Self {
+        let Some(shader) = &pipeline.fragment else {
             return Self { tests_early: true, ..Self::default() };
         };
         let color = |signal| each!(c in 4 => shader.output(signal, c as u32));
         let [depth, sample_mask] =
             [BuiltIn::FragDepth, BuiltIn::SampleMask].map(|one| shader.output(Signal::BuiltIn(one), 0));
         let changes_coverage =
-            sample_mask.is_some() || shader.discards || draw.pipeline.multisample.alpha_to_coverage_enabled;
+            sample_mask.is_some() || shader.discards || pipeline.multisample.alpha_to_coverage_enabled;
         Self {
-            colors: (0..draw.pipeline.targets.len().max(1) as u32)
+            colors: (0..pipeline.targets.len().max(1) as u32)
                 .map(|location| color(Signal::Location(location)))
                 .collect(),
             second_source: color(Signal::SecondSource),
             depth,
             sample_mask,
             tests_early: depth.is_none() && !changes_coverage && !shader.has_side_effects(),
-            runs: if shader.is_per_sample { draw.pipeline.multisample.count as usize } else { 1 },
+            runs: if shader.is_per_sample { pipeline.multisample.count as usize } else { 1 },
         }
     }
 

@@ -1,19 +1,22 @@
-//! A render pass. Draws are shaded and kept until there are many, and then binned and drawn a tile at a time.
+//! A render pass. Its draws' vertices are shaded side by side, and kept until there are many. Then they are binned and
+//! drawn a tile at a time.
 
 use std::collections::BTreeMap;
-use std::sync::OnceLock;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, OnceLock};
 
-use fearless_simd::Level;
 use rayon::prelude::*;
 
 use super::attachments::Framebuffer;
-use super::draw::ShadedDraw;
-use super::fragments::FragmentStage;
+use super::draw::{BoundPipeline, ShadedDraw};
+use super::fragments::{FragmentStage, Worker};
 use super::quads;
+use super::vertices::VertexJob;
+use crate::number::dispatch;
 use crate::raster::{Dilation, TILE, Tile, TriangleRun, Volume};
 use crate::webgpu::command::{DrawCall, PassCommand, PassState, RenderTargets};
-use crate::webgpu::counts::ShadedPixels;
+use crate::webgpu::counts::{FragmentCounts, ShadedPixels};
+use crate::webgpu::error::ExecutionError;
 use crate::webgpu::executor::{Context, Executor};
 use crate::webgpu::shader::Wave;
 
@@ -21,13 +24,30 @@ use crate::webgpu::shader::Wave;
 const MAX_WAITING: usize = 1 << 19;
 /// What a draw counts as among those, for its state.
 const WEIGHT_OF_A_DRAW: usize = 64;
+/// Draws that weigh less than this between them are not worth another thread.
+const WEIGHT_PER_TASK: usize = 1 << 12;
 
-struct Pass<'a> {
+/// It is made by whichever thread first needs it, since that runs both shaders' prologues.
+type SharedPipeline = Arc<OnceLock<Result<BoundPipeline, ExecutionError>>>;
+
+/// A draw whose vertices are yet to be shaded.
+struct Unshaded<'c> {
+    state: Arc<PassState<'c>>,
+    pipeline: SharedPipeline,
+    call: DrawCall,
+    number: u32,
+}
+
+struct Pass<'a, 'c> {
     executor: &'a mut Executor,
     context: Context<'a>,
     draws: u32,
     framebuffer: &'a Framebuffer<'a>,
     shaded: ShadedPixels,
+    /// That of the last draw, with the version of the bindings that it is for.
+    pipeline: Option<(u64, SharedPipeline)>,
+    unshaded: Vec<Unshaded<'c>>,
+    unshaded_weight: usize,
     waiting: Vec<ShadedDraw>,
     weight: usize,
     /// The samples that have passed in each occlusion query.
@@ -47,6 +67,9 @@ impl Executor {
             draws: 0,
             framebuffer: &framebuffer,
             shaded: ShadedPixels::new(framebuffer.size),
+            pipeline: None,
+            unshaded: Vec::new(),
+            unshaded_weight: 0,
             waiting: Vec::new(),
             weight: 0,
             occlusion: BTreeMap::new(),
@@ -54,70 +77,140 @@ impl Executor {
         PassState::default().walk(commands, &mut |state, command| match command {
             PassCommand::SetOcclusionQuery(Some(query)) => _ = pass.occlusion.insert(*query, 0),
             PassCommand::Timestamp(set, query) => {
-                pass.flush();
+                pass.finish_draws();
                 set.set(*query, pass.executor.clock);
             }
-            _ => command.calls().iter().for_each(|call| pass.add(state, call)),
+            _ => pass.add(state, command.calls()),
         });
-        pass.flush();
+        pass.finish_draws();
         if let Some(set) = &targets.occlusion_queries {
-            pass.occlusion.iter().for_each(|(&query, &samples)| set.set(query, samples));
+            for (&query, &samples) in &pass.occlusion {
+                set.set(query, samples);
+            }
         }
-        context.finding_log.iter().for_each(|finding_log| finding_log.add_resolves(&framebuffer));
-        framebuffer.end(context.level.unwrap_or(Level::baseline()));
+        if let Some(finding_log) = context.finding_log {
+            finding_log.add_resolves(&framebuffer);
+        }
+        framebuffer.end(context.level_or_baseline());
     }
 }
 
-impl Pass<'_> {
-    fn add(&mut self, state: &PassState<'_>, call: &DrawCall) {
-        let Some(pipeline) = state.render_pipeline else { return };
-        let (context, number) = (self.context, self.draws);
-        self.draws += 1;
-        self.executor.counts.draws += 1;
-        let shade = |pipeline| {
-            ShadedDraw::new(
-                (state, &pipeline),
-                (call, number),
-                self.framebuffer.size,
-                |stage, vertices, layout| stage.shade(context, (vertices, call, number), layout),
-            )
-        };
-        match pipeline.clone().and_then(|pipeline| pipeline.on(context.freedoms)).and_then(shade) {
-            Ok(draw) => {
-                if let Some(overrun) = &draw.overrun {
-                    overrun.finding(number).add_to(&mut self.executor.overruns);
-                }
-                self.executor.clock += draw.vertex_count() as u64;
-                self.executor.counts.primitives += draw.primitive_count() as u64;
-                self.weight += WEIGHT_OF_A_DRAW + draw.vertex_count() + draw.triangles.len();
-                self.waiting.push(draw);
+impl Unshaded<'_> {
+    fn shade(
+        &self,
+        context: Context<'_>,
+        framebuffer: &Framebuffer<'_>,
+        wave: &mut Wave,
+    ) -> Result<ShadedDraw, ExecutionError> {
+        let bound = self.pipeline.get_or_init(|| {
+            let pipeline =
+                self.state.render_pipeline.expect("a draw with no pipeline is left out").clone()?;
+            Ok(BoundPipeline::new(&self.state, &pipeline.on(context.freedoms)?))
+        });
+        let bound = bound.as_ref().map_err(Clone::clone)?;
+        ShadedDraw::new(
+            (&self.state, bound),
+            (&self.call, self.number),
+            framebuffer.size,
+            |stage, vertices, layout| {
+                stage.shade(
+                    context,
+                    wave,
+                    &VertexJob { vertices, call: &self.call, draw: self.number, layout },
+                )
+            },
+        )
+    }
+}
+
+impl<'c> Pass<'_, 'c> {
+    /// Takes the draws of one command.
+    fn add(&mut self, state: &PassState<'c>, calls: Vec<DrawCall>) {
+        let Some(pipeline) = state.render_pipeline.filter(|_| !calls.is_empty()) else { return };
+        // A vertex shader that shares memory with other shaders must run in its turn.
+        let keeps_order = pipeline.as_ref().is_ok_and(|pipeline| pipeline.vertex.is_writable.contains(&true));
+        self.pipeline.take_if(|(version, _)| *version != state.bindings_version);
+        let pipeline =
+            self.pipeline.get_or_insert_with(|| (state.bindings_version, Arc::default())).1.clone();
+        let state = Arc::new(state.clone());
+        for call in calls {
+            let weight =
+                WEIGHT_OF_A_DRAW.saturating_add(call.elements.len().saturating_mul(call.instances.len()));
+            if keeps_order || self.unshaded_weight.saturating_add(weight) > MAX_WAITING {
+                self.shade_vertices();
             }
-            Err(error) => self.executor.errors.push(error),
+            self.unshaded.push(Unshaded {
+                state: state.clone(),
+                pipeline: pipeline.clone(),
+                call,
+                number: self.draws,
+            });
+            self.unshaded_weight = self.unshaded_weight.saturating_add(weight);
+            self.draws += 1;
+            self.executor.counts.draws += 1;
+            if keeps_order {
+                self.shade_vertices();
+            }
+        }
+    }
+
+    fn shade_vertices(&mut self) {
+        let unshaded = std::mem::take(&mut self.unshaded);
+        let tasks = std::mem::take(&mut self.unshaded_weight) / WEIGHT_PER_TASK;
+        let Self { context, framebuffer, .. } = *self;
+        let draws = unshaded.par_iter().with_min_len((unshaded.len() / tasks.max(1)).max(1));
+        let draws: Vec<_> =
+            draws.map_init(|| context.wave(), |wave, draw| draw.shade(context, framebuffer, wave)).collect();
+        for draw in draws {
+            match draw {
+                Ok(draw) => self.keep(draw),
+                Err(error) => self.executor.errors.push(error),
+            }
+        }
+    }
+
+    fn keep(&mut self, draw: ShadedDraw) {
+        if let Some(overrun) = &draw.overrun {
+            overrun.finding(draw.number).add_to(&mut self.executor.overruns);
+        }
+        self.executor.clock += draw.vertex_count() as u64;
+        self.executor.counts.primitives += draw.primitive_count() as u64;
+        self.weight += WEIGHT_OF_A_DRAW + draw.vertex_count() + draw.triangles.len();
+        if !draw.triangles.is_empty() {
+            self.waiting.push(draw);
         }
         if self.weight > MAX_WAITING {
             self.flush();
         }
     }
 
+    fn finish_draws(&mut self) {
+        self.shade_vertices();
+        self.flush();
+    }
+
     fn flush(&mut self) {
-        let (draws, size) = (std::mem::take(&mut self.waiting), self.framebuffer.size);
-        if std::mem::take(&mut self.weight) == 0 {
+        self.weight = 0;
+        let draws = std::mem::take(&mut self.waiting);
+        if draws.is_empty() {
             return;
         }
-        let level = self.executor.level.unwrap_or(Level::baseline());
+        let Self { context, framebuffer, ref shaded, .. } = *self;
+        let size = framebuffer.size;
+        let level = context.level_or_baseline();
         let runs =
             (0..).zip(&draws).map(|(index, draw)| TriangleRun::whole(index, draw.triangles.len() as u32));
         // A sample lies less than half a pixel from the centre, which is what triangles are binned for.
-        let dilations = (self.framebuffer.samples > 1)
-            .then(|| vec![Dilation { fixed: 0.5, per_inv_w: 0.0 }; draws.len()]);
-        let (bins, context) = (&mut self.executor.bins, self.context);
+        let dilations =
+            (framebuffer.samples > 1).then(|| vec![Dilation { fixed: 0.5, per_inv_w: 0.0 }; draws.len()]);
+        let bins = &mut self.executor.bins;
         let volume = Volume { snapping: context.freedoms.snapping, ..Volume::new(size, [0.0; 2]) };
         bins.fill(level, (&draws, &[runs.collect()]), volume, dilations.as_deref());
 
         let failure = OnceLock::new();
-        let draw_tile = |wave: &mut Wave, tile: Tile| {
-            let mut stage = FragmentStage::new(context, (self.framebuffer, &self.shaded), wave, &failure);
-            quads::draw_tile(level, (bins, &draws), &tile, &mut stage);
+        let draw_tile = |worker: &mut Worker, tile: &Tile| {
+            let mut stage = FragmentStage::new(context, framebuffer, shaded.of_tile(tile), worker, &failure);
+            dispatch!(level, simd => quads::draw_tile(simd, bins, &draws, tile, &mut stage));
             stage.finish()
         };
         let rows = 0..size.height().div_ceil(TILE[1] as u32) as usize;
@@ -126,17 +219,14 @@ impl Pass<'_> {
         // Tiles share nothing unless a shader writes a resource. Then their order shows, so it must be fixed.
         let shares =
             draws.iter().flat_map(|draw| &draw.fragment).any(|bound| bound.shader.has_side_effects());
-        let per_task = if shares { tiles.len().max(1) } else { 1 };
-        let sum = |a: [u64; 2], b: [u64; 2]| [a[0] + b[0], a[1] + b[1]];
-        let draw_tiles = |wave: &mut Wave, tiles: &[Tile]| {
-            tiles.iter().map(|&tile| draw_tile(wave, tile)).fold([0; 2], sum)
-        };
-        let [fragments, overdraw] =
-            tiles.par_chunks(per_task).map_init(|| context.wave(), draw_tiles).reduce(|| [0; 2], sum);
+        let tiles = tiles.par_iter().with_min_len(if shares { tiles.len().max(1) } else { 1 });
+        let counts = tiles
+            .map_init(|| Worker::new(context), draw_tile)
+            .reduce(FragmentCounts::default, FragmentCounts::plus);
 
-        self.executor.clock += fragments;
-        self.executor.counts.fragments += fragments;
-        self.executor.counts.overdraw += overdraw;
+        self.executor.clock += counts.fragments;
+        self.executor.counts.fragments += counts.fragments;
+        self.executor.counts.overdraw += counts.overdraw;
         self.executor.errors.extend(failure.into_inner());
         for draw in &draws {
             if let Some(query) = draw.dynamic.occlusion_query {

@@ -1,13 +1,15 @@
-//! Cuts a tile's triangles into quads of 2×2 pixels, each with the samples that are covered.
+//! Cuts a tile's triangles into blocks of four quads, each with the samples that are covered.
 
-use fearless_simd::Level;
+use std::ops::BitOr;
+
+use fearless_simd::i32x16;
 use fearless_simd::prelude::*;
 
 use super::draw::ShadedDraw;
 use super::fragments::FragmentStage;
-use crate::number::{Number, Wide, dispatch, each, scramble};
+use crate::number::{Number, Wide, each, scramble};
 use crate::raster::{
-    BLOCKS, Bins, PixelBlock, Plane, SAMPLES, Tile, Triangle, VertexSource, doubled_area, for_each_block,
+    BLOCKS, Bins, Plane, SAMPLES, Tile, Triangle, VertexSource, doubled_area, for_each_sampled_block,
 };
 use crate::webgpu::resource::Encoding;
 
@@ -40,6 +42,26 @@ impl Quad {
     }
 }
 
+/// Each lane's column and row in a block, which is four quads in reading order.
+pub(super) const QUAD_ORDER: [[i32; 16]; 2] =
+    [[0, 1, 0, 1, 2, 3, 2, 3, 0, 1, 0, 1, 2, 3, 2, 3], [0, 0, 1, 1, 0, 0, 1, 1, 2, 2, 3, 3, 2, 2, 3, 3]];
+
+/// Four pixels by four of one primitive.
+#[derive(Clone, Copy)]
+pub(super) struct Block {
+    /// Its top left pixel.
+    pub origin: [i32; 2],
+    /// For each sample, the lanes that the primitive covers.
+    pub lanes: [u16; 4],
+}
+
+impl Block {
+    #[inline(always)]
+    pub fn pixel(&self, lane: usize) -> [i32; 2] {
+        each!(axis in 2 => self.origin[axis] + QUAD_ORDER[axis][lane])
+    }
+}
+
 /// From the pixel's centre.
 #[inline(always)]
 pub(crate) fn sample_offset(samples: u32, sample: usize) -> [f32; 2] {
@@ -47,6 +69,7 @@ pub(crate) fn sample_offset(samples: u32, sample: usize) -> [f32; 2] {
 }
 
 impl<'a> Primitive<'a> {
+    #[inline(always)]
     pub fn new(
         draw: &'a ShadedDraw,
         mut triangle: Triangle<'a, ShadedDraw>,
@@ -65,6 +88,15 @@ impl<'a> Primitive<'a> {
             depth: triangle.depth(),
             depth_bias: 0.0,
         };
+        if lean != 0 || draw.pipeline.depth_stencil.as_ref().is_some_and(|state| state.bias.is_enabled()) {
+            this.add_bias(encoding, lean);
+        }
+        this
+    }
+
+    #[inline(never)]
+    fn add_bias(&mut self, encoding: Option<Encoding>, lean: i32) {
+        let Self { draw, triangle, .. } = *self;
         if let Some(state) = draw.pipeline.depth_stencil.as_ref().filter(|state| state.bias.is_enabled()) {
             let ([near, far], bias) = (draw.depth_range, state.bias);
             let step = match encoding {
@@ -84,12 +116,12 @@ impl<'a> Primitive<'a> {
                     f32::from_bits(deepest.to_bits() & f32::INFINITY.to_bits()) * f32::EPSILON
                 }
             };
-            let slope = this.depth.slope[0].abs().max(this.depth.slope[1].abs()) * (far - near).abs();
+            let slope = self.depth.slope[0].abs().max(self.depth.slope[1].abs()) * (far - near).abs();
             let whole = bias.constant as f32 * step + bias.slope_scale * slope;
             let is_past = bias.clamp > 0.0 && whole > bias.clamp || bias.clamp < 0.0 && whole < bias.clamp;
-            this.depth_bias = if is_past { bias.clamp } else { whole };
+            self.depth_bias = if is_past { bias.clamp } else { whole };
         }
-        if lean != 0 && this.depth.slope != [0.0; 2] {
+        if lean != 0 && self.depth.slope != [0.0; 2] {
             // Another device rounds each sloping plane in its own way, but the same plane always alike.
             let corners = triangle
                 .corners
@@ -97,11 +129,10 @@ impl<'a> Primitive<'a> {
                 .iter()
                 .fold(0, |bits, float| scramble(bits ^ u64::from(float.to_bits())));
             let roundings = (lean * ((corners % 9) as i32 - 4)) as f32;
-            this.depth_bias += roundings * f32::EPSILON / 2.0
+            self.depth_bias += roundings * f32::EPSILON / 2.0
                 * triangle.corners.iter().map(|corner| corner[2]).fold(0.0, f32::max)
                 * (draw.depth_range[1] - draw.depth_range[0]);
         }
-        this
     }
 
     /// At a point on the screen, where pixel centres are whole numbers.
@@ -115,8 +146,13 @@ impl<'a> Primitive<'a> {
     #[inline(always)]
     pub fn depths_at<S: Simd>(&self, points: [Wide<S>; 2]) -> Wide<S> {
         let [near, far] = self.draw.depth_range;
-        let Wide(depths) = self.depth.at(points).scale(far - near).offset(near).offset(self.depth_bias);
-        let [near, far] = each!(end in 2 => points[0].constant([near, far][end]).0);
+        self.all_within_range(self.depth.at(points).scale(far - near).offset(near).offset(self.depth_bias))
+    }
+
+    /// [`within_range`](Self::within_range), in each lane.
+    #[inline(always)]
+    pub fn all_within_range<S: Simd>(&self, Wide(depths): Wide<S>) -> Wide<S> {
+        let [near, far] = each!(end in 2 => Wide::splat(depths.token(), self.draw.depth_range[end]).0);
         Wide(depths.simd_gt(far).select(far, depths.simd_gt(near).select(depths, near)))
     }
 
@@ -134,66 +170,92 @@ impl<'a> Primitive<'a> {
     }
 }
 
-/// Gives the stage each quad of the tile that has a covered sample, in drawing order.
-pub(crate) fn draw_tile<'a>(
-    level: Level,
-    (bins, draws): (&'a Bins, &'a [ShadedDraw]),
+/// Gives the stage each block of the tile that has a covered sample, in drawing order.
+#[inline(never)]
+pub(super) fn draw_tile<'a, S: Simd>(
+    simd: S,
+    bins: &'a Bins,
+    draws: &'a [ShadedDraw],
     tile: &Tile,
     stage: &mut FragmentStage<'a, '_>,
 ) {
-    let (samples, encoding) =
-        (stage.framebuffer.samples, stage.framebuffer.depth.map(|depth| depth.codec.encoding));
-    let (mut lanes_by_sample, mut touched) = ([[0u16; 4]; BLOCKS], Vec::new());
-    bins.for_each(draws, 0, tile, |triangle| {
+    let encoding = stage.framebuffer.depth.map(|depth| depth.codec.encoding);
+    let is_multisampled = stage.framebuffer.samples > 1;
+    let mut blocks = [Block { origin: [0; 2], lanes: [0; 4] }; BLOCKS];
+    simd.vectorize(#[inline(always)] || bins.for_each(draws, 0, tile, #[inline(always)] |triangle| {
         let draw = &draws[triangle.draw as usize];
         let span = each!(axis in 2 => [tile.span[axis][0].max(draw.span[axis][0]), tile.span[axis][1].min(draw.span[axis][1])]);
         // Binning for samples also keeps thin triangles that are culled or have no area.
-        let is_culled = triangle.back && draw.faces().culls_back || doubled_area(triangle.subpixels()) == 0;
-        if is_culled || span.iter().any(|[first, last]| first > last) {
+        let is_culled = is_multisampled && (triangle.back && draw.faces().culls_back || doubled_area(triangle.subpixels()) == 0);
+        if is_culled || span[0][0] > span[0][1] || span[1][0] > span[1][1] {
             return;
         }
-        for sample in (0..samples as usize).filter(|sample| draw.pipeline.multisample.mask >> sample & 1 == 1) {
-            // Moving the triangle puts the sample on the pixel's centre. Samples lie on the subpixel grid, so this is exact.
-            let (mut moved, offset) = (*triangle, sample_offset(samples, sample));
-            moved.corners.iter_mut().for_each(|corner| (0..2).for_each(|axis| corner[axis] -= offset[axis]));
-            dispatch!(level, simd => for_each_block(simd, &moved, &Tile { span, ..*tile }, #[inline(always)] |block, lanes| {
-                if lanes_by_sample[block.index] == [0; 4] {
-                    touched.push(block);
-                }
-                lanes_by_sample[block.index][sample] = lanes.to_bitmask() as u16;
-            }));
+        let part = Tile { span, ..*tile };
+        let count = if is_multisampled {
+            find_blocks(simd, draw, triangle, &part, SAMPLES, &mut blocks)
+        } else {
+            find_blocks(simd, draw, triangle, &part, [[0.0; 2]], &mut blocks)
+        };
+        let blocks = &mut blocks[..count];
+        if is_multisampled && draw.fragment.as_ref().is_some_and(|bound| bound.shader.can_see_its_order()) {
+            // The order of fragments is part of what a snapshot shows: it goes by each block's first covered sample.
+            blocks.sort_by_key(|block| block.lanes.iter().position(|&lanes| lanes != 0));
         }
-        if touched.is_empty() {
-            return;
+        // Blocks start at multiples of four, and so may reach past a span that does not.
+        if (span[0][0] | span[1][0] | !span[0][1] | !span[1][1]) & 3 != 0 {
+            for block in blocks.iter_mut() {
+                let within = lanes_within(simd, block.origin, span);
+                block.lanes = each!(sample in 4 => block.lanes[sample] & within);
+            }
         }
-        stage.begin_primitive(Primitive::new(draw, *triangle, encoding, stage.context.freedoms.arithmetic.lean));
-        let blocks = touched.drain(..).map(|block| {
-            let (lanes, within) = (std::mem::take(&mut lanes_by_sample[block.index]), lanes_within(block, span));
-            (block, each!(sample in 4 => lanes[sample] & within))
-        });
-        dispatch!(level, simd => stage.add_blocks(simd, blocks));
-    });
+        if !blocks.is_empty() {
+            stage.begin_primitive(Primitive::new(draw, *triangle, encoding, stage.context.freedoms.arithmetic.lean));
+            stage.add_blocks(simd, blocks);
+        }
+    }));
 }
 
-/// Of a block's sixteen lanes, in reading order.
+/// Lists the blocks that have a covered sample, and returns how many there are.
 #[inline(always)]
-fn lanes_within(block: PixelBlock, span: [[i32; 2]; 2]) -> u16 {
+fn find_blocks<S: Simd, const SAMPLES: usize>(
+    simd: S,
+    draw: &ShadedDraw,
+    triangle: &Triangle<'_, ShadedDraw>,
+    tile: &Tile,
+    samples: [[f32; 2]; SAMPLES],
+    blocks: &mut [Block; BLOCKS],
+) -> usize {
+    let allowed =
+        each!(sample in 4 => if draw.pipeline.multisample.mask >> sample & 1 == 1 { u16::MAX } else { 0 });
+    let mut count = 0;
+    for_each_sampled_block(
+        simd,
+        triangle,
+        tile,
+        QUAD_ORDER,
+        samples,
+        #[inline(always)]
+        |origin, covered| {
+            let lanes = each!(sample in 4 => covered.get(sample).map_or(0, |lanes| lanes.to_bitmask() as u16) & allowed[sample]);
+            // An empty block is written over by the next, which spares a branch that is hard to predict.
+            blocks[count % BLOCKS] = Block { origin, lanes };
+            count += usize::from(any_sample(lanes) != 0);
+        },
+    );
+    count
+}
+
+#[inline(always)]
+fn lanes_within<S: Simd>(simd: S, origin: [i32; 2], span: [[i32; 2]; 2]) -> u16 {
     let [columns, rows] = each!(axis in 2 => {
-        let [first, last] = span[axis].map(|end| end - block.origin[axis]);
-        let bits = [1, 4][axis];
-        (1u32 << (bits * (last + 1).clamp(0, 4))) - (1 << (bits * first.clamp(0, 4)))
+        let pixels = i32x16::simd_from(simd, QUAD_ORDER[axis]) + origin[axis];
+        pixels.simd_ge(span[axis][0]) & pixels.simd_le(span[axis][1])
     });
-    ((columns * 0x1111) & rows) as u16
+    (columns & rows).to_bitmask() as u16
 }
 
-/// The first lane of each quad of a block.
-pub(crate) const QUADS_OF_A_BLOCK: [usize; 4] = [0, 2, 8, 10];
-
-/// That of the quad which starts at this lane of a block.
+/// Returns the lanes that have any sample.
 #[inline(always)]
-pub(crate) fn coverage_of(lanes_by_sample: [u16; 4], first: usize) -> [Coverage; 4] {
-    let lanes =
-        (0..4).fold(0, |all, sample| all | u64::from(lanes_by_sample[sample]) << (16 * sample)) >> first;
-    // A product moves the bit that each sample has for one pixel, 16 apart, to lie side by side.
-    each!(pixel in 4 => ((lanes >> [0, 1, 4, 5][pixel] & 0x1_0001_0001_0001).wrapping_mul(0x1_0002_0004_0008) >> 48 & 0xf) as Coverage)
+pub(super) fn any_sample<Lanes: BitOr<Output = Lanes>>([a, b, c, d]: [Lanes; 4]) -> Lanes {
+    a | b | c | d
 }

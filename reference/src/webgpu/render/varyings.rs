@@ -3,15 +3,13 @@
 //! The rasterizer interpolates with perspective. For a linear varying v the vertex stage stores v·w, whose
 //! interpolation is the linear one of v times the pixel's w. That also holds across a cut, as v alone would not.
 
-use std::ops::Range;
-
-use fearless_simd::Simd;
+use fearless_simd::prelude::*;
 use naga::{BuiltIn, Interpolation, Sampling};
 
-use super::fragments::{QUADS, Shading};
-use super::quads::{Primitive, sample_offset};
-use crate::number::{Lanes, Number, Wide, canonical, each, set_quarter};
-use crate::raster::{Alone, Gradients, Mixed, Triangles, VertexSource, Weights};
+use super::quads::Primitive;
+use super::queue::{QUADS, QuadQueue};
+use crate::number::{Batch, Lanes, Number, Wide, canonical, each, lanes_of, quarter_mask, set_quarter};
+use crate::raster::{Alone, ByQuads, Gradients, SAMPLES, Triangles, VertexSource, Weights};
 use crate::webgpu::shader::{Port, Shader, Signal, Wave};
 
 /// Of sixteen lanes each.
@@ -26,6 +24,8 @@ pub(crate) struct VaryingLayout {
     inv_w: Option<Port>,
     /// Each place in a pixel at which something is interpolated.
     samplings: Vec<Sampling>,
+    /// Whether the shader has any input but interpolated varyings.
+    has_uninterpolated: bool,
 }
 
 impl VaryingLayout {
@@ -33,6 +33,9 @@ impl VaryingLayout {
         let inputs = fragment.iter().flat_map(|shader| &shader.inputs);
         let inv_w =
             inputs.clone().find(|port| port.signal == Signal::Position && port.component == 3).copied();
+        let has_uninterpolated = inputs.clone().any(|port| {
+            !matches!(port.signal, Signal::Location(_)) || port.interpolation == Interpolation::Flat
+        });
         let ports = Vec::from_iter(inputs.filter(|port| matches!(port.signal, Signal::Location(_))).copied());
         let mut samplings = vec![Sampling::Center, Sampling::Centroid, Sampling::Sample];
         samplings.retain(|&sampling| {
@@ -40,7 +43,7 @@ impl VaryingLayout {
                 |port: &Port| port.sampling == sampling && port.interpolation != Interpolation::Flat;
             ports.iter().any(is_there) || sampling == Sampling::Sample && inv_w.is_some()
         });
-        Self { stride: 4 + ports.len().next_multiple_of(4), ports, inv_w, samplings }
+        Self { stride: 4 + ports.len().next_multiple_of(4), ports, inv_w, samplings, has_uninterpolated }
     }
 }
 
@@ -48,117 +51,107 @@ impl VaryingLayout {
 pub(crate) struct Inputs<'a, 'b> {
     pub shader: &'b Shader,
     pub primitives: &'b [Primitive<'a>],
-    pub quads: &'b [Shading],
+    pub queue: &'b QuadQueue,
     pub samples: u32,
     /// What each interpolated value is multiplied by. On a card the corners' shares need not sum to just 1.
     pub total_share: f32,
 }
 
 impl<'a> Inputs<'a, '_> {
-    /// Spare lanes repeat the last quad.
     #[inline(always)]
-    fn at(&self, lane: usize) -> (&Primitive<'a>, &Shading) {
-        let shading = &self.quads[(lane / 4).min(self.quads.len() - 1)];
-        (&self.primitives[shading.primitive], shading)
+    pub fn primitive(&self, quad: usize) -> &Primitive<'a> {
+        &self.primitives[self.queue.primitive(quad)]
     }
 
-    /// Where a lane is interpolated. A centroid is the centre if every sample is covered, and else the first that is.
     #[inline(always)]
-    fn point(&self, lane: usize, sampling: Sampling) -> [f32; 2] {
-        let (_, shading) = self.at(lane);
-        let covered = shading.rasterized[lane % 4];
-        let sample = match sampling {
-            Sampling::Sample => shading.sample,
-            Sampling::Centroid if covered != 0 && covered != 0xf => Some(covered.trailing_zeros() as usize),
-            _ => None,
-        };
-        let (pixel, offset) = (
-            shading.quad.pixel(lane % 4),
-            sample.map_or([0.0; 2], |sample| sample_offset(self.samples, sample)),
-        );
-        each!(axis in 2 => pixel[axis] as f32 + offset[axis])
+    fn is_per_sample(&self) -> bool {
+        self.shader.is_per_sample && self.samples > 1
     }
 
-    /// The same, for sixteen lanes.
+    /// Returns where sixteen lanes are interpolated. A centroid is the centre if every sample is covered, and else the
+    /// first that is.
     #[inline(always)]
-    fn points<S: Simd>(&self, simd: S, first: usize, sampling: Sampling) -> [Wide<S>; 2] {
-        let is_moved = match sampling {
-            Sampling::Sample => self.shader.is_per_sample,
-            Sampling::Centroid => self.samples > 1,
-            _ => false,
-        };
-        if is_moved {
-            let points: [_; 16] = std::array::from_fn(|lane| self.point(first + lane, sampling));
-            return each!(axis in 2 => Wide::load(simd, each!(lane in 16 => points[lane][axis])));
+    fn points<S: Simd>(&self, simd: S, part: usize, sampling: Sampling) -> [Wide<S>; 2] {
+        let pixels = self.queue.pixels(simd, part);
+        let centers = each!(axis in 2 => Wide(pixels[axis].cast_signed().to_float()));
+        match sampling {
+            Sampling::Sample if self.is_per_sample() => {
+                let offsets = each!(quad in 4 => {
+                    let [x, y] = SAMPLES[usize::from(self.queue.own_samples[4 * part + quad]) % 4];
+                    [x, y, 0.0, 0.0]
+                });
+                let offsets = Wide::spread(simd, offsets);
+                each!(axis in 2 => centers[axis] + offsets[axis])
+            }
+            Sampling::Centroid if self.samples > 1 => {
+                let rasterized = self.queue.rasterized;
+                let whole = rasterized[0] & rasterized[1] & rasterized[2] & rasterized[3];
+                let mut points = centers;
+                for sample in (0..4).rev() {
+                    let is_moved = quarter_mask(simd, rasterized[sample] & !whole, part);
+                    points = each!(axis in 2 => Wide::select(is_moved, centers[axis].offset(SAMPLES[sample][axis]), points[axis]));
+                }
+                points
+            }
+            _ => centers,
         }
-        let origins = each!(quad in 4 => self.at(first + 4 * quad).1.quad.origin);
-        each!(axis in 2 => {
-            let steps = Wide::load(simd, each!(lane in 16 => (lane >> axis & 1) as f32));
-            Wide::load(simd, each!(lane in 16 => origins[lane / 4][axis] as f32)) + steps
-        })
     }
 
     #[inline(always)]
     pub fn write<S: Simd>(&self, simd: S, wave: &mut Wave) {
-        self.write_uninterpolated(simd, wave);
-        let mut start = 0;
-        while start < PARTS {
-            let (primitive, shading) = self.at(16 * start);
-            let alone = (start..PARTS)
-                .take_while(|part| self.at(16 * part + 15).1.primitive == shading.primitive)
-                .count();
-            if alone > 0 {
-                self.interpolate(
-                    simd,
-                    &Alone(&primitive.triangle, Wide::splat(simd, 0.0)),
-                    start..start + alone,
-                    wave,
-                );
-            } else {
-                let triangles = Mixed(each!(lane in 16 => &self.at(16 * start + lane).0.triangle), simd);
-                self.interpolate(simd, &triangles, start..start + 1, wave);
-            }
-            start += alone.max(1);
+        let layout = &*self.primitives[0].draw.layout;
+        if layout.has_uninterpolated {
+            self.write_uninterpolated(simd, wave);
+        }
+        if layout.samplings.is_empty() {
+            return;
+        }
+        if self.queue.primitive(0) == self.queue.primitive(QUADS - 1) {
+            let triangle = Alone(&self.primitive(0).triangle, Wide::splat(simd, 0.0));
+            return self.interpolate::<S, PARTS>(simd, &triangle, 0, wave);
+        }
+        for part in 0..PARTS {
+            let triangles = ByQuads(each!(quad in 4 => &self.primitive(4 * part + quad).triangle), simd);
+            self.interpolate::<S, 1>(simd, &triangles, part, wave);
         }
     }
 
+    /// Interpolates `COUNT` quarters of the wave, from `first` on.
     #[inline(always)]
-    fn interpolate<S: Simd>(
+    fn interpolate<S: Simd, const COUNT: usize>(
         &self,
         simd: S,
         triangles: &impl Triangles<Wide<S>>,
-        parts: Range<usize>,
+        first: usize,
         wave: &mut Wave,
     ) {
-        let (gradients, layout) = (Gradients::new(triangles, [0.0; 2]), &self.primitives[0].draw.layout);
-        let mut weights = [[Wide::splat(simd, 0.0); 3]; PARTS];
+        let gradients = Gradients::new(triangles, [0.0; 2]);
+        let layout = &*self.primitives[0].draw.layout;
         for &sampling in &layout.samplings {
-            for part in parts.clone() {
+            let mut weights = [[Wide::splat(simd, 0.0); 3]; COUNT];
+            for (part, weights) in (first..).zip(&mut weights) {
                 let Weights { shares: [second, third], inv_w, .. } =
-                    gradients.weights(self.points(simd, 16 * part, sampling));
-                weights[part] = [second, third, inv_w];
+                    gradients.weights(self.points(simd, part, sampling));
+                *weights = [second, third, inv_w];
             }
             if let Some(port) = layout.inv_w.filter(|_| sampling == Sampling::Sample) {
-                for part in parts.clone() {
-                    set(wave, &port, part, weights[part][2]);
+                for (part, [_, _, inv_w]) in (first..).zip(weights) {
+                    set_quarter(wave.input(port.register), part, canonical(inv_w.0));
                 }
             }
-            let is_wanted =
-                |port: &Port| port.sampling == sampling && port.interpolation != Interpolation::Flat;
             for (row, ports) in layout.ports.chunks(4).enumerate() {
                 let varyings = triangles.varyings(4 + 4 * row, true);
-                for (port, varying) in ports.iter().zip(&varyings).filter(|(port, _)| is_wanted(port)) {
-                    for part in parts.clone() {
-                        let [second, third, inv_w] = weights[part];
-                        let value = varying.with_shares([second, third]).scale(self.total_share);
-                        set(
-                            wave,
-                            port,
-                            part,
-                            if port.interpolation == Interpolation::Linear { value * inv_w } else { value },
-                        );
+                each!(column in 4 => if let Some(port) = ports.get(column)
+                    && port.sampling == sampling
+                    && port.interpolation != Interpolation::Flat
+                {
+                    let register = wave.input(port.register);
+                    for (part, [second, third, inv_w]) in (first..).zip(weights) {
+                        let value = varyings[column].with_shares([second, third]).scale(self.total_share);
+                        let value = if port.interpolation == Interpolation::Linear { value * inv_w } else { value };
+                        set_quarter(register, part, canonical(value.0));
                     }
-                }
+                });
             }
         }
     }
@@ -166,50 +159,87 @@ impl<'a> Inputs<'a, '_> {
     #[inline(always)]
     fn write_uninterpolated<S: Simd>(&self, simd: S, wave: &mut Wave) {
         let draw = self.primitives[0].draw;
-        let flat = draw
-            .layout
-            .ports
-            .iter()
-            .enumerate()
-            .filter(|(_, port)| port.interpolation == Interpolation::Flat);
-        for (column, port) in flat {
-            for (quad, lanes) in wave.input(port.register).as_chunks_mut::<4>().0.iter_mut().enumerate() {
-                let [provoking, ..] = draw.indices(self.at(4 * quad).0.triangle.number);
-                *lanes = [draw.vertex(provoking)[4 + column].to_bits(); 4];
+        for (column, port) in draw.layout.ports.iter().enumerate() {
+            if port.interpolation == Interpolation::Flat {
+                self.for_each_primitive(
+                    wave.input(port.register),
+                    #[inline(always)]
+                    |primitive| {
+                        let [provoking, ..] = draw.indices(primitive.triangle.number);
+                        draw.vertex(provoking)[4 + column].to_bits()
+                    },
+                );
             }
         }
         for port in &self.shader.inputs {
-            let position = |lane| self.point(lane, Sampling::Sample);
-            let each_lane = |value: &dyn Fn(&Primitive<'a>, &Shading, usize) -> u32| {
-                std::array::from_fn(|lane| value(self.at(lane).0, self.at(lane).1, lane % 4))
-            };
-            *wave.input(port.register) = match (port.signal, port.component as usize) {
-                (Signal::Position, axis @ 0..2) => bytemuck::cast(
-                    each!(part in 4 => self.points(simd, 16 * part, Sampling::Sample)[axis].offset(0.5).lanes()),
-                ),
+            let register = wave.input(port.register);
+            match (port.signal, port.component as usize) {
+                (Signal::Position, axis @ 0..2) => {
+                    for part in 0..PARTS {
+                        set_quarter(
+                            register,
+                            part,
+                            self.points(simd, part, Sampling::Sample)[axis].offset(0.5).0,
+                        );
+                    }
+                }
                 (Signal::Position, 2) => {
-                    std::array::from_fn(|lane| self.at(lane).0.depth_at(position(lane)).to_bits())
+                    for part in 0..PARTS {
+                        set_quarter(register, part, self.depths(simd, part).0);
+                    }
                 }
-                (Signal::Position | Signal::Location(_), _) => continue,
-                (Signal::BuiltIn(BuiltIn::FrontFacing), _) => {
-                    each_lane(&|primitive, _, _| u32::from(!primitive.is_back))
-                }
-                (Signal::BuiltIn(BuiltIn::PrimitiveIndex), _) => {
-                    each_lane(&|one, _, _| draw.primitive_index(one.triangle.number))
-                }
-                (Signal::BuiltIn(BuiltIn::SampleIndex), _) => {
-                    each_lane(&|_, shading, _| shading.sample.unwrap_or(0) as u32)
-                }
-                (Signal::BuiltIn(BuiltIn::SampleMask), _) => {
-                    each_lane(&|_, shading, pixel| (shading.rasterized[pixel] & shading.own_samples()).into())
-                }
-                (other, _) => other.in_any_stage(),
-            };
+                (Signal::Position | Signal::Location(_), _) => {}
+                (signal, _) => self.write_built_in(signal, register),
+            }
         }
     }
-}
 
-#[inline(always)]
-fn set<S: Simd>(wave: &mut Wave, port: &Port, part: usize, values: Wide<S>) {
-    set_quarter(wave.input(port.register), part, canonical(values.0));
+    #[inline(always)]
+    fn depths<S: Simd>(&self, simd: S, part: usize) -> Wide<S> {
+        let points = self.points(simd, part, Sampling::Sample);
+        let mut depths = self.primitive(4 * part).depths_at(points);
+        for quad in 1..4 {
+            if self.queue.primitive(4 * part + quad) != self.queue.primitive(4 * part + quad - 1) {
+                let from_here = lanes_of(simd, u16::MAX << (4 * quad));
+                depths = Wide::select(from_here, self.primitive(4 * part + quad).depths_at(points), depths);
+            }
+        }
+        depths
+    }
+
+    #[inline(always)]
+    fn for_each_primitive(&self, register: &mut Batch<u32>, value: impl Fn(&Primitive<'a>) -> u32) {
+        if self.queue.primitive(0) == self.queue.primitive(QUADS - 1) {
+            return *register = [value(self.primitive(0)); _];
+        }
+        for (quad, lanes) in register.as_chunks_mut().0.iter_mut().enumerate() {
+            *lanes = [value(self.primitive(quad)); 4];
+        }
+    }
+
+    #[inline(never)]
+    fn write_built_in(&self, signal: Signal, register: &mut Batch<u32>) {
+        let own_sample =
+            |lane: usize| self.is_per_sample().then(|| u32::from(self.queue.own_samples[lane / 4]));
+        match signal {
+            Signal::BuiltIn(BuiltIn::FrontFacing) => {
+                self.for_each_primitive(register, |one| u32::from(!one.is_back))
+            }
+            Signal::BuiltIn(BuiltIn::PrimitiveIndex) => {
+                self.for_each_primitive(register, |one| one.draw.primitive_index(one.triangle.number))
+            }
+            Signal::BuiltIn(BuiltIn::SampleIndex) => {
+                *register = std::array::from_fn(|lane| own_sample(lane).unwrap_or(0))
+            }
+            Signal::BuiltIn(BuiltIn::SampleMask) => {
+                *register = std::array::from_fn(|lane| {
+                    let covered: u32 = (0..4)
+                        .map(|sample| (self.queue.rasterized[sample] >> lane & 1) as u32 * (1 << sample))
+                        .sum();
+                    own_sample(lane).map_or(covered, |sample| covered & 1 << sample)
+                })
+            }
+            other => *register = other.in_any_stage(),
+        }
+    }
 }

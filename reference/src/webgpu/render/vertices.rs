@@ -3,22 +3,27 @@
 use std::collections::HashMap;
 use std::sync::{Mutex, PoisonError};
 
+use fearless_simd::prelude::*;
+use fearless_simd::u32x16;
 use naga::{BuiltIn, Interpolation};
 use rayon::prelude::*;
+use smallvec::SmallVec;
 use viewproof_base::lock;
 use viewproof_base::memory::{self, Activity};
 use wgpu_types::VertexFormat;
 
 use super::varyings::VaryingLayout;
+use crate::number::{Aligned, Wide, batch, dispatch, each, quarter, quarters, set_quarters};
 use crate::webgpu::command::{DrawCall, PassState, RenderPipeline};
 use crate::webgpu::error::ExecutionError;
 use crate::webgpu::executor::Context;
-use crate::webgpu::resource::{BufferRange, Codec, Encoding};
+use crate::webgpu::resource::{BufferRange, Codec, Encoding, TexelBatch, gather};
 use crate::webgpu::shader::{
-    BoundShader, Hazard, LANES, Memories, Register, Signal, Taint, Trace, TraceBuffer, Wave, first_lanes,
+    BoundShader, Hazard, LANES, LaneMask, Memories, Register, Signal, Taint, Trace, TraceBuffer, Wave,
+    first_lanes,
 };
 
-const WAVES_PER_TASK: usize = 16;
+const VERTICES_PER_TASK: usize = 16 * LANES;
 
 pub(crate) type VaryingTaints = HashMap<(u32, usize), Taint>;
 
@@ -31,12 +36,110 @@ struct Attribute<'a> {
     format: VertexFormat,
     location: u32,
     /// Each component that it uses, with its register.
-    components: Vec<(usize, Register)>,
+    components: SmallVec<[(usize, Register); 4]>,
+}
+
+impl Attribute<'_> {
+    /// Returns how many vertices, or instances, its buffer holds.
+    fn elements_held(&self) -> u64 {
+        match (self.buffer.bytes.len() as u64).checked_sub(self.offset + self.format.size()) {
+            Some(spare) => spare.checked_div(self.stride).map_or(u64::MAX, |more| 1 + more),
+            None => 0,
+        }
+    }
+
+    /// Fetches it for a whole wave. It returns nothing, with nothing fetched, if a lane lies past the buffer's end.
+    #[inline(always)]
+    fn fetch_together<S: Simd>(
+        &self,
+        simd: S,
+        indices: &Indices,
+        lanes: LaneMask,
+        wave: &mut Wave,
+    ) -> Option<()> {
+        let codec = Codec::of_vertex(self.format)?;
+        let indices: [u32x16<S>; 4] =
+            quarters(simd, if self.is_per_instance { &indices.instances } else { &indices.vertices });
+        let last = indices[0].max(indices[1]).max(indices[2].max(indices[3])).reduce_max();
+        let is_inside =
+            u64::from(last) < self.elements_held() && u32::try_from(self.buffer.bytes.len()).is_ok();
+        is_inside.then_some(())?;
+        // WebGPU has a stride be whole words, and an attribute that does not start at one lie within one.
+        debug_assert!(self.stride.is_multiple_of(4) && self.buffer.bytes.start.is_multiple_of(4));
+        let mut places = Aligned([0; LANES]);
+        set_quarters(
+            &mut places.0,
+            each!(part in 4 => indices[part] * (self.stride / 4) as u32 + (self.offset / 4) as u32),
+        );
+        let words: &mut TexelBatch = bytemuck::cast_mut(&mut wave.texel_words);
+        gather(self.buffer.words(), &places.0, lanes, &mut words[..codec.words()]);
+        if !self.offset.is_multiple_of(4) {
+            words[0] = batch!(lane => words[0][lane] >> (self.offset % 4 * 8));
+        }
+        let channels = self.components.iter().fold(0, |channels, (channel, _)| channels | 1 << channel);
+        codec.decode_batch(simd, words, channels, bytemuck::cast_mut(&mut wave.texels));
+        for &(channel, register) in &self.components {
+            *wave.input(register) = wave.texels[channel].0;
+        }
+        Some(())
+    }
+
+    /// An attribute past its buffer's end reads as zeros.
+    #[inline(always)]
+    fn for_each_component(&self, indices: &Indices, mut visit: impl FnMut(Fetched)) {
+        let Some(codec) = Codec::of_vertex(self.format) else { return };
+        let size = self.format.size();
+        let indices = if self.is_per_instance { &indices.instances } else { &indices.vertices };
+        for (lane, &index) in indices.iter().enumerate() {
+            let offset = u64::from(index) * self.stride + self.offset;
+            let mut bytes = [[0; 4]; 4];
+            self.buffer.read(offset, &mut bytes.as_flattened_mut()[..size as usize]);
+            let scalars = codec.decode(bytes.map(u32::from_le_bytes));
+            let past_the_end =
+                (offset + size > self.buffer.bytes.len() as u64).then_some([index, self.location]);
+            for &(channel, register) in &self.components {
+                visit(Fetched {
+                    register,
+                    lane,
+                    word: scalars[channel],
+                    encoding: codec.encoding,
+                    past_the_end,
+                });
+            }
+        }
+    }
+
+    #[inline(never)]
+    fn fetch_each(&self, indices: &Indices, wave: &mut Wave) {
+        self.for_each_component(indices, |Fetched { register, lane, word, past_the_end, .. }| {
+            wave.input(register)[lane] = word;
+            if let Some((tracker, [index, location])) = wave.tracker.as_mut().zip(past_the_end) {
+                let stage = naga::ShaderStage::Vertex;
+                let taint = Taint {
+                    hazard: Hazard::VertexFetch,
+                    stage,
+                    span: naga::Span::UNDEFINED,
+                    values: [index, location, 0],
+                };
+                tracker.set(register, lane, Some(taint));
+            }
+        });
+    }
 }
 
 pub(crate) struct VertexStage<'a> {
-    pub bound: BoundShader,
+    pub bound: &'a BoundShader,
     attributes: Vec<Attribute<'a>>,
+}
+
+/// The vertices of one draw that are to be shaded.
+pub(crate) struct VertexJob<'a> {
+    /// The `vertex_index` of each, in one instance.
+    pub vertices: &'a [u32],
+    pub call: &'a DrawCall,
+    /// Its number in its pass.
+    pub draw: u32,
+    pub layout: &'a VaryingLayout,
 }
 
 /// One component of one attribute, for one lane.
@@ -58,12 +161,24 @@ pub(crate) struct Indices {
 impl Indices {
     /// From this one on, of `vertices` for one instance after another. Spare lanes repeat the last.
     pub fn of_wave(first: usize, vertices: &[u32], call: &DrawCall) -> Self {
-        let last = vertices.len() * call.instances.len() - 1;
-        let numbers: [usize; LANES] = std::array::from_fn(|lane| (first + lane).min(last));
-        Self {
-            vertices: numbers.map(|number| vertices[number % vertices.len()]),
-            instances: numbers.map(|number| call.instances.start + (number / vertices.len()) as u32),
+        let mut this = Self { vertices: [0; LANES], instances: [0; LANES] };
+        let count = (vertices.len() * call.instances.len() - first).min(LANES);
+        let mut instance = call.instances.start + (first / vertices.len()) as u32;
+        let mut rest = &vertices[first % vertices.len()..];
+        let mut lane = 0;
+        while lane < count {
+            let run = rest.len().min(count - lane);
+            this.vertices[lane..][..run].copy_from_slice(&rest[..run]);
+            this.instances[lane..][..run].fill(instance);
+            lane += run;
+            instance = instance.wrapping_add(1);
+            rest = vertices;
         }
+        for indices in [&mut this.vertices, &mut this.instances] {
+            let last = indices[count - 1];
+            indices[count..].fill(last);
+        }
+        this
     }
 
     /// An attribute gets zeros.
@@ -77,7 +192,7 @@ impl Indices {
 }
 
 impl<'a> VertexStage<'a> {
-    pub fn new(state: &PassState<'a>, pipeline: &RenderPipeline) -> Self {
+    pub fn new(state: &PassState<'a>, pipeline: &RenderPipeline, bound: &'a BoundShader) -> Self {
         let mut attributes = Vec::new();
         for (slot, layout) in (0..).zip(&pipeline.buffers) {
             let (Some(layout), Some(&Some(buffer))) = (layout, state.vertex_buffers.get(&slot)) else {
@@ -97,142 +212,146 @@ impl<'a> VertexStage<'a> {
                 }
             }));
         }
-        Self { bound: state.bind(&pipeline.vertex), attributes }
+        Self { bound, attributes }
     }
 
     /// Returns how many vertices, or instances, all of its buffers hold.
     pub fn elements_held(&self, is_per_instance: bool) -> u64 {
-        let held = |attribute: &Attribute<'_>| {
-            let first_end = attribute.offset + attribute.format.size();
-            match (attribute.buffer.bytes.len() as u64).checked_sub(first_end) {
-                Some(spare) => spare.checked_div(attribute.stride).map_or(u64::MAX, |more| 1 + more),
-                None => 0,
-            }
-        };
         let attributes =
             self.attributes.iter().filter(|attribute| attribute.is_per_instance == is_per_instance);
-        attributes.map(held).min().unwrap_or(u64::MAX)
+        attributes.map(Attribute::elements_held).min().unwrap_or(u64::MAX)
     }
 
-    /// The row of each of `vertices`, for one instance after another.
+    /// Returns the row of each of `vertices`, for one instance after another. A small draw runs on `wave`.
     pub(crate) fn shade(
         &self,
         context: Context<'_>,
-        (vertices, call, draw): (&[u32], &DrawCall, u32),
-        layout: &VaryingLayout,
+        wave: &mut Wave,
+        job: &VertexJob<'_>,
     ) -> Result<(Vec<f32>, VaryingTaints), ExecutionError> {
-        let (shader, count) = (&self.bound.shader, vertices.len() * call.instances.len());
-        memory::ensure(Activity::Drawing, rayon::current_num_threads() as u64 * shader.wave_bytes())?;
-        let mut rows = memory::zeroed::<f32>(Activity::Drawing, count * layout.stride)?;
-        let taints = Mutex::new(VaryingTaints::new());
-        let tasks = rows.par_chunks_mut(WAVES_PER_TASK * LANES * layout.stride).enumerate();
-        tasks.try_for_each_init(
-            || context.wave(),
-            |wave, (task, rows)| {
-                let mut memories = Memories::new(&self.bound);
-                wave.bind(&self.bound);
-                for (first, rows) in (task * WAVES_PER_TASK * LANES..)
-                    .step_by(LANES)
-                    .zip(rows.chunks_mut(LANES * layout.stride))
-                {
-                    let indices = Indices::of_wave(first, vertices, call);
-                    wave.tracker.iter_mut().for_each(|tracker| tracker.start(&self.bound, first as u32));
-                    self.fetch(wave, &indices);
-                    wave.start(first_lanes(rows.len() / layout.stride), 0);
-                    wave.run(context.level, &mut memories)?;
-                    self.write_rows(wave, layout, rows);
-                    if let Some((finding_log, tracker)) = context.finding_log.zip(wave.tracker.as_mut()) {
-                        let lanes = 0..rows.len() / layout.stride;
-                        let taints = &mut *lock(&taints);
-                        finding_log.add_vertices(
-                            tracker,
-                            (shader, layout),
-                            (draw, first, lanes, &indices),
-                            taints,
-                        );
-                    }
-                }
-                context.work.take_from(wave);
-                Ok::<(), ExecutionError>(())
-            },
+        let count = job.vertices.len() * job.call.instances.len();
+        if count == 0 {
+            return Ok(Default::default());
+        }
+        memory::ensure(
+            Activity::Drawing,
+            rayon::current_num_threads() as u64 * self.bound.shader.wave_bytes(),
         )?;
+        let mut rows = memory::zeroed::<f32>(Activity::Drawing, count * job.layout.stride)?;
+        let taints = Mutex::new(VaryingTaints::new());
+        let run_task = |wave: &mut Wave, (task, rows): (usize, &mut [f32])| dispatch!(context.level_or_baseline(), simd => self.shade_rows(simd, context, wave, job, (task * VERTICES_PER_TASK, rows), &taints));
+        if count <= VERTICES_PER_TASK {
+            run_task(wave, (0, &mut rows))?;
+        } else {
+            let tasks = rows.par_chunks_mut(VERTICES_PER_TASK * job.layout.stride).enumerate();
+            tasks.try_for_each_init(|| context.wave(), run_task)?;
+        }
         Ok((rows, taints.into_inner().unwrap_or_else(PoisonError::into_inner)))
+    }
+
+    /// Fills some rows, of which `first` is the first.
+    #[inline(always)]
+    fn shade_rows<S: Simd>(
+        &self,
+        simd: S,
+        context: Context<'_>,
+        wave: &mut Wave,
+        job: &VertexJob<'_>,
+        (first, rows): (usize, &mut [f32]),
+        taints: &Mutex<VaryingTaints>,
+    ) -> Result<(), ExecutionError> {
+        let shader = &self.bound.shader;
+        let layout = job.layout;
+        let signals = (0..4)
+            .map(|axis| (Signal::Position, axis))
+            .chain(layout.ports.iter().map(|port| (port.signal, port.component)));
+        let columns = SmallVec::<[_; 32]>::from_iter(
+            signals.map(|(signal, component)| shader.output(signal, component)),
+        );
+        let mut memories = Memories::new(self.bound);
+        wave.bind(self.bound);
+        for (first, rows) in (first..).step_by(LANES).zip(rows.chunks_mut(LANES * layout.stride)) {
+            let count = rows.len() / layout.stride;
+            let indices = Indices::of_wave(first, job.vertices, job.call);
+            if let Some(tracker) = &mut wave.tracker {
+                tracker.start(self.bound, first as u32);
+            }
+            self.fetch(context.level.and(Some(simd)), wave, &indices, first_lanes(count));
+            wave.start(first_lanes(count), 0);
+            wave.run(context.level, &mut memories)?;
+            write_rows(simd, wave, layout, &columns, rows);
+            if let Some((finding_log, tracker)) = context.finding_log.zip(wave.tracker.as_mut()) {
+                let lanes = (job.draw, first, 0..count, &indices);
+                finding_log.add_vertices(tracker, (shader, layout), lanes, &mut lock(taints));
+            }
+        }
+        context.work.take_from(wave);
+        Ok(())
     }
 
     /// For a shader that is traced.
     pub(crate) fn trace(&self, context: Context<'_>, vertex: u32, instance: u32) -> Trace {
         let mut wave = context.wave();
-        wave.bind(&self.bound);
-        self.fetch(&mut wave, &Indices { vertices: [vertex; LANES], instances: [instance; LANES] });
+        wave.bind(self.bound);
+        let indices = Indices { vertices: [vertex; LANES], instances: [instance; LANES] };
+        dispatch!(context.level_or_baseline(), simd => self.fetch(Some(simd), &mut wave, &indices, 1));
         wave.start(1, 0);
         wave.trace_buffer = Some(TraceBuffer::of_lane(0));
         // A loop that never ends still has its notes.
-        _ = wave.run(context.level, &mut Memories::new(&self.bound));
+        _ = wave.run(context.level, &mut Memories::new(self.bound));
         wave.take_trace(&self.bound.shader)
     }
 
-    fn fetch(&self, wave: &mut Wave, indices: &Indices) {
+    /// With no SIMD level, it goes lane by lane.
+    #[inline(always)]
+    fn fetch<S: Simd>(&self, simd: Option<S>, wave: &mut Wave, indices: &Indices, lanes: LaneMask) {
         for port in &self.bound.shader.inputs {
             *wave.input(port.register) = indices.input(port.signal);
         }
-        self.for_each_component(indices, |Fetched { register, lane, word, past_the_end, .. }| {
-            wave.input(register)[lane] = word;
-            if let Some((tracker, values)) = wave.tracker.as_mut().zip(past_the_end) {
-                let (stage, span) = (naga::ShaderStage::Vertex, naga::Span::UNDEFINED);
-                tracker.set(
-                    register,
-                    lane,
-                    Some(Taint {
-                        hazard: Hazard::VertexFetch,
-                        stage,
-                        span,
-                        values: [values[0], values[1], 0],
-                    }),
-                );
-            }
-        });
-    }
-
-    /// An attribute past its buffer's end reads as zeros.
-    #[inline(always)]
-    pub fn for_each_component(&self, indices: &Indices, mut visit: impl FnMut(Fetched)) {
         for attribute in self.attributes.iter().filter(|attribute| !attribute.components.is_empty()) {
-            let Some(codec) = Codec::of_vertex(attribute.format) else { continue };
-            let (size, indices) = (
-                attribute.format.size(),
-                if attribute.is_per_instance { &indices.instances } else { &indices.vertices },
-            );
-            for (lane, &index) in indices.iter().enumerate() {
-                let (mut bytes, offset) =
-                    ([[0; 4]; 4], u64::from(index) * attribute.stride + attribute.offset);
-                attribute.buffer.read(offset, &mut bytes.as_flattened_mut()[..size as usize]);
-                let scalars = codec.decode(bytes.map(u32::from_le_bytes));
-                let past_the_end = (offset + size > attribute.buffer.bytes.len() as u64)
-                    .then_some([index, attribute.location]);
-                for &(c, register) in &attribute.components {
-                    visit(Fetched {
-                        register,
-                        lane,
-                        word: scalars[c],
-                        encoding: codec.encoding,
-                        past_the_end,
-                    });
-                }
+            let is_fetched = match simd {
+                Some(simd) => attribute.fetch_together(simd, indices, lanes, wave).is_some(),
+                None => false,
+            };
+            if !is_fetched {
+                attribute.fetch_each(indices, wave);
             }
         }
     }
 
-    fn write_rows(&self, wave: &Wave, layout: &VaryingLayout, rows: &mut [f32]) {
-        let position = (0..4).map(|axis| (Signal::Position, axis, Interpolation::Perspective));
-        let varyings = layout.ports.iter().map(|port| (port.signal, port.component, port.interpolation));
-        for (column, (signal, component, interpolation)) in position.chain(varyings).enumerate() {
-            let Some(register) = self.bound.shader.output(signal, component) else { continue };
-            for (row, &word) in rows.chunks_exact_mut(layout.stride).zip(wave.read(register)) {
-                // See `varyings.rs` for why a linear one is multiplied by w.
-                row[column] = f32::from_bits(word);
-                if interpolation == Interpolation::Linear {
-                    row[column] *= row[3];
+    pub fn for_each_component(&self, indices: &Indices, mut visit: impl FnMut(Fetched)) {
+        for attribute in self.attributes.iter().filter(|attribute| !attribute.components.is_empty()) {
+            attribute.for_each_component(indices, &mut visit);
+        }
+    }
+}
+
+/// Turns a wave's outputs into rows, four columns and sixteen rows at a time. A column that has no register is zeros.
+#[inline(always)]
+fn write_rows<S: Simd>(
+    simd: S,
+    wave: &Wave,
+    layout: &VaryingLayout,
+    columns: &[Option<Register>],
+    rows: &mut [f32],
+) {
+    for (part, rows) in rows.chunks_mut(16 * layout.stride).enumerate() {
+        let mut w = Wide::splat(simd, 0.0);
+        for first in (0..layout.stride).step_by(4) {
+            let values = each!(step in 4 => match columns.get(first + step) {
+                Some(&Some(register)) => {
+                    let values = Wide(quarter(simd, wave.read(register), part));
+                    // See `varyings.rs` for why a linear one is multiplied by w.
+                    let is_linear = first > 0 && layout.ports[first + step - 4].interpolation == Interpolation::Linear;
+                    if is_linear { values * w } else { values }
                 }
+                _ => Wide::splat(simd, 0.0),
+            });
+            if first == 0 {
+                w = values[3];
+            }
+            for (row, four) in rows.chunks_exact_mut(layout.stride).zip(&Wide::scatter(values)) {
+                row[first..first + 4].copy_from_slice(four);
             }
         }
     }

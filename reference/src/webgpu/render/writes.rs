@@ -1,127 +1,104 @@
 //! Writes a wave's colours to a target, all lanes at once. `merger.rs` has the rule for one sample.
 
-use std::ops::Range;
-use std::sync::atomic::AtomicU32;
-
-use fearless_simd::{Level, Simd};
-use wgpu_types::{ColorTargetState, ColorWrites};
+use fearless_simd::prelude::*;
+use wgpu_types::ColorWrites;
 
 use super::attachments::Attached;
 use super::blend::Blender;
-use super::fragments::Shading;
-use super::quads::Coverage;
-use crate::number::{BATCH, Batch, batch, each, lanes_with};
-use crate::webgpu::resource::buffer::store;
-use crate::webgpu::resource::{TexelBatch, gather};
-use crate::webgpu::shader::{LaneMask, first_lanes, lanes_in};
+use super::queue::{QuadQueue, SampleLanes};
+use crate::number::{Aligned, BATCH, Batch, set_quarter};
+use crate::webgpu::resource::{TexelBatch, gather, scatter, scatter_to_samples};
+use crate::webgpu::shader::{LaneMask, first_lanes};
 
-/// Where a wave's fragments go.
-pub(crate) struct Destinations<'a> {
-    quads: &'a [Shading],
-    /// Each lane's first sample, counted through its layer.
-    places: Batch<u32>,
-    /// For each sample, the lanes that write it.
-    lanes: [LaneMask; 4],
-    samples: usize,
+/// Room for the steps of a write, which is kept so that no wave has to clear it.
+#[repr(align(64))]
+pub(super) struct WriteScratch {
+    held: TexelBatch,
+    /// What the sample before held.
+    earlier: TexelBatch,
+    colors: TexelBatch,
+    words: TexelBatch,
 }
 
-impl<'a> Destinations<'a> {
-    #[inline(always)]
-    pub fn new<S: Simd>(
-        simd: S,
-        quads: &'a [Shading],
-        coverage: &Batch<Coverage>,
-        width: u32,
-        samples: u32,
-    ) -> Self {
-        let (mut places, steps) = ([0; BATCH], [0, 1, width, width + 1]);
-        for (places, Shading { quad, .. }) in places.as_chunks_mut::<4>().0.iter_mut().zip(quads) {
-            let first = quad.origin[1] as u32 * width + quad.origin[0] as u32;
-            *places = each!(pixel in 4 => first.wrapping_add(steps[pixel]).wrapping_mul(samples));
-        }
-        let lanes = each!(sample in 4 => lanes_with(simd, coverage, 1 << sample));
-        Self { quads, places, lanes, samples: samples as usize }
+impl Default for WriteScratch {
+    fn default() -> Self {
+        let zeros = [[0; BATCH]; 4];
+        Self { held: zeros, earlier: zeros, colors: zeros, words: zeros }
     }
+}
 
-    /// `sources` are the shader's one or two outputs.
+/// Where a wave's fragments go in one attachment.
+pub(super) struct Destinations<'a> {
+    pub queue: &'a QuadQueue,
+    pub coverage: &'a SampleLanes,
+    pub attached: &'a Attached<'a>,
+}
+
+impl Destinations<'_> {
     #[inline(always)]
-    pub fn write(
-        &self,
-        level: Level,
-        (attached, target): (&Attached<'_>, &ColorTargetState),
-        sources: [[&Batch<u32>; 4]; 2],
-        constant: [f32; 4],
-    ) {
-        let (memory, texel_words) = (attached.layer(), attached.grid.bytes.div_ceil(4));
-        if target.blend.is_none() && target.write_mask == ColorWrites::ALL {
-            let mut texels = each!(c in 4 => *sources[0][c]);
-            attached.codec.encode_batch(level, &mut texels);
-            return (0..self.samples)
-                .for_each(|sample| self.scatter((memory, texel_words), sample, LaneMask::MAX, &texels));
+    pub fn write<S: Simd>(&self, simd: S, blender: &Blender<'_>, scratch: &mut WriteScratch) {
+        let grid = self.attached.grid;
+        let texel_words = grid.bytes.div_ceil(4);
+        let mut places = Aligned([0; BATCH]);
+        for part in 0..4 {
+            let [x, y] = self.queue.pixels(simd, part);
+            set_quarter(&mut places.0, part, (y * grid.size[0] + x) * (grid.samples * texel_words as u32));
         }
-        let blender = Blender { level, codec: attached.codec, target, sources, constant };
-        let (mut first, mut blended, mut earlier) = (0, [[0; BATCH]; 4], None);
-        while first < self.quads.len() {
-            let Range { start, end } = self.apart_from(first);
+        if blender.target.blend.is_none() && blender.target.write_mask == ColorWrites::ALL {
+            blender.codec.encode_batch(simd, blender.sources[0], &mut scratch.words);
+            return self.scatter(&places.0, LaneMask::MAX, &scratch.words[..texel_words]);
+        }
+        let mut start = 0;
+        while start < self.queue.len() {
+            let end = self.queue.first_overlap(simd, start, self.coverage);
             let run = first_lanes(4 * end) & !first_lanes(4 * start);
-            for sample in (0..self.samples).filter(|&sample| self.lanes[sample] & run != 0) {
-                let places = batch!(lane => self.places[lane].wrapping_add(sample as u32));
-                if self.samples == 1 {
-                    gather(memory, texel_words, &places, &mut blended);
-                    blender.blend(&mut blended);
-                } else {
-                    let mut held = [[0; BATCH]; 4];
-                    gather(memory, texel_words, &places, &mut held);
-                    // Away from edges, a pixel's samples are all alike.
-                    if earlier.as_ref() != Some(&held) {
-                        (earlier, blended) = (Some(held), held);
-                        blender.blend(&mut blended);
-                    }
-                }
-                self.scatter((memory, texel_words), sample, run, &blended);
+            if grid.samples == 1 {
+                gather(self.attached.layer(), &places.0, run, &mut scratch.held[..texel_words]);
+                blender.blend(simd, &scratch.held, &mut scratch.colors, &mut scratch.words);
+                self.scatter(&places.0, run, &scratch.words[..texel_words]);
+            } else {
+                self.blend_samples(simd, blender, &places.0, run, scratch);
             }
-            first = end;
+            start = end;
         }
     }
 
-    /// The quads from this one on, up to one that must blend with what an earlier one writes.
     #[inline(always)]
-    fn apart_from(&self, start: usize) -> Range<usize> {
-        let overlaps = |[a, b]: [&Shading; 2]| {
-            a.quad.origin == b.quad.origin
-                && u32::from_le_bytes(a.quad.coverage) & u32::from_le_bytes(b.quad.coverage) != 0
-        };
-        let (quads, first) = (self.quads, self.quads[start].primitive);
-        if quads[quads.len() - 1].primitive == first {
-            return start..quads.len();
-        }
-        let waits = |&later: &usize| {
-            quads[later].primitive != first
-                && quads[start..later].iter().any(|one| overlaps([one, &quads[later]]))
-        };
-        start..(start..quads.len()).find(waits).unwrap_or(quads.len())
-    }
-
-    #[inline(always)]
-    fn scatter(
+    fn blend_samples<S: Simd>(
         &self,
-        (memory, texel_words): (&[AtomicU32], usize),
-        sample: usize,
+        simd: S,
+        blender: &Blender<'_>,
+        places: &Batch<u32>,
         run: LaneMask,
-        texels: &TexelBatch,
+        scratch: &mut WriteScratch,
     ) {
-        for (word, values) in texels.iter().enumerate().take(texel_words) {
-            let memory = &memory[sample * texel_words + word..];
-            let put = |lane: usize| {
-                store(&memory[(self.places[lane] as usize).wrapping_mul(texel_words)], values[lane])
-            };
-            match self.lanes[sample] & run {
-                LaneMask::MAX => _ = batch!(lane => put(lane)),
-                lanes => {
-                    for lane in lanes_in(lanes) {
-                        put(lane)
-                    }
-                }
+        let texel_words = self.attached.grid.bytes.div_ceil(4);
+        let WriteScratch { held, earlier, colors, words } = scratch;
+        let mut is_first = true;
+        for (sample, lanes) in self.coverage.iter().enumerate().filter(|(_, lanes)| *lanes & run != 0) {
+            let memory = &self.attached.layer()[sample * texel_words..];
+            gather(memory, places, run, &mut held[..texel_words]);
+            // Away from edges, a pixel's samples are all alike.
+            if std::mem::take(&mut is_first) || held[..texel_words] != earlier[..texel_words] {
+                earlier[..texel_words].copy_from_slice(&held[..texel_words]);
+                blender.blend(simd, held, colors, words);
+            }
+            scatter(memory, places, lanes & run, &words[..texel_words]);
+        }
+    }
+
+    /// Gives every covered sample of these lanes the same words. Of two lanes at one sample, the later wins.
+    #[inline(always)]
+    fn scatter(&self, places: &Batch<u32>, run: LaneMask, words: &[Batch<u32>]) {
+        let memory = self.attached.layer();
+        let [first, others @ ..] = *self.coverage;
+        if self.attached.grid.samples == 1 {
+            scatter(memory, places, first & run, words);
+        } else if others == [first; 3] {
+            scatter_to_samples(memory, places, first & run, words);
+        } else {
+            for (sample, lanes) in self.coverage.iter().enumerate() {
+                scatter(&memory[sample * words.len()..], places, lanes & run, words);
             }
         }
     }

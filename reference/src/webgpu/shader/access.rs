@@ -4,51 +4,28 @@
 
 use std::sync::atomic::AtomicU32;
 
-use super::code::{Access, Cell, Memory, Sampling, Slot, Update};
-use super::{BoundShader, Resource};
+use super::code::{Access, Cell, Memory, SampleOperands, Sampling, Slot, Update};
+use super::deferral::{Deferral, Direction};
+use super::{BoundShader, LaneMask, Resource};
+use crate::number::Batch;
 use crate::webgpu::resource::buffer::{load, store_bits};
-use crate::webgpu::resource::{LevelOfDetail, Lookup, TextureView};
-
-/// For one list, at 16 bytes each.
-const MAX_DEFERRED: usize = 1 << 17;
-
-/// A store that is yet to happen.
-struct Write<'a> {
-    word: &'a AtomicU32,
-    value: u32,
-    mask: u32,
-}
-
-impl Write<'_> {
-    fn apply(&self) {
-        store_bits(self.word, self.value, self.mask);
-    }
-}
+use crate::webgpu::resource::{LevelOfDetail, Lookup, TextureView, scatter};
 
 /// All that the invocations of one workgroup or wave can reach.
 pub(crate) struct Memories<'a> {
     pub bound: &'a BoundShader,
     workgroup: Vec<AtomicU32>,
-    /// If there is a list, stores to resources go to it, so that workgroups on many threads can be put in order.
-    deferred: Option<Vec<Write<'a>>>,
+    /// If there is one, stores to resources go to it, so that workgroups on many threads can be put in order.
+    pub deferral: Option<Box<Deferral<'a>>>,
 }
 
 impl<'a> Memories<'a> {
     pub fn new(bound: &'a BoundShader) -> Self {
-        Self { bound, workgroup: Vec::new(), deferred: None }
+        Self { bound, workgroup: Vec::new(), deferral: None }
     }
 
     pub fn deferring(bound: &'a BoundShader) -> Self {
-        Self { deferred: Some(Vec::new()), ..Self::new(bound) }
-    }
-
-    /// Whether stores may have been dropped, so that the work must be done again with none deferred.
-    pub fn is_full(&self) -> bool {
-        self.deferred.as_ref().is_some_and(|list| list.len() == MAX_DEFERRED)
-    }
-
-    pub fn make_deferred_stores(self) {
-        self.deferred.iter().flatten().for_each(Write::apply);
+        Self { deferral: Some(Box::new(Deferral::new(&bound.shader))), ..Self::new(bound) }
     }
 
     pub fn start_workgroup(&mut self) {
@@ -84,25 +61,59 @@ impl<'a> Memories<'a> {
         }
     }
 
-    #[inline(always)]
-    pub(super) fn write_word(&mut self, word: &'a AtomicU32, value: u32) {
-        self.write(Write { word, value, mask: u32::MAX });
+    /// Changes the bits of `mask` in one word of a resource.
+    fn write_bits(&mut self, memory: &'a [AtomicU32], place: usize, value: u32, mask: u32) -> Option<()> {
+        let word = memory.get(place)?;
+        match &mut self.deferral {
+            Some(deferral) => deferral.add_store(word, value, mask),
+            None => store_bits(word, value, mask),
+        }
+        Some(())
     }
 
+    /// Writes each of these lanes' consecutive words to a resource.
     #[inline(always)]
-    fn write(&mut self, write: Write<'a>) {
-        match &mut self.deferred {
-            Some(list) => list.extend((list.len() < MAX_DEFERRED).then_some(write)),
-            None => write.apply(),
+    pub(super) fn write_lanes(
+        &mut self,
+        memory: &'a [AtomicU32],
+        places: &Batch<u32>,
+        lanes: LaneMask,
+        words: &[Batch<u32>],
+    ) {
+        match &mut self.deferral {
+            Some(deferral) => deferral.add_stores(memory, places, lanes, words),
+            None => scatter(memory, places, lanes, words),
+        }
+    }
+
+    /// Tells the deferral, if it follows this memory, that the words from the first place to the last are touched.
+    #[inline(always)]
+    pub(super) fn note(
+        &mut self,
+        memory: Memory,
+        element: u32,
+        touch: Direction,
+        places: impl FnOnce() -> [usize; 2],
+    ) {
+        let Memory::Buffer(slot) = memory else { return };
+        if self.deferral.as_ref().is_some_and(|deferral| deferral.follows(slot)) {
+            let words = self.buffer(slot, element);
+            let [first, last] = places();
+            if let Some(deferral) = &mut self.deferral {
+                deferral.note(slot, touch, &words[first.min(words.len())..(last + 1).min(words.len())]);
+            }
         }
     }
 
     /// `results` start as zeros.
-    pub fn access(&mut self, access: Access, operands: &[u32], results: &mut [u32]) -> Option<()> {
-        let (element, operands) = (operands[0], &operands[1..]);
+    pub fn access(&mut self, access: Access, all_operands: &[u32], results: &mut [u32]) -> Option<()> {
+        let (&element, operands) = all_operands.split_first()?;
         let texel = || [operands[0], operands[1], operands[2]];
         match access {
-            Access::Load(cell) => results[0] = cell.load(self.words(cell.memory, element), operands[0]),
+            Access::Load(cell) => {
+                self.note(cell.memory, element, Direction::Read, || [cell.place(operands[0]).0; 2]);
+                results[0] = cell.load(self.words(cell.memory, element), operands[0]);
+            }
             Access::Store(cell) => self.store(cell, element, operands[0], operands[1])?,
             Access::Atomic(cell, update) => {
                 let word = self.words(cell.memory, element).get(cell.place(operands[0]).0)?;
@@ -119,14 +130,17 @@ impl<'a> Memories<'a> {
             Access::StoreTexel(slot) => {
                 let view = self.texture(slot, element)?;
                 let values = view.codec.encode([operands[3], operands[4], operands[5], operands[6]]);
-                for (word, value) in view.texel(texel(), 0, 0)?.iter().zip(values) {
-                    self.write_word(word, value);
+                let words = view.texel(texel(), 0, 0)?;
+                for (place, value) in values.into_iter().enumerate() {
+                    self.write_bits(words, place, value, u32::MAX);
                 }
             }
             Access::AtomicTexel(slot, update) => {
                 update.apply(&self.texture(slot, element)?.texel(texel(), 0, 0)?[0], operands[3], 0);
             }
-            Access::Sample(sampling) => results.copy_from_slice(&self.sample(sampling, element, operands)?),
+            Access::Sample(sampling) => results.copy_from_slice(
+                &self.sample(sampling, &SampleOperands::from_fn(|index| all_operands[index]))?,
+            ),
         }
         Some(())
     }
@@ -137,24 +151,26 @@ impl<'a> Memories<'a> {
         let (value, mask) = (value << shift, cell.mask() << shift);
         match cell.memory {
             Memory::Buffer(slot) => {
-                self.write(Write { word: self.buffer(slot, element).get(index)?, value, mask })
+                self.note(cell.memory, element, Direction::Write, || [index; 2]);
+                self.write_bits(self.buffer(slot, element), index, value, mask)?
             }
             Memory::Workgroup => store_bits(self.workgroup.get(index)?, value, mask),
         }
         Some(())
     }
 
-    fn sample(&self, sampling: Sampling, element: u32, operands: &[u32]) -> Option<[u32; 4]> {
-        let &[sampler, u, v, w, layer, reference, level, ref rest @ ..] = operands else { return None };
-        let (&[offset, across, down], _) = rest.as_chunks() else { return None };
-        let (view, level) = (self.texture(sampling.texture, element)?, f32::from_bits(level));
-        let Resource::Sampler(sampler) = self.resource(sampling.sampler, sampler)? else { return None };
-        let derivatives = [across, down].map(|words| words.map(f32::from_bits));
+    fn sample(&self, sampling: Sampling, operands: &SampleOperands<u32>) -> Option<[u32; 4]> {
+        let view = self.texture(sampling.texture, operands.texture)?;
+        let Resource::Sampler(sampler) = self.resource(sampling.sampler, operands.sampler)? else {
+            return None;
+        };
+        let level = f32::from_bits(operands.lod);
+        let derivatives = [operands.ddx, operands.ddy].map(|words| words.map(f32::from_bits));
         let lookup = Lookup {
-            coordinates: [u, v, w].map(f32::from_bits),
-            layer: layer as i32,
-            offset: offset.map(|word| word as i32),
-            reference: sampling.compares.then_some(f32::from_bits(reference)),
+            coordinates: operands.coordinates.map(f32::from_bits),
+            layer: operands.layer as i32,
+            offset: operands.offset.map(|word| word as i32),
+            reference: sampling.compares.then_some(f32::from_bits(operands.depth_ref)),
             filtering: self.bound.shader.freedoms.filtering,
         };
         Some(match sampling.gather {
@@ -189,7 +205,8 @@ impl Cell {
 
 impl Update {
     /// It gives what was there. Work with atomics runs on one thread, so this need not be one step.
-    fn apply(self, word: &AtomicU32, value: u32, comparand: u32) -> u32 {
+    #[inline(always)]
+    pub(super) fn apply(self, word: &AtomicU32, value: u32, comparand: u32) -> u32 {
         let old = load(word);
         let new = match self {
             Self::Combine(op) => op.apply(&[old, value]),

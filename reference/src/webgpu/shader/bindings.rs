@@ -1,10 +1,9 @@
 //! A shader with the resources of one draw or dispatch.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use viewproof_base::lock;
-
-use super::{BoundAs, Memories, Shader, plain};
+use super::{Memories, Shader, plain};
 use crate::webgpu::resource::{BufferRange, Sampler, TextureView};
 
 /// What a binding holds, or one element of a binding array.
@@ -24,25 +23,21 @@ pub(crate) struct BoundShader {
     pub resources: Vec<Arc<[Resource]>>,
     /// The prologue's registers, once it has run.
     pub(super) uniforms: Vec<u32>,
+    /// No other has the same, so a wave can tell that it already holds these uniforms.
+    pub(super) id: u64,
 }
 
 impl BoundShader {
     pub fn new(shader: Arc<Shader>, find: impl FnMut(&naga::ResourceBinding) -> Arc<[Resource]>) -> Self {
+        static NEXT_ID: AtomicU64 = AtomicU64::new(1);
+        let id = NEXT_ID.fetch_add(1, Relaxed);
         let mut this =
-            Self { resources: shader.slots.iter().map(find).collect(), shader, uniforms: Vec::new() };
+            Self { resources: shader.slots.iter().map(find).collect(), shader, uniforms: Vec::new(), id };
         let (mut registers, mut memories) = (vec![0; this.shader.prologue_registers], Memories::new(&this));
         for instruction in &this.shader.prologue {
             plain::execute(instruction, &mut registers[..], &mut memories);
         }
         this.uniforms = registers;
-        for (&place, resources) in this.shader.slots.iter().zip(&this.resources) {
-            for resource in resources.iter() {
-                if let Resource::Buffer(BufferRange { buffer, bytes }) = resource {
-                    let bound_as = BoundAs { shader: this.shader.clone(), place, bytes: bytes.clone() };
-                    *lock(&buffer.last_bound_as) = Some(bound_as);
-                }
-            }
-        }
         this
     }
 }

@@ -181,6 +181,7 @@ impl Builder {
             operands: operands.into(),
             span: self.span,
             work: Work::default(),
+            used_results: u8::MAX,
         });
     }
 

@@ -34,6 +34,8 @@ pub(crate) struct Instruction {
     pub span: Span,
     /// If it starts a block that has no jump in or out, what the source asks for in that block.
     pub work: Work,
+    /// A bit for each of its first eight results that something reads.
+    pub used_results: u8,
 }
 
 /// It is counted in the source's own terms, so it does not depend on what the compiler leaves out.
@@ -106,8 +108,7 @@ pub(crate) enum Access {
     StoreTexel(Slot),
     /// Then x, y, z or the layer, and the value.
     AtomicTexel(Slot, Update),
-    /// Then the sampler's index, three coordinates, the layer, the depth reference, the level or bias, three offsets,
-    /// and three derivatives across and three down.
+    /// See [`SampleOperands`].
     Sample(Sampling),
 }
 
@@ -163,6 +164,39 @@ pub(crate) enum Control {
     SubgroupBarrier,
     /// In a traced shader, it writes its operands down. The number is that of a [`Site`](super::notes::Site).
     Note(u32),
+}
+
+/// The operands of [`Access::Sample`].
+pub(crate) struct SampleOperands<T> {
+    /// Each is an index into a binding array.
+    pub texture: T,
+    pub sampler: T,
+    pub coordinates: [T; 3],
+    pub layer: T,
+    pub depth_ref: T,
+    /// With derivatives, it is the bias.
+    pub lod: T,
+    pub offset: [T; 3],
+    pub ddx: [T; 3],
+    pub ddy: [T; 3],
+}
+
+impl<T> SampleOperands<T> {
+    /// Takes each by its place among the instruction's operands.
+    #[inline(always)]
+    pub fn from_fn(operand: impl Fn(usize) -> T) -> Self {
+        Self {
+            texture: operand(0),
+            sampler: operand(1),
+            coordinates: [operand(2), operand(3), operand(4)],
+            layer: operand(5),
+            depth_ref: operand(6),
+            lod: operand(7),
+            offset: [operand(8), operand(9), operand(10)],
+            ddx: [operand(11), operand(12), operand(13)],
+            ddy: [operand(14), operand(15), operand(16)],
+        }
+    }
 }
 
 impl Access {

@@ -1,13 +1,13 @@
 //! Derivatives and subgroup operations. Four lanes in a row are a quad, in reading order.
 
 use fearless_simd::prelude::*;
-use fearless_simd::{f32x16, u8x64};
+use fearless_simd::{f32x16, u8x64, u32x16};
 use naga::{CollectiveOperation, DerivativeControl};
 
 use super::code::Collective;
 use super::ops::{Op, Words};
 use super::{LANES, LaneMask, lanes_in};
-use crate::number::{Word, canonical, each, quarter};
+use crate::number::{Word, canonical, each};
 
 /// That of most cards. A wave is two subgroups.
 pub const SUBGROUP_SIZE: usize = 32;
@@ -65,12 +65,11 @@ fn derivative(values: &[u32; LANES], is_vertical: bool, is_fine: bool) -> [u32; 
 
 /// The same, in SIMD lanes.
 #[inline(always)]
-pub(super) fn derivatives<S: Simd>(
-    simd: S,
-    values: &[u32; LANES],
+pub(super) fn derivative_of<S: Simd>(
+    values: f32x16<S>,
     is_vertical: bool,
     control: DerivativeControl,
-) -> [u32; LANES] {
+) -> u32x16<S> {
     /// Shuffles that give each lane of a quad the value of one of these.
     const fn taking(lanes: [u8; 4]) -> [u8; 64] {
         let (mut bytes, mut index) = ([0; 64], 0);
@@ -86,11 +85,8 @@ pub(super) fn derivatives<S: Simd>(
         (false, false) => const { &[taking([1; 4]), taking([0; 4])] },
         (true, false) => const { &[taking([2; 4]), taking([0; 4])] },
     };
-    bytemuck::cast::<[[u32; 16]; 4], _>(each!(index in 4 => {
-        let values: f32x16<S> = quarter(simd, values, index);
-        let [to, from] = each!(end in 2 => values.swizzle_dyn_within_blocks(u8x64::simd_from(simd, *[to, from][end])));
-        canonical(to - from).into()
-    }))
+    let [to, from] = each!(end in 2 => values.swizzle_dyn_within_blocks(u8x64::simd_from(values.token(), *[to, from][end])));
+    canonical(to - from)
 }
 
 fn combine(

@@ -11,9 +11,9 @@ use super::{Shader, describe};
 /// The variable that some of a buffer was bound to.
 #[derive(Clone, Debug)]
 pub struct BoundAs {
-    pub(super) shader: Arc<Shader>,
-    pub(super) place: ResourceBinding,
-    pub(super) bytes: Range<usize>,
+    pub(crate) shader: Arc<Shader>,
+    pub(crate) place: ResourceBinding,
+    pub(crate) bytes: Range<usize>,
 }
 
 struct Listing<'a> {

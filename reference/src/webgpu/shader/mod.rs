@@ -5,7 +5,8 @@
 //! | naga's IR becomes flat code | `lower/`, through `builder.rs`, and then `registers.rs` |
 //! | What the instructions are | `code.rs` |
 //! | What they do | `ops.rs`, `access.rs` and `collective.rs` |
-//! | Running 64 invocations side by side | `wave.rs`, `accumulator/` and `texels.rs`, which a test holds equal to `plain.rs` |
+//! | Running 64 invocations side by side | `wave.rs`, `accumulator/`, `words.rs` and `texels.rs`, which a test holds equal to `plain.rs` |
+//! | Running workgroups side by side | `deferral.rs` |
 //! | Another device's arithmetic | `conforming.rs` |
 //! | Following undefined values and races | `tracker.rs`, with `taint.rs` and `races.rs`. `screening.rs` and `suspects.rs` spare it most work. |
 //! | One invocation's values, line by line | `notes.rs`, which `lower/tracing.rs` asks for and `describe.rs` prints |
@@ -17,6 +18,7 @@ mod builder;
 pub(crate) mod code;
 mod collective;
 mod conforming;
+mod deferral;
 mod describe;
 mod interface;
 mod listing;
@@ -33,6 +35,7 @@ mod taint;
 mod texels;
 mod tracker;
 mod wave;
+mod words;
 
 use std::sync::{Arc, Mutex, OnceLock};
 
@@ -115,6 +118,7 @@ pub struct Shader {
     pub(crate) outputs: Vec<Port>,
     pub(crate) is_per_sample: bool,
     pub(crate) discards: bool,
+    uses_subgroups: bool,
     pub(crate) workgroup_size: [u32; 3],
     pub(crate) workgroup_words: usize,
     /// What its notes mean, if it is traced.
@@ -152,6 +156,9 @@ impl Shader {
         };
         Self {
             discards: body.iter().any(|instruction| instruction.kind == Kind::Control(Control::Discard)),
+            uses_subgroups: body.iter().any(|instruction| {
+                matches!(instruction.kind, Kind::Collective(one) if !matches!(one, code::Collective::Derivative { .. }))
+            }),
             is_written: (0..slots.len()).map(writes_to).collect(),
             is_writable: slots.iter().map(|place| entry_point.module.is_writable(place)).collect(),
             prologue,
@@ -223,12 +230,25 @@ impl Shader {
         self.is_written.contains(&true)
     }
 
+    /// Whether its results may depend on the order of its invocations, or on which of them share a wave.
+    pub(crate) fn can_see_its_order(&self) -> bool {
+        self.uses_subgroups || self.has_side_effects()
+    }
+
     /// Whether it reads a resource that it or another shader may write.
     pub(crate) fn reads_what_is_writable(&self) -> bool {
         let reads = |access: &Access| !matches!(access, Access::Store(_) | Access::StoreTexel(_));
         self.accesses()
             .filter(reads)
             .any(|access| access.slot().is_some_and(|slot| self.is_writable[usize::from(slot)]))
+    }
+
+    /// Whether its workgroups can run side by side, with their stores [deferred](deferral).
+    pub(crate) fn can_defer_stores(&self) -> bool {
+        self.accesses().all(|access| match access {
+            Access::Load(_) | Access::Store(_) | Access::StoreTexel(_) => true,
+            _ => access.slot().is_none_or(|slot| !self.is_writable[usize::from(slot)]),
+        })
     }
 
     /// In bytes.

@@ -1,14 +1,19 @@
 //! Each scalar operation, defined once. Where WGSL leaves a result open, this is the reference's choice.
 
-use half::f16;
-
 use super::LANES;
+use crate::number::half::{from_half, to_half};
 use crate::number::{Word, elementary, low_bits};
 
 /// One register of a wave.
 #[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
 #[repr(C, align(64))]
 pub(crate) struct Words(pub [u32; LANES]);
+
+impl Default for Words {
+    fn default() -> Self {
+        Self([0; LANES])
+    }
+}
 
 /// A register that can be written in place while others are read.
 pub(crate) type Cells = [std::cell::Cell<u32>; LANES];
@@ -143,15 +148,14 @@ operations! {
     ExtractBitsUnsigned(x: u32, offset: u32, count: u32) => (x & field_mask(offset, count)).wrapping_shr(offset);
     ExtractBitsSigned(x: u32, offset: u32, count: u32) => extract_signed(x, offset, count);
 
-    /// WGSL stops at the last integer that is also an `f32`.
-    ToSigned(x: f32) => truncated(x, [-2_147_483_648.0, 2_147_483_520.0]);
-    ToUnsigned(x: f32) => truncated(x, [0.0, 4_294_967_040.0]);
+    ToSigned(x: f32) => truncated(x, SIGNED_RANGE);
+    ToUnsigned(x: f32) => truncated(x, UNSIGNED_RANGE);
     FromSigned(x: i32) => x as f32;
     FromUnsigned(x: u32) => x as f32;
-    RoundToHalf(x: f32) => f16::from_f32(x).to_f32();
-    ToHalfBits(x: f32) => u32::from(f16::from_f32(x).to_bits());
+    RoundToHalf(x: f32) => f32::from_bits(from_half(to_half(x.to_bits())));
+    ToHalfBits(x: f32) => to_half(x.to_bits());
     /// From the low 16 bits. A NaN keeps its bits, so that a `bitcast` loses nothing.
-    FromHalfBits(bits: u32) => f16::from_bits(bits as u16).to_f32().to_bits();
+    FromHalfBits(bits: u32) => from_half(bits);
 
     // Only for `conforming.rs`.
     FusedMultiplyAdd(a: f32, b: f32, c: f32) => (f64::from(a) * f64::from(b) + f64::from(c)) as f32;
@@ -234,6 +238,10 @@ fn remainder(a: f64, b: f64) -> u32 {
 fn truncated(x: f32, [least, most]: [f32; 2]) -> u32 {
     low_bits(if x.is_nan() { 0.0 } else { x.clamp(least, most).trunc() }.into())
 }
+
+/// A conversion to an integer stops at the last one that is also an `f32`, as WGSL says.
+pub(super) const SIGNED_RANGE: [f32; 2] = [-2_147_483_648.0, 2_147_483_520.0];
+pub(super) const UNSIGNED_RANGE: [f32; 2] = [0.0, 4_294_967_040.0];
 
 const SIGN: u32 = 1 << 31;
 

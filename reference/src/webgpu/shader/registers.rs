@@ -29,6 +29,11 @@ pub(super) fn drop_dead_code(
     }
     for part in parts {
         part.retain(|one| one.kind.has_effect() || one.results.iter().any(|result| is_used[result.index()]));
+        for instruction in part {
+            let results = instruction.results.iter().take(8).enumerate();
+            instruction.used_results =
+                results.map(|(bit, result)| u8::from(is_used[result.index()]) << bit).sum();
+        }
     }
     is_used
 }

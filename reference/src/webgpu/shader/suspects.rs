@@ -57,8 +57,8 @@ pub(super) fn suspects<S: Simd>(
                 Access::Sample(sampling) if whole_grid(sampling.texture, 0).is_some() => 0,
                 Access::LoadTexel(slot) if is_uniform(simd, operand(4)) => {
                     let Some((view, grid)) = whole_grid(slot, operand(4)[0]) else { return LaneMask::MAX };
-                    let places = view.places(simd, grid, each!(axis in 3 => operand(1 + axis)), operand(5));
-                    !places.map_or(0, |(_, inside)| inside)
+                    let position = each!(axis in 3 => operand(1 + axis));
+                    !view.find_texels(simd, grid, position, operand(5), &mut [0; super::LANES]).unwrap_or(0)
                 }
                 Access::Load(cell) if cell.memory != Memory::Workgroup => {
                     let (size, addresses) = (memories.words(cell.memory, element).len(), operand(1));

@@ -1,110 +1,148 @@
 //! A wave's lookups, loads and stores in a texture, for all its lanes at once. `access.rs` has them for one invocation.
 
-use fearless_simd::{Level, Simd};
+use bytemuck::{cast_mut, cast_ref};
+use fearless_simd::prelude::*;
+use fearless_simd::u32x16;
 
-use super::code::{Access, Instruction, Sampling, Slot};
-use super::{LANES, LaneMask, Memories, Resource, Wave, lanes_in};
-use crate::number::{chosen, dispatch, each, is_uniform};
-use crate::precision::freedoms::Filtering;
+use super::code::{Access, Instruction, SampleOperands, Sampling, Slot};
+use super::ops::Words;
+use super::{LANES, LaneMask, Memories, Resource, Wave};
+use crate::number::{Aligned, canonical, each, quarter_mask, quarters, set_quarters, shared_word};
 use crate::webgpu::resource::{Lookups, TexelBatch, gather};
 
 impl Wave {
-    /// It gives the lanes that are left to be done one by one. Those that are not active get zeros.
+    /// Lanes that are not active get zeros.
     #[inline(never)]
-    pub(super) fn access_texels(
+    pub(super) fn access_texels<S: Simd>(
         &mut self,
-        level: Level,
+        simd: S,
         access: Access,
         instruction: &Instruction,
         memories: &mut Memories<'_>,
-    ) -> LaneMask {
-        dispatch!(level, simd => {
-            let mut texels = [[0; LANES]; 4];
-            let done = match access {
-                _ if !is_uniform(simd, self.read(instruction.operands[0])) => None,
-                Access::Sample(sampling) => self.sample(simd, sampling, instruction, memories, &mut texels),
-                Access::LoadTexel(slot) => self.load_texels(simd, slot, instruction, memories, &mut texels),
+    ) {
+        let answered = simd.vectorize(
+            #[inline(always)]
+            || match access {
+                Access::Sample(sampling) => self.sample(simd, sampling, instruction, memories),
+                Access::LoadTexel(slot) => self.load_texels(simd, slot, instruction, memories),
                 Access::StoreTexel(slot) => self.store_texels(simd, slot, instruction, memories),
                 _ => None,
-            };
-            let ([answered, nonzero], zeros) = (done.unwrap_or([0; 2]), [0; LANES]);
-            let kept = self.active & nonzero;
-            for (&result, words) in instruction.results.iter().zip(texels.iter().chain([&zeros])) {
-                *self.input(result) = chosen(simd, kept, words, &zeros);
+            },
+        );
+        if answered.is_none() {
+            for result in &instruction.results {
+                self.registers[result.index()] = Words::default();
             }
-            self.active & !answered
-        })
+        }
+        let left = self.active & !answered.unwrap_or(0);
+        if left != 0 {
+            self.access_in_each(left, access, instruction, memories);
+        }
     }
 
-    /// Like the next two, it gives the lanes that it has answered, and those of them whose answer is in `texels`.
+    /// Copies the texels of these lanes to the results that are used, and gives the other lanes zeros.
+    #[inline(always)]
+    fn give_texels<S: Simd>(
+        &mut self,
+        simd: S,
+        instruction: &Instruction,
+        lanes: LaneMask,
+        is_filtered: bool,
+    ) {
+        let masks = each!(part in 4 => quarter_mask(simd, lanes, part));
+        for (channel, (result, texels)) in instruction.results.iter().zip(&self.texels).enumerate() {
+            if instruction.used_results >> channel & 1 == 1 {
+                let mut words: [u32x16<S>; 4] = quarters(simd, &texels.0);
+                if is_filtered {
+                    words = each!(part in 4 => canonical(words[part].bitcast()));
+                }
+                let kept = each!(part in 4 => masks[part].select(words[part], u32x16::splat(simd, 0)));
+                set_quarters(&mut self.registers[result.index()].0, kept);
+            }
+        }
+    }
+
+    /// Like the next two, it returns the lanes that it has answered, or nothing if all must go one by one.
     #[inline(always)]
     fn sample<S: Simd>(
-        &self,
+        &mut self,
         simd: S,
         sampling: Sampling,
         instruction: &Instruction,
         memories: &Memories<'_>,
-        texels: &mut TexelBatch,
-    ) -> Option<[LaneMask; 2]> {
-        let operand = |index: usize| self.read(instruction.operands[index]);
-        let is_usual =
-            sampling.gather.is_none() && memories.bound.shader.freedoms.filtering == Filtering::default();
-        let is_batched = is_usual && is_uniform(simd, operand(1));
-        let view = memories.texture(sampling.texture, operand(0)[0]).filter(|_| is_batched)?;
-        let Resource::Sampler(sampler) = memories.resource(sampling.sampler, operand(1)[0])? else {
-            return None;
-        };
+    ) -> Option<LaneMask> {
+        let registers = instruction.operands.first_chunk::<{ Access::MAX_OPERANDS }>()?;
+        let operands = SampleOperands::from_fn(
+            #[inline(always)]
+            |index| &self.registers[registers[index].index()].0,
+        );
+        let view = memories.texture(sampling.texture, shared_word(simd, operands.texture, self.active)?)?;
+        let sampler =
+            memories.resource(sampling.sampler, shared_word(simd, operands.sampler, self.active)?)?;
+        let Resource::Sampler(sampler) = sampler else { return None };
+        let is_filtered = sampling.gather.is_none();
         let lookups = Lookups {
-            coordinates: each!(axis in 3 => operand(2 + axis)),
-            layer: operand(5),
-            reference: sampling.compares.then(|| operand(6)),
-            lod: operand(7),
-            offset: each!(axis in 2 => operand(8 + axis)),
-            derivatives: sampling
-                .has_derivatives
-                .then(|| each!(side in 2 => each!(axis in 3 => operand(11 + 3 * side + axis)))),
+            coordinates: operands.coordinates,
+            layer: operands.layer,
+            reference: sampling.compares.then_some(operands.depth_ref),
+            lod: operands.lod,
+            offset: operands.offset,
+            derivatives: sampling.has_derivatives.then_some([operands.ddx, operands.ddy]),
             is_by_quads: sampling.is_implicit,
+            gather: sampling.gather,
+            lanes: self.active,
+            channels: instruction.used_results,
+            filtering: memories.bound.shader.freedoms.filtering,
         };
-        Some([!sampler.sample_batch(simd.level(), view, &lookups, texels); 2])
+        let answered = !sampler.sample_batch(simd, view, &lookups, cast_mut(&mut self.texels));
+        self.give_texels(simd, instruction, self.active & answered, is_filtered);
+        Some(answered)
     }
 
     #[inline(always)]
     fn load_texels<S: Simd>(
-        &self,
+        &mut self,
         simd: S,
         slot: Slot,
         instruction: &Instruction,
         memories: &Memories<'_>,
-        texels: &mut TexelBatch,
-    ) -> Option<[LaneMask; 2]> {
-        let operand = |index: usize| self.read(instruction.operands[index]);
-        let is_one_level = is_uniform(simd, operand(4));
-        let view = memories.texture(slot, operand(0)[0]).filter(|_| is_one_level)?;
-        let grid = view.grid(operand(4)[0])?;
-        let (places, inside) = view.places(simd, grid, each!(axis in 3 => operand(1 + axis)), operand(5))?;
-        gather(grid.words(), grid.bytes.div_ceil(4), &places, texels);
-        view.codec.decode_batch(simd.level(), texels);
-        Some([LaneMask::MAX, inside])
+    ) -> Option<LaneMask> {
+        let [element, x, y, z, level, sample] = *instruction.operands.first_chunk()?;
+        let view = memories.texture(slot, shared_word(simd, self.read(element), self.active)?)?;
+        let grid = view.grid(shared_word(simd, self.read(level), self.active)?)?;
+        let mut places = Aligned([0; LANES]);
+        let position = [self.read(x), self.read(y), self.read(z)];
+        let lanes = self.active & view.find_texels(simd, grid, position, self.read(sample), &mut places.0)?;
+        let words: &mut TexelBatch = cast_mut(&mut self.texel_words);
+        gather(grid.words(), &places.0, lanes, &mut words[..grid.bytes.div_ceil(4)]);
+        view.codec.decode_batch(simd, words, instruction.used_results, cast_mut(&mut self.texels));
+        self.give_texels(simd, instruction, lanes, false);
+        Some(LaneMask::MAX)
     }
 
     #[inline(always)]
     fn store_texels<S: Simd>(
-        &self,
+        &mut self,
         simd: S,
         slot: Slot,
         instruction: &Instruction,
         memories: &mut Memories<'_>,
-    ) -> Option<[LaneMask; 2]> {
-        let operand = |index: usize| self.read(instruction.operands[index]);
-        let view = memories.texture(slot, operand(0)[0])?;
+    ) -> Option<LaneMask> {
+        let [element, x, y, z, ref channels @ ..] = *instruction.operands.first_chunk::<8>()?;
+        let view = memories.texture(slot, shared_word(simd, self.read(element), self.active)?)?;
         let grid = view.grid(0)?;
-        let (places, inside) = view.places(simd, grid, each!(axis in 3 => operand(1 + axis)), &[0; LANES])?;
-        let (mut texels, texel_words) = (each!(c in 4 => *operand(4 + c)), grid.bytes.div_ceil(4));
-        view.codec.encode_batch(simd.level(), &mut texels);
-        for lane in lanes_in(self.active & !self.helpers & inside) {
-            let words = &grid.words()[places[lane] as usize * texel_words..][..texel_words];
-            words.iter().zip(&texels).for_each(|(word, values)| memories.write_word(word, values[lane]));
-        }
-        Some([LaneMask::MAX, 0])
+        let mut places = Aligned([0; LANES]);
+        let inside = view.find_texels(
+            simd,
+            grid,
+            [self.read(x), self.read(y), self.read(z)],
+            &[0; LANES],
+            &mut places.0,
+        )?;
+        let scalars = each!(channel in 4 => &self.registers[channels[channel].index()].0);
+        view.codec.encode_batch(simd, scalars, cast_mut(&mut self.texel_words));
+        let words = &cast_ref::<_, TexelBatch>(&self.texel_words)[..grid.bytes.div_ceil(4)];
+        memories.write_lanes(grid.words(), &places.0, self.active & !self.helpers & inside, words);
+        Some(LaneMask::MAX)
     }
 }

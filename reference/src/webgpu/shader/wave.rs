@@ -8,18 +8,17 @@
 
 use fearless_simd::Level;
 use fearless_simd::prelude::*;
-use smallvec::SmallVec;
 
 use super::accumulator::Program;
-use super::code::{Access, Collective, Control, Instruction, Kind, Label, Memory, Register, Work};
-use super::collective::derivatives;
+use super::code::{Access, Collective, Control, Instruction, Kind, Label, Register, Work};
+use super::collective::derivative_of;
 use super::notes::TraceBuffer;
 use super::ops::{Op, Words, as_cells};
 use super::{BoundShader, LANES, LaneMask, Memories, Shader, TaintTracker, lanes_in, plain};
-use crate::number::{batch, chosen, dispatch, is_uniform, zero_lanes};
+use crate::number::{
+    batch, chosen, dispatch, each, is_uniform, quarters, set_quarters, shared_word, zero_lanes,
+};
 use crate::webgpu::error::ExecutionError;
-use crate::webgpu::resource::buffer::store;
-use crate::webgpu::resource::gather;
 
 /// The instructions that one wave may pass in its loops.
 const MAX_STEPS: i64 = 1 << 26;
@@ -38,6 +37,11 @@ pub(crate) enum Stop {
 #[derive(Default)]
 pub(crate) struct Wave {
     pub(super) registers: Vec<Words>,
+    /// That of the [`BoundShader`] whose uniforms the registers hold.
+    bound_id: u64,
+    /// Room for one access's words, and for what they decode to.
+    pub texel_words: [Words; 4],
+    pub texels: [Words; 4],
     pub(super) next: usize,
     pub(super) active: LaneMask,
     /// Places, and the lanes that wait at them. The earliest is last.
@@ -59,11 +63,16 @@ pub(crate) struct Wave {
 impl Wave {
     /// Makes it ready for any number of runs of this shader.
     pub fn bind(&mut self, bound: &BoundShader) {
-        self.registers.resize(bound.shader.registers.max(self.registers.len()), Words([0; LANES]));
-        for &(early, late) in &bound.shader.uniforms {
-            self.registers[late.index()] = Words([bound.uniforms[early.index()]; LANES]);
+        if self.bound_id != bound.id {
+            self.bound_id = bound.id;
+            self.registers.resize(bound.shader.registers.max(self.registers.len()), Words::default());
+            for &(early, late) in &bound.shader.uniforms {
+                self.registers[late.index()] = Words([bound.uniforms[early.index()]; LANES]);
+            }
         }
-        self.tracker.iter_mut().for_each(|tracker| tracker.bind(bound));
+        if let Some(tracker) = &mut self.tracker {
+            tracker.bind(bound);
+        }
     }
 
     #[inline(always)]
@@ -148,24 +157,34 @@ impl Wave {
         )
     }
 
-    #[inline(always)]
-    fn operate<S: Simd>(&mut self, simd: S, op: Op, result: Register, operands: &[Register]) {
-        // Often they come from a loop's counter.
-        let mut is_shared = op.is_costly();
-        for &operand in operands {
-            is_shared = is_shared && is_uniform(simd, self.read(operand));
-        }
-        if is_shared {
-            let words =
-                SmallVec::<[u32; 3]>::from_iter(operands.iter().map(|&operand| self.read(operand)[0]));
-            return *self.input(result) = [op.apply(&words); LANES];
-        }
-        let (registers, mut operands) = (as_cells(&mut self.registers), operands.iter());
-        op.apply_to_lanes(
-            &registers[result.index()],
+    /// Runs any operation, from the table in `ops.rs`.
+    #[inline(never)]
+    pub(super) fn operate<S: Simd>(&mut self, simd: S, op: Op, instruction: &Instruction) {
+        simd.vectorize(
             #[inline(always)]
-            || &registers[operands.next().map_or(0, |operand| operand.index())],
-        );
+            || {
+                let result = instruction.results[0];
+                if op.is_costly() {
+                    // Often the operands come from a loop's counter.
+                    let mut words = [0; 3];
+                    let mut is_shared = true;
+                    for (word, &operand) in words.iter_mut().zip(&instruction.operands) {
+                        *word = self.read(operand)[0];
+                        is_shared = is_shared && is_uniform(simd, self.read(operand));
+                    }
+                    if is_shared {
+                        return *self.input(result) = [op.apply(&words[..instruction.operands.len()]); LANES];
+                    }
+                }
+                let registers = as_cells(&mut self.registers);
+                let mut operands = instruction.operands.iter();
+                op.apply_to_lanes(
+                    &registers[result.index()],
+                    #[inline(always)]
+                    || &registers[operands.next().map_or(0, |operand| operand.index())],
+                );
+            },
+        )
     }
 
     #[inline(always)]
@@ -174,57 +193,47 @@ impl Wave {
         simd: S,
         memories: &mut Memories<'_>,
     ) -> Result<bool, ExecutionError> {
-        let (shader, place, active) = (&*memories.bound.shader, self.next, self.active);
+        let shader = &*memories.bound.shader;
+        let place = self.next;
+        let active = self.active;
         let instruction @ Instruction { kind, results, operands, .. } = &shader.body[place];
-        let (results, operands) = (&results[..], &operands[..]);
         let operand = |index: usize| &self.registers[operands[index].index()];
         self.next += 1;
         match *kind {
-            Kind::Op(op) => self.operate(simd, op, results[0], operands),
+            Kind::Op(op) => self.operate(simd, op, instruction),
             Kind::Copy => self.registers[results[0].index()] = *operand(0),
             Kind::Assign => {
                 let assigned = chosen(simd, active, &operand(0).0, self.read(results[0]));
                 *self.input(results[0]) = assigned;
             }
             Kind::Pick => {
-                let picked = std::array::from_fn(|lane| operand(1 + operand(0).0[lane] as usize).0[lane]);
-                self.registers[results[0].index()] = Words(picked);
+                let indices = &operand(0).0;
+                self.registers[results[0].index()] = match shared_word(simd, indices, whole_quads(active)) {
+                    Some(index) => *operand(1 + index as usize),
+                    None => Words(batch!(lane => operand(1 + indices[lane] as usize).0[lane])),
+                };
             }
-            Kind::AssignAt => {
-                let (indices, values) = (*operand(0), *operand(1));
-                for lane in lanes_in(self.active) {
-                    self.input(results[indices.0[lane] as usize])[lane] = values.0[lane];
+            Kind::AssignAt => match shared_word(simd, &operand(0).0, active) {
+                Some(index) => {
+                    let variable = results[index as usize];
+                    *self.input(variable) = chosen(simd, active, &operand(1).0, self.read(variable));
                 }
-            }
-            Kind::Access(Access::Load(cell)) if is_uniform(simd, &operand(0).0) => {
-                let (words, addresses) = (memories.words(cell.memory, operand(0).0[0]), operand(1));
-                if is_uniform(simd, &addresses.0) {
-                    *self.input(results[0]) = [cell.load(words, addresses.0[0]); LANES];
-                } else if cell.is_half {
-                    *self.input(results[0]) = batch!(lane => cell.load(words, addresses.0[lane]));
-                } else {
-                    let places = batch!(lane => cell.place(addresses.0[lane]).0 as u32);
-                    gather(words, 1, &places, std::slice::from_mut(self.input(results[0])));
+                None => {
+                    let [indices, values] = [*operand(0), *operand(1)];
+                    let variables = &results[..];
+                    for lane in lanes_in(active) {
+                        self.input(variables[indices.0[lane] as usize])[lane] = values.0[lane];
+                    }
                 }
+            },
+            Kind::Access(Access::Load(cell)) => {
+                self.load_words(simd, cell, std::slice::from_ref(instruction), memories)
             }
-            Kind::Access(Access::Store(cell)) if cell.memory == Memory::Workgroup && !cell.is_half => {
-                let (words, addresses, values) = (memories.words(cell.memory, 0), operand(1), operand(2));
-                for lane in lanes_in(self.active) {
-                    words.get(cell.place(addresses.0[lane]).0).inspect(|word| store(word, values.0[lane]));
-                }
+            Kind::Access(Access::Store(cell)) => self.store_words(simd, cell, instruction, memories),
+            Kind::Access(Access::Atomic(cell, update)) => {
+                self.update_words(cell, update, instruction, memories)
             }
-            Kind::Access(Access::Store(cell)) => {
-                let (elements, addresses, values) = (operand(0), operand(1), operand(2));
-                for lane in lanes_in(self.active & !self.helpers) {
-                    memories.store(cell, elements.0[lane], addresses.0[lane], values.0[lane]);
-                }
-            }
-            Kind::Access(access) => {
-                let left = self.access_texels(simd.level(), access, instruction, memories);
-                if left != 0 {
-                    self.access_in_each(left, access, instruction, memories);
-                }
-            }
+            Kind::Access(access) => self.access_texels(simd, access, instruction, memories),
             Kind::Constant(word) => self.registers[results[0].index()] = Words([word; LANES]),
             Kind::Control(Control::Label(_)) => self.arrive(instruction, place),
             Kind::Control(Control::Jump(label)) => self.leave(self.active, label),
@@ -234,14 +243,19 @@ impl Wave {
             }
             Kind::Control(Control::Discard) => self.discard(self.active),
             Kind::Collective(Collective::Derivative { is_vertical, control, .. }) => {
-                *self.input(results[0]) = derivatives(simd, &operand(0).0, is_vertical, control)
+                let values = quarters(simd, &operand(0).0);
+                set_quarters(
+                    self.input(results[0]),
+                    each!(part in 4 => derivative_of(values[part], is_vertical, control)),
+                );
             }
             Kind::Collective(_) | Kind::Control(_) => return self.meet(instruction, shader),
         }
         Ok(false)
     }
 
-    fn access_in_each(
+    #[inline(never)]
+    pub(super) fn access_in_each(
         &mut self,
         lanes: LaneMask,
         access: Access,
@@ -268,20 +282,7 @@ impl Wave {
                 let operand = |index: usize| &self.registers[instruction.operands[index].index()];
                 self.registers[instruction.results[0].index()] = collective.apply(self.active, operand);
             }
-            Kind::Control(Control::Repeat(start)) => {
-                self.steps += (self.next - start.0 as usize) as i64;
-                if self.steps > MAX_STEPS {
-                    let message = format!("a loop had not ended after {MAX_STEPS} steps");
-                    return Err(ExecutionError::over_budget(message)
-                        .at(shader.entry_point.module.line_of(instruction.span)));
-                }
-                // A loop may count on `discard` to end it, so a discarded lane stays only as long as its quad.
-                self.leave(
-                    self.discarded & !whole_quads(self.active & !self.discarded),
-                    Label(self.next as u32),
-                );
-                self.next = start.0 as usize;
-            }
+            Kind::Control(Control::Repeat(start)) => self.repeat(start, instruction, shader)?,
             Kind::Control(Control::Note(site)) => {
                 let lanes = self.active & !self.helpers;
                 if let Some(trace_buffer) =
@@ -297,6 +298,26 @@ impl Wave {
             _ => {}
         }
         Ok(matches!(instruction.kind, Kind::Control(Control::WorkgroupBarrier(_))))
+    }
+
+    /// Goes back to the start of a loop.
+    #[inline(always)]
+    pub(super) fn repeat(
+        &mut self,
+        start: Label,
+        end: &Instruction,
+        shader: &Shader,
+    ) -> Result<(), ExecutionError> {
+        self.steps += (self.next - start.0 as usize) as i64;
+        if self.steps > MAX_STEPS {
+            return Err(endless_loop(end, shader));
+        }
+        // A loop may count on `discard` to end it, so a discarded lane stays only as long as its quad.
+        if self.discarded != 0 {
+            self.leave(self.discarded & !whole_quads(self.active & !self.discarded), Label(self.next as u32));
+        }
+        self.next = start.0 as usize;
+        Ok(())
     }
 
     /// Those that wait at this label join the rest.
@@ -349,7 +370,14 @@ impl Wave {
     }
 }
 
+#[cold]
+fn endless_loop(end: &Instruction, shader: &Shader) -> ExecutionError {
+    let message = format!("a loop had not ended after {MAX_STEPS} steps");
+    ExecutionError::over_budget(message).at(shader.entry_point.module.line_of(end.span))
+}
+
 /// Every lane of each quad that has one of these.
+#[inline(always)]
 pub(crate) fn whole_quads(lanes: LaneMask) -> LaneMask {
     ((lanes | lanes >> 1 | lanes >> 2 | lanes >> 3) & QUAD_STARTS) * 0xf
 }

@@ -12,7 +12,7 @@ use crate::precision::errors::DrawError;
 use crate::raster::Volume;
 use crate::webgpu::command::{DrawCall, PassState};
 use crate::webgpu::error::ExecutionError;
-use crate::webgpu::render::draw::ShadedDraw;
+use crate::webgpu::render::draw::{BoundPipeline, ShadedDraw};
 use crate::webgpu::render::outputs::Outputs;
 use crate::webgpu::render::varyings::VaryingLayout;
 use crate::webgpu::render::vertices::{Fetched, Indices, VertexStage};
@@ -43,17 +43,25 @@ pub(super) fn bound(
 ) -> Result<Option<(ShadedDraw, DrawBounds)>, ExecutionError> {
     let Some(pipeline) = state.render_pipeline.cloned().transpose()? else { return Ok(None) };
     let mut rows = Vec::new();
-    let draw = ShadedDraw::new((state, &pipeline), (call, number), size, |stage, vertices, layout| {
-        rows = shade(profile, stage, (vertices, call), layout)?;
-        Ok((rows.chunks(layout.stride).flat_map(|row| middles(row, layout)).collect(), Default::default()))
-    })?;
+    let draw = ShadedDraw::new(
+        (state, &BoundPipeline::new(state, &pipeline)),
+        (call, number),
+        size,
+        |stage, vertices, layout| {
+            rows = shade(profile, stage, (vertices, call), layout)?;
+            Ok((
+                rows.chunks(layout.stride).flat_map(|row| middles(row, layout)).collect(),
+                Default::default(),
+            ))
+        },
+    )?;
     let stride = draw.layout.stride;
     let [z, w] = [2, 3].map(|axis| pipeline.vertex.output(Signal::Position, axis));
     let bounds = DrawBounds {
         is_lost: draw.overrun.is_some()
             || rows.chunks(stride).any(|row| row[..4].iter().any(|axis| axis.finite().is_none())),
         z_is_w: z == w,
-        outputs: Outputs::new(&draw),
+        outputs: Outputs::new(&draw.pipeline),
         uniforms: draw
             .fragment
             .as_ref()
@@ -72,7 +80,7 @@ fn shade(
 ) -> Result<Vec<Bound>, ExecutionError> {
     let (shader, floats) = (&stage.bound.shader, vertices.len() * call.instances.len() * layout.stride);
     memory::ensure(Activity::Judging, (floats * size_of::<Bound>()) as u64)?;
-    let reach = || Reach { bound: &stage.bound, upper: None, profile, writes: None };
+    let reach = || Reach { bound: stage.bound, upper: None, profile, writes: None };
     let (uniforms, mut rows) = (Uniforms::new(&mut reach()), vec![Bound::exact(0); floats]);
     let signals = (0..4)
         .map(|axis| (Signal::Position, axis))

@@ -6,6 +6,9 @@ use fearless_simd::{f32x16, i32x16, mask32x16, u32x16};
 use super::{Program, Step};
 use crate::number::{Batch, canonical, each, lane_bits, quarter, quarter_mask};
 use crate::webgpu::error::ExecutionError;
+use crate::webgpu::shader::code::{Access, Kind};
+use crate::webgpu::shader::collective::derivative_of;
+use crate::webgpu::shader::ops::{SIGNED_RANGE, UNSIGNED_RANGE};
 use crate::webgpu::shader::{Memories, Stop, Wave};
 
 impl Wave {
@@ -58,6 +61,26 @@ impl Wave {
                         go_on!()
                     }
                 }
+                // The work will be done again, and a loop that waits for its own store would never end.
+                Step::Repeat(..) if memories.deferral.as_ref().is_some_and(|deferral| deferral.is_void) => {
+                    break;
+                }
+                Step::Repeat(place, start) => {
+                    self.next = place as usize + 1;
+                    self.repeat(start, &body[place as usize], &memories.bound.shader)?;
+                    go_on!()
+                }
+                Step::Operate(place, op) => {
+                    self.operate(simd, op, &body[place as usize]);
+                    held = [zero; 4];
+                }
+                Step::LoadWords(place, count) => {
+                    let loads = &body[place as usize..][..count.into()];
+                    if let Kind::Access(Access::Load(cell)) = loads[0].kind {
+                        self.load_words(simd, cell, loads, memories);
+                    }
+                    held = [zero; 4];
+                }
                 Step::Other(place) => {
                     self.next = place as usize;
                     if self.execute(simd, memories)? {
@@ -107,6 +130,18 @@ impl Wave {
                 Step::Negate => all!(u32x16, x => x ^ 0x8000_0000),
                 Step::Abs => all!(u32x16, x => x & 0x7fff_ffff),
                 Step::Floor => all!(f32x16, x => x.floor()),
+                Step::Ceil => all!(f32x16, x => x.ceil()),
+                Step::Round => all!(f32x16, x => x.round_ties_even()),
+                Step::Trunc => all!(f32x16, x => x.trunc()),
+                Step::Smooth(low, high) => all!(f32x16, x, low, high => {
+                    let t = min(max((x - low) / (high - low), zero.bitcast()), one);
+                    t * t * (one * 3.0 - t * 2.0)
+                }),
+                Step::Derivative { is_vertical, control } => {
+                    all!(f32x16, x => derivative_of(x, is_vertical, control))
+                }
+                Step::Equal(b) => all!(f32x16, x, b => truth(simd, x.simd_eq(b))),
+                Step::NotEqual(b) => all!(f32x16, x, b => truth(simd, !x.simd_eq(b))),
                 Step::Fract => all!(f32x16, x => x - x.floor()),
                 Step::Sqrt => all!(f32x16, x => x.sqrt()),
                 Step::InverseSqrt => all!(f32x16, x => one / x.sqrt()),
@@ -124,6 +159,22 @@ impl Wave {
                 Step::EqualInt(b) => all!(u32x16, x, b => truth(simd, x.simd_eq(b))),
                 Step::LessSigned(b) => all!(i32x16, x, b => truth(simd, x.simd_lt(b))),
                 Step::LessSignedThanHeld(a) => all!(i32x16, x, a => truth(simd, a.simd_lt(x))),
+                Step::MaxUnsigned(b) => all!(u32x16, x, b => x.max(b)),
+                Step::MinSigned(b) => all!(i32x16, x, b => x.min(b)),
+                Step::MaxSigned(b) => all!(i32x16, x, b => x.max(b)),
+                Step::NotEqualInt(b) => all!(u32x16, x, b => truth(simd, !x.simd_eq(b))),
+                Step::LessUnsigned(b) => all!(u32x16, x, b => truth(simd, x.simd_lt(b))),
+                Step::LessUnsignedThanHeld(a) => all!(u32x16, x, a => truth(simd, a.simd_lt(x))),
+                Step::LessEqualUnsigned(b) => all!(u32x16, x, b => truth(simd, x.simd_le(b))),
+                Step::LessEqualUnsignedHeld(a) => all!(u32x16, x, a => truth(simd, a.simd_le(x))),
+                Step::LessEqualSigned(b) => all!(i32x16, x, b => truth(simd, x.simd_le(b))),
+                Step::LessEqualSignedHeld(a) => all!(i32x16, x, a => truth(simd, a.simd_le(x))),
+                Step::ShiftLeft(by) => all!(u32x16, x, by => x << (by & 31)),
+                Step::ShiftRightUnsigned(by) => all!(u32x16, x, by => x >> (by & 31)),
+                Step::ShiftRightSigned(by) => all!(i32x16, x, by => x >> (by & 31)),
+                Step::FromUnsigned => all!(u32x16, x => x.to_float::<f32x16<S>>()),
+                Step::ToSigned => all!(f32x16, x => within(x, SIGNED_RANGE).to_int::<i32x16<S>>()),
+                Step::ToUnsigned => all!(f32x16, x => within(x, UNSIGNED_RANGE).to_int::<u32x16<S>>()),
                 Step::And(b) => all!(u32x16, x, b => x & b),
                 Step::Or(b) => all!(u32x16, x, b => x | b),
                 Step::Xor(b) => all!(u32x16, x, b => x ^ b),
@@ -137,6 +188,12 @@ impl Wave {
 #[inline(always)]
 fn words<S: Simd>(quarters: [u32x16<S>; 4]) -> Batch<u32> {
     bytemuck::cast::<[[u32; 16]; 4], _>(each!(index in 4 => quarters[index].into()))
+}
+
+/// A NaN gives 0.
+#[inline(always)]
+fn within<S: Simd>(x: f32x16<S>, [least, most]: [f32; 2]) -> f32x16<S> {
+    x.is_nan().select(f32x16::splat(x.token(), 0.0), x.max(least).min(most))
 }
 
 #[inline(always)]

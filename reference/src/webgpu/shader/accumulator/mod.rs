@@ -11,7 +11,7 @@ mod steps;
 
 pub(super) use self::readers::{Usage, put_beside_readers, usages};
 use self::steps::Step;
-use super::code::{Control, Instruction, Kind, Register};
+use super::code::{Access, Collective, Control, Instruction, Kind, Register};
 use super::ops::Op;
 
 #[derive(Debug, Default)]
@@ -27,9 +27,9 @@ impl Program {
         let mut writer =
             Writer { steps: Vec::new(), held: None, is_read_once: vec![false; registers], screens };
         let mut entries = Vec::new();
-        for (place, (instruction, &usage)) in body.iter().zip(usages).enumerate() {
+        for (place, &usage) in usages.iter().enumerate() {
             entries.push(writer.steps.len() as u32);
-            writer.add(instruction, place as u32, usage, body.get(place + 1));
+            writer.add(body, place as u32, usage);
         }
         entries.push(writer.steps.len() as u32);
         Self { steps: writer.steps, entries }
@@ -41,6 +41,24 @@ fn passes_on(result: Register, next: &Instruction) -> bool {
     matches!(next.kind, Kind::Op(Op::Add | Op::Subtract | Op::Multiply)) && next.operands.contains(&result)
 }
 
+/// Says whether a load reads the word after those of some others, of which there may be up to three.
+fn continues_loads(earlier: &[Instruction], load: &Instruction) -> bool {
+    let (Kind::Access(Access::Load(first)), Kind::Access(Access::Load(cell))) = (earlier[0].kind, load.kind)
+    else {
+        return false;
+    };
+    // A result may have taken the register of an address that nothing else needed.
+    let has_same_address = earlier[0].operands == load.operands
+        && earlier.iter().all(|one| !load.operands.contains(&one.results[0]));
+    let is_next_word = first.offset.checked_add(4 * earlier.len() as u32) == Some(cell.offset);
+    earlier.len() < 4
+        && has_same_address
+        && is_next_word
+        && first.memory == cell.memory
+        && !first.is_half
+        && !cell.is_half
+}
+
 struct Writer {
     steps: Vec<Step>,
     held: Option<Register>,
@@ -50,8 +68,10 @@ struct Writer {
 }
 
 impl Writer {
-    fn add(&mut self, instruction: &Instruction, place: u32, usage: Usage, next: Option<&Instruction>) {
+    fn add(&mut self, body: &[Instruction], place: u32, usage: Usage) {
         use Step::*;
+        let instruction = &body[place as usize];
+        let next = body.get(place as usize + 1);
         let leaving = match (instruction.kind, &instruction.operands[..], &instruction.results[..]) {
             (Kind::Assign, &[value], &[variable]) => return self.on(value, &[], &[Assign(variable)]),
             (Kind::Copy, &[value], &[result]) => {
@@ -59,7 +79,9 @@ impl Writer {
                 return self.store(result, usage);
             }
             // Their hazards lie in their operands.
-            (Kind::Op(Op::BoundIndex | Op::Clamp), ..) if self.screens => OtherScreened(place),
+            (Kind::Op(Op::BoundIndex | Op::Clamp | Op::SmoothStep), ..) if self.screens => {
+                OtherScreened(place)
+            }
             (Kind::Op(op), operands, &[result]) if self.operate(op, operands).is_some() => {
                 let is_screened =
                     self.screens && op.is_inexact() && !next.is_some_and(|next| passes_on(result, next));
@@ -73,7 +95,21 @@ impl Writer {
             }
             (Kind::Control(Control::Jump(label)), ..) => Jump(place, label),
             (Kind::Control(Control::Label(_)), ..) => Label(place),
+            (Kind::Control(Control::Repeat(start)), ..) => Repeat(place, start),
             _ if self.screens => OtherScreened(place),
+            (Kind::Collective(Collective::Derivative { is_vertical, control, .. }), &[value], &[result]) => {
+                self.on(value, &[], &[Derivative { is_vertical, control }]);
+                return self.store(result, usage);
+            }
+            (Kind::Op(op), ..) => Operate(place, op),
+            (Kind::Access(Access::Load(_)), ..) => match self.steps.last_mut() {
+                Some(LoadWords(first, count))
+                    if continues_loads(&body[*first as usize..place as usize], instruction) =>
+                {
+                    return *count += 1;
+                }
+                _ => LoadWords(place, 1),
+            },
             _ => Other(place),
         };
         self.steps.push(leaving);
@@ -88,6 +124,10 @@ impl Writer {
             (Op::Clamp, &[x, low, high]) => self.on(x, &[low, high], &[Max(low), Min(high)]),
             (Op::Mix, &[a, b, share]) => self.on(a, &[b, share], &[Mix(b, share)]),
             (Op::Select, &[condition, yes, no]) => self.on(condition, &[yes, no], &[Select(yes, no)]),
+            (Op::SmoothStep, &[low, high, x]) => self.on(x, &[low, high], &[Smooth(low, high)]),
+            (Op::ShiftLeft, &[x, by]) => self.on(x, &[by], &[ShiftLeft(by)]),
+            (Op::ShiftRightUnsigned, &[x, by]) => self.on(x, &[by], &[ShiftRightUnsigned(by)]),
+            (Op::ShiftRightSigned, &[x, by]) => self.on(x, &[by], &[ShiftRightSigned(by)]),
             (_, &[x]) => self.on(x, &[], &[Step::unary(op)?]),
             (_, &[a, b]) => {
                 let [forward, reversed] = Step::binary(op)?;

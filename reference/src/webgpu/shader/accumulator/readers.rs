@@ -1,6 +1,6 @@
 //! What reads each value. These run before registers are shared, while an operation's result is written once.
 
-use crate::webgpu::shader::code::{Instruction, Kind, Register};
+use crate::webgpu::shader::code::{Access, Collective, Instruction, Kind, Register, SampleOperands};
 use crate::webgpu::shader::ops::Op;
 
 /// What becomes of an instruction's result.
@@ -16,7 +16,21 @@ pub(super) fn gives_float(op: Op) -> bool {
     use Op::*;
     matches!(
         op,
-        Add | Subtract | Multiply | Divide | Min | Max | Clamp | Mix | Floor | Fract | Sqrt | InverseSqrt
+        Add | Subtract
+            | Multiply
+            | Divide
+            | Min
+            | Max
+            | Clamp
+            | Mix
+            | Floor
+            | Ceil
+            | Round
+            | Trunc
+            | Fract
+            | SmoothStep
+            | Sqrt
+            | InverseSqrt
     )
 }
 
@@ -71,8 +85,18 @@ pub(in super::super) fn usages(body: &[Instruction], outputs: &[Register], regis
     let (mut sources, mut shown) = (vec![Vec::new(); registers], outputs.to_vec());
     for Instruction { kind, operands, results, .. } in body {
         match *kind {
-            Kind::Op(op) if gives_float(op) => {}
-            Kind::Op(Op::Less | Op::LessEqual | Op::Equal | Op::NotEqual) => {}
+            // Its exponent is an integer.
+            Kind::Op(Op::Ldexp) => shown.extend(operands),
+            Kind::Op(op) if gives_float(op) || op.is_inexact() => {}
+            Kind::Op(Op::Less | Op::LessEqual | Op::Equal | Op::NotEqual | Op::ToSigned | Op::ToUnsigned) => {
+            }
+            Kind::Collective(Collective::Derivative { .. }) => {}
+            Kind::Access(Access::Sample(_)) => {
+                let operands = SampleOperands::from_fn(|index| operands[index]);
+                shown.extend(
+                    [operands.texture, operands.sampler, operands.layer].into_iter().chain(operands.offset),
+                );
+            }
             Kind::Copy | Kind::Assign | Kind::Op(Op::Negate | Op::Abs) => {
                 sources[results[0].index()].push(operands[0])
             }

@@ -1,5 +1,7 @@
 //! What the machine can do.
 
+use naga::DerivativeControl;
+
 use crate::webgpu::shader::code::{Label, Register};
 use crate::webgpu::shader::ops::Op;
 
@@ -19,6 +21,11 @@ pub(super) enum Step {
     Label(u32),
     Jump(u32, Label),
     JumpUnless(u32, Label),
+    Repeat(u32, Label),
+    /// An operation that has no step of its own.
+    Operate(u32, Op),
+    /// This many loads of consecutive words.
+    LoadWords(u32, u8),
     Other(u32),
     /// The same, but it stops if the instruction may have raised a hazard.
     OtherScreened(u32),
@@ -39,9 +46,20 @@ pub(super) enum Step {
     Negate,
     Abs,
     Floor,
+    Ceil,
+    Round,
+    Trunc,
     Fract,
+    /// `smoothstep`, from the low edge to the high one, at what is held.
+    Smooth(Register, Register),
+    Derivative {
+        is_vertical: bool,
+        control: DerivativeControl,
+    },
     Sqrt,
     InverseSqrt,
+    Equal(Register),
+    NotEqual(Register),
     Less(Register),
     LessThanHeld(Register),
     LessEqual(Register),
@@ -53,13 +71,29 @@ pub(super) enum Step {
     SubtractIntHeld(Register),
     MultiplyInt(Register),
     MinUnsigned(Register),
+    MaxUnsigned(Register),
+    MinSigned(Register),
+    MaxSigned(Register),
     EqualInt(Register),
+    NotEqualInt(Register),
+    LessUnsigned(Register),
+    LessUnsignedThanHeld(Register),
+    LessEqualUnsigned(Register),
+    LessEqualUnsignedHeld(Register),
+    LessEqualSigned(Register),
+    LessEqualSignedHeld(Register),
+    ShiftLeft(Register),
+    ShiftRightUnsigned(Register),
+    ShiftRightSigned(Register),
     LessSigned(Register),
     LessSignedThanHeld(Register),
     And(Register),
     Or(Register),
     Xor(Register),
     FromSigned,
+    FromUnsigned,
+    ToSigned,
+    ToUnsigned,
 }
 
 /// Makes a step from the operand that is not held.
@@ -71,10 +105,16 @@ impl Step {
             Op::Negate => Self::Negate,
             Op::Abs => Self::Abs,
             Op::Floor => Self::Floor,
+            Op::Ceil => Self::Ceil,
+            Op::Round => Self::Round,
+            Op::Trunc => Self::Trunc,
             Op::Fract => Self::Fract,
             Op::Sqrt => Self::Sqrt,
             Op::InverseSqrt => Self::InverseSqrt,
             Op::FromSigned => Self::FromSigned,
+            Op::FromUnsigned => Self::FromUnsigned,
+            Op::ToSigned => Self::ToSigned,
+            Op::ToUnsigned => Self::ToUnsigned,
             _ => return None,
         })
     }
@@ -94,7 +134,16 @@ impl Step {
             Op::SubtractInt => [Self::SubtractInt, Self::SubtractIntHeld],
             Op::MultiplyInt => [Self::MultiplyInt; 2],
             Op::MinUnsigned | Op::BoundIndex => [Self::MinUnsigned; 2],
+            Op::MaxUnsigned => [Self::MaxUnsigned; 2],
+            Op::MinSigned => [Self::MinSigned; 2],
+            Op::MaxSigned => [Self::MaxSigned; 2],
+            Op::Equal => [Self::Equal; 2],
+            Op::NotEqual => [Self::NotEqual; 2],
             Op::EqualInt => [Self::EqualInt; 2],
+            Op::NotEqualInt => [Self::NotEqualInt; 2],
+            Op::LessUnsigned => [Self::LessUnsigned, Self::LessUnsignedThanHeld],
+            Op::LessEqualUnsigned => [Self::LessEqualUnsigned, Self::LessEqualUnsignedHeld],
+            Op::LessEqualSigned => [Self::LessEqualSigned, Self::LessEqualSignedHeld],
             Op::LessSigned => [Self::LessSigned, Self::LessSignedThanHeld],
             Op::And => [Self::And; 2],
             Op::Or => [Self::Or; 2],

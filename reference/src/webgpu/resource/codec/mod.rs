@@ -1,13 +1,16 @@
 //! Between the bits of a texel or a vertex attribute, and the four scalars that a shader sees.
+//!
+//! This file describes each format, and converts one texel. `batches.rs` does the same for a wave, from that description.
+
+mod batches;
 
 use std::sync::atomic::AtomicU32;
 
-use fearless_simd::prelude::*;
-use fearless_simd::{Level, f32x16, u32x16};
 use wgpu_types::{TextureFormat, VertexFormat};
 
-use super::buffer::{load, store};
-use crate::number::{BATCH, Batch, Wide, Word, dispatch, each, quarter, set_quarter, srgb, whole_part};
+use crate::number::half::{from_half, to_half};
+use crate::number::{Batch, Word, each, srgb, whole_part};
+use crate::webgpu::resource::buffer::{load, store};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Encoding {
@@ -31,40 +34,8 @@ pub(crate) struct Codec {
     fields: [(u8, u8); 4],
 }
 
-const RGBA: [(u8, u8); 4] = [(0, 8), (8, 8), (16, 8), (24, 8)];
-const BGRA: [(u8, u8); 4] = [(16, 8), (8, 8), (0, 8), (24, 8)];
-
-/// Has the codec as a constant if it is a common one, so that the compiler keeps only that one's steps.
-macro_rules! specialized {
-    ($this:ident, $codec:ident => $common:expr, else $other:expr) => {{
-        const BYTE: [(u8, u8); 4] = [(0, 8), (8, 0), (8, 0), (8, 0)];
-        const HALVES: [(u8, u8); 4] = [(0, 16), (16, 16), (32, 16), (48, 16)];
-        const WORD: [(u8, u8); 4] = [(0, 32), (32, 0), (32, 0), (32, 0)];
-        specialized!(@ $this, $codec, $common, $other;
-            Unorm RGBA, Srgb RGBA, Float HALVES, Float WORD, Unorm BGRA, Srgb BGRA, Unorm BYTE)
-    }};
-    (@ $this:ident, $codec:ident, $common:expr, $other:expr; $($encoding:ident $fields:ident),*) => {
-        match $this.encoding {
-            $(Encoding::$encoding if $this.fields == $fields => {
-                let $codec = Codec { encoding: Encoding::$encoding, fields: $fields };
-                $common
-            })*
-            _ => $other,
-        }
-    };
-}
-
 /// Four words or scalars for each lane.
 pub(crate) type TexelBatch = [Batch<u32>; 4];
-
-#[inline(always)]
-#[expect(clippy::needless_range_loop, reason = "a lane's number indexes each of the four")]
-fn change_each(texels: &mut TexelBatch, change: impl Fn([u32; 4]) -> [u32; 4]) {
-    for lane in 0..BATCH {
-        let changed = change(each!(c in 4 => texels[c][lane]));
-        each!(c in 4 => texels[c][lane] = changed[c]);
-    }
-}
 
 impl Codec {
     fn new(encoding: Encoding, bits: [u8; 4]) -> Self {
@@ -170,6 +141,11 @@ impl Codec {
         matches!(self.encoding, Encoding::Uint | Encoding::Sint)
     }
 
+    /// Returns how many words hold one texel.
+    pub fn words(self) -> usize {
+        self.bytes().div_ceil(4)
+    }
+
     pub fn bytes(self) -> usize {
         self.fields.iter().map(|&(_, bits)| usize::from(bits)).sum::<usize>() / 8
     }
@@ -192,73 +168,7 @@ impl Codec {
     }
 
     /// A missing channel is 0, and a missing alpha is 1.
-    #[inline(always)]
     pub fn decode(&self, words: [u32; 4]) -> [u32; 4] {
-        specialized!(self, codec => codec.decode_fields(words), else self.decode_any(words))
-    }
-
-    #[inline(never)]
-    fn decode_any(&self, words: [u32; 4]) -> [u32; 4] {
-        self.decode_fields(words)
-    }
-
-    /// [`decode`](Self::decode), in each lane.
-    #[inline(never)]
-    pub fn decode_batch(&self, level: Level, texels: &mut TexelBatch) {
-        dispatch!(level, simd => match self.is_four_levels() {
-            true => for part in 0..4 {
-                let color = self.decode_levels(quarter(simd, &texels[0], part));
-                each!(c in 4 => set_quarter(&mut texels[c], part, color[c]));
-            },
-            false => specialized!(
-                self,
-                codec => if !codec.is_four_levels() { change_each(texels, #[inline(always)] |words| codec.decode_fields(words)) },
-                else change_each(texels, |words| self.decode_any(words))
-            ),
-        })
-    }
-
-    /// Whether it is four bytes, each for a value from 0 to 1, as most textures are.
-    #[inline(always)]
-    pub fn is_four_levels(&self) -> bool {
-        matches!(self.encoding, Encoding::Unorm | Encoding::Srgb)
-            && (self.fields == RGBA || self.fields == BGRA)
-    }
-
-    /// [`decode`](Self::decode), for sixteen such texels.
-    #[inline(always)]
-    pub fn decode_levels<S: Simd>(&self, words: u32x16<S>) -> [f32x16<S>; 4] {
-        let level = each!(c in 4 => srgb::share_of(Wide((words >> (8 * c as u32) & 0xff).cast_signed().to_float())).0);
-        let [a, b, c] = match self.encoding {
-            Encoding::Srgb => srgb::LINEAR.at_first_three(words),
-            _ => [level[0], level[1], level[2]],
-        };
-        if self.fields[0].0 == 0 { [a, b, c, level[3]] } else { [c, b, a, level[3]] }
-    }
-
-    /// It rounds to the nearest value. An integer that does not fit gives the nearest that does.
-    #[inline(always)]
-    pub fn encode(&self, scalars: [u32; 4]) -> [u32; 4] {
-        specialized!(self, codec => codec.encode_fields(scalars), else self.encode_any(scalars))
-    }
-
-    #[inline(never)]
-    fn encode_any(&self, scalars: [u32; 4]) -> [u32; 4] {
-        self.encode_fields(scalars)
-    }
-
-    /// [`encode`](Self::encode), in each lane.
-    #[inline(never)]
-    pub fn encode_batch(&self, level: Level, texels: &mut TexelBatch) {
-        dispatch!(level, _ => specialized!(
-            self,
-            codec => change_each(texels, #[inline(always)] |scalars| codec.encode_fields(scalars)),
-            else change_each(texels, |scalars| self.encode_any(scalars))
-        ))
-    }
-
-    #[inline(always)]
-    fn decode_fields(&self, words: [u32; 4]) -> [u32; 4] {
         let fields = each!(c in 4 => {
             let (start, bits) = self.fields[c];
             words[usize::from(start / 32) % 4] >> (start % 32) & ones(bits)
@@ -275,15 +185,15 @@ impl Codec {
             (Encoding::Srgb | Encoding::Unorm, bits) => (fields[c] as f32 / ones(bits) as f32).to_bits(),
             (Encoding::Snorm, bits) => (signed(fields[c], bits) as f32 / ones(bits - 1) as f32).max(-1.0).to_bits(),
             (Encoding::Sint, bits) => signed(fields[c], bits) as u32,
-            (Encoding::Float, 16) => from_half(fields[c]),
+            (Encoding::Float, 16) => f32::from_bits(from_half(fields[c])).to_word(),
             // These are an `f16` with no sign and a shorter mantissa.
-            (Encoding::Float, bits @ ..16) => from_half(fields[c] << (15 - bits)),
+            (Encoding::Float, bits @ ..16) => f32::from_bits(from_half(fields[c] << (15 - bits))).to_word(),
             _ => fields[c],
         })
     }
 
-    #[inline(always)]
-    fn encode_fields(&self, scalars: [u32; 4]) -> [u32; 4] {
+    /// Rounds to the nearest value. An integer that does not fit gives the nearest that does.
+    pub fn encode(&self, scalars: [u32; 4]) -> [u32; 4] {
         let mut words = [0; 4];
         each!(c in 4 => {
             let ((start, bits), word) = (self.fields[c], scalars[c]);
@@ -315,28 +225,6 @@ fn signed(field: u32, bits: u8) -> i32 {
     ((field << (32 - bits)) as i32) >> (32 - bits)
 }
 
-/// Scaling by 2¹¹² moves the exponent's bias from 15 to 127, subnormals included. `half`'s own is not inlined.
-#[inline(always)]
-fn from_half(bits: u32) -> u32 {
-    let moved = (bits & 0x7fff) << 13;
-    let size = if bits & 0x7c00 == 0x7c00 {
-        f32::from_bits(moved | f32::INFINITY.to_bits())
-    } else {
-        f32::from_bits(moved) * f32::from_bits((127 + 112) << 23)
-    };
-    f32::from_bits(size.to_bits() | (bits & 0x8000) << 16).to_word()
-}
-
-/// The nearest `f16`, with no branch. A subnormal one is a count of 2⁻²⁴, which is the last place of 0.5.
-#[inline(always)]
-fn to_half(bits: u32) -> u32 {
-    let size = bits & 0x7fff_ffff;
-    let subnormal = (f32::from_bits(size) + 0.5).to_bits().wrapping_sub(0.5f32.to_bits());
-    let normal = (size.wrapping_sub(112 << 23).wrapping_add(0xfff + (size >> 13 & 1)) >> 13).min(0x7c00);
-    let number = if size < 113 << 23 { subnormal } else { normal };
-    bits >> 16 & 0x8000 | if size > f32::INFINITY.to_bits() { 0x7e00 | size >> 13 & 0x3ff } else { number }
-}
-
 /// Scaling by 2⁻¹¹² moves an `f32`'s exponent bias from 127 to 15, subnormals included. Then only rounding is left.
 fn unsigned_float(value: f32, mantissa_bits: u8) -> u32 {
     let (infinity, dropped) = (31 << mantissa_bits, 23 - mantissa_bits);
@@ -347,21 +235,6 @@ fn unsigned_float(value: f32, mantissa_bits: u8) -> u32 {
         _ => {
             let bits = (value * f32::from_bits((127 - 112) << 23)).to_bits();
             ((bits + ones(dropped - 1) + (bits >> dropped & 1)) >> dropped).min(infinity - 1)
-        }
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn a_half_is_rounded_as_the_half_crate_does() {
-        // Each f16's neighbourhood: on it, at the tie above it, and a step to either side of both.
-        for bits in (0..1 << 20).flat_map(|high: u32| [0, 1, 0xfff].map(|low| high << 12 | low)) {
-            assert_eq!(
-                super::to_half(bits),
-                u32::from(half::f16::from_f32(f32::from_bits(bits)).to_bits()),
-                "{bits:#x}"
-            );
         }
     }
 }

@@ -1,0 +1,167 @@
+//! The fragment stage's tests and writes, one sample at a time.
+//!
+//! The plain evaluator takes this way. So does a pixel's history, and whatever the check of portability must see.
+
+use super::draw::ShadedDraw;
+use super::fragments::FragmentStage;
+use super::merger::write_color;
+use super::quads::{Block, Quad, any_sample, sample_offset};
+use super::queue::SampleLanes;
+use crate::number::{dispatch, each, set_lanes};
+use crate::webgpu::portability::{ColorWrite, DepthTest};
+use crate::webgpu::resource::{Codec, Encoding};
+use crate::webgpu::shader::{Register, lanes_in};
+
+/// What came of one pixel of a quad.
+pub(crate) struct Alone {
+    /// Whether any sample came to the tests.
+    pub is_tested: bool,
+    /// Whether a shader ran to its end.
+    pub is_shaded: bool,
+}
+
+impl FragmentStage<'_, '_> {
+    /// Draws just one pixel of a quad of the current primitive. It is shaded even if it is hidden, so that its values can
+    /// be shown.
+    pub fn draw_alone(mut self, quad: Quad, own: usize) -> Alone {
+        let draw = self.primitives[0].draw;
+        let lanes = each!(sample in 4 => (0..4).map(|pixel| u16::from(quad.coverage[pixel] >> sample & 1) << pixel).sum());
+        // The block starts at the quad, which is then its first.
+        let block = Block { origin: quad.origin, lanes };
+        let own_lanes = lanes.map(|lanes| lanes & 1 << own);
+        self.tests = None;
+        self.tests_early = false;
+        if draw.fragment.is_some() {
+            dispatch!(self.context.level_or_baseline(), simd => self.queue_block(simd, &block, own_lanes, draw.outputs.runs));
+        } else {
+            let passed = self.test_each_in_block(&Block { lanes: own_lanes, ..block });
+            self.samples_passed += u64::from(any_sample(passed) != 0);
+        }
+        self.end_draw();
+        Alone {
+            is_tested: self.has_tested,
+            is_shaded: self.counts.fragments > 0 && self.failure.get().is_none(),
+        }
+    }
+
+    /// Runs the depth and stencil tests, and says whether the sample passes.
+    fn test(&mut self, primitive: usize, pixel: [i32; 2], sample: usize, own_depth: Option<f32>) -> bool {
+        self.has_tested = true;
+        let primitive = &self.primitives[primitive];
+        let Some(state) = &primitive.draw.pipeline.depth_stencil else { return true };
+        let offset = sample_offset(self.framebuffer.samples, sample);
+        let depth = match own_depth {
+            Some(depth) => primitive.within_range(depth),
+            None => primitive.depth_at(each!(axis in 2 => pixel[axis] as f32 + offset[axis])),
+        };
+        let checked = self.context.finding_log.and(self.framebuffer.depth);
+        let held_depth =
+            checked.map_or(0.0, |attached| attached.codec.read_floats(attached.sample(pixel, sample))[0]);
+        let held = self.framebuffer.depth_stencil(pixel, sample);
+        let passes = held.test(state, depth, primitive.is_back, primitive.draw.dynamic.stencil_reference);
+        if let Some(finding_log) = self.context.finding_log {
+            finding_log.add_test(
+                self.framebuffer,
+                primitive,
+                (pixel, sample),
+                DepthTest { depth, held_depth, passes },
+            );
+        }
+        passes
+    }
+
+    /// Returns the lanes that pass at each sample.
+    #[inline(never)]
+    pub(super) fn test_each_in_block(&mut self, block: &Block) -> [u16; 4] {
+        let mut passed = [0; 4];
+        for lane in set_lanes(any_sample(block.lanes)) {
+            for sample in (0..4).filter(|&sample| block.lanes[sample] >> lane & 1 == 1) {
+                let passes = self.test(self.primitives.len() - 1, block.pixel(lane), sample, None);
+                passed[sample] |= u16::from(passes) << lane;
+            }
+        }
+        passed
+    }
+
+    #[inline(never)]
+    pub(super) fn test_each_in_wave(&mut self, draw: &ShadedDraw, coverage: &mut SampleLanes) {
+        if draw.pipeline.depth_stencil.is_none() {
+            self.has_tested |= *coverage != [0; 4];
+            return;
+        }
+        for lane in lanes_in(any_sample(*coverage)) {
+            let own_depth =
+                draw.outputs.depth.map(|register| f32::from_bits(self.worker.wave.read(register)[lane]));
+            for (sample, lanes) in
+                coverage.iter_mut().enumerate().filter(|(_, lanes)| **lanes >> lane & 1 == 1)
+            {
+                if !self.test(self.queue.primitive(lane / 4), self.queue.pixel(lane), sample, own_depth) {
+                    *lanes &= !(1 << lane);
+                }
+            }
+        }
+    }
+
+    /// Takes away the samples that the shader's mask or its alpha leaves out.
+    #[inline(never)]
+    pub(super) fn apply_outputs(&mut self, draw: &ShadedDraw, coverage: &mut SampleLanes) {
+        let wave = &mut self.worker.wave;
+        let outputs = &draw.outputs;
+        let covers_by_alpha = draw.pipeline.multisample.alpha_to_coverage_enabled;
+        let alpha = outputs.colors[0][3].filter(|_| covers_by_alpha);
+        if let Some(tracker) = &mut wave.tracker {
+            for lane in lanes_in(any_sample(*coverage)) {
+                for register in [outputs.depth, outputs.sample_mask, alpha].into_iter().flatten() {
+                    tracker.output(register, lane);
+                }
+            }
+        }
+        if outputs.sample_mask.is_none() && !covers_by_alpha {
+            return;
+        }
+        for lane in lanes_in(any_sample(*coverage)) {
+            let output = |register: Option<Register>| register.map(|register| wave.read(register)[lane]);
+            let mut kept = output(outputs.sample_mask).unwrap_or(u32::MAX);
+            if covers_by_alpha {
+                let alpha = output(alpha).map_or(1.0, f32::from_bits);
+                let count = (alpha.clamp(0.0, 1.0) * self.framebuffer.samples as f32 + 0.5) as u32;
+                kept &= (1 << count) - 1;
+            }
+            each!(sample in 4 => coverage[sample] &= !(u64::from(!kept >> sample & 1) << lane));
+        }
+    }
+
+    #[inline(never)]
+    pub(super) fn write_each(&mut self, draw: &ShadedDraw, coverage: &SampleLanes) {
+        let wave = &mut self.worker.wave;
+        for lane in lanes_in(any_sample(*coverage)) {
+            let pixel = self.queue.pixel(lane);
+            for (target, attached, registers) in draw.outputs.targets(draw, self.framebuffer) {
+                let mut sources = each!(which in 2 => each!(c in 4 => registers[which][c].map_or(0, |register| wave.read(register)[lane])));
+                if self.context.freedoms.truncates_to_half {
+                    sources[0] = sources[0].map(|word| truncated_to_half(attached.codec, word));
+                }
+                for sample in (0..4).filter(|&sample| coverage[sample] >> lane & 1 == 1) {
+                    let texel = attached.sample(pixel, sample);
+                    let held = self.context.finding_log.map(|_| attached.codec.read(texel));
+                    write_color((&attached.codec, texel), target, sources, draw.dynamic.blend_constant);
+                    if let Some((finding_log, held)) = self.context.finding_log.zip(held) {
+                        let write = ColorWrite { draw, target, attached, pixel, sample, held, registers };
+                        finding_log.add_write(wave, lane, &write);
+                    }
+                }
+            }
+        }
+    }
+}
+
+/// Cuts a colour to `f16`, for a target that is no finer than that.
+pub(super) fn truncated_to_half(codec: Codec, word: u32) -> u32 {
+    let is_coarse = if codec.encoding == Encoding::Float {
+        codec.bits(0) == 16
+    } else {
+        !codec.is_integer() && codec.bits(0) == 8
+    };
+    // An `f32` has 13 more bits of mantissa.
+    if is_coarse && f32::from_bits(word).is_finite() { word >> 13 << 13 } else { word }
+}

@@ -1,0 +1,177 @@
+//! The quads that wait to be shaded as one wave.
+
+use fearless_simd::prelude::*;
+use fearless_simd::u32x16;
+
+use super::quads::{Block, QUAD_ORDER};
+use crate::number::{Aligned, LANES, each, set_lanes};
+use crate::webgpu::shader::LaneMask;
+
+/// In a wave.
+pub(super) const QUADS: usize = 16;
+/// A whole block may be added to a queue that has room for just one quad.
+const CAPACITY: usize = QUADS + 4;
+
+/// For each sample, some lanes of a wave.
+pub(super) type SampleLanes = [LaneMask; 4];
+
+pub(crate) struct QuadQueue {
+    /// Each lane's column, with its row in the high half.
+    pixels: Aligned<[[u32; 4]; CAPACITY]>,
+    /// Each quad's place in the stage's list of primitives.
+    primitives: [u8; CAPACITY],
+    /// The sample that each quad is shaded for, if the shader runs for each.
+    pub(super) own_samples: [u8; QUADS],
+    /// The samples that may still be written.
+    pub(super) coverage: SampleLanes,
+    /// The samples that the triangles cover.
+    pub(super) rasterized: SampleLanes,
+    len: usize,
+    /// The coverage and the rasterized samples of the quads that did not fit in the wave.
+    overflow: [[u16; 4]; 2],
+}
+
+#[inline(always)]
+fn packed([x, y]: [i32; 2]) -> u32 {
+    x as u32 | (y as u32) << 16
+}
+
+impl QuadQueue {
+    pub(super) fn new() -> Self {
+        Self {
+            pixels: Aligned([[0; 4]; CAPACITY]),
+            primitives: [0; CAPACITY],
+            own_samples: [0; QUADS],
+            coverage: [0; 4],
+            rasterized: [0; 4],
+            len: 0,
+            overflow: [[0; 4]; 2],
+        }
+    }
+
+    /// Returns the quads of the wave.
+    #[inline(always)]
+    pub fn len(&self) -> usize {
+        self.len.min(QUADS)
+    }
+
+    #[inline(always)]
+    pub(super) fn is_full(&self) -> bool {
+        self.len >= QUADS
+    }
+
+    #[inline(always)]
+    pub fn primitive(&self, quad: usize) -> usize {
+        self.primitives[quad].into()
+    }
+
+    /// Returns that of the last quad, unless there is none.
+    #[inline(always)]
+    pub(super) fn last_primitive(&self) -> Option<usize> {
+        Some(self.primitive(self.len.checked_sub(1)?))
+    }
+
+    #[inline(always)]
+    pub fn pixel(&self, lane: usize) -> [i32; 2] {
+        let pixel = self.pixels.0[lane / 4][lane % 4];
+        [pixel as i32 & 0xffff, (pixel >> 16) as i32]
+    }
+
+    /// Returns the columns and the rows of one quarter of the wave.
+    #[inline(always)]
+    pub(super) fn pixels<S: Simd>(&self, simd: S, part: usize) -> [u32x16<S>; 2] {
+        let pixels = u32x16::from_slice(simd, self.pixels.0[4 * part..][..4].as_flattened());
+        [pixels & 0xffff, pixels >> 16]
+    }
+
+    /// Adds all four quads of a block.
+    #[inline(always)]
+    pub(super) fn push_block<S: Simd>(
+        &mut self,
+        simd: S,
+        block: &Block,
+        coverage: [u16; 4],
+        primitive: usize,
+    ) {
+        debug_assert!(!self.is_full());
+        let first = self.len % QUADS;
+        let offsets: [u32; LANES] = each!(lane in 16 => packed([QUAD_ORDER[0][lane], QUAD_ORDER[1][lane]]));
+        (u32x16::simd_from(simd, offsets) + packed(block.origin))
+            .store_slice(self.pixels.0[first..][..4].as_flattened_mut());
+        self.primitives[first..][..4].fill(primitive as u8);
+        each!(sample in 4 => self.coverage[sample] |= u64::from(coverage[sample]) << (4 * first));
+        each!(sample in 4 => self.rasterized[sample] |= u64::from(block.lanes[sample]) << (4 * first));
+        self.len = first + 4;
+        if self.len > QUADS {
+            let fitting = 4 * (QUADS - first);
+            self.overflow =
+                each!(which in 2 => each!(sample in 4 => [coverage, block.lanes][which][sample] >> fitting));
+        }
+    }
+
+    /// Adds one quad of a block.
+    #[inline(always)]
+    pub(super) fn push_quad(
+        &mut self,
+        block: &Block,
+        quad: usize,
+        coverage: [u16; 4],
+        primitive: usize,
+        own_sample: usize,
+    ) {
+        debug_assert!(!self.is_full());
+        let place = self.len % QUADS;
+        let origin = packed(block.origin) + packed([quad as i32 % 2 * 2, quad as i32 / 2 * 2]);
+        self.pixels.0[place] =
+            each!(lane in 4 => origin.wrapping_add(packed([QUAD_ORDER[0][lane], QUAD_ORDER[1][lane]])));
+        self.primitives[place] = primitive as u8;
+        self.own_samples[place] = own_sample as u8;
+        each!(sample in 4 => self.coverage[sample] |= u64::from(coverage[sample] >> (4 * quad) & 0xf) << (4 * place));
+        each!(sample in 4 => self.rasterized[sample] |= u64::from(block.lanes[sample] >> (4 * quad) & 0xf) << (4 * place));
+        self.len = place + 1;
+    }
+
+    /// Has the spare lanes of a wave repeat its last quad, so that they hold nothing of an earlier one.
+    #[inline(always)]
+    pub(super) fn pad(&mut self) {
+        if let last @ ..15 = self.len.wrapping_sub(1) {
+            let pixels = self.pixels.0[last];
+            let primitive = self.primitives[last];
+            let own_sample = self.own_samples[last];
+            self.pixels.0[last..QUADS].fill(pixels);
+            self.primitives[last..QUADS].fill(primitive);
+            self.own_samples[last..].fill(own_sample);
+        }
+    }
+
+    /// Drops the wave. The quads that did not fit in it start the next one, as those of primitive 0.
+    #[inline(always)]
+    pub(super) fn start_next_wave(&mut self) {
+        self.len = self.len.saturating_sub(QUADS);
+        let [coverage, rasterized] = std::mem::take(&mut self.overflow);
+        self.coverage = each!(sample in 4 => coverage[sample].into());
+        self.rasterized = each!(sample in 4 => rasterized[sample].into());
+        self.pixels.0.copy_within(QUADS.., 0);
+        self.primitives[..4].fill(0);
+    }
+
+    /// Returns the first quad from which on the wave must wait for what an earlier one, from `start` on, writes.
+    #[inline(always)]
+    pub(super) fn first_overlap<S: Simd>(&self, simd: S, start: usize, coverage: &SampleLanes) -> usize {
+        let end = self.len();
+        if self.primitive(start) == self.primitive(end - 1) {
+            return end;
+        }
+        let origins = u32x16::simd_from(simd, each!(quad in 16 => self.pixels.0[quad][0]));
+        for later in start + 1..end {
+            let earlier = (1 << later) - (1 << start);
+            let at_same_place = origins.simd_eq(self.pixels.0[later][0]).to_bitmask() & earlier;
+            for quad in set_lanes(at_same_place as u16) {
+                if coverage.iter().any(|lanes| lanes >> (4 * quad) & lanes >> (4 * later) & 0xf != 0) {
+                    return later;
+                }
+            }
+        }
+        end
+    }
+}

@@ -1,0 +1,176 @@
+//! A wave's loads, stores and atomics in a buffer or in workgroup memory. `access.rs` has them for one invocation.
+
+use fearless_simd::prelude::*;
+use fearless_simd::u32x16;
+
+use super::code::{Access, Cell, Instruction, Kind, Memory, Update};
+use super::deferral::Direction;
+use super::ops::Words;
+use super::{LANES, LaneMask, Memories, Wave, lanes_in, whole_quads};
+use crate::number::{
+    Aligned, Batch, batch, each, lane_bits, quarter, quarter_mask, quarters, set_quarters, shared_word,
+};
+use crate::webgpu::resource::{gather, read_run, scatter};
+
+impl Cell {
+    /// Returns each lane's word, as [`Cell::place`] does.
+    #[inline(always)]
+    fn places<S: Simd>(self, simd: S, addresses: &Batch<u32>) -> Aligned<Batch<u32>> {
+        let mut places = Aligned([0; LANES]);
+        let addresses: [u32x16<S>; 4] = quarters(simd, addresses);
+        set_quarters(
+            &mut places.0,
+            each!(part in 4 => (addresses[part].min(u32::MAX - self.offset) + self.offset) >> 2),
+        );
+        places
+    }
+}
+
+/// Returns the least and the greatest place of these lanes.
+#[inline(always)]
+fn extremes<S: Simd>(simd: S, places: &Batch<u32>, lanes: LaneMask) -> [usize; 2] {
+    let any = u32x16::splat(simd, places[lanes.trailing_zeros() as usize % LANES]);
+    let [a, b, c, d] =
+        each!(part in 4 => quarter_mask(simd, lanes, part).select(quarter(simd, places, part), any));
+    [a.min(b).min(c.min(d)).reduce_min() as usize, a.max(b).max(c.max(d)).reduce_max() as usize]
+}
+
+#[inline(always)]
+fn are_consecutive<S: Simd>(simd: S, places: &Batch<u32>) -> bool {
+    let steps = u32x16::simd_from(simd, each!(lane in 16 => lane as u32)) + places[0];
+    lane_bits(
+        each!(part in 4 => quarter::<S, u32x16<S>>(simd, places, part).simd_eq(steps + 16 * part as u32)),
+    ) == u64::MAX
+}
+
+impl Wave {
+    /// Runs one to four loads of consecutive words from one address, of which `cell` is the first.
+    ///
+    /// The neighbours of an active lane load too, since a derivative may see what they hold.
+    #[inline(never)]
+    pub(super) fn load_words<S: Simd>(
+        &mut self,
+        simd: S,
+        cell: Cell,
+        loads: &[Instruction],
+        memories: &mut Memories<'_>,
+    ) {
+        simd.vectorize(
+            #[inline(always)]
+            || {
+                let lanes = whole_quads(self.active);
+                let [elements, addresses] = each!(index in 2 => self.read(loads[0].operands[index]));
+                let Some(element) = shared_word(simd, elements, lanes) else {
+                    return self.load_in_each(loads, memories);
+                };
+                if let Some(address) = shared_word(simd, addresses, lanes) {
+                    let first = cell.place(address).0;
+                    memories.note(cell.memory, element, Direction::Read, || [first, first + loads.len() - 1]);
+                    let memory = memories.words(cell.memory, element);
+                    for (step, load) in (0..).step_by(4).zip(loads) {
+                        let word = Cell { offset: cell.offset + step, ..cell }.load(memory, address);
+                        *self.input(load.results[0]) = [word; LANES];
+                    }
+                    return;
+                }
+                let places = cell.places(simd, addresses);
+                memories.note(
+                    cell.memory,
+                    element,
+                    Direction::Read,
+                    #[inline(always)]
+                    || {
+                        let [first, last] = extremes(simd, &places.0, self.active);
+                        [first, last + loads.len() - 1]
+                    },
+                );
+                let memory = memories.words(cell.memory, element);
+                if let [load] = loads {
+                    if cell.is_half {
+                        *self.input(load.results[0]) = batch!(lane => cell.load(memory, addresses[lane]));
+                        return;
+                    }
+                    let result = self.input(load.results[0]);
+                    if !(are_consecutive(simd, &places.0) && read_run(memory, places.0[0], result)) {
+                        gather(memory, &places.0, lanes, std::slice::from_mut(result));
+                    }
+                    return;
+                }
+                gather(
+                    memory,
+                    &places.0,
+                    lanes,
+                    bytemuck::cast_slice_mut(&mut self.texel_words[..loads.len()]),
+                );
+                for (load, words) in loads.iter().zip(&self.texel_words) {
+                    self.registers[load.results[0].index()] = *words;
+                }
+            },
+        )
+    }
+
+    /// For lanes that take different buffers of a binding array.
+    #[cold]
+    fn load_in_each(&mut self, loads: &[Instruction], memories: &mut Memories<'_>) {
+        for load in loads {
+            if let Kind::Access(access) = load.kind {
+                self.registers[load.results[0].index()] = Words::default();
+                self.access_in_each(self.active, access, load, memories);
+            }
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn store_words<S: Simd>(
+        &mut self,
+        simd: S,
+        cell: Cell,
+        store: &Instruction,
+        memories: &mut Memories<'_>,
+    ) {
+        let lanes = self.active & !self.helpers;
+        if lanes == 0 {
+            return;
+        }
+        let [elements, addresses, values] = each!(index in 3 => self.read(store.operands[index]));
+        let Some(element) = shared_word(simd, elements, lanes).filter(|_| !cell.is_half) else {
+            return self.access_in_each(lanes, Access::Store(cell), store, memories);
+        };
+        let places = cell.places(simd, addresses);
+        let values = std::slice::from_ref(values);
+        match cell.memory {
+            Memory::Workgroup => scatter(memories.words(cell.memory, 0), &places.0, lanes, values),
+            Memory::Buffer(slot) => {
+                memories.note(
+                    cell.memory,
+                    element,
+                    Direction::Write,
+                    #[inline(always)]
+                    || extremes(simd, &places.0, lanes),
+                );
+                memories.write_lanes(memories.buffer(slot, element), &places.0, lanes, values);
+            }
+        }
+    }
+
+    /// The lanes take their turns in order. Those that do not write get 0.
+    #[inline(never)]
+    pub(super) fn update_words(
+        &mut self,
+        cell: Cell,
+        update: Update,
+        atomic: &Instruction,
+        memories: &Memories<'_>,
+    ) {
+        let [elements, addresses, values, comparands] =
+            each!(index in 4 => self.read(atomic.operands[index]));
+        let mut old = Words::default();
+        for lane in lanes_in(self.active & !self.helpers) {
+            if let Some(word) = memories.words(cell.memory, elements[lane]).get(cell.place(addresses[lane]).0)
+            {
+                old.0[lane] = update.apply(word, values[lane], comparands[lane]);
+            }
+        }
+        self.registers[atomic.results[0].index()] = old;
+    }
+}
