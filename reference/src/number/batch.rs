@@ -6,7 +6,7 @@
 use fearless_simd::prelude::*;
 use fearless_simd::{mask32x16, u8x64, u32x16};
 
-use super::each;
+use super::{OfArray, each};
 
 pub(crate) const BATCH: usize = 64;
 
@@ -44,7 +44,7 @@ pub(crate) fn in_any_lane(holds: impl Fn(usize) -> bool) -> bool {
 /// Sixteen of its lanes, as any kind of number.
 #[inline(always)]
 pub(crate) fn quarter<S: Simd, V: Bytes<Bytes = u8x64<S>>>(simd: S, words: &Batch<u32>, index: usize) -> V {
-    u32x16::simd_from(simd, words.as_chunks::<16>().0[index]).bitcast()
+    u32x16::of_array(simd, words.as_chunks::<16>().0[index]).bitcast()
 }
 
 #[inline(always)]

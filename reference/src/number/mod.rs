@@ -10,6 +10,7 @@
 //! Exact numbers use only operations that IEEE 754 defines exactly, so all give the same bits. Functions are inlined by
 //! force, because SIMD instructions are only emitted inside the function that was dispatched.
 
+mod array;
 mod batch;
 mod branching;
 mod dispatch;
@@ -27,6 +28,7 @@ mod word;
 
 use std::ops::{Add, Div, Mul, Neg, Sub};
 
+pub(crate) use self::array::OfArray;
 pub(crate) use self::batch::{
     Aligned, BATCH, Batch, batch, chosen, in_any_lane, is_uniform, lane_bits, low_bits, quarter,
     quarter_lanes, quarter_mask, quarters, set_quarter, set_quarters, shared_word, whole_part, zero_lanes,

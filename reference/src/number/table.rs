@@ -3,7 +3,7 @@
 use fearless_simd::prelude::*;
 use fearless_simd::{f32x16, u8x64, u16x32, u32x16};
 
-use super::{LANES, each};
+use super::{LANES, OfArray, each};
 
 pub(crate) struct ByteTable {
     values: [f32; 256],
@@ -33,7 +33,7 @@ impl ByteTable {
         // From memory, so that each index costs a load and not a shuffle.
         let bytes: &[[u8; 4]; LANES] = bytemuck::cast_ref(std::hint::black_box(&words));
         let byte = |c: usize| if cfg!(target_endian = "little") { c } else { 3 - c };
-        each!(c in 3 => f32x16::simd_from(simd, each!(lane in 16 => self.at(bytes[lane][byte(c)]))))
+        each!(c in 3 => f32x16::of_array(simd, each!(lane in 16 => self.at(bytes[lane][byte(c)]))))
     }
 
     /// Two shuffles look up all 64 bytes in one plane. Zipping the four planes then gives whole values again.
@@ -49,10 +49,10 @@ impl ByteTable {
             }
             order
         };
-        let indices = words.to_bytes().swizzle_dyn(u8x64::simd_from(simd, order));
+        let indices = words.to_bytes().swizzle_dyn(u8x64::of_array(simd, order));
         let (is_low, within) = (indices.simd_lt(128), indices & 127);
         let [a, b, c, d] = each!(plane in 4 => {
-            let [a, b, c, d] = each!(part in 4 => u8x64::simd_from(simd, self.planes[plane][part]));
+            let [a, b, c, d] = each!(part in 4 => u8x64::of_array(simd, self.planes[plane][part]));
             is_low.select(a.concat_swizzle_dyn(b, within), c.concat_swizzle_dyn(d, within))
         });
         let (low, high) = ([a.zip_low(b), a.zip_high(b)], [c.zip_low(d), c.zip_high(d)]);

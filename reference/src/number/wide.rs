@@ -7,7 +7,7 @@ use std::ops::{Add, Div, Mul, Neg, Sub};
 use fearless_simd::prelude::*;
 use fearless_simd::{f32x4, f32x16, i32x16, mask32x16, u8x64};
 
-use super::{ByteTable, Lanes, Number, Signed, each};
+use super::{ByteTable, Lanes, Number, OfArray, Signed, each};
 
 pub(crate) const LANES: usize = 16;
 
@@ -44,7 +44,7 @@ impl<S: Simd> Wide<S> {
 
     #[inline(always)]
     pub fn load(simd: S, lanes: [f32; LANES]) -> Self {
-        Self(f32x16::simd_from(simd, lanes))
+        Self(f32x16::of_array(simd, lanes))
     }
 
     /// Drops the fraction of numbers that fit an `i32`.
@@ -56,7 +56,7 @@ impl<S: Simd> Wide<S> {
     /// From one row for each lane to one vector for each column.
     #[inline(always)]
     pub fn gather(simd: S, rows: [[f32; 4]; LANES]) -> [Self; 4] {
-        let rows = each!(lane in 16 => f32x4::simd_from(simd, rows[lane]));
+        let rows = each!(lane in 16 => f32x4::of_array(simd, rows[lane]));
         transpose_quarters(
             each!(row in 4 => Self::of_quarters(each!(quarter in 4 => rows[4 * quarter + row]))),
         )
@@ -65,10 +65,10 @@ impl<S: Simd> Wide<S> {
     /// From one row for each four lanes to one vector for each column.
     #[inline(always)]
     pub fn spread(simd: S, rows: [[f32; 4]; 4]) -> [Self; 4] {
-        let Self(all) = Self::of_quarters(each!(quad in 4 => f32x4::simd_from(simd, rows[quad])));
+        let Self(all) = Self::of_quarters(each!(quad in 4 => f32x4::of_array(simd, rows[quad])));
         each!(column in 4 => {
             let bytes: [[u8; 4]; LANES] = [each!(byte in 4 => (4 * column + byte) as u8); LANES];
-            Self(all.swizzle_dyn_within_blocks(u8x64::simd_from(simd, bytemuck::cast::<_, [u8; 64]>(bytes))))
+            Self(all.swizzle_dyn_within_blocks(u8x64::of_array(simd, bytemuck::cast::<_, [u8; 64]>(bytes))))
         })
     }
 
@@ -83,7 +83,7 @@ impl<S: Simd> Wide<S> {
     #[inline(always)]
     fn elements<T, V>([x, y]: [Self; 2], (all, stride): (&[T], u32), value: impl Fn(&T) -> V) -> [V; LANES] {
         let indices = y.whole() * stride as i32 + x.whole();
-        let in_a_row = i32x16::simd_from(x.0.token(), each!(lane in 16 => lane as i32)) + indices[0];
+        let in_a_row = i32x16::of_array(x.0.token(), each!(lane in 16 => lane as i32)) + indices[0];
         if indices.simd_eq(in_a_row).all_true() {
             let row = &all[indices[0] as usize..][..LANES];
             return each!(lane in 16 => value(&row[lane]));

@@ -5,7 +5,7 @@ use fearless_simd::{i32x16, mask32x16};
 
 use super::grid::{BLOCK, LANE_OFFSETS, PixelBlock, Tile};
 use super::{Edge, SUBPIXEL_BITS, Triangle, VertexSource, pixel_box};
-use crate::number::{LANES, each};
+use crate::number::{LANES, OfArray, each};
 
 /// An edge changes by less than this across a tile, so a greater value says no more than this one does.
 const DECISIVE: i64 = 1 << 30;
@@ -49,7 +49,7 @@ pub(crate) fn for_each_sampled_block<S: Simd, const SAMPLES: usize>(
     let margin = if SAMPLES == 1 { 0 } else { 1 << (SUBPIXEL_BITS - 1) };
     let [[left, right], [top, bottom]] = tile.blocks_of(pixel_box(points, margin));
     let edges = Edge::around(points);
-    let offsets = each!(axis in 2 => i32x16::simd_from(simd, lanes[axis]));
+    let offsets = each!(axis in 2 => i32x16::of_array(simd, lanes[axis]));
     let across_block = each!(i in 3 => offsets[0] * edges[i].slope[0] + offsets[1] * edges[i].slope[1]);
     let mut row = [across_block; SAMPLES];
     for (values, sample) in row.iter_mut().zip(samples) {

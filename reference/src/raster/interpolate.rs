@@ -7,7 +7,7 @@ use fearless_simd::i32x16;
 use fearless_simd::prelude::*;
 
 use super::{Triangle, VertexSource};
-use crate::number::{LANES, LaneSet, Lanes, Wide, each};
+use crate::number::{LANES, LaneSet, Lanes, OfArray, Wide, each};
 
 /// Four numbers of a triangle that are loaded together.
 #[derive(Clone, Copy)]
@@ -103,7 +103,7 @@ impl<'a, T: Rows, S: Simd> Mixed<'a, T, S> {
         let first = indices[lanes.trailing_zeros() as usize % LANES];
         let all = each!(lane in 16 => &triangles[if *lanes >> lane & 1 == 1 { indices[lane] } else { first } as usize]);
         let draw = triangles[first as usize].draw();
-        let same = i32x16::simd_from(simd, each!(lane in 16 => all[lane].draw() as i32)).simd_eq(draw as i32);
+        let same = i32x16::of_array(simd, each!(lane in 16 => all[lane].draw() as i32)).simd_eq(draw as i32);
         let taken = *lanes & same.to_bitmask() as LaneSet;
         *lanes &= !taken;
         if same.all_true() {

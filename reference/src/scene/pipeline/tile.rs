@@ -4,7 +4,7 @@ use fearless_simd::prelude::*;
 use fearless_simd::{mask32x16, u32x16};
 use viewproof_core::backend::Surface;
 
-use crate::number::{LANES, LaneSet, Lanes, Rgba, Wide, each, lanes_of, srgb};
+use crate::number::{LANES, LaneSet, Lanes, OfArray, Rgba, Wide, each, lanes_of, srgb};
 use crate::raster::{
     Alone, BLOCKS, Bins, Mixed, PixelBlock, Tile, TilePlane, Triangle, Triangles, for_each_block, pack,
 };
@@ -46,7 +46,7 @@ impl Nearest {
         let (simd, index) = (lanes.token(), block.index);
         self.depth[index] = Wide::select(lanes, depth, Wide::load(simd, self.depth[index])).lanes();
         self.triangle[index] =
-            lanes.select(u32x16::splat(simd, triangle), u32x16::simd_from(simd, self.triangle[index])).into();
+            lanes.select(u32x16::splat(simd, triangle), u32x16::of_array(simd, self.triangle[index])).into();
     }
 }
 
@@ -238,7 +238,7 @@ impl<'a, P: DrawProgram> TileBuffers<'a, P> {
         let plain = layers.is_none() && matches!(pass.background, Background::Color(_));
         let empty = pack(srgb::encode(pass.background_of(simd, End::Least, PixelBlock::at(0, 0))));
         for block in tile.blocks() {
-            let drawn = u32x16::simd_from(simd, self.opaque.triangle[block.index])
+            let drawn = u32x16::of_array(simd, self.opaque.triangle[block.index])
                 .simd_ne(NOTHING)
                 .to_bitmask() as LaneSet;
             if drawn == 0 && plain {
@@ -268,7 +268,7 @@ impl<'a, P: DrawProgram> TileBuffers<'a, P> {
         mut drawn: LaneSet,
     ) -> Rgba<Wide<S>> {
         let (indices, one) = (&self.opaque.triangle[block.index], Wide::splat(simd, 1.0));
-        if drawn != 0 && u32x16::simd_from(simd, *indices).simd_eq(indices[0]).all_true() {
+        if drawn != 0 && u32x16::of_array(simd, *indices).simd_eq(indices[0]).all_true() {
             let triangle = &self.triangles[indices[0] as usize];
             let draw = pass.program_of(triangle);
             return draw

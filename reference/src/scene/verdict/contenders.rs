@@ -7,7 +7,7 @@ use fearless_simd::prelude::*;
 use fearless_simd::{mask32x16, u32x16};
 
 use super::case::{Bounded, Case};
-use crate::number::{Interval, LANES, LaneSet, Lanes, Number, Wide, lanes_of, set_lanes};
+use crate::number::{Interval, LANES, LaneSet, Lanes, Number, OfArray, Wide, lanes_of, set_lanes};
 use crate::precision::coverage::Coverage;
 use crate::precision::cuts::Candidate;
 use crate::precision::seams;
@@ -97,9 +97,8 @@ impl Contenders {
             let lanes = lanes_of(simd, placed);
             stratum.present |= placed;
             stratum.on_an_edge = stratum.on_an_edge & !placed | placed & solid & !inside;
-            stratum.triangles = lanes
-                .select(u32x16::splat(simd, triangle), u32x16::simd_from(simd, stratum.triangles))
-                .into();
+            stratum.triangles =
+                lanes.select(u32x16::splat(simd, triangle), u32x16::of_array(simd, stratum.triangles)).into();
             stratum.depth[0] = Wide::select(lanes, depth.low, Wide::load(simd, stratum.depth[0])).lanes();
             stratum.depth[1] = Wide::select(lanes, depth.high, Wide::load(simd, stratum.depth[1])).lanes();
             (homeless, index) = (homeless & !placed, index + 1);

@@ -20,7 +20,7 @@ use super::contenders::Contenders;
 use super::evidence::Observed;
 use super::marks::Marks;
 use super::prepared::{Colors, Prepared};
-use crate::number::{Interval, LaneSet, Lanes, NonNegative, Number, Signed, Wide, each, lanes_of};
+use crate::number::{Interval, LaneSet, Lanes, NonNegative, Number, OfArray, Signed, Wide, each, lanes_of};
 use crate::precision::coverage::for_each_candidate;
 use crate::precision::cuts::{Candidate, Cuts};
 use crate::precision::profile::{HALF_STEP, RESOLVE_ROUNDINGS, levels_between, step};
@@ -152,7 +152,7 @@ impl<'a, S: Simd, P: Bounded> TileJudge<'a, S, P> {
             let mut waiting = stratum.present;
             while waiting != 0 {
                 let first = stratum.triangles[waiting.trailing_zeros() as usize];
-                let same = u32x16::simd_from(simd, stratum.triangles).simd_eq(first).to_bitmask() as LaneSet;
+                let same = u32x16::of_array(simd, stratum.triangles).simd_eq(first).to_bitmask() as LaneSet;
                 let candidate = &self.triangles[first as usize];
                 let program = case.pass.program_of(&candidate.triangle);
                 let (shaded, lanes) = if waiting & !same == 0 {

@@ -3,20 +3,28 @@
 use wgpu_types::{Extent3d, Origin3d, TexelCopyBufferLayout};
 
 use super::{Command, TextureBox};
-use crate::webgpu::resource::buffer::{load, store};
-use crate::webgpu::resource::{Texture, ViewShape};
+use crate::webgpu::resource::buffer::{copy_words, fill_words};
+use crate::webgpu::resource::{TexelGrid, Texture, ViewShape};
 
 pub(crate) fn run(command: &Command) {
     match command {
-        Command::CopyBuffer { from, to } => {
-            from.words().iter().zip(to.words()).for_each(|(from, to)| store(to, load(from)));
+        Command::CopyBuffer { from, to } => copy_words(from.words(), to.words()),
+        Command::ClearBuffer(range) => fill_words(range.words(), [0; 4]),
+        Command::BufferToTexture { from, layout, to } if let Some(grid) = to.plain_grid() => {
+            for (start, offset) in to.rows(*layout) {
+                copy_words(&from.words()[offset / 4..], grid.run(start, 0, to.size.width));
+            }
         }
-        Command::ClearBuffer(range) => range.words().iter().for_each(|word| store(word, 0)),
         Command::BufferToTexture { from, layout, to } => {
             write_texture(to, *layout, |offset, row| from.read(offset, row))
         }
         Command::WriteTexture { bytes, layout, to } => {
-            write_texture(to, *layout, |offset, row| row.copy_from_slice(&bytes[offset..][..row.len()]))
+            for grid in to.texture.stored(to.mip_level, to.aspect) {
+                for (start, offset) in to.rows(*layout) {
+                    let row = &bytes[offset..][..to.blocks_across() as usize * grid.bytes];
+                    to.texture.write_row(to.mip_level, grid, start, row);
+                }
+            }
         }
         Command::TextureToBuffer { from, to, layout } => {
             for grid in from.texture.stored(from.mip_level, from.aspect) {
@@ -37,6 +45,12 @@ pub(crate) fn run(command: &Command) {
 }
 
 impl TextureBox {
+    /// Returns its grid, if that holds texels just as a buffer does.
+    fn plain_grid(&self) -> Option<&TexelGrid> {
+        let grid = self.texture.stored(self.mip_level, self.aspect).next()?;
+        (grid.bytes >= 4 && !self.texture.shape.format.is_compressed()).then_some(grid)
+    }
+
     pub(crate) fn blocks_across(&self) -> u32 {
         self.size.width / self.texture.shape.format.block_dimensions().0
     }
@@ -71,8 +85,16 @@ fn copy_texture(from: &TextureBox, to: &TextureBox) {
     let grids =
         from.texture.stored(from.mip_level, from.aspect).zip(to.texture.stored(to.mip_level, to.aspect));
     for (source, target) in grids {
+        let starts = from.rows(Default::default()).zip(to.rows(Default::default()));
+        if !to.texture.shape.format.is_compressed() {
+            let samples = from.size.width * source.samples;
+            for ((start, _), (end, _)) in starts {
+                copy_words(source.run(start, 0, samples), target.run(end, 0, samples));
+            }
+            continue;
+        }
         let mut row = vec![0; (from.blocks_across() * source.samples) as usize * source.bytes];
-        for ((start, _), (end, _)) in from.rows(Default::default()).zip(to.rows(Default::default())) {
+        for ((start, _), (end, _)) in starts {
             source.read_row(start, &mut row);
             to.texture.write_row(to.mip_level, target, end, &row);
         }

@@ -9,7 +9,7 @@ use wgpu_types::{CompareFunction, DepthStencilState, StencilFaceState, StencilOp
 use super::attachments::Framebuffer;
 use super::draw::ShadedDraw;
 use super::quads::QUAD_ORDER;
-use crate::number::{LANES, LaneSet, Number, Wide, each, lanes_of, set_lanes};
+use crate::number::{LANES, LaneSet, Number, OfArray, Wide, each, lanes_of, set_lanes};
 use crate::webgpu::portability::{DepthNote, NotePlace};
 use crate::webgpu::resource::buffer::{load, store};
 use crate::webgpu::resource::{Encoding, passing};
@@ -77,7 +77,7 @@ impl<'a> DepthStencilTests<'a> {
             return Places::Block((y * self.size[0] + x) * self.samples);
         }
         self.places_of(
-            each!(axis in 2 => (i32x16::simd_from(simd, QUAD_ORDER[axis]) + origin[axis]).cast_unsigned()),
+            each!(axis in 2 => (i32x16::of_array(simd, QUAD_ORDER[axis]) + origin[axis]).cast_unsigned()),
         )
     }
 
@@ -135,7 +135,7 @@ impl<'a> DepthStencilTests<'a> {
                 each!(lane in 16 => memory.get(places[lane] as usize + sample).map_or(0, load))
             }
         };
-        u32x16::simd_from(simd, words)
+        u32x16::of_array(simd, words)
     }
 
     /// `words` must have what was held in the other lanes. A block lies in one tile, so it may be written whole.

@@ -15,7 +15,7 @@ use super::blend::Blender;
 use super::depth_stencil::{Candidates, DepthStencilTests};
 use super::draw::ShadedDraw;
 use super::each_sample::truncated_to_half;
-use super::quads::{Block, Primitive, QUAD_ORDER, any_sample, sample_offset};
+use super::quads::{Block, Primitive, QUAD_ORDER, any_sample, count_samples, sample_offset};
 use super::queue::{QUADS, QuadQueue, SampleLanes};
 use super::varyings::Inputs;
 use super::writes::{Destinations, WriteScratch};
@@ -139,7 +139,7 @@ impl<'a, 'w> FragmentStage<'a, 'w> {
                         None => self.test_each_in_block(block),
                     };
                 }
-                self.samples_passed += u64::from(bytemuck::cast::<_, u64>(passed).count_ones());
+                self.samples_passed += u64::from(count_samples(passed));
             }
             if draw.fragment.is_some() {
                 self.queue_block(simd, block, passed, draw.outputs.runs);
@@ -183,8 +183,7 @@ impl<'a, 'w> FragmentStage<'a, 'w> {
         if pixels == 0 {
             return;
         }
-        let fragments =
-            if runs == 1 { pixels.count_ones() } else { bytemuck::cast::<_, u64>(passed).count_ones() };
+        let fragments = if runs == 1 { pixels.count_ones() } else { count_samples(passed) };
         self.counts.add(fragments, self.shaded.add(block.origin, pixels));
         // Each quad that has a pixel gets the bit of its first lane.
         let mut quads = (pixels | pixels >> 1 | pixels >> 2 | pixels >> 3) & 0x1111;

@@ -7,7 +7,7 @@ use fearless_simd::prelude::*;
 
 use super::draw::ShadedDraw;
 use super::fragments::FragmentStage;
-use crate::number::{Number, Wide, each, scramble};
+use crate::number::{Number, OfArray, Wide, each, scramble};
 use crate::raster::{
     BLOCKS, Bins, Plane, SAMPLES, Tile, Triangle, VertexSource, doubled_area, for_each_sampled_block,
 };
@@ -248,7 +248,7 @@ fn find_blocks<S: Simd, const SAMPLES: usize>(
 #[inline(always)]
 fn lanes_within<S: Simd>(simd: S, origin: [i32; 2], span: [[i32; 2]; 2]) -> u16 {
     let [columns, rows] = each!(axis in 2 => {
-        let pixels = i32x16::simd_from(simd, QUAD_ORDER[axis]) + origin[axis];
+        let pixels = i32x16::of_array(simd, QUAD_ORDER[axis]) + origin[axis];
         pixels.simd_ge(span[axis][0]) & pixels.simd_le(span[axis][1])
     });
     (columns & rows).to_bitmask() as u16
@@ -258,4 +258,10 @@ fn lanes_within<S: Simd>(simd: S, origin: [i32; 2], span: [[i32; 2]; 2]) -> u16 
 #[inline(always)]
 pub(super) fn any_sample<Lanes: BitOr<Output = Lanes>>([a, b, c, d]: [Lanes; 4]) -> Lanes {
     a | b | c | d
+}
+
+#[inline(always)]
+pub(super) fn count_samples(lanes: [u16; 4]) -> u32 {
+    let [a, b, c, d] = each!(sample in 4 => u64::from(lanes[sample]) << (16 * sample));
+    (a | b | c | d).count_ones()
 }

@@ -4,7 +4,7 @@ use fearless_simd::prelude::*;
 use fearless_simd::u32x16;
 
 use super::quads::{Block, QUAD_ORDER};
-use crate::number::{Aligned, LANES, each, set_lanes};
+use crate::number::{Aligned, LANES, OfArray, each, set_lanes};
 use crate::webgpu::shader::LaneMask;
 
 /// In a wave.
@@ -80,7 +80,7 @@ impl QuadQueue {
     /// Returns the columns and the rows of one quarter of the wave.
     #[inline(always)]
     pub(super) fn pixels<S: Simd>(&self, simd: S, part: usize) -> [u32x16<S>; 2] {
-        let pixels = u32x16::from_slice(simd, self.pixels.0[4 * part..][..4].as_flattened());
+        let pixels = u32x16::of_array(simd, bytemuck::cast(self.pixels.0.as_chunks::<4>().0[part]));
         [pixels & 0xffff, pixels >> 16]
     }
 
@@ -96,8 +96,9 @@ impl QuadQueue {
         debug_assert!(!self.is_full());
         let first = self.len % QUADS;
         let offsets: [u32; LANES] = each!(lane in 16 => packed([QUAD_ORDER[0][lane], QUAD_ORDER[1][lane]]));
-        (u32x16::simd_from(simd, offsets) + packed(block.origin))
-            .store_slice(self.pixels.0[first..][..4].as_flattened_mut());
+        let pixels: [u32; LANES] = (u32x16::of_array(simd, offsets) + packed(block.origin)).into();
+        *self.pixels.0[first..].first_chunk_mut::<4>().expect("there is room for a block") =
+            bytemuck::cast(pixels);
         self.primitives[first..][..4].fill(primitive as u8);
         each!(sample in 4 => self.coverage[sample] |= u64::from(coverage[sample]) << (4 * first));
         each!(sample in 4 => self.rasterized[sample] |= u64::from(block.lanes[sample]) << (4 * first));
@@ -151,7 +152,7 @@ impl QuadQueue {
         let [coverage, rasterized] = std::mem::take(&mut self.overflow);
         self.coverage = each!(sample in 4 => coverage[sample].into());
         self.rasterized = each!(sample in 4 => rasterized[sample].into());
-        self.pixels.0.copy_within(QUADS.., 0);
+        each!(quad in 4 => self.pixels.0[quad] = self.pixels.0[QUADS + quad]);
         self.primitives[..4].fill(0);
     }
 
@@ -162,7 +163,7 @@ impl QuadQueue {
         if self.primitive(start) == self.primitive(end - 1) {
             return end;
         }
-        let origins = u32x16::simd_from(simd, each!(quad in 16 => self.pixels.0[quad][0]));
+        let origins = u32x16::of_array(simd, each!(quad in 16 => self.pixels.0[quad][0]));
         for later in start + 1..end {
             let earlier = (1 << later) - (1 << start);
             let at_same_place = origins.simd_eq(self.pixels.0[later][0]).to_bitmask() & earlier;

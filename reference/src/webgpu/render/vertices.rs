@@ -351,7 +351,7 @@ fn write_rows<S: Simd>(
                 w = values[3];
             }
             for (row, four) in rows.chunks_exact_mut(layout.stride).zip(&Wide::scatter(values)) {
-                row[first..first + 4].copy_from_slice(four);
+                row.as_chunks_mut().0[first / 4] = *four;
             }
         }
     }

@@ -4,6 +4,7 @@
 //! stores are the CPU's plain ones. Results never depend on timing, since no two threads touch one word unless both only
 //! read it.
 
+use std::cell::Cell;
 use std::ops::Range;
 use std::sync::atomic::{AtomicU32, AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
@@ -11,6 +12,7 @@ use std::sync::{Arc, Mutex};
 use viewproof_base::lock;
 use viewproof_base::memory::{self, Activity, Shortage};
 
+use crate::number::each;
 use crate::webgpu::shader::BoundAs;
 
 #[inline(always)]
@@ -27,6 +29,46 @@ pub(crate) fn store(word: &AtomicU32, value: u32) {
 #[inline(always)]
 pub(crate) fn store_bits(word: &AtomicU32, value: u32, mask: u32) {
     store(word, load(word) & !mask | value & mask);
+}
+
+/// Visits the elements of two slices in pairs, sixteen at a turn, since the compiler unrolls no loop of atomic accesses.
+#[inline(always)]
+fn for_each_pair<A, B>(words: &[A], others: &[B], visit: impl Fn(&A, &B)) {
+    let count = words.len().min(others.len());
+    let (runs, last_words) = words[..count].as_chunks::<16>();
+    let (other_runs, last_others) = others[..count].as_chunks::<16>();
+    for (run, other_run) in runs.iter().zip(other_runs) {
+        each!(index in 16 => visit(&run[index], &other_run[index]));
+    }
+    for (word, other) in last_words.iter().zip(last_others) {
+        visit(word, other);
+    }
+}
+
+/// Copies as many words as both have.
+pub(crate) fn copy_words(from: &[AtomicU32], to: &[AtomicU32]) {
+    for_each_pair(from, to, |from, to| store(to, load(from)));
+}
+
+pub(crate) fn read_words(from: &[AtomicU32], bytes: &mut [[u8; 4]]) {
+    for_each_pair(from, Cell::from_mut(bytes).as_slice_of_cells(), |from, to| {
+        to.set(load(from).to_le_bytes())
+    });
+}
+
+pub(crate) fn write_words(bytes: &[[u8; 4]], to: &[AtomicU32]) {
+    for_each_pair(bytes, to, |from, to| store(to, u32::from_le_bytes(*from)));
+}
+
+/// Repeats four words.
+pub(crate) fn fill_words(words: &[AtomicU32], pattern: [u32; 4]) {
+    let (runs, rest) = words.as_chunks::<16>();
+    for run in runs {
+        each!(index in 16 => store(&run[index], pattern[index % 4]));
+    }
+    for (index, word) in rest.iter().enumerate() {
+        store(word, pattern[index % 4]);
+    }
 }
 
 pub(crate) fn copy_of(words: &[AtomicU32]) -> Result<Vec<u32>, Shortage> {
@@ -102,9 +144,7 @@ impl Buffer {
         let (head, rest) = bytes.split_at_mut(unaligned(offset, bytes.len()));
         let (whole, tail) = rest.as_chunks_mut::<4>();
         let first = (offset + head.len()) / 4;
-        for (bytes, word) in whole.iter_mut().zip(&self.words[first..]) {
-            *bytes = load(word).to_le_bytes();
-        }
+        read_words(&self.words[first..], whole);
         let loose = (offset..).zip(head).chain((4 * (first + whole.len())..).zip(tail));
         loose.for_each(|(place, byte)| *byte = load(&self.words[place / 4]).to_le_bytes()[place % 4]);
     }
@@ -115,9 +155,7 @@ impl Buffer {
         let (head, rest) = bytes.split_at(unaligned(offset, bytes.len()));
         let (whole, tail) = rest.as_chunks::<4>();
         let first = (offset + head.len()) / 4;
-        for (bytes, word) in whole.iter().zip(&self.words[first..]) {
-            store(word, u32::from_le_bytes(*bytes));
-        }
+        write_words(whole, &self.words[first..]);
         for (place, &byte) in (offset..).zip(head).chain((4 * (first + whole.len())..).zip(tail)) {
             let shift = 8 * (place % 4);
             store_bits(&self.words[place / 4], u32::from(byte) << shift, 0xff << shift);

@@ -12,7 +12,7 @@ use wgpu_types::{
     Extent3d, TextureAspect, TextureDimension, TextureFormat, TextureUsages, TextureViewDimension,
 };
 
-use super::buffer::{load, store};
+use super::buffer::{fill_words, load, read_words, store, write_words};
 use super::codec::Codec;
 use super::{Buffer, compressed};
 use crate::number::each;
@@ -199,12 +199,7 @@ impl TexelGrid {
     pub fn read_row(&self, start: [u32; 3], bytes: &mut [u8]) {
         let words = self.run(start, 0, (bytes.len() / self.bytes) as u32);
         match self.bytes {
-            4.. => bytes
-                .as_chunks_mut()
-                .0
-                .iter_mut()
-                .zip(words)
-                .for_each(|(to, word)| *to = load(word).to_le_bytes()),
+            4.. => read_words(words, bytes.as_chunks_mut().0),
             used => (bytes.chunks_mut(used).zip(words))
                 .for_each(|(to, word)| to.copy_from_slice(&load(word).to_le_bytes()[..used])),
         }
@@ -214,12 +209,7 @@ impl TexelGrid {
         let words = self.run(start, 0, (bytes.len() / self.bytes) as u32);
         let word_of = |bytes: &[u8]| bytes.iter().rev().fold(0, |word, &byte| word << 8 | u32::from(byte));
         match self.bytes {
-            4.. => bytes
-                .as_chunks()
-                .0
-                .iter()
-                .zip(words)
-                .for_each(|(from, word)| store(word, u32::from_le_bytes(*from))),
+            4.. => write_words(bytes.as_chunks().0, words),
             used => bytes.chunks(used).zip(words).for_each(|(from, word)| store(word, word_of(from))),
         }
     }
@@ -234,11 +224,7 @@ impl TexelGrid {
     pub fn fill(&self, z: u32, words: [u32; 4]) {
         let layer = self.run([0, 0, z], 0, self.size[0] * self.size[1] * self.samples);
         let pattern = each!(index in 4 => words[index % self.bytes.div_ceil(4)]);
-        layer.par_chunks(WORDS_PER_TASK).for_each(|part| {
-            let (fours, rest) = part.as_chunks::<4>();
-            fours.iter().for_each(|four| _ = each!(index in 4 => store(&four[index], pattern[index])));
-            rest.iter().zip(pattern).for_each(|(word, value)| store(word, value));
-        });
+        layer.par_chunks(WORDS_PER_TASK).for_each(|part| fill_words(part, pattern));
     }
 }
 

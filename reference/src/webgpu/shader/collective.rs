@@ -7,7 +7,7 @@ use naga::{CollectiveOperation, DerivativeControl};
 use super::code::Collective;
 use super::ops::{Op, Words};
 use super::{LANES, LaneMask, lanes_in};
-use crate::number::{Word, canonical, each};
+use crate::number::{OfArray, Word, canonical, each};
 
 /// That of most cards. A wave is two subgroups.
 pub const SUBGROUP_SIZE: usize = 32;
@@ -85,7 +85,7 @@ pub(super) fn derivative_of<S: Simd>(
         (false, false) => const { &[taking([1; 4]), taking([0; 4])] },
         (true, false) => const { &[taking([2; 4]), taking([0; 4])] },
     };
-    let [to, from] = each!(end in 2 => values.swizzle_dyn_within_blocks(u8x64::simd_from(values.token(), *[to, from][end])));
+    let [to, from] = each!(end in 2 => values.swizzle_dyn_within_blocks(u8x64::of_array(values.token(), *[to, from][end])));
     canonical(to - from)
 }
 

@@ -8,7 +8,8 @@ use super::deferral::Direction;
 use super::ops::Words;
 use super::{LANES, LaneMask, Memories, Wave, lanes_in, whole_quads};
 use crate::number::{
-    Aligned, Batch, batch, each, lane_bits, quarter, quarter_mask, quarters, set_quarters, shared_word,
+    Aligned, Batch, OfArray, batch, each, lane_bits, quarter, quarter_mask, quarters, set_quarters,
+    shared_word,
 };
 use crate::webgpu::resource::{gather, read_run, scatter};
 
@@ -37,7 +38,7 @@ fn extremes<S: Simd>(simd: S, places: &Batch<u32>, lanes: LaneMask) -> [usize; 2
 
 #[inline(always)]
 fn are_consecutive<S: Simd>(simd: S, places: &Batch<u32>) -> bool {
-    let steps = u32x16::simd_from(simd, each!(lane in 16 => lane as u32)) + places[0];
+    let steps = u32x16::of_array(simd, each!(lane in 16 => lane as u32)) + places[0];
     lane_bits(
         each!(part in 4 => quarter::<S, u32x16<S>>(simd, places, part).simd_eq(steps + 16 * part as u32)),
     ) == u64::MAX

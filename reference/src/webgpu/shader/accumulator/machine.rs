@@ -3,7 +3,7 @@
 use fearless_simd::prelude::*;
 use fearless_simd::{f32x16, i32x16, mask32x16, u32x16};
 
-use super::{Program, Step};
+use super::{Cycle, Program, Step};
 use crate::number::{Batch, canonical, each, lane_bits, quarter, quarter_mask};
 use crate::webgpu::error::ExecutionError;
 use crate::webgpu::shader::code::{Access, Kind};
@@ -16,12 +16,12 @@ impl Wave {
     pub(in super::super) fn run_steps<S: Simd>(
         &mut self,
         simd: S,
-        Program { steps, entries }: &Program,
+        Program { cycles, entries }: &Program,
         memories: &mut Memories<'_>,
     ) -> Result<Stop, ExecutionError> {
         let body = &memories.bound.shader.body[..];
-        let (steps, mut next, mut held) =
-            (&steps[..], entries[self.next] as usize, [u32x16::splat(simd, 0); 4]);
+        let mut rest = cycles[entries[self.next] as usize..].iter();
+        let mut held = [u32x16::splat(simd, 0); 4];
         // Does one formula on each quarter of the wave. `x` is what is held, and the others are registers.
         macro_rules! all {
             ($vector:ident, $x:ident $(, $other:ident)* => $formula:expr) => {{
@@ -34,15 +34,18 @@ impl Wave {
             }};
         }
         let (zero, one) = (u32x16::splat(simd, 0), f32x16::splat(simd, 1.0));
-        while let Some(step) = steps.get(next) {
-            next += 1;
+        while let Some(Cycle { load, step, store }) = rest.next() {
+            if let Some(register) = *load {
+                all!(u32x16, _x, register => register);
+            }
             // Ends a step after which other lanes may be the ones to go on, from elsewhere.
             macro_rules! go_on {
                 () => {{
                     if !self.has_lanes_left() {
                         break;
                     }
-                    (next, held) = (entries[self.next] as usize, [zero; 4]);
+                    rest = cycles[entries[self.next] as usize..].iter();
+                    held = [zero; 4];
                 }};
             }
             match *step {
@@ -179,6 +182,9 @@ impl Wave {
                 Step::Or(b) => all!(u32x16, x, b => x | b),
                 Step::Xor(b) => all!(u32x16, x, b => x ^ b),
                 Step::FromSigned => all!(i32x16, x => x.to_float::<f32x16<S>>()),
+            }
+            if let Some(register) = *store {
+                *self.input(register) = words(held);
             }
         }
         Ok(Stop::Finished)

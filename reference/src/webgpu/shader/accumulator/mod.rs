@@ -14,10 +14,39 @@ use self::steps::Step;
 use super::code::{Access, Collective, Control, Instruction, Kind, Register};
 use super::ops::Op;
 
+/// One turn of the machine's loop. Choosing a step costs as much as doing it, so a load and a store go along with one.
+#[derive(Clone, Copy, Debug)]
+struct Cycle {
+    load: Option<Register>,
+    step: Step,
+    store: Option<Register>,
+}
+
+/// Returns the cycles, and the one that each step lies in.
+fn join(steps: &[Step]) -> (Vec<Cycle>, Vec<u32>) {
+    let mut cycles = Vec::<Cycle>::new();
+    let mut cycle_of_step = Vec::new();
+    for &step in steps {
+        match (cycles.last_mut(), step) {
+            // Nothing jumps to a store or to the step after a load, since a value is held there.
+            (Some(Cycle { store: store @ None, .. }), Step::Store(register)) => *store = Some(register),
+            (Some(Cycle { load: load @ None, step: last, store: None }), _)
+                if let Step::Load(register) = *last =>
+            {
+                *load = Some(register);
+                *last = step;
+            }
+            _ => cycles.push(Cycle { load: None, step, store: None }),
+        }
+        cycle_of_step.push(cycles.len() as u32 - 1);
+    }
+    (cycles, cycle_of_step)
+}
+
 #[derive(Debug, Default)]
 pub(super) struct Program {
-    steps: Vec<Step>,
-    /// For each place in the body at which nothing is held, and for its end, the step to go on from.
+    cycles: Vec<Cycle>,
+    /// For each place in the body at which nothing is held, and for its end, the cycle to go on from.
     entries: Vec<u32>,
 }
 
@@ -32,7 +61,10 @@ impl Program {
             writer.add(body, place as u32, usage);
         }
         entries.push(writer.steps.len() as u32);
-        Self { steps: writer.steps, entries }
+        let (cycles, cycle_of_step) = join(&writer.steps);
+        let entry = |step: u32| cycle_of_step.get(step as usize).copied().unwrap_or(cycles.len() as u32);
+        let entries = entries.into_iter().map(entry).collect();
+        Self { cycles, entries }
     }
 }
 
