@@ -45,15 +45,18 @@ fn warm(ratios: &mut Ratios) {
     for size @ [width, height] in [[32, 18], [640, 360]] {
         for adapter in [&gpu.adapter()].into_iter().chain(&drivers) {
             let info = adapter.get_info();
-            let way =
-                info.driver_info.split(" (").next().filter(|name| !name.is_empty()).unwrap_or(&info.name);
+            let way = if info.backend == wgpu::Backend::Noop {
+                "reference"
+            } else {
+                info.driver_info.split(" (").next().unwrap_or_default()
+            };
             let mut next_frame = None;
             ratios.measure(&format!("warm {width}x{height}"), way, || {
                 timed(next_frame.get_or_insert_with(|| frames_on(adapter, size)))
             });
         }
     }
-    gpu.report().assert_clean();
+    assert!(gpu.report().clean, "{}", gpu.report());
 }
 
 fn main() {

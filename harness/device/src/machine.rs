@@ -142,6 +142,7 @@ impl Machine {
 
     pub fn run(&self, Runner { executor, judging }: &mut Runner, commands: &[&Command]) {
         executor.checks_portability = self.checks_portability.load(Relaxed);
+        executor.max_steps = lock(&self.window).max_steps;
         self.has_worked.fetch_or(!commands.is_empty(), Relaxed);
         // The window must see each command just before it runs.
         let run = |executor: &mut Executor, command: &Command, work: &mut dyn FnMut(&mut Executor)| {

@@ -1,5 +1,7 @@
 //! Runs a WebGPU queue's commands in order, and gathers their findings and counts.
 
+use std::sync::Arc;
+
 use fearless_simd::Level;
 
 use super::command::copies;
@@ -10,12 +12,20 @@ use super::counts::SharedWork;
 use super::error::ExecutionError;
 use super::finding::Finding;
 use super::portability::FindingLog;
+use super::shader::Shader;
 use crate::number::Rasterizer;
 use crate::precision::freedoms::Freedoms;
 use crate::raster::Bins;
 
 /// The most invocations of a vertex or compute shader in one call.
 const MAX_INVOCATIONS: u64 = 1 << 28;
+
+/// For less work than this, compiling a shader a second time takes longer than it saves.
+const MIN_UNROLLED_INVOCATIONS: u64 = 1 << 12;
+/// The instructions that one wave may pass in its loops, unless a test sets another limit. They take about ten seconds.
+const DEFAULT_MAX_STEPS: u64 = 1 << 32;
+/// The check of portability and the plain evaluator take about this many times as long for a step.
+const SLOW_STEP_COST: u64 = 64;
 
 /// One queue. It runs work on the current rayon pool, and gives the same bytes on any.
 pub struct Executor {
@@ -28,6 +38,10 @@ pub struct Executor {
     pub(crate) errors: Vec<ExecutionError>,
     /// Of indirect draws that ran past their data, and were left out.
     pub(crate) overruns: Vec<Finding>,
+    /// The instructions that one wave may pass in its loops, if that is not the default.
+    pub max_steps: Option<u64>,
+    /// Whether it plays another device for the check of portability, and so has that check's limit on loops.
+    pub(crate) is_witness: bool,
     /// Whether it looks for results that WebGPU leaves open.
     pub checks_portability: bool,
     /// Whether it ever has, so that textures may have notes.
@@ -43,9 +57,18 @@ pub(crate) struct Context<'a> {
     pub(crate) freedoms: Freedoms,
     pub(crate) finding_log: Option<&'a FindingLog>,
     pub(crate) work: &'a SharedWork,
+    pub(crate) max_steps: u64,
 }
 
 impl Context<'_> {
+    /// Returns the form of a shader in which to run about this many invocations.
+    pub(crate) fn quickest(self, shader: &Arc<Shader>, invocations: u64) -> &Arc<Shader> {
+        // The check of portability counts its findings by instruction, so it takes the shader as it is written.
+        let may_unroll =
+            invocations >= MIN_UNROLLED_INVOCATIONS && self.level.is_some() && self.finding_log.is_none();
+        may_unroll.then(|| shader.unrolled()).flatten().unwrap_or(shader)
+    }
+
     /// Returns the SIMD level for the steps that the plain evaluator shares.
     pub(crate) fn level_or_baseline(self) -> Level {
         self.level.unwrap_or(Level::baseline())
@@ -67,6 +90,8 @@ impl Executor {
             clock: 0,
             errors,
             overruns: Vec::new(),
+            max_steps: None,
+            is_witness: false,
             checks_portability: false,
             has_left_notes: false,
             counts,
@@ -98,9 +123,24 @@ impl Executor {
         Ok(findings)
     }
 
+    pub(crate) fn context<'a>(&self, work: &'a SharedWork) -> Context<'a> {
+        let cost = if self.checks_portability || self.is_witness || self.level.is_none() {
+            SLOW_STEP_COST
+        } else {
+            1
+        };
+        Context {
+            level: self.level,
+            freedoms: self.freedoms,
+            finding_log: None,
+            work,
+            max_steps: self.max_steps.unwrap_or(DEFAULT_MAX_STEPS) / cost,
+        }
+    }
+
     pub(crate) fn execute(&mut self, command: &Command, finding_log: Option<&FindingLog>) {
         let work = &SharedWork::default();
-        let context = Context { level: self.level, freedoms: self.freedoms, finding_log, work };
+        let context = Context { finding_log, ..self.context(work) };
         match command {
             Command::Pass { targets: Some(targets), commands, .. } => self.render(context, targets, commands),
             Command::Pass { commands, .. } => self.compute(context, commands),
@@ -122,7 +162,13 @@ impl Executor {
             self.counts.dispatches += 1;
             let number = numbers.next().unwrap_or(0);
             let outcome = pipeline.clone().and_then(|pipeline| {
-                let bound = state.bind(&pipeline.shader.on(context.freedoms)?);
+                let shader = pipeline.shader.on(context.freedoms)?;
+                let invocations = counts
+                    .into_iter()
+                    .chain(shader.workgroup_size)
+                    .map(u64::from)
+                    .fold(1, u64::saturating_mul);
+                let bound = state.bind(context.quickest(&shader, invocations));
                 compute::dispatch(context, &bound, counts, number, pipeline.zero_initialize_workgroup_memory)
             });
             match outcome {

@@ -10,7 +10,7 @@ use viewproof_reference::private::shader::Resource;
 use super::recipe::{Recipe, Tally, for_each_call};
 use super::shader_text::ShaderHashes;
 use super::{InputDigest, PassDigest, PassDigests, format_1};
-use crate::capture::{Capture, CaptureError, Step, Work, reference};
+use crate::capture::{Capture, CaptureError, Step, Work};
 
 pub(super) const VERTICES: &str = "the vertices";
 pub(super) const INDICES: &str = "the indices";
@@ -216,7 +216,7 @@ pub(super) fn add_passes(
             memories.of(&part).written.push((part.clone(), writers.clone()));
         }
     }
-    let mut executor = reference();
+    let mut executor = capture.executor();
     let mut shaders = ShaderHashes::default();
     let mut format_1 = wants_format_1.then(format_1::Hasher::default);
     let pass_places =

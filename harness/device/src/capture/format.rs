@@ -24,6 +24,8 @@ pub(super) type Bytes = Range<usize>;
 pub(super) struct Stored {
     pub note: String,
     pub allowed: Vec<(FindingKind, String)>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub max_steps: Option<u64>,
     /// The texture that a snapshot was taken of.
     pub picture: Option<Id>,
     pub buffers: Vec<Buffer>,

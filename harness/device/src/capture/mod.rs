@@ -19,7 +19,6 @@ use std::path::Path;
 use viewproof_reference::private::command::Digest;
 
 pub use self::player::Player;
-pub(crate) use self::player::reference;
 pub(crate) use self::restore::Validator;
 pub use self::restore::Work;
 pub use self::window::Step;

@@ -106,8 +106,13 @@ impl Step {
     }
 }
 
-pub(crate) fn reference() -> Executor {
-    Executor::new(Rasterizer::tuned()[0], Freedoms::default())
+impl Capture {
+    /// Returns the plain reference, with the limit on loops that the test had.
+    pub(crate) fn executor(&self) -> Executor {
+        let mut executor = Executor::new(Rasterizer::tuned()[0], Freedoms::default());
+        executor.max_steps = self.stored.max_steps;
+        executor
+    }
 }
 
 impl Player {
@@ -115,9 +120,9 @@ impl Player {
     pub fn new(capture: Arc<Capture>) -> Result<Self, CaptureError> {
         let work = Work::started(&capture)?;
         Ok(Self {
+            executor: capture.executor(),
             capture,
             work,
-            executor: reference(),
             position: 0,
             changes: VecDeque::new(),
             first_kept: 0,
@@ -163,7 +168,7 @@ impl Player {
     /// Runs a command, looks at what it has done, and undoes it.
     pub fn trying<T>(&mut self, command: &Command, look: impl FnOnce() -> T) -> Result<T, CaptureError> {
         let mut change = held_by(command.outputs())?;
-        reference().run(command);
+        self.capture.executor().run(command);
         let seen = look();
         swap(&mut change).map(|()| seen)
     }

@@ -30,7 +30,7 @@ pub(super) fn capture<'a>(
     steps: impl Iterator<Item = &'a window::Step>,
     picture: Option<&Arc<engine::resource::Texture>>,
 ) -> Outcome<Capture> {
-    let stored = Stored { allowed: window.allowed.clone(), ..Stored::default() };
+    let stored = Stored { allowed: window.allowed.clone(), max_steps: window.max_steps, ..Stored::default() };
     let mut storing = Storing {
         window,
         capture: Capture {

@@ -86,6 +86,8 @@ pub(crate) struct Window {
     /// Of all work, also that which the window has dropped.
     ledger: Ledger,
     pub allowed: Vec<(FindingKind, String)>,
+    /// The limit that the test has set on loops, if any.
+    pub max_steps: Option<u64>,
 }
 
 impl std::fmt::Debug for Window {

@@ -109,6 +109,13 @@ impl TestGpu {
         self.adapter.machine.checks_portability.store(is_on, Relaxed);
     }
 
+    /// From now on, 64 invocations may pass this many instructions in their loops before they are taken never to end.
+    ///
+    /// The default of 2³² is worth about ten seconds. With portability on a step is slower, and counts as 64.
+    pub fn limit_steps(&self, steps: u64) {
+        lock(&self.adapter.machine.window).max_steps = Some(steps);
+    }
+
     /// From now on, this kind is no finding in the passes with this label. Work that cannot be run is still one.
     /// A refused call has no pass, so its label is `""`.
     ///

@@ -31,6 +31,9 @@ impl TestGpu {
         let (required_features, required_limits) = (adapter.features(), adapter.limits());
         let descriptor = wgpu::DeviceDescriptor { required_features, required_limits, ..Default::default() };
         let (context, mut work) = (self.adapter.open(&descriptor).map_err(CaptureError::of)?, capture.work()?);
+        if let Some(steps) = capture.executor().max_steps {
+            self.limit_steps(steps);
+        }
         capture.allowed().iter().for_each(|(kind, pass)| self.allow(*kind, pass));
         context.exclusively(|runner| {
             for (part, words) in std::mem::take(&mut work.texels) {

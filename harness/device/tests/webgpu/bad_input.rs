@@ -107,7 +107,10 @@ fn finding(work: impl FnOnce(&Bench)) -> Finding {
 fn an_endless_loop_names_its_line() {
     let text =
         "@compute @workgroup_size(1) fn main() {\n data[1] = 1;\n while data[0] == 0 { data[1]++; }\n}";
-    let found = finding(|bench| drop(bench.run(text, &[0; 2], &[])));
+    let found = finding(|bench| {
+        bench.gpu().limit_steps(1 << 20);
+        bench.run(text, &[0; 2], &[]);
+    });
     assert_eq!((found.kind, found.line, &*found.pass), (FindingKind::Budget, Some(3), "work"));
     assert_eq!(serde_json::to_value(&found).expect("it is data")["kind"], "budget");
 }
@@ -195,7 +198,7 @@ pub fn run_under_the_cap() -> bool {
     };
     assert_eq!(finding(dispatch).kind, FindingKind::Budget);
     let text = format!("{COVER} @fragment fn main() -> @location(0) vec4f {{ return vec4f(); }}");
-    for (vertices, instances) in [(u32::MAX, u32::MAX), (1 << 27, 1), (3, 1 << 26)] {
+    for (vertices, instances) in [(u32::MAX, u32::MAX), (1 << 27, 3), (3, 1 << 27)] {
         let draw = |bench: &Bench| {
             drop(
                 Drawing::default()
@@ -204,5 +207,15 @@ pub fn run_under_the_cap() -> bool {
         };
         assert_eq!(finding(draw).kind, FindingKind::Budget);
     }
+
+    // Held whole, these points would take more than the cap.
+    let bench = Bench::on(TestGpu::reference());
+    let text = "@vertex fn place() -> @builtin(position) vec4f { return vec4f(9, 0, 0, 1); }
+        @fragment fn main() -> @location(0) vec4f { return vec4f(); }";
+    let primitive =
+        wgpu::PrimitiveState { topology: wgpu::PrimitiveTopology::PointList, ..Default::default() };
+    Drawing { primitive, ..Drawing::default() }
+        .draw::<u8>(&bench, [1, 1], text, |pass| pass.draw(0..4_000_000, 0..1));
+    assert!(bench.report().clean && bench.report().cost.primitives == 4_000_000);
     true
 }

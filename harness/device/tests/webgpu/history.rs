@@ -130,6 +130,7 @@ fn a_shader_that_never_ends_is_run_once() {
         "{COVER} @fragment fn main(@builtin(position) at: vec4f) -> @location(0) vec4f {{ while at.x > 0 {{}} return at; }}"
     );
     let (player, pass) = before_the_pass(|bench| {
+        bench.gpu().limit_steps(1 << 20);
         Drawing::default().draw::<u8>(bench, [2, 2], &text, |pass| pass.draw(0..3, 0..1000));
         assert!(!bench.report().clean);
     });
@@ -137,7 +138,7 @@ fn a_shader_that_never_ends_is_run_once() {
         player
             .executor()
             .history(&pass, [0, 0])
-            .is_err_and(|cause| cause.to_string().contains("had not ended"))
+            .is_err_and(|cause| cause.to_string().contains("had not ended after 1048576 steps"))
     );
 }
 

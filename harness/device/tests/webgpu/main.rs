@@ -14,6 +14,7 @@ mod corpus;
 mod costs;
 mod digest;
 mod exact;
+mod fast_paths;
 mod faults;
 mod formats;
 mod history;
@@ -50,6 +51,7 @@ pub(crate) fn run() -> std::process::ExitCode {
         costs::trials(),
         digest::trials(),
         exact::trials(),
+        fast_paths::trials(),
         faults::trials(),
         formats::trials(),
         history::trials(),

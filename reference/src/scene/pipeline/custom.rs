@@ -52,6 +52,10 @@ pub(crate) fn draw_custom(
     let pass = Command::Pass { label: String::new(), targets, commands };
     let mut executor = Executor::new(rasterizer, Default::default());
     executor.checks_portability = checks_portability;
+    // An effect is short, and someone who edits one should hear of an endless loop at once.
+    if !checks_portability && rasterizer.level.is_some() {
+        executor.max_steps = Some(1 << 26);
+    }
     let findings = executor.run(&pass);
     if findings.iter().any(Finding::is_work_not_run) {
         return Ok(findings);

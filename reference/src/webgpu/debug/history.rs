@@ -116,12 +116,7 @@ impl Executor {
     ) -> Result<T, ExecutionError> {
         let outputs = pass.outputs();
         let saved = outputs.iter().map(|output| output.save()).collect::<Result<Vec<_>, _>>()?;
-        let outcome = work(Context {
-            level: self.level,
-            freedoms: self.freedoms,
-            finding_log: None,
-            work: &SharedWork::default(),
-        });
+        let outcome = work(self.context(&SharedWork::default()));
         outputs.iter().zip(saved).for_each(|(output, words)| output.restore(&words));
         outcome
     }

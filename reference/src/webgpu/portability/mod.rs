@@ -30,7 +30,7 @@ use crate::webgpu::shader::Wave;
 
 impl Context<'_> {
     pub(crate) fn wave(self) -> Wave {
-        let mut wave = Wave::default();
+        let mut wave = Wave::new(self.max_steps);
         wave.tracker = self.finding_log.map(FindingLog::tracker);
         wave
     }

@@ -122,6 +122,8 @@ impl Witnesses {
                 input.restore(&runs[number]);
             }
             let mut witness = Executor::at(executor.level, freedoms);
+            witness.is_witness = true;
+            witness.max_steps = executor.max_steps;
             witness.execute(pass, None);
             let mut kept = images.iter_mut().filter(|_| witness.errors.is_empty());
             let saved = kept.try_for_each(|(image, runs)| image.save().map(|words| runs.push(words)));

@@ -33,6 +33,8 @@ pub(super) struct DepthStencilTests<'a> {
 pub(super) enum Places {
     /// They are a block that lies wholly inside it, and this is its first.
     Block(usize),
+    /// They are four quads that lie wholly inside it, and these are their first.
+    Quads([usize; 4]),
     Scattered([u32; LANES]),
 }
 
@@ -83,7 +85,11 @@ impl<'a> DepthStencilTests<'a> {
 
     #[inline(always)]
     pub fn places_of<S: Simd>(&self, [x, y]: [u32x16<S>; 2]) -> Places {
-        Places::Scattered(((y * self.size[0] as u32 + x) * self.samples as u32).into())
+        let places: [u32; LANES] = ((y * self.size[0] as u32 + x) * self.samples as u32).into();
+        if (x.simd_lt(self.size[0] as u32) & y.simd_lt(self.size[1] as u32)).all_true() {
+            return Places::Quads(each!(quad in 4 => places[4 * quad] as usize));
+        }
+        Places::Scattered(places)
     }
 
     #[inline(always)]
@@ -93,6 +99,9 @@ impl<'a> DepthStencilTests<'a> {
                 first
                     + (QUAD_ORDER[1][lane] as usize * self.size[0] + QUAD_ORDER[0][lane] as usize)
                         * self.samples
+            }
+            Places::Quads(firsts) => {
+                firsts[lane / 4] + (lane / 2 % 2 * self.size[0] + lane % 2) * self.samples
             }
             Places::Scattered(places) => places[lane] as usize,
         }
@@ -131,6 +140,10 @@ impl<'a> DepthStencilTests<'a> {
         let words = match *places {
             Places::Block(first) if self.samples == 1 => self.block::<1>(memory, first).load(),
             Places::Block(first) => self.block::<4>(memory, first + sample).load(),
+            Places::Quads(firsts) => {
+                let quads = each!(quad in 4 => self.quad(memory, firsts[quad] + sample));
+                each!(lane in 16 => load(quads[lane / 4][lane % 4]))
+            }
             Places::Scattered(ref places) => {
                 each!(lane in 16 => memory.get(places[lane] as usize + sample).map_or(0, load))
             }
@@ -138,7 +151,7 @@ impl<'a> DepthStencilTests<'a> {
         u32x16::of_array(simd, words)
     }
 
-    /// `words` must have what was held in the other lanes. A block lies in one tile, so it may be written whole.
+    /// `words` must have what was held in the other lanes. A block or a quad lies in one tile, so it may be written whole.
     #[inline(always)]
     fn write(
         &self,
@@ -152,6 +165,12 @@ impl<'a> DepthStencilTests<'a> {
             _ if lanes == 0 => {}
             Places::Block(first) if self.samples == 1 => self.block::<1>(memory, first).store(words),
             Places::Block(first) => self.block::<4>(memory, first + sample).store(words),
+            Places::Quads(firsts) => {
+                each!(quad in 4 => if lanes >> (4 * quad) & 0xf != 0 {
+                    let places = self.quad(memory, firsts[quad] + sample);
+                    each!(lane in 4 => store(places[lane], words[4 * quad + lane]));
+                });
+            }
             Places::Scattered(ref places) => {
                 for lane in set_lanes(lanes) {
                     store(&memory[places[lane] as usize + sample], words[lane]);
@@ -170,6 +189,12 @@ impl<'a> DepthStencilTests<'a> {
         BlockRows(
             each!(row in 4 => &memory[first.wrapping_add(stride.wrapping_mul(row))..][..3 * SAMPLES + 1]),
         )
+    }
+
+    #[inline(always)]
+    fn quad<'m>(&self, memory: &'m [AtomicU32], first: usize) -> [&'m AtomicU32; 4] {
+        let below = self.size[0].wrapping_mul(self.samples);
+        each!(lane in 4 => &memory[first.wrapping_add([0, self.samples, below, below.wrapping_add(self.samples)][lane])])
     }
 
     /// Runs both tests, writes what they change, and returns the lanes that pass.

@@ -3,6 +3,7 @@
 //! All draws of a pass are binned together, over the whole attachment. So a draw's viewport is folded into its clip
 //! positions, and what then falls outside the viewport is cut off with the scissor.
 
+use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 
@@ -44,6 +45,49 @@ impl BoundPipeline {
             outputs: Outputs::new(pipeline).into(),
         }
     }
+
+    /// Cuts a draw into calls of about `size` vertices, each with the number of its first primitive.
+    ///
+    /// It returns nothing if the draw is refused as a whole, or if a shader could tell the pieces from it. One instance is
+    /// only cut if it is a list with no indices, since pieces would otherwise shade some vertices twice.
+    pub fn pieces(
+        &self,
+        state: &PassState<'_>,
+        call: &DrawCall,
+        size: u32,
+    ) -> Option<impl Iterator<Item = (DrawCall, u32)> + use<>> {
+        let pipeline = &self.pipeline;
+        let can_tell =
+            pipeline.fragment.iter().chain([&pipeline.vertex]).any(|shader| shader.can_see_its_order());
+        let count = call.elements.len() as u32;
+        within_budget("a draw", [count, call.instances.len() as u32]).ok()?;
+        if can_tell || Overrun::of(state, &VertexStage::new(state, pipeline, &self.vertex), call).is_some() {
+            return None;
+        }
+        let corners = match pipeline.primitive.topology {
+            _ if call.base_vertex.is_some() => None,
+            PrimitiveTopology::PointList => Some(1),
+            PrimitiveTopology::LineList => Some(2),
+            PrimitiveTopology::TriangleList => Some(3),
+            PrimitiveTopology::LineStrip | PrimitiveTopology::TriangleStrip => None,
+        };
+        let elements_per_piece = corners.map_or(count, |corners| size.next_multiple_of(corners));
+        let instances_per_piece = (size / count).max(1);
+        let DrawCall { elements, base_vertex, instances } = call.clone();
+        let cut = |whole: Range<u32>, step: u32| {
+            whole
+                .clone()
+                .step_by(step as usize)
+                .map(move |start| start..start.saturating_add(step).min(whole.end))
+        };
+        Some(cut(instances, instances_per_piece).flat_map(move |instances| {
+            let first = elements.start;
+            cut(elements.clone(), elements_per_piece).map(move |elements| {
+                let first_primitive = (elements.start - first) / corners.unwrap_or(1);
+                (DrawCall { elements, base_vertex, instances: instances.clone() }, first_primitive)
+            })
+        }))
+    }
 }
 
 pub(crate) struct ShadedDraw {
@@ -63,6 +107,8 @@ pub(crate) struct ShadedDraw {
     /// Of the varyings that are undefined, by their vertex and their place in the layout.
     pub taints: VaryingTaints,
     primitives_per_instance: u32,
+    /// If it is a piece of a draw, the primitives of its instance that come before it.
+    pub(super) first_primitive: u32,
     /// For x and y, the scale and the offset that put the viewport in its place.
     pub placing: [[f32; 2]; 2],
     /// The first and last column and row that it may touch.
@@ -146,6 +192,7 @@ impl ShadedDraw {
             ]),
             depth_range,
             samples_passed: AtomicU64::new(0),
+            first_primitive: 0,
             keeps_culled: false,
         };
         if !topology.is_triangles() {
@@ -194,7 +241,7 @@ impl ShadedDraw {
 
     pub fn primitive_index(&self, triangle: u32) -> u32 {
         let primitive = if self.pipeline.primitive.topology.is_triangles() { triangle } else { triangle / 2 };
-        primitive % self.primitives_per_instance
+        self.first_primitive + primitive % self.primitives_per_instance
     }
 
     /// Whether a triangle that the rasterizer calls a back face is one. Points and lines always face front.

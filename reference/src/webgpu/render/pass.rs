@@ -31,11 +31,14 @@ const WEIGHT_PER_TASK: usize = 1 << 12;
 type SharedPipeline = Arc<OnceLock<Result<BoundPipeline, ExecutionError>>>;
 
 /// A draw whose vertices are yet to be shaded.
+#[derive(Clone)]
 struct Unshaded<'c> {
     state: Arc<PassState<'c>>,
     pipeline: SharedPipeline,
     call: DrawCall,
     number: u32,
+    /// If it is a piece of a draw, the primitives of its instance that come before it.
+    first_primitive: u32,
 }
 
 struct Pass<'a, 'c> {
@@ -95,20 +98,57 @@ impl Executor {
     }
 }
 
-impl Unshaded<'_> {
+fn weight_of(call: &DrawCall) -> usize {
+    call.elements.len().saturating_mul(call.instances.len()).saturating_add(WEIGHT_OF_A_DRAW)
+}
+
+impl<'c> Unshaded<'c> {
+    fn bound(
+        &self,
+        context: Context<'_>,
+        framebuffer: &Framebuffer<'_>,
+    ) -> Result<&BoundPipeline, ExecutionError> {
+        let bound = self.pipeline.get_or_init(|| {
+            let pipeline =
+                self.state.render_pipeline.expect("a draw with no pipeline is left out").clone()?;
+            let mut pipeline = pipeline.on(context.freedoms)?;
+            if let Some(fragment) = &pipeline.fragment {
+                let quickest = context.quickest(fragment, framebuffer.size.area() as u64).clone();
+                if !Arc::ptr_eq(&quickest, fragment) {
+                    Arc::make_mut(&mut pipeline).fragment = Some(quickest);
+                }
+            }
+            Ok(BoundPipeline::new(&self.state, &pipeline))
+        });
+        bound.as_ref().map_err(Clone::clone)
+    }
+
+    /// Cuts a large draw into pieces, so that it is never held whole. Any other is one piece.
+    fn pieces(
+        self,
+        context: Context<'_>,
+        framebuffer: &Framebuffer<'_>,
+    ) -> impl Iterator<Item = Self> + use<'c> {
+        let is_large = weight_of(&self.call) > MAX_WAITING && context.finding_log.is_none();
+        let bound = is_large.then(|| self.bound(context, framebuffer).ok()).flatten();
+        let pieces = bound.and_then(|bound| bound.pieces(&self.state, &self.call, MAX_WAITING as u32 / 4));
+        let whole = pieces.is_none().then(|| self.clone());
+        let pieces = pieces.into_iter().flatten();
+        whole.into_iter().chain(pieces.map(move |(call, first_primitive)| Self {
+            call,
+            first_primitive,
+            ..self.clone()
+        }))
+    }
+
     fn shade(
         &self,
         context: Context<'_>,
         framebuffer: &Framebuffer<'_>,
         wave: &mut Wave,
     ) -> Result<ShadedDraw, ExecutionError> {
-        let bound = self.pipeline.get_or_init(|| {
-            let pipeline =
-                self.state.render_pipeline.expect("a draw with no pipeline is left out").clone()?;
-            Ok(BoundPipeline::new(&self.state, &pipeline.on(context.freedoms)?))
-        });
-        let bound = bound.as_ref().map_err(Clone::clone)?;
-        ShadedDraw::new(
+        let bound = self.bound(context, framebuffer)?;
+        let mut draw = ShadedDraw::new(
             (&self.state, bound),
             (&self.call, self.number),
             framebuffer.size,
@@ -119,7 +159,9 @@ impl Unshaded<'_> {
                     &VertexJob { vertices, call: &self.call, draw: self.number, layout },
                 )
             },
-        )
+        )?;
+        draw.first_primitive = self.first_primitive;
+        Ok(draw)
     }
 }
 
@@ -134,20 +176,23 @@ impl<'c> Pass<'_, 'c> {
             self.pipeline.get_or_insert_with(|| (state.bindings_version, Arc::default())).1.clone();
         let state = Arc::new(state.clone());
         for call in calls {
-            let weight =
-                WEIGHT_OF_A_DRAW.saturating_add(call.elements.len().saturating_mul(call.instances.len()));
-            if keeps_order || self.unshaded_weight.saturating_add(weight) > MAX_WAITING {
-                self.shade_vertices();
-            }
-            self.unshaded.push(Unshaded {
+            let draw = Unshaded {
                 state: state.clone(),
                 pipeline: pipeline.clone(),
                 call,
                 number: self.draws,
-            });
-            self.unshaded_weight = self.unshaded_weight.saturating_add(weight);
+                first_primitive: 0,
+            };
             self.draws += 1;
             self.executor.counts.draws += 1;
+            for piece in draw.pieces(self.context, self.framebuffer) {
+                let weight = weight_of(&piece.call);
+                if keeps_order || self.unshaded_weight.saturating_add(weight) > MAX_WAITING {
+                    self.shade_vertices();
+                }
+                self.unshaded.push(piece);
+                self.unshaded_weight = self.unshaded_weight.saturating_add(weight);
+            }
             if keeps_order {
                 self.shade_vertices();
             }

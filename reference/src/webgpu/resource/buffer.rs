@@ -31,33 +31,34 @@ pub(crate) fn store_bits(word: &AtomicU32, value: u32, mask: u32) {
     store(word, load(word) & !mask | value & mask);
 }
 
-/// Visits the elements of two slices in pairs, sixteen at a turn, since the compiler unrolls no loop of atomic accesses.
+/// Copies as many words as both have, sixteen at a turn, since the compiler unrolls no loop of atomic accesses.
+///
+/// A turn's loads come before its stores. Large allocations start alike in their pages, so a load would otherwise wait
+/// for a store that only seems to be to its address.
 #[inline(always)]
-fn for_each_pair<A, B>(words: &[A], others: &[B], visit: impl Fn(&A, &B)) {
-    let count = words.len().min(others.len());
-    let (runs, last_words) = words[..count].as_chunks::<16>();
-    let (other_runs, last_others) = others[..count].as_chunks::<16>();
-    for (run, other_run) in runs.iter().zip(other_runs) {
-        each!(index in 16 => visit(&run[index], &other_run[index]));
+fn transfer<A, B>(from: &[A], to: &[B], read: impl Fn(&A) -> u32, write: impl Fn(&B, u32)) {
+    let count = from.len().min(to.len());
+    let (source_runs, last_sources) = from[..count].as_chunks::<16>();
+    let (target_runs, last_targets) = to[..count].as_chunks::<16>();
+    for (sources, targets) in source_runs.iter().zip(target_runs) {
+        let words = each!(index in 16 => read(&sources[index]));
+        each!(index in 16 => write(&targets[index], words[index]));
     }
-    for (word, other) in last_words.iter().zip(last_others) {
-        visit(word, other);
+    for (source, target) in last_sources.iter().zip(last_targets) {
+        write(target, read(source));
     }
 }
 
-/// Copies as many words as both have.
 pub(crate) fn copy_words(from: &[AtomicU32], to: &[AtomicU32]) {
-    for_each_pair(from, to, |from, to| store(to, load(from)));
+    transfer(from, to, load, store);
 }
 
 pub(crate) fn read_words(from: &[AtomicU32], bytes: &mut [[u8; 4]]) {
-    for_each_pair(from, Cell::from_mut(bytes).as_slice_of_cells(), |from, to| {
-        to.set(load(from).to_le_bytes())
-    });
+    transfer(from, Cell::from_mut(bytes).as_slice_of_cells(), load, |to, word| to.set(word.to_le_bytes()));
 }
 
 pub(crate) fn write_words(bytes: &[[u8; 4]], to: &[AtomicU32]) {
-    for_each_pair(bytes, to, |from, to| store(to, u32::from_le_bytes(*from)));
+    transfer(bytes, to, |from| u32::from_le_bytes(*from), store);
 }
 
 /// Repeats four words.

@@ -34,6 +34,8 @@ pub(super) struct Builder {
     pub arithmetic: Arithmetic,
     /// On a device that fuses or regroups, the sum or product that each register holds.
     pub terms: HashMap<Register, (Op, [Register; 2])>,
+    /// Whether it takes a derivative where some of a quad's invocations may not be.
+    pub may_part_quads: bool,
     facts: Vec<Facts>,
     computed: HashMap<(Kind, Registers), (Registers, Region)>,
     /// Outermost first.
@@ -54,6 +56,7 @@ impl Builder {
             prologue: Vec::new(),
             body: Vec::new(),
             span: Span::UNDEFINED,
+            may_part_quads: false,
             facts: Vec::new(),
             computed: HashMap::new(),
             open: vec![0],
@@ -70,6 +73,19 @@ impl Builder {
     /// Each invocation that gets here does this much more.
     pub fn count(&mut self, work: Work) {
         self.body[self.block].work.add(work, 1);
+    }
+
+    /// Returns what the current block has counted so far.
+    pub fn counted(&self) -> Work {
+        self.body[self.block].work
+    }
+
+    pub fn set_counted(&mut self, work: Work) {
+        self.body[self.block].work = work;
+    }
+
+    pub fn instruction_count(&self) -> usize {
+        self.prologue.len() + self.body.len()
     }
 
     pub fn note(&mut self, site: u32, scalars: &[Register]) {
@@ -157,6 +173,7 @@ impl Builder {
     }
 
     pub fn collective(&mut self, collective: Collective, operands: &[Register]) -> Register {
+        self.may_part_quads |= matches!(collective, Collective::Derivative { .. }) && self.open.len() > 1;
         self.emit(Kind::Collective(collective), operands, 1)[0]
     }
 

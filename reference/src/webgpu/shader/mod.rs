@@ -52,7 +52,7 @@ pub use self::collective::SUBGROUP_SIZE;
 pub use self::describe::Field;
 pub(crate) use self::interface::{Port, Signal};
 pub use self::listing::BoundAs;
-use self::lower::{Lowered, Tracing};
+use self::lower::{Lowered, Variant};
 pub use self::module::{EntryPoint, Module, Stage};
 use self::notes::Legend;
 pub(crate) use self::notes::TraceBuffer;
@@ -107,6 +107,9 @@ pub struct Shader {
     freedoms: Freedoms,
     /// The same entry point on other devices.
     variants: Mutex<Vec<Arc<Self>>>,
+    /// It is made when it is first wanted, if it may differ.
+    unrolled: Option<OnceLock<Option<Arc<Self>>>>,
+    may_part_quads: bool,
     /// The bindings that it uses.
     pub slots: Vec<ResourceBinding>,
     /// Whether it writes each of them.
@@ -127,8 +130,16 @@ pub struct Shader {
 
 impl Shader {
     fn new(lowered: Lowered, entry_point: EntryPoint, freedoms: Freedoms) -> Self {
-        let Lowered { code, slots, mut inputs, mut outputs, workgroup_size, workgroup_words, legend } =
-            lowered;
+        let Lowered {
+            has_counted_loop,
+            code,
+            slots,
+            mut inputs,
+            mut outputs,
+            workgroup_size,
+            workgroup_words,
+            legend,
+        } = lowered;
         let (count, mut prologue, mut body) = (code.register_count(), code.prologue, code.body);
         let registers_of = |ports: &[Port]| Vec::from_iter(ports.iter().map(|port| port.register));
         let (results, is_per_sample) = (registers_of(&outputs), inputs.iter().any(Port::is_per_sample));
@@ -172,6 +183,8 @@ impl Shader {
             entry_point,
             freedoms,
             variants: Mutex::default(),
+            unrolled: has_counted_loop.then(OnceLock::new),
+            may_part_quads: code.may_part_quads,
             slots,
             inputs,
             outputs,
@@ -194,14 +207,24 @@ impl Shader {
         match known {
             Some(variant) => Ok(variant),
             None => Ok(variants
-                .push_mut(self.entry_point.clone().compile(freedoms, Tracing::Off)?.into())
+                .push_mut(self.entry_point.clone().compile(freedoms, Variant::AsWritten)?.into())
                 .clone()),
         }
     }
 
+    /// Returns the same with its counted loops written out, if it has any and that changes no result.
+    ///
+    /// Another device regroups sums, which it would then do across turns. Where a quad has parted, a derivative sees what
+    /// the lanes that are not active hold, which differs too.
+    pub(crate) fn unrolled(&self) -> Option<&Arc<Self>> {
+        let compile = || self.entry_point.clone().compile(self.freedoms, Variant::Unrolled).ok();
+        let unrolled = self.unrolled.as_ref().filter(|_| self.freedoms == Freedoms::default())?;
+        unrolled.get_or_init(|| compile().filter(|shader| !shader.may_part_quads).map(Arc::new)).as_ref()
+    }
+
     /// The same, with a note of each value that the source names.
     pub(crate) fn traced(&self) -> Result<Arc<Self>, ExecutionError> {
-        self.entry_point.clone().compile(self.freedoms, Tracing::On).map(Arc::new)
+        self.entry_point.clone().compile(self.freedoms, Variant::Traced).map(Arc::new)
     }
 
     pub(crate) fn is_invariant(&self) -> bool {

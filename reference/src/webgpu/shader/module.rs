@@ -8,7 +8,7 @@ use naga::back::pipeline_constants::process_overrides;
 use naga::valid::{Capabilities, ModuleInfo, ValidationFlags, Validator};
 use naga::{AddressSpace, ImageClass, ResourceBinding, ShaderStage, Span, StorageAccess, TypeInner};
 
-use super::lower::{self, Tracing};
+use super::lower::{self, Variant};
 use super::{IMMEDIATES_GROUP, Shader};
 use crate::precision::freedoms::Freedoms;
 use crate::webgpu::error::{ExecutionError, ExecutionErrorKind};
@@ -156,7 +156,7 @@ impl Module {
         let name = self.ir.entry_points[place_in(&self.ir, wanted.stage, wanted.entry_point)?].name.clone();
         let constants = wanted.constants.iter().map(|&(name, value)| (name.to_owned(), value)).collect();
         EntryPoint { module: self.clone(), stage: wanted.stage, name, constants }
-            .compile(Freedoms::default(), Tracing::Off)
+            .compile(Freedoms::default(), Variant::AsWritten)
     }
 
     /// From 1.
@@ -175,14 +175,14 @@ impl Module {
 }
 
 impl EntryPoint {
-    pub(super) fn compile(self, freedoms: Freedoms, tracing: Tracing) -> Result<Shader, ExecutionError> {
+    pub(super) fn compile(self, freedoms: Freedoms, variant: Variant) -> Result<Shader, ExecutionError> {
         let (module, constants) = (&*self.module, self.constants.iter().cloned().collect());
         let (ir, info) =
             process_overrides(&module.ir, &module.info, Some((self.stage, &self.name)), &constants).map_err(
                 |error| ExecutionError { kind: ExecutionErrorKind::InvalidOverrides, ..refusal(&error) },
             )?;
         let place = place_in(&ir, self.stage, Some(&self.name))?;
-        let lowered = lower::entry_point(&ir, &info, place, freedoms.arithmetic, tracing);
+        let lowered = lower::entry_point(&ir, &info, place, freedoms.arithmetic, variant);
         let lowered = lowered.map_err(|(error, span)| error.at(module.line_of(span)))?;
         Ok(Shader::new(lowered, self, freedoms))
     }

@@ -20,8 +20,6 @@ use crate::number::{
 };
 use crate::webgpu::error::ExecutionError;
 
-/// The instructions that one wave may pass in its loops.
-const MAX_STEPS: i64 = 1 << 26;
 /// The first lane of each quad.
 const QUAD_STARTS: LaneMask = LaneMask::MAX / 0xf;
 
@@ -49,7 +47,9 @@ pub(crate) struct Wave {
     /// Lanes that run only for their neighbours' derivatives, and write nothing.
     pub(super) helpers: LaneMask,
     pub discarded: LaneMask,
+    /// The instructions that it has passed in its loops, and the most that it may.
     steps: i64,
+    max_steps: i64,
     /// For the check of portability.
     pub tracker: Option<Box<TaintTracker>>,
     /// For a run that may be started again.
@@ -61,6 +61,10 @@ pub(crate) struct Wave {
 }
 
 impl Wave {
+    pub fn new(max_steps: u64) -> Self {
+        Self { max_steps: max_steps.try_into().unwrap_or(i64::MAX), ..Self::default() }
+    }
+
     /// Makes it ready for any number of runs of this shader.
     pub fn bind(&mut self, bound: &BoundShader) {
         if self.bound_id != bound.id {
@@ -309,8 +313,8 @@ impl Wave {
         shader: &Shader,
     ) -> Result<(), ExecutionError> {
         self.steps += (self.next - start.0 as usize) as i64;
-        if self.steps > MAX_STEPS {
-            return Err(endless_loop(end, shader));
+        if self.steps > self.max_steps {
+            return Err(endless_loop(end, shader, self.max_steps));
         }
         // A loop may count on `discard` to end it, so a discarded lane stays only as long as its quad.
         if self.discarded != 0 {
@@ -371,8 +375,8 @@ impl Wave {
 }
 
 #[cold]
-fn endless_loop(end: &Instruction, shader: &Shader) -> ExecutionError {
-    let message = format!("a loop had not ended after {MAX_STEPS} steps");
+fn endless_loop(end: &Instruction, shader: &Shader, max_steps: i64) -> ExecutionError {
+    let message = format!("a loop had not ended after {max_steps} steps");
     ExecutionError::over_budget(message).at(shader.entry_point.module.line_of(end.span))
 }
 

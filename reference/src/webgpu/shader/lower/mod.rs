@@ -13,6 +13,7 @@ mod statements;
 mod subgroups;
 mod tracing;
 mod types;
+mod unrolling;
 
 use naga::valid::{FunctionInfo, ModuleInfo};
 use naga::{
@@ -21,7 +22,6 @@ use naga::{
 };
 
 use self::places::Place;
-pub(super) use self::tracing::Tracing;
 use super::builder::Builder;
 use super::code::{Label, Memory, Register, Slot};
 use super::notes::{Legend, Site};
@@ -39,7 +39,19 @@ type Expr = Handle<Expression>;
 /// A value's scalars, in the order of their declaration.
 type Scalars = Vec<Register>;
 
+/// All three give the same results and the same counts.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Variant {
+    AsWritten,
+    /// It takes a note of each value that the source names.
+    Traced,
+    /// Loops whose counts are known are written out.
+    Unrolled,
+}
+
 pub(super) struct Lowered {
+    /// Whether it has a loop that [`Variant::Unrolled`] may write out.
+    pub has_counted_loop: bool,
     pub code: Builder,
     pub slots: Vec<ResourceBinding>,
     pub inputs: Vec<Port>,
@@ -82,6 +94,8 @@ struct Lowerer<'m> {
     call: Call<'m>,
     depth: usize,
     work: usize,
+    variant: Variant,
+    has_counted_loop: bool,
     /// Where it takes notes, if it is traced.
     sites: Option<Vec<Site>>,
 }
@@ -92,7 +106,7 @@ pub(super) fn entry_point(
     info: &ModuleInfo,
     index: usize,
     arithmetic: Arithmetic,
-    tracing: Tracing,
+    variant: Variant,
 ) -> Result<Lowered, (ExecutionError, Span)> {
     let (entry, entry_info) = (&module.entry_points[index], info.get_entry_point(index));
     let mut lowerer = Lowerer {
@@ -105,12 +119,15 @@ pub(super) fn entry_point(
         call: Call::new(&entry.function, entry_info, Vec::new()),
         depth: 0,
         work: 0,
-        sites: (tracing == Tracing::On).then(Vec::new),
+        variant,
+        has_counted_loop: false,
+        sites: (variant == Variant::Traced).then(Vec::new),
     };
     let [inputs, outputs] = lowerer.entry(entry, entry_info).map_err(|error| (error, lowerer.code.span))?;
-    let Lowerer { code, slots, workgroup_words, sites, .. } = lowerer;
+    let Lowerer { code, slots, workgroup_words, sites, has_counted_loop, .. } = lowerer;
     let legend = sites.map(|sites| Legend { types: module.types.clone(), sites });
     Ok(Lowered {
+        has_counted_loop,
         code,
         slots,
         inputs,

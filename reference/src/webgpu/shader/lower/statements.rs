@@ -1,7 +1,7 @@
 //! Statements, as labels and jumps.
 
 use naga::valid::FunctionInfo;
-use naga::{Barrier, Block, Function, Statement, SwitchCase, SwitchValue};
+use naga::{Barrier, Block, Function, Span, Statement, SwitchCase, SwitchValue};
 
 use super::{Call, Expr, Lowerer, Outcome, Scalars, Value, unsupported};
 use crate::webgpu::shader::code::{Control, Label, Register, Work};
@@ -50,9 +50,16 @@ impl<'m> Lowerer<'m> {
         Ok(())
     }
 
-    fn block(&mut self, block: &'m Block) -> Outcome<()> {
+    pub(super) fn block(&mut self, block: &'m Block) -> Outcome<()> {
+        self.statements(block.span_iter())
+    }
+
+    pub(super) fn statements(
+        &mut self,
+        mut statements: impl Iterator<Item = (&'m Statement, &'m Span)>,
+    ) -> Outcome<()> {
         self.nested(|this| {
-            block.span_iter().try_for_each(|(statement, &span)| {
+            statements.try_for_each(|(statement, &span)| {
                 this.code.span = span;
                 this.spend(1)?;
                 if !matches!(statement, Statement::Emit(_) | Statement::Block(_)) {
@@ -79,7 +86,11 @@ impl<'m> Lowerer<'m> {
             Statement::If { condition, ref accept, ref reject } => self.branch(condition, accept, reject)?,
             Statement::Switch { selector, ref cases } => self.switch(selector, cases)?,
             Statement::Loop { ref body, ref continuing, break_if } => {
-                self.repeat(body, continuing, break_if)?
+                let span = self.code.span;
+                if break_if.is_some() || !self.unroll(body, continuing)? {
+                    self.code.span = span;
+                    self.repeat(body, continuing, break_if)?;
+                }
             }
             Statement::Break => self.jump(self.call.breaks_to.last().copied()),
             Statement::Continue => self.jump(self.call.continues_at.last().copied()),
@@ -221,7 +232,7 @@ fn returns_early(body: &Block) -> bool {
     }
 }
 
-fn has_return(statements: &[Statement]) -> bool {
+pub(super) fn has_return(statements: &[Statement]) -> bool {
     statements.iter().any(|statement| match statement {
         Statement::Return { .. } => true,
         Statement::Block(block) | Statement::Loop { body: block, .. } => has_return(block),

@@ -8,12 +8,6 @@ use crate::webgpu::shader::notes::{Name, Site};
 /// A larger value, such as a whole table, would hide the others.
 const MAX_SCALARS: usize = 96;
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(in super::super) enum Tracing {
-    Off,
-    On,
-}
-
 impl Lowerer<'_> {
     /// A pointer or a texture has no value to show.
     fn note(&mut self, span: Span, name: Name, value: Option<Expr>) {
