@@ -1,8 +1,10 @@
 //! Draws frame plans on the CPU, and judges what other renderers make of them.
 //!
-//! The [`Reference`] gives the same bytes at any thread count, SIMD level and build profile, on any CPU.
+//! The `Reference` gives the same bytes at any thread count, SIMD level and build profile, on any CPU. It needs the
+//! default feature `scenes`. Without that, the crate is only the WebGPU engine under `viewproof-device`.
 //!
 //! ```
+//! # #[cfg(feature = "scenes")] {
 //! use viewproof_core::backend::Backend;
 //! use viewproof_core::{Pose, Projection, Size, Still};
 //! use viewproof_reference::Reference;
@@ -12,6 +14,7 @@
 //! reference.submit(&still.plan)?;
 //! let picture = reference.read_image(still.color)?.into_picture().unwrap();
 //! assert_eq!(picture.get(0, 0), Some([188, 188, 188, 255]));
+//! # }
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
@@ -19,12 +22,26 @@
 mod number;
 mod precision;
 mod raster;
+#[cfg(feature = "scenes")]
 mod scene;
 mod webgpu;
 
 pub use self::number::Rasterizer;
+#[cfg(feature = "scenes")]
 pub use self::scene::backend::Reference;
-pub use self::scene::verdict;
+
+/// Judges a renderer's frame with no tolerance in any test.
+///
+/// For each pixel the reference computes the range that a conforming device may produce, from a
+/// [`Profile`](verdict::Profile). One pixel outside its range fails the frame.
+pub mod verdict {
+    pub use crate::precision::mistakes::Cause;
+    pub use crate::precision::{Api, DepthStorage, Profile, Quirk};
+    #[cfg(feature = "scenes")]
+    pub use crate::scene::verdict::{
+        Diagnosis, Evidence, Fragment, Interval, JudgeError, ModelTally, Shader, Verdict,
+    };
+}
 
 /// The WebGPU engine under `viewproof-device`. It is no part of the API, and may change in any release.
 #[doc(hidden)]
@@ -75,3 +92,6 @@ pub mod private {
     /// Whether this crate was built with any optimisation.
     pub const IS_OPTIMIZED: bool = !matches!(env!("OPT_LEVEL").as_bytes(), b"0");
 }
+
+#[cfg(test)]
+mod layers;

@@ -3,8 +3,12 @@
 use std::marker::PhantomData;
 use std::ops::{Add, Div, Mul, Neg, Sub};
 
-use super::rounding::{AsDevices, Rounding, SUM_STEPS, magnitude, widened};
-use super::{Branching, Lanes, NonNegative, Number, Signed, each};
+#[cfg(feature = "scenes")]
+use super::each;
+use super::rounding::{AsDevices, Rounding, magnitude};
+#[cfg(feature = "scenes")]
+use super::rounding::{SUM_STEPS, widened};
+use super::{Branching, Lanes, NonNegative, Number, Signed};
 
 /// Every number from `low` to `high`, for each lane.
 ///
@@ -29,6 +33,7 @@ impl<L: Lanes, R: Rounding<L>> Interval<L, R> {
     }
 
     /// It holds nothing, so any hull replaces it. It is not for arithmetic.
+    #[cfg(feature = "scenes")]
     #[inline(always)]
     pub fn empty(like: L) -> Self {
         Self::new(like.constant(f32::MAX), like.constant(f32::MIN))
@@ -56,11 +61,13 @@ impl<L: Lanes, R: Rounding<L>> Interval<L, R> {
     }
 
     /// Widens each channel of `held` to take in `more`, in the lanes of `mask`.
+    #[cfg(feature = "scenes")]
     #[inline(always)]
     pub fn admit(held: &mut [Self; 4], mask: L::Mask, more: [Self; 4]) {
         *held = each!(c in 4 => Self::select(mask, held[c].hull(more[c]), held[c]));
     }
 
+    #[cfg(feature = "scenes")]
     #[inline(always)]
     pub fn lane(self, lane: usize) -> Interval<f32> {
         Interval::new(self.low.lanes().as_ref()[lane], self.high.lanes().as_ref()[lane])
@@ -180,6 +187,7 @@ impl<L: Lanes> Signed for Interval<L> {
     fn positive_part(self) -> NonNegative<L> {
         NonNegative::between(self.low, self.high)
     }
+    #[cfg(feature = "scenes")]
     #[inline(always)]
     fn map_parts(arguments: [Self; 4], function: impl Fn([Interval<f32>; 4]) -> Interval<f32>) -> Self {
         let ends = each!(index in 4 => [arguments[index].low.lanes(), arguments[index].high.lanes()]);
@@ -191,6 +199,7 @@ impl<L: Lanes> Signed for Interval<L> {
         Self::new(arguments[0].low.with_lanes(lows), arguments[0].low.with_lanes(highs))
     }
     /// Rounded once, for its three products and two sums together.
+    #[cfg(feature = "scenes")]
     #[inline(always)]
     fn weighted_sum(vector: [Self; 3], weights: [f32; 3]) -> Self {
         let terms = each!(i in 3 => {
@@ -225,5 +234,5 @@ impl Branching for Interval<f32> {
     }
 }
 
-#[cfg(test)]
+#[cfg(all(test, feature = "scenes"))]
 mod tests;

@@ -12,6 +12,7 @@ pub(crate) trait Lanes: Signed<NonNegative = Self, Part = Self> {
 
     fn lanes(self) -> Self::Array;
     /// Other lanes, of the same instruction set.
+    #[cfg(feature = "scenes")]
     fn with_lanes(self, lanes: Self::Array) -> Self;
     fn below(self, other: Self) -> Self::Mask;
     fn at_most(self, other: Self) -> Self::Mask;
@@ -21,19 +22,25 @@ pub(crate) trait Lanes: Signed<NonNegative = Self, Part = Self> {
     /// The exponent, and the mantissa less 1, of a number that is not negative.
     fn split_exponent(self) -> (Self, Self);
     /// The row that each lane's whole number names.
+    #[cfg(feature = "scenes")]
     fn look_up(self, table: &[[f32; 4]]) -> [Self; 4];
     /// The RGBA of two neighbouring texels, `offset` texels past the index whose bits `self` holds.
     /// The offset is `row × stride + column`.
+    #[cfg(feature = "scenes")]
     fn texel_pair(self, texels: &[[u16; 4]], row: Self, stride: Self, column: Self) -> [[Self; 4]; 2];
     /// The element at each lane's column and row, which are whole numbers.
+    #[cfg(feature = "scenes")]
     fn fetch<T>(place: [Self; 2], all: (&[T], u32), value: impl Fn(&T) -> f32) -> Self;
     /// The same, where each element is four numbers.
+    #[cfg(feature = "scenes")]
     fn fetch_four(place: [Self; 2], all: (&[[f32; 4]], u32)) -> [Self; 4];
     /// Of the four bytes whose bits it holds, what the table has for three, and the last as it is.
     fn bytes_through(self, table: &ByteTable) -> [Self; 4];
     /// Runs some work as a function of its own, so that it is compiled once and not in each caller.
+    #[cfg(feature = "scenes")]
     fn apart<R>(self, work: impl FnOnce() -> R) -> R;
 
+    #[cfg(feature = "scenes")]
     #[inline(always)]
     fn lerp(self, to: Self, t: Self) -> Self {
         self + (to - self) * t
@@ -86,6 +93,7 @@ impl Signed for f32 {
     fn positive_part(self) -> Self {
         Number::max(self, 0.0)
     }
+    #[cfg(feature = "scenes")]
     #[inline(always)]
     fn map_parts(arguments: [Self; 4], function: impl Fn([Self; 4]) -> Self) -> Self {
         function(arguments)
@@ -100,6 +108,7 @@ impl Lanes for f32 {
     fn lanes(self) -> [f32; 1] {
         [self]
     }
+    #[cfg(feature = "scenes")]
     #[inline(always)]
     fn with_lanes(self, [lane]: [f32; 1]) -> Self {
         lane
@@ -128,17 +137,21 @@ impl Lanes for f32 {
         let bits = self.to_bits();
         (((bits >> 23) as i32 - 127) as f32, f32::from_bits(bits & 0x7f_ffff | 0x3f80_0000) - 1.0)
     }
+    #[cfg(feature = "scenes")]
     fn look_up(self, table: &[[f32; 4]]) -> [Self; 4] {
         table[self as usize]
     }
+    #[cfg(feature = "scenes")]
     fn texel_pair(self, texels: &[[u16; 4]], row: Self, stride: Self, column: Self) -> [[Self; 4]; 2] {
         let index = self.to_bits() as usize + row as usize * stride as usize + column as usize;
         [texels[index], texels[index + 1]].map(|texel| texel.map(f32::from))
     }
+    #[cfg(feature = "scenes")]
     #[inline(always)]
     fn fetch<T>([x, y]: [Self; 2], (all, stride): (&[T], u32), value: impl Fn(&T) -> f32) -> Self {
         value(&all[(y as u32 * stride + x as u32) as usize])
     }
+    #[cfg(feature = "scenes")]
     #[inline(always)]
     fn fetch_four([x, y]: [Self; 2], (all, stride): (&[[f32; 4]], u32)) -> [Self; 4] {
         all[(y as u32 * stride + x as u32) as usize]
@@ -148,6 +161,7 @@ impl Lanes for f32 {
         let [r, g, b, a] = self.to_bits().to_le_bytes();
         [table.at(r), table.at(g), table.at(b), a.into()]
     }
+    #[cfg(feature = "scenes")]
     #[inline(always)]
     fn apart<R>(self, work: impl FnOnce() -> R) -> R {
         work()

@@ -11,6 +11,10 @@
 //! force, because SIMD instructions are only emitted inside the function that was dispatched.
 
 mod batch;
+#[cfg_attr(
+    not(feature = "scenes"),
+    expect(dead_code, reason = "`Signed` names its trait, but only scenes branch")
+)]
 mod branching;
 mod dispatch;
 pub(crate) mod elementary;
@@ -30,15 +34,21 @@ pub(crate) use self::batch::{
     BATCH, Batch, batch, chosen, in_any_lane, is_uniform, lane_bits, lanes_with, low_bits, quarter,
     quarter_mask, set_quarter, whole_part, zero_lanes,
 };
-pub(crate) use self::branching::{Branching, Truth, constants, dot, length, weighted};
+pub(crate) use self::branching::Branching;
+#[cfg(feature = "scenes")]
+pub(crate) use self::branching::{Truth, constants, dot, length, weighted};
 pub(crate) use self::dispatch::dispatch;
 pub(crate) use self::interval::Interval;
 pub(crate) use self::lanes::Lanes;
 pub(crate) use self::non_negative::NonNegative;
 pub use self::rasterizer::Rasterizer;
-pub(crate) use self::rounding::{EachEnd, Tightest};
+pub(crate) use self::rounding::EachEnd;
+#[cfg(feature = "scenes")]
+pub(crate) use self::rounding::Tightest;
 pub(crate) use self::table::ByteTable;
-pub(crate) use self::wide::{LANES, LaneSet, Wide, lanes_of, set_lanes};
+#[cfg(feature = "scenes")]
+pub(crate) use self::wide::lanes_of;
+pub(crate) use self::wide::{LANES, LaneSet, Wide, set_lanes};
 pub(crate) use self::word::{Word, canonical, rounded_to, scramble};
 
 /// An array with one element for each index. Unlike `array::map`, it is certain to be inlined.
@@ -74,6 +84,7 @@ pub(crate) trait Number: Copy + Add<Output = Self> + Mul<Output = Self> + Div<Ou
     /// One less a number that is at most 1.
     fn complement(self) -> Self;
 
+    #[cfg(feature = "scenes")]
     #[inline(always)]
     fn square(self) -> Self {
         self * self
@@ -90,6 +101,7 @@ pub(crate) trait Number: Copy + Add<Output = Self> + Mul<Output = Self> + Div<Ou
     }
 
     /// `self + a × b`, with both roundings.
+    #[cfg(feature = "scenes")]
     #[inline(always)]
     fn add_product(self, a: Self, b: Self) -> Self {
         self + a * b
@@ -111,9 +123,11 @@ pub(crate) trait Signed: Number + Sub<Output = Self> + Neg<Output = Self> {
     /// The greater of it and 0.
     fn positive_part(self) -> Self::NonNegative;
     /// For work that branches.
+    #[cfg(feature = "scenes")]
     fn map_parts(arguments: [Self; 4], function: impl Fn([Self::Part; 4]) -> Self::Part) -> Self;
 
     /// From left to right.
+    #[cfg(feature = "scenes")]
     #[inline(always)]
     fn weighted_sum([x, y, z]: [Self; 3], weights: [f32; 3]) -> Self {
         x.scale(weights[0]) + y.scale(weights[1]) + z.scale(weights[2])

@@ -20,11 +20,13 @@ impl<L: Lanes> NonNegative<L> {
         Self(Interval::new(low.positive_part(), high.positive_part()))
     }
 
+    #[cfg(feature = "scenes")]
     #[inline(always)]
     pub fn hull(self, other: Self) -> Self {
         Self(self.0.hull(other.0))
     }
 
+    #[cfg(feature = "scenes")]
     #[inline(always)]
     pub fn select(mask: L::Mask, yes: Self, no: Self) -> Self {
         Self(Interval::select(mask, yes.0, no.0))
@@ -103,6 +105,7 @@ impl<L: Lanes> Number for NonNegative<L> {
         let ends = [1.0 - f32::EPSILON, 1.0 + f32::EPSILON];
         Self::between(self.high.constant(ends[0]) - self.high, self.low.constant(ends[1]) - self.low)
     }
+    #[cfg(feature = "scenes")]
     #[inline(always)]
     fn add_product(self, a: Self, b: Self) -> Self {
         let high = self.high + (a.high * b.high).positive_part();

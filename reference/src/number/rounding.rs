@@ -112,10 +112,12 @@ fn by_steps([low, high]: [f32; 2], steps: f32) -> [f32; 2] {
 }
 
 /// To the next `f32`, and only where the result is not one already.
+#[cfg(feature = "scenes")]
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Tightest {}
 
 /// The `f32` at or below, and at or above, an exact result that is `nearest` plus something with the sign of `excess`.
+#[cfg(feature = "scenes")]
 fn around(nearest: f32, excess: f64) -> [f32; 2] {
     match nearest {
         // It may stand for a finite result that overflowed.
@@ -128,6 +130,7 @@ fn around(nearest: f32, excess: f64) -> [f32; 2] {
 }
 
 /// Of each end of `a` with each of `b`. A product of two `f32` is exact in `f64`, which is how each finds its excess.
+#[cfg(feature = "scenes")]
 fn at_corners(a: [f32; 2], b: [f32; 2], operation: impl Fn(f32, f32) -> [f32; 2]) -> [f32; 2] {
     let corners = each!(i in 4 => operation(a[i / 2], b[i % 2]));
     if corners.iter().any(|[low, _]| low.is_nan()) {
@@ -136,6 +139,7 @@ fn at_corners(a: [f32; 2], b: [f32; 2], operation: impl Fn(f32, f32) -> [f32; 2]
     each!(end in 2 => extremes(corners.map(|ends| ends[end]))[end])
 }
 
+#[cfg(feature = "scenes")]
 impl Rounding<f32> for Tightest {
     fn sum(a: [f32; 2], b: [f32; 2]) -> [f32; 2] {
         each!(end in 2 => {

@@ -4,7 +4,9 @@ use std::sync::LazyLock;
 
 use viewproof_base::srgb;
 
-use super::{ByteTable, Lanes, Rgba, each};
+#[cfg(feature = "scenes")]
+use super::each;
+use super::{ByteTable, Lanes, Rgba};
 
 /// The sRGB level of linear light, from 0 to 255, within 0.001, which a test holds.
 ///
@@ -43,6 +45,7 @@ pub(crate) fn share_of<L: Lanes>(level: L) -> L {
 }
 
 /// Each channel's level plus a half, so that dropping the fraction gives the byte.
+#[cfg(feature = "scenes")]
 #[inline(always)]
 pub(crate) fn encode<L: Lanes>(color: Rgba<L>) -> [L; 4] {
     each!(c in 4 => if c < 3 { level(color[c]) } else { color[c].clamp(0.0, 1.0).scale(255.0) }.offset(0.5))

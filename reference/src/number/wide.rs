@@ -4,8 +4,10 @@
 
 use std::ops::{Add, Div, Mul, Neg, Sub};
 
+#[cfg(feature = "scenes")]
+use fearless_simd::i32x16;
 use fearless_simd::prelude::*;
-use fearless_simd::{f32x4, f32x16, i32x16, mask32x16};
+use fearless_simd::{f32x4, f32x16, mask32x16};
 
 use super::{ByteTable, Lanes, Number, Signed, each};
 
@@ -17,6 +19,7 @@ const EXTREMES_ARE_SELECTS: bool = cfg!(target_arch = "x86_64");
 /// A bit for each lane.
 pub(crate) type LaneSet = u16;
 
+#[cfg(feature = "scenes")]
 #[inline(always)]
 pub(crate) fn lanes_of<S: Simd>(simd: S, lanes: LaneSet) -> mask32x16<S> {
     mask32x16::from_bitmask(simd, lanes.into())
@@ -48,6 +51,7 @@ impl<S: Simd> Wide<S> {
     }
 
     /// Drops the fraction of numbers that fit an `i32`.
+    #[cfg(feature = "scenes")]
     #[inline(always)]
     pub fn whole(self) -> i32x16<S> {
         self.0.to_int()
@@ -70,6 +74,7 @@ impl<S: Simd> Wide<S> {
         each!(lane in 16 => rows[lane % 4][lane / 4].into())
     }
 
+    #[cfg(feature = "scenes")]
     #[inline(always)]
     fn elements<T, V>([x, y]: [Self; 2], (all, stride): (&[T], u32), value: impl Fn(&T) -> V) -> [V; LANES] {
         let indices = y.whole() * stride as i32 + x.whole();
@@ -223,6 +228,7 @@ impl<S: Simd> Signed for Wide<S> {
     fn positive_part(self) -> Self {
         self.max(self.constant(0.0))
     }
+    #[cfg(feature = "scenes")]
     #[inline(always)]
     fn map_parts(arguments: [Self; 4], function: impl Fn([Self; 4]) -> Self) -> Self {
         function(arguments)
@@ -237,6 +243,7 @@ impl<S: Simd> Lanes for Wide<S> {
     fn lanes(self) -> [f32; LANES] {
         self.0.into()
     }
+    #[cfg(feature = "scenes")]
     #[inline(always)]
     fn with_lanes(self, lanes: [f32; LANES]) -> Self {
         Self::load(self.0.token(), lanes)
@@ -267,6 +274,7 @@ impl<S: Simd> Lanes for Wide<S> {
         let exponent = ((bits >> 23).cast_signed() - 127).to_float();
         (Self(exponent), Self((bits & 0x7f_ffff | 0x3f80_0000).bitcast()).offset(-1.0))
     }
+    #[cfg(feature = "scenes")]
     #[inline(always)]
     fn look_up(self, table: &[[f32; 4]]) -> [Self; 4] {
         let rows = self.whole();
@@ -276,6 +284,7 @@ impl<S: Simd> Lanes for Wide<S> {
         }
         Self::gather(self.0.token(), each!(lane in 16 => table[rows[lane] as usize]))
     }
+    #[cfg(feature = "scenes")]
     #[inline(always)]
     fn texel_pair(self, texels: &[[u16; 4]], row: Self, stride: Self, column: Self) -> [[Self; 4]; 2] {
         let first: [u32; LANES] =
@@ -294,10 +303,12 @@ impl<S: Simd> Lanes for Wide<S> {
             Self(half.cast_signed().to_float())
         }))
     }
+    #[cfg(feature = "scenes")]
     #[inline(always)]
     fn fetch<T>(place: [Self; 2], all: (&[T], u32), value: impl Fn(&T) -> f32) -> Self {
         Self::load(place[0].0.token(), Self::elements(place, all, value))
     }
+    #[cfg(feature = "scenes")]
     #[inline(always)]
     fn fetch_four(place: [Self; 2], all: (&[[f32; 4]], u32)) -> [Self; 4] {
         Self::gather(place[0].0.token(), Self::elements(place, all, |four| *four))
@@ -307,6 +318,7 @@ impl<S: Simd> Lanes for Wide<S> {
         let ([r, g, b], last) = (table.at_first_three(self.0.to_bits()), self.0.to_bits() >> 24);
         [Self(r), Self(g), Self(b), Self(last.cast_signed().to_float())]
     }
+    #[cfg(feature = "scenes")]
     #[inline(never)]
     fn apart<R>(self, work: impl FnOnce() -> R) -> R {
         self.0.token().vectorize(work)

@@ -10,11 +10,8 @@ use fearless_simd::prelude::*;
 use super::cuts::{Band, Candidate, Cuts};
 use super::errors::{DrawError, SLIVER_EXTRAPOLATION, TriangleError};
 use super::profile::ROUNDING;
-use crate::number::{Interval, LaneSet, Lanes, NonNegative, Number, Wide, each};
-use crate::raster::{Alone, BLOCK, Bins, Edge, PixelBlock, Plane, Tile, Triangle, VertexSource, Volume};
-use crate::scene::output::PassLayer;
-use crate::scene::shading::DrawProgram;
-use crate::scene::verdict::case::{Bounded, Case};
+use crate::number::{Interval, LaneSet, Lanes, Number, Wide, each};
+use crate::raster::{Alone, BLOCK, Edge, PixelBlock, Plane, Tile, Triangle, VertexSource, Volume};
 
 /// The divide, and the plane's two products and two sums, on the device and again in the reference.
 const DEPTH_ROUNDINGS: f32 = 8.0;
@@ -38,14 +35,6 @@ pub(crate) struct Coverage<S: Simd> {
     pub depth: Interval<Wide<S>>,
 }
 
-impl<S: Simd> Coverage<S> {
-    #[inline(always)]
-    pub fn discard(&mut self, program: &impl DrawProgram, alpha: NonNegative<Wide<S>>) {
-        self.maybe &= program.survives(alpha.high).to_bitmask() as LaneSet;
-        self.solid &= program.survives(alpha.low).to_bitmask() as LaneSet;
-    }
-}
-
 /// One triangle, set up to be tested against blocks.
 #[derive(Clone, Copy)]
 pub(crate) struct CoverageBounds {
@@ -66,16 +55,7 @@ pub(crate) struct CoverageBounds {
 
 impl CoverageBounds {
     #[inline(always)]
-    pub fn new<P: Bounded>(case: &Case<'_, P>, candidate: &Candidate<'_, P>) -> Self {
-        Self::of(
-            case.pass.program_of(&candidate.triangle),
-            &case.errors[candidate.triangle.draw as usize],
-            candidate,
-        )
-    }
-
-    #[inline(always)]
-    pub fn of<G: VertexSource>(geometry: &G, draw: &DrawError, candidate: &Candidate<'_, G>) -> Self {
+    pub fn new<G: VertexSource>(geometry: &G, draw: &DrawError, candidate: &Candidate<'_, G>) -> Self {
         let triangle = &candidate.triangle;
         let ([a, b, c], edges) = (&triangle.corners, Edge::around(triangle.subpixels()));
         Self {
@@ -116,24 +96,14 @@ impl CoverageBounds {
         self.distances(pixel).map(|distance| distance <= moved)
     }
 
-    /// Visits each block in which the triangle may draw, with just the pixels that pass `filter`.
+    /// Visits each block in which the triangle may draw, with just the pixels that pass `filter`. `sample` is how far the
+    /// tested point lies from each pixel's centre.
     #[inline(always)]
     pub fn for_each_block<S: Simd>(
         &self,
         simd: S,
         tile: &Tile,
-        filter: BandFilter<'_>,
-        visit: impl FnMut(PixelBlock, Coverage<S>),
-    ) {
-        self.for_each_block_at(simd, (tile, [0.0; 2]), filter, visit);
-    }
-
-    /// The same, for the sample that lies this far from each pixel's centre.
-    #[inline(always)]
-    pub fn for_each_block_at<S: Simd>(
-        &self,
-        simd: S,
-        (tile, sample): (&Tile, [f32; 2]),
+        sample: [f32; 2],
         filter: BandFilter<'_>,
         mut visit: impl FnMut(PixelBlock, Coverage<S>),
     ) {
@@ -205,27 +175,9 @@ impl CoverageBounds {
     }
 }
 
-/// Visits each triangle of a layer once for each [thin piece](super::cuts) that it may have here, and once for the rest.
-#[inline(always)]
-pub(crate) fn for_each_candidate<'a, P: Bounded>(
-    (case, bins): (&'a Case<'a, P>, &'a Bins),
-    (layer, tile): (PassLayer, &Tile),
-    cuts: &mut Cuts,
-    mut visit: impl FnMut(Candidate<'a, P>, &CoverageBounds, BandFilter<'_>),
-) {
-    case.pass.for_each_triangle(
-        bins,
-        layer,
-        tile,
-        #[inline(always)]
-        |triangle| {
-            let source = (case.pass.program_of(triangle), &case.errors[triangle.draw as usize]);
-            for_each_piece(source, triangle, (source.0, case.pass.volume, tile), cuts, &mut visit);
-        },
-    );
-}
-
-/// The same for one triangle. A device cuts it as the vertices of `clipped` are cut to `volume`.
+/// Visits a triangle once for each [thin piece](super::cuts) that it may have in the tile, and once for the rest.
+///
+/// A device cuts it as the vertices of `clipped` are cut to `volume`.
 #[inline(always)]
 pub(crate) fn for_each_piece<'a, G: VertexSource>(
     (geometry, error): (&G, &DrawError),
@@ -238,7 +190,7 @@ pub(crate) fn for_each_piece<'a, G: VertexSource>(
     cuts.bands.clear();
     loop {
         let candidate = Candidate::new(triangle, band.as_ref());
-        let bounds = CoverageBounds::of(geometry, error, &candidate);
+        let bounds = CoverageBounds::new(geometry, error, &candidate);
         if band.is_none() && bounds.error.cut {
             cuts.find((clipped, triangle), &bounds.error, volume, tile);
         }

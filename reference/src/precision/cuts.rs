@@ -94,6 +94,7 @@ impl<G: VertexSource> Rows for Candidate<'_, G> {
         [a, b, c, if matches!(row, Row::Face) { self.piece_steepness } else { d }]
     }
 
+    #[cfg(feature = "scenes")]
     #[inline(always)]
     fn draw(&self) -> u32 {
         self.triangle.draw

@@ -53,7 +53,7 @@ pub(crate) struct DrawError {
 }
 
 impl DrawError {
-    /// The magnitudes are [`Bounded::clip_magnitudes`](crate::scene::verdict::case::Bounded::clip_magnitudes).
+    /// Each clip coordinate's magnitude is the greatest sum of the sizes of its terms, to which rounding is in proportion.
     pub fn new([x, y, z, w]: [f32; 4], Volume { size, sample, .. }: Volume, profile: &Profile) -> Self {
         let (width, height) = (size.width() as f32, size.height() as f32);
         let errors = |magnitude: f32| {

@@ -6,11 +6,11 @@
 use std::f32::consts::SQRT_2;
 
 use super::errors::{DrawError, SLIVER_EXTRAPOLATION, TriangleError};
-use super::profile::{Profile, ROUNDING};
-use crate::number::{Interval, Lanes, each};
+#[cfg(feature = "scenes")]
+use super::profile::Profile;
+use super::profile::ROUNDING;
+use crate::number::{Interval, Lanes};
 use crate::raster::{Gradients, Triangles, Varying, Weights};
-use crate::scene::texture::Texels;
-use crate::scene::verdict::sampling::Lookup;
 
 /// Dividing by w, multiplying back and the plane's own sums cost a few roundings each, and WGSL allows 2.5 for a division.
 pub(crate) const VARYING_ROUNDINGS: f32 = 16.0;
@@ -24,6 +24,7 @@ pub(crate) struct FragmentSetup<L: Lanes> {
     /// As [`DrawError::evaluation`].
     evaluation: f32,
     /// How far a pixel's centre lies from its sample, in either axis.
+    #[cfg(feature = "scenes")]
     sample_offset: f32,
 }
 
@@ -31,6 +32,7 @@ pub(crate) struct FragmentSetup<L: Lanes> {
 pub(crate) struct InterpolationError<L: Lanes> {
     weights: Weights<L>,
     /// −1 for a back face, or else 1.
+    #[cfg(feature = "scenes")]
     pub facing: L,
     /// How far from the pixel, in each axis, the point may lie whose values the device takes.
     reach: L,
@@ -41,6 +43,7 @@ pub(crate) struct InterpolationError<L: Lanes> {
     /// The share by which 1/w changes over one pixel.
     perspective: L,
     /// As [`TriangleError::slope_error`].
+    #[cfg(feature = "scenes")]
     slope_error: L,
 }
 
@@ -51,11 +54,13 @@ impl<L: Lanes> FragmentSetup<L> {
             gradients: Gradients::new(triangles, sample),
             error: TriangleError::new(triangles, draw),
             evaluation: draw.evaluation,
+            #[cfg(feature = "scenes")]
             sample_offset: sample[0].abs().max(sample[1].abs()),
         }
     }
 
     /// A flat triangle takes its worst pixel's figures, so that one result serves for all of it.
+    #[cfg(feature = "scenes")]
     #[inline(always)]
     pub fn error_at(&self, pixel: [L; 2], is_flat: bool) -> InterpolationError<L> {
         self.error_outside(pixel, self.sample_offset, is_flat)
@@ -75,6 +80,7 @@ impl<L: Lanes> FragmentSetup<L> {
         let setup_error = error.setup_error.offset(4.0 * ROUNDING);
         InterpolationError {
             weights,
+            #[cfg(feature = "scenes")]
             facing: gradients.facing,
             reach: moved / shrink.max(inv_w.constant(MIN_SHRINK)),
             noise: perspective
@@ -83,6 +89,7 @@ impl<L: Lanes> FragmentSetup<L> {
                 .min(inv_w.constant(1.0)),
             extrapolation: L::select(is_unbounded, inv_w.constant(SLIVER_EXTRAPOLATION), setup_error),
             perspective,
+            #[cfg(feature = "scenes")]
             slope_error: error.slope_error,
         }
     }
@@ -145,30 +152,27 @@ impl<L: Lanes> InterpolationError<L> {
         )
     }
 
-    /// Where a texture may be read with these two varyings.
+    /// The change of a varying from one pixel to the next, across and down.
+    #[cfg(feature = "scenes")]
     #[inline(always)]
-    pub fn lookup(
-        &self,
-        texels: &Texels,
-        uv: &[Varying<L>],
-        profile: &Profile,
-        active: L::Mask,
-    ) -> Lookup<L> {
-        let (ranges, size) = (each!(axis in 2 => self.range(&uv[axis], true)), texels.full_size());
-        let footprint = texels.footprint_squared(&each!(axis in 2 => uv[axis].slopes(&self.weights))).sqrt();
+    pub fn slopes(&self, varying: &Varying<L>) -> [L; 2] {
+        varying.slopes(&self.weights)
+    }
+
+    /// The lengths that a device may find for a pixel's footprint in a texture, from the exact `length`.
+    ///
+    /// `coordinates` is the size of the coordinates whose differences give it. All are in texels.
+    #[cfg(feature = "scenes")]
+    #[inline(always)]
+    pub fn footprint(&self, length: L, coordinates: L, profile: &Profile) -> Interval<L> {
         // A device that picks the level takes differences over a 2×2 quad, and each is a slope somewhere in that quad.
         let away = self.reach.offset(f32::from(profile.estimates_lod)) * self.perspective;
         // Slopes go with at most the third power of w.
         let growth = away.constant(1.0) / (away.constant(1.0) - away).max(away.constant(1e-3));
-        let tilt = self.slope_error.scale(2.0 * SQRT_2) + self.extrapolation;
         let growth = growth * growth * growth;
+        let tilt = self.slope_error.scale(2.0 * SQRT_2) + self.extrapolation;
+        let scaled = Interval::<L>::new(length / growth, length * growth);
         // The differences lose what the coordinates themselves lose.
-        let magnitude = ranges[0].high.abs().scale(size[0]) + ranges[1].high.abs().scale(size[1]);
-        let scaled = Interval::<L>::new(footprint / growth, footprint * growth);
-        Lookup {
-            uv: ranges,
-            footprint: scaled.widened(footprint * growth * tilt + magnitude * self.noise.scale(2.0)),
-            active,
-        }
+        scaled.widened(length * growth * tilt + coordinates * self.noise.scale(2.0))
     }
 }

@@ -2,8 +2,8 @@
 
 use std::fmt;
 
+use super::range::Range;
 use crate::number::{Lanes, zip};
-use crate::webgpu::verdict::interpreter::Range;
 
 /// A formula, and how far from it the device may be.
 #[derive(Clone, Copy, Debug, PartialEq)]

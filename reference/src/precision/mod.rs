@@ -7,7 +7,9 @@ pub(crate) mod fragment;
 pub(crate) mod freedoms;
 pub(crate) mod lod;
 pub(crate) mod maker;
+pub(crate) mod mistakes;
 pub(crate) mod profile;
+pub(crate) mod range;
 pub(crate) mod seams;
 
 pub use self::maker::Api;

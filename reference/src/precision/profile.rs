@@ -6,6 +6,7 @@ use naga::DerivativeControl;
 
 use super::lod::LodRule;
 use super::maker::{Api, Maker};
+#[cfg(feature = "scenes")]
 use crate::number::{Lanes, each, srgb};
 
 /// How a device keeps depth.
@@ -195,11 +196,13 @@ impl Profile {
     }
 
     /// How many levels a write of linear light to 8-bit sRGB may be from the exact value.
+    #[cfg(feature = "scenes")]
     pub(crate) fn srgb_output_error(&self) -> f32 {
         self.output_error + if self.hardware_srgb { self.srgb_error } else { 0.0 }
     }
 
     /// How often one blend in `f16` rounds. NVIDIA's cuts the factor, the product and the sum.
+    #[cfg(feature = "scenes")]
     pub(crate) fn half_blend_roundings(&self) -> f32 {
         if self.is_card { 3.0 } else { self.blend_roundings }
     }
@@ -370,6 +373,7 @@ pub(crate) const FLOAT_WEIGHT_ERROR: f32 = 1.0 / 16384.0;
 pub(crate) const RESOLVE_ROUNDINGS: f32 = 4.0;
 
 /// The least and the most levels that a colour in this range may be written as. Dropping the fraction gives the byte.
+#[cfg(feature = "scenes")]
 #[inline(always)]
 pub(crate) fn levels_between<L: Lanes>(low: [L; 4], high: [L; 4], tolerance: L) -> [[L; 4]; 2] {
     let ends = [low, high];

@@ -36,10 +36,6 @@
 //! Two edges are the same only if both ends have the same inputs, through the same transform. A T-junction is not shared,
 //! and may really crack. Dropping a triangle only ever allows more, so it is always safe.
 
-use super::coverage::CoverageBounds;
-use super::cuts::Candidate;
-use crate::scene::verdict::case::{Bounded, Case};
-
 /// More triangles than this at one pixel are left ungrouped. A set of them is the bits of a `u32`.
 const MAX_TRIANGLES: usize = 32;
 
@@ -80,35 +76,6 @@ impl<K: PartialEq> DoubtfulEdge<'_, K> {
     fn is_in(&self, members: u32) -> bool {
         members >> self.member & 1 == 1
     }
-}
-
-/// The inputs of a position, and the program that transforms them.
-struct Corner<'a, P>(&'a [f32], &'a P);
-
-impl<P: Bounded> PartialEq for Corner<'_, P> {
-    fn eq(&self, other: &Self) -> bool {
-        self.0 == other.0 && self.1.transforms_as(other.1)
-    }
-}
-
-#[inline(never)]
-pub(crate) fn groups<P: Bounded>(
-    case: &Case<'_, P>,
-    candidates: &[&Candidate<'_, P>],
-    pixel: [i32; 2],
-) -> Vec<Group> {
-    groups_of(candidates.iter().map(|candidate| {
-        let (bounds, triangle) = (CoverageBounds::new(case, candidate), &candidate.triangle);
-        let program = case.pass.program_of(triangle);
-        Member {
-            corners: triangle.vertices.map(|vertex| Corner(program.position_inputs(vertex), program)),
-            is_doubtful: bounds.doubtful_edges(pixel.map(|at| at as f32)),
-            back: triangle.back,
-            culls_back: program.faces().culls_back,
-            is_sliver: bounds.error.sliver,
-            covers: triangle.covers(pixel[0], pixel[1]),
-        }
-    }))
 }
 
 pub(crate) fn groups_of<K: PartialEq>(triangles: impl ExactSizeIterator<Item = Member<K>>) -> Vec<Group> {

@@ -1,5 +1,6 @@
 //! How a view is divided: into tiles that threads share out, and blocks of 4×4 pixels that SIMD lanes share out.
 
+#[cfg(feature = "scenes")]
 use fearless_simd::i32x16;
 use fearless_simd::prelude::*;
 use viewproof_base::Size;
@@ -15,6 +16,7 @@ pub(crate) const LANE_OFFSETS: [[i32; LANES]; 2] =
     [each!(lane in 16 => lane as i32 % BLOCK[0]), each!(lane in 16 => lane as i32 / BLOCK[0])];
 
 /// One value for each pixel of a tile, block by block.
+#[cfg(feature = "scenes")]
 pub(crate) type TilePlane<T> = [[T; LANES]; BLOCKS];
 
 pub(crate) fn tiles_across(size: Size) -> usize {
@@ -57,6 +59,7 @@ impl Tile {
         each!(axis in 2 => [pixels[axis][0].max(self.span[axis][0]) & -BLOCK[axis], pixels[axis][1].min(self.span[axis][1])])
     }
 
+    #[cfg(feature = "scenes")]
     #[inline(always)]
     pub fn blocks(&self) -> impl Iterator<Item = PixelBlock> + use<> {
         let [[left, right], [top, bottom]] = self.span;
@@ -84,6 +87,7 @@ impl PixelBlock {
     }
 
     /// The lanes that are in the view, each with its index in a row of tiles whose rows are `stride` apart.
+    #[cfg(feature = "scenes")]
     #[inline(always)]
     pub fn lanes_in(self, tile: &Tile, stride: usize) -> impl Iterator<Item = (usize, usize)> + use<> {
         let [[_, right], [top, bottom]] = tile.span;
@@ -94,6 +98,7 @@ impl PixelBlock {
     }
 
     /// Writes the lanes that are in the view into a row of tiles.
+    #[cfg(feature = "scenes")]
     #[inline(always)]
     pub fn store<S: Simd>(self, tile: &Tile, pixels: i32x16<S>, rows: &mut [[u8; 4]], stride: usize) {
         let ([x, y], [[_, right], [top, bottom]]) = (self.origin, tile.span);
@@ -110,6 +115,7 @@ impl PixelBlock {
 }
 
 /// Four levels from 0 to 255 as one RGBA pixel for each lane.
+#[cfg(feature = "scenes")]
 #[inline(always)]
 pub(crate) fn pack<S: Simd>(levels: [Wide<S>; 4]) -> i32x16<S> {
     levels[0].whole() | levels[1].whole() << 8 | levels[2].whole() << 16 | levels[3].whole() << 24

@@ -3,11 +3,14 @@
 //! A corner's share of a pixel is not linear on the screen, but that share over w is, and so is 1/w. So both are set up
 //! as planes, and divided at each pixel. A varying is then its first corner's value plus shares of two differences.
 
+#[cfg(feature = "scenes")]
 use fearless_simd::i32x16;
 use fearless_simd::prelude::*;
 
 use super::{Triangle, VertexSource};
-use crate::number::{LANES, LaneSet, Lanes, Wide, each};
+#[cfg(feature = "scenes")]
+use crate::number::LaneSet;
+use crate::number::{LANES, Lanes, Wide, each};
 
 /// Four numbers of a triangle that are loaded together.
 #[derive(Clone, Copy)]
@@ -23,6 +26,7 @@ pub(crate) enum Row {
 /// A triangle, or something that wraps one.
 pub(crate) trait Rows {
     fn row(&self, row: Row) -> [f32; 4];
+    #[cfg(feature = "scenes")]
     fn draw(&self) -> u32;
 }
 
@@ -38,6 +42,7 @@ impl<G: VertexSource> Rows for Triangle<'_, G> {
         }
     }
 
+    #[cfg(feature = "scenes")]
     #[inline(always)]
     fn draw(&self) -> u32 {
         self.draw
@@ -81,6 +86,7 @@ impl<T: Rows, S: Simd> Triangles<Wide<S>> for Mixed<'_, T, S> {
     }
 }
 
+#[cfg(feature = "scenes")]
 impl<'a, T: Rows, S: Simd> Mixed<'a, T, S> {
     /// Takes from `lanes` the lowest one and all that share its draw. The other lanes repeat its triangle.
     #[inline(always)]
@@ -152,6 +158,7 @@ pub(crate) struct Gradients<L> {
     pub least_inv_w: L,
     pub inv_w_slopes: [L; 2],
     /// −1 for a back face, or else 1.
+    #[cfg_attr(not(feature = "scenes"), expect(dead_code, reason = "only scenes read it"))]
     pub facing: L,
 }
 

@@ -16,7 +16,9 @@ mod setup;
 pub(crate) use self::bin::{Bins, Dilation};
 pub(crate) use self::clip::{Polygon, Snapping, Volume};
 pub(crate) use self::coverage::for_each_block;
-pub(crate) use self::grid::{BLOCK, BLOCKS, PixelBlock, TILE, Tile, TilePlane, pack};
+pub(crate) use self::grid::{BLOCK, BLOCKS, PixelBlock, TILE, Tile};
+#[cfg(feature = "scenes")]
+pub(crate) use self::grid::{TilePlane, pack};
 pub(crate) use self::interpolate::{Alone, Gradients, Mixed, Row, Rows, Triangles, Varying, Weights};
 pub(crate) use self::samples::{SAMPLES, resolve};
 pub(crate) use self::setup::{Edge, Plane, SUBPIXEL_BITS, Triangle, doubled_area, pixel_box, subpixels};
@@ -70,6 +72,7 @@ impl<'a> TriangleRun<'a> {
         Self { draw, listed: None, first: 0, count }
     }
 
+    #[cfg(feature = "scenes")]
     pub fn listing(draw: u32, numbers: &'a [u32]) -> Self {
         Self { draw, listed: Some(numbers), first: 0, count: numbers.len() as u32 }
     }

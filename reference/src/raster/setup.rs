@@ -121,6 +121,7 @@ impl Plane {
 
 impl<'a, G: VertexSource> Triangle<'a, G> {
     /// Triangle `number` of a draw, or a piece of it, unless it has no area or is culled.
+    #[cfg(feature = "scenes")]
     pub fn set_up(geometry: &G, [draw, number]: [u32; 2], piece: [(Screen, &'a [f32]); 3]) -> Option<Self> {
         let area = doubled_area(piece.map(|(corner, _)| subpixels(&corner)));
         let (order, back) = orient(area, geometry.faces());

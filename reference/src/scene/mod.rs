@@ -12,9 +12,9 @@
 pub(crate) mod backend;
 mod effects;
 mod image;
-pub(crate) mod output;
+mod output;
 mod pass;
 mod pipeline;
-pub(crate) mod shading;
-pub(crate) mod texture;
-pub mod verdict;
+mod shading;
+mod texture;
+pub(crate) mod verdict;

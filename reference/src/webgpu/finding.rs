@@ -97,6 +97,7 @@ impl Finding {
         Self { help: Some(help), ..Self::new(FindingKind::Refused, cause) }
     }
 
+    #[cfg(feature = "scenes")]
     pub(crate) fn placed(mut self, pass: &str, file: &str) -> Self {
         self.excerpt.iter_mut().for_each(|excerpt| excerpt.file = file.into());
         Self { pass: pass.into(), ..self }

@@ -11,13 +11,14 @@
 
 use fearless_simd::prelude::*;
 
+use super::candidates::seam_groups;
 use super::case::{Bounded, Case};
 use crate::number::{
     Interval, LANES, LaneSet, Lanes, NonNegative, Number, Rgba, Signed, Wide, each, lanes_of, set_lanes,
 };
 use crate::precision::coverage::Coverage;
 use crate::precision::cuts::Candidate;
-use crate::precision::seams::{self, Group};
+use crate::precision::seams::Group;
 use crate::raster::{BLOCKS, PixelBlock};
 use crate::scene::output;
 
@@ -172,7 +173,7 @@ impl<S: Simd> LayerBounds<S> {
             let on_an_edge = fragments.iter().filter(|fragment| !fragment.inside);
             let members: Vec<_> = on_an_edge.map(|fragment| &triangles[fragment.triangle as usize]).collect();
             let (seams, held) =
-                (seams::groups(case, &members, block.pixel(lane)), &mut self.blocks[block.index]);
+                (seam_groups(case, &members, block.pixel(lane)), &mut self.blocks[block.index]);
             held.set_lane(
                 lane,
                 try_each_choice(held.lane(lane), fragments, seams, case.pass.layers_write_depth),

@@ -5,7 +5,7 @@ use viewproof_core::glam::{DMat4, DVec4};
 
 use super::case::Bounded;
 use super::evidence::Evidence;
-use super::sampling;
+use super::sampling::{self, Lookup};
 use super::shader::{self, Fragment, Shader};
 use crate::number::{
     Interval, LANES, LaneSet, NonNegative, Number, Rgba, Signed, Wide, each, lanes_of, set_lanes,
@@ -66,7 +66,7 @@ impl Bounded for BuiltIn<'_> {
             if let Some(texels) = texels {
                 let texel = sampling::sample(
                     texels,
-                    &error.lookup(texels, &uvs[2 * slot..], profile, active),
+                    &Lookup::new(texels, &uvs[2 * slot..], error, profile, active),
                     profile,
                 );
                 let held = sampled[slot].unwrap_or(texel);

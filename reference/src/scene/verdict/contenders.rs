@@ -6,11 +6,11 @@
 use fearless_simd::prelude::*;
 use fearless_simd::{mask32x16, u32x16};
 
+use super::candidates::seam_groups;
 use super::case::{Bounded, Case};
 use crate::number::{Interval, LANES, LaneSet, Lanes, Number, Wide, lanes_of, set_lanes};
 use crate::precision::coverage::Coverage;
 use crate::precision::cuts::Candidate;
-use crate::precision::seams;
 use crate::raster::{BLOCKS, PixelBlock, TilePlane};
 
 /// A new contender looks for a place in only this many of the last strata, and clears only those of what it hides.
@@ -144,7 +144,7 @@ impl Contenders {
             };
             let members: Vec<_> =
                 on_an_edge().map(|stratum| &triangles[stratum.triangles[lane] as usize]).collect();
-            for group in seams::groups(case, &members, block.pixel(lane)) {
+            for group in seam_groups(case, &members, block.pixel(lane)) {
                 let in_group =
                     on_an_edge().enumerate().filter(|(member, _)| group.members >> member & 1 == 1);
                 floor[lane] = floor[lane]

@@ -1,33 +1,30 @@
-//! Judges a renderer's frame with no tolerance in any test.
+//! Bounds what a device may draw for a pass of a plan, and holds a frame to that.
 //!
-//! For each pixel the reference computes the range that a conforming device may produce, from a [`Profile`].
-//! One pixel outside its range fails the frame.
+//! The stages, in order, for any `Bounded` program:
+//!
+//! - `candidates`: which pixels a triangle may cover and which it must, and at what depth.
+//! - `contenders`: which triangles may be the nearest.
+//! - `prepared` and `sampling`: what a triangle may interpolate and sample. `builtin` shades with those.
+//! - `blending`, and `samples` for MSAA.
+//!
+//! `tile` runs them, `ranges` holds the result, and `effects` bounds the passes that draw no triangles. Every allowance
+//! comes from [`crate::precision`].
 
-// The stages, in order, for any `Bounded` program:
-//
-// - `errors`: how far a triangle may move. `cuts`: where a device's clipper may leave it a thin piece.
-// - `coverage`: which pixels it may cover and which it must, and at what depth.
-// - `contenders` and `seams`: which triangles may be the nearest.
-// - `fragment` and `sampling`: what it may interpolate and sample. `builtin` shades with those.
-// - `blending`, and `samples` for MSAA.
-//
-// `tile` runs them, `ranges` holds the result, and `effects` bounds the passes that draw no triangles.
-//
-// `webgpu` takes a queue's commands through the same stages, with any state, and `wgsl` bounds their shaders.
 mod blending;
 mod builtin;
-pub(crate) mod case;
+mod candidates;
+mod case;
 mod contenders;
 mod custom;
-pub(crate) mod diagnosis;
+mod diagnosis;
 mod effects;
-pub(crate) mod evidence;
+mod evidence;
 mod judge;
-pub(crate) mod marks;
+mod marks;
 mod prepared;
-pub(crate) mod ranges;
+mod ranges;
 mod samples;
-pub(crate) mod sampling;
+mod sampling;
 mod shader;
 mod tile;
 
@@ -38,13 +35,12 @@ use viewproof_core::backend::{BackendError, ImageData};
 use viewproof_core::output::Picture;
 use viewproof_core::private::counted;
 
-pub use self::diagnosis::{Cause, Diagnosis, ModelTally};
+pub use self::diagnosis::{Diagnosis, ModelTally};
 pub use self::evidence::Evidence;
 use self::marks::Marks;
 use self::ranges::{Ranges, Tally};
 pub use self::shader::{Fragment, Interval, Shader};
-pub use crate::precision::Api;
-pub use crate::precision::{DepthStorage, Profile, Quirk};
+use crate::precision::mistakes::Cause;
 
 /// Why a frame could not be judged.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]

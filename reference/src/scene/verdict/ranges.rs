@@ -14,12 +14,12 @@ use super::marks::Marks;
 use super::tile::{Strip, TileJudge};
 use crate::number::{dispatch, each};
 use crate::precision::errors::{DEPTH_MARGIN, DrawError};
+use crate::precision::mistakes::JudgedPicture;
 use crate::precision::profile::Profile;
+use crate::precision::range::TIGHT_LEVELS;
 use crate::raster::{Bins, SAMPLES, TILE, Tile, Volume};
 use crate::scene::pass::RenderPass;
 
-/// A pixel is tight when, in each channel, its greatest level is at most this far above its least.
-pub(crate) const TIGHT_LEVELS: u8 = 4;
 const PIXELS_PER_TASK: usize = 1 << 15;
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -218,6 +218,28 @@ impl Ranges {
 
     pub fn picture(&self, color_at: impl Fn(usize) -> [u8; 4]) -> Picture {
         Picture::from_fn(self.size, |x, y| color_at((y * self.size.width() + x) as usize))
+    }
+}
+
+impl JudgedPicture for Ranges {
+    fn size(&self) -> Size {
+        self.size
+    }
+
+    fn allowed_levels(&self, index: usize) -> RangeInclusive<[u8; 3]> {
+        self.allowed(index)
+    }
+
+    fn is_left_out(&self, index: usize) -> bool {
+        self.marks[index] == Marks::LEFT_OUT
+    }
+
+    fn is_wrong(&self, index: usize) -> bool {
+        self.marks[index] & Marks::WRONG != 0
+    }
+
+    fn drawn_pixels(&self) -> usize {
+        self.tally.drawn
     }
 }
 

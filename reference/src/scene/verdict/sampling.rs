@@ -6,7 +6,9 @@
 use viewproof_core::model::Filter;
 
 use crate::number::{Interval, Lanes, NonNegative, Number, Signed, each};
+use crate::precision::fragment::InterpolationError;
 use crate::precision::profile::{DIRECT3D_OUTPUT_ERROR, Profile, Quirk, SRGB_DECODE_LEVELS, step};
+use crate::raster::Varying;
 use crate::scene::texture::{FULL, Texels, nearest};
 
 /// A box of more cells than this a side gets the extremes of the whole texture.
@@ -23,6 +25,24 @@ pub(crate) struct Lookup<L: Lanes> {
     pub footprint: Interval<L>,
     /// The lanes that matter. The others must not lengthen the loops.
     pub active: L::Mask,
+}
+
+impl<L: Lanes> Lookup<L> {
+    /// With the first two of `varyings` as its coordinates.
+    #[inline(always)]
+    pub fn new(
+        texels: &Texels,
+        varyings: &[Varying<L>],
+        error: &InterpolationError<L>,
+        profile: &Profile,
+        active: L::Mask,
+    ) -> Self {
+        let uv = each!(axis in 2 => error.range(&varyings[axis], true));
+        let length = texels.footprint_squared(&each!(axis in 2 => error.slopes(&varyings[axis]))).sqrt();
+        let [width, height] = texels.full_size();
+        let coordinates = uv[0].high.abs().scale(width) + uv[1].high.abs().scale(height);
+        Self { uv, footprint: error.footprint(length, coordinates, profile), active }
+    }
 }
 
 #[inline(always)]

@@ -15,13 +15,13 @@ use fearless_simd::u32x16;
 use viewproof_core::backend::Surface;
 
 use super::blending::{Blended, LayerBounds};
+use super::candidates::{apply_alpha_mask, for_each_candidate};
 use super::case::{Bounded, Case};
 use super::contenders::Contenders;
 use super::evidence::Observed;
 use super::marks::Marks;
 use super::prepared::{Colors, Prepared};
 use crate::number::{Interval, LaneSet, Lanes, NonNegative, Number, Signed, Wide, each, lanes_of};
-use crate::precision::coverage::for_each_candidate;
 use crate::precision::cuts::{Candidate, Cuts};
 use crate::precision::profile::{HALF_STEP, RESOLVE_ROUNDINGS, levels_between, step};
 use crate::raster::{BLOCKS, Bins, Mixed, PixelBlock, Tile, pack};
@@ -107,8 +107,10 @@ impl<'a, S: Simd, P: Bounded> TileJudge<'a, S, P> {
     fn add_opaque(&mut self, tile: &Tile) {
         let (simd, case) = (self.simd, self.case);
         for_each_candidate(
-            (case, self.bins),
-            (PassLayer::Opaque, tile),
+            case,
+            self.bins,
+            PassLayer::Opaque,
+            tile,
             &mut self.cuts,
             #[inline(always)]
             |candidate, bounds, filter| {
@@ -119,12 +121,14 @@ impl<'a, S: Simd, P: Bounded> TileJudge<'a, S, P> {
                 bounds.for_each_block(
                     simd,
                     tile,
+                    [0.0; 2],
                     filter,
                     #[inline(always)]
                     |block, mut coverage| {
                         coverage.maybe &= self.contenders.reachable(block, coverage.depth.high);
                         if let Some(prepared) = masked.as_ref().filter(|_| coverage.maybe != 0) {
-                            coverage.discard(program, prepared.shade(simd, case, block, coverage.maybe)[3]);
+                            let alpha = prepared.shade(simd, case, block, coverage.maybe)[3];
+                            apply_alpha_mask(&mut coverage, program, alpha);
                         }
                         if coverage.maybe != 0 {
                             self.contenders.insert(simd, block, &coverage, index);
@@ -189,8 +193,10 @@ impl<'a, S: Simd, P: Bounded> TileJudge<'a, S, P> {
             Wide::splat(simd, if case.profile.hardware_srgb { step(9) } else { HALF_STEP / 2.0 });
         for (which, layer) in PassLayer::BLENDED.into_iter().zip(layers) {
             for_each_candidate(
-                (case, self.bins),
-                (which, tile),
+                case,
+                self.bins,
+                which,
+                tile,
                 &mut self.cuts,
                 #[inline(always)]
                 |candidate, bounds, filter| {
@@ -201,6 +207,7 @@ impl<'a, S: Simd, P: Bounded> TileJudge<'a, S, P> {
                     bounds.for_each_block(
                         simd,
                         tile,
+                        [0.0; 2],
                         filter,
                         #[inline(always)]
                         |block, mut coverage| {
@@ -215,7 +222,7 @@ impl<'a, S: Simd, P: Bounded> TileJudge<'a, S, P> {
                                 None => prepared.shade(simd, case, block, coverage.maybe),
                             };
                             flat_color = program.is_flat().then_some(color);
-                            coverage.discard(program, color[3]);
+                            apply_alpha_mask(&mut coverage, program, color[3]);
                             color[3] = widened_alpha(color[3], alpha_step);
                             layer.add(block, &coverage, &color, index, case.pass.layers_write_depth);
                             self.blended[block.index] |= coverage.maybe;

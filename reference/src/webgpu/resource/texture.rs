@@ -7,6 +7,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
+#[cfg(feature = "scenes")]
 use viewproof_base::Size;
 use wgpu_types::{
     Extent3d, TextureAspect, TextureDimension, TextureFormat, TextureUsages, TextureViewDimension,
@@ -333,6 +334,7 @@ impl TextureView {
     }
 
     /// Of a new `Rgba8Unorm` texture, which starts with these bytes.
+    #[cfg(feature = "scenes")]
     pub(crate) fn holding(size: Size, bytes: &[u8]) -> Result<Self, ExecutionError> {
         let texture =
             Texture::new(TextureShape::flat([size.width(), size.height()], TextureFormat::Rgba8Unorm))?;

@@ -1,8 +1,9 @@
-//! Says where a render pass is wrong, and hands its picture to the [diagnoses](crate::scene::verdict::diagnosis).
+//! Says where a render pass is wrong, and names the [usual mistake](mistakes) that fits.
+
+use std::ops::RangeInclusive;
 
 use fearless_simd::Level;
-use viewproof_base::Picture;
-use viewproof_core::backend::Surface as Ids;
+use viewproof_base::{Picture, Size};
 use wgpu_types::PrimitiveTopology;
 
 use super::interpreter::Bound;
@@ -10,10 +11,7 @@ use super::planes::Plane;
 use super::render::{Case, judge_tiles};
 use super::surfaces::Surface;
 use crate::number::srgb;
-use crate::scene::verdict::diagnosis::{Cause, Diagnostician};
-use crate::scene::verdict::evidence::Evidence;
-use crate::scene::verdict::marks::Marks;
-use crate::scene::verdict::ranges::Ranges;
+use crate::precision::mistakes::{self, Cause, JudgedPicture, Nearest};
 use crate::webgpu::resource::{Codec, Encoding};
 
 /// A pixel that is out of its range.
@@ -62,18 +60,72 @@ impl Wrong {
 pub(super) struct PixelRecord {
     pixel: [i32; 2],
     allowed: [Bound; 4],
-    /// The last draw that may show there, from 1, and its triangle.
-    ids: Ids,
+    /// The last draw that may show there.
+    nearest: Nearest,
     is_wrong: bool,
 }
 
 impl PixelRecord {
     pub fn new(pixel: [i32; 2], allowed: [Bound; 4], surface: Option<&Surface<'_>>, is_wrong: bool) -> Self {
-        let mut ids = Ids::default();
-        surface.iter().for_each(|one| {
-            (ids.instance, ids.triangle) = (one.draw.number + 1, one.candidate.triangle.number)
+        let nearest = surface.map_or_else(Nearest::default, |surface| Nearest {
+            object: surface.draw.number + 1,
+            triangle: surface.candidate.triangle.number,
         });
-        Self { pixel, allowed, ids, is_wrong }
+        Self { pixel, allowed, nearest, is_wrong }
+    }
+}
+
+/// A [`PixelRecord`] in levels of 8 bits.
+#[derive(Clone, Copy)]
+struct PixelLevels {
+    low: [u8; 3],
+    high: [u8; 3],
+    nearest: Nearest,
+    is_wrong: bool,
+}
+
+/// One colour attachment's verdict, pixel by pixel.
+struct JudgedAttachment {
+    size: Size,
+    pixels: Vec<PixelLevels>,
+}
+
+impl JudgedAttachment {
+    /// A pixel or a channel with no record may have any level.
+    fn new(size: Size, codec: Codec, records: Vec<PixelRecord>) -> Self {
+        let unjudged =
+            PixelLevels { low: [0; 3], high: [255; 3], nearest: Nearest::default(), is_wrong: false };
+        let mut pixels = vec![unjudged; size.area()];
+        for PixelRecord { pixel: [x, y], allowed, nearest, is_wrong } in records {
+            let pixel = &mut pixels[y as usize * size.width() as usize + x as usize];
+            *pixel = PixelLevels { nearest, is_wrong, ..unjudged };
+            for c in (0..3).filter(|&c| codec.bits(c) > 0 && allowed[c].floats().is_some()) {
+                [pixel.low[c], pixel.high[c]] = allowed[c].ends().map(|end| level(codec, c, end));
+            }
+        }
+        Self { size, pixels }
+    }
+}
+
+impl JudgedPicture for JudgedAttachment {
+    fn size(&self) -> Size {
+        self.size
+    }
+
+    fn allowed_levels(&self, index: usize) -> RangeInclusive<[u8; 3]> {
+        self.pixels[index].low..=self.pixels[index].high
+    }
+
+    fn is_left_out(&self, _: usize) -> bool {
+        false
+    }
+
+    fn is_wrong(&self, index: usize) -> bool {
+        self.pixels[index].is_wrong
+    }
+
+    fn drawn_pixels(&self) -> usize {
+        self.pixels.iter().filter(|pixel| pixel.nearest.object > 0).count()
     }
 }
 
@@ -95,42 +147,33 @@ pub(super) fn of(simd: Level, case: &Case<'_>, first: Wrong, finds_cause: bool) 
 }
 
 fn cause(simd: Level, case: &Case<'_>, slot: usize) -> Option<Cause> {
-    let (plane, size) =
-        (case.planes.resolves[slot].as_ref().or(case.planes.colors[slot].as_ref())?, case.framebuffer.size);
-    let (codec, mut expected) = (plane.format.codec, vec![Ids::default(); size.area()]);
+    let plane = case.planes.resolves[slot].as_ref().or(case.planes.colors[slot].as_ref())?;
+    let size = case.framebuffer.size;
+    let codec = plane.format.codec;
     let picture = Picture::from_fn(size, |x, y| {
         let scalars = plane.seen([x as i32, y as i32], 0).unwrap_or_default();
         [0, 1, 2, 3].map(|c| level(codec, c, scalars[c]))
     });
-    let ranges_without = |left_out: Option<u32>, expected: &mut [Ids]| {
-        let mut ranges =
-            Ranges::new(size, [0, 255].map(|end| vec![[end; 4]; size.area()]), vec![0; size.area()]);
-        for record in judge_tiles(simd, &Case { left_out, recorded: Some(slot), ..*case }, None).records {
-            let index = record.pixel[1] as usize * size.width() as usize + record.pixel[0] as usize;
-            for c in (0..4).filter(|&c| codec.bits(c) > 0 && record.allowed[c].floats().is_some()) {
-                [ranges.low[index][c], ranges.high[index][c]] =
-                    record.allowed[c].ends().map(|end| level(codec, c, end));
-            }
-            ranges.marks[index] = (u8::from(record.ids.instance > 0) * Marks::DRAWN)
-                | (u8::from(record.is_wrong) * Marks::WRONG_COLOR);
-            ranges.tally.drawn += usize::from(record.ids.instance > 0);
-            ranges.tally.wrong += usize::from(record.is_wrong);
-            expected.get_mut(index).into_iter().for_each(|ids| *ids = record.ids);
-        }
-        ranges
-    };
-    let (ranges, evidence) = (ranges_without(None, &mut expected), Evidence::default().color(&picture));
-    let pixels = || (0..size.area()).map(|index| ranges.position(index).map(|axis| axis as i32));
-    if pixels().all(|pixel| plane.is_as_before(pixel, 0))
-        && picture.pixels().iter().any(|color| *color != picture.pixels()[0])
-    {
+    let mut pixels = (0..size.height() as i32).flat_map(|y| (0..size.width() as i32).map(move |x| [x, y]));
+    let is_blank = picture.pixels().iter().all(|color| *color == picture.pixels()[0]);
+    if !is_blank && pixels.all(|pixel| plane.is_as_before(pixel, 0)) {
         return Some(Cause::OneFrameLate);
     }
+
+    let judge_without = |left_out: Option<u32>| {
+        let case = Case { left_out, recorded: Some(slot), ..*case };
+        JudgedAttachment::new(size, codec, judge_tiles(simd, &case, None).records)
+    };
+    let judged = judge_without(None);
     // A mistake that leaves the levels as they are cannot be told from them.
-    ranges.wrong().any(|index| !ranges.allows(index, picture.pixels()[index])).then_some(())?;
-    let names =
-        case.draws.iter().map(|draw| (draw.number + 1, format!("draw {}", draw.number).into())).collect();
-    let diagnostician =
-        Diagnostician { ranges: &ranges, evidence: &evidence, expected: &expected, names, first: None };
-    diagnostician.diagnose(|draw| Some(ranges_without(Some(draw - 1), &mut [])))?.cause
+    if mistakes::wrong_colors(&judged, &picture) == 0 {
+        return None;
+    }
+    let nearest = |index: usize| judged.pixels.get(index).map(|pixel| pixel.nearest);
+    mistakes::of_picture(&judged, &picture).or_else(|| {
+        mistakes::of_object(&judged, nearest, |object| {
+            let draw = object.checked_sub(1)?;
+            Some((format!("draw {draw}").into(), judge_without(Some(draw))))
+        })
+    })
 }

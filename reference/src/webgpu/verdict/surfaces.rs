@@ -244,7 +244,7 @@ impl<'a> Fragments<'a> {
                     (0..samples as usize).filter(|sample| draw.pipeline.multisample.mask >> sample & 1 == 1)
                 {
                     let mut blocks = Vec::new();
-                    dispatch!(level, simd => coverage.for_each_block_at(simd, (&Tile { span, ..*tile }, sample_offset(samples, sample)), filter, #[inline(always)] |block, found| {
+                    dispatch!(level, simd => coverage.for_each_block(simd, &Tile { span, ..*tile }, sample_offset(samples, sample), filter, #[inline(always)] |block, found| {
                         blocks.push((block, [found.maybe, found.inside, found.solid], [found.depth.low.lanes(), found.depth.high.lanes()]));
                     }));
                     for (block, [maybe, inside, solid], depths) in blocks {

@@ -3,9 +3,8 @@
 //! Flat code has no types, so a bound has none. It is a run of words in the order of the floats that they spell, with
 //! the NaNs past each infinity. Integers that are not negative have their own order there, and so does `bool`.
 
-use crate::number::{EachEnd, Interval};
-
-pub(crate) type Range = Interval<f32, EachEnd>;
+use crate::number::Interval;
+pub(crate) use crate::precision::range::Range;
 
 /// An operation on integers tries each word of a bound that has no more.
 const FEW: i64 = 8;
@@ -108,41 +107,5 @@ impl<R: Copy> From<Interval<f32, R>> for Bound {
     #[inline(always)]
     fn from(range: Interval<f32, R>) -> Self {
         Self::between(range.low, range.high)
-    }
-}
-
-impl Range {
-    #[inline(always)]
-    pub fn magnitude(self) -> f32 {
-        self.high.max(-self.low)
-    }
-
-    #[inline(always)]
-    pub fn radius(self) -> f32 {
-        self.high / 2.0 - self.low / 2.0
-    }
-
-    #[inline(always)]
-    pub fn middle(self) -> f32 {
-        if self.low == self.high { self.low } else { self.low / 2.0 + self.high / 2.0 }
-    }
-
-    #[inline(always)]
-    pub fn within(self, least: f32, most: f32) -> Self {
-        self.max(Self::exact(least)).min(Self::exact(most))
-    }
-
-    #[inline(always)]
-    pub fn size(self) -> Self {
-        self.max(-self).max(Self::exact(0.0))
-    }
-
-    /// Each end is moved out by this many of its own steps.
-    #[inline(always)]
-    pub fn stepped(self, steps: f32) -> Self {
-        Self::new(
-            self.low - steps * f32::EPSILON * self.low.abs(),
-            self.high + steps * f32::EPSILON * self.high.abs(),
-        )
     }
 }

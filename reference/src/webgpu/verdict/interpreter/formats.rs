@@ -8,7 +8,7 @@ use crate::number::srgb;
 use crate::precision::profile::{
     FLOAT_WEIGHT_ERROR, Profile, Quirk, SRGB_DECODE_LEVELS, VULKAN_OUTPUT_ERROR, step,
 };
-use crate::scene::verdict::ranges::TIGHT_LEVELS;
+use crate::precision::range::TIGHT_LEVELS;
 use crate::webgpu::resource::{Codec, Encoding};
 
 const TIGHT_DEPTH: f32 = 1.0 / 4096.0;
