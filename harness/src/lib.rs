@@ -42,8 +42,6 @@ mod judge;
 #[doc(hidden)]
 pub mod page;
 mod passes;
-#[doc(hidden)]
-pub mod probes;
 pub mod record;
 #[doc(hidden)]
 pub mod review;

@@ -56,6 +56,7 @@ pub mod private {
     /// What a device may do.
     pub mod precision {
         pub use crate::precision::freedoms::Freedoms;
+        pub use crate::precision::probes::{Measured, output_error, output_ramp};
     }
 
     /// Buffers, textures and samplers.

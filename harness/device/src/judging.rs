@@ -26,16 +26,22 @@ pub(crate) struct Judging {
     profile: Profile,
 }
 
-/// Narrows a profile to what the device does. One that cannot be probed keeps all its freedom.
+/// Narrows a profile to what the device does. A probe that it cannot run leaves that freedom whole.
 pub(crate) fn probed(driver: &mut dyn Driver, mut profile: Profile) -> Profile {
-    for Probe { commands, narrow } in Probe::all() {
-        let mut measure = || {
-            commands.iter().try_for_each(|command| driver.run(command)).ok()?;
-            driver.read(commands.last()?.outputs().first()?).ok()?
-        };
-        measure().iter().for_each(|words| narrow(&mut profile, words));
+    for probe in Probe::all() {
+        _ = run_probe(driver, &probe, &mut profile);
     }
     profile
+}
+
+/// Runs one probe, and records what it finds in the profile.
+pub(crate) fn run_probe(driver: &mut dyn Driver, probe: &Probe, profile: &mut Profile) -> Result<(), String> {
+    for command in &probe.commands {
+        driver.run(command)?;
+    }
+    let words = driver.read(&probe.output)?.ok_or("a probe's picture cannot be read back")?;
+    (probe.record)(profile, &words);
+    Ok(())
 }
 
 impl Judging {

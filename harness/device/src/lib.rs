@@ -66,4 +66,4 @@ pub use self::snapshot::Allowance;
 pub use self::wgpu31::{TestGpu, simulate, wgpu};
 #[cfg(feature = "wgpu31")]
 #[doc(hidden)]
-pub use self::wgpu31::{profile_for, read_capture};
+pub use self::wgpu31::{measure_precision, profile_for, read_capture};

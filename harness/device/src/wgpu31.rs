@@ -4,7 +4,7 @@ use viewproof_reference::private::ExecutionError;
 use viewproof_reference::private::shader::Module;
 pub use wgpu;
 
-pub use self::layer::{TestGpu, profile_for, read_capture, simulate};
+pub use self::layer::{TestGpu, measure_precision, profile_for, read_capture, simulate};
 
 macro_rules! since_31 { ($($code:tt)*) => { $($code)* }; }
 macro_rules! until_30 {

@@ -1,8 +1,8 @@
 //! `viewproof adapters`
 
 use serde_json::json;
-use viewproof::device::profile_for;
-use viewproof::{Error, Gpu, OpenError, probes};
+use viewproof::device::{measure_precision, profile_for};
+use viewproof::{Error, Gpu, OpenError};
 
 use crate::Status;
 use crate::console::Console;
@@ -28,10 +28,10 @@ pub fn run(arguments: &Arguments, console: &Console) -> Result<Status, Error> {
         return Err(OpenError::NoAdapter.into());
     }
     for adapter in adapters {
-        let (info, measured) = (
-            adapter.get_info(),
-            Gpu::on_adapter(&adapter).map_err(Error::from).and_then(|gpu| probes::measure(&gpu)),
-        );
+        let info = adapter.get_info();
+        // The probes would run on some adapters that `check` cannot draw with.
+        let opened = Gpu::on_adapter(&adapter).map(drop).map_err(Error::from);
+        let measured = opened.and_then(|()| measure_precision(&adapter).map_err(Error::Machine));
         let profile = profile_for(&info);
         let describe = |[subpixel, subtexel, mip]: [u32; 3], output: f32| {
             format!(

@@ -2,12 +2,13 @@
 
 use std::sync::Arc;
 
+use viewproof::device::{TestGpu, measure_precision};
 use viewproof::glam::DAffine3;
 use viewproof::model::{Filter, Material, Mesh, Model, Paint, Sampler, Texture, Wrap};
 use viewproof::output::Picture;
-use viewproof::probes::output;
 use viewproof::verdict::{Api, Evidence, Profile, Quirk};
 use viewproof::{Judge, Pose, Projection, Reference, Run, Scene, Size, Still, srgb};
+use viewproof_reference::private::precision::{Freedoms, output_error, output_ramp};
 
 use crate::support::project::Project;
 use crate::support::{Outcome, always, skips_gpu, unless};
@@ -17,6 +18,8 @@ pub fn trials() -> Vec<libtest_mimic::Trial> {
         a_profile_is_chosen_by_vendor_and_backend,
         each_way_of_rounding_output_passes_only_the_profiles_that_allow_it,
         the_output_probe_tells_the_ways_of_rounding_apart,
+        the_probes_find_the_bits_that_a_conforming_device_keeps,
+        a_driver_has_the_quirks_of_its_own_version,
         what_nvidia_filters_passes_only_with_its_quirks,
     ];
     trials.extend(unless![skips_gpu(); the_adapter_rounds_output_as_its_profile_says]);
@@ -94,8 +97,38 @@ fn each_way_of_rounding_output_passes_only_the_profiles_that_allow_it() -> Outco
 }
 
 fn the_output_probe_tells_the_ways_of_rounding_apart() -> Outcome {
-    let errors = WAYS.map(|round| output::error(&output::ramp().map(round).collect::<Vec<_>>()));
+    let errors = WAYS.map(|round| output_error(output_ramp().map(round)));
     assert_eq!(errors.map(|error| (100.0 * error).round()), [50.0, 62.0, 99.0]);
+    Ok(())
+}
+
+/// A device that rounds to the nearest step passes with one bit more than it keeps.
+fn the_probes_find_the_bits_that_a_conforming_device_keeps() -> Outcome {
+    for is_minimal in [true, false] {
+        let seed =
+            (0..).find(|&seed| Freedoms::from_seed(seed).is_minimal() == is_minimal).ok_or("no seed")?;
+        let measured = measure_precision(&TestGpu::conforming(seed).adapter())?;
+        let expected = if is_minimal { 4..=5 } else { 8..=10 };
+        assert!(expected.contains(&measured.subpixel_bits), "{measured:?}");
+        assert!(expected.contains(&measured.subtexel_bits), "{measured:?}");
+        let nvidia = Profile::for_device("", NVIDIA, Some(Api::Vulkan)).with_output_error(0.63);
+        assert_eq!(measured.supports(&nvidia), !is_minimal, "{measured:?}");
+    }
+    Ok(())
+}
+
+fn a_driver_has_the_quirks_of_its_own_version() -> Outcome {
+    let has = |api, version, quirk| {
+        Profile::for_driver("llvmpipe", 0, Some(api), version).quirks().contains(&quirk)
+    };
+    for (version, is_old, is_new) in
+        [("Mesa 22.3.6 (LLVM 15.0.6)", true, false), ("Mesa 26.0.1", false, true), ("", false, false)]
+    {
+        assert_eq!(has(Api::Vulkan, version, Quirk::SharesOneW), is_old, "{version}");
+        assert_eq!(has(Api::Vulkan, version, Quirk::StrandsHelpers), is_new, "{version}");
+        assert!(has(Api::OpenGl, version, Quirk::ScissorsResolves));
+        assert!(!has(Api::Vulkan, version, Quirk::ScissorsResolves));
+    }
     Ok(())
 }
 

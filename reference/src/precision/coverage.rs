@@ -7,11 +7,11 @@
 
 use fearless_simd::prelude::*;
 
-use super::cuts::{Band, Candidate, Cuts};
+use super::arithmetic::ROUNDING;
+use super::cuts::{Band, Candidate, Clipper, Cuts};
 use super::errors::{DrawError, SLIVER_EXTRAPOLATION, TriangleError};
-use super::profile::ROUNDING;
 use crate::number::{Interval, LaneSet, Lanes, Number, Wide, each};
-use crate::raster::{Alone, BLOCK, Edge, PixelBlock, Plane, Tile, Triangle, VertexSource, Volume};
+use crate::raster::{Alone, BLOCK, Edge, PixelBlock, Plane, Tile, Triangle, VertexSource};
 
 /// The divide, and the plane's two products and two sums, on the device and again in the reference.
 const DEPTH_ROUNDINGS: f32 = 8.0;
@@ -176,27 +176,30 @@ impl CoverageBounds {
 }
 
 /// Visits a triangle once for each [thin piece](super::cuts) that it may have in the tile, and once for the rest.
-///
-/// A device cuts it as the vertices of `clipped` are cut to `volume`.
 #[inline(always)]
 pub(crate) fn for_each_piece<'a, G: VertexSource>(
-    (geometry, error): (&G, &DrawError),
+    geometry: &G,
+    error: &DrawError,
     triangle: &Triangle<'a, G>,
-    (clipped, volume, tile): (&impl VertexSource, Volume, &Tile),
+    clipper: Clipper<'_, impl VertexSource>,
+    tile: &Tile,
     cuts: &mut Cuts,
     visit: &mut impl FnMut(Candidate<'a, G>, &CoverageBounds, BandFilter<'_>),
 ) {
-    let (mut band, mut index) = (None, 0);
     cuts.bands.clear();
+    // One loop serves the whole triangle and then each band, so that `visit` is inlined only once.
+    let mut band = None;
+    let mut bands_visited = 0;
     loop {
         let candidate = Candidate::new(triangle, band.as_ref());
         let bounds = CoverageBounds::new(geometry, error, &candidate);
         if band.is_none() && bounds.error.cut {
-            cuts.find((clipped, triangle), &bounds.error, volume, tile);
+            cuts.find(&clipper, triangle, &bounds.error, tile);
         }
-        let outside = if band.is_some() { &cuts.bands[..index - 1] } else { &cuts.bands[..] };
+        let outside = if band.is_some() { &cuts.bands[..bands_visited - 1] } else { &cuts.bands[..] };
         visit(candidate, &bounds, BandFilter { outside, inside: band.as_ref() });
-        let Some(next) = cuts.bands.get(index) else { break };
-        (band, index) = (Some(*next), index + 1);
+        let Some(next) = cuts.bands.get(bands_visited) else { break };
+        band = Some(*next);
+        bands_visited += 1;
     }
 }

@@ -71,13 +71,12 @@ impl<G: VertexSource> Candidate<'_, G> {
 
     /// With its corners where these clip positions put them, before they were snapped. `None` if that turns it round.
     pub fn unsnapped(&self, positions: [[f32; 4]; 3], size: Size) -> Option<Self> {
-        let (mut triangle, half) =
-            (self.triangle, [size.width(), size.height()].map(|side| f64::from(side) / 2.0));
-        for (corner, [x, y, _, w]) in
-            triangle.corners.iter_mut().zip(positions.map(|position| position.map(f64::from)))
-        {
-            (corner[0], corner[1]) =
-                (((1.0 + x / w) * half[0] - 0.5) as f32, ((1.0 - y / w) * half[1] - 0.5) as f32);
+        let mut triangle = self.triangle;
+        let half = [size.width(), size.height()].map(|side| f64::from(side) / 2.0);
+        for (corner, position) in triangle.corners.iter_mut().zip(positions) {
+            let [x, y, _, w] = position.map(f64::from);
+            corner[0] = ((1.0 + x / w) * half[0] - 0.5) as f32;
+            corner[1] = ((1.0 - y / w) * half[1] - 0.5) as f32;
         }
         let [a, b, c] = triangle.corners.map(|corner| corner.map(f64::from));
         triangle.inverse_area =
@@ -101,18 +100,35 @@ impl<G: VertexSource> Rows for Candidate<'_, G> {
     }
 }
 
-/// The start, direction and length of the longest side, and the height over it.
-fn shape(corners: [[f32; 4]; 3]) -> ([f32; 2], [f32; 2], f32, f32) {
-    let sides = each!(i in 3 => {
-        let run = each!(axis in 2 => corners[(i + 1) % 3][axis] - corners[i][axis]);
-        ([corners[i][0], corners[i][1]], run, (run[0] * run[0] + run[1] * run[1]).sqrt())
-    });
-    let (start, run, length) =
-        sides.into_iter().fold(sides[0], |most, side| if side.2 > most.2 { side } else { most });
-    // Corners that snap together here may stay apart on a device.
-    let area = doubled_area(corners.each_ref().map(subpixels)).abs().max(1) as f32
-        / (1 << (2 * SUBPIXEL_BITS)) as f32;
-    (start, run.map(|axis| axis / length), length, area / length)
+/// A triangle's longest side, and its height over that.
+struct Shape {
+    start: [f32; 2],
+    /// Of length 1.
+    direction: [f32; 2],
+    length: f32,
+    height: f32,
+}
+
+impl Shape {
+    fn of(corners: [[f32; 4]; 3]) -> Self {
+        // Corners that snap together here may stay apart on a device.
+        let area = doubled_area(corners.each_ref().map(subpixels)).abs().max(1) as f32
+            / (1 << (2 * SUBPIXEL_BITS)) as f32;
+        let [first, second, third] = each!(side in 3 => {
+            let run = each!(axis in 2 => corners[(side + 1) % 3][axis] - corners[side][axis]);
+            let length = (run[0] * run[0] + run[1] * run[1]).sqrt();
+            let start = [corners[side][0], corners[side][1]];
+            Self { start, direction: run.map(|axis| axis / length), length, height: area / length }
+        });
+        let longer = |a: Self, b: Self| if b.length > a.length { b } else { a };
+        longer(longer(first, second), third)
+    }
+}
+
+/// What a device's clipper is given.
+pub(crate) struct Clipper<'a, V> {
+    pub vertices: &'a V,
+    pub volume: Volume,
 }
 
 /// Finds bands, and keeps its memory from triangle to triangle.
@@ -129,27 +145,34 @@ impl Cuts {
     #[inline(never)]
     pub fn find<G: VertexSource>(
         &mut self,
-        (draw, triangle): (&impl VertexSource, &Triangle<'_, G>),
+        clipper: &Clipper<'_, impl VertexSource>,
+        triangle: &Triangle<'_, G>,
         error: &TriangleError<f32>,
-        volume: Volume,
         tile: &Tile,
     ) {
-        let (.., own_height) = shape(triangle.corners);
+        let Clipper { vertices, volume } = *clipper;
+        let own_height = Shape::of(triangle.corners).height;
         // A device may have a guard band or none. With one, it still cuts at the depth planes.
         let guard_bands = [Some(1.0), error.clipped.then_some(volume.guard_band)];
         for guard_band in guard_bands.into_iter().flatten() {
-            Volume { guard_band, ..volume }.clip(draw, draw.indices(triangle.number), &mut self.polygon);
+            Volume { guard_band, ..volume }.clip(
+                vertices,
+                vertices.indices(triangle.number),
+                &mut self.polygon,
+            );
             self.corners.clear();
             self.corners.extend(self.polygon.corners().map(|(corner, _)| corner));
             let count = self.corners.len();
             for three in (0..count).flat_map(|c| (0..c).flat_map(move |b| (0..b).map(move |a| [a, b, c]))) {
                 let piece = three.map(|index| self.corners[index]);
-                let (start, [across, down], length, height) = shape(piece);
+                let Shape { start, direction: [across, down], length, height } = Shape::of(piece);
                 if height < OF_THE_TRIANGLE * own_height && height < OF_ITS_LENGTH * length {
                     // An edge moves by that much in each axis, and so do the piece's corners here.
                     let moved = 3.0 * error.edge_move(piece[0][3].max(piece[1][3]).max(piece[2][3]));
                     let band = Band { start, normal: [-down, across], height, reach: height + moved };
-                    self.bands.extend(band.crosses(tile).then_some(band));
+                    if band.crosses(tile) {
+                        self.bands.push(band);
+                    }
                 }
             }
         }

@@ -6,7 +6,8 @@
 
 use std::f32::consts::SQRT_2;
 
-use super::profile::{DepthStorage, Profile, Quirk, ROUNDING, step};
+use super::arithmetic::{ROUNDING, step};
+use super::{DepthStorage, Profile, Quirk};
 use crate::number::{Lanes, each};
 use crate::raster::{Dilation, Row, SUBPIXEL_BITS, Triangles, Volume};
 
@@ -14,7 +15,7 @@ use crate::raster::{Dilation, Row, SUBPIXEL_BITS, Triangles, Volume};
 pub(crate) const DEPTH_MARGIN: f32 = 1.0 / 64.0;
 /// How far past its corners' values a sliver's plane is taken to run. A device that interpolates from
 /// unsnapped corners passes this only on a triangle a thousand times thinner than a subpixel.
-pub(crate) const SLIVER_EXTRAPOLATION: f32 = 1000.0;
+pub(super) const SLIVER_EXTRAPOLATION: f32 = 1000.0;
 /// A matrix row is three products and three sums, which WGSL rounds correctly but in any order. They cost
 /// four roundings of the terms' total size, on the device and again in the reference.
 const TRANSFORM_ROUNDINGS: f32 = 8.0;
@@ -28,12 +29,14 @@ const PLANE_ROUNDINGS: f32 = 8.0;
 const SETUP_ROUNDINGS: f32 = 22.0;
 /// When the corners can move by this share of a triangle's height, nothing is known of what it interpolates.
 const SLIVER_SHARE: f32 = 0.8;
+/// How far a line's pixels may lie from the reference's parallelogram. That holds a rectangle, and Bresenham's rule.
+const LINE_FREEDOM: f32 = 0.75;
 
 /// One draw's terms. A pair holds the term for a whole triangle, and that for one that a device may cut.
 #[derive(Clone, Copy)]
 pub(crate) struct DrawError {
     /// How far a corner may move on the screen, in pixels.
-    pub fixed: f32,
+    fixed: f32,
     /// How much further, for each unit of 1/w.
     per_inv_w: [f32; 2],
     /// The part of `fixed` that comes from evaluating planes, in pixels.
@@ -92,6 +95,11 @@ impl DrawError {
             if profile.interpolates_unsnapped && !may_be_thin { 0.0 } else { step(profile.subpixel_bits) };
         // A corner's place on the screen is rounded about as much as a plane is.
         Self { fixed: snap + 2.0 * self.evaluation, ..self }
+    }
+
+    /// For a line that the device rasterizes by a rule of its own.
+    pub fn of_line(self) -> Self {
+        Self { fixed: self.fixed + LINE_FREEDOM, ..self }
     }
 
     /// The magnitude for a clip coordinate that a shader's own ranges put within `radius` of `value`.

@@ -5,17 +5,23 @@
 
 use std::f32::consts::SQRT_2;
 
+use super::arithmetic::ROUNDING;
 use super::errors::{DrawError, SLIVER_EXTRAPOLATION, TriangleError};
 #[cfg(feature = "scenes")]
 use super::profile::Profile;
-use super::profile::ROUNDING;
 use crate::number::{Interval, Lanes};
 use crate::raster::{Gradients, Triangles, Varying, Weights};
 
 /// Dividing by w, multiplying back and the plane's own sums cost a few roundings each, and WGSL allows 2.5 for a division.
-pub(crate) const VARYING_ROUNDINGS: f32 = 16.0;
+const VARYING_ROUNDINGS: f32 = 16.0;
 /// If 1/w may fall to this share of itself within reach, the horizon is too near for slopes to say anything.
 const MIN_SHRINK: f32 = 0.25;
+
+/// What interpolation may round away of a value whose terms have this size.
+#[cfg(feature = "scenes")]
+pub(crate) fn varying_error(magnitude: f32) -> f32 {
+    VARYING_ROUNDINGS * ROUNDING * magnitude
+}
 
 /// A triangle for each lane, set up for interpolation.
 pub(crate) struct FragmentSetup<L: Lanes> {

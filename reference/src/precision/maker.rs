@@ -11,8 +11,8 @@ pub enum Api {
     OpenGl,
 }
 
-#[derive(Clone, Copy)]
-pub(crate) enum Maker {
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Maker {
     Viewproof,
     /// The reference, as it plays a card.
     Conforming,

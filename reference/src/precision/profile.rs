@@ -1,4 +1,4 @@
-//! What a device may do differently from the reference. Each figure says where it comes from.
+//! The figures of each family of devices, from which the error terms are worked out. Each says where it comes from.
 
 use std::sync::Arc;
 
@@ -6,8 +6,8 @@ use naga::DerivativeControl;
 
 use super::lod::LodRule;
 use super::maker::{Api, Maker};
-#[cfg(feature = "scenes")]
-use crate::number::{Lanes, each, srgb};
+use super::probes::Measurements;
+use super::quirks::{Driver, Quirk};
 
 /// How a device keeps depth.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -21,49 +21,12 @@ pub enum DepthStorage {
     Forward(u8),
 }
 
-/// A way in which a driver breaks the rules. Each has a test that fails once the driver no longer needs it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Quirk {
-    /// It snaps a triangle's corners before it clips, and interpolates from those. On a floor that runs
-    /// behind the eye, a subpixel at a far corner is many pixels near by.
-    SnapsBeforeClipping,
-    /// For the nearest texel it keeps a wrapped coordinate in 16 bits, whatever the texture's size.
-    SixteenBitCoordinates,
-    /// With MSAA, it takes each sample's depth from the other side of the pixel's centre, left for right.
-    MirrorsSampleDepth,
-    /// With MSAA, its scissor cuts through the centres of pixels, and not between them.
-    ScissorsThroughCenters,
-    /// The same, for lines.
-    ScissorsLinesThroughCenters,
-    /// A helper invocation leaves a loop as soon as all other invocations have.
-    StrandsHelpers,
-    /// With an anisotropic sampler, it filters over the quad's footprint even for a gather, or a level or gradients
-    /// that are given, and may ignore a bias and the sampler's clamp.
-    AlwaysAnisotropic,
-    /// With MSAA, it corrects all varyings for perspective at one point, though they are interpolated at several.
-    SharesOneW,
-    /// With MSAA, a shader that runs for each sample gets its varyings with the perspective of another place.
-    MisplacesSampleVaryings,
-    /// In a compute shader, it reads cubes and compressed textures wrong.
-    MisreadsInCompute,
-    /// A NaN that is stored to an `f16` texel sets bits of the next channel.
-    SpillsHalfNans,
-    /// It resolves samples only within the last scissor of the pass.
-    ScissorsResolves,
-    /// A filter rounds each texel's weight to the subtexel bits, and not only the fractions whose product that is.
-    RoundsEachWeight,
-    /// A filter cuts decoded sRGB texels to the 8 leading bits of the brightest.
-    TruncatesSrgbTexels,
-    /// A filter takes the least level of a signed texel as under −1, and clamps only its result.
-    ClampsSnormLate,
+/// Whether a device filters with weights that are floats, for each kind of texel.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(super) struct FloatWeights {
+    pub for_srgb: bool,
+    pub for_floats: bool,
 }
-
-const SWIFTSHADER_QUIRKS: [Quirk; 3] =
-    [Quirk::SnapsBeforeClipping, Quirk::SixteenBitCoordinates, Quirk::MirrorsSampleDepth];
-
-const NVIDIA_QUIRKS: [Quirk; 3] =
-    [Quirk::RoundsEachWeight, Quirk::TruncatesSrgbTexels, Quirk::ClampsSnormLate];
 
 /// The precision that a device and its shaders are held to.
 #[derive(Clone, Debug, PartialEq)]
@@ -71,36 +34,38 @@ const NVIDIA_QUIRKS: [Quirk; 3] =
 pub struct Profile {
     name: &'static str,
     /// Vulkan's `subPixelPrecisionBits` is at least 4. Direct3D requires 8.
-    pub(crate) subpixel_bits: u32,
+    pub(super) subpixel_bits: u32,
     /// Vulkan's `subTexelPrecisionBits` is at least 4. Direct3D requires 8.
-    pub(crate) subtexel_bits: u32,
+    pub(super) subtexel_bits: u32,
     /// Vulkan's `mipmapPrecisionBits` is at least 4. A probe draw shows more on Mesa than it declares.
-    pub(crate) mip_bits: u32,
+    pub(super) mip_bits: u32,
     /// Whether the device picks the mip level, which Vulkan lets it estimate. Our shaders compute it.
-    pub(crate) estimates_lod: bool,
+    pub(super) estimates_lod: bool,
     /// How it picks the level, if it does.
-    pub(crate) lod_rule: LodRule,
+    pub(super) lod_rule: LodRule,
     /// How many levels its own sRGB encoder may add to `output_error`.
-    pub(crate) srgb_error: f32,
+    pub(super) srgb_error: f32,
     /// The least and the most that its shaders see of each sRGB level, if a probe has measured that.
-    pub(crate) srgb_decoding: Option<Arc<[[f32; 2]; 256]>>,
+    pub(super) srgb_decoding: Option<Arc<[[f32; 2]; 256]>>,
     /// Whether it snaps corners only for coverage, and interpolates from where they were. Only a probe says so.
-    pub(crate) interpolates_unsnapped: bool,
-    /// Whether it filters sRGB texels, and whether floats, with weights that are floats. Only a probe says so.
-    pub(crate) has_float_weights: [bool; 2],
+    pub(super) interpolates_unsnapped: bool,
+    /// Only a probe finds any.
+    pub(super) float_weights: FloatWeights,
     /// Which kind of derivative gives its mip levels, if a probe has found that.
     pub(crate) implicit_derivatives: DerivativeControl,
     /// Whether colours are blended in an 8-bit sRGB target. Ours are blended in `f16` and encoded by a shader.
-    pub(crate) hardware_srgb: bool,
+    pub(super) hardware_srgb: bool,
     /// How many levels a conversion to 8 bits may be from the exact value.
-    pub(crate) output_error: f32,
-    /// How often one blend rounds to the target's format. Vulkan lets its two products do so, as well as their sum.
-    pub(crate) blend_roundings: f32,
+    pub(super) output_error: f32,
+    /// Whether a blend's two products may be rounded to the target's format in any format, as Vulkan allows.
+    pub(super) rounds_blend_products: bool,
     /// Whether it has the freedoms that cards use, as any driver has that is not known to do without them. Direct3D 11.3,
     /// 7.18.16.2, holds a filter only to the precision of the texture's format, and Vulkan a blend to the target's.
-    pub(crate) is_card: bool,
+    pub(super) is_card: bool,
     pub(crate) depth: DepthStorage,
     quirks: Vec<Quirk>,
+    /// What probes have found of the figures above. They are checked by it, and not narrowed.
+    pub(super) measurements: Measurements,
 }
 
 impl Profile {
@@ -119,13 +84,14 @@ impl Profile {
             srgb_decoding: None,
             implicit_derivatives: DerivativeControl::None,
             interpolates_unsnapped: false,
-            has_float_weights: [false; 2],
+            float_weights: FloatWeights::default(),
             hardware_srgb: true,
             output_error: TRUNCATED_OUTPUT_ERROR,
-            blend_roundings: 1.0,
+            rounds_blend_products: false,
             is_card: true,
             depth: DepthStorage::Forward(24),
-            quirks: NVIDIA_QUIRKS.into(),
+            quirks: Driver::of(Maker::Nvidia).quirks(),
+            measurements: Measurements::default(),
         }
     }
 
@@ -136,7 +102,7 @@ impl Profile {
     pub fn for_subpixel_bits(subpixel_bits: u32) -> Self {
         let any = Self { subpixel_bits, ..Self::any_renderer() };
         if subpixel_bits < 8 {
-            Self { quirks: SWIFTSHADER_QUIRKS.into(), ..any }.at_vulkan_minimums()
+            Self { quirks: Driver::of(Maker::SwiftShader).quirks(), ..any }.at_vulkan_minimums()
         } else {
             any
         }
@@ -152,17 +118,24 @@ impl Profile {
     /// wgpu does not report precision, so this is a table. The name counts where the id is 0, as it is on Metal and
     /// OpenGL. A device that the table lacks gets Vulkan's minimums.
     pub fn for_device(adapter_name: &str, vendor_id: u32, api: Option<Api>) -> Self {
+        Self::for_driver(adapter_name, vendor_id, api, "")
+    }
+
+    /// The same, with the quirks of the version that wgpu's `driver_info` names.
+    #[doc(hidden)]
+    pub fn for_driver(adapter_name: &str, vendor_id: u32, api: Option<Api>, driver_info: &str) -> Self {
+        let maker = Maker::of(adapter_name, vendor_id);
         let depth = if api == Some(Api::OpenGl) { DepthStorage::Remapped } else { DepthStorage::Reversed };
         let card = Self {
             estimates_lod: false,
             hardware_srgb: false,
             depth,
             output_error: DIRECT3D_OUTPUT_ERROR,
-            quirks: Vec::new(),
+            quirks: Driver::new(maker, api, driver_info).quirks(),
             ..Self::any_renderer()
         };
         let software = Self { mip_bits: 8, is_card: false, ..card.clone() };
-        match (Maker::of(adapter_name, vendor_id), api) {
+        match (maker, api) {
             (Maker::Viewproof, _) => Self { name: "Viewproof reference", ..software },
             (Maker::Llvmpipe, _) => Self {
                 name: "Mesa llvmpipe",
@@ -170,9 +143,7 @@ impl Profile {
                 srgb_error: MESA_SRGB_ERROR,
                 ..software
             },
-            (Maker::SwiftShader, _) => {
-                Self { name: "SwiftShader", subpixel_bits: 4, quirks: SWIFTSHADER_QUIRKS.into(), ..software }
-            }
+            (Maker::SwiftShader, _) => Self { name: "SwiftShader", subpixel_bits: 4, ..software },
             // The WebGPU conformance tests found its weights between mip levels off by 0.094.
             (Maker::Amd, Some(Api::Metal) | None) => {
                 Self { name: "AMD on Metal", mip_bits: 3, output_error: TRUNCATED_OUTPUT_ERROR, ..card }
@@ -181,8 +152,7 @@ impl Profile {
                 Self { name: "conforming card", output_error: TRUNCATED_OUTPUT_ERROR, ..card }
             }
             (Maker::Amd, _) => Self { name: "AMD", output_error: TRUNCATED_OUTPUT_ERROR, ..card },
-            (Maker::Nvidia, _) => Self { name: "Direct3D 11 class", quirks: NVIDIA_QUIRKS.into(), ..card },
-            (Maker::OtherDirect3d11, _) | (_, Some(Api::Direct3d)) => {
+            (Maker::Nvidia | Maker::OtherDirect3d11, _) | (_, Some(Api::Direct3d)) => {
                 Self { name: "Direct3D 11 class", ..card }
             }
             (Maker::Unknown, _) => {
@@ -192,33 +162,7 @@ impl Profile {
     }
 
     fn at_vulkan_minimums(self) -> Self {
-        Self { subtexel_bits: 4, output_error: VULKAN_OUTPUT_ERROR, blend_roundings: 3.0, ..self }
-    }
-
-    /// How many levels a write of linear light to 8-bit sRGB may be from the exact value.
-    #[cfg(feature = "scenes")]
-    pub(crate) fn srgb_output_error(&self) -> f32 {
-        self.output_error + if self.hardware_srgb { self.srgb_error } else { 0.0 }
-    }
-
-    /// How often one blend in `f16` rounds. NVIDIA's cuts the factor, the product and the sum.
-    #[cfg(feature = "scenes")]
-    pub(crate) fn half_blend_roundings(&self) -> f32 {
-        if self.is_card { 3.0 } else { self.blend_roundings }
-    }
-
-    /// The share of a filter's weight that may fall on other texels than it should, if it mixes along so many axes.
-    ///
-    /// The whole weight is split in two along each axis in turn. The first split is exact, and each other is rounded.
-    pub(crate) fn misplaced_weight(&self, axes: u32) -> f32 {
-        let rounded_splits =
-            if self.has(Quirk::RoundsEachWeight) { (1u32 << axes).saturating_sub(2) } else { 0 };
-        rounded_splits as f32 * step(self.subtexel_bits) / 2.0
-    }
-
-    /// The share of its brightest sRGB texel that a filter may lose.
-    pub(crate) fn srgb_loss(&self) -> f32 {
-        if self.has(Quirk::TruncatesSrgbTexels) { TRUNCATED_SRGB_LOSS } else { 0.0 }
+        Self { subtexel_bits: 4, output_error: VULKAN_OUTPUT_ERROR, rounds_blend_products: true, ..self }
     }
 
     /// The same device, with shaders that are not Viewproof's: as [`Profile::any_renderer`] describes.
@@ -252,13 +196,6 @@ impl Profile {
         Self { depth, ..self }
     }
 
-    /// With an allowance that only some versions of a driver need.
-    #[doc(hidden)]
-    pub fn with(mut self, quirk: Quirk) -> Self {
-        self.quirks.push(quirk);
-        self
-    }
-
     /// What the probes have found, in words.
     #[doc(hidden)]
     pub fn probed(&self) -> [(&'static str, String); 5] {
@@ -268,8 +205,8 @@ impl Profile {
             DerivativeControl::Fine => "a level for each pixel",
             DerivativeControl::None => "a level from any row and column",
         };
-        let [srgb, floats] =
-            self.has_float_weights.map(|are_floats| either(are_floats, "floats", "fixed point"));
+        let srgb = either(self.float_weights.for_srgb, "floats", "fixed point");
+        let floats = either(self.float_weights.for_floats, "floats", "fixed point");
         [
             ("mip level", self.lod_rule.to_string()),
             ("quads", quads.into()),
@@ -289,6 +226,7 @@ impl Profile {
         ]
     }
 
+    /// Whether its driver breaks the rules in this way.
     pub(crate) fn has(&self, quirk: Quirk) -> bool {
         self.quirks.contains(&quirk)
     }
@@ -336,17 +274,6 @@ impl Profile {
     }
 }
 
-/// One step of a number with this many fractional bits.
-pub(crate) fn step(bits: u32) -> f32 {
-    1.0 / (1u32 << bits.min(31)) as f32
-}
-
-/// The relative error of one `f32` rounding.
-pub(crate) const ROUNDING: f32 = f32::EPSILON / 2.0;
-
-/// The relative error of a write to `f16`. Vulkan lets it round either way, so this is a whole step.
-pub(crate) const HALF_STEP: f32 = 1.0 / 1024.0;
-
 /// Direct3D lets a conversion to 8 bits be this many levels from the exact value.
 pub(crate) const DIRECT3D_OUTPUT_ERROR: f32 = 0.6;
 
@@ -355,31 +282,7 @@ pub(crate) const DIRECT3D_OUTPUT_ERROR: f32 = 0.6;
 const TRUNCATED_OUTPUT_ERROR: f32 = 0.63;
 
 /// Vulkan allows either neighbouring level, so all but a whole one.
-pub(crate) const VULKAN_OUTPUT_ERROR: f32 = 0.999;
+pub(super) const VULKAN_OUTPUT_ERROR: f32 = 0.999;
 
 /// Mesa approximates the curve, and gives 187 for 0.5, where 187.52 is exact. A probe draw holds it to this.
 const MESA_SRGB_ERROR: f32 = 0.1;
-
-/// Direct3D lets a decoded sRGB texel be this many levels from the stored one.
-pub(crate) const SRGB_DECODE_LEVELS: f32 = 0.5;
-
-/// NVIDIA drops a step of 1 where the brightest texel's 8 bits are from 128, and of 2 where they are from 240.
-const TRUNCATED_SRGB_LOSS: f32 = 1.0 / 120.0;
-
-/// How far off a filter's weight may be for a probe to take it for a float.
-pub(crate) const FLOAT_WEIGHT_ERROR: f32 = 1.0 / 16384.0;
-
-/// The resolve's three sums and its write may each round in `f16`.
-pub(crate) const RESOLVE_ROUNDINGS: f32 = 4.0;
-
-/// The least and the most levels that a colour in this range may be written as. Dropping the fraction gives the byte.
-#[cfg(feature = "scenes")]
-#[inline(always)]
-pub(crate) fn levels_between<L: Lanes>(low: [L; 4], high: [L; 4], tolerance: L) -> [[L; 4]; 2] {
-    let ends = [low, high];
-    let [low, high] = each!(end in 2 => each!(c in 4 => if c < 3 { srgb::level(ends[end][c]) } else { ends[end][c].clamp(0.0, 1.0).scale(255.0) }));
-    [
-        each!(c in 4 => (tolerance - low[c]).floor().scale(-1.0).clamp(0.0, 255.0)),
-        each!(c in 4 => (high[c] + tolerance).min(tolerance.constant(255.0))),
-    ]
-}

@@ -47,6 +47,14 @@ pub(crate) struct Group {
     pub exactly_one: bool,
 }
 
+impl Group {
+    /// Whether the triangle with this place among those given is in the group.
+    pub fn holds(&self, member: usize) -> bool {
+        debug_assert!(member < MAX_TRIANGLES);
+        self.members >> member & 1 == 1
+    }
+}
+
 /// A triangle at one pixel. Two corners with equal `K` land on one point.
 pub(crate) struct Member<K> {
     /// Clockwise.

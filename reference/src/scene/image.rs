@@ -9,9 +9,8 @@ use viewproof_core::{Fault, Rect, Size};
 
 use super::texture::Texels;
 use crate::number::{Branching, Lanes, Number, each, srgb, zip};
+use crate::precision::texel::SHADER_DECODING_ERROR;
 
-/// A shader's sRGB decoding is a power, which WGSL lets be off by this share, summed over its steps.
-const DECODING_ERROR: f32 = 1e-5;
 /// A filter's position that is uncertain by this many texels could give anything.
 const WIDEST_FOOTPRINT: f32 = 6.0;
 
@@ -191,7 +190,8 @@ impl<'a> Input<'a> {
     pub fn load<N: Branching>(&self, pixel: [N::Exact; 2]) -> [N; 4] {
         let pixel = self.within(pixel);
         if N::IS_INTERVAL {
-            let [low, high] = each!(end in 2 => self.ends[end].numbers(pixel, Some([-DECODING_ERROR, DECODING_ERROR][end])));
+            let low = self.ends[0].numbers(pixel, Some(-SHADER_DECODING_ERROR));
+            let high = self.ends[1].numbers(pixel, Some(SHADER_DECODING_ERROR));
             return zip(low, high, N::between);
         }
         let numbers = self.ends[0].numbers(pixel, None);

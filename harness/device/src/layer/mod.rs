@@ -30,7 +30,7 @@ use viewproof_reference::private as engine;
 
 since_31! {
     mod replay;
-    pub use self::driver::profile_for;
+    pub use self::driver::{measure_precision, profile_for};
     pub use self::replay::read_capture;
 }
 pub use self::faults::simulate;

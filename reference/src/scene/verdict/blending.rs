@@ -16,6 +16,7 @@ use super::case::{Bounded, Case};
 use crate::number::{
     Interval, LANES, LaneSet, Lanes, NonNegative, Number, Rgba, Signed, Wide, each, lanes_of, set_lanes,
 };
+use crate::precision::blend::carried_levels;
 use crate::precision::coverage::Coverage;
 use crate::precision::cuts::Candidate;
 use crate::precision::seams::Group;
@@ -71,10 +72,7 @@ impl<L: Lanes> Blended<L> {
             over
         };
         self.writes = L::select(may_pass, self.writes.offset(1.0), self.writes);
-        // A blend reads what the last write rounded, which may cost a level. If a share t of that shows through, the
-        // sRGB curve leaves at most t^0.42 of the error, and 4√t is more. So an opaque fragment starts afresh.
-        let shows = color[3].low.complement().max(color[3].low.constant(0.0)).sqrt().scale(4.0);
-        let carried = self.carried_levels.offset(1.0) * shows.min(shows.constant(1.0));
+        let carried = carried_levels(self.carried_levels, color[3].low);
         let either = L::select(may_pass, carried.max(self.carried_levels), self.carried_levels);
         self.carried_levels = L::select(passes, carried, either);
         if writes_depth {

@@ -10,8 +10,8 @@ use super::shader::{self, Fragment, Shader};
 use crate::number::{
     Interval, LANES, LaneSet, NonNegative, Number, Rgba, Signed, Wide, each, lanes_of, set_lanes,
 };
-use crate::precision::fragment::{InterpolationError, VARYING_ROUNDINGS};
-use crate::precision::profile::{Profile, ROUNDING};
+use crate::precision::Profile;
+use crate::precision::fragment::{InterpolationError, varying_error};
 use crate::raster::{PixelBlock, Triangles, Varying};
 use crate::scene::shading::builtin::shade::{self, SurfaceInputs};
 use crate::scene::shading::builtin::{BuiltIn, COLOR, NORMAL, POSITION, UVS};
@@ -127,7 +127,7 @@ fn run_shader<S: Simd>(
                 .high()
                 + shift.abs()
                 + eye[axis].abs();
-            let error = VARYING_ROUNDINGS * ROUNDING * size;
+            let error = varying_error(size);
             shader::Interval::dot(in_object, [x, y, z]) + shift + shader::Interval::new(-error, error)
         };
         let color = shader(&Fragment {

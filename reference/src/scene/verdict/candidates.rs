@@ -5,7 +5,7 @@ use fearless_simd::prelude::*;
 use super::case::{Bounded, Case};
 use crate::number::{LaneSet, NonNegative, Wide};
 use crate::precision::coverage::{BandFilter, Coverage, CoverageBounds, for_each_piece};
-use crate::precision::cuts::{Candidate, Cuts};
+use crate::precision::cuts::{Candidate, Clipper, Cuts};
 use crate::precision::seams::{self, Group, Member};
 use crate::raster::{Bins, Tile};
 use crate::scene::output::PassLayer;
@@ -30,7 +30,8 @@ pub(super) fn for_each_candidate<'a, P: Bounded>(
         |triangle| {
             let program = case.pass.program_of(triangle);
             let error = &case.errors[triangle.draw as usize];
-            for_each_piece((program, error), triangle, (program, case.pass.volume, tile), cuts, &mut visit);
+            let clipper = Clipper { vertices: program, volume: case.pass.volume };
+            for_each_piece(program, error, triangle, clipper, tile, cuts, &mut visit);
         },
     );
 }

@@ -4,9 +4,9 @@ use fearless_simd::Simd;
 
 use super::evidence::Evidence;
 use crate::number::{LaneSet, NonNegative, Rgba, Wide};
+use crate::precision::Profile;
 use crate::precision::errors::DrawError;
 use crate::precision::fragment::InterpolationError;
-use crate::precision::profile::Profile;
 use crate::raster::{PixelBlock, Triangles};
 use crate::scene::pass::RenderPass;
 use crate::scene::shading::DrawProgram;

@@ -145,8 +145,7 @@ impl Contenders {
             let members: Vec<_> =
                 on_an_edge().map(|stratum| &triangles[stratum.triangles[lane] as usize]).collect();
             for group in seam_groups(case, &members, block.pixel(lane)) {
-                let in_group =
-                    on_an_edge().enumerate().filter(|(member, _)| group.members >> member & 1 == 1);
+                let in_group = on_an_edge().enumerate().filter(|(member, _)| group.holds(*member));
                 floor[lane] = floor[lane]
                     .max(in_group.map(|(_, stratum)| stratum.depth[0][lane]).fold(f32::MAX, f32::min));
             }

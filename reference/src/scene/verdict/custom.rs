@@ -54,7 +54,7 @@ impl CustomBounds {
                         let range = wave
                             .get(shader.outputs[c].register, lane)
                             .floats()
-                            .filter(|_| wave.discarded[1] >> lane & 1 == 0);
+                            .filter(|_| !wave.is_discarded(lane).may_hold());
                         range.map_or(Interval::new(0.0, 1.0), |range| {
                             Interval::new(range.low.clamp(0.0, 1.0), range.high.clamp(0.0, 1.0))
                         })

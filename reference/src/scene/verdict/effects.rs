@@ -7,7 +7,8 @@ use viewproof_core::backend::ImageData;
 use super::marks::Marks;
 use super::ranges::Ranges;
 use crate::number::{Interval, zip};
-use crate::precision::profile::{Profile, levels_between};
+use crate::precision::Profile;
+use crate::precision::texel::levels_between;
 
 impl Ranges {
     pub fn of_effect(
@@ -23,7 +24,7 @@ impl Ranges {
         };
         let (pixels, marks) = ((0..size.area()).into_par_iter().map(ends), vec![Marks::DRAWN; size.area()]);
         if !writes_floats {
-            let levels = profile.srgb_output_error();
+            let levels = profile.picture_error();
             let (low, high) = pixels
                 .map(|(low, high)| {
                     levels_between(low, high, levels).map(|end| end.map(|level| level as u8)).into()

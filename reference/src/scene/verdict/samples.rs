@@ -6,7 +6,9 @@ use viewproof_core::srgb;
 use super::marks::Marks;
 use super::ranges::Ranges;
 use crate::number::zip;
-use crate::precision::profile::{HALF_STEP, Profile, RESOLVE_ROUNDINGS, levels_between};
+use crate::precision::Profile;
+use crate::precision::blend::{LIGHT_TARGET, resolve_error};
+use crate::precision::texel::levels_between;
 use crate::raster;
 
 impl Ranges {
@@ -16,11 +18,12 @@ impl Ranges {
         let tables = [-0.5, 0.5].map(|outwards| -> [[f32; 2]; 256] {
             std::array::from_fn(|level| {
                 let encoded = ((level as f64 + outwards) / 255.0).clamp(0.0, 1.0);
-                [srgb::to_linear(encoded), encoded]
-                    .map(|light| light as f32 * (1.0 + 2.0 * outwards as f32 * RESOLVE_ROUNDINGS * HALF_STEP))
+                [srgb::to_linear(encoded), encoded].map(|light| {
+                    light as f32 * (1.0 + 2.0 * outwards as f32 * resolve_error(LIGHT_TARGET, 1.0))
+                })
             })
         });
-        let levels = profile.srgb_output_error();
+        let levels = profile.picture_error();
         let pixels = self.low.par_iter_mut().zip(&mut self.high).zip(&mut self.marks).enumerate();
         pixels.for_each(|(index, ((low, high), marks))| {
             let ends = [

@@ -6,15 +6,17 @@
 use viewproof_core::model::Filter;
 
 use crate::number::{Interval, Lanes, NonNegative, Number, Signed, each};
+use crate::precision::arithmetic::step;
 use crate::precision::fragment::InterpolationError;
-use crate::precision::profile::{DIRECT3D_OUTPUT_ERROR, Profile, Quirk, SRGB_DECODE_LEVELS, step};
+use crate::precision::lod::last_magnified_level;
+use crate::precision::profile::DIRECT3D_OUTPUT_ERROR;
+use crate::precision::texel::{SRGB_DECODE_LEVELS, srgb_slope};
+use crate::precision::{Profile, Quirk};
 use crate::raster::Varying;
 use crate::scene::texture::{FULL, Texels, nearest};
 
 /// A box of more cells than this a side gets the extremes of the whole texture.
 const MAX_CELLS: f32 = 8.0;
-/// The error of our own logarithm, and of WGSL's, in levels.
-const LOGARITHM_ERROR: f32 = 0.0005;
 
 type Texel<L> = [Interval<L>; 4];
 
@@ -52,15 +54,17 @@ pub(crate) fn sample<L: Lanes>(
     profile: &Profile,
 ) -> [NonNegative<L>; 4] {
     let (sampler, zero) = (texels.sampler, lookup.footprint.low.constant(0.0));
-    let lod = if texels.needs_lod() { lod(lookup.footprint, profile) } else { Interval::exact(zero) };
+    let lod =
+        if texels.needs_lod() { profile.level_of_length(lookup.footprint) } else { Interval::exact(zero) };
     let mut levels = lod.clamp(0.0, texels.last_level());
     if sampler.mip == Some(Filter::Nearest) {
         levels = Interval::new(levels.low.offset(0.5).floor(), levels.high.offset(0.5).floor());
     }
-    // OpenGL goes on magnifying up to half a level, for this one pair of filters.
-    let late_switch =
-        sampler.mip.is_some() && (sampler.magnify, sampler.minify) == (Filter::Linear, Filter::Nearest);
-    let magnified = lookup.active & lod.low.at_most(zero.offset(if late_switch { 0.5 } else { 0.0 }));
+    let switch = match sampler.mip {
+        Some(_) => last_magnified_level(sampler.magnify == Filter::Linear, sampler.minify == Filter::Linear),
+        None => 0.0,
+    };
+    let magnified = lookup.active & lod.low.at_most(zero.offset(switch));
     let same_filter = sampler.magnify == sampler.minify;
     let minified = if same_filter { lookup.active } else { lookup.active & zero.below(lod.high) };
 
@@ -78,7 +82,7 @@ pub(crate) fn sample<L: Lanes>(
     // The nearest texel is not worked on, so it loses nothing.
     let filters =
         [sampler.magnify, sampler.minify, sampler.mip.unwrap_or(Filter::Nearest)].contains(&Filter::Linear);
-    let filter_levels = if filters && profile.is_card { DIRECT3D_OUTPUT_ERROR } else { 0.0 };
+    let filter_levels = if filters && profile.rounds_filters() { DIRECT3D_OUTPUT_ERROR } else { 0.0 };
     let misplaced_weight = if filters && is_rough(profile) {
         let mixes_levels = zero.below(levels.high.scale(f32::from(sampler.mip == Some(Filter::Linear))));
         let [bilinear, trilinear] =
@@ -91,9 +95,7 @@ pub(crate) fn sample<L: Lanes>(
         // A power of two, so nothing is rounded.
         let Interval { low, high, .. } = Interval::select(lookup.active, texel[c], Interval::exact(zero));
         let stored = Interval::<L>::new(low.scale(1.0 / FULL), high.scale(1.0 / FULL));
-        // sRGB decodes as ((s + 0.055) / 1.055)^2.4, whose slope is 2.275 × linear^0.58, so under 2.3 × √linear.
-        // That is concave, so it holds after filtering too.
-        let slope = if c < 3 { stored.high.sqrt().scale(2.3).max(zero.offset(1.0 / 12.92)) } else { zero.offset(1.0) };
+        let slope = if c < 3 { srgb_slope(stored.high) } else { zero.offset(1.0) };
         let error_levels = filter_levels + if c < 3 { SRGB_DECODE_LEVELS } else { 0.0 };
         // Filters may work in 16-bit fixed point, with a rounding at each of their steps.
         let mut filtered = stored.widened(slope.scale(error_levels / 255.0).offset(4.0 / FULL));
@@ -111,21 +113,6 @@ pub(crate) fn sample<L: Lanes>(
 /// Whether a filter's error depends on the extremes of the texels that it reads.
 fn is_rough(profile: &Profile) -> bool {
     profile.has(Quirk::RoundsEachWeight) || profile.has(Quirk::TruncatesSrgbTexels)
-}
-
-/// The level of detail, before it is clamped.
-#[inline(always)]
-fn lod<L: Lanes>(footprint: Interval<L>, profile: &Profile) -> Interval<L> {
-    let footprint = footprint.max(footprint.constant(1e-6));
-    let error = step(profile.mip_bits) + LOGARITHM_ERROR;
-    if !profile.estimates_lod {
-        return Interval::new(footprint.low.log2().offset(-error), footprint.high.log2().offset(error));
-    }
-    let (rule, [below, above]) = (&profile.lod_rule, profile.lod_rule.error);
-    Interval::new(
-        rule.of_length(footprint.low).offset(-below - error),
-        rule.of_length(footprint.high).offset(above + error),
-    )
 }
 
 #[inline(always)]
@@ -187,7 +174,7 @@ fn over_cells<L: Lanes>(
     let span = each!(axis in 2 => {
         let Interval { low, high, .. } = lookup.uv[axis];
         let texels = Interval::<L>::new((low * layout[axis]).offset(-0.5), (high * layout[axis]).offset(-0.5));
-        texels.widened(layout[axis].scale(coordinate_step).offset(step(profile.subtexel_bits)))
+        texels.widened(layout[axis].scale(coordinate_step).offset(profile.fixed_point_weight_steps().texel))
     });
     let first = each!(axis in 2 => span[axis].low.floor());
     let further = each!(axis in 2 => span[axis].high.floor() - first[axis]);

@@ -21,9 +21,10 @@ use super::contenders::Contenders;
 use super::evidence::Observed;
 use super::marks::Marks;
 use super::prepared::{Colors, Prepared};
-use crate::number::{Interval, LaneSet, Lanes, NonNegative, Number, Signed, Wide, each, lanes_of};
+use crate::number::{Interval, LaneSet, Lanes, NonNegative, Signed, Wide, each, lanes_of};
+use crate::precision::blend::AccumulatedError;
 use crate::precision::cuts::{Candidate, Cuts};
-use crate::precision::profile::{HALF_STEP, RESOLVE_ROUNDINGS, levels_between, step};
+use crate::precision::texel::levels_between;
 use crate::raster::{BLOCKS, Bins, Mixed, PixelBlock, Tile, pack};
 use crate::scene::output::{self, PassLayer};
 use crate::scene::pass::End;
@@ -188,9 +189,7 @@ impl<'a, S: Simd, P: Bounded> TileJudge<'a, S, P> {
             let start = Blended::starting_at(self.contenders.depth(simd, block));
             (layers[0].blocks[block.index], layers[1].blocks[block.index]) = (start, start);
         }
-        // Vulkan lets a fragment be converted to the target's format before it is blended: half a level, or half a step.
-        let alpha_step =
-            Wide::splat(simd, if case.profile.hardware_srgb { step(9) } else { HALF_STEP / 2.0 });
+        let alpha_error = Wide::splat(simd, case.profile.source_alpha_error());
         for (which, layer) in PassLayer::BLENDED.into_iter().zip(layers) {
             for_each_candidate(
                 case,
@@ -223,7 +222,7 @@ impl<'a, S: Simd, P: Bounded> TileJudge<'a, S, P> {
                             };
                             flat_color = program.is_flat().then_some(color);
                             apply_alpha_mask(&mut coverage, program, color[3]);
-                            color[3] = widened_alpha(color[3], alpha_step);
+                            color[3] = widened_alpha(color[3], alpha_error);
                             layer.add(block, &coverage, &color, index, case.pass.layers_write_depth);
                             self.blended[block.index] |= coverage.maybe;
                             if has_planes {
@@ -256,7 +255,7 @@ impl<'a, S: Simd, P: Bounded> TileJudge<'a, S, P> {
         // Kept apart, each layer stores its own alpha, and rounds it at each write.
         let [a, f] = each!(i in 2 => {
             let Blended { color: [r, g, b, a], writes, .. } = *[alpha, fluid][i];
-            [r, g, b, widened_alpha(a, writes.scale(self.case.profile.half_blend_roundings() * HALF_STEP / 2.0))]
+            [r, g, b, widened_alpha(a, self.case.profile.layer_alpha_error(writes))]
         });
         // Where the two depths overlap, either order is allowed.
         let mut color = [Interval::empty(writes); 4];
@@ -272,9 +271,6 @@ impl<'a, S: Simd, P: Bounded> TileJudge<'a, S, P> {
     }
 
     /// Widens a range of light by what storing it may round away, and writes it as levels.
-    ///
-    /// Our wgpu backend keeps light in `f16`, whose error is a share of the value, and encodes it once. A target in 8-bit
-    /// sRGB loses up to a level at each write instead.
     #[inline(always)]
     fn write_bounds(
         &self,
@@ -289,17 +285,8 @@ impl<'a, S: Simd, P: Bounded> TileJudge<'a, S, P> {
             Some(layers) => self.composite(opaque, each!(i in 2 => &layers[i].blocks[block.index])),
             None => (opaque, [zero; 2]),
         };
-        // Each write rounds the running total. The opaque layer and the fragments' own conversion add one each.
-        let resolve = if self.case.pass.multisampled { RESOLVE_ROUNDINGS } else { 0.0 };
-        let profile = self.case.profile;
-        let (share, levels) = if profile.hardware_srgb {
-            // A blend's own products may each cost a level too.
-            let roundings = writes.scale(profile.blend_roundings);
-            (zero, (carried_levels + roundings - writes).offset(profile.srgb_output_error()))
-        } else {
-            let roundings = writes.scale(profile.half_blend_roundings());
-            (roundings.offset(2.0 + resolve).scale(HALF_STEP), zero.offset(profile.output_error))
-        };
+        let AccumulatedError { share, levels } =
+            self.case.profile.accumulated_error(writes, carried_levels, self.case.pass.multisampled);
         let (low, high) = (
             each!(c in 4 => color[c].low - color[c].low * share),
             each!(c in 4 => color[c].high + color[c].high * share),

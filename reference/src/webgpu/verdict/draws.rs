@@ -18,9 +18,6 @@ use crate::webgpu::render::varyings::VaryingLayout;
 use crate::webgpu::render::vertices::{Fetched, Indices, VertexStage};
 use crate::webgpu::shader::{LANES, Signal, first_lanes};
 
-/// How far a line's pixels may lie from the reference's parallelogram. That holds a rectangle, and Bresenham's rule.
-const LINE_FREEDOM: f32 = 0.75;
-
 /// What the verdict knows of a [`ShadedDraw`].
 pub(super) struct DrawBounds {
     /// Each vertex's position and varyings, as its row has them.
@@ -148,12 +145,8 @@ impl DrawBounds {
             error.viewport = [[left, left + width - 1.0], [top, top + height - 1.0]];
         }
         let topology = draw.pipeline.primitive.topology;
-        error.fixed += if topology.is_triangles() || topology == PrimitiveTopology::PointList {
-            0.0
-        } else {
-            LINE_FREEDOM
-        };
-        error
+        let is_line = !topology.is_triangles() && topology != PrimitiveTopology::PointList;
+        if is_line { error.of_line() } else { error }
     }
 
     /// Whether no device clips the vertex by the near or the far plane.

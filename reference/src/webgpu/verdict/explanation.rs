@@ -26,20 +26,17 @@ impl Wrong {
     pub fn new(
         plane: &Plane<'_>,
         slot: Option<usize>,
-        (pixel, sample): ([i32; 2], usize),
-        (got, allowed): ([u32; 4], [Bound; 4]),
+        pixel: [i32; 2],
+        sample: usize,
+        got: [u32; 4],
+        allowed: [Bound; 4],
         surface: Option<&Surface<'_>>,
     ) -> Self {
         let expected = surface.map_or("no draw".into(), |Surface { draw, candidate, .. }| {
             let kind = match draw.pipeline.primitive.topology {
                 PrimitiveTopology::PointList => "point",
-                topology => {
-                    if topology.is_triangles() {
-                        "triangle"
-                    } else {
-                        "line"
-                    }
-                }
+                PrimitiveTopology::LineList | PrimitiveTopology::LineStrip => "line",
+                PrimitiveTopology::TriangleList | PrimitiveTopology::TriangleStrip => "triangle",
             };
             format!("draw {}, {kind} {}", draw.number, draw.primitive_index(candidate.triangle.number))
         });

@@ -7,14 +7,16 @@ use super::render::Case;
 use super::shading::Quad;
 use super::surfaces::Surface;
 use crate::number::{Interval, each};
+use crate::precision::Quirk;
 use crate::precision::fragment::InterpolationError;
-use crate::precision::profile::Quirk;
 use crate::raster::{Alone, Triangles};
 use crate::webgpu::render::quads::sample_offset;
 use crate::webgpu::shader::{Port, Signal};
 
-/// How far from a triangle a helper's centre may lie, in either axis, and a centre whose sample is covered.
-const OUTSIDE: [f32; 2] = [1.5, 0.375];
+/// How far from a triangle a helper's centre may lie, in either axis.
+const HELPER_DISTANCE: f32 = 1.5;
+/// How far a pixel's centre lies from its samples, in either axis.
+pub(super) const SAMPLE_DISTANCE: f32 = 0.375;
 
 /// One pixel of a quad.
 pub(super) struct Inputs<'a> {
@@ -37,8 +39,8 @@ impl<'a> Inputs<'a> {
             .sources(triangle.number)
             .map(|vertex| case.bounds[triangle.draw as usize].row(vertex));
         let center = each!(axis in 2 => (quad.origin[axis] + (pixel as i32 >> axis & 1)) as f32);
-        let outside = f32::from(quad.coverage[pixel][0] == 0) * OUTSIDE[0]
-            + f32::from(case.framebuffer.samples > 1) * OUTSIDE[1];
+        let outside = f32::from(!quad.covers[pixel].may_hold()) * HELPER_DISTANCE
+            + f32::from(case.framebuffer.samples > 1) * SAMPLE_DISTANCE;
         Self {
             case,
             surface,
@@ -146,10 +148,7 @@ impl<'a> Inputs<'a> {
                 let inv_w = if samples > 1 { self.anywhere().inv_w() } else { self.at_center.inv_w() };
                 inv_w.widened(inv_w.high * self.w_share()).into()
             }
-            (Signal::BuiltIn(BuiltIn::FrontFacing), _) => {
-                let [front, back] = surface.faces();
-                if front && back { Bound::EITHER } else { Bound::exact(front.into()) }
-            }
+            (Signal::BuiltIn(BuiltIn::FrontFacing), _) => surface.is_front().into(),
             (Signal::BuiltIn(BuiltIn::PrimitiveIndex), _) => {
                 Bound::exact(surface.draw.primitive_index(triangle.number))
             }
@@ -168,9 +167,10 @@ impl<'a> Inputs<'a> {
         let (coverage, [near, far]) = (&self.surface.coverage, self.surface.draw.depth_range);
         let steepness = coverage.depth.slope[0].abs() + coverage.depth.slope[1].abs();
         let away = f32::from(self.case.framebuffer.samples > 1) * 0.5
-            + 3.0 * OUTSIDE[0] * coverage.error.slope_error;
+            + 3.0 * HELPER_DISTANCE * coverage.error.slope_error;
         let depth = coverage.depth_at(center, coverage.inv_w_at(center)).widened(steepness * away);
-        let [unbiased, biased] = self.surface.placed([depth.low, depth.high]);
+        let unbiased = self.surface.viewport_depth(Range::new(depth.low, depth.high));
+        let biased = self.surface.biased_depth(unbiased);
         unbiased.hull(biased).hull(biased.within(near, far)).into()
     }
 }

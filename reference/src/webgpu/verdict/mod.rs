@@ -3,9 +3,10 @@
 //! The reference's memory holds what the device really had before the command, so ranges never grow from pass to pass.
 //! Afterwards it is given what the device wrote.
 //!
-//! A render pass goes through `draws`, and then for each `tile` through `surfaces`, `shading` and `merger`.
+//! A render pass goes through `draws`, and then for each `tile` through `surfaces`, `shading`, `merger` and `blender`.
 //! `stores` has dispatches and all else that shaders write, and `explanation` says what is wrong with a picture.
 
+mod blender;
 mod draws;
 mod explanation;
 mod inputs;

@@ -6,12 +6,14 @@ use wgpu_types::ColorWrites;
 
 use super::draws::{self, DrawBounds};
 use super::explanation::{self, PixelRecord, Wrong};
+use super::inputs::SAMPLE_DISTANCE;
 use super::interpreter::{Format, Writes};
 use super::planes::Planes;
 use super::tile::TileJudge;
+use super::viewport::PixelSpan;
 use super::{PassVerdict, Seen, Wanted, stores};
 use crate::precision::errors::DEPTH_MARGIN;
-use crate::precision::profile::{Profile, Quirk};
+use crate::precision::{Profile, Quirk};
 use crate::raster::{Bins, Dilation, TILE, Tile, TriangleRun, Volume};
 use crate::webgpu::command::{PassCommand, PassState, RenderTargets};
 use crate::webgpu::error::ExecutionError;
@@ -28,8 +30,8 @@ pub(super) struct Case<'a> {
     pub bounds: &'a [DrawBounds],
     pub bins: &'a Bins,
     pub volume: Volume,
-    /// The first and last column and row that the device resolves, if that may not be all.
-    pub resolved_within: Option<[[i32; 2]; 2]>,
+    /// The pixels that the device resolves, if that may not be all.
+    pub resolved_within: Option<PixelSpan>,
     /// The number of a draw to do without, to see whether the device did.
     pub left_out: Option<u32>,
     /// The colour slot whose ranges are kept for each pixel.
@@ -62,7 +64,10 @@ impl<'a> Case<'a> {
 
     /// With the sample that lies farthest to the side, for the error terms.
     pub fn error_volume(&self) -> Volume {
-        Volume { sample: if self.framebuffer.samples > 1 { [0.375, 0.0] } else { [0.0; 2] }, ..self.volume }
+        Volume {
+            sample: if self.framebuffer.samples > 1 { [SAMPLE_DISTANCE, 0.0] } else { [0.0; 2] },
+            ..self.volume
+        }
     }
 }
 
@@ -164,7 +169,7 @@ pub(super) fn judge(
 }
 
 /// That of the last draw, since the driver is given state only as it is used.
-fn last_scissor(commands: &[PassCommand]) -> Option<[[i32; 2]; 2]> {
+fn last_scissor(commands: &[PassCommand]) -> Option<PixelSpan> {
     let mut last = None;
     PassState::default().walk(commands, &mut |state, command| {
         if matches!(command, PassCommand::Draw(_) | PassCommand::DrawIndirect(_)) {
@@ -172,7 +177,7 @@ fn last_scissor(commands: &[PassCommand]) -> Option<[[i32; 2]; 2]> {
         }
     });
     last.map(|[x, y, width, height]| {
-        [[x, x + width], [y, y + height]].map(|[first, end]| [first as i32, end as i32 - 1])
+        PixelSpan([[x, x + width], [y, y + height]].map(|[first, end]| [first as i32, end as i32 - 1]))
     })
 }
 

@@ -3,7 +3,7 @@
 use smallvec::SmallVec;
 
 use super::inputs::Inputs;
-use super::interpreter::{Affine, Bound, BoundedWave, Domain, Range, Reach, Writes};
+use super::interpreter::{Affine, Bound, BoundedWave, Certainty, Domain, Range, Reach, Writes};
 use super::render::Case;
 use super::surfaces::Surface;
 use crate::number::each;
@@ -22,16 +22,15 @@ pub(super) struct Quad {
     pub origin: [i32; 2],
     /// The one that it is shaded for, if the shader runs for each.
     pub sample: Option<usize>,
-    /// For each pixel, the samples that the surface may cover, and those that it must.
-    pub coverage: [[u8; 2]; 4],
+    /// For each pixel, whether the surface covers any of its samples.
+    pub covers: [Certainty; 4],
 }
 
 /// What one invocation may have given.
 #[derive(Clone, Default)]
 pub(super) struct Shaded {
     outputs: SmallVec<[(Register, Bound); 4]>,
-    /// Whether it must have been discarded, and whether it may.
-    pub discarded: [bool; 2],
+    pub is_discarded: Certainty,
 }
 
 impl Shaded {
@@ -47,8 +46,12 @@ impl Shaded {
         let of_output = |&(_, bound): &(Register, Bound)| {
             if bound.word().is_some() { 0.0 } else { bound.finite().map_or(f32::MAX, of_range) }
         };
-        let doubt = f32::from(self.discarded == [false, true]);
-        if self.discarded[0] { 0.0 } else { self.outputs.iter().map(of_output).fold(doubt, f32::max) }
+        let widest = self.outputs.iter().map(of_output).fold(0.0, f32::max);
+        match self.is_discarded {
+            Certainty::Never => widest,
+            Certainty::Maybe => widest.max(1.0),
+            Certainty::Always => 0.0,
+        }
     }
 }
 
@@ -93,14 +96,16 @@ impl Shading {
             for indices in of_draw.chunks(QUADS) {
                 self.invocations = self.invocations.wrapping_add(LANES as u32);
                 let results =
-                    run(&mut self.plain, (case, surfaces), &batch(indices), self.invocations, &mut reach);
-                indices.iter().zip(results).for_each(|(&index, result)| self.results[index] = result);
+                    run(&mut self.plain, case, surfaces, &batch(indices), self.invocations, &mut reach);
+                for (&index, result) in indices.iter().zip(results) {
+                    self.results[index] = result;
+                }
             }
             let is_of_floats =
                 case.color_format(0).is_some_and(|format| format.codec.encoding == Encoding::Float);
             let looseness = |quad: &Quad, results: &[Shaded; 4]| {
                 (0..4)
-                    .filter(|&pixel| quad.coverage[pixel][0] != 0)
+                    .filter(|&pixel| quad.covers[pixel].may_hold())
                     .map(|pixel| results[pixel].looseness(is_of_floats))
                     .fold(0.0, f32::max)
             };
@@ -109,19 +114,15 @@ impl Shading {
                 .copied()
                 .filter(|&index| looseness(&self.quads[index], &self.results[index]) > LOOSE);
             let loose = Vec::from_iter(loose.filter(|_| reach.writes.is_none()));
-            // Where a texture or an edge is the cause, it gains nothing. So it goes on only while it pays, from a spread of quads.
+            // Affine forms gain nothing where a texture or an edge is the cause. So each batch is a spread of the loose
+            // quads, and the first batch that gains nothing is the last.
             let batches = loose.len().div_ceil(QUADS);
             for first in 0..batches {
-                let (indices, mut gains) =
-                    (Vec::from_iter(loose[first..].iter().copied().step_by(batches)), 0);
+                let indices = Vec::from_iter(loose[first..].iter().copied().step_by(batches));
                 self.affine.bind(&reach, uniforms);
-                for (&index, result) in indices.iter().zip(run(
-                    &mut self.affine,
-                    (case, surfaces),
-                    &batch(&indices),
-                    0,
-                    &mut reach,
-                )) {
+                let results = run(&mut self.affine, case, surfaces, &batch(&indices), 0, &mut reach);
+                let mut gains = 0;
+                for (&index, result) in indices.iter().zip(results) {
                     let [before, after] =
                         [&self.results[index], &result].map(|results| looseness(&self.quads[index], results));
                     gains += usize::from(after < before * 0.7 && after < 4.0 * LOOSE);
@@ -137,23 +138,28 @@ impl Shading {
     }
 }
 
+/// Shades up to a wave of quads. Its lanes are the invocations from `first_invocation` on.
 fn run<D: Domain>(
     wave: &mut BoundedWave<D>,
-    (case, surfaces): (&Case<'_>, &[Surface<'_>]),
+    case: &Case<'_>,
+    surfaces: &[Surface<'_>],
     quads: &[Quad],
-    first: u32,
+    first_invocation: u32,
     reach: &mut Reach<'_>,
 ) -> Vec<[Shaded; 4]> {
-    let (shader, lanes) = (&reach.bound.shader, 0..4 * quads.len());
-    let lanes_without = |end: usize| {
-        lanes
-            .clone()
-            .fold(0, |all, lane| all | LaneMask::from(quads[lane / 4].coverage[lane % 4][end] == 0) << lane)
-    };
-    wave.start(first_lanes(lanes.end), lanes_without(0), first);
+    debug_assert!(quads.len() <= QUADS);
+    let shader = &reach.bound.shader;
+    let lanes = 4 * quads.len();
+    let mut helpers: LaneMask = 0;
+    let mut possible_helpers: LaneMask = 0;
+    for (lane, covers) in quads.iter().flat_map(|quad| quad.covers).enumerate() {
+        helpers |= LaneMask::from(!covers.may_hold()) << lane;
+        possible_helpers |= LaneMask::from(covers.may_fail()) << lane;
+    }
+    wave.start(first_lanes(lanes), helpers, first_invocation);
     // With several samples, how often a pixel is shaded is the device's choice.
-    wave.doubtful = if case.framebuffer.samples > 1 { LaneMask::MAX } else { lanes_without(1) };
-    for lane in lanes {
+    wave.doubtful = if case.framebuffer.samples > 1 { LaneMask::MAX } else { possible_helpers };
+    for lane in 0..lanes {
         let quad = &quads[lane / 4];
         let inputs = Inputs::new(case, &surfaces[quad.surface as usize], quad, lane % 4);
         inputs.for_each(&shader.inputs, |port, bound| wave.set(port.register, lane, bound));
@@ -161,8 +167,7 @@ fn run<D: Domain>(
     wave.run(reach);
     let shaded = |lane: usize| Shaded {
         outputs: shader.outputs.iter().map(|port| (port.register, wave.get(port.register, lane))).collect(),
-        discarded: [wave.discarded[0], wave.discarded[1] | if shader.discards { wave.lost } else { 0 }]
-            .map(|lanes| lanes >> lane & 1 == 1),
+        is_discarded: if shader.discards { wave.is_discarded(lane) } else { Certainty::Never },
     };
     (0..quads.len()).map(|quad| each!(pixel in 4 => shaded(4 * quad + pixel))).collect()
 }

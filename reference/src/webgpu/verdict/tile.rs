@@ -11,13 +11,15 @@ use fearless_simd::Level;
 use smallvec::SmallVec;
 
 use super::Doubt;
+use super::blender::resolved;
 use super::explanation::{PixelRecord, Wrong};
-use super::interpreter::{Bound, Grade, Writes};
-use super::merger::{Arrival, Sample, resolved};
+use super::interpreter::{Bound, Certainty, Grade, Writes};
+use super::merger::{Arrival, Sample};
 use super::planes::Plane;
 use super::render::{Case, Judged};
 use super::shading::{Quad, Shading};
-use super::surfaces::{Fragment, Fragments, MAX_FRAGMENTS, holds, list_of, spans};
+use super::surfaces::{Fragment, Fragments, MAX_FRAGMENTS, Surface, list_of};
+use super::viewport::{DrawArea, PixelSpan};
 use crate::precision::seams;
 use crate::raster::Tile;
 use crate::webgpu::render::quads::sample_offset;
@@ -31,12 +33,34 @@ pub(super) struct TileJudge<'a> {
     shading: Shading,
 }
 
-/// Whether a fragment's triangle covers the sample, in one way that the edges may fall.
-#[derive(Clone, Copy, PartialEq)]
-enum Presence {
-    Absent,
-    Possible,
-    Sure,
+/// One way in which a sample's doubtful edges may fall: whether each fragment's triangle then covers it.
+type Way = SmallVec<[Certainty; 8]>;
+
+/// One of some fragments is chosen to cover a sample or not, and the others then do something else.
+struct Choice<'a> {
+    /// In the sample's list.
+    places: &'a [usize],
+    chosen: &'a [Certainty],
+    others: Certainty,
+}
+
+impl Choice<'_> {
+    /// Splits each way into one for each outcome, unless that would make too many.
+    fn split(&self, ways: &mut Vec<Way>) {
+        if ways.len() * self.places.len() * self.chosen.len() > MAX_WAYS {
+            return;
+        }
+        for mut way in std::mem::take(ways) {
+            for &chosen_place in self.places {
+                for &covers in self.chosen {
+                    for &place in self.places {
+                        way[place] = if place == chosen_place { covers } else { self.others };
+                    }
+                    ways.push(way.clone());
+                }
+            }
+        }
+    }
 }
 
 impl<'a> TileJudge<'a> {
@@ -45,7 +69,8 @@ impl<'a> TileJudge<'a> {
     }
 
     pub fn judge(&mut self, level: Level, tile: &Tile, mut writes: Option<&mut Writes>) -> Judged {
-        let (case, [[left, right], [top, bottom]]) = (self.case, tile.span);
+        let case = self.case;
+        let [[left, right], [top, bottom]] = tile.span;
         self.fragments.collect(level, case, tile);
         self.shading.quads.clear();
         for origin in (top..=bottom).step_by(2).flat_map(|y| (left..=right).step_by(2).map(move |x| [x, y])) {
@@ -60,13 +85,13 @@ impl<'a> TileJudge<'a> {
                 .iter()
                 .zip(case.bounds)
                 .filter(|(_, bounds)| bounds.is_lost)
-                .map(|(draw, _)| spans(case, draw)[0]),
+                .map(|(draw, _)| DrawArea::new(case, draw).possible),
         );
         let mut judged = Judged::default();
         for pixel in (top..=bottom).flat_map(|y| (left..=right).map(move |x| [x, y])) {
             let lists = &self.fragments.lists[list_of(pixel, case.framebuffer.samples)..]
                 [..case.framebuffer.samples as usize];
-            if lost.iter().any(|span| holds(*span, pixel))
+            if lost.iter().any(|span| span.holds(pixel))
                 || lists.iter().any(|list| list.len() > MAX_FRAGMENTS)
             {
                 judged.verdict.count(Grade::Unjudged, false);
@@ -95,155 +120,145 @@ impl<'a> TileJudge<'a> {
 
     /// Drops the fragments of one quad that can change nothing, and lists for shading those that may show.
     fn find_visible(&mut self, origin: [i32; 2], tile: &Tile) {
-        let (case, samples, first_quad) =
-            (self.case, self.case.framebuffer.samples as usize, self.shading.quads.len());
-        let Fragments { surfaces, lists, .. } = &mut self.fragments;
-        let places = (0..4)
-            .map(|index| (index, [origin[0] + index as i32 % 2, origin[1] + index as i32 / 2]))
-            .filter(|(_, pixel)| holds(tile.span, *pixel));
-        for (index, pixel, sample) in
-            places.flat_map(|(index, pixel)| (0..samples).map(move |sample| (index, pixel, sample)))
-        {
-            let list = &mut lists[list_of(pixel, samples as u32) + sample];
-            if list.is_empty() || list.len() > MAX_FRAGMENTS {
-                continue;
-            }
-            let (mut held, mut last_opaque, mut may_pass) =
-                (case.planes.start(pixel, sample), 0, SmallVec::<[bool; 8]>::new());
-            list.retain(|fragment| {
-                let surface = &surfaces[fragment.surface as usize];
-                let outcome = Arrival { case, surface, fragment, sample, shaded: None }
-                    .merge(fragment.is_inside && fragment.is_solid, &mut held);
-                if outcome.must_pass && case.is_opaque(surface.candidate.triangle.draw as usize) {
-                    last_opaque = may_pass.len();
+        let first_quad = self.shading.quads.len();
+        for [right, down] in [[0, 0], [1, 0], [0, 1], [1, 1]] {
+            let pixel = [origin[0] + right, origin[1] + down];
+            if PixelSpan(tile.span).holds(pixel) {
+                for sample in 0..self.case.framebuffer.samples as usize {
+                    self.find_visible_at(pixel, sample, first_quad);
                 }
-                let is_kept = outcome.may_pass
-                    || outcome.may_write
-                    || surface.draw.fragment.as_ref().is_some_and(|bound| bound.shader.has_side_effects());
-                may_pass.extend(is_kept.then_some(outcome.may_pass));
-                is_kept
-            });
-            for (place, fragment) in list.iter_mut().enumerate() {
-                let (surface, quads) = (&surfaces[fragment.surface as usize], &mut self.shading.quads);
-                let shows = may_pass[place] && place >= last_opaque;
-                let Some(bound) = surface.draw.fragment.as_ref().filter(|_| {
-                    shows || !case.bounds[surface.candidate.triangle.draw as usize].outputs.tests_early
-                }) else {
-                    continue;
-                };
-                let wanted = Quad {
-                    surface: fragment.surface,
-                    origin,
-                    sample: (bound.shader.is_per_sample && samples > 1).then_some(sample),
-                    ..Quad::default()
-                };
-                let found = quads[first_quad..]
-                    .iter()
-                    .position(|quad| (quad.surface, quad.sample) == (wanted.surface, wanted.sample));
-                let number = found.map_or(quads.len(), |found| first_quad + found);
-                quads.extend(found.is_none().then_some(wanted));
-                let [maybe, sure] = &mut quads[number].coverage[index];
-                (*maybe, *sure) = (
-                    *maybe | 1 << sample,
-                    *sure | u8::from(fragment.is_inside && fragment.is_solid) << sample,
-                );
-                fragment.quad = Some(number as u32);
             }
         }
     }
 
+    /// The same for one sample. The quads that are listed from `first_quad` on all hold its pixel.
+    fn find_visible_at(&mut self, pixel: [i32; 2], sample: usize, first_quad: usize) {
+        let case = self.case;
+        let Fragments { surfaces, lists, .. } = &mut self.fragments;
+        let list = &mut lists[list_of(pixel, case.framebuffer.samples) + sample];
+        if list.is_empty() || list.len() > MAX_FRAGMENTS {
+            return;
+        }
+
+        let mut held = case.planes.start(pixel, sample);
+        // For each fragment that is kept.
+        let mut may_pass = SmallVec::<[bool; 8]>::new();
+        let mut last_opaque = 0;
+        list.retain(|fragment| {
+            let surface = &surfaces[fragment.surface as usize];
+            let arrival = Arrival { case, surface, fragment, sample, shaded: None };
+            let outcome = arrival.merge(fragment.covers(), &mut held);
+            if outcome.passes == Certainty::Always && case.is_opaque(surface.draw_index()) {
+                last_opaque = may_pass.len();
+            }
+            let has_side_effects =
+                surface.draw.fragment.as_ref().is_some_and(|bound| bound.shader.has_side_effects());
+            let is_kept = outcome.passes.may_hold() || outcome.may_write || has_side_effects;
+            if is_kept {
+                may_pass.push(outcome.passes.may_hold());
+            }
+            is_kept
+        });
+
+        let quads = &mut self.shading.quads;
+        for (place, fragment) in list.iter_mut().enumerate() {
+            let surface = &surfaces[fragment.surface as usize];
+            let Some(bound) = &surface.draw.fragment else { continue };
+            let may_show = may_pass[place] && place >= last_opaque;
+            if !may_show && case.bounds[surface.draw_index()].outputs.tests_early {
+                continue;
+            }
+            let shaded_sample =
+                (bound.shader.is_per_sample && case.framebuffer.samples > 1).then_some(sample);
+            let is_its_quad = |quad: &Quad| quad.surface == fragment.surface && quad.sample == shaded_sample;
+            let number = match quads[first_quad..].iter().position(is_its_quad) {
+                Some(found) => first_quad + found,
+                None => {
+                    let origin = pixel.map(|at| at & !1);
+                    quads.push(Quad {
+                        surface: fragment.surface,
+                        origin,
+                        sample: shaded_sample,
+                        ..Quad::default()
+                    });
+                    quads.len() - 1
+                }
+            };
+            let covers = &mut quads[number].covers[index_in_quad(pixel)];
+            *covers = fragment.covers().max(*covers);
+            fragment.quad = Some(number as u32);
+        }
+    }
+
+    fn surface_of(&self, fragment: &Fragment) -> &Surface<'a> {
+        &self.fragments.surfaces[fragment.surface as usize]
+    }
+
     /// Each way in which the doubtful edges may fall.
-    fn ways(&self, list: &[Fragment], pixel: [i32; 2], sample: usize) -> Vec<SmallVec<[Presence; 8]>> {
-        let presence = |fragment: &Fragment| {
-            if fragment.is_inside && fragment.is_solid { Presence::Sure } else { Presence::Possible }
-        };
-        let mut ways = vec![SmallVec::<[_; 8]>::from_iter(list.iter().map(presence))];
-        let mut on_an_edge =
+    fn ways(&self, list: &[Fragment], pixel: [i32; 2], sample: usize) -> Vec<Way> {
+        let mut ways = vec![list.iter().map(Fragment::covers).collect()];
+        let on_an_edge =
             Vec::from_iter((0..list.len()).filter(|&place| list[place].is_solid && !list[place].is_inside));
         let offset = sample_offset(self.case.framebuffer.samples, sample);
-        let members = on_an_edge
-            .iter()
-            .map(|&place| self.fragments.surfaces[list[place].surface as usize].member(pixel, offset));
+        let members =
+            on_an_edge.iter().map(|&place| self.surface_of(&list[place]).seam_member(pixel, offset));
         let groups = if on_an_edge.len() > 1 { seams::groups_of(members) } else { Vec::new() };
-        // Each option gives one of the fragments a presence, and the others another.
-        let mut branch = |places: &[usize], options: &[Presence], others: Presence| {
-            if ways.len() * places.len() * options.len() <= MAX_WAYS {
-                let choices =
-                    places.iter().flat_map(|&chosen| options.iter().map(move |&option| (chosen, option)));
-                let earlier = std::mem::take(&mut ways);
-                for (mut way, (chosen, option)) in
-                    earlier.iter().flat_map(|way| choices.clone().map(|choice| (way.clone(), choice)))
-                {
-                    places
-                        .iter()
-                        .for_each(|&place| way[place] = if place == chosen { option } else { others });
-                    ways.push(way);
-                }
-            }
-        };
-        let given = on_an_edge.clone();
+
+        let mut on_no_seam = on_an_edge.clone();
         for group in groups {
-            let places = Vec::from_iter(
-                given
-                    .iter()
-                    .enumerate()
-                    .filter(|(member, _)| group.members >> member & 1 == 1)
-                    .map(|(_, &place)| place),
-            );
-            branch(
-                &places,
-                &[Presence::Sure],
-                if group.exactly_one { Presence::Absent } else { Presence::Possible },
-            );
-            on_an_edge.retain(|place| !places.contains(place));
+            let in_group = (0..on_an_edge.len()).filter(|&member| group.holds(member));
+            let places = Vec::from_iter(in_group.map(|member| on_an_edge[member]));
+            let others = if group.exactly_one { Certainty::Never } else { Certainty::Maybe };
+            Choice { places: &places, chosen: &[Certainty::Always], others }.split(&mut ways);
+            on_no_seam.retain(|place| !places.contains(place));
         }
-        // Followed apart, an edge in front cannot hide what lies behind it and also miss.
-        for place in
-            on_an_edge.into_iter().filter(|&place| place + 1 < list.len() && self.case.planes.depth.is_some())
-        {
-            branch(&[place], &[Presence::Sure, Presence::Absent], Presence::Absent);
+        if self.case.planes.depth.is_some() {
+            // Followed apart, an edge in front cannot hide what lies behind it and also miss.
+            for place in on_no_seam.into_iter().filter(|&place| place + 1 < list.len()) {
+                let chosen = &[Certainty::Always, Certainty::Never];
+                Choice { places: &[place], chosen, others: Certainty::Never }.split(&mut ways);
+            }
         }
         ways
     }
 
     /// What a sample may hold in the end, and whether anything may have written it.
     fn merged(&self, list: &[Fragment], pixel: [i32; 2], sample: usize) -> (Sample, bool) {
-        let (start, mut is_written) = (self.case.planes.start(pixel, sample), false);
-        let mut follow = |way: &dyn Fn(usize) -> Presence| {
+        let start = self.case.planes.start(pixel, sample);
+        let mut is_written = false;
+        let mut follow = |covers: &dyn Fn(usize) -> Certainty| {
             let mut held = start.clone();
-            for (place, fragment) in
-                list.iter().enumerate().filter(|(place, _)| way(*place) != Presence::Absent)
-            {
-                let shaded = fragment.quad.map(|quad| {
-                    &self.shading.results[quad as usize][(pixel[1] % 2 * 2 + pixel[0] % 2) as usize]
-                });
-                let arrival = Arrival {
-                    case: self.case,
-                    surface: &self.fragments.surfaces[fragment.surface as usize],
-                    fragment,
-                    sample,
-                    shaded,
-                };
-                is_written |= arrival.merge(way(place) == Presence::Sure, &mut held).may_write;
+            for (place, fragment) in list.iter().enumerate() {
+                let shaded =
+                    fragment.quad.map(|quad| &self.shading.results[quad as usize][index_in_quad(pixel)]);
+                let arrival =
+                    Arrival { case: self.case, surface: self.surface_of(fragment), fragment, sample, shaded };
+                is_written |= arrival.merge(covers(place), &mut held).may_write;
             }
             held
         };
-        let all = if list.iter().all(|fragment| fragment.is_inside && fragment.is_solid) {
-            Some(follow(&|_| Presence::Sure))
+        let held = if list.iter().all(|fragment| fragment.covers() == Certainty::Always) {
+            follow(&|_| Certainty::Always)
         } else {
-            self.ways(list, pixel, sample).iter().map(|way| follow(&|place| way[place])).reduce(Sample::join)
+            let ways = self.ways(list, pixel, sample);
+            let outcomes = ways.iter().map(|way| follow(&|place| way[place]));
+            outcomes.reduce(Sample::join).expect("there is always one way")
         };
-        (all.unwrap_or(start), is_written)
+        (held, is_written)
     }
 
+    /// Holds each sample of each attachment to its range, and each resolve, and counts the pixel once.
     fn judge_pixel(&self, pixel: [i32; 2], lists: &[Vec<Fragment>], judged: &mut Judged) {
-        let (planes, mut is_written) = (self.case.planes, false);
+        let planes = self.case.planes;
+        let mut is_written = false;
         let samples = SmallVec::<[Sample; 4]>::from_iter(lists.iter().enumerate().map(|(sample, list)| {
             let (held, may_write) = self.merged(list, pixel, sample);
             is_written |= may_write;
             held
         }));
-        let (mut grade, mut wrong) = (None, None);
+        let last_surface = || lists.iter().find_map(|list| list.last()).map(|last| self.surface_of(last));
+        let mut grade = None;
+        let mut wrong = None;
         let mut hold = |plane: &Plane<'_>, slot: Option<usize>, sample: usize, allowed: [Bound; 4]| {
             let Some(got) = plane.seen(pixel, sample) else {
                 // Samples show in their resolve, and the tests in the colours that they let through.
@@ -264,25 +279,28 @@ impl<'a> TileJudge<'a> {
             if wrong.is_none()
                 && !(0..4).all(|c| format.codec.bits(c) == 0 || format.allows(allowed[c], got[c]))
             {
-                let surface = lists[sample]
-                    .last()
-                    .or(lists.iter().find_map(|list| list.last()))
-                    .map(|last| &self.fragments.surfaces[last.surface as usize]);
-                wrong = Some(Wrong::new(plane, slot, (pixel, sample), (got, allowed), surface));
+                let surface = lists[sample].last().map(|last| self.surface_of(last)).or_else(last_surface);
+                wrong = Some(Wrong::new(plane, slot, pixel, sample, got, allowed, surface));
             }
         };
         for (sample, held) in samples.iter().enumerate() {
             for (slot, plane) in planes.colors.iter().enumerate() {
-                plane.iter().for_each(|plane| hold(plane, Some(slot), sample, held.colors[slot]));
+                if let Some(plane) = plane {
+                    hold(plane, Some(slot), sample, held.colors[slot]);
+                }
             }
-            planes.depth.iter().for_each(|plane| hold(plane, None, sample, [held.depth; 4]));
-            planes.stencil.iter().for_each(|plane| hold(plane, None, sample, [held.stencil; 4]));
+            if let Some(plane) = &planes.depth {
+                hold(plane, None, sample, [held.depth; 4]);
+            }
+            if let Some(plane) = &planes.stencil {
+                hold(plane, None, sample, [held.stencil; 4]);
+            }
         }
         let bounds_of =
             |slot: usize| SmallVec::<[_; 4]>::from_iter(samples.iter().map(|held| held.colors[slot]));
         for (slot, (from, to)) in planes.colors.iter().zip(&planes.resolves).enumerate() {
             let Some((from, to)) = from.as_ref().zip(to.as_ref()) else { continue };
-            if self.case.resolved_within.is_some_and(|span| !holds(span, pixel)) {
+            if self.case.resolved_within.is_some_and(|span| !span.holds(pixel)) {
                 hold(to, Some(slot), 0, [Bound::ANY; 4]);
                 continue;
             }
@@ -294,11 +312,7 @@ impl<'a> TileJudge<'a> {
             let allowed = planes.resolves[slot]
                 .as_ref()
                 .map_or(samples[0].colors[slot], |to| resolved(to.format, &bounds_of(slot)));
-            let surface = lists
-                .iter()
-                .find_map(|list| list.last())
-                .map(|last| &self.fragments.surfaces[last.surface as usize]);
-            judged.records.push(PixelRecord::new(pixel, allowed, surface, wrong.is_some()));
+            judged.records.push(PixelRecord::new(pixel, allowed, last_surface(), wrong.is_some()));
         }
         if is_written || wrong.is_some() {
             judged.verdict.count(grade.unwrap_or(Grade::Unjudged), wrong.is_some());
@@ -308,11 +322,17 @@ impl<'a> TileJudge<'a> {
                 Some(Grade::Loose) => Some(Doubt::Loose),
                 _ => Some(Doubt::Unjudged),
             };
-            judged
-                .verdict
-                .doubts
-                .extend(doubt.filter(|_| self.case.lists_doubts).map(|doubt| (pixel, doubt)));
+            if let Some(doubt) = doubt
+                && self.case.lists_doubts
+            {
+                judged.verdict.doubts.push((pixel, doubt));
+            }
         }
         judged.first = judged.first.take().or(wrong);
     }
+}
+
+/// A quad's pixels are counted row by row.
+fn index_in_quad([x, y]: [i32; 2]) -> usize {
+    (y % 2 * 2 + x % 2) as usize
 }

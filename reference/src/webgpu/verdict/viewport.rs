@@ -1,12 +1,72 @@
-//! A draw as a device's clipper sees it. Ours places the viewport in the target first, and then cuts to the target.
+//! A draw's viewport and scissor: the pixels that they let through, and the draw as a device's clipper sees it.
 
 use viewproof_base::Size;
 
+use super::render::Case;
 use crate::number::Lanes;
+use crate::precision::Quirk;
 use crate::raster::{Culling, VertexSource, Volume};
 use crate::webgpu::render::draw::ShadedDraw;
 
-/// Its positions are the shader's own.
+/// The first and last column, and the first and last row.
+#[derive(Clone, Copy)]
+pub(super) struct PixelSpan(pub [[i32; 2]; 2]);
+
+impl PixelSpan {
+    pub fn holds(self, pixel: [i32; 2]) -> bool {
+        self.0.into_iter().zip(pixel).all(|([first, last], at)| first <= at && at <= last)
+    }
+
+    /// The pixels that the two share, if there are any.
+    pub fn within(self, other: Self) -> Option<Self> {
+        let shared =
+            [0, 1].map(|axis| [self.0[axis][0].max(other.0[axis][0]), self.0[axis][1].min(other.0[axis][1])]);
+        shared.iter().all(|[first, last]| first <= last).then_some(Self(shared))
+    }
+}
+
+/// Where a draw's viewport and scissor let it write.
+pub(super) struct DrawArea {
+    /// On some device.
+    pub possible: PixelSpan,
+    /// On every device.
+    pub sure: PixelSpan,
+}
+
+impl DrawArea {
+    pub fn new(case: &Case<'_>, draw: &ShadedDraw) -> Self {
+        let size = [case.framebuffer.size.width(), case.framebuffer.size.height()];
+        let whole = [0, 0, size[0], size[1]];
+        // Both are a left, a top, a width and a height.
+        let viewport =
+            draw.dynamic.viewport.map_or(whole.map(|side| side as f32), |(rectangle, _)| rectangle);
+        let scissor = draw.dynamic.scissor.unwrap_or(whole).map(|side| side as i32);
+
+        let has_triangles = draw.pipeline.primitive.topology.is_triangles();
+        // A point or a line whose centre is in the viewport may reach past it.
+        let spill = i32::from(!has_triangles);
+        let cuts_through_centers = case.profile.has(Quirk::ScissorsThroughCenters)
+            || case.profile.has(Quirk::ScissorsLinesThroughCenters) && !has_triangles;
+        let shift = i32::from(cuts_through_centers && case.framebuffer.samples > 1);
+
+        let possible = [0, 1].map(|axis| {
+            let first = viewport[axis].floor() as i32 - spill;
+            let end = (viewport[axis] + viewport[2 + axis]).ceil() as i32 + spill;
+            [first.max(scissor[axis]) - shift, end.min(scissor[axis] + scissor[2 + axis]) - 1 + shift]
+        });
+        let sure = [0, 1].map(|axis| {
+            let first = (viewport[axis].ceil() as i32).max(scissor[axis]);
+            let end =
+                ((viewport[axis] + viewport[2 + axis]).floor() as i32).min(scissor[axis] + scissor[2 + axis]);
+            // Nothing is cut at the edges of the target itself.
+            [first + shift * i32::from(first > 0), end - 1 - shift * i32::from(end < size[axis] as i32)]
+        });
+        Self { possible: PixelSpan(possible), sure: PixelSpan(sure) }
+    }
+}
+
+/// A draw with the shader's own positions. The reference places the viewport in the target first, and then cuts to the
+/// target, but a device cuts to the viewport.
 pub(super) struct Unplaced<'a>(pub &'a ShadedDraw);
 
 impl Unplaced<'_> {

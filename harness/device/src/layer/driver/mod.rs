@@ -10,7 +10,7 @@ mod readback;
 use std::sync::{Arc, Mutex, OnceLock};
 
 use viewproof_base::lock;
-use viewproof_reference::verdict::{Api, Profile, Quirk};
+use viewproof_reference::verdict::{Api, Profile};
 
 use self::objects::Objects;
 pub(super) use self::pipelines::Original;
@@ -45,33 +45,20 @@ pub fn profile_for(adapter: &wgpu::AdapterInfo) -> Profile {
         wgpu::Backend::Gl => Some(Api::OpenGl),
         _ => None,
     };
-    Profile::for_device(&adapter.name, adapter.vendor, api)
+    Profile::for_driver(&adapter.name, adapter.vendor, api, &adapter.driver_info)
 }
 
-/// With the quirks that our own backend's shaders never meet.
-fn with_all_quirks(profile: Profile, adapter: &wgpu::AdapterInfo) -> Profile {
-    use Quirk::*;
-    let version = adapter
-        .driver_info
-        .split_once("Mesa ")
-        .and_then(|(_, version)| version.split('.').next()?.parse::<u32>().ok());
-    let [is_mesa, is_swiftshader] = ["llvmpipe", "SwiftShader"].map(|name| adapter.name.contains(name));
-    let is_old_mesa = is_mesa && version.is_some_and(|version| version < 26);
-    let is_opengl = adapter.backend == wgpu::Backend::Gl;
-    let quirks = [
-        (AlwaysAnisotropic, is_mesa),
-        (SharesOneW, is_old_mesa),
-        (ScissorsThroughCenters, is_old_mesa),
-        (ScissorsLinesThroughCenters, is_mesa),
-        (StrandsHelpers, is_mesa && !is_old_mesa),
-        (MisplacesSampleVaryings, is_swiftshader || is_old_mesa && !is_opengl),
-        (MisreadsInCompute, is_swiftshader),
-        (SpillsHalfNans, is_swiftshader),
-        (ClampsSnormLate, is_swiftshader),
-        // The fault is in wgpu's backend, so it is on every driver.
-        (ScissorsResolves, is_opengl),
-    ];
-    quirks.into_iter().filter(|(_, has_it)| *has_it).fold(profile, |profile, (quirk, _)| profile.with(quirk))
+since_31! {
+    /// Runs the probes on a device of its own, and returns the figures that they find.
+    pub fn measure_precision(adapter: &wgpu::Adapter) -> Result<engine::precision::Measured, String> {
+        let mut driver =
+            RealDevice::open(adapter, wgpu::Features::empty()).map_err(|error| error.to_string())?;
+        let mut profile = profile_for(&adapter.get_info());
+        for probe in engine::verdict::Probe::all() {
+            judging::run_probe(&mut driver, &probe, &mut profile)?;
+        }
+        profile.measured().ok_or_else(|| "there is no memory for the probes".into())
+    }
 }
 
 impl Judged {
@@ -80,11 +67,9 @@ impl Judged {
     }
 
     pub fn open(&self, required_features: wgpu::Features) -> Result<Judging, wgpu::RequestDeviceError> {
-        let (mut driver, info) =
-            (RealDevice::open(&self.adapter, required_features)?, self.adapter.get_info());
-        let profile = self
-            .profile
-            .get_or_init(|| judging::probed(&mut driver, with_all_quirks(profile_for(&info), &info)));
+        let mut driver = RealDevice::open(&self.adapter, required_features)?;
+        let profile =
+            self.profile.get_or_init(|| judging::probed(&mut driver, profile_for(&self.adapter.get_info())));
         Ok(Judging::new((self.wrap)(Box::new(driver)), profile.clone()))
     }
 }

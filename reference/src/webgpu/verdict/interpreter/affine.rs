@@ -6,7 +6,8 @@
 //! becomes a new symbol, along with the device's rounding. Only the largest terms are kept, and the rest join the new one.
 
 use super::bound::{Bound, Range};
-use super::operations::{Domain, Operation, mix_error};
+use super::operations::{Domain, Operation};
+use crate::precision::arithmetic::{AFFINE_QUOTIENT_STEPS, AFFINE_SUM_STEPS, mix_error, regrouping_error};
 use crate::webgpu::shader::Op;
 
 const TERMS: usize = 10;
@@ -138,7 +139,7 @@ impl Affine {
             self.form
                 .minus(&other.form, symbols)
                 .range()
-                .widened(2.0 * f32::EPSILON * (a.magnitude() + b.magnitude())),
+                .widened(regrouping_error(a.magnitude(), b.magnitude())),
         )
     }
 }
@@ -190,14 +191,16 @@ impl Domain for Affine {
         };
         let form = match op {
             Op::Add | Op::Subtract => {
-                let (sign, error) =
-                    (if op == Op::Add { 1.0 } else { -1.0 }, steps(1.5, x.magnitude() + y.magnitude()));
+                let (sign, error) = (
+                    if op == Op::Add { 1.0 } else { -1.0 },
+                    steps(AFFINE_SUM_STEPS, x.magnitude() + y.magnitude()),
+                );
                 Form::line((1.0, &a.form), (sign, &b.form), 0.0, error, symbols)
             }
-            Op::Multiply => a.form.times(&b.form, steps(1.5, result.magnitude()), symbols),
+            Op::Multiply => a.form.times(&b.form, steps(AFFINE_SUM_STEPS, result.magnitude()), symbols),
             Op::Divide => {
                 let inverse = b.form.curved(y, f64::recip, 0.0, symbols);
-                a.form.times(&inverse, steps(4.0, result.magnitude()), symbols)
+                a.form.times(&inverse, steps(AFFINE_QUOTIENT_STEPS, result.magnitude()), symbols)
             }
             Op::Negate => a.form.scaled(-1.0, 0.0, 0.0, symbols),
             Op::Abs => a.form.curved(x, f64::abs, 0.0, symbols),
@@ -229,7 +232,7 @@ impl Domain for Affine {
                     (1.0, &a.form),
                     (-f64::from(whole.low), &b.form),
                     0.0,
-                    steps(4.0, x.magnitude()),
+                    steps(AFFINE_QUOTIENT_STEPS, x.magnitude()),
                     symbols,
                 )
             }

@@ -3,6 +3,7 @@
 //! Flat code has no types, so a bound has none. It is a run of words in the order of the floats that they spell, with
 //! the NaNs past each infinity. Integers that are not negative have their own order there, and so does `bool`.
 
+use super::certainty::Certainty;
 use crate::number::Interval;
 pub(crate) use crate::precision::range::Range;
 
@@ -58,10 +59,10 @@ impl Bound {
         (rank(self.low)..=rank(self.high)).contains(&rank(word))
     }
 
-    /// Whether a `bool` may be false, and whether it may be true.
+    /// Of a `bool`.
     #[inline(always)]
-    pub fn truths(self) -> [bool; 2] {
-        [self.holds(0), self.word() != Some(0)]
+    pub fn is_true(self) -> Certainty {
+        Certainty::weighing(self.word() != Some(0), self.holds(0))
     }
 
     /// Each word, if there are few.
@@ -107,5 +108,13 @@ impl<R: Copy> From<Interval<f32, R>> for Bound {
     #[inline(always)]
     fn from(range: Interval<f32, R>) -> Self {
         Self::between(range.low, range.high)
+    }
+}
+
+impl From<Certainty> for Bound {
+    /// As a `bool`.
+    #[inline(always)]
+    fn from(condition: Certainty) -> Self {
+        Self { low: (!condition.may_fail()).into(), high: condition.may_hold().into() }
     }
 }

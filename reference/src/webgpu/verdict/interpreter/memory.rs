@@ -11,8 +11,8 @@ use wgpu_types::{TextureFormat, TextureViewDimension as Dimension};
 use super::bound::Bound;
 use super::formats::Format;
 use super::operations::{Domain, Operation};
-use super::sampler::Lookup;
-use crate::precision::profile::{Profile, Quirk};
+use super::sampler::{Lookup, SampleOperands};
+use crate::precision::{Profile, Quirk};
 use crate::webgpu::resource::TextureView;
 use crate::webgpu::resource::buffer::load;
 use crate::webgpu::shader::code::{Access, Cell, Memory, Slot, Update};
@@ -183,10 +183,9 @@ impl<'a> Reach<'a> {
                 else {
                     return None;
                 };
-                results.copy_from_slice(
-                    &Lookup { sampling, sampler, view, format: self.format(view), operands: &operands[1..] }
-                        .bounds(),
-                );
+                let operands = &SampleOperands::unpack(&operands[1..]);
+                let lookup = Lookup { sampling, sampler, view, format: self.format(view), operands };
+                results.copy_from_slice(&lookup.bounds());
             }
         }
         Some(())

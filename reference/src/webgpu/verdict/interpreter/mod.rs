@@ -2,7 +2,7 @@
 //!
 //! | Part | In |
 //! |---|---|
-//! | What a register may hold | `bound.rs` |
+//! | What a register may hold | `bound.rs`, and `certainty.rs` for a condition |
 //! | What each operation may give | `operations.rs`, and `affine.rs` where errors must be seen to cancel |
 //! | Running 64 invocations, down both ways of an uncertain branch | `wave.rs`, and `lanes.rs` for SIMD |
 //! | Buffers and storage textures | `memory.rs` |
@@ -11,6 +11,7 @@
 
 mod affine;
 mod bound;
+mod certainty;
 mod formats;
 mod lanes;
 mod memory;
@@ -18,9 +19,10 @@ mod operations;
 mod sampler;
 mod wave;
 
-pub(crate) use self::affine::Affine;
+pub(super) use self::affine::Affine;
 pub(crate) use self::bound::{Bound, Range};
-pub(crate) use self::formats::{Format, Grade, allows_float, fetched, neighbors};
+pub(super) use self::certainty::Certainty;
+pub(super) use self::formats::{Format, Grade, allows_float, fetched};
 pub(crate) use self::memory::{Reach, Writes};
-pub(crate) use self::operations::{Domain, compared};
+pub(super) use self::operations::{Domain, compared};
 pub(crate) use self::wave::{BoundedWave, Uniforms};

@@ -5,24 +5,15 @@ use std::f32::consts::{FRAC_PI_2, LN_2, LOG2_E, PI};
 use wgpu_types::CompareFunction;
 
 use super::bound::{Bound, Range};
-use super::formats::neighbors;
+use super::certainty::Certainty;
 use super::lanes;
 use crate::number::Word;
+use crate::precision::arithmetic::{
+    ARCSINE_ARGUMENT_STEPS, ARCSINE_ERROR, ARCTANGENT_STEPS, INVERSE_SQRT_STEPS, LOGARITHM_ERROR,
+    LOGARITHM_STEPS, MAX_DIVISOR, QUARTER_TURN_ERROR, SINE_ERROR, TANH_ERROR, angle_error, exp2_steps,
+    from_integers, half_result, mix_error, to_half,
+};
 use crate::webgpu::shader::{LANES, LaneMask, Op, lanes_in};
-
-/// Of `sin` and `cos` within ±π. WGSL bounds neither further out, where we take it to grow with the angle's own step.
-const SINE_ERROR: f32 = 1.0 / 2048.0;
-/// Of `log` and `log2` near 1. Elsewhere it is 3 steps.
-const LOGARITHM_ERROR: f32 = 1.0 / (1 << 21) as f32;
-/// Of `asin` and `acos`.
-const ARCSINE_ERROR: f32 = 6.81e-5;
-const ARCTANGENT_STEPS: f32 = 4096.0;
-const TANH_ERROR: f32 = 1e-5;
-/// An `f16` operation is bounded as an `f32` one, and then by this many steps of `f16`.
-const HALF_STEPS: f32 = 4.0;
-const MIN_ROUNDED_INTEGER: f32 = (1 << 24) as f32;
-/// WGSL bounds no quotient by more, since its inverse would be subnormal.
-const MAX_DIVISOR: f32 = 1.0 / f32::MIN_POSITIVE;
 
 /// What the registers of a [`BoundedWave`](super::BoundedWave) hold.
 pub(crate) trait Domain: Copy + PartialEq + Send + Sync {
@@ -88,9 +79,10 @@ impl Domain for Bound {
             Op::Less => return decided(CompareFunction::Less, *a, *b),
             Op::LessEqual => return decided(CompareFunction::LessEqual, *a, *b),
             Op::Select => {
-                return match a.truths() {
-                    [true, true] => Self::join(*c, *b),
-                    [may_be_false, _] => *if may_be_false { c } else { b },
+                return match a.is_true() {
+                    Certainty::Never => *c,
+                    Certainty::Maybe => Self::join(*c, *b),
+                    Certainty::Always => *b,
                 };
             }
             _ => return operate(operation, [*a, *b, *c]),
@@ -108,17 +100,16 @@ impl Domain for Bound {
         if active == LaneMask::MAX {
             registers[result] = found;
         } else {
-            lanes_in(active).for_each(|lane| registers[result][lane] = found[lane]);
+            for lane in lanes_in(active) {
+                registers[result][lane] = found[lane];
+            }
         }
     }
 }
 
 #[inline(always)]
 fn decided(function: CompareFunction, a: Bound, b: Bound) -> Bound {
-    match a.floats().zip(b.floats()).map(|(a, b)| compared(function, a, b)) {
-        Some([may_fail, may_pass]) if may_fail != may_pass => Bound::exact(may_pass.into()),
-        _ => Bound::EITHER,
-    }
+    a.floats().zip(b.floats()).map_or(Bound::EITHER, |(a, b)| compared(function, a, b).into())
 }
 
 #[inline(never)]
@@ -141,18 +132,14 @@ fn operate(Operation { op, arity, .. }: Operation, operands: [Bound; 3]) -> Boun
                 a.naturals().or(a.few().map(|_| a.ends()).filter(|[low, high]| (low ^ high) >> 31 == 0));
             let [from, to] =
                 ends.map_or([-4.3e9, 4.3e9], |ends| ends.map(|end| f32::from_word(op.apply(&[end]))));
-            let range = Range::exact(from).hull(Range::exact(to));
-            Some(if range.magnitude() < MIN_ROUNDED_INTEGER { range } else { range.stepped(2.0) })
+            Some(from_integers(Range::exact(from).hull(Range::exact(to))))
         }
         ToHalfBits => {
-            let ends =
-                a.finite().and_then(|x| neighbors(x, 10, 65504.0)).filter(|x| x.low > 0.0 || x.high < 0.0);
+            let ends = a.finite().and_then(to_half).filter(|x| x.low > 0.0 || x.high < 0.0);
             let bits = |end: f32| Bound::exact(op.apply(&[end.to_word()]));
             return ends.map_or(Bound::ANY, |x| bits(x.low).join(bits(x.high)));
         }
-        FromHalfBits => {
-            each_word(op, &operands[..1]).and_then(Bound::finite).and_then(|x| neighbors(x, 10, 65504.0))
-        }
+        FromHalfBits => each_word(op, &operands[..1]).and_then(Bound::finite).and_then(to_half),
         // With its bounds in the wrong order, it may be the median of the three.
         Clamp => floats().map(|[x, low, high]| x.max(low).min(high)).zip(floats()).map(
             |(clamped, [_, low, high])| {
@@ -172,20 +159,21 @@ fn operate(Operation { op, arity, .. }: Operation, operands: [Bound; 3]) -> Boun
     range.map_or(Bound::ANY, Bound::from)
 }
 
-/// Whether the comparison may fail, and whether it may pass.
+/// Whether `new` passes the comparison with `held`.
 #[inline(always)]
-pub(crate) fn compared(function: CompareFunction, new: Range, held: Range) -> [bool; 2] {
-    let (less, greater) = (new.low < held.high, new.high > held.low);
+pub(crate) fn compared(function: CompareFunction, new: Range, held: Range) -> Certainty {
+    let less = new.low < held.high;
+    let greater = new.high > held.low;
     let equal = new.low <= held.high && held.low <= new.high;
     match function {
-        CompareFunction::Never => [true, false],
-        CompareFunction::Less => [equal || greater, less],
-        CompareFunction::Equal => [less || greater, equal],
-        CompareFunction::LessEqual => [greater, less || equal],
-        CompareFunction::Greater => [less || equal, greater],
-        CompareFunction::NotEqual => [equal, less || greater],
-        CompareFunction::GreaterEqual => [less, equal || greater],
-        CompareFunction::Always => [false, true],
+        CompareFunction::Never => Certainty::Never,
+        CompareFunction::Less => Certainty::weighing(less, equal || greater),
+        CompareFunction::Equal => Certainty::weighing(equal, less || greater),
+        CompareFunction::LessEqual => Certainty::weighing(less || equal, greater),
+        CompareFunction::Greater => Certainty::weighing(greater, less || equal),
+        CompareFunction::NotEqual => Certainty::weighing(less || greater, equal),
+        CompareFunction::GreaterEqual => Certainty::weighing(equal || greater, less),
+        CompareFunction::Always => Certainty::Always,
     }
 }
 
@@ -247,7 +235,7 @@ fn inexact(op: Op, [a, b, c]: [Range; 3]) -> Option<Range> {
             let [low, high] = [share.low, share.high].map(number).map(|t| t * t * (number(3.0) - (t + t)));
             low.hull(high)
         }
-        Op::InverseSqrt => (a.low > 0.0).then(|| monotonic(op, a).stepped(4.0))?,
+        Op::InverseSqrt => (a.low > 0.0).then(|| monotonic(op, a).stepped(INVERSE_SQRT_STEPS))?,
         Op::Exp => exponential(a),
         Op::Exp2 => power_of_two(a),
         Op::Log => (logarithm(a)? * number(LN_2)).widened(LOGARITHM_ERROR),
@@ -268,11 +256,10 @@ fn inexact(op: Op, [a, b, c]: [Range; 3]) -> Option<Range> {
         Op::Atan2 if b.low > 0.0 => arctangent(quotient(a, b)?),
         Op::Atan2 if a.low > 0.0 || a.high < 0.0 => {
             let angle = number(FRAC_PI_2.copysign(a.low)) - monotonic(Op::Atan, quotient(b, a)?);
-            angle.stepped(ARCTANGENT_STEPS).widened(4.0 * f32::EPSILON)
+            angle.stepped(ARCTANGENT_STEPS).widened(QUARTER_TURN_ERROR)
         }
-        // They inherit the error of atan2, with a root of 1 − x².
         Op::Asin | Op::Acos if a.magnitude() <= 1.0 => {
-            let near = monotonic(op, a.stepped(4.0).within(-1.0, 1.0));
+            let near = monotonic(op, a.stepped(ARCSINE_ARGUMENT_STEPS).within(-1.0, 1.0));
             near.stepped(ARCTANGENT_STEPS).widened(ARCSINE_ERROR)
         }
         Op::Sinh => (exponential(a) - exponential(-a)) * number(0.5),
@@ -285,10 +272,7 @@ fn inexact(op: Op, [a, b, c]: [Range; 3]) -> Option<Range> {
             inexact(Op::Log, [a + (a * a - number(1.0)).max(number(0.0)).sqrt(); 3])?
         }
         Op::Atanh => inexact(Op::Log, [quotient(number(1.0) + a, number(1.0) - a)?; 3])? * number(0.5),
-        Op::RoundToHalf => {
-            let near = neighbors(a, 10, 65504.0)?;
-            if near.low == near.high { near } else { near.stepped(HALF_STEPS * (1 << 13) as f32) }
-        }
+        Op::RoundToHalf => half_result(a)?,
         _ => return None,
     })
 }
@@ -319,18 +303,14 @@ fn mix(a: Range, b: Range, share: Range) -> Range {
     }
 }
 
-pub(super) fn mix_error(a: Range, b: Range, share: Range) -> f32 {
-    3.0 * f32::EPSILON * (a.magnitude() + (a.magnitude() + b.magnitude()) * share.magnitude())
-}
-
 fn power_of_two(x: Range) -> Range {
-    let [low, high] = [x.low, x.high]
-        .map(|end| monotonic(Op::Exp2, Range::exact(end)).stepped(4.0 + 2.0 * end.abs().min(200.0)));
+    let [low, high] =
+        [x.low, x.high].map(|end| monotonic(Op::Exp2, Range::exact(end)).stepped(exp2_steps(end)));
     low.hull(high)
 }
 
 fn logarithm(x: Range) -> Option<Range> {
-    (x.low > 0.0).then(|| monotonic(Op::Log2, x).stepped(4.0).widened(LOGARITHM_ERROR))
+    (x.low > 0.0).then(|| monotonic(Op::Log2, x).stepped(LOGARITHM_STEPS).widened(LOGARITHM_ERROR))
 }
 
 fn arctangent(x: Range) -> Range {
@@ -339,6 +319,6 @@ fn arctangent(x: Range) -> Range {
 
 /// Its slope is at most 1, so it strays from its value at the middle no further than the angle does.
 fn sine(op: Op, angle: Range) -> Range {
-    let reach = angle.radius() + 8.0 * f32::EPSILON * angle.magnitude();
+    let reach = angle.radius() + angle_error(angle);
     monotonic(op, Range::exact(angle.middle())).widened(reach).within(-1.0, 1.0).widened(SINE_ERROR)
 }

@@ -10,17 +10,18 @@ use std::sync::atomic::Ordering::Relaxed;
 use wgpu_types::{CompareFunction, TextureViewDimension as Dimension};
 
 use super::bound::{Bound, Range};
-use super::formats::{Format, MIN_HALF};
+use super::certainty::Certainty;
+use super::formats::Format;
 use super::operations::compared;
-use crate::precision::lod::LodRule;
-use crate::precision::profile::{Quirk, step};
+use crate::precision::Quirk;
+use crate::precision::arithmetic::{MIN_HALF, step};
+use crate::precision::lod::{Footprint, last_magnified_level, rounded_level};
+use crate::precision::texel::{DEPTH_REFERENCE_ERROR, srgb_slope};
 use crate::webgpu::resource::{Encoding, Sampler, TexelGrid, TextureView, cube, wrap};
 use crate::webgpu::shader::code::Sampling;
 
 /// A lookup that may touch more texels of one level gets the whole range of the format.
 const MAX_TEXELS: f32 = 1024.0;
-/// The error of WGSL's logarithm and of ours, in levels.
-const LOGARITHM_ERROR: f32 = 0.0005;
 /// Of each of a filter's steps, in levels, if it keeps only the format's bits.
 const STEP_ROUNDING: f32 = 0.55;
 
@@ -52,6 +53,38 @@ fn along(span: Range, is_linear: bool, mut texel: impl FnMut(i32) -> Option<Texe
     all.or(Some(lower))
 }
 
+/// What one call of a sampling builtin is given, besides its texture and its sampler.
+pub(super) struct SampleOperands {
+    coordinates: [Bound; 3],
+    layer: Bound,
+    depth_ref: Bound,
+    /// The level, or the bias.
+    lod: Bound,
+    offset: [Bound; 3],
+    ddx: [Bound; 3],
+    ddy: [Bound; 3],
+}
+
+impl SampleOperands {
+    /// From the list of [`Access::Sample`](crate::webgpu::shader::code::Access), from the coordinates on.
+    pub fn unpack(operands: &[Bound]) -> Self {
+        let three = |first: usize| [operands[first], operands[first + 1], operands[first + 2]];
+        Self {
+            coordinates: three(0),
+            layer: operands[3],
+            depth_ref: operands[4],
+            lod: operands[5],
+            offset: three(6),
+            ddx: three(9),
+            ddy: three(12),
+        }
+    }
+}
+
+fn finite_vector([x, y, z]: [Bound; 3]) -> Option<[Range; 3]> {
+    Some([x.finite()?, y.finite()?, z.finite()?])
+}
+
 /// One call of a sampling builtin.
 #[derive(Clone, Copy)]
 pub(super) struct Lookup<'a> {
@@ -59,8 +92,7 @@ pub(super) struct Lookup<'a> {
     pub sampler: &'a Sampler,
     pub view: &'a TextureView,
     pub format: Format<'a>,
-    /// As [`Access::Sample`](crate::webgpu::shader::code::Access) lists them, from the coordinates on.
-    pub operands: &'a [Bound],
+    pub operands: &'a SampleOperands,
 }
 
 /// The same, on one face or layer.
@@ -89,19 +121,12 @@ impl Lookup<'_> {
         is_known.then(|| self.over_faces()).flatten().unwrap_or([whole; 4])
     }
 
-    fn three(&self, first: usize) -> Option<[Range; 3]> {
-        Some([
-            self.operands[first].finite()?,
-            self.operands[first + 1].finite()?,
-            self.operands[first + 2].finite()?,
-        ])
-    }
-
     fn over_faces(&self) -> Option<[Bound; 4]> {
         let is_cube = matches!(self.view.dimension, Dimension::Cube | Dimension::CubeArray);
-        let (faces, given) = (if is_cube { 6 } else { 1 }, self.three(0)?);
+        let faces = if is_cube { 6 } else { 1 };
+        let given = finite_vector(self.operands.coordinates)?;
         let index =
-            (self.operands[3].word()? as i32).clamp(0, (self.view.layers.len() / faces) as i32 - 1) as u32;
+            (self.operands.layer.word()? as i32).clamp(0, (self.view.layers.len() / faces) as i32 - 1) as u32;
         let whole = Reading {
             lookup: self,
             layer: self.view.layers.start + index * faces as u32,
@@ -112,8 +137,10 @@ impl Lookup<'_> {
                 _ => 2,
             },
             coordinates: given,
-            offset: [6, 7, 8].map(|index| self.operands[index].ends()[0] as i32),
-            derivatives: self.three(9).zip(self.three(12)).map(Into::into),
+            offset: self.operands.offset.map(|texels| texels.ends()[0] as i32),
+            derivatives: finite_vector(self.operands.ddx)
+                .zip(finite_vector(self.operands.ddy))
+                .map(Into::into),
             extremes: Cell::new(None),
         };
         if !is_cube {
@@ -173,8 +200,7 @@ impl Reading<'_> {
         let (is_anisotropic, last) = (sampler.anisotropy > 1, view.levels.len() as f32 - 1.0);
         let needs_level = last > 0.0 || sampler.magnifies_linearly != sampler.minifies_linearly;
         let lod = if needs_level { self.lod(is_anisotropic) } else { Range::exact(0.0) };
-        // OpenGL goes on magnifying up to half a level, for this one pair of filters.
-        let switch = if sampler.magnifies_linearly && !sampler.minifies_linearly { 0.5 } else { 0.0 };
+        let switch = last_magnified_level(sampler.magnifies_linearly, sampler.minifies_linearly);
         let same_filter = sampler.magnifies_linearly == sampler.minifies_linearly;
         let levels = lod.within(0.0, last);
         let filtered = |levels: Range, is_linear| {
@@ -210,17 +236,18 @@ impl Reading<'_> {
                     (0.0, fixed_point)
                 }
                 _ if steps == 0.0 => (0.0, 0.0),
-                _ if sampling.compares => (step(format.profile.subtexel_bits.max(8)), 0.0),
-                Encoding::Float if format.codec.bits(c) < 32 && format.profile.is_card => {
+                _ if sampling.compares => (step(format.profile.subtexel_bits().max(8)), 0.0),
+                Encoding::Float if format.codec.bits(c) < 32 && format.profile.rounds_filters() => {
                     (most.max(MIN_HALF) / 1024.0, 0.0)
                 }
                 Encoding::Float | Encoding::SharedExponent => (0.0, 8.0 * f32::EPSILON * most),
-                Encoding::Srgb if c < 3 && !format.profile.is_card => (0.0, fixed_point),
-                Encoding::Srgb if c < 3 => {
-                    ((2.3 * range.high.sqrt()).max(1.0 / 12.92) * STEP_ROUNDING / 255.0, fixed_point)
-                }
+                Encoding::Srgb if c < 3 && !format.profile.rounds_filters() => (0.0, fixed_point),
+                Encoding::Srgb if c < 3 => (srgb_slope(range.high) * STEP_ROUNDING / 255.0, fixed_point),
                 // Filters may work in 16-bit fixed point, with a rounding at each of their steps.
-                _ => (steps * STEP_ROUNDING / format.levels(c).max(255.0), fixed_point),
+                _ => (
+                    steps * STEP_ROUNDING / format.channel(c).max_level().unwrap_or(0.0).max(255.0),
+                    fixed_point,
+                ),
             };
             let misplaced =
                 format.profile.misplaced_weight(steps as u32) * (extremes[c].high - extremes[c].low);
@@ -242,37 +269,26 @@ impl Reading<'_> {
     fn lod(&self, is_anisotropic: bool) -> Range {
         let Lookup { sampling, sampler, view, format, operands } = *self.lookup;
         let whole = Range::new(-1e3, 1e3);
-        let mut lod = operands[5].finite().unwrap_or(whole);
+        let mut lod = operands.lod.finite().unwrap_or(whole);
         if is_anisotropic && format.profile.has(Quirk::AlwaysAnisotropic) {
             lod = lod.hull(Range::exact(0.0));
         }
         if sampling.has_derivatives {
-            let (size, rule) = (view.grid(0).map_or([1; 3], |grid| grid.size), format.profile.lod_rule);
-            // A probe has only seen flat textures. On a cube, cards also differ in how they carry a quad over an edge.
-            let (rule, more) = match (self.face, self.axes) {
-                (None, 1 | 2) if !is_anisotropic => (rule, 0.0),
-                _ => (LodRule::VULKAN, 0.5),
+            let size = view.grid(0).map_or([1; 3], |grid| grid.size).map(|side| side as f32);
+            let in_texels = |side: [Range; 3]| {
+                [0, 1, 2].map(|axis| Range::new(side[axis].low * size[axis], side[axis].high * size[axis]))
             };
             let of_footprint = self.derivatives.map_or(whole, |sides| {
-                let in_texels =
-                    |step: Range, size: u32| Range::new(step.low * size as f32, step.high * size as f32);
-                let [least, most] =
-                    rule.levels(sides.map(|side| [0, 1, 2].map(|axis| in_texels(side[axis], size[axis]))));
-                let most_taps =
-                    if format.profile.has(Quirk::AlwaysAnisotropic) { 16 } else { sampler.anisotropy };
-                let taps = if is_anisotropic { most_taps.next_power_of_two().ilog2() as f32 } else { 0.0 };
-                Range::new(least - rule.error[0] - more - taps, most + rule.error[1] + more)
-                    .widened(LOGARITHM_ERROR)
+                format.profile.level_of_footprint(&Footprint {
+                    sides: sides.map(in_texels),
+                    is_flat: self.face.is_none() && self.axes < 3,
+                    max_anisotropy: sampler.anisotropy,
+                })
             });
             lod = lod + of_footprint;
         }
-        // It may be rounded before the clamp or after it.
-        let rounded = |lod: Range| {
-            let [low, high] = [lod.low, lod.high]
-                .map(|end| if end == end.floor() { 0.0 } else { format.weight_steps()[1] });
-            Range::new(lod.low - low, lod.high + high)
-        };
-        rounded(lod.within(sampler.lod_clamp[0], sampler.lod_clamp[1]))
+        // A device may round the level before the clamp or after it.
+        rounded_level(lod.within(sampler.lod_clamp[0], sampler.lod_clamp[1]), format.weight_steps().level)
     }
 
     /// In texels, with their centres on whole numbers.
@@ -291,7 +307,7 @@ impl Reading<'_> {
         let spans = [0, 1, 2].map(|axis| {
             let (size, at) = (grid.size[axis] as f32, self.coordinates[axis]);
             let footprint = extent * size + 1.5 * f32::from(is_anisotropic);
-            let error = self.lookup.format.weight_steps()[0]
+            let error = self.lookup.format.weight_steps().texel
                 + size * (coordinate_step + 2.0 * f32::EPSILON * at.magnitude().max(1.0));
             let shift = self.offset[axis] as f32 - 0.5;
             if axis < self.axes {
@@ -382,10 +398,12 @@ impl Reading<'_> {
 
     /// The reference may be clamped and rounded as a stored depth would be, or not.
     fn passes(&self, function: CompareFunction, depth: Bound) -> Bound {
-        let (format, given) = (self.lookup.format, self.lookup.operands[4]);
-        let reference = given.join(format.stored_within(0, given, 1.0)).floats();
-        let [may_fail, may_pass] =
-            reference.zip(depth.floats()).map_or([true; 2], |(new, held)| compared(function, new, held));
-        Bound::between(f32::from(!may_fail), f32::from(may_pass))
+        let given = self.lookup.operands.depth_ref;
+        let reference =
+            given.join(self.lookup.format.stored_within(0, given, DEPTH_REFERENCE_ERROR)).floats();
+        let passes = reference
+            .zip(depth.floats())
+            .map_or(Certainty::Maybe, |(new, held)| compared(function, new, held));
+        Bound::between(f32::from(!passes.may_fail()), f32::from(passes.may_hold()))
     }
 }

@@ -1,4 +1,4 @@
-//! The interpreter on ranges. It follows `program/wgsl/wave.rs`, but a lane may be in several places at once.
+//! The interpreter on ranges. It follows `shader/wave.rs`, but a lane may be in several places at once.
 //!
 //! At a branch that could go either way, the lane both stays active and waits at the label, with a copy of its registers.
 //! Such a lane is *split*. Whenever it leaves for a label it takes a copy, and where two of its ways meet, their registers
@@ -8,9 +8,10 @@ use naga::DerivativeControl;
 use smallvec::SmallVec;
 
 use super::bound::Bound;
+use super::certainty::Certainty;
 use super::memory::Reach;
 use super::operations::{Domain, Operation};
-use crate::precision::profile::{Profile, Quirk};
+use crate::precision::{Profile, Quirk};
 use crate::webgpu::shader::code::{Access, Collective, Control, Instruction, Kind, Label};
 use crate::webgpu::shader::{Clock, LANES, LaneMask, Op, Register, Stop, lanes_in, whole_quads};
 
@@ -49,10 +50,10 @@ pub(crate) struct BoundedWave<D> {
     stranded: LaneMask,
     /// Lanes that may not run at all, or may have been discarded.
     pub doubtful: LaneMask,
-    /// Those that surely were, and those that may have been.
-    pub discarded: [LaneMask; 2],
+    surely_discarded: LaneMask,
+    maybe_discarded: LaneMask,
     /// Lanes of which nothing is known.
-    pub lost: LaneMask,
+    lost: LaneMask,
 }
 
 impl Uniforms {
@@ -81,7 +82,8 @@ impl<D: Domain> BoundedWave<D> {
             helpers: 0,
             stranded: 0,
             doubtful: 0,
-            discarded: [0; 2],
+            surely_discarded: 0,
+            maybe_discarded: 0,
             lost: 0,
         }
     }
@@ -97,11 +99,16 @@ impl<D: Domain> BoundedWave<D> {
 
     /// Its lanes are the invocations from this one on. Then each input must be set.
     pub fn start(&mut self, lanes: LaneMask, helpers: LaneMask, first_invocation: u32) {
-        (self.next, self.active, self.helpers, self.first_invocation) = (0, lanes, helpers, first_invocation);
-        (self.split, self.stranded, self.doubtful, self.discarded, self.lost, self.steps) =
-            Default::default();
-        (self.forks, self.clock) = ([0; LANES], Clock::default());
         self.waiting.clear();
+        *self = Self {
+            registers: std::mem::take(&mut self.registers),
+            symbols: self.symbols,
+            waiting: std::mem::take(&mut self.waiting),
+            active: lanes,
+            helpers,
+            first_invocation,
+            ..Self::new()
+        };
     }
 
     pub fn set(&mut self, register: Register, lane: usize, bound: Bound) {
@@ -110,6 +117,12 @@ impl<D: Domain> BoundedWave<D> {
 
     pub fn get(&self, register: Register, lane: usize) -> Bound {
         if self.lost >> lane & 1 == 1 { Bound::ANY } else { self.registers[register.index()][lane].bound() }
+    }
+
+    /// Whether a lane has been discarded. One of which nothing is known may have been.
+    pub fn is_discarded(&self, lane: usize) -> Certainty {
+        let may_be_discarded = (self.maybe_discarded | self.lost) >> lane & 1 == 1;
+        Certainty::weighing(may_be_discarded, self.surely_discarded >> lane & 1 == 0)
     }
 
     pub fn run(&mut self, reach: &mut Reach<'_>) -> Stop {
@@ -144,17 +157,15 @@ impl<D: Domain> BoundedWave<D> {
             Control::Label(_) => self.arrive(),
             Control::Jump(label) => self.leave(self.active, 0, label),
             Control::JumpUnless(label) => {
-                let [mut may_go, mut may_stay] = [0; 2];
+                let mut may_go = 0;
+                let mut may_stay = 0;
                 for lane in lanes_in(self.active) {
                     let condition = self.get(instruction.operands[0], lane);
-                    let [may_be_false, may_be_true] = condition.truths();
-                    may_go |= LaneMask::from(may_be_false) << lane;
-                    may_stay |= LaneMask::from(may_be_true) << lane;
-                    self.forks[lane] += if condition == Bound::ANY {
-                        BLIND_FORK
-                    } else {
-                        (may_be_false && may_be_true).into()
-                    };
+                    let stays = condition.is_true();
+                    may_go |= LaneMask::from(stays.may_fail()) << lane;
+                    may_stay |= LaneMask::from(stays.may_hold()) << lane;
+                    self.forks[lane] +=
+                        if condition == Bound::ANY { BLIND_FORK } else { (stays == Certainty::Maybe).into() };
                     self.lost |= LaneMask::from(self.forks[lane] > MAX_FORKS) << lane;
                 }
                 self.active &= !self.lost;
@@ -168,7 +179,8 @@ impl<D: Domain> BoundedWave<D> {
                 if profile.has(Quirk::StrandsHelpers) {
                     self.stranded |= self.active & whole_quads(!self.active | self.split);
                 }
-                let [gone, _] = self.discarded;
+                // A quad whose lanes have all been discarded leaves the loop.
+                let gone = self.surely_discarded;
                 self.leave(
                     self.active & gone & !whole_quads(self.active & !gone),
                     0,
@@ -177,9 +189,9 @@ impl<D: Domain> BoundedWave<D> {
                 self.next = start.0 as usize;
             }
             Control::Discard => {
-                self.discarded =
-                    [self.discarded[0] | self.active & !self.split, self.discarded[1] | self.active];
-                self.helpers |= self.discarded[0];
+                self.surely_discarded |= self.active & !self.split;
+                self.maybe_discarded |= self.active;
+                self.helpers |= self.surely_discarded;
                 self.doubtful |= self.active;
             }
             Control::WorkgroupBarrier(_) | Control::SubgroupBarrier | Control::Note(_) => {}

@@ -5,11 +5,10 @@ use std::sync::Arc;
 
 use wgpu_types::TextureFormat;
 
-use super::{COVER, Probe};
+use super::{ProbeDraw, ProbeTexture};
 use crate::number::srgb;
 use crate::precision::Profile;
-use crate::precision::profile::SRGB_DECODE_LEVELS;
-use crate::webgpu::error::ExecutionError;
+use crate::precision::texel::SRGB_DECODE_LEVELS;
 
 const LEVELS: usize = 256;
 /// A compiler may fuse the steps of the curve in one shader and not in another.
@@ -22,18 +21,15 @@ const SHADER: &str = "@group(0) @binding(1) var ramp: texture_2d<f32>;
     return vec4u(bitcast<u32>(texel[u32(at.y) % 3]));
 }";
 
-pub(super) fn probe() -> Result<Probe, ExecutionError> {
+pub(super) fn probe() -> ProbeDraw {
     let ramp = (0..=u8::MAX).flat_map(|level| [level; 4]).collect();
-    Probe::new(
-        &[COVER, SHADER].concat(),
-        vec![([LEVELS as u32, 1], TextureFormat::Rgba8UnormSrgb, vec![ramp])],
-        [LEVELS as u32, 6],
-        narrow,
-    )
+    let format = TextureFormat::Rgba8UnormSrgb;
+    let inputs = vec![ProbeTexture { size: [LEVELS as u32, 1], format, levels: vec![ramp] }];
+    ProbeDraw { inputs, ..ProbeDraw::covering(SHADER, [LEVELS as u32, 6], record) }
 }
 
 /// A device that breaks the rule is not given its own table, so that its fault shows.
-fn narrow(profile: &mut Profile, words: &[u32]) {
+fn record(profile: &mut Profile, words: &[u32]) {
     let seen = |level: usize| words[level..].iter().step_by(LEVELS).map(|&word| f32::from_bits(word));
     let is_allowed = |level: usize| {
         seen(level).all(|value| (srgb::level(value) - level as f32).abs() <= SRGB_DECODE_LEVELS)

@@ -5,12 +5,11 @@
 
 use wgpu_types::TextureFormat;
 
-use super::{COVER, Probe};
+use super::{ProbeDraw, ProbeTexture};
 use crate::number::{elementary, scramble};
 use crate::precision::Profile;
 use crate::precision::lod::{Length, LodRule, Logarithm};
-use crate::webgpu::error::ExecutionError;
-use crate::webgpu::verdict::interpreter::Range;
+use crate::precision::range::Range;
 
 /// Of the picture, in quads.
 const SIDE: u32 = 48;
@@ -36,33 +35,41 @@ fn footprint(number: u32) -> [f32; 4] {
     [first[0] * lengths[0], first[1] * lengths[0], second[0] * lengths[1], second[1] * lengths[1]]
 }
 
-pub(super) fn probe() -> Result<Probe, ExecutionError> {
+pub(super) fn probe() -> ProbeDraw {
     let numbered = |level: u32| {
         half::f16::from_f32(level as f32).to_le_bytes().repeat((TEXELS >> level).pow(2) as usize)
     };
     let footprints = Vec::from_iter((0..SIDE * SIDE).map(footprint));
     let inputs = vec![
-        ([TEXELS; 2], TextureFormat::R16Float, (0..=TEXELS.ilog2()).map(numbered).collect()),
-        ([SIDE; 2], TextureFormat::Rgba32Uint, vec![bytemuck::cast_slice(&footprints).to_vec()]),
+        ProbeTexture {
+            size: [TEXELS; 2],
+            format: TextureFormat::R16Float,
+            levels: (0..=TEXELS.ilog2()).map(numbered).collect(),
+        },
+        ProbeTexture {
+            size: [SIDE; 2],
+            format: TextureFormat::Rgba32Uint,
+            levels: vec![bytemuck::cast_slice(&footprints).to_vec()],
+        },
     ];
-    Probe::new(&[COVER, SHADER].concat(), inputs, [2 * SIDE; 2], narrow)
+    ProbeDraw { inputs, ..ProbeDraw::covering(SHADER, [2 * SIDE; 2], record) }
 }
 
 /// If no formula fits, it has all of Vulkan's freedom.
-fn narrow(profile: &mut Profile, words: &[u32]) {
+fn record(profile: &mut Profile, words: &[u32]) {
     let footprints = Vec::from_iter((0..SIDE * SIDE).map(footprint));
     let fitted = |length, logarithm| {
-        let mut rule = LodRule { length, logarithm, error: [0.0; 2] };
+        let mut rule = LodRule { length, logarithm, below: 0.0, above: 0.0 };
         for (index, &word) in (0..).zip(words) {
             let [a, b, c, d] = footprints[(index / (4 * SIDE) * SIDE + index % (2 * SIDE) / 2) as usize]
                 .map(|side| side * TEXELS as f32);
             let [level, _] = rule.levels([[a, b, 0.0], [c, d, 0.0]].map(|side| side.map(Range::exact)));
             let miss = f32::from_bits(word) - level;
-            rule.error = if miss.is_nan() {
-                [f32::MAX; 2]
-            } else {
-                [rule.error[0].max(-1.5 * miss), rule.error[1].max(1.5 * miss)]
-            };
+            if miss.is_nan() {
+                return LodRule { below: f32::MAX, above: f32::MAX, ..rule };
+            }
+            rule.below = rule.below.max(-1.5 * miss);
+            rule.above = rule.above.max(1.5 * miss);
         }
         rule
     };
@@ -70,7 +77,7 @@ fn narrow(profile: &mut Profile, words: &[u32]) {
     let rules = [Length::Euclidean, Length::LongestComponent, Length::Octagonal]
         .into_iter()
         .flat_map(|length| logarithms.map(|logarithm| fitted(length, logarithm)));
-    let best = rules.min_by(|a, b| (a.error[0] + a.error[1]).total_cmp(&(b.error[0] + b.error[1])));
+    let best = rules.min_by(|a, b| (a.below + a.above).total_cmp(&(b.below + b.above)));
     profile.lod_rule =
-        best.filter(|rule| rule.error[0].max(rule.error[1]) <= 1.5 * MAX_MISS).unwrap_or(LodRule::VULKAN);
+        best.filter(|rule| rule.below.max(rule.above) <= 1.5 * MAX_MISS).unwrap_or(LodRule::VULKAN);
 }

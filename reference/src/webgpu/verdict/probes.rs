@@ -1,30 +1,20 @@
-//! Draws that measure how a device uses a freedom, so that it is held to that and not to all that Vulkan allows.
-
-mod interpolation;
-mod mip_level;
-mod quads;
-mod srgb;
-mod weights;
+//! Turns the [probes](crate::precision::probes) into commands that any device can run.
 
 use std::sync::Arc;
 
 use naga::ShaderStage;
-use wgpu_types::{AddressMode, Extent3d, TexelCopyBufferLayout, TextureAspect, TextureFormat};
+use wgpu_types::{AddressMode, Extent3d, TexelCopyBufferLayout, TextureAspect};
 
 use crate::precision::Profile;
+use crate::precision::probes::{ProbeDraw, ProbeTexture};
 use crate::webgpu::command::{
-    BindGroup, ColorAttachment, Command, DrawCall, Operations, PassCommand, RenderPipeline, RenderTargets,
-    TextureBox,
+    BindGroup, ColorAttachment, Command, DrawCall, Operations, Output, PassCommand, RenderPipeline,
+    RenderTargets, TextureBox,
 };
 use crate::webgpu::error::ExecutionError;
 use crate::webgpu::resource::{Sampler, Texture, TextureShape, TextureView};
 use crate::webgpu::shader::{Module, Resource, Stage};
 
-/// A vertex shader for the whole picture, and the sampler.
-const COVER: &str = "@group(0) @binding(0) var trilinear: sampler;
-@vertex fn cover(@builtin(vertex_index) corner: u32) -> @builtin(position) vec4f {
-    return vec4f(vec2f(vec2u(corner & 1, corner >> 1)) * 4 - 1, 0, 1);
-}";
 const TRILINEAR: Sampler = Sampler {
     address_modes: [AddressMode::Repeat; 3],
     magnifies_linearly: true,
@@ -36,39 +26,35 @@ const TRILINEAR: Sampler = Sampler {
     border: [0.0; 4],
 };
 
-/// One measurement.
+/// One measurement of a device.
 pub struct Probe {
-    /// In order. The last one has a single output, with a word for each pixel.
+    /// To be run in order.
     pub commands: Vec<Command>,
+    /// What they draw, with a word for each pixel.
+    pub output: Output,
     /// Takes those words into a profile.
-    pub narrow: fn(&mut Profile, &[u32]),
+    pub record: fn(&mut Profile, &[u32]),
 }
-
-/// A texture's size, its format, and the bytes of each of its levels.
-type Input = ([u32; 2], TextureFormat, Vec<Vec<u8>>);
 
 impl Probe {
     /// One for which there is no memory is left out.
     pub fn all() -> impl Iterator<Item = Self> {
-        [mip_level::probe(), quads::probe(), srgb::probe(), weights::probe(), interpolation::probe()]
-            .into_iter()
-            .flatten()
+        ProbeDraw::all().into_iter().flat_map(Self::new)
     }
 
-    /// If there are inputs, the sampler is bound at 0 and they follow it.
-    fn new(
-        shader: &str,
-        inputs: Vec<Input>,
-        size: [u32; 2],
-        narrow: fn(&mut Profile, &[u32]),
-    ) -> Result<Self, ExecutionError> {
-        let (mut commands, mut resources) =
-            (Vec::new(), Vec::from_iter(inputs.first().map(|_| Resource::Sampler(TRILINEAR))));
-        for input in inputs {
+    fn new(draw: ProbeDraw) -> Result<Self, ExecutionError> {
+        let mut commands = Vec::new();
+        let mut resources = Vec::new();
+        if !draw.inputs.is_empty() {
+            resources.push(Resource::Sampler(TRILINEAR));
+        }
+        for input in draw.inputs {
             resources.push(Resource::Texture(upload(input, &mut commands)?));
         }
-        let target = upload((size, TextureFormat::R32Uint, Vec::new()), &mut commands)?;
-        let module = Arc::new(Module::from_wgsl(shader)?);
+        let format = draw.target.format;
+        let target = upload(draw.target, &mut commands)?;
+        let output = Output::Texels(TextureBox::of_view(&target, TextureAspect::All));
+        let module = Arc::new(Module::from_wgsl(&draw.shader)?);
         let compile =
             |stage| module.compile(Stage { stage, entry_point: None, constants: &[] }).map(Arc::new);
         let shaders =
@@ -89,7 +75,7 @@ impl Probe {
             }),
             commands: vec![
                 PassCommand::SetRenderPipeline(Ok(Arc::new(RenderPipeline {
-                    targets: vec![Some(TextureFormat::R32Uint.into())],
+                    targets: vec![Some(format.into())],
                     ..shaders
                 }))),
                 PassCommand::SetBindGroup {
@@ -97,15 +83,19 @@ impl Probe {
                     group: Some(Arc::new(BindGroup { entries, dynamic: Vec::new() })),
                     offsets: Vec::new(),
                 },
-                PassCommand::Draw(DrawCall { elements: 0..3, base_vertex: None, instances: 0..1 }),
+                PassCommand::Draw(DrawCall {
+                    elements: 0..draw.vertices,
+                    base_vertex: None,
+                    instances: 0..1,
+                }),
             ],
         });
-        Ok(Self { commands, narrow })
+        Ok(Self { commands, output, record: draw.record })
     }
 }
 
 fn upload(
-    (size, format, levels): Input,
+    ProbeTexture { size, format, levels }: ProbeTexture,
     commands: &mut Vec<Command>,
 ) -> Result<Arc<TextureView>, ExecutionError> {
     let shape =

@@ -4,9 +4,8 @@
 use naga::DerivativeControl;
 use wgpu_types::TextureFormat;
 
-use super::{COVER, Probe};
+use super::{ProbeDraw, ProbeTexture};
 use crate::precision::Profile;
-use crate::webgpu::error::ExecutionError;
 
 /// Only the bottom right pixel has other coordinates, and only the second level is not 0. A pixel gives 1 if that has
 /// an effect on it.
@@ -16,12 +15,13 @@ const SHADER: &str = "@group(0) @binding(1) var levels: texture_2d<f32>;
     return vec4u(u32(textureSample(levels, trilinear, vec2f(far)).r > 0));
 }";
 
-pub(super) fn probe() -> Result<Probe, ExecutionError> {
-    let levels = ([2; 2], TextureFormat::R8Unorm, vec![vec![0; 4], vec![u8::MAX]]);
-    Probe::new(&[COVER, SHADER].concat(), vec![levels], [2; 2], narrow)
+pub(super) fn probe() -> ProbeDraw {
+    let levels = vec![vec![0; 4], vec![u8::MAX]];
+    let inputs = vec![ProbeTexture { size: [2; 2], format: TextureFormat::R8Unorm, levels }];
+    ProbeDraw { inputs, ..ProbeDraw::covering(SHADER, [2; 2], record) }
 }
 
-fn narrow(profile: &mut Profile, words: &[u32]) {
+fn record(profile: &mut Profile, words: &[u32]) {
     profile.implicit_derivatives = match words {
         [0, 0, 0, 0] => DerivativeControl::Coarse,
         [0, 1, 1, 1] => DerivativeControl::Fine,

@@ -1,8 +1,7 @@
 //! Measures whether a device interpolates from a triangle's own corners, or from those that it has snapped.
 
-use super::Probe;
+use super::ProbeDraw;
 use crate::precision::Profile;
-use crate::webgpu::error::ExecutionError;
 
 const SIDE: u32 = 16;
 /// In pixels. Snapping to 8 bits, in either direction, moves the corners by 25 times as much.
@@ -17,11 +16,11 @@ const SHADER: &str = "struct Out { @builtin(position) at: vec4f, @location(0) pl
     return vec4u(bitcast<u32>(1 + distance(in.place, in.at.xy)));
 }";
 
-pub(super) fn probe() -> Result<Probe, ExecutionError> {
-    Probe::new(SHADER, Vec::new(), [SIDE; 2], narrow)
+pub(super) fn probe() -> ProbeDraw {
+    ProbeDraw::new(SHADER.into(), [SIDE; 2], record)
 }
 
-fn narrow(profile: &mut Profile, words: &[u32]) {
+fn record(profile: &mut Profile, words: &[u32]) {
     let most = words.iter().map(|&word| f32::from_bits(word)).fold(0.0, f32::max);
     profile.interpolates_unsnapped = (1.0..1.0 + MAX_ERROR).contains(&most);
 }
