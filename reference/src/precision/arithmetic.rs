@@ -5,11 +5,11 @@
 use super::range::Range;
 
 /// The relative error of one `f32` rounding.
-pub(crate) const ROUNDING: f32 = f32::EPSILON / 2.0;
+pub(super) const ROUNDING: f32 = f32::EPSILON / 2.0;
 /// The relative error of a write to `f16`. Vulkan lets it round either way, so this is a whole step.
 pub(super) const HALF_STEP: f32 = 1.0 / 1024.0;
 /// The least normal `f16`, which the 10-bit and 11-bit floats share.
-pub(crate) const MIN_HALF: f32 = 1.0 / 16384.0;
+pub(super) const MIN_HALF: f32 = 1.0 / 16384.0;
 const MAX_HALF: f32 = 65504.0;
 pub(crate) const HALF_MANTISSA_BITS: u8 = 10;
 
@@ -38,7 +38,7 @@ pub(crate) const AFFINE_SUM_STEPS: f64 = 1.5;
 pub(crate) const AFFINE_QUOTIENT_STEPS: f64 = 4.0;
 
 /// One step of a number with this many fractional bits.
-pub(crate) fn step(bits: u32) -> f32 {
+pub(super) fn step(bits: u32) -> f32 {
     1.0 / (1u32 << bits.min(31)) as f32
 }
 

@@ -105,7 +105,7 @@ impl BlendSteps {
 impl Profile {
     /// How far a fragment's alpha may move as it is converted to the target's format, before it is blended.
     pub(crate) fn source_alpha_error(&self) -> f32 {
-        if self.hardware_srgb { super::arithmetic::step(9) } else { HALF_STEP / 2.0 }
+        if self.hardware_srgb { self.output_error / 255.0 } else { HALF_STEP / 2.0 }
     }
 
     /// How far the alpha of a layer that is kept apart may be off after so many blends. Under 1, a step of `f16` is at

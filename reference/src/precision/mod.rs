@@ -30,7 +30,7 @@ pub(crate) mod lod;
 mod maker;
 pub(crate) mod mistakes;
 pub(crate) mod probes;
-pub(crate) mod profile;
+mod profile;
 mod quirks;
 pub(crate) mod range;
 pub(crate) mod seams;

@@ -275,7 +275,7 @@ impl Profile {
 }
 
 /// Direct3D lets a conversion to 8 bits be this many levels from the exact value.
-pub(crate) const DIRECT3D_OUTPUT_ERROR: f32 = 0.6;
+pub(super) const DIRECT3D_OUTPUT_ERROR: f32 = 0.6;
 
 /// AMD truncates a colour to `f16` before it rounds it to 8 bits. From 0.5 up a step of `f16` is 2⁻¹¹, or 0.1245 of a
 /// level, and the rounding adds a half. The rest is for the shader's own last roundings.

@@ -11,7 +11,7 @@ use crate::number::Lanes;
 use crate::number::{each, srgb};
 
 /// Direct3D lets a decoded sRGB texel be this many levels from the stored one.
-pub(crate) const SRGB_DECODE_LEVELS: f32 = 0.5;
+pub(super) const SRGB_DECODE_LEVELS: f32 = 0.5;
 /// A shader's own sRGB decoding is a power, which WGSL lets be off by this share, summed over its steps.
 #[cfg(feature = "scenes")]
 pub(crate) const SHADER_DECODING_ERROR: f32 = 1e-5;
@@ -55,7 +55,7 @@ impl Channel {
 /// sRGB decodes as ((s + 0.055) / 1.055)^2.4, whose slope is 2.275 × linear^0.58, so under 2.3 × √linear. Near black
 /// it is a straight line.
 #[inline(always)]
-pub(crate) fn srgb_slope<L: Lanes>(linear: L) -> L {
+pub(super) fn srgb_slope<L: Lanes>(linear: L) -> L {
     linear.sqrt().scale(2.3).max(linear.constant(1.0 / 12.92))
 }
 

@@ -6,12 +6,11 @@
 use viewproof_core::model::Filter;
 
 use crate::number::{Interval, Lanes, NonNegative, Number, Signed, each};
-use crate::precision::arithmetic::step;
+use crate::precision::Profile;
+use crate::precision::filter::{self, Ends};
 use crate::precision::fragment::InterpolationError;
 use crate::precision::lod::last_magnified_level;
-use crate::precision::profile::DIRECT3D_OUTPUT_ERROR;
-use crate::precision::texel::{SRGB_DECODE_LEVELS, srgb_slope};
-use crate::precision::{Profile, Quirk};
+use crate::precision::texel::{Channel, srgb_decoding_error};
 use crate::raster::Varying;
 use crate::scene::texture::{FULL, Texels, nearest};
 
@@ -79,40 +78,44 @@ pub(crate) fn sample<L: Lanes>(
             );
         }
     }
-    // The nearest texel is not worked on, so it loses nothing.
-    let filters =
-        [sampler.magnify, sampler.minify, sampler.mip.unwrap_or(Filter::Nearest)].contains(&Filter::Linear);
-    let filter_levels = if filters && profile.rounds_filters() { DIRECT3D_OUTPUT_ERROR } else { 0.0 };
-    let misplaced_weight = if filters && is_rough(profile) {
-        let mixes_levels = zero.below(levels.high.scale(f32::from(sampler.mip == Some(Filter::Linear))));
-        let [bilinear, trilinear] =
-            each!(more in 2 => zero.offset(profile.misplaced_weight(2 + more as u32)));
-        Some(L::select(mixes_levels, trilinear, bilinear))
-    } else {
-        None
+    let is_linear = sampler.magnify == Filter::Linear || sampler.minify == Filter::Linear;
+    let mipmap_filter_is_linear = sampler.mip == Some(Filter::Linear);
+    let filter = filter::Filter::<L> {
+        profile,
+        linear_axes: if is_linear { 2 } else { 0 },
+        mipmap_filter_is_linear,
+        mixes_levels: zero.below(levels.high.scale(f32::from(mipmap_filter_is_linear))),
+        compares: false,
     };
+    if !profile.filter_needs_extremes() {
+        extremes = extremes_of_all(texels, zero);
+    }
     each!(c in 4 => {
-        // A power of two, so nothing is rounded.
-        let Interval { low, high, .. } = Interval::select(lookup.active, texel[c], Interval::exact(zero));
-        let stored = Interval::<L>::new(low.scale(1.0 / FULL), high.scale(1.0 / FULL));
-        let slope = if c < 3 { srgb_slope(stored.high) } else { zero.offset(1.0) };
-        let error_levels = filter_levels + if c < 3 { SRGB_DECODE_LEVELS } else { 0.0 };
-        // Filters may work in 16-bit fixed point, with a rounding at each of their steps.
-        let mut filtered = stored.widened(slope.scale(error_levels / 255.0).offset(4.0 / FULL));
-        if let Some(misplaced_weight) = misplaced_weight {
-            let Interval { low: least, high: most, .. } = Interval::select(lookup.active, extremes[c], Interval::exact(zero));
-            // The loss takes the place of the rounding to the format, where it is the larger.
-            let loss = most.scale(if c < 3 { profile.srgb_loss() / FULL } else { 0.0 }) - slope.scale(filter_levels / 255.0);
-            let misplaced = (most - least).scale(1.0 / FULL) * misplaced_weight;
-            filtered = Interval::new(filtered.low - loss.max(zero), filtered.high).widened(misplaced);
-        }
-        filtered.min(stored.constant(1.0)).positive_part()
+        let channel = if c < 3 { Channel::SrgbColor } else { Channel::SrgbAlpha };
+        let Ends { low, high } =
+            filter.result(channel, in_light(texel[c], lookup.active), in_light(extremes[c], lookup.active));
+        let decoding_error = if c < 3 { srgb_decoding_error(high) } else { zero };
+        // The reference's own texels were rounded to a step of `FULL`.
+        let sampled = Interval::<L>::new(low, high).widened(decoding_error.offset(1.0 / FULL));
+        sampled.min(sampled.constant(1.0)).positive_part()
     })
 }
 
-/// Whether a filter's error depends on the extremes of the texels that it reads.
-fn is_rough(profile: &Profile) -> bool {
-    profile.has(Quirk::RoundsEachWeight) || profile.has(Quirk::TruncatesSrgbTexels)
+/// Stored values as linear light, or zero in a lane that is not active. `FULL` is a power of two, so nothing is rounded.
+#[inline(always)]
+fn in_light<L: Lanes>(stored: Interval<L>, active: L::Mask) -> Ends<L> {
+    let zero = stored.low.constant(0.0);
+    Ends {
+        low: L::select(active, stored.low.scale(1.0 / FULL), zero),
+        high: L::select(active, stored.high.scale(1.0 / FULL), zero),
+    }
+}
+
+/// The least and the most of each channel, over the whole texture.
+#[inline(always)]
+fn extremes_of_all<L: Lanes>(texels: &Texels, like: L) -> Texel<L> {
+    let [least, most] = texels.extremes;
+    each!(c in 4 => Interval::new(like.constant(least[c]), like.constant(most[c])))
 }
 
 #[inline(always)]
@@ -158,7 +161,7 @@ fn over_levels<L: Lanes>(
     }
 }
 
-/// A cell is the square between four texel centres. If the filter is rough, `extremes` takes in the texels that it reads.
+/// A cell is the square between four texel centres. If the profile needs them, `extremes` takes in the texels that are read.
 #[inline(always)]
 fn over_cells<L: Lanes>(
     texels: &Texels,
@@ -169,17 +172,18 @@ fn over_cells<L: Lanes>(
     extremes: &mut Texel<L>,
 ) -> Texel<L> {
     let layout = texels.layout(level);
-    let coarse = filter == Filter::Nearest && profile.has(Quirk::SixteenBitCoordinates);
-    let coordinate_step = if coarse { 2.0 * step(16) } else { 0.0 };
+    let steps = profile.fixed_point_weight_steps();
     let span = each!(axis in 2 => {
         let Interval { low, high, .. } = lookup.uv[axis];
         let texels = Interval::<L>::new((low * layout[axis]).offset(-0.5), (high * layout[axis]).offset(-0.5));
-        texels.widened(layout[axis].scale(coordinate_step).offset(profile.fixed_point_weight_steps().texel))
+        let coordinate = high.max(-low);
+        texels.widened(profile.position_error(steps, filter == Filter::Linear, layout[axis], coordinate))
     });
     let first = each!(axis in 2 => span[axis].low.floor());
     let further = each!(axis in 2 => span[axis].high.floor() - first[axis]);
     let few = further[0].below(level.constant(MAX_CELLS)) & further[1].below(level.constant(MAX_CELLS));
-    let (active, is_rough) = (lookup.active & few, is_rough(profile));
+    let active = lookup.active & few;
+    let needs_extremes = profile.filter_needs_extremes();
 
     let mut texel = [Interval::empty(level); 4];
     let mut row = 0.0;
@@ -204,7 +208,7 @@ fn over_cells<L: Lanes>(
             let corners = each!(corner in 4 => quad.blend([across[corner % 2], down[corner / 2]]));
             let blended = hull_of(corners);
             texel = each!(c in 4 => texel[c].hull(blended[c]));
-            if is_rough {
+            if needs_extremes {
                 Interval::admit(
                     extremes,
                     active,
@@ -215,8 +219,8 @@ fn over_cells<L: Lanes>(
         }
         row += 1.0;
     }
-    let anywhere = each!(c in 4 => Interval::new(level.constant(texels.extremes[0][c]), level.constant(texels.extremes[1][c])));
-    if is_rough {
+    let anywhere = extremes_of_all(texels, level);
+    if needs_extremes {
         Interval::admit(extremes, lookup.active & !few, anywhere);
     }
     each!(c in 4 => Interval::select(active, texel[c], anywhere[c]))

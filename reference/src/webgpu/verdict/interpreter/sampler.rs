@@ -14,18 +14,25 @@ use super::certainty::Certainty;
 use super::formats::Format;
 use super::operations::compared;
 use crate::precision::Quirk;
-use crate::precision::arithmetic::{MIN_HALF, step};
+use crate::precision::filter::{Ends, Filter};
 use crate::precision::lod::{Footprint, last_magnified_level, rounded_level};
-use crate::precision::texel::{DEPTH_REFERENCE_ERROR, srgb_slope};
+use crate::precision::texel::DEPTH_REFERENCE_ERROR;
 use crate::webgpu::resource::{Encoding, Sampler, TexelGrid, TextureView, cube, wrap};
 use crate::webgpu::shader::code::Sampling;
 
 /// A lookup that may touch more texels of one level gets the whole range of the format.
 const MAX_TEXELS: f32 = 1024.0;
-/// Of each of a filter's steps, in levels, if it keeps only the format's bits.
-const STEP_ROUNDING: f32 = 0.55;
 
 type Texel = [Range; 4];
+
+/// How the texels of one level are mixed.
+#[derive(Clone, Copy, PartialEq)]
+enum FilterMode {
+    Nearest,
+    Linear,
+    /// Any mean of the texels about the footprint.
+    Anisotropic,
+}
 
 fn hull(a: Texel, b: Texel) -> Texel {
     [0, 1, 2, 3].map(|c| a[c].hull(b[c]))
@@ -204,9 +211,12 @@ impl Reading<'_> {
         let same_filter = sampler.magnifies_linearly == sampler.minifies_linearly;
         let levels = lod.within(0.0, last);
         let filtered = |levels: Range, is_linear| {
-            let at_level = |level: i32| {
-                self.filter(view.grid((level as u32).min(last as u32))?, is_linear, is_anisotropic)
+            let mode = match (is_anisotropic, is_linear) {
+                (true, _) => FilterMode::Anisotropic,
+                (false, true) => FilterMode::Linear,
+                (false, false) => FilterMode::Nearest,
             };
+            let at_level = |level: i32| self.filter(view.grid((level as u32).min(last as u32))?, mode);
             if is_anisotropic {
                 along(Range::new(levels.low.floor(), levels.high.ceil()), false, at_level)
             } else {
@@ -219,49 +229,17 @@ impl Reading<'_> {
         let texel = minified.into_iter().chain(magnified).reduce(|a, b| Some(hull(a?, b?)))??;
 
         let is_linear = sampler.magnifies_linearly || sampler.minifies_linearly;
-        let steps =
-            f32::from(is_linear) * self.axes as f32 + f32::from(sampler.mixes_levels && levels.high > 0.0);
+        let filter = Filter::<f32> {
+            profile: format.profile,
+            linear_axes: if is_linear { self.axes as u32 } else { 0 },
+            mipmap_filter_is_linear: sampler.mixes_levels,
+            mixes_levels: sampler.mixes_levels && levels.high > 0.0,
+            compares: sampling.compares,
+        };
         let extremes = self.extremes.get()?;
-        // Four steps of 16 bits, of which a signed format spends one on its sign.
-        let fixed_point = if format.codec.encoding == Encoding::Snorm { 8.0 } else { 4.0 } / 65535.0;
         Some([0, 1, 2, 3].map(|c| {
-            let (range, most) = (texel[c], extremes[c].magnitude());
-            let (rounding, slack) = match format.codec.encoding {
-                // The driver that keeps a coordinate in 16 bits passes its texel through as many.
-                Encoding::Unorm | Encoding::Snorm | Encoding::Srgb
-                    if steps == 0.0
-                        && !sampling.compares
-                        && format.profile.has(Quirk::SixteenBitCoordinates) =>
-                {
-                    (0.0, fixed_point)
-                }
-                _ if steps == 0.0 => (0.0, 0.0),
-                _ if sampling.compares => (step(format.profile.subtexel_bits().max(8)), 0.0),
-                Encoding::Float if format.codec.bits(c) < 32 && format.profile.rounds_filters() => {
-                    (most.max(MIN_HALF) / 1024.0, 0.0)
-                }
-                Encoding::Float | Encoding::SharedExponent => (0.0, 8.0 * f32::EPSILON * most),
-                Encoding::Srgb if c < 3 && !format.profile.rounds_filters() => (0.0, fixed_point),
-                Encoding::Srgb if c < 3 => (srgb_slope(range.high) * STEP_ROUNDING / 255.0, fixed_point),
-                // Filters may work in 16-bit fixed point, with a rounding at each of their steps.
-                _ => (
-                    steps * STEP_ROUNDING / format.channel(c).max_level().unwrap_or(0.0).max(255.0),
-                    fixed_point,
-                ),
-            };
-            let misplaced =
-                format.profile.misplaced_weight(steps as u32) * (extremes[c].high - extremes[c].low);
-            let mut within = range.widened(rounding + misplaced).within(extremes[c].low, extremes[c].high);
-            if format.codec.encoding == Encoding::Srgb && c < 3 && (is_linear || sampler.mixes_levels) {
-                // The loss takes the place of the rounding, where it is the larger.
-                let least = (range.low - misplaced).max(extremes[c].low) - format.profile.srgb_loss() * most;
-                within.low = within.low.min(least);
-            }
-            if format.codec.encoding == Encoding::Snorm && format.profile.has(Quirk::ClampsSnormLate) {
-                within = within.max(Range::exact(-1.0));
-            }
-            let within = within.widened(slack);
-            Bound::from(if extremes[c].low >= 0.0 { within.max(Range::exact(0.0)) } else { within })
+            let Ends { low, high } = filter.result(format.channel(c), texel[c].into(), extremes[c].into());
+            Bound::between(low, high)
         }))
     }
 
@@ -292,9 +270,10 @@ impl Reading<'_> {
     }
 
     /// In texels, with their centres on whole numbers.
-    fn spans(&self, grid: &TexelGrid, is_anisotropic: bool) -> Option<[Range; 3]> {
-        let profile = self.lookup.format.profile;
-        let coordinate_step = if profile.has(Quirk::SixteenBitCoordinates) { 2.0 * step(16) } else { 0.0 };
+    fn spans(&self, grid: &TexelGrid, mode: FilterMode) -> Option<[Range; 3]> {
+        let is_linear = mode == FilterMode::Linear;
+        let is_anisotropic = mode == FilterMode::Anisotropic;
+        let format = self.lookup.format;
         let sides = if is_anisotropic && self.lookup.sampling.has_derivatives {
             self.derivatives?
         } else {
@@ -307,8 +286,7 @@ impl Reading<'_> {
         let spans = [0, 1, 2].map(|axis| {
             let (size, at) = (grid.size[axis] as f32, self.coordinates[axis]);
             let footprint = extent * size + 1.5 * f32::from(is_anisotropic);
-            let error = self.lookup.format.weight_steps().texel
-                + size * (coordinate_step + 2.0 * f32::EPSILON * at.magnitude().max(1.0));
+            let error = format.profile.position_error(format.weight_steps(), is_linear, size, at.magnitude());
             let shift = self.offset[axis] as f32 - 0.5;
             if axis < self.axes {
                 Range::new(at.low * size + shift, at.high * size + shift).widened(error + footprint)
@@ -325,10 +303,11 @@ impl Reading<'_> {
             .then_some(spans)
     }
 
-    fn filter(&self, grid: &TexelGrid, is_linear: bool, is_anisotropic: bool) -> Option<Texel> {
-        let ([xs, ys, zs], is_linear) = (self.spans(grid, is_anisotropic)?, is_linear && !is_anisotropic);
+    fn filter(&self, grid: &TexelGrid, mode: FilterMode) -> Option<Texel> {
+        let [xs, ys, zs] = self.spans(grid, mode)?;
+        let is_linear = mode == FilterMode::Linear;
         let texel = |position| {
-            let [r, g, b, a] = self.texel(grid, position, is_linear || is_anisotropic).map(Bound::finite);
+            let [r, g, b, a] = self.texel(grid, position, mode != FilterMode::Nearest).map(Bound::finite);
             let texel = [r?, g?, b?, a?];
             self.extremes.set(Some(self.extremes.get().map_or(texel, |all| hull(all, texel))));
             Some(texel)
@@ -337,8 +316,9 @@ impl Reading<'_> {
     }
 
     fn gather(&self, grid: &TexelGrid, channel: usize) -> Option<[Bound; 4]> {
-        let [xs, ys, _] =
-            self.spans(grid, false)?.map(|span| span.low.floor() as i32..=span.high.floor() as i32);
+        let [xs, ys, _] = self
+            .spans(grid, FilterMode::Nearest)?
+            .map(|span| span.low.floor() as i32..=span.high.floor() as i32);
         let corners = [[0, 1], [1, 1], [1, 0], [0, 0]].map(|[right, down]| {
             let places = ys.clone().flat_map(|y| xs.clone().map(move |x| [x + right, y + down, 0]));
             places
