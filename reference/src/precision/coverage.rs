@@ -57,7 +57,8 @@ impl CoverageBounds {
     #[inline(always)]
     pub fn new<G: VertexSource>(geometry: &G, draw: &DrawError, candidate: &Candidate<'_, G>) -> Self {
         let triangle = &candidate.triangle;
-        let ([a, b, c], edges) = (&triangle.corners, Edge::around(triangle.subpixels()));
+        let [a, b, c] = &triangle.corners;
+        let edges = Edge::around(triangle.subpixels());
         Self {
             edges: each!(i in 3 => {
                 let unit = 1.0 / edges[i].steepness().max(1) as f32;
@@ -129,8 +130,11 @@ impl CoverageBounds {
 
     #[inline(always)]
     fn cover<S: Simd>(&self, pixel: [Wide<S>; 2], filter: BandFilter<'_>) -> Option<Coverage<S>> {
-        let (inv_w, [a, b, c], [least, most]) = (self.inv_w_at(pixel), self.distances(pixel), self.extent);
-        let (moved, inward) = (self.error.edge_move(inv_w), a.min(b).min(c));
+        let inv_w = self.inv_w_at(pixel);
+        let [a, b, c] = self.distances(pixel);
+        let [least, most] = self.extent;
+        let moved = self.error.edge_move(inv_w);
+        let inward = a.min(b).min(c);
         // The box cuts off what the moved edges' lines would add beyond a sharp corner.
         let in_box = each!(axis in 2 => pixel[axis].offset(-least[axis]).min(moved.constant(most[axis]) - pixel[axis]));
         let mut maybe = moved.scale(-1.0).at_most(inward.min(in_box[0]).min(in_box[1]));
@@ -143,8 +147,10 @@ impl CoverageBounds {
         if !maybe.any_true() {
             return None;
         }
-        let (depth, inside) = (self.depth_at(pixel, inv_w), moved.below(inward));
-        let (zero, one) = (moved.constant(0.0), moved.constant(1.0));
+        let depth = self.depth_at(pixel, inv_w);
+        let inside = moved.below(inward);
+        let zero = moved.constant(0.0);
+        let one = moved.constant(1.0);
         if self.clips_depth {
             maybe &= zero.at_most(depth.high) & depth.low.at_most(one);
         }
@@ -162,10 +168,12 @@ impl CoverageBounds {
     /// through a plane that was rounded in its set-up and in its evaluation. The four terms are those four.
     #[inline(always)]
     pub fn depth_at<L: Lanes>(&self, pixel: [L; 2], inv_w: L) -> Interval<L> {
-        let (error, [least, most]) = (&self.error, self.extent);
+        let error = &self.error;
+        let [least, most] = self.extent;
         let depth = self.depth.at(pixel);
         let steepness = self.depth.slope[0].abs() + self.depth.slope[1].abs();
-        let (at_infinity, per_inv_w) = (error.reach(0.0), error.reach(1.0) - error.reach(0.0));
+        let at_infinity = error.reach(0.0);
+        let per_inv_w = error.reach(1.0) - error.reach(0.0);
         let moved = inv_w.scale(per_inv_w).offset(at_infinity).scale(steepness);
         let transformed = depth.abs().scale(error.w_error).offset(error.z_error) * inv_w;
         let rounded = DEPTH_ROUNDINGS * ROUNDING * most[2].abs() + self.depth_error;

@@ -58,7 +58,8 @@ pub(crate) struct DrawError {
 impl DrawError {
     /// Each clip coordinate's magnitude is the greatest sum of the sizes of its terms, to which rounding is in proportion.
     pub fn new([x, y, z, w]: [f32; 4], Volume { size, sample, .. }: Volume, profile: &Profile) -> Self {
-        let (width, height) = (size.width() as f32, size.height() as f32);
+        let width = size.width() as f32;
+        let height = size.height() as f32;
         let errors = |magnitude: f32| {
             [TRANSFORM_ROUNDINGS, CUT_ROUNDINGS].map(|roundings| roundings * ROUNDING * magnitude)
         };
@@ -139,8 +140,8 @@ impl<L: Lanes> TriangleError<L> {
         let [a, b, c] = each!(corner in 3 => triangles.load(Row::Corner(corner)));
         let [inverse_area, _, clipped, piece_steepness] = triangles.load(Row::Face);
         let zero = clipped.constant(0.0);
-        let (least, most) =
-            (each!(i in 4 => a[i].min(b[i]).min(c[i])), each!(i in 3 => a[i].max(b[i]).max(c[i])));
+        let least = each!(i in 4 => a[i].min(b[i]).min(c[i]));
+        let most = each!(i in 3 => a[i].max(b[i]).max(c[i]));
         // A device with no guard band cuts whatever leaves the viewport.
         let leaves = each!(axis in 2 => least[axis].below(zero.offset(draw.viewport[axis][0])) | zero.offset(draw.viewport[axis][1]).below(most[axis]));
         // The verdict keeps triangles a little past the depth planes, where a device has already cut them.
@@ -153,7 +154,8 @@ impl<L: Lanes> TriangleError<L> {
 
         // Moving the corners changes the doubled area by at most the move times the box's perimeter, and each slope by
         // the same share. For a piece, that perimeter is at most 2√2 lengths, and the doubled area is length × height.
-        let (width, height) = (most[0] - least[0], most[1] - least[1]);
+        let width = most[0] - least[0];
+        let height = most[1] - least[1];
         let per_move = ((width + height).scale(2.0) * inverse_area).max(piece_steepness.scale(2.0 * SQRT_2));
         // A move in clip space grows with 1/w, which `reach` follows from pixel to pixel. Only its least part is a tilt.
         let mut share = (interior_per_inv_w * least[3]).offset(draw.fixed) * per_move;

@@ -75,7 +75,8 @@ impl<L: Lanes> FragmentSetup<L> {
     /// For a point that may lie this far outside the triangle, in either axis.
     #[inline(always)]
     fn error_outside(&self, pixel: [L; 2], distance: f32, is_flat: bool) -> InterpolationError<L> {
-        let (Self { gradients, error, .. }, weights) = (self, self.gradients.weights(pixel));
+        let Self { gradients, error, .. } = self;
+        let weights = self.gradients.weights(pixel);
         let inv_w = if is_flat { gradients.least_inv_w } else { weights.inv_w };
         let perspective = (gradients.inv_w_slopes[0].abs() + gradients.inv_w_slopes[1].abs()) / inv_w;
         // A pixel's centre may lie outside the triangle that covers its sample, and a tilt then adds to the error.
@@ -148,7 +149,8 @@ impl<L: Lanes> InterpolationError<L> {
         if !varies {
             return Interval::around(varying.first, varying.first.abs() * self.noise);
         }
-        let (center, [across, down]) = (varying.at(&self.weights), varying.slopes(&self.weights));
+        let center = varying.at(&self.weights);
+        let [across, down] = varying.slopes(&self.weights);
         let spread = varying.steps[0].abs() + varying.steps[1].abs();
         Interval::around(
             center,

@@ -75,7 +75,8 @@ impl Freedoms {
     /// Two devices that err to opposite sides. They filter as this one does, since any two filters differ visibly.
     pub(crate) fn witnesses(self) -> [Self; 2] {
         [(-1, Snapping::Down), (1, Snapping::Up)].map(|(lean, snapping)| {
-            let (fuses, regroups) = (lean < 0, lean > 0);
+            let fuses = lean < 0;
+            let regroups = lean > 0;
             let arithmetic =
                 Arithmetic { fuses, regroups, truncates: regroups, flushes: true, lean, ..self.arithmetic };
             Self {

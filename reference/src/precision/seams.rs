@@ -90,7 +90,8 @@ pub(crate) fn groups_of<K: PartialEq>(triangles: impl ExactSizeIterator<Item = M
     if triangles.len() > MAX_TRIANGLES {
         return Vec::new();
     }
-    let (triangles, mut edges) = (Vec::from_iter(triangles), Vec::new());
+    let triangles = Vec::from_iter(triangles);
+    let mut edges = Vec::new();
     for (member, triangle) in triangles.iter().enumerate() {
         for edge in (0..3).filter(|&edge| triangle.is_doubtful[edge]) {
             // Set-up has made every triangle clockwise, which turned a back face's edges round.

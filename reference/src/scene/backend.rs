@@ -38,8 +38,8 @@ enum Finished {
 
 /// Draws plans on the CPU, with the same bytes on every machine. A plan is done when `submit` returns.
 pub struct Reference {
-    pub(crate) store: Store,
-    pub(crate) bins: Bins,
+    pub(super) store: Store,
+    pub(super) bins: Bins,
     /// For passes that are drawn at the same time.
     spare_bins: Mutex<Vec<Bins>>,
     rasterizer: Rasterizer,
@@ -102,12 +102,12 @@ impl Reference {
         self.store.count()
     }
 
-    pub(crate) fn level(&self) -> Level {
+    pub(super) fn level(&self) -> Level {
         self.rasterizer.level.unwrap_or(Level::baseline())
     }
 
     /// Runs all of `work` on a worker, so that its parallel steps need no hand-over from this thread.
-    pub(crate) fn on_workers<T: Send>(&mut self, work: impl FnOnce(&mut Self) -> T + Send) -> T {
+    pub(super) fn on_workers<T: Send>(&mut self, work: impl FnOnce(&mut Self) -> T + Send) -> T {
         match self.pool.clone() {
             Some(pool) => pool.install(|| work(self)),
             None => rayon::scope(|_| work(self)),
@@ -148,9 +148,9 @@ impl Reference {
             outputs.iter().map(|ids| ids.map(|id| self.store.images.take(id?).ok())).collect();
         let done = passes(self, &mut images);
         let taken = outputs.iter().flatten().zip(images.into_iter().flatten());
-        taken
-            .filter_map(|(id, image)| id.zip(image))
-            .for_each(|(id, image)| self.store.images.put(id, image));
+        for (id, image) in taken.filter_map(|(id, image)| id.zip(image)) {
+            self.store.images.put(id, image);
+        }
         done
     }
 
@@ -171,12 +171,17 @@ impl Reference {
             else {
                 return effect.run(this.rasterizer.level, target, pass.rect);
             };
-            let (input, output) = (&effect.inputs[0].colors()?[0].color, (target.color_mut()?, pass.rect));
+            let input = &effect.inputs[0].colors()?[0].color;
+            let checks_portability = this.findings.is_some();
+            let output = target.color_mut()?;
             let drawn = draw_custom(
-                (this.rasterizer, this.findings.is_some()),
-                (program, &effect.record),
+                this.rasterizer,
+                checks_portability,
+                program,
+                &effect.record,
                 input,
                 output,
+                pass.rect,
             );
             let findings = drawn.unwrap_or_else(|error| vec![error.into()]);
             if let Some(Finding { line, message, .. }) =
@@ -198,7 +203,7 @@ impl Reference {
 
     fn draw(&mut self, pass: &ScenePass, frame_data: Option<BufferId>) -> Result<(), BackendError> {
         self.writing(&[outputs(pass)], |Self { store, bins, rasterizer, .. }, images| {
-            draw_scene(*rasterizer, pass, (store, frame_data), bins, &mut images[0])
+            draw_scene(*rasterizer, pass, store, frame_data, bins, &mut images[0])
         })
     }
 
@@ -213,7 +218,7 @@ impl Reference {
             let spare = || viewproof_core::private::lock(spare_bins);
             let drawn = passes.par_iter().zip(images).with_max_len(1).map(|(pass, images)| {
                 let mut bins = spare().pop().unwrap_or_default();
-                let drawn = draw_scene(*rasterizer, pass, (store, frame_data), &mut bins, images);
+                let drawn = draw_scene(*rasterizer, pass, store, frame_data, &mut bins, images);
                 spare().push(bins);
                 drawn
             });
@@ -226,11 +231,13 @@ impl Reference {
 fn draw_scene(
     rasterizer: Rasterizer,
     pass: &ScenePass,
-    (store, frame_data): (&Store, Option<BufferId>),
+    store: &Store,
+    frame_data: Option<BufferId>,
     bins: &mut Bins,
     [target, surfaces]: &mut [Option<Image>; 2],
 ) -> Result<(), BackendError> {
-    let (rect, size) = (pass.rect, target.as_ref().map_or(pass.rect.size, Image::size));
+    let rect = pass.rect;
+    let size = target.as_ref().map_or(pass.rect.size, Image::size);
     let surfaces = match surfaces {
         _ if !rect.fits(size) || rect.size.area() == 0 => return Err(misfit()),
         Some(Image::Surfaces(size, surfaces)) if *size == rect.size => Some(&mut surfaces[..]),
@@ -238,7 +245,8 @@ fn draw_scene(
         None => None,
     };
     let mut scene = ScenePrograms::new(pass, store.frame_data(frame_data)?, store, |id| store.input(id))?;
-    let (stride, target) = (size.width() as usize, target.as_mut().map(Image::color_mut).transpose()?);
+    let stride = size.width() as usize;
+    let target = target.as_mut().map(Image::color_mut).transpose()?;
     let color = target.map(|target| {
         &mut target.pixels_for(rect)[rect.y as usize * stride..][..rect.size.height() as usize * stride]
     });
@@ -255,7 +263,8 @@ fn outputs(pass: &ScenePass) -> [Option<ImageId>; 2] {
 
 /// The first passes, if each is too small to keep the threads busy and none touches what another writes.
 fn small_and_independent(passes: &[Pass]) -> Vec<&ScenePass> {
-    let (mut read, mut written) = (BTreeSet::new(), BTreeSet::new());
+    let mut read = BTreeSet::new();
+    let mut written = BTreeSet::new();
     let joining = passes.iter().map_while(|pass| {
         let Pass::Scene(scene) = pass else { return None };
         let triangles: u64 = scene.draws.iter().map(|draw| u64::from(draw.geometry.triangles)).sum();
@@ -284,7 +293,9 @@ impl Backend for Reference {
             }
             self.finished.push_back(Finished::Readback(buffer, image.clone()));
         }
-        plan.releases.iter().for_each(|handle| self.store.release(*handle));
+        for handle in &plan.releases {
+            self.store.release(*handle);
+        }
         self.finished.push_back(Finished::Plan(plan.submission));
         Ok(())
     }

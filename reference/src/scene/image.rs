@@ -72,7 +72,7 @@ pub(crate) enum Image {
     Floats(Size, Vec<[f32; 4]>),
 }
 
-pub(crate) fn misfit() -> BackendError {
+pub(super) fn misfit() -> BackendError {
     BackendError::refused("a pass does not fit its images")
 }
 
@@ -140,7 +140,8 @@ impl Image {
     /// `error` moves a decoded colour by that share.
     #[inline(always)]
     fn numbers<L: Lanes>(&self, pixel: [L; 2], error: Option<f32>) -> [L; 4] {
-        let (stride, zero) = (self.size().width(), pixel[0].constant(0.0));
+        let stride = self.size().width();
+        let zero = pixel[0].constant(0.0);
         match self {
             Self::Color(image) => {
                 let pixels =
@@ -232,8 +233,8 @@ fn widened<N: Branching, const COUNT: usize>(
     fetch: impl Fn([N::Exact; 2]) -> [N; COUNT],
 ) -> [N; COUNT] {
     // An interval has one lane.
-    let ([[left, right], [top, bottom]], like) =
-        (ends.map(|axis| axis.map(|end| end.lanes().as_ref()[0])), ends[0][0]);
+    let [[left, right], [top, bottom]] = ends.map(|axis| axis.map(|end| end.lanes().as_ref()[0]));
+    let like = ends[0][0];
     let doubt = right - left + bottom - top;
     if doubt >= WIDEST_FOOTPRINT {
         return [N::between(like.constant(0.0), like.constant(1.0)); COUNT];
@@ -245,7 +246,8 @@ fn widened<N: Branching, const COUNT: usize>(
     let hull = |a: N, b: N| N::between(a.min(b).ends()[0], a.max(b).ends()[1]);
     let extremes = reached.map(&fetch).reduce(|all, texel| zip(all, texel, hull)).unwrap_or(filtered);
     zip(filtered, extremes, |value, extremes| {
-        let ([low, high], [least, most]) = (value.ends(), extremes.ends());
+        let [low, high] = value.ends();
+        let [least, most] = extremes.ends();
         let moved = (most - least).scale(doubt);
         N::between((low - moved).max(least.min(low)), (high + moved).min(most.max(high)))
     })

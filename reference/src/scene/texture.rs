@@ -6,7 +6,7 @@ use viewproof_core::srgb;
 use crate::number::{Lanes, each};
 
 /// The stored value of full intensity. A power of two, so that 1 stays exactly 1.
-pub(crate) const FULL: f32 = 32768.0;
+pub(super) const FULL: f32 = 32768.0;
 
 /// Every mip level in linear light. Each has a border of one texel that holds what wrapping would read
 /// there, so a bilinear footprint is always two pairs of neighbours.
@@ -61,11 +61,12 @@ impl Texels {
                 f32::from_bits(this.texels.len() as u32),
                 width as f32 + 2.0,
             ]);
-            let (width, height) = (width as usize, height as usize);
+            let width = width as usize;
+            let height = height as usize;
             let borders =
                 |wrap, count: usize| if wrap == Wrap::Repeat { [count - 1, 0] } else { [0, count - 1] };
-            let ([left, right], [top, bottom]) =
-                (borders(sampler.wrap[0], width), borders(sampler.wrap[1], height));
+            let [left, right] = borders(sampler.wrap[0], width);
+            let [top, bottom] = borders(sampler.wrap[1], height);
             for y in [top].into_iter().chain(0..height).chain([bottom]) {
                 let row = &source[y * width..][..width];
                 this.texels.extend([&row[left]].into_iter().chain(row).chain([&row[right]]).map(decode));

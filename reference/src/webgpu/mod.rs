@@ -6,7 +6,7 @@
 //! | `shader/` | The compiler and the interpreter |
 //! | `command/` | A queue's commands as plain data, and copies |
 //! | `render/`, `compute/` | Render passes and dispatches, which `executor.rs` drives |
-//! | `portability/` | Finds results that WebGPU leaves open. Each kind is in `finding.rs`. |
+//! | `portability/` | Finds results that WebGPU leaves open. Each kind is in `finding/kinds.rs`. |
 //! | `verdict/` | Bounds what another device may make of a command |
 //! | `debug/` | Texels, bindings and a pixel's history, for people to read |
 

@@ -207,11 +207,13 @@ pub(super) enum Action {
         is_indexed: bool,
         count: u32,
         count_buffer: Option<Slice>,
-        may_skip_instances: bool,
+        #[serde(rename = "may_skip_instances")]
+        indirect_first_instance: bool,
     },
     Dispatch([u32; 3]),
     DispatchIndirect {
         arguments: Slice,
-        most_workgroups: u32,
+        #[serde(rename = "most_workgroups")]
+        max_workgroups: u32,
     },
 }

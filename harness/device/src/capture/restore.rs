@@ -352,7 +352,7 @@ impl Objects<'_> {
                 is_indexed,
                 count,
                 ref count_buffer,
-                may_skip_instances,
+                indirect_first_instance,
             } => {
                 let (arguments, count_buffer) =
                     (from(arguments)?, count_buffer.as_ref().map(from).transpose()?);
@@ -361,12 +361,12 @@ impl Objects<'_> {
                     is_indexed,
                     count,
                     count_buffer,
-                    may_skip_instances,
+                    indirect_first_instance,
                 })
             }
             Action::Dispatch(counts) => PassCommand::Dispatch(counts),
-            Action::DispatchIndirect { ref arguments, most_workgroups } => {
-                PassCommand::DispatchIndirect { arguments: from(arguments)?, most_workgroups }
+            Action::DispatchIndirect { ref arguments, max_workgroups } => {
+                PassCommand::DispatchIndirect { arguments: from(arguments)?, max_workgroups }
             }
         })
     }

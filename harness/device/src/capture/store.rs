@@ -253,12 +253,12 @@ impl Storing<'_> {
                 is_indexed: draws.is_indexed,
                 count: draws.count,
                 count_buffer: draws.count_buffer.as_ref().map(|range| self.slice(range)).transpose()?,
-                may_skip_instances: draws.may_skip_instances,
+                indirect_first_instance: draws.indirect_first_instance,
             },
             PassCommand::Dispatch(counts) => Action::Dispatch(*counts),
-            PassCommand::DispatchIndirect { arguments, most_workgroups } => Action::DispatchIndirect {
+            PassCommand::DispatchIndirect { arguments, max_workgroups } => Action::DispatchIndirect {
                 arguments: self.slice(arguments)?,
-                most_workgroups: *most_workgroups,
+                max_workgroups: *max_workgroups,
             },
             _ => return Ok(None),
         };

@@ -114,9 +114,9 @@ pub(super) fn indirect(
     offset: u64,
     is_indexed: bool,
 ) -> Option<IndirectDraws> {
-    let may_skip_instances = features.contains(wgpu::Features::INDIRECT_FIRST_INSTANCE);
+    let indirect_first_instance = features.contains(wgpu::Features::INDIRECT_FIRST_INSTANCE);
     let arguments = Buffer::of(buffer).range(offset, None)?;
-    Some(IndirectDraws { arguments, is_indexed, count: 1, count_buffer: None, may_skip_instances })
+    Some(IndirectDraws { arguments, is_indexed, count: 1, count_buffer: None, indirect_first_instance })
 }
 
 /// The shared methods of both traits, for a type with `features` and `fn record(&mut self, Call)`.

@@ -20,7 +20,7 @@ use super::{SliceSize, capabilities, ours, wgpu};
 pub(super) struct Pass<Twin> {
     twin: Twin,
     features: wgpu::Features,
-    most_workgroups: u32,
+    max_workgroups: u32,
     label: String,
     targets: Option<engine::command::RenderTargets>,
     commands: Vec<PassCommand>,
@@ -66,7 +66,7 @@ impl<Twin> Pass<Twin> {
         Self {
             twin,
             features: encoder.context.device.features(),
-            most_workgroups: encoder.context.device.limits().max_compute_workgroups_per_dimension,
+            max_workgroups: encoder.context.device.limits().max_compute_workgroups_per_dimension,
             label: label.unwrap_or_default().into(),
             targets: None,
             commands: Vec::new(),
@@ -185,9 +185,9 @@ impl ComputePassInterface for ComputePass {
 
     fn dispatch_workgroups_indirect(&mut self, buffer: &DispatchBuffer, offset: u64) {
         self.twin.dispatch_workgroups_indirect(&Buffer::of(buffer).twin, offset);
-        let (arguments, most_workgroups) = (Buffer::of(buffer).range(offset, None), self.most_workgroups);
+        let (arguments, max_workgroups) = (Buffer::of(buffer).range(offset, None), self.max_workgroups);
         self.commands
-            .extend(arguments.map(|arguments| PassCommand::DispatchIndirect { arguments, most_workgroups }));
+            .extend(arguments.map(|arguments| PassCommand::DispatchIndirect { arguments, max_workgroups }));
     }
 
     /// Transitions are hints for a driver.

@@ -27,7 +27,8 @@ const SHADER: &str = "@group(0) @binding(1) var levels: texture_2d<f32>;
 /// Its longer side is from about 2 to 45 texels.
 fn footprint(number: u32) -> [f32; 4] {
     let share = |index: u32| (scramble(u64::from(8 * number + index)) >> 40) as f32 / (1 << 24) as f32;
-    let (length, ratio) = (elementary::exp2(1.0 + 4.5 * share(0)) / TEXELS as f32, (2.0 * share(1)).min(1.0));
+    let length = elementary::exp2(1.0 + 4.5 * share(0)) / TEXELS as f32;
+    let ratio = (2.0 * share(1)).min(1.0);
     let [first, second] = [2, 3]
         .map(|index| std::f32::consts::TAU * share(index))
         .map(|angle| [elementary::cos(angle), elementary::sin(angle)]);

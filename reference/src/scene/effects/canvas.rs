@@ -10,13 +10,19 @@ const FARTHEST: f32 = 16384.0;
 impl EffectProgram<'_> {
     #[inline(always)]
     pub(super) fn light<N: Branching>(&self, pixel: Pixel<N>) -> [N; 4] {
-        let (ambient @ [.., count], color) = (self.record.values[0], self.load::<N>(0, pixel));
-        let ((lights, edges), here) = (self.rows.split_at(2 * count as usize), self.center::<N>(pixel, 1));
-        let (zero, one) = (color[0].constant(0.0), color[0].constant(1.0));
-        let (mut total, is_seen) = (constants(zero, ambient), zero.less_than(color[3]).may_hold());
+        let ambient @ [.., count] = self.record.values[0];
+        let color = self.load::<N>(0, pixel);
+        let (lights, edges) = self.rows.split_at(2 * count as usize);
+        let here = self.center::<N>(pixel, 1);
+        let zero = color[0].constant(0.0);
+        let one = color[0].constant(1.0);
+        let mut total = constants(zero, ambient);
+        let is_seen = zero.less_than(color[3]).may_hold();
         for [source, shine] in lights.as_chunks().0.iter().filter(|_| is_seen) {
-            let ([x, y, radius, _], shine @ [.., shadows]) = (numbers(zero, source), numbers(zero, shine));
-            let (mut towards, mut strength) = ([x, y], one);
+            let [x, y, radius, _] = numbers(zero, source);
+            let shine @ [.., shadows] = numbers(zero, shine);
+            let mut towards = [x, y];
+            let mut strength = one;
             if zero.less_than(radius).may_hold() {
                 towards = minus(towards, here);
                 let falloff = (one - length(towards) / radius).max(zero);
@@ -34,15 +40,18 @@ impl EffectProgram<'_> {
     pub(super) fn distance<N: Branching>(&self, pixel: Pixel<N>) -> N {
         let here = self.center::<N>(pixel, 1);
         let zero = here[0].constant(0.0);
-        let (mut nearest, mut winding) = (zero.constant(FARTHEST), zero);
+        let mut nearest = zero.constant(FARTHEST);
+        let mut winding = zero;
         for edge in self.rows {
             let [a, b] = ends_of(zero, edge);
-            let (along, from_a) = (minus(b, a), minus(here, a));
+            let along = minus(b, a);
+            let from_a = minus(here, a);
             let share = (dot(from_a, along) / dot(along, along).max(zero.constant(1e-12))).clamp(0.0, 1.0);
             nearest = nearest.min(length(minus(from_a, each!(axis in 2 => along[axis] * share))));
             // An edge to the right counts 1 if it runs down past the pixel, and −1 if it runs up.
-            let (above_a, above_b, side) =
-                (here[1].less_than(a[1]), here[1].less_than(b[1]), cross(along, from_a));
+            let above_a = here[1].less_than(a[1]);
+            let above_b = here[1].less_than(b[1]);
+            let side = cross(along, from_a);
             let passes = above_a ^ above_b;
             winding = winding + (passes & above_b & zero.less_than(side)).value(zero)
                 - (passes & above_a & side.less_than(zero)).value(zero);

@@ -112,7 +112,9 @@ impl<'a> EffectProgram<'a> {
     fn along<L: Lanes>(&self, part: usize, y: L) -> [L; 4] {
         let mut columns = y.lanes();
         let first = (part * columns.as_ref().len()) as i32;
-        columns.as_mut().iter_mut().zip(first..).for_each(|(column, x)| *column = x as f32);
+        for (column, x) in columns.as_mut().iter_mut().zip(first..) {
+            *column = x as f32;
+        }
         y.apart(
             #[inline(always)]
             || self.at([y.with_lanes(columns), y]),
@@ -168,7 +170,8 @@ impl<'a> EffectProgram<'a> {
 
     #[inline(always)]
     fn place<N: Branching>(&self, pixel: Pixel<N>, filter: Filter) -> [N; 4] {
-        let (from, to) = ([self.inputs[0].size.width(), self.inputs[0].size.height()], self.record.size);
+        let from = [self.inputs[0].size.width(), self.inputs[0].size.height()];
+        let to = self.record.size;
         let front = match filter {
             Filter::Nearest => self.load(
                 0,

@@ -24,7 +24,8 @@ impl EffectProgram<'_> {
 
     #[inline(always)]
     pub(super) fn velocity<N: Branching>(&self, pixel: Pixel<N>) -> [N; 4] {
-        let (motions, depth) = (self.rows.as_chunks::<4>().0, self.load::<N>(0, pixel)[0]);
+        let motions = self.rows.as_chunks::<4>().0;
+        let depth = self.load::<N>(0, pixel)[0];
         // Neighbours mostly show the same surface.
         let last_found = Cell::new(None);
         let motion_of = |id: [u32; 2]| match last_found.get() {
@@ -42,10 +43,10 @@ impl EffectProgram<'_> {
             let row = Lanes::fetch_four([first.constant(1.0 + row as f32), first], (bytemuck::cast_slice(self.rows), 4));
             weighted([now[0], now[1], depth, depth.constant(1.0)], each!(c in 4 => N::exactly(row[c])))
         });
-        let (w, any) =
-            (w.max(w.constant(1e-6)), N::between(first.constant(-FASTEST), first.constant(FASTEST)));
-        let (speeds, is_in_doubt) =
-            ([now[0] - x / w, y / w - now[1]], N::Exact::any(first.below(last) | last.below(first)));
+        let w = w.max(w.constant(1e-6));
+        let any = N::between(first.constant(-FASTEST), first.constant(FASTEST));
+        let speeds = [now[0] - x / w, y / w - now[1]];
+        let is_in_doubt = N::Exact::any(first.below(last) | last.below(first));
         let [right, up] =
             each!(axis in 2 => if is_in_doubt { any } else { speeds[axis].clamp(-FASTEST, FASTEST) });
         [right, up, depth, depth.constant(0.0)]
@@ -55,11 +56,15 @@ impl EffectProgram<'_> {
     pub(super) fn taa<N: Branching>(&self, pixel @ [x, y]: Pixel<N>) -> [N; 4] {
         let color = self.load::<N>(0, pixel);
         let [jitter_x, jitter_y, weight, _] = constants(color[0], self.record.values[0]);
-        let (mut least, mut most, mut nearest) = (color, color, self.load::<N>(2, pixel));
+        let mut least = color;
+        let mut most = color;
+        let mut nearest = self.load::<N>(2, pixel);
         for [right, down] in NEIGHBORS {
             let neighbor = [x.offset(right), y.offset(down)];
-            let (color, motion) = (self.load(0, neighbor), self.load::<N>(2, neighbor));
-            (least, most) = (each!(c in 4 => least[c].min(color[c])), each!(c in 4 => most[c].max(color[c])));
+            let color = self.load(0, neighbor);
+            let motion = self.load::<N>(2, neighbor);
+            least = each!(c in 4 => least[c].min(color[c]));
+            most = each!(c in 4 => most[c].max(color[c]));
             // An edge moves with the nearer of its two sides.
             nearest = nearest[2].less_than(motion[2]).select_each(motion, nearest);
         }
@@ -69,7 +74,8 @@ impl EffectProgram<'_> {
 
     #[inline(always)]
     pub(super) fn motion_blur<N: Branching>(&self, pixel: Pixel<N>) -> [N; 4] {
-        let (velocity, color) = (self.load::<N>(1, pixel), self.load::<N>(0, pixel));
+        let velocity = self.load::<N>(1, pixel);
+        let color = self.load::<N>(0, pixel);
         let values = constants(color[0], self.record.values[0]);
         let reach = each!(axis in 2 => (velocity[axis] - values[axis]) * values[2]);
         let radius = length(reach);

@@ -58,7 +58,9 @@ impl<'a> ScenePrograms<'a> {
 
     /// Drops the shortcuts for attributes that do not vary, so that the plain rasterizer checks them.
     pub fn interpolate_everything(&mut self) {
-        self.draws.iter_mut().for_each(|draw| draw.varies = Varies::ALL);
+        for draw in &mut self.draws {
+            draw.varies = Varies::ALL;
+        }
     }
 
     /// Makes every attribute available, for a shading function of the user's.
@@ -70,13 +72,17 @@ impl<'a> ScenePrograms<'a> {
             });
         let world_from_view = Arc::new(world_from_view);
         self.interpolate_everything();
-        self.draws.iter_mut().for_each(|draw| draw.world_from_view = Some(world_from_view.clone()));
+        for draw in &mut self.draws {
+            draw.world_from_view = Some(world_from_view.clone());
+        }
     }
 
     /// Leaves out one model's triangles.
     pub fn remove_instance(&mut self, instance: u32) {
         let kept = |segment: &TriangleRun<'_>| self.draws[segment.draw as usize].record.instance != instance;
-        self.layers.iter_mut().for_each(|segments| segments.retain(kept));
+        for segments in &mut self.layers {
+            segments.retain(kept);
+        }
     }
 
     /// What a surface is part of: a triangle by its number in its model, or a line or a point by that in its mesh.

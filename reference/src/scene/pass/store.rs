@@ -101,9 +101,10 @@ impl Store {
     }
 
     pub fn copy(&mut self, pass: &CopyPass) -> Result<(), BackendError> {
-        let (from, to) =
-            (self.images.get(pass.from)?.color()?.color.clone(), self.images.get_mut(pass.to)?.color_mut()?);
-        let (Rect { x, y, size }, order) = (pass.rect, to.color.order);
+        let from = self.images.get(pass.from)?.color()?.color.clone();
+        let to = self.images.get_mut(pass.to)?.color_mut()?;
+        let Rect { x, y, size } = pass.rect;
+        let order = to.color.order;
         if !pass.rect.fits(from.size) || size != to.color.size {
             return Err(BackendError::refused("a copy does not fit its images"));
         }

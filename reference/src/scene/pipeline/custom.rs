@@ -20,12 +20,15 @@ use crate::webgpu::resource::TextureView;
 /// `cover` takes this instance as no shift from the target to the source.
 const UNSHIFTED: u32 = 0x4000 << 15 | 0x4000;
 
-/// It draws nothing if it gives a finding that is an obstacle.
+/// Draws the effect, and returns its findings. The target is left as it was if one of those says that work was not run.
 pub(crate) fn draw_custom(
-    (rasterizer, checks_portability): (Rasterizer, bool),
-    (program, record): (&CustomProgram, &EffectRecord),
+    rasterizer: Rasterizer,
+    checks_portability: bool,
+    program: &CustomProgram,
+    record: &EffectRecord,
     input: &ColorImage,
-    (target, rect): (&mut StoredImage, Rect),
+    target: &mut StoredImage,
+    rect: Rect,
 ) -> Result<Vec<Finding>, ExecutionError> {
     let shaders = RenderPipeline::new(program.vertex.clone(), Some(program.fragment.clone()));
     let pipeline = RenderPipeline { targets: vec![Some(TextureFormat::Rgba8Unorm.into())], ..shaders };
@@ -56,7 +59,8 @@ pub(crate) fn draw_custom(
     if findings.iter().any(Finding::is_work_not_run) {
         return Ok(findings);
     }
-    let (stride, grid) = (target.color.size.width() as usize, view.texels(0).expect("it holds colours"));
+    let stride = target.color.size.width() as usize;
+    let grid = view.texels(0).expect("it holds colours");
     let rows = target.pixels_for(rect).chunks_mut(stride).skip(rect.y as usize);
     for (y, row) in (0..rect.size.height()).zip(rows) {
         grid.read_row([0, y, 0], row[rect.x as usize..][..rect.size.width() as usize].as_flattened_mut());

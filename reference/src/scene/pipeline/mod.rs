@@ -1,7 +1,7 @@
 //! Draws a render pass: rasterizes it, runs its programs, and merges their fragments.
 //!
 //! `plain` reads like the rules. `tiled` is what runs, and a test holds it to the same bytes. Both draw a
-//! plan's passes, whose state is fixed. `webgpu` has any state, and any shader.
+//! plan's passes, whose state is fixed.
 
 mod custom;
 mod multisample;

@@ -17,7 +17,8 @@ pub(super) fn draw<P: DrawProgram>(
     if !pass.multisampled {
         return rasterize(pass, target);
     }
-    let (Attachments { color, stride, left, surfaces }, width) = (target, pass.size().width() as usize);
+    let Attachments { color, stride, left, surfaces } = target;
+    let width = pass.size().width() as usize;
     if surfaces.is_some() {
         rasterize(pass, Attachments { color: None, stride, left, surfaces });
     }

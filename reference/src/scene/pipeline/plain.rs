@@ -16,7 +16,8 @@ struct PixelState {
 }
 
 pub(super) fn draw<P: DrawProgram>(pass: &RenderPass<'_, P>, mut target: Attachments<'_>) {
-    let (width, clear) = (pass.size().width() as usize, LayerSample { color: [0.0; 4], depth: 0.0 });
+    let width = pass.size().width() as usize;
+    let clear = LayerSample { color: [0.0; 4], depth: 0.0 };
     let blank = |index: usize| PixelState {
         layers: [
             LayerSample { color: pass.background_at(End::Least, index % width, index / width), ..clear },
@@ -54,12 +55,15 @@ fn for_each_piece<P: DrawProgram>(
     number: u32,
     mut visit: impl FnMut(&Triangle<'_, P>),
 ) {
-    let (program, mut polygon) = (&pass.draws[draw as usize], Polygon::default());
+    let program = &pass.draws[draw as usize];
+    let mut polygon = Polygon::default();
     pass.volume.clip(program, program.indices(number), &mut polygon);
     let corners = Vec::from_iter(polygon.corners());
     for last in 2..corners.len() {
         let piece = [corners[0], corners[last - 1], corners[last]];
-        Triangle::set_up(program, [draw, number], piece).iter().for_each(&mut visit);
+        if let Some(triangle) = Triangle::set_up(program, [draw, number], piece) {
+            visit(&triangle);
+        }
     }
 }
 
@@ -69,13 +73,16 @@ fn fill<P: DrawProgram>(
     layer: PassLayer,
     pixels: &mut [PixelState],
 ) {
-    let (program, plane) = (pass.program_of(triangle), triangle.depth());
-    let (width, height) = (pass.size().width() as i32, pass.size().height() as i32);
+    let program = pass.program_of(triangle);
+    let plane = triangle.depth();
+    let width = pass.size().width() as i32;
+    let height = pass.size().height() as i32;
     let [[left, right], [top, bottom]] = pixel_box(triangle.subpixels(), 0);
     for y in top.max(0)..=bottom.min(height - 1) {
         for x in (left.max(0)..=right.min(width - 1)).filter(|&x| triangle.covers(x, y)) {
             let PixelState { layers, nearest } = &mut pixels[(y * width + x) as usize];
-            let (held, center) = (&mut layers[layer as usize], [x as f32, y as f32]);
+            let held = &mut layers[layer as usize];
+            let center = [x as f32, y as f32];
             let depth = plane.at(center);
             if !layer.passes_depth_test(depth, held.depth) {
                 continue;

@@ -43,8 +43,8 @@ impl VertexSource for LastFour {
 
 impl DrawProgram for LastFour {
     fn fragment<L: Lanes>(&self, triangles: &impl Triangles<L>, pixel: [L; 2], sample: [f32; 2]) -> Rgba<L> {
-        let (varyings, at) =
-            (triangles.varyings(self.stride - 4, true), Gradients::new(triangles, sample).weights(pixel));
+        let varyings = triangles.varyings(self.stride - 4, true);
+        let at = Gradients::new(triangles, sample).weights(pixel);
         each!(c in 4 => varyings[c].at(&at))
     }
     fn is_flat(&self) -> bool {

@@ -43,7 +43,8 @@ impl Nearest {
 
     #[inline(always)]
     fn write<S: Simd>(&mut self, block: PixelBlock, lanes: mask32x16<S>, depth: Wide<S>, triangle: u32) {
-        let (simd, index) = (lanes.token(), block.index);
+        let simd = lanes.token();
+        let index = block.index;
         self.depth[index] = Wide::select(lanes, depth, Wide::load(simd, self.depth[index])).lanes();
         self.triangle[index] =
             lanes.select(u32x16::splat(simd, triangle), u32x16::simd_from(simd, self.triangle[index])).into();
@@ -54,7 +55,8 @@ impl Nearest {
 #[inline(never)]
 fn shade_block<S: Simd>(
     simd: S,
-    (draw, sample): (&impl DrawProgram, [f32; 2]),
+    draw: &impl DrawProgram,
+    sample: [f32; 2],
     triangles: &impl Triangles<Wide<S>>,
     block: PixelBlock,
 ) -> Rgba<Wide<S>> {
@@ -95,7 +97,7 @@ impl<'a, P: DrawProgram> TileBuffers<'a, P> {
             self.draw_layers(simd, pass, bins, tile, target.surfaces.is_some());
         }
         if let Some(color) = &mut target.color {
-            self.resolve(simd, pass, tile, has_layers, (&mut color[target.left..], target.stride));
+            self.resolve(simd, pass, tile, has_layers, &mut color[target.left..], target.stride);
         }
         if let Some(surfaces) = &mut target.surfaces {
             let nearest =
@@ -112,9 +114,11 @@ impl<'a, P: DrawProgram> TileBuffers<'a, P> {
         triangle: &Triangle<'a, P>,
         tile: &Tile,
     ) {
-        let (draw, plane) = (pass.program_of(triangle), triangle.depth());
-        let (index, opaque, mut drew) =
-            (self.triangles.len() as u32, &mut *self.opaque, mask32x16::splat(simd, false));
+        let draw = pass.program_of(triangle);
+        let plane = triangle.depth();
+        let index = self.triangles.len() as u32;
+        let opaque = &mut *self.opaque;
+        let mut drew = mask32x16::splat(simd, false);
         if draw.may_discard() {
             let alone = Alone(triangle, Wide::splat(simd, 0.0));
             for_each_block(
@@ -128,8 +132,7 @@ impl<'a, P: DrawProgram> TileBuffers<'a, P> {
                         & PassLayer::Opaque
                             .passes_depth_test(depth, Wide::load(simd, opaque.depth[block.index]));
                     if lanes.any_true() {
-                        lanes &=
-                            draw.survives(shade_block(simd, (draw, pass.volume.sample), &alone, block)[3]);
+                        lanes &= draw.survives(shade_block(simd, draw, pass.volume.sample, &alone, block)[3]);
                         opaque.write(block, lanes, depth, index);
                         drew |= lanes;
                     }
@@ -180,9 +183,12 @@ impl<'a, P: DrawProgram> TileBuffers<'a, P> {
                 tile,
                 #[inline(always)]
                 |triangle| {
-                    let (draw, plane, index) =
-                        (pass.program_of(triangle), triangle.depth(), self.triangles.len() as u32);
-                    self.triangles.extend(with_surfaces.then_some(*triangle));
+                    let draw = pass.program_of(triangle);
+                    let plane = triangle.depth();
+                    let index = self.triangles.len() as u32;
+                    if with_surfaces {
+                        self.triangles.push(*triangle);
+                    }
                     let alone = Alone(triangle, Wide::splat(simd, 0.0));
                     let mut flat_color = None;
                     for_each_block(
@@ -191,15 +197,15 @@ impl<'a, P: DrawProgram> TileBuffers<'a, P> {
                         tile,
                         #[inline(always)]
                         |block, covered| {
-                            let (depth, held_depth) =
-                                (plane.at(block.centers(simd)), Wide::load(simd, layer.depth[block.index]));
+                            let depth = plane.at(block.centers(simd));
+                            let held_depth = Wide::load(simd, layer.depth[block.index]);
                             let mut lanes = covered & which.passes_depth_test(depth, held_depth);
                             if !lanes.any_true() {
                                 return;
                             }
                             let color = match flat_color {
                                 Some(color) => color,
-                                None => shade_block(simd, (draw, pass.volume.sample), &alone, block),
+                                None => shade_block(simd, draw, pass.volume.sample, &alone, block),
                             };
                             flat_color = draw.is_flat().then_some(color);
                             lanes &= draw.survives(color[3]);
@@ -232,7 +238,8 @@ impl<'a, P: DrawProgram> TileBuffers<'a, P> {
         pass: &RenderPass<'_, P>,
         tile: &Tile,
         has_layers: bool,
-        (rows, stride): (&mut [[u8; 4]], usize),
+        rows: &mut [[u8; 4]],
+        stride: usize,
     ) {
         let layers = self.blended.as_ref().filter(|_| has_layers).map(|blended| &blended.1);
         let plain = layers.is_none() && matches!(pass.background, Background::Color(_));
@@ -250,7 +257,8 @@ impl<'a, P: DrawProgram> TileBuffers<'a, P> {
                 color = output::composite(
                     color,
                     each!(i in 2 => {
-                        let (color, depth) = (&layers[i].color[block.index], layers[i].depth[block.index]);
+                        let color = &layers[i].color[block.index];
+                        let depth = layers[i].depth[block.index];
                         LayerSample { color: each!(c in 4 => Wide::load(simd, color[c])), depth: Wide::load(simd, depth) }
                     }),
                 );
@@ -267,19 +275,19 @@ impl<'a, P: DrawProgram> TileBuffers<'a, P> {
         block: PixelBlock,
         mut drawn: LaneSet,
     ) -> Rgba<Wide<S>> {
-        let (indices, one) = (&self.opaque.triangle[block.index], Wide::splat(simd, 1.0));
+        let indices = &self.opaque.triangle[block.index];
+        let one = Wide::splat(simd, 1.0);
         if drawn != 0 && u32x16::simd_from(simd, *indices).simd_eq(indices[0]).all_true() {
             let triangle = &self.triangles[indices[0] as usize];
             let draw = pass.program_of(triangle);
             return draw
-                .opaque(one, || shade_block(simd, (draw, pass.volume.sample), &Alone(triangle, one), block));
+                .opaque(one, || shade_block(simd, draw, pass.volume.sample, &Alone(triangle, one), block));
         }
         let mut color = pass.background_of(simd, End::Least, block);
         while drawn != 0 {
             let (triangles, lanes) = Mixed::take_draw(simd, &self.triangles, indices, &mut drawn);
             let draw = pass.program_of(triangles.0[0]);
-            let shaded =
-                draw.opaque(one, || shade_block(simd, (draw, pass.volume.sample), &triangles, block));
+            let shaded = draw.opaque(one, || shade_block(simd, draw, pass.volume.sample, &triangles, block));
             let lanes = lanes_of(simd, lanes);
             color = each!(c in 4 => Wide::select(lanes, shaded[c], color[c]));
         }

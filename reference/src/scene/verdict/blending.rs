@@ -28,7 +28,7 @@ const MAX_CHOICES: u32 = 64;
 
 /// What a layer may hold at each lane's pixel.
 #[derive(Clone, Copy)]
-pub(crate) struct Blended<L> {
+pub(super) struct Blended<L> {
     pub color: Rgba<NonNegative<L>>,
     pub depth: Interval<L>,
     /// At most how many fragments were blended. Each rounds the target once more.
@@ -85,8 +85,8 @@ impl<L: Lanes> Blended<L> {
 
     fn hull(self, other: Self) -> Self {
         let color = each!(c in 4 => self.color[c].hull(other.color[c]));
-        let (writes, carried_levels) =
-            (self.writes.max(other.writes), self.carried_levels.max(other.carried_levels));
+        let writes = self.writes.max(other.writes);
+        let carried_levels = self.carried_levels.max(other.carried_levels);
         Self { color, depth: self.depth.hull(other.depth), writes, carried_levels }
     }
 }
@@ -104,11 +104,13 @@ impl<S: Simd> Blended<Wide<S>> {
 
     fn set_lane(&mut self, lane: usize, one: Blended<f32>) {
         let with = |mut all: Interval<Wide<S>>, one: Interval<f32>| {
-            (all.low.0[lane], all.high.0[lane]) = (one.low, one.high);
+            all.low.0[lane] = one.low;
+            all.high.0[lane] = one.high;
             all
         };
         self.color = each!(c in 4 => with(*self.color[c], *one.color[c]).positive_part());
-        (self.depth, self.writes.0[lane]) = (with(self.depth, one.depth), one.writes);
+        self.depth = with(self.depth, one.depth);
+        self.writes.0[lane] = one.writes;
         self.carried_levels.0[lane] = one.carried_levels;
     }
 }
@@ -126,7 +128,7 @@ struct Deferred {
 }
 
 /// One blended layer of one tile.
-pub(crate) struct LayerBounds<S: Simd> {
+pub(super) struct LayerBounds<S: Simd> {
     pub blocks: Vec<Blended<Wide<S>>>,
     /// The pixels whose fragments are being put aside.
     deferring: [LaneSet; BLOCKS],
@@ -148,15 +150,18 @@ impl<S: Simd> LayerBounds<S> {
         triangle: u32,
         writes_depth: bool,
     ) {
-        let (Coverage { maybe, inside, solid, depth }, simd) = (*coverage, coverage.depth.low.0.token());
+        let Coverage { maybe, inside, solid, depth } = *coverage;
+        let simd = coverage.depth.low.0.token();
         let deferring = &mut self.deferring[block.index];
         *deferring |= maybe & !inside;
         let now = maybe & !*deferring;
         let arrival = Arrival { maybe: lanes_of(simd, now), surely: lanes_of(simd, now & solid) };
         self.blocks[block.index].blend(color, depth, arrival, writes_depth);
         for lane in set_lanes(maybe & *deferring) {
-            let (color, depth) = (each!(c in 4 => color[c].lane(lane).positive_part()), depth.lane(lane));
-            let (inside, solid) = (inside >> lane & 1 == 1, solid >> lane & 1 == 1);
+            let color = each!(c in 4 => color[c].lane(lane).positive_part());
+            let depth = depth.lane(lane);
+            let inside = inside >> lane & 1 == 1;
+            let solid = solid >> lane & 1 == 1;
             self.deferred.push(Deferred { block, lane, triangle, color, depth, inside, solid });
         }
     }
@@ -170,8 +175,8 @@ impl<S: Simd> LayerBounds<S> {
             let Deferred { block, lane, .. } = fragments[0];
             let on_an_edge = fragments.iter().filter(|fragment| !fragment.inside);
             let members: Vec<_> = on_an_edge.map(|fragment| &triangles[fragment.triangle as usize]).collect();
-            let (seams, held) =
-                (seam_groups(case, &members, block.pixel(lane)), &mut self.blocks[block.index]);
+            let seams = seam_groups(case, &members, block.pixel(lane));
+            let held = &mut self.blocks[block.index];
             held.set_lane(
                 lane,
                 try_each_choice(held.lane(lane), fragments, seams, case.pass.layers_write_depth),
@@ -182,7 +187,9 @@ impl<S: Simd> LayerBounds<S> {
     }
 }
 
-/// The seams' members count the fragments that are on an edge.
+/// Blends one pixel's fragments once for each way to pick a triangle from each seam, and returns the hull.
+///
+/// The seams' members count only the fragments that are on an edge.
 fn try_each_choice(
     start: Blended<f32>,
     fragments: &[Deferred],
@@ -197,7 +204,9 @@ fn try_each_choice(
     });
     let on_a_seam = seams.iter().fold(0, |all, seam| all | seam.members);
     let outcome = |choice: u32| {
-        let (mut layer, mut member, picked) = (start, 1u32, pick(&seams, choice));
+        let mut layer = start;
+        let mut member = 1u32;
+        let picked = pick(&seams, choice);
         for fragment in fragments {
             // One that is on a seam and not picked is left out. One that is on no seam stays uncertain.
             let covers = fragment.inside || picked & member != 0;
@@ -214,8 +223,8 @@ fn try_each_choice(
 /// One member of each seam. `choice` is read as a number with a digit for each, whose base is that seam's size.
 fn pick(seams: &[Group], mut choice: u32) -> u32 {
     seams.iter().fold(0, |picked, seam| {
-        let (count, mut members) =
-            (seam.members.count_ones(), (0..32).filter(|bit| seam.members >> bit & 1 == 1));
+        let count = seam.members.count_ones();
+        let mut members = (0..32).filter(|bit| seam.members >> bit & 1 == 1);
         let digit = choice % count;
         choice /= count;
         picked | 1 << members.nth(digit as usize).unwrap_or(0)

@@ -17,7 +17,7 @@ use crate::scene::shading::builtin::shade::{self, SurfaceInputs};
 use crate::scene::shading::builtin::{BuiltIn, COLOR, NORMAL, POSITION, UVS};
 
 /// Those that the draw does not need hold its colour. The fourth of a position and of a normal is unused.
-pub(crate) struct Attributes<S: Simd> {
+pub(super) struct Attributes<S: Simd> {
     position: [Varying<Wide<S>>; 4],
     normal: [Varying<Wide<S>>; 4],
     uvs: [Varying<Wide<S>>; 4],
@@ -55,10 +55,13 @@ impl Bounded for BuiltIn<'_> {
         &self,
         Attributes { position, normal, uvs, color }: &Attributes<S>,
         error: &InterpolationError<Wide<S>>,
-        (block, lanes): (PixelBlock, LaneSet),
-        (profile, evidence): (&Profile, &Evidence<'_>),
+        block: PixelBlock,
+        lanes: LaneSet,
+        profile: &Profile,
+        evidence: &Evidence<'_>,
     ) -> Rgba<NonNegative<Wide<S>>> {
-        let (mut sampled, active) = ([None; 2], lanes_of(error.facing.0.token(), lanes));
+        let mut sampled = [None; 2];
+        let active = lanes_of(error.facing.0.token(), lanes);
         // One loop, so that the sampler's code is there once.
         for (slot, texels) in
             [(0, self.base_color_texture), (0, self.brightest_base_color), (1, self.emissive_texture)]
@@ -89,12 +92,14 @@ impl Bounded for BuiltIn<'_> {
         };
         match evidence.shader.zip(self.world_from_view.as_deref()) {
             None => shade::surface(self, &inputs),
-            Some(shader) => run_shader(
+            Some((shader, world_from_view)) => run_shader(
                 self,
                 shader,
+                world_from_view,
                 &inputs,
                 each!(axis in 2 => error.range(&uvs[axis], true)),
-                (block, lanes),
+                block,
+                lanes,
             ),
         }
     }
@@ -103,12 +108,15 @@ impl Bounded for BuiltIn<'_> {
 #[inline(never)]
 fn run_shader<S: Simd>(
     draw: &BuiltIn<'_>,
-    (shader, world_from_view): (&Shader<'_>, &DMat4),
+    shader: &Shader<'_>,
+    world_from_view: &DMat4,
     inputs: &SurfaceInputs<Interval<Wide<S>>>,
     uv: [Interval<Wide<S>>; 2],
-    (block, lanes): (PixelBlock, LaneSet),
+    block: PixelBlock,
+    lanes: LaneSet,
 ) -> Rgba<NonNegative<Wide<S>>> {
-    let (simd, world) = (uv[0].low.0.token(), shade::world_normal(draw, inputs.normal));
+    let simd = uv[0].low.0.token();
+    let world = shade::world_normal(draw, inputs.normal);
     let length = *Number::sqrt(shade::length_squared(world));
     // One matrix, since a range grows with each that it goes through.
     let view_from_object = draw.record.view_from_object.map(|row| DVec4::from(row.map(f64::from)));
@@ -145,7 +153,8 @@ fn run_shader<S: Simd>(
         for (channel, ends) in ends.iter_mut().enumerate() {
             let value =
                 if channel < 3 && draw.plan.blended { color[channel] * color[3] } else { color[channel] };
-            (ends[0][lane], ends[1][lane]) = (value.low(), value.high());
+            ends[0][lane] = value.low();
+            ends[1][lane] = value.high();
         }
     }
     ends.map(|[low, high]| NonNegative::between(Wide::load(simd, low), Wide::load(simd, high)))

@@ -12,7 +12,7 @@ use crate::scene::pass::RenderPass;
 use crate::scene::shading::DrawProgram;
 
 /// A program whose results on any conforming device can be bounded.
-pub(crate) trait Bounded: DrawProgram {
+pub(super) trait Bounded: DrawProgram {
     /// The varyings that it reads, for a triangle in each lane.
     type Varyings<S: Simd>;
 
@@ -29,12 +29,14 @@ pub(crate) trait Bounded: DrawProgram {
         &self,
         varyings: &Self::Varyings<S>,
         error: &InterpolationError<Wide<S>>,
-        place: (PixelBlock, LaneSet),
-        given: (&Profile, &Evidence<'_>),
+        block: PixelBlock,
+        lanes: LaneSet,
+        profile: &Profile,
+        evidence: &Evidence<'_>,
     ) -> Rgba<NonNegative<Wide<S>>>;
 }
 
-pub(crate) struct Case<'a, P> {
+pub(super) struct Case<'a, P> {
     pub pass: &'a RenderPass<'a, P>,
     pub profile: &'a Profile,
     /// One for each draw.

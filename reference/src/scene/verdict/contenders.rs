@@ -19,7 +19,7 @@ const STRATA_SEARCHED: usize = 8;
 
 /// At most one contender for each lane of a block.
 #[derive(Clone, Copy, Default)]
-pub(crate) struct Stratum {
+pub(super) struct Stratum {
     pub present: LaneSet,
     /// The contenders that would be sure to draw, if they covered the pixel.
     on_an_edge: LaneSet,
@@ -28,7 +28,7 @@ pub(crate) struct Stratum {
     pub depth: [[f32; LANES]; 2],
 }
 
-pub(crate) struct Contenders {
+pub(super) struct Contenders {
     /// Something is sure to draw at least this near. It is negative where the backdrop may show.
     floor: Box<TilePlane<f32>>,
     strata: Vec<Vec<Stratum>>,
@@ -41,7 +41,9 @@ impl Contenders {
 
     pub fn clear(&mut self) {
         self.floor.fill([-1.0; LANES]);
-        self.strata.iter_mut().for_each(Vec::clear);
+        for strata in &mut self.strata {
+            strata.clear();
+        }
     }
 
     #[inline(always)]
@@ -76,10 +78,11 @@ impl Contenders {
         depth
     }
 
-    /// `coverage.maybe` must be within the reachable lanes.
+    /// Adds a triangle to the contenders of the lanes that it may cover. `coverage.maybe` must be within the reachable lanes.
     #[inline(always)]
     pub fn insert<S: Simd>(&mut self, simd: S, block: PixelBlock, coverage: &Coverage<S>, triangle: u32) {
         let Coverage { maybe, inside, solid, depth } = *coverage;
+        debug_assert_eq!(maybe & !self.reachable(block, depth.high), 0);
         let floor = Wide::load(simd, self.floor[block.index]);
         let mut index = self.strata(block).len().saturating_sub(STRATA_SEARCHED);
         self.raise_floor(
@@ -87,7 +90,8 @@ impl Contenders {
             index,
             Wide::select(lanes_of(simd, maybe & inside & solid), floor.max(depth.low), floor),
         );
-        let (strata, mut homeless) = (&mut self.strata[block.index], maybe);
+        let strata = &mut self.strata[block.index];
+        let mut homeless = maybe;
         while homeless != 0 {
             if index == strata.len() {
                 strata.push(Stratum::default());
@@ -102,7 +106,8 @@ impl Contenders {
                 .into();
             stratum.depth[0] = Wide::select(lanes, depth.low, Wide::load(simd, stratum.depth[0])).lanes();
             stratum.depth[1] = Wide::select(lanes, depth.high, Wide::load(simd, stratum.depth[1])).lanes();
-            (homeless, index) = (homeless & !placed, index + 1);
+            homeless &= !placed;
+            index += 1;
         }
     }
 
@@ -127,7 +132,8 @@ impl Contenders {
         if self.strata(block).len() > STRATA_SEARCHED {
             self.raise_floor(block, 0, Wide::load(simd, self.floor[block.index]));
         }
-        let (mut once, mut twice) = (0, 0);
+        let mut once = 0;
+        let mut twice = 0;
         for stratum in self.strata(block) {
             twice |= once & stratum.present & stratum.on_an_edge;
             once |= stratum.present & stratum.on_an_edge;

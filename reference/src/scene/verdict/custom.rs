@@ -13,13 +13,14 @@ use crate::webgpu::shader::{BoundShader, LANES, LaneMask, Signal};
 use crate::webgpu::verdict::interpreter::{Bound, BoundedWave, Reach, Uniforms};
 
 /// The colours of a picture, in strips of two rows, each as its quads in turn.
-pub(crate) struct CustomBounds(Vec<Vec<[Interval<f32>; 4]>>);
+pub(super) struct CustomBounds(Vec<Vec<[Interval<f32>; 4]>>);
 
 impl CustomBounds {
     pub fn new(
         program: &CustomProgram,
         record: &EffectRecord,
-        (input, size): (Input<'_>, Size),
+        input: Input<'_>,
+        size: Size,
         profile: &Profile,
     ) -> Result<Self, BackendError> {
         let bind = |end: &crate::scene::image::StoredImage| {
@@ -29,11 +30,14 @@ impl CustomBounds {
             }))
         };
         let [least, most] = input.colors()?;
-        let (bound, upper) = (bind(least)?, (!std::ptr::eq(least, most)).then(|| bind(most)).transpose()?);
+        let bound = bind(least)?;
+        let upper = (!std::ptr::eq(least, most)).then(|| bind(most)).transpose()?;
         let reach = || Reach { bound: &bound, upper: upper.as_ref(), profile, writes: None };
-        let (shader, uniforms) = (&program.linear, Uniforms::new(&mut reach()));
+        let shader = &program.linear;
+        let uniforms = Uniforms::new(&mut reach());
         let strip = |strip: u32| {
-            let (mut wave, mut colors) = (BoundedWave::<Bound>::new(), Vec::new());
+            let mut wave = BoundedWave::<Bound>::new();
+            let mut colors = Vec::new();
             wave.bind(&reach(), &uniforms);
             for left in (0..size.width() as usize).step_by(LANES / 2) {
                 wave.start(LaneMask::MAX, 0, 0);

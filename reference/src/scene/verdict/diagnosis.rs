@@ -1,4 +1,5 @@
-//! Says where a frame is wrong, and names the [usual mistake](mistakes) that fits. None of this decides whether it passes.
+//! Says where a frame is wrong, and names the [usual mistake](mistakes) that fits. None of this decides whether it
+//! passes.
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -46,7 +47,7 @@ pub struct Diagnosis {
     /// Each model that has wrong pixels, with the most first.
     pub by_model: Vec<ModelTally>,
     primitive: Option<(Topology, u32)>,
-    pub(crate) count: usize,
+    pub(super) count: usize,
     seen: String,
     /// Whether the pass draws triangles.
     of_scene: bool,
@@ -85,7 +86,7 @@ impl fmt::Display for Diagnosis {
 }
 
 /// A frame that failed, with the reference's own id plane unless the pass is an effect.
-pub(crate) struct Diagnostician<'a> {
+pub(super) struct Diagnostician<'a> {
     pub ranges: &'a Ranges,
     pub evidence: &'a Evidence<'a>,
     pub expected: &'a [Surface],
@@ -136,7 +137,8 @@ impl Diagnostician<'_> {
     }
 
     fn seen(&self, index: usize) -> String {
-        let (marks, observed) = (self.ranges.marks(index), self.evidence.observed(index));
+        let marks = self.ranges.marks(index);
+        let observed = self.evidence.observed(index);
         if let (Some(seen), Some([ImageData::Floats(_, low), ImageData::Floats(_, high)])) =
             (self.evidence.floats, &self.ranges.planes)
         {

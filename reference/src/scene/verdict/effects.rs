@@ -22,7 +22,8 @@ impl Ranges {
                 at([index % size.width() as usize, index / size.width() as usize].map(|axis| axis as i32));
             (ranges.map(|range| range.low), ranges.map(|range| range.high))
         };
-        let (pixels, marks) = ((0..size.area()).into_par_iter().map(ends), vec![Marks::DRAWN; size.area()]);
+        let pixels = (0..size.area()).into_par_iter().map(ends);
+        let marks = vec![Marks::DRAWN; size.area()];
         if !writes_floats {
             let levels = profile.picture_error();
             let (low, high) = pixels

@@ -11,26 +11,26 @@ use super::Shader;
 #[derive(Clone, Default)]
 #[must_use]
 pub struct Evidence<'a> {
-    pub(crate) color: Option<&'a Picture>,
-    pub(crate) surfaces: Option<&'a [Surface]>,
-    pub(crate) instances: Option<&'a [u32]>,
-    pub(crate) depths: Option<&'a [f32]>,
-    pub(crate) floats: Option<&'a [[f32; 4]]>,
-    pub(crate) left_out: Option<&'a [bool]>,
-    pub(crate) with_alpha: bool,
-    pub(crate) keeps_plane_ranges: bool,
-    pub(crate) inputs: Vec<(ImageId, &'a ImageData, Option<&'a ImageData>)>,
-    pub(crate) shader: Option<&'a Shader<'a>>,
+    pub(super) color: Option<&'a Picture>,
+    pub(super) surfaces: Option<&'a [Surface]>,
+    pub(super) instances: Option<&'a [u32]>,
+    pub(super) depths: Option<&'a [f32]>,
+    pub(super) floats: Option<&'a [[f32; 4]]>,
+    pub(super) left_out: Option<&'a [bool]>,
+    pub(super) with_alpha: bool,
+    pub(super) keeps_plane_ranges: bool,
+    pub(super) inputs: Vec<(ImageId, &'a ImageData, Option<&'a ImageData>)>,
+    pub(super) shader: Option<&'a Shader<'a>>,
 }
 
 /// What a pass writes, and so what can be judged of it.
-pub(crate) struct DrawnPlanes {
+pub(super) struct DrawnPlanes {
     pub color: bool,
     pub surfaces: bool,
     pub floats: bool,
 }
 
-pub(crate) struct Observed {
+pub(super) struct Observed {
     pub instance: Option<u32>,
     pub triangle: Option<u32>,
     pub depth: Option<f32>,
@@ -98,12 +98,12 @@ impl<'a> Evidence<'a> {
     }
 
     #[inline(always)]
-    pub(crate) fn has_planes(&self) -> bool {
+    pub(super) fn has_planes(&self) -> bool {
         self.surfaces.is_some() || self.instances.is_some() || self.depths.is_some()
     }
 
     #[inline(always)]
-    pub(crate) fn observed(&self, index: usize) -> Observed {
+    pub(super) fn observed(&self, index: usize) -> Observed {
         let surface = self.surfaces.map(|surfaces| surfaces[index]);
         Observed {
             instance: self.instances.map(|all| all[index]).or(surface.map(|surface| surface.instance)),
@@ -112,8 +112,8 @@ impl<'a> Evidence<'a> {
         }
     }
 
-    /// `drawn` says whether the pass writes colours, ids and depth, and floats.
-    pub(crate) fn check(&self, size: Size, drawn: DrawnPlanes) -> Result<(), String> {
+    /// Says why the evidence does not fit a pass of this size that draws these planes, if it does not.
+    pub(super) fn check(&self, size: Size, drawn: DrawnPlanes) -> Result<(), String> {
         let pairs = [
             (self.color.is_some(), drawn.color),
             (self.has_planes(), drawn.surfaces),

@@ -45,7 +45,9 @@ impl Reference {
             .map(|&(id, low, high)| Ok((id, stored(low)?, high.map(stored).transpose()?)));
         let inputs = inputs.collect::<Result<Vec<_>, JudgeError>>()?;
         self.on_workers(|this| {
-            let (level, store, data) = (this.level(), &this.store, this.store.frame_data(plan.frame_data)?);
+            let level = this.level();
+            let store = &this.store;
+            let data = this.store.frame_data(plan.frame_data)?;
             let input = |id: ImageId| -> Result<Input<'_>, BackendError> {
                 match inputs.iter().find(|input| input.0 == id) {
                     Some((_, low, high)) => Input::between(low, high.as_ref().unwrap_or(low)),
@@ -70,12 +72,7 @@ impl Reference {
                     let custom = store
                         .custom_program(pass)
                         .map(|own| {
-                            CustomBounds::new(
-                                own,
-                                &effect.record,
-                                (effect.inputs[0], pass.rect.size),
-                                profile,
-                            )
+                            CustomBounds::new(own, &effect.record, effect.inputs[0], pass.rect.size, profile)
                         })
                         .transpose()?;
                     let at = |pixel: [i32; 2]| match &custom {

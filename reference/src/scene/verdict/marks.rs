@@ -1,6 +1,6 @@
 //! What is known of a pixel, as bits.
 
-pub(crate) struct Marks;
+pub(super) struct Marks;
 
 impl Marks {
     pub const DRAWN: u8 = 1;
@@ -9,7 +9,7 @@ impl Marks {
     pub const WRONG_ID: u8 = 8;
     pub const WRONG_DEPTH: u8 = 16;
     pub const WRONG_NUMBER: u8 = 32;
-    /// It has no other mark.
+    /// A pixel that is left out has no other mark.
     pub const LEFT_OUT: u8 = 64;
     pub const WRONG: u8 = Self::WRONG_COLOR | Self::WRONG_ID | Self::WRONG_DEPTH | Self::WRONG_NUMBER;
 }

@@ -62,7 +62,7 @@ pub enum JudgeError {
 pub struct Verdict {
     ranges: Ranges,
     diagnosis: Option<Diagnosis>,
-    /// If not, only ids or depth were handed in, and the colours' ranges say nothing of its worth.
+    /// Whether colours or floats were judged. With only ids or depth, the colours' ranges say nothing of its worth.
     judged_values: bool,
 }
 
@@ -161,17 +161,22 @@ impl Verdict {
     /// The verdict on this picture with another to its right, as a headset's eyes are. `None` unless they are equally tall.
     #[doc(hidden)]
     pub fn beside(&self, right: &Self) -> Option<Self> {
-        let (ranges, mut moved) = (self.ranges.beside(&right.ranges)?, right.diagnosis.clone());
-        moved.iter_mut().for_each(|diagnosis| diagnosis.first[0] += self.ranges.size.width());
-        let mut diagnosis = self.diagnosis.clone().or(moved);
-        diagnosis.iter_mut().for_each(|diagnosis| diagnosis.count = ranges.tally.wrong);
+        let ranges = self.ranges.beside(&right.ranges)?;
+        let mut diagnosis = self.diagnosis.as_ref().or(right.diagnosis.as_ref()).cloned();
+        if let Some(diagnosis) = &mut diagnosis {
+            diagnosis.count = ranges.tally.wrong;
+            if self.diagnosis.is_none() {
+                diagnosis.first[0] += self.ranges.size.width();
+            }
+        }
         Some(Self { ranges, diagnosis, judged_values: self.judged_values })
     }
 
     /// Wrong pixels in red and loosely bounded ones in blue, over a dim copy of the scene.
     pub fn map(&self) -> Picture {
         self.ranges.picture(|index| {
-            let (low, high) = (self.ranges.low[index], self.ranges.high[index]);
+            let low = self.ranges.low[index];
+            let high = self.ranges.high[index];
             let dim = low[0] / 12 + low[1] / 6 + low[2] / 24;
             match self.ranges.marks(index) & Marks::WRONG {
                 0 if ranges::is_tight(low, high) => [dim, dim, dim, 255],
@@ -205,7 +210,8 @@ impl fmt::Display for Verdict {
         if let Some(diagnosis) = &self.diagnosis {
             return diagnosis.fmt(f);
         }
-        let (drawn, left_out) = (self.drawn_pixels(), self.left_out_pixels());
+        let drawn = self.drawn_pixels();
+        let left_out = self.left_out_pixels();
         f.write_str(if left_out == 0 {
             "every pixel is in range"
         } else {

@@ -8,10 +8,10 @@ use crate::precision::cuts::Candidate;
 use crate::precision::fragment::FragmentSetup;
 use crate::raster::{Alone, PixelBlock, Triangles};
 
-pub(crate) type Colors<S> = Rgba<NonNegative<Wide<S>>>;
+pub(super) type Colors<S> = Rgba<NonNegative<Wide<S>>>;
 
 /// A triangle for each lane, all of one draw, set up for shading.
-pub(crate) struct Prepared<'a, S: Simd, P: Bounded> {
+pub(super) struct Prepared<'a, S: Simd, P: Bounded> {
     program: &'a P,
     setup: FragmentSetup<Wide<S>>,
     varyings: P::Varyings<S>,
@@ -40,7 +40,7 @@ impl<'a, S: Simd, P: Bounded> Prepared<'a, S, P> {
             #[inline(always)]
             || {
                 let error = self.setup.error_at(block.centers(simd), self.program.is_flat());
-                self.program.bound(&self.varyings, &error, (block, lanes), (case.profile, case.evidence))
+                self.program.bound(&self.varyings, &error, block, lanes, case.profile, case.evidence)
             },
         )
     }

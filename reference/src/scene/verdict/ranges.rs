@@ -23,7 +23,7 @@ use crate::scene::pass::RenderPass;
 const PIXELS_PER_TASK: usize = 1 << 15;
 
 #[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Tally {
+pub(super) struct Tally {
     pub wrong: usize,
     pub tight: usize,
     pub drawn: usize,
@@ -46,7 +46,7 @@ impl Tally {
 }
 
 #[derive(Clone)]
-pub(crate) struct Ranges {
+pub(super) struct Ranges {
     pub size: Size,
     pub low: Vec<[u8; 4]>,
     pub high: Vec<[u8; 4]>,
@@ -64,7 +64,7 @@ fn within(color: [u8; 4], low: [u8; 4], high: [u8; 4], with_alpha: bool) -> bool
 }
 
 #[inline(always)]
-pub(crate) fn is_tight(low: [u8; 4], high: [u8; 4]) -> bool {
+pub(super) fn is_tight(low: [u8; 4], high: [u8; 4]) -> bool {
     let [r, g, b] = each!(c in 3 => high[c].wrapping_sub(low[c]) <= TIGHT_LEVELS);
     r & g & b
 }
@@ -93,7 +93,9 @@ impl Ranges {
             Some([first, ..]) if !evidence.has_planes() => first.clone(),
             _ => at([0.0; 2], evidence),
         };
-        samples.iter().for_each(|samples| ranges.resolve(samples, profile));
+        if let Some(samples) = &samples {
+            ranges.resolve(samples, profile);
+        }
         pass.volume.sample = [0.0; 2];
         ranges.holding(level, evidence)
     }
@@ -113,7 +115,8 @@ impl Ranges {
             .collect();
         let dilations: Vec<_> = errors.iter().map(DrawError::dilation).collect();
         pass.bin(level, bins, Volume { depth_margin: DEPTH_MARGIN, ..pass.volume }, Some(&dilations));
-        let (case, bins) = (&Case { pass, profile, errors, evidence }, &*bins);
+        let case = &Case { pass, profile, errors, evidence };
+        let bins = &*bins;
 
         let mut ranges =
             Self::new(size, [(); 2].map(|()| bytemuck::zeroed_vec(size.area())), vec![0; size.area()]);
@@ -149,9 +152,9 @@ impl Ranges {
             };
             let holds =
                 |index: usize| (0..4).all(|c| is_within(seen[index][c], low[index][c], high[index][c]));
-            (0..seen.len())
-                .filter(|index| !holds(*index))
-                .for_each(|index| self.marks[index] |= Marks::WRONG_NUMBER);
+            for index in (0..seen.len()).filter(|index| !holds(*index)) {
+                self.marks[index] |= Marks::WRONG_NUMBER;
+            }
         }
         for (marks, _) in
             self.marks.iter_mut().zip(evidence.left_out.unwrap_or_default()).filter(|(_, out)| **out)
@@ -160,10 +163,8 @@ impl Ranges {
         }
         let chunks = self.marks.par_chunks_mut(PIXELS_PER_TASK).enumerate().map(|(chunk, marks)| {
             let span = chunk * PIXELS_PER_TASK..chunk * PIXELS_PER_TASK + marks.len();
-            let (ends, seen) = (
-                [&self.low[span.clone()], &self.high[span.clone()]],
-                evidence.color.map(|picture| &picture.pixels()[span]),
-            );
+            let ends = [&self.low[span.clone()], &self.high[span.clone()]];
+            let seen = evidence.color.map(|picture| &picture.pixels()[span]);
             dispatch!(level, _simd => count(marks, ends, seen, evidence.with_alpha))
         });
         self.tally = chunks.reduce(Tally::default, Tally::plus);
@@ -172,7 +173,8 @@ impl Ranges {
 
     /// Marks as drawn just the pixels that `is_drawn` names by their column and row.
     pub fn redraw(&mut self, is_drawn: impl Fn([u32; 2]) -> bool) {
-        (self.tally.drawn, self.tally.drawn_and_tight) = (0, 0);
+        self.tally.drawn = 0;
+        self.tally.drawn_and_tight = 0;
         for index in 0..self.marks.len() {
             let drawn = self.marks[index] != Marks::LEFT_OUT && is_drawn(self.position(index));
             self.marks[index] = (self.marks[index] & !Marks::DRAWN) | (u8::from(drawn) * Marks::DRAWN);

@@ -20,7 +20,7 @@ const MAX_CELLS: f32 = 8.0;
 type Texel<L> = [Interval<L>; 4];
 
 /// Where a texture may be read.
-pub(crate) struct Lookup<L: Lanes> {
+pub(super) struct Lookup<L: Lanes> {
     pub uv: [Interval<L>; 2],
     /// The step between pixels, in texels of the full-size level.
     pub footprint: Interval<L>,
@@ -47,12 +47,13 @@ impl<L: Lanes> Lookup<L> {
 }
 
 #[inline(always)]
-pub(crate) fn sample<L: Lanes>(
+pub(super) fn sample<L: Lanes>(
     texels: &Texels,
     lookup: &Lookup<L>,
     profile: &Profile,
 ) -> [NonNegative<L>; 4] {
-    let (sampler, zero) = (texels.sampler, lookup.footprint.low.constant(0.0));
+    let sampler = texels.sampler;
+    let zero = lookup.footprint.low.constant(0.0);
     let lod =
         if texels.needs_lod() { profile.level_of_length(lookup.footprint) } else { Interval::exact(zero) };
     let mut levels = lod.clamp(0.0, texels.last_level());
@@ -127,8 +128,10 @@ fn over_levels<L: Lanes>(
     profile: &Profile,
     extremes: &mut Texel<L>,
 ) -> Texel<L> {
-    let (mut level, mut active) = (levels.low.floor(), lookup.active);
-    let (mut texel, mut lower) = ([Interval::empty(level); 4], None::<Texel<L>>);
+    let mut level = levels.low.floor();
+    let mut active = lookup.active;
+    let mut texel = [Interval::empty(level); 4];
+    let mut lower = None::<Texel<L>>;
     loop {
         let here = over_cells(
             texels,
@@ -157,7 +160,8 @@ fn over_levels<L: Lanes>(
         if !L::any(active) {
             return texel;
         }
-        (level, lower) = (level.offset(1.0), Some(here));
+        level = level.offset(1.0);
+        lower = Some(here);
     }
 }
 

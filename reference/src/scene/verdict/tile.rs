@@ -30,7 +30,7 @@ use crate::scene::output::{self, PassLayer};
 use crate::scene::pass::End;
 
 /// One row of tiles of a verdict.
-pub(crate) struct Strip<'a> {
+pub(super) struct Strip<'a> {
     pub low: &'a mut [[u8; 4]],
     pub high: &'a mut [[u8; 4]],
     pub marks: &'a mut [u8],
@@ -45,7 +45,7 @@ fn widened_alpha<L: Lanes>(alpha: NonNegative<L>, allowance: L) -> NonNegative<L
     alpha.widened(allowance).min(Interval::exact(allowance.constant(1.0))).positive_part()
 }
 
-pub(crate) struct TileJudge<'a, S: Simd, P: Bounded> {
+pub(super) struct TileJudge<'a, S: Simd, P: Bounded> {
     simd: S,
     case: &'a Case<'a, P>,
     bins: &'a Bins,
@@ -61,15 +61,14 @@ pub(crate) struct TileJudge<'a, S: Simd, P: Bounded> {
 
 impl<'a, S: Simd, P: Bounded> TileJudge<'a, S, P> {
     pub fn new(simd: S, case: &'a Case<'a, P>, bins: &'a Bins) -> Self {
-        let (triangles, opaque) = (Vec::new(), Vec::new());
         Self {
             simd,
             case,
             bins,
-            triangles,
+            triangles: Vec::new(),
             cuts: Cuts::default(),
             contenders: Contenders::new(),
-            opaque,
+            opaque: Vec::new(),
             layers: None,
             blended: [0; BLOCKS],
         }
@@ -106,7 +105,8 @@ impl<'a, S: Simd, P: Bounded> TileJudge<'a, S, P> {
 
     #[inline(always)]
     fn add_opaque(&mut self, tile: &Tile) {
-        let (simd, case) = (self.simd, self.case);
+        let simd = self.simd;
+        let case = self.case;
         for_each_candidate(
             case,
             self.bins,
@@ -115,8 +115,8 @@ impl<'a, S: Simd, P: Bounded> TileJudge<'a, S, P> {
             &mut self.cuts,
             #[inline(always)]
             |candidate, bounds, filter| {
-                let (program, index) =
-                    (case.pass.program_of(&candidate.triangle), self.triangles.len() as u32);
+                let program = case.pass.program_of(&candidate.triangle);
+                let index = self.triangles.len() as u32;
                 let masked = program.may_discard().then(|| Box::new(Prepared::alone(simd, case, &candidate)));
                 let mut contends = false;
                 bounds.for_each_block(
@@ -144,11 +144,14 @@ impl<'a, S: Simd, P: Bounded> TileJudge<'a, S, P> {
         );
     }
 
-    /// `last` keeps the set-up of the last triangle that had a stratum to itself.
+    /// Returns the hull of the colours of each pixel's contenders. `last` keeps the set-up of the last triangle that had a stratum to itself.
     #[inline(always)]
     fn shade_opaque(&self, block: PixelBlock, last: &mut Option<(u32, Prepared<'a, S, P>)>) -> Colors<S> {
-        let (simd, case, zero) = (self.simd, self.case, Wide::splat(self.simd, 0.0));
-        let (open, like) = (self.contenders.open(simd, block), NonNegative::between(zero, zero));
+        let simd = self.simd;
+        let case = self.case;
+        let zero = Wide::splat(self.simd, 0.0);
+        let open = self.contenders.open(simd, block);
+        let like = NonNegative::between(zero, zero);
         let [least, most] =
             each!(end in 2 => case.pass.background_of(simd, [End::Least, End::Most][end], block));
         let mut color =
@@ -183,11 +186,14 @@ impl<'a, S: Simd, P: Bounded> TileJudge<'a, S, P> {
 
     #[inline(always)]
     fn add_layers(&mut self, tile: &Tile) {
-        let (simd, case, has_planes) = (self.simd, self.case, self.case.evidence.has_planes());
+        let simd = self.simd;
+        let case = self.case;
+        let has_planes = self.case.evidence.has_planes();
         let layers = self.layers.get_or_insert_with(|| [LayerBounds::new(simd), LayerBounds::new(simd)]);
         for block in tile.blocks() {
             let start = Blended::starting_at(self.contenders.depth(simd, block));
-            (layers[0].blocks[block.index], layers[1].blocks[block.index]) = (start, start);
+            layers[0].blocks[block.index] = start;
+            layers[1].blocks[block.index] = start;
         }
         let alpha_error = Wide::splat(simd, case.profile.source_alpha_error());
         for (which, layer) in PassLayer::BLENDED.into_iter().zip(layers) {
@@ -199,9 +205,10 @@ impl<'a, S: Simd, P: Bounded> TileJudge<'a, S, P> {
                 &mut self.cuts,
                 #[inline(always)]
                 |candidate, bounds, filter| {
-                    let (program, index) =
-                        (case.pass.program_of(&candidate.triangle), self.triangles.len() as u32);
-                    let (prepared, mut flat_color) = (Prepared::alone(simd, case, &candidate), None);
+                    let program = case.pass.program_of(&candidate.triangle);
+                    let index = self.triangles.len() as u32;
+                    let prepared = Prepared::alone(simd, case, &candidate);
+                    let mut flat_color = None;
                     self.triangles.push(candidate);
                     bounds.for_each_block(
                         simd,
@@ -238,19 +245,19 @@ impl<'a, S: Simd, P: Bounded> TileJudge<'a, S, P> {
         }
     }
 
-    /// The colour with the blended layers over it, and the layers' `writes` and `carried_levels`.
+    /// Lays the blended layers over the opaque colour, and returns what storing them may have rounded away.
     #[inline(always)]
     fn composite(
         &self,
         opaque: Colors<S>,
         [alpha, fluid]: [&Blended<Wide<S>>; 2],
-    ) -> (Colors<S>, [Wide<S>; 2]) {
+    ) -> (Colors<S>, AccumulatedError<Wide<S>>) {
         let writes = alpha.writes + fluid.writes;
         let [has_alpha, has_fluid] =
             PassLayer::BLENDED.map(|layer| !self.case.pass.segments(layer).is_empty());
         if !(has_alpha && has_fluid) {
             let only = if has_fluid { fluid } else { alpha };
-            return (output::over(only.color, opaque), [writes, only.carried_levels]);
+            return (output::over(only.color, opaque), self.accumulated_error(writes, only.carried_levels));
         }
         // Kept apart, each layer stores its own alpha, and rounds it at each write.
         let [a, f] = each!(i in 2 => {
@@ -267,7 +274,12 @@ impl<'a, S: Simd, P: Bounded> TileJudge<'a, S, P> {
             let layered = output::over(near, output::over(far, opaque));
             Interval::admit(&mut color, is_possible, each!(c in 4 => *layered[c]));
         }
-        (each!(c in 4 => color[c].positive_part()), [writes; 2])
+        (each!(c in 4 => color[c].positive_part()), self.accumulated_error(writes, writes))
+    }
+
+    #[inline(always)]
+    fn accumulated_error(&self, writes: Wide<S>, carried_levels: Wide<S>) -> AccumulatedError<Wide<S>> {
+        self.case.profile.accumulated_error(writes, carried_levels, self.case.pass.multisampled)
     }
 
     /// Widens a range of light by what storing it may round away, and writes it as levels.
@@ -281,18 +293,14 @@ impl<'a, S: Simd, P: Bounded> TileJudge<'a, S, P> {
         strip: &mut Strip<'_>,
     ) {
         let zero = Wide::splat(self.simd, 0.0);
-        let (color, [writes, carried_levels]) = match self.layers.as_ref().filter(|_| has_layers) {
+        let (color, AccumulatedError { share, levels }) = match self.layers.as_ref().filter(|_| has_layers) {
             Some(layers) => self.composite(opaque, each!(i in 2 => &layers[i].blocks[block.index])),
-            None => (opaque, [zero; 2]),
+            None => (opaque, self.accumulated_error(zero, zero)),
         };
-        let AccumulatedError { share, levels } =
-            self.case.profile.accumulated_error(writes, carried_levels, self.case.pass.multisampled);
-        let (low, high) = (
-            each!(c in 4 => color[c].low - color[c].low * share),
-            each!(c in 4 => color[c].high + color[c].high * share),
-        );
-        let ([low, high], stride) =
-            (levels_between(low, high, levels), self.case.pass.size().width() as usize);
+        let low = each!(c in 4 => color[c].low - color[c].low * share);
+        let high = each!(c in 4 => color[c].high + color[c].high * share);
+        let [low, high] = levels_between(low, high, levels);
+        let stride = self.case.pass.size().width() as usize;
         block.store(tile, pack(low), strip.low, stride);
         block.store(tile, pack(high), strip.high, stride);
         let drawn = self
@@ -301,24 +309,27 @@ impl<'a, S: Simd, P: Bounded> TileJudge<'a, S, P> {
             .iter()
             .fold(self.blended[block.index], |lanes, stratum| lanes | stratum.present);
         if drawn != 0 {
-            block.lanes_in(tile, stride).for_each(|(lane, index)| {
-                strip.marks[index] = u8::from(drawn >> lane & 1 == 1) * Marks::DRAWN
-            });
+            for (lane, index) in block.lanes_in(tile, stride) {
+                strip.marks[index] = u8::from(drawn >> lane & 1 == 1) * Marks::DRAWN;
+            }
         }
     }
 
     /// A pixel's ids and depth must be those of one contender, or the background's where nothing is sure to draw.
     #[inline(always)]
     fn judge_planes(&self, tile: &Tile, block: PixelBlock, strip: &mut Strip<'_>) {
-        let (pass, open) = (self.case.pass, self.contenders.open(self.simd, block).to_bitmask());
+        let pass = self.case.pass;
+        let open = self.contenders.open(self.simd, block).to_bitmask();
         let Interval { low: floor, high: ceiling, .. } = self.contenders.depth(self.simd, block);
-        let (floor, ceiling) = (floor.lanes(), ceiling.lanes());
+        let floor = floor.lanes();
+        let ceiling = ceiling.lanes();
         for (lane, index) in block.lanes_in(tile, pass.size().width() as usize) {
             let Observed { instance, triangle, depth } = self.case.evidence.observed(strip.start + index);
             let open = open >> lane & 1 == 1;
             let mut id_holds = open && instance.is_none_or(|instance| instance == 0);
             let mut both_hold = id_holds && depth.is_none_or(|depth| depth == 0.0);
-            let (mut choices, mut only) = (u32::from(open), Surface::default());
+            let mut choices = u32::from(open);
+            let mut only = Surface::default();
             for stratum in
                 self.contenders.strata(block).iter().filter(|stratum| stratum.present >> lane & 1 == 1)
             {
@@ -329,7 +340,8 @@ impl<'a, S: Simd, P: Bounded> TileJudge<'a, S, P> {
                 let allowed = stratum.depth[0][lane].max(floor[lane])..=stratum.depth[1][lane];
                 id_holds |= same;
                 both_hold |= same && depth.is_none_or(|depth| allowed.contains(&depth));
-                (choices, only) = (choices + 1, expected);
+                choices += 1;
+                only = expected;
             }
             if let Some(planes) = &mut strip.planes {
                 let any = |id| Surface { instance: id, triangle: id, depth: 0.0 };
@@ -337,11 +349,14 @@ impl<'a, S: Simd, P: Bounded> TileJudge<'a, S, P> {
                 planes[index] =
                     [Surface { depth: floor[lane], ..low }, Surface { depth: ceiling[lane], ..high }];
             }
-            strip.marks[index] |= match (id_holds, both_hold) {
-                (false, _) => Marks::WRONG_ID,
-                (true, false) => Marks::WRONG_DEPTH,
-                (true, true) => 0,
-            } | if choices > 1 { Marks::UNDECIDED } else { 0 };
+            if !id_holds {
+                strip.marks[index] |= Marks::WRONG_ID;
+            } else if !both_hold {
+                strip.marks[index] |= Marks::WRONG_DEPTH;
+            }
+            if choices > 1 {
+                strip.marks[index] |= Marks::UNDECIDED;
+            }
         }
     }
 }

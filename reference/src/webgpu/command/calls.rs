@@ -32,16 +32,17 @@ impl Call<'_> {
 impl Command {
     /// An indirect call has the arguments that its buffer holds when it is visited.
     pub fn for_each_call(&self, mut visit: impl FnMut(&Call<'_>)) {
-        let (Self::Pass { commands, .. }, mut numbers) = (self, 0..) else { return };
+        let Self::Pass { commands, .. } = self else { return };
+        let mut numbers = 0..;
         PassState::default().walk(commands, &mut |state, command| {
             let draws =
                 command.calls().into_iter().filter_map(|call| Some(Work::Draw(state.render_pipeline?, call)));
             let dispatch = state.compute_pipeline.zip(command.workgroups());
             let is_indirect = !matches!(command, PassCommand::Draw(_) | PassCommand::Dispatch(_));
             let works = draws.chain(dispatch.map(|(pipeline, counts)| Work::Dispatch(pipeline, counts)));
-            works
-                .zip(&mut numbers)
-                .for_each(|(work, number)| visit(&Call { number, state, work, is_indirect }));
+            for (work, number) in works.zip(&mut numbers) {
+                visit(&Call { number, state, work, is_indirect });
+            }
         });
     }
 

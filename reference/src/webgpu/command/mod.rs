@@ -140,7 +140,7 @@ pub enum PassCommand {
     Dispatch([u32; 3]),
     DispatchIndirect {
         arguments: BufferRange,
-        most_workgroups: u32,
+        max_workgroups: u32,
     },
     Bundle(Arc<[PassCommand]>),
 }
@@ -161,7 +161,8 @@ pub struct IndirectDraws {
     pub count: u32,
     /// It holds a count that may be less.
     pub count_buffer: Option<BufferRange>,
-    pub may_skip_instances: bool,
+    /// Whether the device has that feature. Without it, a draw whose first instance is not 0 does nothing.
+    pub indirect_first_instance: bool,
 }
 
 impl<V> Operations<V> {
@@ -172,7 +173,7 @@ impl<V> Operations<V> {
 }
 
 impl Command {
-    /// It keeps only the bytes that it reads, since a program may give a whole atlas for one glyph.
+    /// A write of texels. It keeps only the bytes that it reads, since a program may give a whole atlas for one glyph.
     pub fn writing(bytes: &[u8], layout: TexelCopyBufferLayout, to: TextureBox) -> Self {
         let row_bytes = to.row_bytes();
         let rows = Vec::from_iter(to.rows(layout).map(|(_, offset)| &bytes[offset..][..row_bytes]));
@@ -202,15 +203,19 @@ impl Command {
     pub fn with_discards_apart(&self) -> Option<[Self; 2]> {
         let Self::Pass { label, targets: Some(targets), commands } = self else { return None };
         targets.outputs().iter().find(|(_, treatment)| treatment.discards)?;
-        let (mut storing, mut discarding) =
-            (targets.clone(), RenderTargets { occlusion_queries: None, ..targets.clone() });
+        let mut storing = targets.clone();
+        let mut discarding = RenderTargets { occlusion_queries: None, ..targets.clone() };
         for (first, second) in storing.colors.iter_mut().flatten().zip(discarding.colors.iter_mut().flatten())
         {
-            (first.operations.discards, second.operations.clear, second.resolve_target) = (false, None, None);
+            first.operations.discards = false;
+            second.operations.clear = None;
+            second.resolve_target = None;
         }
         if let Some((first, second)) = storing.depth_stencil.as_mut().zip(discarding.depth_stencil.as_mut()) {
-            (first.depth.discards, first.stencil.discards, second.depth.clear, second.stencil.clear) =
-                (false, false, None, None);
+            first.depth.discards = false;
+            first.stencil.discards = false;
+            second.depth.clear = None;
+            second.stencil.clear = None;
         }
         let pass = |targets, commands| Self::Pass { label: label.clone(), targets: Some(targets), commands };
         Some([pass(storing, commands.clone()), pass(discarding, Vec::new())])
@@ -240,9 +245,9 @@ impl PassCommand {
     pub(crate) fn workgroups(&self) -> Option<[u32; 3]> {
         match self {
             Self::Dispatch(counts) => Some(*counts),
-            Self::DispatchIndirect { arguments, most_workgroups } => {
+            Self::DispatchIndirect { arguments, max_workgroups } => {
                 let counts = [0, 1, 2].map(|axis| arguments.word(axis));
-                Some(if counts.iter().all(|count| count <= most_workgroups) { counts } else { [0; 3] })
+                Some(if counts.iter().all(|count| count <= max_workgroups) { counts } else { [0; 3] })
             }
             _ => None,
         }
@@ -267,8 +272,9 @@ impl IndirectDraws {
         // Only a damaged capture can ask for more than its buffer holds.
         (0..(counted as usize).min(self.arguments.words().len() / words)).filter_map(move |draw| {
             let word = |index: usize| self.arguments.word(draw * words + index);
-            let (first, first_instance) = (word(2), word(words - 1));
-            (first_instance == 0 || self.may_skip_instances).then_some(DrawCall {
+            let first = word(2);
+            let first_instance = word(words - 1);
+            (first_instance == 0 || self.indirect_first_instance).then_some(DrawCall {
                 elements: first..first.wrapping_add(word(0)),
                 base_vertex: self.is_indexed.then(|| word(3) as i32),
                 instances: first_instance..first_instance.wrapping_add(word(1)),

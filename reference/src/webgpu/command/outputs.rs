@@ -9,7 +9,9 @@ use wgpu_types::{Extent3d, Origin3d, TexelCopyBufferLayout, TextureAspect, Textu
 use super::{Command, Operations, PassCommand, PassState, RenderTargets, TextureBox};
 use crate::webgpu::error::ExecutionError;
 use crate::webgpu::resource::buffer::{load, store};
-use crate::webgpu::resource::{Buffer, BufferRange, Codec, TexelGrid, Texture, TextureView, codec_of};
+use crate::webgpu::resource::{
+    Buffer, BufferRange, Codec, TexelGrid, Texture, TextureView, ViewShape, codec_of,
+};
 use crate::webgpu::shader::{Resource, Shader};
 
 #[derive(Clone, Debug)]
@@ -26,7 +28,7 @@ impl Command {
         targets.outputs().iter().any(|(own, treatment)| treatment.discards && own.is(output))
     }
 
-    /// Each once. A render pass's attachments come first.
+    /// Returns all that the command may write, each once. A render pass's attachments come first.
     pub fn outputs(&self) -> Vec<Output> {
         match self {
             Self::CopyBuffer { to, .. } | Self::ClearBuffer(to) => vec![Output::Words(to.clone())],
@@ -35,20 +37,19 @@ impl Command {
             | Self::CopyTexture { to, .. } => to.aspects(),
             Self::TextureToBuffer { from, to, layout } => vec![from.in_buffer(to, *layout)],
             Self::ClearTexture(texture, range) => {
-                let levels = (range.base_mip_level..texture.shape.mip_level_count)
-                    .take(range.mip_level_count.unwrap_or(u32::MAX) as usize);
-                levels
-                    .flat_map(|level| {
-                        TextureBox::layers(
-                            texture,
-                            level,
-                            range.aspect,
-                            range.base_array_layer,
-                            range.array_layer_count,
-                        )
-                        .aspects()
-                    })
-                    .collect()
+                let ViewShape {
+                    base_mip_level,
+                    mip_level_count,
+                    aspect,
+                    base_array_layer,
+                    array_layer_count,
+                    ..
+                } = *range;
+                let levels = (base_mip_level..texture.shape.mip_level_count)
+                    .take(mip_level_count.unwrap_or(u32::MAX) as usize);
+                let part =
+                    |level| TextureBox::layers(texture, level, aspect, base_array_layer, array_layer_count);
+                levels.flat_map(|level| part(level).aspects()).collect()
             }
             Self::Timestamp(..) | Self::ResolveQueries { .. } => Vec::new(),
             Self::Pass { targets, commands, .. } => {
@@ -150,8 +151,8 @@ impl TextureBox {
         let count = count
             .filter(|_| shape.dimension == TextureDimension::D2)
             .unwrap_or(whole.depth_or_array_layers - first);
-        let (origin, size) =
-            (Origin3d { x: 0, y: 0, z: first }, Extent3d { depth_or_array_layers: count, ..whole });
+        let origin = Origin3d { x: 0, y: 0, z: first };
+        let size = Extent3d { depth_or_array_layers: count, ..whole };
         Self { texture: texture.clone(), mip_level, aspect, origin, size }
     }
 
@@ -236,6 +237,7 @@ impl Output {
         }
     }
 
+    /// Whether the two are the very same memory.
     pub fn is(&self, other: &Self) -> bool {
         let ends = |output: &Self| {
             let rows = output.rows();
@@ -249,7 +251,9 @@ impl Output {
         let rows = self.rows();
         memory::ensure(Activity::Judging, 4 * rows.iter().map(|row| row.len() as u64).sum::<u64>())?;
         let mut words = Vec::with_capacity(rows.iter().map(|row| row.len()).sum());
-        rows.iter().for_each(|row| words.extend(row.iter().map(load)));
+        for row in rows {
+            words.extend(row.iter().map(load));
+        }
         Ok(words)
     }
 
@@ -261,7 +265,9 @@ impl Output {
             - words().rev().take_while(|word| *word == 0).count();
         memory::ensure(Activity::Saving, 4 * count as u64)?;
         let mut saved = Vec::with_capacity(count);
-        rows.iter().for_each(|row| saved.extend(row.iter().take(count - saved.len()).map(load)));
+        for row in &rows {
+            saved.extend(row.iter().take(count - saved.len()).map(load));
+        }
         Ok(saved)
     }
 
@@ -269,10 +275,11 @@ impl Output {
     pub fn restore(&self, words: &[u32]) {
         let mut values = words.iter().copied().chain(std::iter::repeat(0));
         for row in self.rows() {
-            row.iter()
-                .zip(&mut values)
-                .filter(|&(word, value)| load(word) != value)
-                .for_each(|(word, value)| store(word, value));
+            for (word, value) in row.iter().zip(&mut values) {
+                if load(word) != value {
+                    store(word, value);
+                }
+            }
         }
         if let (Self::Texels(part), Some(grid)) = (self, self.grid())
             && part.texture.shape.format.is_compressed()
@@ -293,7 +300,8 @@ impl Output {
         if grid.samples > 1 || format.has_depth_aspect() && format != TextureFormat::Depth16Unorm {
             return None;
         }
-        let (rows, row_bytes) = (to.rows(Default::default()).count(), to.row_bytes());
+        let rows = to.rows(Default::default()).count();
+        let row_bytes = to.row_bytes();
         let mut bytes =
             Vec::from_iter(words.iter().flat_map(|word| word.to_le_bytes().into_iter().take(grid.bytes)));
         bytes.resize(rows * row_bytes, 0);
@@ -307,9 +315,11 @@ impl Output {
         self.grid().into_iter().flat_map(|grid| self.rows().into_iter().flat_map(|row| grid.notes(row)))
     }
 
-    /// Says that what it holds on a judged device cannot be read.
+    /// Marks its texels unknown, since a judged device cannot give them back.
     pub fn forget(&self) {
-        self.grid().iter().for_each(|grid| grid.is_unknown.store(true, Relaxed));
+        if let Some(grid) = self.grid() {
+            grid.is_unknown.store(true, Relaxed);
+        }
     }
 
     /// Its words, from rows of packed texels or blocks.
@@ -338,7 +348,8 @@ impl Output {
         match self {
             Self::Words(range) => format!("byte {} of a buffer", range.bytes.start + 4 * index),
             Self::Texels(part) => {
-                let (texel, across) = (index as u32 / part.texture.shape.sample_count, part.blocks_across());
+                let texel = index as u32 / part.texture.shape.sample_count;
+                let across = part.blocks_across();
                 let [x, y, z] = part
                     .rows(Default::default())
                     .nth((texel / across) as usize)

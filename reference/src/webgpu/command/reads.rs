@@ -150,7 +150,7 @@ impl Command {
         }
     }
 
-    /// Some may be visited twice, and some are bound but never read.
+    /// Visits all that the command may read. Some may be visited twice, and some are bound but never read.
     pub fn for_each_read<'a>(&'a self, visit: &mut dyn FnMut(Memory<'a>)) {
         match self {
             Self::CopyBuffer { from, .. } => visit(Memory::Buffer(&from.buffer)),
@@ -159,10 +159,9 @@ impl Command {
                 visit(Memory::Texture(&from.texture))
             }
             Self::Pass { targets, commands, .. } => {
-                targets
-                    .iter()
-                    .flat_map(RenderTargets::loaded)
-                    .for_each(|texture| visit(Memory::Texture(texture)));
+                for texture in targets.iter().flat_map(RenderTargets::loaded) {
+                    visit(Memory::Texture(texture));
+                }
                 visit_bound(commands, visit);
             }
             _ => {}
@@ -192,20 +191,20 @@ impl RenderTargets {
 fn visit_bound<'a>(commands: &'a [PassCommand], visit: &mut dyn FnMut(Memory<'a>)) {
     for command in commands {
         match command {
-            PassCommand::SetBindGroup { group: Some(group), .. } => group
-                .entries
-                .values()
-                .flat_map(|resources| resources.iter())
-                .filter_map(Memory::of)
-                .for_each(&mut *visit),
+            PassCommand::SetBindGroup { group: Some(group), .. } => {
+                let resources = group.entries.values().flat_map(|elements| elements.iter());
+                for memory in resources.filter_map(Memory::of) {
+                    visit(memory);
+                }
+            }
             PassCommand::SetIndexBuffer(range, _)
             | PassCommand::SetVertexBuffer(_, Some(range))
             | PassCommand::DispatchIndirect { arguments: range, .. } => visit(Memory::Buffer(&range.buffer)),
-            PassCommand::DrawIndirect(draws) => draws
-                .count_buffer
-                .iter()
-                .chain([&draws.arguments])
-                .for_each(|range| visit(Memory::Buffer(&range.buffer))),
+            PassCommand::DrawIndirect(draws) => {
+                for range in draws.count_buffer.iter().chain([&draws.arguments]) {
+                    visit(Memory::Buffer(&range.buffer));
+                }
+            }
             PassCommand::Bundle(commands) => visit_bound(commands, visit),
             _ => {}
         }

@@ -41,7 +41,8 @@ impl<'a> PassState<'a> {
                     _ = self.groups.insert(*index, (group, offsets))
                 }
                 PassCommand::SetImmediates { offset, bytes } => {
-                    let (start, end) = (*offset as usize, *offset as usize + bytes.len());
+                    let start = *offset as usize;
+                    let end = *offset as usize + bytes.len();
                     self.immediates.resize(self.immediates.len().max(end), 0);
                     self.immediates[start..end].copy_from_slice(bytes);
                 }

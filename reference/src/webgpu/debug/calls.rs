@@ -56,7 +56,8 @@ impl Resource {
 }
 
 fn view_in_words(view: &TextureView) -> String {
-    let ([width, height, depth, levels, samples], shape) = (view.counts(0), &view.texture.shape);
+    let [width, height, depth, levels, samples] = view.counts(0);
+    let shape = &view.texture.shape;
     let extras = [
         (depth > 1, format!(" × {depth}")),
         (samples > 1, format!(", {samples} samples")),
@@ -72,8 +73,7 @@ fn sampler_in_words(sampler: &Sampler) -> String {
     let [magnifies, minifies, mixes] =
         [sampler.magnifies_linearly, sampler.minifies_linearly, sampler.mixes_levels]
             .map(|is_linear| if is_linear { "linear" } else { "nearest" });
-    let (Sampler { address_modes, lod_clamp: [least, most], anisotropy, .. }, compare) =
-        (sampler, sampler.compare);
+    let Sampler { address_modes, lod_clamp: [least, most], anisotropy, compare, .. } = sampler;
     let compare = compare.map(|function| format!(", compares {function:?}")).unwrap_or_default();
     format!(
         "mag {magnifies}, min {minifies}, mip {mixes}, lod {least} to {most}, anisotropy {anisotropy}, {address_modes:?}{compare}"
@@ -97,7 +97,8 @@ impl Input<'_> {
 
     /// With what its buffer holds now. Of a binding array, it is the first element.
     pub fn binding(&self) -> Binding {
-        let (ResourceBinding { group, binding }, first) = (self.place, self.resources.first());
+        let ResourceBinding { group, binding } = self.place;
+        let first = self.resources.first();
         let (label, fields) = match first {
             Some(Resource::Buffer(range)) => {
                 let start = if range.bytes.start > 0 {
@@ -149,7 +150,8 @@ fn listed(parts: impl Iterator<Item = String>) -> String {
 type State = Vec<(&'static str, String)>;
 
 fn pipeline_state(pipeline: &RenderPipeline) -> State {
-    let (primitive, multisample) = (&pipeline.primitive, &pipeline.multisample);
+    let primitive = &pipeline.primitive;
+    let multisample = &pipeline.multisample;
     let layouts = pipeline.buffers.iter().flatten().map(|layout| {
         let attributes = layout
             .attributes
@@ -183,7 +185,8 @@ fn pipeline_state(pipeline: &RenderPipeline) -> State {
         ));
     }
     if let Some(tests) = &pipeline.depth_stencil {
-        let (bias, stencil) = (tests.bias, &tests.stencil);
+        let bias = tests.bias;
+        let stencil = &tests.stencil;
         let writes = if tests.depth_write_enabled == Some(true) { "writes" } else { "does not write" };
         let face = |face: StencilFaceState| {
             format!(
@@ -191,19 +194,22 @@ fn pipeline_state(pipeline: &RenderPipeline) -> State {
                 face.compare, face.fail_op, face.depth_fail_op, face.pass_op
             )
         };
-        state.extend(tests.depth_compare.map(|function| ("depth test", format!("{function:?}, {writes}"))));
+        if let Some(function) = tests.depth_compare {
+            state.push(("depth test", format!("{function:?}, {writes}")));
+        }
         state.push((
             "depth bias",
             format!("constant {}, slope scale {}, clamp {}", bias.constant, bias.slope_scale, bias.clamp),
         ));
-        state.extend(stencil.is_enabled().then(|| {
+        if stencil.is_enabled() {
             let masks = format!(
                 "read mask {:#x}, write mask {:#x}",
                 stencil.read_mask & 0xff,
                 stencil.write_mask & 0xff
             );
-            ("stencil test", format!("front {}; back {}; {masks}", face(stencil.front), face(stencil.back)))
-        }));
+            let faces = format!("front {}; back {}", face(stencil.front), face(stencil.back));
+            state.push(("stencil test", format!("{faces}; {masks}")));
+        }
     }
     state
 }
@@ -254,20 +260,18 @@ impl Call<'_> {
     pub fn state_in_words(&self) -> State {
         let dynamic = &self.state.dynamic;
         let mut state = self.pipeline_state_in_words();
-        state.extend(
-            dynamic
-                .viewport
-                .map(|(rectangle, depths)| ("viewport", format!("{rectangle:?}, depth {depths:?}"))),
-        );
-        state.extend(dynamic.scissor.map(|rectangle| ("scissor", format!("{rectangle:?}"))));
-        state.extend(
-            (dynamic.blend_constant != [0.0; 4])
-                .then(|| ("blend constant", format!("{:?}", dynamic.blend_constant))),
-        );
-        state.extend(
-            (dynamic.stencil_reference != 0)
-                .then(|| ("stencil reference", dynamic.stencil_reference.to_string())),
-        );
+        if let Some((rectangle, depths)) = dynamic.viewport {
+            state.push(("viewport", format!("{rectangle:?}, depth {depths:?}")));
+        }
+        if let Some(rectangle) = dynamic.scissor {
+            state.push(("scissor", format!("{rectangle:?}")));
+        }
+        if dynamic.blend_constant != [0.0; 4] {
+            state.push(("blend constant", format!("{:?}", dynamic.blend_constant)));
+        }
+        if dynamic.stencil_reference != 0 {
+            state.push(("stencil reference", dynamic.stencil_reference.to_string()));
+        }
         state
     }
 
@@ -299,8 +303,8 @@ impl RenderTargets {
     /// Each attachment's format, and what is done with it first and last.
     pub fn in_words(&self) -> Vec<String> {
         fn treated<V: std::fmt::Debug>(what: &str, view: &TextureView, operations: &Operations<V>) -> String {
-            let ([width, height, ..], format) =
-                (view.counts(0), view.shape.format.unwrap_or(view.texture.shape.format));
+            let [width, height, ..] = view.counts(0);
+            let format = view.shape.format.unwrap_or(view.texture.shape.format);
             let first = match &operations.clear {
                 Some(value) => format!("cleared to {value:?}"),
                 None if operations.dont_care => "undefined at first".into(),

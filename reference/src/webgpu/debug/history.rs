@@ -109,6 +109,7 @@ fn absent(what: impl std::fmt::Display) -> ExecutionError {
 }
 
 impl Executor {
+    /// Runs `work`, and then puts back all that the pass may write.
     fn undoing<T>(
         &self,
         pass: &Command,
@@ -122,7 +123,9 @@ impl Executor {
             finding_log: None,
             work: &SharedWork::default(),
         });
-        outputs.iter().zip(saved).for_each(|(output, words)| output.restore(&words));
+        for (output, words) in outputs.iter().zip(saved) {
+            output.restore(&words);
+        }
         outcome
     }
 
@@ -148,29 +151,33 @@ impl Executor {
                 let traced = draw_pixel(context, pass, pixel, Some((number, index)))?.into_iter().nth(index);
                 traced.and_then(|(_, trace)| trace).ok_or_else(|| absent("shader for that fragment"))
             }
-            Invocation::Vertex { vertex, instance, .. } => {
-                let traced = pass.with_call(number, |call| {
-                    let Work::Draw(pipeline, draw) = &call.work else { return Err(absent("vertices")) };
-                    let pipeline = (*pipeline).clone()?;
-                    let drawn = Assembly::new(call.state, draw, pipeline.primitive.topology)?.vertices;
-                    if !drawn.contains(&vertex) || !draw.instances.contains(&instance) {
-                        let which = format!("vertex {vertex} of instance {instance}");
-                        return Err(absent(format!(
-                            "{which} in draw {number}, which is {}",
-                            call.in_words()
-                        )));
-                    }
-                    let traced = RenderPipeline { vertex: pipeline.vertex.traced()?, ..(*pipeline).clone() };
-                    Ok(VertexStage::new(call.state, &traced).trace(context, vertex, instance))
-                });
-                traced.unwrap_or_else(|| Err(absent(format!("draw {number}"))))
-            }
+            Invocation::Vertex { vertex, instance, .. } => pass
+                .with_call(number, |call| trace_vertex(context, call, vertex, instance))
+                .unwrap_or_else(|| Err(absent(format!("draw {number}")))),
             Invocation::Compute { global_id, .. } => trace_compute(context, pass, number, global_id),
         })?;
         Ok((number, trace))
     }
 }
 
+fn trace_vertex(
+    context: Context<'_>,
+    call: &Call<'_>,
+    vertex: u32,
+    instance: u32,
+) -> Result<Trace, ExecutionError> {
+    let Work::Draw(pipeline, draw) = &call.work else { return Err(absent("vertices")) };
+    let pipeline = (*pipeline).clone()?;
+    let drawn = Assembly::new(call.state, draw, pipeline.primitive.topology)?.vertices;
+    if !drawn.contains(&vertex) || !draw.instances.contains(&instance) {
+        let which = format!("vertex {vertex} of instance {instance}");
+        return Err(absent(format!("{which} in draw {}, which is {}", call.number, call.in_words())));
+    }
+    let traced = RenderPipeline { vertex: pipeline.vertex.traced()?, ..(*pipeline).clone() };
+    Ok(VertexStage::new(call.state, &traced).trace(context, vertex, instance))
+}
+
+/// The pass's earlier dispatches are run first, since this one may read what they write.
 fn trace_compute(
     context: Context<'_>,
     pass: &Command,
@@ -194,7 +201,7 @@ fn trace_compute(
 
 type Traced = (Fragment, Option<Trace>);
 
-/// The fragment that is `traced`, by its draw and its place in the history, comes with its values.
+/// Draws a pass at one pixel. The fragment that is `traced`, by its draw and its place in the history, comes with its values.
 fn draw_pixel(
     context: Context<'_>,
     pass: &Command,
@@ -211,13 +218,15 @@ fn draw_pixel(
     let tile = Tile::row(size, y as usize / TILE[1] as usize)
         .nth(x as usize / TILE[0] as usize)
         .expect("it is within");
-    let (shaded, failure) = (ShadedPixels::new(size), OnceLock::new());
+    let shaded = ShadedPixels::new(size);
+    let failure = OnceLock::new();
     let pixel = Pixel { context, framebuffer, shaded, at: [x as i32, y as i32], failure };
-    let (mut bins, mut fragments) = (Bins::default(), Vec::new());
+    let mut bins = Bins::default();
+    let mut fragments = Vec::new();
     pass.for_each_call(|call| {
         // What cannot be run is a finding of the pass.
         let traced = traced.filter(|(draw, _)| *draw == call.number).map(|(_, index)| index);
-        _ = pixel.draw(call, traced, (&mut bins, &tile), &mut fragments);
+        _ = pixel.draw(call, traced, &mut bins, &tile, &mut fragments);
     });
     pixel.failure.into_inner().map_or(Ok(fragments), Err)
 }
@@ -236,7 +245,8 @@ impl Pixel<'_> {
         &self,
         call: &Call<'_>,
         traced: Option<usize>,
-        (bins, tile): (&mut Bins, &Tile),
+        bins: &mut Bins,
+        tile: &Tile,
         fragments: &mut Vec<Traced>,
     ) -> Result<(), ExecutionError> {
         let Work::Draw(pipeline, elements) = &call.work else { return Ok(()) };
@@ -244,7 +254,8 @@ impl Pixel<'_> {
         if let Some(shader) = pipeline.fragment.as_ref().filter(|_| traced.is_some()) {
             pipeline = Arc::new(RenderPipeline { fragment: Some(shader.traced()?), ..(*pipeline).clone() });
         }
-        let (size, mut indices) = (self.framebuffer.size, Vec::new());
+        let size = self.framebuffer.size;
+        let mut indices = Vec::new();
         let mut draws = [ShadedDraw::new(
             (call.state, &pipeline),
             (elements, call.number),
@@ -273,15 +284,21 @@ impl Pixel<'_> {
             corners.dedup();
             fragment.instance = elements.instances.start + (corners[0] / indices.len()) as u32;
             fragment.vertices = corners.iter().map(|place| indices[place % indices.len()]).collect();
-            fragments.extend((fragments.len() < MAX_FRAGMENTS).then_some((fragment, trace)));
+            if fragments.len() < MAX_FRAGMENTS {
+                fragments.push((fragment, trace));
+            }
         });
         Ok(())
     }
 
     fn coverage(&self, triangle: &Triangle<'_, ShadedDraw>, [x, y]: [i32; 2]) -> Coverage {
         let covers = |sample: usize| {
-            let (mut moved, offset) = (*triangle, sample_offset(self.framebuffer.samples, sample));
-            moved.corners.iter_mut().for_each(|corner| (0..2).for_each(|axis| corner[axis] -= offset[axis]));
+            let mut moved = *triangle;
+            let offset = sample_offset(self.framebuffer.samples, sample);
+            for corner in &mut moved.corners {
+                corner[0] -= offset[0];
+                corner[1] -= offset[1];
+            }
             doubled_area(moved.subpixels()) != 0 && moved.covers(x, y)
         };
         (0..self.framebuffer.samples as usize)
@@ -302,7 +319,7 @@ impl Pixel<'_> {
         }
     }
 
-    /// Nothing, if the triangle covers no sample of the pixel.
+    /// Draws one triangle at the pixel. Returns `None` if it covers no sample there.
     fn draw_triangle(
         &self,
         draw: &ShadedDraw,
@@ -313,10 +330,8 @@ impl Pixel<'_> {
         let is_within = |pixel: [i32; 2]| {
             (0..2).all(|axis| (draw.span[axis][0]..=draw.span[axis][1]).contains(&pixel[axis]))
         };
-        let (mut quad, own) = (
-            Quad { origin: self.at.map(|side| side & !1), coverage: [0; 4] },
-            (self.at[1] % 2 * 2 + self.at[0] % 2) as usize,
-        );
+        let mut quad = Quad { origin: self.at.map(|side| side & !1), coverage: [0; 4] };
+        let own = (self.at[1] % 2 * 2 + self.at[0] % 2) as usize;
         quad.coverage = [0, 1, 2, 3].map(|index| quad.pixel(index)).map(|pixel| {
             if is_within(pixel) {
                 self.coverage(triangle, pixel) & draw.pipeline.multisample.mask as Coverage
@@ -351,18 +366,19 @@ impl Pixel<'_> {
         }
         let mut wave = self.context.wave();
         wave.trace_buffer = is_traced.then(|| TraceBuffer::of_lane(own));
-        self.shade(primitive, (quad, own), &mut wave, &mut fragment);
+        self.shade(primitive, quad, own, &mut wave, &mut fragment);
         Some((
             fragment,
             draw.fragment.as_ref().filter(|_| is_traced).map(|bound| wave.take_trace(&bound.shader)),
         ))
     }
 
-    /// Runs the fragment stage, and fills in what came of that.
+    /// Runs the fragment stage, and fills in what came of that. `own` is the pixel's place in its quad.
     fn shade(
         &self,
         primitive: Primitive<'_>,
-        (quad, own): (Quad, usize),
+        quad: Quad,
+        own: usize,
         wave: &mut Wave,
         fragment: &mut Fragment,
     ) {
@@ -382,7 +398,8 @@ impl Pixel<'_> {
         fragment.after = self.held(fragment.samples[0]);
         let is_discarded = is_shaded && wave.discarded >> own & 1 == 1;
         if is_shaded && !is_discarded {
-            let (outputs, word) = (Outputs::new(draw), |register| wave.read(register)[own]);
+            let outputs = Outputs::new(draw);
+            let word = |register| wave.read(register)[own];
             let colors = self.framebuffer.colors.iter().zip(&outputs.colors);
             let given = |(attached, color): (&Option<Attached<'_>>, &[Option<_>; 4])| {
                 Some(Texel::given(attached.as_ref()?.codec, color.iter().flatten().copied().map(word)))

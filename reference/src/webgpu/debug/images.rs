@@ -73,7 +73,8 @@ impl Image {
         let (Output::Texels(touched), Output::Texels(whole)) = (output, output.whole()) else {
             return Ok(None);
         };
-        let (shape, Extent3d { width, height, .. }) = (&touched.texture.shape, whole.size);
+        let shape = &touched.texture.shape;
+        let Extent3d { width, height, .. } = whole.size;
         let Some((codec, size)) =
             output.codec().zip(Size::new(width, height).ok()).filter(|_| !shape.format.is_compressed())
         else {

@@ -7,18 +7,31 @@ use std::sync::{Arc, Mutex};
 
 use viewproof_base::lock;
 
-use super::wording;
 use crate::webgpu::compute::Grid;
 use crate::webgpu::error::ExecutionError;
-use crate::webgpu::finding::{Finding, FindingKind};
+use crate::webgpu::finding::{Finding, FindingKind, kinds};
 use crate::webgpu::render::varyings::VaryingLayout;
 use crate::webgpu::render::vertices::{Indices, VaryingTaints};
 use crate::webgpu::resource::Undefined;
 use crate::webgpu::resource::buffer::load;
 use crate::webgpu::shader::{Shader, Signal, TaintTracker, TrackedMemory};
 
-/// The kind, and the module's address and the line if it has those.
-type Key = (FindingKind, usize, Option<u32>);
+/// Events with equal keys are counted as one finding.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Key {
+    kind: FindingKind,
+    /// The address of the shader's module, or 0 if no shader is at fault.
+    module: usize,
+    line: Option<u32>,
+}
+
+impl Key {
+    /// For a finding that has no place in a shader.
+    pub fn of(kind: FindingKind) -> Self {
+        Self { kind, module: 0, line: None }
+    }
+}
+
 /// The draw or dispatch, and a place in it. The least is the example, whichever thread met it.
 pub(super) type Order = [u32; 3];
 
@@ -45,7 +58,7 @@ impl FindingLog {
         TaintTracker::sharing(&self.memory)
     }
 
-    /// Dispatches are in order with each other.
+    /// Forgets all earlier accesses, since dispatches are in order with each other.
     pub fn start_dispatch(&self, workgroup_size: u32) {
         let mut memory = lock(&self.memory);
         let shortage = memory.shortage.take();
@@ -57,6 +70,7 @@ impl FindingLog {
         lock(&self.memory).start_workgroup(invocations, words, is_zeroed);
     }
 
+    /// Counts one event. `describe` is called only if it is the earliest of its key so far.
     pub(super) fn add(&self, key: Key, order: Order, describe: impl FnOnce() -> Finding) {
         let mut found = lock(&self.found);
         match found.get_mut(&key) {
@@ -72,23 +86,22 @@ impl FindingLog {
     pub(super) fn add_reads<'a>(&self, notes: impl Iterator<Item = &'a AtomicU32>, reader: &str) {
         let mut causes = notes.filter_map(|note| Undefined::of_note(load(note)));
         if let Some(first) = causes.next() {
-            let finding = Finding { count: 1 + causes.count() as u64, ..wording::undefined(first, reader) };
-            lock(&self.found).insert((finding.kind, 0, None), ([0; 3], finding));
+            let finding = Finding { count: 1 + causes.count() as u64, ..kinds::undefined(first, reader) };
+            lock(&self.found).insert(Key::of(finding.kind), ([0; 3], finding));
         }
     }
 
-    /// An invocation counts once for each kind and line.
+    /// Counts the taints that have reached a wave's outputs, and its races. An invocation counts once for each kind and line.
     pub(super) fn add_wave(&self, tracker: &TaintTracker, places: &Places<'_>) {
         let mut counted = Vec::new();
         let mut add = |lane: usize, kind, shader: &Shader, span, describe: &dyn Fn() -> Finding| {
             let module = &shader.entry_point.module;
-            let (key, excerpt) =
-                ((kind, Arc::as_ptr(module).addr(), module.line_of(span)), || module.excerpt(span));
+            let key = Key { kind, module: Arc::as_ptr(module).addr(), line: module.line_of(span) };
             if !counted.contains(&(lane, key)) {
                 counted.push((lane, key));
                 let placed = || Finding {
-                    line: key.2,
-                    excerpt: excerpt(),
+                    line: key.line,
+                    excerpt: module.excerpt(span),
                     example: Some((places.example)(lane)),
                     ..describe()
                 };
@@ -97,13 +110,13 @@ impl FindingLog {
         };
         for (lane, taint) in &tracker.reached {
             for shader in places.shaders.iter().filter(|shader| shader.entry_point.stage == taint.stage) {
-                let describe = || wording::of_taint(taint, shader.entry_point.module.excerpt(taint.span));
-                add(*lane, wording::kind_of(taint.hazard), shader, taint.span, &describe);
+                let describe = || kinds::of_taint(taint, shader.entry_point.module.excerpt(taint.span));
+                add(*lane, kinds::kind_of(taint.hazard), shader, taint.span, &describe);
             }
         }
         for (race, shader) in tracker.races.iter().filter_map(|race| Some((race, places.shaders.last()?))) {
             add(race.lane, FindingKind::Race, shader, race.span, &|| {
-                wording::of_race(race.touches, places.name)
+                kinds::of_race(race.touches, places.name)
             });
         }
     }
@@ -132,15 +145,17 @@ impl FindingLog {
         taints: &mut VaryingTaints,
     ) {
         for register in (0..4).filter_map(|axis| shader.output(Signal::Position, axis)) {
-            lanes.clone().for_each(|lane| tracker.output(register, lane));
+            for lane in lanes.clone() {
+                tracker.output(register, lane);
+            }
         }
         for (column, port) in layout.ports.iter().enumerate() {
             let Some(register) = shader.output(port.signal, port.component) else { continue };
-            taints.extend(
-                lanes
-                    .clone()
-                    .filter_map(|lane| Some((((first + lane) as u32, column), tracker.get(register, lane)?))),
-            );
+            for lane in lanes.clone() {
+                if let Some(taint) = tracker.get(register, lane) {
+                    taints.insert(((first + lane) as u32, column), taint);
+                }
+            }
         }
         let example = &|lane: usize| {
             format!("draw {draw}, vertex {} of instance {}", indices.vertices[lane], indices.instances[lane])
@@ -149,7 +164,7 @@ impl FindingLog {
         self.add_wave(tracker, &Places { shaders: &[shader], order, example, name: &|_| "a vertex".into() });
     }
 
-    /// In the order in which they were met.
+    /// Returns the findings in the order in which they were met.
     pub(super) fn into_findings(self) -> Result<Vec<Finding>, ExecutionError> {
         lock(&self.memory).shortage.take().map_or(Ok(()), Err)?;
         let mut found = Vec::from_iter(std::mem::take(&mut *lock(&self.found)).into_values());

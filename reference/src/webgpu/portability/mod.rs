@@ -2,7 +2,7 @@
 //!
 //! | Kind | Found by |
 //! |---|---|
-//! | `domain`, `overflow`, `out-of-bounds`, `derivative`, `race`, `uninitialized` | Watching each wave, in `program/wgsl/watch.rs` |
+//! | `domain`, `overflow`, `out-of-bounds`, `derivative`, `race`, `uninitialized` | Tracking taints through each wave, in `shader/tracker.rs` |
 //! | `invariance`, `discarded`, `uninitialized` | A note beside each sample, of what last wrote it |
 //! | `unstable` | Running the pass on two other devices, in `witness.rs` |
 
@@ -10,7 +10,6 @@ mod finding_log;
 mod invariance;
 mod render;
 mod witness;
-mod wording;
 
 use std::sync::atomic::Ordering::Relaxed;
 

@@ -3,13 +3,14 @@
 use std::sync::atomic::Ordering::Relaxed;
 
 use naga::{Interpolation, ShaderStage};
-use wgpu_types::{BlendFactor, BlendOperation, ColorTargetState, CompareFunction, DepthStencilState};
+use wgpu_types::{
+    BlendComponent, BlendFactor, BlendOperation, ColorTargetState, CompareFunction, DepthStencilState,
+};
 
-use super::finding_log::{FindingLog, Places};
+use super::finding_log::{FindingLog, Key, Places};
 use super::invariance::DepthNote;
-use super::wording;
 use crate::number::in_any_lane;
-use crate::webgpu::finding::{Finding, FindingKind};
+use crate::webgpu::finding::{Finding, FindingKind, kinds};
 use crate::webgpu::render::attachments::{Attached, Framebuffer};
 use crate::webgpu::render::draw::ShadedDraw;
 use crate::webgpu::render::fragments::Shading;
@@ -40,18 +41,66 @@ pub(crate) struct DepthTest {
     pub passes: bool,
 }
 
+impl ColorWrite<'_> {
+    fn writes_channel(&self, c: usize) -> bool {
+        self.attached.codec.bits(c) > 0 && self.target.write_mask.bits() >> c & 1 == 1
+    }
+
+    /// The blend of each channel that is written.
+    fn blends(&self) -> impl Iterator<Item = BlendComponent> {
+        let blend_of =
+            |c: usize| self.target.blend.map(|blend| if c < 3 { blend.color } else { blend.alpha });
+        (0..4).filter(|&c| self.writes_channel(c)).filter_map(blend_of)
+    }
+
+    fn uses(&self, factors: &[BlendFactor]) -> bool {
+        self.blends().any(|blend| factors.contains(&blend.src_factor) || factors.contains(&blend.dst_factor))
+    }
+
+    /// Whether the result depends on what the sample held.
+    fn reads_destination(&self) -> bool {
+        use BlendFactor::{Dst, DstAlpha, OneMinusDst, OneMinusDstAlpha, SrcAlphaSaturated, Zero};
+        let keeps_some = |blend: BlendComponent| {
+            blend.dst_factor != Zero || matches!(blend.operation, BlendOperation::Min | BlendOperation::Max)
+        };
+        self.uses(&[Dst, OneMinusDst, DstAlpha, OneMinusDstAlpha, SrcAlphaSaturated])
+            || self.blends().any(keeps_some)
+    }
+
+    /// Returns a taint if the shader's `value`, or its blend, was too large for a float channel that now holds `stored`.
+    fn overflow(&self, c: usize, register: Register, value: f32, stored: f32) -> Option<Taint> {
+        let most = self.attached.codec.most(c)?;
+        let held = f32::from_bits(self.held[c]);
+        // What was infinite already is the finding of the pass that made it so.
+        if !(self.writes_channel(c) && value.is_finite() && held.is_finite()) {
+            return None;
+        }
+        let is_too_large = value.abs() > most;
+        if !(stored.is_infinite() || self.target.blend.is_none() && is_too_large) {
+            return None;
+        }
+        let mut ports = self.draw.pipeline.fragment.iter().flat_map(|shader| &shader.outputs);
+        let span =
+            ports.find(|port| port.register == register).map_or(naga::Span::UNDEFINED, |port| port.span);
+        let shown = if is_too_large { value } else { value + held };
+        let values = [shown.to_bits(), most.to_bits(), 0];
+        Some(Taint { hazard: Hazard::TooLarge, stage: ShaderStage::Fragment, span, values })
+    }
+}
+
 fn example(draw: &ShadedDraw, [x, y]: [i32; 2]) -> String {
     format!("draw {}, pixel ({x}, {y})", draw.number)
 }
 
-/// If not, [`FindingLog::add_test`] finds something only where a triangle [meets itself](DepthNote::meets_itself).
+/// Returns whether any test may make a finding. If not, [`FindingLog::add_test`] finds something only where
+/// a triangle [meets itself](DepthNote::meets_itself).
 pub(crate) fn can_find_in_tests(framebuffer: &Framebuffer<'_>, state: &DepthStencilState) -> bool {
     let mut attached = framebuffer.depth.iter().chain(&framebuffer.stencil);
     state.depth_compare == Some(CompareFunction::Equal)
         || attached.any(|one| one.grid.may_be_undefined.load(Relaxed))
 }
 
-/// If not, [`FindingLog::add_write`] would do nothing for any of the wave's lanes.
+/// Returns whether [`FindingLog::add_write`] could do anything for any of the wave's lanes.
 #[inline(always)]
 pub(crate) fn can_find_in_writes(
     wave: &Wave,
@@ -82,12 +131,12 @@ impl FindingLog {
         describe: impl FnOnce() -> Finding,
     ) {
         let order = [draw.number, pixel[1] as u32, pixel[0] as u32];
-        self.add((kind, 0, None), order, || Finding { example: Some(example(draw, pixel)), ..describe() });
+        self.add(Key::of(kind), order, || Finding { example: Some(example(draw, pixel)), ..describe() });
     }
 
     fn add_undefined(&self, cause: Undefined, draw: &ShadedDraw, pixel: [i32; 2], reader: &str) {
-        let kind = wording::kind_of(Hazard::UndefinedTexel(cause));
-        self.add_at(kind, draw, pixel, || wording::undefined(cause, reader));
+        let kind = kinds::kind_of(Hazard::UndefinedTexel(cause));
+        self.add_at(kind, draw, pixel, || kinds::undefined(cause, reader));
     }
 
     /// Gives each varying the taint of its vertices.
@@ -99,7 +148,9 @@ impl FindingLog {
                 let sources = draw.sources(triangle.number).into_iter();
                 let mut sources = sources.take(if port.interpolation == Interpolation::Flat { 1 } else { 3 });
                 let taint = sources.find_map(|vertex| draw.taints.get(&(vertex, column))).copied();
-                (4 * quad..4 * quad + 4).for_each(|lane| tracker.set(port.register, lane, taint));
+                for lane in 4 * quad..4 * quad + 4 {
+                    tracker.set(port.register, lane, taint);
+                }
             }
         }
     }
@@ -116,7 +167,7 @@ impl FindingLog {
         self.add_wave(tracker, &places);
     }
 
-    /// A sample has just been through the stencil and depth tests.
+    /// Checks a sample that has just been through the stencil and depth tests, and updates its notes.
     #[inline(never)]
     pub fn add_test(
         &self,
@@ -152,7 +203,7 @@ impl FindingLog {
             let format_step = if held.codec.encoding == Encoding::Unorm { 1.0 / 65535.0 } else { 0.0 };
             let is_near = (held_depth - depth).abs() <= f32::max(4.0 * f32::EPSILON * depth, format_step);
             if is_at_risk && is_near {
-                let describe = || wording::invariance([earlier.is_invariant(), own.is_invariant()]);
+                let describe = || kinds::invariance(earlier.is_invariant(), own.is_invariant());
                 self.add_at(FindingKind::Invariance, draw, pixel, describe);
             }
         }
@@ -161,74 +212,39 @@ impl FindingLog {
         }
     }
 
+    /// Checks one lane's write: what its blend read, the taints that it stores, and whether it fits the format.
     #[inline(never)]
     pub fn add_write(&self, wave: &mut Wave, lane: usize, write: &ColorWrite<'_>) {
-        let ColorWrite { draw, target, attached, pixel, sample, held, registers } = *write;
-        let is_written = |c: usize| attached.codec.bits(c) > 0 && target.write_mask.bits() >> c & 1 == 1;
-        let components = || {
-            (0..4)
-                .filter(|&c| is_written(c))
-                .filter_map(|c| target.blend.map(|blend| if c < 3 { blend.color } else { blend.alpha }))
-        };
-        let uses = |wanted: &[BlendFactor]| {
-            components().any(|one| wanted.contains(&one.src_factor) || wanted.contains(&one.dst_factor))
-        };
+        let ColorWrite { draw, attached, pixel, sample, registers, .. } = *write;
         if let Some(note) = attached.note(pixel, sample)
             && let Some(cause) = Undefined::of_note(load(note))
         {
-            use BlendFactor::{Dst, DstAlpha, OneMinusDst, OneMinusDstAlpha, SrcAlphaSaturated};
-            if uses(&[Dst, OneMinusDst, DstAlpha, OneMinusDstAlpha, SrcAlphaSaturated])
-                || components().any(|one| {
-                    one.dst_factor != BlendFactor::Zero
-                        || matches!(one.operation, BlendOperation::Min | BlendOperation::Max)
-                })
-            {
+            if write.reads_destination() {
                 self.add_undefined(cause, draw, pixel, "blending reads a sample");
             } else {
                 store(note, 0);
             }
         }
         let stored = attached.codec.read_floats(attached.sample(pixel, sample));
-        let blends_by_alpha =
-            uses(&[BlendFactor::SrcAlpha, BlendFactor::OneMinusSrcAlpha, BlendFactor::SrcAlphaSaturated]);
-        for c in (0..4).filter(|&c| is_written(c) || c == 3 && blends_by_alpha) {
+        let blends_by_alpha = write.uses(&[
+            BlendFactor::SrcAlpha,
+            BlendFactor::OneMinusSrcAlpha,
+            BlendFactor::SrcAlphaSaturated,
+        ]);
+        for c in (0..4).filter(|&c| write.writes_channel(c) || c == 3 && blends_by_alpha) {
             let Some(register) = registers[0][c] else { continue };
             let value = f32::from_bits(wave.read(register)[lane]);
             let Some(tracker) = &mut wave.tracker else { return };
-            registers.iter().flat_map(|source| source[c]).for_each(|register| tracker.output(register, lane));
-            // What was infinite already is the finding of the pass that made it so.
-            let Some(most) = attached
-                .codec
-                .most(c)
-                .filter(|_| is_written(c) && value.is_finite() && f32::from_bits(held[c]).is_finite())
-            else {
-                continue;
-            };
-            if stored[c].is_infinite() || target.blend.is_none() && value.abs() > most {
-                let port = draw
-                    .pipeline
-                    .fragment
-                    .iter()
-                    .flat_map(|shader| &shader.outputs)
-                    .find(|port| port.register == register);
-                let (span, shown) = (
-                    port.map_or(naga::Span::UNDEFINED, |port| port.span),
-                    if value.abs() > most { value } else { value + f32::from_bits(held[c]) },
-                );
-                tracker.reach(
-                    lane,
-                    Taint {
-                        hazard: Hazard::TooLarge,
-                        stage: ShaderStage::Fragment,
-                        span,
-                        values: [shown.to_bits(), most.to_bits(), 0],
-                    },
-                );
+            for source in registers.iter().filter_map(|source| source[c]) {
+                tracker.output(source, lane);
+            }
+            if let Some(taint) = write.overflow(c, register, value, stored[c]) {
+                tracker.reach(lane, taint);
             }
         }
     }
 
-    /// The pass is about to resolve its samples.
+    /// Counts the undefined samples that the pass's resolves are about to read.
     pub fn add_resolves(&self, framebuffer: &Framebuffer<'_>) {
         for from in framebuffer.resolves.iter().filter_map(|(slot, _)| framebuffer.colors[*slot]) {
             let rows = (0..framebuffer.size.height()).map(|y| from.row(y));

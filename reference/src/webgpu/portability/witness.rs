@@ -10,12 +10,11 @@ use naga::BuiltIn;
 use viewproof_base::lock;
 use wgpu_types::TextureAspect;
 
-use super::wording;
 use crate::number::srgb;
 use crate::webgpu::command::{Command, Memory, Output, TextureBox};
 use crate::webgpu::error::ExecutionError;
 use crate::webgpu::executor::Executor;
-use crate::webgpu::finding::Finding;
+use crate::webgpu::finding::{Finding, kinds};
 use crate::webgpu::resource::{Codec, Encoding};
 use crate::webgpu::shader::Signal;
 
@@ -35,9 +34,12 @@ fn is_color(output: &Output) -> bool {
 struct Tested(TextureBox);
 
 impl Tested {
-    /// Colours and buffers have none.
+    /// Returns an output's layers, if it is depth or stencil.
     fn layers_of(output: &Output) -> Vec<Self> {
-        let (Output::Texels(part), false) = (output, is_color(output)) else { return Vec::new() };
+        let part = match output {
+            Output::Texels(part) if !is_color(output) => part,
+            _ => return Vec::new(),
+        };
         let layers = part.origin.z..part.origin.z + part.size.depth_or_array_layers;
         let layer = |z| Self(TextureBox::layers(&part.texture, part.mip_level, part.aspect, z, Some(1)));
         layers.map(layer).collect()
@@ -99,7 +101,7 @@ pub(super) fn copy_tested(from: &TextureBox, to: &TextureBox) {
 }
 
 impl Witnesses {
-    /// It leaves all that the pass writes as it was.
+    /// Runs the pass on each witness, and then puts back all that it wrote.
     pub fn run(executor: &Executor, pass: &Command) -> Result<Self, ExecutionError> {
         let outputs = pass.outputs();
         let own_inputs = Vec::from_iter(
@@ -138,7 +140,7 @@ impl Witnesses {
         Ok(Self(images))
     }
 
-    /// Once the pass itself has run.
+    /// Compares the witnesses' images with the reference's own, once the pass itself has run.
     pub fn finding(&self) -> Result<Option<Finding>, ExecutionError> {
         for (image, runs) in &self.0 {
             let own = image.save()?;
@@ -150,10 +152,12 @@ impl Witnesses {
     }
 }
 
-/// By each pixel's first sample. Layers are taken as one tall image.
+/// Looks for an area in which two runs differ, by each pixel's first sample. Layers are taken as one tall image.
 fn compare(image: &Output, runs: [&[u32]; 2]) -> Option<Finding> {
-    let (grid, codec) = (image.grid()?, image.codec()?);
-    let (width, words) = (grid.size[0] as usize, grid.bytes.div_ceil(4));
+    let grid = image.grid()?;
+    let codec = image.codec()?;
+    let width = grid.size[0] as usize;
+    let words = grid.bytes.div_ceil(4);
     let texel = |run: usize, index: usize| &runs[run][index * words * grid.samples as usize..][..words];
     let color = |run, index| {
         codec.decode(std::array::from_fn(|word| texel(run, index).get(word).copied().unwrap_or(0)))
@@ -167,17 +171,21 @@ fn compare(image: &Output, runs: [&[u32]; 2]) -> Option<Finding> {
     for first in pixels.clone().filter(|first| differs[*first] && first % width + 1 < width) {
         let square = [first, first + 1, first + width, first + width + 1];
         if square.iter().all(|&index| differs.get(index) == Some(&true)) {
-            square.iter().for_each(|&index| counts[index] = true);
+            for index in square {
+                counts[index] = true;
+            }
         }
     }
     let block_of = |index: usize| index / width / BLOCK * width.div_ceil(BLOCK) + index % width / BLOCK;
     let mut by_block = vec![0; block_of(pixels.end.checked_sub(1)?) + 1];
-    pixels.clone().filter(|&index| counts[index]).for_each(|index| by_block[block_of(index)] += 1);
+    for index in pixels.clone().filter(|&index| counts[index]) {
+        by_block[block_of(index)] += 1;
+    }
     let mut unstable = pixels.filter(|&index| counts[index] && by_block[block_of(index)] >= MIN_PIXELS);
     let first = unstable.next()?;
     let example = Some(format!("pixel ({}, {})", first % width, first / width % grid.size[1] as usize));
     let colors = [0, 1].map(|run| codec.show(color(run, first)));
-    Some(Finding { count: 1 + unstable.count() as u64, example, ..wording::unstable(&image.name(), colors) })
+    Some(Finding { count: 1 + unstable.count() as u64, example, ..kinds::unstable(&image.name(), colors) })
 }
 
 fn is_visible(codec: Codec, colors: [[u32; 4]; 2]) -> bool {

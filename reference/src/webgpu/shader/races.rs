@@ -64,7 +64,7 @@ impl Clock {
         }
     }
 
-    /// `invocation` counts through the workgroups in turn.
+    /// Stamps an access with the barriers so far. `invocation` counts through the workgroups in turn.
     pub fn touch(self, access: Access, invocation: u32, line: Option<u32>) -> Touch {
         let (barriers, is_atomic) = match access {
             Access::Load(cell) | Access::Store(cell) | Access::Atomic(cell, _) => {
@@ -72,7 +72,8 @@ impl Clock {
             }
             _ => (self.texture, matches!(access, Access::AtomicTexel(..))),
         };
-        let (subgroup_barriers, line) = (self.subgroup, line.unwrap_or(0));
+        let subgroup_barriers = self.subgroup;
+        let line = line.unwrap_or(0);
         Touch { invocation, barriers, subgroup_barriers, line, writes: access.writes(), is_atomic }
     }
 }
@@ -95,11 +96,13 @@ impl Touch {
         Self { invocation: self.invocation.wrapping_add(lane as u32), ..self }
     }
 
+    /// Whether something puts this access after the earlier one.
     #[inline(always)]
     fn follows(&self, earlier: &Self, workgroup_size: u32) -> bool {
         if earlier.invocation == self.invocation {
             return true;
         }
+        // Both are counted from the first invocation of this workgroup.
         let own = self.invocation % workgroup_size;
         let other = earlier.invocation.wrapping_sub(self.invocation - own);
         let is_one_subgroup = own as usize / SUBGROUP_SIZE == other as usize / SUBGROUP_SIZE;
@@ -117,7 +120,7 @@ struct History {
 }
 
 impl History {
-    /// It gives an earlier access that is not in order with this one, if either writes. A read is given first.
+    /// Records an access. Returns an earlier one that is not in order with it, if either writes, and a read before a write.
     #[inline(always)]
     fn add(&mut self, now: Touch, is_in_order: impl Fn(&Touch) -> bool) -> Option<Touch> {
         let first_rival = |[first, last]: [Option<Touch>; 2]| {
@@ -125,15 +128,16 @@ impl History {
                 .filter(|earlier| !is_in_order(earlier))
                 .or_else(|| last.filter(|earlier| !is_in_order(earlier)))
         };
-        let rival =
-            if now.writes { first_rival(self.reads) } else { None }.or_else(|| first_rival(self.writes));
-        let own = if now.writes { &mut self.writes } else { &mut self.reads };
-        own[usize::from(own[0].is_some_and(|first| !is_in_order(&first)))] = Some(now);
+        let rival_read = if now.writes { first_rival(self.reads) } else { None };
+        let rival = rival_read.or_else(|| first_rival(self.writes));
+        let [first, last] = if now.writes { &mut self.writes } else { &mut self.reads };
+        let keeps_first = first.is_some_and(|first| !is_in_order(&first));
+        *if keeps_first { last } else { first } = Some(now);
         rival
     }
 }
 
-/// In buffers and textures.
+/// Finds races in buffers and textures.
 #[derive(Default)]
 pub(crate) struct Races {
     /// Of whole words and their low halves, and of high halves.
@@ -175,7 +179,7 @@ struct Reads {
     halves: [u32; LANES],
 }
 
-/// In workgroup memory, whose places are counted in half words.
+/// Finds races in workgroup memory, whose places are counted in half words.
 ///
 /// Most reads lie between two barriers with no write, where they cannot race. So they are put off, and go into the
 /// histories only if a write comes before the next barrier.
@@ -192,18 +196,21 @@ pub(crate) struct WorkgroupRaces {
 impl WorkgroupRaces {
     pub fn start(&mut self, invocations: Range<u32>, words: usize) {
         self.histories.resize(2 * words, History::default());
-        (self.invocations, self.written_at) = (invocations, None);
+        self.invocations = invocations;
+        self.written_at = None;
         self.put_off.clear();
     }
 
-    /// It says whether it could.
+    /// Keeps one load of a wave for later. Returns `false`, with nothing kept, if each lane must be touched now.
     pub fn put_off(&mut self, first: Touch, lanes: LaneMask, halves: [u32; LANES]) -> bool {
         if self.put_off.first().is_some_and(|reads| reads.first.barriers != first.barriers) {
             self.put_off.clear();
         }
         let can_wait =
             !first.writes && self.written_at != Some(first.barriers) && self.put_off.len() < MAX_PUT_OFF;
-        self.put_off.extend(can_wait.then_some(Reads { first, lanes, halves }));
+        if can_wait {
+            self.put_off.push(Reads { first, lanes, halves });
+        }
         can_wait
     }
 
@@ -218,19 +225,23 @@ impl WorkgroupRaces {
         self.add(half, now)
     }
 
+    /// Records the loads that were put off since the last barrier. Older ones can race with nothing to come.
     fn catch_up(&mut self, barriers: u32) {
         let mut put_off = std::mem::take(&mut self.put_off);
         for Reads { first, lanes, halves } in
             put_off.drain(..).filter(|reads| reads.first.barriers == barriers)
         {
-            lanes_in(lanes).for_each(|lane| _ = self.add(halves[lane] as usize, first.in_lane(lane)));
+            for lane in lanes_in(lanes) {
+                _ = self.add(halves[lane] as usize, first.in_lane(lane));
+            }
         }
         self.put_off = put_off;
     }
 
     #[inline(always)]
     fn add(&mut self, half: usize, now: Touch) -> Option<Touch> {
-        let (own, size) = (&self.invocations, self.invocations.len() as u32);
+        let own = &self.invocations;
+        let size = self.invocations.len() as u32;
         self.histories
             .get_mut(half)?
             .add(now, |earlier| !own.contains(&earlier.invocation) || now.follows(earlier, size))

@@ -52,8 +52,10 @@ pub(super) struct Operands<'a> {
 }
 
 impl Operands<'_> {
+    /// Makes a taint that starts at this instruction. It keeps the first three values.
     pub fn raise(&self, hazard: Hazard, values: &[u32]) -> Taint {
-        let (stage, span) = (self.memories.bound.shader.entry_point.stage, self.instruction.span);
+        let stage = self.memories.bound.shader.entry_point.stage;
+        let span = self.instruction.span;
         Taint {
             hazard,
             stage,
@@ -62,7 +64,7 @@ impl Operands<'_> {
         }
     }
 
-    /// That of the instruction's results, of which this is the first.
+    /// Returns the taint of the instruction's results. `result` is the value of the first.
     pub fn taint_of(&self, result: u32) -> Option<Taint> {
         let Self { words, taints, .. } = *self;
         let is_infinity = |taint: &&Taint| matches!(taint.hazard, Hazard::Infinity(_));
@@ -71,16 +73,7 @@ impl Operands<'_> {
             Kind::Op(Op::Select) => taints[0].or(taints[if words[0] == 0 { 2 } else { 1 }]),
             Kind::Pick => taints[0].or(taints[1 + words[0] as usize]),
             Kind::Op(Op::And) if (0..2).any(|side| words[side] == 0 && taints[side].is_none()) => None,
-            Kind::Op(op) => {
-                lasting().or_else(|| match (taints.iter().flatten().next(), f32::from_word(result)) {
-                    (None, _) => self.fault(op, result),
-                    (Some(_), result) if result.is_nan() && op.is_inexact() => {
-                        Some(self.raise(Hazard::Domain(op), words))
-                    }
-                    (Some(_), _) if op == Op::ToHalfBits => self.too_large(words[0], half::f16::MAX.to_f32()),
-                    (infinity, result) => infinity.filter(|_| result.is_infinite()).copied(),
-                })
-            }
+            Kind::Op(op) => lasting().or_else(|| self.taint_of_operation(op, result)),
             Kind::Access(access) => {
                 lasting().or_else(|| self.past_the_end(access)).or_else(|| self.undefined_texel(access))
             }
@@ -88,11 +81,27 @@ impl Operands<'_> {
         }
     }
 
+    /// For an operation whose operands are clean, or tainted only by an infinity.
+    fn taint_of_operation(&self, op: Op, result: u32) -> Option<Taint> {
+        let Some(&infinity) = self.taints.iter().flatten().next() else { return self.fault(op, result) };
+        let result = f32::from_word(result);
+        if result.is_nan() && op.is_inexact() {
+            Some(self.raise(Hazard::Domain(op), self.words))
+        } else if op == Op::ToHalfBits {
+            self.too_large(self.words[0], half::f16::MAX.to_f32())
+        } else {
+            result.is_infinite().then_some(infinity)
+        }
+    }
+
+    /// Returns the taint that an operation on clean operands starts.
+    ///
     /// An operand that is not finite, and has no taint, was stored by an earlier pass. That pass has the finding.
     fn fault(&self, op: Op, result: u32) -> Option<Taint> {
         let [a, b, c] =
             [0, 1, 2].map(|index| self.words.get(index).map_or(0.0, |&word| f32::from_word(word)));
-        let (result, are_finite) = (f32::from_word(result), a.is_finite() && b.is_finite() && c.is_finite());
+        let result = f32::from_word(result);
+        let are_finite = a.is_finite() && b.is_finite() && c.is_finite();
         let is_outside = match op {
             Op::BoundIndex => {
                 return (self.words[0] > self.words[1]).then(|| self.raise(Hazard::Index, self.words));
@@ -117,13 +126,14 @@ impl Operands<'_> {
         (f32::from_word(word).abs() > most).then(|| self.raise(Hazard::TooLarge, &[word, most.to_bits()]))
     }
 
+    /// Returns a taint if the access lies outside its binding array, its buffer or its texture.
     pub fn past_the_end(&self, access: Access) -> Option<Taint> {
-        let (element, words) = (self.words[0], &self.words[1..]);
-        let slot = access.slot().or(if let Access::Sample(sampling) = access {
-            Some(sampling.texture)
-        } else {
-            None
-        })?;
+        let element = self.words[0];
+        let words = &self.words[1..];
+        let slot = match access {
+            Access::Sample(sampling) => sampling.texture,
+            _ => access.slot()?,
+        };
         let elements = self.memories.bound.resources[usize::from(slot)].len() as u32;
         if element >= elements {
             return Some(self.raise(Hazard::Index, &[element, elements.saturating_sub(1)]));
@@ -132,7 +142,8 @@ impl Operands<'_> {
             Access::Load(cell) | Access::Store(cell) | Access::Atomic(cell, _)
                 if cell.memory != Memory::Workgroup =>
             {
-                let (size, (index, _)) = (self.memories.buffer(slot, element).len(), cell.place(words[0]));
+                let size = self.memories.buffer(slot, element).len();
+                let (index, _) = cell.place(words[0]);
                 return (index >= size)
                     .then(|| self.raise(Hazard::Address, &[4 * index as u32, 4 * size as u32]));
             }
@@ -146,7 +157,8 @@ impl Operands<'_> {
         texel.is_none().then(|| self.raise(Hazard::Texel, words))
     }
 
-    /// Of a filter's texels it looks at the one that holds the coordinates, in the first level.
+    /// Returns a taint if the access reads a texel that is undefined. Of a filter's texels, only the one that holds the
+    /// coordinates is looked at, in the first level.
     fn undefined_texel(&self, access: Access) -> Option<Taint> {
         let words = &self.words[1..];
         let cause_at = |view: &TextureView, texel, level, sample| {

@@ -6,6 +6,7 @@
 use std::cell::LazyCell;
 use std::collections::HashMap;
 use std::ops::{DerefMut, Range};
+use std::sync::atomic::AtomicU32;
 use std::sync::{Arc, Mutex};
 
 use fearless_simd::Simd;
@@ -22,6 +23,19 @@ use super::{
     lanes_in, plain, whole_quads,
 };
 use crate::webgpu::resource::buffer::store;
+
+/// The places of a load's, a store's or an atomic's operands. The first is the element of a binding array.
+const ELEMENT: usize = 0;
+const ADDRESS: usize = 1;
+const VALUE: usize = 2;
+
+/// Who makes an access.
+#[derive(Clone, Copy)]
+struct Accessor {
+    lane: usize,
+    line: Option<u32>,
+    is_helper: bool,
+}
 
 /// What the waves of a dispatch or a render pass share.
 #[derive(Default)]
@@ -60,6 +74,30 @@ impl TrackedMemory {
         let (index, shift) = cell.place(address);
         if let Some(bits) = self.unwritten.get_mut(index) {
             *bits &= !(cell.mask() << shift);
+        }
+    }
+
+    /// Leaves the taint of what an access writes to workgroup memory, and returns that of what was there.
+    fn exchange_taint(&mut self, access: Access, cell: Cell, given: &Operands<'_>) -> Option<Taint> {
+        debug_assert!(cell.memory == Memory::Workgroup);
+        let address = given.words[ADDRESS];
+        let (index, _) = cell.place(address);
+        let was_unwritten = self.is_unwritten(cell, address);
+        if access.writes() {
+            self.mark_written(cell, address);
+        }
+        if was_unwritten && !matches!(access, Access::Store(_)) {
+            let taint = given.raise(Hazard::UnwrittenWorkgroup, &[4 * index as u32]);
+            // Every atomic but an exchange leaves a value that depends on what it read.
+            if matches!(access, Access::Atomic(_, update) if update != Update::Exchange) {
+                self.taints.insert(index, taint);
+            }
+            return Some(taint);
+        }
+        match (access, given.taints.get(VALUE).copied().flatten()) {
+            (_, Some(taint)) => self.taints.insert(index, taint),
+            (Access::Store(_), None) => self.taints.remove(&index),
+            _ => self.taints.get(&index).copied(),
         }
     }
 }
@@ -118,30 +156,38 @@ impl TaintTracker {
 
     /// Runs the prologue again, for its taints.
     pub(super) fn bind(&mut self, bound: &BoundShader) {
-        let (shader, mut memories) = (&*bound.shader, Memories::new(bound));
-        let (mut words, mut taints) =
-            (vec![0; shader.prologue_registers], vec![None; shader.prologue_registers]);
+        let shader = &*bound.shader;
+        let mut memories = Memories::new(bound);
+        let mut words = vec![0; shader.prologue_registers];
+        let mut taints = vec![None; shader.prologue_registers];
         for instruction in &shader.prologue {
             plain::execute(instruction, &mut words[..], &mut memories);
             let (given, inherited): (Vec<_>, Vec<_>) =
                 instruction.operands.iter().map(|one| (words[one.index()], taints[one.index()])).unzip();
             let operands = Operands { instruction, words: &given, taints: &inherited, memories: &memories };
             let taint = operands.taint_of(words[instruction.results[0].index()]);
-            instruction.results.iter().for_each(|result| taints[result.index()] = taint);
+            for result in &instruction.results {
+                taints[result.index()] = taint;
+            }
         }
         self.registers.resize_with(shader.registers.max(self.registers.len()), Default::default);
         for &(early, late) in &shader.uniforms {
             self.registers[late.index()].lanes = 0;
-            taints[early.index()]
-                .iter()
-                .for_each(|&taint| (0..LANES).for_each(|lane| self.set(late, lane, Some(taint))));
+            if let Some(taint) = taints[early.index()] {
+                for lane in 0..LANES {
+                    self.set(late, lane, Some(taint));
+                }
+            }
         }
     }
 
-    /// Its inputs start clean. Its lanes are the invocations from this one on.
+    /// Begins a run with clean inputs. The lanes are the invocations from `first_invocation` on.
     pub fn start(&mut self, bound: &BoundShader, first_invocation: u32) {
-        bound.shader.inputs.iter().for_each(|port| self.registers[port.register.index()].lanes = 0);
-        (self.clock, self.first_invocation) = (Clock::default(), first_invocation);
+        for port in &bound.shader.inputs {
+            self.registers[port.register.index()].lanes = 0;
+        }
+        self.clock = Clock::default();
+        self.first_invocation = first_invocation;
         self.undecided.clear();
         self.reached.clear();
         self.races.clear();
@@ -154,9 +200,11 @@ impl TaintTracker {
             .all(|register| self.tainted(register) == 0)
     }
 
-    /// After a run that it has not followed, and in which nothing was tainted.
+    /// Marks the outputs clean, after a run that was not followed and in which nothing was tainted.
     pub(super) fn end_clean(&mut self, shader: &Shader) {
-        shader.outputs.iter().for_each(|port| self.registers[port.register.index()].lanes = 0);
+        for port in &shader.outputs {
+            self.registers[port.register.index()].lanes = 0;
+        }
     }
 
     pub fn get(&self, register: Register, lane: usize) -> Option<Taint> {
@@ -173,25 +221,29 @@ impl TaintTracker {
         }
     }
 
-    /// The register is an output of this lane.
+    /// Takes a register as an output of this lane, so that its taint has reached one.
     pub fn output(&mut self, register: Register, lane: usize) {
-        self.get(register, lane).into_iter().for_each(|taint| self.reach(lane, taint));
+        if let Some(taint) = self.get(register, lane) {
+            self.reach(lane, taint);
+        }
     }
 
-    /// A loop would otherwise fill the list.
+    /// Notes that a taint has reached an output. Each is noted once for a lane, or a loop would fill the list.
     pub fn reach(&mut self, lane: usize, taint: Taint) {
-        if !self.reached.iter().any(|(other, earlier)| {
-            (*other, earlier.span, earlier.hazard) == (lane, taint.span, taint.hazard)
-        }) {
+        let is_same = |(other_lane, earlier): &(usize, Taint)| {
+            *other_lane == lane && earlier.span == taint.span && earlier.hazard == taint.hazard
+        };
+        if !self.reached.iter().any(is_same) {
             self.reached.push((lane, taint));
         }
     }
 
+    /// The lanes in which a register is tainted.
     pub fn tainted(&self, register: Register) -> LaneMask {
         self.registers[register.index()].lanes
     }
 
-    /// The instruction at this place has just run, for the active lanes.
+    /// Updates the taints for the instruction at `place`, which the active lanes have just run.
     #[inline(always)]
     pub(super) fn follow<S: Simd>(
         &mut self,
@@ -207,7 +259,7 @@ impl TaintTracker {
             active & operands.iter().fold(0, |lanes, one| lanes | self.registers[one.index()].lanes);
         let suspects = match *kind {
             Kind::Control(control) => {
-                return self.control(place, control, tainted & !helpers, tainted, memories);
+                return self.control(place, control, tainted, helpers, memories);
             }
             Kind::Collective(collective) => {
                 return self.collective(collective, instruction, registers, active, memories);
@@ -215,32 +267,36 @@ impl TaintTracker {
             Kind::Access(access @ (Access::Load(cell) | Access::Store(cell)))
                 if cell.memory == Memory::Workgroup && tainted == 0 =>
             {
-                self.share((access, cell), instruction, registers, active, memories)
+                self.access_workgroup(access, cell, instruction, registers, active, memories)
             }
             Kind::Access(access) if access.writes() => active & !helpers,
             _ => tainted | active & suspects(simd, instruction, registers, memories),
         };
         if !matches!(kind, Kind::AssignAt) {
             let kept = if matches!(kind, Kind::Assign) { !active | suspects } else { 0 };
-            results.iter().for_each(|result| self.registers[result.index()].lanes &= kept);
+            for result in results.iter() {
+                self.registers[result.index()].lanes &= kept;
+            }
         }
         if suspects != 0 {
-            self.examine(instruction, registers, [suspects, helpers], memories);
+            self.examine(instruction, registers, suspects, helpers, memories);
         }
     }
 
-    /// An access to workgroup memory, with no tainted operand. It gives the lanes that are still to be examined.
+    /// Follows a whole wave's access to workgroup memory, with no tainted operand. Returns the lanes that must still be
+    /// examined one by one.
     #[inline(never)]
-    fn share(
+    fn access_workgroup(
         &mut self,
-        (access, cell): (Access, Cell),
+        access: Access,
+        cell: Cell,
         Instruction { operands, span, .. }: &Instruction,
         registers: &[Words],
         active: LaneMask,
         memories: &Memories<'_>,
     ) -> LaneMask {
         let mut memory = lock(&self.memory);
-        let addresses = &registers[operands[1].index()].0;
+        let addresses = &registers[operands[ADDRESS].index()].0;
         let meets_unwritten = !memory.unwritten.is_empty()
             && lanes_in(active).any(|lane| memory.is_unwritten(cell, addresses[lane]));
         if cell.is_half || !memory.taints.is_empty() || meets_unwritten {
@@ -260,16 +316,19 @@ impl TaintTracker {
         0
     }
 
+    /// Works out the taints of an instruction's results, lane by lane.
     #[inline(never)]
     fn examine(
         &mut self,
         instruction: &Instruction,
         registers: &[Words],
-        [suspects, helpers]: [LaneMask; 2],
+        suspects: LaneMask,
+        helpers: LaneMask,
         memories: &Memories<'_>,
     ) {
         let Instruction { kind, operands, results, span, .. } = instruction;
-        let (memory, line) = (self.memory.clone(), memories.bound.shader.entry_point.module.line_of(*span));
+        let memory = self.memory.clone();
+        let line = memories.bound.shader.entry_point.module.line_of(*span);
         let mut memory = LazyCell::new(|| lock(&memory));
         for lane in lanes_in(suspects) {
             let words: SmallVec<[_; Access::MAX_OPERANDS]> =
@@ -284,95 +343,92 @@ impl TaintTracker {
                     continue;
                 }
                 Kind::Access(access) => {
-                    taint = taint.or(self.access(
-                        (access, line),
-                        lane,
-                        helpers >> lane & 1 == 1,
-                        &given,
-                        &mut memory,
-                    ))
+                    let by = Accessor { lane, line, is_helper: helpers >> lane & 1 == 1 };
+                    taint = taint.or(self.access(access, by, &given, &mut memory));
                 }
                 _ => {}
             }
-            results.iter().for_each(|&result| self.set(result, lane, taint));
+            for &result in results.iter() {
+                self.set(result, lane, taint);
+            }
         }
     }
 
-    /// It gives the taint that workgroup memory held there.
+    /// Follows one lane's access to memory. Returns the taint that it reads from workgroup memory, if any.
+    ///
+    /// `memory` is locked only when it is first used, since most accesses are to memory that nothing writes.
     fn access(
         &mut self,
-        (access, line): (Access, Option<u32>),
-        lane: usize,
-        is_helper: bool,
+        access: Access,
+        by: Accessor,
         given: &Operands<'_>,
         memory: &mut impl DerefMut<Target = impl DerefMut<Target = TrackedMemory>>,
     ) -> Option<Taint> {
-        let (Operands { words, memories, .. }, shader) = (*given, &given.memories.bound.shader);
-        let cell = if let Access::Load(cell) | Access::Store(cell) | Access::Atomic(cell, _) = access {
-            Some(cell)
-        } else {
-            None
+        let Operands { words, memories, .. } = *given;
+        let cell = match access {
+            Access::Load(cell) | Access::Store(cell) | Access::Atomic(cell, _) => Some(cell),
+            _ => None,
         };
-        let is_shared = cell.is_some_and(|cell| cell.memory == Memory::Workgroup);
+        let shared_cell = cell.filter(|cell| cell.memory == Memory::Workgroup);
         if access.writes() {
             // A value in workgroup memory is no output yet, but a store to an undefined place may hit any.
-            let spoiling = given.taints[..if is_shared { 2 } else { words.len() }].iter().flatten().copied();
-            spoiling.chain(given.past_the_end(access)).for_each(|taint| self.reach(lane, taint));
+            let spoiling = if shared_cell.is_some() { &given.taints[..VALUE] } else { given.taints };
+            for taint in spoiling.iter().flatten().copied().chain(given.past_the_end(access)) {
+                self.reach(by.lane, taint);
+            }
         }
-        if is_helper || !is_shared && access.slot().is_none_or(|slot| !shader.is_writable[usize::from(slot)])
-        {
+        let is_writable = |slot| memories.bound.shader.is_writable[usize::from(slot)];
+        let can_race = shared_cell.is_some() || access.slot().is_some_and(is_writable);
+        if by.is_helper || !can_race {
             return None;
         }
+
+        // An access that is past the end touches nothing.
         let word = match cell {
-            Some(cell) => memories.words(cell.memory, words[0]).get(cell.place(words[1]).0)?,
-            None => {
-                let view = memories.texture(access.slot()?, words[0])?;
-                let texel = view.texel([words[1], words[2], words[3]], 0, 0)?;
-                if let Access::StoreTexel(_) = access {
-                    view.grid(0)?.notes(texel).iter().for_each(|note| store(note, 0));
-                    let is_finite = |c: &usize| f32::from_bits(words[4 + c]).is_finite();
-                    let too_large = (0..4)
-                        .filter(is_finite)
-                        .find_map(|c| given.too_large(words[4 + c], view.codec.most(c)?));
-                    too_large.into_iter().for_each(|taint| self.reach(lane, taint));
-                }
-                &texel[0]
-            }
+            Some(cell) => memories.words(cell.memory, words[ELEMENT]).get(cell.place(words[ADDRESS]).0)?,
+            None => self.access_texel(access, by.lane, given)?,
         };
-        let span = given.instruction.span;
-        let now = self.clock.touch(access, self.first_invocation, line).in_lane(lane);
+        let now = self.clock.touch(access, self.first_invocation, by.line).in_lane(by.lane);
+        let half = Races::half_of(access, words[ADDRESS]);
         let memory = &mut ***memory;
-        let (index, half) =
-            (cell.filter(|_| is_shared).map(|cell| cell.place(words[1]).0), Races::half_of(access, words[1]));
-        let earlier = match index {
-            Some(index) => Ok(memory.workgroup.touch(2 * index + half, now)),
+        let rival = match shared_cell {
+            Some(cell) => Ok(memory.workgroup.touch(2 * cell.place(words[ADDRESS]).0 + half, now)),
             None => memory.resources.touch((word, half), now),
         };
-        match earlier {
-            Ok(Some(earlier)) => Race { lane, span, touches: [earlier, now] }.add_to(&mut self.races),
+        match rival {
+            Ok(Some(earlier)) => {
+                Race { lane: by.lane, span: given.instruction.span, touches: [earlier, now] }
+                    .add_to(&mut self.races);
+            }
             Ok(None) => {}
             Err(shortage) => memory.shortage = Some(shortage),
         }
-        let (index, cell) = index.zip(cell)?;
-        let was_unwritten = memory.is_unwritten(cell, words[1]);
-        if access.writes() {
-            memory.mark_written(cell, words[1]);
-        }
-        if was_unwritten && !matches!(access, Access::Store(_)) {
-            let taint = given.raise(Hazard::UnwrittenWorkgroup, &[4 * index as u32]);
-            // Every other atomic leaves a value that depends on what it read.
-            if matches!(access, Access::Atomic(_, update) if update != Update::Exchange) {
-                memory.taints.insert(index, taint);
-            }
-            return Some(taint);
-        }
-        match (access, given.taints.get(2).copied().flatten()) {
-            (_, Some(taint)) => memory.taints.insert(index, taint),
-            (Access::Store(_), None) => memory.taints.remove(&index),
-            _ => memory.taints.get(&index).copied(),
-        }
+        memory.exchange_taint(access, shared_cell?, given)
     }
 
+    /// Returns the first word of the texel that an access names. A store makes it defined, and may overflow it.
+    fn access_texel<'a>(
+        &mut self,
+        access: Access,
+        lane: usize,
+        given: &Operands<'a>,
+    ) -> Option<&'a AtomicU32> {
+        let [element, x, y, z, ref channels @ ..] = *given.words else { return None };
+        let view = given.memories.texture(access.slot()?, element)?;
+        let texel = view.texel([x, y, z], 0, 0)?;
+        if let Access::StoreTexel(_) = access {
+            for note in view.grid(0)?.notes(texel) {
+                store(note, 0);
+            }
+            let mut finite = (0..4).filter(|&c| f32::from_bits(channels[c]).is_finite());
+            if let Some(taint) = finite.find_map(|c| given.too_large(channels[c], view.codec.most(c)?)) {
+                self.reach(lane, taint);
+            }
+        }
+        texel.first()
+    }
+
+    /// Follows a derivative or a subgroup operation, whose result has the taints of the other lanes that it reads.
     #[inline(never)]
     fn collective(
         &mut self,
@@ -382,7 +438,8 @@ impl TaintTracker {
         active: LaneMask,
         memories: &Memories<'_>,
     ) {
-        let (result, operands) = (instruction.results[0], &instruction.operands);
+        let result = instruction.results[0];
+        let operands = &instruction.operands;
         let tainted = active & operands.first().map_or(0, |value| self.registers[value.index()].lanes);
         let parted = parted_lanes(collective, active);
         self.registers[result.index()].lanes = 0;
@@ -403,22 +460,25 @@ impl TaintTracker {
         }
     }
 
+    /// Follows a branch, a label or a barrier. A branch on a tainted value taints the variables that it decides, once its
+    /// ways have met. If it decides an effect, its taint has reached an output.
     fn control(
         &mut self,
         place: usize,
         control: Control,
-        acting: LaneMask,
         tainted: LaneMask,
+        helpers: LaneMask,
         memories: &Memories<'_>,
     ) {
         self.clock.pass(control);
         if tainted == 0 && self.undecided.is_empty() {
             return;
         }
-        for Undecided { lane, taint, variables, .. } in
-            Vec::from_iter(self.undecided.extract_if(.., |one| one.end <= place))
-        {
-            variables.iter().for_each(|&variable| self.set(variable, lane, Some(taint)));
+        let ended = Vec::from_iter(self.undecided.extract_if(.., |branch| branch.end <= place));
+        for Undecided { lane, taint, variables, .. } in ended {
+            for &variable in variables.iter() {
+                self.set(variable, lane, Some(taint));
+            }
         }
         if tainted == 0 {
             return;
@@ -433,7 +493,7 @@ impl TaintTracker {
         let has_effects = body[decided.clone()].iter().any(|one| is_effect(one.kind));
         for lane in lanes_in(tainted) {
             let Some(taint) = self.get(body[place].operands[0], lane) else { continue };
-            if has_effects && acting >> lane & 1 == 1 {
+            if has_effects && helpers >> lane & 1 == 0 {
                 self.reach(lane, taint);
             }
             if !self.undecided.iter().any(|one| (one.end, one.lane) == (decided.end, lane)) {
@@ -451,7 +511,8 @@ impl TaintTracker {
 /// The code that runs or not by the branch at this place: up to the farthest label that it leads to, with all of each
 /// loop that it may leave.
 fn decided_by(body: &[Instruction], branch: usize) -> Range<usize> {
-    let (mut decided, mut place) = (branch..branch + 1, branch);
+    let mut decided = branch..branch + 1;
+    let mut place = branch;
     while place < decided.end {
         match body[place].kind {
             Kind::Control(Control::Jump(label) | Control::JumpUnless(label)) => {

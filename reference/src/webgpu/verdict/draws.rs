@@ -23,7 +23,7 @@ pub(super) struct DrawBounds {
     /// Each vertex's position and varyings, as its row has them.
     rows: Vec<Bound>,
     stride: usize,
-    /// Whether it may draw anywhere, since it runs past its data or some position has no bound.
+    /// Whether the draw may write anywhere, since it runs past its data or some position has no bound.
     pub is_lost: bool,
     /// Whether z is the very value of w, as in a skybox.
     z_is_w: bool,
@@ -35,13 +35,14 @@ pub(super) struct DrawBounds {
 pub(super) fn bound(
     profile: &Profile,
     state: &PassState<'_>,
-    (call, number): (&DrawCall, u32),
+    call: &DrawCall,
+    number: u32,
     size: Size,
 ) -> Result<Option<(ShadedDraw, DrawBounds)>, ExecutionError> {
     let Some(pipeline) = state.render_pipeline.cloned().transpose()? else { return Ok(None) };
     let mut rows = Vec::new();
     let draw = ShadedDraw::new((state, &pipeline), (call, number), size, |stage, vertices, layout| {
-        rows = shade(profile, stage, (vertices, call), layout)?;
+        rows = shade(profile, stage, vertices, call, layout)?;
         Ok((rows.chunks(layout.stride).flat_map(|row| middles(row, layout)).collect(), Default::default()))
     })?;
     let stride = draw.layout.stride;
@@ -64,13 +65,16 @@ pub(super) fn bound(
 fn shade(
     profile: &Profile,
     stage: &VertexStage<'_>,
-    (vertices, call): (&[u32], &DrawCall),
+    vertices: &[u32],
+    call: &DrawCall,
     layout: &VaryingLayout,
 ) -> Result<Vec<Bound>, ExecutionError> {
-    let (shader, floats) = (&stage.bound.shader, vertices.len() * call.instances.len() * layout.stride);
+    let shader = &stage.bound.shader;
+    let floats = vertices.len() * call.instances.len() * layout.stride;
     memory::ensure(Activity::Judging, (floats * size_of::<Bound>()) as u64)?;
     let reach = || Reach { bound: &stage.bound, upper: None, profile, writes: None };
-    let (uniforms, mut rows) = (Uniforms::new(&mut reach()), vec![Bound::exact(0); floats]);
+    let uniforms = Uniforms::new(&mut reach());
+    let mut rows = vec![Bound::exact(0); floats];
     let signals = (0..4)
         .map(|axis| (Signal::Position, axis))
         .chain(layout.ports.iter().map(|port| (port.signal, port.component)));
@@ -85,23 +89,27 @@ fn shade(
                 let words = indices
                     .input(port.signal)
                     .map(|word| if is_of_subgroups(port.signal) { Bound::ANY } else { Bound::exact(word) });
-                (0..LANES).for_each(|lane| wave.set(port.register, lane, words[lane]));
+                for (lane, word) in words.into_iter().enumerate() {
+                    wave.set(port.register, lane, word);
+                }
             }
             stage.for_each_component(&indices, |Fetched { register, lane, word, encoding, past_the_end }| {
                 wave.set(register, lane, past_the_end.map_or(fetched(encoding, word), |_| Bound::ANY));
             });
             wave.run(&mut reach());
             for (lane, row) in rows.chunks_mut(layout.stride).enumerate() {
-                row.iter_mut().zip(&columns).for_each(|(bound, column)| {
-                    *bound = column.map_or(*bound, |register| wave.get(register, lane))
-                });
+                for (bound, column) in row.iter_mut().zip(&columns) {
+                    if let Some(register) = *column {
+                        *bound = wave.get(register, lane);
+                    }
+                }
             }
         },
     );
     Ok(rows)
 }
 
-/// A linear varying is multiplied by w, as the vertex stage does it.
+/// The middles of a row's ranges. A linear varying is multiplied by w, as the vertex stage does it.
 fn middles(row: &[Bound], layout: &VaryingLayout) -> impl Iterator<Item = f32> {
     let middle = |column: usize| row[column].finite().map_or(f32::NAN, Range::middle);
     (0..row.len()).map(move |column| match column.checked_sub(4).and_then(|index| layout.ports.get(index)) {
@@ -155,19 +163,19 @@ impl DrawBounds {
         self.z_is_w || z.low >= 0.0 && z.high <= w.low
     }
 
-    /// The size of its depth before clipping. Behind the eye, that of its triangle has no bound.
+    /// The size of a vertex's depth before clipping. Behind the eye, that of its triangle has no bound.
     pub fn unclipped_depth(&self, vertex: u32) -> f32 {
         let [_, _, z, w] = self.position(vertex);
         if w.low > 0.0 { (z.magnitude() / w.low).min(1e9) } else { 1e9 }
     }
 
-    /// Whether no device clips it at a side. It may drop a whole point for that.
+    /// Whether no device clips the vertex at a side. A device may drop a whole point for that.
     pub fn is_within_sides(&self, vertex: u32) -> bool {
         let [x, y, _, w] = self.position(vertex);
         x.magnitude().max(y.magnitude()) < w.low
     }
 
-    /// Its depth, if it is the same on every device.
+    /// A vertex's depth, if it is the same on every device.
     pub fn exact_depth(&self, vertex: u32) -> Option<f32> {
         let [_, _, z, w] = self.position(vertex);
         (z.low == z.high && (z.low == 0.0 || w == Range::exact(1.0))).then_some(z.low)

@@ -42,8 +42,10 @@ impl Wrong {
         });
         let sample =
             if plane.attached.grid.samples > 1 { format!(", sample {sample}") } else { String::new() };
-        let ([x, y], name) = (pixel, plane.output.map(|output| output.name()).unwrap_or_default());
-        let (got, allowed) = (plane.format.codec.show(got), plane.format.show_range(allowed));
+        let [x, y] = pixel;
+        let name = plane.output.map(|output| output.name()).unwrap_or_default();
+        let got = plane.format.codec.show(got);
+        let allowed = plane.format.show_range(allowed);
         Self {
             pixel,
             slot,

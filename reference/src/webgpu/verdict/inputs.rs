@@ -109,8 +109,8 @@ impl<'a> Inputs<'a> {
             // A shader that runs for each sample may be given any input there.
             _ => self.quad.sample.map(|_| self.anywhere()),
         };
-        let (error, is_linear) =
-            (elsewhere.as_ref().unwrap_or(&self.at_center), port.interpolation == Interpolation::Linear);
+        let error = elsewhere.as_ref().unwrap_or(&self.at_center);
+        let is_linear = port.interpolation == Interpolation::Linear;
         let varying = Alone(&surface.candidate.triangle, 0.0).varyings(column / 4 * 4, true)[column % 4];
         if error.nears_horizon() || error.is_sliver() && varying.steps != [0.0; 2] {
             return Bound::ANY;
@@ -138,7 +138,8 @@ impl<'a> Inputs<'a> {
 
     fn builtin(&self, port: &Port) -> Bound {
         let Self { surface, quad, center, .. } = *self;
-        let (triangle, samples) = (&surface.candidate.triangle, self.case.framebuffer.samples);
+        let triangle = &surface.candidate.triangle;
+        let samples = self.case.framebuffer.samples;
         match (port.signal, port.component as usize) {
             (Signal::Position, axis @ 0..2) => {
                 Range::exact(center[axis] + 0.5).hull(Range::exact(self.sample_place()[axis] + 0.5)).into()
@@ -164,7 +165,8 @@ impl<'a> Inputs<'a> {
     /// With its bias and clamp or without, and with several samples at any of them.
     fn depth(&self) -> Bound {
         let center = self.center;
-        let (coverage, [near, far]) = (&self.surface.coverage, self.surface.draw.depth_range);
+        let coverage = &self.surface.coverage;
+        let [near, far] = self.surface.draw.depth_range;
         let steepness = coverage.depth.slope[0].abs() + coverage.depth.slope[1].abs();
         let away = f32::from(self.case.framebuffer.samples > 1) * 0.5
             + 3.0 * HELPER_DISTANCE * coverage.error.slope_error;

@@ -108,7 +108,7 @@ pub struct Wanted {
     pub doubts: bool,
 }
 
-/// A compute pass must have just one dispatch. It runs on the current rayon pool.
+/// Judges one command, on the current rayon pool. A compute pass must have just one dispatch.
 pub fn judge(
     rasterizer: Rasterizer,
     profile: &Profile,
@@ -118,7 +118,7 @@ pub fn judge(
     let level = rasterizer.level.unwrap_or(Level::baseline());
     let judged = match command {
         Command::Pass { targets: Some(targets), commands, .. } => {
-            render::judge(level, profile, (targets, commands), seen, wanted)
+            render::judge(level, profile, targets, commands, seen, wanted)
         }
         Command::Pass { commands, .. } => stores::judge_dispatch(profile, commands, seen),
         _ => Ok(judge_copy(command, seen)),
@@ -145,20 +145,21 @@ fn has_known_source(copy: &Command) -> bool {
     from.aspects().iter().filter_map(Output::grid).all(|grid| !grid.is_unknown.load(Relaxed))
 }
 
-/// It must be exact.
+/// Holds a copy or a clear to the reference's own, which it must match exactly.
 fn judge_copy(command: &Command, seen: &Seen) -> PassVerdict {
     copies::run(command);
-    let (is_known, mut verdict) = (has_known_source(command), PassVerdict::default());
+    let is_known = has_known_source(command);
+    let mut verdict = PassVerdict::default();
     for (output, words) in seen {
-        let (unit, words) = (output.unit(), words.as_deref().filter(|_| is_known));
+        let unit = output.unit();
+        let words = words.as_deref().filter(|_| is_known);
         for (index, wanted) in output.rows().into_iter().flat_map(|row| row.chunks(unit)).enumerate() {
-            let (wanted, got) = (
-                wanted.iter().map(|word| word.load(Relaxed)),
-                words.map(|words| &words[index * unit..][..unit]),
-            );
+            let wanted = wanted.iter().map(|word| word.load(Relaxed));
+            let got = words.map(|words| &words[index * unit..][..unit]);
             let is_wrong = got.is_some_and(|got| !wanted.clone().eq(got.iter().copied()));
             if let Some(got) = got.filter(|_| is_wrong && verdict.failure.is_none()) {
-                let (place, wanted) = (output.place(index), Vec::from_iter(wanted));
+                let place = output.place(index);
+                let wanted = Vec::from_iter(wanted);
                 verdict.failure =
                     Some(format!("first at {place}: got {got:08x?}, but {wanted:08x?} was copied"));
             }

@@ -25,21 +25,22 @@ pub(super) struct Plane<'a> {
 }
 
 impl Plane<'_> {
+    /// What the device left in a sample, if that can be read back.
     pub fn seen_words(&self, [x, y]: [i32; 2], sample: usize) -> Option<&[u32]> {
-        let (grid, words) = (self.attached.grid, self.attached.grid.bytes.div_ceil(4));
-        Some(
-            &self.seen?[((y as usize * grid.size[0] as usize + x as usize) * grid.samples as usize
-                + sample)
-                * words..][..words],
-        )
+        let grid = self.attached.grid;
+        let words = grid.bytes.div_ceil(4);
+        let index = (y as usize * grid.size[0] as usize + x as usize) * grid.samples as usize + sample;
+        Some(&self.seen?[index * words..][..words])
     }
 
+    /// The same, as the scalars of its four channels.
     pub fn seen(&self, pixel: [i32; 2], sample: usize) -> Option<[u32; 4]> {
         self.seen_words(pixel, sample).map(|words| {
             self.format.codec.decode(std::array::from_fn(|word| words.get(word).copied().unwrap_or(0)))
         })
     }
 
+    /// Whether the device left what was there before the pass, as far as can be seen.
     pub fn is_as_before(&self, pixel: [i32; 2], sample: usize) -> bool {
         self.seen_words(pixel, sample).is_none_or(|words| {
             self.attached.sample(pixel, sample).iter().map(load).eq(words.iter().copied())
@@ -55,6 +56,7 @@ impl Plane<'_> {
         }
     }
 
+    /// What a sample may hold before the first draw.
     pub fn start(&self, pixel: [i32; 2], sample: usize) -> [Bound; 4] {
         let is_unknown = self.attached.operations.dont_care || self.attached.grid.is_unknown.load(Relaxed);
         self.clear.unwrap_or_else(|| {
@@ -104,7 +106,8 @@ impl<'a> Planes<'a> {
                 seen: found.and_then(|(_, words)| words.as_deref()),
             }
         };
-        let (mut colors, mut resolves) = (Vec::new(), Vec::new());
+        let mut colors = Vec::new();
+        let mut resolves = Vec::new();
         for (slot, (given, attached)) in targets.colors.iter().zip(&framebuffer.colors).enumerate() {
             let (texture, clear) =
                 given.as_ref().map(|one| (one.view.texture.shape.format, one.operations.clear)).unzip();

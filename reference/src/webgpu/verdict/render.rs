@@ -2,6 +2,7 @@
 
 use fearless_simd::Level;
 use rayon::prelude::*;
+use viewproof_base::Size;
 use wgpu_types::ColorWrites;
 
 use super::draws::{self, DrawBounds};
@@ -15,7 +16,7 @@ use super::{PassVerdict, Seen, Wanted, stores};
 use crate::precision::errors::DEPTH_MARGIN;
 use crate::precision::{Profile, Quirk};
 use crate::raster::{Bins, Dilation, TILE, Tile, TriangleRun, Volume};
-use crate::webgpu::command::{PassCommand, PassState, RenderTargets};
+use crate::webgpu::command::{Output, PassCommand, PassState, RenderTargets};
 use crate::webgpu::error::ExecutionError;
 use crate::webgpu::render::attachments::Framebuffer;
 use crate::webgpu::render::draw::ShadedDraw;
@@ -50,7 +51,8 @@ impl<'a> Case<'a> {
 
     /// Whether a fragment of this draw that passes hides every earlier colour.
     pub fn is_opaque(&self, draw: usize) -> bool {
-        let (targets, outputs) = (&self.draws[draw].pipeline.targets, &self.bounds[draw].outputs);
+        let targets = &self.draws[draw].pipeline.targets;
+        let outputs = &self.bounds[draw].outputs;
         let replaces = |slot: usize| {
             let target = targets.get(slot).and_then(Option::as_ref);
             target.is_some_and(|target| {
@@ -83,48 +85,63 @@ impl Judged {
     fn and(mut self, mut other: Self) -> Self {
         self.verdict.add(other.verdict);
         self.records.append(&mut other.records);
-        Self {
-            first: self
-                .first
-                .into_iter()
-                .chain(other.first)
-                .min_by_key(|wrong| [wrong.pixel[1], wrong.pixel[0]]),
-            ..self
-        }
+        let both = self.first.into_iter().chain(other.first);
+        Self { first: both.min_by_key(|wrong| [wrong.pixel[1], wrong.pixel[0]]), ..self }
     }
+}
+
+/// Runs each draw's vertex shader on ranges. The two lists are in step.
+fn bound_draws(
+    profile: &Profile,
+    commands: &[PassCommand],
+    size: Size,
+) -> Result<(Vec<ShadedDraw>, Vec<DrawBounds>), ExecutionError> {
+    let mut outcomes = Vec::new();
+    PassState::default().walk(commands, &mut |state, command| {
+        for call in command.calls() {
+            let number = outcomes.len() as u32;
+            outcomes.push(draws::bound(profile, state, &call, number, size));
+        }
+    });
+    outcomes.into_iter().filter_map(Result::transpose).collect()
+}
+
+/// Lists each triangle in every tile that some device may draw it in.
+fn bin(
+    level: Level,
+    profile: &Profile,
+    framebuffer: &Framebuffer<'_>,
+    draws: &[ShadedDraw],
+    bounds: &[DrawBounds],
+) -> Bins {
+    debug_assert_eq!(draws.len(), bounds.len());
+    let volume = Volume::new(framebuffer.size, [0.0; 2]);
+    // The binner tests centres, and a sample lies within half a pixel of one.
+    let to_samples = if framebuffer.samples > 1 { 0.5 } else { 0.0 };
+    let mut runs = Vec::new();
+    let mut dilations = Vec::new();
+    for (index, (draw, bounds)) in (0..).zip(draws.iter().zip(bounds)) {
+        let dilation = bounds.error(draw, bounds.vertices(), volume, profile).dilation();
+        dilations.push(Dilation { fixed: dilation.fixed + to_samples, ..dilation });
+        runs.push(TriangleRun::whole(index, if bounds.is_lost { 0 } else { draw.triangles.len() as u32 }));
+    }
+    let mut bins = Bins::default();
+    bins.fill(level, (draws, &[runs]), Volume { depth_margin: DEPTH_MARGIN, ..volume }, Some(&dilations));
+    bins
 }
 
 pub(super) fn judge(
     level: Level,
     profile: &Profile,
-    (targets, commands): (&RenderTargets, &[PassCommand]),
+    targets: &RenderTargets,
+    commands: &[PassCommand],
     seen: &Seen,
     wanted: Wanted,
 ) -> Result<PassVerdict, ExecutionError> {
-    let (framebuffer, mut all, mut numbers) = (&Framebuffer::new(targets)?, Vec::new(), 0..);
-    PassState::default().walk(commands, &mut |state, command| {
-        all.extend(
-            command
-                .calls()
-                .iter()
-                .zip(&mut numbers)
-                .map(|(call, number)| draws::bound(profile, state, (call, number), framebuffer.size)),
-        );
-    });
-    let (draws, bounds): (Vec<_>, Vec<_>) =
-        all.into_iter().collect::<Result<Vec<_>, _>>()?.into_iter().flatten().unzip();
-    let (planes, mut bins) = (&Planes::new(profile, targets, framebuffer, seen), Bins::default());
-    let volume = Volume::new(framebuffer.size, [0.0; 2]);
-    let (mut runs, mut dilations) = (Vec::new(), Vec::new());
-    for (index, (draw, bounds)) in (0..).zip(draws.iter().zip(&bounds)) {
-        let dilation = bounds.error(draw, bounds.vertices(), volume, profile).dilation();
-        dilations.push(Dilation {
-            fixed: dilation.fixed + if framebuffer.samples > 1 { 0.5 } else { 0.0 },
-            ..dilation
-        });
-        runs.push(TriangleRun::whole(index, if bounds.is_lost { 0 } else { draw.triangles.len() as u32 }));
-    }
-    bins.fill(level, (&draws, &[runs]), Volume { depth_margin: DEPTH_MARGIN, ..volume }, Some(&dilations));
+    let framebuffer = &Framebuffer::new(targets)?;
+    let (draws, bounds) = bound_draws(profile, commands, framebuffer.size)?;
+    let planes = &Planes::new(profile, targets, framebuffer, seen);
+    let bins = bin(level, profile, framebuffer, &draws, &bounds);
     let case = Case {
         profile,
         framebuffer,
@@ -132,23 +149,19 @@ pub(super) fn judge(
         draws: &draws,
         bounds: &bounds,
         bins: &bins,
-        volume,
+        volume: Volume::new(framebuffer.size, [0.0; 2]),
         resolved_within: last_scissor(commands).filter(|_| profile.has(Quirk::ScissorsResolves)),
         left_out: None,
         recorded: None,
         lists_doubts: wanted.doubts,
     };
 
-    let stored = Vec::from_iter(
-        seen.iter()
-            .filter(|(output, _)| {
-                !planes
-                    .attachments()
-                    .chain(planes.resolves.iter().flatten())
-                    .any(|plane| plane.output.is_some_and(|own| own.is(output)))
-            })
-            .cloned(),
-    );
+    // What is no attachment is a buffer or a texture that shaders store to.
+    let is_attachment = |output: &Output| {
+        let mut all = planes.attachments().chain(planes.resolves.iter().flatten());
+        all.any(|plane| plane.output.is_some_and(|own| own.is(output)))
+    };
+    let stored = Vec::from_iter(seen.iter().filter(|(output, _)| !is_attachment(output)).cloned());
     let mut writes = (!stored.is_empty()).then(|| Writes::new(0, true));
     let Judged { mut verdict, first, .. } = judge_tiles(level, &case, writes.as_mut());
     verdict.failure =
@@ -168,7 +181,7 @@ pub(super) fn judge(
     Ok(verdict)
 }
 
-/// That of the last draw, since the driver is given state only as it is used.
+/// The scissor of the last draw, since the driver is given state only as it is used.
 fn last_scissor(commands: &[PassCommand]) -> Option<PixelSpan> {
     let mut last = None;
     PassState::default().walk(commands, &mut |state, command| {
@@ -181,6 +194,7 @@ fn last_scissor(commands: &[PassCommand]) -> Option<PixelSpan> {
     })
 }
 
+/// Judges the tiles in parallel, or in turn if shaders store to `writes`.
 pub(super) fn judge_tiles<'a>(level: Level, case: &'a Case<'a>, mut writes: Option<&mut Writes>) -> Judged {
     let size = case.framebuffer.size;
     let tiles = Vec::from_iter(

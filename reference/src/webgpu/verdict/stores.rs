@@ -67,7 +67,8 @@ fn run<D: Domain>(
     distrusts_atomics: bool,
 ) -> Writes {
     let bound = &dispatched.bound;
-    let (size, mut writes) = (grid.size(), Writes::new(grid.size() as u32, distrusts_atomics));
+    let size = grid.size();
+    let mut writes = Writes::new(grid.size() as u32, distrusts_atomics);
     let uniforms = Uniforms::new(&mut Reach { bound, upper: None, profile, writes: None });
     let mut waves = Vec::from_iter((0..size.div_ceil(LANES)).map(|_| BoundedWave::<D>::new()));
     for workgroup in 0..grid.workgroups() {
@@ -80,14 +81,11 @@ fn run<D: Domain>(
             wave.bind(&reach, &uniforms);
             wave.start(first_lanes(size - first), 0, (workgroup as usize * size + first) as u32);
             for port in &bound.shader.inputs {
-                let (words, is_free) = (grid.input(port, workgroup, first), is_of_subgroups(port.signal));
-                (0..LANES).for_each(|lane| {
-                    wave.set(
-                        port.register,
-                        lane,
-                        if is_free { Bound::ANY } else { Bound::exact(words[lane]) },
-                    )
-                });
+                let words = grid.input(port, workgroup, first);
+                let is_free = is_of_subgroups(port.signal);
+                for (lane, word) in words.into_iter().enumerate() {
+                    wave.set(port.register, lane, if is_free { Bound::ANY } else { Bound::exact(word) });
+                }
             }
         }
         let mut running = Vec::from_iter(&mut waves);
@@ -103,7 +101,7 @@ pub(super) fn is_of_subgroups(signal: Signal) -> bool {
     matches!(signal, Signal::BuiltIn(NumSubgroups | SubgroupId | SubgroupSize | SubgroupInvocationId))
 }
 
-/// What no invocation wrote must be as it was. `name` gives the words for an invocation's number.
+/// Holds each word and texel to what was written there. What no invocation wrote must be as it was. `name` gives the words for an invocation's number.
 pub(super) fn judge_writes(
     profile: &Profile,
     writes: &Writes,
@@ -123,15 +121,15 @@ pub(super) fn judge_writes(
             _ => None,
         };
         for (index, before) in output.rows().into_iter().flat_map(|row| row.chunks(unit)).enumerate() {
-            let (texel, word) = (
-                writes.texels.get(&before[0]).copied().flatten(),
-                writes.buffers.words.get(&before[0]).copied().flatten(),
-            );
+            let texel = writes.texels.get(&before[0]).copied().flatten();
+            let word = writes.buffers.words.get(&before[0]).copied().flatten();
             let written = texel
                 .map(|one| (one.value, one.invocation))
                 .or(word.map(|one| ([one.value; 4], one.invocation)));
             let Some(got) = words.as_ref().map(|words| &words[index * unit..][..unit]) else {
-                written.iter().for_each(|_| verdict.count(Grade::Unjudged, false));
+                if written.is_some() {
+                    verdict.count(Grade::Unjudged, false);
+                }
                 continue;
             };
             if written.is_none() && before.iter().map(load).eq(got.iter().copied()) {
@@ -154,16 +152,20 @@ pub(super) fn judge_writes(
             };
             verdict.count(grade, !is_right);
             if !is_right && verdict.failure.is_none() {
-                let got =
-                    format.map_or_else(|| show_word(got[0], is_float), |format| format.codec.show(scalars));
-                let wanted = written.map_or("but nothing writes there".into(), |(allowed, invocation)| {
-                    let [low, high] = allowed[0].ends().map(|end| show_word(end, is_float));
-                    let range = format
-                        .map_or(if low == high { low } else { format!("{low}..{high}") }, |format| {
-                            format.show_range(allowed)
-                        });
-                    format!("allowed {range}\nexpected {}", name(invocation))
-                });
+                let got = match format {
+                    Some(format) => format.codec.show(scalars),
+                    None => show_word(got[0], is_float),
+                };
+                let wanted = match written {
+                    Some((allowed, invocation)) => {
+                        format!(
+                            "allowed {}\nexpected {}",
+                            show_range(format, allowed, is_float),
+                            name(invocation)
+                        )
+                    }
+                    None => "but nothing writes there".into(),
+                };
                 verdict.failure = Some(format!("first at {}: got {got}, {wanted}", output.place(index)));
             }
         }
@@ -171,7 +173,16 @@ pub(super) fn judge_writes(
     verdict
 }
 
-/// As a float if it was stored as one or spells a likely one, and else as an integer.
+/// Of a texel if there is a format, and else of a word.
+fn show_range(format: Option<Format<'_>>, allowed: [Bound; 4], is_float: bool) -> String {
+    if let Some(format) = format {
+        return format.show_range(allowed);
+    }
+    let [low, high] = allowed[0].ends().map(|end| show_word(end, is_float));
+    if low == high { low } else { format!("{low}..{high}") }
+}
+
+/// Shows a word as a float if it was stored as one or spells a likely one, and else as an integer.
 fn show_word(word: u32, is_float: bool) -> String {
     let value = f32::from_bits(word);
     if is_float || (1e-20..1e20).contains(&value.abs()) { format!("{value:?}") } else { word.to_string() }

@@ -31,7 +31,8 @@ pub(crate) fn length_squared<N: Signed>([x, y, z]: [N; 3]) -> N::NonNegative {
 
 #[inline(always)]
 fn light<N: Signed>(draw: &BuiltIn<'_>, normal: [N; 3], in_view: Option<[N; 3]>) -> N::NonNegative {
-    let (record, normal) = (&draw.record, world_normal(draw, normal));
+    let record = &draw.record;
+    let normal = world_normal(draw, normal);
     let towards = N::weighted_sum(normal, record.light_direction).positive_part();
     let length = length_squared(normal).max(towards.constant(1e-30)).sqrt();
     let mut cosine = (towards / length).min(towards.constant(1.0));
@@ -52,7 +53,8 @@ fn light<N: Signed>(draw: &BuiltIn<'_>, normal: [N; 3], in_view: Option<[N; 3]>)
 /// It is 1 over Taylor's series for e^t at t = x/16, squared four times. From t = 2 the result is under 10⁻¹³.
 #[inline(always)]
 fn exp_of_negative<N: Number>(x: N) -> N {
-    let (one, t) = (x.constant(1.0), x.scale(1.0 / 16.0).min(x.constant(2.0)));
+    let one = x.constant(1.0);
+    let t = x.scale(1.0 / 16.0).min(x.constant(2.0));
     let tail = one.add_product(t.scale(1.0 / 3.0), one.add_product(t.scale(0.25), one + t.scale(0.2)));
     (one / one.add_product(t, one.add_product(t.scale(0.5), tail))).square().square().square().square()
 }
@@ -60,7 +62,8 @@ fn exp_of_negative<N: Number>(x: N) -> N {
 /// The share of a surface's own colour that comes through the fog.
 #[inline(always)]
 fn transmittance<N: Signed>(draw: &BuiltIn<'_>, in_view: [N; 3]) -> N::NonNegative {
-    let ([scale, offset, ..], distance) = (draw.pass.record.fog_ramp, length_squared(in_view).sqrt());
+    let [scale, offset, ..] = draw.pass.record.fog_ramp;
+    let distance = length_squared(in_view).sqrt();
     let ramp = Into::<N>::into(distance).scale(scale).offset(offset);
     if draw.pass.fog == FogModel::Linear {
         ramp.positive_part().min(distance.constant(1.0)).complement()
@@ -71,7 +74,8 @@ fn transmittance<N: Signed>(draw: &BuiltIn<'_>, in_view: [N; 3]) -> N::NonNegati
 
 #[inline(always)]
 fn in_view<N: Signed>(draw: &BuiltIn<'_>, position: Option<[N; 3]>) -> Option<[N; 3]> {
-    let (rows, position) = (&draw.record.view_from_object, position?);
+    let rows = &draw.record.view_from_object;
+    let position = position?;
     Some(
         each!(row in 3 => N::weighted_sum(position, each!(axis in 3 => rows[row][axis])).offset(rows[row][3])),
     )
@@ -80,10 +84,12 @@ fn in_view<N: Signed>(draw: &BuiltIn<'_>, position: Option<[N; 3]>) -> Option<[N
 /// The surface's colour. Unless the draw blends, alpha is only for the mask, and the colour is not multiplied by it.
 #[inline(always)]
 pub(crate) fn surface<N: Signed>(draw: &BuiltIn<'_>, inputs: &SurfaceInputs<N>) -> Rgba<N::NonNegative> {
-    let (record, one) = (&draw.record, inputs.vertex_color[0].constant(1.0));
+    let record = &draw.record;
+    let one = inputs.vertex_color[0].constant(1.0);
     let mut rgb = each!(c in 3 => inputs.vertex_color[c].scale(record.color[c]));
     let opacity = inputs.vertex_color[3].scale(record.color[3]).min(one);
-    let (mut alpha, in_view) = (opacity, in_view(draw, inputs.position));
+    let mut alpha = opacity;
+    let in_view = in_view(draw, inputs.position);
     if let Some(texel) = &inputs.base_color {
         rgb = each!(c in 3 => rgb[c] * texel[c]);
         alpha = alpha * texel[3];
@@ -99,7 +105,8 @@ pub(crate) fn surface<N: Signed>(draw: &BuiltIn<'_>, inputs: &SurfaceInputs<N>) 
         each!(c in 3 => (emitted[c] + rgb[c]).min(one))
     };
     if let Some(in_view) = in_view.filter(|_| draw.pass.fog != FogModel::None) {
-        let (clear, fog) = (transmittance(draw, in_view), &draw.pass.record.fog_color);
+        let clear = transmittance(draw, in_view);
+        let fog = &draw.pass.record.fog_color;
         // A view's picture is premultiplied, so its fog must be too.
         let cover = inputs
             .base_color

@@ -40,7 +40,8 @@ impl PassUniforms<'_> {
 
     #[inline(always)]
     fn filtered<N: Branching>(&self, cascade: usize, [x, y, z, cosine]: [N; 4]) -> N {
-        let (rows, map) = (&self.record.map_from_view[cascade], &self.shadow_maps[cascade]);
+        let rows = &self.record.map_from_view[cascade];
+        let map = &self.shadow_maps[cascade];
         let [x, y, depth] = each!(row in 3 => weighted([x, y, z, x.constant(1.0)], constants(x, rows[row])));
         // On a slope, the filter's farthest texel is nearer the sun by up to √2 × tan texels. 1.5 over the cosine is
         // more than that, and half a texel is for rounding. The cosine stops at 0.1, or shadows would come loose.

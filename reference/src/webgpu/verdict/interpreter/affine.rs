@@ -53,7 +53,10 @@ impl Form {
         mut error: f64,
         symbols: &mut u32,
     ) -> Self {
-        let (mut merged, mut count, mut left, mut right) = ([(0, 0.0); 2 * TERMS], 0, a.terms(), b.terms());
+        let mut merged = [(0, 0.0); 2 * TERMS];
+        let mut count = 0;
+        let mut left = a.terms();
+        let mut right = b.terms();
         while let Some(symbol) = left.first().into_iter().chain(right.first()).map(|term| term.0).min() {
             let take = |terms: &mut &[(u32, f32)]| {
                 let term = terms.first().filter(|term| term.0 == symbol).map(|term| f64::from(term.1));
@@ -105,8 +108,10 @@ impl Form {
     /// Of a function that bends one way all over `range`. Such a one is nowhere more than twice as far from its chord as
     /// it is at the middle, and always on that side.
     fn curved(&self, range: Range, function: impl Fn(f64) -> f64, error: f64, symbols: &mut u32) -> Self {
-        let (low, high) = (f64::from(range.low), f64::from(range.high));
-        let (from, to) = (function(low), function(high));
+        let low = f64::from(range.low);
+        let high = f64::from(range.high);
+        let from = function(low);
+        let to = function(high);
         let slope = if low < high { (to - from) / (high - low) } else { 0.0 };
         let bow = function((low + high) / 2.0) - (from + to) / 2.0;
         self.scaled(slope, from - slope * low + bow, bow.abs() + error, symbols)
@@ -162,8 +167,8 @@ impl Domain for Affine {
     }
 
     fn operate(operation: Operation, operands @ [a, b, c]: [&Self; 3], symbols: &mut u32) -> Self {
-        let (op, plain) =
-            (operation.op, Bound::operate(operation, operands.map(|operand| &operand.bound), symbols));
+        let op = operation.op;
+        let plain = Bound::operate(operation, operands.map(|operand| &operand.bound), symbols);
         match op {
             Op::Select if let Some(condition) = a.bound.word() => return *if condition == 0 { c } else { b },
             Op::Less | Op::LessEqual if plain == Bound::EITHER => {
@@ -191,10 +196,8 @@ impl Domain for Affine {
         };
         let form = match op {
             Op::Add | Op::Subtract => {
-                let (sign, error) = (
-                    if op == Op::Add { 1.0 } else { -1.0 },
-                    steps(AFFINE_SUM_STEPS, x.magnitude() + y.magnitude()),
-                );
+                let sign = if op == Op::Add { 1.0 } else { -1.0 };
+                let error = steps(AFFINE_SUM_STEPS, x.magnitude() + y.magnitude());
                 Form::line((1.0, &a.form), (sign, &b.form), 0.0, error, symbols)
             }
             Op::Multiply => a.form.times(&b.form, steps(AFFINE_SUM_STEPS, result.magnitude()), symbols),
@@ -206,8 +209,8 @@ impl Domain for Affine {
             Op::Abs => a.form.curved(x, f64::abs, 0.0, symbols),
             // max(a, b) is b + max(a − b, 0).
             Op::Min | Op::Max => {
-                let (difference, pick) =
-                    (a.form.minus(&b.form, symbols), if op == Op::Max { f64::max } else { f64::min });
+                let difference = a.form.minus(&b.form, symbols);
+                let pick = if op == Op::Max { f64::max } else { f64::min };
                 let excess = difference.curved(difference.range(), |gap| pick(gap, 0.0), 0.0, symbols);
                 Form::line((1.0, &b.form), (1.0, &excess), 0.0, 0.0, symbols)
             }
@@ -252,7 +255,8 @@ impl Domain for Affine {
             }
             // The tangent at the middle, from which a sine bends away by at most half the square of the distance.
             Op::Sin | Op::Cos => {
-                let (middle, (sin, cos)) = (f64::from(x.middle()), libm::sincos(x.middle().into()));
+                let middle = f64::from(x.middle());
+                let (sin, cos) = libm::sincos(x.middle().into());
                 let (value, slope) = if op == Op::Sin { (sin, cos) } else { (cos, -sin) };
                 a.form.scaled(
                     slope,

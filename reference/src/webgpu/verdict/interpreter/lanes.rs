@@ -47,7 +47,8 @@ fn every_lane(operation: Operation, [a, b, c]: [&Register; 3]) -> Register {
 
 /// Neighbours often have the same operands, such as a loop's counter.
 fn one_by_one(operation: Operation, [a, b, c]: [&Register; 3], active: LaneMask) -> Register {
-    let (mut found, mut last) = ([Bound::ANY; LANES], None);
+    let mut found = [Bound::ANY; LANES];
+    let mut last = None;
     for lane in lanes_in(active) {
         let given = [&a[lane], &b[lane], &c[lane]];
         found[lane] = match last {

@@ -72,6 +72,14 @@ impl Writes {
     }
 }
 
+/// The invocation that makes an access.
+#[derive(Clone, Copy)]
+pub(super) struct Accessor {
+    pub touch: Touch,
+    /// Whether it gets there on every device.
+    pub is_sure: bool,
+}
+
 /// All that one shader can reach.
 pub(crate) struct Reach<'a> {
     pub bound: &'a BoundShader,
@@ -83,15 +91,19 @@ pub(crate) struct Reach<'a> {
 }
 
 impl Writes {
-    /// It says whether the access is in no order with an earlier write.
+    /// Records an access, and returns whether it races with an earlier one.
     fn touch(&mut self, is_shared: bool, place: (&AtomicU32, usize), now: Touch) -> bool {
         let space = if is_shared { &mut self.workgroup } else { &mut self.buffers };
         let Ok(rival) = space.races.touch(place, now) else {
-            return std::mem::replace(&mut self.is_lost, true);
+            self.is_lost = true;
+            return true;
         };
         if let Some(earlier) = rival.filter(|earlier| !(earlier.writes && now.writes)) {
-            *if earlier.is_atomic && now.is_atomic { &mut self.must_restart } else { &mut self.is_lost } =
-                true;
+            if earlier.is_atomic && now.is_atomic {
+                self.must_restart = true;
+            } else {
+                self.is_lost = true;
+            }
         }
         rival.is_some()
     }
@@ -109,15 +121,9 @@ impl<'a> Reach<'a> {
                 || view.texture.shape.format.is_compressed())
     }
 
-    /// `is_sure` says that the invocation does get here. The results start as [`Bound::ANY`].
-    pub fn access(
-        &mut self,
-        access: Access,
-        operands: &[Bound],
-        (touch, is_sure): (Touch, bool),
-        results: &mut [Bound],
-    ) {
-        let is_done = self.try_access(access, operands, (touch, is_sure), results).is_some();
+    /// Makes one access. The results start as [`Bound::ANY`], and stay so where nothing is known.
+    pub(super) fn access(&mut self, access: Access, operands: &[Bound], by: Accessor, results: &mut [Bound]) {
+        let is_done = self.try_access(access, operands, by, results).is_some();
         if let Some(writes) = self.writes.as_mut().filter(|_| access.writes() && !is_done) {
             writes.is_lost = true;
         }
@@ -128,35 +134,43 @@ impl<'a> Reach<'a> {
         &mut self,
         access: Access,
         operands: &[Bound],
-        by: (Touch, bool),
+        by: Accessor,
         results: &mut [Bound],
     ) -> Option<()> {
-        let (memories, element, operands) = (Memories::new(self.bound), operands[0].word()?, &operands[1..]);
+        let memories = Memories::new(self.bound);
+        let element = operands[0].word()?;
+        let operands = &operands[1..];
         match access {
             Access::Load(cell) if operands[0].word().is_none() => {
                 results[0] = self.any_of(cell, element, operands[0])?
             }
             Access::Load(cell) | Access::Store(cell) | Access::Atomic(cell, _) => {
                 let value = self.cell(access, cell, element, operands, by)?;
-                results.iter_mut().filter(|_| !access.writes()).for_each(|result| *result = value);
+                if !access.writes() {
+                    results.fill(value);
+                }
             }
             Access::BufferSize(slot) => {
                 results[0] = Bound::exact(4 * memories.buffer(slot, element).len() as u32)
             }
             Access::TextureSize(slot) => {
                 let counts = memories.texture(slot, element)?.counts(operands[0].word()?);
-                (counts[0] > 0).then(|| results.copy_from_slice(&counts.map(Bound::exact)))?;
+                if counts[0] == 0 {
+                    return None;
+                }
+                results.copy_from_slice(&counts.map(Bound::exact));
             }
             Access::LoadTexel(slot) => {
-                results.copy_from_slice(&self.load_texel((slot, element), operands, by.0)?)
+                results.copy_from_slice(&self.load_texel(slot, element, operands, by.touch)?)
             }
             Access::StoreTexel(slot) | Access::AtomicTexel(slot, _) => {
                 let view = memories.texture(slot, element)?;
-                let (format, writes) = (self.format(view), self.writes.as_mut()?);
+                let format = self.format(view);
+                let writes = self.writes.as_mut()?;
                 let texel =
                     view.texel([operands[0].word()?, operands[1].word()?, operands[2].word()?], 0, 0)?;
-                let (has_rival, entry) =
-                    (writes.touch(false, (&texel[0], 0), by.0), writes.texels.entry(&texel[0]).ok()?);
+                let has_rival = writes.touch(false, (&texel[0], 0), by.touch);
+                let entry = writes.texels.entry(&texel[0]).ok()?;
                 let held =
                     entry.map_or_else(|| view.codec.read(texel).map(Bound::exact), |written| written.value);
                 let update = if let Access::AtomicTexel(_, update) = access { Some(update) } else { None };
@@ -168,14 +182,11 @@ impl<'a> Reach<'a> {
                     }
                     let value =
                         if update.is_some() { operands[3] } else { format.stored(c, operands[3 + c]) };
-                    changed(
-                        held[c],
-                        entry.and_then(|written| written.update),
-                        (update, value),
-                        [has_rival, by.1],
-                    )
+                    let earlier_update = entry.and_then(|written| written.update);
+                    Change { update, value, earlier_update, has_rival, is_sure: by.is_sure }
+                        .applied_to(held[c])
                 });
-                *entry = Some(Written { value, invocation: by.0.invocation, is_float: false, update });
+                *entry = Some(Written { value, invocation: by.touch.invocation, is_float: false, update });
             }
             Access::Sample(sampling) => {
                 let view = memories.texture(sampling.texture, element).filter(|view| !self.misreads(view))?;
@@ -195,21 +206,24 @@ impl<'a> Reach<'a> {
     fn any_of(&self, cell: Cell, element: u32, address: Bound) -> Option<Bound> {
         let (Memory::Buffer(slot), false) = (cell.memory, cell.is_half) else { return None };
         let [first, last] = address.naturals()?.map(|end| cell.place(end).0);
-        (last - first < MAX_WORDS && !self.bound.shader.is_writable[usize::from(slot)]).then_some(())?;
+        if last - first >= MAX_WORDS || self.bound.shader.is_writable[usize::from(slot)] {
+            return None;
+        }
         let words = Memories::new(self.bound).buffer(slot, element).get(first..=last)?;
         words.iter().map(|word| Bound::exact(load(word))).reduce(Bound::join)
     }
 
-    /// It gives what a load reads.
+    /// Makes an access to a buffer or to workgroup memory, and returns what was there.
     fn cell(
         &mut self,
         access: Access,
         cell: Cell,
         element: u32,
         operands: &[Bound],
-        (touch, is_sure): (Touch, bool),
+        Accessor { touch, is_sure }: Accessor,
     ) -> Option<Bound> {
-        let (address, is_shared) = (operands[0].word()?, cell.memory == Memory::Workgroup);
+        let address = operands[0].word()?;
+        let is_shared = cell.memory == Memory::Workgroup;
         let (index, shift) = cell.place(address);
         let extracted = |word: Bound| {
             if cell.is_half {
@@ -249,12 +263,8 @@ impl<'a> Reach<'a> {
                 } else {
                     operands[1]
                 };
-                let value = changed(
-                    held,
-                    entry.and_then(|written| written.update),
-                    (update, value),
-                    [has_rival, is_sure],
-                );
+                let earlier_update = entry.and_then(|written| written.update);
+                let value = Change { update, value, earlier_update, has_rival, is_sure }.applied_to(held);
                 *entry =
                     Some(Written { value, invocation: touch.invocation, is_float: cell.is_float, update });
             }
@@ -266,11 +276,14 @@ impl<'a> Reach<'a> {
 
     fn load_texel(
         &mut self,
-        (slot, element): (Slot, u32),
+        slot: Slot,
+        element: u32,
         operands: &[Bound],
         touch: Touch,
     ) -> Option<[Bound; 4]> {
-        let (z, level, sample) = (operands[2].word()?, operands[3].word()?, operands[4].word()?);
+        let z = operands[2].word()?;
+        let level = operands[3].word()?;
+        let sample = operands[4].word()?;
         let mut all: Option<[Bound; 4]> = None;
         for end in [Some(self.bound), self.upper].into_iter().flatten() {
             let view = Memories::new(end).texture(slot, element).filter(|view| !self.misreads(view))?;
@@ -305,21 +318,33 @@ impl<'a> Reach<'a> {
     }
 }
 
-/// What a place may hold after a store, or after an atomic if there is an update.
-fn changed(
-    held: Bound,
-    earlier: Option<Update>,
-    (update, value): (Option<Update>, Bound),
-    [has_rival, is_sure]: [bool; 2],
-) -> Bound {
-    let new = match update {
-        _ if has_rival && earlier != update => return Bound::ANY,
-        None | Some(Update::Exchange) if has_rival => held.join(value),
-        None | Some(Update::Exchange) => value,
-        Some(Update::CompareExchange) => held.join(value),
-        Some(Update::Combine(op)) => {
-            Bound::operate(Operation { op, arity: 2, is_square: false }, [&held, &value, &held], &mut 0)
-        }
-    };
-    if is_sure { new } else { held.join(new) }
+/// A store or an atomic, to one word or one channel.
+struct Change {
+    /// `None` for a store.
+    update: Option<Update>,
+    value: Bound,
+    /// The last change to the place, in the same terms as `update`.
+    earlier_update: Option<Update>,
+    /// Whether it is in no order with that one.
+    has_rival: bool,
+    /// Whether the invocation surely makes it.
+    is_sure: bool,
+}
+
+impl Change {
+    /// What the place may hold afterwards.
+    fn applied_to(&self, held: Bound) -> Bound {
+        let new = match self.update {
+            _ if self.has_rival && self.earlier_update != self.update => return Bound::ANY,
+            None | Some(Update::Exchange) if self.has_rival => held.join(self.value),
+            None | Some(Update::Exchange) => self.value,
+            Some(Update::CompareExchange) => held.join(self.value),
+            Some(Update::Combine(op)) => Bound::operate(
+                Operation { op, arity: 2, is_square: false },
+                [&held, &self.value, &held],
+                &mut 0,
+            ),
+        };
+        if self.is_sure { new } else { held.join(new) }
+    }
 }

@@ -214,7 +214,8 @@ fn each_word(op: Op, operands: &[Bound]) -> Option<Bound> {
     if let (Some(a), Some(b), Some(c)) = (a.word(), b.word(), c.word()) {
         return Some(result([a, b, c]));
     }
-    let (second, third) = (b.few()?, c.few()?);
+    let second = b.few()?;
+    let third = c.few()?;
     let triples = a
         .few()?
         .flat_map(|a| second.clone().map(move |b| [a, b]))

@@ -50,12 +50,14 @@ fn along(span: Range, is_linear: bool, mut texel: impl FnMut(i32) -> Option<Texe
         return (first + 1..=last).try_fold(texel(first)?, |all, index| Some(hull(all, texel(index)?)));
     }
     let first = span.low.floor() as i32;
-    let (mut lower, mut all) = (texel(first)?, None);
+    let mut lower = texel(first)?;
+    let mut all = None;
     for index in first..span.high.ceil() as i32 {
         let upper = texel(index + 1)?;
         let [from, to] =
             [span.low, span.high].map(|end| mixed(lower, upper, (end - index as f32).clamp(0.0, 1.0)));
-        (lower, all) = (upper, Some(hull(all.unwrap_or(from), hull(from, to))));
+        lower = upper;
+        all = Some(hull(all.unwrap_or(from), hull(from, to)));
     }
     all.or(Some(lower))
 }
@@ -160,8 +162,11 @@ impl Lookup<'_> {
             };
             let [across, down, outward] = in_frame(given);
             if outward.high >= across.size().low.max(down.size().low) {
-                (outward.low > 0.0).then_some(())?;
-                let (half, place) = (Range::exact(0.5), [across / outward, down / outward]);
+                if outward.low <= 0.0 {
+                    return None;
+                }
+                let half = Range::exact(0.5);
+                let place = [across / outward, down / outward];
                 // WebGPU has no formula for a cube's footprint. Some devices project the change onto the face, some leave
                 // out its outward part, and some add that.
                 let change = |by: [Range; 3]| {
@@ -204,7 +209,8 @@ impl Reading<'_> {
         if let Some(channel) = sampling.gather {
             return self.gather(view.grid(0)?, channel.into());
         }
-        let (is_anisotropic, last) = (sampler.anisotropy > 1, view.levels.len() as f32 - 1.0);
+        let is_anisotropic = sampler.anisotropy > 1;
+        let last = view.levels.len() as f32 - 1.0;
         let needs_level = last > 0.0 || sampler.magnifies_linearly != sampler.minifies_linearly;
         let lod = if needs_level { self.lod(is_anisotropic) } else { Range::exact(0.0) };
         let switch = last_magnified_level(sampler.magnifies_linearly, sampler.minifies_linearly);
@@ -284,7 +290,8 @@ impl Reading<'_> {
             .map(|axis| sides[0][axis].magnitude() + sides[1][axis].magnitude())
             .fold(0.0, f32::max);
         let spans = [0, 1, 2].map(|axis| {
-            let (size, at) = (grid.size[axis] as f32, self.coordinates[axis]);
+            let size = grid.size[axis] as f32;
+            let at = self.coordinates[axis];
             let footprint = extent * size + 1.5 * f32::from(is_anisotropic);
             let error = format.profile.position_error(format.weight_steps(), is_linear, size, at.magnitude());
             let shift = self.offset[axis] as f32 - 0.5;
@@ -330,13 +337,14 @@ impl Reading<'_> {
     }
 
     fn texel(&self, grid: &TexelGrid, [x, y, z]: [i32; 3], crosses_faces: bool) -> [Bound; 4] {
-        let (Lookup { sampler, format, .. }, side) = (*self.lookup, grid.size[0] as i32);
+        let Lookup { sampler, format, .. } = *self.lookup;
+        let side = grid.size[0] as i32;
         let wrapped =
             |axis: usize, index: i32| wrap(sampler.address_modes[axis], index, grid.size[axis] as i32);
         let position = match self.face {
             Some(face) => {
-                let ([near_x, near_y], [x, y]) =
-                    ([x, y].map(|index| index.clamp(0, side - 1)), [x, y].map(|index| index.clamp(-1, side)));
+                let [near_x, near_y] = [x, y].map(|index| index.clamp(0, side - 1));
+                let [x, y] = [x, y].map(|index| index.clamp(-1, side));
                 let (face, [x, y]) = match (x == near_x || !crosses_faces, y == near_y || !crosses_faces) {
                     (true, true) => (face, [near_x, near_y]),
                     // Past a corner there is no texel, and a device may take any mean of the three that meet there.

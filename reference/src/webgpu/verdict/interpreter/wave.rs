@@ -9,7 +9,7 @@ use smallvec::SmallVec;
 
 use super::bound::Bound;
 use super::certainty::Certainty;
-use super::memory::Reach;
+use super::memory::{Accessor, Reach};
 use super::operations::{Domain, Operation};
 use crate::precision::{Profile, Quirk};
 use crate::webgpu::shader::code::{Access, Collective, Control, Instruction, Kind, Label};
@@ -58,10 +58,13 @@ pub(crate) struct BoundedWave<D> {
 
 impl Uniforms {
     pub fn new(reach: &mut Reach<'_>) -> Self {
-        let (shader, mut wave) = (&*reach.bound.shader, BoundedWave::<Bound>::new());
+        let shader = &*reach.bound.shader;
+        let mut wave = BoundedWave::<Bound>::new();
         wave.registers.resize(shader.prologue_registers, [Bound::ANY; LANES]);
         wave.start(1, 0, 0);
-        shader.prologue.iter().for_each(|instruction| wave.execute(instruction, reach));
+        for instruction in &shader.prologue {
+            wave.execute(instruction, reach);
+        }
         Self(shader.uniforms.iter().map(|&(early, late)| (late, wave.get(early, 0))).collect())
     }
 }
@@ -88,7 +91,7 @@ impl<D: Domain> BoundedWave<D> {
         }
     }
 
-    /// Makes it ready for any number of runs of this shader.
+    /// Makes the wave ready for any number of runs of this shader.
     pub fn bind(&mut self, reach: &Reach<'_>, uniforms: &Uniforms) {
         self.symbols = 0;
         self.registers.resize(reach.bound.shader.registers, [D::of(Bound::ANY, &mut 0); LANES]);
@@ -97,7 +100,7 @@ impl<D: Domain> BoundedWave<D> {
         }
     }
 
-    /// Its lanes are the invocations from this one on. Then each input must be set.
+    /// Begins a run, whose lanes are the invocations from `first_invocation` on. Each input must then be set.
     pub fn start(&mut self, lanes: LaneMask, helpers: LaneMask, first_invocation: u32) {
         self.waiting.clear();
         *self = Self {
@@ -213,10 +216,11 @@ impl<D: Domain> BoundedWave<D> {
         for lane in lanes_in(lanes & self.split) {
             let own = self.registers.iter().map(|register| register[lane]);
             match waiting.copies.iter_mut().find(|(other, _)| *other == lane) {
-                Some((_, copy)) => copy
-                    .iter_mut()
-                    .zip(own)
-                    .for_each(|(held, own)| *held = held.join(&own, &mut self.symbols)),
+                Some((_, copy)) => {
+                    for (held, own) in copy.iter_mut().zip(own) {
+                        *held = held.join(&own, &mut self.symbols);
+                    }
+                }
                 None => waiting.copies.push((lane, own.collect())),
             }
         }
@@ -251,31 +255,43 @@ impl<D: Domain> BoundedWave<D> {
                 let places = (&mut self.registers[..], [a, b, c, results[0].index()]);
                 D::operate_on_lanes(operation, places, self.active, &mut self.symbols);
             }
-            Kind::Constant(word) => lanes.for_each(|lane| self.set(results[0], lane, Bound::exact(word))),
-            Kind::Copy | Kind::Assign => lanes.for_each(|lane| {
-                self.registers[results[0].index()][lane] = self.registers[operands[0].index()][lane]
-            }),
-            Kind::Pick => lanes.for_each(|lane| {
-                let picked = self
-                    .choices(operands[0], lane, operands.len() - 1)
-                    .map(|choices| choices.map(|index| self.registers[operands[1 + index].index()][lane]));
-                let joined = picked.and_then(|picked| {
-                    Vec::from_iter(picked).into_iter().reduce(|a, b| a.join(&b, &mut self.symbols))
-                });
-                self.registers[results[0].index()][lane] = joined.unwrap_or(D::of(Bound::ANY, &mut 0));
-            }),
-            Kind::AssignAt => lanes.for_each(|lane| {
-                let (choices, value) = (
-                    self.choices(operands[0], lane, results.len()).unwrap_or(0..results.len()),
-                    self.registers[operands[1].index()][lane],
-                );
-                let is_sure = self.get(operands[0], lane).word().is_some();
-                for variable in &results[choices] {
-                    let held = &mut self.registers[variable.index()][lane];
-                    *held = if is_sure { value } else { held.join(&value, &mut self.symbols) };
+            Kind::Constant(word) => {
+                for lane in lanes {
+                    self.set(results[0], lane, Bound::exact(word));
                 }
-            }),
-            Kind::Access(access) => lanes.for_each(|lane| self.access(access, instruction, lane, reach)),
+            }
+            Kind::Copy | Kind::Assign => {
+                for lane in lanes {
+                    self.registers[results[0].index()][lane] = self.registers[operands[0].index()][lane];
+                }
+            }
+            Kind::Pick => {
+                for lane in lanes {
+                    let picked = self.choices(operands[0], lane, operands.len() - 1).map(|choices| {
+                        choices.map(|index| self.registers[operands[1 + index].index()][lane])
+                    });
+                    let joined = picked.and_then(|picked| {
+                        Vec::from_iter(picked).into_iter().reduce(|a, b| a.join(&b, &mut self.symbols))
+                    });
+                    self.registers[results[0].index()][lane] = joined.unwrap_or(D::of(Bound::ANY, &mut 0));
+                }
+            }
+            Kind::AssignAt => {
+                for lane in lanes {
+                    let choices = self.choices(operands[0], lane, results.len()).unwrap_or(0..results.len());
+                    let value = self.registers[operands[1].index()][lane];
+                    let is_sure = self.get(operands[0], lane).word().is_some();
+                    for variable in &results[choices] {
+                        let held = &mut self.registers[variable.index()][lane];
+                        *held = if is_sure { value } else { held.join(&value, &mut self.symbols) };
+                    }
+                }
+            }
+            Kind::Access(access) => {
+                for lane in lanes {
+                    self.access(access, instruction, lane, reach);
+                }
+            }
             Kind::Collective(Collective::Derivative { is_vertical, control, is_probed }) => {
                 let whole = self.active & !whole_quads(!self.active | self.split | self.stranded);
                 for lane in lanes {
@@ -291,7 +307,9 @@ impl<D: Domain> BoundedWave<D> {
             }
             // Which invocations share a subgroup is the device's choice.
             Kind::Collective(_) | Kind::Control(_) => {
-                lanes.for_each(|lane| self.set(results[0], lane, Bound::ANY))
+                for lane in lanes {
+                    self.set(results[0], lane, Bound::ANY);
+                }
             }
         }
     }
@@ -314,24 +332,20 @@ impl<D: Domain> BoundedWave<D> {
             let given: SmallVec<[_; Access::MAX_OPERANDS]> =
                 operands.iter().map(|&one| self.get(one, lane)).collect();
             let touch = self.clock.touch(access, self.first_invocation.wrapping_add(lane as u32), None);
-            reach.access(
-                access,
-                &given,
-                (touch, (self.split | self.doubtful) >> lane & 1 == 0),
-                &mut found[..results.len()],
-            );
+            let is_sure = (self.split | self.doubtful) >> lane & 1 == 0;
+            reach.access(access, &given, Accessor { touch, is_sure }, &mut found[..results.len()]);
         }
-        results.iter().zip(found).for_each(|(&result, bound)| self.set(result, lane, bound));
+        for (&result, bound) in results.iter().zip(found) {
+            self.set(result, lane, bound);
+        }
     }
 
     /// WGSL gives no bound. It is taken to be the difference in the lane's own row or column, or else in either.
     fn derivative(&mut self, register: Register, lane: usize, is_vertical: bool, is_row_known: bool) -> D {
         let (along, aside) = if is_vertical { (2, 1) } else { (1, 2) };
         let [own, other] = [lane, lane ^ aside].map(|lane| {
-            let (values, operation) = (
-                &self.registers[register.index()],
-                Operation { op: Op::Subtract, arity: 2, is_square: false },
-            );
+            let values = &self.registers[register.index()];
+            let operation = Operation { op: Op::Subtract, arity: 2, is_square: false };
             D::operate(
                 operation,
                 [&values[lane | along], &values[lane & !along], &values[lane]],

@@ -1,11 +1,14 @@
-//! What is wrong with a program's work.
+//! What is wrong with a program's work. Each kind is in `kinds.rs`.
+
+pub(super) mod kinds;
 
 use std::fmt;
 use std::ops::Range;
 
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 use viewproof_base::counted;
 
+pub use self::kinds::FindingKind;
 use super::error::{ExecutionError, ExecutionErrorKind};
 
 /// One thing that is wrong with a program's work, however often it happened.
@@ -39,43 +42,6 @@ pub(crate) struct Excerpt {
     pub marked: Range<usize>,
 }
 
-/// The sorts of [`Finding`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-#[non_exhaustive]
-pub enum FindingKind {
-    /// An operation outside its domain, such as `pow` of a negative base.
-    Domain,
-    /// An infinity is stored, or a value that is too large for its float target.
-    Overflow,
-    /// An index, a texel or a vertex lies past the end.
-    OutOfBounds,
-    /// A derivative or an implicit mip level is taken where a quad has diverged.
-    Derivative,
-    /// Two invocations touch one place, one writing and one not atomic, with nothing that orders them.
-    Race,
-    /// A depth test compares one surface's depths from two pipelines, whose positions are not both `@invariant`.
-    Invariance,
-    /// What `StoreOp::Discard` threw away is read.
-    Discarded,
-    /// Two conforming devices give visibly different results over an area.
-    Unstable,
-    /// The reference cannot run it.
-    Unsupported,
-    /// It passed a limit of steps, invocations, nesting or memory.
-    Budget,
-    /// wgpu refused a call and no error scope took the error, or the device had been destroyed.
-    Refused,
-    /// Memory is read before it is written, after `LoadOp::DontCare` or in a workgroup that is not zeroed.
-    Uninitialized,
-}
-
-impl fmt::Display for FindingKind {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.serialize(f)
-    }
-}
-
 impl Finding {
     pub(crate) fn new(kind: FindingKind, message: String) -> Self {
         Self {
@@ -99,14 +65,16 @@ impl Finding {
 
     #[cfg(feature = "scenes")]
     pub(crate) fn placed(mut self, pass: &str, file: &str) -> Self {
-        self.excerpt.iter_mut().for_each(|excerpt| excerpt.file = file.into());
+        if let Some(excerpt) = &mut self.excerpt {
+            excerpt.file = file.into();
+        }
         Self { pass: pass.into(), ..self }
     }
 
     /// Whether some work was left undone.
     #[doc(hidden)]
     pub fn is_work_not_run(&self) -> bool {
-        matches!(self.kind, FindingKind::Unsupported | FindingKind::Budget | FindingKind::Refused)
+        self.kind.is_work_not_run()
     }
 
     /// Lists it, or counts it with an earlier one that it repeats.

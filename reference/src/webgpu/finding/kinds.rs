@@ -1,14 +1,65 @@
-//! What each finding says: a headline, a colon, the values, and what to do.
+//! Every kind of finding: its name, the hazards that count as it, and what it says.
+//!
+//! A finding says a headline, a colon, the values, and what to do. A new kind is a variant and its words here, and the
+//! code that detects it calls those.
 
-use crate::webgpu::finding::{Excerpt, Finding, FindingKind};
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Excerpt, Finding};
 use crate::webgpu::resource::Undefined;
 use crate::webgpu::shader::{Hazard, Op, Taint, Touch};
+
+/// The sorts of [`Finding`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum FindingKind {
+    /// An operation outside its domain, such as `pow` of a negative base.
+    Domain,
+    /// An infinity is stored, or a value that is too large for its float target.
+    Overflow,
+    /// An index, a texel or a vertex lies past the end.
+    OutOfBounds,
+    /// A derivative or an implicit mip level is taken where a quad has diverged.
+    Derivative,
+    /// Two invocations touch one place, one writing and one not atomic, with nothing that orders them.
+    Race,
+    /// A depth test compares one surface's depths from two pipelines, whose positions are not both `@invariant`.
+    Invariance,
+    /// What `StoreOp::Discard` threw away is read.
+    Discarded,
+    /// Two conforming devices give visibly different results over an area.
+    Unstable,
+    /// The reference cannot run it.
+    Unsupported,
+    /// It passed a limit of steps, invocations, nesting or memory.
+    Budget,
+    /// wgpu refused a call and no error scope took the error, or the device had been destroyed.
+    Refused,
+    /// Memory is read before it is written, after `LoadOp::DontCare` or in a workgroup that is not zeroed.
+    Uninitialized,
+}
+
+impl fmt::Display for FindingKind {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
+}
+
+impl FindingKind {
+    /// Whether such a finding means that some work was left undone.
+    pub(super) fn is_work_not_run(self) -> bool {
+        matches!(self, Self::Unsupported | Self::Budget | Self::Refused)
+    }
+}
 
 fn finding(kind: FindingKind, headline: &str, values: &str, help: &'static str) -> Finding {
     Finding { help: Some(help), ..Finding::new(kind, format!("{headline}: {values}")) }
 }
 
-pub(super) fn kind_of(hazard: Hazard) -> FindingKind {
+pub(in crate::webgpu) fn kind_of(hazard: Hazard) -> FindingKind {
     match hazard {
         Hazard::Domain(_) => FindingKind::Domain,
         Hazard::Infinity(_) | Hazard::TooLarge => FindingKind::Overflow,
@@ -21,7 +72,7 @@ pub(super) fn kind_of(hazard: Hazard) -> FindingKind {
     }
 }
 
-pub(super) fn of_taint(taint: &Taint, excerpt: Option<Excerpt>) -> Finding {
+pub(in crate::webgpu) fn of_taint(taint: &Taint, excerpt: Option<Excerpt>) -> Finding {
     const CHECK: &str = "compare it with the size first, since devices read and write different places";
     let ([first, second, third], [a, b, _]) = (taint.values, taint.values.map(f32::from_bits));
     let [x, y, z] = [first, second, third].map(u32::cast_signed);
@@ -127,7 +178,7 @@ fn of_domain(op: Op, [a, b, c]: [f32; 3]) -> (String, String, &'static str) {
     }
 }
 
-pub(super) fn of_race(touches: [Touch; 2], name: &dyn Fn(u32) -> String) -> Finding {
+pub(in crate::webgpu) fn of_race(touches: [Touch; 2], name: &dyn Fn(u32) -> String) -> Finding {
     let [earlier, later] = touches.map(|touch| {
         let line = if touch.line == 0 { String::new() } else { format!(" at line {}", touch.line) };
         format!("{} {} it{line}", name(touch.invocation), if touch.writes { "wrote" } else { "read" })
@@ -142,7 +193,7 @@ pub(super) fn of_race(touches: [Touch; 2], name: &dyn Fn(u32) -> String) -> Find
     )
 }
 
-pub(super) fn undefined(cause: Undefined, reader: &str) -> Finding {
+pub(in crate::webgpu) fn undefined(cause: Undefined, reader: &str) -> Finding {
     let (headline, help) = match cause {
         Undefined::Discarded => (
             "what StoreOp::Discard threw away is read",
@@ -156,12 +207,13 @@ pub(super) fn undefined(cause: Undefined, reader: &str) -> Finding {
     finding(kind_of(Hazard::UndefinedTexel(cause)), headline, reader, help)
 }
 
-/// Of the pipeline that wrote the depth, and of the one that tests it.
-pub(super) fn invariance(is_invariant: [bool; 2]) -> Finding {
-    let values = match is_invariant {
-        [false, false] => "neither has an @invariant position",
-        [false, true] => "the one that wrote the depth has no @invariant position",
-        [true, _] => "the one that tests it has no @invariant position",
+/// At most one of the two pipelines has an invariant position.
+pub(in crate::webgpu) fn invariance(writer_is_invariant: bool, tester_is_invariant: bool) -> Finding {
+    debug_assert!(!(writer_is_invariant && tester_is_invariant));
+    let values = match (writer_is_invariant, tester_is_invariant) {
+        (false, false) => "neither has an @invariant position",
+        (false, true) => "the one that wrote the depth has no @invariant position",
+        (true, _) => "the one that tests it has no @invariant position",
     };
     let help = "put @invariant beside @builtin(position) in both vertex shaders";
     finding(
@@ -172,7 +224,7 @@ pub(super) fn invariance(is_invariant: [bool; 2]) -> Finding {
     )
 }
 
-pub(super) fn unstable(image: &str, [own, other]: [String; 2]) -> Finding {
+pub(in crate::webgpu) fn unstable(image: &str, [own, other]: [String; 2]) -> Finding {
     let help = "look for a hash made of a sine, a cast or floor of a value that should be whole, or surfaces at one depth";
     let headline = format!("two conforming devices differ visibly over an area of {image}");
     finding(FindingKind::Unstable, &headline, &format!("one gave {own}, and the other {other}"), help)
