@@ -43,7 +43,7 @@ pub(crate) struct CoverageBounds {
     /// The least and greatest x, y, depth and 1/w of its corners.
     extent: [[f32; 4]; 2],
     inv_w: Plane,
-    pub depth: Plane,
+    pub(super) depth: Plane,
     /// The error in depth that is the same all over it.
     depth_error: f32,
     pub error: TriangleError<f32>,
@@ -78,7 +78,7 @@ impl CoverageBounds {
     }
 
     #[inline(always)]
-    pub fn inv_w_at<L: Lanes>(&self, pixel: [L; 2]) -> L {
+    fn inv_w_at<L: Lanes>(&self, pixel: [L; 2]) -> L {
         // A sliver's plane says nothing, so it gets its nearest corner's.
         self.inv_w.at(pixel).clamp(self.extent[usize::from(self.error.sliver)][3], self.extent[1][3])
     }
@@ -164,10 +164,23 @@ impl CoverageBounds {
         (maybe != 0).then_some(Coverage { maybe, inside, solid, depth })
     }
 
+    /// The depth that a fragment shader may be given. It is taken up to `from_center` from the pixel's centre, and a tilt
+    /// of the plane adds to that if the pixel lies up to `outside` the triangle.
+    pub fn shader_depth(&self, center: [f32; 2], from_center: f32, outside: f32) -> Interval<f32> {
+        let steepness = self.depth.slope[0].abs() + self.depth.slope[1].abs();
+        let away = from_center + 3.0 * outside * self.error.slope_error;
+        self.depth_at(center, self.inv_w_at(center)).widened(steepness * away)
+    }
+
+    /// The error of the corners' w, as a share.
+    pub fn w_share(&self) -> f32 {
+        self.error.w_error * self.extent[1][3].max(0.0)
+    }
+
     /// The device's depth is the plane's at some point within reach of the pixel, from corners whose z and w were rounded,
     /// through a plane that was rounded in its set-up and in its evaluation. The four terms are those four.
     #[inline(always)]
-    pub fn depth_at<L: Lanes>(&self, pixel: [L; 2], inv_w: L) -> Interval<L> {
+    pub(super) fn depth_at<L: Lanes>(&self, pixel: [L; 2], inv_w: L) -> Interval<L> {
         let error = &self.error;
         let [least, most] = self.extent;
         let depth = self.depth.at(pixel);

@@ -199,3 +199,15 @@ impl<L: Lanes> Filter<'_, L> {
         L::select(zero.below(self.steps(zero)), error, zero)
     }
 }
+
+/// How far from the coordinates an anisotropic filter may read, in texels, for a footprint of this extent.
+///
+/// WebGPU does not define that filter. We assume that it is some mean of the texels about the footprint.
+pub(crate) fn anisotropic_reach(extent: f32) -> f32 {
+    extent + 1.5
+}
+
+/// What any filter may make of normalized texels of which nothing is known. White may be decoded a little over 1.
+pub(crate) fn any_normalized_result() -> Range {
+    Range::new(0.0, 1.01)
+}

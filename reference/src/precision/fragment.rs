@@ -136,8 +136,27 @@ impl InterpolationError<f32> {
         Interval::around(inv_w, inv_w * (self.perspective * self.reach + self.noise + self.extrapolation))
     }
 
+    /// A varying that is corrected for perspective. Each corner's value is known to within `corner_error`.
+    pub fn perspective_varying(&self, varying: &Varying<f32>, corner_error: f32) -> Interval<f32> {
+        self.range(varying, true).widened(corner_error * self.magnification())
+    }
+
+    /// A varying that is linear on the screen. The reference has multiplied it by its own w, and a device divides it by
+    /// one that may differ by `w_share`.
+    pub fn linear_varying(&self, varying: &Varying<f32>, corner_error: f32, w_share: f32) -> Interval<f32> {
+        let magnitude = varying.first.abs() + varying.steps[0].abs() + varying.steps[1].abs();
+        let times_w = self.range(varying, true).widened(2.0 * w_share * magnitude * self.magnification());
+        (times_w * self.inv_w()).widened(3.0 * (corner_error * self.magnification()))
+    }
+
+    /// The factor by which a varying is off, if a driver corrects it with the w of any other point within reach.
+    pub fn misplaced_w(&self) -> Interval<f32> {
+        let inv_w = self.inv_w().max(Interval::exact(f32::MIN_POSITIVE));
+        Interval::new(inv_w.low / inv_w.high, inv_w.high / inv_w.low)
+    }
+
     /// How much an error at the corners may be magnified here. It is 1 within the triangle.
-    pub fn magnification(&self) -> f32 {
+    fn magnification(&self) -> f32 {
         let [second, third] = self.weights.shares;
         (1.0 - second - third).abs() + second.abs() + third.abs() + self.extrapolation
     }

@@ -122,6 +122,25 @@ impl Profile {
     }
 }
 
+/// The sides that a device may find for a pixel's footprint on one face of a cube, in units of the face.
+///
+/// `direction` and each of its two `changes` are across the face, down it and out of it. Returns `None` for a long step:
+/// a device may take differences after it projects, and those then have no likeness to these.
+pub(crate) fn cube_footprint(direction: [Range; 3], changes: [[Range; 3]; 2]) -> Option<[[Range; 3]; 2]> {
+    let outward = direction[2];
+    if !changes.as_flattened().iter().all(|step| step.magnitude() < outward.low / 4.0) {
+        return None;
+    }
+    // WebGPU has no formula. Some devices project the change onto the face, some leave out its outward part, and some
+    // add that.
+    let size = |change: [Range; 3], axis: usize| {
+        let projected = change[axis] - direction[axis] / outward * change[2];
+        let added = change[axis].size() + change[2].size();
+        Range::exact(0.5) * projected.size().hull(change[axis].size()).hull(added.size()) / outward
+    };
+    Some(changes.map(|change| [size(change, 0), size(change, 1), Range::exact(0.0)]))
+}
+
 /// A level of detail, as it may be rounded to this step. A whole level stays as it is.
 pub(crate) fn rounded_level(lod: Range, step: f32) -> Range {
     let error_at = |end: f32| if end == end.floor() { 0.0 } else { step };

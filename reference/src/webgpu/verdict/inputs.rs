@@ -6,7 +6,7 @@ use super::interpreter::{Bound, Range};
 use super::render::Case;
 use super::shading::Quad;
 use super::surfaces::Surface;
-use crate::number::{Interval, each};
+use crate::number::each;
 use crate::precision::Quirk;
 use crate::precision::fragment::InterpolationError;
 use crate::raster::{Alone, Triangles};
@@ -52,11 +52,13 @@ impl<'a> Inputs<'a> {
         }
     }
 
+    /// Gives `set` the range of each of the shader's inputs.
     pub fn for_each(&self, ports: &[Port], mut set: impl FnMut(&Port, Bound)) {
         let has = |sampling| ports.iter().any(|port| port.sampling == sampling);
         let shares_w = self.is_multisampled()
             && self.case.profile.has(Quirk::SharesOneW)
             && (has(Sampling::Sample) || has(Sampling::Centroid));
+        // A vertex's row starts with its position.
         let mut column = 4;
         for port in ports {
             if let Signal::Location(_) = port.signal {
@@ -78,14 +80,9 @@ impl<'a> Inputs<'a> {
         each!(axis in 2 => self.center[axis] + offset[axis])
     }
 
+    /// The error for a point that may lie anywhere in the pixel.
     fn anywhere(&self) -> InterpolationError<f32> {
         self.surface.setup.error_beyond(self.center, self.outside).anywhere_within(0.5)
-    }
-
-    /// The error of the corners' w, as a share.
-    fn w_share(&self) -> f32 {
-        let corners = self.surface.candidate.triangle.corners;
-        self.surface.coverage.error.w_error * corners.iter().map(|corner| corner[3]).fold(0.0, f32::max)
     }
 
     fn varying(&self, port: &Port, column: usize, shares_w: bool) -> Bound {
@@ -96,7 +93,7 @@ impl<'a> Inputs<'a> {
         }
         let elsewhere = match port.sampling {
             _ if !self.is_multisampled() => None,
-            // Where it shares one w, that is the cause, and has a bound.
+            // On a driver that shares one w, that is the cause of this quirk too, and has a bound.
             _ if !shares_w
                 && self.quad.sample.is_some()
                 && self.case.profile.has(Quirk::MisplacesSampleVaryings) =>
@@ -110,30 +107,17 @@ impl<'a> Inputs<'a> {
             _ => self.quad.sample.map(|_| self.anywhere()),
         };
         let error = elsewhere.as_ref().unwrap_or(&self.at_center);
-        let is_linear = port.interpolation == Interpolation::Linear;
         let varying = Alone(&surface.candidate.triangle, 0.0).varyings(column / 4 * 4, true)[column % 4];
         if error.nears_horizon() || error.is_sliver() && varying.steps != [0.0; 2] {
             return Bound::ANY;
         }
         let radii = rows.iter().map(|row| row[column].finite().map_or(f32::INFINITY, Range::radius));
-        let of_corners = radii.fold(0.0, f32::max) * error.magnification();
-        let range = error.range(&varying, true);
-        if is_linear {
-            // It was multiplied by our w, and is divided by the device's.
-            let of_w = 2.0
-                * self.w_share()
-                * (varying.first.abs() + varying.steps[0].abs() + varying.steps[1].abs());
-            return (range.widened(of_w * error.magnification()) * error.inv_w())
-                .widened(3.0 * of_corners)
-                .into();
+        let corner_error = radii.fold(0.0, f32::max);
+        if port.interpolation == Interpolation::Linear {
+            return error.linear_varying(&varying, corner_error, surface.coverage.w_share()).into();
         }
-        if shares_w {
-            let inv_w = self.anywhere().inv_w().max(Interval::exact(f32::MIN_POSITIVE));
-            return (range.widened(of_corners)
-                * Interval::new(inv_w.low / inv_w.high, inv_w.high / inv_w.low))
-            .into();
-        }
-        range.widened(of_corners).into()
+        let range = error.perspective_varying(&varying, corner_error);
+        if shares_w { (range * self.anywhere().misplaced_w()).into() } else { range.into() }
     }
 
     fn builtin(&self, port: &Port) -> Bound {
@@ -147,7 +131,7 @@ impl<'a> Inputs<'a> {
             (Signal::Position, 2) => self.depth(),
             (Signal::Position, _) => {
                 let inv_w = if samples > 1 { self.anywhere().inv_w() } else { self.at_center.inv_w() };
-                inv_w.widened(inv_w.high * self.w_share()).into()
+                inv_w.widened(inv_w.high * surface.coverage.w_share()).into()
             }
             (Signal::BuiltIn(BuiltIn::FrontFacing), _) => surface.is_front().into(),
             (Signal::BuiltIn(BuiltIn::PrimitiveIndex), _) => {
@@ -162,15 +146,11 @@ impl<'a> Inputs<'a> {
         }
     }
 
-    /// With its bias and clamp or without, and with several samples at any of them.
+    /// The z of `@builtin(position)`: with its bias and clamp or without, and with several samples at any of them.
     fn depth(&self) -> Bound {
-        let center = self.center;
-        let coverage = &self.surface.coverage;
         let [near, far] = self.surface.draw.depth_range;
-        let steepness = coverage.depth.slope[0].abs() + coverage.depth.slope[1].abs();
-        let away = f32::from(self.case.framebuffer.samples > 1) * 0.5
-            + 3.0 * HELPER_DISTANCE * coverage.error.slope_error;
-        let depth = coverage.depth_at(center, coverage.inv_w_at(center)).widened(steepness * away);
+        let from_center = if self.is_multisampled() { 0.5 } else { 0.0 };
+        let depth = self.surface.coverage.shader_depth(self.center, from_center, HELPER_DISTANCE);
         let unbiased = self.surface.viewport_depth(Range::new(depth.low, depth.high));
         let biased = self.surface.biased_depth(unbiased);
         unbiased.hull(biased).hull(biased.within(near, far)).into()

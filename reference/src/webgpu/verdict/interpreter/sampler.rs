@@ -13,9 +13,10 @@ use super::bound::{Bound, Range};
 use super::certainty::Certainty;
 use super::formats::Format;
 use super::operations::compared;
+use crate::number::zip;
 use crate::precision::Quirk;
-use crate::precision::filter::{Ends, Filter};
-use crate::precision::lod::{Footprint, last_magnified_level, rounded_level};
+use crate::precision::filter::{Ends, Filter, anisotropic_reach, any_normalized_result};
+use crate::precision::lod::{Footprint, cube_footprint, last_magnified_level, rounded_level};
 use crate::precision::texel::DEPTH_REFERENCE_ERROR;
 use crate::webgpu::resource::{Encoding, Sampler, TexelGrid, TextureView, cube, wrap};
 use crate::webgpu::shader::code::Sampling;
@@ -43,7 +44,7 @@ fn mixed(a: Texel, b: Texel, share: f32) -> Texel {
     [0, 1, 2, 3].map(|c| Range::new(mix(a[c].low, b[c].low), mix(a[c].high, b[c].high)))
 }
 
-/// Over a span in which `texel(i)` lies at i.
+/// What a filter along one axis may give over a span, in which `texel(i)` lies at i.
 fn along(span: Range, is_linear: bool, mut texel: impl FnMut(i32) -> Option<Texel>) -> Option<Texel> {
     if !is_linear {
         let [first, last] = [span.low, span.high].map(|end| (end + 0.5).floor() as i32);
@@ -124,12 +125,13 @@ impl Lookup<'_> {
             .all(|level| self.view.grid(level).is_some_and(|grid| !grid.is_unknown.load(Relaxed)));
         let whole = match self.format.codec.encoding {
             _ if self.sampling.compares => Bound::between(0.0, 1.0),
-            Encoding::Unorm | Encoding::Srgb => Bound::between(0.0, 1.01),
+            Encoding::Unorm | Encoding::Srgb => any_normalized_result().into(),
             _ => Bound::ANY,
         };
         is_known.then(|| self.over_faces()).flatten().unwrap_or([whole; 4])
     }
 
+    /// Reads a flat texture once, and a cube once for each face that the direction may point at.
     fn over_faces(&self) -> Option<[Bound; 4]> {
         let is_cube = matches!(self.view.dimension, Dimension::Cube | Dimension::CubeArray);
         let faces = if is_cube { 6 } else { 1 };
@@ -160,41 +162,27 @@ impl Lookup<'_> {
             let in_frame = |vector: [Range; 3]| {
                 frame.map(|(axis, sign)| if sign < 0 { -vector[axis] } else { vector[axis] })
             };
-            let [across, down, outward] = in_frame(given);
-            if outward.high >= across.size().low.max(down.size().low) {
-                if outward.low <= 0.0 {
-                    return None;
-                }
-                let half = Range::exact(0.5);
-                let place = [across / outward, down / outward];
-                // WebGPU has no formula for a cube's footprint. Some devices project the change onto the face, some leave
-                // out its outward part, and some add that.
-                let change = |by: [Range; 3]| {
-                    let size = |axis: usize| {
-                        let sizes =
-                            [by[axis] - place[axis] * by[2], by[axis], by[axis].size() + by[2].size()]
-                                .map(Range::size);
-                        half * sizes[0].hull(sizes[1]).hull(sizes[2]) / outward
-                    };
-                    [size(0), size(1), Range::exact(0.0)]
-                };
-                let coordinates = [0, 1, 1].map(|axis| (half * place[axis] + half).within(0.0, 1.0));
-                // A device may take differences after it projects, which over a long step have no likeness to these.
-                let is_short = |sides: &[[Range; 3]; 2]| {
-                    sides.as_flattened().iter().all(|step| step.magnitude() < outward.low / 4.0)
-                };
-                let derivatives =
-                    whole.derivatives.filter(is_short).map(|sides| sides.map(in_frame).map(change));
-                let here = Reading {
-                    face: Some(face),
-                    coordinates,
-                    derivatives,
-                    extremes: Cell::new(None),
-                    ..whole
-                }
-                .bounds()?;
-                all = Some(all.map_or(here, |all| [0, 1, 2, 3].map(|c| all[c].join(here[c]))));
+            let direction @ [across, down, outward] = in_frame(given);
+            let may_be_on_face = outward.high >= across.size().low.max(down.size().low);
+            if !may_be_on_face {
+                continue;
             }
+            if outward.low <= 0.0 {
+                return None;
+            }
+            let half = Range::exact(0.5);
+            let on_face = Reading {
+                face: Some(face),
+                coordinates: [across, down, down]
+                    .map(|axis| (half * (axis / outward) + half).within(0.0, 1.0)),
+                derivatives: whole
+                    .derivatives
+                    .and_then(|sides| cube_footprint(direction, sides.map(in_frame))),
+                extremes: Cell::new(None),
+                ..whole
+            };
+            let here = on_face.bounds()?;
+            all = Some(all.map_or(here, |all| zip(all, here, Bound::join)));
         }
         all
     }
@@ -249,7 +237,7 @@ impl Reading<'_> {
         }))
     }
 
-    /// After the bias and the sampler's clamp.
+    /// The level of detail, after the bias and the sampler's clamp.
     fn lod(&self, is_anisotropic: bool) -> Range {
         let Lookup { sampling, sampler, view, format, operands } = *self.lookup;
         let whole = Range::new(-1e3, 1e3);
@@ -275,7 +263,8 @@ impl Reading<'_> {
         rounded_level(lod.within(sampler.lod_clamp[0], sampler.lod_clamp[1]), format.weight_steps().level)
     }
 
-    /// In texels, with their centres on whole numbers.
+    /// Where one level may be read along each axis, in texels with their centres on whole numbers. Returns `None` if that
+    /// is too much to follow.
     fn spans(&self, grid: &TexelGrid, mode: FilterMode) -> Option<[Range; 3]> {
         let is_linear = mode == FilterMode::Linear;
         let is_anisotropic = mode == FilterMode::Anisotropic;
@@ -292,7 +281,7 @@ impl Reading<'_> {
         let spans = [0, 1, 2].map(|axis| {
             let size = grid.size[axis] as f32;
             let at = self.coordinates[axis];
-            let footprint = extent * size + 1.5 * f32::from(is_anisotropic);
+            let footprint = if is_anisotropic { anisotropic_reach(extent * size) } else { 0.0 };
             let error = format.profile.position_error(format.weight_steps(), is_linear, size, at.magnitude());
             let shift = self.offset[axis] as f32 - 0.5;
             if axis < self.axes {
@@ -384,7 +373,7 @@ impl Reading<'_> {
             .map_or(channels, |function| [self.passes(function, channels[0]); 4])
     }
 
-    /// The reference may be clamped and rounded as a stored depth would be, or not.
+    /// Compares one texel. The reference may be clamped and rounded as a stored depth would be, or not.
     fn passes(&self, function: CompareFunction, depth: Bound) -> Bound {
         let given = self.lookup.operands.depth_ref;
         let reference =
