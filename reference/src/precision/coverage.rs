@@ -7,14 +7,11 @@
 
 use fearless_simd::prelude::*;
 
-use super::cuts::{Band, Candidate, Cuts};
+use super::arithmetic::ROUNDING;
+use super::cuts::{Band, Candidate, Clipper, Cuts};
 use super::errors::{DrawError, SLIVER_EXTRAPOLATION, TriangleError};
-use super::profile::ROUNDING;
-use crate::number::{Interval, LaneSet, Lanes, NonNegative, Number, Wide, each};
-use crate::raster::{Alone, BLOCK, Bins, Edge, PixelBlock, Plane, Tile, Triangle, VertexSource, Volume};
-use crate::scene::output::PassLayer;
-use crate::scene::shading::DrawProgram;
-use crate::scene::verdict::case::{Bounded, Case};
+use crate::number::{Interval, LaneSet, Lanes, Number, Wide, each};
+use crate::raster::{Alone, BLOCK, Edge, PixelBlock, Plane, Tile, Triangle, VertexSource};
 
 /// The divide, and the plane's two products and two sums, on the device and again in the reference.
 const DEPTH_ROUNDINGS: f32 = 8.0;
@@ -38,14 +35,6 @@ pub(crate) struct Coverage<S: Simd> {
     pub depth: Interval<Wide<S>>,
 }
 
-impl<S: Simd> Coverage<S> {
-    #[inline(always)]
-    pub fn discard(&mut self, program: &impl DrawProgram, alpha: NonNegative<Wide<S>>) {
-        self.maybe &= program.survives(alpha.high).to_bitmask() as LaneSet;
-        self.solid &= program.survives(alpha.low).to_bitmask() as LaneSet;
-    }
-}
-
 /// One triangle, set up to be tested against blocks.
 #[derive(Clone, Copy)]
 pub(crate) struct CoverageBounds {
@@ -54,7 +43,7 @@ pub(crate) struct CoverageBounds {
     /// The least and greatest x, y, depth and 1/w of its corners.
     extent: [[f32; 4]; 2],
     inv_w: Plane,
-    pub depth: Plane,
+    pub(super) depth: Plane,
     /// The error in depth that is the same all over it.
     depth_error: f32,
     pub error: TriangleError<f32>,
@@ -66,18 +55,10 @@ pub(crate) struct CoverageBounds {
 
 impl CoverageBounds {
     #[inline(always)]
-    pub fn new<P: Bounded>(case: &Case<'_, P>, candidate: &Candidate<'_, P>) -> Self {
-        Self::of(
-            case.pass.program_of(&candidate.triangle),
-            &case.errors[candidate.triangle.draw as usize],
-            candidate,
-        )
-    }
-
-    #[inline(always)]
-    pub fn of<G: VertexSource>(geometry: &G, draw: &DrawError, candidate: &Candidate<'_, G>) -> Self {
+    pub fn new<G: VertexSource>(geometry: &G, draw: &DrawError, candidate: &Candidate<'_, G>) -> Self {
         let triangle = &candidate.triangle;
-        let ([a, b, c], edges) = (&triangle.corners, Edge::around(triangle.subpixels()));
+        let [a, b, c] = &triangle.corners;
+        let edges = Edge::around(triangle.subpixels());
         Self {
             edges: each!(i in 3 => {
                 let unit = 1.0 / edges[i].steepness().max(1) as f32;
@@ -97,7 +78,7 @@ impl CoverageBounds {
     }
 
     #[inline(always)]
-    pub fn inv_w_at<L: Lanes>(&self, pixel: [L; 2]) -> L {
+    fn inv_w_at<L: Lanes>(&self, pixel: [L; 2]) -> L {
         // A sliver's plane says nothing, so it gets its nearest corner's.
         self.inv_w.at(pixel).clamp(self.extent[usize::from(self.error.sliver)][3], self.extent[1][3])
     }
@@ -116,24 +97,14 @@ impl CoverageBounds {
         self.distances(pixel).map(|distance| distance <= moved)
     }
 
-    /// Visits each block in which the triangle may draw, with just the pixels that pass `filter`.
+    /// Visits each block in which the triangle may draw, with just the pixels that pass `filter`. `sample` is how far the
+    /// tested point lies from each pixel's centre.
     #[inline(always)]
     pub fn for_each_block<S: Simd>(
         &self,
         simd: S,
         tile: &Tile,
-        filter: BandFilter<'_>,
-        visit: impl FnMut(PixelBlock, Coverage<S>),
-    ) {
-        self.for_each_block_at(simd, (tile, [0.0; 2]), filter, visit);
-    }
-
-    /// The same, for the sample that lies this far from each pixel's centre.
-    #[inline(always)]
-    pub fn for_each_block_at<S: Simd>(
-        &self,
-        simd: S,
-        (tile, sample): (&Tile, [f32; 2]),
+        sample: [f32; 2],
         filter: BandFilter<'_>,
         mut visit: impl FnMut(PixelBlock, Coverage<S>),
     ) {
@@ -159,8 +130,11 @@ impl CoverageBounds {
 
     #[inline(always)]
     fn cover<S: Simd>(&self, pixel: [Wide<S>; 2], filter: BandFilter<'_>) -> Option<Coverage<S>> {
-        let (inv_w, [a, b, c], [least, most]) = (self.inv_w_at(pixel), self.distances(pixel), self.extent);
-        let (moved, inward) = (self.error.edge_move(inv_w), a.min(b).min(c));
+        let inv_w = self.inv_w_at(pixel);
+        let [a, b, c] = self.distances(pixel);
+        let [least, most] = self.extent;
+        let moved = self.error.edge_move(inv_w);
+        let inward = a.min(b).min(c);
         // The box cuts off what the moved edges' lines would add beyond a sharp corner.
         let in_box = each!(axis in 2 => pixel[axis].offset(-least[axis]).min(moved.constant(most[axis]) - pixel[axis]));
         let mut maybe = moved.scale(-1.0).at_most(inward.min(in_box[0]).min(in_box[1]));
@@ -173,8 +147,10 @@ impl CoverageBounds {
         if !maybe.any_true() {
             return None;
         }
-        let (depth, inside) = (self.depth_at(pixel, inv_w), moved.below(inward));
-        let (zero, one) = (moved.constant(0.0), moved.constant(1.0));
+        let depth = self.depth_at(pixel, inv_w);
+        let inside = moved.below(inward);
+        let zero = moved.constant(0.0);
+        let one = moved.constant(1.0);
         if self.clips_depth {
             maybe &= zero.at_most(depth.high) & depth.low.at_most(one);
         }
@@ -188,14 +164,29 @@ impl CoverageBounds {
         (maybe != 0).then_some(Coverage { maybe, inside, solid, depth })
     }
 
+    /// The depth that a fragment shader may be given. It is taken up to `from_center` from the pixel's centre, and a tilt
+    /// of the plane adds to that if the pixel lies up to `outside` the triangle.
+    pub fn shader_depth(&self, center: [f32; 2], from_center: f32, outside: f32) -> Interval<f32> {
+        let steepness = self.depth.slope[0].abs() + self.depth.slope[1].abs();
+        let away = from_center + 3.0 * outside * self.error.slope_error;
+        self.depth_at(center, self.inv_w_at(center)).widened(steepness * away)
+    }
+
+    /// The error of the corners' w, as a share.
+    pub fn w_share(&self) -> f32 {
+        self.error.w_error * self.extent[1][3].max(0.0)
+    }
+
     /// The device's depth is the plane's at some point within reach of the pixel, from corners whose z and w were rounded,
     /// through a plane that was rounded in its set-up and in its evaluation. The four terms are those four.
     #[inline(always)]
-    pub fn depth_at<L: Lanes>(&self, pixel: [L; 2], inv_w: L) -> Interval<L> {
-        let (error, [least, most]) = (&self.error, self.extent);
+    pub(super) fn depth_at<L: Lanes>(&self, pixel: [L; 2], inv_w: L) -> Interval<L> {
+        let error = &self.error;
+        let [least, most] = self.extent;
         let depth = self.depth.at(pixel);
         let steepness = self.depth.slope[0].abs() + self.depth.slope[1].abs();
-        let (at_infinity, per_inv_w) = (error.reach(0.0), error.reach(1.0) - error.reach(0.0));
+        let at_infinity = error.reach(0.0);
+        let per_inv_w = error.reach(1.0) - error.reach(0.0);
         let moved = inv_w.scale(per_inv_w).offset(at_infinity).scale(steepness);
         let transformed = depth.abs().scale(error.w_error).offset(error.z_error) * inv_w;
         let rounded = DEPTH_ROUNDINGS * ROUNDING * most[2].abs() + self.depth_error;
@@ -205,46 +196,31 @@ impl CoverageBounds {
     }
 }
 
-/// Visits each triangle of a layer once for each [thin piece](super::cuts) that it may have here, and once for the rest.
-#[inline(always)]
-pub(crate) fn for_each_candidate<'a, P: Bounded>(
-    (case, bins): (&'a Case<'a, P>, &'a Bins),
-    (layer, tile): (PassLayer, &Tile),
-    cuts: &mut Cuts,
-    mut visit: impl FnMut(Candidate<'a, P>, &CoverageBounds, BandFilter<'_>),
-) {
-    case.pass.for_each_triangle(
-        bins,
-        layer,
-        tile,
-        #[inline(always)]
-        |triangle| {
-            let source = (case.pass.program_of(triangle), &case.errors[triangle.draw as usize]);
-            for_each_piece(source, triangle, (source.0, case.pass.volume, tile), cuts, &mut visit);
-        },
-    );
-}
-
-/// The same for one triangle. A device cuts it as the vertices of `clipped` are cut to `volume`.
+/// Visits a triangle once for each [thin piece](super::cuts) that it may have in the tile, and once for the rest.
 #[inline(always)]
 pub(crate) fn for_each_piece<'a, G: VertexSource>(
-    (geometry, error): (&G, &DrawError),
+    geometry: &G,
+    error: &DrawError,
     triangle: &Triangle<'a, G>,
-    (clipped, volume, tile): (&impl VertexSource, Volume, &Tile),
+    clipper: Clipper<'_, impl VertexSource>,
+    tile: &Tile,
     cuts: &mut Cuts,
     visit: &mut impl FnMut(Candidate<'a, G>, &CoverageBounds, BandFilter<'_>),
 ) {
-    let (mut band, mut index) = (None, 0);
     cuts.bands.clear();
+    // One loop serves the whole triangle and then each band, so that `visit` is inlined only once.
+    let mut band = None;
+    let mut bands_visited = 0;
     loop {
         let candidate = Candidate::new(triangle, band.as_ref());
-        let bounds = CoverageBounds::of(geometry, error, &candidate);
+        let bounds = CoverageBounds::new(geometry, error, &candidate);
         if band.is_none() && bounds.error.cut {
-            cuts.find((clipped, triangle), &bounds.error, volume, tile);
+            cuts.find(&clipper, triangle, &bounds.error, tile);
         }
-        let outside = if band.is_some() { &cuts.bands[..index - 1] } else { &cuts.bands[..] };
+        let outside = if band.is_some() { &cuts.bands[..bands_visited - 1] } else { &cuts.bands[..] };
         visit(candidate, &bounds, BandFilter { outside, inside: band.as_ref() });
-        let Some(next) = cuts.bands.get(index) else { break };
-        (band, index) = (Some(*next), index + 1);
+        let Some(next) = cuts.bands.get(bands_visited) else { break };
+        band = Some(*next);
+        bands_visited += 1;
     }
 }

@@ -6,7 +6,8 @@
 
 use std::f32::consts::SQRT_2;
 
-use super::profile::{DepthStorage, Profile, Quirk, ROUNDING, step};
+use super::arithmetic::{ROUNDING, step};
+use super::{DepthStorage, Profile, Quirk};
 use crate::number::{Lanes, each};
 use crate::raster::{Dilation, Row, SUBPIXEL_BITS, Triangles, Volume};
 
@@ -14,7 +15,7 @@ use crate::raster::{Dilation, Row, SUBPIXEL_BITS, Triangles, Volume};
 pub(crate) const DEPTH_MARGIN: f32 = 1.0 / 64.0;
 /// How far past its corners' values a sliver's plane is taken to run. A device that interpolates from
 /// unsnapped corners passes this only on a triangle a thousand times thinner than a subpixel.
-pub(crate) const SLIVER_EXTRAPOLATION: f32 = 1000.0;
+pub(super) const SLIVER_EXTRAPOLATION: f32 = 1000.0;
 /// A matrix row is three products and three sums, which WGSL rounds correctly but in any order. They cost
 /// four roundings of the terms' total size, on the device and again in the reference.
 const TRANSFORM_ROUNDINGS: f32 = 8.0;
@@ -28,12 +29,14 @@ const PLANE_ROUNDINGS: f32 = 8.0;
 const SETUP_ROUNDINGS: f32 = 22.0;
 /// When the corners can move by this share of a triangle's height, nothing is known of what it interpolates.
 const SLIVER_SHARE: f32 = 0.8;
+/// How far a line's pixels may lie from the reference's parallelogram. That holds a rectangle, and Bresenham's rule.
+const LINE_FREEDOM: f32 = 0.75;
 
 /// One draw's terms. A pair holds the term for a whole triangle, and that for one that a device may cut.
 #[derive(Clone, Copy)]
 pub(crate) struct DrawError {
     /// How far a corner may move on the screen, in pixels.
-    pub fixed: f32,
+    fixed: f32,
     /// How much further, for each unit of 1/w.
     per_inv_w: [f32; 2],
     /// The part of `fixed` that comes from evaluating planes, in pixels.
@@ -53,9 +56,10 @@ pub(crate) struct DrawError {
 }
 
 impl DrawError {
-    /// The magnitudes are [`Bounded::clip_magnitudes`](crate::scene::verdict::case::Bounded::clip_magnitudes).
+    /// Each clip coordinate's magnitude is the greatest sum of the sizes of its terms, to which rounding is in proportion.
     pub fn new([x, y, z, w]: [f32; 4], Volume { size, sample, .. }: Volume, profile: &Profile) -> Self {
-        let (width, height) = (size.width() as f32, size.height() as f32);
+        let width = size.width() as f32;
+        let height = size.height() as f32;
         let errors = |magnitude: f32| {
             [TRANSFORM_ROUNDINGS, CUT_ROUNDINGS].map(|roundings| roundings * ROUNDING * magnitude)
         };
@@ -92,6 +96,11 @@ impl DrawError {
             if profile.interpolates_unsnapped && !may_be_thin { 0.0 } else { step(profile.subpixel_bits) };
         // A corner's place on the screen is rounded about as much as a plane is.
         Self { fixed: snap + 2.0 * self.evaluation, ..self }
+    }
+
+    /// For a line that the device rasterizes by a rule of its own.
+    pub fn of_line(self) -> Self {
+        Self { fixed: self.fixed + LINE_FREEDOM, ..self }
     }
 
     /// The magnitude for a clip coordinate that a shader's own ranges put within `radius` of `value`.
@@ -131,8 +140,8 @@ impl<L: Lanes> TriangleError<L> {
         let [a, b, c] = each!(corner in 3 => triangles.load(Row::Corner(corner)));
         let [inverse_area, _, clipped, piece_steepness] = triangles.load(Row::Face);
         let zero = clipped.constant(0.0);
-        let (least, most) =
-            (each!(i in 4 => a[i].min(b[i]).min(c[i])), each!(i in 3 => a[i].max(b[i]).max(c[i])));
+        let least = each!(i in 4 => a[i].min(b[i]).min(c[i]));
+        let most = each!(i in 3 => a[i].max(b[i]).max(c[i]));
         // A device with no guard band cuts whatever leaves the viewport.
         let leaves = each!(axis in 2 => least[axis].below(zero.offset(draw.viewport[axis][0])) | zero.offset(draw.viewport[axis][1]).below(most[axis]));
         // The verdict keeps triangles a little past the depth planes, where a device has already cut them.
@@ -145,7 +154,8 @@ impl<L: Lanes> TriangleError<L> {
 
         // Moving the corners changes the doubled area by at most the move times the box's perimeter, and each slope by
         // the same share. For a piece, that perimeter is at most 2√2 lengths, and the doubled area is length × height.
-        let (width, height) = (most[0] - least[0], most[1] - least[1]);
+        let width = most[0] - least[0];
+        let height = most[1] - least[1];
         let per_move = ((width + height).scale(2.0) * inverse_area).max(piece_steepness.scale(2.0 * SQRT_2));
         // A move in clip space grows with 1/w, which `reach` follows from pixel to pixel. Only its least part is a tilt.
         let mut share = (interior_per_inv_w * least[3]).offset(draw.fixed) * per_move;

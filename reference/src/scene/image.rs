@@ -9,9 +9,8 @@ use viewproof_core::{Fault, Rect, Size};
 
 use super::texture::Texels;
 use crate::number::{Branching, Lanes, Number, each, srgb, zip};
+use crate::precision::texel::SHADER_DECODING_ERROR;
 
-/// A shader's sRGB decoding is a power, which WGSL lets be off by this share, summed over its steps.
-const DECODING_ERROR: f32 = 1e-5;
 /// A filter's position that is uncertain by this many texels could give anything.
 const WIDEST_FOOTPRINT: f32 = 6.0;
 
@@ -73,7 +72,7 @@ pub(crate) enum Image {
     Floats(Size, Vec<[f32; 4]>),
 }
 
-pub(crate) fn misfit() -> BackendError {
+pub(super) fn misfit() -> BackendError {
     BackendError::refused("a pass does not fit its images")
 }
 
@@ -141,7 +140,8 @@ impl Image {
     /// `error` moves a decoded colour by that share.
     #[inline(always)]
     fn numbers<L: Lanes>(&self, pixel: [L; 2], error: Option<f32>) -> [L; 4] {
-        let (stride, zero) = (self.size().width(), pixel[0].constant(0.0));
+        let stride = self.size().width();
+        let zero = pixel[0].constant(0.0);
         match self {
             Self::Color(image) => {
                 let pixels =
@@ -191,7 +191,8 @@ impl<'a> Input<'a> {
     pub fn load<N: Branching>(&self, pixel: [N::Exact; 2]) -> [N; 4] {
         let pixel = self.within(pixel);
         if N::IS_INTERVAL {
-            let [low, high] = each!(end in 2 => self.ends[end].numbers(pixel, Some([-DECODING_ERROR, DECODING_ERROR][end])));
+            let low = self.ends[0].numbers(pixel, Some(-SHADER_DECODING_ERROR));
+            let high = self.ends[1].numbers(pixel, Some(SHADER_DECODING_ERROR));
             return zip(low, high, N::between);
         }
         let numbers = self.ends[0].numbers(pixel, None);
@@ -232,8 +233,8 @@ fn widened<N: Branching, const COUNT: usize>(
     fetch: impl Fn([N::Exact; 2]) -> [N; COUNT],
 ) -> [N; COUNT] {
     // An interval has one lane.
-    let ([[left, right], [top, bottom]], like) =
-        (ends.map(|axis| axis.map(|end| end.lanes().as_ref()[0])), ends[0][0]);
+    let [[left, right], [top, bottom]] = ends.map(|axis| axis.map(|end| end.lanes().as_ref()[0]));
+    let like = ends[0][0];
     let doubt = right - left + bottom - top;
     if doubt >= WIDEST_FOOTPRINT {
         return [N::between(like.constant(0.0), like.constant(1.0)); COUNT];
@@ -245,7 +246,8 @@ fn widened<N: Branching, const COUNT: usize>(
     let hull = |a: N, b: N| N::between(a.min(b).ends()[0], a.max(b).ends()[1]);
     let extremes = reached.map(&fetch).reduce(|all, texel| zip(all, texel, hull)).unwrap_or(filtered);
     zip(filtered, extremes, |value, extremes| {
-        let ([low, high], [least, most]) = (value.ends(), extremes.ends());
+        let [low, high] = value.ends();
+        let [least, most] = extremes.ends();
         let moved = (most - least).scale(doubt);
         N::between((low - moved).max(least.min(low)), (high + moved).min(most.max(high)))
     })

@@ -1,33 +1,30 @@
-//! Judges a renderer's frame with no tolerance in any test.
+//! Bounds what a device may draw for a pass of a plan, and holds a frame to that.
 //!
-//! For each pixel the reference computes the range that a conforming device may produce, from a [`Profile`].
-//! One pixel outside its range fails the frame.
+//! The stages, in order, for any `Bounded` program:
+//!
+//! - `candidates`: which pixels a triangle may cover and which it must, and at what depth.
+//! - `contenders`: which triangles may be the nearest.
+//! - `prepared` and `sampling`: what a triangle may interpolate and sample. `builtin` shades with those.
+//! - `blending`, and `samples` for MSAA.
+//!
+//! `tile` runs them, `ranges` holds the result, and `effects` bounds the passes that draw no triangles. Every allowance
+//! comes from [`crate::precision`].
 
-// The stages, in order, for any `Bounded` program:
-//
-// - `errors`: how far a triangle may move. `cuts`: where a device's clipper may leave it a thin piece.
-// - `coverage`: which pixels it may cover and which it must, and at what depth.
-// - `contenders` and `seams`: which triangles may be the nearest.
-// - `fragment` and `sampling`: what it may interpolate and sample. `builtin` shades with those.
-// - `blending`, and `samples` for MSAA.
-//
-// `tile` runs them, `ranges` holds the result, and `effects` bounds the passes that draw no triangles.
-//
-// `webgpu` takes a queue's commands through the same stages, with any state, and `wgsl` bounds their shaders.
 mod blending;
 mod builtin;
-pub(crate) mod case;
+mod candidates;
+mod case;
 mod contenders;
 mod custom;
-pub(crate) mod diagnosis;
+mod diagnosis;
 mod effects;
-pub(crate) mod evidence;
+mod evidence;
 mod judge;
-pub(crate) mod marks;
+mod marks;
 mod prepared;
-pub(crate) mod ranges;
+mod ranges;
 mod samples;
-pub(crate) mod sampling;
+mod sampling;
 mod shader;
 mod tile;
 
@@ -38,13 +35,12 @@ use viewproof_core::backend::{BackendError, ImageData};
 use viewproof_core::output::Picture;
 use viewproof_core::private::counted;
 
-pub use self::diagnosis::{Cause, Diagnosis, ModelTally};
+pub use self::diagnosis::{Diagnosis, ModelTally};
 pub use self::evidence::Evidence;
 use self::marks::Marks;
 use self::ranges::{Ranges, Tally};
 pub use self::shader::{Fragment, Interval, Shader};
-pub use crate::precision::Api;
-pub use crate::precision::{DepthStorage, Profile, Quirk};
+use crate::precision::mistakes::Cause;
 
 /// Why a frame could not be judged.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -66,7 +62,7 @@ pub enum JudgeError {
 pub struct Verdict {
     ranges: Ranges,
     diagnosis: Option<Diagnosis>,
-    /// If not, only ids or depth were handed in, and the colours' ranges say nothing of its worth.
+    /// Whether colours or floats were judged. With only ids or depth, the colours' ranges say nothing of its worth.
     judged_values: bool,
 }
 
@@ -165,17 +161,22 @@ impl Verdict {
     /// The verdict on this picture with another to its right, as a headset's eyes are. `None` unless they are equally tall.
     #[doc(hidden)]
     pub fn beside(&self, right: &Self) -> Option<Self> {
-        let (ranges, mut moved) = (self.ranges.beside(&right.ranges)?, right.diagnosis.clone());
-        moved.iter_mut().for_each(|diagnosis| diagnosis.first[0] += self.ranges.size.width());
-        let mut diagnosis = self.diagnosis.clone().or(moved);
-        diagnosis.iter_mut().for_each(|diagnosis| diagnosis.count = ranges.tally.wrong);
+        let ranges = self.ranges.beside(&right.ranges)?;
+        let mut diagnosis = self.diagnosis.as_ref().or(right.diagnosis.as_ref()).cloned();
+        if let Some(diagnosis) = &mut diagnosis {
+            diagnosis.count = ranges.tally.wrong;
+            if self.diagnosis.is_none() {
+                diagnosis.first[0] += self.ranges.size.width();
+            }
+        }
         Some(Self { ranges, diagnosis, judged_values: self.judged_values })
     }
 
     /// Wrong pixels in red and loosely bounded ones in blue, over a dim copy of the scene.
     pub fn map(&self) -> Picture {
         self.ranges.picture(|index| {
-            let (low, high) = (self.ranges.low[index], self.ranges.high[index]);
+            let low = self.ranges.low[index];
+            let high = self.ranges.high[index];
             let dim = low[0] / 12 + low[1] / 6 + low[2] / 24;
             match self.ranges.marks(index) & Marks::WRONG {
                 0 if ranges::is_tight(low, high) => [dim, dim, dim, 255],
@@ -209,7 +210,8 @@ impl fmt::Display for Verdict {
         if let Some(diagnosis) = &self.diagnosis {
             return diagnosis.fmt(f);
         }
-        let (drawn, left_out) = (self.drawn_pixels(), self.left_out_pixels());
+        let drawn = self.drawn_pixels();
+        let left_out = self.left_out_pixels();
         f.write_str(if left_out == 0 {
             "every pixel is in range"
         } else {

@@ -6,18 +6,21 @@
 use viewproof_core::model::Filter;
 
 use crate::number::{Interval, Lanes, NonNegative, Number, Signed, each};
-use crate::precision::profile::{DIRECT3D_OUTPUT_ERROR, Profile, Quirk, SRGB_DECODE_LEVELS, step};
+use crate::precision::Profile;
+use crate::precision::filter::{self, Ends};
+use crate::precision::fragment::InterpolationError;
+use crate::precision::lod::last_magnified_level;
+use crate::precision::texel::{Channel, srgb_decoding_error};
+use crate::raster::Varying;
 use crate::scene::texture::{FULL, Texels, nearest};
 
 /// A box of more cells than this a side gets the extremes of the whole texture.
 const MAX_CELLS: f32 = 8.0;
-/// The error of our own logarithm, and of WGSL's, in levels.
-const LOGARITHM_ERROR: f32 = 0.0005;
 
 type Texel<L> = [Interval<L>; 4];
 
 /// Where a texture may be read.
-pub(crate) struct Lookup<L: Lanes> {
+pub(super) struct Lookup<L: Lanes> {
     pub uv: [Interval<L>; 2],
     /// The step between pixels, in texels of the full-size level.
     pub footprint: Interval<L>,
@@ -25,22 +28,43 @@ pub(crate) struct Lookup<L: Lanes> {
     pub active: L::Mask,
 }
 
+impl<L: Lanes> Lookup<L> {
+    /// With the first two of `varyings` as its coordinates.
+    #[inline(always)]
+    pub fn new(
+        texels: &Texels,
+        varyings: &[Varying<L>],
+        error: &InterpolationError<L>,
+        profile: &Profile,
+        active: L::Mask,
+    ) -> Self {
+        let uv = each!(axis in 2 => error.range(&varyings[axis], true));
+        let length = texels.footprint_squared(&each!(axis in 2 => error.slopes(&varyings[axis]))).sqrt();
+        let [width, height] = texels.full_size();
+        let coordinates = uv[0].high.abs().scale(width) + uv[1].high.abs().scale(height);
+        Self { uv, footprint: error.footprint(length, coordinates, profile), active }
+    }
+}
+
 #[inline(always)]
-pub(crate) fn sample<L: Lanes>(
+pub(super) fn sample<L: Lanes>(
     texels: &Texels,
     lookup: &Lookup<L>,
     profile: &Profile,
 ) -> [NonNegative<L>; 4] {
-    let (sampler, zero) = (texels.sampler, lookup.footprint.low.constant(0.0));
-    let lod = if texels.needs_lod() { lod(lookup.footprint, profile) } else { Interval::exact(zero) };
+    let sampler = texels.sampler;
+    let zero = lookup.footprint.low.constant(0.0);
+    let lod =
+        if texels.needs_lod() { profile.level_of_length(lookup.footprint) } else { Interval::exact(zero) };
     let mut levels = lod.clamp(0.0, texels.last_level());
     if sampler.mip == Some(Filter::Nearest) {
         levels = Interval::new(levels.low.offset(0.5).floor(), levels.high.offset(0.5).floor());
     }
-    // OpenGL goes on magnifying up to half a level, for this one pair of filters.
-    let late_switch =
-        sampler.mip.is_some() && (sampler.magnify, sampler.minify) == (Filter::Linear, Filter::Nearest);
-    let magnified = lookup.active & lod.low.at_most(zero.offset(if late_switch { 0.5 } else { 0.0 }));
+    let switch = match sampler.mip {
+        Some(_) => last_magnified_level(sampler.magnify == Filter::Linear, sampler.minify == Filter::Linear),
+        None => 0.0,
+    };
+    let magnified = lookup.active & lod.low.at_most(zero.offset(switch));
     let same_filter = sampler.magnify == sampler.minify;
     let minified = if same_filter { lookup.active } else { lookup.active & zero.below(lod.high) };
 
@@ -55,57 +79,44 @@ pub(crate) fn sample<L: Lanes>(
             );
         }
     }
-    // The nearest texel is not worked on, so it loses nothing.
-    let filters =
-        [sampler.magnify, sampler.minify, sampler.mip.unwrap_or(Filter::Nearest)].contains(&Filter::Linear);
-    let filter_levels = if filters && profile.is_card { DIRECT3D_OUTPUT_ERROR } else { 0.0 };
-    let misplaced_weight = if filters && is_rough(profile) {
-        let mixes_levels = zero.below(levels.high.scale(f32::from(sampler.mip == Some(Filter::Linear))));
-        let [bilinear, trilinear] =
-            each!(more in 2 => zero.offset(profile.misplaced_weight(2 + more as u32)));
-        Some(L::select(mixes_levels, trilinear, bilinear))
-    } else {
-        None
+    let is_linear = sampler.magnify == Filter::Linear || sampler.minify == Filter::Linear;
+    let mipmap_filter_is_linear = sampler.mip == Some(Filter::Linear);
+    let filter = filter::Filter::<L> {
+        profile,
+        linear_axes: if is_linear { 2 } else { 0 },
+        mipmap_filter_is_linear,
+        mixes_levels: zero.below(levels.high.scale(f32::from(mipmap_filter_is_linear))),
+        compares: false,
     };
+    if !profile.filter_needs_extremes() {
+        extremes = extremes_of_all(texels, zero);
+    }
     each!(c in 4 => {
-        // A power of two, so nothing is rounded.
-        let Interval { low, high, .. } = Interval::select(lookup.active, texel[c], Interval::exact(zero));
-        let stored = Interval::<L>::new(low.scale(1.0 / FULL), high.scale(1.0 / FULL));
-        // sRGB decodes as ((s + 0.055) / 1.055)^2.4, whose slope is 2.275 × linear^0.58, so under 2.3 × √linear.
-        // That is concave, so it holds after filtering too.
-        let slope = if c < 3 { stored.high.sqrt().scale(2.3).max(zero.offset(1.0 / 12.92)) } else { zero.offset(1.0) };
-        let error_levels = filter_levels + if c < 3 { SRGB_DECODE_LEVELS } else { 0.0 };
-        // Filters may work in 16-bit fixed point, with a rounding at each of their steps.
-        let mut filtered = stored.widened(slope.scale(error_levels / 255.0).offset(4.0 / FULL));
-        if let Some(misplaced_weight) = misplaced_weight {
-            let Interval { low: least, high: most, .. } = Interval::select(lookup.active, extremes[c], Interval::exact(zero));
-            // The loss takes the place of the rounding to the format, where it is the larger.
-            let loss = most.scale(if c < 3 { profile.srgb_loss() / FULL } else { 0.0 }) - slope.scale(filter_levels / 255.0);
-            let misplaced = (most - least).scale(1.0 / FULL) * misplaced_weight;
-            filtered = Interval::new(filtered.low - loss.max(zero), filtered.high).widened(misplaced);
-        }
-        filtered.min(stored.constant(1.0)).positive_part()
+        let channel = if c < 3 { Channel::SrgbColor } else { Channel::SrgbAlpha };
+        let Ends { low, high } =
+            filter.result(channel, in_light(texel[c], lookup.active), in_light(extremes[c], lookup.active));
+        let decoding_error = if c < 3 { srgb_decoding_error(high) } else { zero };
+        // The reference's own texels were rounded to a step of `FULL`.
+        let sampled = Interval::<L>::new(low, high).widened(decoding_error.offset(1.0 / FULL));
+        sampled.min(sampled.constant(1.0)).positive_part()
     })
 }
 
-/// Whether a filter's error depends on the extremes of the texels that it reads.
-fn is_rough(profile: &Profile) -> bool {
-    profile.has(Quirk::RoundsEachWeight) || profile.has(Quirk::TruncatesSrgbTexels)
+/// Stored values as linear light, or zero in a lane that is not active. `FULL` is a power of two, so nothing is rounded.
+#[inline(always)]
+fn in_light<L: Lanes>(stored: Interval<L>, active: L::Mask) -> Ends<L> {
+    let zero = stored.low.constant(0.0);
+    Ends {
+        low: L::select(active, stored.low.scale(1.0 / FULL), zero),
+        high: L::select(active, stored.high.scale(1.0 / FULL), zero),
+    }
 }
 
-/// The level of detail, before it is clamped.
+/// The least and the most of each channel, over the whole texture.
 #[inline(always)]
-fn lod<L: Lanes>(footprint: Interval<L>, profile: &Profile) -> Interval<L> {
-    let footprint = footprint.max(footprint.constant(1e-6));
-    let error = step(profile.mip_bits) + LOGARITHM_ERROR;
-    if !profile.estimates_lod {
-        return Interval::new(footprint.low.log2().offset(-error), footprint.high.log2().offset(error));
-    }
-    let (rule, [below, above]) = (&profile.lod_rule, profile.lod_rule.error);
-    Interval::new(
-        rule.of_length(footprint.low).offset(-below - error),
-        rule.of_length(footprint.high).offset(above + error),
-    )
+fn extremes_of_all<L: Lanes>(texels: &Texels, like: L) -> Texel<L> {
+    let [least, most] = texels.extremes;
+    each!(c in 4 => Interval::new(like.constant(least[c]), like.constant(most[c])))
 }
 
 #[inline(always)]
@@ -117,8 +128,10 @@ fn over_levels<L: Lanes>(
     profile: &Profile,
     extremes: &mut Texel<L>,
 ) -> Texel<L> {
-    let (mut level, mut active) = (levels.low.floor(), lookup.active);
-    let (mut texel, mut lower) = ([Interval::empty(level); 4], None::<Texel<L>>);
+    let mut level = levels.low.floor();
+    let mut active = lookup.active;
+    let mut texel = [Interval::empty(level); 4];
+    let mut lower = None::<Texel<L>>;
     loop {
         let here = over_cells(
             texels,
@@ -147,11 +160,12 @@ fn over_levels<L: Lanes>(
         if !L::any(active) {
             return texel;
         }
-        (level, lower) = (level.offset(1.0), Some(here));
+        level = level.offset(1.0);
+        lower = Some(here);
     }
 }
 
-/// A cell is the square between four texel centres. If the filter is rough, `extremes` takes in the texels that it reads.
+/// A cell is the square between four texel centres. If the profile needs them, `extremes` takes in the texels that are read.
 #[inline(always)]
 fn over_cells<L: Lanes>(
     texels: &Texels,
@@ -162,17 +176,18 @@ fn over_cells<L: Lanes>(
     extremes: &mut Texel<L>,
 ) -> Texel<L> {
     let layout = texels.layout(level);
-    let coarse = filter == Filter::Nearest && profile.has(Quirk::SixteenBitCoordinates);
-    let coordinate_step = if coarse { 2.0 * step(16) } else { 0.0 };
+    let steps = profile.fixed_point_weight_steps();
     let span = each!(axis in 2 => {
         let Interval { low, high, .. } = lookup.uv[axis];
         let texels = Interval::<L>::new((low * layout[axis]).offset(-0.5), (high * layout[axis]).offset(-0.5));
-        texels.widened(layout[axis].scale(coordinate_step).offset(step(profile.subtexel_bits)))
+        let coordinate = high.max(-low);
+        texels.widened(profile.position_error(steps, filter == Filter::Linear, layout[axis], coordinate))
     });
     let first = each!(axis in 2 => span[axis].low.floor());
     let further = each!(axis in 2 => span[axis].high.floor() - first[axis]);
     let few = further[0].below(level.constant(MAX_CELLS)) & further[1].below(level.constant(MAX_CELLS));
-    let (active, is_rough) = (lookup.active & few, is_rough(profile));
+    let active = lookup.active & few;
+    let needs_extremes = profile.filter_needs_extremes();
 
     let mut texel = [Interval::empty(level); 4];
     let mut row = 0.0;
@@ -197,7 +212,7 @@ fn over_cells<L: Lanes>(
             let corners = each!(corner in 4 => quad.blend([across[corner % 2], down[corner / 2]]));
             let blended = hull_of(corners);
             texel = each!(c in 4 => texel[c].hull(blended[c]));
-            if is_rough {
+            if needs_extremes {
                 Interval::admit(
                     extremes,
                     active,
@@ -208,8 +223,8 @@ fn over_cells<L: Lanes>(
         }
         row += 1.0;
     }
-    let anywhere = each!(c in 4 => Interval::new(level.constant(texels.extremes[0][c]), level.constant(texels.extremes[1][c])));
-    if is_rough {
+    let anywhere = extremes_of_all(texels, level);
+    if needs_extremes {
         Interval::admit(extremes, lookup.active & !few, anywhere);
     }
     each!(c in 4 => Interval::select(active, texel[c], anywhere[c]))

@@ -6,7 +6,8 @@
 //! becomes a new symbol, along with the device's rounding. Only the largest terms are kept, and the rest join the new one.
 
 use super::bound::{Bound, Range};
-use super::operations::{Domain, Operation, mix_error};
+use super::operations::{Domain, Operation};
+use crate::precision::arithmetic::{AFFINE_QUOTIENT_STEPS, AFFINE_SUM_STEPS, mix_error, regrouping_error};
 use crate::webgpu::shader::Op;
 
 const TERMS: usize = 10;
@@ -52,7 +53,10 @@ impl Form {
         mut error: f64,
         symbols: &mut u32,
     ) -> Self {
-        let (mut merged, mut count, mut left, mut right) = ([(0, 0.0); 2 * TERMS], 0, a.terms(), b.terms());
+        let mut merged = [(0, 0.0); 2 * TERMS];
+        let mut count = 0;
+        let mut left = a.terms();
+        let mut right = b.terms();
         while let Some(symbol) = left.first().into_iter().chain(right.first()).map(|term| term.0).min() {
             let take = |terms: &mut &[(u32, f32)]| {
                 let term = terms.first().filter(|term| term.0 == symbol).map(|term| f64::from(term.1));
@@ -104,8 +108,10 @@ impl Form {
     /// Of a function that bends one way all over `range`. Such a one is nowhere more than twice as far from its chord as
     /// it is at the middle, and always on that side.
     fn curved(&self, range: Range, function: impl Fn(f64) -> f64, error: f64, symbols: &mut u32) -> Self {
-        let (low, high) = (f64::from(range.low), f64::from(range.high));
-        let (from, to) = (function(low), function(high));
+        let low = f64::from(range.low);
+        let high = f64::from(range.high);
+        let from = function(low);
+        let to = function(high);
         let slope = if low < high { (to - from) / (high - low) } else { 0.0 };
         let bow = function((low + high) / 2.0) - (from + to) / 2.0;
         self.scaled(slope, from - slope * low + bow, bow.abs() + error, symbols)
@@ -138,7 +144,7 @@ impl Affine {
             self.form
                 .minus(&other.form, symbols)
                 .range()
-                .widened(2.0 * f32::EPSILON * (a.magnitude() + b.magnitude())),
+                .widened(regrouping_error(a.magnitude(), b.magnitude())),
         )
     }
 }
@@ -161,8 +167,8 @@ impl Domain for Affine {
     }
 
     fn operate(operation: Operation, operands @ [a, b, c]: [&Self; 3], symbols: &mut u32) -> Self {
-        let (op, plain) =
-            (operation.op, Bound::operate(operation, operands.map(|operand| &operand.bound), symbols));
+        let op = operation.op;
+        let plain = Bound::operate(operation, operands.map(|operand| &operand.bound), symbols);
         match op {
             Op::Select if let Some(condition) = a.bound.word() => return *if condition == 0 { c } else { b },
             Op::Less | Op::LessEqual if plain == Bound::EITHER => {
@@ -190,21 +196,21 @@ impl Domain for Affine {
         };
         let form = match op {
             Op::Add | Op::Subtract => {
-                let (sign, error) =
-                    (if op == Op::Add { 1.0 } else { -1.0 }, steps(1.5, x.magnitude() + y.magnitude()));
+                let sign = if op == Op::Add { 1.0 } else { -1.0 };
+                let error = steps(AFFINE_SUM_STEPS, x.magnitude() + y.magnitude());
                 Form::line((1.0, &a.form), (sign, &b.form), 0.0, error, symbols)
             }
-            Op::Multiply => a.form.times(&b.form, steps(1.5, result.magnitude()), symbols),
+            Op::Multiply => a.form.times(&b.form, steps(AFFINE_SUM_STEPS, result.magnitude()), symbols),
             Op::Divide => {
                 let inverse = b.form.curved(y, f64::recip, 0.0, symbols);
-                a.form.times(&inverse, steps(4.0, result.magnitude()), symbols)
+                a.form.times(&inverse, steps(AFFINE_QUOTIENT_STEPS, result.magnitude()), symbols)
             }
             Op::Negate => a.form.scaled(-1.0, 0.0, 0.0, symbols),
             Op::Abs => a.form.curved(x, f64::abs, 0.0, symbols),
             // max(a, b) is b + max(a − b, 0).
             Op::Min | Op::Max => {
-                let (difference, pick) =
-                    (a.form.minus(&b.form, symbols), if op == Op::Max { f64::max } else { f64::min });
+                let difference = a.form.minus(&b.form, symbols);
+                let pick = if op == Op::Max { f64::max } else { f64::min };
                 let excess = difference.curved(difference.range(), |gap| pick(gap, 0.0), 0.0, symbols);
                 Form::line((1.0, &b.form), (1.0, &excess), 0.0, 0.0, symbols)
             }
@@ -229,7 +235,7 @@ impl Domain for Affine {
                     (1.0, &a.form),
                     (-f64::from(whole.low), &b.form),
                     0.0,
-                    steps(4.0, x.magnitude()),
+                    steps(AFFINE_QUOTIENT_STEPS, x.magnitude()),
                     symbols,
                 )
             }
@@ -249,7 +255,8 @@ impl Domain for Affine {
             }
             // The tangent at the middle, from which a sine bends away by at most half the square of the distance.
             Op::Sin | Op::Cos => {
-                let (middle, (sin, cos)) = (f64::from(x.middle()), libm::sincos(x.middle().into()));
+                let middle = f64::from(x.middle());
+                let (sin, cos) = libm::sincos(x.middle().into());
                 let (value, slope) = if op == Op::Sin { (sin, cos) } else { (cos, -sin) };
                 a.form.scaled(
                     slope,

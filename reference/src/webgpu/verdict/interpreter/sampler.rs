@@ -10,21 +10,30 @@ use std::sync::atomic::Ordering::Relaxed;
 use wgpu_types::{CompareFunction, TextureViewDimension as Dimension};
 
 use super::bound::{Bound, Range};
-use super::formats::{Format, MIN_HALF};
+use super::certainty::Certainty;
+use super::formats::Format;
 use super::operations::compared;
-use crate::precision::lod::LodRule;
-use crate::precision::profile::{Quirk, step};
+use crate::number::zip;
+use crate::precision::Quirk;
+use crate::precision::filter::{Ends, Filter, anisotropic_reach, any_normalized_result};
+use crate::precision::lod::{Footprint, cube_footprint, last_magnified_level, rounded_level};
+use crate::precision::texel::DEPTH_REFERENCE_ERROR;
 use crate::webgpu::resource::{Encoding, Sampler, TexelGrid, TextureView, cube, wrap};
 use crate::webgpu::shader::code::Sampling;
 
 /// A lookup that may touch more texels of one level gets the whole range of the format.
 const MAX_TEXELS: f32 = 1024.0;
-/// The error of WGSL's logarithm and of ours, in levels.
-const LOGARITHM_ERROR: f32 = 0.0005;
-/// Of each of a filter's steps, in levels, if it keeps only the format's bits.
-const STEP_ROUNDING: f32 = 0.55;
 
 type Texel = [Range; 4];
+
+/// How the texels of one level are mixed.
+#[derive(Clone, Copy, PartialEq)]
+enum FilterMode {
+    Nearest,
+    Linear,
+    /// Any mean of the texels about the footprint.
+    Anisotropic,
+}
 
 fn hull(a: Texel, b: Texel) -> Texel {
     [0, 1, 2, 3].map(|c| a[c].hull(b[c]))
@@ -35,21 +44,55 @@ fn mixed(a: Texel, b: Texel, share: f32) -> Texel {
     [0, 1, 2, 3].map(|c| Range::new(mix(a[c].low, b[c].low), mix(a[c].high, b[c].high)))
 }
 
-/// Over a span in which `texel(i)` lies at i.
+/// What a filter along one axis may give over a span, in which `texel(i)` lies at i.
 fn along(span: Range, is_linear: bool, mut texel: impl FnMut(i32) -> Option<Texel>) -> Option<Texel> {
     if !is_linear {
         let [first, last] = [span.low, span.high].map(|end| (end + 0.5).floor() as i32);
         return (first + 1..=last).try_fold(texel(first)?, |all, index| Some(hull(all, texel(index)?)));
     }
     let first = span.low.floor() as i32;
-    let (mut lower, mut all) = (texel(first)?, None);
+    let mut lower = texel(first)?;
+    let mut all = None;
     for index in first..span.high.ceil() as i32 {
         let upper = texel(index + 1)?;
         let [from, to] =
             [span.low, span.high].map(|end| mixed(lower, upper, (end - index as f32).clamp(0.0, 1.0)));
-        (lower, all) = (upper, Some(hull(all.unwrap_or(from), hull(from, to))));
+        lower = upper;
+        all = Some(hull(all.unwrap_or(from), hull(from, to)));
     }
     all.or(Some(lower))
+}
+
+/// What one call of a sampling builtin is given, besides its texture and its sampler.
+pub(super) struct SampleOperands {
+    coordinates: [Bound; 3],
+    layer: Bound,
+    depth_ref: Bound,
+    /// The level, or the bias.
+    lod: Bound,
+    offset: [Bound; 3],
+    ddx: [Bound; 3],
+    ddy: [Bound; 3],
+}
+
+impl SampleOperands {
+    /// From the list of [`Access::Sample`](crate::webgpu::shader::code::Access), from the coordinates on.
+    pub fn unpack(operands: &[Bound]) -> Self {
+        let three = |first: usize| [operands[first], operands[first + 1], operands[first + 2]];
+        Self {
+            coordinates: three(0),
+            layer: operands[3],
+            depth_ref: operands[4],
+            lod: operands[5],
+            offset: three(6),
+            ddx: three(9),
+            ddy: three(12),
+        }
+    }
+}
+
+fn finite_vector([x, y, z]: [Bound; 3]) -> Option<[Range; 3]> {
+    Some([x.finite()?, y.finite()?, z.finite()?])
 }
 
 /// One call of a sampling builtin.
@@ -59,8 +102,7 @@ pub(super) struct Lookup<'a> {
     pub sampler: &'a Sampler,
     pub view: &'a TextureView,
     pub format: Format<'a>,
-    /// As [`Access::Sample`](crate::webgpu::shader::code::Access) lists them, from the coordinates on.
-    pub operands: &'a [Bound],
+    pub operands: &'a SampleOperands,
 }
 
 /// The same, on one face or layer.
@@ -83,25 +125,19 @@ impl Lookup<'_> {
             .all(|level| self.view.grid(level).is_some_and(|grid| !grid.is_unknown.load(Relaxed)));
         let whole = match self.format.codec.encoding {
             _ if self.sampling.compares => Bound::between(0.0, 1.0),
-            Encoding::Unorm | Encoding::Srgb => Bound::between(0.0, 1.01),
+            Encoding::Unorm | Encoding::Srgb => any_normalized_result().into(),
             _ => Bound::ANY,
         };
         is_known.then(|| self.over_faces()).flatten().unwrap_or([whole; 4])
     }
 
-    fn three(&self, first: usize) -> Option<[Range; 3]> {
-        Some([
-            self.operands[first].finite()?,
-            self.operands[first + 1].finite()?,
-            self.operands[first + 2].finite()?,
-        ])
-    }
-
+    /// Reads a flat texture once, and a cube once for each face that the direction may point at.
     fn over_faces(&self) -> Option<[Bound; 4]> {
         let is_cube = matches!(self.view.dimension, Dimension::Cube | Dimension::CubeArray);
-        let (faces, given) = (if is_cube { 6 } else { 1 }, self.three(0)?);
+        let faces = if is_cube { 6 } else { 1 };
+        let given = finite_vector(self.operands.coordinates)?;
         let index =
-            (self.operands[3].word()? as i32).clamp(0, (self.view.layers.len() / faces) as i32 - 1) as u32;
+            (self.operands.layer.word()? as i32).clamp(0, (self.view.layers.len() / faces) as i32 - 1) as u32;
         let whole = Reading {
             lookup: self,
             layer: self.view.layers.start + index * faces as u32,
@@ -112,8 +148,10 @@ impl Lookup<'_> {
                 _ => 2,
             },
             coordinates: given,
-            offset: [6, 7, 8].map(|index| self.operands[index].ends()[0] as i32),
-            derivatives: self.three(9).zip(self.three(12)).map(Into::into),
+            offset: self.operands.offset.map(|texels| texels.ends()[0] as i32),
+            derivatives: finite_vector(self.operands.ddx)
+                .zip(finite_vector(self.operands.ddy))
+                .map(Into::into),
             extremes: Cell::new(None),
         };
         if !is_cube {
@@ -124,38 +162,27 @@ impl Lookup<'_> {
             let in_frame = |vector: [Range; 3]| {
                 frame.map(|(axis, sign)| if sign < 0 { -vector[axis] } else { vector[axis] })
             };
-            let [across, down, outward] = in_frame(given);
-            if outward.high >= across.size().low.max(down.size().low) {
-                (outward.low > 0.0).then_some(())?;
-                let (half, place) = (Range::exact(0.5), [across / outward, down / outward]);
-                // WebGPU has no formula for a cube's footprint. Some devices project the change onto the face, some leave
-                // out its outward part, and some add that.
-                let change = |by: [Range; 3]| {
-                    let size = |axis: usize| {
-                        let sizes =
-                            [by[axis] - place[axis] * by[2], by[axis], by[axis].size() + by[2].size()]
-                                .map(Range::size);
-                        half * sizes[0].hull(sizes[1]).hull(sizes[2]) / outward
-                    };
-                    [size(0), size(1), Range::exact(0.0)]
-                };
-                let coordinates = [0, 1, 1].map(|axis| (half * place[axis] + half).within(0.0, 1.0));
-                // A device may take differences after it projects, which over a long step have no likeness to these.
-                let is_short = |sides: &[[Range; 3]; 2]| {
-                    sides.as_flattened().iter().all(|step| step.magnitude() < outward.low / 4.0)
-                };
-                let derivatives =
-                    whole.derivatives.filter(is_short).map(|sides| sides.map(in_frame).map(change));
-                let here = Reading {
-                    face: Some(face),
-                    coordinates,
-                    derivatives,
-                    extremes: Cell::new(None),
-                    ..whole
-                }
-                .bounds()?;
-                all = Some(all.map_or(here, |all| [0, 1, 2, 3].map(|c| all[c].join(here[c]))));
+            let direction @ [across, down, outward] = in_frame(given);
+            let may_be_on_face = outward.high >= across.size().low.max(down.size().low);
+            if !may_be_on_face {
+                continue;
             }
+            if outward.low <= 0.0 {
+                return None;
+            }
+            let half = Range::exact(0.5);
+            let on_face = Reading {
+                face: Some(face),
+                coordinates: [across, down, down]
+                    .map(|axis| (half * (axis / outward) + half).within(0.0, 1.0)),
+                derivatives: whole
+                    .derivatives
+                    .and_then(|sides| cube_footprint(direction, sides.map(in_frame))),
+                extremes: Cell::new(None),
+                ..whole
+            };
+            let here = on_face.bounds()?;
+            all = Some(all.map_or(here, |all| zip(all, here, Bound::join)));
         }
         all
     }
@@ -170,17 +197,20 @@ impl Reading<'_> {
         if let Some(channel) = sampling.gather {
             return self.gather(view.grid(0)?, channel.into());
         }
-        let (is_anisotropic, last) = (sampler.anisotropy > 1, view.levels.len() as f32 - 1.0);
+        let is_anisotropic = sampler.anisotropy > 1;
+        let last = view.levels.len() as f32 - 1.0;
         let needs_level = last > 0.0 || sampler.magnifies_linearly != sampler.minifies_linearly;
         let lod = if needs_level { self.lod(is_anisotropic) } else { Range::exact(0.0) };
-        // OpenGL goes on magnifying up to half a level, for this one pair of filters.
-        let switch = if sampler.magnifies_linearly && !sampler.minifies_linearly { 0.5 } else { 0.0 };
+        let switch = last_magnified_level(sampler.magnifies_linearly, sampler.minifies_linearly);
         let same_filter = sampler.magnifies_linearly == sampler.minifies_linearly;
         let levels = lod.within(0.0, last);
         let filtered = |levels: Range, is_linear| {
-            let at_level = |level: i32| {
-                self.filter(view.grid((level as u32).min(last as u32))?, is_linear, is_anisotropic)
+            let mode = match (is_anisotropic, is_linear) {
+                (true, _) => FilterMode::Anisotropic,
+                (false, true) => FilterMode::Linear,
+                (false, false) => FilterMode::Nearest,
             };
+            let at_level = |level: i32| self.filter(view.grid((level as u32).min(last as u32))?, mode);
             if is_anisotropic {
                 along(Range::new(levels.low.floor(), levels.high.ceil()), false, at_level)
             } else {
@@ -193,92 +223,52 @@ impl Reading<'_> {
         let texel = minified.into_iter().chain(magnified).reduce(|a, b| Some(hull(a?, b?)))??;
 
         let is_linear = sampler.magnifies_linearly || sampler.minifies_linearly;
-        let steps =
-            f32::from(is_linear) * self.axes as f32 + f32::from(sampler.mixes_levels && levels.high > 0.0);
+        let filter = Filter::<f32> {
+            profile: format.profile,
+            linear_axes: if is_linear { self.axes as u32 } else { 0 },
+            mipmap_filter_is_linear: sampler.mixes_levels,
+            mixes_levels: sampler.mixes_levels && levels.high > 0.0,
+            compares: sampling.compares,
+        };
         let extremes = self.extremes.get()?;
-        // Four steps of 16 bits, of which a signed format spends one on its sign.
-        let fixed_point = if format.codec.encoding == Encoding::Snorm { 8.0 } else { 4.0 } / 65535.0;
         Some([0, 1, 2, 3].map(|c| {
-            let (range, most) = (texel[c], extremes[c].magnitude());
-            let (rounding, slack) = match format.codec.encoding {
-                // The driver that keeps a coordinate in 16 bits passes its texel through as many.
-                Encoding::Unorm | Encoding::Snorm | Encoding::Srgb
-                    if steps == 0.0
-                        && !sampling.compares
-                        && format.profile.has(Quirk::SixteenBitCoordinates) =>
-                {
-                    (0.0, fixed_point)
-                }
-                _ if steps == 0.0 => (0.0, 0.0),
-                _ if sampling.compares => (step(format.profile.subtexel_bits.max(8)), 0.0),
-                Encoding::Float if format.codec.bits(c) < 32 && format.profile.is_card => {
-                    (most.max(MIN_HALF) / 1024.0, 0.0)
-                }
-                Encoding::Float | Encoding::SharedExponent => (0.0, 8.0 * f32::EPSILON * most),
-                Encoding::Srgb if c < 3 && !format.profile.is_card => (0.0, fixed_point),
-                Encoding::Srgb if c < 3 => {
-                    ((2.3 * range.high.sqrt()).max(1.0 / 12.92) * STEP_ROUNDING / 255.0, fixed_point)
-                }
-                // Filters may work in 16-bit fixed point, with a rounding at each of their steps.
-                _ => (steps * STEP_ROUNDING / format.levels(c).max(255.0), fixed_point),
-            };
-            let misplaced =
-                format.profile.misplaced_weight(steps as u32) * (extremes[c].high - extremes[c].low);
-            let mut within = range.widened(rounding + misplaced).within(extremes[c].low, extremes[c].high);
-            if format.codec.encoding == Encoding::Srgb && c < 3 && (is_linear || sampler.mixes_levels) {
-                // The loss takes the place of the rounding, where it is the larger.
-                let least = (range.low - misplaced).max(extremes[c].low) - format.profile.srgb_loss() * most;
-                within.low = within.low.min(least);
-            }
-            if format.codec.encoding == Encoding::Snorm && format.profile.has(Quirk::ClampsSnormLate) {
-                within = within.max(Range::exact(-1.0));
-            }
-            let within = within.widened(slack);
-            Bound::from(if extremes[c].low >= 0.0 { within.max(Range::exact(0.0)) } else { within })
+            let Ends { low, high } = filter.result(format.channel(c), texel[c].into(), extremes[c].into());
+            Bound::between(low, high)
         }))
     }
 
-    /// After the bias and the sampler's clamp.
+    /// The level of detail, after the bias and the sampler's clamp.
     fn lod(&self, is_anisotropic: bool) -> Range {
         let Lookup { sampling, sampler, view, format, operands } = *self.lookup;
         let whole = Range::new(-1e3, 1e3);
-        let mut lod = operands[5].finite().unwrap_or(whole);
+        let mut lod = operands.lod.finite().unwrap_or(whole);
         if is_anisotropic && format.profile.has(Quirk::AlwaysAnisotropic) {
             lod = lod.hull(Range::exact(0.0));
         }
         if sampling.has_derivatives {
-            let (size, rule) = (view.grid(0).map_or([1; 3], |grid| grid.size), format.profile.lod_rule);
-            // A probe has only seen flat textures. On a cube, cards also differ in how they carry a quad over an edge.
-            let (rule, more) = match (self.face, self.axes) {
-                (None, 1 | 2) if !is_anisotropic => (rule, 0.0),
-                _ => (LodRule::VULKAN, 0.5),
+            let size = view.grid(0).map_or([1; 3], |grid| grid.size).map(|side| side as f32);
+            let in_texels = |side: [Range; 3]| {
+                [0, 1, 2].map(|axis| Range::new(side[axis].low * size[axis], side[axis].high * size[axis]))
             };
             let of_footprint = self.derivatives.map_or(whole, |sides| {
-                let in_texels =
-                    |step: Range, size: u32| Range::new(step.low * size as f32, step.high * size as f32);
-                let [least, most] =
-                    rule.levels(sides.map(|side| [0, 1, 2].map(|axis| in_texels(side[axis], size[axis]))));
-                let most_taps =
-                    if format.profile.has(Quirk::AlwaysAnisotropic) { 16 } else { sampler.anisotropy };
-                let taps = if is_anisotropic { most_taps.next_power_of_two().ilog2() as f32 } else { 0.0 };
-                Range::new(least - rule.error[0] - more - taps, most + rule.error[1] + more)
-                    .widened(LOGARITHM_ERROR)
+                format.profile.level_of_footprint(&Footprint {
+                    sides: sides.map(in_texels),
+                    is_flat: self.face.is_none() && self.axes < 3,
+                    max_anisotropy: sampler.anisotropy,
+                })
             });
             lod = lod + of_footprint;
         }
-        // It may be rounded before the clamp or after it.
-        let rounded = |lod: Range| {
-            let [low, high] = [lod.low, lod.high]
-                .map(|end| if end == end.floor() { 0.0 } else { format.weight_steps()[1] });
-            Range::new(lod.low - low, lod.high + high)
-        };
-        rounded(lod.within(sampler.lod_clamp[0], sampler.lod_clamp[1]))
+        // A device may round the level before the clamp or after it.
+        rounded_level(lod.within(sampler.lod_clamp[0], sampler.lod_clamp[1]), format.weight_steps().level)
     }
 
-    /// In texels, with their centres on whole numbers.
-    fn spans(&self, grid: &TexelGrid, is_anisotropic: bool) -> Option<[Range; 3]> {
-        let profile = self.lookup.format.profile;
-        let coordinate_step = if profile.has(Quirk::SixteenBitCoordinates) { 2.0 * step(16) } else { 0.0 };
+    /// Where one level may be read along each axis, in texels with their centres on whole numbers. Returns `None` if that
+    /// is too much to follow.
+    fn spans(&self, grid: &TexelGrid, mode: FilterMode) -> Option<[Range; 3]> {
+        let is_linear = mode == FilterMode::Linear;
+        let is_anisotropic = mode == FilterMode::Anisotropic;
+        let format = self.lookup.format;
         let sides = if is_anisotropic && self.lookup.sampling.has_derivatives {
             self.derivatives?
         } else {
@@ -289,10 +279,10 @@ impl Reading<'_> {
             .map(|axis| sides[0][axis].magnitude() + sides[1][axis].magnitude())
             .fold(0.0, f32::max);
         let spans = [0, 1, 2].map(|axis| {
-            let (size, at) = (grid.size[axis] as f32, self.coordinates[axis]);
-            let footprint = extent * size + 1.5 * f32::from(is_anisotropic);
-            let error = self.lookup.format.weight_steps()[0]
-                + size * (coordinate_step + 2.0 * f32::EPSILON * at.magnitude().max(1.0));
+            let size = grid.size[axis] as f32;
+            let at = self.coordinates[axis];
+            let footprint = if is_anisotropic { anisotropic_reach(extent * size) } else { 0.0 };
+            let error = format.profile.position_error(format.weight_steps(), is_linear, size, at.magnitude());
             let shift = self.offset[axis] as f32 - 0.5;
             if axis < self.axes {
                 Range::new(at.low * size + shift, at.high * size + shift).widened(error + footprint)
@@ -309,10 +299,11 @@ impl Reading<'_> {
             .then_some(spans)
     }
 
-    fn filter(&self, grid: &TexelGrid, is_linear: bool, is_anisotropic: bool) -> Option<Texel> {
-        let ([xs, ys, zs], is_linear) = (self.spans(grid, is_anisotropic)?, is_linear && !is_anisotropic);
+    fn filter(&self, grid: &TexelGrid, mode: FilterMode) -> Option<Texel> {
+        let [xs, ys, zs] = self.spans(grid, mode)?;
+        let is_linear = mode == FilterMode::Linear;
         let texel = |position| {
-            let [r, g, b, a] = self.texel(grid, position, is_linear || is_anisotropic).map(Bound::finite);
+            let [r, g, b, a] = self.texel(grid, position, mode != FilterMode::Nearest).map(Bound::finite);
             let texel = [r?, g?, b?, a?];
             self.extremes.set(Some(self.extremes.get().map_or(texel, |all| hull(all, texel))));
             Some(texel)
@@ -321,8 +312,9 @@ impl Reading<'_> {
     }
 
     fn gather(&self, grid: &TexelGrid, channel: usize) -> Option<[Bound; 4]> {
-        let [xs, ys, _] =
-            self.spans(grid, false)?.map(|span| span.low.floor() as i32..=span.high.floor() as i32);
+        let [xs, ys, _] = self
+            .spans(grid, FilterMode::Nearest)?
+            .map(|span| span.low.floor() as i32..=span.high.floor() as i32);
         let corners = [[0, 1], [1, 1], [1, 0], [0, 0]].map(|[right, down]| {
             let places = ys.clone().flat_map(|y| xs.clone().map(move |x| [x + right, y + down, 0]));
             places
@@ -334,13 +326,14 @@ impl Reading<'_> {
     }
 
     fn texel(&self, grid: &TexelGrid, [x, y, z]: [i32; 3], crosses_faces: bool) -> [Bound; 4] {
-        let (Lookup { sampler, format, .. }, side) = (*self.lookup, grid.size[0] as i32);
+        let Lookup { sampler, format, .. } = *self.lookup;
+        let side = grid.size[0] as i32;
         let wrapped =
             |axis: usize, index: i32| wrap(sampler.address_modes[axis], index, grid.size[axis] as i32);
         let position = match self.face {
             Some(face) => {
-                let ([near_x, near_y], [x, y]) =
-                    ([x, y].map(|index| index.clamp(0, side - 1)), [x, y].map(|index| index.clamp(-1, side)));
+                let [near_x, near_y] = [x, y].map(|index| index.clamp(0, side - 1));
+                let [x, y] = [x, y].map(|index| index.clamp(-1, side));
                 let (face, [x, y]) = match (x == near_x || !crosses_faces, y == near_y || !crosses_faces) {
                     (true, true) => (face, [near_x, near_y]),
                     // Past a corner there is no texel, and a device may take any mean of the three that meet there.
@@ -380,12 +373,14 @@ impl Reading<'_> {
             .map_or(channels, |function| [self.passes(function, channels[0]); 4])
     }
 
-    /// The reference may be clamped and rounded as a stored depth would be, or not.
+    /// Compares one texel. The reference may be clamped and rounded as a stored depth would be, or not.
     fn passes(&self, function: CompareFunction, depth: Bound) -> Bound {
-        let (format, given) = (self.lookup.format, self.lookup.operands[4]);
-        let reference = given.join(format.stored_within(0, given, 1.0)).floats();
-        let [may_fail, may_pass] =
-            reference.zip(depth.floats()).map_or([true; 2], |(new, held)| compared(function, new, held));
-        Bound::between(f32::from(!may_fail), f32::from(may_pass))
+        let given = self.lookup.operands.depth_ref;
+        let reference =
+            given.join(self.lookup.format.stored_within(0, given, DEPTH_REFERENCE_ERROR)).floats();
+        let passes = reference
+            .zip(depth.floats())
+            .map_or(Certainty::Maybe, |(new, held)| compared(function, new, held));
+        Bound::between(f32::from(!passes.may_fail()), f32::from(passes.may_hold()))
     }
 }

@@ -1,4 +1,4 @@
-//! The interpreter on ranges. It follows `program/wgsl/wave.rs`, but a lane may be in several places at once.
+//! The interpreter on ranges. It follows `shader/wave.rs`, but a lane may be in several places at once.
 //!
 //! At a branch that could go either way, the lane both stays active and waits at the label, with a copy of its registers.
 //! Such a lane is *split*. Whenever it leaves for a label it takes a copy, and where two of its ways meet, their registers
@@ -8,9 +8,10 @@ use naga::DerivativeControl;
 use smallvec::SmallVec;
 
 use super::bound::Bound;
-use super::memory::Reach;
+use super::certainty::Certainty;
+use super::memory::{Accessor, Reach};
 use super::operations::{Domain, Operation};
-use crate::precision::profile::{Profile, Quirk};
+use crate::precision::{Profile, Quirk};
 use crate::webgpu::shader::code::{Access, Collective, Control, Instruction, Kind, Label};
 use crate::webgpu::shader::{Clock, LANES, LaneMask, Op, Register, Stop, lanes_in, whole_quads};
 
@@ -49,18 +50,21 @@ pub(crate) struct BoundedWave<D> {
     stranded: LaneMask,
     /// Lanes that may not run at all, or may have been discarded.
     pub doubtful: LaneMask,
-    /// Those that surely were, and those that may have been.
-    pub discarded: [LaneMask; 2],
+    surely_discarded: LaneMask,
+    maybe_discarded: LaneMask,
     /// Lanes of which nothing is known.
-    pub lost: LaneMask,
+    lost: LaneMask,
 }
 
 impl Uniforms {
     pub fn new(reach: &mut Reach<'_>) -> Self {
-        let (shader, mut wave) = (&*reach.bound.shader, BoundedWave::<Bound>::new());
+        let shader = &*reach.bound.shader;
+        let mut wave = BoundedWave::<Bound>::new();
         wave.registers.resize(shader.prologue_registers, [Bound::ANY; LANES]);
         wave.start(1, 0, 0);
-        shader.prologue.iter().for_each(|instruction| wave.execute(instruction, reach));
+        for instruction in &shader.prologue {
+            wave.execute(instruction, reach);
+        }
         Self(shader.uniforms.iter().map(|&(early, late)| (late, wave.get(early, 0))).collect())
     }
 }
@@ -81,12 +85,13 @@ impl<D: Domain> BoundedWave<D> {
             helpers: 0,
             stranded: 0,
             doubtful: 0,
-            discarded: [0; 2],
+            surely_discarded: 0,
+            maybe_discarded: 0,
             lost: 0,
         }
     }
 
-    /// Makes it ready for any number of runs of this shader.
+    /// Makes the wave ready for any number of runs of this shader.
     pub fn bind(&mut self, reach: &Reach<'_>, uniforms: &Uniforms) {
         self.symbols = 0;
         self.registers.resize(reach.bound.shader.registers, [D::of(Bound::ANY, &mut 0); LANES]);
@@ -95,13 +100,18 @@ impl<D: Domain> BoundedWave<D> {
         }
     }
 
-    /// Its lanes are the invocations from this one on. Then each input must be set.
+    /// Begins a run, whose lanes are the invocations from `first_invocation` on. Each input must then be set.
     pub fn start(&mut self, lanes: LaneMask, helpers: LaneMask, first_invocation: u32) {
-        (self.next, self.active, self.helpers, self.first_invocation) = (0, lanes, helpers, first_invocation);
-        (self.split, self.stranded, self.doubtful, self.discarded, self.lost, self.steps) =
-            Default::default();
-        (self.forks, self.clock) = ([0; LANES], Clock::default());
         self.waiting.clear();
+        *self = Self {
+            registers: std::mem::take(&mut self.registers),
+            symbols: self.symbols,
+            waiting: std::mem::take(&mut self.waiting),
+            active: lanes,
+            helpers,
+            first_invocation,
+            ..Self::new()
+        };
     }
 
     pub fn set(&mut self, register: Register, lane: usize, bound: Bound) {
@@ -110,6 +120,12 @@ impl<D: Domain> BoundedWave<D> {
 
     pub fn get(&self, register: Register, lane: usize) -> Bound {
         if self.lost >> lane & 1 == 1 { Bound::ANY } else { self.registers[register.index()][lane].bound() }
+    }
+
+    /// Whether a lane has been discarded. One of which nothing is known may have been.
+    pub fn is_discarded(&self, lane: usize) -> Certainty {
+        let may_be_discarded = (self.maybe_discarded | self.lost) >> lane & 1 == 1;
+        Certainty::weighing(may_be_discarded, self.surely_discarded >> lane & 1 == 0)
     }
 
     pub fn run(&mut self, reach: &mut Reach<'_>) -> Stop {
@@ -144,17 +160,15 @@ impl<D: Domain> BoundedWave<D> {
             Control::Label(_) => self.arrive(),
             Control::Jump(label) => self.leave(self.active, 0, label),
             Control::JumpUnless(label) => {
-                let [mut may_go, mut may_stay] = [0; 2];
+                let mut may_go = 0;
+                let mut may_stay = 0;
                 for lane in lanes_in(self.active) {
                     let condition = self.get(instruction.operands[0], lane);
-                    let [may_be_false, may_be_true] = condition.truths();
-                    may_go |= LaneMask::from(may_be_false) << lane;
-                    may_stay |= LaneMask::from(may_be_true) << lane;
-                    self.forks[lane] += if condition == Bound::ANY {
-                        BLIND_FORK
-                    } else {
-                        (may_be_false && may_be_true).into()
-                    };
+                    let stays = condition.is_true();
+                    may_go |= LaneMask::from(stays.may_fail()) << lane;
+                    may_stay |= LaneMask::from(stays.may_hold()) << lane;
+                    self.forks[lane] +=
+                        if condition == Bound::ANY { BLIND_FORK } else { (stays == Certainty::Maybe).into() };
                     self.lost |= LaneMask::from(self.forks[lane] > MAX_FORKS) << lane;
                 }
                 self.active &= !self.lost;
@@ -168,7 +182,8 @@ impl<D: Domain> BoundedWave<D> {
                 if profile.has(Quirk::StrandsHelpers) {
                     self.stranded |= self.active & whole_quads(!self.active | self.split);
                 }
-                let [gone, _] = self.discarded;
+                // A quad whose lanes have all been discarded leaves the loop.
+                let gone = self.surely_discarded;
                 self.leave(
                     self.active & gone & !whole_quads(self.active & !gone),
                     0,
@@ -177,9 +192,9 @@ impl<D: Domain> BoundedWave<D> {
                 self.next = start.0 as usize;
             }
             Control::Discard => {
-                self.discarded =
-                    [self.discarded[0] | self.active & !self.split, self.discarded[1] | self.active];
-                self.helpers |= self.discarded[0];
+                self.surely_discarded |= self.active & !self.split;
+                self.maybe_discarded |= self.active;
+                self.helpers |= self.surely_discarded;
                 self.doubtful |= self.active;
             }
             Control::WorkgroupBarrier(_) | Control::SubgroupBarrier | Control::Note(_) => {}
@@ -201,10 +216,11 @@ impl<D: Domain> BoundedWave<D> {
         for lane in lanes_in(lanes & self.split) {
             let own = self.registers.iter().map(|register| register[lane]);
             match waiting.copies.iter_mut().find(|(other, _)| *other == lane) {
-                Some((_, copy)) => copy
-                    .iter_mut()
-                    .zip(own)
-                    .for_each(|(held, own)| *held = held.join(&own, &mut self.symbols)),
+                Some((_, copy)) => {
+                    for (held, own) in copy.iter_mut().zip(own) {
+                        *held = held.join(&own, &mut self.symbols);
+                    }
+                }
                 None => waiting.copies.push((lane, own.collect())),
             }
         }
@@ -239,31 +255,43 @@ impl<D: Domain> BoundedWave<D> {
                 let places = (&mut self.registers[..], [a, b, c, results[0].index()]);
                 D::operate_on_lanes(operation, places, self.active, &mut self.symbols);
             }
-            Kind::Constant(word) => lanes.for_each(|lane| self.set(results[0], lane, Bound::exact(word))),
-            Kind::Copy | Kind::Assign => lanes.for_each(|lane| {
-                self.registers[results[0].index()][lane] = self.registers[operands[0].index()][lane]
-            }),
-            Kind::Pick => lanes.for_each(|lane| {
-                let picked = self
-                    .choices(operands[0], lane, operands.len() - 1)
-                    .map(|choices| choices.map(|index| self.registers[operands[1 + index].index()][lane]));
-                let joined = picked.and_then(|picked| {
-                    Vec::from_iter(picked).into_iter().reduce(|a, b| a.join(&b, &mut self.symbols))
-                });
-                self.registers[results[0].index()][lane] = joined.unwrap_or(D::of(Bound::ANY, &mut 0));
-            }),
-            Kind::AssignAt => lanes.for_each(|lane| {
-                let (choices, value) = (
-                    self.choices(operands[0], lane, results.len()).unwrap_or(0..results.len()),
-                    self.registers[operands[1].index()][lane],
-                );
-                let is_sure = self.get(operands[0], lane).word().is_some();
-                for variable in &results[choices] {
-                    let held = &mut self.registers[variable.index()][lane];
-                    *held = if is_sure { value } else { held.join(&value, &mut self.symbols) };
+            Kind::Constant(word) => {
+                for lane in lanes {
+                    self.set(results[0], lane, Bound::exact(word));
                 }
-            }),
-            Kind::Access(access) => lanes.for_each(|lane| self.access(access, instruction, lane, reach)),
+            }
+            Kind::Copy | Kind::Assign => {
+                for lane in lanes {
+                    self.registers[results[0].index()][lane] = self.registers[operands[0].index()][lane];
+                }
+            }
+            Kind::Pick => {
+                for lane in lanes {
+                    let picked = self.choices(operands[0], lane, operands.len() - 1).map(|choices| {
+                        choices.map(|index| self.registers[operands[1 + index].index()][lane])
+                    });
+                    let joined = picked.and_then(|picked| {
+                        Vec::from_iter(picked).into_iter().reduce(|a, b| a.join(&b, &mut self.symbols))
+                    });
+                    self.registers[results[0].index()][lane] = joined.unwrap_or(D::of(Bound::ANY, &mut 0));
+                }
+            }
+            Kind::AssignAt => {
+                for lane in lanes {
+                    let choices = self.choices(operands[0], lane, results.len()).unwrap_or(0..results.len());
+                    let value = self.registers[operands[1].index()][lane];
+                    let is_sure = self.get(operands[0], lane).word().is_some();
+                    for variable in &results[choices] {
+                        let held = &mut self.registers[variable.index()][lane];
+                        *held = if is_sure { value } else { held.join(&value, &mut self.symbols) };
+                    }
+                }
+            }
+            Kind::Access(access) => {
+                for lane in lanes {
+                    self.access(access, instruction, lane, reach);
+                }
+            }
             Kind::Collective(Collective::Derivative { is_vertical, control, is_probed }) => {
                 let whole = self.active & !whole_quads(!self.active | self.split | self.stranded);
                 for lane in lanes {
@@ -279,7 +307,9 @@ impl<D: Domain> BoundedWave<D> {
             }
             // Which invocations share a subgroup is the device's choice.
             Kind::Collective(_) | Kind::Control(_) => {
-                lanes.for_each(|lane| self.set(results[0], lane, Bound::ANY))
+                for lane in lanes {
+                    self.set(results[0], lane, Bound::ANY);
+                }
             }
         }
     }
@@ -302,24 +332,20 @@ impl<D: Domain> BoundedWave<D> {
             let given: SmallVec<[_; Access::MAX_OPERANDS]> =
                 operands.iter().map(|&one| self.get(one, lane)).collect();
             let touch = self.clock.touch(access, self.first_invocation.wrapping_add(lane as u32), None);
-            reach.access(
-                access,
-                &given,
-                (touch, (self.split | self.doubtful) >> lane & 1 == 0),
-                &mut found[..results.len()],
-            );
+            let is_sure = (self.split | self.doubtful) >> lane & 1 == 0;
+            reach.access(access, &given, Accessor { touch, is_sure }, &mut found[..results.len()]);
         }
-        results.iter().zip(found).for_each(|(&result, bound)| self.set(result, lane, bound));
+        for (&result, bound) in results.iter().zip(found) {
+            self.set(result, lane, bound);
+        }
     }
 
     /// WGSL gives no bound. It is taken to be the difference in the lane's own row or column, or else in either.
     fn derivative(&mut self, register: Register, lane: usize, is_vertical: bool, is_row_known: bool) -> D {
         let (along, aside) = if is_vertical { (2, 1) } else { (1, 2) };
         let [own, other] = [lane, lane ^ aside].map(|lane| {
-            let (values, operation) = (
-                &self.registers[register.index()],
-                Operation { op: Op::Subtract, arity: 2, is_square: false },
-            );
+            let values = &self.registers[register.index()];
+            let operation = Operation { op: Op::Subtract, arity: 2, is_square: false };
             D::operate(
                 operation,
                 [&values[lane | along], &values[lane & !along], &values[lane]],
