@@ -26,7 +26,9 @@ pub(crate) fn call(callback: impl FnOnce() + 'static) {
     let mut callback: Option<Callback> = Some(Box::new(callback));
     // A device may be dropped along with its thread's other locals.
     _ = HELD.try_with(|held| held.borrow_mut().iter_mut().for_each(|held| held.extend(callback.take())));
-    callback.into_iter().for_each(|callback| callback());
+    for callback in callback.into_iter() {
+        callback();
+    }
 }
 
 /// The threads that may be holding one device's callbacks.
@@ -57,7 +59,9 @@ impl Callbacks {
         lock(&self.open_turns).insert(turn.1);
         DEPTH.set(DEPTH.get() + 1);
         let result = work();
-        HELD.take().into_iter().flatten().for_each(|callback| callback());
+        for callback in HELD.take().into_iter().flatten() {
+            callback();
+        }
         result
     }
 

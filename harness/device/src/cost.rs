@@ -194,7 +194,8 @@ pub(crate) struct Allocation {
 
 impl Meter {
     pub fn allocate(&self, bytes: u64) -> Arc<Allocation> {
-        let (cost, held) = (&mut *lock(&self.cost), self.held_bytes.fetch_add(bytes, Relaxed) + bytes);
+        let cost = &mut *lock(&self.cost);
+        let held = self.held_bytes.fetch_add(bytes, Relaxed) + bytes;
         cost.peak_bytes = cost.peak_bytes.max(held);
         Arc::new(Allocation { bytes: bytes.into(), held_bytes: self.held_bytes.clone() })
     }

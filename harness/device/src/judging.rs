@@ -59,7 +59,8 @@ impl Judging {
                 |finding: &crate::Finding| executor.checks_portability || !finding.is_work_not_run();
             machine.add_findings(findings.into_iter().filter(is_wanted));
         }
-        let (mut verdict, parts) = (PassVerdict::default(), command.with_discards_apart());
+        let mut verdict = PassVerdict::default();
+        let parts = command.with_discards_apart();
         for step in parts.as_ref().map_or(command, |[storing, _]| storing).steps() {
             if let Command::Timestamp(..) | Command::ResolveQueries { .. } = step {
                 executor.run(&step);
@@ -91,7 +92,8 @@ impl Judging {
                 .collect::<Result<Vec<_>, _>>()
         });
         let cause = is_first && lock(&machine.report).first_wrong.is_none();
-        let (wanted, profile) = (Wanted { cause, doubts: machine.lists_doubts.load(Relaxed) }, &self.profile);
+        let wanted = Wanted { cause, doubts: machine.lists_doubts.load(Relaxed) };
+        let profile = &self.profile;
         match seen {
             Ok(seen) => machine.on_workers(|| judge(machine.rasterizer, profile, (step, &seen), wanted)),
             Err(cause) => PassVerdict { error: Some(refusal(step, &cause)), ..PassVerdict::default() },

@@ -30,7 +30,8 @@ macro_rules! wgsl_of {
             let info = Validator::new(ValidationFlags::all(), Capabilities::all())
                 .validate(ir)
                 .map_err(|error| error.to_string())?;
-            let (mut layouts, mut structs) = ($naga::proc::Layouter::default(), Vec::new());
+            let mut layouts = $naga::proc::Layouter::default();
+            let mut structs = Vec::new();
             layouts.update(ir.to_ctx()).map_err(|error| error.to_string())?;
             for (handle, ty) in ir.types.iter() {
                 match ty.inner {
@@ -69,7 +70,8 @@ pub(crate) use wgsl_of;
 
 /// Gives `@size` to each member that has padding after it. naga writes structs in order, with a line for each member.
 pub(crate) fn with_sizes(text: &str, structs: Vec<Vec<Option<u32>>>) -> String {
-    let (mut structs, mut members) = (structs.into_iter(), Vec::new().into_iter());
+    let mut structs = structs.into_iter();
+    let mut members = Vec::new().into_iter();
     let sized = |line: &str| {
         if line.starts_with("struct ") {
             members = structs.next().unwrap_or_default().into_iter();

@@ -35,7 +35,8 @@ impl<N: Branching> Truth<N> {
 
     #[inline(always)]
     pub fn select(self, yes: N, no: N) -> N {
-        let ([a, b], [c, d]) = (yes.ends(), no.ends());
+        let [a, b] = yes.ends();
+        let [c, d] = no.ends();
         let (low, high) = if N::IS_INTERVAL {
             (Lanes::select(self.possibly, a.min(c), c), Lanes::select(self.possibly, b.max(d), d))
         } else {
@@ -93,7 +94,8 @@ pub(crate) trait Branching: Signed {
 
     #[inline(always)]
     fn less_than(self, other: Self) -> Truth<Self> {
-        let ([low, high], [other_low, other_high]) = (self.ends(), other.ends());
+        let [low, high] = self.ends();
+        let [other_low, other_high] = other.ends();
         Truth { surely: high.below(other_low), possibly: low.below(other_high) }
     }
 

@@ -57,7 +57,9 @@ fn polynomial<const N: usize>(x: f64, coefficients: [f64; N]) -> f64 {
 
 /// 1/n! for `N` values of n.
 const fn inverse_factorials<const N: usize>(first: usize, step: usize) -> [f64; N] {
-    let (mut table, mut factorial, mut n) = ([0.0; N], 1.0, 0);
+    let mut table = [0.0; N];
+    let mut factorial = 1.0;
+    let mut n = 0;
     while n < first + N * step {
         if n >= first && (n - first).is_multiple_of(step) {
             table[(n - first) / step] = 1.0 / factorial;
@@ -121,7 +123,8 @@ mod tests {
         ];
         for (index, (ours, exact)) in pairs.into_iter().enumerate() {
             for x in (0..u32::MAX).step_by(40_009).map(f32::from_bits).chain([f32::INFINITY]) {
-                let (got, wanted) = (ours(x), exact(x.into()) as f32);
+                let got = ours(x);
+                let wanted = exact(x.into()) as f32;
                 let is_near = got == wanted || got.to_bits().abs_diff(wanted.to_bits()) <= 1;
                 assert!(
                     is_near || got.is_nan() && wanted.is_nan(),

@@ -203,7 +203,8 @@ impl<L: Lanes> Signed for Interval<L> {
     #[inline(always)]
     fn weighted_sum(vector: [Self; 3], weights: [f32; 3]) -> Self {
         let terms = each!(i in 3 => {
-            let (from, to) = (vector[i].low.scale(weights[i]), vector[i].high.scale(weights[i]));
+            let from = vector[i].low.scale(weights[i]);
+            let to = vector[i].high.scale(weights[i]);
             [from.min(to), from.max(to)]
         });
         let size =

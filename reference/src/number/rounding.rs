@@ -79,7 +79,8 @@ impl Rounding<f32> for EachEnd {
     #[inline(always)]
     fn sum(a: [f32; 2], b: [f32; 2]) -> [f32; 2] {
         each!(end in 2 => {
-            let (a, b) = (a[end], b[end]);
+            let a = a[end];
+            let b = b[end];
             let is_short = ends_in_zeros(a, 8) & ends_in_zeros(b, 8) & (a + b - a == b) & (a + b - b == a);
             let steps = if is_short | (a == 0.0) | (b == 0.0) { 0.0 } else { [-SUM_STEPS, SUM_STEPS][end] };
             a + b + steps * f32::EPSILON * (a.abs() + b.abs())
@@ -88,7 +89,8 @@ impl Rounding<f32> for EachEnd {
     #[inline(always)]
     fn product(a: [f32; 2], b: [f32; 2]) -> [f32; 2] {
         let corners = each!(i in 4 => {
-            let (a, b) = (a[i / 2], b[i % 2]);
+            let a = a[i / 2];
+            let b = b[i % 2];
             let is_exact = ends_in_zeros(a, 23) | ends_in_zeros(b, 23) | ends_in_zeros(a, 12) & ends_in_zeros(b, 12);
             let error = if is_exact { 0.0 } else { SUM_STEPS * f32::EPSILON * (a * b).abs() };
             [a * b - error, a * b + error]
@@ -143,7 +145,8 @@ fn at_corners(a: [f32; 2], b: [f32; 2], operation: impl Fn(f32, f32) -> [f32; 2]
 impl Rounding<f32> for Tightest {
     fn sum(a: [f32; 2], b: [f32; 2]) -> [f32; 2] {
         each!(end in 2 => {
-            let (a, b) = (a[end], b[end]);
+            let a = a[end];
+            let b = b[end];
             let (larger, smaller) = if a.abs() >= b.abs() { (a, b) } else { (b, a) };
             // Dekker: taking the larger term back off a rounded sum is exact.
             around(a + b, (smaller - (a + b - larger)).into())[end]

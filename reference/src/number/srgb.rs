@@ -57,7 +57,9 @@ mod tests {
 
     #[test]
     fn a_level_s_share_is_its_quotient() {
-        (0..=255u8).map(f32::from).for_each(|level| assert_eq!(share_of(level), level / 255.0));
+        for level in (0..=255u8).map(f32::from) {
+            assert_eq!(share_of(level), level / 255.0);
+        }
     }
 
     #[test]

@@ -42,7 +42,8 @@ impl ByteTable {
         let simd = words.token();
         // Channel by channel, since zips keep neighbours together.
         let order = const {
-            let (mut order, mut index) = ([0; 64], 0);
+            let mut order = [0; 64];
+            let mut index = 0;
             while index < 64 {
                 order[index] = (index % 16 * 4 + index / 16) as u8;
                 index += 1;
@@ -50,12 +51,14 @@ impl ByteTable {
             order
         };
         let indices = words.to_bytes().swizzle_dyn(u8x64::of_array(simd, order));
-        let (is_low, within) = (indices.simd_lt(128), indices & 127);
+        let is_low = indices.simd_lt(128);
+        let within = indices & 127;
         let [a, b, c, d] = each!(plane in 4 => {
             let [a, b, c, d] = each!(part in 4 => u8x64::of_array(simd, self.planes[plane][part]));
             is_low.select(a.concat_swizzle_dyn(b, within), c.concat_swizzle_dyn(d, within))
         });
-        let (low, high) = ([a.zip_low(b), a.zip_high(b)], [c.zip_low(d), c.zip_high(d)]);
+        let low = [a.zip_low(b), a.zip_high(b)];
+        let high = [c.zip_low(d), c.zip_high(d)];
         each!(c in 3 => {
             let [low, high]: [u16x32<S>; 2] = [low[c / 2].bitcast(), high[c / 2].bitcast()];
             if c == 1 { low.zip_high(high) } else { low.zip_low(high) }.bitcast()

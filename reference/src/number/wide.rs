@@ -107,7 +107,8 @@ impl<S: Simd> Wide<S> {
     #[inline(always)]
     fn quarters(self) -> [f32x4<S>; 4] {
         let (low, high) = self.0.split();
-        let ((a, b), (c, d)) = (low.split(), high.split());
+        let (a, b) = low.split();
+        let (c, d) = high.split();
         [a, b, c, d]
     }
 }
@@ -117,8 +118,10 @@ impl<S: Simd> Wide<S> {
 /// Picking single lanes would do the same, but LLVM then spends many minutes on finding these shuffles.
 #[inline(always)]
 fn transpose_quarters<S: Simd>(rows: [Wide<S>; 4]) -> [Wide<S>; 4] {
-    let ([a, b], [c, d]) = (zip_quarters(rows[0], rows[2]), zip_quarters(rows[1], rows[3]));
-    let ([x, y], [z, w]) = (zip_quarters(a, c), zip_quarters(b, d));
+    let [a, b] = zip_quarters(rows[0], rows[2]);
+    let [c, d] = zip_quarters(rows[1], rows[3]);
+    let [x, y] = zip_quarters(a, c);
+    let [z, w] = zip_quarters(b, d);
     [x, y, z, w]
 }
 
@@ -128,7 +131,8 @@ fn zip_quarters<S: Simd>(a: Wide<S>, b: Wide<S>) -> [Wide<S>; 2] {
     if let Some(zipped) = x86::zip_quarters(a.0.token().level(), a.lanes(), b.lanes()) {
         return each!(i in 2 => Wide::load(a.0.token(), zipped[i]));
     }
-    let (a, b) = (a.quarters(), b.quarters());
+    let a = a.quarters();
+    let b = b.quarters();
     [
         Wide::of_quarters(each!(i in 4 => a[i].zip_low(b[i]))),
         Wide::of_quarters(each!(i in 4 => a[i].zip_high(b[i]))),
@@ -300,8 +304,8 @@ impl<S: Simd> Lanes for Wide<S> {
         let first: [u32; LANES] =
             (self.0.to_bits() + (row.whole() * stride.whole() + column.whole()).cast_unsigned()).into();
         // From memory and with no branch, so that each index costs a load and is used at once.
-        let (first, last) =
-            (std::hint::black_box(&first), texels.len().checked_sub(2).expect("a level has a border"));
+        let first = std::hint::black_box(&first);
+        let last = texels.len().checked_sub(2).expect("a level has a border");
         let pairs = each!(lane in 16 => {
             let index = (first[lane] as usize).min(last);
             bytemuck::pod_read_unaligned(bytemuck::cast_slice(&texels[index..index + 2]))
@@ -325,7 +329,8 @@ impl<S: Simd> Lanes for Wide<S> {
     }
     #[inline(always)]
     fn bytes_through(self, table: &ByteTable) -> [Self; 4] {
-        let ([r, g, b], last) = (table.at_first_three(self.0.to_bits()), self.0.to_bits() >> 24);
+        let [r, g, b] = table.at_first_three(self.0.to_bits());
+        let last = self.0.to_bits() >> 24;
         [Self(r), Self(g), Self(b), Self(last.cast_signed().to_float())]
     }
     #[cfg(feature = "scenes")]

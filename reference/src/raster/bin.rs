@@ -100,9 +100,10 @@ impl Bins {
         self.batches.par_iter_mut().zip(shares).for_each(|(batch, segments)| {
             batch.clear();
             for segment in segments {
-                let (draw_index, index) = (segment.draw, segment.draw as usize);
-                let (screen, dilation) =
-                    (self.projected.of_draw(draw_index), dilations.map(|all| all[index]));
+                let draw_index = segment.draw;
+                let index = segment.draw as usize;
+                let screen = self.projected.of_draw(draw_index);
+                let dilation = dilations.map(|all| all[index]);
                 let job = Binning { volume, draw: &draws[index], draw_index, screen, dilation };
                 dispatch!(level, simd => batch.add_segment(simd, &job, segment));
             }
@@ -137,7 +138,8 @@ impl Bins {
                     let screen = self.projected.of_draw(draw);
                     each!(i in 3 => (&screen[corners[i] as usize], geometry.vertex(corners[i])))
                 };
-                let (corners, vertices) = ([*a.0, *b.0, *c.0], [a.1, b.1, c.1]);
+                let corners = [*a.0, *b.0, *c.0];
+                let vertices = [a.1, b.1, c.1];
                 visit(&Triangle { corners, vertices, inverse_area, back, clipped, draw, number });
             }
         }
@@ -170,7 +172,8 @@ fn share_out<'a>(segments: &[TriangleRun<'a>], shares: &mut Vec<Vec<TriangleRun<
 /// The lanes that surely draw nothing, found without integers: most small triangles end here.
 #[inline(always)]
 fn surely_unseen<S: Simd>(job: &Binning<'_, impl VertexSource>, [a, b, c]: [[Wide<S>; 4]; 3]) -> LaneSet {
-    let (zero, size) = (a[0].constant(0.0), [job.volume.size.width(), job.volume.size.height()]);
+    let zero = a[0].constant(0.0);
+    let size = [job.volume.size.width(), job.volume.size.height()];
     let margin = match job.dilation {
         Some(dilation) => {
             a[3].max(b[3]).max(c[3]).scale(dilation.per_inv_w).offset(dilation.fixed + 1.0 / 128.0)
@@ -184,7 +187,8 @@ fn surely_unseen<S: Simd>(job: &Binning<'_, impl VertexSource>, [a, b, c]: [[Wid
     let mut unseen = no_column | no_row;
     if job.draw.faces().culls_back && job.dilation.is_none() {
         // Rounding keeps order, so where the rounded products differ, the exact ones differ in the same way.
-        let (clockwise, counter) = ((b[0] - a[0]) * (c[1] - a[1]), (b[1] - a[1]) * (c[0] - a[0]));
+        let clockwise = (b[0] - a[0]) * (c[1] - a[1]);
+        let counter = (b[1] - a[1]) * (c[0] - a[0]);
         unseen |= if job.draw.faces().front_is_clockwise {
             clockwise.below(counter)
         } else {
@@ -273,13 +277,15 @@ impl Batch {
         if let Some(dilation) = job.dilation {
             margin = dilation.most(screen);
         }
-        let (pixels, size) = (pixel_box(points, margin), [job.volume.size.width(), job.volume.size.height()]);
+        let pixels = pixel_box(points, margin);
+        let size = [job.volume.size.width(), job.volume.size.height()];
         let [[left, right], [top, bottom]] =
             each!(axis in 2 => [pixels[axis][0].max(0), pixels[axis][1].min(size[axis] as i32 - 1)]);
         if left > right || top > bottom {
             return;
         }
-        let (index, across) = (self.triangles.len() as u32, tiles_across(job.volume.size) as i32);
+        let index = self.triangles.len() as u32;
+        let across = tiles_across(job.volume.size) as i32;
         let corners = each!(corner in 3 => indices[order[corner]]);
         self.triangles.push(Binned {
             corners,
@@ -289,7 +295,8 @@ impl Batch {
             back,
             clipped,
         });
-        let (columns, rows) = (left / TILE[0]..right / TILE[0] + 1, top / TILE[1]..bottom / TILE[1] + 1);
+        let columns = left / TILE[0]..right / TILE[0] + 1;
+        let rows = top / TILE[1]..bottom / TILE[1] + 1;
         let large = columns.len() > 1 && rows.len() > 1;
         for row in rows {
             for column in columns.clone() {
@@ -304,8 +311,12 @@ impl Batch {
     fn sort(&mut self, tiles: usize) {
         self.starts.clear();
         self.starts.resize(tiles + 2, 0);
-        self.touches.iter().for_each(|[tile, _]| self.starts[*tile as usize + 2] += 1);
-        (2..tiles + 2).for_each(|tile| self.starts[tile] += self.starts[tile - 1]);
+        for [tile, _] in &self.touches {
+            self.starts[*tile as usize + 2] += 1;
+        }
+        for tile in 2..tiles + 2 {
+            self.starts[tile] += self.starts[tile - 1];
+        }
         self.sorted.resize(self.touches.len(), 0);
         for &[tile, triangle] in &self.touches {
             let next = &mut self.starts[tile as usize + 1];

@@ -62,7 +62,8 @@ impl Volume {
     /// How far inside each plane a point is.
     #[inline(always)]
     pub fn distances<L: Lanes>(self, [x, y, z, w]: [L; 4]) -> [L; PLANES] {
-        let (guard, margin) = (w.scale(self.guard_band), w.scale(self.depth_margin));
+        let guard = w.scale(self.guard_band);
+        let margin = w.scale(self.depth_margin);
         [w - z + margin, z + margin, guard + x, guard - x, guard + y, guard - y]
     }
 
@@ -87,7 +88,8 @@ impl Volume {
 
     /// Sutherland and Hodgman's method: the polygon is cut by one plane after another.
     pub fn clip(self, draw: &impl VertexSource, indices: [u32; 3], polygon: &mut Polygon) {
-        let (Polygon { corners, floats }, stride) = (polygon, draw.stride());
+        let Polygon { corners, floats } = polygon;
+        let stride = draw.stride();
         corners.clear();
         floats.clear();
         for vertex in indices.map(|index| draw.vertex(index).as_ref()) {
@@ -101,13 +103,15 @@ impl Volume {
             }
             let count = corners.len();
             for index in 0..count {
-                let (here, next) = (corners[index], corners[(index + 1) % count]);
+                let here = corners[index];
+                let next = corners[(index + 1) % count];
                 let inside = distance(&here) >= 0.0;
                 corners.extend(inside.then_some(here));
                 if inside != (distance(&next) >= 0.0) {
                     // Always from the inside out, so that two triangles cut a shared edge at the same point.
                     let (from, to) = if inside { (here, next) } else { (next, here) };
-                    let (near, far) = (f64::from(distance(&from)), f64::from(distance(&to)));
+                    let near = f64::from(distance(&from));
+                    let far = f64::from(distance(&to));
                     let t = near / (near - far);
                     corners.push((each!(i in 4 => lerp(from.0[i], to.0[i], t)), floats.len()));
                     for float in 0..stride {
@@ -117,7 +121,9 @@ impl Volume {
             }
             corners.drain(..count);
         }
-        corners.iter_mut().for_each(|corner| corner.0 = self.project(corner.0));
+        for corner in corners.iter_mut() {
+            corner.0 = self.project(corner.0);
+        }
         if !corners.iter().all(|corner| is_drawable(corner.0)) {
             corners.clear();
         }

@@ -101,11 +101,13 @@ impl PixelBlock {
     #[cfg(feature = "scenes")]
     #[inline(always)]
     pub fn store<S: Simd>(self, tile: &Tile, pixels: i32x16<S>, rows: &mut [[u8; 4]], stride: usize) {
-        let ([x, y], [[_, right], [top, bottom]]) = (self.origin, tile.span);
+        let [x, y] = self.origin;
+        let [[_, right], [top, bottom]] = tile.span;
         if x + BLOCK[0] - 1 > right || y + BLOCK[1] - 1 > bottom {
-            return self
-                .lanes_in(tile, stride)
-                .for_each(|(lane, index)| rows[index] = pixels[lane].to_le_bytes());
+            for (lane, index) in self.lanes_in(tile, stride) {
+                rows[index] = pixels[lane].to_le_bytes();
+            }
+            return;
         }
         let (pixels, first): ([i32; LANES], _) = (pixels.into(), (y - top) as usize * stride + x as usize);
         each!(row in 4 => {

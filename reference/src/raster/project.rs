@@ -70,7 +70,8 @@ fn project<S: Simd>(
             each!(float in 4 => start[float])
         });
         let clip = draw.clip_position(Wide::gather(simd, rows));
-        let (mut projected, zero) = (volume.project(clip), clip[0].constant(0.0));
+        let mut projected = volume.project(clip);
+        let zero = clip[0].constant(0.0);
         let mut code = Wide::select(is_drawable(projected), zero, zero.offset(-((1 << PLANES) as f32)));
         for (plane, distance) in volume.distances(clip).into_iter().enumerate() {
             code = Wide::select(zero.at_most(distance), code, code.offset(-((1 << plane) as f32)));

@@ -125,7 +125,8 @@ impl<'a, G: VertexSource> Triangle<'a, G> {
     pub fn set_up(geometry: &G, [draw, number]: [u32; 2], piece: [(Screen, &'a [f32]); 3]) -> Option<Self> {
         let area = doubled_area(piece.map(|(corner, _)| subpixels(&corner)));
         let (order, back) = orient(area, geometry.faces());
-        let (corners, vertices) = (order.map(|i| piece[i].0), order.map(|i| geometry.first_of(piece[i].1)));
+        let corners = order.map(|i| piece[i].0);
+        let vertices = order.map(|i| geometry.first_of(piece[i].1));
         let is_drawn = area != 0 && !(back && geometry.faces().culls_back);
         is_drawn.then(|| Self {
             corners,
@@ -156,7 +157,8 @@ impl<'a, G: VertexSource> Triangle<'a, G> {
     #[inline(always)]
     fn plane(&self, component: usize) -> Plane {
         let [a, b, c] = &self.corners;
-        let (to_b, to_c) = (b[component] - a[component], c[component] - a[component]);
+        let to_b = b[component] - a[component];
+        let to_c = c[component] - a[component];
         let slope =
             [to_b * (c[1] - a[1]) - to_c * (b[1] - a[1]), to_c * (b[0] - a[0]) - to_b * (c[0] - a[0])];
         Plane {

@@ -110,7 +110,9 @@ impl Executor {
         }
         findings.append(&mut self.overruns);
         findings.extend(self.errors.drain(..).map(Finding::from));
-        findings.iter_mut().for_each(|finding| finding.pass = command.label().into());
+        for finding in findings.iter_mut() {
+            finding.pass = command.label().into();
+        }
         findings
     }
 
@@ -119,7 +121,9 @@ impl Executor {
         let outputs = command.outputs();
         let saved = outputs.iter().map(|output| output.save()).collect::<Result<Vec<_>, _>>()?;
         let findings = self.run(command);
-        outputs.iter().zip(saved).for_each(|(output, words)| output.restore(&words));
+        for (output, words) in outputs.iter().zip(saved) {
+            output.restore(&words);
+        }
         Ok(findings)
     }
 

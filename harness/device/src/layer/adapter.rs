@@ -32,16 +32,18 @@ pub(super) struct Adapter {
 
 impl Adapter {
     pub fn new(machine: Machine, name: String, judged: Option<Judged>) -> Self {
-        let (mut limits, mut features) = (capabilities::limits(), capabilities::features());
+        let mut limits = capabilities::limits();
+        let mut features = capabilities::features();
         if let Some(Judged { adapter, .. }) = &judged {
-            (limits, features) =
-                (limits.or_worse_values_from(&adapter.limits()), features & adapter.features());
+            limits = limits.or_worse_values_from(&adapter.limits());
+            features &= adapter.features();
         }
         if machine.is_least {
             (limits, features) = Default::default();
         }
         let mut descriptor = wgpu::InstanceDescriptor::new_without_display_handle();
-        (descriptor.backends, descriptor.flags) = (wgpu::Backends::NOOP, wgpu::InstanceFlags::empty());
+        descriptor.backends = wgpu::Backends::NOOP;
+        descriptor.flags = wgpu::InstanceFlags::empty();
         descriptor.backend_options.noop = wgpu::NoopBackendOptions {
             enable: true,
             limits: Some(limits),
@@ -52,8 +54,9 @@ impl Adapter {
         };
         let twin_instance = wgpu::Instance::new(descriptor);
         let twin = pollster::block_on(twin_instance.request_adapter(&Default::default()));
-        let (twin, machine, judged) =
-            (twin.expect("the noop backend is on"), Arc::new(machine), judged.map(Arc::new));
+        let twin = twin.expect("the noop backend is on");
+        let machine = Arc::new(machine);
+        let judged = judged.map(Arc::new);
         Self { twin, twin_instance, machine, name, judged, devices: Arc::default() }
     }
 
@@ -127,7 +130,8 @@ impl AdapterInterface for Adapter {
     }
 
     fn get_info(&self) -> wgpu::AdapterInfo {
-        let (driver, driver_info) = ("viewproof".into(), env!("CARGO_PKG_VERSION").into());
+        let driver = "viewproof".into();
+        let driver_info = env!("CARGO_PKG_VERSION").into();
         let own = wgpu::AdapterInfo { name: self.name.clone(), driver, driver_info, ..self.twin.get_info() };
         self.judged.as_ref().map_or(own, |judged| judged.adapter.get_info())
     }
@@ -136,14 +140,14 @@ impl AdapterInterface for Adapter {
     fn get_texture_format_features(&self, format: wgpu::TextureFormat) -> wgpu::TextureFormatFeatures {
         let mut features = format.guaranteed_format_features(self.features());
         if !self.features().contains(format.required_features()) {
-            (features.allowed_usages, features.flags) =
-                (wgpu::TextureUsages::empty(), wgpu::TextureFormatFeatureFlags::empty());
+            features.allowed_usages = wgpu::TextureUsages::empty();
+            features.flags = wgpu::TextureFormatFeatureFlags::empty();
         }
         if let Some(real) =
             self.judged.as_ref().map(|judged| judged.adapter.get_texture_format_features(format))
         {
-            (features.allowed_usages, features.flags) =
-                (features.allowed_usages & real.allowed_usages, features.flags & real.flags);
+            features.allowed_usages &= real.allowed_usages;
+            features.flags &= real.flags;
         }
         features
     }

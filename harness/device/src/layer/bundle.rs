@@ -60,7 +60,9 @@ impl RenderBundleEncoderInterface for BundleEncoder {
                 sample_count: self.sample_count,
                 multiview: self.multiview,
             });
-        self.twin_calls.iter().for_each(|call| call.apply_to_bundle(&mut twin));
+        for call in &self.twin_calls {
+            call.apply_to_bundle(&mut twin);
+        }
         DispatchRenderBundle::custom(Bundle {
             twin: twin.finish(descriptor),
             own: Some(self.commands.into()),

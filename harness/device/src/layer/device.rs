@@ -53,11 +53,9 @@ impl DeviceInterface for Device {
         let name = || named("bind group", descriptor.label);
         self.0.may_be_lost(|| format!("making {}", name()));
         let group = self.0.bind_group(descriptor);
-        self.0
-            .simulated_run()
-            .zip(group.own.as_ref())
-            .into_iter()
-            .for_each(|(run, own)| run.add_resource(own, name(), 0));
+        for (run, own) in self.0.simulated_run().zip(group.own.as_ref()).into_iter() {
+            run.add_resource(own, name(), 0);
+        }
         DispatchBindGroup::custom(group)
     }
 
@@ -121,7 +119,8 @@ impl DeviceInterface for Device {
     }
 
     fn set_device_lost_callback(&self, callback: BoxDeviceLostCallback) {
-        let (callback, has_failed) = (Mutex::new(Some(callback)), self.0.has_failed.clone());
+        let callback = Mutex::new(Some(callback));
+        let has_failed = self.0.has_failed.clone();
         self.0.device.set_device_lost_callback(move |reason, message| {
             let failure = (wgpu::DeviceLostReason::Unknown, "Device is lost".into());
             let (reason, message) = if has_failed.load(Relaxed) { failure } else { (reason, message) };

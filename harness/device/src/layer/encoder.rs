@@ -86,7 +86,8 @@ impl CommandEncoderInterface for Encoder {
         to_offset: u64,
         size: Option<u64>,
     ) {
-        let (from, to) = (Buffer::of(from), Buffer::of(to));
+        let from = Buffer::of(from);
+        let to = Buffer::of(to);
         self.with_twin(|twin| twin.copy_buffer_to_buffer(&from.twin, from_offset, &to.twin, to_offset, size));
         self.record(|| {
             let from = from.range(from_offset, size)?;
@@ -100,8 +101,9 @@ impl CommandEncoderInterface for Encoder {
         to: wgpu::TexelCopyTextureInfo<'_>,
         size: wgpu::Extent3d,
     ) {
-        let (layout, (source, from), (target, to)) =
-            (convert(from.layout), buffer_end(from), Texture::part(to, size));
+        let layout = convert(from.layout);
+        let (source, from) = buffer_end(from);
+        let (target, to) = Texture::part(to, size);
         self.with_twin(|twin| twin.copy_buffer_to_texture(source, target, size));
         self.record(|| Some(Command::BufferToTexture { from: from?, layout, to: to? }));
     }
@@ -112,8 +114,9 @@ impl CommandEncoderInterface for Encoder {
         to: wgpu::TexelCopyBufferInfo<'_>,
         size: wgpu::Extent3d,
     ) {
-        let (layout, (source, from), (target, to)) =
-            (convert(to.layout), Texture::part(from, size), buffer_end(to));
+        let layout = convert(to.layout);
+        let (source, from) = Texture::part(from, size);
+        let (target, to) = buffer_end(to);
         self.with_twin(|twin| twin.copy_texture_to_buffer(source, target, size));
         self.record(|| Some(Command::TextureToBuffer { from: from?, to: to?, layout }));
     }
@@ -124,7 +127,8 @@ impl CommandEncoderInterface for Encoder {
         to: wgpu::TexelCopyTextureInfo<'_>,
         size: wgpu::Extent3d,
     ) {
-        let ((source, from), (target, to)) = (Texture::part(from, size), Texture::part(to, size));
+        let (source, from) = Texture::part(from, size);
+        let (target, to) = Texture::part(to, size);
         self.with_twin(|twin| twin.copy_texture_to_texture(source, target, size));
         self.record(|| Some(Command::CopyTexture { from: from?, to: to? }));
     }
@@ -139,7 +143,9 @@ impl CommandEncoderInterface for Encoder {
             array_layer_count,
             ..
         } = *range;
-        let (aspect, format, dimension) = (convert(range.aspect), None, None);
+        let aspect = convert(range.aspect);
+        let format = None;
+        let dimension = None;
         let range = engine::resource::ViewShape {
             format,
             dimension,
@@ -171,7 +177,9 @@ impl CommandEncoderInterface for Encoder {
         to: &DispatchBuffer,
         offset: u64,
     ) {
-        let (set, queries, to) = (QuerySet::of(set), first..first.wrapping_add(count), Buffer::of(to));
+        let set = QuerySet::of(set);
+        let queries = first..first.wrapping_add(count);
+        let to = Buffer::of(to);
         self.with_twin(|twin| twin.resolve_query_set(&set.twin, queries.clone(), &to.twin, offset));
         self.record(|| {
             Some(Command::ResolveQueries { from: set.own.clone()?, queries, to: to.range(offset, None)? })

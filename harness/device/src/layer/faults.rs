@@ -36,7 +36,7 @@ impl Context {
         self.machine.simulated_run.as_ref()
     }
 
-    /// It gives 0 for the plain way, which is all that a lost device has.
+    /// Returns 0 for the plain way, which is all that a lost device has.
     pub fn choose(&self, what: Choice, subject: impl FnOnce() -> String) -> u32 {
         self.simulated_run()
             .filter(|_| !self.is_lost.load(Relaxed))

@@ -145,7 +145,8 @@ macro_rules! markers_and_queries {
 
 impl ComputePass {
     pub fn new(encoder: &Encoder, descriptor: &wgpu::ComputePassDescriptor<'_>) -> Self {
-        let (mut twin, mut timestamps) = (descriptor.clone(), None);
+        let mut twin = descriptor.clone();
+        let mut timestamps = None;
         if let Some(writes) = &mut twin.timestamp_writes {
             let set: &QuerySet = ours(writes.query_set.as_custom());
             writes.query_set = &set.twin;
@@ -185,7 +186,8 @@ impl ComputePassInterface for ComputePass {
 
     fn dispatch_workgroups_indirect(&mut self, buffer: &DispatchBuffer, offset: u64) {
         self.twin.dispatch_workgroups_indirect(&Buffer::of(buffer).twin, offset);
-        let (arguments, max_workgroups) = (Buffer::of(buffer).range(offset, None), self.max_workgroups);
+        let arguments = Buffer::of(buffer).range(offset, None);
+        let max_workgroups = self.max_workgroups;
         self.commands
             .extend(arguments.map(|arguments| PassCommand::DispatchIndirect { arguments, max_workgroups }));
     }
@@ -235,14 +237,15 @@ impl RenderPass {
             let given = slot.as_mut()?;
             let resolve_target = given.resolve_target.as_mut().and_then(swap_view);
             let operations = operations(Some(given.ops), |wgpu::Color { r, g, b, a }| [r, g, b, a]);
-            let (view, depth_slice) = (swap_view(&mut given.view)?, given.depth_slice.unwrap_or(0));
+            let view = swap_view(&mut given.view)?;
+            let depth_slice = given.depth_slice.unwrap_or(0);
             Some(engine::command::ColorAttachment { view, depth_slice, resolve_target, operations })
         }));
         let mut twin =
             wgpu::RenderPassDescriptor { color_attachments: &color_attachments, ..descriptor.clone() };
         let depth_stencil = twin.depth_stencil_attachment.as_mut().and_then(|given| {
-            let (depth, stencil) =
-                (operations(given.depth_ops, f32::from), operations(given.stencil_ops, u32::from));
+            let depth = operations(given.depth_ops, f32::from);
+            let stencil = operations(given.stencil_ops, u32::from);
             Some(engine::command::DepthStencilAttachment {
                 view: swap_view(&mut given.view)?,
                 depth,

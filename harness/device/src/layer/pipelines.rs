@@ -106,7 +106,8 @@ fn layout_of(layout: Option<&wgpu::PipelineLayout>) -> (Option<&wgpu::PipelineLa
 fn compile_render(
     descriptor: &wgpu::RenderPipelineDescriptor<'_>,
 ) -> Compiled<engine::command::RenderPipeline> {
-    let (vertex, fragment) = (&descriptor.vertex, descriptor.fragment.as_ref());
+    let vertex = &descriptor.vertex;
+    let fragment = descriptor.fragment.as_ref();
     let layout = |layout: &wgpu::VertexBufferLayout<'_>| engine::command::VertexLayout {
         stride: layout.array_stride,
         is_per_instance: layout.step_mode == wgpu::VertexStepMode::Instance,
@@ -162,9 +163,9 @@ impl Context {
         let (layout, own_layout) = layout_of(descriptor.layout);
         let mut twin = wgpu::RenderPipelineDescriptor { layout, cache: None, ..descriptor.clone() };
         twin.vertex.module = &ShaderModule::of(twin.vertex.module).twin;
-        twin.fragment
-            .iter_mut()
-            .for_each(|fragment| fragment.module = &ShaderModule::of(fragment.module).twin);
+        if let Some(fragment) = &mut twin.fragment {
+            fragment.module = &ShaderModule::of(fragment.module).twin;
+        }
         let (twin, is_valid) = self.checked(|| self.device.create_render_pipeline(&twin));
         Pipeline { twin, own: is_valid.then(|| self.counted(compile_render(descriptor))), layout: own_layout }
     }
@@ -173,8 +174,8 @@ impl Context {
         &self,
         descriptor: &wgpu::ComputePipelineDescriptor<'_>,
     ) -> ComputePipeline {
-        let ((layout, own_layout), module) =
-            (layout_of(descriptor.layout), ShaderModule::of(descriptor.module));
+        let (layout, own_layout) = layout_of(descriptor.layout);
+        let module = ShaderModule::of(descriptor.module);
         let twin = wgpu::ComputePipelineDescriptor {
             layout,
             module: &module.twin,

@@ -11,7 +11,8 @@ use crate::{CaptureError, Report};
 
 /// Reads a capture's file, and refuses any work in it that wgpu would.
 pub fn read_capture(file: impl Read) -> Result<Capture, CaptureError> {
-    let (capture, twin) = (Capture::unpack(file)?, TestGpu::reference().adapter.twin.clone());
+    let capture = Capture::unpack(file)?;
+    let twin = TestGpu::reference().adapter.twin.clone();
     let mut validator = RealDevice::open(&twin, twin.features()).map_err(CaptureError::of)?;
     // wgpu has no error for some mistakes, such as an empty slice of a buffer, and panics.
     let checked = catch_unwind(AssertUnwindSafe(|| capture.checked_work(&mut validator)));
@@ -27,18 +28,27 @@ impl TestGpu {
     /// WebGPU has no upload for samples or for most depth, so on a judged adapter those start as zeros.
     #[doc(hidden)]
     pub fn replay(&self, capture: &Capture, mut after: impl FnMut(usize) -> bool) -> Result<Work, CaptureError> {
-        let (adapter, machine) = (self.adapter(), &self.adapter.machine);
-        let (required_features, required_limits) = (adapter.features(), adapter.limits());
+        let adapter = self.adapter();
+        let machine = &self.adapter.machine;
+        let required_features = adapter.features();
+        let required_limits = adapter.limits();
         let descriptor = wgpu::DeviceDescriptor { required_features, required_limits, ..Default::default() };
-        let (context, mut work) = (self.adapter.open(&descriptor).map_err(CaptureError::of)?, capture.work()?);
+        let context = self.adapter.open(&descriptor).map_err(CaptureError::of)?;
+        let mut work = capture.work()?;
         if let Some(steps) = capture.executor().max_steps {
             self.limit_steps(steps);
         }
-        capture.allowed().iter().for_each(|(kind, pass)| self.allow(*kind, pass));
+        for (kind, pass) in capture.allowed().iter() {
+self.allow(*kind, pass);
+}
         context.exclusively(|runner| {
             for (part, words) in std::mem::take(&mut work.texels) {
                 match self.adapter.judged {
-                    Some(_) => part.upload(&words).iter().for_each(|upload| machine.run(runner, &[upload])),
+                    Some(_) => {
+for upload in part.upload(&words).iter() {
+machine.run(runner, &[upload]);
+}
+}
                     None => part.restore(&words),
                 }
             }

@@ -63,7 +63,8 @@ impl Surface {
     }
 
     fn next_frame(&self) -> (Option<DispatchTexture>, wgpu::SurfaceStatus, DispatchSurfaceOutputDetail) {
-        let (configured, mut status) = (lock(&self.configured).clone(), wgpu::SurfaceStatus::Validation);
+        let configured = lock(&self.configured).clone();
+        let mut status = wgpu::SurfaceStatus::Validation;
         let texture = configured.and_then(|(context, config)| {
             if lock(&self.acquired).is_some() {
                 context
@@ -87,7 +88,9 @@ impl Surface {
             matches!(status, wgpu::SurfaceStatus::Good | wgpu::SurfaceStatus::Suboptimal)
                 .then(|| Texture::new(&context, &descriptor, false))
         });
-        texture.iter().for_each(|texture| *lock(&self.acquired) = Some(texture.clone()));
+        for texture in texture.iter() {
+            *lock(&self.acquired) = Some(texture.clone());
+        }
         let frame = Frame {
             texture: texture.clone(),
             acquired: self.acquired.clone(),
@@ -150,7 +153,9 @@ impl SurfaceInterface for Surface {
                 "its window is in use".into()
             }
             _ => {
-                lock(&self.acquired).take().iter().for_each(|held| held.twin.destroy());
+                for held in lock(&self.acquired).take().iter() {
+                    held.twin.destroy();
+                }
                 // wgpu waits for the device first, which runs its callbacks.
                 let is_configured = lock(&self.configured).is_some();
                 if is_configured && context.timeline.is_none() {
@@ -193,9 +198,9 @@ impl SurfaceOutputDetailInterface for Frame {
     }
 
     fn texture_release(&self) {
-        self.texture.iter().for_each(|texture| {
+        if let Some(texture) = &self.texture {
             texture.twin.destroy();
             lock(&self.acquired).take_if(|held| held.twin == texture.twin);
-        });
+        }
     }
 }

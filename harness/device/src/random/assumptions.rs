@@ -56,8 +56,8 @@ fn draw(expression: &str, format: TextureFormat, device: &wgpu::Device, queue: &
     let pipeline = crate::cover_pipeline(device, "probe", None, &fragment, format);
     let target =
         device.create_texture(&textures::shape(format, [64, 64, 1], TextureUsages::RENDER_ATTACHMENT));
-    let (view, mut encoder) =
-        (&target.create_view(&Default::default()), device.create_command_encoder(&Default::default()));
+    let view = &target.create_view(&Default::default());
+    let mut encoder = device.create_command_encoder(&Default::default());
     let color_attachments = &[Some(wgpu::RenderPassColorAttachment {
         view,
         depth_slice: None,

@@ -20,16 +20,16 @@ impl Mesh {
 
     pub fn new(dice: &mut Rng, topology: PrimitiveTopology) -> Self {
         let mut mesh = Self { vertices: Vec::new(), indices: Vec::new() };
-        let (perspective, repeats) =
-            (pick(dice, &[0.0, 0.4, 0.4, 1.3]), pick(dice, &[0.3, 1.0, 1.0, 3.0, 9.0]));
+        let perspective = pick(dice, &[0.0, 0.4, 0.4, 1.3]);
+        let repeats = pick(dice, &[0.3, 1.0, 1.0, 3.0, 9.0]);
         let mut add = |dice: &mut Rng, [x, y, z, w]: [f32; 4], [u, v]: [f32; 2]| {
             let [x, y, z, w, u, v] = [x, y, z, w, u * repeats, v * repeats].map(f32::to_bits);
             mesh.vertices.push([x, y, z, w, u, v, dice.u32(..) | if dice.bool() { 0xff << 24 } else { 0 }]);
         };
         if topology != PrimitiveTopology::TriangleList || one_in(dice, 3) {
             for _ in 0..3 * dice.usize(1..4) {
-                let (w, reach) =
-                    (1.0 + perspective * between(dice, -1.0, 1.0), pick(dice, &[1.0, 1.0, 1.5, 6.0]));
+                let w = 1.0 + perspective * between(dice, -1.0, 1.0);
+                let reach = pick(dice, &[1.0, 1.0, 1.5, 6.0]);
                 let position =
                     [between(dice, -reach, reach), between(dice, -reach, reach), between(dice, -0.1, 1.1)];
                 let uv = [dice.f32(), dice.f32()];
@@ -38,7 +38,8 @@ impl Mesh {
             return mesh;
         }
         // A sheet in a plane. One that lies along the axes has its diagonals on the centres of pixels.
-        let (cells, is_aligned) = (pick(dice, &[1, 1, 2, 4, 7]), one_in(dice, 3));
+        let cells = pick(dice, &[1, 1, 2, 4, 7]);
+        let is_aligned = one_in(dice, 3);
         let mut axes = [(); 2].map(|()| {
             [
                 between(dice, -1.4, 1.4),

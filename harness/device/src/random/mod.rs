@@ -51,7 +51,8 @@ fn float_format(device: &wgpu::Device) -> TextureFormat {
 
 /// Submits one program, which needs no feature. It gives the textures that it writes.
 pub fn run(seed: u64, device: &wgpu::Device, queue: &wgpu::Queue) -> Vec<wgpu::Texture> {
-    let (mut dice, encoder) = (Rng::with_seed(seed), device.create_command_encoder(&Default::default()));
+    let mut dice = Rng::with_seed(seed);
+    let encoder = device.create_command_encoder(&Default::default());
     let size = if dice.bool() { [32, 32] } else { [dice.u32(20..72), dice.u32(17..40)] };
     let mut program = Program { device, queue, dice, size, inputs: Vec::new(), encoder, results: Vec::new() };
     for _ in 0..program.dice.usize(1..3) {
@@ -115,8 +116,8 @@ impl Program<'_> {
     }
 
     fn draw(&mut self, label: &str) {
-        let (shape, drawn) =
-            (PassShape::new(&mut self.dice, float_format(self.device)), TextureUsages::RENDER_ATTACHMENT);
+        let shape = PassShape::new(&mut self.dice, float_format(self.device));
+        let drawn = TextureUsages::RENDER_ATTACHMENT;
         let color = self.texture(label, shape.color, 1, drawn | TextureUsages::TEXTURE_BINDING);
         let multisampled =
             (shape.samples > 1).then(|| self.texture("samples", shape.color, shape.samples, drawn));
@@ -167,8 +168,8 @@ impl Program<'_> {
     fn draw_with_a_new_pipeline(&mut self, pass: &mut wgpu::RenderPass<'_>, shape: &PassShape) {
         let primitive = states::primitive(&mut self.dice);
         let text = Writer::new(&mut self.dice, &self.inputs).render(shape);
-        let (module, compilation_options) =
-            (&self.module(&text), wgpu::PipelineCompilationOptions::default());
+        let module = &self.module(&text);
+        let compilation_options = wgpu::PipelineCompilationOptions::default();
         let targets = &[Some(shape.target(&mut self.dice))];
         let pipeline = self.device.create_render_pipeline(&wgpu::RenderPipelineDescriptor {
             label: None,

@@ -105,7 +105,8 @@ impl<'a> Writer<'a> {
     }
 
     fn statement(&mut self, depth: u32) -> String {
-        let (variable, had_quads) = (pick(self.dice, VARIABLES), self.has_quads);
+        let variable = pick(self.dice, VARIABLES);
+        let had_quads = self.has_quads;
         let nested = |this: &mut Self| {
             this.has_quads = false;
             let text = this.statement(depth - 1);
@@ -121,7 +122,9 @@ impl<'a> Writer<'a> {
                 nested(self)
             ),
             1 if depth > 0 => {
-                let (turns, limit, body) = (self.dice.u32(2..6), self.number(0.2, 1.5), nested(self));
+                let turns = self.dice.u32(2..6);
+                let limit = self.number(0.2, 1.5);
+                let body = nested(self);
                 format!(
                     "for (var turn = 0; turn < {turns}; turn++) {{ {body} if {variable} > {limit} {{ break; }} }}"
                 )
@@ -137,7 +140,8 @@ impl<'a> Writer<'a> {
     /// Four channels, about `uv`.
     fn lookup(&mut self) -> String {
         let index = self.dice.usize(..self.inputs.len());
-        let (input, both) = (&self.inputs[index], format!("picture{index}, filter{index}"));
+        let input = &self.inputs[index];
+        let both = format!("picture{index}, filter{index}");
         if input.is_depth {
             return format!("vec4f(textureSampleCompareLevel({both}, uv, c))");
         }
@@ -211,8 +215,8 @@ impl<'a> Writer<'a> {
                 "mat2x2f(numbers[0].xy, numbers[0].zw) * position.xy",
             ],
         );
-        let (is_integer, writes_depth) =
-            (shape.color == TextureFormat::Rgba8Uint, shape.depth.is_some() && one_in(self.dice, 8));
+        let is_integer = shape.color == TextureFormat::Rgba8Uint;
+        let writes_depth = shape.depth.is_some() && one_in(self.dice, 8);
         self.has_quads = true;
         let start = pick(
             self.dice,
@@ -224,8 +228,8 @@ impl<'a> Writer<'a> {
                 "in.color * f32(is_front)",
             ],
         );
-        let (shading, discard) =
-            (self.shading(start), if one_in(self.dice, 6) { "if a < 0.3 { discard; }" } else { "" });
+        let shading = self.shading(start);
+        let discard = if one_in(self.dice, 6) { "if a < 0.3 { discard; }" } else { "" };
         let (ty, color) =
             if is_integer { ("vec4u", "vec4u(saturate(color) * 40.0)") } else { ("vec4f", "color") };
         let (depth_member, depth) =
@@ -246,7 +250,8 @@ return Fragment({color}{depth});
     }
 
     pub fn compute(&mut self, format: &str) -> String {
-        let (shading, later) = (self.shading("vec4f(uv, numbers[1].zw)"), self.statements());
+        let shading = self.shading("vec4f(uv, numbers[1].zw)");
+        let later = self.statements();
         let atomic = pick(self.dice, &["atomicAdd", "atomicMax", "atomicOr"]);
         format!(
             "{}@group(0) @binding(20) var image: texture_storage_2d<{format}, write>;

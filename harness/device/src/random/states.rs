@@ -36,19 +36,17 @@ impl PassShape {
             float_format,
             Rgba8Uint,
         ];
-        let (color, depth) = (
-            pick(dice, &colors),
-            pick(
-                dice,
-                &[
-                    Depth32Float,
-                    Depth32Float,
-                    Depth16Unorm,
-                    Depth24Plus,
-                    Depth24PlusStencil8,
-                    Depth24PlusStencil8,
-                ],
-            ),
+        let color = pick(dice, &colors);
+        let depth = pick(
+            dice,
+            &[
+                Depth32Float,
+                Depth32Float,
+                Depth16Unorm,
+                Depth24Plus,
+                Depth24PlusStencil8,
+                Depth24PlusStencil8,
+            ],
         );
         let samples = if ![Rgba32Float, Rgba8Uint].contains(&color) && one_in(dice, 3) { 4 } else { 1 };
         Self { color, depth: (!one_in(dice, 3)).then_some(depth), is_reversed: dice.bool(), samples }
@@ -106,10 +104,8 @@ impl PassShape {
         topology: PrimitiveTopology,
     ) -> Option<wgpu::DepthStencilState> {
         use StencilOperation::*;
-        let (format, usual) = (
-            self.depth?,
-            if self.is_reversed { CompareFunction::GreaterEqual } else { CompareFunction::Less },
-        );
+        let format = self.depth?;
+        let usual = if self.is_reversed { CompareFunction::GreaterEqual } else { CompareFunction::Less };
         let [front, back] = [(); 2].map(|()| {
             let [fail_op, depth_fail_op, pass_op] = [(); 3].map(|()| {
                 pick(

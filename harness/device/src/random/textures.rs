@@ -68,12 +68,13 @@ impl Input {
             _ => [width, height, 3],
         };
         let mut descriptor = shape(format, size, TextureUsages::TEXTURE_BINDING);
-        (descriptor.dimension, descriptor.texture_binding_view_dimension) =
-            (dimension.compatible_texture_dimension(), Some(dimension));
+        descriptor.dimension = dimension.compatible_texture_dimension();
+        descriptor.texture_binding_view_dimension = Some(dimension);
         descriptor.mip_level_count =
             if one_in(dice, 3) { 1 } else { descriptor.size.max_mips(descriptor.dimension) };
         // Faint noise leaves ranges narrow enough to show a small error, and strong noise shows a wrong texel.
-        let (base, contrast) = (dice.u32(..).to_le_bytes(), pick(dice, &[4, 24, 255]));
+        let base = dice.u32(..).to_le_bytes();
+        let contrast = pick(dice, &[4, 24, 255]);
         let byte = |index: usize| match format {
             // The high byte of an `f16` from 1/8 to 2.
             Rgba16Float if index % 2 == 1 => {

@@ -178,8 +178,11 @@ fn wrong_filter(commands: &mut Vec<PassCommand>, here: Chooser<'_>) {
         for resources in entries.values_mut() {
             let [Resource::Sampler(mut sampler)] = resources[..] else { continue };
             if here() {
-                (sampler.magnifies_linearly, sampler.minifies_linearly, sampler.anisotropy) =
-                    (!sampler.magnifies_linearly, !sampler.minifies_linearly, 1);
+                use viewproof_reference::private::wgpu_types::FilterMode::{Linear, Nearest};
+                for filter in [&mut sampler.mag_filter, &mut sampler.min_filter] {
+                    *filter = if *filter == Linear { Nearest } else { Linear };
+                }
+                sampler.anisotropy = 1;
             }
             if here() {
                 sampler.lod_clamp = [0.0; 2];

@@ -57,8 +57,8 @@ impl TextureBox {
 
     /// The first block of each row, and that row's offset in a buffer. A texel that is not compressed is one block.
     pub(crate) fn rows(&self, layout: TexelCopyBufferLayout) -> impl Iterator<Item = ([u32; 3], usize)> {
-        let ((across, down), Origin3d { x, y, z }) =
-            (self.texture.shape.format.block_dimensions(), self.origin);
+        let (across, down) = self.texture.shape.format.block_dimensions();
+        let Origin3d { x, y, z } = self.origin;
         let rows = if self.size.width == 0 { 0 } else { self.size.height / down };
         let row_bytes = layout.bytes_per_row.unwrap_or(0) as usize;
         let image_bytes = row_bytes * layout.rows_per_image.unwrap_or(0) as usize;
@@ -112,7 +112,9 @@ fn clear_texture(texture: &Texture, range: &ViewShape) {
             let layers = range.array_layer_count.filter(|_| is_layered).unwrap_or(all);
             let zeros = vec![0; (grid.size[0] * grid.samples) as usize * grid.bytes];
             for z in (range.base_array_layer..grid.size[2]).take(layers as usize) {
-                (0..grid.size[1]).for_each(|y| texture.write_row(level, grid, [0, y, z], &zeros));
+                for y in 0..grid.size[1] {
+                    texture.write_row(level, grid, [0, y, z], &zeros);
+                }
             }
         }
     }

@@ -23,7 +23,7 @@ const TASKS_PER_ROUND: usize = 32;
 /// The first round is short, since it is wasted if the workgroups turn out to depend on each other.
 const TASKS_IN_FIRST_ROUND: usize = 4;
 
-/// It gives the number of invocations.
+/// Returns the number of invocations.
 pub(crate) fn dispatch(
     context: Context<'_>,
     bound: &BoundShader,
@@ -74,10 +74,17 @@ fn run_side_by_side<'a>(
     start: impl Fn() -> Workgroup<'a> + Sync,
 ) -> Result<u64, ExecutionError> {
     let task_count = workgroups.div_ceil(per_task).min(TASKS_PER_ROUND as u64);
-    let mut tasks = Vec::from_iter((0..task_count).map(|_| Memories::deferring(bound)));
+    let mut tasks = Vec::new();
     let may_be_void = bound.shader.reads_what_is_writable();
+    let mut uncommitted = Vec::new();
+    let commit = |tasks: &mut Vec<Memories<'_>>| {
+        for deferral in tasks.iter_mut().flat_map(|memories| &mut memories.deferral) {
+            deferral.commit();
+        }
+    };
     let mut done = 0;
     while done < workgroups {
+        tasks.resize_with(task_count as usize, || Memories::deferring(bound));
         let count =
             if done == 0 && may_be_void { TASKS_IN_FIRST_ROUND.min(tasks.len()) } else { tasks.len() };
         let round = &mut tasks[..count];
@@ -94,8 +101,9 @@ fn run_side_by_side<'a>(
             }
             Ok(())
         };
-        let outcome: Result<(), ExecutionError> =
-            round.par_iter_mut().enumerate().try_for_each_init(&start, run_task);
+        let run_round = || round.par_iter_mut().enumerate().try_for_each_init(&start, run_task);
+        let (_, outcome): ((), Result<(), ExecutionError>) =
+            rayon::join(|| commit(&mut uncommitted), run_round);
         // A loop may have failed to end only because it did not see an earlier store.
         if !may_be_void {
             outcome?;
@@ -109,11 +117,15 @@ fn run_side_by_side<'a>(
             break;
         }
         context.work.add(earlier_work);
-        for deferral in deferrals {
-            deferral.commit();
+        if may_be_void {
+            commit(&mut tasks);
+        } else {
+            // No task reads these stores, so they are made while the next round runs.
+            std::mem::swap(&mut tasks, &mut uncommitted);
         }
         done += count as u64 * per_task;
     }
+    commit(&mut uncommitted);
     Ok(done)
 }
 
@@ -133,7 +145,8 @@ pub(crate) fn trace(
     let index_of = |[x, y, z]: [u32; 3], [width, height, _]: [u32; 3]| x + width * (y + height * z);
     let own = u64::from(index_of([0, 1, 2].map(|axis| id[axis] / size[axis]), counts));
     let local = index_of([0, 1, 2].map(|axis| id[axis] % size[axis]), size) as usize;
-    let (grid, mut memories) = (Grid::new(&bound.shader, counts), Memories::new(bound));
+    let grid = Grid::new(&bound.shader, counts);
+    let mut memories = Memories::new(bound);
     let mut workgroup = Workgroup::new(context, bound, (&grid, 0));
     if bound.shader.reads_what_is_writable() {
         (0..own).try_for_each(|earlier| workgroup.run(earlier, &mut memories))?;
@@ -154,7 +167,8 @@ pub(crate) struct Grid {
 
 impl Grid {
     pub fn new(shader: &Shader, counts: [u32; 3]) -> Self {
-        let (workgroup_size, size) = (shader.workgroup_size, shader.workgroup_size.iter().product::<u32>());
+        let workgroup_size = shader.workgroup_size;
+        let size = shader.workgroup_size.iter().product::<u32>();
         let mut local_ids = [const { Vec::new() }; 3];
         let mut id = [0; 3];
         for _ in 0..size.next_multiple_of(LANES as u32) {
@@ -222,14 +236,17 @@ struct Workgroup<'a> {
 impl<'a> Workgroup<'a> {
     fn new(context: Context<'a>, bound: &BoundShader, (grid, dispatch): (&'a Grid, u32)) -> Self {
         let mut waves = Vec::from_iter((0..grid.size().div_ceil(LANES)).map(|_| context.wave()));
-        waves.iter_mut().for_each(|wave| wave.bind(bound));
+        for wave in waves.iter_mut() {
+            wave.bind(bound);
+        }
         Self { context, grid, dispatch, is_zeroed: true, waves }
     }
 
     /// Runs the one whose turn this is.
     fn run(&mut self, turn: u64, memories: &mut Memories<'_>) -> Result<(), ExecutionError> {
-        let (bound, size, is_backwards) =
-            (memories.bound, self.grid.size(), self.context.freedoms.runs_backwards);
+        let bound = memories.bound;
+        let size = self.grid.size();
+        let is_backwards = self.context.freedoms.runs_backwards;
         let index = if is_backwards { self.grid.workgroups() - 1 - turn } else { turn };
         let first_invocation = |first: usize| (index as usize * size + first) as u32;
         for (first, wave) in (0..).step_by(LANES).zip(&mut self.waves) {
@@ -237,7 +254,9 @@ impl<'a> Workgroup<'a> {
                 *wave.input(port.register) = self.grid.input(port, index, first);
             }
             wave.start(first_lanes(size - first), 0);
-            wave.tracker.iter_mut().for_each(|tracker| tracker.start(bound, first_invocation(first)));
+            if let Some(tracker) = &mut wave.tracker {
+                tracker.start(bound, first_invocation(first));
+            }
         }
         memories.start_workgroup();
         if let Some(finding_log) = self.context.finding_log {

@@ -70,9 +70,8 @@ fn view_in_words(view: &TextureView) -> String {
 }
 
 fn sampler_in_words(sampler: &Sampler) -> String {
-    let [magnifies, minifies, mixes] =
-        [sampler.magnifies_linearly, sampler.minifies_linearly, sampler.mixes_levels]
-            .map(|is_linear| if is_linear { "linear" } else { "nearest" });
+    let [magnifies, minifies, mixes] = [sampler.mag_filter, sampler.min_filter, sampler.mipmap_filter]
+        .map(|filter| if filter == wgpu_types::FilterMode::Linear { "linear" } else { "nearest" });
     let Sampler { address_modes, lod_clamp: [least, most], anisotropy, compare, .. } = sampler;
     let compare = compare.map(|function| format!(", compares {function:?}")).unwrap_or_default();
     format!(

@@ -117,7 +117,10 @@ impl<'a> Attached<'a> {
 
 impl<'a> Framebuffer<'a> {
     pub fn new(targets: &'a RenderTargets) -> Result<Self, ExecutionError> {
-        let (mut colors, mut resolves, mut depth, mut stencil) = (Vec::new(), Vec::new(), None, None);
+        let mut colors = Vec::new();
+        let mut resolves = Vec::new();
+        let mut depth = None;
+        let mut stencil = None;
         for slot in &targets.colors {
             let color =
                 slot.as_ref().and_then(|one| Attached::color(&one.view, one.depth_slice, one.operations));

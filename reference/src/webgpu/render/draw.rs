@@ -153,7 +153,8 @@ impl ShadedDraw {
             state.dynamic.viewport.unwrap_or(([0.0, 0.0, whole[0], whole[1]], [0.0, 1.0]));
         let scissor =
             state.dynamic.scissor.unwrap_or([0, 0, size.width(), size.height()]).map(|side| side as i32);
-        let (start, extent) = ([left, top], [width, height]);
+        let start = [left, top];
+        let extent = [width, height];
         let first_pixel_from = |edge: f32| (edge - 0.5).ceil() as i32;
         let (rows, taints) = shade(&stage, &vertices, &layout)?;
         let primitives_per_instance = primitives.len();

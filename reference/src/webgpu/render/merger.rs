@@ -21,7 +21,8 @@ impl DepthStencilSample<'_> {
     #[inline(always)]
     pub fn test(&self, state: &DepthStencilState, depth: f32, is_back: bool, reference: u32) -> bool {
         let face = if is_back { &state.stencil.back } else { &state.stencil.front };
-        let (held, passes_stencil) = (self.stencil.map(load), self.passes_stencil(state, is_back, reference));
+        let held = self.stencil.map(load);
+        let passes_stencil = self.passes_stencil(state, is_back, reference);
         let passes_depth = passes_stencil && self.test_depth(state, depth);
         if let Some((word, held)) = self.stencil.zip(held) {
             let failure = if passes_stencil { face.depth_fail_op } else { face.fail_op };
@@ -35,10 +36,8 @@ impl DepthStencilSample<'_> {
 
     #[inline(always)]
     pub fn passes_stencil(&self, state: &DepthStencilState, is_back: bool, reference: u32) -> bool {
-        let (face, mask) = (
-            if is_back { &state.stencil.back } else { &state.stencil.front },
-            state.stencil.read_mask & 0xff,
-        );
+        let face = if is_back { &state.stencil.back } else { &state.stencil.front };
+        let mask = state.stencil.read_mask & 0xff;
         self.stencil.is_none_or(|held| passes(face.compare, reference & mask, load(held) & mask))
     }
 
@@ -131,7 +130,8 @@ pub(crate) fn write_color(
     if target.blend.is_none() && target.write_mask == ColorWrites::ALL {
         return codec.write(texel, sources[0]);
     }
-    let (held, mut color) = (codec.read(texel), sources[0]);
+    let held = codec.read(texel);
+    let mut color = sources[0];
     if let Some(state) = &target.blend {
         let in_range = |value: f32| match codec.encoding {
             Encoding::Float => value,

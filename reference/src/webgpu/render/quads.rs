@@ -77,9 +77,9 @@ impl<'a> Primitive<'a> {
         lean: i32,
     ) -> Self {
         if draw.pipeline.primitive.unclipped_depth {
-            (0..3).for_each(|corner| {
-                triangle.corners[corner][2] = triangle.vertices[corner][2] * triangle.corners[corner][3]
-            });
+            for corner in 0..3 {
+                triangle.corners[corner][2] = triangle.vertices[corner][2] * triangle.corners[corner][3];
+            }
         }
         let mut this = Self {
             draw,
@@ -98,7 +98,8 @@ impl<'a> Primitive<'a> {
     fn add_bias(&mut self, encoding: Option<Encoding>, lean: i32) {
         let Self { draw, triangle, .. } = *self;
         if let Some(state) = draw.pipeline.depth_stencil.as_ref().filter(|state| state.bias.is_enabled()) {
-            let ([near, far], bias) = (draw.depth_range, state.bias);
+            let [near, far] = draw.depth_range;
+            let bias = state.bias;
             let step = match encoding {
                 Some(Encoding::Unorm) => 1.0 / 65535.0,
                 // It is stored as a float, but programs tune their bias on cards that give it 24 bits.

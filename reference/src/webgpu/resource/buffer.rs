@@ -147,7 +147,9 @@ impl Buffer {
         let first = (offset + head.len()) / 4;
         read_words(&self.words[first..], whole);
         let loose = (offset..).zip(head).chain((4 * (first + whole.len())..).zip(tail));
-        loose.for_each(|(place, byte)| *byte = load(&self.words[place / 4]).to_le_bytes()[place % 4]);
+        for (place, byte) in loose {
+            *byte = load(&self.words[place / 4]).to_le_bytes()[place % 4];
+        }
     }
 
     /// Writes `bytes` from this offset on.

@@ -43,7 +43,8 @@ pub(crate) fn coordinates(face: usize, direction: [f32; 3]) -> [f32; 3] {
 /// The change of [`coordinates`] for this change of direction, by the quotient rule.
 #[inline(always)]
 pub(crate) fn derivative(face: usize, direction: [f32; 3], change: [f32; 3]) -> [f32; 3] {
-    let (at, by) = (in_frame(face, direction), in_frame(face, change));
+    let at = in_frame(face, direction);
+    let by = in_frame(face, change);
     let [across, down] = each!(axis in 2 => 0.5 * (by[axis] * at[2] - at[axis] * by[2]) / (at[2] * at[2]));
     [across, down, 0.0]
 }
@@ -55,7 +56,9 @@ pub(crate) fn derivative(face: usize, direction: [f32; 3], change: [f32; 3]) -> 
 pub(crate) fn fold(face: usize, [x, y]: [i32; 2], side: i32) -> (usize, [i32; 2]) {
     let local = [(2 * x + 1 - side).clamp(-side, side), (2 * y + 1 - side).clamp(-side, side), side - 1];
     let mut point = [0; 3];
-    FRAMES[face].iter().zip(local).for_each(|(&(axis, sign), value)| point[axis] = sign * value);
+    for (&(axis, sign), value) in FRAMES[face].iter().zip(local) {
+        point[axis] = sign * value;
+    }
     let face = face_of(point.map(|value| value as f32));
     (face, [0, 1].map(|index| (point[FRAMES[face][index].0] * FRAMES[face][index].1 + side - 1) / 2))
 }

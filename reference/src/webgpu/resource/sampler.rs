@@ -1,7 +1,7 @@
 //! A WebGPU sampler, by the formulas of Vulkan's chapter on textures. Weights keep all the bits of an `f32`.
 
 use serde::{Deserialize, Serialize};
-use wgpu_types::{AddressMode, CompareFunction, TextureViewDimension};
+use wgpu_types::{AddressMode, CompareFunction, FilterMode, TextureViewDimension};
 
 use super::codec::Encoding;
 use super::cube;
@@ -14,13 +14,30 @@ use crate::precision::freedoms::Filtering;
 #[expect(missing_docs, reason = "as in wgpu's descriptor")]
 pub struct Sampler {
     pub address_modes: [AddressMode; 3],
-    pub magnifies_linearly: bool,
-    pub minifies_linearly: bool,
-    pub mixes_levels: bool,
+    #[serde(rename = "magnifies_linearly", with = "as_is_linear")]
+    pub mag_filter: FilterMode,
+    #[serde(rename = "minifies_linearly", with = "as_is_linear")]
+    pub min_filter: FilterMode,
+    #[serde(rename = "mixes_levels", with = "as_is_linear")]
+    pub mipmap_filter: FilterMode,
     pub lod_clamp: [f32; 2],
     pub compare: Option<CompareFunction>,
     pub anisotropy: u16,
     pub border: [f32; 4],
+}
+
+/// A capture stores a filter as whether it is linear.
+mod as_is_linear {
+    use serde::{Deserialize, Deserializer, Serializer};
+    use wgpu_types::FilterMode;
+
+    pub fn serialize<S: Serializer>(filter: &FilterMode, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_bool(*filter == FilterMode::Linear)
+    }
+
+    pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<FilterMode, D::Error> {
+        Ok(if bool::deserialize(deserializer)? { FilterMode::Linear } else { FilterMode::Nearest })
+    }
 }
 
 /// What a shader asks for.
@@ -57,7 +74,7 @@ struct Reading<'a> {
 impl Sampler {
     pub(crate) fn sample(&self, view: &TextureView, lookup: &Lookup, detail: LevelOfDetail) -> [u32; 4] {
         let reading = Reading::new(self, view, lookup);
-        let needs_level = view.levels.len() > 1 || self.magnifies_linearly != self.minifies_linearly;
+        let needs_level = view.levels.len() > 1 || self.mag_filter != self.min_filter;
         let color = match detail {
             LevelOfDetail::Explicit(lod) => reading.at_level(reading.coordinates, lod),
             LevelOfDetail::Implicit { .. } if !needs_level && self.anisotropy == 1 => {
@@ -103,7 +120,8 @@ impl<'a> Reading<'a> {
         });
         let long = usize::from(lengths[1] > lengths[0]);
         let ratio = (lengths[long] / lengths[1 - long].max(1.0)).max(1.0).min(self.sampler.anisotropy.into());
-        let (lod, taps) = (elementary::log2(lengths[long] / ratio) + bias, ratio.ceil());
+        let lod = elementary::log2(lengths[long] / ratio) + bias;
+        let taps = ratio.ceil();
         if taps == 1.0 {
             return self.at_level(self.coordinates, lod);
         }
@@ -117,12 +135,13 @@ impl<'a> Reading<'a> {
     }
 
     fn at_level(&self, coordinates: [f32; 3], lod: f32) -> [f32; 4] {
-        let Sampler { lod_clamp: [least, most], magnifies_linearly, minifies_linearly, .. } = *self.sampler;
+        let Sampler { lod_clamp: [least, most], mag_filter, min_filter, .. } = *self.sampler;
         let lod = rounded_to(self.lookup.filtering.level_bits, lod).max(least).min(most);
-        let is_linear = if lod > 0.0 { minifies_linearly } else { magnifies_linearly };
+        let is_linear = FilterMode::Linear == if lod > 0.0 { min_filter } else { mag_filter };
         let lod = lod.min(self.view.levels.len() as f32 - 1.0);
-        let (floor, fraction) = (lod as u32, lod - lod as u32 as f32);
-        let (level, share) = if self.sampler.mixes_levels {
+        let floor = lod as u32;
+        let fraction = lod - lod as u32 as f32;
+        let (level, share) = if self.sampler.mipmap_filter == FilterMode::Linear {
             (floor, fraction)
         } else {
             (floor + u32::from(fraction > 0.5), 0.0)

@@ -201,8 +201,11 @@ impl TexelGrid {
         let words = self.run(start, 0, (bytes.len() / self.bytes) as u32);
         match self.bytes {
             4.. => read_words(words, bytes.as_chunks_mut().0),
-            used => (bytes.chunks_mut(used).zip(words))
-                .for_each(|(to, word)| to.copy_from_slice(&load(word).to_le_bytes()[..used])),
+            used => {
+                for (to, word) in bytes.chunks_mut(used).zip(words) {
+                    to.copy_from_slice(&load(word).to_le_bytes()[..used]);
+                }
+            }
         }
     }
 
@@ -211,7 +214,11 @@ impl TexelGrid {
         let word_of = |bytes: &[u8]| bytes.iter().rev().fold(0, |word, &byte| word << 8 | u32::from(byte));
         match self.bytes {
             4.. => write_words(bytes.as_chunks().0, words),
-            used => bytes.chunks(used).zip(words).for_each(|(from, word)| store(word, word_of(from))),
+            used => {
+                for (from, word) in bytes.chunks(used).zip(words) {
+                    store(word, word_of(from));
+                }
+            }
         }
     }
 
@@ -233,13 +240,13 @@ impl Texture {
     /// The shape must be one that wgpu accepts.
     pub fn new(shape: TextureShape) -> Result<Self, ExecutionError> {
         let TextureShape { format, sample_count, .. } = shape;
-        let (bytes, (across, down)) =
-            (codec_of(format, TextureAspect::All)?.bytes(), format.block_dimensions());
+        let bytes = codec_of(format, TextureAspect::All)?.bytes();
+        let (across, down) = format.block_dimensions();
         let level = |level: u32| {
             let Extent3d { width, height, depth_or_array_layers: depth } =
                 shape.size.mip_level_size(level, shape.dimension);
-            let (size, in_blocks) =
-                ([width, height, depth], [width.div_ceil(across), height.div_ceil(down), depth]);
+            let size = [width, height, depth];
+            let in_blocks = [width.div_ceil(across), height.div_ceil(down), depth];
             let grid = |is_held: bool, size, bytes| {
                 is_held.then(|| TexelGrid::new(size, sample_count, bytes)).transpose()
             };
@@ -258,7 +265,9 @@ impl Texture {
             // A block of zeros need not decode to zeros, but all its texels are the same.
             let texel = compressed::decode(format, &[0; 16][..blocks.bytes]);
             for grid in levels.iter().flat_map(|level| &level.texels) {
-                (0..grid.size[2]).for_each(|z| grid.fill(z, [texel[0], texel[1], 0, 0]));
+                for z in 0..grid.size[2] {
+                    grid.fill(z, [texel[0], texel[1], 0, 0]);
+                }
             }
         }
         Ok(Self { levels, shape })
@@ -284,7 +293,9 @@ impl Texture {
             for (y, values) in (row * down..texels.size[1]).zip(decoded.chunks(decoded.len() / down as usize))
             {
                 let words = texels.run([x, y, z], 0, across.min(texels.size[0] - x));
-                words.iter().zip(values).for_each(|(word, &value)| store(word, value));
+                for (word, &value) in words.iter().zip(values) {
+                    store(word, value);
+                }
             }
         }
     }
@@ -324,7 +335,9 @@ impl TextureView {
     pub(crate) fn holding(size: Size, bytes: &[u8]) -> Result<Self, ExecutionError> {
         let texture =
             Texture::new(TextureShape::flat([size.width(), size.height()], TextureFormat::Rgba8Unorm))?;
-        texture.stored(0, TextureAspect::All).for_each(|grid| grid.write_row([0; 3], bytes));
+        for grid in texture.stored(0, TextureAspect::All) {
+            grid.write_row([0; 3], bytes);
+        }
         Self::new(Arc::new(texture), ViewShape::default())
     }
 

@@ -148,7 +148,8 @@ impl<'a> Memories<'a> {
     #[inline(always)]
     pub(super) fn store(&mut self, cell: Cell, element: u32, address: u32, value: u32) -> Option<()> {
         let (index, shift) = cell.place(address);
-        let (value, mask) = (value << shift, cell.mask() << shift);
+        let value = value << shift;
+        let mask = cell.mask() << shift;
         match cell.memory {
             Memory::Buffer(slot) => {
                 self.note(cell.memory, element, Direction::Write, || [index; 2]);
@@ -204,7 +205,7 @@ impl Cell {
 }
 
 impl Update {
-    /// It gives what was there. Work with atomics runs on one thread, so this need not be one step.
+    /// Returns what was there. Work with atomics runs on one thread, so this need not be one step.
     #[inline(always)]
     pub(super) fn apply(self, word: &AtomicU32, value: u32, comparand: u32) -> u32 {
         let old = load(word);

@@ -33,7 +33,8 @@ impl BoundShader {
         let id = NEXT_ID.fetch_add(1, Relaxed);
         let mut this =
             Self { resources: shader.slots.iter().map(find).collect(), shader, uniforms: Vec::new(), id };
-        let (mut registers, mut memories) = (vec![0; this.shader.prologue_registers], Memories::new(&this));
+        let mut registers = vec![0; this.shader.prologue_registers];
+        let mut memories = Memories::new(&this);
         for instruction in &this.shader.prologue {
             plain::execute(instruction, &mut registers[..], &mut memories);
         }

@@ -154,7 +154,9 @@ impl Builder {
         let mut region = self.region();
         if operands.iter().all(|operand| self.facts[operand.index()].is_uniform) {
             self.prologue.extend(self.body.pop());
-            results.iter().for_each(|result| self.facts[result.index()].is_uniform = true);
+            for result in results.iter() {
+                self.facts[result.index()].is_uniform = true;
+            }
             region = 0;
         }
         self.computed.insert(key, (results.clone(), region));
@@ -256,6 +258,8 @@ impl Builder {
 
     pub fn assign_at(&mut self, variables: &[Register], index: Register, value: Register) {
         self.push(Kind::AssignAt, variables, &[index, value]);
-        variables.iter().for_each(|variable| self.facts[variable.index()].held = None);
+        for variable in variables.iter() {
+            self.facts[variable.index()].held = None;
+        }
     }
 }

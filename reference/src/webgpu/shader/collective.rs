@@ -51,8 +51,10 @@ fn derivative(values: &[u32; LANES], is_vertical: bool, is_fine: bool) -> [u32; 
     for (quad, results) in values.as_chunks::<4>().0.iter().zip(results.as_chunks_mut::<4>().0) {
         let difference =
             |to: usize, from: usize| (f32::from_word(quad[to]) - f32::from_word(quad[from])).to_word();
-        let (top, bottom, left, right) =
-            (difference(1, 0), difference(3, 2), difference(2, 0), difference(3, 1));
+        let top = difference(1, 0);
+        let bottom = difference(3, 2);
+        let left = difference(2, 0);
+        let right = difference(3, 1);
         *results = match (is_vertical, is_fine) {
             (false, true) => [top, top, bottom, bottom],
             (true, true) => [left, right, left, right],
@@ -72,7 +74,8 @@ pub(super) fn derivative_of<S: Simd>(
 ) -> u32x16<S> {
     /// Shuffles that give each lane of a quad the value of one of these.
     const fn taking(lanes: [u8; 4]) -> [u8; 64] {
-        let (mut bytes, mut index) = ([0; 64], 0);
+        let mut bytes = [0; 64];
+        let mut index = 0;
         while index < 64 {
             bytes[index] = 4 * lanes[index / 4 % 4] + index as u8 % 4;
             index += 1;
@@ -105,7 +108,9 @@ fn combine(
             results[lane] = if how == CollectiveOperation::ExclusiveScan { before } else { after };
         }
         if let (CollectiveOperation::Reduce, Some(total)) = (how, total) {
-            members().for_each(|lane| results[lane] = total);
+            for lane in members() {
+                results[lane] = total;
+            }
         }
     }
     results

@@ -87,8 +87,8 @@ impl Builder {
     }
 
     fn nudged(&mut self, op: Op, operands: &[Register], steps: i32) -> Register {
-        let (nearest, steps) =
-            (self.plain_op(op, operands), self.word((steps * self.arithmetic.lean) as u32));
+        let nearest = self.plain_op(op, operands);
+        let steps = self.word((steps * self.arithmetic.lean) as u32);
         self.plain_op(Op::Nudge, &[nearest, steps])
     }
 
@@ -98,7 +98,8 @@ impl Builder {
         let whole = self.plain_op(Op::Round, &[turns]);
         let rest = self.plain_op(Op::Subtract, &[turns, whole]);
         let [once, twice] = [TAU, 2.0 * TAU].map(|factor| self.times(rest, factor));
-        let (value, ripple) = (self.plain_op(op, &[once]), self.plain_op(Op::Sin, &[twice]));
+        let value = self.plain_op(op, &[once]);
+        let ripple = self.plain_op(Op::Sin, &[twice]);
         let error = self.times(ripple, SINE_ERROR * self.arithmetic.lean as f32);
         self.plain_op(Op::Add, &[value, error])
     }

@@ -30,7 +30,7 @@ pub struct Field {
     pub value: String,
 }
 
-/// It gives the word of the scalar at an offset. Scalars are asked for in the order of their declaration.
+/// Returns the word of the scalar at an offset. Scalars are asked for in the order of their declaration.
 type Reader<'a> = &'a mut dyn FnMut(Scalar, u32) -> u32;
 
 fn scalar_text(scalar: Scalar, word: u32) -> String {

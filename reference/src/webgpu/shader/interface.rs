@@ -52,10 +52,8 @@ impl Port {
             }
         };
         let interpolation = interpolation.unwrap_or(Interpolation::Flat);
-        let (sampling, is_invariant) = (
-            sampling.unwrap_or(Sampling::Center),
-            *binding == Binding::BuiltIn(BuiltIn::Position { invariant: true }),
-        );
+        let sampling = sampling.unwrap_or(Sampling::Center);
+        let is_invariant = *binding == Binding::BuiltIn(BuiltIn::Position { invariant: true });
         Self { signal, component, interpolation, sampling, register, is_invariant, span: Span::UNDEFINED }
     }
 

@@ -140,9 +140,12 @@ impl Shader {
             workgroup_words,
             legend,
         } = lowered;
-        let (count, mut prologue, mut body) = (code.register_count(), code.prologue, code.body);
+        let count = code.register_count();
+        let mut prologue = code.prologue;
+        let mut body = code.body;
         let registers_of = |ports: &[Port]| Vec::from_iter(ports.iter().map(|port| port.register));
-        let (results, is_per_sample) = (registers_of(&outputs), inputs.iter().any(Port::is_per_sample));
+        let results = registers_of(&outputs);
+        let is_per_sample = inputs.iter().any(Port::is_per_sample);
         let is_used = registers::drop_dead_code([&mut prologue, &mut body], results.iter().copied(), count);
         inputs.retain(|input| is_used[input.register.index()]);
         registers::resolve_labels(&mut body);
@@ -155,13 +158,17 @@ impl Shader {
 
         let mut is_read = vec![false; count];
         let read = body.iter().flat_map(|instruction| &instruction.operands).chain(&results);
-        read.for_each(|register| is_read[register.index()] = true);
+        for register in read {
+            is_read[register.index()] = true;
+        }
         let hoisted = prologue.iter().flat_map(|instruction| instruction.results.iter().copied());
         let uniforms = Vec::from_iter(hoisted.filter(|register| is_read[register.index()]));
 
         let early = Allocation::new(&mut prologue, count, [&[], &uniforms, &[]]);
         let late = Allocation::new(&mut body, count, [&registers_of(&inputs), &uniforms, &results]);
-        inputs.iter_mut().chain(&mut outputs).for_each(|port| port.register = late.of(port.register));
+        for port in inputs.iter_mut().chain(&mut outputs) {
+            port.register = late.of(port.register);
+        }
         let writes_to = |slot: usize| {
             body.iter().any(|one| matches!(one.kind, Kind::Access(access) if access.writes() && access.slot() == Some(slot as code::Slot)))
         };

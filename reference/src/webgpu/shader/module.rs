@@ -166,7 +166,8 @@ impl Module {
     }
 
     pub(crate) fn excerpt(&self, span: Span) -> Option<Excerpt> {
-        let (line_start, range) = (self.line_starts[self.line_of(span)? as usize - 1], span.to_range()?);
+        let line_start = self.line_starts[self.line_of(span)? as usize - 1];
+        let range = span.to_range()?;
         let line = self.text[line_start..].lines().next()?;
         let marked = range.start - line_start..line.len().min(range.end - line_start);
         line.get(marked.clone())?;
@@ -176,7 +177,8 @@ impl Module {
 
 impl EntryPoint {
     pub(super) fn compile(self, freedoms: Freedoms, variant: Variant) -> Result<Shader, ExecutionError> {
-        let (module, constants) = (&*self.module, self.constants.iter().cloned().collect());
+        let module = &*self.module;
+        let constants = self.constants.iter().cloned().collect();
         let (ir, info) =
             process_overrides(&module.ir, &module.info, Some((self.stage, &self.name)), &constants).map_err(
                 |error| ExecutionError { kind: ExecutionErrorKind::InvalidOverrides, ..refusal(&error) },

@@ -91,7 +91,8 @@ impl Wave {
         };
         let note = |(site, words): &(u32, Vec<u32>)| {
             let Legend { types, sites } = shader.legend.as_ref()?;
-            let (Site { span, name, ty }, mut words) = (&sites[*site as usize], words.iter().copied());
+            let Site { span, name, ty } = &sites[*site as usize];
+            let mut words = words.iter().copied();
             let value =
                 ty.as_ref().map(|ty| describe::value(types, ty, 0, &mut |_, _| words.next().unwrap_or(0)));
             let text = match name {
@@ -99,7 +100,8 @@ impl Wave {
                 Name::Target(span) => text_at(*span),
                 Name::Part => text_at(*span),
             };
-            let (line, is_part) = (module.line_of(*span)?, matches!(name, Name::Part));
+            let line = module.line_of(*span)?;
+            let is_part = matches!(name, Name::Part);
             Some(Note { line, name: text, value: value.unwrap_or_default(), is_part })
         };
         Trace {

@@ -61,7 +61,10 @@ impl Wave {
     fn execute_in(&mut self, lane: usize, instruction: &Instruction, memories: &mut Memories<'_>) {
         let mut invocation = LaneOf(&mut self.registers, lane);
         if self.helpers >> lane & 1 == 1 && instruction.kind.has_effect() {
-            return instruction.results.iter().for_each(|&result| *invocation.register(result) = 0);
+            for &result in instruction.results.iter() {
+                *invocation.register(result) = 0;
+            }
+            return;
         }
         execute(instruction, &mut invocation, memories);
     }
@@ -83,7 +86,9 @@ pub(super) fn run(wave: &mut Wave, memories: &mut Memories<'_>) -> Result<Stop, 
         let before = Vec::from_iter(instruction.results.iter().map(|&result| (result, *wave.read(result))));
         let must_wait = wave.meet(instruction, shader)?;
         for (result, words) in before {
-            lanes_in(!wave.active).for_each(|lane| wave.input(result)[lane] = words[lane]);
+            for lane in lanes_in(!wave.active) {
+                wave.input(result)[lane] = words[lane];
+            }
         }
         if must_wait {
             return Ok(Stop::AtBarrier);
@@ -91,7 +96,7 @@ pub(super) fn run(wave: &mut Wave, memories: &mut Memories<'_>) -> Result<Stop, 
     }
 }
 
-/// It gives the place at which the invocation stopped.
+/// Returns the place at which the invocation stopped.
 fn run_alone(wave: &mut Wave, lane: usize, body: &[Instruction], memories: &mut Memories<'_>) -> usize {
     let mut place = wave.next;
     while let Some(instruction) = body.get(place) {

@@ -16,7 +16,9 @@ pub(super) fn drop_dead_code(
     let mut writers: Vec<Vec<&Instruction>> = vec![Vec::new(); register_count];
     let mut wanted = Vec::from_iter(outputs);
     for instruction in parts.iter().flat_map(|part| part.iter()) {
-        instruction.results.iter().for_each(|result| writers[result.index()].push(instruction));
+        for result in &instruction.results {
+            writers[result.index()].push(instruction);
+        }
         if instruction.kind.has_effect() {
             wanted.extend(&instruction.operands);
         }
@@ -75,7 +77,9 @@ impl Allocation {
         [inputs, kept, outputs]: [&[Register]; 3],
     ) -> Self {
         let mut deaths = last_uses(body, register_count);
-        kept.iter().chain(outputs).for_each(|register| deaths[register.index()] = usize::MAX);
+        for register in kept.iter().chain(outputs) {
+            deaths[register.index()] = usize::MAX;
+        }
         let mut dying = vec![Vec::new(); body.len()];
         let mut this = Self { given: vec![None; register_count], free: Vec::new(), count: 0 };
         let give = |this: &mut Self, register: Register, dying: &mut Vec<Vec<Register>>| {
@@ -84,7 +88,9 @@ impl Allocation {
                     this.count += 1;
                     Register(this.count - 1)
                 });
-                dying.get_mut(deaths[register.index()]).into_iter().for_each(|then| then.push(given));
+                for then in dying.get_mut(deaths[register.index()]).into_iter() {
+                    then.push(given);
+                }
                 given
             })
         };
@@ -113,7 +119,8 @@ fn last_uses(body: &[Instruction], register_count: usize) -> Vec<usize> {
         }
     }
     // An input has no instruction that makes it, and `None` comes before every place.
-    let (mut births, mut deaths) = (vec![None; register_count], vec![0; register_count]);
+    let mut births = vec![None; register_count];
+    let mut deaths = vec![0; register_count];
     let mut open_loops: Vec<(usize, usize)> = Vec::new();
     for (place, instruction) in body.iter().enumerate() {
         open_loops.pop_if(|(_, end)| *end < place);

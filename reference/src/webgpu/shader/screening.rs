@@ -21,14 +21,18 @@ impl Wave {
         if !can_repeat || !self.tracker.as_ref().is_some_and(|tracker| tracker.starts_clean(shader)) {
             return false;
         }
-        let (lanes, helpers, work) = (self.active, self.helpers, self.work);
+        let lanes = self.active;
+        let helpers = self.helpers;
+        let work = self.work;
         self.saved_inputs.clear();
         self.saved_inputs.extend(shader.inputs.iter().map(|port| self.registers[port.register.index()]));
         let program = shader
             .screened
             .get_or_init(|| Program::new(&shader.body, &shader.usages, shader.registers, true));
         if matches!(self.run_program(level, program, memories), Ok(Stop::Finished)) {
-            self.tracker.iter_mut().for_each(|tracker| tracker.end_clean(shader));
+            if let Some(tracker) = &mut self.tracker {
+                tracker.end_clean(shader);
+            }
             return true;
         }
         for (port, &words) in shader.inputs.iter().zip(&self.saved_inputs) {
@@ -46,7 +50,8 @@ impl Wave {
         simd: S,
         memories: &mut Memories<'_>,
     ) -> Result<bool, ExecutionError> {
-        let (instruction, active) = (&memories.bound.shader.body[self.next], self.active);
+        let instruction = &memories.bound.shader.body[self.next];
+        let active = self.active;
         self.execute(simd, memories)?;
         let lanes = match instruction.kind {
             Kind::Collective(collective) => parted_lanes(collective, active),

@@ -24,7 +24,8 @@ pub(super) fn suspects<S: Simd>(
             !zero_lanes(simd, &batch!($lane => u32::from($holds)))
         };
     }
-    let (operand, float) = (|index: usize| &registers[instruction.operands[index].index()].0, f32::from_bits);
+    let operand = |index: usize| &registers[instruction.operands[index].index()].0;
+    let float = f32::from_bits;
     match instruction.kind {
         Kind::Op(Op::BoundIndex) => {
             let [index, last] = each!(which in 2 => operand(which));
@@ -45,7 +46,8 @@ pub(super) fn suspects<S: Simd>(
             lanes
         }
         Kind::Access(access) if is_uniform(simd, operand(0)) => {
-            let (element, shader) = (operand(0)[0], &memories.bound.shader);
+            let element = operand(0)[0];
+            let shader = &memories.bound.shader;
             if access.slot().is_some_and(|slot| shader.is_writable[usize::from(slot)]) {
                 return LaneMask::MAX;
             }
@@ -61,7 +63,8 @@ pub(super) fn suspects<S: Simd>(
                     !view.find_texels(simd, grid, position, operand(5), &mut [0; super::LANES]).unwrap_or(0)
                 }
                 Access::Load(cell) if cell.memory != Memory::Workgroup => {
-                    let (size, addresses) = (memories.words(cell.memory, element).len(), operand(1));
+                    let size = memories.words(cell.memory, element).len();
+                    let addresses = operand(1);
                     lanes_where!(lane => cell.place(addresses[lane]).0 >= size)
                 }
                 _ => LaneMask::MAX,

@@ -91,7 +91,11 @@ impl Wave {
     }
 
     pub fn start(&mut self, lanes: LaneMask, helpers: LaneMask) {
-        (self.next, self.active, self.helpers, self.discarded, self.steps) = (0, lanes, helpers, 0, 0);
+        self.next = 0;
+        self.active = lanes;
+        self.helpers = helpers;
+        self.discarded = 0;
+        self.steps = 0;
         self.waiting.clear();
     }
 
@@ -121,7 +125,8 @@ impl Wave {
     #[inline(always)]
     fn run_tracked<S: Simd>(&mut self, simd: S, memories: &mut Memories<'_>) -> Result<Stop, ExecutionError> {
         while self.next < memories.bound.shader.body.len() {
-            let (place, active) = (self.next, self.active);
+            let place = self.next;
+            let active = self.active;
             let must_wait = self.execute(simd, memories)?;
             if let Some(tracker) = &mut self.tracker {
                 tracker.follow(simd, place, &self.registers, [active, self.helpers], memories);
@@ -268,10 +273,15 @@ impl Wave {
     ) {
         let Instruction { operands, results, .. } = instruction;
         for lane in lanes_in(if access.writes() { lanes & !self.helpers } else { lanes }) {
-            let (mut given, mut found) = ([0; Access::MAX_OPERANDS], [0; Access::MAX_RESULTS]);
-            given.iter_mut().zip(operands).for_each(|(word, &operand)| *word = self.read(operand)[lane]);
+            let mut given = [0; Access::MAX_OPERANDS];
+            let mut found = [0; Access::MAX_RESULTS];
+            for (word, &operand) in given.iter_mut().zip(operands) {
+                *word = self.read(operand)[lane];
+            }
             memories.access(access, &given[..operands.len()], &mut found[..results.len()]);
-            results.iter().zip(found).for_each(|(&result, word)| self.input(result)[lane] = word);
+            for (&result, word) in results.iter().zip(found) {
+                self.input(result)[lane] = word;
+            }
         }
     }
 
@@ -357,7 +367,8 @@ impl Wave {
     /// Those of these lanes that are active go to wait at a label.
     #[inline(always)]
     pub(super) fn leave(&mut self, lanes: LaneMask, label: Label) {
-        let (lanes, place) = (lanes & self.active, label.0 as usize);
+        let lanes = lanes & self.active;
+        let place = label.0 as usize;
         if lanes != 0 {
             self.active &= !lanes;
             match self.waiting.iter().rposition(|(other, _)| *other >= place) {

@@ -8,6 +8,7 @@ use wgpu_types::{BlendComponent, BlendFactor, BlendOperation, ColorTargetState};
 use super::interpreter::{Bound, Format, Range};
 use crate::precision::arithmetic::{HALF_MANTISSA_BITS, neighbors, regrouping_error};
 use crate::precision::blend::{BlendSteps, Precision, resolve_error};
+use crate::webgpu::render::blend_factors::{BlendInput, Factor};
 use crate::webgpu::resource::Encoding;
 
 const ALPHA: usize = 3;
@@ -74,28 +75,26 @@ impl Blender<'_> {
     }
 
     fn factor(&self, factor: BlendFactor, c: usize) -> Option<Range> {
-        use BlendFactor::*;
         let one = Range::exact(1.0);
-        Some(match factor {
-            Zero => Range::exact(0.0),
-            One => one,
-            Src => self.source_as_factor(&self.source, c)?,
-            OneMinusSrc => one - self.source_as_factor(&self.source, c)?,
-            SrcAlpha => self.source_alpha(&self.source)?,
-            OneMinusSrcAlpha => one - self.source_alpha(&self.source)?,
-            Dst => self.destination(c)?,
-            OneMinusDst => one - self.destination(c)?,
-            DstAlpha => self.destination(ALPHA)?,
-            OneMinusDstAlpha => one - self.destination(ALPHA)?,
-            SrcAlphaSaturated if c == ALPHA => one,
-            SrcAlphaSaturated => self.source_alpha(&self.source)?.min(one - self.destination(ALPHA)?),
-            Constant => self.constant(c)?,
-            OneMinusConstant => one - self.constant(c)?,
-            Src1 => self.source_as_factor(&self.second_source, c)?,
-            OneMinusSrc1 => one - self.source_as_factor(&self.second_source, c)?,
-            Src1Alpha => self.source_alpha(&self.second_source)?,
-            OneMinusSrc1Alpha => one - self.source_alpha(&self.second_source)?,
+        Some(match Factor::of(factor, c) {
+            Factor::Zero => Range::exact(0.0),
+            Factor::One => one,
+            Factor::Channel(input, channel) => self.factor_from(input, channel, factor)?,
+            Factor::OneMinus(input, channel) => one - self.factor_from(input, channel, factor)?,
+            Factor::AlphaSaturated => self.source_alpha(&self.source)?.min(one - self.destination(ALPHA)?),
         })
+    }
+
+    fn factor_from(&self, input: BlendInput, channel: usize, factor: BlendFactor) -> Option<Range> {
+        let source = match input {
+            BlendInput::Destination => return self.destination(channel),
+            BlendInput::Constant => return self.constant(channel),
+            BlendInput::Source => &self.source,
+            BlendInput::SecondSource => &self.second_source,
+        };
+        // A factor of alpha is the same for every channel, and is never encoded on the way.
+        let is_of_alpha = Factor::of(factor, 0) == Factor::of(factor, ALPHA);
+        if is_of_alpha { self.source_alpha(source) } else { self.source_as_factor(source, channel) }
     }
 
     /// A blender that works in `f16` may also have encoded a source's colour and decoded it again.

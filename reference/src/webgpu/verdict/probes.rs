@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use naga::ShaderStage;
-use wgpu_types::{AddressMode, Extent3d, TexelCopyBufferLayout, TextureAspect};
+use wgpu_types::{AddressMode, Extent3d, FilterMode, TexelCopyBufferLayout, TextureAspect};
 
 use crate::precision::Profile;
 use crate::precision::probes::{ProbeDraw, ProbeTexture};
@@ -17,9 +17,9 @@ use crate::webgpu::shader::{Module, Resource, Stage};
 
 const TRILINEAR: Sampler = Sampler {
     address_modes: [AddressMode::Repeat; 3],
-    magnifies_linearly: true,
-    minifies_linearly: true,
-    mixes_levels: true,
+    mag_filter: FilterMode::Linear,
+    min_filter: FilterMode::Linear,
+    mipmap_filter: FilterMode::Linear,
     lod_clamp: [0.0, 32.0],
     compare: None,
     anisotropy: 1,

@@ -40,8 +40,8 @@ fn immediates(
     layout: Option<&engine::command::PipelineLayout>,
     shaders: &[&Arc<engine::shader::Shader>],
 ) -> Vec<u8> {
-    let (declared, mut bytes) =
-        (shaders.iter().map(|shader| shader.immediate_size()).max(), state.immediates.clone());
+    let declared = shaders.iter().map(|shader| shader.immediate_size()).max();
+    let mut bytes = state.immediates.clone();
     bytes.resize(layout.map(|layout| layout.immediate_size as usize).or(declared).unwrap_or(0), 0);
     bytes
 }
@@ -52,11 +52,9 @@ impl Objects {
         let mut queries = None;
         match command {
             Command::CopyBuffer { from, to } => {
-                let (source, target, size) = (
-                    self.buffer(&from.buffer),
-                    self.buffer(&to.buffer),
-                    from.bytes.len().min(to.bytes.len()),
-                );
+                let source = self.buffer(&from.buffer);
+                let target = self.buffer(&to.buffer);
+                let size = from.bytes.len().min(to.bytes.len());
                 encoder.copy_buffer_to_buffer(
                     &source,
                     from.bytes.start as u64,
@@ -154,7 +152,8 @@ impl Objects {
             .begin_compute_pass(&wgpu::ComputePassDescriptor { label: Some(label), ..Default::default() });
         PassState::default().walk(commands, &mut |state, command| {
             let Some(Ok(own)) = state.compute_pipeline else { return };
-            let (real, layout) = (self.compute_pipeline(own), own.layout.as_deref());
+            let real = self.compute_pipeline(own);
+            let layout = own.layout.as_deref();
             pass.set_pipeline(&real);
             for (index, group, offsets) in
                 self.groups(state, (layout, &[&own.shader]), &|index| real.get_bind_group_layout(index))
@@ -175,7 +174,7 @@ impl Objects {
         });
     }
 
-    /// It gives the occlusion queries: the reference's set, the device's, and those that were used.
+    /// Returns the occlusion queries: the reference's set, the device's, and those that were used.
     fn render(
         &mut self,
         encoder: &mut wgpu::CommandEncoder,
@@ -233,11 +232,9 @@ impl Objects {
 
     fn draw(&mut self, pass: &mut wgpu::RenderPass<'_>, state: &PassState<'_>, command: &PassCommand) {
         let Some(Ok(own)) = state.render_pipeline else { return };
-        let (real, layout, shaders) = (
-            self.render_pipeline(own),
-            own.layout.as_deref(),
-            Vec::from_iter([&own.vertex].into_iter().chain(&own.fragment)),
-        );
+        let real = self.render_pipeline(own);
+        let layout = own.layout.as_deref();
+        let shaders = Vec::from_iter([&own.vertex].into_iter().chain(&own.fragment));
         pass.set_pipeline(&real);
         for (index, group, offsets) in
             self.groups(state, (layout, &shaders), &|index| real.get_bind_group_layout(index))
@@ -257,10 +254,12 @@ impl Objects {
         }
         let engine::command::DynamicState { viewport, scissor, blend_constant, stencil_reference, .. } =
             state.dynamic;
-        viewport.into_iter().for_each(|([x, y, width, height], [near, far])| {
-            pass.set_viewport(x, y, width, height, near, far)
-        });
-        scissor.into_iter().for_each(|[x, y, width, height]| pass.set_scissor_rect(x, y, width, height));
+        for ([x, y, width, height], [near, far]) in viewport.into_iter() {
+            pass.set_viewport(x, y, width, height, near, far);
+        }
+        for [x, y, width, height] in scissor.into_iter() {
+            pass.set_scissor_rect(x, y, width, height);
+        }
         let [r, g, b, a] = blend_constant.map(f64::from);
         pass.set_blend_constant(wgpu::Color { r, g, b, a });
         pass.set_stencil_reference(stencil_reference);
@@ -270,8 +269,8 @@ impl Objects {
             }
             PassCommand::Draw(call) => pass.draw(call.elements.clone(), call.instances.clone()),
             PassCommand::DrawIndirect(draws) => {
-                let (arguments, offset) =
-                    (&self.buffer(&draws.arguments.buffer), draws.arguments.bytes.start as u64);
+                let arguments = &self.buffer(&draws.arguments.buffer);
+                let offset = draws.arguments.bytes.start as u64;
                 let counts = draws
                     .count_buffer
                     .as_ref()

@@ -91,7 +91,8 @@ impl RealDevice {
         };
         let (device, queue) = pollster::block_on(adapter.request_device(&descriptor))?;
         let error = Arc::<Mutex<Option<String>>>::default();
-        let (on_error, on_loss) = (error.clone(), error.clone());
+        let on_error = error.clone();
+        let on_loss = error.clone();
         device
             .on_uncaptured_error(Arc::new(move |error| _ = lock(&on_error).get_or_insert(error.to_string())));
         device.set_device_lost_callback(move |_, cause| {

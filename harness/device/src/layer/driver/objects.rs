@@ -96,7 +96,8 @@ impl Objects {
     /// With all that the program has written to it.
     pub fn buffer(&mut self, own: &Arc<engine::resource::Buffer>) -> wgpu::Buffer {
         use wgpu::BufferUsages as U;
-        let (size, writes) = (own.size().next_multiple_of(4), own.writes());
+        let size = own.size().next_multiple_of(4);
+        let writes = own.writes();
         let usage = U::STORAGE | U::UNIFORM | U::VERTEX | U::INDEX | U::INDIRECT | U::COPY_SRC | U::COPY_DST;
         let (real, given) =
             self.buffers.get(own, [0; 2]).unwrap_or_else(|| (self.new_buffer(size as u64, usage), 0));
@@ -180,7 +181,6 @@ impl Objects {
     }
 
     fn sampler(&mut self, own: &engine::resource::Sampler) -> wgpu::Sampler {
-        let filter = |is_linear| if is_linear { wgpu::FilterMode::Linear } else { wgpu::FilterMode::Nearest };
         let [address_mode_u, address_mode_v, address_mode_w] = convert(own.address_modes);
         let border = match own.border {
             [1.0, ..] => wgpu::SamplerBorderColor::OpaqueWhite,
@@ -192,9 +192,9 @@ impl Objects {
             address_mode_u,
             address_mode_v,
             address_mode_w,
-            mag_filter: filter(own.magnifies_linearly),
-            min_filter: filter(own.minifies_linearly),
-            mipmap_filter: if own.mixes_levels {
+            mag_filter: convert(own.mag_filter),
+            min_filter: convert(own.min_filter),
+            mipmap_filter: if own.mipmap_filter == wgpu_types::FilterMode::Linear {
                 wgpu::MipmapFilterMode::Linear
             } else {
                 wgpu::MipmapFilterMode::Nearest
@@ -222,7 +222,9 @@ impl Objects {
     ) -> wgpu::BindGroup {
         let mut parts = Vec::new();
         for (&binding, resources) in &own.entries {
-            let (mut buffers, mut views, mut samplers) = (Vec::new(), Vec::new(), Vec::new());
+            let mut buffers = Vec::new();
+            let mut views = Vec::new();
+            let mut samplers = Vec::new();
             for resource in resources.iter() {
                 match resource {
                     engine::shader::Resource::Buffer(range) => {
@@ -265,7 +267,8 @@ impl Objects {
                 };
                 wgpu::BindGroupEntry { binding, resource }
             });
-        let (layout, entries) = (&(place.real_layout)(place.index), &Vec::from_iter(entries));
+        let layout = &(place.real_layout)(place.index);
+        let entries = &Vec::from_iter(entries);
         let real = self.device.create_bind_group(&wgpu::BindGroupDescriptor { label: None, layout, entries });
         self.groups.put(own, variant, (real, Arc::downgrade(place.shader))).0
     }

@@ -81,8 +81,8 @@ impl Objects {
                 entries: &entries,
             }))
         }));
-        let (bind_group_layouts, immediate_size) =
-            (&Vec::from_iter(groups.iter().map(Option::as_ref)), own.immediate_size);
+        let bind_group_layouts = &Vec::from_iter(groups.iter().map(Option::as_ref));
+        let immediate_size = own.immediate_size;
         self.device.create_pipeline_layout(&wgpu::PipelineLayoutDescriptor {
             label: None,
             bind_group_layouts,
@@ -94,8 +94,8 @@ impl Objects {
         if let Some(real) = self.compute_pipelines.get(own, [0; 2]) {
             return real;
         }
-        let (stage, layout) =
-            (self.stage(&own.shader), own.layout.as_deref().map(|layout| self.layout(layout)));
+        let stage = self.stage(&own.shader);
+        let layout = own.layout.as_deref().map(|layout| self.layout(layout));
         let real = self.device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
             label: None,
             layout: layout.as_ref(),
@@ -114,8 +114,8 @@ impl Objects {
         if let Some(real) = self.render_pipelines.get(own, [0; 2]) {
             return real;
         }
-        let (vertex, fragment) =
-            (self.stage(&own.vertex), own.fragment.as_ref().map(|shader| self.stage(shader)));
+        let vertex = self.stage(&own.vertex);
+        let fragment = own.fragment.as_ref().map(|shader| self.stage(shader));
         let attributes = own
             .buffers
             .iter()

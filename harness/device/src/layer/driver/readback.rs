@@ -32,7 +32,8 @@ impl Objects {
             }
             Output::Texels(part) => part,
         };
-        let (shape, real) = (&part.texture.shape, self.texture(&part.texture));
+        let shape = &part.texture.shape;
+        let real = self.texture(&part.texture);
         if self.is_opengl && !can_opengl_read(part) {
             return Ok(None);
         }
@@ -68,15 +69,15 @@ impl Objects {
         let resolve = |encoder: &mut wgpu::CommandEncoder, to: &wgpu::Buffer| {
             let results =
                 self.new_buffer(size, wgpu::BufferUsages::QUERY_RESOLVE | wgpu::BufferUsages::COPY_SRC);
-            (0..).zip(used).for_each(|(place, &query)| {
-                encoder.resolve_query_set(real, query..query + 1, &results, APART * place)
-            });
+            for (place, &query) in (0..).zip(used) {
+                encoder.resolve_query_set(real, query..query + 1, &results, APART * place);
+            }
             encoder.copy_buffer_to_buffer(&results, 0, to, 0, size);
         };
         self.mapped(size, resolve, |bytes| {
-            used.iter()
-                .zip(bytes.chunks(APART as usize))
-                .for_each(|(&query, result)| own.set(query, bytemuck::pod_read_unaligned(&result[..8])));
+            for (&query, result) in used.iter().zip(bytes.chunks(APART as usize)) {
+                own.set(query, bytemuck::pod_read_unaligned(&result[..8]));
+            }
         })
     }
 
@@ -90,10 +91,8 @@ impl Objects {
         if size == 0 {
             return Ok(read(&[]));
         }
-        let (buffer, mut encoder) = (
-            self.new_buffer(size, wgpu::BufferUsages::MAP_READ | wgpu::BufferUsages::COPY_DST),
-            self.device.create_command_encoder(&Default::default()),
-        );
+        let buffer = self.new_buffer(size, wgpu::BufferUsages::MAP_READ | wgpu::BufferUsages::COPY_DST);
+        let mut encoder = self.device.create_command_encoder(&Default::default());
         fill(&mut encoder, &buffer);
         self.queue.submit([encoder.finish()]);
         let (sender, outcome) = mpsc::channel();
@@ -110,10 +109,8 @@ impl Objects {
         row_bytes: usize,
         read: impl FnOnce(&mut dyn Iterator<Item = &[u8]>) -> T,
     ) -> Result<T, String> {
-        let (stride, rows) = (
-            row_bytes.max(1).next_multiple_of(wgpu::COPY_BYTES_PER_ROW_ALIGNMENT as usize),
-            size.height / from.texture.format().block_dimensions().1,
-        );
+        let stride = row_bytes.max(1).next_multiple_of(wgpu::COPY_BYTES_PER_ROW_ALIGNMENT as usize);
+        let rows = size.height / from.texture.format().block_dimensions().1;
         let layout = wgpu::TexelCopyBufferLayout {
             offset: 0,
             bytes_per_row: Some(stride as u32),
@@ -133,7 +130,8 @@ impl Objects {
         part: &engine::command::TextureBox,
         index: u32,
     ) -> Result<Vec<u32>, String> {
-        let (aspect, multisampled) = (convert(part.aspect), real.sample_count() > 1);
+        let aspect = convert(part.aspect);
+        let multisampled = real.sample_count() > 1;
         let (sample_type, scalar) = match real.format().sample_type(Some(aspect), None) {
             Some(wgpu::TextureSampleType::Uint) => (wgpu::TextureSampleType::Uint, "u32"),
             Some(wgpu::TextureSampleType::Sint) => (wgpu::TextureSampleType::Sint, "i32"),
@@ -177,10 +175,8 @@ impl Objects {
             format,
             usage,
         ));
-        let (view, mut encoder) = (
-            &target.create_view(&Default::default()),
-            self.device.create_command_encoder(&Default::default()),
-        );
+        let view = &target.create_view(&Default::default());
+        let mut encoder = self.device.create_command_encoder(&Default::default());
         let color_attachments = &[Some(wgpu::RenderPassColorAttachment {
             view,
             depth_slice: None,

@@ -2,6 +2,7 @@
 
 use fearless_simd::f32x16;
 use fearless_simd::prelude::*;
+use wgpu_types::FilterMode;
 
 use super::filter::{Level, mix};
 use super::{Points, SampleBatch, channels_in, vector};
@@ -20,10 +21,10 @@ impl<S: Simd> SampleBatch<'_, S> {
     #[inline(always)]
     pub(super) fn sample(&mut self, points: Points<'_>, colors: &mut TexelBatch) {
         let Self { sampler, view, lookups, .. } = *self;
-        let needs_level = view.levels.len() > 1 || sampler.magnifies_linearly != sampler.minifies_linearly;
+        let needs_level = view.levels.len() > 1 || sampler.mag_filter != sampler.min_filter;
         let is_anisotropic = lookups.derivatives.is_some() && sampler.anisotropy > 1;
         if lookups.gather.is_some() || !needs_level && !is_anisotropic {
-            let is_linear = lookups.gather.is_some() || sampler.minifies_linearly;
+            let is_linear = lookups.gather.is_some() || sampler.min_filter == FilterMode::Linear;
             let linear_lanes = if is_linear { u64::MAX } else { 0 };
             return self.filter(
                 points,
@@ -185,12 +186,12 @@ impl<S: Simd> SampleBatch<'_, S> {
                     let fraction = within - within.floor();
                     let rounds_up = zero.offset(0.5).below(fraction);
                     let nearest = Wide::select(rounds_up, within.floor().offset(1.0), within);
-                    set_quarter(&mut mips.0, part, if sampler.mixes_levels { within } else { nearest }.whole());
-                    set_quarter(&mut weights.0, part, if sampler.mixes_levels { (fraction + zero).0 } else { zero.0 });
+                    set_quarter(&mut mips.0, part, if sampler.mipmap_filter == FilterMode::Linear { within } else { nearest }.whole());
+                    set_quarter(&mut weights.0, part, if sampler.mipmap_filter == FilterMode::Linear { (fraction + zero).0 } else { zero.0 });
                     zero.below(clamped)
                 }));
-                let linear_lanes = if sampler.minifies_linearly { minified } else { 0 }
-                    | if sampler.magnifies_linearly { !minified } else { 0 };
+                let linear_lanes = if sampler.min_filter == FilterMode::Linear { minified } else { 0 }
+                    | if sampler.mag_filter == FilterMode::Linear { !minified } else { 0 };
                 self.filter(points, &Level { mips: &mips.0, lanes, linear_lanes }, colors);
 
                 let lanes = lanes & !zero_lanes(simd, &weights.0);

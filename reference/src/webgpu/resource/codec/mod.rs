@@ -164,7 +164,9 @@ impl Codec {
 
     #[inline(always)]
     pub fn write(&self, texel: &[AtomicU32], scalars: [u32; 4]) {
-        texel.iter().zip(self.encode(scalars)).for_each(|(word, value)| store(word, value));
+        for (word, value) in texel.iter().zip(self.encode(scalars)) {
+            store(word, value);
+        }
     }
 
     /// A missing channel is 0, and a missing alpha is 1.
@@ -196,7 +198,8 @@ impl Codec {
     pub fn encode(&self, scalars: [u32; 4]) -> [u32; 4] {
         let mut words = [0; 4];
         each!(c in 4 => {
-            let ((start, bits), word) = (self.fields[c], scalars[c]);
+            let (start, bits) = self.fields[c];
+            let word = scalars[c];
             let value = f32::from_bits(word);
             let field = match (self.encoding, bits) {
                 (_, 0) | (Encoding::SharedExponent, _) => 0,
@@ -227,7 +230,8 @@ fn signed(field: u32, bits: u8) -> i32 {
 
 /// Scaling by 2⁻¹¹² moves an `f32`'s exponent bias from 127 to 15, subnormals included. Then only rounding is left.
 fn unsigned_float(value: f32, mantissa_bits: u8) -> u32 {
-    let (infinity, dropped) = (31 << mantissa_bits, 23 - mantissa_bits);
+    let infinity = 31 << mantissa_bits;
+    let dropped = 23 - mantissa_bits;
     match value {
         _ if value.is_nan() => infinity | 1,
         f32::INFINITY => infinity,

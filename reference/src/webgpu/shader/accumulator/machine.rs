@@ -33,7 +33,8 @@ impl Wave {
                 })
             }};
         }
-        let (zero, one) = (u32x16::splat(simd, 0), f32x16::splat(simd, 1.0));
+        let zero = u32x16::splat(simd, 0);
+        let one = f32x16::splat(simd, 1.0);
         while let Some(Cycle { load, step, store }) = rest.next() {
             if let Some(register) = *load {
                 all!(u32x16, _x, register => register);

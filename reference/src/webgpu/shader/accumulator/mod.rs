@@ -148,7 +148,7 @@ impl Writer {
         self.held = None;
     }
 
-    /// It gives nothing if the machine has no steps for the operation.
+    /// Returns nothing if the machine has no steps for the operation.
     fn operate(&mut self, op: Op, operands: &[Register]) -> Option<()> {
         use Step::*;
         match (op, operands) {

@@ -36,14 +36,17 @@ pub(super) fn gives_float(op: Op) -> bool {
 
 /// How many instructions read each register. An assignment reads its variable, for the lanes that it leaves alone.
 fn reader_counts(body: &[Instruction], outputs: &[Register], registers: usize) -> Vec<u32> {
-    let (mut counts, mut last_readers) = (vec![0; registers], vec![None; registers]);
+    let mut counts = vec![0; registers];
+    let mut last_readers = vec![None; registers];
     for (place, Instruction { kind, operands, results, .. }) in body.iter().enumerate() {
         let variables = if matches!(kind, Kind::Assign | Kind::AssignAt) { &results[..] } else { &[] };
         for register in operands.iter().chain(variables).map(|register| register.index()) {
             counts[register] += u32::from(last_readers[register].replace(place) != Some(place));
         }
     }
-    outputs.iter().for_each(|output| counts[output.index()] += 2);
+    for output in outputs.iter() {
+        counts[output.index()] += 2;
+    }
     counts
 }
 
@@ -54,13 +57,15 @@ pub(in super::super) fn put_beside_readers(
     registers: usize,
 ) {
     let is_arithmetic = |one: &Instruction| matches!(one.kind, Kind::Op(_) | Kind::Copy | Kind::Assign);
-    let (counts, mut ordered) = (reader_counts(body, outputs, registers), Vec::with_capacity(body.len()));
-    let (mut reading_run, mut waiting, mut stack) =
-        (vec![None; registers], vec![None; registers], Vec::new());
+    let counts = reader_counts(body, outputs, registers);
+    let mut ordered = Vec::with_capacity(body.len());
+    let mut reading_run = vec![None; registers];
+    let mut waiting = vec![None; registers];
+    let mut stack = Vec::new();
     for (number, run) in body.chunk_by(|a, b| is_arithmetic(a) && is_arithmetic(b)).enumerate() {
-        run.iter()
-            .flat_map(|one| &one.operands)
-            .for_each(|operand| reading_run[operand.index()] = Some(number));
+        for operand in run.iter().flat_map(|one| &one.operands) {
+            reading_run[operand.index()] = Some(number);
+        }
         let may_wait =
             |result: Register| counts[result.index()] == 1 && reading_run[result.index()] == Some(number);
         for instruction in run {
@@ -82,7 +87,8 @@ pub(in super::super) fn put_beside_readers(
 /// One for each instruction.
 pub(in super::super) fn usages(body: &[Instruction], outputs: &[Register], registers: usize) -> Vec<Usage> {
     // For each register, those whose bits it takes over.
-    let (mut sources, mut shown) = (vec![Vec::new(); registers], outputs.to_vec());
+    let mut sources = vec![Vec::new(); registers];
+    let mut shown = outputs.to_vec();
     for Instruction { kind, operands, results, .. } in body {
         match *kind {
             // Its exponent is an integer.

@@ -53,7 +53,8 @@ impl Lowerer<'_> {
     }
 
     pub(super) fn unary(&mut self, operator: UnaryOperator, operand: Expr) -> Outcome<Scalars> {
-        let (kind, scalars) = (self.scalar_of(operand)?.kind, self.data(operand)?);
+        let kind = self.scalar_of(operand)?.kind;
+        let scalars = self.data(operand)?;
         let (op, first) = match operator {
             UnaryOperator::Negate if kind == ScalarKind::Float => {
                 return Ok(self.each(Op::Negate, &[&scalars]));
@@ -68,7 +69,9 @@ impl Lowerer<'_> {
 
     pub(super) fn binary(&mut self, operator: BinaryOperator, left: Expr, right: Expr) -> Outcome<Scalars> {
         use BinaryOperator as B;
-        let (kind, a, b) = (self.scalar_of(left)?.kind, self.data(left)?, self.data(right)?);
+        let kind = self.scalar_of(left)?.kind;
+        let a = self.data(left)?;
+        let b = self.data(right)?;
         let op = match operator {
             B::Multiply => return Ok(self.multiply(kind, [(left, &a), (right, &b)])),
             B::Greater => return Ok(self.each(LESS.of(kind), &[&b, &a])),
@@ -108,7 +111,8 @@ impl Lowerer<'_> {
 
     pub(super) fn convert(&mut self, operand: Expr, target: Scalar) -> Outcome<Scalars> {
         use ScalarKind::{Bool, Float, Sint, Uint};
-        let (from, scalars) = (self.scalar_of(operand)?, self.data(operand)?);
+        let from = self.scalar_of(operand)?;
+        let scalars = self.data(operand)?;
         let op = match (from.kind, supported(target)?.kind) {
             (kind, Bool) => {
                 let zero = self.code.word(0);
@@ -124,7 +128,8 @@ impl Lowerer<'_> {
     }
 
     pub(super) fn bitcast(&mut self, operand: Expr, ty: Handle<Type>) -> Outcome<Scalars> {
-        let (scalars, target) = (self.data(operand)?, self.scalars_of(self.inner(ty))?[0]);
+        let scalars = self.data(operand)?;
+        let target = self.scalars_of(self.inner(ty))?[0];
         Ok(match (self.scalar_of(operand)? == Scalar::F16, target == Scalar::F16) {
             (true, false) => scalars.chunks(2).map(|pair| self.pack_halves(pair)).collect(),
             (false, true) => scalars.into_iter().flat_map(|word| self.unpack_halves(word)).collect(),

@@ -48,7 +48,8 @@ impl Lowerer<'_> {
             }
             M::Frexp => [self.each(Op::FrexpFraction, &[a]), self.each(Op::FrexpExponent, &[a])].concat(),
             M::InsertBits => {
-                let (mask, moved) = (self.each(Op::FieldMask, &[c, d]), self.each(Op::ShiftLeft, &[b, c]));
+                let mask = self.each(Op::FieldMask, &[c, d]);
+                let moved = self.each(Op::ShiftLeft, &[b, c]);
                 let differences = self.each(Op::Xor, &[a, &moved]);
                 let changes = self.each(Op::And, &[&differences, &mask]);
                 self.each(Op::Xor, &[a, &changes])
@@ -67,7 +68,8 @@ impl Lowerer<'_> {
                 [[1, 2], [2, 0], [0, 1]].map(|[i, j]| self.determinant(&[a[i], a[j], b[i], b[j]], 2)).into()
             }
             M::FaceForward => {
-                let (facing, flipped) = (self.dot(kind, b, c), self.each(Op::Negate, &[a]));
+                let facing = self.dot(kind, b, c);
+                let flipped = self.each(Op::Negate, &[a]);
                 let is_against = self.code.op(Op::Less, &[facing, zero[0]]);
                 self.each(Op::Select, &[&[is_against], a, &flipped])
             }
@@ -112,13 +114,14 @@ impl Lowerer<'_> {
     fn refract(&mut self, incident: &[Register], normal: &[Register], ratio: &[Register]) -> Scalars {
         let [zero, one] = [0.0, 1.0].map(|value| [self.code.float(value)]);
         let cosine = [self.dot(ScalarKind::Float, normal, incident)];
-        let (sine_squared, ratio_squared) =
-            (self.less_product(&one, &cosine, &cosine), self.each(Op::Multiply, &[ratio, ratio]));
+        let sine_squared = self.less_product(&one, &cosine, &cosine);
+        let ratio_squared = self.each(Op::Multiply, &[ratio, ratio]);
         let k = self.less_product(&one, &ratio_squared, &sine_squared);
         let terms = [self.each(Op::Multiply, &[ratio, &cosine]), self.each(Op::Sqrt, &[&k])].concat();
-        let (along_normal, bent) = (self.fold(Op::Add, &terms), self.each(Op::Multiply, &[ratio, incident]));
-        let (refracted, is_reflected) =
-            (self.less_product(&bent, &[along_normal], normal), self.each(Op::Less, &[&k, &zero]));
+        let along_normal = self.fold(Op::Add, &terms);
+        let bent = self.each(Op::Multiply, &[ratio, incident]);
+        let refracted = self.less_product(&bent, &[along_normal], normal);
+        let is_reflected = self.each(Op::Less, &[&k, &zero]);
         self.each(Op::Select, &[&is_reflected, &zero, &refracted])
     }
 

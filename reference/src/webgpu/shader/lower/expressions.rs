@@ -110,7 +110,8 @@ impl Lowerer<'_> {
             | Expression::As { .. }
             | Expression::Math { .. }
             | Expression::Derivative { .. } => {
-                let (results, types) = (self.calculate(expression)?, self.scalars_of(self.type_of(handle))?);
+                let results = self.calculate(expression)?;
+                let types = self.scalars_of(self.type_of(handle))?;
                 results.into_iter().zip(types).map(|(result, scalar)| self.rounded(scalar, result)).collect()
             }
             _ => self.construct(expression, Self::data)?,
@@ -158,7 +159,8 @@ impl Lowerer<'_> {
             RelationalFunction::Any => vec![self.fold(Op::Or, &scalars)],
             RelationalFunction::IsNan => self.each(Op::NotEqual, &[&scalars, &scalars]),
             RelationalFunction::IsInf => {
-                let (sizes, infinity) = (self.each(Op::Abs, &[&scalars]), self.code.float(f32::INFINITY));
+                let sizes = self.each(Op::Abs, &[&scalars]);
+                let infinity = self.code.float(f32::INFINITY);
                 self.each(Op::Equal, &[&sizes, &[infinity]])
             }
         })

@@ -42,7 +42,8 @@ impl Lowerer<'_> {
 
     /// Zeros fill what the expression lacks.
     fn padded<const N: usize>(&mut self, expression: Option<Expr>) -> Outcome<[Register; N]> {
-        let (scalars, zero) = (expression.map_or(Ok(Vec::new()), |one| self.data(one))?, self.code.word(0));
+        let scalars = expression.map_or(Ok(Vec::new()), |one| self.data(one))?;
+        let zero = self.code.word(0);
         Ok(std::array::from_fn(|index| scalars.get(index).copied().unwrap_or(zero)))
     }
 
@@ -103,12 +104,15 @@ impl Lowerer<'_> {
         else {
             return unsupported("this texture builtin");
         };
-        let (image, (sampler, sampler_element)) = (self.image(image)?, self.handle(sampler)?);
-        let (mut coordinates, zero) = (self.padded::<3>(Some(coordinate))?, self.code.word(0));
+        let image = self.image(image)?;
+        let (sampler, sampler_element) = self.handle(sampler)?;
+        let mut coordinates = self.padded::<3>(Some(coordinate))?;
+        let zero = self.code.word(0);
         if clamp_to_edge {
             self.keep_within_edge_texels(&image, &mut coordinates[..2])?;
         }
-        let (mut derivatives, axes) = ([[zero; 3]; 2], self.data(coordinate)?.len());
+        let mut derivatives = [[zero; 3]; 2];
+        let axes = self.data(coordinate)?.len();
         let level_or_bias = match level {
             SampleLevel::Exact(level) if self.scalar_of(level)?.kind != ScalarKind::Float => {
                 let whole = self.as_signed(level)?;
@@ -133,13 +137,13 @@ impl Lowerer<'_> {
                     control: DerivativeControl::Coarse,
                     is_probed: axes < 3,
                 };
-                (0..axes).for_each(|index| {
-                    derivatives[index] = self.code.collective(slope, &[coordinates[index]])
-                });
+                for index in 0..axes {
+                    derivatives[index] = self.code.collective(slope, &[coordinates[index]]);
+                }
             }
         }
-        let (layer, [reference]) =
-            (array_index.map_or(Ok(zero), |index| self.as_signed(index))?, self.padded(depth_ref)?);
+        let layer = array_index.map_or(Ok(zero), |index| self.as_signed(index))?;
+        let [reference] = self.padded(depth_ref)?;
         let operands = [
             &[image.element, sampler_element][..],
             &coordinates,
@@ -161,7 +165,8 @@ impl Lowerer<'_> {
 
     /// A layer or a level that is to be clamped, so a huge unsigned one must not turn negative.
     fn as_signed(&mut self, index: Expr) -> Outcome<Register> {
-        let (word, is_unsigned) = (self.scalar(index)?, self.scalar_of(index)?.kind == ScalarKind::Uint);
+        let word = self.scalar(index)?;
+        let is_unsigned = self.scalar_of(index)?.kind == ScalarKind::Uint;
         Ok(if is_unsigned { self.code.op_with(Op::MinUnsigned, word, i32::MAX as u32) } else { word })
     }
 

@@ -108,7 +108,8 @@ pub(super) fn entry_point(
     arithmetic: Arithmetic,
     variant: Variant,
 ) -> Result<Lowered, (ExecutionError, Span)> {
-    let (entry, entry_info) = (&module.entry_points[index], info.get_entry_point(index));
+    let entry = &module.entry_points[index];
+    let entry_info = info.get_entry_point(index);
     let mut lowerer = Lowerer {
         module,
         info,
@@ -158,7 +159,7 @@ impl<'m> Call<'m> {
 }
 
 impl<'m> Lowerer<'m> {
-    /// It gives the inputs and the outputs.
+    /// Returns the inputs and the outputs.
     fn entry(&mut self, entry: &'m naga::EntryPoint, info: &'m FunctionInfo) -> Outcome<[Vec<Port>; 2]> {
         use naga::ShaderStage::{Compute, Fragment, Vertex};
         if !matches!(entry.stage, Vertex | Fragment | Compute) || entry.early_depth_test.is_some() {
@@ -169,7 +170,9 @@ impl<'m> Lowerer<'m> {
             let value = if info[handle].is_empty() { None } else { Some(self.global(global)?) };
             self.globals.push(value);
         }
-        let (mut inputs, mut outputs, mut arguments) = (Vec::new(), Vec::new(), Vec::new());
+        let mut inputs = Vec::new();
+        let mut outputs = Vec::new();
+        let mut arguments = Vec::new();
         for argument in &entry.function.arguments {
             let registers = Scalars::from_iter((0..self.count(argument.ty)?).map(|_| self.code.register()));
             self.add_ports(argument.ty, argument.binding.as_ref(), &registers, &mut inputs)?;

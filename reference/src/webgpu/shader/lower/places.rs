@@ -101,7 +101,9 @@ impl Lowerer<'_> {
             Place::Registers { starts, index: outer } => match self.bounded(ty, Layout::REGISTERS, index)? {
                 (_, Some(known)) => {
                     let offset = self.offset_of(ty, known, Layout::REGISTERS)?;
-                    starts.iter_mut().for_each(|start| *start += offset);
+                    for start in starts.iter_mut() {
+                        *start += offset;
+                    }
                 }
                 (mut index, None) => {
                     let Elements { count, stride, .. } = self.elements(ty, Layout::REGISTERS)?;
@@ -121,7 +123,8 @@ impl Lowerer<'_> {
 
     /// The cell of each scalar that a pointer into memory points to.
     fn cells_at(&self, pointer: Expr, memory: Memory, start: u32) -> Outcome<Vec<Cell>> {
-        let (ty, layout) = (self.pointee(pointer)?, Layout::of(memory));
+        let ty = self.pointee(pointer)?;
+        let layout = Layout::of(memory);
         let cell = |(scalar, offset): (Scalar, u32)| Cell {
             memory,
             offset: start.saturating_add(offset),
@@ -152,7 +155,8 @@ impl Lowerer<'_> {
                 };
                 let cells = self.cells_at(pointer, memory, offset)?;
                 let read = |cell: Cell| {
-                    let (kind, operands) = (Kind::Access(Access::Load(cell)), [element, address]);
+                    let kind = Kind::Access(Access::Load(cell));
+                    let operands = [element, address];
                     let word = if may_change {
                         self.code.emit(kind, &operands, 1)
                     } else {
@@ -187,7 +191,7 @@ impl Lowerer<'_> {
         Ok(())
     }
 
-    /// It gives the old value, and for a comparison whether that was equal.
+    /// Returns the old value, and for a comparison whether that was equal.
     pub(super) fn atomic(
         &mut self,
         pointer: Expr,
@@ -197,15 +201,14 @@ impl Lowerer<'_> {
         let Place::Memory { memory, element, address, offset } = self.place(pointer)? else {
             return unsupported("an atomic that is not in memory");
         };
-        let (update, value) = (update_of(function, self.scalar_of(value)?.kind), self.scalar(value)?);
+        let update = update_of(function, self.scalar_of(value)?.kind);
+        let value = self.scalar(value)?;
         let comparand = match function {
             AtomicFunction::Exchange { compare: Some(compare) } => Some(self.scalar(compare)?),
             _ => None,
         };
-        let (cell, operands) = (
-            Cell { memory, offset, is_half: false, is_atomic: true, is_float: false },
-            [element, address, value, comparand.unwrap_or(value)],
-        );
+        let cell = Cell { memory, offset, is_half: false, is_atomic: true, is_float: false };
+        let operands = [element, address, value, comparand.unwrap_or(value)];
         let old = self.code.access(Access::Atomic(cell, update), &operands, 1)[0];
         Ok([old]
             .into_iter()

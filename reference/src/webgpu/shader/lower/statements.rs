@@ -8,7 +8,7 @@ use crate::webgpu::shader::code::{Control, Label, Register, Work};
 use crate::webgpu::shader::ops::Op;
 
 impl<'m> Lowerer<'m> {
-    /// It gives the function's result.
+    /// Returns the function's result.
     pub(super) fn inline(
         &mut self,
         function: &'m Function,
@@ -27,7 +27,8 @@ impl<'m> Lowerer<'m> {
             self.call.locals.push(variable);
         }
         let zeros = function.result.as_ref().map_or(Ok(Vec::new()), |result| self.zeros(result.ty))?;
-        let (end, variable) = (self.code.label(), self.code.declare(&zeros));
+        let end = self.code.label();
+        let variable = self.code.declare(&zeros);
         // Where all invocations leave by the last statement, what the function computed stays at hand.
         if returns_early(&function.body) {
             self.call.returns_to = Some((end, variable));
@@ -44,9 +45,9 @@ impl<'m> Lowerer<'m> {
     }
 
     fn assign_all(&mut self, first: Register, value: Expr) -> Outcome<()> {
-        (first.0..)
-            .zip(self.data(value)?)
-            .for_each(|(variable, part)| self.code.assign(Register(variable), part));
+        for (variable, part) in (first.0..).zip(self.data(value)?) {
+            self.code.assign(Register(variable), part);
+        }
         Ok(())
     }
 
@@ -160,7 +161,8 @@ impl<'m> Lowerer<'m> {
         if let Some(known) = self.code.constant_in(condition) {
             return self.block(if known == 0 { reject } else { accept });
         }
-        let (otherwise, end) = (self.code.label(), self.code.label());
+        let otherwise = self.code.label();
+        let end = self.code.label();
         self.code.jump_unless(condition, if reject.is_empty() { end } else { otherwise });
         self.region(accept)?;
         if !reject.is_empty() {
@@ -173,8 +175,10 @@ impl<'m> Lowerer<'m> {
     }
 
     fn switch(&mut self, selector: Expr, cases: &'m [SwitchCase]) -> Outcome<()> {
-        let (selector, end) = (self.scalar(selector)?, self.code.label());
-        let (labels, mut default) = (Vec::from_iter(cases.iter().map(|_| self.code.label())), end);
+        let selector = self.scalar(selector)?;
+        let end = self.code.label();
+        let labels = Vec::from_iter(cases.iter().map(|_| self.code.label()));
+        let mut default = end;
         self.code.open_region();
         for (case, &label) in cases.iter().zip(&labels) {
             let word = match case.value {
@@ -202,7 +206,8 @@ impl<'m> Lowerer<'m> {
     }
 
     fn repeat(&mut self, body: &'m Block, continuing: &'m Block, break_if: Option<Expr>) -> Outcome<()> {
-        let ([start, next, end], span) = ([(); 3].map(|()| self.code.label()), self.code.span);
+        let [start, next, end] = [(); 3].map(|()| self.code.label());
+        let span = self.code.span;
         self.code.control(Control::Label(start));
         self.code.open_loop();
         self.call.breaks_to.push(end);

@@ -25,14 +25,16 @@ impl Lowerer<'_> {
                 vec![self.code.op(op, &[ballot])]
             }
             Statement::SubgroupGather { mode, argument, .. } => {
-                let (source, values) = (self.source_lane(mode)?, self.data(argument)?);
+                let source = self.source_lane(mode)?;
+                let values = self.data(argument)?;
                 values
                     .into_iter()
                     .map(|value| self.code.collective(Collective::Shuffle, &[value, source]))
                     .collect()
             }
             Statement::SubgroupCollectiveOperation { op, collective_op, argument, .. } => {
-                let (scalar, values) = (self.scalar_of(argument)?, self.data(argument)?);
+                let scalar = self.scalar_of(argument)?;
+                let values = self.data(argument)?;
                 let (op, identity) = with_identity(op, scalar.kind);
                 let identity = self.code.word(identity);
                 let combine = |value| {

@@ -58,7 +58,8 @@ impl Lowerer<'_> {
         if self.sites.is_none() {
             return;
         }
-        let (function, word) = (self.call.function, |word: &str| Some(Name::Given(word.into())));
+        let function = self.call.function;
+        let word = |word: &str| Some(Name::Given(word.into()));
         let (name, value) = match *statement {
             Statement::Store { pointer, value } => {
                 // naga's own variables, as for `&&`, have no name.

@@ -119,7 +119,8 @@ impl<'m> Lowerer<'m> {
             TypeInner::Scalar(scalar) | TypeInner::Atomic(scalar) => cells.push((scalar, 0)),
             TypeInner::Struct { ref members, .. } => {
                 for (index, member) in (0..).zip(members) {
-                    let (start, own) = (self.offset_of(ty, index, layout)?, self.inner(member.ty));
+                    let start = self.offset_of(ty, index, layout)?;
+                    let own = self.inner(member.ty);
                     cells.extend(self.cells(own, layout)?.iter().map(|&(scalar, at)| (scalar, start + at)));
                 }
             }

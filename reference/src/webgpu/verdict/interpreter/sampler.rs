@@ -7,7 +7,7 @@
 use std::cell::Cell;
 use std::sync::atomic::Ordering::Relaxed;
 
-use wgpu_types::{CompareFunction, TextureViewDimension as Dimension};
+use wgpu_types::{CompareFunction, FilterMode, TextureViewDimension as Dimension};
 
 use super::bound::{Bound, Range};
 use super::certainty::Certainty;
@@ -28,7 +28,7 @@ type Texel = [Range; 4];
 
 /// How the texels of one level are mixed.
 #[derive(Clone, Copy, PartialEq)]
-enum FilterMode {
+enum Filtering {
     Nearest,
     Linear,
     /// Any mean of the texels about the footprint.
@@ -199,35 +199,39 @@ impl Reading<'_> {
         }
         let is_anisotropic = sampler.anisotropy > 1;
         let last = view.levels.len() as f32 - 1.0;
-        let needs_level = last > 0.0 || sampler.magnifies_linearly != sampler.minifies_linearly;
+        let needs_level = last > 0.0 || sampler.mag_filter != sampler.min_filter;
         let lod = if needs_level { self.lod(is_anisotropic) } else { Range::exact(0.0) };
-        let switch = last_magnified_level(sampler.magnifies_linearly, sampler.minifies_linearly);
-        let same_filter = sampler.magnifies_linearly == sampler.minifies_linearly;
+        let switch = last_magnified_level(
+            sampler.mag_filter == FilterMode::Linear,
+            sampler.min_filter == FilterMode::Linear,
+        );
+        let same_filter = sampler.mag_filter == sampler.min_filter;
         let levels = lod.within(0.0, last);
         let filtered = |levels: Range, is_linear| {
             let mode = match (is_anisotropic, is_linear) {
-                (true, _) => FilterMode::Anisotropic,
-                (false, true) => FilterMode::Linear,
-                (false, false) => FilterMode::Nearest,
+                (true, _) => Filtering::Anisotropic,
+                (false, true) => Filtering::Linear,
+                (false, false) => Filtering::Nearest,
             };
             let at_level = |level: i32| self.filter(view.grid((level as u32).min(last as u32))?, mode);
             if is_anisotropic {
                 along(Range::new(levels.low.floor(), levels.high.ceil()), false, at_level)
             } else {
-                along(levels, sampler.mixes_levels, at_level)
+                along(levels, sampler.mipmap_filter == FilterMode::Linear, at_level)
             }
         };
-        let minified = (same_filter || lod.high > 0.0).then(|| filtered(levels, sampler.minifies_linearly));
+        let minified = (same_filter || lod.high > 0.0)
+            .then(|| filtered(levels, sampler.min_filter == FilterMode::Linear));
         let magnified = (!same_filter && lod.low <= switch)
-            .then(|| filtered(Range::exact(0.0), sampler.magnifies_linearly));
+            .then(|| filtered(Range::exact(0.0), sampler.mag_filter == FilterMode::Linear));
         let texel = minified.into_iter().chain(magnified).reduce(|a, b| Some(hull(a?, b?)))??;
 
-        let is_linear = sampler.magnifies_linearly || sampler.minifies_linearly;
+        let is_linear = sampler.mag_filter == FilterMode::Linear || sampler.min_filter == FilterMode::Linear;
         let filter = Filter::<f32> {
             profile: format.profile,
             linear_axes: if is_linear { self.axes as u32 } else { 0 },
-            mipmap_filter_is_linear: sampler.mixes_levels,
-            mixes_levels: sampler.mixes_levels && levels.high > 0.0,
+            mipmap_filter_is_linear: sampler.mipmap_filter == FilterMode::Linear,
+            mixes_levels: sampler.mipmap_filter == FilterMode::Linear && levels.high > 0.0,
             compares: sampling.compares,
         };
         let extremes = self.extremes.get()?;
@@ -265,9 +269,9 @@ impl Reading<'_> {
 
     /// Where one level may be read along each axis, in texels with their centres on whole numbers. Returns `None` if that
     /// is too much to follow.
-    fn spans(&self, grid: &TexelGrid, mode: FilterMode) -> Option<[Range; 3]> {
-        let is_linear = mode == FilterMode::Linear;
-        let is_anisotropic = mode == FilterMode::Anisotropic;
+    fn spans(&self, grid: &TexelGrid, mode: Filtering) -> Option<[Range; 3]> {
+        let is_linear = mode == Filtering::Linear;
+        let is_anisotropic = mode == Filtering::Anisotropic;
         let format = self.lookup.format;
         let sides = if is_anisotropic && self.lookup.sampling.has_derivatives {
             self.derivatives?
@@ -299,11 +303,11 @@ impl Reading<'_> {
             .then_some(spans)
     }
 
-    fn filter(&self, grid: &TexelGrid, mode: FilterMode) -> Option<Texel> {
+    fn filter(&self, grid: &TexelGrid, mode: Filtering) -> Option<Texel> {
         let [xs, ys, zs] = self.spans(grid, mode)?;
-        let is_linear = mode == FilterMode::Linear;
+        let is_linear = mode == Filtering::Linear;
         let texel = |position| {
-            let [r, g, b, a] = self.texel(grid, position, mode != FilterMode::Nearest).map(Bound::finite);
+            let [r, g, b, a] = self.texel(grid, position, mode != Filtering::Nearest).map(Bound::finite);
             let texel = [r?, g?, b?, a?];
             self.extremes.set(Some(self.extremes.get().map_or(texel, |all| hull(all, texel))));
             Some(texel)
@@ -313,7 +317,7 @@ impl Reading<'_> {
 
     fn gather(&self, grid: &TexelGrid, channel: usize) -> Option<[Bound; 4]> {
         let [xs, ys, _] = self
-            .spans(grid, FilterMode::Nearest)?
+            .spans(grid, Filtering::Nearest)?
             .map(|span| span.low.floor() as i32..=span.high.floor() as i32);
         let corners = [[0, 1], [1, 1], [1, 0], [0, 0]].map(|[right, down]| {
             let places = ys.clone().flat_map(|y| xs.clone().map(move |x| [x + right, y + down, 0]));
