@@ -49,9 +49,7 @@ pub(crate) use self::rounding::EachEnd;
 #[cfg(feature = "scenes")]
 pub(crate) use self::rounding::Tightest;
 pub(crate) use self::table::ByteTable;
-#[cfg(feature = "scenes")]
-pub(crate) use self::wide::lanes_of;
-pub(crate) use self::wide::{LANES, LaneSet, Wide, set_lanes};
+pub(crate) use self::wide::{LANES, LaneSet, Wide, lanes_of, set_lanes};
 pub(crate) use self::word::{Word, canonical, rounded_to, scramble};
 
 /// An array with one element for each index. Unlike `array::map`, it is certain to be inlined.

@@ -4,10 +4,8 @@
 
 use std::ops::{Add, Div, Mul, Neg, Sub};
 
-#[cfg(feature = "scenes")]
-use fearless_simd::i32x16;
 use fearless_simd::prelude::*;
-use fearless_simd::{f32x4, f32x16, mask32x16, u8x64};
+use fearless_simd::{f32x4, f32x16, i32x16, mask32x16, u8x64};
 
 use super::{ByteTable, Lanes, Number, OfArray, Signed, each};
 
@@ -19,7 +17,6 @@ const EXTREMES_ARE_SELECTS: bool = cfg!(target_arch = "x86_64");
 /// A bit for each lane.
 pub(crate) type LaneSet = u16;
 
-#[cfg(feature = "scenes")]
 #[inline(always)]
 pub(crate) fn lanes_of<S: Simd>(simd: S, lanes: LaneSet) -> mask32x16<S> {
     mask32x16::from_bitmask(simd, lanes.into())
@@ -51,7 +48,6 @@ impl<S: Simd> Wide<S> {
     }
 
     /// Drops the fraction of numbers that fit an `i32`.
-    #[cfg(feature = "scenes")]
     #[inline(always)]
     pub fn whole(self) -> i32x16<S> {
         self.0.to_int()

@@ -3,7 +3,9 @@
 use fearless_simd::prelude::*;
 use fearless_simd::{i32x16, mask32x16};
 
-use super::grid::{BLOCK, LANE_OFFSETS, PixelBlock, Tile};
+use super::grid::{BLOCK, Tile};
+#[cfg(feature = "scenes")]
+use super::grid::{LANE_OFFSETS, PixelBlock};
 use super::{Edge, SUBPIXEL_BITS, Triangle, VertexSource, pixel_box};
 use crate::number::{LANES, OfArray, each};
 
@@ -11,6 +13,7 @@ use crate::number::{LANES, OfArray, each};
 const DECISIVE: i64 = 1 << 30;
 
 /// Visits each block of which the triangle covers some pixels, with those pixels.
+#[cfg(feature = "scenes")]
 #[inline(always)]
 pub(crate) fn for_each_block<S: Simd>(
     simd: S,

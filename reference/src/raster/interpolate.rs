@@ -9,8 +9,8 @@ use fearless_simd::prelude::*;
 
 use super::{Triangle, VertexSource};
 #[cfg(feature = "scenes")]
-use crate::number::LaneSet;
-use crate::number::{LANES, Lanes, OfArray, Wide, each};
+use crate::number::{LANES, LaneSet, OfArray};
+use crate::number::{Lanes, Wide, each};
 
 /// Four numbers of a triangle that are loaded together.
 #[derive(Clone, Copy)]
@@ -87,8 +87,10 @@ impl<T: Rows, S: Simd> Triangles<Wide<S>> for ByQuads<'_, T, S> {
 }
 
 /// A triangle of its own in each lane.
+#[cfg(feature = "scenes")]
 pub(crate) struct Mixed<'a, T, S>(pub [&'a T; LANES], pub S);
 
+#[cfg(feature = "scenes")]
 impl<T: Rows, S: Simd> Triangles<Wide<S>> for Mixed<'_, T, S> {
     #[inline(always)]
     fn load(&self, row: Row) -> [Wide<S>; 4] {
