@@ -10,13 +10,17 @@ use viewproof::device::TestGpu;
 use crate::support::courtyard::{self, Bug};
 use crate::support::project::{Project, Ran};
 use crate::support::review::Server;
-use crate::support::{Outcome, always, lacks, unless};
+use crate::support::{Outcome, always, fixtures, lacks, unless};
 
 const USERS_TEST: &str = "VIEWPROOF_SUITE_PLANTED_BUG";
 const CAPTURE: &str = "viewproof-out/suite__causes__courtyard.vpcap";
 
 pub fn trials() -> Vec<libtest_mimic::Trial> {
-    let mut trials = always![each_of_ten_bugs_names_its_first_pass, a_snapshot_that_holds_leaves_nothing];
+    let mut trials = always![
+        each_of_ten_bugs_names_its_first_pass,
+        a_snapshot_that_holds_leaves_nothing,
+        stored_digests_name_the_pass_that_changed
+    ];
     trials.extend(unless![lacks("chromium"); the_review_page_names_the_cause_and_opens_the_inspector]);
     trials
 }
@@ -65,6 +69,16 @@ fn each_of_ten_bugs_names_its_first_pass() -> Outcome {
             .exits(101, &[&cause, "changed most, from [", "to see why, run: viewproof inspect", CAPTURE]);
         project.run(&format!("inspect {CAPTURE} --list")).exits(0, &[&cause, "pass 7 \"tone map\""]);
     }
+    Ok(())
+}
+
+fn stored_digests_name_the_pass_that_changed() -> Outcome {
+    let project = approved();
+    let stored = fixtures().join("formats/courtyard.snap.png");
+    std::fs::copy(stored, project.path("snapshots/suite__causes__courtyard.snap.png"))?;
+    test_in(&project, None).exits(0, &[]);
+    test_in(&project, Some(Bug::BlendFactor))
+        .exits(101, &["pass \"glass\" changed first, in its state (blending)\n"]);
     Ok(())
 }
 

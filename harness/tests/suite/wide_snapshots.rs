@@ -10,7 +10,7 @@ use viewproof::device::{Picture, TestGpu};
 
 use crate::support::project::{Project, Ran};
 use crate::support::review::Server;
-use crate::support::{Outcome, always, lacks, unless};
+use crate::support::{Outcome, always, fixtures, lacks, unless};
 
 const USERS_TEST: &str = "VIEWPROOF_SUITE_WIDE_TEXTURE";
 const SIZE: [u32; 2] = [48, 32];
@@ -23,7 +23,8 @@ struct Ramp {
 }
 
 pub fn trials() -> Vec<libtest_mimic::Trial> {
-    let mut trials = always![upgrading_accepts_only_what_is_unchanged_in_8_bits];
+    let mut trials =
+        always![upgrading_accepts_only_what_is_unchanged_in_8_bits, a_stored_snapshot_keeps_its_texels];
     trials.extend(unless![lacks("chromium"); the_review_page_gives_true_values_on_one_scale]);
     trials
 }
@@ -90,6 +91,15 @@ fn upgrading_accepts_only_what_is_unchanged_in_8_bits() -> Outcome {
     test_in(&project, exact(20.0)).exits(0, &[]);
     test_in(&project, exact(30.0)).exits(101, &["64 pixels differ", "by up to 10"]);
     project.run("review --upgrade").exits(0, &["0 snapshots needed it"]);
+    Ok(())
+}
+
+fn a_stored_snapshot_keeps_its_texels() -> Outcome {
+    let project = approved(exact(1.0));
+    let stored = fixtures().join("formats/light.snap.png");
+    std::fs::copy(stored, project.path("snapshots/suite__wide_snapshots__light.snap.png"))?;
+    test_in(&project, exact(20.0)).exits(0, &[]);
+    test_in(&project, exact(20.5)).exits(101, &["from (20.0, 10.0, 0.25, 1.0) to (20.5, 10.25, 0.25, 1.0)"]);
     Ok(())
 }
 

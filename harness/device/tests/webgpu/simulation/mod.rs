@@ -42,7 +42,7 @@ pub fn trials() -> Vec<libtest_mimic::Trial> {
         wgpus_belt_passes,
         a_bad_trace_is_refused,
         shards_share_out_the_seeds,
-        the_first_format_still_replays
+        each_stored_format_still_replays
     ];
     trials.extend(BUGS.map(|(bug, ring, fault, most, words)| {
         trial(&format!("simulation::finds::{bug:?}"), move || is_found((bug, ring), fault, most, words))
@@ -145,9 +145,12 @@ fn shards_share_out_the_seeds() {
     assert_eq!(firsts.into_iter().min(), Some(first_of(seeds())));
 }
 
-fn the_first_format_still_replays() {
-    let seeds = Simulation::new(1)
-        .replaying(concat!(env!("CARGO_MANIFEST_DIR"), "/../../fixtures/formats/late-map.faults.json"));
-    let found = failure(seeds, |gpu| readback::run(&gpu.adapter(), Bug::TrustsTwoFrames));
-    assert!(found.faults().eq(["the map of `readback 2` finished 3 polls late"]), "{found}");
+fn each_stored_format_still_replays() {
+    for name in ["late-map", "late-map-2"] {
+        let path = format!("{}/../../fixtures/formats/{name}.faults.json", env!("CARGO_MANIFEST_DIR"));
+        let found = failure(Simulation::new(1).replaying(path), |gpu| {
+            readback::run(&gpu.adapter(), Bug::TrustsTwoFrames)
+        });
+        assert!(found.faults().eq(["the map of `readback 2` finished 3 polls late"]), "{found}");
+    }
 }
