@@ -49,6 +49,12 @@ pub enum Activity {
     /// Copying and encoding finished pictures.
     #[error("keeping the pictures")]
     Saving,
+    /// A wgpu program's resources and commands, on the test device.
+    #[error("the test device")]
+    Executing,
+    /// Keeping, storing or replaying a test device's latest work.
+    #[error("the capture")]
+    Capturing,
 }
 
 impl Activity {
@@ -60,7 +66,17 @@ impl Activity {
             Self::Planning => "use fewer views, or models with fewer parts, lines or moving vertices",
             Self::Drawing | Self::Judging => "use smaller views, shadow maps and models, or fewer effects",
             Self::Saving => "use fewer or smaller views",
+            Self::Executing => "use fewer or smaller buffers and textures, or split a large call",
+            Self::Capturing => "capture fewer draws, or smaller buffers and textures",
         }
+    }
+}
+
+impl Shortage {
+    /// Returns the same need, with the name and the remedy of another activity.
+    #[must_use]
+    pub fn during(self, step: Activity) -> Self {
+        Self { step, ..self }
     }
 }
 

@@ -9,7 +9,7 @@ use viewproof_base::lock;
 use viewproof_reference::private::Counts;
 use viewproof_reference::private::command::Command;
 
-use crate::report::MOST_PASSES;
+use crate::report::MAX_PASSES;
 
 /// What a program's work has cost. The counts are the same on every machine, so a snapshot of them has no noise.
 ///
@@ -108,7 +108,7 @@ impl Cost {
                 self.overdraw += counts.overdraw;
                 self.shader_steps += counts.shader_steps;
                 self.texture_reads += counts.texture_reads;
-                if self.passes.len() == MOST_PASSES {
+                if self.passes.len() == MAX_PASSES {
                     self.passes.remove(0);
                 }
                 self.passes.push(PassCost::new(label, counts));
@@ -185,18 +185,18 @@ pub(crate) struct Meter {
     held_bytes: Arc<AtomicU64>,
 }
 
-/// A buffer's or a texture's bytes, which count until this is released or dropped.
+/// A buffer's or a texture's bytes, which count until this is dropped.
 #[derive(Debug)]
 pub(crate) struct Allocation {
-    bytes: AtomicU64,
+    bytes: u64,
     held_bytes: Arc<AtomicU64>,
 }
 
 impl Meter {
-    pub fn allocate(&self, bytes: u64) -> Arc<Allocation> {
+    pub fn allocate(&self, bytes: u64) -> Allocation {
         let (cost, held) = (&mut *lock(&self.cost), self.held_bytes.fetch_add(bytes, Relaxed) + bytes);
         cost.peak_bytes = cost.peak_bytes.max(held);
-        Arc::new(Allocation { bytes: bytes.into(), held_bytes: self.held_bytes.clone() })
+        Allocation { bytes, held_bytes: self.held_bytes.clone() }
     }
 
     pub fn reset(&self) {
@@ -204,14 +204,8 @@ impl Meter {
     }
 }
 
-impl Allocation {
-    pub fn release(&self) {
-        self.held_bytes.fetch_sub(self.bytes.swap(0, Relaxed), Relaxed);
-    }
-}
-
 impl Drop for Allocation {
     fn drop(&mut self) {
-        self.release();
+        self.held_bytes.fetch_sub(self.bytes, Relaxed);
     }
 }

@@ -32,6 +32,7 @@ mod cost;
 mod float_mode;
 #[doc(hidden)]
 pub mod judging;
+mod lifetime;
 mod machine;
 #[cfg(feature = "wgpu31")]
 #[doc(hidden)]

@@ -1,5 +1,6 @@
 //! What all devices of one `TestGpu` share: the threads that run their work, and the report.
 
+use std::any::Any;
 use std::num::NonZeroUsize;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, LazyLock, Mutex, Once};
@@ -12,9 +13,10 @@ use viewproof_reference::private::precision::Freedoms;
 use viewproof_reference::private::resource::{Buffer, Texture};
 use viewproof_reference::private::{Executor, IS_OPTIMIZED};
 
-use crate::capture::{Moment, Window};
+use crate::capture::{Moment, Ownership, SharedWindow, Window};
 use crate::cost::Meter;
 use crate::judging::Judging;
+use crate::lifetime::Lifetime;
 use crate::simulation::{Choice, Run};
 use crate::unseen::Seen;
 use crate::{Finding, FindingKind, Invalid, Report, float_mode};
@@ -32,7 +34,7 @@ pub(crate) struct Machine {
     pub checks_portability: AtomicBool,
     pub meter: Meter,
     /// A simulated machine keeps no work in it, since that would keep its resources alive.
-    pub window: Arc<Mutex<Window>>,
+    pub window: Arc<SharedWindow>,
     /// Whether its report says where the verdict is loose or wrong.
     pub lists_doubts: AtomicBool,
     pub simulated_run: Option<Arc<Run>>,
@@ -79,7 +81,6 @@ impl Machine {
             });
         }
         let pool = threads.map_or_else(|| SHARED_POOL.clone(), |threads| pool_of(threads.get()));
-        let (checks_portability, meter, window, lists_doubts) = Default::default();
         Self {
             rasterizer,
             freedoms,
@@ -87,10 +88,10 @@ impl Machine {
             report: Mutex::new(Report::new(None)),
             seen: Mutex::default(),
             has_worked: false.into(),
-            checks_portability,
-            meter,
-            window,
-            lists_doubts,
+            checks_portability: false.into(),
+            meter: Meter::default(),
+            window: SharedWindow::new(),
+            lists_doubts: false.into(),
             simulated_run: None,
             is_least: false,
             preferred_format: 0,
@@ -169,16 +170,32 @@ impl Machine {
 
     fn keep(&self, add: impl FnOnce(&mut Window)) {
         if self.simulated_run.is_none() {
-            add(&mut lock(&self.window));
+            self.window.change(add);
         }
     }
 
     /// The program's own write, by the queue or through a map.
     pub fn upload(&self, buffer: &Arc<Buffer>, offset: usize, bytes: &[u8]) {
+        self.note_upload(buffer, offset, bytes);
+        buffer.write(offset, bytes);
+    }
+
+    /// Notes a write before it is made, or after it if the window [forgoes](Window::forgoes_write) it.
+    pub fn note_upload(&self, buffer: &Arc<Buffer>, offset: usize, bytes: &[u8]) {
         self.keep(|window| window.add_write(buffer, offset, bytes));
         self.has_worked.store(true, Relaxed);
-        buffer.write(offset, bytes);
         lock(&self.meter.cost).bytes_uploaded += bytes.len() as u64;
+    }
+
+    /// Starts to account for a new buffer or texture of this size. An invalid one is `None`.
+    pub fn start_lifetime<T: Any + Send + Sync>(
+        &self,
+        resource: Option<&Arc<T>>,
+        bytes: u64,
+    ) -> Arc<Lifetime> {
+        let allocation = self.meter.allocate(resource.map_or(0, |_| bytes));
+        let ownership = resource.map(|resource| Ownership::new(&self.window, Arc::downgrade(resource) as _));
+        Lifetime::new(allocation, ownership)
     }
 
     pub fn now(&self, picture: Option<Arc<Texture>>) -> Option<Moment> {
@@ -193,7 +210,7 @@ impl Machine {
     pub fn is_allowed(&self, finding: &Finding) -> bool {
         let can_be_allowed = !finding.is_work_not_run() || finding.kind == FindingKind::Refused;
         let names_it = |(kind, pass): &(FindingKind, String)| *kind == finding.kind && *pass == finding.pass;
-        can_be_allowed && lock(&self.window).allowed.iter().any(names_it)
+        can_be_allowed && self.window.lock().allowed.iter().any(names_it)
     }
 
     /// It may print, so it must run on the caller's thread.

@@ -13,7 +13,7 @@ use crate::{Cost, Finding};
 
 const FORMAT: u32 = 1;
 /// A report keeps this many of the latest passes.
-pub(crate) const MOST_PASSES: usize = 1000;
+pub(crate) const MAX_PASSES: usize = 1000;
 
 pub(crate) const NO_WORK: &str = "the test device was given no pass, copy or upload, so nothing was checked. \
     A renderer that makes its own `wgpu::Instance` does not use it: hand it `gpu.instance()`, `gpu.adapter()` or the device \
@@ -137,7 +137,7 @@ impl Report {
         {
             self.loosest = Some(pass.clone());
         }
-        if self.passes.len() == MOST_PASSES {
+        if self.passes.len() == MAX_PASSES {
             self.passes.remove(0);
         }
         self.passes.push(pass);

@@ -1,7 +1,7 @@
 //! Why the reference could not do some work.
 
 use serde::{Deserialize, Serialize};
-use viewproof_base::memory::Shortage;
+use viewproof_base::memory::{Activity, Shortage};
 
 /// Why the reference could not run a draw or a dispatch. Captures store it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
@@ -44,6 +44,7 @@ impl ExecutionError {
 
 impl From<Shortage> for ExecutionError {
     fn from(shortage: Shortage) -> Self {
-        Self::over_budget(shortage.to_string())
+        // A wgpu program has no views or effects, of which the other remedies speak.
+        Self::over_budget(shortage.during(Activity::Executing).to_string())
     }
 }

@@ -17,13 +17,13 @@ use crate::whole_file;
 const MAGIC: &[u8] = b"viewproof capture\r\n";
 const FORMAT: u32 = 1;
 /// Unpacked.
-pub(super) const MOST_BYTES: u64 = 2 << 30;
-const MOST_JSON_BYTES: u64 = 256 << 20;
+pub(super) const MAX_BYTES: u64 = 2 << 30;
+const MAX_JSON_BYTES: u64 = 256 << 20;
 
 fn within_limits([json, bytes]: [u64; 2]) -> Result<(), CaptureError> {
-    if json > MOST_JSON_BYTES || bytes > MOST_BYTES {
+    if json > MAX_JSON_BYTES || bytes > MAX_BYTES {
         let [json, bytes, most_json, most] =
-            [json, bytes, MOST_JSON_BYTES, MOST_BYTES].map(|count| count.div_ceil(1 << 20));
+            [json, bytes, MAX_JSON_BYTES, MAX_BYTES].map(|count| count.div_ceil(1 << 20));
         return Err(CaptureError(format!(
             "it has {json} MiB of commands and {bytes} MiB of contents, and a capture's limits are {most_json} and {most}"
         )));

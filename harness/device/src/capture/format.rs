@@ -16,6 +16,9 @@ use wgpu_types::{
 
 use crate::FindingKind;
 
+/// What to ask for before a call is turned into plain data, or back into commands.
+pub(super) const BYTES_PER_CALL: u64 = 1536;
+
 pub(super) type Id = usize;
 /// Some of the bytes that follow the JSON.
 pub(super) type Bytes = Range<usize>;

@@ -2,15 +2,18 @@
 //!
 //! | Step | In |
 //! |---|---|
-//! | Keeping the work, and what memory held before it | `window.rs` |
+//! | Keeping the work, and what memory held before it | `window.rs`, with `segment.rs` |
+//! | Sharing one budget among all windows | `budget.rs` |
 //! | Turning that into plain data, and back into commands | `format.rs`, with `store.rs` and `restore.rs` |
 //! | The bytes on disk | `file.rs` |
 //! | Moving back and forth through it | `player.rs` |
 
+mod budget;
 mod file;
 mod format;
 mod player;
 mod restore;
+mod segment;
 mod store;
 mod window;
 
@@ -18,6 +21,7 @@ use std::path::Path;
 
 use viewproof_reference::private::command::Digest;
 
+pub(crate) use self::budget::{Ownership, SharedWindow, set_budget};
 pub use self::player::Player;
 pub(crate) use self::player::reference;
 pub(crate) use self::restore::Validator;

@@ -15,7 +15,7 @@ use viewproof_reference::private::precision::Freedoms;
 use super::{Capture, CaptureError, Step, Work};
 use crate::PassCost;
 
-const MOST_KEPT_WORDS: usize = 1 << 28;
+const MAX_KEPT_WORDS: usize = 1 << 28;
 
 type Change = Vec<(Output, Vec<u32>)>;
 
@@ -40,8 +40,12 @@ fn words_in(change: &Change) -> usize {
 }
 
 fn held_by(outputs: Vec<Output>) -> Result<Change, CaptureError> {
-    let held = |output: Output| output.save_trimmed().map(|words| (output, words)).map_err(CaptureError::of);
-    outputs.into_iter().map(held).collect()
+    let held = |piece: Output| {
+        let words =
+            if piece.holds(&[]) { Vec::new() } else { piece.save_trimmed().map_err(CaptureError::of)? };
+        Ok((piece, words))
+    };
+    outputs.iter().flat_map(Output::pieces).map(held).collect()
 }
 
 fn swap(change: &mut Change) -> Result<(), CaptureError> {
@@ -84,7 +88,7 @@ impl Work {
                 .map(Output::memory)
                 .filter(is_new)
                 .for_each(|memory| _ = needed.remove(&memory.address()));
-            needed.extend(step.reads().into_iter().map(|(address, _)| address));
+            step.for_each_read(|memory| _ = needed.insert(memory.address()));
         }
         found.reverse();
         found
@@ -172,13 +176,13 @@ impl Player {
         let step = &self.work.steps[self.position];
         let mut change = held_by(step.outputs())?;
         step.run(&mut self.executor);
-        // A frame is often the same as the last.
-        change.retain(|(output, words)| output.save_trimmed().as_ref() != Ok(words));
+        // A frame is often the same as the last, and a pass may write little of a large buffer.
+        change.retain(|(piece, words)| !piece.holds(words));
         let label = step.as_pass().map_or("", Command::label);
         self.costs.push(PassCost::new(label, std::mem::take(&mut self.executor.counts)));
         self.kept_words += words_in(&change);
         self.changes.push_back(change);
-        while self.changes.len() > 1 && self.kept_words > MOST_KEPT_WORDS {
+        while self.changes.len() > 1 && self.kept_words > MAX_KEPT_WORDS {
             self.kept_words = self
                 .kept_words
                 .saturating_sub(self.changes.pop_front().map_or(0, |oldest| words_in(&oldest)));

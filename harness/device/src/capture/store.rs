@@ -7,17 +7,22 @@ use viewproof_base::memory::{self, Activity};
 use viewproof_reference::private as engine;
 use viewproof_reference::private::command::{Command, Memory, Output, PassCommand, PassState};
 
-use super::file::MOST_BYTES;
+use super::file::MAX_BYTES;
 use super::format::*;
-use super::window::{self, Window};
+use super::window::{self, Excerpt};
 use super::{Capture, CaptureError};
 use crate::blame::Past;
 use crate::wgsl_text::Translation;
 
 type Outcome<T> = Result<T, CaptureError>;
 
+/// A longer run of zeros in a buffer is left out, and what follows it is stored as an upload.
+const MAX_ZERO_BYTES: usize = 1 << 20;
+
 struct Storing<'a> {
-    window: &'a Window,
+    window: &'a Excerpt<'a>,
+    /// The uploads that give sparse buffers the rest of their first contents.
+    first_uploads: Vec<Step>,
     capture: Capture,
     /// Of every kind of object, by its address.
     ids: HashMap<usize, Id>,
@@ -26,17 +31,18 @@ struct Storing<'a> {
 }
 
 pub(super) fn capture<'a>(
-    window: &Window,
+    window: &Excerpt<'_>,
     steps: impl Iterator<Item = &'a window::Step>,
     picture: Option<&Arc<engine::resource::Texture>>,
 ) -> Outcome<Capture> {
-    let stored = Stored { allowed: window.allowed.clone(), ..Stored::default() };
+    let stored = Stored { allowed: window.allowed().into(), ..Stored::default() };
     let mut storing = Storing {
         window,
+        first_uploads: Vec::new(),
         capture: Capture {
             stored,
             bytes: Vec::new(),
-            past: Past { has_work: window.has_dropped_work(), ..Past::default() },
+            past: Past { has_work: window.has_older_work(), ..Past::default() },
         },
         ids: HashMap::new(),
         renamed: HashMap::new(),
@@ -46,6 +52,7 @@ pub(super) fn capture<'a>(
         storing.capture.stored.steps.extend(step);
     }
     storing.capture.stored.picture = picture.map(|texture| storing.texture(texture)).transpose()?;
+    storing.capture.stored.steps.splice(..0, storing.first_uploads);
     Ok(storing.capture)
 }
 
@@ -66,25 +73,47 @@ impl Storing<'_> {
         Ok(*self.ids.entry(address).or_insert(list.len() - 1))
     }
 
-    fn bytes(&mut self, count: usize, bytes: impl Iterator<Item = u8>) -> Outcome<Bytes> {
-        let start = self.capture.bytes.len();
-        if (start + count) as u64 > MOST_BYTES {
+    /// Appends this many zeros, and then these bytes.
+    fn bytes(&mut self, zeros: usize, bytes: &[u8]) -> Outcome<Bytes> {
+        let all = &mut self.capture.bytes;
+        let start = all.len();
+        let end = start + zeros + bytes.len();
+        if end as u64 > MAX_BYTES {
             return Err(CaptureError(format!(
                 "the work starts from over {} MiB, which is a capture's limit",
-                MOST_BYTES >> 20
+                MAX_BYTES >> 20
             )));
         }
-        // A list that grows may double.
-        let growth = if start + count > self.capture.bytes.capacity() { 2 * (start + count) } else { 0 };
-        memory::ensure(Activity::Saving, growth as u64).map_err(CaptureError::of)?;
-        self.capture.bytes.reserve(count);
-        self.capture.bytes.extend(bytes);
-        Ok(start..start + count)
+        if end > all.capacity() {
+            // Doubling would waste hundreds of megabytes.
+            let growth = end + end / 4 - start;
+            memory::ensure(Activity::Capturing, growth as u64).map_err(CaptureError::of)?;
+            all.try_reserve_exact(growth).map_err(CaptureError::of)?;
+        }
+        all.resize(start + zeros, 0);
+        all.extend_from_slice(bytes);
+        Ok(start..end)
     }
 
-    fn contents(&mut self, whole: &Output) -> Outcome<Bytes> {
-        let words = self.window.first_contents(whole).map_err(CaptureError::of)?;
-        self.bytes(4 * words.len(), words.iter().flat_map(|word| word.to_le_bytes()))
+    /// Stores a part's first contents as runs, which end where more zeros than these follow. Returns the run that starts
+    /// the part, and each other with its offset.
+    fn contents(&mut self, whole: &Output, max_zeros: usize) -> Outcome<(Bytes, Vec<(usize, Bytes)>)> {
+        let mut first_run = self.bytes(0, &[])?;
+        let mut later_runs = Vec::<(usize, Bytes)>::new();
+        let mut stored_to = 0;
+        for (page, bytes) in self.window.first_pages(whole).enumerate().filter(|(_, bytes)| !bytes.is_empty())
+        {
+            let offset = page * Output::PAGE_BYTES;
+            let zeros = offset - stored_to;
+            if zeros > max_zeros {
+                later_runs.push((offset, self.bytes(0, &bytes)?));
+            } else {
+                let run = later_runs.last_mut().map_or(&mut first_run, |(_, run)| run);
+                run.end = self.bytes(zeros, &bytes)?.end;
+            }
+            stored_to = offset + bytes.len();
+        }
+        Ok((first_run, later_runs))
     }
 
     fn buffer(&mut self, own: &Arc<engine::resource::Buffer>) -> Outcome<Id> {
@@ -92,7 +121,15 @@ impl Storing<'_> {
             own,
             |stored| &mut stored.buffers,
             |this| {
-                let contents = this.contents(&Memory::Buffer(own).parts()[0])?;
+                let (contents, later_runs) =
+                    this.contents(&Memory::Buffer(own).parts()[0], MAX_ZERO_BYTES)?;
+                let buffer = this.capture.stored.buffers.len();
+                for (offset, bytes) in later_runs {
+                    // The last word may reach past the buffer's end.
+                    let size = bytes.len().min(own.size() - offset);
+                    let to = Slice { buffer, offset: offset as u64, size: size as u64 };
+                    this.first_uploads.push(Step::WriteBuffer { bytes: bytes.start..bytes.start + size, to });
+                }
                 this.capture.past.buffer_writers.push(this.window.older_writers(Memory::Buffer(own)));
                 Ok(Buffer { label: own.label.clone(), size: own.size() as u64, contents })
             },
@@ -115,7 +152,7 @@ impl Storing<'_> {
                 let parts = Memory::Texture(own)
                     .parts()
                     .iter()
-                    .map(|part| this.contents(part))
+                    .map(|part| Ok(this.contents(part, usize::MAX)?.0))
                     .collect::<Outcome<_>>()?;
                 this.capture.past.texture_writers.push(this.window.older_writers(Memory::Texture(own)));
                 Ok(Texture { shape: own.shape.clone(), parts })
@@ -301,18 +338,13 @@ impl Storing<'_> {
         let command = match step {
             window::Step::Run(command) => command,
             window::Step::Write(to, bytes) => {
-                return Ok(Some(Step::WriteBuffer {
-                    bytes: self.bytes(bytes.len(), bytes.iter().copied())?,
-                    to: self.slice(to)?,
-                }));
+                return Ok(Some(Step::WriteBuffer { bytes: self.bytes(0, bytes)?, to: self.slice(to)? }));
             }
         };
         Ok(Some(match command {
-            Command::WriteTexture { bytes, layout, to } => Step::WriteTexture {
-                bytes: self.bytes(bytes.len(), bytes.iter().copied())?,
-                layout: *layout,
-                to: self.texels(to)?,
-            },
+            Command::WriteTexture { bytes, layout, to } => {
+                Step::WriteTexture { bytes: self.bytes(0, bytes)?, layout: *layout, to: self.texels(to)? }
+            }
             Command::CopyBuffer { from, to } => {
                 Step::CopyBuffer { from: self.slice(from)?, to: self.slice(to)? }
             }
@@ -329,6 +361,8 @@ impl Storing<'_> {
             Command::ClearTexture(texture, range) => Step::ClearTexture(self.texture(texture)?, *range),
             Command::Timestamp(..) | Command::ResolveQueries { .. } => return Ok(None),
             Command::Pass { label, targets, commands } => {
+                let bytes = window::calls_in(commands) as u64 * BYTES_PER_CALL;
+                memory::ensure(Activity::Capturing, bytes).map_err(CaptureError::of)?;
                 let mut calls = Vec::new();
                 PassState::default().walk(commands, &mut |state, command| {
                     calls.extend(self.call(state, command).transpose())

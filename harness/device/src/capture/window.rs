@@ -1,27 +1,36 @@
 //! A bounded window of the latest work.
 //!
-//! Work is kept in two *segments*. When the newer is full, the older is dropped. To run a segment again, one needs what
-//! memory held at its start. That is copied only when the segment first writes a part, and not if the write leaves nothing
-//! of it. All else still holds what it did. An upload to a resource that the window has not used is not kept at all.
+//! Work is kept in [segments](super::segment), and a capture may start at any of them. The oldest are dropped by two rules:
+//!
+//! - Steps are counted in *generations*. When one is full, all that came before it is dropped.
+//! - All windows share a [budget](super::budget) of bytes. A window pays for its commands, its uploads, its saved pages,
+//!   and the resources that the program has dropped or destroyed.
+//!
+//! An upload to a resource that the window has not used is not kept at all.
 
-use std::collections::{HashMap, HashSet};
+use std::borrow::Cow;
+use std::collections::{HashMap, HashSet, VecDeque};
 use std::panic::AssertUnwindSafe;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
-use viewproof_base::lock;
-use viewproof_reference::private::ExecutionError;
-use viewproof_reference::private::command::{Command, Memory, Output};
+use viewproof_base::memory::{self, Activity};
+use viewproof_reference::private::command::{Command, Memory, Output, PassCommand};
 use viewproof_reference::private::resource::{Buffer, BufferRange, Texture};
-use wgpu_types::TextureAspect;
 
+use super::budget::{SharedWindow, budget};
+use super::segment::Segment;
 use super::{Capture, CaptureError, store};
 use crate::FindingKind;
 use crate::blame::{Histories, Ledger};
 
-/// A segment is full at any of these. Its bytes are those of uploads, and of resources that are new to the window.
-const MOST_PASSES: usize = 100;
-const MOST_STEPS: usize = 20_000;
-const MOST_BYTES: u64 = 256 << 20;
+/// A generation is full at any of these.
+const MAX_PASSES: usize = 100;
+const MAX_STEPS: usize = 20_000;
+const MAX_CALLS: usize = 50_000;
+/// A segment ends once it has grown by this fraction of the budget, so that a window can shrink by small steps.
+const SEGMENTS_PER_BUDGET: u64 = 32;
+/// The most that a frugal window copies for one step.
+const MAX_FRUGAL_BYTES: u64 = 4 << 20;
 
 /// One thing that a queue does.
 #[derive(Clone, Debug)]
@@ -46,43 +55,74 @@ impl Step {
         if let Self::Run(command) = self { command.overwritten() } else { self.outputs() }
     }
 
-    /// The address and the size of each resource that it may read.
-    pub(super) fn reads(&self) -> Vec<(usize, u64)> {
-        let mut reads = Vec::new();
+    /// Visits each resource that it may read.
+    pub(super) fn for_each_read<'a>(&'a self, mut visit: impl FnMut(Memory<'a>)) {
         if let Self::Run(command) = self {
-            command.for_each_read(&mut |memory| reads.push((memory.address(), memory.bytes())));
+            command.for_each_read(&mut visit);
         }
-        reads
     }
 }
 
-/// One of a resource's parts: its address, a level and an aspect.
-type Part = (usize, u32, TextureAspect);
+/// Returns how many commands draw or dispatch. An indirect one counts once.
+pub(super) fn calls_in(commands: &[PassCommand]) -> usize {
+    let calls = |command: &PassCommand| match command {
+        PassCommand::Draw(_)
+        | PassCommand::DrawIndirect(_)
+        | PassCommand::Dispatch(_)
+        | PassCommand::DispatchIndirect { .. } => 1,
+        PassCommand::Bundle(commands) => calls_in(commands),
+        _ => 0,
+    };
+    commands.iter().map(calls).sum()
+}
 
-fn part_of(output: &Output) -> Part {
-    match output {
-        Output::Words(_) => (output.memory().address(), 0, TextureAspect::All),
-        Output::Texels(texels) => (output.memory().address(), texels.mip_level, texels.aspect),
+/// Returns about how many bytes a copy of a command takes from the heap.
+fn heap_bytes(command: &Command) -> usize {
+    let with_immediates = |command: &PassCommand| match command {
+        PassCommand::SetImmediates { bytes, .. } => size_of::<PassCommand>() + bytes.len(),
+        _ => size_of::<PassCommand>(),
+    };
+    match command {
+        Command::Pass { commands, .. } => commands.iter().map(with_immediates).sum(),
+        Command::WriteTexture { bytes, .. } => bytes.len(),
+        _ => 0,
     }
 }
 
 #[derive(Default)]
-struct Segment {
-    steps: Vec<Step>,
-    /// By address. The steps keep each of these alive, so no other can get its address.
-    used: HashSet<usize>,
-    /// What each part that has been written held before that.
-    saved: HashMap<Part, Result<Vec<u32>, ExecutionError>>,
+struct Generation {
+    /// The number of its first step.
+    start: usize,
     passes: usize,
+    calls: usize,
+}
+
+/// A resource that the window keeps alive.
+struct Use {
+    /// The start of the last segment that names it.
+    last_segment: usize,
     bytes: u64,
 }
 
+/// A step would take more memory than the window may have.
+struct TooLarge;
+
 #[derive(Default)]
 pub(crate) struct Window {
-    /// How many steps came before it.
-    start: usize,
-    older: Segment,
-    newer: Segment,
+    /// From the oldest on.
+    older: VecDeque<Segment>,
+    /// It has no steps only if the window has none.
+    newest: Segment,
+    generation: Generation,
+    /// By address.
+    uses: HashMap<usize, Use>,
+    /// The addresses of all resources that the program still has.
+    owned: HashSet<usize>,
+    /// Of the resources in `uses` that are not in `owned`.
+    released_bytes: u64,
+    /// For how many more passes it is *frugal*. A window that had to throw its copies away would otherwise make them
+    /// again for every pass.
+    frugal_passes: usize,
     /// Of all work, also that which the window has dropped.
     ledger: Ledger,
     pub allowed: Vec<(FindingKind, String)>,
@@ -90,33 +130,81 @@ pub(crate) struct Window {
 
 impl std::fmt::Debug for Window {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(f, "steps {}..{}", self.start, self.end())
+        write!(f, "steps {}..{}", self.start(), self.end())
     }
 }
 
 impl Window {
-    fn end(&self) -> usize {
-        self.start + self.older.steps.len() + self.newer.steps.len()
+    fn start(&self) -> usize {
+        self.older.front().unwrap_or(&self.newest).start
     }
 
-    fn has_used(&self, address: usize) -> bool {
-        self.newer.used.contains(&address) || self.older.used.contains(&address)
+    fn end(&self) -> usize {
+        self.newest.end()
+    }
+
+    /// Returns what counts against the budget.
+    pub(super) fn bytes(&self) -> u64 {
+        self.older.iter().map(Segment::bytes).sum::<u64>() + self.newest.bytes() + self.released_bytes
+    }
+
+    fn has_used(&self, memory: Memory<'_>) -> bool {
+        self.uses.contains_key(&memory.address())
     }
 
     pub fn clear(&mut self) {
-        (self.start, self.older, self.newer) = (self.end(), Segment::default(), Segment::default());
+        self.restart_at(self.end());
     }
 
-    pub(super) fn has_dropped_work(&self) -> bool {
-        self.start > 0
+    /// Starts again after a step that cannot be kept, since earlier work could not be run past it.
+    fn skip_step(&mut self) {
+        self.restart_at(self.end() + 1);
     }
 
-    /// Returns the labels of the passes that wrote a resource before the window began.
-    pub(super) fn older_writers(&self, memory: Memory<'_>) -> Vec<String> {
-        self.ledger.writers_before(memory, self.start)
+    fn restart_at(&mut self, start: usize) {
+        self.older.clear();
+        self.newest = Segment::starting_at(start);
+        self.generation = Generation { start, ..Generation::default() };
+        self.uses.clear();
+        self.released_bytes = 0;
     }
 
-    /// Before it runs. Queries are not kept, but their results are.
+    /// Drops the oldest segment, even if that is the only one.
+    pub(super) fn shrink(&mut self) {
+        let Some(oldest) = self.older.pop_front() else {
+            if self.newest.saved_bytes > MAX_FRUGAL_BYTES {
+                self.frugal_passes = MAX_PASSES;
+            }
+            return self.clear();
+        };
+        for address in &oldest.used {
+            if self.uses[address].last_segment == oldest.start
+                && let Some(ended) = self.uses.remove(address)
+                && !self.owned.contains(address)
+            {
+                self.released_bytes -= ended.bytes;
+            }
+        }
+    }
+
+    pub(super) fn add_owned(&mut self, address: usize) {
+        self.owned.insert(address);
+    }
+
+    /// Notes that the program has dropped or destroyed a resource.
+    pub(super) fn release(&mut self, address: usize) {
+        self.owned.remove(&address);
+        if let Some(kept) = self.uses.get(&address) {
+            self.pay_for(kept.bytes);
+        }
+    }
+
+    fn pay_for(&mut self, released_bytes: u64) {
+        self.released_bytes += released_bytes;
+        self.newest.released_bytes += released_bytes;
+    }
+
+    /// Takes a command before it runs. Queries are not kept, but their results are.
     pub fn add_command(&mut self, command: &Command) {
         match command {
             Command::Timestamp(..) => {}
@@ -126,71 +214,207 @@ impl Window {
             _ => {
                 let outputs = command.outputs();
                 self.ledger.add_command(command, &outputs, self.end());
-                let is_first_upload = matches!(command, Command::WriteTexture { to, .. }
-                    if !self.has_used(Memory::Texture(&to.texture).address()));
-                if !is_first_upload {
-                    self.add(Step::Run(command.clone()), &outputs);
+                match command {
+                    Command::WriteTexture { to, .. } if !self.has_used(Memory::Texture(&to.texture)) => {
+                        return;
+                    }
+                    Command::Pass { .. } => self.frugal_passes = self.frugal_passes.saturating_sub(1),
+                    _ => {}
                 }
+                self.add(heap_bytes(command), || Step::Run(command.clone()), &outputs);
             }
         }
     }
 
-    /// Before it is made.
+    /// Takes a write before it is made.
     pub fn add_write(&mut self, buffer: &Arc<Buffer>, offset: usize, bytes: &[u8]) {
         let range = BufferRange::new(buffer.clone(), offset as u64, Some(bytes.len() as u64));
         self.ledger.add_write(&range, bytes);
-        if self.has_used(Memory::Buffer(buffer).address()) {
-            self.add(Step::Write(range.clone(), bytes.into()), &[Output::Words(range)]);
+        if self.has_used(Memory::Buffer(buffer)) {
+            let outputs = [Output::Words(range.clone())];
+            self.add(bytes.len(), || Step::Write(range, bytes.into()), &outputs);
         }
     }
 
-    fn add(&mut self, step: Step, outputs: &[Output]) {
-        let Segment { steps, passes, bytes, .. } = &self.newer;
-        if *passes >= MOST_PASSES || steps.len() >= MOST_STEPS || *bytes >= MOST_BYTES {
-            self.start += self.older.steps.len();
-            self.older = std::mem::take(&mut self.newer);
+    /// Says whether it keeps nothing of a write of this length, so that it may be told after the write is made.
+    pub fn forgoes_write(&mut self, buffer: &Arc<Buffer>, length: usize) -> bool {
+        if self.has_used(Memory::Buffer(buffer)) && length as u64 > budget() {
+            self.skip_step();
         }
-        step.reads().into_iter().for_each(|(address, bytes)| self.note_use(address, bytes));
-        let overwritten = step.overwritten();
-        for whole in outputs.iter().map(Output::whole) {
-            let part @ (address, ..) = part_of(&whole);
-            // The older segment takes what it has not saved itself from the newer.
-            let is_needed = self.newer.used.contains(&address)
-                || self.older.used.contains(&address) && !self.older.saved.contains_key(&part)
-                || !overwritten.iter().any(|output| output.is(&whole));
-            self.newer
-                .saved
-                .entry(part)
-                .or_insert_with(|| if is_needed { whole.save_trimmed() } else { Ok(Vec::new()) });
+        !self.has_used(Memory::Buffer(buffer))
+    }
+
+    fn add(&mut self, heap_bytes: usize, copy_step: impl FnOnce() -> Step, outputs: &[Output]) {
+        if self.try_add((size_of::<Step>() + heap_bytes) as u64, copy_step, outputs).is_err() {
+            self.skip_step();
         }
-        outputs.iter().map(Output::memory).for_each(|memory| self.note_use(memory.address(), memory.bytes()));
-        match &step {
-            Step::Run(Command::Pass { .. }) => self.newer.passes += 1,
-            Step::Run(Command::WriteTexture { bytes, .. }) | Step::Write(_, bytes) => {
-                self.newer.bytes += bytes.len() as u64
+    }
+
+    fn try_add(
+        &mut self,
+        bytes: u64,
+        copy_step: impl FnOnce() -> Step,
+        outputs: &[Output],
+    ) -> Result<(), TooLarge> {
+        self.end_full_segment();
+        self.make_room(bytes)?;
+        let step = copy_step();
+        self.newest.step_bytes += bytes;
+        step.for_each_read(|memory| {
+            self.newest.read.insert(memory.address());
+            self.note_use(memory);
+        });
+        self.save_pages(outputs, &step.overwritten())?;
+        for output in outputs {
+            self.note_use(output.memory());
+        }
+        if let Step::Run(Command::Pass { commands, .. }) = &step {
+            self.generation.passes += 1;
+            self.generation.calls += calls_in(commands);
+        }
+        self.newest.steps.push(step);
+        Ok(())
+    }
+
+    fn end_full_segment(&mut self) {
+        let Generation { start, passes, calls } = self.generation;
+        let ends_generation = passes >= MAX_PASSES || self.end() - start >= MAX_STEPS || calls >= MAX_CALLS;
+        // The next segment may save as much again, so ending this one must be able to free more than that.
+        let growth = self.newest.step_bytes + self.newest.released_bytes;
+        let has_grown = growth >= self.newest.saved_bytes.max(budget() / SEGMENTS_PER_BUDGET);
+        if self.newest.steps.is_empty() || !(ends_generation || has_grown) {
+            return;
+        }
+        let end = self.end();
+        self.newest.drop_unchanged_pages();
+        self.older.push_back(std::mem::replace(&mut self.newest, Segment::starting_at(end)));
+        if ends_generation {
+            while self.start() < start {
+                self.shrink();
             }
-            Step::Run(_) => {}
-        }
-        self.newer.steps.push(step);
-    }
-
-    fn note_use(&mut self, address: usize, bytes: u64) {
-        if self.newer.used.insert(address) && !self.older.used.contains(&address) {
-            self.newer.bytes += bytes;
+            self.generation = Generation { start: end, ..Generation::default() };
         }
     }
 
-    /// What one of a resource's parts held before the window's first step.
-    pub(super) fn first_contents(&self, whole: &Output) -> Result<Vec<u32>, ExecutionError> {
-        let saved =
-            [&self.older, &self.newer].into_iter().find_map(|segment| segment.saved.get(&part_of(whole)));
-        saved.cloned().unwrap_or_else(|| whole.save_trimmed())
+    /// Drops its own older segments until the newest can grow by this much. Other windows yield after the step.
+    fn make_room(&mut self, bytes: u64) -> Result<(), TooLarge> {
+        while self.bytes() + bytes > budget() {
+            if self.older.is_empty() {
+                return Err(TooLarge);
+            }
+            self.shrink();
+        }
+        memory::ensure(Activity::Capturing, bytes).map_err(|_| TooLarge)
+    }
+
+    fn note_use(&mut self, memory: Memory<'_>) {
+        let address = memory.address();
+        let last_segment = self.newest.start;
+        match self.uses.get_mut(&address) {
+            Some(known) if known.last_segment == last_segment => return,
+            Some(known) => known.last_segment = last_segment,
+            None => {
+                let bytes = memory.held_bytes();
+                self.uses.insert(address, Use { last_segment, bytes });
+                if !self.owned.contains(&address) {
+                    self.pay_for(bytes);
+                }
+            }
+        }
+        self.newest.used.push(address);
+    }
+
+    /// Says whether a capture, from whichever segment it starts, may read what a page holds now.
+    fn is_needed(&self, output: &Output, page: usize) -> bool {
+        for segment in self.older.iter().chain([&self.newest]).rev() {
+            if segment.saved_pages(output).get(page).is_some() {
+                return false;
+            }
+            if segment.read.contains(&output.memory().address()) {
+                return true;
+            }
+        }
+        false
+    }
+
+    /// Saves each page that the newest segment is about to write for the first time.
+    fn save_pages(&mut self, outputs: &[Output], overwritten: &[Output]) -> Result<(), TooLarge> {
+        let mut needed = Vec::new();
+        for output in outputs {
+            let is_overwritten = overwritten.iter().any(|other| other.is(output));
+            let saved = self.newest.saved_pages(output);
+            let mut pages = output.pages();
+            pages.retain(|&(page, _)| saved.get(page).is_none());
+            for (page, is_covered) in pages {
+                if is_overwritten && is_covered && !self.is_needed(output, page) {
+                    self.newest.save(output, page, Vec::new());
+                } else {
+                    needed.push((output, page));
+                }
+            }
+        }
+        let bytes_of = |pages: &[(&Output, usize)]| {
+            pages.iter().map(|(output, page)| size_of_val(output.page(*page)) as u64).sum::<u64>()
+        };
+        if self.frugal_passes > 0 && bytes_of(&needed) > MAX_FRUGAL_BYTES {
+            return Err(TooLarge);
+        }
+        let (blank, filled): (Vec<_>, Vec<_>) =
+            needed.into_iter().partition(|(output, page)| output.is_page_blank(*page));
+        let bytes = bytes_of(&filled);
+        if self.make_room(bytes).is_err() {
+            if self.newest.saved_bytes + bytes > MAX_FRUGAL_BYTES {
+                self.frugal_passes = MAX_PASSES;
+            }
+            return Err(TooLarge);
+        }
+        for (output, page) in blank {
+            self.newest.save(output, page, Vec::new());
+        }
+        for (output, page) in filled {
+            self.newest.save(output, page, output.save_page(page));
+        }
+        Ok(())
+    }
+}
+
+/// A window from one of its segments on.
+pub(super) struct Excerpt<'a> {
+    window: &'a Window,
+    segments: &'a [&'a Segment],
+}
+
+impl<'a> Excerpt<'a> {
+    fn start(&self) -> usize {
+        self.segments[0].start
+    }
+
+    pub fn allowed(&self) -> &[(FindingKind, String)] {
+        &self.window.allowed
+    }
+
+    pub fn has_older_work(&self) -> bool {
+        self.start() > 0
+    }
+
+    /// Returns the labels of the passes that wrote a resource before the first step.
+    pub fn older_writers(&self, memory: Memory<'_>) -> Vec<String> {
+        self.window.ledger.writers_before(memory, self.start())
+    }
+
+    /// Returns what each page of one of a resource's parts held before the first step. Zeros follow its bytes.
+    pub fn first_pages(&self, whole: &'a Output) -> impl Iterator<Item = Cow<'a, [u8]>> + use<'a> {
+        let saved = Vec::from_iter(self.segments.iter().map(|segment| segment.saved_pages(whole)));
+        (0..whole.page_count()).map(move |page| match saved.iter().find_map(|pages| pages.get(page)) {
+            Some(bytes) => Cow::Borrowed(bytes),
+            None => Cow::Owned(whole.save_page(page)),
+        })
     }
 }
 
 /// A point in a device's work, such as that at which a picture was taken.
 pub(crate) struct Moment {
-    window: Arc<Mutex<Window>>,
+    window: Arc<SharedWindow>,
     /// How many steps had been taken.
     end: usize,
     picture: Option<Arc<Texture>>,
@@ -199,8 +423,11 @@ pub(crate) struct Moment {
 }
 
 impl Moment {
-    pub fn now(window: &Arc<Mutex<Window>>, picture: Option<Arc<Texture>>) -> Self {
-        let now = lock(window);
+    pub fn now(window: &Arc<SharedWindow>, picture: Option<Arc<Texture>>) -> Self {
+        let mut now = window.lock();
+        if let Some(texture) = &picture {
+            now.newest.read.insert(Memory::Texture(texture).address());
+        }
         let histories = picture.as_ref().map(|texture| now.ledger.histories_of(Memory::Texture(texture)));
         Self {
             window: window.clone(),
@@ -210,14 +437,25 @@ impl Moment {
         }
     }
 
-    /// Of the work up to it, as far back as the window still reaches.
+    /// Captures the work up to it, as far back as the window still reaches and memory allows.
     pub fn capture(&self) -> Result<Capture, CaptureError> {
-        let window = lock(&self.window);
-        if window.start >= self.end && window.end() > self.end && self.end > 0 {
+        let window = self.window.lock();
+        if window.start() >= self.end && window.end() > self.end && self.end > 0 {
             return Err(CaptureError::of("the window has moved on since the picture was taken"));
         }
-        let steps = window.older.steps.iter().chain(&window.newer.steps);
-        store::capture(&window, steps.take(self.end.saturating_sub(window.start)), self.picture.as_ref())
+        let segments = Vec::from_iter(window.older.iter().chain([&window.newest]));
+        let last = segments.partition_point(|segment| segment.start < self.end).saturating_sub(1);
+        let mut first = 0;
+        loop {
+            let excerpt = Excerpt { window: &window, segments: &segments[first..] };
+            let steps = excerpt.segments.iter().flat_map(|segment| &segment.steps);
+            let steps = steps.take(self.end.saturating_sub(excerpt.start()));
+            let outcome = store::capture(&excerpt, steps, self.picture.as_ref());
+            if outcome.is_ok() || first == last {
+                return outcome;
+            }
+            first += (last - first).div_ceil(2);
+        }
     }
 }
 

@@ -7,7 +7,7 @@ use super::context::Context;
 use super::texture::{Sampler, TextureView};
 use super::wgpu::custom::*;
 use super::{convert, engine, ours, wgpu};
-use crate::cost::Allocation;
+use crate::lifetime::{Held, Lifetime};
 
 #[derive(Debug)]
 pub(super) struct BindGroupLayout {
@@ -22,9 +22,9 @@ pub(super) struct PipelineLayout(pub wgpu::PipelineLayout, pub Arc<engine::comma
 #[derive(Debug)]
 pub(super) struct BindGroup {
     pub twin: wgpu::BindGroup,
-    pub own: Option<Arc<engine::command::BindGroup>>,
+    pub own: Held<engine::command::BindGroup>,
     /// A device keeps what a group names.
-    _allocations: Vec<Arc<Allocation>>,
+    _lifetimes: Vec<Arc<Lifetime>>,
 }
 
 impl BindGroupLayoutInterface for BindGroupLayout {}
@@ -40,7 +40,7 @@ struct Entry<'a> {
     samplers: Vec<&'a wgpu::Sampler>,
     views: Vec<&'a wgpu::TextureView>,
     own: Vec<engine::shader::Resource>,
-    allocations: Vec<Arc<Allocation>>,
+    lifetimes: Vec<Arc<Lifetime>>,
 }
 
 impl<'a> Entry<'a> {
@@ -60,7 +60,7 @@ impl<'a> Entry<'a> {
         let mut entry = Self::default();
         for binding in buffers {
             let buffer: &Buffer = ours(binding.buffer.as_custom());
-            entry.allocations.push(buffer.allocation.clone());
+            entry.lifetimes.push(buffer.lifetime.clone());
             entry.buffers.push(wgpu::BufferBinding { buffer: &buffer.twin, ..binding.clone() });
             entry.own.extend(
                 buffer
@@ -73,9 +73,9 @@ impl<'a> Entry<'a> {
             entry.own.extend(sampler.own.map(engine::shader::Resource::Sampler));
         }
         for view in views.iter().map(|view| ours(view.as_custom::<TextureView>())) {
-            entry.allocations.push(view.allocation.clone());
+            entry.lifetimes.push(view.lifetime.clone());
             entry.views.push(&view.twin);
-            entry.own.extend(view.own.clone().map(engine::shader::Resource::Texture));
+            entry.own.extend(view.own.get().map(engine::shader::Resource::Texture));
         }
         entry
     }
@@ -158,13 +158,10 @@ impl Context {
             entries: &Vec::from_iter(twins),
         };
         let (twin, is_valid) = self.checked(|| self.device.create_bind_group(&twin));
-        let _allocations = entries.iter().flat_map(|(_, entry)| entry.allocations.iter().cloned()).collect();
+        let lifetimes = Vec::from_iter(entries.iter().flat_map(|(_, entry)| entry.lifetimes.iter().cloned()));
         let entries = entries.into_iter().map(|(given, entry)| (given.binding, entry.own.into())).collect();
-        BindGroup {
-            twin,
-            _allocations,
-            own: is_valid
-                .then(|| Arc::new(engine::command::BindGroup { entries, dynamic: layout.dynamic() })),
-        }
+        let own =
+            is_valid.then(|| Arc::new(engine::command::BindGroup { entries, dynamic: layout.dynamic() }));
+        BindGroup { twin, own: Held::new(own, &lifetimes), _lifetimes: lifetimes }
     }
 }

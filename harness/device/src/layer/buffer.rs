@@ -1,46 +1,54 @@
-//! Buffers. The twin keeps the state of a map, and a mapped range is a copy that is written back when it is dropped.
+//! Buffers. The twin keeps the state of a map, and `mapping.rs` has the bytes that a map shows.
 
 use std::ops::Range;
+use std::slice::from_ref;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::sync::{Arc, mpsc};
+use std::sync::{Arc, Mutex, mpsc};
 
-use viewproof_base::invalid;
 use viewproof_base::memory::{self, Activity};
+use viewproof_base::{invalid, lock};
 
 use super::context::Context;
 use super::faults::named;
+use super::mapping::{InPlace, MappedRange};
 use super::wgpu::custom::*;
 use super::{engine, ours, wgpu};
-use crate::cost::Allocation;
-use crate::machine::Machine;
+use crate::lifetime::{Held, Lifetime};
 use crate::simulation::Timeline;
 use crate::{BufferContents, Invalid, callbacks};
 
 #[derive(Debug)]
 pub(super) struct Buffer {
     pub twin: wgpu::Buffer,
-    pub own: Option<Arc<engine::resource::Buffer>>,
-    pub allocation: Arc<Allocation>,
+    pub own: Held<engine::resource::Buffer>,
+    pub lifetime: Arc<Lifetime>,
     is_mapped_to_write: AtomicBool,
+    /// Each mapped range that writes in place has a clone.
+    write_token: Mutex<Arc<()>>,
     label: String,
     context: Arc<Context>,
 }
 
 impl Buffer {
     pub fn new(context: &Arc<Context>, descriptor: &wgpu::BufferDescriptor<'_>) -> Self {
-        // The twin holds the bytes too, and for a moment twice. Its allocation would abort the process.
         let is_allowed = descriptor.size <= context.device.limits().max_buffer_size;
         let size = if is_allowed { descriptor.size } else { 0 };
-        let own =
-            memory::ensure(Activity::Drawing, 3 * size).and_then(|()| engine::resource::Buffer::new(size));
-        let mut own = own.map_err(engine::ExecutionError::from);
-        if context.may_lack_memory("buffer", descriptor.label) {
-            own = Err(engine::ExecutionError::over_budget("the simulation has no memory for it"));
-        }
-        let (twin, own) = match own {
-            Ok(mut own) => {
+        // The twin holds the bytes too, and twice while it is made, so ours come after it. wgpu adds a staging buffer
+        // if one that cannot be mapped is mapped at creation.
+        let is_staged =
+            descriptor.mapped_at_creation && !descriptor.usage.contains(wgpu::BufferUsages::MAP_WRITE);
+        let make = || {
+            let (twin, is_valid) = context.checked(|| context.device.create_buffer(descriptor));
+            Ok((twin, is_valid, engine::resource::Buffer::new(size)?))
+        };
+        let made = if context.may_lack_memory("buffer", descriptor.label) {
+            Err(engine::ExecutionError::over_budget("the simulation has no memory for it"))
+        } else {
+            context.allocating((2 + u64::from(is_staged)) * size, make).map_err(engine::ExecutionError::from)
+        };
+        let (twin, own) = match made {
+            Ok((twin, is_valid, mut own)) => {
                 own.label = descriptor.label.unwrap_or_default().into();
-                let (twin, is_valid) = context.checked(|| context.device.create_buffer(descriptor));
                 (twin, is_valid.then(|| Arc::new(own)))
             }
             Err(shortage) => {
@@ -58,18 +66,20 @@ impl Buffer {
         }
         let label = descriptor.label.unwrap_or_default().into();
         context.cost().buffers_created += u64::from(own.is_some());
+        let lifetime = context.machine.start_lifetime(own.as_ref(), size);
         Self {
             twin,
-            allocation: context.machine.meter.allocate(if own.is_some() { size } else { 0 }),
-            own,
+            own: Held::new(own, from_ref(&lifetime)),
+            lifetime,
+            write_token: Mutex::default(),
             is_mapped_to_write: descriptor.mapped_at_creation.into(),
             label,
             context: context.clone(),
         }
     }
 
-    fn simulated(&self) -> Option<(&Arc<Timeline>, &Arc<engine::resource::Buffer>)> {
-        self.context.timeline.as_ref().zip(self.own.as_ref())
+    fn simulated(&self) -> Option<(&Arc<Timeline>, Arc<engine::resource::Buffer>)> {
+        Some((self.context.timeline.as_ref()?, self.own.get()?))
     }
 
     /// The twin maps at once, so that it refuses what wgpu refuses of a pending map. The program hears of it later.
@@ -111,14 +121,43 @@ impl Buffer {
     }
 
     pub fn contents(&self) -> Result<BufferContents, Invalid> {
-        let own = self.own.as_ref().ok_or_else(|| invalid("the buffer is invalid"))?;
+        let own = self.own.get().ok_or_else(|| invalid("the buffer is invalid or destroyed"))?;
         self.context.machine.ran_everything()?;
-        memory::ensure(Activity::Saving, own.size() as u64)?;
-        Ok(self.context.exclusively(|_| BufferContents::of(own)))
+        memory::ensure(Activity::Executing, own.size() as u64)?;
+        self.context.exclusively(|_| {
+            let mut write_token = lock(&self.write_token);
+            match Arc::get_mut(&mut write_token) {
+                Some(()) => Ok(BufferContents::of(&own)),
+                None => Err(invalid("the buffer is being written through a mapped range: drop that first")),
+            }
+        })
+    }
+
+    /// Returns wgpu's error for a buffer that is not mapped, which only wgpu can make.
+    fn unmapped_error(&self) -> wgpu::MapRangeError {
+        let descriptor = wgpu::BufferDescriptor {
+            label: Some(&self.label),
+            size: 4,
+            usage: wgpu::BufferUsages::MAP_READ,
+            mapped_at_creation: false,
+        };
+        self.context.device.create_buffer(&descriptor).get_mapped_range(..).expect_err("it was never mapped")
+    }
+
+    /// Returns the buffer's own bytes for a mapped range, unless that must be a copy.
+    fn in_place(&self, own: &Arc<engine::resource::Buffer>, bytes: &Range<usize>) -> Option<InPlace> {
+        let mut in_place = InPlace::new(own, bytes)?;
+        if self.is_mapped_to_write.load(Relaxed) {
+            if !self.context.machine.window.change(|window| window.forgoes_write(own, bytes.len())) {
+                return None;
+            }
+            in_place.write_token = Some(lock(&self.write_token).clone());
+        }
+        Some(in_place)
     }
 
     pub fn range(&self, offset: u64, size: Option<u64>) -> Option<engine::resource::BufferRange> {
-        Some(engine::resource::BufferRange::new(self.own.clone()?, offset, size))
+        Some(engine::resource::BufferRange::new(self.own.get()?, offset, size))
     }
 }
 
@@ -129,36 +168,30 @@ impl BufferInterface for Buffer {
         self.context.cost().bytes_read_back +=
             if mode == wgpu::MapMode::Read { range.end.saturating_sub(range.start) } else { 0 };
         match self.simulated() {
-            Some((timeline, own)) => self.map_late((timeline, own), (mode, range), callback),
+            Some((timeline, own)) => self.map_late((timeline, &own), (mode, range), callback),
             None => self.twin.map_async(mode, range, |outcome| callbacks::call(|| callback(outcome))),
         }
     }
 
     fn get_mapped_range(&self, range: Range<u64>) -> Result<DispatchBufferMappedRange, wgpu::MapRangeError> {
-        if self.context.watched(|| self.simulated().is_some_and(|(timeline, own)| timeline.is_mapping(own))) {
-            // Only wgpu can make this error, and the twin is mapped by now.
-            let descriptor = wgpu::BufferDescriptor {
-                label: Some(&self.label),
-                size: 4,
-                usage: wgpu::BufferUsages::MAP_READ,
-                mapped_at_creation: false,
-            };
-            self.context.device.create_buffer(&descriptor).get_mapped_range(..)?;
+        if self.context.watched(|| self.simulated().is_some_and(|(timeline, own)| timeline.is_mapping(&own)))
+        {
+            // The twin is mapped by now, and would not refuse.
+            return Err(self.unmapped_error());
         }
         if self.is_mapped_to_write.load(Relaxed) {
             self.twin.get_mapped_range_mut(range.clone())?;
         } else {
             self.twin.get_mapped_range(range.clone())?;
         }
-        let (offset, mut bytes) = (range.start as usize, Bytes::zeroed((range.end - range.start) as usize));
-        self.own.iter().for_each(|own| own.read(offset, bytes.get_mut()));
-        Ok(DispatchBufferMappedRange::custom(MappedRange {
-            bytes,
-            machine: self.context.machine.clone(),
-            buffer: self.own.clone(),
-            offset,
-            is_written: false,
-        }))
+        let own = self.own.get();
+        let bytes = range.start as usize..range.end as usize;
+        let in_place = own.as_ref().and_then(|own| self.in_place(own, &bytes));
+        if in_place.is_none() && !self.context.has_memory(bytes.len() as u64) {
+            return Err(self.unmapped_error());
+        }
+        let machine = self.context.machine.clone();
+        Ok(DispatchBufferMappedRange::custom(MappedRange::new(machine, own, bytes, in_place)))
     }
 
     fn unmap(&self) {
@@ -169,8 +202,8 @@ impl BufferInterface for Buffer {
 
     fn destroy(&self) {
         self.abort_late_map();
-        self.allocation.release();
         self.twin.destroy();
+        self.lifetime.destroy();
     }
 
     since_31! {
@@ -187,70 +220,5 @@ impl BufferInterface for Buffer {
 impl Drop for Buffer {
     fn drop(&mut self) {
         self.abort_late_map();
-    }
-}
-
-/// Aligned for any vector type that a program may cast them to.
-#[derive(Debug)]
-pub(super) struct Bytes {
-    storage: Vec<u128>,
-    length: usize,
-}
-
-impl Bytes {
-    pub fn zeroed(length: usize) -> Self {
-        Self { storage: vec![0; length.div_ceil(size_of::<u128>())], length }
-    }
-
-    pub fn get(&self) -> &[u8] {
-        &bytemuck::cast_slice(&self.storage)[..self.length]
-    }
-
-    fn get_mut(&mut self) -> &mut [u8] {
-        &mut bytemuck::cast_slice_mut(&mut self.storage)[..self.length]
-    }
-}
-
-impl QueueWriteBufferInterface for Bytes {
-    fn len(&self) -> usize {
-        self.length
-    }
-
-    unsafe fn write_slice(&mut self) -> wgpu::WriteOnly<'_, [u8]> {
-        wgpu::WriteOnly::from_mut(self.get_mut())
-    }
-}
-
-#[derive(Debug)]
-struct MappedRange {
-    bytes: Bytes,
-    machine: Arc<Machine>,
-    buffer: Option<Arc<engine::resource::Buffer>>,
-    offset: usize,
-    is_written: bool,
-}
-
-impl BufferMappedRangeInterface for MappedRange {
-    unsafe fn read_slice(&self) -> &[u8] {
-        self.bytes.get()
-    }
-
-    unsafe fn write_slice(&mut self) -> wgpu::WriteOnly<'_, [u8]> {
-        self.is_written = true;
-        wgpu::WriteOnly::from_mut(self.bytes.get_mut())
-    }
-
-    until_30! {
-        fn len(&self) -> usize {
-            self.bytes.length
-        }
-    }
-}
-
-impl Drop for MappedRange {
-    fn drop(&mut self) {
-        if let Some(buffer) = self.buffer.as_ref().filter(|_| self.is_written) {
-            self.machine.upload(buffer, self.offset, self.bytes.get());
-        }
     }
 }

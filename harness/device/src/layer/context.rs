@@ -10,12 +10,16 @@ use std::sync::{Arc, Mutex, MutexGuard, Weak};
 use std::thread::{self, ThreadId};
 
 use viewproof_base::lock;
+use viewproof_base::memory::{self, Activity, Shortage};
 
 use super::{faults, wgpu};
 use crate::callbacks::{self, Callbacks};
 use crate::machine::{Machine, Runner};
 use crate::simulation::{Run, Timeline};
 use crate::{Cost, Finding};
+
+/// From this size on, only one thread at a time has a twin allocate.
+const MIN_LARGE_BYTES: u64 = 16 << 20;
 
 thread_local! {
     /// How many errors the twins have raised on this thread.
@@ -176,6 +180,31 @@ impl Context {
 
     pub fn raise_out_of_memory(&self, cause: impl std::error::Error + Send + Sync + 'static) {
         raise(&self.errors, wgpu::Error::OutOfMemory { source: Box::new(cause) });
+    }
+
+    /// Says whether this much memory can be had, and raises wgpu's error if not.
+    pub fn has_memory(&self, bytes: u64) -> bool {
+        memory::ensure(Activity::Executing, bytes)
+            .map_err(|shortage| self.raise_out_of_memory(shortage))
+            .is_ok()
+    }
+
+    /// Makes something that takes this much memory, and whose allocation would abort the process if it failed.
+    pub fn allocating<T>(
+        &self,
+        bytes: u64,
+        make: impl FnOnce() -> Result<T, Shortage>,
+    ) -> Result<T, Shortage> {
+        static LARGE_ALLOCATION: Mutex<()> = Mutex::new(());
+        let ask_and_make = || memory::ensure(Activity::Executing, bytes).and_then(|()| make());
+        if bytes < MIN_LARGE_BYTES {
+            return ask_and_make();
+        }
+        // Two tests must not both be granted the same free memory. An error's handler may allocate too.
+        self.callbacks.held_back(|| {
+            let _turn = lock(&LARGE_ALLOCATION);
+            ask_and_make()
+        })
     }
 
     /// Runs it when no other thread is submitting, and its callbacks afterwards.

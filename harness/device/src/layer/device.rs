@@ -53,11 +53,9 @@ impl DeviceInterface for Device {
         let name = || named("bind group", descriptor.label);
         self.0.may_be_lost(|| format!("making {}", name()));
         let group = self.0.bind_group(descriptor);
-        self.0
-            .simulated_run()
-            .zip(group.own.as_ref())
-            .into_iter()
-            .for_each(|(run, own)| run.add_resource(own, name(), 0));
+        if let Some((run, own)) = self.0.simulated_run().zip(group.own.get()) {
+            run.add_resource(&own, name(), 0);
+        }
         DispatchBindGroup::custom(group)
     }
 

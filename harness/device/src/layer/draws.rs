@@ -69,7 +69,7 @@ pub(super) fn set_bind_group<'a>(
     let group = group.map(|group| ours(group.as_custom::<BindGroup>()));
     let own = PassCommand::SetBindGroup {
         index,
-        group: group.and_then(|group| group.own.clone()),
+        group: group.and_then(|group| group.own.get()),
         offsets: offsets.into(),
     };
     (group.map(|group| &group.twin), own)

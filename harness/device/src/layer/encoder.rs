@@ -74,7 +74,7 @@ fn buffer_end(
     place: wgpu::TexelCopyBufferInfo<'_>,
 ) -> (wgpu::TexelCopyBufferInfo<'_>, Option<Arc<engine::resource::Buffer>>) {
     let buffer: &Buffer = ours(place.buffer.as_custom());
-    (wgpu::TexelCopyBufferInfo { buffer: &buffer.twin, ..place }, buffer.own.clone())
+    (wgpu::TexelCopyBufferInfo { buffer: &buffer.twin, ..place }, buffer.own.get())
 }
 
 impl CommandEncoderInterface for Encoder {
@@ -150,7 +150,7 @@ impl CommandEncoderInterface for Encoder {
             base_array_layer,
             array_layer_count,
         };
-        self.record(|| Some(Command::ClearTexture(texture.own.clone()?, range)));
+        self.record(|| Some(Command::ClearTexture(texture.own.get()?, range)));
     }
 
     fn clear_buffer(&self, buffer: &DispatchBuffer, offset: u64, size: Option<u64>) {

@@ -16,7 +16,7 @@ use super::surface::Surface;
 use super::texture::{Texture, TextureView};
 use super::wgpu;
 use super::wgpu::rwh::{RawWindowHandle, WebWindowHandle};
-use crate::capture::Capture;
+use crate::capture::{self, Capture, Window};
 use crate::judging::Driver;
 use crate::machine::Machine;
 use crate::simulation::Run;
@@ -114,7 +114,7 @@ impl TestGpu {
     ///
     /// To allow it on one line of a shader, write `// viewproof: allow(domain)` there.
     pub fn allow(&self, kind: FindingKind, pass: &str) {
-        lock(&self.adapter.machine.window).allowed.push((kind, pass.into()));
+        self.adapter.machine.window.lock().allowed.push((kind, pass.into()));
     }
 
     /// For a program that asks for its own device.
@@ -209,7 +209,8 @@ impl TestGpu {
 
     /// Saves its latest work as one file, for `viewproof inspect`, `check` and `render`. Its usual extension is `vpcap`.
     ///
-    /// That is the last 100 to 200 passes, or fewer if they upload or bring in over 256 MiB.
+    /// That is the last 100 to 200 passes, or fewer if they have over 50,000 draws and dispatches or pass the
+    /// [budget](Self::set_capture_budget).
     pub fn save_capture(&self, path: impl AsRef<Path>) -> Result<(), CaptureError> {
         self.capture()?.save(path.as_ref())
     }
@@ -222,6 +223,16 @@ impl TestGpu {
 
     /// Later captures start here, such as at the frame that matters.
     pub fn restart_capture(&self) {
-        lock(&self.adapter.machine.window).clear();
+        self.adapter.machine.window.change(Window::clear);
+    }
+
+    /// Sets how many bytes all devices in this process may keep for their captures together. It starts at 256 MiB.
+    ///
+    /// That counts commands, uploads, earlier contents of memory, and resources that have been dropped or destroyed.
+    /// Past it, the device that keeps most forgets its oldest work. With 0, captures have no passes.
+    ///
+    /// Each version of wgpu has a `TestGpu`, and they share the one budget.
+    pub fn set_capture_budget(bytes: u64) {
+        capture::set_budget(bytes);
     }
 }

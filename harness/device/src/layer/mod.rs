@@ -19,6 +19,7 @@ mod driver;
 mod encoder;
 mod faults;
 mod gpu;
+mod mapping;
 mod passes;
 mod pipelines;
 mod queue;

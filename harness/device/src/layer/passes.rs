@@ -203,7 +203,7 @@ impl ComputePassInterface for ComputePass {
 fn swap_view(view: &mut &wgpu::TextureView) -> Option<Arc<engine::resource::TextureView>> {
     let both: &TextureView = ours(view.as_custom());
     *view = &both.twin;
-    both.own.clone()
+    both.own.get()
 }
 
 fn operations<V, W>(

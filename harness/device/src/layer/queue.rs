@@ -6,14 +6,27 @@ use std::sync::atomic::Ordering::Relaxed;
 use viewproof_base::lock;
 
 use super::absent::Absent;
-use super::buffer::{Buffer, Bytes};
+use super::buffer::Buffer;
 use super::context::Context;
 use super::encoder::CommandBuffer;
+use super::mapping::Bytes;
 use super::surface::Frame;
 use super::texture::Texture;
 use super::wgpu::custom::*;
 use super::{convert, engine, ours, wgpu};
 use crate::callbacks;
+
+/// The twin is given only the first word of a longer write.
+const MAX_STAGED_BYTES: u64 = 1024;
+const MAX_TEXEL_BYTES: u32 = 16;
+
+/// Returns the length of a write that wgpu judges as it does this one. The twin would keep a staging buffer of that
+/// length until the next submission, and nothing reads its bytes.
+fn staged_length(buffer: &Buffer, offset: u64, length: u64) -> u64 {
+    let fits = offset.checked_add(length).is_some_and(|end| end <= buffer.twin.size());
+    let is_aligned = length.is_multiple_of(wgpu::COPY_BUFFER_ALIGNMENT);
+    if length > MAX_STAGED_BYTES && fits && is_aligned { wgpu::COPY_BUFFER_ALIGNMENT } else { length }
+}
 
 #[derive(Debug)]
 pub(super) struct Queue(Arc<Context>);
@@ -77,16 +90,21 @@ impl QueueInterface for Queue {
     fn write_buffer(&self, buffer: &DispatchBuffer, offset: u64, bytes: &[u8]) {
         let buffer = Buffer::of(buffer);
         self.0.may_be_lost(|| "write_buffer".into());
-        self.0.timeline.iter().zip(&buffer.own).for_each(|(timeline, own)| timeline.write(own));
+        let own = buffer.own.get();
+        if let Some((timeline, own)) = self.0.timeline.as_ref().zip(own.as_ref()) {
+            timeline.write(own);
+        }
+        let staged = &bytes[..staged_length(buffer, offset, bytes.len() as u64) as usize];
+        // The twin holds a staging buffer twice while it makes it.
+        if !self.0.has_memory(2 * staged.len() as u64) {
+            return;
+        }
         self.0.exclusively(|_| {
-            let (_, is_valid) = self
-                .0
-                .checked_work("write_buffer", || self.0.queue.write_buffer(&buffer.twin, offset, bytes));
-            buffer
-                .own
-                .iter()
-                .filter(|_| is_valid)
-                .for_each(|own| self.0.machine.upload(own, offset as usize, bytes));
+            let write = || self.0.queue.write_buffer(&buffer.twin, offset, staged);
+            let (_, is_valid) = self.0.checked_work("write_buffer", write);
+            if let Some(own) = own.filter(|_| is_valid) {
+                self.0.machine.upload(&own, offset as usize, bytes);
+            }
         });
     }
 
@@ -96,11 +114,15 @@ impl QueueInterface for Queue {
         offset: u64,
         size: wgpu::BufferSize,
     ) -> Option<()> {
-        self.0.queue.write_buffer_with(&Buffer::of(buffer).twin, offset, size).map(drop)
+        let buffer = Buffer::of(buffer);
+        let size = wgpu::BufferSize::new(staged_length(buffer, offset, size.get()))?;
+        self.0.queue.write_buffer_with(&buffer.twin, offset, size).map(drop)
     }
 
     fn create_staging_buffer(&self, size: wgpu::BufferSize) -> Option<DispatchQueueWriteBuffer> {
-        Some(DispatchQueueWriteBuffer::custom(Bytes::zeroed(size.get() as usize)))
+        self.0
+            .has_memory(size.get())
+            .then(|| DispatchQueueWriteBuffer::custom(Bytes::zeroed(size.get() as usize)))
     }
 
     fn write_texture(
@@ -112,6 +134,12 @@ impl QueueInterface for Queue {
     ) {
         let (twin, own) = Texture::part(to, size);
         self.0.may_be_lost(|| "write_texture".into());
+        // The twin stages the texels, and the command has a copy. A program may give a whole atlas for one glyph.
+        let sides = [size.width, size.height, size.depth_or_array_layers, MAX_TEXEL_BYTES];
+        let max_bytes = sides.into_iter().map(u64::from).fold(1, u64::saturating_mul);
+        if !self.0.has_memory(2 * max_bytes.min(bytes.len() as u64)) {
+            return;
+        }
         self.0.exclusively(|runner| {
             let (_, is_valid) = self
                 .0

@@ -1,5 +1,6 @@
 //! Textures, their views, and samplers.
 
+use std::slice::from_ref;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -9,22 +10,22 @@ use super::context::Context;
 use super::faults::named;
 use super::wgpu::custom::*;
 use super::{Twinned, convert, engine, ours, wgpu};
-use crate::cost::Allocation;
+use crate::lifetime::{Held, Lifetime};
 use crate::{Invalid, Picture, float_mode};
 
 #[derive(Clone, Debug)]
 pub(super) struct Texture {
     pub twin: wgpu::Texture,
-    pub own: Option<Arc<engine::resource::Texture>>,
-    allocation: Arc<Allocation>,
+    pub own: Held<engine::resource::Texture>,
+    lifetime: Arc<Lifetime>,
     context: Arc<Context>,
 }
 
 #[derive(Debug)]
 pub(super) struct TextureView {
     pub twin: wgpu::TextureView,
-    pub own: Option<Arc<engine::resource::TextureView>>,
-    pub allocation: Arc<Allocation>,
+    pub own: Held<engine::resource::TextureView>,
+    pub lifetime: Arc<Lifetime>,
     context: Arc<Context>,
 }
 
@@ -69,8 +70,9 @@ impl Texture {
             );
         }
         context.cost().textures_created += u64::from(own.is_some());
-        let allocation = context.machine.meter.allocate(own.as_ref().map_or(0, |own| own.shape.bytes()));
-        Self { twin, own, allocation, context: context.clone() }
+        let bytes = own.as_ref().map_or(0, |own| own.shape.bytes());
+        let lifetime = context.machine.start_lifetime(own.as_ref(), bytes);
+        Self { twin, own: Held::new(own, from_ref(&lifetime)), lifetime, context: context.clone() }
     }
 
     /// With one level, layer and sample.
@@ -103,7 +105,7 @@ impl Texture {
     ) -> (wgpu::TexelCopyTextureInfo<'a>, Option<engine::command::TextureBox>) {
         let (this, mip_level) = (ours(place.texture.as_custom::<Self>()), place.mip_level);
         let (aspect, origin, size) = (convert(place.aspect), convert(place.origin), convert(size));
-        let own = this.own.clone().map(|texture| engine::command::TextureBox {
+        let own = this.own.get().map(|texture| engine::command::TextureBox {
             texture,
             mip_level,
             aspect,
@@ -114,7 +116,7 @@ impl Texture {
     }
 
     pub fn picture(&self) -> Result<Picture, Invalid> {
-        let own = self.own.clone().ok_or_else(|| invalid("the texture is invalid"))?;
+        let own = self.own.get().ok_or_else(|| invalid("the texture is invalid or destroyed"))?;
         let view = engine::resource::TextureView::new(own, Default::default());
         self.context.picture(&view.map_err(|error| invalid(error.message))?)
     }
@@ -123,7 +125,7 @@ impl Texture {
 impl TextureInterface for Texture {
     fn create_view(&self, descriptor: &wgpu::TextureViewDescriptor<'_>) -> DispatchTextureView {
         let (twin, is_valid) = self.context.checked(|| self.twin.create_view(descriptor));
-        let own = self.own.clone().filter(|_| is_valid).and_then(|texture| {
+        let own = self.own.get().filter(|_| is_valid).and_then(|texture| {
             let shape = engine::resource::ViewShape {
                 format: convert(descriptor.format),
                 dimension: convert(descriptor.dimension),
@@ -138,15 +140,16 @@ impl TextureInterface for Texture {
         });
         DispatchTextureView::custom(TextureView {
             twin,
-            own: own.map(Arc::new),
-            allocation: self.allocation.clone(),
+            own: Held::new(own.map(Arc::new), from_ref(&self.lifetime)),
+            lifetime: self.lifetime.clone(),
             context: self.context.clone(),
         })
     }
 
     fn destroy(&self) {
-        self.allocation.release();
+        // The twin goes first, so that it refuses all work that the reference can no longer be given.
         self.twin.destroy();
+        self.lifetime.destroy();
     }
 
     since_31! {
@@ -182,7 +185,9 @@ impl TextureInterface for Texture {
 
 impl TextureView {
     pub fn picture(&self) -> Result<Picture, Invalid> {
-        self.context.picture(self.own.as_ref().ok_or_else(|| invalid("the view is invalid"))?)
+        let own =
+            self.own.get().ok_or_else(|| invalid("the view is invalid, or its texture is destroyed"))?;
+        self.context.picture(&own)
     }
 }
 

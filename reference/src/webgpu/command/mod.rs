@@ -6,6 +6,7 @@ pub(crate) mod copies;
 mod digest;
 mod objects;
 mod outputs;
+mod pages;
 mod reads;
 mod state;
 
