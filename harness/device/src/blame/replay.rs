@@ -1,7 +1,8 @@
 //! Runs a capture's passes again, to hash what each reads and writes, and to follow who wrote what it reads.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::ops::Range;
+use std::sync::Arc;
 
 use viewproof_reference::private::command::{Call, Command, Digest, Memory, Output, PassCommand};
 use viewproof_reference::private::resource::BufferRange;
@@ -16,6 +17,11 @@ pub(super) const VERTICES: &str = "the vertices";
 pub(super) const INDICES: &str = "the indices";
 pub(super) const LOADED_ATTACHMENTS: &str = "the attachments that it loads";
 pub(super) const INDIRECT_ARGUMENTS: &str = "the indirect arguments";
+
+/// Nothing says which words of a binding a shader has written, so all of it is hashed again after each pass. For bindings
+/// of this size, passes that repeat a later one's write are digested only until they sum to the limit.
+const MIN_LARGE_BINDING_BYTES: usize = 8 << 20;
+const MAX_REPEATED_BYTES: usize = 384 << 20;
 
 /// Splits an input's name, such as `` `frame`.eye ``, into its variable and its member, which may be empty.
 pub(super) fn variable_and_member(name: &str) -> (&str, &str) {
@@ -59,7 +65,16 @@ impl Memories {
 
     fn hash(&mut self, region: &Output) -> u64 {
         let (_, spans) = region.key();
-        self.of(region).hashes.entry(spans).or_insert_with(|| (region.clone(), Digest::of_memory(region))).1
+        if let Some((_, hash)) = self.of(region).hashes.get(&spans) {
+            return *hash;
+        }
+        // A large region is hashed in pieces, so that after a small write only one is hashed again.
+        let hash = match &region.pieces()[..] {
+            [_] => Digest::of_memory(region),
+            pieces => Digest::of_numbers(&Vec::from_iter(pieces.iter().map(|piece| self.hash(piece)))),
+        };
+        self.of(region).hashes.insert(spans, (region.clone(), hash));
+        hash
     }
 
     fn add_writers_of(&mut self, region: &Output, writers: &mut Writers) {
@@ -201,6 +216,30 @@ fn digest_of(
     }
 }
 
+/// Returns the place of the first step to be digested. Earlier passes are run, and count as older than the window.
+fn first_digested(steps: &[Step], ancestors: &[usize]) -> usize {
+    let mut writes = HashSet::new();
+    let mut repeated_bytes = 0;
+    for &place in ancestors.iter().rev() {
+        let Some(pass) = steps[place].as_pass() else { continue };
+        for output in pass.outputs() {
+            let Output::Words(BufferRange { bytes, .. }) = &output else { continue };
+            if bytes.len() < MIN_LARGE_BINDING_BYTES {
+                continue;
+            }
+            let mut shaders = BTreeSet::new();
+            for_each_call(pass, |call, _, _| shaders.extend(call.shaders().into_iter().map(Arc::as_ptr)));
+            if !writes.insert((shaders, output.key())) {
+                repeated_bytes += bytes.len();
+            }
+        }
+        if repeated_bytes > MAX_REPEATED_BYTES {
+            return place + 1;
+        }
+    }
+    0
+}
+
 pub(super) fn add_passes(
     capture: &Capture,
     digests: &mut PassDigests,
@@ -221,10 +260,15 @@ pub(super) fn add_passes(
     let mut format_1 = wants_format_1.then(format_1::Hasher::default);
     let pass_places =
         Vec::from_iter((0..work.steps.len()).filter(|&place| work.steps[place].as_pass().is_some()));
-    for place in work.ancestors() {
+    let ancestors = work.ancestors();
+    let first_digested = first_digested(&work.steps, &ancestors);
+    for place in ancestors {
         let step = &work.steps[place];
+        let is_digested = place >= first_digested;
         let mut writers = Writers::default();
-        if let Some(pass) = step.as_pass() {
+        if let Some(pass) = step.as_pass().filter(|_| !is_digested) {
+            writers.older.insert(pass.label().into());
+        } else if let Some(pass) = step.as_pass() {
             writers.in_window.insert(digests.passes.len());
             let number = pass_places.partition_point(|&earlier| earlier < place);
             digests.passes.push(digest_of(pass, number, &mut memories, &mut shaders));
@@ -233,7 +277,7 @@ pub(super) fn add_passes(
                 memories.add_writers_of(&source, &mut writers);
             }
         }
-        if let Some(hasher) = &mut format_1 {
+        if let Some(hasher) = format_1.as_mut().filter(|_| is_digested) {
             hasher.before(step)?;
         }
         step.run(&mut executor);
@@ -251,7 +295,7 @@ pub(super) fn add_passes(
         picture.add(&Memory::Texture(texture).parts(), 0, &mut memories);
     }
     digests.picture = picture.into_digest();
-    digests.has_older_work = capture.past.has_work;
+    digests.has_older_work = capture.past.has_work || first_digested > 0;
     digests.format_1 = format_1.map_or(Vec::new(), |hasher| hasher.passes);
     Ok(())
 }

@@ -9,7 +9,7 @@ use super::difference::Difference;
 use super::names::{APPROVED_PNG, FOLDER, stored_path, with_suffix};
 use super::{Allowance, Within, png};
 use crate::blame::PassDigests;
-use crate::capture::{self, Capture, Moment};
+use crate::capture::{self, Capture, CaptureError, Moment};
 use crate::machine::{SHARED_POOL, run_on};
 
 /// It leaves its capture when it is dropped, if the snapshot did not match.
@@ -54,12 +54,18 @@ impl Taken {
         if let Some(png) = approved.filter(is_same) {
             return Self { png, capture: None, fault: Arc::default() };
         }
-        let say = |cause: &crate::CaptureError| eprintln!("the snapshot has no capture: {cause}");
+        let say = |cause: &CaptureError| eprintln!("the snapshot has no capture: {cause}");
         let capture = moment.and_then(|moment| moment.capture().inspect_err(say).ok());
         let digests = moment.and_then(|moment| {
             let hash =
-                || PassDigests::new(capture.as_ref(), &moment.histories, file.clone(), old_digests.as_ref());
-            run_on(&SHARED_POOL, hash).inspect_err(say).ok()
+                |capture| PassDigests::new(capture, &moment.histories, file.clone(), old_digests.as_ref());
+            let digests = run_on(&SHARED_POOL, || hash(capture.as_ref()));
+            // The histories need no replay, and so no memory.
+            let fall_back = |cause| {
+                eprintln!("the snapshot's passes could not be run again: {cause}");
+                hash(None)
+            };
+            digests.or_else(fall_back).ok()
         });
         let png = png::encode_snapshot(picture, digests.as_ref())
             .unwrap_or_else(|cause| panic!("the picture cannot be stored as a snapshot: {cause}"));
