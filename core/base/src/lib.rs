@@ -10,6 +10,7 @@ mod pixels;
 pub mod search;
 mod size;
 pub mod srgb;
+pub mod wgsl_depth;
 mod words;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};

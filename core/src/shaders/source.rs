@@ -4,6 +4,8 @@ use std::fmt;
 use std::ops::Range;
 use std::sync::Arc;
 
+use viewproof_base::wgsl_depth;
+
 /// What is wrong with a shader, and where.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
@@ -59,9 +61,11 @@ impl ShaderSource {
     pub const MAX_VARIANTS: usize = 256;
 
     /// `file` names it in errors. Indices may have gaps, but neither an index nor a name may repeat.
+    /// It also refuses chains of operators or of `else if` that would overflow the compiler's stack.
     pub fn parse(file: &str, text: &str) -> Result<Self, ShaderError> {
         let text = with_line_feeds(text.trim_start_matches('\u{feff}'));
         let mut source = Self { file: file.into(), text: text.clone(), variants: Vec::new() };
+        wgsl_depth::check(&text).map_err(|error| source.error(Some(error.line), error.limit.to_string()))?;
         let mut start = 0;
         for (line, number) in text.split_inclusive('\n').zip(1..) {
             if line.trim_start().starts_with("#pragma") {

@@ -10,6 +10,7 @@ pub fn trials() -> Vec<libtest_mimic::Trial> {
     let mut trials = unless![!cfg!(target_os = "linux") || lacks("sh");
         a_small_model_that_unfolds_too_far_is_refused,
         a_scene_past_a_limit_is_refused,
+        wgsl_that_would_overflow_the_stack_is_refused_at_its_line,
     ];
     trials.extend(always![
         a_very_deep_node_tree_draws,
@@ -79,6 +80,25 @@ fn a_scene_past_a_limit_is_refused() -> Outcome {
     std::fs::File::create(project.path("huge.json"))?.set_len(3 << 30)?;
     render_capped(&project, "huge.json").exits(2, &["huge.json", "the limit is"]);
     project.run("replay huge.json").exits(2, &["huge.json", "limit"]);
+    Ok(())
+}
+
+fn wgsl_that_would_overflow_the_stack_is_refused_at_its_line() -> Outcome {
+    let project = Project::with_scene(
+        "[[shader_pack]]\nname = 'deep'\nshader = 'deep.wgsl'\n\
+        [[view]]\nsize = [4, 4]\nposition = [0, 0, 3]\nlook_at = [0, 0, 0]\nshader_pack = 'deep'",
+    );
+    let render = |body: String| {
+        let text =
+            format!("fn effect(pixel: vec2i) -> vec4f {{ var x = f32(pixel.x);\n{body}\nreturn vec4f(x); }}");
+        project.write("deep.wgsl", text);
+        render_capped(&project, "scene.toml")
+    };
+    let sum = |count| format!("x = x{};", " + x".repeat(count));
+    render(sum(2000)).exits(0, &[]);
+    render(sum(4000)).exits(2, &["deep.wgsl, line 2", "over 2000 operators"]);
+    let chain = format!("if x == 0 {{}}{}", " else if x == 1 {}\n".repeat(2000));
+    render(chain).exits(2, &["deep.wgsl, line 500", "`else if`"]);
     Ok(())
 }
 

@@ -6,6 +6,8 @@
 use std::sync::Arc;
 
 use naga::ShaderStage;
+use viewproof_base::memory::{self, Activity};
+use viewproof_base::wgsl_depth;
 use viewproof_reference::private as engine;
 use viewproof_reference::private::command::{Command, Compiled, Memory, Output, PassCommand};
 
@@ -13,9 +15,7 @@ use super::format::*;
 use super::{Capture, CaptureError, window};
 
 /// More than any device has. wgpu is not asked, since a larger size would be allocated first.
-const MOST_IMMEDIATE_BYTES: usize = 4096;
-/// In one expression. naga recurses on each, and a stack overflow cannot be caught.
-const MOST_OPERATORS: usize = 2000;
+const MAX_IMMEDIATE_BYTES: usize = 4096;
 
 type Outcome<T> = Result<T, String>;
 
@@ -30,14 +30,7 @@ pub(crate) trait Validator {
     fn command(&mut self, command: &Command) -> Outcome<()>;
 
     fn module(&mut self, wgsl: &str) -> Outcome<engine::shader::Module> {
-        let code = String::from_iter(wgsl.lines().map(|line| line.split("//").next().unwrap_or_default()));
-        let is_operator = |letter: char| "+-*/%&|^<>!~.[".contains(letter);
-        if code
-            .split([';', ',', '{', '}'])
-            .any(|expression| expression.matches(is_operator).count() > MOST_OPERATORS)
-        {
-            return Err(format!("one expression has over {MOST_OPERATORS} operators"));
-        }
+        wgsl_depth::check(wgsl).map_err(words)?;
         engine::shader::Module::checked(wgsl, naga::valid::Capabilities::all()).map_err(words)
     }
 }
@@ -183,9 +176,17 @@ impl Objects<'_> {
 
     fn bytes(&self, range: &Bytes) -> Outcome<&[u8]> {
         self.named_bytes.update(|named| named.saturating_add(range.len()));
-        self.bytes.get(range.clone()).filter(|_| self.named_bytes.get() <= self.bytes.len()).ok_or_else(
-            || format!("it names bytes {range:?}, which are taken or past its {}", self.bytes.len()),
-        )
+        let Some(bytes) =
+            self.bytes.get(range.clone()).filter(|_| self.named_bytes.get() <= self.bytes.len())
+        else {
+            return Err(format!(
+                "it names bytes {range:?}, which are taken or past its {}",
+                self.bytes.len()
+            ));
+        };
+        // The caller copies them.
+        memory::ensure(Activity::Capturing, bytes.len() as u64).map_err(words)?;
+        Ok(bytes)
     }
 
     fn buffer(&self, Buffer { label, size, contents }: &Buffer) -> Outcome<Arc<engine::resource::Buffer>> {
@@ -400,11 +401,14 @@ impl Objects<'_> {
             Step::ClearTexture(id, range) => {
                 Command::ClearTexture(named(&self.textures, id, "texture")?, range)
             }
-            Step::Pass { ref label, ref targets, ref calls } => Command::Pass {
-                label: label.clone(),
-                targets: targets.as_ref().map(|targets| self.targets(targets)).transpose()?,
-                commands: each(calls, "call", |call| self.call(call, targets.is_some()))?.concat(),
-            },
+            Step::Pass { ref label, ref targets, ref calls } => {
+                memory::ensure(Activity::Capturing, calls.len() as u64 * BYTES_PER_CALL).map_err(words)?;
+                Command::Pass {
+                    label: label.clone(),
+                    targets: targets.as_ref().map(|targets| self.targets(targets)).transpose()?,
+                    commands: each(calls, "call", |call| self.call(call, targets.is_some()))?.concat(),
+                }
+            }
         }))
     }
 }
@@ -413,7 +417,7 @@ fn layout_of(
     layout: &Option<engine::command::PipelineLayout>,
 ) -> Outcome<Option<Arc<engine::command::PipelineLayout>>> {
     match layout {
-        Some(layout) if layout.immediate_size as usize > MOST_IMMEDIATE_BYTES => {
+        Some(layout) if layout.immediate_size as usize > MAX_IMMEDIATE_BYTES => {
             Err("it has too many immediates".into())
         }
         _ => Ok(layout.clone().map(Arc::new)),

@@ -27,6 +27,7 @@ pub fn trials() -> Vec<libtest_mimic::Trial> {
         a_picture_keeps_its_own_moment,
         a_short_copy_an_empty_write_and_a_padded_struct_are_kept,
         damage_is_named,
+        what_would_exhaust_the_stack_or_the_heap_is_refused,
         no_change_to_its_commands_makes_the_reader_or_the_player_panic,
         a_stored_capture_draws_what_it_did,
     ];
@@ -202,6 +203,57 @@ fn damage_is_named() {
     }
 }
 
+/// Returns the file with an edit to its JSON.
+fn with_json(file: &[u8], edit: impl FnOnce(&mut Value)) -> Vec<u8> {
+    let mut unpacked = Vec::new();
+    flate2::read::ZlibDecoder::new(&file[HEADER..]).read_to_end(&mut unpacked).expect("it is zlib");
+    let length = u64::from_le_bytes(file[23..31].try_into().expect("it has 8 bytes"));
+    let (json, bytes) = unpacked.split_at(length as usize);
+    let mut stored = serde_json::from_slice(json).expect("it is JSON");
+    edit(&mut stored);
+    let json = stored.to_string();
+    let header = [&file[..23], &(json.len() as u64).to_le_bytes(), &file[31..HEADER]].concat();
+    let mut packer = flate2::write::ZlibEncoder::new(header, flate2::Compression::none());
+    packer.write_all(&[json.as_bytes(), bytes].concat()).expect("it is written to memory");
+    packer.finish().expect("it is written to memory")
+}
+
+fn what_would_exhaust_the_stack_or_the_heap_is_refused() {
+    let whole = sample();
+    let with_wgsl = |wgsl: &str| {
+        let module = serde_json::json!({ "label": "\"[", "wgsl": wgsl });
+        with_json(&whole, |stored| stored["modules"].as_array_mut().expect("it is a list").push(module))
+    };
+    let function = |body: String| format!("fn deep(x: f32) -> f32 {{\n{body}\nreturn x; }}");
+    let sum = |term: &str, count| function(format!("let y = x{};", term.repeat(count)));
+    let chain = |count, last: &str| {
+        format!("if x == 0 {{}}{} else {{ {last} }}", " else /* } */ if x == 1 {}\n".repeat(count))
+    };
+    let constants = String::from_iter((0..50_000).map(|index| format!("const c{index} = c{};\n", index + 1)));
+    for (wgsl, words) in [
+        (sum(" + x", 4000), "line 2: one expression has over 2000 operators"),
+        (sum(" + min(x, x)", 4000), "line 2: one expression"),
+        (sum(" + /* ; /* ; */ ; */ x", 4000), "line 2: one expression"),
+        (sum(" + array<f32, 1>(x)[0]", 4000), "line 2: one expression"),
+        (function(format!("let y = (x{0}){0};", " + x".repeat(1500))), "line 2: one expression"),
+        (function(chain(2000, "")), "line 500: blocks are nested over 500 deep"),
+        (function(chain(300, &chain(300, ""))), "blocks are nested"),
+        (constants, "line 4001: the module has over 4000 declarations"),
+    ] {
+        let refusal = read_capture(&*with_wgsl(&wgsl)).expect_err(words).to_string();
+        assert!(refusal.contains(words), "{words:?} is not in {refusal:?}");
+    }
+    let table = format!("const table = array({});", "-1.5, ".repeat(1500));
+    for long_but_shallow in [table, function(chain(100, "").repeat(10))] {
+        read_capture(&*with_wgsl(&long_but_shallow)).expect("it is read");
+    }
+    let slots = with_json(&whole, |stored| {
+        stored["render_pipelines"][0]["buffers"] = vec![Value::Null; 100_000].into()
+    });
+    let refusal = read_capture(&*slots).expect_err("no device has so many").to_string();
+    assert!(refusal.contains("one list has over 256 empty slots"), "{refusal}");
+}
+
 /// Each number, list and name in a value.
 fn pointers(value: &Value, at: String, found: &mut Vec<String>) {
     match value {
@@ -218,30 +270,23 @@ fn pointers(value: &Value, at: String, found: &mut Vec<String>) {
 
 /// Random bytes would only fail the checksum, so this changes the JSON and packs it again.
 fn no_change_to_its_commands_makes_the_reader_or_the_player_panic() {
-    let (whole, mut unpacked, mut places) = (sample(), Vec::new(), Vec::new());
-    flate2::read::ZlibDecoder::new(&whole[HEADER..]).read_to_end(&mut unpacked).expect("it is zlib");
-    let length = u64::from_le_bytes(whole[23..31].try_into().expect("it has 8 bytes"));
-    let (json, bytes) = unpacked.split_at(length as usize);
-    let stored: Value = serde_json::from_slice(json).expect("it is JSON");
-    pointers(&stored, String::new(), &mut places);
+    let whole = sample();
+    let mut places = Vec::new();
+    with_json(&whole, |stored| pointers(stored, String::new(), &mut places));
     let numbers = prop::sample::select(vec![0, 1, 2, 3, 4, 7, 64, 255, 65_536, u32::MAX.into(), u64::MAX]);
     let read = std::cell::Cell::new(0);
     for_all(600, (prop::sample::select(places), numbers), |(place, number)| {
-        let mut changed = stored.clone();
-        match changed.pointer_mut(&place).expect("it was found there") {
-            Value::Array(list) if !list.is_empty() => {
-                let one = list.remove(number as usize % list.len());
-                list.extend(std::iter::repeat_n(one, number as usize % 3));
-            }
-            Value::Bool(flag) => *flag = !*flag,
-            value @ Value::Number(_) => *value = number.into(),
-            value => *value = Value::Null,
-        }
-        let json = changed.to_string();
-        let header = [&whole[..23], &(json.len() as u64).to_le_bytes(), &whole[31..HEADER]].concat();
-        let mut packer = flate2::write::ZlibEncoder::new(header, flate2::Compression::none());
-        packer.write_all(&[json.as_bytes(), bytes].concat())?;
-        if let Ok(capture) = read_capture(&*packer.finish()?) {
+        let changed =
+            with_json(&whole, |stored| match stored.pointer_mut(&place).expect("it was found there") {
+                Value::Array(list) if !list.is_empty() => {
+                    let one = list.remove(number as usize % list.len());
+                    list.extend(std::iter::repeat_n(one, number as usize % 3));
+                }
+                Value::Bool(flag) => *flag = !*flag,
+                value @ Value::Number(_) => *value = number.into(),
+                value => *value = Value::Null,
+            });
+        if let Ok(capture) = read_capture(&*changed) {
             at_the_end(capture);
             read.set(read.get() + 1);
         }
