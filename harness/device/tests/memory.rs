@@ -443,6 +443,14 @@ fn a_mapped_or_written_buffer_takes_twice_its_size() {
         upload.destroy();
         program.submit(|_| ());
 
+        let filled = program.buffer_for(SIZE, BufferUsages::STORAGE | BufferUsages::COPY_SRC, true);
+        filled.get_mapped_range_mut(..).expect("it is mapped").slice(..).fill(9);
+        filled.unmap();
+        program.submit(|encoder| encoder.copy_buffer_to_buffer(&filled, SIZE - 4, &last_word, 0, 4));
+        assert_eq!(program.gpu.buffer(&last_word).expect("it has run"), [9; 4]);
+        filled.destroy();
+        program.submit(|_| ());
+
         let readback = program.buffer_for(SIZE, BufferUsages::MAP_READ | BufferUsages::COPY_DST, false);
         for offset in (0..SIZE).step_by(chunk.len()) {
             program.queue.write_buffer(&readback, offset, &chunk);
@@ -455,9 +463,47 @@ fn a_mapped_or_written_buffer_takes_twice_its_size() {
                 .chunks(chunk.len())
                 .all(|part| part == chunk)
         );
-        assert_eq!(program.gpu.report().cost.bytes_uploaded, 3 * SIZE);
+        assert_eq!(program.gpu.report().cost.bytes_uploaded, 4 * SIZE);
         assert_peak_is_under(2 * 300 + 60);
     });
+}
+
+#[test]
+fn a_large_buffer_that_is_mapped_at_creation_is_refused_as_a_small_one_is() {
+    let errors_with = |size| {
+        let program = Program::new();
+        let usage = BufferUsages::STORAGE | BufferUsages::COPY_SRC | BufferUsages::COPY_DST;
+        let buffer = program.buffer_for(size, usage, true);
+        let other = program.buffer(4);
+        let step = program.stepper(&buffer, "data[0] += 1;");
+        let word = 4.try_into().expect("it is not 0");
+        let calls: [&dyn Fn(); 6] = [
+            &step,
+            &|| program.submit(|encoder| encoder.copy_buffer_to_buffer(&buffer, 0, &other, 0, 4)),
+            &|| program.submit(|encoder| encoder.clear_buffer(&buffer, 0, Some(4))),
+            &|| program.submit(|encoder| encoder.clear_buffer(&other, 0, None)),
+            &|| program.queue.write_buffer(&buffer, 2048, &[0; 2048]),
+            &|| drop(program.queue.write_buffer_with(&buffer, 2048, word)),
+        ];
+        let errors = || {
+            let mut errors = Vec::new();
+            for call in calls {
+                let scope = program.device.push_error_scope(wgpu::ErrorFilter::Validation);
+                call();
+                errors.push(pollster::block_on(scope.pop()).map(|error| error.to_string()));
+            }
+            for range in [4..8, 0..6, 1024..1032] {
+                errors.push(buffer.get_mapped_range_mut(range).err().map(|error| error.to_string()));
+            }
+            errors
+        };
+        let while_mapped = errors();
+        buffer.unmap();
+        [while_mapped, errors()]
+    };
+    let small = errors_with(4096);
+    assert_eq!(small.each_ref().map(|errors| errors.iter().flatten().count()), [7, 3]);
+    assert_eq!(errors_with(16 * MIB), small);
 }
 
 #[test]

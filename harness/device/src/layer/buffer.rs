@@ -12,7 +12,7 @@ use super::context::Context;
 use super::faults::named;
 use super::mapping::{InPlace, MappedRange};
 use super::wgpu::custom::*;
-use super::{engine, ours, wgpu};
+use super::{engine, ours, stand_ins, wgpu};
 use crate::lifetime::{Held, Lifetime};
 use crate::simulation::Timeline;
 use crate::{BufferContents, Invalid, callbacks};
@@ -25,6 +25,8 @@ pub(super) struct Buffer {
     is_mapped_to_write: AtomicBool,
     /// Each mapped range that writes in place has a clone.
     write_token: Mutex<Arc<()>>,
+    /// It has one while a stand-in is mapped in place of the twin.
+    stand_in_key: Mutex<Option<usize>>,
     label: String,
     context: Arc<Context>,
 }
@@ -33,18 +35,19 @@ impl Buffer {
     pub fn new(context: &Arc<Context>, descriptor: &wgpu::BufferDescriptor<'_>) -> Self {
         let is_allowed = descriptor.size <= context.device.limits().max_buffer_size;
         let size = if is_allowed { descriptor.size } else { 0 };
-        // The twin holds the bytes too, and twice while it is made, so ours come after it. wgpu adds a staging buffer
-        // if one that cannot be mapped is mapped at creation.
-        let is_staged =
-            descriptor.mapped_at_creation && !descriptor.usage.contains(wgpu::BufferUsages::MAP_WRITE);
+        let has_stand_in = stand_ins::needs_stand_in(descriptor);
+        let mapped_at_creation = descriptor.mapped_at_creation && !has_stand_in;
+        let for_twin = wgpu::BufferDescriptor { mapped_at_creation, ..descriptor.clone() };
+        // The twin holds the bytes too, and twice while it is made, so ours come after it.
+        let copies = 2 + u64::from(stand_ins::is_staged(&for_twin));
         let make = || {
-            let (twin, is_valid) = context.checked(|| context.device.create_buffer(descriptor));
+            let (twin, is_valid) = context.checked(|| context.device.create_buffer(&for_twin));
             Ok((twin, is_valid, engine::resource::Buffer::new(size)?))
         };
         let made = if context.may_lack_memory("buffer", descriptor.label) {
             Err(engine::ExecutionError::over_budget("the simulation has no memory for it"))
         } else {
-            context.allocating((2 + u64::from(is_staged)) * size, make).map_err(engine::ExecutionError::from)
+            context.allocating(copies * size, make).map_err(engine::ExecutionError::from)
         };
         let (twin, own) = match made {
             Ok((twin, is_valid, mut own)) => {
@@ -66,16 +69,31 @@ impl Buffer {
         }
         let label = descriptor.label.unwrap_or_default().into();
         context.cost().buffers_created += u64::from(own.is_some());
+        let stand_in_key = own.as_ref().filter(|_| has_stand_in).map(|own| Arc::as_ptr(own).addr());
+        if let Some(address) = stand_in_key {
+            context.stand_ins.add(address, &context.device, descriptor);
+        }
         let lifetime = context.machine.start_lifetime(own.as_ref(), size);
         Self {
             twin,
             own: Held::new(own, from_ref(&lifetime)),
             lifetime,
             write_token: Mutex::default(),
+            stand_in_key: Mutex::new(stand_in_key),
             is_mapped_to_write: descriptor.mapped_at_creation.into(),
             label,
             context: context.clone(),
         }
+    }
+
+    /// Returns the buffer that is mapped in place of the twin, if any is.
+    pub fn stand_in(&self) -> Option<wgpu::Buffer> {
+        self.context.stand_ins.get((*lock(&self.stand_in_key))?)
+    }
+
+    /// Says whether it had one.
+    fn drop_stand_in(&self) -> bool {
+        lock(&self.stand_in_key).take().inspect(|&address| self.context.stand_ins.remove(address)).is_some()
     }
 
     fn simulated(&self) -> Option<(&Arc<Timeline>, Arc<engine::resource::Buffer>)> {
@@ -163,6 +181,10 @@ impl Buffer {
 
 impl BufferInterface for Buffer {
     fn map_async(&self, mode: wgpu::MapMode, range: Range<u64>, callback: BufferMapCallback) {
+        if let Some(stand_in) = self.stand_in() {
+            let range = stand_ins::aligned_like(&range);
+            return stand_in.map_async(mode, range, |outcome| callbacks::call(|| callback(outcome)));
+        }
         self.is_mapped_to_write.store(mode == wgpu::MapMode::Write, Relaxed);
         self.context.may_be_lost(|| format!("mapping {}", named("buffer", Some(&self.label))));
         self.context.cost().bytes_read_back +=
@@ -179,7 +201,11 @@ impl BufferInterface for Buffer {
             // The twin is mapped by now, and would not refuse.
             return Err(self.unmapped_error());
         }
-        if self.is_mapped_to_write.load(Relaxed) {
+        if let Some(stand_in) = self.stand_in() {
+            // Ranges of the stand-in overlap, so two threads must not have one at once.
+            let _turn = lock(&self.stand_in_key);
+            stand_in.get_mapped_range_mut(stand_ins::aligned_like(&range))?;
+        } else if self.is_mapped_to_write.load(Relaxed) {
             self.twin.get_mapped_range_mut(range.clone())?;
         } else {
             self.twin.get_mapped_range(range.clone())?;
@@ -195,12 +221,13 @@ impl BufferInterface for Buffer {
     }
 
     fn unmap(&self) {
-        if !self.abort_late_map() {
+        if !self.drop_stand_in() && !self.abort_late_map() {
             self.twin.unmap();
         }
     }
 
     fn destroy(&self) {
+        self.drop_stand_in();
         self.abort_late_map();
         self.twin.destroy();
         self.lifetime.destroy();
@@ -219,6 +246,7 @@ impl BufferInterface for Buffer {
 
 impl Drop for Buffer {
     fn drop(&mut self) {
+        self.drop_stand_in();
         self.abort_late_map();
     }
 }

@@ -12,6 +12,7 @@ use std::thread::{self, ThreadId};
 use viewproof_base::lock;
 use viewproof_base::memory::{self, Activity, Shortage};
 
+use super::stand_ins::StandIns;
 use super::{faults, wgpu};
 use crate::callbacks::{self, Callbacks};
 use crate::machine::{Machine, Runner};
@@ -45,6 +46,7 @@ pub(super) struct Context {
     pub errors: Arc<Mutex<Errors>>,
     runner: Mutex<Runner>,
     callbacks: Callbacks,
+    pub stand_ins: StandIns,
     /// A lost device raises no errors, so nothing that it is given can be trusted.
     pub is_lost: AtomicBool,
     /// Whether a simulation lost it, and not its own `destroy`.
@@ -131,6 +133,7 @@ impl Context {
             errors,
             runner: Mutex::new(runner),
             callbacks: Callbacks::default(),
+            stand_ins: StandIns::default(),
             is_lost: false.into(),
             last_submission: 0.into(),
             queues: AtomicU64::new(0),

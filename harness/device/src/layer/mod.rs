@@ -23,6 +23,7 @@ mod mapping;
 mod passes;
 mod pipelines;
 mod queue;
+mod stand_ins;
 mod surface;
 mod texture;
 

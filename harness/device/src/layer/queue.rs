@@ -66,7 +66,9 @@ impl Queue {
         self.0.may_be_lost(|| format!("submission {}", self.0.last_submission.load(Relaxed) + 1));
         self.0.exclusively(|runner| {
             let twins = buffers.iter().filter_map(|buffer| lock(&buffer.twin).take());
-            let submit = || self.0.queue.submit(twins);
+            let commands = Vec::from_iter(buffers.iter().flat_map(|buffer| &buffer.commands));
+            let refusal = self.0.stand_ins.refusal_of(&commands, &self.0.device);
+            let submit = || self.0.queue.submit(refusal.into_iter().chain(twins));
             let has_work = buffers.iter().any(|buffer| !buffer.commands.is_empty());
             let (_, is_valid) =
                 if has_work { self.0.checked_work("submit", submit) } else { self.0.checked(submit) };
@@ -74,7 +76,6 @@ impl Queue {
                 self.0.timeline.iter().for_each(|timeline| _ = timeline.poll(None));
                 return None;
             }
-            let commands = Vec::from_iter(buffers.iter().flat_map(|buffer| &buffer.commands));
             self.0.cost().submissions += 1;
             self.0.machine.run(runner, &commands);
             let index = self.0.last_submission.fetch_add(1, Relaxed) + 1;
@@ -94,13 +95,14 @@ impl QueueInterface for Queue {
         if let Some((timeline, own)) = self.0.timeline.as_ref().zip(own.as_ref()) {
             timeline.write(own);
         }
+        let twin = &buffer.stand_in().unwrap_or_else(|| buffer.twin.clone());
         let staged = &bytes[..staged_length(buffer, offset, bytes.len() as u64) as usize];
         // The twin holds a staging buffer twice while it makes it.
         if !self.0.has_memory(2 * staged.len() as u64) {
             return;
         }
         self.0.exclusively(|_| {
-            let write = || self.0.queue.write_buffer(&buffer.twin, offset, staged);
+            let write = || self.0.queue.write_buffer(twin, offset, staged);
             let (_, is_valid) = self.0.checked_work("write_buffer", write);
             if let Some(own) = own.filter(|_| is_valid) {
                 self.0.machine.upload(&own, offset as usize, bytes);
@@ -116,7 +118,8 @@ impl QueueInterface for Queue {
     ) -> Option<()> {
         let buffer = Buffer::of(buffer);
         let size = wgpu::BufferSize::new(staged_length(buffer, offset, size.get()))?;
-        self.0.queue.write_buffer_with(&buffer.twin, offset, size).map(drop)
+        let twin = &buffer.stand_in().unwrap_or_else(|| buffer.twin.clone());
+        self.0.queue.write_buffer_with(twin, offset, size).map(drop)
     }
 
     fn create_staging_buffer(&self, size: wgpu::BufferSize) -> Option<DispatchQueueWriteBuffer> {
