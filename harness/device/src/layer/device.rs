@@ -53,8 +53,8 @@ impl DeviceInterface for Device {
         let name = || named("bind group", descriptor.label);
         self.0.may_be_lost(|| format!("making {}", name()));
         let group = self.0.bind_group(descriptor);
-        for (run, own) in self.0.simulated_run().zip(group.own.as_ref()).into_iter() {
-            run.add_resource(own, name(), 0);
+        if let Some((run, own)) = self.0.simulated_run().zip(group.own.get()) {
+            run.add_resource(&own, name(), 0);
         }
         DispatchBindGroup::custom(group)
     }

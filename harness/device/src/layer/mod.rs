@@ -19,9 +19,11 @@ mod driver;
 mod encoder;
 mod faults;
 mod gpu;
+mod mapping;
 mod passes;
 mod pipelines;
 mod queue;
+mod stand_ins;
 mod surface;
 mod texture;
 

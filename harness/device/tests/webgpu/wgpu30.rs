@@ -12,6 +12,8 @@ macro_rules! since_31 {
 }
 macro_rules! until_30 { ($($code:tt)*) => { $($code)* }; }
 
+#[path = "../../src/layer/cover.rs"]
+mod cover;
 /// The library has the random programs only for wgpu 31.
 #[path = "../../src/random/mod.rs"]
 #[allow(dead_code, unused_imports, reason = "the command uses parts that the tests do not")]
@@ -23,6 +25,7 @@ use device_crate::wgpu30::wgpu::*;
 use device_crate::wgpu30::{TestGpu, simulate};
 use device_crate::*;
 
+use self::cover::cover_pipeline;
 use self::tests::*;
 
 /// Captures are replayed only on wgpu 31, whichever version made them.
