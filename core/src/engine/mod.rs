@@ -54,7 +54,7 @@ pub use crate::view::render_distance::RenderDistance;
 
 /// A change that a callback defers to the start of the next frame.
 pub type Change = Box<dyn FnOnce(&mut Engine) -> Result<(), EngineError>>;
-/// A consumer of one of an engine's views. Its factory is the capture image's channel order.
+/// A consumer of one of an engine's views. Its `Routing::Factory` is the channel order in which it wants pictures.
 pub type Subscription = output::Subscription<EngineRouting>;
 /// What a callback of an engine's subscriber may ask for.
 pub type Requests = output::Requests<EngineRouting>;

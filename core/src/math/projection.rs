@@ -13,6 +13,7 @@ pub struct Projection {
     pub(crate) half_height: f64,
     pub(crate) near: f64,
     pub(crate) far: f64,
+    /// The width over the height, or 0 if the view decides it.
     aspect: f64,
     pub(crate) shift: DVec2,
 }
@@ -74,13 +75,14 @@ impl Projection {
     /// From view space to WebGPU's clip volume.
     pub fn matrix(self, aspect: f64) -> DMat4 {
         let Self { near, far, half_height, .. } = self;
-        let (z, w) = if self.orthographic {
+        let (z_axis, w_axis) = if self.orthographic {
             (DVec4::Z / (far - near), DVec4::new(0.0, 0.0, far / (far - near), 1.0))
         } else {
             let slope = near / (far - near);
             (DVec4::new(0.0, 0.0, slope, -1.0), DVec4::Z * (near + near * slope))
         };
-        let centered = DMat4::from_cols(DVec4::X / (half_height * aspect), DVec4::Y / half_height, z, w);
+        let centered =
+            DMat4::from_cols(DVec4::X / (half_height * aspect), DVec4::Y / half_height, z_axis, w_axis);
         shifted(centered, self.shift)
     }
 }

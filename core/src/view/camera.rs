@@ -90,7 +90,7 @@ pub enum Aim {
     Path(Path),
     /// It follows a target.
     Follow(Follow),
-    /// It takes the pose and projection of the scene's camera at this rank.
+    /// It takes the pose and projection of the scene's unpaused camera at this place in their order, from 0.
     Rank(usize),
 }
 
@@ -257,7 +257,7 @@ impl Camera {
         self.set_projection(self.projection.zoomed(factor)?)
     }
 
-    /// Stops its frames and its clock.
+    /// Stops its clock, and its frames unless it is the player's.
     pub fn pause(&mut self) -> Result<(), CameraError> {
         self.check_alive().map(|()| self.state = State::Paused)
     }

@@ -9,11 +9,11 @@ use crate::{Rect, Size};
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct EyeImages<T> {
-    /// Of the eye's size.
+    /// The colour image has the eye's size.
     pub color: Option<T>,
-    /// Of the internal size.
+    /// The depth image has the size at which the view draws, before it is scaled.
     pub depth: Option<T>,
-    /// Of the internal size.
+    /// The velocity image has the depth image's size.
     pub velocity: Option<T>,
 }
 

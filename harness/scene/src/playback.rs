@@ -31,6 +31,7 @@ pub struct Playback<'a> {
     marks: BTreeMap<InstanceId, &'a [String]>,
     cameras: Vec<SceneCamera>,
     canvases: Canvases<'a>,
+    /// These views show the frame's number as their background colour.
     stamped: Vec<ViewId>,
     opened: Vec<ViewId>,
     streaming: Streaming<'a>,
@@ -123,6 +124,7 @@ impl<'a> Playback<'a> {
 
     /// On a turntable, carries each view that has a pivot about the upright axis through it.
     fn turn_views(&self, engine: &mut Engine) -> Result<()> {
+        // Angles are yaw, pitch and roll, so X turns about the upright axis.
         let turn = DVec3::X * 360.0 * f64::from(self.frame - 1) / f64::from(self.scene.frames);
         for state in self.streaming.states.values().filter(|_| self.scene.turntable) {
             let view = engine.view_named(&state.name).filter(|view| is_open(engine, *view));
@@ -210,17 +212,17 @@ impl<'a> Playback<'a> {
                 self.set_effects(view, &state.effects, engine)?;
                 self.set_stamped(view, state.stamp);
             }
-            ViewEdit::Set { aim, update, clear } => {
+            ViewEdit::Set { aim: sets_aim, update: sets_update, clear: sets_clear } => {
                 let view = named?;
                 self.set_effects(view, &state.effects, engine)?;
                 settings.parent = state.parent.as_ref().and_then(|parent| engine.view_named(parent));
                 engine.configure(view, |held| {
-                    settings.update = if update { settings.update } else { held.update };
-                    settings.clear = if clear { settings.clear } else { held.clear };
+                    settings.update = if sets_update { settings.update } else { held.update };
+                    settings.clear = if sets_clear { settings.clear } else { held.clear };
                     *held = settings;
                 })?;
                 engine.control(view, |held| {
-                    if aim {
+                    if sets_aim {
                         held.take_aim_of(camera()?)?;
                     }
                     held.set_projection(state.projection)

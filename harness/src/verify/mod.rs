@@ -33,7 +33,7 @@ pub fn verify(
     }
     let mut run = Run::new(scene).discarding();
     let mut previous = None;
-    let mut chain = PassRanges {
+    let mut pass_ranges = PassRanges {
         reference: Reference::new(),
         profile,
         ranges: HashMap::new(),
@@ -41,26 +41,27 @@ pub fn verify(
         follows_all: scene.reads_pictures(),
     };
     for number in 1..=frame {
-        run.next_frame(&mut chain.reference)?;
+        run.next_frame(&mut pass_ranges.reference)?;
         let plan = run.engine().last_plan();
-        if chain.follows_all {
+        if pass_ranges.follows_all {
             for creation in &plan.creations {
-                chain.start(creation)?;
+                pass_ranges.start(creation)?;
             }
             for pass in &plan.passes {
-                chain.follow(plan, pass)?;
+                pass_ranges.follow(plan, pass)?;
             }
         }
         if number == frame {
             let passes = passes_of(plan, view, number)?;
-            let mut verdict = chain.judge_view(plan, &passes, picture)?;
+            let mut verdict = pass_ranges.judge_view(plan, &passes, picture)?;
             if let Some(previous) = &previous {
                 verdict.compare_with_previous(previous, picture);
             }
             return Ok(verdict);
         } else if number + 1 == frame {
+            // The picture is also judged as the previous frame, to recognise one that is a frame late.
             previous = passes_of(plan, view, number)
-                .and_then(|passes| chain.judge_view(plan, &passes, picture))
+                .and_then(|passes| pass_ranges.judge_view(plan, &passes, picture))
                 .ok();
         }
     }
@@ -82,7 +83,7 @@ struct PassRanges<'a> {
     profile: &'a Profile,
     ranges: HashMap<ImageId, [ImageData; 2]>,
     drawn: Drawn,
-    /// If not, a view's picture depends only on its own passes of one frame.
+    /// The scene reads earlier pictures, so every pass of every frame must be followed.
     follows_all: bool,
 }
 
@@ -114,7 +115,11 @@ impl PassRanges<'_> {
         }
         for ((pass, _), eye) in passes.last.iter().zip(&eyes) {
             let verdict = self.judge(plan, pass, Evidence::default().color(eye))?;
-            whole = whole.and_then(|left| left.beside(&verdict)).or(Some(verdict));
+            let mismatch = || Error::Input("the view's eyes cannot be set side by side".into());
+            whole = Some(match whole {
+                Some(left) => left.beside(&verdict).ok_or_else(mismatch)?,
+                None => verdict,
+            });
         }
         whole.ok_or_else(|| Error::Machine("the view has no pass".into()))
     }

@@ -99,6 +99,7 @@ impl ViewerDevice {
         }
     }
 
+    /// Drops the backends, so that the next frame finds the device lost and opens it again.
     pub fn rebuild(&self) {
         self.parts.0.take();
     }

@@ -12,7 +12,8 @@ pub(super) const FULL: f32 = 32768.0;
 /// there, so a bilinear footprint is always two pairs of neighbours.
 pub(crate) struct Texels {
     texels: Vec<[u16; 4]>,
-    /// For each level: width, height, the bits of its first index, and its row stride.
+    /// Each level is its width, height, first index and row stride, so that one lookup fetches all four. The index is
+    /// the bits of a `u32`, since an `f32` is exact only to 2²⁴.
     levels: Vec<[f32; 4]>,
     pub sampler: Sampler,
     /// The least and greatest value of each channel, in any level.

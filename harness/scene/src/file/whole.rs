@@ -4,10 +4,10 @@ use toml::Spanned;
 use toml::de::DeValue;
 
 /// Where a number's point is, if only zeros follow it. Negative zero is no integer.
-fn idle_point(number: &str) -> Option<usize> {
+fn redundant_point(number: &str) -> Option<usize> {
     let (whole, fraction) = number.split_once('.')?;
-    let is_idle = whole != "-0" && whole.parse::<i32>().is_ok() && !fraction.is_empty();
-    (is_idle && fraction.bytes().all(|digit| digit == b'0')).then_some(whole.len())
+    let is_whole = whole != "-0" && whole.parse::<i32>().is_ok() && !fraction.is_empty();
+    (is_whole && fraction.bytes().all(|digit| digit == b'0')).then_some(whole.len())
 }
 
 pub(super) fn in_toml<'a>(text: &'a str, value: &mut Spanned<DeValue<'a>>) {
@@ -24,7 +24,7 @@ pub(super) fn in_toml<'a>(text: &'a str, value: &mut Spanned<DeValue<'a>>) {
             }
         }
         number @ DeValue::Float(_) => {
-            if let Some(Ok(whole)) = idle_point(written).map(|point| DeValue::parse(&written[..point])) {
+            if let Some(Ok(whole)) = redundant_point(written).map(|point| DeValue::parse(&written[..point])) {
                 *number = whole.into_inner();
             }
         }
@@ -53,21 +53,22 @@ pub(super) fn restore_numbers(value: &mut toml::Value) {
     }
 }
 
+/// Replaces each redundant `.0` outside strings with spaces, so that errors keep their columns.
 pub(super) fn in_json(text: &str) -> String {
     let mut changed = String::with_capacity(text.len());
     let mut is_quoted = false;
     let mut is_escaped = false;
     for piece in text.split_inclusive(['"', '\\', ',', ':', '[', ']', '}', ' ', '\t', '\r', '\n']) {
         let number = piece.trim_end_matches(|letter: char| !letter.is_ascii_alphanumeric() && letter != '.');
-        match idle_point(number).filter(|_| !is_quoted) {
+        match redundant_point(number).filter(|_| !is_quoted) {
             Some(point) => {
                 changed.extend([&piece[..point], &" ".repeat(number.len() - point), &piece[number.len()..]])
             }
             None => changed.push_str(piece),
         }
-        let ends_freely = !is_escaped || piece.len() > 1;
-        is_quoted ^= ends_freely && piece.ends_with('"');
-        is_escaped = ends_freely && piece.ends_with('\\');
+        let last_is_unescaped = !is_escaped || piece.len() > 1;
+        is_quoted ^= last_is_unescaped && piece.ends_with('"');
+        is_escaped = last_is_unescaped && piece.ends_with('\\');
     }
     changed
 }

@@ -1,7 +1,8 @@
 //! Indirect draws that run past their data.
 //!
-//! wgpu refuses such a direct draw. It drops an indirect one in silence if it validates those, which it does not do for
-//! a counted draw, and otherwise a device may draw any part of it. The reference leaves it out, and says so.
+//! wgpu refuses a direct draw that overruns. Its indirect validation drops an indirect draw in silence, but does not look
+//! at counted draws. A device may draw any part of a draw that was not validated. The reference leaves the draw out, and
+//! reports it.
 
 use wgpu_types::IndexFormat;
 
@@ -20,6 +21,7 @@ pub(crate) struct Overrun {
 
 impl Overrun {
     pub fn of(state: &PassState<'_>, stage: &VertexStage<'_>, call: &DrawCall) -> Option<Self> {
+        // Only an indexed draw has a base vertex.
         let (what, held) = match (call.base_vertex, state.index_buffer) {
             (Some(_), Some((buffer, IndexFormat::Uint16))) => ("indices", buffer.bytes.len() as u64 / 2),
             (Some(_), Some((buffer, IndexFormat::Uint32))) => ("indices", buffer.bytes.len() as u64 / 4),
