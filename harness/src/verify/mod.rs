@@ -82,6 +82,7 @@ struct PassRanges<'a> {
     reference: Reference,
     profile: &'a Profile,
     ranges: HashMap<ImageId, [ImageData; 2]>,
+    /// Which pixels a triangle may reach, so that a verdict can say how much of what was drawn is tight.
     drawn: Drawn,
     /// The scene reads earlier pictures, so every pass of every frame must be followed.
     follows_all: bool,
@@ -100,6 +101,7 @@ impl PassRanges<'_> {
         Ok(())
     }
 
+    /// Judges each eye of the picture by the view's last pass, and sets the verdicts side by side.
     fn judge_view(
         &mut self,
         plan: &FramePlan,
@@ -114,7 +116,7 @@ impl PassRanges<'_> {
             }
         }
         for ((pass, _), eye) in passes.last.iter().zip(&eyes) {
-            let verdict = self.judge(plan, pass, Evidence::default().color(eye))?;
+            let verdict = self.judge_pass(plan, pass, Evidence::default().color(eye))?;
             let mismatch = || Error::Input("the view's eyes cannot be set side by side".into());
             whole = Some(match whole {
                 Some(left) => left.beside(&verdict).ok_or_else(mismatch)?,
@@ -124,7 +126,13 @@ impl PassRanges<'_> {
         whole.ok_or_else(|| Error::Machine("the view has no pass".into()))
     }
 
-    fn judge(&mut self, plan: &FramePlan, pass: &Pass, evidence: Evidence<'_>) -> Result<Verdict, Error> {
+    /// Judges one pass, whose inputs may be anywhere in the ranges that are known for them.
+    fn judge_pass(
+        &mut self,
+        plan: &FramePlan,
+        pass: &Pass,
+        evidence: Evidence<'_>,
+    ) -> Result<Verdict, Error> {
         let known = pass.inputs().into_iter().filter_map(|image| Some((image, self.ranges.get(&image)?)));
         let evidence = known.fold(evidence, |evidence, (image, range)| evidence.input_between(image, range));
         let mut verdict = self.reference.judge(plan, pass, self.profile, &evidence)?;
@@ -132,13 +140,14 @@ impl PassRanges<'_> {
         Ok(verdict)
     }
 
+    /// Works out the range of all that an earlier pass writes, and keeps it for the passes that read it.
     fn follow(&mut self, plan: &FramePlan, pass: &Pass) -> Result<(), Error> {
         let colors = match (pass, pass.output()) {
             (Pass::Copy(copy), _) => {
                 self.drawn.copy(copy);
                 Some(self.colors_of(copy.from)?.map(|end| cropped(&end, copy.rect)))
             }
-            _ => self.bound(plan, pass)?,
+            _ => self.bound_outputs(plan, pass)?,
         };
         if let Some((ends, (target, rect))) = colors.zip(pass.output()) {
             let held = self.colors_of(target)?;
@@ -148,8 +157,11 @@ impl PassRanges<'_> {
         Ok(())
     }
 
-    /// Keeps the range of the pass's planes or floats, and returns that of its colours.
-    fn bound(&mut self, plan: &FramePlan, pass: &Pass) -> Result<Option<[Picture; 2]>, Error> {
+    /// Returns the range of the pass's 8-bit colours, if it writes any, and keeps the range of its other output.
+    ///
+    /// A pass that draws geometry has a *surfaces* image beside its colours, whose *planes* hold such values as depth.
+    /// Any other pass has only its output image, which may hold floats.
+    fn bound_outputs(&mut self, plan: &FramePlan, pass: &Pass) -> Result<Option<[Picture; 2]>, Error> {
         // The reference's own images stand in as the evidence, since only the ranges are wanted.
         let surfaces = pass.surfaces().map(|image| self.reference.read_image(image)).transpose()?;
         let mut output = pass.output().map(|(image, _)| self.reference.read_image(image)).transpose()?;
@@ -159,10 +171,11 @@ impl PassRanges<'_> {
         let evidence = surfaces
             .iter()
             .fold(Evidence::default(), |evidence, planes| evidence.image(planes).keeping_plane_ranges());
-        let verdict = self.judge(plan, pass, output.iter().fold(evidence, Evidence::image))?;
+        let verdict = self.judge_pass(plan, pass, output.iter().fold(evidence, Evidence::image))?;
         // Two ends, of planes at 16 bytes a pixel and of colours at 4.
         let pixels = pass.output().map_or(0, |(_, rect)| rect.size.area() as u64);
         memory::ensure(Activity::Judging, 40 * pixels)?;
+        // With no surfaces image, the verdict's planes are the output image's floats.
         let planes = pass.surfaces().or(pass.output().map(|(image, _)| image));
         self.ranges.extend(planes.zip(verdict.allowed_planes().cloned()));
         Ok(matches!(output, Some(ImageData::Color(_))).then(|| verdict.allowed_pictures()))

@@ -12,7 +12,7 @@ use viewproof::{Error, Fault, Reference, Run, Scene, wgpu};
 
 use crate::support::project::Project;
 use crate::support::scenes::event;
-use crate::support::{On, Outcome, always, fixtures, on_both, open_gpu};
+use crate::support::{On, Outcome, always, destroying_devices, fixtures, on_both, open_gpu};
 
 pub fn trials() -> Vec<libtest_mimic::Trial> {
     let mut trials = on_both![each_frame_is_whole_whichever_call_loses_the_device];
@@ -100,12 +100,14 @@ fn each_frame_is_whole_whichever_call_loses_the_device(on: On) -> Outcome {
     // A frame is a poll, a submit and at least one wait.
     for first in 0..6 {
         for again in [0, 1, 2, 3] {
-            let (pictures, losses) = film(
-                &scene,
-                &mut Mortal::reopening(on, move |call| call == first || call == first + again)?,
-            )?;
-            assert!(pictures == fresh, "losses at calls {first} and {} changed a picture", first + again);
-            assert_eq!(losses, 1 + again.min(1), "calls {first} and {}", first + again);
+            let second = first + again;
+            destroying_devices(|| {
+                let mut backend = Mortal::reopening(on, move |call| call == first || call == second)?;
+                let (pictures, losses) = film(&scene, &mut backend)?;
+                assert!(pictures == fresh, "losses at calls {first} and {second} changed a picture");
+                assert_eq!(losses, 1 + again.min(1), "calls {first} and {second}");
+                Ok(())
+            })?;
         }
     }
     Ok(())

@@ -13,7 +13,7 @@ use viewproof::viewports::UpdateMode;
 use viewproof::{Fault, Gpu, Pose, Projection, Run, Scene, Size, Still, wgpu};
 
 use crate::support::stage::{Log, square, stamp};
-use crate::support::{Outcome, always, caller_s_device, fixtures, open_gpu};
+use crate::support::{Outcome, always, caller_s_device, destroying_devices, fixtures, open_gpu};
 
 pub fn trials() -> Vec<libtest_mimic::Trial> {
     always![
@@ -70,9 +70,10 @@ fn a_validation_error_is_an_error_and_the_next_plan_runs() -> Outcome {
 }
 
 fn a_destroyed_device_is_a_typed_loss() -> Outcome {
-    [open_gpu()?, caller_s_device(wgpu::Limits::downlevel_defaults())?]
-        .into_iter()
-        .try_for_each(loses_its_device)
+    destroying_devices(|| {
+        loses_its_device(open_gpu()?)?;
+        loses_its_device(caller_s_device(wgpu::Limits::downlevel_defaults())?)
+    })
 }
 
 fn loses_its_device(mut gpu: Gpu) -> Outcome {

@@ -11,11 +11,12 @@ pub mod review;
 pub mod scenes;
 pub mod stage;
 
+use std::cell::RefCell;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 use libtest_mimic::Trial;
-use viewproof::device::{TestGpu, profile_for};
+use viewproof::device::{FindingKind, TestGpu, profile_for};
 use viewproof::verdict::Profile;
 use viewproof::{Error, Gpu, OpenError, wgpu};
 
@@ -24,10 +25,29 @@ pub type Outcome = Result<(), Box<dyn std::error::Error>>;
 pub static ADAPTER: LazyLock<Option<wgpu::AdapterInfo>> =
     LazyLock::new(|| Gpu::open().ok().map(|gpu| gpu.device().adapter_info()));
 
+thread_local! {
+    /// The test devices that were opened inside [`destroying_devices`].
+    static DOOMED: RefCell<Option<Vec<TestGpu>>> = const { RefCell::new(None) };
+}
+
+/// Runs a test that destroys devices under a backend. A test device reports the calls that it then refuses, and must
+/// report nothing else.
+pub fn destroying_devices(test: impl FnOnce() -> Outcome) -> Outcome {
+    DOOMED.set(Some(Vec::new()));
+    let outcome = test();
+    for gpu in DOOMED.take().into_iter().flatten() {
+        let report = gpu.report();
+        assert!(report.findings.iter().all(|finding| finding.kind == FindingKind::Refused), "{report}");
+    }
+    outcome
+}
+
 /// With no adapter, tests in this process draw wgpu on the test device. The command's `--backend gpu` never does.
 pub fn adapter() -> Result<wgpu::Adapter, OpenError> {
     if skips_gpu() {
-        return Ok(TestGpu::reference().adapter());
+        let gpu = TestGpu::reference();
+        DOOMED.with_borrow_mut(|doomed| doomed.as_mut().map(|doomed| doomed.push(gpu.clone())));
+        return Ok(gpu.adapter());
     }
     let is_chosen =
         |adapter: &wgpu::Adapter| ADAPTER.as_ref().is_some_and(|info| info.name == adapter.get_info().name);
