@@ -238,11 +238,16 @@ fn a_camera_past_the_limit_is_bad_input() -> Outcome {
     Ok(())
 }
 
+/// The stored capture is left to `.ci/run`'s plain `check`. This also runs under the validation layers, which object to
+/// dynamic state that wgpu leaves unset in one of its draws.
 fn the_fixtures_pass_on_the_adapter() -> Outcome {
-    let printed =
-        Ran::of(Project::new().command("check --no-snapshots --require-gpu --json").arg(fixtures()))
-            .exits(0, &[])
-            .json();
+    let mut scenes = vec![fixtures().join("formats/1")];
+    for entry in std::fs::read_dir(fixtures())? {
+        scenes.extend(Some(entry?.path()).filter(|path| path.is_file()));
+    }
+    let printed = Ran::of(Project::new().command("check --no-snapshots --require-gpu --json").args(scenes))
+        .exits(0, &[])
+        .json();
     assert_eq!(printed["gpu"].as_str(), ADAPTER.as_ref().map(|adapter| &*adapter.name));
     let views = printed["views"].as_array().ok_or("it lists views")?;
     assert!(views.len() > 20 && views.iter().all(|view| view["wrong_pixels"] == 0));
