@@ -8,14 +8,11 @@ use std::sync::Arc;
 
 use viewproof_device::capture::{Player, Step};
 use viewproof_device::snapshot::{self, Taken, png};
-use viewproof_device::{Picture, TestGpu, read_capture, wgpu};
+use viewproof_device::{Picture, TestGpu, cover_pipeline, read_capture, wgpu};
 use wgpu::BufferUsages;
 
 const MIB: u64 = 1 << 20;
 const IS_CHILD: &str = "VIEWPROOF_TEST_IS_CAPPED";
-const COVER: &str = "@vertex fn corner(@builtin(vertex_index) index: u32) -> @builtin(position) vec4f {
-    return vec4f(vec2f(vec2u(index & 1, index >> 1)) * 4 - 1, 0, 1);
-}";
 
 /// Runs the calling test's body in a process of its own.
 fn capped(body: impl FnOnce()) {
@@ -90,28 +87,7 @@ impl Program {
     }
 
     fn render_pipeline(&self, fragment: &str) -> wgpu::RenderPipeline {
-        let module = &self.module(&format!("{COVER} {fragment}"));
-        self.device.create_render_pipeline(&wgpu::RenderPipelineDescriptor {
-            label: None,
-            layout: None,
-            vertex: wgpu::VertexState {
-                module,
-                entry_point: None,
-                compilation_options: Default::default(),
-                buffers: &[],
-            },
-            primitive: Default::default(),
-            depth_stencil: None,
-            multisample: Default::default(),
-            fragment: Some(wgpu::FragmentState {
-                module,
-                entry_point: None,
-                compilation_options: Default::default(),
-                targets: &[Some(wgpu::TextureFormat::Rgba8Unorm.into())],
-            }),
-            multiview_mask: None,
-            cache: None,
-        })
+        cover_pipeline(&self.device, "cover", None, fragment, wgpu::TextureFormat::Rgba8Unorm)
     }
 
     fn group(&self, layout: &wgpu::BindGroupLayout, resource: wgpu::BindingResource<'_>) -> wgpu::BindGroup {
@@ -329,7 +305,8 @@ fn a_capture_from_any_segment_runs_to_the_same_bytes() {
                 let offset = unit * dice.u64(..SIZE / unit);
                 let length = unit * dice.u64(1..=(SIZE - offset) / unit);
                 let index = dice.usize(..3);
-                let (to, from) = (&buffers[index], &buffers[(index + 1) % 3]);
+                let to = &buffers[index];
+                let from = &buffers[(index + 1) % 3];
                 match dice.u8(..5) {
                     0 => steps[index](),
                     1 => program.submit(|encoder| encoder.clear_buffer(to, offset, Some(length))),
@@ -358,10 +335,11 @@ fn a_pass_that_outgrows_the_budget_starts_the_window_again() {
     capped(|| {
         TestGpu::set_capture_budget(8 * MIB);
         let program = Program::new();
-        let (large, small) = (program.buffer(16 * MIB), program.buffer(4));
+        let large = program.buffer(16 * MIB);
+        let small = program.buffer(4);
         program.queue.write_buffer(&large, 0, &vec![1; 16 << 20]);
-        let (large_step, small_step) =
-            (program.stepper(&large, "data[0] += 1;"), program.stepper(&small, "data[0] += 1;"));
+        let large_step = program.stepper(&large, "data[0] += 1;");
+        let small_step = program.stepper(&small, "data[0] += 1;");
         small_step();
         large_step();
         program.submit(|encoder| encoder.copy_buffer_to_buffer(&large, 0, &small, 0, 4));
@@ -411,7 +389,8 @@ fn a_large_buffer_that_barely_changes_is_hashed_a_few_times() {
 fn a_sparse_buffer_s_contents_are_all_captured() {
     capped(|| {
         let program = Program::new();
-        let (sparse, sum) = (program.buffer(8 * MIB), program.buffer(4));
+        let sparse = program.buffer(8 * MIB);
+        let sum = program.buffer(4);
         for (offset, value) in [(0, 1u32), (3 * MIB, 20), (3 * MIB + (2 << 16), 300), (8 * MIB - 4, 4000)] {
             program.queue.write_buffer(&sparse, offset, &value.to_le_bytes());
         }

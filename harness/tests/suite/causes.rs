@@ -37,7 +37,8 @@ pub fn run_as_users_test() -> bool {
     true
 }
 
-fn test_in(project: &Project, bug: Option<Bug>) -> Ran {
+/// Runs a user's snapshot test of the courtyard in the project, with this bug planted.
+pub fn test_in(project: &Project, bug: Option<Bug>) -> Ran {
     let mut command = Command::new(std::env::current_exe().expect("the suite has a path"));
     command.env(USERS_TEST, serde_json::json!(bug).to_string()).current_dir(project.path(""));
     Ran::of(command.env("INSTA_UPDATE", "new").env("INSTA_WORKSPACE_ROOT", project.path("")))

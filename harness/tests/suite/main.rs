@@ -55,7 +55,6 @@ fn main() -> std::process::ExitCode {
     if assertions::run_as_users_test()
         || causes::run_as_users_test()
         || wide_snapshots::run_as_users_test()
-        || review_disk::run_as_users_test()
         || review_text::run_as_users_test()
     {
         return std::process::ExitCode::SUCCESS;

@@ -3,19 +3,15 @@
 use std::io::{BufRead, BufReader, Write};
 use std::net::TcpStream;
 use std::path::PathBuf;
-use std::process::Command;
 use std::time::Duration;
 
-use viewproof::assert_picture_snapshot;
-use viewproof::device::TestGpu;
-
+use crate::causes::test_in;
 use crate::support::browser::Browser;
-use crate::support::courtyard::{self, Bug};
-use crate::support::project::{Project, Ran};
+use crate::support::courtyard::Bug;
+use crate::support::project::Project;
 use crate::support::review::{BLUE, GREEN, ORANGE, Server, changed_from, check, flat, wait_until_seen};
 use crate::support::{Outcome, always, lacks, unless};
 
-const USERS_TEST: &str = "VIEWPROOF_SUITE_TEST_UNDER_REVIEW";
 const HAS_LINK: &str = "document.querySelector('#cause a').checkVisibility()";
 
 pub fn trials() -> Vec<libtest_mimic::Trial> {
@@ -33,22 +29,8 @@ pub fn trials() -> Vec<libtest_mimic::Trial> {
     trials
 }
 
-/// Returns false unless this process is to be a user's test.
-pub fn run_as_users_test() -> bool {
-    let Ok(text) = std::env::var(USERS_TEST) else { return false };
-    let gpu = TestGpu::reference();
-    let (device, queue) = gpu.open();
-    let screen = courtyard::draw(&device, &queue, serde_json::from_str(&text).expect("the suite wrote it"));
-    let mut settings = insta::Settings::clone_current();
-    settings.set_snapshot_path(std::env::current_dir().expect("there is one").join("snapshots"));
-    settings.bind(|| assert_picture_snapshot!("courtyard", gpu.picture(&screen).expect("it is a picture")));
-    true
-}
-
 fn fail_in(project: &Project, bug: Option<Bug>) {
-    let mut command = Command::new(std::env::current_exe().expect("the suite has a path"));
-    command.env(USERS_TEST, serde_json::json!(bug).to_string()).current_dir(project.path(""));
-    Ran::of(command.env("INSTA_UPDATE", "new").env("INSTA_WORKSPACE_ROOT", project.path(""))).exits(101, &[]);
+    test_in(project, bug).exits(101, &[]);
 }
 
 /// With a test's snapshot that has changed, and the path of its capture.
