@@ -11,7 +11,9 @@ use crate::model::{Lighting, Model, Paint};
 use crate::output::ChannelOrder;
 use crate::plan::Lease;
 use crate::plan::scene_builder::{DrawItem, Posed, SceneBuilder};
-use crate::plan::{Backdrop, FrameData, FramePlan, ImageFormat, ImageId, Pass, Recorder, Step, Transparency};
+use crate::plan::{
+    Backdrop, FrameData, FramePlan, ImageFormat, ImageId, Pass, PlannedView, Recorder, Step, Transparency,
+};
 use crate::upload::UploadDevice;
 use crate::{Fog, Pose, Projection, Size, ViewMatrices};
 
@@ -136,7 +138,16 @@ impl Still {
             SceneBuilder::new(step, self.size, backdrop, self.transparency, &mut recorder.spare);
         builder.pass.target = Some(color);
         builder.pass.surfaces = Some(surfaces);
+        builder.pass.camera = Some(self.camera);
         builder.set_fog(self.fog);
+        recorder.open.views.push(PlannedView {
+            name: builder.pass.step.view.clone(),
+            eye: 0,
+            matrices: Some(self.camera),
+            scalars: None,
+            target: color,
+            rect: builder.pass.rect,
+        });
         for (instance, StillModel { name, model, matrix, clip, seconds }) in (1..).zip(&self.models) {
             model.check_clip(*clip)?;
             require!(

@@ -59,6 +59,11 @@ impl Projection {
         (self.aspect > 0.0 && self.aspect.is_finite()).then_some(self.aspect)
     }
 
+    /// The vertical field of view, unless the projection is parallel.
+    pub fn fov_degrees(self) -> Option<f64> {
+        (!self.orthographic).then(|| 2.0 * libm::atan(self.half_height).to_degrees())
+    }
+
     /// Magnified by `factor`, which divides tan(fov / 2).
     pub fn zoomed(self, factor: f64) -> Result<Self, Invalid> {
         require!(factor > 0.0 && factor.is_finite(), "zoom must be above 0, not {factor}");

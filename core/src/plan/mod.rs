@@ -7,6 +7,10 @@
 //!
 //! Implement [`Backend`](crate::backend::Backend), and keep a resource for each [`Creation`] until it is released.
 //!
+//! A renderer with a scene of its own needs no model mounted. It draws each of [`FramePlan::views`] from its camera.
+//! Of the passes it runs only the copies, and puts its own picture in place of each that
+//! [finishes a view](FramePlan::view_finished_by). The rest of this page is for a backend that draws the core's models.
+//!
 //! All that changes from frame to frame lies in one buffer, [`FramePlan::frame_data`], which the plan's
 //! [`writes`](FramePlan::writes) bring up to date. Passes give byte offsets into it:
 //!
@@ -38,6 +42,7 @@ pub(crate) mod scene_builder;
 mod spare;
 mod step;
 mod strokes;
+mod views;
 mod writes;
 
 use std::sync::Arc;
@@ -53,6 +58,7 @@ pub use self::passes::{
 pub use self::record::{DrawRecord, EffectRecord, ViewRecord};
 pub(crate) use self::recorder::{Alpha, Recorder};
 pub use self::step::Step;
+pub use self::views::PlannedView;
 pub use self::writes::Write;
 use self::writes::Writes;
 use crate::Size;
@@ -170,6 +176,8 @@ pub struct FramePlan {
     pub creations: Vec<Creation>,
     /// The buffer that every [`Span`] and record of this plan lies in.
     pub frame_data: Option<BufferId>,
+    /// Each eye of each view that draws, in drawing order.
+    pub views: Vec<PlannedView>,
     /// The work, in order.
     pub passes: Vec<Pass>,
     /// Colour images to bring to the CPU.
@@ -194,6 +202,13 @@ impl FramePlan {
         self.passes.iter().filter(move |pass| pass.step().is_some_and(|step| &*step.view == view))
     }
 
+    /// The view whose finished picture this pass writes, if it writes one. Each of [`Self::views`] has one such pass.
+    pub fn view_finished_by(&self, pass: &Pass) -> Option<&PlannedView> {
+        let step = pass.step()?;
+        let output = pass.output()?;
+        self.views.iter().find(|view| view.name == step.view && (view.target, view.rect) == output)
+    }
+
     /// The passes that draw triangles.
     pub fn scene_passes(&self) -> impl Iterator<Item = &ScenePass> {
         self.passes.iter().filter_map(|pass| if let Pass::Scene(scene) = pass { Some(scene) } else { None })
@@ -202,6 +217,7 @@ impl FramePlan {
     fn clear_all_but_releases(&mut self) {
         self.creations.clear();
         self.frame_data = None;
+        self.views.clear();
         self.passes.clear();
         self.readbacks.clear();
         self.presents.clear();

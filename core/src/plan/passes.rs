@@ -121,7 +121,7 @@ pub struct ScenePass {
     pub transparency: Transparency,
     /// The alpha layer and the fluid layer, each far to near, with the depth test "greater or equal".
     pub layers: [Vec<BlendedRun>; 2],
-    /// What its models are seen through, if it has any. The records already hold all that drawing needs of it.
+    /// What it is seen through, if it draws a 3D scene, even an empty one. The records already hold all that drawing needs of it.
     pub camera: Option<ViewMatrices>,
 }
 

@@ -167,7 +167,6 @@ impl SceneBuilder {
             return;
         }
         let scale = clip_scale(&camera.projection, &view_from_object, item.placed().bounds);
-        self.pass.camera.get_or_insert(*camera);
 
         let streamed = if stroked {
             let expanded =

@@ -149,3 +149,44 @@ fn a_target_can_be_removed_unless_a_view_draws_into_it() -> Outcome {
     assert_eq!([used, spare, spare].map(|target| engine.remove_target(target).is_ok()), [false, true, false]);
     Ok(())
 }
+
+#[test]
+fn a_plan_has_its_views_cameras_with_nothing_mounted() -> Outcome {
+    let mut engine = Engine::new();
+    let door = add_view(&mut engine, "door", Pose::at([1.0, 2.0, 3.0]));
+    let visor = add_view(&mut engine, "visor", Pose::at([4.0, 0.0, 0.0]));
+    let hidden = add_view(&mut engine, "hidden", Pose::default());
+    engine.configure(door, |settings| settings.taa = true)?;
+    engine.configure(visor, |settings| settings.parent = Some(door))?;
+    engine.configure(hidden, |settings| settings.hidden = true)?;
+    let headset = SimulatedHeadset::new(&mut engine, Size::new(8, 8)?, 0.5, Mirror::Left)?;
+    engine.set_xr(visor, Some(Box::new(headset)))?;
+    let mut backend = Idle::default();
+    for _ in 0..3 {
+        let report = engine.frame(&mut backend, &mut (), 0.0)?;
+        let plan = engine.last_plan();
+        let eyes = plan
+            .views
+            .iter()
+            .map(|view| (&*view.name, view.eye, view.matrices.map(|matrices| matrices.eye.x)));
+        assert_eq!(
+            Vec::from_iter(eyes),
+            [("visor", 0, Some(3.75)), ("visor", 1, Some(4.25)), ("door", 0, Some(1.0))]
+        );
+        assert_eq!(
+            (plan.views[2].target, plan.views[2].rect),
+            (report.views[1].target, report.views[1].rect)
+        );
+        let fov_degrees = plan.views[2].scalars.and_then(|scalars| scalars.projection.fov_degrees());
+        assert_eq!(fov_degrees.map(|degrees| degrees as f32), Some(60.0));
+        assert!(plan.scene_passes().map(|pass| pass.camera).eq(plan.views.iter().map(|view| view.matrices)));
+        let finished = plan.passes.iter().filter_map(|pass| plan.view_finished_by(pass));
+        assert!(finished.map(std::ptr::from_ref).eq(plan.views.iter().map(std::ptr::from_ref)));
+    }
+    let still =
+        Still::new(Size::new(4, 2)?, Pose::at([7.0, 0.0, 0.0]), Projection::orthographic(1.0, 0.0, 1.0)?)
+            .plan()?;
+    assert_eq!(still.plan.views[0].matrices.map(|matrices| matrices.eye.x), Some(7.0));
+    assert_eq!(still.plan.scene_passes().next().and_then(|pass| pass.camera), still.plan.views[0].matrices);
+    Ok(())
+}

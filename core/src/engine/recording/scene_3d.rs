@@ -93,8 +93,16 @@ impl Scene3d<'_> {
         self.settings.taa || self.settings.motion_blur.is_some()
     }
 
-    fn builder(&self, chain: &mut PassChain<'_>, step: Step, size: Size, backdrop: Backdrop) -> SceneBuilder {
+    fn builder(
+        &self,
+        chain: &mut PassChain<'_>,
+        step: Step,
+        camera: &ViewMatrices,
+        size: Size,
+        backdrop: Backdrop,
+    ) -> SceneBuilder {
         let mut builder = chain.begin_scene(step, size, backdrop, self.settings.transparency);
+        builder.pass.camera = Some(*camera);
         [builder.with_light, builder.with_textures] =
             ShaderPack::BUILT_IN_VARIANTS.map(|name| self.pack.value(name) == 0);
         builder.last_instance = self.visible.models;
@@ -104,7 +112,8 @@ impl Scene3d<'_> {
     fn draw_shadow_maps(&self, chain: &mut PassChain<'_>) -> Planned<Vec<ImageId>> {
         let draw = |((cascade, casters), index): (&(Cascade, Vec<DrawItem>), u32)| {
             let map = chain.buffer("shadow map", index, cascade.size, ImageFormat::Surfaces);
-            let mut builder = self.builder(chain, chain.step("shadow map", index), cascade.size, CLEAR);
+            let mut builder =
+                self.builder(chain, chain.step("shadow map", index), &cascade.matrices, cascade.size, CLEAR);
             let map = *builder.pass.surfaces.insert(chain.image(map, cascade.size)?);
             builder.holdout = true;
             for item in casters {
@@ -132,7 +141,7 @@ impl Scene3d<'_> {
         let maps = self.draw_shadow_maps(chain)?;
         // With `only`, the other blended layer is left out, and for a blended layer opaque things are holdouts.
         let pass = |chain: &mut PassChain<'_>, name, backdrop, only: Option<Layer>, surfaces| {
-            let mut builder = self.builder(chain, chain.step(name, 0), size, backdrop);
+            let mut builder = self.builder(chain, chain.step(name, 0), camera, size, backdrop);
             builder.set_fog(self.fog);
             for ((cascade, _), map) in cascades.iter().zip(&maps) {
                 builder.add_shadow_map(camera, cascade, *map);
@@ -245,7 +254,7 @@ impl Scene3d<'_> {
     fn overlay(&self, chain: &mut PassChain<'_>, picture: PendingPicture) -> Planned<PendingPicture> {
         let camera = self.visible.scalars.plain_matrices();
         let size = self.internal_size;
-        let mut builder = self.builder(chain, chain.step("overlay", 0), size, CLEAR);
+        let mut builder = self.builder(chain, chain.step("overlay", 0), &camera, size, CLEAR);
         builder.holdout = true;
         builder.pass.multisampled = self.settings.msaa > 1;
         let hides = |item: &&DrawItem| {

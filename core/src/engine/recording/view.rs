@@ -13,7 +13,7 @@ use crate::engine::view::View;
 use crate::engine::{ClearMode, TargetKind};
 use crate::ids::ViewId;
 use crate::model::Filter;
-use crate::plan::{Alpha, CustomEffect, Effect, ImageId, Reason};
+use crate::plan::{Alpha, CustomEffect, Effect, ImageId, PlannedView, Reason};
 use crate::view::xr::EyeImages;
 use crate::{Fault, Fog, FogModel, Outline, Pick, Rect, srgb};
 
@@ -52,10 +52,12 @@ impl ViewRecorder<'_> {
             early_end: None,
         };
         let passes_before = self.recorder.open.passes.len();
+        let views_before = self.recorder.open.views.len();
         for eye in 0..eyes {
             let visible = self.look(&mut recorded, eye);
             if let Err(error) = self.draw_eye(&mut recorded, eye, &setup, visible.as_ref()) {
                 self.recorder.open.passes.truncate(passes_before);
+                self.recorder.open.views.truncate(views_before);
                 return Err(Fault::new(error));
             }
             if let Some(VisibleSet { mut items, .. }) = visible {
@@ -202,6 +204,14 @@ impl ViewRecorder<'_> {
         let target = recorded.picture.target;
         let rect = recorded.picture.rect.column(eye, view.eye_count);
         let size = setup.config.size();
+        chain.recorder.open.views.push(PlannedView {
+            name: view.name.clone(),
+            eye,
+            matrices: memory.aimed.matrices().copied(),
+            scalars: memory.aimed.scalars().copied(),
+            target,
+            rect,
+        });
 
         let base = match setup.background {
             Some(color) => PendingPicture::Flat(color),
