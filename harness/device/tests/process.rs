@@ -45,6 +45,15 @@ fn flush_to_zero_changes_no_byte() {
 }
 
 #[test]
+#[cfg_attr(not(target_arch = "x86_64"), ignore = "it sets MXCSR")]
+fn a_scene_is_refused_in_any_other_floating_point_mode() {
+    for test in ["scene::on_a_caller", "scene::on_a_worker"] {
+        let printed = run(test, folder().path(), &[("RAYON_NUM_THREADS", "2")]);
+        assert!(printed.contains("1 passed"), "{printed}");
+    }
+}
+
+#[test]
 fn only_a_trace_s_own_test_replays_it() {
     let folder = folder();
     let printed = run("replay_", folder.path(), &[]);
@@ -130,21 +139,98 @@ mod inner {
         assert!(!gpu.report().clean);
     }
 
+    #[cfg(target_arch = "x86_64")]
+    #[allow(unsafe_code, reason = "only assembly can set the mode")]
+    fn set_mxcsr(mode: u32) {
+        // SAFETY: no float on this thread decides anything but what is asserted.
+        unsafe { std::arch::asm!("ldmxcsr [{}]", in(reg) &mode) };
+    }
+
     #[test]
     #[ignore = "another test runs it"]
     #[cfg(target_arch = "x86_64")]
-    #[allow(unsafe_code, reason = "only assembly can set the mode")]
     fn flush_to_zero() {
         const FLUSHES_AND_TRUNCATES: u32 = 0xffc0;
         let flushes = || std::hint::black_box(f32::MIN_POSITIVE) / std::hint::black_box(2.0) == 0.0;
-        // SAFETY: no float on this thread decides anything but what is asserted.
-        unsafe { std::arch::asm!("ldmxcsr [{}]", in(reg) &FLUSHES_AND_TRUNCATES) };
+        set_mxcsr(FLUSHES_AND_TRUNCATES);
         assert!(flushes());
         let gpu = TestGpu::reference();
         let body = "data[0] = data[1] * data[1]; data[1] = 1e-20f * 1e-20f; data[2] = data[2] / 3;";
         let buffer = gpu.buffer(&compute(&gpu, body, &[0.0, 1e-20, 1.0])).expect("it has run");
         assert_eq!(bytemuck::cast_slice::<u8, u32>(&buffer), [0x1_16c2, 0x1_16c2, 0x3eaa_aaab]);
         assert!(flushes(), "the thread keeps its own mode");
+    }
+
+    #[cfg(target_arch = "x86_64")]
+    mod scene {
+        use viewproof_core::backend::Backend;
+        use viewproof_core::{Pose, Projection, Size, Still, StillPlan};
+        use viewproof_reference::Reference;
+        use viewproof_reference::verdict::{Evidence, Profile};
+
+        use super::set_mxcsr;
+
+        const DEFAULT: u32 = 0x1f80;
+        /// Flush-to-zero, denormals-are-zero, and rounding down, up and towards zero.
+        const OTHERS: [u32; 5] = [0x9f80, 0x1fc0, 0x3f80, 0x5f80, 0x7f80];
+
+        fn still() -> StillPlan {
+            let size = Size::new(8, 8).expect("it is small");
+            Still::new(size, Pose::default(), Projection::default()).plan().expect("it is valid")
+        }
+
+        #[test]
+        #[ignore = "another test runs it"]
+        fn on_a_caller() {
+            let StillPlan { plan, color, .. } = still();
+            let mut reference = Reference::new();
+            reference.submit(&plan).expect("the mode is the default");
+            let image = reference.read_image(color).expect("it is drawn");
+            let mut judge = || {
+                reference.judge(
+                    &plan,
+                    &plan.passes[0],
+                    &Profile::any_renderer(),
+                    &Evidence::default().image(&image),
+                )
+            };
+            for mode in OTHERS {
+                set_mxcsr(mode);
+                let drawn = Reference::new().submit(&plan);
+                let judged = judge();
+                set_mxcsr(DEFAULT);
+                for refusal in [
+                    drawn.expect_err("it is refused").to_string(),
+                    judged.expect_err("it is refused").to_string(),
+                ] {
+                    assert!(refusal.contains("this thread's floating-point mode"), "{mode:x}: {refusal}");
+                }
+            }
+            judge().expect("the mode is the default again").assert_passed();
+        }
+
+        #[test]
+        #[ignore = "another test runs it"]
+        fn on_a_worker() {
+            let plan = still().plan;
+            rayon::broadcast(|_| set_mxcsr(OTHERS[0]));
+            let refusal = Reference::new().submit(&plan).expect_err("it is refused").to_string();
+            assert!(refusal.contains("a rayon thread's floating-point mode"), "{refusal}");
+            let mut apart =
+                Reference::new().with_threads(std::num::NonZeroUsize::MIN).expect("a thread starts");
+            apart.submit(&plan).expect("its own thread has this one's mode");
+
+            // One thread is enough, whichever takes the work. The next broadcast has both answer before the second plan.
+            for wrong in 0..2 {
+                rayon::broadcast(|thread| {
+                    set_mxcsr(if thread.index() == wrong { OTHERS[0] } else { DEFAULT })
+                });
+                let mut reference = Reference::new();
+                let first = reference.submit(&plan);
+                rayon::broadcast(|_| set_mxcsr(DEFAULT));
+                assert!(first.is_err() || reference.submit(&still().plan).is_err(), "thread {wrong}");
+            }
+        }
     }
 
     fn simulate_twice() {

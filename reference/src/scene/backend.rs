@@ -16,6 +16,7 @@ use viewproof_core::private::memory::{self, Activity};
 use viewproof_core::private::wgsl;
 use viewproof_core::shaders::ShaderError;
 
+use super::float_mode::{self, WorkerModes};
 use super::image::{ColorImage, Image, misfit};
 use super::output::Attachments;
 use super::pass::{ScenePrograms, Store, needs};
@@ -37,6 +38,8 @@ enum Finished {
 }
 
 /// Draws plans on the CPU, with the same bytes on every machine. A plan is done when `submit` returns.
+///
+/// It refuses work if the calling thread, or one of its pool, is not in the default floating-point mode.
 pub struct Reference {
     pub(super) store: Store,
     pub(super) bins: Bins,
@@ -45,6 +48,7 @@ pub struct Reference {
     rasterizer: Rasterizer,
     /// With none, rayon's global pool is used.
     pool: Option<Arc<ThreadPool>>,
+    worker_modes: WorkerModes,
     finished: VecDeque<Finished>,
     /// Those in a scene's own WGSL, if they are looked for.
     findings: Option<Vec<Finding>>,
@@ -65,6 +69,7 @@ impl Reference {
             spare_bins: Default::default(),
             rasterizer: Rasterizer::tuned()[0],
             pool: None,
+            worker_modes: Default::default(),
             finished: Default::default(),
             findings: None,
         }
@@ -107,10 +112,20 @@ impl Reference {
     }
 
     /// Runs all of `work` on a worker, so that its parallel steps need no hand-over from this thread.
-    pub(super) fn on_workers<T: Send>(&mut self, work: impl FnOnce(&mut Self) -> T + Send) -> T {
-        match self.pool.clone() {
-            Some(pool) => pool.install(|| work(self)),
-            None => rayon::scope(|_| work(self)),
+    pub(super) fn on_workers<T: Send>(
+        &mut self,
+        work: impl FnOnce(&mut Self) -> T + Send,
+    ) -> Result<T, BackendError> {
+        let pool = self.pool.clone();
+        self.worker_modes.ask(pool.as_deref());
+        let checked = || {
+            let done = work(self);
+            self.worker_modes.check()?;
+            Ok(done)
+        };
+        match pool {
+            Some(pool) => pool.install(checked),
+            None => rayon::scope(|_| checked()),
         }
     }
 
@@ -280,11 +295,12 @@ fn small_and_independent(passes: &[Pass]) -> Vec<&ScenePass> {
 
 impl Backend for Reference {
     fn submit(&mut self, plan: &FramePlan) -> Result<(), BackendError> {
+        float_mode::check_caller()?;
         memory::ensure(Activity::Drawing, needs::to_create(plan))?;
         plan.creations.iter().try_for_each(|creation| self.store.create(creation))?;
         plan.writes().try_for_each(|write| self.store.write(write))?;
         if !plan.passes.is_empty() {
-            self.on_workers(|this| this.run_passes(plan))?;
+            self.on_workers(|this| this.run_passes(plan))??;
         }
         for &(image, buffer) in &plan.readbacks {
             let image = &self.store.images.get(image)?.color()?.color;

@@ -3,6 +3,7 @@
 //! | Part | Holds |
 //! |---|---|
 //! | `backend.rs` | Runs a plan |
+//! | `float_mode.rs` | Refuses a thread that would compute other bytes |
 //! | `pass/` | A render pass as plain data, and the resources that it names |
 //! | `shading/`, `effects/` | What a draw and an effect compute, over exact numbers and intervals alike |
 //! | `image.rs`, `texture.rs` | The images that passes read and write, and how a model's textures are sampled |
@@ -11,6 +12,7 @@
 
 pub(crate) mod backend;
 mod effects;
+mod float_mode;
 mod image;
 mod output;
 mod pass;

@@ -14,6 +14,7 @@ use crate::number::Rasterizer;
 use crate::precision::Profile;
 use crate::raster::Bins;
 use crate::scene::backend::Reference;
+use crate::scene::float_mode;
 use crate::scene::image::{Image, Input};
 use crate::scene::output::Attachments;
 use crate::scene::pass::{ScenePrograms, needs};
@@ -28,6 +29,7 @@ impl Reference {
         profile: &Profile,
         evidence: &Evidence<'_>,
     ) -> Result<Verdict, JudgeError> {
+        float_mode::check_caller().map_err(BackendError::from)?;
         let copied = evidence.inputs.iter().flat_map(|&(_, low, high)| [Some(low), high]).flatten();
         memory::ensure(
             Activity::Judging,
@@ -93,7 +95,7 @@ impl Reference {
                 }
                 _ => Err(JudgeError::Unknowable),
             }
-        })
+        })?
     }
 }
 
