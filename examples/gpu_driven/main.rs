@@ -3,6 +3,7 @@
 mod costs;
 mod driver;
 mod edits;
+mod frames;
 mod planted;
 mod player;
 mod renderer;

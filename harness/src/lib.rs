@@ -79,3 +79,11 @@ pub use self::verify::verify;
 macro_rules! assert_picture_snapshot {
     ($($arguments:tt)*) => { $crate::device::assert_picture_snapshot!($($arguments)*) };
 }
+
+/// Asserts that a sequence of [`Picture`](output::Picture)s has the pixels of the snapshot with this name.
+///
+/// It is [`device::assert_frames_snapshot!`], which says more.
+#[macro_export]
+macro_rules! assert_frames_snapshot {
+    ($($arguments:tt)*) => { $crate::device::assert_frames_snapshot!($($arguments)*) };
+}

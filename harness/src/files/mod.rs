@@ -12,6 +12,7 @@ use image::{ExtendedColorType, ImageEncoder, ImageReader};
 use viewproof_core::Size;
 use viewproof_core::output::{Picture, Pixels};
 use viewproof_core::private::memory::{self, Activity, Shortage};
+use viewproof_device::snapshot::apng;
 use viewproof_device::snapshot::png as snapshot_png;
 pub(crate) use viewproof_device::snapshot::png::LfsPointer;
 use viewproof_device::whole_file;
@@ -96,6 +97,17 @@ pub(crate) fn decode(bytes: &[u8]) -> Result<Picture, Box<dyn std::error::Error>
 /// Decodes a snapshot's picture, with its exact texels if it keeps them.
 pub(crate) fn decode_snapshot(bytes: &[u8]) -> Result<Picture, Box<dyn std::error::Error>> {
     if snapshot_png::is_png(bytes) { snapshot_png::decode(bytes) } else { decode(bytes) }
+}
+
+/// Fails unless a snapshot's picture, or each of its frames, can be decoded.
+pub(crate) fn check_snapshot(bytes: &[u8]) -> Result<(), Box<dyn std::error::Error>> {
+    if !apng::is_sequence(bytes) {
+        return decode_snapshot(bytes).map(drop);
+    }
+    for (frame, number) in apng::split(bytes)?.iter().zip(1..) {
+        decode_snapshot(frame).map_err(|cause| format!("frame {number}: {cause}"))?;
+    }
+    Ok(())
 }
 
 /// Reads a PNG or a JPEG as 8-bit RGBA.

@@ -66,6 +66,11 @@ export class Viewer {
     this.#draw();
   }
 
+  /** Reads the pixel under the pointer again, since the panes have other pictures. */
+  repoint() {
+    this.#point();
+  }
+
   show(panes) {
     while (this.#stage.children.length > panes.length) this.#stage.lastElementChild.remove();
     while (this.#stage.children.length < panes.length) this.#stage.append(this.#makeFigure());

@@ -10,7 +10,9 @@ let shown = null;
 function draw(capture) {
   const cause = shown?.change.cause;
   const hasCapture = Number.isInteger(capture);
-  const words = cause ? `${cause.words[0].toUpperCase()}${cause.words.slice(1)}.` : "";
+  const frames = shown?.change.frames;
+  const sentence = cause && (frames ? `in frame ${frames.place + 1}, ${cause.words}` : cause.words);
+  const words = sentence ? `${sentence[0].toUpperCase()}${sentence.slice(1)}.` : "";
   $("#cause").hidden = !cause && !hasCapture;
   // Writing the same words again would drop the reader's selection.
   if ($("#cause span").textContent !== words) $("#cause span").textContent = words;

@@ -14,6 +14,7 @@ use viewproof_device::snapshot::png::digests_in;
 use viewproof_reference::verdict::Profile;
 use viewproof_scene::Scene;
 
+use super::frames::Frames;
 use super::session::Refusal;
 use super::text::TextDifference;
 use crate::device::snapshot::difference::{CHANGED, Difference};
@@ -25,9 +26,19 @@ const MAX_KEPT: usize = 4;
 /// A pixel that has changed, but whose old value a conforming device could still draw.
 const WITHIN_RANGE: [u8; 4] = [255, 190, 40, 255];
 
+/// What all frames of a pending snapshot share.
+struct PendingFiles {
+    snapshot: Snapshot,
+    contents: Contents,
+    can_accept: bool,
+    frames: Option<Frames>,
+}
+
+/// A pending picture or text, or one frame of a pending sequence.
 pub(super) struct PendingChange {
-    pub snapshot: Snapshot,
-    pub contents: Contents,
+    files: Arc<PendingFiles>,
+    /// Which frame it is, from 0.
+    place: usize,
     old: Option<Picture>,
     new: Option<Picture>,
     /// The approved one and the new one as the page draws them, which is on one scale.
@@ -61,16 +72,22 @@ fn on_one_scale(
 }
 
 impl PendingChange {
-    fn new(snapshot: Snapshot, contents: Contents) -> Self {
-        let mut problems = Vec::new();
-        let [old, new] =
-            [("approved", contents.approved_png()), ("new", contents.pending_png())].map(|(which, png)| {
-                let say = |cause| problems.push(format!("The {which} picture cannot be shown: {cause}."));
-                files::decode_snapshot(png?).map_err(say).ok()
-            });
+    /// With no `place`, it is the first frame that differs.
+    fn new(files: Arc<PendingFiles>, place: Option<usize>) -> Self {
+        let PendingFiles { contents, frames, .. } = &*files;
+        let place = place.or(frames.as_ref().map(Frames::first_changed)).unwrap_or(0);
+        let ([approved_png, pending_png], mut problems) = match frames {
+            Some(frames) => (frames.files_at(place), frames.problems.clone()),
+            None => ([contents.approved_png(), contents.pending_png()], Vec::new()),
+        };
+        let [old, new] = [("approved", approved_png), ("new", pending_png)].map(|(which, png)| {
+            let say = |cause| problems.push(format!("The {which} picture cannot be shown: {cause}."));
+            files::decode_snapshot(png?).map_err(say).ok()
+        });
         let difference = old.as_ref().zip(new.as_ref()).map(|(old, new)| Difference::between(old, new, 0));
+        let is_to_explain = frames.as_ref().is_none_or(|frames| frames.has_changed(place));
         let [old_passes, new_passes] =
-            [contents.approved_png(), contents.pending_png()].map(|png| digests_in(png?));
+            [approved_png, pending_png].map(|png| digests_in(png?).filter(|_| is_to_explain));
         let pair = old.as_ref().zip(new.as_ref()).map(|(old, new)| Pair::new(old, new));
         let passes =
             new_passes.as_ref().zip(old_passes).filter(|_| !pair.is_some_and(|it| it.only_lacks_texels()));
@@ -95,24 +112,15 @@ impl PendingChange {
             );
         }
         let range = OnceLock::new();
-        Self {
-            snapshot,
-            contents,
-            old,
-            new,
-            shown,
-            legend,
-            problems,
-            difference,
-            cause,
-            capture_name,
-            text,
-            range,
-        }
+        Self { files, place, old, new, shown, legend, problems, difference, cause, capture_name, text, range }
+    }
+
+    pub fn snapshot(&self) -> &Snapshot {
+        &self.files.snapshot
     }
 
     fn draw_range(&self) -> Option<[Picture; 2]> {
-        let (scene, view, frame) = self.snapshot.origin()?;
+        let (scene, view, frame) = self.snapshot().origin()?;
         let scene = Scene::open(scene).ok()?;
         let verdict =
             verify(&scene, Some(&view), frame, self.new.as_ref()?, &Profile::any_renderer()).ok()?;
@@ -150,7 +158,8 @@ impl PendingChange {
             "cause": self.cause,
             "names_a_capture": self.capture_name.is_some(),
             "text": self.text,
-            "can_accept": self.contents.accepted().is_ok(),
+            "can_accept": self.files.can_accept,
+            "frames": self.files.frames.as_ref().map(|frames| frames.summary(self.place)),
             "difference": self.difference.as_ref().map(|difference| json!({
                 "words": difference.to_string(),
                 "regions": difference.regions,
@@ -174,10 +183,13 @@ impl PendingChange {
     }
 }
 
-/// The latest few, by their indices.
+/// A snapshot's index, and the place of one of its frames if that was asked for.
+pub(super) type ChangeKey = (usize, Option<usize>);
+
+/// The latest few.
 #[derive(Default)]
 pub(super) struct Changes {
-    kept: Mutex<VecDeque<(usize, Arc<PendingChange>)>>,
+    kept: Mutex<VecDeque<(ChangeKey, Arc<PendingChange>)>>,
     drawing: Mutex<()>,
     ranges_asked: AtomicUsize,
 }
@@ -185,16 +197,24 @@ pub(super) struct Changes {
 impl Changes {
     pub fn get_or_load(
         &self,
-        index: usize,
+        key @ (index, place): ChangeKey,
         read: impl FnOnce() -> Result<(Snapshot, Contents), Refusal>,
     ) -> Result<Arc<PendingChange>, Refusal> {
-        let found =
-            lock(&self.kept).iter().find(|(kept, _)| *kept == index).map(|(_, change)| change.clone());
-        let load = || read().map(|(snapshot, contents)| Arc::new(PendingChange::new(snapshot, contents)));
-        let change = found.map_or_else(load, Ok)?;
+        let of_snapshot =
+            Vec::from_iter(lock(&self.kept).iter().filter(|((kept, _), _)| *kept == index).cloned());
+        let change = if let Some((_, change)) = of_snapshot.iter().find(|(kept, _)| *kept == key) {
+            change.clone()
+        } else if let Some((_, other_frame)) = of_snapshot.first() {
+            Arc::new(PendingChange::new(other_frame.files.clone(), place))
+        } else {
+            let (snapshot, contents) = read()?;
+            let can_accept = contents.accepted().is_ok();
+            let files = PendingFiles { snapshot, frames: Frames::of(&contents), contents, can_accept };
+            Arc::new(PendingChange::new(files.into(), place))
+        };
         let mut kept = lock(&self.kept);
-        kept.retain(|(kept, _)| *kept != index);
-        kept.push_front((index, change.clone()));
+        kept.retain(|(kept, _)| *kept != key);
+        kept.push_front((key, change.clone()));
         kept.truncate(MAX_KEPT);
         Ok(change)
     }

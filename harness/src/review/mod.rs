@@ -2,8 +2,11 @@
 //!
 //! A route names a snapshot by a number from `pending`, and never by a path. The number stands for what its files
 //! held then, so a picture that has changed since can be neither shown nor decided under it: the answer is 409.
+//!
+//! For a sequence, that number stands for the first frame that differs, and `NUMBER-PLACE` for any other.
 
 mod change;
+mod frames;
 mod inspectors;
 mod session;
 mod text;
@@ -82,14 +85,17 @@ impl From<Refusal> for HttpReply {
 
 impl ReviewRoutes {
     fn change(&self, index: &str) -> Result<Arc<PendingChange>, HttpReply> {
-        let index = number(index)?;
-        Ok(self.changes.get_or_load(index, || lock(&self.session).contents(index))?)
+        let (index, place) = match index.split_once('-') {
+            Some((index, place)) => (number(index)?, Some(number(place)?)),
+            None => (number(index)?, None),
+        };
+        Ok(self.changes.get_or_load((index, place), || lock(&self.session).contents(index))?)
     }
 
     /// The number of the capture that the snapshot's test has left, if it has by now.
     fn capture(&self, index: &str) -> Result<Option<usize>, HttpReply> {
         let change = self.change(index)?;
-        Ok(change.capture_name.as_ref().and_then(|name| self.inspectors.number_of(&change.snapshot, name)))
+        Ok(change.capture_name.as_ref().and_then(|name| self.inspectors.number_of(change.snapshot(), name)))
     }
 
     fn decide(&self, decision: Decision, indices: &str) -> Result<HttpReply, HttpReply> {
@@ -115,6 +121,7 @@ impl Website for ReviewRoutes {
         ("list.js", include_str!("list.js")),
         ("filter.js", include_str!("filter.js")),
         ("cause.js", include_str!("cause.js")),
+        ("frames.js", include_str!("frames.js")),
         ("text.js", include_str!("text.js")),
         ("picture.js", include_str!("picture.js")),
     ];

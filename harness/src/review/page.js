@@ -2,6 +2,7 @@
 
 import { followCapture } from "./cause.js";
 import { filterFor, learnNames, matches } from "./filter.js";
+import { nextChangedFrame, stepFrame, togglePlaying } from "./frames.js";
 import { counted, drawList, headingOf, inOrder, keyOf, kindOf } from "./list.js";
 import { MODES, load, setMode, show, viewer } from "./picture.js";
 import { Refused, describe, getJson, post, watchForSilence } from "./server.js";
@@ -233,6 +234,10 @@ const LOOKS = {
   marks: ["m", () => viewer.toggleMarks()],
   "next-region": ["n", () => viewer.jump(1)],
   "previous-region": ["p", () => viewer.jump(-1)],
+  play: ["l", togglePlaying],
+  "previous-frame": [",", () => stepFrame(-1)],
+  "next-frame": [".", () => stepFrame(1)],
+  "next-changed-frame": ["c", nextChangedFrame],
 };
 const step = (by) => listed()[position() + by] && choose(listed()[position() + by]);
 const keys = new Map([

@@ -1,6 +1,7 @@
 // One snapshot's pictures: loading them, the ways to compare them, and the values under the pointer.
 
 import { showCause } from "./cause.js";
+import { framesSummary, markFrame, openFrames } from "./frames.js";
 import { counted } from "./list.js";
 import { getJson, getPicture } from "./server.js";
 import { showText, textSummary } from "./text.js";
@@ -11,6 +12,8 @@ const FLICKER_MS = 450;
 /** Someone who is only passing by does not start a render. */
 const RANGE_DELAY_MS = 400;
 const MAX_KEPT = 4;
+/** Of one sequence's frames. A longer one is fetched again each time that it plays. */
+const MAX_KEPT_PIXELS = 1 << 26;
 export const MODES = ["beside", "swipe", "flicker", "difference"];
 
 /** By index, which stands for the same pictures for ever. */
@@ -19,6 +22,9 @@ let shown = null;
 let mode = MODES[0];
 let flickerShowsNew = false;
 let pointed = null;
+let sequencesOpened = 0;
+
+const largestOf = (pictures) => pictures?.difference ?? pictures?.fresh ?? pictures?.old;
 
 export const viewer = new Viewer($("#stage"), $("#loupe"), {
   onPoint: readOut,
@@ -50,15 +56,39 @@ export function load(item) {
 export function show(pictures) {
   shown = pictures;
   const text = pictures?.change.text;
-  const any = !text && (pictures?.difference ?? pictures?.fresh ?? pictures?.old);
+  const any = !text && largestOf(pictures);
   showText(text);
   showCause(pictures);
+  openFrames(!text && pictures?.change.frames, framesOf(pictures));
   for (const id of ["#tools", "#readout"]) $(id).hidden = !any;
-  $("#comparing").hidden = !pictures?.difference;
+  $("#comparing").hidden = !(pictures?.difference || pictures?.change.frames?.counts.every(Boolean));
   if (any) viewer.open({ width: any.width, height: any.height }, pictures.change.difference?.regions ?? []);
   draw();
   if (any) viewer.revealRegions();
-  if (pictures?.difference && !pictures.isJudged) setTimeout(() => shown === pictures && addRange(pictures), RANGE_DELAY_MS);
+  if (pictures?.difference && !pictures.isJudged && !pictures.change.frames) setTimeout(() => shown === pictures && addRange(pictures), RANGE_DELAY_MS);
+}
+
+/** Returns a function that puts up another frame of the sequence that `first` is of. The zoom and the cause stay. */
+function framesOf(first) {
+  const kept = new Map();
+  const turn = ++sequencesOpened;
+  let keptPixels = 0;
+  let wanted = null;
+  return async (place) => {
+    wanted = place;
+    const pictures = kept.get(place) ?? (await fetchAll({ index: `${first.index}-${place}`, old: first.isApproved }));
+    if (turn !== sequencesOpened || wanted !== place) return;
+    const { width = 1, height = 1 } = largestOf(pictures) ?? {};
+    if (!kept.has(place) && (keptPixels += 3 * width * height) <= MAX_KEPT_PIXELS) kept.set(place, pictures);
+    const before = largestOf(shown);
+    const regions = pictures.change.difference?.regions ?? [];
+    shown = pictures;
+    if (width === before?.width && height === before.height) viewer.mark(regions);
+    else viewer.open({ width, height }, regions);
+    markFrame(place);
+    draw();
+    viewer.repoint();
+  };
 }
 
 async function addRange(pictures) {
@@ -99,8 +129,10 @@ function panes({ old, fresh, difference, change }) {
   }[mode];
 }
 
-function summary({ old, new: fresh, difference, problems, text }) {
+function summary(change) {
+  const { old, new: fresh, difference, problems, text, frames } = change;
   if (text) return textSummary(text, shown.isApproved);
+  if (frames) return framesSummary(change);
   if (!difference) {
     const { width, height } = fresh ?? old ?? {};
     if (problems.length || !width) return "";

@@ -103,11 +103,11 @@ impl Contents {
         }
         let Some(header) = self.pending_header.as_deref() else { return refuse("nothing is pending".into()) };
         let Some(file) = SnapFile::parse(header) else { return refuse("its new header is damaged".into()) };
-        let approved_png = match self.pending_png().map(files::decode_snapshot) {
+        let approved_png = match self.pending_png().map(files::check_snapshot) {
             None if file.is_text() => None,
             None => return refuse("no picture is pending".into()),
             Some(Err(cause)) => return refuse(format!("the new picture cannot be read: {cause}")),
-            Some(Ok(_)) => self.pending_png.clone(),
+            Some(Ok(())) => self.pending_png.clone(),
         };
         Ok(Self { approved_png, approved_header: Some(file.without_line_number()), ..Self::default() })
     }

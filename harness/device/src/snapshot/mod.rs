@@ -1,6 +1,8 @@
 //! Pictures as insta snapshots, in a user's tests.
 
+pub mod apng;
 pub mod difference;
+pub mod frames;
 pub mod names;
 pub mod pair;
 pub mod png;
@@ -27,16 +29,28 @@ macro_rules! assert_picture_snapshot {
     ($name:expr, $picture:expr $(,)?) => {
         $crate::assert_picture_snapshot!($name, $picture, $crate::Allowance::NONE)
     };
-    ($name:expr, $picture:expr, $allowance:expr $(,)?) => {{
+    ($name:expr, $picture:expr, $allowance:expr $(,)?) => {
+        $crate::assert_taken_snapshot!($name, new(&$picture), $allowance, stringify!($picture))
+    };
+}
+
+/// Hands insta what a constructor of [`Taken`] makes. It is a macro since insta must see the test's own file and module.
+#[macro_export]
+#[doc(hidden)]
+macro_rules! assert_taken_snapshot {
+    ($name:expr, $take:ident($subject:expr), $allowance:expr, $expression:expr) => {{
         let test_file = $crate::insta::_get_workspace_root!().join(file!());
         let name = $crate::snapshot::names::insta_name(&format!("{}", $name), module_path!(), &test_file);
-        let taken = $crate::snapshot::Taken::new(&$picture, &name, module_path!(), &test_file);
+        let taken = $crate::snapshot::Taken::$take($subject, &name, module_path!(), &test_file);
         let mut settings = $crate::insta::Settings::clone_current();
         settings.set_comparator(taken.comparator($allowance));
-        settings
-            .bind(|| $crate::insta::assert_binary_snapshot!(&name, taken.png.clone(), stringify!($picture)));
+        settings.bind(|| $crate::insta::assert_binary_snapshot!(&name, taken.png.clone(), $expression));
     }};
 }
+
+/// As a picture's source, it says why the picture is known to be wrong. Such a picture can be no snapshot.
+#[derive(Clone, Debug)]
+pub struct KnownFlaws(pub Arc<str>);
 
 /// How far a picture may be from its snapshot. The reference needs none, but real drivers differ from each other.
 ///
@@ -79,6 +93,9 @@ pub struct Within {
 
 /// Says how a new snapshot's file differs from the approved one and why, unless it passes.
 pub fn failure(approved: &[u8], new: &[u8], allowance: Allowance) -> Option<String> {
+    if apng::is_sequence(new) {
+        return frames::failure(approved, new);
+    }
     let (old_picture, new_picture) = match (png::decode(approved), png::decode(new)) {
         (Ok(old), Ok(new)) => (old, new),
         (Err(cause), _) => return Some(format!("the approved snapshot cannot be read: {cause}")),

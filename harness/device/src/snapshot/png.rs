@@ -17,6 +17,7 @@ use viewproof_base::memory::{self, Activity};
 use viewproof_base::{LFS_POINTER, Picture, Pixels, Size};
 use viewproof_reference::private::debug::{TexelLayout, Texels};
 
+use super::apng::is_sequence;
 use crate::blame::PassDigests;
 
 const DIGESTS_KEYWORD: &str = "viewproof passes";
@@ -24,7 +25,7 @@ const MAX_DIGEST_BYTES: usize = 16 << 20;
 /// By the case of its letters it is ancillary, private, and to be dropped by an editor that changes the pixels.
 const TEXELS_CHUNK: ChunkType = ChunkType(*b"vpTX");
 const TEXELS_FORMAT: u32 = 1;
-const SIGNATURE: &[u8] = b"\x89PNG\r\n\x1a\n";
+pub(super) const SIGNATURE: &[u8] = b"\x89PNG\r\n\x1a\n";
 
 #[derive(Serialize, Deserialize)]
 struct TexelsHeader<Layout> {
@@ -85,19 +86,29 @@ fn encode_with(
     writer.finish().map(|()| bytes)
 }
 
-/// Finds the chunk of texels, since the decoder hands out no chunk that it does not know. One that is cut short is empty.
-fn texels_chunk(bytes: &[u8]) -> Option<&[u8]> {
-    let mut rest = bytes.strip_prefix(SIGNATURE)?;
-    loop {
+/// One chunk of a PNG. Its data is empty if the file is cut short there.
+pub(super) struct Chunk<'a> {
+    pub kind: ChunkType,
+    pub data: &'a [u8],
+    pub checksum: &'a [u8],
+}
+
+/// Walks a file's chunks, since the decoder hands out none that it does not know.
+pub(super) fn chunks(bytes: &[u8]) -> impl Iterator<Item = Chunk<'_>> {
+    let mut rest = bytes.strip_prefix(SIGNATURE).unwrap_or_default();
+    std::iter::from_fn(move || {
         let (length, after_length) = rest.split_first_chunk()?;
-        let (kind, data) = after_length.split_first_chunk()?;
-        let length = u32::from_be_bytes(*length) as usize;
-        if ChunkType(*kind) == TEXELS_CHUNK {
-            return Some(data.get(..length).unwrap_or_default());
-        }
-        // A checksum follows the data.
-        rest = data.get(length..)?.get(4..)?;
-    }
+        let (kind, after_kind) = after_length.split_first_chunk()?;
+        let (data, after_data) =
+            after_kind.split_at_checked(u32::from_be_bytes(*length) as usize).unwrap_or_default();
+        let (checksum, after_checksum) = after_data.split_at_checked(4).unwrap_or_default();
+        rest = after_checksum;
+        Some(Chunk { kind: ChunkType(*kind), data, checksum })
+    })
+}
+
+fn texels_chunk(bytes: &[u8]) -> Option<&[u8]> {
+    chunks(bytes).find(|chunk| chunk.kind == TEXELS_CHUNK).map(|chunk| chunk.data)
 }
 
 fn decode_texels(chunk: &[u8]) -> Result<Picture, Box<dyn Error>> {
@@ -131,6 +142,10 @@ pub fn has_exact_texels(bytes: &[u8]) -> bool {
 
 /// Returns the picture that was stored, with its exact texels if the file keeps them.
 pub fn decode(bytes: &[u8]) -> Result<Picture, Box<dyn Error>> {
+    // Its first frame would pass for all of it.
+    if is_sequence(bytes) {
+        return Err("it is a sequence of frames, and not one picture".into());
+    }
     match texels_chunk(bytes) {
         Some(chunk) => {
             decode_texels(chunk).map_err(|cause| format!("its exact texels cannot be read: {cause}").into())

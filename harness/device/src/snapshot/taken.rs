@@ -1,13 +1,15 @@
 //! A picture on its way to insta, with what explains a failure: the digests of its passes, and a capture.
 
+use std::borrow::Borrow;
 use std::path::Path;
 use std::sync::{Arc, OnceLock};
 
 use viewproof_base::Picture;
 
 use super::difference::Difference;
+use super::frames::is_same_frame;
 use super::names::{APPROVED_PNG, FOLDER, stored_path, with_suffix};
-use super::{Allowance, Within, png};
+use super::{Allowance, KnownFlaws, Within, apng, png};
 use crate::blame::PassDigests;
 use crate::capture::{self, Capture, CaptureError, Moment};
 use crate::machine::{SHARED_POOL, run_on};
@@ -31,19 +33,94 @@ fn capture_name(module: &str, stem: &str) -> String {
     }
 }
 
+/// Reads the approved file, and names the capture. `name` is insta's, without its suffix.
+fn approved_and_capture_name(name: &str, module: &str, test_file: &Path) -> (Option<Vec<u8>>, String) {
+    let stem = stem_of(name);
+    let approved = std::fs::read(stored_path(&format!("{stem}{APPROVED_PNG}"), module, test_file)).ok();
+    (approved, capture_name(module, &stem))
+}
+
+fn stem_of(name: &str) -> String {
+    with_suffix(name.strip_suffix(".png").unwrap_or(name))
+}
+
+fn say_none_is_approved(name: &str) {
+    eprintln!("snapshot {:?} has no approved picture yet: look at it with `viewproof review`", stem_of(name));
+}
+
 impl Taken {
     /// `name` is insta's, without its suffix.
+    #[track_caller]
     pub fn new(picture: &Picture, name: &str, module: &str, test_file: &Path) -> Self {
-        let stem = with_suffix(name.strip_suffix(".png").unwrap_or(name));
-        let approved = std::fs::read(stored_path(&format!("{stem}{APPROVED_PNG}"), module, test_file)).ok();
+        let (approved, file) = approved_and_capture_name(name, module, test_file);
         if approved.is_none() && picture.source::<Moment>().is_some() {
-            eprintln!("snapshot {stem:?} has no approved picture yet: look at it with `viewproof review`");
+            say_none_is_approved(name);
         }
-        Self::beside(picture, approved, capture_name(module, &stem))
+        Self::beside(picture, approved, file)
+    }
+
+    /// As [`Self::new`], for a sequence.
+    #[track_caller]
+    pub fn of_frames(
+        pictures: impl IntoIterator<Item: Borrow<Picture>>,
+        name: &str,
+        module: &str,
+        test_file: &Path,
+    ) -> Self {
+        let (approved, file) = approved_and_capture_name(name, module, test_file);
+        let is_new = approved.is_none();
+        let taken = Self::frames_beside(pictures, approved, file);
+        if is_new {
+            say_none_is_approved(name);
+        }
+        taken
+    }
+
+    /// Takes each picture before it asks for the next, while the device's window still holds its passes.
+    ///
+    /// `file` is the name for the capture of the first frame that differs.
+    #[track_caller]
+    pub fn frames_beside(
+        pictures: impl IntoIterator<Item: Borrow<Picture>>,
+        approved: Option<Vec<u8>>,
+        file: String,
+    ) -> Self {
+        let approved_frames = approved.as_deref().and_then(|png| apng::split(png).ok()).unwrap_or_default();
+        let mut frames = Vec::new();
+        let mut capture = None;
+        let mut has_differed = false;
+        for (place, picture) in pictures.into_iter().enumerate() {
+            let approved_frame = approved_frames.get(place);
+            let mut frame =
+                Self::explained_if(!has_differed, picture.borrow(), approved_frame.cloned(), file.clone());
+            let own_capture = frame.capture.take();
+            if !has_differed && !is_same_frame(approved_frame, Some(&frame.png)) {
+                has_differed = true;
+                capture = own_capture;
+            }
+            frames.push((picture.borrow().size(), std::mem::take(&mut frame.png)));
+        }
+        assert!(!frames.is_empty(), "the sequence has no frame, so its snapshot would check nothing");
+        let png = match approved {
+            Some(png) if frames.iter().map(|(_, png)| png).eq(&approved_frames) => png,
+            _ => apng::join(&frames)
+                .unwrap_or_else(|cause| panic!("the frames cannot be stored as a snapshot: {cause}")),
+        };
+        Self { png, capture, fault: Arc::default() }
     }
 
     /// `file` is the name for its capture.
+    #[track_caller]
     pub fn beside(picture: &Picture, approved: Option<Vec<u8>>, file: String) -> Self {
+        Self::explained_if(true, picture, approved, file)
+    }
+
+    /// Only a picture that a failure would explain needs to say why it has no capture.
+    #[track_caller]
+    fn explained_if(is_explained: bool, picture: &Picture, approved: Option<Vec<u8>>, file: String) -> Self {
+        if let Some(KnownFlaws(flaws)) = picture.source() {
+            panic!("the picture can be no snapshot, since it is known to be wrong: {flaws}");
+        }
         let old_digests = approved.as_deref().and_then(png::digests_in);
         let moment = picture.source::<Moment>();
         // Digests take a second run of the passes, which a test that passes is spared.
@@ -54,7 +131,11 @@ impl Taken {
         if let Some(png) = approved.filter(is_same) {
             return Self { png, capture: None, fault: Arc::default() };
         }
-        let say = |cause: &CaptureError| eprintln!("the snapshot has no capture: {cause}");
+        let say = |cause: &CaptureError| {
+            if is_explained {
+                eprintln!("the snapshot has no capture: {cause}");
+            }
+        };
         let capture = moment.and_then(|moment| moment.capture().inspect_err(say).ok());
         let digests = moment.and_then(|moment| {
             let hash =

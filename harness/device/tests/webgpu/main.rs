@@ -17,6 +17,7 @@ mod exact;
 mod fast_paths;
 mod faults;
 mod formats;
+mod frames;
 mod history;
 mod invariance;
 pub(crate) mod judged;
@@ -54,6 +55,7 @@ pub(crate) fn run() -> std::process::ExitCode {
         fast_paths::trials(),
         faults::trials(),
         formats::trials(),
+        frames::trials(),
         history::trials(),
         invariance::trials(),
         judged::trials(),
