@@ -11,6 +11,7 @@ use viewproof_core::engine::{DrawnView, Engine, EngineError, Problem, Subscripti
 use viewproof_core::output::{Picture, Readout, WhenFull};
 use viewproof_core::plan::ImageId;
 use viewproof_core::private::loading;
+use viewproof_device::snapshot::KnownFlaws;
 use viewproof_scene::{Playback, Scene};
 use viewproof_world::RemoteViews;
 
@@ -77,6 +78,8 @@ pub struct Run<'a> {
     /// With none, all are wanted.
     wanted: Vec<String>,
     views_stand_alone: bool,
+    /// Each picture carries it, so that a snapshot of one fails.
+    flaws: Option<KnownFlaws>,
     arrived: Rc<RefCell<Vec<(ViewId, Picture)>>>,
 }
 
@@ -95,6 +98,9 @@ impl<'a> Run<'a> {
             keeps_pixels: true,
             wanted: Vec::new(),
             views_stand_alone: scene.views_stand_alone(),
+            flaws: (!scene.warnings().is_empty()).then(|| {
+                KnownFlaws(format!("{}: {}", scene.file().display(), scene.warnings().join("\n")).into())
+            }),
             arrived: Rc::default(),
         }
     }
@@ -215,6 +221,11 @@ impl<'a> Run<'a> {
                 distance_field: None,
             };
             views.extend(backend.read_image(window.image)?.into_picture().map(shown));
+        }
+        if let Some(flaws) = &self.flaws {
+            let marked =
+                |view: ViewFrame| ViewFrame { picture: view.picture.with_source(flaws.clone()), ..view };
+            views = views.into_iter().map(marked).collect();
         }
         Ok(SceneFrame { number: self.playback.frame(), views, problems, elapsed })
     }

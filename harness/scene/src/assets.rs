@@ -1,6 +1,7 @@
 //! Reads the files that a scene names, each once.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::fmt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -9,6 +10,7 @@ use viewproof_core::shaders::ShaderSource;
 use viewproof_world::{Dimension, Pack};
 
 use crate::error::{At, Flaw, Result, ensure};
+use crate::gaps::{Gap, MISSING_GLYPH};
 use crate::model_file::ModelFile;
 use crate::reading::{extension, path_in, read, read_text};
 use crate::textures::decode_texture;
@@ -23,7 +25,7 @@ pub(crate) fn read_model(path: &Path) -> Result<ModelFile> {
         "vox" => Ok(ModelFile {
             model: vox::load(&read(path)?)?.to_model()?,
             cameras: Vec::new(),
-            warnings: Vec::new(),
+            gaps: Vec::new(),
         }),
         _ => Err(Flaw("a model must be a .gltf, .glb, .vrm or .vox file: export it as glTF".into())),
     }
@@ -38,9 +40,11 @@ pub(crate) fn read_dimension(path: &Path) -> Result<Dimension> {
 #[derive(Default)]
 pub(crate) struct Assets {
     folder: PathBuf,
-    warnings: BTreeSet<String>,
-    /// For each font, the letters that texts want of it in vain.
-    lacking: BTreeMap<Option<String>, BTreeSet<char>>,
+    gaps: BTreeSet<Gap>,
+    /// For each font, whether it draws each letter that a text has wanted. Finding out means tracing the glyph.
+    draws: HashMap<Option<String>, HashMap<char, bool>>,
+    /// For each place and font, the letters that its texts want in vain.
+    lacking: BTreeMap<(String, Option<String>), BTreeSet<char>>,
     models: HashMap<PathBuf, Model>,
     textures: HashMap<(PathBuf, Sampler), Arc<Texture>>,
     dimensions: HashMap<PathBuf, Dimension>,
@@ -66,15 +70,19 @@ impl Assets {
         Self { folder: folder.into(), ..Self::default() }
     }
 
-    /// `font` is a path, or `None` for the default one.
-    pub fn note_lacking(&mut self, font: Option<&str>, letters: Vec<char>) {
+    /// Notes the letters of a text that its font does not draw. The default font has no `path`.
+    pub fn note_text(&mut self, place: fmt::Arguments<'_>, path: &Option<String>, font: &Font, text: &str) {
+        let Some(face) = font.face() else { return };
+        let draws = self.draws.entry(path.clone()).or_default();
+        let mut letters = face.spell(text).concat();
+        letters.retain(|&letter| !*draws.entry(letter).or_insert_with(|| face.draws(letter)));
         if !letters.is_empty() {
-            self.lacking.entry(font.map(str::to_owned)).or_default().extend(letters);
+            self.lacking.entry((place.to_string(), path.clone())).or_default().extend(letters);
         }
     }
 
-    pub fn into_warnings(self) -> Vec<String> {
-        let of_font = |(font, letters): (Option<String>, BTreeSet<char>)| {
+    pub fn into_gaps(self) -> Vec<Gap> {
+        let of_font = |((place, font), letters): ((String, Option<String>), BTreeSet<char>)| {
             let font = font.map_or("the default font".into(), |path| format!("the font {path}"));
             let named = letters
                 .iter()
@@ -82,18 +90,19 @@ impl Assets {
                 .map(|letter| format!("{letter:?} (U+{:04X})", *letter as u32));
             let more = if letters.len() > MAX_LETTERS_NAMED { " and more" } else { "" };
             let named = named.collect::<Vec<_>>().join(", ");
-            format!(
-                "{font} has no glyph for {named}{more}, so a box is drawn: give the item a `font` that has"
-            )
+            let message = format!(
+                "{place}: {font} has no glyph for {named}{more}, so a box or nothing is drawn: give the item a `font` that has"
+            );
+            Gap::new(MISSING_GLYPH, message)
         };
-        self.warnings.into_iter().chain(self.lacking.into_iter().map(of_font)).collect()
+        self.gaps.into_iter().chain(self.lacking.into_iter().map(of_font)).collect()
     }
 
     pub fn model(&mut self, relative: &str) -> Result<Model> {
         cached(&mut self.models, path_in(&self.folder, relative)?, |path| {
-            let ModelFile { model, warnings, .. } =
-                read_model(path).at(format_args!("{}", path.display()))?;
-            self.warnings.extend(warnings.iter().map(|warning| format!("{}: {warning}", path.display())));
+            let ModelFile { model, gaps, .. } = read_model(path).at(format_args!("{}", path.display()))?;
+            let placed = |gap: Gap| Gap { message: format!("{}: {}", path.display(), gap.message), ..gap };
+            self.gaps.extend(gaps.into_iter().map(placed));
             Ok(model)
         })
     }

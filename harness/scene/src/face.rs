@@ -81,17 +81,27 @@ impl<'a> Face<'a> {
         self.metrics.ascent - self.metrics.descent + self.metrics.leading
     }
 
-    /// Adds a letter's outline to a path whose +y is down. `scale` is in pixels to the font's unit. A glyph that is
-    /// damaged adds nothing.
-    pub fn outline(&self, letter: char, origin: [f32; 2], scale: f32, path: &mut PathBuilder) {
-        let Some(glyph) = self.outlines.get(self.glyph(letter)) else { return };
+    /// Whether it has the letter, with an outline that can be read. A font of bitmaps has none.
+    pub fn draws(&self, letter: char) -> bool {
+        self.has(letter) && self.trace(letter).is_some()
+    }
+
+    /// Returns a letter's outline, and how far to move it to the right.
+    fn trace(&self, letter: char) -> Option<(Vec<PathElement>, f32)> {
+        let glyph = self.outlines.get(self.glyph(letter))?;
         // This style keeps a scaled component's points as floats, and starts each contour where snapshots have it.
         let settings = DrawSettings::unhinted(Size::unscaled(), LocationRef::default())
             .with_path_style(PathStyle::HarfBuzz);
         let mut elements: Vec<PathElement> = Vec::new();
-        let Ok(adjusted) = glyph.draw(settings, &mut elements) else { return };
+        let adjusted = glyph.draw(settings, &mut elements).ok()?;
         // skrifa moves an outline that disagrees with its stated side bearing. Snapshots have it where its points are.
-        let shift = adjusted.lsb.unwrap_or(0.0);
+        Some((elements, adjusted.lsb.unwrap_or(0.0)))
+    }
+
+    /// Adds a letter's outline to a path whose +y is down. `scale` is in pixels to the font's unit. A glyph that is
+    /// damaged adds nothing.
+    pub fn outline(&self, letter: char, origin: [f32; 2], scale: f32, path: &mut PathBuilder) {
+        let Some((elements, shift)) = self.trace(letter) else { return };
         let across = |x: f32| origin[0] + scale * (x + shift);
         let down = |y: f32| origin[1] - scale * y;
         for element in elements {

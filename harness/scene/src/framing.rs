@@ -49,7 +49,7 @@ fn frame(bounds: Bounds, size: Size, turns: bool) -> Result<(Pose, Projection)> 
 
 pub(crate) fn scene_of(
     name: &str,
-    ModelFile { model, cameras, warnings }: ModelFile,
+    ModelFile { model, cameras, gaps }: ModelFile,
     options: &Options,
 ) -> Result<Scene> {
     let clip = options.animation.as_deref().map(|name| clip_named(&model, name)).transpose()?;
@@ -108,5 +108,5 @@ pub(crate) fn scene_of(
     });
     let changes = [CueChange::Model { state: state.into(), remount: true }].into_iter().chain(open);
     let cues = changes.map(|change| Cue { frame: 1, place: "the model".into(), change }).collect();
-    Ok(Scene { cues, warnings, ..Scene::empty() })
+    Ok(Scene { cues, gaps, ..Scene::empty() })
 }

@@ -21,6 +21,7 @@ mod expect;
 mod face;
 mod file;
 mod framing;
+mod gaps;
 mod gltf;
 mod model_file;
 mod playback;
@@ -31,6 +32,7 @@ pub mod vector;
 mod vox;
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::fmt::Display;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -48,6 +50,7 @@ pub use self::expect::Expectation;
 pub use self::file::Survey;
 use self::file::Syntax;
 pub use self::file::json_schema;
+use self::gaps::{Allowed, Gap};
 pub use self::playback::Playback;
 use self::streaming::SceneWorld;
 
@@ -97,6 +100,8 @@ pub struct Options {
     /// Carries each view that has `look_at`, or a model's `main`, once around that point in the course of the frames.
     /// An input of one frame then has 120.
     pub turntable: bool,
+    /// More words for the scene's `allow`. A model file has no other way to them.
+    pub allow: Vec<String>,
 }
 
 /// Models, views and events, with every file that they name loaded.
@@ -110,6 +115,9 @@ pub struct Scene {
     cues: Vec<Cue>,
     expectations: Vec<Expectation>,
     world: Option<SceneWorld>,
+    gaps: Vec<Gap>,
+    allowed: Allowed,
+    /// The gaps that are not allowed.
     warnings: Vec<String>,
     turntable: bool,
     /// For messages.
@@ -126,6 +134,8 @@ impl Scene {
             cues: Vec::new(),
             expectations: Vec::new(),
             world: None,
+            gaps: Vec::new(),
+            allowed: Allowed::default(),
             warnings: Vec::new(),
             turntable: false,
             file: "scene text".into(),
@@ -190,9 +200,30 @@ impl Scene {
         self.views().map(|(name, _)| name).chain(self.windows.iter().map(|(name, _)| &**name)).collect()
     }
 
-    /// What its files have that its pictures lack, such as an extension of glTF or a glyph.
+    /// What it has that its pictures lack, such as an extension of glTF or a glyph, less what it allows.
+    ///
+    /// Each of these fails a check or a snapshot of the scene.
     pub fn warnings(&self) -> &[String] {
         &self.warnings
+    }
+
+    /// Returns the message with the way to accept it, unless `allow` has this name.
+    #[doc(hidden)]
+    pub fn objection(&self, name: &str, message: &dyn Display) -> Option<String> {
+        self.allowed.objection(name, message)
+    }
+
+    /// Names the first event that lies past the last frame, and says how many do.
+    #[doc(hidden)]
+    pub fn late_events(&self) -> Option<(&str, usize)> {
+        let late = &self.cues[self.cues.partition_point(|cue| cue.frame <= self.frames)..];
+        Some((&late.first()?.place, late.chunk_by(|a, b| a.place == b.place).count()))
+    }
+
+    /// The file that it was opened from.
+    #[doc(hidden)]
+    pub fn file(&self) -> &Path {
+        &self.file
     }
 
     /// What it says should happen.
@@ -267,6 +298,9 @@ impl Scene {
             pixels <= MAX_PIXELS,
             "its views, targets and windows have {pixels} pixels together, and the limit is {MAX_PIXELS}"
         );
+        self.allowed.0.extend(options.allow.iter().cloned());
+        self.gaps.extend(gaps::canvases_on_headsets(&self.cues));
+        self.warnings = self.gaps.iter().filter_map(|gap| self.objection(&gap.name, &gap.message)).collect();
         let mut engine = Engine::new();
         Playback::new(&self, &mut engine).apply_through(u32::MAX, &mut engine)?;
         Ok(self)
@@ -276,7 +310,7 @@ impl Scene {
 /// Loads a `.gltf`, `.glb`, `.vrm` or `.vox` file, and says what it has that its picture will lack.
 pub fn load_model_with_warnings(path: impl AsRef<Path>) -> Result<(Model, Vec<String>), SceneError> {
     let file = assets::read_model(path.as_ref()).map_err(|flaw| flaw.in_file(path.as_ref()))?;
-    Ok((file.model, file.warnings))
+    Ok((file.model, file.gaps.into_iter().map(|gap| gap.message).collect()))
 }
 
 /// Loads a `.vox` file or a scene's `[world]`, for a server. The scene need not have a view.

@@ -4,6 +4,8 @@ use viewproof_core::Projection;
 use viewproof_core::glam::DAffine3;
 use viewproof_core::model::Model;
 
+use crate::gaps::Gap;
+
 /// A camera that a model file defines.
 #[derive(Clone, Debug)]
 pub(crate) struct ModelCamera {
@@ -17,5 +19,5 @@ pub(crate) struct ModelFile {
     pub model: Model,
     pub cameras: Vec<ModelCamera>,
     /// What the file has that its picture lacks.
-    pub warnings: Vec<String>,
+    pub gaps: Vec<Gap>,
 }

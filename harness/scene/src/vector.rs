@@ -46,10 +46,10 @@ impl Font {
         Ok(Self(bytes.into()))
     }
 
-    /// The letters of a text that it has no glyph for, in order. Each is drawn as the font's box.
+    /// The letters of a text that it has no glyph for, in order. Each is drawn as the font's box, or not at all.
     pub fn lacking(&self, text: &str) -> Vec<char> {
         let Some(face) = self.face() else { return Vec::new() };
-        face.spell(text).into_iter().flatten().filter(|letter| !face.has(*letter)).collect()
+        face.spell(text).into_iter().flatten().filter(|letter| !face.draws(*letter)).collect()
     }
 
     /// At most how far a text of this size reaches from its origin in either axis, found with no outline.
@@ -65,7 +65,7 @@ impl Font {
         units * size / f32::from(face.metrics.units_per_em) + lines.len() as f32
     }
 
-    fn face(&self) -> Option<Face<'_>> {
+    pub(crate) fn face(&self) -> Option<Face<'_>> {
         Face::parse(&self.0).ok()
     }
 }

@@ -4,6 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use viewproof_core::plan::Reason;
+use viewproof_core::private::counted;
+use viewproof_device::Finding;
 use viewproof_scene::{Expectation, Scene};
 
 use super::report::{Changed, Exhibits};
@@ -24,6 +26,8 @@ pub(super) struct SceneCheck<'a> {
     names: FileNames,
     expectations: BTreeMap<u32, Vec<&'a Expectation>>,
     min_tight: Option<f64>,
+    /// Whether a finding fails even if the scene allows its kind.
+    pub must_be_portable: bool,
     outcome: SceneOutcome,
 }
 
@@ -48,10 +52,8 @@ impl<'a> SceneCheck<'a> {
             names: FileNames::new(scene.picture_names()),
             expectations,
             min_tight,
-            outcome: SceneOutcome {
-                warnings: scene.warnings().iter().cloned().collect(),
-                ..SceneOutcome::default()
-            },
+            must_be_portable: false,
+            outcome: SceneOutcome { failures: scene.warnings().into(), ..SceneOutcome::default() },
         }
     }
 
@@ -88,11 +90,18 @@ impl<'a> SceneCheck<'a> {
 
     /// Returns what is wrong, and the approved picture with how the view differs from it.
     fn compare(&mut self, frame: u32, view: &ViewFrame) -> Result<(Option<String>, Option<Changed>), Error> {
+        let may_be_approved = self.scene.warnings().is_empty() && self.failed_findings().is_empty();
         let Some(compared) = &mut self.compared else { return Ok((None, None)) };
         let mut snapshot = Snapshot::of_frame(self.path, &view.name, frame);
         // One that is stored under exactly its plain name keeps that name.
         if self.names.collides(&view.name) && !self.stored.contains(&snapshot) {
             snapshot = Snapshot::of_colliding_frame(self.path, &view.name, frame);
+        }
+        if !may_be_approved {
+            // The picture is known to be wrong, and the scene fails for that.
+            snapshot.withdraw()?;
+            compared.insert(snapshot);
+            return Ok((None, None));
         }
         let comparison = snapshot.compare(&view.picture)?;
         self.outcome.pending += usize::from(comparison.is_pending());
@@ -139,13 +148,32 @@ impl<'a> SceneCheck<'a> {
         Ok(())
     }
 
-    /// Findings are warnings, unless the scene `must_be_portable`.
-    pub fn finish(mut self, must_be_portable: bool) -> Result<SceneOutcome, Error> {
-        let findings = self.outcome.findings.iter().map(ToString::to_string);
-        if must_be_portable {
-            self.outcome.failures.extend(findings)
+    fn failed_findings(&self) -> Vec<String> {
+        let failure = |finding: &Finding| {
+            let objection = self.scene.objection(&finding.kind.to_string(), finding);
+            objection.or_else(|| self.must_be_portable.then(|| finding.to_string()))
+        };
+        self.outcome.findings.iter().filter_map(failure).collect()
+    }
+
+    fn late_events(&self) -> Option<String> {
+        let (first, count) = self.scene.late_events()?;
+        let frames = counted(self.scene.frames() as usize, "frame");
+        let fate = if count == 1 {
+            "never runs".into()
         } else {
-            self.outcome.warnings.extend(findings)
+            format!("is the first of {count} events that never run")
+        };
+        let message = format_args!("{first} {fate}, since the scene has {frames}: raise `frames`");
+        self.scene.objection("late-event", &message)
+    }
+
+    pub fn finish(mut self) -> Result<SceneOutcome, Error> {
+        self.outcome.failures.extend(self.failed_findings());
+        self.outcome.failures.extend(self.late_events());
+        // `Options::frames` may have cut the scene short.
+        for frame in self.expectations.keys() {
+            self.outcome.failures.push(format!("frame {frame} has expectations, but was never drawn"));
         }
         if let Some(compared) = &self.compared {
             for snapshot in Snapshot::all_of(self.path).iter().filter(|snapshot| !compared.contains(snapshot))

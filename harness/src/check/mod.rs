@@ -107,7 +107,7 @@ pub struct SceneOutcome {
     pub failures: Vec<String>,
     /// What is legal but probably not meant.
     pub warnings: BTreeSet<String>,
-    /// The results that the scene's own WGSL leaves open. Each is also among the warnings or the failures.
+    /// The results that the scene's own WGSL leaves open. Each is also among the failures, unless the scene allows it.
     pub findings: Vec<Finding>,
     /// If it is a capture, the report of its run: on the adapter, or with none on the reference. It then has no views.
     pub replay: Option<viewproof_device::Report>,
@@ -187,7 +187,7 @@ impl Checker {
         Self { min_tight: Some(share), ..self }
     }
 
-    /// Fails a scene whose own WGSL has a finding, which is otherwise a warning.
+    /// Fails a scene whose own WGSL has a finding, even of a kind that its `allow` names.
     #[must_use]
     pub fn requiring_portability(self) -> Self {
         Self { must_be_portable: true, ..self }
@@ -246,16 +246,14 @@ impl Checker {
         let checked = Scene::open_with(path, &self.options).map_err(Error::from).and_then(|scene| {
             let snapshots = self.snapshots && InputKind::of(path) == Some(InputKind::Scene);
             let mut job = SceneCheck::new(path, &scene, &mut self.report, snapshots, self.min_tight);
+            job.must_be_portable = self.must_be_portable;
             let mut lockstep = Lockstep::new(&scene, &mut self.backend, self.profile.clone());
             let played = (1..=scene.frames()).try_for_each(|number| {
                 job.check_frame(&mut lockstep)?;
                 on_frame(number, scene.frames());
                 Ok(())
             });
-            played
-                .and(lockstep.finish())
-                .and_then(|()| job.finish(self.must_be_portable))
-                .map_err(|error| error.about(path))
+            played.and(lockstep.finish()).and_then(|()| job.finish()).map_err(|error| error.about(path))
         });
         self.report.end_scene(path, &checked);
         checked

@@ -12,7 +12,7 @@ use crate::check_generated::judge_generated;
 use crate::check_totals::CheckTotals;
 use crate::console::{Console, Progress, counted};
 use crate::junit::{TestCase, write_junit};
-use crate::{DEFAULT_OUT, Remote, Status, parse_percent};
+use crate::{DEFAULT_OUT, OpeningArguments, Status, parse_percent};
 
 const REPORT: &str = "report.html";
 /// Further failures of one scene are left to the report.
@@ -32,7 +32,7 @@ pub struct Arguments {
     /// Fail a picture unless at least this share of its drawn pixels is tight
     #[arg(long, value_name = "PERCENT", value_parser = parse_percent, conflicts_with = "random")]
     min_tight: Option<f64>,
-    /// Fail a scene whose own WGSL has an undefined result, which is otherwise a warning
+    /// Fail a scene whose own WGSL has an undefined result, even if its `allow` names that kind
     #[arg(long)]
     require_portable: bool,
     /// Judge this many generated scenes. A mismatch is shrunk and saved in OUT
@@ -48,7 +48,7 @@ pub struct Arguments {
     #[arg(long, value_name = "I/N")]
     shard: Option<Shard>,
     #[command(flatten)]
-    remote: Remote,
+    opening: OpeningArguments,
 }
 
 pub fn run(arguments: &Arguments, out: &Path, console: &Console) -> Result<Status, Error> {
@@ -87,7 +87,7 @@ pub fn run(arguments: &Arguments, out: &Path, console: &Console) -> Result<Statu
         opened => Some(opened?),
     };
     let adapter = gpu.as_ref().map(|gpu| gpu.device().adapter_info().name);
-    let mut checker = Checker::new(gpu).with_options(arguments.remote.options());
+    let mut checker = Checker::new(gpu).with_options(arguments.opening.options());
     checker = arguments.min_tight.into_iter().fold(checker, Checker::with_least_tight);
     if arguments.no_snapshots {
         checker = checker.without_snapshots();

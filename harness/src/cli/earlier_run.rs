@@ -3,9 +3,12 @@
 use std::collections::BTreeSet;
 use std::path::{Component, Path, PathBuf};
 
+use clap::ValueEnum;
 use serde::Deserialize;
 use viewproof::record::Manifest;
 use viewproof::{Error, files};
+
+use crate::planes::PlaneFormat;
 
 pub const MANIFEST: &str = "manifest.json";
 
@@ -27,7 +30,7 @@ struct StoredView {
 /// Removes the files that the folder's manifest lists, and then the manifest, so that a kill leaves none unlisted.
 ///
 /// Those that the new run has already written are `kept`. A manifest is only a file that anyone may have edited.
-/// So nothing goes but PNGs and videos inside the folder.
+/// So nothing goes but pictures, planes and videos inside the folder.
 pub fn remove(out: &Path, kept: &[PathBuf]) -> Result<(), Error> {
     let path = out.join(MANIFEST);
     let stored =
@@ -44,7 +47,9 @@ pub fn remove(out: &Path, kept: &[PathBuf]) -> Result<(), Error> {
             }
         }
         for path in &stored.planes {
-            remover.remove(path, "png")?;
+            for format in PlaneFormat::value_variants() {
+                remover.remove(path, format.extension())?;
+            }
         }
         remover.finish();
     }

@@ -101,11 +101,14 @@ struct InputArguments {
     #[arg(long, value_name = "NAME")]
     animation: Option<String>,
     #[command(flatten)]
-    remote: Remote,
+    opening: OpeningArguments,
 }
 
 #[derive(Args)]
-struct Remote {
+struct OpeningArguments {
+    /// Accept what this word names, as the scene's `allow` does. It may be given more than once
+    #[arg(long, value_name = "NAME")]
+    allow: Vec<String>,
     /// Take the world from `viewproof serve` at this address
     #[arg(long, value_name = "ADDR", value_parser = parse_address)]
     server: Option<String>,
@@ -114,18 +117,19 @@ struct Remote {
     timeout: Option<Duration>,
 }
 
-impl Remote {
+impl OpeningArguments {
     fn options(&self) -> Options {
         let mut options = Options::default();
         options.server = self.server.clone();
         options.timeout = self.timeout;
+        options.allow = self.allow.clone();
         options
     }
 }
 
 impl InputArguments {
     fn options(&self, frames: Option<u32>) -> Options {
-        let mut options = self.remote.options();
+        let mut options = self.opening.options();
         options.frames = frames;
         options.size = self.size;
         options.animation = self.animation.clone();
@@ -134,7 +138,10 @@ impl InputArguments {
 
     /// A capture has its own size and its own work.
     fn has_options(&self) -> bool {
-        self.size.is_some() || self.animation.is_some() || self.remote.server.is_some()
+        self.size.is_some()
+            || self.animation.is_some()
+            || self.opening.server.is_some()
+            || !self.opening.allow.is_empty()
     }
 
     fn open(&self, options: &Options, console: &Console) -> Result<Scene, Error> {

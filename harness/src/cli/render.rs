@@ -19,6 +19,7 @@ use viewproof::{Error, Gpu, Reference, Run, SceneFrame, ViewFrame, captures, fil
 
 use crate::console::{Console, Progress, counted};
 use crate::earlier_run::{self, MANIFEST, other_frames_in};
+use crate::planes::PlaneFormat;
 use crate::{InputArguments, Status, render_capture};
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
@@ -55,6 +56,9 @@ pub struct Arguments {
     /// Which planes to write: 00001.png, 00001.depth.png and so on
     #[arg(long, value_delimiter = ',', default_value = "color")]
     planes: Vec<PlaneName>,
+    /// How to store all planes but the colours: as 16-bit PNGs, or as 32-bit floats, which hold any value
+    #[arg(long, default_value = "png")]
+    plane_format: PlaneFormat,
     /// Write each view's colours as OUT/<view>.mp4, through ffmpeg, in place of PNGs
     #[arg(long, conflicts_with = "discard")]
     video: bool,
@@ -76,6 +80,7 @@ pub fn run(arguments: &Arguments, out: &Path, console: &Console) -> Result<Statu
             !views.is_empty(),
             *turntable,
             *planes != [PlaneName::Color],
+            arguments.plane_format != PlaneFormat::Png,
             *video,
             *discard,
             *explain,
@@ -143,7 +148,7 @@ pub fn run(arguments: &Arguments, out: &Path, console: &Console) -> Result<Statu
                 // This waits for the first frame, so that a scene that cannot be drawn costs nothing.
                 earlier_run::remove(out, &[])?;
             }
-            write_planes(&frame, &mut *backend, &arguments.planes, &folders, &mut plane_files)
+            write_planes(&frame, &mut *backend, arguments, &folders, &mut plane_files)
                 .map_err(|error| error.about(path))?;
             if !shoot.record(frame)? {
                 break;
@@ -261,7 +266,7 @@ impl Shoot<'_> {
                     let sink = Video::new(path.with_added_extension("mp4"), self.fps);
                     self.recording.track(
                         &name,
-                        input.remote.timeout.into_iter().fold(sink, Video::with_timeout),
+                        input.opening.timeout.into_iter().fold(sink, Video::with_timeout),
                         WhenFull::Wait,
                     )
                 } else {
@@ -279,38 +284,37 @@ impl Shoot<'_> {
 fn write_planes(
     frame: &SceneFrame,
     backend: &mut dyn Backend,
-    planes: &[PlaneName],
+    Arguments { planes, plane_format, .. }: &Arguments,
     folders: &Folders<'_>,
     written: &mut Vec<PathBuf>,
 ) -> Result<(), Error> {
     let mut images = Vec::new();
     for (view, &plane) in frame.views.iter().flat_map(|view| planes.iter().map(move |plane| (view, plane))) {
-        let (ending, image) = match plane {
+        let (name, image) = match plane {
             PlaneName::Color => continue,
-            PlaneName::Depth => ("depth.png", view.surfaces),
-            PlaneName::Id => ("id.png", view.surfaces),
-            PlaneName::Velocity => ("velocity.png", view.velocity),
-            PlaneName::Distance => ("distance.png", view.distance_field),
+            PlaneName::Depth => ("depth", view.surfaces),
+            PlaneName::Id => ("id", view.surfaces),
+            PlaneName::Velocity => ("velocity", view.velocity),
+            PlaneName::Distance => ("distance", view.distance_field),
         };
-        let path = folders.of(&view.name).join(format!("{:05}.{ending}", frame.number));
+        let path =
+            folders.of(&view.name).join(format!("{:05}.{name}.{}", frame.number, plane_format.extension()));
         images.push((path, plane, image.map(|image| backend.read_image(image)).transpose()?));
     }
-    // Each plane's 16-bit levels and its PNG, side by side.
+    // Each plane's 16-bit levels and its PNG, side by side. Its floats take less.
     let pixels = frame.views.iter().map(|view| view.picture.size().area() as u64).sum::<u64>();
     memory::ensure(Activity::Saving, 18 * pixels * (images.len() / frame.views.len().max(1)) as u64)?;
     let write = |(path, plane, data): (PathBuf, _, _)| {
-        let png = match (plane, data) {
+        let bytes = match (plane, data) {
             (PlaneName::Depth, Some(ImageData::Surfaces(size, surfaces))) => {
-                crate::planes::depth_png(size, &surfaces)
+                plane_format.depth(size, &surfaces)
             }
-            (PlaneName::Id, Some(ImageData::Surfaces(size, surfaces))) => {
-                crate::planes::id_png(size, &surfaces)
-            }
-            (_, Some(ImageData::Floats(size, floats))) => crate::planes::floats_png(size, &floats),
+            (PlaneName::Id, Some(ImageData::Surfaces(size, surfaces))) => plane_format.ids(size, &surfaces),
+            (_, Some(ImageData::Floats(size, floats))) => plane_format.floats(size, &floats),
             // A window, or a view with no 3D, has no such plane.
             _ => return Ok(None),
         };
-        files::write(&path, &png?).map(|()| Some(path))
+        files::write(&path, &bytes.map_err(|error| error.about(&path))?).map(|()| Some(path))
     };
     let results: Vec<Result<_, Error>> = images.into_par_iter().map(write).collect();
     written.extend(results.iter().flatten().flatten().cloned());

@@ -145,13 +145,19 @@ impl Snapshot {
             remove(&self.header(GONE))?;
             files::write(&self.pending_png(), &files::small_png(picture)?)?;
             files::write(&self.header(PENDING), HEADER.as_bytes())?;
-        } else if let Err(error) = self.clear_pending()
-            // What an earlier run left in a read-only folder cannot be accepted either, so it does no harm.
-            && !error.is_read_only()
-        {
-            return Err(error);
+        } else {
+            self.withdraw()?;
         }
         Ok(comparison)
+    }
+
+    /// Takes back what an earlier run left for review.
+    pub(crate) fn withdraw(&self) -> Result<(), Error> {
+        match self.clear_pending() {
+            // What lies in a read-only folder cannot be accepted either, so it does no harm.
+            Err(error) if error.is_read_only() => Ok(()),
+            cleared => cleared,
+        }
     }
 
     /// Says that the scene no longer draws this. Returns whether an approved picture now awaits removal.

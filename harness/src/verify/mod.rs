@@ -18,6 +18,8 @@ use crate::passes::{ViewPasses, cropped};
 use crate::{Error, Run};
 
 /// Judges `picture` as one frame of one view. With no name, the view is `main`, or else the only one.
+///
+/// It is an error if the scene has [warnings](Scene::warnings), or a finding in its own WGSL that it does not allow.
 pub fn verify(
     scene: &Scene,
     view: Option<&str>,
@@ -31,10 +33,11 @@ pub fn verify(
             scene.frames()
         )));
     }
+    refuse(scene, scene.warnings().into())?;
     let mut run = Run::new(scene).discarding();
     let mut previous = None;
     let mut pass_ranges = PassRanges {
-        reference: Reference::new(),
+        reference: Reference::new().checking_portability(),
         profile,
         ranges: HashMap::new(),
         drawn: Drawn::default(),
@@ -42,6 +45,15 @@ pub fn verify(
     };
     for number in 1..=frame {
         run.next_frame(&mut pass_ranges.reference)?;
+        // Any value lies in the range of an undefined result.
+        let findings = pass_ranges.reference.take_findings();
+        refuse(
+            scene,
+            findings
+                .iter()
+                .filter_map(|finding| scene.objection(&finding.kind.to_string(), finding))
+                .collect(),
+        )?;
         let plan = run.engine().last_plan();
         if pass_ranges.follows_all {
             for creation in &plan.creations {
@@ -66,6 +78,18 @@ pub fn verify(
         }
     }
     unreachable!("the last frame returns")
+}
+
+/// Fails if anything is known to be wrong with the scene's own pictures, since a verdict would then mean nothing.
+fn refuse(scene: &Scene, objections: Vec<String>) -> Result<(), Error> {
+    if objections.is_empty() {
+        return Ok(());
+    }
+    Err(Error::Input(format!(
+        "nothing can be judged by {}: {}",
+        scene.file().display(),
+        objections.join("\n")
+    )))
 }
 
 fn passes_of<'a>(plan: &'a FramePlan, view: Option<&str>, frame: u32) -> Result<ViewPasses<'a>, Error> {

@@ -21,6 +21,7 @@ mod generated;
 mod gltf;
 mod judge;
 mod kills;
+mod known_flaws;
 mod limits;
 mod machines;
 mod manual;
@@ -36,6 +37,7 @@ mod review_page;
 mod review_text;
 mod scene_events;
 mod screens;
+mod sequences;
 mod serve;
 mod shaders;
 mod simulation;
@@ -55,6 +57,7 @@ fn main() -> std::process::ExitCode {
     if assertions::run_as_users_test()
         || causes::run_as_users_test()
         || wide_snapshots::run_as_users_test()
+        || sequences::run_as_users_test()
         || review_text::run_as_users_test()
     {
         return std::process::ExitCode::SUCCESS;
@@ -67,6 +70,8 @@ fn main() -> std::process::ExitCode {
         cases::trials(),
         causes::trials(),
         wide_snapshots::trials(),
+        sequences::trials(),
+        known_flaws::trials(),
         commands::trials(),
         engine::trials(),
         from_scratch::trials(),

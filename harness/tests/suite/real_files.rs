@@ -58,7 +58,7 @@ fn a_vrm_is_a_glb() -> Outcome {
     Ok(())
 }
 
-fn triangle(keys: Value) -> String {
+pub fn triangle(keys: Value) -> String {
     let mut model = json!({
         "asset": { "version": "2.0" }, "nodes": [{ "mesh": 0 }], "materials": [{}],
         "meshes": [{ "primitives": [{ "attributes": { "POSITION": 0 }, "material": 0 }] }],
@@ -74,7 +74,7 @@ fn an_extension_that_the_picture_lacks_is_named() -> Outcome {
     let project = Project::with_scene(&format!("[[model]]\npath = 'a.gltf'\n{}", view("main", 0, "")));
     for name in ["KHR_materials_transmission", "KHR_animation_pointer", "ACME_fur"] {
         project.write("a.gltf", triangle(json!({ "extensionsUsed": [name, "KHR_materials_ior"] })));
-        for command in ["render a.gltf", "render scene.toml", "check a.gltf"] {
+        for command in ["render a.gltf", "render scene.toml"] {
             let ran = project.run_headless(command).exits(0, &["warning: ", name, "a.gltf"]);
             assert!(!ran.stderr.contains("KHR_materials_ior"), "it changes only what is never drawn");
         }

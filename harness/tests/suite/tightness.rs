@@ -77,11 +77,10 @@ fn a_users_undefined_results_are_findings() -> Outcome {
             )
         };
         write(faulty);
-        let found = check("").exits(0, &[&format!("warning: scene.toml: {kind}"), "own.wgsl:2:"]).json();
+        let found = check("").exits(1, &[&format!("FAIL  scene.toml · {kind}"), "own.wgsl:2:"]).json();
         assert!(found["findings"][0]["kind"] == kind && found["findings"][0]["line"] == 2, "{found}");
-        check("--require-portable").exits(1, &["FAIL", kind]);
         write(mended);
-        assert_eq!(check("--require-portable").exits(0, &[]).json()["findings"], serde_json::json!([]));
+        assert_eq!(check("").exits(0, &[]).json()["findings"], serde_json::json!([]));
     }
     Ok(())
 }

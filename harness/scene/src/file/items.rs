@@ -95,7 +95,8 @@ impl ItemTable {
             Some(Align::Center) => 0.5,
             Some(Align::Right) => 1.0,
         };
-        around.assets.note_lacking(self.font.as_deref(), font.lacking(text));
+        let item = self.name.as_ref().map(|name| format!(", item {name:?}")).unwrap_or_default();
+        around.assets.note_text(format_args!("canvas {:?}{item}", around.name), &self.font, &font, text);
         Ok(Contour::Text { text: text.into(), font, size: size as f32, anchor })
     }
 

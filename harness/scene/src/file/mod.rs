@@ -41,6 +41,7 @@ use crate::assets::Assets;
 use crate::canvases::CanvasEdit;
 use crate::cue::{Cue, CueChange, ViewEdit};
 use crate::error::{At, Result, ensure};
+use crate::gaps::Allowed;
 use crate::streaming::SceneWorld;
 use crate::{DEFAULT_TIMEOUT, MAX_VIEWS, Options, Scene};
 
@@ -153,7 +154,6 @@ pub(crate) fn load(text: &str, syntax: Syntax, folder: &Path, options: &Options)
     });
     let targets = reader.targets.entries;
     let windows = reader.windows.entries;
-    let warnings = reader.assets.into_warnings();
     Ok(Scene {
         frames,
         fps,
@@ -162,7 +162,8 @@ pub(crate) fn load(text: &str, syntax: Syntax, folder: &Path, options: &Options)
         cues: reader.cues,
         expectations,
         world,
-        warnings,
+        gaps: reader.assets.into_gaps(),
+        allowed: Allowed(reader.file.allow.into_iter().collect()),
         ..Scene::empty()
     })
 }

@@ -316,6 +316,8 @@ pub(super) struct SceneFile {
     _format: Option<u32>,
     pub frames: Option<u32>,
     pub fps: Option<Finite>,
+    /// What a check accepts though it is wrong, by the words that its failures give.
+    pub allow: Vec<String>,
     pub background: Option<Color>,
     pub light: LightTable,
     pub world: Option<WorldTable>,

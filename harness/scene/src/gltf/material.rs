@@ -1,6 +1,6 @@
 //! Materials and their textures. Only base colour, emission and alpha are read.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
 use glam::Vec2;
@@ -12,6 +12,7 @@ use viewproof_core::model::{Filter, Layer, Material, Paint, Sampler, Texture, Wr
 use super::document::{Document, valid};
 use super::extensions::TextureUse;
 use crate::error::{At, Result};
+use crate::gaps::{Gap, MISSING_TEXTURE};
 use crate::textures::decode_texture;
 
 /// Which of a primitive's coordinates a texture reads, and how they are transformed first.
@@ -47,12 +48,12 @@ pub(super) type LoadedMaterial = (Material, [Option<UvMapping>; 2]);
 pub(super) struct Materials<'a> {
     document: &'a Document<'a>,
     textures: HashMap<(usize, Sampler), Arc<Texture>>,
-    pub warnings: Vec<String>,
+    pub gaps: BTreeSet<Gap>,
 }
 
 impl<'a> Materials<'a> {
     pub fn new(document: &'a Document<'a>) -> Self {
-        Self { document, textures: HashMap::new(), warnings: Vec::new() }
+        Self { document, textures: HashMap::new(), gaps: BTreeSet::new() }
     }
 
     pub fn get(&mut self, index: Option<Index<json::Material>>) -> Result<LoadedMaterial> {
@@ -86,7 +87,8 @@ impl<'a> Materials<'a> {
         let (root, Some(TextureUse { index, .. })) = (&self.document.root, used) else { return Ok(None) };
         let texture = root.get(*index).ok_or_else(|| format!("texture {index} does not exist"))?;
         let Some((number, image)) = self.document.source_of(*index) else {
-            self.warnings.push(format!("texture {index} has no image that can be read, so it is left out"));
+            let message = format!("texture {index} has no image that can be read, so it is left out");
+            self.gaps.insert(Gap::new(MISSING_TEXTURE, message));
             return Ok(None);
         };
         let key = (

@@ -78,7 +78,7 @@ impl Walk {
 
 pub(crate) fn load(bytes: &[u8], folder: &Path) -> Result<ModelFile> {
     let mut document = Document::parse(bytes, folder)?;
-    let mut warnings = support::warnings(&document.root)?;
+    let mut gaps = support::gaps(&document.root)?;
     limits::check(&document)?;
     document.decompress()?;
     let root = &document.root;
@@ -124,7 +124,7 @@ pub(crate) fn load(bytes: &[u8], folder: &Path) -> Result<ModelFile> {
         nodes.push(node);
     }
     nodes.append(&mut instances);
-    warnings.append(&mut materials.warnings);
+    gaps.append(&mut materials.gaps);
     let clips = root.animations.iter().enumerate().map(|(index, source)| {
         clip(&document, index, source, &walk, &instances_of).at(format_args!("animation {index}"))
     });
@@ -146,7 +146,7 @@ pub(crate) fn load(bytes: &[u8], folder: &Path) -> Result<ModelFile> {
             });
         }
     }
-    Ok(ModelFile { model, cameras, warnings })
+    Ok(ModelFile { model, cameras, gaps: gaps.into_iter().collect() })
 }
 
 fn affine(columns: &[f32; 16]) -> DAffine3 {

@@ -1,8 +1,11 @@
 //! What each extension means for the picture, so that no file is drawn wrong in silence.
 
+use std::collections::BTreeSet;
+
 use gltf_json::Root;
 
 use crate::error::Result;
+use crate::gaps::Gap;
 
 /// The loader reads these.
 const READ: [&str; 11] = [
@@ -70,9 +73,9 @@ const LACKED: [(&str, &str); 7] = [
     ("VRMC_node_constraint", "nodes do not follow each other"),
 ];
 
-/// Refuses a file that cannot be drawn. Otherwise it gives a warning for each extension that the picture lacks.
-pub(super) fn warnings(root: &Root) -> Result<Vec<String>> {
-    let mut warnings = Vec::new();
+/// Refuses a file that cannot be drawn. Otherwise it lists each extension that the picture lacks.
+pub(super) fn gaps(root: &Root) -> Result<BTreeSet<Gap>> {
+    let mut gaps = BTreeSet::new();
     for name in root.extensions_required.iter().chain(&root.extensions_used) {
         let effect = match LACKED.iter().find(|(lacked, _)| lacked == name) {
             Some((_, effect)) => effect,
@@ -87,7 +90,10 @@ pub(super) fn warnings(root: &Root) -> Result<Vec<String>> {
             }
             None => "the picture may differ from what was meant",
         };
-        warnings.push(format!("it uses the extension {name}, which is not supported, so {effect}"));
+        gaps.insert(Gap::new(
+            name,
+            format!("it uses the extension {name}, which is not supported, so {effect}"),
+        ));
     }
-    Ok(warnings)
+    Ok(gaps)
 }
