@@ -68,6 +68,8 @@ impl Generated {
         let mut scene = Self::random(seed);
         let mut dice = dice::Dice(fastrand::Rng::with_seed(!seed));
         scene.keys.insert("frames".into(), 3.into());
+        // Headsets and canvases are chosen apart, and both backends must leave the same canvases out.
+        scene.keys.insert("allow".into(), vec!["headset-canvas"].into());
         scene.view.insert("name".into(), "main".into());
         // It has many passes, and more scenes find more than more pixels do.
         scene.view.insert("size".into(), vec![dice.0.u32(48..129), dice.0.u32(32..97)].into());

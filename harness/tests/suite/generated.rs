@@ -14,8 +14,7 @@ pub fn trials() -> Vec<libtest_mimic::Trial> {
 
 const SEEDS: u64 = 1000;
 /// How the words start that no picture hangs on.
-const WITHOUT_EFFECT: [&str; 4] =
-    ["SceneFile.$schema", "SceneFile.allow", "SceneFile.expect", "ExpectTable."];
+const WITHOUT_EFFECT: [&str; 3] = ["SceneFile.$schema", "SceneFile.expect", "ExpectTable."];
 
 /// `Table.key` for each key of a definition, or `Choice=word` for each of its words.
 fn words_of(name: &str, definition: &Value) -> Vec<String> {

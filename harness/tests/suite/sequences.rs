@@ -25,6 +25,7 @@ pub fn trials() -> Vec<libtest_mimic::Trial> {
         a_damaged_sequence_cannot_be_accepted
     ];
     trials.extend(unless![lacks("chromium"); the_review_page_plays_steps_and_compares]);
+    trials.extend(unless![lacks("ffmpeg"); ffmpeg_plays_the_stored_file]);
     trials
 }
 
@@ -82,6 +83,17 @@ fn a_damaged_sequence_cannot_be_accepted() -> Outcome {
     let whole = std::fs::read(project.path(name))?;
     project.write(name, &whole[..whole.len() * 3 / 4]);
     project.run("review --accept").exits(2, &["damaged or cut short"]);
+    Ok(())
+}
+
+fn ffmpeg_plays_the_stored_file() -> Outcome {
+    let project = Project::new();
+    test_in(&project, &WRONG[1..4]).exits(101, &[]);
+    project
+        .run_script("ffmpeg -v error -i snapshots/suite__sequences__walk.snap.new.png -pix_fmt rgba %d.png")
+        .exits(0, &[]);
+    let [first, second, third] = ["1.png", "2.png", "3.png"].map(|name| project.png(name));
+    assert!(first != second && first == third && !project.path("4.png").exists());
     Ok(())
 }
 
@@ -148,5 +160,13 @@ fn the_review_page_plays_steps_and_compares() -> Outcome {
     page.type_keys("a");
     page.wait_for_text("#title", "Nothing is left");
     test_in(&project, &WRONG).exits(0, &[]);
+
+    // The browser's own decoder plays the stored file too.
+    let stored = std::fs::read(project.path("snapshots/suite__sequences__walk.snap.png"))?;
+    let played = page.eval(&format!(
+        "(async (decoder) => [(await decoder.decode({{ frameIndex: 5 }})).complete, decoder.tracks.selectedTrack.frameCount])
+            (new ImageDecoder({{ type: 'image/png', data: new Uint8Array({stored:?}) }}))"
+    ));
+    assert_eq!(played, json!([true, 6]));
     Ok(())
 }

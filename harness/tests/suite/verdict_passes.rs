@@ -159,7 +159,8 @@ fn random_effects_raise_no_alarm(on: On) -> Outcome {
 }
 
 fn a_picture_alone_is_judged_through_every_pass(on: On) -> Outcome {
-    for text in [EVERYTHING.to_owned(), EVERYTHING.replace("crosshair = true", "headset = true")] {
+    let with_headset = EVERYTHING.replace("crosshair = true", "headset = true");
+    for text in [EVERYTHING.to_owned(), format!("allow = ['headset-canvas']\n{with_headset}")] {
         let (scene, frames) = (Scene::from_toml(&text, fixtures())?, play(on, &text)?);
         for view in &frames[2].views {
             let judge = |picture: &Picture| verify(&scene, Some(&view.name), 3, picture, &on.profile());

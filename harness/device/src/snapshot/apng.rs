@@ -108,15 +108,16 @@ pub(super) fn join(frames: &[(Size, Vec<u8>)]) -> Result<Vec<u8>, Box<dyn std::e
     };
     for (index, (size, png)) in frames.iter().enumerate() {
         writer.add(chunk::fcTL, &[&next_number(), &size_bytes(*size), &FRAME_CONTROL_END]);
-        for part in chunks(png) {
-            match part.kind {
-                chunk::IHDR | chunk::IEND => {}
-                chunk::IDAT if index == 0 && starts_with_default_image => {
-                    writer.add(chunk::IDAT, &[part.data])
-                }
-                chunk::IDAT => writer.add(chunk::fdAT, &[&next_number(), part.data]),
-                other => writer.add(FRAME_CHUNK, &[&other.0, part.data]),
+        for pixels in chunks(png).filter(|chunk| chunk.kind == chunk::IDAT) {
+            if index == 0 && starts_with_default_image {
+                writer.add(chunk::IDAT, &[pixels.data]);
+            } else {
+                writer.add(chunk::fdAT, &[&next_number(), pixels.data]);
             }
+        }
+        // ffmpeg plays no animation that has a chunk between a frame's control and its pixels.
+        for other in chunks(png).filter(|chunk| !chunk::is_critical(chunk.kind)) {
+            writer.add(FRAME_CHUNK, &[&other.kind.0, other.data]);
         }
     }
     Ok(writer.finish())
@@ -139,7 +140,8 @@ pub fn split(bytes: &[u8]) -> Result<Vec<Vec<u8>>, BadSequence> {
         return Err(BadSequence::Rewritten);
     }
 
-    let mut frames = Vec::<PngWriter>::new();
+    // Each with its pixels, which go last, since a decoder is asked only for the text that comes before them.
+    let mut frames = Vec::<(PngWriter, Vec<&[u8]>)>::new();
     for part in chunks(bytes) {
         // This is a sequence number, or in `vpFR` a type.
         let after_first_word = || part.data.split_first_chunk::<4>().ok_or(BadSequence::Damaged);
@@ -147,11 +149,11 @@ pub fn split(bytes: &[u8]) -> Result<Vec<Vec<u8>>, BadSequence> {
             (chunk::fcTL, _) => {
                 let size =
                     after_first_word()?.1.strip_suffix(&FRAME_CONTROL_END).ok_or(BadSequence::Rewritten)?;
-                frames.push(PngWriter::new(size));
+                frames.push((PngWriter::new(size), Vec::new()));
             }
-            (chunk::IDAT, Some(frame)) => frame.add(chunk::IDAT, &[part.data]),
-            (chunk::fdAT, Some(frame)) => frame.add(chunk::IDAT, &[after_first_word()?.1]),
-            (FRAME_CHUNK, Some(frame)) => {
+            (chunk::IDAT, Some((_, pixels))) => pixels.push(part.data),
+            (chunk::fdAT, Some((_, pixels))) => pixels.push(after_first_word()?.1),
+            (FRAME_CHUNK, Some((frame, _))) => {
                 let (kind, data) = after_first_word()?;
                 frame.add(ChunkType(*kind), &[data]);
             }
@@ -163,5 +165,9 @@ pub fn split(bytes: &[u8]) -> Result<Vec<Vec<u8>>, BadSequence> {
     if frames.is_empty() || count != Some(frames.len()) {
         return Err(BadSequence::Damaged);
     }
-    Ok(frames.into_iter().map(PngWriter::finish).collect())
+    let finish = |(mut frame, pixels): (PngWriter, Vec<&[u8]>)| {
+        frame.add(chunk::IDAT, &pixels);
+        frame.finish()
+    };
+    Ok(frames.into_iter().map(finish).collect())
 }
