@@ -80,8 +80,7 @@ pub(crate) fn quarter_lanes(lanes: u64, index: usize) -> u16 {
 #[inline(always)]
 pub(crate) fn shared_word<S: Simd>(simd: S, words: &Batch<u32>, lanes: u64) -> Option<u32> {
     let word = words[lanes.trailing_zeros() as usize % BATCH];
-    let same = lane_bits(each!(index in 4 => quarter::<S, u32x16<S>>(simd, words, index).simd_eq(word)));
-    (lanes & !same == 0).then_some(word)
+    (lanes & !lanes_with(simd, words, word) == 0).then_some(word)
 }
 
 /// The lanes of a mask for each quarter.
@@ -98,12 +97,23 @@ pub(crate) fn quarter_mask<S: Simd>(simd: S, lanes: u64, index: usize) -> mask32
 
 #[inline(always)]
 pub(crate) fn zero_lanes<S: Simd>(simd: S, words: &Batch<u32>) -> u64 {
-    lane_bits(each!(index in 4 => quarter::<S, u32x16<S>>(simd, words, index).simd_eq(0)))
+    lanes_with(simd, words, 0)
+}
+
+#[inline(always)]
+pub(crate) fn lanes_with<S: Simd>(simd: S, words: &Batch<u32>, word: u32) -> u64 {
+    lane_bits(each!(index in 4 => quarter::<S, u32x16<S>>(simd, words, index).simd_eq(word)))
 }
 
 #[inline(always)]
 pub(crate) fn is_uniform<S: Simd>(simd: S, words: &Batch<u32>) -> bool {
     let [a, b, c, d] = each!(index in 4 => quarter::<S, u32x16<S>>(simd, words, index) ^ words[0]);
+    (a | b | c | d).simd_eq(0).all_true()
+}
+
+#[inline(always)]
+pub(crate) fn are_equal<S: Simd>(simd: S, first: &Batch<u32>, second: &Batch<u32>) -> bool {
+    let [a, b, c, d] = each!(index in 4 => quarter::<S, u32x16<S>>(simd, first, index) ^ quarter::<S, u32x16<S>>(simd, second, index));
     (a | b | c | d).simd_eq(0).all_true()
 }
 

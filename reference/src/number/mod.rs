@@ -25,6 +25,7 @@ mod lanes;
 mod non_negative;
 mod rasterizer;
 mod rounding;
+mod shuffles;
 pub(crate) mod srgb;
 mod table;
 mod wide;
@@ -34,8 +35,9 @@ use std::ops::{Add, Div, Mul, Neg, Sub};
 
 pub(crate) use self::array::OfArray;
 pub(crate) use self::batch::{
-    Aligned, BATCH, Batch, batch, chosen, in_any_lane, is_uniform, lane_bits, low_bits, quarter,
-    quarter_lanes, quarter_mask, quarters, set_quarter, set_quarters, shared_word, whole_part, zero_lanes,
+    Aligned, BATCH, Batch, are_equal, batch, chosen, in_any_lane, is_uniform, lane_bits, lanes_with,
+    low_bits, quarter, quarter_lanes, quarter_mask, quarters, set_quarter, set_quarters, shared_word,
+    whole_part, zero_lanes,
 };
 pub(crate) use self::branching::Branching;
 #[cfg(feature = "scenes")]
@@ -48,6 +50,7 @@ pub use self::rasterizer::Rasterizer;
 pub(crate) use self::rounding::EachEnd;
 #[cfg(feature = "scenes")]
 pub(crate) use self::rounding::Tightest;
+pub(crate) use self::shuffles::{deinterleaved, interleaved, transposed};
 pub(crate) use self::table::ByteTable;
 pub(crate) use self::wide::{LANES, LaneSet, Wide, lanes_of, set_lanes};
 pub(crate) use self::word::{Word, canonical, rounded_to, scramble};

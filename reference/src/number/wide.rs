@@ -113,7 +113,7 @@ impl<S: Simd> Wide<S> {
 ///
 /// Picking single lanes would do the same, but LLVM then spends many minutes on finding these shuffles.
 #[inline(always)]
-fn transpose_quarters<S: Simd>(rows: [Wide<S>; 4]) -> [Wide<S>; 4] {
+pub(super) fn transpose_quarters<S: Simd>(rows: [Wide<S>; 4]) -> [Wide<S>; 4] {
     let [a, b] = zip_quarters(rows[0], rows[2]);
     let [c, d] = zip_quarters(rows[1], rows[3]);
     let [x, y] = zip_quarters(a, c);
@@ -143,9 +143,10 @@ mod x86 {
     };
 
     use bytemuck::cast;
-    use fearless_simd::{Level, kernel};
+    use fearless_simd::prelude::*;
+    use fearless_simd::{Level, f32x16, kernel};
 
-    use super::LANES;
+    use super::{LANES, OfArray, each};
 
     kernel!(
         #[inline(always)]
@@ -167,10 +168,16 @@ mod x86 {
 
     #[inline(always)]
     pub fn zip_quarters(level: Level, a: [f32; LANES], b: [f32; LANES]) -> Option<[[f32; LANES]; 2]> {
-        match level.as_avx512() {
-            Some(token) => Some(cast(whole(token, cast(a), cast(b)))),
-            None => Some(cast(by_halves(level.as_avx2()?, cast(a), cast(b)))),
+        if let Some(token) = level.as_avx512() {
+            let [a, b] = each!(which in 2 => f32x16::of_array(token, [a, b][which]).into());
+            return Some(cast(whole(token, a, b)));
         }
+        let token = level.as_avx2()?;
+        let [a, b] = each!(which in 2 => {
+            let (low, high) = f32x16::of_array(token, [a, b][which]).split();
+            [low.into(), high.into()]
+        });
+        Some(cast(by_halves(token, a, b)))
     }
 }
 

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicU16, AtomicU64, Ordering::Relaxed};
 use viewproof_base::Size;
 
 use super::shader::{Wave, Work};
-use crate::raster::{BLOCKS, PixelBlock, Tile, tile_count};
+use crate::raster::{BLOCKS, Tile, tile_count};
 
 /// What an executor has done.
 #[derive(Clone, Copy, Debug, Default)]
@@ -80,8 +80,8 @@ pub(crate) struct ShadedTile<'a>(&'a [AtomicU16; BLOCKS]);
 impl ShadedTile<'_> {
     /// Returns how many of these pixels of a block had not been shaded before.
     #[inline(always)]
-    pub fn add(self, [x, y]: [i32; 2], pixels: u16) -> u32 {
-        let block = &self.0[PixelBlock::at(x, y).index % BLOCKS];
+    pub fn add(self, block: usize, pixels: u16) -> u32 {
+        let block = &self.0[block];
         let before = block.load(Relaxed);
         block.store(before | pixels, Relaxed);
         (pixels & !before).count_ones()

@@ -3,7 +3,7 @@
 use wgpu_types::{Extent3d, Origin3d, TexelCopyBufferLayout};
 
 use super::{Command, TextureBox};
-use crate::webgpu::resource::buffer::{copy_words, fill_words};
+use crate::webgpu::resource::runs::{copy_words, fill_words};
 use crate::webgpu::resource::{TexelGrid, Texture, ViewShape};
 
 pub(crate) fn run(command: &Command) {
@@ -24,6 +24,11 @@ pub(crate) fn run(command: &Command) {
                     let row = &bytes[offset..][..to.blocks_across() as usize * grid.bytes];
                     to.texture.write_row(to.mip_level, grid, start, row);
                 }
+            }
+        }
+        Command::TextureToBuffer { from, to, layout } if let Some(grid) = from.plain_grid() => {
+            for (start, offset) in from.rows(*layout) {
+                to.write_words(offset / 4, grid.run(start, 0, from.size.width));
             }
         }
         Command::TextureToBuffer { from, to, layout } => {

@@ -6,7 +6,8 @@ use std::sync::atomic::AtomicU32;
 use wgpu_types::{Extent3d, Origin3d, TextureAspect};
 
 use super::{Memory, Output, TextureBox};
-use crate::webgpu::resource::buffer::{load, read_words};
+use crate::webgpu::resource::buffer::load;
+use crate::webgpu::resource::runs::read_words;
 use crate::webgpu::resource::{BufferRange, codec_of};
 
 const PAGE_WORDS: usize = Output::PAGE_BYTES / 4;

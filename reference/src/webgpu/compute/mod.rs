@@ -7,7 +7,7 @@ use rayon::prelude::*;
 use smallvec::SmallVec;
 use viewproof_base::memory::{self, Activity};
 
-use crate::number::batch;
+use crate::number::{batch, dispatch};
 use crate::webgpu::error::ExecutionError;
 use crate::webgpu::executor::{Context, within_budget};
 use crate::webgpu::shader::{
@@ -61,6 +61,7 @@ pub(crate) fn dispatch(
         for turn in done..workgroups {
             workgroup.run(turn, &mut memories)?;
         }
+        workgroup.count_work();
     }
     Ok(invocations)
 }
@@ -79,7 +80,7 @@ fn run_side_by_side<'a>(
     let mut uncommitted = Vec::new();
     let commit = |tasks: &mut Vec<Memories<'_>>| {
         for deferral in tasks.iter_mut().flat_map(|memories| &mut memories.deferral) {
-            deferral.commit();
+            dispatch!(context.level_or_baseline(), simd => deferral.commit(simd));
         }
     };
     let mut done = 0;
@@ -99,6 +100,7 @@ fn run_side_by_side<'a>(
                 }
                 outcome?;
             }
+            workgroup.count_work();
             Ok(())
         };
         let run_round = || round.par_iter_mut().enumerate().try_for_each_init(&start, run_task);
@@ -194,11 +196,15 @@ impl Grid {
         self.workgroup_size.iter().product::<u32>() as usize
     }
 
-    /// For the wave that starts at this invocation of this workgroup.
-    pub fn input(&self, port: &Port, workgroup: u64, first: usize) -> [u32; LANES] {
+    pub fn workgroup_id(&self, workgroup: u64) -> [u32; 3] {
+        id_of(workgroup, self.counts)
+    }
+
+    /// For the wave that starts at this invocation of the workgroup that has this id.
+    #[inline(always)]
+    pub fn input(&self, port: &Port, id: [u32; 3], first: usize) -> [u32; LANES] {
         let Signal::BuiltIn(built_in) = port.signal else { return [0; LANES] };
         let axis = port.component as usize;
-        let id = id_of(workgroup, self.counts);
         let local_ids: [u32; LANES] =
             *self.local_ids[axis][first..].first_chunk().expect("they reach the last wave's end");
         let start = id[axis] * self.workgroup_size[axis];
@@ -249,10 +255,13 @@ impl<'a> Workgroup<'a> {
         let is_backwards = self.context.freedoms.runs_backwards;
         let index = if is_backwards { self.grid.workgroups() - 1 - turn } else { turn };
         let first_invocation = |first: usize| (index as usize * size + first) as u32;
+        let id = self.grid.workgroup_id(index);
         for (first, wave) in (0..).step_by(LANES).zip(&mut self.waves) {
-            for port in &bound.shader.inputs {
-                *wave.input(port.register) = self.grid.input(port, index, first);
-            }
+            dispatch!(self.context.level_or_baseline(), _simd => {
+                for port in &bound.shader.inputs {
+                    *wave.input(port.register) = self.grid.input(port, id, first);
+                }
+            });
             wave.start(first_lanes(size - first), 0);
             if let Some(tracker) = &mut wave.tracker {
                 tracker.start(bound, first_invocation(first));
@@ -276,7 +285,6 @@ impl<'a> Workgroup<'a> {
         }
         drop(running);
         for (first, wave) in (0..).step_by(LANES).zip(&mut self.waves) {
-            self.context.work.take_from(wave);
             if let Some((finding_log, tracker)) = self.context.finding_log.zip(wave.tracker.as_ref()) {
                 finding_log.add_invocations(
                     tracker,
@@ -288,10 +296,18 @@ impl<'a> Workgroup<'a> {
         }
         Ok(())
     }
+
+    /// Adds what its waves have done to the dispatch's count. All threads share that, so it is done once for each task.
+    fn count_work(&mut self) {
+        for wave in &mut self.waves {
+            self.context.work.take_from(wave);
+        }
+    }
 }
 
 /// X changes fastest.
 fn id_of(index: u64, size: [u32; 3]) -> [u32; 3] {
     let [width, height, _] = size.map(u64::from);
-    [index % width, index / width % height, index / (width * height)].map(|coordinate| coordinate as u32)
+    let row = index / width;
+    [index % width, row % height, row / height].map(|coordinate| coordinate as u32)
 }

@@ -19,8 +19,8 @@ use crate::webgpu::executor::{Context, Executor};
 use crate::webgpu::render::assembly::Assembly;
 use crate::webgpu::render::attachments::{Attached, Framebuffer};
 use crate::webgpu::render::draw::{BoundPipeline, ShadedDraw};
-use crate::webgpu::render::each_sample::Alone;
-use crate::webgpu::render::fragments::{FragmentStage, Worker};
+use crate::webgpu::render::each_sample::{Alone, draw_alone};
+use crate::webgpu::render::fragments::{TileJob, Worker};
 use crate::webgpu::render::quads::{Coverage, Primitive, Quad, sample_offset};
 use crate::webgpu::render::vertices::{VertexJob, VertexStage};
 use crate::webgpu::shader::{Trace, TraceBuffer};
@@ -210,14 +210,20 @@ fn draw_pixel(
     if x >= size.width() || y >= size.height() {
         return Err(absent(format!("pixel ({x}, {y}): it is {size}")));
     }
-    framebuffer.begin();
+    framebuffer.clear();
     let tile = Tile::row(size, y as usize / TILE[1] as usize)
         .nth(x as usize / TILE[0] as usize)
         .expect("it is within");
     let shaded = ShadedPixels::new(size);
     let failure = OnceLock::new();
-    let pixel =
-        Pixel { context, framebuffer, shaded: shaded.of_tile(&tile), at: [x as i32, y as i32], failure };
+    let pixel = Pixel {
+        context,
+        framebuffer,
+        tile: &tile,
+        shaded: shaded.of_tile(&tile),
+        at: [x as i32, y as i32],
+        failure,
+    };
     let mut bins = Bins::default();
     let mut fragments = Vec::new();
     pass.for_each_call(|call| {
@@ -231,6 +237,7 @@ fn draw_pixel(
 struct Pixel<'a> {
     context: Context<'a>,
     framebuffer: &'a Framebuffer<'a>,
+    tile: &'a Tile,
     shaded: ShadedTile<'a>,
     at: [i32; 2],
     /// A shader that does not end. No other is run after it.
@@ -391,10 +398,9 @@ impl Pixel<'_> {
                 held.passes_stencil(state, primitive.is_back, draw.dynamic.stencil_reference)
             })
         });
-        let mut stage =
-            FragmentStage::new(self.context, self.framebuffer, self.shaded, worker, &self.failure);
-        stage.begin_primitive(primitive);
-        let Alone { is_tested, is_shaded } = stage.draw_alone(quad, own);
+        let Self { context, framebuffer, tile, shaded, ref failure, .. } = *self;
+        let job = TileJob { context, framebuffer, tile, shaded, failure };
+        let Alone { is_tested, is_shaded } = draw_alone(job, worker, &primitive, quad, own);
         let wave = &worker.wave;
         fragment.after = self.held(fragment.samples[0]);
         let is_discarded = is_shaded && wave.discarded >> own & 1 == 1;

@@ -2,20 +2,14 @@
 
 use std::sync::atomic::AtomicU32;
 
-use fearless_simd::{Level, Simd};
-use rayon::prelude::*;
 use viewproof_base::Size;
 
 use super::merger::DepthStencilSample;
-use crate::number::{Aligned, BATCH, Word, batch, dispatch, each};
+use crate::number::{Word, each};
 use crate::raster::resolve;
 use crate::webgpu::command::{Operations, RenderTargets};
 use crate::webgpu::error::ExecutionError;
-use crate::webgpu::resource::{Codec, Encoding, TexelGrid, TextureView, gather, scatter};
-use crate::webgpu::shader::first_lanes;
-
-/// For a resolve.
-const PIXELS_PER_TASK: u32 = 1 << 13;
+use crate::webgpu::resource::{Codec, Encoding, TexelGrid, TextureView};
 
 /// One layer of one aspect.
 #[derive(Clone, Copy)]
@@ -59,7 +53,7 @@ impl<'a> Attached<'a> {
 
     /// The words of each sample of each pixel.
     pub fn row(&self, y: u32) -> &'a [AtomicU32] {
-        self.grid.run([0, y, self.layer], 0, self.grid.size[0] * self.grid.samples)
+        self.span([0, y], self.grid.size[0])
     }
 
     /// The same, for all rows.
@@ -68,40 +62,10 @@ impl<'a> Attached<'a> {
         self.grid.run([0, 0, self.layer], 0, self.grid.size[0] * self.grid.size[1] * self.grid.samples)
     }
 
-    /// Gives each of a row's pixels the mean of its samples in another attachment.
+    /// The same, for some pixels of one row.
     #[inline(always)]
-    fn resolve_row<S: Simd>(&self, simd: S, from: &Self, y: u32) {
-        let texel_words = self.grid.bytes.div_ceil(4);
-        let pixel_places = batch!(lane => (lane * texel_words) as u32);
-        let sample_places = batch!(lane => (4 * lane * texel_words) as u32);
-        let Aligned([words, colors @ ..]) = &mut Aligned([[[0; BATCH]; 4]; 5]);
-        let Aligned(samples) = &mut Aligned([[[0; BATCH]; 4]; 4]);
-        for (pixels, memory) in
-            self.row(y).chunks(BATCH * texel_words).zip(from.row(y).chunks(4 * BATCH * texel_words))
-        {
-            let lanes = first_lanes(pixels.len() / texel_words);
-            for (sample, words) in samples.iter_mut().enumerate() {
-                gather(&memory[sample * texel_words..], &sample_places, lanes, &mut words[..texel_words]);
-            }
-            // Away from edges the samples are all alike, and the mean of four equal levels is that level.
-            let are_alike =
-                samples[1..].iter().all(|other| other[..texel_words] == samples[0][..texel_words]);
-            if are_alike && matches!(self.codec.encoding, Encoding::Unorm | Encoding::Srgb) {
-                scatter(pixels, &pixel_places, lanes, &samples[0][..texel_words]);
-                continue;
-            }
-            for (words, colors) in samples.iter().zip(colors.iter_mut()) {
-                from.codec.decode_batch(simd, words, 0b1111, colors);
-            }
-            #[expect(clippy::needless_range_loop, reason = "a lane's number indexes several batches")]
-            for lane in 0..BATCH {
-                let mean =
-                    resolve(each!(sample in 4 => each!(c in 4 => f32::from_bits(colors[sample][c][lane]))));
-                each!(c in 4 => colors[0][c][lane] = mean[c].to_word());
-            }
-            self.codec.encode_batch(simd, colors[0].each_ref(), words);
-            scatter(pixels, &pixel_places, lanes, &words[..texel_words]);
-        }
+    pub fn span(&self, [x, y]: [u32; 2], width: u32) -> &'a [AtomicU32] {
+        self.grid.run([x, y, self.layer], 0, width * self.grid.samples)
     }
 
     /// See [`TexelGrid::notes`].
@@ -148,27 +112,40 @@ impl<'a> Framebuffer<'a> {
         Ok(Self { colors, depth, stencil, resolves, size, samples: grid.samples })
     }
 
+    pub fn attachments(&self) -> impl Iterator<Item = &Attached<'a>> {
+        self.colors.iter().chain([&self.depth, &self.stencil]).flatten()
+    }
+
     fn fill(&self, words: impl Fn(Operations<[u32; 4]>) -> Option<[u32; 4]>) {
-        for attached in self.colors.iter().chain([&self.depth, &self.stencil]).flatten() {
+        for attached in self.attachments() {
             if let Some(words) = words(attached.operations) {
                 attached.grid.fill(attached.layer, words);
             }
         }
     }
 
-    pub fn begin(&self) {
+    // The next three work on whole attachments. Where tiles are drawn, `tile_buffer.rs` does the same for each.
+
+    pub fn clear(&self) {
         self.fill(|operations| operations.clear);
     }
 
-    /// What is discarded reads as zeros, as wgpu promises.
-    pub fn end(&self, level: Level) {
+    /// Resolves one pixel at a time, as the plain evaluator does.
+    pub fn resolve(&self) {
         for (slot, to) in &self.resolves {
             let Some(from) = &self.colors[*slot] else { continue };
-            (0..self.size.height())
-                .into_par_iter()
-                .with_min_len((PIXELS_PER_TASK / self.size.width()).max(1) as usize)
-                .for_each(|y| dispatch!(level, simd => to.resolve_row(simd, from, y)));
+            for y in 0..self.size.height() as i32 {
+                for x in 0..self.size.width() as i32 {
+                    let mean =
+                        resolve(each!(sample in 4 => from.codec.read_floats(from.sample([x, y], sample))));
+                    to.codec.write(to.sample([x, y], 0), mean.map(Word::to_word));
+                }
+            }
         }
+    }
+
+    /// What is discarded reads as zeros, as wgpu promises.
+    pub fn discard(&self) {
         self.fill(|operations| operations.discards.then_some([0; 4]));
     }
 

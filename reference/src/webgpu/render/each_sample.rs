@@ -2,11 +2,14 @@
 //!
 //! The plain evaluator takes this way. So does a pixel's history, and whatever the check of portability must see.
 
+use fearless_simd::Simd;
+
 use super::draw::ShadedDraw;
-use super::fragments::FragmentStage;
+use super::fragments::{FragmentStage, TileJob, Worker};
 use super::merger::write_color;
-use super::quads::{Block, Quad, any_sample, sample_offset};
-use super::queue::SampleLanes;
+use super::quads::{Block, Primitive, Quad, at_each_sample, of_samples, pixels_of, sample_offset};
+use super::queue::{SampleLanes, any_sample};
+use super::tile_buffer::{Duties, Part};
 use crate::number::{dispatch, each, set_lanes};
 use crate::webgpu::portability::{ColorWrite, DepthTest};
 use crate::webgpu::resource::{Codec, Encoding};
@@ -20,34 +23,61 @@ pub(crate) struct Alone {
     pub is_shaded: bool,
 }
 
-impl FragmentStage<'_, '_> {
-    /// Draws just one pixel of a quad of the current primitive. It is shaded even if it is hidden, so that its values can
-    /// be shown.
-    pub fn draw_alone(mut self, quad: Quad, own: usize) -> Alone {
-        let draw = self.primitives[0].draw;
-        let lanes = each!(sample in 4 => (0..4).map(|pixel| u16::from(quad.coverage[pixel] >> sample & 1) << pixel).sum());
-        // The block starts at the quad, which is then its first.
-        let block = Block { origin: quad.origin, lanes };
-        let own_lanes = lanes.map(|lanes| lanes & 1 << own);
-        self.tests = None;
-        self.tests_early = false;
-        if draw.fragment.is_some() {
-            dispatch!(self.context.level_or_baseline(), simd => self.queue_block(simd, &block, own_lanes, draw.outputs.runs));
+/// Draws just one pixel of a primitive's quad. It is shaded even if it is hidden, so that its values can be shown.
+pub(crate) fn draw_alone<'a>(
+    job: TileJob<'a>,
+    worker: &mut Worker,
+    primitive: &Primitive<'a>,
+    quad: Quad,
+    own: usize,
+) -> Alone {
+    let covered = of_samples(
+        each!(sample in 4 => (0..4).map(|pixel| u16::from(quad.coverage[pixel] >> sample & 1) << pixel).sum()),
+    );
+    // The block starts at the quad, which is then its first.
+    let block = Block { origin: quad.origin, covered, passed: covered & at_each_sample(1 << own) };
+    let mut stage = FragmentStage::new(job, worker, Duties::default());
+    stage.goes_by_samples = true;
+    stage.tests_early = false;
+    stage.draw = Some(primitive.draw);
+    let has_shader = primitive.draw.fragment.is_some();
+    dispatch!(job.context.level_or_baseline(), simd => {
+        if has_shader {
+            stage.queue_blocks(simd, primitive, &[block]);
         } else {
-            let passed = self.test_each_in_block(&Block { lanes: own_lanes, ..block });
-            self.samples_passed += u64::from(any_sample(passed) != 0);
+            let passed = stage.test_each_in_block(simd, primitive, &block);
+            stage.samples_passed += u64::from(passed != 0);
         }
-        self.end_draw();
-        Alone {
-            is_tested: self.has_tested,
-            is_shaded: self.counts.fragments > 0 && self.failure.get().is_none(),
+        stage.end_draw(simd);
+    });
+    Alone {
+        is_tested: stage.has_tested,
+        is_shaded: has_shader && block.passed != 0 && job.failure.get().is_none(),
+    }
+}
+
+impl FragmentStage<'_, '_> {
+    /// Has the attachments' own memory hold the tile's depth and stencil.
+    fn close_depth_and_stencil<S: Simd>(&mut self, simd: S) {
+        let buffer = &mut self.worker.scratch.tile;
+        let surfaces =
+            [(&mut buffer.depth, &self.framebuffer.depth), (&mut buffer.stencil, &self.framebuffer.stencil)];
+        for (surface, attached) in surfaces {
+            if let Some(attached) = attached {
+                surface.close(simd, Part { attached, tile: self.tile });
+            }
         }
     }
 
     /// Runs the depth and stencil tests, and says whether the sample passes.
-    fn test(&mut self, primitive: usize, pixel: [i32; 2], sample: usize, own_depth: Option<f32>) -> bool {
+    fn test(
+        &mut self,
+        primitive: &Primitive<'_>,
+        pixel: [i32; 2],
+        sample: usize,
+        own_depth: Option<f32>,
+    ) -> bool {
         self.has_tested = true;
-        let primitive = &self.primitives[primitive];
         let Some(state) = &primitive.draw.pipeline.depth_stencil else { return true };
         let offset = sample_offset(self.framebuffer.samples, sample);
         let depth = match own_depth {
@@ -70,32 +100,45 @@ impl FragmentStage<'_, '_> {
         passes
     }
 
-    /// Returns the lanes that pass at each sample.
+    /// Returns those of the samples that the block has left which pass.
     #[inline(never)]
-    pub(super) fn test_each_in_block(&mut self, block: &Block) -> [u16; 4] {
-        let mut passed = [0; 4];
-        for lane in set_lanes(any_sample(block.lanes)) {
-            for sample in (0..4).filter(|&sample| block.lanes[sample] >> lane & 1 == 1) {
-                let passes = self.test(self.primitives.len() - 1, block.pixel(lane), sample, None);
-                passed[sample] |= u16::from(passes) << lane;
+    pub(super) fn test_each_in_block<S: Simd>(
+        &mut self,
+        simd: S,
+        primitive: &Primitive<'_>,
+        block: &Block,
+    ) -> u64 {
+        self.close_depth_and_stencil(simd);
+        let mut passed = 0;
+        for lane in set_lanes(pixels_of(block.passed)) {
+            for sample in (0..4).filter(|&sample| block.passed >> (16 * sample + lane) & 1 == 1) {
+                passed |=
+                    u64::from(self.test(primitive, block.pixel(lane), sample, None)) << (16 * sample + lane);
             }
         }
         passed
     }
 
     #[inline(never)]
-    pub(super) fn test_each_in_wave(&mut self, draw: &ShadedDraw, coverage: &mut SampleLanes) {
+    pub(super) fn test_each_in_wave<S: Simd>(
+        &mut self,
+        simd: S,
+        draw: &ShadedDraw,
+        coverage: &mut SampleLanes,
+    ) {
         if draw.pipeline.depth_stencil.is_none() {
             self.has_tested |= *coverage != [0; 4];
             return;
         }
+        self.close_depth_and_stencil(simd);
         for lane in lanes_in(any_sample(*coverage)) {
+            let primitive = self.primitives[self.queue.primitive(lane / 4)];
             let own_depth =
                 draw.outputs.depth.map(|register| f32::from_bits(self.worker.wave.read(register)[lane]));
             for (sample, lanes) in
                 coverage.iter_mut().enumerate().filter(|(_, lanes)| **lanes >> lane & 1 == 1)
             {
-                if !self.test(self.queue.primitive(lane / 4), self.queue.pixel(lane), sample, own_depth) {
+                if !self.test(&primitive, self.queue.pixel(lane), sample, own_depth) {
                     *lanes &= !(1 << lane);
                 }
             }
@@ -132,8 +175,11 @@ impl FragmentStage<'_, '_> {
     }
 
     #[inline(never)]
-    pub(super) fn write_each(&mut self, draw: &ShadedDraw, coverage: &SampleLanes) {
-        let wave = &mut self.worker.wave;
+    pub(super) fn write_each<S: Simd>(&mut self, simd: S, draw: &ShadedDraw, coverage: &SampleLanes) {
+        let Worker { wave, scratch } = &mut *self.worker;
+        for (slot, (_, attached, _)) in draw.outputs.targets_by_slot(draw, self.framebuffer) {
+            scratch.tile.colors[slot].close(simd, Part { attached, tile: self.tile });
+        }
         for lane in lanes_in(any_sample(*coverage)) {
             let pixel = self.queue.pixel(lane);
             for (target, attached, registers) in draw.outputs.targets(draw, self.framebuffer) {

@@ -1,58 +1,97 @@
-//! The fragment stage of one tile: gathers quads into waves, shades them, and merges the results in drawing order.
+//! The fragment stage of one tile: takes each primitive's blocks through the early tests, and on to be shaded.
 //!
 //! The depth and stencil tests come after the shader. If it can change neither their inputs nor anything else, they
 //! are run before it, with the same result, and hidden quads are never shaded.
 //!
-//! This file tests and writes many lanes at once. `each_sample.rs` does both one sample at a time.
+//! This file and `shading.rs` test and write many lanes at once. `each_sample.rs` does both one sample at a time.
 
+use std::cell::Cell;
 use std::sync::OnceLock;
 use std::sync::atomic::Ordering::Relaxed;
 
 use fearless_simd::prelude::*;
 
 use super::attachments::Framebuffer;
-use super::blend::Blender;
 use super::depth_stencil::{Candidates, DepthStencilTests};
 use super::draw::ShadedDraw;
-use super::each_sample::truncated_to_half;
-use super::quads::{Block, Primitive, QUAD_ORDER, any_sample, count_samples, sample_offset};
-use super::queue::{QUADS, QuadQueue, SampleLanes};
-use super::varyings::Inputs;
-use super::writes::{Destinations, WriteScratch};
-use crate::number::{Number, Wide, dispatch, each, quarter, quarter_lanes};
+use super::planes::Quads;
+use super::quads::{Block, Primitive, QUAD_ORDER, pixels_of, sample_offset};
+use super::queue::QuadQueue;
+use super::tile_buffer::{Duties, TileBuffer};
+use super::visibility::{Deferred, Opacity};
+use super::writes::WriteScratch;
+use crate::number::{Number, Wide, each, quarter_lanes};
+use crate::raster::Tile;
 use crate::webgpu::counts::{FragmentCounts, ShadedTile};
 use crate::webgpu::error::ExecutionError;
 use crate::webgpu::executor::Context;
-use crate::webgpu::portability::{DepthNote, can_find_in_tests, can_find_in_writes};
-use crate::webgpu::resource::TexelBatch;
-use crate::webgpu::shader::{BoundShader, LANES, Memories, Wave, first_lanes};
+use crate::webgpu::portability::{DepthNote, can_find_in_tests};
+use crate::webgpu::shader::Wave;
+
+/// Memory that a thread keeps from pass to pass, since clearing it would take a small pass longer than drawing.
+#[derive(Default)]
+pub(super) struct Scratch {
+    pub writes: Option<Box<WriteScratch>>,
+    pub tile: TileBuffer,
+    /// Those of the current primitive.
+    pub blocks: Vec<Block>,
+    deferred_blocks: Vec<Block>,
+}
+
+thread_local! {
+    static SCRATCH: Cell<Scratch> = Cell::default();
+}
 
 /// What a thread keeps from tile to tile.
 pub(crate) struct Worker {
     pub wave: Wave,
-    scratch: Box<WriteScratch>,
+    pub(super) scratch: Scratch,
 }
 
 impl Worker {
     pub fn new(context: Context<'_>) -> Self {
-        Self { wave: context.wave(), scratch: Box::default() }
+        Self { wave: context.wave(), scratch: SCRATCH.take() }
     }
+}
+
+impl Drop for Worker {
+    fn drop(&mut self) {
+        SCRATCH.set(std::mem::take(&mut self.scratch));
+    }
+}
+
+/// One tile of a pass.
+#[derive(Clone, Copy)]
+pub(crate) struct TileJob<'a> {
+    pub context: Context<'a>,
+    pub framebuffer: &'a Framebuffer<'a>,
+    pub tile: &'a Tile,
+    pub shaded: ShadedTile<'a>,
+    /// The first, from any tile. It stops them all.
+    pub failure: &'a OnceLock<ExecutionError>,
 }
 
 pub(crate) struct FragmentStage<'a, 'w> {
     pub(super) context: Context<'a>,
     pub(super) framebuffer: &'a Framebuffer<'a>,
+    pub(super) tile: &'a Tile,
     shaded: ShadedTile<'a>,
-    pub(super) worker: &'w mut Worker,
-    /// The first, from any tile. It stops them all.
     pub(super) failure: &'a OnceLock<ExecutionError>,
-    /// Those that have a quad waiting, and last the current one. All are of one draw.
+    pub(super) worker: &'w mut Worker,
+    /// Whether it tests and writes one sample at a time, whatever the draw.
+    pub(super) goes_by_samples: bool,
+    /// The draw whose primitives are coming in.
+    pub(super) draw: Option<&'a ShadedDraw>,
+    /// Whether that draw's tests come before its shader.
+    pub(super) tests_early: bool,
+    /// That draw's, if it has any and they can be run on many lanes at once.
+    pub(super) tests: Option<DepthStencilTests<'a>>,
+    /// That draw's, if its shading is put off.
+    opacity: Option<Opacity>,
+    deferred: Deferred<'a>,
+    /// Those that have a quad in the queue, and last the one that is being queued. All are of one draw.
     pub(super) primitives: Vec<Primitive<'a>>,
     pub(super) queue: QuadQueue,
-    /// Whether the current draw's tests come before its shader.
-    pub(super) tests_early: bool,
-    /// The current draw's, if it has any and they can be run on many lanes at once.
-    pub(super) tests: Option<DepthStencilTests<'a>>,
     /// Whether any sample has come to the tests one by one.
     pub(super) has_tested: bool,
     pub(super) samples_passed: u64,
@@ -60,285 +99,187 @@ pub(crate) struct FragmentStage<'a, 'w> {
 }
 
 impl<'a, 'w> FragmentStage<'a, 'w> {
-    pub fn new(
-        context: Context<'a>,
-        framebuffer: &'a Framebuffer<'a>,
-        shaded: ShadedTile<'a>,
-        worker: &'w mut Worker,
-        failure: &'a OnceLock<ExecutionError>,
-    ) -> Self {
+    pub(super) fn new(job: TileJob<'a>, worker: &'w mut Worker, duties: Duties) -> Self {
+        let TileJob { context, framebuffer, tile, shaded, failure } = job;
+        worker.scratch.tile.begin(framebuffer, duties);
+        let blocks = std::mem::take(&mut worker.scratch.deferred_blocks);
         Self {
             context,
             framebuffer,
+            tile,
             shaded,
-            worker,
             failure,
-            primitives: Vec::with_capacity(QUADS + 1),
-            queue: QuadQueue::new(),
+            worker,
+            goes_by_samples: context.level.is_none(),
+            draw: None,
             tests_early: true,
             tests: None,
+            opacity: None,
+            deferred: Deferred { primitives: Vec::new(), blocks },
+            primitives: Vec::new(),
+            queue: QuadQueue::new(),
             has_tested: false,
             samples_passed: 0,
             counts: FragmentCounts::default(),
         }
     }
 
-    #[inline(always)]
-    pub fn begin_primitive(&mut self, primitive: Primitive<'a>) {
-        if self.primitives.last().is_none_or(|last| last.triangle.draw != primitive.triangle.draw) {
-            self.begin_draw(primitive.draw);
-        }
-        self.primitives.truncate(self.queue.last_primitive().map_or(0, |last| last + 1));
-        self.primitives.push(primitive);
-    }
-
     #[inline(never)]
-    fn begin_draw(&mut self, draw: &'a ShadedDraw) {
-        self.end_draw();
-        self.tests_early = draw.outputs.tests_early;
+    fn begin_draw<S: Simd>(&mut self, simd: S, draw: &'a ShadedDraw) {
+        self.end_draw(simd);
         let is_checked = self.context.finding_log.is_some();
+        // A draw that cannot be left out is put off only so as to hide what came before it.
+        self.opacity = Opacity::of(draw, self.framebuffer)
+            .filter(|_| !self.goes_by_samples && !is_checked)
+            .filter(|opacity| opacity.hidden_work.is_some() || !self.deferred.primitives.is_empty());
+        if self.opacity.is_none() && draw.fragment.is_some() {
+            self.shade_deferred(simd);
+        }
+        self.draw = Some(draw);
+        self.tests_early = draw.outputs.tests_early;
         let must_see_each_sample =
             |state| is_checked && (!self.tests_early || can_find_in_tests(self.framebuffer, state));
         let state = draw.pipeline.depth_stencil.as_ref();
-        let state = state.filter(|state| self.context.level.is_some() && !must_see_each_sample(*state));
+        let state = state.filter(|state| !self.goes_by_samples && !must_see_each_sample(*state));
         self.tests = state.map(|state| DepthStencilTests::new(self.framebuffer, draw, state, is_checked));
     }
 
-    pub(super) fn end_draw(&mut self) {
-        if self.queue.len() > 0 {
-            dispatch!(self.context.level_or_baseline(), simd => self.shade(simd));
-        }
-        if let Some(last) = self.primitives.pop() {
-            last.draw.samples_passed.fetch_add(std::mem::take(&mut self.samples_passed), Relaxed);
+    pub(super) fn end_draw<S: Simd>(&mut self, simd: S) {
+        self.shade_the_rest(simd);
+        if let Some(draw) = self.draw.take().filter(|_| self.samples_passed > 0) {
+            draw.samples_passed.fetch_add(std::mem::take(&mut self.samples_passed), Relaxed);
         }
     }
 
-    pub fn finish(mut self) -> FragmentCounts {
-        self.end_draw();
+    pub(super) fn finish<S: Simd>(mut self, simd: S, duties: Duties) -> FragmentCounts {
+        self.end_draw(simd);
+        self.shade_deferred(simd);
+        self.worker.scratch.tile.end(simd, self.framebuffer, self.tile, duties);
+        self.worker.scratch.deferred_blocks = self.deferred.blocks;
         self.context.work.take_from(&mut self.worker.wave);
         self.counts
     }
 
-    /// Takes blocks of the current primitive.
+    /// Takes the blocks that one primitive covers.
     #[inline(always)]
-    pub(super) fn add_blocks<S: Simd>(&mut self, simd: S, blocks: &[Block]) {
-        let Some(&primitive) = self.primitives.last() else { return };
+    pub(super) fn add<S: Simd>(&mut self, simd: S, primitive: &Primitive<'a>, blocks: &mut [Block]) {
         let draw = primitive.draw;
-        let tests = self.tests;
-        let note = tests.and(self.context.finding_log).map(|_| DepthNote::of(&primitive));
-        for block in blocks {
-            let mut passed = block.lanes;
-            if self.tests_early {
-                if draw.pipeline.depth_stencil.is_some() {
-                    let together = match &tests {
-                        Some(tests) => self.test_block(simd, tests, &primitive, block, note),
-                        None => None,
-                    };
-                    passed = match together {
-                        Some(passed) => passed,
-                        None => self.test_each_in_block(block),
-                    };
+        if self.draw.is_none_or(|current| !std::ptr::eq(current, draw)) {
+            self.begin_draw(simd, draw);
+        }
+        if self.tests_early && draw.pipeline.depth_stencil.is_some() {
+            match self.tests {
+                Some(tests) if self.context.finding_log.is_none() => {
+                    self.test_blocks(simd, &tests, primitive, blocks)
                 }
-                self.samples_passed += u64::from(count_samples(passed));
+                _ => self.test_checked_blocks(simd, primitive, blocks),
             }
-            if draw.fragment.is_some() {
-                self.queue_block(simd, block, passed, draw.outputs.runs);
+        }
+        let (samples, fragments) = self.count(draw, blocks);
+        if self.tests_early {
+            self.samples_passed += samples;
+        }
+        match self.opacity {
+            _ if fragments == 0 => {}
+            Some(opacity) => {
+                self.deferred.add(primitive, opacity, blocks);
+                if self.deferred.is_full() {
+                    self.shade_deferred(simd);
+                }
             }
+            None => self.queue_blocks(simd, primitive, blocks),
         }
     }
 
-    /// Returns the lanes that pass at each sample, or nothing if the check of portability must see them one by one.
+    /// Counts the fragments that are to be shaded. It returns how many samples have passed, and how many those are.
     #[inline(always)]
-    fn test_block<S: Simd>(
-        &self,
+    pub(super) fn count(&mut self, draw: &ShadedDraw, blocks: &[Block]) -> (u64, u32) {
+        let mut samples = 0u32;
+        let mut pixels = 0u32;
+        let mut new_pixels = 0u32;
+        for block in blocks {
+            samples = samples.wrapping_add(block.passed.count_ones());
+            if draw.fragment.is_some() {
+                let own = pixels_of(block.passed);
+                pixels = pixels.wrapping_add(own.count_ones());
+                new_pixels = new_pixels.wrapping_add(self.shaded.add(block.index(), own));
+            }
+        }
+        let fragments = if draw.outputs.runs > 1 { samples } else { pixels };
+        self.counts.add(fragments, new_pixels);
+        (samples.into(), fragments)
+    }
+
+    /// Leaves each block the samples that pass.
+    #[inline(always)]
+    fn test_blocks<S: Simd>(
+        &mut self,
         simd: S,
         tests: &DepthStencilTests<'_>,
         primitive: &Primitive<'_>,
-        block: &Block,
-        note: Option<DepthNote>,
-    ) -> Option<[u16; 4]> {
-        let places = tests.places_of_block(simd, block.origin);
-        if note.is_some_and(|own| tests.may_find_in(&places, block.lanes, own)) {
-            return None;
-        }
-        let centers = each!(axis in 2 => Wide::load(simd, each!(lane in 16 => QUAD_ORDER[axis][lane] as f32)).offset(block.origin[axis] as f32));
-        // The samples' lanes lie side by side in one word, since an array would be kept in memory.
-        let mut passed = 0u64;
-        for sample in 0..self.framebuffer.samples as usize {
-            let lanes = block.lanes[sample % 4];
-            if lanes != 0 {
-                let offset = sample_offset(self.framebuffer.samples, sample);
-                let depths = primitive.depths_at(each!(axis in 2 => centers[axis].offset(offset[axis])));
-                let candidates = Candidates { sample, lanes, depths, is_back: primitive.is_back, note };
-                passed |= u64::from(tests.run(simd, &places, candidates)) << (16 * (sample % 4));
-            }
-        }
-        Some(each!(sample in 4 => quarter_lanes(passed, sample)))
-    }
-
-    /// Queues each quad that has a sample left, once for each time that the shader runs.
-    #[inline(always)]
-    pub(super) fn queue_block<S: Simd>(&mut self, simd: S, block: &Block, passed: [u16; 4], runs: usize) {
-        let pixels = any_sample(passed);
-        if pixels == 0 {
-            return;
-        }
-        let fragments = if runs == 1 { pixels.count_ones() } else { count_samples(passed) };
-        self.counts.add(fragments, self.shaded.add(block.origin, pixels));
-        // Each quad that has a pixel gets the bit of its first lane.
-        let mut quads = (pixels | pixels >> 1 | pixels >> 2 | pixels >> 3) & 0x1111;
-        if quads == 0x1111 && runs == 1 {
-            self.queue.push_block(simd, block, passed, self.primitives.len() - 1);
-            return self.shade_if_full(simd);
-        }
-        while quads != 0 {
-            let quad = quads.trailing_zeros() as usize / 4;
-            quads &= quads - 1;
-            if runs == 1 {
-                self.queue.push_quad(block, quad, passed, self.primitives.len() - 1, 0);
-                self.shade_if_full(simd);
-                continue;
-            }
-            for own in (0..runs).filter(|&own| passed[own] >> (4 * quad) & 0xf != 0) {
-                let coverage = each!(sample in 4 => if sample == own { passed[sample] } else { 0 });
-                self.queue.push_quad(block, quad, coverage, self.primitives.len() - 1, own);
-                self.shade_if_full(simd);
-            }
-        }
-    }
-
-    #[inline(always)]
-    fn shade_if_full<S: Simd>(&mut self, simd: S) {
-        if self.queue.is_full() {
-            self.shade(simd);
-        }
-    }
-
-    /// Shades the queue's wave, and merges its results.
-    #[inline(never)]
-    fn shade<S: Simd>(&mut self, simd: S) {
-        simd.vectorize(
-            #[inline(always)]
-            || {
-                let draw = self.primitives[0].draw;
-                self.queue.pad();
-                if let Some(bound) = draw.fragment.as_deref().filter(|_| self.failure.get().is_none()) {
-                    match self.run(simd, bound) {
-                        Ok(coverage) => self.merge(simd, draw, coverage),
-                        Err(error) => _ = self.failure.set(error),
-                    }
-                }
-                self.queue.start_next_wave();
-                if let [first, .., current] = &mut self.primitives[..] {
-                    *first = *current;
-                }
-                self.primitives.truncate(1);
-            },
-        )
-    }
-
-    /// Returns the samples that are not discarded.
-    #[inline(always)]
-    fn run<S: Simd>(&mut self, simd: S, bound: &BoundShader) -> Result<SampleLanes, ExecutionError> {
-        let wave = &mut self.worker.wave;
-        wave.bind(bound);
-        let inputs = Inputs {
-            shader: &bound.shader,
-            primitives: &self.primitives,
-            queue: &self.queue,
-            samples: self.framebuffer.samples,
-            total_share: 1.0 + self.context.freedoms.arithmetic.lean as f32 * f32::EPSILON,
-        };
-        inputs.write(simd, wave);
-        wave.start(first_lanes(4 * self.queue.len()), !any_sample(self.queue.coverage));
-        if let Some((finding_log, tracker)) = self.context.finding_log.zip(wave.tracker.as_mut()) {
-            finding_log.start_fragments(tracker, bound, &inputs);
-        }
-        wave.run(self.context.level, &mut Memories::new(bound))?;
-        Ok(each!(sample in 4 => self.queue.coverage[sample] & !wave.discarded))
-    }
-
-    #[inline(always)]
-    fn merge<S: Simd>(&mut self, simd: S, draw: &ShadedDraw, mut coverage: SampleLanes) {
-        if !self.tests_early {
-            self.apply_outputs(draw, &mut coverage);
-            match self.tests {
-                Some(tests) => self.test_wave(simd, &tests, draw, &mut coverage),
-                None => self.test_each_in_wave(draw, &mut coverage),
-            }
-            self.samples_passed += u64::from(coverage.iter().map(|lanes| lanes.count_ones()).sum::<u32>());
-        }
-        let mut must_see_each_sample = self.context.level.is_none();
-        if self.context.finding_log.is_some() {
-            for target in draw.outputs.targets(draw, self.framebuffer) {
-                must_see_each_sample |= can_find_in_writes(&self.worker.wave, target);
-            }
-        }
-        if must_see_each_sample {
-            self.write_each(draw, &coverage);
-        } else if coverage != [0; 4] {
-            self.write_wave(simd, draw, &coverage);
-        }
-        if let Some((finding_log, tracker)) = self.context.finding_log.zip(self.worker.wave.tracker.as_ref())
-        {
-            finding_log.add_fragments(tracker, draw, &self.queue);
-        }
-    }
-
-    /// Runs the tests after the shader. Two primitives may meet at a pixel, so each is tested in its turn.
-    #[inline(always)]
-    fn test_wave<S: Simd>(
-        &self,
-        simd: S,
-        tests: &DepthStencilTests<'_>,
-        draw: &ShadedDraw,
-        coverage: &mut SampleLanes,
+        blocks: &mut [Block],
     ) {
-        let mut first = 0;
-        while first < self.queue.len() {
-            let part = first / 4;
-            let index = self.queue.primitive(first);
-            let end = (first..4 * part + 4)
-                .find(|&quad| self.queue.primitive(quad) != index)
-                .unwrap_or(4 * part + 4);
-            let own_lanes = first_lanes(4 * end) & !first_lanes(4 * first);
-            let primitive = &self.primitives[index];
-            let pixels = self.queue.pixels(simd, part);
-            let places = tests.places_of(pixels);
-            for (sample, all) in coverage.iter_mut().enumerate().filter(|(_, all)| **all & own_lanes != 0) {
-                let offset = sample_offset(self.framebuffer.samples, sample);
-                let depths = match draw.outputs.depth {
-                    Some(register) => {
-                        primitive.all_within_range(Wide(quarter(simd, self.worker.wave.read(register), part)))
-                    }
-                    None => primitive.depths_at(
-                        each!(axis in 2 => Wide(pixels[axis].cast_signed().to_float()).offset(offset[axis])),
-                    ),
+        let samples = self.framebuffer.samples;
+        let mut planes = tests.open(simd, &mut self.worker.scratch.tile, self.framebuffer, self.tile);
+        let offsets =
+            each!(axis in 2 => Wide::load(simd, each!(lane in 16 => QUAD_ORDER[axis][lane] as f32)));
+        let depth = primitive.depth_function();
+        for sample in 0..samples as usize {
+            // A sample's offset has so few bits that it may be added first.
+            let points = each!(axis in 2 => offsets[axis].offset(sample_offset(samples, sample)[axis]));
+            for block in &mut *blocks {
+                let lanes = quarter_lanes(block.covered, sample % 4);
+                let depths = depth.at(each!(axis in 2 => points[axis].offset(block.origin[axis] as f32)));
+                let candidates = Candidates {
+                    quads: Quads::Run(4 * block.index()),
+                    sample,
+                    lanes,
+                    depths,
+                    is_back: primitive.is_back,
                 };
-                let lanes = quarter_lanes(*all & own_lanes, part);
-                let candidates = Candidates { sample, lanes, depths, is_back: primitive.is_back, note: None };
-                *all &= !(u64::from(lanes & !tests.run(simd, &places, candidates)) << (16 * part));
+                block.passed ^=
+                    u64::from(lanes ^ tests.run(simd, &mut planes, candidates)) << (16 * (sample % 4));
             }
-            first = end;
         }
     }
 
-    #[inline(always)]
-    fn write_wave<S: Simd>(&mut self, simd: S, draw: &ShadedDraw, coverage: &SampleLanes) {
-        let Worker { wave, scratch } = &mut *self.worker;
-        for (target, attached, registers) in draw.outputs.targets(draw, self.framebuffer) {
-            if target.write_mask.is_empty() {
+    /// The same, with each sample tested alone where the plain evaluator or the check of portability must see it.
+    #[inline(never)]
+    fn test_checked_blocks<S: Simd>(&mut self, simd: S, primitive: &Primitive<'_>, blocks: &mut [Block]) {
+        let note = DepthNote::of(primitive);
+        for block in blocks {
+            let Some(tests) = self.tests.filter(|tests| !tests.may_find_in(block, note)) else {
+                block.passed = self.test_each_in_block(simd, primitive, block);
                 continue;
-            }
-            let truncated: TexelBatch;
-            let mut sources = each!(which in 2 => each!(c in 4 => registers[which][c].map_or(&[0; LANES], |register| wave.read(register))));
-            if self.context.freedoms.truncates_to_half {
-                truncated = sources[0].map(|words| words.map(|word| truncated_to_half(attached.codec, word)));
-                sources[0] = truncated.each_ref();
-            }
-            let blender =
-                Blender { codec: &attached.codec, target, sources, constant: draw.dynamic.blend_constant };
-            Destinations { queue: &self.queue, coverage, attached }.write(simd, &blender, scratch);
+            };
+            simd.vectorize(
+                #[inline(always)]
+                || self.test_blocks(simd, &tests, primitive, std::slice::from_mut(block)),
+            );
+            tests.leave_notes(block, note);
         }
+    }
+
+    /// Shades what is still visible of the opaque primitives that were put off.
+    #[inline(never)]
+    fn shade_deferred<S: Simd>(&mut self, simd: S) {
+        if self.deferred.primitives.len() > 1 {
+            simd.vectorize(
+                #[inline(always)]
+                || self.deferred.hide(&mut self.worker.wave.work),
+            );
+        }
+        let mut primitives = std::mem::take(&mut self.deferred.primitives);
+        let mut blocks = std::mem::take(&mut self.deferred.blocks);
+        // All that is put off has had its tests, whatever the draw that came last.
+        let tests_early = std::mem::replace(&mut self.tests_early, true);
+        for one in primitives.iter().filter(|one| !one.blocks.is_empty()) {
+            self.queue_blocks(simd, &one.primitive, &blocks[one.blocks.clone()]);
+        }
+        self.shade_the_rest(simd);
+        self.tests_early = tests_early;
+        primitives.clear();
+        blocks.clear();
+        self.deferred = Deferred { primitives, blocks };
     }
 }

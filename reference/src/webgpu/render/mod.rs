@@ -4,11 +4,13 @@
 //! |---|---|
 //! | Driving the rest | `pass.rs` |
 //! | A draw's vertices and primitives | `draw.rs`, with `assembly.rs`, `vertices.rs` and `overrun.rs` |
-//! | From triangles to blocks, and from those to waves | `quads.rs` and `queue.rs` |
-//! | Shading a wave | `fragments.rs`, with `varyings.rs` and `outputs.rs` |
+//! | From triangles to blocks | `quads.rs` |
+//! | Early tests, and leaving out what is hidden | `fragments.rs` and `visibility.rs` |
+//! | From blocks to waves, and shading those | `shading.rs`, with `queue.rs`, `varyings.rs` and `outputs.rs` |
 //! | Tests and blending, for one sample | `merger.rs`, which `each_sample.rs` calls |
 //! | The same for many lanes at once | `depth_stencil.rs`, `blend.rs` and `writes.rs` |
-//! | Clearing and resolving | `attachments.rs` |
+//! | A tile's copy of the attachments, which those work on | `tile_buffer.rs` and `planes.rs` |
+//! | The attachments themselves | `attachments.rs` |
 
 pub(super) mod assembly;
 pub(super) mod attachments;
@@ -22,8 +24,12 @@ pub(super) mod merger;
 pub(super) mod outputs;
 mod overrun;
 mod pass;
+mod planes;
 pub(super) mod quads;
 pub(super) mod queue;
+mod shading;
+mod tile_buffer;
 pub(super) mod varyings;
 pub(super) mod vertices;
+mod visibility;
 mod writes;

@@ -9,6 +9,9 @@ use crate::number::each;
 use crate::webgpu::command::RenderPipeline;
 use crate::webgpu::shader::{Register, Signal};
 
+/// A colour target, with the registers of its one or two sources.
+type Target<'a> = (&'a ColorTargetState, &'a Attached<'a>, [[Option<Register>; 4]; 2]);
+
 /// The registers of a draw's outputs.
 #[derive(Default)]
 pub(crate) struct Outputs {
@@ -43,16 +46,26 @@ impl Outputs {
         }
     }
 
-    /// Each that the shader has a colour for, with the registers of its one or two sources.
+    /// Returns each target that the shader has a colour for.
     #[inline(always)]
     pub fn targets<'a>(
         &'a self,
         draw: &'a ShadedDraw,
         framebuffer: &'a Framebuffer<'a>,
-    ) -> impl Iterator<Item = (&'a ColorTargetState, &'a Attached<'a>, [[Option<Register>; 4]; 2])> {
+    ) -> impl Iterator<Item = Target<'a>> {
+        self.targets_by_slot(draw, framebuffer).map(|(_, target)| target)
+    }
+
+    /// The same, with each one's place among the colour attachments.
+    #[inline(always)]
+    pub fn targets_by_slot<'a>(
+        &'a self,
+        draw: &'a ShadedDraw,
+        framebuffer: &'a Framebuffer<'a>,
+    ) -> impl Iterator<Item = (usize, Target<'a>)> {
         let all = draw.pipeline.targets.iter().zip(&framebuffer.colors).zip(&self.colors);
-        all.filter_map(|((target, attached), color)| {
-            color[0].and(Some((target.as_ref()?, attached.as_ref()?, [*color, self.second_source])))
+        all.enumerate().filter_map(|(slot, ((target, attached), color))| {
+            color[0].and(Some((slot, (target.as_ref()?, attached.as_ref()?, [*color, self.second_source]))))
         })
     }
 }

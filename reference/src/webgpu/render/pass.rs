@@ -9,8 +9,9 @@ use rayon::prelude::*;
 
 use super::attachments::Framebuffer;
 use super::draw::{BoundPipeline, ShadedDraw};
-use super::fragments::{FragmentStage, Worker};
+use super::fragments::{FragmentStage, TileJob, Worker};
 use super::quads;
+use super::tile_buffer::Duties;
 use super::vertices::VertexJob;
 use crate::number::dispatch;
 use crate::raster::{Dilation, TILE, Tile, TriangleRun, Volume};
@@ -47,6 +48,8 @@ struct Pass<'a, 'c> {
     draws: u32,
     framebuffer: &'a Framebuffer<'a>,
     shaded: ShadedPixels,
+    /// Whether the attachments are yet to be cleared.
+    must_clear: bool,
     /// That of the last draw, with the version of the bindings that it is for.
     pipeline: Option<(u64, SharedPipeline)>,
     unshaded: Vec<Unshaded<'c>>,
@@ -63,13 +66,13 @@ impl Executor {
             Ok(framebuffer) => framebuffer,
             Err(error) => return self.errors.push(error),
         };
-        framebuffer.begin();
         let mut pass = Pass {
             executor: self,
             context,
             draws: 0,
             framebuffer: &framebuffer,
             shaded: ShadedPixels::new(framebuffer.size),
+            must_clear: true,
             pipeline: None,
             unshaded: Vec::new(),
             unshaded_weight: 0,
@@ -85,7 +88,7 @@ impl Executor {
             }
             _ => pass.add(state, command.calls()),
         });
-        pass.finish_draws();
+        pass.finish();
         if let Some(set) = &targets.occlusion_queries {
             for (&query, &samples) in &pass.occlusion {
                 set.set(query, samples);
@@ -94,7 +97,6 @@ impl Executor {
         if let Some(finding_log) = context.finding_log {
             finding_log.add_resolves(&framebuffer);
         }
-        framebuffer.end(context.level_or_baseline());
     }
 }
 
@@ -225,20 +227,40 @@ impl<'c> Pass<'_, 'c> {
             self.waiting.push(draw);
         }
         if self.weight > MAX_WAITING {
-            self.flush();
+            self.flush(false);
         }
     }
 
     fn finish_draws(&mut self) {
         self.shade_vertices();
-        self.flush();
+        self.flush(false);
     }
 
-    fn flush(&mut self) {
+    /// Draws what is left, and ends the pass.
+    fn finish(&mut self) {
+        self.shade_vertices();
+        let has_tile_work = !self.waiting.is_empty() || !self.framebuffer.resolves.is_empty();
+        if self.context.level.is_some() && has_tile_work {
+            return self.flush(true);
+        }
+        self.flush(false);
+        if self.must_clear {
+            self.framebuffer.clear();
+        }
+        self.framebuffer.resolve();
+        self.framebuffer.discard();
+    }
+
+    /// Draws the draws that wait. If it `ends` the pass, each tile also resolves and discards.
+    fn flush(&mut self, ends: bool) {
         self.weight = 0;
         let draws = std::mem::take(&mut self.waiting);
-        if draws.is_empty() {
+        if draws.is_empty() && !ends {
             return;
+        }
+        let mut duties = Duties { clears: std::mem::take(&mut self.must_clear), ends };
+        if self.context.level.is_none() && std::mem::take(&mut duties.clears) {
+            self.framebuffer.clear();
         }
         let Self { context, framebuffer, ref shaded, .. } = *self;
         let size = framebuffer.size;
@@ -254,13 +276,17 @@ impl<'c> Pass<'_, 'c> {
 
         let failure = OnceLock::new();
         let draw_tile = |worker: &mut Worker, tile: &Tile| {
-            let mut stage = FragmentStage::new(context, framebuffer, shaded.of_tile(tile), worker, &failure);
-            dispatch!(level, simd => quads::draw_tile(simd, bins, &draws, tile, &mut stage));
-            stage.finish()
+            let job = TileJob { context, framebuffer, tile, shaded: shaded.of_tile(tile), failure: &failure };
+            let mut stage = FragmentStage::new(job, worker, duties);
+            dispatch!(level, simd => {
+                quads::draw_tile(simd, bins, &draws, tile, &mut stage);
+                stage.finish(simd, duties)
+            })
         };
         let rows = 0..size.height().div_ceil(TILE[1] as u32) as usize;
-        let tiles =
-            Vec::from_iter(rows.flat_map(|row| Tile::row(size, row)).filter(|tile| !bins.is_empty(0, tile)));
+        let needs_all = duties.apply_to(framebuffer);
+        let tiles = rows.flat_map(|row| Tile::row(size, row));
+        let tiles = Vec::from_iter(tiles.filter(|tile| needs_all || !bins.is_empty(0, tile)));
         // Tiles share nothing unless a shader writes a resource. Then their order shows, so it must be fixed.
         let shares =
             draws.iter().flat_map(|draw| &draw.fragment).any(|bound| bound.shader.has_side_effects());

@@ -1,7 +1,5 @@
 //! Cuts a tile's triangles into blocks of four quads, each with the samples that are covered.
 
-use std::ops::BitOr;
-
 use fearless_simd::i32x16;
 use fearless_simd::prelude::*;
 
@@ -9,7 +7,8 @@ use super::draw::ShadedDraw;
 use super::fragments::FragmentStage;
 use crate::number::{Number, OfArray, Wide, each, scramble};
 use crate::raster::{
-    BLOCKS, Bins, Plane, SAMPLES, Tile, Triangle, VertexSource, doubled_area, for_each_sampled_block,
+    BLOCKS, Bins, PixelBlock, Plane, SAMPLES, Tile, Triangle, VertexSource, doubled_area,
+    for_each_sampled_block,
 };
 use crate::webgpu::resource::Encoding;
 
@@ -47,18 +46,26 @@ pub(super) const QUAD_ORDER: [[i32; 16]; 2] =
     [[0, 1, 0, 1, 2, 3, 2, 3, 0, 1, 0, 1, 2, 3, 2, 3], [0, 0, 1, 1, 0, 0, 1, 1, 2, 2, 3, 3, 2, 2, 3, 3]];
 
 /// Four pixels by four of one primitive.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub(super) struct Block {
     /// Its top left pixel.
     pub origin: [i32; 2],
-    /// For each sample, the lanes that the primitive covers.
-    pub lanes: [u16; 4],
+    /// Sixteen bits for each sample: the lanes that the primitive covers.
+    pub covered: u64,
+    /// Those of them that have passed the tests, or that are yet to come to them.
+    pub passed: u64,
 }
 
 impl Block {
     #[inline(always)]
     pub fn pixel(&self, lane: usize) -> [i32; 2] {
         each!(axis in 2 => self.origin[axis] + QUAD_ORDER[axis][lane])
+    }
+
+    /// Returns its place among its tile's blocks.
+    #[inline(always)]
+    pub fn index(&self) -> usize {
+        PixelBlock::at(self.origin[0], self.origin[1]).index % BLOCKS
     }
 }
 
@@ -143,18 +150,10 @@ impl<'a> Primitive<'a> {
         self.within_range(near + self.depth.at(point) * (far - near) + self.depth_bias)
     }
 
-    /// The same, in each lane.
+    /// Returns what gives the same in each lane. It is a copy, so that a loop can keep it in the CPU's registers.
     #[inline(always)]
-    pub fn depths_at<S: Simd>(&self, points: [Wide<S>; 2]) -> Wide<S> {
-        let [near, far] = self.draw.depth_range;
-        self.all_within_range(self.depth.at(points).scale(far - near).offset(near).offset(self.depth_bias))
-    }
-
-    /// [`within_range`](Self::within_range), in each lane.
-    #[inline(always)]
-    pub fn all_within_range<S: Simd>(&self, Wide(depths): Wide<S>) -> Wide<S> {
-        let [near, far] = each!(end in 2 => Wide::splat(depths.token(), self.draw.depth_range[end]).0);
-        Wide(depths.simd_gt(far).select(far, depths.simd_gt(near).select(depths, near)))
+    pub fn depth_function(&self) -> DepthFunction {
+        DepthFunction { plane: self.depth, range: self.draw.depth_range, bias: self.depth_bias }
     }
 
     /// A NaN gives the near end.
@@ -171,6 +170,29 @@ impl<'a> Primitive<'a> {
     }
 }
 
+#[derive(Clone, Copy)]
+pub(crate) struct DepthFunction {
+    plane: Plane,
+    range: [f32; 2],
+    bias: f32,
+}
+
+impl DepthFunction {
+    /// [`Primitive::depth_at`], in each lane.
+    #[inline(always)]
+    pub fn at<S: Simd>(&self, points: [Wide<S>; 2]) -> Wide<S> {
+        let [near, far] = self.range;
+        self.within_range(self.plane.at(points).scale(far - near).offset(near).offset(self.bias))
+    }
+
+    /// [`Primitive::within_range`], in each lane.
+    #[inline(always)]
+    pub fn within_range<S: Simd>(&self, Wide(depths): Wide<S>) -> Wide<S> {
+        let [near, far] = each!(end in 2 => Wide::splat(depths.token(), self.range[end]).0);
+        Wide(depths.simd_gt(far).select(far, depths.simd_gt(near).select(depths, near)))
+    }
+}
+
 /// Gives the stage each block of the tile that has a covered sample, in drawing order.
 #[inline(never)]
 pub(super) fn draw_tile<'a, S: Simd>(
@@ -182,7 +204,9 @@ pub(super) fn draw_tile<'a, S: Simd>(
 ) {
     let encoding = stage.framebuffer.depth.map(|depth| depth.codec.encoding);
     let is_multisampled = stage.framebuffer.samples > 1;
-    let mut blocks = [Block { origin: [0; 2], lanes: [0; 4] }; BLOCKS];
+    let mut room = std::mem::take(&mut stage.worker.scratch.blocks);
+    room.resize(BLOCKS, Block::default());
+    let blocks = room.first_chunk_mut().expect("there is room");
     simd.vectorize(#[inline(always)] || bins.for_each(draws, 0, tile, #[inline(always)] |triangle| {
         let draw = &draws[triangle.draw as usize];
         let span = each!(axis in 2 => [tile.span[axis][0].max(draw.span[axis][0]), tile.span[axis][1].min(draw.span[axis][1])]);
@@ -193,27 +217,28 @@ pub(super) fn draw_tile<'a, S: Simd>(
         }
         let part = Tile { span, ..*tile };
         let count = if is_multisampled {
-            find_blocks(simd, draw, triangle, &part, SAMPLES, &mut blocks)
+            find_blocks(simd, draw, triangle, &part, SAMPLES, blocks)
         } else {
-            find_blocks(simd, draw, triangle, &part, [[0.0; 2]], &mut blocks)
+            find_blocks(simd, draw, triangle, &part, [[0.0; 2]], blocks)
         };
         let blocks = &mut blocks[..count];
         if is_multisampled && draw.fragment.as_ref().is_some_and(|bound| bound.shader.can_see_its_order()) {
             // The order of fragments is part of what a snapshot shows: it goes by each block's first covered sample.
-            blocks.sort_by_key(|block| block.lanes.iter().position(|&lanes| lanes != 0));
+            blocks.sort_by_key(|block| block.covered.trailing_zeros() / 16);
         }
         // Blocks start at multiples of four, and so may reach past a span that does not.
         if (span[0][0] | span[1][0] | !span[0][1] | !span[1][1]) & 3 != 0 {
             for block in blocks.iter_mut() {
-                let within = lanes_within(simd, block.origin, span);
-                block.lanes = each!(sample in 4 => block.lanes[sample] & within);
+                block.covered &= at_each_sample(lanes_within(simd, block.origin, span));
+                block.passed = block.covered;
             }
         }
         if !blocks.is_empty() {
-            stage.begin_primitive(Primitive::new(draw, *triangle, encoding, stage.context.freedoms.arithmetic.lean));
-            stage.add_blocks(simd, blocks);
+            let primitive = Primitive::new(draw, *triangle, encoding, stage.context.freedoms.arithmetic.lean);
+            stage.add(simd, &primitive, blocks);
         }
     }));
+    stage.worker.scratch.blocks = room;
 }
 
 /// Lists the blocks that have a covered sample, and returns how many there are.
@@ -226,8 +251,8 @@ fn find_blocks<S: Simd, const SAMPLES: usize>(
     samples: [[f32; 2]; SAMPLES],
     blocks: &mut [Block; BLOCKS],
 ) -> usize {
-    let allowed =
-        each!(sample in 4 => if draw.pipeline.multisample.mask >> sample & 1 == 1 { u16::MAX } else { 0 });
+    let mask = draw.pipeline.multisample.mask;
+    let allowed = of_samples(each!(sample in 4 => if mask >> sample & 1 == 1 { u16::MAX } else { 0 }));
     let mut count = 0;
     for_each_sampled_block(
         simd,
@@ -237,10 +262,13 @@ fn find_blocks<S: Simd, const SAMPLES: usize>(
         samples,
         #[inline(always)]
         |origin, covered| {
-            let lanes = each!(sample in 4 => covered.get(sample).map_or(0, |lanes| lanes.to_bitmask() as u16) & allowed[sample]);
+            let covered = allowed
+                & of_samples(
+                    each!(sample in 4 => covered.get(sample).map_or(0, |lanes| lanes.to_bitmask() as u16)),
+                );
             // An empty block is written over by the next, which spares a branch that is hard to predict.
-            blocks[count % BLOCKS] = Block { origin, lanes };
-            count += usize::from(any_sample(lanes) != 0);
+            blocks[count % BLOCKS] = Block { origin, covered, passed: covered };
+            count += usize::from(covered != 0);
         },
     );
     count
@@ -255,14 +283,21 @@ fn lanes_within<S: Simd>(simd: S, origin: [i32; 2], span: [[i32; 2]; 2]) -> u16 
     (columns & rows).to_bitmask() as u16
 }
 
-/// Returns the lanes that have any sample.
+/// Puts each sample's lanes of a block side by side in one word.
 #[inline(always)]
-pub(super) fn any_sample<Lanes: BitOr<Output = Lanes>>([a, b, c, d]: [Lanes; 4]) -> Lanes {
+pub(super) fn of_samples(lanes: [u16; 4]) -> u64 {
+    let [a, b, c, d] = each!(sample in 4 => u64::from(lanes[sample]) << (16 * sample));
     a | b | c | d
 }
 
 #[inline(always)]
-pub(super) fn count_samples(lanes: [u16; 4]) -> u32 {
-    let [a, b, c, d] = each!(sample in 4 => u64::from(lanes[sample]) << (16 * sample));
-    (a | b | c | d).count_ones()
+pub(super) fn at_each_sample(lanes: u16) -> u64 {
+    of_samples([lanes; 4])
+}
+
+/// Returns the lanes of a block that have any of these samples.
+#[inline(always)]
+pub(super) fn pixels_of(samples: u64) -> u16 {
+    let halves = samples | samples >> 32;
+    (halves | halves >> 16) as u16
 }

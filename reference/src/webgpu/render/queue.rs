@@ -1,10 +1,11 @@
 //! The quads that wait to be shaded as one wave.
 
 use fearless_simd::prelude::*;
-use fearless_simd::u32x16;
+use fearless_simd::{u16x16, u32x16};
 
-use super::quads::{Block, QUAD_ORDER};
-use crate::number::{Aligned, LANES, OfArray, each, set_lanes};
+use super::planes::Quads;
+use super::quads::{Block, QUAD_ORDER, at_each_sample};
+use crate::number::{Aligned, LANES, OfArray, each, quarter_lanes, set_lanes};
 use crate::webgpu::shader::LaneMask;
 
 /// In a wave.
@@ -15,9 +16,17 @@ const CAPACITY: usize = QUADS + 4;
 /// For each sample, some lanes of a wave.
 pub(super) type SampleLanes = [LaneMask; 4];
 
+/// Returns the lanes that have any sample.
+#[inline(always)]
+pub(super) fn any_sample([a, b, c, d]: SampleLanes) -> LaneMask {
+    a | b | c | d
+}
+
 pub(crate) struct QuadQueue {
     /// Each lane's column, with its row in the high half.
     pixels: Aligned<[[u32; 4]; CAPACITY]>,
+    /// Each quad's place in its tile's planes.
+    places: [u16; CAPACITY],
     /// Each quad's place in the stage's list of primitives.
     primitives: [u8; CAPACITY],
     /// The sample that each quad is shaded for, if the shader runs for each.
@@ -28,7 +37,7 @@ pub(crate) struct QuadQueue {
     pub(super) rasterized: SampleLanes,
     len: usize,
     /// The coverage and the rasterized samples of the quads that did not fit in the wave.
-    overflow: [[u16; 4]; 2],
+    overflow: [u64; 2],
 }
 
 #[inline(always)]
@@ -40,12 +49,13 @@ impl QuadQueue {
     pub(super) fn new() -> Self {
         Self {
             pixels: Aligned([[0; 4]; CAPACITY]),
+            places: [0; CAPACITY],
             primitives: [0; CAPACITY],
             own_samples: [0; QUADS],
             coverage: [0; 4],
             rasterized: [0; 4],
             len: 0,
-            overflow: [[0; 4]; 2],
+            overflow: [0; 2],
         }
     }
 
@@ -84,15 +94,24 @@ impl QuadQueue {
         [pixels & 0xffff, pixels >> 16]
     }
 
+    /// Returns where one quarter of the wave lies in its tile's planes.
+    #[inline(always)]
+    pub(super) fn quads(&self, part: usize) -> Quads {
+        Quads::at(self.places.as_chunks().0[part])
+    }
+
+    /// Adds some lanes of a block to the wave's samples, from this quad on.
+    #[inline(always)]
+    fn cover(&mut self, first: usize, passed: u64, covered: u64) {
+        each!(sample in 4 => if sample == 0 || covered >> 16 != 0 {
+            self.coverage[sample] |= u64::from(quarter_lanes(passed, sample)) << (4 * first);
+            self.rasterized[sample] |= u64::from(quarter_lanes(covered, sample)) << (4 * first);
+        });
+    }
+
     /// Adds all four quads of a block.
     #[inline(always)]
-    pub(super) fn push_block<S: Simd>(
-        &mut self,
-        simd: S,
-        block: &Block,
-        coverage: [u16; 4],
-        primitive: usize,
-    ) {
+    pub(super) fn push_block<S: Simd>(&mut self, simd: S, block: &Block, primitive: usize) {
         debug_assert!(!self.is_full());
         let first = self.len % QUADS;
         let offsets: [u32; LANES] = each!(lane in 16 => packed([QUAD_ORDER[0][lane], QUAD_ORDER[1][lane]]));
@@ -100,13 +119,12 @@ impl QuadQueue {
         *self.pixels.0[first..].first_chunk_mut::<4>().expect("there is room for a block") =
             bytemuck::cast(pixels);
         self.primitives[first..][..4].fill(primitive as u8);
-        each!(sample in 4 => self.coverage[sample] |= u64::from(coverage[sample]) << (4 * first));
-        each!(sample in 4 => self.rasterized[sample] |= u64::from(block.lanes[sample]) << (4 * first));
+        self.places[first..][..4].copy_from_slice(&each!(quad in 4 => (4 * block.index() + quad) as u16));
+        self.cover(first, block.passed, block.covered);
         self.len = first + 4;
         if self.len > QUADS {
             let fitting = 4 * (QUADS - first);
-            self.overflow =
-                each!(which in 2 => each!(sample in 4 => [coverage, block.lanes][which][sample] >> fitting));
+            self.overflow = each!(which in 2 => [block.passed, block.covered][which] >> fitting & at_each_sample(u16::MAX >> fitting));
         }
     }
 
@@ -116,7 +134,7 @@ impl QuadQueue {
         &mut self,
         block: &Block,
         quad: usize,
-        coverage: [u16; 4],
+        passed: u64,
         primitive: usize,
         own_sample: usize,
     ) {
@@ -127,8 +145,10 @@ impl QuadQueue {
             each!(lane in 4 => origin.wrapping_add(packed([QUAD_ORDER[0][lane], QUAD_ORDER[1][lane]])));
         self.primitives[place] = primitive as u8;
         self.own_samples[place] = own_sample as u8;
-        each!(sample in 4 => self.coverage[sample] |= u64::from(coverage[sample] >> (4 * quad) & 0xf) << (4 * place));
-        each!(sample in 4 => self.rasterized[sample] |= u64::from(block.lanes[sample] >> (4 * quad) & 0xf) << (4 * place));
+        self.places[place] = (4 * block.index() + quad) as u16;
+        let [passed, covered] =
+            each!(which in 2 => [passed, block.covered][which] >> (4 * quad) & at_each_sample(0xf));
+        self.cover(place, passed, covered);
         self.len = place + 1;
     }
 
@@ -137,9 +157,11 @@ impl QuadQueue {
     pub(super) fn pad(&mut self) {
         if let last @ ..15 = self.len.wrapping_sub(1) {
             let pixels = self.pixels.0[last];
+            let place = self.places[last];
             let primitive = self.primitives[last];
             let own_sample = self.own_samples[last];
             self.pixels.0[last..QUADS].fill(pixels);
+            self.places[last..QUADS].fill(place);
             self.primitives[last..QUADS].fill(primitive);
             self.own_samples[last..].fill(own_sample);
         }
@@ -150,9 +172,10 @@ impl QuadQueue {
     pub(super) fn start_next_wave(&mut self) {
         self.len = self.len.saturating_sub(QUADS);
         let [coverage, rasterized] = std::mem::take(&mut self.overflow);
-        self.coverage = each!(sample in 4 => coverage[sample].into());
-        self.rasterized = each!(sample in 4 => rasterized[sample].into());
+        self.coverage = each!(sample in 4 => quarter_lanes(coverage, sample).into());
+        self.rasterized = each!(sample in 4 => quarter_lanes(rasterized, sample).into());
         each!(quad in 4 => self.pixels.0[quad] = self.pixels.0[QUADS + quad]);
+        self.places.copy_within(QUADS.., 0);
         self.primitives[..4].fill(0);
     }
 
@@ -163,10 +186,10 @@ impl QuadQueue {
         if self.primitive(start) == self.primitive(end - 1) {
             return end;
         }
-        let origins = u32x16::of_array(simd, each!(quad in 16 => self.pixels.0[quad][0]));
+        let places = u16x16::of_array(simd, *self.places.first_chunk().expect("a wave fits"));
         for later in start + 1..end {
             let earlier = (1 << later) - (1 << start);
-            let at_same_place = origins.simd_eq(self.pixels.0[later][0]).to_bitmask() & earlier;
+            let at_same_place = places.simd_eq(self.places[later]).to_bitmask() & earlier;
             for quad in set_lanes(at_same_place as u16) {
                 if coverage.iter().any(|lanes| lanes >> (4 * quad) & lanes >> (4 * later) & 0xf != 0) {
                     return later;

@@ -197,11 +197,15 @@ impl<'a> Inputs<'a, '_> {
     #[inline(always)]
     fn depths<S: Simd>(&self, simd: S, part: usize) -> Wide<S> {
         let points = self.points(simd, part, Sampling::Sample);
-        let mut depths = self.primitive(4 * part).depths_at(points);
+        let mut depths = self.primitive(4 * part).depth_function().at(points);
         for quad in 1..4 {
             if self.queue.primitive(4 * part + quad) != self.queue.primitive(4 * part + quad - 1) {
                 let from_here = lanes_of(simd, u16::MAX << (4 * quad));
-                depths = Wide::select(from_here, self.primitive(4 * part + quad).depths_at(points), depths);
+                depths = Wide::select(
+                    from_here,
+                    self.primitive(4 * part + quad).depth_function().at(points),
+                    depths,
+                );
             }
         }
         depths

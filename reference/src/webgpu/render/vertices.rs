@@ -72,7 +72,7 @@ impl Attribute<'_> {
             each!(part in 4 => indices[part] * (self.stride / 4) as u32 + (self.offset / 4) as u32),
         );
         let words: &mut TexelBatch = bytemuck::cast_mut(&mut wave.texel_words);
-        gather(self.buffer.words(), &places.0, lanes, &mut words[..codec.words()]);
+        gather(simd, self.buffer.words(), &places.0, lanes, &mut words[..codec.words()]);
         if !self.offset.is_multiple_of(4) {
             words[0] = batch!(lane => words[0][lane] >> (self.offset % 4 * 8));
         }

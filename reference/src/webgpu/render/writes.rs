@@ -3,11 +3,11 @@
 use fearless_simd::prelude::*;
 use wgpu_types::ColorWrites;
 
-use super::attachments::Attached;
 use super::blend::Blender;
+use super::planes::{Plane, Quads};
 use super::queue::{QuadQueue, SampleLanes};
-use crate::number::{Aligned, BATCH, Batch, set_quarter};
-use crate::webgpu::resource::{TexelBatch, gather, scatter, scatter_to_samples};
+use crate::number::{BATCH, Batch, are_equal, each, quarter, quarter_lanes, set_quarter};
+use crate::webgpu::resource::TexelBatch;
 use crate::webgpu::shader::{LaneMask, first_lanes};
 
 /// Room for the steps of a write, which is kept so that no wave has to clear it.
@@ -31,75 +31,66 @@ impl Default for WriteScratch {
 pub(super) struct Destinations<'a> {
     pub queue: &'a QuadQueue,
     pub coverage: &'a SampleLanes,
-    pub attached: &'a Attached<'a>,
+    /// For each sample, one for each of a texel's words.
+    pub planes: &'a mut [Plane],
+    pub samples: usize,
+    pub texel_words: usize,
 }
 
 impl Destinations<'_> {
     #[inline(always)]
-    pub fn write<S: Simd>(&self, simd: S, blender: &Blender<'_>, scratch: &mut WriteScratch) {
-        let grid = self.attached.grid;
-        let texel_words = grid.bytes.div_ceil(4);
-        let mut places = Aligned([0; BATCH]);
-        for part in 0..4 {
-            let [x, y] = self.queue.pixels(simd, part);
-            set_quarter(&mut places.0, part, (y * grid.size[0] + x) * (grid.samples * texel_words as u32));
-        }
+    pub fn write<S: Simd>(&mut self, simd: S, blender: &Blender<'_>, scratch: &mut WriteScratch) {
+        let quads = each!(part in 4 => self.queue.quads(part));
+        let WriteScratch { held, earlier, colors, words } = scratch;
+        let count = self.texel_words;
         if blender.target.blend.is_none() && blender.target.write_mask == ColorWrites::ALL {
-            blender.codec.encode_batch(simd, blender.sources[0], &mut scratch.words);
-            return self.scatter(&places.0, LaneMask::MAX, &scratch.words[..texel_words]);
+            blender.codec.encode_batch(simd, blender.sources[0], words);
+            for sample in 0..self.samples {
+                self.write_sample(simd, &quads, sample, LaneMask::MAX, &words[..count]);
+            }
+            return;
         }
         let mut start = 0;
         while start < self.queue.len() {
             let end = self.queue.first_overlap(simd, start, self.coverage);
             let run = first_lanes(4 * end) & !first_lanes(4 * start);
-            if grid.samples == 1 {
-                gather(self.attached.layer(), &places.0, run, &mut scratch.held[..texel_words]);
-                blender.blend(simd, &scratch.held, &mut scratch.colors, &mut scratch.words);
-                self.scatter(&places.0, run, &scratch.words[..texel_words]);
-            } else {
-                self.blend_samples(simd, blender, &places.0, run, scratch);
+            let mut has_blended = false;
+            for sample in 0..self.samples {
+                if self.coverage[sample % 4] & run == 0 {
+                    continue;
+                }
+                // Away from edges, a pixel's samples are all alike.
+                let mut is_alike = has_blended;
+                for (word, plane) in self.planes[sample * count..][..count].iter().enumerate() {
+                    each!(part in 4 => set_quarter(&mut held[word % 4], part, plane.read(simd, quads[part])));
+                    if self.samples > 1 {
+                        is_alike &= are_equal(simd, &held[word % 4], &earlier[word % 4]);
+                        earlier[word % 4] = held[word % 4];
+                    }
+                }
+                if !is_alike {
+                    blender.blend(simd, held, colors, words);
+                    has_blended = true;
+                }
+                self.write_sample(simd, &quads, sample, run, &words[..count]);
             }
             start = end;
         }
     }
 
+    /// Writes those of these lanes that cover one sample.
     #[inline(always)]
-    fn blend_samples<S: Simd>(
-        &self,
+    fn write_sample<S: Simd>(
+        &mut self,
         simd: S,
-        blender: &Blender<'_>,
-        places: &Batch<u32>,
+        quads: &[Quads; 4],
+        sample: usize,
         run: LaneMask,
-        scratch: &mut WriteScratch,
+        words: &[Batch<u32>],
     ) {
-        let texel_words = self.attached.grid.bytes.div_ceil(4);
-        let WriteScratch { held, earlier, colors, words } = scratch;
-        let mut is_first = true;
-        for (sample, lanes) in self.coverage.iter().enumerate().filter(|(_, lanes)| *lanes & run != 0) {
-            let memory = &self.attached.layer()[sample * texel_words..];
-            gather(memory, places, run, &mut held[..texel_words]);
-            // Away from edges, a pixel's samples are all alike.
-            if std::mem::take(&mut is_first) || held[..texel_words] != earlier[..texel_words] {
-                earlier[..texel_words].copy_from_slice(&held[..texel_words]);
-                blender.blend(simd, held, colors, words);
-            }
-            scatter(memory, places, lanes & run, &words[..texel_words]);
-        }
-    }
-
-    /// Gives every covered sample of these lanes the same words. Of two lanes at one sample, the later wins.
-    #[inline(always)]
-    fn scatter(&self, places: &Batch<u32>, run: LaneMask, words: &[Batch<u32>]) {
-        let memory = self.attached.layer();
-        let [first, others @ ..] = *self.coverage;
-        if self.attached.grid.samples == 1 {
-            scatter(memory, places, first & run, words);
-        } else if others == [first; 3] {
-            scatter_to_samples(memory, places, first & run, words);
-        } else {
-            for (sample, lanes) in self.coverage.iter().enumerate() {
-                scatter(&memory[sample * words.len()..], places, lanes & run, words);
-            }
+        let lanes = self.coverage[sample % 4] & run;
+        for (plane, words) in self.planes[sample * words.len()..].iter_mut().zip(words) {
+            each!(part in 4 => plane.write::<S>(quads[part], quarter_lanes(lanes, part), quarter(simd, words, part)));
         }
     }
 }

@@ -2,9 +2,8 @@
 //!
 //! It is held as atomic words, so that tiles on many threads and bindings that overlap need no lock. Relaxed loads and
 //! stores are the CPU's plain ones. Results never depend on timing, since no two threads touch one word unless both only
-//! read it.
+//! read it. `vectors.rs` moves many words at once.
 
-use std::cell::Cell;
 use std::ops::Range;
 use std::sync::atomic::{AtomicU32, AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
@@ -12,7 +11,7 @@ use std::sync::{Arc, Mutex};
 use viewproof_base::lock;
 use viewproof_base::memory::{self, Activity, Shortage};
 
-use crate::number::each;
+use super::runs::{copy_words, read_words, write_words};
 use crate::webgpu::shader::BoundAs;
 
 #[inline(always)]
@@ -29,47 +28,6 @@ pub(crate) fn store(word: &AtomicU32, value: u32) {
 #[inline(always)]
 pub(crate) fn store_bits(word: &AtomicU32, value: u32, mask: u32) {
     store(word, load(word) & !mask | value & mask);
-}
-
-/// Copies as many words as both have, sixteen at a turn, since the compiler unrolls no loop of atomic accesses.
-///
-/// A turn's loads come before its stores. Large allocations start alike in their pages, so a load would otherwise wait
-/// for a store that only seems to be to its address.
-#[inline(always)]
-fn transfer<A, B>(from: &[A], to: &[B], read: impl Fn(&A) -> u32, write: impl Fn(&B, u32)) {
-    let count = from.len().min(to.len());
-    let (source_runs, last_sources) = from[..count].as_chunks::<16>();
-    let (target_runs, last_targets) = to[..count].as_chunks::<16>();
-    for (sources, targets) in source_runs.iter().zip(target_runs) {
-        let words = each!(index in 16 => read(&sources[index]));
-        each!(index in 16 => write(&targets[index], words[index]));
-    }
-    for (source, target) in last_sources.iter().zip(last_targets) {
-        write(target, read(source));
-    }
-}
-
-pub(crate) fn copy_words(from: &[AtomicU32], to: &[AtomicU32]) {
-    transfer(from, to, load, store);
-}
-
-pub(crate) fn read_words(from: &[AtomicU32], bytes: &mut [[u8; 4]]) {
-    transfer(from, Cell::from_mut(bytes).as_slice_of_cells(), load, |to, word| to.set(word.to_le_bytes()));
-}
-
-pub(crate) fn write_words(bytes: &[[u8; 4]], to: &[AtomicU32]) {
-    transfer(bytes, to, |from| u32::from_le_bytes(*from), store);
-}
-
-/// Repeats four words.
-pub(crate) fn fill_words(words: &[AtomicU32], pattern: [u32; 4]) {
-    let (runs, rest) = words.as_chunks::<16>();
-    for run in runs {
-        each!(index in 16 => store(&run[index], pattern[index % 4]));
-    }
-    for (index, word) in rest.iter().enumerate() {
-        store(word, pattern[index % 4]);
-    }
 }
 
 pub(crate) fn copy_of(words: &[AtomicU32]) -> Result<Vec<u32>, Shortage> {
@@ -150,6 +108,12 @@ impl Buffer {
         for (place, byte) in loose {
             *byte = load(&self.words[place / 4]).to_le_bytes()[place % 4];
         }
+    }
+
+    /// Writes `words` from this word on.
+    pub(crate) fn write_words(&self, first: usize, words: &[AtomicU32]) {
+        self.writes.fetch_add(1, Relaxed);
+        copy_words(words, &self.words[first..]);
     }
 
     /// Writes `bytes` from this offset on.

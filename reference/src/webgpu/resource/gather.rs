@@ -1,132 +1,148 @@
-//! Moves each lane's words between memory and a batch. Memory is atomic, so these steps go lane by lane.
-//!
-//! The compiler does not unroll a loop of atomic accesses, so they are spelt out.
+//! Moves each lane's words between memory and a batch.
 
 use std::sync::atomic::AtomicU32;
 
+use fearless_simd::prelude::*;
+use fearless_simd::u32x16;
+
 use super::buffer::{load, store};
-use crate::number::{Batch, each, quarter_lanes, set_lanes};
+use super::vectors::{load_fours, store_four, store_vector};
+use crate::number::{
+    Batch, LANES, LaneSet, OfArray, each, interleaved, quarter, quarter_lanes, set_lanes, set_quarter,
+    transposed,
+};
 
 /// Reads one to four consecutive words from each place, which counts words. Past the end they are zeros.
 ///
-/// A quarter of the batch that has none of `lanes` is left as it is.
+/// Other lanes than `lanes` get any words. A quarter of the batch that has none of them is left as it is.
 #[inline(never)]
-pub(crate) fn gather(memory: &[AtomicU32], places: &Batch<u32>, lanes: u64, words: &mut [Batch<u32>]) {
-    gather_from(|_| memory, places, lanes, words);
-}
-
-/// The same, with a memory for each lane.
-#[inline(always)]
-pub(super) fn gather_from<'a>(
-    memory: impl Fn(usize) -> &'a [AtomicU32],
+pub(crate) fn gather<S: Simd>(
+    simd: S,
+    memory: &[AtomicU32],
     places: &Batch<u32>,
     lanes: u64,
     words: &mut [Batch<u32>],
 ) {
-    match words {
-        [a] => gather_words(memory, places, lanes, [a]),
-        [a, b] => gather_words(memory, places, lanes, [a, b]),
-        [a, b, c] => gather_words(memory, places, lanes, [a, b, c]),
-        [a, b, c, d] => gather_words(memory, places, lanes, [a, b, c, d]),
-        _ => unreachable!("a lane takes one to four words"),
-    }
+    simd.vectorize(
+        #[inline(always)]
+        || {
+            for part in (0..4).filter(|&part| quarter_lanes(lanes, part) != 0) {
+                let found = gather_fours(memory, quarter(simd, places, part), quarter_lanes(lanes, part));
+                each!(word in 4 => if let Some(words) = words.get_mut(word) {
+                    set_quarter(words, part, found[word]);
+                });
+            }
+        },
+    )
 }
 
+/// Returns the word at each lane's place, and the three after it, as [`gather`] does.
 #[inline(always)]
-fn gather_words<'a, const WORDS: usize>(
-    memory: impl Fn(usize) -> &'a [AtomicU32],
-    places: &Batch<u32>,
-    lanes: u64,
-    mut words: [&mut Batch<u32>; WORDS],
-) {
-    for part in (0..4).filter(|&part| quarter_lanes(lanes, part) != 0) {
-        let mut is_any_outside = false;
-        each!(step in 16 => {
-            let lane = 16 * part + step;
-            let memory = memory(lane);
-            let place = places[lane] as usize;
-            if place < memory.len().saturating_sub(WORDS - 1) {
-                let found = &memory[place..place + WORDS];
-                each!(word in 4 => if word < WORDS { words[word][lane] = load(&found[word]) });
-            } else {
-                std::hint::cold_path();
-                is_any_outside = true;
-            }
-        });
-        if is_any_outside {
-            for lane in 16 * part..16 * part + 16 {
-                for (place, words) in (places[lane] as usize..).zip(&mut words) {
-                    words[lane] = memory(lane).get(place).map_or(0, load);
-                }
-            }
-        }
+fn gather_fours<S: Simd>(memory: &[AtomicU32], places: u32x16<S>, lanes: LaneSet) -> [u32x16<S>; 4] {
+    let simd = places.token();
+    let fitting = memory.len().saturating_sub(3).min(u32::MAX as usize) as u32;
+    if fitting > 0 && lanes & places.simd_ge(fitting).to_bitmask() as LaneSet == 0 {
+        return transposed(load_fours(simd, memory, places));
     }
+    let words = gather_near_the_end(memory, places.into());
+    each!(word in 4 => u32x16::of_array(simd, words[word]))
 }
 
-/// Writes one, two or four consecutive words at the place of each of `lanes`, in the order of the lanes. Past the end it
+#[cold]
+#[inline(never)]
+fn gather_near_the_end(memory: &[AtomicU32], places: [u32; LANES]) -> [[u32; LANES]; 4] {
+    if places == [places[0]; LANES] {
+        return each!(word in 4 => [memory.get(places[0] as usize + word).map_or(0, load); LANES]);
+    }
+    each!(word in 4 => places.map(|place| memory.get(place as usize + word).map_or(0, load)))
+}
+
+/// Writes one to four consecutive words at the place of each of `lanes`, in the order of the lanes. Past the end it
 /// writes nothing.
 #[inline(never)]
-pub(crate) fn scatter(memory: &[AtomicU32], places: &Batch<u32>, lanes: u64, words: &[Batch<u32>]) {
-    scatter_copies::<1>(memory, places, lanes, words);
-}
-
-/// The same, but it writes them four times in a row, as for all the samples of a pixel.
-#[inline(never)]
-pub(crate) fn scatter_to_samples(
+pub(crate) fn scatter<S: Simd>(
+    simd: S,
     memory: &[AtomicU32],
     places: &Batch<u32>,
     lanes: u64,
     words: &[Batch<u32>],
 ) {
-    scatter_copies::<4>(memory, places, lanes, words);
+    simd.vectorize(
+        #[inline(always)]
+        || match words {
+            [a] => scatter_words(simd, memory, places, lanes, [a]),
+            [a, b] => scatter_words(simd, memory, places, lanes, [a, b]),
+            [a, b, c] => scatter_words(simd, memory, places, lanes, [a, b, c]),
+            [a, b, c, d] => scatter_words(simd, memory, places, lanes, [a, b, c, d]),
+            _ => unreachable!("a lane has one to four words"),
+        },
+    )
 }
 
 #[inline(always)]
-fn scatter_copies<const COPIES: usize>(
-    memory: &[AtomicU32],
-    places: &Batch<u32>,
-    lanes: u64,
-    words: &[Batch<u32>],
-) {
-    match words {
-        [a] => scatter_words::<COPIES, 1>(memory, places, lanes, [a]),
-        [a, b] => scatter_words::<COPIES, 2>(memory, places, lanes, [a, b]),
-        [a, b, c, d] => scatter_words::<COPIES, 4>(memory, places, lanes, [a, b, c, d]),
-        _ => unreachable!("a texel has one, two or four words"),
-    }
-}
-
-#[inline(always)]
-fn scatter_words<const COPIES: usize, const WORDS: usize>(
+fn scatter_words<S: Simd, const WORDS: usize>(
+    simd: S,
     memory: &[AtomicU32],
     places: &Batch<u32>,
     lanes: u64,
     words: [&Batch<u32>; WORDS],
 ) {
-    let end = memory.len().saturating_sub(COPIES * WORDS - 1);
-    let put = |lane: usize| {
-        let place = places[lane] as usize;
-        if place < end {
-            let to = &memory[place..place + COPIES * WORDS];
-            each!(index in 16 => if index < COPIES * WORDS { store(&to[index], words[index % WORDS][lane]) });
-        }
-    };
     for part in 0..4 {
-        match quarter_lanes(lanes, part) {
-            u16::MAX => _ = each!(step in 16 => put(16 * part + step)),
-            some => {
-                for step in set_lanes(some) {
-                    put(16 * part + step);
-                }
+        let own_lanes = quarter_lanes(lanes, part);
+        if own_lanes == LaneSet::MAX && WORDS.is_power_of_two() {
+            let mut columns = [u32x16::splat(simd, 0); WORDS];
+            for (column, words) in columns.iter_mut().zip(words) {
+                *column = quarter(simd, words, part);
             }
+            if scatter_runs(memory, quarter(simd, places, part), interleaved(columns)) {
+                continue;
+            }
+        }
+        for lane in set_lanes(own_lanes).map(|step| 16 * part + step) {
+            let to = memory.get(places[lane] as usize..).unwrap_or_default();
+            each!(word in 4 => if word < WORDS && word < to.len() {
+                store(&to[word], words[word][lane]);
+            });
         }
     }
 }
 
-/// Reads the 64 words that start at this place. It returns `false`, with nothing read, if they run past the end.
-#[inline(never)]
-pub(crate) fn read_run(memory: &[AtomicU32], first: u32, words: &mut Batch<u32>) -> bool {
-    let Some(run) = memory.get(first as usize..).and_then(<[_]>::first_chunk::<64>) else { return false };
-    each!(part in 4 => each!(step in 16 => words[16 * part + step] = load(&run[16 * part + step])));
+/// Writes sixteen lanes' words, which are in the order of memory, at least four at a time.
+///
+/// It returns `false`, with nothing written, if they lie too far apart for that, or past the end.
+#[inline(always)]
+fn scatter_runs<S: Simd, const WORDS: usize>(
+    memory: &[AtomicU32],
+    places: u32x16<S>,
+    vectors: [u32x16<S>; WORDS],
+) -> bool {
+    let simd = places.token();
+    let starts: [u32; LANES] = places.into();
+    // Lanes that continue one run have the same origin.
+    let origins = places - u32x16::of_array(simd, each!(lane in 16 => (lane * WORDS) as u32));
+    let continuing = origins.simd_eq(origins.rotate_elements_right::<1>()).to_bitmask() as LaneSet;
+    let fitting = memory.len().saturating_sub(WORDS - 1).min(u32::MAX as usize) as u32;
+    // These lanes start a group of four words, and so may start a run.
+    let firsts = match WORDS {
+        1 => 0x1111,
+        2 => 0x5555,
+        _ => LaneSet::MAX,
+    };
+    if continuing | firsts != LaneSet::MAX || !places.simd_lt(fitting).all_true() {
+        return false;
+    }
+    if continuing == LaneSet::MAX {
+        for (words, vector) in memory[starts[0] as usize..].as_chunks().0.iter().zip(vectors) {
+            store_vector(words, vector);
+        }
+        return true;
+    }
+    for (index, vector) in vectors.into_iter().enumerate() {
+        let fours: [[u32; 4]; 4] = bytemuck::cast(<[u32; LANES]>::from(vector));
+        each!(four in 4 => {
+            let start = starts[(16 * index + 4 * four) / WORDS] as usize;
+            store_four(simd, memory[start..].first_chunk().expect("each lane's words fit"), fours[four]);
+        });
+    }
     true
 }

@@ -9,15 +9,17 @@ mod codec;
 mod compressed;
 pub(crate) mod cube;
 mod gather;
+pub(crate) mod runs;
 mod sampler;
 mod texture;
 mod undefined;
+mod vectors;
 
 pub(crate) use self::batches::{Lookups, passing};
 pub use self::buffer::{Buffer, BufferRange};
 pub(crate) use self::codec::{Codec, Encoding, TexelBatch};
 pub(crate) use self::compressed::decoded_format;
-pub(crate) use self::gather::{gather, read_run, scatter, scatter_to_samples};
+pub(crate) use self::gather::{gather, scatter};
 pub use self::sampler::Sampler;
 pub(crate) use self::sampler::{LevelOfDetail, Lookup, passes, wrap};
 pub(crate) use self::texture::{TexelGrid, codec_of};

@@ -13,14 +13,18 @@ use wgpu_types::{
     Extent3d, TextureAspect, TextureDimension, TextureFormat, TextureUsages, TextureViewDimension,
 };
 
-use super::buffer::{fill_words, load, read_words, store, write_words};
+use super::buffer::{load, store};
 use super::codec::Codec;
+use super::runs::{fill_words, read_words, write_words};
 use super::{Buffer, compressed};
 use crate::number::each;
 use crate::webgpu::error::ExecutionError;
 
 /// For a clear. It is a whole number of texels.
 const WORDS_PER_TASK: usize = 1 << 16;
+
+/// The words after a grid's last, so that four can be loaded from any texel.
+const PADDING: usize = 3;
 
 /// One aspect of one mip level. Each texel has whole words, so that two threads never share one.
 #[derive(Debug)]
@@ -136,7 +140,7 @@ pub(crate) fn codec_of(format: TextureFormat, aspect: TextureAspect) -> Result<C
 impl TexelGrid {
     fn new(size: [u32; 3], samples: u32, bytes: usize) -> Result<Self, ExecutionError> {
         let count = size.iter().chain([&samples]).map(|&side| u64::from(side)).product::<u64>();
-        let memory = Buffer::new(count * bytes.next_multiple_of(4) as u64)?;
+        let memory = Buffer::new(count * bytes.next_multiple_of(4) as u64 + 4 * PADDING as u64)?;
         Ok(Self {
             memory,
             size,
@@ -176,7 +180,7 @@ impl TexelGrid {
 
     fn start(&self, notes: &OnceLock<Buffer>) -> Result<(), ExecutionError> {
         if notes.get().is_none() {
-            let samples = self.memory.words().len() / self.bytes.div_ceil(4);
+            let samples = self.words().len() / self.bytes.div_ceil(4);
             _ = notes.set(Buffer::new(4 * samples as u64)?);
         }
         Ok(())
@@ -187,8 +191,7 @@ impl TexelGrid {
     pub fn run(&self, [x, y, z]: [u32; 3], sample: u32, count: u32) -> &[AtomicU32] {
         let texel = (z as usize * self.size[1] as usize + y as usize) * self.size[0] as usize + x as usize;
         let words = self.bytes.div_ceil(4);
-        &self.memory.words()[(texel * self.samples as usize + sample as usize) * words..]
-            [..count as usize * words]
+        &self.words()[(texel * self.samples as usize + sample as usize) * words..][..count as usize * words]
     }
 
     #[inline(always)]
@@ -225,6 +228,13 @@ impl TexelGrid {
     /// Of all its samples.
     #[inline(always)]
     pub fn words(&self) -> &[AtomicU32] {
+        let padded = self.padded_words();
+        &padded[..padded.len().saturating_sub(PADDING)]
+    }
+
+    /// The same, with some zeros after them.
+    #[inline(always)]
+    pub fn padded_words(&self) -> &[AtomicU32] {
         self.memory.words()
     }
 

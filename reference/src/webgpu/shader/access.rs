@@ -4,6 +4,8 @@
 
 use std::sync::atomic::AtomicU32;
 
+use fearless_simd::Simd;
+
 use super::code::{Access, Cell, Memory, SampleOperands, Sampling, Slot, Update};
 use super::deferral::{Deferral, Direction};
 use super::{BoundShader, LaneMask, Resource};
@@ -73,8 +75,9 @@ impl<'a> Memories<'a> {
 
     /// Writes each of these lanes' consecutive words to a resource.
     #[inline(always)]
-    pub(super) fn write_lanes(
+    pub(super) fn write_lanes<S: Simd>(
         &mut self,
+        simd: S,
         memory: &'a [AtomicU32],
         places: &Batch<u32>,
         lanes: LaneMask,
@@ -82,7 +85,7 @@ impl<'a> Memories<'a> {
     ) {
         match &mut self.deferral {
             Some(deferral) => deferral.add_stores(memory, places, lanes, words),
-            None => scatter(memory, places, lanes, words),
+            None => scatter(simd, memory, places, lanes, words),
         }
     }
 

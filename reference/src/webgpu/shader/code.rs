@@ -47,10 +47,28 @@ pub(crate) struct Work {
 }
 
 impl Work {
+    /// Returns what an invocation counts in this code, unless that depends on the way that it takes.
+    pub fn of_every_invocation(body: &[Instruction]) -> Option<Self> {
+        let mut work = Self::default();
+        let mut place = 0;
+        while let Some(instruction) = body.get(place) {
+            place += 1;
+            match instruction.kind {
+                Kind::Control(Control::Label(_)) => work.add(instruction.work, 1),
+                Kind::Control(Control::Jump(label)) => place = label.0 as usize,
+                Kind::Control(_) => return None,
+                _ => {}
+            }
+        }
+        Some(work)
+    }
+
     #[inline(always)]
     pub fn add(&mut self, each: Self, invocations: u32) {
-        self.steps += each.steps * u64::from(invocations);
-        self.texture_reads += each.texture_reads * u64::from(invocations);
+        // No count comes near 2⁶⁴, and a check of that would be a branch at every label.
+        self.steps = self.steps.wrapping_add(each.steps.wrapping_mul(invocations.into()));
+        self.texture_reads =
+            self.texture_reads.wrapping_add(each.texture_reads.wrapping_mul(invocations.into()));
     }
 }
 

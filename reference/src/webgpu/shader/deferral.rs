@@ -7,10 +7,13 @@
 use std::ops::Range;
 use std::sync::atomic::AtomicU32;
 
+use fearless_simd::Simd;
+
 use super::code::Slot;
-use super::{LaneMask, Shader, lanes_in};
+use super::{LANES, LaneMask, Shader, lanes_in};
 use crate::number::Batch;
-use crate::webgpu::resource::buffer::{store, store_bits};
+use crate::webgpu::resource::buffer::store_bits;
+use crate::webgpu::resource::scatter;
 
 /// The words that one task may store, at 8 bytes each.
 const MAX_STORES: usize = 1 << 18;
@@ -25,8 +28,14 @@ pub(super) enum Direction {
 struct Run<'a> {
     memory: &'a [AtomicU32],
     count: usize,
-    /// The bits of each word that they change.
-    mask: u32,
+    shape: Shape,
+}
+
+enum Shape {
+    /// Each has a place and a value, and changes these bits of its word.
+    Single { mask: u32 },
+    /// They are a whole wave's, with a batch of places and then a batch of values for each word.
+    Wave { words: usize },
 }
 
 /// Spans are addresses, so that two bindings of one buffer are seen to overlap.
@@ -91,19 +100,23 @@ impl<'a> Deferral<'a> {
     }
 
     fn has_room(&mut self) -> bool {
-        self.is_void |= self.places.len() > MAX_STORES;
+        self.is_void |= self.values.len() > MAX_STORES;
         !self.is_void
     }
 
     pub(super) fn add_store(&mut self, word: &'a AtomicU32, value: u32, mask: u32) {
         if self.has_room() {
-            self.runs.push(Run { memory: std::slice::from_ref(word), count: 1, mask });
+            self.runs.push(Run {
+                memory: std::slice::from_ref(word),
+                count: 1,
+                shape: Shape::Single { mask },
+            });
             self.places.push(0);
             self.values.push(value);
         }
     }
 
-    /// Takes what [`scatter`](crate::webgpu::resource::scatter) does.
+    /// Takes what [`scatter`] does.
     pub(super) fn add_stores(
         &mut self,
         memory: &'a [AtomicU32],
@@ -114,32 +127,51 @@ impl<'a> Deferral<'a> {
         if !self.has_room() {
             return;
         }
+        if lanes == LaneMask::MAX {
+            self.runs.push(Run { memory, count: LANES, shape: Shape::Wave { words: words.len() } });
+            self.places.extend_from_slice(places);
+            self.values.extend_from_slice(words.as_flattened());
+            return;
+        }
         for (word, values) in words.iter().enumerate() {
             let memory = memory.get(word..).unwrap_or_default();
-            self.runs.push(Run { memory, count: lanes.count_ones() as usize, mask: u32::MAX });
-            if lanes == LaneMask::MAX {
-                self.places.extend_from_slice(places);
-                self.values.extend_from_slice(values);
-            } else {
-                self.places.extend(lanes_in(lanes).map(|lane| places[lane]));
-                self.values.extend(lanes_in(lanes).map(|lane| values[lane]));
-            }
+            self.runs.push(Run {
+                memory,
+                count: lanes.count_ones() as usize,
+                shape: Shape::Single { mask: u32::MAX },
+            });
+            self.places.extend(lanes_in(lanes).map(|lane| places[lane]));
+            self.values.extend(lanes_in(lanes).map(|lane| values[lane]));
         }
     }
 
     /// Makes the stores, and is then ready for another round.
-    pub fn commit(&mut self) {
+    pub fn commit<S: Simd>(&mut self, simd: S) {
         debug_assert!(!self.is_void);
-        let mut start = 0;
-        for Run { memory, count, mask } in self.runs.drain(..) {
-            for (&place, &value) in self.places[start..][..count].iter().zip(&self.values[start..]) {
-                match memory.get(place as usize) {
-                    Some(word) if mask == u32::MAX => store(word, value),
-                    Some(word) => store_bits(word, value, mask),
-                    None => {}
+        let mut places = &self.places[..];
+        let mut values = &self.values[..];
+        for Run { memory, count, shape } in self.runs.drain(..) {
+            let own_places = places.split_off(..count).expect("each store has a place");
+            match shape {
+                Shape::Wave { words } => {
+                    let own_values = values.split_off(..count * words).expect("each word has a value");
+                    scatter(
+                        simd,
+                        memory,
+                        &own_places.as_chunks().0[0],
+                        LaneMask::MAX,
+                        own_values.as_chunks().0,
+                    );
+                }
+                Shape::Single { mask } => {
+                    let own_values = values.split_off(..count).expect("each store has a value");
+                    for (&place, &value) in own_places.iter().zip(own_values) {
+                        if let Some(word) = memory.get(place as usize) {
+                            store_bits(word, value, mask);
+                        }
+                    }
                 }
             }
-            start += count;
         }
         self.places.clear();
         self.values.clear();

@@ -101,6 +101,8 @@ pub struct Shader {
     /// For the check of portability, which makes it from the usages of the body's results.
     screened: OnceLock<Program>,
     usages: Vec<Usage>,
+    /// Whether each of the body's registers is one of `uniforms`.
+    is_uniform: Vec<bool>,
     pub(crate) registers: usize,
     /// What it was compiled from.
     pub entry_point: EntryPoint,
@@ -122,6 +124,8 @@ pub struct Shader {
     pub(crate) is_per_sample: bool,
     pub(crate) discards: bool,
     uses_subgroups: bool,
+    /// What each invocation counts, if all take the same way through it.
+    pub(crate) fixed_work: Option<Work>,
     pub(crate) workgroup_size: [u32; 3],
     pub(crate) workgroup_words: usize,
     /// What its notes mean, if it is traced.
@@ -169,6 +173,10 @@ impl Shader {
         for port in inputs.iter_mut().chain(&mut outputs) {
             port.register = late.of(port.register);
         }
+        let mut is_uniform = vec![false; late.count as usize];
+        for &uniform in &uniforms {
+            is_uniform[late.of(uniform).index()] = true;
+        }
         let writes_to = |slot: usize| {
             body.iter().any(|one| matches!(one.kind, Kind::Access(access) if access.writes() && access.slot() == Some(slot as code::Slot)))
         };
@@ -177,14 +185,16 @@ impl Shader {
             uses_subgroups: body.iter().any(|instruction| {
                 matches!(instruction.kind, Kind::Collective(one) if !matches!(one, code::Collective::Derivative { .. }))
             }),
+            fixed_work: Work::of_every_invocation(&body),
             is_written: (0..slots.len()).map(writes_to).collect(),
             is_writable: slots.iter().map(|place| entry_point.module.is_writable(place)).collect(),
             prologue,
             prologue_registers: early.count as usize,
             uniforms: uniforms.iter().map(|&uniform| (early.of(uniform), late.of(uniform))).collect(),
-            program: Program::new(&body, &usages, late.count as usize, false),
+            program: Program::new(&body, &usages, &is_uniform, false),
             screened: OnceLock::new(),
             usages,
+            is_uniform,
             body,
             registers: late.count as usize,
             entry_point,

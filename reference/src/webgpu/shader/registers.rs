@@ -88,7 +88,7 @@ impl Allocation {
                     this.count += 1;
                     Register(this.count - 1)
                 });
-                for then in dying.get_mut(deaths[register.index()]).into_iter() {
+                if let Some(then) = dying.get_mut(deaths[register.index()]) {
                     then.push(given);
                 }
                 given

@@ -8,7 +8,7 @@ use super::code::{Access, Instruction, SampleOperands, Sampling, Slot};
 use super::ops::Words;
 use super::{LANES, LaneMask, Memories, Resource, Wave};
 use crate::number::{Aligned, canonical, each, quarter_mask, quarters, set_quarters, shared_word};
-use crate::webgpu::resource::{Lookups, TexelBatch, gather};
+use crate::webgpu::resource::{Lookups, TexelBatch};
 
 impl Wave {
     /// Lanes that are not active get zeros.
@@ -86,7 +86,7 @@ impl Wave {
             layer: operands.layer,
             reference: sampling.compares.then_some(operands.depth_ref),
             lod: operands.lod,
-            offset: operands.offset,
+            offset: each!(axis in 3 => operands.offset[axis][0] as i32),
             derivatives: sampling.has_derivatives.then_some([operands.ddx, operands.ddy]),
             is_by_quads: sampling.is_implicit,
             gather: sampling.gather,
@@ -114,7 +114,7 @@ impl Wave {
         let position = [self.read(x), self.read(y), self.read(z)];
         let lanes = self.active & view.find_texels(simd, grid, position, self.read(sample), &mut places.0)?;
         let words: &mut TexelBatch = cast_mut(&mut self.texel_words);
-        gather(grid.words(), &places.0, lanes, &mut words[..grid.bytes.div_ceil(4)]);
+        grid.fetch_texels(simd, &places.0, lanes, words);
         view.codec.decode_batch(simd, words, instruction.used_results, cast_mut(&mut self.texels));
         self.give_texels(simd, instruction, lanes, false);
         Some(LaneMask::MAX)
@@ -142,7 +142,7 @@ impl Wave {
         let scalars = each!(channel in 4 => &self.registers[channels[channel].index()].0);
         view.codec.encode_batch(simd, scalars, cast_mut(&mut self.texel_words));
         let words = &cast_ref::<_, TexelBatch>(&self.texel_words)[..grid.bytes.div_ceil(4)];
-        memories.write_lanes(grid.words(), &places.0, self.active & !self.helpers & inside, words);
+        memories.write_lanes(simd, grid.words(), &places.0, self.active & !self.helpers & inside, words);
         Some(LaneMask::MAX)
     }
 }

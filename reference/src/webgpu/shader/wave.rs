@@ -16,12 +16,15 @@ use super::notes::TraceBuffer;
 use super::ops::{Op, Words, as_cells};
 use super::{BoundShader, LANES, LaneMask, Memories, Shader, TaintTracker, lanes_in, plain};
 use crate::number::{
-    batch, chosen, dispatch, each, is_uniform, quarters, set_quarters, shared_word, zero_lanes,
+    batch, chosen, dispatch, each, is_uniform, lanes_with, quarters, set_quarters, shared_word, zero_lanes,
 };
 use crate::webgpu::error::ExecutionError;
 
 /// The first lane of each quad.
 const QUAD_STARTS: LaneMask = LaneMask::MAX / 0xf;
+
+/// In a local array of up to this many elements, a select for each takes less time than an access for each lane.
+const MAX_SELECTED: usize = 33;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Stop {
@@ -219,6 +222,18 @@ impl Wave {
                 let indices = &operand(0).0;
                 self.registers[results[0].index()] = match shared_word(simd, indices, whole_quads(active)) {
                     Some(index) => *operand(1 + index as usize),
+                    None if operands.len() <= MAX_SELECTED => {
+                        let mut picked = [0; LANES];
+                        for index in 1..operands.len() {
+                            picked = chosen(
+                                simd,
+                                lanes_with(simd, indices, index as u32 - 1),
+                                &operand(index).0,
+                                &picked,
+                            );
+                        }
+                        Words(picked)
+                    }
                     None => Words(batch!(lane => operand(1 + indices[lane] as usize).0[lane])),
                 };
             }
@@ -226,6 +241,13 @@ impl Wave {
                 Some(index) => {
                     let variable = results[index as usize];
                     *self.input(variable) = chosen(simd, active, &operand(1).0, self.read(variable));
+                }
+                None if results.len() <= MAX_SELECTED => {
+                    let [indices, values] = [*operand(0), *operand(1)];
+                    for (index, &variable) in (0..).zip(results) {
+                        let lanes = active & lanes_with(simd, &indices.0, index);
+                        *self.input(variable) = chosen(simd, lanes, &values.0, self.read(variable));
+                    }
                 }
                 None => {
                     let [indices, values] = [*operand(0), *operand(1)];
@@ -238,7 +260,9 @@ impl Wave {
             Kind::Access(Access::Load(cell)) => {
                 self.load_words(simd, cell, std::slice::from_ref(instruction), memories)
             }
-            Kind::Access(Access::Store(cell)) => self.store_words(simd, cell, instruction, memories),
+            Kind::Access(Access::Store(cell)) => {
+                self.store_words(simd, cell, std::slice::from_ref(instruction), memories)
+            }
             Kind::Access(Access::Atomic(cell, update)) => {
                 self.update_words(cell, update, instruction, memories)
             }
@@ -337,7 +361,12 @@ impl Wave {
     /// Those that wait at this label join the rest.
     #[inline(always)]
     pub(super) fn arrive(&mut self, label: &Instruction, place: usize) {
-        self.active |= self.waiting.pop_if(|(at, _)| *at == place).map_or(0, |(_, lanes)| lanes);
+        if let Some(&(earliest, lanes)) = self.waiting.last()
+            && earliest == place
+        {
+            self.waiting.pop();
+            self.active |= lanes;
+        }
         self.count(label, self.active);
     }
 

@@ -3,7 +3,7 @@
 use fearless_simd::prelude::*;
 use fearless_simd::u32x16;
 
-use super::code::{Access, Cell, Instruction, Kind, Memory, Update};
+use super::code::{Cell, Instruction, Kind, Memory, Update};
 use super::deferral::Direction;
 use super::ops::Words;
 use super::{LANES, LaneMask, Memories, Wave, lanes_in, whole_quads};
@@ -11,7 +11,8 @@ use crate::number::{
     Aligned, Batch, OfArray, batch, each, lane_bits, quarter, quarter_mask, quarters, set_quarters,
     shared_word,
 };
-use crate::webgpu::resource::{gather, read_run, scatter};
+use crate::webgpu::resource::runs::read_run;
+use crate::webgpu::resource::{gather, scatter};
 
 impl Cell {
     /// Returns each lane's word, as [`Cell::place`] does.
@@ -62,7 +63,7 @@ impl Wave {
                 let lanes = whole_quads(self.active);
                 let [elements, addresses] = each!(index in 2 => self.read(loads[0].operands[index]));
                 let Some(element) = shared_word(simd, elements, lanes) else {
-                    return self.load_in_each(loads, memories);
+                    return self.access_each_in_each(self.active, loads, memories);
                 };
                 if let Some(address) = shared_word(simd, addresses, lanes) {
                     let first = cell.place(address).0;
@@ -92,12 +93,14 @@ impl Wave {
                         return;
                     }
                     let result = self.input(load.results[0]);
-                    if !(are_consecutive(simd, &places.0) && read_run(memory, places.0[0], result)) {
-                        gather(memory, &places.0, lanes, std::slice::from_mut(result));
+                    match memory.get(places.0[0] as usize..).and_then(<[_]>::first_chunk::<LANES>) {
+                        Some(run) if are_consecutive(simd, &places.0) => read_run(simd, run, result),
+                        _ => gather(simd, memory, &places.0, lanes, std::slice::from_mut(result)),
                     }
                     return;
                 }
                 gather(
+                    simd,
                     memory,
                     &places.0,
                     lanes,
@@ -110,48 +113,70 @@ impl Wave {
         )
     }
 
-    /// For lanes that take different buffers of a binding array.
+    /// Runs loads or stores lane by lane, as for lanes that take different buffers of a binding array.
     #[cold]
-    fn load_in_each(&mut self, loads: &[Instruction], memories: &mut Memories<'_>) {
-        for load in loads {
-            if let Kind::Access(access) = load.kind {
-                self.registers[load.results[0].index()] = Words::default();
-                self.access_in_each(self.active, access, load, memories);
+    fn access_each_in_each(
+        &mut self,
+        lanes: LaneMask,
+        instructions: &[Instruction],
+        memories: &mut Memories<'_>,
+    ) {
+        for instruction in instructions {
+            if let Kind::Access(access) = instruction.kind {
+                for result in &instruction.results {
+                    self.registers[result.index()] = Words::default();
+                }
+                self.access_in_each(lanes, access, instruction, memories);
             }
         }
     }
 
-    #[inline(always)]
+    /// Runs one to four stores of consecutive words to one address, of which `cell` is the first.
+    #[inline(never)]
     pub(super) fn store_words<S: Simd>(
         &mut self,
         simd: S,
         cell: Cell,
-        store: &Instruction,
+        stores: &[Instruction],
         memories: &mut Memories<'_>,
     ) {
         let lanes = self.active & !self.helpers;
         if lanes == 0 {
             return;
         }
-        let [elements, addresses, values] = each!(index in 3 => self.read(store.operands[index]));
-        let Some(element) = shared_word(simd, elements, lanes).filter(|_| !cell.is_half) else {
-            return self.access_in_each(lanes, Access::Store(cell), store, memories);
-        };
-        let places = cell.places(simd, addresses);
-        let values = std::slice::from_ref(values);
-        match cell.memory {
-            Memory::Workgroup => scatter(memories.words(cell.memory, 0), &places.0, lanes, values),
-            Memory::Buffer(slot) => {
+        simd.vectorize(
+            #[inline(always)]
+            || {
+                let [elements, addresses] = each!(index in 2 => self.read(stores[0].operands[index]));
+                let Some(element) = shared_word(simd, elements, lanes).filter(|_| !cell.is_half) else {
+                    return self.access_each_in_each(lanes, stores, memories);
+                };
+                let places = cell.places(simd, addresses);
+                let values = match stores {
+                    [store] => std::slice::from_ref(self.read(store.operands[2])),
+                    _ => {
+                        for (store, words) in stores.iter().zip(&mut self.texel_words) {
+                            *words = self.registers[store.operands[2].index()];
+                        }
+                        bytemuck::cast_slice(&self.texel_words[..stores.len()])
+                    }
+                };
+                let Memory::Buffer(slot) = cell.memory else {
+                    return scatter(simd, memories.words(cell.memory, 0), &places.0, lanes, values);
+                };
                 memories.note(
                     cell.memory,
                     element,
                     Direction::Write,
                     #[inline(always)]
-                    || extremes(simd, &places.0, lanes),
+                    || {
+                        let [first, last] = extremes(simd, &places.0, lanes);
+                        [first, last + stores.len() - 1]
+                    },
                 );
-                memories.write_lanes(memories.buffer(slot, element), &places.0, lanes, values);
-            }
-        }
+                memories.write_lanes(simd, memories.buffer(slot, element), &places.0, lanes, values);
+            },
+        )
     }
 
     /// The lanes take their turns in order. Those that do not write get 0.

@@ -81,7 +81,7 @@ fn run<D: Domain>(
             wave.bind(&reach, &uniforms);
             wave.start(first_lanes(size - first), 0, (workgroup as usize * size + first) as u32);
             for port in &bound.shader.inputs {
-                let words = grid.input(port, workgroup, first);
+                let words = grid.input(port, grid.workgroup_id(workgroup), first);
                 let is_free = is_of_subgroups(port.signal);
                 for (lane, word) in words.into_iter().enumerate() {
                     wave.set(port.register, lane, if is_free { Bound::ANY } else { Bound::exact(word) });

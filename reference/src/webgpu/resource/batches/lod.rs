@@ -2,12 +2,12 @@
 
 use fearless_simd::f32x16;
 use fearless_simd::prelude::*;
-use wgpu_types::FilterMode;
+use wgpu_types::{FilterMode, TextureViewDimension};
 
-use super::filter::{Level, mix};
+use super::filter::{Level, Scratch, mix};
 use super::{Points, SampleBatch, channels_in, vector};
 use crate::number::{Aligned, BATCH, Batch, Lanes, Number, Wide, batch, each, elementary};
-use crate::number::{lane_bits, quarter, set_quarter, zero_lanes};
+use crate::number::{chosen, lane_bits, lanes_with, quarter, quarters, set_quarter, zero_lanes};
 use crate::webgpu::resource::{TexelBatch, cube};
 
 /// As [`rounded_to`](crate::number::rounded_to).
@@ -19,25 +19,25 @@ pub(super) fn rounded_to<S: Simd>(bits: Option<u32>, values: f32x16<S>) -> f32x1
 
 impl<S: Simd> SampleBatch<'_, S> {
     #[inline(always)]
-    pub(super) fn sample(&mut self, points: Points<'_>, colors: &mut TexelBatch) {
+    pub(super) fn sample(&self, scratch: &mut Scratch, points: Points<'_>, colors: &mut TexelBatch) {
         let Self { sampler, view, lookups, .. } = *self;
         let needs_level = view.levels.len() > 1 || sampler.mag_filter != sampler.min_filter;
         let is_anisotropic = lookups.derivatives.is_some() && sampler.anisotropy > 1;
         if lookups.gather.is_some() || !needs_level && !is_anisotropic {
             let is_linear = lookups.gather.is_some() || sampler.min_filter == FilterMode::Linear;
-            let linear_lanes = if is_linear { u64::MAX } else { 0 };
             return self.filter(
+                scratch,
                 points,
-                &Level { mips: &[0; BATCH], lanes: lookups.lanes, linear_lanes },
+                &Level { grid: self.base, lanes: lookups.lanes, is_linear },
                 colors,
             );
         }
         match lookups.derivatives {
-            None => self.at_level(points, lookups.lod, lookups.lanes, colors),
+            None => self.at_level(scratch, points, lookups.lod, lookups.lanes, colors),
             Some(derivatives) if lookups.is_by_quads && !self.is_cube && !is_anisotropic => {
-                self.by_quads(points, derivatives, colors)
+                self.by_quads(scratch, points, derivatives, colors)
             }
-            Some(derivatives) => self.over_footprint(points, derivatives, colors),
+            Some(derivatives) => self.over_footprint(scratch, points, derivatives, colors),
         }
     }
 
@@ -54,29 +54,50 @@ impl<S: Simd> SampleBatch<'_, S> {
 
     /// Takes one logarithm for each quad, where one for each lane would be four times the work.
     #[inline(never)]
-    fn by_quads(&mut self, points: Points<'_>, derivatives: [Points<'_>; 2], colors: &mut TexelBatch) {
+    fn by_quads(
+        &self,
+        scratch: &mut Scratch,
+        points: Points<'_>,
+        derivatives: [Points<'_>; 2],
+        colors: &mut TexelBatch,
+    ) {
         let simd = self.simd;
         simd.vectorize(
             #[inline(always)]
             || {
-                let [across, down] = each!(side in 2 => self.length(each!(axis in 3 => {
-                    let [a, b, c, d]: [f32x16<S>; 4] = each!(part in 4 => quarter(simd, derivatives[side][axis], part));
+                let is_flat = self.view.dimension != TextureViewDimension::D3;
+                let [across, down] = each!(side in 2 => self.length(each!(axis in 3 => if axis == 2 && is_flat {
+                    f32x16::splat(simd, 0.0)
+                } else {
+                    let [a, b, c, d]: [f32x16<S>; 4] = quarters(simd, derivatives[side][axis]);
                     a.unzip_low(b).unzip_low(c.unzip_low(d))
                 })));
-                let mut of_quads: [f32; 16] = down.simd_gt(across).select(down, across).into();
+                let longer = down.simd_gt(across).select(down, across);
+                // A magnified texture has a level of detail under 0, which every sampler clamps alike.
+                let is_unbiased = zero_lanes(simd, self.lookups.lod) == u64::MAX;
+                if is_unbiased && longer.simd_le(1.0).all_true() {
+                    return self.at_level(scratch, points, self.lookups.lod, self.lookups.lanes, colors);
+                }
+                let mut of_quads: [f32; 16] = longer.into();
                 // A loop of a known length this short would be unrolled, and then not be made SIMD.
                 for lod in std::hint::black_box(&mut of_quads[..]) {
                     *lod = elementary::log2(*lod);
                 }
                 let bias = self.lookups.lod;
                 let lod = Aligned(batch!(lane => (of_quads[lane / 4] + f32::from_bits(bias[lane])).to_bits()));
-                self.at_level(points, &lod.0, self.lookups.lanes, colors)
+                self.at_level(scratch, points, &lod.0, self.lookups.lanes, colors)
             },
         )
     }
 
     #[inline(never)]
-    fn over_footprint(&mut self, points: Points<'_>, derivatives: [Points<'_>; 2], colors: &mut TexelBatch) {
+    fn over_footprint(
+        &self,
+        scratch: &mut Scratch,
+        points: Points<'_>,
+        derivatives: [Points<'_>; 2],
+        colors: &mut TexelBatch,
+    ) {
         let simd = self.simd;
         simd.vectorize(
             #[inline(always)]
@@ -112,8 +133,8 @@ impl<S: Simd> SampleBatch<'_, S> {
                     *lod = (elementary::log2(f32::from_bits(*lod)) + f32::from_bits(bias)).to_bits();
                 }
                 match max_taps.0.reduce_max() as u32 {
-                    1 => self.at_level(points, &footprint.lod, self.lookups.lanes, colors),
-                    max_taps => self.average_taps(points, &footprint, max_taps, colors),
+                    1 => self.at_level(scratch, points, &footprint.lod, self.lookups.lanes, colors),
+                    max_taps => self.average_taps(scratch, points, &footprint, max_taps, colors),
                 }
             },
         )
@@ -122,7 +143,8 @@ impl<S: Simd> SampleBatch<'_, S> {
     /// Several taps along the footprint's long side each take the level for their own part of it.
     #[inline(always)]
     fn average_taps(
-        &mut self,
+        &self,
+        scratch: &mut Scratch,
         points: Points<'_>,
         footprint: &Footprint,
         max_taps: u32,
@@ -150,7 +172,7 @@ impl<S: Simd> SampleBatch<'_, S> {
                     );
                 }
             }
-            self.at_level(moved.0.each_ref(), &footprint.lod, lanes, &mut tapped.0);
+            self.at_level(scratch, moved.0.each_ref(), &footprint.lod, lanes, &mut tapped.0);
             for channel in channels_in(self.lookups.channels) {
                 for part in 0..4 {
                     let [sum, color]: [f32x16<S>; 2] =
@@ -170,12 +192,23 @@ impl<S: Simd> SampleBatch<'_, S> {
 
     /// Filters the one or two mip levels that each lane's level of detail picks.
     #[inline(never)]
-    fn at_level(&mut self, points: Points<'_>, lod: &Batch<u32>, lanes: u64, colors: &mut TexelBatch) {
+    fn at_level(
+        &self,
+        scratch: &mut Scratch,
+        points: Points<'_>,
+        lod: &Batch<u32>,
+        lanes: u64,
+        colors: &mut TexelBatch,
+    ) {
         let simd = self.simd;
         simd.vectorize(
             #[inline(always)]
             || {
                 let sampler = self.sampler;
+                if sampler.lod_clamp[0] == 0.0 && zero_lanes(simd, lod) == u64::MAX {
+                    let is_linear = sampler.mag_filter == FilterMode::Linear;
+                    return self.filter(scratch, points, &Level { grid: self.base, lanes, is_linear }, colors);
+                }
                 let zero = Wide::splat(simd, 0.0);
                 let mut mips = Aligned([0; BATCH]);
                 let mut weights = Aligned([0; BATCH]);
@@ -192,29 +225,76 @@ impl<S: Simd> SampleBatch<'_, S> {
                 }));
                 let linear_lanes = if sampler.min_filter == FilterMode::Linear { minified } else { 0 }
                     | if sampler.mag_filter == FilterMode::Linear { !minified } else { 0 };
-                self.filter(points, &Level { mips: &mips.0, lanes, linear_lanes }, colors);
-
-                let lanes = lanes & !zero_lanes(simd, &weights.0);
-                if lanes != 0 {
-                    let mut coarser = Aligned([[0; BATCH]; 4]);
-                    let mips = Aligned(batch!(lane => mips.0[lane].wrapping_add(u32::from(weights.0[lane] != 0))));
-                    self.filter(points, &Level { mips: &mips.0, lanes, linear_lanes }, &mut coarser.0);
-                    self.mix_into(colors, &coarser.0, &weights.0);
-                }
+                let choice = MipChoice { mips: &mips.0, weights: &weights.0, lanes, linear_lanes };
+                self.filter_levels(scratch, points, &choice, colors);
             },
         )
     }
 
-    /// Moves `first` towards `second` by each lane's weight.
+    /// Filters each mip level once, for all the lanes that take it as their finer or their coarser one.
     #[inline(always)]
-    pub(super) fn mix_into(&self, first: &mut TexelBatch, second: &TexelBatch, weights: &Batch<u32>) {
-        for channel in channels_in(self.lookups.channels) {
-            for part in 0..4 {
-                let [weight, a, b] = each!(which in 3 => quarter(self.simd, [weights, &first[channel], &second[channel]][which], part));
-                set_quarter(&mut first[channel], part, mix::<S>(weight, a, b));
+    fn filter_levels(
+        &self,
+        scratch: &mut Scratch,
+        points: Points<'_>,
+        choice: &MipChoice<'_>,
+        colors: &mut TexelBatch,
+    ) {
+        let simd = self.simd;
+        let MipChoice { mips, weights, lanes, linear_lanes } = *choice;
+        let wanted = [lanes, lanes & !zero_lanes(simd, weights)];
+        let mut left = wanted;
+        let mut coarser = Aligned([[0; BATCH]; 4]);
+        while let Some(end) = left.iter().position(|&lanes| lanes != 0) {
+            let lane = left[end].trailing_zeros() as usize % BATCH;
+            let mip = mips[lane] + end as u32;
+            let is_linear = linear_lanes >> lane & 1 == 1;
+            let filtered_alike = if is_linear { linear_lanes } else { !linear_lanes };
+            let taking = each!(end in 2 => left[end] & filtered_alike & lanes_with(simd, mips, mip.wrapping_sub(end as u32)));
+            left = each!(end in 2 => left[end] & !taking[end]);
+            let grid = self.view.grid(mip).expect("the level of detail is within the view");
+            let level = Level { grid, lanes: taking[0] | taking[1], is_linear };
+            let results = [&mut *colors, &mut coarser.0];
+            if taking[end] == wanted[end] && taking[1 - end] == 0 {
+                self.filter(scratch, points, &level, results[end]);
+                continue;
+            }
+            let mut filtered = Aligned([[0; BATCH]; 4]);
+            self.filter(scratch, points, &level, &mut filtered.0);
+            for (results, lanes) in results.into_iter().zip(taking).filter(|(_, lanes)| *lanes != 0) {
+                for channel in channels_in(self.lookups.channels) {
+                    results[channel] = chosen(simd, lanes, &filtered.0[channel], &results[channel]);
+                }
             }
         }
+        if wanted[1] != 0 {
+            self.mix_into(colors, &coarser.0, weights);
+        }
     }
+
+    /// Moves `first` towards `second` by each lane's weight.
+    #[inline(never)]
+    pub(super) fn mix_into(&self, first: &mut TexelBatch, second: &TexelBatch, weights: &Batch<u32>) {
+        self.simd.vectorize(
+            #[inline(always)]
+            || {
+                for channel in channels_in(self.lookups.channels) {
+                    each!(part in 4 => {
+                        let [weight, a, b] = each!(which in 3 => quarter(self.simd, [weights, &first[channel], &second[channel]][which], part));
+                        set_quarter(&mut first[channel], part, mix::<S>(weight, a, b));
+                    });
+                }
+            },
+        )
+    }
+}
+
+/// The finer mip level that each lane takes, and the weight of the next.
+struct MipChoice<'a> {
+    mips: &'a Batch<u32>,
+    weights: &'a Batch<u32>,
+    lanes: u64,
+    linear_lanes: u64,
 }
 
 /// What each lane's pixel covers of the texture. All words are the bits of floats.

@@ -5,14 +5,16 @@
 //! | Each lane's layer or face | This file |
 //! | Its mip levels, and its taps if the filter is anisotropic | `lod.rs` |
 //! | The texels around its point | `address.rs` |
-//! | Fetching, decoding and mixing them | `filter.rs` |
+//! | Reading their words | `fetch.rs` |
+//! | Decoding and mixing them | `filter.rs` |
 #![expect(clippy::needless_range_loop, reason = "a lane's number indexes several batches")]
 
 mod address;
+mod fetch;
 mod filter;
 mod lod;
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 
 use fearless_simd::prelude::*;
 use fearless_simd::{i32x16, u32x16};
@@ -24,7 +26,7 @@ use super::codec::TexelBatch;
 use super::cube;
 use super::sampler::Sampler;
 use super::texture::{TexelGrid, TextureView};
-use crate::number::{Aligned, BATCH, Batch, each, lane_bits, quarter, set_quarter};
+use crate::number::{Aligned, BATCH, Batch, each, lane_bits, quarter, quarter_lanes, set_quarter};
 use crate::precision::freedoms::Filtering;
 
 /// Coordinates from 0 to 1, on a face, a layer or a volume. Their words are the bits of floats.
@@ -34,7 +36,8 @@ type Points<'a> = [&'a Batch<u32>; 3];
 pub(crate) struct Lookups<'a> {
     pub coordinates: Points<'a>,
     pub layer: &'a Batch<u32>,
-    pub offset: [&'a Batch<u32>; 3],
+    /// It is a constant, so all lanes share it.
+    pub offset: [i32; 3],
     pub reference: Option<&'a Batch<u32>>,
     /// With derivatives, it is the bias.
     pub lod: &'a Batch<u32>,
@@ -79,6 +82,22 @@ impl TextureView {
     }
 }
 
+impl TexelGrid {
+    /// Reads the texels that [`TextureView::find_texels`] has found, for each quarter that has one of these lanes.
+    #[inline(always)]
+    pub(crate) fn fetch_texels<S: Simd>(
+        &self,
+        simd: S,
+        places: &Batch<u32>,
+        lanes: u64,
+        words: &mut TexelBatch,
+    ) {
+        for part in (0..4).filter(|&part| quarter_lanes(lanes, part) != 0) {
+            self.fetch::<S>(quarter(simd, places, part), words, part);
+        }
+    }
+}
+
 /// A wave's lookups, on their faces or layers.
 struct SampleBatch<'a, S> {
     simd: S,
@@ -91,8 +110,7 @@ struct SampleBatch<'a, S> {
     /// Each lane's layer of the texture, which for a cube is a face.
     layers: &'a Batch<u32>,
     /// The lanes whose filter reaches past a cube's corner.
-    unanswered: u64,
-    scratch: &'a mut Scratch,
+    unanswered: Cell<u64>,
 }
 
 thread_local! {
@@ -110,7 +128,7 @@ impl Sampler {
         lookups: &Lookups<'_>,
         results: &mut TexelBatch,
     ) -> u64 {
-        let Some(base) = view.grid(0).filter(|grid| u32::try_from(grid.words().len()).is_ok()) else {
+        let Some(base) = view.grid(0).filter(|grid| u32::try_from(grid.padded_words().len()).is_ok()) else {
             return u64::MAX;
         };
         if view.codec.is_integer() && self.address_modes.contains(&AddressMode::ClampToBorder) {
@@ -136,22 +154,19 @@ impl Sampler {
             }
             points = [&on_faces.0[0], &on_faces.0[1], &[0; BATCH]];
         }
-        SCRATCH.with_borrow_mut(|scratch| {
-            let layers = &layers.0;
-            let mut batch = SampleBatch {
-                simd,
-                sampler: self,
-                view,
-                lookups,
-                base,
-                is_cube,
-                layers,
-                unanswered: 0,
-                scratch,
-            };
-            batch.sample(points, results);
-            batch.unanswered
-        })
+        let layers = &layers.0;
+        let batch = SampleBatch {
+            simd,
+            sampler: self,
+            view,
+            lookups,
+            base,
+            is_cube,
+            layers,
+            unanswered: Cell::new(0),
+        };
+        SCRATCH.with_borrow_mut(|scratch| batch.sample(scratch, points, results));
+        batch.unanswered.get()
     }
 }
 

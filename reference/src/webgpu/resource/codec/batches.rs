@@ -1,5 +1,7 @@
 //! [`Codec::decode`] and [`Codec::encode`] for a whole wave, in any format. A test holds them to the same bits.
 
+use std::slice::{from_mut, from_ref};
+
 use fearless_simd::prelude::*;
 use fearless_simd::{f32x16, i32x16, u32x16};
 
@@ -13,19 +15,37 @@ const BIAS_DIFFERENCE: u32 = 127 - 15;
 
 impl Codec {
     /// Decodes the channels that have a bit in `channels`, and leaves the rest of `scalars` as it is.
-    #[inline(never)]
+    #[inline(always)]
     pub fn decode_batch<S: Simd>(&self, simd: S, words: &TexelBatch, channels: u8, scalars: &mut TexelBatch) {
+        self.decode_batches(simd, from_ref(words), channels, from_mut(scalars));
+    }
+
+    /// Says whether each of these channels is a whole word, which is then its scalar.
+    #[inline(always)]
+    pub fn needs_no_decoding(&self, channels: u8) -> bool {
+        let last = 7 - (channels & 0b1111 | 1).leading_zeros() as usize;
+        self.bits(last % 4) == 32
+    }
+
+    /// As [`decode_batch`](Self::decode_batch), for several batches, which choose their formula once.
+    #[inline(never)]
+    pub fn decode_batches<S: Simd>(
+        &self,
+        simd: S,
+        words: &[TexelBatch],
+        channels: u8,
+        scalars: &mut [TexelBatch],
+    ) {
         simd.vectorize(
             #[inline(always)]
             || {
                 let mut channels = channels & 0b1111;
                 if self.encoding == Encoding::Srgb && channels & 0b111 != 0 {
-                    self.decode_srgb(simd, &words[0], scalars);
+                    self.decode_srgb(simd, words, scalars);
                     channels &= 0b1000;
                 }
                 while channels != 0 {
-                    let channel = channels.trailing_zeros() as usize % 4;
-                    set_quarters(&mut scalars[channel], self.decode_channel(simd, words, channel));
+                    self.decode_channel(simd, words, channels.trailing_zeros() as usize % 4, scalars);
                     channels &= channels - 1;
                 }
             },
@@ -34,56 +54,73 @@ impl Codec {
 
     /// Decodes red, green and blue together, since one lookup serves all three.
     #[inline(always)]
-    fn decode_srgb<S: Simd>(&self, simd: S, words: &Batch<u32>, scalars: &mut TexelBatch) {
+    fn decode_srgb<S: Simd>(&self, simd: S, words: &[TexelBatch], scalars: &mut [TexelBatch]) {
         let is_blue_first = self.fields[0].0 != 0;
         let order = if is_blue_first { [2, 1, 0] } else { [0, 1, 2] };
         let table = &*srgb::LINEAR;
-        for part in 0..4 {
-            let linear = table.at_first_three(quarter(simd, words, part));
-            each!(byte in 3 => set_quarter(&mut scalars[order[byte]], part, linear[byte]));
+        for (words, scalars) in words.iter().zip(scalars) {
+            for part in 0..4 {
+                let linear = table.at_first_three(quarter(simd, &words[0], part));
+                each!(byte in 3 => set_quarter(&mut scalars[order[byte]], part, linear[byte]));
+            }
         }
     }
 
     #[inline(always)]
-    fn decode_channel<S: Simd>(&self, simd: S, words: &TexelBatch, channel: usize) -> [u32x16<S>; 4] {
+    fn decode_channel<S: Simd>(
+        &self,
+        simd: S,
+        words: &[TexelBatch],
+        channel: usize,
+        scalars: &mut [TexelBatch],
+    ) {
         let (start, bits) = self.fields[channel];
+        let index = usize::from(start / 32) % 4;
+        // Does one formula on each batch's four quarters together, or on each quarter.
+        macro_rules! all {
+            ([$words:ident] => $formula:expr) => {
+                for (words, scalars) in words.iter().zip(scalars) {
+                    let $words: [u32x16<S>; 4] = quarters(simd, &words[index]);
+                    set_quarters(&mut scalars[channel], $formula);
+                }
+            };
+            ($word:ident => $formula:expr) => {
+                for (words, scalars) in words.iter().zip(scalars) {
+                    each!(part in 4 => {
+                        let $word: u32x16<S> = quarter(simd, &words[index], part);
+                        set_quarter(&mut scalars[channel], part, $formula);
+                    });
+                }
+            };
+        }
         let is_alpha = channel == 3;
         if bits == 0 || is_alpha && self.encoding == Encoding::SharedExponent {
             let missing = if self.is_integer() { is_alpha.into() } else { f32::from(is_alpha).to_bits() };
-            return [u32x16::splat(simd, missing); 4];
+            return all!(_word => u32x16::splat(simd, missing));
         }
-        let words: [u32x16<S>; 4] = quarters(simd, &words[usize::from(start / 32) % 4]);
-        if bits == 32 {
-            return words;
-        }
-        let shift = u32::from(start % 32);
-        let spare = u32::from(32 - bits);
-        macro_rules! all {
-            ($word:ident => $formula:expr) => {
-                each!(part in 4 => {
-                    let $word = words[part];
-                    $formula.bitcast()
-                })
-            };
-        }
+        // A shift by a vector is one step, where one by a number is two.
+        let shift = u32x16::splat(simd, u32::from(start % 32));
+        let spare = u32x16::splat(simd, u32::from(32 - bits));
+        let to_top = spare - shift;
         let mask = ones(bits);
         match self.encoding {
+            _ if bits == 32 => all!(word => word),
             Encoding::Srgb | Encoding::Unorm if bits == 8 => {
                 all!(word => srgb::share_of(Wide(to_float(word >> shift & mask))).0)
             }
             Encoding::Srgb | Encoding::Unorm => all!(word => to_float(word >> shift & mask) / mask as f32),
             Encoding::Snorm => all!(word => {
-                let level: f32x16<S> = ((word << (spare - shift)).cast_signed() >> spare).to_float();
+                let level: f32x16<S> = ((word << to_top).cast_signed() >> spare.cast_signed()).to_float();
                 (level / (mask >> 1) as f32).max(-1.0)
             }),
             Encoding::Uint => all!(word => word >> shift & mask),
-            Encoding::Sint => all!(word => (word << (spare - shift)).cast_signed() >> spare),
+            Encoding::Sint => all!(word => (word << to_top).cast_signed() >> spare.cast_signed()),
             Encoding::SharedExponent => all!(word => {
                 // The mantissa's 9 bits are all fraction.
                 let scale: f32x16<S> = (((word >> 27) + (BIAS_DIFFERENCE - 9)) << 23).bitcast();
                 to_float(word >> shift & mask) * scale
             }),
-            Encoding::Float => widen_floats(all!(word => word << (spare - shift)), bits),
+            Encoding::Float => all!([words] => widen_floats(each!(part in 4 => words[part] << to_top), bits)),
         }
     }
 

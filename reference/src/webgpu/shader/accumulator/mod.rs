@@ -5,43 +5,17 @@
 //!
 //! The plain evaluator, the taint tracker and the verdict run the instructions themselves. A test holds the results equal.
 
+mod arithmetic;
+mod fusion;
 mod machine;
 mod readers;
 mod steps;
 
+use self::fusion::Cycle;
 pub(super) use self::readers::{Usage, put_beside_readers, usages};
 use self::steps::Step;
 use super::code::{Access, Collective, Control, Instruction, Kind, Register};
 use super::ops::Op;
-
-/// One turn of the machine's loop. Choosing a step costs as much as doing it, so a load and a store go along with one.
-#[derive(Clone, Copy, Debug)]
-struct Cycle {
-    load: Option<Register>,
-    step: Step,
-    store: Option<Register>,
-}
-
-/// Returns the cycles, and the one that each step lies in.
-fn join(steps: &[Step]) -> (Vec<Cycle>, Vec<u32>) {
-    let mut cycles = Vec::<Cycle>::new();
-    let mut cycle_of_step = Vec::new();
-    for &step in steps {
-        match (cycles.last_mut(), step) {
-            // Nothing jumps to a store or to the step after a load, since a value is held there.
-            (Some(Cycle { store: store @ None, .. }), Step::Store(register)) => *store = Some(register),
-            (Some(Cycle { load: load @ None, step: last, store: None }), _)
-                if let Step::Load(register) = *last =>
-            {
-                *load = Some(register);
-                *last = step;
-            }
-            _ => cycles.push(Cycle { load: None, step, store: None }),
-        }
-        cycle_of_step.push(cycles.len() as u32 - 1);
-    }
-    (cycles, cycle_of_step)
-}
 
 #[derive(Debug, Default)]
 pub(super) struct Program {
@@ -52,16 +26,18 @@ pub(super) struct Program {
 
 impl Program {
     /// One that `screens` stops at the first instruction that may raise a hazard.
-    pub fn new(body: &[Instruction], usages: &[Usage], registers: usize, screens: bool) -> Self {
-        let mut writer =
-            Writer { steps: Vec::new(), held: None, is_read_once: vec![false; registers], screens };
+    ///
+    /// `is_uniform` has an element for each register.
+    pub fn new(body: &[Instruction], usages: &[Usage], is_uniform: &[bool], screens: bool) -> Self {
+        let is_read_once = vec![false; is_uniform.len()];
+        let mut writer = Writer { steps: Vec::new(), held: None, is_read_once, is_uniform, screens };
         let mut entries = Vec::new();
         for (place, &usage) in usages.iter().enumerate() {
             entries.push(writer.steps.len() as u32);
             writer.add(body, place as u32, usage);
         }
         entries.push(writer.steps.len() as u32);
-        let (cycles, cycle_of_step) = join(&writer.steps);
+        let (cycles, cycle_of_step) = fusion::pack(&writer.steps, |register| is_uniform[register.index()]);
         let entry = |step: u32| cycle_of_step.get(step as usize).copied().unwrap_or(cycles.len() as u32);
         let entries = entries.into_iter().map(entry).collect();
         Self { cycles, entries }
@@ -73,15 +49,17 @@ fn passes_on(result: Register, next: &Instruction) -> bool {
     matches!(next.kind, Kind::Op(Op::Add | Op::Subtract | Op::Multiply)) && next.operands.contains(&result)
 }
 
-/// Says whether a load reads the word after those of some others, of which there may be up to three.
-fn continues_loads(earlier: &[Instruction], load: &Instruction) -> bool {
-    let (Kind::Access(Access::Load(first)), Kind::Access(Access::Load(cell))) = (earlier[0].kind, load.kind)
+/// Says whether a load or a store is of the word after those of some others of its kind, of which there may be up to three.
+fn continues(earlier: &[Instruction], next: &Instruction) -> bool {
+    let ((Kind::Access(Access::Load(first)), Kind::Access(Access::Load(cell)))
+    | (Kind::Access(Access::Store(first)), Kind::Access(Access::Store(cell)))) = (earlier[0].kind, next.kind)
     else {
         return false;
     };
+    let address = &next.operands[..2];
     // A result may have taken the register of an address that nothing else needed.
-    let has_same_address = earlier[0].operands == load.operands
-        && earlier.iter().all(|one| !load.operands.contains(&one.results[0]));
+    let has_same_address = earlier[0].operands[..2] == *address
+        && earlier.iter().flat_map(|one| &one.results).all(|result| !address.contains(result));
     let is_next_word = first.offset.checked_add(4 * earlier.len() as u32) == Some(cell.offset);
     earlier.len() < 4
         && has_same_address
@@ -91,15 +69,16 @@ fn continues_loads(earlier: &[Instruction], load: &Instruction) -> bool {
         && !cell.is_half
 }
 
-struct Writer {
+struct Writer<'a> {
     steps: Vec<Step>,
     held: Option<Register>,
     /// Of the value that was last stored in each register.
     is_read_once: Vec<bool>,
+    is_uniform: &'a [bool],
     screens: bool,
 }
 
-impl Writer {
+impl Writer<'_> {
     fn add(&mut self, body: &[Instruction], place: u32, usage: Usage) {
         use Step::*;
         let instruction = &body[place as usize];
@@ -134,14 +113,17 @@ impl Writer {
                 return self.store(result, usage);
             }
             (Kind::Op(op), ..) => Operate(place, op),
-            (Kind::Access(Access::Load(_)), ..) => match self.steps.last_mut() {
-                Some(LoadWords(first, count))
-                    if continues_loads(&body[*first as usize..place as usize], instruction) =>
-                {
-                    return *count += 1;
-                }
-                _ => LoadWords(place, 1),
-            },
+            (Kind::Access(Access::Load(_) | Access::Store(_)), ..)
+                if let Some(LoadWords(first, count) | StoreWords(first, count)) = self.steps.last_mut()
+                    && continues(&body[*first as usize..place as usize], instruction) =>
+            {
+                return *count += 1;
+            }
+            (Kind::Access(Access::Load(_)), ..) => LoadWords(place, 1),
+            (Kind::Access(Access::Store(_)), ..) => StoreWords(place, 1),
+            (Kind::Access(Access::Sample(_) | Access::LoadTexel(_) | Access::StoreTexel(_)), ..) => {
+                Texels(place)
+            }
             _ => Other(place),
         };
         self.steps.push(leaving);
@@ -163,7 +145,9 @@ impl Writer {
             (_, &[x]) => self.on(x, &[], &[Step::unary(op)?]),
             (_, &[a, b]) => {
                 let [forward, reversed] = Step::binary(op)?;
-                match self.held == Some(b) {
+                // A uniform costs less to read as the other operand.
+                let holds_second = self.held == Some(b) || self.held != Some(a) && self.is_uniform[a.index()];
+                match holds_second {
                     true => self.on(b, &[a], &[reversed(a)]),
                     false => self.on(a, &[b], &[forward(b)]),
                 }

@@ -24,8 +24,11 @@ pub(super) enum Step {
     Repeat(u32, Label),
     /// An operation that has no step of its own.
     Operate(u32, Op),
-    /// This many loads of consecutive words.
+    /// This many loads, or stores, of consecutive words.
     LoadWords(u32, u8),
+    StoreWords(u32, u8),
+    /// A lookup, a load or a store in a texture.
+    Texels(u32),
     Other(u32),
     /// The same, but it stops if the instruction may have raised a hazard.
     OtherScreened(u32),
@@ -65,6 +68,22 @@ pub(super) enum Step {
     LessEqual(Register),
     LessEqualHeld(Register),
     Select(Register, Register),
+
+    // `fusion.rs` makes these from the steps above. A scale, an offset and a bound are uniform.
+    MultiplyAdd(Register, Register),
+    AddUniform(Register),
+    SubtractUniform(Register),
+    SubtractFromUniform(Register),
+    Scale(Register),
+    ScaleAdd(Register, Register),
+    ScaleOffset(Register, Register),
+    AddScaled(Register, Register),
+    AddTwoScaled([Register; 2], [Register; 2]),
+    AddTwoProducts([Register; 2], [Register; 2]),
+    AddSquare(Register),
+    MinUniform(Register),
+    MaxUniform(Register),
+    ClampUniform(Register, Register),
 
     AddInt(Register),
     SubtractInt(Register),

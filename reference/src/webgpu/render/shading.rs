@@ -1,0 +1,223 @@
+//! Gathers a tile's quads into waves, shades them, and merges the results in drawing order.
+
+use fearless_simd::prelude::*;
+
+use super::blend::Blender;
+use super::depth_stencil::{Candidates, DepthStencilTests};
+use super::draw::ShadedDraw;
+use super::each_sample::truncated_to_half;
+use super::fragments::{FragmentStage, Worker};
+use super::quads::{Block, Primitive, at_each_sample, pixels_of, sample_offset};
+use super::queue::{SampleLanes, any_sample};
+use super::tile_buffer::Part;
+use super::varyings::Inputs;
+use super::writes::Destinations;
+use crate::number::{Number, Wide, each, quarter, quarter_lanes};
+use crate::webgpu::error::ExecutionError;
+use crate::webgpu::portability::can_find_in_writes;
+use crate::webgpu::resource::TexelBatch;
+use crate::webgpu::shader::{BoundShader, LANES, Memories, first_lanes};
+
+impl<'a> FragmentStage<'a, '_> {
+    /// Queues each quad that has a sample left, once for each time that the shader runs.
+    #[inline(never)]
+    pub(super) fn queue_blocks<S: Simd>(&mut self, simd: S, primitive: &Primitive<'a>, blocks: &[Block]) {
+        if self.primitives.last().is_some_and(|last| !std::ptr::eq(last.draw, primitive.draw)) {
+            self.shade_the_rest(simd);
+        }
+        self.primitives.truncate(self.queue.last_primitive().map_or(0, |last| last + 1));
+        self.primitives.push(*primitive);
+        let runs = primitive.draw.outputs.runs;
+        simd.vectorize(
+            #[inline(always)]
+            || {
+                for block in blocks {
+                    self.queue_block(simd, block, runs);
+                }
+            },
+        )
+    }
+
+    #[inline(always)]
+    fn queue_block<S: Simd>(&mut self, simd: S, block: &Block, runs: usize) {
+        let pixels = pixels_of(block.passed);
+        // Each quad that has a pixel gets the bit of its first lane.
+        let mut quads = (pixels | pixels >> 1 | pixels >> 2 | pixels >> 3) & 0x1111;
+        if quads == 0x1111 && runs == 1 {
+            self.queue.push_block(simd, block, self.primitives.len() - 1);
+            return self.shade_if_full(simd);
+        }
+        while quads != 0 {
+            let quad = quads.trailing_zeros() as usize / 4;
+            quads &= quads - 1;
+            if runs == 1 {
+                self.queue.push_quad(block, quad, block.passed, self.primitives.len() - 1, 0);
+                self.shade_if_full(simd);
+                continue;
+            }
+            for own in 0..runs {
+                let passed = block.passed & at_each_sample(0xf << (4 * quad)) & 0xffff << (16 * own);
+                if passed != 0 {
+                    self.queue.push_quad(block, quad, passed, self.primitives.len() - 1, own);
+                    self.shade_if_full(simd);
+                }
+            }
+        }
+    }
+
+    /// Shades the quads that do not fill a wave.
+    #[inline(always)]
+    pub(super) fn shade_the_rest<S: Simd>(&mut self, simd: S) {
+        if self.queue.len() > 0 {
+            self.shade(simd);
+        }
+    }
+
+    #[inline(always)]
+    fn shade_if_full<S: Simd>(&mut self, simd: S) {
+        if self.queue.is_full() {
+            self.shade(simd);
+        }
+    }
+
+    /// Shades the queue's wave, and merges its results.
+    #[inline(never)]
+    fn shade<S: Simd>(&mut self, simd: S) {
+        simd.vectorize(
+            #[inline(always)]
+            || {
+                let draw = self.primitives[0].draw;
+                self.queue.pad();
+                if let Some(bound) = draw.fragment.as_deref().filter(|_| self.failure.get().is_none()) {
+                    match self.run(simd, bound) {
+                        Ok(coverage) => self.merge(simd, draw, coverage),
+                        Err(error) => _ = self.failure.set(error),
+                    }
+                }
+                self.queue.start_next_wave();
+                if let [first, .., current] = &mut self.primitives[..] {
+                    *first = *current;
+                }
+                self.primitives.truncate(1);
+            },
+        )
+    }
+
+    /// Returns the samples that are not discarded.
+    #[inline(always)]
+    fn run<S: Simd>(&mut self, simd: S, bound: &BoundShader) -> Result<SampleLanes, ExecutionError> {
+        let wave = &mut self.worker.wave;
+        wave.bind(bound);
+        let inputs = Inputs {
+            shader: &bound.shader,
+            primitives: &self.primitives,
+            queue: &self.queue,
+            samples: self.framebuffer.samples,
+            total_share: 1.0 + self.context.freedoms.arithmetic.lean as f32 * f32::EPSILON,
+        };
+        inputs.write(simd, wave);
+        wave.start(first_lanes(4 * self.queue.len()), !any_sample(self.queue.coverage));
+        if let Some((finding_log, tracker)) = self.context.finding_log.zip(wave.tracker.as_mut()) {
+            finding_log.start_fragments(tracker, bound, &inputs);
+        }
+        wave.run(self.context.level, &mut Memories::new(bound))?;
+        Ok(each!(sample in 4 => self.queue.coverage[sample] & !wave.discarded))
+    }
+
+    #[inline(always)]
+    fn merge<S: Simd>(&mut self, simd: S, draw: &ShadedDraw, mut coverage: SampleLanes) {
+        if !self.tests_early {
+            self.apply_outputs(draw, &mut coverage);
+            match self.tests {
+                Some(tests) => self.test_wave(simd, &tests, draw, &mut coverage),
+                None => self.test_each_in_wave(simd, draw, &mut coverage),
+            }
+            self.samples_passed += u64::from(coverage.iter().map(|lanes| lanes.count_ones()).sum::<u32>());
+        }
+        let mut must_see_each_sample = self.goes_by_samples;
+        if self.context.finding_log.is_some() {
+            for target in draw.outputs.targets(draw, self.framebuffer) {
+                must_see_each_sample |= can_find_in_writes(&self.worker.wave, target);
+            }
+        }
+        if must_see_each_sample {
+            self.write_each(simd, draw, &coverage);
+        } else if coverage != [0; 4] {
+            self.write_wave(simd, draw, &coverage);
+        }
+        if let Some((finding_log, tracker)) = self.context.finding_log.zip(self.worker.wave.tracker.as_ref())
+        {
+            finding_log.add_fragments(tracker, draw, &self.queue);
+        }
+    }
+
+    /// Runs the tests after the shader. Two primitives may meet at a pixel, so each is tested in its turn.
+    #[inline(always)]
+    fn test_wave<S: Simd>(
+        &mut self,
+        simd: S,
+        tests: &DepthStencilTests<'_>,
+        draw: &ShadedDraw,
+        coverage: &mut SampleLanes,
+    ) {
+        let Worker { wave, scratch } = &mut *self.worker;
+        let mut planes = tests.open(simd, &mut scratch.tile, self.framebuffer, self.tile);
+        let mut first = 0;
+        while first < self.queue.len() {
+            let part = first / 4;
+            let index = self.queue.primitive(first);
+            let end = (first..4 * part + 4)
+                .find(|&quad| self.queue.primitive(quad) != index)
+                .unwrap_or(4 * part + 4);
+            let own_lanes = first_lanes(4 * end) & !first_lanes(4 * first);
+            let primitive = &self.primitives[index];
+            let pixels = self.queue.pixels(simd, part);
+            let quads = self.queue.quads(part);
+            for (sample, all) in coverage.iter_mut().enumerate().filter(|(_, all)| **all & own_lanes != 0) {
+                let offset = sample_offset(self.framebuffer.samples, sample);
+                let depths = match draw.outputs.depth {
+                    Some(register) => primitive.depth_function().within_range(Wide(quarter(
+                        simd,
+                        wave.read(register),
+                        part,
+                    ))),
+                    None => primitive.depth_function().at(
+                        each!(axis in 2 => Wide(pixels[axis].cast_signed().to_float()).offset(offset[axis])),
+                    ),
+                };
+                let lanes = quarter_lanes(*all & own_lanes, part);
+                let candidates = Candidates { quads, sample, lanes, depths, is_back: primitive.is_back };
+                *all &= !(u64::from(lanes & !tests.run(simd, &mut planes, candidates)) << (16 * part));
+            }
+            first = end;
+        }
+    }
+
+    #[inline(always)]
+    fn write_wave<S: Simd>(&mut self, simd: S, draw: &ShadedDraw, coverage: &SampleLanes) {
+        let Worker { wave, scratch } = &mut *self.worker;
+        for (slot, (target, attached, registers)) in draw.outputs.targets_by_slot(draw, self.framebuffer) {
+            if target.write_mask.is_empty() {
+                continue;
+            }
+            let truncated: TexelBatch;
+            let mut sources = each!(which in 2 => each!(c in 4 => registers[which][c].map_or(&[0; LANES], |register| wave.read(register))));
+            if self.context.freedoms.truncates_to_half {
+                truncated = sources[0].map(|words| words.map(|word| truncated_to_half(attached.codec, word)));
+                sources[0] = truncated.each_ref();
+            }
+            let blender =
+                Blender { codec: &attached.codec, target, sources, constant: draw.dynamic.blend_constant };
+            let surface = &mut scratch.tile.colors[slot];
+            surface.open(simd, Part { attached, tile: self.tile }, true);
+            let mut destinations = Destinations {
+                queue: &self.queue,
+                coverage,
+                planes: &mut surface.planes,
+                samples: self.framebuffer.samples as usize,
+                texel_words: attached.grid.bytes.div_ceil(4),
+            };
+            destinations.write(simd, &blender, scratch.writes.get_or_insert_default());
+        }
+    }
+}

@@ -1,0 +1,70 @@
+//! Packs steps into as few cycles as it can, since choosing a step costs about as much as doing it.
+
+use super::steps::Step;
+use crate::webgpu::shader::code::Register;
+
+/// One turn of the machine's loop. A load and a store go along with a step.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Cycle {
+    pub load: Option<Register>,
+    pub step: Step,
+    pub store: Option<Register>,
+}
+
+/// Returns the cycles, and the one that each step lies in.
+///
+/// Each step that joins an earlier one uses what that one holds, so nothing jumps to it.
+pub(super) fn pack(steps: &[Step], is_uniform: impl Fn(Register) -> bool) -> (Vec<Cycle>, Vec<u32>) {
+    let mut cycles = Vec::<Cycle>::new();
+    let mut cycle_of_step = Vec::new();
+    for &step in steps {
+        let step = with_uniforms(step, &is_uniform);
+        match (cycles.last_mut(), step) {
+            (Some(Cycle { store: store @ None, .. }), Step::Store(register)) => *store = Some(register),
+            (Some(Cycle { load: load @ None, step: last, store: None }), _)
+                if let Step::Load(register) = *last =>
+            {
+                *load = Some(register);
+                *last = step;
+            }
+            (Some(Cycle { step: last, store: None, .. }), _) if let Some(both) = fused(*last, step) => {
+                *last = both
+            }
+            _ => cycles.push(Cycle { load: None, step, store: None }),
+        }
+        cycle_of_step.push(cycles.len() as u32 - 1);
+    }
+    (cycles, cycle_of_step)
+}
+
+/// Returns the form of a step that loads the least.
+fn with_uniforms(step: Step, is_uniform: impl Fn(Register) -> bool) -> Step {
+    use Step::*;
+    match step {
+        Add(b) if is_uniform(b) => AddUniform(b),
+        Subtract(b) if is_uniform(b) => SubtractUniform(b),
+        SubtractHeld(a) if is_uniform(a) => SubtractFromUniform(a),
+        Multiply(b) if is_uniform(b) => Scale(b),
+        Min(b) if is_uniform(b) => MinUniform(b),
+        Max(b) if is_uniform(b) => MaxUniform(b),
+        AddProduct(a, b) if a == b => AddSquare(a),
+        AddProduct(a, b) if is_uniform(b) => AddScaled(a, b),
+        AddProduct(a, b) if is_uniform(a) => AddScaled(b, a),
+        _ => step,
+    }
+}
+
+/// Returns one step that does these two in turn, with the same roundings.
+fn fused(first: Step, second: Step) -> Option<Step> {
+    use Step::*;
+    Some(match (first, second) {
+        (Multiply(b), Add(c)) => MultiplyAdd(b, c),
+        (Scale(b), Add(c)) => ScaleAdd(b, c),
+        (Scale(b), AddUniform(c)) => ScaleOffset(b, c),
+        (AddScaled(a, b), AddScaled(c, d)) => AddTwoScaled([a, b], [c, d]),
+        (AddProduct(a, b), AddProduct(c, d)) => AddTwoProducts([a, b], [c, d]),
+        (AddSquare(a), AddSquare(c)) => AddTwoProducts([a, a], [c, c]),
+        (MaxUniform(low), MinUniform(high)) => ClampUniform(low, high),
+        _ => return None,
+    })
+}
