@@ -77,3 +77,13 @@ pub(crate) fn scramble(number: u64) -> u64 {
 pub(crate) fn rounded_to(bits: Option<u32>, value: f32) -> f32 {
     bits.map_or(value, |bits| (value * (1 << bits) as f32).round_ties_even() / (1 << bits) as f32)
 }
+
+/// Holds two functions to the same word, on a spread of all floats and on each that has a short mantissa.
+#[cfg(test)]
+pub(super) fn assert_same_bits(name: &str, ours: impl Fn(f32) -> f32, theirs: impl Fn(f32) -> f32) {
+    let spread = (0..=u32::MAX).step_by(20_011);
+    let short = (0..=u32::MAX).step_by(1 << 18).flat_map(|bits| [bits.wrapping_sub(1), bits, bits + 1]);
+    for x in spread.chain(short).map(f32::from_bits) {
+        assert_eq!(ours(x).to_word(), theirs(x).to_word(), "{name} of {x:e}");
+    }
+}

@@ -2,7 +2,7 @@
 
 use super::LANES;
 use crate::number::half::{from_half, to_half};
-use crate::number::{Word, elementary, low_bits};
+use crate::number::{Word, elementary, hyperbolic, inverse_trigonometry, low_bits};
 
 /// One register of a wave.
 #[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
@@ -94,16 +94,16 @@ operations! {
     Sin(x: f32) => elementary::sin(x);
     Cos(x: f32) => elementary::cos(x);
     Tan(x: f32) => elementary::sin(x) / elementary::cos(x);
-    Asin(x: f32) => libm::asinf(x);
-    Acos(x: f32) => libm::acosf(x);
-    Atan(x: f32) => libm::atanf(x);
-    Atan2(y: f32, x: f32) => libm::atan2f(y, x);
-    Sinh(x: f32) => libm::sinhf(x);
-    Cosh(x: f32) => libm::coshf(x);
-    Tanh(x: f32) => libm::tanhf(x);
-    Asinh(x: f32) => libm::asinhf(x);
-    Acosh(x: f32) => libm::acoshf(x);
-    Atanh(x: f32) => libm::atanhf(x);
+    Asin(x: f32) => inverse_trigonometry::asin(x);
+    Acos(x: f32) => inverse_trigonometry::acos(x);
+    Atan(x: f32) => inverse_trigonometry::atan(x);
+    Atan2(y: f32, x: f32) => inverse_trigonometry::atan2(y, x);
+    Sinh(x: f32) => hyperbolic::sinh(x);
+    Cosh(x: f32) => hyperbolic::cosh(x);
+    Tanh(x: f32) => hyperbolic::tanh(x);
+    Asinh(x: f32) => hyperbolic::asinh(x);
+    Acosh(x: f32) => hyperbolic::acosh(x);
+    Atanh(x: f32) => hyperbolic::atanh(x);
     Ldexp(x: f32, exponent: i32) => libm::ldexpf(x, exponent);
     FrexpFraction(x: f32) => libm::frexpf(x).0;
     FrexpExponent(x: f32) => libm::frexpf(x).1;
@@ -176,6 +176,7 @@ impl Op {
     }
 
     /// Whether it is float arithmetic whose result devices need not share.
+    #[inline(always)]
     pub fn is_inexact(self) -> bool {
         use Op::*;
         matches!(
