@@ -30,7 +30,10 @@ impl Blender<'_> {
         colors: &mut TexelBatch,
         blended: &mut TexelBatch,
     ) {
-        self.codec.decode_batch(simd, held, 0b1111, colors);
+        // A factor may read the alpha of a format that has none.
+        let channels =
+            (0..3).map(|channel| u8::from(self.codec.bits(channel) > 0) << channel).sum::<u8>() | 0b1000;
+        self.codec.decode_batch(simd, held, channels, colors);
         simd.vectorize(
             #[inline(always)]
             || {

@@ -43,7 +43,7 @@ pub(crate) fn draw_alone<'a>(
     let has_shader = primitive.draw.fragment.is_some();
     dispatch!(job.context.level_or_baseline(), simd => {
         if has_shader {
-            stage.queue_blocks(simd, primitive, &[block]);
+            stage.queue_blocks(simd, primitive, &mut [block]);
         } else {
             let passed = stage.test_each_in_block(simd, primitive, &block);
             stage.samples_passed += u64::from(passed != 0);
@@ -159,7 +159,7 @@ impl FragmentStage<'_, '_> {
                 }
             }
         }
-        if outputs.sample_mask.is_none() && !covers_by_alpha {
+        if !outputs.masks_samples {
             return;
         }
         for lane in lanes_in(any_sample(*coverage)) {

@@ -274,7 +274,7 @@ impl<'a, 'w> FragmentStage<'a, 'w> {
         // All that is put off has had its tests, whatever the draw that came last.
         let tests_early = std::mem::replace(&mut self.tests_early, true);
         for one in primitives.iter().filter(|one| !one.blocks.is_empty()) {
-            self.queue_blocks(simd, &one.primitive, &blocks[one.blocks.clone()]);
+            self.queue_blocks(simd, &one.primitive, &mut blocks[one.blocks.clone()]);
         }
         self.shade_the_rest(simd);
         self.tests_early = tests_early;

@@ -19,6 +19,8 @@ pub(crate) struct Outputs {
     pub second_source: [Option<Register>; 4],
     pub depth: Option<Register>,
     pub sample_mask: Option<Register>,
+    /// Whether the shader's mask or its alpha can take samples away.
+    pub masks_samples: bool,
     pub tests_early: bool,
     /// How often the shader runs for a pixel.
     pub runs: usize,
@@ -32,8 +34,7 @@ impl Outputs {
         let color = |signal| each!(c in 4 => shader.output(signal, c as u32));
         let [depth, sample_mask] =
             [BuiltIn::FragDepth, BuiltIn::SampleMask].map(|one| shader.output(Signal::BuiltIn(one), 0));
-        let changes_coverage =
-            sample_mask.is_some() || shader.discards || pipeline.multisample.alpha_to_coverage_enabled;
+        let masks_samples = sample_mask.is_some() || pipeline.multisample.alpha_to_coverage_enabled;
         Self {
             colors: (0..pipeline.targets.len().max(1) as u32)
                 .map(|location| color(Signal::Location(location)))
@@ -41,7 +42,8 @@ impl Outputs {
             second_source: color(Signal::SecondSource),
             depth,
             sample_mask,
-            tests_early: depth.is_none() && !changes_coverage && !shader.has_side_effects(),
+            masks_samples,
+            tests_early: depth.is_none() && !masks_samples && !shader.discards && !shader.has_side_effects(),
             runs: if shader.is_per_sample { pipeline.multisample.count as usize } else { 1 },
         }
     }

@@ -28,14 +28,22 @@ pub(super) enum Quads {
 }
 
 impl Quads {
+    /// Returns four places that follow each other. They are made as one number, so that they are stored as one.
+    #[inline(always)]
+    pub fn run_from(first: u16) -> [u16; 4] {
+        let steps = const {
+            u64::from_ne_bytes(if cfg!(target_endian = "little") {
+                [0, 0, 1, 0, 2, 0, 3, 0]
+            } else {
+                [0, 0, 0, 1, 0, 2, 0, 3]
+            })
+        };
+        bytemuck::cast(u64::from(first).wrapping_mul(0x0001_0001_0001_0001).wrapping_add(steps))
+    }
+
     #[inline(always)]
     pub fn at(places: [u16; 4]) -> Self {
-        let [first, ..] = places;
-        if places == each!(step in 4 => first.wrapping_add(step as u16)) {
-            Self::Run(first.into())
-        } else {
-            Self::Apart(places)
-        }
+        if places == Self::run_from(places[0]) { Self::Run(places[0].into()) } else { Self::Apart(places) }
     }
 }
 

@@ -4,9 +4,9 @@ use fearless_simd::prelude::*;
 use fearless_simd::{u16x16, u32x16};
 
 use super::planes::Quads;
-use super::quads::{Block, QUAD_ORDER, at_each_sample};
+use super::quads::{Block, QUAD_ORDER, at_each_sample, of_samples};
 use crate::number::{Aligned, LANES, OfArray, each, quarter_lanes, set_lanes};
-use crate::webgpu::shader::LaneMask;
+use crate::webgpu::shader::{LaneMask, first_lanes};
 
 /// In a wave.
 pub(super) const QUADS: usize = 16;
@@ -45,6 +45,12 @@ fn packed([x, y]: [i32; 2]) -> u32 {
     x as u32 | (y as u32) << 16
 }
 
+#[inline(always)]
+fn pixels_of_block<S: Simd>(simd: S, block: &Block) -> [[u32; 4]; 4] {
+    let offsets: [u32; LANES] = each!(lane in 16 => packed([QUAD_ORDER[0][lane], QUAD_ORDER[1][lane]]));
+    bytemuck::cast(<[u32; LANES]>::from(u32x16::of_array(simd, offsets) + packed(block.origin)))
+}
+
 impl QuadQueue {
     pub(super) fn new() -> Self {
         Self {
@@ -73,6 +79,26 @@ impl QuadQueue {
     #[inline(always)]
     pub fn primitive(&self, quad: usize) -> usize {
         self.primitives[quad].into()
+    }
+
+    /// Returns each primitive of a padded wave in its turn, with its lanes.
+    #[inline(always)]
+    pub(super) fn lanes_by_primitive(&self) -> impl Iterator<Item = (usize, LaneMask)> {
+        let mut first = 0;
+        std::iter::from_fn(
+            #[inline(always)]
+            move || {
+                let primitive = *self.primitives[..QUADS].get(first)?;
+                let is_last = self.primitives[QUADS - 1] == primitive;
+                let end = if is_last {
+                    QUADS
+                } else {
+                    (first..QUADS).find(|&quad| self.primitives[quad] != primitive)?
+                };
+                let lanes = first_lanes(4 * end) & !first_lanes(4 * std::mem::replace(&mut first, end));
+                Some((primitive.into(), lanes))
+            },
+        )
     }
 
     /// Returns that of the last quad, unless there is none.
@@ -114,18 +140,35 @@ impl QuadQueue {
     pub(super) fn push_block<S: Simd>(&mut self, simd: S, block: &Block, primitive: usize) {
         debug_assert!(!self.is_full());
         let first = self.len % QUADS;
-        let offsets: [u32; LANES] = each!(lane in 16 => packed([QUAD_ORDER[0][lane], QUAD_ORDER[1][lane]]));
-        let pixels: [u32; LANES] = (u32x16::of_array(simd, offsets) + packed(block.origin)).into();
-        *self.pixels.0[first..].first_chunk_mut::<4>().expect("there is room for a block") =
-            bytemuck::cast(pixels);
+        *self.pixels.0[first..].first_chunk_mut().expect("there is room for a block") =
+            pixels_of_block(simd, block);
         self.primitives[first..][..4].fill(primitive as u8);
-        self.places[first..][..4].copy_from_slice(&each!(quad in 4 => (4 * block.index() + quad) as u16));
+        *self.places[first..].first_chunk_mut().expect("there is room for a block") =
+            Quads::run_from(4 * block.index() as u16);
         self.cover(first, block.passed, block.covered);
         self.len = first + 4;
         if self.len > QUADS {
             let fitting = 4 * (QUADS - first);
             self.overflow = each!(which in 2 => [block.passed, block.covered][which] >> fitting & at_each_sample(u16::MAX >> fitting));
         }
+    }
+
+    /// Fills an empty queue with four blocks, each of which has all its quads.
+    #[inline(always)]
+    pub(super) fn push_wave<S: Simd>(&mut self, simd: S, blocks: [&Block; 4], primitive: usize) {
+        debug_assert!(self.len == 0);
+        each!(part in 4 => {
+            self.pixels.0.as_chunks_mut().0[part] = pixels_of_block(simd, blocks[part]);
+            self.places.as_chunks_mut().0[part] = Quads::run_from(4 * blocks[part].index() as u16);
+        });
+        self.primitives[..QUADS].fill(primitive as u8);
+        let is_multisampled =
+            (blocks[0].covered | blocks[1].covered | blocks[2].covered | blocks[3].covered) >> 16 != 0;
+        each!(sample in 4 => if sample == 0 || is_multisampled {
+            self.coverage[sample] = of_samples(each!(part in 4 => quarter_lanes(blocks[part].passed, sample)));
+            self.rasterized[sample] = of_samples(each!(part in 4 => quarter_lanes(blocks[part].covered, sample)));
+        });
+        self.len = QUADS;
     }
 
     /// Adds one quad of a block.
@@ -171,6 +214,11 @@ impl QuadQueue {
     #[inline(always)]
     pub(super) fn start_next_wave(&mut self) {
         self.len = self.len.saturating_sub(QUADS);
+        if self.len == 0 {
+            self.coverage = [0; 4];
+            self.rasterized = [0; 4];
+            return;
+        }
         let [coverage, rasterized] = std::mem::take(&mut self.overflow);
         self.coverage = each!(sample in 4 => quarter_lanes(coverage, sample).into());
         self.rasterized = each!(sample in 4 => quarter_lanes(rasterized, sample).into());

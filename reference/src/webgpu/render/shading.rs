@@ -18,32 +18,80 @@ use crate::webgpu::portability::can_find_in_writes;
 use crate::webgpu::resource::TexelBatch;
 use crate::webgpu::shader::{BoundShader, LANES, Memories, first_lanes};
 
+/// A smaller primitive would lose more to the half-empty wave before its whole blocks than it gains from them.
+const MIN_BLOCKS_TO_REORDER: usize = 32;
+const ALL_QUADS: u16 = 0x1111;
+
+/// Gives each quad that has a sample left the bit of its first lane.
+#[inline(always)]
+fn quads_of(block: &Block) -> u16 {
+    let pixels = pixels_of(block.passed);
+    (pixels | pixels >> 1 | pixels >> 2 | pixels >> 3) & ALL_QUADS
+}
+
 impl<'a> FragmentStage<'a, '_> {
     /// Queues each quad that has a sample left, once for each time that the shader runs.
     #[inline(never)]
-    pub(super) fn queue_blocks<S: Simd>(&mut self, simd: S, primitive: &Primitive<'a>, blocks: &[Block]) {
+    pub(super) fn queue_blocks<S: Simd>(&mut self, simd: S, primitive: &Primitive<'a>, blocks: &mut [Block]) {
         if self.primitives.last().is_some_and(|last| !std::ptr::eq(last.draw, primitive.draw)) {
             self.shade_the_rest(simd);
         }
         self.primitives.truncate(self.queue.last_primitive().map_or(0, |last| last + 1));
         self.primitives.push(*primitive);
-        let runs = primitive.draw.outputs.runs;
+        let draw = primitive.draw;
+        let runs = draw.outputs.runs;
         simd.vectorize(
             #[inline(always)]
             || {
-                for block in blocks {
+                let reorders = blocks.len() >= MIN_BLOCKS_TO_REORDER && self.may_reorder(draw);
+                let rest = if reorders { self.shade_whole_blocks(simd, blocks) } else { blocks };
+                for block in rest {
                     self.queue_block(simd, block, runs);
                 }
             },
         )
     }
 
+    /// Says whether nothing can tell which of a primitive's quads share a wave.
+    #[inline(always)]
+    fn may_reorder(&self, draw: &ShadedDraw) -> bool {
+        let is_blind = draw.fragment.as_ref().is_some_and(|bound| !bound.shader.can_see_its_order());
+        is_blind && draw.outputs.runs == 1 && self.context.finding_log.is_none() && !self.goes_by_samples
+    }
+
+    /// Shades the blocks that have all their quads in waves of their own, where each is one vector of every plane.
+    ///
+    /// It leaves the other blocks at the start of `blocks`, and returns those.
+    #[inline(always)]
+    fn shade_whole_blocks<'b, S: Simd>(&mut self, simd: S, blocks: &'b mut [Block]) -> &'b mut [Block] {
+        let mut wave = [Block::default(); 4];
+        let mut waiting = 0;
+        let mut others = 0;
+        for index in 0..blocks.len() {
+            let block = blocks[index];
+            if quads_of(&block) != ALL_QUADS {
+                blocks[others] = block;
+                others += usize::from(block.passed != 0);
+                continue;
+            }
+            wave[waiting % 4] = block;
+            waiting += 1;
+            if waiting == 4 {
+                // What waits in the queue is of earlier primitives, so it comes first.
+                self.shade_the_rest(simd);
+                self.queue.push_wave(simd, wave.each_ref(), self.primitives.len() - 1);
+                self.shade(simd);
+                waiting = 0;
+            }
+        }
+        blocks[others..][..waiting].copy_from_slice(&wave[..waiting]);
+        &mut blocks[..others + waiting]
+    }
+
     #[inline(always)]
     fn queue_block<S: Simd>(&mut self, simd: S, block: &Block, runs: usize) {
-        let pixels = pixels_of(block.passed);
-        // Each quad that has a pixel gets the bit of its first lane.
-        let mut quads = (pixels | pixels >> 1 | pixels >> 2 | pixels >> 3) & 0x1111;
-        if quads == 0x1111 && runs == 1 {
+        let mut quads = quads_of(block);
+        if quads == ALL_QUADS && runs == 1 {
             self.queue.push_block(simd, block, self.primitives.len() - 1);
             return self.shade_if_full(simd);
         }
@@ -127,12 +175,19 @@ impl<'a> FragmentStage<'a, '_> {
     #[inline(always)]
     fn merge<S: Simd>(&mut self, simd: S, draw: &ShadedDraw, mut coverage: SampleLanes) {
         if !self.tests_early {
-            self.apply_outputs(draw, &mut coverage);
+            if draw.outputs.masks_samples || self.context.finding_log.is_some() {
+                self.apply_outputs(draw, &mut coverage);
+            }
             match self.tests {
                 Some(tests) => self.test_wave(simd, &tests, draw, &mut coverage),
                 None => self.test_each_in_wave(simd, draw, &mut coverage),
             }
-            self.samples_passed += u64::from(coverage.iter().map(|lanes| lanes.count_ones()).sum::<u32>());
+            self.samples_passed += u64::from(
+                coverage[..self.framebuffer.samples as usize]
+                    .iter()
+                    .map(|lanes| lanes.count_ones())
+                    .sum::<u32>(),
+            );
         }
         let mut must_see_each_sample = self.goes_by_samples;
         if self.context.finding_log.is_some() {
@@ -142,7 +197,7 @@ impl<'a> FragmentStage<'a, '_> {
         }
         if must_see_each_sample {
             self.write_each(simd, draw, &coverage);
-        } else if coverage != [0; 4] {
+        } else if coverage[..self.framebuffer.samples as usize].iter().any(|&lanes| lanes != 0) {
             self.write_wave(simd, draw, &coverage);
         }
         if let Some((finding_log, tracker)) = self.context.finding_log.zip(self.worker.wave.tracker.as_ref())
@@ -162,34 +217,34 @@ impl<'a> FragmentStage<'a, '_> {
     ) {
         let Worker { wave, scratch } = &mut *self.worker;
         let mut planes = tests.open(simd, &mut scratch.tile, self.framebuffer, self.tile);
-        let mut first = 0;
-        while first < self.queue.len() {
-            let part = first / 4;
-            let index = self.queue.primitive(first);
-            let end = (first..4 * part + 4)
-                .find(|&quad| self.queue.primitive(quad) != index)
-                .unwrap_or(4 * part + 4);
-            let own_lanes = first_lanes(4 * end) & !first_lanes(4 * first);
+        let samples = self.framebuffer.samples;
+        for (index, own_lanes) in self.queue.lanes_by_primitive() {
             let primitive = &self.primitives[index];
-            let pixels = self.queue.pixels(simd, part);
-            let quads = self.queue.quads(part);
-            for (sample, all) in coverage.iter_mut().enumerate().filter(|(_, all)| **all & own_lanes != 0) {
-                let offset = sample_offset(self.framebuffer.samples, sample);
-                let depths = match draw.outputs.depth {
-                    Some(register) => primitive.depth_function().within_range(Wide(quarter(
-                        simd,
-                        wave.read(register),
-                        part,
-                    ))),
-                    None => primitive.depth_function().at(
-                        each!(axis in 2 => Wide(pixels[axis].cast_signed().to_float()).offset(offset[axis])),
-                    ),
-                };
-                let lanes = quarter_lanes(*all & own_lanes, part);
-                let candidates = Candidates { quads, sample, lanes, depths, is_back: primitive.is_back };
-                *all &= !(u64::from(lanes & !tests.run(simd, &mut planes, candidates)) << (16 * part));
+            let depth = primitive.depth_function();
+            for (sample, all) in coverage[..samples as usize].iter_mut().enumerate() {
+                let offset = sample_offset(samples, sample);
+                let mut failed = 0;
+                for part in 0..4 {
+                    let lanes = quarter_lanes(*all & own_lanes, part);
+                    if lanes == 0 {
+                        continue;
+                    }
+                    let pixels = self.queue.pixels(simd, part);
+                    let depths = match draw.outputs.depth {
+                        Some(register) => depth.within_range(Wide(quarter(simd, wave.read(register), part))),
+                        None => depth.at(each!(axis in 2 => Wide(pixels[axis].cast_signed().to_float()).offset(offset[axis]))),
+                    };
+                    let candidates = Candidates {
+                        quads: self.queue.quads(part),
+                        sample,
+                        lanes,
+                        depths,
+                        is_back: primitive.is_back,
+                    };
+                    failed |= u64::from(lanes & !tests.run(simd, &mut planes, candidates)) << (16 * part);
+                }
+                *all &= !failed;
             }
-            first = end;
         }
     }
 

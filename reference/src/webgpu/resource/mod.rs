@@ -15,7 +15,7 @@ mod texture;
 mod undefined;
 mod vectors;
 
-pub(crate) use self::batches::{Lookups, passing};
+pub(crate) use self::batches::{Derivatives, Lookups, passing};
 pub use self::buffer::{Buffer, BufferRange};
 pub(crate) use self::codec::{Codec, Encoding, TexelBatch};
 pub(crate) use self::compressed::decoded_format;

@@ -193,7 +193,7 @@ mod x86 {
             unsafe {
                 asm!(
                     "mov {place:e}, [{places}]",
-                    "vmovups {vector:x}, [{memory} + 4 * {place}]",
+                    "vbroadcastf32x4 {vector}, [{memory} + 4 * {place}]",
                     "mov {place:e}, [{places} + 16]",
                     "vinsertf32x4 {vector}, {vector}, [{memory} + 4 * {place}], 1",
                     "mov {place:e}, [{places} + 32]",
@@ -217,7 +217,7 @@ mod x86 {
             unsafe {
                 asm!(
                     "mov {place:e}, [{places}]",
-                    "vmovups {vector:x}, [{memory} + 4 * {place}]",
+                    "vbroadcastf128 {vector}, [{memory} + 4 * {place}]",
                     "mov {place:e}, [{places} + 16]",
                     "vinsertf128 {vector}, {vector}, [{memory} + 4 * {place}], 1",
                     vector = out(ymm_reg) vector, place = out(reg) _,

@@ -31,8 +31,10 @@ impl<'a> Memories<'a> {
     }
 
     pub fn start_workgroup(&mut self) {
+        // Every index into it is bounded. Three spare words let a gather load four from the last.
+        let words = self.bound.shader.workgroup_words;
         self.workgroup.clear();
-        self.workgroup.resize_with(self.bound.shader.workgroup_words, AtomicU32::default);
+        self.workgroup.resize_with(words + if words == 0 { 0 } else { 3 }, AtomicU32::default);
     }
 
     #[inline(always)]

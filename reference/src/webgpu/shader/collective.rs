@@ -17,7 +17,7 @@ impl Collective {
         let first_of = |lane: usize| lane - lane % SUBGROUP_SIZE;
         Words(match self {
             Self::Derivative { is_vertical, control, .. } => {
-                derivative(&operand(0).0, is_vertical, control != DerivativeControl::Coarse)
+                derivative_in_each(&operand(0).0, is_vertical, control != DerivativeControl::Coarse)
             }
             Self::Lane => std::array::from_fn(|lane| (lane % SUBGROUP_SIZE) as u32),
             Self::Ballot => {
@@ -46,7 +46,7 @@ impl Words {
 
 /// A coarse one is that of the quad's first row or column.
 #[inline(always)]
-fn derivative(values: &[u32; LANES], is_vertical: bool, is_fine: bool) -> [u32; LANES] {
+pub(super) fn derivative_in_each(values: &[u32; LANES], is_vertical: bool, is_fine: bool) -> [u32; LANES] {
     let mut results = [0; LANES];
     for (quad, results) in values.as_chunks::<4>().0.iter().zip(results.as_chunks_mut::<4>().0) {
         let difference =

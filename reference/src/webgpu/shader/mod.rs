@@ -43,7 +43,7 @@ use naga::ResourceBinding;
 use viewproof_base::lock;
 
 pub(crate) use self::access::Memories;
-use self::accumulator::{Program, Usage};
+use self::accumulator::{Holding, Program, Usage};
 pub(crate) use self::bindings::BoundShader;
 pub use self::bindings::Resource;
 use self::code::{Access, Control, Instruction, Kind};
@@ -101,8 +101,8 @@ pub struct Shader {
     /// For the check of portability, which makes it from the usages of the body's results.
     screened: OnceLock<Program>,
     usages: Vec<Usage>,
-    /// Whether each of the body's registers is one of `uniforms`.
-    is_uniform: Vec<bool>,
+    /// One for each of the body's registers.
+    holdings: Vec<Holding>,
     pub(crate) registers: usize,
     /// What it was compiled from.
     pub entry_point: EntryPoint,
@@ -168,14 +168,22 @@ impl Shader {
         let hoisted = prologue.iter().flat_map(|instruction| instruction.results.iter().copied());
         let uniforms = Vec::from_iter(hoisted.filter(|register| is_read[register.index()]));
 
+        let mut constants = vec![None; count];
+        for instruction in &prologue {
+            if let Kind::Constant(word) = instruction.kind {
+                constants[instruction.results[0].index()] = Some(word);
+            }
+        }
+
         let early = Allocation::new(&mut prologue, count, [&[], &uniforms, &[]]);
         let late = Allocation::new(&mut body, count, [&registers_of(&inputs), &uniforms, &results]);
         for port in inputs.iter_mut().chain(&mut outputs) {
             port.register = late.of(port.register);
         }
-        let mut is_uniform = vec![false; late.count as usize];
+        let mut holdings = vec![Holding::Varying; late.count as usize];
         for &uniform in &uniforms {
-            is_uniform[late.of(uniform).index()] = true;
+            holdings[late.of(uniform).index()] =
+                constants[uniform.index()].map_or(Holding::Uniform, Holding::Constant);
         }
         let writes_to = |slot: usize| {
             body.iter().any(|one| matches!(one.kind, Kind::Access(access) if access.writes() && access.slot() == Some(slot as code::Slot)))
@@ -191,10 +199,10 @@ impl Shader {
             prologue,
             prologue_registers: early.count as usize,
             uniforms: uniforms.iter().map(|&uniform| (early.of(uniform), late.of(uniform))).collect(),
-            program: Program::new(&body, &usages, &is_uniform, false),
+            program: Program::new(&body, &usages, &holdings, false),
             screened: OnceLock::new(),
             usages,
-            is_uniform,
+            holdings,
             body,
             registers: late.count as usize,
             entry_point,

@@ -28,7 +28,7 @@ impl Wave {
         self.saved_inputs.extend(shader.inputs.iter().map(|port| self.registers[port.register.index()]));
         let program = shader
             .screened
-            .get_or_init(|| Program::new(&shader.body, &shader.usages, &shader.is_uniform, true));
+            .get_or_init(|| Program::new(&shader.body, &shader.usages, &shader.holdings, true));
         if matches!(self.run_program(level, program, memories), Ok(Stop::Finished)) {
             if let Some(tracker) = &mut self.tracker {
                 tracker.end_clean(shader);

@@ -5,10 +5,11 @@ use fearless_simd::prelude::*;
 use fearless_simd::u32x16;
 
 use super::code::{Access, Instruction, SampleOperands, Sampling, Slot};
+use super::collective::derivative_in_each;
 use super::ops::Words;
-use super::{LANES, LaneMask, Memories, Resource, Wave};
+use super::{LANES, LaneMask, Memories, Resource, Wave, lanes_in};
 use crate::number::{Aligned, canonical, each, quarter_mask, quarters, set_quarters, shared_word};
-use crate::webgpu::resource::{Lookups, TexelBatch};
+use crate::webgpu::resource::{Derivatives, Lookups, TexelBatch};
 
 impl Wave {
     /// Lanes that are not active get zeros.
@@ -35,8 +36,38 @@ impl Wave {
             }
         }
         let left = self.active & !answered.unwrap_or(0);
-        if left != 0 {
-            self.access_in_each(left, access, instruction, memories);
+        match access {
+            _ if left == 0 => {}
+            Access::Sample(Sampling { is_implicit: true, .. }) => {
+                self.sample_in_each(left, access, instruction, memories)
+            }
+            _ => self.access_in_each(left, access, instruction, memories),
+        }
+    }
+
+    /// Runs a lookup lane by lane, with derivatives that it takes itself, since the accumulator leaves those out.
+    #[cold]
+    fn sample_in_each(
+        &mut self,
+        lanes: LaneMask,
+        access: Access,
+        instruction: &Instruction,
+        memories: &mut Memories<'_>,
+    ) {
+        let places = SampleOperands::from_fn(|index| index);
+        let mut operands: [_; Access::MAX_OPERANDS] =
+            std::array::from_fn(|index| *self.read(instruction.operands[index]));
+        for (is_vertical, side) in [(false, places.ddx), (true, places.ddy)] {
+            for (derivative, coordinate) in side.into_iter().zip(places.coordinates) {
+                operands[derivative] = derivative_in_each(&operands[coordinate], is_vertical, false);
+            }
+        }
+        for lane in lanes_in(lanes) {
+            let mut found = [0; 4];
+            memories.access(access, &operands.each_ref().map(|words| words[lane]), &mut found);
+            for (&result, word) in instruction.results.iter().zip(found) {
+                self.input(result)[lane] = word;
+            }
         }
     }
 
@@ -50,16 +81,15 @@ impl Wave {
         is_filtered: bool,
     ) {
         let masks = each!(part in 4 => quarter_mask(simd, lanes, part));
-        for (channel, (result, texels)) in instruction.results.iter().zip(&self.texels).enumerate() {
-            if instruction.used_results >> channel & 1 == 1 {
-                let mut words: [u32x16<S>; 4] = quarters(simd, &texels.0);
-                if is_filtered {
-                    words = each!(part in 4 => canonical(words[part].bitcast()));
-                }
-                let kept = each!(part in 4 => masks[part].select(words[part], u32x16::splat(simd, 0)));
-                set_quarters(&mut self.registers[result.index()].0, kept);
+        let Some(results) = instruction.results.first_chunk::<4>() else { return };
+        each!(channel in 4 => if instruction.used_results >> channel & 1 == 1 {
+            let mut words: [u32x16<S>; 4] = quarters(simd, &self.texels[channel].0);
+            if is_filtered {
+                words = each!(part in 4 => canonical(words[part].bitcast()));
             }
-        }
+            let kept = each!(part in 4 => masks[part].select(words[part], u32x16::splat(simd, 0)));
+            set_quarters(&mut self.registers[results[channel].index()].0, kept);
+        });
     }
 
     /// Like the next two, it returns the lanes that it has answered, or nothing if all must go one by one.
@@ -87,8 +117,11 @@ impl Wave {
             reference: sampling.compares.then_some(operands.depth_ref),
             lod: operands.lod,
             offset: each!(axis in 3 => operands.offset[axis][0] as i32),
-            derivatives: sampling.has_derivatives.then_some([operands.ddx, operands.ddy]),
-            is_by_quads: sampling.is_implicit,
+            derivatives: match sampling {
+                Sampling { is_implicit: true, .. } => Derivatives::OfQuads,
+                Sampling { has_derivatives: true, .. } => Derivatives::Given([operands.ddx, operands.ddy]),
+                _ => Derivatives::None,
+            },
             gather: sampling.gather,
             lanes: self.active,
             channels: instruction.used_results,

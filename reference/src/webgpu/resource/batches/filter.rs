@@ -203,21 +203,35 @@ impl<S: Simd> SampleBatch<'_, S> {
             }
             return;
         }
-        // Mixes each channel of each quarter by one formula.
+        // Mixes each channel of each quarter by one formula, and returns the sum of all results.
         macro_rules! all {
-            ($mix:ident) => {
-                for part in parts {
+            ($mix:ident) => {{
+                let mut sum = f32x16::splat(simd, 0.0);
+                for part in parts.clone() {
                     let [right, down]: [f32x16<S>; 2] = each!(axis in 2 => quarter(simd, &corners.weights[axis], part));
                     each!(channel in 4 => if channels >> channel & 1 == 1 {
                         let [a, b, c, d]: [f32x16<S>; 4] = quarters(simd, &groups[part][channel]);
-                        set_quarter(&mut colors[channel], part, $mix(down, $mix(right, a, b), $mix(right, c, d)));
+                        let mixed = $mix(down, $mix(right, a, b), $mix(right, c, d));
+                        set_quarter(&mut colors[channel], part, mixed);
+                        sum += mixed;
                     });
                 }
-            };
+                sum
+            }};
         }
         let may_be_infinite = self.view.codec.encoding == Encoding::Float && self.lookups.reference.is_none();
-        if may_be_infinite { all!(mix) } else { all!(mix_finite) }
+        if !may_be_infinite {
+            all!(mix_finite);
+        } else if all!(mix_unless_infinite).is_nan().any_true() {
+            all!(mix);
+        }
     }
+}
+
+/// As [`mix`], but it gives a NaN if `first` is infinite and has less than all the weight.
+#[inline(always)]
+fn mix_unless_infinite<S: Simd>(weight: f32x16<S>, first: f32x16<S>, second: f32x16<S>) -> f32x16<S> {
+    weight.simd_eq(0.0).select(first, mix_finite(weight, first, second))
 }
 
 #[inline(always)]

@@ -5,9 +5,11 @@ use fearless_simd::prelude::*;
 use wgpu_types::{FilterMode, TextureViewDimension};
 
 use super::filter::{Level, Scratch, mix};
-use super::{Points, SampleBatch, channels_in, vector};
+use super::{Derivatives, Points, SampleBatch, channels_in, vector};
 use crate::number::{Aligned, BATCH, Batch, Lanes, Number, Wide, batch, each, elementary};
-use crate::number::{chosen, lane_bits, lanes_with, quarter, quarters, set_quarter, zero_lanes};
+use crate::number::{
+    chosen, deinterleaved, lane_bits, lanes_with, quarter, quarters, set_quarter, set_quarters, zero_lanes,
+};
 use crate::webgpu::resource::{TexelBatch, cube};
 
 /// As [`rounded_to`](crate::number::rounded_to).
@@ -22,7 +24,7 @@ impl<S: Simd> SampleBatch<'_, S> {
     pub(super) fn sample(&self, scratch: &mut Scratch, points: Points<'_>, colors: &mut TexelBatch) {
         let Self { sampler, view, lookups, .. } = *self;
         let needs_level = view.levels.len() > 1 || sampler.mag_filter != sampler.min_filter;
-        let is_anisotropic = lookups.derivatives.is_some() && sampler.anisotropy > 1;
+        let is_anisotropic = !matches!(lookups.derivatives, Derivatives::None) && sampler.anisotropy > 1;
         if lookups.gather.is_some() || !needs_level && !is_anisotropic {
             let is_linear = lookups.gather.is_some() || sampler.min_filter == FilterMode::Linear;
             return self.filter(
@@ -33,12 +35,30 @@ impl<S: Simd> SampleBatch<'_, S> {
             );
         }
         match lookups.derivatives {
-            None => self.at_level(scratch, points, lookups.lod, lookups.lanes, colors),
-            Some(derivatives) if lookups.is_by_quads && !self.is_cube && !is_anisotropic => {
-                self.by_quads(scratch, points, derivatives, colors)
+            Derivatives::None => self.at_level(scratch, points, lookups.lod, lookups.lanes, colors),
+            Derivatives::OfQuads if !self.is_cube && !is_anisotropic => {
+                self.by_quads(scratch, points, colors)
             }
-            Some(derivatives) => self.over_footprint(scratch, points, derivatives, colors),
+            Derivatives::OfQuads => {
+                let Aligned(sides) = &mut Aligned([[[0; BATCH]; 3]; 2]);
+                for (axis, coordinates) in lookups.coordinates.into_iter().enumerate() {
+                    for (side, differences) in sides.iter_mut().zip(self.differences(coordinates)) {
+                        let (low, high) = differences.interleave(differences);
+                        let [(a, b), (c, d)] = [low.interleave(low), high.interleave(high)];
+                        set_quarters(&mut side[axis], [a, b, c, d]);
+                    }
+                }
+                self.over_footprint(scratch, points, sides.each_ref().map(<[_; 3]>::each_ref), colors)
+            }
+            Derivatives::Given(sides) => self.over_footprint(scratch, points, sides, colors),
         }
+    }
+
+    /// Returns how one coordinate changes across each quad, and down it.
+    #[inline(always)]
+    fn differences(&self, coordinates: &Batch<u32>) -> [f32x16<S>; 2] {
+        let [first, right, below, _] = deinterleaved::<S, 4>(quarters(self.simd, coordinates));
+        each!(side in 2 => [right, below][side].bitcast::<f32x16<S>>() - first.bitcast::<f32x16<S>>())
     }
 
     /// Returns the length of one side of a pixel's footprint, in texels.
@@ -54,24 +74,14 @@ impl<S: Simd> SampleBatch<'_, S> {
 
     /// Takes one logarithm for each quad, where one for each lane would be four times the work.
     #[inline(never)]
-    fn by_quads(
-        &self,
-        scratch: &mut Scratch,
-        points: Points<'_>,
-        derivatives: [Points<'_>; 2],
-        colors: &mut TexelBatch,
-    ) {
+    fn by_quads(&self, scratch: &mut Scratch, points: Points<'_>, colors: &mut TexelBatch) {
         let simd = self.simd;
         simd.vectorize(
             #[inline(always)]
             || {
                 let is_flat = self.view.dimension != TextureViewDimension::D3;
-                let [across, down] = each!(side in 2 => self.length(each!(axis in 3 => if axis == 2 && is_flat {
-                    f32x16::splat(simd, 0.0)
-                } else {
-                    let [a, b, c, d]: [f32x16<S>; 4] = quarters(simd, derivatives[side][axis]);
-                    a.unzip_low(b).unzip_low(c.unzip_low(d))
-                })));
+                let differences = each!(axis in 3 => if axis == 2 && is_flat { [f32x16::splat(simd, 0.0); 2] } else { self.differences(points[axis]) });
+                let [across, down] = each!(side in 2 => self.length(each!(axis in 3 => differences[axis][side])));
                 let longer = down.simd_gt(across).select(down, across);
                 // A magnified texture has a level of detail under 0, which every sampler clamps alike.
                 let is_unbiased = zero_lanes(simd, self.lookups.lod) == u64::MAX;

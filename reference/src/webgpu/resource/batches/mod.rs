@@ -32,6 +32,16 @@ use crate::precision::freedoms::Filtering;
 /// Coordinates from 0 to 1, on a face, a layer or a volume. Their words are the bits of floats.
 type Points<'a> = [&'a Batch<u32>; 3];
 
+/// How the coordinates change across the screen, and down it.
+#[derive(Clone, Copy)]
+pub(crate) enum Derivatives<'a> {
+    /// The lookup names its level of detail.
+    None,
+    /// They are the differences in each quad's first row and column.
+    OfQuads,
+    Given([Points<'a>; 2]),
+}
+
 /// What each lane of a shader asks for, as its registers hold it.
 pub(crate) struct Lookups<'a> {
     pub coordinates: Points<'a>,
@@ -41,10 +51,7 @@ pub(crate) struct Lookups<'a> {
     pub reference: Option<&'a Batch<u32>>,
     /// With derivatives, it is the bias.
     pub lod: &'a Batch<u32>,
-    /// Across the screen, and down it.
-    pub derivatives: Option<[Points<'a>; 2]>,
-    /// Whether the four lanes of each quad have the same derivatives.
-    pub is_by_quads: bool,
+    pub derivatives: Derivatives<'a>,
     /// The channel that `textureGather` takes.
     pub gather: Option<u8>,
     /// The lanes that ask. The results of the others mean nothing.

@@ -17,6 +17,21 @@ use self::steps::Step;
 use super::code::{Access, Collective, Control, Instruction, Kind, Register};
 use super::ops::Op;
 
+/// What is known of a register's words before a wave runs.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Holding {
+    Varying,
+    /// All lanes have the same word, for a whole draw.
+    Uniform,
+    Constant(u32),
+}
+
+impl Holding {
+    fn is_uniform(self) -> bool {
+        self != Self::Varying
+    }
+}
+
 #[derive(Debug, Default)]
 pub(super) struct Program {
     cycles: Vec<Cycle>,
@@ -27,17 +42,18 @@ pub(super) struct Program {
 impl Program {
     /// One that `screens` stops at the first instruction that may raise a hazard.
     ///
-    /// `is_uniform` has an element for each register.
-    pub fn new(body: &[Instruction], usages: &[Usage], is_uniform: &[bool], screens: bool) -> Self {
-        let is_read_once = vec![false; is_uniform.len()];
-        let mut writer = Writer { steps: Vec::new(), held: None, is_read_once, is_uniform, screens };
+    /// `holdings` has an element for each register.
+    pub fn new(body: &[Instruction], usages: &[Usage], holdings: &[Holding], screens: bool) -> Self {
+        let is_read_once = vec![false; holdings.len()];
+        let mut writer = Writer { steps: Vec::new(), held: None, is_read_once, holdings, screens };
         let mut entries = Vec::new();
         for (place, &usage) in usages.iter().enumerate() {
             entries.push(writer.steps.len() as u32);
             writer.add(body, place as u32, usage);
         }
         entries.push(writer.steps.len() as u32);
-        let (cycles, cycle_of_step) = fusion::pack(&writer.steps, |register| is_uniform[register.index()]);
+        let (cycles, cycle_of_step) =
+            fusion::pack(&writer.steps, |register| holdings[register.index()].is_uniform());
         let entry = |step: u32| cycle_of_step.get(step as usize).copied().unwrap_or(cycles.len() as u32);
         let entries = entries.into_iter().map(entry).collect();
         Self { cycles, entries }
@@ -74,7 +90,7 @@ struct Writer<'a> {
     held: Option<Register>,
     /// Of the value that was last stored in each register.
     is_read_once: Vec<bool>,
-    is_uniform: &'a [bool],
+    holdings: &'a [Holding],
     screens: bool,
 }
 
@@ -108,6 +124,7 @@ impl Writer<'_> {
             (Kind::Control(Control::Label(_)), ..) => Label(place),
             (Kind::Control(Control::Repeat(start)), ..) => Repeat(place, start),
             _ if self.screens => OtherScreened(place),
+            (Kind::Collective(Collective::Derivative { .. }), ..) if usage.is_implicit => return,
             (Kind::Collective(Collective::Derivative { is_vertical, control, .. }), &[value], &[result]) => {
                 self.on(value, &[], &[Derivative { is_vertical, control }]);
                 return self.store(result, usage);
@@ -115,6 +132,7 @@ impl Writer<'_> {
             (Kind::Op(op), ..) => Operate(place, op),
             (Kind::Access(Access::Load(_) | Access::Store(_)), ..)
                 if let Some(LoadWords(first, count) | StoreWords(first, count)) = self.steps.last_mut()
+                    && *first + u32::from(*count) == place
                     && continues(&body[*first as usize..place as usize], instruction) =>
             {
                 return *count += 1;
@@ -139,6 +157,8 @@ impl Writer<'_> {
             (Op::Mix, &[a, b, share]) => self.on(a, &[b, share], &[Mix(b, share)]),
             (Op::Select, &[condition, yes, no]) => self.on(condition, &[yes, no], &[Select(yes, no)]),
             (Op::SmoothStep, &[low, high, x]) => self.on(x, &[low, high], &[Smooth(low, high)]),
+            (Op::DivideUnsigned, &[x, by]) => self.on(x, &[], &[ShiftRightBy(self.power_of_two(by)?)]),
+            (Op::RemainderUnsigned, &[x, by]) => self.on(x, &[], &[KeepBits(self.power_of_two(by)?)]),
             (Op::ShiftLeft, &[x, by]) => self.on(x, &[by], &[ShiftLeft(by)]),
             (Op::ShiftRightUnsigned, &[x, by]) => self.on(x, &[by], &[ShiftRightUnsigned(by)]),
             (Op::ShiftRightSigned, &[x, by]) => self.on(x, &[by], &[ShiftRightSigned(by)]),
@@ -146,7 +166,8 @@ impl Writer<'_> {
             (_, &[a, b]) => {
                 let [forward, reversed] = Step::binary(op)?;
                 // A uniform costs less to read as the other operand.
-                let holds_second = self.held == Some(b) || self.held != Some(a) && self.is_uniform[a.index()];
+                let holds_second =
+                    self.held == Some(b) || self.held != Some(a) && self.holdings[a.index()].is_uniform();
                 match holds_second {
                     true => self.on(b, &[a], &[reversed(a)]),
                     false => self.on(a, &[b], &[forward(b)]),
@@ -156,6 +177,12 @@ impl Writer<'_> {
             _ => return None,
         }
         Some(())
+    }
+
+    /// Returns the exponent, if the register holds a constant that is a power of two.
+    fn power_of_two(&self, register: Register) -> Option<u32> {
+        let Holding::Constant(word) = self.holdings[register.index()] else { return None };
+        word.is_power_of_two().then(|| word.trailing_zeros())
     }
 
     /// Steps that start with `value` held, and read the `others`.

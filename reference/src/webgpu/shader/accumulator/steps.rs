@@ -84,6 +84,18 @@ pub(super) enum Step {
     MinUniform(Register),
     MaxUniform(Register),
     ClampUniform(Register, Register),
+    AddIntUniform(Register),
+    ScaleInt(Register),
+    ScaleIntAdd(Register, Register),
+    MinUnsignedUniform(Register),
+    /// Makes an address of an index, with its bound and its stride.
+    BoundAndScale(Register, Register),
+    AndUniform(Register),
+    ShiftLeftUniform(Register),
+    ShiftRightUniform(Register),
+    /// The quotient and the remainder of an unsigned division by two to this power.
+    ShiftRightBy(u32),
+    KeepBits(u32),
 
     AddInt(Register),
     SubtractInt(Register),
