@@ -5,54 +5,45 @@
 
 use std::f64::consts::{FRAC_1_PI, FRAC_1_SQRT_2, FRAC_PI_2, LN_2, LOG2_E, PI};
 
+use super::doubles::Doubles;
+
 /// Adding this leaves a whole number in the low bits of an `f64`.
 const ROUNDER: f64 = (3u64 << 51) as f64;
 const MANTISSA_BITS: u32 = 52;
 
 #[inline(always)]
 pub(crate) fn exp2(x: f32) -> f32 {
-    power_of_two(x.into()) as f32
+    power_of_two(f64::from(x)) as f32
 }
 
 #[inline(always)]
 pub(crate) fn exp(x: f32) -> f32 {
-    power_of_two(f64::from(x) * LOG2_E) as f32
+    natural_power(f64::from(x)) as f32
 }
 
 #[inline(always)]
 pub(crate) fn log2(x: f32) -> f32 {
-    binary_logarithm(x) as f32
+    binary_logarithm(f64::from(x)) as f32
 }
 
 #[inline(always)]
 pub(crate) fn log(x: f32) -> f32 {
-    (binary_logarithm(x) * LN_2) as f32
+    natural_logarithm(f64::from(x)) as f32
 }
 
-/// As cards compute it, so a negative base gives a NaN whatever the exponent.
 #[inline(always)]
 pub(crate) fn pow(x: f32, y: f32) -> f32 {
-    power_of_two(f64::from(y) * binary_logarithm(x)) as f32
+    power(f64::from(x), f64::from(y)) as f32
 }
 
 #[inline(always)]
 pub(crate) fn sin(x: f32) -> f32 {
-    sine(x.into()) as f32
+    sine(f64::from(x)) as f32
 }
 
 #[inline(always)]
 pub(crate) fn cos(x: f32) -> f32 {
-    sine(f64::from(x) + FRAC_PI_2) as f32
-}
-
-/// Horner's rule, with the constant term first.
-#[inline(always)]
-fn polynomial<const N: usize>(x: f64, coefficients: [f64; N]) -> f64 {
-    let mut sum = coefficients[N - 1];
-    for index in (0..N - 1).rev() {
-        sum = sum * x + coefficients[index];
-    }
-    sum
+    cosine(f64::from(x)) as f32
 }
 
 /// 1/n! for `N` values of n.
@@ -72,36 +63,61 @@ const fn inverse_factorials<const N: usize>(first: usize, step: usize) -> [f64; 
 
 /// 2ˣ is 2ⁿ for the nearest whole n, times e to the power of at most ½ ln 2.
 #[inline(always)]
-fn power_of_two(x: f64) -> f64 {
+pub(crate) fn power_of_two<D: Doubles>(x: D) -> D {
     // Past this an `f32` is 0 or infinite.
-    let x = x.clamp(-200.0, 200.0);
-    let rounded = x + ROUNDER;
-    let whole = f64::from_bits(rounded.to_bits().wrapping_add(1023) << MANTISSA_BITS);
-    whole * polynomial((x - (rounded - ROUNDER)) * LN_2, const { inverse_factorials::<10>(0, 1) })
+    let x = x.within(200.0);
+    let rounded = x + x.constant(ROUNDER);
+    let whole = rounded.bits_shifted_left(MANTISSA_BITS).bits_plus(x.constant(1.0));
+    let rest = (x - (rounded - x.constant(ROUNDER))) * x.constant(LN_2);
+    whole * rest.polynomial(&const { inverse_factorials::<10>(0, 1) })
+}
+
+#[inline(always)]
+pub(crate) fn natural_power<D: Doubles>(x: D) -> D {
+    power_of_two(x * x.constant(LOG2_E))
+}
+
+/// As cards compute it, so a negative base gives a NaN whatever the exponent.
+#[inline(always)]
+pub(crate) fn power<D: Doubles>(x: D, y: D) -> D {
+    power_of_two(y * binary_logarithm(x))
 }
 
 /// With x = 2ⁿm, and m between √½ and √2, ln m is 2 atanh s for s = (m − 1)/(m + 1).
 #[inline(always)]
-fn binary_logarithm(x: f32) -> f64 {
-    let bits = f64::from(x).to_bits();
-    let exponent = (bits.wrapping_sub(FRAC_1_SQRT_2.to_bits()) as i64 >> MANTISSA_BITS) as i32;
-    let m = f64::from_bits(bits.wrapping_sub((exponent as u64) << MANTISSA_BITS));
-    let s = (m - 1.0) / (m + 1.0);
-    let atanh = s * polynomial(s * s, [1.0, 1.0 / 3.0, 0.2, 1.0 / 7.0, 1.0 / 9.0, 1.0 / 11.0, 1.0 / 13.0]);
-    let finite = f64::from(exponent) + atanh * (2.0 * LOG2_E);
-    let unless_positive = if x == 0.0 { f64::NEG_INFINITY } else { f64::NAN };
-    let if_positive = if x < f32::INFINITY { finite } else { f64::INFINITY };
-    if x > 0.0 { if_positive } else { unless_positive }
+pub(crate) fn binary_logarithm<D: Doubles>(x: D) -> D {
+    let [zero, one, infinity] = [x.constant(0.0), x.constant(1.0), x.constant(f64::INFINITY)];
+    // This is n + 1023, as a float's exponent is stored.
+    let biased = x.bits_plus(one.bits_minus(x.constant(FRAC_1_SQRT_2))).bits_shifted_right(MANTISSA_BITS);
+    let exponent = biased.bits_plus(x.constant(ROUNDER)) - x.constant(ROUNDER + 1023.0);
+    let m = x.bits_minus(biased.bits_shifted_left(MANTISSA_BITS)).bits_plus(one);
+    let s = (m - one) / (m + one);
+    let atanh = s * (s * s).polynomial(&[1.0, 1.0 / 3.0, 0.2, 1.0 / 7.0, 1.0 / 9.0, 1.0 / 11.0, 1.0 / 13.0]);
+    let finite = exponent + atanh * x.constant(2.0 * LOG2_E);
+    let unless_positive =
+        x.constant(-f64::MIN_POSITIVE).if_below(x, x.constant(f64::NEG_INFINITY), x.constant(f64::NAN));
+    zero.if_below(x, x.if_below(infinity, finite, infinity), unless_positive)
+}
+
+#[inline(always)]
+pub(crate) fn natural_logarithm<D: Doubles>(x: D) -> D {
+    binary_logarithm(x) * x.constant(LN_2)
 }
 
 /// Each half turn that is taken off changes the sign.
 #[inline(always)]
-fn sine(x: f64) -> f64 {
-    let rounded = x * FRAC_1_PI + ROUNDER;
+pub(crate) fn sine<D: Doubles>(x: D) -> D {
+    let rounded = x * x.constant(FRAC_1_PI) + x.constant(ROUNDER);
     // A huge angle has no phase left, and the clamp keeps its sine within ±1.
-    let rest = (x - (rounded - ROUNDER) * PI).clamp(-FRAC_PI_2, FRAC_PI_2);
-    let sine = rest * polynomial(-rest * rest, const { inverse_factorials::<8>(1, 2) });
-    f64::from_bits(sine.to_bits() ^ rounded.to_bits() << 63)
+    let rest = (x - (rounded - x.constant(ROUNDER)) * x.constant(PI)).within(FRAC_PI_2);
+    let negated = rest.bits_xor(x.constant(-0.0));
+    let sine = rest * (negated * rest).polynomial(&const { inverse_factorials::<8>(1, 2) });
+    sine.bits_xor(rounded.bits_shifted_left(63))
+}
+
+#[inline(always)]
+pub(crate) fn cosine<D: Doubles>(x: D) -> D {
+    sine(x + x.constant(FRAC_PI_2))
 }
 
 #[cfg(test)]

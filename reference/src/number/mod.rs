@@ -18,6 +18,7 @@ mod batch;
 )]
 mod branching;
 mod dispatch;
+mod doubles;
 pub(crate) mod elementary;
 pub(crate) mod half;
 pub(crate) mod hyperbolic;
@@ -45,6 +46,7 @@ pub(crate) use self::branching::Branching;
 #[cfg(feature = "scenes")]
 pub(crate) use self::branching::{Truth, constants, dot, length, weighted};
 pub(crate) use self::dispatch::dispatch;
+pub(crate) use self::doubles::ManyDoubles;
 pub(crate) use self::interval::Interval;
 pub(crate) use self::lanes::Lanes;
 pub(crate) use self::non_negative::NonNegative;
@@ -62,6 +64,7 @@ macro_rules! each {
     ($index:ident in 2 => $element:expr) => { each!(@ $index [0 1] $element) };
     ($index:ident in 3 => $element:expr) => { each!(@ $index [0 1 2] $element) };
     ($index:ident in 4 => $element:expr) => { each!(@ $index [0 1 2 3] $element) };
+    ($index:ident in 8 => $element:expr) => { each!(@ $index [0 1 2 3 4 5 6 7] $element) };
     ($index:ident in 16 => $element:expr) => { each!(@ $index [0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15] $element) };
     (@ $index:ident [$($value:literal)*] $element:expr) => { [$({ let $index: usize = $value; $element }),*] };
 }

@@ -3,8 +3,9 @@
 use fearless_simd::prelude::*;
 use fearless_simd::{f32x16, u8x64, u16x32, u32x16};
 
-use super::{LANES, OfArray, each};
+use super::{Aligned, LANES, OfArray, each};
 
+#[repr(C, align(64))]
 pub(crate) struct ByteTable {
     values: [f32; 256],
     /// The first byte of each value, then the second of each, and so on.
@@ -29,9 +30,9 @@ impl ByteTable {
         if shuffles_128_bytes(simd) {
             return self.by_shuffles(words);
         }
-        let words: [u32; LANES] = words.into();
+        let Aligned(words): &Aligned<[u32; LANES]> = &Aligned(words.into());
         // From memory, so that each index costs a load and not a shuffle.
-        let bytes: &[[u8; 4]; LANES] = bytemuck::cast_ref(std::hint::black_box(&words));
+        let bytes: &[[u8; 4]; LANES] = bytemuck::cast_ref(std::hint::black_box(words));
         let byte = |c: usize| if cfg!(target_endian = "little") { c } else { 3 - c };
         each!(c in 3 => f32x16::of_array(simd, each!(lane in 16 => self.at(bytes[lane][byte(c)]))))
     }

@@ -8,8 +8,8 @@ use fearless_simd::u32x16;
 use super::buffer::{load, store};
 use super::vectors::{load_fours, store_four, store_vector};
 use crate::number::{
-    Batch, LANES, LaneSet, OfArray, each, interleaved, quarter, quarter_lanes, set_lanes, set_quarter,
-    transposed,
+    Aligned, Batch, LANES, LaneSet, OfArray, each, interleaved, quarter, quarter_lanes, set_lanes,
+    set_quarter, transposed,
 };
 
 /// Reads one to four consecutive words from each place, which counts words. Past the end they are zeros.
@@ -117,7 +117,7 @@ fn scatter_runs<S: Simd, const WORDS: usize>(
     vectors: [u32x16<S>; WORDS],
 ) -> bool {
     let simd = places.token();
-    let starts: [u32; LANES] = places.into();
+    let Aligned(starts): &Aligned<[u32; LANES]> = &Aligned(places.into());
     // Lanes that continue one run have the same origin.
     let origins = places - u32x16::of_array(simd, each!(lane in 16 => (lane * WORDS) as u32));
     let continuing = origins.simd_eq(origins.rotate_elements_right::<1>()).to_bitmask() as LaneSet;

@@ -18,7 +18,7 @@ use fearless_simd::prelude::*;
 use fearless_simd::u32x16;
 
 use super::buffer::{load, store};
-use crate::number::{OfArray, each};
+use crate::number::{Aligned, OfArray, each};
 
 #[inline(always)]
 pub(crate) fn load_vector<S: Simd>(simd: S, words: &[AtomicU32; 16]) -> u32x16<S> {
@@ -58,9 +58,11 @@ pub(crate) fn store_four<S: Simd>(_simd: S, words: &[AtomicU32; 4], values: [u32
 #[inline(always)]
 pub(crate) fn load_fours<S: Simd>(simd: S, memory: &[AtomicU32], places: u32x16<S>) -> [u32x16<S>; 4] {
     let last = memory.len().checked_sub(4).expect("the memory has four words");
-    let places: [u32; 16] = places.min(last.min(u32::MAX as usize) as u32).into();
+    // A store that lies in two cache lines is not forwarded to the loads after it.
+    let Aligned(places): &Aligned<[u32; 16]> =
+        &Aligned(places.min(last.min(u32::MAX as usize) as u32).into());
     #[cfg(target_arch = "x86_64")]
-    if let Some(vectors) = x86::load_fours(simd.level(), memory, &places) {
+    if let Some(vectors) = x86::load_fours(simd.level(), memory, places) {
         return each!(vector in 4 => u32x16::of_array(simd, vectors[vector]));
     }
     each!(vector in 4 => {

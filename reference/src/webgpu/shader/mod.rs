@@ -5,7 +5,7 @@
 //! | naga's IR becomes flat code | `lower/`, through `builder.rs`, and then `registers.rs` |
 //! | What the instructions are | `code.rs` |
 //! | What they do | `ops.rs`, `access.rs` and `collective.rs` |
-//! | Running 64 invocations side by side | `wave.rs`, `accumulator/`, `words.rs` and `texels.rs`, which a test holds equal to `plain.rs` |
+//! | Running 64 invocations side by side | `wave.rs`, `accumulator/`, `transcendental.rs`, `words.rs` and `texels.rs`, which a test holds equal to `plain.rs` |
 //! | Running workgroups side by side | `deferral.rs` |
 //! | Another device's arithmetic | `conforming.rs` |
 //! | Following undefined values and races | `tracker.rs`, with `taint.rs` and `races.rs`. `screening.rs` and `suspects.rs` spare it most work. |
@@ -34,6 +34,7 @@ mod suspects;
 mod taint;
 mod texels;
 mod tracker;
+mod transcendental;
 mod wave;
 mod words;
 

@@ -147,8 +147,11 @@ impl Wave {
     /// If none is active, those that wait earliest go on.
     #[inline(always)]
     pub(super) fn has_lanes_left(&mut self) -> bool {
+        if self.active != 0 {
+            return true;
+        }
         let here = self.next;
-        if self.active == 0 && !self.resume() {
+        if !self.resume() {
             return false;
         }
         // A loop is charged its whole length, less what all lanes skip.
@@ -187,6 +190,9 @@ impl Wave {
                     if is_shared {
                         return *self.input(result) = [op.apply(&words[..instruction.operands.len()]); LANES];
                     }
+                }
+                if self.operate_in_doubles(simd, op, instruction) {
+                    return;
                 }
                 let registers = as_cells(&mut self.registers);
                 let mut operands = instruction.operands.iter();
@@ -373,7 +379,28 @@ impl Wave {
     /// These lanes enter the block that the instruction starts.
     #[inline(always)]
     pub(super) fn count(&mut self, start: &Instruction, lanes: LaneMask) {
-        self.work.add(start.work, (lanes & !self.helpers).count_ones());
+        self.count_work(start.work, lanes);
+    }
+
+    #[inline(always)]
+    pub(super) fn count_work(&mut self, each: Work, lanes: LaneMask) {
+        self.work.add(each, (lanes & !self.helpers).count_ones());
+    }
+
+    #[inline(always)]
+    pub(super) fn can_take_steps(&self, steps: i64) -> bool {
+        self.steps.wrapping_add(steps) <= self.max_steps
+    }
+
+    #[inline(always)]
+    pub(super) fn take_steps(&mut self, steps: i64) {
+        self.steps = self.steps.wrapping_add(steps);
+    }
+
+    /// Returns the first place at which any lane waits, or one that is past every place.
+    #[inline(always)]
+    pub(super) fn earliest_waiting(&self) -> usize {
+        self.waiting.last().map_or(usize::MAX, |(place, _)| *place)
     }
 
     pub(super) fn discard(&mut self, lanes: LaneMask) {
@@ -385,7 +412,7 @@ impl Wave {
     #[inline(always)]
     pub(super) fn jump(&mut self, lanes: LaneMask, label: Label) {
         let place = label.0 as usize;
-        if lanes == self.active && self.waiting.last().is_none_or(|(earliest, _)| *earliest >= place) {
+        if lanes == self.active && self.earliest_waiting() >= place {
             self.steps -= place.saturating_sub(self.next) as i64;
             self.next = place;
         } else {
@@ -400,6 +427,9 @@ impl Wave {
         let place = label.0 as usize;
         if lanes != 0 {
             self.active &= !lanes;
+            if self.earliest_waiting() > place {
+                return self.waiting.push((place, lanes));
+            }
             match self.waiting.iter().rposition(|(other, _)| *other >= place) {
                 Some(index) if self.waiting[index].0 == place => self.waiting[index].1 |= lanes,
                 later => self.waiting.insert(later.map_or(0, |index| index + 1), (place, lanes)),

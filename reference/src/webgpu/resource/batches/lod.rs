@@ -6,7 +6,7 @@ use wgpu_types::{FilterMode, TextureViewDimension};
 
 use super::filter::{Level, Scratch, mix};
 use super::{Derivatives, Points, SampleBatch, channels_in, vector};
-use crate::number::{Aligned, BATCH, Batch, Lanes, Number, Wide, batch, each, elementary};
+use crate::number::{Aligned, BATCH, Batch, Lanes, Number, OfArray, Wide, each, elementary};
 use crate::number::{
     chosen, deinterleaved, lane_bits, lanes_with, quarter, quarters, set_quarter, set_quarters, zero_lanes,
 };
@@ -17,6 +17,14 @@ use crate::webgpu::resource::{TexelBatch, cube};
 pub(super) fn rounded_to<S: Simd>(bits: Option<u32>, values: f32x16<S>) -> f32x16<S> {
     let Some(bits) = bits else { return values };
     (values * (1 << bits) as f32).round_ties_even() / (1 << bits) as f32
+}
+
+/// Gives each lane of a wave its quad's value.
+#[inline(always)]
+fn for_each_lane<S: Simd>(of_quads: f32x16<S>) -> [f32x16<S>; 4] {
+    let (low, high) = of_quads.interleave(of_quads);
+    let [(a, b), (c, d)] = [low.interleave(low), high.interleave(high)];
+    [a, b, c, d]
 }
 
 impl<S: Simd> SampleBatch<'_, S> {
@@ -43,9 +51,7 @@ impl<S: Simd> SampleBatch<'_, S> {
                 let Aligned(sides) = &mut Aligned([[[0; BATCH]; 3]; 2]);
                 for (axis, coordinates) in lookups.coordinates.into_iter().enumerate() {
                     for (side, differences) in sides.iter_mut().zip(self.differences(coordinates)) {
-                        let (low, high) = differences.interleave(differences);
-                        let [(a, b), (c, d)] = [low.interleave(low), high.interleave(high)];
-                        set_quarters(&mut side[axis], [a, b, c, d]);
+                        set_quarters(&mut side[axis], for_each_lane(differences));
                     }
                 }
                 self.over_footprint(scratch, points, sides.each_ref().map(<[_; 3]>::each_ref), colors)
@@ -88,13 +94,15 @@ impl<S: Simd> SampleBatch<'_, S> {
                 if is_unbiased && longer.simd_le(1.0).all_true() {
                     return self.at_level(scratch, points, self.lookups.lod, self.lookups.lanes, colors);
                 }
-                let mut of_quads: [f32; 16] = longer.into();
+                let Aligned(of_quads): &mut Aligned<[f32; 16]> = &mut Aligned(longer.into());
                 // A loop of a known length this short would be unrolled, and then not be made SIMD.
                 for lod in std::hint::black_box(&mut of_quads[..]) {
                     *lod = elementary::log2(*lod);
                 }
                 let bias = self.lookups.lod;
-                let lod = Aligned(batch!(lane => (of_quads[lane / 4] + f32::from_bits(bias[lane])).to_bits()));
+                let of_lanes = for_each_lane(f32x16::of_array(simd, *of_quads));
+                let mut lod = Aligned([0; BATCH]);
+                set_quarters(&mut lod.0, each!(part in 4 => of_lanes[part] + quarter::<S, f32x16<S>>(simd, bias, part)));
                 self.at_level(scratch, points, &lod.0, self.lookups.lanes, colors)
             },
         )

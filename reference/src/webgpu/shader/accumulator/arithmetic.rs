@@ -42,10 +42,8 @@ pub(super) fn run<'a, S: Simd>(
             all!(u32x16, _x, register => register);
         }
         match *step {
-            Step::Label(_)
-            | Step::Jump(..)
-            | Step::JumpUnless(..)
-            | Step::Repeat(..)
+            Step::Flow(_)
+            | Step::Branch(_)
             | Step::Operate(..)
             | Step::LoadWords(..)
             | Step::StoreWords(..)

@@ -14,46 +14,30 @@ impl Wave {
     pub(in super::super) fn run_steps<S: Simd>(
         &mut self,
         simd: S,
-        Program { cycles, entries }: &Program,
+        Program { cycles, passages, branches }: &Program,
         memories: &mut Memories<'_>,
     ) -> Result<Stop, ExecutionError> {
         let body = &memories.bound.shader.body[..];
-        let mut rest = cycles[entries[self.next] as usize..].iter();
         let zero = u32x16::splat(simd, 0);
+        let Some(first) = self.advance(passages, memories)? else { return Ok(Stop::Finished) };
+        let mut rest = cycles[first..].iter();
         let mut held = [zero; 4];
         while let Some(step) = arithmetic::run(simd, &mut rest, &mut self.registers, self.active, &mut held) {
             // Ends a step after which other lanes may be the ones to go on, from elsewhere.
             macro_rules! go_on {
                 () => {{
-                    if !self.has_lanes_left() {
-                        break;
-                    }
-                    rest = cycles[entries[self.next] as usize..].iter();
+                    let Some(cycle) = self.advance(passages, memories)? else { break };
+                    rest = cycles[cycle..].iter();
                 }};
             }
             match *step {
-                Step::Label(place) => self.arrive(&body[place as usize], place as usize),
-                Step::Jump(place, label) => {
-                    self.next = place as usize + 1;
-                    self.jump(self.active, label);
+                Step::Flow(place) => {
+                    self.next = place as usize;
                     go_on!()
                 }
-                Step::JumpUnless(place, label) => {
+                Step::Branch(index) => {
                     let leaving = self.active & lane_bits(each!(index in 4 => held[index].simd_eq(zero)));
-                    self.count(&body[place as usize], self.active & !leaving);
-                    if leaving != 0 {
-                        self.next = place as usize + 1;
-                        self.jump(leaving, label);
-                        go_on!()
-                    }
-                }
-                // The work will be done again, and a loop that waits for its own store would never end.
-                Step::Repeat(..) if memories.deferral.as_ref().is_some_and(|deferral| deferral.is_void) => {
-                    break;
-                }
-                Step::Repeat(place, start) => {
-                    self.next = place as usize + 1;
-                    self.repeat(start, &body[place as usize], &memories.bound.shader)?;
+                    self.branch(&branches[index as usize], leaving);
                     go_on!()
                 }
                 Step::Operate(place, op) => {

@@ -6,11 +6,13 @@
 //! The plain evaluator, the taint tracker and the verdict run the instructions themselves. A test holds the results equal.
 
 mod arithmetic;
+mod flow;
 mod fusion;
 mod machine;
 mod readers;
 mod steps;
 
+use self::flow::Passage;
 use self::fusion::Cycle;
 pub(super) use self::readers::{Usage, put_beside_readers, usages};
 use self::steps::Step;
@@ -35,8 +37,9 @@ impl Holding {
 #[derive(Debug, Default)]
 pub(super) struct Program {
     cycles: Vec<Cycle>,
-    /// For each place in the body at which nothing is held, and for its end, the cycle to go on from.
-    entries: Vec<u32>,
+    /// For each place in the body at which nothing is held, and for its end, the way on from there.
+    passages: Vec<Passage>,
+    branches: Vec<flow::Branch>,
 }
 
 impl Program {
@@ -45,7 +48,8 @@ impl Program {
     /// `holdings` has an element for each register.
     pub fn new(body: &[Instruction], usages: &[Usage], holdings: &[Holding], screens: bool) -> Self {
         let is_read_once = vec![false; holdings.len()];
-        let mut writer = Writer { steps: Vec::new(), held: None, is_read_once, holdings, screens };
+        let mut writer =
+            Writer { steps: Vec::new(), branches: Vec::new(), held: None, is_read_once, holdings, screens };
         let mut entries = Vec::new();
         for (place, &usage) in usages.iter().enumerate() {
             entries.push(writer.steps.len() as u32);
@@ -55,8 +59,9 @@ impl Program {
         let (cycles, cycle_of_step) =
             fusion::pack(&writer.steps, |register| holdings[register.index()].is_uniform());
         let entry = |step: u32| cycle_of_step.get(step as usize).copied().unwrap_or(cycles.len() as u32);
-        let entries = entries.into_iter().map(entry).collect();
-        Self { cycles, entries }
+        let entries = Vec::from_iter(entries.into_iter().map(entry));
+        let passages = (0..entries.len()).map(|place| Passage::from(body, place, &entries)).collect();
+        Self { cycles, passages, branches: writer.branches }
     }
 }
 
@@ -87,6 +92,7 @@ fn continues(earlier: &[Instruction], next: &Instruction) -> bool {
 
 struct Writer<'a> {
     steps: Vec<Step>,
+    branches: Vec<flow::Branch>,
     held: Option<Register>,
     /// Of the value that was last stored in each register.
     is_read_once: Vec<bool>,
@@ -118,11 +124,10 @@ impl Writer<'_> {
             }
             (Kind::Control(Control::JumpUnless(label)), &[condition], _) => {
                 self.on(condition, &[], &[]);
-                JumpUnless(place, label)
+                self.branches.push(flow::Branch::at(body, place, label));
+                Branch(self.branches.len() as u32 - 1)
             }
-            (Kind::Control(Control::Jump(label)), ..) => Jump(place, label),
-            (Kind::Control(Control::Label(_)), ..) => Label(place),
-            (Kind::Control(Control::Repeat(start)), ..) => Repeat(place, start),
+            (Kind::Control(Control::Jump(_) | Control::Label(_) | Control::Repeat(_)), ..) => Flow(place),
             _ if self.screens => OtherScreened(place),
             (Kind::Collective(Collective::Derivative { .. }), ..) if usage.is_implicit => return,
             (Kind::Collective(Collective::Derivative { is_vertical, control, .. }), &[value], &[result]) => {

@@ -2,7 +2,7 @@
 
 use naga::DerivativeControl;
 
-use crate::webgpu::shader::code::{Label, Register};
+use crate::webgpu::shader::code::Register;
 use crate::webgpu::shader::ops::Op;
 
 /// The held value is an operation's first operand, and then its result. In a step whose name ends in `Held`, it is the
@@ -17,11 +17,10 @@ pub(super) enum Step {
     /// Stops if the held value is not finite in an active lane.
     Screen,
 
-    // Each has its instruction's place in the body. After them nothing is held.
-    Label(u32),
-    Jump(u32, Label),
-    JumpUnless(u32, Label),
-    Repeat(u32, Label),
+    /// With its place among the program's branches. After it, and after the next few, nothing is held.
+    Branch(u32),
+    /// A label, a jump or the end of a loop. Like the next few, it has its instruction's place in the body.
+    Flow(u32),
     /// An operation that has no step of its own.
     Operate(u32, Op),
     /// This many loads, or stores, of consecutive words.
