@@ -1,15 +1,17 @@
 //! `merger.rs`'s blending, for a whole wave at once. A test holds the two equal.
+//!
+//! Every factor and every sum or difference is one formula with other operands, so no vector lives across a choice.
 
-use fearless_simd::f32x16;
 use fearless_simd::prelude::*;
-use wgpu_types::{BlendComponent, BlendOperation, ColorTargetState};
+use fearless_simd::{f32x16, u32x16};
+use wgpu_types::{BlendComponent, BlendFactor, BlendOperation, BlendState, ColorTargetState};
 
 use super::blend_factors::{BlendInput, Factor};
-use crate::number::{Batch, Number, Wide, canonical, each, quarters, set_quarters};
+use crate::number::{Aligned, BATCH, Batch, Number, Wide, canonical, each, quarter, set_quarter};
 use crate::webgpu::resource::{Codec, Encoding, TexelBatch};
 
-/// One channel of a wave.
-type Channel<S> = [f32x16<S>; 4];
+const SIGN: u32 = 1 << 31;
+static ONES: Aligned<Batch<u32>> = Aligned([1f32.to_bits(); BATCH]);
 
 /// What a wave's fragments bring to one target.
 pub(super) struct Blender<'a> {
@@ -20,107 +22,188 @@ pub(super) struct Blender<'a> {
     pub constant: [f32; 4],
 }
 
+/// The colours that factors are taken from, each within what the target can hold.
+#[derive(bytemuck::Zeroable)]
+#[repr(C, align(64))]
+pub(super) struct BlendScratch {
+    source: TexelBatch,
+    second_source: TexelBatch,
+    constant: TexelBatch,
+    destination: TexelBatch,
+    alpha_saturated: Batch<u32>,
+}
+
+/// A colour's channel times a factor, with its sign in the sum.
+struct Term<'a> {
+    values: &'a Batch<u32>,
+    /// The factor is `offset` plus this, with its sign changed by `factor_sign`.
+    factors: &'a Batch<u32>,
+    offset: f32,
+    factor_sign: u32,
+    /// It has no bits if the factor is zero, since that must also take a NaN away.
+    kept: u32,
+    sign: u32,
+}
+
+impl Term<'_> {
+    #[inline(always)]
+    fn at<S: Simd>(&self, simd: S, part: usize) -> f32x16<S> {
+        let factors: f32x16<S> =
+            (quarter::<S, u32x16<S>>(simd, self.factors, part) ^ self.factor_sign).bitcast();
+        let product = quarter::<S, f32x16<S>>(simd, self.values, part) * (factors + self.offset);
+        (product.to_bits() & self.kept ^ self.sign).bitcast()
+    }
+}
+
+impl BlendScratch {
+    #[inline(always)]
+    fn input(&self, input: BlendInput, channel: usize) -> &Batch<u32> {
+        let color = match input {
+            BlendInput::Source => &self.source,
+            BlendInput::SecondSource => &self.second_source,
+            BlendInput::Destination => &self.destination,
+            BlendInput::Constant => &self.constant,
+        };
+        &color[channel % 4]
+    }
+
+    #[inline(always)]
+    fn term(&self, input: BlendInput, factor: BlendFactor, channel: usize, is_subtracted: bool) -> Term<'_> {
+        let sign = if is_subtracted { SIGN } else { 0 };
+        // Adding −0 changes no number.
+        let one = Term {
+            values: self.input(input, channel),
+            factors: &ONES.0,
+            offset: -0.0,
+            factor_sign: 0,
+            kept: u32::MAX,
+            sign,
+        };
+        match Factor::of(factor, channel) {
+            Factor::Zero => Term { kept: 0, ..one },
+            Factor::One => one,
+            Factor::Channel(input, channel) => Term { factors: self.input(input, channel), ..one },
+            Factor::OneMinus(input, channel) => {
+                Term { factors: self.input(input, channel), offset: 1.0, factor_sign: SIGN, ..one }
+            }
+            Factor::AlphaSaturated => Term { factors: &self.alpha_saturated, ..one },
+        }
+    }
+}
+
 impl Blender<'_> {
-    /// Turns the words that a sample held into those that it gets. `colors` is room for the steps between.
+    /// Turns the words that a sample held into those that it gets. `colors` is room for the step between.
     #[inline(never)]
     pub fn blend<S: Simd>(
         &self,
         simd: S,
         held: &TexelBatch,
+        scratch: &mut BlendScratch,
         colors: &mut TexelBatch,
         blended: &mut TexelBatch,
     ) {
         // A factor may read the alpha of a format that has none.
-        let channels =
-            (0..3).map(|channel| u8::from(self.codec.bits(channel) > 0) << channel).sum::<u8>() | 0b1000;
-        self.codec.decode_batch(simd, held, channels, colors);
-        simd.vectorize(
-            #[inline(always)]
-            || {
-                // Alpha comes last, since the other channels may read the destination's.
-                for channel in 0..4 {
-                    if self.target.write_mask.bits() >> channel & 1 == 0 || self.codec.bits(channel) == 0 {
-                        continue;
+        let is_needed = each!(channel in 4 => channel == 3 || self.codec.bits(channel) > 0);
+        let [r, g, b, a] = each!(channel in 4 => u8::from(is_needed[channel]) << channel);
+        self.codec.decode_batch(simd, held, r | g | b | a, &mut scratch.destination);
+        let is_written = each!(channel in 4 => self.target.write_mask.bits() >> channel & 1 == 1 && self.codec.bits(channel) > 0);
+        let mut written = self.sources[0];
+        if let Some(state) = &self.target.blend {
+            simd.vectorize(
+                #[inline(always)]
+                || {
+                    self.prepare(simd, state, is_needed, scratch);
+                    for (channel, colors) in
+                        colors.iter_mut().enumerate().filter(|(channel, _)| is_written[*channel])
+                    {
+                        self.blend_channel(
+                            simd,
+                            if channel < 3 { &state.color } else { &state.alpha },
+                            channel,
+                            scratch,
+                            colors,
+                        );
                     }
-                    let Some(state) = &self.target.blend else {
-                        colors[channel] = *self.sources[0][channel];
-                        continue;
-                    };
-                    let component = if channel < 3 { &state.color } else { &state.alpha };
-                    let mut values = self.channel(simd, component, channel, colors);
-                    // Only a float target keeps the bits of a NaN.
-                    if self.codec.encoding == Encoding::Float {
-                        values = each!(part in 4 => canonical(values[part]).bitcast());
-                    }
-                    set_quarters(&mut colors[channel], values);
-                }
-            },
-        );
-        self.codec.encode_batch(simd, colors.each_ref(), blended);
+                },
+            );
+            written = each!(channel in 4 => &colors[channel]);
+        }
+        let scalars = each!(channel in 4 => if is_written[channel] { written[channel] } else { &scratch.destination[channel] });
+        self.codec.encode_batch(simd, scalars, blended);
+    }
+
+    /// Fills in those of the colours that the state reads.
+    #[inline(always)]
+    fn prepare<S: Simd>(
+        &self,
+        simd: S,
+        state: &BlendState,
+        is_needed: [bool; 4],
+        scratch: &mut BlendScratch,
+    ) {
+        for channel in (0..4).filter(|&channel| is_needed[channel]) {
+            self.limit(simd, self.sources[0][channel], &mut scratch.source[channel]);
+        }
+        let factors =
+            [state.color.src_factor, state.color.dst_factor, state.alpha.src_factor, state.alpha.dst_factor];
+        // The usual factors come first, and read only the source and the destination.
+        if factors.iter().all(|&factor| (factor as u32) < BlendFactor::SrcAlphaSaturated as u32) {
+            return;
+        }
+        for channel in 0..4 {
+            self.limit(simd, self.sources[1][channel], &mut scratch.second_source[channel]);
+            self.limit(simd, &[self.constant[channel].to_bits(); BATCH], &mut scratch.constant[channel]);
+        }
+        each!(part in 4 => {
+            let [new, old]: [f32x16<S>; 2] = [quarter(simd, &scratch.source[3], part), quarter(simd, &scratch.destination[3], part)];
+            set_quarter(&mut scratch.alpha_saturated, part, new.min_precise(f32x16::splat(simd, 1.0) - old));
+        });
+    }
+
+    /// Brings one channel within what the target can hold. Unless that is a float, a NaN becomes 0.
+    #[inline(always)]
+    fn limit<S: Simd>(&self, simd: S, values: &Batch<u32>, limited: &mut Batch<u32>) {
+        let least = match self.codec.encoding {
+            Encoding::Float => return *limited = *values,
+            Encoding::Snorm => -1.0,
+            _ => 0.0,
+        };
+        each!(part in 4 => {
+            let values: f32x16<S> = quarter(simd, values, part);
+            let numbers = values.is_nan().select(f32x16::splat(simd, 0.0), values);
+            set_quarter(limited, part, Wide(numbers).clamp(least, 1.0).0);
+        });
     }
 
     #[inline(always)]
-    fn channel<S: Simd>(
+    fn blend_channel<S: Simd>(
         &self,
         simd: S,
         component: &BlendComponent,
         channel: usize,
-        held: &TexelBatch,
-    ) -> Channel<S> {
-        let new = self.input(simd, BlendInput::Source, channel, held);
-        let old = self.input(simd, BlendInput::Destination, channel, held);
-        let front = self.term(new, Factor::of(component.src_factor, channel), held);
-        let behind = self.term(old, Factor::of(component.dst_factor, channel), held);
-        match component.operation {
-            BlendOperation::Add => each!(part in 4 => front[part] + behind[part]),
-            BlendOperation::Subtract => each!(part in 4 => front[part] - behind[part]),
-            BlendOperation::ReverseSubtract => each!(part in 4 => behind[part] - front[part]),
-            BlendOperation::Min => {
-                each!(part in 4 => old[part].simd_lt(new[part]).select(old[part], new[part]))
-            }
-            BlendOperation::Max => {
-                each!(part in 4 => new[part].simd_lt(old[part]).select(old[part], new[part]))
-            }
-        }
-    }
-
-    #[inline(always)]
-    fn term<S: Simd>(&self, values: Channel<S>, factor: Factor, held: &TexelBatch) -> Channel<S> {
-        let simd = values[0].token();
-        let one = f32x16::splat(simd, 1.0);
-        let factors = match factor {
-            Factor::Zero => return [f32x16::splat(simd, 0.0); 4],
-            Factor::One => return values,
-            Factor::Channel(input, channel) => self.input(simd, input, channel, held),
-            Factor::OneMinus(input, channel) => {
-                let values = self.input(simd, input, channel, held);
-                each!(part in 4 => one - values[part])
-            }
-            Factor::AlphaSaturated => {
-                let new = self.input(simd, BlendInput::Source, 3, held);
-                let old = self.input(simd, BlendInput::Destination, 3, held);
-                each!(part in 4 => new[part].min_precise(one - old[part]))
-            }
-        };
-        each!(part in 4 => values[part] * factors[part])
-    }
-
-    /// Returns one channel of a colour, within what the target can hold.
-    #[inline(always)]
-    fn input<S: Simd>(&self, simd: S, input: BlendInput, channel: usize, held: &TexelBatch) -> Channel<S> {
-        let values: Channel<S> = match input {
-            BlendInput::Destination => return quarters(simd, &held[channel % 4]),
-            BlendInput::Source => quarters(simd, self.sources[0][channel % 4]),
-            BlendInput::SecondSource => quarters(simd, self.sources[1][channel % 4]),
-            BlendInput::Constant => [f32x16::splat(simd, self.constant[channel % 4]); 4],
-        };
-        // A NaN becomes 0.
-        match self.codec.encoding {
-            Encoding::Float => values,
-            Encoding::Snorm => {
-                each!(part in 4 => values[part].is_nan().select(f32x16::splat(simd, 0.0), values[part].max(-1.0).min(1.0)))
-            }
-            _ => each!(part in 4 => Wide(values[part]).clamp(0.0, 1.0).0),
+        scratch: &BlendScratch,
+        colors: &mut Batch<u32>,
+    ) {
+        let BlendComponent { src_factor, dst_factor, operation } = *component;
+        let front = scratch.term(
+            BlendInput::Source,
+            src_factor,
+            channel,
+            operation == BlendOperation::ReverseSubtract,
+        );
+        let behind =
+            scratch.term(BlendInput::Destination, dst_factor, channel, operation == BlendOperation::Subtract);
+        // Only a float target keeps the bits of a NaN.
+        let shows_nan = self.codec.encoding == Encoding::Float;
+        for part in 0..4 {
+            let [new, old]: [f32x16<S>; 2] =
+                [quarter(simd, front.values, part), quarter(simd, behind.values, part)];
+            let values = match operation {
+                BlendOperation::Min => old.simd_lt(new).select(old, new),
+                BlendOperation::Max => new.simd_lt(old).select(old, new),
+                _ => front.at(simd, part) + behind.at(simd, part),
+            };
+            set_quarter(colors, part, if shows_nan { canonical(values) } else { values.to_bits() });
         }
     }
 }

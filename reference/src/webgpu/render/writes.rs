@@ -3,7 +3,7 @@
 use fearless_simd::prelude::*;
 use wgpu_types::ColorWrites;
 
-use super::blend::Blender;
+use super::blend::{BlendScratch, Blender};
 use super::planes::{Plane, Quads};
 use super::queue::{QuadQueue, SampleLanes};
 use crate::number::{BATCH, Batch, are_equal, each, quarter, quarter_lanes, set_quarter};
@@ -16,6 +16,7 @@ pub(super) struct WriteScratch {
     held: TexelBatch,
     /// What the sample before held.
     earlier: TexelBatch,
+    blend: BlendScratch,
     colors: TexelBatch,
     words: TexelBatch,
 }
@@ -23,7 +24,7 @@ pub(super) struct WriteScratch {
 impl Default for WriteScratch {
     fn default() -> Self {
         let zeros = [[0; BATCH]; 4];
-        Self { held: zeros, earlier: zeros, colors: zeros, words: zeros }
+        Self { held: zeros, earlier: zeros, blend: bytemuck::Zeroable::zeroed(), colors: zeros, words: zeros }
     }
 }
 
@@ -41,7 +42,7 @@ impl Destinations<'_> {
     #[inline(always)]
     pub fn write<S: Simd>(&mut self, simd: S, blender: &Blender<'_>, scratch: &mut WriteScratch) {
         let quads = each!(part in 4 => self.queue.quads(part));
-        let WriteScratch { held, earlier, colors, words } = scratch;
+        let WriteScratch { held, earlier, blend, colors, words } = scratch;
         let count = self.texel_words;
         if blender.target.blend.is_none() && blender.target.write_mask == ColorWrites::ALL {
             blender.codec.encode_batch(simd, blender.sources[0], words);
@@ -69,7 +70,7 @@ impl Destinations<'_> {
                     }
                 }
                 if !is_alike {
-                    blender.blend(simd, held, colors, words);
+                    blender.blend(simd, held, blend, colors, words);
                     has_blended = true;
                 }
                 self.write_sample(simd, &quads, sample, run, &words[..count]);

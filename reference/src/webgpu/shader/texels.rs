@@ -8,7 +8,7 @@ use super::code::{Access, Instruction, SampleOperands, Sampling, Slot};
 use super::collective::derivative_in_each;
 use super::ops::Words;
 use super::{LANES, LaneMask, Memories, Resource, Wave, lanes_in};
-use crate::number::{Aligned, canonical, each, quarter_mask, quarters, set_quarters, shared_word};
+use crate::number::{Aligned, canonical, each, quarter_mask, quarters, set_quarters};
 use crate::webgpu::resource::{Derivatives, Lookups, TexelBatch};
 
 impl Wave {
@@ -106,9 +106,13 @@ impl Wave {
             #[inline(always)]
             |index| &self.registers[registers[index].index()].0,
         );
-        let view = memories.texture(sampling.texture, shared_word(simd, operands.texture, self.active)?)?;
+        let SampleOperands { texture, sampler, .. } = SampleOperands::from_fn(
+            #[inline(always)]
+            |index| registers[index],
+        );
+        let view = memories.texture(sampling.texture, self.shared(simd, texture, self.active, memories)?)?;
         let sampler =
-            memories.resource(sampling.sampler, shared_word(simd, operands.sampler, self.active)?)?;
+            memories.resource(sampling.sampler, self.shared(simd, sampler, self.active, memories)?)?;
         let Resource::Sampler(sampler) = sampler else { return None };
         let is_filtered = sampling.gather.is_none();
         let lookups = Lookups {
@@ -141,8 +145,8 @@ impl Wave {
         memories: &Memories<'_>,
     ) -> Option<LaneMask> {
         let [element, x, y, z, level, sample] = *instruction.operands.first_chunk()?;
-        let view = memories.texture(slot, shared_word(simd, self.read(element), self.active)?)?;
-        let grid = view.grid(shared_word(simd, self.read(level), self.active)?)?;
+        let view = memories.texture(slot, self.shared(simd, element, self.active, memories)?)?;
+        let grid = view.grid(self.shared(simd, level, self.active, memories)?)?;
         let mut places = Aligned([0; LANES]);
         let position = [self.read(x), self.read(y), self.read(z)];
         let lanes = self.active & view.find_texels(simd, grid, position, self.read(sample), &mut places.0)?;
@@ -162,7 +166,7 @@ impl Wave {
         memories: &mut Memories<'_>,
     ) -> Option<LaneMask> {
         let [element, x, y, z, ref channels @ ..] = *instruction.operands.first_chunk::<8>()?;
-        let view = memories.texture(slot, shared_word(simd, self.read(element), self.active)?)?;
+        let view = memories.texture(slot, self.shared(simd, element, self.active, memories)?)?;
         let grid = view.grid(0)?;
         let mut places = Aligned([0; LANES]);
         let inside = view.find_texels(

@@ -93,6 +93,21 @@ impl Wave {
         &mut self.registers[register.index()].0
     }
 
+    /// Returns the word that these lanes have in a register, if they have the same.
+    #[inline(always)]
+    pub(super) fn shared<S: Simd>(
+        &self,
+        simd: S,
+        register: Register,
+        lanes: LaneMask,
+        memories: &Memories<'_>,
+    ) -> Option<u32> {
+        if memories.bound.shader.holdings[register.index()].is_uniform() {
+            return Some(self.read(register)[0]);
+        }
+        shared_word(simd, self.read(register), lanes)
+    }
+
     pub fn start(&mut self, lanes: LaneMask, helpers: LaneMask) {
         self.next = 0;
         self.active = lanes;

@@ -61,8 +61,8 @@ impl Wave {
             #[inline(always)]
             || {
                 let lanes = whole_quads(self.active);
-                let [elements, addresses] = each!(index in 2 => self.read(loads[0].operands[index]));
-                let Some(element) = shared_word(simd, elements, lanes) else {
+                let addresses = self.read(loads[0].operands[1]);
+                let Some(element) = self.shared(simd, loads[0].operands[0], lanes, memories) else {
                     return self.access_each_in_each(self.active, loads, memories);
                 };
                 if let Some(address) = shared_word(simd, addresses, lanes) {
@@ -147,8 +147,10 @@ impl Wave {
         simd.vectorize(
             #[inline(always)]
             || {
-                let [elements, addresses] = each!(index in 2 => self.read(stores[0].operands[index]));
-                let Some(element) = shared_word(simd, elements, lanes).filter(|_| !cell.is_half) else {
+                let addresses = self.read(stores[0].operands[1]);
+                let Some(element) =
+                    self.shared(simd, stores[0].operands[0], lanes, memories).filter(|_| !cell.is_half)
+                else {
                     return self.access_each_in_each(lanes, stores, memories);
                 };
                 let places = cell.places(simd, addresses);

@@ -49,15 +49,25 @@ impl<S: Simd> SampleBatch<'_, S> {
             }
             Derivatives::OfQuads => {
                 let Aligned(sides) = &mut Aligned([[[0; BATCH]; 3]; 2]);
-                for (axis, coordinates) in lookups.coordinates.into_iter().enumerate() {
-                    for (side, differences) in sides.iter_mut().zip(self.differences(coordinates)) {
-                        set_quarters(&mut side[axis], for_each_lane(differences));
-                    }
-                }
+                self.spread_differences(sides);
                 self.over_footprint(scratch, points, sides.each_ref().map(<[_; 3]>::each_ref), colors)
             }
             Derivatives::Given(sides) => self.over_footprint(scratch, points, sides, colors),
         }
+    }
+
+    /// Gives each lane its quad's derivatives.
+    #[inline(never)]
+    fn spread_differences(&self, sides: &mut [[Batch<u32>; 3]; 2]) {
+        self.simd.vectorize(
+            #[inline(always)]
+            || {
+                for (axis, coordinates) in self.lookups.coordinates.into_iter().enumerate() {
+                    let differences = self.differences(coordinates);
+                    each!(side in 2 => set_quarters(&mut sides[side][axis], for_each_lane(differences[side])));
+                }
+            },
+        )
     }
 
     /// Returns how one coordinate changes across each quad, and down it.

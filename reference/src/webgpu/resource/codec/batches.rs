@@ -7,7 +7,7 @@ use fearless_simd::{f32x16, i32x16, u32x16};
 
 use super::{Codec, Encoding, TexelBatch, ones};
 use crate::number::{
-    Batch, Number, Wide, canonical, each, quarter, quarters, set_quarter, set_quarters, srgb,
+    Batch, Number, OfArray, Wide, canonical, each, quarter, quarters, set_quarter, set_quarters, srgb,
 };
 
 /// The exponent's bias is 15 in a small float, and 127 in an `f32`.
@@ -215,6 +215,10 @@ fn widen_floats<S: Simd>(fields: [u32x16<S>; 4], bits: u8) -> [u32x16<S>; 4] {
 /// As [`to_half`](crate::number::half::to_half).
 #[inline(always)]
 fn to_halves<S: Simd>(bits: u32x16<S>) -> u32x16<S> {
+    #[cfg(target_arch = "x86_64")]
+    if let Some(halves) = x86::to_halves(bits.token().level(), bits.into()) {
+        return u32x16::of_array(bits.token(), halves);
+    }
     let size = bits & 0x7fff_ffff;
     let subnormal = (size.bitcast::<f32x16<S>>() + 0.5).to_bits() - 0.5f32.to_bits();
     let normal = ((size - ((BIAS_DIFFERENCE << 23) - 0xfff) + (size >> 13 & 1)) >> 13).min(0x7c00);
@@ -232,6 +236,44 @@ fn to_unsigned_floats<S: Simd>(values: f32x16<S>, mantissa_bits: u32) -> u32x16<
     let bits = positive.scale(f32::from_bits((127 - BIAS_DIFFERENCE) << 23)).0.to_bits();
     let rounded = ((bits + ((1 << (dropped - 1)) - 1) + (bits >> dropped & 1)) >> dropped).min(infinity - 1);
     values.is_nan().select(infinity | 1, values.simd_eq(f32::INFINITY).select(infinity, rounded))
+}
+
+/// The CPU's own conversion, which IEEE 754 defines to the bit.
+#[cfg(target_arch = "x86_64")]
+mod x86 {
+    use std::arch::x86_64::{
+        __m256, __m256i, __m512, __m512i, _MM_FROUND_TO_NEAREST_INT, _mm256_cvtepu16_epi32, _mm256_cvtps_ph,
+        _mm512_cvtepu16_epi32, _mm512_cvtps_ph,
+    };
+
+    use fearless_simd::prelude::*;
+    use fearless_simd::{Level, f32x16, kernel, u32x16};
+
+    use crate::number::OfArray;
+
+    kernel!(
+        #[inline(always)]
+        fn sixteen(_token: Avx512, floats: __m512) -> __m512i {
+            _mm512_cvtepu16_epi32(_mm512_cvtps_ph::<_MM_FROUND_TO_NEAREST_INT>(floats))
+        }
+    );
+    kernel!(
+        #[inline(always)]
+        fn eight(_token: Avx2, floats: __m256) -> __m256i {
+            _mm256_cvtepu16_epi32(_mm256_cvtps_ph::<_MM_FROUND_TO_NEAREST_INT>(floats))
+        }
+    );
+
+    #[inline(always)]
+    pub fn to_halves(level: Level, bits: [u32; 16]) -> Option<[u32; 16]> {
+        if let Some(token) = level.as_avx512() {
+            let floats: f32x16<_> = u32x16::of_array(token, bits).bitcast();
+            return Some(bytemuck::cast(sixteen(token, floats.into())));
+        }
+        let token = level.as_avx2()?;
+        let (low, high) = u32x16::of_array(token, bits).bitcast::<f32x16<_>>().split();
+        Some(bytemuck::cast([eight(token, low.into()), eight(token, high.into())]))
+    }
 }
 
 #[cfg(test)]

@@ -29,7 +29,8 @@ pub(super) enum Holding {
 }
 
 impl Holding {
-    fn is_uniform(self) -> bool {
+    #[inline(always)]
+    pub fn is_uniform(self) -> bool {
         self != Self::Varying
     }
 }
