@@ -4,8 +4,9 @@ use std::num::NonZeroUsize;
 
 use viewproof_device::TestGpu;
 use viewproof_reference::Rasterizer;
+use wgpu::TextureFormat::*;
 
-use crate::support::{Bench, COVER, Drawing, alone};
+use crate::support::{Bench, COVER, Drawing, Target, alone};
 
 pub fn trials() -> Vec<libtest_mimic::Trial> {
     alone![
@@ -14,6 +15,9 @@ pub fn trials() -> Vec<libtest_mimic::Trial> {
         workgroups_side_by_side_are_workgroups_in_order,
         a_draw_in_pieces_is_the_draw,
         persistent_threads_run,
+        tiles_are_the_attachments_and_hidden_fragments_still_count,
+        vectors_of_words_are_the_words,
+        lanes_part_and_meet_as_invocations_do,
     ]
 }
 
@@ -132,4 +136,93 @@ fn persistent_threads_run() {
     let bench = Bench::on(TestGpu::reference());
     assert_eq!(bench.run(text, &[8_000_000, 0], &[])[1], 4_000_000);
     bench.report().assert_clean();
+}
+
+/// Large triangles that hide parts of each other, with opaque, branching, discarding and blended draws in a random order.
+fn tiles_are_the_attachments_and_hidden_fragments_still_count() {
+    const SCATTERED: &str = "struct Out { @builtin(position) at: vec4f, @location(0) color: vec4f }
+        @vertex fn place(@builtin(vertex_index) index: u32) -> Out {
+            let dice = fract(sin(vec4f(1.3, 2.9, 4.7, 7.1) * f32(index + 1)) * 437);
+            return Out(vec4f(dice.xy * 3 - 1.5, dice.z, 1), dice);
+        }";
+    let bodies = ["", "", "if in.color.x > 0.5 { color.y = 0; }", "if fract(in.at.x / 9) < 0.3 { discard; }"];
+    for seed in 0..24 {
+        assert_as_on(plain(), |bench| {
+            let mut dice = fastrand::Rng::with_seed(seed);
+            let samples = [1, 4][seed as usize % 2];
+            // Their texels have one, two and four words. The last cannot be multisampled.
+            let formats = [Rgba8UnormSrgb, Rgba16Float, if samples == 1 { Rgba32Float } else { R8Unorm }];
+            let compare = [wgpu::CompareFunction::Less, wgpu::CompareFunction::Always][dice.usize(..2)];
+            let opaque =
+                Drawing { targets: formats.map(|format| Some(format.into())).into(), ..Drawing::default() }
+                    .with_depth([Depth32Float, Depth16Unorm][dice.usize(..2)], compare)
+                    .with_samples(samples);
+            let mut blended = opaque.clone();
+            for target in blended.targets[..2].iter_mut().flatten() {
+                target.blend = Some(wgpu::BlendState::ALPHA_BLENDING);
+            }
+            let drawings = bodies.iter().map(|body| (&opaque, body)).chain([(&blended, &bodies[0])]);
+            let pipelines = Vec::from_iter(drawings.map(|(drawing, body)| {
+                let text = format!(
+                    "{SCATTERED} struct Colors {{ @location(0) a: vec4f, @location(1) b: vec4f, @location(2) c: vec4f }}
+                    @fragment fn main(in: Out) -> Colors {{
+                        var color = in.color + fwidth(in.color.yzwx); {body}
+                        return Colors(color, color.yzwx * 3, color.zwxy);
+                    }}"
+                );
+                drawing.build(bench, &text)
+            }));
+            // The last tile of each row and column is cut short, in the middle of a block.
+            let mut target = Target::new(bench, &opaque, [134, 70]);
+            target.clear = wgpu::Color { r: 0.2, g: 0.4, b: 0.6, a: 0.8 };
+            let mut words = Vec::new();
+            for pass in 0..3 {
+                target.loads = pass > 0 && dice.bool();
+                target.store =
+                    if pass == 1 && dice.bool() { wgpu::StoreOp::Discard } else { wgpu::StoreOp::Store };
+                target.pass(&pipelines[0], |pass| {
+                    for _ in 0..dice.usize(..7) {
+                        pass.set_pipeline(&pipelines[dice.usize(..pipelines.len())]);
+                        let first = 3 * dice.u32(..100);
+                        pass.draw(first..first + 9, 0..1);
+                    }
+                });
+                words.extend((0..3).flat_map(|slot| target.read::<u32>(slot)));
+            }
+            words
+        });
+    }
+}
+
+/// Neighbouring, strided and scattered lanes each have their own way through memory, and so do those near its end.
+fn vectors_of_words_are_the_words() {
+    for (element_words, element) in (1..).zip(["u32", "vec2u", "array<u32, 3>", "vec4u"]) {
+        for place in ["i", "i + 90", "i / 8 * 11 + i % 8", "i * 7 % 193", "i / 2", "200 - i"] {
+            let text = format!(
+                "struct Pair {{ source: array<{element}, 200>, copy: array<{element}> }}
+                @group(0) @binding(0) var<storage, read_write> data: Pair;
+                @compute @workgroup_size(64) fn main(@builtin(global_invocation_id) id: vec3u) {{
+                    let i = id.x;
+                    let value = data.source[{place}];
+                    if i < 150 && {place} < arrayLength(&data.copy) {{ data.copy[{place}] = value; }}
+                }}"
+            );
+            let words = Vec::from_iter(0..element_words * 400);
+            assert_as_on(plain(), |bench| {
+                bench.dispatch(&bench.pipeline(&bench.wgsl(&text), None, &[]), [3, 1, 1], &words, &[])
+            });
+        }
+    }
+}
+
+/// No loop here has a constant count, so none is unrolled.
+fn lanes_part_and_meet_as_invocations_do() {
+    for body in [
+        "for (var k = 0u; k < arrayLength(&data) / 64; k++) { sum = sum * 3 + k; }",
+        "for (var k = 0u; k < i % 9; k++) { if k == 2 { continue; } for (var m = k; m < i % 5; m++) { sum += m; } }",
+        "loop { if sum % 7 == 0 { break; } if sum % 2 == 0 { sum /= 4; continue; } sum++; continuing { break if sum < 3; } }",
+        "while sum > 4 { switch sum % 4 { case 0 { sum /= 2; } case 1 { if i % 8 == 1 { return; } sum--; } default { sum -= 2; } } }",
+    ] {
+        assert_dispatch_is_plain(&format!("{body} data[i] = sum;"), 3);
+    }
 }
