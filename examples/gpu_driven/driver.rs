@@ -5,7 +5,7 @@ use viewproof_device::TestGpu;
 use crate::player::{Player, Setup};
 use crate::renderer::Renderer;
 use crate::renderer::demo::{Demo, MAIN_CAMERA};
-use crate::renderer::readback::SubscriberId;
+use crate::renderer::scene::SubscriberId;
 use crate::wgpu;
 
 const LAST_FRAME: u64 = 16;

@@ -1,5 +1,6 @@
 //! Tests of a GPU-driven renderer that knows nothing of Viewproof.
 
+mod contracts;
 mod costs;
 mod driver;
 mod edits;

@@ -6,7 +6,8 @@ use viewproof_device::{Fault, Picture, Simulation, SimulationFailure, TestGpu, s
 
 use crate::player::Player;
 use crate::renderer::demo::{Demo, INSET_CAMERA, MAIN_CAMERA};
-use crate::renderer::readback::{Delivery, RING_SLOTS, SubscriberId};
+use crate::renderer::readback::{Delivery, RING_SLOTS};
+use crate::renderer::scene::SubscriberId;
 use crate::wgpu;
 
 /// No row is a multiple of 256 bytes, so every readback has padding.

@@ -1,6 +1,6 @@
 //! A plaza at dusk: a fountain of sparks, circling orbs, a ring of lamps, lanterns, and a wood around it.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::f32::consts::TAU;
 
 use super::math::{self, Vec3};
@@ -81,6 +81,7 @@ impl Demo {
                 size: [side, side],
                 border: 1,
             }),
+            subscriptions: BTreeSet::new(),
         }
     }
 
@@ -119,6 +120,17 @@ impl Demo {
             .take(self.instance_count as usize)
             .collect()
     }
+}
+
+/// A stone figure that stands this far east of the fountain, and a little before it.
+pub fn statue(mesh: MeshId, east: f32) -> Instance {
+    solid(mesh, [east, 1.0, 2.0], [1.0; 3], STONE)
+}
+
+/// A camera that looks at the place of such a statue, and little else.
+pub fn close_up(size: [u32; 2], east: f32) -> Camera {
+    let viewport = Viewport { origin: [1, 1], size, border: 1 };
+    Camera { position: [east, 2.0, 7.0], target: [east, 1.0, 2.0], fov_y: 0.5, viewport }
 }
 
 /// A point on a circle about +Y.

@@ -29,6 +29,7 @@ mod view;
 mod world;
 
 use std::collections::BTreeMap;
+use std::fmt::Debug;
 
 use self::assets::Assets;
 use self::camera::CameraView;
@@ -40,8 +41,10 @@ use self::math::Vec3;
 use self::minimap::Minimap;
 use self::particles::Particles;
 use self::pipelines::Pipelines;
-use self::readback::{Delivery, Readbacks, SubscriberId};
-use self::scene::{Camera, CameraId, Instance, InstanceId, Light, Line, Mesh, MeshId, Scene, Viewport};
+use self::readback::{Delivery, Readbacks};
+use self::scene::{
+    Camera, CameraId, Instance, InstanceId, Light, Line, Mesh, MeshId, Scene, SubscriberId, Viewport,
+};
 pub use self::settings::Settings;
 pub use self::shaders::Shaders;
 use self::shadows::Shadows;
@@ -109,6 +112,9 @@ impl Renderer {
         renderer.set_lines(&scene.lines);
         renderer.set_emitter(scene.emitter);
         renderer.set_minimap(scene.minimap);
+        for &(camera, subscriber) in &scene.subscriptions {
+            renderer.subscribe(camera, subscriber);
+        }
         renderer
     }
 
@@ -214,6 +220,16 @@ impl Renderer {
 
     pub fn camera_output(&self, id: CameraId) -> Option<&wgpu::Texture> {
         self.cameras.get(&id).map(|view| &view.layer.output.texture)
+    }
+
+    /// Each camera's texture, and then the composed output, with a name to show beside it.
+    pub fn outputs(&self) -> Vec<(Box<dyn Debug>, wgpu::Texture)> {
+        let mut outputs = Vec::<(Box<dyn Debug>, _)>::new();
+        for (&id, view) in &self.cameras {
+            outputs.push((Box::new(id), view.layer.output.texture.clone()));
+        }
+        outputs.push((Box::new(format_args!("Output")), self.output.texture.clone()));
+        outputs
     }
 
     /// Draws one frame, in one submission. The number only tags its deliveries, and changes no pixel.

@@ -4,15 +4,12 @@ use std::collections::{BTreeMap, VecDeque};
 use std::sync::{Arc, OnceLock};
 
 use super::gpu::Gpu;
-use super::scene::CameraId;
+use super::scene::{CameraId, SubscriberId};
 use super::wgpu;
 
 /// A camera's frame is skipped while this many of its earlier ones are still on their way.
 pub const RING_SLOTS: usize = 3;
 const BYTES_PER_PIXEL: u32 = 4;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct SubscriberId(pub u32);
 
 /// One frame of one camera, for one subscriber.
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -1,6 +1,6 @@
 //! What there is to draw, as plain data. Space is right-handed with +Y up, and colours are linear.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use bytemuck::{Pod, Zeroable};
 
@@ -18,6 +18,10 @@ pub struct InstanceId(pub u32);
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct CameraId(pub u32);
 
+/// Someone who gets a camera's frames.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct SubscriberId(pub u32);
+
 /// All that a renderer needs in order to be built afresh.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Scene {
@@ -30,6 +34,7 @@ pub struct Scene {
     pub emitter: Vec3,
     pub cameras: BTreeMap<CameraId, Camera>,
     pub minimap: Option<Viewport>,
+    pub subscriptions: BTreeSet<(CameraId, SubscriberId)>,
 }
 
 #[repr(C)]

@@ -1,7 +1,7 @@
 //! Exact counts of what a program asks of its device.
 
+use std::collections::BTreeMap;
 use std::fmt;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 
 use serde::Serialize;
@@ -182,31 +182,77 @@ impl fmt::Display for Cost {
 #[derive(Debug, Default)]
 pub(crate) struct Meter {
     pub cost: Mutex<Cost>,
-    held_bytes: Arc<AtomicU64>,
+    pub holdings: Arc<Mutex<Holdings>>,
 }
 
-/// A buffer's or a texture's bytes, which count until this is dropped.
+/// The buffers and textures that a program has.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Holdings {
+    bytes: u64,
+    by_name: BTreeMap<ResourceName, Holding>,
+}
+
+#[cfg(feature = "contracts")]
+impl Holdings {
+    /// Returns each name under which it has more resources or more bytes than the other, with what each of the two has.
+    pub fn excess_over(&self, other: &Self) -> impl Iterator<Item = (&ResourceName, [Holding; 2])> {
+        self.by_name.iter().filter_map(|(name, &own)| {
+            let other = other.by_name.get(name).copied().unwrap_or_default();
+            (own.count > other.count || own.bytes > other.bytes).then_some((name, [own, other]))
+        })
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct ResourceName {
+    /// "buffer" or "texture".
+    pub kind: &'static str,
+    pub label: String,
+}
+
+/// All resources of one name.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Holding {
+    pub count: usize,
+    pub bytes: u64,
+}
+
+/// A buffer or a texture, which counts until this is dropped.
 #[derive(Debug)]
 pub(crate) struct Allocation {
+    name: ResourceName,
     bytes: u64,
-    held_bytes: Arc<AtomicU64>,
+    holdings: Arc<Mutex<Holdings>>,
 }
 
 impl Meter {
-    pub fn allocate(&self, bytes: u64) -> Allocation {
+    pub fn allocate(&self, name: ResourceName, bytes: u64) -> Allocation {
         let cost = &mut *lock(&self.cost);
-        let held = self.held_bytes.fetch_add(bytes, Relaxed) + bytes;
-        cost.peak_bytes = cost.peak_bytes.max(held);
-        Allocation { bytes, held_bytes: self.held_bytes.clone() }
+        let mut holdings = lock(&self.holdings);
+        holdings.bytes += bytes;
+        cost.peak_bytes = cost.peak_bytes.max(holdings.bytes);
+        let holding = holdings.by_name.entry(name.clone()).or_default();
+        holding.count += 1;
+        holding.bytes += bytes;
+        Allocation { name, bytes, holdings: self.holdings.clone() }
     }
 
     pub fn reset(&self) {
-        *lock(&self.cost) = Cost { peak_bytes: self.held_bytes.load(Relaxed), ..Cost::default() };
+        let peak_bytes = lock(&self.holdings).bytes;
+        *lock(&self.cost) = Cost { peak_bytes, ..Cost::default() };
     }
 }
 
 impl Drop for Allocation {
     fn drop(&mut self) {
-        self.held_bytes.fetch_sub(self.bytes, Relaxed);
+        let mut holdings = lock(&self.holdings);
+        holdings.bytes -= self.bytes;
+        if let Some(holding) = holdings.by_name.get_mut(&self.name) {
+            holding.count -= 1;
+            holding.bytes -= self.bytes;
+            if holding.count == 0 {
+                holdings.by_name.remove(&self.name);
+            }
+        }
     }
 }

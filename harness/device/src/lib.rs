@@ -29,6 +29,8 @@ mod callbacks;
 #[doc(hidden)]
 pub mod capture;
 mod cost;
+#[doc(hidden)]
+pub mod explanation;
 mod float_mode;
 #[doc(hidden)]
 pub mod judging;
@@ -63,6 +65,9 @@ pub use self::cost::{Cost, PassCost};
 pub use self::report::{PassReport, Report};
 pub use self::simulation::{Fault, Simulation, SimulationFailure};
 pub use self::snapshot::Allowance;
+#[cfg(all(feature = "wgpu31", feature = "contracts"))]
+#[doc(inline)]
+pub use self::wgpu31::contracts;
 #[cfg(feature = "wgpu31")]
 pub use self::wgpu31::{TestGpu, simulate, wgpu};
 #[cfg(feature = "wgpu31")]

@@ -53,14 +53,15 @@ impl<T: Debug + Send + Sync + 'static> Held<T> {
 /// A resource's handle, views and bind groups share this.
 #[derive(Debug)]
 pub(crate) struct Lifetime {
-    accounts: Mutex<Option<(Allocation, Option<Ownership>)>>,
+    accounts: Mutex<Option<(Allocation, Ownership)>>,
     /// Those of each [`Held`] that keeps the resource's memory.
     slots: Mutex<Vec<Weak<dyn Slot>>>,
 }
 
 impl Lifetime {
-    pub fn new(allocation: Allocation, ownership: Option<Ownership>) -> Arc<Self> {
-        Arc::new(Self { accounts: Mutex::new(Some((allocation, ownership))), slots: Mutex::default() })
+    /// An invalid resource has no accounts.
+    pub fn new(accounts: Option<(Allocation, Ownership)>) -> Arc<Self> {
+        Arc::new(Self { accounts: Mutex::new(accounts), slots: Mutex::default() })
     }
 
     /// Frees the memory, unless recorded commands or the capture's window still have it.

@@ -14,7 +14,7 @@ use viewproof_reference::private::resource::{Buffer, Texture};
 use viewproof_reference::private::{Executor, IS_OPTIMIZED};
 
 use crate::capture::{Moment, Ownership, SharedWindow, Window};
-use crate::cost::Meter;
+use crate::cost::{Meter, ResourceName};
 use crate::judging::Judging;
 use crate::lifetime::Lifetime;
 use crate::simulation::{Choice, Run};
@@ -33,8 +33,9 @@ pub(crate) struct Machine {
     has_worked: AtomicBool,
     pub checks_portability: AtomicBool,
     pub meter: Meter,
-    /// A simulated machine keeps no work in it, since that would keep its resources alive.
     pub window: Arc<SharedWindow>,
+    /// Whether work goes into the window. In a simulation it does not, since that would keep resources alive.
+    pub keeps_work: AtomicBool,
     /// Whether its report says where the verdict is loose or wrong.
     pub lists_doubts: AtomicBool,
     pub simulated_run: Option<Arc<Run>>,
@@ -91,6 +92,7 @@ impl Machine {
             checks_portability: false.into(),
             meter: Meter::default(),
             window: SharedWindow::new(),
+            keeps_work: true.into(),
             lists_doubts: false.into(),
             simulated_run: None,
             is_least: false,
@@ -104,6 +106,7 @@ impl Machine {
         let freedoms = if device > 0 { Freedoms::from_seed(device.into()) } else { Freedoms::default() };
         let mut machine = Self::new(Rasterizer::tuned()[0], freedoms, None);
         machine.simulated_run = Some(run);
+        machine.keeps_work = false.into();
         machine.is_least = least > 0;
         machine.preferred_format = format as usize;
         machine
@@ -170,7 +173,7 @@ impl Machine {
     }
 
     fn keep(&self, add: impl FnOnce(&mut Window)) {
-        if self.simulated_run.is_none() {
+        if self.keeps_work.load(Relaxed) {
             self.window.change(add);
         }
     }
@@ -192,15 +195,16 @@ impl Machine {
     pub fn start_lifetime<T: Any + Send + Sync>(
         &self,
         resource: Option<&Arc<T>>,
+        name: ResourceName,
         bytes: u64,
     ) -> Arc<Lifetime> {
-        let allocation = self.meter.allocate(resource.map_or(0, |_| bytes));
-        let ownership = resource.map(|resource| Ownership::new(&self.window, Arc::downgrade(resource) as _));
-        Lifetime::new(allocation, ownership)
+        Lifetime::new(resource.map(|resource| {
+            (self.meter.allocate(name, bytes), Ownership::new(&self.window, Arc::downgrade(resource) as _))
+        }))
     }
 
     pub fn now(&self, picture: Option<Arc<Texture>>) -> Option<Moment> {
-        self.simulated_run.is_none().then(|| Moment::now(&self.window, picture))
+        self.keeps_work.load(Relaxed).then(|| Moment::now(&self.window, picture))
     }
 
     pub fn on_workers<T: Send>(&self, work: impl FnOnce() -> T + Send) -> T {

@@ -12,6 +12,10 @@ macro_rules! since_31 {
 }
 macro_rules! until_30 { ($($code:tt)*) => { $($code)* }; }
 
+#[cfg(feature = "contracts")]
+#[allow(clippy::duplicate_mod, reason = "the contracts serve both versions")]
+#[path = "contracts/mod.rs"]
+pub mod contracts;
 #[allow(clippy::duplicate_mod, reason = "one layer serves both versions")]
 #[path = "layer/mod.rs"]
 mod layer;

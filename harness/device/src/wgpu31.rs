@@ -11,6 +11,9 @@ macro_rules! until_30 {
     ($($code:tt)*) => {};
 }
 
+#[cfg(feature = "contracts")]
+#[path = "contracts/mod.rs"]
+pub mod contracts;
 #[path = "layer/mod.rs"]
 mod layer;
 

@@ -58,7 +58,7 @@ struct Suspect {
     is_downstream: bool,
 }
 
-fn listed(kind: &str, names: impl IntoIterator<Item = String>) -> String {
+pub(super) fn listed(kind: &str, names: impl IntoIterator<Item = String>) -> String {
     let mut names = Vec::from_iter(names);
     names.dedup();
     if names.len() > MAX_NAMES {
@@ -67,7 +67,7 @@ fn listed(kind: &str, names: impl IntoIterator<Item = String>) -> String {
     if names.is_empty() { format!("in its {kind}") } else { format!("in its {kind} ({})", names.join(", ")) }
 }
 
-fn more_passes(count: usize) -> String {
+pub(super) fn more_passes(count: usize) -> String {
     if count == 1 { "one more pass".into() } else { format!("{count} more passes") }
 }
 
@@ -102,18 +102,18 @@ impl Suspect {
     }
 }
 
-struct Walk<'a> {
+pub(super) struct Walk<'a> {
     new: &'a PassDigests,
     old: &'a PassDigests,
-    comparison: Comparison,
+    pub comparison: Comparison,
     /// For each pass, whether its changed output reaches the picture through others that changed.
-    reaches_picture: Vec<bool>,
+    pub reaches_picture: Vec<bool>,
     /// The labels of the passes before the window that wrote a changed input.
     older_writers: BTreeSet<&'a str>,
 }
 
 impl<'a> Walk<'a> {
-    fn new(new: &'a PassDigests, old: &'a PassDigests) -> Self {
+    pub fn new(new: &'a PassDigests, old: &'a PassDigests) -> Self {
         let comparison = Comparison::of(new, old);
         let mut reaches_picture = vec![false; new.passes.len()];
         let mut older_writers = BTreeSet::new();

@@ -10,11 +10,13 @@
 //! | Running the capture's window again, to hash what each pass read and wrote | `replay.rs` |
 //! | Pairing the new passes with the approved ones | `pairing.rs`, and `format_1.rs` for older snapshots |
 //! | Walking back from the picture to what changed first | `cause.rs` |
+//! | Finding the pass and the bytes at which two pictures part, when both have a capture | `parting.rs` |
 
 mod cause;
 mod format_1;
 mod ledger;
 mod pairing;
+mod parting;
 mod recipe;
 mod replay;
 mod shader_text;
@@ -25,6 +27,7 @@ use serde::{Deserialize, Serialize};
 
 pub use self::cause::Cause;
 pub(crate) use self::ledger::{Histories, Ledger};
+pub(crate) use self::parting::{Recording, parting};
 use self::recipe::{Part, Parts, RecipeDigest};
 use crate::capture::{Capture, CaptureError};
 
@@ -91,6 +94,10 @@ pub(crate) struct Past {
     pub buffer_writers: Vec<Vec<String>>,
     /// The same for its textures.
     pub texture_writers: Vec<Vec<String>>,
+    /// The address that each of its buffers had on the device.
+    pub buffer_addresses: Vec<usize>,
+    /// The same for its textures.
+    pub texture_addresses: Vec<usize>,
 }
 
 impl PassDigests {

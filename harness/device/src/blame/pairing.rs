@@ -44,6 +44,8 @@ pub(super) enum Pairing {
 pub(super) struct Comparison {
     /// For each new pass.
     pub pairings: Vec<Pairing>,
+    /// For each new pass, the place of the approved one with which it is paired.
+    pub pairs: Vec<Option<usize>>,
     /// The labels of the approved passes that have no pair, and are not too old to have one.
     pub gone: Vec<String>,
     /// Whether the reference's own picture has changed. On a judged adapter it need not have.
@@ -232,6 +234,7 @@ impl Comparison {
         let has_other_picture = new.picture.contents != old.picture.contents || new.passes.is_empty();
         Self {
             pairings: (0..new.passes.len()).map(|place| windows.pairing(place)).collect(),
+            pairs: windows.pairs,
             gone,
             has_other_picture,
         }

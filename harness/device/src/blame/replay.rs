@@ -131,7 +131,7 @@ impl Input {
 }
 
 /// Returns each thing that a call reads: its name, its memory, and the way in which it is bound, in words.
-fn reads_of(
+pub(super) fn reads_of(
     call: &Call<'_>,
     command: &PassCommand,
     shaders: &mut ShaderHashes,

@@ -6,11 +6,13 @@
 //! | Sharing one budget among all windows | `budget.rs` |
 //! | Turning that into plain data, and back into commands | `format.rs`, with `store.rs` and `restore.rs` |
 //! | The bytes on disk | `file.rs` |
+//! | Noting who wrote which bytes, to explain a broken contract | `journal.rs` |
 //! | Moving back and forth through it | `player.rs` |
 
 mod budget;
 mod file;
 mod format;
+mod journal;
 mod player;
 mod restore;
 mod segment;
@@ -68,13 +70,19 @@ impl Capture {
     }
 
     /// Saves it for a test that is failing, and says how to open it.
-    pub(crate) fn leave(mut self, file: &str, note: String) -> String {
-        self.stored.note = note;
-        let path = Path::new(FOLDER).join(file);
-        match self.save(&path).and_then(|()| std::path::absolute(&path).map_err(CaptureError::of)) {
-            Ok(path) => format!("to see why, run: viewproof inspect {}", shell_word(&path)),
+    pub(crate) fn leave(self, file: &str, note: String) -> String {
+        match self.save_with_note(&Path::new(FOLDER).join(file), note) {
+            Ok(command) => format!("to see why, run: {command}"),
             Err(cause) => format!("no capture was saved: {cause}"),
         }
+    }
+
+    /// Saves it with the failure that it shows, and returns the command that opens it.
+    pub(crate) fn save_with_note(mut self, path: &Path, note: String) -> Result<String, CaptureError> {
+        self.stored.note = note;
+        self.save(path)?;
+        let path = std::path::absolute(path).map_err(CaptureError::of)?;
+        Ok(format!("viewproof inspect {}", shell_word(&path)))
     }
 }
 

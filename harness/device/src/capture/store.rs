@@ -131,6 +131,7 @@ impl Storing<'_> {
                     let to = Slice { buffer, offset: offset as u64, size: size as u64 };
                     this.first_uploads.push(Step::WriteBuffer { bytes: bytes.start..bytes.start + size, to });
                 }
+                this.capture.past.buffer_addresses.push(Memory::Buffer(own).address());
                 this.capture.past.buffer_writers.push(this.window.older_writers(Memory::Buffer(own)));
                 Ok(Buffer { label: own.label.clone(), size: own.size() as u64, contents })
             },
@@ -155,6 +156,7 @@ impl Storing<'_> {
                     .iter()
                     .map(|part| Ok(this.contents(part, usize::MAX)?.0))
                     .collect::<Outcome<_>>()?;
+                this.capture.past.texture_addresses.push(Memory::Texture(own).address());
                 this.capture.past.texture_writers.push(this.window.older_writers(Memory::Texture(own)));
                 Ok(Texture { shape: own.shape.clone(), parts })
             },

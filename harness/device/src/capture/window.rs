@@ -10,6 +10,7 @@
 
 use std::borrow::Cow;
 use std::collections::{HashMap, HashSet, VecDeque};
+use std::ops::Range;
 use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 
@@ -18,6 +19,7 @@ use viewproof_reference::private::command::{Command, Memory, Output, PassCommand
 use viewproof_reference::private::resource::{Buffer, BufferRange, Texture};
 
 use super::budget::{SharedWindow, budget};
+use super::journal::Journal;
 use super::segment::Segment;
 use super::{Capture, CaptureError, store};
 use crate::FindingKind;
@@ -125,6 +127,8 @@ pub(crate) struct Window {
     frugal_passes: usize,
     /// Of all work, also that which the window has dropped.
     ledger: Ledger,
+    /// Of all work since a test asked for one.
+    pub journal: Option<Journal>,
     pub allowed: Vec<(FindingKind, String)>,
     /// The limit that the test has set on loops, if any.
     pub max_steps: Option<u64>,
@@ -216,6 +220,9 @@ impl Window {
             _ => {
                 let outputs = command.outputs();
                 self.ledger.add_command(command, &outputs, self.end());
+                if let Some(journal) = &mut self.journal {
+                    journal.add(&outputs, matches!(command, Command::Pass { .. }).then(|| command.label()));
+                }
                 match command {
                     Command::WriteTexture { to, .. } if !self.has_used(Memory::Texture(&to.texture)) => {
                         return;
@@ -232,6 +239,9 @@ impl Window {
     pub fn add_write(&mut self, buffer: &Arc<Buffer>, offset: usize, bytes: &[u8]) {
         let range = BufferRange::new(buffer.clone(), offset as u64, Some(bytes.len() as u64));
         self.ledger.add_write(&range, bytes);
+        if let Some(journal) = &mut self.journal {
+            journal.add(&[Output::Words(range.clone())], None);
+        }
         if self.has_used(Memory::Buffer(buffer)) {
             let outputs = [Output::Words(range.clone())];
             self.add(bytes.len(), || Step::Write(range, bytes.into()), &outputs);
@@ -423,6 +433,8 @@ pub(crate) struct Moment {
     window: Arc<SharedWindow>,
     /// How many steps had been taken.
     end: usize,
+    /// How many passes the journal had seen, if there is one.
+    journal_passes: usize,
     picture: Option<Arc<Texture>>,
     /// There are none without a picture. They never change, so no panic can leave them half changed.
     pub histories: AssertUnwindSafe<Histories>,
@@ -438,9 +450,16 @@ impl Moment {
         Self {
             window: window.clone(),
             end: now.end(),
+            journal_passes: now.journal.as_ref().map_or(0, |journal| journal.passes),
             picture,
             histories: AssertUnwindSafe(histories.unwrap_or_default()),
         }
+    }
+
+    /// Says when a part of a resource was last written before the latest so many passes, if the window has a journal.
+    pub fn last_write(&self, address: usize, spans: &[Range<usize>; 5], passes_ago: usize) -> Option<String> {
+        let pass = self.journal_passes.checked_sub(passes_ago)?;
+        Some(self.window.lock().journal.as_ref()?.last_write(address, spans, pass))
     }
 
     /// Captures the work up to it, as far back as the window still reaches and memory allows.

@@ -13,6 +13,7 @@ use super::faults::named;
 use super::mapping::{InPlace, MappedRange};
 use super::wgpu::custom::*;
 use super::{engine, ours, stand_ins, wgpu};
+use crate::cost::ResourceName;
 use crate::lifetime::{Held, Lifetime};
 use crate::simulation::Timeline;
 use crate::{BufferContents, Invalid, callbacks};
@@ -67,13 +68,14 @@ impl Buffer {
         if let Some((run, own)) = context.simulated_run().zip(own.as_ref()) {
             run.add_resource(own, named("buffer", descriptor.label), size);
         }
-        let label = descriptor.label.unwrap_or_default().into();
+        let label = descriptor.label.unwrap_or_default().to_owned();
         context.cost().buffers_created += u64::from(own.is_some());
         let stand_in_key = own.as_ref().filter(|_| has_stand_in).map(|own| Arc::as_ptr(own).addr());
         if let Some(address) = stand_in_key {
             context.stand_ins.add(address, &context.device, descriptor);
         }
-        let lifetime = context.machine.start_lifetime(own.as_ref(), size);
+        let name = ResourceName { kind: "buffer", label: label.clone() };
+        let lifetime = context.machine.start_lifetime(own.as_ref(), name, size);
         Self {
             twin,
             own: Held::new(own, from_ref(&lifetime)),

@@ -66,8 +66,13 @@ impl TestGpu {
         Self::on(Adapter::new(Machine::new(Rasterizer::tuned()[0], freedoms, None), name, None))
     }
 
-    pub(super) fn simulated(run: Arc<Run>) -> Self {
+    pub(crate) fn simulated(run: Arc<Run>) -> Self {
         Self::on(Adapter::new(Machine::simulated(run), "Viewproof reference".into(), None))
+    }
+
+    #[cfg(feature = "contracts")]
+    pub(crate) fn machine(&self) -> &Machine {
+        &self.adapter.machine
     }
 
     /// A real adapter draws, and each pass and copy is held to the range that its own shaders and state allow.

@@ -10,6 +10,7 @@ use super::context::Context;
 use super::faults::named;
 use super::wgpu::custom::*;
 use super::{Twinned, convert, engine, ours, wgpu};
+use crate::cost::ResourceName;
 use crate::lifetime::{Held, Lifetime};
 use crate::{Invalid, Picture, float_mode};
 
@@ -71,7 +72,8 @@ impl Texture {
         }
         context.cost().textures_created += u64::from(own.is_some());
         let bytes = own.as_ref().map_or(0, |own| own.shape.bytes());
-        let lifetime = context.machine.start_lifetime(own.as_ref(), bytes);
+        let name = ResourceName { kind: "texture", label: descriptor.label.unwrap_or_default().into() };
+        let lifetime = context.machine.start_lifetime(own.as_ref(), name, bytes);
         Self { twin, own: Held::new(own, from_ref(&lifetime)), lifetime, context: context.clone() }
     }
 

@@ -82,7 +82,7 @@ pub(crate) enum Choice {
 /// One departure.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(super) struct Event {
+pub(crate) struct Event {
     pub what: Choice,
     /// Which of the run's choices of that kind it is, from 1.
     pub at: u32,
@@ -94,13 +94,13 @@ pub(super) struct Event {
 }
 
 /// What answers a run's choices.
-pub(super) enum Script {
+pub(crate) enum Script {
     Seeded { seed: u64, faults: Vec<Fault> },
     Listed(Vec<Event>),
 }
 
 impl Choice {
-    fn needs(self) -> Option<Fault> {
+    pub fn needs(self) -> Option<Fault> {
         Some(match self {
             Self::LateWork | Self::LateMap | Self::LateWorkDone => return None,
             Self::MapFails => Fault::MapFails,

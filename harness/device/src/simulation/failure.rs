@@ -8,7 +8,7 @@ use super::events::Event;
 
 /// How a run failed.
 #[derive(Clone, Debug)]
-pub(super) struct Symptom {
+pub(crate) struct Symptom {
     /// What must stay the same while the run is shrunk, so that it does not turn into another bug.
     pub kind: String,
     pub message: String,

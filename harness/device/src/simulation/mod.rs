@@ -21,8 +21,7 @@ use std::time::Duration;
 use viewproof_base::search::Shard;
 
 pub use self::events::Fault;
-pub(crate) use self::events::{Choice, FrameStatus};
-use self::events::{Event, Script};
+pub(crate) use self::events::{Choice, Event, FrameStatus, Script};
 pub use self::failure::SimulationFailure;
 use self::failure::Symptom;
 pub(crate) use self::run::Run;

@@ -25,7 +25,6 @@ thread_local! {
 }
 
 pub(crate) struct Run {
-    script: Script,
     state: Mutex<State>,
 }
 
@@ -37,6 +36,7 @@ struct Tally {
 }
 
 struct State {
+    script: Script,
     counts: BTreeMap<Choice, Tally>,
     events: Vec<Event>,
     first_symptom: Option<Symptom>,
@@ -81,7 +81,23 @@ impl Run {
         patience: Duration,
         program: Program<'_>,
     ) -> Option<(Symptom, Vec<Event>)> {
+        let (run, outcome) = Self::supervise(script, patience, program);
+        let symptom = match outcome {
+            Err(symptom) => symptom,
+            Ok(report) if !report.clean => Symptom::new("finding", report.to_string()),
+            Ok(_) => lock(&run.state).growth.leak()?,
+        };
+        Some((symptom, run.take_events()))
+    }
+
+    /// Calls the program with a new run. The outcome is a symptom if it panics, hangs or leaves an error uncaptured.
+    pub fn supervise<T>(
+        script: Script,
+        patience: Duration,
+        program: impl FnOnce(Arc<Self>) -> T,
+    ) -> (Arc<Self>, Result<T, Symptom>) {
         let state = State {
+            script,
             counts: BTreeMap::new(),
             events: Vec::new(),
             first_symptom: None,
@@ -90,7 +106,7 @@ impl Run {
             last_call: Instant::now(),
             busy: 0,
         };
-        let run = &Arc::new(Self { script, state: Mutex::new(state) });
+        let run = &Arc::new(Self { state: Mutex::new(state) });
         let (running, ended) = mpsc::channel::<()>();
         quieten_panics();
         let outer_place = PANIC_PLACE.replace(Some(String::new()));
@@ -110,22 +126,15 @@ impl Run {
         for timeline in &timelines {
             timeline.forget();
         }
-        let last_symptom = match outcome {
-            Ok(report) => (!report.clean).then(|| Symptom::new("finding", report.to_string())),
-            Err(payload) => {
-                let words = payload
-                    .downcast_ref::<String>()
-                    .map(String::as_str)
-                    .or(payload.downcast_ref::<&str>().copied());
-                Some(Symptom::new(
-                    &place,
-                    format!("it panicked at {place}:\n{}", words.unwrap_or("with no message")),
-                ))
-            }
-        };
-        let mut state = lock(&run.state);
-        let symptom = state.first_symptom.take().or(last_symptom).or_else(|| state.growth.leak())?;
-        Some((symptom, std::mem::take(&mut state.events)))
+        let outcome = outcome.map_err(|payload| {
+            let words = payload
+                .downcast_ref::<String>()
+                .map(String::as_str)
+                .or(payload.downcast_ref::<&str>().copied());
+            Symptom::new(&place, format!("it panicked at {place}:\n{}", words.unwrap_or("with no message")))
+        });
+        let first_symptom = lock(&run.state).first_symptom.take();
+        (run.clone(), first_symptom.map_or(outcome, Err))
     }
 
     /// A thread that blocks makes no call, so only a clock can see it. Failing its callbacks sets it free.
@@ -156,16 +165,42 @@ impl Run {
 
     /// Answers one choice, with 0 for the plain way. Any other amount is noted as an event.
     pub fn choose(&self, what: Choice, subject: impl FnOnce() -> String) -> u32 {
-        let mut state = lock(&self.state);
+        let state = &mut *lock(&self.state);
         let tally = state.counts.entry(what).or_default();
         tally.choices += 1;
         let at = tally.choices;
-        let amount = self.script.amount(what, at, tally.events);
+        let amount = state.script.amount(what, at, tally.events);
         if amount > 0 {
             tally.events += 1;
             state.events.push(Event { what, at, amount, subject: subject() });
         }
         amount
+    }
+
+    /// Returns the events that it has met since this was last called.
+    pub fn take_events(&self) -> Vec<Event> {
+        std::mem::take(&mut lock(&self.state).events)
+    }
+
+    /// Gives some of the coming choices of one kind this amount, where the next choice is 0. A seeded run takes no notice.
+    #[cfg(feature = "contracts")]
+    pub fn schedule(&self, what: Choice, choices: std::ops::Range<u32>, amount: u32) {
+        let state = &mut *lock(&self.state);
+        let next = state.counts.get(&what).map_or(0, |tally| tally.choices) + 1;
+        if let Script::Listed(events) = &mut state.script {
+            events.extend(choices.map(|ahead| Event {
+                what,
+                at: next + ahead,
+                amount,
+                subject: String::new(),
+            }));
+        }
+    }
+
+    /// From now on every choice goes the plain way, until another is scheduled.
+    #[cfg(feature = "contracts")]
+    pub fn clear_schedule(&self) {
+        lock(&self.state).script = Script::Listed(Vec::new());
     }
 
     pub fn has_had(&self, what: Choice) -> bool {

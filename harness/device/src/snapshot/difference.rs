@@ -12,6 +12,7 @@ use super::pair::{Pair, Terms};
 const CELL_SIDE: u32 = 16;
 /// More would hide the picture, so past this the squares grow.
 const MAX_REGIONS: usize = 100;
+const FROM_APPROVED: &str = " from the approved snapshot";
 /// The colour of a pixel that differs.
 pub const CHANGED: [u8; 4] = [255, 40, 40, 255];
 
@@ -175,12 +176,25 @@ impl Difference {
         })
     }
 
-    fn write_pixels(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+    /// Words it for two pictures with these names, of which neither is a snapshot.
+    pub(crate) fn between_peers(&self, [first, second]: [&str; 2]) -> String {
+        match &self.mismatch {
+            None => fmt::from_fn(|f| self.write_pixels("", f)).to_string(),
+            Some(Mismatch::Sizes([a, b])) => format!("the size is {a} for {first}, and {b} for {second}"),
+            Some(Mismatch::Formats([a, b])) => format!("the format is {a} for {first}, and {b} for {second}"),
+            Some(Mismatch::NoTexels(b)) => {
+                format!("the format is 8-bit colour for {first}, and {b} for {second}")
+            }
+        }
+    }
+
+    /// `from` says from what they differ, with a space before it.
+    fn write_pixels(&self, from: &str, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Some(whole) = self.regions.iter().copied().reduce(Region::joined) else {
-            return f.write_str("no pixel differs from the approved snapshot");
+            return write!(f, "no pixel differs{from}");
         };
         let verb = if self.pixels == 1 { "differs" } else { "differ" };
-        write!(f, "{} {verb} from the approved snapshot, ", counted(self.pixels, "pixel"))?;
+        write!(f, "{} {verb}{from}, ", counted(self.pixels, "pixel"))?;
         if let Some(amount) = &self.amount {
             write!(f, "by up to {amount}, ")?;
         }
@@ -194,7 +208,7 @@ impl Difference {
 impl fmt::Display for Difference {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match &self.mismatch {
-            None => self.write_pixels(f),
+            None => self.write_pixels(FROM_APPROVED, f),
             Some(Mismatch::Sizes([old, new])) => {
                 write!(
                     f,
@@ -218,7 +232,7 @@ impl fmt::Display for Difference {
                     );
                 }
                 f.write_str("In 8 bits, ")?;
-                self.write_pixels(f)
+                self.write_pixels(FROM_APPROVED, f)
             }
         }
     }

@@ -116,6 +116,12 @@ impl<'a> Pair<'a> {
 
     /// Names a pixel to start looking at, with both its values.
     pub(super) fn most_changed(&self) -> Option<String> {
+        let (name, [old, new]) = self.furthest_apart()?;
+        Some(format!("{name} changed most, from {old} to {new}"))
+    }
+
+    /// Returns the name of the pixel that differs most, and its value on each side.
+    pub(crate) fn furthest_apart(&self) -> Option<(String, [String; 2])> {
         let in_both = |&[x, y]: &[u32; 2]| {
             self.texels().is_some() || self.old.get(x, y).and(self.new.get(x, y)).is_some()
         };
@@ -128,11 +134,7 @@ impl<'a> Pair<'a> {
             let value = |picture: &Picture| {
                 texels_at(picture, place).or_else(|| Some(format!("{:?}", picture.get(x, y)?)))
             };
-            return Some(format!(
-                "pixel ({x}, {y}) changed most, from {} to {}",
-                value(self.old)?,
-                value(self.new)?
-            ));
+            return Some((format!("pixel ({x}, {y})"), [value(self.old)?, value(self.new)?]));
         };
         let mut values = [old.describe(place)?, new.describe(place)?];
         if values[0] == values[1] {
@@ -144,7 +146,7 @@ impl<'a> Pair<'a> {
             [x, y, z] if old.layout().slices > 1 => format!("texel ({x}, {y}, {z})"),
             [x, y, _] => format!("pixel ({x}, {y})"),
         };
-        Some(format!("{name} changed most, from {} to {}", values[0], values[1]))
+        Some((name, values))
     }
 
     /// Draws both on one scale, so that they can be compared by eye, and says how if that is not as they are stored.

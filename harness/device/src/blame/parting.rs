@@ -1,0 +1,270 @@
+//! Finds the pass at which two pictures part, and the bytes that differ there.
+//!
+//! A snapshot has only hashes of the approved side. Here both sides have a capture, so each is run up to the pass, and
+//! what the two are about to read is compared word by word.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::ops::Range;
+
+use viewproof_reference::private::command::{Command, Memory, Output};
+use viewproof_reference::private::pass_named;
+use viewproof_reference::private::resource::BufferRange;
+
+use super::cause::{Walk, listed, more_passes};
+use super::pairing::{Changes, Pairing};
+use super::recipe::for_each_call;
+use super::replay::{LOADED_ATTACHMENTS, reads_of};
+use super::shader_text::ShaderHashes;
+use super::{InputDigest, PassDigest, PassDigests};
+use crate::capture::{Capture, CaptureError, Moment, Work};
+
+const MAX_PASSES: usize = 3;
+const MAX_INPUTS: usize = 4;
+/// Differing words with fewer equal ones between them are one range, since they are likely to be one element.
+const MIN_GAP_WORDS: usize = 16;
+
+/// The work behind one of the two pictures.
+#[derive(Clone, Copy)]
+pub(crate) struct Recording<'a> {
+    /// As a message names it, such as "the fresh renderer".
+    pub name: &'a str,
+    pub capture: &'a Capture,
+    pub moment: &'a Moment,
+}
+
+/// A recording that has been run up to one pass.
+struct Paused<'a> {
+    recording: Recording<'a>,
+    /// By the name of each input, the distinct regions that the pass's calls read through it.
+    inputs: BTreeMap<String, Vec<Output>>,
+    /// From the address of each of the capture's resources to the one that it had on the device.
+    addresses: HashMap<usize, usize>,
+    /// How many passes are yet to run.
+    passes_left: usize,
+}
+
+fn inputs_of(pass: &Command) -> BTreeMap<String, Vec<Output>> {
+    let mut inputs = BTreeMap::<String, Vec<Output>>::new();
+    if let Command::Pass { targets: Some(targets), .. } = pass {
+        inputs.insert(LOADED_ATTACHMENTS.into(), targets.loaded_aspects());
+    }
+    let mut shaders = ShaderHashes::default();
+    let mut seen = HashSet::new();
+    for_each_call(pass, |call, command, _| {
+        for (name, mut regions, _) in reads_of(call, command, &mut shaders) {
+            regions.retain(|region| seen.insert((name.clone(), region.key())));
+            inputs.entry(name).or_default().append(&mut regions);
+        }
+    });
+    inputs
+}
+
+impl<'a> Paused<'a> {
+    /// `number` counts the capture's passes from 0.
+    fn before(recording: Recording<'a>, number: usize) -> Result<Self, CaptureError> {
+        let Recording { capture, .. } = recording;
+        let work = Work::started(capture)?;
+        let mut passes =
+            work.steps.iter().enumerate().filter_map(|(place, step)| Some((place, step.as_pass()?)));
+        let (place, pass) = passes.nth(number).ok_or(CaptureError::of("the capture lacks the pass"))?;
+        let mut executor = capture.executor();
+        for step in &work.steps[..place] {
+            step.run(&mut executor);
+        }
+        let buffers = work.buffers.iter().map(Memory::Buffer).zip(&capture.past.buffer_addresses);
+        let textures = work.textures.iter().map(Memory::Texture).zip(&capture.past.texture_addresses);
+        let addresses =
+            buffers.chain(textures).map(|(memory, &address)| (memory.address(), address)).collect();
+        Ok(Self { recording, inputs: inputs_of(pass), addresses, passes_left: 1 + passes.count() })
+    }
+
+    fn last_write(&self, region: &Output) -> Option<String> {
+        let (address, spans) = region.key();
+        self.recording.moment.last_write(*self.addresses.get(&address)?, &spans, self.passes_left)
+    }
+}
+
+/// Returns the first range of words that differ, and the end of the last, within the shorter of the two.
+fn differing_words(first: &[u32], second: &[u32]) -> Option<(Range<usize>, usize)> {
+    let mut places =
+        first.iter().zip(second).enumerate().filter(|(_, (a, b))| a != b).map(|(place, _)| place);
+    let start = places.next()?;
+    let mut range = start..start + 1;
+    let mut end = range.end;
+    for place in places {
+        if place < range.end + MIN_GAP_WORDS {
+            range.end = place + 1;
+        }
+        end = place + 1;
+    }
+    Some((range, end))
+}
+
+/// Says how the two sides of one region differ, if they do. It also returns the part of the first that differs.
+fn region_difference(regions: [&Output; 2], second: &str) -> Result<Option<(String, Output)>, CaptureError> {
+    let [own, other] = regions.map(|region| region.save().map_err(CaptureError::of));
+    let (own, other) = (own?, other?);
+    if own == other {
+        return Ok(None);
+    }
+    let Output::Words(range) = regions[0] else {
+        let size = if own.len() == other.len() { "" } else { ", which have another size" };
+        return Ok(Some((format!("the texels of {}{size}", regions[0].name()), regions[0].clone())));
+    };
+    let byte = |word: usize| range.bytes.start + 4 * word;
+    let mut clauses = Vec::new();
+    let mut part = regions[0].clone();
+    if let Some((words, end)) = differing_words(&own, &other) {
+        let more = if end > words.end { format!(" and others up to {}", byte(end)) } else { String::new() };
+        clauses.push(format!(
+            "bytes {}..{}{more} of {}",
+            byte(words.start),
+            byte(words.end),
+            regions[0].name()
+        ));
+        let size = Some(4 * words.len() as u64);
+        part = Output::Words(BufferRange::new(range.buffer.clone(), byte(words.start) as u64, size));
+    }
+    if own.len() != other.len() {
+        clauses.push(format!("bound with {} bytes where {second} has {}", 4 * own.len(), 4 * other.len()));
+    }
+    Ok(Some((clauses.join(", "), part)))
+}
+
+/// Says how one input differs between the two sides. `writer` is what the digests know of who wrote it.
+fn input_difference(
+    name: &str,
+    sides: &[Paused<'_>; 2],
+    writer: Option<&str>,
+) -> Result<String, CaptureError> {
+    let [first, second] = sides;
+    let [own, other] = sides.each_ref().map(|side| side.inputs.get(name).map_or(&[][..], Vec::as_slice));
+    for (own, other) in own.iter().zip(other) {
+        if let Some((words, part)) = region_difference([own, other], second.recording.name)? {
+            let by_pass = || Some(format!("last written by {}", pass_named(writer?)));
+            return Ok(match first.last_write(&part).or_else(by_pass) {
+                Some(written) => format!("{name}, {words}, {written}"),
+                None => format!("{name}, {words}"),
+            });
+        }
+    }
+    Ok(format!("{name}, which is bound in another way or for other calls"))
+}
+
+/// A pass whose output differs, though no pass that both sides ran before it accounts for that.
+struct Root<'a> {
+    passes: [&'a PassDigest; 2],
+    changes: &'a Changes,
+}
+
+/// Returns the latest root of each label, in the order of a frame.
+fn roots<'a>(walk: &'a Walk<'_>, [first, second]: &'a [PassDigests; 2]) -> Vec<Root<'a>> {
+    let comparison = &walk.comparison;
+    let has_parted = |&place: &usize| walk.reaches_picture[place] && comparison.pairs[place].is_some();
+    let mut roots = Vec::<Root<'_>>::new();
+    for (place, pass) in first.passes.iter().enumerate().rev() {
+        let (Pairing::Paired(changes), Some(pair)) = (&comparison.pairings[place], comparison.pairs[place])
+        else {
+            continue;
+        };
+        let mut writers = changes.inputs.iter().flat_map(|change| &pass.inputs[&change.name].writers);
+        let is_repeat =
+            !pass.label.is_empty() && roots.iter().any(|later| later.passes[0].label == pass.label);
+        if walk.reaches_picture[place] && !writers.any(has_parted) && !is_repeat {
+            roots.push(Root { passes: [pass, &second.passes[pair]], changes });
+        }
+    }
+    roots.reverse();
+    roots
+}
+
+impl Root<'_> {
+    /// Names each thing that differs, so that another pass that shares them all need not be told.
+    fn causes(&self) -> impl Iterator<Item = &str> {
+        let Changes { shaders, state, inputs, .. } = self.changes;
+        let inputs = inputs.iter().map(|change| &change.name);
+        shaders.iter().flatten().chain(state).chain(inputs).map(String::as_str)
+    }
+
+    /// Returns a line for each difference.
+    fn in_words(
+        &self,
+        recordings: [Recording<'_>; 2],
+        digests: &PassDigests,
+    ) -> Result<Vec<String>, CaptureError> {
+        let mut lines = Vec::new();
+        if let Some(names) = &self.changes.shaders {
+            lines.push(listed("shader", names.clone()));
+        }
+        if !self.changes.state.is_empty() {
+            lines.push(listed("state", self.changes.state.clone()));
+        }
+        let [pass, pair] = self.passes;
+        let sides =
+            [Paused::before(recordings[0], pass.number)?, Paused::before(recordings[1], pair.number)?];
+        let writer = |input: &'_ InputDigest| match input.writers.last() {
+            Some(&place) => Some(digests.passes[place].label.clone()),
+            None => input.older_writers.last().cloned(),
+        };
+        let mut inputs = Vec::from_iter(
+            self.changes.inputs.iter().map(|change| (writer(&pass.inputs[&change.name]), &change.name)),
+        );
+        // Uploads come first. What a pass left in an earlier frame often differs, and is often never read.
+        inputs.sort_by_key(|(writer, _)| writer.is_some());
+        for (writer, name) in inputs.iter().take(MAX_INPUTS) {
+            lines.push(format!("in {}", input_difference(name, &sides, writer.as_deref())?));
+        }
+        if inputs.len() > MAX_INPUTS {
+            lines.push("in more of its inputs".into());
+        }
+        if lines.is_empty() {
+            let has_other_order = self.changes.has_other_order;
+            lines.push(
+                if has_other_order { "in the order of its calls" } else { "in what its outputs held before" }
+                    .into(),
+            );
+        }
+        Ok(lines)
+    }
+}
+
+/// Says which passes lead to the picture on one side alone, if any do.
+fn unpaired(name: &str, labels: BTreeSet<&str>) -> Option<String> {
+    let mut passes = Vec::from_iter(labels.iter().take(MAX_PASSES).map(|label| pass_named(label)));
+    if labels.len() > MAX_PASSES {
+        passes.push(format!("and {}", more_passes(labels.len() - MAX_PASSES)));
+    }
+    (!passes.is_empty()).then(|| format!("only for {name} does the picture depend on {}", passes.join(", ")))
+}
+
+/// Says in a few lines where two pictures part. It runs their passes again, on the current rayon pool.
+pub(crate) fn parting(recordings: [Recording<'_>; 2]) -> Result<Vec<String>, CaptureError> {
+    let [first, second] = recordings.map(|Recording { capture, moment, .. }| {
+        PassDigests::new(Some(capture), &moment.histories, String::new(), None)
+    });
+    let digests = [first?, second?];
+    let walk = Walk::new(&digests[0], &digests[1]);
+    let mut lines = Vec::new();
+    let mut told = BTreeSet::new();
+    let mut told_passes = 0;
+    let roots = roots(&walk, &digests);
+    for root in &roots {
+        let has_news = told_passes == 0 || root.causes().any(|cause| !told.contains(cause));
+        if !has_news || told_passes == MAX_PASSES {
+            continue;
+        }
+        told.extend(root.causes());
+        let again = if told_passes == 0 { "" } else { "also " };
+        lines.push(format!("they {again}part at {}:", pass_named(&root.passes[0].label)));
+        lines.extend(root.in_words(recordings, &digests[0])?.iter().map(|line| format!("  {line}")));
+        told_passes += 1;
+    }
+    let passes = digests[0].passes.iter().zip(&walk.comparison.pairings).zip(&walk.reaches_picture);
+    let new = passes.filter(|((_, pairing), reaches)| matches!(pairing, Pairing::New) && **reaches);
+    lines.extend(unpaired(recordings[0].name, new.map(|((pass, _), _)| &*pass.label).collect()));
+    lines.extend(unpaired(recordings[1].name, walk.comparison.gone.iter().map(String::as_str).collect()));
+    if lines.is_empty() {
+        lines.push("no captured pass differs, so they part in a copy, an upload or earlier work".into());
+    }
+    Ok(lines)
+}
