@@ -68,9 +68,9 @@ impl Reading {
             None => Err(Fault::new("the copy never ended")),
         };
         let taken = take(view.as_deref().map_err(Fault::clone));
-        if view.map(drop).is_ok() {
-            buffer.unmap();
-        }
+        drop(view);
+        // wgpu fails each later map of a buffer that has not been unmapped, even if this one failed.
+        buffer.unmap();
         taken
     }
 

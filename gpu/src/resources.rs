@@ -1,6 +1,6 @@
 //! The resources that plans have made.
 
-use std::cell::OnceCell;
+use std::cell::{OnceCell, RefCell};
 use std::collections::HashMap;
 
 use viewproof_core::backend::BackendError;
@@ -18,10 +18,10 @@ use wgpu::{
 use crate::formats::{COLOR, WORDS};
 use crate::layouts::{Layouts, RECORD_SIZE, bind, fillable_buffer};
 use crate::pipelines::MeshKey;
-use crate::readback::Readback;
+use crate::readback::{Mapping, Readback, map_on_submit};
 
 /// A slot's buffer for packets, with its bind group.
-pub(crate) type Packets = std::cell::RefCell<Option<(wgpu::Buffer, BindGroup)>>;
+pub(crate) type Packets = RefCell<Option<(wgpu::Buffer, BindGroup)>>;
 
 /// A texture that passes draw into and read.
 pub(crate) struct GpuImage {
@@ -116,6 +116,8 @@ pub(crate) struct GpuSlot {
     pub as_records: BindGroup,
     pub packets: Packets,
     as_words: OnceCell<BindGroup>,
+    /// The latest map of the staging half.
+    mapping: RefCell<Mapping>,
 }
 
 /// A software driver has one memory, so staging would only add a copy.
@@ -127,6 +129,29 @@ pub(crate) fn maps_slots(adapter: &wgpu::AdapterInfo, features: wgpu::Features) 
 impl GpuSlot {
     pub fn is_its_own_staging(&self) -> bool {
         self.staging == self.buffer
+    }
+
+    /// Has the staging half mapped again once these commands have run.
+    pub fn map_on_submit(&self, encoder: &wgpu::CommandEncoder) -> Mapping {
+        let mapping = map_on_submit(encoder, &self.staging, wgpu::MapMode::Write);
+        self.mapping.replace(mapping.clone());
+        mapping
+    }
+
+    /// If the latest map failed, maps the staging half again and waits for that.
+    pub fn mend_failed_map(&self, device: &Device, queue: &Queue) -> Result<(), BackendError> {
+        const MAX_TRIES: usize = 4;
+        for _ in 0..MAX_TRIES {
+            if !self.mapping.borrow().get().is_some_and(Result::is_err) {
+                break;
+            }
+            self.staging.unmap();
+            let encoder = device.create_command_encoder(&Default::default());
+            self.map_on_submit(&encoder);
+            queue.submit([encoder.finish()]);
+            device.poll(wgpu::PollType::wait_indefinitely()).map_err(BackendError::refused)?;
+        }
+        Ok(())
     }
 
     pub fn as_words(&self, device: &Device, layouts: &Layouts) -> &BindGroup {
@@ -344,7 +369,7 @@ impl Resources {
         let mapped = |usage| {
             let usage = usage | BufferUsages::MAP_WRITE;
             self.device.create_buffer(&wgpu::BufferDescriptor {
-                label: None,
+                label: Some("upload slot"),
                 size,
                 usage,
                 mapped_at_creation: true,
@@ -364,6 +389,7 @@ impl Resources {
             staging,
             buffer,
             packets: Packets::default(),
+            mapping: RefCell::default(),
             as_words: OnceCell::new(),
         }
     }

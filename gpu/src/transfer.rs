@@ -4,9 +4,9 @@ use std::sync::{Arc, OnceLock};
 
 use viewproof_core::backend::{BackendError, Event};
 use viewproof_core::plan::{FramePlan, ReadbackId, Submission, Write};
-use wgpu::{CommandEncoder, MapMode};
+use wgpu::CommandEncoder;
 
-use crate::readback::{Mapping, Reading, map_on_submit};
+use crate::readback::{Mapping, Reading};
 use crate::resources::Resources;
 use crate::upload::SlotUploader;
 
@@ -32,8 +32,9 @@ impl InFlight {
         let mut staging = Vec::new();
         for writes in writes.chunk_by(|a, b| a.buffer == b.buffer) {
             let slot = resources.slots.get(writes[0].buffer)?;
+            slot.mend_failed_map(&resources.device, &resources.queue)?;
             uploader.write(resources, encoder, slot, writes)?;
-            staging.push(map_on_submit(encoder, &slot.staging, MapMode::Write));
+            staging.push(slot.map_on_submit(encoder));
         }
         let unwritten = plan.frame_data.filter(|id| writes.iter().all(|write| write.buffer != *id));
         if let Some(slot) =
@@ -41,7 +42,7 @@ impl InFlight {
         {
             // This also ends a mapping that an earlier plan still waits for.
             slot.staging.unmap();
-            staging.push(map_on_submit(encoder, &slot.staging, MapMode::Write));
+            staging.push(slot.map_on_submit(encoder));
         }
         Ok(Self {
             submission: plan.submission,
