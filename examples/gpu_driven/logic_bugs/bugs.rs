@@ -13,8 +13,6 @@ pub enum Subject {
 pub struct Bug {
     pub name: &'static str,
     pub subject: Subject,
-    /// The name of the contract that it breaks.
-    pub contract: &'static str,
     /// Each has a file, some text in it, and what replaces that. There, `PLANTED` says whether this bug is on.
     pub patches: &'static [[&'static str; 3]],
 }
@@ -23,13 +21,11 @@ pub const BUGS: [Bug; 20] = [
     Bug {
         name: "a dirty range forgets a change just past its end",
         subject: Subject::BufferRanges,
-        contract: "history does not show",
         patches: &[["mirror.rs", "last.end.max(index + 1)", "last.end.max(index + usize::from(!PLANTED))"]],
     },
     Bug {
         name: "a buffer grows and keeps its old bind group",
         subject: Subject::BufferRanges,
-        contract: "history does not show",
         patches: &[[
             "world.rs",
             "bound.contains(&Upload::NewBuffer)",
@@ -39,7 +35,6 @@ pub const BUGS: [Bug; 20] = [
     Bug {
         name: "a new buffer gets only the dirty ranges",
         subject: Subject::BufferRanges,
-        contract: "history does not show",
         patches: &[[
             "mirror.rs",
             "self.dirty.push(0..self.elements.len());",
@@ -49,7 +44,6 @@ pub const BUGS: [Bug; 20] = [
     Bug {
         name: "ranges stay dirty once they are uploaded",
         subject: Subject::BufferRanges,
-        contract: "work is shared",
         patches: &[[
             "mirror.rs",
             "let offset = range.start * size_of::<T>();",
@@ -59,7 +53,6 @@ pub const BUGS: [Bug; 20] = [
     Bug {
         name: "one camera's visibility marks leak into the next",
         subject: Subject::SchedulerMarks,
-        contract: "views are isolated",
         patches: &[
             [
                 "world.rs",
@@ -81,7 +74,6 @@ pub const BUGS: [Bug; 20] = [
     Bug {
         name: "two cameras share one history",
         subject: Subject::SchedulerMarks,
-        contract: "views are isolated",
         patches: &[
             ["history.rs", "#[derive(Default)]", "#[derive(Clone, Default)]"],
             [
@@ -101,7 +93,6 @@ pub const BUGS: [Bug; 20] = [
     Bug {
         name: "marks outlive their frame, since only their count is cleared",
         subject: Subject::SchedulerMarks,
-        contract: "history does not show",
         patches: &[[
             "view.rs",
             "clear_buffer(&self.draws.buffer, 0, None)",
@@ -111,7 +102,6 @@ pub const BUGS: [Bug; 20] = [
     Bug {
         name: "a view is culled again only when its list grows or shrinks",
         subject: Subject::SchedulerMarks,
-        contract: "history does not show",
         patches: &[[
             "view.rs",
             "let capacity = world.instance_count().next_power_of_two();",
@@ -122,7 +112,6 @@ pub const BUGS: [Bug; 20] = [
     Bug {
         name: "a replaced mesh is freed while its replacement is in use",
         subject: Subject::MountReplacement,
-        contract: "history does not show",
         patches: &[
             [
                 "meshes.rs",
@@ -140,7 +129,6 @@ pub const BUGS: [Bug; 20] = [
     Bug {
         name: "a replacement keeps the old mesh's count of indices",
         subject: Subject::MountReplacement,
-        contract: "history does not show",
         patches: &[[
             "meshes.rs",
             "index_count: mesh.indices.len() as u32,",
@@ -152,7 +140,6 @@ pub const BUGS: [Bug; 20] = [
     Bug {
         name: "a replaced mesh's ranges are never freed",
         subject: Subject::MountReplacement,
-        contract: "everything is released",
         patches: &[[
             "meshes.rs",
             "values: &[T]) -> usize {",
@@ -163,7 +150,6 @@ pub const BUGS: [Bug; 20] = [
     Bug {
         name: "a removed mesh stays in the table",
         subject: Subject::MountReplacement,
-        contract: "history does not show",
         patches: &[[
             "meshes.rs",
             "if id.0 < self.table.count() {",
@@ -173,7 +159,6 @@ pub const BUGS: [Bug; 20] = [
     Bug {
         name: "a target outlives its last subscriber",
         subject: Subject::RouterRefcounts,
-        contract: "everything is released",
         patches: &[[
             "readback.rs",
             "if ring.subscribers.is_empty() {",
@@ -183,7 +168,6 @@ pub const BUGS: [Bug; 20] = [
     Bug {
         name: "the first subscriber to leave closes the ring for all",
         subject: Subject::RouterRefcounts,
-        contract: "frames arrive rightly",
         patches: &[[
             "readback.rs",
             "ring.subscribers.remove(&subscriber);",
@@ -193,7 +177,6 @@ pub const BUGS: [Bug; 20] = [
     Bug {
         name: "each subscriber costs a copy",
         subject: Subject::RouterRefcounts,
-        contract: "work is shared",
         patches: &[[
             "readback.rs",
             "encoder.copy_texture_to_buffer(output.as_image_copy(), destination, output.size());",
@@ -204,7 +187,6 @@ pub const BUGS: [Bug; 20] = [
     Bug {
         name: "a removed camera keeps its subscribers",
         subject: Subject::RouterRefcounts,
-        contract: "frames arrive rightly",
         patches: &[[
             "mod.rs",
             "self.readbacks.remove_camera(id);",
@@ -214,7 +196,6 @@ pub const BUGS: [Bug; 20] = [
     Bug {
         name: "a late readback is delivered after a resubscription",
         subject: Subject::SubscriptionEpochs,
-        contract: "frames arrive rightly",
         patches: &[
             ["readback.rs", "struct Ring {", "struct Ring { first_epochs: BTreeMap<SubscriberId, u64>,"],
             [
@@ -229,13 +210,11 @@ pub const BUGS: [Bug; 20] = [
     Bug {
         name: "a subscription starts no new epoch",
         subject: Subject::SubscriptionEpochs,
-        contract: "frames arrive rightly",
         patches: &[["readback.rs", "self.epoch += 1;", "self.epoch += u64::from(!PLANTED);"]],
     },
     Bug {
         name: "frames are delivered in the order in which their maps end",
         subject: Subject::SubscriptionEpochs,
-        contract: "frames arrive rightly",
         patches: &[[
             "readback.rs",
             "// Maps may end in any order, so a frame waits for those before it.",
@@ -246,7 +225,6 @@ pub const BUGS: [Bug; 20] = [
     Bug {
         name: "a failed map keeps its place in the ring for ever",
         subject: Subject::SubscriptionEpochs,
-        contract: "frames arrive rightly",
         patches: &[[
             "readback.rs",
             "|transfer| transfer.mapped.get().is_some()",

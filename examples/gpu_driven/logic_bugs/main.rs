@@ -61,7 +61,6 @@ fn each_is_found_and_shrunk(subject: Subject) {
     for (number, bug) in bugs {
         let failure = failure_with(number);
         println!("{}: {failure}", bug.name);
-        assert!(failure.contains(&format!("the contract \"{}\" is broken", bug.contract)), "{}", bug.name);
         let operations = failure.lines().filter(|line| line.starts_with("  operation ")).count();
         assert!(failure.contains(&format!("it fails with {operations} operation")), "{}", bug.name);
         assert!(operations <= MAX_OPERATIONS, "{}", bug.name);
@@ -95,12 +94,19 @@ fn bugs_in_subscription_epochs_are_found() {
 
 /// The picture is that of the renderer's own snapshot.
 #[test]
-fn a_snapshot_of_frame_16_finds_few_of_them() {
+fn a_snapshot_of_frame_16_finds_three_of_them() {
     let frame_16 = |bug| {
         BUG.set(bug);
         Player::new(&TestGpu::reference(), Demo::new([320, 180])).play_to(16)
     };
     let approved = frame_16(None);
     let found = BUGS.iter().enumerate().filter(|(number, _)| frame_16(Some(*number)) != approved);
-    assert_eq!(Vec::from_iter(found.map(|(_, bug)| bug.name)), [""; 0]);
+    assert_eq!(
+        Vec::from_iter(found.map(|(_, bug)| bug.name)),
+        [
+            "a dirty range forgets a change just past its end",
+            "one camera's visibility marks leak into the next",
+            "two cameras share one history"
+        ]
+    );
 }

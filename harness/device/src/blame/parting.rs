@@ -234,7 +234,7 @@ fn unpaired(name: &str, labels: BTreeSet<&str>) -> Option<String> {
     if labels.len() > MAX_PASSES {
         passes.push(format!("and {}", more_passes(labels.len() - MAX_PASSES)));
     }
-    (!passes.is_empty()).then(|| format!("only for {name} does the picture depend on {}", passes.join(", ")))
+    (!passes.is_empty()).then(|| format!("only {name} runs {} for this picture", passes.join(", ")))
 }
 
 /// Says in a few lines where two pictures part. It runs their passes again, on the current rayon pool.
@@ -255,7 +255,10 @@ pub(crate) fn parting(recordings: [Recording<'_>; 2]) -> Result<Vec<String>, Cap
         }
         told.extend(root.causes());
         let again = if told_passes == 0 { "" } else { "also " };
-        lines.push(format!("they {again}part at {}:", pass_named(&root.passes[0].label)));
+        let [pass, pair] = root.passes.map(|pass| pass_named(&pass.label));
+        let other =
+            if pass == pair { String::new() } else { format!(", where {} has {pair}", recordings[1].name) };
+        lines.push(format!("they {again}part at {pass}{other}:"));
         lines.extend(root.in_words(recordings, &digests[0])?.iter().map(|line| format!("  {line}")));
         told_passes += 1;
     }
@@ -263,6 +266,12 @@ pub(crate) fn parting(recordings: [Recording<'_>; 2]) -> Result<Vec<String>, Cap
     let new = passes.filter(|((_, pairing), reaches)| matches!(pairing, Pairing::New) && **reaches);
     lines.extend(unpaired(recordings[0].name, new.map(|((pass, _), _)| &*pass.label).collect()));
     lines.extend(unpaired(recordings[1].name, walk.comparison.gone.iter().map(String::as_str).collect()));
+    if lines.is_empty() && digests[0].passes.is_empty() != digests[1].passes.is_empty() {
+        // One side has not drawn the picture again, which an alignment takes for a shorter window.
+        for (recording, side) in recordings.iter().zip(&digests) {
+            lines.extend(unpaired(recording.name, side.passes.iter().map(|pass| &*pass.label).collect()));
+        }
+    }
     if lines.is_empty() {
         lines.push("no captured pass differs, so they part in a copy, an upload or earlier work".into());
     }

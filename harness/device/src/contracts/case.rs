@@ -75,17 +75,29 @@ impl<'a, State: Plain, Op: Plain, Renderer> Case<'a, State, Op, Renderer> {
     ) -> Option<Self> {
         let model = &contracts.model;
         let last_state = model.after(sequence.initial.clone(), sequence.operations())?;
-        let another_subscriber =
+        let mut another_subscriber =
             contracts.another_subscriber.as_ref().and_then(|another| another(&last_state));
-        let apply = |state, op| (model.apply)(state, op);
-        let undo = contracts.undo.as_ref().map(|undo| {
-            let state = another_subscriber.iter().fold(last_state.clone(), apply);
-            let ops = undo(&state);
-            let undone = ops.iter().fold(state, |state, op| (model.apply)(state, op));
+        let after = |ops: &[Op]| ops.iter().fold(last_state.clone(), |state, op| (model.apply)(state, op));
+        let mut undo = contracts.undo.as_ref().map(|undo| undo(&after(another_subscriber.as_slice())));
+        if let Some(needed) = &sequence.closing {
+            let mut is_needed = (0..).map(|place| needed.contains(&place));
+            another_subscriber = another_subscriber.filter(|_| is_needed.next() == Some(true));
+            if let Some(ops) = &mut undo {
+                ops.retain(|_| is_needed.next() == Some(true));
+            }
+            model.after(last_state.clone(), another_subscriber.iter().chain(undo.iter().flatten()))?;
+        }
+        let undo = undo.map(|ops| {
+            let undone = after(&[another_subscriber.as_slice(), &ops].concat());
             (ops, undone)
         });
         let alone = contracts.alone.as_ref().map_or(Vec::new(), |alone| alone(&last_state));
         Some(Self { contracts, sequence, last_state, alone, another_subscriber, undo })
+    }
+
+    /// Returns how many operations the contracts add after the compared frames.
+    pub fn closing_operations(&self) -> usize {
+        self.another_subscriber.iter().len() + self.undo.as_ref().map_or(0, |(ops, _)| ops.len())
     }
 
     fn jobs(&self) -> Vec<Job<'_, State, Op>> {

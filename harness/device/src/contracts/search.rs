@@ -68,11 +68,13 @@ struct Search<'a, State, Op, Renderer> {
 impl<State: Plain, Op: Plain, Renderer> Search<'_, State, Op, Renderer> {
     /// Runs a case, and returns its cause if it fails. After the first failure, only one of the same contract counts, so
     /// that shrinking does not turn one bug into another.
-    fn attempt(&mut self, sequence: &Sequence<State, Op>) -> Option<String> {
+    fn attempt(&mut self, sequence: &Sequence<State, Op>, only_cause: Option<&str>) -> Option<String> {
         let broken = self.failure.as_ref().map(|(_, violation)| violation.contract);
         let violation =
             Case::new(self.contracts, sequence)?.check(broken.flatten(), &mut self.coverage).err()?;
-        if broken.is_some_and(|contract| contract != violation.contract) {
+        if broken.is_some_and(|contract| contract != violation.contract)
+            || only_cause.is_some_and(|cause| cause != violation.cause)
+        {
             return None;
         }
         let cause = violation.cause.clone();
@@ -87,7 +89,22 @@ impl<State: Plain, Op: Plain, Renderer> Search<'_, State, Op, Renderer> {
         let whole = whole.clone();
         shrink((0..whole.steps.len()).map(Place).collect(), |places| {
             let steps = places.iter().map(|Place(place)| whole.steps[*place].clone()).collect();
-            self.attempt(&Sequence { steps, ..whole.clone() }).map(|_| places)
+            self.attempt(&Sequence { steps, ..whole.clone() }, None).map(|_| places)
+        });
+    }
+
+    /// Leaves out the added subscriber and the undoing operations, as far as the failure does not need them.
+    fn remove_closing_operations(&mut self) {
+        let Some((whole, violation)) = &self.failure else { return };
+        // A renderer may rightly keep resources while part of its state is left, so a leak must stay the very same.
+        let leak =
+            (violation.contract == Some(Contract::EverythingIsReleased)).then(|| violation.cause.clone());
+        let whole = whole.clone();
+        let count = Case::new(self.contracts, &whole).map_or(0, |case| case.closing_operations());
+        shrink((0..count).map(Place).collect(), |places| {
+            let closing = Some(places.iter().map(|Place(place)| *place).collect());
+            let sequence = Sequence { closing, ..whole.clone() };
+            self.attempt(&sequence, leak.as_deref()).map(|_| places)
         });
     }
 }
@@ -123,7 +140,7 @@ pub(super) fn check<State: Plain, Op: Plain, Renderer>(
         if let Some(seen_steps) = sequence.seen_steps.as_ref().filter(|_| shrinks) {
             seen_steps.store(sequence.steps.len(), SeqCst);
         }
-        match search.borrow_mut().attempt(&sequence) {
+        match search.borrow_mut().attempt(&sequence, None) {
             Some(cause) => Err(TestCaseError::fail(cause)),
             None => Ok(()),
         }
@@ -131,6 +148,7 @@ pub(super) fn check<State: Plain, Op: Plain, Renderer>(
     let mut search = search.into_inner();
     if shrinks {
         search.remove_more_steps();
+        search.remove_closing_operations();
     }
     if let Some((sequence, violation)) = search.failure {
         return Err(violation.explain(contracts, &sequence, folder));

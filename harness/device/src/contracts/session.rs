@@ -132,7 +132,12 @@ impl<State: Plain, Op: Plain, Renderer> Session<'_, State, Op, Renderer> {
         self.follow_subscriptions();
         for step in &job.steps {
             match step {
-                Step::Operation(op) => self.operate(op)?,
+                Step::Operation(op) => {
+                    if self.frame > 0 {
+                        self.record.exercised.insert(Exercise::Edited);
+                    }
+                    self.operate(op)?;
+                }
                 Step::Frame => self.draw()?,
                 &&Step::Fault(ScheduledFault { what, skip, count, amount }) => {
                     self.run.schedule(what, skip..skip + count, amount)
@@ -165,8 +170,8 @@ impl<State: Plain, Op: Plain, Renderer> Session<'_, State, Op, Renderer> {
         Stop::Broken(Violation::of_run(self.role, cause.to_string()))
     }
 
-    fn note(&mut self, words: String) {
-        self.record.story.0.push(Entry::Note(words));
+    fn note(&mut self, words: &str) {
+        self.record.story.0.push(Entry::Note(words.into()));
     }
 
     fn holdings(&self) -> Holdings {
@@ -179,17 +184,9 @@ impl<State: Plain, Op: Plain, Renderer> Session<'_, State, Op, Renderer> {
         }
     }
 
-    /// Applies one of the case's own operations.
     fn operate(&mut self, op: &Op) -> Result<(), Stop> {
         self.record.story.0.push(Entry::Operation(name_of(op)));
         set_occasion(&self.gpu, || format!("by operation {}", self.record.story.operations().count()));
-        if self.frame > 0 {
-            self.record.exercised.insert(Exercise::Edited);
-        }
-        self.edit(op)
-    }
-
-    fn edit(&mut self, op: &Op) -> Result<(), Stop> {
         self.state = (self.contracts.model.apply)(self.state.clone(), op);
         (self.contracts.edit)(&mut self.renderer, op, &self.state);
         self.follow_subscriptions();
@@ -202,6 +199,7 @@ impl<State: Plain, Op: Plain, Renderer> Session<'_, State, Op, Renderer> {
         let frame = self.frame;
         self.record.story.0.push(Entry::Frame(frame));
         set_occasion(&self.gpu, || match self.record.story.operations().count() {
+            0 if !self.role.is_edited() => format!("in frame {frame}"),
             0 => format!("in frame {frame}, before any operation"),
             count => format!("in frame {frame}, after operation {count}"),
         });
@@ -247,7 +245,7 @@ impl<State: Plain, Op: Plain, Renderer> Session<'_, State, Op, Renderer> {
     fn recover(&mut self) {
         if let Some(recover) = self.contracts.recover.as_ref().filter(|_| self.is_damaged) {
             self.run.clear_schedule();
-            self.note("the host recovers".into());
+            self.note("the host recovers");
             set_occasion(&self.gpu, || "as the host recovered".into());
             recover(&mut self.renderer, &self.gpu, &self.state);
             self.is_damaged = false;
@@ -320,7 +318,7 @@ impl<State: Plain, Op: Plain, Renderer> Session<'_, State, Op, Renderer> {
         let first_timely_frame = self.frame + 1;
         self.draw_and_wait(self.contracts.settling_frames)?;
         if let Some(reset) = self.contracts.reset_history.as_ref().filter(|_| self.frame > 0) {
-            self.note("its history is reset".into());
+            self.note("its history is reset");
             set_occasion(&self.gpu, || "as its history was reset".into());
             reset(&mut self.renderer);
         }
@@ -353,8 +351,8 @@ impl<State: Plain, Op: Plain, Renderer> Session<'_, State, Op, Renderer> {
     }
 
     fn check_sharing(&mut self, another_subscriber: &Op, before: &Cost) -> Result<(), Stop> {
-        self.note(format!("one more subscriber: {another_subscriber:?}"));
-        self.edit(another_subscriber)?;
+        self.note("a subscriber is added");
+        self.operate(another_subscriber)?;
         self.draw_and_wait(self.contracts.settling_frames)?;
         let after = self.cost_of_frame()?;
         let counts = [
@@ -377,10 +375,10 @@ impl<State: Plain, Op: Plain, Renderer> Session<'_, State, Op, Renderer> {
     fn undo(&mut self, ops: &[Op]) -> Result<(), Stop> {
         let before = self.holdings();
         if !ops.is_empty() {
-            self.note(format!("to undo them: {}", Vec::from_iter(ops.iter().map(name_of)).join(", ")));
+            self.note("the state is undone");
         }
         for op in ops {
-            self.edit(op)?;
+            self.operate(op)?;
         }
         // The fresh renderer has drawn as many.
         self.draw_and_wait(self.contracts.settling_frames)?;

@@ -15,8 +15,9 @@ use crate::simulation::Choice;
 
 const OPERATION_WEIGHT: u32 = 10;
 const FRAME_WEIGHT: u32 = 6;
-const FAULT_WEIGHT: u32 = 1;
-const LATENESS: [Choice; 3] = [Choice::LateMap, Choice::LateWork, Choice::LateWorkDone];
+const FAULT_WEIGHT: u32 = 2;
+/// Far more renderers map buffers than wait for work to be done.
+const LATENESS: [Choice; 4] = [Choice::LateMap, Choice::LateMap, Choice::LateWork, Choice::LateWorkDone];
 /// The other kinds are about surfaces and adapters, which a case does not have or does not change.
 const FAILURES: [Choice; 5] = [
     Choice::MapFails,
@@ -49,6 +50,8 @@ pub(super) struct ScheduledFault {
 pub(super) struct Sequence<State, Op> {
     pub initial: State,
     pub steps: Vec<Step<Op>>,
+    /// Once a failure is shrunk, the places of the closing operations that it needs. Until then all are applied.
+    pub closing: Option<Vec<usize>>,
     /// proptest-state-machine drops the steps past this count when it starts to shrink.
     pub seen_steps: Option<Arc<AtomicUsize>>,
 }
@@ -135,5 +138,5 @@ pub(super) fn sequences<State: Plain, Op: Plain>(
         Step::Frame | Step::Fault(_) => state,
     };
     Sequential::new((1..=max_steps).into(), move || initial(), is_allowed, steps, next)
-        .prop_map(|(initial, steps, seen_steps)| Sequence { initial, steps, seen_steps })
+        .prop_map(|(initial, steps, seen_steps)| Sequence { initial, steps, closing: None, seen_steps })
 }

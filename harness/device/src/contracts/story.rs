@@ -2,7 +2,7 @@
 
 #[derive(Clone, Debug)]
 pub(super) enum Entry {
-    /// One of the case's own, as it prints.
+    /// As it prints.
     Operation(String),
     Frame(u64),
     /// What the device did, in words.

@@ -51,14 +51,16 @@ pub fn assert_same(left: &Picture, right: &Picture, title: impl FnOnce() -> Stri
     panic!("{}", page.leave(&folder_of_test(Location::caller())).message);
 }
 
-/// Returns the folder for a failure of the running test, which is named after its file and its thread.
+/// Returns the folder for a failure of the running test, which is named after its program and its thread.
 pub(crate) fn folder_of_test(caller: &Location<'_>) -> PathBuf {
-    let file = Path::new(caller.file()).with_extension("");
-    let file = Vec::from_iter(file.iter().map(|part| part.to_string_lossy())).join("::");
-    // A test that has no thread of its own is told from the others by its line.
+    let stem = |path: &Path| path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
+    let program = stem(&std::env::current_exe().unwrap_or_default());
+    // Cargo ends the name of a test's program with a hash.
+    let program = program.rsplit_once('-').map_or(&*program, |(name, _)| name);
     let name = match std::thread::current().name() {
-        Some(test) if test != "main" => format!("{file}::{test}"),
-        _ => format!("{file}::{}", caller.line()),
+        Some(test) if test != "main" => format!("{program}::{test}"),
+        // A test that has no thread of its own is told from the others by its place.
+        _ => format!("{program}::{}-{}", stem(Path::new(caller.file())), caller.line()),
     };
     Path::new(capture::FOLDER).join(capture::file_name(&name)).with_extension("failure")
 }
