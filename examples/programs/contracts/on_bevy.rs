@@ -49,7 +49,7 @@ struct Lens {
 struct State {
     /// Each is a sphere with so many sectors.
     meshes: [u32; ASSETS],
-    materials: [Option<Paint>; ASSETS],
+    materials: [Paint; ASSETS],
     things: BTreeMap<u8, Thing>,
     cameras: BTreeMap<u8, Lens>,
 }
@@ -58,7 +58,9 @@ struct State {
 #[derive(Clone, Debug)]
 enum Op {
     Mesh(usize, u32),
-    Material(usize, Option<Paint>),
+    Material(usize, Paint),
+    /// The mesh and the material with this number become new assets, and the last handles of the old ones go.
+    Renew(usize),
     Thing(u8, Option<Thing>),
     Camera(u8, Option<Lens>),
 }
@@ -71,7 +73,8 @@ fn operations(_: &State) -> impl Strategy<Value = Op> + use<> {
         (32..35u32, -2..3i8, any::<bool>()).prop_map(|(width, x, has_msaa)| Lens { width, x, has_msaa });
     prop_oneof![
         1 => (0..ASSETS, 3..12u32).prop_map(|(mesh, sectors)| Op::Mesh(mesh, sectors)),
-        2 => (0..ASSETS, prop::option::weighted(0.8, paint)).prop_map(|(material, to)| Op::Material(material, to)),
+        2 => (0..ASSETS, paint).prop_map(|(material, to)| Op::Material(material, to)),
+        1 => (0..ASSETS).prop_map(Op::Renew),
         4 => (0..3u8, prop::option::weighted(0.7, thing)).prop_map(|(id, to)| Op::Thing(id, to)),
         2 => (0..2u8, prop::option::weighted(0.7, lens)).prop_map(|(id, to)| Op::Camera(id, to)),
     ]
@@ -81,7 +84,7 @@ impl State {
     fn first() -> Self {
         Self {
             meshes: [4, 8],
-            materials: [0, 3].map(|red| Some(Paint { red, alpha_mode: 0 })),
+            materials: [0, 3].map(|red| Paint { red, alpha_mode: 0 }),
             things: [(0, Thing { mesh: 0, material: 0, x: 0, is_visible: true })].into(),
             cameras: [(0, Lens { width: 32, x: 0, has_msaa: false })].into(),
         }
@@ -91,6 +94,7 @@ impl State {
         match *op {
             Op::Mesh(mesh, sectors) => self.meshes[mesh] = sectors,
             Op::Material(material, paint) => self.materials[material] = paint,
+            Op::Renew(_) => {}
             Op::Thing(id, Some(thing)) => _ = self.things.insert(id, thing),
             Op::Thing(id, None) => _ = self.things.remove(&id),
             Op::Camera(id, Some(lens)) => _ = self.cameras.insert(id, lens),
@@ -169,7 +173,7 @@ impl Game {
             targets: BTreeMap::new(),
         };
         for op in state.construction() {
-            game.edit(&op);
+            game.edit(&op, state);
         }
         game
     }
@@ -199,7 +203,20 @@ impl Game {
         ));
     }
 
-    fn edit(&mut self, op: &Op) {
+    /// Bevy draws an asset for as long as it has a handle, even one that was removed from `Assets`.
+    fn renew(&mut self, asset: usize, state: &State) {
+        self.meshes[asset] = self.app.world().resource::<Assets<Mesh>>().reserve_handle();
+        self.materials[asset] = self.app.world().resource::<Assets<StandardMaterial>>().reserve_handle();
+        self.edit(&Op::Mesh(asset, state.meshes[asset]), state);
+        self.edit(&Op::Material(asset, state.materials[asset]), state);
+        for (&id, &thing) in
+            state.things.iter().filter(|(_, thing)| thing.mesh == asset || thing.material == asset)
+        {
+            self.edit(&Op::Thing(id, Some(thing)), state);
+        }
+    }
+
+    fn edit(&mut self, op: &Op, state: &State) {
         let world = self.app.world_mut();
         match *op {
             Op::Mesh(mesh, sectors) => {
@@ -209,15 +226,13 @@ impl Game {
                     .insert(&self.meshes[mesh], sphere)
                     .expect("its handle lives");
             }
-            Op::Material(material, Some(Paint { red, alpha_mode })) => {
+            Op::Material(material, Paint { red, alpha_mode }) => {
                 let base_color = Color::srgba(f32::from(red) / 3.0, 0.6, 0.2, 0.6);
                 let paint = StandardMaterial { base_color, alpha_mode: ALPHA_MODES[alpha_mode], ..default() };
                 let mut materials = world.resource_mut::<Assets<StandardMaterial>>();
                 materials.insert(&self.materials[material], paint).expect("its handle lives");
             }
-            Op::Material(material, None) => {
-                _ = world.resource_mut::<Assets<StandardMaterial>>().remove(&self.materials[material])
-            }
+            Op::Renew(asset) => self.renew(asset, state),
             Op::Thing(id, Some(thing)) => {
                 let entity = *self.things.entry(id).or_insert_with(|| world.spawn_empty().id());
                 world.entity_mut(entity).insert((
@@ -250,15 +265,10 @@ fn it_keeps_its_contracts() -> Result<(), ContractFailure> {
         let only = |(&id, &lens): (&u8, &Lens)| (id, State { cameras: [(id, lens)].into(), ..state.clone() });
         state.cameras.iter().filter(|_| state.cameras.len() > 1).map(only).collect()
     };
-    Contracts::new(
-        Model::new(State::first(), operations, State::apply),
-        Game::new,
-        |game, op, _| game.edit(op),
-        Game::draw,
-    )
-    .settling_in(SETTLING_FRAMES)
-    .history_does_not_show()
-    .views_are_isolated(alone)
-    .config(seeded(32))
-    .check()
+    Contracts::new(Model::new(State::first(), operations, State::apply), Game::new, Game::edit, Game::draw)
+        .settling_in(SETTLING_FRAMES)
+        .history_does_not_show()
+        .views_are_isolated(alone)
+        .config(seeded(32))
+        .check()
 }

@@ -131,24 +131,24 @@ fn region_difference(regions: [&Output; 2], second: &str) -> Result<Option<(Stri
     Ok(Some((clauses.join(", "), part)))
 }
 
-/// Says how one input differs between the two sides. `writer` is what the digests know of who wrote it.
+/// Says how an input's contents differ between the sides, if they do. `writer` is the last pass known to write it.
 fn input_difference(
     name: &str,
     sides: &[Paused<'_>; 2],
     writer: Option<&str>,
-) -> Result<String, CaptureError> {
+) -> Result<Option<String>, CaptureError> {
     let [first, second] = sides;
     let [own, other] = sides.each_ref().map(|side| side.inputs.get(name).map_or(&[][..], Vec::as_slice));
     for (own, other) in own.iter().zip(other) {
         if let Some((words, part)) = region_difference([own, other], second.recording.name)? {
             let by_pass = || Some(format!("last written by {}", pass_named(writer?)));
-            return Ok(match first.last_write(&part).or_else(by_pass) {
-                Some(written) => format!("{name}, {words}, {written}"),
-                None => format!("{name}, {words}"),
-            });
+            return Ok(Some(match first.last_write(&part).or_else(by_pass) {
+                Some(written) => format!("in {name}, {words}, {written}"),
+                None => format!("in {name}, {words}"),
+            }));
         }
     }
-    Ok(format!("{name}, which is bound in another way or for other calls"))
+    Ok(None)
 }
 
 /// A pass whose output differs, though no pass that both sides ran before it accounts for that.
@@ -207,16 +207,22 @@ impl Root<'_> {
             None => input.older_writers.last().cloned(),
         };
         let mut inputs = Vec::from_iter(
-            self.changes.inputs.iter().map(|change| (writer(&pass.inputs[&change.name]), &change.name)),
+            self.changes.inputs.iter().map(|change| (writer(&pass.inputs[&change.name]), change)),
         );
         // Uploads come first. What a pass left in an earlier frame often differs, and is often never read.
         inputs.sort_by_key(|(writer, _)| writer.is_some());
-        for (writer, name) in inputs.iter().take(MAX_INPUTS) {
-            lines.push(format!("in {}", input_difference(name, &sides, writer.as_deref())?));
+        let mut differences = Vec::new();
+        for (writer, change) in inputs {
+            match input_difference(&change.name, &sides, writer.as_deref())? {
+                Some(difference) => differences.push(difference),
+                None if change.is_certain => differences.push(format!("in how {} is bound", change.name)),
+                None => {}
+            }
         }
-        if inputs.len() > MAX_INPUTS {
-            lines.push("in more of its inputs".into());
+        if differences.len() > MAX_INPUTS {
+            differences.splice(MAX_INPUTS.., ["in more of its inputs".into()]);
         }
+        lines.extend(differences);
         if lines.is_empty() {
             let has_other_order = self.changes.has_other_order;
             lines.push(
