@@ -11,7 +11,7 @@ use bevy::render::renderer::{RenderAdapter, RenderAdapterInfo, RenderInstance, R
 use bevy::render::settings::RenderCreation;
 use bevy::render::texture::{ManualTextureView, ManualTextureViews};
 use bevy::window::ExitCondition;
-use proptest::prelude::{Strategy, any, prop, prop_oneof};
+use proptest::prelude::{Just, ProptestConfig, Strategy, any, prop, prop_oneof};
 use viewproof_device::wgpu30::TestGpu;
 use viewproof_device::wgpu30::contracts::{ContractFailure, Contracts, Model};
 
@@ -271,4 +271,32 @@ fn it_keeps_its_contracts() -> Result<(), ContractFailure> {
         .views_are_isolated(alone)
         .config(seeded(32))
         .check()
+}
+
+/// bevy_pbr 0.20.1 adds each view to `BinUnpackingBindGroups` and `UniformAllocationBindGroups`, and never removes one.
+/// Those keep the view's buffers. This fails once that is mended.
+#[test]
+fn a_camera_that_goes_leaves_buffers_behind() {
+    let lens = Lens { width: 32, x: 0, has_msaa: false };
+    let operations = move |_: &State| prop::option::of(Just(lens)).prop_map(|lens| Op::Camera(1, lens));
+    let failure = Contracts::new(
+        Model::new(State::first(), operations, State::apply),
+        Game::new,
+        Game::edit,
+        Game::draw,
+    )
+    .settling_in(SETTLING_FRAMES)
+    .everything_is_released(|_| vec![Op::Camera(1, None)])
+    .config(ProptestConfig { failure_persistence: None, ..seeded(32) })
+    .check()
+    .expect_err("Bevy leaks");
+    assert_eq!(failure.operations().len(), 2, "{failure}");
+    let leaks = Vec::from_iter(
+        failure.to_string().lines().filter(|line| line.starts_with("it holds")).map(String::from),
+    );
+    assert!(
+        leaks.iter().any(|leak| leak.contains("8 buffers with the label \"bin metadata buffer\"")),
+        "{failure}"
+    );
+    assert!(leaks.iter().all(|leak| !leak.contains("texture")), "{failure}");
 }
