@@ -3,6 +3,7 @@
 mod renderer;
 
 use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
 use viewproof_device::TestGpu;
 use viewproof_device::contracts::{ContractFailure, Contracts, Model};
 
@@ -41,5 +42,6 @@ fn the_chart_keeps_its_contracts() -> Result<(), ContractFailure> {
         .history_does_not_show()
         .work_is_shared(|_| 0)
         .everything_is_released(|heights| vec![Op::Remove(0); heights.len()])
+        .config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..Default::default() })
         .check()
 }

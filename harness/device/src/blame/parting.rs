@@ -4,7 +4,6 @@
 //! what the two are about to read is compared word by word.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
-use std::ops::Range;
 
 use viewproof_reference::private::command::{Command, Memory, Output};
 use viewproof_reference::private::pass_named;
@@ -16,12 +15,12 @@ use super::recipe::for_each_call;
 use super::replay::{LOADED_ATTACHMENTS, reads_of};
 use super::shader_text::ShaderHashes;
 use super::{InputDigest, PassDigest, PassDigests};
-use crate::capture::{Capture, CaptureError, Moment, Work};
+use crate::capture::{Capture, CaptureError, LastWrite, Moment, Work};
 
 const MAX_PASSES: usize = 3;
 const MAX_INPUTS: usize = 4;
-/// Differing words with fewer equal ones between them are one range, since they are likely to be one element.
-const MIN_GAP_WORDS: usize = 16;
+/// Differing words with fewer equal bytes between them are one range, since they are likely to be one element.
+const MIN_GAP_BYTES: usize = 64;
 
 /// The work behind one of the two pictures.
 #[derive(Clone, Copy)]
@@ -78,57 +77,50 @@ impl<'a> Paused<'a> {
         Ok(Self { recording, inputs: inputs_of(pass), addresses, passes_left: 1 + passes.count() })
     }
 
-    fn last_write(&self, region: &Output) -> Option<String> {
+    fn last_write(&self, region: &Output) -> Option<LastWrite> {
         let (address, spans) = region.key();
         self.recording.moment.last_write(*self.addresses.get(&address)?, &spans, self.passes_left)
     }
 }
 
-/// Returns the first range of words that differ, and the end of the last, within the shorter of the two.
-fn differing_words(first: &[u32], second: &[u32]) -> Option<(Range<usize>, usize)> {
-    let mut places =
-        first.iter().zip(second).enumerate().filter(|(_, (a, b))| a != b).map(|(place, _)| place);
-    let start = places.next()?;
-    let mut range = start..start + 1;
-    let mut end = range.end;
-    for place in places {
-        if place < range.end + MIN_GAP_WORDS {
-            range.end = place + 1;
-        }
-        end = place + 1;
-    }
-    Some((range, end))
+/// How one region differs between the sides, in clauses, and who wrote it on the first side.
+struct RegionDifference {
+    clauses: Vec<String>,
+    last_write: Option<LastWrite>,
 }
 
-/// Says how the two sides of one region differ, if they do. It also returns the part of the first that differs.
-fn region_difference(regions: [&Output; 2], second: &str) -> Result<Option<(String, Output)>, CaptureError> {
-    let [own, other] = regions.map(|region| region.save().map_err(CaptureError::of));
-    let (own, other) = (own?, other?);
-    if own == other {
-        return Ok(None);
-    }
-    let Output::Words(range) = regions[0] else {
-        let size = if own.len() == other.len() { "" } else { ", which have another size" };
-        return Ok(Some((format!("the texels of {}{size}", regions[0].name()), regions[0].clone())));
-    };
-    let byte = |word: usize| range.bytes.start + 4 * word;
-    let mut clauses = Vec::new();
-    let mut part = regions[0].clone();
-    if let Some((words, end)) = differing_words(&own, &other) {
-        let more = if end > words.end { format!(" and others up to {}", byte(end)) } else { String::new() };
-        clauses.push(format!(
-            "bytes {}..{}{more} of {}",
-            byte(words.start),
-            byte(words.end),
-            regions[0].name()
-        ));
-        let size = Some(4 * words.len() as u64);
-        part = Output::Words(BufferRange::new(range.buffer.clone(), byte(words.start) as u64, size));
+/// Tells the first range of a buffer that differs. A range has one last write, so that what is said of it holds for all.
+fn buffer_difference(
+    range: &BufferRange,
+    [own, other]: [&[u32]; 2],
+    [first, second]: &[Paused<'_>; 2],
+) -> RegionDifference {
+    let words = own.iter().zip(other).enumerate();
+    let mut offsets =
+        words.filter(|(_, (own, other))| own != other).map(|(word, _)| range.bytes.start + 4 * word);
+    let mut difference = RegionDifference { clauses: Vec::new(), last_write: None };
+    if let Some(start) = offsets.next() {
+        let first_word = Output::Words(BufferRange::new(range.buffer.clone(), start as u64, Some(4)));
+        difference.last_write = first.last_write(&first_word);
+        let limit = difference.last_write.as_ref().map_or(usize::MAX, |write| write.end);
+        let mut end = start + 4;
+        let mut last_end = end;
+        for offset in offsets {
+            last_end = offset + 4;
+            if offset < limit.min(end + MIN_GAP_BYTES) {
+                end = last_end;
+            }
+        }
+        let more = if last_end > end { format!(" (and others up to {last_end})") } else { String::new() };
+        difference.clauses.push(format!("bytes {start}..{end} of {}{more}", first_word.name()));
     }
     if own.len() != other.len() {
-        clauses.push(format!("bound with {} bytes where {second} has {}", 4 * own.len(), 4 * other.len()));
+        let [own, other] = [own, other].map(size_of_val);
+        difference
+            .clauses
+            .push(format!("bound with {own} bytes where {} has {other}", second.recording.name));
     }
-    Ok(Some((clauses.join(", "), part)))
+    difference
 }
 
 /// Says how an input's contents differ between the sides, if they do. `writer` is the last pass known to write it.
@@ -137,16 +129,25 @@ fn input_difference(
     sides: &[Paused<'_>; 2],
     writer: Option<&str>,
 ) -> Result<Option<String>, CaptureError> {
-    let [first, second] = sides;
-    let [own, other] = sides.each_ref().map(|side| side.inputs.get(name).map_or(&[][..], Vec::as_slice));
-    for (own, other) in own.iter().zip(other) {
-        if let Some((words, part)) = region_difference([own, other], second.recording.name)? {
-            let by_pass = || Some(format!("last written by {}", pass_named(writer?)));
-            return Ok(Some(match first.last_write(&part).or_else(by_pass) {
-                Some(written) => format!("in {name}, {words}, {written}"),
-                None => format!("in {name}, {words}"),
-            }));
+    let [regions, other_regions] =
+        sides.each_ref().map(|side| side.inputs.get(name).map_or(&[][..], Vec::as_slice));
+    for (region, other_region) in regions.iter().zip(other_regions) {
+        let own = region.save().map_err(CaptureError::of)?;
+        let other = other_region.save().map_err(CaptureError::of)?;
+        if own == other {
+            continue;
         }
+        let RegionDifference { mut clauses, last_write } = match region {
+            Output::Words(range) => buffer_difference(range, [&own, &other], sides),
+            Output::Texels(_) => {
+                let size = if own.len() == other.len() { "" } else { ", which have another size" };
+                let clauses = vec![format!("the texels of {}{size}", region.name())];
+                RegionDifference { clauses, last_write: sides[0].last_write(region) }
+            }
+        };
+        let by_pass = || Some(format!("last written by {}", pass_named(writer?)));
+        clauses.extend(last_write.map(|write| write.words).or_else(by_pass));
+        return Ok(Some(format!("in {name}, {}", clauses.join(", "))));
     }
     Ok(None)
 }

@@ -20,6 +20,12 @@ struct Entry {
     occasion: Arc<str>,
 }
 
+pub(crate) struct LastWrite {
+    pub words: String,
+    /// In a buffer, the same holds for the bytes that follow, up to this one.
+    pub end: usize,
+}
+
 #[derive(Default)]
 pub(crate) struct Journal {
     /// What the test is doing now, as the end of a sentence that starts "last written".
@@ -50,21 +56,23 @@ impl Journal {
         }
     }
 
-    /// Says when a part of the resource at this address was last written, before the pass with this number.
-    pub(super) fn last_write(&self, address: usize, spans: &[Range<usize>; 5], pass: usize) -> String {
+    /// Finds the last write to a part of the resource at this address, before the pass with this number.
+    pub(super) fn last_write(&self, address: usize, spans: &[Range<usize>; 5], pass: usize) -> LastWrite {
         let overlaps =
             |(own, other): (&Range<usize>, &Range<usize>)| own.start < other.end && other.start < own.end;
-        let entry = self.entries.iter().rfind(|entry| {
-            entry.passes <= pass
-                && entry.resource.as_ptr().addr() == address
-                && entry.spans.iter().zip(spans).all(overlaps)
-        });
-        match entry {
-            Some(Entry { pass: Some(label), occasion, .. }) => {
-                format!("last written by {} {occasion}", pass_named(label))
+        let mut end = usize::MAX;
+        let is_earlier = |entry: &&Entry| entry.passes <= pass && entry.resource.as_ptr().addr() == address;
+        for entry in self.entries.iter().rev().filter(is_earlier) {
+            if entry.spans.iter().zip(spans).all(overlaps) {
+                let pass =
+                    entry.pass.as_ref().map_or(String::new(), |label| format!("by {} ", pass_named(label)));
+                let words = format!("last written {pass}{}", entry.occasion);
+                return LastWrite { words, end: end.min(entry.spans[0].end) };
             }
-            Some(Entry { occasion, .. }) => format!("last written {occasion}"),
-            None => "never written".into(),
+            if entry.spans[0].start >= spans[0].end {
+                end = end.min(entry.spans[0].start);
+            }
         }
+        LastWrite { words: "never written".into(), end }
     }
 }

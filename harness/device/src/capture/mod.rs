@@ -24,6 +24,7 @@ use std::path::Path;
 use viewproof_reference::private::command::Digest;
 
 pub(crate) use self::budget::{Ownership, SharedWindow, set_budget};
+pub(crate) use self::journal::LastWrite;
 pub use self::player::Player;
 pub(crate) use self::restore::Validator;
 pub use self::restore::Work;

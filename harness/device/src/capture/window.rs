@@ -19,7 +19,7 @@ use viewproof_reference::private::command::{Command, Memory, Output, PassCommand
 use viewproof_reference::private::resource::{Buffer, BufferRange, Texture};
 
 use super::budget::{SharedWindow, budget};
-use super::journal::Journal;
+use super::journal::{Journal, LastWrite};
 use super::segment::Segment;
 use super::{Capture, CaptureError, store};
 use crate::FindingKind;
@@ -457,7 +457,12 @@ impl Moment {
     }
 
     /// Says when a part of a resource was last written before the latest so many passes, if the window has a journal.
-    pub fn last_write(&self, address: usize, spans: &[Range<usize>; 5], passes_ago: usize) -> Option<String> {
+    pub fn last_write(
+        &self,
+        address: usize,
+        spans: &[Range<usize>; 5],
+        passes_ago: usize,
+    ) -> Option<LastWrite> {
         let pass = self.journal_passes.checked_sub(passes_ago)?;
         Some(self.window.lock().journal.as_ref()?.last_write(address, spans, pass))
     }

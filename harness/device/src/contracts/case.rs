@@ -189,8 +189,10 @@ impl<'a, State: Plain, Op: Plain, Renderer> Case<'a, State, Op, Renderer> {
 
     fn check_release(&self, role: &Role, edited: &Record, fresh: &Record) -> Checked {
         let mut lines = Vec::new();
+        let mut leaked = BTreeSet::new();
         for (name, [own, other]) in edited.holdings.excess_over(&fresh.holdings) {
             if !self.contracts.kept_labels.contains(&name.label) {
+                leaked.insert(name.clone());
                 lines.push(format!(
                     "it holds {} with the label {:?}, of {} bytes, where a fresh renderer holds {}, of {} bytes",
                     counted(own.count, name.kind),
@@ -206,6 +208,7 @@ impl<'a, State: Plain, Op: Plain, Renderer> Case<'a, State, Op, Renderer> {
         }
         let mut violation = Violation::new(Some(Contract::EverythingIsReleased), role, lines.join("\n"));
         violation.story = edited.story.clone();
+        violation.leaked = leaked;
         Err(violation)
     }
 

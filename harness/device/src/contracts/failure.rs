@@ -1,5 +1,6 @@
 //! A broken contract, in words.
 
+use std::collections::BTreeSet;
 use std::fmt;
 use std::path::{Path, PathBuf};
 
@@ -9,6 +10,7 @@ use super::case::{Case, Role};
 use super::steps::Sequence;
 use super::story::{Entry, Story};
 use super::{Contracts, Plain, name_of};
+use crate::cost::ResourceName;
 use crate::explanation::{Page, Side};
 
 /// A rule that a renderer may be held to. Each has a method of the same name on [`Contracts`]. It prints as its name.
@@ -98,16 +100,31 @@ pub(super) struct Violation {
     pub cause: String,
     pub story: Story,
     pub pictures: Option<[Shown; 2]>,
+    /// The resources that were not released.
+    pub leaked: BTreeSet<ResourceName>,
 }
 
 impl Violation {
     pub fn new(contract: Option<Contract>, role: &Role, cause: String) -> Box<Self> {
-        Box::new(Self { contract, role: role.clone(), cause, story: Story::default(), pictures: None })
+        Box::new(Self {
+            contract,
+            role: role.clone(),
+            cause,
+            story: Story::default(),
+            pictures: None,
+            leaked: BTreeSet::new(),
+        })
     }
 
     /// For a panic, a hang, an uncaptured error or a finding.
     pub fn of_run(role: &Role, cause: String) -> Box<Self> {
         Self::new((*role == Role::Faulty).then_some(Contract::FaultsDoNotShow), role, cause)
+    }
+
+    /// Says whether it may stand for an earlier one. A renderer may rightly keep other resources while a part of its
+    /// state is left, so a leak must be of the same ones.
+    pub fn is_like(&self, earlier: &Self) -> bool {
+        self.contract == earlier.contract && self.leaked.is_subset(&earlier.leaked)
     }
 
     /// A renderer that was built afresh took no operations, so those that led to its state are told first.

@@ -66,15 +66,13 @@ struct Search<'a, State, Op, Renderer> {
 }
 
 impl<State: Plain, Op: Plain, Renderer> Search<'_, State, Op, Renderer> {
-    /// Runs a case, and returns its cause if it fails. After the first failure, only one of the same contract counts, so
-    /// that shrinking does not turn one bug into another.
-    fn attempt(&mut self, sequence: &Sequence<State, Op>, only_cause: Option<&str>) -> Option<String> {
-        let broken = self.failure.as_ref().map(|(_, violation)| violation.contract);
-        let violation =
-            Case::new(self.contracts, sequence)?.check(broken.flatten(), &mut self.coverage).err()?;
-        if broken.is_some_and(|contract| contract != violation.contract)
-            || only_cause.is_some_and(|cause| cause != violation.cause)
-        {
+    /// Runs a case, and returns its cause if it fails. After the first failure only one like it counts, so that
+    /// shrinking does not turn one bug into another.
+    fn attempt(&mut self, sequence: &Sequence<State, Op>) -> Option<String> {
+        let known = self.failure.as_ref().map(|(_, violation)| violation);
+        let focus = known.and_then(|known| known.contract);
+        let violation = Case::new(self.contracts, sequence)?.check(focus, &mut self.coverage).err()?;
+        if known.is_some_and(|known| !violation.is_like(known)) {
             return None;
         }
         let cause = violation.cause.clone();
@@ -89,22 +87,19 @@ impl<State: Plain, Op: Plain, Renderer> Search<'_, State, Op, Renderer> {
         let whole = whole.clone();
         shrink((0..whole.steps.len()).map(Place).collect(), |places| {
             let steps = places.iter().map(|Place(place)| whole.steps[*place].clone()).collect();
-            self.attempt(&Sequence { steps, ..whole.clone() }, None).map(|_| places)
+            self.attempt(&Sequence { steps, ..whole.clone() }).map(|_| places)
         });
     }
 
     /// Leaves out the added subscriber and the undoing operations, as far as the failure does not need them.
     fn remove_closing_operations(&mut self) {
-        let Some((whole, violation)) = &self.failure else { return };
-        // A renderer may rightly keep resources while part of its state is left, so a leak must stay the very same.
-        let leak =
-            (violation.contract == Some(Contract::EverythingIsReleased)).then(|| violation.cause.clone());
+        let Some((whole, _)) = &self.failure else { return };
         let whole = whole.clone();
         let count = Case::new(self.contracts, &whole).map_or(0, |case| case.closing_operations());
         shrink((0..count).map(Place).collect(), |places| {
             let closing = Some(places.iter().map(|Place(place)| *place).collect());
             let sequence = Sequence { closing, ..whole.clone() };
-            self.attempt(&sequence, leak.as_deref()).map(|_| places)
+            self.attempt(&sequence).map(|_| places)
         });
     }
 }
@@ -140,7 +135,7 @@ pub(super) fn check<State: Plain, Op: Plain, Renderer>(
         if let Some(seen_steps) = sequence.seen_steps.as_ref().filter(|_| shrinks) {
             seen_steps.store(sequence.steps.len(), SeqCst);
         }
-        match search.borrow_mut().attempt(&sequence, None) {
+        match search.borrow_mut().attempt(&sequence) {
             Some(cause) => Err(TestCaseError::fail(cause)),
             None => Ok(()),
         }
