@@ -1,7 +1,8 @@
 //! A wgpu device that needs no driver, and gives the same bytes on every machine.
 //!
 //! A program changes only the line where it gets its adapter. [`TestGpu`] is for wgpu 31. For wgpu 30, turn on the
-//! feature `wgpu30`, and use `wgpu30::TestGpu`.
+//! feature `wgpu30`, and use `wgpu30::TestGpu`. The feature `contracts` adds the module `contracts`, for property tests
+//! of a renderer.
 //!
 //! ```
 //! use viewproof_device::{TestGpu, wgpu};

@@ -101,7 +101,7 @@ impl Page {
             _ = std::fs::remove_file(folder.join(file));
         }
         let comparison = self.sides.as_ref().map_or(Vec::new(), compare);
-        let words = [&[self.title.clone()], &self.lines[..], &comparison].concat().join("\n");
+        let words = [std::slice::from_ref(&self.title), &self.lines[..], &comparison].concat().join("\n");
         let mut body = paragraph("story", &self.lines);
         let mut files = Vec::new();
         if let Some(sides) = self.sides {
