@@ -1,7 +1,8 @@
 //! A wgpu device that needs no driver, and gives the same bytes on every machine.
 //!
 //! A program changes only the line where it gets its adapter. [`TestGpu`] is for wgpu 31. For wgpu 30, turn on the
-//! feature `wgpu30`, and use `wgpu30::TestGpu`.
+//! feature `wgpu30`, and use `wgpu30::TestGpu`. The feature `contracts` adds the module `contracts`, for property tests
+//! of a renderer.
 //!
 //! ```
 //! use viewproof_device::{TestGpu, wgpu};
@@ -29,6 +30,8 @@ mod callbacks;
 #[doc(hidden)]
 pub mod capture;
 mod cost;
+#[doc(hidden)]
+pub mod explanation;
 mod float_mode;
 #[doc(hidden)]
 pub mod judging;
@@ -63,6 +66,9 @@ pub use self::cost::{Cost, PassCost};
 pub use self::report::{PassReport, Report};
 pub use self::simulation::{Fault, Simulation, SimulationFailure};
 pub use self::snapshot::Allowance;
+#[cfg(all(feature = "wgpu31", feature = "contracts"))]
+#[doc(inline)]
+pub use self::wgpu31::contracts;
 #[cfg(feature = "wgpu31")]
 pub use self::wgpu31::{TestGpu, simulate, wgpu};
 #[cfg(feature = "wgpu31")]
