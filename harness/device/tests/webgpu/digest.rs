@@ -10,7 +10,7 @@ use wgpu::{BindingResource, TextureFormat};
 
 use crate::support::{Bench, Drawing, Target, alone};
 
-const DIGEST: u64 = 0xbc94_007a_6b3f_a623;
+const DIGEST: u64 = 0x2a3c_65c7_b206_1781;
 
 /// Appends in whatever order atomics give, races on plain stores, and makes NaNs.
 const COMPUTE: [&str; 2] = [

@@ -39,7 +39,7 @@ pub fn trials() -> Vec<libtest_mimic::Trial> {
 }
 
 /// Just before the last pass of a program.
-fn before_the_pass(program: impl FnOnce(&Bench)) -> (Player, Command) {
+pub fn before_the_pass(program: impl FnOnce(&Bench)) -> (Player, Command) {
     let gpu = TestGpu::reference();
     program(&Bench::on(gpu.clone()));
     let mut player = Player::new(Arc::new(gpu.capture().expect("it is kept"))).expect("it is valid");

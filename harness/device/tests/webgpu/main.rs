@@ -18,8 +18,9 @@ mod fast_paths;
 mod faults;
 mod formats;
 mod frames;
-mod history;
+pub(crate) mod history;
 mod invariance;
+mod invocations;
 pub(crate) mod judged;
 mod language;
 pub(crate) mod output;
@@ -58,6 +59,7 @@ pub(crate) fn run() -> std::process::ExitCode {
         frames::trials(),
         history::trials(),
         invariance::trials(),
+        invocations::trials(),
         judged::trials(),
         language::trials(),
         output::trials(),

@@ -21,6 +21,7 @@ use crate::webgpu::render::attachments::{Attached, Framebuffer};
 use crate::webgpu::render::draw::{BoundPipeline, ShadedDraw};
 use crate::webgpu::render::each_sample::{Alone, draw_alone};
 use crate::webgpu::render::fragments::{TileJob, Worker};
+use crate::webgpu::render::pieces::{Piece, are_joined, quad_at};
 use crate::webgpu::render::quads::{Coverage, Primitive, Quad, sample_offset};
 use crate::webgpu::render::vertices::{VertexJob, VertexStage};
 use crate::webgpu::shader::{Trace, TraceBuffer};
@@ -283,36 +284,39 @@ impl Pixel<'_> {
             Some(&dilation),
         );
         draws[0].keeps_culled = false;
+        let draw = &draws[0];
+        let mut triangles = Vec::new();
         bins.for_each(&draws, 0, tile, |triangle| {
+            if doubled_area(triangle.subpixels()) != 0 {
+                triangles.push(*triangle);
+            }
+        });
+        for pieces in triangles.chunk_by(|first, second| are_joined(draw, first, second)) {
+            let Some((triangle, quad)) = self.quad_of(draw, pieces) else { continue };
             let is_traced = traced == Some(fragments.len());
-            let Some((mut fragment, trace)) = self.draw_triangle(&draws[0], triangle, is_traced) else {
-                return;
+            let Some((mut fragment, trace)) = self.draw_triangle(draw, &triangle, quad, is_traced) else {
+                continue;
             };
-            let mut corners = draws[0].sources(triangle.number).map(|place| place as usize).to_vec();
+            let mut corners = draw.sources(triangle.number).map(|place| place as usize).to_vec();
             corners.dedup();
             fragment.instance = elements.instances.start + (corners[0] / indices.len()) as u32;
             fragment.vertices = corners.iter().map(|place| indices[place % indices.len()]).collect();
             if fragments.len() < MAX_FRAGMENTS {
                 fragments.push((fragment, trace));
             }
-        });
+        }
         Ok(())
     }
 
-    fn coverage(&self, triangle: &Triangle<'_, ShadedDraw>, [x, y]: [i32; 2]) -> Coverage {
-        let covers = |sample: usize| {
-            let mut moved = *triangle;
-            let offset = sample_offset(self.framebuffer.samples, sample);
-            for corner in &mut moved.corners {
-                corner[0] -= offset[0];
-                corner[1] -= offset[1];
-            }
-            doubled_area(moved.subpixels()) != 0 && moved.covers(x, y)
-        };
-        (0..self.framebuffer.samples as usize)
-            .filter(|sample| covers(*sample))
-            .map(|sample| 1 << sample)
-            .sum()
+    /// Returns what a primitive covers of the pixel's quad, with the piece that shades it.
+    fn quad_of<'a>(&self, draw: &ShadedDraw, pieces: &[Piece<'a>]) -> Option<(Piece<'a>, Quad)> {
+        // Snapping can turn a sliver round. It is then culled, though the other pieces are drawn.
+        let is_drawn = |piece: &Piece<'_>| !(piece.back && draw.faces().culls_back);
+        let mut pieces = pieces.to_vec();
+        if pieces.iter().any(is_drawn) {
+            pieces.retain(is_drawn);
+        }
+        quad_at(self.context.level_or_baseline(), draw, &mut pieces, self.tile, self.at)
     }
 
     fn held(&self, sample: usize) -> Held {
@@ -332,21 +336,18 @@ impl Pixel<'_> {
         &self,
         draw: &ShadedDraw,
         triangle: &Triangle<'_, ShadedDraw>,
+        mut quad: Quad,
         is_traced: bool,
     ) -> Option<Traced> {
-        let covered = Some(self.coverage(triangle, self.at)).filter(|covered| *covered != 0)?;
+        let own = (self.at[1] % 2 * 2 + self.at[0] % 2) as usize;
+        let covered = Some(quad.coverage[own]).filter(|covered| *covered != 0)?;
         let is_within = |pixel: [i32; 2]| {
             (0..2).all(|axis| (draw.span[axis][0]..=draw.span[axis][1]).contains(&pixel[axis]))
         };
-        let mut quad = Quad { origin: self.at.map(|side| side & !1), coverage: [0; 4] };
-        let own = (self.at[1] % 2 * 2 + self.at[0] % 2) as usize;
-        quad.coverage = [0, 1, 2, 3].map(|index| quad.pixel(index)).map(|pixel| {
-            if is_within(pixel) {
-                self.coverage(triangle, pixel) & draw.pipeline.multisample.mask as Coverage
-            } else {
-                0
-            }
-        });
+        for index in 0..4 {
+            let mask = if is_within(quad.pixel(index)) { draw.pipeline.multisample.mask } else { 0 };
+            quad.coverage[index] &= mask as Coverage;
+        }
         let samples = Vec::from_iter((0..4).filter(|sample| covered >> sample & 1 == 1));
         let primitive =
             Primitive::new(draw, *triangle, self.framebuffer.depth.map(|depth| depth.codec.encoding), 0);

@@ -118,6 +118,15 @@ pub(crate) struct ShadedDraw {
     pub samples_passed: AtomicU64,
     /// A pixel's history also lists the faces that are culled.
     pub keeps_culled: bool,
+    /// Whether the [pieces](super::pieces) of one primitive are shaded as one.
+    pub joins_pieces: bool,
+}
+
+/// With one sample, each pixel has one piece anyway, and only a subgroup can tell that a quad is shaded twice. Joining
+/// moves depths by a rounding, so it must not depend on the shader where depths are tested.
+fn joins_pieces(pipeline: &RenderPipeline) -> bool {
+    let uses_subgroups = pipeline.fragment.as_ref().is_some_and(|shader| shader.uses_subgroups);
+    pipeline.multisample.count > 1 || uses_subgroups && pipeline.depth_stencil.is_none()
 }
 
 impl ShadedDraw {
@@ -195,6 +204,7 @@ impl ShadedDraw {
             samples_passed: AtomicU64::new(0),
             first_primitive: 0,
             keeps_culled: false,
+            joins_pieces: joins_pieces(pipeline),
         };
         if !topology.is_triangles() {
             draw.widen(extent);
@@ -225,6 +235,18 @@ impl ShadedDraw {
             quads.flat_map(|first| [[first, first + 1, first + 2], [first + 1, first + 3, first + 2]]);
         self.unwidened = std::mem::replace(&mut self.triangles, triangles.collect());
         self.rows = rows;
+    }
+
+    /// Says whether it draws points or lines, each as two triangles.
+    #[inline(always)]
+    pub fn is_widened(&self) -> bool {
+        !self.unwidened.is_empty()
+    }
+
+    /// Says whether a triangle's coverage is found in `pieces.rs`.
+    #[inline(always)]
+    pub(super) fn is_drawn_in_pieces(&self, is_cut: bool) -> bool {
+        self.joins_pieces && (is_cut || self.is_widened())
     }
 
     pub fn vertex_count(&self) -> usize {

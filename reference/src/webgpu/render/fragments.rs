@@ -14,6 +14,7 @@ use fearless_simd::prelude::*;
 use super::attachments::Framebuffer;
 use super::depth_stencil::{Candidates, DepthStencilTests};
 use super::draw::ShadedDraw;
+use super::pieces::Joiner;
 use super::planes::Quads;
 use super::quads::{Block, Primitive, QUAD_ORDER, pixels_of, sample_offset};
 use super::queue::QuadQueue;
@@ -35,6 +36,7 @@ pub(super) struct Scratch {
     pub tile: TileBuffer,
     /// Those of the current primitive.
     pub blocks: Vec<Block>,
+    pub joiner: Option<Box<Joiner>>,
     deferred_blocks: Vec<Block>,
 }
 

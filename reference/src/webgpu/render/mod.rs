@@ -4,7 +4,7 @@
 //! |---|---|
 //! | Driving the rest | `pass.rs` |
 //! | A draw's vertices and primitives | `draw.rs`, with `assembly.rs`, `vertices.rs` and `overrun.rs` |
-//! | From triangles to blocks | `quads.rs` |
+//! | From triangles to blocks | `quads.rs`, with `pieces.rs` |
 //! | Early tests, and leaving out what is hidden | `fragments.rs` and `visibility.rs` |
 //! | From blocks to waves, and shading those | `shading.rs`, with `queue.rs`, `varyings.rs` and `outputs.rs` |
 //! | Tests and blending, for one sample | `merger.rs`, which `each_sample.rs` calls |
@@ -24,6 +24,7 @@ pub(super) mod merger;
 pub(super) mod outputs;
 mod overrun;
 mod pass;
+pub(super) mod pieces;
 mod planes;
 pub(super) mod quads;
 pub(super) mod queue;

@@ -5,6 +5,7 @@ use fearless_simd::prelude::*;
 
 use super::draw::ShadedDraw;
 use super::fragments::FragmentStage;
+use super::pieces::{Piece, are_joined};
 use crate::number::{Number, OfArray, Wide, each, scramble};
 use crate::raster::{
     BLOCKS, Bins, PixelBlock, Plane, SAMPLES, Tile, Triangle, VertexSource, doubled_area,
@@ -181,8 +182,14 @@ impl DepthFunction {
     /// [`Primitive::depth_at`], in each lane.
     #[inline(always)]
     pub fn at<S: Simd>(&self, points: [Wide<S>; 2]) -> Wide<S> {
+        self.within_range(self.unclamped_at(points))
+    }
+
+    /// The same, before it is clamped to the viewport's range.
+    #[inline(always)]
+    pub fn unclamped_at<S: Simd>(&self, points: [Wide<S>; 2]) -> Wide<S> {
         let [near, far] = self.range;
-        self.within_range(self.plane.at(points).scale(far - near).offset(near).offset(self.bias))
+        self.plane.at(points).scale(far - near).offset(near).offset(self.bias)
     }
 
     /// [`Primitive::within_range`], in each lane.
@@ -207,52 +214,116 @@ pub(super) fn draw_tile<'a, S: Simd>(
     let mut room = std::mem::take(&mut stage.worker.scratch.blocks);
     room.resize(BLOCKS, Block::default());
     let blocks = room.first_chunk_mut().expect("there is room");
+    // The triangles of one primitive that wait for the rest of it.
+    let mut pieces = Vec::<Piece<'a>>::new();
     simd.vectorize(#[inline(always)] || bins.for_each(draws, 0, tile, #[inline(always)] |triangle| {
         let draw = &draws[triangle.draw as usize];
-        let span = each!(axis in 2 => [tile.span[axis][0].max(draw.span[axis][0]), tile.span[axis][1].min(draw.span[axis][1])]);
+        let part = part_within(tile, draw);
         // Binning for samples also keeps thin triangles that are culled or have no area.
         let is_culled = is_multisampled && (triangle.back && draw.faces().culls_back || doubled_area(triangle.subpixels()) == 0);
-        if is_culled || span[0][0] > span[0][1] || span[1][0] > span[1][1] {
+        if is_culled || part.span[0][0] > part.span[0][1] || part.span[1][0] > part.span[1][1] {
             return;
         }
-        let part = Tile { span, ..*tile };
+        if pieces.first().is_some_and(|first| !are_joined(draw, triangle, first)) {
+            draw_pieces(simd, draws, &mut pieces, tile, stage);
+        }
+        if draw.is_drawn_in_pieces(triangle.clipped) {
+            return pieces.push(*triangle);
+        }
         let count = if is_multisampled {
-            find_blocks(simd, draw, triangle, &part, SAMPLES, blocks)
+            find_blocks(simd, allowed_samples(draw), triangle, &part, SAMPLES, blocks)
         } else {
-            find_blocks(simd, draw, triangle, &part, [[0.0; 2]], blocks)
+            find_blocks(simd, allowed_samples(draw), triangle, &part, [[0.0; 2]], blocks)
         };
-        let blocks = &mut blocks[..count];
-        if is_multisampled && draw.fragment.as_ref().is_some_and(|bound| bound.shader.can_see_its_order()) {
-            // The order of fragments is part of what a snapshot shows: it goes by each block's first covered sample.
-            blocks.sort_by_key(|block| block.covered.trailing_zeros() / 16);
-        }
-        // Blocks start at multiples of four, and so may reach past a span that does not.
-        if (span[0][0] | span[1][0] | !span[0][1] | !span[1][1]) & 3 != 0 {
-            for block in blocks.iter_mut() {
-                block.covered &= at_each_sample(lanes_within(simd, block.origin, span));
-                block.passed = block.covered;
-            }
-        }
-        if !blocks.is_empty() {
-            let primitive = Primitive::new(draw, *triangle, encoding, stage.context.freedoms.arithmetic.lean);
-            stage.add(simd, &primitive, blocks);
-        }
+        add_blocks(simd, draw, triangle, &part, encoding, &mut blocks[..count], stage);
     }));
+    if !pieces.is_empty() {
+        draw_pieces(simd, draws, &mut pieces, tile, stage);
+    }
     stage.worker.scratch.blocks = room;
 }
 
-/// Lists the blocks that have a covered sample, and returns how many there are.
-#[inline(always)]
-fn find_blocks<S: Simd, const SAMPLES: usize>(
+/// Draws the triangles of one primitive, and empties the list.
+#[inline(never)]
+fn draw_pieces<'a, S: Simd>(
     simd: S,
-    draw: &ShadedDraw,
+    draws: &'a [ShadedDraw],
+    pieces: &mut Vec<Piece<'a>>,
+    tile: &Tile,
+    stage: &mut FragmentStage<'a, '_>,
+) {
+    let draw = &draws[pieces[0].draw as usize];
+    let encoding = stage.framebuffer.depth.map(|depth| depth.codec.encoding);
+    let part = part_within(tile, draw);
+    let mut joiner = stage.worker.scratch.joiner.take().unwrap_or_default();
+    simd.vectorize(
+        #[inline(always)]
+        || {
+            joiner.join(simd, draw, pieces, &part);
+            for (index, piece) in pieces.iter().enumerate() {
+                let blocks = joiner.blocks_of(index, allowed_samples(draw));
+                add_blocks(simd, draw, piece, &part, encoding, blocks, stage);
+            }
+        },
+    );
+    stage.worker.scratch.joiner = Some(joiner);
+    pieces.clear();
+}
+
+/// Returns the part of a tile that a draw may touch. Its span runs backwards if there is none.
+#[inline(always)]
+fn part_within(tile: &Tile, draw: &ShadedDraw) -> Tile {
+    let span = each!(axis in 2 => [tile.span[axis][0].max(draw.span[axis][0]), tile.span[axis][1].min(draw.span[axis][1])]);
+    Tile { span, ..*tile }
+}
+
+/// Returns the samples of a block that the pipeline's mask lets through.
+#[inline(always)]
+fn allowed_samples(draw: &ShadedDraw) -> u64 {
+    let mask = draw.pipeline.multisample.mask;
+    of_samples(each!(sample in 4 => if mask >> sample & 1 == 1 { u16::MAX } else { 0 }))
+}
+
+/// Cuts a triangle's blocks to the part of the tile that its draw may touch, and gives them to the stage.
+#[inline(always)]
+fn add_blocks<'a, S: Simd>(
+    simd: S,
+    draw: &'a ShadedDraw,
+    triangle: &Triangle<'a, ShadedDraw>,
+    &Tile { span, .. }: &Tile,
+    depth_encoding: Option<Encoding>,
+    blocks: &mut [Block],
+    stage: &mut FragmentStage<'a, '_>,
+) {
+    if stage.framebuffer.samples > 1
+        && draw.fragment.as_ref().is_some_and(|bound| bound.shader.can_see_its_order())
+    {
+        // The order of fragments is part of what a snapshot shows: it goes by each block's first covered sample.
+        blocks.sort_by_key(|block| block.covered.trailing_zeros() / 16);
+    }
+    // Blocks start at multiples of four, and so may reach past a span that does not.
+    if (span[0][0] | span[1][0] | !span[0][1] | !span[1][1]) & 3 != 0 {
+        for block in blocks.iter_mut() {
+            block.covered &= at_each_sample(lanes_within(simd, block.origin, span));
+            block.passed = block.covered;
+        }
+    }
+    if !blocks.is_empty() {
+        let primitive = Primitive::new(draw, *triangle, depth_encoding, stage.context.freedoms.arithmetic.lean);
+        stage.add(simd, &primitive, blocks);
+    }
+}
+
+/// Lists the blocks in which a triangle covers any of the samples in `allowed`, and returns how many there are.
+#[inline(always)]
+pub(super) fn find_blocks<S: Simd, const SAMPLES: usize>(
+    simd: S,
+    allowed: u64,
     triangle: &Triangle<'_, ShadedDraw>,
     tile: &Tile,
     samples: [[f32; 2]; SAMPLES],
     blocks: &mut [Block; BLOCKS],
 ) -> usize {
-    let mask = draw.pipeline.multisample.mask;
-    let allowed = of_samples(each!(sample in 4 => if mask >> sample & 1 == 1 { u16::MAX } else { 0 }));
     let mut count = 0;
     for_each_sampled_block(
         simd,

@@ -194,21 +194,27 @@ impl<'a> Inputs<'a, '_> {
         }
     }
 
+    /// Returns the z of `@builtin(position)`. Where depth is not clipped, a shader sees it before the clamp.
     #[inline(always)]
     fn depths<S: Simd>(&self, simd: S, part: usize) -> Wide<S> {
         let points = self.points(simd, part, Sampling::Sample);
-        let mut depths = self.primitive(4 * part).depth_function().at(points);
+        let first = self.primitive(4 * part);
+        let mut depths = first.depth_function().unclamped_at(points);
         for quad in 1..4 {
             if self.queue.primitive(4 * part + quad) != self.queue.primitive(4 * part + quad - 1) {
                 let from_here = lanes_of(simd, u16::MAX << (4 * quad));
                 depths = Wide::select(
                     from_here,
-                    self.primitive(4 * part + quad).depth_function().at(points),
+                    self.primitive(4 * part + quad).depth_function().unclamped_at(points),
                     depths,
                 );
             }
         }
-        depths
+        if first.draw.pipeline.primitive.unclipped_depth {
+            Wide(canonical(depths.0).bitcast())
+        } else {
+            first.depth_function().within_range(depths)
+        }
     }
 
     #[inline(always)]
