@@ -28,6 +28,7 @@ mod buffer_contents;
 mod callbacks;
 #[doc(hidden)]
 pub mod capture;
+mod census;
 mod cost;
 mod float_mode;
 #[doc(hidden)]

@@ -6,6 +6,7 @@ use std::sync::{Arc, Mutex, Weak};
 use viewproof_base::lock;
 
 use crate::capture::Ownership;
+use crate::census::Counted;
 use crate::cost::Allocation;
 
 trait Slot: Debug + Send + Sync {
@@ -50,17 +51,20 @@ impl<T: Debug + Send + Sync + 'static> Held<T> {
     }
 }
 
+/// All that knows of a resource's memory, and must be told when it is freed.
+type Accounts = (Allocation, Option<Ownership>, Option<Counted>);
+
 /// A resource's handle, views and bind groups share this.
 #[derive(Debug)]
 pub(crate) struct Lifetime {
-    accounts: Mutex<Option<(Allocation, Option<Ownership>)>>,
+    accounts: Mutex<Option<Accounts>>,
     /// Those of each [`Held`] that keeps the resource's memory.
     slots: Mutex<Vec<Weak<dyn Slot>>>,
 }
 
 impl Lifetime {
-    pub fn new(allocation: Allocation, ownership: Option<Ownership>) -> Arc<Self> {
-        Arc::new(Self { accounts: Mutex::new(Some((allocation, ownership))), slots: Mutex::default() })
+    pub fn new(allocation: Allocation, ownership: Option<Ownership>, counted: Option<Counted>) -> Arc<Self> {
+        Arc::new(Self { accounts: Mutex::new(Some((allocation, ownership, counted))), slots: Mutex::default() })
     }
 
     /// Frees the memory, unless recorded commands or the capture's window still have it.

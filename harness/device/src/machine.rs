@@ -14,6 +14,7 @@ use viewproof_reference::private::resource::{Buffer, Texture};
 use viewproof_reference::private::{Executor, IS_OPTIMIZED};
 
 use crate::capture::{Moment, Ownership, SharedWindow, Window};
+use crate::census::Counted;
 use crate::cost::Meter;
 use crate::judging::Judging;
 use crate::lifetime::Lifetime;
@@ -193,10 +194,11 @@ impl Machine {
         &self,
         resource: Option<&Arc<T>>,
         bytes: u64,
+        counted: Counted,
     ) -> Arc<Lifetime> {
         let allocation = self.meter.allocate(resource.map_or(0, |_| bytes));
         let ownership = resource.map(|resource| Ownership::new(&self.window, Arc::downgrade(resource) as _));
-        Lifetime::new(allocation, ownership)
+        Lifetime::new(allocation, ownership, resource.and(Some(counted)))
     }
 
     pub fn now(&self, picture: Option<Arc<Texture>>) -> Option<Moment> {

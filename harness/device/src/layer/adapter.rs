@@ -27,37 +27,67 @@ pub(super) struct Adapter {
     /// Its name, unless another is judged.
     name: String,
     pub judged: Option<Arc<Judged>>,
+    pub settings: Settings,
     devices: Arc<Mutex<Vec<Weak<Context>>>>,
+}
+
+/// What a test has chosen for its adapter.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Settings {
+    /// It is reported in place of the adapter's own.
+    pub backend: Option<wgpu::Backend>,
+    pub instance_flags: wgpu::InstanceFlags,
+    pub hidden_features: wgpu::Features,
+}
+
+fn request_twin(
+    machine: &Machine,
+    judged: Option<&Judged>,
+    settings: Settings,
+) -> Result<(wgpu::Instance, wgpu::Adapter), wgpu::RequestAdapterError> {
+    let mut limits = capabilities::limits();
+    let mut features = capabilities::features();
+    if let Some(Judged { adapter, .. }) = judged {
+        limits = limits.or_worse_values_from(&adapter.limits());
+        features &= adapter.features();
+    }
+    if machine.is_least {
+        (limits, features) = Default::default();
+    }
+    let mut descriptor = wgpu::InstanceDescriptor::new_without_display_handle();
+    descriptor.backends = wgpu::Backends::NOOP;
+    descriptor.flags = settings.instance_flags;
+    descriptor.backend_options.noop = wgpu::NoopBackendOptions {
+        enable: true,
+        limits: Some(limits),
+        features: Some(features - settings.hidden_features),
+        device_type: Some(wgpu::DeviceType::Cpu),
+        subgroup_min_size: Some(engine::shader::SUBGROUP_SIZE as u32),
+        subgroup_max_size: Some(engine::shader::SUBGROUP_SIZE as u32),
+    };
+    let instance = wgpu::Instance::new(descriptor);
+    let adapter = pollster::block_on(instance.request_adapter(&Default::default()))?;
+    Ok((instance, adapter))
 }
 
 impl Adapter {
     pub fn new(machine: Machine, name: String, judged: Option<Judged>) -> Self {
-        let mut limits = capabilities::limits();
-        let mut features = capabilities::features();
-        if let Some(Judged { adapter, .. }) = &judged {
-            limits = limits.or_worse_values_from(&adapter.limits());
-            features &= adapter.features();
-        }
-        if machine.is_least {
-            (limits, features) = Default::default();
-        }
-        let mut descriptor = wgpu::InstanceDescriptor::new_without_display_handle();
-        descriptor.backends = wgpu::Backends::NOOP;
-        descriptor.flags = wgpu::InstanceFlags::empty();
-        descriptor.backend_options.noop = wgpu::NoopBackendOptions {
-            enable: true,
-            limits: Some(limits),
-            features: Some(features),
-            device_type: Some(wgpu::DeviceType::Cpu),
-            subgroup_min_size: Some(engine::shader::SUBGROUP_SIZE as u32),
-            subgroup_max_size: Some(engine::shader::SUBGROUP_SIZE as u32),
+        let settings = Settings {
+            backend: None,
+            instance_flags: wgpu::InstanceFlags::empty(),
+            hidden_features: wgpu::Features::empty(),
         };
-        let twin_instance = wgpu::Instance::new(descriptor);
-        let twin = pollster::block_on(twin_instance.request_adapter(&Default::default()));
-        let twin = twin.expect("the noop backend is on");
+        let (twin_instance, twin) =
+            request_twin(&machine, judged.as_ref(), settings).expect("the noop backend is on");
         let machine = Arc::new(machine);
         let judged = judged.map(Arc::new);
-        Self { twin, twin_instance, machine, name, judged, devices: Arc::default() }
+        Self { twin, twin_instance, machine, name, judged, settings, devices: Arc::default() }
+    }
+
+    /// Returns another adapter on the same machine. It is an error if the instance's flags rule it out.
+    pub fn with(&self, settings: Settings) -> Result<Self, wgpu::RequestAdapterError> {
+        let (twin_instance, twin) = request_twin(&self.machine, self.judged.as_deref(), settings)?;
+        Ok(Self { twin, twin_instance, settings, ..self.clone() })
     }
 
     pub fn open(&self, descriptor: &wgpu::DeviceDescriptor<'_>) -> Result<Context, wgpu::RequestDeviceError> {
@@ -133,7 +163,8 @@ impl AdapterInterface for Adapter {
         let driver = "viewproof".into();
         let driver_info = env!("CARGO_PKG_VERSION").into();
         let own = wgpu::AdapterInfo { name: self.name.clone(), driver, driver_info, ..self.twin.get_info() };
-        self.judged.as_ref().map_or(own, |judged| judged.adapter.get_info())
+        let info = self.judged.as_ref().map_or(own, |judged| judged.adapter.get_info());
+        wgpu::AdapterInfo { backend: self.settings.backend.unwrap_or(info.backend), ..info }
     }
 
     /// The twin's adapter has none, and its devices allow just what WebGPU guarantees.

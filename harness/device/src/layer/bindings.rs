@@ -7,6 +7,7 @@ use super::context::Context;
 use super::texture::{Sampler, TextureView};
 use super::wgpu::custom::*;
 use super::{convert, engine, ours, wgpu};
+use crate::census::{Counted, ObjectKind};
 use crate::lifetime::{Held, Lifetime};
 
 #[derive(Debug)]
@@ -14,10 +15,16 @@ pub(super) struct BindGroupLayout {
     twin: wgpu::BindGroupLayout,
     /// `None` if wgpu worked them out from a shader.
     entries: Option<Entries>,
+    /// One that a pipeline gives is part of that pipeline.
+    _counted: Option<Counted>,
 }
 
 #[derive(Debug)]
-pub(super) struct PipelineLayout(pub wgpu::PipelineLayout, pub Arc<engine::command::PipelineLayout>);
+pub(super) struct PipelineLayout {
+    pub twin: wgpu::PipelineLayout,
+    pub own: Arc<engine::command::PipelineLayout>,
+    _counted: Counted,
+}
 
 #[derive(Debug)]
 pub(super) struct BindGroup {
@@ -25,6 +32,7 @@ pub(super) struct BindGroup {
     pub own: Held<engine::command::BindGroup>,
     /// A device keeps what a group names.
     _lifetimes: Vec<Arc<Lifetime>>,
+    _counted: Counted,
 }
 
 impl BindGroupLayoutInterface for BindGroupLayout {}
@@ -102,7 +110,7 @@ impl BindGroupLayout {
         index: u32,
     ) -> DispatchBindGroupLayout {
         let entries = layout.and_then(|layout| layout.groups.get(index as usize)?.clone());
-        DispatchBindGroupLayout::custom(Self { twin, entries })
+        DispatchBindGroupLayout::custom(Self { twin, entries, _counted: None })
     }
 
     /// The bindings that have a dynamic offset, in order.
@@ -124,6 +132,7 @@ impl Context {
         BindGroupLayout {
             twin: self.device.create_bind_group_layout(descriptor),
             entries: Some(entries.into()),
+            _counted: Some(self.census.add(ObjectKind::BindGroupLayout)),
         }
     }
 
@@ -138,10 +147,11 @@ impl Context {
             ..descriptor.clone()
         });
         let groups = groups.map(|group| group?.entries.clone()).collect();
-        PipelineLayout(
+        PipelineLayout {
             twin,
-            Arc::new(engine::command::PipelineLayout { groups, immediate_size: descriptor.immediate_size }),
-        )
+            own: Arc::new(engine::command::PipelineLayout { groups, immediate_size: descriptor.immediate_size }),
+            _counted: self.census.add(ObjectKind::PipelineLayout),
+        }
     }
 
     pub(super) fn bind_group(&self, descriptor: &wgpu::BindGroupDescriptor<'_>) -> BindGroup {
@@ -162,6 +172,6 @@ impl Context {
         let entries = entries.into_iter().map(|(given, entry)| (given.binding, entry.own.into())).collect();
         let own =
             is_valid.then(|| Arc::new(engine::command::BindGroup { entries, dynamic: layout.dynamic() }));
-        BindGroup { twin, own: Held::new(own, &lifetimes), _lifetimes: lifetimes }
+        BindGroup { twin, own: Held::new(own, &lifetimes), _lifetimes: lifetimes, _counted: self.census.add(ObjectKind::BindGroup) }
     }
 }

@@ -13,6 +13,7 @@ use super::faults::named;
 use super::mapping::{InPlace, MappedRange};
 use super::wgpu::custom::*;
 use super::{engine, ours, stand_ins, wgpu};
+use crate::census::ObjectKind;
 use crate::lifetime::{Held, Lifetime};
 use crate::simulation::Timeline;
 use crate::{BufferContents, Invalid, callbacks};
@@ -73,7 +74,8 @@ impl Buffer {
         if let Some(address) = stand_in_key {
             context.stand_ins.add(address, &context.device, descriptor);
         }
-        let lifetime = context.machine.start_lifetime(own.as_ref(), size);
+        let counted = context.census.add_with_memory(ObjectKind::Buffer, size);
+        let lifetime = context.machine.start_lifetime(own.as_ref(), size, counted);
         Self {
             twin,
             own: Held::new(own, from_ref(&lifetime)),

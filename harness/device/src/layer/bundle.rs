@@ -66,6 +66,7 @@ impl RenderBundleEncoderInterface for BundleEncoder {
         DispatchRenderBundle::custom(Bundle {
             twin: twin.finish(descriptor),
             own: Some(self.commands.into()),
+            _counted: None,
         })
     }
 

@@ -14,6 +14,7 @@ use viewproof_base::memory::{self, Activity, Shortage};
 
 use super::stand_ins::StandIns;
 use super::{faults, wgpu};
+use crate::census::Census;
 use crate::callbacks::{self, Callbacks};
 use crate::machine::{Machine, Runner};
 use crate::simulation::{Run, Timeline};
@@ -47,6 +48,7 @@ pub(super) struct Context {
     runner: Mutex<Runner>,
     callbacks: Callbacks,
     pub stand_ins: StandIns,
+    pub census: Arc<Census>,
     /// A lost device raises no errors, so nothing that it is given can be trusted.
     pub is_lost: AtomicBool,
     /// Whether a simulation lost it, and not its own `destroy`.
@@ -134,6 +136,7 @@ impl Context {
             runner: Mutex::new(runner),
             callbacks: Callbacks::default(),
             stand_ins: StandIns::default(),
+            census: Arc::default(),
             is_lost: false.into(),
             last_submission: 0.into(),
             queues: AtomicU64::new(0),

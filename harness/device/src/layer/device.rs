@@ -16,6 +16,7 @@ use super::faults::named;
 use super::texture::Texture;
 use super::wgpu::custom::*;
 use super::{engine, wgpu};
+use crate::census::ObjectKind;
 use crate::callbacks;
 
 #[derive(Debug)]
@@ -100,6 +101,7 @@ impl DeviceInterface for Device {
         DispatchQuerySet::custom(QuerySet {
             twin,
             own: is_valid.then(|| engine::command::QuerySet::new(descriptor.count).into()),
+            _counted: Some(self.0.census.add(ObjectKind::QuerySet)),
         })
     }
 
@@ -162,8 +164,33 @@ impl DeviceInterface for Device {
         self.0.destroy();
     }
 
+    /// The twin counts nothing. As on any device, each counter reads 0 unless wgpu has its feature `counters`.
     fn get_internal_counters(&self) -> wgpu::InternalCounters {
-        self.0.device.get_internal_counters()
+        use ObjectKind as Kind;
+        let census = &self.0.census;
+        let counters = wgpu::InternalCounters::default();
+        let hal = &counters.hal;
+        let counts = [
+            (&hal.buffers, census.objects(Kind::Buffer)),
+            (&hal.textures, census.objects(Kind::Texture)),
+            (&hal.texture_views, census.objects(Kind::TextureView)),
+            (&hal.bind_groups, census.objects(Kind::BindGroup)),
+            (&hal.bind_group_layouts, census.objects(Kind::BindGroupLayout)),
+            (&hal.render_pipelines, census.objects(Kind::RenderPipeline)),
+            (&hal.compute_pipelines, census.objects(Kind::ComputePipeline)),
+            (&hal.pipeline_layouts, census.objects(Kind::PipelineLayout)),
+            (&hal.samplers, census.objects(Kind::Sampler)),
+            (&hal.command_encoders, census.objects(Kind::CommandEncoder)),
+            (&hal.shader_modules, census.objects(Kind::ShaderModule)),
+            (&hal.query_sets, census.objects(Kind::QuerySet)),
+            (&hal.buffer_memory, census.bytes(Kind::Buffer)),
+            (&hal.texture_memory, census.bytes(Kind::Texture)),
+            (&hal.memory_allocations, census.objects(Kind::Buffer) + census.objects(Kind::Texture)),
+        ];
+        for (counter, count) in counts {
+            counter.set(count as isize);
+        }
+        counters
     }
 
     fn generate_allocator_report(&self) -> Option<wgpu::AllocatorReport> {

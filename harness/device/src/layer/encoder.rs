@@ -4,6 +4,7 @@ use std::sync::{Arc, Mutex};
 
 use viewproof_base::lock;
 
+use crate::census::{Counted, ObjectKind};
 use super::absent::Absent;
 use super::buffer::Buffer;
 use super::context::Context;
@@ -53,12 +54,14 @@ pub(super) struct Encoder {
     twin: Mutex<Option<wgpu::CommandEncoder>>,
     /// A pass adds itself when it ends.
     pub commands: Arc<Mutex<Vec<Command>>>,
+    _counted: Counted,
 }
 
 impl Encoder {
     pub fn new(context: &Arc<Context>, descriptor: &wgpu::CommandEncoderDescriptor<'_>) -> Self {
         let twin = Mutex::new(Some(context.device.create_command_encoder(descriptor)));
-        Self { context: context.clone(), twin, commands: Arc::default() }
+        let _counted = context.census.add(ObjectKind::CommandEncoder);
+        Self { context: context.clone(), twin, commands: Arc::default(), _counted }
     }
 
     pub fn with_twin<T>(&self, call: impl FnOnce(&mut wgpu::CommandEncoder) -> T) -> T {

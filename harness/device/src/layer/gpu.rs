@@ -8,7 +8,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use viewproof_base::{invalid, lock};
 use viewproof_reference::Rasterizer;
 
-use super::adapter::{Adapter, Instance};
+use super::adapter::{Adapter, Instance, Settings};
 use super::buffer::Buffer;
 use super::driver::{Judged, Wrapper};
 use super::engine::precision::Freedoms;
@@ -96,6 +96,34 @@ impl TestGpu {
             (Machine::new(Rasterizer::tuned()[0], Freedoms::default(), threads), adapter.get_info().name);
         *lock(&machine.report) = Report::new(Some(name.clone()));
         Self::on(Adapter::new(machine, name, Some(Judged::new(adapter, wrap))))
+    }
+
+    /// The same card, with an adapter that reports this backend in place of `Noop` or a judged adapter's own.
+    ///
+    /// It is for a program that picks its path by the backend. What the card computes does not change.
+    #[must_use]
+    pub fn with_backend(mut self, backend: wgpu::Backend) -> Self {
+        self.adapter.settings.backend = Some(backend);
+        self
+    }
+
+    /// The same card, with an instance that has these flags, such as `STRICT_WEBGPU_COMPLIANCE`. It starts with none.
+    ///
+    /// It is an error if wgpu then hides the adapter, as that flag does with a judged one whose limits are too low.
+    pub fn with_instance_flags(mut self, instance_flags: wgpu::InstanceFlags) -> Result<Self, Invalid> {
+        let adapter = self.adapter.with(Settings { instance_flags, ..self.adapter.settings });
+        self.adapter = adapter
+            .map_err(|cause| invalid(format!("wgpu offers no adapter with {instance_flags:?}: {cause}")))?;
+        Ok(self)
+    }
+
+    /// The same card, with an adapter that lacks these features. A program then takes the path that it has for that.
+    #[must_use]
+    pub fn without_features(mut self, features: wgpu::Features) -> Self {
+        let hidden_features = self.adapter.settings.hidden_features | features;
+        let adapter = self.adapter.with(Settings { hidden_features, ..self.adapter.settings });
+        self.adapter = adapter.expect("wgpu hides no adapter for its features");
+        self
     }
 
     /// What the judged adapter is held to, once a device has been opened.

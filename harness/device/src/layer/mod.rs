@@ -38,6 +38,7 @@ since_31! {
 pub use self::faults::simulate;
 pub use self::gpu::TestGpu;
 use super::{SliceSize, convert, wgpu};
+use crate::census::Counted;
 
 /// An object of the test device, from `as_custom`.
 #[track_caller]
@@ -46,8 +47,10 @@ fn ours<T>(found: Option<&T>) -> &T {
 }
 
 /// A twin, and what the reference holds for it. It holds nothing for an object that is invalid.
-#[derive(Clone, Debug)]
+#[derive(Debug)]
 struct Twinned<Twin, Own> {
     twin: Twin,
     own: Option<Own>,
+    /// wgpu has no counter for a bundle.
+    _counted: Option<Counted>,
 }

@@ -13,6 +13,7 @@ use super::engine::command::Compiled;
 use super::engine::{self, ExecutionError};
 use super::wgpu::custom::*;
 use super::{Twinned, convert, ours, wgpu};
+use crate::census::{Counted, ObjectKind};
 use crate::float_mode::in_default_mode;
 
 pub(super) type ShaderModule = Twinned<wgpu::ShaderModule, Compiled<engine::shader::Module>>;
@@ -24,6 +25,7 @@ pub(super) struct Pipeline<Twin, Own> {
     pub twin: Twin,
     pub own: Option<Compiled<Own>>,
     layout: Layout,
+    _counted: Counted,
 }
 
 pub(super) type RenderPipeline = Pipeline<wgpu::RenderPipeline, engine::command::RenderPipeline>;
@@ -100,7 +102,7 @@ impl ShaderModule {
 
 fn layout_of(layout: Option<&wgpu::PipelineLayout>) -> (Option<&wgpu::PipelineLayout>, Layout) {
     let layout = layout.map(|layout| ours(layout.as_custom::<PipelineLayout>()));
-    (layout.map(|layout| &layout.0), layout.map(|layout| layout.1.clone()))
+    (layout.map(|layout| &layout.twin), layout.map(|layout| layout.own.clone()))
 }
 
 fn compile_render(
@@ -156,7 +158,7 @@ impl Context {
             module.runtime_checks = Some(Box::new(checks));
             Arc::new(module)
         };
-        ShaderModule { twin, own: is_valid.then(|| in_default_mode(|| parse(&descriptor.source)).map(named)) }
+        ShaderModule { twin, own: is_valid.then(|| in_default_mode(|| parse(&descriptor.source)).map(named)), _counted: Some(self.census.add(ObjectKind::ShaderModule)) }
     }
 
     pub(super) fn render_pipeline(&self, descriptor: &wgpu::RenderPipelineDescriptor<'_>) -> RenderPipeline {
@@ -167,7 +169,7 @@ impl Context {
             fragment.module = &ShaderModule::of(fragment.module).twin;
         }
         let (twin, is_valid) = self.checked(|| self.device.create_render_pipeline(&twin));
-        Pipeline { twin, own: is_valid.then(|| self.counted(compile_render(descriptor))), layout: own_layout }
+        Pipeline { twin, own: is_valid.then(|| self.counted(compile_render(descriptor))), layout: own_layout, _counted: self.census.add(ObjectKind::RenderPipeline) }
     }
 
     pub(super) fn compute_pipeline(
@@ -198,7 +200,7 @@ impl Context {
                     .zero_initialize_workgroup_memory,
             }))
         };
-        Pipeline { twin, own: is_valid.then(|| self.counted(compile())), layout: own_layout }
+        Pipeline { twin, own: is_valid.then(|| self.counted(compile())), layout: own_layout, _counted: self.census.add(ObjectKind::ComputePipeline) }
     }
 
     /// Takes a pipeline that the twin has accepted. wgpu 30 leaves overrides to a driver's backend, so its twin does not check them.
@@ -240,6 +242,7 @@ impl Context {
             twin: self.quietly(|| self.device.create_render_pipeline(&descriptor)),
             own: None,
             layout: None,
+            _counted: self.census.add(ObjectKind::RenderPipeline),
         }
     }
 }

@@ -10,6 +10,7 @@ use super::context::Context;
 use super::faults::named;
 use super::wgpu::custom::*;
 use super::{Twinned, convert, engine, ours, wgpu};
+use crate::census::{Counted, ObjectKind};
 use crate::lifetime::{Held, Lifetime};
 use crate::{Invalid, Picture, float_mode};
 
@@ -27,6 +28,7 @@ pub(super) struct TextureView {
     pub own: Held<engine::resource::TextureView>,
     pub lifetime: Arc<Lifetime>,
     context: Arc<Context>,
+    _counted: Counted,
 }
 
 pub(super) type Sampler = Twinned<wgpu::Sampler, engine::resource::Sampler>;
@@ -71,7 +73,8 @@ impl Texture {
         }
         context.cost().textures_created += u64::from(own.is_some());
         let bytes = own.as_ref().map_or(0, |own| own.shape.bytes());
-        let lifetime = context.machine.start_lifetime(own.as_ref(), bytes);
+        let counted = context.census.add_with_memory(ObjectKind::Texture, bytes);
+        let lifetime = context.machine.start_lifetime(own.as_ref(), bytes, counted);
         Self { twin, own: Held::new(own, from_ref(&lifetime)), lifetime, context: context.clone() }
     }
 
@@ -143,6 +146,7 @@ impl TextureInterface for Texture {
             own: Held::new(own.map(Arc::new), from_ref(&self.lifetime)),
             lifetime: self.lifetime.clone(),
             context: self.context.clone(),
+            _counted: self.context.census.add(ObjectKind::TextureView),
         })
     }
 
@@ -230,6 +234,6 @@ impl Context {
                 _ => [0.0; 4],
             },
         };
-        Sampler { twin, own: is_valid.then_some(own) }
+        Sampler { twin, own: is_valid.then_some(own), _counted: Some(self.census.add(ObjectKind::Sampler)) }
     }
 }

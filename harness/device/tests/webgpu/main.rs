@@ -5,6 +5,7 @@
 //! Every module that is listed here runs on both versions of wgpu, through `wgpu31.rs` and `wgpu30.rs`. Write it for
 //! wgpu 31, and put any line that differs in `since_31!` or `until_30!`. A module that others use is `pub(crate)`.
 
+mod adapter;
 mod bad_input;
 mod blame;
 mod builtins;
@@ -44,6 +45,7 @@ pub(crate) fn run() -> std::process::ExitCode {
         return std::process::ExitCode::SUCCESS;
     }
     let trials = [
+        adapter::trials(),
         bad_input::trials(),
         blame::trials(),
         builtins::trials(),
