@@ -64,7 +64,10 @@ pub(crate) struct Lifetime {
 
 impl Lifetime {
     pub fn new(allocation: Allocation, ownership: Option<Ownership>, counted: Option<Counted>) -> Arc<Self> {
-        Arc::new(Self { accounts: Mutex::new(Some((allocation, ownership, counted))), slots: Mutex::default() })
+        Arc::new(Self {
+            accounts: Mutex::new(Some((allocation, ownership, counted))),
+            slots: Mutex::default(),
+        })
     }
 
     /// Frees the memory, unless recorded commands or the capture's window still have it.

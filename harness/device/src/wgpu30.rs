@@ -25,12 +25,24 @@ fn convert<T: serde::de::DeserializeOwned>(value: impl serde::Serialize) -> T {
         .expect("both versions have each value that wgpu 30 can make")
 }
 
+/// naga 31 asks for this, and naga 30 refuses it. It has no line of its own, so that the others keep their numbers.
+const ENABLE_F64: &str = "enable wgpu_f64; ";
+
+fn module_from_wgsl(text: &str) -> Result<Module, ExecutionError> {
+    Module::from_wgsl(text).or_else(|_| Module::from_wgsl(&format!("{ENABLE_F64}{text}")))
+}
+
+/// Returns a module's text as the program gave it.
+fn own_wgsl(text: &str) -> &str {
+    text.strip_prefix(ENABLE_F64).unwrap_or(text)
+}
+
 /// The two versions of naga's IR differ, so it goes by way of WGSL.
 fn module_from_ir(ir: &naga30::Module) -> Result<Module, ExecutionError> {
     let text = wgsl_of!(naga30, ir)
         .map_err(|cause| ExecutionError::unsupported(format!("in naga 30's IR, {cause}")))?;
-    let mut parsed =
-        naga::front::wgsl::parse_str(&text).map_err(|error| ExecutionError::unsupported(error.message()))?;
+    let mut parsed = naga::front::wgsl::parse_str(&format!("{ENABLE_F64}{text}"))
+        .map_err(|error| ExecutionError::unsupported(error.message()))?;
     // The writer changes a name that ends in a digit or is taken, and pipelines ask for these by name.
     parsed
         .entry_points

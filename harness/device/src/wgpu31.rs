@@ -23,3 +23,11 @@ fn convert<T>(value: T) -> T {
 fn module_from_ir(ir: &naga::Module) -> Result<Module, ExecutionError> {
     Module::from_ir(ir.clone(), "")
 }
+
+fn module_from_wgsl(text: &str) -> Result<Module, ExecutionError> {
+    Module::from_wgsl(text)
+}
+
+fn own_wgsl(text: &str) -> &str {
+    text
+}

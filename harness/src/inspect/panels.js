@@ -33,13 +33,13 @@ function table(rows, className = "") {
 const change = (before, after) => (before === after ? before : `${before}  →  ${after}`);
 
 function fragmentCard(fragment, index, { showFragment, showVertex }) {
-  const { draw, primitive, instance, vertices, is_front: isFront, samples, fate, depth, output, before, after } = fragment;
+  const { view, draw, primitive, instance, vertices, is_front: isFront, samples, fate, depth, output, before, after } = fragment;
   const hasShader = !["cull", "scissor"].includes(fate) && (output.length || fate === "discard");
   const heading = element(
     "div",
     { className: "row" },
     element("span", { className: `fate ${fate}` }, FATES[fate]),
-    `draw ${draw}, primitive ${primitive}${instance ? `, instance ${instance}` : ""}${isFront ? "" : ", back face"}`,
+    `${view === undefined ? "" : `view ${view}, `}draw ${draw}, primitive ${primitive}${instance ? `, instance ${instance}` : ""}${isFront ? "" : ", back face"}`,
     element("span", { className: "grow" }),
     hasShader && button("Fragment", () => showFragment(index), "fragment"),
     element("span", { className: "row" }, quiet("vertices"), vertices.map((vertex) => button(`${vertex}`, () => showVertex(draw, vertex, instance), "vertex"))),

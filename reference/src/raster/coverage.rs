@@ -27,6 +27,7 @@ pub(crate) fn for_each_block<S: Simd>(
         tile,
         LANE_OFFSETS,
         [[0.0; 2]],
+        0,
         #[inline(always)]
         |[x, y], [covered]| {
             if covered.any_true() {
@@ -39,6 +40,7 @@ pub(crate) fn for_each_block<S: Simd>(
 /// Visits the top left pixel of each block that the triangle may touch, with the lanes that it covers at each sample.
 ///
 /// `lanes` has each lane's column and row in a block. `samples` are in pixels from the centre, and lie on the subpixel grid.
+/// With an `outset`, each edge is moved out as far as a step of that many subpixels in both axes can take it.
 #[inline(always)]
 pub(crate) fn for_each_sampled_block<S: Simd, const SAMPLES: usize>(
     simd: S,
@@ -46,10 +48,11 @@ pub(crate) fn for_each_sampled_block<S: Simd, const SAMPLES: usize>(
     tile: &Tile,
     lanes: [[i32; LANES]; 2],
     samples: [[f32; 2]; SAMPLES],
+    outset: i32,
     mut visit: impl FnMut([i32; 2], [mask32x16<S>; SAMPLES]),
 ) {
     let points = triangle.subpixels();
-    let margin = if SAMPLES == 1 { 0 } else { 1 << (SUBPIXEL_BITS - 1) };
+    let margin = if SAMPLES == 1 { outset } else { 1 << (SUBPIXEL_BITS - 1) };
     let [[left, right], [top, bottom]] = tile.blocks_of(pixel_box(points, margin));
     let edges = Edge::around(points);
     let offsets = each!(axis in 2 => i32x16::of_array(simd, lanes[axis]));
@@ -59,6 +62,7 @@ pub(crate) fn for_each_sampled_block<S: Simd, const SAMPLES: usize>(
         let [x, y] = each!(axis in 2 => (sample[axis] * (1 << SUBPIXEL_BITS) as f32) as i64);
         *values = each!(i in 3 => {
             let start = edges[i].inside(left, top) + x * i64::from(edges[i].slope[0]) + y * i64::from(edges[i].slope[1]);
+            let start = start + i64::from(outset) * i64::from(edges[i].steepness());
             // Pixels lie a whole pixel apart, so the subpixel bits of the value never change its sign.
             across_block[i] + (start >> SUBPIXEL_BITS).clamp(-DECISIVE, DECISIVE) as i32
         });

@@ -13,6 +13,7 @@ use super::error::ExecutionError;
 use super::finding::Finding;
 use super::portability::FindingLog;
 use super::shader::Shader;
+use super::statistics::StatisticsQueries;
 use crate::number::Rasterizer;
 use crate::precision::freedoms::Freedoms;
 use crate::raster::Bins;
@@ -158,9 +159,12 @@ impl Executor {
 
     fn compute(&mut self, context: Context<'_>, commands: &[PassCommand]) {
         let mut numbers = 0..;
+        let mut queries = StatisticsQueries::default();
         PassState::default().walk(commands, &mut |state, command| {
-            if let PassCommand::Timestamp(set, query) = command {
-                set.set(*query, self.clock);
+            match command {
+                PassCommand::Timestamp(set, query) => set.set(*query, self.clock),
+                PassCommand::SetStatisticsQuery(query) => queries.switch_to(query),
+                _ => {}
             }
             let Some((pipeline, counts)) = state.compute_pipeline.zip(command.workgroups()) else { return };
             self.counts.dispatches += 1;
@@ -172,14 +176,20 @@ impl Executor {
                     .chain(shader.workgroup_size)
                     .map(u64::from)
                     .fold(1, u64::saturating_mul);
-                let bound = state.bind(context.quickest(&shader, invocations));
+                let bound = state.bind(context.quickest(&shader, invocations))?;
                 compute::dispatch(context, &bound, counts, number, pipeline.zero_initialize_workgroup_memory)
             });
             match outcome {
-                Ok(invocations) => self.clock += invocations,
+                Ok(invocations) => {
+                    self.clock += invocations;
+                    if let Some(statistics) = queries.open() {
+                        statistics.compute_invocations += invocations;
+                    }
+                }
                 Err(error) => self.errors.push(error),
             }
         });
+        queries.store();
     }
 }
 

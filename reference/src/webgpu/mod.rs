@@ -21,4 +21,5 @@ mod portability;
 mod render;
 pub(crate) mod resource;
 pub(crate) mod shader;
+mod statistics;
 pub(crate) mod verdict;

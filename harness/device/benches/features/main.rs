@@ -9,6 +9,7 @@ mod compute;
 #[expect(dead_code, reason = "the tests use the rest")]
 mod drawing;
 mod geometry;
+mod optional;
 mod textures;
 
 use std::time::Duration;
@@ -30,11 +31,13 @@ type Work<'a> = Box<dyn Fn() + 'a>;
 
 struct Row {
     name: String,
+    /// A driver that lacks any of them is left out.
+    needs: wgpu::Features,
     prepare: Box<dyn Fn(&Bench) -> Work<'_>>,
 }
 
 fn row(name: impl Into<String>, prepare: impl Fn(&Bench) -> Work<'_> + 'static) -> Row {
-    Row { name: name.into(), prepare: Box::new(prepare) }
+    Row { name: name.into(), needs: wgpu::Features::empty(), prepare: Box::new(prepare) }
 }
 
 /// Returns one pass of this shader, in which `record` draws.
@@ -97,16 +100,19 @@ fn main() {
         drivers.len()
     );
 
-    let rows = [textures::rows(), compute::rows(), geometry::rows(), calls::rows()].into_iter().flatten();
+    let rows = [textures::rows(), compute::rows(), geometry::rows(), optional::rows(), calls::rows()]
+        .into_iter()
+        .flatten();
     let mut ratios = Vec::new();
     for row in rows.filter(|row| words.is_empty() || words.iter().any(|word| row.name.contains(word))) {
         let ours = milliseconds(&row, &Bench::on(TestGpu::reference()));
-        match drivers.iter().map(|driver| milliseconds(&row, driver)).reduce(f64::min) {
+        let able = drivers.iter().filter(|driver| driver.device.features().contains(row.needs));
+        match able.map(|driver| milliseconds(&row, driver)).reduce(f64::min) {
             Some(theirs) => {
                 println!("{:<44} {ours:>8.3} {theirs:>8.3} {:>6.2}", row.name, theirs / ours);
                 ratios.push((theirs / ours, row.name));
             }
-            None => println!("{:<44} {ours:>8.3} not compared: there is no adapter", row.name),
+            None => println!("{:<44} {ours:>8.3} not compared: no adapter can run it", row.name),
         }
     }
     ratios.sort_by(|a, b| a.0.total_cmp(&b.0));

@@ -119,7 +119,7 @@ pub(super) fn for_each_call<'a>(pass: &'a Command, mut visit: impl FnMut(&Call<'
     let Command::Pass { commands, .. } = pass else { return };
     PassState::default().walk(commands, &mut |state, command| {
         let numbers = match command {
-            PassCommand::Draw(DrawCall { elements, base_vertex, instances }) => {
+            PassCommand::Draw(DrawCall { elements, base_vertex, instances, .. }) => {
                 let base_vertex = base_vertex.map_or(u64::MAX, |base| base.cast_unsigned().into());
                 let pair = |start: u32, end: u32| u64::from(start) << 32 | u64::from(end);
                 [0, pair(elements.start, elements.end), base_vertex, pair(instances.start, instances.end)]
@@ -132,9 +132,10 @@ pub(super) fn for_each_call<'a>(pass: &'a Command, mut visit: impl FnMut(&Call<'
             _ => return,
         };
         let work = match (state.render_pipeline, state.compute_pipeline) {
-            (Some(pipeline), _) => {
-                Work::Draw(pipeline, DrawCall { elements: 0..0, base_vertex: None, instances: 0..0 })
-            }
+            (Some(pipeline), _) => Work::Draw(
+                pipeline,
+                DrawCall { elements: 0..0, base_vertex: None, instances: 0..0, draw_index: 0 },
+            ),
             (None, Some(pipeline)) => Work::Dispatch(pipeline, [0; 3]),
             (None, None) => return,
         };

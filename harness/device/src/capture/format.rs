@@ -3,6 +3,7 @@
 //! A float that need not be finite is stored as its bits, since JSON has no other way. Each draw is stored with all the
 //! state that it sees, so there are no bundles, and nothing is stored that wgpu would not check.
 
+use std::num::NonZeroU32;
 use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
@@ -103,6 +104,8 @@ pub(super) struct RenderPipeline {
     pub multisample: MultisampleState,
     pub fragment: Option<Stage>,
     pub targets: Vec<Option<ColorTargetState>>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub multiview_mask: Option<NonZeroU32>,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -168,6 +171,8 @@ pub(super) enum Step {
 pub(super) struct Targets {
     pub colors: Vec<Option<Color>>,
     pub depth_stencil: Option<DepthStencil>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub multiview_mask: Option<NonZeroU32>,
 }
 
 #[derive(Debug, Serialize, Deserialize)]

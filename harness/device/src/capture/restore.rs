@@ -242,10 +242,7 @@ impl Objects<'_> {
         let entries = entries
             .iter()
             .map(|(binding, all)| Ok((*binding, all.iter().map(resource).collect::<Outcome<_>>()?)));
-        Ok(Arc::new(engine::command::BindGroup {
-            entries: entries.collect::<Outcome<_>>()?,
-            dynamic: dynamic.clone(),
-        }))
+        Ok(Arc::new(engine::command::BindGroup::new(entries.collect::<Outcome<_>>()?, dynamic.clone())))
     }
 
     fn shader(
@@ -273,6 +270,7 @@ impl Objects<'_> {
             depth_stencil,
             multisample: stored.multisample,
             targets: stored.targets.clone(),
+            multiview_mask: stored.multiview_mask,
             ..engine::command::RenderPipeline::new(
                 self.shader(&stored.vertex, ShaderStage::Vertex)?,
                 fragment,
@@ -282,7 +280,7 @@ impl Objects<'_> {
 
     fn targets(
         &self,
-        Targets { colors, depth_stencil }: &Targets,
+        Targets { colors, depth_stencil, multiview_mask }: &Targets,
     ) -> Outcome<engine::command::RenderTargets> {
         let color = |&Color { view, depth_slice, resolve_target, operations }: &Color| {
             let view = self.view(view)?;
@@ -311,6 +309,7 @@ impl Objects<'_> {
             colors: colors.iter().map(|slot| slot.as_ref().map(color).transpose()).collect::<Outcome<_>>()?,
             depth_stencil: depth_stencil.as_ref().map(both).transpose()?,
             occlusion_queries: None,
+            multiview_mask: *multiview_mask,
         })
     }
 

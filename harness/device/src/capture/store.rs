@@ -238,6 +238,7 @@ impl Storing<'_> {
                     multisample: own.multisample,
                     fragment: own.fragment.as_ref().map(|shader| this.stage(shader)).transpose()?,
                     targets: own.targets.clone(),
+                    multiview_mask: own.multiview_mask,
                 })
             },
         )
@@ -279,7 +280,11 @@ impl Storing<'_> {
                 stencil: own.stencil,
             })
         };
-        Ok(Targets { colors, depth_stencil: own.depth_stencil.as_ref().map(both).transpose()? })
+        Ok(Targets {
+            colors,
+            depth_stencil: own.depth_stencil.as_ref().map(both).transpose()?,
+            multiview_mask: own.multiview_mask,
+        })
     }
 
     /// Nothing for a query.

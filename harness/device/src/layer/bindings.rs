@@ -149,7 +149,10 @@ impl Context {
         let groups = groups.map(|group| group?.entries.clone()).collect();
         PipelineLayout {
             twin,
-            own: Arc::new(engine::command::PipelineLayout { groups, immediate_size: descriptor.immediate_size }),
+            own: Arc::new(engine::command::PipelineLayout {
+                groups,
+                immediate_size: descriptor.immediate_size,
+            }),
             _counted: self.census.add(ObjectKind::PipelineLayout),
         }
     }
@@ -170,8 +173,12 @@ impl Context {
         let (twin, is_valid) = self.checked(|| self.device.create_bind_group(&twin));
         let lifetimes = Vec::from_iter(entries.iter().flat_map(|(_, entry)| entry.lifetimes.iter().cloned()));
         let entries = entries.into_iter().map(|(given, entry)| (given.binding, entry.own.into())).collect();
-        let own =
-            is_valid.then(|| Arc::new(engine::command::BindGroup { entries, dynamic: layout.dynamic() }));
-        BindGroup { twin, own: Held::new(own, &lifetimes), _lifetimes: lifetimes, _counted: self.census.add(ObjectKind::BindGroup) }
+        let own = is_valid.then(|| Arc::new(engine::command::BindGroup::new(entries, layout.dynamic())));
+        BindGroup {
+            twin,
+            own: Held::new(own, &lifetimes),
+            _lifetimes: lifetimes,
+            _counted: self.census.add(ObjectKind::BindGroup),
+        }
     }
 }

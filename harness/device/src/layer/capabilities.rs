@@ -17,6 +17,7 @@ pub(super) fn features() -> Features {
         | Features::FLOAT32_FILTERABLE
         | Features::FLOAT32_BLENDABLE
         | Features::DUAL_SOURCE_BLENDING
+        | Features::CLIP_DISTANCES
         | Features::IMMEDIATES
         | Features::PRIMITIVE_INDEX;
     let binding_arrays = Features::TEXTURE_BINDING_ARRAY
@@ -25,8 +26,29 @@ pub(super) fn features() -> Features {
         | Features::SAMPLED_TEXTURE_AND_STORAGE_BUFFER_ARRAY_NON_UNIFORM_INDEXING
         | Features::STORAGE_TEXTURE_ARRAY_NON_UNIFORM_INDEXING
         | Features::PARTIALLY_BOUND_BINDING_ARRAY;
+    let numbers = Features::SHADER_FLOAT32_ATOMIC
+        | Features::SHADER_I16
+        | Features::SHADER_F64
+        | Features::SHADER_INT64
+        | Features::SHADER_INT64_ATOMIC_MIN_MAX
+        | Features::SHADER_INT64_ATOMIC_ALL_OPS
+        | Features::TEXTURE_INT64_ATOMIC;
     let native = Features::SUBGROUP
         | Features::SUBGROUP_BARRIER
+        | Features::SUBGROUP_VERTEX
+        | Features::POLYGON_MODE_LINE
+        | Features::POLYGON_MODE_POINT
+        | Features::CONSERVATIVE_RASTERIZATION
+        | Features::MULTIVIEW
+        | Features::SELECTIVE_MULTIVIEW
+        | Features::MULTISAMPLE_ARRAY
+        | Features::SHADER_DRAW_INDEX
+        | Features::SHADER_BARYCENTRICS
+        | Features::SHADER_PER_VERTEX
+        | Features::SHADER_EARLY_DEPTH_TEST
+        | Features::VERTEX_WRITABLE_STORAGE
+        | Features::PIPELINE_CACHE
+        | Features::PIPELINE_STATISTICS_QUERY
         | Features::TEXTURE_FORMAT_16BIT_NORM
         | Features::TEXTURE_ATOMIC
         | Features::TIMESTAMP_QUERY_INSIDE_ENCODERS
@@ -36,8 +58,8 @@ pub(super) fn features() -> Features {
         | Features::ADDRESS_MODE_CLAMP_TO_ZERO
         | Features::ADDRESS_MODE_CLAMP_TO_BORDER
         | Features::CLEAR_TEXTURE;
-    let all = webgpu | binding_arrays | native;
-    since_31! { let all = all | Features::CORE_FEATURES_AND_LIMITS; }
+    let all = webgpu | binding_arrays | numbers | native;
+    since_31! { let all = all | Features::CORE_FEATURES_AND_LIMITS | Features::TEXTURE_COMPONENT_SWIZZLE; }
     all
 }
 
@@ -67,6 +89,8 @@ pub(super) fn limits() -> Limits {
         max_compute_invocations_per_workgroup: 1024,
         max_compute_workgroup_size_x: 1024,
         max_compute_workgroup_size_y: 1024,
+        max_compute_workgroup_size_z: 1024,
+        max_multiview_view_count: 8,
         max_immediate_size: 256,
         ..Limits::default()
     };

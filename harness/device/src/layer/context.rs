@@ -14,8 +14,8 @@ use viewproof_base::memory::{self, Activity, Shortage};
 
 use super::stand_ins::StandIns;
 use super::{faults, wgpu};
-use crate::census::Census;
 use crate::callbacks::{self, Callbacks};
+use crate::census::Census;
 use crate::machine::{Machine, Runner};
 use crate::simulation::{Run, Timeline};
 use crate::{Cost, Finding};

@@ -13,11 +13,12 @@ use super::bundle::BundleEncoder;
 use super::context::Context;
 use super::encoder::{Encoder, QuerySet};
 use super::faults::named;
+use super::pipelines::PipelineCache;
 use super::texture::Texture;
 use super::wgpu::custom::*;
 use super::{engine, wgpu};
-use crate::census::ObjectKind;
 use crate::callbacks;
+use crate::census::ObjectKind;
 
 #[derive(Debug)]
 pub(super) struct Device(pub Arc<Context>);
@@ -98,9 +99,15 @@ impl DeviceInterface for Device {
 
     fn create_query_set(&self, descriptor: &wgpu::QuerySetDescriptor<'_>) -> DispatchQuerySet {
         let (twin, is_valid) = self.0.checked(|| self.0.device.create_query_set(descriptor));
+        let statistics = match descriptor.ty {
+            wgpu::QueryType::PipelineStatistics(types) => {
+                Some(wgpu_types::PipelineStatisticsTypes::from_bits_truncate(types.bits()))
+            }
+            _ => None,
+        };
         DispatchQuerySet::custom(QuerySet {
             twin,
-            own: is_valid.then(|| engine::command::QuerySet::new(descriptor.count).into()),
+            own: is_valid.then(|| engine::command::QuerySet::new(descriptor.count, statistics).into()),
             _counted: Some(self.0.census.add(ObjectKind::QuerySet)),
         })
     }
@@ -215,6 +222,9 @@ impl DeviceInterface for Device {
     }
 
     unsafe fn create_pipeline_cache(&self, _: &wgpu::PipelineCacheDescriptor<'_>) -> DispatchPipelineCache {
+        if self.features().contains(wgpu::Features::PIPELINE_CACHE) {
+            return DispatchPipelineCache::custom(PipelineCache);
+        }
         DispatchPipelineCache::custom(Absent::refused(&self.0, "PIPELINE_CACHE"))
     }
 

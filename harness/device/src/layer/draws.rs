@@ -40,7 +40,7 @@ macro_rules! application {
                     twin.set_vertex_buffer(*slot, part.as_ref().map(|(buffer, range)| buffer.slice(range.clone())));
                 }
                 Self::SetImmediates(offset, bytes) => twin.set_immediates(*offset, bytes),
-                Self::Draw(DrawCall { elements, base_vertex, instances }) => match *base_vertex {
+                Self::Draw(DrawCall { elements, base_vertex, instances, .. }) => match *base_vertex {
                     Some(base) => twin.draw_indexed(elements.clone(), base, instances.clone()),
                     None => twin.draw(elements.clone(), instances.clone()),
                 },
@@ -157,12 +157,12 @@ macro_rules! shared_methods {
         }
 
         fn draw(&mut self, elements: Range<u32>, instances: Range<u32>) {
-            let call = DrawCall { elements, base_vertex: None, instances };
+            let call = DrawCall { elements, base_vertex: None, instances, draw_index: 0 };
             self.record((TwinCall::Draw(call.clone()), Some(PassCommand::Draw(call))));
         }
 
         fn draw_indexed(&mut self, elements: Range<u32>, base_vertex: i32, instances: Range<u32>) {
-            let call = DrawCall { elements, base_vertex: Some(base_vertex), instances };
+            let call = DrawCall { elements, base_vertex: Some(base_vertex), instances, draw_index: 0 };
             self.record((TwinCall::Draw(call.clone()), Some(PassCommand::Draw(call))));
         }
 

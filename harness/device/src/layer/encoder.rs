@@ -4,7 +4,6 @@ use std::sync::{Arc, Mutex};
 
 use viewproof_base::lock;
 
-use crate::census::{Counted, ObjectKind};
 use super::absent::Absent;
 use super::buffer::Buffer;
 use super::context::Context;
@@ -14,6 +13,7 @@ use super::passes::{ComputePass, RenderPass};
 use super::texture::Texture;
 use super::wgpu::custom::*;
 use super::{Twinned, convert, ours, wgpu};
+use crate::census::{Counted, ObjectKind};
 
 pub(super) type QuerySet = Twinned<wgpu::QuerySet, Arc<engine::command::QuerySet>>;
 
@@ -153,6 +153,7 @@ impl CommandEncoderInterface for Encoder {
             format,
             dimension,
             usage: None,
+            swizzle: None,
             aspect,
             base_mip_level,
             mip_level_count,

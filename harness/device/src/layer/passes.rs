@@ -135,10 +135,13 @@ macro_rules! markers_and_queries {
 
         fn begin_pipeline_statistics_query(&mut self, set: &DispatchQuerySet, query: u32) {
             self.twin.begin_pipeline_statistics_query(&QuerySet::of(set).twin, query);
+            let own = QuerySet::of(set).own.clone();
+            self.commands.push(PassCommand::SetStatisticsQuery(own.map(|set| (set, query))));
         }
 
         fn end_pipeline_statistics_query(&mut self) {
             self.twin.end_pipeline_statistics_query();
+            self.commands.push(PassCommand::SetStatisticsQuery(None));
         }
     };
 }
@@ -262,7 +265,12 @@ impl RenderPass {
         let twin = encoder.with_twin(|encoder| encoder.begin_render_pass(&twin).forget_lifetime());
         let mut pass = Self::begin(encoder, twin, descriptor.label, timestamps);
         let occlusion_queries = occlusion.and_then(|set| set.own.clone());
-        pass.targets = Some(engine::command::RenderTargets { colors, depth_stencil, occlusion_queries });
+        pass.targets = Some(engine::command::RenderTargets {
+            colors,
+            depth_stencil,
+            occlusion_queries,
+            multiview_mask: descriptor.multiview_mask,
+        });
         pass
     }
 

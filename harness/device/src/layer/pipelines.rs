@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use naga::ShaderStage;
 
-use super::super::module_from_ir;
+use super::super::{module_from_ir, module_from_wgsl};
 use super::bindings::{BindGroupLayout, PipelineLayout};
 use super::context::Context;
 use super::driver::Original;
@@ -30,6 +30,16 @@ pub(super) struct Pipeline<Twin, Own> {
 
 pub(super) type RenderPipeline = Pipeline<wgpu::RenderPipeline, engine::command::RenderPipeline>;
 pub(super) type ComputePipeline = Pipeline<wgpu::ComputePipeline, engine::command::ComputePipeline>;
+
+/// The reference has no machine code to keep, so a cache stays empty, and its first data are not read.
+#[derive(Debug)]
+pub(super) struct PipelineCache;
+
+impl PipelineCacheInterface for PipelineCache {
+    fn get_data(&self) -> Option<Vec<u8>> {
+        Some(Vec::new())
+    }
+}
 
 impl ShaderModuleInterface for ShaderModule {
     fn get_compilation_info(&self) -> Pin<Box<dyn ShaderCompilationInfoFuture>> {
@@ -59,7 +69,7 @@ impl ComputePipelineInterface for ComputePipeline {
 fn parse(source: &wgpu::ShaderSource<'_>) -> Result<engine::shader::Module, ExecutionError> {
     let refusal = |error: &dyn std::error::Error| ExecutionError::unsupported(error.to_string());
     match source {
-        wgpu::ShaderSource::Wgsl(text) => engine::shader::Module::from_wgsl(text),
+        wgpu::ShaderSource::Wgsl(text) => module_from_wgsl(text),
         wgpu::ShaderSource::Naga(ir) => module_from_ir(ir),
         wgpu::ShaderSource::Glsl { shader, stage, defines } => {
             let stage = match stage {
@@ -141,6 +151,7 @@ fn compile_render(
         depth_stencil: descriptor.depth_stencil.as_ref().map(depth_stencil),
         multisample: convert(descriptor.multisample),
         targets: convert(fragment.map_or(Vec::new(), |fragment| fragment.targets.to_vec())),
+        multiview_mask: descriptor.multiview_mask,
         ..engine::command::RenderPipeline::new(vertex_shader, fragment_shader.transpose()?)
     }))
 }
@@ -158,7 +169,11 @@ impl Context {
             module.runtime_checks = Some(Box::new(checks));
             Arc::new(module)
         };
-        ShaderModule { twin, own: is_valid.then(|| in_default_mode(|| parse(&descriptor.source)).map(named)), _counted: Some(self.census.add(ObjectKind::ShaderModule)) }
+        ShaderModule {
+            twin,
+            own: is_valid.then(|| in_default_mode(|| parse(&descriptor.source)).map(named)),
+            _counted: Some(self.census.add(ObjectKind::ShaderModule)),
+        }
     }
 
     pub(super) fn render_pipeline(&self, descriptor: &wgpu::RenderPipelineDescriptor<'_>) -> RenderPipeline {
@@ -169,7 +184,12 @@ impl Context {
             fragment.module = &ShaderModule::of(fragment.module).twin;
         }
         let (twin, is_valid) = self.checked(|| self.device.create_render_pipeline(&twin));
-        Pipeline { twin, own: is_valid.then(|| self.counted(compile_render(descriptor))), layout: own_layout, _counted: self.census.add(ObjectKind::RenderPipeline) }
+        Pipeline {
+            twin,
+            own: is_valid.then(|| self.counted(compile_render(descriptor))),
+            layout: own_layout,
+            _counted: self.census.add(ObjectKind::RenderPipeline),
+        }
     }
 
     pub(super) fn compute_pipeline(
@@ -200,7 +220,12 @@ impl Context {
                     .zero_initialize_workgroup_memory,
             }))
         };
-        Pipeline { twin, own: is_valid.then(|| self.counted(compile())), layout: own_layout, _counted: self.census.add(ObjectKind::ComputePipeline) }
+        Pipeline {
+            twin,
+            own: is_valid.then(|| self.counted(compile())),
+            layout: own_layout,
+            _counted: self.census.add(ObjectKind::ComputePipeline),
+        }
     }
 
     /// Takes a pipeline that the twin has accepted. wgpu 30 leaves overrides to a driver's backend, so its twin does not check them.

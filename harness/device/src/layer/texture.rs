@@ -129,6 +129,8 @@ impl TextureInterface for Texture {
     fn create_view(&self, descriptor: &wgpu::TextureViewDescriptor<'_>) -> DispatchTextureView {
         let (twin, is_valid) = self.context.checked(|| self.twin.create_view(descriptor));
         let own = self.own.get().filter(|_| is_valid).and_then(|texture| {
+            until_30! { let swizzle = None; }
+            since_31! { let swizzle = Some(descriptor.swizzle).filter(|swizzle| *swizzle != Default::default()); }
             let shape = engine::resource::ViewShape {
                 format: convert(descriptor.format),
                 dimension: convert(descriptor.dimension),
@@ -138,6 +140,7 @@ impl TextureInterface for Texture {
                 mip_level_count: descriptor.mip_level_count,
                 base_array_layer: descriptor.base_array_layer,
                 array_layer_count: descriptor.array_layer_count,
+                swizzle,
             };
             engine::resource::TextureView::new(texture, shape).ok()
         });

@@ -136,7 +136,7 @@ fn stale_binding(commands: &mut Vec<PassCommand>, here: Chooser<'_>) {
         {
             let mut entries = group.entries.clone();
             entries.insert(0, stale);
-            *group = Arc::new(BindGroup { entries, dynamic: group.dynamic.clone() });
+            *group = Arc::new(BindGroup::new(entries, group.dynamic.clone()));
         }
     }
 }
@@ -189,7 +189,7 @@ fn wrong_filter(commands: &mut Vec<PassCommand>, here: Chooser<'_>) {
             }
             *resources = Arc::new([Resource::Sampler(sampler)]);
         }
-        *group = Arc::new(BindGroup { entries, dynamic: group.dynamic.clone() });
+        *group = Arc::new(BindGroup::new(entries, group.dynamic.clone()));
     }
 }
 

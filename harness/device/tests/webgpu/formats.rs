@@ -2,7 +2,7 @@
 
 use wgpu::{AstcBlock, AstcChannel, BindingResource, TextureAspect, TextureFormat, TextureUsages};
 
-use self::Row::{Color, DepthStencil, NotOffered};
+use self::Row::{Color, DepthStencil, NotOffered, OfWideIntegers};
 use crate::support::channels::*;
 use crate::support::{Bench, COVER, Drawing, FAST, Target, on_driver, on_each, table, trial};
 
@@ -20,6 +20,8 @@ const EAC: [u8; 8] = [100, 0x20, 0, 0, 0, 0, 0, 0];
 enum Row {
     Color(Sample),
     DepthStencil,
+    /// It is only for storage, and `features/numbers.rs` has its test.
+    OfWideIntegers,
     NotOffered,
 }
 
@@ -69,7 +71,7 @@ fn rows() -> Vec<(TextureFormat, Row)> {
         Etc2Rgba8Unorm => Color(etc2_a8.clone()), Etc2Rgba8UnormSrgb => Color(etc2_a8.clone().in_srgb()),
         EacR11Unorm => Color(red(EAC, 756.0 / 2047.0)), EacR11Snorm => Color(red(EAC, 752.0 / 1023.0)),
         EacRg11Unorm => Color(yellow(EAC, 756.0 / 2047.0)), EacRg11Snorm => Color(yellow(EAC, 752.0 / 1023.0)),
-        R64Uint => NotOffered, NV12 => NotOffered, P010 => NotOffered,
+        R64Uint => OfWideIntegers, NV12 => NotOffered, P010 => NotOffered,
         ; TextureFormat::Astc { .. }
     ];
     // A block of one colour.
@@ -104,6 +106,7 @@ pub fn trials() -> Vec<libtest_mimic::Trial> {
             DepthStencil => {
                 trials.extend(on_each(&name, needs, move |bench| depth_and_stencil_are_read(bench, format)))
             }
+            OfWideIntegers => {}
             NotOffered => trials.push(trial(&format!("{name}::is_not_offered"), move || {
                 assert!(!FAST.device.features().contains(needs))
             })),

@@ -17,6 +17,7 @@ mod digest;
 mod exact;
 mod fast_paths;
 mod faults;
+mod features;
 mod formats;
 mod frames;
 pub(crate) mod history;
@@ -57,6 +58,7 @@ pub(crate) fn run() -> std::process::ExitCode {
         exact::trials(),
         fast_paths::trials(),
         faults::trials(),
+        features::trials(),
         formats::trials(),
         frames::trials(),
         history::trials(),

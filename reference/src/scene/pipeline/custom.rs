@@ -34,13 +34,14 @@ pub(crate) fn draw_custom(
     let pipeline = RenderPipeline { targets: vec![Some(TextureFormat::Rgba8Unorm.into())], ..shaders };
     let mut commands = vec![PassCommand::SetRenderPipeline(Ok(Arc::new(pipeline)))];
     for (index, resources) in (0..).zip(CustomProgram::resources(record, input)?) {
-        let group = BindGroup { entries: [(0, resources)].into(), dynamic: Vec::new() };
+        let group = BindGroup::new([(0, resources)].into(), Vec::new());
         commands.push(PassCommand::SetBindGroup { index, group: Some(Arc::new(group)), offsets: Vec::new() });
     }
     commands.push(PassCommand::Draw(DrawCall {
         elements: 0..3,
         base_vertex: None,
         instances: UNSHIFTED..UNSHIFTED + 1,
+        draw_index: 0,
     }));
 
     let view = Arc::new(TextureView::holding(rect.size, &[])?);
@@ -50,8 +51,12 @@ pub(crate) fn draw_custom(
         resolve_target: None,
         operations: Default::default(),
     };
-    let targets =
-        Some(RenderTargets { colors: vec![Some(color)], depth_stencil: None, occlusion_queries: None });
+    let targets = Some(RenderTargets {
+        colors: vec![Some(color)],
+        depth_stencil: None,
+        occlusion_queries: None,
+        multiview_mask: None,
+    });
     let pass = Command::Pass { label: String::new(), targets, commands };
     let mut executor = Executor::new(rasterizer, Default::default());
     executor.checks_portability = checks_portability;

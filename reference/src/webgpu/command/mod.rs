@@ -10,6 +10,7 @@ mod pages;
 mod reads;
 mod state;
 
+use std::num::NonZeroU32;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -84,6 +85,7 @@ pub struct RenderTargets {
     pub colors: Vec<Option<ColorAttachment>>,
     pub depth_stencil: Option<DepthStencilAttachment>,
     pub occlusion_queries: Option<Arc<QuerySet>>,
+    pub multiview_mask: Option<NonZeroU32>,
 }
 
 #[derive(Clone, Debug)]
@@ -135,6 +137,8 @@ pub enum PassCommand {
     SetStencilReference(u32),
     /// None ends it.
     SetOcclusionQuery(Option<u32>),
+    /// None ends it.
+    SetStatisticsQuery(Option<(Arc<QuerySet>, u32)>),
     Timestamp(Arc<QuerySet>, u32),
     Draw(DrawCall),
     DrawIndirect(IndirectDraws),
@@ -153,6 +157,9 @@ pub struct DrawCall {
     pub elements: Range<u32>,
     pub base_vertex: Option<i32>,
     pub instances: Range<u32>,
+    /// Its place among the draws of one indirect command. Captures store only direct draws, which have 0.
+    #[serde(skip)]
+    pub draw_index: u32,
 }
 
 #[derive(Clone, Debug)]
@@ -164,6 +171,18 @@ pub struct IndirectDraws {
     pub count_buffer: Option<BufferRange>,
     /// Whether the device has that feature. Without it, a draw whose first instance is not 0 does nothing.
     pub indirect_first_instance: bool,
+}
+
+impl RenderTargets {
+    /// Returns the `view_index` of each view that the pass draws, which is also a layer of each attachment.
+    pub fn views(&self) -> impl Iterator<Item = u32> + use<> {
+        let mask = self.multiview_mask.map_or(1, NonZeroU32::get);
+        (0..u32::BITS).filter(move |view| mask >> view & 1 == 1)
+    }
+
+    pub(crate) fn first_view(&self) -> u32 {
+        self.multiview_mask.map_or(0, NonZeroU32::trailing_zeros)
+    }
 }
 
 impl<V> Operations<V> {
@@ -230,6 +249,7 @@ impl Command {
         PassState::default().walk(commands, &mut |state, command| {
             steps.push(match command {
                 PassCommand::Timestamp(set, query) => Self::Timestamp(set.clone(), *query),
+                PassCommand::SetStatisticsQuery(_) => return,
                 _ if targets.is_some() => return,
                 _ => {
                     let commands = state.compute_commands().chain([command.clone()]).collect();
@@ -279,6 +299,7 @@ impl IndirectDraws {
                 elements: first..first.wrapping_add(word(0)),
                 base_vertex: self.is_indexed.then(|| word(3) as i32),
                 instances: first_instance..first_instance.wrapping_add(word(1)),
+                draw_index: draw as u32,
             })
         })
     }

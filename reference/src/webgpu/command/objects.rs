@@ -1,20 +1,22 @@
 //! The objects that commands name, other than buffers, textures and shaders.
 
 use std::collections::BTreeMap;
+use std::num::NonZeroU32;
 use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 use serde::{Deserialize, Serialize};
 use wgpu_types::{
-    BindGroupLayoutEntry, ColorTargetState, DepthStencilState, MultisampleState, PrimitiveState,
-    VertexAttribute,
+    BindGroupLayoutEntry, ColorTargetState, DepthStencilState, MultisampleState, PipelineStatisticsTypes,
+    PrimitiveState, VertexAttribute,
 };
 
 use crate::precision::freedoms::Freedoms;
 use crate::webgpu::error::ExecutionError;
 use crate::webgpu::resource::Buffer;
 use crate::webgpu::shader::{Resource, Shader};
+use crate::webgpu::statistics::Statistics;
 
 /// Captures store it.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -45,6 +47,7 @@ pub struct RenderPipeline {
     pub multisample: MultisampleState,
     pub fragment: Option<Arc<Shader>>,
     pub targets: Vec<Option<ColorTargetState>>,
+    pub multiview_mask: Option<NonZeroU32>,
 }
 
 impl RenderPipeline {
@@ -62,6 +65,7 @@ impl RenderPipeline {
             multisample: Default::default(),
             fragment,
             targets: Vec::new(),
+            multiview_mask: None,
         }
     }
 
@@ -89,9 +93,18 @@ pub struct BindGroup {
     pub entries: BTreeMap<u32, Arc<[Resource]>>,
     /// The bindings that have a dynamic offset, in order.
     pub dynamic: Vec<u32>,
+    /// Whether any of its views has a swizzle.
+    pub(super) has_swizzle: bool,
 }
 
 impl BindGroup {
+    pub fn new(entries: BTreeMap<u32, Arc<[Resource]>>, dynamic: Vec<u32>) -> Self {
+        let mut resources = entries.values().flat_map(|elements| elements.iter());
+        let has_swizzle =
+            resources.any(|one| matches!(one, Resource::Texture(view) if view.shape.swizzle.is_some()));
+        Self { entries, dynamic, has_swizzle }
+    }
+
     pub(super) fn resources(&self, binding: u32, offsets: &[u32]) -> Option<Arc<[Resource]>> {
         let resources = self.entries.get(&binding)?;
         let offset = self.dynamic.iter().zip(offsets).find(|(dynamic, _)| **dynamic == binding);
@@ -105,26 +118,49 @@ impl BindGroup {
 }
 
 #[derive(Debug)]
-pub struct QuerySet(Buffer);
+pub struct QuerySet {
+    results: Buffer,
+    count: u32,
+    /// `None` for occlusion queries and timestamps, which have one value each.
+    statistics: Option<PipelineStatisticsTypes>,
+}
 
 impl QuerySet {
-    const RESULT_BYTES: usize = 8;
+    const VALUE_BYTES: usize = 8;
 
-    pub fn new(count: u32) -> Self {
-        Self(Buffer::holding(&vec![0; Self::RESULT_BYTES * count as usize]))
+    pub fn new(count: u32, statistics: Option<PipelineStatisticsTypes>) -> Self {
+        Self {
+            results: Buffer::holding(&vec![0; Self::query_bytes(statistics) * count as usize]),
+            count,
+            statistics,
+        }
+    }
+
+    fn query_bytes(statistics: Option<PipelineStatisticsTypes>) -> usize {
+        Self::VALUE_BYTES * statistics.map_or(1, |types| types.bits().count_ones()) as usize
+    }
+
+    fn offset_of(&self, query: u32) -> usize {
+        Self::query_bytes(self.statistics) * query as usize
     }
 
     pub fn count(&self) -> u32 {
-        (self.0.size() / Self::RESULT_BYTES) as u32
+        self.count
     }
 
     pub fn results(&self, queries: &Range<u32>) -> Vec<u8> {
-        let mut results = vec![0; Self::RESULT_BYTES * queries.len()];
-        self.0.read(Self::RESULT_BYTES * queries.start as usize, &mut results);
+        let mut results = vec![0; Self::query_bytes(self.statistics) * queries.len()];
+        self.results.read(self.offset_of(queries.start), &mut results);
         results
     }
 
     pub fn set(&self, query: u32, result: u64) {
-        self.0.write(Self::RESULT_BYTES * query as usize, &result.to_le_bytes());
+        self.results.write(self.offset_of(query), &result.to_le_bytes());
+    }
+
+    pub(crate) fn set_statistics(&self, query: u32, statistics: Statistics) {
+        let Some(types) = self.statistics else { return };
+        let bytes = Vec::from_iter(statistics.values(types).flat_map(u64::to_le_bytes));
+        self.results.write(self.offset_of(query), &bytes);
     }
 }

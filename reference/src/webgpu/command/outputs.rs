@@ -120,14 +120,16 @@ impl RenderTargets {
         outputs
     }
 
-    /// Returns each aspect of each attachment and resolve target.
+    /// Returns each aspect of each attachment and resolve target, in each view.
     pub(crate) fn attachments(&self) -> Vec<(Output, Treatment)> {
         let mut attachments = Vec::new();
         let mut add = |view: &TextureView, slice, aspect, treatment| {
             let mut part = TextureBox::of_view(view, aspect);
-            part.origin.z = view.layers.start + slice;
             part.size.depth_or_array_layers = 1;
-            attachments.extend(part.aspects().into_iter().map(|output| (output, treatment)));
+            for view_index in self.views() {
+                part.origin.z = view.layers.start + slice + view_index;
+                attachments.extend(part.aspects().into_iter().map(|output| (output, treatment)));
+            }
         };
         for color in self.colors.iter().flatten() {
             add(&color.view, color.depth_slice, TextureAspect::All, Treatment::of(&color.operations));

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use wgpu_types::IndexFormat;
 
 use super::{BindGroup, Compiled, ComputePipeline, PassCommand, RenderPipeline};
+use crate::webgpu::error::ExecutionError;
 use crate::webgpu::resource::{Buffer, BufferRange};
 use crate::webgpu::shader::{BoundShader, IMMEDIATES_GROUP, Resource, Shader};
 
@@ -17,6 +18,7 @@ pub struct DynamicState {
     pub blend_constant: [f32; 4],
     pub stencil_reference: u32,
     pub occlusion_query: Option<u32>,
+    pub view_index: u32,
 }
 
 #[derive(Clone, Default)]
@@ -33,6 +35,11 @@ pub struct PassState<'a> {
 }
 
 impl<'a> PassState<'a> {
+    /// The state at the start of one view of a render pass.
+    pub(crate) fn of_view(view_index: u32) -> Self {
+        Self { dynamic: DynamicState { view_index, ..DynamicState::default() }, ..Self::default() }
+    }
+
     /// Follows the commands that set state, also in bundles, and visits each of the others.
     pub fn walk(&mut self, commands: &'a [PassCommand], visit: &mut dyn FnMut(&Self, &'a PassCommand)) {
         for command in commands {
@@ -87,7 +94,12 @@ impl<'a> PassState<'a> {
     ) {
         let mut visited = None;
         Self::default().walk(commands, &mut |state, command| {
-            let is_call = !matches!(command, PassCommand::SetOcclusionQuery(_) | PassCommand::Timestamp(..));
+            let is_call = !matches!(
+                command,
+                PassCommand::SetOcclusionQuery(_)
+                    | PassCommand::SetStatisticsQuery(_)
+                    | PassCommand::Timestamp(..)
+            );
             if !is_call || visited.replace(state.bindings_version) == Some(state.bindings_version) {
                 return;
             }
@@ -123,8 +135,12 @@ impl<'a> PassState<'a> {
             .chain([immediates])
     }
 
-    pub(crate) fn bind(&self, shader: &Arc<Shader>) -> BoundShader {
-        BoundShader::new(shader.clone(), |place| self.resources(place))
+    /// If a view has a swizzle, the result has another form of the shader.
+    pub(crate) fn bind(&self, shader: &Arc<Shader>) -> Result<BoundShader, ExecutionError> {
+        let swizzles =
+            self.groups.values().any(|(group, _)| group.as_ref().is_some_and(|group| group.has_swizzle));
+        let shader = if swizzles { shader.swizzling()? } else { shader.clone() };
+        Ok(BoundShader::new(shader, |place| self.resources(place)))
     }
 
     pub(crate) fn resources(&self, place: &naga::ResourceBinding) -> Arc<[Resource]> {

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use naga::ResourceBinding;
 use serde::Serialize;
 use viewproof_base::Size;
-use wgpu_types::{BlendComponent, ColorTargetState, ColorWrites, StencilFaceState};
+use wgpu_types::{BlendComponent, ColorTargetState, ColorWrites, PolygonMode, StencilFaceState};
 
 use crate::webgpu::command::{Call, Operations, Output, RenderPipeline, RenderTargets, Work};
 use crate::webgpu::render::attachments::Framebuffer;
@@ -66,6 +66,9 @@ fn view_in_words(view: &TextureView) -> String {
         (view.layers.start > 0, format!(", from layer {}", view.layers.start)),
     ];
     let extras = String::from_iter(extras.into_iter().filter_map(|(holds, words)| holds.then_some(words)));
+    let swizzle =
+        view.shape.swizzle.map(|order| format!(", swizzled to {:?}", [order.r, order.g, order.b, order.a]));
+    let extras = extras + &swizzle.unwrap_or_default();
     format!("{:?}, {width} × {height}{extras}", view.shape.format.unwrap_or(shape.format))
 }
 
@@ -176,6 +179,12 @@ fn pipeline_state(pipeline: &RenderPipeline) -> State {
         ),
         ("blending", listed(pipeline.targets.iter().flatten().map(target_in_words))),
     ];
+    if primitive.polygon_mode != PolygonMode::Fill {
+        state.push(("polygon mode", format!("{:?}", primitive.polygon_mode)));
+    }
+    if primitive.conservative {
+        state.push(("rasterization", "conservative".into()));
+    }
     if multisample.count > 1 {
         let coverage = if multisample.alpha_to_coverage_enabled { ", alpha to coverage" } else { "" };
         state.push((
@@ -296,7 +305,7 @@ impl Call<'_> {
 impl RenderTargets {
     /// Of every attachment.
     pub fn size(&self) -> Option<Size> {
-        Some(Framebuffer::new(self).ok()?.size)
+        Some(Framebuffer::new(self, self.first_view()).ok()?.size)
     }
 
     /// Each attachment's format, and what is done with it first and last.
@@ -330,6 +339,7 @@ impl RenderTargets {
                 .into_iter()
                 .chain(format.has_stencil_aspect().then(|| treated("stencil", &both.view, &both.stencil)))
         });
-        colors.chain(tests).collect()
+        let views = self.multiview_mask.map(|_| format!("views: {:?}", Vec::from_iter(self.views())));
+        colors.chain(tests).chain(views).collect()
     }
 }

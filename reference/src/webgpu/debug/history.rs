@@ -61,6 +61,9 @@ pub struct Held {
 /// One primitive at one pixel.
 #[derive(Clone, Debug, Serialize)]
 pub struct Fragment {
+    /// Its `view_index`, in a multiview pass.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub view: Option<u32>,
     /// In its pass, from 0.
     pub draw: u32,
     /// In its instance, from 0.
@@ -125,7 +128,7 @@ impl Executor {
         outcome
     }
 
-    /// Each fragment that a render pass would make at a pixel, in order.
+    /// Each fragment that a render pass would make at a pixel, in order, for one view after another.
     pub fn history(&self, pass: &Command, pixel: [u32; 2]) -> Result<Vec<Fragment>, ExecutionError> {
         let fragments = self.undoing(pass, |context| draw_pixel(context, pass, pixel, None))?;
         Ok(fragments.into_iter().map(|(fragment, _)| fragment).collect())
@@ -148,7 +151,7 @@ impl Executor {
                 traced.and_then(|(_, trace)| trace).ok_or_else(|| absent("shader for that fragment"))
             }
             Invocation::Vertex { vertex, instance, .. } => pass
-                .with_call(number, |call| trace_vertex(context, call, vertex, instance))
+                .with_call(number, |call| trace_vertex(context, pass, call, vertex, instance))
                 .unwrap_or_else(|| Err(absent(format!("draw {number}")))),
             Invocation::Compute { global_id, .. } => trace_compute(context, pass, number, global_id),
         })?;
@@ -156,8 +159,10 @@ impl Executor {
     }
 }
 
+/// In a multiview pass, it is the vertex of the first view.
 fn trace_vertex(
     context: Context<'_>,
+    pass: &Command,
     call: &Call<'_>,
     vertex: u32,
     instance: u32,
@@ -170,8 +175,12 @@ fn trace_vertex(
         return Err(absent(format!("{which} in draw {}, which is {}", call.number, call.in_words())));
     }
     let traced = RenderPipeline { vertex: pipeline.vertex.traced()?, ..(*pipeline).clone() };
-    let bound = call.state.bind(&traced.vertex);
-    Ok(VertexStage::new(call.state, &traced, &bound).trace(context, vertex, instance))
+    let bound = call.state.bind(&traced.vertex)?;
+    let mut stage = VertexStage::new(call.state, &traced, &bound);
+    if let Command::Pass { targets: Some(targets), .. } = pass {
+        stage.view_index = targets.first_view();
+    }
+    Ok(stage.trace(context, draw.draw_index, vertex, instance))
 }
 
 /// The pass's earlier dispatches are run first, since this one may read what they write.
@@ -185,12 +194,15 @@ fn trace_compute(
     pass.for_each_call(|call| {
         let Work::Dispatch(Ok(pipeline), counts) = call.work else { return };
         if call.number < number {
-            _ = compute::dispatch(context, &call.state.bind(&pipeline.shader), counts, call.number, true);
+            _ = call
+                .state
+                .bind(&pipeline.shader)
+                .and_then(|bound| compute::dispatch(context, &bound, counts, call.number, true));
         } else if call.number == number {
             trace = pipeline
                 .shader
                 .traced()
-                .and_then(|shader| compute::trace(context, &call.state.bind(&shader), counts, id));
+                .and_then(|shader| compute::trace(context, &call.state.bind(&shader)?, counts, id));
         }
     });
     trace
@@ -202,11 +214,27 @@ type Traced = (Fragment, Option<Trace>);
 fn draw_pixel(
     context: Context<'_>,
     pass: &Command,
-    [x, y]: [u32; 2],
+    pixel: [u32; 2],
     traced: Option<(u32, usize)>,
 ) -> Result<Vec<Traced>, ExecutionError> {
     let Command::Pass { targets: Some(targets), .. } = pass else { return Err(absent("attachment")) };
-    let framebuffer = &Framebuffer::new(targets)?;
+    let mut fragments = Vec::new();
+    for view_index in targets.views() {
+        let framebuffer = &Framebuffer::new(targets, view_index)?;
+        draw_pixel_of_view(context, pass, framebuffer, view_index, pixel, traced, &mut fragments)?;
+    }
+    Ok(fragments)
+}
+
+fn draw_pixel_of_view(
+    context: Context<'_>,
+    pass: &Command,
+    framebuffer: &Framebuffer<'_>,
+    view_index: u32,
+    [x, y]: [u32; 2],
+    traced: Option<(u32, usize)>,
+    fragments: &mut Vec<Traced>,
+) -> Result<(), ExecutionError> {
     let size = framebuffer.size;
     if x >= size.width() || y >= size.height() {
         return Err(absent(format!("pixel ({x}, {y}): it is {size}")));
@@ -223,16 +251,16 @@ fn draw_pixel(
         tile: &tile,
         shaded: shaded.of_tile(&tile),
         at: [x as i32, y as i32],
+        view_index,
         failure,
     };
     let mut bins = Bins::default();
-    let mut fragments = Vec::new();
     pass.for_each_call(|call| {
         // What cannot be run is a finding of the pass.
         let traced = traced.filter(|(draw, _)| *draw == call.number).map(|(_, index)| index);
-        _ = pixel.draw(call, traced, &mut bins, &tile, &mut fragments);
+        _ = pixel.draw(call, traced, &mut bins, &tile, fragments);
     });
-    pixel.failure.into_inner().map_or(Ok(fragments), Err)
+    pixel.failure.into_inner().map_or(Ok(()), Err)
 }
 
 struct Pixel<'a> {
@@ -241,6 +269,7 @@ struct Pixel<'a> {
     tile: &'a Tile,
     shaded: ShadedTile<'a>,
     at: [i32; 2],
+    view_index: u32,
     /// A shader that does not end. No other is run after it.
     failure: OnceLock<ExecutionError>,
 }
@@ -260,9 +289,11 @@ impl Pixel<'_> {
             pipeline = Arc::new(RenderPipeline { fragment: Some(shader.traced()?), ..(*pipeline).clone() });
         }
         let size = self.framebuffer.size;
+        let mut state = call.state.clone();
+        state.dynamic.view_index = self.view_index;
         let mut indices = Vec::new();
         let mut draws = [ShadedDraw::new(
-            (call.state, &BoundPipeline::new(call.state, &pipeline)),
+            (&state, &BoundPipeline::new(&state, &pipeline)?),
             (elements, call.number),
             size,
             |stage, vertices, layout| {
@@ -353,6 +384,7 @@ impl Pixel<'_> {
             Primitive::new(draw, *triangle, self.framebuffer.depth.map(|depth| depth.codec.encoding), 0);
         let offset = sample_offset(self.framebuffer.samples, samples[0]);
         let mut fragment = Fragment {
+            view: draw.pipeline.multiview_mask.map(|_| draw.dynamic.view_index),
             draw: draw.number,
             primitive: draw.primitive_index(triangle.number),
             instance: 0,
@@ -418,6 +450,8 @@ impl Pixel<'_> {
                 .map_or(fragment.depth, |depth| primitive.within_range(f32::from_bits(word(depth))));
         }
         fragment.fate = match draw.samples_passed.swap(0, Relaxed) {
+            // Forced tests count a sample before the shader can drop it.
+            1.. if is_discarded && draw.outputs.forces_early_tests => Fate::Discard,
             1.. => Fate::Drawn,
             _ if is_discarded => Fate::Discard,
             _ if !is_tested => Fate::SampleMask,

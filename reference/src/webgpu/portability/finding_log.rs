@@ -5,6 +5,7 @@ use std::ops::Range;
 use std::sync::atomic::AtomicU32;
 use std::sync::{Arc, Mutex};
 
+use naga::BuiltIn;
 use viewproof_base::lock;
 
 use crate::webgpu::compute::Grid;
@@ -14,7 +15,7 @@ use crate::webgpu::render::varyings::VaryingLayout;
 use crate::webgpu::render::vertices::{Indices, VaryingTaints};
 use crate::webgpu::resource::Undefined;
 use crate::webgpu::resource::buffer::load;
-use crate::webgpu::shader::{Shader, Signal, TaintTracker, TrackedMemory};
+use crate::webgpu::shader::{Port, Shader, Signal, TaintTracker, TrackedMemory};
 
 /// Events with equal keys are counted as one finding.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -136,7 +137,7 @@ impl FindingLog {
         );
     }
 
-    /// A position is an output. A varying is one only if a fragment makes use of it, so its taint is kept.
+    /// A position and a clip distance are outputs. A varying is one only if a fragment makes use of it, so its taint is kept.
     pub fn add_vertices(
         &self,
         tracker: &mut TaintTracker,
@@ -144,7 +145,9 @@ impl FindingLog {
         (draw, first, lanes, indices): (u32, usize, Range<usize>, &Indices),
         taints: &mut VaryingTaints,
     ) {
-        for register in (0..4).filter_map(|axis| shader.output(Signal::Position, axis)) {
+        let places_the_vertex =
+            |port: &&Port| matches!(port.signal, Signal::Position | Signal::BuiltIn(BuiltIn::ClipDistances));
+        for register in shader.outputs.iter().filter(places_the_vertex).map(|port| port.register) {
             for lane in lanes.clone() {
                 tracker.output(register, lane);
             }

@@ -145,7 +145,7 @@ impl FindingLog {
         for quad in 0..inputs.queue.len() {
             let Primitive { draw, triangle, .. } = inputs.primitive(quad);
             for (column, port) in draw.layout.ports.iter().enumerate().filter(|_| !draw.taints.is_empty()) {
-                let sources = draw.sources(triangle.number).into_iter();
+                let sources = draw.sources(triangle.number).into_iter().skip(port.corner.into());
                 let mut sources = sources.take(if port.interpolation == Interpolation::Flat { 1 } else { 3 });
                 let taint = sources.find_map(|vertex| draw.taints.get(&(vertex, column))).copied();
                 for lane in 4 * quad..4 * quad + 4 {

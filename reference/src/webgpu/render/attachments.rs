@@ -80,27 +80,30 @@ impl<'a> Attached<'a> {
 }
 
 impl<'a> Framebuffer<'a> {
-    pub fn new(targets: &'a RenderTargets) -> Result<Self, ExecutionError> {
+    /// Takes the layers of one of the pass's views.
+    pub fn new(targets: &'a RenderTargets, view_index: u32) -> Result<Self, ExecutionError> {
         let mut colors = Vec::new();
         let mut resolves = Vec::new();
         let mut depth = None;
         let mut stencil = None;
         for slot in &targets.colors {
-            let color =
-                slot.as_ref().and_then(|one| Attached::color(&one.view, one.depth_slice, one.operations));
-            let target = slot
+            let color = slot
                 .as_ref()
-                .and_then(|one| Attached::color(one.resolve_target.as_ref()?, 0, Operations::default()));
+                .and_then(|one| Attached::color(&one.view, one.depth_slice + view_index, one.operations));
+            let target = slot.as_ref().and_then(|one| {
+                Attached::color(one.resolve_target.as_ref()?, view_index, Operations::default())
+            });
             resolves.extend(target.map(|target| (colors.len(), target)));
             colors.push(color);
         }
         if let Some(both) = &targets.depth_stencil {
             let view = &*both.view;
-            depth = Attached::new((view, view.texels(0)), 0, both.depth, |depth| {
+            depth = Attached::new((view, view.texels(0)), view_index, both.depth, |depth| {
                 view.codec.encode([depth.to_word(), 0, 0, 0])
             });
-            stencil =
-                Attached::new((view, view.stencil(0)), 0, both.stencil, |value| [value & 0xff, 0, 0, 0]);
+            stencil = Attached::new((view, view.stencil(0)), view_index, both.stencil, |value| {
+                [value & 0xff, 0, 0, 0]
+            });
             stencil = stencil
                 .zip(Codec::of_texture(wgpu_types::TextureFormat::Stencil8))
                 .map(|(stencil, codec)| Attached { codec, ..stencil });

@@ -12,6 +12,7 @@ use viewproof_base::memory::{self, Activity};
 use wgpu_types::{Face, FrontFace, PrimitiveTopology};
 
 use super::assembly::Assembly;
+use super::expansion::{Mesh, Shape, is_unfilled, rows_per_primitive, triangles_per_primitive};
 use super::outputs::Outputs;
 use super::overrun::Overrun;
 use super::varyings::VaryingLayout;
@@ -36,14 +37,23 @@ pub(crate) struct BoundPipeline {
 }
 
 impl BoundPipeline {
-    pub fn new(state: &PassState<'_>, pipeline: &Arc<RenderPipeline>) -> Self {
-        Self {
-            pipeline: pipeline.clone(),
-            vertex: state.bind(&pipeline.vertex),
-            fragment: pipeline.fragment.as_ref().map(|shader| state.bind(shader).into()),
-            layout: VaryingLayout::new(pipeline.fragment.as_deref()).into(),
-            outputs: Outputs::new(pipeline).into(),
+    pub fn new(state: &PassState<'_>, pipeline: &Arc<RenderPipeline>) -> Result<Self, ExecutionError> {
+        let vertex = state.bind(&pipeline.vertex)?;
+        let fragment = pipeline.fragment.as_ref().map(|shader| state.bind(shader)).transpose()?;
+        let mut pipeline = pipeline.clone();
+        if !Arc::ptr_eq(&vertex.shader, &pipeline.vertex) {
+            // Inputs and outputs must be looked for in the registers of the shaders that run.
+            let changed = Arc::make_mut(&mut pipeline);
+            changed.vertex = vertex.shader.clone();
+            changed.fragment = fragment.as_ref().map(|bound| bound.shader.clone());
         }
+        Ok(Self {
+            vertex,
+            fragment: fragment.map(Arc::new),
+            layout: VaryingLayout::new(&pipeline.vertex, pipeline.fragment.as_deref()).into(),
+            outputs: Outputs::new(&pipeline).into(),
+            pipeline,
+        })
     }
 
     /// Cuts a draw into calls of about `size` vertices, each with the number of its first primitive.
@@ -73,7 +83,7 @@ impl BoundPipeline {
         };
         let elements_per_piece = corners.map_or(count, |corners| size.next_multiple_of(corners));
         let instances_per_piece = (size / count).max(1);
-        let DrawCall { elements, base_vertex, instances } = call.clone();
+        let DrawCall { elements, base_vertex, instances, draw_index } = call.clone();
         let cut = |whole: Range<u32>, step: u32| {
             whole
                 .clone()
@@ -84,7 +94,10 @@ impl BoundPipeline {
             let first = elements.start;
             cut(elements.clone(), elements_per_piece).map(move |elements| {
                 let first_primitive = (elements.start - first) / corners.unwrap_or(1);
-                (DrawCall { elements, base_vertex, instances: instances.clone() }, first_primitive)
+                (
+                    DrawCall { elements, base_vertex, instances: instances.clone(), draw_index },
+                    first_primitive,
+                )
             })
         }))
     }
@@ -102,8 +115,13 @@ pub(crate) struct ShadedDraw {
     pub layout: Arc<VaryingLayout>,
     rows: Vec<f32>,
     pub triangles: Vec<[u32; 3]>,
-    /// If points or lines were made into triangles, the vertices that each had.
-    unwidened: Vec<[u32; 3]>,
+    pub shape: Shape,
+    /// If its primitives were [expanded](super::expansion), the vertices that each had.
+    unexpanded: Vec<[u32; 3]>,
+    triangles_per_primitive: u32,
+    /// One for each unfilled triangle, if there is a depth bias.
+    polygon_slopes: Vec<f32>,
+    pub(super) vertex_invocations: u64,
     /// Of the varyings that are undefined, by their vertex and their place in the layout.
     pub taints: VaryingTaints,
     primitives_per_instance: u32,
@@ -120,13 +138,17 @@ pub(crate) struct ShadedDraw {
     pub keeps_culled: bool,
     /// Whether the [pieces](super::pieces) of one primitive are shaded as one.
     pub joins_pieces: bool,
+    /// Whether any triangle may go that way. It spares the others all further tests.
+    pub(super) may_have_pieces: bool,
 }
 
-/// With one sample, each pixel has one piece anyway, and only a subgroup can tell that a quad is shaded twice. Joining
+/// With one sample at its centre, a pixel has one piece anyway, and only a subgroup can tell that a quad is shaded twice. Joining
 /// moves depths by a rounding, so it must not depend on the shader where depths are tested.
 fn joins_pieces(pipeline: &RenderPipeline) -> bool {
     let uses_subgroups = pipeline.fragment.as_ref().is_some_and(|shader| shader.uses_subgroups);
-    pipeline.multisample.count > 1 || uses_subgroups && pipeline.depth_stencil.is_none()
+    pipeline.multisample.count > 1
+        || pipeline.primitive.conservative
+        || uses_subgroups && pipeline.depth_stencil.is_none()
 }
 
 impl ShadedDraw {
@@ -152,9 +174,11 @@ impl ShadedDraw {
             if is_drawn { Assembly::new(state, call, topology)? } else { Assembly::default() };
         let layout = bound.layout.clone();
         let row_bytes = 4 * layout.stride as u64 + BINNING_BYTES;
-        let widened_rows = if topology.is_triangles() { 0 } else { 4 * primitives.len() };
+        let added_rows = rows_per_primitive(&pipeline.primitive, &layout) * primitives.len();
+        let triangles_per_primitive = triangles_per_primitive(&pipeline.primitive);
+        let triangle_bytes = u64::from(triangles_per_primitive.div_ceil(2)) * BINNING_BYTES;
         let bytes =
-            (vertices.len() + widened_rows) as u64 * row_bytes + primitives.len() as u64 * BINNING_BYTES;
+            (vertices.len() + added_rows) as u64 * row_bytes + primitives.len() as u64 * triangle_bytes;
         memory::ensure(Activity::Drawing, bytes * u64::from(instances))?;
 
         let whole = [size.width() as f32, size.height() as f32];
@@ -179,10 +203,17 @@ impl ShadedDraw {
                 *corner += first;
             }
         }
+        let joins_pieces = joins_pieces(pipeline);
         let mut draw = Self {
             number,
             overrun,
-            unwidened: Vec::new(),
+            shape: Shape::of(&pipeline.primitive),
+            unexpanded: Vec::new(),
+            triangles_per_primitive,
+            polygon_slopes: Vec::new(),
+            vertex_invocations: vertices.len() as u64 * u64::from(instances),
+            joins_pieces,
+            may_have_pieces: joins_pieces || !layout.clip_distances.is_empty(),
             taints,
             pipeline: pipeline.clone(),
             fragment: bound.fragment.clone(),
@@ -204,49 +235,25 @@ impl ShadedDraw {
             samples_passed: AtomicU64::new(0),
             first_primitive: 0,
             keeps_culled: false,
-            joins_pieces: joins_pieces(pipeline),
         };
-        if !topology.is_triangles() {
-            draw.widen(extent);
+        if added_rows > 0 {
+            draw.expand(extent);
         }
         Ok(draw)
     }
 
-    /// Makes two triangles of each point or line. A point is a square of one pixel. A line is a parallelogram, one
-    /// pixel thick along the axis in which it moves less, as Vulkan allows.
-    fn widen(&mut self, viewport: [f32; 2]) {
-        let is_point = self.pipeline.primitive.topology == PrimitiveTopology::PointList;
-        let mut rows = Vec::with_capacity(4 * self.triangles.len() * self.layout.stride);
-        for &[from, to, _] in &self.triangles {
-            let ends = [self.vertex(from), self.vertex(to)];
-            // The line's direction on the screen, times both w, so that it holds for a line through the eye's plane too.
-            let run = each!(axis in 2 => ((ends[1][axis] * ends[0][3] - ends[0][axis] * ends[1][3]) * viewport[axis]).abs());
-            for (end, side) in [(0, -1.0), (0, 1.0), (1, -1.0), (1, 1.0)] {
-                let along = if is_point { [-1.0, 1.0][end] } else { 0.0 };
-                let half_pixels = if run[0] >= run[1] { [along, side] } else { [side, along] };
-                let moved =
-                    each!(axis in 2 => ends[end][axis] + half_pixels[axis] * ends[end][3] / viewport[axis]);
-                rows.extend_from_slice(&moved);
-                rows.extend_from_slice(&ends[end][2..]);
-            }
+    fn expand(&mut self, viewport: [f32; 2]) {
+        let state = &self.pipeline.primitive;
+        let mesh =
+            Mesh { rows: &self.rows, primitives: &self.triangles, layout: &self.layout, state, viewport };
+        if is_unfilled(state)
+            && self.pipeline.depth_stencil.as_ref().is_some_and(|tests| tests.bias.is_enabled())
+        {
+            self.polygon_slopes = mesh.depth_slopes();
         }
-        let quads = (0..self.triangles.len() as u32).map(|quad| 4 * quad);
-        let triangles =
-            quads.flat_map(|first| [[first, first + 1, first + 2], [first + 1, first + 3, first + 2]]);
-        self.unwidened = std::mem::replace(&mut self.triangles, triangles.collect());
+        let (rows, triangles) = mesh.expand();
+        self.unexpanded = std::mem::replace(&mut self.triangles, triangles);
         self.rows = rows;
-    }
-
-    /// Says whether it draws points or lines, each as two triangles.
-    #[inline(always)]
-    pub fn is_widened(&self) -> bool {
-        !self.unwidened.is_empty()
-    }
-
-    /// Says whether a triangle's coverage is found in `pieces.rs`.
-    #[inline(always)]
-    pub(super) fn is_drawn_in_pieces(&self, is_cut: bool) -> bool {
-        self.joins_pieces && (is_cut || self.is_widened())
     }
 
     pub fn vertex_count(&self) -> usize {
@@ -254,17 +261,30 @@ impl ShadedDraw {
     }
 
     pub fn primitive_count(&self) -> usize {
-        if self.unwidened.is_empty() { self.triangles.len() } else { self.unwidened.len() }
+        self.triangles.len() / self.triangles_per_primitive as usize
+    }
+
+    /// Returns the place of a triangle's primitive among those of all instances.
+    fn primitive_of(&self, triangle: u32) -> u32 {
+        triangle / self.triangles_per_primitive
     }
 
     /// The shaded vertices that a triangle comes from.
     pub fn sources(&self, triangle: u32) -> [u32; 3] {
-        self.unwidened.get(triangle as usize / 2).copied().unwrap_or(self.triangles[triangle as usize])
+        if self.unexpanded.is_empty() {
+            self.triangles[triangle as usize]
+        } else {
+            self.unexpanded[self.primitive_of(triangle) as usize]
+        }
     }
 
     pub fn primitive_index(&self, triangle: u32) -> u32 {
-        let primitive = if self.pipeline.primitive.topology.is_triangles() { triangle } else { triangle / 2 };
-        self.first_primitive + primitive % self.primitives_per_instance
+        self.first_primitive + self.primitive_of(triangle) % self.primitives_per_instance
+    }
+
+    /// An edge or a corner of an unfilled triangle has the depth bias of that triangle's slope, and not of its own.
+    pub(super) fn polygon_slope(&self, triangle: u32) -> Option<f32> {
+        self.polygon_slopes.get(self.primitive_of(triangle) as usize).copied()
     }
 
     /// Whether a triangle that the rasterizer calls a back face is one. Points and lines always face front.

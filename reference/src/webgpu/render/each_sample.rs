@@ -23,7 +23,8 @@ pub(crate) struct Alone {
     pub is_shaded: bool,
 }
 
-/// Draws just one pixel of a primitive's quad. It is shaded even if it is hidden, so that its values can be shown.
+/// Draws just one pixel of a primitive's quad. It is shaded even if it is hidden, so that its values can be shown,
+/// unless its shader forces the tests to come first.
 pub(crate) fn draw_alone<'a>(
     job: TileJob<'a>,
     worker: &mut Worker,
@@ -35,18 +36,19 @@ pub(crate) fn draw_alone<'a>(
         each!(sample in 4 => (0..4).map(|pixel| u16::from(quad.coverage[pixel] >> sample & 1) << pixel).sum()),
     );
     // The block starts at the quad, which is then its first.
-    let block = Block { origin: quad.origin, covered, passed: covered & at_each_sample(1 << own) };
+    let mut block = Block { origin: quad.origin, covered, passed: covered & at_each_sample(1 << own) };
     let mut stage = FragmentStage::new(job, worker, Duties::default());
     stage.goes_by_samples = true;
-    stage.tests_early = false;
     stage.draw = Some(primitive.draw);
     let has_shader = primitive.draw.fragment.is_some();
+    stage.tests_early = !has_shader || primitive.draw.outputs.forces_early_tests;
     dispatch!(job.context.level_or_baseline(), simd => {
+        if stage.tests_early {
+            block.passed = stage.test_each_in_block(simd, primitive, &block);
+            stage.samples_passed += u64::from(block.passed != 0);
+        }
         if has_shader {
             stage.queue_blocks(simd, primitive, &mut [block]);
-        } else {
-            let passed = stage.test_each_in_block(simd, primitive, &block);
-            stage.samples_passed += u64::from(passed != 0);
         }
         stage.end_draw(simd);
     });

@@ -1,7 +1,8 @@
 //! The fragment stage of one tile: takes each primitive's blocks through the early tests, and on to be shaded.
 //!
 //! The depth and stencil tests come after the shader. If it can change neither their inputs nor anything else, they
-//! are run before it, with the same result, and hidden quads are never shaded.
+//! are run before it, with the same result, and hidden quads are never shaded. `@early_depth_test(force)` runs them
+//! before it in any case.
 //!
 //! This file and `shading.rs` test and write many lanes at once. `each_sample.rs` does both one sample at a time.
 
@@ -138,7 +139,7 @@ impl<'a, 'w> FragmentStage<'a, 'w> {
             self.shade_deferred(simd);
         }
         self.draw = Some(draw);
-        self.tests_early = draw.outputs.tests_early;
+        self.tests_early = draw.outputs.tests_early || draw.outputs.forces_early_tests;
         let must_see_each_sample =
             |state| is_checked && (!self.tests_early || can_find_in_tests(self.framebuffer, state));
         let state = draw.pipeline.depth_stencil.as_ref();

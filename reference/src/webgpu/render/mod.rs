@@ -4,6 +4,7 @@
 //! |---|---|
 //! | Driving the rest | `pass.rs` |
 //! | A draw's vertices and primitives | `draw.rs`, with `assembly.rs`, `vertices.rs` and `overrun.rs` |
+//! | Points, lines and wireframes as triangles | `expansion.rs` |
 //! | From triangles to blocks | `quads.rs`, with `pieces.rs` |
 //! | Early tests, and leaving out what is hidden | `fragments.rs` and `visibility.rs` |
 //! | From blocks to waves, and shading those | `shading.rs`, with `queue.rs`, `varyings.rs` and `outputs.rs` |
@@ -19,6 +20,7 @@ pub(super) mod blend_factors;
 mod depth_stencil;
 pub(super) mod draw;
 pub(super) mod each_sample;
+pub(super) mod expansion;
 pub(super) mod fragments;
 pub(super) mod merger;
 pub(super) mod outputs;

@@ -1,6 +1,6 @@
 //! Where a fragment shader leaves its results, and what those mean for the tests.
 
-use naga::BuiltIn;
+use naga::{BuiltIn, EarlyDepthTest};
 use wgpu_types::ColorTargetState;
 
 use super::attachments::{Attached, Framebuffer};
@@ -21,7 +21,10 @@ pub(crate) struct Outputs {
     pub sample_mask: Option<Register>,
     /// Whether the shader's mask or its alpha can take samples away.
     pub masks_samples: bool,
+    /// Whether the tests give the same result before the shader as after it.
     pub tests_early: bool,
+    /// Whether they must come before it even so. Its depth is then ignored.
+    pub forces_early_tests: bool,
     /// How often the shader runs for a pixel.
     pub runs: usize,
 }
@@ -34,6 +37,8 @@ impl Outputs {
         let color = |signal| each!(c in 4 => shader.output(signal, c as u32));
         let [depth, sample_mask] =
             [BuiltIn::FragDepth, BuiltIn::SampleMask].map(|one| shader.output(Signal::BuiltIn(one), 0));
+        let forces_early_tests = shader.early_depth_test == Some(EarlyDepthTest::Force);
+        let depth = depth.filter(|_| !forces_early_tests);
         let masks_samples = sample_mask.is_some() || pipeline.multisample.alpha_to_coverage_enabled;
         Self {
             colors: (0..pipeline.targets.len().max(1) as u32)
@@ -43,6 +48,7 @@ impl Outputs {
             depth,
             sample_mask,
             masks_samples,
+            forces_early_tests,
             tests_early: depth.is_none() && !masks_samples && !shader.discards && !shader.has_side_effects(),
             runs: if shader.is_per_sample { pipeline.multisample.count as usize } else { 1 },
         }

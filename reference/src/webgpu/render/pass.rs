@@ -20,6 +20,7 @@ use crate::webgpu::counts::{FragmentCounts, ShadedPixels};
 use crate::webgpu::error::ExecutionError;
 use crate::webgpu::executor::{Context, Executor};
 use crate::webgpu::shader::Wave;
+use crate::webgpu::statistics::StatisticsQueries;
 
 /// Draws are kept until they have this many vertices and triangles between them.
 const MAX_WAITING: usize = 1 << 19;
@@ -56,47 +57,55 @@ struct Pass<'a, 'c> {
     unshaded_weight: usize,
     waiting: Vec<ShadedDraw>,
     weight: usize,
-    /// The samples that have passed in each occlusion query.
+    queries: &'a mut Queries,
+}
+
+/// What a pass's queries have counted, in all its views.
+#[derive(Default)]
+struct Queries {
+    /// The samples that have passed in each.
     occlusion: BTreeMap<u32, u64>,
+    statistics: StatisticsQueries,
 }
 
 impl Executor {
     pub(crate) fn render(&mut self, context: Context<'_>, targets: &RenderTargets, commands: &[PassCommand]) {
-        let framebuffer = match Framebuffer::new(targets) {
-            Ok(framebuffer) => framebuffer,
-            Err(error) => return self.errors.push(error),
-        };
-        let mut pass = Pass {
-            executor: self,
-            context,
-            draws: 0,
-            framebuffer: &framebuffer,
-            shaded: ShadedPixels::new(framebuffer.size),
-            must_clear: true,
-            pipeline: None,
-            unshaded: Vec::new(),
-            unshaded_weight: 0,
-            waiting: Vec::new(),
-            weight: 0,
-            occlusion: BTreeMap::new(),
-        };
-        PassState::default().walk(commands, &mut |state, command| match command {
-            PassCommand::SetOcclusionQuery(Some(query)) => _ = pass.occlusion.insert(*query, 0),
-            PassCommand::Timestamp(set, query) => {
-                pass.finish_draws();
-                set.set(*query, pass.executor.clock);
+        let mut queries = Queries::default();
+        let mut draws = 0;
+        for view_index in targets.views() {
+            let framebuffer = match Framebuffer::new(targets, view_index) {
+                Ok(framebuffer) => framebuffer,
+                Err(error) => return self.errors.push(error),
+            };
+            let mut pass = Pass {
+                executor: self,
+                context,
+                draws: 0,
+                framebuffer: &framebuffer,
+                shaded: ShadedPixels::new(framebuffer.size),
+                must_clear: true,
+                pipeline: None,
+                unshaded: Vec::new(),
+                unshaded_weight: 0,
+                waiting: Vec::new(),
+                weight: 0,
+                queries: &mut queries,
+            };
+            PassState::of_view(view_index).walk(commands, &mut |state, command| pass.run(state, command));
+            pass.finish();
+            draws = pass.draws;
+            if let Some(finding_log) = context.finding_log {
+                finding_log.add_resolves(&framebuffer);
             }
-            _ => pass.add(state, command.calls()),
-        });
-        pass.finish();
+        }
+        // A draw is one call, however many views it has.
+        self.counts.draws += u64::from(draws);
         if let Some(set) = &targets.occlusion_queries {
-            for (&query, &samples) in &pass.occlusion {
+            for (&query, &samples) in &queries.occlusion {
                 set.set(query, samples);
             }
         }
-        if let Some(finding_log) = context.finding_log {
-            finding_log.add_resolves(&framebuffer);
-        }
+        queries.statistics.store();
     }
 }
 
@@ -120,7 +129,7 @@ impl<'c> Unshaded<'c> {
                     Arc::make_mut(&mut pipeline).fragment = Some(quickest);
                 }
             }
-            Ok(BoundPipeline::new(&self.state, &pipeline))
+            BoundPipeline::new(&self.state, &pipeline)
         });
         bound.as_ref().map_err(Clone::clone)
     }
@@ -168,6 +177,23 @@ impl<'c> Unshaded<'c> {
 }
 
 impl<'c> Pass<'_, 'c> {
+    fn run(&mut self, state: &PassState<'c>, command: &PassCommand) {
+        match command {
+            PassCommand::SetOcclusionQuery(Some(query)) => {
+                _ = self.queries.occlusion.entry(*query).or_default()
+            }
+            PassCommand::SetStatisticsQuery(query) => {
+                self.finish_draws();
+                self.queries.statistics.switch_to(query);
+            }
+            PassCommand::Timestamp(set, query) => {
+                self.finish_draws();
+                set.set(*query, self.executor.clock);
+            }
+            _ => self.add(state, command.calls()),
+        }
+    }
+
     /// Takes the draws of one command.
     fn add(&mut self, state: &PassState<'c>, calls: Vec<DrawCall>) {
         let Some(pipeline) = state.render_pipeline.filter(|_| !calls.is_empty()) else { return };
@@ -186,7 +212,6 @@ impl<'c> Pass<'_, 'c> {
                 first_primitive: 0,
             };
             self.draws += 1;
-            self.executor.counts.draws += 1;
             for piece in draw.pieces(self.context, self.framebuffer) {
                 let weight = weight_of(&piece.call);
                 if keeps_order || self.unshaded_weight.saturating_add(weight) > MAX_WAITING {
@@ -222,6 +247,10 @@ impl<'c> Pass<'_, 'c> {
         }
         self.executor.clock += draw.vertex_count() as u64;
         self.executor.counts.primitives += draw.primitive_count() as u64;
+        if let Some(statistics) = self.queries.statistics.open() {
+            statistics.vertex_invocations += draw.vertex_invocations;
+            statistics.primitives += draw.primitive_count() as u64;
+        }
         self.weight += WEIGHT_OF_A_DRAW + draw.vertex_count() + draw.triangles.len();
         if !draw.triangles.is_empty() {
             self.waiting.push(draw);
@@ -267,9 +296,10 @@ impl<'c> Pass<'_, 'c> {
         let level = context.level_or_baseline();
         let runs =
             (0..).zip(&draws).map(|(index, draw)| TriangleRun::whole(index, draw.triangles.len() as u32));
-        // A sample lies less than half a pixel from the centre, which is what triangles are binned for.
-        let dilations =
-            (framebuffer.samples > 1).then(|| vec![Dilation { fixed: 0.5, per_inv_w: 0.0 }; draws.len()]);
+        // Triangles are binned for pixels' centres. A sample, or a pixel's edge, lies within half a pixel of that.
+        let is_dilated =
+            framebuffer.samples > 1 || draws.iter().any(|draw| draw.pipeline.primitive.conservative);
+        let dilations = is_dilated.then(|| vec![Dilation { fixed: 0.5, per_inv_w: 0.0 }; draws.len()]);
         let bins = &mut self.executor.bins;
         let volume = Volume { snapping: context.freedoms.snapping, ..Volume::new(size, [0.0; 2]) };
         bins.fill(level, (&draws, &[runs.collect()]), volume, dilations.as_deref());
@@ -279,7 +309,7 @@ impl<'c> Pass<'_, 'c> {
             let job = TileJob { context, framebuffer, tile, shaded: shaded.of_tile(tile), failure: &failure };
             let mut stage = FragmentStage::new(job, worker, duties);
             dispatch!(level, simd => {
-                quads::draw_tile(simd, bins, &draws, tile, &mut stage);
+                quads::draw_tile(simd, bins, is_dilated, &draws, tile, &mut stage);
                 stage.finish(simd, duties)
             })
         };
@@ -298,10 +328,13 @@ impl<'c> Pass<'_, 'c> {
         self.executor.clock += counts.fragments;
         self.executor.counts.fragments += counts.fragments;
         self.executor.counts.overdraw += counts.overdraw;
+        if let Some(statistics) = self.queries.statistics.open() {
+            statistics.fragment_invocations += counts.fragments;
+        }
         self.executor.errors.extend(failure.into_inner());
         for draw in &draws {
             if let Some(query) = draw.dynamic.occlusion_query {
-                *self.occlusion.entry(query).or_default() += draw.samples_passed.load(Relaxed);
+                *self.queries.occlusion.entry(query).or_default() += draw.samples_passed.load(Relaxed);
             }
         }
     }

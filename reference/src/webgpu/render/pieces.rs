@@ -2,20 +2,41 @@
 //!
 //! The clipper cuts a triangle into a fan, and a point or a line is two triangles. WebGPU knows of neither: a pixel gets
 //! one invocation, with all the samples that the primitive covers. So a quad on a seam goes whole to one of the pieces.
+//!
+//! Clip distances and conservative rasterization change coverage here too, so that other triangles pay nothing for them.
 
-use fearless_simd::{Level, Simd};
+use fearless_simd::Level;
+use fearless_simd::prelude::*;
 
 use super::draw::ShadedDraw;
-use super::quads::{Block, Coverage, Quad, at_each_sample, find_blocks, pixels_of};
-use crate::number::{dispatch, each};
-use crate::raster::{BLOCKS, SAMPLES, Tile, Triangle};
+use super::expansion::Shape;
+use super::quads::{
+    Block, Coverage, QUAD_ORDER, Quad, at_each_sample, find_blocks, lanes_within, pixels_of, sample_offset,
+};
+use crate::number::{Lanes, Number, Wide, dispatch, each};
+use crate::raster::{BLOCKS, SAMPLES, SUBPIXEL_BITS, Tile, Triangle, pixel_box};
 
 pub(crate) type Piece<'a> = Triangle<'a, ShadedDraw>;
+
+/// Says whether a triangle's coverage is found here.
+#[inline(always)]
+pub(super) fn is_drawn_in_pieces(draw: &ShadedDraw, triangle: &Piece<'_>) -> bool {
+    draw.may_have_pieces
+        && (draw.joins_pieces && (triangle.clipped || draw.shape != Shape::Triangle)
+            || draw.pipeline.primitive.conservative
+            || draw.layout.clip_distances.clone().any(|column| corners_inside(triangle, column) < 3))
+}
+
+/// Counts the corners that the clip distance in this column keeps. A NaN keeps none.
+#[inline(always)]
+fn corners_inside(piece: &Piece<'_>, column: usize) -> usize {
+    piece.vertices.iter().filter(|vertex| vertex[column] >= 0.0).count()
+}
 
 /// Says whether two triangles, of which the first is of this draw, are shaded as one.
 #[inline(always)]
 pub(crate) fn are_joined(draw: &ShadedDraw, first: &Piece<'_>, second: &Piece<'_>) -> bool {
-    let shift = u32::from(draw.is_widened());
+    let shift = u32::from(draw.shape != Shape::Triangle);
     draw.joins_pieces && first.draw == second.draw && first.number >> shift == second.number >> shift
 }
 
@@ -32,6 +53,63 @@ fn thickness(piece: &Piece<'_>) -> f32 {
 fn quads_with(samples: u64) -> u16 {
     let pixels = pixels_of(samples);
     ((pixels | pixels >> 1 | pixels >> 2 | pixels >> 3) & 0x1111) * 0xf
+}
+
+/// Lists the blocks that one piece covers, and returns how many there are.
+#[inline(always)]
+fn find_coverage<S: Simd>(
+    simd: S,
+    draw: &ShadedDraw,
+    piece: &Piece<'_>,
+    tile: &Tile,
+    blocks: &mut [Block; BLOCKS],
+) -> usize {
+    const HALF_A_PIXEL: i32 = 1 << (SUBPIXEL_BITS - 1);
+    let samples = draw.pipeline.multisample.count;
+    let is_conservative = draw.pipeline.primitive.conservative;
+    if samples > 1 && !is_conservative {
+        return find_blocks(simd, u64::MAX, piece, tile, SAMPLES, 0, blocks);
+    }
+    let outset = if is_conservative { HALF_A_PIXEL } else { 0 };
+    let count = find_blocks(simd, u64::MAX, piece, tile, [[0.0; 2]], outset, blocks);
+    if is_conservative {
+        // Edges that are moved out meet far beyond a sharp corner, so the triangle's box cuts them off.
+        let touched = pixel_box(piece.subpixels(), HALF_A_PIXEL);
+        for block in &mut blocks[..count] {
+            let pixels = pixels_of(block.covered) & lanes_within(simd, block.origin, touched);
+            block.covered = if samples > 1 { at_each_sample(pixels) } else { pixels.into() };
+        }
+    }
+    count
+}
+
+/// Takes from a piece's blocks the samples at which the clip distance in this column is negative.
+#[inline(always)]
+fn clip<S: Simd>(simd: S, piece: &Piece<'_>, column: usize, samples: u32, blocks: &mut [Block]) {
+    let inside = corners_inside(piece, column);
+    if inside == 3 {
+        return;
+    }
+    // A distance over w is linear on the screen, as a depth is, and has the distance's sign.
+    let mut over_w = *piece;
+    for (corner, vertex) in over_w.corners.iter_mut().zip(piece.vertices) {
+        corner[2] = vertex[column] * corner[3];
+    }
+    let plane = over_w.depth();
+    // A distance of 0 is kept. Snapping has moved the plane by up to half a subpixel, which must not change that.
+    let least = -(plane.slope[0].abs() + plane.slope[1].abs()) / (2 << SUBPIXEL_BITS) as f32;
+    let lanes = each!(axis in 2 => Wide::load(simd, each!(lane in 16 => QUAD_ORDER[axis][lane] as f32)));
+    for block in blocks {
+        let mut kept = 0;
+        for sample in (0..samples as usize).filter(|_| inside > 0) {
+            let offset = sample_offset(samples, sample);
+            let distances =
+                plane.at(each!(axis in 2 => lanes[axis].offset(block.origin[axis] as f32 + offset[axis])));
+            kept |=
+                u64::from(distances.constant(least).at_most(distances).to_bitmask() as u16) << (16 * sample);
+        }
+        block.covered &= kept;
+    }
 }
 
 /// The memory that joining needs, which is kept from primitive to primitive.
@@ -62,11 +140,7 @@ impl Joiner {
         self.blocks.clear();
         self.ends.clear();
         for piece in &*pieces {
-            let count = if draw.pipeline.multisample.count > 1 {
-                find_blocks(simd, u64::MAX, piece, tile, SAMPLES, &mut self.found)
-            } else {
-                find_blocks(simd, u64::MAX, piece, tile, [[0.0; 2]], &mut self.found)
-            };
+            let count = find_coverage(simd, draw, piece, tile, &mut self.found);
             for block in &self.found[..count] {
                 let covered = &mut self.covered[block.index()];
                 let owned = quads_with(block.covered) & !quads_with(*covered);
@@ -82,6 +156,11 @@ impl Joiner {
         }
         for block in &self.blocks {
             self.covered[block.index()] = 0;
+        }
+        for column in draw.layout.clip_distances.clone() {
+            for (index, piece) in pieces.iter().enumerate() {
+                clip(simd, piece, column, draw.pipeline.multisample.count, self.blocks_of(index, u64::MAX));
+            }
         }
     }
 

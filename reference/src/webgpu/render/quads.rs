@@ -5,7 +5,7 @@ use fearless_simd::prelude::*;
 
 use super::draw::ShadedDraw;
 use super::fragments::FragmentStage;
-use super::pieces::{Piece, are_joined};
+use super::pieces::{Piece, are_joined, is_drawn_in_pieces};
 use crate::number::{Number, OfArray, Wide, each, scramble};
 use crate::raster::{
     BLOCKS, Bins, PixelBlock, Plane, SAMPLES, Tile, Triangle, VertexSource, doubled_area,
@@ -125,7 +125,8 @@ impl<'a> Primitive<'a> {
                     f32::from_bits(deepest.to_bits() & f32::INFINITY.to_bits()) * f32::EPSILON
                 }
             };
-            let slope = self.depth.slope[0].abs().max(self.depth.slope[1].abs()) * (far - near).abs();
+            let own_slope = self.depth.slope[0].abs().max(self.depth.slope[1].abs());
+            let slope = draw.polygon_slope(triangle.number).unwrap_or(own_slope) * (far - near).abs();
             let whole = bias.constant as f32 * step + bias.slope_scale * slope;
             let is_past = bias.clamp > 0.0 && whole > bias.clamp || bias.clamp < 0.0 && whole < bias.clamp;
             self.depth_bias = if is_past { bias.clamp } else { whole };
@@ -205,6 +206,7 @@ impl DepthFunction {
 pub(super) fn draw_tile<'a, S: Simd>(
     simd: S,
     bins: &'a Bins,
+    is_dilated: bool,
     draws: &'a [ShadedDraw],
     tile: &Tile,
     stage: &mut FragmentStage<'a, '_>,
@@ -216,27 +218,40 @@ pub(super) fn draw_tile<'a, S: Simd>(
     let blocks = room.first_chunk_mut().expect("there is room");
     // The triangles of one primitive that wait for the rest of it.
     let mut pieces = Vec::<Piece<'a>>::new();
-    simd.vectorize(#[inline(always)] || bins.for_each(draws, 0, tile, #[inline(always)] |triangle| {
-        let draw = &draws[triangle.draw as usize];
-        let part = part_within(tile, draw);
-        // Binning for samples also keeps thin triangles that are culled or have no area.
-        let is_culled = is_multisampled && (triangle.back && draw.faces().culls_back || doubled_area(triangle.subpixels()) == 0);
-        if is_culled || part.span[0][0] > part.span[0][1] || part.span[1][0] > part.span[1][1] {
-            return;
-        }
-        if pieces.first().is_some_and(|first| !are_joined(draw, triangle, first)) {
-            draw_pieces(simd, draws, &mut pieces, tile, stage);
-        }
-        if draw.is_drawn_in_pieces(triangle.clipped) {
-            return pieces.push(*triangle);
-        }
-        let count = if is_multisampled {
-            find_blocks(simd, allowed_samples(draw), triangle, &part, SAMPLES, blocks)
-        } else {
-            find_blocks(simd, allowed_samples(draw), triangle, &part, [[0.0; 2]], blocks)
-        };
-        add_blocks(simd, draw, triangle, &part, encoding, &mut blocks[..count], stage);
-    }));
+    simd.vectorize(
+        #[inline(always)]
+        || {
+            bins.for_each(
+                draws,
+                0,
+                tile,
+                #[inline(always)]
+                |triangle| {
+                    let draw = &draws[triangle.draw as usize];
+                    let part = part_within(tile, draw);
+                    // Dilated binning also keeps thin triangles that are culled or have no area.
+                    let is_culled = is_dilated
+                        && (triangle.back && draw.faces().culls_back
+                            || doubled_area(triangle.subpixels()) == 0);
+                    if is_culled || part.span[0][0] > part.span[0][1] || part.span[1][0] > part.span[1][1] {
+                        return;
+                    }
+                    if pieces.first().is_some_and(|first| !are_joined(draw, triangle, first)) {
+                        draw_pieces(simd, draws, &mut pieces, tile, stage);
+                    }
+                    if is_drawn_in_pieces(draw, triangle) {
+                        return pieces.push(*triangle);
+                    }
+                    let count = if is_multisampled {
+                        find_blocks(simd, allowed_samples(draw), triangle, &part, SAMPLES, 0, blocks)
+                    } else {
+                        find_blocks(simd, allowed_samples(draw), triangle, &part, [[0.0; 2]], 0, blocks)
+                    };
+                    add_blocks(simd, draw, triangle, &part, encoding, &mut blocks[..count], stage);
+                },
+            )
+        },
+    );
     if !pieces.is_empty() {
         draw_pieces(simd, draws, &mut pieces, tile, stage);
     }
@@ -309,7 +324,8 @@ fn add_blocks<'a, S: Simd>(
         }
     }
     if !blocks.is_empty() {
-        let primitive = Primitive::new(draw, *triangle, depth_encoding, stage.context.freedoms.arithmetic.lean);
+        let primitive =
+            Primitive::new(draw, *triangle, depth_encoding, stage.context.freedoms.arithmetic.lean);
         stage.add(simd, &primitive, blocks);
     }
 }
@@ -322,6 +338,7 @@ pub(super) fn find_blocks<S: Simd, const SAMPLES: usize>(
     triangle: &Triangle<'_, ShadedDraw>,
     tile: &Tile,
     samples: [[f32; 2]; SAMPLES],
+    outset: i32,
     blocks: &mut [Block; BLOCKS],
 ) -> usize {
     let mut count = 0;
@@ -331,6 +348,7 @@ pub(super) fn find_blocks<S: Simd, const SAMPLES: usize>(
         tile,
         QUAD_ORDER,
         samples,
+        outset,
         #[inline(always)]
         |origin, covered| {
             let covered = allowed
@@ -346,7 +364,7 @@ pub(super) fn find_blocks<S: Simd, const SAMPLES: usize>(
 }
 
 #[inline(always)]
-fn lanes_within<S: Simd>(simd: S, origin: [i32; 2], span: [[i32; 2]; 2]) -> u16 {
+pub(super) fn lanes_within<S: Simd>(simd: S, origin: [i32; 2], span: [[i32; 2]; 2]) -> u16 {
     let [columns, rows] = each!(axis in 2 => {
         let pixels = i32x16::of_array(simd, QUAD_ORDER[axis]) + origin[axis];
         pixels.simd_ge(span[axis][0]) & pixels.simd_le(span[axis][1])

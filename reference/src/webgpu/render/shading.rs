@@ -174,10 +174,10 @@ impl<'a> FragmentStage<'a, '_> {
 
     #[inline(always)]
     fn merge<S: Simd>(&mut self, simd: S, draw: &ShadedDraw, mut coverage: SampleLanes) {
+        if !draw.outputs.tests_early && (draw.outputs.masks_samples || self.context.finding_log.is_some()) {
+            self.apply_outputs(draw, &mut coverage);
+        }
         if !self.tests_early {
-            if draw.outputs.masks_samples || self.context.finding_log.is_some() {
-                self.apply_outputs(draw, &mut coverage);
-            }
             match self.tests {
                 Some(tests) => self.test_wave(simd, &tests, draw, &mut coverage),
                 None => self.test_each_in_wave(simd, draw, &mut coverage),

@@ -3,6 +3,8 @@
 //! The rasterizer interpolates with perspective. For a linear varying v the vertex stage stores v·w, whose
 //! interpolation is the linear one of v times the pixel's w. That also holds across a cut, as v alone would not.
 
+use std::ops::Range;
+
 use fearless_simd::prelude::*;
 use naga::{BuiltIn, Interpolation, Sampling};
 
@@ -10,14 +12,17 @@ use super::quads::Primitive;
 use super::queue::{QUADS, QuadQueue};
 use crate::number::{Batch, Lanes, Number, Wide, canonical, each, lanes_of, quarter_mask, set_quarter};
 use crate::raster::{Alone, ByQuads, Gradients, SAMPLES, Triangles, VertexSource, Weights};
-use crate::webgpu::shader::{Port, Shader, Signal, Wave};
+use crate::webgpu::shader::{Port, Register, Shader, Signal, Wave};
 
 /// Of sixteen lanes each.
 const PARTS: usize = QUADS / 4;
+const CLIP_DISTANCES: Signal = Signal::BuiltIn(BuiltIn::ClipDistances);
 
-/// A vertex's row is its clip position, and then these.
+/// A vertex's row is its clip position, then these varyings, and then its clip distances.
 pub(crate) struct VaryingLayout {
     pub ports: Vec<Port>,
+    /// Their columns in the row.
+    pub clip_distances: Range<usize>,
     /// It is a multiple of four, since the rasterizer loads that many at a time.
     pub stride: usize,
     /// The last component of the fragment's position.
@@ -29,21 +34,37 @@ pub(crate) struct VaryingLayout {
 }
 
 impl VaryingLayout {
-    pub fn new(fragment: Option<&Shader>) -> Self {
+    pub fn new(vertex: &Shader, fragment: Option<&Shader>) -> Self {
         let inputs = fragment.iter().flat_map(|shader| &shader.inputs);
         let inv_w =
             inputs.clone().find(|port| port.signal == Signal::Position && port.component == 3).copied();
-        let has_uninterpolated = inputs.clone().any(|port| {
-            !matches!(port.signal, Signal::Location(_)) || port.interpolation == Interpolation::Flat
-        });
-        let ports = Vec::from_iter(inputs.filter(|port| matches!(port.signal, Signal::Location(_))).copied());
+        let has_uninterpolated =
+            inputs.clone().any(|port| !port.is_varying() || port.interpolation == Interpolation::Flat);
+        let ports = Vec::from_iter(inputs.filter(|port| port.is_varying()).copied());
         let mut samplings = vec![Sampling::Center, Sampling::Centroid, Sampling::Sample];
         samplings.retain(|&sampling| {
             let is_there =
                 |port: &Port| port.sampling == sampling && port.interpolation != Interpolation::Flat;
             ports.iter().any(is_there) || sampling == Sampling::Sample && inv_w.is_some()
         });
-        Self { stride: 4 + ports.len().next_multiple_of(4), ports, inv_w, samplings, has_uninterpolated }
+        let distances = vertex.outputs.iter().filter(|port| port.signal == CLIP_DISTANCES).count();
+        let clip_distances = 4 + ports.len()..4 + ports.len() + distances;
+        let stride = clip_distances.end.next_multiple_of(4);
+        Self { ports, clip_distances, stride, inv_w, samplings, has_uninterpolated }
+    }
+
+    /// Returns the vertex shader's register for each column of a row, if it has one.
+    pub fn registers(&self, vertex: &Shader) -> impl Iterator<Item = Option<Register>> {
+        let position = (0..4).map(|axis| (Signal::Position, axis));
+        let varyings = self.ports.iter().map(|port| (port.signal, port.component));
+        let distances = (0..self.clip_distances.len() as u32).map(|index| (CLIP_DISTANCES, index));
+        position.chain(varyings).chain(distances).map(|(signal, component)| vertex.output(signal, component))
+    }
+
+    /// Says whether a column of a row holds a value times w.
+    #[inline(always)]
+    pub fn is_linear(&self, column: usize) -> bool {
+        self.ports.get(column.wrapping_sub(4)).is_some_and(|port| port.interpolation == Interpolation::Linear)
     }
 }
 
@@ -188,7 +209,10 @@ impl<'a> Inputs<'a, '_> {
                         set_quarter(register, part, self.depths(simd, part).0);
                     }
                 }
-                (Signal::Position | Signal::Location(_), _) => {}
+                (
+                    Signal::Position | Signal::Location(_) | Signal::BuiltIn(BuiltIn::Barycentric { .. }),
+                    _,
+                ) => {}
                 (signal, _) => self.write_built_in(signal, register),
             }
         }
@@ -238,6 +262,7 @@ impl<'a> Inputs<'a, '_> {
             Signal::BuiltIn(BuiltIn::PrimitiveIndex) => {
                 self.for_each_primitive(register, |one| one.draw.primitive_index(one.triangle.number))
             }
+            Signal::BuiltIn(BuiltIn::ViewIndex) => register.fill(self.primitives[0].draw.dynamic.view_index),
             Signal::BuiltIn(BuiltIn::SampleIndex) => {
                 *register = std::array::from_fn(|lane| own_sample(lane).unwrap_or(0))
             }

@@ -5,7 +5,7 @@ use std::sync::{Mutex, PoisonError};
 
 use fearless_simd::prelude::*;
 use fearless_simd::u32x16;
-use naga::{BuiltIn, Interpolation};
+use naga::BuiltIn;
 use rayon::prelude::*;
 use smallvec::SmallVec;
 use viewproof_base::lock;
@@ -130,6 +130,7 @@ impl Attribute<'_> {
 pub(crate) struct VertexStage<'a> {
     pub bound: &'a BoundShader,
     attributes: Vec<Attribute<'a>>,
+    pub view_index: u32,
 }
 
 /// The vertices of one draw that are to be shaded.
@@ -156,12 +157,15 @@ pub(crate) struct Fetched {
 pub(crate) struct Indices {
     pub vertices: [u32; LANES],
     pub instances: [u32; LANES],
+    draw_index: u32,
+    view_index: u32,
 }
 
 impl Indices {
     /// From this one on, of `vertices` for one instance after another. Spare lanes repeat the last.
-    pub fn of_wave(first: usize, vertices: &[u32], call: &DrawCall) -> Self {
-        let mut this = Self { vertices: [0; LANES], instances: [0; LANES] };
+    pub fn of_wave(first: usize, vertices: &[u32], call: &DrawCall, view_index: u32) -> Self {
+        let mut this =
+            Self { vertices: [0; LANES], instances: [0; LANES], draw_index: call.draw_index, view_index };
         let count = (vertices.len() * call.instances.len() - first).min(LANES);
         let mut instance = call.instances.start + (first / vertices.len()) as u32;
         let mut rest = &vertices[first % vertices.len()..];
@@ -186,6 +190,8 @@ impl Indices {
         match signal {
             Signal::BuiltIn(BuiltIn::VertexIndex) => self.vertices,
             Signal::BuiltIn(BuiltIn::InstanceIndex) => self.instances,
+            Signal::BuiltIn(BuiltIn::DrawIndex) => [self.draw_index; LANES],
+            Signal::BuiltIn(BuiltIn::ViewIndex) => [self.view_index; LANES],
             other => other.in_any_stage(),
         }
     }
@@ -200,7 +206,7 @@ impl<'a> VertexStage<'a> {
             };
             attributes.extend(layout.attributes.iter().map(|attribute| {
                 let signal = Signal::Location(attribute.shader_location);
-                let ports = pipeline.vertex.inputs.iter().filter(|port| port.signal == signal);
+                let ports = bound.shader.inputs.iter().filter(|port| port.signal == signal);
                 Attribute {
                     buffer,
                     stride: layout.stride,
@@ -212,7 +218,7 @@ impl<'a> VertexStage<'a> {
                 }
             }));
         }
-        Self { bound, attributes }
+        Self { bound, attributes, view_index: state.dynamic.view_index }
     }
 
     /// Returns how many vertices, or instances, all of its buffers hold.
@@ -240,7 +246,8 @@ impl<'a> VertexStage<'a> {
         let mut rows = memory::zeroed::<f32>(Activity::Drawing, count * job.layout.stride)?;
         let taints = Mutex::new(VaryingTaints::new());
         let run_task = |wave: &mut Wave, (task, rows): (usize, &mut [f32])| dispatch!(context.level_or_baseline(), simd => self.shade_rows(simd, context, wave, job, (task * VERTICES_PER_TASK, rows), &taints));
-        if count <= VERTICES_PER_TASK {
+        // Where a shader writes a resource, the order of its invocations shows, so it must be fixed.
+        if count <= VERTICES_PER_TASK || self.bound.shader.has_side_effects() {
             run_task(wave, (0, &mut rows))?;
         } else {
             let tasks = rows.par_chunks_mut(VERTICES_PER_TASK * job.layout.stride).enumerate();
@@ -262,17 +269,12 @@ impl<'a> VertexStage<'a> {
     ) -> Result<(), ExecutionError> {
         let shader = &self.bound.shader;
         let layout = job.layout;
-        let signals = (0..4)
-            .map(|axis| (Signal::Position, axis))
-            .chain(layout.ports.iter().map(|port| (port.signal, port.component)));
-        let columns = SmallVec::<[_; 32]>::from_iter(
-            signals.map(|(signal, component)| shader.output(signal, component)),
-        );
+        let columns = SmallVec::<[_; 32]>::from_iter(layout.registers(shader));
         let mut memories = Memories::new(self.bound);
         wave.bind(self.bound);
         for (first, rows) in (first..).step_by(LANES).zip(rows.chunks_mut(LANES * layout.stride)) {
             let count = rows.len() / layout.stride;
-            let indices = Indices::of_wave(first, job.vertices, job.call);
+            let indices = Indices::of_wave(first, job.vertices, job.call, self.view_index);
             if let Some(tracker) = &mut wave.tracker {
                 tracker.start(self.bound, first as u32);
             }
@@ -290,10 +292,15 @@ impl<'a> VertexStage<'a> {
     }
 
     /// For a shader that is traced.
-    pub(crate) fn trace(&self, context: Context<'_>, vertex: u32, instance: u32) -> Trace {
+    pub(crate) fn trace(&self, context: Context<'_>, draw_index: u32, vertex: u32, instance: u32) -> Trace {
         let mut wave = context.wave();
         wave.bind(self.bound);
-        let indices = Indices { vertices: [vertex; LANES], instances: [instance; LANES] };
+        let indices = Indices {
+            vertices: [vertex; LANES],
+            instances: [instance; LANES],
+            draw_index,
+            view_index: self.view_index,
+        };
         dispatch!(context.level_or_baseline(), simd => self.fetch(Some(simd), &mut wave, &indices, 1));
         wave.start(1, 0);
         wave.trace_buffer = Some(TraceBuffer::of_lane(0));
@@ -342,8 +349,7 @@ fn write_rows<S: Simd>(
                 Some(&Some(register)) => {
                     let values = Wide(quarter(simd, wave.read(register), part));
                     // See `varyings.rs` for why a linear one is multiplied by w.
-                    let is_linear = first > 0 && layout.ports[first + step - 4].interpolation == Interpolation::Linear;
-                    if is_linear { values * w } else { values }
+                    if layout.is_linear(first + step) { values * w } else { values }
                 }
                 _ => Wide::splat(simd, 0.0),
             });

@@ -10,7 +10,8 @@ use serde::{Deserialize, Serialize};
 #[cfg(feature = "scenes")]
 use viewproof_base::Size;
 use wgpu_types::{
-    Extent3d, TextureAspect, TextureDimension, TextureFormat, TextureUsages, TextureViewDimension,
+    ComponentSwizzle, Extent3d, TextureAspect, TextureComponentSwizzle, TextureDimension, TextureFormat,
+    TextureUsages, TextureViewDimension,
 };
 
 use super::buffer::{load, store};
@@ -115,6 +116,9 @@ pub struct ViewShape {
     pub mip_level_count: Option<u32>,
     pub base_array_layer: u32,
     pub array_layer_count: Option<u32>,
+    /// `None` if each channel stays in its place.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub swizzle: Option<TextureComponentSwizzle>,
 }
 
 /// Some levels and layers of a texture, in some format.
@@ -383,6 +387,19 @@ impl TextureView {
         let grid = self.grid(level)?;
         let is_inside = x < grid.size[0] && y < grid.size[1] && z < self.depth(grid) && sample < grid.samples;
         is_inside.then(|| grid.texel([x, y, self.layers.start + z], sample))
+    }
+
+    /// Returns what a shader gets in each channel, as a place among red, green, blue, alpha, zero and one.
+    pub(crate) fn swizzle_sources(&self) -> [u32; 4] {
+        let TextureComponentSwizzle { r, g, b, a } = self.shape.swizzle.unwrap_or_default();
+        [r, g, b, a].map(|source| match source {
+            ComponentSwizzle::R => 0,
+            ComponentSwizzle::G => 1,
+            ComponentSwizzle::B => 2,
+            ComponentSwizzle::A => 3,
+            ComponentSwizzle::Zero => 4,
+            ComponentSwizzle::One => 5,
+        })
     }
 
     /// Its width, height, depth or layers or cubes, levels and samples.

@@ -8,6 +8,7 @@ use fearless_simd::Simd;
 
 use super::code::{Access, Cell, Memory, SampleOperands, Sampling, Slot, Update};
 use super::deferral::{Deferral, Direction};
+use super::wide::WideOp;
 use super::{BoundShader, LaneMask, Resource};
 use crate::number::Batch;
 use crate::webgpu::resource::buffer::{load, store_bits};
@@ -120,6 +121,12 @@ impl<'a> Memories<'a> {
                 results[0] = cell.load(self.words(cell.memory, element), operands[0]);
             }
             Access::Store(cell) => self.store(cell, element, operands[0], operands[1])?,
+            Access::Atomic(cell, update) if cell.is_wide => {
+                let words =
+                    self.words(cell.memory, element).get(cell.place(operands[0]).0..)?.first_chunk()?;
+                let old = update.apply_wide(words, [operands[1], operands[2]], [operands[3], operands[4]]);
+                results.copy_from_slice(&old);
+            }
             Access::Atomic(cell, update) => {
                 let word = self.words(cell.memory, element).get(cell.place(operands[0]).0)?;
                 results[0] = update.apply(word, operands[1], operands[2]);
@@ -128,6 +135,7 @@ impl<'a> Memories<'a> {
             Access::TextureSize(slot) => {
                 results.copy_from_slice(&self.texture(slot, element)?.counts(operands[0]))
             }
+            Access::Swizzle(slot) => results.copy_from_slice(&self.texture(slot, element)?.swizzle_sources()),
             Access::LoadTexel(slot) => {
                 let view = self.texture(slot, element)?;
                 results.copy_from_slice(&view.codec.read(view.texel(texel(), operands[3], operands[4])?));
@@ -141,7 +149,11 @@ impl<'a> Memories<'a> {
                 }
             }
             Access::AtomicTexel(slot, update) => {
-                update.apply(&self.texture(slot, element)?.texel(texel(), 0, 0)?[0], operands[3], 0);
+                let words = self.texture(slot, element)?.texel(texel(), 0, 0)?;
+                match words.first_chunk() {
+                    Some(wide) => _ = update.apply_wide(wide, [operands[3], operands[4]], [0; 2]),
+                    None => _ = update.apply(&words[0], operands[3], 0),
+                }
             }
             Access::Sample(sampling) => results.copy_from_slice(
                 &self.sample(sampling, &SampleOperands::from_fn(|index| all_operands[index]))?,
@@ -220,6 +232,20 @@ impl Update {
             Self::Exchange | Self::CompareExchange => value,
         };
         crate::webgpu::resource::buffer::store(word, new);
+        old
+    }
+
+    /// The same, for the two halves of a 64-bit number.
+    pub(super) fn apply_wide(self, words: &[AtomicU32; 2], value: [u32; 2], comparand: [u32; 2]) -> [u32; 2] {
+        let old = words.each_ref().map(load);
+        let new = match self {
+            Self::Combine(op) => WideOp::of(op).map_or(old, |op| op.apply([old, value].as_flattened())),
+            Self::CompareExchange if old != comparand => old,
+            Self::Exchange | Self::CompareExchange => value,
+        };
+        for (word, half) in words.iter().zip(new) {
+            crate::webgpu::resource::buffer::store(word, half);
+        }
         old
     }
 }

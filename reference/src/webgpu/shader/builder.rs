@@ -13,6 +13,7 @@ use naga::Span;
 
 use super::code::{Access, Collective, Control, Instruction, Kind, Label, Register, Registers, Work};
 use super::ops::Op;
+use super::wide::{WideOp, halves};
 use crate::precision::freedoms::Arithmetic;
 
 /// Regions are numbered as they open, so an enclosing one has a lower number.
@@ -36,6 +37,10 @@ pub(super) struct Builder {
     pub terms: HashMap<Register, (Op, [Register; 2])>,
     /// Whether it takes a derivative where some of a quad's invocations may not be.
     pub may_part_quads: bool,
+    /// Whether operations are on 64-bit numbers. Each is then named by a register that stands for a pair.
+    pub is_wide: bool,
+    /// The halves that each such register stands for. No instruction has it.
+    pairs: HashMap<Register, [Register; 2]>,
     facts: Vec<Facts>,
     computed: HashMap<(Kind, Registers), (Registers, Region)>,
     /// Outermost first.
@@ -57,6 +62,8 @@ impl Builder {
             body: Vec::new(),
             span: Span::UNDEFINED,
             may_part_quads: false,
+            is_wide: false,
+            pairs: HashMap::new(),
             facts: Vec::new(),
             computed: HashMap::new(),
             open: vec![0],
@@ -112,11 +119,56 @@ impl Builder {
     }
 
     pub fn float(&mut self, value: f32) -> Register {
-        self.word(value.to_bits())
+        if self.is_wide { self.real(value.into()) } else { self.word(value.to_bits()) }
+    }
+
+    /// A constant with all the precision that operations now have.
+    pub fn real(&mut self, value: f64) -> Register {
+        if self.is_wide { self.wide_word(value.to_bits()) } else { self.float(value as f32) }
+    }
+
+    pub fn wide_word(&mut self, bits: u64) -> Register {
+        let halves = halves(bits).map(|half| self.word(half));
+        self.pair(halves)
+    }
+
+    /// Returns a register that stands for these two.
+    pub fn pair(&mut self, halves: [Register; 2]) -> Register {
+        let register = self.register();
+        self.pairs.insert(register, halves);
+        register
+    }
+
+    /// A register that stands for no pair is a low half, with zeros above it.
+    pub fn halves(&mut self, register: Register) -> [Register; 2] {
+        self.pairs.get(&register).copied().unwrap_or_else(|| [register, self.word(0)])
+    }
+
+    pub fn wide_op(&mut self, op: WideOp, operands: &[Register]) -> Register {
+        let operands = Vec::from_iter(operands.iter().flat_map(|&operand| self.halves(operand)));
+        let results = self.pure(Kind::Wide(op), &operands, 2);
+        self.pair([results[0], results[1]])
+    }
+
+    /// What works on each half alone stays two plain operations, which keep the taints and bounds of the halves apart.
+    fn op_on_pairs(&mut self, op: Op, operands: &[Register]) -> Register {
+        if !matches!(op, Op::Select | Op::And | Op::Or | Op::Xor) {
+            return self
+                .wide_op(WideOp::of(op).expect("WGSL's arithmetic has a counterpart of 64 bits"), operands);
+        }
+        let mut pairs = Vec::from_iter(operands.iter().map(|&operand| self.halves(operand)));
+        if op == Op::Select {
+            pairs[0][1] = pairs[0][0];
+        }
+        let results =
+            [0, 1].map(|half| self.plain_op(op, &Vec::from_iter(pairs.iter().map(|pair| pair[half]))));
+        self.pair(results)
     }
 
     pub fn op(&mut self, op: Op, operands: &[Register]) -> Register {
-        if self.arithmetic == Arithmetic::default() {
+        if self.is_wide {
+            self.op_on_pairs(op, operands)
+        } else if self.arithmetic == Arithmetic::default() {
             self.plain_op(op, operands)
         } else {
             self.device_op(op, operands)

@@ -7,6 +7,7 @@ use naga::{CollectiveOperation, DerivativeControl, Span};
 use smallvec::SmallVec;
 
 use super::ops::Op;
+use super::wide::WideOp;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Register(pub u32);
@@ -76,6 +77,8 @@ impl Work {
 pub(crate) enum Kind {
     Constant(u32),
     Op(Op),
+    /// Each operand and the result are two registers.
+    Wide(WideOp),
     /// Reads a variable, or gives it its first value.
     Copy,
     /// Changes a variable, for the invocations that get here.
@@ -103,6 +106,8 @@ pub(crate) struct Cell {
     /// Whether it has 16 bits.
     pub is_half: bool,
     pub is_atomic: bool,
+    /// Whether an atomic changes it and the next word as one number.
+    pub is_wide: bool,
     /// Whether it is an `f32`.
     pub is_float: bool,
 }
@@ -114,12 +119,15 @@ pub(crate) enum Access {
     Load(Cell),
     /// Then the address and the value.
     Store(Cell),
-    /// Then the address, the value and the value to compare with. It gives what was there.
+    /// Then the address, the value and the value to compare with. It gives what was there. In a wide cell, each of
+    /// those values is two registers.
     Atomic(Cell, Update),
     /// In bytes.
     BufferSize(Slot),
     /// Then the level. It gives the width, height, depth or layers, levels and samples.
     TextureSize(Slot),
+    /// It gives the source of each channel: red, green, blue, alpha, zero or one, as a number from 0.
+    Swizzle(Slot),
     /// Then x, y, z or the layer, the level and the sample.
     LoadTexel(Slot),
     /// Then x, y, z or the layer, and four channels.
@@ -233,7 +241,7 @@ impl Access {
                 Memory::Workgroup => None,
             },
             Self::LoadTexel(slot) | Self::StoreTexel(slot) | Self::AtomicTexel(slot, _) => Some(slot),
-            Self::BufferSize(_) | Self::TextureSize(_) | Self::Sample(_) => None,
+            Self::BufferSize(_) | Self::TextureSize(_) | Self::Swizzle(_) | Self::Sample(_) => None,
         }
     }
 }

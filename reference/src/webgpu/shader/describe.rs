@@ -10,6 +10,7 @@ use naga::{
 use serde::Serialize;
 
 use super::Shader;
+use super::wide::joined;
 use crate::webgpu::resource::BufferRange;
 
 /// Of one array, and of one binding.
@@ -30,7 +31,8 @@ pub struct Field {
     pub value: String,
 }
 
-/// Returns the word of the scalar at an offset. Scalars are asked for in the order of their declaration.
+/// Returns the word of the scalar at an offset. Scalars are asked for in the order of their declaration, and one of
+/// 64 bits half by half.
 type Reader<'a> = &'a mut dyn FnMut(Scalar, u32) -> u32;
 
 fn scalar_text(scalar: Scalar, word: u32) -> String {
@@ -42,11 +44,22 @@ fn scalar_text(scalar: Scalar, word: u32) -> String {
     }
 }
 
+fn wide_text(scalar: Scalar, bits: u64) -> String {
+    match scalar.kind {
+        ScalarKind::Float => format!("{:?}", f64::from_bits(bits)),
+        ScalarKind::Sint => bits.cast_signed().to_string(),
+        _ => bits.to_string(),
+    }
+}
+
 pub(super) fn value(types: &UniqueArena<Type>, ty: &TypeInner, offset: u32, read: Reader<'_>) -> String {
     let mut list = |count: u32, stride: u32, ty: &TypeInner| {
         Vec::from_iter((0..count).map(|index| value(types, ty, offset + index * stride, read))).join(", ")
     };
     match *ty {
+        TypeInner::Scalar(scalar) | TypeInner::Atomic(scalar) if scalar.width == 8 => {
+            wide_text(scalar, joined([read(scalar, offset), read(scalar, offset.saturating_add(4))]))
+        }
         TypeInner::Scalar(scalar) | TypeInner::Atomic(scalar) => scalar_text(scalar, read(scalar, offset)),
         TypeInner::Vector { size, scalar } => {
             format!("({})", list(size.into(), scalar.width.into(), &TypeInner::Scalar(scalar)))
@@ -107,6 +120,10 @@ impl Decoder<'_> {
                     word if scalar == Scalar::F16 => {
                         half::f16::from_bits((word >> (offset % 4 * 8)) as u16).to_f32().to_bits()
                     }
+                    word if scalar == Scalar::I16 => {
+                        i32::from((word >> (offset % 4 * 8)) as i16).cast_unsigned()
+                    }
+                    word if scalar == Scalar::U16 => word >> (offset % 4 * 8) & 0xffff,
                     word => word,
                 };
                 self.fields.push(field(name, value(types, leaf, offset, &mut read)));

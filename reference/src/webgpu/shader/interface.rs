@@ -35,6 +35,8 @@ pub(crate) struct Port {
     pub component: u32,
     pub interpolation: Interpolation,
     pub sampling: Sampling,
+    /// The corner of its primitive that a flat input comes from.
+    pub corner: u8,
     pub register: Register,
     pub is_invariant: bool,
     /// Of what last computes an output.
@@ -42,19 +44,52 @@ pub(crate) struct Port {
 }
 
 impl Port {
-    pub(super) fn new(binding: &Binding, component: u32, register: Register) -> Self {
+    /// Makes the port of one of a value's `count` scalars.
+    pub(super) fn new(binding: &Binding, mut component: u32, count: u32, register: Register) -> Self {
         let (signal, interpolation, sampling) = match *binding {
             Binding::BuiltIn(BuiltIn::Position { .. }) => (Signal::Position, None, None),
+            Binding::BuiltIn(built_in @ BuiltIn::Barycentric { perspective }) => {
+                let interpolation =
+                    if perspective { Interpolation::Perspective } else { Interpolation::Linear };
+                (Signal::BuiltIn(built_in), Some(interpolation), None)
+            }
             Binding::BuiltIn(other) => (Signal::BuiltIn(other), None, None),
             Binding::Location { blend_src: Some(1), .. } => (Signal::SecondSource, None, None),
             Binding::Location { location, interpolation, sampling, .. } => {
                 (Signal::Location(location), interpolation, sampling)
             }
         };
-        let interpolation = interpolation.unwrap_or(Interpolation::Flat);
-        let sampling = sampling.unwrap_or(Sampling::Center);
+        let mut interpolation = interpolation.unwrap_or(Interpolation::Flat);
+        let mut sampling = sampling.unwrap_or(Sampling::Center);
+        let mut corner = 0;
+        if interpolation == Interpolation::PerVertex {
+            // It is an array of three flat values. Devices differ on which corner comes first.
+            let scalars_per_corner = (count / 3).max(1);
+            corner = (component / scalars_per_corner) as u8;
+            component %= scalars_per_corner;
+            interpolation = Interpolation::Flat;
+            sampling = Sampling::Either;
+        }
         let is_invariant = *binding == Binding::BuiltIn(BuiltIn::Position { invariant: true });
-        Self { signal, component, interpolation, sampling, register, is_invariant, span: Span::UNDEFINED }
+        Self {
+            signal,
+            component,
+            interpolation,
+            sampling,
+            corner,
+            register,
+            is_invariant,
+            span: Span::UNDEFINED,
+        }
+    }
+
+    pub fn is_barycentric(&self) -> bool {
+        matches!(self.signal, Signal::BuiltIn(BuiltIn::Barycentric { .. }))
+    }
+
+    /// Says whether a fragment's input has a column in each vertex's row.
+    pub fn is_varying(&self) -> bool {
+        matches!(self.signal, Signal::Location(_)) || self.is_barycentric()
     }
 
     pub(super) fn is_per_sample(&self) -> bool {
@@ -65,14 +100,16 @@ impl Port {
 pub(super) fn is_supported(binding: &Binding) -> bool {
     use BuiltIn::*;
     match binding {
-        Binding::Location { interpolation, per_primitive, .. } => {
-            !per_primitive && *interpolation != Some(Interpolation::PerVertex)
-        }
+        Binding::Location { per_primitive, .. } => !per_primitive,
         Binding::BuiltIn(built_in) => matches!(
             built_in,
             Position { .. }
                 | VertexIndex
                 | InstanceIndex
+                | DrawIndex
+                | ViewIndex
+                | ClipDistances
+                | Barycentric { .. }
                 | PointSize
                 | FrontFacing
                 | FragDepth
@@ -91,4 +128,8 @@ pub(super) fn is_supported(binding: &Binding) -> bool {
                 | SubgroupInvocationId
         ),
     }
+}
+
+pub(super) fn is_flat(binding: &Binding) -> bool {
+    matches!(binding, Binding::Location { interpolation: Some(Interpolation::Flat), .. })
 }

@@ -4,7 +4,7 @@
 //! |---|---|
 //! | naga's IR becomes flat code | `lower/`, through `builder.rs`, and then `registers.rs` |
 //! | What the instructions are | `code.rs` |
-//! | What they do | `ops.rs`, `access.rs` and `collective.rs` |
+//! | What they do | `ops.rs`, `wide.rs`, `access.rs` and `collective.rs` |
 //! | Running 64 invocations side by side | `wave.rs`, `accumulator/`, `words.rs` and `texels.rs`, which a test holds equal to `plain.rs` |
 //! | Running workgroups side by side | `deferral.rs` |
 //! | Another device's arithmetic | `conforming.rs` |
@@ -35,6 +35,7 @@ mod taint;
 mod texels;
 mod tracker;
 mod wave;
+mod wide;
 mod words;
 
 use std::sync::{Arc, Mutex, OnceLock};
@@ -111,6 +112,9 @@ pub struct Shader {
     variants: Mutex<Vec<Arc<Self>>>,
     /// It is made when it is first wanted, if it may differ.
     unrolled: Option<OnceLock<Option<Arc<Self>>>>,
+    variant: Variant,
+    /// It is made when a view with a swizzle is first bound.
+    swizzling: OnceLock<Result<Arc<Self>, ExecutionError>>,
     may_part_quads: bool,
     /// The bindings that it uses.
     pub slots: Vec<ResourceBinding>,
@@ -123,6 +127,7 @@ pub struct Shader {
     pub(crate) outputs: Vec<Port>,
     pub(crate) is_per_sample: bool,
     pub(crate) discards: bool,
+    pub(crate) early_depth_test: Option<naga::EarlyDepthTest>,
     pub(crate) uses_subgroups: bool,
     /// What each invocation counts, if all take the same way through it.
     pub(crate) fixed_work: Option<Work>,
@@ -133,13 +138,14 @@ pub struct Shader {
 }
 
 impl Shader {
-    fn new(lowered: Lowered, entry_point: EntryPoint, freedoms: Freedoms) -> Self {
+    fn new(lowered: Lowered, entry_point: EntryPoint, freedoms: Freedoms, variant: Variant) -> Self {
         let Lowered {
             has_counted_loop,
             code,
             slots,
             mut inputs,
             mut outputs,
+            early_depth_test,
             workgroup_size,
             workgroup_words,
             legend,
@@ -209,11 +215,14 @@ impl Shader {
             freedoms,
             variants: Mutex::default(),
             unrolled: has_counted_loop.then(OnceLock::new),
+            variant,
+            swizzling: OnceLock::new(),
             may_part_quads: code.may_part_quads,
             slots,
             inputs,
             outputs,
             is_per_sample,
+            early_depth_test,
             workgroup_size,
             workgroup_words,
             legend,
@@ -250,6 +259,13 @@ impl Shader {
     /// The same, with a note of each value that the source names.
     pub(crate) fn traced(&self) -> Result<Arc<Self>, ExecutionError> {
         self.entry_point.clone().compile(self.freedoms, Variant::Traced).map(Arc::new)
+    }
+
+    /// The same, for views that may have a swizzle. Its registers are not this one's.
+    pub(crate) fn swizzling(&self) -> Result<Arc<Self>, ExecutionError> {
+        let compile =
+            || self.entry_point.clone().compile_with(self.freedoms, self.variant, true).map(Arc::new);
+        self.swizzling.get_or_init(compile).clone()
     }
 
     pub(crate) fn is_invariant(&self) -> bool {

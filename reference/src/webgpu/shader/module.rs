@@ -177,6 +177,15 @@ impl Module {
 
 impl EntryPoint {
     pub(super) fn compile(self, freedoms: Freedoms, variant: Variant) -> Result<Shader, ExecutionError> {
+        self.compile_with(freedoms, variant, false)
+    }
+
+    pub(super) fn compile_with(
+        self,
+        freedoms: Freedoms,
+        variant: Variant,
+        swizzles: bool,
+    ) -> Result<Shader, ExecutionError> {
         let module = &*self.module;
         let constants = self.constants.iter().cloned().collect();
         let (ir, info) =
@@ -184,9 +193,9 @@ impl EntryPoint {
                 |error| ExecutionError { kind: ExecutionErrorKind::InvalidOverrides, ..refusal(&error) },
             )?;
         let place = place_in(&ir, self.stage, Some(&self.name))?;
-        let lowered = lower::entry_point(&ir, &info, place, freedoms.arithmetic, variant);
+        let lowered = lower::entry_point(&ir, &info, place, freedoms.arithmetic, variant, swizzles);
         let lowered = lowered.map_err(|(error, span)| error.at(module.line_of(span)))?;
-        Ok(Shader::new(lowered, self, freedoms))
+        Ok(Shader::new(lowered, self, freedoms, variant))
     }
 }
 

@@ -39,6 +39,7 @@ pub(super) fn execute(
     let results: SmallVec<[u32; Access::MAX_RESULTS]> = match instruction.kind {
         Kind::Constant(word) => smallvec![word],
         Kind::Op(op) => smallvec![op.apply(&operands)],
+        Kind::Wide(op) => SmallVec::from_slice(&op.apply(&operands)),
         Kind::Copy | Kind::Assign => smallvec![operands[0]],
         Kind::Pick => smallvec![operands[1 + operands[0] as usize]],
         Kind::AssignAt => {

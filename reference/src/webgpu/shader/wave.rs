@@ -14,6 +14,7 @@ use super::code::{Access, Collective, Control, Instruction, Kind, Label, Registe
 use super::collective::derivative_of;
 use super::notes::TraceBuffer;
 use super::ops::{Op, Words, as_cells};
+use super::wide::WideOp;
 use super::{BoundShader, LANES, LaneMask, Memories, Shader, TaintTracker, lanes_in, plain};
 use crate::number::{
     batch, chosen, dispatch, each, is_uniform, lanes_with, quarters, set_quarters, shared_word, zero_lanes,
@@ -213,6 +214,7 @@ impl Wave {
         self.next += 1;
         match *kind {
             Kind::Op(op) => self.operate(simd, op, instruction),
+            Kind::Wide(op) => self.operate_wide(simd, op, instruction),
             Kind::Copy => self.registers[results[0].index()] = *operand(0),
             Kind::Assign => {
                 let assigned = chosen(simd, active, &operand(0).0, self.read(results[0]));
@@ -263,6 +265,9 @@ impl Wave {
             Kind::Access(Access::Store(cell)) => {
                 self.store_words(simd, cell, std::slice::from_ref(instruction), memories)
             }
+            Kind::Access(access @ Access::Atomic(cell, _)) if cell.is_wide => {
+                self.access_in_each(active, access, instruction, memories)
+            }
             Kind::Access(Access::Atomic(cell, update)) => {
                 self.update_words(cell, update, instruction, memories)
             }
@@ -285,6 +290,19 @@ impl Wave {
             Kind::Collective(_) | Kind::Control(_) => return self.meet(instruction, shader),
         }
         Ok(false)
+    }
+
+    #[inline(never)]
+    fn operate_wide<S: Simd>(&mut self, simd: S, op: WideOp, instruction: &Instruction) {
+        let registers = as_cells(&mut self.registers);
+        let mut operands = instruction.operands.iter();
+        let halves = simd.vectorize(
+            #[inline(always)]
+            || op.apply_to_lanes(|| &registers[operands.next().map_or(0, |operand| operand.index())]),
+        );
+        for (&result, half) in instruction.results.iter().zip(halves) {
+            *self.input(result) = half;
+        }
     }
 
     #[inline(never)]

@@ -3,7 +3,6 @@
 use rayon::prelude::*;
 use viewproof_base::Size;
 use viewproof_base::memory::{self, Activity};
-use wgpu_types::PrimitiveTopology;
 
 use super::interpreter::{Bound, BoundedWave, Range, Reach, Uniforms, fetched};
 use super::stores::is_of_subgroups;
@@ -13,6 +12,7 @@ use crate::raster::Volume;
 use crate::webgpu::command::{DrawCall, PassState};
 use crate::webgpu::error::ExecutionError;
 use crate::webgpu::render::draw::{BoundPipeline, ShadedDraw};
+use crate::webgpu::render::expansion::{Shape, is_unfilled};
 use crate::webgpu::render::outputs::Outputs;
 use crate::webgpu::render::varyings::VaryingLayout;
 use crate::webgpu::render::vertices::{Fetched, Indices, VertexStage};
@@ -23,7 +23,8 @@ pub(super) struct DrawBounds {
     /// Each vertex's position and varyings, as its row has them.
     rows: Vec<Bound>,
     stride: usize,
-    /// Whether the draw may write anywhere, since it runs past its data or some position has no bound.
+    /// Whether the draw may write anywhere, since it runs past its data, some position has no bound, or it uses
+    /// [what has no model](Self::lacks_a_model).
     pub is_lost: bool,
     /// Whether z is the very value of w, as in a skybox.
     z_is_w: bool,
@@ -41,14 +42,16 @@ pub(super) fn bound(
 ) -> Result<Option<(ShadedDraw, DrawBounds)>, ExecutionError> {
     let Some(pipeline) = state.render_pipeline.cloned().transpose()? else { return Ok(None) };
     let mut rows = Vec::new();
-    let bound = BoundPipeline::new(state, &pipeline);
-    let draw = ShadedDraw::new((state, &bound), (call, number), size, |stage, vertices, layout| {
+    let bound = BoundPipeline::new(state, &pipeline)?;
+    let mut draw = ShadedDraw::new((state, &bound), (call, number), size, |stage, vertices, layout| {
         rows = shade(profile, stage, vertices, call, layout)?;
         Ok((rows.chunks(layout.stride).flat_map(|row| middles(row, layout)).collect(), Default::default()))
     })?;
+    // A device finds the facing of an unfilled triangle in its own way, so each may be drawn.
+    draw.keeps_culled = is_unfilled(&pipeline.primitive);
     let stride = draw.layout.stride;
     let [z, w] = [2, 3].map(|axis| pipeline.vertex.output(Signal::Position, axis));
-    let bounds = DrawBounds {
+    let mut bounds = DrawBounds {
         is_lost: draw.overrun.is_some()
             || rows.chunks(stride).any(|row| row[..4].iter().any(|axis| axis.finite().is_none())),
         z_is_w: z == w,
@@ -60,6 +63,7 @@ pub(super) fn bound(
         rows,
         stride,
     };
+    bounds.is_lost |= bounds.lacks_a_model(&draw);
     Ok(Some((draw, bounds)))
 }
 
@@ -76,14 +80,11 @@ fn shade(
     let reach = || Reach { bound: stage.bound, upper: None, profile, writes: None };
     let uniforms = Uniforms::new(&mut reach());
     let mut rows = vec![Bound::exact(0); floats];
-    let signals = (0..4)
-        .map(|axis| (Signal::Position, axis))
-        .chain(layout.ports.iter().map(|port| (port.signal, port.component)));
-    let columns = Vec::from_iter(signals.map(|(signal, component)| shader.output(signal, component)));
+    let columns = Vec::from_iter(layout.registers(shader));
     rows.par_chunks_mut(LANES * layout.stride).enumerate().for_each_init(
         BoundedWave::<Bound>::new,
         |wave, (index, rows)| {
-            let indices = Indices::of_wave(index * LANES, vertices, call);
+            let indices = Indices::of_wave(index * LANES, vertices, call, stage.view_index);
             wave.bind(&reach(), &uniforms);
             wave.start(first_lanes(rows.len() / layout.stride), 0, 0);
             for port in &shader.inputs {
@@ -113,13 +114,29 @@ fn shade(
 /// The middles of a row's ranges. A linear varying is multiplied by w, as the vertex stage does it.
 fn middles(row: &[Bound], layout: &VaryingLayout) -> impl Iterator<Item = f32> {
     let middle = |column: usize| row[column].finite().map_or(f32::NAN, Range::middle);
-    (0..row.len()).map(move |column| match column.checked_sub(4).and_then(|index| layout.ports.get(index)) {
-        Some(port) if port.interpolation == naga::Interpolation::Linear => middle(column) * middle(3),
-        _ => middle(column),
-    })
+    (0..row.len())
+        .map(move |column| if layout.is_linear(column) { middle(column) * middle(3) } else { middle(column) })
 }
 
 impl DrawBounds {
+    /// Says whether devices may differ on the draw in a way that the verdict does not bound.
+    fn lacks_a_model(&self, draw: &ShadedDraw) -> bool {
+        let pipeline = &draw.pipeline;
+        let is_cut_by_distance = |vertex| {
+            let distances = &self.row(vertex)[draw.layout.clip_distances.clone()];
+            distances.iter().any(|distance| distance.finite().is_none_or(|range| range.low < 0.0))
+        };
+        // Some devices outline a triangle after cutting it, and so draw new edges.
+        let is_cut = |vertex| !self.is_within_depth(vertex) || !self.is_within_sides(vertex);
+        let has_bias = pipeline.depth_stencil.as_ref().is_some_and(|state| state.bias.is_enabled());
+        let moves_tests = pipeline.fragment.as_ref().is_some_and(|shader| shader.early_depth_test.is_some());
+        pipeline.primitive.conservative
+            || pipeline.vertex.reads_what_is_writable()
+            || moves_tests && !self.outputs.tests_early
+            || !draw.layout.clip_distances.is_empty() && self.vertices().any(is_cut_by_distance)
+            || is_unfilled(&pipeline.primitive) && (has_bias || self.vertices().any(is_cut))
+    }
+
     pub fn row(&self, vertex: u32) -> &[Bound] {
         &self.rows[vertex as usize * self.stride..][..self.stride]
     }
@@ -153,9 +170,7 @@ impl DrawBounds {
         if let Some(([left, top, width, height], _)) = draw.dynamic.viewport {
             error.viewport = [[left, left + width - 1.0], [top, top + height - 1.0]];
         }
-        let topology = draw.pipeline.primitive.topology;
-        let is_line = !topology.is_triangles() && topology != PrimitiveTopology::PointList;
-        if is_line { error.of_line() } else { error }
+        if draw.shape == Shape::Line { error.of_line() } else { error }
     }
 
     /// Whether no device clips the vertex by the near or the far plane.

@@ -10,6 +10,7 @@ use crate::number::each;
 use crate::precision::Quirk;
 use crate::precision::fragment::InterpolationError;
 use crate::raster::{Alone, Triangles};
+use crate::webgpu::render::expansion::is_unfilled;
 use crate::webgpu::render::quads::sample_offset;
 use crate::webgpu::shader::{Port, Signal};
 
@@ -61,7 +62,7 @@ impl<'a> Inputs<'a> {
         // A vertex's row starts with its position.
         let mut column = 4;
         for port in ports {
-            if let Signal::Location(_) = port.signal {
+            if port.is_varying() {
                 set(port, self.varying(port, column, shares_w));
                 column += 1;
             } else {
@@ -87,8 +88,14 @@ impl<'a> Inputs<'a> {
 
     fn varying(&self, port: &Port, column: usize, shares_w: bool) -> Bound {
         let Self { surface, rows, .. } = *self;
+        if port.is_barycentric() {
+            // Devices differ on which corner comes first.
+            return Bound::ANY;
+        }
         if port.interpolation == Interpolation::Flat {
-            let candidates = &rows[..if port.sampling == Sampling::Either { 3 } else { 1 }];
+            // SwiftShader gives each edge of an unfilled triangle the flat values of that edge's own first corner.
+            let is_any = port.sampling == Sampling::Either || is_unfilled(&surface.draw.pipeline.primitive);
+            let candidates = &rows[..if is_any { 3 } else { 1 }];
             return candidates.iter().map(|row| row[column]).fold(rows[0][column], Bound::join);
         }
         let elsewhere = match port.sampling {
@@ -137,6 +144,7 @@ impl<'a> Inputs<'a> {
             (Signal::BuiltIn(BuiltIn::PrimitiveIndex), _) => {
                 Bound::exact(surface.draw.primitive_index(triangle.number))
             }
+            (Signal::BuiltIn(BuiltIn::ViewIndex), _) => Bound::exact(surface.draw.dynamic.view_index),
             (Signal::BuiltIn(BuiltIn::SampleIndex), _) => Bound::exact(quad.sample.unwrap_or(0) as u32),
             // It may or may not leave out what the depth test has rejected.
             (Signal::BuiltIn(BuiltIn::SampleMask), _) => {

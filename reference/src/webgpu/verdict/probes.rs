@@ -72,6 +72,7 @@ impl Probe {
                 colors: vec![Some(color)],
                 depth_stencil: None,
                 occlusion_queries: None,
+                multiview_mask: None,
             }),
             commands: vec![
                 PassCommand::SetRenderPipeline(Ok(Arc::new(RenderPipeline {
@@ -80,13 +81,14 @@ impl Probe {
                 }))),
                 PassCommand::SetBindGroup {
                     index: 0,
-                    group: Some(Arc::new(BindGroup { entries, dynamic: Vec::new() })),
+                    group: Some(Arc::new(BindGroup::new(entries, Vec::new()))),
                     offsets: Vec::new(),
                 },
                 PassCommand::Draw(DrawCall {
                     elements: 0..draw.vertices,
                     base_vertex: None,
                     instances: 0..1,
+                    draw_index: 0,
                 }),
             ],
         });

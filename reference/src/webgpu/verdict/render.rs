@@ -95,9 +95,10 @@ fn bound_draws(
     profile: &Profile,
     commands: &[PassCommand],
     size: Size,
+    view_index: u32,
 ) -> Result<(Vec<ShadedDraw>, Vec<DrawBounds>), ExecutionError> {
     let mut outcomes = Vec::new();
-    PassState::default().walk(commands, &mut |state, command| {
+    PassState::of_view(view_index).walk(commands, &mut |state, command| {
         for call in command.calls() {
             let number = outcomes.len() as u32;
             outcomes.push(draws::bound(profile, state, &call, number, size));
@@ -138,8 +139,46 @@ pub(super) fn judge(
     seen: &Seen,
     wanted: Wanted,
 ) -> Result<PassVerdict, ExecutionError> {
-    let framebuffer = &Framebuffer::new(targets)?;
-    let (draws, bounds) = bound_draws(profile, commands, framebuffer.size)?;
+    // What is no attachment is a buffer or a texture that shaders store to.
+    let attachments = targets.outputs();
+    let is_attachment = |output: &Output| attachments.iter().any(|(own, _)| own.is(output));
+    let stored = Vec::from_iter(seen.iter().filter(|(output, _)| !is_attachment(output)).cloned());
+    if targets.views().count() > 1 && !stored.is_empty() {
+        // A device may share one invocation among views, so nothing says how often a store is made.
+        return Ok(PassVerdict::of_unknown(seen));
+    }
+    let pass = Pass { targets, commands, seen, stored: &stored };
+    let mut verdict = PassVerdict::default();
+    for view_index in targets.views() {
+        let cause = wanted.cause && verdict.wrong == 0;
+        let mut own = judge_view(level, profile, pass, view_index, Wanted { cause, ..wanted })?;
+        if targets.multiview_mask.is_some() {
+            own.failure = own.failure.map(|failure| format!("in view {view_index}, {failure}"));
+        }
+        verdict.add(own);
+    }
+    Ok(verdict)
+}
+
+/// A render pass, with what a device made of it.
+#[derive(Clone, Copy)]
+struct Pass<'a> {
+    targets: &'a RenderTargets,
+    commands: &'a [PassCommand],
+    seen: &'a Seen,
+    /// The part of that which shaders store to.
+    stored: &'a Seen,
+}
+
+fn judge_view(
+    level: Level,
+    profile: &Profile,
+    Pass { targets, commands, seen, stored }: Pass<'_>,
+    view_index: u32,
+    wanted: Wanted,
+) -> Result<PassVerdict, ExecutionError> {
+    let framebuffer = &Framebuffer::new(targets, view_index)?;
+    let (draws, bounds) = bound_draws(profile, commands, framebuffer.size, view_index)?;
     let planes = &Planes::new(profile, targets, framebuffer, seen);
     let bins = bin(level, profile, framebuffer, &draws, &bounds);
     let case = Case {
@@ -156,12 +195,6 @@ pub(super) fn judge(
         lists_doubts: wanted.doubts,
     };
 
-    // What is no attachment is a buffer or a texture that shaders store to.
-    let is_attachment = |output: &Output| {
-        let mut all = planes.attachments().chain(planes.resolves.iter().flatten());
-        all.any(|plane| plane.output.is_some_and(|own| own.is(output)))
-    };
-    let stored = Vec::from_iter(seen.iter().filter(|(output, _)| !is_attachment(output)).cloned());
     let mut writes = (!stored.is_empty()).then(|| Writes::new(0, true));
     let Judged { mut verdict, first, .. } = judge_tiles(level, &case, writes.as_mut());
     verdict.failure =
@@ -176,7 +209,7 @@ pub(super) fn judge(
         {
             return Ok(PassVerdict::of_unknown(seen));
         }
-        verdict.add(stores::judge_writes(profile, &writes, &stored, &|_| "a fragment".into()));
+        verdict.add(stores::judge_writes(profile, &writes, stored, &|_| "a fragment".into()));
     }
     Ok(verdict)
 }

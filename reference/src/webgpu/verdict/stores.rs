@@ -31,11 +31,13 @@ pub(super) fn judge_dispatch(
 ) -> Result<PassVerdict, ExecutionError> {
     let mut dispatch = None;
     PassState::default().walk(commands, &mut |state, command| {
-        let bind = |pipeline: Arc<ComputePipeline>| Dispatched {
-            bound: state.bind(&pipeline.shader),
-            zeroes_workgroup_memory: pipeline.zero_initialize_workgroup_memory,
+        let bind = |pipeline: Arc<ComputePipeline>| {
+            Ok(Dispatched {
+                bound: state.bind(&pipeline.shader)?,
+                zeroes_workgroup_memory: pipeline.zero_initialize_workgroup_memory,
+            })
         };
-        let bound = state.compute_pipeline.map(|pipeline| pipeline.clone().map(bind));
+        let bound = state.compute_pipeline.map(|pipeline| pipeline.clone().and_then(bind));
         dispatch = bound.zip(command.workgroups());
     });
     let Some((dispatched, counts)) = dispatch else { return Ok(PassVerdict::default()) };

@@ -1,7 +1,6 @@
 //! The triangles of one tile, and for each sample those that may cover it, in drawing order.
 
 use fearless_simd::Level;
-use wgpu_types::PrimitiveTopology;
 
 use super::draws::DrawBounds;
 use super::interpreter::{Certainty, Range};
@@ -17,6 +16,7 @@ use crate::precision::fragment::FragmentSetup;
 use crate::precision::seams::Member;
 use crate::raster::{Alone, PixelBlock, TILE, Tile, Triangle, VertexSource};
 use crate::webgpu::render::draw::ShadedDraw;
+use crate::webgpu::render::expansion::{Shape, is_unfilled};
 use crate::webgpu::render::quads::sample_offset;
 use crate::webgpu::resource::Encoding;
 
@@ -95,11 +95,11 @@ impl<'a> Surface<'a> {
         let vertices = draw.sources(triangle.number);
         coverage.clips_depth =
             !primitive.unclipped_depth && vertices.iter().any(|&vertex| !bounds.is_within_depth(vertex));
-        let may_vanish = match primitive.topology {
+        let may_vanish = match draw.shape {
             // Devices differ too much on lines for any pixel of one to be sure.
-            PrimitiveTopology::LineList | PrimitiveTopology::LineStrip => true,
-            PrimitiveTopology::PointList => !bounds.is_within_sides(vertices[0]),
-            PrimitiveTopology::TriangleList | PrimitiveTopology::TriangleStrip => false,
+            Shape::Line => true,
+            Shape::Point => is_unfilled(primitive) || !bounds.is_within_sides(vertices[0]),
+            Shape::Triangle => false,
         };
         let [first, second, third] = vertices.map(|vertex| bounds.exact_depth(vertex));
         let has_exact_depth =
@@ -137,9 +137,11 @@ impl<'a> Surface<'a> {
         depth.within(near, far).hull(depth.within(0.0, 1.0))
     }
 
-    /// A sliver may turn round as its corners are snapped.
+    /// A sliver may turn round as its corners are snapped. An unfilled triangle is not known to be no sliver.
     pub fn is_front(&self) -> Certainty {
-        if self.coverage.error.sliver && self.draw.pipeline.primitive.topology.is_triangles() {
+        if self.coverage.error.sliver && self.draw.shape == Shape::Triangle
+            || is_unfilled(&self.draw.pipeline.primitive)
+        {
             return Certainty::Maybe;
         }
         Certainty::from(!self.draw.shows_back(self.candidate.triangle.back))
@@ -179,7 +181,7 @@ fn interpolation_setup(
     error: &DrawError,
 ) -> FragmentSetup<f32> {
     let draw = &case.draws[candidate.triangle.draw as usize];
-    if draw.pipeline.primitive.topology.is_triangles() && !coverage.error.sliver {
+    if draw.shape == Shape::Triangle && !coverage.error.sliver {
         let positions =
             candidate.triangle.vertices.map(|row| draw.clip_position([row[0], row[1], row[2], row[3]]));
         if let Some(unsnapped) = candidate.unsnapped(positions, case.framebuffer.size) {

@@ -7,6 +7,7 @@ use crate::number::Lanes;
 use crate::precision::Quirk;
 use crate::raster::{Culling, VertexSource, Volume};
 use crate::webgpu::render::draw::ShadedDraw;
+use crate::webgpu::render::expansion::Shape;
 
 /// The first and last column, and the first and last row.
 #[derive(Clone, Copy)]
@@ -42,7 +43,7 @@ impl DrawArea {
             draw.dynamic.viewport.map_or(whole.map(|side| side as f32), |(rectangle, _)| rectangle);
         let scissor = draw.dynamic.scissor.unwrap_or(whole).map(|side| side as i32);
 
-        let has_triangles = draw.pipeline.primitive.topology.is_triangles();
+        let has_triangles = draw.shape == Shape::Triangle;
         // A point or a line whose centre is in the viewport may reach past it.
         let spill = i32::from(!has_triangles);
         let cuts_through_centers = case.profile.has(Quirk::ScissorsThroughCenters)

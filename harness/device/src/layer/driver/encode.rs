@@ -218,6 +218,7 @@ impl Objects {
                 }
             }),
             occlusion_query_set: queries.as_ref(),
+            multiview_mask: targets.multiview_mask,
             ..Default::default()
         });
         let mut used = Vec::new();
@@ -264,9 +265,12 @@ impl Objects {
         pass.set_blend_constant(wgpu::Color { r, g, b, a });
         pass.set_stencil_reference(stencil_reference);
         match command {
-            PassCommand::Draw(engine::command::DrawCall { elements, base_vertex: Some(base), instances }) => {
-                pass.draw_indexed(elements.clone(), *base, instances.clone())
-            }
+            PassCommand::Draw(engine::command::DrawCall {
+                elements,
+                base_vertex: Some(base),
+                instances,
+                ..
+            }) => pass.draw_indexed(elements.clone(), *base, instances.clone()),
             PassCommand::Draw(call) => pass.draw(call.elements.clone(), call.instances.clone()),
             PassCommand::DrawIndirect(draws) => {
                 let arguments = &self.buffer(&draws.arguments.buffer);

@@ -167,7 +167,7 @@ impl Objects {
             ..
         } = shape;
         let usage: Option<wgpu::TextureUsages> = convert(shape.usage);
-        self.texture(texture).create_view(&wgpu::TextureViewDescriptor {
+        let descriptor = wgpu::TextureViewDescriptor {
             format: convert(shape.format),
             dimension: convert(shape.dimension),
             usage: usage.map(|usage| usage - wgpu::TextureUsages::TRANSIENT_ATTACHMENT),
@@ -177,7 +177,11 @@ impl Objects {
             base_array_layer,
             array_layer_count,
             ..Default::default()
-        })
+        };
+        since_31! {
+            let descriptor = wgpu::TextureViewDescriptor { swizzle: shape.swizzle.unwrap_or_default(), ..descriptor };
+        }
+        self.texture(texture).create_view(&descriptor)
     }
 
     fn sampler(&mut self, own: &engine::resource::Sampler) -> wgpu::Sampler {

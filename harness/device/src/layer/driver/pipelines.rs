@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::sync::Arc;
 
+use super::super::super::own_wgsl;
 use super::super::{convert, engine, wgpu};
 use super::objects::Objects;
 
@@ -54,7 +55,7 @@ impl Objects {
                 defines = Vec::from_iter(given.iter().map(|[name, value]| (&**name, &**value)));
                 wgpu::ShaderSource::Glsl { shader: shader.into(), stage: *stage, defines: &defines }
             }
-            None => wgpu::ShaderSource::Wgsl((&own.text).into()),
+            None => wgpu::ShaderSource::Wgsl(own_wgsl(&own.text).into()),
         };
         let descriptor = wgpu::ShaderModuleDescriptor { label: Some(&own.label), source };
         let checks = own.runtime_checks.as_ref().and_then(|checks| checks.downcast_ref()).copied();
@@ -156,7 +157,7 @@ impl Objects {
                 compilation_options: stage.options(),
                 targets: &targets,
             }),
-            multiview_mask: None,
+            multiview_mask: own.multiview_mask,
             cache: None,
         });
         self.render_pipelines.put(own, [0; 2], real)

@@ -47,7 +47,7 @@ impl Objects {
         let mut words = Vec::new();
         for layer in part.origin.z..part.origin.z + part.size.depth_or_array_layers {
             let planes = (0..shape.sample_count)
-                .map(|sample| self.loaded(&real, part, layer + sample))
+                .map(|sample| self.loaded(&real, part, layer, sample))
                 .collect::<Result<Vec<_>, _>>()?;
             let channels = planes[0].len() / (part.size.width * part.size.height) as usize;
             let samples = (0..planes[0].len()).step_by(channels).flat_map(|first| {
@@ -128,7 +128,8 @@ impl Objects {
         &mut self,
         real: &wgpu::Texture,
         part: &engine::command::TextureBox,
-        index: u32,
+        layer: u32,
+        sample: u32,
     ) -> Result<Vec<u32>, String> {
         let aspect = convert(part.aspect);
         let multisampled = real.sample_count() > 1;
@@ -159,6 +160,8 @@ impl Objects {
             aspect,
             base_mip_level: part.mip_level,
             mip_level_count: Some(1),
+            // WGSL has no array of multisampled layers, so such a view has just the one.
+            base_array_layer: if multisampled { layer } else { 0 },
             ..Default::default()
         });
         let entries =
@@ -187,6 +190,7 @@ impl Objects {
             .begin_render_pass(&wgpu::RenderPassDescriptor { color_attachments, ..Default::default() });
         pass.set_pipeline(&pipeline);
         pass.set_bind_group(0, &group, &[]);
+        let index = if multisampled { sample } else { layer };
         pass.draw(0..3, index..index + 1);
         drop(pass);
         self.queue.submit([encoder.finish()]);

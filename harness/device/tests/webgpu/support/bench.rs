@@ -26,7 +26,15 @@ impl Bench {
 
     /// With the features that the reference has too.
     pub fn on_driver(adapter: &wgpu::Adapter) -> Option<Self> {
-        let required_features = adapter.features() & TestGpu::reference().adapter().features();
+        let mut required_features = adapter.features() & TestGpu::reference().adapter().features();
+        if adapter.get_info().driver_info.contains("Mesa 22.") {
+            // That lavapipe clears each view's layer, but leaves all after the first undrawn.
+            required_features.remove(wgpu::Features::MULTIVIEW | wgpu::Features::SELECTIVE_MULTIVIEW);
+        }
+        if adapter.get_info().name.contains("SwiftShader") {
+            // It gives each edge its own flat values and no depth bias, and culls the wrong face's corners.
+            required_features.remove(wgpu::Features::POLYGON_MODE_LINE | wgpu::Features::POLYGON_MODE_POINT);
+        }
         let descriptor = wgpu::DeviceDescriptor {
             required_features,
             required_limits: adapter.limits(),

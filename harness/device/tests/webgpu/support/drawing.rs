@@ -1,5 +1,7 @@
 //! Render pipelines and passes in a few lines.
 
+use std::num::NonZeroU32;
+
 use wgpu::{TextureAspect, TextureFormat, TextureUsages};
 
 use super::Bench;
@@ -18,6 +20,7 @@ pub struct Drawing<'a> {
     pub depth_stencil: Option<wgpu::DepthStencilState>,
     pub multisample: wgpu::MultisampleState,
     pub targets: Vec<Option<wgpu::ColorTargetState>>,
+    pub multiview_mask: Option<NonZeroU32>,
 }
 
 impl Default for Drawing<'_> {
@@ -30,7 +33,15 @@ impl Drawing<'_> {
     pub fn to(target: impl Into<wgpu::ColorTargetState>) -> Self {
         let (primitive, multisample, targets) =
             (Default::default(), Default::default(), vec![Some(target.into())]);
-        Self { layout: None, buffers: &[], primitive, depth_stencil: None, multisample, targets }
+        Self {
+            layout: None,
+            buffers: &[],
+            primitive,
+            depth_stencil: None,
+            multisample,
+            targets,
+            multiview_mask: None,
+        }
     }
 
     /// With a depth attachment that it tests and writes.
@@ -70,7 +81,7 @@ impl Drawing<'_> {
                 compilation_options: Default::default(),
                 targets: &self.targets,
             }),
-            multiview_mask: None,
+            multiview_mask: self.multiview_mask,
             cache: None,
         })
     }
@@ -105,10 +116,12 @@ pub struct Target<'a> {
     pub clear_depth: f32,
     pub clear_stencil: u32,
     pub queries: Option<&'a wgpu::QuerySet>,
+    pub multiview_mask: Option<NonZeroU32>,
 }
 
 impl<'a> Target<'a> {
     pub fn new(bench: &'a Bench, drawing: &Drawing<'_>, [width, height]: [u32; 2]) -> Self {
+        let layers = drawing.multiview_mask.map_or(1, |mask| mask.ilog2() + 1);
         let texture = |format, sample_count| {
             let reads = match sample_count {
                 1 => TextureUsages::TEXTURE_BINDING | TextureUsages::COPY_SRC,
@@ -120,7 +133,7 @@ impl<'a> Target<'a> {
             bench.device.create_texture(&wgpu::TextureDescriptor {
                 sample_count,
                 usage,
-                ..bench.shape(format, [width, height, 1])
+                ..bench.shape(format, [width, height, layers])
             })
         };
         let samples = drawing.multisample.count;
@@ -139,6 +152,7 @@ impl<'a> Target<'a> {
             clear_depth: 1.0,
             clear_stencil: 0,
             queries: None,
+            multiview_mask: drawing.multiview_mask,
         }
     }
 
@@ -181,6 +195,7 @@ impl<'a> Target<'a> {
                 color_attachments,
                 depth_stencil_attachment,
                 occlusion_query_set: self.queries,
+                multiview_mask: self.multiview_mask,
                 ..Default::default()
             };
             let mut pass = encoder.begin_render_pass(&descriptor);

@@ -65,6 +65,8 @@ impl Codec {
             Rgb10a2Uint => return Some(Self::new(Uint, [10, 10, 10, 2])),
             Rg11b10Ufloat => return Some(Self::new(Float, [11, 11, 10, 0])),
             Rgb9e5Ufloat => return Some(Self::new(SharedExponent, [9, 9, 9, 5])),
+            // Its two halves are taken for two channels, as they lie in two registers.
+            R64Uint => return Some(Self::even(Uint, 8, 2)),
             Depth24Plus => return Some(Self::even(Float, 4, 1)),
             Rgba8UnormSrgb => Srgb,
             R8Unorm | Rg8Unorm | Rgba8Unorm | R16Unorm | Rg16Unorm | Rgba16Unorm | Depth16Unorm => Unorm,

@@ -3,6 +3,7 @@
 use naga::{BinaryOperator, Handle, Scalar, ScalarKind, Type, TypeInner, UnaryOperator};
 
 use super::types::supported;
+use super::widths::{is_short_integer, is_wide};
 use super::{Expr, Lowerer, Outcome, Scalars};
 use crate::webgpu::shader::code::Register;
 use crate::webgpu::shader::ops::Op;
@@ -54,24 +55,30 @@ impl Lowerer<'_> {
 
     pub(super) fn unary(&mut self, operator: UnaryOperator, operand: Expr) -> Outcome<Scalars> {
         let kind = self.scalar_of(operand)?.kind;
-        let scalars = self.data(operand)?;
+        let scalars = self.operand(operand)?;
         let (op, first) = match operator {
             UnaryOperator::Negate if kind == ScalarKind::Float => {
                 return Ok(self.each(Op::Negate, &[&scalars]));
             }
             UnaryOperator::Negate => (Op::SubtractInt, 0),
             UnaryOperator::LogicalNot => (Op::Xor, 1),
-            UnaryOperator::BitwiseNot => (Op::Xor, u32::MAX),
+            UnaryOperator::BitwiseNot => (Op::Xor, u64::MAX),
         };
-        let first = self.code.word(first);
+        let first = if self.code.is_wide { self.code.wide_word(first) } else { self.code.word(first as u32) };
         Ok(self.each(op, &[&[first], &scalars]))
     }
 
     pub(super) fn binary(&mut self, operator: BinaryOperator, left: Expr, right: Expr) -> Outcome<Scalars> {
         use BinaryOperator as B;
-        let kind = self.scalar_of(left)?.kind;
-        let a = self.data(left)?;
-        let b = self.data(right)?;
+        let scalar = self.scalar_of(left)?;
+        let kind = scalar.kind;
+        let a = self.operand(left)?;
+        let mut b = self.operand(right)?;
+        if is_short_integer(scalar) && matches!(operator, B::ShiftLeft | B::ShiftRight) {
+            // A shift is taken modulo the width.
+            let most = self.code.word(15);
+            b = self.each(Op::And, &[&b, &[most]]);
+        }
         let op = match operator {
             B::Multiply => return Ok(self.multiply(kind, [(left, &a), (right, &b)])),
             B::Greater => return Ok(self.each(LESS.of(kind), &[&b, &a])),
@@ -112,11 +119,20 @@ impl Lowerer<'_> {
     pub(super) fn convert(&mut self, operand: Expr, target: Scalar) -> Outcome<Scalars> {
         use ScalarKind::{Bool, Float, Sint, Uint};
         let from = self.scalar_of(operand)?;
-        let scalars = self.data(operand)?;
+        let scalars = self.operand(operand)?;
         let op = match (from.kind, supported(target)?.kind) {
             (kind, Bool) => {
                 let zero = self.code.word(0);
                 return Ok(self.each(NOT_EQUAL.of(kind), &[&scalars, &[zero]]));
+            }
+            _ if is_wide(from) || is_wide(target) => {
+                return Ok(scalars.into_iter().map(|value| self.convert_wide(value, from, target)).collect());
+            }
+            (Float, _) if is_short_integer(target) => {
+                return Ok(scalars
+                    .into_iter()
+                    .map(|value| self.truncate_within(value, from, target))
+                    .collect());
             }
             (Float, Sint) => Op::ToSigned,
             (Float, Uint) => Op::ToUnsigned,
@@ -130,10 +146,19 @@ impl Lowerer<'_> {
     pub(super) fn bitcast(&mut self, operand: Expr, ty: Handle<Type>) -> Outcome<Scalars> {
         let scalars = self.data(operand)?;
         let target = self.scalars_of(self.inner(ty))?[0];
-        Ok(match (self.scalar_of(operand)? == Scalar::F16, target == Scalar::F16) {
-            (true, false) => scalars.chunks(2).map(|pair| self.pack_halves(pair)).collect(),
-            (false, true) => scalars.into_iter().flat_map(|word| self.unpack_halves(word)).collect(),
-            _ => scalars,
+        let from = self.scalar_of(operand)?;
+        if from == target || from.width != 2 && target.width != 2 {
+            return Ok(scalars);
+        }
+        let fields: Scalars = if from.width == 2 {
+            scalars.into_iter().map(|value| self.short_bits(from, value)).collect()
+        } else {
+            scalars.into_iter().flat_map(|word| self.unpack(word, 2, ScalarKind::Uint)).collect()
+        };
+        Ok(if target.width == 2 {
+            fields.into_iter().map(|bits| self.of_short_bits(target, bits)).collect()
+        } else {
+            fields.chunks(2).map(|pair| self.pack(pair)).collect()
         })
     }
 }

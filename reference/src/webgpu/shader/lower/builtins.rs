@@ -5,17 +5,28 @@ use std::f64::consts::PI;
 use naga::{MathFunction, ScalarKind, TypeInner};
 
 use super::arithmetic::{MAX, MIN, transposed};
-use super::{Expr, Lowerer, Outcome, Scalars};
+use super::widths::is_short_integer;
+use super::{Expr, Lowerer, Outcome, Scalars, unsupported};
 use crate::webgpu::shader::code::Register;
 use crate::webgpu::shader::ops::Op;
+use crate::webgpu::shader::wide::WideOp;
 
 impl Lowerer<'_> {
     pub(super) fn builtin(&mut self, function: MathFunction, arguments: &[Expr]) -> Outcome<Scalars> {
         use MathFunction as M;
-        let kind = self.scalar_of(arguments[0])?.kind;
-        let values = arguments.iter().map(|&argument| self.data(argument)).collect::<Outcome<Vec<_>>>()?;
+        let scalar = self.scalar_of(arguments[0])?;
+        let kind = scalar.kind;
+        let values = arguments.iter().map(|&argument| self.operand(argument)).collect::<Outcome<Vec<_>>>()?;
         let values = Vec::from_iter(values.iter().map(Vec::as_slice));
+        if is_short_integer(scalar)
+            && let Some(results) = self.short_builtin(function, scalar, &values)
+        {
+            return Ok(results);
+        }
         if let Some(op) = single_op(function, kind) {
+            if self.code.is_wide && WideOp::of(op).is_none() {
+                return unsupported(&format!("{function:?} of a 64-bit number"));
+            }
             return Ok(self.each(op, &values));
         }
         let [a, b, c, d] = [0, 1, 2, 3].map(|index| values.get(index).copied().unwrap_or_default());

@@ -1,11 +1,13 @@
 //! Expressions, as the registers that hold their scalars.
 
-use naga::{DerivativeAxis, DerivativeControl, Expression, Literal, RelationalFunction, Scalar};
+use naga::{DerivativeAxis, DerivativeControl, Expression, Literal, RelationalFunction};
 
 use super::places::Place;
+use super::widths::{is_wide, registers_in};
 use super::{Expr, Lowerer, Outcome, Scalars, Value, unsupported};
 use crate::webgpu::shader::code::{Collective, Register, Work};
 use crate::webgpu::shader::ops::Op;
+use crate::webgpu::shader::wide::halves;
 
 impl Lowerer<'_> {
     /// Evaluates an expression here, since a load must see the stores before it and no later one.
@@ -54,10 +56,12 @@ impl Lowerer<'_> {
         part: fn(&mut Self, Expr) -> Outcome<Scalars>,
     ) -> Outcome<Scalars> {
         Ok(match *expression {
-            Expression::Literal(literal) => vec![self.code.word(word_of(literal)?)],
+            Expression::Literal(literal) => {
+                words_of(literal)?.into_iter().map(|word| self.code.word(word)).collect()
+            }
             Expression::Constant(constant) => self.constant(self.module.constants[constant].init)?,
             Expression::ZeroValue(ty) => self.zeros(ty)?,
-            Expression::Splat { size, value } => vec![part(self, value)?[0]; size as usize],
+            Expression::Splat { size, value } => part(self, value)?.repeat(size as usize),
             Expression::Compose { ty, ref components } => {
                 self.spend(self.count(ty)?)?;
                 components
@@ -93,14 +97,19 @@ impl Lowerer<'_> {
             Expression::Load { pointer } => self.load(pointer)?,
             Expression::ArrayLength(pointer) => vec![self.array_length(pointer)?],
             Expression::Swizzle { size, vector, pattern } => {
-                let scalars = self.data(vector)?;
-                pattern[..size as usize].iter().map(|&component| scalars[component as usize]).collect()
+                let registers = self.data(vector)?;
+                let step = registers_in(self.scalar_of(vector)?);
+                let of_component =
+                    |&component: &naga::SwizzleComponent| &registers[component as usize * step..][..step];
+                pattern[..size as usize].iter().flat_map(of_component).copied().collect()
             }
             Expression::Select { condition, accept, reject } => {
-                let operands = [self.data(condition)?, self.data(accept)?, self.data(reject)?];
+                let mut operands = [self.data(condition)?, self.data(accept)?, self.data(reject)?];
+                if self.type_of(accept).scalar().is_some_and(is_wide) {
+                    operands[0] = operands[0].iter().flat_map(|&condition| [condition; 2]).collect();
+                }
                 self.each(Op::Select, &operands.each_ref().map(Vec::as_slice))
             }
-            Expression::Relational { fun, argument } => self.relation(fun, argument)?,
             Expression::Bitcast { expr, ty } => self.bitcast(expr, ty)?,
             Expression::ImageSample { .. } | Expression::ImageLoad { .. } | Expression::ImageQuery { .. } => {
                 self.read_image(expression)?
@@ -109,16 +118,37 @@ impl Lowerer<'_> {
             | Expression::Binary { .. }
             | Expression::As { .. }
             | Expression::Math { .. }
+            | Expression::Relational { .. }
             | Expression::Derivative { .. } => {
-                let results = self.calculate(expression)?;
                 let types = self.scalars_of(self.type_of(handle))?;
+                let results = if self.is_of_wide_numbers(expression) {
+                    let results = self.in_pairs(|this| this.calculate(expression))?;
+                    self.unpaired(&results, &types)
+                } else {
+                    self.calculate(expression)?
+                };
                 results.into_iter().zip(types).map(|(result, scalar)| self.rounded(scalar, result)).collect()
             }
             _ => self.construct(expression, Self::data)?,
         }))
     }
 
-    /// An `f16` is computed as an `f32`, and rounded afterwards.
+    fn is_of_wide_numbers(&self, expression: &Expression) -> bool {
+        match *expression {
+            Expression::As { target, .. } if is_wide(target) => true,
+            Expression::Unary { expr: first, .. }
+            | Expression::Binary { left: first, .. }
+            | Expression::As { expr: first, .. }
+            | Expression::Math { arg: first, .. }
+            | Expression::Derivative { expr: first, .. }
+            | Expression::Relational { argument: first, .. } => {
+                self.type_of(first).scalar().is_some_and(is_wide)
+            }
+            _ => false,
+        }
+    }
+
+    /// A number of 16 bits is computed in 32, and rounded afterwards.
     fn calculate(&mut self, expression: &Expression) -> Outcome<Scalars> {
         match *expression {
             Expression::Unary { op, expr } => self.unary(op, expr),
@@ -127,15 +157,13 @@ impl Lowerer<'_> {
             Expression::Math { fun, arg, arg1, arg2, arg3 } => {
                 self.builtin(fun, &Vec::from_iter([Some(arg), arg1, arg2, arg3].into_iter().flatten()))
             }
+            Expression::Relational { fun, argument } => self.relation(fun, argument),
+            Expression::Derivative { .. } if self.code.is_wide => unsupported("the derivative of an `f64`"),
             Expression::Derivative { axis, ctrl, expr } => {
                 Ok(self.data(expr)?.into_iter().map(|value| self.derivative(value, axis, ctrl)).collect())
             }
             _ => unsupported("this expression"),
         }
-    }
-
-    pub(super) fn rounded(&mut self, scalar: Scalar, value: Register) -> Register {
-        if scalar == Scalar::F16 { self.code.op(Op::RoundToHalf, &[value]) } else { value }
     }
 
     fn derivative(&mut self, value: Register, axis: DerivativeAxis, control: DerivativeControl) -> Register {
@@ -153,7 +181,7 @@ impl Lowerer<'_> {
     }
 
     fn relation(&mut self, function: RelationalFunction, argument: Expr) -> Outcome<Scalars> {
-        let scalars = self.data(argument)?;
+        let scalars = self.operand(argument)?;
         Ok(match function {
             RelationalFunction::All => vec![self.fold(Op::And, &scalars)],
             RelationalFunction::Any => vec![self.fold(Op::Or, &scalars)],
@@ -167,13 +195,18 @@ impl Lowerer<'_> {
     }
 }
 
-fn word_of(literal: Literal) -> Outcome<u32> {
+fn words_of(literal: Literal) -> Outcome<Vec<u32>> {
     Ok(match literal {
-        Literal::F32(value) => value.to_bits(),
-        Literal::F16(value) => value.to_f32().to_bits(),
-        Literal::U32(value) => value,
-        Literal::I32(value) => value as u32,
-        Literal::Bool(value) => value.into(),
-        other => return super::types::supported(other.scalar()).map(|_| 0),
+        Literal::F64(value) => halves(value.to_bits()).into(),
+        Literal::U64(value) => halves(value).into(),
+        Literal::I64(value) => halves(value.cast_unsigned()).into(),
+        Literal::F32(value) => vec![value.to_bits()],
+        Literal::F16(value) => vec![value.to_f32().to_bits()],
+        Literal::U32(value) => vec![value],
+        Literal::I32(value) => vec![value.cast_unsigned()],
+        Literal::U16(value) => vec![value.into()],
+        Literal::I16(value) => vec![i32::from(value).cast_unsigned()],
+        Literal::Bool(value) => vec![value.into()],
+        Literal::AbstractInt(_) | Literal::AbstractFloat(_) => return unsupported("an abstract number"),
     })
 }

@@ -3,7 +3,7 @@
 use naga::{
     DerivativeControl, Expression, ImageClass, ImageDimension, ImageQuery, SampleLevel, ScalarKind, Statement,
 };
-use naga::{StorageAccess, TypeInner};
+use naga::{StorageAccess, StorageFormat, TypeInner};
 
 use super::places::update_of;
 use super::{Expr, Lowerer, Outcome, Scalars, Value, unsupported};
@@ -71,7 +71,12 @@ impl Lowerer<'_> {
                     }
                     _ => self.code.pure(kind, &operands, 4),
                 };
-                Ok(channels[..image.channels()].to_vec())
+                if let ImageClass::Storage { format: StorageFormat::R64Uint, .. } = image.class {
+                    let [zero, one] = [0, 1].map(|word| self.code.word(word));
+                    return Ok(vec![channels[0], channels[1], zero, zero, zero, zero, one, zero]);
+                }
+                let sources = [0, 1, 2, 3].map(|channel| channels[channel]);
+                Ok((0..image.channels()).map(|channel| self.swizzled(&image, channel, sources)).collect())
             }
             Expression::ImageQuery { image, query } => {
                 let image = self.image(image)?;
@@ -159,8 +164,38 @@ impl Lowerer<'_> {
             compares: depth_ref.is_some(),
             gather: gather.map(|channel| channel as u8),
         };
-        let channels = self.code.pure(Kind::Access(Access::Sample(sampling)), &operands.concat(), 4);
-        Ok(channels[..if gather.is_some() { 4 } else { image.channels() }].to_vec())
+        let operands = operands.concat();
+        let mut look_up = |gather| {
+            let results =
+                self.code.pure(Kind::Access(Access::Sample(Sampling { gather, ..sampling })), &operands, 4);
+            [0, 1, 2, 3].map(|index| results[index])
+        };
+        let count = if gather.is_some() { 4 } else { image.channels() };
+        // WebGPU leaves open what a swizzle does to a comparison.
+        if !self.swizzles || sampling.compares {
+            return Ok(look_up(sampling.gather)[..count].to_vec());
+        }
+        let Some(channel) = gather else {
+            let sources = look_up(None);
+            return Ok((0..count).map(|channel| self.swizzled(&image, channel, sources)).collect());
+        };
+        let by_source = [0, 1, 2, 3].map(|source| look_up(Some(source)));
+        Ok((0..count)
+            .map(|texel| self.swizzled(&image, channel as usize, by_source.map(|texels| texels[texel])))
+            .collect())
+    }
+
+    /// Returns what a view's swizzle puts in one channel, given the texture's own four.
+    fn swizzled(&mut self, image: &Image, channel: usize, own: [Register; 4]) -> Register {
+        let one = match image.class {
+            _ if !self.swizzles => return own[channel],
+            ImageClass::Storage { .. } => return own[channel],
+            ImageClass::Sampled { kind: ScalarKind::Sint | ScalarKind::Uint, .. } => self.code.word(1),
+            _ => self.code.float(1.0),
+        };
+        let zero = self.code.word(0);
+        let source = self.code.pure(Kind::Access(Access::Swizzle(image.slot)), &[image.element], 4)[channel];
+        self.code.pure(Kind::Pick, &[&[source][..], &own, &[zero, one]].concat(), 1)[0]
     }
 
     /// A layer or a level that is to be clamped, so a huge unsigned one must not turn negative.

@@ -14,6 +14,7 @@ mod subgroups;
 mod tracing;
 mod types;
 mod unrolling;
+mod widths;
 
 use naga::valid::{FunctionInfo, ModuleInfo};
 use naga::{
@@ -40,7 +41,7 @@ type Expr = Handle<Expression>;
 type Scalars = Vec<Register>;
 
 /// All three give the same results and the same counts.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Variant {
     AsWritten,
     /// It takes a note of each value that the source names.
@@ -56,6 +57,7 @@ pub(super) struct Lowered {
     pub slots: Vec<ResourceBinding>,
     pub inputs: Vec<Port>,
     pub outputs: Vec<Port>,
+    pub early_depth_test: Option<naga::EarlyDepthTest>,
     pub workgroup_size: [u32; 3],
     pub workgroup_words: usize,
     pub legend: Option<Legend>,
@@ -95,6 +97,8 @@ struct Lowerer<'m> {
     depth: usize,
     work: usize,
     variant: Variant,
+    /// Whether it heeds the swizzles of views. Few have one, so the usual code spends nothing on them.
+    swizzles: bool,
     has_counted_loop: bool,
     /// Where it takes notes, if it is traced.
     sites: Option<Vec<Site>>,
@@ -107,6 +111,7 @@ pub(super) fn entry_point(
     index: usize,
     arithmetic: Arithmetic,
     variant: Variant,
+    swizzles: bool,
 ) -> Result<Lowered, (ExecutionError, Span)> {
     let entry = &module.entry_points[index];
     let entry_info = info.get_entry_point(index);
@@ -121,6 +126,7 @@ pub(super) fn entry_point(
         depth: 0,
         work: 0,
         variant,
+        swizzles,
         has_counted_loop: false,
         sites: (variant == Variant::Traced).then(Vec::new),
     };
@@ -133,6 +139,7 @@ pub(super) fn entry_point(
         slots,
         inputs,
         outputs,
+        early_depth_test: entry.early_depth_test,
         workgroup_size: entry.workgroup_size,
         workgroup_words,
         legend,
@@ -162,7 +169,7 @@ impl<'m> Lowerer<'m> {
     /// Returns the inputs and the outputs.
     fn entry(&mut self, entry: &'m naga::EntryPoint, info: &'m FunctionInfo) -> Outcome<[Vec<Port>; 2]> {
         use naga::ShaderStage::{Compute, Fragment, Vertex};
-        if !matches!(entry.stage, Vertex | Fragment | Compute) || entry.early_depth_test.is_some() {
+        if !matches!(entry.stage, Vertex | Fragment | Compute) {
             return unsupported("this kind of entry point");
         }
         for (handle, global) in self.module.global_variables.iter() {
@@ -175,8 +182,14 @@ impl<'m> Lowerer<'m> {
         let mut arguments = Vec::new();
         for argument in &entry.function.arguments {
             let registers = Scalars::from_iter((0..self.count(argument.ty)?).map(|_| self.code.register()));
-            self.add_ports(argument.ty, argument.binding.as_ref(), &registers, &mut inputs)?;
-            // A vertex buffer may give an `f16` more bits than it has.
+            self.add_ports(
+                argument.ty,
+                argument.binding.as_ref(),
+                entry.stage == Fragment,
+                &registers,
+                &mut inputs,
+            )?;
+            // A vertex buffer may give a 16-bit number more bits than it has.
             let kinds = self.scalars_of(self.inner(argument.ty))?;
             let rounded =
                 registers.iter().zip(kinds).map(|(&register, scalar)| self.rounded(scalar, register));
@@ -184,7 +197,13 @@ impl<'m> Lowerer<'m> {
         }
         let registers = self.inline(&entry.function, info, arguments)?;
         if let Some(result) = &entry.function.result {
-            self.add_ports(result.ty, result.binding.as_ref(), &registers, &mut outputs)?;
+            self.add_ports(
+                result.ty,
+                result.binding.as_ref(),
+                entry.stage == Vertex,
+                &registers,
+                &mut outputs,
+            )?;
         }
         Ok([inputs, outputs])
     }
@@ -193,19 +212,27 @@ impl<'m> Lowerer<'m> {
         &self,
         ty: Handle<Type>,
         binding: Option<&Binding>,
+        is_between_stages: bool,
         mut registers: &[Register],
         ports: &mut Vec<Port>,
     ) -> Outcome<()> {
         match (binding, self.inner(ty)) {
+            (Some(binding), ty)
+                if ty.scalar().is_some_and(widths::is_wide)
+                    && !(is_between_stages && interface::is_flat(binding)) =>
+            {
+                return unsupported("a 64-bit input or output, unless it is a flat varying");
+            }
             (Some(binding), _) if interface::is_supported(binding) => {
-                ports
-                    .extend((0..).zip(registers).map(|(component, &one)| Port::new(binding, component, one)));
+                for (component, &register) in (0..).zip(registers) {
+                    ports.push(Port::new(binding, component, registers.len() as u32, register));
+                }
             }
             (None, TypeInner::Struct { members, .. }) => {
                 for member in members {
                     let own;
                     (own, registers) = registers.split_at(self.count(member.ty)?);
-                    self.add_ports(member.ty, member.binding.as_ref(), own, ports)?;
+                    self.add_ports(member.ty, member.binding.as_ref(), is_between_stages, own, ports)?;
                 }
             }
             _ => return unsupported(&format!("an input or output with {binding:?}")),

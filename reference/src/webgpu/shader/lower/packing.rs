@@ -40,7 +40,7 @@ impl Lowerer<'_> {
     }
 
     /// The low bits of each, with the first lowest.
-    fn pack(&mut self, fields: &[Register]) -> Register {
+    pub(super) fn pack(&mut self, fields: &[Register]) -> Register {
         let bits = 32 / fields.len() as u32;
         let placed = Vec::from_iter((0..).zip(fields).map(|(index, &field)| {
             let low = self.code.op_with(Op::And, field, (1 << bits) - 1);
@@ -49,7 +49,7 @@ impl Lowerer<'_> {
         self.fold(Op::Or, &placed)
     }
 
-    fn unpack(&mut self, word: Register, count: u32, kind: ScalarKind) -> Scalars {
+    pub(super) fn unpack(&mut self, word: Register, count: u32, kind: ScalarKind) -> Scalars {
         let op = if kind == ScalarKind::Sint { Op::ExtractBitsSigned } else { Op::ExtractBitsUnsigned };
         let offsets = Vec::from_iter((0..count).map(|index| self.code.word(index * 32 / count)));
         let bits = self.code.word(32 / count);
@@ -82,12 +82,12 @@ impl Lowerer<'_> {
         self.each(Op::Max, &[&values, &least])
     }
 
-    pub(super) fn pack_halves(&mut self, pair: &[Register]) -> Register {
+    fn pack_halves(&mut self, pair: &[Register]) -> Register {
         let fields = self.each(Op::ToHalfBits, &[pair]);
         self.pack(&fields)
     }
 
-    pub(super) fn unpack_halves(&mut self, word: Register) -> Scalars {
+    fn unpack_halves(&mut self, word: Register) -> Scalars {
         let fields = self.unpack(word, 2, ScalarKind::Uint);
         self.each(Op::FromHalfBits, &[&fields])
     }

@@ -5,6 +5,7 @@ use naga::{AddressSpace, AtomicFunction, Scalar, ScalarKind, StorageAccess, Type
 
 use super::arithmetic::{ADD, MAX, MIN, SUBTRACT};
 use super::types::{Elements, Layout};
+use super::widths::is_wide;
 use super::{Expr, Lowerer, Outcome, Scalars, Value, unsupported};
 use crate::webgpu::shader::code::{Access, Cell, Kind, Memory, Register, Update};
 use crate::webgpu::shader::ops::Op;
@@ -121,16 +122,22 @@ impl Lowerer<'_> {
         Ok(place)
     }
 
-    /// The cell of each scalar that a pointer into memory points to.
-    fn cells_at(&self, pointer: Expr, memory: Memory, start: u32) -> Outcome<Vec<Cell>> {
+    /// The type and the cell of each scalar that a pointer into memory points to.
+    fn cells_at(&self, pointer: Expr, memory: Memory, start: u32) -> Outcome<Vec<(Scalar, Cell)>> {
         let ty = self.pointee(pointer)?;
         let layout = Layout::of(memory);
-        let cell = |(scalar, offset): (Scalar, u32)| Cell {
-            memory,
-            offset: start.saturating_add(offset),
-            is_float: scalar == Scalar::F32,
-            is_half: scalar == Scalar::F16 && layout == Layout::Shared,
-            is_atomic: matches!(ty.inner_with(&self.module.types), TypeInner::Atomic(_)),
+        let cell = |(scalar, offset): (Scalar, u32)| {
+            (
+                scalar,
+                Cell {
+                    memory,
+                    offset: start.saturating_add(offset),
+                    is_float: scalar == Scalar::F32,
+                    is_half: scalar.width == 2 && layout == Layout::Shared,
+                    is_atomic: matches!(ty.inner_with(&self.module.types), TypeInner::Atomic(_)),
+                    is_wide: false,
+                },
+            )
         };
         Ok(self.cells(ty.inner_with(&self.module.types), layout)?.into_iter().map(cell).collect())
     }
@@ -154,7 +161,7 @@ impl Lowerer<'_> {
                     space => space == Some(AddressSpace::WorkGroup),
                 };
                 let cells = self.cells_at(pointer, memory, offset)?;
-                let read = |cell: Cell| {
+                let read = |(scalar, cell): (Scalar, Cell)| {
                     let kind = Kind::Access(Access::Load(cell));
                     let operands = [element, address];
                     let word = if may_change {
@@ -162,7 +169,7 @@ impl Lowerer<'_> {
                     } else {
                         self.code.pure(kind, &operands, 1)
                     };
-                    if cell.is_half { self.code.op(Op::FromHalfBits, &word) } else { word[0] }
+                    if cell.is_half { self.of_short_bits(scalar, word[0]) } else { word[0] }
                 };
                 Ok(cells.into_iter().map(read).collect())
             }
@@ -182,8 +189,10 @@ impl Lowerer<'_> {
                 }
             }
             Place::Memory { memory, element, address, offset } => {
-                for (cell, &value) in self.cells_at(pointer, memory, offset)?.into_iter().zip(scalars) {
-                    let word = if cell.is_half { self.code.op(Op::ToHalfBits, &[value]) } else { value };
+                for ((scalar, cell), &value) in
+                    self.cells_at(pointer, memory, offset)?.into_iter().zip(scalars)
+                {
+                    let word = if cell.is_half { self.short_bits(scalar, value) } else { value };
                     self.code.access(Access::Store(cell), &[element, address, word], 0);
                 }
             }
@@ -201,19 +210,23 @@ impl Lowerer<'_> {
         let Place::Memory { memory, element, address, offset } = self.place(pointer)? else {
             return unsupported("an atomic that is not in memory");
         };
-        let update = update_of(function, self.scalar_of(value)?.kind);
-        let value = self.scalar(value)?;
+        let scalar = self.scalar_of(value)?;
+        let update = update_of(function, scalar.kind);
+        let value = self.data(value)?;
         let comparand = match function {
-            AtomicFunction::Exchange { compare: Some(compare) } => Some(self.scalar(compare)?),
+            AtomicFunction::Exchange { compare: Some(compare) } => Some(self.data(compare)?),
             _ => None,
         };
-        let cell = Cell { memory, offset, is_half: false, is_atomic: true, is_float: false };
-        let operands = [element, address, value, comparand.unwrap_or(value)];
-        let old = self.code.access(Access::Atomic(cell, update), &operands, 1)[0];
-        Ok([old]
-            .into_iter()
-            .chain(comparand.map(|wanted| self.code.op(Op::EqualInt, &[old, wanted])))
-            .collect())
+        let is_float = scalar == Scalar::F32;
+        let cell =
+            Cell { memory, offset, is_half: false, is_atomic: true, is_wide: is_wide(scalar), is_float };
+        let operands = [&[element, address][..], &value, comparand.as_ref().unwrap_or(&value)].concat();
+        let mut results = self.code.access(Access::Atomic(cell, update), &operands, value.len()).to_vec();
+        if let Some(wanted) = comparand {
+            let are_equal = self.each(Op::EqualInt, &[&results, &wanted]);
+            results.push(self.fold(Op::And, &are_equal));
+        }
+        Ok(results)
     }
 
     pub(super) fn array_length(&mut self, pointer: Expr) -> Outcome<Register> {

@@ -1,9 +1,11 @@
 //! The subgroup and quad builtins.
 
-use naga::{BallotFindBitOrder, GatherMode, ScalarKind, Statement, SubgroupOperation};
+use naga::{BallotFindBitOrder, CollectiveOperation, GatherMode, ScalarKind, Statement, SubgroupOperation};
 
 use super::arithmetic::{ADD, MAX, MIN, MULTIPLY};
+use super::widths::is_wide;
 use super::{Lowerer, Outcome, Scalars, unsupported};
+use crate::webgpu::shader::SUBGROUP_SIZE;
 use crate::webgpu::shader::code::{Collective, Register};
 use crate::webgpu::shader::ops::Op;
 
@@ -35,6 +37,10 @@ impl Lowerer<'_> {
             Statement::SubgroupCollectiveOperation { op, collective_op, argument, .. } => {
                 let scalar = self.scalar_of(argument)?;
                 let values = self.data(argument)?;
+                if is_wide(scalar) {
+                    let combine = |&halves| self.combine_wide(op, collective_op, scalar.kind, halves);
+                    return Ok(values.as_chunks().0.iter().flat_map(combine).collect());
+                }
                 let (op, identity) = with_identity(op, scalar.kind);
                 let identity = self.code.word(identity);
                 let combine = |value| {
@@ -46,6 +52,41 @@ impl Lowerer<'_> {
             }
             _ => return unsupported("this subgroup builtin"),
         })
+    }
+
+    /// A collective instruction has one register, so each invocation fetches the others' numbers and combines them itself.
+    fn combine_wide(
+        &mut self,
+        operation: SubgroupOperation,
+        scope: CollectiveOperation,
+        kind: ScalarKind,
+        halves: [Register; 2],
+    ) -> [Register; 2] {
+        let code = &mut self.code;
+        let one = code.word(1);
+        let mut members = code.collective(Collective::Ballot, &[one]);
+        if scope != CollectiveOperation::Reduce {
+            let lane = code.collective(Collective::Lane, &[]);
+            let count =
+                code.op_with(Op::AddInt, lane, u32::from(scope == CollectiveOperation::InclusiveScan));
+            let zero = code.word(0);
+            let earlier = code.op(Op::FieldMask, &[zero, count]);
+            members = code.op(Op::And, &[members, earlier]);
+        }
+        let (op, _) = with_identity(operation, kind);
+        let mut total = code.wide_word(wide_identity(operation, kind));
+        for lane in 0..SUBGROUP_SIZE as u32 {
+            let bit = self.code.op_with(Op::And, members, 1 << lane);
+            let is_member = self.code.op_with(Op::NotEqualInt, bit, 0);
+            let source = self.code.word(lane);
+            let other = halves.map(|half| self.code.collective(Collective::Shuffle, &[half, source]));
+            total = self.in_pairs(|Self { code, .. }| {
+                let other = code.pair(other);
+                let combined = code.op(op, &[total, other]);
+                code.op(Op::Select, &[is_member, combined, total])
+            });
+        }
+        self.code.halves(total)
     }
 
     fn source_lane(&mut self, mode: GatherMode) -> Outcome<Register> {
@@ -84,5 +125,15 @@ fn with_identity(operation: SubgroupOperation, kind: ScalarKind) -> (Op, u32) {
         SubgroupOperation::All | SubgroupOperation::And => (Op::And, u32::MAX),
         SubgroupOperation::Any | SubgroupOperation::Or => (Op::Or, 0),
         SubgroupOperation::Xor => (Op::Xor, 0),
+    }
+}
+
+fn wide_identity(operation: SubgroupOperation, kind: ScalarKind) -> u64 {
+    let (_, narrow) = with_identity(operation, kind);
+    match (kind, narrow.cast_signed()) {
+        (ScalarKind::Float, _) => f64::from(f32::from_bits(narrow)).to_bits(),
+        (_, i32::MIN) => i64::MIN.cast_unsigned(),
+        (_, i32::MAX) => i64::MAX.cast_unsigned(),
+        (_, small) => i64::from(small).cast_unsigned(),
     }
 }

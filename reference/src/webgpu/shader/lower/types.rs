@@ -3,6 +3,7 @@
 use naga::proc::{Alignment, IndexableLength, TypeResolution};
 use naga::{ArraySize, Handle, Scalar, ScalarKind, Type, TypeInner};
 
+use super::widths::{is_wide, registers_in};
 use super::{Expr, Lowerer, Outcome, Scalars, unsupported};
 use crate::webgpu::error::ExecutionError;
 use crate::webgpu::shader::code::Memory;
@@ -54,10 +55,10 @@ impl<'m> Lowerer<'m> {
         self.count_in(self.inner(ty))
     }
 
-    /// The scalars in a value of this type.
+    /// The registers of a value of this type.
     pub(super) fn count_in(&self, ty: &TypeInner) -> Outcome<usize> {
         let count = match *ty {
-            TypeInner::Scalar(scalar) | TypeInner::Atomic(scalar) => supported(scalar).map(|_| 1)?,
+            TypeInner::Scalar(scalar) | TypeInner::Atomic(scalar) => registers_in(supported(scalar)?) as u64,
             TypeInner::Struct { ref members, .. } => {
                 members.iter().map(|member| self.count(member.ty)).sum::<Outcome<usize>>()? as u64
             }
@@ -112,10 +113,14 @@ impl<'m> Lowerer<'m> {
         members[..index as usize].iter().map(|member| Ok(unit * self.count(member.ty)? as u32)).sum()
     }
 
-    /// Each scalar of a value, with its offset.
+    /// Each scalar of a value, with its offset. One of 64 bits is listed once for each half.
     pub(super) fn cells(&self, ty: &TypeInner, layout: Layout) -> Outcome<Vec<(Scalar, u32)>> {
         let mut cells = Vec::with_capacity(self.count_in(ty)?);
         match *ty {
+            TypeInner::Scalar(scalar) | TypeInner::Atomic(scalar) if is_wide(scalar) => {
+                let second = if let Layout::Packed(unit) = layout { unit } else { 4 };
+                cells.extend([(scalar, 0), (scalar, second)]);
+            }
             TypeInner::Scalar(scalar) | TypeInner::Atomic(scalar) => cells.push((scalar, 0)),
             TypeInner::Struct { ref members, .. } => {
                 for (index, member) in (0..).zip(members) {
@@ -147,8 +152,8 @@ impl<'m> Lowerer<'m> {
 }
 
 pub(super) fn supported(scalar: Scalar) -> Outcome<Scalar> {
-    match scalar {
-        Scalar::F32 | Scalar::F16 | Scalar::I32 | Scalar::U32 | Scalar { kind: ScalarKind::Bool, .. } => {
+    match (scalar.kind, scalar.width) {
+        (ScalarKind::Float | ScalarKind::Sint | ScalarKind::Uint, 2 | 4 | 8) | (ScalarKind::Bool, _) => {
             Ok(scalar)
         }
         _ => unsupported(&format!("a {}-bit {:?}", 8 * scalar.width, scalar.kind)),

@@ -16,7 +16,7 @@ use crate::precision::{Profile, Quirk};
 use crate::webgpu::resource::TextureView;
 use crate::webgpu::resource::buffer::load;
 use crate::webgpu::shader::code::{Access, Cell, Memory, Slot, Update};
-use crate::webgpu::shader::{BoundShader, Memories, Races, Resource, Touch, WordMap};
+use crate::webgpu::shader::{BoundShader, Memories, Op, Races, Resource, Touch, WordMap};
 
 /// A load that may reach more has no bound.
 const MAX_WORDS: usize = 1024;
@@ -141,6 +141,11 @@ impl<'a> Reach<'a> {
         let element = operands[0].word()?;
         let operands = &operands[1..];
         match access {
+            // Bounds are kept word by word, so none holds after an update of two words as one.
+            Access::Atomic(cell, _) if cell.is_wide => return None,
+            Access::AtomicTexel(slot, _) if memories.texture(slot, element)?.codec.bytes() > 4 => {
+                return None;
+            }
             Access::Load(cell) if operands[0].word().is_none() => {
                 results[0] = self.any_of(cell, element, operands[0])?
             }
@@ -159,6 +164,9 @@ impl<'a> Reach<'a> {
                     return None;
                 }
                 results.copy_from_slice(&counts.map(Bound::exact));
+            }
+            Access::Swizzle(slot) => {
+                results.copy_from_slice(&memories.texture(slot, element)?.swizzle_sources().map(Bound::exact))
             }
             Access::LoadTexel(slot) => {
                 results.copy_from_slice(&self.load_texel(slot, element, operands, by.touch)?)
@@ -339,6 +347,8 @@ impl Change {
             None | Some(Update::Exchange) if self.has_rival => held.join(self.value),
             None | Some(Update::Exchange) => self.value,
             Some(Update::CompareExchange) => held.join(self.value),
+            // A sum of floats depends on its order, which is the device's choice.
+            Some(Update::Combine(Op::Add | Op::Subtract)) if self.has_rival => return Bound::ANY,
             Some(Update::Combine(op)) => Bound::operate(
                 Operation { op, arity: 2, is_square: false },
                 [&held, &self.value, &held],

@@ -255,6 +255,20 @@ impl<D: Domain> BoundedWave<D> {
                 let places = (&mut self.registers[..], [a, b, c, results[0].index()]);
                 D::operate_on_lanes(operation, places, self.active, &mut self.symbols);
             }
+            Kind::Wide(op) => {
+                for lane in lanes {
+                    let words: Option<Vec<u32>> =
+                        operands.iter().map(|&one| self.get(one, lane).word()).collect();
+                    let halves = words.filter(|_| !op.is_of_floats()).map(|words| op.apply(&words));
+                    for (index, &result) in results.iter().enumerate() {
+                        self.set(
+                            result,
+                            lane,
+                            halves.map_or(Bound::ANY, |halves| Bound::exact(halves[index])),
+                        );
+                    }
+                }
+            }
             Kind::Constant(word) => {
                 for lane in lanes {
                     self.set(results[0], lane, Bound::exact(word));
