@@ -29,6 +29,7 @@ mod buffer_contents;
 mod callbacks;
 #[doc(hidden)]
 pub mod capture;
+mod census;
 mod cost;
 #[doc(hidden)]
 pub mod explanation;

@@ -14,6 +14,7 @@ use viewproof_reference::private::resource::{Buffer, Texture};
 use viewproof_reference::private::{Executor, IS_OPTIMIZED};
 
 use crate::capture::{Moment, Ownership, SharedWindow, Window};
+use crate::census::Counted;
 use crate::cost::{Meter, ResourceName};
 use crate::judging::Judging;
 use crate::lifetime::Lifetime;
@@ -197,9 +198,10 @@ impl Machine {
         resource: Option<&Arc<T>>,
         name: ResourceName,
         bytes: u64,
+        counted: Counted,
     ) -> Arc<Lifetime> {
         Lifetime::new(resource.map(|resource| {
-            (self.meter.allocate(name, bytes), Ownership::new(&self.window, Arc::downgrade(resource) as _))
+            (self.meter.allocate(name, bytes), Ownership::new(&self.window, Arc::downgrade(resource) as _), counted)
         }))
     }
 

@@ -12,7 +12,7 @@ struct Angle {
     low: f32,
 }
 
-const RIGHT_ANGLE: Angle = Angle { high: 1.570_796_3, low: 7.549_789_4e-8 };
+const RIGHT_ANGLE: Angle = Angle { high: FRAC_PI_2.next_down(), low: 7.549_789_4e-8 };
 
 /// Past this a tangent says no more about its angle.
 const STEEPEST: f32 = (1 << 26) as f32;
@@ -26,7 +26,7 @@ pub(crate) fn atan(x: f32) -> f32 {
     } else if size < 0.6875 {
         (2.0 * size - 1.0, 2.0 + size, Angle { high: 0.463_647_6, low: 5.012_158_2e-9 })
     } else if size < 1.1875 {
-        (size - 1.0, size + 1.0, Angle { high: 0.785_398_1, low: 3.774_894_7e-8 })
+        (size - 1.0, size + 1.0, Angle { high: const { FRAC_PI_4.next_down() }, low: 3.774_894_7e-8 })
     } else if size < 2.4375 {
         (size - 1.5, 1.0 + 1.5 * size, Angle { high: 0.982_793_7, low: 3.447_321_7e-8 })
     } else {

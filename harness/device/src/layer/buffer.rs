@@ -14,6 +14,7 @@ use super::mapping::{InPlace, MappedRange};
 use super::wgpu::custom::*;
 use super::{engine, ours, stand_ins, wgpu};
 use crate::cost::ResourceName;
+use crate::census::ObjectKind;
 use crate::lifetime::{Held, Lifetime};
 use crate::simulation::Timeline;
 use crate::{BufferContents, Invalid, callbacks};
@@ -75,7 +76,8 @@ impl Buffer {
             context.stand_ins.add(address, &context.device, descriptor);
         }
         let name = ResourceName { kind: "buffer", label: label.clone() };
-        let lifetime = context.machine.start_lifetime(own.as_ref(), name, size);
+        let counted = context.census.add_with_memory(ObjectKind::Buffer, size);
+        let lifetime = context.machine.start_lifetime(own.as_ref(), name, size, counted);
         Self {
             twin,
             own: Held::new(own, from_ref(&lifetime)),

@@ -13,10 +13,12 @@ use super::bundle::BundleEncoder;
 use super::context::Context;
 use super::encoder::{Encoder, QuerySet};
 use super::faults::named;
+use super::pipelines::PipelineCache;
 use super::texture::Texture;
 use super::wgpu::custom::*;
 use super::{engine, wgpu};
 use crate::callbacks;
+use crate::census::ObjectKind;
 
 #[derive(Debug)]
 pub(super) struct Device(pub Arc<Context>);
@@ -97,9 +99,16 @@ impl DeviceInterface for Device {
 
     fn create_query_set(&self, descriptor: &wgpu::QuerySetDescriptor<'_>) -> DispatchQuerySet {
         let (twin, is_valid) = self.0.checked(|| self.0.device.create_query_set(descriptor));
+        let statistics = match descriptor.ty {
+            wgpu::QueryType::PipelineStatistics(types) => {
+                Some(wgpu_types::PipelineStatisticsTypes::from_bits_truncate(types.bits()))
+            }
+            _ => None,
+        };
         DispatchQuerySet::custom(QuerySet {
             twin,
-            own: is_valid.then(|| engine::command::QuerySet::new(descriptor.count).into()),
+            own: is_valid.then(|| engine::command::QuerySet::new(descriptor.count, statistics).into()),
+            _counted: Some(self.0.census.add(ObjectKind::QuerySet)),
         })
     }
 
@@ -162,8 +171,33 @@ impl DeviceInterface for Device {
         self.0.destroy();
     }
 
+    /// The twin counts nothing. As on any device, each counter reads 0 unless wgpu has its feature `counters`.
     fn get_internal_counters(&self) -> wgpu::InternalCounters {
-        self.0.device.get_internal_counters()
+        use ObjectKind as Kind;
+        let census = &self.0.census;
+        let counters = wgpu::InternalCounters::default();
+        let hal = &counters.hal;
+        let counts = [
+            (&hal.buffers, census.objects(Kind::Buffer)),
+            (&hal.textures, census.objects(Kind::Texture)),
+            (&hal.texture_views, census.objects(Kind::TextureView)),
+            (&hal.bind_groups, census.objects(Kind::BindGroup)),
+            (&hal.bind_group_layouts, census.objects(Kind::BindGroupLayout)),
+            (&hal.render_pipelines, census.objects(Kind::RenderPipeline)),
+            (&hal.compute_pipelines, census.objects(Kind::ComputePipeline)),
+            (&hal.pipeline_layouts, census.objects(Kind::PipelineLayout)),
+            (&hal.samplers, census.objects(Kind::Sampler)),
+            (&hal.command_encoders, census.objects(Kind::CommandEncoder)),
+            (&hal.shader_modules, census.objects(Kind::ShaderModule)),
+            (&hal.query_sets, census.objects(Kind::QuerySet)),
+            (&hal.buffer_memory, census.bytes(Kind::Buffer)),
+            (&hal.texture_memory, census.bytes(Kind::Texture)),
+            (&hal.memory_allocations, census.objects(Kind::Buffer) + census.objects(Kind::Texture)),
+        ];
+        for (counter, count) in counts {
+            counter.set(count as isize);
+        }
+        counters
     }
 
     fn generate_allocator_report(&self) -> Option<wgpu::AllocatorReport> {
@@ -188,6 +222,9 @@ impl DeviceInterface for Device {
     }
 
     unsafe fn create_pipeline_cache(&self, _: &wgpu::PipelineCacheDescriptor<'_>) -> DispatchPipelineCache {
+        if self.features().contains(wgpu::Features::PIPELINE_CACHE) {
+            return DispatchPipelineCache::custom(PipelineCache);
+        }
         DispatchPipelineCache::custom(Absent::refused(&self.0, "PIPELINE_CACHE"))
     }
 

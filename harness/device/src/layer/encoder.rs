@@ -13,6 +13,7 @@ use super::passes::{ComputePass, RenderPass};
 use super::texture::Texture;
 use super::wgpu::custom::*;
 use super::{Twinned, convert, ours, wgpu};
+use crate::census::{Counted, ObjectKind};
 
 pub(super) type QuerySet = Twinned<wgpu::QuerySet, Arc<engine::command::QuerySet>>;
 
@@ -53,12 +54,14 @@ pub(super) struct Encoder {
     twin: Mutex<Option<wgpu::CommandEncoder>>,
     /// A pass adds itself when it ends.
     pub commands: Arc<Mutex<Vec<Command>>>,
+    _counted: Counted,
 }
 
 impl Encoder {
     pub fn new(context: &Arc<Context>, descriptor: &wgpu::CommandEncoderDescriptor<'_>) -> Self {
         let twin = Mutex::new(Some(context.device.create_command_encoder(descriptor)));
-        Self { context: context.clone(), twin, commands: Arc::default() }
+        let _counted = context.census.add(ObjectKind::CommandEncoder);
+        Self { context: context.clone(), twin, commands: Arc::default(), _counted }
     }
 
     pub fn with_twin<T>(&self, call: impl FnOnce(&mut wgpu::CommandEncoder) -> T) -> T {
@@ -150,6 +153,7 @@ impl CommandEncoderInterface for Encoder {
             format,
             dimension,
             usage: None,
+            swizzle: None,
             aspect,
             base_mip_level,
             mip_level_count,

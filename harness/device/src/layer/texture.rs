@@ -11,6 +11,7 @@ use super::faults::named;
 use super::wgpu::custom::*;
 use super::{Twinned, convert, engine, ours, wgpu};
 use crate::cost::ResourceName;
+use crate::census::{Counted, ObjectKind};
 use crate::lifetime::{Held, Lifetime};
 use crate::{Invalid, Picture, float_mode};
 
@@ -28,6 +29,7 @@ pub(super) struct TextureView {
     pub own: Held<engine::resource::TextureView>,
     pub lifetime: Arc<Lifetime>,
     context: Arc<Context>,
+    _counted: Counted,
 }
 
 pub(super) type Sampler = Twinned<wgpu::Sampler, engine::resource::Sampler>;
@@ -73,7 +75,8 @@ impl Texture {
         context.cost().textures_created += u64::from(own.is_some());
         let bytes = own.as_ref().map_or(0, |own| own.shape.bytes());
         let name = ResourceName { kind: "texture", label: descriptor.label.unwrap_or_default().into() };
-        let lifetime = context.machine.start_lifetime(own.as_ref(), name, bytes);
+        let counted = context.census.add_with_memory(ObjectKind::Texture, bytes);
+        let lifetime = context.machine.start_lifetime(own.as_ref(), name, bytes, counted);
         Self { twin, own: Held::new(own, from_ref(&lifetime)), lifetime, context: context.clone() }
     }
 
@@ -128,6 +131,8 @@ impl TextureInterface for Texture {
     fn create_view(&self, descriptor: &wgpu::TextureViewDescriptor<'_>) -> DispatchTextureView {
         let (twin, is_valid) = self.context.checked(|| self.twin.create_view(descriptor));
         let own = self.own.get().filter(|_| is_valid).and_then(|texture| {
+            until_30! { let swizzle = None; }
+            since_31! { let swizzle = Some(descriptor.swizzle).filter(|swizzle| *swizzle != Default::default()); }
             let shape = engine::resource::ViewShape {
                 format: convert(descriptor.format),
                 dimension: convert(descriptor.dimension),
@@ -137,6 +142,7 @@ impl TextureInterface for Texture {
                 mip_level_count: descriptor.mip_level_count,
                 base_array_layer: descriptor.base_array_layer,
                 array_layer_count: descriptor.array_layer_count,
+                swizzle,
             };
             engine::resource::TextureView::new(texture, shape).ok()
         });
@@ -145,6 +151,7 @@ impl TextureInterface for Texture {
             own: Held::new(own.map(Arc::new), from_ref(&self.lifetime)),
             lifetime: self.lifetime.clone(),
             context: self.context.clone(),
+            _counted: self.context.census.add(ObjectKind::TextureView),
         })
     }
 
@@ -232,6 +239,6 @@ impl Context {
                 _ => [0.0; 4],
             },
         };
-        Sampler { twin, own: is_valid.then_some(own) }
+        Sampler { twin, own: is_valid.then_some(own), _counted: Some(self.census.add(ObjectKind::Sampler)) }
     }
 }

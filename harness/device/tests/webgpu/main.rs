@@ -5,6 +5,7 @@
 //! Every module that is listed here runs on both versions of wgpu, through `wgpu31.rs` and `wgpu30.rs`. Write it for
 //! wgpu 31, and put any line that differs in `since_31!` or `until_30!`. A module that others use is `pub(crate)`.
 
+mod adapter;
 mod bad_input;
 mod blame;
 mod builtins;
@@ -16,10 +17,12 @@ mod digest;
 mod exact;
 mod fast_paths;
 mod faults;
+mod features;
 mod formats;
 mod frames;
-mod history;
+pub(crate) mod history;
 mod invariance;
+mod invocations;
 pub(crate) mod judged;
 mod language;
 pub(crate) mod output;
@@ -43,6 +46,7 @@ pub(crate) fn run() -> std::process::ExitCode {
         return std::process::ExitCode::SUCCESS;
     }
     let trials = [
+        adapter::trials(),
         bad_input::trials(),
         blame::trials(),
         builtins::trials(),
@@ -54,10 +58,12 @@ pub(crate) fn run() -> std::process::ExitCode {
         exact::trials(),
         fast_paths::trials(),
         faults::trials(),
+        features::trials(),
         formats::trials(),
         frames::trials(),
         history::trials(),
         invariance::trials(),
+        invocations::trials(),
         judged::trials(),
         language::trials(),
         output::trials(),

@@ -21,6 +21,7 @@ use crate::webgpu::render::attachments::{Attached, Framebuffer};
 use crate::webgpu::render::draw::{BoundPipeline, ShadedDraw};
 use crate::webgpu::render::each_sample::{Alone, draw_alone};
 use crate::webgpu::render::fragments::{TileJob, Worker};
+use crate::webgpu::render::pieces::{Piece, are_joined, quad_at};
 use crate::webgpu::render::quads::{Coverage, Primitive, Quad, sample_offset};
 use crate::webgpu::render::vertices::{VertexJob, VertexStage};
 use crate::webgpu::shader::{Trace, TraceBuffer};
@@ -60,6 +61,9 @@ pub struct Held {
 /// One primitive at one pixel.
 #[derive(Clone, Debug, Serialize)]
 pub struct Fragment {
+    /// Its `view_index`, in a multiview pass.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub view: Option<u32>,
     /// In its pass, from 0.
     pub draw: u32,
     /// In its instance, from 0.
@@ -124,7 +128,7 @@ impl Executor {
         outcome
     }
 
-    /// Each fragment that a render pass would make at a pixel, in order.
+    /// Each fragment that a render pass would make at a pixel, in order, for one view after another.
     pub fn history(&self, pass: &Command, pixel: [u32; 2]) -> Result<Vec<Fragment>, ExecutionError> {
         let fragments = self.undoing(pass, |context| draw_pixel(context, pass, pixel, None))?;
         Ok(fragments.into_iter().map(|(fragment, _)| fragment).collect())
@@ -147,7 +151,7 @@ impl Executor {
                 traced.and_then(|(_, trace)| trace).ok_or_else(|| absent("shader for that fragment"))
             }
             Invocation::Vertex { vertex, instance, .. } => pass
-                .with_call(number, |call| trace_vertex(context, call, vertex, instance))
+                .with_call(number, |call| trace_vertex(context, pass, call, vertex, instance))
                 .unwrap_or_else(|| Err(absent(format!("draw {number}")))),
             Invocation::Compute { global_id, .. } => trace_compute(context, pass, number, global_id),
         })?;
@@ -155,8 +159,10 @@ impl Executor {
     }
 }
 
+/// In a multiview pass, it is the vertex of the first view.
 fn trace_vertex(
     context: Context<'_>,
+    pass: &Command,
     call: &Call<'_>,
     vertex: u32,
     instance: u32,
@@ -169,8 +175,12 @@ fn trace_vertex(
         return Err(absent(format!("{which} in draw {}, which is {}", call.number, call.in_words())));
     }
     let traced = RenderPipeline { vertex: pipeline.vertex.traced()?, ..(*pipeline).clone() };
-    let bound = call.state.bind(&traced.vertex);
-    Ok(VertexStage::new(call.state, &traced, &bound).trace(context, vertex, instance))
+    let bound = call.state.bind(&traced.vertex)?;
+    let mut stage = VertexStage::new(call.state, &traced, &bound);
+    if let Command::Pass { targets: Some(targets), .. } = pass {
+        stage.view_index = targets.first_view();
+    }
+    Ok(stage.trace(context, draw.draw_index, vertex, instance))
 }
 
 /// The pass's earlier dispatches are run first, since this one may read what they write.
@@ -184,12 +194,15 @@ fn trace_compute(
     pass.for_each_call(|call| {
         let Work::Dispatch(Ok(pipeline), counts) = call.work else { return };
         if call.number < number {
-            _ = compute::dispatch(context, &call.state.bind(&pipeline.shader), counts, call.number, true);
+            _ = call
+                .state
+                .bind(&pipeline.shader)
+                .and_then(|bound| compute::dispatch(context, &bound, counts, call.number, true));
         } else if call.number == number {
             trace = pipeline
                 .shader
                 .traced()
-                .and_then(|shader| compute::trace(context, &call.state.bind(&shader), counts, id));
+                .and_then(|shader| compute::trace(context, &call.state.bind(&shader)?, counts, id));
         }
     });
     trace
@@ -201,11 +214,27 @@ type Traced = (Fragment, Option<Trace>);
 fn draw_pixel(
     context: Context<'_>,
     pass: &Command,
-    [x, y]: [u32; 2],
+    pixel: [u32; 2],
     traced: Option<(u32, usize)>,
 ) -> Result<Vec<Traced>, ExecutionError> {
     let Command::Pass { targets: Some(targets), .. } = pass else { return Err(absent("attachment")) };
-    let framebuffer = &Framebuffer::new(targets)?;
+    let mut fragments = Vec::new();
+    for view_index in targets.views() {
+        let framebuffer = &Framebuffer::new(targets, view_index)?;
+        draw_pixel_of_view(context, pass, framebuffer, view_index, pixel, traced, &mut fragments)?;
+    }
+    Ok(fragments)
+}
+
+fn draw_pixel_of_view(
+    context: Context<'_>,
+    pass: &Command,
+    framebuffer: &Framebuffer<'_>,
+    view_index: u32,
+    [x, y]: [u32; 2],
+    traced: Option<(u32, usize)>,
+    fragments: &mut Vec<Traced>,
+) -> Result<(), ExecutionError> {
     let size = framebuffer.size;
     if x >= size.width() || y >= size.height() {
         return Err(absent(format!("pixel ({x}, {y}): it is {size}")));
@@ -222,16 +251,16 @@ fn draw_pixel(
         tile: &tile,
         shaded: shaded.of_tile(&tile),
         at: [x as i32, y as i32],
+        view_index,
         failure,
     };
     let mut bins = Bins::default();
-    let mut fragments = Vec::new();
     pass.for_each_call(|call| {
         // What cannot be run is a finding of the pass.
         let traced = traced.filter(|(draw, _)| *draw == call.number).map(|(_, index)| index);
-        _ = pixel.draw(call, traced, &mut bins, &tile, &mut fragments);
+        _ = pixel.draw(call, traced, &mut bins, &tile, fragments);
     });
-    pixel.failure.into_inner().map_or(Ok(fragments), Err)
+    pixel.failure.into_inner().map_or(Ok(()), Err)
 }
 
 struct Pixel<'a> {
@@ -240,6 +269,7 @@ struct Pixel<'a> {
     tile: &'a Tile,
     shaded: ShadedTile<'a>,
     at: [i32; 2],
+    view_index: u32,
     /// A shader that does not end. No other is run after it.
     failure: OnceLock<ExecutionError>,
 }
@@ -259,9 +289,11 @@ impl Pixel<'_> {
             pipeline = Arc::new(RenderPipeline { fragment: Some(shader.traced()?), ..(*pipeline).clone() });
         }
         let size = self.framebuffer.size;
+        let mut state = call.state.clone();
+        state.dynamic.view_index = self.view_index;
         let mut indices = Vec::new();
         let mut draws = [ShadedDraw::new(
-            (call.state, &BoundPipeline::new(call.state, &pipeline)),
+            (&state, &BoundPipeline::new(&state, &pipeline)?),
             (elements, call.number),
             size,
             |stage, vertices, layout| {
@@ -283,36 +315,39 @@ impl Pixel<'_> {
             Some(&dilation),
         );
         draws[0].keeps_culled = false;
+        let draw = &draws[0];
+        let mut triangles = Vec::new();
         bins.for_each(&draws, 0, tile, |triangle| {
+            if doubled_area(triangle.subpixels()) != 0 {
+                triangles.push(*triangle);
+            }
+        });
+        for pieces in triangles.chunk_by(|first, second| are_joined(draw, first, second)) {
+            let Some((triangle, quad)) = self.quad_of(draw, pieces) else { continue };
             let is_traced = traced == Some(fragments.len());
-            let Some((mut fragment, trace)) = self.draw_triangle(&draws[0], triangle, is_traced) else {
-                return;
+            let Some((mut fragment, trace)) = self.draw_triangle(draw, &triangle, quad, is_traced) else {
+                continue;
             };
-            let mut corners = draws[0].sources(triangle.number).map(|place| place as usize).to_vec();
+            let mut corners = draw.sources(triangle.number).map(|place| place as usize).to_vec();
             corners.dedup();
             fragment.instance = elements.instances.start + (corners[0] / indices.len()) as u32;
             fragment.vertices = corners.iter().map(|place| indices[place % indices.len()]).collect();
             if fragments.len() < MAX_FRAGMENTS {
                 fragments.push((fragment, trace));
             }
-        });
+        }
         Ok(())
     }
 
-    fn coverage(&self, triangle: &Triangle<'_, ShadedDraw>, [x, y]: [i32; 2]) -> Coverage {
-        let covers = |sample: usize| {
-            let mut moved = *triangle;
-            let offset = sample_offset(self.framebuffer.samples, sample);
-            for corner in &mut moved.corners {
-                corner[0] -= offset[0];
-                corner[1] -= offset[1];
-            }
-            doubled_area(moved.subpixels()) != 0 && moved.covers(x, y)
-        };
-        (0..self.framebuffer.samples as usize)
-            .filter(|sample| covers(*sample))
-            .map(|sample| 1 << sample)
-            .sum()
+    /// Returns what a primitive covers of the pixel's quad, with the piece that shades it.
+    fn quad_of<'a>(&self, draw: &ShadedDraw, pieces: &[Piece<'a>]) -> Option<(Piece<'a>, Quad)> {
+        // Snapping can turn a sliver round. It is then culled, though the other pieces are drawn.
+        let is_drawn = |piece: &Piece<'_>| !(piece.back && draw.faces().culls_back);
+        let mut pieces = pieces.to_vec();
+        if pieces.iter().any(is_drawn) {
+            pieces.retain(is_drawn);
+        }
+        quad_at(self.context.level_or_baseline(), draw, &mut pieces, self.tile, self.at)
     }
 
     fn held(&self, sample: usize) -> Held {
@@ -332,26 +367,24 @@ impl Pixel<'_> {
         &self,
         draw: &ShadedDraw,
         triangle: &Triangle<'_, ShadedDraw>,
+        mut quad: Quad,
         is_traced: bool,
     ) -> Option<Traced> {
-        let covered = Some(self.coverage(triangle, self.at)).filter(|covered| *covered != 0)?;
+        let own = (self.at[1] % 2 * 2 + self.at[0] % 2) as usize;
+        let covered = Some(quad.coverage[own]).filter(|covered| *covered != 0)?;
         let is_within = |pixel: [i32; 2]| {
             (0..2).all(|axis| (draw.span[axis][0]..=draw.span[axis][1]).contains(&pixel[axis]))
         };
-        let mut quad = Quad { origin: self.at.map(|side| side & !1), coverage: [0; 4] };
-        let own = (self.at[1] % 2 * 2 + self.at[0] % 2) as usize;
-        quad.coverage = [0, 1, 2, 3].map(|index| quad.pixel(index)).map(|pixel| {
-            if is_within(pixel) {
-                self.coverage(triangle, pixel) & draw.pipeline.multisample.mask as Coverage
-            } else {
-                0
-            }
-        });
+        for index in 0..4 {
+            let mask = if is_within(quad.pixel(index)) { draw.pipeline.multisample.mask } else { 0 };
+            quad.coverage[index] &= mask as Coverage;
+        }
         let samples = Vec::from_iter((0..4).filter(|sample| covered >> sample & 1 == 1));
         let primitive =
             Primitive::new(draw, *triangle, self.framebuffer.depth.map(|depth| depth.codec.encoding), 0);
         let offset = sample_offset(self.framebuffer.samples, samples[0]);
         let mut fragment = Fragment {
+            view: draw.pipeline.multiview_mask.map(|_| draw.dynamic.view_index),
             draw: draw.number,
             primitive: draw.primitive_index(triangle.number),
             instance: 0,
@@ -417,6 +450,8 @@ impl Pixel<'_> {
                 .map_or(fragment.depth, |depth| primitive.within_range(f32::from_bits(word(depth))));
         }
         fragment.fate = match draw.samples_passed.swap(0, Relaxed) {
+            // Forced tests count a sample before the shader can drop it.
+            1.. if is_discarded && draw.outputs.forces_early_tests => Fate::Discard,
             1.. => Fate::Drawn,
             _ if is_discarded => Fate::Discard,
             _ if !is_tested => Fate::SampleMask,
