@@ -12,6 +12,7 @@ use super::counts::SharedWork;
 use super::error::ExecutionError;
 use super::finding::Finding;
 use super::portability::FindingLog;
+use super::render::pixel_log::PixelLog;
 use super::shader::Shader;
 use crate::number::Rasterizer;
 use crate::precision::freedoms::Freedoms;
@@ -56,6 +57,8 @@ pub(crate) struct Context<'a> {
     pub(crate) level: Option<Level>,
     pub(crate) freedoms: Freedoms,
     pub(crate) finding_log: Option<&'a FindingLog>,
+    /// Only a pixel's history has one.
+    pub(crate) pixel_log: Option<&'a PixelLog>,
     pub(crate) work: &'a SharedWork,
     pub(crate) max_steps: u64,
 }
@@ -137,6 +140,7 @@ impl Executor {
             level: self.level,
             freedoms: self.freedoms,
             finding_log: None,
+            pixel_log: None,
             work,
             max_steps: self.max_steps.unwrap_or(DEFAULT_MAX_STEPS) / cost,
         }

@@ -39,7 +39,7 @@ pub fn trials() -> Vec<libtest_mimic::Trial> {
 }
 
 /// Just before the last pass of a program.
-fn before_the_pass(program: impl FnOnce(&Bench)) -> (Player, Command) {
+pub(super) fn before_the_pass(program: impl FnOnce(&Bench)) -> (Player, Command) {
     let gpu = TestGpu::reference();
     program(&Bench::on(gpu.clone()));
     let mut player = Player::new(Arc::new(gpu.capture().expect("it is kept"))).expect("it is valid");
@@ -102,7 +102,7 @@ fn each_fragment_has_its_fate_and_its_colours() {
 }
 
 /// Each that a variable has had, with its line.
-fn values(trace: &Trace, name: &str) -> Vec<(u32, String)> {
+pub(super) fn values(trace: &Trace, name: &str) -> Vec<(u32, String)> {
     trace.notes.iter().filter(|note| note.name == name).map(|note| (note.line, note.value.clone())).collect()
 }
 

@@ -19,6 +19,7 @@ mod faults;
 mod formats;
 mod frames;
 mod history;
+mod history_of_stores;
 mod invariance;
 pub(crate) mod judged;
 mod language;
@@ -57,6 +58,7 @@ pub(crate) fn run() -> std::process::ExitCode {
         formats::trials(),
         frames::trials(),
         history::trials(),
+        history_of_stores::trials(),
         invariance::trials(),
         judged::trials(),
         language::trials(),

@@ -1,7 +1,8 @@
 //! What happens at one pixel of a pass, and in one invocation.
 //!
 //! The pass is drawn again by the usual stages, but only at that pixel, and one triangle at a time, so that the
-//! attachments can be read between any two. All that it writes is then put back.
+//! attachments can be read between any two. All that it writes is then put back. A shader that depends on other pixels
+//! is not run there: it gets the results that it had in the whole pass, from a [`PixelLog`].
 
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, OnceLock};
@@ -21,6 +22,7 @@ use crate::webgpu::render::attachments::{Attached, Framebuffer};
 use crate::webgpu::render::draw::{BoundPipeline, ShadedDraw};
 use crate::webgpu::render::each_sample::{Alone, draw_alone};
 use crate::webgpu::render::fragments::{TileJob, Worker};
+use crate::webgpu::render::pixel_log::PixelLog;
 use crate::webgpu::render::quads::{Coverage, Primitive, Quad, sample_offset};
 use crate::webgpu::render::vertices::{VertexJob, VertexStage};
 use crate::webgpu::shader::{Trace, TraceBuffer};
@@ -126,40 +128,68 @@ impl Executor {
 
     /// Each fragment that a render pass would make at a pixel, in order.
     pub fn history(&self, pass: &Command, pixel: [u32; 2]) -> Result<Vec<Fragment>, ExecutionError> {
-        let fragments = self.undoing(pass, |context| draw_pixel(context, pass, pixel, None))?;
+        let log = self.record(pass, pixel)?;
+        let fragments = self.draw_alone(pass, pixel, log.as_ref(), None)?;
         Ok(fragments.into_iter().map(|(fragment, _)| fragment).collect())
+    }
+
+    /// Draws the whole pass, if what happens at a pixel may depend on others.
+    fn record(&self, pass: &Command, pixel: [u32; 2]) -> Result<Option<PixelLog>, ExecutionError> {
+        let Some(log) = PixelLog::new(pass, pixel) else { return Ok(None) };
+        self.undoing(pass, |context| {
+            log.record(context, pass);
+            Ok(())
+        })?;
+        Ok(Some(log))
+    }
+
+    fn draw_alone(
+        &self,
+        pass: &Command,
+        pixel: [u32; 2],
+        pixel_log: Option<&PixelLog>,
+        traced: Option<(u32, usize)>,
+    ) -> Result<Vec<Traced>, ExecutionError> {
+        self.undoing(pass, |context| draw_pixel(Context { pixel_log, ..context }, pass, pixel, traced))
+    }
+
+    fn trace_fragment(
+        &self,
+        pass: &Command,
+        pixel: [u32; 2],
+        index: usize,
+    ) -> Result<(u32, Trace), ExecutionError> {
+        let log = self.record(pass, pixel)?;
+        let fragments = self.draw_alone(pass, pixel, log.as_ref(), None)?;
+        let draw = fragments.get(index).ok_or_else(|| absent(format!("fragment {index} there")))?.0.draw;
+        let traced = self.draw_alone(pass, pixel, log.as_ref(), Some((draw, index)))?.into_iter().nth(index);
+        let trace = match log.filter(PixelLog::has_traced_fragment) {
+            Some(log) => self.undoing(pass, |context| Ok(log.trace(context, pass)))?,
+            None => traced.and_then(|(_, trace)| trace),
+        };
+        Ok((draw, trace.ok_or_else(|| absent("shader for that fragment"))?))
     }
 
     /// The number of the invocation's draw or dispatch, and its values.
     pub fn trace(&self, pass: &Command, invocation: Invocation) -> Result<(u32, Trace), ExecutionError> {
-        let number = match invocation {
-            Invocation::Fragment { pixel, index } => {
-                self.history(pass, pixel)?
-                    .get(index)
-                    .ok_or_else(|| absent(format!("fragment {index} there")))?
-                    .draw
-            }
-            Invocation::Vertex { draw: number, .. } | Invocation::Compute { dispatch: number, .. } => number,
-        };
-        let trace = self.undoing(pass, |context| match invocation {
-            Invocation::Fragment { pixel, index } => {
-                let traced = draw_pixel(context, pass, pixel, Some((number, index)))?.into_iter().nth(index);
-                traced.and_then(|(_, trace)| trace).ok_or_else(|| absent("shader for that fragment"))
-            }
-            Invocation::Vertex { vertex, instance, .. } => pass
-                .with_call(number, |call| trace_vertex(context, call, vertex, instance))
-                .unwrap_or_else(|| Err(absent(format!("draw {number}")))),
-            Invocation::Compute { global_id, .. } => trace_compute(context, pass, number, global_id),
-        })?;
-        Ok((number, trace))
+        match invocation {
+            Invocation::Fragment { pixel, index } => self.trace_fragment(pass, pixel, index),
+            Invocation::Vertex { draw, vertex, instance } => self.undoing(pass, |context| {
+                let trace =
+                    pass.with_call(draw, |call| trace_vertex(context, pass, call, [vertex, instance]));
+                Ok((draw, trace.unwrap_or_else(|| Err(absent(format!("draw {draw}"))))?))
+            }),
+            Invocation::Compute { dispatch, global_id } => self
+                .undoing(pass, |context| Ok((dispatch, trace_compute(context, pass, dispatch, global_id)?))),
+        }
     }
 }
 
 fn trace_vertex(
     context: Context<'_>,
+    pass: &Command,
     call: &Call<'_>,
-    vertex: u32,
-    instance: u32,
+    [vertex, instance]: [u32; 2],
 ) -> Result<Trace, ExecutionError> {
     let Work::Draw(pipeline, draw) = &call.work else { return Err(absent("vertices")) };
     let pipeline = (*pipeline).clone()?;
@@ -168,9 +198,26 @@ fn trace_vertex(
         let which = format!("vertex {vertex} of instance {instance}");
         return Err(absent(format!("{which} in draw {}, which is {}", call.number, call.in_words())));
     }
+    if pipeline.vertex.reads_what_is_writable() && stores_up_to(pass, call.number) {
+        return Err(ExecutionError::unsupported(
+            "that vertex's values are unknown, since its shader may read what other invocations of the pass store",
+        ));
+    }
     let traced = RenderPipeline { vertex: pipeline.vertex.traced()?, ..(*pipeline).clone() };
     let bound = call.state.bind(&traced.vertex);
     Ok(VertexStage::new(call.state, &traced, &bound).trace(context, vertex, instance))
+}
+
+/// Whether any shader may store before this draw's vertices have all been shaded.
+fn stores_up_to(pass: &Command, draw: u32) -> bool {
+    let mut stores = false;
+    pass.for_each_call(|call| {
+        let shaders = call.shaders();
+        // A draw's own fragments come after its vertices.
+        let earlier = if call.number < draw { shaders.len() } else { usize::from(call.number == draw) };
+        stores |= shaders.iter().take(earlier).any(|shader| shader.has_side_effects());
+    });
+    stores
 }
 
 /// The pass's earlier dispatches are run first, since this one may read what they write.
@@ -266,7 +313,7 @@ impl Pixel<'_> {
             size,
             |stage, vertices, layout| {
                 indices.extend(vertices);
-                stage.shade(
+                stage.shade_logged(
                     self.context,
                     &mut self.context.wave(),
                     &VertexJob { vertices, call: elements, draw: call.number, layout },
@@ -374,14 +421,18 @@ impl Pixel<'_> {
         }
         let mut worker = Worker::new(self.context);
         worker.wave.trace_buffer = is_traced.then(|| TraceBuffer::of_lane(own));
-        self.shade(primitive, quad, own, &mut worker, &mut fragment);
+        let is_shaded = self.shade(primitive, quad, own, &mut worker, &mut fragment);
         Some((
             fragment,
-            draw.fragment.as_ref().filter(|_| is_traced).map(|bound| worker.wave.take_trace(&bound.shader)),
+            draw.fragment
+                .as_ref()
+                .filter(|_| is_traced && is_shaded)
+                .map(|bound| worker.wave.take_trace(&bound.shader)),
         ))
     }
 
     /// Runs the fragment stage, and fills in what came of that. `own` is the pixel's place in its quad.
+    /// Returns whether the fragment has a shader's values.
     fn shade(
         &self,
         primitive: Primitive<'_>,
@@ -389,7 +440,7 @@ impl Pixel<'_> {
         own: usize,
         worker: &mut Worker,
         fragment: &mut Fragment,
-    ) {
+    ) -> bool {
         let draw = primitive.draw;
         let state = draw.pipeline.depth_stencil.as_ref();
         let passes_stencil = fragment.samples.iter().any(|&sample| {
@@ -401,6 +452,7 @@ impl Pixel<'_> {
         let Self { context, framebuffer, tile, shaded, ref failure, .. } = *self;
         let job = TileJob { context, framebuffer, tile, shaded, failure };
         let Alone { is_tested, is_shaded } = draw_alone(job, worker, &primitive, quad, own);
+        let is_shaded = is_shaded && !context.pixel_log.is_some_and(PixelLog::take_was_unshaded);
         let wave = &worker.wave;
         fragment.after = self.held(fragment.samples[0]);
         let is_discarded = is_shaded && wave.discarded >> own & 1 == 1;
@@ -423,5 +475,6 @@ impl Pixel<'_> {
             _ if !passes_stencil => Fate::Stencil,
             _ => Fate::Depth,
         };
+        is_shaded
     }
 }

@@ -130,7 +130,7 @@ impl<'a, 'w> FragmentStage<'a, 'w> {
         let is_checked = self.context.finding_log.is_some();
         // A draw that cannot be left out is put off only so as to hide what came before it.
         self.opacity = Opacity::of(draw, self.framebuffer)
-            .filter(|_| !self.goes_by_samples && !is_checked)
+            .filter(|_| !self.goes_by_samples && !is_checked && self.context.pixel_log.is_none())
             .filter(|opacity| opacity.hidden_work.is_some() || !self.deferred.primitives.is_empty());
         if self.opacity.is_none() && draw.fragment.is_some() {
             self.shade_deferred(simd);

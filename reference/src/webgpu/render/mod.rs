@@ -11,6 +11,7 @@
 //! | The same for many lanes at once | `depth_stencil.rs`, `blend.rs` and `writes.rs` |
 //! | A tile's copy of the attachments, which those work on | `tile_buffer.rs` and `planes.rs` |
 //! | The attachments themselves | `attachments.rs` |
+//! | What shaders gave at one pixel, for its history | `pixel_log.rs` |
 
 pub(super) mod assembly;
 pub(super) mod attachments;
@@ -24,6 +25,7 @@ pub(super) mod merger;
 pub(super) mod outputs;
 mod overrun;
 mod pass;
+pub(super) mod pixel_log;
 mod planes;
 pub(super) mod quads;
 pub(super) mod queue;

@@ -155,7 +155,7 @@ impl<'c> Unshaded<'c> {
             (&self.call, self.number),
             framebuffer.size,
             |stage, vertices, layout| {
-                stage.shade(
+                stage.shade_logged(
                     context,
                     wave,
                     &VertexJob { vertices, call: &self.call, draw: self.number, layout },

@@ -137,7 +137,11 @@ impl<'a> FragmentStage<'a, '_> {
                 let draw = self.primitives[0].draw;
                 self.queue.pad();
                 if let Some(bound) = draw.fragment.as_deref().filter(|_| self.failure.get().is_none()) {
-                    match self.run(simd, bound) {
+                    let outcome = match self.context.pixel_log {
+                        Some(log) => self.run_logged(simd, log, bound),
+                        None => self.run(simd, bound),
+                    };
+                    match outcome {
                         Ok(coverage) => self.merge(simd, draw, coverage),
                         Err(error) => _ = self.failure.set(error),
                     }
@@ -153,7 +157,11 @@ impl<'a> FragmentStage<'a, '_> {
 
     /// Returns the samples that are not discarded.
     #[inline(always)]
-    fn run<S: Simd>(&mut self, simd: S, bound: &BoundShader) -> Result<SampleLanes, ExecutionError> {
+    pub(super) fn run<S: Simd>(
+        &mut self,
+        simd: S,
+        bound: &BoundShader,
+    ) -> Result<SampleLanes, ExecutionError> {
         let wave = &mut self.worker.wave;
         wave.bind(bound);
         let inputs = Inputs {

@@ -124,7 +124,7 @@ pub struct Shader {
     pub(crate) outputs: Vec<Port>,
     pub(crate) is_per_sample: bool,
     pub(crate) discards: bool,
-    uses_subgroups: bool,
+    pub(crate) uses_subgroups: bool,
     /// What each invocation counts, if all take the same way through it.
     pub(crate) fixed_work: Option<Work>,
     pub(crate) workgroup_size: [u32; 3],
