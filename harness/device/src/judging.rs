@@ -26,10 +26,15 @@ pub(crate) struct Judging {
     profile: Profile,
 }
 
-/// Narrows a profile to what the device does. A probe that it cannot run leaves that freedom whole.
-pub(crate) fn probed(driver: &mut dyn Driver, mut profile: Profile) -> Profile {
+/// Narrows a profile to what the device does. A probe that it cannot run leaves that freedom whole, and one that
+/// finds what no device may do is reported as a wrong pass.
+pub(crate) fn probed(machine: &Machine, driver: &mut dyn Driver, mut profile: Profile) -> Profile {
     for probe in Probe::all() {
         _ = run_probe(driver, &probe, &mut profile);
+    }
+    if let failure @ Some(_) = profile.failed_probe() {
+        let verdict = PassVerdict { written: 1, wrong: 1, failure, ..PassVerdict::default() };
+        lock(&machine.report).add_pass("probe of filter weights", false, verdict);
     }
     profile
 }

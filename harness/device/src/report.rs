@@ -1,5 +1,6 @@
 //! What a test device has found.
 
+use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::Arc;
 
@@ -46,6 +47,9 @@ pub struct Report {
     /// The same sums as `total`, without the copies.
     #[serde(skip)]
     shaded: PassReport,
+    /// As `loosest`, for each label.
+    #[serde(skip)]
+    loosest_by_label: BTreeMap<String, PassReport>,
     /// Whether any pass, copy or upload has reached the device.
     #[serde(skip)]
     pub(crate) has_worked: bool,
@@ -137,6 +141,14 @@ impl Report {
         {
             self.loosest = Some(pass.clone());
         }
+        if written > 0
+            && self
+                .loosest_by_label
+                .get(label)
+                .is_none_or(|loosest| pass.tight_share() < loosest.tight_share())
+        {
+            self.loosest_by_label.insert(label.into(), pass.clone());
+        }
         if self.passes.len() == MAX_PASSES {
             self.passes.remove(0);
         }
@@ -179,8 +191,32 @@ impl Report {
         let Some(loosest) = &self.loosest else {
             panic!("{floor}, but no adapter was judged: use TestGpu::judged")
         };
-        if loosest.tight_share().is_none_or(|share| share < least_share || least_share.is_nan()) {
-            self.fail(format!("{floor}, but in {loosest}\n{self}"));
+        self.hold_to_share(loosest, least_share, &floor);
+    }
+
+    /// As [`assert_tight`](Self::assert_tight), but only the passes with these labels are held to the share.
+    ///
+    /// It panics if no judged pass with one of the labels has written anything, so a misspelt one cannot pass.
+    #[track_caller]
+    pub fn assert_tight_in(&self, labels: &[&str], least_share: f64) {
+        self.assert_clean();
+        assert!(!labels.is_empty(), "assert_tight_in was given no label, so it would check no pass");
+        for label in labels {
+            let floor = format!("at least {}% of {} should be tight", 100.0 * least_share, pass_named(label));
+            let Some(loosest) = self.loosest_by_label.get(*label) else {
+                let known = Vec::from_iter(self.loosest_by_label.keys());
+                panic!(
+                    "{floor}, but no such pass wrote anything that was judged. Those that did are {known:?}"
+                )
+            };
+            self.hold_to_share(loosest, least_share, &floor);
+        }
+    }
+
+    #[track_caller]
+    fn hold_to_share(&self, pass: &PassReport, least_share: f64, floor: &str) {
+        if pass.tight_share().is_none_or(|share| share < least_share || least_share.is_nan()) {
+            self.fail(format!("{floor}, but in {pass}\n{self}"));
         }
     }
 }

@@ -38,7 +38,7 @@ pub(crate) const AFFINE_SUM_STEPS: f64 = 1.5;
 pub(crate) const AFFINE_QUOTIENT_STEPS: f64 = 4.0;
 
 /// One step of a number with this many fractional bits.
-pub(super) fn step(bits: u32) -> f32 {
+pub(crate) fn step(bits: u32) -> f32 {
     1.0 / (1u32 << bits.min(31)) as f32
 }
 

@@ -30,7 +30,16 @@ const SETUP_ROUNDINGS: f32 = 22.0;
 /// When the corners can move by this share of a triangle's height, nothing is known of what it interpolates.
 const SLIVER_SHARE: f32 = 0.8;
 /// How far a line's pixels may lie from the reference's parallelogram. That holds a rectangle, and Bresenham's rule.
-const LINE_FREEDOM: f32 = 0.75;
+pub(crate) const LINE_FREEDOM: f32 = 0.75;
+/// How much further from its ends a line may stop. With [`LINE_FREEDOM`] that is the half pixel of the diamond-exit
+/// rule, and the one fragment by which Vulkan lets a device differ from it.
+pub(crate) const LINE_END_FREEDOM: f32 = 0.75;
+/// How much further along a line a pixel's values may be taken. A device may project the pixel onto the line or onto
+/// either axis, and may first move the line's ends to pixels' centres.
+pub(crate) const LINE_INTERPOLATION_FREEDOM: f32 = 1.25;
+/// The roundings of clipping a line and of interpolating along it, as a share of the sizes at its ends.
+pub(crate) const LINE_INTERPOLATION_ERROR: f32 =
+    (CUT_ROUNDINGS + SETUP_ROUNDINGS + PLANE_ROUNDINGS) * ROUNDING;
 
 /// One draw's terms. A pair holds the term for a whole triangle, and that for one that a device may cut.
 #[derive(Clone, Copy)]

@@ -53,6 +53,14 @@ quirks! {
     MisreadsInCompute: |driver| driver.is(SwiftShader),
     /// A NaN that is stored to an `f16` texel sets bits of the next channel.
     SpillsHalfNans: |driver| driver.is(SwiftShader),
+    /// It clamps a shader's `frag_depth` to 0 and 1, and not to the viewport's range of depths.
+    LeavesFragDepthUnclamped: |driver| driver.is(Llvmpipe) || driver.is(SwiftShader),
+    /// With MSAA, it may leave out a line's first row or column of pixels, if that is the last of one of its blocks.
+    CropsMultisampledLines: |driver| driver.is(Llvmpipe),
+    /// It loses parts of a line that has an end behind the eye.
+    BreaksLinesBehindTheEye: |driver| driver.is(SwiftShader),
+    /// It loses parts of a line that reaches the eye's plane before a depth plane cuts it.
+    BreaksLinesAtTheEye: |driver| driver.is(SwiftShader) || driver.is_llvmpipe_since(26),
     /// It resolves samples only within the last scissor of the pass. The fault is in wgpu's OpenGL backend.
     ScissorsResolves: |driver| driver.is_opengl,
     /// A filter rounds each texel's weight to the subtexel bits, and not only the fractions whose product that is.

@@ -63,7 +63,7 @@ impl Adapter {
     pub fn open(&self, descriptor: &wgpu::DeviceDescriptor<'_>) -> Result<Context, wgpu::RequestDeviceError> {
         let (device, queue) = pollster::block_on(self.twin.request_device(descriptor))?;
         let judging =
-            self.judged.as_ref().map(|judged| judged.open(descriptor.required_features)).transpose()?;
+            self.judged.as_ref().map(|judged| judged.open(&self.machine, descriptor)).transpose()?;
         Ok(Context::new((device, queue, self.get_info()), self.machine.clone(), self.machine.runner(judging)))
     }
 }

@@ -52,7 +52,10 @@ impl<F: FnMut(&mut Command) + Send> Driver for Rewriting<F> {
     }
 }
 
-fn rewritten(adapter: &wgpu::Adapter, rewrite: impl FnMut(&mut Command) + Send + 'static) -> Bench {
+pub(super) fn rewritten(
+    adapter: &wgpu::Adapter,
+    rewrite: impl FnMut(&mut Command) + Send + 'static,
+) -> Bench {
     let rewrite = Arc::new(Mutex::new(rewrite));
     Bench::on(TestGpu::judged_through(adapter.clone(), move |driver| {
         Box::new(Rewriting(driver, rewrite.clone()))

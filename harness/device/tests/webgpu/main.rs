@@ -22,7 +22,9 @@ mod history;
 mod history_of_stores;
 mod invariance;
 pub(crate) mod judged;
+mod judged_as_asked;
 mod language;
+mod lines;
 pub(crate) mod output;
 mod pinned;
 mod portability;
@@ -61,7 +63,9 @@ pub(crate) fn run() -> std::process::ExitCode {
         history_of_stores::trials(),
         invariance::trials(),
         judged::trials(),
+        judged_as_asked::trials(),
         language::trials(),
+        lines::trials(),
         output::trials(),
         pinned::trials(),
         portability::trials(),

@@ -5,18 +5,22 @@ use viewproof_device::TestGpu;
 use viewproof_reference::verdict::Quirk;
 use wgpu::{BindingResource, TextureFormat};
 
-use crate::support::{Bench, COVER, Drawing, on_adapters};
+use crate::support::{Bench, COVER, Drawing, Target, on_adapters};
 
 pub fn trials() -> Vec<libtest_mimic::Trial> {
     type Shows = fn(&Bench) -> bool;
-    let quirks: [(Quirk, Shows); 12] = [
+    let quirks: [(Quirk, Shows); 16] = [
         (Quirk::ScissorsThroughCenters, scissors_through_centers),
         (Quirk::AlwaysAnisotropic, filters_a_gather),
         (Quirk::MisplacesSampleVaryings, misplaces_sample_varyings),
         (Quirk::MisreadsInCompute, misreads_a_cube),
         (Quirk::SpillsHalfNans, spills_half_nans),
+        (Quirk::LeavesFragDepthUnclamped, leaves_frag_depth_unclamped),
         (Quirk::ScissorsResolves, scissors_resolves),
         (Quirk::ScissorsLinesThroughCenters, scissors_lines_through_centers),
+        (Quirk::CropsMultisampledLines, crops_multisampled_lines),
+        (Quirk::BreaksLinesBehindTheEye, breaks_lines_behind_the_eye),
+        (Quirk::BreaksLinesAtTheEye, breaks_lines_at_the_eye),
         (Quirk::StrandsHelpers, strands_helpers),
         (Quirk::SharesOneW, shares_one_w),
         (Quirk::RoundsEachWeight, rounds_each_weight),
@@ -44,6 +48,50 @@ fn scissors_through_centers(bench: &Bench) -> bool {
         pass.draw(0..0, 0..1);
     });
     levels.iter().any(|level| ![0, 255].contains(level))
+}
+
+/// The depth is written past the viewport's range, and tested against a clear value between the two.
+pub(super) fn leaves_frag_depth_unclamped(bench: &Bench) -> bool {
+    let text = format!(
+        "{COVER} struct Out {{ @location(0) color: vec4f, @builtin(frag_depth) depth: f32 }}
+        @fragment fn main() -> Out {{ return Out(vec4f(1), 0.9); }}"
+    );
+    let drawing = Drawing::default().with_depth(TextureFormat::Depth32Float, wgpu::CompareFunction::Less);
+    let target = Target { clear_depth: 0.7, ..Target::new(bench, &drawing, [2, 2]) };
+    target.pass(&drawing.build(bench, &text), |pass| {
+        pass.set_viewport(0.0, 0.0, 2.0, 2.0, 0.25, 0.5);
+        pass.draw(0..3, 0..1);
+    });
+    target.read::<u8>(0)[0] == 0
+}
+
+/// How many pixels' worth a line between two positions in clip space covers, in a target of 64 by 128.
+fn area_of_line(bench: &Bench, samples: u32, [from, to]: [&str; 2]) -> f32 {
+    let text = format!(
+        "@vertex fn place(@builtin(vertex_index) end: u32) -> @builtin(position) vec4f {{
+            return select(vec4f({from}), vec4f({to}), end == 1);
+        }}
+        @fragment fn main() -> @location(0) vec4f {{ return vec4f(1); }}"
+    );
+    let mut drawing = Drawing::to(TextureFormat::R8Unorm).with_samples(samples);
+    drawing.primitive.topology = wgpu::PrimitiveTopology::LineList;
+    let levels = drawing.draw::<u8>(bench, [64, 128], &text, |pass| pass.draw(0..2, 0..1));
+    levels.into_iter().map(f32::from).sum::<f32>() / 255.0
+}
+
+/// The line is 32 pixels long, and lies between rows 63 and 64.
+fn crops_multisampled_lines(bench: &Bench) -> bool {
+    area_of_line(bench, 4, ["-0.5, 0, 0.5, 1", "0.5, 0, 0.5, 1"]) < 24.0
+}
+
+/// The line crosses 51 rows before it leaves the target.
+fn breaks_lines_behind_the_eye(bench: &Bench) -> bool {
+    area_of_line(bench, 1, ["-0.13, 0.4, 1.6, 2", "0.9, 0.7, -1.5, -1"]) < 40.0
+}
+
+/// The line crosses 53 rows before it leaves the target.
+fn breaks_lines_at_the_eye(bench: &Bench) -> bool {
+    area_of_line(bench, 1, ["0, 0, 0.95114136, 1.9022827", "0.58, -0.48, -0.024162829, -0.048325658"]) < 45.0
 }
 
 fn filters_a_gather(bench: &Bench) -> bool {

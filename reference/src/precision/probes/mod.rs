@@ -115,7 +115,26 @@ impl Measured {
     }
 }
 
+/// Vulkan's least `subTexelPrecisionBits` and `mipmapPrecisionBits`.
+const MIN_WEIGHT_BITS: u32 = 4;
+
 impl Profile {
+    /// Says how the probe of a filter's weights has found the device outside what any device may do, if it has.
+    ///
+    /// Ranges alone would not show that: a wrong weight between mip levels hides in the freedom of the level.
+    #[doc(hidden)]
+    pub fn failed_probe(&self) -> Option<String> {
+        let weights = [
+            ("texels", self.measurements.subtexel_bits, self.subtexel_bits),
+            ("mip levels", self.measurements.mip_bits, self.mip_bits),
+        ];
+        weights.into_iter().find_map(|(between, measured, expected)| {
+            let least = expected.min(MIN_WEIGHT_BITS);
+            let bits = measured.filter(|&bits| bits < least)?;
+            Some(format!("a linear filter's weights between {between} are right to {bits} of the {least} bits that they must have"))
+        })
+    }
+
     /// What probes have measured of its four figures, if they have all run.
     #[doc(hidden)]
     pub fn measured(&self) -> Option<Measured> {

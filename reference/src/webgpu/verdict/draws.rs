@@ -128,7 +128,7 @@ impl DrawBounds {
         0..(self.rows.len() / self.stride) as u32
     }
 
-    fn position(&self, vertex: u32) -> [Range; 4] {
+    pub fn position(&self, vertex: u32) -> [Range; 4] {
         std::array::from_fn(|axis| self.row(vertex)[axis].finite().unwrap_or(Range::exact(0.0)))
     }
 

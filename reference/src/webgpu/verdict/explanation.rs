@@ -12,6 +12,7 @@ use super::render::{Case, judge_tiles};
 use super::surfaces::Surface;
 use crate::number::srgb;
 use crate::precision::mistakes::{self, Cause, JudgedPicture, Nearest};
+use crate::webgpu::render::draw::ShadedDraw;
 use crate::webgpu::resource::{Codec, Encoding};
 
 /// A pixel that is out of its range.
@@ -32,13 +33,8 @@ impl Wrong {
         allowed: [Bound; 4],
         surface: Option<&Surface<'_>>,
     ) -> Self {
-        let expected = surface.map_or("no draw".into(), |Surface { draw, candidate, .. }| {
-            let kind = match draw.pipeline.primitive.topology {
-                PrimitiveTopology::PointList => "point",
-                PrimitiveTopology::LineList | PrimitiveTopology::LineStrip => "line",
-                PrimitiveTopology::TriangleList | PrimitiveTopology::TriangleStrip => "triangle",
-            };
-            format!("draw {}, {kind} {}", draw.number, draw.primitive_index(candidate.triangle.number))
+        let expected = surface.map_or("no draw".into(), |surface| {
+            primitive_in_words(surface.draw, surface.candidate.triangle.number)
         });
         let sample =
             if plane.attached.grid.samples > 1 { format!(", sample {sample}") } else { String::new() };
@@ -54,6 +50,25 @@ impl Wrong {
             ),
         }
     }
+
+    /// The line or the point that `triangle` is half of shows in none of the pixels that it may cover there.
+    pub fn gap(pixel: [i32; 2], draw: &ShadedDraw, triangle: u32) -> Self {
+        let [x, y] = pixel;
+        let expected = primitive_in_words(draw, triangle);
+        let text = format!(
+            "first at pixel ({x}, {y}): {expected} is missing, both there and in the pixels beside it"
+        );
+        Self { pixel, slot: None, text }
+    }
+}
+
+fn primitive_in_words(draw: &ShadedDraw, triangle: u32) -> String {
+    let kind = match draw.pipeline.primitive.topology {
+        PrimitiveTopology::PointList => "point",
+        PrimitiveTopology::LineList | PrimitiveTopology::LineStrip => "line",
+        PrimitiveTopology::TriangleList | PrimitiveTopology::TriangleStrip => "triangle",
+    };
+    format!("draw {}, {kind} {}", draw.number, draw.primitive_index(triangle))
 }
 
 pub(super) struct PixelRecord {

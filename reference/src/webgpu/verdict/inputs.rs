@@ -108,6 +108,12 @@ impl<'a> Inputs<'a> {
         };
         let error = elsewhere.as_ref().unwrap_or(&self.at_center);
         let varying = Alone(&surface.candidate.triangle, 0.0).varyings(column / 4 * 4, true)[column % 4];
+        if let Some(segment) = surface.segment.as_ref().filter(|_| !shares_w && varying.steps != [0.0; 2]) {
+            let is_linear = port.interpolation == Interpolation::Linear;
+            let range =
+                segment.varying([rows[0][column], rows[1][column]], is_linear, self.center, self.outside);
+            return range.map_or(Bound::ANY, Bound::from);
+        }
         if error.nears_horizon() || error.is_sliver() && varying.steps != [0.0; 2] {
             return Bound::ANY;
         }

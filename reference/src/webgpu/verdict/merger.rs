@@ -11,6 +11,7 @@ use super::render::Case;
 use super::shading::Shaded;
 use super::surfaces::{Fragment, Surface};
 use crate::number::zip;
+use crate::precision::Quirk;
 use crate::webgpu::render::merger::stencil_after;
 use crate::webgpu::render::outputs::Outputs;
 use crate::webgpu::resource::passes;
@@ -116,7 +117,14 @@ impl Arrival<'_> {
     fn depth(&self) -> Range {
         let Some(register) = self.outputs().depth else { return self.fragment.depth };
         let written = self.shaded.and_then(|shaded| shaded.get(Some(register))?.floats());
-        written.map_or(any_depth(), |depth| self.surface.clamped_depth(depth))
+        let [near, far] = self.surface.draw.depth_range;
+        match written {
+            None => any_depth(),
+            Some(depth) if self.case.profile.has(Quirk::LeavesFragDepthUnclamped) => {
+                self.surface.clamped_depth(depth)
+            }
+            Some(depth) => depth.within(near, far),
+        }
     }
 
     /// Runs the stencil and depth tests, and writes those two attachments.

@@ -4,17 +4,20 @@
 //! Afterwards it is given what the device wrote.
 //!
 //! A render pass goes through `draws`, and then for each `tile` through `surfaces`, `shading`, `merger` and `blender`.
+//! `segment` bounds what a line interpolates, and `gaps` finds lines and points that are missing.
 //! `stores` has dispatches and all else that shaders write, and `explanation` says what is wrong with a picture.
 
 mod blender;
 mod draws;
 mod explanation;
+mod gaps;
 mod inputs;
 pub(crate) mod interpreter;
 mod merger;
 mod planes;
 mod probes;
 mod render;
+mod segment;
 mod shading;
 mod stores;
 mod surfaces;

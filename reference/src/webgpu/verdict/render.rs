@@ -7,6 +7,7 @@ use wgpu_types::ColorWrites;
 
 use super::draws::{self, DrawBounds};
 use super::explanation::{self, PixelRecord, Wrong};
+use super::gaps::{self, Absences};
 use super::inputs::SAMPLE_DISTANCE;
 use super::interpreter::{Format, Writes};
 use super::planes::Planes;
@@ -79,12 +80,14 @@ pub(super) struct Judged {
     pub verdict: PassVerdict,
     pub first: Option<Wrong>,
     pub records: Vec<PixelRecord>,
+    pub absences: Absences,
 }
 
 impl Judged {
     fn and(mut self, mut other: Self) -> Self {
         self.verdict.add(other.verdict);
         self.records.append(&mut other.records);
+        self.absences.append(other.absences);
         let both = self.first.into_iter().chain(other.first);
         Self { first: both.min_by_key(|wrong| [wrong.pixel[1], wrong.pixel[0]]), ..self }
     }
@@ -163,7 +166,9 @@ pub(super) fn judge(
     };
     let stored = Vec::from_iter(seen.iter().filter(|(output, _)| !is_attachment(output)).cloned());
     let mut writes = (!stored.is_empty()).then(|| Writes::new(0, true));
-    let Judged { mut verdict, first, .. } = judge_tiles(level, &case, writes.as_mut());
+    let mut judged = judge_tiles(level, &case, writes.as_mut());
+    gaps::report(&case, &mut judged);
+    let Judged { mut verdict, first, .. } = judged;
     verdict.failure =
         first.map(|first| explanation::of(level, &case, first, wanted.cause && writes.is_none()));
     if let Some(mut writes) = writes {

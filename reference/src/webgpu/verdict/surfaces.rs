@@ -4,8 +4,10 @@ use fearless_simd::Level;
 use wgpu_types::PrimitiveTopology;
 
 use super::draws::DrawBounds;
+use super::inputs::SAMPLE_DISTANCE;
 use super::interpreter::{Certainty, Range};
 use super::render::Case;
+use super::segment::Segment;
 use super::viewport::{DrawArea, PixelSpan, Unplaced};
 use crate::number::{LANES, LaneSet, Lanes, dispatch, set_lanes};
 use crate::precision::DepthStorage;
@@ -29,6 +31,8 @@ pub(super) struct Surface<'a> {
     pub candidate: Candidate<'a, ShadedDraw>,
     pub coverage: CoverageBounds,
     pub setup: FragmentSetup<f32>,
+    /// The line that it is half of, if that is long enough to have a direction.
+    pub segment: Option<Segment>,
     bias: Range,
     /// The rasterizer's depth, if that is the same all over the triangle and on every device.
     exact_depth: Option<f32>,
@@ -96,7 +100,7 @@ impl<'a> Surface<'a> {
         coverage.clips_depth =
             !primitive.unclipped_depth && vertices.iter().any(|&vertex| !bounds.is_within_depth(vertex));
         let may_vanish = match primitive.topology {
-            // Devices differ too much on lines for any pixel of one to be sure.
+            // Devices differ too much on lines for any pixel of one to be sure. The gap rule holds them.
             PrimitiveTopology::LineList | PrimitiveTopology::LineStrip => true,
             PrimitiveTopology::PointList => !bounds.is_within_sides(vertices[0]),
             PrimitiveTopology::TriangleList | PrimitiveTopology::TriangleStrip => false,
@@ -104,8 +108,13 @@ impl<'a> Surface<'a> {
         let [first, second, third] = vertices.map(|vertex| bounds.exact_depth(vertex));
         let has_exact_depth =
             first == second && first == third && case.profile.depth == DepthStorage::Reversed;
+        let is_line =
+            matches!(primitive.topology, PrimitiveTopology::LineList | PrimitiveTopology::LineStrip);
         Self {
             draw,
+            segment: is_line
+                .then(|| Segment::new(case, draw, bounds, [vertices[0], vertices[1]], error))
+                .flatten(),
             setup: interpolation_setup(case, &candidate, &coverage, error),
             bias: bias(case, bounds, triangle, &coverage),
             exact_depth: if has_exact_depth { first } else { None },
@@ -118,6 +127,13 @@ impl<'a> Surface<'a> {
     /// The place of its draw in [`Case::draws`] and [`Case::bounds`].
     pub fn draw_index(&self) -> usize {
         self.candidate.triangle.draw as usize
+    }
+
+    /// Narrows the depth of a line's triangle at a pixel to what the line itself may have there.
+    fn narrowed_depth(&self, of_plane: Range, pixel: [i32; 2]) -> Range {
+        let center = pixel.map(|at| at as f32);
+        let of_line = self.segment.as_ref().and_then(|segment| segment.depth(center, SAMPLE_DISTANCE));
+        of_line.map_or(of_plane, |depth| depth.within(of_plane.low, of_plane.high))
     }
 
     /// From the rasterizer's depth to the viewport's, with no bias and no clamp.
@@ -267,7 +283,8 @@ impl CoveredBlock {
     /// The fragment of one lane, for the surface that has this place in the list.
     fn fragment(&self, lane: usize, surface: &Surface<'_>, index: u32, area: &DrawArea) -> Fragment {
         let is_between_depth_planes = !surface.coverage.clips_depth || self.solid >> lane & 1 == 1;
-        let depth = surface.viewport_depth(Range::new(self.least_depths[lane], self.most_depths[lane]));
+        let of_plane = Range::new(self.least_depths[lane], self.most_depths[lane]);
+        let depth = surface.viewport_depth(surface.narrowed_depth(of_plane, self.block.pixel(lane)));
         Fragment {
             surface: index,
             is_inside: self.inside >> lane & 1 == 1,

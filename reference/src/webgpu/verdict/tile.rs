@@ -6,6 +6,7 @@
 //! 4. They are merged in order, once for each way in which doubtful edges may fall. Triangles that share
 //!    [a seam](crate::precision::seams) cannot all miss, which is what catches a crack.
 //! 5. What the device wrote is held to the hull of those.
+//! 6. Lines and points are held to [the gap rule](super::gaps).
 
 use fearless_simd::Level;
 use smallvec::SmallVec;
@@ -13,6 +14,7 @@ use smallvec::SmallVec;
 use super::Doubt;
 use super::blender::resolved;
 use super::explanation::{PixelRecord, Wrong};
+use super::gaps::{Absences, Section};
 use super::interpreter::{Bound, Certainty, Grade, Writes};
 use super::merger::{Arrival, Sample};
 use super::planes::Plane;
@@ -26,11 +28,23 @@ use crate::webgpu::render::quads::sample_offset;
 
 /// The most ways of one sample's edges that are followed apart. Further doubts are joined as they come.
 const MAX_WAYS: usize = 32;
+/// The gap rule merges a sample again for each of its fragments, so it leaves out a sample that has more.
+const MAX_FRAGMENTS_FOR_GAPS: usize = 128;
 
 pub(super) struct TileJudge<'a> {
     case: &'a Case<'a>,
     fragments: Fragments<'a>,
     shading: Shading,
+}
+
+/// A value that is out of its range.
+struct Mismatch<'a> {
+    plane: &'a Plane<'a>,
+    /// Among the colours, if it is one.
+    slot: Option<usize>,
+    sample: usize,
+    got: [u32; 4],
+    allowed: [Bound; 4],
 }
 
 /// One way in which a sample's doubtful edges may fall: whether each fragment's triangle then covers it.
@@ -102,6 +116,7 @@ impl<'a> TileJudge<'a> {
                 self.judge_pixel(pixel, lists, &mut judged);
             }
         }
+        judged.absences.end_tile(PixelSpan(tile.span));
         judged
     }
 
@@ -247,19 +262,13 @@ impl<'a> TileJudge<'a> {
         (held, is_written)
     }
 
-    /// Holds each sample of each attachment to its range, and each resolve, and counts the pixel once.
-    fn judge_pixel(&self, pixel: [i32; 2], lists: &[Vec<Fragment>], judged: &mut Judged) {
+    /// Holds each sample of each attachment to its range, and each resolve. Returns the worst grade, and the first
+    /// value that is out of range.
+    fn compare(&self, pixel: [i32; 2], samples: &[Sample]) -> (Option<Grade>, Option<Mismatch<'a>>) {
         let planes = self.case.planes;
-        let mut is_written = false;
-        let samples = SmallVec::<[Sample; 4]>::from_iter(lists.iter().enumerate().map(|(sample, list)| {
-            let (held, may_write) = self.merged(list, pixel, sample);
-            is_written |= may_write;
-            held
-        }));
-        let last_surface = || lists.iter().find_map(|list| list.last()).map(|last| self.surface_of(last));
         let mut grade = None;
         let mut wrong = None;
-        let mut hold = |plane: &Plane<'_>, slot: Option<usize>, sample: usize, allowed: [Bound; 4]| {
+        let mut hold = |plane: &'a Plane<'a>, slot: Option<usize>, sample: usize, allowed: [Bound; 4]| {
             let Some(got) = plane.seen(pixel, sample) else {
                 // Samples show in their resolve, and the tests in the colours that they let through.
                 let unseen = match slot {
@@ -279,8 +288,7 @@ impl<'a> TileJudge<'a> {
             if wrong.is_none()
                 && !(0..4).all(|c| format.codec.bits(c) == 0 || format.allows(allowed[c], got[c]))
             {
-                let surface = lists[sample].last().map(|last| self.surface_of(last)).or_else(last_surface);
-                wrong = Some(Wrong::new(plane, slot, pixel, sample, got, allowed, surface));
+                wrong = Some(Mismatch { plane, slot, sample, got, allowed });
             }
         };
         for (sample, held) in samples.iter().enumerate() {
@@ -296,8 +304,6 @@ impl<'a> TileJudge<'a> {
                 hold(plane, None, sample, [held.stencil; 4]);
             }
         }
-        let bounds_of =
-            |slot: usize| SmallVec::<[_; 4]>::from_iter(samples.iter().map(|held| held.colors[slot]));
         for (slot, (from, to)) in planes.colors.iter().zip(&planes.resolves).enumerate() {
             let Some((from, to)) = from.as_ref().zip(to.as_ref()) else { continue };
             if self.case.resolved_within.is_some_and(|span| !span.holds(pixel)) {
@@ -306,12 +312,72 @@ impl<'a> TileJudge<'a> {
             }
             let seen: Option<SmallVec<[_; 4]>> =
                 (0..samples.len()).map(|sample| Some(from.seen(pixel, sample)?.map(Bound::exact))).collect();
-            hold(to, Some(slot), 0, resolved(to.format, &seen.unwrap_or_else(|| bounds_of(slot))));
+            hold(to, Some(slot), 0, resolved(to.format, &seen.unwrap_or_else(|| colors_of(samples, slot))));
+        }
+        (grade, wrong)
+    }
+
+    /// Notes each line and point that cannot have covered one of the pixel's samples. Returns whether the gap rule
+    /// bounds the pixel.
+    fn find_absences(
+        &self,
+        pixel: [i32; 2],
+        lists: &[Vec<Fragment>],
+        samples: &[Sample],
+        absences: &mut Absences,
+    ) -> bool {
+        let mut is_bounded = false;
+        for (sample, list) in
+            lists.iter().enumerate().filter(|(_, list)| list.len() <= MAX_FRAGMENTS_FOR_GAPS)
+        {
+            // A primitive has a fragment for each of its triangles that may cover the sample, and any of them will do.
+            let mut sections = SmallVec::<[(Section, bool); 4]>::new();
+            for (place, fragment) in
+                list.iter().enumerate().filter(|(_, fragment)| fragment.covers().may_fail())
+            {
+                let Some(section) = Section::of(self.case, self.surface_of(fragment), pixel, sample) else {
+                    continue;
+                };
+                let mut covered = list.clone();
+                covered[place] = Fragment { is_inside: true, is_solid: true, ..*fragment };
+                let mut supposed = SmallVec::<[Sample; 4]>::from(samples);
+                supposed[sample] = self.merged(&covered, pixel, sample).0;
+                let (grade, mismatch) = self.compare(pixel, &supposed);
+                is_bounded |= mismatch.is_some() || grade.is_some_and(|grade| grade != Grade::Unjudged);
+                match sections.iter_mut().find(|(known, _)| *known == section) {
+                    Some((_, is_absent)) => *is_absent &= mismatch.is_some(),
+                    None => sections.push((section, mismatch.is_some())),
+                }
+            }
+            for (section, _) in sections.into_iter().filter(|(_, is_absent)| *is_absent) {
+                absences.add(section);
+            }
+        }
+        is_bounded
+    }
+
+    /// Merges and compares a pixel's samples, and counts the pixel once.
+    fn judge_pixel(&self, pixel: [i32; 2], lists: &[Vec<Fragment>], judged: &mut Judged) {
+        let planes = self.case.planes;
+        let mut is_written = false;
+        let samples = SmallVec::<[Sample; 4]>::from_iter(lists.iter().enumerate().map(|(sample, list)| {
+            let (held, may_write) = self.merged(list, pixel, sample);
+            is_written |= may_write;
+            held
+        }));
+        let last_surface = || lists.iter().find_map(|list| list.last()).map(|last| self.surface_of(last));
+        let (mut grade, mismatch) = self.compare(pixel, &samples);
+        let wrong = mismatch.map(|Mismatch { plane, slot, sample, got, allowed }| {
+            let surface = lists[sample].last().map(|last| self.surface_of(last)).or_else(last_surface);
+            Wrong::new(plane, slot, pixel, sample, got, allowed, surface)
+        });
+        if wrong.is_none() && self.find_absences(pixel, lists, &samples, &mut judged.absences) {
+            grade = grade.min(Some(Grade::Loose));
         }
         if let Some(slot) = self.case.recorded {
             let allowed = planes.resolves[slot]
                 .as_ref()
-                .map_or(samples[0].colors[slot], |to| resolved(to.format, &bounds_of(slot)));
+                .map_or(samples[0].colors[slot], |to| resolved(to.format, &colors_of(&samples, slot)));
             judged.records.push(PixelRecord::new(pixel, allowed, last_surface(), wrong.is_some()));
         }
         if is_written || wrong.is_some() {
@@ -330,6 +396,10 @@ impl<'a> TileJudge<'a> {
         }
         judged.first = judged.first.take().or(wrong);
     }
+}
+
+fn colors_of(samples: &[Sample], slot: usize) -> SmallVec<[[Bound; 4]; 4]> {
+    samples.iter().map(|held| held.colors[slot]).collect()
 }
 
 /// A quad's pixels are counted row by row.

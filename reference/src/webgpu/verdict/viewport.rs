@@ -25,6 +25,13 @@ impl PixelSpan {
     }
 }
 
+/// The left, top, width and height of a draw's viewport.
+pub(super) fn viewport_of(case: &Case<'_>, draw: &ShadedDraw) -> [f32; 4] {
+    let size = case.framebuffer.size;
+    let whole = [0.0, 0.0, size.width() as f32, size.height() as f32];
+    draw.dynamic.viewport.map_or(whole, |(rectangle, _)| rectangle)
+}
+
 /// Where a draw's viewport and scissor let it write.
 pub(super) struct DrawArea {
     /// On some device.
@@ -38,8 +45,7 @@ impl DrawArea {
         let size = [case.framebuffer.size.width(), case.framebuffer.size.height()];
         let whole = [0, 0, size[0], size[1]];
         // Both are a left, a top, a width and a height.
-        let viewport =
-            draw.dynamic.viewport.map_or(whole.map(|side| side as f32), |(rectangle, _)| rectangle);
+        let viewport = viewport_of(case, draw);
         let scissor = draw.dynamic.scissor.unwrap_or(whole).map(|side| side as i32);
 
         let has_triangles = draw.pipeline.primitive.topology.is_triangles();

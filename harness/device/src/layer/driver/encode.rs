@@ -133,7 +133,12 @@ impl Objects {
         real_layout: &dyn Fn(u32) -> wgpu::BindGroupLayout,
     ) -> Vec<(u32, wgpu::BindGroup, &'a [u32])> {
         let is_needed = |index: u32| match layout {
-            Some(layout) => layout.groups.get(index as usize).is_some_and(Option::is_some),
+            // wgpu takes an empty group for none, so whatever is set there need not fit it.
+            Some(layout) => layout
+                .groups
+                .get(index as usize)
+                .and_then(Option::as_deref)
+                .is_some_and(|entries| !entries.is_empty()),
             None => shaders.iter().flat_map(|shader| &shader.slots).any(|place| place.group == index),
         };
         let set = state.groups.iter().filter(|(index, _)| is_needed(**index));

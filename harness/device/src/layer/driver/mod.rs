@@ -18,6 +18,7 @@ use super::engine::command::{Command, Output};
 use super::{engine, wgpu};
 use crate::capture::Validator;
 use crate::judging::{self, Driver, Judging};
+use crate::machine::Machine;
 
 pub(super) type Wrapper = Box<dyn Fn(Box<dyn Driver>) -> Box<dyn Driver> + Send + Sync>;
 
@@ -51,7 +52,7 @@ since_31! {
     /// Runs the probes on a device of its own, and returns the figures that they find.
     pub fn measure_precision(adapter: &wgpu::Adapter) -> Result<engine::precision::Measured, String> {
         let mut driver =
-            RealDevice::open(adapter, wgpu::Features::empty()).map_err(|error| error.to_string())?;
+            RealDevice::open(adapter, &Default::default()).map_err(|error| error.to_string())?;
         let mut profile = profile_for(&adapter.get_info());
         for probe in engine::verdict::Probe::all() {
             judging::run_probe(&mut driver, &probe, &mut profile)?;
@@ -65,10 +66,15 @@ impl Judged {
         Self { adapter, profile: OnceLock::new(), wrap }
     }
 
-    pub fn open(&self, required_features: wgpu::Features) -> Result<Judging, wgpu::RequestDeviceError> {
-        let mut driver = RealDevice::open(&self.adapter, required_features)?;
-        let profile =
-            self.profile.get_or_init(|| judging::probed(&mut driver, profile_for(&self.adapter.get_info())));
+    pub fn open(
+        &self,
+        machine: &Machine,
+        asked: &wgpu::DeviceDescriptor<'_>,
+    ) -> Result<Judging, wgpu::RequestDeviceError> {
+        let mut driver = RealDevice::open(&self.adapter, asked)?;
+        let profile = self
+            .profile
+            .get_or_init(|| judging::probed(machine, &mut driver, profile_for(&self.adapter.get_info())));
         Ok(Judging::new((self.wrap)(Box::new(driver)), profile.clone()))
     }
 }
@@ -80,15 +86,16 @@ pub(super) struct RealDevice {
 }
 
 impl RealDevice {
+    /// Opens the device that a program has `asked` for, with the higher limits that reading its results back may take.
     pub fn open(
         adapter: &wgpu::Adapter,
-        required_features: wgpu::Features,
+        asked: &wgpu::DeviceDescriptor<'_>,
     ) -> Result<Self, wgpu::RequestDeviceError> {
-        let descriptor = wgpu::DeviceDescriptor {
-            required_features,
-            required_limits: adapter.limits(),
-            ..Default::default()
-        };
+        // The twin holds the program to its own limits, but for this one, which wgpu checks as an indirect dispatch runs.
+        let max_compute_workgroups_per_dimension = asked.required_limits.max_compute_workgroups_per_dimension;
+        let required_limits = wgpu::Limits { max_compute_workgroups_per_dimension, ..adapter.limits() }
+            .or_worse_values_from(&adapter.limits());
+        let descriptor = wgpu::DeviceDescriptor { required_limits, ..asked.clone() };
         let (device, queue) = pollster::block_on(adapter.request_device(&descriptor))?;
         let error = Arc::<Mutex<Option<String>>>::default();
         let on_error = error.clone();

@@ -7,7 +7,9 @@
 
 use super::bound::{Bound, Range};
 use super::operations::{Domain, Operation};
-use crate::precision::arithmetic::{AFFINE_QUOTIENT_STEPS, AFFINE_SUM_STEPS, mix_error, regrouping_error};
+use crate::precision::arithmetic::{
+    AFFINE_QUOTIENT_STEPS, AFFINE_SUM_STEPS, SINE_ERROR, angle_error, mix_error, regrouping_error,
+};
 use crate::webgpu::shader::Op;
 
 const TERMS: usize = 10;
@@ -258,10 +260,12 @@ impl Domain for Affine {
                 let middle = f64::from(x.middle());
                 let (sin, cos) = libm::sincos(x.middle().into());
                 let (value, slope) = if op == Op::Sin { (sin, cos) } else { (cos, -sin) };
+                // The plain range is cut off at ±1, so near a peak or far from 0 its radius falls short of the error.
+                let error = f64::from(angle_error(x) + SINE_ERROR).max(own_error());
                 a.form.scaled(
                     slope,
                     value - slope * middle,
-                    f64::from(x.radius() * x.radius()) / 2.0 + own_error(),
+                    f64::from(x.radius() * x.radius()) / 2.0 + error,
                     symbols,
                 )
             }
