@@ -201,7 +201,11 @@ impl Machine {
         counted: Counted,
     ) -> Arc<Lifetime> {
         Lifetime::new(resource.map(|resource| {
-            (self.meter.allocate(name, bytes), Ownership::new(&self.window, Arc::downgrade(resource) as _), counted)
+            (
+                self.meter.allocate(name, bytes),
+                Ownership::new(&self.window, Arc::downgrade(resource) as _),
+                counted,
+            )
         }))
     }
 

@@ -10,8 +10,8 @@ use super::context::Context;
 use super::faults::named;
 use super::wgpu::custom::*;
 use super::{Twinned, convert, engine, ours, wgpu};
-use crate::cost::ResourceName;
 use crate::census::{Counted, ObjectKind};
+use crate::cost::ResourceName;
 use crate::lifetime::{Held, Lifetime};
 use crate::{Invalid, Picture, float_mode};
 

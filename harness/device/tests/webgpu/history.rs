@@ -102,7 +102,7 @@ fn each_fragment_has_its_fate_and_its_colours() {
 }
 
 /// Each that a variable has had, with its line.
-fn values(trace: &Trace, name: &str) -> Vec<(u32, String)> {
+pub(super) fn values(trace: &Trace, name: &str) -> Vec<(u32, String)> {
     trace.notes.iter().filter(|note| note.name == name).map(|note| (note.line, note.value.clone())).collect()
 }
 

@@ -21,10 +21,13 @@ mod features;
 mod formats;
 mod frames;
 pub(crate) mod history;
+mod history_of_stores;
 mod invariance;
 mod invocations;
 pub(crate) mod judged;
+mod judged_as_asked;
 mod language;
+mod lines;
 pub(crate) mod output;
 mod pinned;
 mod portability;
@@ -62,10 +65,13 @@ pub(crate) fn run() -> std::process::ExitCode {
         formats::trials(),
         frames::trials(),
         history::trials(),
+        history_of_stores::trials(),
         invariance::trials(),
         invocations::trials(),
         judged::trials(),
+        judged_as_asked::trials(),
         language::trials(),
+        lines::trials(),
         output::trials(),
         pinned::trials(),
         portability::trials(),

@@ -43,12 +43,10 @@ pub(super) fn bound(
     let Some(pipeline) = state.render_pipeline.cloned().transpose()? else { return Ok(None) };
     let mut rows = Vec::new();
     let bound = BoundPipeline::new(state, &pipeline)?;
-    let mut draw = ShadedDraw::new((state, &bound), (call, number), size, |stage, vertices, layout| {
+    let draw = ShadedDraw::new((state, &bound), (call, number), size, |stage, vertices, layout| {
         rows = shade(profile, stage, vertices, call, layout)?;
         Ok((rows.chunks(layout.stride).flat_map(|row| middles(row, layout)).collect(), Default::default()))
     })?;
-    // A device finds the facing of an unfilled triangle in its own way, so each may be drawn.
-    draw.keeps_culled = is_unfilled(&pipeline.primitive);
     let stride = draw.layout.stride;
     let [z, w] = [2, 3].map(|axis| pipeline.vertex.output(Signal::Position, axis));
     let mut bounds = DrawBounds {
@@ -126,15 +124,12 @@ impl DrawBounds {
             let distances = &self.row(vertex)[draw.layout.clip_distances.clone()];
             distances.iter().any(|distance| distance.finite().is_none_or(|range| range.low < 0.0))
         };
-        // Some devices outline a triangle after cutting it, and so draw new edges.
-        let is_cut = |vertex| !self.is_within_depth(vertex) || !self.is_within_sides(vertex);
-        let has_bias = pipeline.depth_stencil.as_ref().is_some_and(|state| state.bias.is_enabled());
         let moves_tests = pipeline.fragment.as_ref().is_some_and(|shader| shader.early_depth_test.is_some());
         pipeline.primitive.conservative
             || pipeline.vertex.reads_what_is_writable()
             || moves_tests && !self.outputs.tests_early
             || !draw.layout.clip_distances.is_empty() && self.vertices().any(is_cut_by_distance)
-            || is_unfilled(&pipeline.primitive) && (has_bias || self.vertices().any(is_cut))
+            || is_unfilled(&pipeline.primitive)
     }
 
     pub fn row(&self, vertex: u32) -> &[Bound] {
@@ -145,7 +140,7 @@ impl DrawBounds {
         0..(self.rows.len() / self.stride) as u32
     }
 
-    fn position(&self, vertex: u32) -> [Range; 4] {
+    pub fn position(&self, vertex: u32) -> [Range; 4] {
         std::array::from_fn(|axis| self.row(vertex)[axis].finite().unwrap_or(Range::exact(0.0)))
     }
 

@@ -10,7 +10,6 @@ use crate::number::each;
 use crate::precision::Quirk;
 use crate::precision::fragment::InterpolationError;
 use crate::raster::{Alone, Triangles};
-use crate::webgpu::render::expansion::is_unfilled;
 use crate::webgpu::render::quads::sample_offset;
 use crate::webgpu::shader::{Port, Signal};
 
@@ -93,9 +92,7 @@ impl<'a> Inputs<'a> {
             return Bound::ANY;
         }
         if port.interpolation == Interpolation::Flat {
-            // SwiftShader gives each edge of an unfilled triangle the flat values of that edge's own first corner.
-            let is_any = port.sampling == Sampling::Either || is_unfilled(&surface.draw.pipeline.primitive);
-            let candidates = &rows[..if is_any { 3 } else { 1 }];
+            let candidates = &rows[..if port.sampling == Sampling::Either { 3 } else { 1 }];
             return candidates.iter().map(|row| row[column]).fold(rows[0][column], Bound::join);
         }
         let elsewhere = match port.sampling {
@@ -115,6 +112,12 @@ impl<'a> Inputs<'a> {
         };
         let error = elsewhere.as_ref().unwrap_or(&self.at_center);
         let varying = Alone(&surface.candidate.triangle, 0.0).varyings(column / 4 * 4, true)[column % 4];
+        if let Some(segment) = surface.segment.as_ref().filter(|_| !shares_w && varying.steps != [0.0; 2]) {
+            let is_linear = port.interpolation == Interpolation::Linear;
+            let range =
+                segment.varying([rows[0][column], rows[1][column]], is_linear, self.center, self.outside);
+            return range.map_or(Bound::ANY, Bound::from);
+        }
         if error.nears_horizon() || error.is_sliver() && varying.steps != [0.0; 2] {
             return Bound::ANY;
         }

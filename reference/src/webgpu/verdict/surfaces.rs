@@ -3,8 +3,10 @@
 use fearless_simd::Level;
 
 use super::draws::DrawBounds;
+use super::inputs::SAMPLE_DISTANCE;
 use super::interpreter::{Certainty, Range};
 use super::render::Case;
+use super::segment::Segment;
 use super::viewport::{DrawArea, PixelSpan, Unplaced};
 use crate::number::{LANES, LaneSet, Lanes, dispatch, set_lanes};
 use crate::precision::DepthStorage;
@@ -16,7 +18,7 @@ use crate::precision::fragment::FragmentSetup;
 use crate::precision::seams::Member;
 use crate::raster::{Alone, PixelBlock, TILE, Tile, Triangle, VertexSource};
 use crate::webgpu::render::draw::ShadedDraw;
-use crate::webgpu::render::expansion::{Shape, is_unfilled};
+use crate::webgpu::render::expansion::Shape;
 use crate::webgpu::render::quads::sample_offset;
 use crate::webgpu::resource::Encoding;
 
@@ -29,6 +31,8 @@ pub(super) struct Surface<'a> {
     pub candidate: Candidate<'a, ShadedDraw>,
     pub coverage: CoverageBounds,
     pub setup: FragmentSetup<f32>,
+    /// The line that it is half of, if that is long enough to have a direction.
+    pub segment: Option<Segment>,
     bias: Range,
     /// The rasterizer's depth, if that is the same all over the triangle and on every device.
     exact_depth: Option<f32>,
@@ -96,9 +100,9 @@ impl<'a> Surface<'a> {
         coverage.clips_depth =
             !primitive.unclipped_depth && vertices.iter().any(|&vertex| !bounds.is_within_depth(vertex));
         let may_vanish = match draw.shape {
-            // Devices differ too much on lines for any pixel of one to be sure.
+            // Devices differ too much on lines for any pixel of one to be sure. The gap rule holds them.
             Shape::Line => true,
-            Shape::Point => is_unfilled(primitive) || !bounds.is_within_sides(vertices[0]),
+            Shape::Point => !bounds.is_within_sides(vertices[0]),
             Shape::Triangle => false,
         };
         let [first, second, third] = vertices.map(|vertex| bounds.exact_depth(vertex));
@@ -106,6 +110,9 @@ impl<'a> Surface<'a> {
             first == second && first == third && case.profile.depth == DepthStorage::Reversed;
         Self {
             draw,
+            segment: (draw.shape == Shape::Line)
+                .then(|| Segment::new(case, draw, bounds, [vertices[0], vertices[1]], error))
+                .flatten(),
             setup: interpolation_setup(case, &candidate, &coverage, error),
             bias: bias(case, bounds, triangle, &coverage),
             exact_depth: if has_exact_depth { first } else { None },
@@ -118,6 +125,13 @@ impl<'a> Surface<'a> {
     /// The place of its draw in [`Case::draws`] and [`Case::bounds`].
     pub fn draw_index(&self) -> usize {
         self.candidate.triangle.draw as usize
+    }
+
+    /// Narrows the depth of a line's triangle at a pixel to what the line itself may have there.
+    fn narrowed_depth(&self, of_plane: Range, pixel: [i32; 2]) -> Range {
+        let center = pixel.map(|at| at as f32);
+        let of_line = self.segment.as_ref().and_then(|segment| segment.depth(center, SAMPLE_DISTANCE));
+        of_line.map_or(of_plane, |depth| depth.within(of_plane.low, of_plane.high))
     }
 
     /// From the rasterizer's depth to the viewport's, with no bias and no clamp.
@@ -137,11 +151,9 @@ impl<'a> Surface<'a> {
         depth.within(near, far).hull(depth.within(0.0, 1.0))
     }
 
-    /// A sliver may turn round as its corners are snapped. An unfilled triangle is not known to be no sliver.
+    /// A sliver may turn round as its corners are snapped.
     pub fn is_front(&self) -> Certainty {
-        if self.coverage.error.sliver && self.draw.shape == Shape::Triangle
-            || is_unfilled(&self.draw.pipeline.primitive)
-        {
+        if self.coverage.error.sliver && self.draw.shape == Shape::Triangle {
             return Certainty::Maybe;
         }
         Certainty::from(!self.draw.shows_back(self.candidate.triangle.back))
@@ -269,7 +281,8 @@ impl CoveredBlock {
     /// The fragment of one lane, for the surface that has this place in the list.
     fn fragment(&self, lane: usize, surface: &Surface<'_>, index: u32, area: &DrawArea) -> Fragment {
         let is_between_depth_planes = !surface.coverage.clips_depth || self.solid >> lane & 1 == 1;
-        let depth = surface.viewport_depth(Range::new(self.least_depths[lane], self.most_depths[lane]));
+        let of_plane = Range::new(self.least_depths[lane], self.most_depths[lane]);
+        let depth = surface.viewport_depth(surface.narrowed_depth(of_plane, self.block.pixel(lane)));
         Fragment {
             surface: index,
             is_inside: self.inside >> lane & 1 == 1,

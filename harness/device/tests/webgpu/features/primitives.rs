@@ -1,18 +1,17 @@
 //! Features that change which pixels a primitive covers, or what they are told of it.
 
-use viewproof_device::TestGpu;
 use viewproof_reference::private::debug::Fate;
 use wgpu::{CompareFunction, Face, PolygonMode, PrimitiveState, TextureFormat};
 
 use super::{AT, SIZE, drawn, pick, programs, texels};
 use crate::history::before_the_pass;
-use crate::support::{Bench, COVER, Drawing, FAST, Target, alone, on_adapters};
+use crate::support::{Bench, COVER, Drawing, FAST, Target, alone};
 
 pub fn trials() -> Vec<libtest_mimic::Trial> {
     let mut trials = programs![
-        a_wireframe_has_its_triangle_s_facing_and_flat_values: POLYGON_MODE_LINE => Judged,
+        a_wireframe_has_its_triangle_s_facing_and_flat_values: POLYGON_MODE_LINE => Unjudged,
         a_wireframe_has_its_triangle_s_depth_bias: POLYGON_MODE_LINE => Unjudged,
-        corners_are_drawn_as_points: POLYGON_MODE_POINT => Judged,
+        corners_are_drawn_as_points: POLYGON_MODE_POINT => Unjudged,
         clip_distances_cut_a_triangle: CLIP_DISTANCES => Unjudged,
         clip_distances_cut_between_samples: CLIP_DISTANCES => Unjudged,
         positive_clip_distances_cut_nothing: CLIP_DISTANCES => Judged,
@@ -25,7 +24,6 @@ pub fn trials() -> Vec<libtest_mimic::Trial> {
         the_history_names_a_wireframe_s_triangle,
         the_history_leaves_out_what_a_distance_cuts
     ]);
-    trials.extend(on_adapters("features::primitives::many_unfilled_triangles", many_unfilled_triangles));
     trials
 }
 
@@ -88,32 +86,6 @@ fn corners_are_drawn_as_points(bench: &Bench) -> Vec<u32> {
     let points = colors(bench, &unfilled(PolygonMode::Point, Some(Face::Back)), TWO_FACES, 6);
     assert_eq!(drawn(&points), [[4, 2, 17], [4, 12, 17], [14, 12, 17]]);
     points
-}
-
-/// The verdict raises no false alarm on triangles of all shapes, in perspective and with a depth test.
-fn many_unfilled_triangles(adapter: wgpu::Adapter) {
-    let text = "struct Out { @builtin(position) at: vec4f, @location(0) color: vec3f, @location(1) @interpolate(flat) alpha: f32 }
-    @vertex fn place(@builtin(vertex_index) index: u32) -> Out {
-        let hashes = (index * index * 77 + index + 1) * vec4u(2654435761, 2246822519, 3266489917, 668265263);
-        let random = vec4f(hashes >> vec4u(20)) / 4096;
-        return Out(vec4f(random.xy * 1.9 - 0.95, 0.1 + 0.8 * random.z, 1) * (1 + 3 * random.w), random.rgb, random.a);
-    }
-    @fragment fn main(in: Out) -> @location(0) vec4f { return vec4f(in.color, in.alpha); }";
-    let bench = Bench::on(TestGpu::judged(adapter));
-    let modes = [
-        (PolygonMode::Fill, wgpu::Features::empty()),
-        (PolygonMode::Line, wgpu::Features::POLYGON_MODE_LINE),
-        (PolygonMode::Point, wgpu::Features::POLYGON_MODE_POINT),
-    ];
-    for (mode, _) in modes.into_iter().filter(|(_, needs)| bench.device.features().contains(*needs)) {
-        for (samples, cull_mode) in [(1, None), (1, Some(Face::Back)), (4, Some(Face::Front))] {
-            let drawing = Drawing { targets: Drawing::default().targets, ..unfilled(mode, cull_mode) };
-            let drawing =
-                drawing.with_samples(samples).with_depth(TextureFormat::Depth32Float, CompareFunction::Less);
-            drawing.draw::<u8>(&bench, [150, 90], text, |pass| pass.draw(0..120, 0..1));
-        }
-    }
-    bench.report().assert_clean();
 }
 
 fn the_history_names_a_wireframe_s_triangle() {
