@@ -1,6 +1,5 @@
 //! A pixel's history in a pass whose shaders read what the pass stores. It must show what the whole pass really had.
 
-use viewproof_device::TestGpu;
 use viewproof_reference::private::debug::{Fate, Invocation};
 use wgpu::{CompareFunction, TextureFormat};
 
@@ -13,17 +12,13 @@ const PIXELS: [[u32; 2]; 4] = [[0, 0], [5, 3], [130, 9], [77, 69]];
 const COUNTER: &str = "@group(0) @binding(0) var<storage, read_write> count: atomic<u32>;";
 
 pub fn trials() -> Vec<libtest_mimic::Trial> {
-    let mut trials = alone![
+    alone![
         a_fragment_has_the_ticket_that_it_drew_in_the_pass,
         a_discard_follows_the_pass_with_msaa,
         a_draw_sees_what_an_earlier_one_stored_at_other_pixels,
         a_subgroup_has_the_fragments_that_it_had_in_the_pass,
-    ];
-    let can_bind =
-        TestGpu::reference().adapter().features().contains(wgpu::Features::VERTEX_WRITABLE_STORAGE);
-    let of_vertices = alone![a_vertex_that_reads_stores_has_its_place_but_no_values];
-    trials.extend(of_vertices.into_iter().map(|trial| trial.with_ignored_flag(!can_bind)));
-    trials
+        a_vertex_that_reads_stores_has_its_place_but_no_values,
+    ]
 }
 
 /// Draws with each shader in turn, in one pass, all with one counter. Returns the words of the picture.
