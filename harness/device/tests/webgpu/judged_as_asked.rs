@@ -7,7 +7,7 @@ use viewproof_device::TestGpu;
 use viewproof_device::judging::Driver;
 use viewproof_reference::private::command::{BindGroup, Command, Output, PassCommand};
 use viewproof_reference::private::shader::Resource;
-use wgpu::{Features, FilterMode};
+use wgpu::Features;
 
 use super::faults::rewritten;
 use crate::support::{Bench, COVER, Drawing, alone, on_adapters};
@@ -85,7 +85,8 @@ fn a_driver_that_does_not_blend_mip_levels_fails_its_probe() {
     let nearest = |resource: &Resource| match resource {
         Resource::Sampler(sampler) => {
             let mut sampler = *sampler;
-            sampler.mipmap_filter = FilterMode::Nearest;
+            // The default is `Nearest`. The command has wgpu 31's type, which a test on wgpu 30 cannot name.
+            sampler.mipmap_filter = Default::default();
             Resource::Sampler(sampler)
         }
         other => other.clone(),

@@ -114,6 +114,12 @@ impl Sketch {
     }
 }
 
+/// On OpenGL, an adapter's devices draw nothing once the newest is dropped, since wgpu deletes its vertex array. So a test
+/// opens this anew after each faulty one.
+fn sound(adapter: &wgpu::Adapter) -> Bench {
+    Bench::on(TestGpu::judged(adapter.clone()))
+}
+
 /// A driver on which `replace` gives the commands that stand for each pass's last, which is its draw of lines or points.
 fn faulty(adapter: &wgpu::Adapter, replace: fn(PassCommand) -> Vec<PassCommand>) -> Bench {
     rewritten(adapter, move |command| {
@@ -144,10 +150,9 @@ fn a_missing_line_fails(adapter: wgpu::Adapter) {
         // Just over four pixels long.
         [vertex([30.2, 30.4], 0.3, 1.0, RED), vertex([34.5, 32.0], 0.4, 1.0, YELLOW)],
     ];
-    let sound = Bench::on(TestGpu::judged(adapter.clone()));
     for line in lines {
         for sketch in Sketch::of(PrimitiveTopology::LineList, &line).variants() {
-            sketch.draw(&sound).assert_clean();
+            sketch.draw(&sound(&adapter)).assert_clean();
             assert_missing(&sketch.draw(&faulty(&adapter, |_| Vec::new())), "line", &sketch);
         }
     }
@@ -179,10 +184,9 @@ fn a_hidden_line_need_not_show(adapter: wgpu::Adapter) {
 }
 
 fn a_missing_point_between_pixels_fails(adapter: wgpu::Adapter) {
-    let sound = Bench::on(TestGpu::judged(adapter.clone()));
     for at in [[64.0, 64.0], [30.0, 20.5]] {
         let sketch = Sketch::of(PrimitiveTopology::PointList, &[vertex(at, 0.5, 1.0, RED)]);
-        sketch.draw(&sound).assert_clean();
+        sketch.draw(&sound(&adapter)).assert_clean();
         assert_missing(&sketch.draw(&faulty(&adapter, |_| Vec::new())), "point", &sketch);
     }
 }
@@ -246,8 +250,8 @@ fn random_sketch(seed: u64) -> Sketch {
 
 /// The same sketches also go to a driver that leaves their lines out, which shows that the rule has a grip on them.
 fn random_lines_and_points_raise_no_alarm(adapter: wgpu::Adapter) {
-    let open = || [Bench::on(TestGpu::judged(adapter.clone())), faulty(&adapter, |_| Vec::new())];
-    let [mut sound, blind] = open();
+    let open = || [sound(&adapter), faulty(&adapter, |_| Vec::new())];
+    let [mut sound, mut blind] = open();
     let mut alarms = Vec::new();
     let mut caught = 0;
     let seeds = seeds(40);
@@ -259,7 +263,7 @@ fn random_lines_and_points_raise_no_alarm(adapter: wgpu::Adapter) {
             alarms.push(format!(
                 "seed {seed}, {topology:?} {samples}× {interpolation} in {viewport:?}: {report}"
             ));
-            [sound, _] = open();
+            [sound, blind] = open();
         }
         caught += usize::from(sketch.draw(&blind).passes.last().is_some_and(|pass| pass.wrong > 0));
     }
