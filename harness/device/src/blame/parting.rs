@@ -164,10 +164,8 @@ fn roots<'a>(walk: &'a Walk<'_>, [first, second]: &'a [PassDigests; 2]) -> Vec<R
     let has_parted = |&place: &usize| walk.reaches_picture[place] && comparison.pairs[place].is_some();
     let mut roots = Vec::<Root<'_>>::new();
     for (place, pass) in first.passes.iter().enumerate().rev() {
-        let (Pairing::Paired(changes), Some(pair)) = (&comparison.pairings[place], comparison.pairs[place])
-        else {
-            continue;
-        };
+        let Pairing::Paired(changes) = &comparison.pairings[place] else { continue };
+        let Some(pair) = comparison.pairs[place] else { continue };
         let mut writers = changes.inputs.iter().flat_map(|change| &pass.inputs[&change.name].writers);
         let is_repeat =
             !pass.label.is_empty() && roots.iter().any(|later| later.passes[0].label == pass.label);

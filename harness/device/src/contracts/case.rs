@@ -222,8 +222,8 @@ impl<'a, State: Plain, Op: Plain, Renderer> Case<'a, State, Op, Renderer> {
 /// Holds one view of two frames equal, or every view. The violation tells the story of the first.
 fn compare(contract: Contract, frames: [Frame<'_>; 2], only: Option<&str>) -> Checked {
     let [first, second] = frames;
-    let [own, other] = frames.map(|frame| frame.record.frames.get(&frame.number));
-    let (Some(own), Some(other)) = (own, other) else { return Ok(()) };
+    let Some(own) = first.record.frames.get(&first.number) else { return Ok(()) };
+    let Some(other) = second.record.frames.get(&second.number) else { return Ok(()) };
     let views = BTreeSet::from_iter(own.keys().chain(other.keys()));
     for view in views.into_iter().filter(|view| only.is_none_or(|only| only == *view)) {
         let shown =
