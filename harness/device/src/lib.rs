@@ -38,6 +38,8 @@ mod float_mode;
 pub mod judging;
 mod lifetime;
 mod machine;
+#[doc(hidden)]
+pub mod page;
 #[cfg(feature = "wgpu31")]
 #[doc(hidden)]
 pub mod random;

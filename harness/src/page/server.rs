@@ -10,16 +10,13 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use serde::Serialize;
 use tiny_http::{Header, Method, Request, Response};
+use viewproof_device::page::SHARED;
 
 use crate::Error;
 
 const POLICY: &str = "default-src 'self'; img-src 'self' data:; frame-ancestors 'none'";
-/// The files that every page may load.
-const SHARED: [(&str, &str); 3] = [
-    ("live.css", include_str!("live.css")),
-    ("server.js", include_str!("server.js")),
-    ("viewer.js", include_str!("viewer.js")),
-];
+/// Every page may load this, and the [`SHARED`] files.
+const CLIENT: (&str, &str) = ("server.js", include_str!("server.js"));
 
 pub(crate) struct HttpReply {
     status: u16,
@@ -92,7 +89,7 @@ pub(crate) trait Website: Send + Sync + 'static {
 
     /// One of its files, or else its answer.
     fn file_or_get(&self, route: &[&str]) -> Result<HttpReply, HttpReply> {
-        match Self::FILES.iter().chain(&SHARED).find(|(name, _)| route == [*name]) {
+        match Self::FILES.iter().chain(&SHARED).chain([&CLIENT]).find(|(name, _)| route == [*name]) {
             Some((name, text)) => Ok(HttpReply::file(name, text)),
             None => self.get(route),
         }

@@ -118,12 +118,7 @@ impl Website for ReviewRoutes {
     const FILES: &[(&str, &str)] = &[
         ("", include_str!("page.html")),
         ("page.js", include_str!("page.js")),
-        ("list.js", include_str!("list.js")),
-        ("filter.js", include_str!("filter.js")),
         ("cause.js", include_str!("cause.js")),
-        ("frames.js", include_str!("frames.js")),
-        ("text.js", include_str!("text.js")),
-        ("picture.js", include_str!("picture.js")),
     ];
 
     fn get(&self, route: &[&str]) -> Result<HttpReply, HttpReply> {
