@@ -63,6 +63,10 @@ quirks! {
     BreaksLinesAtTheEye: |driver| driver.is(SwiftShader) || driver.is_llvmpipe_since(26),
     /// It resolves samples only within the last scissor of the pass. The fault is in wgpu's OpenGL backend.
     ScissorsResolves: |driver| driver.is_opengl,
+    /// A flat varying comes from a primitive's last vertex. wgpu's OpenGL backend leaves that convention as it is.
+    ProvokesWithLastVertex: |driver| driver.is_opengl,
+    /// It drops the fractions of a viewport's corner and size. wgpu's OpenGL backend passes those on as integers.
+    TruncatesViewports: |driver| driver.is_opengl,
     /// A filter rounds each texel's weight to the subtexel bits, and not only the fractions whose product that is.
     RoundsEachWeight: |driver| driver.is(Nvidia),
     /// A filter cuts decoded sRGB texels to the 8 leading bits of the brightest.

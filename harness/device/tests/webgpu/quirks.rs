@@ -9,7 +9,7 @@ use crate::support::{Bench, COVER, Drawing, Target, on_adapters};
 
 pub fn trials() -> Vec<libtest_mimic::Trial> {
     type Shows = fn(&Bench) -> bool;
-    let quirks: [(Quirk, Shows); 16] = [
+    let quirks: [(Quirk, Shows); 18] = [
         (Quirk::ScissorsThroughCenters, scissors_through_centers),
         (Quirk::AlwaysAnisotropic, filters_a_gather),
         (Quirk::MisplacesSampleVaryings, misplaces_sample_varyings),
@@ -17,6 +17,8 @@ pub fn trials() -> Vec<libtest_mimic::Trial> {
         (Quirk::SpillsHalfNans, spills_half_nans),
         (Quirk::LeavesFragDepthUnclamped, leaves_frag_depth_unclamped),
         (Quirk::ScissorsResolves, scissors_resolves),
+        (Quirk::ProvokesWithLastVertex, provokes_with_last_vertex),
+        (Quirk::TruncatesViewports, truncates_viewports),
         (Quirk::ScissorsLinesThroughCenters, scissors_lines_through_centers),
         (Quirk::CropsMultisampledLines, crops_multisampled_lines),
         (Quirk::BreaksLinesBehindTheEye, breaks_lines_behind_the_eye),
@@ -130,6 +132,26 @@ fn scissors_resolves(bench: &Bench) -> bool {
         pass.draw(0..3, 0..1);
     });
     levels.contains(&0)
+}
+
+/// Only the first corner gives 0.
+fn provokes_with_last_vertex(bench: &Bench) -> bool {
+    let text = "struct Out { @builtin(position) at: vec4f, @location(0) @interpolate(flat) corner: u32 }
+        @vertex fn place(@builtin(vertex_index) corner: u32) -> Out {
+            return Out(vec4f(vec2f(vec2u(corner & 1, corner >> 1)) * 4 - 1, 0.5, 1), corner);
+        }
+        @fragment fn main(in: Out) -> @location(0) vec4f { return vec4f(f32(in.corner)); }";
+    Drawing::default().draw::<u8>(bench, [2, 2], text, |pass| pass.draw(0..3, 0..1))[0] != 0
+}
+
+/// The viewport runs from 1.75 to 5.5, so it holds the centres of columns 2 to 4. Without its fractions it has 1 to 3.
+fn truncates_viewports(bench: &Bench) -> bool {
+    let text = format!("{COVER} @fragment fn main() -> @location(0) vec4f {{ return vec4f(1); }}");
+    let pixels = Drawing::default().draw::<u32>(bench, [8, 1], &text, |pass| {
+        pass.set_viewport(1.75, 0.0, 3.75, 1.0, 0.0, 1.0);
+        pass.draw(0..3, 0..1);
+    });
+    pixels[1] != 0 && pixels[4] == 0
 }
 
 /// The varying is a half at every corner.

@@ -92,7 +92,10 @@ impl<'a> Inputs<'a> {
             return Bound::ANY;
         }
         if port.interpolation == Interpolation::Flat {
-            let candidates = &rows[..if port.sampling == Sampling::Either { 3 } else { 1 }];
+            // In a strip, the last vertex is the second corner of every other triangle.
+            let may_be_any =
+                port.sampling == Sampling::Either || self.case.profile.has(Quirk::ProvokesWithLastVertex);
+            let candidates = &rows[..if may_be_any { 3 } else { 1 }];
             return candidates.iter().map(|row| row[column]).fold(rows[0][column], Bound::join);
         }
         let elsewhere = match port.sampling {

@@ -12,7 +12,7 @@ use super::inputs::SAMPLE_DISTANCE;
 use super::interpreter::{Format, Writes};
 use super::planes::Planes;
 use super::tile::TileJudge;
-use super::viewport::PixelSpan;
+use super::viewport::{PixelSpan, with_viewports_of};
 use super::{PassVerdict, Seen, Wanted, stores};
 use crate::precision::errors::DEPTH_MARGIN;
 use crate::precision::{Profile, Quirk};
@@ -150,6 +150,7 @@ pub(super) fn judge(
         // A device may share one invocation among views, so nothing says how often a store is made.
         return Ok(PassVerdict::of_unknown(seen));
     }
+    let commands = &*with_viewports_of(profile, commands);
     let pass = Pass { targets, commands, seen, stored: &stored };
     let mut verdict = PassVerdict::default();
     for view_index in targets.views() {

@@ -1,11 +1,14 @@
 //! A draw's viewport and scissor: the pixels that they let through, and the draw as a device's clipper sees it.
 
+use std::borrow::Cow;
+
 use viewproof_base::Size;
 
 use super::render::Case;
 use crate::number::Lanes;
-use crate::precision::Quirk;
+use crate::precision::{Profile, Quirk};
 use crate::raster::{Culling, VertexSource, Volume};
+use crate::webgpu::command::PassCommand;
 use crate::webgpu::render::draw::ShadedDraw;
 use crate::webgpu::render::expansion::Shape;
 
@@ -24,6 +27,20 @@ impl PixelSpan {
             [0, 1].map(|axis| [self.0[axis][0].max(other.0[axis][0]), self.0[axis][1].min(other.0[axis][1])]);
         shared.iter().all(|[first, last]| first <= last).then_some(Self(shared))
     }
+}
+
+/// A pass's commands, with the viewports that the device is really given.
+pub(super) fn with_viewports_of<'a>(profile: &Profile, commands: &'a [PassCommand]) -> Cow<'a, [PassCommand]> {
+    if !profile.has(Quirk::TruncatesViewports) {
+        return commands.into();
+    }
+    let mut commands = commands.to_vec();
+    for command in &mut commands {
+        if let PassCommand::SetViewport(rectangle, _) = command {
+            *rectangle = rectangle.map(f32::trunc);
+        }
+    }
+    commands.into()
 }
 
 /// The left, top, width and height of a draw's viewport.
