@@ -90,6 +90,11 @@ impl Section {
         is_held.then_some(section)
     }
 
+    /// Whether a surface is part of its line or point.
+    pub fn is_of(&self, surface: &Surface<'_>) -> bool {
+        self.draw == surface.draw_index() && self.triangle == surface.candidate.triangle.number & !1
+    }
+
     fn lies_in(&self, span: PixelSpan) -> bool {
         [0, 1].into_iter().all(|end| span.holds(self.pixels.map(|axis| axis[end])))
     }

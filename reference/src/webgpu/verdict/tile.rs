@@ -317,6 +317,21 @@ impl<'a> TileJudge<'a> {
         (grade, wrong)
     }
 
+    /// A sample's list, if the fragment at this place is the one with which the section's primitive covers it.
+    ///
+    /// The primitive covers it only once. If its other fragments stayed, they might hide this one and yet not show.
+    fn covered_by(&self, list: &[Fragment], place: usize, section: &Section) -> SmallVec<[Fragment; 8]> {
+        let mut covered = SmallVec::new();
+        for (other_place, other) in list.iter().enumerate() {
+            if other_place == place {
+                covered.push(Fragment { is_inside: true, is_solid: true, ..*other });
+            } else if !section.is_of(self.surface_of(other)) {
+                covered.push(*other);
+            }
+        }
+        covered
+    }
+
     /// Notes each line and point that cannot have covered one of the pixel's samples. Returns whether the gap rule
     /// bounds the pixel.
     fn find_absences(
@@ -332,14 +347,11 @@ impl<'a> TileJudge<'a> {
         {
             // A primitive has a fragment for each of its triangles that may cover the sample, and any of them will do.
             let mut sections = SmallVec::<[(Section, bool); 4]>::new();
-            for (place, fragment) in
-                list.iter().enumerate().filter(|(_, fragment)| fragment.covers().may_fail())
-            {
+            for (place, fragment) in list.iter().enumerate().filter(|(_, one)| one.covers().may_fail()) {
                 let Some(section) = Section::of(self.case, self.surface_of(fragment), pixel, sample) else {
                     continue;
                 };
-                let mut covered = list.clone();
-                covered[place] = Fragment { is_inside: true, is_solid: true, ..*fragment };
+                let covered = self.covered_by(list, place, &section);
                 let mut supposed = SmallVec::<[Sample; 4]>::from(samples);
                 supposed[sample] = self.merged(&covered, pixel, sample).0;
                 let (grade, mismatch) = self.compare(pixel, &supposed);

@@ -30,7 +30,10 @@ impl PixelSpan {
 }
 
 /// A pass's commands, with the viewports that the device is really given.
-pub(super) fn with_viewports_of<'a>(profile: &Profile, commands: &'a [PassCommand]) -> Cow<'a, [PassCommand]> {
+pub(super) fn with_viewports_of<'a>(
+    profile: &Profile,
+    commands: &'a [PassCommand],
+) -> Cow<'a, [PassCommand]> {
     if !profile.has(Quirk::TruncatesViewports) {
         return commands.into();
     }
