@@ -59,14 +59,6 @@ pub(crate) fn adapter_like(info: &wgpu::AdapterInfo) -> Option<wgpu::Adapter> {
 
 /// What its colour textures hold once it has run, each with its label. The one that a snapshot was taken of is `picture`.
 pub fn pictures(capture: &Capture, gpu: &TestGpu) -> Result<Vec<(String, Picture)>, Error> {
-    if gpu.report().adapter.is_some()
-        && let Some(label) = capture.work()?.texture_without_upload()
-    {
-        return Err(Error::Input(format!(
-            "the texture {label:?} starts with depths or samples, which WebGPU cannot upload to an adapter: draw it on the \
-             reference, or call `gpu.restart_capture()` before the pass that writes them"
-        )));
-    }
     let work = gpu.replay(capture, |_| true)?;
     if let Some(error) = gpu.report().findings.iter().find(|finding| finding.is_work_not_run()) {
         return Err(Error::Input(error.to_string()));

@@ -4,17 +4,16 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use serde_json::json;
 use viewproof::check::Checker;
-use viewproof::device::TestGpu;
 use viewproof::scene::Options;
-use viewproof::{Reference, Run, Scene, assert_picture_snapshot, wgpu};
+use viewproof::{Reference, Run, Scene, assert_picture_snapshot};
 
 use crate::real_files::triangle;
 use crate::support::project::Project;
 use crate::support::scenes::{event, square, view};
-use crate::support::{Outcome, always, skips_gpu, unless};
+use crate::support::{Outcome, always};
 
 pub fn trials() -> Vec<libtest_mimic::Trial> {
-    let mut trials = always![
+    always![
         an_extension_that_the_picture_lacks_fails,
         a_texture_with_no_image_fails,
         a_missing_glyph_fails,
@@ -25,9 +24,7 @@ pub fn trials() -> Vec<libtest_mimic::Trial> {
         an_event_past_the_last_frame_fails,
         an_expectation_that_is_never_reached_fails,
         a_plane_is_never_clamped,
-    ];
-    trials.extend(unless![skips_gpu(); an_adapter_is_not_given_a_capture_whose_depths_it_would_lack]);
-    trials
+    ]
 }
 
 /// Holds all that a scene with a flaw does, before and after it allows `name`.
@@ -205,42 +202,5 @@ fn a_plane_is_never_clamped() -> Outcome {
     assert!(std::fs::read(project.path("viewproof-out/main/00001.depth.pfm"))?.starts_with(b"Pf\n"));
     project.run("render scene.toml").exits(0, &[]);
     assert_eq!(project.names("viewproof-out"), ["main/00001.png", "manifest.json"]);
-    Ok(())
-}
-
-fn an_adapter_is_not_given_a_capture_whose_depths_it_would_lack() -> Outcome {
-    let project = Project::new();
-    let gpu = TestGpu::reference();
-    let (device, queue) = gpu.open();
-    let [color, depth] = [wgpu::TextureFormat::Rgba8Unorm, wgpu::TextureFormat::Depth32Float]
-        .map(|format| gpu.target(&device, [2, 2], format).create_view(&Default::default()));
-    let pass = |load| {
-        let mut encoder = device.create_command_encoder(&Default::default());
-        let ops = Default::default();
-        let color =
-            wgpu::RenderPassColorAttachment { view: &color, depth_slice: None, resolve_target: None, ops };
-        let depth_ops = Some(wgpu::Operations { load, store: wgpu::StoreOp::Store });
-        encoder.begin_render_pass(&wgpu::RenderPassDescriptor {
-            color_attachments: &[Some(color)],
-            depth_stencil_attachment: Some(wgpu::RenderPassDepthStencilAttachment {
-                view: &depth,
-                depth_ops,
-                stencil_ops: None,
-            }),
-            ..Default::default()
-        });
-        queue.submit([encoder.finish()]);
-    };
-    pass(wgpu::LoadOp::Clear(1.0));
-    for (name, load) in [("loads.vpcap", wgpu::LoadOp::Load), ("clears.vpcap", wgpu::LoadOp::Clear(1.0))] {
-        gpu.restart_capture();
-        pass(load);
-        gpu.save_capture(project.path(name))?;
-    }
-    project
-        .run("render loads.vpcap --backend gpu")
-        .exits(2, &["loads.vpcap", "starts with depths or samples"]);
-    project.run("render loads.vpcap").exits(0, &[]);
-    project.run("render clears.vpcap --backend gpu").exits(0, &[]);
     Ok(())
 }

@@ -69,18 +69,6 @@ pub struct Work {
     pub(crate) textures: Vec<Arc<engine::resource::Texture>>,
 }
 
-impl Work {
-    /// The label of a texture whose first contents no adapter can be given, since they are samples or depths.
-    pub fn texture_without_upload(&self) -> Option<&str> {
-        self.texels.iter().find_map(|(part, words)| match part {
-            Output::Texels(texels) if words.iter().any(|&word| word != 0) && part.upload(words).is_none() => {
-                Some(texels.texture.shape.label.as_str())
-            }
-            _ => None,
-        })
-    }
-}
-
 #[derive(Default)]
 struct Objects<'a> {
     bytes: &'a [u8],

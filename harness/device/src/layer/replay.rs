@@ -4,10 +4,12 @@ use std::io::Read;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::Ordering::Relaxed;
 
+use viewproof_base::lock;
+
 use super::driver::RealDevice;
 use super::{TestGpu, wgpu};
 use crate::capture::{Capture, Step, Work};
-use crate::{CaptureError, Report};
+use crate::{CaptureError, Cost, Report};
 
 /// Reads a capture's file, and refuses any work in it that wgpu would.
 pub fn read_capture(file: impl Read) -> Result<Capture, CaptureError> {
@@ -25,8 +27,6 @@ pub fn read_capture(file: impl Read) -> Result<Capture, CaptureError> {
 
 impl TestGpu {
     /// Runs a capture's work as if a program had submitted it. `after` is told of each step, and says whether to go on.
-    ///
-    /// WebGPU has no upload for samples or for most depth, so on a judged adapter those start as zeros.
     #[doc(hidden)]
     pub fn replay(&self, capture: &Capture, mut after: impl FnMut(usize) -> bool) -> Result<Work, CaptureError> {
         let adapter = self.adapter();
@@ -39,19 +39,22 @@ impl TestGpu {
         if let Some(steps) = capture.executor().max_steps {
             self.limit_steps(steps);
         }
-        for (kind, pass) in capture.allowed().iter() {
-self.allow(*kind, pass);
-}
+        for (kind, pass) in capture.allowed() {
+            self.allow(*kind, pass);
+        }
         context.exclusively(|runner| {
             for (part, words) in std::mem::take(&mut work.texels) {
-                match self.adapter.judged {
-                    Some(_) => {
-for upload in part.upload(&words).iter() {
-machine.run(runner, &[upload]);
-}
-}
-                    None => part.restore(&words),
+                if self.adapter.judged.is_none() {
+                    part.restore(&words);
+                    continue;
                 }
+                let uploads = part.uploads(&words).map_err(|error| CaptureError::of(error.message))?;
+                machine.run(runner, &Vec::from_iter(&uploads));
+            }
+            // Those uploads are no part of the capture, so they count only if the adapter got them wrong.
+            *lock(&machine.meter.cost) = Cost::default();
+            if machine.report().clean {
+                machine.take_report();
             }
             let mut run = |(place, step): (usize, &Step)| {
                 match step {
@@ -63,7 +66,8 @@ machine.run(runner, &[upload]);
                 after(place)
             };
             work.steps.iter().enumerate().all(&mut run);
-        });
+            Ok::<_, CaptureError>(())
+        })?;
         Ok(work)
     }
 

@@ -12,7 +12,7 @@ use viewproof_reference::private::resource::TextureView;
 
 use crate::programs;
 use crate::stored::stored;
-use crate::support::{Bench, alone, for_all, on_adapters, only_on_wgpu31};
+use crate::support::{Bench, Drawing, Target, alone, for_all, on_adapters, only_on_wgpu31};
 
 /// The line that names the file, the format, and two lengths.
 const HEADER: usize = 19 + 4 + 16;
@@ -33,6 +33,8 @@ pub fn trials() -> Vec<libtest_mimic::Trial> {
     ];
     let judged = on_adapters("captures::a_capture_is_judged_on_an_adapter", a_capture_is_judged_on);
     trials.extend(only_on_wgpu31("captures are replayed only on wgpu 31's adapters", judged));
+    let started = on_adapters("captures::an_adapter_starts_from_depths_and_samples", starts_from_depths_and_samples);
+    trials.extend(only_on_wgpu31("captures are replayed only on wgpu 31's adapters", started));
     trials
 }
 
@@ -311,4 +313,66 @@ fn a_capture_is_judged_on(adapter: wgpu::Adapter) {
     report.assert_clean();
     assert_eq!(Vec::from_iter(report.passes.iter().map(|pass| &*pass.label)), ["blur", "marcher"]);
     assert!(report.passes[0].tight_share() > Some(0.9), "{report}");
+}
+
+/// An earlier pass leaves a depth, a stencil and a colour in each sample, and the captured one depends on all three.
+fn starts_from_depths_and_samples(adapter: wgpu::Adapter) {
+    let text = |corners: &str, color: &str| {
+        format!(
+            "@vertex fn place(@builtin(vertex_index) index: u32) -> @builtin(position) vec4f {{
+                return vec4f(array({corners})[index], 1);
+            }}
+            @fragment fn main() -> @location(0) vec4f {{ return vec4f({color}); }}"
+        )
+    };
+    let earlier = text("vec3f(-1, -1, 0.1), vec3f(0.9, -0.7, 0.9), vec3f(-0.6, 1, 0.2)", "1, 0, 0, 1");
+    let later = text("vec3f(-1, -1, 0.5), vec3f(3, -1, 0.5), vec3f(-1, 3, 0.5)", "0, 1, 0, 1");
+    for samples in [1, 4] {
+        let gpu = TestGpu::reference();
+        let bench = Bench::on(gpu.clone());
+        let with_stencil = |compare, pass_op| {
+            let mut drawing = Drawing::default()
+                .with_depth(wgpu::TextureFormat::Depth24PlusStencil8, wgpu::CompareFunction::Less)
+                .with_samples(samples);
+            let face = wgpu::StencilFaceState { compare, pass_op, ..Default::default() };
+            drawing.depth_stencil.as_mut().expect("it has depth").stencil =
+                wgpu::StencilState { front: face, back: face, read_mask: 0xff, write_mask: 0xff };
+            drawing
+        };
+        let marking = with_stencil(wgpu::CompareFunction::Always, wgpu::StencilOperation::Replace);
+        let testing = with_stencil(wgpu::CompareFunction::Equal, wgpu::StencilOperation::Keep);
+        let draw = |pass: &mut wgpu::RenderPass<'_>| {
+            pass.set_stencil_reference(0xa5);
+            pass.draw(0..3, 0..1);
+        };
+        let mut target = Target::new(&bench, &marking, [24, 16]);
+        target.pass(&marking.build(&bench, &earlier), draw);
+        gpu.restart_capture();
+        target.loads = true;
+        target.pass(&testing.build(&bench, &later), draw);
+        let capture = reopened(&gpu);
+        let expected = gpu.picture(&target.colors[0].0).expect("it is drawn");
+        let pixels = target.read::<[u8; 4]>(0);
+        assert!(pixels.contains(&[255, 0, 0, 255]) && pixels.contains(&[0, 255, 0, 255]));
+
+        let judged = TestGpu::judged(adapter.clone());
+        since_31! {
+            let work = judged.replay(&capture, |_| true).expect("it runs");
+            let Some(Output::Texels(shown)) = work.steps[0].outputs().into_iter().find(|output| {
+                matches!(output, Output::Texels(part) if part.texture.shape.sample_count == 1)
+            }) else {
+                panic!("the pass has a colour target")
+            };
+            let drawn = TextureView::new(shown.texture, Default::default()).and_then(|view| view.picture());
+            let drawn = drawn.expect("it is a picture");
+            let levels = |picture: &viewproof_device::Picture| picture.pixels().concat();
+            // A device may round a resolve either way.
+            let is_near = levels(&drawn).iter().zip(levels(&expected)).all(|(a, b)| a.abs_diff(b) <= 1);
+            assert!(is_near, "with {samples} samples");
+        }
+        until_30! { _ = (capture, expected); }
+        let report = judged.report();
+        assert!(report.clean, "{report}");
+        assert_eq!(Vec::from_iter(report.passes.iter().map(|pass| &*pass.label)), ["drawing"]);
+    }
 }

@@ -9,6 +9,7 @@ mod outputs;
 mod pages;
 mod reads;
 mod state;
+mod uploads;
 
 use std::num::NonZeroU32;
 use std::ops::Range;

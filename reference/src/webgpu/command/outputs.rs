@@ -297,24 +297,6 @@ impl Output {
         }
     }
 
-    /// The copy that would give its texels these words, if WebGPU has one for such a texture.
-    pub fn upload(&self, words: &[u32]) -> Option<Command> {
-        let (Self::Texels(to), Some(grid)) = (self, self.grid()) else { return None };
-        let format = to.texture.shape.format.aspect_specific_format(to.aspect)?;
-        if grid.samples > 1 || format.has_depth_aspect() && format != TextureFormat::Depth16Unorm {
-            return None;
-        }
-        let rows = to.rows(Default::default()).count();
-        let row_bytes = to.row_bytes();
-        let mut bytes =
-            Vec::from_iter(words.iter().flat_map(|word| word.to_le_bytes().into_iter().take(grid.bytes)));
-        bytes.resize(rows * row_bytes, 0);
-        let rows_per_image = Some(rows as u32 / to.size.depth_or_array_layers);
-        let layout =
-            TexelCopyBufferLayout { offset: 0, bytes_per_row: Some(row_bytes as u32), rows_per_image };
-        Some(Command::WriteTexture { bytes, layout, to: to.clone() })
-    }
-
     pub(crate) fn notes(&self) -> impl Iterator<Item = &AtomicU32> {
         self.grid().into_iter().flat_map(|grid| self.rows().into_iter().flat_map(|row| grid.notes(row)))
     }

@@ -120,7 +120,7 @@ impl Objects {
             .unwrap_or_else(|| self.textures.put(own, [0; 2], self.new_texture(&own.shape)))
     }
 
-    /// It also has the usages that reading it back takes.
+    /// It also has the usages that reading it back takes, and drawing its first depths.
     pub fn new_texture(&self, shape: &engine::resource::TextureShape) -> wgpu::Texture {
         use wgpu::TextureUsages as U;
         let usage: U = convert(shape.usage);
@@ -131,6 +131,7 @@ impl Objects {
             if shape.sample_count > 1 && self.is_opengl { U::empty() } else { U::COPY_SRC | U::COPY_DST };
         let usage = (usage - U::TRANSIENT_ATTACHMENT)
             | copies
+            | if shape.format.is_depth_stencil_format() { U::RENDER_ATTACHMENT } else { U::empty() }
             | if is_loaded { U::TEXTURE_BINDING } else { U::empty() };
         let view_formats: Vec<_> = convert(shape.view_formats.clone());
         let descriptor = wgpu::TextureDescriptor {
