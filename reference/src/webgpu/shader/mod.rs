@@ -4,8 +4,8 @@
 //! |---|---|
 //! | naga's IR becomes flat code | `lower/`, through `builder.rs`, and then `registers.rs` |
 //! | What the instructions are | `code.rs` |
-//! | What they do | `ops.rs`, `wide.rs`, `access.rs` and `collective.rs` |
-//! | Running 64 invocations side by side | `wave.rs`, `accumulator/`, `transcendental.rs`, `words.rs` and `texels.rs`, which a test holds equal to `plain.rs` |
+//! | What they do | `ops.rs` and `wide.rs`, which share `any_width.rs`, `access.rs` and `collective.rs` |
+//! | Running 64 invocations side by side | `wave.rs`, `accumulator/`, `transcendental.rs`, `local_arrays.rs`, `words.rs` and `texels.rs`, which a test holds equal to `plain.rs` |
 //! | Running workgroups side by side | `deferral.rs` |
 //! | Another device's arithmetic | `conforming.rs` |
 //! | Following undefined values and races | `tracker.rs`, with `taint.rs` and `races.rs`. `screening.rs` and `suspects.rs` spare it most work. |
@@ -13,6 +13,7 @@
 
 mod access;
 mod accumulator;
+mod any_width;
 mod bindings;
 mod builder;
 pub(crate) mod code;
@@ -22,6 +23,7 @@ mod deferral;
 mod describe;
 mod interface;
 mod listing;
+mod local_arrays;
 mod lower;
 mod module;
 mod notes;

@@ -1,8 +1,9 @@
 //! Each scalar operation, defined once. Where WGSL leaves a result open, this is the reference's choice.
 
 use super::LANES;
+use super::any_width::with_operations_of_any_width;
 use crate::number::half::{from_half, to_half};
-use crate::number::{Word, elementary, hyperbolic, inverse_trigonometry, low_bits};
+use crate::number::{Word, batch, elementary, hyperbolic, inverse_trigonometry, low_bits};
 
 /// One register of a wave.
 #[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
@@ -15,15 +16,14 @@ impl Default for Words {
     }
 }
 
-/// A register that can be written in place while others are read.
-pub(crate) type Cells = [std::cell::Cell<u32>; LANES];
-
-#[inline(always)]
-pub(crate) fn as_cells(registers: &mut [Words]) -> &[Cells] {
-    std::cell::Cell::from_mut(bytemuck::cast_slice_mut(registers)).as_slice_of_cells().as_chunks().0
-}
+type Float = f32;
+type Signed = i32;
+type Unsigned = u32;
 
 macro_rules! operations {
+    (counterparts { $($shared:tt)+ } $($own:tt)+) => {
+        operations!($($shared)+ $($own)+);
+    };
     ($($(#[$doc:meta])* $name:ident($($argument:ident: $type:ty),+) => $result:expr;)+) => {
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
         pub(crate) enum Op {
@@ -43,14 +43,14 @@ macro_rules! operations {
 
             /// A loop for each operation, so that the compiler turns it into SIMD instructions.
             #[inline(always)]
-            pub fn apply_to_lanes<'a>(self, results: &Cells, mut next_operand: impl FnMut() -> &'a Cells) {
+            pub fn apply_to_lanes<'a>(self, mut next_operand: impl FnMut() -> &'a Words) -> Words {
                 match self {$(
                     Self::$name => {
                         $(let $argument = next_operand();)+
-                        for (lane, result) in results.iter().enumerate() {
-                            $(let $argument = <$type>::from_word($argument[lane].get());)+
-                            result.set($result.to_word());
-                        }
+                        Words(batch!(lane => {
+                            $(let $argument = <$type>::from_word($argument.0[lane]);)+
+                            $result.to_word()
+                        }))
                     }
                 )+}
             }
@@ -58,34 +58,9 @@ macro_rules! operations {
     };
 }
 
-operations! {
+with_operations_of_any_width!(operations! {
     Select(condition: bool, yes: u32, no: u32) => if condition { yes } else { no };
 
-    Add(a: f32, b: f32) => a + b;
-    Subtract(a: f32, b: f32) => a - b;
-    Multiply(a: f32, b: f32) => a * b;
-    Divide(a: f32, b: f32) => a / b;
-    Remainder(a: f32, b: f32) => a - b * (a / b).trunc();
-    Negate(bits: u32) => bits ^ SIGN;
-    Abs(bits: u32) => bits & !SIGN;
-    Sign(x: f32) => f32::from(x > 0.0) - f32::from(x < 0.0);
-    Min(a: f32, b: f32) => min(a, b);
-    Max(a: f32, b: f32) => max(a, b);
-    Clamp(x: f32, low: f32, high: f32) => min(max(x, low), high);
-    Mix(a: f32, b: f32, t: f32) => a * (1.0 - t) + b * t;
-    SmoothStep(low: f32, high: f32, x: f32) => smooth_step((x - low) / (high - low));
-    Floor(x: f32) => x.floor();
-    Ceil(x: f32) => x.ceil();
-    Round(x: f32) => x.round_ties_even();
-    Trunc(x: f32) => x.trunc();
-    Fract(x: f32) => x - x.floor();
-    Equal(a: f32, b: f32) => a == b;
-    NotEqual(a: f32, b: f32) => a != b;
-    Less(a: f32, b: f32) => a < b;
-    LessEqual(a: f32, b: f32) => a <= b;
-
-    Sqrt(x: f32) => x.sqrt();
-    InverseSqrt(x: f32) => 1.0 / x.sqrt();
     Exp(x: f32) => elementary::exp(x);
     Exp2(x: f32) => elementary::exp2(x);
     Log(x: f32) => elementary::log(x);
@@ -104,54 +79,16 @@ operations! {
     Asinh(x: f32) => hyperbolic::asinh(x);
     Acosh(x: f32) => hyperbolic::acosh(x);
     Atanh(x: f32) => hyperbolic::atanh(x);
-    Ldexp(x: f32, exponent: i32) => libm::ldexpf(x, exponent);
-    FrexpFraction(x: f32) => libm::frexpf(x).0;
-    FrexpExponent(x: f32) => libm::frexpf(x).1;
 
-    AddInt(a: u32, b: u32) => a.wrapping_add(b);
-    SubtractInt(a: u32, b: u32) => a.wrapping_sub(b);
-    MultiplyInt(a: u32, b: u32) => a.wrapping_mul(b);
     DivideSigned(a: i32, b: i32) => quotient(a.into(), b.into());
     DivideUnsigned(a: u32, b: u32) => quotient(a.into(), b.into());
     RemainderSigned(a: i32, b: i32) => remainder(a.into(), b.into());
     RemainderUnsigned(a: u32, b: u32) => remainder(a.into(), b.into());
-    AbsSigned(x: i32) => x.wrapping_abs();
-    SignSigned(x: i32) => x.signum();
-    MinSigned(a: i32, b: i32) => a.min(b);
-    MinUnsigned(a: u32, b: u32) => a.min(b);
-    MaxSigned(a: i32, b: i32) => a.max(b);
-    MaxUnsigned(a: u32, b: u32) => a.max(b);
     /// An index past the end gives the last element.
     BoundIndex(index: u32, last: u32) => index.min(last);
-    EqualInt(a: u32, b: u32) => a == b;
-    NotEqualInt(a: u32, b: u32) => a != b;
-    LessSigned(a: i32, b: i32) => a < b;
-    LessUnsigned(a: u32, b: u32) => a < b;
-    LessEqualSigned(a: i32, b: i32) => a <= b;
-    LessEqualUnsigned(a: u32, b: u32) => a <= b;
-
-    And(a: u32, b: u32) => a & b;
-    Or(a: u32, b: u32) => a | b;
-    Xor(a: u32, b: u32) => a ^ b;
-    ShiftLeft(x: u32, by: u32) => x.wrapping_shl(by);
-    ShiftRightSigned(x: i32, by: u32) => x.wrapping_shr(by);
-    ShiftRightUnsigned(x: u32, by: u32) => x.wrapping_shr(by);
-    CountLeadingZeros(x: u32) => x.leading_zeros();
-    CountTrailingZeros(x: u32) => x.trailing_zeros();
-    CountOneBits(x: u32) => x.count_ones();
-    ReverseBits(x: u32) => x.reverse_bits();
-    FirstTrailingBit(x: u32) => if x == 0 { u32::MAX } else { x.trailing_zeros() };
-    FirstLeadingBitSigned(x: i32) => 31 - (x ^ (x >> 31)).leading_zeros() as i32;
-    FirstLeadingBitUnsigned(x: u32) => 31 - x.leading_zeros() as i32;
-    /// Ones in the field, as far as it lies within the word.
-    FieldMask(offset: u32, count: u32) => field_mask(offset, count);
-    ExtractBitsUnsigned(x: u32, offset: u32, count: u32) => (x & field_mask(offset, count)).wrapping_shr(offset);
-    ExtractBitsSigned(x: u32, offset: u32, count: u32) => extract_signed(x, offset, count);
 
     ToSigned(x: f32) => truncated(x, SIGNED_RANGE);
     ToUnsigned(x: f32) => truncated(x, UNSIGNED_RANGE);
-    FromSigned(x: i32) => x as f32;
-    FromUnsigned(x: u32) => x as f32;
     RoundToHalf(x: f32) => f32::from_bits(from_half(to_half(x.to_bits())));
     ToHalfBits(x: f32) => to_half(x.to_bits());
     /// From the low 16 bits. A NaN keeps its bits, so that a `bitcast` loses nothing.
@@ -164,7 +101,7 @@ operations! {
     FlushSubnormal(x: f32) => if x.is_subnormal() { 0.0 } else { x };
     /// By this many steps away from zero. A power of two stays, as it does on cards.
     Nudge(x: f32, steps: i32) => if x.is_normal() && x.to_bits() << 9 != 0 { x.to_bits().wrapping_add_signed(steps) } else { x.to_bits() };
-}
+});
 
 impl Op {
     /// Whether a wave gains by first asking if all its lanes have the same operands.
@@ -243,34 +180,3 @@ fn truncated(x: f32, [least, most]: [f32; 2]) -> u32 {
 /// A conversion to an integer stops at the last one that is also an `f32`, as WGSL says.
 pub(super) const SIGNED_RANGE: [f32; 2] = [-2_147_483_648.0, 2_147_483_520.0];
 pub(super) const UNSIGNED_RANGE: [f32; 2] = [0.0, 4_294_967_040.0];
-
-const SIGN: u32 = 1 << 31;
-
-/// If one is a NaN, the other. `f32::min` would leave the sign of a zero to the platform.
-#[inline(always)]
-fn min(a: f32, b: f32) -> f32 {
-    if b < a || a.is_nan() { b } else { a }
-}
-
-#[inline(always)]
-fn max(a: f32, b: f32) -> f32 {
-    if a < b || a.is_nan() { b } else { a }
-}
-
-#[inline(always)]
-fn smooth_step(share: f32) -> f32 {
-    let t = min(max(share, 0.0), 1.0);
-    t * t * (3.0 - 2.0 * t)
-}
-
-#[inline(always)]
-fn field_mask(offset: u32, count: u32) -> u32 {
-    (!u32::MAX.unbounded_shl(count)).unbounded_shl(offset)
-}
-
-#[inline(always)]
-fn extract_signed(x: u32, offset: u32, count: u32) -> i32 {
-    let mask = field_mask(offset, count);
-    // The field goes to the top of the word, and comes down with its sign.
-    ((x & mask).wrapping_shl(mask.leading_zeros()) as i32).wrapping_shr(mask.count_zeros())
-}

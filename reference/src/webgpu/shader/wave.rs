@@ -13,19 +13,16 @@ use super::accumulator::Program;
 use super::code::{Access, Collective, Control, Instruction, Kind, Label, Register, Work};
 use super::collective::derivative_of;
 use super::notes::TraceBuffer;
-use super::ops::{Op, Words, as_cells};
+use super::ops::{Op, Words};
 use super::wide::WideOp;
 use super::{BoundShader, LANES, LaneMask, Memories, Shader, TaintTracker, lanes_in, plain};
 use crate::number::{
-    batch, chosen, dispatch, each, is_uniform, lanes_with, quarters, set_quarters, shared_word, zero_lanes,
+    chosen, dispatch, each, is_uniform, quarters, set_quarters, shared_word, zero_lanes,
 };
 use crate::webgpu::error::ExecutionError;
 
 /// The first lane of each quad.
 const QUAD_STARTS: LaneMask = LaneMask::MAX / 0xf;
-
-/// In a local array of up to this many elements, a select for each takes less time than an access for each lane.
-const MAX_SELECTED: usize = 33;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Stop {
@@ -210,12 +207,10 @@ impl Wave {
                 if self.operate_in_doubles(simd, op, instruction) {
                     return;
                 }
-                let registers = as_cells(&mut self.registers);
                 let mut operands = instruction.operands.iter();
-                op.apply_to_lanes(
-                    &registers[result.index()],
+                self.registers[result.index()] = op.apply_to_lanes(
                     #[inline(always)]
-                    || &registers[operands.next().map_or(0, |operand| operand.index())],
+                    || &self.registers[operands.next().map_or(0, |operand| operand.index())],
                 );
             },
         )
@@ -241,45 +236,8 @@ impl Wave {
                 let assigned = chosen(simd, active, &operand(0).0, self.read(results[0]));
                 *self.input(results[0]) = assigned;
             }
-            Kind::Pick => {
-                let indices = &operand(0).0;
-                self.registers[results[0].index()] = match shared_word(simd, indices, whole_quads(active)) {
-                    Some(index) => *operand(1 + index as usize),
-                    None if operands.len() <= MAX_SELECTED => {
-                        let mut picked = [0; LANES];
-                        for index in 1..operands.len() {
-                            picked = chosen(
-                                simd,
-                                lanes_with(simd, indices, index as u32 - 1),
-                                &operand(index).0,
-                                &picked,
-                            );
-                        }
-                        Words(picked)
-                    }
-                    None => Words(batch!(lane => operand(1 + indices[lane] as usize).0[lane])),
-                };
-            }
-            Kind::AssignAt => match shared_word(simd, &operand(0).0, active) {
-                Some(index) => {
-                    let variable = results[index as usize];
-                    *self.input(variable) = chosen(simd, active, &operand(1).0, self.read(variable));
-                }
-                None if results.len() <= MAX_SELECTED => {
-                    let [indices, values] = [*operand(0), *operand(1)];
-                    for (index, &variable) in (0..).zip(results) {
-                        let lanes = active & lanes_with(simd, &indices.0, index);
-                        *self.input(variable) = chosen(simd, lanes, &values.0, self.read(variable));
-                    }
-                }
-                None => {
-                    let [indices, values] = [*operand(0), *operand(1)];
-                    let variables = &results[..];
-                    for lane in lanes_in(active) {
-                        self.input(variables[indices.0[lane] as usize])[lane] = values.0[lane];
-                    }
-                }
-            },
+            Kind::Pick => self.pick(simd, instruction),
+            Kind::AssignAt => self.assign_at(simd, instruction),
             Kind::Access(Access::Load(cell)) => {
                 self.load_words(simd, cell, std::slice::from_ref(instruction), memories)
             }
@@ -314,16 +272,18 @@ impl Wave {
     }
 
     #[inline(never)]
-    fn operate_wide<S: Simd>(&mut self, simd: S, op: WideOp, instruction: &Instruction) {
-        let registers = as_cells(&mut self.registers);
-        let mut operands = instruction.operands.iter();
-        let halves = simd.vectorize(
+    pub(super) fn operate_wide<S: Simd>(&mut self, simd: S, op: WideOp, instruction: &Instruction) {
+        simd.vectorize(
             #[inline(always)]
-            || op.apply_to_lanes(|| &registers[operands.next().map_or(0, |operand| operand.index())]),
-        );
-        for (&result, half) in instruction.results.iter().zip(halves) {
-            *self.input(result) = half;
-        }
+            || {
+                let mut operands = instruction.operands.iter();
+                let halves = op.apply_to_lanes(
+                    #[inline(always)]
+                    || &self.registers[operands.next().map_or(0, |operand| operand.index())],
+                );
+                each!(half in 2 => self.registers[instruction.results[half].index()] = halves[half]);
+            },
+        )
     }
 
     #[inline(never)]

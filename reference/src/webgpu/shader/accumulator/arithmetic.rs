@@ -45,6 +45,7 @@ pub(super) fn run<'a, S: Simd>(
             Step::Flow(_)
             | Step::Branch(_)
             | Step::Operate(..)
+            | Step::OperateWide(..)
             | Step::LoadWords(..)
             | Step::StoreWords(..)
             | Step::Texels(_)

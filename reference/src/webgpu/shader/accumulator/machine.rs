@@ -40,9 +40,8 @@ impl Wave {
                     self.branch(&branches[index as usize], leaving);
                     go_on!()
                 }
-                Step::Operate(place, op) => {
-                    self.operate(simd, op, &body[place as usize]);
-                }
+                Step::Operate(place, op) => self.operate(simd, op, &body[place as usize]),
+                Step::OperateWide(place, op) => self.operate_wide(simd, op, &body[place as usize]),
                 Step::LoadWords(place, count) => {
                     let loads = &body[place as usize..][..count.into()];
                     if let Kind::Access(Access::Load(cell)) = loads[0].kind {

@@ -136,6 +136,7 @@ impl Writer<'_> {
                 return self.store(result, usage);
             }
             (Kind::Op(op), ..) => Operate(place, op),
+            (Kind::Wide(op), ..) => OperateWide(place, op),
             (Kind::Access(Access::Load(_) | Access::Store(_)), ..)
                 if let Some(LoadWords(first, count) | StoreWords(first, count)) = self.steps.last_mut()
                     && *first + u32::from(*count) == place

@@ -4,6 +4,7 @@ use naga::DerivativeControl;
 
 use crate::webgpu::shader::code::Register;
 use crate::webgpu::shader::ops::Op;
+use crate::webgpu::shader::wide::WideOp;
 
 /// The held value is an operation's first operand, and then its result. In a step whose name ends in `Held`, it is the
 /// second operand.
@@ -23,6 +24,7 @@ pub(super) enum Step {
     Flow(u32),
     /// An operation that has no step of its own.
     Operate(u32, Op),
+    OperateWide(u32, WideOp),
     /// This many loads, or stores, of consecutive words.
     LoadWords(u32, u8),
     StoreWords(u32, u8),
