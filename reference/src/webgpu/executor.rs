@@ -23,7 +23,7 @@ use crate::raster::Bins;
 const MAX_INVOCATIONS: u64 = 1 << 28;
 
 /// For less work than this, compiling a shader a second time takes longer than it saves.
-const MIN_UNROLLED_INVOCATIONS: u64 = 1 << 12;
+const MIN_SPECIALIZED_INVOCATIONS: u64 = 1 << 12;
 /// The instructions that one wave may pass in its loops, unless a test sets another limit. They take about ten seconds.
 const DEFAULT_MAX_STEPS: u64 = 1 << 32;
 /// The check of portability and the plain evaluator take about this many times as long for a step.
@@ -66,11 +66,13 @@ pub(crate) struct Context<'a> {
 
 impl Context<'_> {
     /// Returns the form of a shader in which to run about this many invocations.
-    pub(crate) fn quickest(self, shader: &Arc<Shader>, invocations: u64) -> &Arc<Shader> {
-        // The check of portability counts its findings by instruction, so it takes the shader as it is written.
-        let may_unroll =
-            invocations >= MIN_UNROLLED_INVOCATIONS && self.level.is_some() && self.finding_log.is_none();
-        may_unroll.then(|| shader.unrolled()).flatten().unwrap_or(shader)
+    pub(crate) fn quickest(self, shader: &Arc<Shader>, state: &PassState<'_>, invocations: u64) -> Arc<Shader> {
+        // The check of portability counts its findings by instruction, and a test's limit on loops counts instructions too.
+        let must_be_as_written = self.level.is_none() || self.finding_log.is_some() || self.max_steps != DEFAULT_MAX_STEPS;
+        if must_be_as_written || invocations < MIN_SPECIALIZED_INVOCATIONS || state.has_swizzle() {
+            return shader.clone();
+        }
+        shader.specialized(|place| state.resources(place)).unwrap_or_else(|| shader.clone())
     }
 
     /// Returns the SIMD level for the steps that the plain evaluator shares.
@@ -180,7 +182,7 @@ impl Executor {
                     .chain(shader.workgroup_size)
                     .map(u64::from)
                     .fold(1, u64::saturating_mul);
-                let bound = state.bind(context.quickest(&shader, invocations))?;
+                let bound = state.bind(&context.quickest(&shader, state, invocations))?;
                 compute::dispatch(context, &bound, counts, number, pipeline.zero_initialize_workgroup_memory)
             });
             match outcome {

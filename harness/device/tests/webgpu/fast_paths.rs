@@ -12,6 +12,7 @@ pub fn trials() -> Vec<libtest_mimic::Trial> {
     alone![
         an_unrolled_loop_is_the_loop,
         a_fragment_shader_s_loops_are_unrolled_alike,
+        each_material_takes_its_own_branches,
         workgroups_side_by_side_are_workgroups_in_order,
         a_draw_in_pieces_is_the_draw,
         persistent_threads_run,
@@ -87,6 +88,46 @@ fn a_fragment_shader_s_loops_are_unrolled_alike() {
     );
     assert_as_on(plain(), |bench| {
         Drawing::default().draw(bench, [64, 64], &text, |pass| pass.draw(0..3, 0..1))
+    });
+}
+
+/// There are more materials than a shader has specializations. A `discard` that none reaches still turns early tests off.
+fn each_material_takes_its_own_branches() {
+    let text = "@group(0) @binding(0) var<storage> flags: u32;
+        @vertex fn place(@builtin(vertex_index) index: u32) -> @builtin(position) vec4f {
+            let dice = fract(sin(vec3f(1.3, 2.9, 4.7) * f32(index + 1)) * 437);
+            return vec4f(dice.xy * 3 - 1.5, dice.z, 1);
+        }
+        fn pattern(at: vec2f) -> f32 {
+            if (flags & 1) == 0 { return dpdx(at.x * at.y); }
+            switch (flags >> 1) & 3 {
+                case 0 { return 3; }
+                case 1, 2 { if at.x > at.y { break; } return dpdy(at.y * at.y); }
+                default {}
+            }
+            return at.x;
+        }
+        @fragment fn main(@builtin(position) at: vec4f) -> @location(0) vec4f {
+            if flags > 99 { discard; }
+            var color = vec4f(fract(pattern(at.xy) / 17));
+            if (flags & 8) != 0 { color.y = 0; } else if (flags & 16) != 0 { color.z = fwidth(color.x); }
+            return color;
+        }";
+    assert_as_on(plain(), |bench| {
+        let drawing = Drawing::default().with_depth(Depth32Float, wgpu::CompareFunction::Less);
+        let pipeline = drawing.build(bench, text);
+        let target = Target::new(bench, &drawing, [64, 64]);
+        let mut words = Vec::new();
+        for flags in (0..32u32).chain(0..4) {
+            let material = bench.buffer(&[flags]);
+            let group = bench.group(&pipeline.get_bind_group_layout(0), &[material.as_entire_binding()]);
+            target.pass(&pipeline, |pass| {
+                pass.set_bind_group(0, &group, &[]);
+                pass.draw(0..15, 0..1);
+            });
+            words.extend(target.read::<u32>(0));
+        }
+        words
     });
 }
 

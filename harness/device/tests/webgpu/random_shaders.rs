@@ -3,6 +3,8 @@
 use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::sample::select;
+use viewproof_device::TestGpu;
+use viewproof_reference::Rasterizer;
 
 use crate::support::{Bench, FAST, PLAIN, alone, for_all, on_driver};
 
@@ -47,9 +49,9 @@ impl std::fmt::Debug for Program {
 }
 
 pub fn trials() -> Vec<libtest_mimic::Trial> {
-    let mut trials = alone![the_interpreter_equals_the_plain_evaluator];
+    let mut trials = alone![the_interpreter_equals_the_plain_evaluator, so_does_a_shader_whose_uniform_branches_are_taken];
     trials.push(on_driver("random_shaders::on_integers_both_equal_it", Default::default(), |driver| {
-        for_all(25, programs(INTEGER_FORMS.into()), |program| {
+        for_all(25, programs(expressions(INTEGER_FORMS.into())), |program| {
             let wanted = results(driver, &program);
             prop_assert!(results(&FAST, &program) == wanted && results(&PLAIN, &program) == wanted);
             Ok(())
@@ -59,8 +61,25 @@ pub fn trials() -> Vec<libtest_mimic::Trial> {
 }
 
 fn the_interpreter_equals_the_plain_evaluator() {
-    for_all(100, programs([INTEGER_FORMS, FLOAT_FORMS].concat()), |program| {
+    for_all(100, programs(expressions([INTEGER_FORMS, FLOAT_FORMS].concat())), |program| {
         prop_assert!(results(&FAST, &program) == results(&PLAIN, &program));
+        Ok(())
+    });
+}
+
+/// The buffer's length is the same for a whole dispatch, and each dispatch has another.
+fn so_does_a_shader_whose_uniform_branches_are_taken() {
+    const WORKGROUPS: u32 = 52;
+    let uniform = (0..4).prop_map(|bit| format!("(arrayLength(&data) >> {bit})"));
+    for_all(30, programs(prop_oneof![uniform, expressions(INTEGER_FORMS.into())].boxed()), |Program(text)| {
+        let [fast, plain] = [Rasterizer::tuned()[0], Rasterizer::SCALAR].map(|rasterizer| {
+            let bench = Bench::on(TestGpu::tuned(rasterizer, None));
+            let pipeline = bench.pipeline(&bench.wgsl(&text), None, &[]);
+            let words = [96, 101, 110]
+                .map(|length| bench.dispatch(&pipeline, [WORKGROUPS, 1, 1], &Vec::from_iter(0..length), &[]));
+            (words, bench.report().cost)
+        });
+        prop_assert!(fast == plain);
         Ok(())
     });
 }
@@ -134,8 +153,8 @@ fn block(
         .boxed()
 }
 
-fn programs(forms: Vec<&'static str>) -> impl Strategy<Value = Program> {
-    let (value, locals) = (expressions(forms), "var list = array(a, b, c, 3u); var pair = vec2(b, c);");
+fn programs(value: BoxedStrategy<String>) -> impl Strategy<Value = Program> {
+    let locals = "var list = array(a, b, c, 3u); var pair = vec2(b, c);";
     let (helper, stages) =
         (block(&value, 2, &["return a ^ list[2];"], "add"), vec(block(&value, 2, &[], "helper"), 1..4));
     (helper, stages, block(&value, 1, &["return;"], "helper")).prop_map(move |(helper, stages, last)| {

@@ -135,11 +135,13 @@ impl<'a> PassState<'a> {
             .chain([immediates])
     }
 
+    pub(crate) fn has_swizzle(&self) -> bool {
+        self.groups.values().any(|(group, _)| group.as_ref().is_some_and(|group| group.has_swizzle))
+    }
+
     /// If a view has a swizzle, the result has another form of the shader.
     pub(crate) fn bind(&self, shader: &Arc<Shader>) -> Result<BoundShader, ExecutionError> {
-        let swizzles =
-            self.groups.values().any(|(group, _)| group.as_ref().is_some_and(|group| group.has_swizzle));
-        let shader = if swizzles { shader.swizzling()? } else { shader.clone() };
+        let shader = if self.has_swizzle() { shader.swizzling()? } else { shader.clone() };
         Ok(BoundShader::new(shader, |place| self.resources(place)))
     }
 

@@ -47,9 +47,7 @@ pub(super) fn triangles_per_primitive(state: &PrimitiveState) -> u32 {
 
 fn must_unshare(state: &PrimitiveState, layout: &VaryingLayout) -> bool {
     layout.ports.iter().any(|port| {
-        port.is_barycentric()
-            || port.corner > 0
-            || port.interpolation == Interpolation::Flat && is_unfilled(state)
+        port.needs_own_vertices() || port.interpolation == Interpolation::Flat && is_unfilled(state)
     })
 }
 

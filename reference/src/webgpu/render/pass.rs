@@ -124,7 +124,7 @@ impl<'c> Unshaded<'c> {
                 self.state.render_pipeline.expect("a draw with no pipeline is left out").clone()?;
             let mut pipeline = pipeline.on(context.freedoms)?;
             if let Some(fragment) = &pipeline.fragment {
-                let quickest = context.quickest(fragment, framebuffer.size.area() as u64).clone();
+                let quickest = context.quickest(fragment, &self.state, framebuffer.size.area() as u64);
                 if !Arc::ptr_eq(&quickest, fragment) {
                     Arc::make_mut(&mut pipeline).fragment = Some(quickest);
                 }

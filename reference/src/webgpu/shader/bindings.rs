@@ -29,10 +29,7 @@ pub(crate) struct BoundShader {
 
 impl BoundShader {
     pub fn new(shader: Arc<Shader>, find: impl FnMut(&naga::ResourceBinding) -> Arc<[Resource]>) -> Self {
-        static NEXT_ID: AtomicU64 = AtomicU64::new(1);
-        let id = NEXT_ID.fetch_add(1, Relaxed);
-        let mut this =
-            Self { resources: shader.slots.iter().map(find).collect(), shader, uniforms: Vec::new(), id };
+        let mut this = Self::without_uniforms(shader, find);
         let mut registers = vec![0; this.shader.prologue_registers];
         let mut memories = Memories::new(&this);
         for instruction in &this.shader.prologue {
@@ -40,5 +37,15 @@ impl BoundShader {
         }
         this.uniforms = registers;
         this
+    }
+
+    /// Returns one whose resources can be read, but which no wave may run.
+    pub(super) fn without_uniforms(
+        shader: Arc<Shader>,
+        find: impl FnMut(&naga::ResourceBinding) -> Arc<[Resource]>,
+    ) -> Self {
+        static NEXT_ID: AtomicU64 = AtomicU64::new(1);
+        let id = NEXT_ID.fetch_add(1, Relaxed);
+        Self { resources: shader.slots.iter().map(find).collect(), shader, uniforms: Vec::new(), id }
     }
 }

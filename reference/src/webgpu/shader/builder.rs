@@ -47,8 +47,14 @@ pub(super) struct Builder {
     open: Vec<Region>,
     /// The region of each open loop.
     loops: Vec<Region>,
-    regions: u32,
-    labels: u32,
+    /// For each region that all invocations left at its end, the one around it, which its values now belong to.
+    merged_into: Vec<Option<Region>>,
+    /// How many jumps go to each label that has not been put yet.
+    jumps_to: Vec<u32>,
+    /// The sum of those. While there is any, some invocations may be waiting further on.
+    pending_jumps: u32,
+    /// Whether any invocation can get here.
+    pub is_reachable: bool,
     /// The place in `body` of the instruction that starts the current block.
     block: usize,
 }
@@ -68,8 +74,10 @@ impl Builder {
             computed: HashMap::new(),
             open: vec![0],
             loops: Vec::new(),
-            regions: 1,
-            labels: 0,
+            merged_into: vec![None],
+            jumps_to: Vec::new(),
+            pending_jumps: 0,
+            is_reachable: true,
             block: 0,
         };
         let start = this.label();
@@ -110,6 +118,15 @@ impl Builder {
 
     pub fn constant_in(&self, register: Register) -> Option<u32> {
         self.facts[register.index()].constant
+    }
+
+    pub fn is_uniform(&self, register: Register) -> bool {
+        self.facts[register.index()].is_uniform
+    }
+
+    /// From here on a uniform is taken to hold this word. The caller must see that it does.
+    pub fn assume(&mut self, uniform: Register, word: u32) {
+        self.facts[uniform.index()].constant = Some(word);
     }
 
     pub fn word(&mut self, word: u32) -> Register {
@@ -198,7 +215,7 @@ impl Builder {
     pub fn pure(&mut self, kind: Kind, operands: &[Register], result_count: usize) -> Registers {
         let key = (kind, Registers::from_slice(operands));
         if let Some((results, region)) = self.computed.get(&key)
-            && self.open.contains(region)
+            && self.is_open(*region)
         {
             return results.clone();
         }
@@ -227,7 +244,8 @@ impl Builder {
     }
 
     pub fn collective(&mut self, collective: Collective, operands: &[Register]) -> Register {
-        self.may_part_quads |= matches!(collective, Collective::Derivative { .. }) && self.open.len() > 1;
+        let may_have_parted = self.pending_jumps > 0 || !self.loops.is_empty();
+        self.may_part_quads |= matches!(collective, Collective::Derivative { .. }) && may_have_parted;
         self.emit(Kind::Collective(collective), operands, 1)[0]
     }
 
@@ -240,11 +258,17 @@ impl Builder {
     }
 
     fn push(&mut self, kind: Kind, results: &[Register], operands: &[Register]) {
-        if let Kind::Control(
-            Control::Label(_) | Control::Jump(_) | Control::JumpUnless(_) | Control::Discard,
-        ) = kind
-        {
+        if starts_block(kind) {
             self.block = self.body.len();
+        }
+        match kind {
+            Kind::Control(Control::Label(label)) => self.is_reachable |= self.take_jumps_to(label) > 0,
+            Kind::Control(control @ (Control::Jump(label) | Control::JumpUnless(label))) if self.is_reachable => {
+                self.jumps_to[label.0 as usize] += 1;
+                self.pending_jumps += 1;
+                self.is_reachable = matches!(control, Control::JumpUnless(_));
+            }
+            _ => {}
         }
         self.body.push(Instruction {
             kind,
@@ -257,8 +281,21 @@ impl Builder {
     }
 
     pub fn label(&mut self) -> Label {
-        self.labels += 1;
-        Label(self.labels - 1)
+        self.jumps_to.push(0);
+        Label(self.jumps_to.len() as u32 - 1)
+    }
+
+    fn take_jumps_to(&mut self, label: Label) -> u32 {
+        let jumps = std::mem::take(&mut self.jumps_to[label.0 as usize]);
+        self.pending_jumps -= jumps;
+        jumps
+    }
+
+    fn is_open(&self, mut region: Region) -> bool {
+        while let Some(outer) = self.merged_into[region as usize] {
+            region = outer;
+        }
+        self.open.contains(&region)
     }
 
     fn region(&self) -> Region {
@@ -266,8 +303,8 @@ impl Builder {
     }
 
     pub fn open_region(&mut self) {
-        self.open.push(self.regions);
-        self.regions += 1;
+        self.open.push(self.merged_into.len() as Region);
+        self.merged_into.push(None);
     }
 
     pub fn open_loop(&mut self) {
@@ -278,6 +315,25 @@ impl Builder {
     pub fn close_region(&mut self) {
         let closed = self.open.pop();
         self.loops.pop_if(|region| Some(*region) == closed);
+    }
+
+    /// Closes a region at the label by which invocations leave it early. If none does, its values stay at hand.
+    ///
+    /// The region must have no jump that cannot be reached, since the label may be left out.
+    pub fn close_region_at(&mut self, end: Label) {
+        let is_last_jump = |last: &mut Instruction| last.kind == Kind::Control(Control::Jump(end));
+        if self.jumps_to[end.0 as usize] == 1 && self.body.pop_if(is_last_jump).is_some() {
+            self.take_jumps_to(end);
+            self.is_reachable = true;
+            self.block = self.body.iter().rposition(|one| starts_block(one.kind)).expect("a label starts the body");
+        }
+        let closed = self.region();
+        self.close_region();
+        if self.jumps_to[end.0 as usize] == 0 {
+            self.merged_into[closed as usize] = Some(self.region());
+        } else {
+            self.control(Control::Label(end));
+        }
     }
 
     /// Variables with these first values, in consecutive registers. It gives the first.
@@ -294,7 +350,7 @@ impl Builder {
         // What it held before a loop, a later part of that loop may have changed.
         let innermost_loop = self.loops.last().copied().unwrap_or(0);
         match self.facts[variable.index()].held {
-            Some((value, region)) if region >= innermost_loop && self.open.contains(&region) => value,
+            Some((value, region)) if region >= innermost_loop && self.is_open(region) => value,
             _ => {
                 let value = self.emit(Kind::Copy, &[variable], 1)[0];
                 self.facts[variable.index()].held = Some((value, self.region()));
@@ -314,4 +370,8 @@ impl Builder {
             self.facts[variable.index()].held = None;
         }
     }
+}
+
+fn starts_block(kind: Kind) -> bool {
+    matches!(kind, Kind::Control(Control::Label(_) | Control::Jump(_) | Control::JumpUnless(_) | Control::Discard))
 }

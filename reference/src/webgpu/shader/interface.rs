@@ -87,6 +87,11 @@ impl Port {
         matches!(self.signal, Signal::BuiltIn(BuiltIn::Barycentric { .. }))
     }
 
+    /// Says whether it tells a triangle's corners apart, so that no two triangles can share a vertex's row.
+    pub fn needs_own_vertices(&self) -> bool {
+        self.is_barycentric() || self.corner > 0
+    }
+
     /// Says whether a fragment's input has a column in each vertex's row.
     pub fn is_varying(&self) -> bool {
         matches!(self.signal, Signal::Location(_)) || self.is_barycentric()

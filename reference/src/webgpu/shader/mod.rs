@@ -3,6 +3,7 @@
 //! | Step | In |
 //! |---|---|
 //! | naga's IR becomes flat code | `lower/`, through `builder.rs`, and then `registers.rs` |
+//! | Compiling it again for a large draw, with its loops written out and its uniform branches taken | `specialization.rs` |
 //! | What the instructions are | `code.rs` |
 //! | What they do | `ops.rs` and `wide.rs`, which share `any_width.rs`, `access.rs` and `collective.rs` |
 //! | Running 64 invocations side by side | `wave.rs`, `accumulator/`, `transcendental.rs`, `local_arrays.rs`, `words.rs` and `texels.rs`, which a test holds equal to `plain.rs` |
@@ -32,6 +33,7 @@ mod plain;
 mod races;
 mod registers;
 mod screening;
+mod specialization;
 mod suspects;
 mod taint;
 mod texels;
@@ -56,7 +58,7 @@ pub use self::collective::SUBGROUP_SIZE;
 pub use self::describe::Field;
 pub(crate) use self::interface::{Port, Signal};
 pub use self::listing::BoundAs;
-use self::lower::{Lowered, Variant};
+use self::lower::{Lowered, Options, Variant};
 pub use self::module::{EntryPoint, Module, Stage};
 use self::notes::Legend;
 pub(crate) use self::notes::TraceBuffer;
@@ -64,6 +66,7 @@ pub use self::notes::{Note, Trace};
 pub(crate) use self::ops::Op;
 pub(crate) use self::races::{Clock, Races, Touch, WordMap, WorkgroupRaces};
 use self::registers::Allocation;
+use self::specialization::Specializations;
 pub(crate) use self::taint::{Hazard, Taint};
 pub(crate) use self::tracker::{TaintTracker, TrackedMemory};
 pub(crate) use self::wave::{Stop, Wave, whole_quads};
@@ -113,12 +116,10 @@ pub struct Shader {
     freedoms: Freedoms,
     /// The same entry point on other devices.
     variants: Mutex<Vec<Arc<Self>>>,
-    /// It is made when it is first wanted, if it may differ.
-    unrolled: Option<OnceLock<Option<Arc<Self>>>>,
+    specializations: Specializations,
     variant: Variant,
     /// It is made when a view with a swizzle is first bound.
     swizzling: OnceLock<Result<Arc<Self>, ExecutionError>>,
-    may_part_quads: bool,
     /// The bindings that it uses.
     pub slots: Vec<ResourceBinding>,
     /// Whether it writes each of them.
@@ -144,6 +145,8 @@ impl Shader {
     fn new(lowered: Lowered, entry_point: EntryPoint, freedoms: Freedoms, variant: Variant) -> Self {
         let Lowered {
             has_counted_loop,
+            has_uniform_branch,
+            assumptions: _,
             code,
             slots,
             mut inputs,
@@ -217,10 +220,9 @@ impl Shader {
             entry_point,
             freedoms,
             variants: Mutex::default(),
-            unrolled: has_counted_loop.then(OnceLock::new),
+            specializations: Specializations::new(has_counted_loop, has_uniform_branch),
             variant,
             swizzling: OnceLock::new(),
-            may_part_quads: code.may_part_quads,
             slots,
             inputs,
             outputs,
@@ -249,16 +251,6 @@ impl Shader {
         }
     }
 
-    /// Returns the same with its counted loops written out, if it has any and that changes no result.
-    ///
-    /// Another device regroups sums, which it would then do across turns. Where a quad has parted, a derivative sees what
-    /// the lanes that are not active hold, which differs too.
-    pub(crate) fn unrolled(&self) -> Option<&Arc<Self>> {
-        let compile = || self.entry_point.clone().compile(self.freedoms, Variant::Unrolled).ok();
-        let unrolled = self.unrolled.as_ref().filter(|_| self.freedoms == Freedoms::default())?;
-        unrolled.get_or_init(|| compile().filter(|shader| !shader.may_part_quads).map(Arc::new)).as_ref()
-    }
-
     /// The same, with a note of each value that the source names.
     pub(crate) fn traced(&self) -> Result<Arc<Self>, ExecutionError> {
         self.entry_point.clone().compile(self.freedoms, Variant::Traced).map(Arc::new)
@@ -266,8 +258,8 @@ impl Shader {
 
     /// The same, for views that may have a swizzle. Its registers are not this one's.
     pub(crate) fn swizzling(&self) -> Result<Arc<Self>, ExecutionError> {
-        let compile =
-            || self.entry_point.clone().compile_with(self.freedoms, self.variant, true).map(Arc::new);
+        let options = Options { swizzles: true, ..self.variant.into() };
+        let compile = || self.entry_point.clone().compile_with(self.freedoms, options).map(Arc::new);
         self.swizzling.get_or_init(compile).clone()
     }
 

@@ -8,7 +8,7 @@ use naga::back::pipeline_constants::process_overrides;
 use naga::valid::{Capabilities, ModuleInfo, ValidationFlags, Validator};
 use naga::{AddressSpace, ImageClass, ResourceBinding, ShaderStage, Span, StorageAccess, TypeInner};
 
-use super::lower::{self, Variant};
+use super::lower::{self, Lowered, Options, Variant};
 use super::{IMMEDIATES_GROUP, Shader};
 use crate::precision::freedoms::Freedoms;
 use crate::webgpu::error::{ExecutionError, ExecutionErrorKind};
@@ -177,15 +177,14 @@ impl Module {
 
 impl EntryPoint {
     pub(super) fn compile(self, freedoms: Freedoms, variant: Variant) -> Result<Shader, ExecutionError> {
-        self.compile_with(freedoms, variant, false)
+        self.compile_with(freedoms, variant.into())
     }
 
-    pub(super) fn compile_with(
-        self,
-        freedoms: Freedoms,
-        variant: Variant,
-        swizzles: bool,
-    ) -> Result<Shader, ExecutionError> {
+    pub(super) fn compile_with(self, freedoms: Freedoms, options: Options<'_>) -> Result<Shader, ExecutionError> {
+        Ok(Shader::new(self.lower(freedoms, options)?, self, freedoms, options.variant))
+    }
+
+    pub(super) fn lower(&self, freedoms: Freedoms, options: Options<'_>) -> Result<Lowered, ExecutionError> {
         let module = &*self.module;
         let constants = self.constants.iter().cloned().collect();
         let (ir, info) =
@@ -193,9 +192,8 @@ impl EntryPoint {
                 |error| ExecutionError { kind: ExecutionErrorKind::InvalidOverrides, ..refusal(&error) },
             )?;
         let place = place_in(&ir, self.stage, Some(&self.name))?;
-        let lowered = lower::entry_point(&ir, &info, place, freedoms.arithmetic, variant, swizzles);
-        let lowered = lowered.map_err(|(error, span)| error.at(module.line_of(span)))?;
-        Ok(Shader::new(lowered, self, freedoms, variant))
+        lower::entry_point(&ir, &info, place, freedoms.arithmetic, options)
+            .map_err(|(error, span)| error.at(module.line_of(span)))
     }
 }
 

@@ -4,6 +4,7 @@
 //! here, and neither exists at run time.
 
 mod arithmetic;
+mod assumptions;
 mod builtins;
 mod expressions;
 mod images;
@@ -22,11 +23,13 @@ use naga::{
     TypeInner,
 };
 
+pub(super) use self::assumptions::Assumption;
+use self::assumptions::Assumptions;
 use self::places::Place;
 use super::builder::Builder;
 use super::code::{Label, Memory, Register, Slot};
 use super::notes::{Legend, Site};
-use super::{Port, interface};
+use super::{BoundShader, Port, interface};
 use crate::precision::freedoms::Arithmetic;
 use crate::webgpu::error::ExecutionError;
 
@@ -46,13 +49,30 @@ pub(super) enum Variant {
     AsWritten,
     /// It takes a note of each value that the source names.
     Traced,
-    /// Loops whose counts are known are written out.
-    Unrolled,
+    /// Loops whose counts are known are written out, and code that cannot be reached is left out.
+    Specialized,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Options<'m> {
+    pub variant: Variant,
+    /// Whether it heeds the swizzles of views. Few have one, so the usual code spends nothing on them.
+    pub swizzles: bool,
+    /// If there are any, each branch on a uniform goes only the way that these resources make it go.
+    pub resources: Option<&'m BoundShader>,
+}
+
+impl From<Variant> for Options<'_> {
+    fn from(variant: Variant) -> Self {
+        Self { variant, swizzles: false, resources: None }
+    }
 }
 
 pub(super) struct Lowered {
-    /// Whether it has a loop that [`Variant::Unrolled`] may write out.
+    /// Whether it has a loop that [`Variant::Specialized`] may write out.
     pub has_counted_loop: bool,
+    pub has_uniform_branch: bool,
+    pub assumptions: Vec<Assumption>,
     pub code: Builder,
     pub slots: Vec<ResourceBinding>,
     pub inputs: Vec<Port>,
@@ -97,9 +117,10 @@ struct Lowerer<'m> {
     depth: usize,
     work: usize,
     variant: Variant,
-    /// Whether it heeds the swizzles of views. Few have one, so the usual code spends nothing on them.
     swizzles: bool,
+    assumptions: Option<Assumptions<'m>>,
     has_counted_loop: bool,
+    has_uniform_branch: bool,
     /// Where it takes notes, if it is traced.
     sites: Option<Vec<Site>>,
 }
@@ -110,8 +131,7 @@ pub(super) fn entry_point(
     info: &ModuleInfo,
     index: usize,
     arithmetic: Arithmetic,
-    variant: Variant,
-    swizzles: bool,
+    Options { variant, swizzles, resources }: Options<'_>,
 ) -> Result<Lowered, (ExecutionError, Span)> {
     let entry = &module.entry_points[index];
     let entry_info = info.get_entry_point(index);
@@ -127,14 +147,18 @@ pub(super) fn entry_point(
         work: 0,
         variant,
         swizzles,
+        assumptions: resources.map(Assumptions::of),
         has_counted_loop: false,
+        has_uniform_branch: false,
         sites: (variant == Variant::Traced).then(Vec::new),
     };
     let [inputs, outputs] = lowerer.entry(entry, entry_info).map_err(|error| (error, lowerer.code.span))?;
-    let Lowerer { code, slots, workgroup_words, sites, has_counted_loop, .. } = lowerer;
+    let Lowerer { code, slots, workgroup_words, sites, has_counted_loop, has_uniform_branch, assumptions, .. } = lowerer;
     let legend = sites.map(|sites| Legend { types: module.types.clone(), sites });
     Ok(Lowered {
         has_counted_loop,
+        has_uniform_branch,
+        assumptions: assumptions.map_or(Vec::new(), |assumptions| assumptions.made),
         code,
         slots,
         inputs,

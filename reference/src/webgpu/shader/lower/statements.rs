@@ -3,7 +3,7 @@
 use naga::valid::FunctionInfo;
 use naga::{Barrier, Block, Function, Span, Statement, SwitchCase, SwitchValue};
 
-use super::{Call, Expr, Lowerer, Outcome, Scalars, Value, unsupported};
+use super::{Call, Expr, Lowerer, Outcome, Scalars, Value, Variant, unsupported};
 use crate::webgpu::shader::code::{Control, Label, Register, Work};
 use crate::webgpu::shader::ops::Op;
 
@@ -32,8 +32,9 @@ impl<'m> Lowerer<'m> {
         // Where all invocations leave by the last statement, what the function computed stays at hand.
         if returns_early(&function.body) {
             self.call.returns_to = Some((end, variable));
-            self.region(&function.body)?;
-            self.code.control(Control::Label(end));
+            self.code.open_region();
+            self.block(&function.body)?;
+            self.close_region_at(end);
         } else {
             self.block(&function.body)?;
             if let Some(&Statement::Return { value: Some(value) }) = function.body.last() {
@@ -61,6 +62,9 @@ impl<'m> Lowerer<'m> {
     ) -> Outcome<()> {
         self.nested(|this| {
             statements.try_for_each(|(statement, &span)| {
+                if this.is_left_out() {
+                    return Ok(());
+                }
                 this.code.span = span;
                 this.spend(1)?;
                 if !matches!(statement, Statement::Emit(_) | Statement::Block(_)) {
@@ -70,6 +74,20 @@ impl<'m> Lowerer<'m> {
                 this.statement(statement)
             })
         })
+    }
+
+    /// The shader as it is written keeps what cannot be reached, since even a `discard` there turns early tests off.
+    fn is_left_out(&self) -> bool {
+        self.variant == Variant::Specialized && !self.code.is_reachable
+    }
+
+    fn close_region_at(&mut self, end: Label) {
+        if self.variant == Variant::Specialized {
+            self.code.close_region_at(end);
+        } else {
+            self.code.close_region();
+            self.code.control(Control::Label(end));
+        }
     }
 
     /// A block that some invocations may skip, or leave early.
@@ -151,14 +169,16 @@ impl<'m> Lowerer<'m> {
     }
 
     fn jump(&mut self, label: Option<Label>) {
-        if let Some(label) = label {
+        if let Some(label) = label
+            && !self.is_left_out()
+        {
             self.code.control(Control::Jump(label));
         }
     }
 
     fn branch(&mut self, condition: Expr, accept: &'m Block, reject: &'m Block) -> Outcome<()> {
         let condition = self.scalar(condition)?;
-        if let Some(known) = self.code.constant_in(condition) {
+        if let Some(known) = self.decide(condition) {
             return self.block(if known == 0 { reject } else { accept });
         }
         let otherwise = self.code.label();
@@ -176,18 +196,19 @@ impl<'m> Lowerer<'m> {
 
     fn switch(&mut self, selector: Expr, cases: &'m [SwitchCase]) -> Outcome<()> {
         let selector = self.scalar(selector)?;
+        if let Some(known) = self.decide(selector)
+            && self.variant == Variant::Specialized
+        {
+            return self.switch_on_known(known, cases);
+        }
         let end = self.code.label();
         let labels = Vec::from_iter(cases.iter().map(|_| self.code.label()));
         let mut default = end;
         self.code.open_region();
         for (case, &label) in cases.iter().zip(&labels) {
-            let word = match case.value {
-                SwitchValue::I32(value) => value as u32,
-                SwitchValue::U32(value) => value,
-                SwitchValue::Default => {
-                    default = label;
-                    continue;
-                }
+            let Some(word) = word_of(case) else {
+                default = label;
+                continue;
             };
             let differs = self.code.op_with(Op::NotEqualInt, selector, word);
             self.code.jump_unless(differs, label);
@@ -205,6 +226,23 @@ impl<'m> Lowerer<'m> {
         Ok(())
     }
 
+    fn switch_on_known(&mut self, selector: u32, cases: &'m [SwitchCase]) -> Outcome<()> {
+        let case_of = |word| cases.iter().position(|case| word_of(case) == word);
+        let first = case_of(Some(selector)).or_else(|| case_of(None)).unwrap_or(cases.len());
+        let end = self.code.label();
+        self.call.breaks_to.push(end);
+        self.code.open_region();
+        for case in &cases[first..] {
+            self.block(&case.body)?;
+            if !case.fall_through {
+                break;
+            }
+        }
+        self.call.breaks_to.pop();
+        self.code.close_region_at(end);
+        Ok(())
+    }
+
     fn repeat(&mut self, body: &'m Block, continuing: &'m Block, break_if: Option<Expr>) -> Outcome<()> {
         let [start, next, end] = [(); 3].map(|()| self.code.label());
         let span = self.code.span;
@@ -217,7 +255,9 @@ impl<'m> Lowerer<'m> {
         self.call.continues_at.pop();
         self.code.control(Control::Label(next));
         self.block(continuing)?;
-        if let Some(is_done) = break_if {
+        if let Some(is_done) = break_if
+            && !self.is_left_out()
+        {
             let is_done = self.scalar(is_done)?;
             let goes_on = self.code.op_with(Op::Xor, is_done, 1);
             self.code.jump_unless(goes_on, end);
@@ -227,6 +267,15 @@ impl<'m> Lowerer<'m> {
         self.code.control(Control::Repeat(start));
         self.code.control(Control::Label(end));
         Ok(())
+    }
+}
+
+/// Returns nothing for the default.
+fn word_of(case: &SwitchCase) -> Option<u32> {
+    match case.value {
+        SwitchValue::I32(value) => Some(value as u32),
+        SwitchValue::U32(value) => Some(value),
+        SwitchValue::Default => None,
     }
 }
 

@@ -41,7 +41,7 @@ impl<'m> Lowerer<'m> {
     pub(super) fn unroll(&mut self, body: &'m Block, continuing: &'m Block) -> Outcome<bool> {
         let Some((place, condition)) = test_of(body) else { return Ok(false) };
         self.has_counted_loop = true;
-        while self.variant == Variant::Unrolled && self.code.instruction_count() < MAX_INSTRUCTIONS {
+        while self.variant == Variant::Specialized && self.code.instruction_count() < MAX_INSTRUCTIONS {
             let counted = self.code.counted();
             self.statements(body.span_iter().take(place))?;
             let condition = self.scalar(condition)?;
