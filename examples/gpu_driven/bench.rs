@@ -1,5 +1,7 @@
 //! Times the renderer's warm frames on the test device and on each driver, and a simulation of it.
 
+#[path = "../../harness/benches/support/peak_ratios.rs"]
+mod peak_ratios;
 #[path = "../../harness/benches/speed/ratios.rs"]
 mod ratios;
 #[expect(dead_code, reason = "the tests use the rest")]
@@ -12,6 +14,8 @@ use self::ratios::{Ratios, timed};
 use self::renderer::demo::Demo;
 use self::renderer::{Renderer, Shaders};
 use self::version::{BLANK_TEXTURE, wgpu};
+
+const SIZES: [(&str, [u32; 2]); 2] = [("32x18", [32, 18]), ("640x360", [640, 360])];
 
 /// Returns a function that draws the next frame, and waits for it.
 fn frames_on(adapter: &wgpu::Adapter, size: [u32; 2]) -> impl FnMut() + use<> {
@@ -33,16 +37,29 @@ fn frames_on(adapter: &wgpu::Adapter, size: [u32; 2]) -> impl FnMut() + use<> {
     }
 }
 
-fn warm(ratios: &mut Ratios) {
+fn drivers() -> Vec<wgpu::Adapter> {
     let mut descriptor = wgpu::InstanceDescriptor::new_without_display_handle();
     descriptor.flags = wgpu::InstanceFlags::empty();
-    let drivers =
-        pollster::block_on(wgpu::Instance::new(descriptor).enumerate_adapters(wgpu::Backends::PRIMARY));
+    pollster::block_on(wgpu::Instance::new(descriptor).enumerate_adapters(wgpu::Backends::PRIMARY))
+}
+
+fn draw_many_frames(name: &str, is_on_driver: bool) {
+    let gpu = TestGpu::reference();
+    let adapter = if is_on_driver { drivers().remove(0) } else { gpu.adapter() };
+    let (_, size) = SIZES.into_iter().find(|(other, _)| *other == name).expect("it is listed");
+    let mut next_frame = frames_on(&adapter, size);
+    for _ in 0..peak_ratios::FRAMES {
+        next_frame();
+    }
+}
+
+fn warm(ratios: &mut Ratios) {
+    let drivers = drivers();
     if drivers.is_empty() {
         println!("The drivers' rows are skipped: there is no adapter.");
     }
     let gpu = TestGpu::reference();
-    for size @ [width, height] in [[32, 18], [640, 360]] {
+    for (name, size) in SIZES {
         for adapter in [&gpu.adapter()].into_iter().chain(&drivers) {
             let info = adapter.get_info();
             let way = if info.backend == wgpu::Backend::Noop {
@@ -51,7 +68,7 @@ fn warm(ratios: &mut Ratios) {
                 info.driver_info.split(" (").next().unwrap_or_default()
             };
             let mut next_frame = None;
-            ratios.measure(&format!("warm {width}x{height}"), way, || {
+            ratios.measure(&format!("warm {name}"), way, || {
                 timed(next_frame.get_or_insert_with(|| frames_on(adapter, size)))
             });
         }
@@ -60,6 +77,9 @@ fn warm(ratios: &mut Ratios) {
 }
 
 fn main() {
+    if peak_ratios::print_if_asked(&SIZES.map(|(name, _)| name), draw_many_frames) {
+        return;
+    }
     if std::env::args().any(|word| word == "simulate") {
         let thirty_frames = |gpu: &TestGpu| {
             let mut next_frame = frames_on(&gpu.adapter(), [24, 16]);

@@ -4,6 +4,8 @@
 mod on_bevy;
 mod on_egui;
 mod on_vello;
+#[path = "../../harness/benches/support/peak_ratios.rs"]
+mod peak_ratios;
 #[path = "../../harness/benches/speed/ratios.rs"]
 mod ratios;
 mod support;
@@ -36,7 +38,16 @@ fn frames_until_whole(start: Start) -> usize {
     1 + pictures.iter().take_while(|picture| **picture != pictures[SETTLED - 1]).count()
 }
 
+fn draw_many_frames(name: &str, is_on_driver: bool) {
+    let instance = if is_on_driver { driver() } else { TestGpu::reference().instance() };
+    let (_, start) = PROGRAMS.into_iter().find(|(other, _)| *other == name).expect("it is listed");
+    start(&instance)(peak_ratios::FRAMES);
+}
+
 fn main() {
+    if peak_ratios::print_if_asked(&PROGRAMS.map(|(name, _)| name), draw_many_frames) {
+        return;
+    }
     let mut ratios = Ratios::from_args();
     let mut ways: Vec<(String, fn() -> wgpu::Instance)> =
         vec![("reference".into(), || TestGpu::reference().instance())];

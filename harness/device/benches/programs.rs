@@ -6,6 +6,8 @@ mod bench;
 #[path = "../tests/webgpu/support/drawing.rs"]
 #[expect(dead_code, reason = "the tests use the rest")]
 mod drawing;
+#[path = "../../benches/support/peak_ratios.rs"]
+mod peak_ratios;
 #[path = "../tests/webgpu/programs/mod.rs"]
 mod programs;
 #[path = "../../benches/speed/ratios.rs"]
@@ -108,7 +110,20 @@ fn checks(ratios: &mut Ratios) {
     }
 }
 
+fn draw_many_frames(name: &str, is_on_driver: bool) {
+    let bench = if is_on_driver { on_driver(&drivers()[0].1) } else { Bench::on(TestGpu::reference()) };
+    let (_, program) = PROGRAMS.into_iter().find(|(other, _)| *other == name).expect("it is listed");
+    let frame = program(&bench, [1920, 1080]);
+    for _ in 0..peak_ratios::FRAMES {
+        frame();
+        bench.device.poll(wgpu::PollType::wait_indefinitely()).expect("the work ends");
+    }
+}
+
 fn main() {
+    if peak_ratios::print_if_asked(&PROGRAMS.map(|(name, _)| name), draw_many_frames) {
+        return;
+    }
     let mut ratios = Ratios::from_args();
     for group in [warm, cold, checks] {
         ratios.in_rounds(group);

@@ -54,7 +54,7 @@ pub use self::rasterizer::Rasterizer;
 pub(crate) use self::rounding::EachEnd;
 #[cfg(feature = "scenes")]
 pub(crate) use self::rounding::Tightest;
-pub(crate) use self::shuffles::{deinterleaved, interleaved, transposed};
+pub(crate) use self::shuffles::{deinterleaved, interleaved, shuffles_128_bytes, transposed};
 pub(crate) use self::table::ByteTable;
 pub(crate) use self::wide::{LANES, LaneSet, Wide, lanes_of, set_lanes};
 pub(crate) use self::word::{Word, canonical, rounded_to, scramble};

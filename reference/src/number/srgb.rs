@@ -37,11 +37,18 @@ pub(crate) fn decode_bits<L: Lanes>(pixels: L) -> Rgba<L> {
     [r, g, b, share_of(a)]
 }
 
-/// A level over 255, to the bit, with no division. The first factor has so few bits that its product is exact.
+/// Returns a level over 255, to the bit, with no division.
 #[inline(always)]
 pub(crate) fn share_of<L: Lanes>(level: L) -> L {
-    const MOST: f64 = 257.0 / 65536.0;
-    level.scale(MOST as f32) + level.scale((1.0 / 255.0 - MOST) as f32)
+    share_in_steps(level, 1.0)
+}
+
+/// The same for the level `steps * step`, where `step` is a power of two.
+///
+/// The first product is exact. 1/765 is so near to an `f32` that the second rounds as the quotient does, which a test holds.
+#[inline(always)]
+pub(crate) fn share_in_steps<L: Lanes>(steps: L, step: f32) -> L {
+    steps.scale(3.0 * step).scale(1.0 / 765.0)
 }
 
 /// Each channel's level plus a half, so that dropping the fraction gives the byte.

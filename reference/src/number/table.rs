@@ -3,7 +3,7 @@
 use fearless_simd::prelude::*;
 use fearless_simd::{f32x16, u8x64, u16x32, u32x16};
 
-use super::{Aligned, LANES, OfArray, each};
+use super::{Aligned, LANES, OfArray, each, shuffles_128_bytes};
 
 #[repr(C, align(64))]
 pub(crate) struct ByteTable {
@@ -65,13 +65,4 @@ impl ByteTable {
             if c == 1 { low.zip_high(high) } else { low.zip_low(high) }.bitcast()
         })
     }
-}
-
-/// In one instruction.
-#[inline(always)]
-fn shuffles_128_bytes<S: Simd>(_simd: S) -> bool {
-    #[cfg(target_arch = "x86_64")]
-    return _simd.level().as_avx512().is_some();
-    #[cfg(not(target_arch = "x86_64"))]
-    false
 }

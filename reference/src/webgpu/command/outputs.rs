@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 use viewproof_base::lock;
 use viewproof_base::memory::{self, Activity};
-use wgpu_types::{Extent3d, Origin3d, TexelCopyBufferLayout, TextureAspect, TextureDimension, TextureFormat};
+use wgpu_types::{Extent3d, Origin3d, TexelCopyBufferLayout, TextureAspect, TextureDimension};
 
 use super::{Command, Operations, PassState, RenderTargets, TextureBox};
 use crate::webgpu::error::ExecutionError;

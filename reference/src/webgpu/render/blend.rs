@@ -7,7 +7,7 @@ use fearless_simd::{f32x16, u32x16};
 use wgpu_types::{BlendComponent, BlendFactor, BlendOperation, BlendState, ColorTargetState};
 
 use super::blend_factors::{BlendInput, Factor};
-use crate::number::{Aligned, BATCH, Batch, Number, Wide, canonical, each, quarter, set_quarter};
+use crate::number::{Aligned, BATCH, Batch, Number, Wide, canonical, each, quarter, quarters, set_quarter, set_quarters};
 use crate::webgpu::resource::{Codec, Encoding, TexelBatch};
 
 const SIGN: u32 = 1 << 31;
@@ -89,6 +89,20 @@ impl BlendScratch {
             Factor::AlphaSaturated => Term { factors: &self.alpha_saturated, ..one },
         }
     }
+
+    #[inline(always)]
+    fn blended<S: Simd>(&self, simd: S, component: BlendComponent, channel: usize) -> [f32x16<S>; 4] {
+        let BlendComponent { src_factor, dst_factor, operation } = component;
+        let front = self.term(BlendInput::Source, src_factor, channel, operation == BlendOperation::ReverseSubtract);
+        let behind = self.term(BlendInput::Destination, dst_factor, channel, operation == BlendOperation::Subtract);
+        let new: [f32x16<S>; 4] = quarters(simd, front.values);
+        let old: [f32x16<S>; 4] = quarters(simd, behind.values);
+        match operation {
+            BlendOperation::Min => each!(part in 4 => old[part].simd_lt(new[part]).select(old[part], new[part])),
+            BlendOperation::Max => each!(part in 4 => new[part].simd_lt(old[part]).select(old[part], new[part])),
+            _ => each!(part in 4 => front.at(simd, part) + behind.at(simd, part)),
+        }
+    }
 }
 
 impl Blender<'_> {
@@ -163,18 +177,20 @@ impl Blender<'_> {
     /// Brings one channel within what the target can hold. Unless that is a float, a NaN becomes 0.
     #[inline(always)]
     fn limit<S: Simd>(&self, simd: S, values: &Batch<u32>, limited: &mut Batch<u32>) {
-        let least = match self.codec.encoding {
-            Encoding::Float => return *limited = *values,
-            Encoding::Snorm => -1.0,
-            _ => 0.0,
+        let values: [f32x16<S>; 4] = quarters(simd, values);
+        let within = match self.codec.encoding {
+            Encoding::Float => values,
+            Encoding::Snorm => {
+                let zero = f32x16::splat(simd, 0.0);
+                each!(part in 4 => Wide(values[part].is_nan().select(zero, values[part])).clamp(-1.0, 1.0).0)
+            }
+            // The clamp takes a NaN to its lower end.
+            _ => each!(part in 4 => Wide(values[part]).clamp(0.0, 1.0).0),
         };
-        each!(part in 4 => {
-            let values: f32x16<S> = quarter(simd, values, part);
-            let numbers = values.is_nan().select(f32x16::splat(simd, 0.0), values);
-            set_quarter(limited, part, Wide(numbers).clamp(least, 1.0).0);
-        });
+        set_quarters(limited, within);
     }
 
+    /// The usual components each have a copy of the formula, in which the compiler knows their factors.
     #[inline(always)]
     fn blend_channel<S: Simd>(
         &self,
@@ -184,26 +200,19 @@ impl Blender<'_> {
         scratch: &BlendScratch,
         colors: &mut Batch<u32>,
     ) {
-        let BlendComponent { src_factor, dst_factor, operation } = *component;
-        let front = scratch.term(
-            BlendInput::Source,
-            src_factor,
-            channel,
-            operation == BlendOperation::ReverseSubtract,
-        );
-        let behind =
-            scratch.term(BlendInput::Destination, dst_factor, channel, operation == BlendOperation::Subtract);
+        const STRAIGHT: BlendComponent = BlendState::ALPHA_BLENDING.color;
+        const PREMULTIPLIED: BlendComponent = BlendComponent::OVER;
+        const ADDITIVE: BlendComponent = BlendComponent { dst_factor: BlendFactor::One, ..BlendComponent::REPLACE };
+        let mut values = match *component {
+            STRAIGHT => scratch.blended(simd, STRAIGHT, channel),
+            PREMULTIPLIED => scratch.blended(simd, PREMULTIPLIED, channel),
+            ADDITIVE => scratch.blended(simd, ADDITIVE, channel),
+            other => scratch.blended(simd, other, channel),
+        };
         // Only a float target keeps the bits of a NaN.
-        let shows_nan = self.codec.encoding == Encoding::Float;
-        for part in 0..4 {
-            let [new, old]: [f32x16<S>; 2] =
-                [quarter(simd, front.values, part), quarter(simd, behind.values, part)];
-            let values = match operation {
-                BlendOperation::Min => old.simd_lt(new).select(old, new),
-                BlendOperation::Max => new.simd_lt(old).select(old, new),
-                _ => front.at(simd, part) + behind.at(simd, part),
-            };
-            set_quarter(colors, part, if shows_nan { canonical(values) } else { values.to_bits() });
+        if self.codec.encoding == Encoding::Float {
+            values = each!(part in 4 => canonical(values[part]).bitcast());
         }
+        set_quarters(colors, values);
     }
 }

@@ -167,10 +167,19 @@ impl<'a> Inputs<'a, '_> {
                     && port.interpolation != Interpolation::Flat
                 {
                     let register = wave.input(port.register);
-                    for (part, [second, third, inv_w]) in (first..).zip(weights) {
-                        let value = varyings[column].with_shares([second, third]).scale(self.total_share);
-                        let value = if port.interpolation == Interpolation::Linear { value * inv_w } else { value };
-                        set_quarter(register, part, canonical(value.0));
+                    let mut values = [Wide::splat(simd, 0.0); COUNT];
+                    for (value, [second, third, _]) in values.iter_mut().zip(weights) {
+                        *value = varyings[column].with_shares([second, third]);
+                    }
+                    if self.total_share != 1.0 || port.interpolation == Interpolation::Linear || port.shows_nan {
+                        for (value, [_, _, inv_w]) in values.iter_mut().zip(weights) {
+                            let scaled = value.scale(self.total_share);
+                            let corrected = if port.interpolation == Interpolation::Linear { scaled * inv_w } else { scaled };
+                            *value = Wide(canonical(corrected.0).bitcast());
+                        }
+                    }
+                    for (part, value) in (first..).zip(values) {
+                        set_quarter(register, part % PARTS, value.0);
                     }
                 });
             }

@@ -6,9 +6,9 @@ use fearless_simd::prelude::*;
 use fearless_simd::u32x16;
 
 use super::buffer::{load, store};
-use super::vectors::{load_fours, store_four, store_vector};
+use super::vectors::{load_fours, load_vector, store_four, store_vector};
 use crate::number::{
-    Aligned, Batch, LANES, LaneSet, OfArray, each, interleaved, quarter, quarter_lanes, set_lanes,
+    Aligned, BATCH, Batch, LANES, LaneSet, OfArray, deinterleaved, each, shuffles_128_bytes, interleaved, quarter, quarter_lanes, set_lanes,
     set_quarter, transposed,
 };
 
@@ -26,6 +26,16 @@ pub(crate) fn gather<S: Simd>(
     simd.vectorize(
         #[inline(always)]
         || {
+            let is_read = match places[1].wrapping_sub(places[0]) {
+                1 => gather_run::<S, 1>(simd, memory, places, words),
+                2 => gather_run::<S, 2>(simd, memory, places, words),
+                3 if shuffles_128_bytes(simd) => gather_run::<S, 3>(simd, memory, places, words),
+                4 => gather_run::<S, 4>(simd, memory, places, words),
+                _ => false,
+            };
+            if is_read {
+                return;
+            }
             for part in (0..4).filter(|&part| quarter_lanes(lanes, part) != 0) {
                 let found = gather_fours(memory, quarter(simd, places, part), quarter_lanes(lanes, part));
                 each!(word in 4 => if let Some(words) = words.get_mut(word) {
@@ -34,6 +44,39 @@ pub(crate) fn gather<S: Simd>(
             }
         },
     )
+}
+
+/// Reads elements of `STRIDE` words that follow each other in memory, as whole vectors.
+///
+/// It returns `false`, with nothing read, if the places are not those of such a run.
+#[inline(always)]
+fn gather_run<S: Simd, const STRIDE: usize>(
+    simd: S,
+    memory: &[AtomicU32],
+    places: &Batch<u32>,
+    words: &mut [Batch<u32>],
+) -> bool {
+    let Some(run) = memory.get(places[0] as usize..).and_then(|rest| rest.get(..BATCH * STRIDE)) else {
+        return false;
+    };
+    let steps = u32x16::of_array(simd, each!(lane in 16 => (lane * STRIDE) as u32)) + places[0];
+    let [a, b, c, d] =
+        each!(part in 4 => quarter::<S, u32x16<S>>(simd, places, part) ^ (steps + (LANES * STRIDE * part) as u32));
+    if words.len() > STRIDE || !(a | b | c | d).simd_eq(0).all_true() {
+        return false;
+    }
+    let (sixteens, _) = run.as_chunks::<LANES>();
+    each!(part in 4 => {
+        let mut vectors = [u32x16::splat(simd, 0); STRIDE];
+        for (index, vector) in vectors.iter_mut().enumerate() {
+            *vector = load_vector(simd, &sixteens[STRIDE * part + index]);
+        }
+        let columns = deinterleaved(vectors);
+        each!(word in 4 => if word < STRIDE && word < words.len() {
+            set_quarter(&mut words[word], part, columns[word % STRIDE]);
+        });
+    });
+    true
 }
 
 /// Returns the word at each lane's place, and the three after it, as [`gather`] does.

@@ -26,11 +26,14 @@ const WORDS_PER_TASK: usize = 1 << 16;
 
 /// The words after a grid's last, so that four can be loaded from any texel.
 const PADDING: usize = 3;
+const CACHE_LINE_BYTES: usize = 64;
 
 /// One aspect of one mip level. Each texel has whole words, so that two threads never share one.
 #[derive(Debug)]
 pub(crate) struct TexelGrid {
     memory: Buffer,
+    /// The words of `memory` that it uses. They start a cache line, so that a vector of a row seldom lies in two.
+    used: Range<usize>,
     /// Width, height, and depth or layers.
     pub size: [u32; 3],
     pub samples: u32,
@@ -144,9 +147,13 @@ pub(crate) fn codec_of(format: TextureFormat, aspect: TextureAspect) -> Result<C
 impl TexelGrid {
     fn new(size: [u32; 3], samples: u32, bytes: usize) -> Result<Self, ExecutionError> {
         let count = size.iter().chain([&samples]).map(|&side| u64::from(side)).product::<u64>();
-        let memory = Buffer::new(count * bytes.next_multiple_of(4) as u64 + 4 * PADDING as u64)?;
+        let words = count * bytes.div_ceil(4) as u64 + PADDING as u64;
+        // An allocation that is aligned by the allocator would be zeroed at once, and so cost its pages.
+        let memory = Buffer::new(4 * words + CACHE_LINE_BYTES as u64)?;
+        let first = memory.words().as_ptr().addr().wrapping_neg() % CACHE_LINE_BYTES / 4;
         Ok(Self {
             memory,
+            used: first..first + words as usize,
             size,
             samples,
             bytes,
@@ -169,7 +176,7 @@ impl TexelGrid {
     }
 
     fn beside<'a>(&self, run: &[AtomicU32], notes: &'a OnceLock<Buffer>) -> &'a [AtomicU32] {
-        let first = (run.as_ptr().addr() - self.memory.words().as_ptr().addr()) / 4;
+        let first = (run.as_ptr().addr() - self.words().as_ptr().addr()) / 4;
         let words = self.bytes.div_ceil(4);
         notes.get().map_or(&[], |notes| &notes.words()[first / words..][..run.len() / words])
     }
@@ -239,7 +246,7 @@ impl TexelGrid {
     /// The same, with some zeros after them.
     #[inline(always)]
     pub fn padded_words(&self) -> &[AtomicU32] {
-        self.memory.words()
+        &self.memory.words()[self.used.clone()]
     }
 
     /// Gives every sample of one layer these words.

@@ -277,6 +277,7 @@ impl Builder {
             span: self.span,
             work: Work::default(),
             used_results: u8::MAX,
+            shows_nan: true,
         });
     }
 

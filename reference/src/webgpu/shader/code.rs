@@ -37,6 +37,8 @@ pub(crate) struct Instruction {
     pub work: Work,
     /// A bit for each of its first eight results that something reads.
     pub used_results: u8,
+    /// Whether the bits of a NaN in any result can be seen, so that it must be the same NaN on every CPU.
+    pub shows_nan: bool,
 }
 
 /// It is counted in the source's own terms, so it does not depend on what the compiler leaves out.

@@ -39,6 +39,8 @@ pub(crate) struct Port {
     pub corner: u8,
     pub register: Register,
     pub is_invariant: bool,
+    /// Whether the shader can see the bits of a NaN in an input.
+    pub shows_nan: bool,
     /// Of what last computes an output.
     pub span: Span,
 }
@@ -79,6 +81,7 @@ impl Port {
             corner,
             register,
             is_invariant,
+            shows_nan: true,
             span: Span::UNDEFINED,
         }
     }

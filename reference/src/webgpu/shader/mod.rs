@@ -167,6 +167,13 @@ impl Shader {
         registers::resolve_labels(&mut body);
         accumulator::put_beside_readers(&mut body, &results, count);
         let usages = accumulator::usages(&body, &results, count);
+        let shows_nan = accumulator::showing_nans(&body, &results, count);
+        for input in &mut inputs {
+            input.shows_nan = shows_nan[input.register.index()];
+        }
+        for instruction in &mut body {
+            instruction.shows_nan = instruction.results.iter().any(|result| shows_nan[result.index()]);
+        }
         for output in &mut outputs {
             let last = prologue.iter().chain(&body).rfind(|one| one.results.contains(&output.register));
             output.span = last.map_or(output.span, |one| one.span);

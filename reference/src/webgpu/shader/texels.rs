@@ -71,27 +71,6 @@ impl Wave {
         }
     }
 
-    /// Copies the texels of these lanes to the results that are used, and gives the other lanes zeros.
-    #[inline(always)]
-    fn give_texels<S: Simd>(
-        &mut self,
-        simd: S,
-        instruction: &Instruction,
-        lanes: LaneMask,
-        is_filtered: bool,
-    ) {
-        let masks = each!(part in 4 => quarter_mask(simd, lanes, part));
-        let Some(results) = instruction.results.first_chunk::<4>() else { return };
-        each!(channel in 4 => if instruction.used_results >> channel & 1 == 1 {
-            let mut words: [u32x16<S>; 4] = quarters(simd, &self.texels[channel].0);
-            if is_filtered {
-                words = each!(part in 4 => canonical(words[part].bitcast()));
-            }
-            let kept = each!(part in 4 => masks[part].select(words[part], u32x16::splat(simd, 0)));
-            set_quarters(&mut self.registers[results[channel].index()].0, kept);
-        });
-    }
-
     /// Like the next two, it returns the lanes that it has answered, or nothing if all must go one by one.
     #[inline(always)]
     fn sample<S: Simd>(
@@ -132,7 +111,14 @@ impl Wave {
             filtering: memories.bound.shader.freedoms.filtering,
         };
         let answered = !sampler.sample_batch(simd, view, &lookups, cast_mut(&mut self.texels));
-        self.give_texels(simd, instruction, self.active & answered, is_filtered);
+        let results = instruction.results.first_chunk::<4>()?;
+        each!(channel in 4 => if instruction.used_results >> channel & 1 == 1 {
+            let mut words: [u32x16<S>; 4] = quarters(simd, &self.texels[channel].0);
+            if is_filtered && instruction.shows_nan {
+                words = each!(part in 4 => canonical(words[part].bitcast()));
+            }
+            give(&mut self.registers[results[channel].index()], self.active & answered, words);
+        });
         Some(answered)
     }
 
@@ -152,8 +138,14 @@ impl Wave {
         let lanes = self.active & view.find_texels(simd, grid, position, self.read(sample), &mut places.0)?;
         let words: &mut TexelBatch = cast_mut(&mut self.texel_words);
         grid.fetch_texels(simd, &places.0, lanes, words);
-        view.codec.decode_batch(simd, words, instruction.used_results, cast_mut(&mut self.texels));
-        self.give_texels(simd, instruction, lanes, false);
+        let results = instruction.results.first_chunk::<4>()?;
+        view.codec.decode_each(
+            simd,
+            std::slice::from_ref(words),
+            instruction.used_results,
+            #[inline(always)]
+            |_, channel, scalars| give(&mut self.registers[results[channel].index()], lanes, scalars),
+        );
         Some(LaneMask::MAX)
     }
 
@@ -182,4 +174,12 @@ impl Wave {
         memories.write_lanes(simd, grid.words(), &places.0, self.active & !self.helpers & inside, words);
         Some(LaneMask::MAX)
     }
+}
+
+/// Gives these lanes their words, and the other lanes zeros.
+#[inline(always)]
+fn give<S: Simd>(register: &mut Words, lanes: LaneMask, words: [u32x16<S>; 4]) {
+    let simd = words[0].token();
+    let zero = u32x16::splat(simd, 0);
+    set_quarters(&mut register.0, each!(part in 4 => quarter_mask(simd, lanes, part).select(words[part], zero)));
 }

@@ -8,10 +8,9 @@ use super::deferral::Direction;
 use super::ops::Words;
 use super::{LANES, LaneMask, Memories, Wave, lanes_in, whole_quads};
 use crate::number::{
-    Aligned, Batch, OfArray, batch, each, lane_bits, quarter, quarter_mask, quarters, set_quarters,
+    Aligned, Batch, batch, each, quarter, quarter_mask, quarters, set_quarters,
     shared_word,
 };
-use crate::webgpu::resource::runs::read_run;
 use crate::webgpu::resource::{gather, scatter};
 
 impl Cell {
@@ -35,14 +34,6 @@ fn extremes<S: Simd>(simd: S, places: &Batch<u32>, lanes: LaneMask) -> [usize; 2
     let [a, b, c, d] =
         each!(part in 4 => quarter_mask(simd, lanes, part).select(quarter(simd, places, part), any));
     [a.min(b).min(c.min(d)).reduce_min() as usize, a.max(b).max(c.max(d)).reduce_max() as usize]
-}
-
-#[inline(always)]
-fn are_consecutive<S: Simd>(simd: S, places: &Batch<u32>) -> bool {
-    let steps = u32x16::of_array(simd, each!(lane in 16 => lane as u32)) + places[0];
-    lane_bits(
-        each!(part in 4 => quarter::<S, u32x16<S>>(simd, places, part).simd_eq(steps + 16 * part as u32)),
-    ) == u64::MAX
 }
 
 impl Wave {
@@ -92,12 +83,7 @@ impl Wave {
                         *self.input(load.results[0]) = batch!(lane => cell.load(memory, addresses[lane]));
                         return;
                     }
-                    let result = self.input(load.results[0]);
-                    match memory.get(places.0[0] as usize..).and_then(<[_]>::first_chunk::<LANES>) {
-                        Some(run) if are_consecutive(simd, &places.0) => read_run(simd, run, result),
-                        _ => gather(simd, memory, &places.0, lanes, std::slice::from_mut(result)),
-                    }
-                    return;
+                    return gather(simd, memory, &places.0, lanes, std::slice::from_mut(self.input(load.results[0])));
                 }
                 gather(
                     simd,

@@ -7,9 +7,7 @@ use wgpu_types::{AddressMode, TextureViewDimension};
 use super::filter::Level;
 use super::lod::rounded_to;
 use super::{Points, SampleBatch};
-use crate::number::{
-    Batch, LaneSet, Number, Wide, each, quarter, quarter_lanes, set_lanes, set_quarter, set_quarters,
-};
+use crate::number::{BATCH, Batch, Number, Wide, each, lane_bits, quarter, quarters, set_quarter, set_quarters};
 use crate::webgpu::resource::cube;
 
 /// Past this an `f32` has no fraction, and sums stay far from overflow.
@@ -26,47 +24,75 @@ pub(super) struct Axis {
     weight_bits: Option<u32>,
 }
 
-/// The two texels that a filter takes along one axis.
-pub(super) struct TexelPair<S: Simd> {
+/// The two texels that each lane's filter takes along one axis.
+#[derive(bytemuck::Zeroable)]
+#[repr(C, align(64))]
+pub(super) struct TexelPairs {
     /// The first texel, before it is wrapped.
-    unwrapped: i32x16<S>,
-    pub indices: [i32x16<S>; 2],
+    unwrapped: Batch<u32>,
+    pub indices: [Batch<u32>; 2],
     /// Of the second texel, if the filter is linear.
-    pub weight: f32x16<S>,
+    pub weights: Batch<u32>,
 }
 
 impl Axis {
     #[inline(always)]
-    pub fn pair<S: Simd>(&self, coordinates: f32x16<S>) -> TexelPair<S> {
-        let simd = coordinates.token();
-        let exact = coordinates * self.size as f32 - self.shift;
-        // A NaN takes the first texel, and stays in the weight.
-        let is_nan = exact.is_nan();
-        let place = Wide(exact).clamp(-FAR, FAR).0;
-        let floor = is_nan.select(f32x16::splat(simd, 0.0), place.floor());
-        let weight = rounded_to(self.weight_bits, is_nan.select(exact, place - floor));
-        let first = floor.to_int::<i32x16<S>>() + self.offset;
-        let indices = match self.mode {
+    pub fn find_pairs<S: Simd>(&self, simd: S, coordinates: &Batch<u32>, pairs: &mut TexelPairs) {
+        let exact = each!(part in 4 => quarter::<S, f32x16<S>>(simd, coordinates, part) * self.size as f32 - self.shift);
+        let [a, b, c, d] = each!(part in 4 => exact[part].abs());
+        let [floors, mut weights] = if (a + b + (c + d)).simd_lt(FAR).all_true() {
+            let floors = each!(part in 4 => exact[part].floor());
+            [floors, each!(part in 4 => exact[part] - floors[part])]
+        } else {
+            split_any(exact)
+        };
+        if self.weight_bits.is_some() {
+            weights = each!(part in 4 => rounded_to(self.weight_bits, weights[part]));
+        }
+        set_quarters(&mut pairs.weights, weights);
+        let firsts = each!(part in 4 => floors[part].to_int::<i32x16<S>>() + self.offset);
+        // Wraps both texels of each quarter by one formula.
+        macro_rules! all {
+            ($first:ident => $indices:expr) => {{
+                each!(part in 4 => {
+                    let $first = firsts[part];
+                    let indices = $indices;
+                    each!(end in 2 => set_quarter(&mut pairs.indices[end], part, indices[end]));
+                });
+            }};
+        }
+        let last = self.size.wrapping_sub(1);
+        match self.mode {
             AddressMode::ClampToEdge | AddressMode::ClampToBorder => {
-                each!(end in 2 => (first + end as i32).min(self.size.wrapping_sub(1)).max(0))
+                set_quarters(&mut pairs.unwrapped, firsts);
+                all!(first => each!(end in 2 => (first + end as i32).min(last).max(0)))
             }
-            AddressMode::Repeat => repeated(first, self.size),
-            AddressMode::MirrorRepeat => {
+            AddressMode::Repeat => all!(first => repeated(first, self.size)),
+            AddressMode::MirrorRepeat => all!(first => {
                 let indices = repeated(first, self.size.wrapping_mul(2));
                 each!(end in 2 => indices[end].min(!indices[end] + self.size.wrapping_mul(2)))
-            }
-        };
-        TexelPair { unwrapped: first, indices, weight }
+            }),
+        }
     }
 
     /// Returns the lanes in which each texel lies in the border, or on the next face.
     #[inline(always)]
-    pub fn outside<S: Simd>(&self, pair: &TexelPair<S>) -> [LaneSet; 2] {
+    pub fn outside<S: Simd>(&self, simd: S, pairs: &TexelPairs) -> [u64; 2] {
         if self.mode != AddressMode::ClampToBorder {
             return [0; 2];
         }
-        each!(end in 2 => (pair.unwrapped + end as i32).cast_unsigned().simd_ge(self.size as u32).to_bitmask() as LaneSet)
+        let firsts: [u32x16<S>; 4] = quarters(simd, &pairs.unwrapped);
+        each!(end in 2 => lane_bits(each!(part in 4 => (firsts[part] + end as u32).simd_ge(self.size as u32))))
     }
+}
+
+/// Returns the whole parts and the fractions of points that may be huge. A NaN takes the first texel, and stays in the fraction.
+#[inline(always)]
+fn split_any<S: Simd>(points: [f32x16<S>; 4]) -> [[f32x16<S>; 4]; 2] {
+    let zero = f32x16::splat(points[0].token(), 0.0);
+    let places = each!(part in 4 => Wide(points[part]).clamp(-FAR, FAR).0);
+    let floors = each!(part in 4 => points[part].is_nan().select(zero, places[part].floor()));
+    [floors, each!(part in 4 => points[part].is_nan().select(points[part], places[part] - floors[part]))]
 }
 
 /// One layer, face or slice for each lane.
@@ -78,16 +104,17 @@ pub(super) struct Slices<'a> {
 }
 
 /// The four texels around each lane's point, in reading order.
+#[derive(bytemuck::Zeroable)]
 #[repr(C, align(64))]
 pub(super) struct Corners {
-    /// For each quarter of the wave, the first word of each of its texels: sixteen for one corner, and then the next.
+    /// For each corner, the first word of each lane's texel. The right ones are left out if it `has_pairs`.
     pub places: [Batch<u32>; 4],
-    /// Of the right corners, and of the lower ones.
-    pub weights: [Batch<u32>; 2],
-    /// For each quarter, those of its texels that lie in the border.
+    pub columns: TexelPairs,
+    pub rows: TexelPairs,
+    /// For each corner, the lanes in which it lies in the border.
     pub in_border: [u64; 4],
-    /// For each quarter, whether each right corner is the left one or the texel after it.
-    pub has_pairs: [bool; 4],
+    /// Whether each right corner is the left one or the texel after it, and so small that one load reads both.
+    pub has_pairs: bool,
 }
 
 impl<S: Simd> SampleBatch<'_, S> {
@@ -118,79 +145,63 @@ impl<S: Simd> SampleBatch<'_, S> {
     ) -> bool {
         let simd = self.simd;
         let [across, down] = each!(axis in 2 => self.axis(axis, level));
-        let has_outside = across.mode == AddressMode::ClampToBorder
-            || down.mode == AddressMode::ClampToBorder
-            || slices.outside != 0;
-        let word_shift = i32x16::splat(simd, level.grid.bytes.div_ceil(4).trailing_zeros() as i32);
-        let mut any_weight = u32x16::splat(simd, 0);
-        corners.in_border = [0; 4];
-        for part in level.parts() {
-            let columns = across.pair::<S>(quarter(simd, points[0], part));
-            let rows = down.pair::<S>(quarter(simd, points[1], part));
-            let layers: i32x16<S> = quarter(simd, slices.indices, part);
-            let first_row = layers * down.size;
-            let starts = each!(row in 2 => (first_row + rows.indices[row]) * across.size);
-            set_quarters(
-                &mut corners.places[part],
-                each!(corner in 4 => (starts[corner / 2] + columns.indices[corner % 2]) << word_shift),
-            );
-            set_quarter(&mut corners.weights[0], part, columns.weight);
-            set_quarter(&mut corners.weights[1], part, rows.weight);
-            any_weight |= columns.weight.to_bits() | rows.weight.to_bits();
-            corners.has_pairs[part] =
-                (columns.indices[1] - columns.indices[0]).cast_unsigned().simd_le(1).all_true();
-            if !has_outside {
-                continue;
-            }
-            let [outside_columns, outside_rows] = [across.outside(&columns), down.outside(&rows)];
-            let [a, b, c, d] = each!(corner in 4 => outside_columns[corner % 2] | outside_rows[corner / 2] | quarter_lanes(slices.outside, part));
-            if !self.is_cube {
-                corners.in_border[part] =
-                    u64::from(a) | u64::from(b) << 16 | u64::from(c) << 32 | u64::from(d) << 48;
-                continue;
-            }
-            let leaving = (a | b | c | d) & quarter_lanes(level.lanes, part);
-            if level.is_linear && leaving != 0 {
-                let texels = [columns.unwrapped.into(), rows.unwrapped.into(), layers.into()];
-                let at_corners =
-                    self.fold_onto_faces(leaving, &texels, across.size, &mut corners.places[part]);
-                self.unanswered.set(self.unanswered.get() | u64::from(at_corners) << (16 * part));
-                corners.has_pairs[part] = false;
-            }
+        let Corners { places, columns, rows, in_border, has_pairs } = corners;
+        across.find_pairs(simd, points[0], columns);
+        down.find_pairs(simd, points[1], rows);
+
+        let [outside_columns, outside_rows] = [across.outside(simd, columns), down.outside(simd, rows)];
+        let outside = each!(corner in 4 => outside_columns[corner % 2] | outside_rows[corner / 2] | slices.outside);
+        *in_border = if self.is_cube { [0; 4] } else { outside };
+        let folded_lanes = if self.is_cube && level.is_linear { level.lanes & (outside[0] | outside[3]) } else { 0 };
+
+        let [lefts, rights]: [[u32x16<S>; 4]; 2] = each!(end in 2 => quarters(simd, &columns.indices[end]));
+        let [a, b, c, d] = each!(part in 4 => rights[part] - lefts[part]);
+        *has_pairs = level.grid.bytes <= 8 && folded_lanes == 0 && (a | b | c | d).simd_le(1).all_true();
+
+        let word_shift = u32x16::splat(simd, level.grid.bytes.div_ceil(4).trailing_zeros());
+        each!(part in 4 => {
+            let first_row = quarter::<S, u32x16<S>>(simd, slices.indices, part) * down.size as u32;
+            each!(row in 2 => {
+                let start = (first_row + quarter::<S, u32x16<S>>(simd, &rows.indices[row], part)) * across.size as u32;
+                set_quarter(&mut places[2 * row], part, (start + lefts[part]) << word_shift);
+                if !*has_pairs {
+                    set_quarter(&mut places[2 * row + 1], part, (start + rights[part]) << word_shift);
+                }
+            });
+        });
+        let [a, b, c, d] = each!(part in 4 => {
+            quarter::<S, u32x16<S>>(simd, &columns.weights, part) | quarter::<S, u32x16<S>>(simd, &rows.weights, part)
+        });
+        let is_weighted = level.is_linear && !(a | b | c | d).simd_eq(0).all_true();
+        if folded_lanes != 0 {
+            self.fold_onto_faces(folded_lanes, slices.indices, across.size, corners);
         }
-        level.is_linear && !any_weight.simd_eq(0).all_true()
+        is_weighted
     }
 
-    /// Moves the corners of these lanes that lie past an edge onto the next face. `places` has sixteen for each corner.
+    /// Moves the corners of these lanes that lie past an edge onto the next face.
     ///
-    /// It returns the lanes with a corner past two edges, where there is no texel.
+    /// A lane with a corner past two edges is left unanswered, since no texel is there.
     #[inline(never)]
-    fn fold_onto_faces(
-        &self,
-        lanes: u16,
-        [x, y, layers]: &[[i32; 16]; 3],
-        side: i32,
-        places: &mut Batch<u32>,
-    ) -> u16 {
+    fn fold_onto_faces(&self, lanes: u64, layers: &Batch<u32>, side: i32, corners: &mut Corners) {
         let texel_words = self.base.bytes.div_ceil(4) as u32;
-        let mut at_corners = 0;
-        for lane in set_lanes(lanes) {
-            let face = (layers[lane] as u32 - self.view.layers.start) % 6;
+        for lane in (0..BATCH).filter(|lane| lanes >> lane & 1 == 1) {
+            let face = (layers[lane] - self.view.layers.start) % 6;
+            let [x, y] = [corners.columns.unwrapped[lane], corners.rows.unwrapped[lane]].map(u32::cast_signed);
             for corner in 0..4 {
-                let texel = [x[lane] + corner as i32 % 2, y[lane] + corner as i32 / 2];
+                let texel = [x + corner as i32 % 2, y + corner as i32 / 2];
                 match texel.map(|index| (0..side).contains(&index)) {
                     [true, true] => {}
-                    [false, false] => at_corners |= 1 << lane,
+                    [false, false] => self.unanswered.set(self.unanswered.get() | 1 << lane),
                     _ => {
                         let (next_face, [x, y]) = cube::fold(face as usize, texel, side);
-                        let layer = layers[lane] as u32 - face + next_face as u32;
-                        places[16 * corner + lane] =
+                        let layer = layers[lane] - face + next_face as u32;
+                        corners.places[corner][lane] =
                             ((layer * side as u32 + y as u32) * side as u32 + x as u32) * texel_words;
                     }
                 }
             }
         }
-        at_corners
     }
 }
 

@@ -32,7 +32,7 @@ impl Corners {
     #[inline(always)]
     pub(super) fn fetch_first<S: Simd>(&self, simd: S, level: &Level<'_>, words: &mut TexelBatch) {
         for part in level.parts() {
-            level.grid.fetch::<S>(quarter(simd, &self.places[part], 0), words, part);
+            level.grid.fetch::<S>(quarter(simd, &self.places[0], part), words, part);
         }
     }
 
@@ -40,20 +40,19 @@ impl Corners {
     #[inline(always)]
     pub(super) fn fetch_all<S: Simd>(&self, simd: S, level: &Level<'_>, groups: &mut [TexelBatch; 4]) {
         let grid = level.grid;
+        if !self.has_pairs {
+            for part in level.parts() {
+                each!(corner in 4 => grid.fetch::<S>(quarter(simd, &self.places[corner], part), &mut groups[part], corner));
+            }
+            return;
+        }
         for part in level.parts() {
             let group = &mut groups[part];
-            let places = &self.places[part];
-            if grid.bytes > 8 || !self.has_pairs[part] {
-                for corner in 0..4 {
-                    grid.fetch::<S>(quarter(simd, places, corner), group, corner);
-                }
-                continue;
-            }
+            let [left, right]: [u32x16<S>; 2] = each!(end in 2 => quarter(simd, &self.columns.indices[end], part));
+            let is_clamped = left.simd_eq(right);
             // Four words hold two small texels, so one load serves a row.
             each!(row in 2 => {
-                let [left, right]: [u32x16<S>; 2] = each!(column in 2 => quarter(simd, places, 2 * row + column));
-                let is_clamped = left.simd_eq(right);
-                let [a, b, c, d] = grid.fours(left);
+                let [a, b, c, d] = grid.fours::<S>(quarter(simd, &self.places[2 * row], part));
                 set_quarter(&mut group[0], 2 * row, a);
                 if grid.bytes <= 4 {
                     set_quarter(&mut group[0], 2 * row + 1, is_clamped.select(a, b));

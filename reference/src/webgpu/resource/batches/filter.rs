@@ -9,7 +9,7 @@ use fearless_simd::prelude::*;
 use fearless_simd::{f32x16, mask32x16};
 use wgpu_types::{CompareFunction, TextureViewDimension};
 
-use super::address::{Corners, Slices};
+use super::address::{Corners, Slices, TexelPairs};
 use super::{Points, SampleBatch, channels_in};
 use crate::number::{Aligned, BATCH, Batch, Number, Wide, each, quarter, quarter_lanes, quarter_mask};
 use crate::number::{quarters, set_quarter, set_quarters, zero_lanes};
@@ -31,22 +31,24 @@ impl Level<'_> {
     }
 }
 
-#[repr(align(64))]
+#[derive(bytemuck::Zeroable)]
+#[repr(C, align(64))]
 pub(super) struct Scratch {
     /// For each group, the words of its texels.
     words: [TexelBatch; 4],
-    /// The same, decoded.
-    texels: [TexelBatch; 4],
+    /// One group, decoded.
+    texels: TexelBatch,
     corners: Corners,
 }
 
-impl Default for Scratch {
-    fn default() -> Self {
-        let zeros = [[0; BATCH]; 4];
-        let corners =
-            Corners { places: zeros, weights: [[0; BATCH]; 2], in_border: [0; 4], has_pairs: [false; 4] };
-        Self { words: [zeros; 4], texels: [zeros; 4], corners }
-    }
+/// Mixes the four texels of one quarter's lanes by this function, across and then down.
+macro_rules! bilinear {
+    ($corners:ident, $simd:ident, $part:ident, $texels:ident, $mix:ident) => {{
+        let right: f32x16<S> = quarter($simd, &$corners.columns.weights, $part);
+        let down: f32x16<S> = quarter($simd, &$corners.rows.weights, $part);
+        let [a, b, c, d] = $texels;
+        $mix(down, $mix(right, a, b), $mix(right, c, d))
+    }};
 }
 
 impl<S: Simd> SampleBatch<'_, S> {
@@ -78,17 +80,13 @@ impl<S: Simd> SampleBatch<'_, S> {
         simd.vectorize(
             #[inline(always)]
             || {
-                let Aligned([weights, indices @ ..]) = &mut Aligned([[0; BATCH]; 3]);
-                let mut outside = [0; 2];
+                let mut pairs: TexelPairs = bytemuck::Zeroable::zeroed();
                 let axis = self.axis(2, level);
-                for part in level.parts() {
-                    let pair = axis.pair::<S>(quarter(simd, points[2], part));
-                    each!(end in 2 => set_quarter(&mut indices[end], part, pair.indices[end]));
-                    each!(end in 2 => outside[end] |= u64::from(axis.outside(&pair)[end]) << (16 * part));
-                    set_quarter(weights, part, pair.weight);
-                }
+                axis.find_pairs(simd, points[2], &mut pairs);
+                let outside = axis.outside(simd, &pairs);
                 let [first, second] =
-                    each!(end in 2 => Slices { indices: &indices[end], outside: outside[end] });
+                    each!(end in 2 => Slices { indices: &pairs.indices[end], outside: outside[end] });
+                let weights = &pairs.weights;
                 self.filter_slice(scratch, points, first, level, colors);
                 let lanes = level.lanes & !zero_lanes(simd, weights);
                 if level.is_linear && lanes != 0 {
@@ -110,10 +108,10 @@ impl<S: Simd> SampleBatch<'_, S> {
         colors: &mut TexelBatch,
     ) {
         let Self { simd, view, lookups, .. } = *self;
-        let Scratch { words, texels, corners } = scratch;
         simd.vectorize(
             #[inline(always)]
             || {
+                let Scratch { words, corners, .. } = scratch;
                 let channels = match lookups.gather {
                     _ if self.comparison().is_some() => 1,
                     Some(channel) => 1 << channel,
@@ -123,22 +121,13 @@ impl<S: Simd> SampleBatch<'_, S> {
                 if !is_weighted && lookups.gather.is_none() {
                     corners.fetch_first(simd, level, &mut words[0]);
                     view.codec.decode_batch(simd, &words[0], channels, colors);
-                    let [a, b, c, d] = each!(part in 4 => u64::from(quarter_lanes(corners.in_border[part], 0)) << (16 * part));
-                    return self.finish_texels(colors, channels, a | b | c | d, |part| part);
+                    return self.finish_texels(colors, channels, corners.in_border[0], |part| part);
                 }
                 corners.fetch_all(simd, level, words);
-                let groups = if view.codec.needs_no_decoding(channels) {
-                    words
-                } else {
-                    view.codec.decode_batches(simd, &words[level.parts()], channels, &mut texels[level.parts()]);
-                    texels
-                };
-                if corners.in_border != [0; 4] || self.comparison().is_some() {
-                    for part in level.parts() {
-                        self.finish_texels(&mut groups[part], channels, corners.in_border[part], |_| part);
-                    }
+                let is_plain = corners.in_border == [0; 4] && self.comparison().is_none() && lookups.gather.is_none();
+                if !(is_plain && self.mix_as_decoded(scratch, level, channels, colors)) {
+                    self.mix_each_group(scratch, level, channels, colors);
                 }
-                self.mix_corners(corners, level.parts(), groups, channels, colors);
             },
         )
     }
@@ -184,46 +173,62 @@ impl<S: Simd> SampleBatch<'_, S> {
         }
     }
 
+    /// Mixes each channel's corners as they are decoded. It returns `false` if it has met a texel that is not finite.
     #[inline(always)]
-    fn mix_corners(
-        &self,
-        corners: &Corners,
-        parts: Range<usize>,
-        groups: &[TexelBatch; 4],
-        channels: u8,
-        colors: &mut TexelBatch,
-    ) {
+    fn mix_as_decoded(&self, scratch: &Scratch, level: &Level<'_>, channels: u8, colors: &mut TexelBatch) -> bool {
         let simd = self.simd;
-        if self.lookups.gather.is_some() {
-            for part in parts {
-                let texels: [f32x16<S>; 4] =
-                    quarters(simd, &groups[part][channels.trailing_zeros() as usize % 4]);
-                // They go counterclockwise from the bottom left.
-                each!(result in 4 => set_quarter(&mut colors[result], part, texels[[2, 3, 1, 0][result]]));
-            }
-            return;
-        }
-        // Mixes each channel of each quarter by one formula, and returns the sum of all results.
-        macro_rules! all {
-            ($mix:ident) => {{
-                let mut sum = f32x16::splat(simd, 0.0);
-                for part in parts.clone() {
-                    let [right, down]: [f32x16<S>; 2] = each!(axis in 2 => quarter(simd, &corners.weights[axis], part));
-                    each!(channel in 4 => if channels >> channel & 1 == 1 {
-                        let [a, b, c, d]: [f32x16<S>; 4] = quarters(simd, &groups[part][channel]);
-                        let mixed = $mix(down, $mix(right, a, b), $mix(right, c, d));
-                        set_quarter(&mut colors[channel], part, mixed);
-                        sum += mixed;
-                    });
+        let Scratch { words, corners, .. } = scratch;
+        let codec = self.view.codec;
+        let parts = level.parts();
+        let mut sum = f32x16::splat(simd, 0.0);
+        codec.decode_each(
+            simd,
+            &words[parts.clone()],
+            channels,
+            #[inline(always)]
+            |group, channel, texels| {
+                let part = (parts.start + group) % 4;
+                let texels = each!(corner in 4 => texels[corner].bitcast());
+                let mixed = if codec.encoding == Encoding::Float {
+                    let mixed = bilinear!(corners, simd, part, texels, mix_unless_infinite);
+                    sum += mixed;
+                    mixed
+                } else {
+                    bilinear!(corners, simd, part, texels, mix_finite)
+                };
+                set_quarter(&mut colors[channel], part, mixed);
+            },
+        );
+        !sum.is_nan().any_true()
+    }
+
+    /// Decodes each group, applies the border and the comparison, and then mixes or gathers its corners.
+    #[inline(always)]
+    fn mix_each_group(&self, scratch: &mut Scratch, level: &Level<'_>, channels: u8, colors: &mut TexelBatch) {
+        let simd = self.simd;
+        let Scratch { words, texels, corners } = scratch;
+        let codec = &self.view.codec;
+        for part in level.parts() {
+            let group = if codec.needs_no_decoding(channels) {
+                &mut words[part]
+            } else {
+                codec.decode_batch(simd, &words[part], channels, texels);
+                &mut *texels
+            };
+            let [a, b, c, d] =
+                each!(corner in 4 => u64::from(quarter_lanes(corners.in_border[corner], part)) << (16 * corner));
+            self.finish_texels(group, channels, a | b | c | d, |_| part);
+            for channel in channels_in(channels) {
+                let texels: [f32x16<S>; 4] = quarters(simd, &group[channel]);
+                if self.lookups.gather.is_some() {
+                    // They go counterclockwise from the bottom left.
+                    each!(result in 4 => set_quarter(&mut colors[result], part, texels[[2, 3, 1, 0][result]]));
+                } else if self.comparison().is_some() {
+                    set_quarter(&mut colors[channel], part, bilinear!(corners, simd, part, texels, mix_finite));
+                } else {
+                    set_quarter(&mut colors[channel], part, bilinear!(corners, simd, part, texels, mix));
                 }
-                sum
-            }};
-        }
-        let may_be_infinite = self.view.codec.encoding == Encoding::Float && self.lookups.reference.is_none();
-        if !may_be_infinite {
-            all!(mix_finite);
-        } else if all!(mix_unless_infinite).is_nan().any_true() {
-            all!(mix);
+            }
         }
     }
 }

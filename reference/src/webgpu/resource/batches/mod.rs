@@ -22,11 +22,12 @@ use wgpu_types::{AddressMode, TextureViewDimension};
 
 use self::filter::Scratch;
 pub(crate) use self::filter::passing;
+use super::buffer::load;
 use super::codec::TexelBatch;
 use super::cube;
 use super::sampler::Sampler;
 use super::texture::{TexelGrid, TextureView};
-use crate::number::{Aligned, BATCH, Batch, each, lane_bits, quarter, quarter_lanes, set_quarter};
+use crate::number::{Aligned, BATCH, Batch, each, is_uniform, lane_bits, quarter, quarter_lanes, set_quarter};
 use crate::precision::freedoms::Filtering;
 
 /// Coordinates from 0 to 1, on a face, a layer or a volume. Their words are the bits of floats.
@@ -77,13 +78,17 @@ impl TextureView {
         u32::try_from(grid.words().len()).ok()?;
         let [width, height, _] = grid.size;
         let depth = self.depth(grid);
-        let texel_words = grid.bytes.div_ceil(4) as u32;
+        let sample_words = grid.bytes.div_ceil(4) as u32;
+        let texel_words = grid.samples * sample_words;
+        let row_words = width * texel_words;
+        let layer_words = height * row_words;
+        let zero = u32x16::splat(simd, 0);
         Some(lane_bits(each!(part in 4 => {
             let [x, y, z]: [u32x16<S>; 3] = each!(axis in 3 => quarter(simd, position[axis], part));
             let sample: u32x16<S> = quarter(simd, sample, part);
             let is_inside = x.simd_lt(width) & y.simd_lt(height) & z.simd_lt(depth) & sample.simd_lt(grid.samples);
-            let texel = (((z + self.layers.start) * height + y) * width + x) * grid.samples + sample;
-            set_quarter(places, part, is_inside.select(texel * texel_words, u32x16::splat(simd, 0)));
+            let first = (z + self.layers.start) * layer_words + sample * sample_words;
+            set_quarter(places, part, is_inside.select(first + y * row_words + x * texel_words, zero));
             is_inside
         })))
     }
@@ -99,6 +104,13 @@ impl TexelGrid {
         lanes: u64,
         words: &mut TexelBatch,
     ) {
+        // A flat colour in an atlas, and a texture of one texel in a material that has none, are both common.
+        if places[0] == places[BATCH - 1] && is_uniform(simd, places) {
+            for (words, word) in words.iter_mut().zip(&self.words()[places[0] as usize..][..self.bytes.div_ceil(4)]) {
+                *words = [load(word); BATCH];
+            }
+            return;
+        }
         for part in (0..4).filter(|&part| quarter_lanes(lanes, part) != 0) {
             self.fetch::<S>(quarter(simd, places, part), words, part);
         }
@@ -122,7 +134,7 @@ struct SampleBatch<'a, S> {
 
 thread_local! {
     /// Clearing this much memory for each lookup would take as long as the lookup.
-    static SCRATCH: RefCell<Box<Scratch>> = RefCell::default();
+    static SCRATCH: RefCell<Box<Scratch>> = RefCell::new(bytemuck::zeroed_box());
 }
 
 impl Sampler {

@@ -1,13 +1,13 @@
 //! [`Codec::decode`] and [`Codec::encode`] for a whole wave, in any format. A test holds them to the same bits.
 
-use std::slice::{from_mut, from_ref};
+use std::slice::from_ref;
 
 use fearless_simd::prelude::*;
 use fearless_simd::{f32x16, i32x16, u32x16};
 
 use super::{Codec, Encoding, TexelBatch, ones};
 use crate::number::{
-    Batch, Number, OfArray, Wide, canonical, each, quarter, quarters, set_quarter, set_quarters, srgb,
+    Batch, Number, OfArray, Wide, canonical, each, quarter, quarters, set_quarters, srgb,
 };
 
 /// The exponent's bias is 15 in a small float, and 127 in an `f32`.
@@ -15,9 +15,20 @@ const BIAS_DIFFERENCE: u32 = 127 - 15;
 
 impl Codec {
     /// Decodes the channels that have a bit in `channels`, and leaves the rest of `scalars` as it is.
-    #[inline(always)]
+    #[inline(never)]
     pub fn decode_batch<S: Simd>(&self, simd: S, words: &TexelBatch, channels: u8, scalars: &mut TexelBatch) {
-        self.decode_batches(simd, from_ref(words), channels, from_mut(scalars));
+        simd.vectorize(
+            #[inline(always)]
+            || {
+                self.decode_each(
+                    simd,
+                    from_ref(words),
+                    channels,
+                    #[inline(always)]
+                    |_, channel, decoded| set_quarters(&mut scalars[channel], decoded),
+                )
+            },
+        )
     }
 
     /// Says whether each of these channels is a whole word, which is then its scalar.
@@ -27,42 +38,45 @@ impl Codec {
         self.bits(last % 4) == 32
     }
 
-    /// As [`decode_batch`](Self::decode_batch), for several batches, which choose their formula once.
-    #[inline(never)]
-    pub fn decode_batches<S: Simd>(
+    /// Gives `take` each of these channels of each batch, after the batch's place and the channel's.
+    ///
+    /// A channel chooses its formula once for all batches, and `take` is compiled into each, so nothing is stored between.
+    #[inline(always)]
+    pub fn decode_each<S: Simd>(
         &self,
         simd: S,
-        words: &[TexelBatch],
+        batches: &[TexelBatch],
         channels: u8,
-        scalars: &mut [TexelBatch],
+        mut take: impl FnMut(usize, usize, [u32x16<S>; 4]),
     ) {
-        simd.vectorize(
-            #[inline(always)]
-            || {
-                let mut channels = channels & 0b1111;
-                if self.encoding == Encoding::Srgb && channels & 0b111 != 0 {
-                    self.decode_srgb(simd, words, scalars);
-                    channels &= 0b1000;
-                }
-                while channels != 0 {
-                    self.decode_channel(simd, words, channels.trailing_zeros() as usize % 4, scalars);
-                    channels &= channels - 1;
-                }
-            },
-        )
+        let mut channels = channels & 0b1111;
+        if self.encoding == Encoding::Srgb && channels & 0b111 != 0 {
+            self.decode_srgb(simd, batches, channels, &mut take);
+            channels &= 0b1000;
+        }
+        while channels != 0 {
+            self.decode_channel(simd, batches, channels.trailing_zeros() as usize % 4, &mut take);
+            channels &= channels - 1;
+        }
     }
 
     /// Decodes red, green and blue together, since one lookup serves all three.
     #[inline(always)]
-    fn decode_srgb<S: Simd>(&self, simd: S, words: &[TexelBatch], scalars: &mut [TexelBatch]) {
+    fn decode_srgb<S: Simd>(
+        &self,
+        simd: S,
+        batches: &[TexelBatch],
+        channels: u8,
+        take: &mut impl FnMut(usize, usize, [u32x16<S>; 4]),
+    ) {
         let is_blue_first = self.fields[0].0 != 0;
         let order = if is_blue_first { [2, 1, 0] } else { [0, 1, 2] };
         let table = &*srgb::LINEAR;
-        for (words, scalars) in words.iter().zip(scalars) {
-            for part in 0..4 {
-                let linear = table.at_first_three(quarter(simd, &words[0], part));
-                each!(byte in 3 => set_quarter(&mut scalars[order[byte]], part, linear[byte]));
-            }
+        for (batch, words) in batches.iter().enumerate() {
+            let linear = each!(part in 4 => table.at_first_three::<S>(quarter(simd, &words[0], part)));
+            each!(byte in 3 => if channels >> order[byte] & 1 == 1 {
+                (*take)(batch, order[byte], each!(part in 4 => linear[part][byte].to_bits()));
+            });
         }
     }
 
@@ -70,27 +84,25 @@ impl Codec {
     fn decode_channel<S: Simd>(
         &self,
         simd: S,
-        words: &[TexelBatch],
+        batches: &[TexelBatch],
         channel: usize,
-        scalars: &mut [TexelBatch],
+        take: &mut impl FnMut(usize, usize, [u32x16<S>; 4]),
     ) {
         let (start, bits) = self.fields[channel];
         let index = usize::from(start / 32) % 4;
         // Does one formula on each batch's four quarters together, or on each quarter.
         macro_rules! all {
             ([$words:ident] => $formula:expr) => {
-                for (words, scalars) in words.iter().zip(scalars) {
+                for (batch, words) in batches.iter().enumerate() {
                     let $words: [u32x16<S>; 4] = quarters(simd, &words[index]);
-                    set_quarters(&mut scalars[channel], $formula);
+                    (*take)(batch, channel, $formula);
                 }
             };
             ($word:ident => $formula:expr) => {
-                for (words, scalars) in words.iter().zip(scalars) {
-                    each!(part in 4 => {
-                        let $word: u32x16<S> = quarter(simd, &words[index], part);
-                        set_quarter(&mut scalars[channel], part, $formula);
-                    });
-                }
+                all!([words] => each!(part in 4 => {
+                    let $word = words[part];
+                    $formula.bitcast()
+                }))
             };
         }
         let is_alpha = channel == 3;
@@ -105,8 +117,13 @@ impl Codec {
         let mask = ones(bits);
         match self.encoding {
             _ if bits == 32 => all!(word => word),
+            Encoding::Srgb | Encoding::Unorm if bits == 8 && start % 32 == 24 => {
+                all!(word => srgb::share_of(Wide(to_float(word >> 24))).0)
+            }
             Encoding::Srgb | Encoding::Unorm if bits == 8 => {
-                all!(word => srgb::share_of(Wide(to_float(word >> shift & mask))).0)
+                let in_place = mask << (start % 32);
+                let step = f32::from_bits((127 - u32::from(start % 32)) << 23);
+                all!(word => srgb::share_in_steps(Wide(to_float(word & in_place)), step).0)
             }
             Encoding::Srgb | Encoding::Unorm => all!(word => to_float(word >> shift & mask) / mask as f32),
             Encoding::Snorm => all!(word => {
@@ -202,13 +219,13 @@ fn widen_floats<S: Simd>(fields: [u32x16<S>; 4], bits: u8) -> [u32x16<S>; 4] {
     let scale = f32::from_bits((127 + BIAS_DIFFERENCE) << 23);
     let finite = each!(part in 4 => (moved[part].bitcast::<f32x16<S>>() * scale).to_bits());
     let top_exponent = 31 << 23;
-    let [a, b, c, d] = each!(part in 4 => (moved[part] & top_exponent).simd_eq(top_exponent));
-    if !(a | b | c | d).any_true() {
+    let [a, b, c, d] = each!(part in 4 => moved[part] & top_exponent);
+    if !a.max(b).max(c.max(d)).simd_eq(top_exponent).any_true() {
         return finite;
     }
     each!(part in 4 => {
         let not_finite = canonical((moved[part] | f32::INFINITY.to_bits()).bitcast());
-        [a, b, c, d][part].select(not_finite, finite[part])
+        [a, b, c, d][part].simd_eq(top_exponent).select(not_finite, finite[part])
     })
 }
 

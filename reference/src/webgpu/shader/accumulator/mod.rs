@@ -14,7 +14,7 @@ mod steps;
 
 use self::flow::Passage;
 use self::fusion::Cycle;
-pub(super) use self::readers::{Usage, put_beside_readers, usages};
+pub(super) use self::readers::{Usage, put_beside_readers, showing_nans, usages};
 use self::steps::Step;
 use super::code::{Access, Collective, Control, Instruction, Kind, Register};
 use super::ops::Op;
@@ -120,7 +120,7 @@ impl Writer<'_> {
                 let is_screened =
                     self.screens && op.is_inexact() && !next.is_some_and(|next| passes_on(result, next));
                 self.steps.extend(is_screened.then_some(Screen));
-                self.steps.extend((usage.shows_nan && readers::gives_float(op)).then_some(Canonicalize));
+                self.steps.extend((instruction.shows_nan && readers::gives_float(op)).then_some(Canonicalize));
                 return self.store(result, usage);
             }
             (Kind::Control(Control::JumpUnless(label)), &[condition], _) => {

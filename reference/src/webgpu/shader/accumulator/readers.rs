@@ -7,8 +7,6 @@ use crate::webgpu::shader::ops::Op;
 #[derive(Clone, Copy, Default, Debug)]
 pub(in super::super) struct Usage {
     pub is_read_once: bool,
-    /// Whether the bits of a NaN in it can be seen, so that it must be the same NaN on every CPU.
-    pub shows_nan: bool,
     /// Whether it is a derivative that only a lookup reads. A wave's lookup takes its own, if it needs any.
     pub is_implicit: bool,
 }
@@ -86,12 +84,11 @@ pub(in super::super) fn put_beside_readers(
     *body = ordered;
 }
 
-/// One for each instruction.
-pub(in super::super) fn usages(body: &[Instruction], outputs: &[Register], registers: usize) -> Vec<Usage> {
+/// Says of each register whether the bits of a NaN in it can be seen, so that it must be the same NaN on every CPU.
+pub(in super::super) fn showing_nans(body: &[Instruction], outputs: &[Register], registers: usize) -> Vec<bool> {
     // For each register, those whose bits it takes over.
     let mut sources = vec![Vec::new(); registers];
     let mut shown = outputs.to_vec();
-    let mut is_implicit = vec![false; registers];
     for Instruction { kind, operands, results, .. } in body {
         match *kind {
             // Its exponent is an integer.
@@ -100,11 +97,8 @@ pub(in super::super) fn usages(body: &[Instruction], outputs: &[Register], regis
             Kind::Op(Op::Less | Op::LessEqual | Op::Equal | Op::NotEqual | Op::ToSigned | Op::ToUnsigned) => {
             }
             Kind::Collective(Collective::Derivative { .. }) => {}
-            Kind::Access(Access::Sample(sampling)) => {
+            Kind::Access(Access::Sample(_)) => {
                 let operands = SampleOperands::from_fn(|index| operands[index]);
-                for derivative in operands.ddx.into_iter().chain(operands.ddy) {
-                    is_implicit[derivative.index()] |= sampling.is_implicit;
-                }
                 shown.extend(
                     [operands.texture, operands.sampler, operands.layer].into_iter().chain(operands.offset),
                 );
@@ -120,10 +114,23 @@ pub(in super::super) fn usages(body: &[Instruction], outputs: &[Register], regis
         is_shown[register.index()] = true;
         shown.append(&mut sources[register.index()]);
     }
+    is_shown
+}
+
+/// Returns one for each instruction.
+pub(in super::super) fn usages(body: &[Instruction], outputs: &[Register], registers: usize) -> Vec<Usage> {
+    let mut is_implicit = vec![false; registers];
+    for Instruction { kind, operands, .. } in body {
+        if let Kind::Access(Access::Sample(sampling)) = kind {
+            let operands = SampleOperands::from_fn(|index| operands[index]);
+            for derivative in operands.ddx.into_iter().chain(operands.ddy) {
+                is_implicit[derivative.index()] |= sampling.is_implicit;
+            }
+        }
+    }
     let counts = reader_counts(body, outputs, registers);
     let usage = |result: &Register| Usage {
         is_read_once: counts[result.index()] == 1,
-        shows_nan: is_shown[result.index()],
         is_implicit: is_implicit[result.index()],
     };
     body.iter().map(|instruction| instruction.results.first().map(usage).unwrap_or_default()).collect()
