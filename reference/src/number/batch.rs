@@ -76,6 +76,12 @@ pub(crate) fn quarter_lanes(lanes: u64, index: usize) -> u16 {
     (lanes >> (16 * index)) as u16
 }
 
+/// Returns the quarters from the first of these lanes' to the last one's.
+#[inline(always)]
+pub(crate) fn quarters_spanned(lanes: u64) -> std::ops::Range<usize> {
+    lanes.trailing_zeros() as usize / 16..4 - lanes.leading_zeros() as usize / 16
+}
+
 /// Returns the word that all these lanes have, if they have the same. There must be at least one lane.
 #[inline(always)]
 pub(crate) fn shared_word<S: Simd>(simd: S, words: &Batch<u32>, lanes: u64) -> Option<u32> {

@@ -38,7 +38,9 @@ impl<G: VertexSource> Rows for Triangle<'_, G> {
             Row::Face => {
                 [self.inverse_area, if self.back { -1.0 } else { 1.0 }, f32::from(self.clipped), 0.0]
             }
-            Row::Varyings { corner, first } => each!(i in 4 => self.vertices[corner].as_ref()[first + i]),
+            Row::Varyings { corner, first } => {
+                *self.vertices[corner].as_ref()[first..].first_chunk().expect("a vertex is whole rows of four")
+            }
         }
     }
 
@@ -147,12 +149,7 @@ impl<L: Lanes> Varying<L> {
     /// Exact where the three corners are equal.
     #[inline(always)]
     pub fn at(&self, weights: &Weights<L>) -> L {
-        self.with_shares(weights.shares)
-    }
-
-    #[inline(always)]
-    pub fn with_shares(&self, shares: [L; 2]) -> L {
-        self.first + self.steps[0] * shares[0] + self.steps[1] * shares[1]
+        self.first + self.steps[0] * weights.shares[0] + self.steps[1] * weights.shares[1]
     }
 
     #[inline(always)]

@@ -5,6 +5,7 @@
 
 use std::any::Any;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::ops::Range;
 use std::sync::{Arc, Weak};
 
 use viewproof_reference::private::command::{Command, Digest, Memory, Output};
@@ -18,6 +19,8 @@ use super::shader_text::ShaderHashes;
 const MAX_HISTORIES: usize = 1024;
 /// Resources with further labels share one name.
 const MAX_UPLOAD_LABELS: usize = 64;
+
+type Spans = [Range<usize>; 5];
 
 /// All the passes with one label.
 #[derive(Clone, Default)]
@@ -35,6 +38,8 @@ struct Origin {
     resource: Weak<dyn Any + Send + Sync>,
     /// The sum of the hashes of the uploads that no pass has read yet.
     unread_uploads: Option<u64>,
+    /// The part that was last hashed, with its hash, if nothing has written the resource since.
+    last_hashed: Option<(Spans, u64)>,
     /// The places of the histories that have written it, each with the number of its first such step.
     writers: BTreeMap<usize, usize>,
 }
@@ -61,6 +66,7 @@ impl Ledger {
                 Memory::Texture(texture) => Arc::downgrade(texture) as _,
             },
             unread_uploads: None,
+            last_hashed: None,
             writers: BTreeMap::new(),
         })
     }
@@ -73,12 +79,25 @@ impl Ledger {
         for span in spans {
             digest.add(span.start as u64);
         }
-        let sum = self.origin(to.memory()).unread_uploads.get_or_insert(0);
+        let origin = self.origin(to.memory());
+        origin.last_hashed = None;
+        let sum = origin.unread_uploads.get_or_insert(0);
         *sum = sum.wrapping_add(digest.finish());
     }
 
     pub fn add_write(&mut self, to: &BufferRange, bytes: &[u8]) {
-        self.add_upload(&Output::Words(to.clone()), Digest::of(bytes));
+        let to = Output::Words(to.clone());
+        let hash = Digest::of(bytes);
+        self.add_upload(&to, hash);
+        self.origin(to.memory()).last_hashed = Some((to.key().1, hash));
+    }
+
+    /// Hashes a part of a resource that no pass has written. A staging buffer's bytes were hashed as they came.
+    fn hash_of(&mut self, source: &Output) -> u64 {
+        let (_, spans) = source.key();
+        let known = &mut self.origin(source.memory()).last_hashed;
+        known.take_if(|(hashed, _)| *hashed != spans);
+        known.get_or_insert_with(|| (spans, Digest::of_memory(source))).1
     }
 
     /// Takes a command before it runs. `step` is its number among all that the window has seen.
@@ -98,7 +117,7 @@ impl Ledger {
                     return;
                 }
                 // A copy from a staging buffer is an upload, and so is a clear.
-                Digest::of_numbers(&Vec::from_iter(sources.iter().map(Digest::of_memory)))
+                Digest::of_numbers(&Vec::from_iter(sources.iter().map(|source| self.hash_of(source))))
             }
         };
         for output in outputs {

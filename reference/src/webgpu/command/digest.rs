@@ -5,7 +5,7 @@ use std::hash::Hasher;
 use twox_hash::XxHash64;
 
 use super::Output;
-use crate::webgpu::resource::buffer::load;
+use crate::webgpu::resource::runs::read_words;
 
 const WORDS_AT_ONCE: usize = 1024;
 
@@ -31,12 +31,10 @@ impl Digest {
     /// Hashes what some memory holds now.
     pub fn of_memory(memory: &Output) -> u64 {
         let mut digest = Self::default();
-        let mut copy = [0; WORDS_AT_ONCE];
+        let mut copy = [[0; 4]; WORDS_AT_ONCE];
         for words in memory.rows().into_iter().flat_map(|row| row.chunks(WORDS_AT_ONCE)) {
-            for (to, word) in copy.iter_mut().zip(words) {
-                *to = load(word).to_le();
-            }
-            digest.0.write(bytemuck::cast_slice(&copy[..words.len()]));
+            read_words(words, &mut copy);
+            digest.0.write(copy[..words.len()].as_flattened());
         }
         digest.finish()
     }

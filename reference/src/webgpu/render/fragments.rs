@@ -234,7 +234,7 @@ impl<'a, 'w> FragmentStage<'a, 'w> {
                 let lanes = quarter_lanes(block.covered, sample % 4);
                 let depths = depth.at(each!(axis in 2 => points[axis].offset(block.origin[axis] as f32)));
                 let candidates = Candidates {
-                    quads: Quads::Run(4 * block.index()),
+                    quads: Quads::Block(block.index()),
                     sample,
                     lanes,
                     depths,

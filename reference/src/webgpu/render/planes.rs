@@ -22,8 +22,8 @@ pub(super) struct Plane([[u32; 4]; QUADS]);
 /// Where the four quads of sixteen lanes lie in a plane.
 #[derive(Clone, Copy)]
 pub(super) enum Quads {
-    /// They follow each other from this one on, as those of a block do.
-    Run(usize),
+    /// They are those of the block with this place in its tile.
+    Block(usize),
     Apart([u16; 4]),
 }
 
@@ -43,7 +43,8 @@ impl Quads {
 
     #[inline(always)]
     pub fn at(places: [u16; 4]) -> Self {
-        if places == Self::run_from(places[0]) { Self::Run(places[0].into()) } else { Self::Apart(places) }
+        let block = places[0] / 4;
+        if places == Self::run_from(4 * block) { Self::Block(block.into()) } else { Self::Apart(places) }
     }
 }
 
@@ -51,9 +52,7 @@ impl Plane {
     #[inline(always)]
     pub fn read<S: Simd>(&self, simd: S, quads: Quads) -> u32x16<S> {
         match quads {
-            Quads::Run(first) => {
-                u32x16::of_array(simd, self.0[first..first + 4].as_flattened().as_chunks::<LANES>().0[0])
-            }
+            Quads::Block(block) => u32x16::of_array(simd, self.blocks()[block % BLOCKS]),
             Quads::Apart(places) => {
                 let [a, b, c, d] =
                     each!(quad in 4 => u32x4::of_array(simd, self.0[usize::from(places[quad]) % QUADS]));
@@ -67,9 +66,9 @@ impl Plane {
     pub fn write<S: Simd>(&mut self, quads: Quads, lanes: LaneSet, words: u32x16<S>) {
         let simd = words.token();
         match quads {
-            Quads::Run(first) => {
+            Quads::Block(block) => {
                 let merged = lanes_of(simd, lanes).select(words, self.read(simd, quads));
-                self.0[first..first + 4].as_flattened_mut().as_chunks_mut::<LANES>().0[0] = merged.into();
+                self.blocks_mut()[block % BLOCKS] = merged.into();
             }
             Quads::Apart(places) => {
                 let fours = fours_of(words);
@@ -80,6 +79,16 @@ impl Plane {
                 });
             }
         }
+    }
+
+    #[inline(always)]
+    fn blocks(&self) -> &[[u32; LANES]; BLOCKS] {
+        bytemuck::cast_ref(self)
+    }
+
+    #[inline(always)]
+    fn blocks_mut(&mut self) -> &mut [[u32; LANES]; BLOCKS] {
+        bytemuck::cast_mut(self)
     }
 
     #[inline(always)]

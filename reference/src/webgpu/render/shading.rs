@@ -137,13 +137,14 @@ impl<'a> FragmentStage<'a, '_> {
                 let draw = self.primitives[0].draw;
                 self.queue.pad();
                 if let Some(bound) = draw.fragment.as_deref().filter(|_| self.failure.get().is_none()) {
-                    let outcome = match self.context.pixel_log {
-                        Some(log) => self.run_logged(simd, log, bound),
-                        None => self.run(simd, bound),
+                    let failure = self.failure;
+                    let fail = |error| _ = failure.set(error);
+                    let coverage = match self.context.pixel_log {
+                        Some(log) => self.run_logged(simd, log, bound).map_err(fail),
+                        None => self.run(simd, bound).map_err(fail),
                     };
-                    match outcome {
-                        Ok(coverage) => self.merge(simd, draw, coverage),
-                        Err(error) => _ = self.failure.set(error),
+                    if let Ok(coverage) = coverage {
+                        self.merge(simd, draw, coverage);
                     }
                 }
                 self.queue.start_next_wave();
@@ -264,7 +265,10 @@ impl<'a> FragmentStage<'a, '_> {
                 continue;
             }
             let truncated: TexelBatch;
-            let mut sources = each!(which in 2 => each!(c in 4 => registers[which][c].map_or(&[0; LANES], |register| wave.read(register))));
+            let mut sources = each!(which in 2 => match registers[which] {
+                [None, ..] => [&[0; LANES]; 4],
+                channels => each!(c in 4 => channels[c].map_or(&[0; LANES], |register| wave.read(register))),
+            });
             if self.context.freedoms.truncates_to_half {
                 truncated = sources[0].map(|words| words.map(|word| truncated_to_half(attached.codec, word)));
                 sources[0] = truncated.each_ref();

@@ -11,7 +11,7 @@ use naga::{BuiltIn, Interpolation, Sampling};
 use super::quads::Primitive;
 use super::queue::{QUADS, QuadQueue};
 use crate::number::{Batch, Lanes, Number, Wide, canonical, each, lanes_of, quarter_mask, set_quarter};
-use crate::raster::{Alone, ByQuads, Gradients, SAMPLES, Triangles, VertexSource, Weights};
+use crate::raster::{Alone, ByQuads, Gradients, SAMPLES, Triangles, VertexSource};
 use crate::webgpu::shader::{Port, Register, Shader, Signal, Wave};
 
 /// Of sixteen lanes each.
@@ -127,62 +127,87 @@ impl<'a> Inputs<'a, '_> {
         if layout.samplings.is_empty() {
             return;
         }
+        // With one sample, every place in a pixel is its centre.
+        if self.samples == 1 || layout.samplings == [Sampling::Center] {
+            self.interpolate_at_centers(simd, wave);
+        } else {
+            for &sampling in &layout.samplings {
+                self.interpolate_at(simd, sampling, wave);
+            }
+        }
+    }
+
+    /// This and the next are compiled apart, so that the usual case has all of the CPU's registers.
+    #[inline(never)]
+    fn interpolate_at_centers<S: Simd>(&self, simd: S, wave: &mut Wave) {
+        simd.vectorize(
+            #[inline(always)]
+            || self.interpolate(simd, None, wave),
+        )
+    }
+
+    #[inline(never)]
+    fn interpolate_at<S: Simd>(&self, simd: S, sampling: Sampling, wave: &mut Wave) {
+        simd.vectorize(
+            #[inline(always)]
+            || self.interpolate(simd, Some(sampling), wave),
+        )
+    }
+
+    /// Interpolates the inputs that have this sampling. With none, it takes all at the centre.
+    #[inline(always)]
+    fn interpolate<S: Simd>(&self, simd: S, sampling: Option<Sampling>, wave: &mut Wave) {
         if self.queue.primitive(0) == self.queue.primitive(QUADS - 1) {
             let triangle = Alone(&self.primitive(0).triangle, Wide::splat(simd, 0.0));
-            return self.interpolate::<S, PARTS>(simd, &triangle, 0, wave);
+            return self.interpolate_parts::<S, PARTS>(simd, &triangle, 0, sampling, wave);
         }
         for part in 0..PARTS {
             let triangles = ByQuads(each!(quad in 4 => &self.primitive(4 * part + quad).triangle), simd);
-            self.interpolate::<S, 1>(simd, &triangles, part, wave);
+            self.interpolate_parts::<S, 1>(simd, &triangles, part, sampling, wave);
         }
     }
 
     /// Interpolates `COUNT` quarters of the wave, from `first` on.
     #[inline(always)]
-    fn interpolate<S: Simd, const COUNT: usize>(
+    fn interpolate_parts<S: Simd, const COUNT: usize>(
         &self,
         simd: S,
         triangles: &impl Triangles<Wide<S>>,
         first: usize,
+        sampling: Option<Sampling>,
         wave: &mut Wave,
     ) {
         let gradients = Gradients::new(triangles, [0.0; 2]);
         let layout = &*self.primitives[0].draw.layout;
-        for &sampling in &layout.samplings {
-            let mut weights = [[Wide::splat(simd, 0.0); 3]; COUNT];
-            for (part, weights) in (first..).zip(&mut weights) {
-                let Weights { shares: [second, third], inv_w, .. } =
-                    gradients.weights(self.points(simd, part, sampling));
-                *weights = [second, third, inv_w];
-            }
-            if let Some(port) = layout.inv_w.filter(|_| sampling == Sampling::Sample) {
-                for (part, [_, _, inv_w]) in (first..).zip(weights) {
-                    set_quarter(wave.input(port.register), part, canonical(inv_w.0));
-                }
-            }
-            for (row, ports) in layout.ports.chunks(4).enumerate() {
-                let varyings = triangles.varyings(4 + 4 * row, true);
-                each!(column in 4 => if let Some(port) = ports.get(column)
-                    && port.sampling == sampling
-                    && port.interpolation != Interpolation::Flat
-                {
-                    let register = wave.input(port.register);
-                    let mut values = [Wide::splat(simd, 0.0); COUNT];
-                    for (value, [second, third, _]) in values.iter_mut().zip(weights) {
-                        *value = varyings[column].with_shares([second, third]);
-                    }
-                    if self.total_share != 1.0 || port.interpolation == Interpolation::Linear || port.shows_nan {
-                        for (value, [_, _, inv_w]) in values.iter_mut().zip(weights) {
-                            let scaled = value.scale(self.total_share);
-                            let corrected = if port.interpolation == Interpolation::Linear { scaled * inv_w } else { scaled };
-                            *value = Wide(canonical(corrected.0).bitcast());
-                        }
-                    }
-                    for (part, value) in (first..).zip(values) {
-                        set_quarter(register, part % PARTS, value.0);
-                    }
+        let is_wanted = |own: Sampling| sampling.is_none_or(|sampling| sampling == own);
+        // Gives one of these quarters of a register its values, by one formula of their weights.
+        macro_rules! all {
+            ($register:expr, $weights:ident => $formula:expr) => {{
+                let register = wave.input($register);
+                each!(part in 4 => if part < COUNT {
+                    let $weights = &$weights[part % COUNT];
+                    set_quarter(register, first + part, $formula);
                 });
-            }
+            }};
+        }
+        let weights = each!(part in 4 => {
+            gradients.weights(self.points(simd, first + part % COUNT, sampling.unwrap_or(Sampling::Center)))
+        });
+        if let Some(port) = layout.inv_w.as_ref().filter(|_| is_wanted(Sampling::Sample)) {
+            all!(port.register, weights => canonical(weights.inv_w.0));
+        }
+        for (row, ports) in layout.ports.chunks(4).enumerate() {
+            let varyings = triangles.varyings(4 + 4 * row, true);
+            each!(column in 4 => match ports.get(column).filter(|port| is_wanted(port.sampling)) {
+                None | Some(Port { interpolation: Interpolation::Flat, .. }) => {}
+                Some(port @ Port { interpolation: Interpolation::Linear, .. }) => all!(port.register, weights => {
+                    canonical((varyings[column].at(weights).scale(self.total_share) * weights.inv_w).0)
+                }),
+                Some(port) if port.shows_nan || self.total_share != 1.0 => {
+                    all!(port.register, weights => canonical(varyings[column].at(weights).scale(self.total_share).0))
+                }
+                Some(port) => all!(port.register, weights => varyings[column].at(weights).0),
+            });
         }
     }
 

@@ -41,7 +41,17 @@ pub(super) struct Destinations<'a> {
 impl Destinations<'_> {
     #[inline(always)]
     pub fn write<S: Simd>(&mut self, simd: S, blender: &Blender<'_>, scratch: &mut WriteScratch) {
-        let quads = each!(part in 4 => self.queue.quads(part));
+        match each!(part in 4 => self.queue.quads(part)) {
+            // In this copy the compiler knows that each quarter is one vector of a plane.
+            [Quads::Block(a), Quads::Block(b), Quads::Block(c), Quads::Block(d)] => {
+                self.write_at(simd, each!(part in 4 => Quads::Block([a, b, c, d][part])), blender, scratch)
+            }
+            quads => self.write_at(simd, quads, blender, scratch),
+        }
+    }
+
+    #[inline(always)]
+    fn write_at<S: Simd>(&mut self, simd: S, quads: [Quads; 4], blender: &Blender<'_>, scratch: &mut WriteScratch) {
         let WriteScratch { held, earlier, blend, colors, words } = scratch;
         let count = self.texel_words;
         if blender.target.blend.is_none() && blender.target.write_mask == ColorWrites::ALL {

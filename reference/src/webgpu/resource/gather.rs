@@ -6,10 +6,10 @@ use fearless_simd::prelude::*;
 use fearless_simd::u32x16;
 
 use super::buffer::{load, store};
-use super::vectors::{load_fours, load_vector, store_four, store_vector};
+use super::vectors::{Fours, load_vector, store_four, store_vector};
 use crate::number::{
     Aligned, BATCH, Batch, LANES, LaneSet, OfArray, deinterleaved, each, shuffles_128_bytes, interleaved, quarter, quarter_lanes, set_lanes,
-    set_quarter, transposed,
+    set_quarter, lane_bits,
 };
 
 /// Reads one to four consecutive words from each place, which counts words. Past the end they are zeros.
@@ -36,11 +36,21 @@ pub(crate) fn gather<S: Simd>(
             if is_read {
                 return;
             }
+            let fitting = memory.len().saturating_sub(3).min(u32::MAX as usize) as u32;
+            let too_far = lane_bits(each!(part in 4 => quarter::<S, u32x16<S>>(simd, places, part).simd_ge(fitting)));
+            if fitting == 0 {
+                return gather_near_the_end(memory, places, lanes, words);
+            }
+            let mut lowered = Aligned(*places);
+            let fours = Fours::at(simd, memory, &mut lowered.0);
             for part in (0..4).filter(|&part| quarter_lanes(lanes, part) != 0) {
-                let found = gather_fours(memory, quarter(simd, places, part), quarter_lanes(lanes, part));
+                let found = fours.load(simd, part);
                 each!(word in 4 => if let Some(words) = words.get_mut(word) {
                     set_quarter(words, part, found[word]);
                 });
+            }
+            if lanes & too_far != 0 {
+                gather_near_the_end(memory, places, lanes & too_far, words);
             }
         },
     )
@@ -79,25 +89,15 @@ fn gather_run<S: Simd, const STRIDE: usize>(
     true
 }
 
-/// Returns the word at each lane's place, and the three after it, as [`gather`] does.
-#[inline(always)]
-fn gather_fours<S: Simd>(memory: &[AtomicU32], places: u32x16<S>, lanes: LaneSet) -> [u32x16<S>; 4] {
-    let simd = places.token();
-    let fitting = memory.len().saturating_sub(3).min(u32::MAX as usize) as u32;
-    if fitting > 0 && lanes & places.simd_ge(fitting).to_bitmask() as LaneSet == 0 {
-        return transposed(load_fours(simd, memory, places));
-    }
-    let words = gather_near_the_end(memory, places.into());
-    each!(word in 4 => u32x16::of_array(simd, words[word]))
-}
-
+/// Reads these lanes' words one by one.
 #[cold]
 #[inline(never)]
-fn gather_near_the_end(memory: &[AtomicU32], places: [u32; LANES]) -> [[u32; LANES]; 4] {
-    if places == [places[0]; LANES] {
-        return each!(word in 4 => [memory.get(places[0] as usize + word).map_or(0, load); LANES]);
+fn gather_near_the_end(memory: &[AtomicU32], places: &Batch<u32>, lanes: u64, words: &mut [Batch<u32>]) {
+    for (step, words) in words.iter_mut().enumerate() {
+        for lane in (0..BATCH).filter(|lane| lanes >> lane & 1 == 1) {
+            words[lane] = memory.get(places[lane] as usize + step).map_or(0, load);
+        }
     }
-    each!(word in 4 => places.map(|place| memory.get(place as usize + word).map_or(0, load)))
 }
 
 /// Writes one to four consecutive words at the place of each of `lanes`, in the order of the lanes. Past the end it

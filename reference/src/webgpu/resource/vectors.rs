@@ -6,7 +6,7 @@
 //! # Why it is sound
 //!
 //! - **It stays in bounds.** An access to neighbouring words takes a reference to an array of just those words.
-//!   [`load_fours`] itself lowers each place to the last at which four words fit.
+//!   [`Fours`] itself lowers each place to the last at which four words fit, and borrows the places from then on.
 //! - **It cannot race.** A vector access on x86-64 never tears an aligned word. So each block of assembly does what
 //!   relaxed atomic loads or stores of the same words would do, in some order, and those are allowed from any thread.
 //! - **The instructions exist.** Each block lies in a `kernel!`, which takes the token that proves its level.
@@ -18,7 +18,7 @@ use fearless_simd::prelude::*;
 use fearless_simd::u32x16;
 
 use super::buffer::{load, store};
-use crate::number::{Aligned, OfArray, each};
+use crate::number::{Batch, OfArray, each, quarter, set_quarters, transposed};
 
 #[inline(always)]
 pub(crate) fn load_vector<S: Simd>(simd: S, words: &[AtomicU32; 16]) -> u32x16<S> {
@@ -48,27 +48,42 @@ pub(crate) fn store_four<S: Simd>(_simd: S, words: &[AtomicU32; 4], values: [u32
     each!(lane in 4 => store(&words[lane], values[lane]));
 }
 
-/// Loads the four words that start at each lane's place, or the last four of `memory` if those would run past its end.
+/// A place for each lane of a wave, at which four words fit in some memory.
 ///
-/// Vector `n` has the words of lanes `n`, `4 + n`, `8 + n` and `12 + n`, which is what a transpose of quarters takes.
-///
-/// # Panics
-///
-/// If `memory` has fewer than four words.
-#[inline(always)]
-pub(crate) fn load_fours<S: Simd>(simd: S, memory: &[AtomicU32], places: u32x16<S>) -> [u32x16<S>; 4] {
-    let last = memory.len().checked_sub(4).expect("the memory has four words");
-    // A store that lies in two cache lines is not forwarded to the loads after it.
-    let Aligned(places): &Aligned<[u32; 16]> =
-        &Aligned(places.min(last.min(u32::MAX as usize) as u32).into());
-    #[cfg(target_arch = "x86_64")]
-    if let Some(vectors) = x86::load_fours(simd.level(), memory, places) {
-        return each!(vector in 4 => u32x16::of_array(simd, vectors[vector]));
+/// A wave makes all its places first, since a load of one word must wait long for the store of its vector.
+pub(crate) struct Fours<'a> {
+    memory: &'a [AtomicU32],
+    places: &'a Batch<u32>,
+}
+
+impl<'a> Fours<'a> {
+    /// Lowers each place to the last at which four words fit.
+    ///
+    /// # Panics
+    ///
+    /// If `memory` has fewer than four words.
+    #[inline(always)]
+    pub fn at<S: Simd>(simd: S, memory: &'a [AtomicU32], places: &'a mut Batch<u32>) -> Self {
+        let last = memory.len().checked_sub(4).expect("the memory has four words");
+        let last = last.min(u32::MAX as usize) as u32;
+        set_quarters(places, each!(part in 4 => quarter::<S, u32x16<S>>(simd, places, part).min(last)));
+        Self { memory, places }
     }
-    each!(vector in 4 => {
-        let fours = each!(quad in 4 => &memory[places[4 * quad + vector] as usize..][..4]);
-        u32x16::of_array(simd, each!(lane in 16 => load(&fours[lane / 4][lane % 4])))
-    })
+
+    /// Returns the word at each place of one quarter of the wave, and the three after it.
+    #[inline(always)]
+    pub fn load<S: Simd>(&self, simd: S, part: usize) -> [u32x16<S>; 4] {
+        let places = &self.places.as_chunks::<16>().0[part];
+        // Vector `n` has the words of lanes `n`, `4 + n`, `8 + n` and `12 + n`, which is what a transpose of quarters takes.
+        #[cfg(target_arch = "x86_64")]
+        if let Some(vectors) = x86::load_fours(simd.level(), self.memory, places) {
+            return transposed(each!(vector in 4 => u32x16::of_array(simd, vectors[vector])));
+        }
+        transposed(each!(vector in 4 => {
+            let fours = each!(quad in 4 => &self.memory[places[4 * quad + vector] as usize..][..4]);
+            u32x16::of_array(simd, each!(lane in 16 => load(&fours[lane / 4][lane % 4])))
+        }))
+    }
 }
 
 #[cfg(target_arch = "x86_64")]
@@ -103,7 +118,7 @@ mod x86 {
         Some(())
     }
 
-    /// Four words must fit at each place, which only the parent's `load_fours` sees to.
+    /// Four words must fit at each place, which only [`Fours`](super::Fours) sees to.
     #[inline(always)]
     pub(super) fn load_fours(
         level: Level,

@@ -2,6 +2,7 @@
 
 use super::LANES;
 use super::any_width::with_operations_of_any_width;
+use super::code::Register;
 use crate::number::half::{from_half, to_half};
 use crate::number::{Word, batch, elementary, hyperbolic, inverse_trigonometry, low_bits};
 
@@ -43,14 +44,15 @@ macro_rules! operations {
 
             /// A loop for each operation, so that the compiler turns it into SIMD instructions.
             #[inline(always)]
-            pub fn apply_to_lanes<'a>(self, mut next_operand: impl FnMut() -> &'a Words) -> Words {
+            pub fn apply_to_lanes(self, registers: &mut [Words], operands: &[Register], result: Register) {
                 match self {$(
                     Self::$name => {
-                        $(let $argument = next_operand();)+
-                        Words(batch!(lane => {
-                            $(let $argument = <$type>::from_word($argument.0[lane]);)+
+                        let &[$($argument),+] = operands else { unreachable!("an operation has its operands") };
+                        $(let $argument = &registers[$argument.index()].0;)+
+                        registers[result.index()].0 = batch!(lane => {
+                            $(let $argument = <$type>::from_word($argument[lane]);)+
                             $result.to_word()
-                        }))
+                        });
                     }
                 )+}
             }

@@ -137,7 +137,7 @@ impl Wave {
         let position = [self.read(x), self.read(y), self.read(z)];
         let lanes = self.active & view.find_texels(simd, grid, position, self.read(sample), &mut places.0)?;
         let words: &mut TexelBatch = cast_mut(&mut self.texel_words);
-        grid.fetch_texels(simd, &places.0, lanes, words);
+        grid.fetch_texels(simd, &mut places.0, lanes, words);
         let results = instruction.results.first_chunk::<4>()?;
         view.codec.decode_each(
             simd,

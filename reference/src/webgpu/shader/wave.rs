@@ -207,11 +207,7 @@ impl Wave {
                 if self.operate_in_doubles(simd, op, instruction) {
                     return;
                 }
-                let mut operands = instruction.operands.iter();
-                self.registers[result.index()] = op.apply_to_lanes(
-                    #[inline(always)]
-                    || &self.registers[operands.next().map_or(0, |operand| operand.index())],
-                );
+                op.apply_to_lanes(&mut self.registers, &instruction.operands, result);
             },
         )
     }
@@ -276,12 +272,8 @@ impl Wave {
         simd.vectorize(
             #[inline(always)]
             || {
-                let mut operands = instruction.operands.iter();
-                let halves = op.apply_to_lanes(
-                    #[inline(always)]
-                    || &self.registers[operands.next().map_or(0, |operand| operand.index())],
-                );
-                each!(half in 2 => self.registers[instruction.results[half].index()] = halves[half]);
+                let results = each!(half in 2 => instruction.results[half]);
+                op.apply_to_lanes(&mut self.registers, &instruction.operands, results);
             },
         )
     }

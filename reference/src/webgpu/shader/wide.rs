@@ -4,6 +4,7 @@ use bytemuck::cast_ref;
 
 use super::LANES;
 use super::any_width::with_operations_of_any_width;
+use super::code::Register;
 use super::ops::{Op, Words};
 use crate::number::each;
 
@@ -109,21 +110,23 @@ macro_rules! operations {
 
             /// A loop for each operation, so that the compiler turns it into SIMD instructions.
             #[inline(always)]
-            pub fn apply_to_lanes<'a>(self, mut next_half: impl FnMut() -> &'a Words) -> [Words; 2] {
-                let mut results = [[0; PAIRS]; 2];
+            pub fn apply_to_lanes(self, registers: &mut [Words], operands: &[Register], results: [Register; 2]) {
                 match self {$(
                     Self::$name => {
-                        $(let $argument: [&Pairs; 2] = [cast_ref(next_half()), cast_ref(next_half())];)+
+                        let &[$($argument),+] = operands.as_chunks::<2>().0 else { unreachable!("an operation has its operands") };
+                        $(let $argument: [&Pairs; 2] = each!(half in 2 => cast_ref(&registers[$argument[half].index()]));)+
+                        let mut lows = [0; PAIRS];
+                        let mut highs = [0; PAIRS];
                         for pair in 0..PAIRS {
                             $(let $argument = transposed([$argument[0][pair], $argument[1][pair]]);)+
-                            [results[0][pair], results[1][pair]] = transposed(each!(lane in 2 => {
+                            [lows[pair], highs[pair]] = transposed(each!(lane in 2 => {
                                 $(let $argument = <$type>::of($argument[lane]);)+
                                 $result.bits()
                             }));
                         }
+                        each!(half in 2 => registers[results[half].index()] = bytemuck::cast([lows, highs][half]));
                     }
                 )+}
-                bytemuck::cast(results)
             }
 
             /// Says whether it takes or gives a float. WGSL has no table of accuracy for those of 64 bits.

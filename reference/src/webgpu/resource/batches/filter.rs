@@ -12,7 +12,7 @@ use wgpu_types::{CompareFunction, TextureViewDimension};
 use super::address::{Corners, Slices, TexelPairs};
 use super::{Points, SampleBatch, channels_in};
 use crate::number::{Aligned, BATCH, Batch, Number, Wide, each, quarter, quarter_lanes, quarter_mask};
-use crate::number::{quarters, set_quarter, set_quarters, zero_lanes};
+use crate::number::{quarters, quarters_spanned, set_quarter, set_quarters, zero_lanes};
 use crate::webgpu::resource::{Encoding, TexelBatch, TexelGrid};
 
 /// Some lanes that filter one mip level in one way.
@@ -27,7 +27,7 @@ impl Level<'_> {
     /// Returns the quarters of the wave from the first lane's to the last lane's.
     #[inline(always)]
     pub fn parts(&self) -> Range<usize> {
-        self.lanes.trailing_zeros() as usize / 16..4 - self.lanes.leading_zeros() as usize / 16
+        quarters_spanned(self.lanes)
     }
 }
 
@@ -119,7 +119,7 @@ impl<S: Simd> SampleBatch<'_, S> {
                 };
                 let is_weighted = self.find_corners(points, slices, level, corners);
                 if !is_weighted && lookups.gather.is_none() {
-                    corners.fetch_first(simd, level, &mut words[0]);
+                    level.grid.fetch(simd, &mut corners.places[0], level.parts(), &mut words[0]);
                     view.codec.decode_batch(simd, &words[0], channels, colors);
                     return self.finish_texels(colors, channels, corners.in_border[0], |part| part);
                 }

@@ -27,7 +27,7 @@ use super::codec::TexelBatch;
 use super::cube;
 use super::sampler::Sampler;
 use super::texture::{TexelGrid, TextureView};
-use crate::number::{Aligned, BATCH, Batch, each, is_uniform, lane_bits, quarter, quarter_lanes, set_quarter};
+use crate::number::{Aligned, BATCH, Batch, each, is_uniform, lane_bits, quarter, quarters_spanned, set_quarter};
 use crate::precision::freedoms::Filtering;
 
 /// Coordinates from 0 to 1, on a face, a layer or a volume. Their words are the bits of floats.
@@ -100,7 +100,7 @@ impl TexelGrid {
     pub(crate) fn fetch_texels<S: Simd>(
         &self,
         simd: S,
-        places: &Batch<u32>,
+        places: &mut Batch<u32>,
         lanes: u64,
         words: &mut TexelBatch,
     ) {
@@ -111,9 +111,7 @@ impl TexelGrid {
             }
             return;
         }
-        for part in (0..4).filter(|&part| quarter_lanes(lanes, part) != 0) {
-            self.fetch::<S>(quarter(simd, places, part), words, part);
-        }
+        self.fetch(simd, places, quarters_spanned(lanes), words);
     }
 }
 
