@@ -9,7 +9,7 @@ use crate::number::{LANES, Number, Wide, each};
 
 pub(crate) const TILE: [i32; 2] = [64, 32];
 pub(crate) const BLOCK: [i32; 2] = [4, 4];
-const BLOCKS_ACROSS: usize = (TILE[0] / BLOCK[0]) as usize;
+pub(crate) const BLOCKS_ACROSS: usize = (TILE[0] / BLOCK[0]) as usize;
 pub(crate) const BLOCKS: usize = BLOCKS_ACROSS * (TILE[1] / BLOCK[1]) as usize;
 /// Each lane's column and row in its block.
 pub(crate) const LANE_OFFSETS: [[i32; LANES]; 2] =

@@ -18,7 +18,7 @@ pub(crate) use self::clip::{Polygon, Snapping, Volume};
 #[cfg(feature = "scenes")]
 pub(crate) use self::coverage::for_each_block;
 pub(crate) use self::coverage::for_each_sampled_block;
-pub(crate) use self::grid::{BLOCK, BLOCKS, PixelBlock, TILE, Tile, tile_count};
+pub(crate) use self::grid::{BLOCK, BLOCKS, BLOCKS_ACROSS, PixelBlock, TILE, Tile, tile_count};
 #[cfg(feature = "scenes")]
 pub(crate) use self::grid::{TilePlane, pack};
 #[cfg(feature = "scenes")]

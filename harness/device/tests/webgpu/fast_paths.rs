@@ -18,6 +18,7 @@ pub fn trials() -> Vec<libtest_mimic::Trial> {
         persistent_threads_run,
         tiles_are_the_attachments_and_hidden_fragments_still_count,
         vectors_of_words_are_the_words,
+        an_attachment_too_large_for_the_caches_is_stored_alike,
         lanes_part_and_meet_as_invocations_do,
     ]
 }
@@ -233,6 +234,21 @@ fn tiles_are_the_attachments_and_hidden_fragments_still_count() {
             words
         });
     }
+}
+
+/// Only some of its rows start a cache line, and most of its tiles are only cleared.
+fn an_attachment_too_large_for_the_caches_is_stored_alike() {
+    let text = "@vertex fn place(@builtin(vertex_index) corner: u32) -> @builtin(position) vec4f {
+            return vec4f(vec2f(vec2u(corner & 1, corner >> 1)) * vec2f(-0.6, 0.3) + vec2f(1, 0), 0, 1);
+        }
+        @fragment fn main(@builtin(position) at: vec4f) -> @location(0) vec4f { return at; }";
+    assert_as_on(plain(), |bench| {
+        let drawing = Drawing::to(Rgba32Float);
+        let mut target = Target::new(bench, &drawing, [530, 500]);
+        target.clear = wgpu::Color { r: 0.2, g: 0.4, b: 0.6, a: 0.8 };
+        target.pass(&drawing.build(bench, text), |pass| pass.draw(0..3, 0..1));
+        target.read(0)
+    });
 }
 
 /// Neighbouring, strided and scattered lanes each have their own way through memory, and so do those near its end.

@@ -7,18 +7,11 @@ use wgpu_types::{Extent3d, Origin3d, TextureAspect};
 
 use super::{Memory, Output, TextureBox};
 use crate::webgpu::resource::buffer::load;
-use crate::webgpu::resource::runs::read_words;
+use crate::webgpu::resource::runs::{are_zeros, read_words};
 use crate::webgpu::resource::{BufferRange, codec_of};
 
 const PAGE_WORDS: usize = Output::PAGE_BYTES / 4;
 const MAX_PIECE_BYTES: usize = 1 << 20;
-
-fn are_zeros(words: &[AtomicU32]) -> bool {
-    // One branch for sixteen loads is several times as fast as one for each.
-    let (runs, rest) = words.as_chunks::<16>();
-    let union = |run: &[AtomicU32; 16]| run.iter().fold(0, |union, word| union | load(word));
-    runs.iter().all(|run| union(run) == 0) && rest.iter().all(|word| load(word) == 0)
-}
 
 impl Memory<'_> {
     /// Returns the size of the reference's copy, in which each texel has whole words and blocks are also decoded.

@@ -13,6 +13,7 @@ use super::tile_buffer::Part;
 use super::varyings::Inputs;
 use super::writes::Destinations;
 use crate::number::{Number, Wide, each, quarter, quarter_lanes};
+use crate::raster::{BLOCKS, BLOCKS_ACROSS};
 use crate::webgpu::error::ExecutionError;
 use crate::webgpu::portability::can_find_in_writes;
 use crate::webgpu::resource::TexelBatch;
@@ -27,6 +28,17 @@ const ALL_QUADS: u16 = 0x1111;
 fn quads_of(block: &Block) -> u16 {
     let pixels = pixels_of(block.passed);
     (pixels | pixels >> 1 | pixels >> 2 | pixels >> 3) & ALL_QUADS
+}
+
+/// Orders a whole tile's blocks so that each four are a square. A square's pixels branch more alike than a strip's.
+#[inline(always)]
+fn put_in_squares(blocks: &mut [Block; BLOCKS]) {
+    for two_rows in blocks.as_chunks_mut::<{ 2 * BLOCKS_ACROSS }>().0 {
+        let (upper, lower) = two_rows.split_at_mut(BLOCKS_ACROSS);
+        for (upper, lower) in upper.as_chunks_mut::<4>().0.iter_mut().zip(lower.as_chunks_mut::<4>().0) {
+            upper[2..].swap_with_slice(&mut lower[..2]);
+        }
+    }
 }
 
 impl<'a> FragmentStage<'a, '_> {
@@ -64,6 +76,9 @@ impl<'a> FragmentStage<'a, '_> {
     /// It leaves the other blocks at the start of `blocks`, and returns those.
     #[inline(always)]
     fn shade_whole_blocks<'b, S: Simd>(&mut self, simd: S, blocks: &'b mut [Block]) -> &'b mut [Block] {
+        if let Ok(all) = <&mut [Block; BLOCKS]>::try_from(&mut *blocks) {
+            put_in_squares(all);
+        }
         let mut wave = [Block::default(); 4];
         let mut waiting = 0;
         let mut others = 0;

@@ -13,7 +13,7 @@ use super::planes::{BATCHES, Plane, Rows};
 use crate::number::{Aligned, BATCH, LANES, OfArray, Word, are_equal, deinterleaved, each, interleaved};
 use crate::raster::{Tile, resolve};
 use crate::webgpu::resource::runs::{fill_run, read_run, write_run};
-use crate::webgpu::resource::{Encoding, TexelBatch};
+use crate::webgpu::resource::{Encoding, Stream, TexelBatch};
 
 /// Four samples of four words.
 const MAX_PLANES: usize = 16;
@@ -88,17 +88,69 @@ impl<'a> Part<'a> {
         self.attached.span([left as u32, top as u32 + row as u32], (right - left + 1) as u32)
     }
 
+    #[inline(always)]
+    fn stream(self) -> Stream {
+        Stream::to(self.attached.layer())
+    }
+
     #[inline(never)]
     fn fill<S: Simd>(self, simd: S, words: [u32; 4]) {
         let pattern = each!(index in 4 => words[index % self.attached.grid.bytes.div_ceil(4)]);
         simd.vectorize(
             #[inline(always)]
             || {
+                let stream = self.stream();
                 for row in 0..self.height() {
-                    fill_run(simd, self.row(row), pattern);
+                    fill_run(simd, &stream, self.row(row), pattern);
                 }
             },
         )
+    }
+}
+
+/// Four rows of pixels, on their way between the planes and memory, where each pixel's words lie together.
+#[repr(C, align(64))]
+struct Band<const PLANES: usize> {
+    rows: [Rows; PLANES],
+    /// Those of sixteen pixels, in the order of memory.
+    words: [[u32; LANES]; PLANES],
+}
+
+impl<const PLANES: usize> Band<PLANES> {
+    #[inline(always)]
+    fn new() -> Self {
+        Self { rows: [bytemuck::Zeroable::zeroed(); PLANES], words: [[0; LANES]; PLANES] }
+    }
+
+    #[inline(always)]
+    fn read_row<S: Simd>(&mut self, simd: S, row: usize, memory: &[AtomicU32]) {
+        for (run, memory) in memory.chunks(LANES * PLANES).enumerate() {
+            read_run(simd, memory, self.words.as_flattened_mut());
+            let mut vectors = [u32x16::splat(simd, 0); PLANES];
+            for (vector, words) in vectors.iter_mut().zip(&self.words) {
+                *vector = u32x16::of_array(simd, *words);
+            }
+            for (rows, vector) in self.rows.iter_mut().zip(deinterleaved(vectors)) {
+                rows[row].as_chunks_mut().0[run] = vector.into();
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn write_row<S: Simd>(&mut self, simd: S, row: usize, stream: &Stream, memory: &[AtomicU32]) {
+        if PLANES == 1 {
+            return write_run(simd, stream, &self.rows[0][row], memory);
+        }
+        for (run, memory) in memory.chunks(LANES * PLANES).enumerate() {
+            let mut vectors = [u32x16::splat(simd, 0); PLANES];
+            for (vector, rows) in vectors.iter_mut().zip(&self.rows) {
+                *vector = u32x16::of_array(simd, rows[row].as_chunks().0[run]);
+            }
+            for (words, vector) in self.words.iter_mut().zip(interleaved(vectors)) {
+                *words = vector.into();
+            }
+            write_run(simd, stream, self.words.as_flattened(), memory);
+        }
     }
 }
 
@@ -172,23 +224,12 @@ impl Surface {
         simd.vectorize(
             #[inline(always)]
             || {
-                let Aligned(rows) = &mut Aligned([bytemuck::Zeroable::zeroed(); PLANES]);
-                let rows: &mut [Rows; PLANES] = rows;
-                let Aligned(words) = &mut Aligned([[0; LANES]; PLANES]);
+                let mut band = Band::<PLANES>::new();
                 for top in (0..part.height()).step_by(4) {
                     for row in top..part.height().min(top + 4) {
-                        for (run, memory) in part.row(row).chunks(LANES * PLANES).enumerate() {
-                            read_run(simd, memory, words.as_flattened_mut());
-                            let mut vectors = [u32x16::splat(simd, 0); PLANES];
-                            for (vector, words) in vectors.iter_mut().zip(&*words) {
-                                *vector = u32x16::of_array(simd, *words);
-                            }
-                            for (rows, vector) in rows.iter_mut().zip(deinterleaved(vectors)) {
-                                rows[row % 4].as_chunks_mut().0[run] = vector.into();
-                            }
-                        }
+                        band.read_row(simd, row % 4, part.row(row));
                     }
-                    for (plane, rows) in self.planes.iter_mut().zip(&*rows) {
+                    for (plane, rows) in self.planes.iter_mut().zip(&band.rows) {
                         plane.write_rows(simd, top / 4, rows);
                     }
                 }
@@ -201,29 +242,14 @@ impl Surface {
         simd.vectorize(
             #[inline(always)]
             || {
-                let Aligned(rows) = &mut Aligned([bytemuck::Zeroable::zeroed(); PLANES]);
-                let rows: &mut [Rows; PLANES] = rows;
-                let Aligned(words) = &mut Aligned([[0; LANES]; PLANES]);
+                let mut band = Band::<PLANES>::new();
+                let stream = part.stream();
                 for top in (0..part.height()).step_by(4) {
-                    for (plane, rows) in self.planes.iter().zip(&mut *rows) {
+                    for (plane, rows) in self.planes.iter().zip(&mut band.rows) {
                         plane.read_rows(simd, top / 4, rows);
                     }
                     for row in top..part.height().min(top + 4) {
-                        let memory = part.row(row);
-                        if PLANES == 1 {
-                            write_run(simd, &rows[0][row % 4], memory);
-                            continue;
-                        }
-                        for (run, memory) in memory.chunks(LANES * PLANES).enumerate() {
-                            let mut vectors = [u32x16::splat(simd, 0); PLANES];
-                            for (vector, rows) in vectors.iter_mut().zip(&*rows) {
-                                *vector = u32x16::of_array(simd, rows[row % 4].as_chunks().0[run]);
-                            }
-                            for (words, vector) in words.iter_mut().zip(interleaved(vectors)) {
-                                *words = vector.into();
-                            }
-                            write_run(simd, words.as_flattened(), memory);
-                        }
+                        band.write_row(simd, row % 4, &stream, part.row(row));
                     }
                 }
             },

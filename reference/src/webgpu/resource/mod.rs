@@ -25,3 +25,4 @@ pub(crate) use self::sampler::{LevelOfDetail, Lookup, passes, wrap};
 pub(crate) use self::texture::{TexelGrid, codec_of};
 pub use self::texture::{Texture, TextureShape, TextureView, ViewShape};
 pub(crate) use self::undefined::Undefined;
+pub(crate) use self::vectors::Stream;

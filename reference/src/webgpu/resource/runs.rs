@@ -7,7 +7,7 @@ use fearless_simd::prelude::*;
 use fearless_simd::{Level, u32x16};
 
 use super::buffer::{load, store};
-use super::vectors::{load_vector, store_vector};
+use super::vectors::{Stream, load_vector, store_vector};
 use crate::number::{OfArray, dispatch, each};
 
 /// Calls `whole` with each sixteen elements of two runs, and `single` with each of the rest, as far as both reach.
@@ -32,17 +32,17 @@ pub(crate) fn read_run<S: Simd>(simd: S, from: &[AtomicU32], to: &mut [u32]) {
 }
 
 #[inline(always)]
-pub(crate) fn write_run<S: Simd>(simd: S, from: &[u32], to: &[AtomicU32]) {
-    in_step!(from, to, as_chunks, (from, to) => store_vector(to, u32x16::of_array(simd, *from)), (from, to) => store(to, *from));
+pub(crate) fn write_run<S: Simd>(simd: S, stream: &Stream, from: &[u32], to: &[AtomicU32]) {
+    in_step!(from, to, as_chunks, (from, to) => stream.store(to, u32x16::of_array(simd, *from)), (from, to) => store(to, *from));
 }
 
 /// Repeats four words.
 #[inline(always)]
-pub(crate) fn fill_run<S: Simd>(simd: S, words: &[AtomicU32], pattern: [u32; 4]) {
+pub(crate) fn fill_run<S: Simd>(simd: S, stream: &Stream, words: &[AtomicU32], pattern: [u32; 4]) {
     let vector = u32x16::of_array(simd, each!(lane in 16 => pattern[lane % 4]));
     let (vectors, rest) = words.as_chunks();
     for words in vectors {
-        store_vector(words, vector);
+        stream.store(words, vector);
     }
     for (index, word) in rest.iter().enumerate() {
         store(word, pattern[index % 4]);
@@ -59,7 +59,7 @@ pub(crate) fn copy_words(from: &[AtomicU32], to: &[AtomicU32]) {
 }
 
 pub(crate) fn fill_words(words: &[AtomicU32], pattern: [u32; 4]) {
-    dispatch!(*BEST_LEVEL, simd => fill_run(simd, words, pattern))
+    dispatch!(*BEST_LEVEL, simd => fill_run(simd, &Stream::to(words), words, pattern))
 }
 
 pub(crate) fn read_words(from: &[AtomicU32], bytes: &mut [[u8; 4]]) {
@@ -79,4 +79,17 @@ pub(crate) fn write_words(bytes: &[[u8; 4]], to: &[AtomicU32]) {
         (from, to) => store_vector(to, u32x16::of_array(simd, each!(lane in 16 => u32::from_le_bytes(from[lane])))),
         (from, to) => store(to, u32::from_le_bytes(*from))
     ))
+}
+
+pub(crate) fn are_zeros(words: &[AtomicU32]) -> bool {
+    let (runs, rest) = words.as_chunks::<64>();
+    dispatch!(*BEST_LEVEL, simd => {
+        for run in runs {
+            let [a, b, c, d] = each!(part in 4 => load_vector(simd, &run.as_chunks().0[part]));
+            if !(a | b | c | d).simd_eq(0).all_true() {
+                return false;
+            }
+        }
+        rest.iter().all(|word| load(word) == 0)
+    })
 }

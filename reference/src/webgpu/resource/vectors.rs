@@ -9,6 +9,7 @@
 //!   [`Fours`] itself lowers each place to the last at which four words fit, and borrows the places from then on.
 //! - **It cannot race.** A vector access on x86-64 never tears an aligned word. So each block of assembly does what
 //!   relaxed atomic loads or stores of the same words would do, in some order, and those are allowed from any thread.
+//!   A store past the caches may be seen late by other threads, so a [`Stream`] ends with a fence.
 //! - **The instructions exist.** Each block lies in a `kernel!`, which takes the token that proves its level.
 #![cfg_attr(target_arch = "x86_64", expect(unsafe_code, reason = "the argument is above"))]
 
@@ -37,6 +38,43 @@ pub(crate) fn store_vector<S: Simd>(words: &[AtomicU32; 16], values: u32x16<S>) 
         return;
     }
     each!(lane in 16 => store(&words[lane], lanes[lane]));
+}
+
+/// Stores vectors in some memory. If that is too large to stay in the caches, it sends whole lines past them, which spares
+/// reading each line first.
+pub(crate) struct Stream {
+    skips_caches: bool,
+}
+
+impl Stream {
+    const MIN_UNCACHED_BYTES: usize = 4 << 20;
+
+    #[inline(always)]
+    pub fn to(memory: &[AtomicU32]) -> Self {
+        Self { skips_caches: size_of_val(memory) > Self::MIN_UNCACHED_BYTES }
+    }
+
+    #[inline(always)]
+    pub fn store<S: Simd>(&self, words: &[AtomicU32; 16], values: u32x16<S>) {
+        #[cfg(target_arch = "x86_64")]
+        if self.skips_caches && x86::stream_vector(values.token().level(), words, values.into()).is_some() {
+            return;
+        }
+        store_vector(words, values);
+    }
+}
+
+impl Drop for Stream {
+    #[inline(always)]
+    fn drop(&mut self) {
+        if self.skips_caches {
+            // SAFETY: A fence only orders stores.
+            #[cfg(target_arch = "x86_64")]
+            unsafe {
+                std::arch::asm!("sfence", options(nostack, preserves_flags))
+            }
+        }
+    }
 }
 
 #[inline(always)]
@@ -118,6 +156,22 @@ mod x86 {
         Some(())
     }
 
+    /// It returns nothing, with nothing stored, unless the words are one cache line.
+    #[inline(always)]
+    pub(super) fn stream_vector(level: Level, words: &[AtomicU32; 16], values: [u32; 16]) -> Option<()> {
+        if !words.as_ptr().addr().is_multiple_of(size_of_val(words)) {
+            return None;
+        }
+        if let Some(token) = level.as_avx512() {
+            stream_whole(token, words, u32x16::of_array(token, values).into());
+        } else {
+            let token = level.as_avx2()?;
+            let (low, high) = u32x16::of_array(token, values).split();
+            stream_halves(token, words, [low.into(), high.into()]);
+        }
+        Some(())
+    }
+
     /// Four words must fit at each place, which only [`Fours`](super::Fours) sees to.
     #[inline(always)]
     pub(super) fn load_fours(
@@ -176,12 +230,37 @@ mod x86 {
 
     kernel!(
         #[inline(always)]
+        fn stream_whole(_token: Avx512, words: &[AtomicU32; 16], vector: __m512i) {
+            // SAFETY: As for `store_whole`. `stream_vector` has seen that the words are aligned.
+            unsafe {
+                asm!("vmovntps [{}], {}", in(reg) words, in(zmm_reg) vector, options(nostack, preserves_flags))
+            }
+        }
+    );
+
+    kernel!(
+        #[inline(always)]
         fn store_halves(_token: Avx2, words: &[AtomicU32; 16], halves: [__m256i; 2]) {
             // SAFETY: As for `store_whole`.
             unsafe {
                 asm!(
                     "vmovups [{words}], {low}",
                     "vmovups [{words} + 32], {high}",
+                    low = in(ymm_reg) halves[0], high = in(ymm_reg) halves[1], words = in(reg) words,
+                    options(nostack, preserves_flags),
+                );
+            }
+        }
+    );
+
+    kernel!(
+        #[inline(always)]
+        fn stream_halves(_token: Avx2, words: &[AtomicU32; 16], halves: [__m256i; 2]) {
+            // SAFETY: As for `stream_whole`.
+            unsafe {
+                asm!(
+                    "vmovntps [{words}], {low}",
+                    "vmovntps [{words} + 32], {high}",
                     low = in(ymm_reg) halves[0], high = in(ymm_reg) halves[1], words = in(reg) words,
                     options(nostack, preserves_flags),
                 );

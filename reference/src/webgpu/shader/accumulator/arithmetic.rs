@@ -5,8 +5,9 @@ use std::slice::Iter;
 use fearless_simd::prelude::*;
 use fearless_simd::{f32x16, i32x16, mask32x16, u32x16};
 
-use super::{Cycle, Step};
-use crate::number::{Batch, Number, Wide, canonical, chosen, each, lane_bits, quarter};
+use super::fusion::{Cycle, LOADS, Opcodes};
+use super::steps::{Step, StepKind};
+use crate::number::{Batch, Number, Wide, canonical, chosen, each, lane_bits, quarter, quarters};
 use crate::webgpu::shader::LaneMask;
 use crate::webgpu::shader::collective::derivative_of;
 use crate::webgpu::shader::ops::{SIGNED_RANGE, UNSIGNED_RANGE, Words};
@@ -37,131 +38,143 @@ pub(super) fn run<'a, S: Simd>(
     }
     let zero = u32x16::splat(simd, 0);
     let one = f32x16::splat(simd, 1.0);
-    for Cycle { load, step, store } in cycles {
-        if let Some(register) = *load {
-            all!(u32x16, _x, register => register);
+    for cycle in cycles {
+        // Runs the step after any load and before any store. Each of the four ways has its own copy of the step, since a
+        // branch that is taken costs about as much as the arithmetic.
+        macro_rules! run_cycle {
+            ($($name:ident $(($($operand:pat),+))? => $formula:expr,)+) => {
+                match cycle.opcode {
+                    $(
+                        Opcodes::<{ StepKind::$name as u16 }>::ALONE => run_cycle!(@ false, false, $name $(($($operand),+))?, $formula),
+                        Opcodes::<{ StepKind::$name as u16 }>::LOADING => run_cycle!(@ true, false, $name $(($($operand),+))?, $formula),
+                        Opcodes::<{ StepKind::$name as u16 }>::STORING => run_cycle!(@ false, true, $name $(($($operand),+))?, $formula),
+                        Opcodes::<{ StepKind::$name as u16 }>::BOTH => run_cycle!(@ true, true, $name $(($($operand),+))?, $formula),
+                    )+
+                    opcode => {
+                        if opcode & LOADS != 0 {
+                            *held = quarters(simd, &registers[cycle.load.index()].0);
+                        }
+                        return Some(&cycle.step);
+                    }
+                }
+            };
+            (@ $loads:literal, $stores:literal, $name:ident $(($($operand:pat),+))?, $formula:expr) => {{
+                let Step::$name $(($($operand),+))? = cycle.step else { unreachable!("a cycle has its step's opcode") };
+                if $loads {
+                    *held = quarters(simd, &registers[cycle.load.index()].0);
+                }
+                $formula;
+                if $stores {
+                    registers[cycle.store.index()].0 = words(*held);
+                }
+            }};
         }
-        match *step {
-            Step::Flow(_)
-            | Step::Branch(_)
-            | Step::Operate(..)
-            | Step::OperateWide(..)
-            | Step::LoadWords(..)
-            | Step::StoreWords(..)
-            | Step::Texels(_)
-            | Step::Other(_)
-            | Step::OtherScreened(_) => return Some(step),
-
-            Step::Load(a) => all!(u32x16, _x, a => a),
-            Step::Store(to) => registers[to.index()].0 = words(*held),
-            Step::Assign(to) => {
+        run_cycle! {
+            Load(a) => all!(u32x16, _x, a => a),
+            Store(to) => registers[to.index()].0 = words(*held),
+            Assign(to) => {
                 let variable = &mut registers[to.index()].0;
                 *variable = if active == LaneMask::MAX {
                     words(*held)
                 } else {
                     chosen(simd, active, &words(*held), variable)
                 };
-            }
-            Step::Screen => {
+            },
+            Screen => {
                 let exponent = f32::INFINITY.to_bits();
                 if active & lane_bits(each!(index in 4 => (held[index] & exponent).simd_eq(exponent))) != 0 {
-                    return Some(step);
+                    return Some(&cycle.step);
                 }
-            }
-            Step::Canonicalize => all!(f32x16, x => canonical(x)),
+            },
+            Canonicalize => all!(f32x16, x => canonical(x)),
 
-            Step::Add(b) => all!(f32x16, x, b => x + b),
-            Step::AddProduct(a, b) => all!(f32x16, x, a, b => x + a * b),
-            Step::Subtract(b) => all!(f32x16, x, b => x - b),
-            Step::SubtractHeld(a) => all!(f32x16, x, a => a - x),
-            Step::Multiply(b) => all!(f32x16, x, b => x * b),
-            Step::Square => all!(f32x16, x => x * x),
-            Step::Divide(b) => all!(f32x16, x, b => x / b),
-            Step::DivideByHeld(a) => all!(f32x16, x, a => a / x),
-            Step::Min(b) => all!(f32x16, x, b => min(x, b)),
-            Step::MinWithHeld(a) => all!(f32x16, x, a => min(a, x)),
-            Step::Max(b) => all!(f32x16, x, b => max(x, b)),
-            Step::MaxWithHeld(a) => all!(f32x16, x, a => max(a, x)),
-            Step::Mix(b, t) => all!(f32x16, x, b, t => x * (one - t) + b * t),
-            Step::MultiplyAdd(b, c) => all!(f32x16, x, b, c => x * b + c),
-            Step::AddUniform(b) => all!(f32x16, x; b => x + b),
-            Step::SubtractUniform(b) => all!(f32x16, x; b => x - b),
-            Step::SubtractFromUniform(a) => all!(f32x16, x; a => a - x),
-            Step::Scale(b) => all!(f32x16, x; b => x * b),
-            Step::ScaleAdd(b, c) => all!(f32x16, x, c; b => x * b + c),
-            Step::ScaleOffset(b, c) => all!(f32x16, x; b, c => x * b + c),
-            Step::AddScaled(a, b) => all!(f32x16, x, a; b => x + a * b),
-            Step::AddTwoScaled([a, b], [c, d]) => all!(f32x16, x, a, c; b, d => x + a * b + c * d),
-            Step::AddTwoProducts([a, b], [c, d]) => all!(f32x16, x, a, b, c, d => x + a * b + c * d),
-            Step::AddSquare(a) => all!(f32x16, x, a => x + a * a),
-            Step::MinUniform(b) => all!(f32x16, x; b => min(x, b)),
-            Step::MaxUniform(b) => all!(f32x16, x; b => max(x, b)),
-            Step::ClampUniform(low, high) => all!(f32x16, x; low, high => min(max(x, low), high)),
-            Step::Negate => all!(u32x16, x => x ^ 0x8000_0000),
-            Step::Abs => all!(u32x16, x => x & 0x7fff_ffff),
-            Step::Floor => all!(f32x16, x => x.floor()),
-            Step::Ceil => all!(f32x16, x => x.ceil()),
-            Step::Round => all!(f32x16, x => x.round_ties_even()),
-            Step::Trunc => all!(f32x16, x => x.trunc()),
-            Step::Smooth(low, high) => all!(f32x16, x, low, high => {
+            Add(b) => all!(f32x16, x, b => x + b),
+            AddProduct(a, b) => all!(f32x16, x, a, b => x + a * b),
+            Subtract(b) => all!(f32x16, x, b => x - b),
+            SubtractHeld(a) => all!(f32x16, x, a => a - x),
+            Multiply(b) => all!(f32x16, x, b => x * b),
+            Square => all!(f32x16, x => x * x),
+            Divide(b) => all!(f32x16, x, b => x / b),
+            DivideByHeld(a) => all!(f32x16, x, a => a / x),
+            Min(b) => all!(f32x16, x, b => min(x, b)),
+            MinWithHeld(a) => all!(f32x16, x, a => min(a, x)),
+            Max(b) => all!(f32x16, x, b => max(x, b)),
+            MaxWithHeld(a) => all!(f32x16, x, a => max(a, x)),
+            Mix(b, t) => all!(f32x16, x, b, t => x * (one - t) + b * t),
+            MultiplyAdd(b, c) => all!(f32x16, x, b, c => x * b + c),
+            AddUniform(b) => all!(f32x16, x; b => x + b),
+            SubtractUniform(b) => all!(f32x16, x; b => x - b),
+            SubtractFromUniform(a) => all!(f32x16, x; a => a - x),
+            Scale(b) => all!(f32x16, x; b => x * b),
+            ScaleAdd(b, c) => all!(f32x16, x, c; b => x * b + c),
+            ScaleOffset(b, c) => all!(f32x16, x; b, c => x * b + c),
+            AddScaled(a, b) => all!(f32x16, x, a; b => x + a * b),
+            AddTwoScaled([a, b], [c, d]) => all!(f32x16, x, a, c; b, d => x + a * b + c * d),
+            AddTwoProducts([a, b], [c, d]) => all!(f32x16, x, a, b, c, d => x + a * b + c * d),
+            AddSquare(a) => all!(f32x16, x, a => x + a * a),
+            MinUniform(b) => all!(f32x16, x; b => min(x, b)),
+            MaxUniform(b) => all!(f32x16, x; b => max(x, b)),
+            ClampUniform(low, high) => all!(f32x16, x; low, high => min(max(x, low), high)),
+            Negate => all!(u32x16, x => x ^ 0x8000_0000),
+            Abs => all!(u32x16, x => x & 0x7fff_ffff),
+            Floor => all!(f32x16, x => x.floor()),
+            Ceil => all!(f32x16, x => x.ceil()),
+            Round => all!(f32x16, x => x.round_ties_even()),
+            Trunc => all!(f32x16, x => x.trunc()),
+            Smooth(low, high) => all!(f32x16, x, low, high => {
                 let t = min(max((x - low) / (high - low), zero.bitcast()), one);
                 t * t * (one * 3.0 - t * 2.0)
             }),
-            Step::Derivative { is_vertical, control } => {
-                all!(f32x16, x => derivative_of(x, is_vertical, control))
-            }
-            Step::Equal(b) => all!(f32x16, x, b => truth(simd, x.simd_eq(b))),
-            Step::NotEqual(b) => all!(f32x16, x, b => truth(simd, !x.simd_eq(b))),
-            Step::Fract => all!(f32x16, x => x - x.floor()),
-            Step::Sqrt => all!(f32x16, x => x.sqrt()),
-            Step::InverseSqrt => all!(f32x16, x => one / x.sqrt()),
-            Step::Less(b) => all!(f32x16, x, b => truth(simd, x.simd_lt(b))),
-            Step::LessThanHeld(a) => all!(f32x16, x, a => truth(simd, a.simd_lt(x))),
-            Step::LessEqual(b) => all!(f32x16, x, b => truth(simd, x.simd_le(b))),
-            Step::LessEqualHeld(a) => all!(f32x16, x, a => truth(simd, a.simd_le(x))),
-            Step::Select(yes, no) => all!(u32x16, x, yes, no => x.simd_eq(zero).select(no, yes)),
+            Derivative(is_vertical, control) => all!(f32x16, x => derivative_of(x, is_vertical, control)),
+            Equal(b) => all!(f32x16, x, b => truth(simd, x.simd_eq(b))),
+            NotEqual(b) => all!(f32x16, x, b => truth(simd, !x.simd_eq(b))),
+            Fract => all!(f32x16, x => x - x.floor()),
+            Sqrt => all!(f32x16, x => x.sqrt()),
+            InverseSqrt => all!(f32x16, x => one / x.sqrt()),
+            Less(b) => all!(f32x16, x, b => truth(simd, x.simd_lt(b))),
+            LessThanHeld(a) => all!(f32x16, x, a => truth(simd, a.simd_lt(x))),
+            LessEqual(b) => all!(f32x16, x, b => truth(simd, x.simd_le(b))),
+            LessEqualHeld(a) => all!(f32x16, x, a => truth(simd, a.simd_le(x))),
+            Select(yes, no) => all!(u32x16, x, yes, no => x.simd_eq(zero).select(no, yes)),
 
-            Step::AddIntUniform(b) => all!(u32x16, x; b => x + b),
-            Step::ScaleInt(b) => all!(u32x16, x; b => x * b),
-            Step::ScaleIntAdd(b, c) => all!(u32x16, x, c; b => x * b + c),
-            Step::MinUnsignedUniform(b) => all!(u32x16, x; b => x.min(b)),
-            Step::BoundAndScale(last, stride) => all!(u32x16, x; last, stride => x.min(last) * stride),
-            Step::AndUniform(b) => all!(u32x16, x; b => x & b),
-            Step::ShiftLeftUniform(by) => all!(u32x16, x; by => x << (by & 31)),
-            Step::ShiftRightUniform(by) => all!(u32x16, x; by => x >> (by & 31)),
-            Step::ShiftRightBy(bits) => all!(u32x16, x => x >> (bits & 31)),
-            Step::KeepBits(bits) => all!(u32x16, x => x & !u32::MAX.wrapping_shl(bits)),
-            Step::AddInt(b) => all!(u32x16, x, b => x + b),
-            Step::SubtractInt(b) => all!(u32x16, x, b => x - b),
-            Step::SubtractIntHeld(a) => all!(u32x16, x, a => a - x),
-            Step::MultiplyInt(b) => all!(u32x16, x, b => x * b),
-            Step::MinUnsigned(b) => all!(u32x16, x, b => x.min(b)),
-            Step::EqualInt(b) => all!(u32x16, x, b => truth(simd, x.simd_eq(b))),
-            Step::LessSigned(b) => all!(i32x16, x, b => truth(simd, x.simd_lt(b))),
-            Step::LessSignedThanHeld(a) => all!(i32x16, x, a => truth(simd, a.simd_lt(x))),
-            Step::MaxUnsigned(b) => all!(u32x16, x, b => x.max(b)),
-            Step::MinSigned(b) => all!(i32x16, x, b => x.min(b)),
-            Step::MaxSigned(b) => all!(i32x16, x, b => x.max(b)),
-            Step::NotEqualInt(b) => all!(u32x16, x, b => truth(simd, !x.simd_eq(b))),
-            Step::LessUnsigned(b) => all!(u32x16, x, b => truth(simd, x.simd_lt(b))),
-            Step::LessUnsignedThanHeld(a) => all!(u32x16, x, a => truth(simd, a.simd_lt(x))),
-            Step::LessEqualUnsigned(b) => all!(u32x16, x, b => truth(simd, x.simd_le(b))),
-            Step::LessEqualUnsignedHeld(a) => all!(u32x16, x, a => truth(simd, a.simd_le(x))),
-            Step::LessEqualSigned(b) => all!(i32x16, x, b => truth(simd, x.simd_le(b))),
-            Step::LessEqualSignedHeld(a) => all!(i32x16, x, a => truth(simd, a.simd_le(x))),
-            Step::ShiftLeft(by) => all!(u32x16, x, by => x << (by & 31)),
-            Step::ShiftRightUnsigned(by) => all!(u32x16, x, by => x >> (by & 31)),
-            Step::ShiftRightSigned(by) => all!(i32x16, x, by => x >> (by & 31)),
-            Step::FromUnsigned => all!(u32x16, x => x.to_float::<f32x16<S>>()),
-            Step::ToSigned => all!(f32x16, x => within(x, SIGNED_RANGE).to_int::<i32x16<S>>()),
-            Step::ToUnsigned => all!(f32x16, x => within(x, UNSIGNED_RANGE).to_int::<u32x16<S>>()),
-            Step::And(b) => all!(u32x16, x, b => x & b),
-            Step::Or(b) => all!(u32x16, x, b => x | b),
-            Step::Xor(b) => all!(u32x16, x, b => x ^ b),
-            Step::FromSigned => all!(i32x16, x => x.to_float::<f32x16<S>>()),
-        }
-        if let Some(register) = *store {
-            registers[register.index()].0 = words(*held);
+            AddIntUniform(b) => all!(u32x16, x; b => x + b),
+            ScaleInt(b) => all!(u32x16, x; b => x * b),
+            ScaleIntAdd(b, c) => all!(u32x16, x, c; b => x * b + c),
+            MinUnsignedUniform(b) => all!(u32x16, x; b => x.min(b)),
+            BoundAndScale(last, stride) => all!(u32x16, x; last, stride => x.min(last) * stride),
+            AndUniform(b) => all!(u32x16, x; b => x & b),
+            ShiftLeftUniform(by) => all!(u32x16, x; by => x << (by & 31)),
+            ShiftRightUniform(by) => all!(u32x16, x; by => x >> (by & 31)),
+            ShiftRightBy(bits) => all!(u32x16, x => x >> (bits & 31)),
+            KeepBits(bits) => all!(u32x16, x => x & !u32::MAX.wrapping_shl(bits)),
+            AddInt(b) => all!(u32x16, x, b => x + b),
+            SubtractInt(b) => all!(u32x16, x, b => x - b),
+            SubtractIntHeld(a) => all!(u32x16, x, a => a - x),
+            MultiplyInt(b) => all!(u32x16, x, b => x * b),
+            MinUnsigned(b) => all!(u32x16, x, b => x.min(b)),
+            EqualInt(b) => all!(u32x16, x, b => truth(simd, x.simd_eq(b))),
+            LessSigned(b) => all!(i32x16, x, b => truth(simd, x.simd_lt(b))),
+            LessSignedThanHeld(a) => all!(i32x16, x, a => truth(simd, a.simd_lt(x))),
+            MaxUnsigned(b) => all!(u32x16, x, b => x.max(b)),
+            MinSigned(b) => all!(i32x16, x, b => x.min(b)),
+            MaxSigned(b) => all!(i32x16, x, b => x.max(b)),
+            NotEqualInt(b) => all!(u32x16, x, b => truth(simd, !x.simd_eq(b))),
+            LessUnsigned(b) => all!(u32x16, x, b => truth(simd, x.simd_lt(b))),
+            LessUnsignedThanHeld(a) => all!(u32x16, x, a => truth(simd, a.simd_lt(x))),
+            LessEqualUnsigned(b) => all!(u32x16, x, b => truth(simd, x.simd_le(b))),
+            LessEqualUnsignedHeld(a) => all!(u32x16, x, a => truth(simd, a.simd_le(x))),
+            LessEqualSigned(b) => all!(i32x16, x, b => truth(simd, x.simd_le(b))),
+            LessEqualSignedHeld(a) => all!(i32x16, x, a => truth(simd, a.simd_le(x))),
+            ShiftLeft(by) => all!(u32x16, x, by => x << (by & 31)),
+            ShiftRightUnsigned(by) => all!(u32x16, x, by => x >> (by & 31)),
+            ShiftRightSigned(by) => all!(i32x16, x, by => x >> (by & 31)),
+            FromUnsigned => all!(u32x16, x => x.to_float::<f32x16<S>>()),
+            ToSigned => all!(f32x16, x => within(x, SIGNED_RANGE).to_int::<i32x16<S>>()),
+            ToUnsigned => all!(f32x16, x => within(x, UNSIGNED_RANGE).to_int::<u32x16<S>>()),
+            And(b) => all!(u32x16, x, b => x & b),
+            Or(b) => all!(u32x16, x, b => x | b),
+            Xor(b) => all!(u32x16, x, b => x ^ b),
+            FromSigned => all!(i32x16, x => x.to_float::<f32x16<S>>()),
         }
     }
     None

@@ -6,35 +6,69 @@ use crate::webgpu::shader::code::Register;
 /// One turn of the machine's loop. A load and a store go along with a step.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Cycle {
-    pub load: Option<Register>,
+    /// It tells the kind of the step, and whether the cycle loads and stores, so that one jump chooses all three.
+    pub opcode: u16,
+    pub load: Register,
     pub step: Step,
-    pub store: Option<Register>,
+    pub store: Register,
+}
+
+/// An opcode is the step's kind, and then these two bits.
+pub(super) const LOADS: u16 = 2;
+const STORES: u16 = 1;
+
+/// The four opcodes of one kind of step, as patterns.
+pub(super) struct Opcodes<const KIND: u16>;
+
+impl<const KIND: u16> Opcodes<KIND> {
+    pub const ALONE: u16 = opcode(KIND, false, false);
+    pub const LOADING: u16 = opcode(KIND, true, false);
+    pub const STORING: u16 = opcode(KIND, false, true);
+    pub const BOTH: u16 = opcode(KIND, true, true);
+}
+
+const fn opcode(kind: u16, loads: bool, stores: bool) -> u16 {
+    4 * kind + LOADS * loads as u16 + STORES * stores as u16
+}
+
+/// A cycle that later steps may still join.
+struct OpenCycle {
+    load: Option<Register>,
+    step: Step,
+    store: Option<Register>,
+}
+
+impl From<OpenCycle> for Cycle {
+    fn from(OpenCycle { load, step, store }: OpenCycle) -> Self {
+        let opcode = opcode(step.kind() as u16, load.is_some(), store.is_some());
+        Self { opcode, load: load.unwrap_or(Register(0)), step, store: store.unwrap_or(Register(0)) }
+    }
 }
 
 /// Returns the cycles, and the one that each step lies in.
 ///
 /// Each step that joins an earlier one uses what that one holds, so nothing jumps to it.
 pub(super) fn pack(steps: &[Step], is_uniform: impl Fn(Register) -> bool) -> (Vec<Cycle>, Vec<u32>) {
-    let mut cycles = Vec::<Cycle>::new();
+    let mut cycles = Vec::<OpenCycle>::new();
     let mut cycle_of_step = Vec::new();
     for &step in steps {
         let step = with_uniforms(step, &is_uniform);
         match (cycles.last_mut(), step) {
-            (Some(Cycle { store: store @ None, .. }), Step::Store(register)) => *store = Some(register),
-            (Some(Cycle { load: load @ None, step: last, store: None }), _)
+            (Some(OpenCycle { store: store @ None, .. }), Step::Store(register)) => *store = Some(register),
+            (Some(OpenCycle { load: load @ None, step: last, store: None }), _)
                 if let Step::Load(register) = *last =>
             {
                 *load = Some(register);
                 *last = step;
             }
-            (Some(Cycle { step: last, store: None, .. }), _) if let Some(both) = fused(*last, step) => {
+            (Some(OpenCycle { step: last, store: None, .. }), _) if let Some(both) = fused(*last, step) => {
                 *last = both
             }
-            _ => cycles.push(Cycle { load: None, step, store: None }),
+            _ => cycles.push(OpenCycle { load: None, step, store: None }),
         }
         cycle_of_step.push(cycles.len() as u32 - 1);
     }
-    (cycles, cycle_of_step)
+    (cycles.into_iter().map(Cycle::from).collect(), cycle_of_step)
 }
 
 /// Returns the form of a step that loads the least.

@@ -132,7 +132,7 @@ impl Writer<'_> {
             _ if self.screens => OtherScreened(place),
             (Kind::Collective(Collective::Derivative { .. }), ..) if usage.is_implicit => return,
             (Kind::Collective(Collective::Derivative { is_vertical, control, .. }), &[value], &[result]) => {
-                self.on(value, &[], &[Derivative { is_vertical, control }]);
+                self.on(value, &[], &[Derivative(is_vertical, control)]);
                 return self.store(result, usage);
             }
             (Kind::Op(op), ..) => Operate(place, op),
@@ -166,6 +166,10 @@ impl Writer<'_> {
             (Op::SmoothStep, &[low, high, x]) => self.on(x, &[low, high], &[Smooth(low, high)]),
             (Op::DivideUnsigned, &[x, by]) => self.on(x, &[], &[ShiftRightBy(self.power_of_two(by)?)]),
             (Op::RemainderUnsigned, &[x, by]) => self.on(x, &[], &[KeepBits(self.power_of_two(by)?)]),
+            (Op::ExtractBitsUnsigned, &[x, offset, count]) => {
+                let [offset, count] = [self.constant(offset)?, self.constant(count)?];
+                (offset < 32 && count < 32).then(|| self.on(x, &[], &[ShiftRightBy(offset), KeepBits(count)]))?
+            }
             (Op::ShiftLeft, &[x, by]) => self.on(x, &[by], &[ShiftLeft(by)]),
             (Op::ShiftRightUnsigned, &[x, by]) => self.on(x, &[by], &[ShiftRightUnsigned(by)]),
             (Op::ShiftRightSigned, &[x, by]) => self.on(x, &[by], &[ShiftRightSigned(by)]),
@@ -188,8 +192,12 @@ impl Writer<'_> {
 
     /// Returns the exponent, if the register holds a constant that is a power of two.
     fn power_of_two(&self, register: Register) -> Option<u32> {
+        self.constant(register).filter(|word| word.is_power_of_two()).map(u32::trailing_zeros)
+    }
+
+    fn constant(&self, register: Register) -> Option<u32> {
         let Holding::Constant(word) = self.holdings[register.index()] else { return None };
-        word.is_power_of_two().then(|| word.trailing_zeros())
+        Some(word)
     }
 
     /// Steps that start with `value` held, and read the `others`.

@@ -6,10 +6,32 @@ use crate::webgpu::shader::code::Register;
 use crate::webgpu::shader::ops::Op;
 use crate::webgpu::shader::wide::WideOp;
 
-/// The held value is an operation's first operand, and then its result. In a step whose name ends in `Held`, it is the
-/// second operand.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Step {
+macro_rules! steps {
+    ($($(#[$doc:meta])* $name:ident $(($($operand:ty),+))?,)+) => {
+        /// The held value is an operation's first operand, and then its result. In a step whose name ends in `Held`, it is
+        /// the second operand.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        pub(super) enum Step {
+            $($(#[$doc])* $name $(($($operand),+))?,)+
+        }
+
+        /// A step without its operands.
+        #[derive(Clone, Copy)]
+        pub(super) enum StepKind {
+            $($name,)+
+        }
+
+        impl Step {
+            pub fn kind(self) -> StepKind {
+                match self {
+                    $(Self::$name { .. } => StepKind::$name,)+
+                }
+            }
+        }
+    };
+}
+
+steps! {
     Load(Register),
     Store(Register),
     /// Stores in the active lanes.
@@ -56,10 +78,8 @@ pub(super) enum Step {
     Fract,
     /// `smoothstep`, from the low edge to the high one, at what is held.
     Smooth(Register, Register),
-    Derivative {
-        is_vertical: bool,
-        control: DerivativeControl,
-    },
+    /// With whether it is vertical.
+    Derivative(bool, DerivativeControl),
     Sqrt,
     InverseSqrt,
     Equal(Register),
