@@ -32,7 +32,10 @@ pub fn print_if_asked(names: &[&str], draw: impl FnOnce(&str, bool)) -> bool {
         };
         let ours = megabytes(None);
         match drivers.iter().map(Some).map(megabytes).reduce(f64::min) {
-            Some(theirs) => println!("{name}: {ours:.0} MB, and {theirs:.0} MB on the leanest driver: {:.2}", ours / theirs),
+            Some(theirs) => println!(
+                "{name}: {ours:.0} MB, and {theirs:.0} MB on the leanest driver: {:.2}",
+                ours / theirs
+            ),
             None => println!("{name}: {ours:.0} MB. It is not compared, since {DRIVERS} is not set."),
         }
     }

@@ -66,9 +66,15 @@ pub(crate) struct Context<'a> {
 
 impl Context<'_> {
     /// Returns the form of a shader in which to run about this many invocations.
-    pub(crate) fn quickest(self, shader: &Arc<Shader>, state: &PassState<'_>, invocations: u64) -> Arc<Shader> {
+    pub(crate) fn quickest(
+        self,
+        shader: &Arc<Shader>,
+        state: &PassState<'_>,
+        invocations: u64,
+    ) -> Arc<Shader> {
         // The check of portability counts its findings by instruction, and a test's limit on loops counts instructions too.
-        let must_be_as_written = self.level.is_none() || self.finding_log.is_some() || self.max_steps != DEFAULT_MAX_STEPS;
+        let must_be_as_written =
+            self.level.is_none() || self.finding_log.is_some() || self.max_steps != DEFAULT_MAX_STEPS;
         if must_be_as_written || invocations < MIN_SPECIALIZED_INVOCATIONS || state.has_swizzle() {
             return shader.clone();
         }

@@ -33,7 +33,8 @@ pub fn trials() -> Vec<libtest_mimic::Trial> {
     ];
     let judged = on_adapters("captures::a_capture_is_judged_on_an_adapter", a_capture_is_judged_on);
     trials.extend(only_on_wgpu31("captures are replayed only on wgpu 31's adapters", judged));
-    let started = on_adapters("captures::an_adapter_starts_from_depths_and_samples", starts_from_depths_and_samples);
+    let started =
+        on_adapters("captures::an_adapter_starts_from_depths_and_samples", starts_from_depths_and_samples);
     trials.extend(only_on_wgpu31("captures are replayed only on wgpu 31's adapters", started));
     trials
 }
@@ -363,8 +364,8 @@ fn starts_from_depths_and_samples(adapter: wgpu::Adapter) {
             }) else {
                 panic!("the pass has a colour target")
             };
-            let drawn = TextureView::new(shown.texture, Default::default()).and_then(|view| view.picture());
-            let drawn = drawn.expect("it is a picture");
+            let view = TextureView::new(shown.texture, Default::default()).expect("it has a view");
+            let drawn = view.picture().expect("it is a picture");
             let levels = |picture: &viewproof_device::Picture| picture.pixels().concat();
             // A device may round a resolve either way.
             let is_near = levels(&drawn).iter().zip(levels(&expected)).all(|(a, b)| a.abs_diff(b) <= 1);

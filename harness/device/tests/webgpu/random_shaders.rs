@@ -49,7 +49,8 @@ impl std::fmt::Debug for Program {
 }
 
 pub fn trials() -> Vec<libtest_mimic::Trial> {
-    let mut trials = alone![the_interpreter_equals_the_plain_evaluator, so_does_a_shader_whose_uniform_branches_are_taken];
+    let mut trials =
+        alone![the_interpreter_equals_the_plain_evaluator, so_does_a_shader_whose_uniform_branches_are_taken];
     trials.push(on_driver("random_shaders::on_integers_both_equal_it", Default::default(), |driver| {
         for_all(25, programs(expressions(INTEGER_FORMS.into())), |program| {
             let wanted = results(driver, &program);
@@ -71,17 +72,22 @@ fn the_interpreter_equals_the_plain_evaluator() {
 fn so_does_a_shader_whose_uniform_branches_are_taken() {
     const WORKGROUPS: u32 = 52;
     let uniform = (0..4).prop_map(|bit| format!("(arrayLength(&data) >> {bit})"));
-    for_all(30, programs(prop_oneof![uniform, expressions(INTEGER_FORMS.into())].boxed()), |Program(text)| {
-        let [fast, plain] = [Rasterizer::tuned()[0], Rasterizer::SCALAR].map(|rasterizer| {
-            let bench = Bench::on(TestGpu::tuned(rasterizer, None));
-            let pipeline = bench.pipeline(&bench.wgsl(&text), None, &[]);
-            let words = [96, 101, 110]
-                .map(|length| bench.dispatch(&pipeline, [WORKGROUPS, 1, 1], &Vec::from_iter(0..length), &[]));
-            (words, bench.report().cost)
-        });
-        prop_assert!(fast == plain);
-        Ok(())
-    });
+    for_all(
+        30,
+        programs(prop_oneof![uniform, expressions(INTEGER_FORMS.into())].boxed()),
+        |Program(text)| {
+            let [fast, plain] = [Rasterizer::tuned()[0], Rasterizer::SCALAR].map(|rasterizer| {
+                let bench = Bench::on(TestGpu::tuned(rasterizer, None));
+                let pipeline = bench.pipeline(&bench.wgsl(&text), None, &[]);
+                let words = [96, 101, 110].map(|length| {
+                    bench.dispatch(&pipeline, [WORKGROUPS, 1, 1], &Vec::from_iter(0..length), &[])
+                });
+                (words, bench.report().cost)
+            });
+            prop_assert!(fast == plain);
+            Ok(())
+        },
+    );
 }
 
 fn results(bench: &Bench, Program(text): &Program) -> Vec<u32> {

@@ -21,7 +21,8 @@ use crate::webgpu::shader::{Module, Resource, Stage};
 const STENCIL_BITS: u32 = 8;
 
 /// The instance is a bit of the stencil.
-const COVER: &str = "struct Pixel { @builtin(position) at: vec4f, @location(0) @interpolate(flat, either) bit: u32 }
+const COVER: &str =
+    "struct Pixel { @builtin(position) at: vec4f, @location(0) @interpolate(flat, either) bit: u32 }
 @vertex fn cover(@builtin(vertex_index) corner: u32, @builtin(instance_index) bit: u32) -> Pixel {
     return Pixel(vec4f(vec2f(vec2u(corner & 1, corner >> 1)) * 4 - 1, 0, 1), bit);
 }";
@@ -31,7 +32,8 @@ impl Output {
     pub fn uploads(&self, words: &[u32]) -> Result<Vec<Command>, ExecutionError> {
         let (Self::Texels(part), Some(grid)) = (self, self.grid()) else { return Ok(Vec::new()) };
         let format = part.texture.shape.format.aspect_specific_format(part.aspect);
-        let can_copy = |format: TextureFormat| !format.has_depth_aspect() || format == TextureFormat::Depth16Unorm;
+        let can_copy =
+            |format: TextureFormat| !format.has_depth_aspect() || format == TextureFormat::Depth16Unorm;
         if grid.samples == 1 && format.is_some_and(can_copy) {
             let bytes = words.iter().flat_map(|word| word.to_le_bytes().into_iter().take(grid.bytes));
             return Ok(vec![part.copy_of(bytes.collect())]);
@@ -66,8 +68,11 @@ impl TextureBox {
     fn source_of(&self, words: &[u32]) -> Result<(TextureView, Command), ExecutionError> {
         let shape = &self.texture.shape;
         let codec = codec_of(shape.format, self.aspect)?;
-        let format =
-            if shape.format.is_depth_stencil_format() { TextureFormat::R32Uint } else { TextureFormat::Rgba32Uint };
+        let format = if shape.format.is_depth_stencil_format() {
+            TextureFormat::R32Uint
+        } else {
+            TextureFormat::Rgba32Uint
+        };
         let channels = usize::from(format.components());
         let samples = shape.sample_count as usize;
         let pixels = (self.size.width * self.size.height) as usize;
@@ -92,13 +97,18 @@ impl TextureBox {
             1 => ("texture_2d", "", "0"),
             _ => ("texture_2d_array", "@builtin(sample_index) index: u32", "index, 0"),
         };
-        let (output, statement) = match (self.aspect, codec_of(self.texture.shape.format, self.aspect)?.encoding) {
-            (TextureAspect::DepthOnly, _) => ("-> @builtin(frag_depth) f32", "return bitcast<f32>(scalars.x);"),
-            (TextureAspect::StencilOnly, _) => ("", "if ((scalars.x >> pixel.bit) & 1) == 0 { discard; }"),
-            (_, Encoding::Uint) => ("-> @location(0) vec4u", "return scalars;"),
-            (_, Encoding::Sint) => ("-> @location(0) vec4i", "return bitcast<vec4i>(scalars);"),
-            _ => ("-> @location(0) vec4f", "return bitcast<vec4f>(scalars);"),
-        };
+        let (output, statement) =
+            match (self.aspect, codec_of(self.texture.shape.format, self.aspect)?.encoding) {
+                (TextureAspect::DepthOnly, _) => {
+                    ("-> @builtin(frag_depth) f32", "return bitcast<f32>(scalars.x);")
+                }
+                (TextureAspect::StencilOnly, _) => {
+                    ("", "if ((scalars.x >> pixel.bit) & 1) == 0 { discard; }")
+                }
+                (_, Encoding::Uint) => ("-> @location(0) vec4u", "return scalars;"),
+                (_, Encoding::Sint) => ("-> @location(0) vec4i", "return bitcast<vec4i>(scalars);"),
+                _ => ("-> @location(0) vec4f", "return bitcast<vec4f>(scalars);"),
+            };
         Ok(format!(
             "{COVER}
 @group(0) @binding(0) var source: {source}<u32>;
@@ -136,7 +146,8 @@ impl TextureBox {
         let shape = &self.texture.shape;
         let is_color = !shape.format.is_depth_stencil_format();
         let module = Arc::new(Module::from_wgsl(&self.drawing_wgsl()?)?);
-        let compile = |stage| module.compile(Stage { stage, entry_point: None, constants: &[] }).map(Arc::new);
+        let compile =
+            |stage| module.compile(Stage { stage, entry_point: None, constants: &[] }).map(Arc::new);
         let vertex = compile(ShaderStage::Vertex)?;
         let fragment = compile(ShaderStage::Fragment)?;
         let entries = [(0, Arc::from([Resource::Texture(Arc::new(source))]))];
@@ -152,7 +163,12 @@ impl TextureBox {
             commands.extend([
                 PassCommand::SetRenderPipeline(Ok(Arc::new(pipeline))),
                 PassCommand::SetBindGroup { index: 0, group: Some(Arc::new(group)), offsets: Vec::new() },
-                PassCommand::Draw(DrawCall { elements: 0..3, base_vertex: None, instances: bit..bit + 1, draw_index: 0 }),
+                PassCommand::Draw(DrawCall {
+                    elements: 0..3,
+                    base_vertex: None,
+                    instances: bit..bit + 1,
+                    draw_index: 0,
+                }),
             ]);
         }
 
@@ -165,15 +181,31 @@ impl TextureBox {
             ..ViewShape::default()
         };
         let view = Arc::new(TextureView::new(self.texture.clone(), view_shape)?);
-        let mut targets =
-            RenderTargets { colors: Vec::new(), depth_stencil: None, occlusion_queries: None, multiview_mask: None };
+        let mut targets = RenderTargets {
+            colors: Vec::new(),
+            depth_stencil: None,
+            occlusion_queries: None,
+            multiview_mask: None,
+        };
         if is_color {
             let operations = Operations::default();
-            targets.colors.push(Some(ColorAttachment { view, depth_slice: 0, resolve_target: None, operations }));
+            targets.colors.push(Some(ColorAttachment {
+                view,
+                depth_slice: 0,
+                resolve_target: None,
+                operations,
+            }));
         } else {
-            targets.depth_stencil =
-                Some(DepthStencilAttachment { view, depth: Operations::default(), stencil: Operations::default() });
+            targets.depth_stencil = Some(DepthStencilAttachment {
+                view,
+                depth: Operations::default(),
+                stencil: Operations::default(),
+            });
         }
-        Ok(Command::Pass { label: format!("the first contents of {:?}", shape.label), targets: Some(targets), commands })
+        Ok(Command::Pass {
+            label: format!("the first contents of {:?}", shape.label),
+            targets: Some(targets),
+            commands,
+        })
     }
 }

@@ -7,7 +7,9 @@ use fearless_simd::{f32x16, u32x16};
 use wgpu_types::{BlendComponent, BlendFactor, BlendOperation, BlendState, ColorTargetState};
 
 use super::blend_factors::{BlendInput, Factor};
-use crate::number::{Aligned, BATCH, Batch, Number, Wide, canonical, each, quarter, quarters, set_quarter, set_quarters};
+use crate::number::{
+    Aligned, BATCH, Batch, Number, Wide, canonical, each, quarter, quarters, set_quarter, set_quarters,
+};
 use crate::webgpu::resource::{Codec, Encoding, TexelBatch};
 
 const SIGN: u32 = 1 << 31;
@@ -93,13 +95,19 @@ impl BlendScratch {
     #[inline(always)]
     fn blended<S: Simd>(&self, simd: S, component: BlendComponent, channel: usize) -> [f32x16<S>; 4] {
         let BlendComponent { src_factor, dst_factor, operation } = component;
-        let front = self.term(BlendInput::Source, src_factor, channel, operation == BlendOperation::ReverseSubtract);
-        let behind = self.term(BlendInput::Destination, dst_factor, channel, operation == BlendOperation::Subtract);
+        let front =
+            self.term(BlendInput::Source, src_factor, channel, operation == BlendOperation::ReverseSubtract);
+        let behind =
+            self.term(BlendInput::Destination, dst_factor, channel, operation == BlendOperation::Subtract);
         let new: [f32x16<S>; 4] = quarters(simd, front.values);
         let old: [f32x16<S>; 4] = quarters(simd, behind.values);
         match operation {
-            BlendOperation::Min => each!(part in 4 => old[part].simd_lt(new[part]).select(old[part], new[part])),
-            BlendOperation::Max => each!(part in 4 => new[part].simd_lt(old[part]).select(old[part], new[part])),
+            BlendOperation::Min => {
+                each!(part in 4 => old[part].simd_lt(new[part]).select(old[part], new[part]))
+            }
+            BlendOperation::Max => {
+                each!(part in 4 => new[part].simd_lt(old[part]).select(old[part], new[part]))
+            }
             _ => each!(part in 4 => front.at(simd, part) + behind.at(simd, part)),
         }
     }
@@ -202,7 +210,8 @@ impl Blender<'_> {
     ) {
         const STRAIGHT: BlendComponent = BlendState::ALPHA_BLENDING.color;
         const PREMULTIPLIED: BlendComponent = BlendComponent::OVER;
-        const ADDITIVE: BlendComponent = BlendComponent { dst_factor: BlendFactor::One, ..BlendComponent::REPLACE };
+        const ADDITIVE: BlendComponent =
+            BlendComponent { dst_factor: BlendFactor::One, ..BlendComponent::REPLACE };
         let mut values = match *component {
             STRAIGHT => scratch.blended(simd, STRAIGHT, channel),
             PREMULTIPLIED => scratch.blended(simd, PREMULTIPLIED, channel),

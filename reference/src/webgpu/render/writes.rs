@@ -51,7 +51,13 @@ impl Destinations<'_> {
     }
 
     #[inline(always)]
-    fn write_at<S: Simd>(&mut self, simd: S, quads: [Quads; 4], blender: &Blender<'_>, scratch: &mut WriteScratch) {
+    fn write_at<S: Simd>(
+        &mut self,
+        simd: S,
+        quads: [Quads; 4],
+        blender: &Blender<'_>,
+        scratch: &mut WriteScratch,
+    ) {
         let WriteScratch { held, earlier, blend, colors, words } = scratch;
         let count = self.texel_words;
         if blender.target.blend.is_none() && blender.target.write_mask == ColorWrites::ALL {

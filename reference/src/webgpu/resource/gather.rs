@@ -8,8 +8,8 @@ use fearless_simd::u32x16;
 use super::buffer::{load, store};
 use super::vectors::{Fours, load_vector, store_four, store_vector};
 use crate::number::{
-    Aligned, BATCH, Batch, LANES, LaneSet, OfArray, deinterleaved, each, shuffles_128_bytes, interleaved, quarter, quarter_lanes, set_lanes,
-    set_quarter, lane_bits,
+    Aligned, BATCH, Batch, LANES, LaneSet, OfArray, deinterleaved, each, interleaved, lane_bits, quarter,
+    quarter_lanes, set_lanes, set_quarter, shuffles_128_bytes,
 };
 
 /// Reads one to four consecutive words from each place, which counts words. Past the end they are zeros.
@@ -37,7 +37,8 @@ pub(crate) fn gather<S: Simd>(
                 return;
             }
             let fitting = memory.len().saturating_sub(3).min(u32::MAX as usize) as u32;
-            let too_far = lane_bits(each!(part in 4 => quarter::<S, u32x16<S>>(simd, places, part).simd_ge(fitting)));
+            let too_far =
+                lane_bits(each!(part in 4 => quarter::<S, u32x16<S>>(simd, places, part).simd_ge(fitting)));
             if fitting == 0 {
                 return gather_near_the_end(memory, places, lanes, words);
             }
@@ -70,8 +71,7 @@ fn gather_run<S: Simd, const STRIDE: usize>(
         return false;
     };
     let steps = u32x16::of_array(simd, each!(lane in 16 => (lane * STRIDE) as u32)) + places[0];
-    let [a, b, c, d] =
-        each!(part in 4 => quarter::<S, u32x16<S>>(simd, places, part) ^ (steps + (LANES * STRIDE * part) as u32));
+    let [a, b, c, d] = each!(part in 4 => quarter::<S, u32x16<S>>(simd, places, part) ^ (steps + (LANES * STRIDE * part) as u32));
     if words.len() > STRIDE || !(a | b | c | d).simd_eq(0).all_true() {
         return false;
     }

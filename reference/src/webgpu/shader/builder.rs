@@ -263,7 +263,9 @@ impl Builder {
         }
         match kind {
             Kind::Control(Control::Label(label)) => self.is_reachable |= self.take_jumps_to(label) > 0,
-            Kind::Control(control @ (Control::Jump(label) | Control::JumpUnless(label))) if self.is_reachable => {
+            Kind::Control(control @ (Control::Jump(label) | Control::JumpUnless(label)))
+                if self.is_reachable =>
+            {
                 self.jumps_to[label.0 as usize] += 1;
                 self.pending_jumps += 1;
                 self.is_reachable = matches!(control, Control::JumpUnless(_));
@@ -326,7 +328,8 @@ impl Builder {
         if self.jumps_to[end.0 as usize] == 1 && self.body.pop_if(is_last_jump).is_some() {
             self.take_jumps_to(end);
             self.is_reachable = true;
-            self.block = self.body.iter().rposition(|one| starts_block(one.kind)).expect("a label starts the body");
+            self.block =
+                self.body.iter().rposition(|one| starts_block(one.kind)).expect("a label starts the body");
         }
         let closed = self.region();
         self.close_region();
@@ -374,5 +377,8 @@ impl Builder {
 }
 
 fn starts_block(kind: Kind) -> bool {
-    matches!(kind, Kind::Control(Control::Label(_) | Control::Jump(_) | Control::JumpUnless(_) | Control::Discard))
+    matches!(
+        kind,
+        Kind::Control(Control::Label(_) | Control::Jump(_) | Control::JumpUnless(_) | Control::Discard)
+    )
 }

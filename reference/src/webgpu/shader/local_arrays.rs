@@ -46,8 +46,7 @@ impl Wave {
                 let indices: [u32x16<S>; 4] = quarters(simd, &indices);
                 let values: [u32x16<S>; 4] = quarters(simd, &values);
                 let no_element = u32x16::splat(simd, u32::MAX);
-                let indices =
-                    each!(part in 4 => quarter_mask(simd, self.active, part).select(indices[part], no_element));
+                let indices = each!(part in 4 => quarter_mask(simd, self.active, part).select(indices[part], no_element));
                 for (index, &element) in elements.iter().enumerate() {
                     let register = self.input(element);
                     let words: [u32x16<S>; 4] = quarters(simd, register);

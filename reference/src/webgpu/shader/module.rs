@@ -180,7 +180,11 @@ impl EntryPoint {
         self.compile_with(freedoms, variant.into())
     }
 
-    pub(super) fn compile_with(self, freedoms: Freedoms, options: Options<'_>) -> Result<Shader, ExecutionError> {
+    pub(super) fn compile_with(
+        self,
+        freedoms: Freedoms,
+        options: Options<'_>,
+    ) -> Result<Shader, ExecutionError> {
         Ok(Shader::new(self.lower(freedoms, options)?, self, freedoms, options.variant))
     }
 

@@ -181,5 +181,8 @@ impl Wave {
 fn give<S: Simd>(register: &mut Words, lanes: LaneMask, words: [u32x16<S>; 4]) {
     let simd = words[0].token();
     let zero = u32x16::splat(simd, 0);
-    set_quarters(&mut register.0, each!(part in 4 => quarter_mask(simd, lanes, part).select(words[part], zero)));
+    set_quarters(
+        &mut register.0,
+        each!(part in 4 => quarter_mask(simd, lanes, part).select(words[part], zero)),
+    );
 }

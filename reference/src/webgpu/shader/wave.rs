@@ -16,9 +16,7 @@ use super::notes::TraceBuffer;
 use super::ops::{Op, Words};
 use super::wide::WideOp;
 use super::{BoundShader, LANES, LaneMask, Memories, Shader, TaintTracker, lanes_in, plain};
-use crate::number::{
-    chosen, dispatch, each, is_uniform, quarters, set_quarters, shared_word, zero_lanes,
-};
+use crate::number::{chosen, dispatch, each, is_uniform, quarters, set_quarters, shared_word, zero_lanes};
 use crate::webgpu::error::ExecutionError;
 
 /// The first lane of each quad.

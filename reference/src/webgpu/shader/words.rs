@@ -8,8 +8,7 @@ use super::deferral::Direction;
 use super::ops::Words;
 use super::{LANES, LaneMask, Memories, Wave, lanes_in, whole_quads};
 use crate::number::{
-    Aligned, Batch, batch, each, quarter, quarter_mask, quarters, set_quarters,
-    shared_word,
+    Aligned, Batch, batch, each, quarter, quarter_mask, quarters, set_quarters, shared_word,
 };
 use crate::webgpu::resource::{gather, scatter};
 
@@ -83,7 +82,13 @@ impl Wave {
                         *self.input(load.results[0]) = batch!(lane => cell.load(memory, addresses[lane]));
                         return;
                     }
-                    return gather(simd, memory, &places.0, lanes, std::slice::from_mut(self.input(load.results[0])));
+                    return gather(
+                        simd,
+                        memory,
+                        &places.0,
+                        lanes,
+                        std::slice::from_mut(self.input(load.results[0])),
+                    );
                 }
                 gather(
                     simd,

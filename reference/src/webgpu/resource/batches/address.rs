@@ -7,7 +7,9 @@ use wgpu_types::{AddressMode, TextureViewDimension};
 use super::filter::Level;
 use super::lod::rounded_to;
 use super::{Points, SampleBatch};
-use crate::number::{BATCH, Batch, Number, Wide, each, lane_bits, quarter, quarters, set_quarter, set_quarters};
+use crate::number::{
+    BATCH, Batch, Number, Wide, each, lane_bits, quarter, quarters, set_quarter, set_quarters,
+};
 use crate::webgpu::resource::cube;
 
 /// Past this an `f32` has no fraction, and sums stay far from overflow.
@@ -150,9 +152,11 @@ impl<S: Simd> SampleBatch<'_, S> {
         down.find_pairs(simd, points[1], rows);
 
         let [outside_columns, outside_rows] = [across.outside(simd, columns), down.outside(simd, rows)];
-        let outside = each!(corner in 4 => outside_columns[corner % 2] | outside_rows[corner / 2] | slices.outside);
+        let outside =
+            each!(corner in 4 => outside_columns[corner % 2] | outside_rows[corner / 2] | slices.outside);
         *in_border = if self.is_cube { [0; 4] } else { outside };
-        let folded_lanes = if self.is_cube && level.is_linear { level.lanes & (outside[0] | outside[3]) } else { 0 };
+        let folded_lanes =
+            if self.is_cube && level.is_linear { level.lanes & (outside[0] | outside[3]) } else { 0 };
 
         let [lefts, rights]: [[u32x16<S>; 4]; 2] = each!(end in 2 => quarters(simd, &columns.indices[end]));
         let [a, b, c, d] = each!(part in 4 => rights[part] - lefts[part]);
@@ -187,7 +191,8 @@ impl<S: Simd> SampleBatch<'_, S> {
         let texel_words = self.base.bytes.div_ceil(4) as u32;
         for lane in (0..BATCH).filter(|lane| lanes >> lane & 1 == 1) {
             let face = (layers[lane] - self.view.layers.start) % 6;
-            let [x, y] = [corners.columns.unwrapped[lane], corners.rows.unwrapped[lane]].map(u32::cast_signed);
+            let [x, y] =
+                [corners.columns.unwrapped[lane], corners.rows.unwrapped[lane]].map(u32::cast_signed);
             for corner in 0..4 {
                 let texel = [x + corner as i32 % 2, y + corner as i32 / 2];
                 match texel.map(|index| (0..side).contains(&index)) {

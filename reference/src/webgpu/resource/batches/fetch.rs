@@ -14,7 +14,13 @@ use crate::webgpu::resource::{TexelBatch, TexelGrid};
 impl TexelGrid {
     /// Reads the texel at each lane's place, in these quarters of the wave.
     #[inline(always)]
-    pub(super) fn fetch<S: Simd>(&self, simd: S, places: &mut Batch<u32>, parts: Range<usize>, words: &mut TexelBatch) {
+    pub(super) fn fetch<S: Simd>(
+        &self,
+        simd: S,
+        places: &mut Batch<u32>,
+        parts: Range<usize>,
+        words: &mut TexelBatch,
+    ) {
         let fours = Fours::at(simd, self.padded_words(), places);
         for part in parts {
             self.keep(fours.load(simd, part), words, part);
@@ -48,7 +54,8 @@ impl Corners {
         }
         for part in level.parts() {
             let group = &mut groups[part];
-            let [left, right]: [u32x16<S>; 2] = each!(end in 2 => quarter(simd, &self.columns.indices[end], part));
+            let [left, right]: [u32x16<S>; 2] =
+                each!(end in 2 => quarter(simd, &self.columns.indices[end], part));
             let is_clamped = left.simd_eq(right);
             // Four words hold two small texels, so one load serves a row.
             each!(row in 2 => {

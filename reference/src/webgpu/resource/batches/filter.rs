@@ -124,7 +124,8 @@ impl<S: Simd> SampleBatch<'_, S> {
                     return self.finish_texels(colors, channels, corners.in_border[0], |part| part);
                 }
                 corners.fetch_all(simd, level, words);
-                let is_plain = corners.in_border == [0; 4] && self.comparison().is_none() && lookups.gather.is_none();
+                let is_plain =
+                    corners.in_border == [0; 4] && self.comparison().is_none() && lookups.gather.is_none();
                 if !(is_plain && self.mix_as_decoded(scratch, level, channels, colors)) {
                     self.mix_each_group(scratch, level, channels, colors);
                 }
@@ -175,7 +176,13 @@ impl<S: Simd> SampleBatch<'_, S> {
 
     /// Mixes each channel's corners as they are decoded. It returns `false` if it has met a texel that is not finite.
     #[inline(always)]
-    fn mix_as_decoded(&self, scratch: &Scratch, level: &Level<'_>, channels: u8, colors: &mut TexelBatch) -> bool {
+    fn mix_as_decoded(
+        &self,
+        scratch: &Scratch,
+        level: &Level<'_>,
+        channels: u8,
+        colors: &mut TexelBatch,
+    ) -> bool {
         let simd = self.simd;
         let Scratch { words, corners, .. } = scratch;
         let codec = self.view.codec;
@@ -204,7 +211,13 @@ impl<S: Simd> SampleBatch<'_, S> {
 
     /// Decodes each group, applies the border and the comparison, and then mixes or gathers its corners.
     #[inline(always)]
-    fn mix_each_group(&self, scratch: &mut Scratch, level: &Level<'_>, channels: u8, colors: &mut TexelBatch) {
+    fn mix_each_group(
+        &self,
+        scratch: &mut Scratch,
+        level: &Level<'_>,
+        channels: u8,
+        colors: &mut TexelBatch,
+    ) {
         let simd = self.simd;
         let Scratch { words, texels, corners } = scratch;
         let codec = &self.view.codec;
@@ -215,8 +228,7 @@ impl<S: Simd> SampleBatch<'_, S> {
                 codec.decode_batch(simd, &words[part], channels, texels);
                 &mut *texels
             };
-            let [a, b, c, d] =
-                each!(corner in 4 => u64::from(quarter_lanes(corners.in_border[corner], part)) << (16 * corner));
+            let [a, b, c, d] = each!(corner in 4 => u64::from(quarter_lanes(corners.in_border[corner], part)) << (16 * corner));
             self.finish_texels(group, channels, a | b | c | d, |_| part);
             for channel in channels_in(channels) {
                 let texels: [f32x16<S>; 4] = quarters(simd, &group[channel]);
@@ -224,7 +236,11 @@ impl<S: Simd> SampleBatch<'_, S> {
                     // They go counterclockwise from the bottom left.
                     each!(result in 4 => set_quarter(&mut colors[result], part, texels[[2, 3, 1, 0][result]]));
                 } else if self.comparison().is_some() {
-                    set_quarter(&mut colors[channel], part, bilinear!(corners, simd, part, texels, mix_finite));
+                    set_quarter(
+                        &mut colors[channel],
+                        part,
+                        bilinear!(corners, simd, part, texels, mix_finite),
+                    );
                 } else {
                     set_quarter(&mut colors[channel], part, bilinear!(corners, simd, part, texels, mix));
                 }

@@ -27,7 +27,9 @@ use super::codec::TexelBatch;
 use super::cube;
 use super::sampler::Sampler;
 use super::texture::{TexelGrid, TextureView};
-use crate::number::{Aligned, BATCH, Batch, each, is_uniform, lane_bits, quarter, quarters_spanned, set_quarter};
+use crate::number::{
+    Aligned, BATCH, Batch, each, is_uniform, lane_bits, quarter, quarters_spanned, set_quarter,
+};
 use crate::precision::freedoms::Filtering;
 
 /// Coordinates from 0 to 1, on a face, a layer or a volume. Their words are the bits of floats.
@@ -106,7 +108,9 @@ impl TexelGrid {
     ) {
         // A flat colour in an atlas, and a texture of one texel in a material that has none, are both common.
         if places[0] == places[BATCH - 1] && is_uniform(simd, places) {
-            for (words, word) in words.iter_mut().zip(&self.words()[places[0] as usize..][..self.bytes.div_ceil(4)]) {
+            for (words, word) in
+                words.iter_mut().zip(&self.words()[places[0] as usize..][..self.bytes.div_ceil(4)])
+            {
                 *words = [load(word); BATCH];
             }
             return;

@@ -6,9 +6,7 @@ use fearless_simd::prelude::*;
 use fearless_simd::{f32x16, i32x16, u32x16};
 
 use super::{Codec, Encoding, TexelBatch, ones};
-use crate::number::{
-    Batch, Number, OfArray, Wide, canonical, each, quarter, quarters, set_quarters, srgb,
-};
+use crate::number::{Batch, Number, OfArray, Wide, canonical, each, quarter, quarters, set_quarters, srgb};
 
 /// The exponent's bias is 15 in a small float, and 127 in an `f32`.
 const BIAS_DIFFERENCE: u32 = 127 - 15;

@@ -120,7 +120,8 @@ impl Writer<'_> {
                 let is_screened =
                     self.screens && op.is_inexact() && !next.is_some_and(|next| passes_on(result, next));
                 self.steps.extend(is_screened.then_some(Screen));
-                self.steps.extend((instruction.shows_nan && readers::gives_float(op)).then_some(Canonicalize));
+                self.steps
+                    .extend((instruction.shows_nan && readers::gives_float(op)).then_some(Canonicalize));
                 return self.store(result, usage);
             }
             (Kind::Control(Control::JumpUnless(label)), &[condition], _) => {
@@ -168,7 +169,8 @@ impl Writer<'_> {
             (Op::RemainderUnsigned, &[x, by]) => self.on(x, &[], &[KeepBits(self.power_of_two(by)?)]),
             (Op::ExtractBitsUnsigned, &[x, offset, count]) => {
                 let [offset, count] = [self.constant(offset)?, self.constant(count)?];
-                (offset < 32 && count < 32).then(|| self.on(x, &[], &[ShiftRightBy(offset), KeepBits(count)]))?
+                (offset < 32 && count < 32)
+                    .then(|| self.on(x, &[], &[ShiftRightBy(offset), KeepBits(count)]))?
             }
             (Op::ShiftLeft, &[x, by]) => self.on(x, &[by], &[ShiftLeft(by)]),
             (Op::ShiftRightUnsigned, &[x, by]) => self.on(x, &[by], &[ShiftRightUnsigned(by)]),

@@ -85,7 +85,11 @@ pub(in super::super) fn put_beside_readers(
 }
 
 /// Says of each register whether the bits of a NaN in it can be seen, so that it must be the same NaN on every CPU.
-pub(in super::super) fn showing_nans(body: &[Instruction], outputs: &[Register], registers: usize) -> Vec<bool> {
+pub(in super::super) fn showing_nans(
+    body: &[Instruction],
+    outputs: &[Register],
+    registers: usize,
+) -> Vec<bool> {
     // For each register, those whose bits it takes over.
     let mut sources = vec![Vec::new(); registers];
     let mut shown = outputs.to_vec();

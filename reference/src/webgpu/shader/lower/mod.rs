@@ -153,7 +153,16 @@ pub(super) fn entry_point(
         sites: (variant == Variant::Traced).then(Vec::new),
     };
     let [inputs, outputs] = lowerer.entry(entry, entry_info).map_err(|error| (error, lowerer.code.span))?;
-    let Lowerer { code, slots, workgroup_words, sites, has_counted_loop, has_uniform_branch, assumptions, .. } = lowerer;
+    let Lowerer {
+        code,
+        slots,
+        workgroup_words,
+        sites,
+        has_counted_loop,
+        has_uniform_branch,
+        assumptions,
+        ..
+    } = lowerer;
     let legend = sites.map(|sites| Legend { types: module.types.clone(), sites });
     Ok(Lowered {
         has_counted_loop,
