@@ -25,6 +25,17 @@ fn it_is_portable() {
 }
 
 #[test]
+fn its_picture_holds_on_other_devices() -> Result<(), Box<dyn std::error::Error>> {
+    let gpu = TestGpu::reference();
+    gpu.check_portability(true);
+    let (device, queue) = gpu.open();
+    let target = gpu.target(&device, [192, 128], wgpu::TextureFormat::Rgba8UnormSrgb);
+    renderer::draw(&device, &queue, &target);
+    gpu.holds_on_other_devices(&target)?;
+    Ok(())
+}
+
+#[test]
 #[ignore = "it needs an adapter"]
 fn the_adapter_draws_it_right() -> Result<(), Box<dyn std::error::Error>> {
     let instance = wgpu::Instance::new(wgpu::InstanceDescriptor::new_without_display_handle_from_env());

@@ -52,6 +52,7 @@ pub mod private {
     pub use crate::webgpu::error::{ExecutionError, ExecutionErrorKind};
     pub use crate::webgpu::executor::Executor;
     pub use crate::webgpu::finding::{Finding, FindingKind, pass_named};
+    pub use crate::webgpu::portability::UnreadImages;
 
     /// What a device may do.
     pub mod precision {

@@ -2,6 +2,7 @@
 
 use std::any::Any;
 use std::num::NonZeroUsize;
+use std::ops::Range;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, LazyLock, Mutex, Once};
 
@@ -10,8 +11,8 @@ use viewproof_base::{invalid, lock};
 use viewproof_reference::Rasterizer;
 use viewproof_reference::private::command::Command;
 use viewproof_reference::private::precision::Freedoms;
-use viewproof_reference::private::resource::{Buffer, Texture};
-use viewproof_reference::private::{Executor, IS_OPTIMIZED};
+use viewproof_reference::private::resource::{Buffer, Texture, TextureView};
+use viewproof_reference::private::{Executor, IS_OPTIMIZED, UnreadImages};
 
 use crate::capture::{Moment, Ownership, SharedWindow, Window};
 use crate::census::Counted;
@@ -33,6 +34,9 @@ pub(crate) struct Machine {
     /// Whether any pass, copy or upload has reached it.
     has_worked: AtomicBool,
     pub checks_portability: AtomicBool,
+    /// Whether any pass has run without that.
+    has_unchecked_pass: AtomicBool,
+    unread_images: Arc<UnreadImages>,
     pub meter: Meter,
     pub window: Arc<SharedWindow>,
     /// Whether work goes into the window. In a simulation it does not, since that would keep resources alive.
@@ -91,6 +95,8 @@ impl Machine {
             seen: Mutex::default(),
             has_worked: false.into(),
             checks_portability: false.into(),
+            has_unchecked_pass: false.into(),
+            unread_images: Arc::default(),
             meter: Meter::default(),
             window: SharedWindow::new(),
             keeps_work: true.into(),
@@ -114,11 +120,50 @@ impl Machine {
     }
 
     pub fn runner(&self, judging: Option<Judging>) -> Runner {
-        Runner { executor: Executor::new(self.rasterizer, self.freedoms), judging }
+        let mut executor = Executor::new(self.rasterizer, self.freedoms);
+        executor.list_unread_in(self.unread_images.clone());
+        Runner { executor, judging }
+    }
+
+    /// Takes each image that nothing has read as one of the program's results, since the test is about to judge it.
+    pub fn show_unread_images(&self) {
+        self.add_findings(self.unread_images.take_findings());
+    }
+
+    /// Notes that the program looks at a view's picture.
+    pub fn note_picture(&self, view: &TextureView) {
+        if self.checks_portability.load(Relaxed) {
+            self.add_findings(view.findings_when_read());
+        }
+    }
+
+    /// Notes that the program reads these bytes.
+    pub fn note_read(&self, buffer: &Arc<Buffer>, bytes: Range<usize>) {
+        if self.checks_portability.load(Relaxed) {
+            self.add_findings(float_mode::in_default_mode(|| buffer.findings_when_read(bytes)));
+        }
+    }
+
+    /// Fails if another device may give a view another picture, or if that is not known.
+    pub fn holds_on_other_devices(&self, view: &TextureView) -> Result<(), Invalid> {
+        if self.has_unchecked_pass.load(Relaxed) || !self.checks_portability.load(Relaxed) {
+            return Err(invalid(
+                "no other device has drawn it: call `gpu.check_portability(true)` before the first pass",
+            ));
+        }
+        let findings = view.findings_in_picture().into_iter().filter(|finding| !self.is_allowed(finding));
+        let findings = Vec::from_iter(findings.map(|finding| finding.to_string()));
+        if findings.is_empty() {
+            return Ok(());
+        }
+        // The test has now been told, so it need not also ask for the report.
+        self.report();
+        Err(invalid(format!("the picture may be another on other devices:\n\n{}", findings.join("\n\n"))))
     }
 
     /// Returns all that it has found, which the test has then seen.
     pub fn report(&self) -> Report {
+        self.show_unread_images();
         let mut report = lock(&self.report).clone();
         *lock(&self.seen) = Seen::all_of(&report);
         report.cost = lock(&self.meter.cost).clone();
@@ -129,6 +174,7 @@ impl Machine {
 
     /// Returns what it has found since this was last called, with no cost and no capture.
     pub fn take_report(&self) -> Report {
+        self.show_unread_images();
         let mut report = lock(&self.report);
         let blank = Report::new(report.adapter.clone());
         *lock(&self.seen) = Seen::default();
@@ -136,6 +182,7 @@ impl Machine {
     }
 
     pub fn has_unseen(&self) -> bool {
+        self.show_unread_images();
         let found = Seen::all_of(&lock(&self.report));
         found != *lock(&self.seen)
     }
@@ -149,6 +196,11 @@ impl Machine {
         executor.checks_portability = self.checks_portability.load(Relaxed);
         executor.max_steps = self.window.lock().max_steps;
         self.has_worked.fetch_or(!commands.is_empty(), Relaxed);
+        if !executor.checks_portability
+            && commands.iter().any(|command| matches!(command, Command::Pass { .. }))
+        {
+            self.has_unchecked_pass.store(true, Relaxed);
+        }
         // The window must see each command just before it runs.
         let run = |executor: &mut Executor, command: &Command, work: &mut dyn FnMut(&mut Executor)| {
             self.keep(|window| window.add_command(command));
@@ -188,6 +240,7 @@ impl Machine {
     /// Notes a write before it is made, or after it if the window [forgoes](Window::forgoes_write) it.
     pub fn note_upload(&self, buffer: &Arc<Buffer>, offset: usize, bytes: &[u8]) {
         self.keep(|window| window.add_write(buffer, offset, bytes));
+        buffer.write_replicas(offset, bytes);
         self.has_worked.store(true, Relaxed);
         lock(&self.meter.cost).bytes_uploaded += bytes.len() as u64;
     }

@@ -15,6 +15,12 @@ pub struct Freedoms {
     pub(crate) truncates_to_half: bool,
     /// Whether the last workgroup runs first, and within one the last wave.
     pub(crate) runs_backwards: bool,
+    /// Whether a wave's last lane takes its atomics first, and a pass's last tile is drawn first.
+    pub(crate) reverses_lanes: bool,
+    /// Whether `@interpolate(flat, either)` takes a primitive's last vertex, as in OpenGL.
+    pub(crate) provokes_last: bool,
+    /// Whether `Depth24Plus` is a float, as on Apple's and AMD's GPUs. That changes the unit of a constant bias.
+    pub(crate) has_float_depth24: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -27,6 +33,12 @@ pub(crate) struct Arithmetic {
     /// 1 or −1 for the side to which approximations and interpolation err, or 0 if they do not.
     pub lean: i32,
     pub has_coarse_derivatives: bool,
+    /// Whether a subnormal is flushed as it goes into a `bitcast`, or into another operation that can tell it from zero.
+    pub flushes_operands: bool,
+    /// Whether counted loops may be written out, although sums are then fused and regrouped across their turns.
+    pub unrolls: bool,
+    /// A power of two from 4 to 64, if it is not the reference's.
+    pub subgroup_size: Option<u8>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -37,6 +49,18 @@ pub(crate) struct Filtering {
     pub level_bits: Option<u32>,
     /// Whether a footprint's length is taken to be its longest component.
     pub estimates_footprint: bool,
+    /// 1 if a nearest lookup on the edge between two texels takes the later one, and −1 if the earlier.
+    pub edge_side: i8,
+}
+
+impl Filtering {
+    /// Returns what a nearest lookup adds to its texel coordinate, on an axis of this size.
+    ///
+    /// That is a few roundings of the coordinate, and at most half a step of the 8 subtexel bits that cards have.
+    #[inline(always)]
+    pub fn edge_offset(self, size: u32) -> f32 {
+        f32::from(self.edge_side) * size.min(4096) as f32 * (4.0 * f32::EPSILON)
+    }
 }
 
 impl Freedoms {
@@ -55,36 +79,23 @@ impl Freedoms {
                 flushes: coin(5),
                 lean: if coin(6) { 1 } else { -1 },
                 has_coarse_derivatives: coin(7),
+                ..Arithmetic::default()
             },
             snapping,
             filtering: Filtering {
                 weight_bits: Some(if is_minimal { 4 } else { 8 }),
                 level_bits: Some(if coin(8) { 4 } else { 8 }),
                 estimates_footprint: coin(9),
+                edge_side: 0,
             },
             truncates_to_half: coin(10),
             runs_backwards: coin(11),
+            ..Self::default()
         }
     }
 
     /// Whether it has no more precision than Vulkan asks. Otherwise it has Direct3D's.
     pub fn is_minimal(self) -> bool {
         self.snapping == Snapping::FourBits
-    }
-
-    /// Two devices that err to opposite sides. They filter as this one does, since any two filters differ visibly.
-    pub(crate) fn witnesses(self) -> [Self; 2] {
-        [(-1, Snapping::Down), (1, Snapping::Up)].map(|(lean, snapping)| {
-            let fuses = lean < 0;
-            let regroups = lean > 0;
-            let arithmetic =
-                Arithmetic { fuses, regroups, truncates: regroups, flushes: true, lean, ..self.arithmetic };
-            Self {
-                arithmetic,
-                snapping: if self.is_minimal() { self.snapping } else { snapping },
-                runs_backwards: regroups,
-                ..self
-            }
-        })
     }
 }

@@ -11,7 +11,7 @@ use super::counts::Counts;
 use super::counts::SharedWork;
 use super::error::ExecutionError;
 use super::finding::Finding;
-use super::portability::FindingLog;
+use super::portability::{FindingLog, UnreadImages, Witnesses};
 use super::render::pixel_log::PixelLog;
 use super::shader::Shader;
 use super::statistics::StatisticsQueries;
@@ -42,12 +42,13 @@ pub struct Executor {
     pub(crate) overruns: Vec<Finding>,
     /// The instructions that one wave may pass in its loops, if that is not the default.
     pub max_steps: Option<u64>,
-    /// Whether it plays another device for the check of portability, and so has that check's limit on loops.
-    pub(crate) is_witness: bool,
     /// Whether it looks for results that WebGPU leaves open.
     pub checks_portability: bool,
-    /// Whether it ever has, so that textures may have notes.
-    pub(crate) has_left_notes: bool,
+    /// Whether it ever has, so that resources may have notes and replicas.
+    pub(crate) has_checked: bool,
+    /// Whether that has found anything, so that resources may have findings upstream.
+    pub(crate) has_found: bool,
+    pub(crate) witnesses: Witnesses,
     /// Since they were last taken.
     pub counts: Counts,
 }
@@ -74,7 +75,7 @@ impl Context<'_> {
     ) -> Arc<Shader> {
         // The check of portability counts its findings by instruction, and a test's limit on loops counts instructions too.
         let must_be_as_written =
-            self.level.is_none() || self.finding_log.is_some() || self.max_steps != DEFAULT_MAX_STEPS;
+            self.level.is_none() || self.finding_log.is_some() || self.has_own_step_limit;
         if must_be_as_written || invocations < MIN_SPECIALIZED_INVOCATIONS || state.has_swizzle() {
             return shader.clone();
         }
@@ -103,11 +104,17 @@ impl Executor {
             errors,
             overruns: Vec::new(),
             max_steps: None,
-            is_witness: false,
             checks_portability: false,
-            has_left_notes: false,
+            has_checked: false,
+            has_found: false,
+            witnesses: Witnesses::default(),
             counts,
         }
+    }
+
+    /// Has it list here the images that differ on another device, and that nothing has read yet.
+    pub fn list_unread_in(&mut self, unread: Arc<UnreadImages>) {
+        self.witnesses.unread = unread;
     }
 
     /// What a pass has written is unspecified if it has a finding of work that could not be run.
@@ -118,13 +125,14 @@ impl Executor {
             findings = self.run_checked(command).unwrap_or_else(|error| vec![error.into()]);
         } else {
             self.execute(command, None);
-            self.forget_notes(command);
+            self.forget_checks(command);
         }
         findings.append(&mut self.overruns);
         findings.extend(self.errors.drain(..).map(Finding::from));
         for finding in findings.iter_mut() {
             finding.pass = command.label().into();
         }
+        findings.append(&mut self.witnesses.findings);
         findings
     }
 
@@ -139,19 +147,21 @@ impl Executor {
         Ok(findings)
     }
 
+    /// Returns the instructions that one wave may pass in its loops.
+    pub(crate) fn step_limit(&self) -> u64 {
+        let cost = if self.checks_portability || self.level.is_none() { SLOW_STEP_COST } else { 1 };
+        self.max_steps.unwrap_or(DEFAULT_MAX_STEPS) / cost
+    }
+
     pub(crate) fn context<'a>(&self, work: &'a SharedWork) -> Context<'a> {
-        let cost = if self.checks_portability || self.is_witness || self.level.is_none() {
-            SLOW_STEP_COST
-        } else {
-            1
-        };
         Context {
             level: self.level,
             freedoms: self.freedoms,
             finding_log: None,
             pixel_log: None,
             work,
-            max_steps: self.max_steps.unwrap_or(DEFAULT_MAX_STEPS) / cost,
+            max_steps: self.step_limit(),
+            has_own_step_limit: self.max_steps.is_some(),
         }
     }
 
@@ -160,7 +170,7 @@ impl Executor {
         let context = Context { finding_log, ..self.context(work) };
         match command {
             Command::Pass { targets: Some(targets), commands, .. } => self.render(context, targets, commands),
-            Command::Pass { commands, .. } => self.compute(context, commands),
+            Command::Pass { label, commands, .. } => self.compute(context, label, commands),
             Command::Timestamp(set, query) => set.set(*query, self.clock),
             _ => copies::run(command),
         }
@@ -169,7 +179,7 @@ impl Executor {
         self.counts.texture_reads += work.texture_reads;
     }
 
-    fn compute(&mut self, context: Context<'_>, commands: &[PassCommand]) {
+    fn compute(&mut self, context: Context<'_>, label: &str, commands: &[PassCommand]) {
         let mut numbers = 0..;
         let mut queries = StatisticsQueries::default();
         PassState::default().walk(commands, &mut |state, command| {
@@ -181,24 +191,28 @@ impl Executor {
             let Some((pipeline, counts)) = state.compute_pipeline.zip(command.workgroups()) else { return };
             self.counts.dispatches += 1;
             let number = numbers.next().unwrap_or(0);
-            let outcome = pipeline.clone().and_then(|pipeline| {
-                let shader = pipeline.shader.on(context.freedoms)?;
-                let invocations = counts
-                    .into_iter()
-                    .chain(shader.workgroup_size)
-                    .map(u64::from)
-                    .fold(1, u64::saturating_mul);
-                let bound = state.bind(&context.quickest(&shader, state, invocations))?;
-                compute::dispatch(context, &bound, counts, number, pipeline.zero_initialize_workgroup_memory)
-            });
-            match outcome {
+            let mut run = |this: &mut Self| match pipeline
+                .clone()
+                .and_then(|pipeline| compute::dispatch(context, state, &pipeline, counts, number))
+            {
                 Ok(invocations) => {
-                    self.clock += invocations;
+                    this.clock += invocations;
                     if let Some(statistics) = queries.open() {
                         statistics.compute_invocations += invocations;
                     }
                 }
-                Err(error) => self.errors.push(error),
+                Err(error) => this.errors.push(error),
+            };
+            match context.finding_log.filter(|_| self.checks_portability) {
+                Some(finding_log) => {
+                    let commands = state.compute_commands().chain([command.clone()]).collect();
+                    self.witnessed(
+                        &Command::Pass { label: label.into(), targets: None, commands },
+                        finding_log,
+                        run,
+                    );
+                }
+                None => run(self),
             }
         });
         queries.store();

@@ -17,7 +17,7 @@ pub(crate) mod debug;
 pub(crate) mod error;
 pub(crate) mod executor;
 pub(crate) mod finding;
-mod portability;
+pub(crate) mod portability;
 mod render;
 pub(crate) mod resource;
 pub(crate) mod shader;

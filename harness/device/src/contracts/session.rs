@@ -263,6 +263,7 @@ impl<State: Plain, Op: Plain, Renderer> Session<'_, State, Op, Renderer> {
                 self.receive(delivery)?;
             }
         }
+        self.gpu.machine().show_unread_images();
         let report = lock(&self.gpu.machine().report).clone();
         if report.clean { Ok(()) } else { Err(self.failed(report)) }
     }

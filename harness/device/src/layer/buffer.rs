@@ -149,7 +149,10 @@ impl Buffer {
         self.context.exclusively(|_| {
             let mut write_token = lock(&self.write_token);
             match Arc::get_mut(&mut write_token) {
-                Some(()) => Ok(BufferContents::of(&own)),
+                Some(()) => {
+                    self.context.machine.note_read(&own, 0..own.size());
+                    Ok(BufferContents::of(&own))
+                }
                 None => Err(invalid("the buffer is being written through a mapped range: drop that first")),
             }
         })

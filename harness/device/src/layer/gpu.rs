@@ -221,6 +221,15 @@ impl TestGpu {
         view.picture()
     }
 
+    /// Says whether other conforming devices would give a texture the same [picture](Self::picture), but for what
+    /// nobody would see: roundings, and the pixels along an edge.
+    ///
+    /// The error shows each finding that has reached the picture, with its line. Findings elsewhere do not count. It
+    /// is also an error unless [portability](Self::check_portability) has been on since the first pass.
+    pub fn holds_on_other_devices(&self, texture: &wgpu::Texture) -> Result<(), Invalid> {
+        texture.as_custom::<Texture>().ok_or_else(|| foreign("texture"))?.holds_on_other_devices()
+    }
+
     /// A buffer's bytes, once submitted work is done. It needs no usage.
     ///
     /// It is an error if some work was refused or could not be run, since the buffer would lack that.

@@ -108,6 +108,9 @@ impl MappedRange {
         bytes: Range<usize>,
         in_place: Option<InPlace>,
     ) -> Self {
+        if let Some(buffer) = &buffer {
+            machine.note_read(buffer, bytes.clone());
+        }
         let storage = in_place.map(Storage::InPlace).unwrap_or_else(|| {
             let mut copy = Bytes::zeroed(bytes.len());
             if let Some(buffer) = &buffer {

@@ -2,7 +2,6 @@
 
 use std::slice::from_ref;
 use std::sync::Arc;
-use std::sync::atomic::Ordering::Relaxed;
 
 use viewproof_base::invalid;
 
@@ -120,6 +119,14 @@ impl Texture {
         (wgpu::TexelCopyTextureInfo { texture: &this.twin, ..place }, own)
     }
 
+    pub fn holds_on_other_devices(&self) -> Result<(), Invalid> {
+        let own = self.own.get().ok_or_else(|| invalid("the texture is invalid or destroyed"))?;
+        let view = engine::resource::TextureView::new(own, Default::default());
+        let view = view.map_err(|error| invalid(error.message))?;
+        self.context.machine.ran_everything()?;
+        self.context.exclusively(|_| self.context.machine.holds_on_other_devices(&view))
+    }
+
     pub fn picture(&self) -> Result<Picture, Invalid> {
         let own = self.own.get().ok_or_else(|| invalid("the texture is invalid or destroyed"))?;
         let view = engine::resource::TextureView::new(own, Default::default());
@@ -205,9 +212,7 @@ impl Context {
         // A test may be asking another `TestGpu` than the one that drew this.
         self.machine.ran_everything()?;
         self.exclusively(|_| {
-            if self.machine.checks_portability.load(Relaxed) {
-                self.machine.add_findings(view.uninitialized_texels());
-            }
+            self.machine.note_picture(view);
             let picture = float_mode::in_default_mode(|| view.picture())?;
             Ok(match self.machine.now(Some(view.texture.clone())) {
                 Some(moment) => picture.with_source(moment),

@@ -30,7 +30,7 @@ mod language;
 mod lines;
 pub(crate) mod output;
 mod pinned;
-mod portability;
+pub(crate) mod portability;
 pub(crate) mod programs;
 mod quirks;
 mod random_shaders;
@@ -43,6 +43,7 @@ pub(crate) mod stored;
 pub(crate) mod support;
 mod supported;
 mod vertices;
+mod witnesses;
 
 pub(crate) fn run() -> std::process::ExitCode {
     if bad_input::run_under_the_cap() {
@@ -85,6 +86,7 @@ pub(crate) fn run() -> std::process::ExitCode {
         stored::trials(),
         supported::trials(),
         vertices::trials(),
+        witnesses::trials(),
     ];
     libtest_mimic::run(&libtest_mimic::Arguments::from_args(), trials.into_iter().flatten().collect())
         .exit_code()

@@ -8,7 +8,7 @@ use wgpu::{BindingResource, CompareFunction, StoreOp, TextureFormat};
 use crate::support::{Bench, COVER, Drawing, Target, alone, trial};
 
 const SIZE: [u32; 2] = [32, 32];
-const TEXTURE: &str =
+pub const TEXTURE: &str =
     "@group(0) @binding(0) var picture: texture_2d<f32>; @group(0) @binding(1) var nearest: sampler;";
 
 /// A fragment shader's body that has a finding, and one that has none. `x` runs from −0.5 to 0.5, and is 0 in one column.
@@ -87,6 +87,24 @@ const FRAGMENTS: &[(&str, FindingKind, &str, &str)] = &[
         "return vec4f(min(x + 70000, 65504));",
     ),
     (
+        "tanh_of_hundreds",
+        Overflow,
+        "return vec4f(tanh(400 * x));",
+        "return vec4f(tanh(clamp(400 * x, -10, 10)));",
+    ),
+    (
+        "a_lookup_at_infinity",
+        Domain,
+        "return textureSampleLevel(picture, nearest, vec2f(1 / x), 0);",
+        "return textureSampleLevel(picture, nearest, saturate(vec2f(1 / x)), 0);",
+    ),
+    (
+        "the_size_of_a_missing_level",
+        OutOfBounds,
+        "return vec4f(f32(textureDimensions(picture, i32(at.x)).x));",
+        "return vec4f(f32(textureDimensions(picture, i32(at.x) / 32).x));",
+    ),
+    (
         "an_index_past_an_array",
         OutOfBounds,
         "var a = array(0.2, 0.4); return vec4f(a[i32(at.x)]);",
@@ -129,7 +147,7 @@ pub fn trials() -> Vec<libtest_mimic::Trial> {
         trial(&format!("portability::{name}"), move || {
             let finding =
                 only(kind, |bench, is_faulty| shade(bench, if is_faulty { faulty } else { mended }));
-            assert_eq!((finding.line, &*finding.pass), ((kind != Unstable).then_some(4), "drawing"));
+            assert_eq!((finding.line, &*finding.pass), (Some(4), "drawing"));
         })
     });
     let others = alone![
@@ -154,22 +172,27 @@ pub fn trials() -> Vec<libtest_mimic::Trial> {
         checking_changes_no_byte,
         screening_changes_no_finding,
         a_write_overtakes_a_read,
+        two_invocations_write_parts_of_one_vector,
+        a_shuffle_reads_an_inactive_lane,
+        an_infinity_is_uploaded,
+        a_large_dispatch_has_the_findings_of_one_thread,
+        an_endless_loop_stops_at_the_reference,
     ];
     rows.chain(others).collect()
 }
 
-fn checked() -> Bench {
+pub fn checked() -> Bench {
     checked_on(TestGpu::reference())
 }
 
-fn checked_on(gpu: TestGpu) -> Bench {
+pub fn checked_on(gpu: TestGpu) -> Bench {
     gpu.check_portability(true);
     Bench::on(gpu)
 }
 
 /// The faulty program has just one finding, of this kind, and the mended one has none.
 #[track_caller]
-fn only(kind: FindingKind, program: impl Fn(&Bench, bool)) -> Finding {
+pub fn only(kind: FindingKind, program: impl Fn(&Bench, bool)) -> Finding {
     let [mended, faulty] = [false, true].map(|is_faulty| {
         let bench = checked();
         program(&bench, is_faulty);
@@ -190,7 +213,7 @@ fn shade(bench: &Bench, body: &str) {
     draw_from(bench, &Drawing::to(TextureFormat::Rgba16Float), &text, &picture, "drawing");
 }
 
-fn draw_from(
+pub fn draw_from(
     bench: &Bench,
     drawing: &Drawing<'_>,
     text: &str,
@@ -332,6 +355,96 @@ fn a_write_overtakes_a_read() {
         compute(bench, 2, 128, &format!("data[id] = board[63 - lane]; {barrier} board[lane] = id;"));
     });
     assert_eq!(finding.count, 128);
+}
+
+fn two_invocations_write_parts_of_one_vector() {
+    for (declaration, place) in [
+        ("var<workgroup> parts", "parts[lane]"),
+        ("@group(0) @binding(1) var<storage, read_write> parts", "parts[3 - lane]"),
+    ] {
+        let finding = only(Race, |bench, is_faulty| {
+            let ty = if is_faulty { "vec4u" } else { "array<u32, 4>" };
+            let text = format!(
+                "{declaration}: {ty}; @compute @workgroup_size(4) fn main(@builtin(local_invocation_index) lane: u32) {{
+                    {place} = lane; workgroupBarrier(); storageBarrier(); data[lane] = parts[lane];
+                }}"
+            );
+            let parts = bench.buffer(&[0u32; 4]);
+            let others = [parts.as_entire_binding()];
+            bench.run(&text, &[0; 4], if declaration.contains("binding") { &others } else { &[] });
+        });
+        assert!(finding.line == Some(2) && finding.message.contains("another component"), "{finding}");
+    }
+}
+
+fn a_shuffle_reads_an_inactive_lane() {
+    let pairs = [
+        [
+            "if id < 2 { data[id] = subgroupShuffle(id + 7, 3u); }",
+            "let x = subgroupShuffle(id + 7, 3u); if id < 2 { data[id] = x; }",
+        ],
+        [
+            "data[id] = min(subgroupShuffleDown(id, 1u), 0);",
+            "let x = subgroupShuffleDown(id, 1u); if id % 4 < 3 { data[id] = x; }",
+        ],
+    ];
+    for [faulty, mended] in pairs {
+        let finding =
+            only(Domain, |bench, is_faulty| compute(bench, 1, 64, if is_faulty { faulty } else { mended }));
+        assert!(finding.line == Some(3) && finding.message.contains("not active"), "{finding}");
+    }
+}
+
+fn an_infinity_is_uploaded() {
+    for (kind, expression) in [(Domain, "far / (far - 0.1)"), (Overflow, "2 * far")] {
+        let finding = only(kind, |bench, is_faulty| {
+            let text = format!(
+                "@compute @workgroup_size(1) fn main() {{ let far = bitcast<f32>(data[1]);
+                    data[0] = bitcast<u32>({expression});
+                    data[2] = bitcast<u32>(min(bitcast<f32>(data[3]) + 1, 5) + 1 / bitcast<f32>(data[3])); data[4] = data[3];
+                }}"
+            );
+            let far = if is_faulty { f32::INFINITY } else { 1e6 };
+            bench.run(&text, &[0.0, far, 0.0, f32::INFINITY, 0.0].map(f32::to_bits), &[]);
+        });
+        assert!(finding.line == Some(2) && finding.message.contains("inf"), "{finding}");
+    }
+}
+
+/// The plain evaluator tracks every wave in turn. The others screen tasks side by side, and search their logs in shards.
+fn a_large_dispatch_has_the_findings_of_one_thread() {
+    let bodies = [
+        ("data[id] = id;", 0),
+        ("data[id] += 1;", 0),
+        ("board[lane] = id; workgroupBarrier(); data[id] = board[63 - lane];", 0),
+        ("data[id % 20000] = id;", 1),
+        ("data[(id * 7919) % 32768 / 2] = id;", 1),
+        ("data[id] = data[id ^ 4096];", 1),
+        ("board[lane] = id; data[id] = board[select(lane, 0, id == 30001)];", 1),
+        ("data[id] = u32(sqrt(f32(id % 9000) - 1));", 1),
+        ("data[id + 1] = id;\ndata[id] = 1;", 2),
+    ];
+    for (body, count) in bodies {
+        let tuned = Rasterizer::tuned()[0];
+        let [plain, others @ ..] =
+            [(Rasterizer::SCALAR, 1), (tuned, 1), (tuned, 3)].map(|(rasterizer, threads)| {
+                let bench = checked_on(TestGpu::tuned(rasterizer, threads.try_into().ok()));
+                compute(&bench, 512, 32768, body);
+                bench.report()
+            });
+        assert_eq!(plain.findings.len(), count, "{body}: {plain}");
+        for other in others {
+            assert_eq!((&other.findings, &other.cost), (&plain.findings, &plain.cost), "{body}");
+        }
+    }
+}
+
+/// No witness runs what the reference could not, so none adds a finding.
+fn an_endless_loop_stops_at_the_reference() {
+    let bench = checked();
+    bench.gpu().limit_steps(1 << 20);
+    compute(&bench, 1, 64, "var sum = 0.0; while data[0] != 0 { sum += 0.1; } data[1] = u32(sum);");
+    assert_eq!(Vec::from_iter(bench.report().findings.iter().map(|finding| finding.kind)), [Budget]);
 }
 
 fn a_barrier_is_trusted_too_far() {

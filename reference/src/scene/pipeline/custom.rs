@@ -64,7 +64,8 @@ pub(crate) fn draw_custom(
     if !checks_portability && rasterizer.level.is_some() {
         executor.max_steps = Some(1 << 26);
     }
-    let findings = executor.run(&pass);
+    let mut findings = executor.run(&pass);
+    findings.extend(view.findings_when_read());
     if findings.iter().any(Finding::is_work_not_run) {
         return Ok(findings);
     }

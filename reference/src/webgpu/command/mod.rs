@@ -22,6 +22,7 @@ pub use self::calls::{Call, Work};
 pub use self::digest::Digest;
 pub use self::objects::{BindGroup, ComputePipeline, PipelineLayout, QuerySet, RenderPipeline, VertexLayout};
 pub use self::outputs::Output;
+pub(crate) use self::outputs::Treatment;
 pub use self::reads::Memory;
 pub use self::state::{DynamicState, PassState};
 use crate::webgpu::error::ExecutionError;

@@ -120,7 +120,7 @@ impl<'a> PassState<'a> {
     }
 
     /// The commands that would set all that a dispatch needs.
-    pub(super) fn compute_commands(&self) -> impl Iterator<Item = PassCommand> {
+    pub(crate) fn compute_commands(&self) -> impl Iterator<Item = PassCommand> {
         let groups = self.groups.iter().map(|(&index, &(group, offsets))| PassCommand::SetBindGroup {
             index,
             group: group.clone(),

@@ -1,134 +1,81 @@
 //! Dispatches. The result is always that of running the workgroups in order, and within one its waves in turn.
 
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+mod rounds;
 
 use naga::BuiltIn;
-use rayon::prelude::*;
 use smallvec::SmallVec;
 use viewproof_base::memory::{self, Activity};
 
+use self::rounds::Rounds;
 use crate::number::{batch, dispatch};
+use crate::webgpu::command::{ComputePipeline, PassState};
 use crate::webgpu::error::ExecutionError;
 use crate::webgpu::executor::{Context, within_budget};
 use crate::webgpu::shader::{
-    BoundShader, LANES, Memories, Port, SUBGROUP_SIZE, Shader, Signal, Stop, Trace, TraceBuffer, Wave,
-    first_lanes,
+    BoundShader, LANES, Memories, Port, Shader, Signal, Stop, Trace, TraceBuffer, Wave, first_lanes,
 };
 
 /// A task has about this many instructions, counted once for each invocation, between these many invocations.
 const INSTRUCTIONS_PER_TASK: u64 = 1 << 18;
 const INVOCATIONS_PER_TASK: [u64; 2] = [64, 2048];
-/// How many tasks run before their stores are made. It bounds the memory for those, whatever the number of threads.
-const TASKS_PER_ROUND: usize = 32;
-/// The first round is short, since it is wasted if the workgroups turn out to depend on each other.
-const TASKS_IN_FIRST_ROUND: usize = 4;
 
-/// Returns the number of invocations.
+/// Returns the number of invocations. `number` is the dispatch's in its pass.
 pub(crate) fn dispatch(
     context: Context<'_>,
-    bound: &BoundShader,
+    state: &PassState<'_>,
+    pipeline: &ComputePipeline,
     counts: [u32; 3],
     number: u32,
-    zeroes_workgroup_memory: bool,
 ) -> Result<u64, ExecutionError> {
-    let invocations = within_budget("a dispatch", counts.into_iter().chain(bound.shader.workgroup_size))?;
-    let size = u64::from(bound.shader.workgroup_size.iter().product::<u32>());
+    let shader = pipeline.shader.on(context.freedoms)?;
+    let invocations = within_budget("a dispatch", counts.into_iter().chain(shader.workgroup_size))?;
+    let quickest = &state.bind(&Context { finding_log: None, ..context }.quickest(&shader, state, invocations))?;
+    // The check of portability counts its findings by instruction, so it tracks the shader as it is written.
+    let as_written = context.finding_log.map(|_| state.bind(&shader)).transpose()?;
+    let bound = as_written.as_ref().unwrap_or(quickest);
+    let size = u64::from(shader.workgroup_size.iter().product::<u32>());
     let wave_count = size.div_ceil(LANES as u64);
     memory::ensure(
         Activity::Drawing,
-        rayon::current_num_threads() as u64 * wave_count * bound.shader.wave_bytes(),
+        rayon::current_num_threads() as u64
+            * wave_count
+            * quickest.shader.wave_bytes().max(bound.shader.wave_bytes()),
     )?;
     let workgroups = invocations / size;
     let [least, most] = INVOCATIONS_PER_TASK;
-    let per_task = (INSTRUCTIONS_PER_TASK / bound.shader.body.len() as u64).clamp(least, most).div_ceil(size);
-    let grid = Grid::new(&bound.shader, counts);
-    let start = || Workgroup {
-        is_zeroed: zeroes_workgroup_memory,
-        ..Workgroup::new(context, bound, (&grid, number))
-    };
+    let per_task =
+        (INSTRUCTIONS_PER_TASK / quickest.shader.body.len() as u64).clamp(least, most).div_ceil(size);
+    let grid = &Grid::new(&shader, counts);
+    let job = Job { grid, number, is_zeroed: pipeline.zero_initialize_workgroup_memory };
     if let Some(finding_log) = context.finding_log {
         finding_log.start_dispatch(size as u32);
     }
-    let can_share =
-        workgroups > per_task && rayon::current_num_threads() > 1 && bound.shader.can_defer_stores();
-    let mut done = 0;
-    if can_share && context.finding_log.is_none() && context.level.is_some() {
-        done = run_side_by_side(context, bound, workgroups, per_task, start)?;
-    }
-    if done < workgroups {
-        let mut workgroup = start();
-        let mut memories = Memories::new(bound);
-        for turn in done..workgroups {
-            workgroup.run(turn, &mut memories)?;
-        }
-        workgroup.count_work();
-    }
-    Ok(invocations)
-}
-
-/// Runs rounds of tasks with their stores deferred, until one is void. It returns how many workgroups are then done.
-fn run_side_by_side<'a>(
-    context: Context<'_>,
-    bound: &BoundShader,
-    workgroups: u64,
-    per_task: u64,
-    start: impl Fn() -> Workgroup<'a> + Sync,
-) -> Result<u64, ExecutionError> {
-    let task_count = workgroups.div_ceil(per_task).min(TASKS_PER_ROUND as u64);
-    let mut tasks = Vec::new();
-    let may_be_void = bound.shader.reads_what_is_writable();
-    let mut uncommitted = Vec::new();
-    let commit = |tasks: &mut Vec<Memories<'_>>| {
-        for deferral in tasks.iter_mut().flat_map(|memories| &mut memories.deferral) {
-            dispatch!(context.level_or_baseline(), simd => deferral.commit(simd));
-        }
-    };
-    let mut done = 0;
-    while done < workgroups {
-        tasks.resize_with(task_count as usize, || Memories::deferring(bound));
-        let count =
-            if done == 0 && may_be_void { TASKS_IN_FIRST_ROUND.min(tasks.len()) } else { tasks.len() };
-        let round = &mut tasks[..count];
-        let has_stopped = AtomicBool::new(false);
-        let earlier_work = context.work.take();
-        let run_task = |workgroup: &mut Workgroup<'a>, (task, memories): (usize, &mut Memories<'_>)| {
-            let turns = (done + task as u64 * per_task..workgroups).take(per_task as usize);
-            for turn in turns.take_while(|_| !has_stopped.load(Relaxed)) {
-                let outcome = workgroup.run(turn, memories);
-                if outcome.is_err() || memories.deferral.as_ref().is_some_and(|deferral| deferral.is_void) {
-                    has_stopped.store(true, Relaxed);
-                }
-                outcome?;
+    let rounds = Rounds { context, bound, workgroups, per_task };
+    let can_share = workgroups > per_task && context.level.is_some() && bound.shader.can_defer_stores();
+    let run = || {
+        let done = match context.finding_log {
+            None if can_share && rayon::current_num_threads() > 1 => rounds.run_plain(job)?,
+            // Even on one thread, deferred stores let a task be screened.
+            Some(finding_log) if can_share && !finding_log.is_probe() => {
+                rounds.run_checked(job, quickest, finding_log)?
+            }
+            _ => 0,
+        };
+        if done < workgroups {
+            let mut workgroup = Workgroup::new(context, bound, job);
+            let mut memories = Memories::new(bound);
+            for turn in done..workgroups {
+                workgroup.run(turn, &mut memories)?;
             }
             workgroup.count_work();
-            Ok(())
-        };
-        let run_round = || round.par_iter_mut().enumerate().try_for_each_init(&start, run_task);
-        let (_, outcome): ((), Result<(), ExecutionError>) =
-            rayon::join(|| commit(&mut uncommitted), run_round);
-        // A loop may have failed to end only because it did not see an earlier store.
-        if !may_be_void {
-            outcome?;
         }
-        let deferrals = Vec::from_iter(round.iter_mut().flat_map(|memories| &mut memories.deferral));
-        let depends =
-            |task: usize| deferrals[..task].iter().any(|earlier| deferrals[task].reads_from(earlier));
-        if has_stopped.into_inner() || (0..count).any(depends) {
-            context.work.take();
-            context.work.add(earlier_work);
-            break;
+        Ok(invocations)
+    };
+    run().inspect_err(|error: &ExecutionError| {
+        if let Some((finding_log, line)) = context.finding_log.zip(error.line).filter(|_| invocations > 1) {
+            finding_log.add_endless_loop(&bound.shader, line, number);
         }
-        context.work.add(earlier_work);
-        if may_be_void {
-            commit(&mut tasks);
-        } else {
-            // No task reads these stores, so they are made while the next round runs.
-            std::mem::swap(&mut tasks, &mut uncommitted);
-        }
-        done += count as u64 * per_task;
-    }
-    commit(&mut uncommitted);
-    Ok(done)
+    })
 }
 
 /// Runs as much of a dispatch as one invocation depends on, for a shader that is traced. `id` is its global one.
@@ -149,9 +96,9 @@ pub(crate) fn trace(
     let local = index_of([0, 1, 2].map(|axis| id[axis] % size[axis]), size) as usize;
     let grid = Grid::new(&bound.shader, counts);
     let mut memories = Memories::new(bound);
-    let mut workgroup = Workgroup::new(context, bound, (&grid, 0));
+    let mut workgroup = Workgroup::new(context, bound, Job { grid: &grid, number: 0, is_zeroed: true });
     if bound.shader.reads_what_is_writable() {
-        (0..own).try_for_each(|earlier| workgroup.run(earlier, &mut memories))?;
+        (0..own).try_for_each(|earlier| workgroup.run(earlier, &mut memories).map(drop))?;
     }
     workgroup.waves[local / LANES].trace_buffer = Some(TraceBuffer::of_lane(local % LANES));
     // A loop that never ends still has its notes.
@@ -163,6 +110,7 @@ pub(crate) fn trace(
 pub(crate) struct Grid {
     counts: [u32; 3],
     workgroup_size: [u32; 3],
+    subgroup_size: usize,
     /// For each axis, each invocation's local id, up to the end of the last wave.
     local_ids: [Vec<u32>; 3],
 }
@@ -184,7 +132,7 @@ impl Grid {
                 [_, _, z] => [0, 0, z + 1],
             };
         }
-        Self { counts, workgroup_size, local_ids }
+        Self { counts, workgroup_size, subgroup_size: shader.subgroup_size(), local_ids }
     }
 
     pub fn workgroups(&self) -> u64 {
@@ -215,9 +163,9 @@ impl Grid {
             BuiltIn::WorkGroupId => [id[axis]; LANES],
             BuiltIn::WorkGroupSize => [self.workgroup_size[axis]; LANES],
             BuiltIn::NumWorkGroups => [self.counts[axis]; LANES],
-            BuiltIn::NumSubgroups => [self.size().div_ceil(SUBGROUP_SIZE) as u32; LANES],
-            BuiltIn::SubgroupId => std::array::from_fn(|lane| ((first + lane) / SUBGROUP_SIZE) as u32),
-            _ => port.signal.in_any_stage(),
+            BuiltIn::NumSubgroups => [self.size().div_ceil(self.subgroup_size) as u32; LANES],
+            BuiltIn::SubgroupId => std::array::from_fn(|lane| ((first + lane) / self.subgroup_size) as u32),
+            _ => port.signal.in_any_stage(self.subgroup_size),
         }
     }
 
@@ -229,37 +177,44 @@ impl Grid {
     }
 }
 
-struct Workgroup<'a> {
-    context: Context<'a>,
+/// What all workgroups of a dispatch share.
+#[derive(Clone, Copy)]
+struct Job<'a> {
     grid: &'a Grid,
     /// In its pass.
-    dispatch: u32,
-    /// Whether the program may count on its memory starting as zeros.
+    number: u32,
+    /// Whether the program may count on workgroup memory starting as zeros.
     is_zeroed: bool,
+}
+
+struct Workgroup<'a> {
+    context: Context<'a>,
+    job: Job<'a>,
     waves: Vec<Wave>,
 }
 
 impl<'a> Workgroup<'a> {
-    fn new(context: Context<'a>, bound: &BoundShader, (grid, dispatch): (&'a Grid, u32)) -> Self {
-        let mut waves = Vec::from_iter((0..grid.size().div_ceil(LANES)).map(|_| context.wave()));
+    fn new(context: Context<'a>, bound: &BoundShader, job: Job<'a>) -> Self {
+        let mut waves = Vec::from_iter((0..job.grid.size().div_ceil(LANES)).map(|_| context.wave()));
         for wave in waves.iter_mut() {
             wave.bind(bound);
         }
-        Self { context, grid, dispatch, is_zeroed: true, waves }
+        Self { context, job, waves }
     }
 
-    /// Runs the one whose turn this is.
-    fn run(&mut self, turn: u64, memories: &mut Memories<'_>) -> Result<(), ExecutionError> {
+    /// Runs the one whose turn this is. If its waves only screen, it may stop at a suspect.
+    fn run(&mut self, turn: u64, memories: &mut Memories<'_>) -> Result<Stop, ExecutionError> {
         let bound = memories.bound;
-        let size = self.grid.size();
+        let Job { grid, number, is_zeroed } = self.job;
+        let size = grid.size();
         let is_backwards = self.context.freedoms.runs_backwards;
-        let index = if is_backwards { self.grid.workgroups() - 1 - turn } else { turn };
+        let index = if is_backwards { grid.workgroups() - 1 - turn } else { turn };
         let first_invocation = |first: usize| (index as usize * size + first) as u32;
-        let id = self.grid.workgroup_id(index);
+        let id = grid.workgroup_id(index);
         for (first, wave) in (0..).step_by(LANES).zip(&mut self.waves) {
             dispatch!(self.context.level_or_baseline(), _simd => {
                 for port in &bound.shader.inputs {
-                    *wave.input(port.register) = self.grid.input(port, id, first);
+                    *wave.input(port.register) = grid.input(port, id, first);
                 }
             });
             wave.start(first_lanes(size - first), 0);
@@ -269,8 +224,7 @@ impl<'a> Workgroup<'a> {
         }
         memories.start_workgroup();
         if let Some(finding_log) = self.context.finding_log {
-            let invocations = first_invocation(0)..first_invocation(size);
-            finding_log.start_workgroup(invocations, bound.shader.workgroup_words, self.is_zeroed);
+            finding_log.start_workgroup(size as u32, bound.shader.workgroup_words, is_zeroed);
         }
         let mut running = SmallVec::<[_; 4]>::from_iter(&mut self.waves);
         if is_backwards {
@@ -278,23 +232,21 @@ impl<'a> Workgroup<'a> {
         }
         while !running.is_empty() {
             for wave in std::mem::take(&mut running) {
-                if wave.run(self.context.level, memories)? == Stop::AtBarrier {
-                    running.push(wave);
+                match wave.run(self.context.level, memories)? {
+                    Stop::AtBarrier => running.push(wave),
+                    Stop::AtSuspect => return Ok(Stop::AtSuspect),
+                    Stop::Finished => {}
                 }
             }
         }
         drop(running);
-        for (first, wave) in (0..).step_by(LANES).zip(&mut self.waves) {
-            if let Some((finding_log, tracker)) = self.context.finding_log.zip(wave.tracker.as_ref()) {
-                finding_log.add_invocations(
-                    tracker,
-                    &bound.shader,
-                    (self.grid, self.dispatch),
-                    first_invocation(first),
-                );
+        if let Some(finding_log) = self.context.finding_log {
+            for tracker in self.waves.iter().filter_map(|wave| wave.tracker.as_deref()) {
+                finding_log.add_invocations(tracker, &bound.shader, (grid, number));
             }
+            finding_log.end_workgroup(&bound.shader, (grid, number));
         }
-        Ok(())
+        Ok(Stop::Finished)
     }
 
     /// Adds what its waves have done to the dispatch's count. All threads share that, so it is done once for each task.

@@ -240,10 +240,7 @@ fn trace_compute(
     pass.for_each_call(|call| {
         let Work::Dispatch(Ok(pipeline), counts) = call.work else { return };
         if call.number < number {
-            _ = call
-                .state
-                .bind(&pipeline.shader)
-                .and_then(|bound| compute::dispatch(context, &bound, counts, call.number, true));
+            _ = compute::dispatch(context, call.state, pipeline, counts, call.number);
         } else if call.number == number {
             trace = pipeline
                 .shader

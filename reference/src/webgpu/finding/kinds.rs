@@ -30,7 +30,7 @@ pub enum FindingKind {
     Invariance,
     /// What `StoreOp::Discard` threw away is read.
     Discarded,
-    /// Two conforming devices give visibly different results over an area.
+    /// Two conforming devices give visibly different results.
     Unstable,
     /// The reference cannot run it.
     Unsupported,
@@ -40,6 +40,8 @@ pub enum FindingKind {
     Refused,
     /// Memory is read before it is written, after `LoadOp::DontCare` or in a workgroup that is not zeroed.
     Uninitialized,
+    /// A result depends on the order in which invocations run.
+    Order,
 }
 
 impl fmt::Display for FindingKind {
@@ -49,6 +51,11 @@ impl fmt::Display for FindingKind {
 }
 
 impl FindingKind {
+    /// Whether such a finding means that an infinity or a NaN may have been stored.
+    pub(in crate::webgpu) fn spoils_floats(self) -> bool {
+        matches!(self, Self::Domain | Self::Overflow)
+    }
+
     /// Whether such a finding means that some work was left undone.
     pub(super) fn is_work_not_run(self) -> bool {
         matches!(self, Self::Unsupported | Self::Budget | Self::Refused)
@@ -61,9 +68,15 @@ fn finding(kind: FindingKind, headline: &str, values: &str, help: &'static str) 
 
 pub(in crate::webgpu) fn kind_of(hazard: Hazard) -> FindingKind {
     match hazard {
-        Hazard::Domain(_) => FindingKind::Domain,
-        Hazard::Infinity(_) | Hazard::TooLarge => FindingKind::Overflow,
-        Hazard::Index | Hazard::Address | Hazard::Texel | Hazard::VertexFetch => FindingKind::OutOfBounds,
+        Hazard::Domain(_) | Hazard::GivenNan(_) | Hazard::InfiniteCoordinate | Hazard::InactiveLane => {
+            FindingKind::Domain
+        }
+        Hazard::Infinity(_) | Hazard::GivenInfinity(_) | Hazard::Tanh | Hazard::TooLarge => {
+            FindingKind::Overflow
+        }
+        Hazard::Index | Hazard::Address | Hazard::Texel | Hazard::MipLevel | Hazard::VertexFetch => {
+            FindingKind::OutOfBounds
+        }
         Hazard::Derivative => FindingKind::Derivative,
         Hazard::UndefinedTexel(Undefined::Discarded) => FindingKind::Discarded,
         Hazard::UndefinedTexel(Undefined::Uninitialized) | Hazard::UnwrittenWorkgroup => {
@@ -86,6 +99,31 @@ pub(in crate::webgpu) fn of_taint(taint: &Taint, excerpt: Option<Excerpt>) -> Fi
             "an infinity is stored".into(),
             format!("it came from {}", calculation(op, [a, b])),
             "keep the operands in range, or clamp the result",
+        ),
+        Hazard::GivenInfinity(op) | Hazard::GivenNan(op) => (
+            "a shader computes with an infinity or a NaN that it was given".into(),
+            format!("it was {}", calculation(op, [a, b])),
+            "upload a large finite number, or test for that case by a flag",
+        ),
+        Hazard::Tanh => (
+            "tanh overflows inside, and is NaN on some devices".into(),
+            format!("its argument was {a:?}"),
+            "clamp the argument to ±10, where tanh is already ±1",
+        ),
+        Hazard::InfiniteCoordinate => (
+            "a texture is sampled at an infinite coordinate".into(),
+            format!("it was ({a:?}, {b:?})"),
+            "test the divisor first, or clamp the coordinates",
+        ),
+        Hazard::InactiveLane => (
+            "a subgroup operation reads an invocation that is not active".into(),
+            format!("it was number {x}"),
+            "do it before the branch, and use the result only where its source lies in the subgroup",
+        ),
+        Hazard::MipLevel => (
+            "the size of a missing mip level is asked for".into(),
+            format!("it was level {x} of {second}"),
+            "compare it with textureNumLevels first",
         ),
         Hazard::TooLarge => (
             "a value is too large for its format".into(),
@@ -181,10 +219,19 @@ fn of_domain(op: Op, [a, b, c]: [f32; 3]) -> (String, String, &'static str) {
 pub(in crate::webgpu) fn of_race(touches: [Touch; 2], name: &dyn Fn(u32) -> String) -> Finding {
     let [earlier, later] = touches.map(|touch| {
         let line = if touch.line == 0 { String::new() } else { format!(" at line {}", touch.line) };
-        format!("{} {} it{line}", name(touch.invocation), if touch.writes { "wrote" } else { "read" })
+        let deed = match touch {
+            Touch { is_of_vector: true, .. } => "wrote another component of its vector",
+            Touch { writes: true, .. } => "wrote it",
+            _ => "read it",
+        };
+        format!("{} {deed}{line}", name(touch.invocation))
     });
-    let help =
-        "use atomics, or a barrier for this kind of memory. Only another dispatch orders two workgroups";
+    let help = match touches.iter().any(|touch| touch.is_of_vector) {
+        true => "use an array of scalars, since a store to one component may write the whole vector",
+        false => {
+            "use atomics, or a barrier for this kind of memory. Only another dispatch orders two workgroups"
+        }
+    };
     finding(
         FindingKind::Race,
         "two invocations touch one place, in no set order",
@@ -224,8 +271,80 @@ pub(in crate::webgpu) fn invariance(writer_is_invariant: bool, tester_is_invaria
     )
 }
 
-pub(in crate::webgpu) fn unstable(image: &str, [own, other]: [String; 2]) -> Finding {
-    let help = "look for a hash made of a sine, a cast or floor of a value that should be whole, or surfaces at one depth";
-    let headline = format!("two conforming devices differ visibly over an area of {image}");
-    finding(FindingKind::Unstable, &headline, &format!("one gave {own}, and the other {other}"), help)
+/// Why a witness parted from the reference.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(in crate::webgpu) enum Reason {
+    Rounding,
+    /// A surface is seen on only one of them.
+    DepthTest,
+    ProvokingVertex,
+    Subnormal,
+    TexelEdge,
+    /// With the witness's size.
+    SubgroupSize(u8),
+    Order,
+}
+
+impl Reason {
+    fn kind(self) -> FindingKind {
+        if self == Self::Order { FindingKind::Order } else { FindingKind::Unstable }
+    }
+
+    fn help(self) -> &'static str {
+        match self {
+            Self::Rounding => {
+                "look for a hash made of a sine, or a cast or floor of a value that should be whole"
+            }
+            Self::DepthTest => {
+                "keep surfaces apart in depth. A constant bias has another unit where Depth24Plus is a float, so use Depth32Float"
+            }
+            Self::ProvokingVertex => {
+                "give all of a primitive's vertices the same value, or use @interpolate(flat, first)"
+            }
+            Self::Subnormal => "keep integers in integer types and formats, or convert them by value",
+            Self::TexelEdge => {
+                "put the quad on whole pixels, or keep its coordinates half a texel inside its tile"
+            }
+            Self::SubgroupSize(_) => {
+                "subgroups have 4 to 128 invocations. Use subgroup_size and subgroup_invocation_id"
+            }
+            Self::Order => {
+                "sort the list, give each item a slot of its own, or make the list long enough for all"
+            }
+        }
+    }
+}
+
+/// `memory` is the name of the image or buffer that shows it.
+pub(in crate::webgpu) fn parted(reason: Reason, memory: &str, [own, other]: &[String; 2]) -> Finding {
+    let headline = match reason {
+        Reason::Rounding => format!("two conforming devices differ visibly in {memory}"),
+        Reason::DepthTest => format!("two conforming devices show different surfaces in {memory}"),
+        Reason::ProvokingVertex => format!("the vertex that a flat varying comes from shows in {memory}"),
+        Reason::Subnormal => format!("a device that flushes subnormals differs visibly in {memory}"),
+        Reason::TexelEdge => {
+            format!("a nearest lookup lies on the edge between two texels, which shows in {memory}")
+        }
+        Reason::SubgroupSize(size) => format!("a device with subgroups of {size} differs in {memory}"),
+        Reason::Order => format!("the order of invocations shows in {memory}"),
+    };
+    finding(reason.kind(), &headline, &format!("one gave {own}, and the other {other}"), reason.help())
+}
+
+const WAITING_HELP: &str =
+    "no device promises that another invocation runs while this one waits. Use another dispatch";
+
+/// For a loop that ends on the reference, but not on a witness.
+pub(in crate::webgpu) fn endless_elsewhere(reason: Reason) -> Finding {
+    let (values, help) = match reason {
+        Reason::Order => ("it did not end when invocations ran in the opposite order".into(), WAITING_HELP),
+        Reason::SubgroupSize(size) => (format!("it did not end with subgroups of {size}"), reason.help()),
+        _ => ("it did not end with other roundings".into(), "count its turns with an integer"),
+    };
+    finding(reason.kind(), "a loop may never end on another device", &values, help)
+}
+
+/// For a loop on an atomic that does not end on the reference itself.
+pub(in crate::webgpu) fn endless_wait() -> Finding {
+    finding(FindingKind::Order, "a loop waits for another invocation", "that one had not run", WAITING_HELP)
 }

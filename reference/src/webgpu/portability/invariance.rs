@@ -67,6 +67,21 @@ impl DepthNote {
         })
     }
 
+    /// Stores it beside `count` samples from this one on. `notes` are a layer's of writers, and of triangles.
+    #[inline(always)]
+    pub fn fill(self, notes: Option<[&[AtomicU32]; 2]>, first: usize, count: usize) {
+        for (notes, note) in notes.into_iter().flatten().zip([self.writer, self.triangle]) {
+            for word in notes.get(first..first + count).unwrap_or_default() {
+                store(word, note);
+            }
+        }
+    }
+
+    /// Whether every device gives its triangle the same depth, so that it cannot [meet itself](Self::meets_itself).
+    pub fn is_exact(self) -> bool {
+        self.triangle == EXACT
+    }
+
     pub fn undefined(self) -> Option<Undefined> {
         Undefined::of_note(self.writer)
     }
@@ -86,6 +101,6 @@ impl DepthNote {
     /// Says whether the earlier depth is of this very triangle, as such a pipeline drew it.
     #[inline(always)]
     pub fn meets_itself(self, earlier: Self) -> bool {
-        self.triangle != EXACT && self.triangle == earlier.triangle && self.may_differ_from(earlier)
+        !self.is_exact() && self.triangle == earlier.triangle && self.may_differ_from(earlier)
     }
 }

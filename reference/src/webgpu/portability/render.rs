@@ -18,7 +18,7 @@ use crate::webgpu::render::queue::QuadQueue;
 use crate::webgpu::render::varyings::Inputs;
 use crate::webgpu::resource::buffer::{load, store};
 use crate::webgpu::resource::{Encoding, Undefined};
-use crate::webgpu::shader::{BoundShader, Hazard, LANES, Register, Taint, TaintTracker, Wave};
+use crate::webgpu::shader::{BoundShader, Hazard, LANES, Register, Taint, TaintTracker, Wave, lanes_in};
 
 /// One sample of one attachment, which has just been written.
 pub(crate) struct ColorWrite<'a> {
@@ -142,9 +142,21 @@ impl FindingLog {
     /// Gives each varying the taint of its vertices.
     pub fn start_fragments(&self, tracker: &mut TaintTracker, bound: &BoundShader, inputs: &Inputs<'_, '_>) {
         tracker.start(bound, self.fragments.fetch_add(LANES as u32, Relaxed));
+        if let Some((probe, recorder)) = self.probe.as_ref().zip(tracker.recorder.as_mut()) {
+            for lane in lanes_in(inputs.queue.covered())
+                .filter(|&lane| probe.place_of(inputs.queue.pixel(lane)).is_some())
+            {
+                let Primitive { draw, triangle, .. } = inputs.primitive(lane / 4);
+                recorder.lanes |= 1 << lane;
+                recorder.vertices.push((lane, draw.sources(triangle.number)));
+            }
+        }
+        if inputs.primitives.iter().all(|primitive| primitive.draw.taints.is_empty()) {
+            return;
+        }
         for quad in 0..inputs.queue.len() {
             let Primitive { draw, triangle, .. } = inputs.primitive(quad);
-            for (column, port) in draw.layout.ports.iter().enumerate().filter(|_| !draw.taints.is_empty()) {
+            for (column, port) in draw.layout.ports.iter().enumerate() {
                 let sources = draw.sources(triangle.number).into_iter().skip(port.corner.into());
                 let mut sources = sources.take(if port.interpolation == Interpolation::Flat { 1 } else { 3 });
                 let taint = sources.find_map(|vertex| draw.taints.get(&(vertex, column))).copied();
@@ -158,6 +170,9 @@ impl FindingLog {
     pub fn add_fragments(&self, tracker: &TaintTracker, draw: &ShadedDraw, queue: &QuadQueue) {
         let Some(fragment) = &draw.pipeline.fragment else { return };
         let pixel = |lane: usize| queue.pixel(lane);
+        if let Some((probe, recorder)) = self.probe.as_ref().zip(tracker.recorder.as_ref()) {
+            return probe.add_fragments(recorder, [&draw.pipeline.vertex, fragment], draw.number, pixel);
+        }
         let places = Places {
             shaders: &[&draw.pipeline.vertex, fragment],
             order: &|lane| [draw.number, pixel(lane)[1] as u32, pixel(lane)[0] as u32],

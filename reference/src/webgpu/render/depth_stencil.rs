@@ -11,10 +11,11 @@ use super::draw::ShadedDraw;
 use super::planes::{Plane, Quads};
 use super::quads::Block;
 use super::tile_buffer::{Part, TileBuffer};
-use crate::number::{LaneSet, Number, Wide, lanes_of, quarter_lanes, set_lanes};
+use crate::number::{LaneSet, Number, Wide, lanes_of};
 use crate::raster::Tile;
 use crate::webgpu::portability::{DepthNote, NotePlace};
 use crate::webgpu::resource::{Encoding, passing};
+use crate::webgpu::shader::{first_lanes, lanes_in};
 
 /// What one draw's fragments are tested against.
 #[derive(Clone, Copy)]
@@ -95,25 +96,27 @@ impl<'a> DepthStencilTests<'a> {
 
     /// Returns the notes beside these samples of a block.
     fn note_places(&self, block: &Block, samples: u64) -> impl Iterator<Item = NotePlace<'a>> {
-        let lanes = (0..self.samples).flat_map(move |sample| {
-            set_lanes(quarter_lanes(samples, sample)).map(move |lane| (lane, sample))
-        });
-        lanes.filter_map(move |(lane, sample)| {
+        lanes_in(samples & first_lanes(16 * self.samples)).filter_map(move |bit| {
             let [writers, triangles] = self.notes?;
-            let [x, y] = block.pixel(lane);
-            let index = (y as usize * self.width + x as usize) * self.samples + sample;
+            let [x, y] = block.pixel(bit % 16);
+            let index = (y as usize * self.width + x as usize) * self.samples + bit / 16;
             Some(NotePlace { writer: writers.get(index)?, triangle: triangles.get(index)? })
         })
     }
 
     /// Says whether the check of portability must see each of the block's samples.
     pub fn may_find_in(&self, block: &Block, own: DepthNote) -> bool {
-        self.note_places(block, block.covered).any(|place| own.meets_itself(place.load()))
+        !own.is_exact() && self.note_places(block, block.covered).any(|place| own.meets_itself(place.load()))
     }
 
     /// Leaves a note beside each depth that the block's test has written.
     pub fn leave_notes(&self, block: &Block, own: DepthNote) {
-        if self.writes_depth {
+        if self.writes_depth && block.passed == first_lanes(16 * self.samples) {
+            let [x, y] = block.origin.map(|at| at as usize);
+            for row in y..y + 4 {
+                own.fill(self.notes, (row * self.width + x) * self.samples, 4 * self.samples);
+            }
+        } else if self.writes_depth {
             for place in self.note_places(block, block.passed) {
                 place.store(own);
             }

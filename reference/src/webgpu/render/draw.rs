@@ -282,6 +282,12 @@ impl ShadedDraw {
         self.first_primitive + self.primitive_of(triangle) % self.primitives_per_instance
     }
 
+    /// Returns the corner of a triangle that came last in the draw. A strip swaps two in every second triangle.
+    pub(super) fn last_corner(&self, triangle: u32) -> usize {
+        let is_strip = self.pipeline.primitive.topology == PrimitiveTopology::TriangleStrip;
+        if is_strip && self.primitive_index(triangle) % 2 == 1 { 1 } else { 2 }
+    }
+
     /// An edge or a corner of an unfilled triangle has the depth bias of that triangle's slope, and not of its own.
     pub(super) fn polygon_slope(&self, triangle: u32) -> Option<f32> {
         self.polygon_slopes.get(self.primitive_of(triangle) as usize).copied()

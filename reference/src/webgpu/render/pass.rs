@@ -316,7 +316,10 @@ impl<'c> Pass<'_, 'c> {
         let rows = 0..size.height().div_ceil(TILE[1] as u32) as usize;
         let needs_all = duties.apply_to(framebuffer);
         let tiles = rows.flat_map(|row| Tile::row(size, row));
-        let tiles = Vec::from_iter(tiles.filter(|tile| needs_all || !bins.is_empty(0, tile)));
+        let mut tiles = Vec::from_iter(tiles.filter(|tile| needs_all || !bins.is_empty(0, tile)));
+        if context.freedoms.reverses_lanes {
+            tiles.reverse();
+        }
         // Tiles share nothing unless a shader writes a resource. Then their order shows, so it must be fixed.
         let shares =
             draws.iter().flat_map(|draw| &draw.fragment).any(|bound| bound.shader.has_side_effects());

@@ -112,7 +112,8 @@ impl<'a> Primitive<'a> {
                 Some(Encoding::Unorm) => 1.0 / 65535.0,
                 // It is stored as a float, but programs tune their bias on cards that give it 24 bits.
                 _ if state.format.aspect_specific_format(wgpu_types::TextureAspect::DepthOnly)
-                    == Some(wgpu_types::TextureFormat::Depth24Plus) =>
+                    == Some(wgpu_types::TextureFormat::Depth24Plus)
+                    && !draw.pipeline.vertex.freedoms.has_float_depth24 =>
                 {
                     f32::EPSILON / 2.0
                 }

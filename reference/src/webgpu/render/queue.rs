@@ -113,6 +113,11 @@ impl QuadQueue {
         [pixel as i32 & 0xffff, (pixel >> 16) as i32]
     }
 
+    /// Returns the lanes that are no helpers.
+    pub fn covered(&self) -> LaneMask {
+        any_sample(self.coverage)
+    }
+
     /// Returns the columns and the rows of one quarter of the wave.
     #[inline(always)]
     pub(super) fn pixels<S: Simd>(&self, simd: S, part: usize) -> [u32x16<S>; 2] {

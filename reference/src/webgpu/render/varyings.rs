@@ -220,7 +220,11 @@ impl<'a> Inputs<'a, '_> {
                     wave.input(port.register),
                     #[inline(always)]
                     |primitive| {
-                        let [provoking, ..] = draw.indices(primitive.triangle.number);
+                        let triangle = primitive.triangle.number;
+                        let takes_last =
+                            port.sampling == Sampling::Either && self.shader.freedoms.provokes_last;
+                        let provoking =
+                            draw.indices(triangle)[if takes_last { draw.last_corner(triangle) } else { 0 }];
                         draw.vertex(provoking)[4 + column].to_bits()
                     },
                 );
@@ -308,7 +312,7 @@ impl<'a> Inputs<'a, '_> {
                     own_sample(lane).map_or(covered, |sample| covered & 1 << sample)
                 })
             }
-            other => *register = other.in_any_stage(),
+            other => *register = other.in_any_stage(self.shader.subgroup_size()),
         }
     }
 }

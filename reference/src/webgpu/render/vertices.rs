@@ -192,7 +192,7 @@ impl Indices {
             Signal::BuiltIn(BuiltIn::InstanceIndex) => self.instances,
             Signal::BuiltIn(BuiltIn::DrawIndex) => [self.draw_index; LANES],
             Signal::BuiltIn(BuiltIn::ViewIndex) => [self.view_index; LANES],
-            other => other.in_any_stage(),
+            _ => [0; LANES],
         }
     }
 }

@@ -12,6 +12,7 @@ use viewproof_base::lock;
 use viewproof_base::memory::{self, Activity, Shortage};
 
 use super::runs::{copy_words, read_words, write_words};
+use crate::webgpu::portability::{Journal, Witnessed};
 use crate::webgpu::shader::BoundAs;
 
 #[inline(always)]
@@ -43,6 +44,8 @@ pub struct Buffer {
     size: usize,
     writes: AtomicU64,
     pub(crate) last_bound_as: Mutex<Option<BoundAs>>,
+    pub(crate) witnessed: Mutex<Witnessed>,
+    pub(crate) journal: Journal,
 }
 
 impl std::fmt::Debug for Buffer {
@@ -61,6 +64,8 @@ impl Buffer {
             size: size as usize,
             writes: 0.into(),
             last_bound_as: Mutex::default(),
+            witnessed: Mutex::default(),
+            journal: Journal::default(),
         })
     }
 
@@ -73,6 +78,8 @@ impl Buffer {
             size: bytes.len(),
             writes: 0.into(),
             last_bound_as: Mutex::default(),
+            witnessed: Mutex::default(),
+            journal: Journal::default(),
         };
         buffer.write(0, bytes);
         buffer

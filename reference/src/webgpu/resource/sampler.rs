@@ -157,7 +157,8 @@ impl<'a> Reading<'a> {
     fn footing(&self, grid: &TexelGrid, coordinates: [f32; 3], shift: f32) -> ([i32; 3], [f32; 3]) {
         // Past this an `f32` has no fraction, and sums stay far from overflow.
         const FAR: f32 = (1 << 24) as f32;
-        let place = each!(axis in 3 => (coordinates[axis] * grid.size[axis] as f32 - shift).clamp(-FAR, FAR));
+        let shift = |size| if shift == 0.0 { 0.0 - self.lookup.filtering.edge_offset(size) } else { shift };
+        let place = each!(axis in 3 => (coordinates[axis] * grid.size[axis] as f32 - shift(grid.size[axis])).clamp(-FAR, FAR));
         // `floor` would be a call, outside SIMD code.
         let first =
             each!(axis in 3 => place[axis] as i32 - i32::from(place[axis] < place[axis] as i32 as f32));

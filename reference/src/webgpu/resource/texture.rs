@@ -1,6 +1,5 @@
 //! A WebGPU texture's memory, and views of it.
 
-use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::atomic::{AtomicBool, AtomicU32};
 use std::sync::{Arc, Mutex, OnceLock};
@@ -20,6 +19,7 @@ use super::runs::{fill_words, read_words, write_words};
 use super::{Buffer, compressed};
 use crate::number::each;
 use crate::webgpu::error::ExecutionError;
+use crate::webgpu::portability::Witnessed;
 
 /// For a clear. It is a whole number of texels.
 const WORDS_PER_TASK: usize = 1 << 16;
@@ -45,8 +45,6 @@ pub(crate) struct TexelGrid {
     triangle_notes: OnceLock<Buffer>,
     /// If not, no note says that its sample is undefined.
     pub may_be_undefined: AtomicBool,
-    /// By layer, the depth or stencil that each witness of portability last wrote here.
-    pub witnessed: Mutex<BTreeMap<u32, Vec<Vec<u32>>>>,
     /// Whether a judged device has written it, and cannot give it back.
     pub is_unknown: AtomicBool,
 }
@@ -105,6 +103,7 @@ pub struct Texture {
     /// What it was made with.
     pub shape: TextureShape,
     levels: Vec<MipLevel>,
+    pub(crate) witnessed: Mutex<Witnessed>,
 }
 
 /// The part of a texture that a view or a clear takes. Captures store it.
@@ -160,7 +159,6 @@ impl TexelGrid {
             notes: OnceLock::new(),
             triangle_notes: OnceLock::new(),
             may_be_undefined: false.into(),
-            witnessed: Mutex::default(),
             is_unknown: false.into(),
         })
     }
@@ -291,7 +289,7 @@ impl Texture {
                 }
             }
         }
-        Ok(Self { levels, shape })
+        Ok(Self { levels, shape, witnessed: Mutex::default() })
     }
 
     /// The grids that a copy or a clear of this aspect touches.

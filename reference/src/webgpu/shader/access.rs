@@ -92,16 +92,23 @@ impl<'a> Memories<'a> {
         }
     }
 
-    /// Tells the deferral, if it follows this memory, that the words from the first place to the last are touched.
+    /// Tells the deferral and the buffer's journal, if they follow this memory, that the words from the first place to the
+    /// last are about to be touched.
     #[inline(always)]
     pub(super) fn note(
         &mut self,
         memory: Memory,
         element: u32,
         touch: Direction,
-        places: impl FnOnce() -> [usize; 2],
+        places: impl Fn() -> [usize; 2],
     ) {
         let Memory::Buffer(slot) = memory else { return };
+        if let Direction::Write = touch
+            && let Some(Resource::Buffer(range)) = self.resource(slot, element)
+            && range.buffer.journal.is_open()
+        {
+            range.will_write(places());
+        }
         if self.deferral.as_ref().is_some_and(|deferral| deferral.follows(slot)) {
             let words = self.buffer(slot, element);
             let [first, last] = places();

@@ -1,9 +1,9 @@
 //! A shader with the resources of one draw or dispatch.
 
-use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::{Arc, OnceLock};
 
-use super::{Memories, Shader, plain};
+use super::{Memories, Register, Shader, Taint, plain};
 use crate::webgpu::resource::{BufferRange, Sampler, TextureView};
 
 /// What a binding holds, or one element of a binding array.
@@ -23,6 +23,8 @@ pub(crate) struct BoundShader {
     pub resources: Vec<Arc<[Resource]>>,
     /// The prologue's registers, once it has run.
     pub(super) uniforms: Vec<u32>,
+    /// Those of the body's uniforms that are tainted, once the check of portability has asked.
+    pub(super) uniform_taints: OnceLock<Vec<(Register, Taint)>>,
     /// No other has the same, so a wave can tell that it already holds these uniforms.
     pub(super) id: u64,
 }
@@ -46,6 +48,6 @@ impl BoundShader {
     ) -> Self {
         static NEXT_ID: AtomicU64 = AtomicU64::new(1);
         let id = NEXT_ID.fetch_add(1, Relaxed);
-        Self { resources: shader.slots.iter().map(find).collect(), shader, uniforms: Vec::new(), id }
+        Self { resources: shader.slots.iter().map(find).collect(), shader, uniforms: Vec::new(), uniform_taints: OnceLock::new(), id }
     }
 }

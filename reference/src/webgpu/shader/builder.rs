@@ -37,6 +37,8 @@ pub(super) struct Builder {
     pub terms: HashMap<Register, (Op, [Register; 2])>,
     /// Whether it takes a derivative where some of a quad's invocations may not be.
     pub may_part_quads: bool,
+    /// Whether it has a `bitcast` to or from `f32`.
+    pub reinterprets_floats: bool,
     /// Whether operations are on 64-bit numbers. Each is then named by a register that stands for a pair.
     pub is_wide: bool,
     /// The halves that each such register stands for. No instruction has it.
@@ -68,6 +70,7 @@ impl Builder {
             body: Vec::new(),
             span: Span::UNDEFINED,
             may_part_quads: false,
+            reinterprets_floats: false,
             is_wide: false,
             pairs: HashMap::new(),
             facts: Vec::new(),

@@ -119,7 +119,8 @@ pub(crate) struct Cell {
 pub(crate) enum Access {
     /// Then the address.
     Load(Cell),
-    /// Then the address and the value.
+    /// Then the address and the value. A store to one component of a vector also has that vector's address, its offset
+    /// and its number of cells, which only the search for races reads.
     Store(Cell),
     /// Then the address, the value and the value to compare with. It gives what was there. In a wide cell, each of
     /// those values is two registers.
@@ -171,7 +172,8 @@ pub(crate) enum Collective {
     },
     /// The invocation's number in its subgroup.
     Lane,
-    Ballot,
+    /// This word of the subgroup's votes.
+    Ballot(u8),
     /// The first operand, from the invocation that the second names.
     Shuffle,
     /// Combines the first operand over the subgroup. The second is the operation's identity.
@@ -233,6 +235,17 @@ impl Access {
 
     pub fn writes(self) -> bool {
         matches!(self, Self::Store(_) | Self::Atomic(..) | Self::StoreTexel(_) | Self::AtomicTexel(..))
+    }
+
+    pub fn cell(self) -> Option<Cell> {
+        match self {
+            Self::Load(cell) | Self::Store(cell) | Self::Atomic(cell, _) => Some(cell),
+            _ => None,
+        }
+    }
+
+    pub fn is_atomic(self) -> bool {
+        matches!(self, Self::AtomicTexel(..)) || self.cell().is_some_and(|cell| cell.is_atomic)
     }
 
     /// The buffer or storage texture whose contents it reads or writes.

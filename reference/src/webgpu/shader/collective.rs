@@ -6,29 +6,46 @@ use naga::{CollectiveOperation, DerivativeControl};
 
 use super::code::Collective;
 use super::ops::{Op, Words};
-use super::{LANES, LaneMask, lanes_in};
+use super::{LANES, LaneMask, first_lanes, lanes_in};
 use crate::number::{OfArray, Word, canonical, each};
+use crate::precision::freedoms::Arithmetic;
 
 /// That of most cards. A wave is two subgroups.
 pub const SUBGROUP_SIZE: usize = 32;
 
+impl Arithmetic {
+    pub(crate) fn subgroup_size(self) -> usize {
+        self.subgroup_size.map_or(SUBGROUP_SIZE, usize::from)
+    }
+}
+
 impl Collective {
-    pub(super) fn apply<'a>(self, active: LaneMask, operand: impl Fn(usize) -> &'a Words) -> Words {
-        let first_of = |lane: usize| lane - lane % SUBGROUP_SIZE;
+    /// `size` is that of a subgroup.
+    pub(super) fn apply<'a>(
+        self,
+        size: usize,
+        active: LaneMask,
+        operand: impl Fn(usize) -> &'a Words,
+    ) -> Words {
+        debug_assert!(size.is_power_of_two() && size <= LANES);
+        let last = size - 1;
+        let first_of = |lane: usize| lane & !last;
         Words(match self {
             Self::Derivative { is_vertical, control, .. } => {
                 derivative_in_each(&operand(0).0, is_vertical, control != DerivativeControl::Coarse)
             }
-            Self::Lane => std::array::from_fn(|lane| (lane % SUBGROUP_SIZE) as u32),
-            Self::Ballot => {
+            Self::Lane => std::array::from_fn(|lane| (lane & last) as u32),
+            Self::Ballot(word) => {
                 let votes = active & operand(0).true_lanes();
-                std::array::from_fn(|lane| (votes >> first_of(lane)) as u32)
+                std::array::from_fn(|lane| {
+                    ((votes >> first_of(lane) & first_lanes(size)) >> (32 * word)) as u32
+                })
             }
             Self::Shuffle => std::array::from_fn(|lane| {
-                let source = first_of(lane) + operand(1).0[lane] as usize % SUBGROUP_SIZE;
+                let source = first_of(lane) + (operand(1).0[lane] as usize & last);
                 if active >> source & 1 == 1 { operand(0).0[source] } else { 0 }
             }),
-            Self::Combine(op, how) => combine(op, how, active, [operand(0), operand(1)]),
+            Self::Combine(op, how) => combine(op, how, size, active, [operand(0), operand(1)]),
         })
     }
 }
@@ -95,12 +112,13 @@ pub(super) fn derivative_of<S: Simd>(
 fn combine(
     op: Op,
     how: CollectiveOperation,
+    size: usize,
     active: LaneMask,
     [values, identity]: [&Words; 2],
 ) -> [u32; LANES] {
     let mut results = [0; LANES];
-    for first in (0..LANES).step_by(SUBGROUP_SIZE) {
-        let members = || lanes_in(active & LaneMask::from(u32::MAX) << first);
+    for first in (0..LANES).step_by(size) {
+        let members = || lanes_in(active & first_lanes(size) << first);
         let mut total = None;
         for lane in members() {
             let before = total.unwrap_or(identity.0[lane]);

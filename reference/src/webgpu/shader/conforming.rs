@@ -5,7 +5,7 @@
 use std::f32::consts::{LN_2, LOG2_E, TAU};
 
 use super::builder::Builder;
-use super::code::Register;
+use super::code::{Register, Registers};
 use super::ops::Op;
 
 /// The height of the ripple on a sine. WGSL allows 2⁻¹¹.
@@ -14,6 +14,7 @@ const SINE_ERROR: f32 = 1.0 / 65536.0;
 impl Builder {
     pub fn device_op(&mut self, op: Op, operands: &[Register]) -> Register {
         let approximates = self.arithmetic.lean != 0;
+        let operands = &self.flushed(op, operands)[..];
         match (op, operands) {
             (Op::Add, &[a, b]) => self.sum(a, b),
             (Op::Subtract, &[a, b]) => {
@@ -50,6 +51,37 @@ impl Builder {
             (Op::Sin | Op::Cos, &[angle]) => self.sine(op, angle),
             _ => self.plain_op(op, operands),
         }
+    }
+
+    /// Returns an operation's operands, with those flushed in which a subnormal would give a visibly different result.
+    fn flushed(&mut self, op: Op, operands: &[Register]) -> Registers {
+        let is_far_from_zero =
+            |&one: &Register| self.constant_in(one).is_some_and(|word| f32::from_bits(word).is_normal());
+        let places = match op {
+            _ if !self.arithmetic.flushes_operands => 0..0,
+            Op::Equal | Op::NotEqual | Op::Less | Op::LessEqual if !operands.iter().any(is_far_from_zero) => {
+                0..2
+            }
+            Op::Divide => 1..2,
+            Op::Sign | Op::InverseSqrt | Op::Log | Op::Log2 | Op::Pow => 0..1,
+            _ => 0..0,
+        };
+        let mut operands = Registers::from_slice(operands);
+        for operand in &mut operands[places] {
+            *operand = self.plain_op(Op::FlushSubnormal, &[*operand]);
+        }
+        operands
+    }
+
+    /// Returns what a `bitcast` to or from `f32` makes of these words.
+    pub fn reinterpreted(&mut self, mut words: Vec<Register>) -> Vec<Register> {
+        self.reinterprets_floats = true;
+        if self.arithmetic.flushes_operands {
+            for word in &mut words {
+                *word = self.plain_op(Op::FlushSubnormal, &[*word]);
+            }
+        }
+        words
     }
 
     fn sum(&mut self, a: Register, b: Register) -> Register {

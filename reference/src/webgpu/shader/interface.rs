@@ -2,8 +2,8 @@
 
 use naga::{Binding, BuiltIn, Interpolation, Sampling, Span};
 
+use super::LANES;
 use super::code::Register;
-use super::{LANES, SUBGROUP_SIZE};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Signal {
@@ -17,11 +17,11 @@ pub(crate) enum Signal {
 
 impl Signal {
     /// The lanes of an input that does not depend on the stage. Any other gives zeros.
-    pub fn in_any_stage(self) -> [u32; LANES] {
+    pub fn in_any_stage(self, subgroup_size: usize) -> [u32; LANES] {
         match self {
-            Self::BuiltIn(BuiltIn::SubgroupSize) => [SUBGROUP_SIZE as u32; LANES],
+            Self::BuiltIn(BuiltIn::SubgroupSize) => [subgroup_size as u32; LANES],
             Self::BuiltIn(BuiltIn::SubgroupInvocationId) => {
-                std::array::from_fn(|lane| (lane % SUBGROUP_SIZE) as u32)
+                std::array::from_fn(|lane| (lane % subgroup_size) as u32)
             }
             _ => [0; LANES],
         }

@@ -9,7 +9,9 @@
 //! | Running 64 invocations side by side | `wave.rs`, `accumulator/`, `transcendental.rs`, `local_arrays.rs`, `words.rs` and `texels.rs`, which a test holds equal to `plain.rs` |
 //! | Running workgroups side by side | `deferral.rs` |
 //! | Another device's arithmetic | `conforming.rs` |
-//! | Following undefined values and races | `tracker.rs`, with `taint.rs` and `races.rs`. `screening.rs` and `suspects.rs` spare it most work. |
+//! | Following undefined values | `tracker.rs`, with `taint.rs` and `tracked_memory.rs`. `screening.rs` and `suspects.rs` spare it most work. |
+//! | Finding races | `race_watch.rs`, with `races.rs` |
+//! | Where two devices may part, and where they did | `exposure.rs` and `recording.rs` |
 //! | One invocation's values, line by line | `notes.rs`, which `lower/tracing.rs` asks for and `describe.rs` prints |
 
 mod access;
@@ -22,6 +24,7 @@ mod collective;
 mod conforming;
 mod deferral;
 mod describe;
+mod exposure;
 mod interface;
 mod listing;
 mod local_arrays;
@@ -30,13 +33,16 @@ mod module;
 mod notes;
 mod ops;
 mod plain;
+mod race_watch;
 mod races;
+mod recording;
 mod registers;
 mod screening;
 mod specialization;
 mod suspects;
 mod taint;
 mod texels;
+mod tracked_memory;
 mod tracker;
 mod transcendental;
 mod wave;
@@ -56,6 +62,7 @@ use self::code::{Access, Control, Instruction, Kind};
 pub(crate) use self::code::{Register, Work};
 pub use self::collective::SUBGROUP_SIZE;
 pub use self::describe::Field;
+use self::exposure::Exposure;
 pub(crate) use self::interface::{Port, Signal};
 pub use self::listing::BoundAs;
 use self::lower::{Lowered, Options, Variant};
@@ -64,11 +71,14 @@ use self::notes::Legend;
 pub(crate) use self::notes::TraceBuffer;
 pub use self::notes::{Note, Trace};
 pub(crate) use self::ops::Op;
-pub(crate) use self::races::{Clock, Races, Touch, WordMap, WorkgroupRaces};
+pub(crate) use self::race_watch::{Race, RaceList};
+pub(crate) use self::races::{Clock, Races, Touch, WordMap};
+pub(crate) use self::recording::{Difference, Recorder, Recording};
 use self::registers::Allocation;
 use self::specialization::Specializations;
 pub(crate) use self::taint::{Hazard, Taint};
-pub(crate) use self::tracker::{TaintTracker, TrackedMemory};
+pub(crate) use self::tracked_memory::TrackedMemory;
+pub(crate) use self::tracker::TaintTracker;
 pub(crate) use self::wave::{Stop, Wave, whole_quads};
 use crate::precision::freedoms::{Arithmetic, Freedoms};
 use crate::webgpu::error::ExecutionError;
@@ -113,7 +123,8 @@ pub struct Shader {
     pub(crate) registers: usize,
     /// What it was compiled from.
     pub entry_point: EntryPoint,
-    freedoms: Freedoms,
+    pub(crate) freedoms: Freedoms,
+    pub(crate) exposure: Exposure,
     /// The same entry point on other devices.
     variants: Mutex<Vec<Arc<Self>>>,
     specializations: Specializations,
@@ -208,6 +219,7 @@ impl Shader {
             body.iter().any(|one| matches!(one.kind, Kind::Access(access) if access.writes() && access.slot() == Some(slot as code::Slot)))
         };
         Self {
+            exposure: Exposure::new(prologue.iter().chain(&body), &inputs, code.reinterprets_floats),
             discards: body.iter().any(|instruction| instruction.kind == Kind::Control(Control::Discard)),
             uses_subgroups: body.iter().any(|instruction| {
                 matches!(instruction.kind, Kind::Collective(one) if !matches!(one, code::Collective::Derivative { .. }))
@@ -268,6 +280,10 @@ impl Shader {
         let options = Options { swizzles: true, ..self.variant.into() };
         let compile = || self.entry_point.clone().compile_with(self.freedoms, options).map(Arc::new);
         self.swizzling.get_or_init(compile).clone()
+    }
+
+    pub(crate) fn subgroup_size(&self) -> usize {
+        self.freedoms.arithmetic.subgroup_size()
     }
 
     pub(crate) fn is_invariant(&self) -> bool {

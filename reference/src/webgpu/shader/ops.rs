@@ -100,7 +100,8 @@ with_operations_of_any_width!(operations! {
     FusedMultiplyAdd(a: f32, b: f32, c: f32) => (f64::from(a) * f64::from(b) + f64::from(c)) as f32;
     AddTowardsZero(a: f32, b: f32) => towards_zero(f64::from(a) + f64::from(b));
     MultiplyTowardsZero(a: f32, b: f32) => towards_zero(f64::from(a) * f64::from(b));
-    FlushSubnormal(x: f32) => if x.is_subnormal() { 0.0 } else { x };
+    /// A NaN keeps its bits, so that a `bitcast` loses nothing else.
+    FlushSubnormal(bits: u32) => if f32::from_bits(bits).is_subnormal() { 0 } else { bits };
     /// By this many steps away from zero. A power of two stays, as it does on cards.
     Nudge(x: f32, steps: i32) => if x.is_normal() && x.to_bits() << 9 != 0 { x.to_bits().wrapping_add_signed(steps) } else { x.to_bits() };
 });

@@ -4,19 +4,19 @@
 //! workgroup. Each invocation counts its barriers, so that is so just if the counts differ. Nothing orders workgroups.
 
 use std::collections::HashMap;
-use std::ops::Range;
+use std::num::NonZeroU32;
 use std::sync::atomic::AtomicU32;
 
 use foldhash::fast::FixedState;
 use naga::Barrier;
 use viewproof_base::memory::{self, Activity, Shortage};
 
+use super::SUBGROUP_SIZE;
 use super::code::{Access, Cell, Control, Memory};
-use super::{LANES, LaneMask, SUBGROUP_SIZE, lanes_in};
+use super::race_watch::WaveAccess;
 
 const PAGE: usize = 64;
 const PAGES_ASKED_FOR_AT_ONCE: usize = 4096;
-const MAX_PUT_OFF: usize = 1024;
 
 /// A value for each of some words, by their addresses.
 #[derive(Default)]
@@ -66,28 +66,35 @@ impl Clock {
 
     /// Stamps an access with the barriers so far. `invocation` counts through the workgroups in turn.
     pub fn touch(self, access: Access, invocation: u32, line: Option<u32>) -> Touch {
-        let (barriers, is_atomic) = match access {
-            Access::Load(cell) | Access::Store(cell) | Access::Atomic(cell, _) => {
-                (if cell.memory == Memory::Workgroup { self.workgroup } else { self.storage }, cell.is_atomic)
-            }
-            _ => (self.texture, matches!(access, Access::AtomicTexel(..))),
+        let barriers = match access.cell().map(|cell| cell.memory) {
+            Some(Memory::Workgroup) => self.workgroup,
+            Some(Memory::Buffer(_)) => self.storage,
+            None => self.texture,
         };
-        let subgroup_barriers = self.subgroup;
-        let line = line.unwrap_or(0);
-        Touch { invocation, barriers, subgroup_barriers, line, writes: access.writes(), is_atomic }
+        Touch {
+            invocation,
+            barriers,
+            subgroup_barriers: self.subgroup,
+            line: line.unwrap_or(0),
+            writes: access.writes(),
+            is_atomic: access.is_atomic(),
+            is_of_vector: false,
+        }
     }
 }
 
 /// One access.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) struct Touch {
     pub invocation: u32,
-    barriers: u32,
-    subgroup_barriers: u16,
+    pub(super) barriers: u32,
+    pub(super) subgroup_barriers: u16,
     /// 0 if it is not known.
     pub line: u32,
     pub writes: bool,
     pub is_atomic: bool,
+    /// Whether it is the read of a whole vector that a store to one of its components may make.
+    pub is_of_vector: bool,
 }
 
 impl Touch {
@@ -112,36 +119,53 @@ impl Touch {
     }
 }
 
-/// Two reads and two writes. Of any number that are not in order with each other, the first and the last will do.
-#[derive(Clone, Copy, Default)]
-struct History {
-    reads: [Option<Touch>; 2],
-    writes: [Option<Touch>; 2],
+/// A [`Touch`] in half its bytes. Many accesses differ only in their invocation, so all else is kept once, as a *stamp*.
+#[derive(Clone, Copy)]
+struct Stamped {
+    invocation: u32,
+    /// Its place among the stamps, from 1.
+    stamp: NonZeroU32,
 }
 
-impl History {
+/// One access for each word of a page.
+type Plane = [Option<Stamped>; PAGE];
+
+/// Two reads and two writes of each word. Of any number that are not in order with each other, the first and the last
+/// will do. A plane is made when it is first needed, and most pages need only one or two.
+#[derive(Default)]
+struct Page {
+    reads: [Option<Box<Plane>>; 2],
+    writes: [Option<Box<Plane>>; 2],
+}
+
+impl Page {
     /// Records an access. Returns an earlier one that is not in order with it, if either writes, and a read before a write.
     #[inline(always)]
-    fn add(&mut self, now: Touch, is_in_order: impl Fn(&Touch) -> bool) -> Option<Touch> {
-        let first_rival = |[first, last]: [Option<Touch>; 2]| {
-            first
-                .filter(|earlier| !is_in_order(earlier))
-                .or_else(|| last.filter(|earlier| !is_in_order(earlier)))
-        };
-        let rival_read = if now.writes { first_rival(self.reads) } else { None };
-        let rival = rival_read.or_else(|| first_rival(self.writes));
-        let [first, last] = if now.writes { &mut self.writes } else { &mut self.reads };
-        let keeps_first = first.is_some_and(|first| !is_in_order(&first));
-        *if keeps_first { last } else { first } = Some(now);
+    fn add(
+        &mut self,
+        word: usize,
+        now: Stamped,
+        writes: bool,
+        is_in_order: impl Fn(Stamped) -> bool,
+    ) -> Option<Stamped> {
+        let rival_in =
+            |plane: &Option<Box<Plane>>| plane.as_ref()?[word].filter(|&earlier| !is_in_order(earlier));
+        let rival_read = if writes { self.reads.iter().find_map(rival_in) } else { None };
+        let rival = rival_read.or_else(|| self.writes.iter().find_map(rival_in));
+        let [first, last] = if writes { &mut self.writes } else { &mut self.reads };
+        let plane = if rival_in(first).is_some() { last } else { first };
+        plane.get_or_insert_with(|| Box::new([None; PAGE]))[word] = Some(now);
         rival
     }
 }
 
-/// Finds races in buffers and textures.
+/// The accesses that later ones may race with. Its memory grows with the words that are touched.
 #[derive(Default)]
 pub(crate) struct Races {
-    /// Of whole words and their low halves, and of high halves.
-    histories: [WordMap<History>; 2],
+    /// By [`Races::page_of`].
+    pages: HashMap<usize, Page, FixedState>,
+    stamps: Vec<Touch>,
+    stamp_numbers: HashMap<Touch, NonZeroU32, FixedState>,
     /// 0 where invocations have no workgroups.
     workgroup_size: u32,
 }
@@ -161,89 +185,87 @@ impl Races {
         usize::from(cell.place(address).1 != 0)
     }
 
+    /// High halves have pages of their own.
+    #[inline(always)]
+    fn page_of((word, half): (usize, usize)) -> usize {
+        word / PAGE * 2 + half
+    }
+
+    fn stamp(&mut self, touch: Touch) -> NonZeroU32 {
+        let touch = Touch { invocation: 0, ..touch };
+        *self.stamp_numbers.entry(touch).or_insert_with(|| {
+            self.stamps.push(touch);
+            NonZeroU32::MIN.saturating_add(self.stamps.len() as u32 - 1)
+        })
+    }
+
+    /// Records some accesses to one page that have one stamp. `found` is given each that has a rival, and that rival.
+    #[inline(always)]
+    fn touch_page(
+        &mut self,
+        page: usize,
+        stamp: NonZeroU32,
+        accesses: impl Iterator<Item = (usize, Touch)>,
+        mut found: impl FnMut([Touch; 2]),
+    ) -> Result<(), Shortage> {
+        if self.pages.len() % PAGES_ASKED_FOR_AT_ONCE == PAGES_ASKED_FOR_AT_ONCE - 1
+            && !self.pages.contains_key(&page)
+        {
+            // The table may be about to double, and each page may come to have four planes.
+            let table = 2 * self.pages.len() * size_of::<Page>();
+            memory::ensure(
+                Activity::Judging,
+                (table + 4 * PAGES_ASKED_FOR_AT_ONCE * size_of::<Plane>()) as u64,
+            )?;
+        }
+        let page = self.pages.entry(page).or_default();
+        let size = self.workgroup_size.max(1);
+        let touch_of =
+            |Stamped { invocation, stamp }| Touch { invocation, ..self.stamps[stamp.get() as usize - 1] };
+        for (word, now) in accesses {
+            let stamped = Stamped { invocation: now.invocation, stamp };
+            let is_in_order = |earlier| now.follows(&touch_of(earlier), size);
+            if let Some(rival) = page.add(word % PAGE, stamped, now.writes, is_in_order) {
+                found([touch_of(rival), now]);
+            }
+        }
+        Ok(())
+    }
+
+    /// Records an access, and returns an earlier one that is not in order with it, if either writes.
     pub fn touch(
         &mut self,
         (word, half): (&AtomicU32, usize),
         now: Touch,
     ) -> Result<Option<Touch>, Shortage> {
-        let size = self.workgroup_size.max(1);
-        Ok(self.histories[half].entry(word)?.add(now, |earlier| now.follows(earlier, size)))
-    }
-}
-
-/// One load, by some lanes of a wave.
-struct Reads {
-    /// That of lane 0.
-    first: Touch,
-    lanes: LaneMask,
-    halves: [u32; LANES],
-}
-
-/// Finds races in workgroup memory, whose places are counted in half words.
-///
-/// Most reads lie between two barriers with no write, where they cannot race. So they are put off, and go into the
-/// histories only if a write comes before the next barrier.
-#[derive(Default)]
-pub(crate) struct WorkgroupRaces {
-    /// What earlier workgroups left in them does not count.
-    histories: Vec<History>,
-    invocations: Range<u32>,
-    put_off: Vec<Reads>,
-    /// The count of barriers at the last write.
-    written_at: Option<u32>,
-}
-
-impl WorkgroupRaces {
-    pub fn start(&mut self, invocations: Range<u32>, words: usize) {
-        self.histories.resize(2 * words, History::default());
-        self.invocations = invocations;
-        self.written_at = None;
-        self.put_off.clear();
+        let word = std::ptr::from_ref(word).addr() / 4;
+        let stamp = self.stamp(now);
+        let mut rival = None;
+        let accesses = [(word, now)].into_iter();
+        self.touch_page(Self::page_of((word, half)), stamp, accesses, |[earlier, _]| rival = Some(earlier))?;
+        Ok(rival)
     }
 
-    /// Keeps one load of a wave for later. Returns `false`, with nothing kept, if each lane must be touched now.
-    pub fn put_off(&mut self, first: Touch, lanes: LaneMask, halves: [u32; LANES]) -> bool {
-        if self.put_off.first().is_some_and(|reads| reads.first.barriers != first.barriers) {
-            self.put_off.clear();
-        }
-        let can_wait =
-            !first.writes && self.written_at != Some(first.barriers) && self.put_off.len() < MAX_PUT_OFF;
-        if can_wait {
-            self.put_off.push(Reads { first, lanes, halves });
-        }
-        can_wait
-    }
-
-    #[inline(always)]
-    pub fn touch(&mut self, half: usize, now: Touch) -> Option<Touch> {
-        if !self.put_off.is_empty() {
-            self.catch_up(now.barriers);
-        }
-        if now.writes {
-            self.written_at = Some(now.barriers);
-        }
-        self.add(half, now)
-    }
-
-    /// Records the loads that were put off since the last barrier. Older ones can race with nothing to come.
-    fn catch_up(&mut self, barriers: u32) {
-        let mut put_off = std::mem::take(&mut self.put_off);
-        for Reads { first, lanes, halves } in
-            put_off.drain(..).filter(|reads| reads.first.barriers == barriers)
-        {
-            for lane in lanes_in(lanes) {
-                _ = self.add(halves[lane] as usize, first.in_lane(lane));
+    /// The same for each lane of a wave, but only in the pages that `owns` accepts.
+    pub(super) fn touch_wave(
+        &mut self,
+        access: &WaveAccess,
+        owns: impl Fn(usize) -> bool,
+        mut found: impl FnMut([Touch; 2]),
+    ) -> Result<(), Shortage> {
+        let stamp = self.stamp(access.first);
+        let page_of = |lane: usize| Self::page_of(access.place(lane));
+        let mut lanes = super::lanes_in(access.lanes).peekable();
+        while let Some(&lane) = lanes.peek() {
+            let page = page_of(lane);
+            let run = std::iter::from_fn(|| lanes.next_if(|&lane| page_of(lane) == page));
+            if owns(page) {
+                let accesses = run.map(|lane| (access.place(lane).0, access.first.in_lane(lane)));
+                self.touch_page(page, stamp, accesses, &mut found)?;
+            } else {
+                run.count();
             }
         }
-        self.put_off = put_off;
-    }
-
-    #[inline(always)]
-    fn add(&mut self, half: usize, now: Touch) -> Option<Touch> {
-        let own = &self.invocations;
-        let size = self.invocations.len() as u32;
-        self.histories
-            .get_mut(half)?
-            .add(now, |earlier| !own.contains(&earlier.invocation) || now.follows(earlier, size))
+        Ok(())
     }
 }

@@ -12,7 +12,7 @@ use super::code::{Instruction, Register};
 use super::lower::{Assumption, Lowered, Options, Variant};
 use super::registers::{Allocation, drop_dead_code};
 use super::{BoundShader, Memories, Port, Resource, Shader, plain};
-use crate::precision::freedoms::Freedoms;
+use crate::precision::freedoms::Arithmetic;
 
 /// After this many, one more is made that assumes nothing, so that uniforms that keep changing cost no more compiling.
 const MAX_ASSUMING: usize = 8;
@@ -72,13 +72,15 @@ impl Specializations {
 impl Shader {
     /// Returns its form for the resources that `find` gives, if it has a quicker one.
     ///
-    /// Another device has none. It regroups sums, which it would then do across turns and branches.
+    /// A device with other arithmetic has none unless it asks, since it would then regroup sums across turns and branches.
     pub(crate) fn specialized(
         self: &Arc<Self>,
         find: impl FnMut(&ResourceBinding) -> Arc<[Resource]>,
     ) -> Option<Arc<Self>> {
         let Specializations { has_counted_loop, has_uniform_branch, ref made } = self.specializations;
-        if !(has_counted_loop || has_uniform_branch) || self.freedoms != Freedoms::default() {
+        let arithmetic = self.freedoms.arithmetic;
+        let may_specialize = arithmetic == Arithmetic::default() || arithmetic.unrolls;
+        if !(may_specialize && (has_counted_loop || has_uniform_branch)) {
             return None;
         }
         let resources = has_uniform_branch.then(|| BoundShader::without_uniforms(self.clone(), find));

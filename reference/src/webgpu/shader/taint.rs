@@ -3,7 +3,7 @@
 use naga::{ShaderStage, Span};
 
 use super::Memories;
-use super::code::{Access, Instruction, Kind, Memory};
+use super::code::{Access, Instruction, Kind, Memory, SampleOperands};
 use super::ops::Op;
 use crate::number::Word;
 use crate::webgpu::resource::buffer::load;
@@ -16,6 +16,18 @@ pub(crate) enum Hazard {
     Domain(Op),
     /// The operands. It ends where a result is finite again.
     Infinity(Op),
+    /// As `Infinity`, but an operand was infinite when the shader read it.
+    GivenInfinity(Op),
+    /// The operands of an operation that gave NaN, from what was not finite when the shader read it.
+    GivenNan(Op),
+    /// The argument of a `tanh` whose exponentials overflow.
+    Tanh,
+    /// The coordinates of a lookup.
+    InfiniteCoordinate,
+    /// The mip level whose size is asked for, and the number of levels.
+    MipLevel,
+    /// The invocation that a shuffle reads.
+    InactiveLane,
     /// The value, and the most that fits.
     TooLarge,
     /// The index, and the last one.
@@ -32,6 +44,20 @@ pub(crate) enum Hazard {
     /// The byte of workgroup memory.
     UnwrittenWorkgroup,
 }
+
+impl Hazard {
+    fn is_infinity(self) -> bool {
+        matches!(self, Self::Infinity(_) | Self::GivenInfinity(_))
+    }
+
+    /// Whether it is the fault of what the shader read, and so of any earlier pass that stored that.
+    pub fn is_given(self) -> bool {
+        matches!(self, Self::GivenInfinity(_) | Self::GivenNan(_))
+    }
+}
+
+/// Past this, e²ˣ is too large for an `f32`. Metal and Mali compute `tanh` from that, and give NaN.
+pub(super) const MAX_TANH_ARGUMENT: f32 = 44.0;
 
 /// The first cause of an undefined value.
 #[derive(Clone, Copy, Debug)]
@@ -67,16 +93,16 @@ impl Operands<'_> {
     /// Returns the taint of the instruction's results. `result` is the value of the first.
     pub fn taint_of(&self, result: u32) -> Option<Taint> {
         let Self { words, taints, .. } = *self;
-        let is_infinity = |taint: &&Taint| matches!(taint.hazard, Hazard::Infinity(_));
-        let lasting = || taints.iter().flatten().find(|taint| !is_infinity(taint)).copied();
+        let lasting = || taints.iter().flatten().find(|taint| !taint.hazard.is_infinity()).copied();
         match self.instruction.kind {
             Kind::Op(Op::Select) => taints[0].or(taints[if words[0] == 0 { 2 } else { 1 }]),
             Kind::Pick => taints[0].or(taints[1 + words[0] as usize]),
             Kind::Op(Op::And) if (0..2).any(|side| words[side] == 0 && taints[side].is_none()) => None,
             Kind::Op(op) => lasting().or_else(|| self.taint_of_operation(op, result)),
-            Kind::Access(access) => {
-                lasting().or_else(|| self.past_the_end(access)).or_else(|| self.undefined_texel(access))
-            }
+            Kind::Access(access) => lasting()
+                .or_else(|| self.infinite_coordinate(access))
+                .or_else(|| self.past_the_end(access))
+                .or_else(|| self.undefined_texel(access)),
             _ => taints.iter().flatten().next().copied(),
         }
     }
@@ -86,7 +112,10 @@ impl Operands<'_> {
         let Some(&infinity) = self.taints.iter().flatten().next() else { return self.fault(op, result) };
         let result = f32::from_word(result);
         if result.is_nan() && op.is_inexact() {
-            Some(self.raise(Hazard::Domain(op), self.words))
+            let hazard = if infinity.hazard.is_given() { Hazard::GivenNan(op) } else { Hazard::Domain(op) };
+            Some(self.raise(hazard, self.words))
+        } else if op == Op::Tanh && !infinity.hazard.is_given() {
+            Some(self.raise(Hazard::Tanh, self.words))
         } else if op == Op::ToHalfBits {
             self.too_large(self.words[0], half::f16::MAX.to_f32())
         } else {
@@ -95,8 +124,6 @@ impl Operands<'_> {
     }
 
     /// Returns the taint that an operation on clean operands starts.
-    ///
-    /// An operand that is not finite, and has no taint, was stored by an earlier pass. That pass has the finding.
     fn fault(&self, op: Op, result: u32) -> Option<Taint> {
         let [a, b, c] =
             [0, 1, 2].map(|index| self.words.get(index).map_or(0.0, |&word| f32::from_word(word)));
@@ -109,6 +136,9 @@ impl Operands<'_> {
             Op::ToHalfBits => {
                 return self.too_large(self.words[0], half::f16::MAX.to_f32()).filter(|_| are_finite);
             }
+            Op::Tanh if are_finite => {
+                return (a.abs() > MAX_TANH_ARGUMENT).then(|| self.raise(Hazard::Tanh, self.words));
+            }
             Op::Log | Op::Log2 | Op::InverseSqrt => a <= 0.0,
             Op::Pow => a < 0.0 || a == 0.0 && b <= 0.0,
             Op::Atanh => a.abs() >= 1.0,
@@ -118,8 +148,23 @@ impl Operands<'_> {
             _ => op.is_inexact() && result.is_nan(),
         };
         let is_infinite = op.is_inexact() && result.is_infinite();
-        let hazard = is_outside.then_some(Hazard::Domain(op)).or(is_infinite.then_some(Hazard::Infinity(op)));
-        hazard.filter(|_| are_finite).map(|hazard| self.raise(hazard, self.words))
+        let hazard = match are_finite {
+            true if is_outside => Hazard::Domain(op),
+            true if is_infinite => Hazard::Infinity(op),
+            false if op.is_inexact() && result.is_nan() => Hazard::GivenNan(op),
+            false if is_infinite => Hazard::GivenInfinity(op),
+            _ => return None,
+        };
+        Some(self.raise(hazard, self.words))
+    }
+
+    /// Returns a taint if a lookup's coordinate is an infinity that the shader has computed.
+    fn infinite_coordinate(&self, access: Access) -> Option<Taint> {
+        let Access::Sample(_) = access else { return None };
+        let places = SampleOperands::from_fn(|place| place).coordinates;
+        let is_computed =
+            places.iter().filter_map(|&place| self.taints[place]).any(|taint| !taint.hazard.is_given());
+        is_computed.then(|| self.raise(Hazard::InfiniteCoordinate, &places.map(|place| self.words[place])))
     }
 
     pub fn too_large(&self, word: u32, most: f32) -> Option<Taint> {
@@ -132,6 +177,7 @@ impl Operands<'_> {
         let words = &self.words[1..];
         let slot = match access {
             Access::Sample(sampling) => sampling.texture,
+            Access::TextureSize(slot) => slot,
             _ => access.slot()?,
         };
         let elements = self.memories.bound.resources[usize::from(slot)].len() as u32;
@@ -146,6 +192,10 @@ impl Operands<'_> {
                 let (index, _) = cell.place(words[0]);
                 return (index >= size)
                     .then(|| self.raise(Hazard::Address, &[4 * index as u32, 4 * size as u32]));
+            }
+            Access::TextureSize(_) => {
+                let levels = self.memories.texture(slot, element)?.levels.len() as u32;
+                return (words[0] >= levels).then(|| self.raise(Hazard::MipLevel, &[words[0], levels]));
             }
             Access::LoadTexel(_) => (words[3], words[4]),
             Access::AtomicTexel(..) => (0, 0),

@@ -3,104 +3,25 @@
 //! Beside each register is the set of lanes in which it is [tainted](super::taint). That is nearly always empty, so an
 //! instruction usually costs one more test. A branch on a tainted value taints all that either way would assign.
 
-use std::cell::LazyCell;
-use std::collections::HashMap;
-use std::ops::{DerefMut, Range};
-use std::sync::atomic::AtomicU32;
+use std::ops::Range;
 use std::sync::{Arc, Mutex};
 
 use fearless_simd::Simd;
+use naga::Span;
 use smallvec::SmallVec;
 use viewproof_base::lock;
-use viewproof_base::memory::Shortage;
 
-use super::code::{Access, Cell, Collective, Control, Instruction, Kind, Memory, Register, Update};
+use super::code::{Access, Collective, Control, Instruction, Kind, Memory, Register};
 use super::ops::Words;
+use super::race_watch::WaveAccess;
 use super::suspects::{parted_lanes, suspects};
 use super::taint::{Hazard, Operands, Taint};
+use super::tracked_memory::VALUE;
 use super::{
-    BoundShader, Clock, LANES, LaneMask, Memories, Races, SUBGROUP_SIZE, Shader, Touch, WorkgroupRaces,
+    BoundShader, Clock, LANES, LaneMask, Memories, RaceList, Recorder, SUBGROUP_SIZE, Shader, TrackedMemory,
     lanes_in, plain, whole_quads,
 };
 use crate::webgpu::resource::buffer::store;
-
-/// The places of a load's, a store's or an atomic's operands. The first is the element of a binding array.
-const ELEMENT: usize = 0;
-const ADDRESS: usize = 1;
-const VALUE: usize = 2;
-
-/// Who makes an access.
-#[derive(Clone, Copy)]
-struct Accessor {
-    lane: usize,
-    line: Option<u32>,
-    is_helper: bool,
-}
-
-/// What the waves of a dispatch or a render pass share.
-#[derive(Default)]
-pub(crate) struct TrackedMemory {
-    resources: Races,
-    workgroup: WorkgroupRaces,
-    /// By word of workgroup memory.
-    taints: HashMap<usize, Taint>,
-    /// For each word of workgroup memory, the bits that nothing has written. It is empty if that memory is zeroed.
-    unwritten: Vec<u32>,
-    /// Races have been missed, for lack of memory.
-    pub shortage: Option<Shortage>,
-}
-
-impl TrackedMemory {
-    pub fn new(workgroup_size: u32) -> Self {
-        Self { resources: Races::new(workgroup_size), ..Self::default() }
-    }
-
-    pub fn start_workgroup(&mut self, invocations: Range<u32>, words: usize, is_zeroed: bool) {
-        self.workgroup.start(invocations, words);
-        self.taints.clear();
-        self.unwritten.clear();
-        if !is_zeroed {
-            self.unwritten.resize(words, u32::MAX);
-        }
-    }
-
-    /// Says whether some of a scalar in workgroup memory has yet to be written.
-    fn is_unwritten(&self, cell: Cell, address: u32) -> bool {
-        let (index, shift) = cell.place(address);
-        self.unwritten.get(index).is_some_and(|bits| bits >> shift & cell.mask() != 0)
-    }
-
-    fn mark_written(&mut self, cell: Cell, address: u32) {
-        let (index, shift) = cell.place(address);
-        if let Some(bits) = self.unwritten.get_mut(index) {
-            *bits &= !(cell.mask() << shift);
-        }
-    }
-
-    /// Leaves the taint of what an access writes to workgroup memory, and returns that of what was there.
-    fn exchange_taint(&mut self, access: Access, cell: Cell, given: &Operands<'_>) -> Option<Taint> {
-        debug_assert!(cell.memory == Memory::Workgroup);
-        let address = given.words[ADDRESS];
-        let (index, _) = cell.place(address);
-        let was_unwritten = self.is_unwritten(cell, address);
-        if access.writes() {
-            self.mark_written(cell, address);
-        }
-        if was_unwritten && !matches!(access, Access::Store(_)) {
-            let taint = given.raise(Hazard::UnwrittenWorkgroup, &[4 * index as u32]);
-            // Every atomic but an exchange leaves a value that depends on what it read.
-            if matches!(access, Access::Atomic(_, update) if update != Update::Exchange) {
-                self.taints.insert(index, taint);
-            }
-            return Some(taint);
-        }
-        match (access, given.taints.get(VALUE).copied().flatten()) {
-            (_, Some(taint)) => self.taints.insert(index, taint),
-            (Access::Store(_), None) => self.taints.remove(&index),
-            _ => self.taints.get(&index).copied(),
-        }
-    }
-}
 
 #[derive(Clone, Default)]
 struct RegisterTaints {
@@ -118,51 +39,35 @@ struct Undecided {
     variables: Arc<[Register]>,
 }
 
-/// An access that is not in order with an earlier one.
-pub(crate) struct Race {
-    pub lane: usize,
-    pub span: naga::Span,
-    pub touches: [Touch; 2],
-}
-
-impl Race {
-    /// Two atomics do not race, and a lane has one race for each line.
-    fn add_to(self, races: &mut Vec<Self>) {
-        let key = |race: &Self| (race.lane, race.touches[1].line);
-        if !self.touches.iter().all(|touch| touch.is_atomic)
-            && !races.iter().any(|race| key(race) == key(&self))
-        {
-            races.push(self);
-        }
-    }
-}
-
 #[derive(Default)]
 pub(crate) struct TaintTracker {
     memory: Arc<Mutex<TrackedMemory>>,
     registers: Vec<RegisterTaints>,
     undecided: Vec<Undecided>,
-    clock: Clock,
-    first_invocation: u32,
+    pub(super) clock: Clock,
+    pub first_invocation: u32,
+    /// The source of the last access that was watched, and its line. Most accesses share the one before's.
+    last_line: (Span, Option<u32>),
+    /// Whether its wave is only [screened](super::screening), and has its accesses watched for races.
+    pub only_screens: bool,
     /// Each taint that has reached an output, with its lane.
     pub reached: Vec<(usize, Taint)>,
-    pub races: Vec<Race>,
+    /// In buffers and textures.
+    pub races: RaceList,
+    /// For a run that looks for the line at which two devices part.
+    pub recorder: Option<Recorder>,
 }
 
-impl TaintTracker {
-    pub fn sharing(memory: &Arc<Mutex<TrackedMemory>>) -> Box<Self> {
-        Box::new(Self { memory: memory.clone(), ..Self::default() })
-    }
-
+impl BoundShader {
     /// Runs the prologue again, for its taints.
-    pub(super) fn bind(&mut self, bound: &BoundShader) {
-        let shader = &*bound.shader;
-        let mut memories = Memories::new(bound);
+    fn find_uniform_taints(&self) -> Vec<(Register, Taint)> {
+        let shader = &*self.shader;
+        let mut memories = Memories::new(self);
         let mut words = vec![0; shader.prologue_registers];
         let mut taints = vec![None; shader.prologue_registers];
         for instruction in &shader.prologue {
             plain::execute(instruction, &mut words[..], &mut memories);
-            let (given, inherited): (Vec<_>, Vec<_>) =
+            let (given, inherited): (SmallVec<[_; 4]>, SmallVec<[_; 4]>) =
                 instruction.operands.iter().map(|one| (words[one.index()], taints[one.index()])).unzip();
             let operands = Operands { instruction, words: &given, taints: &inherited, memories: &memories };
             let taint = operands.taint_of(words[instruction.results[0].index()]);
@@ -170,13 +75,30 @@ impl TaintTracker {
                 taints[result.index()] = taint;
             }
         }
+        shader.uniforms.iter().filter_map(|&(early, late)| Some((late, taints[early.index()]?))).collect()
+    }
+
+    /// Returns each of the body's uniforms that is tainted.
+    pub fn uniform_taints(&self) -> &[(Register, Taint)] {
+        self.uniform_taints.get_or_init(|| self.find_uniform_taints())
+    }
+}
+
+impl TaintTracker {
+    pub fn sharing(memory: &Arc<Mutex<TrackedMemory>>) -> Box<Self> {
+        Box::new(Self { memory: memory.clone(), ..Self::default() })
+    }
+
+    pub(super) fn bind(&mut self, bound: &BoundShader) {
+        let shader = &*bound.shader;
+        self.last_line = Default::default();
         self.registers.resize_with(shader.registers.max(self.registers.len()), Default::default);
-        for &(early, late) in &shader.uniforms {
+        for &(_, late) in &shader.uniforms {
             self.registers[late.index()].lanes = 0;
-            if let Some(taint) = taints[early.index()] {
-                for lane in 0..LANES {
-                    self.set(late, lane, Some(taint));
-                }
+        }
+        for &(register, taint) in bound.uniform_taints() {
+            for lane in 0..LANES {
+                self.set(register, lane, Some(taint));
             }
         }
     }
@@ -191,9 +113,15 @@ impl TaintTracker {
         self.undecided.clear();
         self.reached.clear();
         self.races.clear();
+        if let Some(recorder) = &mut self.recorder {
+            recorder.start(bound.shader.entry_point.stage, first_invocation);
+        }
     }
 
     pub(super) fn starts_clean(&self, shader: &Shader) -> bool {
+        if self.recorder.as_ref().is_some_and(|recorder| recorder.lanes != 0) {
+            return false;
+        }
         let inputs = shader.inputs.iter().map(|port| port.register);
         inputs
             .chain(shader.uniforms.iter().map(|&(_, late)| late))
@@ -251,25 +179,31 @@ impl TaintTracker {
         place: usize,
         registers: &[Words],
         [active, helpers]: [LaneMask; 2],
-        memories: &Memories<'_>,
+        memories: &mut Memories<'_>,
     ) {
-        let instruction = &memories.bound.shader.body[place];
+        let shader = &*memories.bound.shader;
+        let instruction = &shader.body[place];
         let Instruction { kind, operands, results, .. } = instruction;
         let tainted =
             active & operands.iter().fold(0, |lanes, one| lanes | self.registers[one.index()].lanes);
         let suspects = match *kind {
+            Kind::Control(Control::Note(_)) => {
+                if let Some(recorder) = &mut self.recorder {
+                    recorder.add_value(place, instruction, registers, active);
+                }
+                return;
+            }
             Kind::Control(control) => {
                 return self.control(place, control, tainted, helpers, memories);
             }
             Kind::Collective(collective) => {
                 return self.collective(collective, instruction, registers, active, memories);
             }
-            Kind::Access(access @ (Access::Load(cell) | Access::Store(cell)))
-                if cell.memory == Memory::Workgroup && tainted == 0 =>
-            {
-                self.access_workgroup(access, cell, instruction, registers, active, memories)
+            Kind::Access(access) if shader.may_race(access) => {
+                let spoiled = self.watch(simd, access, instruction, registers, active & !helpers, memories);
+                let lanes = tainted | active & (spoiled | suspects(simd, instruction, registers, memories));
+                if access.writes() { lanes & !helpers } else { lanes }
             }
-            Kind::Access(access) if access.writes() => active & !helpers,
             _ => tainted | active & suspects(simd, instruction, registers, memories),
         };
         if !matches!(kind, Kind::AssignAt) {
@@ -279,41 +213,45 @@ impl TaintTracker {
             }
         }
         if suspects != 0 {
-            self.examine(instruction, registers, suspects, helpers, memories);
+            self.examine(instruction, registers, suspects, memories);
         }
     }
 
-    /// Follows a whole wave's access to workgroup memory, with no tainted operand. Returns the lanes that must still be
-    /// examined one by one.
-    #[inline(never)]
-    fn access_workgroup(
+    /// Watches these lanes' access for races. Returns those that may meet an undefined value in workgroup memory.
+    #[inline(always)]
+    pub(super) fn watch<S: Simd>(
         &mut self,
+        simd: S,
         access: Access,
-        cell: Cell,
-        Instruction { operands, span, .. }: &Instruction,
+        instruction: &Instruction,
         registers: &[Words],
-        active: LaneMask,
-        memories: &Memories<'_>,
+        lanes: LaneMask,
+        memories: &mut Memories<'_>,
     ) -> LaneMask {
+        if self.last_line.0 != instruction.span {
+            self.last_line =
+                (instruction.span, memories.bound.shader.entry_point.module.line_of(instruction.span));
+        }
+        let first = self.clock.touch(access, self.first_invocation, self.last_line.1);
         let mut memory = lock(&self.memory);
-        let addresses = &registers[operands[ADDRESS].index()].0;
-        let meets_unwritten = !memory.unwritten.is_empty()
-            && lanes_in(active).any(|lane| memory.is_unwritten(cell, addresses[lane]));
-        if cell.is_half || !memory.taints.is_empty() || meets_unwritten {
-            return active;
+        let mut spoiled = 0;
+        WaveAccess::for_each_of(
+            simd,
+            (access, instruction, first),
+            registers,
+            lanes,
+            memories,
+            #[inline(always)]
+            |touched| match (access.slot(), &mut self.recorder) {
+                (None, _) => spoiled |= memory.access_workgroup(access, touched),
+                (Some(_), None) => memory.access_resource(touched, &mut self.races),
+                (Some(_), Some(recorder)) => recorder.add_access(touched),
+            },
+        );
+        if let Some(deferral) = &mut memories.deferral {
+            deferral.is_void |= memory.is_log_full();
         }
-        let line = memories.bound.shader.entry_point.module.line_of(*span);
-        let first = self.clock.touch(access, self.first_invocation, line);
-        let halves = addresses.map(|address| 2 * cell.place(address).0 as u32);
-        if !memory.workgroup.put_off(first, active, halves) {
-            for lane in lanes_in(active) {
-                let now = first.in_lane(lane);
-                if let Some(earlier) = memory.workgroup.touch(halves[lane] as usize, now) {
-                    Race { lane, span: *span, touches: [earlier, now] }.add_to(&mut self.races);
-                }
-            }
-        }
-        0
+        spoiled
     }
 
     /// Works out the taints of an instruction's results, lane by lane.
@@ -323,13 +261,9 @@ impl TaintTracker {
         instruction: &Instruction,
         registers: &[Words],
         suspects: LaneMask,
-        helpers: LaneMask,
         memories: &Memories<'_>,
     ) {
-        let Instruction { kind, operands, results, span, .. } = instruction;
-        let memory = self.memory.clone();
-        let line = memories.bound.shader.entry_point.module.line_of(*span);
-        let mut memory = LazyCell::new(|| lock(&memory));
+        let Instruction { kind, operands, results, .. } = instruction;
         for lane in lanes_in(suspects) {
             let words: SmallVec<[_; Access::MAX_OPERANDS]> =
                 operands.iter().map(|one| registers[one.index()].0[lane]).collect();
@@ -342,10 +276,7 @@ impl TaintTracker {
                     self.set(results[words[0] as usize], lane, taints[1]);
                     continue;
                 }
-                Kind::Access(access) => {
-                    let by = Accessor { lane, line, is_helper: helpers >> lane & 1 == 1 };
-                    taint = taint.or(self.access(access, by, &given, &mut memory));
-                }
+                Kind::Access(access) => taint = taint.or(self.access(access, lane, &given)),
                 _ => {}
             }
             for &result in results.iter() {
@@ -355,77 +286,33 @@ impl TaintTracker {
     }
 
     /// Follows one lane's access to memory. Returns the taint that it reads from workgroup memory, if any.
-    ///
-    /// `memory` is locked only when it is first used, since most accesses are to memory that nothing writes.
-    fn access(
-        &mut self,
-        access: Access,
-        by: Accessor,
-        given: &Operands<'_>,
-        memory: &mut impl DerefMut<Target = impl DerefMut<Target = TrackedMemory>>,
-    ) -> Option<Taint> {
-        let Operands { words, memories, .. } = *given;
-        let cell = match access {
-            Access::Load(cell) | Access::Store(cell) | Access::Atomic(cell, _) => Some(cell),
-            _ => None,
-        };
-        let shared_cell = cell.filter(|cell| cell.memory == Memory::Workgroup);
+    fn access(&mut self, access: Access, lane: usize, given: &Operands<'_>) -> Option<Taint> {
+        let shared_cell = access.cell().filter(|cell| cell.memory == Memory::Workgroup);
         if access.writes() {
             // A value in workgroup memory is no output yet, but a store to an undefined place may hit any.
             let spoiling = if shared_cell.is_some() { &given.taints[..VALUE] } else { given.taints };
             for taint in spoiling.iter().flatten().copied().chain(given.past_the_end(access)) {
-                self.reach(by.lane, taint);
-            }
-        }
-        let is_writable = |slot| memories.bound.shader.is_writable[usize::from(slot)];
-        let can_race = shared_cell.is_some() || access.slot().is_some_and(is_writable);
-        if by.is_helper || !can_race {
-            return None;
-        }
-
-        // An access that is past the end touches nothing.
-        let word = match cell {
-            Some(cell) => memories.words(cell.memory, words[ELEMENT]).get(cell.place(words[ADDRESS]).0)?,
-            None => self.access_texel(access, by.lane, given)?,
-        };
-        let now = self.clock.touch(access, self.first_invocation, by.line).in_lane(by.lane);
-        let half = Races::half_of(access, words[ADDRESS]);
-        let memory = &mut ***memory;
-        let rival = match shared_cell {
-            Some(cell) => Ok(memory.workgroup.touch(2 * cell.place(words[ADDRESS]).0 + half, now)),
-            None => memory.resources.touch((word, half), now),
-        };
-        match rival {
-            Ok(Some(earlier)) => {
-                Race { lane: by.lane, span: given.instruction.span, touches: [earlier, now] }
-                    .add_to(&mut self.races);
-            }
-            Ok(None) => {}
-            Err(shortage) => memory.shortage = Some(shortage),
-        }
-        memory.exchange_taint(access, shared_cell?, given)
-    }
-
-    /// Returns the first word of the texel that an access names. A store makes it defined, and may overflow it.
-    fn access_texel<'a>(
-        &mut self,
-        access: Access,
-        lane: usize,
-        given: &Operands<'a>,
-    ) -> Option<&'a AtomicU32> {
-        let [element, x, y, z, ref channels @ ..] = *given.words else { return None };
-        let view = given.memories.texture(access.slot()?, element)?;
-        let texel = view.texel([x, y, z], 0, 0)?;
-        if let Access::StoreTexel(_) = access {
-            for note in view.grid(0)?.notes(texel) {
-                store(note, 0);
-            }
-            let mut finite = (0..4).filter(|&c| f32::from_bits(channels[c]).is_finite());
-            if let Some(taint) = finite.find_map(|c| given.too_large(channels[c], view.codec.most(c)?)) {
                 self.reach(lane, taint);
             }
         }
-        texel.first()
+        if let Access::StoreTexel(_) = access {
+            self.store_texel(access, lane, given);
+        }
+        let cell = shared_cell?;
+        lock(&self.memory).exchange_taint(access, cell, given)
+    }
+
+    /// A store makes its texel defined, and may overflow it.
+    fn store_texel(&mut self, access: Access, lane: usize, given: &Operands<'_>) -> Option<()> {
+        let [element, x, y, z, ref channels @ ..] = *given.words else { return None };
+        let view = given.memories.texture(access.slot()?, element)?;
+        for note in view.grid(0)?.notes(view.texel([x, y, z], 0, 0)?) {
+            store(note, 0);
+        }
+        let mut finite = (0..4).filter(|&c| f32::from_bits(channels[c]).is_finite());
+        let taint = finite.find_map(|c| given.too_large(channels[c], view.codec.most(c)?))?;
+        self.reach(lane, taint);
+        Some(())
     }
 
     /// Follows a derivative or a subgroup operation, whose result has the taints of the other lanes that it reads.
@@ -441,7 +328,7 @@ impl TaintTracker {
         let result = instruction.results[0];
         let operands = &instruction.operands;
         let tainted = active & operands.first().map_or(0, |value| self.registers[value.index()].lanes);
-        let parted = parted_lanes(collective, active);
+        let parted = parted_lanes(collective, instruction, registers, active);
         self.registers[result.index()].lanes = 0;
         for lane in lanes_in(if tainted == 0 { parted } else { active }) {
             let first = lane - lane % SUBGROUP_SIZE;
@@ -452,8 +339,13 @@ impl TaintTracker {
                 }
                 _ => LaneMask::from(u32::MAX) << first,
             };
-            let own =
-                Operands { instruction, words: &[], taints: &[], memories }.raise(Hazard::Derivative, &[]);
+            let given = Operands { instruction, words: &[], taints: &[], memories };
+            let own = match collective {
+                Collective::Shuffle => {
+                    given.raise(Hazard::InactiveLane, &[registers[operands[1].index()].0[lane]])
+                }
+                _ => given.raise(Hazard::Derivative, &[]),
+            };
             let inherited =
                 lanes_in(sources & tainted).next().and_then(|source| self.get(operands[0], source));
             self.set(result, lane, (parted >> lane & 1 == 1).then_some(own).or(inherited));

@@ -10,12 +10,14 @@ use fearless_simd::Level;
 use fearless_simd::prelude::*;
 
 use super::accumulator::Program;
-use super::code::{Access, Collective, Control, Instruction, Kind, Label, Register, Work};
+use super::code::{
+    Access, Cell, Collective, Control, Instruction, Kind, Label, Memory, Register, Update, Work,
+};
 use super::collective::derivative_of;
 use super::notes::TraceBuffer;
 use super::ops::{Op, Words};
 use super::wide::WideOp;
-use super::{BoundShader, LANES, LaneMask, Memories, Shader, TaintTracker, lanes_in, plain};
+use super::{BoundShader, LANES, LaneMask, Memories, Resource, Shader, TaintTracker, lanes_in, plain};
 use crate::number::{chosen, dispatch, each, is_uniform, quarters, set_quarters, shared_word, zero_lanes};
 use crate::webgpu::error::ExecutionError;
 
@@ -72,9 +74,9 @@ impl Wave {
             for &(early, late) in &bound.shader.uniforms {
                 self.registers[late.index()] = Words([bound.uniforms[early.index()]; LANES]);
             }
-        }
-        if let Some(tracker) = &mut self.tracker {
-            tracker.bind(bound);
+            if let Some(tracker) = &mut self.tracker {
+                tracker.bind(bound);
+            }
         }
     }
 
@@ -119,6 +121,7 @@ impl Wave {
         match (level, self.tracker.is_some()) {
             (Some(level), false) => self.run_program(level, &memories.bound.shader.program, memories),
             (None, false) => plain::run(self, memories),
+            (Some(level), true) if self.only_screens() => self.screen(level, memories),
             (Some(level), true) if self.passes_screening(level, memories) => Ok(Stop::Finished),
             (_, true) => {
                 dispatch!(level.unwrap_or(Level::baseline()), simd => self.run_tracked(simd, memories))
@@ -148,7 +151,8 @@ impl Wave {
             if must_wait {
                 return Ok(Stop::AtBarrier);
             }
-            if !self.has_lanes_left() {
+            // Void work will be done again, and a loop that waits for its own store would never end.
+            if !self.has_lanes_left() || memories.deferral.as_ref().is_some_and(|deferral| deferral.is_void) {
                 break;
             }
         }
@@ -238,11 +242,8 @@ impl Wave {
             Kind::Access(Access::Store(cell)) => {
                 self.store_words(simd, cell, std::slice::from_ref(instruction), memories)
             }
-            Kind::Access(access @ Access::Atomic(cell, _)) if cell.is_wide => {
-                self.access_in_each(active, access, instruction, memories)
-            }
             Kind::Access(Access::Atomic(cell, update)) => {
-                self.update_words(cell, update, instruction, memories)
+                self.run_atomic(cell, update, instruction, memories)
             }
             Kind::Access(access) => self.access_texels(simd, access, instruction, memories),
             Kind::Constant(word) => self.registers[results[0].index()] = Words([word; LANES]),
@@ -277,6 +278,32 @@ impl Wave {
     }
 
     #[inline(never)]
+    fn run_atomic(&mut self, cell: Cell, update: Update, atomic: &Instruction, memories: &mut Memories<'_>) {
+        let bound = memories.bound;
+        let is_journaled =
+            |one: &Resource| matches!(one, Resource::Buffer(range) if range.buffer.journal.is_open());
+        if let Memory::Buffer(slot) = cell.memory
+            && bound.resources[usize::from(slot)].iter().any(is_journaled)
+        {
+            for lane in lanes_in(self.active & !self.helpers) {
+                if let Some(Resource::Buffer(range)) =
+                    memories.resource(slot, self.read(atomic.operands[0])[lane])
+                {
+                    let (first, _) = cell.place(self.read(atomic.operands[1])[lane]);
+                    range.will_write([first, first + usize::from(cell.is_wide)]);
+                }
+            }
+        }
+        if !cell.is_wide && !bound.shader.freedoms.reverses_lanes {
+            return self.update_words(cell, update, atomic, memories);
+        }
+        for &result in &atomic.results {
+            *self.input(result) = [0; LANES];
+        }
+        self.access_in_each(self.active, Access::Atomic(cell, update), atomic, memories);
+    }
+
+    #[inline(never)]
     pub(super) fn access_in_each(
         &mut self,
         lanes: LaneMask,
@@ -285,7 +312,10 @@ impl Wave {
         memories: &mut Memories<'_>,
     ) {
         let Instruction { operands, results, .. } = instruction;
-        for lane in lanes_in(if access.writes() { lanes & !self.helpers } else { lanes }) {
+        let lanes = if access.writes() { lanes & !self.helpers } else { lanes };
+        let is_reversed = memories.bound.shader.freedoms.reverses_lanes;
+        for turn in lanes_in(if is_reversed { lanes.reverse_bits() } else { lanes }) {
+            let lane = if is_reversed { LANES - 1 - turn } else { turn };
             let mut given = [0; Access::MAX_OPERANDS];
             let mut found = [0; Access::MAX_RESULTS];
             for (word, &operand) in given.iter_mut().zip(operands) {
@@ -307,7 +337,8 @@ impl Wave {
         match instruction.kind {
             Kind::Collective(collective) => {
                 let operand = |index: usize| &self.registers[instruction.operands[index].index()];
-                self.registers[instruction.results[0].index()] = collective.apply(self.active, operand);
+                self.registers[instruction.results[0].index()] =
+                    collective.apply(shader.subgroup_size(), self.active, operand);
             }
             Kind::Control(Control::Repeat(start)) => self.repeat(start, instruction, shader)?,
             Kind::Control(Control::Note(site)) => {

@@ -139,8 +139,10 @@ impl Wave {
             #[inline(always)]
             || {
                 let addresses = self.read(stores[0].operands[1]);
+                let goes_by_lanes =
+                    cell.is_half || cell.is_atomic && memories.bound.shader.freedoms.reverses_lanes;
                 let Some(element) =
-                    self.shared(simd, stores[0].operands[0], lanes, memories).filter(|_| !cell.is_half)
+                    self.shared(simd, stores[0].operands[0], lanes, memories).filter(|_| !goes_by_lanes)
                 else {
                     return self.access_each_in_each(lanes, stores, memories);
                 };

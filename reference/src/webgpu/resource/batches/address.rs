@@ -125,7 +125,11 @@ impl<S: Simd> SampleBatch<'_, S> {
         let is_used = axis == 0 || self.view.dimension != TextureViewDimension::D1;
         Axis {
             size: level.grid.size[axis] as i32,
-            shift: if level.is_linear && is_used { 0.5 } else { 0.0 },
+            shift: match (is_used, level.is_linear) {
+                (false, _) => 0.0,
+                (true, true) => 0.5,
+                (true, false) => 0.0 - self.lookups.filtering.edge_offset(level.grid.size[axis]),
+            },
             offset: self.lookups.offset[axis],
             mode: match self.sampler.address_modes[axis] {
                 _ if self.is_cube => AddressMode::ClampToBorder,

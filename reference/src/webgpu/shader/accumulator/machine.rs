@@ -69,8 +69,8 @@ impl Wave {
                 }
                 Step::OtherScreened(place) => {
                     self.next = place as usize;
-                    if self.may_raise_hazard(simd, memories)? {
-                        return Ok(Stop::AtSuspect);
+                    if let Some(stop) = self.execute_screened(simd, memories)? {
+                        return Ok(stop);
                     }
                     go_on!()
                 }

@@ -147,8 +147,12 @@ impl Lowerer<'_> {
         let scalars = self.data(operand)?;
         let target = self.scalars_of(self.inner(ty))?[0];
         let from = self.scalar_of(operand)?;
-        if from == target || from.width != 2 && target.width != 2 {
+        if from == target {
             return Ok(scalars);
+        }
+        if from.width != 2 && target.width != 2 {
+            let is_of_floats = from == Scalar::F32 || target == Scalar::F32;
+            return Ok(if is_of_floats { self.code.reinterpreted(scalars) } else { scalars });
         }
         let fields: Scalars = if from.width == 2 {
             scalars.into_iter().map(|value| self.short_bits(from, value)).collect()

@@ -279,8 +279,9 @@ impl<'m> Lowerer<'m> {
             self.slots.push(binding);
             (self.slots.len() - 1) as Slot
         };
-        let in_memory =
-            |memory, offset| Value::Pointer(Place::Memory { memory, element: zero, address: zero, offset });
+        let in_memory = |memory, offset| {
+            Value::Pointer(Place::Memory { memory, element: zero, address: zero, offset, vector: None })
+        };
         Ok(match (global.space, global.binding) {
             (AddressSpace::Private, _) => {
                 let first = match global.init {

@@ -5,7 +5,7 @@ use naga::{AddressSpace, AtomicFunction, Scalar, ScalarKind, StorageAccess, Type
 
 use super::arithmetic::{ADD, MAX, MIN, SUBTRACT};
 use super::types::{Elements, Layout};
-use super::widths::is_wide;
+use super::widths::{is_wide, registers_in};
 use super::{Expr, Lowerer, Outcome, Scalars, Value, unsupported};
 use crate::webgpu::shader::code::{Access, Cell, Kind, Memory, Register, Update};
 use crate::webgpu::shader::ops::Op;
@@ -19,7 +19,15 @@ pub(super) enum Place {
     /// Consecutive registers. If an index is only known at run time, there is a start for each of its values.
     Registers { starts: Vec<u32>, index: Option<Register> },
     /// `element` is the index in a binding array.
-    Memory { memory: Memory, element: Register, address: Register, offset: u32 },
+    Memory { memory: Memory, element: Register, address: Register, offset: u32, vector: Option<Vector> },
+}
+
+/// The vector in memory of which a place is one component.
+#[derive(Clone, Copy)]
+pub(super) struct Vector {
+    address: Register,
+    offset: u32,
+    cells: u32,
 }
 
 impl Place {
@@ -87,7 +95,11 @@ impl Lowerer<'_> {
     fn index_place(&mut self, mut place: Place, ty: &TypeInner, index: Register) -> Outcome<Place> {
         match &mut place {
             Place::Memory { element, .. } if matches!(ty, TypeInner::BindingArray { .. }) => *element = index,
-            Place::Memory { memory, address, offset, .. } => {
+            Place::Memory { memory, address, offset, vector, .. } => {
+                if let TypeInner::Vector { size, scalar } = *ty {
+                    let cells = size as u32 * registers_in(scalar) as u32;
+                    *vector = Some(Vector { address: *address, offset: *offset, cells });
+                }
                 let layout = Layout::of(*memory);
                 match self.bounded(ty, layout, index)? {
                     (_, Some(known)) => *offset = offset.saturating_add(self.offset_of(ty, known, layout)?),
@@ -155,7 +167,7 @@ impl Lowerer<'_> {
                 };
                 Ok((0..count as u32).map(read).collect())
             }
-            Place::Memory { memory, element, address, offset } => {
+            Place::Memory { memory, element, address, offset, .. } => {
                 let may_change = match self.type_of(pointer).pointer_space() {
                     Some(AddressSpace::Storage { access }) => access != StorageAccess::LOAD,
                     space => space == Some(AddressSpace::WorkGroup),
@@ -188,12 +200,16 @@ impl Lowerer<'_> {
                     }
                 }
             }
-            Place::Memory { memory, element, address, offset } => {
+            Place::Memory { memory, element, address, offset, vector } => {
                 for ((scalar, cell), &value) in
                     self.cells_at(pointer, memory, offset)?.into_iter().zip(scalars)
                 {
                     let word = if cell.is_half { self.short_bits(scalar, value) } else { value };
-                    self.code.access(Access::Store(cell), &[element, address, word], 0);
+                    let mut operands = vec![element, address, word];
+                    if let Some(Vector { address, offset, cells }) = vector {
+                        operands.extend([address, self.code.word(offset), self.code.word(cells)]);
+                    }
+                    self.code.access(Access::Store(cell), &operands, 0);
                 }
             }
         }
@@ -207,7 +223,7 @@ impl Lowerer<'_> {
         function: AtomicFunction,
         value: Expr,
     ) -> Outcome<Scalars> {
-        let Place::Memory { memory, element, address, offset } = self.place(pointer)? else {
+        let Place::Memory { memory, element, address, offset, .. } = self.place(pointer)? else {
             return unsupported("an atomic that is not in memory");
         };
         let scalar = self.scalar_of(value)?;

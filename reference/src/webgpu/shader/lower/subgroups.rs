@@ -5,7 +5,6 @@ use naga::{BallotFindBitOrder, CollectiveOperation, GatherMode, ScalarKind, Stat
 use super::arithmetic::{ADD, MAX, MIN, MULTIPLY};
 use super::widths::is_wide;
 use super::{Lowerer, Outcome, Scalars, unsupported};
-use crate::webgpu::shader::SUBGROUP_SIZE;
 use crate::webgpu::shader::code::{Collective, Register};
 use crate::webgpu::shader::ops::Op;
 
@@ -17,14 +16,13 @@ impl Lowerer<'_> {
                     Some(predicate) => self.scalar(predicate)?,
                     None => self.code.word(1),
                 };
-                let zero = self.code.word(0);
-                vec![self.code.collective(Collective::Ballot, &[vote]), zero, zero, zero]
+                let mut words = self.ballot(vote);
+                words.resize(4, self.code.word(0));
+                words
             }
             Statement::SubgroupBallotFindBit { order, argument, .. } => {
-                let is_lowest = order == BallotFindBitOrder::Lsb;
-                let op = if is_lowest { Op::FirstTrailingBit } else { Op::FirstLeadingBitUnsigned };
-                let ballot = self.scalar(argument)?;
-                vec![self.code.op(op, &[ballot])]
+                let ballot = self.data(argument)?;
+                vec![self.find_bit(order, &ballot)]
             }
             Statement::SubgroupGather { mode, argument, .. } => {
                 let source = self.source_lane(mode)?;
@@ -54,6 +52,25 @@ impl Lowerer<'_> {
         })
     }
 
+    /// Returns one word for each 32 invocations of a subgroup.
+    fn ballot(&mut self, vote: Register) -> Scalars {
+        let words = self.code.arithmetic.subgroup_size().div_ceil(32) as u8;
+        (0..words).map(|word| self.code.collective(Collective::Ballot(word), &[vote])).collect()
+    }
+
+    fn find_bit(&mut self, order: BallotFindBitOrder, ballot: &[Register]) -> Register {
+        let is_lowest = order == BallotFindBitOrder::Lsb;
+        let op = if is_lowest { Op::FirstTrailingBit } else { Op::FirstLeadingBitUnsigned };
+        let low = self.code.op(op, &[ballot[0]]);
+        if self.code.arithmetic.subgroup_size() <= 32 {
+            return low;
+        }
+        // A word with no bit gives all ones, which this keeps.
+        let high = self.code.op(op, &[ballot[1]]);
+        let high = self.code.op_with(Op::Or, high, 32);
+        self.code.op(if is_lowest { Op::MinUnsigned } else { Op::MaxSigned }, &[low, high])
+    }
+
     /// A collective instruction has one register, so each invocation fetches the others' numbers and combines them itself.
     fn combine_wide(
         &mut self,
@@ -62,23 +79,21 @@ impl Lowerer<'_> {
         kind: ScalarKind,
         halves: [Register; 2],
     ) -> [Register; 2] {
-        let code = &mut self.code;
-        let one = code.word(1);
-        let mut members = code.collective(Collective::Ballot, &[one]);
-        if scope != CollectiveOperation::Reduce {
-            let lane = code.collective(Collective::Lane, &[]);
-            let count =
-                code.op_with(Op::AddInt, lane, u32::from(scope == CollectiveOperation::InclusiveScan));
-            let zero = code.word(0);
-            let earlier = code.op(Op::FieldMask, &[zero, count]);
-            members = code.op(Op::And, &[members, earlier]);
-        }
+        let one = self.code.word(1);
+        let active = self.ballot(one);
+        let own = self.code.collective(Collective::Lane, &[]);
         let (op, _) = with_identity(operation, kind);
-        let mut total = code.wide_word(wide_identity(operation, kind));
-        for lane in 0..SUBGROUP_SIZE as u32 {
-            let bit = self.code.op_with(Op::And, members, 1 << lane);
-            let is_member = self.code.op_with(Op::NotEqualInt, bit, 0);
+        let mut total = self.code.wide_word(wide_identity(operation, kind));
+        for lane in 0..self.code.arithmetic.subgroup_size() as u32 {
+            let bit = self.code.op_with(Op::And, active[lane as usize / 32], 1 << (lane % 32));
+            let mut is_member = self.code.op_with(Op::NotEqualInt, bit, 0);
             let source = self.code.word(lane);
+            if scope != CollectiveOperation::Reduce {
+                let is_inclusive = scope == CollectiveOperation::InclusiveScan;
+                let precedes = if is_inclusive { Op::LessEqualUnsigned } else { Op::LessUnsigned };
+                let is_earlier = self.code.op(precedes, &[source, own]);
+                is_member = self.code.op(Op::And, &[is_member, is_earlier]);
+            }
             let other = halves.map(|half| self.code.collective(Collective::Shuffle, &[half, source]));
             total = self.in_pairs(|Self { code, .. }| {
                 let other = code.pair(other);
@@ -95,8 +110,8 @@ impl Lowerer<'_> {
             GatherMode::Broadcast(source) | GatherMode::Shuffle(source) => return self.scalar(source),
             GatherMode::BroadcastFirst => {
                 let vote = self.code.word(1);
-                let active = self.code.collective(Collective::Ballot, &[vote]);
-                return Ok(self.code.op(Op::CountTrailingZeros, &[active]));
+                let active = self.ballot(vote);
+                return Ok(self.find_bit(BallotFindBitOrder::Lsb, &active));
             }
             GatherMode::ShuffleDown(delta) => (Op::AddInt, lane, self.scalar(delta)?),
             GatherMode::ShuffleUp(delta) => (Op::SubtractInt, lane, self.scalar(delta)?),
