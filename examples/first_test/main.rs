@@ -64,3 +64,16 @@ fn its_readback_survives_a_late_device() -> Result<(), SimulationFailure> {
         assert_eq!(*buffer.get_mapped_range(..).unwrap(), [1, 2, 3, 4]);
     })
 }
+
+use viewproof_device::Platform;
+
+#[test]
+fn it_runs_on_each_platform() {
+    for &platform in Platform::ALL {
+        let gpu = TestGpu::on(platform);
+        let (device, queue) = gpu.open();
+        let target = gpu.target(&device, [192, 128], wgpu::TextureFormat::Rgba8UnormSrgb);
+        renderer::draw(&device, &queue, &target);
+        gpu.report().assert_clean();
+    }
+}

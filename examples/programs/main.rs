@@ -9,7 +9,14 @@ mod support;
 mod version;
 
 use viewproof_device::wgpu30::TestGpu;
-use viewproof_device::{FindingKind, assert_picture_snapshot};
+use viewproof_device::{FindingKind, Platform, assert_picture_snapshot};
+
+enum Refusal {
+    /// With words of the first error.
+    Uncaptured(&'static str),
+    /// The program takes the error with a scope, and draws what it can.
+    Scoped,
+}
 
 struct Program {
     draw: fn(&wgpu::Instance) -> viewproof_device::Picture,
@@ -17,6 +24,8 @@ struct Program {
     levels: u8,
     /// Each has been read against the program's source.
     findings: &'static [(FindingKind, u32)],
+    /// The platforms that refuse it.
+    refusals: &'static [(Platform, Refusal)],
     /// A pass's label, and the share of it that is tight on lavapipe in the last frame. Bevy's second is not judged.
     tight: (&'static str, f64),
 }
@@ -25,18 +34,35 @@ const BEVY: Program = Program {
     draw: on_bevy::draw,
     // Its bloom is summed in floats with five or six bits of mantissa, which a driver may round either way.
     levels: 8,
-    findings: &[],
+    // Its mip generator swaps within quads under `local_invocation_index < 64`, in two forms of that shader.
+    findings: &[(FindingKind::Uniformity, 253), (FindingKind::Uniformity, 257)],
+    refusals: &[
+        // Only a build for wasm32 leaves the arrays of cubes out of its PBR shader.
+        (Platform::WebGl2, Refusal::Scoped),
+        // Its GPU preprocessing binds 7 storage buffers, whatever the limit is.
+        (Platform::LowEndAndroid, Refusal::Uncaptured("limit is 4, count was 7")),
+    ],
     tight: ("main_opaque_pass_3d", 0.75),
 };
-const EGUI: Program =
-    Program { draw: on_egui::draw, levels: 1, findings: &[], tight: ("Egui Render Pass", 0.9) };
-const GLYPHON: Program = Program { draw: on_glyphon::draw, levels: 1, findings: &[], tight: ("", 0.9) };
+const EGUI: Program = Program {
+    draw: on_egui::draw,
+    levels: 1,
+    findings: &[],
+    refusals: &[],
+    tight: ("Egui Render Pass", 0.9),
+};
+const GLYPHON: Program =
+    Program { draw: on_glyphon::draw, levels: 1, findings: &[], refusals: &[], tight: ("", 0.9) };
 const VELLO: Program = Program {
     draw: on_vello::draw,
     levels: 1,
     // `coarse` reads a tile that another invocation then writes, with only `workgroupBarrier` between them. `fine` takes
     // 0 / 0 at a sweep gradient's centre, and tests for it with `phi != phi`, which a WGSL compiler may drop.
     findings: &[(FindingKind::Race, 385), (FindingKind::Domain, 1693)],
+    refusals: &[
+        (Platform::WebGl2, Refusal::Uncaptured("limit is 0")),
+        (Platform::LowEndAndroid, Refusal::Uncaptured("256 total invocations")),
+    ],
     // Most of its passes append in no set order, and so are not judged.
     tight: ("", 0.0),
 };
@@ -48,6 +74,28 @@ impl Program {
         (self.draw)(&gpu.instance());
         let found = Vec::from_iter(gpu.report().findings.iter().map(|one| (one.kind, one.line.unwrap_or(0))));
         assert_eq!(found, self.findings, "{}", gpu.report());
+    }
+
+    /// Where it is not refused, it draws the reference's picture, whichever of its paths it takes.
+    fn runs_on(&self, platform: Platform) {
+        let gpu = TestGpu::on(platform);
+        let picture = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| (self.draw)(&gpu.instance())));
+        let report = gpu.report();
+        let refusal =
+            self.refusals.iter().find(|(refuser, _)| *refuser == platform).map(|(_, refusal)| refusal);
+        if let Some(Refusal::Uncaptured(words)) = refusal {
+            return assert!(
+                report.findings.first().is_some_and(|first| first.message.contains(words)),
+                "{report}"
+            );
+        }
+        report.assert_clean();
+        let picture = picture.expect("it draws");
+        let reference = (self.draw)(&TestGpu::reference().instance());
+        match refusal {
+            Some(_) => assert!(picture != reference, "it is no longer refused"),
+            None => support::assert_agree_away_from_edges(&reference, &picture, self.levels),
+        }
     }
 
     fn agrees_with_the_driver(&self) {
@@ -90,6 +138,26 @@ macro_rules! tests {
             #[test]
             fn has_its_findings() {
                 $program.has_its_findings();
+            }
+
+            #[test]
+            fn on_webgl2() {
+                $program.runs_on(Platform::WebGl2);
+            }
+
+            #[test]
+            fn on_webgpu() {
+                $program.runs_on(Platform::WebGpu);
+            }
+
+            #[test]
+            fn on_android() {
+                $program.runs_on(Platform::LowEndAndroid);
+            }
+
+            #[test]
+            fn on_apple() {
+                $program.runs_on(Platform::Apple);
             }
 
             #[test]

@@ -11,7 +11,7 @@ use std::sync::{Condvar, Mutex};
 use viewproof_base::lock;
 
 /// For another thread's callbacks. One of them may be waiting for this very thread, and native wgpu does not wait at all.
-const PATIENCE: std::time::Duration = std::time::Duration::from_secs(5);
+const PATIENCE: std::time::Duration = std::time::Duration::from_millis(500);
 
 type Callback = Box<dyn FnOnce()>;
 

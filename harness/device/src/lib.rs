@@ -40,6 +40,7 @@ mod lifetime;
 mod machine;
 #[doc(hidden)]
 pub mod page;
+mod platform;
 #[cfg(feature = "wgpu31")]
 #[doc(hidden)]
 pub mod random;
@@ -48,6 +49,7 @@ mod simulation;
 #[doc(hidden)]
 pub mod snapshot;
 mod unseen;
+mod unused_shaders;
 #[cfg(feature = "wgpu30")]
 pub mod wgpu30;
 #[cfg(feature = "wgpu31")]
@@ -66,6 +68,7 @@ pub use self::buffer_contents::BufferContents;
 #[doc(inline)]
 pub use self::capture::CaptureError;
 pub use self::cost::{Cost, PassCost};
+pub use self::platform::Platform;
 pub use self::report::{PassReport, Report};
 pub use self::simulation::{Fault, Simulation, SimulationFailure};
 pub use self::snapshot::Allowance;

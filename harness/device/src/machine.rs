@@ -21,6 +21,7 @@ use crate::judging::Judging;
 use crate::lifetime::Lifetime;
 use crate::simulation::{Choice, Run};
 use crate::unseen::Seen;
+use crate::unused_shaders::UnusedShaders;
 use crate::{Finding, FindingKind, Invalid, Report, float_mode};
 
 #[derive(Debug)]
@@ -37,6 +38,7 @@ pub(crate) struct Machine {
     /// Whether any pass has run without that.
     has_unchecked_pass: AtomicBool,
     unread_images: Arc<UnreadImages>,
+    pub unused_shaders: UnusedShaders,
     pub meter: Meter,
     pub window: Arc<SharedWindow>,
     /// Whether work goes into the window. In a simulation it does not, since that would keep resources alive.
@@ -46,7 +48,7 @@ pub(crate) struct Machine {
     pub simulated_run: Option<Arc<Run>>,
     /// Whether its adapter has only WebGPU's default limits, and no feature.
     pub is_least: bool,
-    /// Which of the surface formats comes first.
+    /// The amount of a simulation's `OtherFormat`, or 0.
     pub preferred_format: usize,
 }
 
@@ -97,6 +99,7 @@ impl Machine {
             checks_portability: false.into(),
             has_unchecked_pass: false.into(),
             unread_images: Arc::default(),
+            unused_shaders: UnusedShaders::default(),
             meter: Meter::default(),
             window: SharedWindow::new(),
             keeps_work: true.into(),
@@ -164,6 +167,7 @@ impl Machine {
     /// Returns all that it has found, which the test has then seen.
     pub fn report(&self) -> Report {
         self.show_unread_images();
+        self.add_findings(self.unused_shaders.take_findings());
         let mut report = lock(&self.report).clone();
         *lock(&self.seen) = Seen::all_of(&report);
         report.cost = lock(&self.meter.cost).clone();
@@ -183,6 +187,7 @@ impl Machine {
 
     pub fn has_unseen(&self) -> bool {
         self.show_unread_images();
+        self.add_findings(self.unused_shaders.take_findings());
         let found = Seen::all_of(&lock(&self.report));
         found != *lock(&self.seen)
     }

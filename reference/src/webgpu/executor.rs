@@ -123,6 +123,7 @@ impl Executor {
         let mut findings = Vec::new();
         if self.checks_portability {
             findings = self.run_checked(command).unwrap_or_else(|error| vec![error.into()]);
+            findings.extend(command.uniformity_findings());
         } else {
             self.execute(command, None);
             self.forget_checks(command);

@@ -7,6 +7,7 @@
 //! | `command/` | A queue's commands as plain data, and copies |
 //! | `render/`, `compute/` | Render passes and dispatches, which `executor.rs` drives |
 //! | `portability/` | Finds results that WebGPU leaves open. Each kind is in `finding/kinds.rs`. |
+//! | `uniformity/` | Finds the shaders that WGSL's uniformity rules forbid |
 //! | `verdict/` | Bounds what another device may make of a command |
 //! | `debug/` | Texels, bindings and a pixel's history, for people to read |
 
@@ -22,4 +23,5 @@ mod render;
 pub(crate) mod resource;
 pub(crate) mod shader;
 mod statistics;
+mod uniformity;
 pub(crate) mod verdict;

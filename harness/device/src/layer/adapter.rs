@@ -7,14 +7,17 @@ use std::sync::{Arc, Mutex, Weak};
 
 use viewproof_base::lock;
 
+use super::capabilities::Capabilities;
 use super::context::Context;
 use super::device::Device;
 use super::driver::Judged;
 use super::queue::Queue;
 use super::surface::Surface;
 use super::wgpu::custom::*;
-use super::{capabilities, engine, wgpu};
+use super::{platforms, wgpu};
+use crate::Platform;
 use crate::machine::Machine;
+use crate::simulation::FormatChange;
 
 #[derive(Debug)]
 pub(super) struct Instance(pub Adapter);
@@ -24,6 +27,7 @@ pub(super) struct Adapter {
     twin_instance: wgpu::Instance,
     pub twin: wgpu::Adapter,
     pub machine: Arc<Machine>,
+    pub capabilities: Arc<Capabilities>,
     /// Its name, unless another is judged.
     name: String,
     pub judged: Option<Arc<Judged>>,
@@ -42,17 +46,20 @@ pub(super) struct Settings {
 
 fn request_twin(
     machine: &Machine,
+    capabilities: &Capabilities,
     judged: Option<&Judged>,
     settings: Settings,
+    added_features: wgpu::Features,
 ) -> Result<(wgpu::Instance, wgpu::Adapter), wgpu::RequestAdapterError> {
-    let mut limits = capabilities::limits();
-    let mut features = capabilities::features();
+    let mut limits = capabilities.limits.clone();
+    let mut features = capabilities.features;
     if let Some(Judged { adapter, .. }) = judged {
         limits = limits.or_worse_values_from(&adapter.limits());
         features &= adapter.features();
     }
     if machine.is_least {
-        (limits, features) = Default::default();
+        limits = wgpu::Limits::default().or_worse_values_from(&limits);
+        features = wgpu::Features::empty();
     }
     let mut descriptor = wgpu::InstanceDescriptor::new_without_display_handle();
     descriptor.backends = wgpu::Backends::NOOP;
@@ -60,10 +67,10 @@ fn request_twin(
     descriptor.backend_options.noop = wgpu::NoopBackendOptions {
         enable: true,
         limits: Some(limits),
-        features: Some(features - settings.hidden_features),
-        device_type: Some(wgpu::DeviceType::Cpu),
-        subgroup_min_size: Some(engine::shader::SUBGROUP_SIZE as u32),
-        subgroup_max_size: Some(engine::shader::SUBGROUP_SIZE as u32),
+        features: Some((features - settings.hidden_features) | added_features),
+        device_type: Some(capabilities.device_type),
+        subgroup_min_size: Some(*capabilities.subgroup_sizes.start()),
+        subgroup_max_size: Some(*capabilities.subgroup_sizes.end()),
     };
     let instance = wgpu::Instance::new(descriptor);
     let adapter = pollster::block_on(instance.request_adapter(&Default::default()))?;
@@ -71,30 +78,66 @@ fn request_twin(
 }
 
 impl Adapter {
-    pub fn new(machine: Machine, name: String, judged: Option<Judged>) -> Self {
+    pub fn new(machine: Machine, name: String, judged: Option<Judged>, platform: Option<Platform>) -> Self {
         let settings = Settings {
             backend: None,
             instance_flags: wgpu::InstanceFlags::empty(),
             hidden_features: wgpu::Features::empty(),
         };
+        let mut capabilities = platform.map_or_else(Capabilities::of_reference, platforms::capabilities_of);
+        capabilities.change_formats(FormatChange::of(machine.preferred_format));
         let (twin_instance, twin) =
-            request_twin(&machine, judged.as_ref(), settings).expect("the noop backend is on");
-        let machine = Arc::new(machine);
-        let judged = judged.map(Arc::new);
-        Self { twin, twin_instance, machine, name, judged, settings, devices: Arc::default() }
+            request_twin(&machine, &capabilities, judged.as_ref(), settings, wgpu::Features::empty())
+                .expect("the noop backend is on");
+        Self {
+            twin,
+            twin_instance,
+            machine: Arc::new(machine),
+            capabilities: Arc::new(capabilities),
+            name: platform.map_or(name.clone(), |platform| format!("{name}, as {platform}")),
+            judged: judged.map(Arc::new),
+            settings,
+            devices: Arc::default(),
+        }
+    }
+
+    fn twin_with(
+        &self,
+        settings: Settings,
+        added_features: wgpu::Features,
+    ) -> Result<(wgpu::Instance, wgpu::Adapter), wgpu::RequestAdapterError> {
+        request_twin(&self.machine, &self.capabilities, self.judged.as_deref(), settings, added_features)
     }
 
     /// Returns another adapter on the same machine. It is an error if the instance's flags rule it out.
     pub fn with(&self, settings: Settings) -> Result<Self, wgpu::RequestAdapterError> {
-        let (twin_instance, twin) = request_twin(&self.machine, self.judged.as_deref(), settings)?;
+        let (twin_instance, twin) = self.twin_with(settings, wgpu::Features::empty())?;
         Ok(Self { twin, twin_instance, settings, ..self.clone() })
     }
 
+    fn open_twin(
+        &self,
+        descriptor: &wgpu::DeviceDescriptor<'_>,
+    ) -> Result<(wgpu::Device, wgpu::Queue), wgpu::RequestDeviceError> {
+        let opened = pollster::block_on(self.twin.request_device(descriptor))?;
+        let implied = self.capabilities.implied_features;
+        if implied.is_empty() {
+            return Ok(opened);
+        }
+        // The adapter's own twin has judged the request. Only one that lists the implied features can open them.
+        let (_, twin) =
+            self.twin_with(self.settings, implied).expect("wgpu hides no adapter for its features");
+        let required_features = descriptor.required_features | implied;
+        pollster::block_on(
+            twin.request_device(&wgpu::DeviceDescriptor { required_features, ..descriptor.clone() }),
+        )
+    }
+
     pub fn open(&self, descriptor: &wgpu::DeviceDescriptor<'_>) -> Result<Context, wgpu::RequestDeviceError> {
-        let (device, queue) = pollster::block_on(self.twin.request_device(descriptor))?;
+        let (device, queue) = self.open_twin(descriptor)?;
         let judging =
             self.judged.as_ref().map(|judged| judged.open(&self.machine, descriptor)).transpose()?;
-        Ok(Context::new((device, queue, self.get_info()), self.machine.clone(), self.machine.runner(judging)))
+        Ok(Context::new(self, device, queue, self.machine.runner(judging)))
     }
 }
 
@@ -156,20 +199,31 @@ impl AdapterInterface for Adapter {
     }
 
     fn downlevel_capabilities(&self) -> wgpu::DownlevelCapabilities {
-        self.judged.as_ref().map_or(&self.twin, |judged| &judged.adapter).get_downlevel_capabilities()
+        let adapter = self.judged.as_ref().map_or(&self.twin, |judged| &judged.adapter);
+        let mut downlevel = adapter.get_downlevel_capabilities();
+        downlevel.flags &= self.capabilities.downlevel_flags;
+        downlevel
     }
 
     fn get_info(&self) -> wgpu::AdapterInfo {
         let driver = "viewproof".into();
         let driver_info = env!("CARGO_PKG_VERSION").into();
-        let own = wgpu::AdapterInfo { name: self.name.clone(), driver, driver_info, ..self.twin.get_info() };
+        let backend = self.capabilities.backend;
+        let own = wgpu::AdapterInfo {
+            name: self.name.clone(),
+            driver,
+            driver_info,
+            backend,
+            ..self.twin.get_info()
+        };
         let info = self.judged.as_ref().map_or(own, |judged| judged.adapter.get_info());
         wgpu::AdapterInfo { backend: self.settings.backend.unwrap_or(info.backend), ..info }
     }
 
     /// The twin's adapter has none, and its devices allow just what WebGPU guarantees.
     fn get_texture_format_features(&self, format: wgpu::TextureFormat) -> wgpu::TextureFormatFeatures {
-        let mut features = format.guaranteed_format_features(self.features());
+        let mut features =
+            format.guaranteed_format_features(self.features() | self.capabilities.implied_features);
         if !self.features().contains(format.required_features()) {
             features.allowed_usages = wgpu::TextureUsages::empty();
             features.flags = wgpu::TextureFormatFeatureFlags::empty();

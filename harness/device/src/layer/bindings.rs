@@ -1,12 +1,15 @@
 //! Bind groups and layouts.
 
-use std::sync::Arc;
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex};
+
+use viewproof_base::lock;
 
 use super::buffer::Buffer;
 use super::context::Context;
 use super::texture::{Sampler, TextureView};
 use super::wgpu::custom::*;
-use super::{convert, engine, ours, wgpu};
+use super::{convert, downlevel, engine, ours, wgpu};
 use crate::census::{Counted, ObjectKind};
 use crate::lifetime::{Held, Lifetime};
 
@@ -18,6 +21,16 @@ pub(super) struct BindGroupLayout {
     /// One that a pipeline gives is part of that pipeline.
     _counted: Option<Counted>,
 }
+
+// wgpu 30 gives each handle an identity of its own.
+since_31! { const HAS_EQUAL_LAYOUTS: bool = true; }
+until_30! { const HAS_EQUAL_LAYOUTS: bool = false; }
+
+/// The layouts that have been handed out, by their twins. wgpu compares ours by address, so equal twins must share one.
+///
+/// wgpu has no weak handle, so they are kept. A device has one for each different list of entries.
+#[derive(Debug, Default)]
+pub(super) struct Layouts(Mutex<HashMap<wgpu::BindGroupLayout, DispatchBindGroupLayout>>);
 
 #[derive(Debug)]
 pub(super) struct PipelineLayout {
@@ -102,17 +115,30 @@ impl<'a> Entry<'a> {
     }
 }
 
-impl BindGroupLayout {
-    /// One that a pipeline gives.
+impl Layouts {
+    fn share(&self, layout: BindGroupLayout) -> DispatchBindGroupLayout {
+        if !HAS_EQUAL_LAYOUTS {
+            return DispatchBindGroupLayout::custom(layout);
+        }
+        lock(&self.0)
+            .entry(layout.twin.clone())
+            .or_insert_with(|| DispatchBindGroupLayout::custom(layout))
+            .clone()
+    }
+
+    /// Returns the layout that a pipeline gives.
     pub fn of_pipeline(
+        &self,
         twin: wgpu::BindGroupLayout,
         layout: Option<&engine::command::PipelineLayout>,
         index: u32,
     ) -> DispatchBindGroupLayout {
         let entries = layout.and_then(|layout| layout.groups.get(index as usize)?.clone());
-        DispatchBindGroupLayout::custom(Self { twin, entries, _counted: None })
+        self.share(BindGroupLayout { twin, entries, _counted: None })
     }
+}
 
+impl BindGroupLayout {
     /// The bindings that have a dynamic offset, in order.
     fn dynamic(&self) -> Vec<u32> {
         let is_dynamic = |ty| matches!(ty, wgpu_types::BindingType::Buffer { has_dynamic_offset: true, .. });
@@ -127,13 +153,12 @@ impl Context {
     pub(super) fn bind_group_layout(
         &self,
         descriptor: &wgpu::BindGroupLayoutDescriptor<'_>,
-    ) -> BindGroupLayout {
+    ) -> DispatchBindGroupLayout {
         let entries: Vec<_> = convert(descriptor.entries.to_vec());
-        BindGroupLayout {
-            twin: self.device.create_bind_group_layout(descriptor),
-            entries: Some(entries.into()),
-            _counted: Some(self.census.add(ObjectKind::BindGroupLayout)),
-        }
+        let (twin, is_valid) = self.checked(|| self.device.create_bind_group_layout(descriptor));
+        let _counted = Some(self.census.add(ObjectKind::BindGroupLayout));
+        let layout = BindGroupLayout { twin, entries: Some(entries.into()), _counted };
+        if is_valid { self.layouts.share(layout) } else { DispatchBindGroupLayout::custom(layout) }
     }
 
     pub(super) fn pipeline_layout(&self, descriptor: &wgpu::PipelineLayoutDescriptor<'_>) -> PipelineLayout {
@@ -171,6 +196,10 @@ impl Context {
             entries: &Vec::from_iter(twins),
         };
         let (twin, is_valid) = self.checked(|| self.device.create_bind_group(&twin));
+        let needed = || entries.iter().flat_map(|(_, entry)| &entry.own).map(downlevel::of_binding).collect();
+        if is_valid {
+            self.require_flags("Device::create_bind_group", descriptor.label, needed);
+        }
         let lifetimes = Vec::from_iter(entries.iter().flat_map(|(_, entry)| entry.lifetimes.iter().cloned()));
         let entries = entries.into_iter().map(|(given, entry)| (given.binding, entry.own.into())).collect();
         let own = is_valid.then(|| Arc::new(engine::command::BindGroup::new(entries, layout.dynamic())));

@@ -19,6 +19,10 @@ use crate::lifetime::{Held, Lifetime};
 use crate::simulation::Timeline;
 use crate::{BufferContents, Invalid, callbacks};
 
+// In wgpu 31 a pending map keeps its buffer alive, and succeeds.
+until_30! { const DROP_ABORTS_A_MAP: bool = true; }
+since_31! { const DROP_ABORTS_A_MAP: bool = false; }
+
 #[derive(Debug)]
 pub(super) struct Buffer {
     pub twin: wgpu::Buffer,
@@ -200,6 +204,10 @@ impl BufferInterface for Buffer {
             Some((timeline, own)) => self.map_late((timeline, &own), (mode, range), callback),
             None => self.twin.map_async(mode, range, |outcome| callbacks::call(|| callback(outcome))),
         }
+        // With its queue gone a device has no work to wait for, and wgpu maps at once.
+        if self.context.queues.load(Relaxed) == 0 {
+            _ = self.context.poll(Some(self.context.last_submission.load(Relaxed)));
+        }
     }
 
     fn get_mapped_range(&self, range: Range<u64>) -> Result<DispatchBufferMappedRange, wgpu::MapRangeError> {
@@ -254,6 +262,8 @@ impl BufferInterface for Buffer {
 impl Drop for Buffer {
     fn drop(&mut self) {
         self.drop_stand_in();
-        self.abort_late_map();
+        if DROP_ABORTS_A_MAP {
+            self.abort_late_map();
+        }
     }
 }

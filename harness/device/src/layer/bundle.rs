@@ -15,6 +15,14 @@ pub(super) type Bundle = Twinned<wgpu::RenderBundle, Arc<[PassCommand]>>;
 impl RenderBundleInterface for Bundle {}
 
 #[derive(Debug)]
+#[allow(dead_code, reason = "wgpu 30's bundles have no debug groups")]
+enum BundleCall {
+    Shared(TwinCall),
+    PushDebugGroup(String),
+    PopDebugGroup,
+}
+
+#[derive(Debug)]
 pub(super) struct BundleEncoder {
     context: Arc<Context>,
     features: wgpu::Features,
@@ -23,12 +31,14 @@ pub(super) struct BundleEncoder {
     depth_stencil: Option<wgpu::RenderBundleDepthStencil>,
     sample_count: u32,
     multiview: Option<NonZeroU32>,
-    twin_calls: Vec<TwinCall>,
+    twin_calls: Vec<BundleCall>,
     commands: Vec<PassCommand>,
 }
 
 impl BundleEncoder {
     pub fn new(context: &Arc<Context>, descriptor: &wgpu::RenderBundleEncoderDescriptor<'_>) -> Self {
+        // wgpu judges the descriptor now, and the twin that records is made only at the end.
+        drop(context.device.create_render_bundle_encoder(descriptor));
         Self {
             context: context.clone(),
             features: context.device.features(),
@@ -43,7 +53,7 @@ impl BundleEncoder {
     }
 
     fn record(&mut self, (twin, own): Call) {
-        self.twin_calls.push(twin);
+        self.twin_calls.push(BundleCall::Shared(twin));
         self.commands.extend(own);
     }
 }
@@ -52,16 +62,25 @@ impl RenderBundleEncoderInterface for BundleEncoder {
     draws::shared_methods!();
 
     fn finish(self, descriptor: &wgpu::RenderBundleDescriptor<'_>) -> DispatchRenderBundle {
-        let mut twin =
-            self.context.device.create_render_bundle_encoder(&wgpu::RenderBundleEncoderDescriptor {
-                label: self.label.as_deref(),
-                color_formats: &self.color_formats,
-                depth_stencil: self.depth_stencil,
-                sample_count: self.sample_count,
-                multiview: self.multiview,
-            });
+        let shape = wgpu::RenderBundleEncoderDescriptor {
+            label: self.label.as_deref(),
+            color_formats: &self.color_formats,
+            depth_stencil: self.depth_stencil,
+            sample_count: self.sample_count,
+            multiview: self.multiview,
+        };
+        let mut twin = self.context.quietly(|| self.context.device.create_render_bundle_encoder(&shape));
         for call in &self.twin_calls {
-            call.apply_to_bundle(&mut twin);
+            if let BundleCall::Shared(call) = call {
+                call.apply_to_bundle(&mut twin);
+            }
+            since_31! {
+                match call {
+                    BundleCall::Shared(_) => {}
+                    BundleCall::PushDebugGroup(label) => twin.push_debug_group(label),
+                    BundleCall::PopDebugGroup => twin.pop_debug_group(),
+                }
+            }
         }
         DispatchRenderBundle::custom(Bundle {
             twin: twin.finish(descriptor),
@@ -76,7 +95,13 @@ impl RenderBundleEncoderInterface for BundleEncoder {
 
     since_31! {
         fn insert_debug_marker(&mut self, _: &str) {}
-        fn push_debug_group(&mut self, _: &str) {}
-        fn pop_debug_group(&mut self) {}
+
+        fn push_debug_group(&mut self, label: &str) {
+            self.twin_calls.push(BundleCall::PushDebugGroup(label.into()));
+        }
+
+        fn pop_debug_group(&mut self) {
+            self.twin_calls.push(BundleCall::PopDebugGroup);
+        }
     }
 }

@@ -1,6 +1,86 @@
 //! What the adapter offers.
 
-use super::wgpu::{Features, Limits};
+use std::ops::RangeInclusive;
+
+use super::engine::shader::SUBGROUP_SIZE;
+use super::wgpu::TextureFormat::{self, Bgra8Unorm, Bgra8UnormSrgb, Rgba8Unorm, Rgba8UnormSrgb};
+use super::wgpu::{self, DownlevelFlags, Features, Limits, PresentMode, SurfaceCapabilities, TextureUsages};
+use crate::Platform;
+use crate::simulation::FormatChange;
+
+pub(super) const SURFACE_USAGES: TextureUsages = TextureUsages::RENDER_ATTACHMENT
+    .union(TextureUsages::TEXTURE_BINDING)
+    .union(TextureUsages::COPY_SRC)
+    .union(TextureUsages::COPY_DST);
+
+/// The most that an adapter offers. A test's settings, a simulation or a judged adapter may take from it.
+#[derive(Debug)]
+pub(super) struct Capabilities {
+    pub platform: Option<Platform>,
+    pub backend: wgpu::Backend,
+    pub device_type: wgpu::DeviceType,
+    pub limits: Limits,
+    pub features: Features,
+    /// Their formats' usages are allowed on every device, though the adapter lists no such feature.
+    pub implied_features: Features,
+    pub downlevel_flags: DownlevelFlags,
+    pub subgroup_sizes: RangeInclusive<u32>,
+    pub surface: SurfaceCapabilities,
+}
+
+impl Capabilities {
+    pub fn of_reference() -> Self {
+        // Desktops prefer the first.
+        let formats = [Bgra8UnormSrgb, Bgra8Unorm, Rgba8UnormSrgb, Rgba8Unorm];
+        Self {
+            platform: None,
+            backend: wgpu::Backend::Noop,
+            device_type: wgpu::DeviceType::Cpu,
+            limits: limits(),
+            features: features(),
+            implied_features: Features::empty(),
+            downlevel_flags: DownlevelFlags::all(),
+            subgroup_sizes: SUBGROUP_SIZE as u32..=SUBGROUP_SIZE as u32,
+            surface: SurfaceCapabilities {
+                present_modes: vec![PresentMode::Fifo, PresentMode::Mailbox, PresentMode::Immediate],
+                alpha_modes: vec![wgpu::CompositeAlphaMode::Opaque],
+                usages: SURFACE_USAGES,
+                ..surface_with(&formats, |_| wgpu::SurfaceColorSpaces::SRGB)
+            },
+        }
+    }
+
+    /// A change that would leave surfaces no 8-bit format does nothing.
+    pub fn change_formats(&mut self, change: FormatChange) {
+        let offered = &mut self.surface.format_capabilities;
+        let is_kept = |format: TextureFormat| match change {
+            FormatChange::Prefers(_) => true,
+            FormatChange::NoBgra => !matches!(format, Bgra8Unorm | Bgra8UnormSrgb),
+            FormatChange::NoRgba => !matches!(format, Rgba8Unorm | Rgba8UnormSrgb),
+            FormatChange::NoSrgb => format == format.remove_srgb_suffix(),
+        };
+        let is_8_bit = |format: TextureFormat| matches!(format.remove_srgb_suffix(), Bgra8Unorm | Rgba8Unorm);
+        if offered.iter().any(|one| is_8_bit(one.format) && is_kept(one.format)) {
+            offered.retain(|one| is_kept(one.format));
+        }
+        if let FormatChange::Prefers(place) = change {
+            // wgpu lists the wider formats last, and no platform prefers one.
+            let count = offered.iter().take_while(|one| is_8_bit(one.format)).count();
+            offered[..count].rotate_left(place % count);
+        }
+        self.surface.formats = offered.iter().map(|one| one.format).collect();
+    }
+}
+
+/// Returns capabilities that have only their formats filled in.
+pub(super) fn surface_with(
+    formats: &[TextureFormat],
+    color_spaces: impl Fn(TextureFormat) -> wgpu::SurfaceColorSpaces,
+) -> SurfaceCapabilities {
+    let describe = |&format| wgpu::SurfaceFormatCapabilities { format, color_spaces: color_spaces(format) };
+    let format_capabilities = formats.iter().map(describe).collect();
+    SurfaceCapabilities { formats: formats.into(), format_capabilities, ..Default::default() }
+}
 
 pub(super) fn features() -> Features {
     let webgpu = Features::DEPTH_CLIP_CONTROL

@@ -12,8 +12,12 @@ use std::thread::{self, ThreadId};
 use viewproof_base::lock;
 use viewproof_base::memory::{self, Activity, Shortage};
 
+use super::adapter::Adapter;
+use super::bindings::Layouts;
+use super::capabilities::Capabilities;
 use super::stand_ins::StandIns;
-use super::{faults, wgpu};
+use super::wgpu::custom::AdapterInterface;
+use super::{engine, faults, wgpu};
 use crate::callbacks::{self, Callbacks};
 use crate::census::Census;
 use crate::machine::{Machine, Runner};
@@ -44,10 +48,12 @@ pub(super) struct Context {
     pub queue: wgpu::Queue,
     pub info: wgpu::AdapterInfo,
     pub machine: Arc<Machine>,
+    pub capabilities: Arc<Capabilities>,
     pub errors: Arc<Mutex<Errors>>,
     runner: Mutex<Runner>,
     callbacks: Callbacks,
     pub stand_ins: StandIns,
+    pub layouts: Arc<Layouts>,
     pub census: Arc<Census>,
     /// A lost device raises no errors, so nothing that it is given can be trusted.
     pub is_lost: AtomicBool,
@@ -58,6 +64,8 @@ pub(super) struct Context {
     pub queues: AtomicU64,
     /// A simulated device has one. On any other, work has ended when `submit` returns.
     pub timeline: Option<Arc<Timeline>>,
+    /// The query sets whose timestamps a simulation may reset.
+    pub timestamp_sets: Mutex<Vec<Weak<engine::command::QuerySet>>>,
 }
 
 impl fmt::Debug for Context {
@@ -112,11 +120,9 @@ fn raise(errors: &Mutex<Errors>, error: wgpu::Error) {
 }
 
 impl Context {
-    pub fn new(
-        (device, queue, info): (wgpu::Device, wgpu::Queue, wgpu::AdapterInfo),
-        machine: Arc<Machine>,
-        runner: Runner,
-    ) -> Self {
+    /// `device` and `queue` are the twins.
+    pub fn new(adapter: &Adapter, device: wgpu::Device, queue: wgpu::Queue, runner: Runner) -> Self {
+        let machine = adapter.machine.clone();
         let errors = Arc::new(Mutex::new(Errors { machine: Arc::downgrade(&machine), ..Errors::default() }));
         let sink = errors.clone();
         device.on_uncaptured_error(Arc::new(move |error| {
@@ -128,7 +134,9 @@ impl Context {
         Self {
             device,
             queue,
-            info,
+            info: adapter.get_info(),
+            capabilities: adapter.capabilities.clone(),
+            timestamp_sets: Mutex::default(),
             timeline: machine.simulated_run.as_ref().map(Run::new_timeline),
             has_failed: Arc::default(),
             machine,
@@ -136,6 +144,7 @@ impl Context {
             runner: Mutex::new(runner),
             callbacks: Callbacks::default(),
             stand_ins: StandIns::default(),
+            layouts: Arc::default(),
             census: Arc::default(),
             is_lost: false.into(),
             last_submission: 0.into(),
@@ -180,12 +189,16 @@ impl Context {
         result
     }
 
+    pub fn raise(&self, error: wgpu::Error) {
+        raise(&self.errors, error);
+    }
+
     pub fn raise_invalid(&self, description: String) {
-        raise(&self.errors, wgpu::Error::Validation { source: description.clone().into(), description });
+        self.raise(wgpu::Error::Validation { source: description.clone().into(), description });
     }
 
     pub fn raise_out_of_memory(&self, cause: impl std::error::Error + Send + Sync + 'static) {
-        raise(&self.errors, wgpu::Error::OutOfMemory { source: Box::new(cause) });
+        self.raise(wgpu::Error::OutOfMemory { source: Box::new(cause) });
     }
 
     /// Says whether this much memory can be had, and raises wgpu's error if not.
@@ -233,7 +246,9 @@ impl Context {
                 }),
             }
         });
-        if awaited.is_some() {
+        // wgpu's wait may return while another thread still runs its callbacks. A simulation's does too, and a plain
+        // device gives them a moment, so that tests which share it get the same result in every run.
+        if awaited.is_some() && self.timeline.is_none() {
             self.callbacks.wait();
         }
         status

@@ -16,7 +16,7 @@ use super::faults::named;
 use super::pipelines::PipelineCache;
 use super::texture::Texture;
 use super::wgpu::custom::*;
-use super::{engine, wgpu};
+use super::{downlevel, engine, wgpu};
 use crate::callbacks;
 use crate::census::ObjectKind;
 
@@ -25,7 +25,7 @@ pub(super) struct Device(pub Arc<Context>);
 
 impl DeviceInterface for Device {
     fn features(&self) -> wgpu::Features {
-        self.0.device.features()
+        self.0.device.features() - self.0.capabilities.implied_features
     }
 
     fn limits(&self) -> wgpu::Limits {
@@ -48,7 +48,7 @@ impl DeviceInterface for Device {
         &self,
         descriptor: &wgpu::BindGroupLayoutDescriptor<'_>,
     ) -> DispatchBindGroupLayout {
-        DispatchBindGroupLayout::custom(self.0.bind_group_layout(descriptor))
+        self.0.bind_group_layout(descriptor)
     }
 
     fn create_bind_group(&self, descriptor: &wgpu::BindGroupDescriptor<'_>) -> DispatchBindGroup {
@@ -85,10 +85,13 @@ impl DeviceInterface for Device {
     }
 
     fn create_buffer(&self, descriptor: &wgpu::BufferDescriptor<'_>) -> DispatchBuffer {
+        self.0.require_flags("Device::create_buffer", descriptor.label, || downlevel::of_buffer(descriptor));
         DispatchBuffer::custom(Buffer::new(&self.0, descriptor))
     }
 
     fn create_texture(&self, descriptor: &wgpu::TextureDescriptor<'_>) -> DispatchTexture {
+        self.0
+            .require_flags("Device::create_texture", descriptor.label, || downlevel::of_texture(descriptor));
         let lacks_memory = self.0.may_lack_memory("texture", descriptor.label);
         DispatchTexture::custom(Texture::new(&self.0, descriptor, lacks_memory))
     }
@@ -105,9 +108,13 @@ impl DeviceInterface for Device {
             }
             _ => None,
         };
+        let own = is_valid.then(|| Arc::new(engine::command::QuerySet::new(descriptor.count, statistics)));
+        if let (Some(own), wgpu::QueryType::Timestamp) = (&own, descriptor.ty) {
+            self.0.add_timestamp_set(own);
+        }
         DispatchQuerySet::custom(QuerySet {
             twin,
-            own: is_valid.then(|| engine::command::QuerySet::new(descriptor.count, statistics).into()),
+            own,
             _counted: Some(self.0.census.add(ObjectKind::QuerySet)),
         })
     }
@@ -222,7 +229,8 @@ impl DeviceInterface for Device {
     }
 
     unsafe fn create_pipeline_cache(&self, _: &wgpu::PipelineCacheDescriptor<'_>) -> DispatchPipelineCache {
-        if self.features().contains(wgpu::Features::PIPELINE_CACHE) {
+        // A lost device raises no error.
+        if self.features().contains(wgpu::Features::PIPELINE_CACHE) || self.0.is_lost.load(Relaxed) {
             return DispatchPipelineCache::custom(PipelineCache);
         }
         DispatchPipelineCache::custom(Absent::refused(&self.0, "PIPELINE_CACHE"))

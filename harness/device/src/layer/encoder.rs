@@ -12,7 +12,7 @@ use super::engine::command::Command;
 use super::passes::{ComputePass, RenderPass};
 use super::texture::Texture;
 use super::wgpu::custom::*;
-use super::{Twinned, convert, ours, wgpu};
+use super::{Twinned, convert, downlevel, ours, wgpu};
 use crate::census::{Counted, ObjectKind};
 
 pub(super) type QuerySet = Twinned<wgpu::QuerySet, Arc<engine::command::QuerySet>>;
@@ -54,14 +54,23 @@ pub(super) struct Encoder {
     twin: Mutex<Option<wgpu::CommandEncoder>>,
     /// A pass adds itself when it ends.
     pub commands: Arc<Mutex<Vec<Command>>>,
+    label: Option<String>,
+    /// The downlevel flags that its copies between buffers need. A command does not know a buffer's usage.
+    needed_flags: Mutex<wgpu::DownlevelFlags>,
     _counted: Counted,
 }
 
 impl Encoder {
     pub fn new(context: &Arc<Context>, descriptor: &wgpu::CommandEncoderDescriptor<'_>) -> Self {
         let twin = Mutex::new(Some(context.device.create_command_encoder(descriptor)));
-        let _counted = context.census.add(ObjectKind::CommandEncoder);
-        Self { context: context.clone(), twin, commands: Arc::default(), _counted }
+        Self {
+            context: context.clone(),
+            twin,
+            commands: Arc::default(),
+            label: descriptor.label.map(String::from),
+            needed_flags: Mutex::new(wgpu::DownlevelFlags::empty()),
+            _counted: context.census.add(ObjectKind::CommandEncoder),
+        }
     }
 
     pub fn with_twin<T>(&self, call: impl FnOnce(&mut wgpu::CommandEncoder) -> T) -> T {
@@ -92,6 +101,7 @@ impl CommandEncoderInterface for Encoder {
         let from = Buffer::of(from);
         let to = Buffer::of(to);
         self.with_twin(|twin| twin.copy_buffer_to_buffer(&from.twin, from_offset, &to.twin, to_offset, size));
+        *lock(&self.needed_flags) |= downlevel::of_buffer_copy(from.twin.usage(), to.twin.usage());
         self.record(|| {
             let from = from.range(from_offset, size)?;
             Some(Command::CopyBuffer { to: to.range(to_offset, Some(from.bytes.len() as u64))?, from })
@@ -199,11 +209,15 @@ impl CommandEncoderInterface for Encoder {
     }
 
     fn finish(&mut self) -> DispatchCommandBuffer {
-        let twin = Mutex::new(lock(&self.twin).take().map(wgpu::CommandEncoder::finish));
-        DispatchCommandBuffer::custom(CommandBuffer {
-            twin,
-            commands: std::mem::take(&mut lock(&self.commands)),
-        })
+        let (twin, is_valid) =
+            self.context.checked(|| lock(&self.twin).take().map(wgpu::CommandEncoder::finish));
+        let mut commands = std::mem::take(&mut *lock(&self.commands));
+        let needed =
+            || commands.iter().map(downlevel::of_command).chain([*lock(&self.needed_flags)]).collect();
+        if is_valid && !self.context.require_flags("CommandEncoder::finish", self.label.as_deref(), needed) {
+            commands.clear();
+        }
+        DispatchCommandBuffer::custom(CommandBuffer { twin: Mutex::new(twin), commands })
     }
 
     fn insert_debug_marker(&self, label: &str) {
@@ -218,12 +232,20 @@ impl CommandEncoderInterface for Encoder {
         self.with_twin(wgpu::CommandEncoder::pop_debug_group);
     }
 
-    /// Transitions are hints for a driver.
+    /// Transitions are hints for a driver, so only the twin hears of them.
     fn transition_resources<'a>(
         &mut self,
-        _: &mut dyn Iterator<Item = wgpu::BufferTransition<&'a DispatchBuffer>>,
-        _: &mut dyn Iterator<Item = wgpu::TextureTransition<&'a DispatchTexture>>,
+        buffers: &mut dyn Iterator<Item = wgpu::BufferTransition<&'a DispatchBuffer>>,
+        textures: &mut dyn Iterator<Item = wgpu::TextureTransition<&'a DispatchTexture>>,
     ) {
+        let buffers = buffers
+            .map(|one| wgpu::BufferTransition { buffer: &Buffer::of(one.buffer).twin, state: one.state });
+        let textures = textures.map(|one| wgpu::TextureTransition {
+            texture: &ours(one.texture.as_custom::<Texture>()).twin,
+            selector: one.selector,
+            state: one.state,
+        });
+        self.with_twin(|twin| twin.transition_resources(buffers, textures));
     }
 
     fn mark_acceleration_structures_built<'a>(

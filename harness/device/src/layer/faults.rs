@@ -1,12 +1,16 @@
 //! Where a simulated device departs from the plain one. On any other, these do nothing.
 
+use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
+use viewproof_base::lock;
+
 use super::context::Context;
+use super::engine::command::{Command, QuerySet};
 use super::{TestGpu, wgpu};
 use crate::Finding;
-use crate::machine::Machine;
+use crate::machine::{Machine, Runner};
 use crate::simulation::{Choice, Run, Simulation, SimulationFailure};
 
 /// Runs `program` once for each seed, on a device whose work and callbacks are late. It gives the first failure, shrunk.
@@ -65,8 +69,13 @@ impl Context {
 
     /// Before a poll. `timed` is the submission that it waits for, if it has a timeout.
     pub fn may_fail_to_poll(&self, timed: Option<u64>) -> Result<(), wgpu::PollError> {
-        if self.choose(Choice::DeviceLossInPoll, || "a poll".into()) > 0 {
+        let is_lost_now = self.choose(Choice::DeviceLossInPoll, || "a poll".into()) > 0;
+        if is_lost_now {
             self.lose();
+        }
+        // A driver that has lost its device may say so again whenever wgpu reads its fence.
+        let fails_again = |run: &Arc<Run>| run.choose(Choice::PollAfterLoss, String::new) > 0;
+        if is_lost_now || (self.has_failed.load(Relaxed) && self.simulated_run().is_some_and(fails_again)) {
             panic!("Error in Device::poll: Parent device is lost");
         }
         match timed.filter(|&index| self.timeline.as_ref().is_some_and(|timeline| !timeline.has_ended(index)))
@@ -75,6 +84,49 @@ impl Context {
                 Err(wgpu::PollError::Timeout)
             }
             _ => Ok(()),
+        }
+    }
+
+    pub fn add_timestamp_set(&self, set: &Arc<QuerySet>) {
+        if self.timeline.is_some() {
+            let mut sets = lock(&self.timestamp_sets);
+            sets.retain(|earlier| earlier.strong_count() > 0);
+            sets.push(Arc::downgrade(set));
+        }
+    }
+
+    /// Runs a submission's commands. A program sees timestamps only when it resolves them, so a simulation decides then
+    /// whether the device reset its counter between two, which WebGPU allows.
+    pub fn run_with_resets(&self, runner: &mut Runner, commands: &[&Command]) {
+        let is_resolve = |command: &Command| match command {
+            Command::ResolveQueries { from, .. } => {
+                lock(&self.timestamp_sets).iter().any(|set| set.as_ptr() == Arc::as_ptr(from))
+            }
+            _ => false,
+        };
+        for part in commands.chunk_by(|_, next| !is_resolve(next)) {
+            if let Command::ResolveQueries { from, queries, .. } = part[0]
+                && is_resolve(part[0])
+            {
+                self.may_reset_counter(from, queries.clone());
+            }
+            self.machine.run(runner, part);
+        }
+    }
+
+    fn may_reset_counter(&self, set: &QuerySet, resolved: Range<u32>) {
+        let value = |query: u32| bytemuck::pod_read_unaligned::<u64>(&set.results(&(query..query + 1)));
+        // A query that has not been written holds 0.
+        for first in resolved.filter(|&query| value(query) > 0) {
+            if self.choose(Choice::TimestampReset, || format!("query {first}")) == 0 {
+                continue;
+            }
+            let reset_time = value(first);
+            for query in 0..set.count() {
+                if let Some(since_reset) = value(query).checked_sub(reset_time) {
+                    set.set(query, since_reset);
+                }
+            }
         }
     }
 }

@@ -21,7 +21,9 @@ use crate::judging::Driver;
 use crate::machine::Machine;
 use crate::simulation::Run;
 use crate::unseen::LastHandle;
-use crate::{BufferContents, CaptureError, FindingKind, Invalid, Picture, Report};
+use crate::{BufferContents, CaptureError, FindingKind, Invalid, Picture, Platform, Report};
+
+const NAME: &str = "Viewproof reference";
 
 /// A graphics card for tests. Its clones are the same card.
 ///
@@ -42,7 +44,7 @@ fn foreign(kind: &str) -> Invalid {
 }
 
 impl TestGpu {
-    fn on(adapter: Adapter) -> Self {
+    fn with_adapter(adapter: Adapter) -> Self {
         Self { _last_handle: Arc::new(LastHandle(adapter.machine.clone())), adapter }
     }
 
@@ -54,7 +56,16 @@ impl TestGpu {
     #[doc(hidden)]
     pub fn tuned(rasterizer: Rasterizer, threads: Option<NonZeroUsize>) -> Self {
         let machine = Machine::new(rasterizer, Freedoms::default(), threads);
-        Self::on(Adapter::new(machine, "Viewproof reference".into(), None))
+        Self::with_adapter(Adapter::new(machine, NAME.into(), None, None))
+    }
+
+    /// The reference with a platform's limits, features, downlevel flags, surface formats and backend.
+    ///
+    /// A call that wgpu refuses there is refused here, and an engine takes its paths for that platform. What is
+    /// computed is still the reference's, to the byte.
+    pub fn on(platform: Platform) -> Self {
+        let machine = Machine::new(Rasterizer::tuned()[0], Freedoms::default(), None);
+        Self::with_adapter(Adapter::new(machine, NAME.into(), None, Some(platform)))
     }
 
     /// The reference as it plays another conforming device, which differs where real cards do: in its rounding, its
@@ -63,11 +74,17 @@ impl TestGpu {
         let freedoms = Freedoms::from_seed(seed);
         let name =
             format!("{} {seed}", if freedoms.is_minimal() { "Minimal device" } else { "Conforming card" });
-        Self::on(Adapter::new(Machine::new(Rasterizer::tuned()[0], freedoms, None), name, None))
+        Self::with_adapter(Adapter::new(
+            Machine::new(Rasterizer::tuned()[0], freedoms, None),
+            name,
+            None,
+            None,
+        ))
     }
 
     pub(crate) fn simulated(run: Arc<Run>) -> Self {
-        Self::on(Adapter::new(Machine::simulated(run), "Viewproof reference".into(), None))
+        let platform = run.choose_platform();
+        Self::with_adapter(Adapter::new(Machine::simulated(run), NAME.into(), None, platform))
     }
 
     #[cfg(feature = "contracts")]
@@ -100,7 +117,7 @@ impl TestGpu {
         let (machine, name) =
             (Machine::new(Rasterizer::tuned()[0], Freedoms::default(), threads), adapter.get_info().name);
         *lock(&machine.report) = Report::new(Some(name.clone()));
-        Self::on(Adapter::new(machine, name, Some(Judged::new(adapter, wrap))))
+        Self::with_adapter(Adapter::new(machine, name, Some(Judged::new(adapter, wrap)), None))
     }
 
     /// The same card, with an adapter that reports this backend in place of `Noop` or a judged adapter's own.
@@ -185,7 +202,8 @@ impl TestGpu {
         size: impl Into<[u32; 2]>,
         format: wgpu::TextureFormat,
     ) -> wgpu::Texture {
-        let usage = format.guaranteed_format_features(device.features()).allowed_usages;
+        let features = device.features() | self.adapter.capabilities.implied_features;
+        let usage = format.guaranteed_format_features(features).allowed_usages;
         let usage = usage - wgpu::TextureUsages::TRANSIENT_ATTACHMENT;
         device.create_texture(&Texture::flat("target", size.into(), format, usage))
     }

@@ -14,30 +14,36 @@ use crate::machine::Machine;
 
 const MIN_IN_PLACE_BYTES: usize = 1 << 20;
 
-/// Aligned for any vector type that a program may cast them to.
+/// Aligned as they would be in a buffer whose start suits any vector type, so that a cast fails where it does on a driver.
 #[derive(Debug)]
 pub(super) struct Bytes {
     storage: Vec<u128>,
-    length: usize,
+    bytes: Range<usize>,
 }
 
 impl Bytes {
     pub fn zeroed(length: usize) -> Self {
-        Self { storage: vec![0; length.div_ceil(size_of::<u128>())], length }
+        Self::zeroed_at(0, length)
+    }
+
+    fn zeroed_at(offset: usize, length: usize) -> Self {
+        let start = offset % size_of::<u128>();
+        let end = start + length;
+        Self { storage: vec![0; end.div_ceil(size_of::<u128>())], bytes: start..end }
     }
 
     pub fn get(&self) -> &[u8] {
-        &bytemuck::cast_slice(&self.storage)[..self.length]
+        &bytemuck::cast_slice(&self.storage)[self.bytes.clone()]
     }
 
     fn get_mut(&mut self) -> &mut [u8] {
-        &mut bytemuck::cast_slice_mut(&mut self.storage)[..self.length]
+        &mut bytemuck::cast_slice_mut(&mut self.storage)[self.bytes.clone()]
     }
 }
 
 impl QueueWriteBufferInterface for Bytes {
     fn len(&self) -> usize {
-        self.length
+        self.bytes.len()
     }
 
     unsafe fn write_slice(&mut self) -> wgpu::WriteOnly<'_, [u8]> {
@@ -112,7 +118,7 @@ impl MappedRange {
             machine.note_read(buffer, bytes.clone());
         }
         let storage = in_place.map(Storage::InPlace).unwrap_or_else(|| {
-            let mut copy = Bytes::zeroed(bytes.len());
+            let mut copy = Bytes::zeroed_at(bytes.start, bytes.len());
             if let Some(buffer) = &buffer {
                 buffer.read(bytes.start, copy.get_mut());
             }

@@ -14,6 +14,7 @@ mod capabilities;
 mod context;
 mod cover;
 mod device;
+mod downlevel;
 mod draws;
 mod driver;
 mod encoder;
@@ -22,10 +23,12 @@ mod gpu;
 mod mapping;
 mod passes;
 mod pipelines;
+mod platforms;
 mod queue;
 mod stand_ins;
 mod surface;
 mod texture;
+mod webgl;
 
 use viewproof_reference::private as engine;
 

@@ -2,17 +2,19 @@
 
 use std::pin::Pin;
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 
 use naga::ShaderStage;
 
 use super::super::{module_from_ir, module_from_wgsl};
-use super::bindings::{BindGroupLayout, PipelineLayout};
+use super::bindings::{Layouts, PipelineLayout};
 use super::context::Context;
 use super::driver::Original;
 use super::engine::command::Compiled;
 use super::engine::{self, ExecutionError};
 use super::wgpu::custom::*;
-use super::{Twinned, convert, ours, wgpu};
+use super::{Twinned, convert, downlevel, ours, wgpu};
+use crate::Platform;
 use crate::census::{Counted, ObjectKind};
 use crate::float_mode::in_default_mode;
 
@@ -25,6 +27,7 @@ pub(super) struct Pipeline<Twin, Own> {
     pub twin: Twin,
     pub own: Option<Compiled<Own>>,
     layout: Layout,
+    group_layouts: Arc<Layouts>,
     _counted: Counted,
 }
 
@@ -49,13 +52,13 @@ impl ShaderModuleInterface for ShaderModule {
 
 impl RenderPipelineInterface for RenderPipeline {
     fn get_bind_group_layout(&self, index: u32) -> DispatchBindGroupLayout {
-        BindGroupLayout::of_pipeline(self.twin.get_bind_group_layout(index), self.layout.as_deref(), index)
+        self.group_layouts.of_pipeline(self.twin.get_bind_group_layout(index), self.layout.as_deref(), index)
     }
 }
 
 impl ComputePipelineInterface for ComputePipeline {
     fn get_bind_group_layout(&self, index: u32) -> DispatchBindGroupLayout {
-        BindGroupLayout::of_pipeline(self.twin.get_bind_group_layout(index), self.layout.as_deref(), index)
+        self.group_layouts.of_pipeline(self.twin.get_bind_group_layout(index), self.layout.as_deref(), index)
     }
 
     since_31! {
@@ -169,11 +172,34 @@ impl Context {
             module.runtime_checks = Some(Box::new(checks));
             Arc::new(module)
         };
-        ShaderModule {
-            twin,
-            own: is_valid.then(|| in_default_mode(|| parse(&descriptor.source)).map(named)),
-            _counted: Some(self.census.add(ObjectKind::ShaderModule)),
+        let own = is_valid.then(|| in_default_mode(|| parse(&descriptor.source)).map(named));
+        if let Some(Ok(module)) = &own {
+            self.require_flags("Device::create_shader_module", descriptor.label, || {
+                downlevel::of_shader(module)
+            });
+            if self.machine.checks_portability.load(Relaxed)
+                || self.capabilities.platform == Some(Platform::WebGpu)
+            {
+                self.machine.unused_shaders.add(module);
+            }
         }
+        ShaderModule { twin, own, _counted: Some(self.census.add(ObjectKind::ShaderModule)) }
+    }
+
+    /// The groups of an automatic layout belong to their pipeline alone, and go with it.
+    fn group_layouts_for(&self, layout: &Layout) -> Arc<Layouts> {
+        if layout.is_some() { self.layouts.clone() } else { Arc::default() }
+    }
+
+    /// Says whether the platform can have a pipeline that the twin has accepted, and raises wgpu's error if not.
+    fn suits_platform(
+        &self,
+        descriptor: &wgpu::RenderPipelineDescriptor<'_>,
+        pipeline: &engine::command::RenderPipeline,
+    ) -> bool {
+        let needed = || downlevel::of_render_pipeline(descriptor);
+        self.require_flags("Device::create_render_pipeline", descriptor.label, needed)
+            && (self.capabilities.platform != Some(Platform::WebGl2) || self.suits_webgl(pipeline))
     }
 
     pub(super) fn render_pipeline(&self, descriptor: &wgpu::RenderPipelineDescriptor<'_>) -> RenderPipeline {
@@ -184,9 +210,16 @@ impl Context {
             fragment.module = &ShaderModule::of(fragment.module).twin;
         }
         let (twin, is_valid) = self.checked(|| self.device.create_render_pipeline(&twin));
+        let own = is_valid.then(|| self.counted(compile_render(descriptor)));
+        if let Some(Ok(pipeline)) = &own
+            && !self.suits_platform(descriptor, pipeline)
+        {
+            return self.invalid_render_pipeline();
+        }
         Pipeline {
             twin,
-            own: is_valid.then(|| self.counted(compile_render(descriptor))),
+            own,
+            group_layouts: self.group_layouts_for(&own_layout),
             layout: own_layout,
             _counted: self.census.add(ObjectKind::RenderPipeline),
         }
@@ -204,7 +237,11 @@ impl Context {
             cache: None,
             ..descriptor.clone()
         };
-        let (twin, is_valid) = self.checked(|| self.device.create_compute_pipeline(&twin));
+        let create = || self.checked(|| self.device.create_compute_pipeline(&twin));
+        let needed = || wgpu::DownlevelFlags::COMPUTE_SHADERS;
+        let has_compute = self.require_flags("Device::create_compute_pipeline", descriptor.label, needed);
+        // Without the flag the limits are 0, so the twin refuses it too.
+        let (twin, is_valid) = if has_compute { create() } else { self.quietly(create) };
         let compile = || {
             let shader = module.compile(
                 ShaderStage::Compute,
@@ -223,6 +260,7 @@ impl Context {
         Pipeline {
             twin,
             own: is_valid.then(|| self.counted(compile())),
+            group_layouts: self.group_layouts_for(&own_layout),
             layout: own_layout,
             _counted: self.census.add(ObjectKind::ComputePipeline),
         }
@@ -267,6 +305,7 @@ impl Context {
             twin: self.quietly(|| self.device.create_render_pipeline(&descriptor)),
             own: None,
             layout: None,
+            group_layouts: Arc::default(),
             _counted: self.census.add(ObjectKind::RenderPipeline),
         }
     }

@@ -9,11 +9,12 @@ use super::absent::Absent;
 use super::buffer::Buffer;
 use super::context::Context;
 use super::encoder::CommandBuffer;
+use super::engine::command::{Command, Memory};
 use super::mapping::Bytes;
 use super::surface::Frame;
 use super::texture::Texture;
 use super::wgpu::custom::*;
-use super::{convert, engine, ours, wgpu};
+use super::{convert, downlevel, engine, ours, wgpu};
 use crate::callbacks;
 
 /// The twin is given only the first word of a longer write.
@@ -31,27 +32,35 @@ fn staged_length(buffer: &Buffer, offset: u64, length: u64) -> u64 {
 #[derive(Debug)]
 pub(super) struct Queue(Arc<Context>);
 
-/// wgpu's waits for its work, and runs the callbacks that are left. A simulation wants them to count as pending.
+/// wgpu's waits for its work, and runs the callbacks that are left.
 impl Drop for Queue {
     fn drop(&mut self) {
-        if self.0.queues.fetch_sub(1, Relaxed) == 1 && self.0.timeline.is_none() && !std::thread::panicking()
-        {
+        if self.0.queues.fetch_sub(1, Relaxed) == 1 && !std::thread::panicking() {
             _ = self.0.poll(Some(self.0.last_submission.load(Relaxed)));
         }
     }
 }
 
-fn copied_buffers(
-    command: &engine::command::Command,
-) -> impl Iterator<Item = &Arc<engine::resource::Buffer>> {
-    use engine::command::Command::*;
-    let buffers = match command {
-        CopyBuffer { from, to } => [Some(&from.buffer), Some(&to.buffer)],
-        ClearBuffer(range) | ResolveQueries { to: range, .. } => [Some(&range.buffer), None],
-        BufferToTexture { from: buffer, .. } | TextureToBuffer { to: buffer, .. } => [Some(buffer), None],
-        _ => [None; 2],
-    };
-    buffers.into_iter().flatten()
+/// Returns the buffers that these commands use. With `MAPPABLE_PRIMARY_BUFFERS`, any of them may be mapped.
+fn used_buffers<'a>(commands: &[&'a Command]) -> Vec<&'a Arc<engine::resource::Buffer>> {
+    let mut buffers = Vec::new();
+    for command in commands {
+        command.for_each_read(&mut |memory| {
+            if let Memory::Buffer(buffer) = memory {
+                buffers.push(buffer);
+            }
+        });
+        match command {
+            Command::CopyBuffer { to, .. }
+            | Command::ClearBuffer(to)
+            | Command::ResolveQueries { to, .. } => {
+                buffers.push(&to.buffer);
+            }
+            Command::TextureToBuffer { to, .. } => buffers.push(to),
+            _ => {}
+        }
+    }
+    buffers
 }
 
 impl Queue {
@@ -77,11 +86,11 @@ impl Queue {
                 return None;
             }
             self.0.cost().submissions += 1;
-            self.0.machine.run(runner, &commands);
+            self.0.run_with_resets(runner, &commands);
             let index = self.0.last_submission.fetch_add(1, Relaxed) + 1;
-            self.0.timeline.iter().for_each(|timeline| {
-                timeline.submit(index, commands.iter().copied().flat_map(copied_buffers))
-            });
+            if let Some(timeline) = &self.0.timeline {
+                timeline.submit(index, used_buffers(&commands).into_iter());
+            }
             Some(index)
         })
     }
@@ -148,7 +157,10 @@ impl QueueInterface for Queue {
                 .0
                 .checked_work("write_texture", || self.0.queue.write_texture(twin, bytes, layout, size));
             if let Some(to) = own.filter(|_| is_valid) {
-                self.0.machine.run(runner, &[&engine::command::Command::writing(bytes, convert(layout), to)]);
+                let command = Command::writing(bytes, convert(layout), to);
+                if self.0.require_flags("Queue::write_texture", None, || downlevel::of_command(&command)) {
+                    self.0.machine.run(runner, &[&command]);
+                }
             }
         });
     }

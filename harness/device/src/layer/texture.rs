@@ -223,6 +223,10 @@ impl Context {
 
     pub(super) fn sampler(&self, descriptor: &wgpu::SamplerDescriptor<'_>) -> Sampler {
         let (twin, is_valid) = self.checked(|| self.device.create_sampler(descriptor));
+        // Where a device has no anisotropic filtering, wgpu leaves it out with no error.
+        let is_anisotropic =
+            self.capabilities.downlevel_flags.contains(wgpu::DownlevelFlags::ANISOTROPIC_FILTERING);
+        let max_anisotropy = if is_anisotropic { 16 } else { 1 };
         let own = engine::resource::Sampler {
             address_modes: convert([
                 descriptor.address_mode_u,
@@ -237,7 +241,7 @@ impl Context {
             },
             lod_clamp: [descriptor.lod_min_clamp, descriptor.lod_max_clamp],
             compare: convert(descriptor.compare),
-            anisotropy: descriptor.anisotropy_clamp.min(16),
+            anisotropy: descriptor.anisotropy_clamp.min(max_anisotropy),
             border: match descriptor.border_color {
                 Some(wgpu::SamplerBorderColor::OpaqueWhite) => [1.0; 4],
                 Some(wgpu::SamplerBorderColor::OpaqueBlack) => [0.0, 0.0, 0.0, 1.0],

@@ -6,10 +6,19 @@ use fastrand::Rng;
 use serde::{Deserialize, Serialize};
 use viewproof_base::counted;
 
+use crate::Platform;
+
 /// The longest that anything is late, in polls and submits.
 const LONGEST_STALL: u32 = 40;
-const FRAME_STATUSES: [FrameStatus; 4] =
-    [FrameStatus::Suboptimal, FrameStatus::Timeout, FrameStatus::Outdated, FrameStatus::Lost];
+/// Traces store a place in this list, so it grows only at its end.
+const FRAME_STATUSES: [FrameStatus; 6] = [
+    FrameStatus::Suboptimal,
+    FrameStatus::Timeout,
+    FrameStatus::Outdated,
+    FrameStatus::LostUntilConfigured,
+    FrameStatus::Occluded,
+    FrameStatus::Lost,
+];
 
 /// What a [`Simulation`](super::Simulation) does only on request, since not every program has to survive it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -23,22 +32,26 @@ pub enum Fault {
     OutOfMemory,
     /// The device is lost in any call but a poll. The adapter opens another if it is asked to.
     DeviceLoss,
-    /// The same inside a poll, which then panics, as wgpu's does.
+    /// The same inside a poll, which then panics, as wgpu's does. So may any later poll of a lost device.
     DeviceLossInPoll,
-    /// A surface's frame is suboptimal or times out, or the surface is outdated or lost until it is configured again.
+    /// A frame is suboptimal, occluded or times out. Or its surface is outdated until it is configured again, or is lost,
+    /// and another must be made.
     SurfaceChanges,
     /// Configuring a surface raises a validation error, as it does when the window is in use.
     SurfaceRefuses,
     /// The adapter has WebGPU's default limits, and no feature.
     LeastAdapter,
-    /// Surfaces prefer another format.
+    /// Surfaces prefer another format, or lack the BGRA, the RGBA or the sRGB ones.
     OtherFormat,
-    /// The device is another [conforming](crate::TestGpu::conforming) one, so results differ slightly.
+    /// The device is another [conforming](crate::TestGpu::conforming) one, so results differ slightly. It may also
+    /// reset its counter between two timestamps.
     OtherDevice,
+    /// The adapter is that of a [`Platform`]. [`Simulation::on_platforms`](super::Simulation::on_platforms) picks which.
+    OtherPlatform,
 }
 
 impl Fault {
-    pub(super) const ALL: [Self; 10] = [
+    pub(super) const ALL: [Self; 11] = [
         Self::MapFails,
         Self::WaitTimesOut,
         Self::OutOfMemory,
@@ -49,6 +62,7 @@ impl Fault {
         Self::LeastAdapter,
         Self::OtherFormat,
         Self::OtherDevice,
+        Self::OtherPlatform,
     ];
 }
 
@@ -57,7 +71,20 @@ pub(crate) enum FrameStatus {
     Suboptimal,
     Timeout,
     Outdated,
+    /// A browser's canvas is lost in this way.
+    LostUntilConfigured,
+    Occluded,
     Lost,
+}
+
+/// How surfaces' formats differ from the adapter's usual ones.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum FormatChange {
+    /// The one at this place comes first.
+    Prefers(usize),
+    NoBgra,
+    NoSrgb,
+    NoRgba,
 }
 
 /// A kind of place at which a device can depart from the plain way. Traces store these names.
@@ -77,6 +104,9 @@ pub(crate) enum Choice {
     LeastAdapter,
     OtherFormat,
     OtherDevice,
+    OtherPlatform,
+    PollAfterLoss,
+    TimestampReset,
 }
 
 /// One departure.
@@ -86,7 +116,7 @@ pub(crate) struct Event {
     pub what: Choice,
     /// Which of the run's choices of that kind it is, from 1.
     pub at: u32,
-    /// How many polls late, or which status, format or device. It is never 0.
+    /// How many polls late, or which status, format, device or platform. It is never 0.
     pub amount: u32,
     /// What it happened to, in words. A replay does not read it.
     #[serde(default)]
@@ -94,8 +124,9 @@ pub(crate) struct Event {
 }
 
 /// What answers a run's choices.
+#[derive(Clone)]
 pub(crate) enum Script {
-    Seeded { seed: u64, faults: Vec<Fault> },
+    Seeded { seed: u64, faults: Vec<Fault>, platforms: Vec<Platform> },
     Listed(Vec<Event>),
 }
 
@@ -107,12 +138,13 @@ impl Choice {
             Self::WaitTimesOut => Fault::WaitTimesOut,
             Self::OutOfMemory => Fault::OutOfMemory,
             Self::DeviceLoss => Fault::DeviceLoss,
-            Self::DeviceLossInPoll => Fault::DeviceLossInPoll,
+            Self::DeviceLossInPoll | Self::PollAfterLoss => Fault::DeviceLossInPoll,
             Self::SurfaceChanges => Fault::SurfaceChanges,
             Self::SurfaceRefuses => Fault::SurfaceRefuses,
             Self::LeastAdapter => Fault::LeastAdapter,
             Self::OtherFormat => Fault::OtherFormat,
-            Self::OtherDevice => Fault::OtherDevice,
+            Self::OtherDevice | Self::TimestampReset => Fault::OtherDevice,
+            Self::OtherPlatform => Fault::OtherPlatform,
         })
     }
 
@@ -127,23 +159,19 @@ impl Choice {
 }
 
 impl Script {
-    pub fn from_seed(seed: u64, faults: &[Fault]) -> Self {
-        Self::Seeded { seed, faults: faults.into() }
-    }
-
     /// The amount of a choice, which is 0 for the plain way. `earlier` counts the run's events of this kind.
     ///
     /// Each seed first picks how often each kind happens, and often never. That reaches states which an even mixture
     /// would keep undoing.
     pub fn amount(&self, what: Choice, at: u32, earlier: usize) -> u32 {
-        let (seed, faults) = match self {
+        let (seed, faults, platforms) = match self {
             Self::Listed(events) => {
                 return events
                     .iter()
                     .find(|event| (event.what, event.at) == (what, at))
                     .map_or(0, |event| event.amount);
             }
-            Self::Seeded { seed, faults } => (*seed, faults),
+            Self::Seeded { seed, faults, platforms } => (*seed, faults, platforms),
         };
         if what.needs().is_some_and(|fault| !faults.contains(&fault)) || earlier >= what.max_events() {
             return 0;
@@ -158,10 +186,18 @@ impl Script {
             Choice::DeviceLoss => (pick(&[0, 0, 10, 100, 1000]), 1),
             Choice::OutOfMemory | Choice::DeviceLossInPoll => (pick(&[0, 0, 8, 60]), 1),
             Choice::SurfaceChanges => (pick(&[0, 3, 20]), FRAME_STATUSES.len() as u32),
-            Choice::MapFails | Choice::WaitTimesOut | Choice::SurfaceRefuses => (pick(&[0, 3, 20]), 1),
+            Choice::MapFails | Choice::WaitTimesOut | Choice::TimestampReset => (pick(&[0, 3, 20]), 1),
+            Choice::SurfaceRefuses => (pick(&[0, 3, 20]), 2),
+            Choice::PollAfterLoss => (pick(&[0, 1, 3]), 1),
             Choice::LeastAdapter => (2, 1),
-            Choice::OtherFormat => (2, 3),
+            Choice::OtherFormat => (2, 6),
             Choice::OtherDevice => (2, 1 << 20),
+            Choice::OtherPlatform => {
+                // The plain adapter has as many seeds as each platform.
+                let chosen = platforms.get(here.usize(..=platforms.len()));
+                let place = Platform::ALL.iter().position(|platform| Some(platform) == chosen);
+                return place.map_or(0, |place| place as u32 + 1);
+            }
         };
         if one_in > 0 && here.u32(..one_in) == 0 { here.u32(1..=max_amount) } else { 0 }
     }
@@ -179,20 +215,57 @@ impl fmt::Display for Event {
             Choice::WaitTimesOut => write!(f, "the wait for {subject} timed out"),
             Choice::OutOfMemory => write!(f, "there was no memory for {subject}"),
             Choice::DeviceLoss | Choice::DeviceLossInPoll => write!(f, "the device was lost in {subject}"),
+            Choice::PollAfterLoss => write!(f, "a poll of the lost device panicked"),
             Choice::SurfaceChanges => {
-                write!(f, "frame {} of the surface was {:?}", self.at, FrameStatus::of(*amount))
+                write!(f, "frame {} of the surface was ", self.at)?;
+                match FrameStatus::of(*amount) {
+                    Some(FrameStatus::LostUntilConfigured) => write!(f, "Lost"),
+                    Some(FrameStatus::Lost) => write!(f, "Lost, for good"),
+                    Some(status) => write!(f, "{status:?}"),
+                    None => write!(f, "as usual"),
+                }
             }
             Choice::SurfaceRefuses => write!(f, "the surface would not be configured"),
             Choice::LeastAdapter => write!(f, "the adapter had the least limits, and no feature"),
-            Choice::OtherFormat => write!(f, "surfaces preferred another format"),
+            Choice::OtherFormat => f.write_str(match FormatChange::of(*amount as usize) {
+                FormatChange::Prefers(_) => "surfaces preferred another format",
+                FormatChange::NoBgra => "surfaces had no BGRA format",
+                FormatChange::NoSrgb => "surfaces had no sRGB format",
+                FormatChange::NoRgba => "surfaces had no RGBA format",
+            }),
             Choice::OtherDevice => write!(f, "the device was TestGpu::conforming({amount})"),
+            Choice::TimestampReset => write!(f, "the timestamp counter was reset just before {subject}"),
+            Choice::OtherPlatform => match platform_of(*amount) {
+                Some(platform) => write!(f, "the device was TestGpu::on(Platform::{platform:?})"),
+                None => write!(f, "the device was on no platform"),
+            },
         }
     }
 }
 
+/// Returns the item that an event's amount stands for, counting from 1.
+fn item_of<T: Copy>(items: &[T], amount: u32) -> Option<T> {
+    Some(items[amount.checked_sub(1)? as usize % items.len()])
+}
+
+pub(super) fn platform_of(amount: u32) -> Option<Platform> {
+    item_of(Platform::ALL, amount)
+}
+
 impl FrameStatus {
-    /// The status that an event's amount stands for.
-    pub fn of(amount: u32) -> Self {
-        FRAME_STATUSES[amount.saturating_sub(1) as usize % FRAME_STATUSES.len()]
+    pub fn of(amount: u32) -> Option<Self> {
+        item_of(&FRAME_STATUSES, amount)
+    }
+}
+
+impl FormatChange {
+    /// Returns the change that an event's amount stands for. 0 changes nothing.
+    pub fn of(amount: usize) -> Self {
+        match amount {
+            4 => Self::NoBgra,
+            5 => Self::NoSrgb,
+            6 => Self::NoRgba,
+            place => Self::Prefers(place),
+        }
     }
 }

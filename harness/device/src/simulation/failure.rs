@@ -4,7 +4,7 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 
 use super::REPLAY;
-use super::events::Event;
+use super::events::{Choice, Event};
 
 /// How a run failed.
 #[derive(Clone, Debug)]
@@ -76,6 +76,13 @@ impl fmt::Display for SimulationFailure {
         )?;
         for fault in self.faults() {
             writeln!(f, "  - {fault}")?;
+        }
+        if self.events.iter().any(|event| event.what == Choice::LateMap) {
+            writeln!(
+                f,
+                "a map that comes after its work has ended, or after a later map, is a browser's doing. Native wgpu \
+                 delays a map only while a submission uses its buffer"
+            )?;
         }
         match &self.trace {
             Ok(path) => write!(f, "to replay it, run this test with {REPLAY}={path:?}"),

@@ -11,6 +11,7 @@ mod run;
 mod shrink;
 mod timeline;
 mod trace;
+mod watchdog;
 
 use std::num::{NonZeroU32, NonZeroUsize};
 use std::path::{Path, PathBuf};
@@ -21,14 +22,14 @@ use std::time::Duration;
 use viewproof_base::search::Shard;
 
 pub use self::events::Fault;
-pub(crate) use self::events::{Choice, Event, FrameStatus, Script};
+pub(crate) use self::events::{Choice, Event, FormatChange, FrameStatus, Script};
 pub use self::failure::SimulationFailure;
 use self::failure::Symptom;
 pub(crate) use self::run::Run;
 pub(crate) use self::timeline::Timeline;
 use self::trace::{Caller, Trace};
-use crate::Report;
 use crate::report::NO_WORK;
+use crate::{Platform, Report};
 
 /// Names a trace, which its own test then runs in place of the seeds.
 const REPLAY: &str = "VIEWPROOF_REPLAY";
@@ -46,6 +47,8 @@ pub struct Simulation {
     runs: u32,
     shard: Option<Shard>,
     faults: Vec<Fault>,
+    /// Those that `Fault::OtherPlatform` picks from, if the test has said.
+    platforms: Option<Vec<Platform>>,
     patience: Duration,
     out: PathBuf,
     replayed: Option<PathBuf>,
@@ -62,7 +65,16 @@ impl Simulation {
     pub fn new(runs: u32) -> Self {
         let patience = Duration::from_secs(2);
         let out = "viewproof-out".into();
-        Self { first_seed: 0, runs, shard: None, faults: Vec::new(), patience, out, replayed: None }
+        Self {
+            first_seed: 0,
+            runs,
+            shard: None,
+            faults: Vec::new(),
+            platforms: None,
+            patience,
+            out,
+            replayed: None,
+        }
     }
 
     /// From another seed on.
@@ -77,16 +89,27 @@ impl Simulation {
 
     /// This may happen too.
     pub fn with(mut self, fault: Fault) -> Self {
+        if fault == Fault::OtherPlatform {
+            self.platforms.get_or_insert_with(|| Platform::ALL.into());
+        }
         self.faults.push(fault);
         self
     }
 
+    /// [`Fault::OtherPlatform`] may happen too, and picks only from these.
+    pub fn on_platforms(self, platforms: impl IntoIterator<Item = Platform>) -> Self {
+        Self { platforms: Some(platforms.into_iter().collect()), ..self }.with(Fault::OtherPlatform)
+    }
+
     /// Every [`Fault`] may happen, with those that later releases add.
+    ///
+    /// The platforms are those that have all of WebGPU, unless [`Fault::OtherPlatform`] or some platforms are asked for
+    /// by name. A program that needs compute shaders is not wrong to fail on WebGL 2.
     pub fn with_every_fault(self) -> Self {
         Self { faults: Fault::ALL.into(), ..self }
     }
 
-    /// How long callbacks may be pending, with no wgpu call, before that is a hang. At first it is 2 s.
+    /// How long callbacks may be pending, with no wgpu call, before it looks for a blocked thread. At first it is 2 s.
     pub fn hanging_after(self, patience: Duration) -> Self {
         Self { patience, ..self }
     }
@@ -138,12 +161,17 @@ impl Simulation {
     }
 
     fn replay(&self, path: &Path, trace: Trace, program: Program<'_>) -> Result<(), SimulationFailure> {
-        match Run::attempt(Script::Listed(trace.faults), self.patience, program) {
+        match Run::attempt_surely(Script::Listed(trace.faults), self.patience, program) {
             Some((symptom, events)) => {
                 Err(SimulationFailure::new(trace.seed, symptom, events, Ok(path.into())))
             }
             None => Ok(()),
         }
+    }
+
+    fn script_of(&self, seed: u64) -> Script {
+        let platforms = self.platforms.clone().unwrap_or_else(|| vec![Platform::WebGpu, Platform::Apple]);
+        Script::Seeded { seed, faults: self.faults.clone(), platforms }
     }
 
     fn chosen_shard(&self) -> Result<Shard, SimulationFailure> {
@@ -173,8 +201,7 @@ impl Simulation {
                 .checked_add(index)
                 .filter(|number| *number < end.load(Relaxed))?;
             let seed = self.first_seed.wrapping_add(number.into());
-            if let Some((symptom, events)) =
-                Run::attempt(Script::from_seed(seed, &self.faults), self.patience, program)
+            if let Some((symptom, events)) = Run::attempt_surely(self.script_of(seed), self.patience, program)
             {
                 end.fetch_min(number, Relaxed);
                 return Some((number, (seed, symptom, events)));

@@ -1,4 +1,4 @@
-//! One call of the user's closure: the choices that it has met, its watchdog, and how it failed.
+//! One call of the user's closure: the choices that it has met, and how it failed.
 
 use std::any::Any;
 use std::cell::RefCell;
@@ -6,18 +6,17 @@ use std::collections::BTreeMap;
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::sync::{Arc, Mutex, Once, Weak};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use viewproof_base::lock;
 
 use super::Program;
-use super::events::{Choice, Event, Script};
+use super::events::{Choice, Event, Script, platform_of};
 use super::failure::Symptom;
 use super::growth::{Backlog, Growth};
 use super::timeline::Timeline;
-
-/// How often in its patience the watchdog looks.
-const LOOKS: u32 = 8;
+use super::watchdog::{self, LOOKS, Watchdog};
+use crate::{Platform, Report};
 
 thread_local! {
     /// On a thread that is in a run, where it last panicked.
@@ -26,6 +25,7 @@ thread_local! {
 
 pub(crate) struct Run {
     state: Mutex<State>,
+    watchdog: Watchdog,
 }
 
 /// How many choices of one kind a run has met, and how many of them were events.
@@ -42,9 +42,6 @@ struct State {
     first_symptom: Option<Symptom>,
     growth: Growth,
     timelines: Vec<Arc<Timeline>>,
-    last_call: Instant,
-    /// How many threads are inside a call that may take long.
-    busy: usize,
 }
 
 impl std::fmt::Debug for Run {
@@ -74,6 +71,12 @@ fn quieten_panics() {
     });
 }
 
+fn symptom_of_panic(payload: &(dyn Any + Send), place: &str) -> Symptom {
+    let words =
+        payload.downcast_ref::<String>().map(String::as_str).or(payload.downcast_ref::<&str>().copied());
+    Symptom::new(place, format!("it panicked at {place}:\n{}", words.unwrap_or("with no message")))
+}
+
 impl Run {
     /// Runs the program once. If the run fails, returns its symptom and the events that it met.
     pub(super) fn attempt(
@@ -82,12 +85,32 @@ impl Run {
         program: Program<'_>,
     ) -> Option<(Symptom, Vec<Event>)> {
         let (run, outcome) = Self::supervise(script, patience, program);
+        run.failure(outcome)
+    }
+
+    /// The same, but a failure after the watchdog has stepped in counts only if it comes again with more patience. A
+    /// program's own work may just have ended then, or its callbacks may have come at a time that it did not expect.
+    pub(super) fn attempt_surely(
+        script: Script,
+        patience: Duration,
+        program: Program<'_>,
+    ) -> Option<(Symptom, Vec<Event>)> {
+        let (run, outcome) = Self::supervise(script.clone(), patience, program);
+        let failure = run.failure(outcome)?;
+        if run.watchdog.has_probed() {
+            Self::attempt(script, watchdog::longer(patience), program)
+        } else {
+            Some(failure)
+        }
+    }
+
+    fn failure(&self, outcome: Result<Report, Symptom>) -> Option<(Symptom, Vec<Event>)> {
         let symptom = match outcome {
             Err(symptom) => symptom,
             Ok(report) if !report.clean => Symptom::new("finding", report.to_string()),
-            Ok(_) => lock(&run.state).growth.leak()?,
+            Ok(_) => lock(&self.state).growth.leak()?,
         };
-        Some((symptom, run.take_events()))
+        Some((symptom, self.take_events()))
     }
 
     /// Calls the program with a new run. The outcome is a symptom if it panics, hangs or leaves an error uncaptured.
@@ -103,10 +126,8 @@ impl Run {
             first_symptom: None,
             growth: Growth::default(),
             timelines: Vec::new(),
-            last_call: Instant::now(),
-            busy: 0,
         };
-        let run = &Arc::new(Self { state: Mutex::new(state) });
+        let run = &Arc::new(Self { state: Mutex::new(state), watchdog: Watchdog::new() });
         let (running, ended) = mpsc::channel::<()>();
         quieten_panics();
         let outer_place = PANIC_PLACE.replace(Some(String::new()));
@@ -118,7 +139,9 @@ impl Run {
             });
             // Dropping the sender ends the watchdog, even if the program panics.
             let _running = running;
-            panic::catch_unwind(AssertUnwindSafe(|| program(run.clone())))
+            let outcome = panic::catch_unwind(AssertUnwindSafe(|| program(run.clone())));
+            run.note_life();
+            outcome
         });
         let place = PANIC_PLACE.replace(outer_place).unwrap_or_default();
         // Callbacks may hold the objects that hold this run.
@@ -126,35 +149,25 @@ impl Run {
         for timeline in &timelines {
             timeline.forget();
         }
-        let outcome = outcome.map_err(|payload| {
-            let words = payload
-                .downcast_ref::<String>()
-                .map(String::as_str)
-                .or(payload.downcast_ref::<&str>().copied());
-            Symptom::new(&place, format!("it panicked at {place}:\n{}", words.unwrap_or("with no message")))
-        });
+        let outcome = outcome.map_err(|payload| symptom_of_panic(&*payload, &place));
         let first_symptom = lock(&run.state).first_symptom.take();
         (run.clone(), first_symptom.map_or(outcome, Err))
     }
 
-    /// A thread that blocks makes no call, so only a clock can see it. Failing its callbacks sets it free.
+    /// It runs on the watchdog's thread.
     fn watch(&self, patience: Duration) {
-        let state = lock(&self.state);
-        if state.busy > 0 || state.last_call.elapsed() < patience {
-            return;
+        let timelines = lock(&self.state).timelines.clone();
+        PANIC_PLACE.set(Some(String::new()));
+        if let Err(payload) = self.watchdog.look(patience, &timelines) {
+            let Symptom { kind, message } =
+                symptom_of_panic(&*payload, &PANIC_PLACE.take().unwrap_or_default());
+            self.fail(&kind, message);
         }
-        let timelines = state.timelines.clone();
-        drop(state);
-        let pending = Vec::from_iter(timelines.iter().flat_map(|timeline| timeline.pending()));
-        if !pending.is_empty() {
-            let verb = if pending.len() == 1 { "is" } else { "are" };
-            let pending = pending.join(", ");
-            self.fail("hang", format!("it hangs: {pending} {verb} pending, and nothing polls the device. For {patience:?} it made no wgpu call"));
-            PANIC_PLACE.set(Some(String::new()));
-            // The hang is the failure, whatever its callbacks make of an error.
-            for timeline in &timelines {
-                _ = panic::catch_unwind(AssertUnwindSafe(|| timeline.fail_all()));
-            }
+    }
+
+    fn note_life(&self) {
+        if let Some(message) = self.watchdog.note_life() {
+            self.fail("hang", message);
         }
     }
 
@@ -165,6 +178,7 @@ impl Run {
 
     /// Answers one choice, with 0 for the plain way. Any other amount is noted as an event.
     pub fn choose(&self, what: Choice, subject: impl FnOnce() -> String) -> u32 {
+        self.note_life();
         let state = &mut *lock(&self.state);
         let tally = state.counts.entry(what).or_default();
         tally.choices += 1;
@@ -175,6 +189,10 @@ impl Run {
             state.events.push(Event { what, at, amount, subject: subject() });
         }
         amount
+    }
+
+    pub fn choose_platform(&self) -> Option<Platform> {
+        platform_of(self.choose(Choice::OtherPlatform, String::new))
     }
 
     /// Returns the events that it has met since this was last called.
@@ -219,12 +237,11 @@ impl Run {
         struct Busy<'a>(&'a Run);
         impl Drop for Busy<'_> {
             fn drop(&mut self) {
-                let mut state = lock(&self.0.state);
-                state.busy -= 1;
-                state.last_call = Instant::now();
+                self.0.watchdog.leave_call();
             }
         }
-        lock(&self.state).busy += 1;
+        self.note_life();
+        self.watchdog.enter_call();
         let _busy = Busy(self);
         call()
     }

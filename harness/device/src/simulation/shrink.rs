@@ -2,7 +2,7 @@
 
 use viewproof_base::search::{Shrink, shrink};
 
-use super::events::Event;
+use super::events::{Choice, Event};
 use super::failure::Symptom;
 
 /// No amount is lowered to this or more. A larger one is a device's seed, which is no plainer for being less.
@@ -10,6 +10,10 @@ const AMOUNT_LIMIT: u32 = 64;
 
 impl Shrink for Event {
     fn simpler(&self) -> Vec<Self> {
+        // No platform is plainer than another, and the simulation may have been kept from some.
+        if self.what == Choice::OtherPlatform {
+            return Vec::new();
+        }
         let mut amounts = vec![1, self.amount / 2, self.amount - 1];
         amounts.dedup();
         amounts.retain(|amount| (1..self.amount.min(AMOUNT_LIMIT)).contains(amount));

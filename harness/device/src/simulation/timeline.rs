@@ -1,6 +1,6 @@
 //! When one device's work ends, and when its callbacks come. Time counts its submits and its polls.
 //!
-//! It keeps native wgpu's promises. Submissions end in order. A map comes after the last submission that uses its buffer,
+//! It keeps wgpu's promises. Submissions end in order. A map comes after the last submission that uses its buffer,
 //! and a work-done callback after those before it and after its submission's maps. A wait brings all that it waited for.
 
 use std::collections::VecDeque;
@@ -20,7 +20,7 @@ type Callback = Box<dyn FnOnce(bool) + Send>;
 struct Submission {
     index: u64,
     due: u64,
-    /// The buffers that its copies name. No other command can use a buffer that maps.
+    /// The buffers that its commands use.
     buffers: Vec<Weak<Buffer>>,
 }
 
@@ -207,6 +207,12 @@ impl Timeline {
 
     pub(super) fn pending(&self) -> Vec<String> {
         lock(&self.state).pending.iter().map(|one| one.name.clone()).collect()
+    }
+
+    /// Ends all work, and delivers every callback.
+    pub(super) fn finish_all(&self) {
+        let last_submitted = lock(&self.state).last_submitted;
+        self.poll(Some(last_submitted));
     }
 
     pub(super) fn fail_all(&self) {

@@ -27,9 +27,11 @@ mod invocations;
 pub(crate) mod judged;
 mod judged_as_asked;
 mod language;
+mod like_wgpu;
 mod lines;
 pub(crate) mod output;
 mod pinned;
+mod platforms;
 pub(crate) mod portability;
 pub(crate) mod programs;
 mod quirks;
@@ -42,6 +44,7 @@ mod simulation;
 pub(crate) mod stored;
 pub(crate) mod support;
 mod supported;
+mod uniformity;
 mod vertices;
 mod witnesses;
 
@@ -72,9 +75,11 @@ pub(crate) fn run() -> std::process::ExitCode {
         judged::trials(),
         judged_as_asked::trials(),
         language::trials(),
+        like_wgpu::trials(),
         lines::trials(),
         output::trials(),
         pinned::trials(),
+        platforms::trials(),
         portability::trials(),
         quirks::trials(),
         random_shaders::trials(),
@@ -85,6 +90,7 @@ pub(crate) fn run() -> std::process::ExitCode {
         simulation::trials(),
         stored::trials(),
         supported::trials(),
+        uniformity::trials(),
         vertices::trials(),
         witnesses::trials(),
     ];

@@ -207,7 +207,7 @@ pub fn only(kind: FindingKind, program: impl Fn(&Bench, bool)) -> Finding {
 fn shade(bench: &Bench, body: &str) {
     let cover = COVER.replace('\n', "");
     let text = format!(
-        "{cover}\n{TEXTURE}\n@fragment fn main(@builtin(position) at: vec4f) -> @location(0) vec4f {{ _ = picture; _ = nearest; let x = (at.x - 16.5) / 32;\n{body}\n}}"
+        "diagnostic(off, derivative_uniformity); {cover}\n{TEXTURE}\n@fragment fn main(@builtin(position) at: vec4f) -> @location(0) vec4f {{ _ = picture; _ = nearest; let x = (at.x - 16.5) / 32;\n{body}\n}}"
     );
     let picture = bench.texture(&bench.shape(TextureFormat::Rgba8Unorm, [32, 32, 1]), &[90; 4096]);
     draw_from(bench, &Drawing::to(TextureFormat::Rgba16Float), &text, &picture, "drawing");

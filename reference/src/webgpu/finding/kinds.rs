@@ -42,6 +42,8 @@ pub enum FindingKind {
     Uninitialized,
     /// A result depends on the order in which invocations run.
     Order,
+    /// WGSL's uniformity rules forbid a shader, so browsers refuse it.
+    Uniformity,
 }
 
 impl fmt::Display for FindingKind {

@@ -132,6 +132,9 @@ impl fmt::Display for Finding {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let (Self { kind, message, .. }, pass) = (self, pass_named(&self.pass));
         let margin = " ".repeat(self.line.map_or(1, |line| line.to_string().len()));
+        // A shader's fault of uniformity lies in its text. It has a chain of causes, one to a line, and no count.
+        let chain = message.split_once('\n').filter(|_| *kind == FindingKind::Uniformity);
+        let message = chain.map_or(message.as_str(), |(headline, _)| headline);
         if let Some((Excerpt { file, line, marked }, number)) = self.excerpt.as_ref().zip(self.line) {
             let (headline, values) = message.split_once(": ").unwrap_or((message, ""));
             let [before, width] = [0..marked.start, marked.clone()].map(|part| line[part].chars().count());
@@ -145,7 +148,10 @@ impl fmt::Display for Finding {
             let line = self.line.map(|line| format!(", at line {line}")).unwrap_or_default();
             write!(f, "{kind}: {message}{line}, in {pass}")?;
         }
-        write!(f, "\n{margin}= it happened {}", counted(self.count as usize, "time"))?;
+        match chain {
+            Some((_, steps)) => steps.lines().try_for_each(|step| write!(f, "\n{margin}= {step}"))?,
+            None => write!(f, "\n{margin}= it happened {}", counted(self.count as usize, "time"))?,
+        }
         self.example.iter().try_for_each(|example| write!(f, ", first in {example}"))?;
         self.help.iter().try_for_each(|help| write!(f, "\n{margin}= help: {help}"))
     }

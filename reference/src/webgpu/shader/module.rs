@@ -2,7 +2,8 @@
 
 use std::any::Any;
 use std::error::Error;
-use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{Arc, OnceLock};
 
 use naga::back::pipeline_constants::process_overrides;
 use naga::valid::{Capabilities, ModuleInfo, ValidationFlags, Validator};
@@ -12,7 +13,8 @@ use super::lower::{self, Lowered, Options, Variant};
 use super::{IMMEDIATES_GROUP, Shader};
 use crate::precision::freedoms::Freedoms;
 use crate::webgpu::error::{ExecutionError, ExecutionErrorKind};
-use crate::webgpu::finding::Excerpt;
+use crate::webgpu::finding::{Excerpt, Finding};
+use crate::webgpu::uniformity;
 
 /// A shader module that wgpu has accepted.
 #[derive(Debug)]
@@ -28,6 +30,9 @@ pub struct Module {
     /// The program's `ShaderRuntimeChecks`, which a driver must be given too. The reference always checks.
     pub runtime_checks: Option<Box<dyn Any + Send + Sync>>,
     line_starts: Vec<usize>,
+    /// Plain frames never ask for these, so they are made when they are first wanted.
+    uniformity_findings: OnceLock<Vec<Finding>>,
+    is_checked_in_a_pass: AtomicBool,
 }
 
 /// What a [`Shader`] was compiled from.
@@ -63,6 +68,8 @@ impl Module {
             original: None,
             runtime_checks: None,
             line_starts,
+            uniformity_findings: OnceLock::new(),
+            is_checked_in_a_pass: AtomicBool::new(false),
         }
     }
 
@@ -157,6 +164,22 @@ impl Module {
         let constants = wanted.constants.iter().map(|&(name, value)| (name.to_owned(), value)).collect();
         EntryPoint { module: self.clone(), stage: wanted.stage, name, constants }
             .compile(Freedoms::default(), Variant::AsWritten)
+    }
+
+    /// Returns each call for which WGSL's uniformity rules forbid the module.
+    pub fn uniformity_findings(&self) -> &[Finding] {
+        self.uniformity_findings.get_or_init(|| uniformity::findings(self, &self.ir))
+    }
+
+    /// Returns the same, and notes that a pass reports them.
+    pub(crate) fn take_up_uniformity_findings(&self) -> &[Finding] {
+        self.is_checked_in_a_pass.store(true, Relaxed);
+        self.uniformity_findings()
+    }
+
+    /// Says whether a pass has reported its `uniformity` findings.
+    pub fn is_checked_in_a_pass(&self) -> bool {
+        self.is_checked_in_a_pass.load(Relaxed)
     }
 
     /// From 1.

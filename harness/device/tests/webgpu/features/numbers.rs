@@ -292,7 +292,8 @@ fn a_wide_texel_keeps_the_greatest(bench: &Bench) -> Vec<u32> {
 }
 
 fn subgroups_combine_wide_numbers(bench: &Bench) -> Vec<u32> {
-    let text = "@compute @workgroup_size(40) fn main(@builtin(local_invocation_index) i: u32) {
+    let text = "@diagnostic(off, subgroup_uniformity)
+        @compute @workgroup_size(40) fn main(@builtin(local_invocation_index) i: u32) {
         if i % 3 == 0 { return; }
         let step = 0x80000001lu;
         data[i] = u32(subgroupAdd(step) == step * u64(subgroupAdd(1u)))

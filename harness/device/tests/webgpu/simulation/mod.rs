@@ -2,10 +2,12 @@
 //!
 //! `VIEWPROOF_SIM_RUNS` sets how many seeds the correct code gets.
 
+mod native;
 mod promises;
 mod readback;
 mod session;
 mod staging;
+mod surfaces;
 
 use std::time::Duration;
 
@@ -53,7 +55,7 @@ pub fn trials() -> Vec<libtest_mimic::Trial> {
             .take(1)
             .map(|trial| trial.with_ignored_flag(true)),
     );
-    trials.into_iter().chain(promises::trials()).collect()
+    trials.into_iter().chain(promises::trials()).chain(native::trials()).chain(surfaces::trials()).collect()
 }
 
 fn runs() -> u32 {

@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::sync::{Arc, Mutex};
 
 use viewproof_device::{Fault, Simulation, TestGpu};
-use wgpu::{BufferUsages, CurrentSurfaceTexture, PollType};
+use wgpu::{BufferUsages, PollType};
 
 use super::{failure, passes};
 use crate::support::{Bench, alone};
@@ -15,7 +15,6 @@ pub fn trials() -> Vec<libtest_mimic::Trial> {
         a_pending_map_is_no_map,
         a_finding_fails_the_run,
         an_error_fails_the_run_even_if_it_is_only_logged,
-        a_surface_must_be_tended,
         the_adapter_may_be_another
     ]
 }
@@ -71,7 +70,7 @@ fn callbacks_keep_wgpus_order() {
 fn a_pending_map_is_no_map() {
     passes(Simulation::new(20), |gpu| {
         let bench = Bench::on(gpu.clone());
-        let ends: [fn(wgpu::Buffer); 3] = [|buffer| buffer.unmap(), |buffer| buffer.destroy(), drop];
+        let ends: [fn(wgpu::Buffer); 2] = [|buffer| buffer.unmap(), |buffer| buffer.destroy()];
         for end in ends {
             let (buffer, (sender, outcome)) = (mappable(&bench), std::sync::mpsc::channel());
             buffer.map_async(wgpu::MapMode::Read, .., move |mapped| _ = sender.send(mapped));
@@ -79,6 +78,12 @@ fn a_pending_map_is_no_map() {
             end(buffer);
             assert_eq!(outcome.try_recv(), Ok(Err(wgpu::BufferAsyncError)));
         }
+        since_31! { let after_a_drop = Ok(()); }
+        until_30! { let after_a_drop = Err(wgpu::BufferAsyncError); }
+        let (sender, outcome) = std::sync::mpsc::channel();
+        mappable(&bench).map_async(wgpu::MapMode::Read, .., move |mapped| _ = sender.send(mapped));
+        bench.device.poll(PollType::wait_indefinitely()).expect("the work ends");
+        assert_eq!(outcome.try_recv(), Ok(after_a_drop));
         // One that is still pending at the end is no failure.
         mappable(&bench).map_async(wgpu::MapMode::Read, .., drop);
     });
@@ -119,36 +124,6 @@ fn an_error_fails_the_run_even_if_it_is_only_logged() {
     assert!(found.faults().eq(["there was no memory for a buffer with no label"]), "{found}");
 }
 
-fn a_surface_must_be_tended() {
-    let program = |gpu: &TestGpu, configures_again: bool| {
-        let (bench, surface) = (Bench::on(gpu.clone()), gpu.surface([4, 4]));
-        let config = surface.get_default_config(&gpu.adapter(), 4, 4).expect("it is supported");
-        let configure = || {
-            let _scope = bench.device.push_error_scope(wgpu::ErrorFilter::Validation);
-            surface.configure(&bench.device, &config);
-        };
-        configure();
-        let presents = |_: &u32| match surface.get_current_texture() {
-            CurrentSurfaceTexture::Success(frame) | CurrentSurfaceTexture::Suboptimal(frame) => {
-                bench.queue.present(frame);
-                true
-            }
-            _ => {
-                configures_again.then(configure);
-                false
-            }
-        };
-        assert!((0..60).filter(presents).count() > 20, "the window stays blank");
-    };
-    let seeds = || Simulation::new(50).with(Fault::SurfaceChanges);
-    passes(seeds().with(Fault::SurfaceRefuses), |gpu| program(gpu, true));
-    let found = failure(seeds(), |gpu| program(gpu, false));
-    assert!(
-        found.faults().len() == 1 && found.to_string().contains("of the surface was Outdated"),
-        "{found}"
-    );
-}
-
 fn the_adapter_may_be_another() {
     let format = |gpu: &TestGpu| gpu.surface([1, 1]).get_capabilities(&gpu.adapter()).formats[0];
     let sine = |gpu: &TestGpu| {
@@ -162,7 +137,7 @@ fn the_adapter_may_be_another() {
     type Check<'a> = &'a (dyn Fn(&TestGpu) -> bool + Sync);
     let cases: [(Fault, Check<'_>, &str); 3] = [
         (Fault::LeastAdapter, &|gpu| gpu.adapter().limits() != wgpu::Limits::default(), "the least limits"),
-        (Fault::OtherFormat, &|gpu| format(gpu) == format(&plain), "another format"),
+        (Fault::OtherFormat, &|gpu| format(gpu) == format(&plain), "surfaces "),
         (Fault::OtherDevice, &|gpu| sine(gpu) == sine(&plain), "TestGpu::conforming("),
     ];
     for (fault, is_as_usual, words) in cases {

@@ -98,12 +98,11 @@ impl Bench {
             mapped_at_creation: false,
         });
         self.submit(|encoder| encoder.copy_buffer_to_buffer(buffer, 0, &copy, 0, None));
-        // On a driver, another thread's poll may be the one that finishes the map.
+        // Another thread's poll may be the one that finishes the map.
         let (sender, mapped) = std::sync::mpsc::channel();
         copy.map_async(wgpu::MapMode::Read, .., move |outcome| _ = sender.send(outcome));
         self.device.poll(wgpu::PollType::wait_indefinitely()).expect("the work ends");
-        let outcome = if self.gpu.is_some() { mapped.try_recv().ok() } else { mapped.recv().ok() };
-        outcome.expect("the callback is called").expect("it maps");
+        mapped.recv().expect("the callback is called").expect("it maps");
         bytemuck::pod_collect_to_vec(&copy.get_mapped_range(..).expect("it is mapped"))
     }
 
