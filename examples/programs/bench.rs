@@ -31,6 +31,11 @@ fn driver() -> wgpu::Instance {
     wgpu::Instance::new(descriptor)
 }
 
+fn judged() -> wgpu::Instance {
+    let adapter = pollster::block_on(driver().request_adapter(&Default::default()));
+    TestGpu::judged(adapter.expect("there is an adapter")).instance()
+}
+
 /// Bevy leaves out what it has not yet compiled.
 fn frames_until_whole(start: Start) -> usize {
     let mut draw = start(&TestGpu::reference().instance());
@@ -57,6 +62,11 @@ fn main() {
     }
     for (name, start) in PROGRAMS {
         let frames = LazyCell::new(|| frames_until_whole(start));
+        let mut judged_draw = LazyCell::new(|| {
+            let mut draw = start(&judged());
+            draw(SETTLED);
+            draw
+        });
         ratios.in_rounds(|ratios| {
             for (way, open) in &ways {
                 ratios.measure(&format!("cold {name}"), way, || {
@@ -71,6 +81,9 @@ fn main() {
                     draw
                 });
                 ratios.measure(&format!("warm {name}"), way, || timed(|| drop(draw(1))));
+            }
+            if ways.len() > 1 {
+                ratios.measure(&format!("warm {name}"), "judged", || timed(|| drop(judged_draw(1))));
             }
         });
     }

@@ -26,8 +26,8 @@ struct Program {
     findings: &'static [(FindingKind, u32)],
     /// The platforms that refuse it.
     refusals: &'static [(Platform, Refusal)],
-    /// A pass's label, and the share of it that is tight on lavapipe in the last frame. Bevy's second is not judged.
-    tight: (&'static str, f64),
+    /// The share of each pass that is tight on lavapipe, in every frame.
+    tight: f64,
 }
 
 const BEVY: Program = Program {
@@ -42,17 +42,17 @@ const BEVY: Program = Program {
         // Its GPU preprocessing binds 7 storage buffers, whatever the limit is.
         (Platform::LowEndAndroid, Refusal::Uncaptured("limit is 4, count was 7")),
     ],
-    tight: ("main_opaque_pass_3d", 0.75),
+    tight: 0.9,
 };
 const EGUI: Program = Program {
     draw: on_egui::draw,
     levels: 1,
     findings: &[],
     refusals: &[],
-    tight: ("Egui Render Pass", 0.9),
+    tight: 0.9,
 };
 const GLYPHON: Program =
-    Program { draw: on_glyphon::draw, levels: 1, findings: &[], refusals: &[], tight: ("", 0.9) };
+    Program { draw: on_glyphon::draw, levels: 1, findings: &[], refusals: &[], tight: 0.9 };
 const VELLO: Program = Program {
     draw: on_vello::draw,
     levels: 1,
@@ -63,8 +63,8 @@ const VELLO: Program = Program {
         (Platform::WebGl2, Refusal::Uncaptured("limit is 0")),
         (Platform::LowEndAndroid, Refusal::Uncaptured("256 total invocations")),
     ],
-    // Most of its passes append in no set order, and so are not judged.
-    tight: ("", 0.0),
+    // Its passes link lists in no set order, and so are not judged.
+    tight: 0.0,
 };
 
 impl Program {
@@ -106,16 +106,15 @@ impl Program {
 
     fn is_judged_on_the_driver(&self) {
         let adapter = support::Opened::new(&support::driver()).adapter;
-        let (info, gpu, (label, floor)) = (adapter.get_info(), TestGpu::judged(adapter), self.tight);
+        let info = adapter.get_info();
+        let gpu = TestGpu::judged(adapter);
         (self.draw)(&gpu.instance());
         let report = gpu.report();
-        report.assert_clean();
-        let passes =
-            Vec::from_iter(report.passes.iter().filter(|pass| pass.label == label && pass.written > 0));
-        passes.iter().for_each(|pass| println!("{pass}"));
+        for pass in report.passes.iter().filter(|pass| pass.tight < pass.written) {
+            println!("{pass}");
+        }
         let is_held = info.name.contains("llvmpipe") && info.backend == wgpu::Backend::Vulkan;
-        let last = passes.last().expect("it has such a pass");
-        assert!(!is_held || last.tight_share() >= Some(floor), "{last}");
+        report.assert_tight(if is_held { self.tight } else { 0.0 });
     }
 }
 
@@ -176,3 +175,19 @@ macro_rules! tests {
 }
 
 tests!(bevy: BEVY, egui: EGUI, glyphon: GLYPHON, vello: VELLO);
+
+#[test]
+#[ignore = "scratch"]
+fn scratch_time() {
+    let mut descriptor = wgpu::InstanceDescriptor::new_without_display_handle_from_env();
+    descriptor.flags = wgpu::InstanceFlags::empty();
+    let instance = wgpu::Instance::new(descriptor);
+    let gpu = TestGpu::judged(support::Opened::new(&instance).adapter);
+    let mut draw = on_bevy::start(&gpu.instance());
+    for _ in 0..12 {
+        let start = std::time::Instant::now();
+        draw(1);
+        println!("{:?}", start.elapsed());
+    }
+    println!("{}", gpu.report());
+}

@@ -81,7 +81,9 @@ pub mod private {
 
     /// Judges another device's results.
     pub mod verdict {
-        pub use crate::webgpu::verdict::{Doubt, PassVerdict, Probe, Wanted, judge};
+        pub use crate::webgpu::verdict::{
+            Doubt, Expectations, Expected, Footprint, PassVerdict, Probe, Wanted, judge, judge_unwritten,
+        };
     }
 
     /// What people are shown.

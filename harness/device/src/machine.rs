@@ -17,7 +17,7 @@ use viewproof_reference::private::{Executor, IS_OPTIMIZED, UnreadImages};
 use crate::capture::{Moment, Ownership, SharedWindow, Window};
 use crate::census::Counted;
 use crate::cost::{Meter, ResourceName};
-use crate::judging::Judging;
+use crate::judging::{Answer, Judging};
 use crate::lifetime::Lifetime;
 use crate::simulation::{Choice, Run};
 use crate::unseen::Seen;
@@ -45,6 +45,8 @@ pub(crate) struct Machine {
     pub keeps_work: AtomicBool,
     /// Whether its report says where the verdict is loose or wrong.
     pub lists_doubts: AtomicBool,
+    /// Whether a judged adapter's values are all held to their ranges, and none is compared with the reference's.
+    pub bounds_every_value: AtomicBool,
     pub simulated_run: Option<Arc<Run>>,
     /// Whether its adapter has only WebGPU's default limits, and no feature.
     pub is_least: bool,
@@ -56,6 +58,15 @@ pub(crate) struct Machine {
 pub(crate) struct Runner {
     executor: Executor,
     judging: Option<Judging>,
+}
+
+impl Runner {
+    /// Finishes the judging of all that it has run.
+    pub fn audit(&mut self) {
+        if let Some(judging) = &mut self.judging {
+            judging.audit();
+        }
+    }
 }
 
 fn pool_of(threads: usize) -> Arc<ThreadPool> {
@@ -104,6 +115,7 @@ impl Machine {
             window: SharedWindow::new(),
             keeps_work: true.into(),
             lists_doubts: false.into(),
+            bounds_every_value: false.into(),
             simulated_run: None,
             is_least: false,
             preferred_format: 0,
@@ -214,9 +226,9 @@ impl Machine {
             lock(&self.meter.cost).add(command, std::mem::take(&mut executor.counts));
         };
         match judging {
-            Some(judging) => commands.iter().for_each(|command| {
-                run(executor, command, &mut |executor| judging.run(self, executor, command))
-            }),
+            Some(judging) => commands
+                .iter()
+                .for_each(|command| run(executor, command, &mut |executor| judging.run(executor, command))),
             None => {
                 let mut findings = Vec::new();
                 self.on_workers(|| {
@@ -234,6 +246,10 @@ impl Machine {
         if self.keeps_work.load(Relaxed) {
             self.window.change(add);
         }
+    }
+
+    pub fn keep_answers(&self, answers: Vec<Answer>) {
+        self.keep(|window| window.add_answers(answers));
     }
 
     /// The program's own write, by the queue or through a map.

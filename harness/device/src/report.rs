@@ -71,11 +71,18 @@ pub struct PassReport {
     pub label: String,
     /// How many there are.
     pub written: u64,
-    /// Those whose range is narrow: 4 levels of 8 bits, 1/64 of a float, 2⁻¹² of depth, or one integer.
+    /// Those that are `confirmed` or `narrow`.
     pub tight: u64,
+    /// Those that are the reference's own, or are within the tight distance of that and not out of range. That distance is
+    /// 4 levels of 8 bits, 1/64 of a float, or 2⁻¹² of depth. An integer must be equal.
+    pub confirmed: u64,
+    /// The others that lie in a range that is no wider than the tight distance.
+    pub narrow: u64,
+    /// The others that lie in a wider range.
+    pub wide: u64,
     /// Those that lie outside their range.
     pub wrong: u64,
-    /// Those that have no bound, or cannot be read back.
+    /// The others, which have no bound or cannot be read back.
     pub unjudged: u64,
     /// The first that is wrong, with its range, and the draw or invocation that should have written it.
     pub failure: Option<String>,
@@ -95,18 +102,24 @@ impl PassReport {
     fn add(&mut self, other: &Self) {
         self.written += other.written;
         self.tight += other.tight;
+        self.confirmed += other.confirmed;
+        self.narrow += other.narrow;
+        self.wide += other.wide;
         self.wrong += other.wrong;
         self.unjudged += other.unjudged;
         self.failure = self.failure.take().or_else(|| other.failure.clone());
     }
 
     fn shares(&self) -> String {
+        let [tight, confirmed, narrow] =
+            [self.tight, self.confirmed, self.narrow].map(|part| percent(part, self.written));
         // Rounded up, so that 0% is none.
-        let unjudged = percent((1000 * self.unjudged).div_ceil(self.written.max(1)), 1000);
+        let [wide, unjudged] =
+            [self.wide, self.unjudged].map(|part| percent((1000 * part).div_ceil(self.written.max(1)), 1000));
         format!(
-            "of {} written, {} are tight and {unjudged} not judged",
-            self.written,
-            percent(self.tight, self.written)
+            "of {} written, {tight} are tight ({confirmed} confirmed, {narrow} in a narrow range), \
+            {wide} in a wide range and {unjudged} not judged",
+            self.written
         )
     }
 }
@@ -125,9 +138,21 @@ impl Report {
     }
 
     pub(crate) fn add_pass(&mut self, label: &str, is_copy: bool, verdict: PassVerdict) {
-        let PassVerdict { written, tight, wrong, unjudged, failure, doubts, .. } = verdict;
+        let wide = verdict.wide();
+        let PassVerdict { written, confirmed, narrow, wrong, unjudged, failure, doubts, .. } = verdict;
+        let tight = confirmed + narrow;
         self.doubts = doubts;
-        let pass = PassReport { label: label.into(), written, tight, wrong, unjudged, failure };
+        let pass = PassReport {
+            label: label.into(),
+            written,
+            tight,
+            confirmed,
+            narrow,
+            wide,
+            wrong,
+            unjudged,
+            failure,
+        };
         self.total.add(&pass);
         if !is_copy {
             self.shaded.add(&pass);

@@ -1,4 +1,5 @@
-//! Checks a capture: for findings on the reference, and against the verdict on the adapter.
+//! Checks a capture: for findings on the reference, and against the verdict on the adapter and on the answers that it
+//! has kept.
 
 use std::path::Path;
 
@@ -20,6 +21,7 @@ impl Checker {
         let adapter =
             self.report.gpu().and_then(|_| captures::adapter_like(&self.backend.device().adapter_info()));
         let judged = adapter.map(|adapter| replayed(TestGpu::judged(adapter))).transpose()?;
+        let recorded = capture.judge_answers(Default::default()).map_err(|cause| Error::in_input(path, cause))?;
 
         let mut failures = Vec::from_iter(portable.findings.iter().map(ToString::to_string));
         if portable.cost.passes.is_empty() {
@@ -31,6 +33,10 @@ impl Checker {
                 .filter(|judged| !judged.clean || judged.has_judged_nothing())
                 .map(Report::to_string),
         );
+        if let Some(wrong) = recorded.as_ref().filter(|report| report.total.wrong > 0) {
+            failures.push(format!("in the answers that the capture has kept, {wrong}"));
+        }
+        let judged = judged.or(recorded);
         failures.extend(self.min_tight.and_then(|least| shortfall(judged.as_ref(), least)));
         Ok(SceneOutcome {
             failures,

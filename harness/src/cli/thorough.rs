@@ -41,6 +41,8 @@ struct Opened {
 impl Opened {
     fn new(adapter: &wgpu::Adapter) -> Result<Self, Error> {
         let gpu = TestGpu::judged(adapter.clone());
+        // A card that nobody has measured is a test of the ranges too.
+        gpu.bound_every_value(true);
         let descriptor =
             wgpu::DeviceDescriptor { required_limits: gpu.adapter().limits(), ..Default::default() };
         let opened = pollster::block_on(gpu.adapter().request_device(&descriptor));

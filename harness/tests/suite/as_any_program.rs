@@ -25,6 +25,7 @@ pub fn trials() -> Vec<libtest_mimic::Trial> {
 fn is_clean(path: &Path) -> Outcome {
     let (judged, scene) = (TestGpu::judged(adapter()?), Scene::open(path)?);
     judged.check_portability(true);
+    judged.bound_every_value(true);
     let (mut gpu, mut run) = (Gpu::on_adapter(&judged.adapter())?, Run::new(&scene));
     for _ in 0..scene.frames() {
         run.next_frame(&mut gpu)?;

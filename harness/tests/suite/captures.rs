@@ -4,7 +4,9 @@ use std::time::Instant;
 
 use serde_json::json;
 use viewproof::device::TestGpu;
+use viewproof::device::judging::Driver;
 use viewproof::wgpu;
+use viewproof_reference::private::command::{Command, Output};
 
 use crate::support::browser::Browser;
 use crate::support::courtyard;
@@ -28,6 +30,7 @@ pub fn trials() -> Vec<libtest_mimic::Trial> {
         a_scene_is_inspected_through_the_wgpu_backend,
         render_writes_its_pictures,
         check_fails_on_a_finding_and_refuses_a_damaged_file,
+        check_judges_the_answers_that_it_has_kept,
         shards_share_the_inputs_and_write_junit,
         the_page_has_the_review_s_guards,
     ];
@@ -192,6 +195,31 @@ fn check_judges_it_on_the_adapter() -> Outcome {
     project
         .run("check frame.vpcap --min-tight 100")
         .exits(1, &["at least 100.0% of each pass should be tight"]);
+    Ok(())
+}
+
+/// A driver on which no pass does anything.
+struct Idle(Box<dyn Driver>);
+
+impl Driver for Idle {
+    fn run(&mut self, command: &Command) -> Result<(), String> {
+        if let Command::Pass { .. } = command { Ok(()) } else { self.0.run(command) }
+    }
+
+    fn read(&mut self, output: &Output) -> Result<Option<Vec<u32>>, String> {
+        self.0.read(output)
+    }
+}
+
+fn check_judges_the_answers_that_it_has_kept() -> Outcome {
+    let project = Project::new();
+    let gpu = TestGpu::judged_through(TestGpu::reference().adapter(), |driver| Box::new(Idle(driver)));
+    let (device, queue) = gpu.open();
+    courtyard::draw(&device, &queue, None);
+    let first = gpu.report().first_wrong.ok_or("the driver is wrong")?;
+    gpu.save_capture(project.path("card.vpcap"))?;
+    let failure = first.failure.as_deref().and_then(|text| text.lines().next()).ok_or("it says where")?;
+    project.run_headless("check card.vpcap").exits(1, &["in the answers that the capture has kept", failure]);
     Ok(())
 }
 

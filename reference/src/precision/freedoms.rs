@@ -39,6 +39,8 @@ pub(crate) struct Arithmetic {
     pub unrolls: bool,
     /// A power of two from 4 to 64, if it is not the reference's.
     pub subgroup_size: Option<u8>,
+    /// Whether a builtin is computed by WGSL's own formula, in the width of its operands. Only the verdict runs that.
+    pub spells_out: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -92,6 +94,11 @@ impl Freedoms {
             runs_backwards: coin(11),
             ..Self::default()
         }
+    }
+
+    /// For shaders that are run on ranges, which must see each step that may overflow inside a builtin.
+    pub(crate) fn spelled_out() -> Self {
+        Self { arithmetic: Arithmetic { spells_out: true, ..Arithmetic::default() }, ..Self::default() }
     }
 
     /// Whether it has no more precision than Vulkan asks. Otherwise it has Direct3D's.

@@ -63,6 +63,8 @@ pub(crate) struct Context<'a> {
     pub(crate) pixel_log: Option<&'a PixelLog>,
     pub(crate) work: &'a SharedWork,
     pub(crate) max_steps: u64,
+    /// Whether the test has chosen that limit.
+    has_own_step_limit: bool,
 }
 
 impl Context<'_> {

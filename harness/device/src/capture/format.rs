@@ -40,6 +40,9 @@ pub(super) struct Stored {
     pub render_pipelines: Vec<RenderPipeline>,
     pub compute_pipelines: Vec<ComputePipeline>,
     pub steps: Vec<Step>,
+    /// Only a judged run has any.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub answers: Option<super::answers::Answers>,
 }
 
 /// Zeros follow the contents, here and in a texture's parts.

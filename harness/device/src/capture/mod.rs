@@ -5,10 +5,12 @@
 //! | Keeping the work, and what memory held before it | `window.rs`, with `segment.rs` |
 //! | Sharing one budget among all windows | `budget.rs` |
 //! | Turning that into plain data, and back into commands | `format.rs`, with `store.rs` and `restore.rs` |
+//! | Keeping a judged adapter's answers in it | `answers.rs` |
 //! | The bytes on disk | `file.rs` |
 //! | Noting who wrote which bytes, to explain a broken contract | `journal.rs` |
 //! | Moving back and forth through it | `player.rs` |
 
+mod answers;
 mod budget;
 mod file;
 mod format;

@@ -8,6 +8,7 @@ use viewproof_reference::private::command::Output;
 use wgpu_types::TextureAspect;
 
 use super::Step;
+use crate::judging::Answer;
 
 /// One of a resource's parts: its address, a level and an aspect.
 type Part = (usize, u32, TextureAspect);
@@ -27,12 +28,14 @@ pub(super) struct Segment {
     /// The number of its first step, among all that the device has taken.
     pub start: usize,
     pub steps: Vec<Step>,
+    /// What a judged adapter made of some of those, by their numbers.
+    pub answers: HashMap<usize, Vec<Answer>>,
     /// The address of each resource that its steps name. They keep it alive, so no other can get that address.
     pub used: Vec<usize>,
     /// Those whose contents a step or a picture may depend on.
     pub read: HashSet<usize>,
     saved: HashMap<Part, (Output, Vec<Page>)>,
-    /// Of its commands and uploads.
+    /// Of its commands, uploads and answers.
     pub step_bytes: u64,
     pub saved_bytes: u64,
     /// Of the resources that the window has come to pay for while this was the newest segment.

@@ -19,10 +19,12 @@ type Outcome<T> = Result<T, CaptureError>;
 /// A longer run of zeros in a buffer is left out, and what follows it is stored as an upload.
 const MAX_ZERO_BYTES: usize = 1 << 20;
 
-struct Storing<'a> {
+pub(super) struct Storing<'a> {
     window: &'a Excerpt<'a>,
     /// The uploads that give sparse buffers the rest of their first contents.
     first_uploads: Vec<Step>,
+    /// The textures that hold something that a judged adapter could not give back.
+    pub(super) unknown: Vec<Id>,
     capture: Capture,
     /// Of every kind of object, by its address.
     ids: HashMap<usize, Id>,
@@ -40,6 +42,7 @@ pub(super) fn capture<'a>(
     let mut storing = Storing {
         window,
         first_uploads: Vec::new(),
+        unknown: Vec::new(),
         capture: Capture {
             stored,
             bytes: Vec::new(),
@@ -48,11 +51,19 @@ pub(super) fn capture<'a>(
         ids: HashMap::new(),
         renamed: HashMap::new(),
     };
-    for step in steps {
+    let mut answers = Vec::new();
+    for (place, step) in steps.enumerate() {
+        answers.extend(window.answers(place).map(|kept| (storing.capture.stored.steps.len(), kept)));
         let step = storing.step(step)?;
         storing.capture.stored.steps.extend(step);
     }
     storing.capture.stored.picture = picture.map(|texture| storing.texture(texture)).transpose()?;
+    if let Some(card) = window.card() {
+        for (place, _) in &mut answers {
+            *place += storing.first_uploads.len();
+        }
+        storing.capture.stored.answers = Some(storing.answers(card, &answers)?);
+    }
     storing.capture.stored.steps.splice(..0, storing.first_uploads);
     Ok(storing.capture)
 }
@@ -75,7 +86,7 @@ impl Storing<'_> {
     }
 
     /// Appends this many zeros, and then these bytes.
-    fn bytes(&mut self, zeros: usize, bytes: &[u8]) -> Outcome<Bytes> {
+    pub(super) fn bytes(&mut self, zeros: usize, bytes: &[u8]) -> Outcome<Bytes> {
         let all = &mut self.capture.bytes;
         let start = all.len();
         let end = start + zeros + bytes.len();
@@ -138,7 +149,7 @@ impl Storing<'_> {
         )
     }
 
-    fn slice(&mut self, range: &engine::resource::BufferRange) -> Outcome<Slice> {
+    pub(super) fn slice(&mut self, range: &engine::resource::BufferRange) -> Outcome<Slice> {
         Ok(Slice {
             buffer: self.buffer(&range.buffer)?,
             offset: range.bytes.start as u64,
@@ -156,6 +167,9 @@ impl Storing<'_> {
                     .iter()
                     .map(|part| Ok(this.contents(part, usize::MAX)?.0))
                     .collect::<Outcome<_>>()?;
+                if Memory::Texture(own).parts().iter().any(Output::is_unknown) {
+                    this.unknown.push(this.capture.stored.textures.len());
+                }
                 this.capture.past.texture_addresses.push(Memory::Texture(own).address());
                 this.capture.past.texture_writers.push(this.window.older_writers(Memory::Texture(own)));
                 Ok(Texture { shape: own.shape.clone(), parts })
@@ -163,7 +177,7 @@ impl Storing<'_> {
         )
     }
 
-    fn texels(&mut self, own: &engine::command::TextureBox) -> Outcome<Texels> {
+    pub(super) fn texels(&mut self, own: &engine::command::TextureBox) -> Outcome<Texels> {
         let engine::command::TextureBox { mip_level, aspect, origin, size, .. } = *own;
         Ok(Texels { texture: self.texture(&own.texture)?, mip_level, aspect, origin, size })
     }

@@ -24,6 +24,7 @@ use super::segment::Segment;
 use super::{Capture, CaptureError, store};
 use crate::FindingKind;
 use crate::blame::{Histories, Ledger};
+use crate::judging::{Answer, Card};
 
 /// A generation is full at any of these.
 const MAX_PASSES: usize = 100;
@@ -132,6 +133,8 @@ pub(crate) struct Window {
     pub allowed: Vec<(FindingKind, String)>,
     /// The limit that the test has set on loops, if any.
     pub max_steps: Option<u64>,
+    /// The adapter that is judged.
+    pub card: Option<Arc<Card>>,
 }
 
 impl std::fmt::Debug for Window {
@@ -232,6 +235,23 @@ impl Window {
                 }
                 self.add(heap_bytes(command), || Step::Run(command.clone()), &outputs);
             }
+        }
+    }
+
+    /// Takes a judged adapter's answers to the command that has just run, unless the window has not kept that.
+    pub fn add_answers(&mut self, answers: Vec<Answer>) {
+        let Some((first, _)) = answers.iter().flatten().next() else { return };
+        // An upload or another device's work may have come since.
+        let writes_it = |step: &Step| {
+            let is_it = |output: &Output| output.memory().address() == first.memory().address();
+            matches!(step, Step::Run(_)) && step.outputs().iter().any(is_it)
+        };
+        let Some(place) = self.newest.steps.iter().rposition(writes_it) else { return };
+        let bytes =
+            answers.iter().flatten().flat_map(|(_, words)| words).map(|words| 4 * words.len() as u64).sum();
+        if self.make_room(bytes).is_ok() {
+            self.newest.step_bytes += bytes;
+            self.newest.answers.insert(self.newest.start + place, answers);
         }
     }
 
@@ -407,6 +427,16 @@ impl<'a> Excerpt<'a> {
 
     pub fn max_steps(&self) -> Option<u64> {
         self.window.max_steps
+    }
+
+    pub fn card(&self) -> Option<&'a Card> {
+        self.window.card.as_deref()
+    }
+
+    /// Returns a judged adapter's answers to the step at this place.
+    pub fn answers(&self, place: usize) -> Option<&'a [Answer]> {
+        let number = self.start() + place;
+        self.segments.iter().find_map(|segment| segment.answers.get(&number)).map(Vec::as_slice)
     }
 
     pub fn has_older_work(&self) -> bool {

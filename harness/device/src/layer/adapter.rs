@@ -133,6 +133,16 @@ impl Adapter {
         )
     }
 
+    /// Finishes the judging of all that its devices have run.
+    pub fn audit(&self) {
+        if self.judged.is_some() {
+            let devices = Vec::from_iter(lock(&self.devices).iter().filter_map(Weak::upgrade));
+            for device in devices {
+                device.exclusively(crate::machine::Runner::audit);
+            }
+        }
+    }
+
     pub fn open(&self, descriptor: &wgpu::DeviceDescriptor<'_>) -> Result<Context, wgpu::RequestDeviceError> {
         let (device, queue) = self.open_twin(descriptor)?;
         let judging =

@@ -151,7 +151,15 @@ impl TestGpu {
     /// What the judged adapter is held to, once a device has been opened.
     #[doc(hidden)]
     pub fn profile(&self) -> Option<viewproof_reference::verdict::Profile> {
-        self.adapter.judged.as_ref()?.profile.get().cloned()
+        Some(self.adapter.judged.as_ref()?.card.get()?.profile.clone())
+    }
+
+    /// From now on, a judged adapter's values are all held to their ranges, and none is compared with the reference's.
+    ///
+    /// That is many times slower, and a value is then tight only if its range is narrow. It also finds a lone value that
+    /// is one rounding out of range.
+    pub fn bound_every_value(&self, is_on: bool) {
+        self.adapter.machine.bounds_every_value.store(is_on, Relaxed);
     }
 
     /// From now on, it also looks for results that WebGPU leaves open. That is off at first, since it takes time.
@@ -266,6 +274,7 @@ impl TestGpu {
 
     /// What it has found in the work of all its devices, which may have been dropped by now.
     pub fn report(&self) -> Report {
+        self.adapter.audit();
         self.adapter.machine.report()
     }
 

@@ -156,8 +156,8 @@ impl Drop for MappedRange {
             Storage::Copy(copy) => self.machine.upload(buffer, self.bytes.start, copy.get()),
             Storage::InPlace(_) => {
                 self.machine.note_upload(buffer, self.bytes.start, self.storage.get());
-                // A judged adapter learns from the count of writes that its copy is stale.
-                buffer.write(0, &[]);
+                // A judged adapter learns from this that its copy is stale.
+                buffer.note_write(self.bytes.clone());
             }
         }
     }

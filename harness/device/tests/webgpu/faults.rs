@@ -62,6 +62,15 @@ pub(super) fn rewritten(
     }))
 }
 
+/// A driver that runs each shader with this text replaced.
+pub(super) fn miscompiling(adapter: &wgpu::Adapter, from: &'static str, to: &'static str) -> Bench {
+    rewritten(adapter, move |command| {
+        if let Command::Pass { commands, .. } = command {
+            rewrite_shaders(commands, &mut |text| Some(text.replace(from, to)));
+        }
+    })
+}
+
 fn recompiled(shader: &Arc<Shader>, text: &str) -> Option<Arc<Shader>> {
     let (entry, ir) = (&shader.entry_point, naga::front::wgsl::parse_str(text).ok()?);
     naga::valid::Validator::new(Default::default(), naga::valid::Capabilities::all()).validate(&ir).ok()?;
@@ -257,7 +266,7 @@ fn planted_faults_are_caught(adapter: wgpu::Adapter) {
         |bench, _| vec![programs::lit(bench, SIZE, 1)()],
         |bench, _| vec![programs::lit(bench, SIZE, 1)()],
     ];
-    let (mut tallies, mut clean) = (BTreeMap::<_, [u32; 2]>::new(), BTreeMap::new());
+    let (mut tallies, mut clean) = (BTreeMap::<_, Tally>::new(), BTreeMap::new());
     for seed in crate::judged::seeds(8) {
         let (mut dice, (name, fault)) =
             (fastrand::Rng::with_seed(seed), FAULTS[seed as usize % FAULTS.len()]);
@@ -266,7 +275,7 @@ fn planted_faults_are_caught(adapter: wgpu::Adapter) {
         for (kind, key, program) in
             [("renderers", renderer.min(3) as u64, renderers[renderer]), ("random programs", seed, any)]
         {
-            let (right, _, places) = clean
+            let (right, without_fault, places) = clean
                 .entry((kind, key, name))
                 .or_insert_with(|| run_with(&adapter, (program, seed), fault, None));
             let Some(chosen) = (*places > 0).then(|| dice.usize(..*places)) else { continue };
@@ -276,19 +285,38 @@ fn planted_faults_are_caught(adapter: wgpu::Adapter) {
                 .zip(&*right)
                 .flat_map(|(a, b)| a.pixels().as_flattened().iter().zip(b.pixels().as_flattened()));
             if channels.map(|(a, b)| a.abs_diff(*b)).max() > Some(8) {
-                let [planted, caught] = tallies.entry((kind, name)).or_default();
-                (*planted, *caught) = (*planted + 1, *caught + u32::from(report.total.wrong > 0));
-                if report.total.wrong == 0 {
+                let is_loose = |report: &Report| {
+                    report.loosest.as_ref().is_some_and(|pass| pass.tight_share() < Some(0.9))
+                };
+                let tally = tallies.entry(kind).or_default();
+                tally.planted += 1;
+                if report.total.wrong > 0 {
+                    tally.wrong += 1;
+                } else if is_loose(&report) {
+                    tally.loose += 1;
+                    tally.loose_anyway += u32::from(is_loose(without_fault));
+                } else {
                     println!("missed: seed {seed}, {name} {chosen}, in the {kind} ({key}); {report}");
                 }
             }
         }
     }
-    tallies
-        .iter()
-        .for_each(|((kind, name), [planted, caught])| println!("{kind}, {name}: {caught} of {planted}"));
-    let [planted, caught] = [0, 1].map(|column| tallies.values().map(|tally| tally[column]).sum::<u32>());
+    println!("{tallies:?}");
+    let planted: u32 = tallies.values().map(|tally| tally.planted).sum();
+    let caught: u32 = tallies.values().map(|tally| tally.wrong + tally.loose - tally.loose_anyway).sum();
     assert!(planted >= 4 && 10 * caught >= 9 * planted, "{caught} of {planted} were caught");
+}
+
+/// What became of the faults that moved a pixel by over 8 levels.
+#[derive(Debug, Default)]
+struct Tally {
+    planted: u32,
+    /// Those that gave a wrong value.
+    wrong: u32,
+    /// The others that fail `assert_tight(0.9)`.
+    loose: u32,
+    /// Those of them whose program fails it with no fault too.
+    loose_anyway: u32,
 }
 
 /// Two draws. The first is a square whose diagonal lies on the centres of pixels.
@@ -338,11 +366,7 @@ fn each_usual_mistake_is_named() {
             "first in pass \"drawing\": 416 values out of range; first at pixel (26, 2) of the Rgba8Unorm texture: got (",
         ),
     ] {
-        let bench = rewritten(&card, move |command| {
-            if let Command::Pass { commands, .. } = command {
-                rewrite_shaders(commands, &mut |text| Some(text.replace(from, to)));
-            }
-        });
+        let bench = miscompiling(&card, from, to);
         let message = draw(&bench, 1);
         assert!(message.contains(wanted), "{wanted}: {message}");
     }
@@ -360,11 +384,7 @@ fn a_wrong_word_names_its_invocation() {
         ),
         ("data[i] = i; data[6] = 1", "first at byte 24 of a buffer: got 1, but nothing writes there"),
     ] {
-        let bench = rewritten(&TestGpu::reference().adapter(), move |command| {
-            if let Command::Pass { commands, .. } = command {
-                rewrite_shaders(commands, &mut |text| Some(text.replace("data[i] = i", to)));
-            }
-        });
+        let bench = miscompiling(&TestGpu::reference().adapter(), "data[i] = i", to);
         bench.run(
             "@compute @workgroup_size(5) fn main(@builtin(local_invocation_index) i: u32) { data[i] = i; }",
             &[9; 8],

@@ -17,9 +17,9 @@ pub fn trials() -> Vec<libtest_mimic::Trial> {
         ("a_subnormal_may_be_flushed", a_subnormal_may_be_flushed),
         ("a_lit_renderer", a_lit_renderer),
         ("a_cube_map_through_a_stencil", |adapter| is_tight(adapter, 0.9, programs::stenciled_cube)),
-        ("blended_panels", |adapter| is_tight(adapter, 0.5, programs::panels)),
+        ("blended_panels", |adapter| is_tight(adapter, 0.9, programs::panels)),
         ("a_compute_blur", |adapter| is_tight(adapter, 0.9, programs::blur)),
-        ("a_ray_marcher", |adapter| is_tight(adapter, 0.5, programs::ray_marcher)),
+        ("a_ray_marcher", |adapter| is_tight(adapter, 0.9, programs::ray_marcher)),
         ("what_a_profile_assumes", what_a_profile_assumes),
         ("a_report_counts_what_each_pass_wrote", a_report_counts_what_each_pass_wrote),
         ("what_has_no_bound_is_not_judged", what_has_no_bound_is_not_judged),
@@ -49,10 +49,13 @@ pub fn seeds(usual: u64) -> std::ops::Range<u64> {
 fn run_random(usual: u64, adapter: impl Fn(u64) -> wgpu::Adapter, per_device: usize) {
     let (seeds, [mut written, mut tight, mut unjudged]) = (Vec::from_iter(seeds(usual)), [0; 3]);
     for seeds in seeds.chunks(per_device) {
-        let bench = Bench::on(TestGpu::judged(adapter(seeds[0])));
+        let bench = Bench::bounding(adapter(seeds[0]));
         for &seed in seeds {
             random::run(seed, &bench.device, &bench.queue);
-            assert!(bench.report().clean, "seed {seed}: {}", bench.report());
+            if !bench.report().clean {
+                println!("seed {seed} fails");
+                bench.report().assert_clean();
+            }
         }
         let total = bench.report().total;
         (written, tight, unjudged) =
@@ -66,9 +69,12 @@ fn run_random(usual: u64, adapter: impl Fn(u64) -> wgpu::Adapter, per_device: us
 /// depth bias on a thin piece that the near plane leaves. NVIDIA's cards showed the rest: the alpha of an sRGB blend, a
 /// blend in `f16`, levels in 16 bits, a depth bias at zero and behind the eye, an sRGB colour as a blend factor, a
 /// filtered subnormal, and the unit of a 24-bit depth bias.
+pub const ONCE_CALLED_WRONG: [u64; 11] =
+    [3_031_577, 1_031_172, 6460, 4185, 4001, 1281, 946, 5147, 36_039, 41_259, 104_053];
+
 fn programs_that_were_once_called_wrong(adapter: wgpu::Adapter) {
-    let bench = Bench::on(TestGpu::judged(adapter));
-    for seed in [3_031_577, 1_031_172, 6460, 4185, 4001, 1281, 946, 5147, 36_039, 41_259, 104_053] {
+    let bench = Bench::bounding(adapter);
+    for seed in ONCE_CALLED_WRONG {
         random::run(seed, &bench.device, &bench.queue);
     }
     bench.report().assert_clean();
@@ -91,6 +97,11 @@ fn conforming_devices_differ_and_repeat() {
 /// Only a device with 8 subpixel bits, whose samples can be read, is held to the share.
 #[track_caller]
 fn is_tight(adapter: wgpu::Adapter, share: f64, program: fn(&Bench, [u32; 2]) -> programs::Frame<'_>) {
+    let bounding = Bench::bounding(adapter.clone());
+    program(&bounding, SIZE)();
+    bounding.report().assert_clean();
+    drop(bounding);
+
     let bench = Bench::on(TestGpu::judged(adapter.clone()));
     program(&bench, SIZE)();
     let report = bench.report();
@@ -105,13 +116,13 @@ fn is_tight(adapter: wgpu::Adapter, share: f64, program: fn(&Bench, [u32; 2]) ->
 
 fn a_lit_renderer(adapter: wgpu::Adapter) {
     is_tight(adapter.clone(), 0.9, |bench, size| programs::lit(bench, size, 1));
-    let bench = Bench::on(TestGpu::judged(adapter));
+    let bench = Bench::bounding(adapter);
     programs::lit(&bench, [128, 80], 16)();
     bench.report().assert_clean();
 }
 
 fn what_a_profile_assumes(adapter: wgpu::Adapter) {
-    let bench = Bench::on(TestGpu::judged(adapter));
+    let bench = Bench::bounding(adapter);
     random::ASSUMPTIONS.iter().for_each(|assumption| assumption.draw(&bench.device, &bench.queue));
     bench.report().assert_tight(0.9);
 }
@@ -149,7 +160,7 @@ fn a_report_counts_what_each_pass_wrote(adapter: wgpu::Adapter) {
 }
 
 fn what_has_no_bound_is_not_judged(adapter: wgpu::Adapter) {
-    let bench = Bench::on(TestGpu::judged(adapter));
+    let bench = Bench::bounding(adapter);
     let counter = bench.buffer(&[0u32]);
     let run = |body: &str| {
         let text = format!(
@@ -161,7 +172,9 @@ fn what_has_no_bound_is_not_judged(adapter: wgpu::Adapter) {
     };
     // A sum is the same in any order, but who gets which ticket is not.
     assert_eq!(run("data[i] = atomicAdd(&count, 1);"), Some([65, 1, 0, 64]));
-    assert_eq!(run("data[atomicAdd(&count, 1)] = i + 1;"), Some([65, 0, 0, 65]));
+    // Nor is who fits in a full list.
+    let overflowing = "let slot = atomicAdd(&count, 1) - 64; if slot < 8 { data[slot] = i + 1; }";
+    assert_eq!(run(overflowing), Some([9, 0, 0, 9]));
     assert_eq!(
         run("atomicAdd(&count, 1); data[i] = bitcast<u32>(sqrt(f32(i) - 9.5));"),
         Some([65, 1, 0, 10])
@@ -204,7 +217,7 @@ fn a_run_that_judged_nothing_is_not_clean() {
         let panic = std::panic::catch_unwind(std::panic::AssertUnwindSafe(check)).expect_err("it fails");
         *panic.downcast::<String>().expect("it has a message")
     };
-    let bench = Bench::on(TestGpu::judged(TestGpu::reference().adapter()));
+    let bench = Bench::bounding(TestGpu::reference().adapter());
     assert!(message(&|| bench.report().assert_clean()).contains("nothing was checked"));
     bench.run(
         "@compute @workgroup_size(1) fn main() { data[0] = bitcast<u32>(sqrt(-f32(data[1]))); }",
@@ -224,7 +237,7 @@ fn a_run_that_judged_nothing_is_not_clean() {
 }
 
 fn a_subnormal_may_be_flushed(adapter: wgpu::Adapter) {
-    let bench = Bench::on(TestGpu::judged(adapter));
+    let bench = Bench::bounding(adapter);
     let text = "@group(0) @binding(1) var<storage, read_write> tail: array<f32>;
         @compute @workgroup_size(64) fn main(@builtin(local_invocation_index) i: u32) { tail[i] = exp(-f32(data[i] + i) / 4); }";
     bench.run(text, &[340; 64], &[bench.buffer(&[1f32; 64]).as_entire_binding()]);

@@ -128,7 +128,8 @@ fn a_huge_angle_may_have_any_cosine() {
     let is_allowed = |cosine: f32| {
         let reference = TestGpu::reference().adapter();
         let bench =
-            Bench::on(TestGpu::judged_through(reference, move |driver| Box::new(Giving(driver, cosine))));
+            Bench::on(TestGpu::judged_through(reference, move |driver| Box::new(Giving(driver, cosine))))
+                .bounding_every_value();
         let text = "@compute @workgroup_size(8) fn main(@builtin(local_invocation_index) i: u32) {
             data[i] = bitcast<u32>(cos(bitcast<f32>(data[i])));
         }";
@@ -149,7 +150,7 @@ fn an_unclamped_frag_depth_is_wrong_without_the_quirk() {
 }
 
 fn assert_tight_in_holds_the_passes_that_it_names() {
-    let bench = Bench::on(TestGpu::judged(TestGpu::reference().adapter()));
+    let bench = Bench::bounding(TestGpu::reference().adapter());
     bench.run(
         "@compute @workgroup_size(1) fn main() { data[0] = bitcast<u32>(sqrt(-f32(data[1]))); }",
         &[1; 2],

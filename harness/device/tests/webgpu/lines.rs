@@ -3,7 +3,7 @@
 //! `VIEWPROOF_PROGRAMS=FIRST..END` gives the random ones other seeds.
 
 use fastrand::Rng;
-use viewproof_device::{Report, TestGpu};
+use viewproof_device::Report;
 use viewproof_reference::private::command::{Command, PassCommand};
 use wgpu::{CompareFunction, PrimitiveTopology, TextureFormat};
 
@@ -117,7 +117,7 @@ impl Sketch {
 /// On OpenGL, an adapter's devices draw nothing once the newest is dropped, since wgpu deletes its vertex array. So a test
 /// opens this anew after each faulty one.
 fn sound(adapter: &wgpu::Adapter) -> Bench {
-    Bench::on(TestGpu::judged(adapter.clone()))
+    Bench::bounding(adapter.clone())
 }
 
 /// A driver on which `replace` gives the commands that stand for each pass's last, which is its draw of lines or points.

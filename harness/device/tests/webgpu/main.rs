@@ -6,11 +6,13 @@
 //! wgpu 31, and put any line that differs in `since_31!` or `until_30!`. A module that others use is `pub(crate)`.
 
 mod adapter;
+mod appends;
 mod bad_input;
 mod blame;
 mod builtins;
 mod captures;
 mod commands;
+mod compared;
 mod corpus;
 mod costs;
 mod digest;
@@ -38,6 +40,7 @@ mod quirks;
 mod random_shaders;
 mod random_states;
 pub(crate) mod raster;
+mod recorded;
 pub(crate) mod samplers;
 mod silence;
 mod simulation;
@@ -54,11 +57,13 @@ pub(crate) fn run() -> std::process::ExitCode {
     }
     let trials = [
         adapter::trials(),
+        appends::trials(),
         bad_input::trials(),
         blame::trials(),
         builtins::trials(),
         captures::trials(),
         commands::trials(),
+        compared::trials(),
         corpus::trials(),
         costs::trials(),
         digest::trials(),
@@ -85,7 +90,9 @@ pub(crate) fn run() -> std::process::ExitCode {
         random_shaders::trials(),
         random_states::trials(),
         raster::trials(),
+        recorded::trials(),
         samplers::trials(),
+        scratch::trials(),
         silence::trials(),
         simulation::trials(),
         stored::trials(),

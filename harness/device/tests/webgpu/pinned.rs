@@ -66,6 +66,7 @@ fn flipping(gpu: &TestGpu, flip: fn(&mut Rng) -> u32) -> Bench {
     Bench::on(TestGpu::judged_through(gpu.adapter(), move |driver| {
         Box::new(Flipping { driver, flip, dice: Rng::with_seed(0), has_run_a_pass: false })
     }))
+    .bounding_every_value()
 }
 
 /// The five renderers, and then random programs.

@@ -7,31 +7,34 @@ use wgpu::{BindingResource, TextureFormat};
 
 use crate::support::{Bench, COVER, Drawing, Target, on_adapters};
 
+type Shows = fn(&Bench) -> bool;
+
+pub(super) const QUIRKS: [(Quirk, Shows); 18] = [
+    (Quirk::ScissorsThroughCenters, scissors_through_centers),
+    (Quirk::AlwaysAnisotropic, filters_a_gather),
+    (Quirk::MisplacesSampleVaryings, misplaces_sample_varyings),
+    (Quirk::MisreadsInCompute, misreads_a_cube),
+    (Quirk::SpillsHalfNans, spills_half_nans),
+    (Quirk::LeavesFragDepthUnclamped, leaves_frag_depth_unclamped),
+    (Quirk::ScissorsResolves, scissors_resolves),
+    (Quirk::ProvokesWithLastVertex, provokes_with_last_vertex),
+    (Quirk::TruncatesViewports, truncates_viewports),
+    (Quirk::ScissorsLinesThroughCenters, scissors_lines_through_centers),
+    (Quirk::CropsMultisampledLines, crops_multisampled_lines),
+    (Quirk::BreaksLinesBehindTheEye, breaks_lines_behind_the_eye),
+    (Quirk::BreaksLinesAtTheEye, breaks_lines_at_the_eye),
+    (Quirk::StrandsHelpers, strands_helpers),
+    (Quirk::SharesOneW, shares_one_w),
+    (Quirk::RoundsEachWeight, rounds_each_weight),
+    (Quirk::TruncatesSrgbTexels, truncates_srgb_texels),
+    (Quirk::ClampsSnormLate, clamps_snorm_late),
+];
+
 pub fn trials() -> Vec<libtest_mimic::Trial> {
-    type Shows = fn(&Bench) -> bool;
-    let quirks: [(Quirk, Shows); 18] = [
-        (Quirk::ScissorsThroughCenters, scissors_through_centers),
-        (Quirk::AlwaysAnisotropic, filters_a_gather),
-        (Quirk::MisplacesSampleVaryings, misplaces_sample_varyings),
-        (Quirk::MisreadsInCompute, misreads_a_cube),
-        (Quirk::SpillsHalfNans, spills_half_nans),
-        (Quirk::LeavesFragDepthUnclamped, leaves_frag_depth_unclamped),
-        (Quirk::ScissorsResolves, scissors_resolves),
-        (Quirk::ProvokesWithLastVertex, provokes_with_last_vertex),
-        (Quirk::TruncatesViewports, truncates_viewports),
-        (Quirk::ScissorsLinesThroughCenters, scissors_lines_through_centers),
-        (Quirk::CropsMultisampledLines, crops_multisampled_lines),
-        (Quirk::BreaksLinesBehindTheEye, breaks_lines_behind_the_eye),
-        (Quirk::BreaksLinesAtTheEye, breaks_lines_at_the_eye),
-        (Quirk::StrandsHelpers, strands_helpers),
-        (Quirk::SharesOneW, shares_one_w),
-        (Quirk::RoundsEachWeight, rounds_each_weight),
-        (Quirk::TruncatesSrgbTexels, truncates_srgb_texels),
-        (Quirk::ClampsSnormLate, clamps_snorm_late),
-    ];
-    let trials = quirks.map(|(quirk, shows)| {
+    let trials = QUIRKS.map(|(quirk, shows)| {
         on_adapters(&format!("quirks::{quirk:?}"), move |adapter| {
             let gpu = TestGpu::judged(adapter);
+            gpu.bound_every_value(true);
             let is_shown = shows(&Bench::on(gpu.clone()));
             assert!(gpu.report().clean, "{}", gpu.report());
             assert_eq!(is_shown, gpu.profile().is_some_and(|profile| profile.quirks().contains(&quirk)));
@@ -112,7 +115,9 @@ fn shares_one_w(bench: &Bench) -> bool {
     let text = "struct Out { @builtin(position) at: vec4f, @location(0) a: f32, @location(1) @interpolate(perspective, centroid) b: f32 }
         @vertex fn place(@builtin(vertex_index) corner: u32) -> Out {
             let w = 1 + 2 * f32(corner);
-            return Out(vec4f(vec2f(vec2u(corner & 1, corner >> 1)) * 1.7 - 0.9, 0.5, 1) * w, 0.5, 0.5);
+            // OpenGL's linker would move a constant into the fragment shader.
+            let value = 0.5 + f32(corner / 3);
+            return Out(vec4f(vec2f(vec2u(corner & 1, corner >> 1)) * 1.7 - 0.9, 0.5, 1) * w, value, value);
         }
         @fragment fn main(in: Out) -> @location(0) vec4f { return vec4f(f32(abs(in.a - 0.5) + abs(in.b - 0.5) > 0.01)); }";
     let shows = |text: &str| {

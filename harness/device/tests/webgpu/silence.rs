@@ -372,7 +372,7 @@ fn a_judged_driver_gets_both_options() {
 fn what_is_undefined_is_not_judged(adapter: wgpu::Adapter) {
     let has_counts = adapter.features().contains(wgpu::Features::MULTI_DRAW_INDIRECT_COUNT);
     let judged = |program: &dyn Fn(&Bench)| {
-        let bench = Bench::on(TestGpu::judged(adapter.clone()));
+        let bench = Bench::bounding(adapter.clone());
         program(&bench);
         let report = bench.report();
         assert_eq!(report.total.wrong, 0, "{report}");

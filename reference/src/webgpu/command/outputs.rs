@@ -308,6 +308,11 @@ impl Output {
         }
     }
 
+    /// Whether it has been [forgotten](Self::forget).
+    pub fn is_unknown(&self) -> bool {
+        self.grid().is_some_and(|grid| grid.is_unknown.load(Relaxed))
+    }
+
     /// Its words, from rows of packed texels or blocks.
     pub fn words_from_rows<'a>(&self, rows: impl Iterator<Item = &'a [u8]>) -> Vec<u32> {
         let word_of = |bytes: &[u8]| bytes.iter().rev().fold(0, |word, &byte| word << 8 | u32::from(byte));

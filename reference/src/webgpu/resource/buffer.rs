@@ -36,13 +36,21 @@ pub(crate) fn copy_of(words: &[AtomicU32]) -> Result<Vec<u32>, Shortage> {
     Ok(words.iter().map(load).collect())
 }
 
+/// The unit in which a buffer notes where it has been written.
+const PAGE_BYTES: usize = 16 << 10;
+
+fn no_pages(size: usize) -> Vec<AtomicU64> {
+    bytemuck::zeroed_vec(size.div_ceil(64 * PAGE_BYTES))
+}
+
 /// Bytes that start as zeros.
 pub struct Buffer {
     /// The program's name for it.
     pub label: String,
     words: Vec<AtomicU32>,
     size: usize,
-    writes: AtomicU64,
+    /// A bit for each page that has been written since it was last [taken](Self::take_written).
+    written_pages: Vec<AtomicU64>,
     pub(crate) last_bound_as: Mutex<Option<BoundAs>>,
     pub(crate) witnessed: Mutex<Witnessed>,
     pub(crate) journal: Journal,
@@ -62,7 +70,7 @@ impl Buffer {
             label: String::new(),
             words: memory::zeroed(Activity::Drawing, size.div_ceil(4) as usize)?,
             size: size as usize,
-            writes: 0.into(),
+            written_pages: no_pages(size as usize),
             last_bound_as: Mutex::default(),
             witnessed: Mutex::default(),
             journal: Journal::default(),
@@ -76,7 +84,7 @@ impl Buffer {
             label: String::new(),
             words,
             size: bytes.len(),
-            writes: 0.into(),
+            written_pages: no_pages(bytes.len()),
             last_bound_as: Mutex::default(),
             witnessed: Mutex::default(),
             journal: Journal::default(),
@@ -95,9 +103,31 @@ impl Buffer {
         self.size
     }
 
-    /// How often [`write`](Self::write) has been called, so that a copy elsewhere can tell when it is stale.
-    pub fn writes(&self) -> u64 {
-        self.writes.load(Relaxed)
+    /// Notes a write that no shader has made. [`write`](Self::write) does so itself.
+    pub fn note_write(&self, bytes: Range<usize>) {
+        for page in bytes.start / PAGE_BYTES..bytes.end.div_ceil(PAGE_BYTES) {
+            let bits = &self.written_pages[page / 64];
+            if bits.load(Relaxed) >> (page % 64) & 1 == 0 {
+                bits.fetch_or(1 << (page % 64), Relaxed);
+            }
+        }
+    }
+
+    /// Returns runs of whole words that hold all such writes since the last call, for a copy that is kept elsewhere.
+    pub fn take_written(&self) -> Vec<Range<usize>> {
+        let mut runs = Vec::<Range<usize>>::new();
+        for (index, bits) in self.written_pages.iter().enumerate().filter(|(_, bits)| bits.load(Relaxed) != 0)
+        {
+            let bits = bits.swap(0, Relaxed);
+            for page in (0..64).filter(|bit| bits >> bit & 1 == 1).map(|bit| 64 * index + bit) {
+                let end = size_of_val(self.words()).min((page + 1) * PAGE_BYTES);
+                match runs.last_mut() {
+                    Some(last) if last.end == page * PAGE_BYTES => last.end = end,
+                    _ => runs.push(page * PAGE_BYTES..end),
+                }
+            }
+        }
+        runs
     }
 
     /// Returns the variable through which a shader last saw it.
@@ -119,13 +149,13 @@ impl Buffer {
 
     /// Writes `words` from this word on.
     pub(crate) fn write_words(&self, first: usize, words: &[AtomicU32]) {
-        self.writes.fetch_add(1, Relaxed);
+        self.note_write(4 * first..4 * self.words.len().min(first + words.len()));
         copy_words(words, &self.words[first..]);
     }
 
     /// Writes `bytes` from this offset on.
     pub fn write(&self, offset: usize, bytes: &[u8]) {
-        self.writes.fetch_add(1, Relaxed);
+        self.note_write(offset..offset + bytes.len());
         let (head, rest) = bytes.split_at(unaligned(offset, bytes.len()));
         let (whole, tail) = rest.as_chunks::<4>();
         let first = (offset + head.len()) / 4;

@@ -7,7 +7,7 @@
 //! A value is at hand if every invocation that gets here has computed it. Code is nested in *regions*, such as the arm
 //! of an `if`, and that is so while the region that made the value is open.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use naga::Span;
 
@@ -43,6 +43,10 @@ pub(super) struct Builder {
     pub is_wide: bool,
     /// The halves that each such register stands for. No instruction has it.
     pairs: HashMap<Register, [Register; 2]>,
+    /// Whether operations are [steps on `f16`](super::spelled_out).
+    pub is_half: bool,
+    /// The results of those steps that are rounded when they are next used.
+    pub unrounded: HashSet<Register>,
     facts: Vec<Facts>,
     computed: HashMap<(Kind, Registers), (Registers, Region)>,
     /// Outermost first.
@@ -72,6 +76,8 @@ impl Builder {
             may_part_quads: false,
             reinterprets_floats: false,
             is_wide: false,
+            is_half: false,
+            unrounded: HashSet::new(),
             pairs: HashMap::new(),
             facts: Vec::new(),
             computed: HashMap::new(),
@@ -188,7 +194,9 @@ impl Builder {
     pub fn op(&mut self, op: Op, operands: &[Register]) -> Register {
         if self.is_wide {
             self.op_on_pairs(op, operands)
-        } else if self.arithmetic == Arithmetic::default() {
+        } else if self.is_half {
+            self.half_step(op, operands)
+        } else if self.arithmetic == Arithmetic::default() || self.arithmetic.spells_out {
             self.plain_op(op, operands)
         } else {
             self.device_op(op, operands)

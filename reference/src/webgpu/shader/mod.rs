@@ -39,6 +39,7 @@ mod recording;
 mod registers;
 mod screening;
 mod specialization;
+mod spelled_out;
 mod suspects;
 mod taint;
 mod texels;

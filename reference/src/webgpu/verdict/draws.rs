@@ -8,6 +8,7 @@ use super::interpreter::{Bound, BoundedWave, Range, Reach, Uniforms, fetched};
 use super::stores::is_of_subgroups;
 use crate::precision::Profile;
 use crate::precision::errors::DrawError;
+use crate::precision::freedoms::Freedoms;
 use crate::raster::Volume;
 use crate::webgpu::command::{DrawCall, PassState};
 use crate::webgpu::error::ExecutionError;
@@ -41,6 +42,7 @@ pub(super) fn bound(
     size: Size,
 ) -> Result<Option<(ShadedDraw, DrawBounds)>, ExecutionError> {
     let Some(pipeline) = state.render_pipeline.cloned().transpose()? else { return Ok(None) };
+    let pipeline = pipeline.on(Freedoms::spelled_out())?;
     let mut rows = Vec::new();
     let bound = BoundPipeline::new(state, &pipeline)?;
     let draw = ShadedDraw::new((state, &bound), (call, number), size, |stage, vertices, layout| {

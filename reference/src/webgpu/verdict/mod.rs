@@ -3,16 +3,26 @@
 //! The reference's memory holds what the device really had before the command, so ranges never grow from pass to pass.
 //! Afterwards it is given what the device wrote.
 //!
-//! A render pass goes through `draws`, and then for each `tile` through `surfaces`, `shading`, `merger` and `blender`.
-//! `segment` bounds what a line interpolates, and `gaps` finds lines and points that are missing.
-//! `stores` has dispatches and all else that shaders write, and `explanation` says what is wrong with a picture.
+//! The reference runs the command first, which gives what is `expected`. By its `likeness` to that, a device's
+//! value is taken as it is, or is bounded:
+//!
+//! - A render pass's `comparison` selects pixels. They go through `draws`, and then for each `tile` through `surfaces`,
+//!   `shading`, `merger` and `blender`. `segment` bounds what a line interpolates, `gaps` finds lines and points that
+//!   are missing, and `explanation` says what is wrong with a picture.
+//! - A `dispatch` runs some or all of its workgroups, and `appends` finds the order in which a device filled a list.
+//!   `stores` holds all that shaders write to those ranges.
 
+mod appends;
 mod blender;
+mod comparison;
+mod dispatch;
 mod draws;
+mod expected;
 mod explanation;
 mod gaps;
 mod inputs;
 pub(crate) mod interpreter;
+mod likeness;
 mod merger;
 mod planes;
 mod probes;
@@ -24,12 +34,15 @@ mod surfaces;
 mod tile;
 mod viewport;
 
-use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 use fearless_simd::Level;
 
+pub use self::dispatch::Footprint;
+pub use self::expected::{Expectations, Expected};
 use self::interpreter::Grade;
 pub use self::probes::Probe;
+pub use self::stores::judge_unwritten;
 use crate::number::Rasterizer;
 use crate::precision::Profile;
 use crate::webgpu::command::{Command, Output, copies};
@@ -44,7 +57,8 @@ type Seen = [(Output, Option<Vec<u32>>)];
 #[expect(missing_docs, reason = "as in the device's report")]
 pub struct PassVerdict {
     pub written: u64,
-    pub tight: u64,
+    pub confirmed: u64,
+    pub narrow: u64,
     pub wrong: u64,
     pub unjudged: u64,
     /// The first that is wrong, in words.
@@ -64,18 +78,73 @@ pub enum Doubt {
     Wrong,
 }
 
+/// What is known of one value.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Class {
+    /// It is the reference's own, or is near that and not out of range.
+    Confirmed,
+    Narrow,
+    Wide,
+    Unjudged,
+    Wrong,
+}
+
+/// That of a value that is in a range of this grade, and is not confirmed.
+impl From<Grade> for Class {
+    fn from(grade: Grade) -> Self {
+        match grade {
+            Grade::Tight => Self::Narrow,
+            Grade::Loose => Self::Wide,
+            Grade::Unjudged => Self::Unjudged,
+        }
+    }
+}
+
+/// Whether memory holds these words.
+fn holds(memory: &[AtomicU32], words: &[u32]) -> bool {
+    memory.iter().map(|word| word.load(Relaxed)).eq(words.iter().copied())
+}
+
 impl PassVerdict {
-    fn count(&mut self, grade: Grade, is_wrong: bool) {
-        self.written += 1;
-        self.wrong += u64::from(is_wrong);
-        self.tight += u64::from(grade == Grade::Tight);
-        self.unjudged += u64::from(grade == Grade::Unjudged && !is_wrong);
+    /// Those that are in a wide range, and are not confirmed. A gap in a line is one of them that has turned out wrong.
+    pub fn wide(&self) -> u64 {
+        self.written.saturating_sub(self.confirmed + self.narrow + self.unjudged + self.wrong)
+    }
+
+    fn count(&mut self, class: Class) {
+        self.count_many(class, 1);
+    }
+
+    fn count_many(&mut self, class: Class, count: u64) {
+        self.written += count;
+        match class {
+            Class::Confirmed => self.confirmed += count,
+            Class::Narrow => self.narrow += count,
+            Class::Wide => {}
+            Class::Unjudged => self.unjudged += count,
+            Class::Wrong => self.wrong += count,
+        }
+    }
+
+    /// The pixel's place is given if doubts are listed.
+    fn count_pixel(&mut self, class: Class, place: Option<[i32; 2]>) {
+        self.count(class);
+        let doubt = match class {
+            Class::Confirmed | Class::Narrow => return,
+            Class::Wide => Doubt::Loose,
+            Class::Unjudged => Doubt::Unjudged,
+            Class::Wrong => Doubt::Wrong,
+        };
+        if let Some(place) = place {
+            self.doubts.push((place, doubt));
+        }
     }
 
     /// Takes in a later part of the same pass.
     pub fn add(&mut self, later: Self) {
         self.written += later.written;
-        self.tight += later.tight;
+        self.confirmed += later.confirmed;
+        self.narrow += later.narrow;
         self.wrong += later.wrong;
         self.unjudged += later.unjudged;
         self.doubts.extend(later.doubts);
@@ -89,12 +158,7 @@ impl PassVerdict {
             let unit = output.unit();
             let before = output.rows().into_iter().flat_map(|row| row.chunks(unit));
             let after = words.iter().flat_map(|words| words.chunks(unit));
-            before
-                .zip(after)
-                .filter(|(before, after)| {
-                    !before.iter().map(|word| word.load(Relaxed)).eq(after.iter().copied())
-                })
-                .count() as u64
+            before.zip(after).filter(|(before, after)| !holds(before, after)).count() as u64
         };
         // Even if nothing has, that is not known to be right.
         let written = seen.iter().map(changed).sum::<u64>().max(1);
@@ -112,18 +176,21 @@ pub struct Wanted {
 }
 
 /// Judges one command, on the current rayon pool. A compute pass must have just one dispatch.
+///
+/// If nothing is `expected`, every value is bounded, and none is confirmed.
 pub fn judge(
     rasterizer: Rasterizer,
     profile: &Profile,
     (command, seen): (&Command, &Seen),
+    expected: Option<&Expected>,
     wanted: Wanted,
 ) -> PassVerdict {
     let level = rasterizer.level.unwrap_or(Level::baseline());
     let judged = match command {
         Command::Pass { targets: Some(targets), commands, .. } => {
-            render::judge(level, profile, targets, commands, seen, wanted)
+            render::judge(level, profile, render::Pass { targets, commands, seen, expected }, wanted)
         }
-        Command::Pass { commands, .. } => stores::judge_dispatch(profile, commands, seen),
+        Command::Pass { commands, .. } => dispatch::judge(profile, commands, seen, expected),
         _ => Ok(judge_copy(command, seen)),
     };
     let verdict = judged.unwrap_or_else(|error: ExecutionError| PassVerdict {
@@ -156,6 +223,11 @@ fn judge_copy(command: &Command, seen: &Seen) -> PassVerdict {
     for (output, words) in seen {
         let unit = output.unit();
         let words = words.as_deref().filter(|_| is_known);
+        let is_clear = matches!(command, Command::ClearBuffer(_) | Command::ClearTexture(..));
+        if let Some(words) = words.filter(|words| output.holds(words)) {
+            verdict.count_many(Class::Confirmed, if is_clear { 0 } else { (words.len() / unit) as u64 });
+            continue;
+        }
         for (index, wanted) in output.rows().into_iter().flat_map(|row| row.chunks(unit)).enumerate() {
             let wanted = wanted.iter().map(|word| word.load(Relaxed));
             let got = words.map(|words| &words[index * unit..][..unit]);
@@ -166,8 +238,12 @@ fn judge_copy(command: &Command, seen: &Seen) -> PassVerdict {
                 verdict.failure =
                     Some(format!("first at {place}: got {got:08x?}, but {wanted:08x?} was copied"));
             }
-            if is_wrong || !matches!(command, Command::ClearBuffer(_) | Command::ClearTexture(..)) {
-                verdict.count(if got.is_some() { Grade::Tight } else { Grade::Unjudged }, is_wrong);
+            if is_wrong || !is_clear {
+                verdict.count(match got {
+                    Some(_) if is_wrong => Class::Wrong,
+                    Some(_) => Class::Confirmed,
+                    None => Class::Unjudged,
+                });
             }
         }
     }

@@ -5,6 +5,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use wgpu_types::TextureFormat;
 
 use super::Seen;
+use super::expected::Expected;
 use super::interpreter::{Bound, Format};
 use super::merger::Sample;
 use crate::number::Word;
@@ -22,22 +23,40 @@ pub(super) struct Plane<'a> {
     /// `None` if it is read only.
     pub output: Option<&'a Output>,
     seen: Option<&'a [u32]>,
+    expected: Option<&'a [u32]>,
 }
 
 impl Plane<'_> {
+    pub fn words_per_sample(&self) -> usize {
+        self.attached.grid.bytes.div_ceil(4)
+    }
+
+    fn row_of<'w>(&self, words: &'w [u32], y: u32) -> &'w [u32] {
+        let length = self.attached.row(y).len();
+        &words[y as usize * length..][..length]
+    }
+
+    /// What the device left in a row, if that can be read back.
+    pub fn seen_row(&self, y: u32) -> Option<&[u32]> {
+        Some(self.row_of(self.seen?, y))
+    }
+
+    /// What the reference left there.
+    pub fn expected_row(&self, y: u32) -> Option<&[u32]> {
+        Some(self.row_of(self.expected?, y))
+    }
+
     /// What the device left in a sample, if that can be read back.
     pub fn seen_words(&self, [x, y]: [i32; 2], sample: usize) -> Option<&[u32]> {
         let grid = self.attached.grid;
-        let words = grid.bytes.div_ceil(4);
+        let words = self.words_per_sample();
         let index = (y as usize * grid.size[0] as usize + x as usize) * grid.samples as usize + sample;
         Some(&self.seen?[index * words..][..words])
     }
 
     /// The same, as the scalars of its four channels.
     pub fn seen(&self, pixel: [i32; 2], sample: usize) -> Option<[u32; 4]> {
-        self.seen_words(pixel, sample).map(|words| {
-            self.format.codec.decode(std::array::from_fn(|word| words.get(word).copied().unwrap_or(0)))
-        })
+        self.seen_words(pixel, sample).map(|words| self.format.decoded(words))
     }
 
     /// Whether the device left what was there before the pass, as far as can be seen.
@@ -82,6 +101,7 @@ impl<'a> Planes<'a> {
         targets: &RenderTargets,
         framebuffer: &Framebuffer<'a>,
         seen: &'a Seen,
+        expected: Option<&'a Expected>,
     ) -> Self {
         let plane = |attached: Attached<'a>, texture: TextureFormat, clear: Option<[f32; 4]>| {
             let found = seen.iter().find(|(output, _)| {
@@ -104,6 +124,7 @@ impl<'a> Planes<'a> {
                 clear: rounded.or(exact),
                 output: found.map(|(output, _)| output),
                 seen: found.and_then(|(_, words)| words.as_deref()),
+                expected: found.and_then(|(output, _)| expected?.words_of(output)),
             }
         };
         let mut colors = Vec::new();

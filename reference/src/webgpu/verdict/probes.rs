@@ -8,7 +8,7 @@ use wgpu_types::{AddressMode, Extent3d, FilterMode, TexelCopyBufferLayout, Textu
 use crate::precision::Profile;
 use crate::precision::probes::{ProbeDraw, ProbeTexture};
 use crate::webgpu::command::{
-    BindGroup, ColorAttachment, Command, DrawCall, Operations, Output, PassCommand, RenderPipeline,
+    BindGroup, ColorAttachment, Command, Digest, DrawCall, Operations, Output, PassCommand, RenderPipeline,
     RenderTargets, TextureBox,
 };
 use crate::webgpu::error::ExecutionError;
@@ -28,6 +28,8 @@ const TRILINEAR: Sampler = Sampler {
 
 /// One measurement of a device.
 pub struct Probe {
+    /// A hash of its shader and its size, by which a recorded answer is known to be to this very probe.
+    pub id: u64,
     /// To be run in order.
     pub commands: Vec<Command>,
     /// What they draw, with a word for each pixel.
@@ -52,6 +54,8 @@ impl Probe {
             resources.push(Resource::Texture(upload(input, &mut commands)?));
         }
         let format = draw.target.format;
+        let [width, height] = draw.target.size.map(u64::from);
+        let id = Digest::of_numbers(&[Digest::of(draw.shader.as_bytes()), width, height]);
         let target = upload(draw.target, &mut commands)?;
         let output = Output::Texels(TextureBox::of_view(&target, TextureAspect::All));
         let module = Arc::new(Module::from_wgsl(&draw.shader)?);
@@ -92,7 +96,7 @@ impl Probe {
                 }),
             ],
         });
-        Ok(Self { commands, output, record: draw.record })
+        Ok(Self { id, commands, output, record: draw.record })
     }
 }
 

@@ -5,15 +5,18 @@ use rayon::prelude::*;
 use viewproof_base::Size;
 use wgpu_types::ColorWrites;
 
+use super::comparison::Comparison;
 use super::draws::{self, DrawBounds};
+use super::expected::Expected;
 use super::explanation::{self, PixelRecord, Wrong};
 use super::gaps::{self, Absences};
 use super::inputs::SAMPLE_DISTANCE;
 use super::interpreter::{Format, Writes};
 use super::planes::Planes;
+use super::stores::Stored;
 use super::tile::TileJudge;
 use super::viewport::{PixelSpan, with_viewports_of};
-use super::{PassVerdict, Seen, Wanted, stores};
+use super::{PassVerdict, Seen, Wanted};
 use crate::precision::errors::DEPTH_MARGIN;
 use crate::precision::{Profile, Quirk};
 use crate::raster::{Bins, Dilation, TILE, Tile, TriangleRun, Volume};
@@ -32,6 +35,8 @@ pub(super) struct Case<'a> {
     pub bounds: &'a [DrawBounds],
     pub bins: &'a Bins,
     pub volume: Volume,
+    /// With none, every pixel is bounded.
+    pub comparison: Option<&'a Comparison>,
     /// The pixels that the device resolves, if that may not be all.
     pub resolved_within: Option<PixelSpan>,
     /// The number of a draw to do without, to see whether the device did.
@@ -100,13 +105,14 @@ fn bound_draws(
     size: Size,
     view_index: u32,
 ) -> Result<(Vec<ShadedDraw>, Vec<DrawBounds>), ExecutionError> {
-    let mut outcomes = Vec::new();
+    let mut calls = Vec::new();
     PassState::of_view(view_index).walk(commands, &mut |state, command| {
-        for call in command.calls() {
-            let number = outcomes.len() as u32;
-            outcomes.push(draws::bound(profile, state, &call, number, size));
-        }
+        calls.extend(command.calls().into_iter().map(|call| (state.clone(), call)));
     });
+    let numbered = calls.par_iter().enumerate();
+    let outcomes: Vec<_> = numbered
+        .map(|(number, (state, call))| draws::bound(profile, state, call, number as u32, size))
+        .collect();
     outcomes.into_iter().filter_map(Result::transpose).collect()
 }
 
@@ -134,28 +140,37 @@ fn bin(
     bins
 }
 
+/// A render pass, with what a device and the reference made of it.
+#[derive(Clone, Copy)]
+pub(super) struct Pass<'a> {
+    pub targets: &'a RenderTargets,
+    pub commands: &'a [PassCommand],
+    pub seen: &'a Seen,
+    pub expected: Option<&'a Expected>,
+}
+
 pub(super) fn judge(
     level: Level,
     profile: &Profile,
-    targets: &RenderTargets,
-    commands: &[PassCommand],
-    seen: &Seen,
+    pass: Pass<'_>,
     wanted: Wanted,
 ) -> Result<PassVerdict, ExecutionError> {
+    let Pass { targets, seen, expected, .. } = pass;
     // What is no attachment is a buffer or a texture that shaders store to.
     let attachments = targets.outputs();
     let is_attachment = |output: &Output| attachments.iter().any(|(own, _)| own.is(output));
-    let stored = Vec::from_iter(seen.iter().filter(|(output, _)| !is_attachment(output)).cloned());
-    if targets.views().count() > 1 && !stored.is_empty() {
+    let stored = &Vec::from_iter(seen.iter().filter(|(output, _)| !is_attachment(output)).cloned());
+    let is_multiview = targets.views().count() > 1;
+    if is_multiview && !stored.is_empty() {
         // A device may share one invocation among views, so nothing says how often a store is made.
         return Ok(PassVerdict::of_unknown(seen));
     }
-    let commands = &*with_viewports_of(profile, commands);
-    let pass = Pass { targets, commands, seen, stored: &stored };
+    let stored = Stored { profile, seen: stored, expected, holds_floats: &|_| false };
+    let pass = Pass { commands: &with_viewports_of(profile, pass.commands), ..pass };
     let mut verdict = PassVerdict::default();
     for view_index in targets.views() {
         let cause = wanted.cause && verdict.wrong == 0;
-        let mut own = judge_view(level, profile, pass, view_index, Wanted { cause, ..wanted })?;
+        let mut own = judge_view(level, pass, stored, view_index, Wanted { cause, ..wanted })?;
         if targets.multiview_mask.is_some() {
             own.failure = own.failure.map(|failure| format!("in view {view_index}, {failure}"));
         }
@@ -164,26 +179,51 @@ pub(super) fn judge(
     Ok(verdict)
 }
 
-/// A render pass, with what a device made of it.
-#[derive(Clone, Copy)]
-struct Pass<'a> {
-    targets: &'a RenderTargets,
-    commands: &'a [PassCommand],
-    seen: &'a Seen,
-    /// The part of that which shaders store to.
-    stored: &'a Seen,
+impl Pass<'_> {
+    fn has_lines_or_points(&self) -> bool {
+        let mut has_them = false;
+        PassState::default().walk(self.commands, &mut |state, _| {
+            has_them |=
+                matches!(state.render_pipeline, Some(Ok(one)) if !one.primitive.topology.is_triangles());
+        });
+        has_them
+    }
+
+    /// Counts the pixels that were not selected, and those that were drawn with what they held already.
+    fn count_the_rest(&self, comparison: &Comparison, lists_doubts: bool, verdict: &mut PassVerdict) {
+        comparison.count_the_rest(lists_doubts, verdict);
+        // The reference's count is that of all views together.
+        let shaded =
+            self.expected.filter(|_| self.targets.views().count() == 1).map_or(0, |one| one.shaded_pixels);
+        verdict.count_many(comparison.best(), shaded.saturating_sub(verdict.written));
+    }
 }
 
 fn judge_view(
     level: Level,
-    profile: &Profile,
-    Pass { targets, commands, seen, stored }: Pass<'_>,
+    pass: Pass<'_>,
+    stored: Stored<'_>,
     view_index: u32,
     wanted: Wanted,
 ) -> Result<PassVerdict, ExecutionError> {
+    let Pass { targets, commands, seen, expected } = pass;
+    let profile = stored.profile;
     let framebuffer = &Framebuffer::new(targets, view_index)?;
+    let planes = &Planes::new(profile, targets, framebuffer, seen, expected);
+    let has_stores = !stored.seen.is_empty();
+    let mut comparison = expected.and_then(|_| Comparison::new(planes, framebuffer.size));
+    if let Some(comparison) = &mut comparison {
+        if has_stores {
+            // Any fragment may be the one that makes a store.
+            comparison.select_all();
+        } else if !comparison.select_differences(pass.has_lines_or_points()) {
+            let mut verdict = PassVerdict::default();
+            pass.count_the_rest(comparison, wanted.doubts, &mut verdict);
+            return Ok(verdict);
+        }
+    }
+
     let (draws, bounds) = bound_draws(profile, commands, framebuffer.size, view_index)?;
-    let planes = &Planes::new(profile, targets, framebuffer, seen);
     let bins = bin(level, profile, framebuffer, &draws, &bounds);
     let case = Case {
         profile,
@@ -193,18 +233,23 @@ fn judge_view(
         bounds: &bounds,
         bins: &bins,
         volume: Volume::new(framebuffer.size, [0.0; 2]),
+        comparison: None,
         resolved_within: last_scissor(commands).filter(|_| profile.has(Quirk::ScissorsResolves)),
         left_out: None,
         recorded: None,
         lists_doubts: wanted.doubts,
     };
-
-    let mut writes = (!stored.is_empty()).then(|| Writes::new(0, true));
-    let mut judged = judge_tiles(level, &case, writes.as_mut());
+    let mut writes = has_stores.then(|| Writes::new(0, true));
+    let mut judged = judge_tiles(level, &Case { comparison: comparison.as_ref(), ..case }, writes.as_mut());
+    if judged.verdict.wrong > 0 && comparison.as_mut().is_some_and(Comparison::select_roundings) {
+        judged = judge_tiles(level, &Case { comparison: comparison.as_ref(), ..case }, None);
+    }
     gaps::report(&case, &mut judged);
     let Judged { mut verdict, first, .. } = judged;
-    verdict.failure =
-        first.map(|first| explanation::of(level, &case, first, wanted.cause && writes.is_none()));
+    if let Some(comparison) = &comparison {
+        pass.count_the_rest(comparison, wanted.doubts, &mut verdict);
+    }
+    verdict.failure = first.map(|first| explanation::of(level, &case, first, wanted.cause && !has_stores));
     if let Some(mut writes) = writes {
         let is_unfollowed = |(draw, bounds): (&ShadedDraw, &DrawBounds)| {
             bounds.is_lost || draw.pipeline.vertex.has_side_effects()
@@ -213,9 +258,12 @@ fn judge_view(
         if writes.is_lost
             && draws.iter().flat_map(|draw| &draw.fragment).any(|bound| bound.shader.reads_what_is_writable())
         {
-            return Ok(PassVerdict::of_unknown(seen));
+            // The colours may depend on what was stored, so their ranges do not hold either.
+            let PassVerdict { written, confirmed, .. } = verdict;
+            verdict =
+                PassVerdict { written, confirmed, unjudged: written - confirmed, ..PassVerdict::default() };
         }
-        verdict.add(stores::judge_writes(profile, &writes, stored, &|_| "a fragment".into()));
+        verdict.add(stored.judge(&writes, &|_| "a fragment".into()));
     }
     Ok(verdict)
 }

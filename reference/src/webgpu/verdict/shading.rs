@@ -24,6 +24,8 @@ pub(super) struct Quad {
     pub sample: Option<usize>,
     /// For each pixel, whether the surface covers any of its samples.
     pub covers: [Certainty; 4],
+    /// Whether one of its pixels is tight only if its range is narrow, since it is not near the reference's.
+    pub is_in_doubt: bool,
 }
 
 /// What one invocation may have given.
@@ -112,6 +114,7 @@ impl Shading {
             let loose = of_draw
                 .iter()
                 .copied()
+                .filter(|&index| self.quads[index].is_in_doubt)
                 .filter(|&index| looseness(&self.quads[index], &self.results[index]) > LOOSE);
             let loose = Vec::from_iter(loose.filter(|_| reach.writes.is_none()));
             // Affine forms gain nothing where a texture or an edge is the cause. So each batch is a spread of the loose

@@ -1,177 +1,199 @@
-//! Judges what shaders store in buffers and textures, which is all that a dispatch does.
+//! Judges what shaders store in buffers and textures.
 
-use std::sync::Arc;
+use std::sync::atomic::AtomicU32;
 
 use naga::BuiltIn;
 
-use super::interpreter::{
-    Affine, Bound, BoundedWave, Domain, Format, Grade, Reach, Uniforms, Writes, allows_float,
-};
-use super::{PassVerdict, Seen};
+use super::expected::Expected;
+use super::interpreter::{Bound, Format, Grade, Writes, allows_word};
+use super::likeness::Likeness;
+use super::{Class, PassVerdict, Seen, holds};
 use crate::precision::Profile;
-use crate::webgpu::command::{ComputePipeline, Output, PassCommand, PassState};
-use crate::webgpu::compute::Grid;
-use crate::webgpu::error::ExecutionError;
-use crate::webgpu::executor::within_budget;
-use crate::webgpu::resource::buffer::load;
-use crate::webgpu::shader::{BoundShader, LANES, Signal, Stop, first_lanes};
-
-/// A dispatch is run again, with affine forms, if more than one in this many of its results are loose.
-const LOOSE_SHARE: u64 = 10;
-
-struct Dispatched {
-    bound: BoundShader,
-    zeroes_workgroup_memory: bool,
-}
-
-pub(super) fn judge_dispatch(
-    profile: &Profile,
-    commands: &[PassCommand],
-    seen: &Seen,
-) -> Result<PassVerdict, ExecutionError> {
-    let mut dispatch = None;
-    PassState::default().walk(commands, &mut |state, command| {
-        let bind = |pipeline: Arc<ComputePipeline>| {
-            Ok(Dispatched {
-                bound: state.bind(&pipeline.shader)?,
-                zeroes_workgroup_memory: pipeline.zero_initialize_workgroup_memory,
-            })
-        };
-        let bound = state.compute_pipeline.map(|pipeline| pipeline.clone().and_then(bind));
-        dispatch = bound.zip(command.workgroups());
-    });
-    let Some((dispatched, counts)) = dispatch else { return Ok(PassVerdict::default()) };
-    let dispatched = dispatched?;
-    let bound = &dispatched.bound;
-    within_budget("a dispatch", counts.into_iter().chain(bound.shader.workgroup_size))?;
-    let grid = Grid::new(&bound.shader, counts);
-    let name = |invocation| grid.name(invocation);
-    let mut writes = run::<Bound>(profile, &dispatched, &grid, false);
-    let distrusts_atomics = writes.must_restart;
-    if distrusts_atomics && !writes.is_lost {
-        writes = run::<Bound>(profile, &dispatched, &grid, true);
-    }
-    let verdict = judge_writes(profile, &writes, seen, &name);
-    let has_floats_to_gain = !writes.is_lost
-        && !distrusts_atomics
-        && LOOSE_SHARE * (verdict.written - verdict.tight) > verdict.written;
-    Ok(if has_floats_to_gain {
-        judge_writes(profile, &run::<Affine>(profile, &dispatched, &grid, false), seen, &name)
-    } else {
-        verdict
-    })
-}
-
-fn run<D: Domain>(
-    profile: &Profile,
-    dispatched: &Dispatched,
-    grid: &Grid,
-    distrusts_atomics: bool,
-) -> Writes {
-    let bound = &dispatched.bound;
-    let size = grid.size();
-    let mut writes = Writes::new(grid.size() as u32, distrusts_atomics);
-    let uniforms = Uniforms::new(&mut Reach { bound, upper: None, profile, writes: None });
-    let mut waves = Vec::from_iter((0..size.div_ceil(LANES)).map(|_| BoundedWave::<D>::new()));
-    for workgroup in 0..grid.workgroups() {
-        if writes.is_lost || writes.must_restart {
-            break;
-        }
-        writes.start_workgroup(size as u32, bound.shader.workgroup_words, dispatched.zeroes_workgroup_memory);
-        let mut reach = Reach { bound, upper: None, profile, writes: Some(&mut writes) };
-        for (first, wave) in (0..).step_by(LANES).zip(&mut waves) {
-            wave.bind(&reach, &uniforms);
-            wave.start(first_lanes(size - first), 0, (workgroup as usize * size + first) as u32);
-            for port in &bound.shader.inputs {
-                let words = grid.input(port, grid.workgroup_id(workgroup), first);
-                let is_free = is_of_subgroups(port.signal);
-                for (lane, word) in words.into_iter().enumerate() {
-                    wave.set(port.register, lane, if is_free { Bound::ANY } else { Bound::exact(word) });
-                }
-            }
-        }
-        let mut running = Vec::from_iter(&mut waves);
-        while !running.is_empty() {
-            running.retain_mut(|wave| wave.run(&mut reach) == Stop::AtBarrier);
-        }
-    }
-    writes
-}
+use crate::webgpu::command::Output;
+use crate::webgpu::shader::Signal;
 
 pub(super) fn is_of_subgroups(signal: Signal) -> bool {
     use BuiltIn::*;
     matches!(signal, Signal::BuiltIn(NumSubgroups | SubgroupId | SubgroupSize | SubgroupInvocationId))
 }
 
-/// Holds each word and texel to what was written there. What no invocation wrote must be as it was. `name` gives the words for an invocation's number.
-pub(super) fn judge_writes(
-    profile: &Profile,
-    writes: &Writes,
-    seen: &Seen,
-    name: &dyn Fn(u32) -> String,
-) -> PassVerdict {
-    if writes.is_lost || writes.must_restart {
-        return PassVerdict::of_unknown(seen);
-    }
-    let mut verdict = PassVerdict::default();
-    for (output, words) in seen {
-        let unit = output.unit();
-        let format = match (output, output.codec()) {
-            (Output::Texels(part), Some(codec)) => {
-                Some(Format { codec, texture: part.texture.shape.format, profile })
-            }
-            _ => None,
-        };
-        for (index, before) in output.rows().into_iter().flat_map(|row| row.chunks(unit)).enumerate() {
-            let texel = writes.texels.get(&before[0]).copied().flatten();
-            let word = writes.buffers.words.get(&before[0]).copied().flatten();
-            let written = texel
-                .map(|one| (one.value, one.invocation))
-                .or(word.map(|one| ([one.value; 4], one.invocation)));
-            let Some(got) = words.as_ref().map(|words| &words[index * unit..][..unit]) else {
-                if written.is_some() {
-                    verdict.count(Grade::Unjudged, false);
-                }
-                continue;
-            };
-            if written.is_none() && before.iter().map(load).eq(got.iter().copied()) {
-                continue;
-            }
-            let scalars = format.map_or([got[0]; 4], |format| {
-                format.codec.decode(std::array::from_fn(|word| got.get(word).copied().unwrap_or(0)))
+/// What a device has stored, and what the reference has.
+#[derive(Clone, Copy)]
+pub(super) struct Stored<'a> {
+    pub profile: &'a Profile,
+    pub seen: &'a Seen,
+    pub expected: Option<&'a Expected>,
+    /// Whether all the words that are stored to a buffer are known to be floats.
+    pub holds_floats: &'a dyn Fn(&Output) -> bool,
+}
+
+/// A word or a texel in which the device and the reference differ.
+pub(super) struct Difference<'a> {
+    pub output: &'a Output,
+    /// Among that one's words or texels.
+    pub index: usize,
+    pub likeness: Likeness,
+    memory: &'a AtomicU32,
+    got: &'a [u32],
+}
+
+/// What the invocations may have left in one word or texel.
+#[derive(Clone, Copy)]
+struct Allowed<'a> {
+    /// A word has none.
+    format: Option<Format<'a>>,
+    channels: [Bound; 4],
+    is_float: bool,
+    invocation: u32,
+}
+
+impl<'a> Allowed<'a> {
+    /// Returns `None` if no invocation writes there.
+    fn at(memory: &AtomicU32, format: Option<Format<'a>>, writes: &Writes) -> Option<Self> {
+        if format.is_some() {
+            let texel = (*writes.texels.get(memory)?)?;
+            return Some(Self {
+                format,
+                channels: texel.value,
+                is_float: false,
+                invocation: texel.invocation,
             });
-            let is_float = word.is_some_and(|word| word.is_float);
-            let (grade, is_right) = match (written, format) {
-                (None, _) => (Grade::Tight, false),
-                (Some((allowed, _)), Some(format)) => (
-                    format.grade(allowed),
-                    (0..4).all(|c| format.codec.bits(c) == 0 || format.allows(allowed[c], scalars[c])),
-                ),
-                (Some(([allowed, ..], _)), None) => (
-                    Grade::of_word(allowed, is_float),
-                    allowed.holds(got[0]) || is_float && allows_float(allowed, got[0]),
-                ),
-            };
-            verdict.count(grade, !is_right);
-            if !is_right && verdict.failure.is_none() {
-                let got = match format {
-                    Some(format) => format.codec.show(scalars),
-                    None => show_word(got[0], is_float),
-                };
-                let wanted = match written {
-                    Some((allowed, invocation)) => {
-                        format!(
-                            "allowed {}\nexpected {}",
-                            show_range(format, allowed, is_float),
-                            name(invocation)
-                        )
-                    }
-                    None => "but nothing writes there".into(),
-                };
-                verdict.failure = Some(format!("first at {}: got {got}, {wanted}", output.place(index)));
-            }
+        }
+        let word = (*writes.buffers.words.get(memory)?)?;
+        Some(Self { format, channels: [word.value; 4], is_float: word.is_float, invocation: word.invocation })
+    }
+
+    fn holds(&self, got: &[u32]) -> bool {
+        let Some(format) = self.format else { return allows_word(self.channels[0], self.is_float, got[0]) };
+        let scalars = format.decoded(got);
+        (0..4).all(|c| format.codec.bits(c) == 0 || format.allows(self.channels[c], scalars[c]))
+    }
+
+    fn grade(&self) -> Grade {
+        match self.format {
+            Some(format) => format.grade(self.channels),
+            None => Grade::of_word(self.channels[0], self.is_float),
         }
     }
+}
+
+/// The memory of each word or texel.
+fn units_of(output: &Output) -> impl Iterator<Item = &[AtomicU32]> {
+    let unit = output.unit();
+    output.rows().into_iter().flat_map(move |row| row.chunks(unit))
+}
+
+fn likeness(format: Option<Format<'_>>, is_float: bool, expected: &[u32], got: &[u32]) -> Likeness {
+    match format {
+        _ if expected.iter().eq(got) => Likeness::Equal,
+        Some(format) => Likeness::of_texels(format, expected, got),
+        None if is_float => Likeness::of_floats(f32::from_bits(expected[0]), f32::from_bits(got[0])),
+        None => Likeness::Far,
+    }
+}
+
+impl<'a> Stored<'a> {
+    fn format(&self, output: &Output) -> Option<Format<'a>> {
+        let Output::Texels(part) = output else { return None };
+        Some(Format { codec: output.codec()?, texture: part.texture.shape.format, profile: self.profile })
+    }
+
+    /// Returns how many words and texels the reference or the device has changed, and those in which they differ.
+    ///
+    /// Returns `None` unless all can be compared.
+    pub fn differences(&self) -> Option<(u64, Vec<Difference<'a>>)> {
+        let mut changed = 0;
+        let mut differences = Vec::new();
+        for (output, words) in self.seen {
+            let unit = output.unit();
+            let format = self.format(output);
+            let is_float = (self.holds_floats)(output);
+            let both = self.expected?.words_of(output)?.chunks(unit).zip(words.as_ref()?.chunks(unit));
+            for (index, (before, (expected, got))) in units_of(output).zip(both).enumerate() {
+                let likeness = likeness(format, is_float, expected, got);
+                changed += u64::from(likeness != Likeness::Equal || !holds(before, got));
+                if likeness != Likeness::Equal {
+                    differences.push(Difference { output, index, likeness, memory: &before[0], got });
+                }
+            }
+        }
+        Some((changed, differences))
+    }
+
+    /// Whether some invocation writes the place, and may have given what the device has there.
+    pub fn allows(&self, writes: &Writes, difference: &Difference<'_>) -> bool {
+        Allowed::at(difference.memory, self.format(difference.output), writes)
+            .is_some_and(|allowed| allowed.holds(difference.got))
+    }
+
+    /// Where nothing has a bound, only the reference's own results can confirm a value.
+    pub fn judge_unbounded(&self) -> PassVerdict {
+        let Some((changed, differences)) = self.differences() else {
+            return PassVerdict::of_unknown(self.seen);
+        };
+        let unjudged = differences.iter().filter(|one| one.likeness == Likeness::Far).count() as u64;
+        PassVerdict { written: changed, confirmed: changed - unjudged, unjudged, ..PassVerdict::default() }
+    }
+
+    /// Holds each word and texel to what was written there. What no invocation wrote must be as it was. `name` gives
+    /// the words for an invocation's number.
+    pub fn judge(&self, writes: &Writes, name: &dyn Fn(u32) -> String) -> PassVerdict {
+        if !writes.is_known() {
+            return self.judge_unbounded();
+        }
+        let mut verdict = PassVerdict::default();
+        for (output, words) in self.seen {
+            let unit = output.unit();
+            let format = self.format(output);
+            let expected = self.expected.and_then(|expected| expected.words_of(output));
+            for (index, before) in units_of(output).enumerate() {
+                let allowed = Allowed::at(&before[0], format, writes);
+                let Some(got) = words.as_ref().map(|words| &words[index * unit..][..unit]) else {
+                    if allowed.is_some() {
+                        verdict.count(Class::Unjudged);
+                    }
+                    continue;
+                };
+                if allowed.is_none() && holds(before, got) {
+                    continue;
+                }
+                let is_float = allowed.is_some_and(|allowed| allowed.is_float);
+                let likeness = expected.map_or(Likeness::Far, |words| {
+                    likeness(format, is_float, &words[index * unit..][..unit], got)
+                });
+                let class = match allowed.filter(|allowed| allowed.holds(got)) {
+                    _ if likeness == Likeness::Equal => Class::Confirmed,
+                    None => Class::Wrong,
+                    Some(allowed) if likeness == Likeness::Far => allowed.grade().into(),
+                    Some(_) => Class::Confirmed,
+                };
+                verdict.count(class);
+                if class == Class::Wrong && verdict.failure.is_none() {
+                    let got = match format {
+                        Some(format) => format.codec.show(format.decoded(got)),
+                        None => show_word(got[0], is_float),
+                    };
+                    let wanted = allowed.map_or("but nothing writes there".into(), |allowed| {
+                        let range = show_range(format, allowed.channels, is_float);
+                        format!("allowed {range}\nexpected {}", name(allowed.invocation))
+                    });
+                    verdict.failure = Some(format!("first at {}: got {got}, {wanted}", output.place(index)));
+                }
+            }
+        }
+        verdict
+    }
+}
+
+/// Holds a piece of a buffer that nothing should have written to the reference's copy, which then takes its words.
+pub fn judge_unwritten(profile: &Profile, piece: Output, words: Vec<u32>) -> PassVerdict {
+    if piece.holds(&words) {
+        return PassVerdict::default();
+    }
+    let seen = &[(piece.clone(), Some(words.clone()))];
+    let stored = Stored { profile, seen, expected: None, holds_floats: &|_| false };
+    let verdict = stored.judge(&Writes::default(), &|_| String::new());
+    piece.restore(&words);
     verdict
 }
 

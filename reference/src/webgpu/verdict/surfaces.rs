@@ -2,6 +2,7 @@
 
 use fearless_simd::Level;
 
+use super::comparison::Selection;
 use super::draws::DrawBounds;
 use super::inputs::SAMPLE_DISTANCE;
 use super::interpreter::{Certainty, Range};
@@ -16,7 +17,7 @@ use crate::precision::depth_bias::{self, BiasUnit};
 use crate::precision::errors::DrawError;
 use crate::precision::fragment::FragmentSetup;
 use crate::precision::seams::Member;
-use crate::raster::{Alone, PixelBlock, TILE, Tile, Triangle, VertexSource};
+use crate::raster::{Alone, Dilation, PixelBlock, TILE, Tile, Triangle, VertexSource};
 use crate::webgpu::render::draw::ShadedDraw;
 use crate::webgpu::render::expansion::Shape;
 use crate::webgpu::render::quads::sample_offset;
@@ -238,6 +239,17 @@ fn bias(
     }
 }
 
+/// A box that holds every pixel of which some device may cover a sample with the triangle.
+fn reach_of(triangle: &Triangle<'_, ShadedDraw>, error: &DrawError) -> PixelSpan {
+    let [xs, ys, _, inv_ws] = [0, 1, 2, 3].map(|axis| {
+        let [a, b, c] = triangle.corners.map(|corner| corner[axis]);
+        [a.min(b).min(c), a.max(b).max(c)]
+    });
+    let Dilation { fixed, per_inv_w } = error.dilation();
+    let margin = fixed + per_inv_w * inv_ws[1] + SAMPLE_DISTANCE;
+    PixelSpan([xs, ys].map(|[least, most]| [(least - margin).floor() as i32, (most + margin).ceil() as i32]))
+}
+
 /// A block's [coverage](crate::precision::coverage::Coverage), as plain numbers.
 struct CoveredBlock {
     block: PixelBlock,
@@ -296,8 +308,8 @@ impl CoveredBlock {
 }
 
 impl<'a> Fragments<'a> {
-    /// Replaces the lists with those of this tile.
-    pub fn collect(&mut self, level: Level, case: &'a Case<'a>, tile: &Tile) {
+    /// Replaces the lists with those of this tile. A pixel that is not selected gets empty ones.
+    pub fn collect(&mut self, level: Level, case: &'a Case<'a>, tile: &Tile, selection: &Selection) {
         self.surfaces.clear();
         for list in &mut self.lists {
             list.clear();
@@ -305,13 +317,20 @@ impl<'a> Fragments<'a> {
         self.lists.resize_with((TILE[0] * TILE[1]) as usize * case.framebuffer.samples as usize, Vec::new);
         case.bins.for_each(case.draws, 0, tile, |triangle| {
             if case.left_out != Some(case.draws[triangle.draw as usize].number) {
-                self.add(level, case, tile, *triangle);
+                self.add(level, case, tile, selection, *triangle);
             }
         });
     }
 
     /// Lists one triangle's fragments, piece by piece.
-    fn add(&mut self, level: Level, case: &'a Case<'a>, tile: &Tile, mut triangle: Triangle<'a, ShadedDraw>) {
+    fn add(
+        &mut self,
+        level: Level,
+        case: &'a Case<'a>,
+        tile: &Tile,
+        selection: &Selection,
+        mut triangle: Triangle<'a, ShadedDraw>,
+    ) {
         let draw = &case.draws[triangle.draw as usize];
         let area = DrawArea::new(case, draw);
         let Some(span) = area.possible.within(PixelSpan(tile.span)) else { return };
@@ -324,6 +343,9 @@ impl<'a> Fragments<'a> {
         let vertices = draw.sources(triangle.number).into_iter();
         let error =
             case.bounds[triangle.draw as usize].error(draw, vertices, case.error_volume(), case.profile);
+        if !reach_of(&triangle, &error).within(span).is_some_and(|reach| selection.meets(reach)) {
+            return;
+        }
         let unplaced = Unplaced(draw);
         let clipper = Clipper { vertices: &unplaced, volume: unplaced.volume(case.volume) };
 
@@ -339,7 +361,7 @@ impl<'a> Fragments<'a> {
                 for covered in covered_blocks(level, &surface.coverage, &part_of_tile, offset, filter) {
                     for lane in set_lanes(covered.maybe) {
                         let pixel = covered.block.pixel(lane);
-                        if !span.holds(pixel) {
+                        if !span.holds(pixel) || !selection.holds(pixel) {
                             continue;
                         }
                         has_fragments = true;

@@ -1,4 +1,4 @@
-//! Judges one tile of a render pass.
+//! Judges the [selected](super::comparison) pixels in one tile of a render pass.
 //!
 //! 1. Each sample gets the list of [fragments](super::surfaces) that may cover it.
 //! 2. The tests are run with no shader, to find the fragments that may show.
@@ -11,8 +11,9 @@
 use fearless_simd::Level;
 use smallvec::SmallVec;
 
-use super::Doubt;
+use super::Class;
 use super::blender::resolved;
+use super::comparison::Selection;
 use super::explanation::{PixelRecord, Wrong};
 use super::gaps::{Absences, Section};
 use super::interpreter::{Bound, Certainty, Grade, Writes};
@@ -85,7 +86,11 @@ impl<'a> TileJudge<'a> {
     pub fn judge(&mut self, level: Level, tile: &Tile, mut writes: Option<&mut Writes>) -> Judged {
         let case = self.case;
         let [[left, right], [top, bottom]] = tile.span;
-        self.fragments.collect(level, case, tile);
+        let selection = case.comparison.map_or(Selection::ALL, |comparison| comparison.selection_in(tile));
+        if !selection.meets(PixelSpan(tile.span)) {
+            return Judged::default();
+        }
+        self.fragments.collect(level, case, tile, &selection);
         self.shading.quads.clear();
         for origin in (top..=bottom).step_by(2).flat_map(|y| (left..=right).step_by(2).map(move |x| [x, y])) {
             self.find_visible(origin, tile);
@@ -102,22 +107,33 @@ impl<'a> TileJudge<'a> {
                 .map(|(draw, _)| DrawArea::new(case, draw).possible),
         );
         let mut judged = Judged::default();
-        for pixel in (top..=bottom).flat_map(|y| (left..=right).map(move |x| [x, y])) {
+        let pixels = (top..=bottom).flat_map(|y| (left..=right).map(move |x| [x, y]));
+        for pixel in pixels.filter(|&pixel| selection.holds(pixel)) {
             let lists = &self.fragments.lists[list_of(pixel, case.framebuffer.samples)..]
                 [..case.framebuffer.samples as usize];
             if lost.iter().any(|span| span.holds(pixel))
                 || lists.iter().any(|list| list.len() > MAX_FRAGMENTS)
             {
-                judged.verdict.count(Grade::Unjudged, false);
+                self.count(pixel, Some(Class::Unjudged), &mut judged);
             } else if case.recorded.is_some()
                 || lists.iter().any(|list| !list.is_empty())
                 || !self.is_untouched(pixel)
             {
                 self.judge_pixel(pixel, lists, &mut judged);
+            } else {
+                self.count(pixel, None, &mut judged);
             }
         }
         judged.absences.end_tile(PixelSpan(tile.span));
         judged
+    }
+
+    /// `by_range` is the class that the pixel's range gives it, unless nothing writes it.
+    fn count(&self, pixel: [i32; 2], by_range: Option<Class>, judged: &mut Judged) {
+        let class = self.case.comparison.map_or(by_range, |comparison| comparison.class_of(pixel, by_range));
+        if let Some(class) = class {
+            judged.verdict.count_pixel(class, self.case.lists_doubts.then_some(pixel));
+        }
     }
 
     fn is_untouched(&self, pixel: [i32; 2]) -> bool {
@@ -201,6 +217,7 @@ impl<'a> TileJudge<'a> {
             };
             let covers = &mut quads[number].covers[index_in_quad(pixel)];
             *covers = fragment.covers().max(*covers);
+            quads[number].is_in_doubt |= case.comparison.is_none_or(|comparison| !comparison.is_near(pixel));
             fragment.quad = Some(number as u32);
         }
     }
@@ -379,7 +396,8 @@ impl<'a> TileJudge<'a> {
         }));
         let last_surface = || lists.iter().find_map(|list| list.last()).map(|last| self.surface_of(last));
         let (mut grade, mismatch) = self.compare(pixel, &samples);
-        let wrong = mismatch.map(|Mismatch { plane, slot, sample, got, allowed }| {
+        let is_equal = self.case.comparison.is_some_and(|comparison| comparison.is_equal(pixel));
+        let wrong = mismatch.filter(|_| !is_equal).map(|Mismatch { plane, slot, sample, got, allowed }| {
             let surface = lists[sample].last().map(|last| self.surface_of(last)).or_else(last_surface);
             Wrong::new(plane, slot, pixel, sample, got, allowed, surface)
         });
@@ -392,20 +410,11 @@ impl<'a> TileJudge<'a> {
                 .map_or(samples[0].colors[slot], |to| resolved(to.format, &colors_of(&samples, slot)));
             judged.records.push(PixelRecord::new(pixel, allowed, last_surface(), wrong.is_some()));
         }
-        if is_written || wrong.is_some() {
-            judged.verdict.count(grade.unwrap_or(Grade::Unjudged), wrong.is_some());
-            let doubt = match grade {
-                _ if wrong.is_some() => Some(Doubt::Wrong),
-                Some(Grade::Tight) => None,
-                Some(Grade::Loose) => Some(Doubt::Loose),
-                _ => Some(Doubt::Unjudged),
-            };
-            if let Some(doubt) = doubt
-                && self.case.lists_doubts
-            {
-                judged.verdict.doubts.push((pixel, doubt));
-            }
-        }
+        let by_range = match wrong {
+            Some(_) => Some(Class::Wrong),
+            None => is_written.then(|| grade.map_or(Class::Unjudged, Class::from)),
+        };
+        self.count(pixel, by_range, judged);
         judged.first = judged.first.take().or(wrong);
     }
 }

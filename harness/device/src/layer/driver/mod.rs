@@ -10,14 +10,13 @@ mod readback;
 use std::sync::{Arc, Mutex, OnceLock};
 
 use viewproof_base::lock;
-use viewproof_reference::verdict::{Api, Profile};
 
 use self::objects::Objects;
 pub(super) use self::pipelines::Original;
 use super::engine::command::{Command, Output};
-use super::{engine, wgpu};
+use super::{convert, engine, wgpu};
 use crate::capture::Validator;
-use crate::judging::{self, Driver, Judging};
+use crate::judging::{Card, Driver, Identity, Judging, run_probe};
 use crate::machine::Machine;
 
 pub(super) type Wrapper = Box<dyn Fn(Box<dyn Driver>) -> Box<dyn Driver> + Send + Sync>;
@@ -25,8 +24,8 @@ pub(super) type Wrapper = Box<dyn Fn(Box<dyn Driver>) -> Box<dyn Driver> + Send 
 /// An adapter that is judged.
 pub(super) struct Judged {
     pub adapter: wgpu::Adapter,
-    /// Narrowed by probes on its first device.
-    pub profile: OnceLock<Profile>,
+    /// It is probed on its first device.
+    pub card: OnceLock<Arc<Card>>,
     wrap: Wrapper,
 }
 
@@ -36,26 +35,24 @@ impl std::fmt::Debug for Judged {
     }
 }
 
-/// An adapter's row of the table of profiles.
-pub fn profile_for(adapter: &wgpu::AdapterInfo) -> Profile {
-    let api = match adapter.backend {
-        wgpu::Backend::Vulkan => Some(Api::Vulkan),
-        wgpu::Backend::Metal => Some(Api::Metal),
-        wgpu::Backend::Dx12 => Some(Api::Direct3d),
-        wgpu::Backend::Gl => Some(Api::OpenGl),
-        _ => None,
-    };
-    Profile::for_driver(&adapter.name, adapter.vendor, api, &adapter.driver_info)
+fn identity_of(adapter: &wgpu::AdapterInfo) -> Identity {
+    let wgpu::AdapterInfo { name, vendor, backend, driver_info, .. } = adapter.clone();
+    Identity { name, vendor, backend: convert(backend), driver_info }
 }
 
 since_31! {
+    /// An adapter's row of the table of profiles.
+    pub fn profile_for(adapter: &wgpu::AdapterInfo) -> viewproof_reference::verdict::Profile {
+        identity_of(adapter).profile()
+    }
+
     /// Runs the probes on a device of its own, and returns the figures that they find.
     pub fn measure_precision(adapter: &wgpu::Adapter) -> Result<engine::precision::Measured, String> {
         let mut driver =
             RealDevice::open(adapter, &Default::default()).map_err(|error| error.to_string())?;
         let mut profile = profile_for(&adapter.get_info());
         for probe in engine::verdict::Probe::all() {
-            judging::run_probe(&mut driver, &probe, &mut profile)?;
+            (probe.record)(&mut profile, &run_probe(&mut driver, &probe)?);
         }
         profile.measured().ok_or_else(|| "there is no memory for the probes".into())
     }
@@ -63,19 +60,21 @@ since_31! {
 
 impl Judged {
     pub fn new(adapter: wgpu::Adapter, wrap: Wrapper) -> Self {
-        Self { adapter, profile: OnceLock::new(), wrap }
+        Self { adapter, card: OnceLock::new(), wrap }
     }
 
     pub fn open(
         &self,
-        machine: &Machine,
+        machine: &Arc<Machine>,
         asked: &wgpu::DeviceDescriptor<'_>,
     ) -> Result<Judging, wgpu::RequestDeviceError> {
         let mut driver = RealDevice::open(&self.adapter, asked)?;
-        let profile = self
-            .profile
-            .get_or_init(|| judging::probed(machine, &mut driver, profile_for(&self.adapter.get_info())));
-        Ok(Judging::new((self.wrap)(Box::new(driver)), profile.clone()))
+        let card = self.card.get_or_init(|| {
+            let identity = identity_of(&self.adapter.get_info());
+            Arc::new(Card::probed(machine, identity, |probe| run_probe(&mut driver, probe).ok()))
+        });
+        machine.window.lock().card = Some(card.clone());
+        Ok(Judging::new(machine.clone(), (self.wrap)(Box::new(driver)), card.profile.clone()))
     }
 }
 

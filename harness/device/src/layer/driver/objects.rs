@@ -43,8 +43,7 @@ pub(super) struct Objects {
     pub device: wgpu::Device,
     pub queue: wgpu::Queue,
     pub is_opengl: bool,
-    /// Each with the count of writes that it has been given.
-    buffers: Mirror<(wgpu::Buffer, u64)>,
+    buffers: Mirror<wgpu::Buffer>,
     textures: Mirror<wgpu::Texture>,
     views: Mirror<wgpu::TextureView>,
     /// By their descriptors, in words.
@@ -97,21 +96,17 @@ impl Objects {
     pub fn buffer(&mut self, own: &Arc<engine::resource::Buffer>) -> wgpu::Buffer {
         use wgpu::BufferUsages as U;
         let size = own.size().next_multiple_of(4);
-        let writes = own.writes();
         let usage = U::STORAGE | U::UNIFORM | U::VERTEX | U::INDEX | U::INDIRECT | U::COPY_SRC | U::COPY_DST;
-        let (real, given) =
-            self.buffers.get(own, [0; 2]).unwrap_or_else(|| (self.new_buffer(size as u64, usage), 0));
-        if given != writes {
-            let mut bytes = vec![0; size];
-            own.read(0, &mut bytes);
-            self.queue.write_buffer(&real, 0, &bytes);
+        let real = self
+            .buffers
+            .get(own, [0; 2])
+            .unwrap_or_else(|| self.buffers.put(own, [0; 2], self.new_buffer(size as u64, usage)));
+        for run in own.take_written() {
+            let mut bytes = vec![0; run.len()];
+            own.read(run.start, &mut bytes);
+            self.queue.write_buffer(&real, run.start as u64, &bytes);
         }
-        self.buffers.put(own, [0; 2], (real, writes)).0
-    }
-
-    /// As the device has it, whatever has been written to the reference's since.
-    pub fn buffer_as_it_is(&self, own: &Arc<engine::resource::Buffer>) -> Option<wgpu::Buffer> {
-        Some(self.buffers.get(own, [0; 2])?.0)
+        real
     }
 
     pub fn texture(&mut self, own: &Arc<engine::resource::Texture>) -> wgpu::Texture {

@@ -20,10 +20,7 @@ impl Objects {
     pub fn read(&mut self, output: &Output) -> Result<Option<Vec<u32>>, String> {
         let part = match output {
             Output::Words(range) => {
-                // One that no command has named yet is as the reference has it.
-                let Some(real) = self.buffer_as_it_is(&range.buffer) else {
-                    return output.save().map(Some).map_err(|cause| cause.message);
-                };
+                let real = self.buffer(&range.buffer);
                 let size = range.bytes.len().next_multiple_of(4) as u64;
                 let copy = |encoder: &mut wgpu::CommandEncoder, to: &wgpu::Buffer| {
                     encoder.copy_buffer_to_buffer(&real, range.bytes.start as u64, to, 0, size)

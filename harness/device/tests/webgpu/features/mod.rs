@@ -88,7 +88,7 @@ fn is_captured(program: Program) {
 }
 
 fn is_judged(adapter: wgpu::Adapter, verdict: Verdict, program: Program) {
-    let bench = Bench::on(TestGpu::judged(adapter));
+    let bench = Bench::bounding(adapter);
     program(&bench);
     let report = bench.report();
     assert!(report.findings.is_empty() && report.total.wrong == 0, "{report}");

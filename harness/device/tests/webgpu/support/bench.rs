@@ -17,6 +17,16 @@ impl Bench {
         Self { device, queue, gpu: Some(gpu) }
     }
 
+    /// Every value that the adapter writes is held to its range, which tests the ranges too.
+    pub fn bounding(adapter: wgpu::Adapter) -> Self {
+        Self::on(TestGpu::judged(adapter)).bounding_every_value()
+    }
+
+    pub fn bounding_every_value(self) -> Self {
+        self.gpu().bound_every_value(true);
+        self
+    }
+
     pub fn driver() -> Option<wgpu::Adapter> {
         let mut descriptor = wgpu::InstanceDescriptor::new_without_display_handle();
         descriptor.flags = wgpu::InstanceFlags::VALIDATION_INDIRECT_CALL;

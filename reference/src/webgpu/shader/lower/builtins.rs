@@ -115,6 +115,9 @@ impl Lowerer<'_> {
     }
 
     fn length_of(&mut self, vector: &[Register]) -> Register {
+        if vector.len() == 1 && self.code.arithmetic.spells_out && !self.code.is_wide {
+            return self.code.either_length(vector[0]);
+        }
         if vector.len() == 1 {
             return self.code.op(Op::Abs, vector);
         }

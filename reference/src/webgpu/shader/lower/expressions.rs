@@ -125,7 +125,11 @@ impl Lowerer<'_> {
                     let results = self.in_pairs(|this| this.calculate(expression))?;
                     self.unpaired(&results, &types)
                 } else {
-                    self.calculate(expression)?
+                    let is_half = self.code.arithmetic.spells_out && types[0] == naga::Scalar::F16;
+                    let was_half = std::mem::replace(&mut self.code.is_half, is_half);
+                    let results = self.calculate(expression);
+                    self.code.is_half = was_half;
+                    results?
                 };
                 results.into_iter().zip(types).map(|(result, scalar)| self.rounded(scalar, result)).collect()
             }

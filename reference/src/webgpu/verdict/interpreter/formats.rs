@@ -11,7 +11,7 @@ use crate::precision::range::TIGHT_LEVELS;
 use crate::precision::texel::{self, Channel};
 use crate::webgpu::resource::{Codec, Encoding};
 
-const TIGHT_DEPTH: f32 = 1.0 / 4096.0;
+pub(crate) const TIGHT_DEPTH: f32 = 1.0 / 4096.0;
 /// Of a float's size, or of [`MIN_SIZE`] if that is more.
 const TIGHT_SHARE: f32 = 1.0 / 64.0;
 const MIN_SIZE: f32 = 1.0 / 16.0;
@@ -58,6 +58,11 @@ impl Format<'_> {
     pub fn is_depth_24(&self) -> bool {
         self.is_depth()
             && matches!(self.texture, TextureFormat::Depth24Plus | TextureFormat::Depth24PlusStencil8)
+    }
+
+    /// The scalars of the four channels in one sample's words.
+    pub fn decoded(&self, words: &[u32]) -> [u32; 4] {
+        self.codec.decode(std::array::from_fn(|word| words.get(word).copied().unwrap_or(0)))
     }
 
     /// How the channel with this index is stored.
@@ -225,8 +230,18 @@ impl Format<'_> {
     }
 }
 
+/// How far from a float of this size another may lie, and be tight.
+pub(crate) fn tight_distance(value: f32) -> f32 {
+    TIGHT_SHARE * value.abs().max(MIN_SIZE)
+}
+
+/// Whether a device may have left this word in a buffer.
+pub(crate) fn allows_word(allowed: Bound, is_float: bool, word: u32) -> bool {
+    allowed.holds(word) || is_float && allows_float(allowed, word)
+}
+
 /// A subnormal is as good as zero, and a NaN as any other.
-pub(crate) fn allows_float(allowed: Bound, word: u32) -> bool {
+fn allows_float(allowed: Bound, word: u32) -> bool {
     let value = f32::from_bits(word);
     allowed
         .floats()
@@ -247,9 +262,7 @@ impl Grade {
     }
 
     fn of_floats(range: Range) -> Self {
-        Self::tight_if(
-            range.low == range.high || range.high - range.low <= TIGHT_SHARE * range.size().low.max(MIN_SIZE),
-        )
+        Self::tight_if(range.low == range.high || range.high - range.low <= tight_distance(range.size().low))
     }
 
     pub fn of_word(allowed: Bound, is_float: bool) -> Self {

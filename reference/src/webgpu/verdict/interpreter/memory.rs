@@ -12,6 +12,7 @@ use super::bound::Bound;
 use super::formats::Format;
 use super::operations::{Domain, Operation};
 use super::sampler::{Lookup, SampleOperands};
+use super::tickets::{Append, Store, Tickets};
 use crate::precision::{Profile, Quirk};
 use crate::webgpu::resource::TextureView;
 use crate::webgpu::resource::buffer::load;
@@ -44,6 +45,10 @@ pub(crate) struct Writes {
     pub buffers: Space,
     /// By each texel's first word.
     pub texels: WordMap<Option<Written<[Bound; 4]>>>,
+    /// The address of each of those words and texels.
+    pub places: Vec<usize>,
+    /// With none, the result of an atomic may be anything.
+    pub tickets: Option<Tickets>,
     workgroup: Space,
     /// Zeros, whose addresses name the words of workgroup memory.
     workgroup_words: Vec<AtomicU32>,
@@ -65,6 +70,11 @@ impl Writes {
         }
     }
 
+    /// Whether its bounds hold for every device.
+    pub fn is_known(&self) -> bool {
+        !self.is_lost && !self.must_restart
+    }
+
     pub fn start_workgroup(&mut self, size: u32, words: usize, is_zeroed: bool) {
         self.is_workgroup_zeroed = is_zeroed;
         self.workgroup = Space { races: Races::new(size), ..Space::default() };
@@ -78,6 +88,7 @@ pub(super) struct Accessor {
     pub touch: Touch,
     /// Whether it gets there on every device.
     pub is_sure: bool,
+    pub uses_result: bool,
 }
 
 /// All that one shader can reach.
@@ -106,6 +117,47 @@ impl Writes {
             }
         }
         rival.is_some()
+    }
+
+    /// Notes a write to a buffer among the tickets, and returns its result. `values` are the word before it, its
+    /// operand and the word after it.
+    fn note(&mut self, access: Access, word: &AtomicU32, values: [Bound; 3], by: Accessor) -> Option<Bound> {
+        let (Some(tickets), Access::Store(cell) | Access::Atomic(cell, _)) = (&mut self.tickets, access)
+        else {
+            return Some(Bound::ANY);
+        };
+        let [held, operand, value] = values;
+        let address = word.as_ptr().addr();
+        let invocation = by.touch.invocation;
+        let sign = match access {
+            Access::Atomic(_, Update::Combine(Op::AddInt)) if by.uses_result => 1,
+            Access::Atomic(_, Update::Combine(Op::SubtractInt)) if by.uses_result => -1,
+            // Two items may share the word.
+            _ if cell.is_half => return None,
+            _ => {
+                let append = tickets.last_append(invocation);
+                let slot = access.slot()?;
+                tickets.stores.push(Store {
+                    slot,
+                    address,
+                    value,
+                    is_float: cell.is_float,
+                    invocation,
+                    append,
+                });
+                return Some(Bound::ANY);
+            }
+        };
+        let step = sign * i64::from(operand.word().filter(|_| by.is_sure)?.cast_signed());
+        if step == 0 {
+            return Some(Bound::ANY);
+        }
+        Some(Bound::exact(tickets.append(Append {
+            counter: address,
+            invocation,
+            step,
+            ticket: held.word()?,
+        })))
     }
 }
 
@@ -150,10 +202,7 @@ impl<'a> Reach<'a> {
                 results[0] = self.any_of(cell, element, operands[0])?
             }
             Access::Load(cell) | Access::Store(cell) | Access::Atomic(cell, _) => {
-                let value = self.cell(access, cell, element, operands, by)?;
-                if !access.writes() {
-                    results.fill(value);
-                }
+                results.fill(self.cell(access, cell, element, operands, by)?)
             }
             Access::BufferSize(slot) => {
                 results[0] = Bound::exact(4 * memories.buffer(slot, element).len() as u32)
@@ -194,7 +243,10 @@ impl<'a> Reach<'a> {
                     Change { update, value, earlier_update, has_rival, is_sure: by.is_sure }
                         .applied_to(held[c])
                 });
-                *entry = Some(Written { value, invocation: by.touch.invocation, is_float: false, update });
+                let written = Written { value, invocation: by.touch.invocation, is_float: false, update };
+                if entry.replace(written).is_none() {
+                    writes.places.push(texel.as_ptr().addr());
+                }
             }
             Access::Sample(sampling) => {
                 let view = memories.texture(sampling.texture, element).filter(|view| !self.misreads(view))?;
@@ -221,15 +273,16 @@ impl<'a> Reach<'a> {
         words.iter().map(|word| Bound::exact(load(word))).reduce(Bound::join)
     }
 
-    /// Makes an access to a buffer or to workgroup memory, and returns what was there.
+    /// Makes an access to a buffer or to workgroup memory, and returns its result.
     fn cell(
         &mut self,
         access: Access,
         cell: Cell,
         element: u32,
         operands: &[Bound],
-        Accessor { touch, is_sure }: Accessor,
+        by: Accessor,
     ) -> Option<Bound> {
+        let Accessor { touch, is_sure, .. } = by;
         let address = operands[0].word()?;
         let is_shared = cell.memory == Memory::Workgroup;
         let (index, shift) = cell.place(address);
@@ -273,8 +326,16 @@ impl<'a> Reach<'a> {
                 };
                 let earlier_update = entry.and_then(|written| written.update);
                 let value = Change { update, value, earlier_update, has_rival, is_sure }.applied_to(held);
-                *entry =
-                    Some(Written { value, invocation: touch.invocation, is_float: cell.is_float, update });
+                let written =
+                    Written { value, invocation: touch.invocation, is_float: cell.is_float, update };
+                let is_first = entry.replace(written).is_none();
+                if is_shared {
+                    return Some(Bound::ANY);
+                }
+                if is_first {
+                    writes.places.push(word.as_ptr().addr());
+                }
+                return writes.note(access, word, [held, operands[1], value], by);
             }
             Some(extracted(held).unwrap_or(Bound::ANY))
         });

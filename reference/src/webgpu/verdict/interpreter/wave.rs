@@ -337,7 +337,7 @@ impl<D: Domain> BoundedWave<D> {
     fn access(
         &mut self,
         access: Access,
-        Instruction { operands, results, .. }: &Instruction,
+        Instruction { operands, results, used_results, .. }: &Instruction,
         lane: usize,
         reach: &mut Reach<'_>,
     ) {
@@ -347,7 +347,8 @@ impl<D: Domain> BoundedWave<D> {
                 operands.iter().map(|&one| self.get(one, lane)).collect();
             let touch = self.clock.touch(access, self.first_invocation.wrapping_add(lane as u32), None);
             let is_sure = (self.split | self.doubtful) >> lane & 1 == 0;
-            reach.access(access, &given, Accessor { touch, is_sure }, &mut found[..results.len()]);
+            let by = Accessor { touch, is_sure, uses_result: *used_results != 0 };
+            reach.access(access, &given, by, &mut found[..results.len()]);
         }
         for (&result, bound) in results.iter().zip(found) {
             self.set(result, lane, bound);
