@@ -24,6 +24,8 @@
 #![cfg_attr(not(feature = "wgpu31"), allow(dead_code, unused_imports))]
 
 #[doc(hidden)]
+pub mod artifact;
+#[doc(hidden)]
 pub mod blame;
 mod buffer_contents;
 mod callbacks;

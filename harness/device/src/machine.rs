@@ -31,7 +31,7 @@ pub(crate) struct Machine {
     /// Not rayon's global pool, whose threads may all be in the user's code, waiting for this queue.
     pool: Arc<ThreadPool>,
     pub report: Mutex<Report>,
-    seen: Mutex<Seen>,
+    pub seen: Mutex<Seen>,
     /// Whether any pass, copy or upload has reached it.
     has_worked: AtomicBool,
     pub checks_portability: AtomicBool,
@@ -200,13 +200,18 @@ impl Machine {
     pub fn has_unseen(&self) -> bool {
         self.show_unread_images();
         self.add_findings(self.unused_shaders.take_findings());
-        let found = Seen::all_of(&lock(&self.report));
-        found != *lock(&self.seen)
+        let seen = *lock(&self.seen);
+        !seen.covers(&lock(&self.report))
     }
 
     pub fn ran_everything(&self) -> Result<(), Invalid> {
         let lacks_work = lock(&self.report).findings.iter().any(Finding::is_work_not_run);
-        if lacks_work { Err(invalid(self.report().to_string())) } else { Ok(()) }
+        if !lacks_work {
+            return Ok(());
+        }
+        let error = invalid(self.report().to_string());
+        lock(&self.seen).is_by_error = true;
+        Err(error)
     }
 
     pub fn run(&self, Runner { executor, judging }: &mut Runner, commands: &[&Command]) {

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fmt;
+use std::panic::Location;
 use std::sync::Arc;
 
 use serde::Serialize;
@@ -9,7 +10,8 @@ use viewproof_base::counted;
 use viewproof_reference::private::pass_named;
 use viewproof_reference::private::verdict::{Doubt, PassVerdict};
 
-use crate::capture::{self, Moment};
+use crate::artifact::{self, Captures, Failure, Kind, Subject};
+use crate::capture::Moment;
 use crate::{Cost, Finding};
 
 const FORMAT: u32 = 1;
@@ -187,22 +189,28 @@ impl Report {
         self.adapter.is_some() && counts.written == counts.unjudged
     }
 
-    /// It leaves a capture that is named after the test, which is the name of its thread.
+    /// Puts a failure on the page, with a capture of the latest work, and returns all that the test should say.
+    pub(crate) fn leave(&self, subject: Subject, message: String) -> String {
+        // A simulated device keeps no work, and its simulation leaves the one failure that it has shrunk.
+        let Some(moment) = &self.moment else { return message };
+        let mut failure = Failure::new(Kind::Finding, subject, message.clone());
+        failure.captures = Captures::of(Some(moment.capture()));
+        failure.leave().after(&message)
+    }
+
     #[track_caller]
-    pub(crate) fn fail(&self, message: String) -> ! {
-        let file = capture::file_name(std::thread::current().name().unwrap_or("test"));
-        match self.moment.as_deref().map(Moment::capture) {
-            Some(Ok(capture)) => panic!("{message}\n{}", capture.leave(&file, message.clone())),
-            Some(Err(cause)) => panic!("{message}\nno capture was saved: {cause}"),
-            None => panic!("{message}"),
-        }
+    fn fail(&self, message: String) -> ! {
+        panic!("{}", self.leave(Subject::Call(Location::caller()), message))
     }
 
     /// Panics with the report if it has a wrong value or a finding, or if an adapter was to be judged and nothing was.
-    /// It then saves a capture of the latest work in `viewproof-out`. It also panics if the device was given no work.
+    /// It then leaves a page and a capture of the latest work in `viewproof-out`. It also panics if the device was given no work.
     #[track_caller]
     pub fn assert_clean(&self) {
-        assert!(!self.clean || self.has_worked, "{NO_WORK}");
+        artifact::begin(&Subject::Call(Location::caller()));
+        if self.clean && !self.has_worked {
+            self.fail(NO_WORK.into());
+        }
         if !self.clean || self.has_judged_nothing() {
             self.fail(self.to_string());
         }

@@ -79,7 +79,7 @@ fn each_snapshot_has_a_capture_of_its_own() {
     let captures = std::fs::read_dir(folder.path().join("viewproof-out")).expect("they are left");
     let names =
         captures.map(|entry| entry.expect("it is listed").file_name().to_string_lossy().to_lowercase());
-    assert_eq!(std::collections::BTreeSet::from_iter(names).len(), 6);
+    assert_eq!(std::collections::BTreeSet::from_iter(names.filter(|name| name.ends_with(".vpcap"))).len(), 6);
 }
 
 mod inner {

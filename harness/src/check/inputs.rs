@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use viewproof_device::capture;
 use viewproof_scene::{InputKind, Survey};
 
+use super::recorded;
 use crate::files::{Listing, Skipped, identity};
 use crate::snapshots::{self, Snapshot};
 use crate::{Error, captures};
@@ -13,7 +14,7 @@ use crate::{Error, captures};
 /// All that some paths stand for.
 #[derive(Debug, Default)]
 pub struct Inputs {
-    /// Scenes, models and captures, each once.
+    /// Scenes, models, captures and the records of tests' failures, each once.
     pub files: Vec<PathBuf>,
     /// Scene files that no longer exist, but still have snapshots.
     pub lost_scenes: Vec<PathBuf>,
@@ -22,7 +23,7 @@ pub struct Inputs {
 }
 
 impl Inputs {
-    /// A file stands for itself. A folder stands for every scene and capture below it, and for each model there that
+    /// A file stands for itself. A folder stands for every scene, capture and test's failure below it, and for each model there that
     /// none of those scenes names. The output folder `out` is searched only if it is one of the paths.
     pub fn find(paths: &[PathBuf], out: &Path) -> Result<Self, Error> {
         let mut inputs = Self::default();
@@ -64,7 +65,12 @@ impl Inputs {
             if is_among_snapshots && snapshot_folders.last().is_none_or(|last| last != parent) {
                 snapshot_folders.push(parent.to_owned());
             }
-            if InputKind::of(&path).is_none() && !captures::has_the_extension(&path) {
+            if recorded::is_record(&path) {
+                found.push(path);
+                continue;
+            }
+            let may_be_input = InputKind::of(&path).is_some() || captures::has_the_extension(&path);
+            if !may_be_input || recorded::is_part_of_a_failure(&path) {
                 continue;
             }
             let examined = if is_among_snapshots { Err("it lies among snapshots") } else { examine(&path) };
@@ -134,6 +140,6 @@ pub fn scenes_in(folder: &Path) -> Result<Vec<PathBuf>, Error> {
     if files.iter().any(is_own_scene) {
         files.retain(is_own_scene);
     }
-    files.retain(|path| InputKind::of(path).is_some());
+    files.retain(|path| InputKind::of(path).is_some() && !recorded::is_record(path));
     Ok(files)
 }

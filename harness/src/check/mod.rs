@@ -4,6 +4,7 @@ mod capture;
 mod inputs;
 mod job;
 mod lockstep;
+mod recorded;
 mod report;
 
 use std::collections::BTreeSet;
@@ -116,6 +117,9 @@ pub struct SceneOutcome {
     /// How many approved snapshots have a header that `viewproof review --upgrade` should rewrite.
     #[doc(hidden)]
     pub at_risk: usize,
+    /// If it is a failure that a test has left, that test's name.
+    #[doc(hidden)]
+    pub test: Option<String>,
 }
 
 impl SceneOutcome {
@@ -235,9 +239,14 @@ impl Checker {
         checked
     }
 
-    /// Checks a scene, a model or a capture. `on_frame` hears each frame's number and the number of frames.
+    /// Checks a scene, a model, a capture or the record of a test's failure. `on_frame` hears each frame's number and the number of frames.
     pub fn check(&mut self, path: &Path, mut on_frame: impl FnMut(u32, u32)) -> Result<SceneOutcome, Error> {
         self.report.begin_scene(path);
+        if recorded::is_record(path) {
+            let checked = recorded::outcome(path);
+            self.report.end_scene(path, &checked);
+            return checked;
+        }
         if captures::is_capture(path) {
             let checked = self.check_capture(path);
             self.report.end_scene(path, &checked);

@@ -158,6 +158,10 @@ impl Report {
                 scene.passed = outcome.passed();
                 scene.frames_checked = outcome.views.len();
                 scene.worth = outcome.replay.as_ref().map(|_| outcome.worth());
+                if let Some(test) = &outcome.test {
+                    scene.path.clone_from(test);
+                    scene.worth = Some("as its test left it".into());
+                }
                 scene.warnings = outcome.warnings.iter().cloned().collect();
                 // An expectation that is shown with its frame is not said twice.
                 let shown = |failure: &&String| scene.shown_failures.contains(*failure);

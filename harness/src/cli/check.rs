@@ -11,7 +11,7 @@ use viewproof_base::search::Shard;
 use crate::check_generated::judge_generated;
 use crate::check_totals::CheckTotals;
 use crate::console::{Console, Progress, counted};
-use crate::junit::{TestCase, write_junit};
+use crate::junit::{TestCase, write_junit, write_summary};
 use crate::{DEFAULT_OUT, OpeningArguments, Status, parse_percent};
 
 const REPORT: &str = "report.html";
@@ -20,7 +20,7 @@ const MAX_FAILURES_PRINTED: usize = 8;
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// Scenes, models, captures, or folders of them [default: fixtures]
+    /// Scenes, models, captures, folders of them, or a failed test run's viewproof-out [default: fixtures]
     #[arg(value_name = "PATH")]
     paths: Vec<PathBuf>,
     /// Leave the snapshot step out
@@ -139,11 +139,12 @@ pub fn run(arguments: &Arguments, out: &Path, console: &Console) -> Result<Statu
         return Err(Error::Input("there is no scene, model or capture, so there is nothing to check".into()));
     }
 
-    let CheckTotals { status, failed, pending, at_risk, views, failures, findings, captures, cases } = totals;
+    let CheckTotals { status, failed, tests, pending, at_risk, views, failures, findings, captures, cases } =
+        totals;
     let report = write_reports(&checker, &cases, arguments.shard, out)?.then(|| report.display().to_string());
     if passed + failed > 0 {
-        let noun =
-            if inputs.iter().any(|input| viewproof::captures::is_capture(input)) { "file" } else { "scene" };
+        let has_capture = inputs.iter().any(|input| viewproof::captures::is_capture(input));
+        let noun = if has_capture || tests > 0 { "file" } else { "scene" };
         let whereabouts = match &report {
             Some(report) => format!("the report is {report}"),
             None => {
@@ -153,6 +154,7 @@ pub fn run(arguments: &Arguments, out: &Path, console: &Console) -> Result<Statu
         console.say(format_args!("\n{} passed, {failed} failed; {whereabouts}", counted(passed, noun)));
     }
     match checker.report().gpu() {
+        _ if tests == cases.len() => {}
         Some(gpu) => console.say(format_args!("wgpu was judged on {gpu}")),
         None => console.say("wgpu was not checked on an adapter: none was found, so it drew on the test device. --require-gpu makes this an error"),
     }
@@ -173,7 +175,7 @@ pub fn run(arguments: &Arguments, out: &Path, console: &Console) -> Result<Statu
 
 fn print_outcome(path: &Path, outcome: &SceneOutcome, gpu: Option<&str>, report: &Path, console: &Console) {
     console.warn_of(path, &outcome.warnings);
-    let path = path.display();
+    let path = outcome.test.clone().unwrap_or_else(|| path.display().to_string());
     let report = report.display();
     if outcome.passed() {
         console.say(format_args!("ok    {path} · {}", outcome.worth()));
@@ -208,7 +210,8 @@ fn write_reports(
 ) -> Result<bool, Error> {
     let html = checker.report().html()?;
     let written = files::write(&out.join(REPORT), html.as_bytes())
-        .and_then(|()| write_junit(out, "check", shard, cases));
+        .and_then(|()| write_junit(out, "check", shard, cases))
+        .and_then(|()| write_summary(out, shard, cases));
     match written {
         Err(error) if error.is_read_only() && out == Path::new(DEFAULT_OUT) => Ok(false),
         written => written.map(|()| true),

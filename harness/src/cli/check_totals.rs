@@ -14,6 +14,8 @@ use crate::junit::{TestCase, TestFailure};
 pub struct CheckTotals {
     pub status: Status,
     pub failed: usize,
+    /// How many of the inputs are failures that tests have left.
+    pub tests: usize,
     pub pending: usize,
     pub at_risk: usize,
     pub views: Vec<serde_json::Value>,
@@ -25,7 +27,9 @@ pub struct CheckTotals {
 
 impl CheckTotals {
     pub fn add(&mut self, path: &Path, checked: Result<SceneOutcome, Error>, console: &Console) {
-        let scene = path.display().to_string();
+        let test = checked.as_ref().ok().and_then(|outcome| outcome.test.clone());
+        self.tests += usize::from(test.is_some());
+        let scene = test.unwrap_or_else(|| path.display().to_string());
         let mut of_views = Vec::new();
         let (status, failures) = match checked {
             Ok(outcome) => {

@@ -1,4 +1,4 @@
-//! Results as JUnit.
+//! Results as JUnit, and as Markdown.
 
 use std::path::Path;
 
@@ -6,6 +6,7 @@ use serde::Serialize;
 use serde_json::json;
 use viewproof::{Error, files, page};
 use viewproof_base::search::Shard;
+use viewproof_device::artifact::summary;
 
 #[derive(Serialize)]
 pub struct TestCase {
@@ -28,9 +29,22 @@ impl TestFailure {
 }
 
 /// Each shard has a file of its own, so that all can be gathered in one folder.
+fn file_name(stem: &str, shard: Option<Shard>, extension: &str) -> String {
+    match shard {
+        Some(Shard { index, count }) => format!("{stem}-{}-of-{count}.{extension}", index + 1),
+        None => format!("{stem}.{extension}"),
+    }
+}
+
+pub fn write_summary(out: &Path, shard: Option<Shard>, cases: &[TestCase]) -> Result<(), Error> {
+    let failure = |case: &TestCase| Some((case.name.clone(), case.failure.as_ref()?.details.clone()));
+    let failures = Vec::from_iter(cases.iter().filter_map(failure));
+    let text = summary::markdown(&failures, Some(cases.len() - failures.len()));
+    files::write(&out.join(file_name("summary", shard, "md")), text.as_bytes())
+}
+
 pub fn write_junit(out: &Path, command: &str, shard: Option<Shard>, cases: &[TestCase]) -> Result<(), Error> {
-    let name = shard
-        .map_or("junit.xml".into(), |Shard { index, count }| format!("junit-{}-of-{count}.xml", index + 1));
+    let name = file_name("junit", shard, "xml");
     let text =
         page::render("junit.xml", include_str!("junit.xml"), &json!({ "command": command, "cases": cases }))?;
     // XML has no way to write these, and a label or a path may hold them.

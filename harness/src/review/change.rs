@@ -5,16 +5,15 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, OnceLock};
 
 use serde_json::{Value, json};
-use viewproof_core::Invalid;
 use viewproof_core::output::Picture;
 use viewproof_core::private::lock;
 use viewproof_device::blame::Cause;
-use viewproof_device::snapshot::pair::{Pair, shown_alone, texels_at};
+use viewproof_device::snapshot::frames::FramePairs;
+use viewproof_device::snapshot::pair::{Pair, on_one_scale, texels_at};
 use viewproof_device::snapshot::png::digests_in;
 use viewproof_reference::verdict::Profile;
 use viewproof_scene::Scene;
 
-use super::frames::Frames;
 use super::session::Refusal;
 use super::text::TextDifference;
 use crate::device::snapshot::difference::{CHANGED, Difference};
@@ -31,7 +30,7 @@ struct PendingFiles {
     snapshot: Snapshot,
     contents: Contents,
     can_accept: bool,
-    frames: Option<Frames>,
+    frames: Option<FramePairs>,
 }
 
 /// A pending picture or text, or one frame of a pending sequence.
@@ -58,24 +57,11 @@ pub(super) struct PendingChange {
     range: OnceLock<Option<[Picture; 2]>>,
 }
 
-/// Draws those that there are so that they can be seen, and says how.
-fn on_one_scale(
-    old: Option<&Picture>,
-    new: Option<&Picture>,
-) -> Result<([Option<Picture>; 2], Option<String>), Invalid> {
-    match (old, new) {
-        (Some(old), Some(new)) => Pair::new(old, new).shown().map(|(both, legend)| (both.map(Some), legend)),
-        (Some(old), None) => shown_alone(old).map(|(old, legend)| ([Some(old), None], legend)),
-        (None, Some(new)) => shown_alone(new).map(|(new, legend)| ([None, Some(new)], legend)),
-        (None, None) => Ok(Default::default()),
-    }
-}
-
 impl PendingChange {
     /// With no `place`, it is the first frame that differs.
     fn new(files: Arc<PendingFiles>, place: Option<usize>) -> Self {
         let PendingFiles { contents, frames, .. } = &*files;
-        let place = place.or(frames.as_ref().map(Frames::first_changed)).unwrap_or(0);
+        let place = place.or(frames.as_ref().map(FramePairs::first_changed)).unwrap_or(0);
         let ([approved_png, pending_png], mut problems) = match frames {
             Some(frames) => (frames.files_at(place), frames.problems.clone()),
             None => ([contents.approved_png(), contents.pending_png()], Vec::new()),
@@ -110,6 +96,9 @@ impl PendingChange {
             problems.push(
                 "A text is approved under this name, and accepting puts the picture in its place.".into(),
             );
+        }
+        if let Some(objection) = contents.objection() {
+            problems.push(format!("It cannot be accepted, since {objection}."));
         }
         let range = OnceLock::new();
         Self { files, place, old, new, shown, legend, problems, difference, cause, capture_name, text, range }
@@ -209,7 +198,8 @@ impl Changes {
         } else {
             let (snapshot, contents) = read()?;
             let can_accept = contents.accepted().is_ok();
-            let files = PendingFiles { snapshot, frames: Frames::of(&contents), contents, can_accept };
+            let frames = FramePairs::of(contents.approved_png(), contents.pending_png());
+            let files = PendingFiles { snapshot, frames, contents, can_accept };
             Arc::new(PendingChange::new(files.into(), place))
         };
         let mut kept = lock(&self.kept);

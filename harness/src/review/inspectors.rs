@@ -3,17 +3,15 @@
 //! A test writes its capture after its snapshot, and again each time that it runs. So a capture is looked for whenever
 //! the page asks, and its number stands for one writing of the file. An inspector's tab then never mixes two runs.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 use std::time::SystemTime;
 
 use viewproof_core::private::lock;
-use viewproof_device::capture::FOLDER;
 
 use crate::captures;
 use crate::inspect::{Inspector, Routes};
 use crate::page::server::HttpReply;
-use crate::snapshots::Snapshot;
 
 const REPLACED: &str =
     "The test has run again, and this run's capture is gone. Open the inspector from the review page again.";
@@ -32,16 +30,6 @@ impl CaptureFile {
         Some(Self { path, length: file.len(), modified: file.modified().ok()? })
     }
 
-    /// A test runs in its package's folder, which lies above its snapshots. A picture cannot name a file anywhere else.
-    fn near(snapshot: &Snapshot, name: &str) -> Option<Self> {
-        let name =
-            Path::new(name).file_name().map(Path::new).filter(|name| captures::has_the_extension(name))?;
-        // If the snapshots' folder is a link, the package may lie above either end of it.
-        let folders = [std::path::absolute(snapshot.folder()), snapshot.folder().canonicalize()];
-        let mut above = folders.iter().flatten().flat_map(|folder| folder.ancestors());
-        above.find_map(|folder| Self::at(folder.join(FOLDER).join(name)))
-    }
-
     fn is_replaced(&self) -> bool {
         Self::at(self.path.clone()).as_ref() != Some(self)
     }
@@ -56,9 +44,9 @@ pub(super) struct Inspectors {
 }
 
 impl Inspectors {
-    /// The number of the capture that has this name now, if there is one.
-    pub fn number_of(&self, snapshot: &Snapshot, name: &str) -> Option<usize> {
-        let file = CaptureFile::near(snapshot, name)?;
+    /// The number of the capture that is now at the first of these paths to have one.
+    pub fn number_of(&self, paths: Vec<PathBuf>) -> Option<usize> {
+        let file = paths.into_iter().find_map(CaptureFile::at)?;
         let mut files = lock(&self.files);
         if !files.contains(&file) {
             files.push(file.clone());

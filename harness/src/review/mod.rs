@@ -6,12 +6,11 @@
 //! For a sequence, that number stands for the first frame that differs, and `NUMBER-PLACE` for any other.
 
 mod change;
-mod frames;
 mod inspectors;
 mod session;
+mod store;
 mod text;
 
-use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 
 use serde_json::json;
@@ -22,6 +21,7 @@ use viewproof_core::private::lock;
 use self::change::{Changes, PendingChange};
 use self::inspectors::Inspectors;
 use self::session::{Decision, Refusal, ReviewSession};
+pub use self::store::Store;
 use crate::page::server::{HttpReply, PageServer, Website, number};
 use crate::{Error, files};
 
@@ -41,9 +41,9 @@ pub struct Reviewed {
 }
 
 impl Review {
-    /// Listens on loopback, for the snapshots of these scene files and folders. With port 0 the system picks one.
-    pub fn listen(paths: &[PathBuf], port: u16) -> Result<Self, Error> {
-        let mut session = ReviewSession::new(paths);
+    /// Listens on loopback, for the snapshots that are pending there. With port 0 the system picks one.
+    pub fn listen(store: Store, port: u16) -> Result<Self, Error> {
+        let mut session = ReviewSession::new(store);
         session.pending()?;
         let routes = Arc::new(ReviewRoutes {
             session: session.into(),
@@ -95,7 +95,9 @@ impl ReviewRoutes {
     /// The number of the capture that the snapshot's test has left, if it has by now.
     fn capture(&self, index: &str) -> Result<Option<usize>, HttpReply> {
         let change = self.change(index)?;
-        Ok(change.capture_name.as_ref().and_then(|name| self.inspectors.number_of(change.snapshot(), name)))
+        let Some(name) = &change.capture_name else { return Ok(None) };
+        let paths = lock(&self.session).store.capture_paths(change.snapshot(), name);
+        Ok(self.inspectors.number_of(paths))
     }
 
     fn decide(&self, decision: Decision, indices: &str) -> Result<HttpReply, HttpReply> {

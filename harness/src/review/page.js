@@ -1,10 +1,9 @@
 // Follows the disk, and turns each gesture into at most one decision, on a picture that has been seen.
 
-import { followCapture } from "./cause.js";
+import { followCapture, showCause } from "./cause.js";
 import { filterFor, learnNames, matches } from "./filter.js";
-import { nextChangedFrame, stepFrame, togglePlaying } from "./frames.js";
 import { counted, drawList, headingOf, inOrder, keyOf, kindOf } from "./list.js";
-import { MODES, load, setMode, show, viewer } from "./picture.js";
+import { LOOK_KEYS, MODES, load, setMode, show } from "./picture.js";
 import { Refused, describe, getJson, post, watchForSilence } from "./server.js";
 
 const $ = (selector) => document.querySelector(selector);
@@ -77,6 +76,7 @@ async function select(item, { isUnasked = false } = {}) {
   if (item?.index === state.current?.index) return drawAll();
   Object.assign(state, { current: item ?? null, change: null, isSeen: false, isNoticed: false, isUnasked: isUnasked && Boolean(item) });
   show(null);
+  showCause(null);
   drawAll();
   if (!item) return;
   remember("item", keyOf(item));
@@ -92,6 +92,7 @@ async function select(item, { isUnasked = false } = {}) {
   if (state.current !== item) return;
   state.change = pictures.change;
   show(pictures);
+  showCause(pictures);
   draw();
   const next = listed()[position() + 1];
   if (next) load(next);
@@ -227,25 +228,13 @@ const DECISIONS = {
   cancel: ["Escape", () => $("#question").close()],
   done: [null, finish],
 };
-const LOOKS = {
-  "zoom-in": ["+=", () => viewer.zoomStep(1)],
-  "zoom-out": ["-", () => viewer.zoomStep(-1)],
-  "zoom-fit": ["0", () => viewer.fit()],
-  marks: ["m", () => viewer.toggleMarks()],
-  "next-region": ["n", () => viewer.jump(1)],
-  "previous-region": ["p", () => viewer.jump(-1)],
-  play: ["l", togglePlaying],
-  "previous-frame": [",", () => stepFrame(-1)],
-  "next-frame": [".", () => stepFrame(1)],
-  "next-changed-frame": ["c", nextChangedFrame],
-};
 const step = (by) => listed()[position() + by] && choose(listed()[position() + by]);
 const keys = new Map([
   ...["j", "ArrowDown"].map((key) => [key, () => step(1)]),
   ...["k", "ArrowUp"].map((key) => [key, () => step(-1)]),
   ["/", () => $("#filter").select()],
   ...MODES.map((mode, index) => [String(index + 1), () => chooseMode(mode)]),
-  ...Object.values(LOOKS).flatMap(([letters, action]) => [...letters].map((key) => [key, action])),
+  ...LOOK_KEYS,
 ]);
 
 function press(event) {
@@ -271,7 +260,6 @@ function press(event) {
 
 // The later clicks of a double click count from 2.
 for (const [id, [, action]] of Object.entries(DECISIONS)) $(`#${id}`).onclick = (event) => void (event.detail > 1 || action());
-for (const [id, [, action]] of Object.entries(LOOKS)) $(`#${id}`).onclick = action;
 for (const button of document.querySelectorAll("[data-mode]")) button.onclick = () => chooseMode(button.dataset.mode);
 $("#filter").oninput = () => setFilter($("#filter").value);
 addEventListener("keydown", press);

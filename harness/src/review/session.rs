@@ -1,12 +1,12 @@
 //! What is pending on disk, and the decisions that have been made on it.
 
 use std::collections::HashMap;
-use std::path::PathBuf;
 
 use serde::Serialize;
 
+use super::Store;
 use crate::Error;
-use crate::snapshots::{Contents, Pending, Snapshot, Stamps};
+use crate::snapshots::{Contents, Snapshot, Stamps};
 
 #[derive(Clone, Copy, Debug)]
 pub(super) enum Decision {
@@ -54,9 +54,8 @@ struct Undo {
     after: Contents,
 }
 
-#[derive(Default)]
 pub(super) struct ReviewSession {
-    paths: Vec<PathBuf>,
+    pub store: Store,
     /// An index is never given to another version.
     versions: Vec<Version>,
     indices: HashMap<Version, usize>,
@@ -71,19 +70,19 @@ fn name_of(snapshot: &Snapshot) -> String {
 }
 
 impl ReviewSession {
-    pub fn new(paths: &[PathBuf]) -> Self {
-        Self { paths: paths.into(), ..Self::default() }
+    pub fn new(store: Store) -> Self {
+        Self {
+            store,
+            versions: Vec::new(),
+            indices: HashMap::new(),
+            listed: HashMap::new(),
+            history: Vec::new(),
+        }
     }
 
     /// Lists what is pending on disk now.
     pub fn pending(&mut self) -> Result<Vec<ListEntry>, Error> {
-        // A scene file that is gone is no error once the last of its snapshots has been deleted too.
-        let paths = self.paths.iter().filter(|path| path.exists() || !Snapshot::all_of(path).is_empty());
-        Pending::find(&Vec::from_iter(paths.cloned()))?
-            .snapshots
-            .into_iter()
-            .map(|snapshot| self.entry(snapshot))
-            .collect()
+        self.store.pending()?.into_iter().map(|snapshot| self.entry(snapshot)).collect()
     }
 
     fn entry(&mut self, snapshot: Snapshot) -> Result<ListEntry, Error> {
@@ -91,7 +90,7 @@ impl ReviewSession {
         if let Some((_, entry)) = self.listed.get(&snapshot).filter(|(known, _)| *known == stamps) {
             return Ok(entry.clone());
         }
-        let contents = Contents::of(&snapshot)?;
+        let contents = self.store.contents(&snapshot)?;
         let index =
             *self.indices.entry((snapshot.clone(), contents.digest())).or_insert_with_key(|version| {
                 self.versions.push(version.clone());
@@ -111,7 +110,7 @@ impl ReviewSession {
     /// What the files held when they got this index, if they still do.
     pub fn contents(&mut self, index: usize) -> Result<(Snapshot, Contents), Refusal> {
         let (snapshot, digest) = self.versions.get(index).cloned().ok_or(Refusal::Unknown)?;
-        let contents = Contents::of(&snapshot)?;
+        let contents = self.store.contents(&snapshot)?;
         if contents.digest() != digest {
             self.listed.remove(&snapshot);
             return Err(Refusal::Changed);
@@ -146,9 +145,9 @@ impl ReviewSession {
             Decision::Accept => before.accepted()?,
             Decision::Reject => before.rejected(),
         };
-        before.replace(&snapshot, &after).inspect_err(|_| {
+        self.store.replace(&snapshot, &before, &after).inspect_err(|_| {
             // The reader is told that it was not saved, so no part of it should be. The first error is the one to tell.
-            drop(Contents::of(&snapshot).and_then(|now| now.replace(&snapshot, &before)));
+            drop(self.store.contents(&snapshot).and_then(|now| self.store.replace(&snapshot, &now, &before)));
         })?;
         Ok(Undo { snapshot, before, after })
     }
@@ -158,8 +157,8 @@ impl ReviewSession {
         let Some((decision, mut undos)) = self.history.pop() else { return Vec::new() };
         let mut refusals = Vec::new();
         undos.retain(|Undo { snapshot, before, after }| {
-            let undone = Contents::of(snapshot).map_err(Refusal::from).and_then(|now| {
-                Ok(now.replace(snapshot, &now.undone(before, after).ok_or(Refusal::Changed)?)?)
+            let undone = self.store.contents(snapshot).map_err(Refusal::from).and_then(|now| {
+                Ok(self.store.replace(snapshot, &now, &now.undone(before, after).ok_or(Refusal::Changed)?)?)
             });
             let may_retry = matches!(undone, Err(Refusal::Failed(_)));
             refusals.extend(undone.err().map(|refusal| (name_of(snapshot), refusal)));

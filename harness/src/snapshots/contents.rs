@@ -22,6 +22,8 @@ pub(crate) struct Contents {
     gone: File,
     approved_png: File,
     approved_header: File,
+    /// Why what is pending may not be accepted, if the files themselves do not show that.
+    objection: Option<&'static str>,
 }
 
 impl Snapshot {
@@ -56,7 +58,22 @@ impl Contents {
             pending_png: pending_png?,
             pending_header: pending_header?,
             gone: gone?,
+            objection: None,
         })
+    }
+
+    /// Adds a pending picture that is not on disk. An approved picture keeps its header, which may have more than `header`.
+    pub fn with_pending(self, png: Vec<u8>, header: Vec<u8>, objection: Option<&'static str>) -> Self {
+        let is_of_a_png = |own: &Vec<u8>| {
+            SnapFile::parse(own)
+                .is_some_and(|file| !file.is_text() && file.field("extension") == Some(b"png"))
+        };
+        let pending_header = self.approved_header.clone().filter(is_of_a_png).or(Some(header));
+        Self { pending_png: Some(png), pending_header, objection, ..self }
+    }
+
+    pub fn objection(&self) -> Option<&'static str> {
+        self.objection
     }
 
     fn files(&self) -> [&File; 5] {
@@ -101,6 +118,9 @@ impl Contents {
         if let Err(cause) = self.approved_png().map_or(Ok(()), LfsPointer::refuse) {
             return refuse(format!("the approved picture cannot be compared: {cause}"));
         }
+        if let Some(objection) = self.objection {
+            return refuse(objection.into());
+        }
         let Some(header) = self.pending_header.as_deref() else { return refuse("nothing is pending".into()) };
         let Some(file) = SnapFile::parse(header) else { return refuse("its new header is damaged".into()) };
         let approved_png = match self.pending_png().map(files::check_snapshot) {
@@ -113,7 +133,7 @@ impl Contents {
     }
 
     pub fn rejected(&self) -> Self {
-        Self { pending_png: None, pending_header: None, gone: None, ..self.clone() }
+        Self { pending_png: None, pending_header: None, gone: None, objection: None, ..self.clone() }
     }
 
     /// These contents with a decision taken back, unless a later one has overtaken it.

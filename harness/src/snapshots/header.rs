@@ -44,3 +44,16 @@ impl<'a> SnapFile<'a> {
         kept.chain([self.body]).flatten().copied().collect()
     }
 }
+
+/// Returns the header that insta would write for a test's picture. A JSON string is a YAML one, and has no line end.
+pub(super) fn of_test(source: &str, expression: &str) -> Vec<u8> {
+    let scalar = |text: &str| {
+        let is_plain = text.starts_with(char::is_alphabetic)
+            && text.contains(['.', '/'])
+            && text.chars().all(|letter| letter.is_alphanumeric() || "_-./".contains(letter));
+        if is_plain { text.into() } else { serde_json::Value::from(text).to_string() }
+    };
+    let [source, expression] = [source, expression].map(scalar);
+    format!("---\nsource: {source}\nexpression: {expression}\nextension: png\nsnapshot_kind: binary\n---\n")
+        .into()
+}

@@ -6,6 +6,7 @@
 mod contents;
 mod header;
 mod lost;
+mod offered;
 mod search;
 mod upgrade;
 
@@ -20,6 +21,7 @@ use viewproof_scene::InputKind;
 
 pub(crate) use self::contents::{Contents, Stamps};
 pub(crate) use self::lost::lost_scenes;
+pub use self::offered::Offered;
 pub use self::search::Pending;
 use crate::Error;
 use crate::files::{self, LfsPointer, remove};
@@ -168,12 +170,6 @@ impl Snapshot {
             files::write(&self.header(GONE), b"")?;
         }
         Ok(approved)
-    }
-
-    /// Approves what is pending now, unseen.
-    pub fn accept(&self) -> Result<(), Error> {
-        let contents = Contents::of(self)?;
-        contents.replace(self, &contents.accepted()?)
     }
 
     fn clear_pending(&self) -> Result<(), Error> {

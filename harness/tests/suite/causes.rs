@@ -13,7 +13,7 @@ use crate::support::review::Server;
 use crate::support::{Outcome, always, fixtures, lacks, unless};
 
 const USERS_TEST: &str = "VIEWPROOF_SUITE_PLANTED_BUG";
-const CAPTURE: &str = "viewproof-out/suite__causes__courtyard.vpcap";
+pub const CAPTURE: &str = "viewproof-out/suite__causes__courtyard.vpcap";
 
 pub fn trials() -> Vec<libtest_mimic::Trial> {
     let mut trials = always![
@@ -85,7 +85,8 @@ fn stored_digests_name_the_pass_that_changed() -> Outcome {
 
 fn a_snapshot_that_holds_leaves_nothing() -> Outcome {
     let project = approved();
-    std::fs::remove_file(project.path(CAPTURE))?;
+    test_in(&project, None).exits(0, &[]);
+    assert_eq!(project.names("viewproof-out"), [".lock"]);
     let before = project.files("");
     test_in(&project, None).exits(0, &[]);
     assert!(project.files("") == before);

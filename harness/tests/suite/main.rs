@@ -2,6 +2,7 @@
 //!
 //! A test that needs an adapter or a program that the machine lacks is listed as ignored.
 
+mod artifact;
 mod as_any_program;
 mod assertions;
 mod bad_input;
@@ -55,6 +56,7 @@ mod worlds;
 
 fn main() -> std::process::ExitCode {
     if assertions::run_as_users_test()
+        || artifact::run_as_users_test()
         || causes::run_as_users_test()
         || wide_snapshots::run_as_users_test()
         || sequences::run_as_users_test()
@@ -63,6 +65,7 @@ fn main() -> std::process::ExitCode {
         return std::process::ExitCode::SUCCESS;
     }
     let trials = [
+        artifact::trials(),
         as_any_program::trials(),
         assertions::trials(),
         bad_input::trials(),

@@ -5,7 +5,7 @@ use std::net::TcpStream;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use crate::causes::test_in;
+use crate::causes::{CAPTURE, test_in};
 use crate::support::browser::Browser;
 use crate::support::courtyard::Bug;
 use crate::support::project::Project;
@@ -39,7 +39,7 @@ fn failed_test() -> (Project, PathBuf) {
     fail_in(&project, None);
     project.run("review --accept").exits(0, &[]);
     fail_in(&project, Some(Bug::BlendFactor));
-    let capture = project.path("viewproof-out").join(&project.names("viewproof-out")[0]);
+    let capture = project.path(CAPTURE);
     (project, capture)
 }
 

@@ -58,9 +58,9 @@ fn pending() -> Project {
 fn a_failure_leaves_its_first_frame_s_capture_and_one_decision_approves_it() -> Outcome {
     let project = pending();
     assert_eq!(project.run("review --accept").exits(0, &["accepted"]).stdout.lines().count(), 1);
-    let before = project.files("");
+    let before = project.files("snapshots");
     test_in(&project, &RIGHT).exits(0, &[]);
-    assert!(project.files("") == before);
+    assert!(project.files("snapshots") == before && project.names("viewproof-out") == [".lock"]);
 
     let cause = "pass \"glass\" changed first, in its state (blending)";
     let headline = "snapshot \"walk\": frame 3 is the first that differs, and 3 of the 6 do";

@@ -11,6 +11,7 @@
 //! | Pairing the new passes with the approved ones | `pairing.rs`, and `format_1.rs` for older snapshots |
 //! | Walking back from the picture to what changed first | `cause.rs` |
 //! | Finding the pass and the bytes at which two pictures part, when both have a capture | `parting.rs` |
+//! | Finding the lines of WGSL that have changed | `shader_lines.rs` |
 
 mod cause;
 mod format_1;
@@ -19,9 +20,11 @@ mod pairing;
 mod parting;
 mod recipe;
 mod replay;
+mod shader_lines;
 mod shader_text;
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
@@ -29,6 +32,8 @@ pub use self::cause::Cause;
 pub(crate) use self::ledger::{Histories, Ledger};
 pub(crate) use self::parting::{Recording, parting};
 use self::recipe::{Part, Parts, RecipeDigest};
+pub(crate) use self::shader_lines::{Excerpt, LineChange};
+use self::shader_lines::{LineHashes, Source, line_hashes};
 use crate::capture::{Capture, CaptureError};
 
 const FORMAT: u32 = 2;
@@ -56,6 +61,9 @@ struct PassDigest {
     /// A hash of all of the above, call by call, which tells another order of the same calls.
     sequence: u32,
     output: u32,
+    /// The declarations that its shaders reach. A snapshot holds none of their text.
+    #[serde(skip)]
+    sources: Vec<Arc<Source>>,
 }
 
 /// All the passes with one label, since the device was made.
@@ -81,6 +89,9 @@ pub struct PassDigests {
     has_older_work: bool,
     /// In the order in which they first ran.
     histories: Vec<HistoryDigest>,
+    /// Of all the passes' shaders. Earlier snapshots have none.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    lines: LineHashes,
     /// The passes in format 1. They are there if that was read, or is what they will be compared with.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     format_1: Vec<format_1::PassDigest>,
@@ -116,6 +127,7 @@ impl PassDigests {
             }
             None => digests.picture.older_writers = histories.picture_writers(),
         }
+        digests.lines = line_hashes(digests.sources());
         Ok(digests)
     }
 

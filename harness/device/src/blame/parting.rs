@@ -14,7 +14,7 @@ use super::pairing::{Changes, Pairing};
 use super::recipe::for_each_call;
 use super::replay::{LOADED_ATTACHMENTS, reads_of};
 use super::shader_text::ShaderHashes;
-use super::{InputDigest, PassDigest, PassDigests};
+use super::{Excerpt, InputDigest, PassDigest, PassDigests};
 use crate::capture::{Capture, CaptureError, LastWrite, Moment, Work};
 
 const MAX_PASSES: usize = 3;
@@ -243,7 +243,8 @@ fn unpaired(name: &str, labels: BTreeSet<&str>) -> Option<String> {
 }
 
 /// Says in a few lines where two pictures part. It runs their passes again, on the current rayon pool.
-pub(crate) fn parting(recordings: [Recording<'_>; 2]) -> Result<Vec<String>, CaptureError> {
+/// With that come the lines of WGSL that the second has in place of the first's.
+pub(crate) fn parting(recordings: [Recording<'_>; 2]) -> Result<(Vec<String>, Vec<Excerpt>), CaptureError> {
     let [first, second] = recordings.map(|Recording { capture, moment, .. }| {
         PassDigests::new(Some(capture), &moment.histories, String::new(), None)
     });
@@ -280,5 +281,5 @@ pub(crate) fn parting(recordings: [Recording<'_>; 2]) -> Result<Vec<String>, Cap
     if lines.is_empty() {
         lines.push("no captured pass differs, so they part in a copy, an upload or earlier work".into());
     }
-    Ok(lines)
+    Ok((lines, digests[1].shader_lines_since(&digests[0])))
 }

@@ -194,11 +194,16 @@ fn digest_of(
         }
     }
     let mut sequence = Digest::default();
+    let mut sources = Vec::new();
+    let mut seen_shaders = HashSet::new();
     for_each_call(pass, |call, command, arguments| {
         sequence.add(arguments);
         sequence.add(Digest::of(format!("{:?}", call.state_in_words()).as_bytes()));
         for shader in call.shaders() {
             sequence.add(shaders.of(shader));
+            if seen_shaders.insert(Arc::as_ptr(shader)) {
+                sources.extend(shaders.sources(shader));
+            }
         }
         for (name, regions, how) in reads_of(call, command, shaders) {
             sequence.add(inputs.entry(name).or_default().add(&regions, Digest::of(how.as_bytes()), memories));
@@ -213,6 +218,7 @@ fn digest_of(
         inputs: inputs.into_iter().map(|(name, input)| (name, input.into_digest())).collect(),
         sequence: sequence.finish() as u32,
         output: 0,
+        sources,
     }
 }
 

@@ -4,11 +4,13 @@
 //! left out, so that no such edit is blamed. It reads the text and not naga's IR, which changes between releases.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
-use std::sync::Arc;
+use std::ops::Range;
+use std::sync::{Arc, OnceLock};
 
 use viewproof_reference::private::command::Digest;
 use viewproof_reference::private::shader::{EntryPoint, Module, Shader};
 
+use super::shader_lines::{Source, SourceLine};
 use crate::wgsl_text::Translation;
 
 const DECLARATION_KEYWORDS: [&str; 6] = ["fn", "struct", "alias", "const", "override", "var"];
@@ -16,6 +18,8 @@ const DECLARATION_KEYWORDS: [&str; 6] = ["fn", "struct", "alias", "const", "over
 /// One declaration at module scope.
 struct Declaration {
     hash: u64,
+    /// Its bytes in the text without comments.
+    span: Range<usize>,
     is_function: bool,
     /// The names that it calls.
     calls: BTreeSet<String>,
@@ -27,7 +31,10 @@ struct Declaration {
 
 struct Declarations {
     /// It keeps the module's address from being used again.
-    _module: Arc<Module>,
+    module: Arc<Module>,
+    wgsl: String,
+    /// By name. They are made only for a snapshot's digests.
+    sources: OnceLock<BTreeMap<String, Arc<Source>>>,
     by_name: BTreeMap<String, Declaration>,
     /// The names that entry points and overrides have in the text, if the module was not WGSL.
     renamed: HashMap<String, String>,
@@ -44,6 +51,8 @@ pub(super) struct ShaderHashes {
 /// What the text says of one entry point.
 struct Reading {
     hash: u64,
+    /// The names of the declarations that it reaches.
+    reached: Vec<String>,
     accesses: BTreeSet<(String, Option<String>)>,
 }
 
@@ -55,6 +64,15 @@ impl ShaderHashes {
     /// Says whether the shader names this member of a variable. With `None`, it says whether it uses the variable whole.
     pub fn accesses(&mut self, shader: &Arc<Shader>, variable: &str, member: Option<&str>) -> bool {
         self.reading(shader).accesses.contains(&(variable.into(), member.map(String::from)))
+    }
+
+    /// Returns the declarations that the shader reaches, in the order of its text.
+    pub fn sources(&mut self, shader: &Arc<Shader>) -> Vec<Arc<Source>> {
+        let reached = self.reading(shader).reached.clone();
+        let all = self.modules[&Arc::as_ptr(&shader.entry_point.module).addr()].sources();
+        let mut sources = Vec::from_iter(reached.iter().map(|name| all[name].clone()));
+        sources.sort_by_key(|source| source.lines.first().map(|line| line.number));
+        sources
     }
 
     fn reading(&mut self, shader: &Arc<Shader>) -> &Reading {
@@ -87,7 +105,7 @@ impl ShaderHashes {
         }
         let accesses =
             reached.values().flat_map(|declaration| declaration.accesses.iter().cloned()).collect();
-        Reading { hash: digest.finish(), accesses }
+        Reading { hash: digest.finish(), reached: reached.into_keys().collect(), accesses }
     }
 }
 
@@ -103,9 +121,37 @@ impl Declarations {
             depth += i32::from(token == "{") - i32::from(token == "}");
             depth == 0 && (token == ";" || token == "}")
         }) {
-            by_name.extend(Declaration::named(declaration));
+            by_name.extend(Declaration::named(declaration, &code));
         }
-        Self { _module: module.clone(), by_name, renamed }
+        Self { module: module.clone(), wgsl, sources: OnceLock::new(), by_name, renamed }
+    }
+
+    fn sources(&self) -> &BTreeMap<String, Arc<Source>> {
+        self.sources.get_or_init(|| {
+            let code = without_comments(&self.wgsl);
+            let line_ends = Vec::from_iter(code.match_indices('\n').map(|(end, _)| end));
+            let texts = Vec::from_iter(self.wgsl.split('\n'));
+            let source = |name: &String, Declaration { hash, span, .. }: &Declaration| {
+                let first_line = line_ends.partition_point(|&end| end < span.start);
+                let mut lines = Vec::new();
+                for (code, place) in code[span.clone()].split('\n').zip(first_line..) {
+                    let letters = String::from_iter(code.split_whitespace());
+                    if !letters.is_empty() {
+                        let hash = Digest::of(letters.as_bytes()) as u16;
+                        lines.push(SourceLine {
+                            number: place + 1,
+                            text: texts[place].trim_end().into(),
+                            hash,
+                        });
+                    }
+                }
+                Source { module: self.module.label.clone(), name: name.clone(), hash: *hash as u32, lines }
+            };
+            self.by_name
+                .iter()
+                .map(|(name, declaration)| (name.clone(), source(name, declaration).into()))
+                .collect()
+        })
     }
 
     fn reached_from(&self, entry_point: String) -> BTreeMap<String, &Declaration> {
@@ -126,14 +172,17 @@ impl Declarations {
 }
 
 impl Declaration {
-    /// Returns nothing for a directive or an assertion.
-    fn named(tokens: &[&str]) -> Option<(String, Self)> {
+    /// Returns nothing for a directive or an assertion. The tokens are slices of `code`.
+    fn named(tokens: &[&str], code: &str) -> Option<(String, Self)> {
+        let start_of = |token: &str| token.as_ptr().addr() - code.as_ptr().addr();
+        let last = tokens.last()?;
         let keyword = tokens.iter().position(|token| DECLARATION_KEYWORDS.contains(token))?;
         let name = declared_by(tokens, keyword)?;
         let is_function = tokens[keyword] == "fn";
         let locals = if is_function { locals_of(&tokens[keyword..]) } else { Vec::new() };
         let mut this = Self {
             hash: 0,
+            span: start_of(tokens[0])..start_of(last) + last.len(),
             is_function,
             calls: BTreeSet::new(),
             mentions: BTreeSet::new(),
@@ -198,7 +247,7 @@ fn tokens(code: &str) -> Vec<&str> {
     tokens
 }
 
-/// Puts a space in place of each comment. WGSL has no strings, and its block comments nest.
+/// Puts a space in place of each comment, and keeps its line ends. WGSL has no strings, and its block comments nest.
 pub(super) fn without_comments(text: &str) -> String {
     let mut kept = String::new();
     let mut depth = 0;
@@ -211,10 +260,9 @@ pub(super) fn without_comments(text: &str) -> String {
                 kept.push(' ');
             }
             '/' if depth == 0 && letters.peek() == Some(&'/') => {
-                letters.find(|&end| end == '\n' || end == '\r');
-                kept.push(' ');
+                kept.push(letters.find(|&end| end == '\n' || end == '\r').unwrap_or(' '));
             }
-            _ if depth == 0 => kept.push(letter),
+            _ if depth == 0 || letter == '\n' => kept.push(letter),
             _ => {}
         }
     }

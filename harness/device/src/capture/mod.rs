@@ -37,7 +37,7 @@ use crate::blame::Past;
 
 /// Of a capture's file.
 pub const EXTENSION: &str = "vpcap";
-/// Where a failed test leaves one, below its working folder.
+/// Where a failed test leaves one, in its workspace's root.
 pub const FOLDER: &str = "viewproof-out";
 
 /// Work that wgpu has accepted, with all that it starts from. It names no file.
@@ -72,20 +72,10 @@ impl Capture {
         &self.stored.allowed
     }
 
-    /// Saves it for a test that is failing, and says how to open it.
-    pub(crate) fn leave(self, file: &str, note: String) -> String {
-        match self.save_with_note(&Path::new(FOLDER).join(file), note) {
-            Ok(command) => format!("to see why, run: {command}"),
-            Err(cause) => format!("no capture was saved: {cause}"),
-        }
-    }
-
-    /// Saves it with the failure that it shows, and returns the command that opens it.
-    pub(crate) fn save_with_note(mut self, path: &Path, note: String) -> Result<String, CaptureError> {
+    /// Saves it with the failure that it shows.
+    pub(crate) fn save_with_note(mut self, path: &Path, note: String) -> Result<(), CaptureError> {
         self.stored.note = note;
-        self.save(path)?;
-        let path = std::path::absolute(path).map_err(CaptureError::of)?;
-        Ok(format!("viewproof inspect {}", shell_word(&path)))
+        self.save(path)
     }
 }
 

@@ -6,10 +6,11 @@ use std::path::PathBuf;
 
 use proptest::test_runner::Config;
 
+use super::failure::Destination;
 use super::subscribers::Subscription;
 use super::{ContractFailure, Delivery, Model, Plain, TestGpu, name_of, search, wgpu};
 use crate::Fault;
-use crate::explanation::folder_of_test;
+use crate::artifact::{self, Subject};
 
 type OfState<State, T> = Box<dyn Fn(&State) -> T + Sync>;
 type Build<State, Renderer> = Box<dyn Fn(&TestGpu, &State) -> Renderer + Sync>;
@@ -179,7 +180,8 @@ impl<State: Plain, Op: Plain, Renderer> Contracts<State, Op, Renderer> {
         Self { config, ..self }
     }
 
-    /// Sets the folder for a failure's page and captures. At first it is one in `viewproof-out`, named after the test.
+    /// Gives a failure's page and captures a folder of their own. It is then not on the page in `viewproof-out`, which
+    /// suits a test that expects it.
     pub fn saving_in(self, folder: impl Into<PathBuf>) -> Self {
         Self { folder: Some(folder.into()), ..self }
     }
@@ -190,7 +192,7 @@ impl<State: Plain, Op: Plain, Renderer> Contracts<State, Op, Renderer> {
     #[track_caller]
     pub fn check(&self) -> Result<(), ContractFailure> {
         let caller = Location::caller();
-        let folder = self.folder.clone().unwrap_or_else(|| folder_of_test(caller));
-        search::check(self, caller.file(), &folder)
+        artifact::begin(&Subject::Call(caller));
+        search::check(self, &Destination { caller, own_folder: self.folder.as_deref() })
     }
 }

@@ -12,6 +12,7 @@ use super::failure::{Shown, Source, Violation};
 use super::session::{COMPARED_FRAMES, Job, Record};
 use super::steps::{Sequence, Step};
 use super::{Contract, Contracts, Plain};
+use crate::capture::{Capture, CaptureError};
 
 type Checked = Result<(), Box<Violation>>;
 
@@ -216,6 +217,11 @@ impl<'a, State: Plain, Op: Plain, Renderer> Case<'a, State, Op, Renderer> {
     pub fn redraw(&self, Source { role, frame, view }: &Source) -> Option<Picture> {
         let job = self.jobs().into_iter().find(|job| job.role == *role)?;
         job.run(self.contracts, Some(*frame)).ok()?.frames.remove(frame)?.remove(view)
+    }
+
+    /// Runs one renderer again, and captures its latest work up to where it ends or fails.
+    pub fn capture_run(&self, role: &Role) -> Option<Result<Capture, CaptureError>> {
+        self.jobs().into_iter().find(|job| job.role == *role)?.capture(self.contracts)
     }
 }
 

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::fmt;
+use std::panic::Location;
 use std::path::{Path, PathBuf};
 
 use viewproof_base::{Picture, counted};
@@ -10,8 +11,9 @@ use super::case::{Case, Role};
 use super::steps::Sequence;
 use super::story::{Entry, Story};
 use super::{Contracts, Plain, name_of};
+use crate::artifact::{Captures, Failure, Kind, Subject};
 use crate::cost::ResourceName;
-use crate::explanation::{Page, Side};
+use crate::explanation::{self, Side};
 
 /// A rule that a renderer may be held to. Each has a method of the same name on [`Contracts`]. It prints as its name.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -66,6 +68,20 @@ impl Contract {
 impl fmt::Display for Contract {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(self.words()[0])
+    }
+}
+
+/// Where a failure is left.
+pub(super) struct Destination<'a> {
+    /// The call of `check`.
+    pub caller: &'static Location<'static>,
+    /// With none, it goes on the workspace's page.
+    pub own_folder: Option<&'a Path>,
+}
+
+impl Destination<'_> {
+    fn failure(&self, message: String) -> Failure {
+        Failure::new(Kind::Contract, Subject::Call(self.caller), message)
     }
 }
 
@@ -141,12 +157,12 @@ impl Violation {
         Story(entries)
     }
 
-    /// Draws its pictures again with their captures, and leaves the page.
+    /// Draws its pictures again with their captures, or with none its whole run, and leaves the page.
     pub fn explain<State: Plain, Op: Plain, Renderer>(
         self,
         contracts: &Contracts<State, Op, Renderer>,
         sequence: &Sequence<State, Op>,
-        folder: &Path,
+        destination: &Destination<'_>,
     ) -> ContractFailure {
         let story = self.whole_story(sequence);
         let operations = Vec::from_iter(story.operations().map(String::from));
@@ -155,11 +171,14 @@ impl Violation {
             Some([name, rule]) => format!("the contract \"{name}\" is broken: {rule}"),
             None => "the renderer fails, so no contract can hold".into(),
         };
-        let mut lines = vec![format!(
-            "it fails with {} and {}:",
-            counted(operations.len(), "operation"),
-            counted(faults.len(), "device fault")
-        )];
+        let mut lines = vec![
+            title,
+            format!(
+                "it fails with {} and {}:",
+                counted(operations.len(), "operation"),
+                counted(faults.len(), "device fault")
+            ),
+        ];
         if contracts.model.has_generated_start {
             lines.push(format!("  from the state {:?}", sequence.initial));
         }
@@ -179,9 +198,18 @@ impl Violation {
             }
         };
         let sides = self.pictures.map(|pictures| pictures.map(side));
-        let left = Page { title, lines, sides }.leave(folder);
+        let mut failure = destination.failure(lines.join("\n"));
+        match sides {
+            Some(sides) => failure = explanation::explain(failure, sides),
+            None => failure.captures = Captures::of(case.and_then(|case| case.capture_run(&self.role))),
+        }
+        let message = failure.message.clone();
+        let left = match destination.own_folder {
+            Some(folder) => failure.leave_alone_in(folder),
+            None => failure.leave(),
+        };
         ContractFailure {
-            message: left.message,
+            message: left.after(&message),
             contract: self.contract,
             operations,
             faults,
@@ -206,8 +234,13 @@ pub struct ContractFailure {
 
 impl ContractFailure {
     /// For a check in which no case has failed.
-    pub(super) fn refusal(message: String) -> Self {
-        Self { message, contract: None, operations: Vec::new(), faults: Vec::new(), page: None }
+    pub(super) fn refusal(message: String, destination: &Destination<'_>) -> Self {
+        // It has nothing to show, but the workspace's page must still say why the test is red.
+        let page = match destination.own_folder {
+            Some(_) => None,
+            None => destination.failure(message.clone()).leave().page,
+        };
+        Self { message, contract: None, operations: Vec::new(), faults: Vec::new(), page }
     }
 
     /// The contract that was broken. There is none if the renderer failed by itself, or if no case failed.
@@ -225,7 +258,7 @@ impl ContractFailure {
         &self.faults
     }
 
-    /// The page that explains it. The pictures and captures lie beside that.
+    /// The page that explains it, among the other failures unless it has [a folder of its own](Contracts::saving_in).
     pub fn page(&self) -> Option<&Path> {
         self.page.as_deref()
     }

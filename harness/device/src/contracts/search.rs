@@ -1,7 +1,6 @@
 //! Runs the cases through proptest, and shrinks the first that fails.
 
 use std::cell::RefCell;
-use std::path::Path;
 use std::sync::atomic::Ordering::SeqCst;
 
 use proptest::test_runner::{Config, TestCaseError, TestRunner, contextualize_config};
@@ -10,7 +9,7 @@ use viewproof_base::search::{Shrink, shrink};
 
 use super::case::Case;
 use super::coverage::{Coverage, Exercise};
-use super::failure::Violation;
+use super::failure::{Destination, Violation};
 use super::steps::{Sequence, choice_of, sequences};
 use super::{Contract, ContractFailure, Contracts, Plain};
 use crate::Fault;
@@ -42,12 +41,6 @@ fn unexercised(cases: u32, lacks: &[(Contract, String)]) -> String {
     lines.join("\n")
 }
 
-impl From<Refusal> for ContractFailure {
-    fn from(refusal: Refusal) -> Self {
-        Self::refusal(refusal.to_string())
-    }
-}
-
 /// The place of a step in a sequence. proptest has already made the step itself as plain as it can.
 #[derive(Clone, PartialEq)]
 struct Place(usize);
@@ -58,11 +51,13 @@ impl Shrink for Place {
     }
 }
 
+type FailedCase<State, Op> = (Sequence<State, Op>, Box<Violation>);
+
 struct Search<'a, State, Op, Renderer> {
     contracts: &'a Contracts<State, Op, Renderer>,
     coverage: Coverage,
     /// The last case that failed, which is the smallest.
-    failure: Option<(Sequence<State, Op>, Box<Violation>)>,
+    failure: Option<FailedCase<State, Op>>,
 }
 
 impl<State: Plain, Op: Plain, Renderer> Search<'_, State, Op, Renderer> {
@@ -108,18 +103,28 @@ fn failures_of(faults: &[Fault]) -> Result<Vec<Choice>, Refusal> {
     faults.iter().map(|&fault| choice_of(fault).ok_or(Refusal::UnfitFault(fault))).collect()
 }
 
-/// `source_file` is the test's, beside which proptest keeps its regression file.
 pub(super) fn check<State: Plain, Op: Plain, Renderer>(
     contracts: &Contracts<State, Op, Renderer>,
-    source_file: &'static str,
-    folder: &Path,
+    destination: &Destination<'_>,
 ) -> Result<(), ContractFailure> {
+    match smallest_failure(contracts, destination.caller.file()) {
+        Ok(None) => Ok(()),
+        Ok(Some((sequence, violation))) => Err(violation.explain(contracts, &sequence, destination)),
+        Err(refusal) => Err(ContractFailure::refusal(refusal.to_string(), destination)),
+    }
+}
+
+/// `source_file` is the test's, beside which proptest keeps its regression file.
+fn smallest_failure<State: Plain, Op: Plain, Renderer>(
+    contracts: &Contracts<State, Op, Renderer>,
+    source_file: &'static str,
+) -> Result<Option<FailedCase<State, Op>>, Refusal> {
     let needed = Exercise::needed_by(contracts);
     if needed.is_empty() {
-        return Err(Refusal::NoContract.into());
+        return Err(Refusal::NoContract);
     }
     if contracts.model.max_steps == 0 {
-        return Err(Refusal::NoSteps.into());
+        return Err(Refusal::NoSteps);
     }
     let failures = contracts.faults.as_deref().map(failures_of).transpose()?;
     let config = contextualize_config(contracts.config.clone());
@@ -145,10 +150,10 @@ pub(super) fn check<State: Plain, Op: Plain, Renderer>(
         search.remove_more_steps();
         search.remove_closing_operations();
     }
-    if let Some((sequence, violation)) = search.failure {
-        return Err(violation.explain(contracts, &sequence, folder));
+    if search.failure.is_some() {
+        return Ok(search.failure);
     }
     outcome.map_err(|error| Refusal::Model(error.to_string()))?;
     let lacks = search.coverage.lacks(&needed);
-    if lacks.is_empty() { Ok(()) } else { Err(Refusal::Unexercised { cases, lacks }.into()) }
+    if lacks.is_empty() { Ok(None) } else { Err(Refusal::Unexercised { cases, lacks }) }
 }

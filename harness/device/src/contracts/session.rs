@@ -17,6 +17,7 @@ use super::story::{Entry, Story};
 use super::subscribers::{Misdelivery, Subscribers};
 use super::{Contract, Contracts, Delivery, Plain, TestGpu, name_of};
 use crate::Cost;
+use crate::capture::{Capture, CaptureError};
 use crate::cost::Holdings;
 use crate::simulation::{Choice, Run, Script};
 
@@ -92,13 +93,38 @@ impl<State: Plain, Op: Plain> Job<'_, State, Op> {
         contracts: &Contracts<State, Op, Renderer>,
         captured_frame: Option<u64>,
     ) -> Result<Record, Box<Violation>> {
-        let mut record = Record::default();
-        let (run, outcome) = Run::supervise(Script::Listed(Vec::new()), PATIENCE, |run| {
-            let gpu = TestGpu::simulated(run.clone());
+        self.run_prepared(contracts, captured_frame, |gpu| {
             if captured_frame.is_some() {
                 gpu.machine().keeps_work.store(true, Relaxed);
                 gpu.machine().window.lock().journal = Some(Default::default());
             }
+        })
+    }
+
+    /// Runs the job on this thread, and captures its latest work however it ends.
+    pub fn capture<Renderer>(
+        &self,
+        contracts: &Contracts<State, Op, Renderer>,
+    ) -> Option<Result<Capture, CaptureError>> {
+        let mut kept = None;
+        _ = self.run_prepared(contracts, None, |gpu| {
+            gpu.machine().keeps_work.store(true, Relaxed);
+            kept = Some(gpu.clone());
+        });
+        kept.map(|gpu| gpu.capture())
+    }
+
+    /// `prepare` is given the device before the renderer is.
+    fn run_prepared<Renderer>(
+        &self,
+        contracts: &Contracts<State, Op, Renderer>,
+        captured_frame: Option<u64>,
+        prepare: impl FnOnce(&TestGpu),
+    ) -> Result<Record, Box<Violation>> {
+        let mut record = Record::default();
+        let (run, outcome) = Run::supervise(Script::Listed(Vec::new()), PATIENCE, |run| {
+            let gpu = TestGpu::simulated(run.clone());
+            prepare(&gpu);
             set_occasion(&gpu, || "as the renderer was built".into());
             let session = Session {
                 contracts,

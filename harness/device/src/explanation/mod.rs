@@ -1,20 +1,20 @@
 //! Explains why two pictures are not the same: in words, on a page, and with a capture of each.
 //!
-//! `assert_same_picture!` and the contracts both fail through this. `page.rs` writes the files.
-
-mod page;
+//! `assert_same_picture!` and the contracts both fail through this. `artifact` writes the files.
 
 use std::panic::Location;
-use std::path::{Path, PathBuf};
 
 use viewproof_base::Picture;
 
-pub(crate) use self::page::Page;
-use crate::blame::{Recording, parting};
-use crate::capture::{self, Capture, CaptureError, Moment};
+use crate::artifact::{self, Captures, Exhibit, Failure, Kind, Subject};
+use crate::blame::{Excerpt, Recording, parting};
+use crate::capture::{Capture, CaptureError, Moment};
 use crate::machine::{SHARED_POOL, run_on};
 use crate::snapshot::difference::Difference;
 use crate::snapshot::pair::Pair;
+
+/// The files of both pictures and of their difference, in the failure's folder.
+pub(crate) const PICTURES: [&str; 3] = ["first.png", "second.png", "difference.png"];
 
 /// Asserts that two [`Picture`](crate::Picture)s have the same texels, to the bit. A message may follow, as for `assert_eq!`.
 ///
@@ -43,26 +43,32 @@ macro_rules! assert_same_picture {
 /// The body of [`assert_same_picture!`].
 #[track_caller]
 pub fn assert_same(left: &Picture, right: &Picture, title: impl FnOnce() -> String) {
+    let subject = Subject::Call(Location::caller());
+    artifact::begin(&subject);
     if Difference::is_none_between(left, right) || Difference::is_none_between(right, left) {
         return;
     }
     let sides = [Side::new("the left", left.clone()), Side::new("the right", right.clone())];
-    let page = Page { title: title(), lines: Vec::new(), sides: Some(sides) };
-    panic!("{}", page.leave(&folder_of_test(Location::caller())).message);
+    let failure = explain(Failure::new(Kind::Pictures, subject, title()), sides);
+    let message = failure.message.clone();
+    panic!("{}", failure.leave().after(&message));
 }
 
-/// Returns the folder for a failure of the running test, which is named after its program and its thread.
-pub(crate) fn folder_of_test(caller: &Location<'_>) -> PathBuf {
-    let stem = |path: &Path| path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
-    let program = stem(&std::env::current_exe().unwrap_or_default());
-    // Cargo ends the name of a test's program with a hash.
-    let program = program.rsplit_once('-').map_or(&*program, |(name, _)| name);
-    let name = match std::thread::current().name() {
-        Some(test) if test != "main" => format!("{program}::{test}"),
-        // A test that has no thread of its own is told from the others by its place.
-        _ => format!("{program}::{}-{}", stem(Path::new(caller.file())), caller.line()),
-    };
-    Path::new(capture::FOLDER).join(capture::file_name(&name)).with_extension("failure")
+/// Adds to a failure how its two pictures differ, the pictures themselves and their captures.
+pub(crate) fn explain(mut failure: Failure, sides: [Side; 2]) -> Failure {
+    let (lines, shader_lines) = compare(&sides);
+    failure.message = format!("{}\n{}", failure.message, lines.join("\n"));
+    failure.shader_lines = shader_lines;
+    let names = sides.each_ref().map(|side| &*side.name);
+    let exhibit = Exhibit::of_peers(names, sides.each_ref().map(|side| &side.picture));
+    for (file, side) in PICTURES.into_iter().zip(["old", "new", "difference"]) {
+        if let Some(png) = exhibit.png_of(side) {
+            failure.files.push((file, png.into()));
+        }
+    }
+    failure.exhibit = Some(exhibit);
+    failure.captures = Captures::Sides(Box::new(sides.map(|side| (side.name, side.capture))));
+    failure
 }
 
 /// One of the two pictures.
@@ -86,8 +92,8 @@ impl Side {
     }
 }
 
-/// Says how the pictures differ, and where they part.
-fn compare([first, second]: &[Side; 2]) -> Vec<String> {
+/// Says how the pictures differ, and where they part. With that come the lines in which their shaders differ.
+fn compare([first, second]: &[Side; 2]) -> (Vec<String>, Vec<Excerpt>) {
     let difference = Difference::between(&first.picture, &second.picture, 0);
     let mut lines = vec![difference.between_peers([&first.name, &second.name])];
     if let Some((pixel, [a, b])) = Pair::new(&first.picture, &second.picture).furthest_apart() {
@@ -98,9 +104,9 @@ fn compare([first, second]: &[Side; 2]) -> Vec<String> {
         [None, _] => Err(CaptureError(format!("{} has no capture", first.name))),
         [_, None] => Err(CaptureError(format!("{} has no capture", second.name))),
     };
-    match parted {
-        Ok(parting) => lines.extend(parting),
-        Err(cause) => lines.push(format!("the pass at which they part is not known: {cause}")),
-    }
-    lines
+    let (parting, shader_lines) = parted.unwrap_or_else(|cause| {
+        (vec![format!("the pass at which they part is not known: {cause}")], Vec::new())
+    });
+    lines.extend(parting);
+    (lines, shader_lines)
 }

@@ -17,6 +17,7 @@ use crate::simulation::{Choice, Run, Simulation, SimulationFailure};
 ///
 /// `seeds` is a number, or a [`Simulation`] that asks for more faults. A run fails on a panic, an uncaptured wgpu error, a
 /// finding, a hang, or resources that keep growing.
+#[track_caller]
 pub fn simulate(
     seeds: impl Into<Simulation>,
     program: impl Fn(&TestGpu) + Sync,

@@ -1,7 +1,7 @@
 // The pending snapshots as a list: their names and their groups.
 
 export const counted = (count, noun) => `${count} ${noun}${count === 1 ? "" : "s"}`;
-export const kindOf = (item) => (!item.new ? "removed" : !item.old ? "new" : "changed");
+export const kindOf = (item) => item.kind ?? (!item.new ? "removed" : !item.old ? "new" : "changed");
 /** The same for every version of one snapshot. */
 export const keyOf = (item) => `${item.folder}/${item.name}`;
 
@@ -29,9 +29,12 @@ export function element(tag, ...children) {
   return made;
 }
 
+/** A test's name has no spaces, so it may break after each of its words. */
+const breakable = (name) => name.split(/(?<=_|::)/).flatMap((word) => [word, element("wbr")]);
+
 export function drawList(list, items, current, { onChoose, onChooseHeading }) {
   const row = (item) => {
-    const made = element("li", element("span", item.label), element("small", kindOf(item)));
+    const made = element("li", element("span", ...breakable(item.label)), element("small", kindOf(item)));
     if (item.index === current?.index) made.setAttribute("aria-current", "true");
     made.onclick = () => onChoose(item);
     return made;

@@ -1,11 +1,12 @@
 //! The style and the modules that pages share. They lie in this crate so that a failing test can put them in a page.
 //!
-//! `picture.js` imports two modules that each page brings: `server.js`, which answers its requests, and `cause.js`.
+//! `picture.js` imports `server.js`, which answers its requests. Each page brings its own.
 
 /// Each file's name and text.
-pub const SHARED: [(&str, &str); 7] = [
+pub const SHARED: [(&str, &str); 8] = [
     ("live.css", include_str!("live.css")),
     ("viewer.js", include_str!("viewer.js")),
+    ("panes.js", include_str!("panes.js")),
     ("picture.js", include_str!("picture.js")),
     ("frames.js", include_str!("frames.js")),
     ("list.js", include_str!("list.js")),

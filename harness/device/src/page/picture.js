@@ -1,7 +1,7 @@
 // One snapshot's pictures: loading them, the ways to compare them, and the values under the pointer.
 
-import { showCause } from "./cause.js";
-import { framesSummary, markFrame, openFrames } from "./frames.js";
+import "./panes.js";
+import { framesSummary, markFrame, nextChangedFrame, openFrames, stepFrame, togglePlaying } from "./frames.js";
 import { counted } from "./list.js";
 import { getJson, getPicture } from "./server.js";
 import { showText, textSummary } from "./text.js";
@@ -14,8 +14,12 @@ const RANGE_DELAY_MS = 400;
 const MAX_KEPT = 4;
 /** Of one sequence's frames. A longer one is fetched again each time that it plays. */
 const MAX_KEPT_PIXELS = 1 << 26;
+/** Unless a change has names of its own. */
+const SIDES = ["approved", "new"];
 export const MODES = ["beside", "swipe", "flicker", "difference"];
 
+/** `onDraw`, if a page sets it, hears of the change or the frame that is up. */
+export const listeners = {};
 /** By index, which stands for the same pictures for ever. */
 const loaded = new Map();
 let shown = null;
@@ -24,6 +28,7 @@ let flickerShowsNew = false;
 let pointed = null;
 let sequencesOpened = 0;
 
+const capitalized = (words) => words[0].toUpperCase() + words.slice(1);
 const largestOf = (pictures) => pictures?.difference ?? pictures?.fresh ?? pictures?.old;
 
 export const viewer = new Viewer($("#stage"), $("#loupe"), {
@@ -58,7 +63,6 @@ export function show(pictures) {
   const text = pictures?.change.text;
   const any = !text && largestOf(pictures);
   showText(text);
-  showCause(pictures);
   openFrames(!text && pictures?.change.frames, framesOf(pictures));
   for (const id of ["#tools", "#readout"]) $(id).hidden = !any;
   $("#comparing").hidden = !(pictures?.difference || pictures?.change.frames?.counts.every(Boolean));
@@ -114,16 +118,17 @@ export function setMode(wanted) {
 
 function panes({ old, fresh, difference, change }) {
   const amber = Number.isInteger(change.difference?.outside_range) ? ", and amber is within range" : "";
+  const [oldName, newName] = change.names ?? SIDES;
   const [before, after, changes] = [
-    { id: "old", caption: "Approved", picture: old },
-    { id: "new", caption: "New", picture: fresh },
+    { id: "old", caption: capitalized(oldName), picture: old },
+    { id: "new", caption: capitalized(newName), picture: fresh },
     { id: "difference", caption: `Changes in red${amber}`, picture: difference },
   ];
   if (change.text) return [];
   if (!difference) return [before, after].filter((pane) => pane.picture);
   return {
     beside: [before, after, changes],
-    swipe: [{ id: "overlay", caption: "Approved on the left, new on the right. Drag the line.", picture: fresh, under: old }],
+    swipe: [{ id: "overlay", caption: `${before.caption} on the left, ${newName} on the right. Drag the line.`, picture: fresh, under: old }],
     flicker: [{ ...(flickerShowsNew ? after : before), id: "overlay" }],
     difference: [changes],
   }[mode];
@@ -140,13 +145,14 @@ function summary(change) {
   }
   const { words, outside_range: outside } = difference;
   const range = outside === null ? "" : ` ${outside || "None"} ${outside > 1 ? "were" : "was"} outside the allowed range.`;
-  return `${words[0].toUpperCase()}${words.slice(1)}.${range}`;
+  return `${capitalized(words)}.${range}`;
 }
 
 function draw() {
   const legend = shown?.change.legend ? ` The format is ${shown.change.legend}.` : "";
   $("#summary").textContent = shown ? summary(shown.change) + legend : "";
   viewer.show(shown ? panes(shown) : []);
+  listeners.onDraw?.(shown?.change);
 }
 
 async function readOut(point) {
@@ -159,16 +165,34 @@ async function readOut(point) {
   if (pointed !== point || !values) return;
   // Exact texels come as text, since JSON has no NaN.
   const levels = (color) => (Array.isArray(color) ? color.map((level) => String(level).padStart(3)).join(" ") : color);
+  const [oldName, newName] = shown?.change.names ?? SIDES;
+  const width = Math.max(oldName.length, newName.length) + 2;
   const lines = [
     ["pixel", `(${point.x}, ${point.y})`],
-    ["approved", values.old && levels(values.old)],
-    ["new", values.new && levels(values.new)],
+    [oldName, values.old && levels(values.old)],
+    [newName, values.new && levels(values.new)],
     ["allowed", values.allowed?.map(levels).join("  to  ")],
   ];
-  $("#values").textContent = lines.filter(([, text]) => text).map(([name, text]) => name.padEnd(10) + text).join("\n");
+  $("#values").textContent = lines.filter(([, text]) => text).map(([name, text]) => name.padEnd(width) + text).join("\n");
 }
 
 setInterval(() => {
   flickerShowsNew = !flickerShowsNew;
   if (mode === "flicker" && shown) viewer.show(panes(shown));
 }, FLICKER_MS);
+
+/** By their buttons' ids, each with its keys. */
+const LOOKS = {
+  "zoom-in": ["+=", () => viewer.zoomStep(1)],
+  "zoom-out": ["-", () => viewer.zoomStep(-1)],
+  "zoom-fit": ["0", () => viewer.fit()],
+  marks: ["m", () => viewer.toggleMarks()],
+  "next-region": ["n", () => viewer.jump(1)],
+  "previous-region": ["p", () => viewer.jump(-1)],
+  play: ["l", togglePlaying],
+  "previous-frame": [",", () => stepFrame(-1)],
+  "next-frame": [".", () => stepFrame(1)],
+  "next-changed-frame": ["c", nextChangedFrame],
+};
+export const LOOK_KEYS = Object.values(LOOKS).flatMap(([letters, action]) => [...letters].map((key) => [key, action]));
+for (const [id, [, action]] of Object.entries(LOOKS)) $(`#${id}`).onclick = action;

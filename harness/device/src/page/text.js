@@ -17,7 +17,7 @@ export function showText(difference) {
   const hunks = (difference?.hunks ?? []).map((lines) => element("tbody", ...lines.map(row)));
   $("#text").hidden = !difference;
   $("#stage").hidden = Boolean(difference);
-  $("#text").replaceChildren(element("table", ...hunks));
+  $("#text").replaceChildren(Object.assign(element("table", ...hunks), { className: "lines" }));
   $("#text").scrollTop = 0;
 }
 

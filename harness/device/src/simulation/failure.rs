@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use super::REPLAY;
 use super::events::{Choice, Event};
+use crate::artifact::{Failure, Kind, Subject};
 
 /// How a run failed.
 #[derive(Clone, Debug)]
@@ -43,6 +44,17 @@ impl SimulationFailure {
 
     pub(super) fn refusal(cause: String) -> Self {
         Self { cause, seed: None, events: Vec::new(), trace: Err(String::new()) }
+    }
+
+    /// Puts it on the page, with a copy of its trace.
+    pub(super) fn leave(&self, subject: Subject) {
+        let mut failure = Failure::new(Kind::Simulation, subject, self.to_string());
+        if let Some(trace) = self.trace().and_then(|path| std::fs::read(path).ok()) {
+            failure.files.push(("faults.json", trace));
+        }
+        for note in failure.leave().notes {
+            eprintln!("{note}");
+        }
     }
 
     /// The seed that it was shrunk from. There is none if the simulation could not start.

@@ -28,6 +28,7 @@ use self::failure::Symptom;
 pub(crate) use self::run::Run;
 pub(crate) use self::timeline::Timeline;
 use self::trace::{Caller, Trace};
+use crate::artifact::{self, Subject};
 use crate::report::NO_WORK;
 use crate::{Platform, Report};
 
@@ -114,7 +115,7 @@ impl Simulation {
         Self { patience, ..self }
     }
 
-    /// Where a failure's trace is saved. At first it is `viewproof-out`.
+    /// Where a failure's trace is saved. At first it is `viewproof-out`, and the failure is on the page there too.
     pub fn saving_in(self, folder: impl Into<PathBuf>) -> Self {
         Self { out: folder.into(), ..self }
     }
@@ -125,7 +126,19 @@ impl Simulation {
     }
 
     /// `name` is that of the user's closure.
+    #[track_caller]
     pub(crate) fn run(&self, name: &'static str, program: Program<'_>) -> Result<(), SimulationFailure> {
+        let subject = Subject::Call(std::panic::Location::caller());
+        artifact::begin(&subject);
+        let is_for_the_page = self.out == Path::new(crate::capture::FOLDER);
+        self.search(name, program).inspect_err(|failure| {
+            if is_for_the_page {
+                failure.leave(subject);
+            }
+        })
+    }
+
+    fn search(&self, name: &'static str, program: Program<'_>) -> Result<(), SimulationFailure> {
         let caller = Caller::next(name);
         let read = |path: &Path| {
             trace::read(path)

@@ -78,6 +78,11 @@ fn symptom_of_panic(payload: &(dyn Any + Send), place: &str) -> Symptom {
 }
 
 impl Run {
+    /// Says whether this thread is inside a run.
+    pub fn is_on_this_thread() -> bool {
+        PANIC_PLACE.try_with(|place| place.borrow().is_some()) == Ok(true)
+    }
+
     /// Runs the program once. If the run fails, returns its symptom and the events that it met.
     pub(super) fn attempt(
         script: Script,

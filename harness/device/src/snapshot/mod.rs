@@ -1,6 +1,7 @@
 //! Pictures as insta snapshots, in a user's tests.
 
 pub mod apng;
+mod assertion;
 pub mod difference;
 pub mod frames;
 pub mod names;
@@ -8,11 +9,13 @@ pub mod pair;
 pub mod png;
 mod taken;
 
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 
 use insta::internals::SnapshotContents;
 use viewproof_base::counted;
 
+use self::assertion::Comparison;
 use self::difference::Difference;
 use self::pair::Pair;
 use self::png::LfsPointer;
@@ -23,7 +26,8 @@ pub use self::taken::Taken;
 /// The comparison is exact, unless an [`Allowance`](crate::Allowance) follows the picture. A failure says how many
 /// pixels differ, by how much and where. It is insta's binary snapshot, so insta's settings and tools all apply.
 ///
-/// If the picture is from a `TestGpu`, a failure also names the first pass that changed, and leaves a capture.
+/// If the picture is from a `TestGpu`, a failure also names the first pass that changed, and leaves a capture. Any
+/// failure leaves the new picture and a page in `viewproof-out`.
 #[macro_export]
 macro_rules! assert_picture_snapshot {
     ($name:expr, $picture:expr $(,)?) => {
@@ -42,6 +46,7 @@ macro_rules! assert_taken_snapshot {
         let test_file = $crate::insta::_get_workspace_root!().join(file!());
         let name = $crate::snapshot::names::insta_name(&format!("{}", $name), module_path!(), &test_file);
         let taken = $crate::snapshot::Taken::$take($subject, &name, module_path!(), &test_file);
+        let taken = taken.asserted(&name, module_path!(), &test_file, $expression);
         let mut settings = $crate::insta::Settings::clone_current();
         settings.set_comparator(taken.comparator($allowance));
         settings.bind(|| $crate::insta::assert_binary_snapshot!(&name, taken.png.clone(), $expression));
@@ -87,8 +92,7 @@ impl Allowance {
 #[derive(Clone, Debug)]
 pub struct Within {
     allowance: Allowance,
-    /// What it has found wrong.
-    fault: Arc<OnceLock<String>>,
+    comparison: Arc<Comparison>,
 }
 
 /// Says how a new snapshot's file differs from the approved one and why, unless it passes.
@@ -125,6 +129,7 @@ pub fn failure(approved: &[u8], new: &[u8], allowance: Allowance) -> Option<Stri
 
 impl insta::Comparator for Within {
     fn matches(&self, approved: &insta::Snapshot, new: &insta::Snapshot) -> bool {
+        self.comparison.is_made.store(true, Relaxed);
         let name = names::with_dots(new.snapshot_name().unwrap_or_default());
         let (SnapshotContents::Binary(Some(approved)), SnapshotContents::Binary(Some(new))) =
             (approved.contents(), new.contents())
@@ -133,14 +138,15 @@ impl insta::Comparator for Within {
         };
         // Before insta can leave a picture to be accepted over one that nobody has compared it with.
         if let Err(cause) = LfsPointer::refuse(approved) {
-            panic!("the approved snapshot {name:?} cannot be compared: {cause}");
+            let words = || format!("the approved snapshot {name:?} cannot be compared: {cause}");
+            panic!("{}", self.comparison.fault.get_or_init(words));
         }
         // A picture that is as it was has been given the approved file's own bytes.
         if approved == new {
             return true;
         }
         let Some(failure) = failure(approved, new, self.allowance) else { return true };
-        eprintln!("{}", self.fault.get_or_init(|| format!("snapshot {name:?}: {failure}")));
+        eprintln!("{}", self.comparison.fault.get_or_init(|| format!("snapshot {name:?}: {failure}")));
         false
     }
 

@@ -46,6 +46,19 @@ pub fn shown_alone(picture: &Picture) -> Result<(Picture, Option<String>), Inval
     }
 }
 
+/// Draws those that there are so that they can be seen, and says how.
+pub fn on_one_scale(
+    old: Option<&Picture>,
+    new: Option<&Picture>,
+) -> Result<([Option<Picture>; 2], Option<String>), Invalid> {
+    match (old, new) {
+        (Some(old), Some(new)) => Pair::new(old, new).shown().map(|(both, legend)| (both.map(Some), legend)),
+        (Some(old), None) => shown_alone(old).map(|(old, legend)| ([Some(old), None], legend)),
+        (None, Some(new)) => shown_alone(new).map(|(new, legend)| ([None, Some(new)], legend)),
+        (None, None) => Ok(Default::default()),
+    }
+}
+
 /// Gives the true values at a place, if a picture keeps its texels.
 pub fn texels_at(picture: &Picture, place: [u32; 2]) -> Option<String> {
     picture.exact::<Texels>()?.describe(place)

@@ -2,46 +2,32 @@
 
 use std::borrow::Borrow;
 use std::path::Path;
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 use viewproof_base::Picture;
 
+use super::assertion::{self, Comparison, Explanation, stem_of};
 use super::difference::Difference;
 use super::frames::is_same_frame;
-use super::names::{APPROVED_PNG, FOLDER, stored_path, with_suffix};
 use super::{Allowance, KnownFlaws, Within, apng, png};
+use crate::artifact::{self, SnapshotSubject, Subject};
 use crate::blame::PassDigests;
-use crate::capture::{self, Capture, CaptureError, Moment};
+use crate::capture::{CaptureError, Moment};
 use crate::machine::{SHARED_POOL, run_on};
 
-/// It leaves its capture when it is dropped, if the snapshot did not match.
+/// It leaves its failure when it is dropped, if it was asserted and did not match.
 pub struct Taken {
     /// For insta to store.
     pub png: Vec<u8>,
-    capture: Option<(Capture, String)>,
-    fault: Arc<OnceLock<String>>,
-}
-
-/// Two snapshots that insta keeps apart get two captures.
-fn capture_name(module: &str, stem: &str) -> String {
-    let settings = insta::Settings::clone_current();
-    match settings.snapshot_path() {
-        folder if folder.is_absolute() || folder == Path::new(FOLDER) => {
-            capture::file_name(&format!("{module}::{stem}"))
-        }
-        folder => capture::file_name(&format!("{}/{module}::{stem}", folder.display())),
-    }
+    explanation: Explanation,
+    comparison: Arc<Comparison>,
+    subject: Option<Box<SnapshotSubject>>,
 }
 
 /// Reads the approved file, and names the capture. `name` is insta's, without its suffix.
 fn approved_and_capture_name(name: &str, module: &str, test_file: &Path) -> (Option<Vec<u8>>, String) {
-    let stem = stem_of(name);
-    let approved = std::fs::read(stored_path(&format!("{stem}{APPROVED_PNG}"), module, test_file)).ok();
-    (approved, capture_name(module, &stem))
-}
-
-fn stem_of(name: &str) -> String {
-    with_suffix(name.strip_suffix(".png").unwrap_or(name))
+    let subject = assertion::subject(name, module, test_file, "");
+    (std::fs::read(subject.approved_png).ok(), subject.capture)
 }
 
 fn say_none_is_approved(name: &str) {
@@ -49,6 +35,10 @@ fn say_none_is_approved(name: &str) {
 }
 
 impl Taken {
+    fn of(png: Vec<u8>, explanation: Explanation) -> Self {
+        Self { png, explanation, comparison: Arc::default(), subject: None }
+    }
+
     /// `name` is insta's, without its suffix.
     #[track_caller]
     pub fn new(picture: &Picture, name: &str, module: &str, test_file: &Path) -> Self {
@@ -87,16 +77,15 @@ impl Taken {
     ) -> Self {
         let approved_frames = approved.as_deref().and_then(|png| apng::split(png).ok()).unwrap_or_default();
         let mut frames = Vec::new();
-        let mut capture = None;
+        let mut explanation = Explanation::default();
         let mut has_differed = false;
         for (place, picture) in pictures.into_iter().enumerate() {
             let approved_frame = approved_frames.get(place);
             let mut frame =
                 Self::explained_if(!has_differed, picture.borrow(), approved_frame.cloned(), file.clone());
-            let own_capture = frame.capture.take();
             if !has_differed && !is_same_frame(approved_frame, Some(&frame.png)) {
                 has_differed = true;
-                capture = own_capture;
+                explanation = std::mem::take(&mut frame.explanation);
             }
             frames.push((picture.borrow().size(), std::mem::take(&mut frame.png)));
         }
@@ -106,7 +95,7 @@ impl Taken {
             _ => apng::join(&frames)
                 .unwrap_or_else(|cause| panic!("the frames cannot be stored as a snapshot: {cause}")),
         };
-        Self { png, capture, fault: Arc::default() }
+        Self::of(png, explanation)
     }
 
     /// `file` is the name for its capture.
@@ -129,7 +118,7 @@ impl Taken {
                 && png::decode(approved).is_ok_and(|old| Difference::is_none_between(&old, picture))
         };
         if let Some(png) = approved.filter(is_same) {
-            return Self { png, capture: None, fault: Arc::default() };
+            return Self::of(png, Explanation::default());
         }
         let say = |cause: &CaptureError| {
             if is_explained {
@@ -150,21 +139,31 @@ impl Taken {
         });
         let png = png::encode_snapshot(picture, digests.as_ref())
             .unwrap_or_else(|cause| panic!("the picture cannot be stored as a snapshot: {cause}"));
-        Self { png, capture: capture.zip(Some(file)), fault: Arc::default() }
+        let both_digests = digests.zip(old_digests).filter(|_| is_explained);
+        let shader_lines = both_digests.map_or(Vec::new(), |(new, old)| new.shader_lines_since(&old));
+        Self::of(png, Explanation { capture, shader_lines })
+    }
+
+    /// Says that insta is about to compare it. The first three arguments are as for [`Self::new`].
+    #[must_use]
+    pub fn asserted(mut self, name: &str, module: &str, test_file: &Path, expression: &str) -> Self {
+        let subject = Box::new(assertion::subject(name, module, test_file, expression));
+        artifact::begin(&Subject::Snapshot(subject.clone()));
+        self.subject = Some(subject);
+        self
     }
 
     /// What insta compares it with.
     pub fn comparator(&self, allowance: Allowance) -> Box<Within> {
-        Box::new(Within { allowance, fault: self.fault.clone() })
+        Box::new(Within { allowance, comparison: self.comparison.clone() })
     }
 }
 
 impl Drop for Taken {
     fn drop(&mut self) {
-        // With nothing approved, insta fails and compares nothing.
-        let fault = self.fault.get().cloned().or(std::thread::panicking().then(String::new));
-        if let Some(((capture, file), fault)) = self.capture.take().zip(fault) {
-            eprintln!("{}", capture.leave(&file, fault));
+        if let Some(subject) = self.subject.take() {
+            let explanation = std::mem::take(&mut self.explanation);
+            assertion::end(subject, std::mem::take(&mut self.png), &self.comparison, explanation);
         }
     }
 }

@@ -24,9 +24,11 @@ fn message_of(assertion: impl FnOnce()) -> String {
     panic.downcast_ref::<String>().expect("it has words").clone()
 }
 
+/// Returns the files of the failure whose message names the first capture in its folder.
 fn files_of(message: &str) -> Vec<String> {
-    let (_, page) = message.split_once("the page is ").expect("it has a page");
-    let files = std::fs::read_dir(Path::new(page).with_file_name("")).expect("it has a folder");
+    let (_, command) = message.split_once("to inspect the left, run: ").expect("it has a capture");
+    let words = shlex::split(command.lines().next().expect("it has a line")).expect("a shell takes it");
+    let files = std::fs::read_dir(Path::new(&words[2]).with_file_name("")).expect("it has a folder");
     let mut names = Vec::from_iter(files.flatten().map(|file| file.file_name().display().to_string()));
     names.sort();
     names
@@ -52,9 +54,9 @@ fn a_failure_names_the_pass_and_the_bytes_and_leaves_a_page_and_both_captures() 
             they part at pass \"paint\":\n  in `tiles`, bytes 8..20 of \"tiles <b>\"\n\
             to inspect the left, run: viewproof inspect ";
         assert!(message.starts_with(expected), "{message}");
-        let files =
-            ["difference.png", "first.png", "first.vpcap", "index.html", "second.png", "second.vpcap"];
-        assert_eq!(files_of(&message), files);
+        let files = "article.part difference.png first.png first.vpcap second.png second.vpcap viewproof-failure.json";
+        assert_eq!(files_of(&message).join(" "), files);
+        assert!(message.contains("to see what differs, run: viewproof inspect "), "{message}");
     }
 }
 
@@ -67,5 +69,6 @@ fn pictures_with_no_device_and_of_two_sizes_are_still_compared() {
         "{message}"
     );
     assert!(message.contains("not known: the left has no capture"), "{message}");
-    assert!(files_of(&message).contains(&"index.html".into()));
+    let (_, page) = message.split_once("the page is ").expect("it has a page");
+    assert!(std::fs::read_to_string(page).expect("it is there").contains("3x2 for the left"));
 }

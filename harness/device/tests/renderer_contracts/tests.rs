@@ -104,8 +104,8 @@ fn a_forgotten_upload_is_traced_to_its_bytes_and_to_the_operation_that_last_wrot
 
     let page = std::fs::read_to_string(failure.page().expect("it has a page")).expect("it can be read");
     assert!(page.contains("tiles &lt;b&gt;") && !page.contains("<b>"), "{page}");
+    assert_eq!(page.matches("src=\"data:image/png").count(), 3);
     let picture = |name: &str| {
-        assert!(page.contains(&format!("src=\"{name}\"")));
         viewproof_device::snapshot::png::decode(
             &std::fs::read(folder.path().join(name)).expect("it is there"),
         )
@@ -201,6 +201,23 @@ fn a_panic_is_shrunk_too_and_is_blamed_on_no_contract() {
     assert_eq!(failure.contract(), None);
     assert_eq!(failure.operations(), ["Paint(2, 0)"]);
     assert_says(&failure, &["the third tile is cursed", "tiles.rs"]);
+}
+
+#[test]
+#[cfg(feature = "wgpu31")]
+fn a_failure_with_no_picture_leaves_a_capture_of_its_run() {
+    // The panic comes in an operation, before any frame.
+    for (bug, has_drawn) in
+        [(Bug::KeepsClosedViews, true), (Bug::UploadsEveryFrame, true), (Bug::PanicsOnThirdTile, false)]
+    {
+        let (failure, folder) = failure_with(bug);
+        assert_says(&failure, &["to see why, run: viewproof inspect "]);
+        let file = std::fs::File::open(folder.path().join("capture.vpcap")).expect("it is there");
+        let capture = viewproof_device::read_capture(file).expect("it opens");
+        assert!(!capture.note().is_empty() && failure.to_string().starts_with(capture.note()));
+        let steps = capture.work().expect("it runs").steps;
+        assert_eq!(steps.iter().any(|step| step.as_pass().is_some()), has_drawn, "{failure}");
+    }
 }
 
 #[test]
