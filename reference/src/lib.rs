@@ -70,7 +70,8 @@ pub mod private {
     /// Modules and their compiled entry points.
     pub mod shader {
         pub use crate::webgpu::shader::{
-            BoundAs, EntryPoint, Field, Module, Note, Resource, SUBGROUP_SIZE, Shader, Stage, Trace,
+            BoundAs, EntryPoint, MemoryAccess, Module, Note, Override, Resource, SUBGROUP_SIZE, Shader,
+            Stage, Trace,
         };
     }
 
@@ -88,9 +89,7 @@ pub mod private {
 
     /// What people are shown.
     pub mod debug {
-        pub use crate::webgpu::debug::{
-            Binding, Distance, Fate, Fragment, Held, Image, Input, Invocation, Texel, TexelLayout, Texels,
-        };
+        pub use crate::webgpu::debug::*;
     }
 
     /// Whether this crate was built with any optimisation.

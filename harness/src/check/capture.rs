@@ -21,7 +21,8 @@ impl Checker {
         let adapter =
             self.report.gpu().and_then(|_| captures::adapter_like(&self.backend.device().adapter_info()));
         let judged = adapter.map(|adapter| replayed(TestGpu::judged(adapter))).transpose()?;
-        let recorded = capture.judge_answers(Default::default()).map_err(|cause| Error::in_input(path, cause))?;
+        let recorded =
+            capture.judge_answers(Default::default()).map_err(|cause| Error::in_input(path, cause))?;
 
         let mut failures = Vec::from_iter(portable.findings.iter().map(ToString::to_string));
         if portable.cost.passes.is_empty() {

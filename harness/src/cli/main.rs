@@ -7,7 +7,6 @@ mod check_totals;
 mod console;
 mod earlier_run;
 mod inspect;
-mod inspect_text;
 mod junit;
 mod new;
 mod planes;
@@ -65,7 +64,7 @@ enum Command {
     /// Show a scene or a model in windows
     #[cfg(feature = "windows")]
     View(view::Arguments),
-    /// Look into a capture or a scene: its passes, a pixel's history, and a shader's values
+    /// Look into a capture or a scene, or at what differs between two: passes, pixels, textures, buffers and shaders' values
     Inspect(inspect::Arguments),
     /// Judge a PNG from any renderer
     Verify(verify::Arguments),
@@ -90,7 +89,7 @@ enum Command {
     },
 }
 
-#[derive(Args)]
+#[derive(Args, Clone)]
 struct InputArguments {
     /// A scene (.toml, .json) or a model (.gltf, .glb, .vrm, .vox). `render` and `inspect` also take a capture (.vpcap)
     input: PathBuf,
@@ -104,7 +103,7 @@ struct InputArguments {
     opening: OpeningArguments,
 }
 
-#[derive(Args)]
+#[derive(Args, Clone)]
 struct OpeningArguments {
     /// Accept what this word names, as the scene's `allow` does. It may be given more than once
     #[arg(long, value_name = "NAME")]
@@ -226,7 +225,7 @@ fn run(cli: Cli, console: &Console) -> Result<Status, Error> {
         Command::Render(arguments) => render::run(&arguments, &cli.out, console),
         #[cfg(feature = "windows")]
         Command::View(arguments) => view::run(arguments),
-        Command::Inspect(arguments) => inspect::run(&arguments, console),
+        Command::Inspect(arguments) => inspect::run(&arguments, &cli.out, console),
         Command::Verify(arguments) => verify::run(&arguments, &cli.out, console),
         Command::Review(arguments) => review::run(&arguments, console),
         Command::Sim(arguments) => sim::run(&arguments, &cli.out, console),

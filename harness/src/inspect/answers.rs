@@ -5,10 +5,13 @@ use serde::Serialize;
 use viewproof_device::PassCost;
 use viewproof_device::capture::Player;
 use viewproof_reference::private::command::{Call, Command};
-use viewproof_reference::private::debug::{Binding, Fragment, Input, Texel};
-use viewproof_reference::private::shader::{Resource, Trace};
+use viewproof_reference::private::debug::{
+    Binding, Bound, DrawOutcome, Fate, Fragment, Lookup, Surface, Texel, Textures,
+};
+use viewproof_reference::private::shader::{Override, Trace};
 
-use super::{Attachment, size_of};
+use super::textures::Images;
+use super::{Writer, size_of};
 
 #[derive(Clone, Debug, Serialize)]
 pub struct PassEntry {
@@ -47,6 +50,22 @@ pub struct ImageEntry {
     pub name: String,
     pub format: String,
     pub size: [u32; 2],
+    pub surface: Surface,
+    /// If not, the pass's shaders store in it, or only read it.
+    pub is_attachment: bool,
+}
+
+impl ImageEntry {
+    pub(super) fn new(Images { surface, after, is_attachment, .. }: &Images) -> Self {
+        let size = [after.size.width(), after.size.height()];
+        Self {
+            name: after.name.clone(),
+            format: after.format.clone(),
+            size,
+            surface: *surface,
+            is_attachment: *is_attachment,
+        }
+    }
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -56,28 +75,9 @@ pub struct PassDetail {
     /// What it does with each attachment first and last.
     pub operations: Vec<String>,
     pub attachments: Vec<ImageEntry>,
+    /// The numbers of the textures that it binds or loads.
+    pub textures: Vec<usize>,
     pub calls: Vec<CallEntry>,
-}
-
-impl PassDetail {
-    pub(super) fn new(
-        entry: PassEntry,
-        pass: &Command,
-        images: &[Attachment],
-        calls: Vec<CallEntry>,
-    ) -> Self {
-        let operations = if let Command::Pass { targets: Some(targets), .. } = pass {
-            targets.in_words()
-        } else {
-            Vec::new()
-        };
-        let image = |Attachment { after, .. }: &Attachment| ImageEntry {
-            name: after.name.clone(),
-            format: after.format.clone(),
-            size: [after.size.width(), after.size.height()],
-        };
-        Self { entry, operations, attachments: images.iter().map(image).collect(), calls }
-    }
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -87,18 +87,27 @@ pub struct CallEntry {
     pub arguments: String,
     /// The labels of the buffers that its shaders use, which often say what it draws.
     pub buffers: Vec<String>,
+    /// Those of its vertex and index buffers.
+    pub geometry: Vec<String>,
+    /// A dispatch has none.
+    pub outcome: Option<DrawOutcome>,
 }
 
 impl CallEntry {
-    pub(super) fn new(call: &Call<'_>) -> Self {
-        let label = |input: &Input<'_>| match input.resources.first() {
-            Some(Resource::Buffer(range)) => {
-                Some(range.buffer.label.clone()).filter(|label| !label.is_empty())
-            }
-            _ => None,
+    pub(super) fn new(call: &Call<'_>, bound: &[Bound], outcomes: &[DrawOutcome]) -> Self {
+        let labels = |is_geometry: bool| {
+            let buffers =
+                bound.iter().filter(|one| one.is_geometry() == is_geometry).filter_map(|one| one.buffer(0));
+            buffers.map(|range| range.buffer.label.clone()).filter(|label| !label.is_empty()).collect()
         };
-        let buffers = call.inputs().iter().filter_map(label).collect();
-        Self { number: call.number, pipeline: call.pipeline(), arguments: call.in_words(), buffers }
+        Self {
+            number: call.number,
+            pipeline: call.pipeline(),
+            arguments: call.in_words(),
+            buffers: labels(false),
+            geometry: labels(true),
+            outcome: outcomes.get(call.number as usize).cloned(),
+        }
     }
 }
 
@@ -107,13 +116,29 @@ pub struct CallDetail {
     #[serde(flatten)]
     pub entry: CallEntry,
     pub state: Vec<(&'static str, String)>,
+    pub overrides: Vec<Override>,
     pub bindings: Vec<Binding>,
 }
 
 impl CallDetail {
-    pub(super) fn new(call: &Call<'_>) -> Self {
-        let bindings = call.inputs().iter().map(|input| input.binding()).collect();
-        Self { entry: CallEntry::new(call), state: call.state_in_words(), bindings }
+    pub(super) fn new(
+        call: &Call<'_>,
+        bound: &[Bound],
+        outcomes: &[DrawOutcome],
+        textures: Textures<'_>,
+    ) -> Self {
+        let mut overrides = Vec::new();
+        for one in call.shaders().into_iter().flat_map(|shader| shader.overrides()) {
+            if !overrides.contains(&one) {
+                overrides.push(one);
+            }
+        }
+        Self {
+            entry: CallEntry::new(call, bound, outcomes),
+            state: call.state_in_words(),
+            overrides,
+            bindings: bound.iter().map(|one| one.binding(textures)).collect(),
+        }
     }
 }
 
@@ -122,6 +147,7 @@ impl CallDetail {
 pub struct PixelValues {
     pub name: String,
     pub format: String,
+    pub surface: Surface,
     pub before: Vec<Texel>,
     pub after: Vec<Texel>,
     /// Whether the pass ends by throwing `after` away.
@@ -129,10 +155,11 @@ pub struct PixelValues {
 }
 
 impl PixelValues {
-    pub(super) fn new(Attachment { before, after, is_discarded }: &Attachment, pixel: [u32; 2]) -> Self {
+    pub(super) fn new(Images { surface, before, after, is_discarded, .. }: &Images, pixel: [u32; 2]) -> Self {
         Self {
             name: after.name.clone(),
             format: after.format.clone(),
+            surface: *surface,
             before: before.texels(pixel),
             after: after.texels(pixel),
             is_discarded: *is_discarded,
@@ -149,9 +176,45 @@ pub struct PixelHistory {
     pub fragments: Vec<Fragment>,
 }
 
+impl PixelHistory {
+    /// The place of the last fragment that a shader drew, which is the likeliest question.
+    pub fn last_shaded(&self) -> Option<usize> {
+        self.fragments.iter().rposition(|one| one.fate == Fate::Drawn && one.is_shaded)
+    }
+}
+
+/// One use of a texture by an invocation.
+#[derive(Clone, Debug, Serialize)]
+pub struct LookupEntry {
+    pub line: u32,
+    /// The place among the invocation's notes of what it gave.
+    pub note: Option<usize>,
+    /// The variable's name.
+    pub binding: String,
+    pub writes: bool,
+    #[serde(flatten)]
+    pub lookup: Lookup,
+    /// Of its first texel, once [`Inspector::add_writers`](super::Inspector::add_writers) has found it.
+    pub writer: Option<Writer>,
+}
+
+/// One use of a buffer by an invocation.
+#[derive(Clone, Debug, Serialize)]
+pub struct BufferAccess {
+    pub line: u32,
+    pub note: Option<usize>,
+    /// As [`Inspector::buffer`](super::Inspector::buffer) takes it.
+    pub part: String,
+    pub writes: bool,
+}
+
 #[derive(Clone, Debug, Serialize)]
 pub struct Invoked {
     pub call: CallDetail,
     #[serde(flatten)]
     pub trace: Trace,
+    pub lookups: Vec<LookupEntry>,
+    /// How many later ones are left out.
+    pub more_lookups: usize,
+    pub buffer_accesses: Vec<BufferAccess>,
 }

@@ -252,7 +252,15 @@ fn the_page_has_the_review_s_guards() -> Outcome {
     assert_eq!(server.send("GET /passes", own, None)?.0, "403");
     assert_eq!(server.send(&format!("GET /{token}passes"), "elsewhere.example", None)?.0, "403");
     assert_eq!(server.send(&format!("POST /{token}done"), own, Some("elsewhere.example"))?.0, "403");
-    for route in ["pass/8", "picture/7/1/after/0", "history/7/999/0", "vertex/7/1/0/0", "picture/7/0/../0"] {
+    for route in [
+        "pass/8",
+        "pass/7/surface/99,0,0,0/-/picture/after/0",
+        "pass/7/history/999/0",
+        "pass/7/vertex/1/0/0",
+        "pass/7/surface/0,0,0,0/-/picture/../0",
+        "pass/7/both",
+        "old/",
+    ] {
         assert_eq!(server.ask("GET", route)?.0, "404", "{route}");
     }
     Ok(())
@@ -264,9 +272,8 @@ fn the_page_leads_from_a_pixel_to_its_shader() -> Outcome {
     let mut page = Browser::open(&server.url)?;
     page.wait_for_text("#title", "7 tone map");
     page.type_keys("k");
-    page.wait_for_text("#attachments", "Rgba16Float");
-    page.wait_until("document.querySelector('#after canvas') != null");
-    page.drag("#after canvas", [0.555, 0.57], [0.555, 0.57]);
+    page.wait_for_text("#legend", "Rgba16Float");
+    page.drag("#alone-pane canvas", [0.555, 0.57], [0.555, 0.57]);
     ["culled", "drawn", "after blending"].into_iter().for_each(|words| page.wait_for_text("#history", words));
     page.wait_for_text("#shader", "highlight = ");
     page.wait_for_text("#call", "shadow_bias");
@@ -276,17 +283,17 @@ fn the_page_leads_from_a_pixel_to_its_shader() -> Outcome {
     // The pixel is followed into the pass before, and a reload keeps both.
     page.type_keys("k2");
     page.wait_for_text("#title", "5 lighting");
-    page.wait_for_text("#before figcaption", "Before");
+    page.wait_for_text("#before-pane figcaption", "Before");
     page.reload();
     page.wait_for_text("#title", "5 lighting");
     page.wait_for_text("#history", "draw 0");
     page.wait_for_text("#progress", "Judged on");
     page.type_keys("3");
-    page.wait_for_text("#verdict figcaption", "tight");
+    page.wait_for_text("#verdict-pane figcaption", "tight");
     page.screenshot("inspect-verdict.png")?;
     page.type_keys("k1");
-    page.wait_for_text("#attachments", "shadow map");
-    page.wait_for_text("#after figcaption", "After");
+    page.wait_for_text("#legend", "shadow map");
+    page.wait_for_text("#alone-pane figcaption", "After");
     page.screenshot("inspect-depth.png")?;
     assert_eq!(page.text("#message"), "");
     page.click("#done", 1);
@@ -299,19 +306,19 @@ fn the_page_answers_on_bevy_s_frame() -> Outcome {
     let project = Project::new();
     let server = Server::of(project.command("inspect").arg(std::env::var(BEVY)?))?;
     let mut page = Browser::open(&server.url)?;
-    page.wait_until("document.querySelector('#after canvas') != null");
+    page.wait_until("document.querySelector('#alone-pane canvas') != null");
     for label in ["main_opaque_pass_3d", "tonemapping"] {
         let started = Instant::now();
         page.eval(&format!(
-            "stage.replaceChildren(); [...document.querySelectorAll('#list li')].findLast(item => item.innerText.includes({label:?})).click()"
+            "[...document.querySelectorAll('#list a')].findLast(item => item.innerText.includes({label:?})).click()"
         ));
         page.wait_for_text("#title", label);
-        page.wait_until("document.querySelector('#after canvas') != null");
+        page.wait_until("document.body.ariaBusy == 'false'");
         println!("{label} is shown after {:?}", started.elapsed());
         for point in [[0.5, 0.45], [0.2, 0.5], [0.8, 0.52], [0.5, 0.62]] {
             page.eval("shader.replaceChildren()");
             let started = Instant::now();
-            page.drag("#after canvas", point, point);
+            page.drag("#alone-pane canvas", point, point);
             page.wait_for_text("#shader", "return");
             println!("  a click at {point:?} is answered after {:?}", started.elapsed());
         }

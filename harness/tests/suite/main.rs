@@ -20,6 +20,7 @@ mod folders;
 mod from_scratch;
 mod generated;
 mod gltf;
+mod inspector;
 mod judge;
 mod kills;
 mod known_flaws;
@@ -58,6 +59,7 @@ fn main() -> std::process::ExitCode {
     if assertions::run_as_users_test()
         || artifact::run_as_users_test()
         || causes::run_as_users_test()
+        || inspector::run_as_users_test()
         || wide_snapshots::run_as_users_test()
         || sequences::run_as_users_test()
         || review_text::run_as_users_test()
@@ -72,6 +74,7 @@ fn main() -> std::process::ExitCode {
         captures::trials(),
         cases::trials(),
         causes::trials(),
+        inspector::trials(),
         wide_snapshots::trials(),
         sequences::trials(),
         known_flaws::trials(),

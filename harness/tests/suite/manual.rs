@@ -9,7 +9,7 @@ use viewproof::sim::Trace;
 
 use crate::support::project::{Project, Running};
 use crate::support::scenes::view;
-use crate::support::{Outcome, fixtures, lacks, skips_gpu, trial};
+use crate::support::{Outcome, courtyard, fixtures, lacks, skips_gpu, trial};
 
 pub fn trials() -> Vec<libtest_mimic::Trial> {
     let pages = std::fs::read_dir(root().join("docs"))
@@ -85,10 +85,12 @@ fn reader_s_project() -> Result<Project, Box<dyn std::error::Error>> {
     project.run("new .").exits(0, &[]);
     project.run("render scene.toml --frames 1 --out own").exits(0, &[]);
     std::fs::rename(project.path("own/main/00001.png"), project.path("frame.png"))?;
-    let gpu = viewproof::device::TestGpu::reference();
-    let (device, queue) = gpu.open();
-    crate::support::courtyard::draw(&device, &queue, None);
-    gpu.save_capture(project.path("frame.vpcap"))?;
+    for (file, bug) in [("frame.vpcap", None), ("changed.vpcap", Some(courtyard::Bug::BlendFactor))] {
+        let gpu = viewproof::device::TestGpu::reference();
+        let (device, queue) = gpu.open();
+        courtyard::draw(&device, &queue, bug);
+        gpu.save_capture(project.path(file))?;
+    }
     Ok(project)
 }
 

@@ -272,9 +272,10 @@ fn add_pass(hashes: &mut Hashes, pass: &PassDetail) {
 }
 
 fn add_call(hashes: &mut Hashes, call: &CallDetail) {
-    hashes.values(Kind::Numbers, json!([call.entry.number, call.bindings.len()]));
+    let variables = Vec::from_iter(call.bindings.iter().filter(|binding| !binding.place.contains("buffer")));
+    hashes.values(Kind::Numbers, json!([call.entry.number, variables.len()]));
     hashes.values(Kind::Wording, json!([call.entry.pipeline, call.entry.arguments, call.state]));
-    for binding in &call.bindings {
+    for binding in variables {
         hashes.values(Kind::Wording, json!([binding.name, binding.ty, binding.place, binding.resource]));
         for field in &binding.fields {
             hashes.values(Kind::Numbers, json!([field.offset, field.value]));
@@ -300,7 +301,7 @@ fn add_history(hashes: &mut Hashes, history: &PixelHistory) {
     }
 }
 
-fn add_invocation(hashes: &mut Hashes, Invoked { call, trace }: &Invoked) {
+fn add_invocation(hashes: &mut Hashes, Invoked { call, trace, .. }: &Invoked) {
     add_call(hashes, call);
     hashes.values(Kind::Numbers, json!(trace.is_cut));
     hashes.values(Kind::Wording, json!([trace.module, trace.entry_point, trace.source]));

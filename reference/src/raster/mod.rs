@@ -25,7 +25,9 @@ pub(crate) use self::grid::{TilePlane, pack};
 pub(crate) use self::interpolate::Mixed;
 pub(crate) use self::interpolate::{Alone, ByQuads, Gradients, Row, Rows, Triangles, Varying, Weights};
 pub(crate) use self::samples::{SAMPLES, resolve};
-pub(crate) use self::setup::{Edge, Plane, SUBPIXEL_BITS, Triangle, doubled_area, pixel_box, subpixels};
+pub(crate) use self::setup::{
+    Edge, Plane, SUBPIXEL_BITS, Triangle, doubled_area, orient, pixel_box, subpixels,
+};
 use crate::number::Lanes;
 
 /// One draw's triangles.

@@ -92,7 +92,7 @@ impl<G: VertexSource> Copy for Triangle<'_, G> {}
 
 /// The order that makes corners run clockwise, and whether they show their back.
 #[inline(always)]
-pub(super) fn orient(doubled_area: i64, faces: Culling) -> ([usize; 3], bool) {
+pub(crate) fn orient(doubled_area: i64, faces: Culling) -> ([usize; 3], bool) {
     let clockwise = doubled_area > 0;
     (if clockwise { [0, 1, 2] } else { [0, 2, 1] }, clockwise != faces.front_is_clockwise)
 }

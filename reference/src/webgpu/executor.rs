@@ -12,6 +12,7 @@ use super::counts::SharedWork;
 use super::error::ExecutionError;
 use super::finding::Finding;
 use super::portability::{FindingLog, UnreadImages, Witnesses};
+use super::render::draw_log::DrawLog;
 use super::render::pixel_log::PixelLog;
 use super::shader::Shader;
 use super::statistics::StatisticsQueries;
@@ -61,6 +62,8 @@ pub(crate) struct Context<'a> {
     pub(crate) finding_log: Option<&'a FindingLog>,
     /// Only a pixel's history has one.
     pub(crate) pixel_log: Option<&'a PixelLog>,
+    /// Only the inspector's count of what became of each draw has one.
+    pub(crate) draw_log: Option<&'a DrawLog>,
     pub(crate) work: &'a SharedWork,
     pub(crate) max_steps: u64,
     /// Whether the test has chosen that limit.
@@ -162,6 +165,7 @@ impl Executor {
             freedoms: self.freedoms,
             finding_log: None,
             pixel_log: None,
+            draw_log: None,
             work,
             max_steps: self.step_limit(),
             has_own_step_limit: self.max_steps.is_some(),

@@ -195,6 +195,11 @@ impl<'a> Walk<'a> {
         passes.map(|((pass, pairing), &reaches_picture)| (self.own_changes(pass, pairing), reaches_picture))
     }
 
+    /// Says of each pass of the window whether the program has changed anything in it.
+    pub fn own_changes_of_each(&self) -> impl Iterator<Item = bool> {
+        self.passes().map(|(suspect, _)| suspect.has_changes())
+    }
+
     /// Returns the latest pass of each label, in the order of a frame. Those with no other reason to change come first.
     fn suspects_in_window(&self) -> Vec<Suspect> {
         let mut suspects = Vec::<Suspect>::new();

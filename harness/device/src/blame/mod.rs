@@ -12,6 +12,7 @@
 //! | Walking back from the picture to what changed first | `cause.rs` |
 //! | Finding the pass and the bytes at which two pictures part, when both have a capture | `parting.rs` |
 //! | Finding the lines of WGSL that have changed | `shader_lines.rs` |
+//! | Pairing the passes of two captures' files, for the inspector | `two_captures.rs` |
 
 mod cause;
 mod format_1;
@@ -22,6 +23,7 @@ mod recipe;
 mod replay;
 mod shader_lines;
 mod shader_text;
+mod two_captures;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -34,6 +36,8 @@ pub(crate) use self::parting::{Recording, parting};
 use self::recipe::{Part, Parts, RecipeDigest};
 pub(crate) use self::shader_lines::{Excerpt, LineChange};
 use self::shader_lines::{LineHashes, Source, line_hashes};
+pub use self::shader_text::ShaderHashes;
+pub use self::two_captures::{CapturePairing, PassPair, pair_captures};
 use crate::capture::{Capture, CaptureError};
 
 const FORMAT: u32 = 2;

@@ -139,7 +139,7 @@ pub(super) fn for_each_call<'a>(pass: &'a Command, mut visit: impl FnMut(&Call<'
             (None, Some(pipeline)) => Work::Dispatch(pipeline, [0; 3]),
             (None, None) => return,
         };
-        visit(&Call { number: 0, state, work, is_indirect: false }, command, Digest::of_numbers(&numbers));
+        visit(&Call { number: 0, state, work, command }, command, Digest::of_numbers(&numbers));
     });
 }
 

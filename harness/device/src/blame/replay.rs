@@ -10,7 +10,7 @@ use viewproof_reference::private::shader::Resource;
 
 use super::recipe::{Recipe, Tally, for_each_call};
 use super::shader_text::ShaderHashes;
-use super::{InputDigest, PassDigest, PassDigests, format_1};
+use super::{InputDigest, PassDigest, PassDigests, Past, format_1};
 use crate::capture::{Capture, CaptureError, Step, Work};
 
 pub(super) const VERTICES: &str = "the vertices";
@@ -251,10 +251,20 @@ pub(super) fn add_passes(
     digests: &mut PassDigests,
     wants_format_1: bool,
 ) -> Result<(), CaptureError> {
-    let work = Work::started(capture)?;
+    add_passes_of(capture, &Work::started(capture)?, &capture.past, digests, wants_format_1)
+}
+
+/// Runs the capture's work, which has just been started.
+pub(super) fn add_passes_of(
+    capture: &Capture,
+    work: &Work,
+    past: &Past,
+    digests: &mut PassDigests,
+    wants_format_1: bool,
+) -> Result<(), CaptureError> {
     let mut memories = Memories::default();
-    let buffers = work.buffers.iter().map(Memory::Buffer).zip(&capture.past.buffer_writers);
-    let textures = work.textures.iter().map(Memory::Texture).zip(&capture.past.texture_writers);
+    let buffers = work.buffers.iter().map(Memory::Buffer).zip(&past.buffer_writers);
+    let textures = work.textures.iter().map(Memory::Texture).zip(&past.texture_writers);
     for (memory, labels) in buffers.chain(textures).filter(|(_, labels)| !labels.is_empty()) {
         let writers = Writers { older: labels.iter().cloned().collect(), ..Writers::default() };
         for part in memory.parts() {
@@ -301,7 +311,7 @@ pub(super) fn add_passes(
         picture.add(&Memory::Texture(texture).parts(), 0, &mut memories);
     }
     digests.picture = picture.into_digest();
-    digests.has_older_work = capture.past.has_work || first_digested > 0;
+    digests.has_older_work = past.has_work || first_digested > 0;
     digests.format_1 = format_1.map_or(Vec::new(), |hasher| hasher.passes);
     Ok(())
 }

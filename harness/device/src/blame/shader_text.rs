@@ -42,7 +42,7 @@ struct Declarations {
 
 /// Reads each module once.
 #[derive(Default)]
-pub(super) struct ShaderHashes {
+pub struct ShaderHashes {
     modules: HashMap<usize, Declarations>,
     /// By address. Each keeps its shader, so that the address is not used again.
     shaders: HashMap<usize, (Arc<Shader>, Reading)>,
@@ -57,6 +57,7 @@ struct Reading {
 }
 
 impl ShaderHashes {
+    /// Two shaders that have the same hash compute the same.
     pub fn of(&mut self, shader: &Arc<Shader>) -> u64 {
         self.reading(shader).hash
     }

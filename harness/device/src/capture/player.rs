@@ -169,14 +169,6 @@ impl Player {
         Ok(())
     }
 
-    /// Runs a command, looks at what it has done, and undoes it.
-    pub fn trying<T>(&mut self, command: &Command, look: impl FnOnce() -> T) -> Result<T, CaptureError> {
-        let mut change = held_by(command.outputs())?;
-        self.capture.executor().run(command);
-        let seen = look();
-        swap(&mut change).map(|()| seen)
-    }
-
     fn run_next(&mut self) -> Result<(), CaptureError> {
         let step = &self.work.steps[self.position];
         let mut change = held_by(step.outputs())?;

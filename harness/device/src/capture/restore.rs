@@ -64,9 +64,10 @@ pub struct Work {
     pub picture: Option<Arc<engine::resource::Texture>>,
     /// Each part of a texture that should not be blank, with its words.
     pub(crate) texels: Vec<(Output, Vec<u32>)>,
-    /// In the capture's order, as are the textures.
-    pub(crate) buffers: Vec<Arc<engine::resource::Buffer>>,
-    pub(crate) textures: Vec<Arc<engine::resource::Texture>>,
+    /// In the capture's order.
+    pub buffers: Vec<Arc<engine::resource::Buffer>>,
+    /// In the capture's order.
+    pub textures: Vec<Arc<engine::resource::Texture>>,
 }
 
 #[derive(Default)]

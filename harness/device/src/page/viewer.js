@@ -86,6 +86,16 @@ export class Viewer {
     return this.#placement().scale;
   }
 
+  /** {scale, x, y}, or null while the picture fits. */
+  get view() {
+    return this.#view;
+  }
+
+  set view(view) {
+    if (view) this.#moveTo(clamp(view.scale, SCALES.least, SCALES.most), view.x, view.y);
+    else this.fit();
+  }
+
   fit() {
     [this.#view, this.#chosenRegion] = [null, null];
     this.#draw();

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use viewproof_device::TestGpu;
 use viewproof_device::capture::Player;
 use viewproof_reference::private::command::Command;
-use viewproof_reference::private::debug::{Fate, Invocation};
+use viewproof_reference::private::debug::{Fate, Invocation, Textures};
 use viewproof_reference::private::shader::Trace;
 use wgpu::{CompareFunction, TextureFormat};
 
@@ -163,12 +163,13 @@ fn a_binding_is_decoded_by_the_shader_s_own_layout() {
     let text = "struct Light { power: f32, color: vec3f }
         @group(0) @binding(1) var<uniform> light: Light;
         @compute @workgroup_size(1) fn main() { data[0] = u32(light.color.r * light.power); }";
-    let (_player, pass) = before_the_pass(|bench| {
+    let (player, pass) = before_the_pass(|bench| {
         let packed = bench.buffer(&[2.0f32, 0.25, 0.5, 0.75, 0.0, 0.0, 0.0, 0.0]);
         bench.run(text, &[9], &[packed.as_entire_binding()]);
     });
+    let textures = Textures(&player.work().textures);
     let bindings =
-        pass.with_call(0, |call| Vec::from_iter(call.inputs().iter().map(|input| input.binding())));
+        pass.with_call(0, |call| Vec::from_iter(call.bound().iter().map(|one| one.binding(textures))));
     let light = bindings.iter().flatten().find(|binding| binding.name == "light").expect("it is bound");
     let fields = Vec::from_iter(light.fields.iter().map(|field| (field.offset, &*field.name, &*field.value)));
     assert_eq!(fields, [(0, "light.power", "2.0"), (16, "light.color", "(0.0, 0.0, 0.0)")]);

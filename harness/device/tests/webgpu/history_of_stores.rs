@@ -1,6 +1,11 @@
 //! A pixel's history in a pass whose shaders read what the pass stores. It must show what the whole pass really had.
 
-use viewproof_reference::private::debug::{Fate, Invocation};
+use std::num::NonZeroU32;
+
+use viewproof_device::capture::Player;
+use viewproof_reference::private::command::{Command, Output};
+use viewproof_reference::private::debug::{Fate, Invocation, Write};
+use viewproof_reference::private::resource::BufferRange;
 use wgpu::{CompareFunction, TextureFormat};
 
 use super::history::{before_the_pass, values};
@@ -18,6 +23,9 @@ pub fn trials() -> Vec<libtest_mimic::Trial> {
         a_draw_sees_what_an_earlier_one_stored_at_other_pixels,
         a_subgroup_has_the_fragments_that_it_had_in_the_pass,
         a_vertex_that_reads_stores_has_its_place_but_no_values,
+        each_view_has_the_tickets_that_it_drew,
+        a_stored_word_leads_to_the_fragment_that_wrote_it,
+        a_stored_word_leads_to_the_vertex_that_wrote_it,
     ]
 }
 
@@ -128,4 +136,75 @@ fn a_vertex_that_reads_stores_has_its_place_but_no_values() {
     let trace = |draw| player.executor().trace(&pass, Invocation::Vertex { draw, vertex: 1, instance: 0 });
     assert!(trace(0).is_ok());
     assert!(trace(1).is_err_and(|cause| cause.to_string().contains("values are unknown")));
+}
+
+/// Both views have the same triangles, so only the view tells their invocations apart.
+fn each_view_has_the_tickets_that_it_drew() {
+    let text = "struct Out { @builtin(position) at: vec4f, @location(0) @interpolate(flat) count: u32 }
+        @vertex fn place(@builtin(vertex_index) corner: u32) -> Out {
+            return Out(vec4f(vec2f(vec2u(corner & 1, corner >> 1)) * 4 - 1, 0.5, 1), atomicLoad(&count));
+        }
+        @fragment fn main(in: Out) -> @location(0) u32 { let seen = in.count + atomicAdd(&count, 1); return seen; }";
+    let drawing = Drawing { multiview_mask: NonZeroU32::new(0b11), ..Drawing::to(TextureFormat::R32Uint) };
+    let (mut player, pass) =
+        before_the_pass(|bench| drop(draw(bench, &drawing, &[(&tickets(), 1), (text, 1)])));
+    let mut shown = Vec::new();
+    for pixel in PIXELS {
+        let history = player.executor().history(&pass, pixel).expect("it runs");
+        let order = Vec::from_iter(history.iter().map(|one| (one.view, one.draw)));
+        assert_eq!(order, [(Some(0), 0), (Some(0), 1), (Some(1), 0), (Some(1), 1)]);
+        for (view, index) in [1, 3].into_iter().enumerate() {
+            let (_, trace) =
+                player.executor().trace(&pass, Invocation::Fragment { pixel, index }).expect("it runs");
+            let (_, seen) = values(&trace, "seen").pop().expect("it has a value");
+            assert_eq!(history[index].after.colors[0].text, seen);
+            shown.push((view, pixel, seen));
+        }
+    }
+    player.seek(usize::MAX).expect("it runs");
+    let layers = Vec::from_iter(pass.outputs()[..2].iter().map(|layer| layer.save().expect("it is small")));
+    assert_ne!(layers[0], layers[1]);
+    for (view, pixel, seen) in shown {
+        assert_eq!(at(&layers[view], pixel).to_string(), seen, "at {pixel:?} of view {view}");
+    }
+}
+
+fn last_write_of_the_counter(player: &Player, pass: &Command) -> Option<Write> {
+    let Some(Output::Words(counter)) = pass.outputs().pop() else { panic!("the pass stores") };
+    let word = Output::Words(BufferRange::new(counter.buffer, 0, Some(4)));
+    player.executor().last_write(pass, &word).expect("it runs")
+}
+
+fn a_stored_word_leads_to_the_fragment_that_wrote_it() {
+    let text = "struct Out { @builtin(position) at: vec4f, @location(0) @interpolate(flat) instance: u32 }
+        @vertex fn place(@builtin(vertex_index) corner: u32, @builtin(instance_index) instance: u32) -> Out {
+            return Out(vec4f(vec2f(vec2u(corner & 1, corner >> 1)) * 4 - 1, 0.5, 1), instance);
+        }
+        @fragment fn main(in: Out) -> @location(0) u32 {
+            if all(vec2u(in.at.xy) == vec2u(77, 40)) && in.instance == 1 { atomicStore(&count, 5); }
+            return 1;
+        }";
+    let drawing = Drawing::to(TextureFormat::R32Uint);
+    let (player, pass) =
+        before_the_pass(|bench| drop(draw(bench, &drawing, &[(text, 1), (text, 3), (text, 1)])));
+    let invocation = Some(Invocation::Fragment { pixel: [77, 40], index: 2 });
+    assert_eq!(
+        last_write_of_the_counter(&player, &pass),
+        Some(Write::Call { number: 1, invocation, line: Some(6) })
+    );
+}
+
+fn a_stored_word_leads_to_the_vertex_that_wrote_it() {
+    let text = "@vertex fn place(@builtin(vertex_index) corner: u32, @builtin(instance_index) instance: u32) -> @builtin(position) vec4f {
+            if corner == 1 && instance == 2 { atomicStore(&count, 5); }
+            return vec4f(0, 0, 0, 1);
+        }
+        @fragment fn main() -> @location(0) u32 { return 1; }";
+    let drawing = Drawing::to(TextureFormat::R32Uint);
+    let (player, pass) = before_the_pass(|bench| drop(draw(bench, &drawing, &[(text, 4), (text, 2)])));
+    let invocation = Some(Invocation::Vertex { draw: 0, vertex: 1, instance: 2 });
+    assert_eq!(
+        last_write_of_the_counter(&player, &pass),
+        Some(Write::Call { number: 0, invocation, line: Some(2) })
+    );
 }

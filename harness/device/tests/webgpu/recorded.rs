@@ -20,7 +20,8 @@ pub fn trials() -> Vec<libtest_mimic::Trial> {
     trials.extend(on_adapters("recorded::a_failure_is_found_again", a_failure_is_found_again));
     trials
         .push(on_driver("recorded::the_adapter_at_hand", wgpu::Features::empty(), |_| the_adapter_at_hand()));
-    let paths = std::fs::read_dir(folder()).expect("it is there").map(|entry| entry.expect("it is listed").path());
+    let paths =
+        std::fs::read_dir(folder()).expect("it is there").map(|entry| entry.expect("it is listed").path());
     for path in paths.filter(|path| Capture::is_at(path)) {
         let name = format!("recorded::stored::{}", path.file_stem().expect("it has a name").display());
         trials.push(trial(&name, move || needs_the_quirks_that_it_did(&path)));
@@ -70,7 +71,8 @@ fn needed_quirks(capture: &Capture) -> String {
         let report = judged(capture, how);
         assert!(report.clean && 2 * report.total.tight > report.total.written, "{report}");
     }
-    let is_needed = |&quirk: &_| !judged(capture, Rejudging { without: Some(quirk), ..Rejudging::default() }).clean;
+    let is_needed =
+        |&quirk: &_| !judged(capture, Rejudging { without: Some(quirk), ..Rejudging::default() }).clean;
     capture.adapter_quirks().into_iter().filter(is_needed).map(|quirk| format!("{quirk:?}\n")).collect()
 }
 

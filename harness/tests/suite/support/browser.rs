@@ -104,6 +104,17 @@ impl Browser {
         }
     }
 
+    /// Presses a key that has a name, such as `Tab` or `ArrowLeft`.
+    pub fn press(&mut self, key: &str) {
+        let code = if key == "Tab" { 9 } else { 0 };
+        for kind in ["keyDown", "keyUp"] {
+            self.call(
+                "Input.dispatchKeyEvent",
+                json!({ "type": kind, "key": key, "windowsVirtualKeyCode": code }),
+            );
+        }
+    }
+
     /// With `is_repeat`, as the keyboard sends it again while it is held.
     pub fn key_down(&mut self, letter: char, is_repeat: bool) {
         let (key, code) = match letter {

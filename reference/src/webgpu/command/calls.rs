@@ -16,10 +16,15 @@ pub struct Call<'a> {
     pub number: u32,
     pub state: &'a PassState<'a>,
     pub work: Work<'a>,
-    pub is_indirect: bool,
+    /// One indirect command may make many calls.
+    pub command: &'a PassCommand,
 }
 
 impl Call<'_> {
+    pub fn is_indirect(&self) -> bool {
+        !matches!(self.command, PassCommand::Draw(_) | PassCommand::Dispatch(_))
+    }
+
     pub fn shaders(&self) -> Vec<&Arc<Shader>> {
         match self.work {
             Work::Draw(Ok(pipeline), _) => [&pipeline.vertex].into_iter().chain(&pipeline.fragment).collect(),
@@ -38,10 +43,9 @@ impl Command {
             let draws =
                 command.calls().into_iter().filter_map(|call| Some(Work::Draw(state.render_pipeline?, call)));
             let dispatch = state.compute_pipeline.zip(command.workgroups());
-            let is_indirect = !matches!(command, PassCommand::Draw(_) | PassCommand::Dispatch(_));
             let works = draws.chain(dispatch.map(|(pipeline, counts)| Work::Dispatch(pipeline, counts)));
             for (work, number) in works.zip(&mut numbers) {
-                visit(&Call { number, state, work, is_indirect });
+                visit(&Call { number, state, work, command });
             }
         });
     }

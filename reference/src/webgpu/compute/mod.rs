@@ -29,7 +29,8 @@ pub(crate) fn dispatch(
 ) -> Result<u64, ExecutionError> {
     let shader = pipeline.shader.on(context.freedoms)?;
     let invocations = within_budget("a dispatch", counts.into_iter().chain(shader.workgroup_size))?;
-    let quickest = &state.bind(&Context { finding_log: None, ..context }.quickest(&shader, state, invocations))?;
+    let quickest =
+        &state.bind(&Context { finding_log: None, ..context }.quickest(&shader, state, invocations))?;
     // The check of portability counts its findings by instruction, so it tracks the shader as it is written.
     let as_written = context.finding_log.map(|_| state.bind(&shader)).transpose()?;
     let bound = as_written.as_ref().unwrap_or(quickest);
@@ -103,7 +104,7 @@ pub(crate) fn trace(
     workgroup.waves[local / LANES].trace_buffer = Some(TraceBuffer::of_lane(local % LANES));
     // A loop that never ends still has its notes.
     _ = workgroup.run(own, &mut memories);
-    Ok(workgroup.waves[local / LANES].take_trace(&bound.shader))
+    Ok(workgroup.waves[local / LANES].take_trace(bound))
 }
 
 /// The invocations of a dispatch.

@@ -1,48 +1,12 @@
 //! A draw or a dispatch in words. Snapshots keep digests of these texts, so a change of wording reads as a change of state.
 
-use std::ops::Range;
-use std::sync::Arc;
-
-use naga::ResourceBinding;
-use serde::Serialize;
 use viewproof_base::Size;
 use wgpu_types::{BlendComponent, ColorTargetState, ColorWrites, PolygonMode, StencilFaceState};
 
-use crate::webgpu::command::{Call, Operations, Output, RenderPipeline, RenderTargets, Work};
+use crate::webgpu::command::{Call, Operations, RenderPipeline, RenderTargets, Work};
 use crate::webgpu::render::attachments::Framebuffer;
-use crate::webgpu::resource::{BufferRange, Sampler, TextureView};
-use crate::webgpu::shader::{Field, IMMEDIATES_GROUP, Resource, Shader};
-
-/// What one variable of a shader is given.
-pub struct Input<'a> {
-    /// The variable's.
-    pub name: String,
-    /// One, or the elements of a binding array.
-    pub resources: Arc<[Resource]>,
-    ty: String,
-    place: ResourceBinding,
-    shader: &'a Shader,
-}
-
-/// An [`Input`], as its shader sees it.
-#[derive(Clone, Debug, Serialize)]
-pub struct Binding {
-    /// The variable's.
-    pub name: String,
-    /// In WGSL.
-    #[serde(rename = "type")]
-    pub ty: String,
-    /// Its group and binding.
-    pub place: String,
-    /// What is bound.
-    pub resource: String,
-    /// A buffer's contents.
-    pub fields: Vec<Field>,
-}
-
-fn quoted(label: &str) -> String {
-    if label.is_empty() { String::new() } else { format!("{label:?}, ") }
-}
+use crate::webgpu::resource::{Sampler, TextureView};
+use crate::webgpu::shader::Resource;
 
 impl Resource {
     /// How it is read, without its label or contents.
@@ -80,56 +44,6 @@ fn sampler_in_words(sampler: &Sampler) -> String {
     format!(
         "mag {magnifies}, min {minifies}, mip {mixes}, lod {least} to {most}, anisotropy {anisotropy}, {address_modes:?}{compare}"
     )
-}
-
-impl Input<'_> {
-    /// Each member's name and memory, if it is a struct in one buffer.
-    pub fn members(&self) -> Vec<(String, Output)> {
-        let [Resource::Buffer(BufferRange { buffer, bytes: bound })] = &self.resources[..] else {
-            return Vec::new();
-        };
-        let memory = |bytes: Range<u64>| {
-            // Memory is hashed by whole words, and an `f16` may start in the middle of one.
-            let start = bytes.start / 4 * 4;
-            let size = bytes.end.min(bound.len() as u64).saturating_sub(start);
-            Output::Words(BufferRange::new(buffer.clone(), bound.start as u64 + start, Some(size)))
-        };
-        self.shader.members_at(&self.place).into_iter().map(|(name, bytes)| (name, memory(bytes))).collect()
-    }
-
-    /// With what its buffer holds now. Of a binding array, it is the first element.
-    pub fn binding(&self) -> Binding {
-        let ResourceBinding { group, binding } = self.place;
-        let first = self.resources.first();
-        let (label, fields) = match first {
-            Some(Resource::Buffer(range)) => {
-                let start = if range.bytes.start > 0 {
-                    format!("from byte {}, ", range.bytes.start)
-                } else {
-                    String::new()
-                };
-                (quoted(&range.buffer.label) + &start, self.shader.fields_at(&self.place, range))
-            }
-            Some(Resource::Texture(view)) => (quoted(&view.texture.shape.label), Vec::new()),
-            _ => Default::default(),
-        };
-        let more = if self.resources.len() > 1 {
-            format!("; the first of {}", self.resources.len())
-        } else {
-            String::new()
-        };
-        Binding {
-            name: self.name.clone(),
-            ty: self.ty.clone(),
-            place: if group == IMMEDIATES_GROUP {
-                "immediates".into()
-            } else {
-                format!("group {group}, binding {binding}")
-            },
-            resource: format!("{label}{}{more}", first.map_or("nothing".into(), Resource::in_words)),
-            fields,
-        }
-    }
 }
 
 fn target_in_words(target: &ColorTargetState) -> String {
@@ -225,7 +139,7 @@ fn pipeline_state(pipeline: &RenderPipeline) -> State {
 impl Call<'_> {
     /// What the program asked for.
     pub fn in_words(&self) -> String {
-        let indirect = if self.is_indirect { ", indirect" } else { "" };
+        let indirect = if self.is_indirect() { ", indirect" } else { "" };
         match &self.work {
             Work::Draw(_, call) => {
                 let base = call
@@ -281,24 +195,6 @@ impl Call<'_> {
             state.push(("stencil reference", dynamic.stencil_reference.to_string()));
         }
         state
-    }
-
-    /// The variables that its shaders use, each once.
-    pub fn inputs(&self) -> Vec<Input<'_>> {
-        let mut inputs = Vec::<Input<'_>>::new();
-        for (shader, &place) in self
-            .shaders()
-            .into_iter()
-            .flat_map(|shader| shader.slots.iter().map(move |place| (shader, place)))
-        {
-            if let Some((name, ty)) = shader.variable_at(&place)
-                && !inputs.iter().any(|input| input.place == place && input.name == name)
-            {
-                inputs.push(Input { name, resources: self.state.resources(&place), ty, place, shader });
-            }
-        }
-        inputs.sort_by_key(|input| input.place);
-        inputs
     }
 }
 

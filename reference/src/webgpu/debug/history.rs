@@ -1,4 +1,4 @@
-//! What happens at one pixel of a pass, and in one invocation.
+//! What happens at one pixel of a pass.
 //!
 //! The pass is drawn again by the usual stages, but only at that pixel, and one triangle at a time, so that the
 //! attachments can be read between any two. All that it writes is then put back. A shader that depends on other pixels
@@ -12,12 +12,10 @@ use serde::Serialize;
 
 use super::Texel;
 use crate::raster::{Bins, Dilation, TILE, Tile, Triangle, TriangleRun, VertexSource, Volume, doubled_area};
-use crate::webgpu::command::{Call, Command, RenderPipeline, Work};
-use crate::webgpu::compute;
-use crate::webgpu::counts::{ShadedPixels, ShadedTile, SharedWork};
+use crate::webgpu::command::{Call, Command, PassCommand, Work};
+use crate::webgpu::counts::{ShadedPixels, ShadedTile};
 use crate::webgpu::error::ExecutionError;
 use crate::webgpu::executor::{Context, Executor};
-use crate::webgpu::render::assembly::Assembly;
 use crate::webgpu::render::attachments::{Attached, Framebuffer};
 use crate::webgpu::render::draw::{BoundPipeline, ShadedDraw};
 use crate::webgpu::render::each_sample::{Alone, draw_alone};
@@ -25,11 +23,11 @@ use crate::webgpu::render::fragments::{TileJob, Worker};
 use crate::webgpu::render::pieces::{Piece, are_joined, quad_at};
 use crate::webgpu::render::pixel_log::PixelLog;
 use crate::webgpu::render::quads::{Coverage, Primitive, Quad, sample_offset};
-use crate::webgpu::render::vertices::{VertexJob, VertexStage};
+use crate::webgpu::render::vertices::VertexJob;
 use crate::webgpu::shader::{Trace, TraceBuffer};
 
 /// Later ones are drawn, but not listed.
-const MAX_FRAGMENTS: usize = 2000;
+pub(super) const MAX_FRAGMENTS: usize = 2000;
 
 /// What became of a fragment.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -76,13 +74,21 @@ pub struct Fragment {
     pub vertices: Vec<u32>,
     /// Whether the pipeline takes it for a front face.
     pub is_front: bool,
-    /// Those that it covers. The values below are the first one's.
+    /// Those that it covers.
     pub samples: Vec<usize>,
+    /// Those of them that passed every test.
+    pub drawn_samples: Vec<usize>,
+    /// The one whose values are below: the first that was drawn, or else the first that came furthest.
+    pub sample: usize,
     /// Why it was not drawn, if it was not.
     pub fate: Fate,
     /// With the bias.
     pub depth: f32,
-    /// What the shader gave for each target, before blending. It is empty if no shader ran.
+    /// Whether a fragment shader ran, so that it has values.
+    pub is_shaded: bool,
+    /// The colour slot of each output, and of each colour that is held. A pass may leave some slots empty.
+    pub slots: Vec<usize>,
+    /// What the shader gave for each target, before blending. It is empty if no shader ran, or if it discarded.
     pub output: Vec<Texel>,
     /// Before it came.
     pub before: Held,
@@ -90,51 +96,27 @@ pub struct Fragment {
     pub after: Held,
 }
 
-/// One run of a shader in a pass.
-#[derive(Clone, Copy, Debug)]
-#[expect(missing_docs, reason = "as in WGSL")]
-pub enum Invocation {
-    /// `index` counts the fragments of the pixel's history.
-    Fragment {
-        pixel: [u32; 2],
-        index: usize,
-    },
-    Vertex {
-        draw: u32,
-        vertex: u32,
-        instance: u32,
-    },
-    Compute {
-        dispatch: u32,
-        global_id: [u32; 3],
-    },
-}
-
-fn absent(what: impl std::fmt::Display) -> ExecutionError {
+pub(super) fn absent(what: impl std::fmt::Display) -> ExecutionError {
     ExecutionError::unsupported(format!("the pass has no {what}"))
 }
 
 impl Executor {
-    /// Runs `work`, and then puts back all that the pass may write.
-    fn undoing<T>(
-        &self,
-        pass: &Command,
-        work: impl FnOnce(Context<'_>) -> Result<T, ExecutionError>,
-    ) -> Result<T, ExecutionError> {
-        let outputs = pass.outputs();
-        let saved = outputs.iter().map(|output| output.save()).collect::<Result<Vec<_>, _>>()?;
-        let outcome = work(self.context(&SharedWork::default()));
-        for (output, words) in outputs.iter().zip(saved) {
-            output.restore(&words);
-        }
-        outcome
-    }
-
     /// Each fragment that a render pass would make at a pixel, in order, for one view after another.
     pub fn history(&self, pass: &Command, pixel: [u32; 2]) -> Result<Vec<Fragment>, ExecutionError> {
+        let mut fragments = self.whole_history(pass, pixel)?;
+        fragments.truncate(MAX_FRAGMENTS);
+        Ok(fragments)
+    }
+
+    /// Past the limit it has only the last fragment of each draw that is drawn or changes the stencil.
+    pub(super) fn whole_history(
+        &self,
+        pass: &Command,
+        pixel: [u32; 2],
+    ) -> Result<Vec<Fragment>, ExecutionError> {
         let log = self.record(pass, pixel)?;
         let fragments = self.draw_alone(pass, pixel, log.as_ref(), None)?;
-        Ok(fragments.into_iter().map(|(fragment, _)| fragment).collect())
+        Ok(fragments.into_iter().map(|drawn| drawn.fragment).collect())
     }
 
     /// Draws the whole pass, if what happens at a pixel may depend on others.
@@ -152,12 +134,12 @@ impl Executor {
         pass: &Command,
         pixel: [u32; 2],
         pixel_log: Option<&PixelLog>,
-        traced: Option<(u32, usize)>,
+        traced: Option<Wanted>,
     ) -> Result<Vec<Traced>, ExecutionError> {
         self.undoing(pass, |context| draw_pixel(Context { pixel_log, ..context }, pass, pixel, traced))
     }
 
-    fn trace_fragment(
+    pub(super) fn trace_fragment(
         &self,
         pass: &Command,
         pixel: [u32; 2],
@@ -165,100 +147,63 @@ impl Executor {
     ) -> Result<(u32, Trace), ExecutionError> {
         let log = self.record(pass, pixel)?;
         let fragments = self.draw_alone(pass, pixel, log.as_ref(), None)?;
-        let draw = fragments.get(index).ok_or_else(|| absent(format!("fragment {index} there")))?.0.draw;
-        let traced = self.draw_alone(pass, pixel, log.as_ref(), Some((draw, index)))?.into_iter().nth(index);
+        let own = fragments
+            .get(index)
+            .filter(|_| index < MAX_FRAGMENTS)
+            .ok_or_else(|| absent(format!("fragment {index} there")))?;
+        let draw = own.fragment.draw;
+        let wanted = Wanted { index, lane: own.lane };
+        // A traced shader has other registers, and keeps varyings that the plain one drops. So all is drawn with it.
+        let pass = &with_traced_draw(pass, draw)?;
+        let log = self.record(pass, pixel)?;
+        let traced = self.draw_alone(pass, pixel, log.as_ref(), Some(wanted))?.into_iter().nth(index);
         let trace = match log.filter(PixelLog::has_traced_fragment) {
             Some(log) => self.undoing(pass, |context| Ok(log.trace(context, pass)))?,
-            None => traced.and_then(|(_, trace)| trace),
+            None => traced.and_then(|traced| traced.trace),
         };
         Ok((draw, trace.ok_or_else(|| absent("shader for that fragment"))?))
     }
-
-    /// The number of the invocation's draw or dispatch, and its values.
-    pub fn trace(&self, pass: &Command, invocation: Invocation) -> Result<(u32, Trace), ExecutionError> {
-        match invocation {
-            Invocation::Fragment { pixel, index } => self.trace_fragment(pass, pixel, index),
-            Invocation::Vertex { draw, vertex, instance } => self.undoing(pass, |context| {
-                let trace =
-                    pass.with_call(draw, |call| trace_vertex(context, pass, call, [vertex, instance]));
-                Ok((draw, trace.unwrap_or_else(|| Err(absent(format!("draw {draw}"))))?))
-            }),
-            Invocation::Compute { dispatch, global_id } => self
-                .undoing(pass, |context| Ok((dispatch, trace_compute(context, pass, dispatch, global_id)?))),
-        }
-    }
 }
 
-/// In a multiview pass, it is the vertex of the first view.
-fn trace_vertex(
-    context: Context<'_>,
-    pass: &Command,
-    call: &Call<'_>,
-    [vertex, instance]: [u32; 2],
-) -> Result<Trace, ExecutionError> {
-    let Work::Draw(pipeline, draw) = &call.work else { return Err(absent("vertices")) };
-    let pipeline = (*pipeline).clone()?;
-    let drawn = Assembly::new(call.state, draw, pipeline.primitive.topology)?.vertices;
-    if !drawn.contains(&vertex) || !draw.instances.contains(&instance) {
-        let which = format!("vertex {vertex} of instance {instance}");
-        return Err(absent(format!("{which} in draw {}, which is {}", call.number, call.in_words())));
-    }
-    if pipeline.vertex.reads_what_is_writable() && stores_up_to(pass, call.number) {
-        return Err(ExecutionError::unsupported(
-            "that vertex's values are unknown, since its shader may read what other invocations of the pass store",
-        ));
-    }
-    let traced = RenderPipeline { vertex: pipeline.vertex.traced()?, ..(*pipeline).clone() };
-    let bound = call.state.bind(&traced.vertex)?;
-    let mut stage = VertexStage::new(call.state, &traced, &bound);
-    if let Command::Pass { targets: Some(targets), .. } = pass {
-        stage.view_index = targets.first_view();
-    }
-    Ok(stage.trace(context, draw.draw_index, vertex, instance))
-}
-
-/// Whether any shader may store before this draw's vertices have all been shaded.
-fn stores_up_to(pass: &Command, draw: u32) -> bool {
-    let mut stores = false;
-    pass.for_each_call(|call| {
-        let shaders = call.shaders();
-        // A draw's own fragments come after its vertices.
-        let earlier = if call.number < draw { shaders.len() } else { usize::from(call.number == draw) };
-        stores |= shaders.iter().take(earlier).any(|shader| shader.has_side_effects());
+/// Returns the same pass, in which one draw has the traced form of its fragment shader.
+fn with_traced_draw(pass: &Command, draw: u32) -> Result<Command, ExecutionError> {
+    let pipeline = pass.with_call(draw, |call| match call.work {
+        Work::Draw(pipeline, _) => pipeline.clone(),
+        Work::Dispatch(..) => Err(absent("attachment")),
     });
-    stores
-}
-
-/// The pass's earlier dispatches are run first, since this one may read what they write.
-fn trace_compute(
-    context: Context<'_>,
-    pass: &Command,
-    number: u32,
-    id: [u32; 3],
-) -> Result<Trace, ExecutionError> {
-    let mut trace = Err(absent(format!("dispatch {number}")));
-    pass.for_each_call(|call| {
-        let Work::Dispatch(Ok(pipeline), counts) = call.work else { return };
-        if call.number < number {
-            _ = compute::dispatch(context, call.state, pipeline, counts, call.number);
-        } else if call.number == number {
-            trace = pipeline
-                .shader
-                .traced()
-                .and_then(|shader| compute::trace(context, &call.state.bind(&shader)?, counts, id));
+    let mut traced = pipeline.unwrap_or_else(|| Err(absent(format!("draw {draw}"))))?;
+    let fragment = traced.fragment.as_ref().ok_or_else(|| absent("shader for that fragment"))?.traced()?;
+    Arc::make_mut(&mut traced).fragment = Some(fragment);
+    Ok(pass.rebuilt(|call, commands| {
+        commands.extend(call.setting());
+        if call.number == draw {
+            commands.push(PassCommand::SetRenderPipeline(Ok(traced.clone())));
         }
-    });
-    trace
+        commands.push(call.action());
+    }))
 }
 
-type Traced = (Fragment, Option<Trace>);
+/// The fragment whose values are wanted.
+#[derive(Clone, Copy)]
+struct Wanted {
+    /// In the history.
+    index: usize,
+    lane: usize,
+}
 
-/// Draws a pass at one pixel. The fragment that is `traced`, by its draw and its place in the history, comes with its values.
+struct Traced {
+    fragment: Fragment,
+    /// That of its wave in which its shown sample is shaded.
+    lane: usize,
+    trace: Option<Trace>,
+}
+
+/// Draws a pass at one pixel. The fragment that is `traced` comes with its values.
 fn draw_pixel(
     context: Context<'_>,
     pass: &Command,
     pixel: [u32; 2],
-    traced: Option<(u32, usize)>,
+    traced: Option<Wanted>,
 ) -> Result<Vec<Traced>, ExecutionError> {
     let Command::Pass { targets: Some(targets), .. } = pass else { return Err(absent("attachment")) };
     let mut fragments = Vec::new();
@@ -275,7 +220,7 @@ fn draw_pixel_of_view(
     framebuffer: &Framebuffer<'_>,
     view_index: u32,
     [x, y]: [u32; 2],
-    traced: Option<(u32, usize)>,
+    traced: Option<Wanted>,
     fragments: &mut Vec<Traced>,
 ) -> Result<(), ExecutionError> {
     let size = framebuffer.size;
@@ -300,7 +245,6 @@ fn draw_pixel_of_view(
     let mut bins = Bins::default();
     pass.for_each_call(|call| {
         // What cannot be run is a finding of the pass.
-        let traced = traced.filter(|(draw, _)| *draw == call.number).map(|(_, index)| index);
         _ = pixel.draw(call, traced, &mut bins, &tile, fragments);
     });
     pixel.failure.into_inner().map_or(Ok(()), Err)
@@ -321,16 +265,13 @@ impl Pixel<'_> {
     fn draw(
         &self,
         call: &Call<'_>,
-        traced: Option<usize>,
+        traced: Option<Wanted>,
         bins: &mut Bins,
         tile: &Tile,
         fragments: &mut Vec<Traced>,
     ) -> Result<(), ExecutionError> {
         let Work::Draw(pipeline, elements) = &call.work else { return Ok(()) };
-        let mut pipeline = (*pipeline).clone()?;
-        if let Some(shader) = pipeline.fragment.as_ref().filter(|_| traced.is_some()) {
-            pipeline = Arc::new(RenderPipeline { fragment: Some(shader.traced()?), ..(*pipeline).clone() });
-        }
+        let pipeline = (*pipeline).clone()?;
         let size = self.framebuffer.size;
         let mut state = call.state.clone();
         state.dynamic.view_index = self.view_index;
@@ -367,17 +308,27 @@ impl Pixel<'_> {
         });
         for pieces in triangles.chunk_by(|first, second| are_joined(draw, first, second)) {
             let Some((triangle, quad)) = self.quad_of(draw, pieces) else { continue };
-            let is_traced = traced == Some(fragments.len());
-            let Some((mut fragment, trace)) = self.draw_triangle(draw, &triangle, quad, is_traced) else {
-                continue;
-            };
+            let traced_lane =
+                traced.filter(|wanted| wanted.index == fragments.len()).map(|wanted| wanted.lane);
+            let Some(mut drawn) = self.draw_triangle(draw, &triangle, quad, traced_lane) else { continue };
+            let fragment = &mut drawn.fragment;
             let mut corners = draw.sources(triangle.number).map(|place| place as usize).to_vec();
             corners.dedup();
             fragment.instance = elements.instances.start + (corners[0] / indices.len()) as u32;
             fragment.vertices = corners.iter().map(|place| indices[place % indices.len()]).collect();
-            if fragments.len() < MAX_FRAGMENTS {
-                fragments.push((fragment, trace));
+            if fragments.len() >= MAX_FRAGMENTS {
+                if fragment.fate != Fate::Drawn && fragment.before == fragment.after {
+                    continue;
+                }
+                let own = (fragment.view, fragment.draw);
+                if fragments[MAX_FRAGMENTS..]
+                    .last()
+                    .is_some_and(|last| (last.fragment.view, last.fragment.draw) == own)
+                {
+                    fragments.pop();
+                }
             }
+            fragments.push(drawn);
         }
         Ok(())
     }
@@ -411,7 +362,7 @@ impl Pixel<'_> {
         draw: &ShadedDraw,
         triangle: &Triangle<'_, ShadedDraw>,
         mut quad: Quad,
-        is_traced: bool,
+        traced_lane: Option<usize>,
     ) -> Option<Traced> {
         let own = (self.at[1] % 2 * 2 + self.at[0] % 2) as usize;
         let covered = Some(quad.coverage[own]).filter(|covered| *covered != 0)?;
@@ -422,11 +373,11 @@ impl Pixel<'_> {
             let mask = if is_within(quad.pixel(index)) { draw.pipeline.multisample.mask } else { 0 };
             quad.coverage[index] &= mask as Coverage;
         }
-        let samples = Vec::from_iter((0..4).filter(|sample| covered >> sample & 1 == 1));
+        let samples = samples_in(covered);
         let primitive =
             Primitive::new(draw, *triangle, self.framebuffer.depth.map(|depth| depth.codec.encoding), 0);
-        let offset = sample_offset(self.framebuffer.samples, samples[0]);
-        let mut fragment = Fragment {
+        let colors = self.framebuffer.colors.iter().enumerate();
+        let fragment = Fragment {
             view: draw.pipeline.multiview_mask.map(|_| draw.dynamic.view_index),
             draw: draw.number,
             primitive: draw.primitive_index(triangle.number),
@@ -434,10 +385,14 @@ impl Pixel<'_> {
             vertices: Vec::new(),
             is_front: !primitive.is_back,
             fate: Fate::Drawn,
-            depth: primitive.depth_at([0, 1].map(|axis| self.at[axis] as f32 + offset[axis])),
+            depth: self.depth_at(&primitive, samples[0]),
+            is_shaded: false,
+            slots: colors.filter_map(|(slot, attached)| attached.and(Some(slot))).collect(),
             output: Vec::new(),
             before: self.held(samples[0]),
             after: self.held(samples[0]),
+            drawn_samples: Vec::new(),
+            sample: samples[0],
             samples,
         };
         let early = [
@@ -446,66 +401,86 @@ impl Pixel<'_> {
             (quad.coverage[own] == 0, Fate::SampleMask),
         ];
         if let Some((_, fate)) = early.into_iter().find(|(holds, _)| *holds) {
-            return Some((Fragment { fate, ..fragment }, None));
+            return Some(Traced { fragment: Fragment { fate, ..fragment }, lane: own, trace: None });
         }
         let mut worker = Worker::new(self.context);
-        worker.wave.trace_buffer = is_traced.then(|| TraceBuffer::of_lane(own));
-        let is_shaded = self.shade(primitive, quad, own, &mut worker, &mut fragment);
-        Some((
-            fragment,
-            draw.fragment
-                .as_ref()
-                .filter(|_| is_traced && is_shaded)
-                .map(|bound| worker.wave.take_trace(&bound.shader)),
-        ))
+        worker.wave.trace_buffer = traced_lane.map(TraceBuffer::of_lane);
+        let mut drawn = self.shade(primitive, quad, own, &mut worker, fragment);
+        if let Some(bound) =
+            draw.fragment.as_ref().filter(|_| traced_lane.is_some() && drawn.fragment.is_shaded)
+        {
+            drawn.trace = Some(worker.wave.take_trace(bound));
+        }
+        Some(drawn)
+    }
+
+    fn depth_at(&self, primitive: &Primitive<'_>, sample: usize) -> f32 {
+        let offset = sample_offset(self.framebuffer.samples, sample);
+        primitive.depth_at([0, 1].map(|axis| self.at[axis] as f32 + offset[axis]))
     }
 
     /// Runs the fragment stage, and fills in what came of that. `own` is the pixel's place in its quad.
-    /// Returns whether the fragment has a shader's values.
     fn shade(
         &self,
         primitive: Primitive<'_>,
         quad: Quad,
         own: usize,
         worker: &mut Worker,
-        fragment: &mut Fragment,
-    ) -> bool {
+        mut fragment: Fragment,
+    ) -> Traced {
         let draw = primitive.draw;
         let state = draw.pipeline.depth_stencil.as_ref();
-        let passes_stencil = fragment.samples.iter().any(|&sample| {
+        let passes_stencil = |&sample: &usize| {
             let held = self.framebuffer.depth_stencil(self.at, sample);
             state.is_none_or(|state| {
                 held.passes_stencil(state, primitive.is_back, draw.dynamic.stencil_reference)
             })
-        });
+        };
+        let unmasked = samples_in(quad.coverage[own]);
+        let past_stencil = unmasked.iter().copied().find(passes_stencil);
+        let mut before =
+            Vec::from_iter((0..self.framebuffer.samples as usize).map(|sample| self.held(sample)));
+
         let Self { context, framebuffer, tile, shaded, ref failure, .. } = *self;
         let job = TileJob { context, framebuffer, tile, shaded, failure };
-        let Alone { is_tested, is_shaded } = draw_alone(job, worker, &primitive, quad, own);
-        let is_shaded = is_shaded && !context.pixel_log.is_some_and(PixelLog::take_was_unshaded);
+        let Alone { is_tested, is_shaded, queued, drawn } = draw_alone(job, worker, &primitive, quad, own);
+        fragment.is_shaded = is_shaded && !context.pixel_log.is_some_and(PixelLog::take_was_unshaded);
+        fragment.drawn_samples = samples_in(drawn);
+        let sample = fragment.drawn_samples.first().copied().or(past_stencil).unwrap_or(unmasked[0]);
+        fragment.sample = sample;
+        fragment.depth = self.depth_at(&primitive, sample);
+        fragment.before = before.swap_remove(sample);
+        fragment.after = self.held(sample);
+
+        let outputs = &draw.outputs;
+        let run = samples_in(queued).iter().position(|&other| other == sample).filter(|_| outputs.runs > 1);
+        let lane = 4 * run.unwrap_or(0) + own;
         let wave = &worker.wave;
-        fragment.after = self.held(fragment.samples[0]);
-        let is_discarded = is_shaded && wave.discarded >> own & 1 == 1;
-        if is_shaded && !is_discarded {
-            let outputs = &draw.outputs;
-            let word = |register| wave.read(register)[own];
+        let is_discarded = fragment.is_shaded && wave.discarded >> lane & 1 == 1;
+        if fragment.is_shaded && !is_discarded {
+            let word = |register| wave.read(register)[lane];
             let colors = self.framebuffer.colors.iter().zip(&outputs.colors);
             let given = |(attached, color): (&Option<Attached<'_>>, &[Option<_>; 4])| {
                 Some(Texel::given(attached.as_ref()?.codec, color.iter().flatten().copied().map(word)))
             };
             fragment.output = colors.filter_map(given).collect();
-            fragment.depth = outputs
-                .depth
-                .map_or(fragment.depth, |depth| primitive.within_range(f32::from_bits(word(depth))));
+            if let Some(depth) = outputs.depth {
+                fragment.depth = primitive.within_range(f32::from_bits(word(depth)));
+            }
         }
-        fragment.fate = match draw.samples_passed.swap(0, Relaxed) {
-            // Forced tests count a sample before the shader can drop it.
-            1.. if is_discarded && draw.outputs.forces_early_tests => Fate::Discard,
+        // Forced tests count a sample before the shader can drop it.
+        let has_passed = draw.samples_passed.swap(0, Relaxed) > 0;
+        fragment.fate = match drawn {
             1.. => Fate::Drawn,
             _ if is_discarded => Fate::Discard,
-            _ if !is_tested => Fate::SampleMask,
-            _ if !passes_stencil => Fate::Stencil,
+            _ if has_passed || !is_tested => Fate::SampleMask,
+            _ if past_stencil.is_none() => Fate::Stencil,
             _ => Fate::Depth,
         };
-        is_shaded
+        Traced { fragment, lane, trace: None }
     }
+}
+
+fn samples_in(coverage: Coverage) -> Vec<usize> {
+    (0..4).filter(|sample| coverage >> sample & 1 == 1).collect()
 }

@@ -1,14 +1,14 @@
 //! Texels of any format, as numbers and as pictures.
 
 use serde::Serialize;
-use viewproof_base::Picture;
-use viewproof_base::Size;
-use wgpu_types::{Extent3d, TextureAspect};
+use viewproof_base::{Picture, Size};
+use wgpu_types::{TextureAspect, TextureDimension};
 
 use super::scale::Scale;
 use crate::webgpu::command::{Output, TextureBox};
 use crate::webgpu::error::ExecutionError;
-use crate::webgpu::resource::{Codec, Encoding, TextureShape};
+use crate::webgpu::resource::buffer::copy_of;
+use crate::webgpu::resource::{Codec, Encoding, TextureShape, TextureView, ViewShape};
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 #[serde(untagged)]
@@ -67,40 +67,47 @@ pub struct Image {
     words: Vec<u32>,
 }
 
+/// Where two images hold other values.
+#[derive(Clone, Debug, Serialize)]
+pub struct TexelDifference {
+    /// Of texels.
+    pub count: u64,
+    /// The one that differs most.
+    pub furthest: [u32; 2],
+}
+
 impl Image {
-    /// Of the first layer that an output touches. A buffer has none, and nor has a compressed texture.
-    pub fn of(output: &Output) -> Result<Option<Self>, ExecutionError> {
-        let (Output::Texels(touched), Output::Texels(whole)) = (output, output.whole()) else {
-            return Ok(None);
-        };
-        let shape = &touched.texture.shape;
-        let Extent3d { width, height, .. } = whole.size;
-        let Some((codec, size)) =
-            output.codec().zip(Size::new(width, height).ok()).filter(|_| !shape.format.is_compressed())
-        else {
-            return Ok(None);
-        };
-        let mut layer = TextureBox { size: Extent3d { width, height, depth_or_array_layers: 1 }, ..whole };
-        layer.origin.z = touched.origin.z;
-        let places = [
-            ("level", layer.mip_level, shape.mip_level_count),
-            ("layer", layer.origin.z, shape.size.depth_or_array_layers),
-        ];
-        let places = places
-            .iter()
-            .filter(|(.., count)| *count > 1)
-            .map(|(word, index, _)| format!(", {word} {index}"));
-        let samples =
-            if shape.sample_count > 1 { format!(" × {}", shape.sample_count) } else { String::new() };
-        Ok(Some(Self {
-            name: output.name() + &String::from_iter(places),
-            format: format!("{:?}{samples}", shape.format),
+    /// Of the first layer that some texels touch. Compressed ones are decoded.
+    pub fn of(part: &TextureBox) -> Result<Self, ExecutionError> {
+        let shape = &part.texture.shape;
+        let level = ViewShape { aspect: part.aspect, base_mip_level: part.mip_level, ..ViewShape::default() };
+        let view = TextureView::new(part.texture.clone(), level)?;
+        let grid =
+            view.grid(0).ok_or_else(|| ExecutionError::unsupported("the texture has no such aspect"))?;
+        let [width, height, _] = grid.size;
+        let size =
+            Size::new(width, height).map_err(|cause| ExecutionError::over_budget(cause.to_string()))?;
+        let mut name = Output::Texels(part.clone()).name();
+        if shape.mip_level_count > 1 {
+            name += &format!(", level {}", part.mip_level);
+        }
+        if shape.size.depth_or_array_layers > 1 {
+            let noun = if shape.dimension == TextureDimension::D3 { "slice" } else { "layer" };
+            name += &format!(", {noun} {}", part.origin.z);
+        }
+        let mut format = format!("{:?}", shape.format);
+        if grid.samples > 1 {
+            format += &format!(" × {}", grid.samples);
+        }
+        Ok(Self {
+            name,
+            format,
             size,
-            samples: shape.sample_count as usize,
-            codec,
-            is_depth: layer.aspect == TextureAspect::DepthOnly,
-            words: Output::Texels(layer).save()?,
-        }))
+            samples: grid.samples as usize,
+            codec: view.codec,
+            is_depth: part.aspect == TextureAspect::DepthOnly,
+            words: copy_of(grid.run([0, 0, part.origin.z], 0, width * height * grid.samples))?,
+        })
     }
 
     /// Whether such a texture has colours, and just one sample.
@@ -115,9 +122,9 @@ impl Image {
     }
 
     /// Each sample of a pixel, or just one if they agree.
-    pub fn texels(&self, [x, y]: [u32; 2]) -> Vec<Texel> {
-        let index = y as usize * self.size.width() as usize + x as usize;
-        let samples = (0..self.samples).filter(|_| x < self.size.width() && y < self.size.height());
+    pub fn texels(&self, pixel: [u32; 2]) -> Vec<Texel> {
+        let Some(index) = self.index_of(pixel) else { return Vec::new() };
+        let samples = 0..self.samples;
         let mut texels =
             Vec::from_iter(samples.map(|sample| Texel::stored(self.codec, self.scalars(index, sample))));
         if texels.iter().all(|texel| texel.text == texels[0].text) {
@@ -126,13 +133,78 @@ impl Image {
         texels
     }
 
-    /// Its first samples, with colours times 2 to the `stops`, and in words how values became colours.
-    pub fn picture(&self, stops: i32) -> (Picture, String) {
+    fn first_samples(&self) -> impl Iterator<Item = [u32; 4]> {
+        (0..self.size.area()).map(|index| self.scalars(index, 0))
+    }
+
+    /// Its first samples, with colours times 2 to the `stops`.
+    ///
+    /// The scale also fits an image that is shown `beside` it, so that one colour is one value in both.
+    pub fn picture(&self, stops: i32, beside: Option<&Self>) -> Picture {
         let gain = f32::from_bits(((127 + stops.clamp(-100, 100)) as u32) << 23);
-        let texels = (0..self.size.area()).map(|index| self.scalars(index, 0));
-        let scale = Scale::fitting(self.codec, self.is_depth, texels);
+        let scale = self.scale(beside);
         let width = self.size.width() as usize;
         let color_at = |x, y| scale.color(self.scalars(y as usize * width + x as usize, 0), gain);
-        (Picture::from_fn(self.size, color_at), scale.legend())
+        Picture::from_fn(self.size, color_at)
+    }
+
+    /// Says how values become colours in that picture.
+    pub fn legend(&self, beside: Option<&Self>) -> String {
+        self.scale(beside).legend()
+    }
+
+    fn scale(&self, beside: Option<&Self>) -> Scale {
+        let beside = beside.filter(|other| other.codec.encoding == self.codec.encoding);
+        let texels = self.first_samples().chain(beside.into_iter().flat_map(Self::first_samples));
+        Scale::fitting(self.codec, self.is_depth, texels)
+    }
+
+    fn index_of(&self, [x, y]: [u32; 2]) -> Option<usize> {
+        let is_within = x < self.size.width() && y < self.size.height();
+        is_within.then(|| y as usize * self.size.width() as usize + x as usize)
+    }
+
+    /// Returns how far apart two images are at a texel, or `None` if they hold the same there or one lacks it.
+    fn distance_at(&self, other: &Self, texel: [u32; 2]) -> Option<f64> {
+        let sides = [(self, self.index_of(texel)?), (other, other.index_of(texel)?)];
+        let mut furthest = None;
+        for sample in 0..self.samples.max(other.samples) {
+            let [own, others] = sides.map(|(image, index)| image.scalars(index, sample % image.samples));
+            for (own, others) in own.into_iter().zip(others).filter(|(own, others)| own != others) {
+                let [a, b] = [own, others].map(|word| match self.codec.encoding {
+                    Encoding::Uint => f64::from(word),
+                    Encoding::Sint => word.cast_signed().into(),
+                    _ => f32::from_bits(word).into(),
+                });
+                let distance = if (a - b).is_nan() { f64::INFINITY } else { (a - b).abs() };
+                furthest = Some(distance.max(furthest.unwrap_or(0.0)));
+            }
+        }
+        furthest
+    }
+
+    /// Compares the part that both have. Returns `None` if a shader would read the same in all of that.
+    pub fn difference(&self, other: &Self) -> Option<TexelDifference> {
+        let mut count = 0;
+        let mut furthest = None;
+        for y in 0..self.size.height() {
+            for x in 0..self.size.width() {
+                let Some(distance) = self.distance_at(other, [x, y]) else { continue };
+                count += 1;
+                if furthest.is_none_or(|(greatest, _)| distance > greatest) {
+                    furthest = Some((distance, [x, y]));
+                }
+            }
+        }
+        furthest.map(|(_, furthest)| TexelDifference { count, furthest })
+    }
+
+    /// Returns its picture dimmed, with the texels that differ from the other's in red.
+    pub fn difference_picture(&self, other: &Self, stops: i32) -> Picture {
+        let picture = self.picture(stops, Some(other));
+        Picture::from_fn(self.size, |x, y| match (self.distance_at(other, [x, y]), picture.get(x, y)) {
+            (None, Some([r, g, b, _])) => [r / 3, g / 3, b / 3, 255],
+            _ => [255, 40, 40, 255],
+        })
     }
 }

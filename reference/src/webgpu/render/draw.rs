@@ -265,7 +265,7 @@ impl ShadedDraw {
     }
 
     /// Returns the place of a triangle's primitive among those of all instances.
-    fn primitive_of(&self, triangle: u32) -> u32 {
+    pub(super) fn primitive_of(&self, triangle: u32) -> u32 {
         triangle / self.triangles_per_primitive
     }
 

@@ -7,7 +7,7 @@ use fearless_simd::Simd;
 use super::draw::ShadedDraw;
 use super::fragments::{FragmentStage, TileJob, Worker};
 use super::merger::write_color;
-use super::quads::{Block, Primitive, Quad, at_each_sample, of_samples, pixels_of, sample_offset};
+use super::quads::{Block, Coverage, Primitive, Quad, at_each_sample, of_samples, pixels_of, sample_offset};
 use super::queue::{SampleLanes, any_sample};
 use super::tile_buffer::{Duties, Part};
 use crate::number::{dispatch, each, set_lanes};
@@ -21,6 +21,10 @@ pub(crate) struct Alone {
     pub is_tested: bool,
     /// Whether a shader ran to its end.
     pub is_shaded: bool,
+    /// The samples that came to the shader. If it runs for each, they have one quad of the wave each, in order.
+    pub queued: Coverage,
+    /// Those that passed every test.
+    pub drawn: Coverage,
 }
 
 /// Draws just one pixel of a primitive's quad. It is shaded even if it is hidden, so that its values can be shown,
@@ -52,7 +56,12 @@ pub(crate) fn draw_alone<'a>(
         }
         stage.end_draw(simd);
     });
+    let samples_with =
+        |has: &dyn Fn(usize) -> bool| (0..4).map(|sample| Coverage::from(has(sample)) << sample).sum();
+    let queued = samples_with(&|sample| block.passed >> (16 * sample + own) & 1 == 1);
     Alone {
+        queued,
+        drawn: if has_shader { samples_with(&|sample| stage.written[sample] != 0) } else { queued },
         is_tested: stage.has_tested,
         is_shaded: has_shader && block.passed != 0 && job.failure.get().is_none(),
     }
@@ -178,6 +187,7 @@ impl FragmentStage<'_, '_> {
 
     #[inline(never)]
     pub(super) fn write_each<S: Simd>(&mut self, simd: S, draw: &ShadedDraw, coverage: &SampleLanes) {
+        self.written = *coverage;
         let Worker { wave, scratch } = &mut *self.worker;
         for (slot, (_, attached, _)) in draw.outputs.targets_by_slot(draw, self.framebuffer) {
             scratch.tile.colors[slot].close(simd, Part { attached, tile: self.tile });

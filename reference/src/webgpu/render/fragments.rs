@@ -18,7 +18,7 @@ use super::draw::ShadedDraw;
 use super::pieces::Joiner;
 use super::planes::Quads;
 use super::quads::{Block, Primitive, QUAD_ORDER, pixels_of, sample_offset};
-use super::queue::QuadQueue;
+use super::queue::{QuadQueue, SampleLanes};
 use super::tile_buffer::{Duties, TileBuffer};
 use super::visibility::{Deferred, Opacity};
 use super::writes::WriteScratch;
@@ -97,6 +97,8 @@ pub(crate) struct FragmentStage<'a, 'w> {
     pub(super) queue: QuadQueue,
     /// Whether any sample has come to the tests one by one.
     pub(super) has_tested: bool,
+    /// The lanes of each sample that were last written one by one.
+    pub(super) written: SampleLanes,
     pub(super) samples_passed: u64,
     pub(super) counts: FragmentCounts,
 }
@@ -122,6 +124,7 @@ impl<'a, 'w> FragmentStage<'a, 'w> {
             primitives: Vec::new(),
             queue: QuadQueue::new(),
             has_tested: false,
+            written: [0; 4],
             samples_passed: 0,
             counts: FragmentCounts::default(),
         }
@@ -177,6 +180,9 @@ impl<'a, 'w> FragmentStage<'a, 'w> {
                 }
                 _ => self.test_checked_blocks(simd, primitive, blocks),
             }
+        }
+        if let Some(log) = self.context.draw_log {
+            log.add_blocks(primitive, blocks);
         }
         let (samples, fragments) = self.count(draw, blocks);
         if self.tests_early {

@@ -13,6 +13,7 @@
 //! | A tile's copy of the attachments, which those work on | `tile_buffer.rs` and `planes.rs` |
 //! | The attachments themselves | `attachments.rs` |
 //! | What shaders gave at one pixel, for its history | `pixel_log.rs` |
+//! | What became of each draw's primitives and samples | `draw_log.rs` |
 
 pub(super) mod assembly;
 pub(super) mod attachments;
@@ -20,6 +21,7 @@ mod blend;
 pub(super) mod blend_factors;
 mod depth_stencil;
 pub(super) mod draw;
+pub(super) mod draw_log;
 pub(super) mod each_sample;
 pub(super) mod expansion;
 pub(super) mod fragments;

@@ -242,6 +242,9 @@ impl<'c> Pass<'_, 'c> {
     }
 
     fn keep(&mut self, draw: ShadedDraw) {
+        if let Some(log) = self.context.draw_log {
+            log.add_draw(&draw, self.framebuffer.size);
+        }
         if let Some(overrun) = &draw.overrun {
             overrun.finding(draw.number).add_to(&mut self.executor.overruns);
         }

@@ -61,8 +61,8 @@ struct State {
     failure: Option<ExecutionError>,
     /// Whether the pass never shaded the fragment that was last replayed.
     was_unshaded: bool,
-    /// The invocation whose values the history has asked for, with its shader's traced form.
-    traced: Option<(InvocationKey, Arc<BoundShader>)>,
+    /// The invocation whose values the history has asked for. Its draw has a traced shader.
+    traced: Option<InvocationKey>,
     trace: Option<Trace>,
 }
 
@@ -188,14 +188,11 @@ impl FragmentStage<'_, '_> {
             }
             Mode::Replaying => self.replay(&mut state, bound, &invocations),
             Mode::Tracing => {
-                let wanted = state.traced.as_ref().and_then(|(wanted, traced)| {
-                    let (lane, _) = invocations.iter().find(|(_, key)| key == wanted)?;
-                    Some((*lane, traced.clone()))
-                });
-                let Some((lane, traced)) = wanted else { return self.run_apart(simd, bound) };
+                let wanted = invocations.iter().find(|(_, key)| Some(key) == state.traced.as_ref());
+                let Some(&(lane, _)) = wanted else { return self.run_apart(simd, bound) };
                 self.worker.wave.trace_buffer = Some(TraceBuffer::of_lane(lane));
-                self.run_apart(simd, &traced)?;
-                state.trace = Some(self.worker.wave.take_trace(&traced.shader));
+                self.run_apart(simd, bound)?;
+                state.trace = Some(self.worker.wave.take_trace(bound));
                 // The rest of the pass cannot change those values, and an error is what stops a pass.
                 Err(ExecutionError::unsupported("the invocation has been traced"))
             }
@@ -256,11 +253,12 @@ impl FragmentStage<'_, '_> {
                 None => return Err(state.cause_of_missing_result()),
             }
         }
-        // A history shows the values of a fragment's first sample.
-        let (_, first) = &invocations[0];
-        state.was_unshaded = !state.fragments.contains_key(first);
-        if wave.trace_buffer.is_some() && !state.was_unshaded {
-            state.traced = draw.fragment.clone().map(|traced| (first.clone(), traced));
+        state.was_unshaded = !invocations.iter().any(|(_, key)| state.fragments.contains_key(key));
+        let traced_lane = wave.trace_buffer.as_ref().map(|buffer| buffer.lane);
+        if let Some((_, key)) = invocations.iter().find(|(lane, _)| Some(*lane) == traced_lane)
+            && state.fragments.contains_key(key)
+        {
+            state.traced = Some(key.clone());
         }
         Ok(self.queue.coverage.map(|lanes| lanes & !wave.discarded))
     }

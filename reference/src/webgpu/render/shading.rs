@@ -201,6 +201,7 @@ impl<'a> FragmentStage<'a, '_> {
         if !draw.outputs.tests_early && (draw.outputs.masks_samples || self.context.finding_log.is_some()) {
             self.apply_outputs(draw, &mut coverage);
         }
+        let kept = coverage;
         if !self.tests_early {
             match self.tests {
                 Some(tests) => self.test_wave(simd, &tests, draw, &mut coverage),
@@ -212,6 +213,9 @@ impl<'a> FragmentStage<'a, '_> {
                     .map(|lanes| lanes.count_ones())
                     .sum::<u32>(),
             );
+        }
+        if let Some(log) = self.context.draw_log {
+            log.add_wave(self, kept, coverage);
         }
         let mut must_see_each_sample = self.goes_by_samples;
         if self.context.finding_log.is_some() {

@@ -306,7 +306,7 @@ impl<'a> VertexStage<'a> {
         wave.trace_buffer = Some(TraceBuffer::of_lane(0));
         // A loop that never ends still has its notes.
         _ = wave.run(context.level, &mut Memories::new(self.bound));
-        wave.take_trace(&self.bound.shader)
+        wave.take_trace(self.bound)
     }
 
     /// With no SIMD level, it goes lane by lane.

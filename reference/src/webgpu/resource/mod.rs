@@ -21,7 +21,7 @@ pub(crate) use self::codec::{Codec, Encoding, TexelBatch};
 pub(crate) use self::compressed::decoded_format;
 pub(crate) use self::gather::{gather, scatter};
 pub use self::sampler::Sampler;
-pub(crate) use self::sampler::{LevelOfDetail, Lookup, passes, wrap};
+pub(crate) use self::sampler::{LevelOfDetail, Lookup, StandIn, passes, wrap};
 pub(crate) use self::texture::{TexelGrid, codec_of};
 pub use self::texture::{Texture, TextureShape, TextureView, ViewShape};
 pub(crate) use self::undefined::Undefined;

@@ -40,8 +40,11 @@ mod as_is_linear {
     }
 }
 
+/// Gives a texel's value in place of the texture, so that the inspector can find which are read, and their weights.
+pub(crate) type StandIn<'a> = &'a dyn Fn(&TexelGrid, [u32; 3]) -> [f32; 4];
+
 /// What a shader asks for.
-pub(crate) struct Lookup {
+pub(crate) struct Lookup<'a> {
     /// For a cube, a direction.
     pub coordinates: [f32; 3],
     pub layer: i32,
@@ -49,6 +52,7 @@ pub(crate) struct Lookup {
     pub offset: [i32; 3],
     pub reference: Option<f32>,
     pub filtering: Filtering,
+    pub stand_in: Option<StandIn<'a>>,
 }
 
 pub(crate) enum LevelOfDetail {
@@ -64,7 +68,7 @@ pub(crate) enum LevelOfDetail {
 struct Reading<'a> {
     sampler: &'a Sampler,
     view: &'a TextureView,
-    lookup: &'a Lookup,
+    lookup: &'a Lookup<'a>,
     /// The layer of the texture; for a cube, that of its first face.
     layer: u32,
     face: Option<usize>,
@@ -72,7 +76,7 @@ struct Reading<'a> {
 }
 
 impl Sampler {
-    pub(crate) fn sample(&self, view: &TextureView, lookup: &Lookup, detail: LevelOfDetail) -> [u32; 4] {
+    pub(crate) fn sample(&self, view: &TextureView, lookup: &Lookup<'_>, detail: LevelOfDetail) -> [u32; 4] {
         let reading = Reading::new(self, view, lookup);
         let needs_level = view.levels.len() > 1 || self.mag_filter != self.min_filter;
         let color = match detail {
@@ -86,7 +90,7 @@ impl Sampler {
     }
 
     /// One channel of the four texels that a linear filter would take, counterclockwise from the bottom left.
-    pub(crate) fn gather(&self, view: &TextureView, lookup: &Lookup, channel: usize) -> [u32; 4] {
+    pub(crate) fn gather(&self, view: &TextureView, lookup: &Lookup<'_>, channel: usize) -> [u32; 4] {
         let (reading, Some(grid)) = (Reading::new(self, view, lookup), view.grid(0)) else { return [0; 4] };
         let ([x, y, _], _) = reading.footing(grid, reading.coordinates, 0.5);
         [[0, 1], [1, 1], [1, 0], [0, 0]]
@@ -96,7 +100,7 @@ impl Sampler {
 
 impl<'a> Reading<'a> {
     #[inline(always)]
-    fn new(sampler: &'a Sampler, view: &'a TextureView, lookup: &'a Lookup) -> Self {
+    fn new(sampler: &'a Sampler, view: &'a TextureView, lookup: &'a Lookup<'a>) -> Self {
         let is_cube = matches!(view.dimension, TextureViewDimension::Cube | TextureViewDimension::CubeArray);
         let (face, faces) = if is_cube { (Some(cube::face_of(lookup.coordinates)), 6) } else { (None, 1) };
         let index = lookup.layer.clamp(0, (view.layers.len() / faces) as i32 - 1) as u32;
@@ -174,6 +178,7 @@ impl<'a> Reading<'a> {
         let is_flat = matches!(self.view.dimension, TextureViewDimension::D2 | TextureViewDimension::D2Array);
         if is_linear
             && is_flat
+            && self.lookup.stand_in.is_none()
             && (0..grid.size[0] as i32 - 1).contains(&x)
             && (0..grid.size[1] as i32 - 1).contains(&y)
         {
@@ -215,7 +220,7 @@ impl<'a> Reading<'a> {
             (None, _) => [wrapped(0, x), wrapped(1, y), Some(self.layer)],
         };
         self.compared(match position {
-            [Some(x), Some(y), Some(z)] => self.view.codec.read_floats(grid.texel([x, y, z], 0)),
+            [Some(x), Some(y), Some(z)] => self.stored(grid, [x, y, z]),
             // A channel that the format lacks reads as it does in any texel.
             _ => each!(c in 4 => if self.view.codec.bits(c) == 0 { f32::from(c == 3) } else { self.sampler.border[c] }),
         })
@@ -235,9 +240,15 @@ impl<'a> Reading<'a> {
             }
             _ => cube::fold(face, [x, y], side),
         };
-        self.compared(
-            self.view.codec.read_floats(grid.texel([x as u32, y as u32, self.layer + face as u32], 0)),
-        )
+        self.compared(self.stored(grid, [x as u32, y as u32, self.layer + face as u32]))
+    }
+
+    #[inline(always)]
+    fn stored(&self, grid: &TexelGrid, position: [u32; 3]) -> [f32; 4] {
+        match self.lookup.stand_in {
+            Some(stand_in) => stand_in(grid, position),
+            None => self.view.codec.read_floats(grid.texel(position, 0)),
+        }
     }
 
     #[inline(always)]

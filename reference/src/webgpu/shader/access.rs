@@ -11,8 +11,9 @@ use super::deferral::{Deferral, Direction};
 use super::wide::WideOp;
 use super::{BoundShader, LaneMask, Resource};
 use crate::number::Batch;
+use crate::precision::freedoms::Filtering;
 use crate::webgpu::resource::buffer::{load, store_bits};
-use crate::webgpu::resource::{LevelOfDetail, Lookup, TextureView, scatter};
+use crate::webgpu::resource::{LevelOfDetail, Lookup, Sampler, StandIn, TextureView, scatter};
 
 /// All that the invocations of one workgroup or wave can reach.
 pub(crate) struct Memories<'a> {
@@ -189,22 +190,36 @@ impl<'a> Memories<'a> {
         let Resource::Sampler(sampler) = self.resource(sampling.sampler, operands.sampler)? else {
             return None;
         };
+        Some(sampling.look_up(view, sampler, operands, self.bound.shader.freedoms.filtering, None))
+    }
+}
+
+impl Sampling {
+    pub(crate) fn look_up(
+        self,
+        view: &TextureView,
+        sampler: &Sampler,
+        operands: &SampleOperands<u32>,
+        filtering: Filtering,
+        stand_in: Option<StandIn<'_>>,
+    ) -> [u32; 4] {
         let level = f32::from_bits(operands.lod);
         let derivatives = [operands.ddx, operands.ddy].map(|words| words.map(f32::from_bits));
         let lookup = Lookup {
             coordinates: operands.coordinates.map(f32::from_bits),
             layer: operands.layer as i32,
             offset: operands.offset.map(|word| word as i32),
-            reference: sampling.compares.then_some(f32::from_bits(operands.depth_ref)),
-            filtering: self.bound.shader.freedoms.filtering,
+            reference: self.compares.then_some(f32::from_bits(operands.depth_ref)),
+            filtering,
+            stand_in,
         };
-        Some(match sampling.gather {
+        match self.gather {
             Some(channel) => sampler.gather(view, &lookup, channel.into()),
-            None if sampling.has_derivatives => {
+            None if self.has_derivatives => {
                 sampler.sample(view, &lookup, LevelOfDetail::Implicit { derivatives, bias: level })
             }
             None => sampler.sample(view, &lookup, LevelOfDetail::Explicit(level)),
-        })
+        }
     }
 }
 

@@ -48,6 +48,12 @@ impl BoundShader {
     ) -> Self {
         static NEXT_ID: AtomicU64 = AtomicU64::new(1);
         let id = NEXT_ID.fetch_add(1, Relaxed);
-        Self { resources: shader.slots.iter().map(find).collect(), shader, uniforms: Vec::new(), uniform_taints: OnceLock::new(), id }
+        Self {
+            resources: shader.slots.iter().map(find).collect(),
+            shader,
+            uniforms: Vec::new(),
+            uniform_taints: OnceLock::new(),
+            id,
+        }
     }
 }

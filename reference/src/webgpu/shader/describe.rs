@@ -2,33 +2,30 @@
 
 use std::ops::Range;
 
+use naga::back::pipeline_constants::process_overrides;
 use naga::common::wgsl::TypeContext;
 use naga::proc::Alignment;
 use naga::{
-    ArraySize, Handle, ResourceBinding, Scalar, ScalarKind, StructMember, Type, TypeInner, UniqueArena,
+    ArraySize, Binding, Expression, Handle, Literal, ResourceBinding, Scalar, ScalarKind, StructMember, Type,
+    TypeInner, UniqueArena,
 };
 use serde::Serialize;
 
-use super::Shader;
 use super::wide::joined;
+use super::{EntryPoint, Shader};
 use crate::webgpu::resource::BufferRange;
 
-/// Of one array, and of one binding.
-const MAX_ELEMENTS: u32 = 16;
-const MAX_FIELDS: usize = 400;
-
-/// A scalar, a vector or a matrix in a buffer, as the shader sees it.
-#[derive(Clone, Debug, Serialize)]
-pub struct Field {
-    /// Such as `lights[2].color`.
+/// A pipeline-overridable constant that an entry point uses.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Override {
+    /// As it is declared.
     pub name: String,
-    /// In WGSL.
-    #[serde(rename = "type")]
-    pub ty: String,
-    /// In bytes, from the start of the binding.
-    pub offset: u32,
-    /// A matrix is given column by column.
+    /// The one that the shader runs with, in WGSL's own spelling.
     pub value: String,
+    /// Whether the pipeline gives it. If not, it has its default.
+    pub is_set: bool,
+    /// Of its declaration, from 1.
+    pub line: Option<u32>,
 }
 
 /// Returns the word of the scalar at an offset. Scalars are asked for in the order of their declaration, and one of
@@ -82,53 +79,32 @@ pub(super) fn value(types: &UniqueArena<Type>, ty: &TypeInner, offset: u32, read
     }
 }
 
-struct Decoder<'a> {
-    types: &'a UniqueArena<Type>,
-    buffer: &'a BufferRange,
-    fields: Vec<Field>,
+/// Reads a scalar, a vector or a matrix.
+pub(crate) fn value_in_buffer(ty: &TypeInner, buffer: &BufferRange, offset: u32) -> String {
+    let mut read = |scalar: Scalar, offset: u32| {
+        let word = buffer.word(offset as usize / 4);
+        let short = (word >> (offset % 4 * 8)) as u16;
+        match scalar {
+            Scalar::F16 => half::f16::from_bits(short).to_f32().to_bits(),
+            Scalar::I16 => i32::from(short.cast_signed()).cast_unsigned(),
+            Scalar::U16 => short.into(),
+            _ => word,
+        }
+    };
+    value(&UniqueArena::new(), ty, offset, &mut read)
 }
 
-impl Decoder<'_> {
-    fn add(&mut self, name: String, ty: Handle<Type>, offset: u32) {
-        let Self { types, buffer, .. } = *self;
-        let field = |name, value| Field { name, ty: types.type_to_string(ty), offset, value };
-        match types[ty].inner {
-            _ if self.fields.len() > MAX_FIELDS => {}
-            _ if self.fields.len() == MAX_FIELDS => {
-                self.fields.push(field(name, "from here on, left out".into()))
-            }
-            TypeInner::BindingArray { base, .. } => self.add(name, base, offset),
-            TypeInner::Struct { ref members, .. } => {
-                for member in members {
-                    let name = format!("{name}.{}", member.name.as_deref().unwrap_or("_"));
-                    self.add(name, member.ty, offset.saturating_add(member.offset));
-                }
-            }
-            TypeInner::Array { base, size, stride } => {
-                let count = match size {
-                    ArraySize::Constant(count) => count.get(),
-                    _ => (buffer.bytes.len() as u32).saturating_sub(offset) / stride.max(1),
-                };
-                for index in 0..count.min(MAX_ELEMENTS) {
-                    self.add(format!("{name}[{index}]"), base, offset.saturating_add(index * stride));
-                }
-                let more = count.saturating_sub(MAX_ELEMENTS);
-                self.fields.extend((more > 0).then(|| field(format!("{name}[…]"), format!("{more} more"))));
-            }
-            ref leaf => {
-                let mut read = |scalar: Scalar, offset: u32| match buffer.word(offset as usize / 4) {
-                    word if scalar == Scalar::F16 => {
-                        half::f16::from_bits((word >> (offset % 4 * 8)) as u16).to_f32().to_bits()
-                    }
-                    word if scalar == Scalar::I16 => {
-                        i32::from((word >> (offset % 4 * 8)) as i16).cast_unsigned()
-                    }
-                    word if scalar == Scalar::U16 => word >> (offset % 4 * 8) & 0xffff,
-                    word => word,
-                };
-                self.fields.push(field(name, value(types, leaf, offset, &mut read)));
-            }
-        }
+fn literal_text(literal: Literal) -> String {
+    match literal {
+        Literal::F16(value) => format!("{:?}", value.to_f32()),
+        Literal::F32(value) => format!("{value:?}"),
+        Literal::F64(value) => format!("{value:?}"),
+        Literal::I32(value) => value.to_string(),
+        Literal::U32(value) => value.to_string(),
+        Literal::I64(value) => value.to_string(),
+        Literal::U64(value) => value.to_string(),
+        Literal::Bool(value) => value.to_string(),
+        other => format!("{other:?}"),
     }
 }
 
@@ -153,13 +129,64 @@ impl Shader {
         members.iter().zip(ends).map(member).collect()
     }
 
-    /// What it would read if this buffer were bound there.
-    pub(crate) fn fields_at(&self, place: &ResourceBinding, buffer: &BufferRange) -> Vec<Field> {
+    /// The type of its variable at a place, among its module's types.
+    pub(crate) fn type_at(&self, place: &ResourceBinding) -> Option<(&UniqueArena<Type>, Handle<Type>)> {
         let module = &self.entry_point.module;
-        let mut decoder = Decoder { types: &module.ir.types, buffer, fields: Vec::new() };
-        if let Some(global) = module.global_at(&self.entry_point, place) {
-            decoder.add(global.name.clone().unwrap_or_default(), global.ty, 0);
+        Some((&module.ir.types, module.global_at(&self.entry_point, place)?.ty))
+    }
+
+    /// The name of the argument, or of the member of one, that has this `@location`.
+    pub(crate) fn input_at(&self, wanted: u32) -> Option<String> {
+        let EntryPoint { module, stage, name, .. } = &self.entry_point;
+        let entry =
+            module.ir.entry_points.iter().find(|entry| entry.stage == *stage && entry.name == *name)?;
+        let mut inputs = Vec::new();
+        for argument in &entry.function.arguments {
+            inputs.push((&argument.name, &argument.binding));
+            if let TypeInner::Struct { members, .. } = &module.ir.types[argument.ty].inner {
+                inputs.extend(members.iter().map(|member| (&member.name, &member.binding)));
+            }
         }
-        decoder.fields
+        inputs.into_iter().find_map(|(name, binding)| match binding {
+            Some(Binding::Location { location, .. }) if *location == wanted => name.clone(),
+            _ => None,
+        })
+    }
+
+    /// Those that its entry point uses, in the order of their declaration.
+    pub fn overrides(&self) -> Vec<Override> {
+        let EntryPoint { module, stage, name, constants } = &self.entry_point;
+        if module.ir.overrides.is_empty() {
+            return Vec::new();
+        }
+        // naga makes a constant of each, under the same name. It did so without an error when the shader was compiled.
+        let given = constants.iter().cloned().collect();
+        let Ok((settled, _)) = process_overrides(&module.ir, &module.info, Some((*stage, name)), &given)
+        else {
+            return Vec::new();
+        };
+        let settled_value = |name: &String| {
+            let (_, constant) = settled.constants.iter().find(|(_, one)| one.name.as_ref() == Some(name))?;
+            let mut expression = &settled.global_expressions[constant.init];
+            while let Expression::Constant(other) = *expression {
+                expression = &settled.global_expressions[settled.constants[other].init];
+            }
+            Some(if let Expression::Literal(literal) = *expression {
+                literal_text(literal)
+            } else {
+                "0".into()
+            })
+        };
+        let overrides = module.ir.overrides.iter().filter_map(|(handle, declared)| {
+            let name = declared.name.clone()?;
+            let key = declared.id.map_or(name.clone(), |id| id.to_string());
+            Some(Override {
+                value: settled_value(&name)?,
+                is_set: constants.iter().any(|(given, _)| *given == key),
+                line: module.line_of(module.ir.overrides.get_span(handle)),
+                name,
+            })
+        });
+        overrides.collect()
     }
 }

@@ -62,7 +62,8 @@ pub use self::bindings::Resource;
 use self::code::{Access, Control, Instruction, Kind};
 pub(crate) use self::code::{Register, Work};
 pub use self::collective::SUBGROUP_SIZE;
-pub use self::describe::Field;
+pub use self::describe::Override;
+pub(crate) use self::describe::value_in_buffer;
 use self::exposure::Exposure;
 pub(crate) use self::interface::{Port, Signal};
 pub use self::listing::BoundAs;
@@ -70,7 +71,7 @@ use self::lower::{Lowered, Options, Variant};
 pub use self::module::{EntryPoint, Module, Stage};
 use self::notes::Legend;
 pub(crate) use self::notes::TraceBuffer;
-pub use self::notes::{Note, Trace};
+pub use self::notes::{MemoryAccess, Note, Trace};
 pub(crate) use self::ops::Op;
 pub(crate) use self::race_watch::{Race, RaceList};
 pub(crate) use self::races::{Clock, Races, Touch, WordMap};
@@ -105,6 +106,8 @@ pub(crate) fn first_lanes(count: usize) -> LaneMask {
 
 /// Immediates are taken for a buffer in this group.
 pub(crate) const IMMEDIATES_GROUP: u32 = u32::MAX;
+/// A [watched](Shader::watched) shader has buffers of its own in this group.
+pub(crate) const WATCH_GROUP: u32 = u32::MAX - 1;
 
 /// One entry point, with its overrides set.
 #[derive(Debug)]
@@ -274,6 +277,11 @@ impl Shader {
     /// The same, with a note of each value that the source names.
     pub(crate) fn traced(&self) -> Result<Arc<Self>, ExecutionError> {
         self.entry_point.clone().compile(self.freedoms, Variant::Traced).map(Arc::new)
+    }
+
+    /// The same, with the code of `lower/watching.rs`.
+    pub(crate) fn watched(&self) -> Result<Arc<Self>, ExecutionError> {
+        self.entry_point.clone().compile(self.freedoms, Variant::Watched).map(Arc::new)
     }
 
     /// The same, for views that may have a swizzle. Its registers are not this one's.

@@ -20,7 +20,7 @@ use crate::webgpu::uniformity;
 #[derive(Debug)]
 pub struct Module {
     pub(super) ir: naga::Module,
-    info: ModuleInfo,
+    pub(super) info: ModuleInfo,
     /// What its spans point into, or nothing.
     pub text: String,
     /// The program's name for it.

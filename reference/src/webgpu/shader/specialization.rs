@@ -79,7 +79,9 @@ impl Shader {
     ) -> Option<Arc<Self>> {
         let Specializations { has_counted_loop, has_uniform_branch, ref made } = self.specializations;
         let arithmetic = self.freedoms.arithmetic;
-        let may_specialize = arithmetic == Arithmetic::default() || arithmetic.unrolls;
+        // A traced or watched shader would lose its notes or its watch.
+        let may_specialize =
+            self.variant == Variant::AsWritten && (arithmetic == Arithmetic::default() || arithmetic.unrolls);
         if !(may_specialize && (has_counted_loop || has_uniform_branch)) {
             return None;
         }

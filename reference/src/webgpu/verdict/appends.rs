@@ -186,8 +186,9 @@ impl Lists {
         let is_nowhere = |&place: &usize| {
             !(0..places.len() as i64).any(|slot| self.fits(place, first_ticket + slot * step, seen))
         };
-        let is_best =
-            missing.is_empty() || places.iter().all(is_exact) || missing.iter().take(MAX_SEARCHES).any(is_nowhere);
+        let is_best = missing.is_empty()
+            || places.iter().all(is_exact)
+            || missing.iter().take(MAX_SEARCHES).any(is_nowhere);
 
         // The missing items are expected at the places that hold none.
         let mut missing = missing.into_iter();

@@ -1,7 +1,7 @@
 //! Numbers of 16 and 64 bits. Each operation is held to Rust's, on the edges of its types.
 
 use viewproof_device::{FindingKind, TestGpu};
-use viewproof_reference::private::debug::Invocation;
+use viewproof_reference::private::debug::{Invocation, Textures};
 use wgpu::{BindingResource, TextureFormat, TextureUsages};
 
 use super::{SIZE, programs, texels};
@@ -232,7 +232,8 @@ fn a_trace_shows_whole_numbers() {
     let invocation = Invocation::Compute { dispatch: 0, global_id: [0; 3] };
     let trace = format!("{:?}", player.executor().trace(&pass, invocation).expect("it runs").1);
     assert!(trace.contains("21474836478"), "{trace}");
-    let fields = pass.with_call(0, |call| call.inputs()[0].binding().fields).expect("it has a dispatch");
+    let fields =
+        pass.with_call(0, |call| call.bound()[0].binding(Textures(&[])).fields).expect("it has a dispatch");
     let values = Vec::from_iter(fields.iter().map(|field| &*field.value));
     assert_eq!(values, ["-2", "65535", "(0, 0, 21474836480)", "8738", "4369"]);
 }

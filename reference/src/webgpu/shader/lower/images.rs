@@ -64,6 +64,7 @@ impl Lowerer<'_> {
                 let image = self.image(image)?;
                 let mut operands = self.texel(&image, coordinate, array_index)?;
                 operands.extend([self.padded::<1>(level)?, self.padded(sample)?].concat());
+                self.note_texels(Access::LoadTexel(image.slot), &operands);
                 let kind = Kind::Access(Access::LoadTexel(image.slot));
                 let channels = match image.class {
                     ImageClass::Storage { access, .. } if access != StorageAccess::LOAD => {
@@ -165,6 +166,7 @@ impl Lowerer<'_> {
             gather: gather.map(|channel| channel as u8),
         };
         let operands = operands.concat();
+        self.note_texels(Access::Sample(sampling), &operands);
         let mut look_up = |gather| {
             let results =
                 self.code.pure(Kind::Access(Access::Sample(Sampling { gather, ..sampling })), &operands, 4);
@@ -233,6 +235,8 @@ impl Lowerer<'_> {
         let operands =
             [self.texel(&image, coordinate, array_index)?, self.padded::<4>(Some(value))?.into()].concat();
         self.code.access(access, &operands, 0);
+        self.note_texels(access, &operands);
+        self.watch_texel(image.slot, &operands);
         Ok(())
     }
 }

@@ -15,6 +15,7 @@ mod subgroups;
 mod tracing;
 mod types;
 mod unrolling;
+mod watching;
 mod widths;
 
 use naga::valid::{FunctionInfo, ModuleInfo};
@@ -26,6 +27,7 @@ use naga::{
 pub(super) use self::assumptions::Assumption;
 use self::assumptions::Assumptions;
 use self::places::Place;
+use self::watching::Watch;
 use super::builder::Builder;
 use super::code::{Label, Memory, Register, Slot};
 use super::notes::{Legend, Site};
@@ -43,12 +45,14 @@ type Expr = Handle<Expression>;
 /// A value's scalars, in the order of their declaration.
 type Scalars = Vec<Register>;
 
-/// All three give the same results and the same counts.
+/// All give the same results and the same counts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Variant {
     AsWritten,
     /// It takes a note of each value that the source names.
     Traced,
+    /// It tells which invocation writes one word or texel.
+    Watched,
     /// Loops whose counts are known are written out, and code that cannot be reached is left out.
     Specialized,
 }
@@ -123,6 +127,7 @@ struct Lowerer<'m> {
     has_uniform_branch: bool,
     /// Where it takes notes, if it is traced.
     sites: Option<Vec<Site>>,
+    watch: Option<Watch>,
 }
 
 /// A failure comes with the source that was being lowered.
@@ -151,6 +156,7 @@ pub(super) fn entry_point(
         has_counted_loop: false,
         has_uniform_branch: false,
         sites: (variant == Variant::Traced).then(Vec::new),
+        watch: None,
     };
     let [inputs, outputs] = lowerer.entry(entry, entry_info).map_err(|error| (error, lowerer.code.span))?;
     let Lowerer {
@@ -213,6 +219,7 @@ impl<'m> Lowerer<'m> {
         let mut inputs = Vec::new();
         let mut outputs = Vec::new();
         let mut arguments = Vec::new();
+        self.start_watch(entry.stage, &mut inputs);
         for argument in &entry.function.arguments {
             let registers = Scalars::from_iter((0..self.count(argument.ty)?).map(|_| self.code.register()));
             self.add_ports(

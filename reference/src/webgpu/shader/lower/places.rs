@@ -173,6 +173,7 @@ impl Lowerer<'_> {
                     space => space == Some(AddressSpace::WorkGroup),
                 };
                 let cells = self.cells_at(pointer, memory, offset)?;
+                self.note_words(Access::Load, &cells, [element, address]);
                 let read = |(scalar, cell): (Scalar, Cell)| {
                     let kind = Kind::Access(Access::Load(cell));
                     let operands = [element, address];
@@ -201,9 +202,10 @@ impl Lowerer<'_> {
                 }
             }
             Place::Memory { memory, element, address, offset, vector } => {
-                for ((scalar, cell), &value) in
-                    self.cells_at(pointer, memory, offset)?.into_iter().zip(scalars)
-                {
+                let cells = self.cells_at(pointer, memory, offset)?;
+                self.note_words(Access::Store, &cells, [element, address]);
+                self.watch_store(&cells, [element, address]);
+                for ((scalar, cell), &value) in cells.into_iter().zip(scalars) {
                     let word = if cell.is_half { self.short_bits(scalar, value) } else { value };
                     let mut operands = vec![element, address, word];
                     if let Some(Vector { address, offset, cells }) = vector {
@@ -238,6 +240,8 @@ impl Lowerer<'_> {
             Cell { memory, offset, is_half: false, is_atomic: true, is_wide: is_wide(scalar), is_float };
         let operands = [&[element, address][..], &value, comparand.as_ref().unwrap_or(&value)].concat();
         let mut results = self.code.access(Access::Atomic(cell, update), &operands, value.len()).to_vec();
+        self.note_words(|cell| Access::Atomic(cell, update), &[(scalar, cell)], [element, address]);
+        self.watch_atomic(cell, update, &operands, results[0]);
         if let Some(wanted) = comparand {
             let are_equal = self.each(Op::EqualInt, &[&results, &wanted]);
             results.push(self.fold(Op::And, &are_equal));

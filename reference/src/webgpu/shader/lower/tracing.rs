@@ -1,8 +1,9 @@
 //! Which values a traced shader writes down.
 
-use naga::{AddressSpace, Expression, Span, Statement, TypeInner};
+use naga::{AddressSpace, DerivativeControl, Expression, Scalar, Span, Statement, TypeInner};
 
 use super::{Expr, Lowerer};
+use crate::webgpu::shader::code::{Access, Cell, Collective, Register, SampleOperands, Sampling};
 use crate::webgpu::shader::notes::{Name, Site};
 
 /// A larger value, such as a whole table, would hide the others.
@@ -17,6 +18,51 @@ impl Lowerer<'_> {
             self.code.note(sites.len() as u32, &scalars);
             sites.push(Site { span, name, ty });
         }
+    }
+
+    fn note_access(&mut self, access: Access, bytes: u32, operands: &[Register]) {
+        if let Some(sites) = &mut self.sites {
+            self.code.note(sites.len() as u32, operands);
+            sites.push(Site { span: self.code.span, name: Name::Access { access, bytes }, ty: None });
+        }
+    }
+
+    /// Notes where a value lies in a buffer. The operands are the binding's element and the address.
+    pub(super) fn note_words(
+        &mut self,
+        access_to: impl Fn(Cell) -> Access,
+        cells: &[(Scalar, Cell)],
+        operands: [Register; 2],
+    ) {
+        let Some((&(_, first), &(_, last))) = cells.first().zip(cells.last()) else { return };
+        let access = access_to(first);
+        if access.slot().is_some() {
+            let last_bytes = if last.is_half { 2 } else { 4 << u32::from(last.is_wide) };
+            self.note_access(access, last.offset.saturating_sub(first.offset) + last_bytes, &operands);
+        }
+    }
+
+    /// Notes what a lookup, a load or a store asks of a texture.
+    pub(super) fn note_texels(&mut self, access: Access, operands: &[Register]) {
+        if self.sites.is_none() {
+            return;
+        }
+        let mut operands = operands.to_vec();
+        if let Access::Sample(Sampling { is_implicit: true, .. }) = access {
+            // A wave never computes the derivatives that a lookup is given, so the note takes its own.
+            let places = SampleOperands::from_fn(|index| index);
+            for (is_vertical, side) in [(false, places.ddx), (true, places.ddy)] {
+                let slope = Collective::Derivative {
+                    is_vertical,
+                    control: DerivativeControl::Coarse,
+                    is_probed: false,
+                };
+                for (derivative, coordinate) in side.into_iter().zip(places.coordinates) {
+                    operands[derivative] = self.code.collective(slope, &[operands[coordinate]]);
+                }
+            }
+        }
+        self.note_access(access, 0, &operands);
     }
 
     pub(super) fn note_arguments(&mut self) {
