@@ -44,13 +44,7 @@ const BEVY: Program = Program {
     ],
     tight: 0.9,
 };
-const EGUI: Program = Program {
-    draw: on_egui::draw,
-    levels: 1,
-    findings: &[],
-    refusals: &[],
-    tight: 0.9,
-};
+const EGUI: Program = Program { draw: on_egui::draw, levels: 1, findings: &[], refusals: &[], tight: 0.9 };
 const GLYPHON: Program =
     Program { draw: on_glyphon::draw, levels: 1, findings: &[], refusals: &[], tight: 0.9 };
 const VELLO: Program = Program {
@@ -175,19 +169,3 @@ macro_rules! tests {
 }
 
 tests!(bevy: BEVY, egui: EGUI, glyphon: GLYPHON, vello: VELLO);
-
-#[test]
-#[ignore = "scratch"]
-fn scratch_time() {
-    let mut descriptor = wgpu::InstanceDescriptor::new_without_display_handle_from_env();
-    descriptor.flags = wgpu::InstanceFlags::empty();
-    let instance = wgpu::Instance::new(descriptor);
-    let gpu = TestGpu::judged(support::Opened::new(&instance).adapter);
-    let mut draw = on_bevy::start(&gpu.instance());
-    for _ in 0..12 {
-        let start = std::time::Instant::now();
-        draw(1);
-        println!("{:?}", start.elapsed());
-    }
-    println!("{}", gpu.report());
-}
