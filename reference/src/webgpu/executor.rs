@@ -67,7 +67,7 @@ pub(crate) struct Context<'a> {
     pub(crate) work: &'a SharedWork,
     pub(crate) max_steps: u64,
     /// Whether the test has chosen that limit.
-    has_own_step_limit: bool,
+    pub(crate) has_own_step_limit: bool,
 }
 
 impl Context<'_> {

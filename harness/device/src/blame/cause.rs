@@ -370,8 +370,11 @@ impl PassDigests {
             clauses.push(format!("so did {}", more_passes(suspects.len() - MAX_SUSPECTS)));
         }
         clauses.extend(gone.take(MAX_SUSPECTS));
+        let is_explained = !clauses.is_empty() && suspects.iter().all(Suspect::has_changes);
+        let upgrade = self.upgrade_since(old).filter(|_| !is_explained);
         if clauses.is_empty() {
-            return walk.unknown_cause();
+            let Cause { words, pass } = walk.unknown_cause();
+            return Cause { words: Vec::from_iter([words].into_iter().chain(upgrade)).join("; "), pass };
         }
         if clauses.len() > 1 {
             clauses.push("it is not known which of these is the cause".into());
@@ -379,6 +382,23 @@ impl PassDigests {
         if shared_edits > 0 {
             clauses.push(format!("the same change is in {}", more_passes(shared_edits)));
         }
+        clauses.extend(upgrade);
         Cause { words: clauses.join("; "), pass: suspects.first().and_then(|suspect| suspect.number) }
+    }
+
+    /// Says what the reference itself may have changed, if another revision of it drew the approved picture.
+    fn upgrade_since(&self, old: &Self) -> Option<String> {
+        let revisions = format!(
+            "revision {} of the reference drew the approved picture, and this is revision {}",
+            old.revision(),
+            self.revision()
+        );
+        if old.revision() > self.revision() {
+            Some(format!("{revisions}, so upgrade Viewproof"))
+        } else if old.revision() < self.revision() && !self.corrections.is_empty() {
+            Some(format!("{revisions}, so a correction may be the cause: {}", self.corrections.join("; or ")))
+        } else {
+            None
+        }
     }
 }

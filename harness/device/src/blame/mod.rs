@@ -38,7 +38,7 @@ pub(crate) use self::shader_lines::{Excerpt, LineChange};
 use self::shader_lines::{LineHashes, Source, line_hashes};
 pub use self::shader_text::ShaderHashes;
 pub use self::two_captures::{CapturePairing, PassPair, pair_captures};
-use crate::capture::{Capture, CaptureError};
+use crate::capture::{Capture, CaptureError, FIRST_REVISION, REVISION, corrections_since};
 
 const FORMAT: u32 = 2;
 
@@ -85,6 +85,12 @@ struct HistoryDigest {
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct PassDigests {
     format: u32,
+    /// The revision of the reference that drew the picture. Earlier snapshots have none.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    revision: Option<u32>,
+    /// What the reference has corrected since it drew the approved picture, if that can have moved this one.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    corrections: Vec<String>,
     /// The name of the file that a failure leaves. It has no folder.
     pub capture: String,
     picture: InputDigest,
@@ -124,6 +130,8 @@ impl PassDigests {
         approved: Option<&Self>,
     ) -> Result<Self, CaptureError> {
         let mut digests = Self { format: FORMAT, capture: file, has_older_work: true, ..Self::default() };
+        digests.revision = Some(REVISION);
+        digests.corrections = corrections_since(approved.map_or(REVISION, Self::revision), capture);
         digests.histories = histories.digests();
         match capture {
             Some(capture) => {
@@ -133,6 +141,10 @@ impl PassDigests {
         }
         digests.lines = line_hashes(digests.sources());
         Ok(digests)
+    }
+
+    fn revision(&self) -> u32 {
+        self.revision.unwrap_or(FIRST_REVISION)
     }
 
     fn is_format_1(&self) -> bool {

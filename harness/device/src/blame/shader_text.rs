@@ -68,7 +68,7 @@ impl ShaderHashes {
     }
 
     /// Returns the declarations that the shader reaches, in the order of its text.
-    pub fn sources(&mut self, shader: &Arc<Shader>) -> Vec<Arc<Source>> {
+    pub(super) fn sources(&mut self, shader: &Arc<Shader>) -> Vec<Arc<Source>> {
         let reached = self.reading(shader).reached.clone();
         let all = self.modules[&Arc::as_ptr(&shader.entry_point.module).addr()].sources();
         let mut sources = Vec::from_iter(reached.iter().map(|name| all[name].clone()));

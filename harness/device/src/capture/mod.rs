@@ -12,6 +12,7 @@
 
 mod answers;
 mod budget;
+mod corrections;
 mod file;
 mod format;
 mod journal;
@@ -26,6 +27,8 @@ use std::path::Path;
 use viewproof_reference::private::command::Digest;
 
 pub(crate) use self::budget::{Ownership, SharedWindow, set_budget};
+pub use self::corrections::REVISION;
+pub(crate) use self::corrections::{FIRST_REVISION, corrections_since};
 pub(crate) use self::journal::LastWrite;
 pub use self::player::Player;
 pub(crate) use self::restore::Validator;

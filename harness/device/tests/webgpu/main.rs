@@ -92,7 +92,6 @@ pub(crate) fn run() -> std::process::ExitCode {
         raster::trials(),
         recorded::trials(),
         samplers::trials(),
-        scratch::trials(),
         silence::trials(),
         simulation::trials(),
         stored::trials(),

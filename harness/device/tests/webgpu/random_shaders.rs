@@ -78,7 +78,7 @@ fn so_does_a_shader_whose_uniform_branches_are_taken() {
         |Program(text)| {
             let [fast, plain] = [Rasterizer::tuned()[0], Rasterizer::SCALAR].map(|rasterizer| {
                 let bench = Bench::on(TestGpu::tuned(rasterizer, None));
-                let pipeline = bench.pipeline(&bench.wgsl(&text), None, &[]);
+                let pipeline = bench.pipeline(&bench.with_data(&text), None, &[]);
                 let words = [96, 101, 110].map(|length| {
                     bench.dispatch(&pipeline, [WORKGROUPS, 1, 1], &Vec::from_iter(0..length), &[])
                 });

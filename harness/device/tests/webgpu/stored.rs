@@ -2,13 +2,19 @@
 
 use serde_json::Value;
 use viewproof_device::TestGpu;
+use viewproof_device::blame::PassDigests;
+use viewproof_device::capture::REVISION;
 use viewproof_device::snapshot::{Taken, png};
 
 use crate::programs;
 use crate::support::{Bench, alone};
 
 pub fn trials() -> Vec<libtest_mimic::Trial> {
-    alone![a_report_keeps_its_fields, digests_still_name_the_pass_that_changed]
+    alone![
+        a_report_keeps_its_fields,
+        digests_still_name_the_pass_that_changed,
+        an_upgrade_names_the_corrections_that_may_be_the_cause
+    ]
 }
 
 pub fn stored(name: &str) -> Vec<u8> {
@@ -55,4 +61,40 @@ fn digests_still_name_the_pass_that_changed() {
     let cause = |anisotropy| png::digests_in(&snapshot(anisotropy)).expect("it has them").cause_since(&old);
     assert!(snapshot(1) == stored("lit.snap.png"), "the picture is unchanged, so it keeps its file");
     assert_eq!(cause(16).words, "pass \"lighting\" changed first, in its inputs (`smooth_filter`)");
+}
+
+/// Returns a snapshot with these digests, and with other pixels than any program's.
+fn snapshot_with(digests: &Value) -> Vec<u8> {
+    let mut bytes = Vec::new();
+    let mut encoder = ::png::Encoder::new(&mut bytes, 32, 20);
+    encoder.add_itxt_chunk("viewproof passes".into(), digests.to_string()).expect("it is text");
+    encoder.write_header().and_then(|mut file| file.write_image_data(&[7; 32 * 20])).expect("it is written");
+    bytes
+}
+
+fn an_upgrade_names_the_corrections_that_may_be_the_cause() {
+    // Returns the cause of a failure in which the same calls gave another revision other results.
+    let cause = |program: fn(&Bench) -> wgpu::Texture, revision: Option<u32>| {
+        let gpu = TestGpu::reference();
+        let picture = gpu.picture(&program(&Bench::on(gpu.clone()))).expect("it is a picture");
+        let digests_beside = |approved| {
+            png::digests_in(&Taken::beside(&picture, approved, "it.vpcap".into()).png).expect("it has them")
+        };
+        let mut old: Value = serde_json::from_str(&digests_beside(None).to_json()).expect("it is JSON");
+        assert_eq!(old["revision"], REVISION);
+        old["revision"] = revision.into();
+        for pass in old["passes"].as_array_mut().expect("it has passes") {
+            pass["output"] = 1.into();
+        }
+        let new = digests_beside(Some(snapshot_with(&old)));
+        new.cause_since(&PassDigests::from_json(&old.to_string()).expect("it is whole")).words
+    };
+    let multisampled = |bench: &Bench| programs::lit(bench, [32, 20], 1)();
+    let after_upgrade = cause(multisampled, None);
+    let wanted = "revision 1 of the reference drew the approved picture, and this is revision 2, so a correction may \
+        be the cause: with MSAA, a point, a line or a clipped triangle shades each pixel once";
+    assert!(after_upgrade.ends_with(wanted), "{after_upgrade}");
+    assert!(cause(multisampled, Some(REVISION + 1)).ends_with("so upgrade Viewproof"));
+    assert!(!cause(multisampled, Some(REVISION)).contains("revision"));
+    assert!(!cause(|bench| programs::blur(bench, [32, 20])(), None).contains("revision"));
 }

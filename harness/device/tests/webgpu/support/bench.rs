@@ -246,9 +246,12 @@ impl Bench {
 
     /// One workgroup of a shader, which is given `data: array<u32>`.
     pub fn run(&self, text: &str, words: &[u32], others: &[BindingResource<'_>]) -> Vec<u32> {
-        let module =
-            self.wgsl(&format!("{text}\n@group(0) @binding(0) var<storage, read_write> data: array<u32>;"));
-        self.dispatch(&self.pipeline(&module, None, &[]), [1; 3], words, others)
+        self.dispatch(&self.pipeline(&self.with_data(text), None, &[]), [1; 3], words, others)
+    }
+
+    /// Returns a module that also declares `data`.
+    pub fn with_data(&self, text: &str) -> wgpu::ShaderModule {
+        self.wgsl(&format!("{text}\n@group(0) @binding(0) var<storage, read_write> data: array<u32>;"))
     }
 
     /// Whether it is a driver with this in its name and version.
