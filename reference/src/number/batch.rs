@@ -76,6 +76,12 @@ pub(crate) fn quarter_lanes(lanes: u64, index: usize) -> u16 {
     (lanes >> (16 * index)) as u16
 }
 
+/// Joins the lanes of the four quarters.
+#[inline(always)]
+pub(crate) fn of_quarters([a, b, c, d]: [u16; 4]) -> u64 {
+    u64::from(a) | u64::from(b) << 16 | u64::from(c) << 32 | u64::from(d) << 48
+}
+
 /// Returns the quarters from the first of these lanes' to the last one's.
 #[inline(always)]
 pub(crate) fn quarters_spanned(lanes: u64) -> std::ops::Range<usize> {

@@ -39,8 +39,8 @@ use std::ops::{Add, Div, Mul, Neg, Sub};
 pub(crate) use self::array::OfArray;
 pub(crate) use self::batch::{
     Aligned, BATCH, Batch, are_equal, batch, chosen, in_any_lane, is_uniform, lane_bits, lanes_with,
-    low_bits, quarter, quarter_lanes, quarter_mask, quarters, quarters_spanned, set_quarter, set_quarters,
-    shared_word, whole_part, zero_lanes,
+    low_bits, of_quarters, quarter, quarter_lanes, quarter_mask, quarters, quarters_spanned, set_quarter,
+    set_quarters, shared_word, whole_part, zero_lanes,
 };
 pub(crate) use self::branching::Branching;
 #[cfg(feature = "scenes")]

@@ -24,7 +24,7 @@ pub(crate) use self::grid::{TilePlane, pack};
 #[cfg(feature = "scenes")]
 pub(crate) use self::interpolate::Mixed;
 pub(crate) use self::interpolate::{Alone, ByQuads, Gradients, Row, Rows, Triangles, Varying, Weights};
-pub(crate) use self::samples::{SAMPLES, resolve};
+pub(crate) use self::samples::{MAX_SAMPLES, SAMPLES, SAMPLES_X2, SAMPLES_X8, resolve, sample_offset};
 pub(crate) use self::setup::{
     Edge, Plane, SUBPIXEL_BITS, Triangle, doubled_area, orient, pixel_box, subpixels,
 };

@@ -33,11 +33,13 @@ struct Row {
     name: String,
     /// A driver that lacks any of them is left out.
     needs: wgpu::Features,
+    /// So is one that lacks this count of samples.
+    samples: u32,
     prepare: Box<dyn Fn(&Bench) -> Work<'_>>,
 }
 
 fn row(name: impl Into<String>, prepare: impl Fn(&Bench) -> Work<'_> + 'static) -> Row {
-    Row { name: name.into(), needs: wgpu::Features::empty(), prepare: Box::new(prepare) }
+    Row { name: name.into(), needs: wgpu::Features::empty(), samples: 1, prepare: Box::new(prepare) }
 }
 
 /// Returns one pass of this shader, in which `record` draws.
@@ -94,7 +96,8 @@ fn main() {
     descriptor.flags = wgpu::InstanceFlags::empty();
     let adapters =
         pollster::block_on(wgpu::Instance::new(descriptor).enumerate_adapters(wgpu::Backends::PRIMARY));
-    let drivers = Vec::from_iter(adapters.iter().filter_map(Bench::on_driver));
+    let drivers =
+        Vec::from_iter(adapters.iter().filter_map(|adapter| Some((adapter, Bench::on_driver(adapter)?))));
     println!(
         "Milliseconds of CPU time on the test device, on the fastest of {} drivers, and the ratio",
         drivers.len()
@@ -106,8 +109,11 @@ fn main() {
     let mut ratios = Vec::new();
     for row in rows.filter(|row| words.is_empty() || words.iter().any(|word| row.name.contains(word))) {
         let ours = milliseconds(&row, &Bench::on(TestGpu::reference()));
-        let able = drivers.iter().filter(|driver| driver.device.features().contains(row.needs));
-        match able.map(|driver| milliseconds(&row, driver)).reduce(f64::min) {
+        let able = drivers.iter().filter(|(adapter, driver)| {
+            let flags = adapter.get_texture_format_features(wgpu::TextureFormat::Rgba8Unorm).flags;
+            driver.device.features().contains(row.needs) && flags.sample_count_supported(row.samples)
+        });
+        match able.map(|(_, driver)| milliseconds(&row, driver)).reduce(f64::min) {
             Some(theirs) => {
                 println!("{:<44} {ours:>8.3} {theirs:>8.3} {:>6.2}", row.name, theirs / ours);
                 ratios.push((theirs / ours, row.name));

@@ -60,6 +60,13 @@ fn grid_rows() -> Vec<Row> {
     let unfilled = |polygon_mode| with(PrimitiveState { polygon_mode, ..Default::default() });
     let in_views = |mask| Drawing { multiview_mask: NonZeroU32::new(mask), ..Drawing::default() };
     let plain = Grid::default();
+    let multisampled = |samples| {
+        let needs = Features::TEXTURE_ADAPTER_SPECIFIC_FORMAT_FEATURES;
+        Row {
+            samples,
+            ..plain.row(&format!("{samples} samples"), needs, Drawing::default().with_samples(samples))
+        }
+    };
     let stereo =
         Grid { inputs: "@builtin(view_index) view: u32", body: "out.at.x += 0.004 * f32(view);", ..plain };
     let clipped = Grid {
@@ -98,6 +105,8 @@ fn grid_rows() -> Vec<Row> {
             Features::MULTIVIEW | Features::MULTISAMPLE_ARRAY,
             in_views(0b11).with_samples(4),
         ),
+        multisampled(2),
+        multisampled(8),
         storing.row("vertex stores", Features::VERTEX_WRITABLE_STORAGE, Drawing::default()),
         Grid { body: "out.uv = subgroupMax(out.uv);", ..plain }.row(
             "vertex subgroups",

@@ -12,6 +12,7 @@ use super::context::Context;
 use super::device::Device;
 use super::driver::Judged;
 use super::queue::Queue;
+use super::sample_counts::{self, SampleCounts};
 use super::surface::Surface;
 use super::wgpu::custom::*;
 use super::{platforms, wgpu};
@@ -144,10 +145,18 @@ impl Adapter {
     }
 
     pub fn open(&self, descriptor: &wgpu::DeviceDescriptor<'_>) -> Result<Context, wgpu::RequestDeviceError> {
-        let (device, queue) = self.open_twin(descriptor)?;
+        let is_added = (descriptor.required_features & self.features()).contains(sample_counts::FEATURE);
+        let sample_counts = if is_added {
+            SampleCounts::Added(self.judged.as_ref().map(|judged| judged.adapter.clone()))
+        } else {
+            SampleCounts::Guaranteed
+        };
+        let required_features = descriptor.required_features - sample_counts.feature();
+        let (device, queue) =
+            self.open_twin(&wgpu::DeviceDescriptor { required_features, ..descriptor.clone() })?;
         let judging =
             self.judged.as_ref().map(|judged| judged.open(&self.machine, descriptor)).transpose()?;
-        Ok(Context::new(self, device, queue, self.machine.runner(judging)))
+        Ok(Context::new(self, device, queue, sample_counts, self.machine.runner(judging)))
     }
 }
 
@@ -230,10 +239,13 @@ impl AdapterInterface for Adapter {
         wgpu::AdapterInfo { backend: self.settings.backend.unwrap_or(info.backend), ..info }
     }
 
-    /// The twin's adapter has none, and its devices allow just what WebGPU guarantees.
+    /// The twin's adapter has none, and its devices allow just what WebGPU guarantees, with more sample counts.
     fn get_texture_format_features(&self, format: wgpu::TextureFormat) -> wgpu::TextureFormatFeatures {
         let mut features =
             format.guaranteed_format_features(self.features() | self.capabilities.implied_features);
+        if self.features().contains(sample_counts::FEATURE) {
+            features.flags = sample_counts::with_added(features.flags);
+        }
         if !self.features().contains(format.required_features()) {
             features.allowed_usages = wgpu::TextureUsages::empty();
             features.flags = wgpu::TextureFormatFeatureFlags::empty();

@@ -8,7 +8,7 @@ use super::context::Context;
 use super::draws::{self, Call, TwinCall};
 use super::engine::command::{DrawCall, PassCommand};
 use super::wgpu::custom::*;
-use super::{SliceSize, Twinned, wgpu};
+use super::{SliceSize, Twinned, sample_counts, wgpu};
 
 pub(super) type Bundle = Twinned<wgpu::RenderBundle, Arc<[PassCommand]>>;
 
@@ -69,6 +69,10 @@ impl RenderBundleEncoderInterface for BundleEncoder {
             sample_count: self.sample_count,
             multiview: self.multiview,
         };
+        let formats =
+            self.color_formats.iter().flatten().copied().chain(self.depth_stencil.map(|one| one.format));
+        let sample_count = self.context.sample_counts.for_twin(self.sample_count, formats);
+        let shape = wgpu::RenderBundleEncoderDescriptor { sample_count, ..shape };
         let mut twin = self.context.quietly(|| self.context.device.create_render_bundle_encoder(&shape));
         for call in &self.twin_calls {
             if let BundleCall::Shared(call) = call {
@@ -82,11 +86,13 @@ impl RenderBundleEncoderInterface for BundleEncoder {
                 }
             }
         }
-        DispatchRenderBundle::custom(Bundle {
-            twin: twin.finish(descriptor),
-            own: Some(self.commands.into()),
-            _counted: None,
-        })
+        let (twin, is_valid) = self.context.checked(|| twin.finish(descriptor));
+        let mut commands = self.commands;
+        if is_valid && let Err(mismatch) = sample_counts::check_pipelines(&commands, self.sample_count) {
+            self.context.refuse("RenderBundleEncoder::finish", descriptor.label, mismatch);
+            commands.clear();
+        }
+        DispatchRenderBundle::custom(Bundle { twin, own: Some(commands.into()), _counted: None })
     }
 
     fn finish_boxed(self: Box<Self>, descriptor: &wgpu::RenderBundleDescriptor<'_>) -> DispatchRenderBundle {

@@ -131,6 +131,7 @@ pub(super) fn features() -> Features {
         | Features::PIPELINE_STATISTICS_QUERY
         | Features::TEXTURE_FORMAT_16BIT_NORM
         | Features::TEXTURE_ATOMIC
+        | Features::TEXTURE_ADAPTER_SPECIFIC_FORMAT_FEATURES
         | Features::TIMESTAMP_QUERY_INSIDE_ENCODERS
         | Features::TIMESTAMP_QUERY_INSIDE_PASSES
         | Features::MAPPABLE_PRIMARY_BUFFERS

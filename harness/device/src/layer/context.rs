@@ -15,6 +15,7 @@ use viewproof_base::memory::{self, Activity, Shortage};
 use super::adapter::Adapter;
 use super::bindings::Layouts;
 use super::capabilities::Capabilities;
+use super::sample_counts::SampleCounts;
 use super::stand_ins::StandIns;
 use super::wgpu::custom::AdapterInterface;
 use super::{engine, faults, wgpu};
@@ -49,6 +50,7 @@ pub(super) struct Context {
     pub info: wgpu::AdapterInfo,
     pub machine: Arc<Machine>,
     pub capabilities: Arc<Capabilities>,
+    pub sample_counts: SampleCounts,
     pub errors: Arc<Mutex<Errors>>,
     runner: Mutex<Runner>,
     callbacks: Callbacks,
@@ -121,7 +123,13 @@ fn raise(errors: &Mutex<Errors>, error: wgpu::Error) {
 
 impl Context {
     /// `device` and `queue` are the twins.
-    pub fn new(adapter: &Adapter, device: wgpu::Device, queue: wgpu::Queue, runner: Runner) -> Self {
+    pub fn new(
+        adapter: &Adapter,
+        device: wgpu::Device,
+        queue: wgpu::Queue,
+        sample_counts: SampleCounts,
+        runner: Runner,
+    ) -> Self {
         let machine = adapter.machine.clone();
         let errors = Arc::new(Mutex::new(Errors { machine: Arc::downgrade(&machine), ..Errors::default() }));
         let sink = errors.clone();
@@ -136,6 +144,7 @@ impl Context {
             queue,
             info: adapter.get_info(),
             capabilities: adapter.capabilities.clone(),
+            sample_counts,
             timestamp_sets: Mutex::default(),
             timeline: machine.simulated_run.as_ref().map(Run::new_timeline),
             has_failed: Arc::default(),

@@ -12,7 +12,7 @@ use super::engine::command::Command;
 use super::passes::{ComputePass, RenderPass};
 use super::texture::Texture;
 use super::wgpu::custom::*;
-use super::{Twinned, convert, downlevel, ours, wgpu};
+use super::{Twinned, convert, downlevel, ours, sample_counts, wgpu};
 use crate::census::{Counted, ObjectKind};
 
 pub(super) type QuerySet = Twinned<wgpu::QuerySet, Arc<engine::command::QuerySet>>;
@@ -215,6 +215,10 @@ impl CommandEncoderInterface for Encoder {
         let needed =
             || commands.iter().map(downlevel::of_command).chain([*lock(&self.needed_flags)]).collect();
         if is_valid && !self.context.require_flags("CommandEncoder::finish", self.label.as_deref(), needed) {
+            commands.clear();
+        }
+        if is_valid && let Err(mismatch) = commands.iter().try_for_each(sample_counts::check_command) {
+            self.context.refuse("CommandEncoder::finish", self.label.as_deref(), mismatch);
             commands.clear();
         }
         DispatchCommandBuffer::custom(CommandBuffer { twin: Mutex::new(twin), commands })

@@ -25,6 +25,7 @@ mod passes;
 mod pipelines;
 mod platforms;
 mod queue;
+mod sample_counts;
 mod stand_ins;
 mod surface;
 mod texture;

@@ -209,6 +209,11 @@ impl Context {
         if let Some(fragment) = &mut twin.fragment {
             fragment.module = &ShaderModule::of(fragment.module).twin;
         }
+        let targets = descriptor.fragment.iter().flat_map(|fragment| fragment.targets).flatten();
+        let formats = targets
+            .map(|target| target.format)
+            .chain(descriptor.depth_stencil.iter().map(|state| state.format));
+        twin.multisample.count = self.sample_counts.for_twin(descriptor.multisample.count, formats);
         let (twin, is_valid) = self.checked(|| self.device.create_render_pipeline(&twin));
         let own = is_valid.then(|| self.counted(compile_render(descriptor)));
         if let Some(Ok(pipeline)) = &own

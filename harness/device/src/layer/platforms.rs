@@ -136,6 +136,7 @@ fn apple() -> Capabilities {
             Limits { max_storage_buffers_in_vertex_stage: 29, max_storage_buffers_in_fragment_stage: 29, ..limits };
     }
     let lacking = Features::CONSERVATIVE_RASTERIZATION
+        | Features::TEXTURE_ADAPTER_SPECIFIC_FORMAT_FEATURES
         | Features::MULTI_DRAW_INDIRECT_COUNT
         | Features::PIPELINE_CACHE
         | Features::PIPELINE_STATISTICS_QUERY

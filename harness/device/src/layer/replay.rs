@@ -15,8 +15,7 @@ use crate::{CaptureError, Cost, Report};
 pub fn read_capture(file: impl Read) -> Result<Capture, CaptureError> {
     let capture = Capture::unpack(file)?;
     let twin = TestGpu::reference().adapter.twin.clone();
-    let asked = wgpu::DeviceDescriptor { required_features: twin.features(), required_limits: twin.limits(), ..Default::default() };
-    let mut validator = RealDevice::open(&twin, &asked).map_err(CaptureError::of)?;
+    let mut validator = RealDevice::validating(&twin).map_err(CaptureError::of)?;
     // wgpu has no error for some mistakes, such as an empty slice of a buffer, and panics.
     let checked = catch_unwind(AssertUnwindSafe(|| capture.checked_work(&mut validator)));
     match checked.unwrap_or_else(|_| Err(CaptureError::of("wgpu panics at it"))) {

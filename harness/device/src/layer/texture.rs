@@ -18,6 +18,9 @@ use crate::{Invalid, Picture, float_mode};
 pub(super) struct Texture {
     pub twin: wgpu::Texture,
     pub own: Held<engine::resource::Texture>,
+    /// The twin may have been told of another.
+    #[allow(dead_code, reason = "wgpu 30 keeps a texture's descriptor itself")]
+    sample_count: u32,
     lifetime: Arc<Lifetime>,
     context: Arc<Context>,
 }
@@ -38,7 +41,10 @@ impl SamplerInterface for Sampler {}
 
 impl Texture {
     pub fn new(context: &Arc<Context>, descriptor: &wgpu::TextureDescriptor<'_>, lacks_memory: bool) -> Self {
-        let (twin, is_valid) = context.checked(|| context.device.create_texture(descriptor));
+        let sample_count =
+            context.sample_counts.for_twin(descriptor.sample_count, [descriptor.format].into_iter());
+        let for_twin = wgpu::TextureDescriptor { sample_count, ..descriptor.clone() };
+        let (twin, is_valid) = context.checked(|| context.device.create_texture(&for_twin));
         let own = is_valid.then(|| {
             if lacks_memory {
                 return Err(engine::ExecutionError::over_budget("the simulation has no memory for it"));
@@ -76,7 +82,13 @@ impl Texture {
         let name = ResourceName { kind: "texture", label: descriptor.label.unwrap_or_default().into() };
         let counted = context.census.add_with_memory(ObjectKind::Texture, bytes);
         let lifetime = context.machine.start_lifetime(own.as_ref(), name, bytes, counted);
-        Self { twin, own: Held::new(own, from_ref(&lifetime)), lifetime, context: context.clone() }
+        Self {
+            twin,
+            own: Held::new(own, from_ref(&lifetime)),
+            sample_count: descriptor.sample_count,
+            lifetime,
+            context: context.clone(),
+        }
     }
 
     /// With one level, layer and sample.
@@ -178,7 +190,7 @@ impl TextureInterface for Texture {
         }
 
         fn sample_count(&self) -> u32 {
-            self.twin.sample_count()
+            self.sample_count
         }
 
         fn dimension(&self) -> wgpu::TextureDimension {

@@ -191,7 +191,7 @@ fn tiles_are_the_attachments_and_hidden_fragments_still_count() {
     for seed in 0..24 {
         assert_as_on(plain(), |bench| {
             let mut dice = fastrand::Rng::with_seed(seed);
-            let samples = [1, 4][seed as usize % 2];
+            let samples = [1, 4, 1, 8, 4, 2][seed as usize % 6];
             // Their texels have one, two and four words. The last cannot be multisampled.
             let formats = [Rgba8UnormSrgb, Rgba16Float, if samples == 1 { Rgba32Float } else { R8Unorm }];
             let compare = [wgpu::CompareFunction::Less, wgpu::CompareFunction::Always][dice.usize(..2)];

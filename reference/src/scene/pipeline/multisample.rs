@@ -35,7 +35,8 @@ pub(super) fn draw<P: DrawProgram>(
             let held = samples.each_ref().map(|sample| sample[index]);
             *pixel = match held == [held[0]; 4] {
                 true => held[0],
-                false => srgb::encode(resolve(held.map(srgb::decode))).map(|level| level as u8),
+                false => srgb::encode(resolve(held.len(), |sample| srgb::decode(held[sample])))
+                    .map(|level| level as u8),
             };
         }
     });

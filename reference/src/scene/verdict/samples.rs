@@ -31,9 +31,9 @@ impl Ranges {
                 samples.each_ref().map(|sample| sample.high[index]),
             ];
             let light = |end: usize| {
-                raster::resolve(
-                    ends[end].map(|pixel| [0, 1, 2, 3].map(|c| tables[end][usize::from(pixel[c])][c / 3])),
-                )
+                raster::resolve(samples.len(), |sample| {
+                    [0, 1, 2, 3].map(|c| tables[end][usize::from(ends[end][sample][c])][c / 3])
+                })
             };
             let [least, most] = levels_between(light(0), light(1), levels);
             // A mean also lies between its samples, which is the closer bound where they agree.

@@ -103,7 +103,11 @@ fn pipeline_state(pipeline: &RenderPipeline) -> State {
         let coverage = if multisample.alpha_to_coverage_enabled { ", alpha to coverage" } else { "" };
         state.push((
             "multisampling",
-            format!("{} samples, mask {:#x}{coverage}", multisample.count, multisample.mask & 0xf),
+            format!(
+                "{} samples, mask {:#x}{coverage}",
+                multisample.count,
+                multisample.mask & ((1 << multisample.count) - 1)
+            ),
         ));
     }
     if let Some(tests) = &pipeline.depth_stencil {

@@ -11,6 +11,7 @@ use fearless_simd::Level;
 use serde::Serialize;
 
 use super::Texel;
+use crate::raster::sample_offset;
 use crate::raster::{Bins, Dilation, TILE, Tile, Triangle, TriangleRun, VertexSource, Volume, doubled_area};
 use crate::webgpu::command::{Call, Command, PassCommand, Work};
 use crate::webgpu::counts::{ShadedPixels, ShadedTile};
@@ -22,7 +23,7 @@ use crate::webgpu::render::each_sample::{Alone, draw_alone};
 use crate::webgpu::render::fragments::{TileJob, Worker};
 use crate::webgpu::render::pieces::{Piece, are_joined, quad_at};
 use crate::webgpu::render::pixel_log::PixelLog;
-use crate::webgpu::render::quads::{Coverage, Primitive, Quad, sample_offset};
+use crate::webgpu::render::quads::{Coverage, Primitive, Quad};
 use crate::webgpu::render::vertices::VertexJob;
 use crate::webgpu::shader::{Trace, TraceBuffer};
 
@@ -482,5 +483,5 @@ impl Pixel<'_> {
 }
 
 fn samples_in(coverage: Coverage) -> Vec<usize> {
-    (0..4).filter(|sample| coverage >> sample & 1 == 1).collect()
+    (0..Coverage::BITS as usize).filter(|sample| coverage >> sample & 1 == 1).collect()
 }

@@ -5,7 +5,7 @@ use std::sync::atomic::AtomicU32;
 use viewproof_base::Size;
 
 use super::merger::DepthStencilSample;
-use crate::number::{Word, each};
+use crate::number::Word;
 use crate::raster::resolve;
 use crate::webgpu::command::{Operations, RenderTargets};
 use crate::webgpu::error::ExecutionError;
@@ -139,8 +139,9 @@ impl<'a> Framebuffer<'a> {
             let Some(from) = &self.colors[*slot] else { continue };
             for y in 0..self.size.height() as i32 {
                 for x in 0..self.size.width() as i32 {
-                    let mean =
-                        resolve(each!(sample in 4 => from.codec.read_floats(from.sample([x, y], sample))));
+                    let mean = resolve(self.samples as usize, |sample| {
+                        from.codec.read_floats(from.sample([x, y], sample))
+                    });
                     to.codec.write(to.sample([x, y], 0), mean.map(Word::to_word));
                 }
             }

@@ -9,13 +9,12 @@ use wgpu_types::{CompareFunction, DepthStencilState, StencilFaceState, StencilOp
 use super::attachments::Framebuffer;
 use super::draw::ShadedDraw;
 use super::planes::{Plane, Quads};
-use super::quads::Block;
+use super::quads::{Block, BlockSamples, sample_lanes, whole_block};
 use super::tile_buffer::{Part, TileBuffer};
-use crate::number::{LaneSet, Number, Wide, lanes_of};
+use crate::number::{LaneSet, Number, Wide, lanes_of, set_lanes};
 use crate::raster::Tile;
 use crate::webgpu::portability::{DepthNote, NotePlace};
 use crate::webgpu::resource::{Encoding, passing};
-use crate::webgpu::shader::{first_lanes, lanes_in};
 
 /// What one draw's fragments are tested against.
 #[derive(Clone, Copy)]
@@ -95,11 +94,12 @@ impl<'a> DepthStencilTests<'a> {
     }
 
     /// Returns the notes beside these samples of a block.
-    fn note_places(&self, block: &Block, samples: u64) -> impl Iterator<Item = NotePlace<'a>> {
-        lanes_in(samples & first_lanes(16 * self.samples)).filter_map(move |bit| {
+    fn note_places(&self, block: &Block, samples: BlockSamples) -> impl Iterator<Item = NotePlace<'a>> {
+        let lanes_at = move |sample| set_lanes(sample_lanes(samples, sample)).map(move |lane| (lane, sample));
+        (0..self.samples).flat_map(lanes_at).filter_map(move |(lane, sample)| {
             let [writers, triangles] = self.notes?;
-            let [x, y] = block.pixel(bit % 16);
-            let index = (y as usize * self.width + x as usize) * self.samples + bit / 16;
+            let [x, y] = block.pixel(lane);
+            let index = (y as usize * self.width + x as usize) * self.samples + sample;
             Some(NotePlace { writer: writers.get(index)?, triangle: triangles.get(index)? })
         })
     }
@@ -111,7 +111,7 @@ impl<'a> DepthStencilTests<'a> {
 
     /// Leaves a note beside each depth that the block's test has written.
     pub fn leave_notes(&self, block: &Block, own: DepthNote) {
-        if self.writes_depth && block.passed == first_lanes(16 * self.samples) {
+        if self.writes_depth && block.passed == whole_block(self.samples) {
             let [x, y] = block.origin.map(|at| at as usize);
             for row in y..y + 4 {
                 own.fill(self.notes, (row * self.width + x) * self.samples, 4 * self.samples);

@@ -9,7 +9,7 @@ use viewproof_base::{Size, lock};
 use super::draw::ShadedDraw;
 use super::expansion::Shape;
 use super::fragments::FragmentStage;
-use super::quads::{Block, Primitive, pixels_of};
+use super::quads::{Block, Primitive, coverage_of, pixels_of};
 use super::queue::{SampleLanes, any_sample};
 use crate::number::set_lanes;
 use crate::raster::{
@@ -175,8 +175,7 @@ impl DrawLog {
         let is_final = primitive.draw.outputs.tests_early;
         let steps = blocks.iter().flat_map(|block| {
             set_lanes(pixels_of(block.covered)).map(move |lane| {
-                let count =
-                    |samples: u64| (0..4).map(|sample| (samples >> (16 * sample + lane) & 1) as u32).sum();
+                let count = |samples| coverage_of(samples, lane).count_ones();
                 let drawn = if is_final { count(block.passed) } else { 0 };
                 Step { pixel: block.pixel(lane), samples: [0, count(block.covered & !block.passed), drawn] }
             })

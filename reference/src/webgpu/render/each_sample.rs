@@ -7,10 +7,14 @@ use fearless_simd::Simd;
 use super::draw::ShadedDraw;
 use super::fragments::{FragmentStage, TileJob, Worker};
 use super::merger::write_color;
-use super::quads::{Block, Coverage, Primitive, Quad, at_each_sample, of_samples, pixels_of, sample_offset};
+use super::quads::{
+    Block, BlockSamples, Coverage, Primitive, Quad, at_each_sample, at_sample, coverage_of, of_samples,
+    pixels_of,
+};
 use super::queue::{SampleLanes, any_sample};
 use super::tile_buffer::{Duties, Part};
 use crate::number::{dispatch, each, set_lanes};
+use crate::raster::sample_offset;
 use crate::webgpu::portability::{ColorWrite, DepthTest};
 use crate::webgpu::resource::{Codec, Encoding};
 use crate::webgpu::shader::{Register, lanes_in};
@@ -37,7 +41,7 @@ pub(crate) fn draw_alone<'a>(
     own: usize,
 ) -> Alone {
     let covered = of_samples(
-        each!(sample in 4 => (0..4).map(|pixel| u16::from(quad.coverage[pixel] >> sample & 1) << pixel).sum()),
+        each!(sample in 8 => (0..4).map(|pixel| u16::from(quad.coverage[pixel] >> sample & 1) << pixel).sum()),
     );
     // The block starts at the quad, which is then its first.
     let mut block = Block { origin: quad.origin, covered, passed: covered & at_each_sample(1 << own) };
@@ -56,12 +60,11 @@ pub(crate) fn draw_alone<'a>(
         }
         stage.end_draw(simd);
     });
-    let samples_with =
-        |has: &dyn Fn(usize) -> bool| (0..4).map(|sample| Coverage::from(has(sample)) << sample).sum();
-    let queued = samples_with(&|sample| block.passed >> (16 * sample + own) & 1 == 1);
+    let queued = coverage_of(block.passed, own);
+    let written = (0..).zip(stage.written).map(|(sample, lanes)| Coverage::from(lanes != 0) << sample).sum();
     Alone {
         queued,
-        drawn: if has_shader { samples_with(&|sample| stage.written[sample] != 0) } else { queued },
+        drawn: if has_shader { written } else { queued },
         is_tested: stage.has_tested,
         is_shaded: has_shader && block.passed != 0 && job.failure.get().is_none(),
     }
@@ -118,13 +121,14 @@ impl FragmentStage<'_, '_> {
         simd: S,
         primitive: &Primitive<'_>,
         block: &Block,
-    ) -> u64 {
+    ) -> BlockSamples {
         self.close_depth_and_stencil(simd);
         let mut passed = 0;
         for lane in set_lanes(pixels_of(block.passed)) {
-            for sample in (0..4).filter(|&sample| block.passed >> (16 * sample + lane) & 1 == 1) {
-                passed |=
-                    u64::from(self.test(primitive, block.pixel(lane), sample, None)) << (16 * sample + lane);
+            for sample in set_lanes(coverage_of(block.passed, lane).into()) {
+                if self.test(primitive, block.pixel(lane), sample, None) {
+                    passed |= at_sample(1 << lane, sample);
+                }
             }
         }
         passed
@@ -138,7 +142,7 @@ impl FragmentStage<'_, '_> {
         coverage: &mut SampleLanes,
     ) {
         if draw.pipeline.depth_stencil.is_none() {
-            self.has_tested |= *coverage != [0; 4];
+            self.has_tested |= any_sample(*coverage) != 0;
             return;
         }
         self.close_depth_and_stencil(simd);
@@ -181,7 +185,7 @@ impl FragmentStage<'_, '_> {
                 let count = (alpha.clamp(0.0, 1.0) * self.framebuffer.samples as f32 + 0.5) as u32;
                 kept &= (1 << count) - 1;
             }
-            each!(sample in 4 => coverage[sample] &= !(u64::from(!kept >> sample & 1) << lane));
+            each!(sample in 8 => coverage[sample] &= !(u64::from(!kept >> sample & 1) << lane));
         }
     }
 
@@ -199,7 +203,7 @@ impl FragmentStage<'_, '_> {
                 if self.context.freedoms.truncates_to_half {
                     sources[0] = sources[0].map(|word| truncated_to_half(attached.codec, word));
                 }
-                for sample in (0..4).filter(|&sample| coverage[sample] >> lane & 1 == 1) {
+                for sample in (0..coverage.len()).filter(|&sample| coverage[sample] >> lane & 1 == 1) {
                     let texel = attached.sample(pixel, sample);
                     let held = self.context.finding_log.map(|_| attached.codec.read(texel));
                     write_color((&attached.codec, texel), target, sources, draw.dynamic.blend_constant);

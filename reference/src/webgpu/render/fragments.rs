@@ -17,13 +17,14 @@ use super::depth_stencil::{Candidates, DepthStencilTests};
 use super::draw::ShadedDraw;
 use super::pieces::Joiner;
 use super::planes::Quads;
-use super::quads::{Block, Primitive, QUAD_ORDER, pixels_of, sample_offset};
+use super::quads::{Block, Primitive, QUAD_ORDER, at_sample, pixels_of, sample_lanes};
 use super::queue::{QuadQueue, SampleLanes};
 use super::tile_buffer::{Duties, TileBuffer};
 use super::visibility::{Deferred, Opacity};
 use super::writes::WriteScratch;
-use crate::number::{Number, Wide, each, quarter_lanes};
+use crate::number::{Number, Wide, each};
 use crate::raster::Tile;
+use crate::raster::sample_offset;
 use crate::webgpu::counts::{FragmentCounts, ShadedTile};
 use crate::webgpu::error::ExecutionError;
 use crate::webgpu::executor::Context;
@@ -124,7 +125,7 @@ impl<'a, 'w> FragmentStage<'a, 'w> {
             primitives: Vec::new(),
             queue: QuadQueue::new(),
             has_tested: false,
-            written: [0; 4],
+            written: SampleLanes::default(),
             samples_passed: 0,
             counts: FragmentCounts::default(),
         }
@@ -237,7 +238,7 @@ impl<'a, 'w> FragmentStage<'a, 'w> {
             // A sample's offset has so few bits that it may be added first.
             let points = each!(axis in 2 => offsets[axis].offset(sample_offset(samples, sample)[axis]));
             for block in &mut *blocks {
-                let lanes = quarter_lanes(block.covered, sample % 4);
+                let lanes = sample_lanes(block.covered, sample);
                 let depths = depth.at(each!(axis in 2 => points[axis].offset(block.origin[axis] as f32)));
                 let candidates = Candidates {
                     quads: Quads::Block(block.index()),
@@ -246,8 +247,7 @@ impl<'a, 'w> FragmentStage<'a, 'w> {
                     depths,
                     is_back: primitive.is_back,
                 };
-                block.passed ^=
-                    u64::from(lanes ^ tests.run(simd, &mut planes, candidates)) << (16 * (sample % 4));
+                block.passed ^= at_sample(lanes ^ tests.run(simd, &mut planes, candidates), sample);
             }
         }
     }

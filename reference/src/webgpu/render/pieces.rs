@@ -11,10 +11,12 @@ use fearless_simd::prelude::*;
 use super::draw::ShadedDraw;
 use super::expansion::Shape;
 use super::quads::{
-    Block, Coverage, QUAD_ORDER, Quad, at_each_sample, find_blocks, lanes_within, pixels_of, sample_offset,
+    Block, BlockSamples, QUAD_ORDER, Quad, at_each_sample, at_sample, coverage_of, find_blocks,
+    find_multisampled_blocks, lanes_within, pixels_of, whole_block,
 };
 use crate::number::{Lanes, Number, Wide, dispatch, each};
-use crate::raster::{BLOCKS, SAMPLES, SUBPIXEL_BITS, Tile, Triangle, pixel_box};
+use crate::raster::sample_offset;
+use crate::raster::{BLOCKS, SUBPIXEL_BITS, Tile, Triangle, pixel_box};
 
 pub(crate) type Piece<'a> = Triangle<'a, ShadedDraw>;
 
@@ -50,7 +52,7 @@ fn thickness(piece: &Piece<'_>) -> f32 {
 
 /// Returns all lanes of each quad of a block that has any of these samples.
 #[inline(always)]
-fn quads_with(samples: u64) -> u16 {
+fn quads_with(samples: BlockSamples) -> u16 {
     let pixels = pixels_of(samples);
     ((pixels | pixels >> 1 | pixels >> 2 | pixels >> 3) & 0x1111) * 0xf
 }
@@ -68,16 +70,16 @@ fn find_coverage<S: Simd>(
     let samples = draw.pipeline.multisample.count;
     let is_conservative = draw.pipeline.primitive.conservative;
     if samples > 1 && !is_conservative {
-        return find_blocks(simd, u64::MAX, piece, tile, SAMPLES, 0, blocks);
+        return find_multisampled_blocks(simd, BlockSamples::MAX, piece, tile, samples, blocks);
     }
     let outset = if is_conservative { HALF_A_PIXEL } else { 0 };
-    let count = find_blocks(simd, u64::MAX, piece, tile, [[0.0; 2]], outset, blocks);
+    let count = find_blocks(simd, BlockSamples::MAX, piece, tile, [[0.0; 2]], outset, blocks);
     if is_conservative {
         // Edges that are moved out meet far beyond a sharp corner, so the triangle's box cuts them off.
         let touched = pixel_box(piece.subpixels(), HALF_A_PIXEL);
         for block in &mut blocks[..count] {
             let pixels = pixels_of(block.covered) & lanes_within(simd, block.origin, touched);
-            block.covered = if samples > 1 { at_each_sample(pixels) } else { pixels.into() };
+            block.covered = at_each_sample(pixels) & whole_block(samples as usize);
         }
     }
     count
@@ -105,8 +107,7 @@ fn clip<S: Simd>(simd: S, piece: &Piece<'_>, column: usize, samples: u32, blocks
             let offset = sample_offset(samples, sample);
             let distances =
                 plane.at(each!(axis in 2 => lanes[axis].offset(block.origin[axis] as f32 + offset[axis])));
-            kept |=
-                u64::from(distances.constant(least).at_most(distances).to_bitmask() as u16) << (16 * sample);
+            kept |= at_sample(distances.constant(least).at_most(distances).to_bitmask() as u16, sample);
         }
         block.covered &= kept;
     }
@@ -116,7 +117,7 @@ fn clip<S: Simd>(simd: S, piece: &Piece<'_>, column: usize, samples: u32, blocks
 pub(super) struct Joiner {
     found: [Block; BLOCKS],
     /// For each block of the tile, the samples that any piece covers. It is all zeros between primitives.
-    covered: [u64; BLOCKS],
+    covered: [BlockSamples; BLOCKS],
     /// The blocks of one piece after another.
     blocks: Vec<Block>,
     /// Where each piece's blocks end.
@@ -159,14 +160,20 @@ impl Joiner {
         }
         for column in draw.layout.clip_distances.clone() {
             for (index, piece) in pieces.iter().enumerate() {
-                clip(simd, piece, column, draw.pipeline.multisample.count, self.blocks_of(index, u64::MAX));
+                clip(
+                    simd,
+                    piece,
+                    column,
+                    draw.pipeline.multisample.count,
+                    self.blocks_of(index, BlockSamples::MAX),
+                );
             }
         }
     }
 
     /// Returns the blocks that one piece has been given, with only the samples in `allowed`.
     #[inline(always)]
-    pub fn blocks_of(&mut self, piece: usize, allowed: u64) -> &mut [Block] {
+    pub fn blocks_of(&mut self, piece: usize, allowed: BlockSamples) -> &mut [Block] {
         let start = piece.checked_sub(1).map_or(0, |earlier| self.ends[earlier]);
         let blocks = &mut self.blocks[start..self.ends[piece]];
         for block in &mut *blocks {
@@ -191,11 +198,8 @@ pub(crate) fn quad_at<'a>(
     dispatch!(level, simd => joiner.join(simd, draw, pieces, &part));
     let first_lane = 4 * (origin[1] & 2 | origin[0] >> 1 & 1) as usize;
     pieces.iter().enumerate().find_map(|(index, piece)| {
-        let block = *joiner.blocks_of(index, u64::MAX).first()?;
-        let samples_of = |lane: usize| -> Coverage {
-            (0..4).map(|sample| ((block.covered >> (16 * sample + lane) & 1) << sample) as Coverage).sum()
-        };
-        let coverage = each!(pixel in 4 => samples_of(first_lane + pixel));
+        let block = *joiner.blocks_of(index, BlockSamples::MAX).first()?;
+        let coverage = each!(pixel in 4 => coverage_of(block.covered, first_lane + pixel));
         (coverage != [0; 4]).then_some((*piece, Quad { origin, coverage }))
     })
 }

@@ -6,15 +6,17 @@ use fearless_simd::prelude::*;
 use super::draw::ShadedDraw;
 use super::fragments::FragmentStage;
 use super::pieces::{Piece, are_joined, is_drawn_in_pieces};
-use crate::number::{Number, OfArray, Wide, each, scramble};
+use crate::number::{Number, OfArray, Wide, each, of_quarters, quarter_lanes, scramble};
 use crate::raster::{
-    BLOCKS, Bins, PixelBlock, Plane, SAMPLES, Tile, Triangle, VertexSource, doubled_area,
-    for_each_sampled_block,
+    BLOCKS, Bins, MAX_SAMPLES, PixelBlock, Plane, SAMPLES, SAMPLES_X2, SAMPLES_X8, Tile, Triangle,
+    VertexSource, doubled_area, for_each_sampled_block,
 };
 use crate::webgpu::resource::Encoding;
 
 /// One bit for each sample of a pixel.
 pub(crate) type Coverage = u8;
+/// Sixteen bits for each sample, one for each lane of a block.
+pub(super) type BlockSamples = u128;
 
 /// A triangle, or a piece of one, with what its fragments share.
 #[derive(Clone, Copy)]
@@ -51,10 +53,10 @@ pub(super) const QUAD_ORDER: [[i32; 16]; 2] =
 pub(super) struct Block {
     /// Its top left pixel.
     pub origin: [i32; 2],
-    /// Sixteen bits for each sample: the lanes that the primitive covers.
-    pub covered: u64,
+    /// The samples that the primitive covers.
+    pub covered: BlockSamples,
     /// Those of them that have passed the tests, or that are yet to come to them.
-    pub passed: u64,
+    pub passed: BlockSamples,
 }
 
 impl Block {
@@ -68,12 +70,6 @@ impl Block {
     pub fn index(&self) -> usize {
         PixelBlock::at(self.origin[0], self.origin[1]).index % BLOCKS
     }
-}
-
-/// From the pixel's centre.
-#[inline(always)]
-pub(crate) fn sample_offset(samples: u32, sample: usize) -> [f32; 2] {
-    if samples == 1 { [0.0; 2] } else { SAMPLES[sample % 4] }
 }
 
 impl<'a> Primitive<'a> {
@@ -213,7 +209,7 @@ pub(super) fn draw_tile<'a, S: Simd>(
     stage: &mut FragmentStage<'a, '_>,
 ) {
     let encoding = stage.framebuffer.depth.map(|depth| depth.codec.encoding);
-    let is_multisampled = stage.framebuffer.samples > 1;
+    let samples = stage.framebuffer.samples;
     let mut room = std::mem::take(&mut stage.worker.scratch.blocks);
     room.resize(BLOCKS, Block::default());
     let blocks = room.first_chunk_mut().expect("there is room");
@@ -243,10 +239,11 @@ pub(super) fn draw_tile<'a, S: Simd>(
                     if is_drawn_in_pieces(draw, triangle) {
                         return pieces.push(*triangle);
                     }
-                    let count = if is_multisampled {
-                        find_blocks(simd, allowed_samples(draw), triangle, &part, SAMPLES, 0, blocks)
-                    } else {
-                        find_blocks(simd, allowed_samples(draw), triangle, &part, [[0.0; 2]], 0, blocks)
+                    let allowed = allowed_samples(draw);
+                    let count = match samples {
+                        1 => find_blocks(simd, allowed, triangle, &part, [[0.0; 2]], 0, blocks),
+                        4 => find_blocks(simd, allowed, triangle, &part, SAMPLES, 0, blocks),
+                        _ => find_multisampled_blocks(simd, allowed, triangle, &part, samples, blocks),
                     };
                     add_blocks(simd, draw, triangle, &part, encoding, &mut blocks[..count], stage);
                 },
@@ -295,9 +292,9 @@ fn part_within(tile: &Tile, draw: &ShadedDraw) -> Tile {
 
 /// Returns the samples of a block that the pipeline's mask lets through.
 #[inline(always)]
-fn allowed_samples(draw: &ShadedDraw) -> u64 {
+fn allowed_samples(draw: &ShadedDraw) -> BlockSamples {
     let mask = draw.pipeline.multisample.mask;
-    of_samples(each!(sample in 4 => if mask >> sample & 1 == 1 { u16::MAX } else { 0 }))
+    of_samples(each!(sample in 8 => if mask >> sample & 1 == 1 { u16::MAX } else { 0 }))
 }
 
 /// Cuts a triangle's blocks to the part of the tile that its draw may touch, and gives them to the stage.
@@ -335,7 +332,7 @@ fn add_blocks<'a, S: Simd>(
 #[inline(always)]
 pub(super) fn find_blocks<S: Simd, const SAMPLES: usize>(
     simd: S,
-    allowed: u64,
+    allowed: BlockSamples,
     triangle: &Triangle<'_, ShadedDraw>,
     tile: &Tile,
     samples: [[f32; 2]; SAMPLES],
@@ -354,7 +351,7 @@ pub(super) fn find_blocks<S: Simd, const SAMPLES: usize>(
         |origin, covered| {
             let covered = allowed
                 & of_samples(
-                    each!(sample in 4 => covered.get(sample).map_or(0, |lanes| lanes.to_bitmask() as u16)),
+                    each!(sample in 8 => covered.get(sample).map_or(0, |lanes| lanes.to_bitmask() as u16)),
                 );
             // An empty block is written over by the next, which spares a branch that is hard to predict.
             blocks[count % BLOCKS] = Block { origin, covered, passed: covered };
@@ -362,6 +359,26 @@ pub(super) fn find_blocks<S: Simd, const SAMPLES: usize>(
         },
     );
     count
+}
+
+/// The same, for any count of samples but 1. It is kept out of the loop over triangles, which has the usual counts inline.
+#[inline(never)]
+pub(super) fn find_multisampled_blocks<S: Simd>(
+    simd: S,
+    allowed: BlockSamples,
+    triangle: &Triangle<'_, ShadedDraw>,
+    tile: &Tile,
+    samples: u32,
+    blocks: &mut [Block; BLOCKS],
+) -> usize {
+    simd.vectorize(
+        #[inline(always)]
+        || match samples {
+            2 => find_blocks(simd, allowed, triangle, tile, SAMPLES_X2, 0, blocks),
+            4 => find_blocks(simd, allowed, triangle, tile, SAMPLES, 0, blocks),
+            _ => find_blocks(simd, allowed, triangle, tile, SAMPLES_X8, 0, blocks),
+        },
+    )
 }
 
 #[inline(always)]
@@ -373,21 +390,45 @@ pub(super) fn lanes_within<S: Simd>(simd: S, origin: [i32; 2], span: [[i32; 2]; 
     (columns & rows).to_bitmask() as u16
 }
 
-/// Puts each sample's lanes of a block side by side in one word.
+/// Puts each sample's lanes of a block side by side.
 #[inline(always)]
-pub(super) fn of_samples(lanes: [u16; 4]) -> u64 {
-    let [a, b, c, d] = each!(sample in 4 => u64::from(lanes[sample]) << (16 * sample));
-    a | b | c | d
+pub(super) fn of_samples(lanes: [u16; MAX_SAMPLES]) -> BlockSamples {
+    let [low, high] = each!(half in 2 => of_quarters(each!(sample in 4 => lanes[4 * half + sample])));
+    BlockSamples::from(low) | BlockSamples::from(high) << 64
+}
+
+/// Returns the lanes of a block that have one sample.
+#[inline(always)]
+pub(super) fn sample_lanes(samples: BlockSamples, sample: usize) -> u16 {
+    quarter_lanes(if sample < 4 { samples as u64 } else { (samples >> 64) as u64 }, sample % 4)
+}
+
+/// Returns some lanes of a block at one sample.
+#[inline(always)]
+pub(super) fn at_sample(lanes: u16, sample: usize) -> BlockSamples {
+    BlockSamples::from(lanes) << (16 * (sample % MAX_SAMPLES))
 }
 
 #[inline(always)]
-pub(super) fn at_each_sample(lanes: u16) -> u64 {
-    of_samples([lanes; 4])
+pub(super) fn at_each_sample(lanes: u16) -> BlockSamples {
+    of_samples([lanes; MAX_SAMPLES])
+}
+
+/// Returns all lanes of a block at each of this many samples.
+#[inline(always)]
+pub(super) fn whole_block(samples: usize) -> BlockSamples {
+    BlockSamples::MAX >> (16 * (MAX_SAMPLES - samples))
+}
+
+/// Returns the samples that one lane of a block has.
+pub(super) fn coverage_of(samples: BlockSamples, lane: usize) -> Coverage {
+    (0..MAX_SAMPLES).map(|sample| ((sample_lanes(samples, sample) >> lane & 1) << sample) as Coverage).sum()
 }
 
 /// Returns the lanes of a block that have any of these samples.
 #[inline(always)]
-pub(super) fn pixels_of(samples: u64) -> u16 {
-    let halves = samples | samples >> 32;
-    (halves | halves >> 16) as u16
+pub(super) fn pixels_of(samples: BlockSamples) -> u16 {
+    let fours = samples as u64 | (samples >> 64) as u64;
+    let twos = fours | fours >> 32;
+    (twos | twos >> 16) as u16
 }

@@ -4,8 +4,9 @@ use fearless_simd::prelude::*;
 use fearless_simd::{u16x16, u32x16};
 
 use super::planes::Quads;
-use super::quads::{Block, QUAD_ORDER, at_each_sample, of_samples};
-use crate::number::{Aligned, LANES, OfArray, each, quarter_lanes, set_lanes};
+use super::quads::{Block, BlockSamples, QUAD_ORDER, at_each_sample, sample_lanes};
+use crate::number::{Aligned, LANES, OfArray, each, of_quarters, set_lanes};
+use crate::raster::MAX_SAMPLES;
 use crate::webgpu::shader::{LaneMask, first_lanes};
 
 /// In a wave.
@@ -14,12 +15,18 @@ pub(super) const QUADS: usize = 16;
 const CAPACITY: usize = QUADS + 4;
 
 /// For each sample, some lanes of a wave.
-pub(super) type SampleLanes = [LaneMask; 4];
+pub(super) type SampleLanes = [LaneMask; MAX_SAMPLES];
 
 /// Returns the lanes that have any sample.
 #[inline(always)]
-pub(super) fn any_sample([a, b, c, d]: SampleLanes) -> LaneMask {
-    a | b | c | d
+pub(super) fn any_sample(samples: SampleLanes) -> LaneMask {
+    samples.into_iter().fold(0, |any, lanes| any | lanes)
+}
+
+/// Says whether one sample need be looked at. It tests once for each count of samples, and not for each sample.
+#[inline(always)]
+fn may_have(covered: BlockSamples, sample: usize) -> bool {
+    sample == 0 || covered >> if sample < 4 { 16 } else { 64 } != 0
 }
 
 pub(crate) struct QuadQueue {
@@ -37,7 +44,7 @@ pub(crate) struct QuadQueue {
     pub(super) rasterized: SampleLanes,
     len: usize,
     /// The coverage and the rasterized samples of the quads that did not fit in the wave.
-    overflow: [u64; 2],
+    overflow: [BlockSamples; 2],
 }
 
 #[inline(always)]
@@ -58,8 +65,8 @@ impl QuadQueue {
             places: [0; CAPACITY],
             primitives: [0; CAPACITY],
             own_samples: [0; QUADS],
-            coverage: [0; 4],
-            rasterized: [0; 4],
+            coverage: [0; MAX_SAMPLES],
+            rasterized: [0; MAX_SAMPLES],
             len: 0,
             overflow: [0; 2],
         }
@@ -133,10 +140,10 @@ impl QuadQueue {
 
     /// Adds some lanes of a block to the wave's samples, from this quad on.
     #[inline(always)]
-    fn cover(&mut self, first: usize, passed: u64, covered: u64) {
-        each!(sample in 4 => if sample == 0 || covered >> 16 != 0 {
-            self.coverage[sample] |= u64::from(quarter_lanes(passed, sample)) << (4 * first);
-            self.rasterized[sample] |= u64::from(quarter_lanes(covered, sample)) << (4 * first);
+    fn cover(&mut self, first: usize, passed: BlockSamples, covered: BlockSamples) {
+        each!(sample in 8 => if may_have(covered, sample) {
+            self.coverage[sample] |= u64::from(sample_lanes(passed, sample)) << (4 * first);
+            self.rasterized[sample] |= u64::from(sample_lanes(covered, sample)) << (4 * first);
         });
     }
 
@@ -167,11 +174,10 @@ impl QuadQueue {
             self.places.as_chunks_mut().0[part] = Quads::run_from(4 * blocks[part].index() as u16);
         });
         self.primitives[..QUADS].fill(primitive as u8);
-        let is_multisampled =
-            (blocks[0].covered | blocks[1].covered | blocks[2].covered | blocks[3].covered) >> 16 != 0;
-        each!(sample in 4 => if sample == 0 || is_multisampled {
-            self.coverage[sample] = of_samples(each!(part in 4 => quarter_lanes(blocks[part].passed, sample)));
-            self.rasterized[sample] = of_samples(each!(part in 4 => quarter_lanes(blocks[part].covered, sample)));
+        let covered = blocks[0].covered | blocks[1].covered | blocks[2].covered | blocks[3].covered;
+        each!(sample in 8 => if may_have(covered, sample) {
+            self.coverage[sample] = of_quarters(each!(part in 4 => sample_lanes(blocks[part].passed, sample)));
+            self.rasterized[sample] = of_quarters(each!(part in 4 => sample_lanes(blocks[part].covered, sample)));
         });
         self.len = QUADS;
     }
@@ -182,7 +188,7 @@ impl QuadQueue {
         &mut self,
         block: &Block,
         quad: usize,
-        passed: u64,
+        passed: BlockSamples,
         primitive: usize,
         own_sample: usize,
     ) {
@@ -220,13 +226,13 @@ impl QuadQueue {
     pub(super) fn start_next_wave(&mut self) {
         self.len = self.len.saturating_sub(QUADS);
         if self.len == 0 {
-            self.coverage = [0; 4];
-            self.rasterized = [0; 4];
+            self.coverage = [0; MAX_SAMPLES];
+            self.rasterized = [0; MAX_SAMPLES];
             return;
         }
         let [coverage, rasterized] = std::mem::take(&mut self.overflow);
-        self.coverage = each!(sample in 4 => quarter_lanes(coverage, sample).into());
-        self.rasterized = each!(sample in 4 => quarter_lanes(rasterized, sample).into());
+        self.coverage = each!(sample in 8 => sample_lanes(coverage, sample).into());
+        self.rasterized = each!(sample in 8 => sample_lanes(rasterized, sample).into());
         each!(quad in 4 => self.pixels.0[quad] = self.pixels.0[QUADS + quad]);
         self.places.copy_within(QUADS.., 0);
         self.primitives[..4].fill(0);

@@ -7,12 +7,13 @@ use super::depth_stencil::{Candidates, DepthStencilTests};
 use super::draw::ShadedDraw;
 use super::each_sample::truncated_to_half;
 use super::fragments::{FragmentStage, Worker};
-use super::quads::{Block, Primitive, at_each_sample, pixels_of, sample_offset};
+use super::quads::{Block, Primitive, at_sample, pixels_of};
 use super::queue::{SampleLanes, any_sample};
 use super::tile_buffer::Part;
 use super::varyings::Inputs;
 use super::writes::Destinations;
 use crate::number::{Number, Wide, each, quarter, quarter_lanes};
+use crate::raster::sample_offset;
 use crate::raster::{BLOCKS, BLOCKS_ACROSS};
 use crate::webgpu::error::ExecutionError;
 use crate::webgpu::portability::can_find_in_writes;
@@ -119,7 +120,7 @@ impl<'a> FragmentStage<'a, '_> {
                 continue;
             }
             for own in 0..runs {
-                let passed = block.passed & at_each_sample(0xf << (4 * quad)) & 0xffff << (16 * own);
+                let passed = block.passed & at_sample(0xf << (4 * quad), own);
                 if passed != 0 {
                     self.queue.push_quad(block, quad, passed, self.primitives.len() - 1, own);
                     self.shade_if_full(simd);
@@ -193,7 +194,7 @@ impl<'a> FragmentStage<'a, '_> {
             finding_log.start_fragments(tracker, bound, &inputs);
         }
         wave.run(self.context.level, &mut Memories::new(bound))?;
-        Ok(each!(sample in 4 => self.queue.coverage[sample] & !wave.discarded))
+        Ok(each!(sample in 8 => self.queue.coverage[sample] & !wave.discarded))
     }
 
     #[inline(always)]

@@ -10,8 +10,10 @@ use fearless_simd::u32x16;
 
 use super::attachments::{Attached, Framebuffer};
 use super::planes::{BATCHES, Plane, Rows};
-use crate::number::{Aligned, BATCH, LANES, OfArray, Word, are_equal, deinterleaved, each, interleaved};
-use crate::raster::{Tile, resolve};
+use crate::number::{
+    Aligned, BATCH, Batch, LANES, OfArray, Word, are_equal, deinterleaved, each, interleaved,
+};
+use crate::raster::{MAX_SAMPLES, Tile, resolve};
 use crate::webgpu::resource::runs::{fill_run, read_run, write_run};
 use crate::webgpu::resource::{Encoding, Stream, TexelBatch};
 
@@ -256,7 +258,7 @@ impl Surface {
         )
     }
 
-    /// Gives each pixel the mean of its four samples in `from`, which is open.
+    /// Gives each pixel the mean of its samples in `from`, which is open.
     #[inline(never)]
     fn resolve<S: Simd>(&mut self, simd: S, part: Part<'_>, from: &Self, from_part: Part<'_>) {
         self.make_room(part);
@@ -266,11 +268,12 @@ impl Surface {
         simd.vectorize(
             #[inline(always)]
             || {
-                let Aligned([words, colors @ ..]): &mut Aligned<[TexelBatch; 5]> =
-                    &mut Aligned([[[0; BATCH]; 4]; 5]);
-                let samples = &from.planes[..4 * count];
+                let Aligned([words, colors @ ..]): &mut Aligned<[TexelBatch; 1 + MAX_SAMPLES]> =
+                    &mut Aligned([[[0; BATCH]; 4]; 1 + MAX_SAMPLES]);
+                let sample_count = from_part.attached.grid.samples as usize;
+                let samples = &from.planes[..sample_count * count];
                 for batch in 0..part.height().next_multiple_of(4).min(BATCHES) {
-                    // Away from edges the samples are all alike, and the mean of four equal levels is that level.
+                    // Away from edges the samples are all alike, and the mean of equal levels is that level.
                     let are_alike = matches!(codec.encoding, Encoding::Unorm | Encoding::Srgb)
                         && samples.iter().zip(&samples[count..]).all(
                             #[inline(always)]
@@ -288,13 +291,12 @@ impl Surface {
                         }
                         from_part.attached.codec.decode_batch(simd, words, 0b1111, colors);
                     }
-                    #[expect(clippy::needless_range_loop, reason = "a lane's number indexes several batches")]
-                    for lane in 0..BATCH {
-                        let mean = resolve(
-                            each!(sample in 4 => each!(c in 4 => f32::from_bits(colors[sample][c][lane]))),
-                        );
-                        each!(c in 4 => colors[0][c][lane] = mean[c].to_word());
-                    }
+                    each!(c in 4 => {
+                        let mean: Batch<f32> = resolve(sample_count, #[inline(always)] |sample| bytemuck::cast(colors[sample][c]));
+                        for (word, mean) in colors[0][c].iter_mut().zip(mean) {
+                            *word = mean.to_word();
+                        }
+                    });
                     codec.encode_batch(simd, colors[0].each_ref(), words);
                     for (plane, words) in self.planes.iter_mut().zip(&words[..count]) {
                         plane.batches_mut()[batch] = *words;

@@ -11,7 +11,7 @@ use naga::{BuiltIn, Interpolation, Sampling};
 use super::quads::Primitive;
 use super::queue::{QUADS, QuadQueue};
 use crate::number::{Batch, Lanes, Number, Wide, canonical, each, lanes_of, quarter_mask, set_quarter};
-use crate::raster::{Alone, ByQuads, Gradients, SAMPLES, Triangles, VertexSource};
+use crate::raster::{Alone, ByQuads, Gradients, Triangles, VertexSource, sample_offset};
 use crate::webgpu::shader::{Port, Register, Shader, Signal, Wave};
 
 /// Of sixteen lanes each.
@@ -98,19 +98,20 @@ impl<'a> Inputs<'a, '_> {
         match sampling {
             Sampling::Sample if self.is_per_sample() => {
                 let offsets = each!(quad in 4 => {
-                    let [x, y] = SAMPLES[usize::from(self.queue.own_samples[4 * part + quad]) % 4];
+                    let [x, y] = sample_offset(self.samples, self.queue.own_samples[4 * part + quad].into());
                     [x, y, 0.0, 0.0]
                 });
                 let offsets = Wide::spread(simd, offsets);
                 each!(axis in 2 => centers[axis] + offsets[axis])
             }
             Sampling::Centroid if self.samples > 1 => {
-                let rasterized = self.queue.rasterized;
-                let whole = rasterized[0] & rasterized[1] & rasterized[2] & rasterized[3];
+                let rasterized = &self.queue.rasterized[..self.samples as usize];
+                let whole = rasterized.iter().fold(!0, |all, lanes| all & lanes);
                 let mut points = centers;
-                for sample in (0..4).rev() {
-                    let is_moved = quarter_mask(simd, rasterized[sample] & !whole, part);
-                    points = each!(axis in 2 => Wide::select(is_moved, centers[axis].offset(SAMPLES[sample][axis]), points[axis]));
+                for (sample, lanes) in rasterized.iter().enumerate().rev() {
+                    let is_moved = quarter_mask(simd, lanes & !whole, part);
+                    let offset = sample_offset(self.samples, sample);
+                    points = each!(axis in 2 => Wide::select(is_moved, centers[axis].offset(offset[axis]), points[axis]));
                 }
                 points
             }
@@ -306,7 +307,7 @@ impl<'a> Inputs<'a, '_> {
             }
             Signal::BuiltIn(BuiltIn::SampleMask) => {
                 *register = std::array::from_fn(|lane| {
-                    let covered: u32 = (0..4)
+                    let covered: u32 = (0..self.samples as usize)
                         .map(|sample| (self.queue.rasterized[sample] >> lane & 1) as u32 * (1 << sample))
                         .sum();
                     own_sample(lane).map_or(covered, |sample| covered & 1 << sample)

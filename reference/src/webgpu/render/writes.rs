@@ -7,6 +7,7 @@ use super::blend::{BlendScratch, Blender};
 use super::planes::{Plane, Quads};
 use super::queue::{QuadQueue, SampleLanes};
 use crate::number::{BATCH, Batch, are_equal, each, quarter, quarter_lanes, set_quarter};
+use crate::raster::MAX_SAMPLES;
 use crate::webgpu::resource::TexelBatch;
 use crate::webgpu::shader::{LaneMask, first_lanes};
 
@@ -73,7 +74,7 @@ impl Destinations<'_> {
             let run = first_lanes(4 * end) & !first_lanes(4 * start);
             let mut has_blended = false;
             for sample in 0..self.samples {
-                if self.coverage[sample % 4] & run == 0 {
+                if self.coverage[sample % MAX_SAMPLES] & run == 0 {
                     continue;
                 }
                 // Away from edges, a pixel's samples are all alike.
@@ -105,7 +106,7 @@ impl Destinations<'_> {
         run: LaneMask,
         words: &[Batch<u32>],
     ) {
-        let lanes = self.coverage[sample % 4] & run;
+        let lanes = self.coverage[sample % MAX_SAMPLES] & run;
         for (plane, words) in self.planes[sample * words.len()..].iter_mut().zip(words) {
             each!(part in 4 => plane.write::<S>(quads[part], quarter_lanes(lanes, part), quarter(simd, words, part)));
         }

@@ -165,15 +165,16 @@ fn read_back(format: Format<'_>, c: usize, held: Bound) -> Option<Range> {
     read(stored.low).join(read(stored.high)).finite()
 }
 
-/// The mean of four samples. Each of its sums may be rounded to the format, but it stays between the samples.
+/// The mean of a pixel's samples. Each of its sums may be rounded to the format, but it stays between the samples.
 pub(super) fn resolved(format: Format<'_>, samples: &[[Bound; 4]]) -> [Bound; 4] {
-    debug_assert_eq!(samples.len(), 4);
+    let count = samples.len() as f32;
     let of_channel = |c: usize| {
         let ranges: SmallVec<[Range; 4]> =
             samples.iter().map(|sample| read_back(format, c, sample[c])).collect::<Option<_>>()?;
-        let mean = ranges.iter().fold(Range::exact(0.0), |sum, &one| sum + one) * Range::exact(0.25);
+        let mean = ranges.iter().fold(Range::exact(0.0), |sum, &one| sum + one) * Range::exact(1.0 / count);
         let extremes = ranges.iter().copied().reduce(Range::hull)?;
-        let error = resolve_error(format.channel(c), extremes.magnitude());
+        // The error is that of four samples, and eight take twice as many sums.
+        let error = resolve_error(format.channel(c), extremes.magnitude()) * (count / 4.0).max(1.0);
         Some(format.stored(c, mean.widened(error).within(extremes.low, extremes.high).into()))
     };
     [0, 1, 2, 3].map(|c| of_channel(c).unwrap_or(Bound::ANY))

@@ -128,6 +128,7 @@ impl DrawBounds {
         };
         let moves_tests = pipeline.fragment.as_ref().is_some_and(|shader| shader.early_depth_test.is_some());
         pipeline.primitive.conservative
+            || !matches!(pipeline.multisample.count, 1 | 4)
             || pipeline.vertex.reads_what_is_writable()
             || moves_tests && !self.outputs.tests_early
             || !draw.layout.clip_distances.is_empty() && self.vertices().any(is_cut_by_distance)

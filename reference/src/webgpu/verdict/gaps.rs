@@ -22,7 +22,7 @@ use super::surfaces::Surface;
 use super::viewport::{DrawArea, PixelSpan, viewport_of};
 use crate::precision::arithmetic::step;
 use crate::precision::errors::LINE_FREEDOM;
-use crate::webgpu::render::quads::sample_offset;
+use crate::raster::sample_offset;
 
 /// One sample of each of some pixels, of which a primitive must cover at least one.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]

@@ -9,8 +9,8 @@ use super::surfaces::Surface;
 use crate::number::each;
 use crate::precision::Quirk;
 use crate::precision::fragment::InterpolationError;
+use crate::raster::sample_offset;
 use crate::raster::{Alone, Triangles};
-use crate::webgpu::render::quads::sample_offset;
 use crate::webgpu::shader::{Port, Signal};
 
 /// How far from a triangle a helper's centre may lie, in either axis.

@@ -17,10 +17,10 @@ use crate::precision::depth_bias::{self, BiasUnit};
 use crate::precision::errors::DrawError;
 use crate::precision::fragment::FragmentSetup;
 use crate::precision::seams::Member;
+use crate::raster::sample_offset;
 use crate::raster::{Alone, Dilation, PixelBlock, TILE, Tile, Triangle, VertexSource};
 use crate::webgpu::render::draw::ShadedDraw;
 use crate::webgpu::render::expansion::Shape;
-use crate::webgpu::render::quads::sample_offset;
 use crate::webgpu::resource::Encoding;
 
 /// A sample that more fragments may reach is not judged. Its list stops at one more.

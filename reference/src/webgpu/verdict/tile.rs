@@ -25,7 +25,7 @@ use super::surfaces::{Fragment, Fragments, MAX_FRAGMENTS, Surface, list_of};
 use super::viewport::{DrawArea, PixelSpan};
 use crate::precision::seams;
 use crate::raster::Tile;
-use crate::webgpu::render::quads::sample_offset;
+use crate::raster::sample_offset;
 
 /// The most ways of one sample's edges that are followed apart. Further doubts are joined as they come.
 const MAX_WAYS: usize = 32;

@@ -14,7 +14,7 @@ use viewproof_base::lock;
 use self::objects::Objects;
 pub(super) use self::pipelines::Original;
 use super::engine::command::{Command, Output};
-use super::{convert, engine, wgpu};
+use super::{convert, engine, sample_counts, wgpu};
 use crate::capture::Validator;
 use crate::judging::{Card, Driver, Identity, Judging, run_probe};
 use crate::machine::Machine;
@@ -110,6 +110,19 @@ impl RealDevice {
         })
     }
 
+    /// Opens a twin's device with all that it has, to validate a capture.
+    pub fn validating(twin: &wgpu::Adapter) -> Result<Self, wgpu::RequestDeviceError> {
+        let required_features = twin.features() - sample_counts::FEATURE;
+        let asked = wgpu::DeviceDescriptor {
+            required_features,
+            required_limits: twin.limits(),
+            ..Default::default()
+        };
+        let mut this = Self::open(twin, &asked)?;
+        this.objects.is_twin = true;
+        Ok(this)
+    }
+
     /// wgpu's own error says more than what follows from it.
     fn unless_refused<T>(&self, outcome: Result<T, String>) -> Result<T, String> {
         lock(&self.error).take().map_or(outcome, Err)
@@ -145,6 +158,7 @@ impl Validator for RealDevice {
     }
 
     fn command(&mut self, command: &Command) -> Result<(), String> {
-        Driver::run(self, command)
+        Driver::run(self, command)?;
+        sample_counts::check_command(command).map_err(|mismatch| mismatch.to_string())
     }
 }

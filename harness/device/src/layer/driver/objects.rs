@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use std::sync::{Arc, Weak};
 
 use super::super::texture::Texture;
-use super::super::{convert, engine, wgpu};
+use super::super::{convert, engine, sample_counts, wgpu};
 
 /// Real objects, by the addresses of the reference's. A weak pointer keeps such an address from being used again.
 pub(super) struct Mirror<T> {
@@ -43,6 +43,8 @@ pub(super) struct Objects {
     pub device: wgpu::Device,
     pub queue: wgpu::Queue,
     pub is_opengl: bool,
+    /// Whether the device is a twin, which only validates.
+    pub is_twin: bool,
     buffers: Mirror<wgpu::Buffer>,
     textures: Mirror<wgpu::Texture>,
     views: Mirror<wgpu::TextureView>,
@@ -71,6 +73,7 @@ impl Objects {
             device,
             queue,
             is_opengl,
+            is_twin: false,
             buffers: Mirror::default(),
             textures: Mirror::default(),
             views: Mirror::default(),
@@ -81,6 +84,11 @@ impl Objects {
             compute_pipelines: Mirror::default(),
             readers: HashMap::new(),
         }
+    }
+
+    /// Returns the count of samples that the device is asked for.
+    pub fn sample_count(&self, count: u32) -> u32 {
+        if self.is_twin { sample_counts::stand_in(count) } else { count }
     }
 
     pub fn new_buffer(&self, size: u64, usage: wgpu::BufferUsages) -> wgpu::Buffer {
@@ -133,7 +141,7 @@ impl Objects {
             label: Some(&*shape.label),
             size: convert(shape.size),
             mip_level_count: shape.mip_level_count,
-            sample_count: shape.sample_count,
+            sample_count: self.sample_count(shape.sample_count),
             dimension: convert(shape.dimension),
             view_formats: &view_formats[..],
             ..Texture::flat("", [1; 2], convert(shape.format), usage)

@@ -150,7 +150,10 @@ impl Objects {
             },
             primitive: convert(own.primitive),
             depth_stencil,
-            multisample: convert(own.multisample),
+            multisample: wgpu::MultisampleState {
+                count: self.sample_count(own.multisample.count),
+                ..convert(own.multisample)
+            },
             fragment: fragment.as_ref().map(|stage| wgpu::FragmentState {
                 module: &stage.module,
                 entry_point: stage.name,

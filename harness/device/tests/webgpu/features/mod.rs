@@ -2,6 +2,7 @@
 
 mod numbers;
 mod primitives;
+mod sample_counts;
 mod stages;
 mod views;
 // wgpu 30 has no swizzles.
@@ -45,10 +46,17 @@ use programs;
 pub fn trials() -> Vec<Trial> {
     since_31! { let swizzles = swizzles::trials(); }
     until_30! { let swizzles = Vec::new(); }
-    [numbers::trials(), primitives::trials(), stages::trials(), swizzles, views::trials()]
-        .into_iter()
-        .flatten()
-        .collect()
+    [
+        numbers::trials(),
+        primitives::trials(),
+        sample_counts::trials(),
+        stages::trials(),
+        swizzles,
+        views::trials(),
+    ]
+    .into_iter()
+    .flatten()
+    .collect()
 }
 
 fn in_every_way(path: &'static str, needs: Features, verdict: Verdict, program: Program) -> Vec<Trial> {
