@@ -103,7 +103,8 @@ fn each_material_takes_its_own_branches() {
             if (flags & 1) == 0 { return dpdx(at.x * at.y); }
             switch (flags >> 1) & 3 {
                 case 0 { return 3; }
-                case 1, 2 { if at.x > at.y { break; } return dpdy(at.y * at.y); }
+                // No quad lies across that column, since a derivative there would not be defined.
+                case 1, 2 { if at.x > 32 { break; } return dpdy(at.y * at.y); }
                 default {}
             }
             return at.x;

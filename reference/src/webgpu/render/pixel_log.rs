@@ -13,6 +13,7 @@ use viewproof_base::lock;
 use super::fragments::FragmentStage;
 use super::queue::{SampleLanes, any_sample};
 use super::vertices::{VaryingTaints, VertexJob, VertexStage};
+use crate::raster::MAX_SAMPLES;
 use crate::webgpu::command::Command;
 use crate::webgpu::error::ExecutionError;
 use crate::webgpu::executor::{Context, Executor};
@@ -29,7 +30,7 @@ struct InvocationKey {
     primitive_index: u32,
     vertices: Vec<u32>,
     /// The samples that its piece of the triangle covers.
-    rasterized: [bool; 4],
+    rasterized: [bool; MAX_SAMPLES],
     /// The sample that it is shaded for, if the shader runs for each.
     sample: Option<u8>,
 }
