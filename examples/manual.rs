@@ -2,6 +2,6 @@
 
 #[cfg(doctest)]
 #[doc = include_str!("../docs/judging.md")]
-#[doc = include_str!("../docs/kit.md")]
+#[doc = include_str!("../docs/simulation.md")]
 #[doc = include_str!("../docs/embedding.md")]
 struct Manual;
