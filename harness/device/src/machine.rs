@@ -27,7 +27,7 @@ use crate::{Finding, FindingKind, Invalid, Report, float_mode};
 #[derive(Debug)]
 pub(crate) struct Machine {
     pub rasterizer: Rasterizer,
-    freedoms: Freedoms,
+    pub freedoms: Freedoms,
     /// Not rayon's global pool, whose threads may all be in the user's code, waiting for this queue.
     pool: Arc<ThreadPool>,
     pub report: Mutex<Report>,

@@ -101,6 +101,11 @@ impl Freedoms {
         Self { arithmetic: Arithmetic { spells_out: true, ..Arithmetic::default() }, ..Self::default() }
     }
 
+    /// Returns the size of its subgroups, if that is not the reference's.
+    pub fn subgroup_size(self) -> Option<u32> {
+        self.arithmetic.subgroup_size.map(u32::from)
+    }
+
     /// Whether it has no more precision than Vulkan asks. Otherwise it has Direct3D's.
     pub fn is_minimal(self) -> bool {
         self.snapping == Snapping::FourBits

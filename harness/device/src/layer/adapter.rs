@@ -87,6 +87,9 @@ impl Adapter {
         };
         let mut capabilities = platform.map_or_else(Capabilities::of_reference, platforms::capabilities_of);
         capabilities.change_formats(FormatChange::of(machine.preferred_format));
+        if let Some(size) = machine.freedoms.subgroup_size() {
+            capabilities.subgroup_sizes = size..=size;
+        }
         let (twin_instance, twin) =
             request_twin(&machine, &capabilities, judged.as_ref(), settings, wgpu::Features::empty())
                 .expect("the noop backend is on");

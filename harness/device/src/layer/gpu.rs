@@ -82,6 +82,17 @@ impl TestGpu {
         ))
     }
 
+    /// One of the devices on which the check of portability runs a program again, so that tests can hold it to WebGPU.
+    #[doc(hidden)]
+    pub fn witness(name: &str) -> Result<Self, Invalid> {
+        let Some((_, freedoms)) = Freedoms::witnesses().find(|(known, _)| *known == name) else {
+            let names = Vec::from_iter(Freedoms::witnesses().map(|(known, _)| known));
+            return Err(invalid(format!("no witness is called `{name}`: there are {}", names.join(", "))));
+        };
+        let machine = Machine::new(Rasterizer::tuned()[0], freedoms, None);
+        Ok(Self::with_adapter(Adapter::new(machine, format!("Witness {name}"), None, None)))
+    }
+
     pub(crate) fn simulated(run: Arc<Run>) -> Self {
         let platform = run.choose_platform();
         Self::with_adapter(Adapter::new(Machine::simulated(run), NAME.into(), None, platform))

@@ -36,6 +36,18 @@ impl Witness {
         Self::LaterTexel,
     ];
 
+    fn name(self) -> &'static str {
+        match self {
+            Self::Low => "low",
+            Self::High => "high",
+            Self::Reversed => "reversed",
+            Self::NarrowSubgroups => "narrow-subgroups",
+            Self::WideSubgroups => "wide-subgroups",
+            Self::EarlierTexel => "earlier-texel",
+            Self::LaterTexel => "later-texel",
+        }
+    }
+
     pub fn freedom(self) -> Freedom {
         match self {
             Self::Low | Self::High => Freedom::Rounding,
@@ -86,6 +98,13 @@ impl Witness {
             Self::WideSubgroups => Reason::SubgroupSize(64),
             Self::EarlierTexel | Self::LaterTexel => Reason::TexelEdge,
         }
+    }
+}
+
+impl Freedoms {
+    /// Returns each device that witnesses the reference, with its name, so that it can be tested by itself.
+    pub fn witnesses() -> impl Iterator<Item = (&'static str, Self)> {
+        Witness::ALL.into_iter().map(|witness| (witness.name(), witness.beside(Self::default())))
     }
 }
 
