@@ -89,6 +89,7 @@ pub(super) fn features() -> Features {
         | Features::TEXTURE_COMPRESSION_BC_SLICED_3D
         | Features::TEXTURE_COMPRESSION_ETC2
         | Features::TEXTURE_COMPRESSION_ASTC
+        | Features::TEXTURE_COMPRESSION_ASTC_SLICED_3D
         | Features::TIMESTAMP_QUERY
         | Features::INDIRECT_FIRST_INSTANCE
         | Features::SHADER_F16
@@ -102,6 +103,7 @@ pub(super) fn features() -> Features {
         | Features::PRIMITIVE_INDEX;
     let binding_arrays = Features::TEXTURE_BINDING_ARRAY
         | Features::BUFFER_BINDING_ARRAY
+        | Features::UNIFORM_BUFFER_BINDING_ARRAYS
         | Features::STORAGE_RESOURCE_BINDING_ARRAY
         | Features::SAMPLED_TEXTURE_AND_STORAGE_BUFFER_ARRAY_NON_UNIFORM_INDEXING
         | Features::STORAGE_TEXTURE_ARRAY_NON_UNIFORM_INDEXING

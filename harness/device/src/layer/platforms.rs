@@ -150,7 +150,8 @@ fn apple() -> Capabilities {
         | Features::SUBGROUP_VERTEX
         | Features::TEXTURE_INT64_ATOMIC
         | Features::TIMESTAMP_QUERY_INSIDE_ENCODERS
-        | Features::TIMESTAMP_QUERY_INSIDE_PASSES;
+        | Features::TIMESTAMP_QUERY_INSIDE_PASSES
+        | Features::UNIFORM_BUFFER_BINDING_ARRAYS;
     let standard = SurfaceColorSpaces::SRGB | SurfaceColorSpaces::DISPLAY_P3;
     let hdr = SurfaceColorSpaces::BT2100_PQ | SurfaceColorSpaces::BT2100_HLG;
     let extended = SurfaceColorSpaces::EXTENDED_SRGB

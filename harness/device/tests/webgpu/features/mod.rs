@@ -2,6 +2,7 @@
 
 mod numbers;
 mod primitives;
+mod resources;
 mod sample_counts;
 mod stages;
 mod views;
@@ -49,6 +50,7 @@ pub fn trials() -> Vec<Trial> {
     [
         numbers::trials(),
         primitives::trials(),
+        resources::trials(),
         sample_counts::trials(),
         stages::trials(),
         swizzles,

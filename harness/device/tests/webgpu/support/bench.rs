@@ -41,6 +41,10 @@ impl Bench {
             // That lavapipe clears each view's layer, but leaves all after the first undrawn.
             required_features.remove(wgpu::Features::MULTIVIEW | wgpu::Features::SELECTIVE_MULTIVIEW);
         }
+        if adapter.get_info().backend == wgpu::Backend::Vulkan {
+            // naga writes wrong SPIR-V for these. wgpu's own tests expect that to fail, and to crash lavapipe.
+            required_features.remove(wgpu::Features::UNIFORM_BUFFER_BINDING_ARRAYS);
+        }
         if adapter.get_info().name.contains("SwiftShader") {
             // It gives each edge its own flat values and no depth bias, and culls the wrong face's corners.
             required_features.remove(wgpu::Features::POLYGON_MODE_LINE | wgpu::Features::POLYGON_MODE_POINT);
