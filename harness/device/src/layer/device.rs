@@ -124,6 +124,11 @@ impl DeviceInterface for Device {
         descriptor: &wgpu::CommandEncoderDescriptor<'_>,
     ) -> DispatchCommandEncoder {
         self.0.may_be_lost(|| "making a command encoder".into());
+        // The twin would not panic, since the layer keeps its queue.
+        assert!(
+            self.0.queues.load(Relaxed) > 0 || self.0.is_lost.load(Relaxed),
+            "wgpu panics in `create_command_encoder` once the device's queue has been dropped: keep the queue"
+        );
         DispatchCommandEncoder::custom(Encoder::new(&self.0, descriptor))
     }
 

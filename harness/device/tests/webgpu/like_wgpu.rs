@@ -21,6 +21,7 @@ pub fn trials() -> Vec<libtest_mimic::Trial> {
         "like_wgpu::a_map_with_no_queue_comes_at_once",
         a_map_with_no_queue_comes_at_once,
     ));
+    trials.extend(on_adapters("like_wgpu::an_encoder_with_no_queue_panics", an_encoder_with_no_queue_panics));
     trials.extend(on_adapters(
         "like_wgpu::a_wait_does_not_await_a_stuck_callback",
         a_wait_does_not_await_a_stuck_callback,
@@ -118,6 +119,12 @@ fn a_map_with_no_queue_comes_at_once(adapter: wgpu::Adapter) {
     let (sender, mapped) = mpsc::channel();
     buffer.map_async(MapMode::Read, .., move |outcome| _ = sender.send(outcome));
     assert_eq!(mapped.try_recv(), Ok(Ok(())));
+}
+
+fn an_encoder_with_no_queue_panics(adapter: wgpu::Adapter) {
+    let (device, queue) = open(&adapter);
+    drop(queue);
+    assert!(catch_unwind(AssertUnwindSafe(|| device.create_command_encoder(&Default::default()))).is_err());
 }
 
 fn a_wait_does_not_await_a_stuck_callback(adapter: wgpu::Adapter) {
