@@ -1,6 +1,7 @@
 //! Times each program on the test device and on a driver: cold to its first whole frame, and then a warm frame.
 #![allow(dead_code, reason = "the tests use the rest")]
 
+mod bevy_app;
 mod on_bevy;
 mod on_egui;
 mod on_vello;
@@ -22,7 +23,7 @@ type Start = fn(&wgpu::Instance) -> Frames;
 const PROGRAMS: [(&str, Start); 3] =
     [("egui", on_egui::start), ("Vello", on_vello::start), ("Bevy", on_bevy::start)];
 /// By this frame each program's picture has stopped changing.
-const SETTLED: usize = on_bevy::FRAMES;
+const SETTLED: usize = bevy_app::FRAMES;
 
 /// With no layers and no debug labels, which would slow a driver.
 fn driver() -> wgpu::Instance {

@@ -1,8 +1,13 @@
 //! Each program draws on any adapter. On the reference it has an exact snapshot and known findings. A driver must agree
 //! with that picture, and each of its passes is judged.
 
+mod bevy_app;
+mod cubecl_kernel;
 mod on_bevy;
+mod on_bevy_meshlets;
+mod on_bevy_wireframe;
 mod on_egui;
+mod on_femtovg;
 mod on_glyphon;
 mod on_vello;
 mod support;
@@ -16,10 +21,14 @@ enum Refusal {
     Uncaptured(&'static str),
     /// The program takes the error with a scope, and draws what it can.
     Scoped,
+    /// The platform lacks a feature that the program needs, so the program is not started.
+    MissingFeature,
 }
 
 struct Program {
     draw: fn(&wgpu::Instance) -> viewproof_device::Picture,
+    /// Without these it leaves out what is being tested, or ends the process.
+    needs: wgpu::Features,
     /// The most levels by which a driver may differ away from edges.
     levels: u8,
     /// Each has been read against the program's source.
@@ -32,6 +41,7 @@ struct Program {
 
 const BEVY: Program = Program {
     draw: on_bevy::draw,
+    needs: wgpu::Features::empty(),
     // Its bloom is summed in floats with five or six bits of mantissa, which a driver may round either way.
     levels: 8,
     // Its mip generator swaps within quads under `local_invocation_index < 64`, in two forms of that shader.
@@ -44,11 +54,58 @@ const BEVY: Program = Program {
     ],
     tight: 0.9,
 };
-const EGUI: Program = Program { draw: on_egui::draw, levels: 1, findings: &[], refusals: &[], tight: 0.9 };
-const GLYPHON: Program =
-    Program { draw: on_glyphon::draw, levels: 1, findings: &[], refusals: &[], tight: 0.9 };
+const BEVY_MESHLETS: Program = Program {
+    draw: on_bevy_meshlets::draw,
+    needs: on_bevy_meshlets::NEEDS,
+    levels: 2,
+    findings: &[],
+    refusals: &[
+        (Platform::WebGl2, Refusal::MissingFeature),
+        (Platform::WebGpu, Refusal::MissingFeature),
+        (Platform::LowEndAndroid, Refusal::MissingFeature),
+        (Platform::Apple, Refusal::MissingFeature),
+    ],
+    tight: 0.9,
+};
+const BEVY_WIREFRAME: Program = Program {
+    draw: on_bevy_wireframe::draw,
+    needs: on_bevy_wireframe::NEEDS,
+    levels: 2,
+    findings: &[],
+    refusals: &[
+        (Platform::WebGl2, Refusal::MissingFeature),
+        (Platform::WebGpu, Refusal::MissingFeature),
+        (Platform::LowEndAndroid, Refusal::MissingFeature),
+    ],
+    tight: 0.9,
+};
+const EGUI: Program = Program {
+    draw: on_egui::draw,
+    needs: wgpu::Features::empty(),
+    levels: 1,
+    findings: &[],
+    refusals: &[],
+    tight: 0.9,
+};
+const FEMTOVG: Program = Program {
+    draw: on_femtovg::draw,
+    needs: wgpu::Features::empty(),
+    levels: 1,
+    findings: &[],
+    refusals: &[],
+    tight: 0.9,
+};
+const GLYPHON: Program = Program {
+    draw: on_glyphon::draw,
+    needs: wgpu::Features::empty(),
+    levels: 1,
+    findings: &[],
+    refusals: &[],
+    tight: 0.9,
+};
 const VELLO: Program = Program {
     draw: on_vello::draw,
+    needs: wgpu::Features::empty(),
     levels: 1,
     // `coarse` reads a tile that another invocation then writes, with only `workgroupBarrier` between them. `fine` takes
     // 0 / 0 at a sweep gradient's centre, and tests for it with `phi != phi`, which a WGSL compiler may drop.
@@ -73,10 +130,19 @@ impl Program {
     /// Where it is not refused, it draws the reference's picture, whichever of its paths it takes.
     fn runs_on(&self, platform: Platform) {
         let gpu = TestGpu::on(platform);
-        let picture = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| (self.draw)(&gpu.instance())));
-        let report = gpu.report();
         let refusal =
             self.refusals.iter().find(|(refuser, _)| *refuser == platform).map(|(_, refusal)| refusal);
+        let missing = self.needs - gpu.adapter().features();
+        assert_eq!(
+            matches!(refusal, Some(Refusal::MissingFeature)),
+            !missing.is_empty(),
+            "it lacks {missing:?}"
+        );
+        if !missing.is_empty() {
+            return;
+        }
+        let picture = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| (self.draw)(&gpu.instance())));
+        let report = gpu.report();
         if let Some(Refusal::Uncaptured(words)) = refusal {
             return assert!(
                 report.findings.first().is_some_and(|first| first.message.contains(words)),
@@ -93,13 +159,14 @@ impl Program {
     }
 
     fn agrees_with_the_driver(&self) {
+        support::driver_adapter(self.needs);
         let [reference, driver] =
             [TestGpu::reference().instance(), support::driver()].each_ref().map(self.draw);
         support::assert_agree_away_from_edges(&reference, &driver, self.levels);
     }
 
     fn is_judged_on_the_driver(&self) {
-        let adapter = support::Opened::new(&support::driver()).adapter;
+        let adapter = support::driver_adapter(self.needs);
         let info = adapter.get_info();
         let gpu = TestGpu::judged(adapter);
         (self.draw)(&gpu.instance());
@@ -168,4 +235,12 @@ macro_rules! tests {
     )*};
 }
 
-tests!(bevy: BEVY, egui: EGUI, glyphon: GLYPHON, vello: VELLO);
+tests!(
+    bevy: BEVY,
+    bevy_meshlets: BEVY_MESHLETS,
+    bevy_wireframe: BEVY_WIREFRAME,
+    egui: EGUI,
+    femtovg: FEMTOVG,
+    glyphon: GLYPHON,
+    vello: VELLO
+);

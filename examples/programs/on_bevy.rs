@@ -1,72 +1,32 @@
-//! Bevy with no window: glTF models with PBR, shadows, 4× MSAA, bloom and tone mapping.
+//! Bevy's glTF models with PBR, shadows, 4× MSAA, bloom and tone mapping.
 
 use std::time::{Duration, Instant};
 
-use bevy::camera::{Hdr, ManualTextureViewHandle, RenderTarget};
+use bevy::camera::Hdr;
 use bevy::core_pipeline::tonemapping::Tonemapping;
 use bevy::light::CascadeShadowConfigBuilder;
 use bevy::post_process::bloom::Bloom;
 use bevy::prelude::*;
-use bevy::render::RenderPlugin;
-use bevy::render::renderer::{RenderAdapter, RenderAdapterInfo, RenderInstance, RenderQueue};
-use bevy::render::settings::RenderCreation;
-use bevy::render::texture::{ManualTextureView, ManualTextureViews};
-use bevy::window::ExitCondition;
 use viewproof_device::Picture;
 
-use crate::support::{Frames, Opened};
-
-const SIZE: [u32; 2] = [640, 360];
-const FORMAT: wgpu::TextureFormat = wgpu::TextureFormat::Rgba8UnormSrgb;
-const TARGET: ManualTextureViewHandle = ManualTextureViewHandle(0);
-/// Shaders load, and pipelines are queued, over several frames.
-pub const FRAMES: usize = 10;
+use crate::bevy_app::{BevyApp, FRAMES, TARGET, matte};
+use crate::support::Frames;
 
 pub fn draw(instance: &wgpu::Instance) -> Picture {
     start(instance)(FRAMES)
 }
 
 pub fn start(instance: &wgpu::Instance) -> Frames {
-    let opened = Opened::new(instance);
-    let Opened { adapter, device, queue } = &opened;
-    let render_creation = RenderCreation::manual(
-        device.clone().into(),
-        RenderQueue::new(queue.clone()),
-        RenderAdapterInfo::new(adapter.get_info()),
-        RenderAdapter::new(adapter.clone()),
-        RenderInstance::new(instance.clone()),
-    );
-    let render_plugin = RenderPlugin { render_creation, synchronous_pipeline_compilation: true, ..default() };
-    let mut app = App::new();
-    app.add_plugins(
-        DefaultPlugins
-            .set(render_plugin)
-            .set(WindowPlugin { primary_window: None, exit_condition: ExitCondition::DontExit, ..default() })
-            .set(AssetPlugin { file_path: "../../fixtures/assets".into(), ..default() }),
-    );
-    app.finish();
-    app.cleanup();
-
-    let (model, started) = (
-        app.world().resource::<AssetServer>().load(GltfAssetLabel::Scene(0).from_asset("ring.glb")),
-        Instant::now(),
-    );
-    while !app.world().resource::<AssetServer>().is_loaded_with_dependencies(&model) {
+    let mut bevy = BevyApp::new(instance, ());
+    let assets = bevy.app.world().resource::<AssetServer>().clone();
+    let model = assets.load(GltfAssetLabel::Scene(0).from_asset("ring.glb"));
+    let started = Instant::now();
+    while !assets.is_loaded_with_dependencies(&model) {
         assert!(started.elapsed() < Duration::from_secs(60), "the model did not load");
-        app.update();
+        bevy.app.update();
     }
-    let target = opened.target(SIZE, FORMAT, wgpu::TextureUsages::RENDER_ATTACHMENT);
-    let view = ManualTextureView {
-        texture_view: target.create_view(&default()).into(),
-        size: SIZE.into(),
-        view_format: FORMAT,
-    };
-    app.world_mut().resource_mut::<ManualTextureViews>().insert(TARGET, view);
-    stage(app.world_mut(), model);
-    Box::new(move |frames| {
-        (0..frames).for_each(|_| app.update());
-        opened.read(&target)
-    })
+    stage(bevy.app.world_mut(), model);
+    bevy.into_frames()
 }
 
 fn stage(world: &mut World, model: Handle<WorldAsset>) {
@@ -74,7 +34,6 @@ fn stage(world: &mut World, model: Handle<WorldAsset>) {
         WorldAssetRoot(model),
         Transform::from_xyz(0.0, 1.1, 0.0).with_rotation(Quat::from_rotation_x(0.9)),
     ));
-    let matte = |color: Color| StandardMaterial { base_color: color, perceptual_roughness: 0.8, ..default() };
     let metal =
         StandardMaterial { metallic: 0.8, perceptual_roughness: 0.35, ..matte(Color::srgb(0.9, 0.7, 0.3)) };
     let glowing = StandardMaterial { emissive: LinearRgba::rgb(3.0, 12.0, 30.0), ..matte(Color::BLACK) };
@@ -94,7 +53,7 @@ fn stage(world: &mut World, model: Handle<WorldAsset>) {
     ));
     world.spawn((
         Camera3d::default(),
-        RenderTarget::TextureView(TARGET),
+        TARGET,
         (Hdr, Bloom::NATURAL, Tonemapping::TonyMcMapface),
         Transform::from_xyz(0.6, 2.8, 5.6).looking_at(Vec3::new(0.0, 0.8, 0.0), Vec3::Y),
     ));

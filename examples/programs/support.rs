@@ -12,6 +12,16 @@ pub fn driver() -> wgpu::Instance {
     wgpu::Instance::new(wgpu::InstanceDescriptor::new_without_display_handle_from_env())
 }
 
+/// Panics if the driver lacks one of these features, so that a test which cannot run does not pass.
+#[track_caller]
+pub fn driver_adapter(needs: wgpu::Features) -> wgpu::Adapter {
+    let adapter =
+        pollster::block_on(driver().request_adapter(&Default::default())).expect("there is an adapter");
+    let missing = needs - adapter.features();
+    assert!(missing.is_empty(), "{} lacks {missing:?}", adapter.get_info().name);
+    adapter
+}
+
 pub struct Opened {
     pub adapter: wgpu::Adapter,
     pub device: wgpu::Device,
