@@ -1,4 +1,4 @@
-//! Times the renderer's warm frames on the test device and on each driver, and a simulation of it.
+//! Times the renderer's warm frames on the test device, on each driver and under each check, and a simulation of it.
 
 #[path = "../../harness/benches/support/peak_ratios.rs"]
 mod peak_ratios;
@@ -76,6 +76,27 @@ fn warm(ratios: &mut Ratios) {
     assert!(gpu.report().clean, "{}", gpu.report());
 }
 
+/// A judged frame's time includes the driver's, which is listed too.
+fn checks(ratios: &mut Ratios) {
+    let plain = TestGpu::reference();
+    let portable = TestGpu::reference();
+    portable.check_portability(true);
+    let driver = drivers().into_iter().next();
+    let judged = driver.clone().map(TestGpu::judged);
+    let mut ways = vec![("plain", plain.adapter()), ("portability", portable.adapter())];
+    if let (Some(driver), Some(judged)) = (driver, &judged) {
+        ways.extend([("the driver", driver), ("judged", judged.adapter())]);
+    }
+    for (name, size) in SIZES {
+        for (way, adapter) in &ways {
+            let mut next_frame = None;
+            ratios.measure(&format!("checks {name}"), way, || {
+                timed(next_frame.get_or_insert_with(|| frames_on(adapter, size)))
+            });
+        }
+    }
+}
+
 fn main() {
     if peak_ratios::print_if_asked(&SIZES.map(|(name, _)| name), draw_many_frames) {
         return;
@@ -92,5 +113,6 @@ fn main() {
     }
     let mut ratios = Ratios::from_args();
     ratios.in_rounds(warm);
+    ratios.in_rounds(checks);
     ratios.print();
 }

@@ -1,4 +1,4 @@
-//! Times each program on the test device and on a driver: cold to its first whole frame, and then a warm frame.
+//! Times each program on the test device and on a driver: cold to its first whole frame, warm, and under each check.
 #![allow(dead_code, reason = "the tests use the rest")]
 
 mod bevy_app;
@@ -18,6 +18,7 @@ use viewproof_device::wgpu30::TestGpu;
 use self::ratios::{Ratios, timed};
 use self::support::Frames;
 
+type Open = fn() -> wgpu::Instance;
 type Start = fn(&wgpu::Instance) -> Frames;
 
 const PROGRAMS: [(&str, Start); 3] =
@@ -32,6 +33,16 @@ fn driver() -> wgpu::Instance {
     wgpu::Instance::new(descriptor)
 }
 
+fn reference() -> wgpu::Instance {
+    TestGpu::reference().instance()
+}
+
+fn with_portability() -> wgpu::Instance {
+    let gpu = TestGpu::reference();
+    gpu.check_portability(true);
+    gpu.instance()
+}
+
 fn judged() -> wgpu::Instance {
     let adapter = pollster::block_on(driver().request_adapter(&Default::default()));
     TestGpu::judged(adapter.expect("there is an adapter")).instance()
@@ -39,54 +50,64 @@ fn judged() -> wgpu::Instance {
 
 /// Bevy leaves out what it has not yet compiled.
 fn frames_until_whole(start: Start) -> usize {
-    let mut draw = start(&TestGpu::reference().instance());
+    let mut draw = start(&reference());
     let pictures = Vec::from_iter((0..SETTLED).map(|_| draw(1)));
     1 + pictures.iter().take_while(|picture| **picture != pictures[SETTLED - 1]).count()
 }
 
 fn draw_many_frames(name: &str, is_on_driver: bool) {
-    let instance = if is_on_driver { driver() } else { TestGpu::reference().instance() };
+    let instance = if is_on_driver { driver() } else { reference() };
     let (_, start) = PROGRAMS.into_iter().find(|(other, _)| *other == name).expect("it is listed");
     start(&instance)(peak_ratios::FRAMES);
+}
+
+fn measure_cold(ratios: &mut Ratios, case: &str, ways: &[(&str, Open)], start: Start) {
+    let frames = LazyCell::new(|| frames_until_whole(start));
+    ratios.in_rounds(|ratios| {
+        for (way, open) in ways {
+            ratios.measure(case, way, || {
+                let frames = *frames;
+                timed(|| drop(start(&open())(frames)))
+            });
+        }
+    });
+}
+
+/// Each way is set up at its first call, so a filter skips it.
+fn measure_warm(ratios: &mut Ratios, case: &str, ways: &[(&str, Open)], start: Start) {
+    let settled = |open: Open| {
+        let mut draw = start(&open());
+        draw(SETTLED);
+        draw
+    };
+    let mut draws = Vec::from_iter(ways.iter().map(|&(_, open)| LazyCell::new(move || settled(open))));
+    ratios.in_rounds(|ratios| {
+        for ((way, _), draw) in ways.iter().zip(&mut draws) {
+            ratios.measure(case, way, || timed(|| drop(draw(1))));
+        }
+    });
 }
 
 fn main() {
     if peak_ratios::print_if_asked(&PROGRAMS.map(|(name, _)| name), draw_many_frames) {
         return;
     }
-    let mut ratios = Ratios::from_args();
-    let mut ways: Vec<(String, fn() -> wgpu::Instance)> =
-        vec![("reference".into(), || TestGpu::reference().instance())];
-    match pollster::block_on(driver().request_adapter(&Default::default())) {
-        Ok(adapter) => ways.push((adapter.get_info().driver_info, driver)),
+    let mut ways: Vec<(&str, Open)> = vec![("reference", reference)];
+    let mut checks: Vec<(&str, Open)> = vec![("plain", reference), ("portability", with_portability)];
+    let adapter = pollster::block_on(driver().request_adapter(&Default::default()));
+    let driver_name = adapter.map(|adapter| adapter.get_info().driver_info);
+    match &driver_name {
+        Ok(name) => {
+            ways.push((name, driver));
+            checks.extend([(name.as_str(), driver as Open), ("judged", judged)]);
+        }
         Err(_) => println!("The driver's rows were skipped: there is no adapter."),
     }
+    let mut ratios = Ratios::from_args();
     for (name, start) in PROGRAMS {
-        let frames = LazyCell::new(|| frames_until_whole(start));
-        let mut judged_draw = LazyCell::new(|| {
-            let mut draw = start(&judged());
-            draw(SETTLED);
-            draw
-        });
-        ratios.in_rounds(|ratios| {
-            for (way, open) in &ways {
-                ratios.measure(&format!("cold {name}"), way, || {
-                    let frames = *frames;
-                    timed(|| drop(start(&open())(frames)))
-                });
-            }
-            for (way, open) in &ways {
-                let mut draw = LazyCell::new(|| {
-                    let mut draw = start(&open());
-                    draw(SETTLED);
-                    draw
-                });
-                ratios.measure(&format!("warm {name}"), way, || timed(|| drop(draw(1))));
-            }
-            if ways.len() > 1 {
-                ratios.measure(&format!("warm {name}"), "judged", || timed(|| drop(judged_draw(1))));
-            }
-        });
+        measure_cold(&mut ratios, &format!("cold {name}"), &ways, start);
+        measure_warm(&mut ratios, &format!("warm {name}"), &ways, start);
+        measure_warm(&mut ratios, &format!("checks {name}"), &checks, start);
     }
     ratios.print();
 }

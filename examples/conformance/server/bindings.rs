@@ -128,7 +128,7 @@ struct BindGroupEntry {
 enum BindingResource {
     Sampler(Id<wgpu::Sampler>),
     TextureView(Id<wgpu::TextureView>),
-    BufferBinding { buffer: Id<wgpu::Buffer>, offset: u64, size: Option<u64> },
+    BufferBinding { buffer: Id<wgpu::Buffer>, offset: u64, size: Option<wgpu::BufferSize> },
 }
 
 impl BindGroupDescriptor {
