@@ -28,7 +28,9 @@ impl Adapter {
             Some(("witness", witness)) => TestGpu::witness(witness)?,
             Some(("conforming", seed)) => TestGpu::conforming(seed.parse()?),
             _ => {
-                return Err(format!("{name} is not reference, witness:NAME, conforming:SEED or driver").into());
+                return Err(
+                    format!("{name} is not reference, witness:NAME, conforming:SEED or driver").into()
+                );
             }
         };
         Ok(Self { instance: gpu.instance(), adapter: gpu.adapter(), gpu: Some(gpu) })

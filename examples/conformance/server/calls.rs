@@ -246,7 +246,7 @@ fn call_method(device: &Device, objects: &mut Objects, method: Method, bytes: &[
     None
 }
 
-/// Maps a range and returns all its bytes, since JavaScript's `getMappedRange` cannot wait for them.
+/// Maps a range. If that is for reading it returns the bytes, since JavaScript's `getMappedRange` cannot wait for them.
 fn map(
     device: &Device,
     slice: wgpu::BufferSlice<'_>,
@@ -256,5 +256,5 @@ fn map(
     slice.map_async(mode, move |result| _ = sender.send(result));
     device.wait()?;
     receiver.try_recv()??;
-    Ok(slice.get_mapped_range()?.to_vec())
+    Ok(if mode == wgpu::MapMode::Read { slice.get_mapped_range()?.to_vec() } else { Vec::new() })
 }

@@ -2,16 +2,22 @@
 
 import { CHANNEL, GPUObjectBase } from "./object.mjs";
 
+/** Tests of allocation ask for more than any device has. */
+const MAX_WRITTEN_BYTES = 2 ** 31;
+
 export class GPUBuffer extends GPUObjectBase {
   /** While it is mapped, this is `{ isForWriting, offset, size, bytes, ranges }`. A new buffer has no bytes, being zero. */
   #mapping = null;
   /** While a map is pending, this rejects its promise. */
   #rejectMap = null;
+  /** wgpu does not let a map for writing be read. Only maps can write such a buffer, so this is all that it holds. */
+  #written = null;
 
   constructor(channel, descriptor) {
     super(channel, descriptor);
     this.size = descriptor.size;
     this.usage = descriptor.usage;
+    if (this.usage & GPUBufferUsage.MAP_WRITE && this.size <= MAX_WRITTEN_BYTES) this.#written = new Uint8Array(this.size);
     if (descriptor.mappedAtCreation) this.#mapping = { isForWriting: true, offset: 0, size: this.size, bytes: null, ranges: [] };
   }
 
@@ -35,7 +41,7 @@ export class GPUBuffer extends GPUObjectBase {
         if (wasAborted) return;
         this.#rejectMap = null;
         if (refusal) return reject(new DOMException(refusal, channel.isLost ? "AbortError" : "OperationError"));
-        this.#mapping = { isForWriting, offset, size, bytes, ranges: [] };
+        this.#mapping = { isForWriting, offset, size, bytes: this.#written?.subarray(offset) ?? bytes, ranges: [] };
         resolve();
       });
     });
@@ -64,6 +70,7 @@ export class GPUBuffer extends GPUObjectBase {
     this.#rejectMap?.(new DOMException("the buffer was unmapped", "AbortError"));
     for (const { offset, range } of this.#mapping?.ranges ?? []) {
       if (this.#mapping.isForWriting && range.length > 0) this[CHANNEL].send({ writeMappedRange: { buffer: this, offset } }, range);
+      this.#written?.set(range, offset);
       // To transfer an ArrayBuffer is the only way to detach it.
       structuredClone(range.buffer, { transfer: [range.buffer] });
     }

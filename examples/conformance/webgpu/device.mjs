@@ -41,13 +41,25 @@ export class GPUQueue extends GPUObjectBase {
 export class GPUDevice extends EventTarget {
   #channel;
   #resolveLost;
+  #handler = null;
+  #callHandler = (event) => this.#handler(event);
   lost = new Promise((resolve) => (this.#resolveLost = resolve));
 
   constructor(channel, { label = "", defaultQueue }, { features, limits, adapterInfo }) {
     super();
     this.#channel = channel;
     Object.assign(this, { label, features, limits, adapterInfo, queue: new GPUQueue(channel, defaultQueue) });
-    this.addEventListener("uncapturederror", (event) => this.onuncapturederror?.(event));
+  }
+
+  get onuncapturederror() {
+    return this.#handler;
+  }
+
+  /** As in HTML, a handler keeps its place among the listeners until it is set to null. */
+  set onuncapturederror(handler) {
+    this.#handler = handler;
+    if (handler) this.addEventListener("uncapturederror", this.#callHandler);
+    else this.removeEventListener("uncapturederror", this.#callHandler);
   }
 
   destroy() {

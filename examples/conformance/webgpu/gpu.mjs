@@ -32,8 +32,9 @@ export async function createGPU(connection) {
   return {
     wgslLanguageFeatures: new Set(description.wgslLanguageFeatures.map(wgslName)),
     getPreferredCanvasFormat: () => "rgba8unorm",
-    async requestAdapter({ featureLevel = "core" } = {}) {
-      return ["core", "compatibility"].includes(featureLevel) ? new adapter.GPUAdapter(connection, description) : null;
+    async requestAdapter({ featureLevel = "core", forceFallbackAdapter = false } = {}) {
+      const isOffered = ["core", "compatibility"].includes(featureLevel) && !forceFallbackAdapter;
+      return isOffered ? new adapter.GPUAdapter(connection, description) : null;
     },
   };
 }

@@ -88,7 +88,7 @@ fn passes_read_only(project: &Project, wrapper: &str) {
     run(&[command, "check", ".", "--out", "asked-for"]).exits(3, &["could not write"]);
     let elsewhere = Project::new();
     run(&[command, "check", ".", "--out", &elsewhere.path("").to_string_lossy()]).exits(0, &[]);
-    assert_eq!(elsewhere.names(""), ["junit.xml", "report.html"]);
+    assert_eq!(elsewhere.names(""), ["junit.xml", "report.html", "summary.md"]);
     assert!(project.files("") == before);
 }
 

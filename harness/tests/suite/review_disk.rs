@@ -156,7 +156,7 @@ fn an_inspector_s_tab_keeps_to_one_run() -> Outcome {
     let first = page.eval("document.querySelector('#cause a').href");
     let first = first.as_str().ok_or("the link has an address")?;
     let mut tab = Browser::open(first)?;
-    tab.wait_until("document.querySelector('#after canvas') != null");
+    tab.wait_until("document.querySelector('#stage canvas') != null");
     let route = first
         .strip_prefix(&server.url)
         .and_then(|rest| rest.split('#').next())

@@ -380,7 +380,7 @@ fn two_invocations_write_parts_of_one_vector() {
 fn a_shuffle_reads_an_inactive_lane() {
     let pairs = [
         [
-            "if id < 2 { data[id] = subgroupShuffle(id + 7, 3u); }",
+            "if id < 2 { data[id] = subgroupShuffle(id + 7, 3u); } // viewproof: allow(uniformity)\n",
             "let x = subgroupShuffle(id + 7, 3u); if id < 2 { data[id] = x; }",
         ],
         [

@@ -141,7 +141,9 @@ fn subgroups_of_any_size_give_one_result() {
     for truth in truths {
         assert_eq!(in_subgroups(&bench, &format!("atomicAdd(&parts[0], u32({truth}));")), [128], "{truth}");
     }
-    let last = "var first = size - 1; if lane == size - 1 { first = subgroupBroadcastFirst(lane); } atomicAdd(&parts[0], u32(first == size - 1));";
+    let last = "var first = size - 1;
+        if lane == size - 1 { first = subgroupBroadcastFirst(lane); } // viewproof: allow(uniformity)
+        atomicAdd(&parts[0], u32(first == size - 1));";
     assert_eq!(in_subgroups(&bench, last), [128]);
     bench.report().assert_clean();
 }

@@ -30,7 +30,10 @@ export class PassList {
       this.step(step);
     };
     this.#drawStates();
-    new ResizeObserver(() => this.#scrollToChosen()).observe($("#list"));
+    // The list shrinks as the notes about it grow. That must not take it from a user who has scrolled elsewhere.
+    let wasInView = true;
+    $("#list").onscroll = () => (wasInView = !this.#offsetOfChosen());
+    new ResizeObserver(() => wasInView && this.#scrollToChosen()).observe($("#list"));
   }
 
   /** Returns the other capture's pass that this one is paired with, if there is one. */
@@ -60,11 +63,16 @@ export class PassList {
     this.#drawFindings();
   }
 
-  /** `scrollIntoView` would also move the place from which Tab starts. */
-  #scrollToChosen() {
+  /** Returns how far the chosen pass lies from the middle of the list, or 0 if it is in view. */
+  #offsetOfChosen() {
     const whole = $("#list").getBoundingClientRect();
     const own = $("#list [aria-current]")?.getBoundingClientRect();
-    if (own && (own.top < whole.top || own.bottom > whole.bottom)) $("#list").scrollTop += own.top - whole.top - whole.height / 2;
+    return own && (own.top < whole.top || own.bottom > whole.bottom) ? own.top - whole.top - whole.height / 2 : 0;
+  }
+
+  /** `scrollIntoView` would also move the place from which Tab starts. */
+  #scrollToChosen() {
+    $("#list").scrollTop += this.#offsetOfChosen();
   }
 
   /** Returns a few words, and their class. */

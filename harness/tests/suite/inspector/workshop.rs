@@ -97,6 +97,10 @@ impl Workshop {
                 ..shape(label, SIZE, TextureFormat::Rgba16Float)
             })
         });
+        // Each channel starts as 0.5, which is 0x3800 in 16 bits.
+        let halves = [0, 0x38].repeat(4 * (SIZE[0] * SIZE[1]) as usize);
+        let layout = wgpu::TexelCopyBufferLayout { bytes_per_row: Some(8 * SIZE[0]), ..Default::default() };
+        self.queue.write_texture(stamp.as_image_copy(), &halves, layout, stamp.size());
         let mut pass = encoder.begin_compute_pass(&wgpu::ComputePassDescriptor {
             label: Some("prepare"),
             ..Default::default()

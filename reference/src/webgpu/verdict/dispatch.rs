@@ -115,13 +115,15 @@ impl<'a> Dispatch<'a> {
     fn judge_whole(&self, stored: Stored<'_>) -> PassVerdict {
         let (writes, distrusts_atomics) = self.run_whole();
         if !writes.is_known() {
-            let compared = stored.judge_unbounded();
-            let is_settled = compared.confirmed == compared.written;
-            return if is_settled { compared } else { appends::judge(self, stored).unwrap_or(compared) };
+            let is_rounded = |difference: &Difference<'_>| difference.likeness < Likeness::Near;
+            let is_settled = stored.differences().is_some_and(|(_, all)| all.iter().all(is_rounded));
+            let as_a_list = if is_settled { None } else { appends::judge(self, stored) };
+            return as_a_list.unwrap_or_else(|| stored.judge_unbounded());
         }
         let verdict = self.hold(stored, &writes);
-        let has_floats_to_gain =
-            !distrusts_atomics && LOOSE_SHARE * (verdict.wide() + verdict.unjudged) > verdict.written;
+        // Wrong values count too, so that a failure shows the narrowest range.
+        let loose = verdict.written - verdict.confirmed - verdict.narrow;
+        let has_floats_to_gain = !distrusts_atomics && LOOSE_SHARE * loose > verdict.written;
         if has_floats_to_gain {
             self.hold(stored, &self.run::<Affine>(self.no_writes(false)))
         } else {
