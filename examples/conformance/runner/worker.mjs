@@ -69,6 +69,8 @@ async function run(job) {
   const outcome = {};
   await testCase.run(new TestCaseRecorder(outcome, false), await suite.queryOf(job.file, testCase), []);
   const { value: diagnosis } = await connection.ask({ takeDiagnosis: {} });
+  // The suite has accepted the driver's results, so the verdict should have too.
+  if (outcome.status === "pass" && diagnosis.alarm) return { status: "alarm", messages: [diagnosis.alarm] };
   if (outcome.status === "pass") return { status: "pass" };
 
   const isSkipped = outcome.status === "skip";

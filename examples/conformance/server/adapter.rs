@@ -20,17 +20,25 @@ pub struct DeviceDescriptor {
     required_limits: wgpu::Limits,
 }
 
+#[derive(Default)]
+pub struct Outcome {
+    /// These include any work that the test device could not run.
+    pub findings: Vec<String>,
+    /// The first value of a judged driver's that is out of range.
+    pub alarm: Option<String>,
+}
+
 impl Adapter {
     pub fn named(name: &str) -> Result<Self, Box<dyn Error>> {
         let gpu = match name.split_once(':') {
             None if name == "driver" => return Self::driver(),
+            None if name == "judged" => TestGpu::judged(Self::driver()?.adapter),
             None if name == "reference" => TestGpu::reference(),
             Some(("witness", witness)) => TestGpu::witness(witness)?,
             Some(("conforming", seed)) => TestGpu::conforming(seed.parse()?),
             _ => {
-                return Err(
-                    format!("{name} is not reference, witness:NAME, conforming:SEED or driver").into()
-                );
+                let names = "reference, witness:NAME, conforming:SEED, driver or judged";
+                return Err(format!("{name} is not {names}").into());
             }
         };
         Ok(Self { instance: gpu.instance(), adapter: gpu.adapter(), gpu: Some(gpu) })
@@ -76,11 +84,15 @@ impl Adapter {
         }))
     }
 
-    /// Returns what a test device has found since the last call, such as work that it could not run.
-    pub fn take_findings(&self) -> Vec<String> {
-        let Some(gpu) = &self.gpu else { return Vec::new() };
+    /// Returns what a test device has found since the last call.
+    pub fn take_outcome(&self) -> Outcome {
+        let Some(gpu) = &self.gpu else { return Outcome::default() };
         // Nobody inspects a case afterwards, and its capture would keep its resources alive.
         gpu.restart_capture();
-        gpu.take_report().findings.iter().map(ToString::to_string).collect()
+        let report = gpu.take_report();
+        Outcome {
+            findings: report.findings.iter().map(ToString::to_string).collect(),
+            alarm: report.first_wrong.map(|pass| pass.to_string()),
+        }
     }
 }

@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex, mpsc};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::adapter::{Adapter, DeviceDescriptor};
+use crate::adapter::{Adapter, DeviceDescriptor, Outcome};
 use crate::commands::{self, TexelCopyTextureInfo};
 use crate::device::{Device, ErrorFilter, ErrorLog};
 use crate::objects::{Id, Objects};
@@ -143,8 +143,8 @@ impl Server {
             }
             Request::TakeDiagnosis {} => {
                 let error = self.error_log.lock().unwrap().first_message.take();
-                let findings = self.adapter.take_findings();
-                return Some(Reply::value(json!({ "error": error, "findings": findings })));
+                let Outcome { findings, alarm } = self.adapter.take_outcome();
+                return Some(Reply::value(json!({ "error": error, "findings": findings, "alarm": alarm })));
             }
         }
         None

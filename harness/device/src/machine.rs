@@ -69,9 +69,13 @@ impl Runner {
     }
 }
 
+/// With no optimisation, the reference needs more than the 2 MiB that a thread has by default.
+const STACK_BYTES: usize = 16 << 20;
+
 fn pool_of(threads: usize) -> Arc<ThreadPool> {
     let builder = ThreadPoolBuilder::new()
         .num_threads(threads)
+        .stack_size(STACK_BYTES)
         .thread_name(|index| format!("viewproof {index}"))
         .start_handler(|_| float_mode::reset());
     Arc::new(builder.build().expect("threads can be started"))

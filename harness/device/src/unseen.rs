@@ -70,6 +70,10 @@ impl Machine {
     /// Says whether the test is ending on a finding that is not yet on the page: in a panic of its own, or by returning the
     /// error that it was given in place of a picture.
     fn has_failed_its_test(&self) -> bool {
+        // A failed snapshot is on the page already, but without the finding that may be its cause.
+        if std::thread::panicking() && self.has_unseen() {
+            return true;
+        }
         if lock(&self.report).clean || artifact::has_failed_on_this_thread() {
             return false;
         }

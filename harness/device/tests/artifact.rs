@@ -110,6 +110,14 @@ fn processes_that_fail_at_once_lose_nothing() {
 }
 
 #[test]
+fn another_failure_does_not_hide_a_finding() {
+    let workspace = Workspace::new();
+    assert!(!workspace.run("two_failures", &[("HAS_TWO_FAILURES", "1")]));
+    assert_eq!(workspace.failures(), ["two_failures"; 2]);
+    assert!(workspace.read("failures.md").contains("1 finding"));
+}
+
+#[test]
 fn a_test_that_expects_its_failure_is_not_on_the_page() {
     let workspace = Workspace::new();
     assert!(workspace.run("expected_", &[]));
@@ -286,6 +294,14 @@ fn shade() -> @location(0) vec4f {
     #[ignore = "another test runs it"]
     fn finding_asserted() {
         drawn_with_a_finding_if(is_broken()).0.report().assert_clean();
+    }
+
+    #[test]
+    #[ignore = "another test runs it"]
+    fn two_failures() {
+        let is_broken = std::env::var_os("HAS_TWO_FAILURES").is_some();
+        let _with_a_finding = drawn_with_a_finding_if(is_broken);
+        assert_same_picture!(picture(false), picture(is_broken));
     }
 
     #[test]

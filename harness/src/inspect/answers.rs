@@ -135,7 +135,7 @@ impl CallDetail {
         }
         Self {
             entry: CallEntry::new(call, bound, outcomes),
-            state: call.state_in_words(),
+            state: call.state_to_show(),
             overrides,
             bindings: bound.iter().map(|one| one.binding(textures)).collect(),
         }

@@ -41,8 +41,8 @@ pub use self::answers::{
 };
 pub use self::buffers::{BufferRow, BufferView};
 pub use self::comparison::{
-    BufferComparison, Change, ChangeKind, Comparison, LinePair, PairEntry, PassDifference, PixelComparison,
-    SideBySide, ValuePair,
+    BufferComparison, BufferDifference, Change, ChangeKind, Comparison, LinePair, PairEntry, PassDifference,
+    PixelComparison, SideBySide, ValuePair,
 };
 pub use self::opening::Opening;
 pub use self::page::InspectorPage;

@@ -17,6 +17,8 @@ pub struct Freedoms {
     pub(crate) runs_backwards: bool,
     /// Whether a wave's last lane takes its atomics first, and a pass's last tile is drawn first.
     pub(crate) reverses_lanes: bool,
+    /// Whether a tile's last primitive is drawn first. Only its shading may be, so a witness checks the attachments.
+    pub(crate) reverses_primitives: bool,
     /// Whether `@interpolate(flat, either)` takes a primitive's last vertex, as in OpenGL.
     pub(crate) provokes_last: bool,
     /// Whether `Depth24Plus` is a float, as on Apple's and AMD's GPUs. That changes the unit of a constant bias.

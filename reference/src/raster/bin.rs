@@ -115,6 +115,19 @@ impl Bins {
         self.list(list).iter().all(|batch| batch.in_tile(tile).is_empty())
     }
 
+    /// Reverses the order in which each tile's triangles are visited.
+    pub fn reverse(&mut self) {
+        for &[start, end] in self.list_starts.array_windows() {
+            let batches = &mut self.batches[start..end];
+            batches.reverse();
+            for batch in batches {
+                for &[first, end] in batch.starts.array_windows() {
+                    batch.sorted[first as usize..end as usize].reverse();
+                }
+            }
+        }
+    }
+
     /// Visits the triangles of one list that touch the tile, in drawing order.
     #[inline(always)]
     pub fn for_each<'a, G: VertexSource>(

@@ -198,7 +198,8 @@ fn save_captures(captures: Captures, folder: &Path, lone_path: &Path, message: &
         });
     }
     if saved.len() == SIDES.len() {
-        notes.push(CaptureNote::Saved { purpose: "see what differs".into(), paths: saved });
+        // It comes first, because a short window shows only the first command.
+        notes.insert(0, CaptureNote::Saved { purpose: "see what differs".into(), paths: saved });
     }
     notes
 }

@@ -361,7 +361,7 @@ impl PassDigests {
             let is_gone = |old: &&HistoryDigest| self.histories.iter().all(|new| new.label != old.label);
             gone.extend(old.histories.iter().filter(is_gone).map(|old| old.label.clone()));
         }
-        let gone = gone.iter().map(|label| format!("{} no longer adds to it", pass_named(label)));
+        let gone = gone.iter().map(|label| format!("{} no longer affects the result", pass_named(label)));
         let mut clauses = Vec::new();
         for (place, suspect) in suspects.iter().enumerate().take(MAX_SUSPECTS) {
             clauses.push(suspect.in_words(if place == 0 { "first" } else { "too" }));

@@ -246,30 +246,46 @@ fn first_digested(steps: &[Step], ancestors: &[usize]) -> usize {
     0
 }
 
+/// A region that passes may have written before the capture.
+pub(super) struct OlderWrite {
+    pub region: Output,
+    pub labels: Vec<String>,
+}
+
+fn older_writes(work: &Work, past: &Past) -> Vec<OlderWrite> {
+    let buffers = work.buffers.iter().map(Memory::Buffer).zip(&past.buffer_writers);
+    let textures = work.textures.iter().map(Memory::Texture).zip(&past.texture_writers);
+    let mut writes = Vec::new();
+    for (memory, labels) in buffers.chain(textures).filter(|(_, labels)| !labels.is_empty()) {
+        for region in memory.parts() {
+            writes.push(OlderWrite { region, labels: labels.clone() });
+        }
+    }
+    writes
+}
+
 pub(super) fn add_passes(
     capture: &Capture,
     digests: &mut PassDigests,
     wants_format_1: bool,
 ) -> Result<(), CaptureError> {
-    add_passes_of(capture, &Work::started(capture)?, &capture.past, digests, wants_format_1)
+    let work = Work::started(capture)?;
+    digests.has_older_work = capture.past.has_work;
+    add_passes_of(capture, &work, older_writes(&work, &capture.past), digests, wants_format_1)
 }
 
 /// Runs the capture's work, which has just been started.
 pub(super) fn add_passes_of(
     capture: &Capture,
     work: &Work,
-    past: &Past,
+    older_writes: Vec<OlderWrite>,
     digests: &mut PassDigests,
     wants_format_1: bool,
 ) -> Result<(), CaptureError> {
     let mut memories = Memories::default();
-    let buffers = work.buffers.iter().map(Memory::Buffer).zip(&past.buffer_writers);
-    let textures = work.textures.iter().map(Memory::Texture).zip(&past.texture_writers);
-    for (memory, labels) in buffers.chain(textures).filter(|(_, labels)| !labels.is_empty()) {
-        let writers = Writers { older: labels.iter().cloned().collect(), ..Writers::default() };
-        for part in memory.parts() {
-            memories.of(&part).written.push((part.clone(), writers.clone()));
-        }
+    for OlderWrite { region, labels } in older_writes {
+        let writers = Writers { older: labels.into_iter().collect(), ..Writers::default() };
+        memories.of(&region).written.push((region, writers));
     }
     let mut executor = capture.executor();
     let mut shaders = ShaderHashes::default();
@@ -311,7 +327,7 @@ pub(super) fn add_passes_of(
         picture.add(&Memory::Texture(texture).parts(), 0, &mut memories);
     }
     digests.picture = picture.into_digest();
-    digests.has_older_work = past.has_work || first_digested > 0;
+    digests.has_older_work |= first_digested > 0;
     digests.format_1 = format_1.map_or(Vec::new(), |hasher| hasher.passes);
     Ok(())
 }

@@ -193,6 +193,7 @@ impl PassDigests {
                 "the changed lines are not known, since the approved snapshot has no hashes of its lines",
             )];
         }
+        let has_edited_shaders = !sources.is_empty();
         let deadline = Instant::now() + MAX_SEARCH_TIME;
         let mut excerpts = Vec::new();
         let mut room = MAX_LINES;
@@ -204,6 +205,11 @@ impl PassDigests {
             }
             room -= excerpt.lines.len();
             excerpts.push(excerpt);
+        }
+        if has_edited_shaders && excerpts.is_empty() {
+            excerpts.push(Excerpt::note(
+                "no line of WGSL is new, so look at the pipeline's overrides and entry points",
+            ));
         }
         excerpts
     }

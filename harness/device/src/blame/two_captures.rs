@@ -3,15 +3,15 @@
 //! It is the walk that blames a snapshot. A file lacks what the device knew of earlier work, so that is taken to be like
 //! the work in the file.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashSet};
 
-use viewproof_reference::private::command::{Digest, Memory};
+use viewproof_reference::private::command::Digest;
 
 use super::cause::Walk;
 use super::pairing::Pairing;
 use super::recipe::Tally;
-use super::replay::add_passes_of;
-use super::{Cause, FORMAT, HistoryDigest, PassDigests, Past};
+use super::replay::{OlderWrite, add_passes_of};
+use super::{Cause, FORMAT, HistoryDigest, PassDigests};
 use crate::capture::{Capture, CaptureError, Work};
 
 /// A pass of either capture, or one of each. Each number counts its own capture's passes.
@@ -38,27 +38,24 @@ pub struct CapturePairing {
 }
 
 /// Supposes that what a pass of the capture writes was also written by that pass before the capture.
-fn supposed_past(work: &Work) -> Past {
-    let mut writers = HashMap::<usize, BTreeSet<&str>>::new();
+///
+/// Only those regions count. A pass that draws a texture's mip levels does not account for its uploaded level 0.
+fn supposed_writes(work: &Work) -> Vec<OlderWrite> {
+    let mut seen = HashSet::new();
+    let mut writes = Vec::new();
     for pass in work.steps.iter().filter_map(|step| step.as_pass()) {
-        for output in pass.outputs() {
-            writers.entry(output.memory().address()).or_default().insert(pass.label());
+        for region in pass.outputs() {
+            if seen.insert((pass.label(), region.key())) {
+                writes.push(OlderWrite { region, labels: vec![pass.label().into()] });
+            }
         }
     }
-    let labels = |memory: Memory<'_>| {
-        Vec::from_iter(writers.get(&memory.address()).into_iter().flatten().map(|&label| label.to_owned()))
-    };
-    Past {
-        has_work: true,
-        buffer_writers: work.buffers.iter().map(Memory::Buffer).map(labels).collect(),
-        texture_writers: work.textures.iter().map(Memory::Texture).map(labels).collect(),
-        ..Past::default()
-    }
+    writes
 }
 
 fn digests_of(capture: &Capture, work: &Work) -> Result<PassDigests, CaptureError> {
-    let mut digests = PassDigests { format: FORMAT, ..PassDigests::default() };
-    add_passes_of(capture, work, &supposed_past(work), &mut digests, false)?;
+    let mut digests = PassDigests { format: FORMAT, has_older_work: true, ..PassDigests::default() };
+    add_passes_of(capture, work, supposed_writes(work), &mut digests, false)?;
     let labels = BTreeSet::from_iter(digests.passes.iter().map(|pass| pass.label.clone()));
     for label in labels {
         let history = HistoryDigest {

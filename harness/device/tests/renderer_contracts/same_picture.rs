@@ -52,11 +52,11 @@ fn a_failure_names_the_pass_and_the_bytes_and_leaves_a_page_and_both_captures() 
             2 pixels differ, by up to 40 levels, from (2, 0) to (4, 0)\n\
             pixel (2, 0) differs most: [40, 0, 0, 255] for the left, and [0, 0, 0, 255] for the right\n\
             they part at pass \"paint\":\n  in `tiles`, bytes 8..20 of \"tiles <b>\"\n\
-            to inspect the left, run: viewproof inspect ";
+            to see what differs, run: viewproof inspect ";
         assert!(message.starts_with(expected), "{message}");
         let files = "article.part difference.png first.png first.vpcap second.png second.vpcap viewproof-failure.json";
         assert_eq!(files_of(&message).join(" "), files);
-        assert!(message.contains("to see what differs, run: viewproof inspect "), "{message}");
+        assert!(message.contains("to inspect the right, run: viewproof inspect "), "{message}");
     }
 }
 

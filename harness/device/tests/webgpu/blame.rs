@@ -228,7 +228,7 @@ fn a_pass_that_comes_or_goes_is_named() {
     let without = passes(&[("sky", &sky), ("glass", &glass)]);
     let with = passes(&[("sky", &sky), ("haze", &haze), ("glass", &glass)]);
     assert_eq!(cause(&without, &with), "pass \"haze\" is new");
-    assert_eq!(cause(&with, &without), "pass \"haze\" no longer adds to it");
+    assert_eq!(cause(&with, &without), "pass \"haze\" no longer affects the result");
     let renamed = passes(&[("heaven", &sky), ("haze", &glass), ("glass", &glass)]);
     assert_eq!(cause(&with, &renamed), "pass \"haze\" changed first, in its shader (main)");
     let unlabelled = |middle| passes(&[("", &sky), ("", middle), ("", &glass)]);

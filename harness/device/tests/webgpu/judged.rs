@@ -45,23 +45,28 @@ pub fn seeds(usual: u64) -> std::ops::Range<u64> {
     ends.map(|(first, end)| first..end).expect("VIEWPROOF_PROGRAMS is FIRST..END")
 }
 
-/// A device is used for this many programs.
+/// A device is used for this many programs, or until one raises an alarm.
 fn run_random(usual: u64, adapter: impl Fn(u64) -> wgpu::Adapter, per_device: usize) {
-    let (seeds, [mut written, mut tight, mut unjudged]) = (Vec::from_iter(seeds(usual)), [0; 3]);
-    for seeds in seeds.chunks(per_device) {
-        let bench = Bench::bounding(adapter(seeds[0]));
-        for &seed in seeds {
+    let mut seeds = seeds(usual);
+    let count = seeds.clone().count();
+    let mut alarms = Vec::new();
+    let [mut written, mut tight, mut unjudged] = [0; 3];
+    while !seeds.is_empty() {
+        let bench = Bench::bounding(adapter(seeds.start));
+        for seed in seeds.by_ref().take(per_device) {
             random::run(seed, &bench.device, &bench.queue);
             if !bench.report().clean {
-                println!("seed {seed} fails");
-                bench.report().assert_clean();
+                alarms.push(format!("seed {seed}: {}", bench.report()));
+                break;
             }
         }
         let total = bench.report().total;
-        (written, tight, unjudged) =
-            (written + total.written, tight + total.tight, unjudged + total.unjudged);
+        written += total.written;
+        tight += total.tight;
+        unjudged += total.unjudged;
     }
-    println!("{} programs: of {written} written, {tight} are tight and {unjudged} not judged", seeds.len());
+    println!("{count} programs: of {written} written, {tight} are tight and {unjudged} not judged");
+    assert!(alarms.is_empty(), "{} false alarms:\n{}", alarms.len(), alarms.join("\n\n"));
     assert!(4 * tight > written);
 }
 

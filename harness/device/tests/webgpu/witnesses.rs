@@ -31,8 +31,14 @@ pub fn trials() -> Vec<libtest_mimic::Trial> {
         a_list_that_is_read_back_may_be_in_any_order,
         the_last_atomic_store_wins,
         fragments_take_tickets,
+        a_pixel_s_fragments_overflow_its_list,
+        a_sparse_hash_places_stars,
+        a_sum_of_floats_may_be_stored_in_fixed_point,
         the_corners_of_a_flat_varying_disagree,
+        the_provoking_vertex_shows_in_ids_and_lines,
         a_sprite_lies_on_its_tile_s_border,
+        a_nearest_downsample_is_blamed_on_texel_edges,
+        a_masked_bitcast_is_blamed_on_subnormals,
         a_bias_suffices_only_in_fixed_point,
         an_integer_s_bits_travel_in_a_float,
         a_hash_is_blamed_through_later_passes,
@@ -313,6 +319,64 @@ fn fragments_take_tickets() {
     assert_blames(&finding, "drawing", "the order of invocations shows");
 }
 
+fn a_pixel_s_fragments_overflow_its_list() {
+    let finding = only(Order, |bench, is_faulty| {
+        let text = format!(
+            "@group(0) @binding(0) var<storage, read_write> counts: array<atomic<u32>>;
+            @group(0) @binding(1) var<storage, read_write> layers: array<atomic<u32>>;
+            struct Varyings {{ @builtin(position) at: vec4f, @location(0) @interpolate(flat) layer: u32 }}
+            @vertex fn place(@builtin(vertex_index) index: u32, @builtin(instance_index) layer: u32) -> Varyings {{
+                return Varyings(clip(corner(index) * 64, 0.5), layer);
+            }}
+            @fragment fn main(in: Varyings) -> @location(0) vec4f {{
+                let pixel = u32(in.at.y) * 64 + u32(in.at.x);
+                let slot = atomicAdd(&counts[pixel], 1u); // here
+                if slot < {} {{ atomicOr(&layers[pixel], 1u << in.layer); }}
+                return vec4f();
+            }}",
+            if is_faulty { 2 } else { 3 }
+        );
+        let [counts, layers] = [(); 2].map(|()| bench.buffer(&[0u32; 4096]));
+        draw(bench, &Drawing::default(), &text, &[&counts, &layers].map(wgpu::Buffer::as_entire_binding), 3);
+        bench.read::<u32>(&layers);
+    });
+    assert_blames(&finding, "drawing", "the order of invocations shows");
+}
+
+fn a_sparse_hash_places_stars() {
+    let finding = only(Unstable, |bench, is_faulty| {
+        let hash = match is_faulty {
+            true => "fract(sin(dot(at.xy, vec2f(12.9898, 78.233))) * 43758.5453)",
+            false => "f32(((u32(at.x) * 7919 + u32(at.y) * 104729) * 2654435761u) >> 8) / 16777216",
+        };
+        let text = format!(
+            "@vertex fn place(@builtin(vertex_index) index: u32) -> @builtin(position) vec4f {{ return clip(corner(index) * 64, 0.5); }}
+            @fragment fn main(@builtin(position) at: vec4f) -> @location(0) vec4f {{
+                let noise = {hash}; // here
+                return vec4f(step(0.9, noise));
+            }}"
+        );
+        draw(bench, &Drawing::default(), &text, &[], 1);
+    });
+    assert_blames(&finding, "drawing", "hash");
+}
+
+fn a_sum_of_floats_may_be_stored_in_fixed_point() {
+    let bench = checked();
+    let text = "var<workgroup> sums: array<f32, 64>;
+        @compute @workgroup_size(256) fn main(@builtin(global_invocation_id) id: vec3u, @builtin(subgroup_id) subgroup: u32, @builtin(subgroup_invocation_id) lane: u32) {
+            let x = sqrt(f32(id.x)) * 0.013;
+            var total = subgroupInclusiveAdd(x);
+            let sum = subgroupAdd(x);
+            if lane == 0 { sums[subgroup] = sum; }
+            workgroupBarrier();
+            for (var earlier = 0u; earlier < subgroup; earlier++) { total += sums[earlier]; }
+            data[id.x] = u32(total * 65536);
+        }";
+    bench.run(text, &[0; 256], &[]);
+    bench.report().assert_clean();
+}
+
 fn the_corners_of_a_flat_varying_disagree() {
     for [faulty, mended] in [
         [("either", "index % 3"), ("either", "index / 3")],
@@ -330,6 +394,27 @@ fn the_corners_of_a_flat_varying_disagree() {
                 }}"
             );
             draw(bench, &Drawing::default(), &text, &[], 1);
+        });
+        assert_blames(&finding, "drawing", "flat varying");
+    }
+}
+
+fn the_provoking_vertex_shows_in_ids_and_lines() {
+    // Neighbouring IDs are close in value, and a line covers no area.
+    let ids = Drawing::to(TextureFormat::R32Uint);
+    let mut lines = Drawing::default();
+    lines.primitive.topology = wgpu::PrimitiveTopology::LineList;
+    for (drawing, ty, value) in [(ids, "u32", "100 + index"), (lines, "vec4f", "vec4f(f32(index % 2))")] {
+        let finding = only(Unstable, |bench, is_faulty| {
+            let sampling = if is_faulty { "either" } else { "first" };
+            let text = format!(
+                "struct Varyings {{ @builtin(position) at: vec4f, @location(0) @interpolate(flat, {sampling}) value: {ty} }} // here
+                @vertex fn place(@builtin(vertex_index) index: u32) -> Varyings {{
+                    return Varyings(clip(corner(index) * 56 + 4.5, 0.5), {value});
+                }}
+                @fragment fn main(in: Varyings) -> @location(0) {ty} {{ return in.value; }}"
+            );
+            draw(bench, &drawing, &text, &[], 1);
         });
         assert_blames(&finding, "drawing", "flat varying");
     }
@@ -369,6 +454,44 @@ fn a_sprite_lies_on_its_tile_s_border() {
         });
         assert_blames(&finding, "drawing", "edge between two texels");
     }
+}
+
+fn a_nearest_downsample_is_blamed_on_texel_edges() {
+    let finding = only(Unstable, |bench, is_faulty| {
+        let texels = (0..128 * 128).flat_map(|index| [(index % 2 * 255) as u8; 4]);
+        let source =
+            bench.texture(&bench.shape(TextureFormat::Rgba8Unorm, [128, 128, 1]), &Vec::from_iter(texels));
+        let shift = if is_faulty { 0.0 } else { 0.5 };
+        let text = format!(
+            "{TEXTURE} struct Varyings {{ @builtin(position) at: vec4f, @location(0) uv: vec2f }}
+            @vertex fn place(@builtin(vertex_index) index: u32) -> Varyings {{
+                return Varyings(clip(corner(index) * 64, 0.5), corner(index) + {shift:?} / 128);
+            }}
+            @fragment fn main(in: Varyings) -> @location(0) vec4f {{
+                return textureSample(picture, nearest, in.uv); // here
+            }}"
+        );
+        let view = source.create_view(&Default::default());
+        let sampler = bench.device.create_sampler(&Default::default());
+        let resources = [BindingResource::TextureView(&view), BindingResource::Sampler(&sampler)];
+        draw(bench, &Drawing::default(), &text, &resources, 1);
+    });
+    assert_blames(&finding, "drawing", "edge between two texels");
+}
+
+fn a_masked_bitcast_is_blamed_on_subnormals() {
+    let finding = only(Unstable, |bench, is_faulty| {
+        let text = "@group(0) @binding(0) var<storage> packed: array<f32>;
+            @vertex fn place(@builtin(vertex_index) index: u32) -> @builtin(position) vec4f { return clip(corner(index) * 64, 0.5); }
+            @fragment fn main(@builtin(position) at: vec4f) -> @location(0) vec4f {
+                let material = bitcast<u32>(packed[u32(at.x) / 32]) & 0xff; // here
+                return vec4f(f32(material));
+            }";
+        let exponent = if is_faulty { 0 } else { 1f32.to_bits() };
+        let packed = bench.buffer(&[exponent | 1, exponent | 2]);
+        draw(bench, &Drawing::default(), text, &[packed.as_entire_binding()], 1);
+    });
+    assert_blames(&finding, "drawing", "flushes subnormals");
 }
 
 fn a_bias_suffices_only_in_fixed_point() {

@@ -50,6 +50,11 @@ fn pixel_answer(
     chosen: Option<usize>,
 ) -> Result<PixelAnswer, Error> {
     let history = inspector.history(pass, pixel)?;
+    if inspector.pass(pass)?.attachments.is_empty() {
+        return Err(Error::Input(format!(
+            "pass {pass} writes no texture: ask for its --buffer or --invocation"
+        )));
+    }
     let fragment = chosen.or(history.last_shaded());
     let shader =
         fragment.map(|index| invoked(inspector, pass, Invocation::Fragment { pixel, index })).transpose()?;

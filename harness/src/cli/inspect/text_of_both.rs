@@ -1,8 +1,8 @@
 //! What differs between two captures, for a terminal.
 
 use viewproof::inspect::{
-    BufferComparison, BufferRow, Change, Comparison, LinePair, Opening, PairEntry, PassDifference,
-    PixelComparison, SideBySide, ValuePair,
+    BufferComparison, BufferDifference, BufferRow, Change, Comparison, LinePair, Opening, PairEntry,
+    PassDifference, PixelComparison, SideBySide, ValuePair,
 };
 
 use super::text::{MAX_NOTES_ON_A_LINE, history, lines, opening_line, row_values};
@@ -66,12 +66,18 @@ pub fn changes(changes: &[Change]) -> String {
 }
 
 pub fn pass(difference: &PassDifference) -> String {
-    let PassDifference { label, old, new, outputs, more_changes, .. } = difference;
+    let PassDifference { label, old, new, outputs, buffers, more_changes, .. } = difference;
     let mut text = vec![format!("pass {new} {label:?}, which was pass {old}")];
     for output in outputs {
         let [x, y] = output.texels.furthest;
         let count = counted(output.texels.count as usize, "texel");
         text.push(format!("  {} differs in {count}, and most at ({x}, {y})", output.name));
+    }
+    for BufferDifference { name, old, new, call, .. } in buffers {
+        let old = old.as_deref().unwrap_or(ABSENT);
+        text.push(format!(
+            "  its results first differ at {name} · call {call}\n    old  {old}\n    new  {new}"
+        ));
     }
     let more = if *more_changes > 0 {
         format!("  and {more_changes} more, which --call has\n")
@@ -138,7 +144,8 @@ pub fn buffer(BufferComparison { old, new, next_difference }: &BufferComparison)
             other.field.name == field.name && (!field.name.is_empty() || other.field.offset == field.offset)
         };
         let other = old.iter().flat_map(|old| &old.rows).find(is_same).map_or(ABSENT.into(), row_values);
-        let heading = format!("  +{:<6} {}: {}", field.offset, field.name, field.ty);
+        let name = if field.name.is_empty() { String::new() } else { format!("{}: ", field.name) };
+        let heading = format!("  +{:<6} {name}{}", field.offset, field.ty);
         text.push(match row_values(row) {
             own if own == other => format!("{heading} = {own}"),
             own => format!("{heading}\n    old  {other}\n    new  {own}"),

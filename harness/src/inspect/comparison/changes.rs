@@ -117,7 +117,7 @@ impl Described {
             pipeline: call.pipeline(),
             arguments: call.in_words(),
             start,
-            state: call.state_in_words().into_iter().map(|(name, words)| (name.into(), words)).collect(),
+            state: call.state_to_show().into_iter().map(|(name, words)| (name.into(), words)).collect(),
             shaders: call.shaders().into_iter().cloned().collect(),
             bound,
         }
@@ -335,7 +335,9 @@ impl Differ {
             changes.extend(self.compare_shaders([old, new]));
         }
         let ways = calls.map(|call| {
-            let way = |one: &Bound| Vec::from_iter(one.resources.iter().map(Resource::in_words)).join("; ");
+            let way = |one: &Bound| {
+                Vec::from_iter(one.resources.iter().map(Resource::in_words_with_label)).join("; ")
+            };
             Vec::from_iter(call.bound.iter().map(|one| (one.name.clone(), way(one))))
         });
         changes.extend(changed_values(ChangeKind::Binding, [&ways[0], &ways[1]]));

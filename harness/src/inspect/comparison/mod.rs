@@ -1,10 +1,12 @@
 //! What differs between two captures.
 //!
 //! The device's blame pairs their passes. `changes.rs` pairs the calls of two passes and lists what those are given
-//! differently, and `traces.rs` lays two invocations side by side. A number in a question is always the new capture's.
+//! differently, `results.rs` compares the buffers that they leave, and `traces.rs` lays two invocations side by side. A
+//! number in a question is always the new capture's.
 #![expect(missing_docs, reason = "the manual lists the fields")]
 
 mod changes;
+mod results;
 mod traces;
 
 use std::sync::{Arc, Mutex};
@@ -16,6 +18,8 @@ use viewproof_reference::private::debug::TexelDifference;
 
 use self::changes::{CallPair, Differ};
 pub use self::changes::{Change, ChangeKind};
+pub use self::results::BufferDifference;
+use self::results::buffer_differences;
 pub use self::traces::{LinePair, SideBySide, ValuePair};
 use super::textures::Images;
 use super::{BufferView, Fate, Fragment, Inspector, Invocation, Opening, PixelHistory, PixelValues, Surface};
@@ -47,6 +51,7 @@ pub struct PassDifference {
     pub old: usize,
     pub new: usize,
     pub outputs: Vec<OutputDifference>,
+    pub buffers: Vec<BufferDifference>,
     pub changes: Vec<Change>,
     /// How many more changes there are.
     pub more_changes: usize,
@@ -176,9 +181,13 @@ impl Comparison {
         }
         let old = self.old_pass(pass)?;
         let mut differ = Differ::default();
-        let calls = self
-            .old
-            .before(old, |old| self.new.before(pass, |new| differ.compare_passes([old, new], None)))?;
+        let (calls, buffers) = self.old.before(old, |old| {
+            self.new.before(pass, |new| {
+                let calls = differ.compare_passes([old, new], None)?;
+                let buffers = buffer_differences([old, new], &calls)?;
+                Ok((calls, buffers))
+            })
+        })?;
         let olds = self.old.attachments(old)?;
         let news = self.new.attachments(pass)?;
         let mut outputs = Vec::new();
@@ -194,8 +203,17 @@ impl Comparison {
         let surfaces = std::mem::take(&mut differ.surfaces);
         let (changes, more_changes) = differ.into_changes();
         let label = self.new.passes[pass].label.clone();
-        let difference =
-            PassDifference { label, old, new: pass, outputs, changes, more_changes, calls, surfaces };
+        let difference = PassDifference {
+            label,
+            old,
+            new: pass,
+            outputs,
+            buffers,
+            changes,
+            more_changes,
+            calls,
+            surfaces,
+        };
         Ok(kept.insert(difference.into()).clone())
     }
 
@@ -308,8 +326,11 @@ impl Comparison {
         chosen: Option<usize>,
     ) -> Result<PixelComparison, Error> {
         let difference = self.pass(pass)?;
-        let old = self.old.history(difference.old, pixel)?;
         let new = self.new.history(pass, pixel)?;
+        let old = self.old.history(difference.old, pixel).map_err(|error| match error {
+            Error::Input(words) => Error::Input(format!("in the old capture, {words}")),
+            error => error,
+        })?;
         if let Some(index) = chosen.filter(|&index| index >= new.fragments.len()) {
             return Err(Error::Input(format!("the pass has no fragment {index} there")));
         }

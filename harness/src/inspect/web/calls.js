@@ -1,7 +1,7 @@
 // A pass's draws or dispatches, and one call's state and bindings.
 
 import { counted, element, figures, folded, form, headings, path, present, quiet, row, table } from "./elements.js";
-import { NO_DETAIL, go, link, numbersIn, place, surfaceKey, withPixelLinks } from "./place.js";
+import { NO_DETAIL, ask, go, link, numbersIn, place, surfaceKey, withPixelLinks } from "./place.js";
 
 const MAX_LABELS = 3;
 const MAX_OPEN_VIEWS = 8;
@@ -46,10 +46,19 @@ function bindingBlock({ name, type, place: slot, resource, fields, buffers, view
 
 const sampleNounOf = (pass) => (pass.attachments.some(({ format }) => format.includes("×")) ? "samples" : "fragments");
 
+/** Returns the `vertex_index` of a draw's first vertex, which an indexed draw takes from its index buffer. */
+async function firstVertex(pass, call, given) {
+  const [, kind, start, base = 0] = given.match(/^(vertices|indices) (\d+)\.\.\d+(?: \+ (-?\d+))?/);
+  if (kind === "vertices") return Number(start);
+  // An empty or overrunning draw may start past the end of the buffer.
+  const view = await ask(`pass/${pass}/buffer/${call}/${encodeURIComponent(`index_buffer[${start}]`)}`).catch(() => null);
+  return view ? Number(view.rows[0].value) + Number(base) : 0;
+}
+
 /** `changes` are those since the old capture, if there is one. */
-export function callPanel({ number, pipeline, arguments: given, outcome, state, overrides, bindings }, pass, changes) {
+export async function callPanel({ number, pipeline, arguments: given, outcome, state, overrides, bindings }, pass, changes) {
   const [key, names] = pass.size ? ["vertex", ["vertex", "instance"]] : ["invocation", ["x", "y", "z"]];
-  const firsts = pass.size ? [0, Number(given.match(/instances (\d+)/)[1])] : [0, 0, 0];
+  const firsts = pass.size ? [await firstVertex(pass.number, number, given), Number(given.match(/instances (\d+)/)[1])] : [0, 0, 0];
   const values = numbersIn(place()[key], names.length) ?? firsts;
   const fields = names.map((name, index) => ({ type: "number", min: 0, name, value: values[index] }));
   return [

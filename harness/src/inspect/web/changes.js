@@ -30,13 +30,15 @@ export function changeList(changes, more = 0) {
   ];
 }
 
-export function differencesPanel({ old, outputs, changes, more_changes: more }) {
+export function differencesPanel({ old, outputs, buffers, changes, more_changes: more }) {
   const output = ({ name, surface, count, furthest }) => {
     const pixel = link({ ...NO_DETAIL, texture: surfaceKey(surface), pixel: furthest }, `(${furthest.join(", ")})`, { className: "pixel" });
     return element("p", {}, `${capitalized(name)} differs in ${counted(count, "texel")}, and most at `, pixel, ".");
   };
+  const buffer = ({ name, call, part, ...values }) =>
+    element("p", {}, "Its results first differ at ", link({ ...NO_DETAIL, call, buffer: part }, name), `: ${values.old ?? "(none)"}, and now ${values.new}.`);
   const oldPass = oldPageLink({ pass: old }, `pass ${old} of the old capture`);
-  return [element("h3", {}, "What differs ", quiet("from ", oldPass, ": old on the left, and new on the right")), outputs.map(output), changeList(changes, more)];
+  return [element("h3", {}, "What differs ", quiet("from ", oldPass, ": old on the left, and new on the right")), outputs.map(output), buffers.map(buffer), changeList(changes, more)];
 }
 
 export function unpairedPanel({ leads_to_the_picture: leads }) {

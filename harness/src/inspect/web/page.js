@@ -112,6 +112,7 @@ async function drawOverview() {
     gone?.length > 0 && `Only the old capture has ${[...new Set(gone)].join(", ")}.`,
     note,
   ];
+  $("#note").classList.toggle("has-source", note.includes("┌─"));
   // A snapshot's failure names pixels of its picture, and a finding those of its own pass.
   const base = toOpening(picture ?? (await ask("opening")));
   $("#note").replaceChildren(...present(withPixelLinks(present(lines).join("\n"), (pixel) => ({ ...base, pixel }))));

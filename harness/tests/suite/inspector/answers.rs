@@ -14,6 +14,7 @@ pub fn trials() -> Vec<libtest_mimic::Trial> {
         a_buffer_is_shown_before_and_after_with_its_padding,
         a_part_that_does_not_exist_is_refused,
         two_captures_differ_in_an_override_a_vertex_and_a_texel,
+        an_upload_below_drawn_mip_levels_is_blamed,
         a_failure_opens_on_its_pass_and_pixel,
         two_captures_of_the_renderer_part_at_the_edit,
     ]
@@ -90,6 +91,7 @@ fn a_texture_is_shown_with_what_wrote_it() -> Outcome {
         "workshop.vpcap --texture tiles --level 1 --layer 1 --pixel 3,2",
         &[&format!("after   ({level})")],
     );
+    says(&project, "workshop.vpcap --pass samples --call 0", &["@location(1): none"]);
     let writer = "written by invocation (53, 0, 0) of dispatch 1 in pass 0 \"prepare\", at line 25, by way of a copy from \"stamp\"";
     says(&project, "workshop.vpcap --pass lookups --pixel 5,3", &["reads tiles at [", "level 1.44", writer]);
     let texel = json_of(&project, "workshop.vpcap --texture stamp --pass prepare --call 1 --pixel 5,3");
@@ -150,6 +152,8 @@ fn two_captures_differ_in_an_override_a_vertex_and_a_texel() -> Outcome {
         &["they part at `GAIN`, in line 1", "≠ scaled\n      │         old  27.0"],
     );
     both("--pass prepare --call 1 --buffer cells[126].place", &["→ (6.5, 6.5, 6.5)\n    new"]);
+    both("--pass prepare", &["its results first differ at cells[0].place · call 1\n    old  (384.5, "]);
+    both("--pass prepare --call 1 --buffer cells[0]", &["  padding = ab ab"]);
     both(
         "--pass cutout",
         &["vertex: vertex_buffer_0[2].corner · call 0\n    old  (-1.0, 3.0)\n    new  (-1.0, 2.0)"],
@@ -169,6 +173,15 @@ fn two_captures_differ_in_an_override_a_vertex_and_a_texel() -> Outcome {
         "workshop.vpcap workshop.vpcap --list",
         &["the two have the same results", "the same in both: 4"],
     );
+    Ok(())
+}
+
+fn an_upload_below_drawn_mip_levels_is_blamed() -> Outcome {
+    let project = Project::new();
+    for (file, grey) in [("old.vpcap", 10), ("new.vpcap", 200)] {
+        workshop::draw_mip_level(grey).save_capture(project.path(file))?;
+    }
+    says(&project, "old.vpcap new.vpcap --list", &["changed first, in its inputs (`texture`)"]);
     Ok(())
 }
 

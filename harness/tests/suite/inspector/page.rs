@@ -148,6 +148,10 @@ fn a_missing_mesh_and_a_word_are_explained() -> Outcome {
     assert_eq!(user.page.eval("call.getBoundingClientRect().top < 100"), true);
     user.page.screenshot("inspect-draw.png")?;
 
+    // The form starts at one of the draw's own vertices, wherever its mesh lies in the shared buffers.
+    user.click("#call button", "Show vertex");
+    user.sees("#shader", &["of draw 2"]);
+
     // The draw's arguments lead to the invocation that culled it.
     user.click("#call .buffer", "indirect_buffer");
     user.click("#buffer .before", "2");

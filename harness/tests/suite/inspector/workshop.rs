@@ -269,6 +269,27 @@ impl Workshop {
     }
 }
 
+/// Uploads level 0 of a texture, and draws level 1 from it.
+pub fn draw_mip_level(grey: u8) -> TestGpu {
+    let gpu = TestGpu::reference();
+    let (device, queue) = gpu.open();
+    let format = TextureFormat::R8Unorm;
+    let shape = wgpu::TextureDescriptor { mip_level_count: 2, ..shape("albedo", [2, 2, 1], format) };
+    let albedo =
+        device.create_texture_with_data(&queue, &shape, Default::default(), &[grey, grey, grey, grey, 0]);
+    let [source, target] = [0, 1].map(|base_mip_level| {
+        albedo.create_view(&wgpu::TextureViewDescriptor {
+            base_mip_level,
+            mip_level_count: Some(1),
+            ..Default::default()
+        })
+    });
+    let mut encoder = device.create_command_encoder(&Default::default());
+    wgpu::util::TextureBlitter::new(&device, format).copy(&device, &mut encoder, &source, &target);
+    queue.submit([encoder.finish()]);
+    gpu
+}
+
 /// It has `workshop.vpcap` and `edited.vpcap`, whose passes are "prepare", "cutout", "samples" and "lookups".
 pub fn project() -> Project {
     let project = Project::new();

@@ -8,6 +8,7 @@ use naga::{ResourceBinding, Scalar};
 use serde::Serialize;
 use wgpu_types::IndexFormat;
 
+use super::calls::quoted;
 use super::layout::{Field, Layout, Member};
 use super::{Surface, Textures};
 use crate::webgpu::command::{Call, Output, PassCommand, VertexLayout, Work};
@@ -101,10 +102,6 @@ pub struct Binding {
 pub struct ChangedField {
     pub old: Option<Field>,
     pub new: Option<Field>,
-}
-
-fn quoted(label: &str) -> String {
-    if label.is_empty() { String::new() } else { format!("{label:?}, ") }
 }
 
 impl Bound {
@@ -243,14 +240,13 @@ impl Bound {
     pub fn binding(&self, textures: Textures<'_>) -> Binding {
         let first = self.resources.first();
         let mut resource = match first {
-            Some(Resource::Buffer(range)) if range.bytes.start > 0 => {
-                format!("{}from byte {}, ", quoted(&range.buffer.label), range.bytes.start)
+            Some(buffer @ Resource::Buffer(range)) if range.bytes.start > 0 => {
+                let label = quoted(&range.buffer.label);
+                format!("{label}from byte {}, {}", range.bytes.start, buffer.in_words())
             }
-            Some(Resource::Buffer(range)) => quoted(&range.buffer.label),
-            Some(Resource::Texture(view)) => quoted(&view.texture.shape.label),
-            _ => String::new(),
+            Some(resource) => resource.in_words_with_label(),
+            None => "nothing".into(),
         };
-        resource += &first.map_or("nothing".into(), Resource::in_words);
         if self.resources.len() > 1 {
             resource += &format!("; the first of {}", self.resources.len());
         }

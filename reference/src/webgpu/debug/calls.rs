@@ -8,7 +8,21 @@ use crate::webgpu::render::attachments::Framebuffer;
 use crate::webgpu::resource::{Sampler, TextureView};
 use crate::webgpu::shader::Resource;
 
+pub(super) fn quoted(label: &str) -> String {
+    if label.is_empty() { String::new() } else { format!("{label:?}, ") }
+}
+
 impl Resource {
+    /// Its label, and how it is read.
+    pub fn in_words_with_label(&self) -> String {
+        let label = match self {
+            Self::Buffer(range) => &range.buffer.label,
+            Self::Texture(view) => &view.texture.shape.label,
+            Self::Sampler(_) => "",
+        };
+        quoted(label) + &self.in_words()
+    }
+
     /// How it is read, without its label or contents.
     pub fn in_words(&self) -> String {
         match self {
@@ -179,6 +193,20 @@ impl Call<'_> {
             _ => Vec::new(),
         };
         state.retain(|(_, words)| !words.is_empty());
+        state
+    }
+
+    /// Its [state](Self::state_in_words) for people to read, with the location of each colour target if it has several.
+    pub fn state_to_show(&self) -> State {
+        let mut state = self.state_in_words();
+        if let Work::Draw(Ok(pipeline), _) = self.work
+            && pipeline.targets.len() > 1
+            && let Some((_, blending)) = state.iter_mut().find(|(name, _)| *name == "blending")
+        {
+            *blending = listed(pipeline.targets.iter().enumerate().filter_map(|(location, target)| {
+                Some(format!("@location({location}): {}", target_in_words(target.as_ref()?)))
+            }));
+        }
         state
     }
 

@@ -305,7 +305,7 @@ impl Reason {
             }
             Self::Subnormal => "keep integers in integer types and formats, or convert them by value",
             Self::TexelEdge => {
-                "put the quad on whole pixels, or keep its coordinates half a texel inside its tile"
+                "sample at texel centres: put the quad on whole pixels at a whole scale, or use textureLoad or a linear filter"
             }
             Self::SubgroupSize(_) => {
                 "subgroups have 4 to 128 invocations. Use subgroup_size and subgroup_invocation_id"

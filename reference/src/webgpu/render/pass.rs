@@ -306,6 +306,9 @@ impl<'c> Pass<'_, 'c> {
         let bins = &mut self.executor.bins;
         let volume = Volume { snapping: context.freedoms.snapping, ..Volume::new(size, [0.0; 2]) };
         bins.fill(level, (&draws, &[runs.collect()]), volume, dilations.as_deref());
+        if context.freedoms.reverses_primitives {
+            bins.reverse();
+        }
 
         let failure = OnceLock::new();
         let draw_tile = |worker: &mut Worker, tile: &Tile| {

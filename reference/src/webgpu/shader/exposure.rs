@@ -11,6 +11,8 @@ pub(crate) struct Exposure {
     pub rounding: bool,
     pub atomics: bool,
     pub subgroups: bool,
+    /// Whether it has a `flat, either` input.
+    pub provoking_vertex: bool,
     /// The samplers with which it looks texels up.
     pub samplers: Vec<Slot>,
 }
@@ -41,6 +43,7 @@ impl Exposure {
         let mut this = Self {
             rounding: reinterprets_floats,
             subgroups: inputs.iter().any(is_of_subgroup),
+            provoking_vertex: inputs.iter().any(|port| port.sampling == naga::Sampling::Either),
             ..Self::default()
         };
         for instruction in code {

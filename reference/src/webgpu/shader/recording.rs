@@ -120,6 +120,14 @@ impl Recording {
         }
     }
 
+    /// Returns the flush that feeds an instruction directly, as in `bitcast<u32>(x) & 0xff`.
+    fn flush_before(&self, instruction: &Instruction) -> Option<&Instruction> {
+        let body = &self.shader.body;
+        let place = body.iter().position(|one| std::ptr::eq(one, instruction))?;
+        let mut makers = instruction.operands.iter().filter_map(|&operand| self.maker(operand, place));
+        makers.find(|one| one.kind == Kind::Op(super::Op::FlushSubnormal))
+    }
+
     /// Returns each value in which a scalar `is_apart` from the other's, for as long as the two take the same way.
     pub fn differences<'a>(
         &'a self,
@@ -145,7 +153,13 @@ impl Recording {
             let first =
                 indices.find(|&index| is_apart(scalars[index], [own.words[index], others.words[index]]))?;
             let register = other.shader.body[others.place].operands[first];
-            let maker = other.maker(register, others.place).map(|one| (one.kind, one.span));
+            let mut maker = other.maker(register, others.place);
+            // An inner `bitcast` is not recorded, so its flush first shows in the integer made from it.
+            let is_integer = matches!(scalars[first].kind, naga::ScalarKind::Uint | naga::ScalarKind::Sint);
+            if is_integer && others.words[first] == 0 {
+                maker = maker.and_then(|one| other.flush_before(one)).or(maker);
+            }
+            let maker = maker.map(|one| (one.kind, one.span));
             let input =
                 other.shader.inputs.iter().find(|port| maker.is_none() && port.register == register).copied();
             if values[0].len() > MAX_SHOWN && scalars[first].width != 8 {

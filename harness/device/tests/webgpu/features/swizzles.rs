@@ -9,6 +9,7 @@ use crate::support::{Bench, Drawing, Target};
 pub fn trials() -> Vec<libtest_mimic::Trial> {
     programs![
         loads_and_gathers_are_swizzled: TEXTURE_COMPONENT_SWIZZLE => Judged,
+        a_comparison_s_result_is_swizzled: TEXTURE_COMPONENT_SWIZZLE => Judged,
         one_pipeline_draws_with_and_without_a_swizzle: TEXTURE_COMPONENT_SWIZZLE => Judged,
     ]
 }
@@ -37,6 +38,27 @@ fn loads_and_gathers_are_swizzled(bench: &Bench) -> Vec<u32> {
     let [counts, colors] = [&counts, &colors].map(BindingResource::TextureView);
     let data = bench.run(text, &[0; 6], &[counts, colors, BindingResource::Sampler(&sampler)]);
     assert_eq!(data, [30, 1, 0, 10, 40, 255]);
+    data
+}
+
+fn a_comparison_s_result_is_swizzled(bench: &Bench) -> Vec<u32> {
+    let text = "@group(0) @binding(1) var depths: texture_depth_2d;
+    @group(0) @binding(2) var less: sampler_comparison;
+    @compute @workgroup_size(2) fn main(@builtin(local_invocation_index) lane: u32) {
+        data[lane] = u32(textureSampleCompareLevel(depths, less, vec2f(0.5), 0.25 + f32(lane) / 2));
+    }";
+    let texture = bench.texture(&bench.shape(TextureFormat::Depth16Unorm, [1, 1, 1]), &[0, 0x80]);
+    let compare = Some(wgpu::CompareFunction::Less);
+    let sampler = bench.device.create_sampler(&wgpu::SamplerDescriptor { compare, ..Default::default() });
+    let mut data = Vec::new();
+    for r in [R, Zero, One] {
+        let swizzle = TextureComponentSwizzle { r, ..SWIZZLE };
+        let usage = Some(wgpu::TextureUsages::TEXTURE_BINDING);
+        let view = texture.create_view(&wgpu::TextureViewDescriptor { swizzle, usage, ..Default::default() });
+        let resources = [BindingResource::TextureView(&view), BindingResource::Sampler(&sampler)];
+        data.extend(bench.run(text, &[9; 2], &resources));
+    }
+    assert_eq!(data, [1, 0, 0, 0, 1, 1]);
     data
 }
 

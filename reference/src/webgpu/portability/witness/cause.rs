@@ -12,7 +12,7 @@ use super::devices::{Freedom, Witness};
 use super::images::{are_floats_apart, are_integers_apart, is_flushed};
 use super::parting::Visible;
 use super::probe::{Recorded, Seen, Target};
-use super::step::Run;
+use super::step::{Run, is_nearest};
 use crate::webgpu::command::{Command, Memory, Output, PassState};
 use crate::webgpu::finding::kinds::{self, Reason};
 use crate::webgpu::finding::{Excerpt, Finding};
@@ -50,6 +50,10 @@ impl Cause {
             example: Some(visible.example.clone()),
             ..kinds::parted(self.reason, name, self.values.as_ref().unwrap_or(&visible.values))
         };
+        let is_of_arithmetic = self.reason == Reason::Rounding && self.values.is_some();
+        if visible.is_noise && !is_of_arithmetic {
+            return None;
+        }
         (!self.is_explained && !finding.is_allowed_by_comment()).then_some(finding)
     }
 }
@@ -283,7 +287,7 @@ impl Inquiry<'_> {
         let shader = &other.recording.shader;
         let either = first.input.filter(|port| port.sampling == Sampling::Either);
         let otherwise = match self.freedom() {
-            Freedom::Rounding if let Some(port) = either => {
+            Freedom::ProvokingVertex if let Some(port) = either => {
                 let span = shader.either_span(&port).unwrap_or(first.span);
                 Some(Clue::Own {
                     reason: Reason::ProvokingVertex,
@@ -298,7 +302,7 @@ impl Inquiry<'_> {
             }
             Freedom::Rounding => Some(self.own(shader, first.span, Some(first.values))),
             Freedom::SubgroupSize => self.clue_in(own.draw, recordings),
-            Freedom::Order | Freedom::TexelEdge => None,
+            Freedom::Order | Freedom::TexelEdge | Freedom::ProvokingVertex => None,
         };
         Some(Clue::Vertices {
             draw: own.draw,
@@ -347,6 +351,22 @@ impl Inquiry<'_> {
                 span,
                 values: Some(values),
             }),
+            // Its coordinates were close, or they would have been the first difference.
+            Some((Kind::Access(Access::Sample(sampling)), span))
+                if freedom == Freedom::Rounding && !sampling.compares =>
+            {
+                let is_stepped = sampling.gather.is_some() || self.is_nearest(call, shader, sampling.sampler);
+                let reason = if is_stepped { Reason::TexelEdge } else { Reason::Rounding };
+                Some(Clue::Own { reason, shader: shader.clone(), span, values: Some(values) })
+            }
+            Some((Kind::Access(Access::Sample(_)), span)) if freedom == Freedom::Rounding => {
+                Some(Clue::Own {
+                    reason: Reason::DepthTest,
+                    shader: shader.clone(),
+                    span,
+                    values: Some(values),
+                })
+            }
             Some((kind, span)) if freedom.is_exact() && freedom.reaches(kind) => {
                 Some(self.own(shader, span, Some(values)))
             }
@@ -392,6 +412,13 @@ impl Inquiry<'_> {
         self.input_among(|address| {
             resources.iter().filter_map(Memory::of).any(|memory| memory.address() == address)
         })
+    }
+
+    /// Says whether one call has bound a nearest-neighbour sampler to a slot of its shader.
+    fn is_nearest(&self, call: u32, shader: &Shader, slot: Slot) -> bool {
+        let place = &shader.slots[usize::from(slot)];
+        let resources = self.runs[0].command.with_call(call, |call| PassState::resources(call.state, place));
+        resources.is_some_and(|resources| resources.iter().any(is_nearest))
     }
 
     /// With no trace to go by, it takes the first line that this witness can change.

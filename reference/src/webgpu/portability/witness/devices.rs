@@ -7,7 +7,7 @@ use crate::webgpu::shader::code::{Access, Kind};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) enum Witness {
-    /// It rounds down where it may, and makes the choices of OpenGL and of Apple's GPUs.
+    /// It rounds down where it may, and makes the choices of Apple's GPUs.
     Low,
     High,
     Reversed,
@@ -15,6 +15,8 @@ pub(super) enum Witness {
     WideSubgroups,
     EarlierTexel,
     LaterTexel,
+    /// It takes `flat, either` from a primitive's last vertex, as OpenGL does.
+    LastVertex,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -23,10 +25,11 @@ pub(super) enum Freedom {
     Order,
     SubgroupSize,
     TexelEdge,
+    ProvokingVertex,
 }
 
 impl Witness {
-    pub const ALL: [Self; 7] = [
+    pub const ALL: [Self; 8] = [
         Self::Low,
         Self::High,
         Self::Reversed,
@@ -34,6 +37,7 @@ impl Witness {
         Self::WideSubgroups,
         Self::EarlierTexel,
         Self::LaterTexel,
+        Self::LastVertex,
     ];
 
     fn name(self) -> &'static str {
@@ -45,6 +49,7 @@ impl Witness {
             Self::WideSubgroups => "wide-subgroups",
             Self::EarlierTexel => "earlier-texel",
             Self::LaterTexel => "later-texel",
+            Self::LastVertex => "last-vertex",
         }
     }
 
@@ -54,6 +59,7 @@ impl Witness {
             Self::Reversed => Freedom::Order,
             Self::NarrowSubgroups | Self::WideSubgroups => Freedom::SubgroupSize,
             Self::EarlierTexel | Self::LaterTexel => Freedom::TexelEdge,
+            Self::LastVertex => Freedom::ProvokingVertex,
         }
     }
 
@@ -75,7 +81,6 @@ impl Witness {
                 if !reference.is_minimal() {
                     own.snapping = if is_low { Snapping::Down } else { Snapping::Up };
                 }
-                own.provokes_last = is_low;
                 own.has_float_depth24 = is_low;
             }
             Self::Reversed => {
@@ -86,6 +91,7 @@ impl Witness {
             Self::WideSubgroups => own.arithmetic.subgroup_size = Some(64),
             Self::EarlierTexel => own.filtering.edge_side = -1,
             Self::LaterTexel => own.filtering.edge_side = 1,
+            Self::LastVertex => own.provokes_last = true,
         }
         own
     }
@@ -97,6 +103,7 @@ impl Witness {
             Self::NarrowSubgroups => Reason::SubgroupSize(4),
             Self::WideSubgroups => Reason::SubgroupSize(64),
             Self::EarlierTexel | Self::LaterTexel => Reason::TexelEdge,
+            Self::LastVertex => Reason::ProvokingVertex,
         }
     }
 }
@@ -121,6 +128,7 @@ impl Freedom {
             Self::Order => kind.is_atomic(),
             Self::SubgroupSize => kind.is_of_subgroup(),
             Self::TexelEdge => matches!(kind, Kind::Access(Access::Sample(_))),
+            Self::ProvokingVertex => false,
         }
     }
 }

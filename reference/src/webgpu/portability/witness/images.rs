@@ -1,7 +1,7 @@
 //! Compares an image with a witness's, by each pixel's first sample. Layers are taken as one tall image.
 //!
 //! At the edge of a triangle, or of a step in a shader, any two devices may round apart. Such pixels form lines that are one
-//! pixel thick, so there only an area counts. Other witnesses round as the reference does, and less of a difference will do.
+//! pixel thick, so there only an area or noise counts. Other witnesses round as the reference does, and less of a difference will do.
 
 use std::collections::HashMap;
 use std::sync::atomic::AtomicU32;
@@ -21,6 +21,8 @@ const BLOCK: usize = 16;
 const MIN_AREA: usize = BLOCK * BLOCK / 10 + 1;
 /// Half a block's side.
 const MIN_LINE: usize = BLOCK / 2;
+/// A glyph's side may be shorter than that, so lines of this length count if there are several.
+const MIN_SHORT_LINE: usize = 4;
 /// Two opaque surfaces may tie at a few pixels where they cross, and there their order shows.
 const MIN_SCATTERED: usize = 16;
 /// The words that are compared at once. It is a whole number of pixels.
@@ -53,21 +55,27 @@ pub(super) fn compare(outputs: [&Output; 2], freedom: Freedom) -> Comparison {
     let height = images.rows[0].len();
     let mut visible = Pixels(vec![Vec::new(); height]);
     let mut first_changed = None;
-    // Each square of four has a side in an even row. So for an area, an odd row matters only beside such a side.
+    // An area or noise has pixels close together in an even row. So an odd row matters only beside such a row.
     for y in (0..height).step_by(2).chain((1..height).step_by(2)) {
-        let has_side =
-            |y: usize| visible.0.get(y).is_some_and(|row| row.array_windows().any(|[a, b]| a + 1 == *b));
-        if freedom.is_exact() || y % 2 == 0 || has_side(y - 1) || has_side(y + 1) {
+        let is_dense =
+            |y: usize| visible.0.get(y).is_some_and(|row| row.array_windows().any(|[a, b]| b - a < MIN_LINE));
+        if freedom.is_exact() || y % 2 == 0 || is_dense(y - 1) || is_dense(y + 1) {
             let changed = images.scan(y, &mut visible.0[y]);
             first_changed = first_changed.or(changed.map(|x| [x, y]));
         }
     }
     let pixel_count = height * images.rows[0].first().map_or(0, |row| row.len()) / stride;
-    let counted = match freedom {
+    let mut counted = match freedom {
         Freedom::Rounding => visible.in_areas(),
         Freedom::TexelEdge => visible.in_lines(),
-        Freedom::Order | Freedom::SubgroupSize => visible.unless_stray(pixel_count),
+        Freedom::Order | Freedom::SubgroupSize | Freedom::ProvokingVertex => {
+            visible.unless_stray(pixel_count)
+        }
     };
+    let is_noise = freedom == Freedom::Rounding && counted.is_empty();
+    if is_noise {
+        counted = visible.in_noise();
+    }
     let is_same = freedom.is_exact() && first_changed.is_none();
     let Some(&[x, y]) = counted.first() else {
         // It is too slight to report, but a later pass may make more of it, and must not then take the blame.
@@ -76,12 +84,15 @@ pub(super) fn compare(outputs: [&Output; 2], freedom: Freedom) -> Comparison {
                 visible.iter().find(|&pixel| pixel_count < MIN_AREA || visible.is_in_square(pixel))
             }
             Freedom::TexelEdge => visible.iter().next(),
-            Freedom::Order | Freedom::SubgroupSize => visible.iter().next().or(first_changed),
+            Freedom::Order | Freedom::SubgroupSize | Freedom::ProvokingVertex => {
+                visible.iter().next().or(first_changed)
+            }
         };
         return Comparison { is_same, places: Vec::from_iter(slight), ..Comparison::default() };
     };
     let visible = Visible {
         count: counted.len(),
+        is_noise,
         example: format!("pixel ({x}, {})", y % grid.size[1] as usize),
         values: images
             .rows
@@ -214,9 +225,21 @@ impl Pixels {
         neighbours(x).any(|u| self.has(u, y) && neighbours(y).any(|v| self.has(x, v) && self.has(u, v)))
     }
 
-    /// Returns those that lie in a square of four, in the blocks that have enough such.
-    fn in_areas(&self) -> Vec<[usize; 2]> {
-        let mut pixels = Vec::from_iter(self.iter().filter(|&pixel| self.is_in_square(pixel)));
+    /// Says whether a pixel lies in a straight run of this length. `step` leads from each of its pixels to the next.
+    fn is_in_run(&self, [x, y]: [usize; 2], step: [isize; 2], length: usize) -> bool {
+        let reach = |sign: isize| {
+            let has = |&count: &isize| {
+                let [across, down] = step.map(|step| sign * count * step);
+                self.has(x.wrapping_add_signed(across), y.wrapping_add_signed(down))
+            };
+            (1..length as isize).take_while(has).count()
+        };
+        1 + reach(1) + reach(-1) >= length
+    }
+
+    /// Returns those that count, in the blocks that have enough such.
+    fn in_full_blocks(&self, counts: impl Fn([usize; 2]) -> bool) -> Vec<[usize; 2]> {
+        let mut pixels = Vec::from_iter(self.iter().filter(|&pixel| counts(pixel)));
         let block_of = |pixel: &[usize; 2]| pixel.map(|at| at / BLOCK);
         let mut counts = HashMap::new();
         for pixel in &pixels {
@@ -226,13 +249,30 @@ impl Pixels {
         pixels
     }
 
-    /// Returns all, if half of some row or column of a block's length has them.
+    fn in_areas(&self) -> Vec<[usize; 2]> {
+        self.in_full_blocks(|pixel| self.is_in_square(pixel))
+    }
+
+    /// A sparse hash, such as one that places stars, differs in lone pixels. Those along an edge lie in runs.
+    fn in_noise(&self) -> Vec<[usize; 2]> {
+        let steps = [[1, 0], [0, 1], [1, 1], [1, -1]];
+        self.in_full_blocks(|pixel| {
+            !steps.into_iter().any(|step| self.is_in_run(pixel, step, MIN_SHORT_LINE))
+        })
+    }
+
+    /// Returns all, if half of some row or column of a block's length has them, or if there are several short lines.
     fn in_lines(&self) -> Vec<[usize; 2]> {
         let starts_line = |[x, y]: [usize; 2]| {
             (0..BLOCK).filter(|step| self.has(x + step, y)).count() >= MIN_LINE
                 || (0..BLOCK).filter(|step| self.has(x, y + step)).count() >= MIN_LINE
         };
-        if self.iter().any(starts_line) { self.iter().collect() } else { Vec::new() }
+        let is_in_short_line = |&pixel: &[usize; 2]| {
+            [[1, 0], [0, 1]].into_iter().any(|step| self.is_in_run(pixel, step, MIN_SHORT_LINE))
+        };
+        let has_lines =
+            self.iter().any(starts_line) || self.iter().filter(is_in_short_line).count() >= MIN_SCATTERED;
+        if has_lines { self.iter().collect() } else { Vec::new() }
     }
 
     /// Returns all, unless they are a few that lie apart in an image of many more.

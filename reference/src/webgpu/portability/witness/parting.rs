@@ -31,6 +31,8 @@ pub(super) struct Comparison {
 /// A difference that is large enough to report.
 pub(super) struct Visible {
     pub count: usize,
+    /// Whether its pixels lie apart. The edges of many small triangles do too, so it counts only if arithmetic caused it.
+    pub is_noise: bool,
     pub example: String,
     /// The reference's, and the witness's.
     pub values: [String; 2],

@@ -123,6 +123,10 @@ impl Executor {
     }
 }
 
+pub(super) fn is_nearest(resource: &Resource) -> bool {
+    matches!(resource, Resource::Sampler(one) if [one.mag_filter, one.min_filter].contains(&FilterMode::Nearest))
+}
+
 impl<'a> Step<'a> {
     fn new(command: &'a Command, finding_log: &'a FindingLog) -> Self {
         let outputs = written_by(command);
@@ -143,7 +147,6 @@ impl<'a> Step<'a> {
         let mut shaders = Vec::new();
         let mut takes_nearest = false;
         if let Command::Pass { commands, .. } = command {
-            let is_nearest = |resource: &Resource| matches!(resource, Resource::Sampler(one) if [one.mag_filter, one.min_filter].contains(&FilterMode::Nearest));
             PassState::for_each_bound_shader(commands, |state, shader| {
                 if addresses.insert(Arc::as_ptr(shader).addr()) {
                     shaders.push(shader.clone());
@@ -171,6 +174,7 @@ impl<'a> Step<'a> {
                 Freedom::Order => shader.exposure.atomics,
                 Freedom::SubgroupSize => shader.exposure.subgroups,
                 Freedom::TexelEdge => self.takes_nearest,
+                Freedom::ProvokingVertex => shader.exposure.provoking_vertex,
             };
             let never_ends = |shader: &Arc<Shader>| {
                 state
@@ -216,15 +220,26 @@ impl<'a> Step<'a> {
         let mut executor = Executor::at(Some(own.level), freedoms);
         executor.max_steps = Some(own.max_steps);
         std::mem::swap(&mut executor.bins, bins);
-        let mut earlier = self.keeping_earlier(&outputs, || executor.execute(&command, None))?;
-        let errors = std::mem::take(&mut executor.errors);
-        if !errors.is_empty() {
-            // Its other memory may be in an order of its own, so it cannot just take the reference's results.
+        // Its other memory may be in an order of its own, so it cannot just take the reference's results.
+        let run_again = |executor: &mut Executor, earlier: Vec<Earlier>| {
             for (earlier, output) in earlier.iter().zip(&outputs) {
                 earlier.restore(output);
             }
+            self.keeping_earlier(&outputs, || executor.execute(&command, None))
+        };
+        executor.freedoms.reverses_primitives =
+            witness == Witness::Reversed && is_exposed && self.draws_without_writing_tests();
+        let mut earlier = self.keeping_earlier(&outputs, || executor.execute(&command, None))?;
+        if executor.freedoms.reverses_primitives && !self.has_the_same_attachments(&outputs) {
+            // A device may shade a pixel's fragments in any order, but must blend them in the order of their primitives.
+            executor.freedoms.reverses_primitives = false;
+            executor.errors.clear();
+            earlier = run_again(&mut executor, earlier)?;
+        }
+        let errors = std::mem::take(&mut executor.errors);
+        if !errors.is_empty() {
             executor.freedoms = own.freedoms;
-            earlier = self.keeping_earlier(&outputs, || executor.execute(&command, None))?;
+            earlier = run_again(&mut executor, earlier)?;
         }
         std::mem::swap(&mut executor.bins, bins);
         let run = Run { command, outputs, earlier, freedoms: executor.freedoms, ..*own };
@@ -232,6 +247,31 @@ impl<'a> Step<'a> {
             .map(|index| self.compare(index, [own, &run], witness.freedom()))
             .collect();
         Ok(Outcome { witness, is_exposed: is_exposed && errors.is_empty(), run, comparisons, errors })
+    }
+
+    /// Whether it is a render pass that writes no depth or stencil. Otherwise its order decides which fragments are shaded.
+    fn draws_without_writing_tests(&self) -> bool {
+        let Command::Pass { targets: Some(_), commands, .. } = self.command else { return false };
+        let mut writes_tests = false;
+        PassState::default().walk(commands, &mut |state, _| {
+            if let Some(Ok(pipeline)) = state.render_pipeline
+                && let Some(tests) = &pipeline.depth_stencil
+            {
+                writes_tests |=
+                    !tests.is_depth_read_only() || !tests.stencil.is_read_only(pipeline.primitive.cull_mode);
+            }
+        });
+        !writes_tests
+    }
+
+    /// Takes a witness's outputs.
+    fn has_the_same_attachments(&self, outputs: &[Output]) -> bool {
+        let Command::Pass { targets: Some(targets), .. } = self.command else { return true };
+        let attachments = targets.outputs();
+        self.outputs.iter().zip(outputs).all(|(own, other)| {
+            !attachments.iter().any(|(attachment, _)| attachment.is(own))
+                || other.save().is_ok_and(|words| own.holds(&words))
+        })
     }
 
     fn compare(&self, index: usize, runs: [&Run; 2], freedom: Freedom) -> Comparison {

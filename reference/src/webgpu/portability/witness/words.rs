@@ -31,6 +31,10 @@ pub(super) fn are_words_apart(words @ [a, b]: [u32; 2], freedom: Freedom) -> boo
     if freedom.is_exact() {
         // Floats that are summed in another order round otherwise.
         let are_near = (x - y).abs() <= x.abs().max(y.abs()).max(1.0) / 1024.0;
+        // A subgroup's sum of floats may also be stored in fixed point.
+        if freedom == Freedom::SubgroupSize && a.abs_diff(b) == 1 && a.cast_signed().unsigned_abs() > 1024 {
+            return false;
+        }
         return are_integers || !(x.is_finite() && y.is_finite() && are_near);
     }
     let are_bytes_near = a.to_le_bytes().into_iter().zip(b.to_le_bytes()).all(|(a, b)| a.abs_diff(b) <= 1);
@@ -94,7 +98,8 @@ pub(super) fn compare_read(
     let show = |word: u32| {
         if are_integers { word.cast_signed().to_string() } else { format!("{:?}", f32::from_bits(word)) }
     };
-    Some(Visible { count: places.len(), example: format!("byte {}", 4 * first), values: words.map(show) })
+    let example = format!("byte {}", 4 * first);
+    Some(Visible { count: places.len(), is_noise: false, example, values: words.map(show) })
 }
 
 /// Returns how many words of one list the other lacks.

@@ -173,9 +173,16 @@ impl Lowerer<'_> {
             [0, 1, 2, 3].map(|index| results[index])
         };
         let count = if gather.is_some() { 4 } else { image.channels() };
-        // WebGPU leaves open what a swizzle does to a comparison.
-        if !self.swizzles || sampling.compares {
+        if !self.swizzles {
             return Ok(look_up(sampling.gather)[..count].to_vec());
+        }
+        if sampling.compares {
+            // As in Vulkan, the swizzle applies to the comparison's result, which is the red of (result, 0, 0, 1).
+            let results = look_up(sampling.gather);
+            let zero = self.code.word(0);
+            let one = self.code.float(1.0);
+            let swizzled = |&result: &Register| self.swizzled(&image, 0, [result, zero, zero, one]);
+            return Ok(results[..count].iter().map(swizzled).collect());
         }
         let Some(channel) = gather else {
             let sources = look_up(None);
