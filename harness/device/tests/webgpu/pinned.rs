@@ -84,6 +84,7 @@ fn draw(bench: &Bench, number: u64) -> Vec<wgpu::Texture> {
 
 struct Drawn {
     texels: Vec<u8>,
+    cost: Cost,
     report: Report,
 }
 
@@ -93,8 +94,8 @@ impl Drawn {
         gpu.check_portability(true);
         let bench = Bench::on(gpu.clone());
         let textures = draw(&bench, number);
-        // The report comes first, so that it does not count the test's own readback.
-        let report = bench.report();
+        // The cost comes first, so that it does not count the test's own readback.
+        let cost = bench.report().cost;
         let mut texels = Vec::new();
         for texture in &textures {
             if texture.usage().contains(wgpu::TextureUsages::COPY_SRC) {
@@ -103,7 +104,8 @@ impl Drawn {
                 texels.extend(gpu.picture(texture).expect("all of the work ran").pixels().as_flattened());
             }
         }
-        Self { texels, report }
+        // A difference between devices may become a finding only as a texture is read.
+        Self { texels, cost, report: bench.report() }
     }
 }
 
@@ -176,7 +178,7 @@ fn costs() {
         ];
         bytes_of(totals.into_iter().chain(cost.passes.iter().flat_map(of_pass)))
     };
-    pin("costs", &hashes(&DRAWN, |drawn| of_program(&drawn.report.cost)));
+    pin("costs", &hashes(&DRAWN, |drawn| of_program(&drawn.cost)));
 }
 
 /// Findings are listed and not hashed, so that a review shows which came and which went.
@@ -204,7 +206,7 @@ fn flipped_bits_that_are_caught() {
 /// Messages quote values, so this moves with most other snapshots. No other snapshot moves with a message.
 fn wording() {
     let reports = hashes(&DRAWN, |drawn| drawn.report.to_string().into());
-    let costs = hashes(&DRAWN, |drawn| drawn.report.cost.to_string().into());
+    let costs = hashes(&DRAWN, |drawn| drawn.cost.to_string().into());
     let failures =
         hashes(&FLIPPED, |passes| String::from_iter(passes.iter().map(PassReport::to_string)).into());
     pin("wording", &format!("Reports\n{reports}\nCosts\n{costs}\nFailures\n{failures}"));

@@ -43,22 +43,23 @@ fn loads_and_gathers_are_swizzled(bench: &Bench) -> Vec<u32> {
 
 fn a_comparison_s_result_is_swizzled(bench: &Bench) -> Vec<u32> {
     let text = "@group(0) @binding(1) var depths: texture_depth_2d;
-    @group(0) @binding(2) var less: sampler_comparison;
+    @group(0) @binding(2) var greater: sampler_comparison;
     @compute @workgroup_size(2) fn main(@builtin(local_invocation_index) lane: u32) {
-        data[lane] = u32(textureSampleCompareLevel(depths, less, vec2f(0.5), 0.25 + f32(lane) / 2));
+        data[lane] = u32(textureSampleCompareLevel(depths, greater, vec2f(0.5), 0.25 + f32(lane) / 2));
     }";
     let texture = bench.texture(&bench.shape(TextureFormat::Depth16Unorm, [1, 1, 1]), &[0, 0x80]);
-    let compare = Some(wgpu::CompareFunction::Less);
+    let compare = Some(wgpu::CompareFunction::Greater);
     let sampler = bench.device.create_sampler(&wgpu::SamplerDescriptor { compare, ..Default::default() });
-    let mut data = Vec::new();
-    for r in [R, Zero, One] {
+    let compared = |r| {
         let swizzle = TextureComponentSwizzle { r, ..SWIZZLE };
         let usage = Some(wgpu::TextureUsages::TEXTURE_BINDING);
         let view = texture.create_view(&wgpu::TextureViewDescriptor { swizzle, usage, ..Default::default() });
-        let resources = [BindingResource::TextureView(&view), BindingResource::Sampler(&sampler)];
-        data.extend(bench.run(text, &[9; 2], &resources));
-    }
-    assert_eq!(data, [1, 0, 0, 0, 1, 1]);
+        bench.run(text, &[9; 2], &[BindingResource::TextureView(&view), BindingResource::Sampler(&sampler)])
+    };
+    // A depth that was swizzled to zero before the comparison would pass it in both lanes.
+    assert_eq!(compared(Zero), [0, 0]);
+    let data = compared(R);
+    assert_eq!(data, [0, 1]);
     data
 }
 
