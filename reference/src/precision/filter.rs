@@ -11,6 +11,8 @@ use crate::number::Lanes;
 const STEP_ROUNDING: f32 = 0.55;
 /// A filter may work in 16-bit fixed point, with a rounding at each of four steps.
 const FIXED_POINT_ERROR: f32 = 4.0 / 65535.0;
+/// A signed level lies at the top of its 16 bits, so 1 is 0x7f00. Signed weights also add up to one step less than 1.
+const SIGNED_FIXED_POINT_ERROR: f32 = 5.0 / 0x7f00 as f32;
 /// Of a filter that works in `f32`, as a share of its largest texel.
 const FLOAT_ERROR: f32 = 8.0 * f32::EPSILON;
 /// How far off a filter's weight may be for a probe to take it for a float.
@@ -188,8 +190,7 @@ impl<L: Lanes> Filter<'_, L> {
             Channel::Float { bits } if bits < 32 && self.profile.is_card => zero,
             Channel::Float { .. } | Channel::SharedExponent => magnitude.scale(FLOAT_ERROR),
             Channel::Integer => zero,
-            // A signed format spends one of the 16 bits on its sign.
-            Channel::Snorm { .. } => zero.offset(2.0 * FIXED_POINT_ERROR),
+            Channel::Snorm { .. } => zero.offset(SIGNED_FIXED_POINT_ERROR),
             Channel::Unorm { .. } | Channel::SrgbColor | Channel::SrgbAlpha => zero.offset(FIXED_POINT_ERROR),
         };
         // The driver that keeps a coordinate in 16 bits passes even a single texel through as many.

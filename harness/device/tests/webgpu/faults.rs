@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
 
+use fastrand::Rng;
 use viewproof_device::judging::Driver;
 use viewproof_device::{Picture, Report, TestGpu, random};
 use viewproof_reference::private::command::{BindGroup, Command, ComputePipeline, Output, PassCommand};
@@ -34,7 +35,13 @@ const FAULTS: [(&str, Fault); 8] = [
 pub fn trials() -> Vec<libtest_mimic::Trial> {
     let mut trials =
         alone![each_usual_mistake_is_named, a_wrong_word_names_its_invocation, a_copy_must_be_exact];
-    trials.extend(on_adapters("faults::planted_faults_are_caught", planted_faults_are_caught));
+    trials.extend(on_adapters("faults::planted_faults_are_caught::in_renderers", |adapter| {
+        planted_faults_are_caught(&adapter, 8, one_of_the_renderers)
+    }));
+    trials.extend(on_adapters("faults::planted_faults_are_caught::in_random_programs", |adapter| {
+        let random: Program = |bench, seed| random::run(seed, &bench.device, &bench.queue);
+        planted_faults_are_caught(&adapter, 16, |seed, _| (seed, random))
+    }));
     trials
 }
 
@@ -257,54 +264,57 @@ fn run_with(
 }
 
 /// Each seed plants a fault in one of the four renderers, and another in a random program.
-fn planted_faults_are_caught(adapter: wgpu::Adapter) {
-    let renderers: [Program; 6] = [
+/// The lit renderer has the most places for a fault, so it comes as often as the others together.
+fn one_of_the_renderers(_: u64, dice: &mut Rng) -> (u64, Program) {
+    let renderers: [Program; 4] = [
         |bench, _| vec![programs::stenciled_cube(bench, SIZE)()],
         |bench, _| vec![programs::ray_marcher(bench, SIZE)()],
         |bench, _| vec![programs::blur(bench, SIZE)()],
         |bench, _| vec![programs::lit(bench, SIZE, 1)()],
-        |bench, _| vec![programs::lit(bench, SIZE, 1)()],
-        |bench, _| vec![programs::lit(bench, SIZE, 1)()],
     ];
-    let (mut tallies, mut clean) = (BTreeMap::<_, Tally>::new(), BTreeMap::new());
-    for seed in crate::judged::seeds(8) {
-        let (mut dice, (name, fault)) =
-            (fastrand::Rng::with_seed(seed), FAULTS[seed as usize % FAULTS.len()]);
-        let renderer = dice.usize(..renderers.len());
-        let any: Program = |bench, seed| random::run(seed, &bench.device, &bench.queue);
-        for (kind, key, program) in
-            [("renderers", renderer.min(3) as u64, renderers[renderer]), ("random programs", seed, any)]
-        {
-            let (right, without_fault, places) = clean
-                .entry((kind, key, name))
-                .or_insert_with(|| run_with(&adapter, (program, seed), fault, None));
-            let Some(chosen) = (*places > 0).then(|| dice.usize(..*places)) else { continue };
-            let (pictures, report, _) = run_with(&adapter, (program, seed), fault, Some(chosen));
-            let channels = pictures
-                .iter()
-                .zip(&*right)
-                .flat_map(|(a, b)| a.pixels().as_flattened().iter().zip(b.pixels().as_flattened()));
-            if channels.map(|(a, b)| a.abs_diff(*b)).max() > Some(8) {
-                let is_loose = |report: &Report| {
-                    report.loosest.as_ref().is_some_and(|pass| pass.tight_share() < Some(0.9))
-                };
-                let tally = tallies.entry(kind).or_default();
-                tally.planted += 1;
-                if report.total.wrong > 0 {
-                    tally.wrong += 1;
-                } else if is_loose(&report) {
-                    tally.loose += 1;
-                    tally.loose_anyway += u32::from(is_loose(without_fault));
-                } else {
-                    println!("missed: seed {seed}, {name} {chosen}, in the {kind} ({key}); {report}");
-                }
-            }
+    let index = dice.usize(..6).min(3);
+    (index as u64, renderers[index])
+}
+
+/// `choose` gives a seed its program, and a number that is the same for seeds whose programs are.
+fn planted_faults_are_caught(
+    adapter: &wgpu::Adapter,
+    usual_seeds: u64,
+    choose: impl Fn(u64, &mut Rng) -> (u64, Program),
+) {
+    let is_loose =
+        |report: &Report| report.loosest.as_ref().is_some_and(|pass| pass.tight_share() < Some(0.9));
+    let mut tally = Tally::default();
+    let mut without_faults = BTreeMap::new();
+    for seed in crate::judged::seeds(usual_seeds) {
+        let mut dice = Rng::with_seed(seed);
+        let (name, fault) = FAULTS[seed as usize % FAULTS.len()];
+        let (number, program) = choose(seed, &mut dice);
+        let (right, without_fault, places) = without_faults
+            .entry((number, name))
+            .or_insert_with(|| run_with(adapter, (program, seed), fault, None));
+        let Some(chosen) = (*places > 0).then(|| dice.usize(..*places)) else { continue };
+        let (pictures, report, _) = run_with(adapter, (program, seed), fault, Some(chosen));
+        let channels = pictures
+            .iter()
+            .zip(&*right)
+            .flat_map(|(a, b)| a.pixels().as_flattened().iter().zip(b.pixels().as_flattened()));
+        if channels.map(|(a, b)| a.abs_diff(*b)).max() <= Some(8) {
+            continue;
+        }
+        tally.planted += 1;
+        if report.total.wrong > 0 {
+            tally.wrong += 1;
+        } else if is_loose(&report) {
+            tally.loose += 1;
+            tally.loose_anyway += u32::from(is_loose(without_fault));
+        } else {
+            println!("missed: seed {seed}, {name} {chosen}, in program {number}; {report}");
         }
     }
-    println!("{tallies:?}");
-    let planted: u32 = tallies.values().map(|tally| tally.planted).sum();
-    let caught: u32 = tallies.values().map(|tally| tally.wrong + tally.loose - tally.loose_anyway).sum();
-    assert!(planted >= 4 && 10 * caught >= 9 * planted, "{caught} of {planted} were caught");
+    println!("{tally:?}");
+    let Tally { planted, wrong, loose, .. } = tally;
+    assert!(planted >= 4 && 10 * (wrong + loose) >= 9 * planted && 4 * wrong >= 3 * planted, "{tally:?}");
 }
 
 /// What became of the faults that moved a pixel by over 8 levels.

@@ -56,7 +56,9 @@ fn run_random(usual: u64, adapter: impl Fn(u64) -> wgpu::Adapter, per_device: us
         for seed in seeds.by_ref().take(per_device) {
             random::run(seed, &bench.device, &bench.queue);
             if !bench.report().clean {
-                alarms.push(format!("seed {seed}: {}", bench.report()));
+                let capture = format!("{}/alarm-{seed}.vpcap", env!("CARGO_TARGET_TMPDIR"));
+                bench.gpu().save_capture(&capture).expect("it is saved");
+                alarms.push(format!("seed {seed}, in {capture}: {}", bench.report()));
                 break;
             }
         }
@@ -73,9 +75,10 @@ fn run_random(usual: u64, adapter: impl Fn(u64) -> wgpu::Adapter, per_device: us
 /// The first takes derivatives across a cube's faces. The second has a long anisotropic footprint. The third has a
 /// depth bias on a thin piece that the near plane leaves. NVIDIA's cards showed the rest: the alpha of an sRGB blend, a
 /// blend in `f16`, levels in 16 bits, a depth bias at zero and behind the eye, an sRGB colour as a blend factor, a
-/// filtered subnormal, and the unit of a 24-bit depth bias.
-pub const ONCE_CALLED_WRONG: [u64; 11] =
-    [3_031_577, 1_031_172, 6460, 4185, 4001, 1281, 946, 5147, 36_039, 41_259, 104_053];
+/// filtered subnormal, and the unit of a 24-bit depth bias. In the last two, llvmpipe reads a NaN that has no weight, and
+/// SwiftShader mixes signed levels in 16 bits.
+pub const ONCE_CALLED_WRONG: [u64; 13] =
+    [3_031_577, 1_031_172, 6460, 4185, 4001, 1281, 946, 5147, 36_039, 41_259, 104_053, 7_100_411, 7_100_018];
 
 fn programs_that_were_once_called_wrong(adapter: wgpu::Adapter) {
     let bench = Bench::bounding(adapter);

@@ -7,7 +7,7 @@
 use std::cell::Cell;
 use std::sync::atomic::Ordering::Relaxed;
 
-use wgpu_types::{CompareFunction, FilterMode, TextureViewDimension as Dimension};
+use wgpu_types::{AddressMode, CompareFunction, FilterMode, TextureViewDimension as Dimension};
 
 use super::bound::{Bound, Range};
 use super::certainty::Certainty;
@@ -61,6 +61,15 @@ fn along(span: Range, is_linear: bool, mut texel: impl FnMut(i32) -> Option<Texe
         all = Some(hull(all.unwrap_or(from), hull(from, to)));
     }
     all.or(Some(lower))
+}
+
+/// The same along all three axes.
+fn along_each(
+    [xs, ys, zs]: [Range; 3],
+    is_linear: bool,
+    texel: impl Fn([i32; 3]) -> Option<Texel>,
+) -> Option<Texel> {
+    along(zs, is_linear, |z| along(ys, is_linear, |y| along(xs, is_linear, |x| texel([x, y, z]))))
 }
 
 /// What one call of a sampling builtin is given, besides its texture and its sampler.
@@ -304,15 +313,36 @@ impl Reading<'_> {
     }
 
     fn filter(&self, grid: &TexelGrid, mode: Filtering) -> Option<Texel> {
-        let [xs, ys, zs] = self.spans(grid, mode)?;
+        let spans = self.spans(grid, mode)?;
         let is_linear = mode == Filtering::Linear;
-        let texel = |position| {
+        let finite_texel = |position| {
             let [r, g, b, a] = self.texel(grid, position, mode != Filtering::Nearest).map(Bound::finite);
-            let texel = [r?, g?, b?, a?];
+            Some([r?, g?, b?, a?])
+        };
+        if is_linear && let Some(spans) = self.weightless_spans(spans) {
+            along_each(spans, is_linear, finite_texel)?;
+        }
+        along_each(spans, is_linear, |position| {
+            let texel = finite_texel(position)?;
             self.extremes.set(Some(self.extremes.get().map_or(texel, |all| hull(all, texel))));
             Some(texel)
-        };
-        along(zs, is_linear, |z| along(ys, is_linear, |y| along(xs, is_linear, |x| texel([x, y, z]))))
+        })
+    }
+
+    /// Returns where a linear filter may read floats that it gives no weight, if that is outside these spans.
+    ///
+    /// Before the first texel's centre, llvmpipe clamps the coordinate and not the index. It then multiplies the second
+    /// texel by zero, which passes on a NaN or an infinity there.
+    fn weightless_spans(&self, mut spans: [Range; 3]) -> Option<[Range; 3]> {
+        let Lookup { sampler, format, .. } = *self.lookup;
+        let mut is_clamped = false;
+        for (span, mode) in spans[..self.axes].iter_mut().zip(sampler.address_modes) {
+            if mode == AddressMode::ClampToEdge && span.high <= 0.0 {
+                *span = Range::new(0.0, 1.0);
+                is_clamped = true;
+            }
+        }
+        (is_clamped && self.face.is_none() && format.codec.encoding == Encoding::Float).then_some(spans)
     }
 
     fn gather(&self, grid: &TexelGrid, channel: usize) -> Option<[Bound; 4]> {
