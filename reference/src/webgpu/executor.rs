@@ -204,7 +204,7 @@ impl Executor {
             {
                 Ok(invocations) => {
                     this.clock += invocations;
-                    if let Some(statistics) = queries.open() {
+                    if let Some(statistics) = queries.counts_of(queries.open()) {
                         statistics.compute_invocations += invocations;
                     }
                 }

@@ -49,9 +49,13 @@ impl StatisticsQueries {
         });
     }
 
-    /// Returns the counts of the query that is open.
-    pub fn open(&mut self) -> Option<&mut Statistics> {
-        Some(&mut self.queries[self.open?].2)
+    /// Returns the query that is open, for [`counts_of`](Self::counts_of).
+    pub fn open(&self) -> Option<usize> {
+        self.open
+    }
+
+    pub fn counts_of(&mut self, query: Option<usize>) -> Option<&mut Statistics> {
+        Some(&mut self.queries[query?].2)
     }
 
     pub fn store(self) {

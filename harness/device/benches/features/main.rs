@@ -23,8 +23,10 @@ use self::drawing::{Drawing, Target};
 
 /// The side of each target and each dispatch.
 const SIDE: u32 = 512;
-/// The least of this many runs counts, since a shared machine only ever adds time.
-const RUNS: usize = 5;
+/// The devices take turns for this many rounds, so that a busy spell of a shared machine falls on them all.
+const ROUNDS: usize = 4;
+/// The least time of all runs counts, since such a machine only ever adds time.
+const RUNS_PER_ROUND: usize = 3;
 
 /// Records and submits one run of a row.
 type Work<'a> = Box<dyn Fn() + 'a>;
@@ -74,20 +76,21 @@ fn cpu_time() -> Duration {
     clock_gettime(ClockId::ProcessCPUTime).try_into().expect("it is not negative")
 }
 
-fn milliseconds(row: &Row, bench: &Bench) -> f64 {
-    let work = (row.prepare)(bench);
-    let run = |_| {
-        let start = cpu_time();
-        work();
-        bench.device.poll(wgpu::PollType::wait_indefinitely()).expect("the work ends");
-        cpu_time() - start
-    };
-    // The first run compiles.
-    let least = (0..=RUNS).map(run).min().expect("there are runs");
-    if let Some(gpu) = &bench.gpu {
-        gpu.report().assert_clean();
+/// Returns the row's time on each device.
+fn milliseconds(row: &Row, benches: &[&Bench]) -> Vec<f64> {
+    let works = Vec::from_iter(benches.iter().map(|bench| (row.prepare)(bench)));
+    let mut times = vec![f64::INFINITY; benches.len()];
+    for _ in 0..ROUNDS {
+        for ((bench, work), least) in benches.iter().zip(&works).zip(&mut times) {
+            for _ in 0..RUNS_PER_ROUND {
+                let start = cpu_time();
+                work();
+                bench.device.poll(wgpu::PollType::wait_indefinitely()).expect("the work ends");
+                *least = least.min(1e3 * (cpu_time() - start).as_secs_f64());
+            }
+        }
     }
-    1e3 * least.as_secs_f64()
+    times
 }
 
 fn main() {
@@ -108,12 +111,16 @@ fn main() {
         .flatten();
     let mut ratios = Vec::new();
     for row in rows.filter(|row| words.is_empty() || words.iter().any(|word| row.name.contains(word))) {
-        let ours = milliseconds(&row, &Bench::on(TestGpu::reference()));
+        let reference = Bench::on(TestGpu::reference());
         let able = drivers.iter().filter(|(adapter, driver)| {
             let flags = adapter.get_texture_format_features(wgpu::TextureFormat::Rgba8Unorm).flags;
             driver.device.features().contains(row.needs) && flags.sample_count_supported(row.samples)
         });
-        match able.map(|(_, driver)| milliseconds(&row, driver)).reduce(f64::min) {
+        let benches = Vec::from_iter(std::iter::once(&reference).chain(able.map(|(_, driver)| driver)));
+        let times = milliseconds(&row, &benches);
+        reference.report().assert_clean();
+        let ours = times[0];
+        match times[1..].iter().copied().reduce(f64::min) {
             Some(theirs) => {
                 println!("{:<44} {ours:>8.3} {theirs:>8.3} {:>6.2}", row.name, theirs / ours);
                 ratios.push((theirs / ours, row.name));

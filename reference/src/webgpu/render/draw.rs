@@ -134,6 +134,9 @@ pub(crate) struct ShadedDraw {
     pub depth_range: [f32; 2],
     /// For an occlusion query.
     pub samples_passed: AtomicU64,
+    /// The statistics query that it counts in, and its fragments for that.
+    pub(super) statistics_query: Option<usize>,
+    pub(super) fragments: AtomicU64,
     /// A pixel's history also lists the faces that are culled.
     pub keeps_culled: bool,
     /// Whether the [pieces](super::pieces) of one primitive are shaded as one.
@@ -233,6 +236,8 @@ impl ShadedDraw {
             ]),
             depth_range,
             samples_passed: AtomicU64::new(0),
+            statistics_query: None,
+            fragments: AtomicU64::new(0),
             first_primitive: 0,
             keeps_culled: false,
         };

@@ -17,7 +17,9 @@ use super::depth_stencil::{Candidates, DepthStencilTests};
 use super::draw::ShadedDraw;
 use super::pieces::Joiner;
 use super::planes::Quads;
-use super::quads::{Block, Primitive, QUAD_ORDER, at_sample, pixels_of, sample_lanes};
+use super::quads::{
+    Block, BlockSamples, Primitive, QUAD_ORDER, at_sample, pixels_of, sample_lanes, whole_block,
+};
 use super::queue::{QuadQueue, SampleLanes};
 use super::tile_buffer::{Duties, TileBuffer};
 use super::visibility::{Deferred, Opacity};
@@ -102,6 +104,8 @@ pub(crate) struct FragmentStage<'a, 'w> {
     pub(super) written: SampleLanes,
     pub(super) samples_passed: u64,
     pub(super) counts: FragmentCounts,
+    /// How many of those are of earlier draws.
+    earlier_fragments: u64,
 }
 
 impl<'a, 'w> FragmentStage<'a, 'w> {
@@ -128,6 +132,7 @@ impl<'a, 'w> FragmentStage<'a, 'w> {
             written: SampleLanes::default(),
             samples_passed: 0,
             counts: FragmentCounts::default(),
+            earlier_fragments: 0,
         }
     }
 
@@ -153,8 +158,13 @@ impl<'a, 'w> FragmentStage<'a, 'w> {
 
     pub(super) fn end_draw<S: Simd>(&mut self, simd: S) {
         self.shade_the_rest(simd);
-        if let Some(draw) = self.draw.take().filter(|_| self.samples_passed > 0) {
+        let Some(draw) = self.draw.take() else { return };
+        if self.samples_passed > 0 {
             draw.samples_passed.fetch_add(std::mem::take(&mut self.samples_passed), Relaxed);
+        }
+        let earlier_fragments = std::mem::replace(&mut self.earlier_fragments, self.counts.fragments);
+        if draw.statistics_query.is_some() {
+            draw.fragments.fetch_add(self.counts.fragments - earlier_fragments, Relaxed);
         }
     }
 
@@ -204,20 +214,33 @@ impl<'a, 'w> FragmentStage<'a, 'w> {
     /// Counts the fragments that are to be shaded. It returns how many samples have passed, and how many those are.
     #[inline(always)]
     pub(super) fn count(&mut self, draw: &ShadedDraw, blocks: &[Block]) -> (u64, u32) {
+        // In the first copy the compiler knows that only one sample has any lanes.
+        let [samples, pixels, new_pixels] = if self.framebuffer.samples == 1 {
+            self.count_lanes(draw, blocks, whole_block(1))
+        } else {
+            self.count_lanes(draw, blocks, BlockSamples::MAX)
+        };
+        let fragments = if draw.outputs.runs > 1 { samples } else { pixels };
+        self.counts.add(fragments, new_pixels);
+        (samples.into(), fragments)
+    }
+
+    /// Returns how many of the `possible` samples have passed, in how many pixels, and how many of those are new.
+    #[inline(always)]
+    fn count_lanes(&self, draw: &ShadedDraw, blocks: &[Block], possible: BlockSamples) -> [u32; 3] {
         let mut samples = 0u32;
         let mut pixels = 0u32;
         let mut new_pixels = 0u32;
         for block in blocks {
-            samples = samples.wrapping_add(block.passed.count_ones());
+            let passed = block.passed & possible;
+            samples = samples.wrapping_add(passed.count_ones());
             if draw.fragment.is_some() {
-                let own = pixels_of(block.passed);
+                let own = pixels_of(passed);
                 pixels = pixels.wrapping_add(own.count_ones());
                 new_pixels = new_pixels.wrapping_add(self.shaded.add(block.index(), own));
             }
         }
-        let fragments = if draw.outputs.runs > 1 { samples } else { pixels };
-        self.counts.add(fragments, new_pixels);
-        (samples.into(), fragments)
+        [samples, pixels, new_pixels]
     }
 
     /// Leaves each block the samples that pass.
@@ -272,7 +295,8 @@ impl<'a, 'w> FragmentStage<'a, 'w> {
     /// Shades what is still visible of the opaque primitives that were put off.
     #[inline(never)]
     fn shade_deferred<S: Simd>(&mut self, simd: S) {
-        if self.deferred.primitives.len() > 1 {
+        // Nothing is hidden until some pixel of the tile is drawn twice.
+        if self.deferred.primitives.len() > 1 && self.counts.overdraw > 0 {
             simd.vectorize(
                 #[inline(always)]
                 || self.deferred.hide(&mut self.worker.wave.work),

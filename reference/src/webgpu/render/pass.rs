@@ -41,6 +41,7 @@ struct Unshaded<'c> {
     number: u32,
     /// If it is a piece of a draw, the primitives of its instance that come before it.
     first_primitive: u32,
+    statistics_query: Option<usize>,
 }
 
 struct Pass<'a, 'c> {
@@ -172,6 +173,7 @@ impl<'c> Unshaded<'c> {
             },
         )?;
         draw.first_primitive = self.first_primitive;
+        draw.statistics_query = self.statistics_query;
         Ok(draw)
     }
 }
@@ -182,12 +184,10 @@ impl<'c> Pass<'_, 'c> {
             PassCommand::SetOcclusionQuery(Some(query)) => {
                 _ = self.queries.occlusion.entry(*query).or_default()
             }
-            PassCommand::SetStatisticsQuery(query) => {
-                self.finish_draws();
-                self.queries.statistics.switch_to(query);
-            }
+            PassCommand::SetStatisticsQuery(query) => self.queries.statistics.switch_to(query),
             PassCommand::Timestamp(set, query) => {
-                self.finish_draws();
+                self.shade_vertices();
+                self.flush(false);
                 set.set(*query, self.executor.clock);
             }
             _ => self.add(state, command.calls()),
@@ -210,6 +210,7 @@ impl<'c> Pass<'_, 'c> {
                 call,
                 number: self.draws,
                 first_primitive: 0,
+                statistics_query: self.queries.statistics.open(),
             };
             self.draws += 1;
             for piece in draw.pieces(self.context, self.framebuffer) {
@@ -250,7 +251,7 @@ impl<'c> Pass<'_, 'c> {
         }
         self.executor.clock += draw.vertex_count() as u64;
         self.executor.counts.primitives += draw.primitive_count() as u64;
-        if let Some(statistics) = self.queries.statistics.open() {
+        if let Some(statistics) = self.queries.statistics.counts_of(draw.statistics_query) {
             statistics.vertex_invocations += draw.vertex_invocations;
             statistics.primitives += draw.primitive_count() as u64;
         }
@@ -261,11 +262,6 @@ impl<'c> Pass<'_, 'c> {
         if self.weight > MAX_WAITING {
             self.flush(false);
         }
-    }
-
-    fn finish_draws(&mut self) {
-        self.shade_vertices();
-        self.flush(false);
     }
 
     /// Draws what is left, and ends the pass.
@@ -337,13 +333,13 @@ impl<'c> Pass<'_, 'c> {
         self.executor.clock += counts.fragments;
         self.executor.counts.fragments += counts.fragments;
         self.executor.counts.overdraw += counts.overdraw;
-        if let Some(statistics) = self.queries.statistics.open() {
-            statistics.fragment_invocations += counts.fragments;
-        }
         self.executor.errors.extend(failure.into_inner());
         for draw in &draws {
             if let Some(query) = draw.dynamic.occlusion_query {
                 *self.queries.occlusion.entry(query).or_default() += draw.samples_passed.load(Relaxed);
+            }
+            if let Some(statistics) = self.queries.statistics.counts_of(draw.statistics_query) {
+                statistics.fragment_invocations += draw.fragments.load(Relaxed);
             }
         }
     }

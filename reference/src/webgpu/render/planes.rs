@@ -28,23 +28,20 @@ pub(super) enum Quads {
 }
 
 impl Quads {
-    /// Returns four places that follow each other. They are made as one number, so that they are stored as one.
+    pub const ALL: [u16; 4] = [0, 1, 2, 3];
+
+    /// Returns the places of these quads of a block. They are made as one number, so that they are stored as one.
     #[inline(always)]
-    pub fn run_from(first: u16) -> [u16; 4] {
-        let steps = const {
-            u64::from_ne_bytes(if cfg!(target_endian = "little") {
-                [0, 0, 1, 0, 2, 0, 3, 0]
-            } else {
-                [0, 0, 0, 1, 0, 2, 0, 3]
-            })
-        };
-        bytemuck::cast(u64::from(first).wrapping_mul(0x0001_0001_0001_0001).wrapping_add(steps))
+    pub fn in_block(block: usize, quads: [u16; 4]) -> [u16; 4] {
+        bytemuck::cast(
+            (4 * block as u64).wrapping_mul(0x0001_0001_0001_0001).wrapping_add(bytemuck::cast(quads)),
+        )
     }
 
     #[inline(always)]
     pub fn at(places: [u16; 4]) -> Self {
-        let block = places[0] / 4;
-        if places == Self::run_from(4 * block) { Self::Block(block.into()) } else { Self::Apart(places) }
+        let block = usize::from(places[0] / 4);
+        if places == Self::in_block(block, Self::ALL) { Self::Block(block) } else { Self::Apart(places) }
     }
 }
 

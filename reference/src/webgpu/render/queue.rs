@@ -5,7 +5,7 @@ use fearless_simd::{u16x16, u32x16};
 
 use super::planes::Quads;
 use super::quads::{Block, BlockSamples, QUAD_ORDER, at_each_sample, sample_lanes};
-use crate::number::{Aligned, LANES, OfArray, each, of_quarters, set_lanes};
+use crate::number::{Aligned, LANES, LaneSet, OfArray, each, of_quarters, set_lanes};
 use crate::raster::MAX_SAMPLES;
 use crate::webgpu::shader::{LaneMask, first_lanes};
 
@@ -29,6 +29,47 @@ fn may_have(covered: BlockSamples, sample: usize) -> bool {
     sample == 0 || covered >> if sample < 4 { 16 } else { 64 } != 0
 }
 
+/// One bit for each quad of a block.
+pub(super) type QuadSet = u8;
+
+/// How some quads of a block lie once the others are left out.
+#[derive(Clone, Copy)]
+#[repr(align(64))]
+struct Packing {
+    /// Each lane's pixel, from the block's first.
+    pixels: [u32; LANES],
+    quads: [u16; 4],
+    /// For each distance in quads, the lanes that come from that far on.
+    moved: [LaneSet; 4],
+}
+
+/// There is one for each [`QuadSet`].
+static PACKINGS: [Packing; 16] = each!(quads in 16 => Packing::of(quads));
+
+impl Packing {
+    const fn of(quads: usize) -> Self {
+        let mut this = Self { pixels: [0; LANES], quads: [0; 4], moved: [0; 4] };
+        let mut lane = 0;
+        while lane < LANES {
+            let quad = lane / 4;
+            if quads >> quad & 1 == 1 {
+                let place = (quads & ((1 << quad) - 1)).count_ones() as usize;
+                this.pixels[4 * place + lane % 4] = packed([QUAD_ORDER[0][lane], QUAD_ORDER[1][lane]]);
+                this.quads[place] = quad as u16;
+                this.moved[quad - place] |= 0xf << (4 * place);
+            }
+            lane += 1;
+        }
+        this
+    }
+
+    #[inline(always)]
+    fn pack(&self, lanes: LaneSet) -> LaneMask {
+        let [a, b, c, d] = each!(distance in 4 => lanes >> (4 * distance) & self.moved[distance]);
+        (a | b | c | d).into()
+    }
+}
+
 pub(crate) struct QuadQueue {
     /// Each lane's column, with its row in the high half.
     pixels: Aligned<[[u32; 4]; CAPACITY]>,
@@ -44,11 +85,11 @@ pub(crate) struct QuadQueue {
     pub(super) rasterized: SampleLanes,
     len: usize,
     /// The coverage and the rasterized samples of the quads that did not fit in the wave.
-    overflow: [BlockSamples; 2],
+    overflow: [[LaneSet; MAX_SAMPLES]; 2],
 }
 
 #[inline(always)]
-fn packed([x, y]: [i32; 2]) -> u32 {
+const fn packed([x, y]: [i32; 2]) -> u32 {
     x as u32 | (y as u32) << 16
 }
 
@@ -68,7 +109,7 @@ impl QuadQueue {
             coverage: [0; MAX_SAMPLES],
             rasterized: [0; MAX_SAMPLES],
             len: 0,
-            overflow: [0; 2],
+            overflow: [[0; MAX_SAMPLES]; 2],
         }
     }
 
@@ -147,22 +188,29 @@ impl QuadQueue {
         });
     }
 
-    /// Adds all four quads of a block.
+    /// Adds the quads of a block that have a bit in `quads`. It has no branch on which those are, since none would be predicted.
     #[inline(always)]
-    pub(super) fn push_block<S: Simd>(&mut self, simd: S, block: &Block, primitive: usize) {
+    pub(super) fn push_quads<S: Simd>(&mut self, simd: S, block: &Block, quads: QuadSet, primitive: usize) {
         debug_assert!(!self.is_full());
         let first = self.len % QUADS;
-        *self.pixels.0[first..].first_chunk_mut().expect("there is room for a block") =
-            pixels_of_block(simd, block);
+        let packing = &PACKINGS[usize::from(quads) % PACKINGS.len()];
+        let pixels: [u32; LANES] = (u32x16::of_array(simd, packing.pixels) + packed(block.origin)).into();
+        *self.pixels.0[first..].first_chunk_mut::<4>().expect("there is room for a block") =
+            bytemuck::cast(pixels);
         self.primitives[first..][..4].fill(primitive as u8);
         *self.places[first..].first_chunk_mut().expect("there is room for a block") =
-            Quads::run_from(4 * block.index() as u16);
-        self.cover(first, block.passed, block.covered);
-        self.len = first + 4;
-        if self.len > QUADS {
+            Quads::in_block(block.index(), packing.quads);
+        self.len = first + quads.count_ones() as usize;
+        each!(sample in 8 => if may_have(block.covered, sample) {
+            let passed = packing.pack(sample_lanes(block.passed, sample));
+            let covered = packing.pack(sample_lanes(block.covered, sample));
+            self.coverage[sample] |= passed << (4 * first);
+            self.rasterized[sample] |= covered << (4 * first);
+            // The shift is done in two steps, since it is of all 64 bits for an empty queue.
             let fitting = 4 * (QUADS - first);
-            self.overflow = each!(which in 2 => [block.passed, block.covered][which] >> fitting & at_each_sample(u16::MAX >> fitting));
-        }
+            self.overflow[0][sample] = (passed >> 4 >> (fitting - 4)) as LaneSet;
+            self.overflow[1][sample] = (covered >> 4 >> (fitting - 4)) as LaneSet;
+        });
     }
 
     /// Fills an empty queue with four blocks, each of which has all its quads.
@@ -171,7 +219,7 @@ impl QuadQueue {
         debug_assert!(self.len == 0);
         each!(part in 4 => {
             self.pixels.0.as_chunks_mut().0[part] = pixels_of_block(simd, blocks[part]);
-            self.places.as_chunks_mut().0[part] = Quads::run_from(4 * blocks[part].index() as u16);
+            self.places.as_chunks_mut().0[part] = Quads::in_block(blocks[part].index(), Quads::ALL);
         });
         self.primitives[..QUADS].fill(primitive as u8);
         let covered = blocks[0].covered | blocks[1].covered | blocks[2].covered | blocks[3].covered;
@@ -231,8 +279,8 @@ impl QuadQueue {
             return;
         }
         let [coverage, rasterized] = std::mem::take(&mut self.overflow);
-        self.coverage = each!(sample in 8 => sample_lanes(coverage, sample).into());
-        self.rasterized = each!(sample in 8 => sample_lanes(rasterized, sample).into());
+        self.coverage = each!(sample in 8 => coverage[sample].into());
+        self.rasterized = each!(sample in 8 => rasterized[sample].into());
         each!(quad in 4 => self.pixels.0[quad] = self.pixels.0[QUADS + quad]);
         self.places.copy_within(QUADS.., 0);
         self.primitives[..4].fill(0);

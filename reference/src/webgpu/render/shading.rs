@@ -8,7 +8,7 @@ use super::draw::ShadedDraw;
 use super::each_sample::truncated_to_half;
 use super::fragments::{FragmentStage, Worker};
 use super::quads::{Block, Primitive, at_sample, pixels_of};
-use super::queue::{SampleLanes, any_sample};
+use super::queue::{QuadSet, SampleLanes, any_sample};
 use super::tile_buffer::Part;
 use super::varyings::Inputs;
 use super::writes::Destinations;
@@ -22,13 +22,15 @@ use crate::webgpu::shader::{BoundShader, LANES, Memories, first_lanes};
 
 /// A smaller primitive would lose more to the half-empty wave before its whole blocks than it gains from them.
 const MIN_BLOCKS_TO_REORDER: usize = 32;
-const ALL_QUADS: u16 = 0x1111;
+const ALL_QUADS: QuadSet = 0b1111;
 
-/// Gives each quad that has a sample left the bit of its first lane.
+/// Returns the quads that have a sample left.
 #[inline(always)]
-fn quads_of(block: &Block) -> u16 {
+fn quads_of(block: &Block) -> QuadSet {
     let pixels = pixels_of(block.passed);
-    (pixels | pixels >> 1 | pixels >> 2 | pixels >> 3) & ALL_QUADS
+    let first_lanes = (pixels | pixels >> 1 | pixels >> 2 | pixels >> 3) & 0x1111;
+    // The product has the bits 0, 4, 8 and 12 side by side at its top.
+    (first_lanes.wrapping_mul(0x1248) >> 12) as QuadSet
 }
 
 /// Orders a whole tile's blocks so that each four are a square. A square's pixels branch more alike than a strip's.
@@ -107,18 +109,13 @@ impl<'a> FragmentStage<'a, '_> {
     #[inline(always)]
     fn queue_block<S: Simd>(&mut self, simd: S, block: &Block, runs: usize) {
         let mut quads = quads_of(block);
-        if quads == ALL_QUADS && runs == 1 {
-            self.queue.push_block(simd, block, self.primitives.len() - 1);
+        if runs == 1 {
+            self.queue.push_quads(simd, block, quads, self.primitives.len() - 1);
             return self.shade_if_full(simd);
         }
         while quads != 0 {
-            let quad = quads.trailing_zeros() as usize / 4;
+            let quad = quads.trailing_zeros() as usize;
             quads &= quads - 1;
-            if runs == 1 {
-                self.queue.push_quad(block, quad, block.passed, self.primitives.len() - 1, 0);
-                self.shade_if_full(simd);
-                continue;
-            }
             for own in 0..runs {
                 let passed = block.passed & at_sample(0xf << (4 * quad), own);
                 if passed != 0 {

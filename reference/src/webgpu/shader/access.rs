@@ -8,6 +8,7 @@ use fearless_simd::Simd;
 
 use super::code::{Access, Cell, Memory, SampleOperands, Sampling, Slot, Update};
 use super::deferral::{Deferral, Direction};
+use super::ops::Op;
 use super::wide::WideOp;
 use super::{BoundShader, LaneMask, Resource};
 use crate::number::Batch;
@@ -257,11 +258,24 @@ impl Update {
         old
     }
 
-    /// The same, for the two halves of a 64-bit number.
+    /// Calls `run` with this update. The usual ones each get a copy of it, in which the compiler knows the operation.
+    #[inline(always)]
+    pub(super) fn with_usual_known(self, mut run: impl FnMut(Self)) {
+        match self {
+            Self::Combine(Op::AddInt) => run(Self::Combine(Op::AddInt)),
+            Self::Combine(Op::MinUnsigned) => run(Self::Combine(Op::MinUnsigned)),
+            Self::Combine(Op::MaxUnsigned) => run(Self::Combine(Op::MaxUnsigned)),
+            other => run(other),
+        }
+    }
+
+    /// As [`apply`](Self::apply), for the two halves of a 64-bit number.
+    #[inline(always)]
     pub(super) fn apply_wide(self, words: &[AtomicU32; 2], value: [u32; 2], comparand: [u32; 2]) -> [u32; 2] {
-        let old = words.each_ref().map(load);
+        let old = [load(&words[0]), load(&words[1])];
         let new = match self {
-            Self::Combine(op) => WideOp::of(op).map_or(old, |op| op.apply([old, value].as_flattened())),
+            Self::Combine(op) if let Some(op) = WideOp::of(op) => op.apply([old, value].as_flattened()),
+            Self::Combine(_) => old,
             Self::CompareExchange if old != comparand => old,
             Self::Exchange | Self::CompareExchange => value,
         };

@@ -4,7 +4,7 @@ use bytemuck::{cast_mut, cast_ref};
 use fearless_simd::prelude::*;
 use fearless_simd::u32x16;
 
-use super::code::{Access, Instruction, SampleOperands, Sampling, Slot};
+use super::code::{Access, Instruction, SampleOperands, Sampling, Slot, Update};
 use super::collective::derivative_in_each;
 use super::ops::Words;
 use super::{LANES, LaneMask, Memories, Resource, Wave, lanes_in};
@@ -27,6 +27,9 @@ impl Wave {
                 Access::Sample(sampling) => self.sample(simd, sampling, instruction, memories),
                 Access::LoadTexel(slot) => self.load_texels(simd, slot, instruction, memories),
                 Access::StoreTexel(slot) => self.store_texels(simd, slot, instruction, memories),
+                Access::AtomicTexel(slot, update) => {
+                    self.update_texels(simd, slot, update, instruction, memories)
+                }
                 _ => None,
             },
         );
@@ -71,7 +74,7 @@ impl Wave {
         }
     }
 
-    /// Like the next two, it returns the lanes that it has answered, or nothing if all must go one by one.
+    /// Like the next three, it returns the lanes that it has answered, or nothing if all must go one by one.
     #[inline(always)]
     fn sample<S: Simd>(
         &mut self,
@@ -172,6 +175,44 @@ impl Wave {
         view.codec.encode_batch(simd, scalars, cast_mut(&mut self.texel_words));
         let words = &cast_ref::<_, TexelBatch>(&self.texel_words)[..grid.bytes.div_ceil(4)];
         memories.write_lanes(simd, grid.words(), &places.0, self.active & !self.helpers & inside, words);
+        Some(LaneMask::MAX)
+    }
+
+    /// A texture's atomics return nothing, and give the same texels in any order.
+    #[inline(always)]
+    fn update_texels<S: Simd>(
+        &self,
+        simd: S,
+        slot: Slot,
+        update: Update,
+        instruction: &Instruction,
+        memories: &Memories<'_>,
+    ) -> Option<LaneMask> {
+        let [element, x, y, z, ref halves @ ..] = instruction.operands[..] else { return None };
+        let view = memories.texture(slot, self.shared(simd, element, self.active, memories)?)?;
+        let grid = view.grid(0)?;
+        let mut places = Aligned([0; LANES]);
+        let position = [self.read(x), self.read(y), self.read(z)];
+        let inside = view.find_texels(simd, grid, position, &[0; LANES], &mut places.0)?;
+        let lanes = self.active & !self.helpers & inside;
+        let low = self.read(halves[0]);
+        if grid.bytes == 4 {
+            for lane in lanes_in(lanes) {
+                update.apply(&grid.words()[places.0[lane] as usize], low[lane], 0);
+            }
+            return Some(LaneMask::MAX);
+        }
+        let high = self.read(halves[1]);
+        update.with_usual_known(
+            #[inline(always)]
+            |update| {
+                for lane in lanes_in(lanes) {
+                    if let Some(words) = grid.words()[places.0[lane] as usize..].first_chunk() {
+                        update.apply_wide(words, [low[lane], high[lane]], [0; 2]);
+                    }
+                }
+            },
+        );
         Some(LaneMask::MAX)
     }
 }

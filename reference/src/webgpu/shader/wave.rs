@@ -294,8 +294,10 @@ impl Wave {
                 }
             }
         }
-        if !cell.is_wide && !bound.shader.freedoms.reverses_lanes {
-            return self.update_words(cell, update, atomic, memories);
+        match (bound.shader.freedoms.reverses_lanes, cell.is_wide) {
+            (false, false) => return self.update_words(cell, update, atomic, memories),
+            (false, true) => return self.update_wide_words(cell, update, atomic, memories),
+            (true, _) => {}
         }
         for &result in &atomic.results {
             *self.input(result) = [0; LANES];

@@ -82,6 +82,7 @@ macro_rules! operations {
         operations!($($same $same_arguments => $same_result;)+ $($rest)+);
 
         impl WideOp {
+            #[inline(always)]
             pub fn of(op: Op) -> Option<Self> {
                 match op {
                     $(Op::$same => Some(Self::$same),)+
@@ -98,6 +99,7 @@ macro_rules! operations {
 
         impl WideOp {
             /// Takes the two halves of each operand.
+            #[inline(always)]
             pub fn apply(self, operands: &[u32]) -> [u32; 2] {
                 match self {$(
                     Self::$name => {
@@ -124,7 +126,8 @@ macro_rules! operations {
                                 $result.bits()
                             }));
                         }
-                        each!(half in 2 => registers[results[half].index()] = bytemuck::cast([lows, highs][half]));
+                        registers[results[0].index()] = bytemuck::cast(lows);
+                        registers[results[1].index()] = bytemuck::cast(highs);
                     }
                 )+}
             }

@@ -194,4 +194,33 @@ impl Wave {
         }
         self.registers[atomic.results[0].index()] = old;
     }
+
+    /// The same, for numbers of 64 bits.
+    #[inline(never)]
+    pub(super) fn update_wide_words(
+        &mut self,
+        cell: Cell,
+        update: Update,
+        atomic: &Instruction,
+        memories: &Memories<'_>,
+    ) {
+        let [elements, addresses] = each!(index in 2 => self.read(atomic.operands[index]));
+        let halves = each!(index in 4 => self.read(atomic.operands[2 + index]));
+        let mut old = [Words::default(); 2];
+        update.with_usual_known(
+            #[inline(always)]
+            |update| {
+                for lane in lanes_in(self.active & !self.helpers) {
+                    let words =
+                        memories.words(cell.memory, elements[lane]).get(cell.place(addresses[lane]).0..);
+                    if let Some(words) = words.and_then(<[_]>::first_chunk) {
+                        let [value, comparand] =
+                            each!(which in 2 => each!(half in 2 => halves[2 * which + half][lane]));
+                        [old[0].0[lane], old[1].0[lane]] = update.apply_wide(words, value, comparand);
+                    }
+                }
+            },
+        );
+        each!(half in 2 => self.registers[atomic.results[half].index()] = old[half]);
+    }
 }

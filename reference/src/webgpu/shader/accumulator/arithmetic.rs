@@ -145,6 +145,8 @@ pub(super) fn run<'a, S: Simd>(
             AndUniform(b) => all!(u32x16, x; b => x & b),
             ShiftLeftUniform(by) => all!(u32x16, x; by => x << (by & 31)),
             ShiftRightUniform(by) => all!(u32x16, x; by => x >> (by & 31)),
+            ShiftRightSignedUniform(by) => all!(i32x16, x; by => x >> (by & 31)),
+            ExtendSign(up, down) => all!(i32x16, x; up, down => x << (up & 31) >> (down & 31)),
             ShiftRightBy(bits) => all!(u32x16, x => x >> (bits & 31)),
             KeepBits(bits) => all!(u32x16, x => x & !u32::MAX.wrapping_shl(bits)),
             AddInt(b) => all!(u32x16, x, b => x + b),
@@ -174,6 +176,8 @@ pub(super) fn run<'a, S: Simd>(
             And(b) => all!(u32x16, x, b => x & b),
             Or(b) => all!(u32x16, x, b => x | b),
             Xor(b) => all!(u32x16, x, b => x ^ b),
+            CountOneBits => all!(u32x16, x => x.count_ones()),
+            ReverseBits => all!(u32x16, x => x.reverse_bits()),
             FromSigned => all!(i32x16, x => x.to_float::<f32x16<S>>()),
         }
     }

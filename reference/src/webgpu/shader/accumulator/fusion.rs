@@ -87,6 +87,7 @@ fn with_uniforms(step: Step, is_uniform: impl Fn(Register) -> bool) -> Step {
         And(b) if is_uniform(b) => AndUniform(b),
         ShiftLeft(by) if is_uniform(by) => ShiftLeftUniform(by),
         ShiftRightUnsigned(by) if is_uniform(by) => ShiftRightUniform(by),
+        ShiftRightSigned(by) if is_uniform(by) => ShiftRightSignedUniform(by),
         AddProduct(a, b) if a == b => AddSquare(a),
         AddProduct(a, b) if is_uniform(b) => AddScaled(a, b),
         AddProduct(a, b) if is_uniform(a) => AddScaled(b, a),
@@ -106,6 +107,7 @@ fn fused(first: Step, second: Step) -> Option<Step> {
         (AddSquare(a), AddSquare(c)) => AddTwoProducts([a, a], [c, c]),
         (ScaleInt(b), AddInt(c)) => ScaleIntAdd(b, c),
         (MinUnsignedUniform(last), ScaleInt(stride)) => BoundAndScale(last, stride),
+        (ShiftLeftUniform(up), ShiftRightSignedUniform(down)) => ExtendSign(up, down),
         (MaxUniform(low), MinUniform(high)) => ClampUniform(low, high),
         _ => return None,
     })

@@ -114,6 +114,9 @@ steps! {
     AndUniform(Register),
     ShiftLeftUniform(Register),
     ShiftRightUniform(Register),
+    ShiftRightSignedUniform(Register),
+    /// Extends the sign of a field, with a shift to the left and then one to the right.
+    ExtendSign(Register, Register),
     /// The quotient and the remainder of an unsigned division by two to this power.
     ShiftRightBy(u32),
     KeepBits(u32),
@@ -142,6 +145,8 @@ steps! {
     And(Register),
     Or(Register),
     Xor(Register),
+    CountOneBits,
+    ReverseBits,
     FromSigned,
     FromUnsigned,
     ToSigned,
@@ -163,6 +168,8 @@ impl Step {
             Op::Fract => Self::Fract,
             Op::Sqrt => Self::Sqrt,
             Op::InverseSqrt => Self::InverseSqrt,
+            Op::CountOneBits => Self::CountOneBits,
+            Op::ReverseBits => Self::ReverseBits,
             Op::FromSigned => Self::FromSigned,
             Op::FromUnsigned => Self::FromUnsigned,
             Op::ToSigned => Self::ToSigned,
