@@ -1,1 +1,87 @@
-export const EXPECTED_FAILURES = [];
+// The cases that fail on the test device, by cause. Each also fails through wgpu on lavapipe.
+//
+// A failure is expected only if its query matches one of `cases` and its first message matches `message`.
+
+const WRONG_VALUE = /EXPECTATION FAILED/;
+const CONSTANT_INPUTS = /:.*inputSource="const"/;
+
+export const EXPECTED_FAILURES = [
+  {
+    owner: "naga",
+    summary: "its constant evaluator lacks the built-in function",
+    message: /Not implemented as constant expression/,
+    cases: [CONSTANT_INPUTS],
+  },
+  {
+    owner: "naga",
+    summary: "it turns an abstract float into an f32 before the test has taken it apart",
+    message: /the concrete type `f32` cannot represent the abstract value/,
+    cases: [CONSTANT_INPUTS],
+  },
+  {
+    owner: "naga",
+    summary: "its constant evaluator gives another result for an abstract shift by 64 or more",
+    message: /<< operation overflowed|EXPECTATION FAILED/,
+    cases: [/bitwise_shift:shift_left_abstract:/, /bitwise_shift:shift_right_abstract:/],
+  },
+  {
+    owner: "naga",
+    summary: "its constant `atanh` is inaccurate near -1",
+    message: WRONG_VALUE,
+    cases: [/,atanh:f32:inputSource="const"/],
+  },
+  {
+    owner: "naga",
+    summary: "`frexp` of an f16 has an i16 exponent",
+    message: /Using `i16` values requires|automatic conversions cannot convert elements of `(vec\d<)?i16/,
+    cases: [/,frexp:f16_/],
+  },
+  {
+    owner: "naga",
+    summary: "it rejects the subgroup built-in values in a workgroup of several dimensions",
+    message: /Workgroup size is multi dimensional/,
+    cases: [/,builtin,(quad|subgroup)\w+:/, /shader_io,compute_builtins:/],
+  },
+  {
+    owner: "naga",
+    summary: "it has no `subgroupElect`",
+    message: /no definition in scope for identifier: `subgroupElect`/,
+    cases: [/,subgroupElect:/],
+  },
+  {
+    owner: "naga",
+    summary: "it ignores the `@align` of an inner structure's member when it lays out the outer one",
+    message: /EXPECTATION FAILED|is not a multiple of the required alignment/,
+    cases: [/memory_layout:\w+:case="struct_inner_align"/],
+  },
+  {
+    owner: "naga",
+    summary: "it reads `a--b` as a decrement",
+    message: /expected `;`, found "--"/,
+    cases: [/precedence:precedence:expr="sub_neg"/],
+  },
+  {
+    owner: "wgpu",
+    summary: "it requires a blend constant to be set, where WebGPU starts with zero",
+    message: /Blend constant needs to be set/,
+    cases: [/color_target_state:blend_constant,initial:/, /color_target_state:blend_constant,not_inherited:/],
+  },
+  {
+    owner: "wgpu",
+    summary: "it rejects a copy between multisampled depth and stencil textures",
+    message: /Source texture sample count must be 1/,
+    cases: [/,textureLoad:multisampled:.*format="depth\w+-stencil8"/, /,texture_utils:readTextureToTexelViews:srcFormat="depth\w+-stencil8"/],
+  },
+  {
+    owner: "wgpu",
+    summary: "a shader that runs for each sample sees that sample's position and mask, as on Vulkan",
+    message: WRONG_VALUE,
+    cases: [/fragment_builtins:inputs,position:.*"sampling":"sample"/, /fragment_builtins:inputs,sample_mask:.*"sampling":"sample"/],
+  },
+  {
+    owner: "the bridge",
+    summary: "Node cannot stop a mapped range from being transferred",
+    message: /unexpectedly did not throw/,
+    cases: [/map_ArrayBuffer:postMessage:/],
+  },
+];
