@@ -13,6 +13,7 @@ mod on_vello;
 mod support;
 mod version;
 
+use viewproof_device::FindingKind::{Domain, OutOfBounds, Race, Uniformity, Unstable};
 use viewproof_device::wgpu30::TestGpu;
 use viewproof_device::{FindingKind, Platform, assert_picture_snapshot};
 
@@ -31,6 +32,8 @@ struct Program {
     needs: wgpu::Features,
     /// The most levels by which a driver may differ away from edges.
     levels: u8,
+    /// How many pixels a driver may leave uncovered between two of its triangles.
+    cracks: usize,
     /// Each has been read against the program's source.
     findings: &'static [(FindingKind, u32)],
     /// The platforms that refuse it.
@@ -44,8 +47,10 @@ const BEVY: Program = Program {
     needs: wgpu::Features::empty(),
     // Its bloom is summed in floats with five or six bits of mantissa, which a driver may round either way.
     levels: 8,
-    // Its mip generator swaps within quads under `local_invocation_index < 64`, in two forms of that shader.
-    findings: &[(FindingKind::Uniformity, 253), (FindingKind::Uniformity, 257)],
+    cracks: 0,
+    // Its light clusters get infinite factors in a frame whose far slice is its first. Its mip generator swaps within quads
+    // under `local_invocation_index < 64`, in two forms of that shader.
+    findings: &[(Domain, 361), (Uniformity, 253), (Uniformity, 257)],
     refusals: &[
         // Only a build for wasm32 leaves the arrays of cubes out of its PBR shader.
         (Platform::WebGl2, Refusal::Scoped),
@@ -58,31 +63,56 @@ const BEVY_MESHLETS: Program = Program {
     draw: on_bevy_meshlets::draw,
     needs: on_bevy_meshlets::NEEDS,
     levels: 2,
-    findings: &[],
+    cracks: 0,
+    findings: &[
+        // Three culling shaders normalize the far plane, which lies at infinity.
+        (Domain, 44),
+        (Domain, 189),
+        (Domain, 80),
+        // The software rasterizer calls `subgroupAny` after some invocations have returned.
+        (Uniformity, 53),
+        // A spare vertex is put at 0 / 0 on purpose, in two forms of that shader.
+        (Domain, 42),
+        // The depth pyramid loads texels past the edge of its source.
+        (OutOfBounds, 267),
+        (OutOfBounds, 252),
+        (Domain, 40),
+        // The light clusters are as above.
+        (Domain, 355),
+        // A node keeps a small integer in the bits of a float, which makes that subnormal.
+        (Unstable, 93),
+        // The mip generator is as above too.
+        (Uniformity, 253),
+        (Uniformity, 257),
+    ],
     refusals: &[
         (Platform::WebGl2, Refusal::MissingFeature),
         (Platform::WebGpu, Refusal::MissingFeature),
         (Platform::LowEndAndroid, Refusal::MissingFeature),
         (Platform::Apple, Refusal::MissingFeature),
     ],
-    tight: 0.9,
+    // The verdict does not bound what a pass with 64-bit atomics stores.
+    tight: 0.0,
 };
 const BEVY_WIREFRAME: Program = Program {
     draw: on_bevy_wireframe::draw,
     needs: on_bevy_wireframe::NEEDS,
     levels: 2,
-    findings: &[],
+    cracks: 0,
+    findings: BEVY.findings,
     refusals: &[
         (Platform::WebGl2, Refusal::MissingFeature),
         (Platform::WebGpu, Refusal::MissingFeature),
         (Platform::LowEndAndroid, Refusal::MissingFeature),
     ],
-    tight: 0.9,
+    // The verdict has no model of wireframes, so only their pixels that agree with the reference are tight.
+    tight: 0.8,
 };
 const EGUI: Program = Program {
     draw: on_egui::draw,
     needs: wgpu::Features::empty(),
     levels: 1,
+    cracks: 0,
     findings: &[],
     refusals: &[],
     tight: 0.9,
@@ -91,6 +121,8 @@ const FEMTOVG: Program = Program {
     draw: on_femtovg::draw,
     needs: wgpu::Features::empty(),
     levels: 1,
+    // Two pieces of one dash meet at a pixel's centre. SwiftShader covers that pixel, and lavapipe does not.
+    cracks: 1,
     findings: &[],
     refusals: &[],
     tight: 0.9,
@@ -99,6 +131,7 @@ const GLYPHON: Program = Program {
     draw: on_glyphon::draw,
     needs: wgpu::Features::empty(),
     levels: 1,
+    cracks: 0,
     findings: &[],
     refusals: &[],
     tight: 0.9,
@@ -107,9 +140,10 @@ const VELLO: Program = Program {
     draw: on_vello::draw,
     needs: wgpu::Features::empty(),
     levels: 1,
+    cracks: 0,
     // `coarse` reads a tile that another invocation then writes, with only `workgroupBarrier` between them. `fine` takes
     // 0 / 0 at a sweep gradient's centre, and tests for it with `phi != phi`, which a WGSL compiler may drop.
-    findings: &[(FindingKind::Race, 385), (FindingKind::Domain, 1693)],
+    findings: &[(Race, 385), (Domain, 1693)],
     refusals: &[
         (Platform::WebGl2, Refusal::Uncaptured("limit is 0")),
         (Platform::LowEndAndroid, Refusal::Uncaptured("256 total invocations")),
@@ -154,7 +188,7 @@ impl Program {
         let reference = (self.draw)(&TestGpu::reference().instance());
         match refusal {
             Some(_) => assert!(picture != reference, "it is no longer refused"),
-            None => support::assert_agree_away_from_edges(&reference, &picture, self.levels),
+            None => support::assert_agree_away_from_edges(&reference, &picture, self.levels, 0),
         }
     }
 
@@ -162,7 +196,7 @@ impl Program {
         support::driver_adapter(self.needs);
         let [reference, driver] =
             [TestGpu::reference().instance(), support::driver()].each_ref().map(self.draw);
-        support::assert_agree_away_from_edges(&reference, &driver, self.levels);
+        support::assert_agree_away_from_edges(&reference, &driver, self.levels, self.cracks);
     }
 
     fn is_judged_on_the_driver(&self) {

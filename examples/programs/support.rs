@@ -93,7 +93,7 @@ fn levels_apart(a: [u8; 4], b: [u8; 4]) -> u8 {
 }
 
 #[track_caller]
-pub fn assert_agree_away_from_edges(reference: &Picture, driver: &Picture, levels: u8) {
+pub fn assert_agree_away_from_edges(reference: &Picture, driver: &Picture, levels: u8, cracks: usize) {
     let size = reference.size();
     assert_eq!(size, driver.size());
     let is_smooth = |&[x, y]: &[u32; 2]| {
@@ -103,8 +103,9 @@ pub fn assert_agree_away_from_edges(reference: &Picture, driver: &Picture, level
     };
     let pixels = (0..size.height()).flat_map(|y| (0..size.width()).map(move |x| [x, y]));
     let apart = |[x, y]: [u32; 2]| Some((levels_apart(reference.get(x, y)?, driver.get(x, y)?), [x, y]));
-    let compared = Vec::from_iter(pixels.filter(is_smooth).filter_map(apart));
-    let (most, place) = compared.iter().max().expect("some pixel is not on an edge");
+    let mut compared = Vec::from_iter(pixels.filter(is_smooth).filter_map(apart));
+    compared.sort_unstable();
+    let (most, place) = compared.iter().nth_back(cracks).expect("some pixel is not on an edge");
     println!(
         "{} of {} pixels lie away from edges, and differ by up to {most} levels",
         compared.len(),

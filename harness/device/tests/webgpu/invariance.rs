@@ -14,6 +14,7 @@ pub fn trials() -> Vec<libtest_mimic::Trial> {
     alone![
         only_a_prepass_without_it_is_found,
         a_prepass_s_depth_may_be_copied,
+        an_id_in_the_depth_buffer_needs_none,
         layers_and_crossing_surfaces_need_none,
         a_fight_with_an_earlier_pass_is_still_found,
     ]
@@ -112,6 +113,20 @@ fn a_prepass_s_depth_may_be_copied() {
     });
     let blitted = target.depth_stencil.clone().expect("it has one");
     assert_eq!(forward(&bench, &testing(Depth32Float, LessEqual, 1), &text, blitted), 64 * 64);
+    assert_eq!(kinds(&bench), []);
+}
+
+/// A visibility buffer's material pass picks its pixels in this way.
+fn an_id_in_the_depth_buffer_needs_none() {
+    let ids = format!(
+        "{COVER} @fragment fn main(@builtin(position) at: vec4f) -> @builtin(frag_depth) f32 {{ return floor(at.x / 16) / 65535; }}"
+    );
+    let layer = "@vertex fn place(@builtin(vertex_index) corner: u32) -> @builtin(position) vec4f {
+        return vec4f(vec2f(vec2u(corner & 1, corner >> 1)) * 4 - 1, 2.0 / 65535, 1);
+    }";
+    let bench = checked();
+    let depth = prepass(&bench, &testing(Depth16Unorm, Always, 1), &ids, 1.0);
+    assert_eq!(forward(&bench, &testing(Depth16Unorm, Equal, 1), layer, depth), 16 * 64);
     assert_eq!(kinds(&bench), []);
 }
 

@@ -14,6 +14,8 @@ use crate::webgpu::resource::buffer::{load, store};
 
 /// In place of a triangle's hash, it says that every device gives that triangle the same depth.
 const EXACT: u32 = 0;
+/// The same, for one whose fragment shader gives the depth, as in a pass that copies depths or makes them from ids.
+const FROM_SHADER: u32 = 2;
 
 /// What is noted beside a depth.
 #[derive(Clone, Copy)]
@@ -56,7 +58,12 @@ impl DepthNote {
         let hash = triangle.subpixels().iter().fold(0u64, |sum, &[x, y]| {
             sum.wrapping_add(scramble(u64::from(x.cast_unsigned()) << 32 | u64::from(y.cast_unsigned())))
         });
-        Self { writer, triangle: if is_exact { EXACT } else { hash as u32 | 1 } }
+        let triangle = match (is_exact, draw.outputs.depth) {
+            (true, None) => EXACT,
+            (true, Some(_)) => FROM_SHADER,
+            (false, _) => hash as u32 | 1,
+        };
+        Self { writer, triangle }
     }
 
     pub fn place<'a>(depth: &Attached<'a>, pixel: [i32; 2], sample: usize) -> Option<NotePlace<'a>> {
@@ -79,7 +86,7 @@ impl DepthNote {
 
     /// Whether every device gives its triangle the same depth, so that it cannot [meet itself](Self::meets_itself).
     pub fn is_exact(self) -> bool {
-        self.triangle == EXACT
+        matches!(self.triangle, EXACT | FROM_SHADER)
     }
 
     pub fn undefined(self) -> Option<Undefined> {
@@ -94,8 +101,12 @@ impl DepthNote {
     #[inline(always)]
     pub fn may_differ_from(self, earlier: Self) -> bool {
         let is_of_another = earlier.writer != 0 && earlier.writer != self.writer;
-        let are_invariant = self.is_invariant() && earlier.is_invariant();
-        is_of_another && !are_invariant
+        let is_safe = match earlier.triangle {
+            // No position made that depth, so only this pipeline's can be at fault.
+            FROM_SHADER => self.is_invariant() || self.is_exact(),
+            _ => self.is_invariant() && earlier.is_invariant(),
+        };
+        is_of_another && !is_safe
     }
 
     /// Says whether the earlier depth is of this very triangle, as such a pipeline drew it.
