@@ -1,4 +1,4 @@
-// The cases that fail on the test device, by cause. Each also fails through wgpu on lavapipe.
+// The cases that fail on the test device, by cause. None of them passes through wgpu on lavapipe.
 //
 // A failure is expected only if its query matches one of `cases` and its first message matches `message`.
 
@@ -77,6 +77,18 @@ export const EXPECTED_FAILURES = [
     summary: "a shader that runs for each sample sees that sample's position and mask, as on Vulkan",
     message: WRONG_VALUE,
     cases: [/fragment_builtins:inputs,position:.*"sampling":"sample"/, /fragment_builtins:inputs,sample_mask:.*"sampling":"sample"/],
+  },
+  {
+    owner: "wgpu",
+    summary: "it counts a compilation message's place in UTF-8 bytes, where WebGPU counts UTF-16 units",
+    message: /parsing error/,
+    cases: [/compilation_info:line_number_and_position:valid=false;name="unicode-multi/, /compilation_info:offset_and_length:valid=false;name="unicode"/],
+  },
+  {
+    owner: "the bridge",
+    summary: "it throws no `RangeError` for a mapped buffer that is too large to allocate",
+    message: /is greater than the maximum buffer size/,
+    cases: [/map_oom:mappedAtCreation:oom=true/],
   },
   {
     owner: "the bridge",

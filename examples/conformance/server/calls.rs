@@ -18,6 +18,7 @@ use crate::{bindings, passes, pipelines, resources};
 #[serde(rename_all = "camelCase")]
 pub enum Request {
     DescribeAdapter {},
+    #[expect(clippy::enum_variant_names, reason = "WebGPU has that name for the call")]
     RequestDevice {
         id: u64,
         descriptor: DeviceDescriptor,

@@ -234,7 +234,9 @@ fn what_overflows_inside_a_builtin_has_no_bound(adapter: wgpu::Adapter) {
         let pass = last(&bench, "work");
         [pass.wrong, pass.unjudged]
     };
+    // These squares are flushed, and the second only just.
     assert_eq!(counts("length(x)", 1e-30), [0, 0]);
+    assert_eq!(counts("length(x)", 6.5e-20), [0, 0]);
     let halves = [
         ("length(vec2h(f16(x), f16(x)))", 300.0),
         ("distance(f16(x), -f16(x))", 300.0),
@@ -243,6 +245,7 @@ fn what_overflows_inside_a_builtin_has_no_bound(adapter: wgpu::Adapter) {
         ("(mat2x2h(100, 0, -100, 0) * vec2h(f16(x))).x", 1000.0),
         ("f16(x) % 0.01h", 1000.0),
         ("mix(-f16(x), f16(x), 0.75h)", 40000.0),
+        ("mix(-10h, -10h, f16(x))", 40000.0),
         ("smoothstep(-f16(x), f16(x), 0.5h)", 40000.0),
         ("tanh(f16(x))", 20.0),
         ("asinh(f16(x))", 300.0),

@@ -38,6 +38,7 @@ pub fn trials() -> Vec<libtest_mimic::Trial> {
         the_provoking_vertex_shows_in_ids_and_lines,
         a_sprite_lies_on_its_tile_s_border,
         a_nearest_downsample_is_blamed_on_texel_edges,
+        a_magnified_edge_is_blamed_on_its_own_pass,
         a_masked_bitcast_is_blamed_on_subnormals,
         a_bias_suffices_only_in_fixed_point,
         an_integer_s_bits_travel_in_a_float,
@@ -574,6 +575,26 @@ fn noise(bench: &Bench, is_hashed: bool, comment: &str) -> wgpu::Texture {
         if is_hashed { "hash(uv)" } else { "uv.x / 22" }
     );
     draw(bench, &Drawing::default(), &text, &[], 1)
+}
+
+fn a_magnified_edge_is_blamed_on_its_own_pass() {
+    let finding = only(Unstable, |bench, is_faulty| {
+        let left = if is_faulty { 8.501 } else { 8.25 };
+        let text = format!(
+            "@vertex fn place(@builtin(vertex_index) index: u32) -> @builtin(position) vec4f {{
+                return clip(vec2f({left}, 0) + corner(index) * 32, 0.5);
+            }}
+            @fragment fn main() -> @location(0) vec4f {{ return vec4f(1); }}"
+        );
+        let small = draw(bench, &Drawing::default(), &text, &[], 1);
+        let text = format!(
+            "{COVER}{TEXTURE} @fragment fn main(@builtin(position) at: vec4f) -> @location(0) vec4f {{
+                return textureSample(picture, nearest, at.xy / 128);
+            }}"
+        );
+        draw_from(bench, &Drawing::default(), &text, &small, "magnifying");
+    });
+    assert!(finding.pass == "drawing" && !finding.message.contains("texel"), "{finding}");
 }
 
 fn a_hash_is_blamed_through_later_passes() {

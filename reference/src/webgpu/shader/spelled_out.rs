@@ -18,11 +18,15 @@ impl Builder {
                 let taken = self.half_step(Op::Multiply, &[b, whole]);
                 self.half_step(Op::Subtract, &[a, taken])
             }
-            // Its errors hold those of `a × (1 − share) + b × share` too.
             (Op::Mix, &[a, b, share]) => {
                 let difference = self.half_step(Op::Subtract, &[b, a]);
                 let part = self.half_step(Op::Multiply, &[difference, share]);
-                self.half_step(Op::Add, &[a, part])
+                let by_difference = self.half_step(Op::Add, &[a, part]);
+                let rest = self.half_step(Op::Subtract, &[one, share]);
+                let parts = [[a, rest], [b, share]].map(|pair| self.half_step(Op::Multiply, &pair));
+                let by_shares = self.half_step(Op::Add, &parts);
+                // The first formula's errors hold the second's, but either may overflow where the other does not.
+                self.half_step(Op::Clamp, &[by_difference, by_shares, by_difference])
             }
             (Op::SmoothStep, &[low, high, x]) => {
                 let [past, width] = [x, high].map(|end| self.half_step(Op::Subtract, &[end, low]));

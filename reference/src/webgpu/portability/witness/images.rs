@@ -25,6 +25,8 @@ const MIN_LINE: usize = BLOCK / 2;
 const MIN_SHORT_LINE: usize = 4;
 /// Two opaque surfaces may tie at a few pixels where they cross, and there their order shows.
 const MIN_SCATTERED: usize = 16;
+/// An image of up to this many pixels is often magnified, so that one of its pixels becomes an area.
+const MAX_SMALL_IMAGE: usize = 64 * 64;
 /// The words that are compared at once. It is a whole number of pixels.
 const CHUNK: usize = 16;
 
@@ -53,18 +55,19 @@ pub(super) fn compare(outputs: [&Output; 2], freedom: Freedom) -> Comparison {
     let mut images =
         Images { rows: outputs.map(Output::rows), codec, stride, freedom, words: Default::default() };
     let height = images.rows[0].len();
+    let pixel_count = height * images.rows[0].first().map_or(0, |row| row.len()) / stride;
+    let is_small = pixel_count <= MAX_SMALL_IMAGE;
     let mut visible = Pixels(vec![Vec::new(); height]);
     let mut first_changed = None;
     // An area or noise has pixels close together in an even row. So an odd row matters only beside such a row.
     for y in (0..height).step_by(2).chain((1..height).step_by(2)) {
         let is_dense =
             |y: usize| visible.0.get(y).is_some_and(|row| row.array_windows().any(|[a, b]| b - a < MIN_LINE));
-        if freedom.is_exact() || y % 2 == 0 || is_dense(y - 1) || is_dense(y + 1) {
+        if freedom.is_exact() || is_small || y % 2 == 0 || is_dense(y - 1) || is_dense(y + 1) {
             let changed = images.scan(y, &mut visible.0[y]);
             first_changed = first_changed.or(changed.map(|x| [x, y]));
         }
     }
-    let pixel_count = height * images.rows[0].first().map_or(0, |row| row.len()) / stride;
     let mut counted = match freedom {
         Freedom::Rounding => visible.in_areas(),
         Freedom::TexelEdge => visible.in_lines(),
@@ -81,7 +84,8 @@ pub(super) fn compare(outputs: [&Output; 2], freedom: Freedom) -> Comparison {
         // It is too slight to report, but a later pass may make more of it, and must not then take the blame.
         let slight = match freedom {
             Freedom::Rounding => {
-                visible.iter().find(|&pixel| pixel_count < MIN_AREA || visible.is_in_square(pixel))
+                let in_square = visible.iter().find(|&pixel| visible.is_in_square(pixel));
+                in_square.or(visible.iter().next().filter(|_| is_small))
             }
             Freedom::TexelEdge => visible.iter().next(),
             Freedom::Order | Freedom::SubgroupSize | Freedom::ProvokingVertex => {

@@ -13,6 +13,8 @@ use crate::precision::arithmetic::{
 use crate::webgpu::shader::Op;
 
 const TERMS: usize = 10;
+/// A form has no term for a flushed subnormal. From this size on, its term for a rounding is larger than that.
+const MIN_MAGNITUDE: f32 = f32::MIN_POSITIVE / f32::EPSILON;
 
 #[derive(Clone, Copy, Default, PartialEq)]
 struct Form {
@@ -127,7 +129,7 @@ impl Affine {
         };
         let both = Range::new(wide.low.max(own.low), wide.high.min(own.high));
         // Where the plain range is far narrower, the terms cost more than they can give back.
-        if both.low >= both.high || 4.0 * both.radius() < own.radius() {
+        if both.low >= both.high || 4.0 * both.radius() < own.radius() || own.magnitude() < MIN_MAGNITUDE {
             Self::of(plain, symbols)
         } else {
             Self { bound: both.into(), form }
