@@ -110,17 +110,19 @@ impl RealDevice {
         })
     }
 
-    /// Opens a twin's device with all that it has, to validate a capture.
-    pub fn validating(twin: &wgpu::Adapter) -> Result<Self, wgpu::RequestDeviceError> {
-        let required_features = twin.features() - sample_counts::FEATURE;
-        let asked = wgpu::DeviceDescriptor {
-            required_features,
-            required_limits: twin.limits(),
-            ..Default::default()
-        };
-        let mut this = Self::open(twin, &asked)?;
-        this.objects.is_twin = true;
-        Ok(this)
+    since_31! {
+        /// Opens a twin's device with all that it has, to validate a capture.
+        pub fn validating(twin: &wgpu::Adapter) -> Result<Self, wgpu::RequestDeviceError> {
+            let required_features = twin.features() - sample_counts::FEATURE;
+            let asked = wgpu::DeviceDescriptor {
+                required_features,
+                required_limits: twin.limits(),
+                ..Default::default()
+            };
+            let mut this = Self::open(twin, &asked)?;
+            this.objects.is_twin = true;
+            Ok(this)
+        }
     }
 
     /// wgpu's own error says more than what follows from it.
