@@ -8,10 +8,18 @@ use super::programs;
 use crate::support::Bench;
 
 pub fn trials() -> Vec<libtest_mimic::Trial> {
-    programs![
+    let trials = programs![
         each_slice_of_an_astc_volume_has_its_blocks: TEXTURE_COMPRESSION_ASTC | TEXTURE_COMPRESSION_ASTC_SLICED_3D => Judged,
         each_invocation_picks_its_uniform_buffer: BUFFER_BINDING_ARRAY | UNIFORM_BUFFER_BINDING_ARRAYS => Judged,
-    ]
+    ];
+    // SwiftShader has the quirk `MisreadsInCompute`, which covers compressed textures.
+    let misreads = Bench::driver().is_some_and(|adapter| adapter.get_info().name.contains("SwiftShader"));
+    let skip_misread = |trial: libtest_mimic::Trial| {
+        let is_misread =
+            misreads && trial.name().contains("astc_volume") && trial.name().ends_with("::driver");
+        if is_misread { trial.with_ignored_flag(true) } else { trial }
+    };
+    trials.into_iter().map(skip_misread).collect()
 }
 
 /// Returns an opaque ASTC block that is all red, all green or all blue.
