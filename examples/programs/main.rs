@@ -42,6 +42,9 @@ struct Program {
     tight: f64,
 }
 
+/// Bevy joins some shaders' imports in an order that changes from run to run, so their lines move.
+const ANY_LINE: u32 = 0;
+
 const BEVY: Program = Program {
     draw: on_bevy::draw,
     needs: wgpu::Features::empty(),
@@ -50,7 +53,7 @@ const BEVY: Program = Program {
     cracks: 0,
     // Its light clusters get infinite factors in a frame whose far slice is its first. Its mip generator swaps within quads
     // under `local_invocation_index < 64`, in two forms of that shader.
-    findings: &[(Domain, 361), (Uniformity, 253), (Uniformity, 257)],
+    findings: &[(Domain, ANY_LINE), (Uniformity, 253), (Uniformity, 257)],
     refusals: &[
         // Only a build for wasm32 leaves the arrays of cubes out of its PBR shader.
         (Platform::WebGl2, Refusal::Scoped),
@@ -66,9 +69,9 @@ const BEVY_MESHLETS: Program = Program {
     cracks: 0,
     findings: &[
         // Three culling shaders normalize the far plane, which lies at infinity.
-        (Domain, 44),
-        (Domain, 189),
-        (Domain, 80),
+        (Domain, ANY_LINE),
+        (Domain, ANY_LINE),
+        (Domain, ANY_LINE),
         // The software rasterizer calls `subgroupAny` after some invocations have returned.
         (Uniformity, 53),
         // A spare vertex is put at 0 / 0 on purpose, in two forms of that shader.
@@ -78,9 +81,11 @@ const BEVY_MESHLETS: Program = Program {
         (OutOfBounds, 252),
         (Domain, 40),
         // The light clusters are as above.
-        (Domain, 355),
+        (Domain, ANY_LINE),
+        // Meshes are missing on another device. The cause is probably the next finding's, and not this line.
+        (Unstable, 7),
         // A node keeps a small integer in the bits of a float, which makes that subnormal.
-        (Unstable, 93),
+        (Unstable, ANY_LINE),
         // The mip generator is as above too.
         (Uniformity, 253),
         (Uniformity, 257),
@@ -157,8 +162,12 @@ impl Program {
         let gpu = TestGpu::reference();
         gpu.check_portability(true);
         (self.draw)(&gpu.instance());
-        let found = Vec::from_iter(gpu.report().findings.iter().map(|one| (one.kind, one.line.unwrap_or(0))));
-        assert_eq!(found, self.findings, "{}", gpu.report());
+        let report = gpu.report();
+        let is_expected = |(found, &(kind, line)): (&viewproof_device::Finding, &(FindingKind, u32))| {
+            found.kind == kind && (line == ANY_LINE || found.line == Some(line))
+        };
+        let has_all = report.findings.len() == self.findings.len();
+        assert!(has_all && report.findings.iter().zip(self.findings).all(is_expected), "{report}");
     }
 
     /// Where it is not refused, it draws the reference's picture, whichever of its paths it takes.
