@@ -263,7 +263,6 @@ fn run_with(
     (pictures, bench.report(), places.lock().map_or(0, |count| *count))
 }
 
-/// Each seed plants a fault in one of the four renderers, and another in a random program.
 /// The lit renderer has the most places for a fault, so it comes as often as the others together.
 fn one_of_the_renderers(_: u64, dice: &mut Rng) -> (u64, Program) {
     let renderers: [Program; 4] = [
@@ -313,8 +312,9 @@ fn planted_faults_are_caught(
         }
     }
     println!("{tally:?}");
-    let Tally { planted, wrong, loose, .. } = tally;
-    assert!(planted >= 4 && 10 * (wrong + loose) >= 9 * planted && 4 * wrong >= 3 * planted, "{tally:?}");
+    let Tally { planted, wrong, loose, loose_anyway } = tally;
+    let caught = wrong + loose - loose_anyway;
+    assert!(planted >= 4 && 10 * caught >= 9 * planted && 4 * wrong >= 3 * planted, "{tally:?}");
 }
 
 /// What became of the faults that moved a pixel by over 8 levels.
