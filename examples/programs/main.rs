@@ -82,9 +82,7 @@ const BEVY_MESHLETS: Program = Program {
         (Domain, 40),
         // The light clusters are as above.
         (Domain, ANY_LINE),
-        // Meshes are missing on another device. The cause is probably the next finding's, and not this line.
-        (Unstable, 7),
-        // A node keeps a small integer in the bits of a float, which makes that subnormal.
+        // A node keeps a small integer in the bits of a float. A device that flushes that subnormal loses whole meshes.
         (Unstable, ANY_LINE),
         // The mip generator is as above too.
         (Uniformity, 253),

@@ -1,8 +1,8 @@
 //! What other devices make of a whole program: each freedom, the line that is blamed, and what must stay clean.
 
 use fastrand::Rng;
-use viewproof_device::Finding;
 use viewproof_device::FindingKind::{Budget, Order, Unstable};
+use viewproof_device::{Finding, TestGpu};
 use wgpu::{BindingResource, CompareFunction, TextureFormat};
 
 use crate::portability::{TEXTURE, checked, draw_from, only};
@@ -40,6 +40,8 @@ pub fn trials() -> Vec<libtest_mimic::Trial> {
         a_nearest_downsample_is_blamed_on_texel_edges,
         a_magnified_edge_is_blamed_on_its_own_pass,
         a_masked_bitcast_is_blamed_on_subnormals,
+        the_bitcast_of_a_constant_keeps_a_subnormal,
+        a_small_difference_in_depth_passes_its_cause_on,
         a_bias_suffices_only_in_fixed_point,
         an_integer_s_bits_travel_in_a_float,
         a_hash_is_blamed_through_later_passes,
@@ -493,6 +495,59 @@ fn a_masked_bitcast_is_blamed_on_subnormals() {
         draw(bench, &Drawing::default(), text, &[packed.as_entire_binding()], 1);
     });
     assert_blames(&finding, "drawing", "flushes subnormals");
+}
+
+fn the_bitcast_of_a_constant_keeps_a_subnormal() {
+    let bench = Bench::on(TestGpu::witness("low").expect("there is such a witness"));
+    let text = "@compute @workgroup_size(1) fn main() {
+        data[0] = bitcast<u32>(0x1p-147f);
+        data[1] = bitcast<u32>(bitcast<f32>(data[1]));
+    }";
+    assert_eq!(bench.run(text, &[0, 4], &[]), [4, 0]);
+}
+
+/// A prepass stores a surface's depth, and a second pass draws where the depth is equal.
+fn a_small_difference_in_depth_passes_its_cause_on() {
+    let cases = [
+        (TextureFormat::Depth16Unorm, "f32(surface) / 65535"),
+        (TextureFormat::Depth32Float, "f32(surface) / 128"),
+        (TextureFormat::Depth32Float, "1 - f32(surface) / 128"),
+    ];
+    for (format, depth) in cases {
+        let finding = only(Unstable, |bench, is_faulty| {
+            let prepass = format!(
+                "{COVER} @group(0) @binding(0) var<storage> packed: f32;
+                @fragment fn main() -> @builtin(frag_depth) f32 {{
+                    let surface = bitcast<u32>(packed) & 0xff; // here
+                    return {depth};
+                }}"
+            );
+            let shading = format!(
+                "{} @fragment fn main() -> @location(0) vec4f {{ return vec4f(1); }}",
+                COVER.replace("0.5", &depth.replace("surface", "1"))
+            );
+            let equal = Drawing::default().with_depth(format, CompareFunction::Equal);
+            let always = Drawing { targets: Vec::new(), ..Drawing::default() }
+                .with_depth(format, CompareFunction::Always);
+            let exponent = if is_faulty { 0 } else { 1f32.to_bits() };
+            let packed = bench.buffer(&[exponent | 1]);
+            let first = Target { label: "prepass", ..Target::new(bench, &always, SIZE) };
+            let pipeline = always.build(bench, &prepass);
+            first.pass(&pipeline, |pass| {
+                let group = bench.group(&pipeline.get_bind_group_layout(0), &[packed.as_entire_binding()]);
+                pass.set_bind_group(0, &group, &[]);
+                pass.draw(0..3, 0..1);
+            });
+            let second = Target {
+                depth_stencil: first.depth_stencil,
+                loads: true,
+                ..Target::new(bench, &equal, SIZE)
+            };
+            second.pass(&equal.build(bench, &shading), |pass| pass.draw(0..3, 0..1));
+            assert_eq!(second.read::<u32>(0)[0], u32::MAX);
+        });
+        assert_blames(&finding, "prepass", "flushes subnormals");
+    }
 }
 
 fn a_bias_suffices_only_in_fixed_point() {

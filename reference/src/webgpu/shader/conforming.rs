@@ -78,7 +78,10 @@ impl Builder {
         self.reinterprets_floats = true;
         if self.arithmetic.flushes_operands {
             for word in &mut words {
-                *word = self.plain_op(Op::FlushSubnormal, &[*word]);
+                // A compiler evaluates the `bitcast` of a constant, and keeps its bits.
+                if self.constant_in(*word).is_none() {
+                    *word = self.plain_op(Op::FlushSubnormal, &[*word]);
+                }
             }
         }
         words

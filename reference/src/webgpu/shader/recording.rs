@@ -122,10 +122,17 @@ impl Recording {
 
     /// Returns the flush that feeds an instruction directly, as in `bitcast<u32>(x) & 0xff`.
     fn flush_before(&self, instruction: &Instruction) -> Option<&Instruction> {
-        let body = &self.shader.body;
-        let place = body.iter().position(|one| std::ptr::eq(one, instruction))?;
-        let mut makers = instruction.operands.iter().filter_map(|&operand| self.maker(operand, place));
-        makers.find(|one| one.kind == Kind::Op(super::Op::FlushSubnormal))
+        let Shader { body, prologue, .. } = &*self.shader;
+        let place_in = |code: &[Instruction]| code.iter().position(|one| std::ptr::eq(one, instruction));
+        let maker = |operand: &Register| match place_in(body) {
+            Some(place) => self.maker(*operand, place),
+            None => prologue[..place_in(prologue)?].iter().rfind(|one| one.results.contains(operand)),
+        };
+        instruction
+            .operands
+            .iter()
+            .filter_map(maker)
+            .find(|one| one.kind == Kind::Op(super::Op::FlushSubnormal))
     }
 
     /// Returns each value in which a scalar `is_apart` from the other's, for as long as the two take the same way.

@@ -7,6 +7,7 @@ use std::collections::HashMap;
 use std::sync::atomic::AtomicU32;
 
 use bytemuck::{cast_slice, cast_slice_mut};
+use wgpu_types::TextureAspect;
 
 use super::devices::Freedom;
 use super::parting::{Comparison, Visible};
@@ -33,6 +34,7 @@ const CHUNK: usize = 16;
 struct Images<'a> {
     rows: [Vec<&'a [AtomicU32]>; 2],
     codec: Codec,
+    is_depth: bool,
     /// The words of one pixel.
     stride: usize,
     freedom: Freedom,
@@ -52,8 +54,16 @@ pub(super) fn compare(outputs: [&Output; 2], freedom: Freedom) -> Comparison {
         return Comparison::default();
     }
     let stride = outputs[0].unit() * grid.samples as usize;
-    let mut images =
-        Images { rows: outputs.map(Output::rows), codec, stride, freedom, words: Default::default() };
+    let is_depth = matches!(outputs[0], Output::Texels(part)
+        if part.texture.shape.format.has_depth_aspect() && part.aspect != TextureAspect::StencilOnly);
+    let mut images = Images {
+        rows: outputs.map(Output::rows),
+        codec,
+        is_depth,
+        stride,
+        freedom,
+        words: Default::default(),
+    };
     let height = images.rows[0].len();
     let pixel_count = height * images.rows[0].first().map_or(0, |row| row.len()) / stride;
     let is_small = pixel_count <= MAX_SMALL_IMAGE;
@@ -117,7 +127,7 @@ impl Images<'_> {
         if own == other {
             return None;
         }
-        let slack = Slack::of(self.codec, self.freedom);
+        let slack = Slack::of(self.codec, self.is_depth, self.freedom);
         let unit = self.codec.words();
         let mut first_changed = None;
         for (chunk, (own, other)) in
@@ -137,7 +147,11 @@ impl Images<'_> {
                         if word < unit { u32::from_le(words[word]) } else { 0 }
                     }))
                 });
-                if is_visible(self.codec, self.freedom, colors) {
+                let is_apart = match self.is_depth {
+                    true => are_depths_apart(colors.map(|color| f32::from_bits(color[0]))),
+                    false => is_visible(self.codec, self.freedom, colors),
+                };
+                if is_apart {
                     visible.push(x);
                 }
             }
@@ -153,13 +167,16 @@ enum Slack {
     Bytes,
     Halves,
     Floats,
+    /// With the most steps by which two words may differ.
+    Depths(u32),
 }
 
 impl Slack {
-    fn of(codec: Codec, freedom: Freedom) -> Self {
+    fn of(codec: Codec, is_depth: bool, freedom: Freedom) -> Self {
         let all_have = |bits| (0..4).all(|channel| [0, bits].contains(&codec.bits(channel)));
         match () {
             () if freedom.is_exact() || codec.is_integer() || cfg!(target_endian = "big") => Self::None,
+            () if is_depth => Self::Depths(if all_have(16) { 3 } else { 512 }),
             () if all_have(8) => Self::Bytes,
             () if all_have(16) => Self::Halves,
             () if all_have(32) => Self::Floats,
@@ -180,6 +197,7 @@ impl Slack {
             Self::Floats => {
                 all([own, other], |a: u32, b| (a.abs_diff(b) <= 1 << 18) & ((a == 0) == (b == 0)))
             }
+            Self::Depths(steps) => all([own, other], |a: u32, b| a.abs_diff(b) <= steps.min(a / 32)),
         }
     }
 }
@@ -189,7 +207,17 @@ pub(super) fn are_floats_apart([a, b]: [f32; 2]) -> bool {
     a.is_finite() != b.is_finite() || (a - b).abs() > a.abs().max(b.abs()).max(1.0) / VISIBLE_LEVELS
 }
 
-/// The same as a share alone, so that a float's bits may differ in their last places, and a small index may not.
+/// Says whether two depths differ by more than a sixteenth of their distance from 0 or from 1.
+///
+/// Perspective crowds a scene's depths at one end, and a later pass may test them for equality. The floors are half a step
+/// of `Depth16Unorm` near 0, where a material's number may be stored, and four steps near 1, where whole surfaces round.
+fn are_depths_apart([a, b]: [f32; 2]) -> bool {
+    let from_zero = (a.max(b) / VISIBLE_LEVELS).max(0.5 / 65535.0);
+    let from_one = ((1.0 - a.min(b)) / VISIBLE_LEVELS).max(4.0 / 65535.0);
+    (a - b).abs() > from_zero.min(from_one)
+}
+
+/// Says whether two integers differ by more than a sixteenth of themselves, so that a float's bits may differ in their last places, and a small index may not.
 pub(super) fn are_integers_apart(words: [u32; 2]) -> bool {
     let [a, b] = words.map(u32::cast_signed);
     a.abs_diff(b) > a.unsigned_abs().max(b.unsigned_abs()) / VISIBLE_LEVELS as u32
@@ -229,16 +257,16 @@ impl Pixels {
         neighbours(x).any(|u| self.has(u, y) && neighbours(y).any(|v| self.has(x, v) && self.has(u, v)))
     }
 
-    /// Says whether a pixel lies in a straight run of this length. `step` leads from each of its pixels to the next.
-    fn is_in_run(&self, [x, y]: [usize; 2], step: [isize; 2], length: usize) -> bool {
+    /// Says whether a pixel lies in a straight run of [`MIN_SHORT_LINE`]. `step` leads from each of its pixels to the next.
+    fn is_in_short_line(&self, [x, y]: [usize; 2], step: [isize; 2]) -> bool {
         let reach = |sign: isize| {
             let has = |&count: &isize| {
                 let [across, down] = step.map(|step| sign * count * step);
                 self.has(x.wrapping_add_signed(across), y.wrapping_add_signed(down))
             };
-            (1..length as isize).take_while(has).count()
+            (1..MIN_SHORT_LINE as isize).take_while(has).count()
         };
-        1 + reach(1) + reach(-1) >= length
+        1 + reach(1) + reach(-1) >= MIN_SHORT_LINE
     }
 
     /// Returns those that count, in the blocks that have enough such.
@@ -260,9 +288,7 @@ impl Pixels {
     /// A sparse hash, such as one that places stars, differs in lone pixels. Those along an edge lie in runs.
     fn in_noise(&self) -> Vec<[usize; 2]> {
         let steps = [[1, 0], [0, 1], [1, 1], [1, -1]];
-        self.in_full_blocks(|pixel| {
-            !steps.into_iter().any(|step| self.is_in_run(pixel, step, MIN_SHORT_LINE))
-        })
+        self.in_full_blocks(|pixel| !steps.into_iter().any(|step| self.is_in_short_line(pixel, step)))
     }
 
     /// Returns all, if half of some row or column of a block's length has them, or if there are several short lines.
@@ -271,9 +297,8 @@ impl Pixels {
             (0..BLOCK).filter(|step| self.has(x + step, y)).count() >= MIN_LINE
                 || (0..BLOCK).filter(|step| self.has(x, y + step)).count() >= MIN_LINE
         };
-        let is_in_short_line = |&pixel: &[usize; 2]| {
-            [[1, 0], [0, 1]].into_iter().any(|step| self.is_in_run(pixel, step, MIN_SHORT_LINE))
-        };
+        let is_in_short_line =
+            |&pixel: &[usize; 2]| [[1, 0], [0, 1]].into_iter().any(|step| self.is_in_short_line(pixel, step));
         let has_lines =
             self.iter().any(starts_line) || self.iter().filter(is_in_short_line).count() >= MIN_SCATTERED;
         if has_lines { self.iter().collect() } else { Vec::new() }
