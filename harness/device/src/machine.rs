@@ -3,7 +3,7 @@
 use std::any::Any;
 use std::num::NonZeroUsize;
 use std::ops::Range;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, LazyLock, Mutex, Once};
 
 use rayon::{ThreadPool, ThreadPoolBuilder};
@@ -40,6 +40,8 @@ pub(crate) struct Machine {
     unread_images: Arc<UnreadImages>,
     pub unused_shaders: UnusedShaders,
     pub meter: Meter,
+    /// The bytes that the buffers and textures of each of its devices may hold.
+    pub memory_limit: AtomicU64,
     pub window: Arc<SharedWindow>,
     /// Whether work goes into the window. In a simulation it does not, since that would keep resources alive.
     pub keeps_work: AtomicBool,
@@ -68,6 +70,9 @@ impl Runner {
         }
     }
 }
+
+/// A common graphics card has this much. Linux overcommits memory, so without a limit it would kill a test that leaks.
+const DEFAULT_MEMORY_LIMIT: u64 = 8 << 30;
 
 /// With no optimisation, the reference needs more than the 2 MiB that a thread has by default.
 const STACK_BYTES: usize = 16 << 20;
@@ -116,6 +121,7 @@ impl Machine {
             unread_images: Arc::default(),
             unused_shaders: UnusedShaders::default(),
             meter: Meter::default(),
+            memory_limit: DEFAULT_MEMORY_LIMIT.into(),
             window: SharedWindow::new(),
             keeps_work: true.into(),
             lists_doubts: false.into(),

@@ -506,3 +506,21 @@ fn what_there_is_no_memory_for_is_wgpu_s_error() {
         });
     });
 }
+
+#[test]
+fn a_leak_meets_the_device_s_limit() {
+    let program = Program::new();
+    program.gpu.limit_memory(4 * MIB);
+    let buffer = program.buffer(2 * MIB);
+    let _texture = program.target([512, 1024]);
+    let for_a_buffer = program.shortage_in(|| drop(program.buffer(4)));
+    let for_a_texture = program.shortage_in(|| drop(program.target([1, 1])));
+    for message in [for_a_buffer, for_a_texture] {
+        assert!(
+            message.contains("hold 4194304 bytes, and 4 more would pass its limit of 4194304"),
+            "{message}"
+        );
+    }
+    buffer.destroy();
+    assert!(program.gpu.buffer(&program.buffer(2 * MIB)).is_ok());
+}

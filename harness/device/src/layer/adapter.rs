@@ -11,8 +11,8 @@ use super::capabilities::Capabilities;
 use super::context::Context;
 use super::device::Device;
 use super::driver::Judged;
+use super::format_features::{self, FormatFeatures};
 use super::queue::Queue;
-use super::sample_counts::{self, SampleCounts};
 use super::surface::Surface;
 use super::wgpu::custom::*;
 use super::{platforms, wgpu};
@@ -148,18 +148,18 @@ impl Adapter {
     }
 
     pub fn open(&self, descriptor: &wgpu::DeviceDescriptor<'_>) -> Result<Context, wgpu::RequestDeviceError> {
-        let is_added = (descriptor.required_features & self.features()).contains(sample_counts::FEATURE);
-        let sample_counts = if is_added {
-            SampleCounts::Added(self.judged.as_ref().map(|judged| judged.adapter.clone()))
+        let is_added = (descriptor.required_features & self.features()).contains(format_features::FEATURE);
+        let format_features = if is_added {
+            FormatFeatures::Added(self.judged.as_ref().map(|judged| judged.adapter.clone()))
         } else {
-            SampleCounts::Guaranteed
+            FormatFeatures::Guaranteed
         };
-        let required_features = descriptor.required_features - sample_counts.feature();
+        let required_features = descriptor.required_features - format_features.feature();
         let (device, queue) =
             self.open_twin(&wgpu::DeviceDescriptor { required_features, ..descriptor.clone() })?;
         let judging =
             self.judged.as_ref().map(|judged| judged.open(&self.machine, descriptor)).transpose()?;
-        Ok(Context::new(self, device, queue, sample_counts, self.machine.runner(judging)))
+        Ok(Context::new(self, device, queue, format_features, self.machine.runner(judging)))
     }
 }
 
@@ -242,12 +242,12 @@ impl AdapterInterface for Adapter {
         wgpu::AdapterInfo { backend: self.settings.backend.unwrap_or(info.backend), ..info }
     }
 
-    /// The twin's adapter has none, and its devices allow just what WebGPU guarantees, with more sample counts.
+    /// The twin's adapter has none, and its devices allow just what WebGPU guarantees, and what `format_features` adds.
     fn get_texture_format_features(&self, format: wgpu::TextureFormat) -> wgpu::TextureFormatFeatures {
         let mut features =
             format.guaranteed_format_features(self.features() | self.capabilities.implied_features);
-        if self.features().contains(sample_counts::FEATURE) {
-            features.flags = sample_counts::with_added(features.flags);
+        if self.features().contains(format_features::FEATURE) {
+            features.flags = format_features::with_added(format, features.flags);
         }
         if !self.features().contains(format.required_features()) {
             features.allowed_usages = wgpu::TextureUsages::empty();

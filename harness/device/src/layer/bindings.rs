@@ -155,7 +155,18 @@ impl Context {
         descriptor: &wgpu::BindGroupLayoutDescriptor<'_>,
     ) -> DispatchBindGroupLayout {
         let entries: Vec<_> = convert(descriptor.entries.to_vec());
-        let (twin, is_valid) = self.checked(|| self.device.create_bind_group_layout(descriptor));
+        let mut twin_entries = self.format_features.entries_for_twin(descriptor.entries);
+        for binding in self.format_features.marks(&entries, &self.device) {
+            let ty = wgpu::BindingType::Sampler(wgpu::SamplerBindingType::Filtering);
+            twin_entries.push(wgpu::BindGroupLayoutEntry {
+                binding,
+                visibility: wgpu::ShaderStages::NONE,
+                ty,
+                count: None,
+            });
+        }
+        let for_twin = wgpu::BindGroupLayoutDescriptor { entries: &twin_entries, ..descriptor.clone() };
+        let (twin, is_valid) = self.checked(|| self.device.create_bind_group_layout(&for_twin));
         let _counted = Some(self.census.add(ObjectKind::BindGroupLayout));
         let layout = BindGroupLayout { twin, entries: Some(entries.into()), _counted };
         if is_valid { self.layouts.share(layout) } else { DispatchBindGroupLayout::custom(layout) }
@@ -190,10 +201,16 @@ impl Context {
             binding: given.binding,
             resource: entry.twin(&given.resource),
         });
+        let marks = self.format_features.marks(layout.entries.as_deref().unwrap_or_default(), &self.device);
+        let samplers = Vec::from_iter(marks.iter().map(|_| self.device.create_sampler(&Default::default())));
+        let marks = marks.into_iter().zip(&samplers).map(|(binding, sampler)| wgpu::BindGroupEntry {
+            binding,
+            resource: wgpu::BindingResource::Sampler(sampler),
+        });
         let twin = wgpu::BindGroupDescriptor {
             label: descriptor.label,
             layout: &layout.twin,
-            entries: &Vec::from_iter(twins),
+            entries: &Vec::from_iter(twins.chain(marks)),
         };
         let (twin, is_valid) = self.checked(|| self.device.create_bind_group(&twin));
         let needed = || entries.iter().flat_map(|(_, entry)| &entry.own).map(downlevel::of_binding).collect();

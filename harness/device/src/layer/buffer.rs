@@ -53,7 +53,7 @@ impl Buffer {
         let made = if context.may_lack_memory("buffer", descriptor.label) {
             Err(engine::ExecutionError::over_budget("the simulation has no memory for it"))
         } else {
-            context.allocating(copies * size, make).map_err(engine::ExecutionError::from)
+            context.check_memory_limit(size).and_then(|()| Ok(context.allocating(copies * size, make)?))
         };
         let (twin, own) = match made {
             Ok((twin, is_valid, mut own)) => {

@@ -7,8 +7,9 @@ use std::sync::Arc;
 use super::context::Context;
 use super::draws::{self, Call, TwinCall};
 use super::engine::command::{DrawCall, PassCommand};
+use super::format_features::sample_counts;
 use super::wgpu::custom::*;
-use super::{SliceSize, Twinned, sample_counts, wgpu};
+use super::{SliceSize, Twinned, wgpu};
 
 pub(super) type Bundle = Twinned<wgpu::RenderBundle, Arc<[PassCommand]>>;
 
@@ -71,7 +72,7 @@ impl RenderBundleEncoderInterface for BundleEncoder {
         };
         let formats =
             self.color_formats.iter().flatten().copied().chain(self.depth_stencil.map(|one| one.format));
-        let sample_count = self.context.sample_counts.for_twin(self.sample_count, formats);
+        let sample_count = self.context.format_features.sample_count_for_twin(self.sample_count, formats);
         let shape = wgpu::RenderBundleEncoderDescriptor { sample_count, ..shape };
         let mut twin = self.context.quietly(|| self.context.device.create_render_bundle_encoder(&shape));
         for call in &self.twin_calls {

@@ -149,6 +149,7 @@ pub(super) fn features() -> Features {
 /// Textures stay at WebGPU's 8,192 a side, which is the most that the rasterizer's fixed point holds.
 pub(super) fn limits() -> Limits {
     let limits = Limits {
+        max_texture_dimension_3d: 4096,
         max_texture_array_layers: 2048,
         max_bind_groups: 8,
         max_bind_groups_plus_vertex_buffers: 24,

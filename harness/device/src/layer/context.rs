@@ -15,12 +15,12 @@ use viewproof_base::memory::{self, Activity, Shortage};
 use super::adapter::Adapter;
 use super::bindings::Layouts;
 use super::capabilities::Capabilities;
-use super::sample_counts::SampleCounts;
+use super::format_features::FormatFeatures;
 use super::stand_ins::StandIns;
 use super::wgpu::custom::AdapterInterface;
 use super::{engine, faults, wgpu};
 use crate::callbacks::{self, Callbacks};
-use crate::census::Census;
+use crate::census::{Census, ObjectKind};
 use crate::machine::{Machine, Runner};
 use crate::simulation::{Run, Timeline};
 use crate::{Cost, Finding};
@@ -50,7 +50,7 @@ pub(super) struct Context {
     pub info: wgpu::AdapterInfo,
     pub machine: Arc<Machine>,
     pub capabilities: Arc<Capabilities>,
-    pub sample_counts: SampleCounts,
+    pub format_features: FormatFeatures,
     pub errors: Arc<Mutex<Errors>>,
     runner: Mutex<Runner>,
     callbacks: Callbacks,
@@ -127,7 +127,7 @@ impl Context {
         adapter: &Adapter,
         device: wgpu::Device,
         queue: wgpu::Queue,
-        sample_counts: SampleCounts,
+        format_features: FormatFeatures,
         runner: Runner,
     ) -> Self {
         let machine = adapter.machine.clone();
@@ -144,7 +144,7 @@ impl Context {
             queue,
             info: adapter.get_info(),
             capabilities: adapter.capabilities.clone(),
-            sample_counts,
+            format_features,
             timestamp_sets: Mutex::default(),
             timeline: machine.simulated_run.as_ref().map(Run::new_timeline),
             has_failed: Arc::default(),
@@ -215,6 +215,19 @@ impl Context {
         memory::ensure(Activity::Executing, bytes)
             .map_err(|shortage| self.raise_out_of_memory(shortage))
             .is_ok()
+    }
+
+    /// Fails if a new buffer or texture of this size would take the device past its limit.
+    pub fn check_memory_limit(&self, wanted: u64) -> Result<(), engine::ExecutionError> {
+        let held = self.census.bytes(ObjectKind::Buffer) + self.census.bytes(ObjectKind::Texture);
+        let limit = self.machine.memory_limit.load(Relaxed);
+        if held.saturating_add(wanted) <= limit {
+            return Ok(());
+        }
+        Err(engine::ExecutionError::over_budget(format!(
+            "the test device's buffers and textures hold {held} bytes, and {wanted} more would pass its limit of {limit}: \
+             release some, or call `TestGpu::limit_memory`"
+        )))
     }
 
     /// Makes something that takes this much memory, and whose allocation would abort the process if it failed.

@@ -25,7 +25,7 @@ pub(super) struct Device(pub Arc<Context>);
 
 impl DeviceInterface for Device {
     fn features(&self) -> wgpu::Features {
-        (self.0.device.features() - self.0.capabilities.implied_features) | self.0.sample_counts.feature()
+        (self.0.device.features() - self.0.capabilities.implied_features) | self.0.format_features.feature()
     }
 
     fn limits(&self) -> wgpu::Limits {

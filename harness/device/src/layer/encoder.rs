@@ -9,10 +9,11 @@ use super::buffer::Buffer;
 use super::context::Context;
 use super::engine;
 use super::engine::command::Command;
+use super::format_features::sample_counts;
 use super::passes::{ComputePass, RenderPass};
 use super::texture::Texture;
 use super::wgpu::custom::*;
-use super::{Twinned, convert, downlevel, ours, sample_counts, wgpu};
+use super::{Twinned, convert, downlevel, ours, wgpu};
 use crate::census::{Counted, ObjectKind};
 
 pub(super) type QuerySet = Twinned<wgpu::QuerySet, Arc<engine::command::QuerySet>>;

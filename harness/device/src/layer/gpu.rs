@@ -185,6 +185,13 @@ impl TestGpu {
         self.adapter.machine.window.lock().max_steps = Some(steps);
     }
 
+    /// From now on, a buffer or a texture gets wgpu's out-of-memory error if its device would then hold more bytes than this.
+    ///
+    /// The default is 8 GiB.
+    pub fn limit_memory(&self, bytes: u64) {
+        self.adapter.machine.memory_limit.store(bytes, Relaxed);
+    }
+
     /// From now on, this kind is no finding in the passes with this label. Work that cannot be run is still one.
     /// A refused call has no pass, so its label is `""`.
     ///

@@ -13,12 +13,19 @@ use super::driver::Original;
 use super::engine::command::Compiled;
 use super::engine::{self, ExecutionError};
 use super::wgpu::custom::*;
-use super::{Twinned, convert, downlevel, ours, wgpu};
+use super::{convert, downlevel, ours, wgpu};
 use crate::Platform;
 use crate::census::{Counted, ObjectKind};
 use crate::float_mode::in_default_mode;
 
-pub(super) type ShaderModule = Twinned<wgpu::ShaderModule, Compiled<engine::shader::Module>>;
+#[derive(Debug)]
+pub(super) struct ShaderModule {
+    twin: wgpu::ShaderModule,
+    /// The twin's pipelines take this in its place, if it has a storage texture that the twin cannot both read and write.
+    stand_in: Option<wgpu::ShaderModule>,
+    own: Option<Compiled<engine::shader::Module>>,
+    _counted: Counted,
+}
 
 type Layout = Option<Arc<engine::command::PipelineLayout>>;
 
@@ -99,6 +106,25 @@ impl ShaderModule {
         ours(module.as_custom())
     }
 
+    /// Returns the module that a twin's pipeline takes for one stage.
+    fn twin_for(
+        &self,
+        stage: ShaderStage,
+        entry_point: Option<&str>,
+        layout: &Layout,
+    ) -> &wgpu::ShaderModule {
+        let (Some(stand_in), Some(Ok(own))) = (&self.stand_in, &self.own) else { return &self.twin };
+        let is_write_only = |place: naga::ResourceBinding| {
+            use wgpu_types::{BindingType::StorageTexture, StorageTextureAccess::WriteOnly};
+            let group =
+                layout.as_ref().and_then(|layout| layout.groups.get(place.group as usize)?.as_deref());
+            let entry = group.and_then(|entries| entries.iter().find(|entry| entry.binding == place.binding));
+            entry.is_some_and(|entry| matches!(entry.ty, StorageTexture { access: WriteOnly, .. }))
+        };
+        // A stand-in would fit a write-only entry, which the shader itself does not.
+        if own.read_write_textures(stage, entry_point).any(is_write_only) { &self.twin } else { stand_in }
+    }
+
     fn compile(
         &self,
         stage: ShaderStage,
@@ -173,7 +199,17 @@ impl Context {
             Arc::new(module)
         };
         let own = is_valid.then(|| in_default_mode(|| parse(&descriptor.source)).map(named));
+        let mut stand_in = None;
         if let Some(Ok(module)) = &own {
+            if module.has_read_write_textures()
+                && let Some(source) = self.format_features.shader_for_twin(&descriptor.source)
+            {
+                let descriptor = wgpu::ShaderModuleDescriptor { label: descriptor.label, source };
+                let (twin, is_valid) =
+                    self.quietly(|| self.checked(|| self.device.create_shader_module(descriptor)));
+                // naga passes no write-only texture to a function. The shader's own twin then refuses its pipelines.
+                stand_in = is_valid.then_some(twin);
+            }
             self.require_flags("Device::create_shader_module", descriptor.label, || {
                 downlevel::of_shader(module)
             });
@@ -183,7 +219,7 @@ impl Context {
                 self.machine.unused_shaders.add(module);
             }
         }
-        ShaderModule { twin, own, _counted: Some(self.census.add(ObjectKind::ShaderModule)) }
+        ShaderModule { twin, stand_in, own, _counted: self.census.add(ObjectKind::ShaderModule) }
     }
 
     /// The groups of an automatic layout belong to their pipeline alone, and go with it.
@@ -205,15 +241,22 @@ impl Context {
     pub(super) fn render_pipeline(&self, descriptor: &wgpu::RenderPipelineDescriptor<'_>) -> RenderPipeline {
         let (layout, own_layout) = layout_of(descriptor.layout);
         let mut twin = wgpu::RenderPipelineDescriptor { layout, cache: None, ..descriptor.clone() };
-        twin.vertex.module = &ShaderModule::of(twin.vertex.module).twin;
+        let vertex = &mut twin.vertex;
+        vertex.module =
+            ShaderModule::of(vertex.module).twin_for(ShaderStage::Vertex, vertex.entry_point, &own_layout);
         if let Some(fragment) = &mut twin.fragment {
-            fragment.module = &ShaderModule::of(fragment.module).twin;
+            fragment.module = ShaderModule::of(fragment.module).twin_for(
+                ShaderStage::Fragment,
+                fragment.entry_point,
+                &own_layout,
+            );
         }
         let targets = descriptor.fragment.iter().flat_map(|fragment| fragment.targets).flatten();
         let formats = targets
             .map(|target| target.format)
             .chain(descriptor.depth_stencil.iter().map(|state| state.format));
-        twin.multisample.count = self.sample_counts.for_twin(descriptor.multisample.count, formats);
+        twin.multisample.count =
+            self.format_features.sample_count_for_twin(descriptor.multisample.count, formats);
         let (twin, is_valid) = self.checked(|| self.device.create_render_pipeline(&twin));
         let own = is_valid.then(|| self.counted(compile_render(descriptor)));
         if let Some(Ok(pipeline)) = &own
@@ -238,7 +281,7 @@ impl Context {
         let module = ShaderModule::of(descriptor.module);
         let twin = wgpu::ComputePipelineDescriptor {
             layout,
-            module: &module.twin,
+            module: module.twin_for(ShaderStage::Compute, descriptor.entry_point, &own_layout),
             cache: None,
             ..descriptor.clone()
         };

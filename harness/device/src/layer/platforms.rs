@@ -122,6 +122,7 @@ fn low_end_android() -> Capabilities {
 fn apple() -> Capabilities {
     let limits = Limits {
         max_samplers_per_shader_stage: 16,
+        max_texture_dimension_3d: 2048,
         max_sampled_textures_per_shader_stage: 96,
         max_storage_buffers_per_shader_stage: 29,
         max_uniform_buffers_per_shader_stage: 29,

@@ -42,7 +42,7 @@ impl SamplerInterface for Sampler {}
 impl Texture {
     pub fn new(context: &Arc<Context>, descriptor: &wgpu::TextureDescriptor<'_>, lacks_memory: bool) -> Self {
         let sample_count =
-            context.sample_counts.for_twin(descriptor.sample_count, [descriptor.format].into_iter());
+            context.format_features.sample_count_for_twin(descriptor.sample_count, [descriptor.format]);
         let for_twin = wgpu::TextureDescriptor { sample_count, ..descriptor.clone() };
         let (twin, is_valid) = context.checked(|| context.device.create_texture(&for_twin));
         let own = is_valid.then(|| {
@@ -51,7 +51,7 @@ impl Texture {
             }
             until_30! { let binding_dimension = None; }
             since_31! { let binding_dimension = descriptor.texture_binding_view_dimension; }
-            engine::resource::Texture::new(engine::resource::TextureShape {
+            let shape = engine::resource::TextureShape {
                 label: descriptor.label.unwrap_or_default().into(),
                 usage: convert(descriptor.usage),
                 view_formats: convert(descriptor.view_formats.to_vec()),
@@ -61,7 +61,9 @@ impl Texture {
                 sample_count: descriptor.sample_count,
                 dimension: convert(descriptor.dimension),
                 format: convert(descriptor.format),
-            })
+            };
+            context.check_memory_limit(shape.bytes())?;
+            engine::resource::Texture::new(shape)
         });
         let own = own.transpose().unwrap_or_else(|error| {
             // Then any use of it is an error too.

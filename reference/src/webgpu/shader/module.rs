@@ -136,19 +136,46 @@ impl Module {
             .filter(move |global| global.binding.as_ref() == Some(place))
     }
 
+    /// Returns the access that a storage buffer or a storage texture is declared with.
+    fn storage_access(&self, global: &naga::GlobalVariable) -> StorageAccess {
+        let ty = match self.ir.types[global.ty].inner {
+            TypeInner::BindingArray { base, .. } => base,
+            _ => global.ty,
+        };
+        match (global.space, &self.ir.types[ty].inner) {
+            (AddressSpace::Storage { access }, _)
+            | (_, &TypeInner::Image { class: ImageClass::Storage { access, .. }, .. }) => access,
+            _ => StorageAccess::empty(),
+        }
+    }
+
     pub(super) fn is_writable(&self, place: &ResourceBinding) -> bool {
         self.globals_at(place).any(|global| {
-            let ty = match self.ir.types[global.ty].inner {
-                TypeInner::BindingArray { base, .. } => base,
-                _ => global.ty,
-            };
-            match (global.space, &self.ir.types[ty].inner) {
-                (AddressSpace::Storage { access }, _)
-                | (_, &TypeInner::Image { class: ImageClass::Storage { access, .. }, .. }) => {
-                    access.intersects(StorageAccess::STORE | StorageAccess::ATOMIC)
-                }
-                _ => false,
-            }
+            self.storage_access(global).intersects(StorageAccess::STORE | StorageAccess::ATOMIC)
+        })
+    }
+
+    fn is_read_write_texture(&self, global: &naga::GlobalVariable) -> bool {
+        global.space == AddressSpace::Handle
+            && self.storage_access(global) == StorageAccess::LOAD | StorageAccess::STORE
+    }
+
+    /// Says whether it declares any storage texture as `read_write`.
+    pub fn has_read_write_textures(&self) -> bool {
+        self.ir.global_variables.iter().any(|(_, global)| self.is_read_write_texture(global))
+    }
+
+    /// Returns the place of each such texture that an entry point uses.
+    pub fn read_write_textures(
+        &self,
+        stage: ShaderStage,
+        entry_point: Option<&str>,
+    ) -> impl Iterator<Item = ResourceBinding> {
+        let uses = place_in(&self.ir, stage, entry_point).ok().map(|place| self.info.get_entry_point(place));
+        self.ir.global_variables.iter().filter_map(move |(handle, global)| {
+            global.binding.filter(|_| {
+                self.is_read_write_texture(global) && uses.is_some_and(|uses| !uses[handle].is_empty())
+            })
         })
     }
 

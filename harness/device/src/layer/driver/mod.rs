@@ -14,7 +14,8 @@ use viewproof_base::lock;
 use self::objects::Objects;
 pub(super) use self::pipelines::Original;
 use super::engine::command::{Command, Output};
-use super::{convert, engine, sample_counts, wgpu};
+use super::format_features::sample_counts;
+use super::{convert, engine, wgpu};
 use crate::capture::Validator;
 use crate::judging::{Card, Driver, Identity, Judging, run_probe};
 use crate::machine::Machine;
@@ -113,14 +114,14 @@ impl RealDevice {
     since_31! {
         /// Opens a twin's device with all that it has, to validate a capture.
         pub fn validating(twin: &wgpu::Adapter) -> Result<Self, wgpu::RequestDeviceError> {
-            let required_features = twin.features() - sample_counts::FEATURE;
+            let required_features = twin.features() - super::format_features::FEATURE;
             let asked = wgpu::DeviceDescriptor {
                 required_features,
                 required_limits: twin.limits(),
                 ..Default::default()
             };
             let mut this = Self::open(twin, &asked)?;
-            this.objects.is_twin = true;
+            this.objects.stand_ins = super::format_features::FormatFeatures::Added(None);
             Ok(this)
         }
     }

@@ -4,8 +4,9 @@ use std::any::Any;
 use std::collections::HashMap;
 use std::sync::{Arc, Weak};
 
+use super::super::format_features::FormatFeatures;
 use super::super::texture::Texture;
-use super::super::{convert, engine, sample_counts, wgpu};
+use super::super::{convert, engine, wgpu};
 
 /// Real objects, by the addresses of the reference's. A weak pointer keeps such an address from being used again.
 pub(super) struct Mirror<T> {
@@ -43,8 +44,8 @@ pub(super) struct Objects {
     pub device: wgpu::Device,
     pub queue: wgpu::Queue,
     pub is_opengl: bool,
-    /// Whether the device is a twin, which only validates.
-    pub is_twin: bool,
+    /// What the device is told of only through stand-ins. That is nothing, unless it is a twin that validates a capture.
+    pub stand_ins: FormatFeatures,
     buffers: Mirror<wgpu::Buffer>,
     textures: Mirror<wgpu::Texture>,
     views: Mirror<wgpu::TextureView>,
@@ -73,7 +74,7 @@ impl Objects {
             device,
             queue,
             is_opengl,
-            is_twin: false,
+            stand_ins: FormatFeatures::Guaranteed,
             buffers: Mirror::default(),
             textures: Mirror::default(),
             views: Mirror::default(),
@@ -88,7 +89,7 @@ impl Objects {
 
     /// Returns the count of samples that the device is asked for.
     pub fn sample_count(&self, count: u32) -> u32 {
-        if self.is_twin { sample_counts::stand_in(count) } else { count }
+        self.stand_ins.sample_count_for_twin(count, [])
     }
 
     pub fn new_buffer(&self, size: u64, usage: wgpu::BufferUsages) -> wgpu::Buffer {

@@ -57,6 +57,8 @@ impl Objects {
             }
             None => wgpu::ShaderSource::Wgsl(own_wgsl(&own.text).into()),
         };
+        let stand_in = own.has_read_write_textures().then(|| self.stand_ins.shader_for_twin(&source));
+        let source = stand_in.flatten().unwrap_or(source);
         let descriptor = wgpu::ShaderModuleDescriptor { label: Some(&own.label), source };
         let checks = own.runtime_checks.as_ref().and_then(|checks| checks.downcast_ref()).copied();
         // SAFETY: a check is off only where the program turned it off itself, with the same promise.
@@ -79,7 +81,7 @@ impl Objects {
             let entries: Vec<_> = convert(entries.as_ref()?.to_vec());
             Some(self.device.create_bind_group_layout(&wgpu::BindGroupLayoutDescriptor {
                 label: None,
-                entries: &entries,
+                entries: &self.stand_ins.entries_for_twin(&entries),
             }))
         }));
         let bind_group_layouts = &Vec::from_iter(groups.iter().map(Option::as_ref));

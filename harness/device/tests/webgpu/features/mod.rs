@@ -2,6 +2,7 @@
 
 mod numbers;
 mod primitives;
+mod read_write;
 mod resources;
 mod sample_counts;
 mod stages;
@@ -50,6 +51,7 @@ pub fn trials() -> Vec<Trial> {
     [
         numbers::trials(),
         primitives::trials(),
+        read_write::trials(),
         resources::trials(),
         sample_counts::trials(),
         stages::trials(),
@@ -107,6 +109,13 @@ fn is_judged(adapter: wgpu::Adapter, verdict: Verdict, program: Program) {
         Verdict::Judged => assert!(20 * report.total.unjudged < report.total.written, "{report}"),
         Verdict::Unjudged => assert!(report.total.unjudged > 0, "{report}"),
     }
+}
+
+/// Returns the error that some work raises.
+fn error_of(bench: &Bench, work: impl FnOnce()) -> Option<String> {
+    let scope = bench.device.push_error_scope(wgpu::ErrorFilter::Validation);
+    work();
+    pollster::block_on(scope.pop()).map(|error| error.to_string())
 }
 
 /// Returns all layers of a texture of [`SIZE`] that has a word in each texel.

@@ -8,18 +8,10 @@ use super::programs;
 use crate::support::Bench;
 
 pub fn trials() -> Vec<libtest_mimic::Trial> {
-    let trials = programs![
+    programs![
         each_slice_of_an_astc_volume_has_its_blocks: TEXTURE_COMPRESSION_ASTC | TEXTURE_COMPRESSION_ASTC_SLICED_3D => Judged,
         each_invocation_picks_its_uniform_buffer: BUFFER_BINDING_ARRAY | UNIFORM_BUFFER_BINDING_ARRAYS => Judged,
-    ];
-    // SwiftShader has the quirk `MisreadsInCompute`, which covers compressed textures.
-    let misreads = Bench::driver().is_some_and(|adapter| adapter.get_info().name.contains("SwiftShader"));
-    let skip_misread = |trial: libtest_mimic::Trial| {
-        let is_misread =
-            misreads && trial.name().contains("astc_volume") && trial.name().ends_with("::driver");
-        if is_misread { trial.with_ignored_flag(true) } else { trial }
-    };
-    trials.into_iter().map(skip_misread).collect()
+    ]
 }
 
 /// Returns an opaque ASTC block that is all red, all green or all blue.
@@ -35,13 +27,11 @@ fn each_slice_of_an_astc_volume_has_its_blocks(bench: &Bench) -> Vec<u32> {
         wgpu::TextureDescriptor { dimension: wgpu::TextureDimension::D3, ..bench.shape(format, [10, 4, 2]) };
     let blocks = [0, 1, 2, 0].map(astc_block);
     let view = bench.texture(&shape, blocks.as_flattened()).create_view(&Default::default());
-    let text = "@group(0) @binding(1) var volume: texture_3d<f32>;
-        @compute @workgroup_size(4) fn main(@builtin(local_invocation_index) block: u32) {
-            let texel = textureLoad(volume, vec3(4 + block % 2, 3, block / 2), 0);
-            data[block] = u32(texel.r > 0.5) + 2 * u32(texel.g > 0.5) + 4 * u32(texel.b > 0.5);
-        }";
-    let words = bench.run(text, &[0; 4], &[BindingResource::TextureView(&view)]);
-    assert_eq!(words, [1, 2, 4, 1]);
+    // Sixteen texels make a row that needs no padding.
+    let texel = "vec4u(round(textureLoad(volume, vec3(4 + u32(at.x) % 2, 3, u32(at.x) / 2 % 2), 0)))";
+    let words =
+        bench.shade([16, 1], texel, &[("volume: texture_3d<f32>", BindingResource::TextureView(&view))]);
+    assert_eq!(words.as_chunks().0[..4], [[1, 0, 0, 1], [0, 1, 0, 1], [0, 0, 1, 1], [1, 0, 0, 1]]);
     words
 }
 

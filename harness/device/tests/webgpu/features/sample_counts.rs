@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use viewproof_device::TestGpu;
 use wgpu::{CompareFunction, Features, TextureFormat};
 
-use super::{AT, Program, SIZE, Verdict, in_every_way, pick, texels};
+use super::{AT, Program, SIZE, Verdict, error_of, in_every_way, pick, texels};
 use crate::support::{Bench, COVER, Drawing, Target, alone};
 
 const FEATURE: Features = Features::TEXTURE_ADAPTER_SPECIFIC_FORMAT_FEATURES;
@@ -95,13 +95,6 @@ fn each_is_shaded_and_tested(bench: &Bench, count: u32) -> Vec<u32> {
         assert_is_near(texel, [127.5, 16.0 * (count - 1) as f32]);
     }
     texels
-}
-
-/// Returns the error that some work raises.
-fn error_of(bench: &Bench, work: impl FnOnce()) -> Option<String> {
-    let scope = bench.device.push_error_scope(wgpu::ErrorFilter::Validation);
-    work();
-    pollster::block_on(scope.pop()).map(|error| error.to_string())
 }
 
 fn texture(bench: &Bench, format: TextureFormat, sample_count: u32) -> wgpu::Texture {
