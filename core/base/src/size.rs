@@ -28,11 +28,13 @@ impl Size {
     }
 
     /// Pixels across.
+    #[inline]
     pub fn width(self) -> u32 {
         self.width
     }
 
     /// Pixels down.
+    #[inline]
     pub fn height(self) -> u32 {
         self.height
     }

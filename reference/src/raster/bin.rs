@@ -275,11 +275,11 @@ impl Batch {
         let points = each!(corner in 3 => subpixels(screen[corner]));
         let area = doubled_area(points);
         let (order, back) = orient(area, job.draw.faces());
-        let edges = Edge::around(each!(corner in 3 => points[order[corner]]));
+        let edges = || Edge::around(each!(corner in 3 => points[order[corner]]));
         let mut margin = 0;
         if area == 0 || (back && job.draw.faces().culls_back) {
             let Some(dilation) = job.dilation else { return };
-            let perimeter: i64 = edges.iter().map(|edge| i64::from(edge.steepness())).sum();
+            let perimeter: i64 = edges().iter().map(|edge| i64::from(edge.steepness())).sum();
             let moved = i64::from(dilation.most(screen));
             // Moving its corners can turn a thin triangle round, but cannot part two that are the same.
             if area.abs() > moved * (perimeter + 8 * moved) || (!clipped && has_two_alike(job.draw, indices))
@@ -298,7 +298,7 @@ impl Batch {
             return;
         }
         let index = self.triangles.len() as u32;
-        let across = tiles_across(job.volume.size) as i32;
+        let across = tiles_across(job.volume.size) as u32;
         let corners = each!(corner in 3 => indices[order[corner]]);
         self.triangles.push(Binned {
             corners,
@@ -308,13 +308,20 @@ impl Batch {
             back,
             clipped,
         });
-        let columns = left / TILE[0]..right / TILE[0] + 1;
-        let rows = top / TILE[1]..bottom / TILE[1] + 1;
+        let [columns, rows] = each!(axis in 2 => {
+            let [first, last] = each!(end in 2 => [[left, right], [top, bottom]][axis][end] as u32 / TILE[axis] as u32);
+            first..last + 1
+        });
+        if columns.len() == 1 && rows.len() == 1 {
+            return self.touches.push([rows.start * across + columns.start, index]);
+        }
         let large = columns.len() > 1 && rows.len() > 1;
+        let edges = edges();
         for row in rows {
             for column in columns.clone() {
-                if !large || edges.iter().all(|edge| reaches_tile(*edge, [column, row], margin)) {
-                    self.touches.push([(row * across + column) as u32, index]);
+                if !large || edges.iter().all(|edge| reaches_tile(*edge, [column as i32, row as i32], margin))
+                {
+                    self.touches.push([row * across + column, index]);
                 }
             }
         }

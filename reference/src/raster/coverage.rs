@@ -61,13 +61,13 @@ pub(crate) fn for_each_sampled_block<S: Simd, const SAMPLES: usize>(
     for (values, sample) in row.iter_mut().zip(samples) {
         let [x, y] = each!(axis in 2 => (sample[axis] * (1 << SUBPIXEL_BITS) as f32) as i64);
         *values = each!(i in 3 => {
-            let start = edges[i].inside(left, top) + x * i64::from(edges[i].slope[0]) + y * i64::from(edges[i].slope[1]);
-            let start = start + i64::from(outset) * i64::from(edges[i].steepness());
+            let moved = x * i64::from(edges[i].slope[0]) + y * i64::from(edges[i].slope[1]);
+            let start = edges[i].inside(left, top).wrapping_add(moved + i64::from(outset) * i64::from(edges[i].steepness()));
             // Pixels lie a whole pixel apart, so the subpixel bits of the value never change its sign.
             across_block[i] + (start >> SUBPIXEL_BITS).clamp(-DECISIVE, DECISIVE) as i32
         });
     }
-    let steps = each!(axis in 2 => each!(i in 3 => i32x16::splat(simd, edges[i].slope[axis] * BLOCK[axis])));
+    let steps = each!(axis in 2 => each!(i in 3 => i32x16::splat(simd, edges[i].slope[axis]) * BLOCK[axis]));
     let mut y = top;
     while y <= bottom {
         let mut block = row;
@@ -79,11 +79,11 @@ pub(crate) fn for_each_sampled_block<S: Simd, const SAMPLES: usize>(
                 *values = each!(i in 3 => values[i] + steps[0][i]);
             }
             visit([x, y], covered);
-            x += BLOCK[0];
+            x = x.wrapping_add(BLOCK[0]);
         }
         for values in &mut row {
             *values = each!(i in 3 => values[i] + steps[1][i]);
         }
-        y += BLOCK[1];
+        y = y.wrapping_add(BLOCK[1]);
     }
 }

@@ -19,6 +19,7 @@ pub(crate) const LANE_OFFSETS: [[i32; LANES]; 2] =
 #[cfg(feature = "scenes")]
 pub(crate) type TilePlane<T> = [[T; LANES]; BLOCKS];
 
+#[inline(always)]
 pub(crate) fn tiles_across(size: Size) -> usize {
     size.width().div_ceil(TILE[0] as u32) as usize
 }

@@ -38,9 +38,7 @@ impl<G: VertexSource> Rows for Triangle<'_, G> {
             Row::Face => {
                 [self.inverse_area, if self.back { -1.0 } else { 1.0 }, f32::from(self.clipped), 0.0]
             }
-            Row::Varyings { corner, first } => *self.vertices[corner].as_ref()[first..]
-                .first_chunk()
-                .expect("a vertex is whole rows of four"),
+            Row::Varyings { corner, first } => self.vertices[corner].as_ref().as_chunks().0[first / 4],
         }
     }
 
@@ -159,6 +157,7 @@ impl<L: Lanes> Varying<L> {
 }
 
 /// What gives a pixel's weights.
+#[derive(Clone, Copy, Default)]
 pub(crate) struct Gradients<L> {
     origin: [L; 2],
     /// The slopes of the second and third corners' shares, each over w.
@@ -195,7 +194,18 @@ impl<L: Lanes> Gradients<L> {
         let [x, y] = each!(axis in 2 => pixel[axis] - self.origin[axis]);
         let inv_w = self.first_inv_w + self.inv_w_slopes[0] * x + self.inv_w_slopes[1] * y;
         // Rounding must not carry it to zero at a far corner.
-        let inv_w = inv_w.max(self.least_inv_w.scale(0.5));
+        self.weights_at([x, y], inv_w.max(self.least_inv_w.scale(0.5)))
+    }
+
+    /// The same, to the bit, for a triangle that [has no perspective](Gradients::is_affine).
+    #[inline(always)]
+    pub fn affine_weights(&self, pixel: [L; 2]) -> Weights<L> {
+        self.weights_at(each!(axis in 2 => pixel[axis] - self.origin[axis]), self.first_inv_w)
+    }
+
+    /// The point is taken from the first corner.
+    #[inline(always)]
+    fn weights_at(&self, [x, y]: [L; 2], inv_w: L) -> Weights<L> {
         let w = inv_w.constant(1.0) / inv_w;
         let shares =
             each!(share in 2 => (self.share_slopes[share][0] * x + self.share_slopes[share][1] * y) * w);
@@ -203,5 +213,25 @@ impl<L: Lanes> Gradients<L> {
             (self.share_slopes[share][axis] - shares[share] * self.inv_w_slopes[axis]) * w
         }));
         Weights { shares, slopes, inv_w }
+    }
+}
+
+impl Gradients<f32> {
+    /// Says whether w is the same all over the triangle.
+    #[inline(always)]
+    pub fn is_affine(&self) -> bool {
+        self.inv_w_slopes == [0.0; 2]
+    }
+
+    #[inline(always)]
+    pub fn splat<S: Simd>(&self, simd: S) -> Gradients<Wide<S>> {
+        Gradients {
+            origin: each!(axis in 2 => Wide::splat(simd, self.origin[axis])),
+            share_slopes: each!(share in 2 => each!(axis in 2 => Wide::splat(simd, self.share_slopes[share][axis]))),
+            first_inv_w: Wide::splat(simd, self.first_inv_w),
+            least_inv_w: Wide::splat(simd, self.least_inv_w),
+            inv_w_slopes: each!(axis in 2 => Wide::splat(simd, self.inv_w_slopes[axis])),
+            facing: Wide::splat(simd, self.facing),
+        }
     }
 }

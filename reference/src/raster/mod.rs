@@ -51,7 +51,7 @@ pub(crate) trait VertexSource: Sync {
 
     #[inline(always)]
     fn vertex(&self, index: u32) -> &Self::Vertex {
-        self.first_of(&self.vertices()[index as usize * self.stride()..])
+        self.first_of(&self.vertices()[(index as usize).wrapping_mul(self.stride())..])
     }
 }
 

@@ -1,4 +1,7 @@
 //! A snapped triangle's facing, edges and depth plane. Coverage is exact, in integers.
+//!
+//! The guard band keeps a corner within 2²² subpixels of the origin, so none of those integers can overflow. Their sums
+//! wrap, since the checks would be a third of a small triangle's set-up.
 
 use super::clip::{SNAP, Screen};
 use super::{Culling, VertexSource};
@@ -9,7 +12,7 @@ pub(crate) const SUBPIXEL_BITS: u32 = 8;
 /// A corner's position in subpixels.
 #[inline(always)]
 pub(crate) fn subpixels(corner: &Screen) -> [i32; 2] {
-    each!(axis in 2 => (corner[axis] + SNAP).to_bits() as i32 - SNAP.to_bits() as i32)
+    each!(axis in 2 => (corner[axis] + SNAP).to_bits().wrapping_sub(SNAP.to_bits()) as i32)
 }
 
 /// Twice the area in square subpixels. It is positive when the corners run clockwise on the screen.
@@ -22,8 +25,8 @@ pub(crate) fn doubled_area([a, b, c]: [[i32; 2]; 3]) -> i64 {
 #[inline(always)]
 pub(crate) fn pixel_box([a, b, c]: [[i32; 2]; 3], margin: i32) -> [[i32; 2]; 2] {
     each!(axis in 2 => [
-        (a[axis].min(b[axis]).min(c[axis]) - margin + (1 << SUBPIXEL_BITS) - 1) >> SUBPIXEL_BITS,
-        (a[axis].max(b[axis]).max(c[axis]) + margin) >> SUBPIXEL_BITS,
+        a[axis].min(b[axis]).min(c[axis]).wrapping_sub(margin).wrapping_add((1 << SUBPIXEL_BITS) - 1) >> SUBPIXEL_BITS,
+        a[axis].max(b[axis]).max(c[axis]).wrapping_add(margin) >> SUBPIXEL_BITS,
     ])
 }
 
@@ -38,7 +41,7 @@ pub(crate) struct Edge {
 impl Edge {
     #[inline(always)]
     pub fn new(from: [i32; 2], to: [i32; 2]) -> Self {
-        Self { from, slope: [from[1] - to[1], to[0] - from[0]] }
+        Self { from, slope: [from[1].wrapping_sub(to[1]), to[0].wrapping_sub(from[0])] }
     }
 
     #[inline(always)]
@@ -48,22 +51,22 @@ impl Edge {
 
     #[inline(always)]
     pub fn at(self, point: [i32; 2]) -> i64 {
-        let [x, y] =
-            each!(axis in 2 => i64::from(self.slope[axis]) * i64::from(point[axis] - self.from[axis]));
-        x + y
+        let [x, y] = each!(axis in 2 => i64::from(self.slope[axis]) * i64::from(point[axis].wrapping_sub(self.from[axis])));
+        x.wrapping_add(y)
     }
 
     /// Not negative exactly where the pixel is inside. A centre on the edge belongs to a top or left edge.
     #[inline(always)]
     pub fn inside(self, x: i32, y: i32) -> i64 {
-        let top_or_left = self.slope[0] > 0 || (self.slope[0] == 0 && self.slope[1] > 0);
-        self.at([x << SUBPIXEL_BITS, y << SUBPIXEL_BITS]) - i64::from(!top_or_left)
+        // It rises to the right, or else is level and rises downwards.
+        let top_or_left = (i64::from(self.slope[0]) << 32).wrapping_add(self.slope[1].into()) > 0;
+        self.at([x << SUBPIXEL_BITS, y << SUBPIXEL_BITS]).wrapping_sub(i64::from(!top_or_left))
     }
 
     /// The most that it changes when a point moves one subpixel in each axis.
     #[inline(always)]
     pub fn steepness(self) -> i32 {
-        self.slope[0].abs() + self.slope[1].abs()
+        self.slope[0].wrapping_abs().wrapping_add(self.slope[1].wrapping_abs())
     }
 }
 
@@ -99,7 +102,7 @@ pub(crate) fn orient(doubled_area: i64, faces: Culling) -> ([usize; 3], bool) {
 
 #[inline(always)]
 pub(super) fn inverse_area(doubled_area: i64) -> f32 {
-    (1 << (2 * SUBPIXEL_BITS)) as f32 / doubled_area.abs().max(1) as f32
+    (1 << (2 * SUBPIXEL_BITS)) as f32 / doubled_area.wrapping_abs().max(1) as f32
 }
 
 /// A value that is linear on the screen.

@@ -50,8 +50,8 @@ pub(crate) struct FragmentCounts {
 impl FragmentCounts {
     #[inline(always)]
     pub fn add(&mut self, fragments: u32, new_pixels: u32) {
-        self.fragments += u64::from(fragments);
-        self.overdraw += u64::from(fragments - new_pixels);
+        self.fragments = self.fragments.wrapping_add(fragments.into());
+        self.overdraw = self.overdraw.wrapping_add(fragments.wrapping_sub(new_pixels).into());
     }
 
     pub fn plus(self, other: Self) -> Self {

@@ -87,6 +87,12 @@ impl Context<'_> {
         shader.specialized(|place| state.resources(place)).unwrap_or_else(|| shader.clone())
     }
 
+    /// Says whether the check of portability or the inspector looks at each step.
+    #[inline(always)]
+    pub(crate) fn is_observed(self) -> bool {
+        self.finding_log.is_some() || self.pixel_log.is_some() || self.draw_log.is_some()
+    }
+
     /// Returns the SIMD level for the steps that the plain evaluator shares.
     pub(crate) fn level_or_baseline(self) -> Level {
         self.level.unwrap_or(Level::baseline())

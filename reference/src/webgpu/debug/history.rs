@@ -18,12 +18,13 @@ use crate::webgpu::counts::{ShadedPixels, ShadedTile};
 use crate::webgpu::error::ExecutionError;
 use crate::webgpu::executor::{Context, Executor};
 use crate::webgpu::render::attachments::{Attached, Framebuffer};
+use crate::webgpu::render::blocks::{Coverage, Quad};
 use crate::webgpu::render::draw::{BoundPipeline, ShadedDraw};
 use crate::webgpu::render::each_sample::{Alone, draw_alone};
 use crate::webgpu::render::fragments::{TileJob, Worker};
 use crate::webgpu::render::pieces::{Piece, are_joined, quad_at};
 use crate::webgpu::render::pixel_log::PixelLog;
-use crate::webgpu::render::quads::{Coverage, Primitive, Quad};
+use crate::webgpu::render::primitive::Primitive;
 use crate::webgpu::render::vertices::VertexJob;
 use crate::webgpu::shader::{Trace, TraceBuffer};
 

@@ -8,7 +8,7 @@ use std::sync::atomic::AtomicU32;
 
 use crate::number::scramble;
 use crate::webgpu::render::attachments::Attached;
-use crate::webgpu::render::quads::Primitive;
+use crate::webgpu::render::primitive::Primitive;
 use crate::webgpu::resource::Undefined;
 use crate::webgpu::resource::buffer::{load, store};
 

@@ -13,7 +13,7 @@ use crate::number::in_any_lane;
 use crate::webgpu::finding::{Finding, FindingKind, kinds};
 use crate::webgpu::render::attachments::{Attached, Framebuffer};
 use crate::webgpu::render::draw::ShadedDraw;
-use crate::webgpu::render::quads::Primitive;
+use crate::webgpu::render::primitive::Primitive;
 use crate::webgpu::render::queue::QuadQueue;
 use crate::webgpu::render::varyings::Inputs;
 use crate::webgpu::resource::buffer::{load, store};
@@ -151,7 +151,7 @@ impl FindingLog {
                 recorder.vertices.push((lane, draw.sources(triangle.number)));
             }
         }
-        if inputs.primitives.iter().all(|primitive| primitive.draw.taints.is_empty()) {
+        if inputs.draw.taints.is_empty() {
             return;
         }
         for quad in 0..inputs.queue.len() {

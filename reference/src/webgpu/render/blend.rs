@@ -19,9 +19,9 @@ static ONES: Aligned<Batch<u32>> = Aligned([1f32.to_bits(); BATCH]);
 pub(super) struct Blender<'a> {
     pub codec: &'a Codec,
     pub target: &'a ColorTargetState,
-    /// The shader's one or two outputs.
-    pub sources: [[&'a Batch<u32>; 4]; 2],
-    pub constant: [f32; 4],
+    pub source: [&'a Batch<u32>; 4],
+    pub second_source: Option<[&'a Batch<u32>; 4]>,
+    pub constant: &'a [f32; 4],
 }
 
 /// The colours that factors are taken from, each within what the target can hold.
@@ -115,7 +115,7 @@ impl BlendScratch {
 
 impl Blender<'_> {
     /// Turns the words that a sample held into those that it gets. `colors` is room for the step between.
-    #[inline(never)]
+    #[inline(always)]
     pub fn blend<S: Simd>(
         &self,
         simd: S,
@@ -127,27 +127,23 @@ impl Blender<'_> {
         // A factor may read the alpha of a format that has none.
         let is_needed = each!(channel in 4 => channel == 3 || self.codec.bits(channel) > 0);
         let [r, g, b, a] = each!(channel in 4 => u8::from(is_needed[channel]) << channel);
-        self.codec.decode_batch(simd, held, r | g | b | a, &mut scratch.destination);
+        self.codec.decode_each(
+            simd,
+            std::slice::from_ref(held),
+            r | g | b | a,
+            #[inline(always)]
+            |_, channel, decoded| set_quarters(&mut scratch.destination[channel], decoded),
+        );
         let is_written = each!(channel in 4 => self.target.write_mask.bits() >> channel & 1 == 1 && self.codec.bits(channel) > 0);
-        let mut written = self.sources[0];
+        let mut written = self.source;
         if let Some(state) = &self.target.blend {
-            simd.vectorize(
-                #[inline(always)]
-                || {
-                    self.prepare(simd, state, is_needed, scratch);
-                    for (channel, colors) in
-                        colors.iter_mut().enumerate().filter(|(channel, _)| is_written[*channel])
-                    {
-                        self.blend_channel(
-                            simd,
-                            if channel < 3 { &state.color } else { &state.alpha },
-                            channel,
-                            scratch,
-                            colors,
-                        );
-                    }
-                },
-            );
+            self.prepare(simd, state, is_needed, scratch);
+            for (channel, colors) in colors.iter_mut().enumerate() {
+                if is_written[channel] {
+                    let component = if channel < 3 { &state.color } else { &state.alpha };
+                    self.blend_channel(simd, component, channel, scratch, colors);
+                }
+            }
             written = each!(channel in 4 => &colors[channel]);
         }
         let scalars = each!(channel in 4 => if is_written[channel] { written[channel] } else { &scratch.destination[channel] });
@@ -163,9 +159,9 @@ impl Blender<'_> {
         is_needed: [bool; 4],
         scratch: &mut BlendScratch,
     ) {
-        for channel in (0..4).filter(|&channel| is_needed[channel]) {
-            self.limit(simd, self.sources[0][channel], &mut scratch.source[channel]);
-        }
+        each!(channel in 4 => if is_needed[channel] {
+            self.limit(simd, self.source[channel], &mut scratch.source[channel]);
+        });
         let factors =
             [state.color.src_factor, state.color.dst_factor, state.alpha.src_factor, state.alpha.dst_factor];
         // The usual factors come first, and read only the source and the destination.
@@ -173,7 +169,11 @@ impl Blender<'_> {
             return;
         }
         for channel in 0..4 {
-            self.limit(simd, self.sources[1][channel], &mut scratch.second_source[channel]);
+            self.limit(
+                simd,
+                self.second_source.unwrap_or(self.source)[channel],
+                &mut scratch.second_source[channel],
+            );
             self.limit(simd, &[self.constant[channel].to_bits(); BATCH], &mut scratch.constant[channel]);
         }
         each!(part in 4 => {

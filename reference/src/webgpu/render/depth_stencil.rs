@@ -7,9 +7,9 @@ use fearless_simd::{f32x16, u32x16};
 use wgpu_types::{CompareFunction, DepthStencilState, StencilFaceState, StencilOperation};
 
 use super::attachments::Framebuffer;
+use super::blocks::{Block, BlockSamples};
 use super::draw::ShadedDraw;
 use super::planes::{Plane, Quads};
-use super::quads::{Block, BlockSamples, sample_lanes, whole_block};
 use super::tile_buffer::{Part, TileBuffer};
 use crate::number::{LaneSet, Number, Wide, lanes_of, set_lanes};
 use crate::raster::Tile;
@@ -94,8 +94,12 @@ impl<'a> DepthStencilTests<'a> {
     }
 
     /// Returns the notes beside these samples of a block.
-    fn note_places(&self, block: &Block, samples: BlockSamples) -> impl Iterator<Item = NotePlace<'a>> {
-        let lanes_at = move |sample| set_lanes(sample_lanes(samples, sample)).map(move |lane| (lane, sample));
+    fn note_places<M: BlockSamples>(
+        &self,
+        block: &Block<M>,
+        samples: M,
+    ) -> impl Iterator<Item = NotePlace<'a>> {
+        let lanes_at = move |sample| set_lanes(samples.lanes(sample)).map(move |lane| (lane, sample));
         (0..self.samples).flat_map(lanes_at).filter_map(move |(lane, sample)| {
             let [writers, triangles] = self.notes?;
             let [x, y] = block.pixel(lane);
@@ -105,14 +109,14 @@ impl<'a> DepthStencilTests<'a> {
     }
 
     /// Says whether the check of portability must see each of the block's samples.
-    pub fn may_find_in(&self, block: &Block, own: DepthNote) -> bool {
+    pub fn may_find_in(&self, block: &Block<impl BlockSamples>, own: DepthNote) -> bool {
         !own.is_exact() && self.note_places(block, block.covered).any(|place| own.meets_itself(place.load()))
     }
 
     /// Leaves a note beside each depth that the block's test has written.
-    pub fn leave_notes(&self, block: &Block, own: DepthNote) {
-        if self.writes_depth && block.passed == whole_block(self.samples) {
-            let [x, y] = block.origin.map(|at| at as usize);
+    pub fn leave_notes<M: BlockSamples>(&self, block: &Block<M>, own: DepthNote) {
+        if self.writes_depth && block.passed == M::whole(self.samples) {
+            let [x, y] = block.origin().map(|at| at as usize);
             for row in y..y + 4 {
                 own.fill(self.notes, (row * self.width + x) * self.samples, 4 * self.samples);
             }

@@ -114,6 +114,8 @@ pub(crate) struct ShadedDraw {
     pub dynamic: DynamicState,
     pub layout: Arc<VaryingLayout>,
     rows: Vec<f32>,
+    /// The layout's, which is read for each triangle.
+    stride: usize,
     pub triangles: Vec<[u32; 3]>,
     pub shape: Shape,
     /// If its primitives were [expanded](super::expansion), the vertices that each had.
@@ -132,6 +134,7 @@ pub(crate) struct ShadedDraw {
     /// The first and last column and row that it may touch.
     pub span: [[i32; 2]; 2],
     pub depth_range: [f32; 2],
+    pub(super) has_depth_bias: bool,
     /// For an occlusion query.
     pub samples_passed: AtomicU64,
     /// The statistics query that it counts in, and its fragments for that.
@@ -223,6 +226,7 @@ impl ShadedDraw {
             outputs: bound.outputs.clone(),
             dynamic: state.dynamic,
             rows,
+            stride: layout.stride,
             layout,
             triangles,
             primitives_per_instance: primitives_per_instance as u32,
@@ -235,6 +239,7 @@ impl ShadedDraw {
                 first_pixel_from(start[axis] + extent[axis]).min(scissor[axis] + scissor[2 + axis]) - 1,
             ]),
             depth_range,
+            has_depth_bias: pipeline.depth_stencil.as_ref().is_some_and(|tests| tests.bias.is_enabled()),
             samples_passed: AtomicU64::new(0),
             statistics_query: None,
             fragments: AtomicU64::new(0),
@@ -251,9 +256,7 @@ impl ShadedDraw {
         let state = &self.pipeline.primitive;
         let mesh =
             Mesh { rows: &self.rows, primitives: &self.triangles, layout: &self.layout, state, viewport };
-        if is_unfilled(state)
-            && self.pipeline.depth_stencil.as_ref().is_some_and(|tests| tests.bias.is_enabled())
-        {
+        if is_unfilled(state) && self.has_depth_bias {
             self.polygon_slopes = mesh.depth_slopes();
         }
         let (rows, triangles) = mesh.expand();
@@ -299,6 +302,7 @@ impl ShadedDraw {
     }
 
     /// Whether a triangle that the rasterizer calls a back face is one. Points and lines always face front.
+    #[inline(always)]
     pub fn shows_back(&self, back: bool) -> bool {
         let primitive = &self.pipeline.primitive;
         primitive.topology.is_triangles() && back != (primitive.cull_mode == Some(Face::Front))
@@ -308,17 +312,19 @@ impl ShadedDraw {
 impl VertexSource for ShadedDraw {
     type Vertex = [f32];
 
+    #[inline(always)]
     fn vertices(&self) -> &[f32] {
         &self.rows
     }
 
+    #[inline(always)]
     fn stride(&self) -> usize {
-        self.layout.stride
+        self.stride
     }
 
     #[inline(always)]
     fn first_of<'a>(&self, floats: &'a [f32]) -> &'a [f32] {
-        &floats[..self.layout.stride]
+        &floats[..self.stride]
     }
 
     #[inline(always)]

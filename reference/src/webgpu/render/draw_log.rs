@@ -6,10 +6,11 @@ use std::sync::{Mutex, PoisonError};
 use serde::Serialize;
 use viewproof_base::{Size, lock};
 
+use super::blocks::{Block, BlockSamples};
 use super::draw::ShadedDraw;
 use super::expansion::Shape;
 use super::fragments::FragmentStage;
-use super::quads::{Block, Primitive, coverage_of, pixels_of};
+use super::primitive::Primitive;
 use super::queue::{SampleLanes, any_sample};
 use crate::number::set_lanes;
 use crate::raster::{
@@ -170,12 +171,12 @@ impl DrawLog {
 
     /// Takes a primitive's blocks once they have had any early tests.
     #[cold]
-    pub(super) fn add_blocks(&self, primitive: &Primitive<'_>, blocks: &[Block]) {
+    pub(super) fn add_blocks<M: BlockSamples>(&self, primitive: &Primitive<'_>, blocks: &[Block<M>]) {
         // Where tests are forced to come first, the shader may still discard what has passed them.
         let is_final = primitive.draw.outputs.tests_early;
         let steps = blocks.iter().flat_map(|block| {
-            set_lanes(pixels_of(block.covered)).map(move |lane| {
-                let count = |samples| coverage_of(samples, lane).count_ones();
+            set_lanes(block.covered.pixels()).map(move |lane| {
+                let count = |samples: M| samples.coverage_of(lane).count_ones();
                 let drawn = if is_final { count(block.passed) } else { 0 };
                 Step { pixel: block.pixel(lane), samples: [0, count(block.covered & !block.passed), drawn] }
             })
@@ -185,8 +186,13 @@ impl DrawLog {
 
     /// Takes a wave that has been shaded, with the samples that its shader has `kept`, and those that then `passed`.
     #[cold]
-    pub(super) fn add_wave(&self, stage: &FragmentStage<'_, '_>, kept: SampleLanes, passed: SampleLanes) {
-        if stage.primitives[0].draw.outputs.tests_early {
+    pub(super) fn add_wave(
+        &self,
+        stage: &FragmentStage<'_, '_, impl BlockSamples>,
+        kept: SampleLanes,
+        passed: SampleLanes,
+    ) {
+        if stage.queued_draw().outputs.tests_early {
             return;
         }
         let queue = &stage.queue;

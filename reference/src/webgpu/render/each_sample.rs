@@ -4,13 +4,11 @@
 
 use fearless_simd::Simd;
 
+use super::blocks::{AnySamples, Block, BlockSamples, Coverage, Quad, packed};
 use super::draw::ShadedDraw;
 use super::fragments::{FragmentStage, TileJob, Worker};
 use super::merger::write_color;
-use super::quads::{
-    Block, BlockSamples, Coverage, Primitive, Quad, at_each_sample, at_sample, coverage_of, of_samples,
-    pixels_of,
-};
+use super::primitive::Primitive;
 use super::queue::{SampleLanes, any_sample};
 use super::tile_buffer::{Duties, Part};
 use crate::number::{dispatch, each, set_lanes};
@@ -40,11 +38,15 @@ pub(crate) fn draw_alone<'a>(
     quad: Quad,
     own: usize,
 ) -> Alone {
-    let covered = of_samples(
+    let covered = AnySamples::of(
         each!(sample in 8 => (0..4).map(|pixel| u16::from(quad.coverage[pixel] >> sample & 1) << pixel).sum()),
     );
     // The block starts at the quad, which is then its first.
-    let mut block = Block { origin: quad.origin, covered, passed: covered & at_each_sample(1 << own) };
+    let mut block = Block {
+        corner: packed(quad.origin),
+        covered,
+        passed: covered & AnySamples::at_each_sample(1 << own),
+    };
     let mut stage = FragmentStage::new(job, worker, Duties::default());
     stage.goes_by_samples = true;
     stage.draw = Some(primitive.draw);
@@ -56,11 +58,12 @@ pub(crate) fn draw_alone<'a>(
             stage.samples_passed += u64::from(block.passed != 0);
         }
         if has_shader {
-            stage.queue_blocks(simd, primitive, &mut [block]);
+            stage.primitives.push(*primitive);
+            stage.queue_blocks(simd, 0, &mut [block]);
         }
         stage.end_draw(simd);
     });
-    let queued = coverage_of(block.passed, own);
+    let queued = block.passed.coverage_of(own);
     let written = (0..).zip(stage.written).map(|(sample, lanes)| Coverage::from(lanes != 0) << sample).sum();
     Alone {
         queued,
@@ -70,7 +73,7 @@ pub(crate) fn draw_alone<'a>(
     }
 }
 
-impl FragmentStage<'_, '_> {
+impl<M: BlockSamples> FragmentStage<'_, '_, M> {
     /// Has the attachments' own memory hold the tile's depth and stencil.
     fn close_depth_and_stencil<S: Simd>(&mut self, simd: S) {
         let buffer = &mut self.worker.scratch.tile;
@@ -120,14 +123,14 @@ impl FragmentStage<'_, '_> {
         &mut self,
         simd: S,
         primitive: &Primitive<'_>,
-        block: &Block,
-    ) -> BlockSamples {
+        block: &Block<M>,
+    ) -> M {
         self.close_depth_and_stencil(simd);
-        let mut passed = 0;
-        for lane in set_lanes(pixels_of(block.passed)) {
-            for sample in set_lanes(coverage_of(block.passed, lane).into()) {
+        let mut passed = M::NONE;
+        for lane in set_lanes(block.passed.pixels()) {
+            for sample in set_lanes(block.passed.coverage_of(lane).into()) {
                 if self.test(primitive, block.pixel(lane), sample, None) {
-                    passed |= at_sample(1 << lane, sample);
+                    passed |= M::at_sample(1 << lane, sample);
                 }
             }
         }

@@ -13,15 +13,15 @@ use std::sync::atomic::Ordering::Relaxed;
 use fearless_simd::prelude::*;
 
 use super::attachments::Framebuffer;
+use super::blocks::{AnySamples, Block, BlockSamples, QUAD_ORDER, SingleSample};
 use super::depth_stencil::{Candidates, DepthStencilTests};
 use super::draw::ShadedDraw;
 use super::pieces::Joiner;
 use super::planes::Quads;
-use super::quads::{
-    Block, BlockSamples, Primitive, QUAD_ORDER, at_sample, pixels_of, sample_lanes, whole_block,
-};
+use super::primitive::Primitive;
 use super::queue::{QuadQueue, SampleLanes};
 use super::tile_buffer::{Duties, TileBuffer};
+use super::varyings::Interpolator;
 use super::visibility::{Deferred, Opacity};
 use super::writes::WriteScratch;
 use crate::number::{Number, Wide, each};
@@ -38,11 +38,21 @@ use crate::webgpu::shader::Wave;
 pub(super) struct Scratch {
     pub writes: Option<Box<WriteScratch>>,
     pub tile: TileBuffer,
-    /// Those of the current primitive.
-    pub blocks: Vec<Block>,
-    pub joiner: Option<Box<Joiner>>,
-    deferred_blocks: Vec<Block>,
+    pub interpolator: Interpolator,
+    pub single_sample: BlockRoom<SingleSample>,
+    pub any_samples: BlockRoom<AnySamples>,
 }
+
+#[derive(Default)]
+pub(super) struct BlockRoom<M> {
+    /// Those of the current primitive.
+    pub found: Vec<Block<M>>,
+    pub joiner: Option<Box<Joiner<M>>>,
+    deferred: Deferred<M>,
+}
+
+/// The stage drops the primitives that have been shaded once it has this many.
+const MAX_SHADED_PRIMITIVES: usize = 128;
 
 thread_local! {
     static SCRATCH: Cell<Scratch> = Cell::default();
@@ -77,7 +87,7 @@ pub(crate) struct TileJob<'a> {
     pub failure: &'a OnceLock<ExecutionError>,
 }
 
-pub(crate) struct FragmentStage<'a, 'w> {
+pub(super) struct FragmentStage<'a, 'w, M> {
     pub(super) context: Context<'a>,
     pub(super) framebuffer: &'a Framebuffer<'a>,
     pub(super) tile: &'a Tile,
@@ -94,8 +104,8 @@ pub(crate) struct FragmentStage<'a, 'w> {
     pub(super) tests: Option<DepthStencilTests<'a>>,
     /// That draw's, if its shading is put off.
     opacity: Option<Opacity>,
-    deferred: Deferred<'a>,
-    /// Those that have a quad in the queue, and last the one that is being queued. All are of one draw.
+    deferred: Deferred<M>,
+    /// It has each that is put off, or that has a quad in the queue. Those in the queue are all of one draw.
     pub(super) primitives: Vec<Primitive<'a>>,
     pub(super) queue: QuadQueue,
     /// Whether any sample has come to the tests one by one.
@@ -108,11 +118,11 @@ pub(crate) struct FragmentStage<'a, 'w> {
     earlier_fragments: u64,
 }
 
-impl<'a, 'w> FragmentStage<'a, 'w> {
+impl<'a, 'w, M: BlockSamples> FragmentStage<'a, 'w, M> {
     pub(super) fn new(job: TileJob<'a>, worker: &'w mut Worker, duties: Duties) -> Self {
         let TileJob { context, framebuffer, tile, shaded, failure } = job;
         worker.scratch.tile.begin(framebuffer, duties);
-        let blocks = std::mem::take(&mut worker.scratch.deferred_blocks);
+        let deferred = std::mem::take(&mut M::room(&mut worker.scratch).deferred);
         Self {
             context,
             framebuffer,
@@ -125,8 +135,8 @@ impl<'a, 'w> FragmentStage<'a, 'w> {
             tests_early: true,
             tests: None,
             opacity: None,
-            deferred: Deferred { primitives: Vec::new(), blocks },
-            primitives: Vec::new(),
+            deferred,
+            primitives: Vec::with_capacity(MAX_SHADED_PRIMITIVES),
             queue: QuadQueue::new(),
             has_tested: false,
             written: SampleLanes::default(),
@@ -134,6 +144,18 @@ impl<'a, 'w> FragmentStage<'a, 'w> {
             counts: FragmentCounts::default(),
             earlier_fragments: 0,
         }
+    }
+
+    /// Returns the pass's count of samples, as a constant where that is known.
+    #[inline(always)]
+    pub(super) fn samples(&self) -> u32 {
+        if M::IS_GENERAL { self.framebuffer.samples } else { 1 }
+    }
+
+    /// Returns the draw of the quads in the queue.
+    #[inline(always)]
+    pub(super) fn queued_draw(&self) -> &'a ShadedDraw {
+        self.primitives[self.queue.primitive(0)].draw
     }
 
     #[inline(never)]
@@ -172,87 +194,81 @@ impl<'a, 'w> FragmentStage<'a, 'w> {
         self.end_draw(simd);
         self.shade_deferred(simd);
         self.worker.scratch.tile.end(simd, self.framebuffer, self.tile, duties);
-        self.worker.scratch.deferred_blocks = self.deferred.blocks;
+        M::room(&mut self.worker.scratch).deferred = self.deferred;
         self.context.work.take_from(&mut self.worker.wave);
         self.counts
     }
 
     /// Takes the blocks that one primitive covers.
     #[inline(always)]
-    pub(super) fn add<S: Simd>(&mut self, simd: S, primitive: &Primitive<'a>, blocks: &mut [Block]) {
+    pub(super) fn add<S: Simd>(&mut self, simd: S, primitive: Primitive<'a>, blocks: &mut [Block<M>]) {
         let draw = primitive.draw;
         if self.draw.is_none_or(|current| !std::ptr::eq(current, draw)) {
             self.begin_draw(simd, draw);
         }
-        if self.tests_early && draw.pipeline.depth_stencil.is_some() {
-            match self.tests {
-                Some(tests) if self.context.finding_log.is_none() => {
-                    self.test_blocks(simd, &tests, primitive, blocks)
-                }
-                _ => self.test_checked_blocks(simd, primitive, blocks),
-            }
+        if M::IS_GENERAL && (self.goes_by_samples || self.context.finding_log.is_some()) {
+            self.test_checked_blocks(simd, &{ primitive }, blocks);
+        } else if self.tests_early {
+            self.test_blocks(simd, &primitive, blocks);
         }
-        if let Some(log) = self.context.draw_log {
-            log.add_blocks(primitive, blocks);
+        if M::IS_GENERAL
+            && let Some(log) = self.context.draw_log
+        {
+            log.add_blocks(&{ primitive }, blocks);
         }
-        let (samples, fragments) = self.count(draw, blocks);
-        if self.tests_early {
-            self.samples_passed += samples;
+        let pixels = self.count(draw, blocks);
+        if pixels == 0 {
+            return;
         }
+        if self.primitives.len() >= MAX_SHADED_PRIMITIVES && self.deferred.primitives.is_empty() {
+            self.drop_shaded_primitives();
+        }
+        let index = self.primitives.len();
+        self.primitives.push(primitive);
         match self.opacity {
-            _ if fragments == 0 => {}
             Some(opacity) => {
-                self.deferred.add(primitive, opacity, blocks);
+                self.deferred.add(index, opacity, blocks, pixels);
                 if self.deferred.is_full() {
                     self.shade_deferred(simd);
                 }
             }
-            None => self.queue_blocks(simd, primitive, blocks),
+            None => self.queue_blocks(simd, index, blocks),
         }
     }
 
-    /// Counts the fragments that are to be shaded. It returns how many samples have passed, and how many those are.
-    #[inline(always)]
-    pub(super) fn count(&mut self, draw: &ShadedDraw, blocks: &[Block]) -> (u64, u32) {
-        // In the first copy the compiler knows that only one sample has any lanes.
-        let [samples, pixels, new_pixels] = if self.framebuffer.samples == 1 {
-            self.count_lanes(draw, blocks, whole_block(1))
-        } else {
-            self.count_lanes(draw, blocks, BlockSamples::MAX)
-        };
-        let fragments = if draw.outputs.runs > 1 { samples } else { pixels };
-        self.counts.add(fragments, new_pixels);
-        (samples.into(), fragments)
+    #[inline(never)]
+    fn drop_shaded_primitives(&mut self) {
+        let count = self.queue.forget_earlier_primitives().unwrap_or(self.primitives.len());
+        self.primitives.drain(..count);
     }
 
-    /// Returns how many of the `possible` samples have passed, in how many pixels, and how many of those are new.
+    /// Counts the samples that have passed and the fragments that are to be shaded. It returns how many pixels those have.
     #[inline(always)]
-    fn count_lanes(&self, draw: &ShadedDraw, blocks: &[Block], possible: BlockSamples) -> [u32; 3] {
+    fn count(&mut self, draw: &ShadedDraw, blocks: &[Block<M>]) -> u32 {
+        let shaded = self.shaded;
+        let is_shaded = draw.fragment.is_some();
         let mut samples = 0u32;
         let mut pixels = 0u32;
         let mut new_pixels = 0u32;
         for block in blocks {
-            let passed = block.passed & possible;
-            samples = samples.wrapping_add(passed.count_ones());
-            if draw.fragment.is_some() {
-                let own = pixels_of(passed);
-                pixels = pixels.wrapping_add(own.count_ones());
-                new_pixels = new_pixels.wrapping_add(self.shaded.add(block.index(), own));
+            samples = samples.wrapping_add(block.passed.count());
+            if is_shaded {
+                pixels = pixels.wrapping_add(block.passed.pixels().count_ones());
+                new_pixels = new_pixels.wrapping_add(shaded.add(block.index(), block.passed.pixels()));
             }
         }
-        [samples, pixels, new_pixels]
+        self.counts.add(if M::IS_GENERAL && draw.outputs.runs > 1 { samples } else { pixels }, new_pixels);
+        if self.tests_early {
+            self.samples_passed += u64::from(samples);
+        }
+        pixels
     }
 
-    /// Leaves each block the samples that pass.
+    /// Leaves each block the samples that pass the draw's tests, if it has any.
     #[inline(always)]
-    fn test_blocks<S: Simd>(
-        &mut self,
-        simd: S,
-        tests: &DepthStencilTests<'_>,
-        primitive: &Primitive<'_>,
-        blocks: &mut [Block],
-    ) {
-        let samples = self.framebuffer.samples;
+    fn test_blocks<S: Simd>(&mut self, simd: S, primitive: &Primitive<'_>, blocks: &mut [Block<M>]) {
+        let samples = self.samples();
+        let Some(tests) = self.tests else { return };
         let mut planes = tests.open(simd, &mut self.worker.scratch.tile, self.framebuffer, self.tile);
         let offsets =
             each!(axis in 2 => Wide::load(simd, each!(lane in 16 => QUAD_ORDER[axis][lane] as f32)));
@@ -261,8 +277,8 @@ impl<'a, 'w> FragmentStage<'a, 'w> {
             // A sample's offset has so few bits that it may be added first.
             let points = each!(axis in 2 => offsets[axis].offset(sample_offset(samples, sample)[axis]));
             for block in &mut *blocks {
-                let lanes = sample_lanes(block.covered, sample);
-                let depths = depth.at(each!(axis in 2 => points[axis].offset(block.origin[axis] as f32)));
+                let lanes = block.covered.lanes(sample);
+                let depths = depth.at(each!(axis in 2 => points[axis].offset(block.origin()[axis] as f32)));
                 let candidates = Candidates {
                     quads: Quads::Block(block.index()),
                     sample,
@@ -270,14 +286,17 @@ impl<'a, 'w> FragmentStage<'a, 'w> {
                     depths,
                     is_back: primitive.is_back,
                 };
-                block.passed ^= at_sample(lanes ^ tests.run(simd, &mut planes, candidates), sample);
+                block.passed ^= M::at_sample(lanes ^ tests.run(simd, &mut planes, candidates), sample);
             }
         }
     }
 
-    /// The same, with each sample tested alone where the plain evaluator or the check of portability must see it.
+    /// Runs any early tests, with each sample alone where the plain evaluator or the check of portability must see it.
     #[inline(never)]
-    fn test_checked_blocks<S: Simd>(&mut self, simd: S, primitive: &Primitive<'_>, blocks: &mut [Block]) {
+    fn test_checked_blocks<S: Simd>(&mut self, simd: S, primitive: &Primitive<'_>, blocks: &mut [Block<M>]) {
+        if !self.tests_early || primitive.draw.pipeline.depth_stencil.is_none() {
+            return;
+        }
         let note = DepthNote::of(primitive);
         for block in blocks {
             let Some(tests) = self.tests.filter(|tests| !tests.may_find_in(block, note)) else {
@@ -286,7 +305,7 @@ impl<'a, 'w> FragmentStage<'a, 'w> {
             };
             simd.vectorize(
                 #[inline(always)]
-                || self.test_blocks(simd, &tests, primitive, std::slice::from_mut(block)),
+                || self.test_blocks(simd, primitive, std::slice::from_mut(block)),
             );
             tests.leave_notes(block, note);
         }
@@ -295,24 +314,38 @@ impl<'a, 'w> FragmentStage<'a, 'w> {
     /// Shades what is still visible of the opaque primitives that were put off.
     #[inline(never)]
     fn shade_deferred<S: Simd>(&mut self, simd: S) {
-        // Nothing is hidden until some pixel of the tile is drawn twice.
-        if self.deferred.primitives.len() > 1 && self.counts.overdraw > 0 {
-            simd.vectorize(
-                #[inline(always)]
-                || self.deferred.hide(&mut self.worker.wave.work),
-            );
+        if self.deferred.primitives.is_empty() {
+            return;
         }
-        let mut primitives = std::mem::take(&mut self.deferred.primitives);
-        let mut blocks = std::mem::take(&mut self.deferred.blocks);
+        let mut deferred = std::mem::take(&mut self.deferred);
         // All that is put off has had its tests, whatever the draw that came last.
         let tests_early = std::mem::replace(&mut self.tests_early, true);
-        for one in primitives.iter().filter(|one| !one.blocks.is_empty()) {
-            self.queue_blocks(simd, &one.primitive, &mut blocks[one.blocks.clone()]);
-        }
-        self.shade_the_rest(simd);
+        simd.vectorize(
+            #[inline(always)]
+            || {
+                // Nothing is hidden until some pixel of the tile is drawn twice.
+                if deferred.primitives.len() > 1 && self.counts.overdraw > 0 {
+                    deferred.hide(self.samples(), &mut self.worker.wave.work);
+                }
+                let mut last_draw = self.primitives[0].draw;
+                for one in &deferred.primitives {
+                    if one.blocks.is_empty() {
+                        continue;
+                    }
+                    let draw = self.primitives[one.primitive].draw;
+                    if !std::ptr::eq(last_draw, draw) {
+                        last_draw = draw;
+                        self.shade_the_rest(simd);
+                    }
+                    self.queue_blocks(simd, one.primitive, &mut deferred.blocks[one.blocks.clone()]);
+                }
+                self.shade_the_rest(simd);
+            },
+        );
         self.tests_early = tests_early;
-        primitives.clear();
-        blocks.clear();
-        self.deferred = Deferred { primitives, blocks };
+        self.primitives.clear();
+        deferred.primitives.clear();
+        deferred.blocks.clear();
+        self.deferred = deferred;
     }
 }

@@ -5,7 +5,7 @@
 //! | Driving the rest | `pass.rs` |
 //! | A draw's vertices and primitives | `draw.rs`, with `assembly.rs`, `vertices.rs` and `overrun.rs` |
 //! | Points, lines and wireframes as triangles | `expansion.rs` |
-//! | From triangles to blocks | `quads.rs`, with `pieces.rs` |
+//! | From triangles to blocks | `quads.rs`, with `primitive.rs`, `blocks.rs` and `pieces.rs` |
 //! | Early tests, and leaving out what is hidden | `fragments.rs` and `visibility.rs` |
 //! | From blocks to waves, and shading those | `shading.rs`, with `queue.rs`, `varyings.rs` and `outputs.rs` |
 //! | Tests and blending, for one sample | `merger.rs`, which `each_sample.rs` calls |
@@ -19,6 +19,7 @@ pub(super) mod assembly;
 pub(super) mod attachments;
 mod blend;
 pub(super) mod blend_factors;
+pub(super) mod blocks;
 mod depth_stencil;
 pub(super) mod draw;
 pub(super) mod draw_log;
@@ -32,7 +33,8 @@ mod pass;
 pub(super) mod pieces;
 pub(super) mod pixel_log;
 mod planes;
-pub(super) mod quads;
+pub(super) mod primitive;
+mod quads;
 pub(super) mod queue;
 mod shading;
 mod tile_buffer;

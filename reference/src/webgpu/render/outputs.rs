@@ -12,11 +12,18 @@ use crate::webgpu::shader::{Register, Signal};
 /// A colour target, with the registers of its one or two sources.
 type Target<'a> = (&'a ColorTargetState, &'a Attached<'a>, [[Option<Register>; 4]; 2]);
 
+/// A colour target that the shader has a colour for, and whose write mask has a channel.
+pub(super) struct WrittenTarget {
+    pub slot: usize,
+    pub state: ColorTargetState,
+}
+
 /// The registers of a draw's outputs.
 #[derive(Default)]
 pub(crate) struct Outputs {
     pub colors: Vec<[Option<Register>; 4]>,
     pub second_source: [Option<Register>; 4],
+    pub(super) written: Vec<WrittenTarget>,
     pub depth: Option<Register>,
     pub sample_mask: Option<Register>,
     /// Whether the shader's mask or its alpha can take samples away.
@@ -40,7 +47,15 @@ impl Outputs {
         let forces_early_tests = shader.early_depth_test == Some(EarlyDepthTest::Force);
         let depth = depth.filter(|_| !forces_early_tests);
         let masks_samples = sample_mask.is_some() || pipeline.multisample.alpha_to_coverage_enabled;
+        let written = pipeline.targets.iter().enumerate().filter_map(|(slot, state)| {
+            let has_color = color(Signal::Location(slot as u32))[0].is_some();
+            Some(WrittenTarget {
+                slot,
+                state: state.clone().filter(|state| has_color && !state.write_mask.is_empty())?,
+            })
+        });
         Self {
+            written: written.collect(),
             colors: (0..pipeline.targets.len().max(1) as u32)
                 .map(|location| color(Signal::Location(location)))
                 .collect(),

@@ -8,13 +8,14 @@ use std::sync::{Arc, OnceLock};
 use rayon::prelude::*;
 
 use super::attachments::Framebuffer;
+use super::blocks::{AnySamples, BlockSamples, SingleSample};
 use super::draw::{BoundPipeline, ShadedDraw};
 use super::fragments::{FragmentStage, TileJob, Worker};
 use super::quads;
 use super::tile_buffer::Duties;
 use super::vertices::VertexJob;
 use crate::number::dispatch;
-use crate::raster::{Dilation, TILE, Tile, TriangleRun, Volume};
+use crate::raster::{Bins, Dilation, TILE, Tile, TriangleRun, Volume};
 use crate::webgpu::command::{DrawCall, PassCommand, PassState, RenderTargets};
 use crate::webgpu::counts::{FragmentCounts, ShadedPixels};
 use crate::webgpu::error::ExecutionError;
@@ -108,6 +109,21 @@ impl Executor {
         }
         queries.statistics.store();
     }
+}
+
+fn draw_tile<'a, M: BlockSamples>(
+    job: TileJob<'a>,
+    worker: &mut Worker,
+    bins: &'a Bins,
+    is_dilated: bool,
+    draws: &'a [ShadedDraw],
+    duties: Duties,
+) -> FragmentCounts {
+    let mut stage = FragmentStage::<M>::new(job, worker, duties);
+    dispatch!(job.context.level_or_baseline(), simd => {
+        quads::draw_tile(simd, bins, is_dilated, draws, job.tile, &mut stage);
+        stage.finish(simd, duties)
+    })
 }
 
 fn weight_of(call: &DrawCall) -> usize {
@@ -307,13 +323,14 @@ impl<'c> Pass<'_, 'c> {
         }
 
         let failure = OnceLock::new();
-        let draw_tile = |worker: &mut Worker, tile: &Tile| {
+        let bins = &*bins;
+        let run_tile = |worker: &mut Worker, tile: &Tile| {
             let job = TileJob { context, framebuffer, tile, shaded: shaded.of_tile(tile), failure: &failure };
-            let mut stage = FragmentStage::new(job, worker, duties);
-            dispatch!(level, simd => {
-                quads::draw_tile(simd, bins, is_dilated, &draws, tile, &mut stage);
-                stage.finish(simd, duties)
-            })
+            if framebuffer.samples > 1 || context.is_observed() || context.level.is_none() {
+                draw_tile::<AnySamples>(job, worker, bins, is_dilated, &draws, duties)
+            } else {
+                draw_tile::<SingleSample>(job, worker, bins, is_dilated, &draws, duties)
+            }
         };
         let rows = 0..size.height().div_ceil(TILE[1] as u32) as usize;
         let needs_all = duties.apply_to(framebuffer);
@@ -327,7 +344,7 @@ impl<'c> Pass<'_, 'c> {
             draws.iter().flat_map(|draw| &draw.fragment).any(|bound| bound.shader.has_side_effects());
         let tiles = tiles.par_iter().with_min_len(if shares { tiles.len().max(1) } else { 1 });
         let counts = tiles
-            .map_init(|| Worker::new(context), draw_tile)
+            .map_init(|| Worker::new(context), run_tile)
             .reduce(FragmentCounts::default, FragmentCounts::plus);
 
         self.executor.clock += counts.fragments;

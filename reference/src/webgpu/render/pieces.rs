@@ -8,12 +8,10 @@
 use fearless_simd::Level;
 use fearless_simd::prelude::*;
 
+use super::blocks::{AnySamples, Block, BlockSamples, QUAD_ORDER, Quad};
 use super::draw::ShadedDraw;
 use super::expansion::Shape;
-use super::quads::{
-    Block, BlockSamples, QUAD_ORDER, Quad, at_each_sample, at_sample, coverage_of, find_blocks,
-    find_multisampled_blocks, lanes_within, pixels_of, whole_block,
-};
+use super::quads::{find_blocks, find_multisampled_blocks, lanes_within};
 use crate::number::{Lanes, Number, Wide, dispatch, each};
 use crate::raster::sample_offset;
 use crate::raster::{BLOCKS, SUBPIXEL_BITS, Tile, Triangle, pixel_box};
@@ -23,16 +21,20 @@ pub(crate) type Piece<'a> = Triangle<'a, ShadedDraw>;
 /// Says whether a triangle's coverage is found here.
 #[inline(always)]
 pub(super) fn is_drawn_in_pieces(draw: &ShadedDraw, triangle: &Piece<'_>) -> bool {
-    draw.may_have_pieces
-        && (draw.joins_pieces && (triangle.clipped || draw.shape != Shape::Triangle)
-            || draw.pipeline.primitive.conservative
-            || draw.layout.clip_distances.clone().any(|column| corners_inside(triangle, column) < 3))
+    let mut is_clipped = false;
+    for column in draw.layout.clip_distances.clone() {
+        is_clipped |= corners_inside(triangle, column) < 3;
+    }
+    is_clipped
+        || draw.joins_pieces && (triangle.clipped || draw.shape != Shape::Triangle)
+        || draw.pipeline.primitive.conservative
 }
 
 /// Counts the corners that the clip distance in this column keeps. A NaN keeps none.
 #[inline(always)]
 fn corners_inside(piece: &Piece<'_>, column: usize) -> usize {
-    piece.vertices.iter().filter(|vertex| vertex[column] >= 0.0).count()
+    let [a, b, c] = each!(corner in 3 => usize::from(piece.vertices[corner][column] >= 0.0));
+    a + b + c
 }
 
 /// Says whether two triangles, of which the first is of this draw, are shaded as one.
@@ -52,34 +54,34 @@ fn thickness(piece: &Piece<'_>) -> f32 {
 
 /// Returns all lanes of each quad of a block that has any of these samples.
 #[inline(always)]
-fn quads_with(samples: BlockSamples) -> u16 {
-    let pixels = pixels_of(samples);
+fn quads_with(samples: impl BlockSamples) -> u16 {
+    let pixels = samples.pixels();
     ((pixels | pixels >> 1 | pixels >> 2 | pixels >> 3) & 0x1111) * 0xf
 }
 
 /// Lists the blocks that one piece covers, and returns how many there are.
 #[inline(always)]
-fn find_coverage<S: Simd>(
+fn find_coverage<S: Simd, M: BlockSamples>(
     simd: S,
     draw: &ShadedDraw,
     piece: &Piece<'_>,
     tile: &Tile,
-    blocks: &mut [Block; BLOCKS],
+    blocks: &mut [Block<M>; BLOCKS],
 ) -> usize {
     const HALF_A_PIXEL: i32 = 1 << (SUBPIXEL_BITS - 1);
     let samples = draw.pipeline.multisample.count;
     let is_conservative = draw.pipeline.primitive.conservative;
     if samples > 1 && !is_conservative {
-        return find_multisampled_blocks(simd, BlockSamples::MAX, piece, tile, samples, blocks);
+        return find_multisampled_blocks(simd, !M::NONE, piece, tile, samples, blocks);
     }
     let outset = if is_conservative { HALF_A_PIXEL } else { 0 };
-    let count = find_blocks(simd, BlockSamples::MAX, piece, tile, [[0.0; 2]], outset, blocks);
+    let count = find_blocks(simd, !M::NONE, piece, tile, [[0.0; 2]], outset, blocks);
     if is_conservative {
         // Edges that are moved out meet far beyond a sharp corner, so the triangle's box cuts them off.
         let touched = pixel_box(piece.subpixels(), HALF_A_PIXEL);
         for block in &mut blocks[..count] {
-            let pixels = pixels_of(block.covered) & lanes_within(simd, block.origin, touched);
-            block.covered = at_each_sample(pixels) & whole_block(samples as usize);
+            let pixels = block.covered.pixels() & lanes_within(simd, block.origin(), touched);
+            block.covered = M::at_each_sample(pixels) & M::whole(samples as usize);
         }
     }
     count
@@ -87,7 +89,13 @@ fn find_coverage<S: Simd>(
 
 /// Takes from a piece's blocks the samples at which the clip distance in this column is negative.
 #[inline(always)]
-fn clip<S: Simd>(simd: S, piece: &Piece<'_>, column: usize, samples: u32, blocks: &mut [Block]) {
+fn clip<S: Simd, M: BlockSamples>(
+    simd: S,
+    piece: &Piece<'_>,
+    column: usize,
+    samples: u32,
+    blocks: &mut [Block<M>],
+) {
     let inside = corners_inside(piece, column);
     if inside == 3 {
         return;
@@ -102,35 +110,40 @@ fn clip<S: Simd>(simd: S, piece: &Piece<'_>, column: usize, samples: u32, blocks
     let least = -(plane.slope[0].abs() + plane.slope[1].abs()) / (2 << SUBPIXEL_BITS) as f32;
     let lanes = each!(axis in 2 => Wide::load(simd, each!(lane in 16 => QUAD_ORDER[axis][lane] as f32)));
     for block in blocks {
-        let mut kept = 0;
+        let mut kept = M::NONE;
         for sample in (0..samples as usize).filter(|_| inside > 0) {
             let offset = sample_offset(samples, sample);
             let distances =
-                plane.at(each!(axis in 2 => lanes[axis].offset(block.origin[axis] as f32 + offset[axis])));
-            kept |= at_sample(distances.constant(least).at_most(distances).to_bitmask() as u16, sample);
+                plane.at(each!(axis in 2 => lanes[axis].offset(block.origin()[axis] as f32 + offset[axis])));
+            kept |= M::at_sample(distances.constant(least).at_most(distances).to_bitmask() as u16, sample);
         }
         block.covered &= kept;
     }
 }
 
 /// The memory that joining needs, which is kept from primitive to primitive.
-pub(super) struct Joiner {
-    found: [Block; BLOCKS],
+pub(super) struct Joiner<M> {
+    found: [Block<M>; BLOCKS],
     /// For each block of the tile, the samples that any piece covers. It is all zeros between primitives.
-    covered: [BlockSamples; BLOCKS],
+    covered: [M; BLOCKS],
     /// The blocks of one piece after another.
-    blocks: Vec<Block>,
+    blocks: Vec<Block<M>>,
     /// Where each piece's blocks end.
     ends: Vec<usize>,
 }
 
-impl Default for Joiner {
+impl<M: BlockSamples> Default for Joiner<M> {
     fn default() -> Self {
-        Self { found: [Block::default(); BLOCKS], covered: [0; BLOCKS], blocks: Vec::new(), ends: Vec::new() }
+        Self {
+            found: [Block::default(); BLOCKS],
+            covered: [M::NONE; BLOCKS],
+            blocks: Vec::new(),
+            ends: Vec::new(),
+        }
     }
 }
 
-impl Joiner {
+impl<M: BlockSamples> Joiner<M> {
     /// Shares out a primitive's quads among its pieces, which it puts in another order.
     ///
     /// The owner's planes are carried past its edge, and snapping tilts those of a sliver. So the thickest piece that
@@ -147,7 +160,7 @@ impl Joiner {
                 let owned = quads_with(block.covered) & !quads_with(*covered);
                 *covered |= block.covered;
                 if owned != 0 {
-                    self.blocks.push(Block { covered: at_each_sample(owned), ..*block });
+                    self.blocks.push(Block { covered: M::at_each_sample(owned), ..*block });
                 }
             }
             self.ends.push(self.blocks.len());
@@ -156,24 +169,18 @@ impl Joiner {
             block.covered &= self.covered[block.index()];
         }
         for block in &self.blocks {
-            self.covered[block.index()] = 0;
+            self.covered[block.index()] = M::NONE;
         }
         for column in draw.layout.clip_distances.clone() {
             for (index, piece) in pieces.iter().enumerate() {
-                clip(
-                    simd,
-                    piece,
-                    column,
-                    draw.pipeline.multisample.count,
-                    self.blocks_of(index, BlockSamples::MAX),
-                );
+                clip(simd, piece, column, draw.pipeline.multisample.count, self.blocks_of(index, !M::NONE));
             }
         }
     }
 
     /// Returns the blocks that one piece has been given, with only the samples in `allowed`.
     #[inline(always)]
-    pub fn blocks_of(&mut self, piece: usize, allowed: BlockSamples) -> &mut [Block] {
+    pub fn blocks_of(&mut self, piece: usize, allowed: M) -> &mut [Block<M>] {
         let start = piece.checked_sub(1).map_or(0, |earlier| self.ends[earlier]);
         let blocks = &mut self.blocks[start..self.ends[piece]];
         for block in &mut *blocks {
@@ -198,8 +205,8 @@ pub(crate) fn quad_at<'a>(
     dispatch!(level, simd => joiner.join(simd, draw, pieces, &part));
     let first_lane = 4 * (origin[1] & 2 | origin[0] >> 1 & 1) as usize;
     pieces.iter().enumerate().find_map(|(index, piece)| {
-        let block = *joiner.blocks_of(index, BlockSamples::MAX).first()?;
-        let coverage = each!(pixel in 4 => coverage_of(block.covered, first_lane + pixel));
+        let block = *joiner.blocks_of(index, AnySamples::MAX).first()?;
+        let coverage = each!(pixel in 4 => block.covered.coverage_of(first_lane + pixel));
         (coverage != [0; 4]).then_some((*piece, Quad { origin, coverage }))
     })
 }

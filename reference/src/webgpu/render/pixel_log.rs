@@ -10,6 +10,7 @@ use std::sync::{Arc, Mutex};
 use fearless_simd::Simd;
 use viewproof_base::lock;
 
+use super::blocks::BlockSamples;
 use super::fragments::FragmentStage;
 use super::queue::{SampleLanes, any_sample};
 use super::vertices::{VaryingTaints, VertexJob, VertexStage};
@@ -161,7 +162,7 @@ impl State {
     }
 }
 
-impl FragmentStage<'_, '_> {
+impl<M: BlockSamples> FragmentStage<'_, '_, M> {
     /// Shades the queue's wave as the log's mode says, and returns the samples that are not discarded.
     #[inline(never)]
     pub(super) fn run_logged<S: Simd>(
@@ -205,7 +206,7 @@ impl FragmentStage<'_, '_> {
     fn run_apart<S: Simd>(&mut self, simd: S, bound: &BoundShader) -> Result<SampleLanes, ExecutionError> {
         simd.vectorize(
             #[inline(always)]
-            || self.run(simd, bound),
+            || self.run(simd, bound, false),
         )
     }
 
@@ -237,7 +238,7 @@ impl FragmentStage<'_, '_> {
         bound: &BoundShader,
         invocations: &[(usize, InvocationKey)],
     ) -> Result<SampleLanes, ExecutionError> {
-        let draw = self.primitives[0].draw;
+        let draw = self.queued_draw();
         let wave = &mut self.worker.wave;
         wave.bind(bound);
         wave.start(first_lanes(4 * self.queue.len()), !any_sample(self.queue.coverage));

@@ -3,8 +3,8 @@
 use fearless_simd::prelude::*;
 use fearless_simd::{u16x16, u32x16};
 
+use super::blocks::{Block, BlockSamples, QUAD_ORDER, packed, unpacked};
 use super::planes::Quads;
-use super::quads::{Block, BlockSamples, QUAD_ORDER, at_each_sample, sample_lanes};
 use crate::number::{Aligned, LANES, LaneSet, OfArray, each, of_quarters, set_lanes};
 use crate::raster::MAX_SAMPLES;
 use crate::webgpu::shader::{LaneMask, first_lanes};
@@ -23,14 +23,9 @@ pub(super) fn any_sample(samples: SampleLanes) -> LaneMask {
     samples.into_iter().fold(0, |any, lanes| any | lanes)
 }
 
-/// Says whether one sample need be looked at. It tests once for each count of samples, and not for each sample.
-#[inline(always)]
-fn may_have(covered: BlockSamples, sample: usize) -> bool {
-    sample == 0 || covered >> if sample < 4 { 16 } else { 64 } != 0
-}
-
 /// One bit for each quad of a block.
 pub(super) type QuadSet = u8;
+pub(super) const ALL_QUADS: QuadSet = 0b1111;
 
 /// How some quads of a block lie once the others are left out.
 #[derive(Clone, Copy)]
@@ -63,6 +58,12 @@ impl Packing {
         this
     }
 
+    /// Returns the pixels of a block's quads.
+    #[inline(always)]
+    fn pixels<S: Simd, M>(&self, simd: S, block: &Block<M>) -> [[u32; 4]; 4] {
+        bytemuck::cast(<[u32; LANES]>::from(u32x16::of_array(simd, self.pixels) + block.corner))
+    }
+
     #[inline(always)]
     fn pack(&self, lanes: LaneSet) -> LaneMask {
         let [a, b, c, d] = each!(distance in 4 => lanes >> (4 * distance) & self.moved[distance]);
@@ -76,7 +77,7 @@ pub(crate) struct QuadQueue {
     /// Each quad's place in its tile's planes.
     places: [u16; CAPACITY],
     /// Each quad's place in the stage's list of primitives.
-    primitives: [u8; CAPACITY],
+    primitives: [u16; CAPACITY],
     /// The sample that each quad is shaded for, if the shader runs for each.
     pub(super) own_samples: [u8; QUADS],
     /// The samples that may still be written.
@@ -86,17 +87,6 @@ pub(crate) struct QuadQueue {
     len: usize,
     /// The coverage and the rasterized samples of the quads that did not fit in the wave.
     overflow: [[LaneSet; MAX_SAMPLES]; 2],
-}
-
-#[inline(always)]
-const fn packed([x, y]: [i32; 2]) -> u32 {
-    x as u32 | (y as u32) << 16
-}
-
-#[inline(always)]
-fn pixels_of_block<S: Simd>(simd: S, block: &Block) -> [[u32; 4]; 4] {
-    let offsets: [u32; LANES] = each!(lane in 16 => packed([QUAD_ORDER[0][lane], QUAD_ORDER[1][lane]]));
-    bytemuck::cast(<[u32; LANES]>::from(u32x16::of_array(simd, offsets) + packed(block.origin)))
 }
 
 impl QuadQueue {
@@ -149,16 +139,18 @@ impl QuadQueue {
         )
     }
 
-    /// Returns that of the last quad, unless there is none.
-    #[inline(always)]
-    pub(super) fn last_primitive(&self) -> Option<usize> {
-        Some(self.primitive(self.len.checked_sub(1)?))
+    /// Takes note that the stage has dropped its primitives before the first quad's, and returns how many those are.
+    pub(super) fn forget_earlier_primitives(&mut self) -> Option<usize> {
+        let first = *self.primitives[..self.len].first()?;
+        for primitive in &mut self.primitives[..self.len] {
+            *primitive -= first;
+        }
+        Some(first.into())
     }
 
     #[inline(always)]
     pub fn pixel(&self, lane: usize) -> [i32; 2] {
-        let pixel = self.pixels.0[lane / 4][lane % 4];
-        [pixel as i32 & 0xffff, (pixel >> 16) as i32]
+        unpacked(self.pixels.0[lane / 4][lane % 4])
     }
 
     /// Returns the lanes that are no helpers.
@@ -173,84 +165,86 @@ impl QuadQueue {
         [pixels & 0xffff, pixels >> 16]
     }
 
-    /// Returns where one quarter of the wave lies in its tile's planes.
+    /// Returns where each quarter of the wave lies in its tile's planes.
+    ///
+    /// With one sample, a branch on whether a quarter is a block would cost more than it saves.
     #[inline(always)]
-    pub(super) fn quads(&self, part: usize) -> Quads {
-        Quads::at(self.places.as_chunks().0[part])
-    }
-
-    /// Adds some lanes of a block to the wave's samples, from this quad on.
-    #[inline(always)]
-    fn cover(&mut self, first: usize, passed: BlockSamples, covered: BlockSamples) {
-        each!(sample in 8 => if may_have(covered, sample) {
-            self.coverage[sample] |= u64::from(sample_lanes(passed, sample)) << (4 * first);
-            self.rasterized[sample] |= u64::from(sample_lanes(covered, sample)) << (4 * first);
-        });
+    pub(super) fn quads<M: BlockSamples>(&self) -> [Quads; 4] {
+        let (places, _) = self.places.as_chunks();
+        each!(part in 4 => if M::IS_GENERAL { Quads::at(places[part]) } else { Quads::Apart(places[part]) })
     }
 
     /// Adds the quads of a block that have a bit in `quads`. It has no branch on which those are, since none would be predicted.
     #[inline(always)]
-    pub(super) fn push_quads<S: Simd>(&mut self, simd: S, block: &Block, quads: QuadSet, primitive: usize) {
+    pub(super) fn push_quads<S: Simd, M: BlockSamples>(
+        &mut self,
+        simd: S,
+        block: &Block<M>,
+        quads: QuadSet,
+        primitive: usize,
+    ) {
         debug_assert!(!self.is_full());
         let first = self.len % QUADS;
         let packing = &PACKINGS[usize::from(quads) % PACKINGS.len()];
-        let pixels: [u32; LANES] = (u32x16::of_array(simd, packing.pixels) + packed(block.origin)).into();
-        *self.pixels.0[first..].first_chunk_mut::<4>().expect("there is room for a block") =
-            bytemuck::cast(pixels);
-        self.primitives[first..][..4].fill(primitive as u8);
+        *self.pixels.0[first..].first_chunk_mut().expect("there is room for a block") =
+            packing.pixels(simd, block);
+        *self.primitives[first..].first_chunk_mut().expect("there is room for a block") =
+            [primitive as u16; 4];
         *self.places[first..].first_chunk_mut().expect("there is room for a block") =
             Quads::in_block(block.index(), packing.quads);
         self.len = first + quads.count_ones() as usize;
-        each!(sample in 8 => if may_have(block.covered, sample) {
-            let passed = packing.pack(sample_lanes(block.passed, sample));
-            let covered = packing.pack(sample_lanes(block.covered, sample));
-            self.coverage[sample] |= passed << (4 * first);
-            self.rasterized[sample] |= covered << (4 * first);
+        each!(sample in 8 => if block.covered.may_have(sample) {
             // The shift is done in two steps, since it is of all 64 bits for an empty queue.
             let fitting = 4 * (QUADS - first);
+            let passed = packing.pack(block.passed.lanes(sample));
+            self.coverage[sample] |= passed << (4 * first);
             self.overflow[0][sample] = (passed >> 4 >> (fitting - 4)) as LaneSet;
+            let covered = packing.pack(block.covered.lanes(sample));
+            self.rasterized[sample] |= covered << (4 * first);
             self.overflow[1][sample] = (covered >> 4 >> (fitting - 4)) as LaneSet;
         });
     }
 
-    /// Fills an empty queue with four blocks, each of which has all its quads.
+    /// Fills an empty queue with four blocks, each of which has all its quads. It leaves their places to the caller.
     #[inline(always)]
-    pub(super) fn push_wave<S: Simd>(&mut self, simd: S, blocks: [&Block; 4], primitive: usize) {
+    pub(super) fn push_wave<S: Simd, M: BlockSamples>(
+        &mut self,
+        simd: S,
+        blocks: &[Block<M>; 4],
+        primitive: usize,
+    ) {
         debug_assert!(self.len == 0);
         each!(part in 4 => {
-            self.pixels.0.as_chunks_mut().0[part] = pixels_of_block(simd, blocks[part]);
-            self.places.as_chunks_mut().0[part] = Quads::in_block(blocks[part].index(), Quads::ALL);
+            self.pixels.0.as_chunks_mut().0[part] = const { Packing::of(ALL_QUADS as usize) }.pixels(simd, &blocks[part]);
         });
-        self.primitives[..QUADS].fill(primitive as u8);
+        self.primitives[..QUADS].fill(primitive as u16);
         let covered = blocks[0].covered | blocks[1].covered | blocks[2].covered | blocks[3].covered;
-        each!(sample in 8 => if may_have(covered, sample) {
-            self.coverage[sample] = of_quarters(each!(part in 4 => sample_lanes(blocks[part].passed, sample)));
-            self.rasterized[sample] = of_quarters(each!(part in 4 => sample_lanes(blocks[part].covered, sample)));
+        each!(sample in 8 => if covered.may_have(sample) {
+            self.coverage[sample] = of_quarters(each!(part in 4 => blocks[part].passed.lanes(sample)));
+            self.rasterized[sample] = of_quarters(each!(part in 4 => blocks[part].covered.lanes(sample)));
         });
         self.len = QUADS;
     }
 
-    /// Adds one quad of a block.
+    /// Adds one quad of a block, to be shaded for one of its samples.
     #[inline(always)]
-    pub(super) fn push_quad(
+    pub(super) fn push_quad<M: BlockSamples>(
         &mut self,
-        block: &Block,
+        block: &Block<M>,
         quad: usize,
-        passed: BlockSamples,
         primitive: usize,
         own_sample: usize,
     ) {
         debug_assert!(!self.is_full());
         let place = self.len % QUADS;
-        let origin = packed(block.origin) + packed([quad as i32 % 2 * 2, quad as i32 / 2 * 2]);
-        self.pixels.0[place] =
-            each!(lane in 4 => origin.wrapping_add(packed([QUAD_ORDER[0][lane], QUAD_ORDER[1][lane]])));
-        self.primitives[place] = primitive as u8;
+        self.pixels.0[place] = each!(lane in 4 => packed(block.pixel(4 * quad + lane)));
+        self.primitives[place] = primitive as u16;
         self.own_samples[place] = own_sample as u8;
         self.places[place] = (4 * block.index() + quad) as u16;
-        let [passed, covered] =
-            each!(which in 2 => [passed, block.covered][which] >> (4 * quad) & at_each_sample(0xf));
-        self.cover(place, passed, covered);
+        let moved =
+            |samples: M, sample| LaneMask::from(samples.lanes(sample) >> (4 * quad) & 0xf) << (4 * place);
+        self.coverage[own_sample] |= moved(block.passed, own_sample);
+        each!(sample in 8 => self.rasterized[sample] |= moved(block.covered, sample));
         self.len = place + 1;
     }
 
@@ -269,21 +263,29 @@ impl QuadQueue {
         }
     }
 
-    /// Drops the wave. The quads that did not fit in it start the next one, as those of primitive 0.
+    /// Drops a wave that has no quads beyond it.
     #[inline(always)]
-    pub(super) fn start_next_wave(&mut self) {
+    pub(super) fn clear<M: BlockSamples>(&mut self) {
+        self.len = 0;
+        each!(sample in 8 => if sample == 0 || M::IS_GENERAL {
+            self.coverage[sample] = 0;
+            self.rasterized[sample] = 0;
+        });
+    }
+
+    /// Drops the wave. The quads that did not fit in it start the next one.
+    #[inline(always)]
+    pub(super) fn start_next_wave<M: BlockSamples>(&mut self) {
         self.len = self.len.saturating_sub(QUADS);
-        if self.len == 0 {
-            self.coverage = [0; MAX_SAMPLES];
-            self.rasterized = [0; MAX_SAMPLES];
-            return;
-        }
-        let [coverage, rasterized] = std::mem::take(&mut self.overflow);
-        self.coverage = each!(sample in 8 => coverage[sample].into());
-        self.rasterized = each!(sample in 8 => rasterized[sample].into());
-        each!(quad in 4 => self.pixels.0[quad] = self.pixels.0[QUADS + quad]);
-        self.places.copy_within(QUADS.., 0);
-        self.primitives[..4].fill(0);
+        each!(sample in 8 => if sample == 0 || M::IS_GENERAL {
+            self.coverage[sample] = std::mem::take(&mut self.overflow[0][sample]).into();
+            self.rasterized[sample] = std::mem::take(&mut self.overflow[1][sample]).into();
+        });
+        each!(quad in 4 => {
+            self.pixels.0[quad] = self.pixels.0[QUADS + quad];
+            self.places[quad] = self.places[QUADS + quad];
+            self.primitives[quad] = self.primitives[QUADS + quad];
+        });
     }
 
     /// Returns the first quad from which on the wave must wait for what an earlier one, from `start` on, writes.

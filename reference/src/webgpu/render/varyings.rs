@@ -8,10 +8,14 @@ use std::ops::Range;
 use fearless_simd::prelude::*;
 use naga::{BuiltIn, Interpolation, Sampling};
 
-use super::quads::Primitive;
+use super::draw::ShadedDraw;
+use super::primitive::Primitive;
 use super::queue::{QUADS, QuadQueue};
-use crate::number::{Batch, Lanes, Number, Wide, canonical, each, lanes_of, quarter_mask, set_quarter};
-use crate::raster::{Alone, ByQuads, Gradients, Triangles, VertexSource, sample_offset};
+use crate::number::{
+    Batch, Lanes, Number, Wide, canonical, each, quarter, quarter_mask, quarters_spanned, set_quarter,
+    set_quarters,
+};
+use crate::raster::{Alone, ByQuads, Gradients, Triangles, Varying, VertexSource, Weights, sample_offset};
 use crate::webgpu::shader::{Port, Register, Shader, Signal, Wave};
 
 /// Of sixteen lanes each.
@@ -68,8 +72,37 @@ impl VaryingLayout {
     }
 }
 
+/// One primitive's planes, which are set up once for all the waves that lie inside it.
+#[derive(Default)]
+pub(crate) struct Interpolator {
+    gradients: Gradients<f32>,
+    varyings: Vec<InterpolatedInput>,
+}
+
+struct InterpolatedInput {
+    port: Port,
+    varying: Varying<f32>,
+}
+
+impl Interpolator {
+    #[inline(never)]
+    pub(super) fn set_up(&mut self, primitive: &Primitive<'_>) {
+        let triangle = Alone(&primitive.triangle, 0.0);
+        self.gradients = Gradients::new(&triangle, [0.0; 2]);
+        self.varyings.clear();
+        for (row, ports) in primitive.draw.layout.ports.chunks(4).enumerate() {
+            for (&port, varying) in ports.iter().zip(triangle.varyings(4 + 4 * row, true)) {
+                if port.interpolation != Interpolation::Flat {
+                    self.varyings.push(InterpolatedInput { port, varying });
+                }
+            }
+        }
+    }
+}
+
 /// Up to sixteen quads of one draw.
 pub(crate) struct Inputs<'a, 'b> {
+    pub draw: &'a ShadedDraw,
     pub shader: &'b Shader,
     pub primitives: &'b [Primitive<'a>],
     pub queue: &'b QuadQueue,
@@ -119,9 +152,10 @@ impl<'a> Inputs<'a, '_> {
         }
     }
 
+    /// With an `interpolator`, all quads are of its primitive.
     #[inline(always)]
-    pub fn write<S: Simd>(&self, simd: S, wave: &mut Wave) {
-        let layout = &*self.primitives[0].draw.layout;
+    pub fn write<S: Simd>(&self, simd: S, interpolator: Option<&Interpolator>, wave: &mut Wave) {
+        let layout = &*self.draw.layout;
         if layout.has_uninterpolated {
             self.write_uninterpolated(simd, wave);
         }
@@ -130,12 +164,63 @@ impl<'a> Inputs<'a, '_> {
         }
         // With one sample, every place in a pixel is its centre.
         if self.samples == 1 || layout.samplings == [Sampling::Center] {
-            self.interpolate_at_centers(simd, wave);
+            match interpolator {
+                Some(interpolator) => self.interpolate_inside(simd, interpolator, wave),
+                None => self.interpolate_at_centers(simd, wave),
+            }
         } else {
             for &sampling in &layout.samplings {
                 self.interpolate_at(simd, sampling, wave);
             }
         }
+    }
+
+    #[inline(always)]
+    fn interpolate_inside<S: Simd>(&self, simd: S, interpolator: &Interpolator, wave: &mut Wave) {
+        let gradients = interpolator.gradients.splat(simd);
+        let points = each!(part in 4 => self.points(simd, part, Sampling::Center));
+        let weights = if interpolator.gradients.is_affine() {
+            each!(part in 4 => gradients.affine_weights(points[part]))
+        } else {
+            each!(part in 4 => gradients.weights(points[part]))
+        };
+        if let Some(port) = &self.draw.layout.inv_w {
+            set_quarters(wave.input(port.register), each!(part in 4 => canonical(weights[part].inv_w.0)));
+        }
+        for InterpolatedInput { port, varying } in &interpolator.varyings {
+            let varying = Varying {
+                first: Wide::splat(simd, varying.first),
+                steps: each!(corner in 2 => Wide::splat(simd, varying.steps[corner])),
+            };
+            self.write_varying::<S, PARTS>(port, &varying, &weights, 0, wave);
+        }
+    }
+
+    /// Writes `COUNT` quarters of one input, from `first` on.
+    #[inline(always)]
+    fn write_varying<S: Simd, const COUNT: usize>(
+        &self,
+        port: &Port,
+        varying: &Varying<Wide<S>>,
+        weights: &[Weights<Wide<S>>; PARTS],
+        first: usize,
+        wave: &mut Wave,
+    ) {
+        let register = wave.input(port.register);
+        let mut values = each!(part in 4 => varying.at(&weights[part]));
+        let is_linear = port.interpolation == Interpolation::Linear;
+        if self.total_share != 1.0 {
+            values = each!(part in 4 => values[part].scale(self.total_share));
+        }
+        if is_linear {
+            values = each!(part in 4 => values[part] * weights[part].inv_w);
+        }
+        if port.shows_nan || is_linear || self.total_share != 1.0 {
+            values = each!(part in 4 => Wide(canonical(values[part].0).bitcast()));
+        }
+        each!(part in 4 => if part < COUNT {
+            set_quarter(register, first + part, values[part].0);
+        });
     }
 
     /// This and the next are compiled apart, so that the usual case has all of the CPU's registers.
@@ -179,42 +264,28 @@ impl<'a> Inputs<'a, '_> {
         wave: &mut Wave,
     ) {
         let gradients = Gradients::new(triangles, [0.0; 2]);
-        let layout = &*self.primitives[0].draw.layout;
+        let layout = &*self.draw.layout;
         let is_wanted = |own: Sampling| sampling.is_none_or(|sampling| sampling == own);
-        // Gives one of these quarters of a register its values, by one formula of their weights.
-        macro_rules! all {
-            ($register:expr, $weights:ident => $formula:expr) => {{
-                let register = wave.input($register);
-                each!(part in 4 => if part < COUNT {
-                    let $weights = &$weights[part % COUNT];
-                    set_quarter(register, first + part, $formula);
-                });
-            }};
-        }
         let weights = each!(part in 4 => {
             gradients.weights(self.points(simd, first + part % COUNT, sampling.unwrap_or(Sampling::Center)))
         });
         if let Some(port) = layout.inv_w.as_ref().filter(|_| is_wanted(Sampling::Sample)) {
-            all!(port.register, weights => canonical(weights.inv_w.0));
+            each!(part in 4 => if part < COUNT {
+                set_quarter(wave.input(port.register), first + part, canonical(weights[part].inv_w.0));
+            });
         }
         for (row, ports) in layout.ports.chunks(4).enumerate() {
             let varyings = triangles.varyings(4 + 4 * row, true);
             each!(column in 4 => match ports.get(column).filter(|port| is_wanted(port.sampling)) {
                 None | Some(Port { interpolation: Interpolation::Flat, .. }) => {}
-                Some(port @ Port { interpolation: Interpolation::Linear, .. }) => all!(port.register, weights => {
-                    canonical((varyings[column].at(weights).scale(self.total_share) * weights.inv_w).0)
-                }),
-                Some(port) if port.shows_nan || self.total_share != 1.0 => {
-                    all!(port.register, weights => canonical(varyings[column].at(weights).scale(self.total_share).0))
-                }
-                Some(port) => all!(port.register, weights => varyings[column].at(weights).0),
+                Some(port) => self.write_varying::<S, COUNT>(port, &varyings[column], &weights, first, wave),
             });
         }
     }
 
     #[inline(always)]
     fn write_uninterpolated<S: Simd>(&self, simd: S, wave: &mut Wave) {
-        let draw = self.primitives[0].draw;
+        let draw = self.draw;
         for (column, port) in draw.layout.ports.iter().enumerate() {
             if port.interpolation == Interpolation::Flat {
                 self.for_each_primitive(
@@ -243,11 +314,7 @@ impl<'a> Inputs<'a, '_> {
                         );
                     }
                 }
-                (Signal::Position, 2) => {
-                    for part in 0..PARTS {
-                        set_quarter(register, part, self.depths(simd, part).0);
-                    }
-                }
+                (Signal::Position, 2) => self.write_depths(simd, register),
                 (
                     Signal::Position | Signal::Location(_) | Signal::BuiltIn(BuiltIn::Barycentric { .. }),
                     _,
@@ -257,26 +324,21 @@ impl<'a> Inputs<'a, '_> {
         }
     }
 
-    /// Returns the z of `@builtin(position)`. Where depth is not clipped, a shader sees it before the clamp.
+    /// Writes the z of `@builtin(position)`. Where depth is not clipped, a shader sees it before the clamp.
     #[inline(always)]
-    fn depths<S: Simd>(&self, simd: S, part: usize) -> Wide<S> {
-        let points = self.points(simd, part, Sampling::Sample);
-        let first = self.primitive(4 * part);
-        let mut depths = first.depth_function().unclamped_at(points);
-        for quad in 1..4 {
-            if self.queue.primitive(4 * part + quad) != self.queue.primitive(4 * part + quad - 1) {
-                let from_here = lanes_of(simd, u16::MAX << (4 * quad));
-                depths = Wide::select(
-                    from_here,
-                    self.primitive(4 * part + quad).depth_function().unclamped_at(points),
-                    depths,
-                );
+    fn write_depths<S: Simd>(&self, simd: S, register: &mut Batch<u32>) {
+        for (primitive, lanes) in self.queue.lanes_by_primitive() {
+            let function = self.primitives[primitive].depth_function();
+            for part in quarters_spanned(lanes) {
+                let depths = function.unclamped_at(self.points(simd, part, Sampling::Sample));
+                let depths = if self.draw.pipeline.primitive.unclipped_depth {
+                    canonical(depths.0).bitcast()
+                } else {
+                    function.within_range(depths).0
+                };
+                let merged = quarter_mask(simd, lanes, part).select(depths, quarter(simd, register, part));
+                set_quarter(register, part, merged);
             }
-        }
-        if first.draw.pipeline.primitive.unclipped_depth {
-            Wide(canonical(depths.0).bitcast())
-        } else {
-            first.depth_function().within_range(depths)
         }
     }
 
@@ -301,7 +363,7 @@ impl<'a> Inputs<'a, '_> {
             Signal::BuiltIn(BuiltIn::PrimitiveIndex) => {
                 self.for_each_primitive(register, |one| one.draw.primitive_index(one.triangle.number))
             }
-            Signal::BuiltIn(BuiltIn::ViewIndex) => register.fill(self.primitives[0].draw.dynamic.view_index),
+            Signal::BuiltIn(BuiltIn::ViewIndex) => register.fill(self.draw.dynamic.view_index),
             Signal::BuiltIn(BuiltIn::SampleIndex) => {
                 *register = std::array::from_fn(|lane| own_sample(lane).unwrap_or(0))
             }

@@ -3,9 +3,9 @@
 //! A hidden fragment still counts as shaded in a pass's cost. So only a shader with a fixed count of steps can be left out.
 
 use super::attachments::Framebuffer;
+use super::blocks::{Block, BlockSamples};
 use super::draw::ShadedDraw;
-use super::quads::{Block, Primitive, pixels_of};
-use crate::raster::BLOCKS;
+use crate::raster::{BLOCKS, TILE};
 use crate::webgpu::shader::Work;
 
 /// A tile shades what it has put off once that is this many blocks, which bounds its memory and keeps it in the cache.
@@ -30,54 +30,62 @@ impl Opacity {
     }
 }
 
-pub(super) struct DeferredPrimitive<'a> {
-    pub primitive: Primitive<'a>,
+pub(super) struct DeferredPrimitive {
+    /// Its place in the stage's list of primitives.
+    pub primitive: usize,
     hidden_work: Option<Work>,
+    /// The pixels in which it has passed the tests.
+    pixels: u32,
     /// Its place in the list of blocks.
     pub blocks: std::ops::Range<usize>,
 }
 
 /// The opaque primitives that wait, in drawing order.
-pub(super) struct Deferred<'a> {
-    pub primitives: Vec<DeferredPrimitive<'a>>,
-    pub blocks: Vec<Block>,
+#[derive(Default)]
+pub(super) struct Deferred<M> {
+    pub primitives: Vec<DeferredPrimitive>,
+    pub blocks: Vec<Block<M>>,
 }
 
-impl<'a> Deferred<'a> {
+impl<M: BlockSamples> Deferred<M> {
+    #[inline(always)]
     pub fn is_full(&self) -> bool {
         self.blocks.len() >= MAX_BLOCKS
     }
 
     #[inline(always)]
-    pub fn add(&mut self, primitive: &Primitive<'a>, opacity: Opacity, blocks: &[Block]) {
+    pub fn add(&mut self, primitive: usize, opacity: Opacity, blocks: &[Block<M>], pixels: u32) {
         let start = self.blocks.len();
         self.blocks.extend_from_slice(blocks);
+        let blocks = start..self.blocks.len();
         self.primitives.push(DeferredPrimitive {
-            primitive: *primitive,
+            primitive,
             hidden_work: opacity.hidden_work,
-            blocks: start..self.blocks.len(),
+            pixels,
+            blocks,
         });
     }
 
     /// Takes from each block the samples that a later one replaces. It adds what those would have counted to `work`.
     #[inline(always)]
-    pub fn hide(&mut self, work: &mut Work) {
-        let mut replaced = [0; BLOCKS];
-        for DeferredPrimitive { hidden_work, blocks, .. } in self.primitives.iter_mut().rev() {
-            let mut hidden = 0;
-            let mut left = 0;
-            for block in &mut self.blocks[blocks.clone()] {
-                let later = replaced[block.index()];
-                replaced[block.index()] |= block.passed;
-                if hidden_work.is_some() {
-                    let visible = block.passed & !later;
-                    hidden += (pixels_of(block.passed) & !pixels_of(visible)).count_ones();
-                    block.passed = visible;
+    pub fn hide(&mut self, samples: u32, work: &mut Work) {
+        let mut replaced = [M::NONE; BLOCKS];
+        let mut unreplaced = samples * (TILE[0] * TILE[1]) as u32;
+        for DeferredPrimitive { hidden_work, pixels, blocks, .. } in self.primitives.iter_mut().rev() {
+            let mut visible_pixels = 0u32;
+            if unreplaced > 0 || hidden_work.is_none() {
+                for block in &mut self.blocks[blocks.clone()] {
+                    let visible = block.passed & !replaced[block.index()];
+                    replaced[block.index()] |= visible;
+                    unreplaced = unreplaced.wrapping_sub(visible.count());
+                    if hidden_work.is_some() {
+                        block.passed = visible;
+                    }
+                    visible_pixels = visible_pixels.wrapping_add(block.passed.pixels().count_ones());
                 }
-                left |= block.passed;
             }
-            work.add(hidden_work.unwrap_or_default(), hidden);
-            if left == 0 {
+            work.add(hidden_work.unwrap_or_default(), *pixels - visible_pixels);
+            if visible_pixels == 0 {
                 blocks.end = blocks.start;
             }
         }

@@ -5,7 +5,7 @@ use wgpu_types::ColorWrites;
 
 use super::blend::{BlendScratch, Blender};
 use super::planes::{Plane, Quads};
-use super::queue::{QuadQueue, SampleLanes};
+use super::queue::{QUADS, QuadQueue, SampleLanes};
 use crate::number::{BATCH, Batch, are_equal, each, quarter, quarter_lanes, set_quarter};
 use crate::raster::MAX_SAMPLES;
 use crate::webgpu::resource::TexelBatch;
@@ -40,37 +40,29 @@ pub(super) struct Destinations<'a> {
 }
 
 impl Destinations<'_> {
+    /// `quads` says where each quarter of the wave lies. Only a wave of several primitives `may_overlap` itself.
     #[inline(always)]
-    pub fn write<S: Simd>(&mut self, simd: S, blender: &Blender<'_>, scratch: &mut WriteScratch) {
-        match each!(part in 4 => self.queue.quads(part)) {
-            // In this copy the compiler knows that each quarter is one vector of a plane.
-            [Quads::Block(a), Quads::Block(b), Quads::Block(c), Quads::Block(d)] => {
-                self.write_at(simd, each!(part in 4 => Quads::Block([a, b, c, d][part])), blender, scratch)
-            }
-            quads => self.write_at(simd, quads, blender, scratch),
-        }
-    }
-
-    #[inline(always)]
-    fn write_at<S: Simd>(
+    pub fn write<S: Simd>(
         &mut self,
         simd: S,
         quads: [Quads; 4],
+        may_overlap: bool,
         blender: &Blender<'_>,
         scratch: &mut WriteScratch,
     ) {
         let WriteScratch { held, earlier, blend, colors, words } = scratch;
         let count = self.texel_words;
         if blender.target.blend.is_none() && blender.target.write_mask == ColorWrites::ALL {
-            blender.codec.encode_batch(simd, blender.sources[0], words);
+            blender.codec.encode_batch(simd, blender.source, words);
             for sample in 0..self.samples {
                 self.write_sample(simd, &quads, sample, LaneMask::MAX, &words[..count]);
             }
             return;
         }
         let mut start = 0;
-        while start < self.queue.len() {
-            let end = self.queue.first_overlap(simd, start, self.coverage);
+        let quad_count = if may_overlap { self.queue.len() } else { QUADS };
+        while start < quad_count {
+            let end = if may_overlap { self.queue.first_overlap(simd, start, self.coverage) } else { QUADS };
             let run = first_lanes(4 * end) & !first_lanes(4 * start);
             let mut has_blended = false;
             for sample in 0..self.samples {
@@ -87,7 +79,7 @@ impl Destinations<'_> {
                     }
                 }
                 if !is_alike {
-                    blender.blend(simd, held, blend, colors, words);
+                    blend_apart(simd, blender, held, blend, colors, words);
                     has_blended = true;
                 }
                 self.write_sample(simd, &quads, sample, run, &words[..count]);
@@ -111,4 +103,20 @@ impl Destinations<'_> {
             each!(part in 4 => plane.write::<S>(quads[part], quarter_lanes(lanes, part), quarter(simd, words, part)));
         }
     }
+}
+
+/// One copy of the blending code serves every kind of wave.
+#[inline(never)]
+fn blend_apart<S: Simd>(
+    simd: S,
+    blender: &Blender<'_>,
+    held: &TexelBatch,
+    scratch: &mut BlendScratch,
+    colors: &mut TexelBatch,
+    blended: &mut TexelBatch,
+) {
+    simd.vectorize(
+        #[inline(always)]
+        || blender.blend(simd, held, scratch, colors, blended),
+    )
 }

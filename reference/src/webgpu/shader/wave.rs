@@ -16,7 +16,6 @@ use super::code::{
 use super::collective::derivative_of;
 use super::notes::TraceBuffer;
 use super::ops::{Op, Words};
-use super::wide::WideOp;
 use super::{BoundShader, LANES, LaneMask, Memories, Resource, Shader, TaintTracker, lanes_in, plain};
 use crate::number::{chosen, dispatch, each, is_uniform, quarters, set_quarters, shared_word, zero_lanes};
 use crate::webgpu::error::ExecutionError;
@@ -67,16 +66,22 @@ impl Wave {
     }
 
     /// Makes it ready for any number of runs of this shader.
+    #[inline(always)]
     pub fn bind(&mut self, bound: &BoundShader) {
         if self.bound_id != bound.id {
-            self.bound_id = bound.id;
-            self.registers.resize(bound.shader.registers.max(self.registers.len()), Words::default());
-            for &(early, late) in &bound.shader.uniforms {
-                self.registers[late.index()] = Words([bound.uniforms[early.index()]; LANES]);
-            }
-            if let Some(tracker) = &mut self.tracker {
-                tracker.bind(bound);
-            }
+            self.load_uniforms(bound);
+        }
+    }
+
+    #[inline(never)]
+    fn load_uniforms(&mut self, bound: &BoundShader) {
+        self.bound_id = bound.id;
+        self.registers.resize(bound.shader.registers.max(self.registers.len()), Words::default());
+        for &(early, late) in &bound.shader.uniforms {
+            self.registers[late.index()] = Words([bound.uniforms[early.index()]; LANES]);
+        }
+        if let Some(tracker) = &mut self.tracker {
+            tracker.bind(bound);
         }
     }
 
@@ -228,7 +233,7 @@ impl Wave {
         self.next += 1;
         match *kind {
             Kind::Op(op) => self.operate(simd, op, instruction),
-            Kind::Wide(op) => self.operate_wide(simd, op, instruction),
+            Kind::Wide(_) => self.operate_wide(simd, std::slice::from_ref(instruction)),
             Kind::Copy => self.registers[results[0].index()] = *operand(0),
             Kind::Assign => {
                 let assigned = chosen(simd, active, &operand(0).0, self.read(results[0]));
@@ -267,12 +272,15 @@ impl Wave {
     }
 
     #[inline(never)]
-    pub(super) fn operate_wide<S: Simd>(&mut self, simd: S, op: WideOp, instruction: &Instruction) {
+    pub(super) fn operate_wide<S: Simd>(&mut self, simd: S, instructions: &[Instruction]) {
         simd.vectorize(
             #[inline(always)]
             || {
-                let results = each!(half in 2 => instruction.results[half]);
-                op.apply_to_lanes(&mut self.registers, &instruction.operands, results);
+                for Instruction { kind, operands, results, .. } in instructions {
+                    if let (&Kind::Wide(op), &[low, high]) = (kind, &results[..]) {
+                        op.apply_to_lanes(&mut self.registers, operands, [low, high]);
+                    }
+                }
             },
         )
     }
@@ -400,7 +408,13 @@ impl Wave {
 
     #[inline(always)]
     pub(super) fn count_work(&mut self, each: Work, lanes: LaneMask) {
-        self.work.add(each, (lanes & !self.helpers).count_ones());
+        let count = u64::from((lanes & !self.helpers).count_ones());
+        self.work.steps = self.work.steps.wrapping_add(each.steps.wrapping_mul(count));
+        // The branch keeps the compiler from one vector for both counts, whose load would wait for their last stores.
+        if each.texture_reads != 0 {
+            self.work.texture_reads =
+                self.work.texture_reads.wrapping_add(each.texture_reads.wrapping_mul(count));
+        }
     }
 
     #[inline(always)]

@@ -140,7 +140,33 @@ impl<S: Simd> SampleBatch<'_, S> {
         }
     }
 
-    /// Returns whether any lane needs more than its first corner.
+    /// Finds the one texel that a nearest filter takes, as each lane's first corner.
+    #[inline(always)]
+    pub(super) fn find_nearest(
+        &self,
+        points: Points<'_>,
+        slices: Slices<'_>,
+        level: &Level<'_>,
+        corners: &mut Corners,
+    ) {
+        let simd = self.simd;
+        let [across, down] = each!(axis in 2 => self.axis(axis, level));
+        // Nothing reads the rest of these, so the compiler leaves it out.
+        let mut pairs: [TexelPairs; 2] = bytemuck::Zeroable::zeroed();
+        let [columns, rows] = &mut pairs;
+        across.find_pairs(simd, points[0], columns);
+        down.find_pairs(simd, points[1], rows);
+        let outside = across.outside(simd, columns)[0] | down.outside(simd, rows)[0] | slices.outside;
+        corners.in_border[0] = if self.is_cube { 0 } else { outside };
+        let word_shift = u32x16::splat(simd, level.grid.bytes.div_ceil(4).trailing_zeros());
+        each!(part in 4 => {
+            let [x, y, z]: [u32x16<S>; 3] =
+                each!(axis in 3 => quarter(simd, [&columns.indices[0], &rows.indices[0], slices.indices][axis], part));
+            set_quarter(&mut corners.places[0], part, ((z * down.size as u32 + y) * across.size as u32 + x) << word_shift);
+        });
+    }
+
+    /// Finds the texels of a linear filter. It returns whether any lane needs more than its first corner.
     #[inline(always)]
     pub(super) fn find_corners(
         &self,
@@ -159,8 +185,7 @@ impl<S: Simd> SampleBatch<'_, S> {
         let outside =
             each!(corner in 4 => outside_columns[corner % 2] | outside_rows[corner / 2] | slices.outside);
         *in_border = if self.is_cube { [0; 4] } else { outside };
-        let folded_lanes =
-            if self.is_cube && level.is_linear { level.lanes & (outside[0] | outside[3]) } else { 0 };
+        let folded_lanes = if self.is_cube { level.lanes & (outside[0] | outside[3]) } else { 0 };
 
         let [lefts, rights]: [[u32x16<S>; 4]; 2] = each!(end in 2 => quarters(simd, &columns.indices[end]));
         let [a, b, c, d] = each!(part in 4 => rights[part] - lefts[part]);
@@ -180,7 +205,7 @@ impl<S: Simd> SampleBatch<'_, S> {
         let [a, b, c, d] = each!(part in 4 => {
             quarter::<S, u32x16<S>>(simd, &columns.weights, part) | quarter::<S, u32x16<S>>(simd, &rows.weights, part)
         });
-        let is_weighted = level.is_linear && !(a | b | c | d).simd_eq(0).all_true();
+        let is_weighted = !(a | b | c | d).simd_eq(0).all_true();
         if folded_lanes != 0 {
             self.fold_onto_faces(folded_lanes, slices.indices, across.size, corners);
         }

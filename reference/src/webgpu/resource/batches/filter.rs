@@ -117,7 +117,12 @@ impl<S: Simd> SampleBatch<'_, S> {
                     Some(channel) => 1 << channel,
                     None => lookups.channels,
                 };
-                let is_weighted = self.find_corners(points, slices, level, corners);
+                let is_weighted = if level.is_linear {
+                    self.find_corners(points, slices, level, corners)
+                } else {
+                    self.find_nearest(points, slices, level, corners);
+                    false
+                };
                 if !is_weighted && lookups.gather.is_none() {
                     level.grid.fetch(simd, &mut corners.places[0], level.parts(), &mut words[0]);
                     view.codec.decode_batch(simd, &words[0], channels, colors);

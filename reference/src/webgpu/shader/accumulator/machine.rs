@@ -41,7 +41,9 @@ impl Wave {
                     go_on!()
                 }
                 Step::Operate(place, op) => self.operate(simd, op, &body[place as usize]),
-                Step::OperateWide(place, op) => self.operate_wide(simd, op, &body[place as usize]),
+                Step::OperateWide(place, count) => {
+                    self.operate_wide(simd, &body[place as usize..][..count.into()])
+                }
                 Step::LoadWords(place, count) => {
                     let loads = &body[place as usize..][..count.into()];
                     if let Kind::Access(Access::Load(cell)) = loads[0].kind {

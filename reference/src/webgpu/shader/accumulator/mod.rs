@@ -137,7 +137,14 @@ impl Writer<'_> {
                 return self.store(result, usage);
             }
             (Kind::Op(op), ..) => Operate(place, op),
-            (Kind::Wide(op), ..) => OperateWide(place, op),
+            (Kind::Wide(_), ..)
+                if let Some(OperateWide(first, count)) = self.steps.last_mut()
+                    && *count < u8::MAX
+                    && *first + u32::from(*count) == place =>
+            {
+                return *count += 1;
+            }
+            (Kind::Wide(_), ..) => OperateWide(place, 1),
             (Kind::Access(Access::Load(_) | Access::Store(_)), ..)
                 if let Some(LoadWords(first, count) | StoreWords(first, count)) = self.steps.last_mut()
                     && *first + u32::from(*count) == place

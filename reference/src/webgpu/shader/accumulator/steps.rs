@@ -4,7 +4,6 @@ use naga::DerivativeControl;
 
 use crate::webgpu::shader::code::Register;
 use crate::webgpu::shader::ops::Op;
-use crate::webgpu::shader::wide::WideOp;
 
 macro_rules! steps {
     ($($(#[$doc:meta])* $name:ident $(($($operand:ty),+))?,)+) => {
@@ -46,7 +45,8 @@ steps! {
     Flow(u32),
     /// An operation that has no step of its own.
     Operate(u32, Op),
-    OperateWide(u32, WideOp),
+    /// This many operations on 64 bits.
+    OperateWide(u32, u8),
     /// This many loads, or stores, of consecutive words.
     LoadWords(u32, u8),
     StoreWords(u32, u8),
