@@ -275,11 +275,11 @@ impl Batch {
         let points = each!(corner in 3 => subpixels(screen[corner]));
         let area = doubled_area(points);
         let (order, back) = orient(area, job.draw.faces());
-        let edges = || Edge::around(each!(corner in 3 => points[order[corner]]));
+        let clockwise = each!(corner in 3 => points[order[corner]]);
         let mut margin = 0;
         if area == 0 || (back && job.draw.faces().culls_back) {
             let Some(dilation) = job.dilation else { return };
-            let perimeter: i64 = edges().iter().map(|edge| i64::from(edge.steepness())).sum();
+            let perimeter: i64 = Edge::around(clockwise).iter().map(|edge| i64::from(edge.steepness())).sum();
             let moved = i64::from(dilation.most(screen));
             // Moving its corners can turn a thin triangle round, but cannot part two that are the same.
             if area.abs() > moved * (perimeter + 8 * moved) || (!clipped && has_two_alike(job.draw, indices))
@@ -296,6 +296,13 @@ impl Batch {
             each!(axis in 2 => [pixels[axis][0].max(0), pixels[axis][1].min(size[axis] as i32 - 1)]);
         if left > right || top > bottom {
             return;
+        }
+        // Of the two triangles that a point is made into, this drops one.
+        if left == right && top == bottom && job.dilation.is_none() {
+            let [a, b, c] = Edge::around(clockwise);
+            if a.inside(left, top) | b.inside(left, top) | c.inside(left, top) < 0 {
+                return;
+            }
         }
         let index = self.triangles.len() as u32;
         let across = tiles_across(job.volume.size) as u32;
@@ -316,7 +323,7 @@ impl Batch {
             return self.touches.push([rows.start * across + columns.start, index]);
         }
         let large = columns.len() > 1 && rows.len() > 1;
-        let edges = edges();
+        let edges = Edge::around(clockwise);
         for row in rows {
             for column in columns.clone() {
                 if !large || edges.iter().all(|edge| reaches_tile(*edge, [column as i32, row as i32], margin))

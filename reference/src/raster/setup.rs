@@ -106,7 +106,7 @@ pub(super) fn inverse_area(doubled_area: i64) -> f32 {
 }
 
 /// A value that is linear on the screen.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub(crate) struct Plane {
     origin: [f32; 2],
     value: f32,

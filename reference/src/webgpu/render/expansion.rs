@@ -128,7 +128,8 @@ impl<'a> Mesh<'a> {
         let is_point = Shape::of(self.state) == Shape::Point;
         let is_unfilled = is_unfilled(self.state);
         let segments = segments(self.state);
-        let mut rows = Vec::with_capacity(4 * segments.len() * self.primitives.len() * self.layout.stride);
+        let mut rows: Vec<[f32; 4]> =
+            Vec::with_capacity(segments.len() * self.primitives.len() * self.layout.stride);
         let mut triangles = Vec::with_capacity(2 * segments.len() * self.primitives.len());
         for &primitive in self.primitives {
             let corners = self.corners(primitive);
@@ -138,12 +139,19 @@ impl<'a> Mesh<'a> {
                 // The line's direction on the screen, times both w, so that it holds for a line through the eye's plane too.
                 let run = each!(axis in 2 => (ends[1][axis] * ends[0][3] - ends[0][axis] * ends[1][3]) * viewport[axis]);
                 let runs_across = run[0].abs() >= run[1].abs();
-                for (end, side) in [(0, -1.0), (0, 1.0), (1, -1.0), (1, 1.0)] {
+                for (end, row) in ends.into_iter().enumerate() {
+                    let (&[x, y, z, w], varyings) =
+                        row.as_chunks().0.split_first().expect("a row starts with a position");
+                    let half_pixel = each!(axis in 2 => w / viewport[axis]);
                     let along = if is_point { [-1.0, 1.0][end] } else { 0.0 };
-                    let half_pixels = if runs_across { [along, side] } else { [side, along] };
-                    let moved = each!(axis in 2 => ends[end][axis] + half_pixels[axis] * ends[end][3] / viewport[axis]);
-                    rows.extend_from_slice(&moved);
-                    rows.extend_from_slice(&ends[end][2..]);
+                    for side in [-1.0, 1.0] {
+                        let [across, down] = if runs_across { [along, side] } else { [side, along] };
+                        rows.push([x + across * half_pixel[0], y + down * half_pixel[1], z, w]);
+                        // A call to copy so few floats would take longer than the rest.
+                        for &four in varyings {
+                            rows.push(four);
+                        }
+                    }
                 }
                 let is_clockwise = if runs_across { run[0] >= 0.0 } else { run[1] < 0.0 };
                 let [a, b, c, d] = each!(corner in 4 => 2 * triangles.len() as u32 + corner as u32);
@@ -151,7 +159,7 @@ impl<'a> Mesh<'a> {
                 triangles.extend(if is_turned { [[a, c, b], [b, c, d]] } else { [[a, b, c], [b, d, c]] });
             }
         }
-        (rows, triangles)
+        (rows.into_flattened(), triangles)
     }
 
     /// This holds for a triangle through the eye's plane too. One with no area faces back, as in Vulkan.

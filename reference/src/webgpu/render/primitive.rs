@@ -113,7 +113,7 @@ impl<'a> Primitive<'a> {
     }
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub(crate) struct DepthFunction {
     /// Before the viewport's range is applied.
     plane: Plane,

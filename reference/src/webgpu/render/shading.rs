@@ -13,7 +13,9 @@ use super::queue::{ALL_QUADS, QuadSet, SampleLanes, any_sample};
 use super::tile_buffer::Part;
 use super::varyings::Inputs;
 use super::writes::Destinations;
-use crate::number::{Batch, LaneSet, Number, Wide, each, quarter, quarter_lanes, set_lanes};
+use crate::number::{
+    Batch, LaneSet, Number, Wide, each, quarter, quarter_lanes, quarters_spanned, set_lanes,
+};
 use crate::raster::sample_offset;
 use crate::raster::{BLOCKS, BLOCKS_ACROSS};
 use crate::webgpu::error::ExecutionError;
@@ -231,7 +233,7 @@ impl<M: BlockSamples> FragmentStage<'_, '_, M> {
         let kept = coverage;
         if !self.tests_early {
             match self.tests {
-                Some(tests) => self.test_wave(simd, &tests, draw, quads, &mut coverage),
+                Some(tests) => self.test_wave(simd, &tests, draw, quads, is_inside, &mut coverage),
                 None if M::IS_GENERAL => self.test_each_in_wave(simd, draw, &mut coverage),
                 None => {}
             }
@@ -268,25 +270,25 @@ impl<M: BlockSamples> FragmentStage<'_, '_, M> {
         tests: &DepthStencilTests<'_>,
         draw: &ShadedDraw,
         quads: [Quads; 4],
+        is_inside: bool,
         coverage: &mut SampleLanes,
     ) {
         let samples = self.samples();
         let Worker { wave, scratch } = &mut *self.worker;
         let mut planes = tests.open(simd, &mut scratch.tile, self.framebuffer, self.tile);
+        let own_depths = draw.outputs.depth.map(|register| wave.read(register));
         for (index, own_lanes) in self.queue.lanes_by_primitive() {
             let primitive = &self.primitives[index];
-            let depth = primitive.depth_function();
+            let depth = if is_inside { scratch.interpolator.depth } else { primitive.depth_function() };
             for (sample, all) in coverage[..samples as usize].iter_mut().enumerate() {
                 let offset = sample_offset(samples, sample);
+                let tested = if is_inside { *all } else { *all & own_lanes };
                 let mut failed = 0;
-                for part in 0..4 {
-                    let lanes = quarter_lanes(*all & own_lanes, part);
-                    if lanes == 0 {
-                        continue;
-                    }
+                for part in if is_inside { 0..4 } else { quarters_spanned(tested) } {
+                    let lanes = quarter_lanes(tested, part);
                     let pixels = self.queue.pixels(simd, part);
-                    let depths = match draw.outputs.depth {
-                        Some(register) => depth.within_range(Wide(quarter(simd, wave.read(register), part))),
+                    let depths = match own_depths {
+                        Some(depths) => depth.within_range(Wide(quarter(simd, depths, part))),
                         None => depth.at(each!(axis in 2 => Wide(pixels[axis].cast_signed().to_float()).offset(offset[axis]))),
                     };
                     let candidates =

@@ -9,7 +9,7 @@ use fearless_simd::prelude::*;
 use naga::{BuiltIn, Interpolation, Sampling};
 
 use super::draw::ShadedDraw;
-use super::primitive::Primitive;
+use super::primitive::{DepthFunction, Primitive};
 use super::queue::{QUADS, QuadQueue};
 use crate::number::{
     Batch, Lanes, Number, Wide, canonical, each, quarter, quarter_mask, quarters_spanned, set_quarter,
@@ -77,6 +77,7 @@ impl VaryingLayout {
 pub(crate) struct Interpolator {
     gradients: Gradients<f32>,
     varyings: Vec<InterpolatedInput>,
+    pub(super) depth: DepthFunction,
 }
 
 struct InterpolatedInput {
@@ -89,6 +90,7 @@ impl Interpolator {
     pub(super) fn set_up(&mut self, primitive: &Primitive<'_>) {
         let triangle = Alone(&primitive.triangle, 0.0);
         self.gradients = Gradients::new(&triangle, [0.0; 2]);
+        self.depth = primitive.depth_function();
         self.varyings.clear();
         for (row, ports) in primitive.draw.layout.ports.chunks(4).enumerate() {
             for (&port, varying) in ports.iter().zip(triangle.varyings(4 + 4 * row, true)) {

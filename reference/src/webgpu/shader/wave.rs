@@ -433,6 +433,7 @@ impl Wave {
         self.waiting.last().map_or(usize::MAX, |(place, _)| *place)
     }
 
+    #[inline(always)]
     pub(super) fn discard(&mut self, lanes: LaneMask) {
         self.discarded |= lanes;
         self.helpers |= lanes;

@@ -157,11 +157,13 @@ impl Sampler {
         }
         let is_cube = matches!(view.dimension, TextureViewDimension::Cube | TextureViewDimension::CubeArray);
         let faces = if is_cube { 6 } else { 1 };
-        let last_layer = (view.layers.len() / faces) as i32 - 1;
-        let mut layers = Aligned([0; BATCH]);
-        for part in 0..4 {
-            let index = quarter::<S, i32x16<S>>(simd, lookups.layer, part).min(last_layer).max(0);
-            set_quarter(&mut layers.0, part, index * faces as i32 + view.layers.start as i32);
+        let mut layers = Aligned([view.layers.start; BATCH]);
+        if view.layers.len() > faces {
+            let last_layer = (view.layers.len() / faces) as i32 - 1;
+            for part in 0..4 {
+                let index = quarter::<S, i32x16<S>>(simd, lookups.layer, part).min(last_layer).max(0);
+                set_quarter(&mut layers.0, part, index * faces as i32 + view.layers.start as i32);
+            }
         }
         let mut on_faces: Aligned<[Batch<u32>; 2]>;
         let mut points = lookups.coordinates;

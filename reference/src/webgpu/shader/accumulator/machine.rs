@@ -40,6 +40,7 @@ impl Wave {
                     self.branch(&branches[index as usize], leaving);
                     go_on!()
                 }
+                Step::Discard => self.discard(self.active),
                 Step::Operate(place, op) => self.operate(simd, op, &body[place as usize]),
                 Step::OperateWide(place, count) => {
                     self.operate_wide(simd, &body[place as usize..][..count.into()])

@@ -136,6 +136,7 @@ impl Writer<'_> {
                 self.on(value, &[], &[Derivative(is_vertical, control)]);
                 return self.store(result, usage);
             }
+            (Kind::Control(Control::Discard), ..) => Discard,
             (Kind::Op(op), ..) => Operate(place, op),
             (Kind::Wide(_), ..)
                 if let Some(OperateWide(first, count)) = self.steps.last_mut()

@@ -41,6 +41,7 @@ steps! {
 
     /// With its place among the program's branches. After it, and after the next few, nothing is held.
     Branch(u32),
+    Discard,
     /// A label, a jump or the end of a loop. Like the next few, it has its instruction's place in the body.
     Flow(u32),
     /// An operation that has no step of its own.
