@@ -16,6 +16,7 @@ use super::code::{
 use super::collective::derivative_of;
 use super::notes::TraceBuffer;
 use super::ops::{Op, Words};
+use super::wide::Numbers;
 use super::{BoundShader, LANES, LaneMask, Memories, Resource, Shader, TaintTracker, lanes_in, plain};
 use crate::number::{chosen, dispatch, each, is_uniform, quarters, set_quarters, shared_word, zero_lanes};
 use crate::webgpu::error::ExecutionError;
@@ -35,6 +36,8 @@ pub(crate) enum Stop {
 #[derive(Default)]
 pub(crate) struct Wave {
     pub(super) registers: Vec<Words>,
+    /// The slots of runs of operations on 64 bits.
+    pub(super) numbers: Vec<Numbers>,
     /// That of the [`BoundShader`] whose uniforms the registers hold.
     bound_id: u64,
     /// Room for one access's words, and for what they decode to.
@@ -80,6 +83,7 @@ impl Wave {
         for &(early, late) in &bound.shader.uniforms {
             self.registers[late.index()] = Words([bound.uniforms[early.index()]; LANES]);
         }
+        self.join_uniforms(&bound.shader.program);
         if let Some(tracker) = &mut self.tracker {
             tracker.bind(bound);
         }
@@ -233,7 +237,7 @@ impl Wave {
         self.next += 1;
         match *kind {
             Kind::Op(op) => self.operate(simd, op, instruction),
-            Kind::Wide(_) => self.operate_wide(simd, std::slice::from_ref(instruction)),
+            Kind::Wide(op) => self.operate_wide(simd, op, instruction),
             Kind::Copy => self.registers[results[0].index()] = *operand(0),
             Kind::Assign => {
                 let assigned = chosen(simd, active, &operand(0).0, self.read(results[0]));
@@ -269,20 +273,6 @@ impl Wave {
             Kind::Collective(_) | Kind::Control(_) => return self.meet(instruction, shader),
         }
         Ok(false)
-    }
-
-    #[inline(never)]
-    pub(super) fn operate_wide<S: Simd>(&mut self, simd: S, instructions: &[Instruction]) {
-        simd.vectorize(
-            #[inline(always)]
-            || {
-                for Instruction { kind, operands, results, .. } in instructions {
-                    if let (&Kind::Wide(op), &[low, high]) = (kind, &results[..]) {
-                        op.apply_to_lanes(&mut self.registers, operands, [low, high]);
-                    }
-                }
-            },
-        )
     }
 
     #[inline(never)]

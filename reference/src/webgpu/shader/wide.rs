@@ -4,9 +4,8 @@ use bytemuck::cast_ref;
 
 use super::LANES;
 use super::any_width::with_operations_of_any_width;
-use super::code::Register;
 use super::ops::{Op, Words};
-use crate::number::each;
+use crate::number::Aligned;
 
 /// The one NaN that an operation gives, since CPUs differ on its bits.
 const NAN: u64 = 0x7ff8 << 48;
@@ -63,8 +62,26 @@ pub(super) fn halves(bits: u64) -> [u32; 2] {
 
 const PAIRS: usize = LANES / 2;
 
-/// A register, with the words of two lanes in each number.
-type Pairs = [u64; PAIRS];
+/// One number for each lane: those of the even lanes, and then those of the odd ones.
+pub(super) type Numbers = Aligned<[u64; LANES]>;
+
+#[inline(always)]
+pub(super) fn join(halves: [&Words; 2], Aligned(numbers): &mut Numbers) {
+    let [lows, highs]: [&[u64; PAIRS]; 2] = [cast_ref(halves[0]), cast_ref(halves[1])];
+    for pair in 0..PAIRS {
+        [numbers[pair], numbers[PAIRS + pair]] = transposed([lows[pair], highs[pair]]);
+    }
+}
+
+#[inline(always)]
+pub(super) fn split(Aligned(numbers): &Numbers) -> [Words; 2] {
+    let mut lows = [0; PAIRS];
+    let mut highs = [0; PAIRS];
+    for pair in 0..PAIRS {
+        [lows[pair], highs[pair]] = transposed([numbers[pair], numbers[PAIRS + pair]]);
+    }
+    [bytemuck::cast(lows), bytemuck::cast(highs)]
+}
 
 /// Turns two lanes' low halves and their high halves into the lanes' numbers, or back. In SIMD this needs no shuffle.
 #[inline(always)]
@@ -112,22 +129,15 @@ macro_rules! operations {
 
             /// A loop for each operation, so that the compiler turns it into SIMD instructions.
             #[inline(always)]
-            pub fn apply_to_lanes(self, registers: &mut [Words], operands: &[Register], results: [Register; 2]) {
+            pub(super) fn apply_to_lanes(self, numbers: &[Numbers], operands: &[u32], Aligned(results): &mut Numbers) {
                 match self {$(
                     Self::$name => {
-                        let &[$($argument),+] = operands.as_chunks::<2>().0 else { unreachable!("an operation has its operands") };
-                        $(let $argument: [&Pairs; 2] = each!(half in 2 => cast_ref(&registers[$argument[half].index()]));)+
-                        let mut lows = [0; PAIRS];
-                        let mut highs = [0; PAIRS];
-                        for pair in 0..PAIRS {
-                            $(let $argument = transposed([$argument[0][pair], $argument[1][pair]]);)+
-                            [lows[pair], highs[pair]] = transposed(each!(lane in 2 => {
-                                $(let $argument = <$type>::of($argument[lane]);)+
-                                $result.bits()
-                            }));
+                        let &[$($argument),+, ..] = operands else { unreachable!("an operation has its operands") };
+                        $(let Aligned($argument) = &numbers[$argument as usize];)+
+                        for lane in 0..LANES {
+                            $(let $argument = <$type>::of($argument[lane]);)+
+                            results[lane] = $result.bits();
                         }
-                        registers[results[0].index()] = bytemuck::cast(lows);
-                        registers[results[1].index()] = bytemuck::cast(highs);
                     }
                 )+}
             }

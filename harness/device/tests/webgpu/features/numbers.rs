@@ -20,6 +20,7 @@ pub fn trials() -> Vec<libtest_mimic::Trial> {
         subgroups_combine_wide_numbers: SHADER_INT64 | SUBGROUP => Unjudged,
     ];
     trials.extend(alone![
+        long_runs_of_wide_operations_are_exact,
         what_drivers_lack_or_leave_open,
         a_trace_shows_whole_numbers,
         an_undefined_value_is_followed_through_wide_arithmetic,
@@ -111,6 +112,60 @@ fn integers_of_64_bits(bench: &Bench) -> Vec<u32> {
         ("array(a, b, 9lu)[u32(a % 3)]", |a, b| [a, b, 9][(a % 3) as usize]),
     ];
     check(bench, "", "let x = i64(a); let y = i64(b);", &INTEGERS, cases)
+}
+
+/// Most operations keep a run going. The last few end it, or read one half of a number.
+const STEPS: [Case<u64>; 11] = [
+    ("A + B", u64::wrapping_add),
+    ("A - B", u64::wrapping_sub),
+    ("A * B", u64::wrapping_mul),
+    ("max(A, B) + 1", |a, b| a.max(b).wrapping_add(1)),
+    ("(A >> 7) + B", |a, b| (a >> 7).wrapping_add(b)),
+    ("A * 0x9e3779b97f4a7c15lu - B", |a, b| a.wrapping_mul(0x9e37_79b9_7f4a_7c15).wrapping_sub(b)),
+    ("(A >> 29) ^ B", |a, b| (a >> 29) ^ b),
+    ("u64(u32(A)) + B", |a, b| u64::from(a as u32).wrapping_add(b)),
+    ("B >> u32(A)", |a, b| b.wrapping_shr(a as u32)),
+    ("u64(u32(A + B) ^ u32(A) ^ u32(B)) + A", |a, b| {
+        ((a.wrapping_add(b) ^ a ^ b) & 0xffff_ffff).wrapping_add(a)
+    }),
+    ("select(A, B, A > B) + 3", |a, b| a.min(b).wrapping_add(3)),
+];
+
+fn long_runs_of_wide_operations_are_exact() {
+    let bench = Bench::on(TestGpu::reference());
+    for seed in 0..40 {
+        let mut random = fastrand::Rng::with_seed(seed);
+        let kinds = if seed % 2 == 0 { STEPS.len() } else { 7 };
+        let steps = Vec::from_iter((2..50usize).map(|index| {
+            (STEPS[random.usize(..kinds)], index - 1, random.usize(index.saturating_sub(6)..index))
+        }));
+        let lets = steps.iter().map(|((text, _), a, b)| {
+            format!(
+                "let v{} = {};",
+                a + 1,
+                text.replace('A', &format!("v{a}")).replace('B', &format!("v{b}"))
+            )
+        });
+        let shown = random.usize(2..49);
+        let module = bench.wgsl(&format!(
+            "@group(0) @binding(0) var<storage, read_write> data: array<vec2<u64>>;
+            @compute @workgroup_size(100) fn main(@builtin(local_invocation_index) i: u32) {{
+                let v0 = data[i].x; let v1 = data[i].y; {} data[i] = vec2(v{shown}, v49);
+            }}",
+            String::from_iter(lets)
+        ));
+        let given = Vec::from_iter((0..100).map(|_| [random.u64(..), random.u64(..)]));
+        let wanted = given.iter().map(|pair| {
+            let mut values = pair.to_vec();
+            for &((_, step), a, b) in &steps {
+                values.push(step(values[a], values[b]));
+            }
+            [values[shown], values[49]]
+        });
+        let found =
+            bench.dispatch(&bench.pipeline(&module, None, &[]), [1; 3], bytemuck::cast_slice(&given), &[]);
+        assert_eq!(found, bytemuck::cast_slice::<_, u32>(&Vec::from_iter(wanted)), "seed {seed}");
+    }
 }
 
 /// On Vulkan, naga fills a signed number with zeros if it becomes a wider unsigned one. So those cases go by way of `i64`.

@@ -14,7 +14,7 @@ impl Wave {
     pub(in super::super) fn run_steps<S: Simd>(
         &mut self,
         simd: S,
-        Program { cycles, passages, branches }: &Program,
+        Program { cycles, passages, branches, wide }: &Program,
         memories: &mut Memories<'_>,
     ) -> Result<Stop, ExecutionError> {
         let body = &memories.bound.shader.body[..];
@@ -42,9 +42,7 @@ impl Wave {
                 }
                 Step::Discard => self.discard(self.active),
                 Step::Operate(place, op) => self.operate(simd, op, &body[place as usize]),
-                Step::OperateWide(place, count) => {
-                    self.operate_wide(simd, &body[place as usize..][..count.into()])
-                }
+                Step::OperateWide(run) => self.run_wide(simd, &wide.runs[run as usize].steps),
                 Step::LoadWords(place, count) => {
                     let loads = &body[place as usize..][..count.into()];
                     if let Kind::Access(Access::Load(cell)) = loads[0].kind {

@@ -11,11 +11,13 @@ mod fusion;
 mod machine;
 mod readers;
 mod steps;
+mod wide_runs;
 
 use self::flow::Passage;
 use self::fusion::Cycle;
 pub(super) use self::readers::{Usage, put_beside_readers, showing_nans, usages};
 use self::steps::Step;
+use self::wide_runs::WideRuns;
 use super::code::{Access, Collective, Control, Instruction, Kind, Register};
 use super::ops::Op;
 
@@ -41,6 +43,7 @@ pub(super) struct Program {
     /// For each place in the body at which nothing is held, and for its end, the way on from there.
     passages: Vec<Passage>,
     branches: Vec<flow::Branch>,
+    wide: WideRuns,
 }
 
 impl Program {
@@ -49,8 +52,15 @@ impl Program {
     /// `holdings` has an element for each register.
     pub fn new(body: &[Instruction], usages: &[Usage], holdings: &[Holding], screens: bool) -> Self {
         let is_read_once = vec![false; holdings.len()];
-        let mut writer =
-            Writer { steps: Vec::new(), branches: Vec::new(), held: None, is_read_once, holdings, screens };
+        let mut writer = Writer {
+            steps: Vec::new(),
+            branches: Vec::new(),
+            wide: WideRuns::new(body, usages, holdings),
+            held: None,
+            is_read_once,
+            holdings,
+            screens,
+        };
         let mut entries = Vec::new();
         for (place, &usage) in usages.iter().enumerate() {
             entries.push(writer.steps.len() as u32);
@@ -62,7 +72,7 @@ impl Program {
         let entry = |step: u32| cycle_of_step.get(step as usize).copied().unwrap_or(cycles.len() as u32);
         let entries = Vec::from_iter(entries.into_iter().map(entry));
         let passages = (0..entries.len()).map(|place| Passage::from(body, place, &entries)).collect();
-        Self { cycles, passages, branches: writer.branches }
+        Self { cycles, passages, branches: writer.branches, wide: writer.wide }
     }
 }
 
@@ -94,6 +104,7 @@ fn continues(earlier: &[Instruction], next: &Instruction) -> bool {
 struct Writer<'a> {
     steps: Vec<Step>,
     branches: Vec<flow::Branch>,
+    wide: WideRuns,
     held: Option<Register>,
     /// Of the value that was last stored in each register.
     is_read_once: Vec<bool>,
@@ -107,6 +118,14 @@ impl Writer<'_> {
         let instruction = &body[place as usize];
         let next = body.get(place as usize + 1);
         let leaving = match (instruction.kind, &instruction.operands[..], &instruction.results[..]) {
+            _ if !self.screens
+                && let Some((run, first)) = self.wide.find(place as usize) =>
+            {
+                if first != place as usize {
+                    return;
+                }
+                OperateWide(run)
+            }
             (Kind::Assign, &[value], &[variable]) => return self.on(value, &[], &[Assign(variable)]),
             (Kind::Copy, &[value], &[result]) => {
                 self.on(value, &[], &[]);
@@ -138,14 +157,6 @@ impl Writer<'_> {
             }
             (Kind::Control(Control::Discard), ..) => Discard,
             (Kind::Op(op), ..) => Operate(place, op),
-            (Kind::Wide(_), ..)
-                if let Some(OperateWide(first, count)) = self.steps.last_mut()
-                    && *count < u8::MAX
-                    && *first + u32::from(*count) == place =>
-            {
-                return *count += 1;
-            }
-            (Kind::Wide(_), ..) => OperateWide(place, 1),
             (Kind::Access(Access::Load(_) | Access::Store(_)), ..)
                 if let Some(LoadWords(first, count) | StoreWords(first, count)) = self.steps.last_mut()
                     && *first + u32::from(*count) == place

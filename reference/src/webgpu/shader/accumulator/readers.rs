@@ -1,5 +1,6 @@
 //! What reads each value. These run before registers are shared, while an operation's result is written once.
 
+use super::wide_runs;
 use crate::webgpu::shader::code::{Access, Collective, Instruction, Kind, Register, SampleOperands};
 use crate::webgpu::shader::ops::Op;
 
@@ -9,6 +10,8 @@ pub(in super::super) struct Usage {
     pub is_read_once: bool,
     /// Whether it is a derivative that only a lookup reads. A wave's lookup takes its own, if it needs any.
     pub is_implicit: bool,
+    /// Whether it is a number of 64 bits that only its own run reads.
+    pub stays_in_run: bool,
 }
 
 /// Of the operations that the machine has, those that make a NaN of their own.
@@ -136,6 +139,14 @@ pub(in super::super) fn usages(body: &[Instruction], outputs: &[Register], regis
     let usage = |result: &Register| Usage {
         is_read_once: counts[result.index()] == 1,
         is_implicit: is_implicit[result.index()],
+        stays_in_run: false,
     };
-    body.iter().map(|instruction| instruction.results.first().map(usage).unwrap_or_default()).collect()
+    let mut usages =
+        Vec::from_iter(body.iter().map(|one| one.results.first().map(usage).unwrap_or_default()));
+    for run in wide_runs::runs(body) {
+        for (index, operation) in run.iter().enumerate() {
+            usages[operation.places.start].stays_in_run = operation.stays_in_run(&run[index + 1..], &counts);
+        }
+    }
+    usages
 }

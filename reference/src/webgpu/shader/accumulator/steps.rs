@@ -46,8 +46,8 @@ steps! {
     Flow(u32),
     /// An operation that has no step of its own.
     Operate(u32, Op),
-    /// This many operations on 64 bits.
-    OperateWide(u32, u8),
+    /// With its index among the program's runs of operations on 64 bits.
+    OperateWide(u32),
     /// This many loads, or stores, of consecutive words.
     LoadWords(u32, u8),
     StoreWords(u32, u8),
