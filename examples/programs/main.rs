@@ -34,16 +34,14 @@ struct Program {
     levels: u8,
     /// How many pixels a driver may leave uncovered between two of its triangles.
     cracks: usize,
-    /// Each has been read against the program's source.
-    findings: &'static [(FindingKind, u32)],
+    /// Each has been read against the program's source, and is known by some of its words. Bevy joins a shader's imports
+    /// in an order that changes from run to run, so its lines move, and two forms of a shader may share a finding.
+    findings: &'static [(FindingKind, &'static str)],
     /// The platforms that refuse it.
     refusals: &'static [(Platform, Refusal)],
     /// The share of each pass that is tight on lavapipe, in every frame.
     tight: f64,
 }
-
-/// Bevy joins some shaders' imports in an order that changes from run to run, so their lines move.
-const ANY_LINE: u32 = 0;
 
 const BEVY: Program = Program {
     draw: on_bevy::draw,
@@ -53,7 +51,7 @@ const BEVY: Program = Program {
     cracks: 0,
     // Its light clusters get infinite factors in a frame whose far slice is its first. Its mip generator swaps within quads
     // under `local_invocation_index < 64`, in two forms of that shader.
-    findings: &[(Domain, ANY_LINE), (Uniformity, 253), (Uniformity, 257)],
+    findings: &[(Domain, "clustering Z slicing pass"), (Uniformity, "quadSwapX")],
     refusals: &[
         // Only a build for wasm32 leaves the arrays of cubes out of its PBR shader.
         (Platform::WebGl2, Refusal::Scoped),
@@ -69,24 +67,20 @@ const BEVY_MESHLETS: Program = Program {
     cracks: 0,
     findings: &[
         // Three culling shaders normalize the far plane, which lies at infinity.
-        (Domain, ANY_LINE),
-        (Domain, ANY_LINE),
-        (Domain, ANY_LINE),
+        (Domain, "meshlet_first_instance_cull"),
+        (Domain, "meshlet_first_bvh_cull_dispatch"),
+        (Domain, "meshlet_first_meshlet_cull"),
         // The software rasterizer calls `subgroupAny` after some invocations have returned.
-        (Uniformity, 53),
-        // A spare vertex is put at 0 / 0 on purpose, in two forms of that shader.
-        (Domain, 42),
+        (Uniformity, "subgroupAny"),
+        // A spare vertex is put at 0 / 0 on purpose.
+        (Domain, "raster_hardware_first"),
         // The depth pyramid loads texels past the edge of its source.
-        (OutOfBounds, 267),
-        (OutOfBounds, 252),
-        (Domain, 40),
-        // The light clusters are as above.
-        (Domain, ANY_LINE),
+        (OutOfBounds, "downsample_depth"),
         // A node keeps a small integer in the bits of a float. A device that flushes that subnormal loses whole meshes.
-        (Unstable, ANY_LINE),
-        // The mip generator is as above too.
-        (Uniformity, 253),
-        (Uniformity, 257),
+        (Unstable, "flushes subnormals"),
+        // The light clusters and the mip generator are as above.
+        (Domain, "clustering Z slicing pass"),
+        (Uniformity, "quadSwapX"),
     ],
     refusals: &[
         (Platform::WebGl2, Refusal::MissingFeature),
@@ -146,7 +140,7 @@ const VELLO: Program = Program {
     cracks: 0,
     // `coarse` reads a tile that another invocation then writes, with only `workgroupBarrier` between them. `fine` takes
     // 0 / 0 at a sweep gradient's centre, and tests for it with `phi != phi`, which a WGSL compiler may drop.
-    findings: &[(Race, 385), (Domain, 1693)],
+    findings: &[(Race, ":385:"), (Domain, ":1693:")],
     refusals: &[
         (Platform::WebGl2, Refusal::Uncaptured("limit is 0")),
         (Platform::LowEndAndroid, Refusal::Uncaptured("256 total invocations")),
@@ -161,11 +155,18 @@ impl Program {
         gpu.check_portability(true);
         (self.draw)(&gpu.instance());
         let report = gpu.report();
-        let is_expected = |(found, &(kind, line)): (&viewproof_device::Finding, &(FindingKind, u32))| {
-            found.kind == kind && (line == ANY_LINE || found.line == Some(line))
+        let is_match = |found: &viewproof_device::Finding, &(kind, words): &(FindingKind, &str)| {
+            found.kind == kind && found.to_string().contains(words)
         };
-        let has_all = report.findings.len() == self.findings.len();
-        assert!(has_all && report.findings.iter().zip(self.findings).all(is_expected), "{report}");
+        for found in &report.findings {
+            assert!(self.findings.iter().any(|known| is_match(found, known)), "this is new: {found}");
+        }
+        for known in self.findings {
+            assert!(
+                report.findings.iter().any(|found| is_match(found, known)),
+                "{known:?} is missing from {report}"
+            );
+        }
     }
 
     /// Where it is not refused, it draws the reference's picture, whichever of its paths it takes.

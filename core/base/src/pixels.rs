@@ -180,9 +180,10 @@ impl std::fmt::Debug for Picture {
 impl Picture {
     /// A picture with the colour that `color_at` gives for each column and row.
     pub fn from_fn(size: Size, mut color_at: impl FnMut(u32, u32) -> [u8; 4]) -> Self {
-        let positions = (0..size.height()).flat_map(|y| (0..size.width()).map(move |x| (x, y)));
         let mut pixels = Vec::with_capacity(size.area());
-        pixels.extend(positions.map(|(x, y)| color_at(x, y)));
+        for y in 0..size.height() {
+            pixels.extend((0..size.width()).map(|x| color_at(x, y)));
+        }
         Self { size, pixels, exact: None, source: None }
     }
 

@@ -166,7 +166,6 @@ pub(crate) struct Gradients<L> {
     pub least_inv_w: L,
     pub inv_w_slopes: [L; 2],
     /// −1 for a back face, or else 1.
-    #[cfg_attr(not(feature = "scenes"), expect(dead_code, reason = "only scenes read it"))]
     pub facing: L,
 }
 

@@ -11,7 +11,14 @@ use super::format_features::sample_counts;
 use super::wgpu::custom::*;
 use super::{SliceSize, Twinned, wgpu};
 
-pub(super) type Bundle = Twinned<wgpu::RenderBundle, Arc<[PassCommand]>>;
+pub(super) type Bundle = Twinned<wgpu::RenderBundle, Recorded>;
+
+#[derive(Debug)]
+pub(super) struct Recorded {
+    pub commands: Arc<[PassCommand]>,
+    /// The twin may have been told another count.
+    pub sample_count: u32,
+}
 
 impl RenderBundleInterface for Bundle {}
 
@@ -87,13 +94,18 @@ impl RenderBundleEncoderInterface for BundleEncoder {
                 }
             }
         }
-        let (twin, is_valid) = self.context.checked(|| twin.finish(descriptor));
-        let mut commands = self.commands;
-        if is_valid && let Err(mismatch) = sample_counts::check_pipelines(&commands, self.sample_count) {
+        let (mut twin, is_valid) = self.context.checked(|| twin.finish(descriptor));
+        if is_valid && let Err(mismatch) = sample_counts::check_pipelines(&self.commands, self.sample_count) {
             self.context.refuse("RenderBundleEncoder::finish", descriptor.label, mismatch);
-            commands.clear();
+            // A draw with no pipeline makes the twin invalid too, so that no pass can run the bundle.
+            twin = self.context.quietly(|| {
+                let mut invalid = self.context.device.create_render_bundle_encoder(&shape);
+                invalid.draw(0..1, 0..1);
+                invalid.finish(descriptor)
+            });
         }
-        DispatchRenderBundle::custom(Bundle { twin, own: Some(commands.into()), _counted: None })
+        let own = Recorded { commands: self.commands.into(), sample_count: self.sample_count };
+        DispatchRenderBundle::custom(Bundle { twin, own: Some(own), _counted: None })
     }
 
     fn finish_boxed(self: Box<Self>, descriptor: &wgpu::RenderBundleDescriptor<'_>) -> DispatchRenderBundle {

@@ -64,6 +64,8 @@ pub(super) struct Context {
     pub last_submission: AtomicU64,
     /// How many handles of its queue the program has.
     pub queues: AtomicU64,
+    /// It is set once the device has a storage texture that the twin may wrongly take for write-only.
+    pub may_mix_storage_access: AtomicBool,
     /// A simulated device has one. On any other, work has ended when `submit` returns.
     pub timeline: Option<Arc<Timeline>>,
     /// The query sets whose timestamps a simulation may reset.
@@ -158,6 +160,7 @@ impl Context {
             is_lost: false.into(),
             last_submission: 0.into(),
             queues: AtomicU64::new(0),
+            may_mix_storage_access: false.into(),
         }
     }
 

@@ -13,6 +13,7 @@ use super::bundle::BundleEncoder;
 use super::context::Context;
 use super::encoder::{Encoder, QuerySet};
 use super::faults::named;
+use super::format_features::read_write;
 use super::pipelines::PipelineCache;
 use super::texture::Texture;
 use super::wgpu::custom::*;
@@ -92,6 +93,11 @@ impl DeviceInterface for Device {
     fn create_texture(&self, descriptor: &wgpu::TextureDescriptor<'_>) -> DispatchTexture {
         self.0
             .require_flags("Device::create_texture", descriptor.label, || downlevel::of_texture(descriptor));
+        if descriptor.usage.contains(wgpu::TextureUsages::STORAGE_BINDING)
+            && read_write::is_added_to(descriptor.format)
+        {
+            self.0.may_mix_storage_access.store(true, Relaxed);
+        }
         let lacks_memory = self.0.may_lack_memory("texture", descriptor.label);
         DispatchTexture::custom(Texture::new(&self.0, descriptor, lacks_memory))
     }

@@ -4,13 +4,11 @@
 //! conditions are here, and the errors are wgpu's own types. A flag that a platform's limits already enforce has none.
 
 use std::error::Error;
-use std::ops::Range;
-use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
 use super::context::Context;
 use super::engine::command::{Command, PassCommand};
-use super::engine::resource::{TextureView, ViewShape};
+use super::engine::resource::TextureView;
 use super::engine::shader::{Module, Resource};
 use super::wgpu::wgc::device::MissingDownlevelFlags;
 use super::wgpu::{self, BufferUsages, DownlevelFlags};
@@ -156,17 +154,8 @@ pub(super) fn of_command(command: &Command) -> DownlevelFlags {
 
 /// Says whether a pass binds any view that includes the level and the layer of its attachment.
 fn binds(commands: &[PassCommand], attachment: &TextureView) -> bool {
-    let range =
-        |base: u32, count: Option<u32>| -> Range<u32> { base..count.map_or(u32::MAX, |count| base + count) };
-    let includes = |shape: &ViewShape| {
-        range(shape.base_mip_level, shape.mip_level_count).contains(&attachment.shape.base_mip_level)
-            && range(shape.base_array_layer, shape.array_layer_count)
-                .contains(&attachment.shape.base_array_layer)
-    };
-    let is_attachment = |resource: &Resource| match resource {
-        Resource::Texture(view) => Arc::ptr_eq(&view.texture, &attachment.texture) && includes(&view.shape),
-        _ => false,
-    };
+    let is_attachment =
+        |resource: &Resource| matches!(resource, Resource::Texture(view) if view.overlaps(attachment));
     commands.iter().any(|command| match command {
         PassCommand::SetBindGroup { group: Some(group), .. } => {
             group.entries.values().any(|elements| elements.iter().any(is_attachment))

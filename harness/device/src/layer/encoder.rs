@@ -1,5 +1,6 @@
 //! Command encoders. A command that names an invalid object is left out, and the twin then refuses the submit.
 
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex};
 
 use viewproof_base::lock;
@@ -9,7 +10,8 @@ use super::buffer::Buffer;
 use super::context::Context;
 use super::engine;
 use super::engine::command::Command;
-use super::format_features::sample_counts;
+use super::format_features::read_write;
+use super::format_features::sample_counts::{self, SampleCountMismatch};
 use super::passes::{ComputePass, RenderPass};
 use super::texture::Texture;
 use super::wgpu::custom::*;
@@ -44,6 +46,8 @@ impl QuerySetInterface for QuerySet {
 pub(super) struct CommandBuffer {
     pub twin: Mutex<Option<wgpu::CommandBuffer>>,
     pub commands: Vec<Command>,
+    /// Whether it broke a rule that its twin cannot see.
+    pub is_refused: bool,
 }
 
 impl CommandBufferInterface for CommandBuffer {}
@@ -55,6 +59,8 @@ pub(super) struct Encoder {
     twin: Mutex<Option<wgpu::CommandEncoder>>,
     /// A pass adds itself when it ends.
     pub commands: Arc<Mutex<Vec<Command>>>,
+    /// A pass sets it when it runs a bundle that has another sample count.
+    pub bundle_mismatch: Arc<Mutex<Option<SampleCountMismatch>>>,
     label: Option<String>,
     /// The downlevel flags that its copies between buffers need. A command does not know a buffer's usage.
     needed_flags: Mutex<wgpu::DownlevelFlags>,
@@ -68,6 +74,7 @@ impl Encoder {
             context: context.clone(),
             twin,
             commands: Arc::default(),
+            bundle_mismatch: Arc::default(),
             label: descriptor.label.map(String::from),
             needed_flags: Mutex::new(wgpu::DownlevelFlags::empty()),
             _counted: context.census.add(ObjectKind::CommandEncoder),
@@ -80,6 +87,30 @@ impl Encoder {
 
     fn record(&self, command: impl FnOnce() -> Option<Command>) {
         lock(&self.commands).extend(command());
+    }
+
+    /// Checks the rules that the twin cannot see, and raises an error for the first that is broken.
+    fn accepts(&self, commands: &[Command]) -> bool {
+        const CALL: &str = "CommandEncoder::finish";
+        let label = self.label.as_deref();
+        let needed =
+            || commands.iter().map(downlevel::of_command).chain([*lock(&self.needed_flags)]).collect();
+        if !self.context.require_flags(CALL, label, needed) {
+            return false;
+        }
+        let mismatch = lock(&self.bundle_mismatch).take();
+        if let Some(mismatch) =
+            mismatch.or_else(|| commands.iter().try_for_each(sample_counts::check_command).err())
+        {
+            self.context.refuse(CALL, label, mismatch);
+            return false;
+        }
+        let is_mixed = self.context.may_mix_storage_access.load(Relaxed)
+            && commands.iter().any(Command::mixes_storage_access);
+        if is_mixed {
+            self.context.refuse(CALL, label, read_write::MixedAccess);
+        }
+        !is_mixed
     }
 }
 
@@ -212,17 +243,9 @@ impl CommandEncoderInterface for Encoder {
     fn finish(&mut self) -> DispatchCommandBuffer {
         let (twin, is_valid) =
             self.context.checked(|| lock(&self.twin).take().map(wgpu::CommandEncoder::finish));
-        let mut commands = std::mem::take(&mut *lock(&self.commands));
-        let needed =
-            || commands.iter().map(downlevel::of_command).chain([*lock(&self.needed_flags)]).collect();
-        if is_valid && !self.context.require_flags("CommandEncoder::finish", self.label.as_deref(), needed) {
-            commands.clear();
-        }
-        if is_valid && let Err(mismatch) = commands.iter().try_for_each(sample_counts::check_command) {
-            self.context.refuse("CommandEncoder::finish", self.label.as_deref(), mismatch);
-            commands.clear();
-        }
-        DispatchCommandBuffer::custom(CommandBuffer { twin: Mutex::new(twin), commands })
+        let commands = std::mem::take(&mut *lock(&self.commands));
+        let is_refused = is_valid && !self.accepts(&commands);
+        DispatchCommandBuffer::custom(CommandBuffer { twin: Mutex::new(twin), commands, is_refused })
     }
 
     fn insert_debug_marker(&self, label: &str) {

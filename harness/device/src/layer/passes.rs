@@ -11,6 +11,7 @@ use super::draws::{self, Call, TwinCall};
 use super::encoder::{Encoder, QuerySet};
 use super::engine;
 use super::engine::command::{Command, DrawCall, IndirectDraws, PassCommand};
+use super::format_features::sample_counts::{self, SampleCountMismatch};
 use super::pipelines::ComputePipeline;
 use super::texture::TextureView;
 use super::wgpu::custom::*;
@@ -31,6 +32,7 @@ pub(super) struct Pass<Twin> {
     /// To write before it and after it.
     timestamps: [Option<Command>; 2],
     encoder: Arc<Mutex<Vec<Command>>>,
+    bundle_mismatch: Arc<Mutex<Option<SampleCountMismatch>>>,
 }
 
 // When a pipeline has another layout than the last. wgpu 31 keeps their values, as WebGPU does.
@@ -74,6 +76,7 @@ impl<Twin> Pass<Twin> {
             immediates_end: 0,
             timestamps: [timestamp(0), timestamp(1)],
             encoder: encoder.commands.clone(),
+            bundle_mismatch: encoder.bundle_mismatch.clone(),
         }
     }
 
@@ -386,7 +389,15 @@ impl RenderPassInterface for RenderPass {
     fn execute_bundles(&mut self, bundles: &mut dyn Iterator<Item = &DispatchRenderBundle>) {
         let bundles = Vec::from_iter(bundles.map(|bundle| ours(bundle.as_custom::<Bundle>())));
         self.twin.execute_bundles(bundles.iter().map(|bundle| &bundle.twin));
-        self.commands.extend(bundles.iter().filter_map(|bundle| bundle.own.clone()).map(PassCommand::Bundle));
+        for bundle in bundles.iter().filter_map(|bundle| bundle.own.as_ref()) {
+            let targets =
+                self.targets.as_ref().and_then(|targets| sample_counts::of_attachments(targets).next());
+            if let Some(targets) = targets.filter(|&count| count != bundle.sample_count) {
+                *lock(&self.bundle_mismatch) =
+                    Some(SampleCountMismatch::Bundle { targets, bundle: bundle.sample_count });
+            }
+            self.commands.push(PassCommand::Bundle(bundle.commands.clone()));
+        }
     }
 
     // No mesh pipeline is valid, so the twin refuses each of these in the same way.

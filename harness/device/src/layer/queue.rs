@@ -73,6 +73,14 @@ impl Queue {
     fn run(&self, buffers: Vec<DispatchCommandBuffer>) -> Option<u64> {
         let buffers = Vec::from_iter(buffers.iter().map(|buffer| ours(buffer.as_custom::<CommandBuffer>())));
         self.0.may_be_lost(|| format!("submission {}", self.0.last_submission.load(Relaxed) + 1));
+        if buffers.iter().any(|buffer| buffer.is_refused) {
+            self.0.refuse(
+                "Queue::submit",
+                None,
+                "A command buffer is invalid, since `CommandEncoder::finish` refused it",
+            );
+            return None;
+        }
         self.0.exclusively(|runner| {
             let twins = buffers.iter().filter_map(|buffer| lock(&buffer.twin).take());
             let commands = Vec::from_iter(buffers.iter().flat_map(|buffer| &buffer.commands));

@@ -19,8 +19,11 @@ const fn of_floats(name: &'static str, expression: &'static str) -> Assumption {
 
 /// Floats are kept away from zero, where no range is narrow.
 pub const ASSUMPTIONS: [Assumption; 6] = [
-    of_floats("a sine is as good as its angle", "2 + vec4f(sin(300 * x + y), cos(-200 * y - x), 0, 0)"),
-    of_floats("a power of zero is next to zero", "2 + vec4f(pow(max(x - 0.5, 0), 0.1 + 4 * y))"),
+    of_floats(
+        "sin and cos keep their accuracy beyond pi",
+        "2 + vec4f(sin(300 * x + y), cos(-200 * y - x), 0, 0)",
+    ),
+    of_floats("pow(0, y) is close to zero", "2 + vec4f(pow(max(x - 0.5, 0), 0.1 + 4 * y))"),
     of_floats(
         "a derivative is a difference in a quad",
         "2 + vec4f(dpdx(x * x), dpdy(y * y), dpdxFine(x * y), fwidth(x + y))",
@@ -29,7 +32,10 @@ pub const ASSUMPTIONS: [Assumption; 6] = [
         "a determinant is a sum of products",
         "2 + vec4f(determinant(mat3x3f(x, y, 1, y, 2, x, 3, x * y, -4)))",
     ),
-    of_floats("sums are regrouped only near by", "2 + vec4f(x + 100 * y + 0.001 * x * y - 99 * y + x * x)"),
+    of_floats(
+        "only neighbouring sums are reassociated",
+        "2 + vec4f(x + 100 * y + 0.001 * x * y - 99 * y + x * x)",
+    ),
     Assumption {
         name: "sRGB is encoded as the profile says",
         expression: "pow(vec4f(y + x / 64), vec4f(1, 2, 3, 1))",

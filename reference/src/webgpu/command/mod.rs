@@ -10,6 +10,7 @@ mod pages;
 mod reads;
 mod state;
 mod uploads;
+mod usage_scopes;
 
 use std::num::NonZeroU32;
 use std::ops::Range;

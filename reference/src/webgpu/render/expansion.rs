@@ -35,7 +35,8 @@ pub(crate) fn is_unfilled(state: &PrimitiveState) -> bool {
 fn segments(state: &PrimitiveState) -> &'static [[usize; 2]] {
     match Shape::of(state) {
         Shape::Triangle => &[],
-        _ if !is_unfilled(state) => &[[0, 1]],
+        Shape::Point if !is_unfilled(state) => &[[0, 0]],
+        Shape::Line if !is_unfilled(state) => &[[0, 1]],
         Shape::Line => &[[0, 1], [1, 2], [2, 0]],
         Shape::Point => &[[0, 0], [1, 1], [2, 2]],
     }

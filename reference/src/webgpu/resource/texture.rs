@@ -321,6 +321,14 @@ impl Texture {
 }
 
 impl TextureView {
+    /// Says whether two views share a level and a layer of one texture.
+    pub fn overlaps(&self, other: &Self) -> bool {
+        let meet = |one: &Range<u32>, other: &Range<u32>| one.start < other.end && other.start < one.end;
+        Arc::ptr_eq(&self.texture, &other.texture)
+            && meet(&self.levels, &other.levels)
+            && meet(&self.layers, &other.layers)
+    }
+
     /// The shape must be one that wgpu accepts for this texture.
     pub fn new(texture: Arc<Texture>, shape: ViewShape) -> Result<Self, ExecutionError> {
         use TextureViewDimension::{Cube, D1, D2, D2Array, D3};

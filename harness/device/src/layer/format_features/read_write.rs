@@ -1,7 +1,8 @@
 //! Read-write access to each storage format that WebGPU lets a shader only read or only write.
 //!
-//! A twin is told that such a texture is write-only, for which wgpu's rules on stages and on other uses are the same. A
-//! write-only texture cannot be loaded from, so the twin's pipelines get a copy of the shader without those loads.
+//! A twin is told that such a texture is write-only, for which wgpu's rules on stages are the same. A write-only
+//! texture cannot be loaded from, so the twin's pipelines get a copy of the shader without those loads. The twin cannot
+//! see that one texture is bound with both kinds of access, so an encoder checks that when it finishes.
 
 use std::borrow::Cow;
 use std::collections::HashMap;
@@ -9,13 +10,21 @@ use std::collections::HashMap;
 use super::super::convert;
 use super::super::wgpu::naga::valid::{Capabilities, FunctionInfo, ValidationFlags, Validator};
 use super::super::wgpu::naga::{
-    self, Expression, Handle, ImageClass, Span, Statement, StorageAccess, Type, TypeInner, UniqueArena,
+    self, Expression, Function, Handle, ImageClass, Scalar, Span, Statement, StorageAccess, Type, TypeInner,
+    UniqueArena,
 };
 use super::super::wgpu::{self, StorageTextureAccess, TextureFormatFeatureFlags as Flags};
 use super::FormatFeatures;
 
+#[derive(Debug, thiserror::Error)]
+#[error(
+    "Attempted to use a texture with conflicting usages: STORAGE_READ_WRITE and STORAGE_WRITE_ONLY are each exclusive \
+    within the usage scope (a render pass or a compute dispatch)"
+)]
+pub(in super::super) struct MixedAccess;
+
 /// Says whether a format has read-write access only with the feature.
-pub(super) fn is_added_to(format: wgpu::TextureFormat) -> bool {
+pub(in super::super) fn is_added_to(format: wgpu::TextureFormat) -> bool {
     let guaranteed = format.guaranteed_format_features(wgpu::Features::empty()).flags;
     guaranteed.contains(Flags::STORAGE_READ_ONLY | Flags::STORAGE_WRITE_ONLY)
         && !guaranteed.contains(Flags::STORAGE_READ_WRITE)
@@ -69,20 +78,27 @@ impl FormatFeatures {
                 && self.adds_read_write_to(wgpu::wgc::map_storage_format_from_naga(format))
             {
                 let class = ImageClass::Storage { format, access: StorageAccess::STORE };
-                // The name keeps it apart from the module's own write-only type.
-                let name = Some("read_write".into());
+                // The name keeps it apart from the module's own write-only type, and from its aliases.
+                let name = Some(format!("read_write_{}", handle.index()));
                 changed.push((handle, Type { name, inner: TypeInner::Image { dim, arrayed, class } }));
             }
         }
         if changed.is_empty() {
             return None;
         }
-        let images = Vec::from_iter(changed.iter().map(|(handle, _)| module.types[*handle].inner.clone()));
-        for (handle, function) in module.functions.iter_mut() {
-            remove_loads(function, &info[handle], &images, &mut module.types);
+        let images = changed.iter().map(|(handle, _)| module.types[*handle].inner.clone()).collect();
+        let old_functions = std::mem::take(&mut module.functions);
+        let mut edit = LoadRemoval { images, texels: Vec::new(), moved: Vec::new() };
+        for scalar in [Scalar::F32, Scalar::I32, Scalar::U32] {
+            edit.add_texel_function(&mut module, scalar);
+        }
+        for (handle, function) in old_functions.iter() {
+            let mut function = function.clone();
+            edit.apply(&mut function, &info[handle], &module.types);
+            edit.moved.push(module.functions.append(function, Span::UNDEFINED));
         }
         for (index, entry_point) in module.entry_points.iter_mut().enumerate() {
-            remove_loads(&mut entry_point.function, info.get_entry_point(index), &images, &mut module.types);
+            edit.apply(&mut entry_point.function, info.get_entry_point(index), &module.types);
         }
         for (handle, ty) in changed {
             module.types.replace(handle, ty);
@@ -108,47 +124,87 @@ fn parse(source: &wgpu::ShaderSource<'_>) -> Option<naga::Module> {
     }
 }
 
-/// Makes each load from one of these types of image a zero. The image's size is asked instead, so that it is still used.
-fn remove_loads(
-    function: &mut naga::Function,
-    info: &FunctionInfo,
-    images: &[TypeInner],
-    types: &mut UniqueArena<Type>,
-) {
-    let mut queries = HashMap::new();
-    for load in Vec::from_iter(function.expressions.iter().map(|(handle, _)| handle)) {
-        if let Expression::ImageLoad { image, .. } = function.expressions[load]
-            && images.contains(info[image].ty.inner_with(types))
-        {
-            let texel = Type { name: None, inner: info[load].ty.inner_with(types).clone() };
-            function.expressions[load] = Expression::ZeroValue(types.insert(texel, Span::UNDEFINED));
-            let query = Expression::ImageQuery { image, query: naga::ImageQuery::Size { level: None } };
-            queries.insert(load, function.expressions.append(query, Span::UNDEFINED));
-        }
-    }
-    emit_in_place(&mut function.body, &queries);
+/// Replaces each load from some types of image with a call. A constant would be folded with a pipeline's overrides, and
+/// a shader that divides by a texel would then be refused.
+struct LoadRemoval {
+    images: Vec<TypeInner>,
+    /// A function that returns each type of texel. These come first in the module, since naga wants callees first.
+    texels: Vec<(TypeInner, Handle<Function>)>,
+    /// The new handle of each of the module's own functions.
+    moved: Vec<Handle<Function>>,
 }
 
-/// Emits each query where its load was emitted, since a zero must not be.
-fn emit_in_place(block: &mut naga::Block, queries: &HashMap<Handle<Expression>, Handle<Expression>>) {
-    for (mut statement, span) in std::mem::take(block).span_into_iter() {
-        let inner_blocks = match &mut statement {
-            Statement::Emit(range) => {
-                for expression in range.clone() {
-                    let emitted = *queries.get(&expression).unwrap_or(&expression);
-                    block.push(Statement::Emit(naga::Range::new_from_bounds(emitted, emitted)), span);
+/// The function that stands for a load, and a query of the image's size, which keeps the image in use.
+type StandIns = HashMap<Handle<Expression>, (Handle<Function>, Handle<Expression>)>;
+
+impl LoadRemoval {
+    fn add_texel_function(&mut self, module: &mut naga::Module, scalar: Scalar) {
+        let inner = TypeInner::Vector { size: naga::VectorSize::Quad, scalar };
+        let ty = module.types.insert(Type { name: None, inner: inner.clone() }, Span::UNDEFINED);
+        let mut function =
+            Function { result: Some(naga::FunctionResult { ty, binding: None }), ..Default::default() };
+        let value = Some(function.expressions.append(Expression::ZeroValue(ty), Span::UNDEFINED));
+        function.body.push(Statement::Return { value }, Span::UNDEFINED);
+        self.texels.push((inner, module.functions.append(function, Span::UNDEFINED)));
+    }
+
+    fn apply(&self, function: &mut Function, info: &FunctionInfo, types: &UniqueArena<Type>) {
+        let mut stand_ins = StandIns::new();
+        for handle in Vec::from_iter(function.expressions.iter().map(|(handle, _)| handle)) {
+            let is_type = |ty: &TypeInner, of: Handle<Expression>| ty == info[of].ty.inner_with(types);
+            match function.expressions[handle] {
+                Expression::CallResult(callee) => {
+                    function.expressions[handle] = Expression::CallResult(self.moved[callee.index()]);
                 }
-                continue;
+                Expression::ImageLoad { image, .. } if self.images.iter().any(|ty| is_type(ty, image)) => {
+                    let Some(&(_, callee)) = self.texels.iter().find(|(ty, _)| is_type(ty, handle)) else {
+                        continue;
+                    };
+                    function.expressions[handle] = Expression::CallResult(callee);
+                    let query =
+                        Expression::ImageQuery { image, query: naga::ImageQuery::Size { level: None } };
+                    let query = function.expressions.append(query, Span::UNDEFINED);
+                    // naga drops an unused expression unless it has a name.
+                    function.named_expressions.insert(query, "size".into());
+                    stand_ins.insert(handle, (callee, query));
+                }
+                _ => {}
             }
-            Statement::Block(body) => vec![body],
-            Statement::If { accept, reject, .. } => vec![accept, reject],
-            Statement::Loop { body, continuing, .. } => vec![body, continuing],
-            Statement::Switch { cases, .. } => cases.iter_mut().map(|case| &mut case.body).collect(),
-            _ => Vec::new(),
-        };
-        for inner in inner_blocks {
-            emit_in_place(inner, queries);
         }
-        block.push(statement, span);
+        self.rewrite(&mut function.body, &stand_ins);
+    }
+
+    /// Puts each call and its query where the load was emitted.
+    fn rewrite(&self, block: &mut naga::Block, stand_ins: &StandIns) {
+        for (mut statement, span) in std::mem::take(block).span_into_iter() {
+            let inner_blocks = match &mut statement {
+                Statement::Emit(range) => {
+                    for mut emitted in range.clone() {
+                        if let Some(&(function, query)) = stand_ins.get(&emitted) {
+                            block.push(
+                                Statement::Call { function, arguments: Vec::new(), result: Some(emitted) },
+                                span,
+                            );
+                            emitted = query;
+                        }
+                        block.push(Statement::Emit(naga::Range::new_from_bounds(emitted, emitted)), span);
+                    }
+                    continue;
+                }
+                Statement::Call { function, .. } => {
+                    *function = self.moved[function.index()];
+                    Vec::new()
+                }
+                Statement::Block(body) => vec![body],
+                Statement::If { accept, reject, .. } => vec![accept, reject],
+                Statement::Loop { body, continuing, .. } => vec![body, continuing],
+                Statement::Switch { cases, .. } => cases.iter_mut().map(|case| &mut case.body).collect(),
+                _ => Vec::new(),
+            };
+            for inner in inner_blocks {
+                self.rewrite(inner, stand_ins);
+            }
+            block.push(statement, span);
+        }
     }
 }

@@ -2,7 +2,7 @@
 //!
 //! A twin is told of 4 samples in place of those. It then cannot see that two counts differ, so that is checked here.
 
-use super::super::engine::command::{Command, PassCommand};
+use super::super::engine::command::{Command, PassCommand, RenderTargets};
 use super::super::wgpu;
 use super::FormatFeatures;
 
@@ -27,8 +27,16 @@ pub(in super::super) enum SampleCountMismatch {
         "Incompatible sample count: the attachments have {targets}, but the pipeline {label:?} has {pipeline}"
     )]
     Pipeline { label: String, targets: u32, pipeline: u32 },
+    #[error("Incompatible sample count: the attachments have {targets}, but a render bundle has {bundle}")]
+    Bundle { targets: u32, bundle: u32 },
     #[error("Source sample count ({from}) and destination sample count ({to}) are not equal")]
     Copy { from: u32, to: u32 },
+}
+
+pub(in super::super) fn of_attachments(targets: &RenderTargets) -> impl Iterator<Item = u32> {
+    let colors = targets.colors.iter().flatten().map(|color| &color.view);
+    let views = colors.chain(targets.depth_stencil.iter().map(|depth| &depth.view));
+    views.map(|view| view.texture.shape.sample_count)
 }
 
 /// The twin must have accepted the command.
@@ -40,9 +48,7 @@ pub(in super::super) fn check_command(command: &Command) -> Result<(), SampleCou
             if from == to { Ok(()) } else { Err(SampleCountMismatch::Copy { from, to }) }
         }
         Command::Pass { targets: Some(targets), commands, .. } => {
-            let colors = targets.colors.iter().flatten().map(|color| &color.view);
-            let views = colors.chain(targets.depth_stencil.iter().map(|depth| &depth.view));
-            let mut counts = views.map(|view| view.texture.shape.sample_count);
+            let mut counts = of_attachments(targets);
             let Some(first) = counts.next() else { return Ok(()) };
             match counts.find(|&count| count != first) {
                 Some(other) => Err(SampleCountMismatch::Attachments(first, other)),
@@ -63,7 +69,6 @@ pub(in super::super) fn check_pipelines(
             let label = pipeline.label.clone();
             Err(SampleCountMismatch::Pipeline { label, targets, pipeline: pipeline.multisample.count })
         }
-        PassCommand::Bundle(commands) => check_pipelines(commands, targets),
         _ => Ok(()),
     })
 }

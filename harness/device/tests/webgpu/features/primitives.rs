@@ -17,6 +17,7 @@ pub fn trials() -> Vec<libtest_mimic::Trial> {
         positive_clip_distances_cut_nothing: CLIP_DISTANCES => Judged,
         conservative_rasterization_covers_each_pixel_that_is_touched: CONSERVATIVE_RASTERIZATION => Unjudged,
         barycentrics_are_those_of_the_whole_triangle: SHADER_BARYCENTRICS => Unjudged,
+        a_point_is_its_own_first_corner: SHADER_BARYCENTRICS => Unjudged,
         a_fragment_sees_each_corner: SHADER_PER_VERTEX => Judged,
     ];
     trials.extend(alone![
@@ -198,6 +199,16 @@ fn barycentrics_are_those_of_the_whole_triangle(bench: &Bench) -> Vec<u32> {
         assert!((share - wanted).abs() < 1e-3, "{built_in} gives {share}, not {wanted}");
     }
     last
+}
+
+fn a_point_is_its_own_first_corner(bench: &Bench) -> Vec<u32> {
+    let text = "@vertex fn place() -> @builtin(position) vec4f { return at(vec2f(4.5, 2.5), 0.5); }
+    @fragment fn main(@builtin(barycentric) shares: vec3f) -> @location(0) f32 { return dot(shares, vec3f(1, 10, 100)); }";
+    let primitive = PrimitiveState { topology: wgpu::PrimitiveTopology::PointList, ..Default::default() };
+    let texels = colors(bench, &Drawing { primitive, ..Drawing::to(TextureFormat::R32Float) }, text, 1);
+    let weighted = f32::from_bits(pick(&texels, [[4, 2]])[0]);
+    assert!((weighted - 1.0).abs() < 1e-3, "{weighted}");
+    texels
 }
 
 fn a_fragment_sees_each_corner(bench: &Bench) -> Vec<u32> {

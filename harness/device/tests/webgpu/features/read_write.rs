@@ -26,7 +26,12 @@ pub fn trials() -> Vec<libtest_mimic::Trial> {
         ("features::read_write::with_a_layout", |bench| quadruple(bench, Some(&layout(bench, ReadWrite)))),
         ("features::read_write::with_an_automatic_layout", |bench| quadruple(bench, None)),
     ];
-    let mut trials = alone![it_needs_the_feature, another_access_does_not_fit];
+    let mut trials = alone![
+        it_needs_the_feature,
+        another_access_does_not_fit,
+        a_texture_has_one_access_in_a_dispatch,
+        a_texel_is_no_constant
+    ];
     for (name, program) in programs {
         trials.extend(in_every_way(name, FEATURE, Verdict::Judged, program));
     }
@@ -102,4 +107,39 @@ fn another_access_does_not_fit() {
     };
     assert_eq!(dispatch(&read_write), None);
     assert!(dispatch(&write_only).is_some_and(|error| error.contains("not compatible")));
+}
+
+fn a_texture_has_one_access_in_a_dispatch() {
+    let bench = Bench::on(TestGpu::reference());
+    let run = |second_access: &str, views: [&wgpu::TextureView; 2]| {
+        let module = bench.with_data(&format!(
+            "alias Image = texture_storage_2d<rgba8uint, read_write>;
+            @group(0) @binding(1) var first: Image;
+            @group(0) @binding(2) var second: texture_storage_2d<rgba8uint, {second_access}>;
+            @compute @workgroup_size(1) fn main() {{ textureStore(second, vec2(1, 0), textureLoad(first, vec2(0)) + data[0]); }}"
+        ));
+        let pipeline = bench.pipeline(&module, None, &[]);
+        error_of(&bench, || {
+            drop(bench.dispatch(&pipeline, [1; 3], &[0u32], &views.map(BindingResource::TextureView)))
+        })
+    };
+    let [one, other] = [image(&bench), image(&bench)];
+    assert_eq!(run("write", [&one, &other]), None);
+    assert_eq!(run("read_write", [&one, &one]), None);
+    assert!(run("write", [&one, &one]).is_some_and(|error| error.contains("conflicting usages")));
+}
+
+/// naga folds a shader's constants again when it has overrides.
+fn a_texel_is_no_constant() {
+    let bench = Bench::on(TestGpu::reference());
+    let module = bench.with_data(
+        "override scale = 12u;
+        @group(0) @binding(1) var image: texture_storage_2d<rgba8uint, read_write>;
+        @compute @workgroup_size(1) fn main() { data[0] = scale / textureLoad(image, vec2(0)).a; }",
+    );
+    let pipeline = bench.pipeline(&module, None, &[]);
+    assert_eq!(
+        bench.dispatch(&pipeline, [1; 3], &[0u32], &[BindingResource::TextureView(&image(&bench))]),
+        [3]
+    );
 }

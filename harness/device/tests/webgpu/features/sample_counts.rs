@@ -24,7 +24,12 @@ pub fn trials() -> Vec<libtest_mimic::Trial> {
             each_is_shaded_and_tested(bench, 8)
         }),
     ];
-    let mut trials = alone![a_count_needs_the_feature_and_the_format, counts_that_differ_are_refused];
+    let mut trials = alone![
+        a_count_needs_the_feature_and_the_format,
+        counts_that_differ_are_refused,
+        a_bundle_s_count_is_checked,
+        what_was_refused_is_not_submitted
+    ];
     for (name, count, program) in programs {
         trials.extend(in_every_way(name, needs(count), Verdict::Unjudged, program));
     }
@@ -150,4 +155,43 @@ fn counts_that_differ_are_refused() {
         encoder.copy_texture_to_texture(from.as_image_copy(), to.as_image_copy(), from.size())
     };
     assert!(error_of(&bench, || bench.submit(copy)).is_some_and(|error| error.contains("sample count (2)")));
+}
+
+fn a_bundle_s_count_is_checked() {
+    let bench = Bench::on(TestGpu::reference());
+    let text = format!("{COVER} @fragment fn main() -> @location(0) vec4f {{ return vec4f(1); }}");
+    let drawing = Drawing::default().with_samples(8);
+    let pipeline = drawing.build(&bench, &text);
+    let encoder = |sample_count| {
+        let color_formats = &[Some(TextureFormat::Rgba8Unorm)];
+        let shape = wgpu::RenderBundleEncoderDescriptor { color_formats, sample_count, ..Default::default() };
+        bench.device.create_render_bundle_encoder(&shape)
+    };
+    let target = Target::new(&bench, &drawing, [4, 4]);
+    let run = |bundle: &wgpu::RenderBundle| {
+        error_of(&bench, || target.pass(&pipeline, |pass| pass.execute_bundles([bundle])))
+    };
+    assert_eq!(run(&encoder(8).finish(&Default::default())), None);
+    assert!(
+        run(&encoder(2).finish(&Default::default()))
+            .is_some_and(|error| error.contains("a render bundle has 2"))
+    );
+
+    let mut mismatched = encoder(2);
+    mismatched.set_pipeline(&pipeline);
+    let mut bundle = None;
+    let error = error_of(&bench, || bundle = Some(mismatched.finish(&Default::default())));
+    assert!(error.is_some_and(|error| error.contains("the attachments have 2, but the pipeline")));
+    assert!(run(&bundle.expect("it is made")).is_some_and(|error| error.contains("invalid")));
+}
+
+fn what_was_refused_is_not_submitted() {
+    let bench = Bench::on(TestGpu::reference());
+    let [from, to] = [2, 8].map(|count| texture(&bench, TextureFormat::Rgba8Unorm, count));
+    let mut encoder = bench.device.create_command_encoder(&Default::default());
+    encoder.copy_texture_to_texture(from.as_image_copy(), to.as_image_copy(), from.size());
+    let mut commands = None;
+    assert!(error_of(&bench, || commands = Some(encoder.finish())).is_some());
+    let error = error_of(&bench, || _ = bench.queue.submit(commands));
+    assert!(error.as_ref().is_some_and(|error| error.contains("invalid")), "{error:?}");
 }
