@@ -4,7 +4,7 @@ use super::LANES;
 use super::any_width::with_operations_of_any_width;
 use super::code::Register;
 use crate::number::half::{from_half, to_half};
-use crate::number::{Word, batch, elementary, hyperbolic, inverse_trigonometry, low_bits};
+use crate::number::{Word, elementary, hyperbolic, inverse_trigonometry, low_bits};
 
 /// One register of a wave.
 #[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
@@ -49,10 +49,13 @@ macro_rules! operations {
                     Self::$name => {
                         let &[$($argument),+] = operands else { unreachable!("an operation has its operands") };
                         $(let $argument = &registers[$argument.index()].0;)+
-                        registers[result.index()].0 = batch!(lane => {
+                        // A plain array would not start at a cache line, and copying it would then stall.
+                        let mut all = Words::default();
+                        for lane in 0..LANES {
                             $(let $argument = <$type>::from_word($argument[lane]);)+
-                            $result.to_word()
-                        });
+                            all.0[lane] = $result.to_word();
+                        }
+                        registers[result.index()] = all;
                     }
                 )+}
             }
@@ -111,7 +114,7 @@ impl Op {
     #[inline(always)]
     pub fn is_costly(self) -> bool {
         use Op::*;
-        self.is_inexact()
+        self.is_inexact() && !matches!(self, FusedMultiplyAdd | AddTowardsZero | MultiplyTowardsZero)
             || matches!(self, DivideSigned | DivideUnsigned | RemainderSigned | RemainderUnsigned)
     }
 
