@@ -1,4 +1,5 @@
-// The cases that fail on the test device, by cause. None of them passes through wgpu on lavapipe.
+// The cases that fail on the test device, by cause. None of the reference's passes through wgpu on lavapipe.
+// A cause with an `adapter` applies to that one alone.
 //
 // A failure is expected only if its query matches one of `cases` and its first message matches `message`.
 
@@ -95,5 +96,19 @@ export const EXPECTED_FAILURES = [
     summary: "Node cannot stop a mapped range from being transferred",
     message: /unexpectedly did not throw/,
     cases: [/map_ArrayBuffer:postMessage:/],
+  },
+  {
+    owner: "the suite",
+    summary: "it puts an edge through pixel centres, and so needs corners to be snapped to the nearest subpixel",
+    adapter: "witness:high",
+    message: WRONG_VALUE,
+    cases: [/index_format:primitive_restart:.*"triangle-strip"/],
+  },
+  {
+    owner: "the suite",
+    summary: "it takes half of a subgroup to be whole quads, which needs subgroups of more than 4",
+    adapter: "witness:narrow-subgroups",
+    message: WRONG_VALUE,
+    cases: [/quad(Broadcast|Swap):compute,split:/],
   },
 ];

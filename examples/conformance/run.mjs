@@ -59,9 +59,10 @@ async function runAll(cases, settings) {
 }
 
 /** Prints the counts, and returns whether all is as expected. */
-function report(cases, selected, stored) {
+function report(cases, selected, stored, adapter) {
+  const causes = EXPECTED_FAILURES.filter((cause) => (cause.adapter ?? adapter) === adapter);
   const results = new Map(selected.filter(({ query }) => stored.has(query)).map(({ query }) => [query, stored.get(query)]));
-  const { unexpected, stale, counts } = holdToExpectations(EXPECTED_FAILURES, cases, results);
+  const { unexpected, stale, counts } = holdToExpectations(causes, cases, results);
   for (const { query, status, messages } of unexpected.slice(0, MAX_PRINTED_FAILURES)) {
     console.log(`${status}: ${query}\n${messages.join("\n").replace(/^/gm, "    ")}\n`);
   }
@@ -84,4 +85,4 @@ if (settings.isRunning) {
   const done = readResults(settings.results);
   await runAll(selected.filter(({ query }) => !done.has(query)), settings);
 }
-process.exitCode = report(cases, selected, readResults(settings.results)) ? 0 : 1;
+process.exitCode = report(cases, selected, readResults(settings.results), settings.adapter) ? 0 : 1;

@@ -55,14 +55,35 @@ pub(crate) struct Filtering {
     pub estimates_footprint: bool,
     /// 1 if a nearest lookup on the edge between two texels takes the later one, and −1 if the earlier.
     pub edge_side: i8,
+    /// That of one lookup's coordinates.
+    pub rounding: Rounding,
+}
+
+/// What may have rounded a coordinate, from the least doubtful to the most.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) enum Rounding {
+    #[default]
+    None,
+    /// The edges of an axis whose size is a power of two are exact floats, which a shader's arithmetic can hit exactly.
+    Arithmetic,
+    Interpolation,
 }
 
 impl Filtering {
+    #[inline(always)]
+    pub fn after(self, rounding: Rounding) -> Self {
+        Self { rounding, ..self }
+    }
+
     /// Returns what a nearest lookup adds to its texel coordinate, on an axis of this size.
     ///
     /// That is a few roundings of the coordinate, and at most half a step of the 8 subtexel bits that cards have.
     #[inline(always)]
     pub fn edge_offset(self, size: u32) -> f32 {
+        if self.rounding == Rounding::None || self.rounding == Rounding::Arithmetic && size.is_power_of_two()
+        {
+            return 0.0;
+        }
         f32::from(self.edge_side) * size.min(4096) as f32 * (4.0 * f32::EPSILON)
     }
 }
@@ -91,6 +112,7 @@ impl Freedoms {
                 level_bits: Some(if coin(8) { 4 } else { 8 }),
                 estimates_footprint: coin(9),
                 edge_side: 0,
+                rounding: Rounding::None,
             },
             truncates_to_half: coin(10),
             runs_backwards: coin(11),

@@ -38,6 +38,7 @@ pub fn trials() -> Vec<libtest_mimic::Trial> {
         the_provoking_vertex_shows_in_ids_and_lines,
         a_sprite_lies_on_its_tile_s_border,
         a_nearest_downsample_is_blamed_on_texel_edges,
+        an_exact_coordinate_on_an_edge_has_no_finding,
         a_magnified_edge_is_blamed_on_its_own_pass,
         a_masked_bitcast_is_blamed_on_subnormals,
         the_bitcast_of_a_constant_keeps_a_subnormal,
@@ -480,6 +481,30 @@ fn a_nearest_downsample_is_blamed_on_texel_edges() {
         draw(bench, &Drawing::default(), &text, &resources, 1);
     });
     assert_blames(&finding, "drawing", "edge between two texels");
+}
+
+fn an_exact_coordinate_on_an_edge_has_no_finding() {
+    // A constant is exact on any texture. A quotient is exact only where the size is a power of two.
+    for (exact, exact_side) in [("vec2f(0.5)", 96), ("floor(at.xy) / SIDE", 128)] {
+        let finding = only(Unstable, |bench, is_faulty| {
+            let (coordinates, side) =
+                if is_faulty { ("floor(at.xy) / SIDE", 96) } else { (exact, exact_side) };
+            let texels = Vec::from_iter((0..side * side).flat_map(|index| [(index % 2 * 255) as u8; 4]));
+            let source = bench.texture(&bench.shape(TextureFormat::Rgba8Unorm, [side, side, 1]), &texels);
+            let text = format!(
+                "{TEXTURE} const SIDE = {side}.0;
+                @vertex fn place(@builtin(vertex_index) index: u32) -> @builtin(position) vec4f {{ return clip(corner(index) * 64, 0.5); }}
+                @fragment fn main(@builtin(position) at: vec4f) -> @location(0) vec4f {{
+                    return textureSample(picture, nearest, {coordinates}); // here
+                }}"
+            );
+            let view = source.create_view(&Default::default());
+            let sampler = bench.device.create_sampler(&Default::default());
+            let resources = [BindingResource::TextureView(&view), BindingResource::Sampler(&sampler)];
+            draw(bench, &Drawing::default(), &text, &resources, 1);
+        });
+        assert!(finding.to_string().contains("// here"), "{finding}");
+    }
 }
 
 fn a_masked_bitcast_is_blamed_on_subnormals() {

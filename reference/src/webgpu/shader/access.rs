@@ -191,7 +191,13 @@ impl<'a> Memories<'a> {
         let Resource::Sampler(sampler) = self.resource(sampling.sampler, operands.sampler)? else {
             return None;
         };
-        Some(sampling.look_up(view, sampler, operands, self.bound.shader.freedoms.filtering, None))
+        Some(sampling.look_up(
+            view,
+            sampler,
+            operands,
+            self.bound.shader.freedoms.filtering.after(sampling.rounding),
+            None,
+        ))
     }
 }
 

@@ -8,6 +8,7 @@ use smallvec::SmallVec;
 
 use super::ops::Op;
 use super::wide::WideOp;
+use crate::precision::freedoms::Rounding;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Register(pub u32);
@@ -158,6 +159,8 @@ pub(crate) struct Sampling {
     pub compares: bool,
     /// The channel that `textureGather` takes.
     pub gather: Option<u8>,
+    /// That of its coordinates. It is set only for a witness of texel edges.
+    pub rounding: Rounding,
 }
 
 /// What needs the values of other invocations.

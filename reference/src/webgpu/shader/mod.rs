@@ -37,6 +37,7 @@ mod race_watch;
 mod races;
 mod recording;
 mod registers;
+mod roundings;
 mod screening;
 mod specialization;
 mod spelled_out;
@@ -180,6 +181,9 @@ impl Shader {
         let is_used = registers::drop_dead_code([&mut prologue, &mut body], results.iter().copied(), count);
         inputs.retain(|input| is_used[input.register.index()]);
         registers::resolve_labels(&mut body);
+        if freedoms.filtering.edge_side != 0 {
+            roundings::mark_lookups(&prologue, &mut body, &inputs, entry_point.stage, count);
+        }
         accumulator::put_beside_readers(&mut body, &results, count);
         let usages = accumulator::usages(&body, &results, count);
         let shows_nan = accumulator::showing_nans(&body, &results, count);

@@ -111,7 +111,7 @@ impl Wave {
             gather: sampling.gather,
             lanes: self.active,
             channels: instruction.used_results,
-            filtering: memories.bound.shader.freedoms.filtering,
+            filtering: memories.bound.shader.freedoms.filtering.after(sampling.rounding),
         };
         let answered = !sampler.sample_batch(simd, view, &lookups, cast_mut(&mut self.texels));
         let results = instruction.results.first_chunk::<4>()?;

@@ -160,6 +160,7 @@ impl Lowerer<'_> {
         let sampling = Sampling {
             texture: image.slot,
             sampler,
+            rounding: Default::default(),
             is_implicit: matches!(level, SampleLevel::Auto | SampleLevel::Bias(_)),
             has_derivatives: !matches!(level, SampleLevel::Exact(_) | SampleLevel::Zero),
             compares: depth_ref.is_some(),
