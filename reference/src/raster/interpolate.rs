@@ -38,7 +38,10 @@ impl<G: VertexSource> Rows for Triangle<'_, G> {
             Row::Face => {
                 [self.inverse_area, if self.back { -1.0 } else { 1.0 }, f32::from(self.clipped), 0.0]
             }
-            Row::Varyings { corner, first } => self.vertices[corner].as_ref().as_chunks().0[first / 4],
+            // A scene's rows do not all start at a multiple of four.
+            Row::Varyings { corner, first } => *self.vertices[corner].as_ref()[first..]
+                .first_chunk()
+                .expect("a vertex is whole rows of four"),
         }
     }
 
