@@ -7,7 +7,7 @@ use std::sync::Arc;
 use super::context::Context;
 use super::draws::{self, Call, TwinCall};
 use super::engine::command::{DrawCall, PassCommand};
-use super::format_features::sample_counts;
+use super::format_features::sample_counts::{self, SampleCountMismatch};
 use super::wgpu::custom::*;
 use super::{SliceSize, Twinned, wgpu};
 
@@ -17,7 +17,20 @@ pub(super) type Bundle = Twinned<wgpu::RenderBundle, Recorded>;
 pub(super) struct Recorded {
     pub commands: Arc<[PassCommand]>,
     /// The twin may have been told another count.
-    pub sample_count: u32,
+    sample_count: u32,
+    /// Whether one of its pipelines has another count.
+    is_refused: bool,
+}
+
+impl Recorded {
+    /// Says why a pass with this sample count cannot run it.
+    pub fn mismatch(&self, targets: u32) -> Option<SampleCountMismatch> {
+        if self.is_refused {
+            return Some(SampleCountMismatch::InvalidBundle);
+        }
+        (self.sample_count != targets)
+            .then_some(SampleCountMismatch::Bundle { targets, bundle: self.sample_count })
+    }
 }
 
 impl RenderBundleInterface for Bundle {}
@@ -94,17 +107,13 @@ impl RenderBundleEncoderInterface for BundleEncoder {
                 }
             }
         }
-        let (mut twin, is_valid) = self.context.checked(|| twin.finish(descriptor));
-        if is_valid && let Err(mismatch) = sample_counts::check_pipelines(&self.commands, self.sample_count) {
+        let (twin, is_valid) = self.context.checked(|| twin.finish(descriptor));
+        let mut own =
+            Recorded { commands: self.commands.into(), sample_count: self.sample_count, is_refused: false };
+        if is_valid && let Err(mismatch) = sample_counts::check_pipelines(&own.commands, own.sample_count) {
             self.context.refuse("RenderBundleEncoder::finish", descriptor.label, mismatch);
-            // A draw with no pipeline makes the twin invalid too, so that no pass can run the bundle.
-            twin = self.context.quietly(|| {
-                let mut invalid = self.context.device.create_render_bundle_encoder(&shape);
-                invalid.draw(0..1, 0..1);
-                invalid.finish(descriptor)
-            });
+            own.is_refused = true;
         }
-        let own = Recorded { commands: self.commands.into(), sample_count: self.sample_count };
         DispatchRenderBundle::custom(Bundle { twin, own: Some(own), _counted: None })
     }
 

@@ -392,9 +392,8 @@ impl RenderPassInterface for RenderPass {
         for bundle in bundles.iter().filter_map(|bundle| bundle.own.as_ref()) {
             let targets =
                 self.targets.as_ref().and_then(|targets| sample_counts::of_attachments(targets).next());
-            if let Some(targets) = targets.filter(|&count| count != bundle.sample_count) {
-                *lock(&self.bundle_mismatch) =
-                    Some(SampleCountMismatch::Bundle { targets, bundle: bundle.sample_count });
+            if let Some(mismatch) = targets.and_then(|count| bundle.mismatch(count)) {
+                *lock(&self.bundle_mismatch) = Some(mismatch);
             }
             self.commands.push(PassCommand::Bundle(bundle.commands.clone()));
         }

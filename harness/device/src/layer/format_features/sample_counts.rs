@@ -29,6 +29,8 @@ pub(in super::super) enum SampleCountMismatch {
     Pipeline { label: String, targets: u32, pipeline: u32 },
     #[error("Incompatible sample count: the attachments have {targets}, but a render bundle has {bundle}")]
     Bundle { targets: u32, bundle: u32 },
+    #[error("A render bundle is invalid, since one of its pipelines has another sample count")]
+    InvalidBundle,
     #[error("Source sample count ({from}) and destination sample count ({to}) are not equal")]
     Copy { from: u32, to: u32 },
 }
